@@ -1,0 +1,20 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+RECORDED_DATA = Path(
+    os.environ.get("WORKBENCH_TEST_DATA", Path(__file__).parents[2] / "shared" / "data")
+)
+
+
+@pytest.fixture(scope="session")
+def recorded_data():
+    """The folder of real market files, which we may not redistribute."""
+    if not RECORDED_DATA.is_dir():
+        pytest.skip("no recorded market files; set WORKBENCH_TEST_DATA to their folder")
+    return RECORDED_DATA

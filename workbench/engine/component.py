@@ -1,0 +1,193 @@
+"""`@component`: a class's parameters, declared once as its fields."""
+
+import dataclasses
+import inspect
+import reprlib
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from difflib import get_close_matches
+from typing import Annotated, Any, TypeVar, dataclass_transform
+
+import numpy as np
+import pandas as pd
+from pydantic import BeforeValidator, ConfigDict, Field, Strict, ValidationError
+from pydantic.dataclasses import dataclass as pydantic_dataclass
+from pydantic.dataclasses import rebuild_dataclass
+
+from workbench.engine.fingerprint import fingerprint
+
+C = TypeVar("C")
+
+REGISTRY: dict[str, type] = {}
+"""Every `@component` class by name. Defining a name again replaces the earlier class."""
+
+_CONFIG = ConfigDict(
+    extra="forbid", arbitrary_types_allowed=True, defer_build=True, hide_input_in_errors=True
+)
+
+
+class ParameterError(ValueError):
+    """A component was given bad values. `problems` maps each parameter to what is wrong."""
+
+    def __init__(self, message: str, problems: Mapping[str, str] | None = None) -> None:
+        super().__init__(message)
+        self.problems = dict(problems or {})
+
+
+def one_or_many(value: Any) -> Any:
+    """Make a tuple of a lone value or of any collection. A string is one value."""
+    lone = isinstance(value, str | bytes | Mapping) or not isinstance(value, Iterable)
+    return tuple(_plain(item) for item in ([value] if lone else value))
+
+
+def _plain(value: Any) -> Any:
+    return value.item() if isinstance(value, np.generic) else value
+
+
+Names = Annotated[Sequence[str], BeforeValidator(one_or_many)]
+"""One name or several, held as a tuple."""
+
+Integer = Annotated[int, Strict(), BeforeValidator(_plain)]
+"""A Python or numpy integer; never `True`, `1.0` or `"1"`."""
+
+
+@dataclass_transform(frozen_default=True, field_specifiers=(Field,))
+def component(cls: type[C]) -> type[C]:
+    """Make `cls` a frozen pydantic dataclass, and register it under its name.
+
+    Values are checked on construction: by the field types, then by `__post_init__`.
+    """
+    built: Any = pydantic_dataclass(cls, frozen=True, eq=False, repr=False, config=_CONFIG)
+    built.__signature__ = _signature(built)
+    built.__init__ = _with_plain_errors(built, built.__signature__)
+    built.__setattr__ = _refusing_edits(built)
+    built.__repr__ = describe
+    built.__eq__ = _equal
+    built.__hash__ = lambda self: hash(type(self))
+    REGISTRY[cls.__name__] = built
+    return built
+
+
+def parameters(instance: object) -> dict[str, Any]:
+    """A component's fields, or the public attributes of a class with an ordinary `__init__`."""
+    declared = dataclasses.fields(instance) if dataclasses.is_dataclass(instance) else ()
+    values = {field.name: getattr(instance, field.name) for field in declared}
+    held = getattr(instance, "__dict__", {})
+    return values | {name: value for name, value in held.items() if not name.startswith("_")}
+
+
+def changed_parameters(instance: object) -> dict[str, Any]:
+    """The declared parameters that differ from their defaults."""
+    return {
+        name: getattr(instance, name)
+        for name, field in getattr(instance, "__pydantic_fields__", {}).items()
+        if field.repr
+        and (
+            field.is_required()
+            or not _same(getattr(instance, name), field.get_default(call_default_factory=True))
+        )
+    }
+
+
+def describe(instance: object) -> str:
+    """The constructor call without defaults.
+
+    An undeclared class shows only its name, since any of its attributes may be a secret.
+    """
+    shown = (f"{name}={_show(value)}" for name, value in changed_parameters(instance).items())
+    return f"{type(instance).__name__}({', '.join(shown)})"
+
+
+def is_builtin(instance: object) -> bool:
+    """Whether the instance's exact class is ours. A user's subclass is not."""
+    return type(instance).__module__.startswith("workbench.")
+
+
+def _same(value: Any, default: Any) -> bool:
+    return type(value) is type(default) and fingerprint(value) == fingerprint(default)
+
+
+def _show(value: Any) -> str:
+    if isinstance(value, pd.DataFrame):
+        return f"<DataFrame {len(value):,} × {value.shape[1]:,}>"
+    if isinstance(value, Mapping):
+        return "{" + ", ".join(f"{key!r}: {_show(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, tuple):
+        return "[" + ", ".join(map(_show, value)) + "]"
+    if callable(value):
+        return f"<{getattr(value, '__name__', type(value).__name__).strip('<>')}>"
+    return repr(value) if isinstance(value, str) else reprlib.repr(value)
+
+
+def _equal(self: object, other: object) -> bool:
+    # `==` on a frame has no single answer, and on a function it compares addresses.
+    if type(self) is not type(other):
+        return NotImplemented
+    return fingerprint(parameters(self)) == fingerprint(parameters(other))
+
+
+def _refusing_edits(cls: Any) -> Callable[[object, str, Any], None]:
+    declared = {field.name for field in dataclasses.fields(cls)}
+
+    def set_attribute(self: object, name: str, value: Any) -> None:
+        if name in declared or (type(self) is cls and not name.startswith("_")):
+            raise dataclasses.FrozenInstanceError(
+                f"A {cls.__name__} cannot be changed once it is made. "
+                f"Make another: dataclasses.replace(component, {name}=...)."
+            )
+        object.__setattr__(self, name, value)
+
+    return set_attribute
+
+
+def _with_plain_errors(cls: Any, signature: inspect.Signature) -> Callable[..., None]:
+    validate = cls.__init__
+    names = list(signature.parameters)
+
+    def initialise(self: object, /, *args: Any, **kwargs: Any) -> None:
+        for name in kwargs.keys() - set(names):
+            near = get_close_matches(name, names, n=1)
+            hint = f"Did you mean {near[0]!r}? " if near else ""
+            raise TypeError(
+                f"{cls.__name__} has no parameter {name!r}. {hint}It takes: {', '.join(names)}."
+            )
+        if not cls.__pydantic_complete__:
+            # Schemas are built on first use to keep imports quick; building resets these two.
+            rebuild_dataclass(cls)
+            cls.__init__, cls.__signature__ = initialise, signature
+        try:
+            # By name, so that pydantic reports a bad value under its name, not its position.
+            return validate(self, **signature.bind(*args, **kwargs).arguments)
+        except ValidationError as error:
+            failure = _parameter_error(cls.__name__, error)
+        except TypeError as error:
+            failure = TypeError(f"{cls.__name__}: {error}")
+        # Raised out here so that pydantic's error, which holds the values given, is not chained.
+        raise failure
+
+    return initialise
+
+
+def _signature(cls: Any) -> inspect.Signature:
+    by_position, by_name = inspect.Parameter.POSITIONAL_OR_KEYWORD, inspect.Parameter.KEYWORD_ONLY
+    declared = [
+        inspect.Parameter(
+            name,
+            by_name if field.kw_only else by_position,
+            default=inspect.Parameter.empty
+            if field.is_required()
+            else field.get_default(call_default_factory=True),
+        )
+        for name, field in cls.__pydantic_fields__.items()
+    ]
+    return inspect.Signature(sorted(declared, key=lambda parameter: parameter.kind))
+
+
+def _parameter_error(owner: str, error: ValidationError) -> Exception:
+    reasons: dict[str, dict[str, None]] = {}
+    for problem in error.errors(include_input=False, include_url=False):
+        name = str(problem["loc"][0]) if problem["loc"] else ""
+        reason = str(problem.get("ctx", {}).get("error", problem["msg"]))
+        reasons.setdefault(name, {})[reason.replace("Input should", "should").rstrip(".")] = None
+    problems = {name: ", or ".join(texts) + "." for name, texts in reasons.items()}
+    text = " ".join(f"`{name}`: {why}" if name else why for name, why in problems.items())
+    return ParameterError(f"{owner}: {text}", problems)

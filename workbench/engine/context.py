@@ -1,0 +1,120 @@
+"""How code inside a step reports to its run. Every function also works outside a run."""
+
+import logging
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Any
+
+import pandas as pd
+
+from workbench.engine.cancel import Cancelled, CancelToken
+from workbench.engine.events import Event, Listener, MessageLevel
+from workbench.engine.findings import Finding
+
+_LOGGER = logging.getLogger("workbench")
+_LOGGING_LEVELS = {"info": logging.INFO, "warning": logging.WARNING, "error": logging.ERROR}
+
+
+@dataclass(frozen=True, eq=False)
+class Provenance:
+    """Where a source's rows came from."""
+
+    location: str
+    """A path, a URL without secrets, or a few words for data that has neither."""
+    details: Mapping[str, str] = field(default_factory=dict)
+    """Facts for the fetch preview, such as `{"separator": ";"}`."""
+    lines: pd.Series | None = None
+    """Each row's line in the file, counted from 1 and indexed by row label."""
+    span: tuple[Any, Any] | None = None
+    """The first and last row label held there, whatever range was asked for."""
+    fetched_at: datetime = field(default_factory=lambda: datetime.now(UTC))
+
+
+@dataclass
+class Report:
+    """All that one attempt at a step said about itself."""
+
+    messages: list[Event] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
+    provenance: list[Provenance] = field(default_factory=list)
+    suggested_arguments: Mapping[str, Any] | None = None
+    """Run arguments that would give this step something to show."""
+
+
+@dataclass(frozen=True)
+class StepContext:
+    step: str
+    listener: Listener
+    token: CancelToken
+    recording: bool = False
+    """A trace keeps messages in its log, where a run hands them to `logging` and `warnings`."""
+    keeps_print: bool = False
+    report: Report = field(default_factory=Report)
+
+    @contextmanager
+    def active(self) -> Iterator[None]:
+        reset = _CURRENT.set(self)
+        try:
+            yield
+        finally:
+            _CURRENT.reset(reset)
+
+    def say(self, level: MessageLevel, message: str) -> None:
+        event = Event("message", self.step, message, level)
+        self.report.messages.append(event)
+        self.listener(event)
+
+
+_CURRENT: ContextVar[StepContext | None] = ContextVar("workbench_step", default=None)
+
+
+def current() -> StepContext | None:
+    return _CURRENT.get()
+
+
+def recording() -> bool:
+    """Whether the calling code runs in a trace."""
+    step = current()
+    return step is not None and step.recording
+
+
+def log(message: str, level: MessageLevel = "info") -> None:
+    """Add a line to a trace's log, or else to the `workbench` logger."""
+    if step := current():
+        step.say(level, message)
+    if not recording():
+        _LOGGER.log(_LOGGING_LEVELS[level], "%s", message)
+
+
+def warn(message: str) -> None:
+    """Add a warning to a trace's log, or else issue a `UserWarning`."""
+    if step := current():
+        step.say("warning", message)
+    if not recording():
+        warnings.warn(message, UserWarning, stacklevel=3)
+
+
+def progress(fraction: float, message: str = "") -> None:
+    """Say how far the step has come. This is also a point at which it can be cancelled."""
+    check_cancelled()
+    if step := current():
+        step.listener(Event("progress", step.step, message, fraction=fraction))
+
+
+def check_cancelled() -> None:
+    if (step := current()) and step.token.cancelled:
+        raise Cancelled
+
+
+def report_finding(finding: Finding) -> None:
+    if step := current():
+        step.report.findings.append(finding)
+
+
+def report_provenance(provenance: Provenance) -> None:
+    if step := current():
+        step.report.provenance.append(provenance)

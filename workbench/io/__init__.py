@@ -1,0 +1,1 @@
+"""Reading and writing bytes, with no knowledge of pipelines."""

@@ -1,0 +1,55 @@
+"""What a component may know about the run that it is part of."""
+
+from collections.abc import Hashable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+
+import pandas as pd
+
+
+@dataclass(frozen=True)
+class RunScope:
+    """Held in a context variable, not on components, so one can serve several pipelines."""
+
+    timezone: str | None
+    start: pd.Timestamp
+    end: pd.Timestamp
+    """In UTC, like `start`, and excluded."""
+    periods: Mapping[str, str] = field(default_factory=dict)
+    """How long one value lasts, for the columns whose source declares it."""
+    source_columns: frozenset[Hashable] = frozenset()
+    """The columns that the sources delivered. Filled in for validators only."""
+
+    @contextmanager
+    def active(self) -> Iterator[None]:
+        reset = _CURRENT.set(self)
+        try:
+            yield
+        finally:
+            _CURRENT.reset(reset)
+
+
+_CURRENT: ContextVar[RunScope | None] = ContextVar("workbench_run_scope", default=None)
+
+
+def current_scope() -> RunScope | None:
+    """`None` when the component is called by itself."""
+    return _CURRENT.get()
+
+
+class FollowsPipelineZone:
+    """For a component whose zone, left unset, is its pipeline's."""
+
+    _adopted_timezone: str | None = None
+
+    @property
+    def own_timezone(self) -> str | None:
+        """The zone given to the constructor."""
+        raise NotImplementedError
+
+    @property
+    def market_timezone(self) -> str | None:
+        """Its own zone; else the running pipeline's; else that of the last one it was added to."""
+        scope = current_scope()
+        return self.own_timezone or (scope.timezone if scope else self._adopted_timezone)

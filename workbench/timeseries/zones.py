@@ -1,0 +1,30 @@
+"""Time zone names, and where a local day begins."""
+
+from datetime import date, tzinfo
+from difflib import get_close_matches
+from functools import cache
+from typing import Annotated
+from zoneinfo import available_timezones
+
+import pandas as pd
+from pydantic import AfterValidator
+
+_known_zones = cache(available_timezones)
+
+
+def check_zone(name: str) -> str:
+    if isinstance(name, str) and name in _known_zones():
+        return name
+    folded = {zone.casefold(): zone for zone in _known_zones()}
+    cities = {key.rpartition("/")[2]: zone for key, zone in sorted(folded.items())}
+    near = get_close_matches(str(name).casefold(), folded | cities, n=1, cutoff=0.8)
+    example = (folded | cities)[near[0]] if near else "Europe/Warsaw"
+    raise ValueError(f"{name!r} is not an IANA time zone name. Use one such as {example!r}.")
+
+
+Zone = Annotated[str, AfterValidator(check_zone)]
+
+
+def local_midnight(day: date, zone: str | tzinfo) -> pd.Timestamp:
+    """The day's first instant. A skipped midnight moves forward; a repeated one is its first."""
+    return pd.Timestamp(day).tz_localize(zone, ambiguous=True, nonexistent="shift_forward")
