@@ -1,0 +1,6 @@
+"""Columns made from the calendar alone."""
+
+from workbench.timeseries.sources.calendar.regimes import list_regimes
+from workbench.timeseries.sources.calendar.source import CalendarSource
+
+__all__ = ["CalendarSource", "list_regimes"]

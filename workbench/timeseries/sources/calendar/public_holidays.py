@@ -1,0 +1,142 @@
+"""Holiday dates and names, from the `holidays` package. Days are counted from 1970."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import date
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from workbench.engine import context
+from workbench.timeseries.clock import Ints, Mask
+
+_EPOCH = date(1970, 1, 1).toordinal()
+_ONE_HOT_YEARS = range(1970, 2101)
+_SUBSTITUTED_FROM = re.compile(r" from \d[\d./-]*")
+
+NamesByDay = dict[int, list[str]]
+
+
+@dataclass(frozen=True)
+class HolidayCalendar:
+    country: str
+    region: str | None
+    categories: Sequence[str] | None
+
+    def check(self) -> None:
+        national = _open_country(self.country)
+        if self.region and self._subdivision(national) is None:
+            known = ", ".join(national.subdivisions) or "none"
+            raise ValueError(f"{self.country} has no region {self.region!r}. It has: {known}.")
+        supported = national.supported_categories
+        if self.categories is not None and not set() < set(self.categories) <= set(supported):
+            raise ValueError(
+                f"`categories` is {list(self.categories)}, but for {self.country} it takes "
+                f"one or more of: {', '.join(supported)}."
+            )
+
+    def around(self, days: Ints) -> NamesByDay:
+        """The holidays of these days' years, and far enough each side to find the nearest."""
+        first, last = (date.fromordinal(int(day) + _EPOCH).year for day in (days[0], days[-1]))
+        known = _open_country(self.country)
+        if first < known.start_year or last > known.end_year:
+            context.log(
+                f"CalendarSource: the holidays of {self.country} are known for {known.start_year} "
+                f"to {known.end_year}. Days in other years count as ordinary days.",
+                "warning",
+            )
+        return self._in_years(range(first - 2, last + 3))
+
+    def one_hot(self, names: NamesByDay, days: Ints) -> dict[str, Mask]:
+        """A flag for every holiday of 1970-2100, so that any range has the same columns."""
+        ever = {name for held in self._in_years(_ONE_HOT_YEARS).values() for name in held}
+        flags = {key: np.zeros(len(days), bool) for key in sorted(set(map(_slug, ever)))}
+        for position, day in enumerate(days.tolist()):
+            for name in names.get(day, ()):
+                if _slug(name) not in flags:
+                    raise ValueError(
+                        f"CalendarSource: {name!r} on {date.fromordinal(day + _EPOCH)} has no "
+                        "column, since it is not kept in 1970-2100. Use holidays='name'."
+                    )
+                flags[_slug(name)][position] = True
+        return flags
+
+    def _in_years(self, years: Iterable[int]) -> NamesByDay:
+        import holidays
+
+        national = _open_country(self.country)
+        calendar = holidays.country_holidays(
+            self.country,
+            subdiv=self._subdivision(national),
+            years=years,
+            language="en_US",
+            categories=self.categories,
+        )
+        names = {
+            day.toordinal() - _EPOCH: [
+                _SUBSTITUTED_FROM.sub("", name)
+                for name in calendar.get_list(day)
+                if name != "Sunday"  # Some releases list every Swedish Sunday.
+            ]
+            for day in list(calendar)
+        }
+        return {day: held for day, held in names.items() if held}
+
+    def _subdivision(self, national: Any) -> str | None:
+        known = {
+            name.upper(): name for name in (*national.subdivisions_aliases, *national.subdivisions)
+        }
+        return known.get((self.region or "").strip().upper().removeprefix(f"{self.country}-"))
+
+
+def is_holiday(names: NamesByDay, days: Ints) -> Mask:
+    return np.isin(days, list(names))
+
+
+def holiday_names(names: NamesByDay, days: Ints) -> NDArray[np.object_]:
+    return np.array(["; ".join(names.get(day, ())) or None for day in days.tolist()], object)
+
+
+def weekdays(days: Ints) -> Ints:
+    """Monday is 0. The first day of 1970 was a Thursday."""
+    return (days + 3) % 7
+
+
+def is_bridge_day(names: NamesByDay, days: Ints) -> Mask:
+    before, today, after = (
+        is_holiday(names, days + shift) | (weekdays(days + shift) >= 5) for shift in (-1, 0, 1)
+    )
+    return before & ~today & after
+
+
+def distances(names: NamesByDay, days: Ints, limit: int) -> tuple[Ints, Ints]:
+    """Days to the next holiday and since the last, at most `limit`."""
+    stops = np.sort([days[0] - limit, *names, days[-1] + limit])
+    ahead = stops[np.searchsorted(stops, days)] - days
+    behind = days - stops[np.searchsorted(stops, days, side="right") - 1]
+    return ahead.clip(max=limit), behind.clip(max=limit)
+
+
+def _open_country(country: str) -> Any:
+    import holidays
+
+    try:
+        # The package looks a code up among all its names, which include constants and markets.
+        if re.fullmatch("[A-Z]{2}", country):
+            national = holidays.country_holidays(country)
+            if national.country == country:
+                return national
+    except NotImplementedError:
+        pass
+    raise ValueError(
+        f"No holidays are known for the country {country!r}. "
+        "Use its two-letter ISO code, such as 'PL' or 'GB'."
+    )
+
+
+def _slug(name: str) -> str:
+    folded = unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode()
+    return re.sub("[^a-z0-9]+", "_", folded.lower().replace("'", "")).strip("_")
