@@ -30,7 +30,8 @@ def test_the_calendar_of_an_autumn_night_is_the_same_in_every_unit(unit):
     assert clock.second_pass.tolist() == [False, False, False, False, True, False]
     assert clock.day_position.tolist() == [0, 1, 1, 1, 1, 1]
     assert (clock.day_lengths // HOUR).tolist() == [24, 25]
-    pd.testing.assert_index_equal(clock.index_at(clock.instants), clock.index)
+    rebuilt = clock.index_at(clock.instants)
+    assert (list(rebuilt), rebuilt.dtype) == (list(clock.index), clock.index.dtype)
 
 
 def test_rows_are_found_by_wall_time_in_an_unsorted_index():

@@ -4,6 +4,7 @@ An *instant* counts elapsed time in UTC. A *wall time* counts what the local clo
 clock change skips some and repeats others. A *day* is a local date, as days since 1970.
 """
 
+from collections.abc import Callable
 from datetime import tzinfo
 from functools import cached_property
 
@@ -50,15 +51,19 @@ def first_instants(wall: Ints, zone: tzinfo | str | None) -> Ints:
     """When the clock first reaches each wall time. For a skipped one, that is the jump itself."""
     first = to_instants(wall, zone)[0]
     skipped = np.flatnonzero(first == NO_TIME)
-    if skipped.size:
-        target = wall[skipped]
-        low, high = target // SECOND - DAY // SECOND, target // SECOND + DAY // SECOND
-        while (high - low > 1).any():
-            middle = (low + high) // 2
-            reached = to_wall(middle * SECOND, zone) >= target
-            low, high = np.where(reached, low, middle), np.where(reached, middle, high)
-        first[skipped] = high * SECOND
+    target = wall[skipped]
+    first[skipped] = _earliest(lambda at: to_wall(at, zone) >= target, target - DAY, target + DAY)
     return first
+
+
+def skipped_spans(first: int, last: int, zone: tzinfo | str) -> tuple[Ints, Ints]:
+    """The half-open spans of wall time that the clock jumps over within a day of these instants."""
+    probes = np.arange(first // DAY, last // DAY + 2) * DAY
+    offsets = _offsets(probes, zone)
+    days = np.flatnonzero(np.diff(offsets) > 0)
+    before, after = offsets[days], offsets[days + 1]
+    jumps = _earliest(lambda at: _offsets(at, zone) == after, probes[days], probes[days + 1])
+    return jumps + before, jumps + after
 
 
 def midnights(days: Ints, zone: tzinfo | str | None) -> Ints:
@@ -77,6 +82,16 @@ def to_index(instants: Ints, zone: tzinfo | str | None) -> pd.DatetimeIndex:
 
 def _offsets(instants: Ints, zone: tzinfo | str) -> Ints:
     return to_wall(instants, zone) - instants
+
+
+def _earliest(reached: Callable[[Ints], Mask], low: Ints, high: Ints) -> Ints:
+    """By bisection, the first whole second after each `low` at which `reached` holds."""
+    low, high = low // SECOND, high // SECOND
+    while (high - low > 1).any():
+        middle = (low + high) // 2
+        there = reached(middle * SECOND)
+        low, high = np.where(there, low, middle), np.where(there, middle, high)
+    return high * SECOND
 
 
 class Clock:

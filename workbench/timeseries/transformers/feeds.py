@@ -1,0 +1,89 @@
+"""Which input rows feed each bin of a resampling, and what each aggregate makes of them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from workbench.timeseries.clock import Ints
+from workbench.timeseries.transformers.cells import Floats
+
+Aggregate = Literal["mean", "sum", "first", "last", "min", "max", "median"]
+
+
+@dataclass(frozen=True)
+class Feeds:
+    """The bins that get a value. A *piece* is the part of one value's period within one bin."""
+
+    bins: Ints
+    firsts: Ints
+    """Each of those bins' first piece. Its others follow, in order of time."""
+    rows: Ints
+    """Each piece's input row."""
+    lengths: Ints
+    shares: Floats
+    """Each piece's fraction of its value's period."""
+
+    def aggregate(self, values: Floats, how: Aggregate) -> Floats:
+        """For a block with a row for each column: a value for each of `bins`."""
+        if how in ("first", "last"):
+            return values[:, self.first_rows if how == "first" else self.last_rows]
+        pieces = values[:, self.rows]
+        if how in ("min", "max"):
+            extreme = np.minimum if how == "min" else np.maximum
+            return extreme.reduceat(pieces, self.firsts, axis=1)
+        with np.errstate(invalid="ignore"):  # Opposite infinities make a NaN.
+            if how == "median":
+                return np.array([self._median(column) for column in pieces])
+            pieces *= self.shares if how == "sum" else self._weights
+            totals = np.add.reduceat(pieces, self.firsts, axis=1)
+        return totals if how == "sum" else totals / np.add.reduceat(self._weights, self.firsts)
+
+    @property
+    def first_rows(self) -> Ints:
+        return self.rows[self.firsts]
+
+    @property
+    def last_rows(self) -> Ints:
+        return self.rows[self.firsts + self._counts - 1]
+
+    @cached_property
+    def _counts(self) -> Ints:
+        return np.diff(self.firsts, append=self.rows.size)
+
+    @cached_property
+    def _weights(self) -> Ints:
+        # Small whole numbers keep a lone value, and the mean of 24 ones, exact.
+        return self.lengths // np.repeat(np.gcd.reduceat(self.lengths, self.firsts), self._counts)
+
+    def _median(self, pieces: Floats) -> Floats:
+        order = np.lexsort((pieces, np.repeat(self.bins, self._counts)))
+        reached = 2 * np.cumsum(self._weights[order])
+        totals = np.add.reduceat(self._weights, self.firsts)
+        halfway = 2 * np.cumsum(totals) - totals
+        lower = pieces[order[np.searchsorted(reached, halfway, "left")]]
+        upper = pieces[order[np.searchsorted(reached, halfway, "right")]]
+        return (lower + upper) / 2
+
+
+def find_feeds(rows: Ints, starts: Ints, ends: Ints, edges: Ints, *, fill: bool) -> Feeds:
+    """Cut the periods of `rows` at the bins' edges, and keep the bins that they cover fully.
+
+    Without `fill`, keep only those in which a period starts.
+    """
+    first_bin = np.searchsorted(edges, starts, "right") - 1
+    counts = np.searchsorted(edges, ends).clip(max=edges.size - 1) - first_bin
+    value = np.repeat(np.arange(rows.size), counts)
+    bins = np.arange(value.size) + (first_bin - np.cumsum(counts) + counts)[value]
+    lengths = np.minimum(ends[value], edges[bins + 1]) - np.maximum(starts[value], edges[bins])
+
+    firsts = np.flatnonzero(np.diff(bins, prepend=-1))
+    sizes, touched = np.diff(firsts, append=bins.size), bins[firsts]
+    kept = np.add.reduceat(lengths, firsts) == edges[touched + 1] - edges[touched]
+    if not fill:
+        kept &= starts[value[firsts + sizes - 1]] >= edges[touched]
+    pieces = np.repeat(kept, sizes)
+    value, lengths, sizes = value[pieces], lengths[pieces], sizes[kept]
+    shares = lengths / (ends - starts)[value]
+    return Feeds(touched[kept], np.cumsum(sizes) - sizes, rows[value], lengths, shares)

@@ -1,0 +1,135 @@
+"""A resampling's plan: its output rows, and how each column's values lie over them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from workbench.engine import context
+from workbench.timeseries.clock import DAY, MINUTE, Clock, Ints, to_wall
+from workbench.timeseries.durations import format_step
+from workbench.timeseries.scope import current_scope
+from workbench.timeseries.transformers.bins import Bins, Frequency, lay_bins, parse_frequency
+from workbench.timeseries.transformers.feeds import Feeds, find_feeds
+from workbench.timeseries.transformers.periods import expiries
+from workbench.timeseries.transformers.stamps import require_increasing
+
+MAX_ROWS = 20_000_000
+"""38 years of minutes."""
+MAX_CELLS = 500_000_000
+"""4 GB of numbers."""
+
+_NAME = "ResampleTransformer"
+_JITTER_RATIO = 150
+"""Stamps are jittery if their only common step is seconds, and this far below their spacing."""
+
+
+@dataclass(frozen=True)
+class Pattern:
+    """Columns that have their values in the same rows, and the same declared period."""
+
+    positions: list[int]
+    rows: Ints
+    ends: Ints
+    """When the value in each of `rows` runs out."""
+
+
+class Grid:
+    """Worked out from the stamps and from where values are missing, never from the values."""
+
+    def __init__(self, clock: Clock, freq: str, columns: Sequence[pd.Series]) -> None:
+        require_increasing(clock, step=_NAME)
+        self._clock, self._freq, self._frequency = clock, freq, parse_frequency(freq)
+        self.patterns = self._find_patterns(columns)
+        self.bins = self._lay_bins(len(columns))
+        labels, edges = self.bins.labels, self.bins.edges
+        self._same_rows = np.array_equal(labels, clock.instants) and labels[0] == edges[0]
+        index = clock.index if self._same_rows else clock.index_at(labels)
+        self.index = _with_freq(index, self._frequency)
+
+    def feeds(self, pattern: Pattern, *, fill: bool) -> Feeds:
+        starts = self._clock.instants[pattern.rows]
+        return find_feeds(pattern.rows, starts, pattern.ends, self.bins.edges, fill=fill)
+
+    def changes_nothing(self, pattern: Pattern) -> bool:
+        """Whether every value keeps its row, and lasts for just that row's bin."""
+        return self._same_rows and np.array_equal(pattern.ends, self.bins.edges[pattern.rows + 1])
+
+    def _find_patterns(self, columns: Sequence[pd.Series]) -> list[Pattern]:
+        scope = current_scope()
+        declared = scope.periods if scope else {}
+        spacing = self._frame_spacing()
+        patterns: dict[tuple[bytes, str | None], Pattern] = {}
+        for position, column in enumerate(columns):
+            context.check_cancelled()
+            present, period = pd.notna(column.array), declared.get(column.name)
+            key = (np.packbits(present).tobytes(), period)
+            if key not in patterns:
+                rows = np.flatnonzero(present)
+                try:
+                    lasts = None if period is None else parse_frequency(period)
+                except ValueError as error:
+                    raise ValueError(
+                        f"The source of {column.name!r} declares a bad period: {error}"
+                    ) from None
+                patterns[key] = Pattern([], rows, expiries(self._clock, rows, spacing, lasts))
+            patterns[key].positions.append(position)
+        return list(patterns.values())
+
+    def _frame_spacing(self) -> int:
+        instants = self._clock.instants
+        if instants.size == 1:
+            edges = lay_bins(self._frequency, instants[0], instants[0], self._clock.zone).edges
+            return int(edges[1] - edges[0])
+        gaps = np.diff(instants)
+        spacing, common = int(np.median(gaps)), int(np.gcd.reduce(gaps))
+        if common < MINUTE and spacing > _JITTER_RATIO * common:
+            usual = round(spacing, -9) or spacing
+            usual = round(usual / MINUTE) * MINUTE or usual
+            odd = self._clock.index[np.argmax(gaps % usual != 0) + 1]
+            raise ValueError(
+                f"{_NAME}: the timestamps are too irregular. They lie about {format_step(usual)} "
+                f"apart, but share no step longer than {format_step(common)}; see {odd}. "
+                f"Round them first, as in df.set_axis(df.index.round('{format_step(usual)}'))."
+            )
+        return spacing
+
+    def _lay_bins(self, width: int) -> Bins:
+        first, last_row = self._clock.instants[[0, -1]].tolist()
+        expiry = max((int(p.ends[-1]) for p in self.patterns if p.ends.size), default=last_row)
+        end = self._run_end()
+        last = max(last_row, min(expiry, end or expiry) - 1)
+
+        step = self._frequency if isinstance(self._frequency, int) else DAY
+        limit = max(self._clock.instants.size, min(MAX_ROWS, MAX_CELLS // max(width, 1)))
+        if (count := (last - first) // step) > limit:
+            raise ValueError(
+                f"{_NAME}: freq={self._freq!r} would make {count:,} rows of {width:,} columns from "
+                f"the data of {self._clock.index[0]} to {self._clock.index[-1]}. The limit is "
+                f"{MAX_ROWS:,} rows or {MAX_CELLS:,} cells. "
+                "Use a coarser `freq` or a shorter range."
+            )
+        bins = lay_bins(self._frequency, first, last, self._clock.zone)
+        if end and bins.labels[-1] >= max(end, last_row + 1):  # A period's last day is its label.
+            return Bins(bins.labels[:-1], bins.edges[:-1])
+        return bins
+
+    def _run_end(self) -> int | None:
+        scope = current_scope()
+        if scope is None or self._clock.zone is not None:
+            return scope.end.value if scope else None
+        # An earlier step left wall-clock times, of a zone that only the pipeline can name.
+        if scope.timezone is None:
+            return None
+        return int(to_wall(np.array([scope.end.value]), scope.timezone)[0])
+
+
+def _with_freq(index: pd.DatetimeIndex, frequency: Frequency) -> pd.DatetimeIndex:
+    """The index with pandas' `freq` set, unless a clock change makes its steps uneven."""
+    if isinstance(frequency, int):
+        frequency = format_step(frequency)
+    try:
+        return pd.DatetimeIndex(index, freq=frequency, copy=False)
+    except ValueError:
+        return index

@@ -1,0 +1,146 @@
+"""Filling gaps from earlier values."""
+
+from collections.abc import Callable, Hashable, Sequence
+from typing import Annotated, Literal
+
+import numpy as np
+import pandas as pd
+from pydantic import AfterValidator, Field
+
+from workbench.engine import context
+from workbench.engine.columns import require_columns
+from workbench.engine.component import Integer, Names, component
+from workbench.timeseries.clock import DAY, Clock, Ints, Mask
+from workbench.timeseries.durations import parse_duration
+from workbench.timeseries.transformers.base import Transformer
+from workbench.timeseries.transformers.cells import take_rows
+from workbench.timeseries.transformers.stamps import require_datetime_index, require_increasing
+
+_NAME = "ImputeTransformer"
+_SEASONS = {"previous_day": DAY, "previous_week": 7 * DAY}
+
+
+def _check_limit(limit: int | str | None) -> int | str | None:
+    if isinstance(limit, str):
+        if limit.strip().isdigit():
+            raise ValueError(
+                f"{limit!r} has no unit. For rows, give the number {limit.strip()} without "
+                f"quotes; for a time, write it like '{limit.strip()}h'."
+            )
+        parse_duration(limit)
+    elif limit is not None and limit < 1:
+        raise ValueError("should be at least 1 row, or None for no limit")
+    return limit
+
+
+@component
+class ImputeTransformer(Transformer):
+    """Fill empty cells from earlier real values, between a column's first and last one."""
+
+    columns: Names = Field(min_length=1, description="Columns to fill.")
+    method: Literal["ffill", "previous_day", "previous_week"] = Field(
+        default="ffill",
+        description="Take the last real value, or that at the same time a day or a week earlier.",
+    )
+    limit: Annotated[Integer | str | None, AfterValidator(_check_limit)] = Field(
+        default=None,
+        description="How far past the last real value to fill: rows, or a duration such as 6h.",
+    )
+    flag: bool = Field(
+        default=True, description="Add <column>_imputed, which is 1 where a cell was filled."
+    )
+    suffix: str = Field(
+        default="", description="Write to <column><suffix> and leave the column as it is."
+    )
+
+    def transform(self, df: pd.DataFrame) -> pd.DataFrame:
+        clock = Clock(require_datetime_index(df, step=_NAME))
+        require_columns(df, self.columns, step=_NAME)
+        require_increasing(clock, step=_NAME)
+        self._require_distinct_names(df)
+        find_donors = self._donor_finder(clock)
+
+        written: dict[str, pd.Series | Ints] = {}
+        filled = left = 0
+        for name in dict.fromkeys(self.columns):
+            context.check_cancelled()
+            column, target = df[name], name + self.suffix
+            real = pd.notna(column.array)
+            gaps, donors = find_donors(real)
+            if gaps.size:
+                rows = np.arange(len(df))
+                rows[gaps] = donors
+                written[target] = take_rows(column, rows, df.index)
+            elif self.suffix:
+                written[target] = column
+            if self.flag:
+                flag = f"{target}_imputed"
+                flags = written[flag] = _earlier_flags(df, flag)
+                flags[gaps] = 1
+            filled += gaps.size
+            left += len(df) - int(real.sum()) - gaps.size
+        context.log(f"Filled {filled:,} empty cell(s) by {self.method}; {left:,} remain empty.")
+
+        result = df.copy(deep=False)
+        for name in written.keys() & set(df.columns):
+            result[name] = written.pop(name)
+        return pd.concat([result, pd.DataFrame(written, df.index)], axis=1) if written else result
+
+    def column_origins(self, columns: Sequence[Hashable]) -> dict[Hashable, list[Hashable]]:
+        origins = {name: [name] for name in columns}
+        for name in dict.fromkeys(self.columns):
+            origins[name + self.suffix] = [name]
+            if self.flag:
+                flag = f"{name}{self.suffix}_imputed"
+                origins[flag] = [name, flag] if flag in columns else [name]
+        return origins
+
+    def _require_distinct_names(self, df: pd.DataFrame) -> None:
+        for name in df.columns[df.columns.duplicated()]:
+            if name in self.columns:
+                raise ValueError(f"{_NAME} found two columns named {name!r}. Rename or drop one.")
+
+    def _donor_finder(self, clock: Clock) -> Callable[[Mask], tuple[Ints, Ints]]:
+        """From a column's mask of real values to the rows to fill and the row each one copies."""
+        seasons = _Seasons(clock, _SEASONS[self.method]) if self.method in _SEASONS else None
+
+        def find_donors(real: Mask) -> tuple[Ints, Ints]:
+            real_rows, gaps = np.flatnonzero(real), np.flatnonzero(~real)
+            following = np.searchsorted(real_rows, gaps)
+            inside = (following > 0) & (following < real_rows.size)
+            gaps, latest = gaps[inside], real_rows[following[inside] - 1]
+            if isinstance(self.limit, str):
+                near = clock.instants[gaps] - clock.instants[latest] <= parse_duration(self.limit)
+            else:
+                near = gaps - latest <= (self.limit or real.size)
+            gaps, latest = gaps[near], latest[near]
+            return seasons.find_donors(real, gaps) if seasons and gaps.size else (gaps, latest)
+
+        return find_donors
+
+
+class _Seasons:
+    """The rows lined up by their wall-clock time of day (or of week), then by date."""
+
+    def __init__(self, clock: Clock, season: int) -> None:
+        self._phase = clock.wall % season
+        self._order = np.argsort(self._phase, kind="stable")
+        self._first_pass = ~clock.second_pass[self._order]
+        # Both passes of a repeated time take the first one's place, so neither fills the other.
+        places = np.arange(self._order.size)
+        places[1:][np.diff(clock.wall[self._order]) == 0] -= 1
+        self._place = np.empty_like(places)
+        self._place[self._order] = places
+
+    def find_donors(self, real: Mask, gaps: Ints) -> tuple[Ints, Ints]:
+        usable = np.flatnonzero(real[self._order] & self._first_pass)
+        previous = np.searchsorted(usable, self._place[gaps]) - 1
+        gaps, donors = gaps[previous >= 0], self._order[usable[previous[previous >= 0]]]
+        same_time = self._phase[donors] == self._phase[gaps]
+        return gaps[same_time], donors[same_time]
+
+
+def _earlier_flags(df: pd.DataFrame, name: str) -> Ints:
+    if name not in df.columns:
+        return np.zeros(len(df), np.int64)
+    return df[name].to_numpy(object, na_value=0).astype(bool).astype(np.int64)

@@ -1,0 +1,148 @@
+"""Putting every column on one regular grid."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Annotated, Any, Literal, NamedTuple
+
+import numpy as np
+import pandas as pd
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from workbench.engine import context
+from workbench.engine.columns import require_columns
+from workbench.engine.component import component
+from workbench.timeseries.clock import Clock
+from workbench.timeseries.transformers.base import Transformer
+from workbench.timeseries.transformers.bins import parse_frequency
+from workbench.timeseries.transformers.cells import as_floats, assemble, holds_numbers, take_rows
+from workbench.timeseries.transformers.feeds import Aggregate, Feeds
+from workbench.timeseries.transformers.grid import Grid
+from workbench.timeseries.transformers.stamps import require_datetime_index
+
+_NAME = "ResampleTransformer"
+_NEED_NUMBERS = ("mean", "sum", "median")
+_CELLS_AT_ONCE = 1_000_000
+
+
+def _check_frequency(text: str) -> str:
+    parse_frequency(text)
+    return text
+
+
+Fill = Annotated[
+    Literal["ffill", "none"] | None,
+    BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value),
+]
+
+
+@component
+class ResampleTransformer(Transformer):
+    """Put every column on one grid. A bin that its values do not cover fully stays empty."""
+
+    freq: Annotated[str, AfterValidator(_check_frequency)] = Field(
+        default="1h", description="The new step, such as 15min, 1h, 1D, W, MS or ME."
+    )
+    agg: Aggregate | dict[str, Aggregate] = Field(
+        default="mean",
+        description="How a bin's values are combined; or that by column, with a 'default' key.",
+    )
+    fill: Fill | dict[str, Fill] = Field(
+        default="ffill",
+        description="ffill repeats a coarse value over finer bins; none leaves them empty.",
+    )
+
+    def transform(self, df: pd.DataFrame) -> pd.DataFrame:
+        require_datetime_index(df, step=_NAME)
+        for setting in (self.agg, self.fill):
+            if isinstance(setting, Mapping):
+                require_columns(df, (name for name in setting if name != "default"), step=_NAME)
+        if not len(df):
+            return df.copy(deep=False)
+        frame = df if df.index.is_monotonic_increasing else df.sort_index()
+        columns = [column for _, column in frame.items()]
+        grid = Grid(Clock(frame.index), self.freq, columns)
+        return self._apply(grid, columns, frame.columns)
+
+    def column_origins(self, columns: Sequence[Hashable]) -> dict[Hashable, list[Hashable]]:
+        return {name: [name] for name in columns}
+
+    def _apply(self, grid: Grid, columns: list[pd.Series], names: pd.Index) -> pd.DataFrame:
+        numeric = [holds_numbers(column) or _is_blank(column) for column in columns]
+        rules = [self._rule(*pair) for pair in zip(columns, numeric, strict=True)]
+        others: dict[int, pd.Series] = {}
+        for pattern in filter(grid.changes_nothing, grid.patterns):
+            for at in pattern.positions:
+                column = columns[at]
+                others[at] = _as_float_column(column) if numeric[at] else _plain(column)
+        computed = [at for at in range(len(columns)) if numeric[at] and at not in others]
+        place = {at: row for row, at in enumerate(computed)}
+        block = np.full((len(computed), len(grid.index)), np.nan)
+
+        for pattern in grid.patterns:
+            alike: dict[_Rule, list[int]] = {}
+            for at in pattern.positions:
+                if at not in others:
+                    alike.setdefault(rules[at], []).append(at)
+            for rule, positions in alike.items():
+                feeds = grid.feeds(pattern, fill=rule.fill)
+                if not rule.numeric:
+                    for at in positions:
+                        others[at] = _resample_text(columns[at], feeds, rule.how, grid.index)
+                    continue
+                width = 1 + _CELLS_AT_ONCE // max(len(columns[0]), feeds.rows.size)
+                for offset in range(0, len(positions), width):
+                    context.check_cancelled()
+                    batch = positions[offset : offset + width]
+                    values = np.array([as_floats(columns[at]) for at in batch])
+                    cells = np.array([place[at] for at in batch])[:, None], feeds.bins
+                    block[cells] = feeds.aggregate(values, rule.how)
+        return assemble(grid.index, names, block, others)
+
+    def _rule(self, column: pd.Series, numeric: bool) -> "_Rule":
+        how = _setting(self.agg, column.name, "mean")
+        if not numeric and how in _NEED_NUMBERS:
+            if isinstance(self.agg, Mapping) and column.name in self.agg:
+                raise ValueError(
+                    f"{_NAME} cannot take the {how} of {column.name!r}, which holds "
+                    f"{column.dtype} and not numbers. Use first, last, min or max for it."
+                )
+            how = "first"
+        return _Rule(how, _setting(self.fill, column.name, "ffill") == "ffill", numeric)
+
+
+class _Rule(NamedTuple):
+    how: Aggregate
+    fill: bool
+    numeric: bool
+
+
+def _setting(given: Any, name: Hashable, default: str) -> Any:
+    return given.get(name, given.get("default", default)) if isinstance(given, Mapping) else given
+
+
+def _is_blank(column: pd.Series) -> bool:
+    return column.dtype.kind == "O" and column.isna().all()
+
+
+def _as_float_column(column: pd.Series) -> pd.Series:
+    if column.dtype == np.float64:
+        return column
+    return pd.Series(as_floats(column), column.index)
+
+
+def _plain(column: pd.Series) -> pd.Series:
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        column = column.astype(object)
+    return column.infer_objects()
+
+
+def _resample_text(column: pd.Series, feeds: Feeds, how: Aggregate, index: pd.Index) -> pd.Series:
+    rows = np.full(len(index), -1)
+    if how in ("first", "last"):
+        rows[feeds.bins] = feeds.first_rows if how == "first" else feeds.last_rows
+    else:
+        ranks = column.factorize(sort=True)[0]
+        row_of_rank = np.empty(len(column) + 1, np.int64)
+        row_of_rank[ranks] = np.arange(len(column))
+        chosen = feeds.aggregate(ranks[None].astype(np.float64), how)[0]
+        rows[feeds.bins] = row_of_rank[chosen.astype(np.int64)]
+    return take_rows(_plain(column), rows, index)

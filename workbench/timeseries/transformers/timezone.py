@@ -1,0 +1,153 @@
+"""Converting the index to a market's time zone."""
+
+import re
+from collections.abc import Hashable, Sequence
+from datetime import UTC, timedelta, timezone, tzinfo
+from typing import Annotated
+
+import numpy as np
+import pandas as pd
+from pydantic import AfterValidator, Field
+
+from workbench.engine import context
+from workbench.engine.component import Names, component
+from workbench.timeseries.clock import DAY, Clock, Ints, midnights, to_wall
+from workbench.timeseries.scope import FollowsPipelineZone, current_scope
+from workbench.timeseries.transformers.base import Transformer
+from workbench.timeseries.transformers.cells import take_rows
+from workbench.timeseries.transformers.dst_normalize import DST_FLAG
+from workbench.timeseries.transformers.stamps import require_datetime_index
+from workbench.timeseries.zones import Zone, check_zone
+
+DAILY_COLUMNS = ("load_forecast_daily_min", "load_forecast_daily_max")
+
+_NAME = "TimezoneTransformer"
+_OFFSET = re.compile(r"(?:UTC)?([+-])([01]?\d|2[0-3])(?::?([0-5]\d))?", re.IGNORECASE)
+
+
+def _anchor_zone(text: str) -> tzinfo | str:
+    if text.upper() == "UTC":
+        return UTC
+    if offset := _OFFSET.fullmatch(text):
+        size = timedelta(hours=int(offset[2]), minutes=int(offset[3] or 0))
+        return timezone(-size if offset[1] == "-" else size)
+    try:
+        return check_zone(text)
+    except ValueError as error:
+        raise ValueError(f"{error} An offset such as 'UTC+02:00' works too.") from None
+
+
+def _check_anchor(text: str) -> str:
+    _anchor_zone(text)
+    return text
+
+
+@component
+class TimezoneTransformer(FollowsPipelineZone, Transformer):
+    """Convert the index to a time zone, and put daily values on that zone's midnights."""
+
+    target_tz: Zone | None = Field(
+        default=None, description="The zone to convert to. Left unset, the pipeline's."
+    )
+    daily_columns: Annotated[
+        Names | None, AfterValidator(lambda names: DAILY_COLUMNS if names is None else names)
+    ] = Field(
+        default=DAILY_COLUMNS,
+        description="Columns with one value a day, by whole name or by ending.",
+    )
+    daily_anchor: Annotated[str, AfterValidator(_check_anchor)] | None = Field(
+        default=None,
+        description="The zone or UTC offset that dates a daily value. Left unset, the target zone.",
+    )
+
+    @property
+    def own_timezone(self) -> str | None:
+        return self.target_tz
+
+    def transform(self, df: pd.DataFrame) -> pd.DataFrame:
+        index = require_datetime_index(df, step=_NAME)
+        if (zone := self.market_timezone) is None:
+            raise ValueError(
+                f"{_NAME} has no time zone. Set its `target_tz` or the pipeline's `timezone`."
+            )
+        if index.tz is None:
+            # Sources deliver UTC, so within a run only an earlier step can have dropped the zone.
+            if DST_FLAG in df.columns or current_scope():
+                raise ValueError(
+                    f"{_NAME} got wall-clock times without a zone, as DSTNormalizeTransformer "
+                    "leaves them. Reading them as UTC would shift every row. "
+                    f"Move {_NAME} before the step that drops the zone."
+                )
+            index = index.tz_localize("UTC")
+        frame = df.set_axis(index.tz_convert(zone))
+        daily = [at for at, name in enumerate(frame.columns) if self._is_daily(name)]
+        return self._move_daily_values(frame, daily) if daily and len(frame) else frame
+
+    def column_origins(self, columns: Sequence[Hashable]) -> dict[Hashable, list[Hashable]]:
+        return {name: [name] for name in columns}
+
+    def _is_daily(self, column: Hashable) -> bool:
+        return any(f"_{column}".endswith(f"_{name}") for name in self.daily_columns or ())
+
+    def _move_daily_values(self, frame: pd.DataFrame, positions: list[int]) -> pd.DataFrame:
+        clock = Clock(frame.index)
+        dates = clock.day
+        if self.daily_anchor is not None:
+            dates = to_wall(clock.instants, _anchor_zone(self.daily_anchor)) // DAY
+        moves = {at: _plan_moves(frame.iloc[:, at], clock, dates) for at in positions}
+
+        targets = np.unique(np.concatenate([instants for _, instants in moves.values()]))
+        lacking = targets[clock.rows_at(targets) < 0]
+        result = _add_rows(frame, clock, lacking) if lacking.size else frame.copy(deep=False)
+        result_clock = Clock(result.index) if lacking.size else clock
+        for at, (rows, instants) in moves.items():
+            sources = np.full(len(result), -1)
+            sources[result_clock.rows_at(instants)] = rows
+            if lacking.size or not np.array_equal(instants, clock.instants[rows]):
+                result.isetitem(at, take_rows(frame.iloc[:, at], sources, result.index))
+        return result
+
+
+def _plan_moves(column: pd.Series, clock: Clock, dates: Ints) -> tuple[Ints, Ints]:
+    """Input rows of a daily column, and the instant at which each one's value is to appear."""
+    present = pd.notna(column.array)
+    rows = np.flatnonzero(present)
+    days, firsts, day_of_row, counts = np.unique(
+        dates[rows], return_index=True, return_inverse=True, return_counts=True
+    )
+    codes = column.iloc[rows].factorize()[0]
+    if (unequal := np.flatnonzero(codes != codes[firsts][day_of_row])).size:
+        clash = rows[[firsts[day_of_row[unequal[0]]], unequal[0]]]
+        one, other = column.iloc[clash]
+        raise ValueError(
+            f"{_NAME}: the daily column {column.name!r} has more than one value on "
+            f"{np.datetime64(int(dates[clash[0]]), 'D')}: {one} and {other}. If its days follow "
+            "another zone, name that as `daily_anchor`; if it is not daily, change `daily_columns`."
+        )
+    day_starts = midnights(days, clock.zone)
+    if not (spread := counts > 1).any():
+        return rows[firsts], day_starts
+
+    # Values that a resampling spread over their day stay spread, over the same date here.
+    # The frame's edge can cut such a day down to one row.
+    spread |= np.isin(clock.instants[rows[firsts]], (clock.instants.min(), clock.instants.max()))
+    day = np.searchsorted(days, clock.day).clip(max=days.size - 1)
+    on_spread_day = (days[day] == clock.day) & spread[day]
+    stays = on_spread_day & present & (dates == clock.day)
+    gains = on_spread_day & ~stays & ((dates != clock.day) | (clock.instants == day_starts[day]))
+    return (
+        np.concatenate([np.flatnonzero(stays), rows[firsts][day[gains]], rows[firsts][~spread]]),
+        np.concatenate([clock.instants[stays], clock.instants[gains], day_starts[~spread]]),
+    )
+
+
+def _add_rows(frame: pd.DataFrame, clock: Clock, instants: Ints) -> pd.DataFrame:
+    inside = instants[(instants > clock.instants.min()) & (instants < clock.instants.max())]
+    if inside.size:
+        context.warn(
+            f"{_NAME} added {inside.size:,} midnight row(s) inside the data to hold daily values, "
+            f"the first at {clock.index_at(inside[:1])[0]}. Their other columns are empty."
+        )
+    instants = np.concatenate([clock.instants, instants])
+    order = np.argsort(instants, kind="stable")
+    return frame.reset_index(drop=True).reindex(order).set_axis(clock.index_at(instants[order]))
