@@ -1,0 +1,82 @@
+"""Each row's whole day, spread over columns."""
+
+from collections.abc import Hashable, Sequence
+
+import numpy as np
+import pandas as pd
+from pydantic import Field
+
+from workbench.engine import context
+from workbench.engine.columns import require_columns
+from workbench.engine.component import Names, component
+from workbench.timeseries.clock import DAY, HOUR, MINUTE, Ints
+from workbench.timeseries.durations import parse_day_step
+from workbench.timeseries.transformers.base import Transformer
+from workbench.timeseries.transformers.day_slots import DaySlots, SlotLength, name_day
+from workbench.timeseries.transformers.new_columns import append_blocks, require_new_names
+
+
+@component
+class DailyProfileTransformer(Transformer):
+    """Add the value at each clock time of the row's own day: `price_h00` to `price_h23`."""
+
+    columns: Names = Field(min_length=1, description="Columns whose days are spread out.")
+    freq: SlotLength = Field(
+        default="1h",
+        description="The data's step, such as 1h or 15min. Each slot of the day gets a column.",
+    )
+
+    def __post_init__(self) -> None:
+        if parse_day_step(self.freq) < MINUTE:
+            raise ValueError(
+                f"`freq` {self.freq!r} would add over 1,440 columns for each one named. "
+                "Resample to '1min' or longer."
+            )
+
+    def transform(self, df: pd.DataFrame) -> pd.DataFrame:
+        step = type(self).__name__
+        slots = DaySlots(df, parse_day_step(self.freq), step=step)
+        require_columns(df, self.columns, step=step)
+        names = [name for column in self.columns for name in self._names(column)]
+        require_new_names(df, names, step=step)
+        self._warn_of_clock_changes(slots)
+
+        rows = profile_rows(slots)
+        block = np.empty((len(names), len(df)))
+        for column, part in zip(self.columns, np.split(block, len(self.columns)), strict=True):
+            context.check_cancelled()
+            values = slots.numbers(column)
+            slots.warn_if_coarser(column, values, "the slots between them are empty")
+            by_day = np.where(rows < 0, np.nan, values[rows])
+            # In its default mode, `take` would fill a copy of `part` first.
+            by_day.take(slots.clock.day_position, axis=1, out=part, mode="clip")
+        return append_blocks(df, names, [(block, np.arange(len(names)))])
+
+    def column_origins(self, columns: Sequence[Hashable]) -> dict[Hashable, tuple[Hashable, ...]]:
+        kept: dict[Hashable, tuple[Hashable, ...]] = {column: (column,) for column in columns}
+        return kept | {name: (column,) for column in self.columns for name in self._names(column)}
+
+    def _names(self, column: str) -> list[str]:
+        length = parse_day_step(self.freq)
+        count = DAY // length
+        letter, digits = "h" if length == HOUR else "s", max(2, len(str(count - 1)))
+        return [f"{column}_{letter}{slot:0{digits}}" for slot in range(count)]
+
+    def _warn_of_clock_changes(self, slots: DaySlots) -> None:
+        clock = slots.clock
+        if (changed := clock.days[clock.day_lengths != DAY]).size:
+            context.warn(
+                f"{type(self).__name__}: the clocks change on {changed.size:,} day(s), first "
+                f"{name_day(changed[0])}. A skipped slot is empty, and a repeated one takes its "
+                "first pass. For 24 hours in every day, put a DSTNormalizeTransformer before it."
+            )
+
+
+def profile_rows(slots: DaySlots) -> Ints:
+    """The input row for each slot (first axis) of each day (second axis), or -1."""
+    clock = slots.clock
+    rows = np.full((DAY // slots.slot_length, len(clock.days)), -1)
+    cells = clock.slot(slots.slot_length) * len(clock.days) + clock.day_position
+    filled, earliest = np.unique(cells[slots.rows], return_index=True)
+    rows.flat[filled] = slots.rows[earliest]
+    return rows

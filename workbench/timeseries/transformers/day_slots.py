@@ -1,0 +1,103 @@
+"""What the steps that read whole local days ask of a frame."""
+
+from collections.abc import Hashable
+from datetime import timedelta
+from typing import Annotated, Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from pydantic import BeforeValidator
+
+from workbench.engine import context
+from workbench.timeseries.clock import Clock, Ints
+from workbench.timeseries.durations import DayStep, format_step
+from workbench.timeseries.transformers.new_columns import single_column
+
+_UTC_NAMES = {"UTC", "Etc/UTC"}
+
+
+def _as_text(freq: Any) -> Any:
+    return format_step(pd.Timedelta(freq).value) if isinstance(freq, timedelta) else freq
+
+
+SlotLength = Annotated[DayStep, BeforeValidator(_as_text)]
+"""A step that divides a day. A `timedelta` is held as text."""
+
+
+def warn_if_utc(clock: Clock, *, step: str) -> None:
+    if str(clock.zone) in _UTC_NAMES:
+        context.warn(
+            f"{step} was given a UTC index, so its days are UTC days. "
+            "For the market's days, put a TimezoneTransformer before it."
+        )
+
+
+def name_day(day: int) -> str:
+    return str(np.datetime64(int(day), "D"))
+
+
+class DaySlots:
+    """A frame whose rows each start a slot of their local day."""
+
+    def __init__(self, frame: pd.DataFrame, slot_length: int, *, step: str) -> None:
+        if not isinstance(frame.index, pd.DatetimeIndex):
+            raise ValueError(
+                f"{step} needs timestamps as the index, not a {type(frame.index).__name__}. "
+                "Make the time column the index."
+            )
+        self._frame, self._step = frame, step
+        self.slot_length = slot_length
+        self.clock = clock = Clock(frame.index)
+        if (off_grid := clock.off_grid(slot_length)).any():
+            raise ValueError(
+                f"{step} found {off_grid.sum():,} timestamp(s) off the {format_step(slot_length)} "
+                f"grid, first {frame.index[off_grid.argmax()]}. "
+                "Set `freq` to the data's step, or put a ResampleTransformer before it."
+            )
+        warn_if_utc(clock, step=step)
+
+        order = np.lexsort((clock.instants, clock.day))
+        distinct = np.diff(clock.instants[order], prepend=clock.instants[order[:1]] - 1) != 0
+        self.rows: Ints = order[distinct]
+        """The first row at each timestamp, in time order."""
+        if not distinct.all():
+            context.warn(
+                f"{step} found {(~distinct).sum():,} repeated timestamp(s), first "
+                f"{frame.index[order[distinct.argmin()]]}, and reads one row at each. "
+                "Remove the repeats to choose which."
+            )
+
+    def numbers(self, name: Hashable) -> NDArray[np.float64]:
+        column = single_column(self._frame, name, step=self._step)
+        problem = ValueError(
+            f"{self._step} needs numbers, but {name!r} holds {column.dtype}. "
+            "Convert it, or take it out of `columns`."
+        )
+        if column.dtype.kind in "mMc":
+            raise problem
+        try:
+            return column.to_numpy(dtype=np.float64, na_value=np.nan)
+        except (ValueError, TypeError):
+            raise problem from None
+
+    def warn_if_coarser(self, name: Hashable, values: NDArray[np.float64], effect: str) -> bool:
+        """Warn of days whose values never lie in neighbouring slots, as hours do at `15min`."""
+        clock = self.clock
+        held = self.rows[~np.isnan(values[self.rows])]
+        days = clock.day_position[held]
+        same_day = np.diff(days) == 0
+        # On the wall clock or in elapsed time, since a clock change parts the two.
+        gaps = np.minimum(np.abs(np.diff(clock.wall[held])), np.diff(clock.instants[held]))
+        close = gaps <= self.slot_length
+        judged = days[1:][same_day] if close.any() else days[1:]
+        coarse = np.setdiff1d(judged, days[1:][close])
+        if coarse.size:
+            spacing = gaps[np.isin(days[1:], coarse)].min()
+            context.warn(
+                f"{self._step}: on {coarse.size:,} day(s) from {name_day(clock.days[coarse[0]])}, "
+                f"the values of {name!r} are {format_step(int(spacing))} or more apart, but `freq` "
+                f"is {format_step(self.slot_length)}, so {effect}. "
+                "Set `freq` to the data's step, or put a ResampleTransformer before it."
+            )
+        return bool(coarse.size)

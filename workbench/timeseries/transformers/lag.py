@@ -1,0 +1,208 @@
+"""Earlier or later values of a column, found by timestamp."""
+
+import re
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
+from fnmatch import fnmatchcase
+from typing import Annotated, Any
+
+import numpy as np
+import pandas as pd
+from pydantic import BeforeValidator, Field
+
+from workbench.engine import context
+from workbench.engine.columns import require_columns
+from workbench.engine.component import Names, component, one_or_many
+from workbench.timeseries.clock import DAY, HOUR, MINUTE, SECOND, Clock, Ints
+from workbench.timeseries.durations import (
+    LONGEST,
+    Duration,
+    commonest_spacing,
+    format_step,
+    parse_duration,
+)
+from workbench.timeseries.transformers.base import Transformer
+from workbench.timeseries.transformers.day_slots import warn_if_utc
+from workbench.timeseries.transformers.new_columns import (
+    Block,
+    append_blocks,
+    require_new_names,
+    single_column,
+)
+
+_CALENDAR_DAYS = re.compile(r"days?|\+?(\d+(\.0*)?)?\s*d")
+_NAMED_UNITS = {
+    "h": ("h", "1h", "hour", "hours"),
+    "min": ("min", "1min", "minute", "minutes"),
+    "s": ("s", "1s", "second", "seconds"),
+}
+_UNIT_LENGTHS = {"d": DAY, "h": HOUR, "min": MINUTE, "s": SECOND}
+
+
+def _whole_numbers(given: Any) -> tuple[int, ...]:
+    lags = one_or_many(given)
+    for lag in lags:
+        if type(lag) is not int:
+            raise TypeError(f"`lags` counts steps of `freq`, so {lag!r} must be a whole number.")
+    return lags
+
+
+@component
+class LagTransformer(Transformer):
+    """Add each column's value from some time before, such as `price_d-7`, or after."""
+
+    columns: Names | None = Field(
+        default=None,
+        min_length=1,
+        description="Columns to lag, by name or by a pattern such as price_h*. Unset means all.",
+    )
+    lags: Annotated[Sequence[int], BeforeValidator(_whole_numbers)] = Field(
+        default=(1,), description="How many steps to look back. A negative number looks ahead."
+    )
+    freq: Duration = Field(
+        default="1h",
+        description="One step: 1h or 15min of elapsed time, or 1D for the same local clock time.",
+    )
+
+    def __post_init__(self) -> None:
+        length = parse_duration(self.freq)
+        if length % SECOND:
+            raise ValueError(f"`freq` {self.freq!r} must be a whole number of seconds.")
+        if not any(self.lags):
+            raise ValueError("`lags` needs a number other than 0, such as 1.")
+        if max(map(abs, self.lags)) * length > LONGEST:
+            raise ValueError(
+                "A lag reaches past 100 years. Use smaller `lags` or a shorter `freq`."
+            )
+        if self.columns and len(set(self.columns)) < len(self.columns):
+            raise ValueError("`columns` has a name twice. Give each once.")
+        if self.columns is None and min(self.lags) < 0:
+            raise ValueError(
+                "A negative lag copies future values. Set `columns` to those known in advance."
+            )
+
+    def transform(self, df: pd.DataFrame) -> pd.DataFrame:
+        step = type(self).__name__
+        matches = self._matches(df.columns.tolist())
+        require_columns(df, [entry for entry, found in matches.items() if not found], step=step)
+        columns = _once_each(matches)
+        suffixes = self._shifts()
+        names = [f"{column}_{suffix}" for column in columns for suffix in suffixes]
+        require_new_names(df, names, step=step)
+
+        rows = self.source_rows(df.index)
+        self._warn_of_empty_lags(df.index, rows)
+        values = [single_column(df, column, step=step) for column in columns]
+        return append_blocks(df, names, _gather(values, list(rows.values())))
+
+    def column_origins(self, columns: Sequence[Hashable]) -> dict[Hashable, tuple[Hashable, ...]]:
+        kept: dict[Hashable, tuple[Hashable, ...]] = {column: (column,) for column in columns}
+        suffixes = self._shifts()
+        lagged = _once_each(self._matches(columns))
+        return kept | {f"{column}_{suffix}": (column,) for column in lagged for suffix in suffixes}
+
+    def source_rows(self, index: pd.Index) -> dict[str, Ints]:
+        """For each lag, by its suffix: the input row behind each output row, or -1."""
+        step, shifts = type(self).__name__, self._shifts().items()
+        elapsed = (pd.DatetimeIndex, pd.TimedeltaIndex, pd.PeriodIndex)
+        if not isinstance(index, pd.DatetimeIndex if self._by_calendar else elapsed):
+            raise TypeError(
+                f"{step} needs timestamps as the index, not a {type(index).__name__}. "
+                "Make the time column the index."
+            )
+        if not index.is_unique:
+            raise ValueError(
+                f"{step} cannot choose between the rows at {index[index.duplicated()][0]}. "
+                "Remove the repeated timestamps first."
+            )
+        if not isinstance(index, pd.DatetimeIndex):
+            return {name: index.get_indexer(index - pd.Timedelta(by)) for name, by in shifts}
+        clock = Clock(index)
+        if not self._by_calendar:
+            return {name: clock.rows_at(clock.instants - by) for name, by in shifts}
+        warn_if_utc(clock, step=step)
+        return {name: clock.rows_at_wall(clock.wall - by, clock.second_pass) for name, by in shifts}
+
+    @property
+    def _by_calendar(self) -> bool:
+        return bool(_CALENDAR_DAYS.fullmatch(self.freq.strip().lower()))
+
+    def _shifts(self) -> dict[str, int]:
+        """How far each lag looks back, by its suffix."""
+        length, written = parse_duration(self.freq), self.freq.strip().lower()
+        named = [unit for unit, spellings in _NAMED_UNITS.items() if written in spellings]
+        units = ["d"] if self._by_calendar else named or list(_NAMED_UNITS)
+        shifts = {}
+        for shift in (lag * length for lag in self.lags if lag):
+            unit = next(unit for unit in units if shift % _UNIT_LENGTHS[unit] == 0)
+            shifts[f"{unit}{-shift // _UNIT_LENGTHS[unit]:+}"] = shift
+        return shifts
+
+    def _matches(self, available: Sequence[Hashable]) -> dict[Hashable, list[Hashable]]:
+        """The columns that each entry of `columns` picks. An exact name is no pattern."""
+        held = set(available)
+        return {
+            entry: [entry]
+            if entry in held
+            else [name for name in available if fnmatchcase(str(name), str(entry))]
+            for entry in self.columns or available
+        }
+
+    def _warn_of_empty_lags(self, index: pd.Index, rows: dict[str, Ints]) -> None:
+        if not isinstance(index, pd.DatetimeIndex) or index.empty:
+            return
+        causes = defaultdict(list)
+        for suffix, shift in self._shifts().items():
+            if rows[suffix].max() >= 0:
+                continue
+            spacing = commonest_spacing(Clock(index).instants)
+            if spacing and shift % spacing:
+                cause = (
+                    f"the rows are {format_step(spacing)} apart. "
+                    "Use a multiple of that, or put a ResampleTransformer before it."
+                )
+            else:
+                cause = "no two rows are that far apart. Load a longer range, or use a shorter lag."
+            causes[cause].append(f"_{suffix}")
+        for cause, suffixes in causes.items():
+            context.warn(
+                f"{type(self).__name__}: the {', '.join(suffixes)} columns are empty, since {cause}"
+            )
+
+
+def _once_each(matches: dict[Hashable, list[Hashable]]) -> list[Hashable]:
+    return list(dict.fromkeys(column for found in matches.values() for column in found))
+
+
+def _gather(columns: Sequence[pd.Series], row_maps: Sequence[Ints]) -> list[Block]:
+    """Each column at each map's rows. Columns of one numpy type share a block."""
+    holes = [np.flatnonzero(rows < 0) for rows in row_maps]
+    blocks: list[Block] = []
+    places_by_type = defaultdict(list)
+    for number, column in enumerate(columns):
+        for lag, rows in enumerate(row_maps):
+            place = number * len(row_maps) + lag
+            if isinstance(column.dtype, np.dtype) and column.dtype.kind not in "mM":
+                places_by_type[_type_with_holes(column.dtype, holes[lag])].append(place)
+                continue
+            taken = column.array.take(rows, allow_fill=True)
+            # pandas holds times as 2-D blocks, and other extension arrays as 1-D.
+            timed = isinstance(column.dtype, np.dtype | pd.DatetimeTZDtype | pd.PeriodDtype)
+            blocks.append((taken.reshape(1, -1) if timed else taken, np.array([place])))
+    for dtype, places in places_by_type.items():
+        block = np.empty((len(places), len(row_maps[0])), dtype)
+        for place, target in zip(places, block, strict=True):
+            context.check_cancelled()
+            number, lag = divmod(place, len(row_maps))
+            # In its default mode, `take` would fill a copy of `target` first.
+            np.asarray(columns[number].array, dtype).take(row_maps[lag], out=target, mode="clip")
+            if holes[lag].size:
+                target[holes[lag]] = np.nan
+        blocks.append((block, np.array(places)))
+    return blocks
+
+
+def _type_with_holes(dtype: np.dtype[Any], holes: Ints) -> np.dtype[Any]:
+    if not holes.size or dtype.kind not in "iub":
+        return dtype
+    return np.dtype(object if dtype.kind == "b" else np.float64)

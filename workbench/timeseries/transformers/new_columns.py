@@ -1,0 +1,47 @@
+"""Appending many columns to a frame without copying either."""
+
+from collections import Counter
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from pandas.api.internals import create_dataframe_from_blocks
+
+from workbench.engine.columns import list_names
+
+Block = tuple[Any, NDArray[np.intp]]
+"""Values, and their places among the new columns.
+
+The values are an array with one row for each column, or a single column's extension array.
+"""
+
+
+def require_new_names(frame: pd.DataFrame, names: Sequence[str], *, step: str) -> None:
+    held = set(frame.columns.tolist())
+    if taken := [name for name in names if name in held]:
+        raise ValueError(
+            f"{step} would add {list_names(taken)}, which the frame already has. "
+            "Rename those columns, or remove the step that made them."
+        )
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise ValueError(
+            f"{step} would add {list_names(repeated)} more than once. "
+            "Name each column once, and rename any that share a name."
+        )
+
+
+def single_column(frame: pd.DataFrame, name: Hashable, *, step: str) -> pd.Series:
+    if isinstance(column := frame[name], pd.DataFrame):
+        raise ValueError(f"{step} found several columns called {name!r}. Rename all but one.")
+    return column
+
+
+def append_blocks(
+    frame: pd.DataFrame, names: Sequence[str], blocks: Sequence[Block]
+) -> pd.DataFrame:
+    added = create_dataframe_from_blocks(list(blocks), frame.index, pd.Index(names, dtype="str"))
+    result = pd.concat([frame, added], axis=1)
+    result.attrs = frame.attrs.copy()
+    return result
