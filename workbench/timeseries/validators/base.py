@@ -1,7 +1,10 @@
 """The contract of a validator."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Hashable, Iterable, Mapping
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from workbench.engine.checks import ValidationResult
@@ -20,3 +23,24 @@ class Validator(ABC):
         `start` and `end` (excluded) are labels like the index's. Only views call this.
         """
         return pd.DataFrame(columns=MARK_COLUMNS)
+
+
+def join_marks(parts: Iterable[tuple[Hashable, Mapping[str, Any]]]) -> pd.DataFrame:
+    """One frame of marks from pairs of a column and its stretches.
+
+    `start` and `end` are indexes; `level` and `label` are one text for all, or one for each.
+    """
+    held = [(name, marks) for name, marks in parts if len(marks["start"])]
+    if not held:
+        return pd.DataFrame(columns=MARK_COLUMNS)
+    counts = [len(marks["start"]) for _, marks in held]
+    names = np.fromiter((name for name, _ in held), object)
+    joined = {"column": names.repeat(counts)}
+    for side in ("start", "end"):
+        first, *others = (marks[side] for _, marks in held)
+        joined[side] = first.append(others)
+    for text in ("level", "label"):
+        joined[text] = np.concatenate(
+            [np.full(len(marks["start"]), marks[text], object) for _, marks in held]
+        )
+    return pd.DataFrame(joined)

@@ -1,0 +1,318 @@
+"""Whether each column has a value at every stamp where one is expected."""
+
+import re
+from collections.abc import Hashable, Iterator
+from datetime import date, datetime, timedelta
+from functools import cache
+from typing import Annotated, Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from pydantic import BeforeValidator, Field
+
+from workbench.engine.checks import ValidationResult
+from workbench.engine.columns import list_names, suggest_column
+from workbench.engine.component import Names, component
+from workbench.engine.findings import Level
+from workbench.timeseries.clock import HOUR, to_wall
+from workbench.timeseries.dates import Side, resolve_bound
+from workbench.timeseries.durations import parse_duration
+from workbench.timeseries.scope import RunScope, current_scope
+from workbench.timeseries.validators.base import Validator, join_marks
+from workbench.timeseries.validators.grid import Step
+from workbench.timeseries.validators.outages import Bounds, Measurement, Timeline
+from workbench.timeseries.validators.reading import columns_at, positions_of, read_clock
+from workbench.timeseries.validators.wording import counted, lasting, when
+
+_DUPLICATES_LISTED = 10
+_WIDEST_UTC_OFFSET = 14 * HOUR
+_INFO_DEFAULTS = {
+    "freq": None,
+    "coverage": 0.0,
+    "longest_missing_run": 0,
+    "first_valid": None,
+    "last_valid": None,
+    "off_grid": 0,
+}
+
+
+def _as_text(value: Any) -> Any:
+    is_length = isinstance(value, timedelta | int | float)
+    return (
+        str(pd.Timedelta(value) if isinstance(value, timedelta) else value) if is_length else value
+    )
+
+
+def _as_date(value: Any) -> Any:
+    if value is not None:
+        resolve_bound(value, "start", None)
+    return str(value) if isinstance(value, np.datetime64) else value
+
+
+Length = Annotated[str | None, BeforeValidator(_as_text)]
+Bound = Annotated[str | datetime | date | None, BeforeValidator(_as_date)]
+
+
+class _Remark(NamedTuple):
+    level: Level
+    text: str
+    start: Any = None
+    end: Any = None
+
+
+@component
+class CoverageValidator(Validator):
+    """Find missing values and rows, duplicate timestamps and values off the grid."""
+
+    columns: Names | None = Field(default=None, description="Columns to check. Default: all.")
+    start: Bound = Field(
+        default=None, description="Expect values from here. Default: see the run, or the column."
+    )
+    end: Bound = Field(default=None, description="Expect values up to here. A day is included.")
+    freq: Length = Field(
+        default=None, description="The step, such as `1h` or `MS`. Default: each column's own."
+    )
+    min_coverage: float = Field(
+        default=1.0, ge=0, le=1, description="The share of expected values that must be present."
+    )
+    max_gap: Length = Field(default=None, description="The longest outage allowed, such as `3h`.")
+
+    def __post_init__(self) -> None:
+        for name, read in (("freq", Step.parse), ("max_gap", _parse_gap)):
+            try:
+                if (text := getattr(self, name)) is not None:
+                    read(text)
+            except ValueError as error:
+                raise ValueError(f"`{name}`: {error}") from None
+
+    def validate(self, df: pd.DataFrame) -> ValidationResult:
+        result = ValidationResult(validator=type(self).__name__, checked_columns=())
+        if df.empty and self.columns and current_scope():
+            for name in dict.fromkeys(self.columns):
+                result.add_error(f"{name}: no values", column=name)
+        elif timeline := _read_timeline(df, result):
+            _check_order(timeline, result)
+            self._check_names(df, result)
+            self._check_columns(df, timeline, result)
+        return result
+
+    def marks(self, df: pd.DataFrame) -> pd.DataFrame:
+        timeline = _read_timeline(df, ValidationResult())
+        if timeline is None:
+            return super().marks(df)
+
+        @cache
+        def outages(measured: Measurement) -> dict[str, Any]:
+            start, end = (
+                timeline.clock.index_at(measured.grid.instants(slots)) for slots in measured.gaps.T
+            )
+            lengths, which = np.unique(measured.gap_lengths, return_inverse=True)
+            labels = [f"{measured.grid.step.times(length)} missing" for length in lengths.tolist()]
+            level = "error" if self._breaches(measured) or not measured.has_values else "warning"
+            return {"start": start, "end": end, "level": level, "label": np.array(labels)[which]}
+
+        return join_marks(
+            (name, outages(measured))
+            for name, measured, _ in self._measure(df, timeline)
+            if measured and measured.missing
+        )
+
+    def _check_names(self, df: pd.DataFrame, result: ValidationResult) -> None:
+        if absent := [name for name in dict.fromkeys(self.columns or ()) if name not in df.columns]:
+            result.info["missing_columns"] = absent
+            result.add_error(
+                f"No column {list_names(absent)}. {suggest_column(absent[0], df.columns)}".strip(),
+                column=absent[0] if len(absent) == 1 else None,
+            )
+
+    def _check_columns(
+        self, df: pd.DataFrame, timeline: Timeline, result: ValidationResult
+    ) -> None:
+        @cache
+        def judge(measured: Measurement, step_known: bool) -> tuple[list[_Remark], dict[str, Any]]:
+            return list(self._remarks(measured, timeline, step_known)), _stats(measured, timeline)
+
+        rows, unmeasured = [], False
+        for name, measured, step_known in self._measure(df, timeline):
+            if measured is None:
+                unmeasured = True
+                if self.columns and current_scope() and df[[name]].isna().all(axis=None):
+                    result.add_error(f"{name}: no values", column=name)
+                continue
+            remarks, stats = judge(measured, step_known)
+            for level, text, start, end in remarks:
+                add = result.add_error if level == "error" else result.add_warning
+                add(f"{name}: {text}", column=name, start=start, end=end)
+            if stats:
+                rows.append({"column": name, **stats})
+        if unmeasured:
+            result.add_warning("One timestamp gives no step to measure coverage by. Set `freq`.")
+        if rows:
+            result.stats = pd.DataFrame(rows)
+            result.checked_columns = tuple(row["column"] for row in rows)
+            for key, default in _INFO_DEFAULTS.items():
+                result.info[key] = {row["column"]: row.get(key, default) for row in rows}
+
+    def _measure(
+        self, df: pd.DataFrame, timeline: Timeline
+    ) -> Iterator[tuple[Hashable, Measurement | None, bool]]:
+        """Each column's measurement, and whether its step was stated rather than inferred."""
+        scope = current_scope()
+        step = Step.parse(self.freq) if self.freq else None
+        own = self._bound("start", timeline, scope), self._bound("end", timeline, scope)
+        named_source = _fill_in(own, _run_range(timeline, scope)) if scope else own
+        on_run_range = scope.source_columns if scope and self.columns else frozenset()
+        periods = {name: Step.parse(text) for name, text in scope.periods.items()} if scope else {}
+        stamped = df.index.notna() if df.index.hasnans else slice(None)
+        wanted = None if self.columns is None else positions_of(df, dict.fromkeys(self.columns))
+        # A wide frame has few distinct patterns of empty cells, and each is measured once.
+        seen: dict[tuple[bytes, Step | None, Bounds], Measurement | None] = {}
+        for name, column in columns_at(df, range(df.shape[1]) if wanted is None else wanted):
+            has_value = pd.notna(column.values)[stamped]
+            period = periods.get(str(name))
+            bounds = named_source if name in on_run_range else own
+            key = (np.packbits(has_value).tobytes(), period, bounds)
+            if key not in seen:
+                seen[key] = timeline.measure(has_value, step, period, bounds)
+            measured = seen[key]
+            yield name, measured, measured is not None and measured.grid.step in (step, period)
+
+    def _bound(self, side: Side, timeline: Timeline, scope: RunScope | None) -> int | None:
+        if (value := getattr(self, side)) is None:
+            return None
+        zone = scope.timezone if scope else None
+        return _on_index(resolve_bound(value, side, zone), side, timeline, zone)
+
+    def _remarks(
+        self, measured: Measurement, timeline: Timeline, step_known: bool
+    ) -> Iterator[_Remark]:
+        step = measured.grid.step
+        start, _, end = map(timeline.label, measured.longest_gap)
+        if not measured.has_values:
+            yield _Remark("error", "no values", start, end)
+            return
+        if not measured.expected:
+            yield _Remark("warning", "no values are expected between `start` and `end`")
+            return
+        if measured.first_off_grid is not None:
+            first = timeline.label(measured.first_off_grid)
+            finest = min(step.length, (timeline.step or step).length)
+            text = f"{counted(measured.off_grid, 'value')} off the {step.text} grid"
+            after = timeline.label(measured.first_off_grid + finest)
+            yield _Remark("error", f"{text}, the first at {when(first)}", first, after)
+        if measured.missing:
+            text = f"{step.times(measured.missing)} missing"
+            if len(measured.gaps) > 1:
+                text += (
+                    f" in {len(measured.gaps):,} gaps, the longest {step.times(measured.longest)}"
+                )
+            breaches = self._breaches(measured)
+            verdict = breaches or [f"coverage {_percent(measured)}"]
+            text = "; ".join([f"{text} from {when(start)}", *verdict])
+            yield _Remark("error" if breaches else "warning", text, start, end)
+        if not step_known and timeline.step and step.length > timeline.step.length:
+            yield _Remark(
+                "warning",
+                f"values come every {step.text} but rows every {timeline.step.text}; "
+                "set `freq` to say which is right",
+            )
+
+    def _breaches(self, measured: Measurement) -> list[str]:
+        breaches = []
+        if measured.coverage < self.min_coverage:
+            breaches.append(f"coverage {_percent(measured)} is below {100 * self.min_coverage:g}%")
+        if self.max_gap is not None:
+            allowed = _parse_gap(self.max_gap)
+            if measured.longest * measured.grid.step.length > allowed:
+                breaches.append(f"a gap may last {lasting(allowed)} at most")
+        return breaches
+
+
+def _parse_gap(text: str) -> int:
+    return 0 if re.fullmatch(r"0 ?[A-Za-z]*( 00:00:00)?", text.strip()) else parse_duration(text)
+
+
+def _percent(measured: Measurement) -> str:
+    # Rounded down, so that one missing hour in ten years does not read as 100%.
+    return f"{1000 * (measured.expected - measured.missing) // measured.expected / 10:g}%"
+
+
+def _read_timeline(df: pd.DataFrame, result: ValidationResult) -> Timeline | None:
+    clock, scope = read_clock(df, result), current_scope()
+    return Timeline(clock, scope.timezone if scope else None) if clock else None
+
+
+def _on_index(bound: pd.Timestamp, side: Side, timeline: Timeline, zone: str | None) -> int:
+    """The bound as the index counts time: a naive one in a pipeline shows its wall clock."""
+    if timeline.clock.zone is not None:
+        return bound.value
+    # An end at the very moment that clocks change belongs to the time before it.
+    inward = int(side == "end")
+    return int(to_wall(np.array([bound.value - inward]), zone)[0]) + inward
+
+
+def _run_range(timeline: Timeline, scope: RunScope) -> tuple[int, int]:
+    start = _on_index(scope.start, "start", timeline, scope.timezone)
+    end = _on_index(scope.end, "end", timeline, scope.timezone)
+    if timeline.clock.zone is None and scope.timezone is None and timeline.step:
+        # Only a transformer knew this wall clock's zone, so a UTC offset is not taken for a gap.
+        first, after = int(timeline.stamps[0]), int(timeline.stamps[-1]) + timeline.step.length
+        start = first if abs(first - start) <= _WIDEST_UTC_OFFSET else start
+        end = after if abs(after - end) <= _WIDEST_UTC_OFFSET else end
+    return start, end
+
+
+def _fill_in(bounds: Bounds, defaults: tuple[int, int]) -> Bounds:
+    start, end = (
+        usual if own is None else own for own, usual in zip(bounds, defaults, strict=True)
+    )
+    return start, end
+
+
+def _check_order(timeline: Timeline, result: ValidationResult) -> None:
+    index = timeline.clock.index
+    result.info["duplicate_count"] = extra = len(index) - len(timeline.stamps)
+    if extra:
+        result.info["duplicates"] = listed = list(
+            index[index.duplicated()].unique()[:_DUPLICATES_LISTED]
+        )
+        result.add_error(
+            f"{counted(extra, 'duplicate timestamp')}, the first at {when(listed[0])}",
+            **_row_at(listed[0], timeline),
+        )
+    backwards = np.flatnonzero(np.diff(timeline.clock.instants) < 0)
+    result.info["unsorted_count"] = len(backwards)
+    if backwards.size:
+        first = index[backwards[0] + 1]
+        result.add_error(
+            f"{counted(len(backwards), 'row')} out of time order, the first at {when(first)}",
+            **_row_at(first, timeline),
+        )
+
+
+def _row_at(label: pd.Timestamp, timeline: Timeline) -> dict[str, Any]:
+    end = label + pd.Timedelta(timeline.step.length) if timeline.step else None
+    return {"start": label, "end": end}
+
+
+def _stats(measured: Measurement, timeline: Timeline) -> dict[str, Any]:
+    counts = {
+        "expected": measured.expected,
+        "present": measured.expected - measured.missing,
+        "missing": measured.missing,
+        "coverage": measured.coverage,
+    }
+    if not measured.expected:
+        return {} if measured.has_values else {"freq": measured.grid.step.text, **counts}
+    return {
+        "freq": measured.grid.step.text,
+        "start": timeline.label(measured.start),
+        "end": timeline.label(measured.end),
+        **counts,
+        "longest_missing_run": measured.longest,
+        "longest_missing_start": timeline.label(measured.longest_gap[0]),
+        "longest_missing_end": timeline.label(measured.longest_gap[1]),
+        "first_valid": timeline.label(measured.first_valid),
+        "last_valid": timeline.label(measured.last_valid),
+        "off_grid": measured.off_grid,
+    }

@@ -1,0 +1,134 @@
+"""Whether every local day has as many rows as its length calls for."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pydantic import Field
+
+from workbench.engine.checks import ValidationResult
+from workbench.engine.component import component
+from workbench.timeseries.clock import DAY, HOUR, Clock, Ints, midnights, to_index
+from workbench.timeseries.durations import Duration, commonest_spacing, format_step, parse_duration
+from workbench.timeseries.validators.base import Validator, join_marks
+from workbench.timeseries.validators.reading import read_clock
+from workbench.timeseries.validators.wording import counted
+from workbench.timeseries.zones import Zone
+
+_DAYS_NAMED = 10
+_STATS = ["date", "hours", "rows", "expected"]
+
+
+@component
+class DSTStructureValidator(Validator):
+    """Count each local day's rows: 23, 24 or 25 hours' worth, as the clock changes demand."""
+
+    tz: Zone | None = Field(default=None, description="Whose days to count. Default: the index's.")
+    freq: Duration | None = Field(default=None, description="The step. Default: the commonest.")
+    allow_partial_edges: bool = Field(
+        default=True, description="A short first or last day is only a warning."
+    )
+
+    def validate(self, df: pd.DataFrame) -> ValidationResult:
+        result = ValidationResult(validator=type(self).__name__, checked_columns=())
+        days = self._count(df, result)
+        if days is None:
+            return result
+        bad, partial = (days[days["level"] == level] for level in ("error", "warning"))
+        for add, faulty in ((result.add_error, bad[:_DAYS_NAMED]), (result.add_warning, partial)):
+            for day in faulty.itertuples():
+                add(f"{day.date.day} {day.date:%b %Y}: {_fault(day)}", start=day.start, end=day.end)
+        if len(rest := bad[_DAYS_NAMED:]):
+            result.add_error(
+                f"{counted(len(rest), 'more day')} with the wrong number of rows",
+                start=rest["start"].iloc[0],
+                end=rest["end"].iloc[-1],
+            )
+        result.stats = days[_STATS]
+        result.info |= {
+            "rows_per_day": days["rows"].value_counts().sort_index().to_dict(),
+            "dst_days": days.loc[days["hours"] != 24, "date"].tolist(),
+            "bad_days": _records(bad),
+        }
+        if len(partial):
+            result.info["partial_days"] = _records(partial)
+        return result
+
+    def marks(self, df: pd.DataFrame) -> pd.DataFrame:
+        days = self._count(df, ValidationResult())
+        if days is None:
+            return super().marks(df)
+        faulty = days[days["level"] != ""]
+        stretches = {side: pd.DatetimeIndex(faulty[side]) for side in ("start", "end")}
+        labels = [_fault(day) for day in faulty.itertuples()]
+        return join_marks(
+            [(None, stretches | {"level": faulty["level"].tolist(), "label": labels})]
+        )
+
+    def _count(self, df: pd.DataFrame, result: ValidationResult) -> pd.DataFrame | None:
+        """A row for each day from the first to the last, or `None` with the reason on `result`."""
+        own = read_clock(df, result)
+        if own is None:
+            return None
+        clock = Clock(to_index(own.instants, self.tz or own.zone or "UTC"))
+        result.info["tz"] = str(clock.zone)
+        step = parse_duration(self.freq) if self.freq else commonest_spacing(clock.instants)
+        if step is None:
+            result.add_warning("One timestamp gives no step to count rows by. Set `freq`.")
+            return None
+        result.info["freq"] = self.freq or format_step(step)
+        if step >= DAY:
+            result.add_warning(f"Rows are {result.info['freq']} apart, so days were not checked.")
+            return None
+        numbers = np.arange(clock.day.min(), clock.day.max() + 2)
+        edges = midnights(numbers, clock.zone)
+        day = clock.day - numbers[0]
+        lengths = np.diff(edges)
+        expected = -(-lengths // step)
+        rows = np.bincount(day, minlength=len(lengths))
+        slots = _distinct((clock.instants - edges[day]) // step, day)
+        if step > HOUR and DAY % step == 0:
+            # Bins of several hours may keep to the wall clock, and then every day has as many.
+            on_wall = _distinct(clock.slot(step), day)
+            aligned = np.bincount(day, clock.off_grid(step)) == 0
+            expected[aligned & (rows == DAY // step) & (lengths > DAY)] = DAY // step
+            slots = np.maximum(slots, on_wall)
+        is_edge = np.isin(np.arange(len(rows)), [0, len(rows) - 1]) & self.allow_partial_edges
+        partial = is_edge & (rows < expected)
+        # A doubled row must not make up for an absent one.
+        doubled = (rows == expected) & (slots < rows)
+        rows = np.where(doubled, slots, rows)
+        labels = own.index_at(edges)
+        return pd.DataFrame(
+            {
+                "date": numbers[:-1].astype("M8[D]").astype(object),
+                "hours": lengths / HOUR,
+                "rows": rows,
+                "expected": expected,
+                "doubled": doubled,
+                "level": np.select([partial, rows != expected], ["warning", "error"], ""),
+                "start": labels[:-1],
+                "end": labels[1:],
+            }
+        )
+
+
+def _distinct(slots: Ints, day: Ints) -> Ints:
+    """How many different slots each day has."""
+    order = np.lexsort((slots, day))
+    slots, day = slots[order], day[order]
+    is_new = np.concatenate([[True], (np.diff(slots) != 0) | (np.diff(day) != 0)])
+    return np.bincount(day[is_new])
+
+
+def _fault(day: Any) -> str:
+    text = (
+        f"{counted(day.rows, 'distinct row' if day.doubled else 'row')}, {day.expected:,} expected"
+    )
+    if day.hours != 24:
+        text += f" on a {day.hours:g}-hour day"
+    return text + ("; the data starts or ends within it" if day.level == "warning" else "")
+
+
+def _records(days: pd.DataFrame) -> list[dict[str, Any]]:
+    return days[["date", "rows", "expected"]].to_dict("records")

@@ -1,0 +1,133 @@
+"""The stamps at which a column should have values, as arithmetic: no grid is ever listed."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import tzinfo
+from functools import cached_property
+
+import numpy as np
+
+from workbench.timeseries.clock import DAY, HOUR, Ints, Mask, first_instants, to_wall
+from workbench.timeseries.durations import commonest_spacing, format_step, parse_duration
+from workbench.timeseries.validators.wording import counted, lasting
+
+ZoneLike = tzinfo | str | None
+
+_MEAN_MONTH = 2_629_746 * 10**9
+_MONTHS_IN = {"M": 1, "Q": 3, "Y": 12}
+
+
+@dataclass(frozen=True)
+class Step:
+    text: str
+    length: int
+    """In nanoseconds; an average if the step counts months."""
+    months: int = 0
+
+    @classmethod
+    def parse(cls, text: str) -> "Step":
+        if calendar := re.fullmatch(r"([1-9]\d?)?([MQY])[SE]", text.strip()):
+            months = int(calendar[1] or 1) * _MONTHS_IN[calendar[2]]
+            return cls(text, months * _MEAN_MONTH, months)
+        return cls(text, parse_duration(text))
+
+    def times(self, count: int) -> str:
+        """That many steps, in words."""
+        return (
+            counted(count * self.months, "month") if self.months else lasting(count * self.length)
+        )
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Slot 0 is at `anchor`. Steps follow the wall clock of `zone`, or elapsed time without one."""
+
+    step: Step
+    anchor: int
+    zone: ZoneLike = None
+    month_end: bool = False
+
+    def instants(self, slots: Ints) -> Ints:
+        if self.step.months:
+            month = _month_of(self._anchor_wall)
+            opens = _month_start(month + slots * self.step.months)
+            last_day = _month_start(month + slots * self.step.months + 1) - opens - DAY
+            day, time = np.divmod(self._anchor_wall - _month_start(month), DAY)
+            wall = opens + (last_day if self.month_end else np.minimum(day * DAY, last_day)) + time
+        else:
+            wall = self._anchor_wall + slots * self.step.length
+        return first_instants(wall, self.zone)
+
+    def instant(self, slot: int) -> int:
+        return int(self.instants(np.array([slot]))[0])
+
+    def locate(self, instants: Ints) -> tuple[Ints, Mask]:
+        """Each instant's slot, and whether it is exactly at that slot."""
+        wall = to_wall(instants, self.zone)
+        if self.step.months:
+            slots = (_month_of(wall) - _month_of(self._anchor_wall)) // self.step.months
+        else:
+            slots = (wall - self._anchor_wall) // self.step.length
+        return slots, (self.instants(slots) == instants) | (instants == self.anchor)
+
+    def first_slot_from(self, instant: int) -> int:
+        slot = int(self.locate(np.array([instant]))[0][0])
+        return slot + (self.instant(slot) < instant)
+
+    @cached_property
+    def _anchor_wall(self) -> Ints:
+        return to_wall(np.array([self.anchor]), self.zone)
+
+
+def fit_grid(stamps: Ints, step: Step | None, zones: Sequence[ZoneLike]) -> Grid | None:
+    """The grid through the first of these sorted stamps that holds the most of them.
+
+    Without `step` it is inferred, which takes two stamps. `zones` are the calendars that days
+    and months may follow, the likeliest first.
+    """
+    anchor = int(stamps[0])
+    if step:
+        grids = list(_grids(step, anchor, zones))
+    elif spacing := commonest_spacing(stamps):
+        fixed = Step(format_step(spacing), spacing)
+        grids = [*_monthly_grids(spacing, anchor, zones), *_grids(fixed, anchor, zones)]
+    else:
+        return None
+    best = grids[0]
+    if len(grids) > 1:
+        best = max(grids, key=lambda grid: np.count_nonzero(grid.locate(stamps)[1]))
+    if HOUR < best.step.length < DAY and not best.locate(stamps)[1].all():
+        # Bins of several hours may keep to the wall clock across a clock change.
+        on_wall = (Grid(best.step, anchor, zone) for zone in zones)
+        return next((grid for grid in on_wall if grid.locate(stamps)[1].all()), best)
+    return best
+
+
+def _grids(step: Step, anchor: int, zones: Sequence[ZoneLike]) -> Iterator[Grid]:
+    for zone in zones if step.months or step.length % DAY == 0 else [None]:
+        if step.months and _is_month_end(anchor, zone):
+            yield Grid(step, anchor, zone, month_end=True)
+        yield Grid(step, anchor, zone)
+
+
+def _monthly_grids(spacing: int, anchor: int, zones: Sequence[ZoneLike]) -> Iterator[Grid]:
+    if spacing >= 28 * DAY - HOUR:
+        months = round(spacing / _MEAN_MONTH)
+        count = f"{months}M" if months % 12 else f"{months // 12}Y"
+        for zone in zones:
+            text = count + ("E" if _is_month_end(anchor, zone) else "S")
+            yield from _grids(Step(text, months * _MEAN_MONTH, months), anchor, [zone])
+
+
+def _is_month_end(instant: int, zone: ZoneLike) -> bool:
+    wall = to_wall(np.array([instant]), zone)
+    return bool(_month_of(wall + DAY)[0] != _month_of(wall)[0])
+
+
+def _month_of(wall: Ints) -> Ints:
+    return wall.astype("M8[ns]").astype("M8[M]").astype(np.int64)
+
+
+def _month_start(months: Ints) -> Ints:
+    return months.astype("M8[M]").astype("M8[ns]").astype(np.int64)

@@ -1,0 +1,136 @@
+"""Measuring which of a column's expected stamps have no value."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from workbench.timeseries.clock import DAY, HOUR, Clock, Ints, Mask, to_wall
+from workbench.timeseries.validators.grid import Grid, Step, ZoneLike, fit_grid
+
+Bounds = tuple[int | None, int | None]
+"""Instants, the second excluded. `None` leaves that side to the column's own values."""
+
+
+@dataclass(frozen=True, eq=False)
+class Measurement:
+    """One pattern of values against its grid. Columns that share the pattern share this."""
+
+    grid: Grid
+    has_values: bool
+    start: int = 0
+    end: int = 0
+    expected: int = 0
+    first_valid: int | None = None
+    last_valid: int | None = None
+    off_grid: int = 0
+    first_off_grid: int | None = None
+    gap_slots: Ints | None = None
+    """One row per outage: its first slot, and the slot after its last."""
+
+    @cached_property
+    def gaps(self) -> Ints:
+        return np.empty((0, 2), np.int64) if self.gap_slots is None else self.gap_slots
+
+    @cached_property
+    def gap_lengths(self) -> Ints:
+        return self.gaps[:, 1] - self.gaps[:, 0]
+
+    @cached_property
+    def missing(self) -> int:
+        return int(self.gap_lengths.sum())
+
+    @cached_property
+    def longest(self) -> int:
+        return int(self.gap_lengths.max(initial=0))
+
+    @cached_property
+    def longest_gap(self) -> tuple[int | None, ...]:
+        """The instants of its first stamp, of its last, and of the stamp after it."""
+        if not self.missing:
+            return None, None, None
+        first, after = self.gaps[self.gap_lengths.argmax()]
+        return tuple(self.grid.instants(np.array([first, after - 1, after])).tolist())
+
+    @property
+    def coverage(self) -> float:
+        return (self.expected - self.missing) / self.expected if self.expected else 0.0
+
+
+class Timeline:
+    """An index's distinct stamps in order, against which any of its columns can be measured."""
+
+    def __init__(self, clock: Clock, market_zone: str | None) -> None:
+        self.clock = clock
+        self.market_zone = market_zone if clock.zone is not None else None
+        self.in_order = bool((np.diff(clock.instants) > 0).all())
+        self.stamps = clock.instants if self.in_order else np.unique(clock.instants)
+        grid = self._fit(self.stamps, None)
+        self.step = grid.step if grid else None
+        self._tick = pd.Timedelta(1, clock.index.unit).value
+
+    def label(self, instant: int | None) -> Any:
+        if instant is None:
+            return None
+        stamp = pd.Timestamp(instant, tz=self.clock.zone)
+        return stamp if instant % self._tick else stamp.as_unit(self.clock.index.unit)
+
+    def measure(
+        self, has_value: Mask, step: Step | None, period: Step | None, bounds: Bounds
+    ) -> Measurement | None:
+        """`step` is demanded; `period` is what the source declared. `None` if no step is known."""
+        stamps = self.clock.instants[has_value]
+        if not self.in_order:
+            stamps = np.unique(stamps)
+        start, end = bounds
+        grid = self._fit(stamps, step) if stamps.size else None
+        # After resampling, a declared day or year is spread over finer rows and no longer holds.
+        if period and not step and (grid is None or grid.step.length >= 0.9 * period.length):
+            step, grid = period, None
+        if grid is None:
+            anchor = self.stamps[:1] if start is None else np.array([start])
+            grid = self._fit(stamps if stamps.size else anchor, step or self.step)
+        if grid is None:
+            return None
+        if not stamps.size and (start is None or end is None):
+            return Measurement(grid, has_values=False)
+        return _measure(stamps, grid, start, end)
+
+    def _fit(self, stamps: Ints, step: Step | None) -> Grid | None:
+        zones: list[ZoneLike] = [self.clock.zone]
+        if self.market_zone and self.market_zone != str(self.clock.zone):
+            # Sources deliver the market's days on a UTC index.
+            at_midnight = to_wall(stamps[:1], self.market_zone)[0] % DAY < HOUR
+            zones.insert(0 if at_midnight else 1, self.market_zone)
+        return fit_grid(stamps, step, zones)
+
+
+def _measure(stamps: Ints, grid: Grid, start: int | None, end: int | None) -> Measurement:
+    has_values = bool(stamps.size)
+    slots, on_grid = grid.locate(stamps)
+    start = grid.anchor if start is None else start
+    end = grid.instant(slots[on_grid][-1] + 1) if end is None else end
+    first, stop = grid.first_slot_from(start), grid.first_slot_from(end)
+    if stop <= first:
+        return Measurement(grid, has_values)
+    inside = slice(*np.searchsorted(stamps, [start, end]))
+    stamps, slots, on_grid = stamps[inside], slots[inside], on_grid[inside]
+    strays = stamps[~on_grid]
+    if strays.size:
+        stamps, slots = stamps[on_grid], slots[on_grid]
+    fences = np.concatenate([[first - 1], slots, [stop]])
+    before_gap = np.flatnonzero(np.diff(fences) > 1)
+    return Measurement(
+        grid,
+        has_values,
+        start=grid.instant(first),
+        end=end,
+        expected=stop - first,
+        first_valid=int(stamps[0]) if stamps.size else None,
+        last_valid=int(stamps[-1]) if stamps.size else None,
+        off_grid=strays.size,
+        first_off_grid=int(strays[0]) if strays.size else None,
+        gap_slots=np.column_stack([fences[before_gap] + 1, fences[before_gap + 1]]),
+    )

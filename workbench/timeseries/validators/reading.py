@@ -1,0 +1,65 @@
+"""Reading a frame for a check: its timestamps, and one column at a time without a copy."""
+
+from collections.abc import Hashable, Iterable, Iterator
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from pandas.api.types import is_complex_dtype, is_numeric_dtype
+
+from workbench.engine import context
+from workbench.engine.checks import ValidationResult
+from workbench.timeseries.clock import Clock
+from workbench.timeseries.validators.wording import NO_DATA, counted
+
+Floats = NDArray[np.float64]
+
+
+def read_clock(df: pd.DataFrame, result: ValidationResult) -> Clock | None:
+    """The calendar of the rows that have a timestamp. Whatever prevents it goes on `result`."""
+    if df.empty:
+        result.add_warning(NO_DATA)
+        return None
+    if not isinstance(df.index, pd.DatetimeIndex):
+        result.add_error(
+            f"The index holds {df.index.dtype} values, not timestamps. Index the frame by time."
+        )
+        return None
+    stamps = df.index.dropna()
+    if blank := len(df) - len(stamps):
+        result.add_error(f"{counted(blank, 'row')} without a timestamp")
+    if stamps.empty:
+        return None
+    first, last = stamps.min().year, stamps.max().year
+    if first < 1700 or last > 2200:
+        result.add_error(f"Timestamps run from the year {first} to {last}, outside 1700 to 2200")
+        return None
+    return Clock(stamps)
+
+
+def columns_at(df: pd.DataFrame, positions: Iterable[int]) -> Iterator[tuple[Hashable, pd.Series]]:
+    """Views of the columns at these positions. A name may be held by more than one."""
+    names, unique = list(df.columns), df.columns.is_unique
+    for position in positions:
+        context.check_cancelled()
+        name = names[position]
+        yield name, df[name] if unique else df.iloc[:, position]
+
+
+def positions_of(df: pd.DataFrame, names: Iterable[Hashable]) -> list[int]:
+    """Where these columns are, in the order given. Absent names are left out."""
+    places: dict[Hashable, list[int]] = {}
+    for position, name in enumerate(df.columns):
+        places.setdefault(name, []).append(position)
+    return [position for name in names for position in places.get(name, ())]
+
+
+def holds_numbers(dtype: object) -> bool:
+    """Booleans count, as 0 and 1."""
+    return is_numeric_dtype(dtype) and not is_complex_dtype(dtype)
+
+
+def as_floats(column: pd.Series) -> Floats:
+    if isinstance(column.dtype, np.dtype):
+        return np.ascontiguousarray(column.values, dtype=np.float64)
+    return column.to_numpy(np.float64, na_value=np.nan)
