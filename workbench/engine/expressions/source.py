@@ -66,7 +66,7 @@ class Source:
 
     def quote(self, node: ast.expr) -> str:
         """The start of this part of the expression, for a message."""
-        part = self._python.encode()[node.col_offset : node.end_col_offset].decode()
+        part = self._python.encode()[node.col_offset : node.end_col_offset].decode(errors="ignore")
         part = re.sub(rf"{_MARK}\d+", lambda found: f"`{self.name(found[0])}`", part)
         part = " ".join(part.split())
         return repr(part if len(part) <= 60 else f"{part[:59]}…")

@@ -59,7 +59,7 @@ def evaluate(node: Node, values: Mapping[str, Any], index: pd.Index | None = Non
             return node.apply(*operands, **arguments)
     except ExpressionError as error:
         raise type(error)(f"In {node.quoted}: {error}") from None
-    except (TypeError, ValueError, ArithmeticError, AttributeError, NotImplementedError) as error:
+    except Exception as error:  # pandas has many ways to say that a type does not suit.
         kinds = " and ".join(_kind(operand) for operand in operands[:3])
         raise OperandError(
             f"{node.quoted} cannot be worked out on {kinds}: {str(error).rstrip('.')}. "

@@ -145,11 +145,12 @@ FUNCTIONS: dict[str, np.ufunc] = {
     )
 }
 
-_TIME_PARTS = (
-    *("year", "quarter", "month", "day", "hour", "minute", "second"),
-    *("dayofweek", "day_of_week", "weekday", "dayofyear", "day_of_year"),
-)
-PROPERTIES = {f"dt.{name}": _method(_on_times(name)) for name in _TIME_PARTS}
+_TIME_PARTS = {
+    **{name: name for name in ("year", "quarter", "month", "day", "hour", "minute", "second")},
+    **dict.fromkeys(("day_of_week", "dayofweek", "weekday"), "day_of_week"),
+    **dict.fromkeys(("day_of_year", "dayofyear"), "day_of_year"),
+}
+PROPERTIES = {f"dt.{name}": _method(_on_times(part)) for name, part in _TIME_PARTS.items()}
 
 METHODS: dict[str, Method] = {
     "abs": _method(_on_numbers("abs")),

@@ -45,8 +45,9 @@ class DailyStatsTransformer(Transformer):
         names = [name for column in self.columns for name in self._names(column).values()]
         require_new_names(df, names, step=step)
 
-        clock, rows = slots.clock, slots.rows
-        row_days = clock.day_position[rows]
+        clock, rows, row_days = slots.clock, slots.rows, slots.row_days
+        # Categories spare each column the work of finding the groups again.
+        groups = pd.Categorical.from_codes(row_days, pd.RangeIndex(len(clock.days)))
         whole = days_with_every_slot(slots)
         block = np.empty((len(names), len(df)))
         for column, part in zip(self.columns, np.split(block, len(self.columns)), strict=True):
@@ -64,7 +65,7 @@ class DailyStatsTransformer(Transformer):
                     f"{step}: no day has a value of {column!r} in every {self.freq} slot, so its "
                     "statistics are empty. Load whole days, or fill gaps with an ImputeTransformer."
                 )
-            days = pd.Series(ordered).groupby(row_days)
+            days = pd.Series(ordered).groupby(groups, observed=False)
             for statistic, target in zip(self._names(column), part, strict=True):
                 target[:] = np.where(complete, days.agg(statistic), np.nan)[clock.day_position]
         return append_blocks(df, names, [(block, np.arange(len(names)))])
@@ -91,6 +92,8 @@ def days_with_every_slot(slots: DaySlots) -> Mask:
         needed[changed] = (first != NO_TIME).sum(1) + (first != last).sum(1) * repeats_count[
             changed
         ]
-    days = clock.day_position[slots.rows]
-    counted = ~clock.second_pass[slots.rows] | repeats_count[days]
+    days = slots.row_days
+    counted = np.ones(len(days), bool)
+    if (lengthened := (clock.day_lengths > DAY) & ~repeats_count).any():
+        counted = ~(clock.second_pass[slots.rows] & lengthened[days])
     return np.bincount(days[counted], minlength=len(needed)) == needed

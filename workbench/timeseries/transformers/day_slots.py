@@ -61,6 +61,11 @@ class DaySlots:
         distinct = np.diff(clock.instants[order], prepend=clock.instants[order[:1]] - 1) != 0
         self.rows: Ints = order[distinct]
         """The first row at each timestamp, in time order."""
+        self.row_days: Ints = clock.day_position[self.rows]
+        """Where the day of each of `rows` is in `clock.days`."""
+        # On the wall clock or in elapsed time, since a clock change parts the two.
+        gaps = np.abs(np.diff(clock.wall[self.rows])), np.diff(clock.instants[self.rows])
+        self._adjacent = np.minimum(*gaps) <= slot_length
         if not distinct.all():
             context.warn(
                 f"{step} found {(~distinct).sum():,} repeated timestamp(s), first "
@@ -84,16 +89,17 @@ class DaySlots:
     def warn_if_coarser(self, name: Hashable, values: NDArray[np.float64], effect: str) -> bool:
         """Warn of days whose values never lie in neighbouring slots, as hours do at `15min`."""
         clock = self.clock
-        held = self.rows[~np.isnan(values[self.rows])]
-        days = clock.day_position[held]
-        same_day = np.diff(days) == 0
-        # On the wall clock or in elapsed time, since a clock change parts the two.
-        gaps = np.minimum(np.abs(np.diff(clock.wall[held])), np.diff(clock.instants[held]))
-        close = gaps <= self.slot_length
-        judged = days[1:][same_day] if close.any() else days[1:]
-        coarse = np.setdiff1d(judged, days[1:][close])
+        held = ~np.isnan(values)[self.rows]
+        paired = np.zeros(len(clock.days), bool)
+        pairs = self._adjacent & held[1:] & held[:-1]
+        paired[self.row_days[1:][pairs]] = paired[self.row_days[:-1][pairs]] = True
+        # A day's only value says nothing of its step, unless no day has neighbours.
+        least = 2 if paired.any() else 1
+        counts = np.bincount(self.row_days[held], minlength=len(paired))
+        coarse = np.flatnonzero(~paired & (counts >= least) & (counts.sum() > 1))
         if coarse.size:
-            spacing = gaps[np.isin(days[1:], coarse)].min()
+            gaps = np.diff(clock.instants[self.rows[held]])
+            spacing = gaps[np.isin(self.row_days[held][1:], coarse)].min()
             context.warn(
                 f"{self._step}: on {coarse.size:,} day(s) from {name_day(clock.days[coarse[0]])}, "
                 f"the values of {name!r} are {format_step(int(spacing))} or more apart, but `freq` "

@@ -6,7 +6,6 @@ from collections.abc import Hashable, Sequence
 from fnmatch import fnmatchcase
 from typing import Annotated, Any
 
-import numpy as np
 import pandas as pd
 from pydantic import BeforeValidator, Field
 
@@ -24,11 +23,11 @@ from workbench.timeseries.durations import (
 from workbench.timeseries.transformers.base import Transformer
 from workbench.timeseries.transformers.day_slots import warn_if_utc
 from workbench.timeseries.transformers.new_columns import (
-    Block,
     append_blocks,
     require_new_names,
     single_column,
 )
+from workbench.timeseries.transformers.row_copies import copy_rows
 
 _CALENDAR_DAYS = re.compile(r"days?|\+?(\d+(\.0*)?)?\s*d")
 _NAMED_UNITS = {
@@ -93,7 +92,7 @@ class LagTransformer(Transformer):
         rows = self.source_rows(df.index)
         self._warn_of_empty_lags(df.index, rows)
         values = [single_column(df, column, step=step) for column in columns]
-        return append_blocks(df, names, _gather(values, list(rows.values())))
+        return append_blocks(df, names, copy_rows(values, list(rows.values())))
 
     def column_origins(self, columns: Sequence[Hashable]) -> dict[Hashable, tuple[Hashable, ...]]:
         kept: dict[Hashable, tuple[Hashable, ...]] = {column: (column,) for column in columns}
@@ -172,37 +171,3 @@ class LagTransformer(Transformer):
 
 def _once_each(matches: dict[Hashable, list[Hashable]]) -> list[Hashable]:
     return list(dict.fromkeys(column for found in matches.values() for column in found))
-
-
-def _gather(columns: Sequence[pd.Series], row_maps: Sequence[Ints]) -> list[Block]:
-    """Each column at each map's rows. Columns of one numpy type share a block."""
-    holes = [np.flatnonzero(rows < 0) for rows in row_maps]
-    blocks: list[Block] = []
-    places_by_type = defaultdict(list)
-    for number, column in enumerate(columns):
-        for lag, rows in enumerate(row_maps):
-            place = number * len(row_maps) + lag
-            if isinstance(column.dtype, np.dtype) and column.dtype.kind not in "mM":
-                places_by_type[_type_with_holes(column.dtype, holes[lag])].append(place)
-                continue
-            taken = column.array.take(rows, allow_fill=True)
-            # pandas holds times as 2-D blocks, and other extension arrays as 1-D.
-            timed = isinstance(column.dtype, np.dtype | pd.DatetimeTZDtype | pd.PeriodDtype)
-            blocks.append((taken.reshape(1, -1) if timed else taken, np.array([place])))
-    for dtype, places in places_by_type.items():
-        block = np.empty((len(places), len(row_maps[0])), dtype)
-        for place, target in zip(places, block, strict=True):
-            context.check_cancelled()
-            number, lag = divmod(place, len(row_maps))
-            # In its default mode, `take` would fill a copy of `target` first.
-            np.asarray(columns[number].array, dtype).take(row_maps[lag], out=target, mode="clip")
-            if holes[lag].size:
-                target[holes[lag]] = np.nan
-        blocks.append((block, np.array(places)))
-    return blocks
-
-
-def _type_with_holes(dtype: np.dtype[Any], holes: Ints) -> np.dtype[Any]:
-    if not holes.size or dtype.kind not in "iub":
-        return dtype
-    return np.dtype(object if dtype.kind == "b" else np.float64)
