@@ -13,7 +13,13 @@ from workbench.engine.component import component
 from workbench.timeseries.clock import DAY, Clock, Ints, skipped_spans, to_index
 from workbench.timeseries.durations import DayStep, format_step, parse_day_step
 from workbench.timeseries.transformers.base import Transformer
-from workbench.timeseries.transformers.cells import as_floats, assemble, holds_numbers, take_rows
+from workbench.timeseries.transformers.cells import (
+    Floats,
+    as_floats,
+    assemble,
+    holds_numbers,
+    take_rows,
+)
 from workbench.timeseries.transformers.dst_calendar import day_columns, slot_values
 from workbench.timeseries.transformers.stamps import require_datetime_index, require_increasing
 from workbench.timeseries.zones import Zone
@@ -55,17 +61,7 @@ class DSTNormalizeTransformer(Transformer):
             else:
                 numeric.append(at)
 
-        block = np.empty((len(numeric), len(index)))
-        sources = np.array([slots.first[slots.made_up], slots.second])
-        pairs = np.empty((len(numeric), *sources.shape))
-        for row, at in enumerate(numeric):
-            context.check_cancelled()
-            values = as_floats(columns[at])
-            values.take(slots.first, out=block[row], mode="clip")
-            pairs[row] = values[sources]
-        pairs[:, sources < 0] = np.nan
-        with np.errstate(invalid="ignore"):  # Opposite infinities make a NaN.
-            block[:, slots.made_up] = pairs.mean(axis=1)
+        block = _average([columns[at] for at in numeric], slots)
         for row, at in enumerate(numeric):
             if at in of_slot:
                 block[row, slots.skipped] = of_slot[at]
@@ -169,9 +165,25 @@ def _skipped_slots(clock: Clock, step: int) -> tuple[Ints, Ints, Ints]:
     return skipped, before, after
 
 
+def _average(columns: Sequence[pd.Series], slots: _Slots) -> Floats:
+    """A row for each column: its value in each slot."""
+    block = np.empty((len(columns), slots.wall.size))
+    sources = np.array([slots.first[slots.made_up], slots.second])
+    pairs = np.empty((len(columns), *sources.shape))
+    for row, column in enumerate(columns):
+        context.check_cancelled()
+        values = as_floats(column)
+        values.take(slots.first, out=block[row], mode="clip")
+        pairs[row] = values[sources]
+    pairs[:, sources < 0] = np.nan
+    with np.errstate(invalid="ignore"):  # Opposite infinities make a NaN.
+        block[:, slots.made_up] = pairs.mean(axis=1)
+    return block
+
+
 def _find_calendar_columns(
     columns: Sequence[pd.Series], clock: Clock, slots: _Slots, step: int
-) -> tuple[dict[int, np.ndarray], set[int]]:
+) -> tuple[dict[int, Floats], set[int]]:
     if not slots.skipped.size:
         return {}, set()
     skipped = slots.wall[slots.skipped]

@@ -29,7 +29,7 @@ class Feeds:
         """For a block with a row for each column: a value for each of `bins`."""
         if how in ("first", "last"):
             return values[:, self.first_rows if how == "first" else self.last_rows]
-        pieces = values[:, self.rows]
+        pieces = values.take(self.rows, axis=1)
         if how in ("min", "max"):
             extreme = np.minimum if how == "min" else np.maximum
             return extreme.reduceat(pieces, self.firsts, axis=1)
@@ -55,6 +55,8 @@ class Feeds:
     @cached_property
     def _weights(self) -> Ints:
         # Small whole numbers keep a lone value, and the mean of 24 ones, exact.
+        if (self.lengths == self.lengths[:1]).all():
+            return np.ones_like(self.lengths)
         return self.lengths // np.repeat(np.gcd.reduceat(self.lengths, self.firsts), self._counts)
 
     def _median(self, pieces: Floats) -> Floats:
@@ -67,23 +69,27 @@ class Feeds:
         return (lower + upper) / 2
 
 
-def find_feeds(rows: Ints, starts: Ints, ends: Ints, edges: Ints, *, fill: bool) -> Feeds:
+def find_feeds(
+    rows: Ints, starts: Ints, ends: Ints, first_bin: Ints, edges: Ints, *, fill: bool
+) -> Feeds:
     """Cut the periods of `rows` at the bins' edges, and keep the bins that they cover fully.
 
-    Without `fill`, keep only those in which a period starts.
+    Each period starts in its `first_bin`. Without `fill`, only such bins are kept.
     """
-    first_bin = np.searchsorted(edges, starts, "right") - 1
-    counts = np.searchsorted(edges, ends).clip(max=edges.size - 1) - first_bin
-    value = np.repeat(np.arange(rows.size), counts)
-    bins = np.arange(value.size) + (first_bin - np.cumsum(counts) + counts)[value]
-    lengths = np.minimum(ends[value], edges[bins + 1]) - np.maximum(starts[value], edges[bins])
+    bins, lengths, shares = first_bin, ends - starts, np.ones(rows.size)
+    if (ends > edges[first_bin + 1]).any():
+        counts = np.searchsorted(edges, ends).clip(max=edges.size - 1) - first_bin
+        rows, starts, ends = (np.repeat(values, counts) for values in (rows, starts, ends))
+        bins = np.arange(rows.size) + np.repeat(first_bin - np.cumsum(counts) + counts, counts)
+        lengths = np.minimum(ends, edges[bins + 1]) - np.maximum(starts, edges[bins])
+        shares = lengths / (ends - starts)
 
-    firsts = np.flatnonzero(np.diff(bins, prepend=-1))
+    firsts = np.flatnonzero(np.diff(bins, prepend=-1) > 0)
     sizes, touched = np.diff(firsts, append=bins.size), bins[firsts]
     kept = np.add.reduceat(lengths, firsts) == edges[touched + 1] - edges[touched]
     if not fill:
-        kept &= starts[value[firsts + sizes - 1]] >= edges[touched]
-    pieces = np.repeat(kept, sizes)
-    value, lengths, sizes = value[pieces], lengths[pieces], sizes[kept]
-    shares = lengths / (ends - starts)[value]
-    return Feeds(touched[kept], np.cumsum(sizes) - sizes, rows[value], lengths, shares)
+        kept &= starts[firsts + sizes - 1] >= edges[touched]
+    pieces, sizes = np.repeat(kept, sizes), sizes[kept]
+    return Feeds(
+        touched[kept], np.cumsum(sizes) - sizes, rows[pieces], lengths[pieces], shares[pieces]
+    )

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -49,12 +50,20 @@ class Grid:
         self.index = _with_freq(index, self._frequency)
 
     def feeds(self, pattern: Pattern, *, fill: bool) -> Feeds:
-        starts = self._clock.instants[pattern.rows]
-        return find_feeds(pattern.rows, starts, pattern.ends, self.bins.edges, fill=fill)
+        held = np.searchsorted(pattern.rows, self._bin_of_row.size)
+        rows, ends = pattern.rows[:held], pattern.ends[:held]
+        starts, first_bin = self._clock.instants[rows], self._bin_of_row[rows]
+        return find_feeds(rows, starts, ends, first_bin, self.bins.edges, fill=fill)
 
     def changes_nothing(self, pattern: Pattern) -> bool:
         """Whether every value keeps its row, and lasts for just that row's bin."""
         return self._same_rows and np.array_equal(pattern.ends, self.bins.edges[pattern.rows + 1])
+
+    @cached_property
+    def _bin_of_row(self) -> Ints:
+        """Stops short of any rows whose bin was dropped for lying past the run's end."""
+        edges, instants = self.bins.edges, self._clock.instants
+        return np.searchsorted(edges, instants[instants < edges[-1]], "right") - 1
 
     def _find_patterns(self, columns: Sequence[pd.Series]) -> list[Pattern]:
         scope = current_scope()

@@ -125,17 +125,18 @@ class _Seasons:
     def __init__(self, clock: Clock, season: int) -> None:
         self._phase = clock.wall % season
         self._order = np.argsort(self._phase, kind="stable")
-        self._first_pass = ~clock.second_pass[self._order]
-        # Both passes of a repeated time take the first one's place, so neither fills the other.
+        # A repeated time's second pass takes the first one's place, so neither fills the other.
         places = np.arange(self._order.size)
-        places[1:][np.diff(clock.wall[self._order]) == 0] -= 1
+        places[1:] -= np.diff(clock.wall[self._order]) == 0
         self._place = np.empty_like(places)
         self._place[self._order] = places
 
     def find_donors(self, real: Mask, gaps: Ints) -> tuple[Ints, Ints]:
-        usable = np.flatnonzero(real[self._order] & self._first_pass)
-        previous = np.searchsorted(usable, self._place[gaps]) - 1
-        gaps, donors = gaps[previous >= 0], self._order[usable[previous[previous >= 0]]]
+        real_rows = self._order[real[self._order]]
+        places = self._place[real_rows]
+        previous = np.searchsorted(places, self._place[gaps]) - 1
+        gaps, previous = gaps[previous >= 0], previous[previous >= 0]
+        donors = real_rows[np.searchsorted(places, places[previous])]  # The earlier of two passes.
         same_time = self._phase[donors] == self._phase[gaps]
         return gaps[same_time], donors[same_time]
 

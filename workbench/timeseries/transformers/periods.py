@@ -132,13 +132,13 @@ def _length(period: Frequency) -> int:
         return period
     if months := _months_in(period):
         return round(months * _MEAN_MONTH)
-    return period.n * {"W": 7 * DAY, "B": DAY, "S": 15 * DAY}[period.name[0]]
+    return period.n * {"W": 7 * DAY, "B": DAY, "S": 15 * DAY}[period.rule_code[0]]
 
 
 def _months_in(period: Frequency) -> int:
     if isinstance(period, int):
         return 0
-    return period.n * {"M": 1, "Q": 3, "Y": 12}.get(period.name[0], 0)
+    return period.n * {"M": 1, "Q": 3, "Y": 12}.get(period.rule_code[0], 0)
 
 
 def _fall_monthly(wall: Ints) -> bool:

@@ -101,10 +101,12 @@ class TimezoneTransformer(FollowsPipelineZone, Transformer):
         result = _add_rows(frame, clock, lacking) if lacking.size else frame.copy(deep=False)
         result_clock = Clock(result.index) if lacking.size else clock
         for at, (rows, instants) in moves.items():
+            column = frame.iloc[:, at]
+            if rows.size == column.count() and np.array_equal(instants, clock.instants[rows]):
+                continue
             sources = np.full(len(result), -1)
             sources[result_clock.rows_at(instants)] = rows
-            if lacking.size or not np.array_equal(instants, clock.instants[rows]):
-                result.isetitem(at, take_rows(frame.iloc[:, at], sources, result.index))
+            result.isetitem(at, take_rows(column, sources, result.index))
         return result
 
 
