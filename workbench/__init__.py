@@ -1,1 +1,53 @@
-"""A debugger for data pipelines."""
+"""A debugger for data pipelines, inside JupyterLab."""
+
+import sys
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from workbench.engine.cancel import CancelToken as CancelToken
+    from workbench.engine.component import component as component
+    from workbench.engine.recorder import trace as trace
+    from workbench.engine.trace import Trace as Trace
+    from workbench.widgets.workbench import show as show
+
+# Resolved on first use, so that a script pays only for what it calls.
+_HOMES = {
+    "CancelToken": "engine.cancel",
+    "Trace": "engine.trace",
+    "component": "engine.component",
+    "show": "widgets.workbench",
+    "trace": "engine.recorder",
+}
+_SUBPACKAGES = ("demo", "timeseries")
+_PIPELINE_TYPES = [("workbench.timeseries.pipeline", "DataPipeline")]
+
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name in _SUBPACKAGES:
+        return import_module(f"workbench.{name}")
+    if name not in _HOMES:
+        raise AttributeError(f"module 'workbench' has no attribute {name!r}")
+    return getattr(import_module(f"workbench.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*_HOMES, *_SUBPACKAGES]
+
+
+def _display_pipeline(pipeline: Any) -> None:
+    import_module("workbench.widgets.workbench").show(pipeline)._ipython_display_()
+
+
+def _register_formatters() -> None:
+    """Make a bare pipeline open the widget in a notebook. A terminal keeps the text form."""
+    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+    if hasattr(shell, "kernel") and shell is not None:
+        formatter = shell.display_formatter.ipython_display_formatter
+        for module, name in _PIPELINE_TYPES:
+            formatter.for_type_by_name(module, name, _display_pipeline)
+
+
+_register_formatters()

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from io import StringIO
 from typing import Any
 
 import pandas as pd
@@ -39,6 +40,7 @@ class Report:
     """All that one attempt at a step said about itself."""
 
     messages: list[Event] = field(default_factory=list)
+    printed: StringIO = field(default_factory=StringIO)
     findings: list[Finding] = field(default_factory=list)
     provenance: list[Provenance] = field(default_factory=list)
     suggested_arguments: Mapping[str, Any] | None = None

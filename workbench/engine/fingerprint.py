@@ -4,15 +4,18 @@ import dataclasses
 import functools
 import hashlib
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from datetime import date, time, timedelta, tzinfo
 from decimal import Decimal
 from enum import Enum
-from pathlib import PurePath
-from types import CodeType, FunctionType, MethodType, ModuleType
+from pathlib import Path, PurePath
+from types import CodeType, FunctionType, MethodType, ModuleType, SimpleNamespace
 from typing import Any
 
 import numpy as np
 import pandas as pd
+
+from workbench.engine.usercode import is_user_class
 
 _SHOWN_WHOLE_BY_REPR = (
     *(type(None), bool, int, float, complex, str, bytes, range, Decimal, Enum, PurePath),
@@ -27,6 +30,25 @@ def fingerprint(value: Any) -> str:
         digest.update(part.encode("utf-8", "surrogatepass") if isinstance(part, str) else part)
         digest.update(b"\0")
     return digest.hexdigest()
+
+
+def fingerprint_files(settings: Mapping[str, Any]) -> str:
+    """A digest of the size and modification time of each local file that a setting names."""
+    stamps = []
+    for name, value in settings.items():
+        # Any word might also be a folder's name, and listing one can take long.
+        may_be_folder = any(word in name.lower() for word in ("path", "dir", "folder"))
+        for item in value if isinstance(value, list | tuple) else [value]:
+            if not isinstance(item, str | PurePath) or not item:
+                continue
+            with suppress(OSError, ValueError, RuntimeError):
+                path = Path(item).expanduser()
+                listed = (may_be_folder or isinstance(item, PurePath)) and path.is_dir()
+                for file in sorted(path.rglob("*")) if listed else [path]:
+                    if file.is_file():
+                        stat = file.stat()
+                        stamps.append((file.resolve(), stat.st_size, stat.st_mtime_ns))
+    return fingerprint(stamps)
 
 
 def _parts(value: Any, parents: frozenset[int]) -> Iterator[Any]:
@@ -68,6 +90,10 @@ def _members(value: Any) -> Iterator[Any]:
         yield type(value).__qualname__
         names = getattr(value, "__dataclass_fields__", None) or value.__pydantic_fields__
         yield from ((name, getattr(value, name, None)) for name in names)
+    elif hasattr(value, "__dict__") and (
+        isinstance(value, SimpleNamespace) or is_user_class(type(value))
+    ):
+        yield from (type(value), vars(value))
     else:
         yield id(value)
 

@@ -1,0 +1,61 @@
+"""Pipelines for electricity time series: sources, transformers and validators."""
+
+from workbench.engine.component import component
+from workbench.timeseries.checking import DataValidationError
+from workbench.timeseries.pipeline import DataPipeline
+from workbench.timeseries.sources import (
+    CalendarSource,
+    CsvSource,
+    DataSource,
+    FrameSource,
+    ParquetSource,
+    list_regimes,
+)
+from workbench.timeseries.transformers import (
+    DailyProfileTransformer,
+    DailyStatsTransformer,
+    DSTNormalizeTransformer,
+    ImputeTransformer,
+    LagTransformer,
+    LambdaTransformer,
+    ResampleTransformer,
+    TimezoneTransformer,
+    Transformer,
+)
+from workbench.timeseries.validators import (
+    CoverageValidator,
+    DSTStructureValidator,
+    EdaValidator,
+    PlausibilityValidator,
+    ValidationResult,
+    Validator,
+    results_to_frame,
+)
+
+__all__ = [
+    "CalendarSource",
+    "CoverageValidator",
+    "CsvSource",
+    "DSTNormalizeTransformer",
+    "DSTStructureValidator",
+    "DailyProfileTransformer",
+    "DailyStatsTransformer",
+    "DataPipeline",
+    "DataSource",
+    "DataValidationError",
+    "EdaValidator",
+    "FrameSource",
+    "ImputeTransformer",
+    "LagTransformer",
+    "LambdaTransformer",
+    "ParquetSource",
+    "PlausibilityValidator",
+    "ResampleTransformer",
+    "TimezoneTransformer",
+    "Transformer",
+    "ValidationResult",
+    "Validator",
+    "component",
+    "list_regimes",
+    "results_to_frame",
+]

@@ -1,0 +1,18 @@
+"""Checks that judge a frame without changing it."""
+
+from workbench.engine.checks import ValidationResult, results_to_frame
+from workbench.timeseries.validators.base import Validator
+from workbench.timeseries.validators.coverage import CoverageValidator
+from workbench.timeseries.validators.dst_structure import DSTStructureValidator
+from workbench.timeseries.validators.eda import EdaValidator
+from workbench.timeseries.validators.plausibility import PlausibilityValidator
+
+__all__ = [
+    "CoverageValidator",
+    "DSTStructureValidator",
+    "EdaValidator",
+    "PlausibilityValidator",
+    "ValidationResult",
+    "Validator",
+    "results_to_frame",
+]

@@ -1,0 +1,141 @@
+import gc
+import os
+import weakref
+from types import SimpleNamespace
+
+import pandas as pd
+import pytest
+
+import workbench as wb
+from tests.frames import JANUARY, Apply, Fixed, hours, pipeline_of
+from workbench.timeseries import (
+    CsvSource,
+    DataPipeline,
+    DataSource,
+    LagTransformer,
+    LambdaTransformer,
+    TimezoneTransformer,
+)
+
+
+def again(pipeline, earlier, **arguments):
+    """The steps that ran, after checking that the result is that of a fresh run."""
+    t = wb.trace(pipeline, reuse=earlier, **JANUARY | arguments)
+    pd.testing.assert_frame_equal(t.result, pipeline.run(**JANUARY | arguments))
+    return [step.name for step in t.steps if step.status != "reused"]
+
+
+def test_only_an_edited_step_and_those_after_it_run_again():
+    def lags(middle):
+        return pipeline_of(*(LagTransformer("price", lag) for lag in (1, middle, 9)))
+
+    t = wb.trace(lags(2), **JANUARY)
+
+    assert again(lags(2), t) == []
+    assert again(lags(3), t) == ["LagTransformer#2", "LagTransformer#3"]
+
+
+def test_without_reuse_nothing_is_remembered():
+    source = Fixed(hours())
+    for _ in range(2):
+        wb.trace(DataPipeline([source]), **JANUARY)
+
+    assert source.calls == 2
+
+
+def test_a_users_source_is_kept_with_the_time_of_its_fetch():
+    pipeline = DataPipeline([Fixed(hours())])
+    first = t = wb.trace(pipeline, **JANUARY)
+
+    for _ in range(2):
+        t = wb.trace(pipeline, reuse=t, **JANUARY)
+
+    assert pipeline.sources[0].calls == 1
+    assert t["Fixed"].provenance[0].fetched_at == first["Fixed"].provenance[0].fetched_at
+
+
+def test_another_range_or_zone_fetches_again():
+    t = wb.trace(pipeline_of(), **JANUARY)
+
+    assert "FrameSource" in again(pipeline_of(), t, end="2024-01-01")
+    assert "FrameSource" in again(pipeline_of(timezone="Europe/Warsaw"), t)
+
+
+def define_source(factor):
+    """As if a notebook cell with this text were run."""
+    cell = f"""
+class Mine(DataSource):
+    def __init__(self, settings):
+        super().__init__()
+        self._settings = settings
+    def fetch(self, start, end):
+        return hours() * {factor} + self._settings.offset
+"""
+    names = {"DataSource": DataSource, "hours": hours, "__name__": "__main__"}
+    exec(cell, names)
+    return names["Mine"]
+
+
+@pytest.mark.parametrize(("factor", "offset", "ran"), [(1, 0, False), (2, 0, True), (1, 5, True)])
+def test_a_source_defined_again_is_kept_unless_its_code_or_settings_differ(factor, offset, ran):
+    settings = SimpleNamespace(offset=0)
+    t = wb.trace(DataPipeline([define_source(1)(settings)]), **JANUARY)
+    settings.offset = offset
+
+    assert ("Mine" in again(DataPipeline([define_source(factor)(settings)]), t)) is ran
+
+
+def test_an_edited_file_is_read_again(tmp_path):
+    path = tmp_path / "prices.csv"
+    path.write_text("datetime,price\n2024-01-01 00:00,1\n")
+    pipeline = DataPipeline([CsvSource(path)])
+    t = wb.trace(pipeline, **JANUARY)
+    assert again(pipeline, t) == []
+
+    path.write_text("datetime,price\n2024-01-01 00:00,2\n")
+    os.utime(path, (0, 0))
+
+    assert again(pipeline, t) == ["CsvSource", "Join"]
+
+
+def test_a_frame_edited_in_place_is_read_again():
+    frame = hours()
+    pipeline = pipeline_of(frame=frame)
+    t = wb.trace(pipeline, **JANUARY)
+
+    frame.iloc[3, 0] = -1
+
+    assert again(pipeline, t) == ["FrameSource", "Join"]
+
+
+def test_user_code_always_runs_and_later_steps_only_if_its_frame_differs():
+    notebook = {"factor": 2}
+    scale = LambdaTransformer(func=lambda df: df * notebook["factor"])
+    pipeline = pipeline_of(scale, LagTransformer("price"))
+    t = wb.trace(pipeline, **JANUARY)
+
+    assert again(pipeline, t) == ["LambdaTransformer"]
+    notebook["factor"] = 3
+    assert again(pipeline, t) == ["LambdaTransformer", "LagTransformer"]
+
+
+def test_a_subclass_of_a_built_in_is_user_code_and_an_expression_is_not():
+    class Mine(TimezoneTransformer):
+        pass
+
+    pipeline = pipeline_of(LambdaTransformer(columns={"x": "price * 2"}), Mine("UTC"))
+
+    assert again(pipeline, wb.trace(pipeline, **JANUARY)) == ["Mine"]
+
+
+def test_a_new_trace_does_not_keep_the_one_it_reused_alive():
+    pipeline = pipeline_of(Apply(lambda df: df + 1), Apply(lambda df: 1 / 0))
+    earlier = wb.trace(pipeline, **JANUARY)
+    frame = weakref.ref(earlier.steps[0].snapshots.value("Apply"))
+
+    t = wb.trace(pipeline, reuse=earlier, **JANUARY)
+    del earlier
+    gc.collect()
+
+    assert not t.ok
+    assert frame() is None

@@ -1,0 +1,39 @@
+"""Small frames and pipelines for tests."""
+
+import numpy as np
+import pandas as pd
+
+from workbench.timeseries import DataPipeline, DataSource, FrameSource, Transformer
+
+JANUARY = {"start": "2024-01-01", "end": "2024-01-31"}
+
+
+def hours(start="2024-01-01", tz="UTC", **columns):
+    columns = columns or {"price": np.arange(72.0), "load": np.arange(72.0) + 1000}
+    rows = len(next(iter(columns.values())))
+    return pd.DataFrame(columns, index=pd.date_range(start, periods=rows, freq="h", tz=tz))
+
+
+class Apply(Transformer):
+    """A user's own transformer."""
+
+    def __init__(self, function):
+        self.function = function
+
+    def transform(self, df):
+        return self.function(df)
+
+
+class Fixed(DataSource):
+    """A user's own source, which counts its calls."""
+
+    def __init__(self, answer):
+        self.answer, self.calls = answer, 0
+
+    def fetch(self, start, end):
+        self.calls += 1
+        return self.answer
+
+
+def pipeline_of(*transformers, frame=None, **options):
+    return DataPipeline([FrameSource(hours() if frame is None else frame)], transformers, **options)

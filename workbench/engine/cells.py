@@ -1,0 +1,93 @@
+"""Comparing two columns cell by cell."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+Mask = NDArray[np.bool_]
+Positions = NDArray[np.intp]
+
+SAME, CHANGED, FILLED, EMPTIED = range(4)
+_EXACT_IN_FLOAT = 2**53
+
+
+def compare_cells(before: pd.Series, after: pd.Series) -> NDArray[np.int8]:
+    """What happened to each cell of two columns that are already lined up."""
+    was_empty, is_empty = pd.isna(before.array), pd.isna(after.array)
+    states = np.zeros(len(after), np.int8)
+    both = ~(was_empty | is_empty)
+    if both.all():
+        states[_differ(before.array, after.array)] = CHANGED
+        return states
+    states[both] = _differ(before.array[both], after.array[both]) * CHANGED
+    states[was_empty & ~is_empty] = FILLED
+    states[~was_empty & is_empty] = EMPTIED
+    return states
+
+
+def same_memory(before: pd.Series, after: pd.Series) -> bool:
+    if not isinstance(before.dtype, np.dtype) or before.dtype != after.dtype:
+        return False
+    return before.to_numpy().__array_interface__ == after.to_numpy().__array_interface__
+
+
+def identical(before: pd.Series, after: pd.Series) -> bool:
+    """Whether one column can stand in for the other: the same type and the same bits."""
+    if before.dtype != after.dtype or len(before) != len(after):
+        return False
+    if same_memory(before, after):
+        return True
+    if not isinstance(before.dtype, np.dtype):
+        return bool(before.array.equals(after.array))
+    old, new = before.to_numpy(), after.to_numpy()
+    if old.dtype == object:
+        return all(type(a) is type(b) and _equal(a, b) for a, b in zip(old, new, strict=True))
+    return old.tobytes() == new.tobytes()
+
+
+def identical_frames(before: pd.DataFrame, after: pd.DataFrame) -> bool:
+    if not (same_labels(before.index, after.index) and same_labels(before.columns, after.columns)):
+        return False
+    pairs = zip(before.items(), after.items(), strict=True)
+    return all(identical(old, new) for (_, old), (_, new) in pairs)
+
+
+def same_labels(before: pd.Index, after: pd.Index) -> bool:
+    return bool(before.dtype == after.dtype and before.names == after.names) and before.equals(
+        after
+    )
+
+
+def _differ(before: Any, after: Any) -> Mask:
+    """Both arrays are free of empty cells."""
+    kinds = {before.dtype.kind, after.dtype.kind}
+    if kinds <= set("biuf"):
+        old, new = np.asarray(before), np.asarray(after)
+        differ = old != new
+        if "f" in kinds and kinds & set("iu"):
+            # numpy compares through floats, which hides the digits that a large integer lost.
+            large = np.abs(old.astype(float)) >= _EXACT_IN_FLOAT
+            differ[large] = old[large].astype(object) != new[large].astype(object)
+        return differ
+    if before.dtype == after.dtype and (
+        kinds <= set("Mm") or isinstance(before.dtype, pd.StringDtype)
+    ):
+        return np.asarray(before != after, dtype=bool)
+    return np.fromiter((not _equal(a, b) for a, b in zip(before, after, strict=True)), bool)
+
+
+def _equal(old: Any, new: Any) -> bool:
+    """For cells of any type, containers of arrays and NaN included."""
+    if old is new:
+        return True
+    if isinstance(old, dict) and isinstance(new, dict):
+        return old.keys() == new.keys() and all(_equal(old[key], new[key]) for key in old)
+    sequences = (list, tuple, np.ndarray)
+    if isinstance(old, sequences) and isinstance(new, sequences) and np.iterable(old):
+        return np.iterable(new) and len(old) == len(new) and all(map(_equal, old, new))
+    try:
+        return bool(old == new or (old != old and new != new))
+    except (TypeError, ValueError):
+        return False

@@ -1,0 +1,151 @@
+"""A pipeline of any form, described as a graph of named steps."""
+
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from graphlib import CycleError, TopologicalSorter
+from heapq import heappop, heappush
+from typing import Any, Literal, Protocol
+
+import pandas as pd
+
+from workbench.engine.columns import list_names, suggest_column
+
+StepKind = Literal["source", "join", "transform", "check", "asset"]
+
+ColumnOrigins = Mapping[Hashable, Sequence[tuple[int, Hashable]] | None]
+"""Output column to the (input's position, column) pairs that it is made from; `None` if unknown."""
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    name: str
+    kind: StepKind
+    function: Callable[..., Any]
+    """Sync or async. It is called with the values of `inputs`, in order."""
+    inputs: tuple[str, ...] = ()
+    columns_from: tuple[str, ...] = ()
+    """Earlier steps whose column names follow the inputs as arguments; their data may be gone."""
+    after: tuple[str, ...] = ()
+    """Steps that must succeed first, although their values are not needed."""
+
+    user_code: bool = True
+    """In a trace, user code works on copies, and runs every time unless it is a source."""
+    reuse_key: Callable[[], str] | None = None
+    """A digest of all that decides the value apart from the inputs; `None` means never reuse."""
+    input_files: Callable[[], str] | None = None
+    """A digest of the sizes and modification times of the files that the step reads."""
+    concurrent: bool = False
+    """Whether it may run beside other steps. The rest run one at a time, in order."""
+    retry: Callable[[int, Exception], float | None] | None = None
+    """Given the count of attempts made and the error: seconds to wait, or `None` to give up."""
+
+    title: str = ""
+    group: str = ""
+    settings: str = ""
+    timezone: str | None = None
+    """The zone of a naive index in this step's frame, where that is not the plan's."""
+    to_frame: Callable[[Any], pd.DataFrame] | None = None
+    """How to show a value that is not a frame. An iterator arrives as a list."""
+    column_origins: Callable[[Sequence[Sequence[Hashable]]], ColumnOrigins | None] | None = None
+    """Called with the column names of each input."""
+
+    @property
+    def needs(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys((*self.inputs, *self.columns_from, *self.after)))
+
+
+@dataclass(frozen=True)
+class Argument:
+    """A run argument, described so that a view can offer a control for it."""
+
+    name: str
+    kind: Literal["date", "integer"]
+    value: Any = None
+    suggested: Any = None
+    """What a view fills in when there is no value."""
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    steps: Sequence[Step]
+    name: str = "pipeline"
+    form: str = ""
+    """A label for people. Views decide what to show by `capabilities`, never by this."""
+    result: str | None = None
+    """The step whose value is the outcome of a run."""
+    timezone: str | None = None
+    arguments: Sequence[Argument] = ()
+    capabilities: frozenset[str] = frozenset()
+    unready: str | None = None
+    """Why this plan can be shown but not run, such as a missing argument."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "steps", _in_order(self.steps))
+
+    @cached_property
+    def by_name(self) -> Mapping[str, Step]:
+        return {step.name: step for step in self.steps}
+
+    def step(self, name: str) -> Step:
+        if name not in self.by_name:
+            raise UnknownStepError(
+                f"There is no step {name!r}. {suggest_column(name, self.by_name)}"
+                f"The steps are {list_names(list(self.by_name), limit=30)}."
+            )
+        return self.by_name[name]
+
+
+class UnknownStepError(KeyError):
+    def __str__(self) -> str:
+        return str(self.args[0])
+
+
+class Plannable(Protocol):
+    def _plan_(self, *, preview: bool, **arguments: Any) -> Plan:
+        """Describe a run, fetching nothing. The steps of a preview write nothing."""
+
+
+def plan_of(pipeline: Plannable | Plan, **arguments: Any) -> Plan:
+    """The preview plan of a pipeline of any form."""
+    if isinstance(pipeline, Plan):
+        if arguments:
+            raise TypeError(f"A Plan has its arguments already; remove {', '.join(arguments)}.")
+        return pipeline
+    if not hasattr(type(pipeline), "_plan_"):
+        raise TypeError(f"Expected a pipeline, such as a DataPipeline, not {type(pipeline)}.")
+    return pipeline._plan_(preview=True, **arguments)
+
+
+def number_repeats(names: Iterable[str]) -> list[str]:
+    """`a, b, a` becomes `a, b, a#2`."""
+    seen: Counter[str] = Counter()
+    numbered = []
+    for name in names:
+        seen[name] += 1
+        numbered.append(name if seen[name] == 1 else f"{name}#{seen[name]}")
+    return numbered
+
+
+def _in_order(steps: Sequence[Step]) -> tuple[Step, ...]:
+    """Each step after those it needs, and otherwise as listed."""
+    position = {step.name: index for index, step in enumerate(steps)}
+    for index, step in enumerate(steps):
+        if position[step.name] != index:
+            raise ValueError(f"Two steps are named {step.name!r}. Rename one.")
+        if unknown := [name for name in step.needs if name not in position]:
+            raise ValueError(f"Step {step.name!r} needs {unknown}, which the plan does not have.")
+    graph = TopologicalSorter({step.name: step.needs for step in steps})
+    try:
+        graph.prepare()
+    except CycleError as error:
+        raise ValueError(f"These steps form a cycle: {' → '.join(error.args[1])}.") from None
+    ready: list[int] = []
+    ordered = []
+    while graph.is_active():
+        for name in graph.get_ready():
+            heappush(ready, position[name])
+        ordered.append(steps[heappop(ready)])
+        graph.done(ordered[-1].name)
+    return tuple(ordered)

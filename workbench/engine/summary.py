@@ -1,0 +1,90 @@
+"""Plans and traces as text and as static HTML. Neither holds a time, so both can be tested."""
+
+from collections.abc import Iterable, Sequence
+from html import escape
+from typing import TYPE_CHECKING
+
+from workbench.engine.plan import Plan
+from workbench.engine.steps import TracedStep
+from workbench.engine.wording import count
+
+if TYPE_CHECKING:
+    from workbench.engine.trace import Trace
+
+_FINDINGS_SHOWN = 10
+
+
+def plan_text(plan: Plan) -> str:
+    steps = (f"  {step.settings or step.name}" for step in plan.steps)
+    return "\n".join([f"{_heading(plan)}: {count(len(plan.steps), 'step')}, not run", *steps])
+
+
+def plan_html(plan: Plan) -> str:
+    rows = ((step.name, step.settings) for step in plan.steps)
+    return (
+        f"<p><b>{escape(_heading(plan))}</b>: not run</p>{html_table(['Step', 'Settings'], rows)}"
+    )
+
+
+def trace_text(trace: "Trace", *, with_diffs: bool = True) -> str:
+    steps = trace.steps
+    width = max((len(step.name) for step in steps), default=0)
+    lines = [f"{_heading(trace.plan)}: {_verdict(steps, trace.cancelled)}"]
+    lines += [
+        f"  {_mark(step)} {step.name:<{width}}  {step.outcome(with_diff=with_diffs)}"
+        for step in steps
+    ]
+    return "\n".join(lines + [f"  {line}" for line in _finding_lines(steps)])
+
+
+def trace_html(trace: "Trace", *, with_diffs: bool = True) -> str:
+    steps = trace.steps
+    rows = ((_mark(step), step.name, step.outcome(with_diff=with_diffs)) for step in steps)
+    findings = "".join(f"<li>{escape(line)}</li>" for line in _finding_lines(steps))
+    return (
+        f"<p><b>{escape(_heading(trace.plan))}</b>: {escape(_verdict(steps, trace.cancelled))}</p>"
+        + html_table(["", "Step", "Outcome"], rows)
+        + (f'<ul class="tex2jax_ignore mathjax_ignore">{findings}</ul>' if findings else "")
+    )
+
+
+def html_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    def line(tag: str, cells: Sequence[object]) -> str:
+        shown = (f'<{tag} style="text-align:left">{escape(str(cell))}</{tag}>' for cell in cells)
+        return f"<tr>{''.join(shown)}</tr>"
+
+    body = "".join(line("td", row) for row in rows)
+    # The classes stop Jupyter from typesetting text between two dollar signs.
+    return (
+        '<table class="tex2jax_ignore mathjax_ignore">'
+        f"<thead>{line('th', header)}</thead><tbody>{body}</tbody></table>"
+    )
+
+
+def _heading(plan: Plan) -> str:
+    given = [f"{a.name}={a.value}" for a in plan.arguments if a.value is not None]
+    facts = ", ".join(filter(None, [*given, plan.timezone]))
+    return f"{plan.name} ({facts})" if facts else plan.name
+
+
+def _verdict(steps: Sequence[TracedStep], cancelled: bool) -> str:
+    if failed := [step.name for step in steps if step.error]:
+        return f"failed at {', '.join(failed)}"
+    findings = sum(len(step.reported_findings) for step in steps)
+    return (
+        "cancelled" if cancelled else f"{count(len(steps), 'step')}, {count(findings, 'finding')}"
+    )
+
+
+def _mark(step: TracedStep) -> str:
+    if not step.succeeded:
+        return "✕" if step.error else "–"
+    return "!" if step.reported_findings else "✓"
+
+
+def _finding_lines(steps: Sequence[TracedStep]) -> list[str]:
+    findings = [finding for step in steps for finding in step.reported_findings]
+    findings.sort(key=lambda finding: finding.level != "error")
+    lines = [f"{finding.level}: {finding.message}" for finding in findings[:_FINDINGS_SHOWN]]
+    hidden = len(findings) - _FINDINGS_SHOWN
+    return [*lines, f"and {hidden:,} more"] if hidden > 0 else lines

@@ -1,0 +1,35 @@
+"""Telling the user's own code from libraries'."""
+
+import site
+import sys
+import sysconfig
+import traceback
+from functools import cache
+from pathlib import Path
+
+
+@cache
+def _library_folders() -> tuple[Path, ...]:
+    folders = [*site.getsitepackages(), site.getusersitepackages(), sysconfig.get_path("stdlib")]
+    return (*map(Path, folders), Path(__file__).parents[1])
+
+
+def is_user_file(filename: str) -> bool:
+    # Compiled extensions report relative source paths, and frozen modules a bracketed name.
+    if filename.endswith((".pyx", ".pxi", ".pxd")) or filename.startswith("<frozen "):
+        return False
+    return not any(Path(filename).is_relative_to(folder) for folder in _library_folders())
+
+
+def is_user_class(cls: type) -> bool:
+    filename = getattr(sys.modules.get(cls.__module__), "__file__", None)
+    return cls.__module__ == "__main__" or bool(filename and is_user_file(filename))
+
+
+def user_frames(error: BaseException) -> list[traceback.FrameSummary]:
+    """The lines of the user's own code that an error passed through, deepest last."""
+    frames = traceback.extract_tb(error.__traceback__)
+    own = [frame for frame in frames if frame.line and is_user_file(frame.filename)]
+    if not own and error.__cause__ is not None:
+        return user_frames(error.__cause__)
+    return own

@@ -1,0 +1,128 @@
+"""`DataPipeline`: sources, joined on time, then transformed and checked."""
+
+from collections.abc import Iterable
+from typing import Any, Literal, Self
+
+import pandas as pd
+
+from workbench.engine.checks import ValidationResult
+from workbench.engine.plan import Plan
+from workbench.engine.run import run
+from workbench.engine.summary import plan_text
+from workbench.timeseries.dates import DateLike, resolve_range
+from workbench.timeseries.planning import Stages, make_plan
+from workbench.timeseries.scope import FollowsPipelineZone
+from workbench.timeseries.sources.base import DataSource
+from workbench.timeseries.transformers.base import Transformer
+from workbench.timeseries.validators.base import Validator
+from workbench.timeseries.zones import check_zone
+
+
+class DataPipeline:
+    """Fetch time series, join them on their timestamps, transform the frame and check it.
+
+    `timezone` is the market's: dates given to `run` are its local days, and components with no
+    zone of their own follow it. `on_invalid="raise"` makes a failed check stop `run`.
+    """
+
+    def __init__(
+        self,
+        sources: Iterable[DataSource] | None = None,
+        transformers: Iterable[Transformer] | None = None,
+        validators: Iterable[Validator] | None = None,
+        source_validators: Iterable[Validator] | None = None,
+        timezone: str | None = None,
+        on_invalid: Literal["warn", "raise"] = "warn",
+        *,
+        name: str = "DataPipeline",
+    ) -> None:
+        self.sources = _listed(sources, "sources")
+        self.transformers = _listed(transformers, "transformers")
+        self.validators = _listed(validators, "validators")
+        self.source_validators = _listed(source_validators, "source_validators")
+        self.timezone = timezone
+        self.on_invalid = on_invalid
+        self.name = name
+        self.validation_results: dict[str, ValidationResult] = {}
+        self._check_settings()
+        for component in (*self.sources, *self.transformers):
+            self._adopt(component)
+
+    def add_source(self, source: DataSource) -> Self:
+        return self._add(self.sources, source, DataSource)
+
+    def add_transformer(self, transformer: Transformer) -> Self:
+        return self._add(self.transformers, transformer, Transformer)
+
+    def add_validator(self, validator: Validator) -> Self:
+        """Check the final frame."""
+        return self._add(self.validators, validator, Validator)
+
+    def add_source_validator(self, validator: Validator) -> Self:
+        """Check the joined sources, before any transformer."""
+        return self._add(self.source_validators, validator, Validator)
+
+    def resolve_range(self, start: DateLike, end: DateLike) -> tuple[pd.Timestamp, pd.Timestamp]:
+        """The instants that `run` would cover, in UTC and with the end excluded."""
+        return resolve_range(start, end, self.timezone)
+
+    def run(self, start: DateLike, end: DateLike) -> pd.DataFrame:
+        """The final frame. An `end` that is a date is included whole; an instant is excluded."""
+        self.validation_results = {}
+        return run(self._plan_(preview=False, start=start, end=end))
+
+    def _plan_(
+        self, *, preview: bool, start: DateLike | None = None, end: DateLike | None = None
+    ) -> Plan:
+        self._check_settings()
+        stages = Stages(self.sources, self.source_validators, self.transformers, self.validators)
+        return make_plan(
+            stages,
+            name=self.name,
+            timezone=self.timezone,
+            start=start,
+            end=end,
+            stop_if_invalid=self.on_invalid == "raise",
+            results=None if preview else self.validation_results,
+        )
+
+    def _add(self, stage: list[Any], component: Any, base: type) -> Self:
+        if not isinstance(component, base):
+            given = "the class itself" if isinstance(component, type) else type(component).__name__
+            raise TypeError(f"Expected an instance of a {base.__name__} subclass, not {given}.")
+        self._check_zone_of(component)
+        self._adopt(component)
+        stage.append(component)
+        return self
+
+    def _adopt(self, component: object) -> None:
+        if isinstance(component, FollowsPipelineZone):
+            component._adopted_timezone = self.timezone
+
+    def _check_settings(self) -> None:
+        if self.timezone is not None:
+            check_zone(self.timezone)
+        if self.on_invalid not in ("warn", "raise"):
+            raise ValueError(f"`on_invalid` is 'warn' or 'raise', not {self.on_invalid!r}.")
+        for component in (*self.sources, *self.transformers):
+            self._check_zone_of(component)
+
+    def _check_zone_of(self, component: object) -> None:
+        own = component.own_timezone if isinstance(component, FollowsPipelineZone) else None
+        if own and self.timezone and own != self.timezone:
+            raise ValueError(
+                f"{type(component).__name__} is set to {own}, but the pipeline's zone is "
+                f"{self.timezone}. Leave the component's zone unset, so that it follows."
+            )
+
+    def __repr__(self) -> str:
+        try:
+            return plan_text(self._plan_(preview=True))
+        except (TypeError, ValueError) as error:
+            return f"{self.name}: {error}"
+
+
+def _listed(components: Iterable[Any] | None, name: str) -> list[Any]:
+    if components is not None and not isinstance(components, Iterable):
+        raise TypeError(f"`{name}` takes a list. Write {name}=[{type(components).__name__}(...)].")
+    return list(components or ())

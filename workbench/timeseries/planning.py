@@ -1,0 +1,213 @@
+"""A `DataPipeline`'s components as the steps of a plan."""
+
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, replace
+from datetime import date, timedelta
+from functools import partial
+from typing import Any
+
+import pandas as pd
+
+from workbench.engine.checks import ValidationResult
+from workbench.engine.component import describe, is_builtin, parameters
+from workbench.engine.fingerprint import fingerprint, fingerprint_files
+from workbench.engine.plan import Argument, ColumnOrigins, Plan, Step, StepKind, number_repeats
+from workbench.timeseries.checking import CheckStage
+from workbench.timeseries.dates import DateLike, resolve_range
+from workbench.timeseries.fetching import fetch, join, join_origins
+from workbench.timeseries.scope import RunScope
+from workbench.timeseries.sources.base import DataSource
+from workbench.timeseries.transformers.base import Transformer
+from workbench.timeseries.transformers.dst_normalize import DSTNormalizeTransformer
+from workbench.timeseries.transformers.timezone import TimezoneTransformer
+from workbench.timeseries.validators.base import Validator
+
+JOIN = "Join"
+
+
+@dataclass(frozen=True)
+class Stages:
+    sources: Sequence[DataSource]
+    source_validators: Sequence[Validator]
+    transformers: Sequence[Transformer]
+    validators: Sequence[Validator]
+
+
+def make_plan(
+    stages: Stages,
+    *,
+    name: str,
+    timezone: str | None,
+    start: DateLike | None,
+    end: DateLike | None,
+    stop_if_invalid: bool,
+    results: dict[str, ValidationResult] | None,
+) -> Plan:
+    """`results` is where a real run stores its checks' results, and is `None` for a preview."""
+    unready = None
+    if not stages.sources:
+        unready = "The pipeline has no sources. Add one with `add_source`."
+    elif start is None or end is None:
+        unready = "Give both `start` and `end`, such as start='2024-01-01', end='2024-01-31'."
+    bounds = (
+        (pd.NaT, pd.NaT) if start is None or end is None else resolve_range(start, end, timezone)
+    )
+    periods = {
+        column: period
+        for source in stages.sources
+        if isinstance(source, DataSource)
+        for column, period in source.column_periods().items()
+    }
+    builder = _Builder(stages, RunScope(timezone, *bounds, periods), stop_if_invalid, results)
+    yesterday = date.today() - timedelta(days=1)
+    return Plan(
+        builder.steps,
+        name=name,
+        form="time series",
+        result=builder.frame,
+        timezone=timezone or builder.zone,
+        arguments=(
+            Argument("start", "date", start, yesterday - timedelta(days=29)),
+            Argument("end", "date", end, yesterday),
+        ),
+        capabilities=frozenset({"time_index"}),
+        unready=unready,
+    )
+
+
+class _Builder:
+    def __init__(
+        self,
+        stages: Stages,
+        scope: RunScope,
+        stop_if_invalid: bool,
+        results: dict[str, ValidationResult] | None,
+    ) -> None:
+        self.scope, self.stop_if_invalid, self.results = scope, stop_if_invalid, results
+        listed = (stages.source_validators, stages.transformers, stages.validators)
+        components = [*stages.sources, *(component for stage in listed for component in stage)]
+        self.names = iter(number_repeats([JOIN, *(type(c).__name__ for c in components)])[1:])
+        self.steps: list[Step] = []
+        self.frame = JOIN
+        self.zone = scope.timezone
+        self.add_sources(stages.sources)
+        self.add_checks(stages.source_validators, "source_validators", "Source checks")
+        for transformer in stages.transformers:
+            self.add_transformer(transformer)
+        self.add_checks(stages.validators, "validators", "Checks")
+
+    def add_sources(self, sources: Sequence[DataSource]) -> None:
+        # A source knows nothing of the others, so their declared periods must not refetch it.
+        scope = replace(self.scope, periods={})
+        for source in sources:
+            self.add(
+                source,
+                "source",
+                partial(fetch, source, scope),
+                group="Sources",
+                concurrent=True,
+                reuse_key=partial(_source_key, source, scope),
+                input_files=partial(fingerprint_files, _settings(source)),
+            )
+        labels = [f"{type(source).__name__} #{n}" for n, source in enumerate(sources, start=1)]
+        self.steps.append(
+            Step(
+                JOIN,
+                "join",
+                partial(join, labels),
+                inputs=tuple(step.name for step in self.steps),
+                user_code=False,
+                reuse_key=lambda: JOIN,
+                group="Sources",
+                settings="Join on the timestamp",
+                column_origins=join_origins,
+            )
+        )
+
+    def add_transformer(self, transformer: Transformer) -> None:
+        if isinstance(transformer, TimezoneTransformer):
+            self.zone = transformer.target_tz or self.zone
+        elif isinstance(transformer, DSTNormalizeTransformer):
+            self.zone = transformer.tz or self.zone
+        declared = isinstance(transformer, Transformer)
+        self.add(
+            transformer,
+            "transform",
+            partial(_transform, transformer, self.scope),
+            inputs=(self.frame,),
+            columns_from=(JOIN,),
+            group="Transforms",
+            user_code=not declared or transformer.holds_user_code,
+            column_origins=partial(_origins, transformer) if declared else None,
+        )
+        self.frame = self.steps[-1].name
+
+    def add_checks(self, validators: Sequence[Validator], stage_name: str, group: str) -> None:
+        keys = number_repeats(f"{stage_name}.{type(check).__name__}" for check in validators)
+        stage = CheckStage(keys, self.scope, self.stop_if_invalid, self.results)
+        for key, validator in zip(keys, validators, strict=True):
+            function = partial(stage.check, key, validator)
+            self.add(
+                validator,
+                "check",
+                function,
+                inputs=(self.frame,),
+                columns_from=(JOIN,),
+                group=group,
+            )
+
+    def add(
+        self, component: object, kind: StepKind, function: Callable[..., Any], **options: Any
+    ) -> None:
+        name = next(self.names)
+        stem, mark, number = name.partition("#")
+        if kind != "source":
+            stem = stem.removesuffix("Transformer").removesuffix("Validator") or stem
+            if self.results is not None:
+                # A real run goes no further than a check that stops it.
+                options["after"] = (self.steps[-1].name,)
+        defaults: dict[str, Any] = {
+            "title": f"{stem} {mark}{number}".strip(),
+            "settings": describe(component),
+            "timezone": self.zone,
+            "user_code": not is_builtin(component),
+            "reuse_key": partial(fingerprint, [component, self.scope]),
+        }
+        self.steps.append(Step(name, kind, function, **defaults | options))
+
+
+def _settings(source: DataSource) -> dict[str, Any]:
+    # A user's class may keep a setting in a private attribute.
+    return parameters(source) | ({} if is_builtin(source) else getattr(source, "__dict__", {}))
+
+
+def _source_key(source: DataSource, scope: RunScope) -> str:
+    declared: Any = None if is_builtin(source) else getattr(source, "get_cache_config", dict)()
+    return fingerprint([type(source), _settings(source), declared, scope])
+
+
+def _transform(
+    transformer: Transformer, scope: RunScope, frame: pd.DataFrame, delivered: Sequence[Hashable]
+) -> pd.DataFrame:
+    if not len(delivered):
+        return frame
+    with scope.active():
+        result = transformer.transform(frame.copy(deep=False))
+    if not isinstance(result, pd.DataFrame):
+        raise TypeError(
+            f"{type(transformer).__name__}.transform returned {type(result).__name__}. "
+            "Return the DataFrame."
+        )
+    return result
+
+
+def _origins(
+    transformer: Transformer, columns: Sequence[Sequence[Hashable]]
+) -> ColumnOrigins | None:
+    declared = transformer.column_origins(columns[0]) if columns[0] else {}
+    if declared is None:
+        return None
+    return {
+        column: None if origins is None else [(0, origin) for origin in origins]
+        for column, origins in declared.items()
+    }
