@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Hashable, Iterator
+from contextlib import suppress
 from datetime import date, datetime, timedelta
-from functools import cache
+from functools import lru_cache
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
@@ -14,18 +15,18 @@ from workbench.engine.checks import ValidationResult
 from workbench.engine.columns import list_names, suggest_column
 from workbench.engine.component import Names, component
 from workbench.engine.findings import Level
-from workbench.timeseries.clock import HOUR, to_wall
 from workbench.timeseries.dates import Side, resolve_bound
 from workbench.timeseries.durations import parse_duration
 from workbench.timeseries.scope import RunScope, current_scope
 from workbench.timeseries.validators.base import Validator, join_marks
+from workbench.timeseries.validators.bounds import fill_in, on_index, run_range
 from workbench.timeseries.validators.grid import Step
+from workbench.timeseries.validators.order import check_order
 from workbench.timeseries.validators.outages import Bounds, Measurement, Timeline
 from workbench.timeseries.validators.reading import columns_at, positions_of, read_clock
 from workbench.timeseries.validators.wording import counted, lasting, when
 
-_DUPLICATES_LISTED = 10
-_WIDEST_UTC_OFFSET = 14 * HOUR
+_PATTERNS_KEPT = 128
 _INFO_DEFAULTS = {
     "freq": None,
     "coverage": 0.0,
@@ -66,7 +67,8 @@ class CoverageValidator(Validator):
 
     columns: Names | None = Field(default=None, description="Columns to check. Default: all.")
     start: Bound = Field(
-        default=None, description="Expect values from here. Default: see the run, or the column."
+        default=None,
+        description="Expect values from here. Default: the run's start or first value.",
     )
     end: Bound = Field(default=None, description="Expect values up to here. A day is included.")
     freq: Length = Field(
@@ -91,7 +93,7 @@ class CoverageValidator(Validator):
             for name in dict.fromkeys(self.columns):
                 result.add_error(f"{name}: no values", column=name)
         elif timeline := _read_timeline(df, result):
-            _check_order(timeline, result)
+            check_order(timeline, result)
             self._check_names(df, result)
             self._check_columns(df, timeline, result)
         return result
@@ -101,14 +103,14 @@ class CoverageValidator(Validator):
         if timeline is None:
             return super().marks(df)
 
-        @cache
+        @lru_cache(_PATTERNS_KEPT)
         def outages(measured: Measurement) -> dict[str, Any]:
             start, end = (
                 timeline.clock.index_at(measured.grid.instants(slots)) for slots in measured.gaps.T
             )
             lengths, which = np.unique(measured.gap_lengths, return_inverse=True)
             labels = [f"{measured.grid.step.times(length)} missing" for length in lengths.tolist()]
-            level = "error" if self._breaches(measured) or not measured.has_values else "warning"
+            level = "error" if self._breaches(measured) or not measured.coverage else "warning"
             return {"start": start, "end": end, "level": level, "label": np.array(labels)[which]}
 
         return join_marks(
@@ -128,7 +130,7 @@ class CoverageValidator(Validator):
     def _check_columns(
         self, df: pd.DataFrame, timeline: Timeline, result: ValidationResult
     ) -> None:
-        @cache
+        @lru_cache(_PATTERNS_KEPT)
         def judge(measured: Measurement, step_known: bool) -> tuple[list[_Remark], dict[str, Any]]:
             return list(self._remarks(measured, timeline, step_known)), _stats(measured, timeline)
 
@@ -160,39 +162,41 @@ class CoverageValidator(Validator):
         scope = current_scope()
         step = Step.parse(self.freq) if self.freq else None
         own = self._bound("start", timeline, scope), self._bound("end", timeline, scope)
-        named_source = _fill_in(own, _run_range(timeline, scope)) if scope else own
+        named_source = fill_in(own, run_range(timeline, scope)) if scope else own
         on_run_range = scope.source_columns if scope and self.columns else frozenset()
-        periods = {name: Step.parse(text) for name, text in scope.periods.items()} if scope else {}
+        periods = dict(_declared_steps(scope)) if scope else {}
         stamped = df.index.notna() if df.index.hasnans else slice(None)
         wanted = None if self.columns is None else positions_of(df, dict.fromkeys(self.columns))
+
         # A wide frame has few distinct patterns of empty cells, and each is measured once.
-        seen: dict[tuple[bytes, Step | None, Bounds], Measurement | None] = {}
+        @lru_cache(_PATTERNS_KEPT)
+        def measure(pattern: bytes, period: Step | None, bounds: Bounds) -> Measurement | None:
+            has_value = np.unpackbits(np.frombuffer(pattern, np.uint8), count=len(df)).view(bool)
+            return timeline.measure(has_value[stamped], step, period, bounds)
+
         for name, column in columns_at(df, range(df.shape[1]) if wanted is None else wanted):
-            has_value = pd.notna(column.values)[stamped]
-            period = periods.get(str(name))
+            period = periods.get(name)
             bounds = named_source if name in on_run_range else own
-            key = (np.packbits(has_value).tobytes(), period, bounds)
-            if key not in seen:
-                seen[key] = timeline.measure(has_value, step, period, bounds)
-            measured = seen[key]
+            measured = measure(np.packbits(pd.notna(column.array)).tobytes(), period, bounds)
             yield name, measured, measured is not None and measured.grid.step in (step, period)
 
     def _bound(self, side: Side, timeline: Timeline, scope: RunScope | None) -> int | None:
         if (value := getattr(self, side)) is None:
             return None
         zone = scope.timezone if scope else None
-        return _on_index(resolve_bound(value, side, zone), side, timeline, zone)
+        return on_index(resolve_bound(value, side, zone), side, timeline, zone)
 
     def _remarks(
         self, measured: Measurement, timeline: Timeline, step_known: bool
     ) -> Iterator[_Remark]:
         step = measured.grid.step
         start, _, end = map(timeline.label, measured.longest_gap)
-        if not measured.has_values:
-            yield _Remark("error", "no values", start, end)
-            return
-        if not measured.expected:
+        if measured.range_is_empty:
             yield _Remark("warning", "no values are expected between `start` and `end`")
+            return
+        if not measured.coverage:
+            within = f" from {when(start)} to {when(end)}" if measured.has_values else ""
+            yield _Remark("error", f"no values{within}", start, end)
             return
         if measured.first_off_grid is not None:
             first = timeline.label(measured.first_off_grid)
@@ -242,57 +246,10 @@ def _read_timeline(df: pd.DataFrame, result: ValidationResult) -> Timeline | Non
     return Timeline(clock, scope.timezone if scope else None) if clock else None
 
 
-def _on_index(bound: pd.Timestamp, side: Side, timeline: Timeline, zone: str | None) -> int:
-    """The bound as the index counts time: a naive one in a pipeline shows its wall clock."""
-    if timeline.clock.zone is not None:
-        return bound.value
-    # An end at the very moment that clocks change belongs to the time before it.
-    inward = int(side == "end")
-    return int(to_wall(np.array([bound.value - inward]), zone)[0]) + inward
-
-
-def _run_range(timeline: Timeline, scope: RunScope) -> tuple[int, int]:
-    start = _on_index(scope.start, "start", timeline, scope.timezone)
-    end = _on_index(scope.end, "end", timeline, scope.timezone)
-    if timeline.clock.zone is None and scope.timezone is None and timeline.step:
-        # Only a transformer knew this wall clock's zone, so a UTC offset is not taken for a gap.
-        first, after = int(timeline.stamps[0]), int(timeline.stamps[-1]) + timeline.step.length
-        start = first if abs(first - start) <= _WIDEST_UTC_OFFSET else start
-        end = after if abs(after - end) <= _WIDEST_UTC_OFFSET else end
-    return start, end
-
-
-def _fill_in(bounds: Bounds, defaults: tuple[int, int]) -> Bounds:
-    start, end = (
-        usual if own is None else own for own, usual in zip(bounds, defaults, strict=True)
-    )
-    return start, end
-
-
-def _check_order(timeline: Timeline, result: ValidationResult) -> None:
-    index = timeline.clock.index
-    result.info["duplicate_count"] = extra = len(index) - len(timeline.stamps)
-    if extra:
-        result.info["duplicates"] = listed = list(
-            index[index.duplicated()].unique()[:_DUPLICATES_LISTED]
-        )
-        result.add_error(
-            f"{counted(extra, 'duplicate timestamp')}, the first at {when(listed[0])}",
-            **_row_at(listed[0], timeline),
-        )
-    backwards = np.flatnonzero(np.diff(timeline.clock.instants) < 0)
-    result.info["unsorted_count"] = len(backwards)
-    if backwards.size:
-        first = index[backwards[0] + 1]
-        result.add_error(
-            f"{counted(len(backwards), 'row')} out of time order, the first at {when(first)}",
-            **_row_at(first, timeline),
-        )
-
-
-def _row_at(label: pd.Timestamp, timeline: Timeline) -> dict[str, Any]:
-    end = label + pd.Timedelta(timeline.step.length) if timeline.step else None
-    return {"start": label, "end": end}
+def _declared_steps(scope: RunScope) -> Iterator[tuple[Hashable, Step]]:
+    for name, period in scope.periods.items():
+        with suppress(ValueError):  # Business days, for one, make no even grid.
+            yield name, Step.parse(period)
 
 
 def _stats(measured: Measurement, timeline: Timeline) -> dict[str, Any]:
@@ -303,7 +260,7 @@ def _stats(measured: Measurement, timeline: Timeline) -> dict[str, Any]:
         "coverage": measured.coverage,
     }
     if not measured.expected:
-        return {} if measured.has_values else {"freq": measured.grid.step.text, **counts}
+        return {} if measured.range_is_empty else {"freq": measured.grid.step.text, **counts}
     return {
         "freq": measured.grid.step.text,
         "start": timeline.label(measured.start),

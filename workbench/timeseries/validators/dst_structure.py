@@ -8,7 +8,16 @@ from pydantic import Field
 
 from workbench.engine.checks import ValidationResult
 from workbench.engine.component import component
-from workbench.timeseries.clock import DAY, HOUR, Clock, Ints, midnights, to_index
+from workbench.timeseries.clock import (
+    DAY,
+    HOUR,
+    NO_TIME,
+    Clock,
+    Ints,
+    midnights,
+    to_index,
+    to_instants,
+)
 from workbench.timeseries.durations import Duration, commonest_spacing, format_step, parse_duration
 from workbench.timeseries.validators.base import Validator, join_marks
 from workbench.timeseries.validators.reading import read_clock
@@ -88,11 +97,12 @@ class DSTStructureValidator(Validator):
         rows = np.bincount(day, minlength=len(lengths))
         slots = _distinct((clock.instants - edges[day]) // step, day)
         if step > HOUR and DAY % step == 0:
-            # Bins of several hours may keep to the wall clock, and then every day has as many.
-            on_wall = _distinct(clock.slot(step), day)
+            # Bins of several hours may keep to the wall clock instead of elapsed time.
+            wall = numbers[:-1, None] * DAY + np.arange(0, DAY, step)
+            exists = to_instants(wall.ravel(), clock.zone)[0].reshape(wall.shape) != NO_TIME
             aligned = np.bincount(day, clock.off_grid(step)) == 0
-            expected[aligned & (rows == DAY // step) & (lengths > DAY)] = DAY // step
-            slots = np.maximum(slots, on_wall)
+            expected = np.where(aligned & (rows == exists.sum(axis=1)), rows, expected)
+            slots = np.maximum(slots, _distinct(clock.slot(step), day))
         is_edge = np.isin(np.arange(len(rows)), [0, len(rows) - 1]) & self.allow_partial_edges
         partial = is_edge & (rows < expected)
         # A doubled row must not make up for an absent one.
@@ -122,9 +132,9 @@ def _distinct(slots: Ints, day: Ints) -> Ints:
 
 
 def _fault(day: Any) -> str:
-    text = (
-        f"{counted(day.rows, 'distinct row' if day.doubled else 'row')}, {day.expected:,} expected"
-    )
+    text = f"{counted(day.rows, 'row')}, {day.expected:,} expected"
+    if day.doubled:
+        text = f"its rows fill only {day.rows:,} of {day.expected:,} slots"
     if day.hours != 24:
         text += f" on a {day.hours:g}-hour day"
     return text + ("; the data starts or ends within it" if day.level == "warning" else "")

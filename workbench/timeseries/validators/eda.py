@@ -41,10 +41,9 @@ class EdaValidator(Validator):
             return result
         if self.columns:
             positions = positions_of(df, self.columns)
-            for name in self.columns:
-                if name not in df.columns:
-                    hint = suggest_column(name, df.columns)
-                    result.add_warning(f"No column {name!r}. {hint}".strip(), column=name)
+            for absent in (name for name in self.columns if name not in df.columns):
+                hint = suggest_column(absent, df.columns)
+                result.add_warning(f"No column {absent!r}. {hint}".strip(), column=absent)
         else:
             positions = [at for at, dtype in enumerate(df.dtypes) if dtype.kind in "iufm"]
             if not positions:
@@ -77,7 +76,7 @@ def _describe(name: Hashable, column: pd.Series, result: ValidationResult) -> tu
         return int(column.count()), [math.nan] * len(STATISTICS)
     count, statistics = summarise(as_floats(column))
     if kind in "iu" and count:
-        statistics[:2] = int(column.values.min()), int(column.values.max())
+        statistics[:2] = int(column.array.min()), int(column.array.max())
     return count, statistics
 
 

@@ -8,7 +8,16 @@ from functools import cached_property
 
 import numpy as np
 
-from workbench.timeseries.clock import DAY, HOUR, Ints, Mask, first_instants, to_wall
+from workbench.timeseries.clock import (
+    DAY,
+    HOUR,
+    NO_TIME,
+    Ints,
+    Mask,
+    first_instants,
+    to_instants,
+    to_wall,
+)
 from workbench.timeseries.durations import commonest_spacing, format_step, parse_duration
 from workbench.timeseries.validators.wording import counted, lasting
 
@@ -27,10 +36,11 @@ class Step:
 
     @classmethod
     def parse(cls, text: str) -> "Step":
-        if calendar := re.fullmatch(r"([1-9]\d?)?([MQY])[SE]", text.strip()):
+        if calendar := re.fullmatch(r"([1-9]\d?)?([MQY])[SE](-[A-Z]{3})?", text.strip()):
             months = int(calendar[1] or 1) * _MONTHS_IN[calendar[2]]
             return cls(text, months * _MEAN_MONTH, months)
-        return cls(text, parse_duration(text))
+        # A grid is in phase with the values, so the weekday in `W-MON` adds nothing.
+        return cls(text, parse_duration(re.sub(r"W-[A-Z]{3}$", "W", text)))
 
     def times(self, count: int) -> str:
         """That many steps, in words."""
@@ -70,6 +80,12 @@ class Grid:
         else:
             slots = (wall - self._anchor_wall) // self.step.length
         return slots, (self.instants(slots) == instants) | (instants == self.anchor)
+
+    def is_skipped(self, slots: Ints) -> Mask:
+        """The slots within a day whose wall time a clock change leaves out."""
+        if self.step.length >= DAY:
+            return np.zeros(len(slots), bool)
+        return to_instants(self._anchor_wall + slots * self.step.length, self.zone)[0] == NO_TIME
 
     def first_slot_from(self, instant: int) -> int:
         slot = int(self.locate(np.array([instant]))[0][0])

@@ -1,6 +1,6 @@
 """Measuring which of a column's expected stamps have no value."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -20,6 +20,7 @@ class Measurement:
 
     grid: Grid
     has_values: bool
+    range_is_empty: bool = False
     start: int = 0
     end: int = 0
     expected: int = 0
@@ -27,12 +28,8 @@ class Measurement:
     last_valid: int | None = None
     off_grid: int = 0
     first_off_grid: int | None = None
-    gap_slots: Ints | None = None
+    gaps: Ints = field(default_factory=lambda: np.empty((0, 2), np.int64))
     """One row per outage: its first slot, and the slot after its last."""
-
-    @cached_property
-    def gaps(self) -> Ints:
-        return np.empty((0, 2), np.int64) if self.gap_slots is None else self.gap_slots
 
     @cached_property
     def gap_lengths(self) -> Ints:
@@ -65,8 +62,8 @@ class Timeline:
     def __init__(self, clock: Clock, market_zone: str | None) -> None:
         self.clock = clock
         self.market_zone = market_zone if clock.zone is not None else None
-        self.in_order = bool((np.diff(clock.instants) > 0).all())
-        self.stamps = clock.instants if self.in_order else np.unique(clock.instants)
+        self._in_order = bool((np.diff(clock.instants) > 0).all())
+        self.stamps = self._distinct(clock.instants)
         grid = self._fit(self.stamps, None)
         self.step = grid.step if grid else None
         self._tick = pd.Timedelta(1, clock.index.unit).value
@@ -81,22 +78,22 @@ class Timeline:
         self, has_value: Mask, step: Step | None, period: Step | None, bounds: Bounds
     ) -> Measurement | None:
         """`step` is demanded; `period` is what the source declared. `None` if no step is known."""
-        stamps = self.clock.instants[has_value]
-        if not self.in_order:
-            stamps = np.unique(stamps)
+        stamps = self._distinct(self.clock.instants[has_value])
         start, end = bounds
         grid = self._fit(stamps, step) if stamps.size else None
         # After resampling, a declared day or year is spread over finer rows and no longer holds.
         if period and not step and (grid is None or grid.step.length >= 0.9 * period.length):
             step, grid = period, None
         if grid is None:
-            anchor = self.stamps[:1] if start is None else np.array([start])
-            grid = self._fit(stamps if stamps.size else anchor, step or self.step)
+            grid = self._fit(stamps if stamps.size else self.stamps[:1], step or self.step)
         if grid is None:
             return None
         if not stamps.size and (start is None or end is None):
             return Measurement(grid, has_values=False)
         return _measure(stamps, grid, start, end)
+
+    def _distinct(self, instants: Ints) -> Ints:
+        return instants if self._in_order else np.unique(instants)
 
     def _fit(self, stamps: Ints, step: Step | None) -> Grid | None:
         zones: list[ZoneLike] = [self.clock.zone]
@@ -114,7 +111,8 @@ def _measure(stamps: Ints, grid: Grid, start: int | None, end: int | None) -> Me
     end = grid.instant(slots[on_grid][-1] + 1) if end is None else end
     first, stop = grid.first_slot_from(start), grid.first_slot_from(end)
     if stop <= first:
-        return Measurement(grid, has_values)
+        return Measurement(grid, has_values, range_is_empty=True)
+    start = grid.instant(first)
     inside = slice(*np.searchsorted(stamps, [start, end]))
     stamps, slots, on_grid = stamps[inside], slots[inside], on_grid[inside]
     strays = stamps[~on_grid]
@@ -122,15 +120,17 @@ def _measure(stamps: Ints, grid: Grid, start: int | None, end: int | None) -> Me
         stamps, slots = stamps[on_grid], slots[on_grid]
     fences = np.concatenate([[first - 1], slots, [stop]])
     before_gap = np.flatnonzero(np.diff(fences) > 1)
+    gaps = np.column_stack([fences[before_gap] + 1, fences[before_gap + 1]])
+    skipped = (gaps[:, 1] - gaps[:, 0] == 1) & grid.is_skipped(gaps[:, 0])
     return Measurement(
         grid,
         has_values,
-        start=grid.instant(first),
+        start=start,
         end=end,
-        expected=stop - first,
+        expected=stop - first - int(skipped.sum()),
         first_valid=int(stamps[0]) if stamps.size else None,
         last_valid=int(stamps[-1]) if stamps.size else None,
         off_grid=strays.size,
         first_off_grid=int(strays[0]) if strays.size else None,
-        gap_slots=np.column_stack([fences[before_gap] + 1, fences[before_gap + 1]]),
+        gaps=gaps[~skipped],
     )

@@ -12,11 +12,11 @@ from pydantic import Field
 from workbench.engine.checks import ValidationResult
 from workbench.engine.component import Integer, Names, component
 from workbench.timeseries.clock import Ints, Mask
-from workbench.timeseries.durations import commonest_spacing
 from workbench.timeseries.validators import patterns
 from workbench.timeseries.validators.base import Validator, join_marks
 from workbench.timeseries.validators.reading import Floats, as_floats, columns_at, holds_numbers
-from workbench.timeseries.validators.wording import NO_DATA, counted, lasting, number, when
+from workbench.timeseries.validators.stretches import Rows, equal_runs, true_runs
+from workbench.timeseries.validators.wording import NO_DATA, counted, number, when
 
 
 @component
@@ -48,9 +48,9 @@ class PlausibilityValidator(Validator):
         if df.empty:
             result.add_warning(NO_DATA)
             return result
-        rows = _Rows(df.index)
+        rows = Rows(df.index)
         stats: dict[int, dict[str, Any]] = {}
-        for position, checked in self._ranged(df):
+        for position, checked in self._ranged(df, rows):
             stats[position] = checked.stats()
             if checked.count:
                 checked.report(rows, result)
@@ -62,7 +62,7 @@ class PlausibilityValidator(Validator):
             result.info["out_of_range"] = outside
         if self.max_constant_run is not None:
             result.info["longest_constant_run"] = longest = {}
-            for position, name, values in self._watched(df):
+            for position, name, values in self._watched(df, rows):
                 run = self._check_frozen(name, values, rows, result)
                 stats.setdefault(position, {"column": name}).update(run)
                 longest[name] = run["longest_constant_run"]
@@ -75,35 +75,35 @@ class PlausibilityValidator(Validator):
         return super().marks(df) if df.empty else join_marks(self._stretches(df))
 
     def _stretches(self, df: pd.DataFrame) -> Iterator[tuple[Hashable, dict[str, Any]]]:
-        rows = _Rows(df.index)
-        for _, checked in self._ranged(df):
+        rows = Rows(df.index)
+        for _, checked in self._ranged(df, rows):
             if checked.count:
-                place = rows.labels(*_true_runs(checked.outside))
+                place = rows.labels(*true_runs(checked.outside))
                 yield checked.name, place | {"level": "error", "label": checked.fault}
-        for _, name, values in self._watched(df):
-            starts, stops = _equal_runs(values)
-            frozen = stops - starts > self.max_constant_run
+        for _, name, values in self._watched(df, rows):
+            starts, stops = equal_runs(values)
+            frozen = self._too_long(stops - starts)
             starts, stops = starts[frozen], stops[frozen]
             labels = [_frozen(values, a, b, rows) for a, b in zip(starts, stops, strict=True)]
             yield name, rows.labels(starts, stops) | {"level": "warning", "label": labels}
 
-    def _ranged(self, df: pd.DataFrame) -> Iterator[tuple[int, "_RangeCheck"]]:
+    def _ranged(self, df: pd.DataFrame, rows: Rows) -> Iterator[tuple[int, "_RangeCheck"]]:
         """Rule by rule the columns claimed; then the unclaimed ones that hold an infinity."""
         ranges = patterns.DEFAULT_RANGES if self.ranges is None else self.ranges
         if not ranges:
             return
         claims: dict[str | None, list[int]] = {rule: [] for rule in (*ranges, None)}
-        for position, name in _numeric(df):
-            claims[patterns.range_rule(name, ranges, default=self.ranges is None)].append(position)
+        for position, text in _numeric(df):
+            claims[patterns.range_rule(text, ranges, default=self.ranges is None)].append(position)
         for rule, positions in claims.items():
             for position, (name, column) in zip(positions, columns_at(df, positions), strict=True):
-                values = as_floats(column)
+                values = as_floats(column)[rows.order]
                 if rule is not None:
                     yield position, _RangeCheck(name, values, rule, ranges[rule])
                 elif np.isinf(values).any():
                     yield position, _RangeCheck(name, values, None, (None, None))
 
-    def _watched(self, df: pd.DataFrame) -> Iterator[tuple[int, Hashable, Floats]]:
+    def _watched(self, df: pd.DataFrame, rows: Rows) -> Iterator[tuple[int, Hashable, Floats]]:
         if self.max_constant_run is None:
             return
         own = self.constant_columns
@@ -114,15 +114,18 @@ class PlausibilityValidator(Validator):
             if patterns.may_freeze(name, watched, default=own is None)
         ]
         for position, (name, column) in zip(positions, columns_at(df, positions), strict=True):
-            yield position, name, as_floats(column)
+            yield position, name, as_floats(column)[rows.order]
+
+    def _too_long(self, lengths: Ints) -> Mask:
+        return lengths > (self.max_constant_run or np.inf)
 
     def _check_frozen(
-        self, name: Hashable, values: Floats, rows: "_Rows", result: ValidationResult
+        self, name: Hashable, values: Floats, rows: Rows, result: ValidationResult
     ) -> dict[str, Any]:
-        starts, stops = _equal_runs(values)
+        starts, stops = equal_runs(values)
         worst = (stops - starts).argmax()
         start, stop = int(starts[worst]), int(stops[worst])
-        if count := np.count_nonzero(stops - starts > self.max_constant_run):
+        if count := np.count_nonzero(self._too_long(stops - starts)):
             text = f"{name}: {_frozen(values, start, stop, rows)} from {when(rows.index[start])}"
             others = f", the longest of {count:,} such runs" if count > 1 else ""
             result.add_warning(text + others, column=name, **rows.place(start, stop))
@@ -131,44 +134,6 @@ class PlausibilityValidator(Validator):
             "constant_value": float(values[start]),
             "constant_start": rows.index[start],
         }
-
-
-@dataclass
-class _Rows:
-    """Turns stretches of row positions into labels like the index's."""
-
-    index: pd.Index
-
-    @cached_property
-    def step(self) -> pd.Timedelta | None:
-        if not isinstance(self.index, pd.DatetimeIndex):
-            return None
-        ticks = commonest_spacing(self.index.dropna().asi8)
-        return pd.Timedelta(ticks, self.index.unit) if ticks else None
-
-    def labels(self, starts: Ints, stops: Ints) -> dict[str, Any]:
-        last = self.index[stops - 1]
-        following = self.index[stops.clip(max=len(self.index) - 1)]
-        if self.step is not None:
-            # The next row ends a stretch unless rows are absent there. It may be an hour late,
-            # since a day can have 25.
-            slack = pd.Timedelta(hours=1 if self.step >= pd.Timedelta(days=1) else 0)
-            adjoins = (following > last) & (following - last <= self.step + slack)
-            end = following.where(adjoins, last + self.step)
-        elif self.index.dtype.kind in "iu":
-            end = following.where(stops < len(self.index), last + 1)
-        else:
-            end = following.to_flat_index().where(stops < len(self.index))
-        return {"start": self.index[starts], "end": end}
-
-    def place(self, start: int, stop: int) -> dict[str, Any]:
-        labels = self.labels(np.array([start]), np.array([stop]))
-        return {side: None if pd.isna(held[0]) else held[0] for side, held in labels.items()}
-
-    def length(self, start: int, stop: int) -> str:
-        if self.step is None:
-            return counted(stop - start, "row")
-        return lasting(int(stop - start) * self.step.value)
 
 
 @dataclass
@@ -207,12 +172,12 @@ class _RangeCheck:
         limits = {"rule": self.rule, "low": low, "high": high, "min": smallest, "max": largest}
         return {"column": self.name, **limits, "out_of_range": self.count}
 
-    def report(self, rows: _Rows, result: ValidationResult) -> None:
+    def report(self, rows: Rows, result: ValidationResult) -> None:
         strays = np.flatnonzero(self.outside)
         values = self.values[strays]
         nearest_allowed = np.nan_to_num(values.clip(*_closed(self.bounds)), posinf=0, neginf=0)
         worst = strays[np.abs(values - nearest_allowed).argmax()]
-        starts, stops = _true_runs(self.outside)
+        starts, stops = true_runs(self.outside)
         stretch = np.searchsorted(stops, worst, side="right")
         result.add_error(
             f"{self.name}: {counted(self.count, 'value')} {self.fault}"
@@ -237,16 +202,5 @@ def _numeric(df: pd.DataFrame) -> list[tuple[int, str]]:
     return [(position, str(name)) for position, (name, dtype) in named if holds_numbers(dtype)]
 
 
-def _true_runs(mask: Mask) -> tuple[Ints, Ints]:
-    edges = np.flatnonzero(np.diff(mask, prepend=False, append=False))
-    return edges[::2], edges[1::2]
-
-
-def _equal_runs(values: Floats) -> tuple[Ints, Ints]:
-    """The start and stop of each run of equal values. Every NaN is a run by itself."""
-    edges = np.concatenate([[0], np.flatnonzero(values[1:] != values[:-1]) + 1, [len(values)]])
-    return edges[:-1], edges[1:]
-
-
-def _frozen(values: Floats, start: int, stop: int, rows: _Rows) -> str:
+def _frozen(values: Floats, start: int, stop: int, rows: Rows) -> str:
     return f"same value ({number(values[start])}) for {rows.length(start, stop)}"

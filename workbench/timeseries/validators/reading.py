@@ -61,5 +61,5 @@ def holds_numbers(dtype: object) -> bool:
 
 def as_floats(column: pd.Series) -> Floats:
     if isinstance(column.dtype, np.dtype):
-        return np.ascontiguousarray(column.values, dtype=np.float64)
+        return np.ascontiguousarray(column.to_numpy(), dtype=np.float64)
     return column.to_numpy(np.float64, na_value=np.nan)
