@@ -1,53 +1,107 @@
 """A CSV file as a source."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Sequence
+from datetime import date
 from pathlib import Path
+from typing import Annotated, Literal
 
-import numpy as np
 import pandas as pd
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
-from workbench.engine import context
-from workbench.engine.component import Names, component
-from workbench.timeseries.dates import resolve_range
-from workbench.timeseries.sources.base import DataSource
+from workbench.engine.component import Integer, Names, component, one_or_many
+from workbench.io.text import COMPRESSED_ENDINGS
+from workbench.timeseries.sources import local
+from workbench.timeseries.sources.csv_reading import CsvReading
+from workbench.timeseries.sources.wall_clock import Pass
 from workbench.timeseries.zones import Zone
+
+_ENDINGS = (".csv", ".tsv", ".txt")
 
 
 @component
-class CsvSource(DataSource):
-    """Read a time series from a CSV file."""
+class CsvSource(local.LocalSource):
+    """Read a time series from a CSV file. An option left unset is worked out from the file."""
 
-    file_path: str | Path = Field(description="The file to read.")
-    datetime_column: str | None = Field(default=None, description="The column of timestamps.")
-    columns: Names | None = Field(default=None, description="Columns to keep. Default: all.")
-    prefix: str = Field(default="", description="Names become `<prefix>_<name>`.")
-    datetime_format: str | None = Field(default=None, description="Such as `%d/%m/%Y %H:%M`.")
+    file_path: str | Path = Field(description="The file, which may be compressed.")
+    datetime_column: local.ColumnName | None = Field(
+        default=None, description="The column of timestamps, or of days."
+    )
+    columns: Names | None = Field(default=None, description=local.COLUMNS_HELP)
+    prefix: str = Field(default="", description=local.PREFIX_HELP)
+    datetime_format: str | None = Field(
+        default=None, description="A pattern such as '%d/%m/%Y %H:%M', or 'epoch' or 'excel'."
+    )
     separator: str | None = Field(default=None, description="The character between cells.")
-    timezone: Zone | None = Field(default=None, description="Zone of stamps without an offset.")
-    periods: Mapping[str, str] | None = Field(default=None, description="How long a value lasts.")
+    timezone: Zone | None = Field(default=None, description=local.TIMEZONE_HELP)
+    periods: local.Periods | None = Field(default=None, description=local.PERIODS_HELP)
+    encoding: str | None = Field(default=None, description="Such as 'cp1250'. Default: UTF-8.")
+    header_line: Integer | None = Field(
+        default=None, ge=1, description="The line of column names, counted from 1."
+    )
+    skip_lines: Annotated[Sequence[Integer], BeforeValidator(one_or_many)] = Field(
+        default=(), description="Lines to leave out, counted from 1."
+    )
+    decimal: Literal[".", ","] | None = Field(default=None, description="The decimal mark.")
+    thousands: Literal[".", ",", " ", "'", ""] | None = Field(
+        default=None, description="The mark between groups of digits; '' for none."
+    )
+    missing_values: Names = Field(default=(), description="More words that mean 'no value'.")
+    text_columns: Names = Field(default=(), description="Columns to keep as text.")
+    day_first: bool | None = Field(default=None, description="Whether 01/02/2024 is in February.")
+    time_column: local.ColumnName | None = Field(
+        default=None, description="The column of hours or clock times that goes with the days."
+    )
+    first_hour: Literal[0, 1] | None = Field(
+        default=None, description="The number of the hour that begins at midnight."
+    )
+    repeated_hour: Pass | None = Field(default=None, description=local.REPEATED_HOUR_HELP)
+    hours_across: bool | None = Field(
+        default=None, description="Whether each column is one hour of the day."
+    )
+    day: date | None = Field(
+        default=None, description="The day of a table with hours across and no column of days."
+    )
 
     def __post_init__(self) -> None:
-        if not Path(self.file_path).expanduser().is_file():
-            raise FileNotFoundError(f"There is no file at {self.file_path}.")
+        path = Path(self.file_path).expanduser()
+        if not path.is_file():
+            raise FileNotFoundError(f"CsvSource: there is no file at {self.file_path}.")
+        unpacked = path.with_suffix("") if path.suffix.lower() in COMPRESSED_ENDINGS else path
+        if unpacked.suffix.lower() not in _ENDINGS:
+            raise ValueError(
+                f"{path.name} should end in one of {', '.join(_ENDINGS)}, which may be followed "
+                f"by one of {', '.join(COMPRESSED_ENDINGS)}."
+            )
+        if self.decimal and self.decimal == self.thousands:
+            raise ValueError("`decimal` and `thousands` cannot be the same mark.")
+        self._check_text_options()
 
-    def fetch(self, start: pd.Timestamp, end: pd.Timestamp) -> pd.DataFrame:
-        start, end = resolve_range(start, end, None)
-        frame = pd.read_csv(self.file_path, sep=self.separator or ",")
-        cells = frame.pop(self.datetime_column or frame.columns[0])
-        naive = pd.Timestamp(cells.iloc[0]).tz is None
-        index = pd.DatetimeIndex(pd.to_datetime(cells, format=self.datetime_format, utc=not naive))
-        if naive:
-            index = index.tz_localize(self.timezone or "UTC", ambiguous="infer").tz_convert("UTC")
-        lines = pd.Series(np.arange(len(index)) + 2, index=index).sort_index()
-        span = (index.min(), index.max())
-        context.report_provenance(context.Provenance(str(self.file_path), {}, lines, span))
-        frame = frame.set_axis(index).sort_index()[list(self.columns or frame.columns)]
-        frame = frame[(frame.index >= start) & (frame.index < end)]
-        return frame.rename(columns=self._prefixed)
+    def _check_text_options(self) -> None:
+        pattern = self.datetime_format
+        if pattern and "%" not in pattern and pattern not in {"epoch", "excel", "ISO8601", "mixed"}:
+            raise ValueError(f"`datetime_format` {pattern!r} is not a pattern like '%d/%m/%Y'.")
+        try:
+            "a".encode(self.encoding or "utf-8")
+        except LookupError:
+            raise ValueError(f"`encoding` {self.encoding!r} is unknown. Try 'cp1252'.") from None
+        if self.separator is None:
+            return
+        try:
+            unusable = self.separator in '"\r\n' or (
+                len(self.separator) > 1 and re.fullmatch(self.separator, "")
+            )
+        except re.error:
+            unusable = True
+        if unusable:
+            raise ValueError(
+                f"`separator` {self.separator!r} cannot split a line. "
+                "Use one character, such as ';', or a regular expression."
+            )
 
-    def column_periods(self) -> Mapping[str, str]:
-        return {self._prefixed(name): period for name, period in (self.periods or {}).items()}
+    @property
+    def _location(self) -> str:
+        return str(self.file_path)
 
-    def _prefixed(self, name: str) -> str:
-        return f"{self.prefix}_{name}" if self.prefix else name
+    def _read(self) -> tuple[pd.DataFrame, dict[str, str], pd.Series]:
+        return CsvReading(self).read()

@@ -1,0 +1,43 @@
+import csv
+import io
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from workbench.io import grid
+from workbench.io.grid import find_separator, read_grid
+from workbench.io.text import TableError
+
+
+@pytest.mark.parametrize(
+    ("text", "separator"),
+    [
+        ("id;price, EUR\nA7;1,5\nA8;2,5\n", ";"),
+        ("id,tags\nA7,a;b\nA8,c;d\n", ","),
+        ("Prices, by hour, in EUR\nid\tprice\nA7\t1\n", "\t"),
+        ('id,note\nA7,"a|b|c"\n', ","),
+        ("id\nA7\n", ","),
+    ],
+)
+def test_the_separator_is_the_one_that_sets_the_key_apart(text, separator):
+    assert find_separator(text.encode(), key=r"A\d") == separator
+
+
+@given(
+    rows=st.lists(st.lists(st.text('aż,;" \n', max_size=4), min_size=1, max_size=3), min_size=1),
+    separator=st.sampled_from(",;\t"),
+)
+def test_written_cells_are_read_back(rows, separator):
+    text = io.StringIO()
+    csv.writer(text, delimiter=separator).writerows(rows)
+    found = read_grid(text.getvalue().encode(), separator).rows(np.arange(len(rows)))
+    assert list(found.values()) == [[cell.strip() for cell in row] for row in rows]
+
+
+@pytest.mark.parametrize("text", ["a,b,c\n" * 4, "a\n" * 3 + "a,b,c\n"])
+def test_a_table_past_the_limit_of_cells_is_refused(monkeypatch, text):
+    monkeypatch.setattr(grid, "MAX_CELLS", 11)
+    with pytest.raises(TableError, match="4 rows of 3 columns are past the limit"):
+        read_grid(text.encode(), ",")

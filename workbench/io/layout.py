@@ -1,0 +1,258 @@
+"""Finding the table among a file's titles, units, totals and notes."""
+
+import re
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import pyarrow.compute as pc
+
+from workbench.io.grid import Cells, Grid, Mask, Positions, as_mask, is_match, matches, trimmed
+from workbench.io.numbers import is_number
+from workbench.io.text import TableError
+
+_TOTAL = re.compile(
+    r"\W*(grand |sub-?)?(totals?|totale|totaal|sum|summe|suma|somme|gesamt|razem|ogółem|average"
+    r"|avg|mean|median|mittelwert|durchschnitt|średnia|moyenne|min|max|minimum|maximum|count)\b",
+    re.IGNORECASE,
+)
+_NOTE_ROWS = 30
+"""The longest stretch of dated lines that is taken for a preamble or a footer."""
+
+
+@dataclass(frozen=True)
+class Table:
+    """Named columns of raw strings."""
+
+    columns: dict[str, Cells]
+    lines: Positions
+    header_line: int
+    notes: dict[int, list[str]] = field(default_factory=dict)
+    """The rows that were left out, by line. Empty rows are not listed."""
+
+    def find(self, name: str) -> str | None:
+        """The column with this name, or the only one that differs from it in case or blanks."""
+        if name in self.columns:
+            return name
+        alike = [column for column in self.columns if fold(column) == fold(name)]
+        return alike[0] if len(alike) == 1 else None
+
+
+def fold(name: str) -> str:
+    return " ".join(name.split()).casefold()
+
+
+def find_table(
+    grid: Grid,
+    key: str,
+    *,
+    header_hint: str,
+    header_line: int | None = None,
+    skip_lines: Collection[int] = (),
+) -> Table:
+    """The file's one table, or the one under `header_line`.
+
+    `key` is a pattern for a cell that data rows hold and headers do not, such as a date.
+    `header_hint` is a pattern for a name that makes a row more likely to be the header.
+    A row that holds numbers is never left out of a table unless it is labelled as a total.
+    """
+    keyed, filled = _classify(grid, key)
+    filled &= ~np.isin(grid.lines, list(skip_lines))
+    above = grid.lines < (header_line or 0)
+    keyed &= filled & (grid.lines > (header_line or 0))
+    used = np.flatnonzero(filled & ~above)
+    if not len(used) or (header_line and grid.lines[used[0]] != header_line):
+        raise TableError(
+            f"line {header_line} is empty. Correct `header_line=`."
+            if header_line
+            else "the file is empty."
+        )
+    if not keyed.any():
+        keyed[used[1:]] = True
+    runs = [run for run in _runs(used, keyed) if keyed[run[0]]]
+    rows = grid.rows(np.union1d(np.flatnonzero(filled & ~keyed), [run[0] for run in runs] or used))
+
+    headers = _headers(grid, rows, used, runs, key, header_hint, bool(header_line))
+    if len(headers) > 1 and not header_line:
+        listed = "; ".join(
+            f"line {grid.lines[header]}: {', '.join(filter(None, rows[header][:3]))}"
+            for header in headers[:10]
+        )
+        raise TableError(
+            f"the file holds {len(headers)} tables ({listed}). "
+            f"Choose one, as in `header_line={grid.lines[headers[0]]}`."
+        )
+    header = headers[0]
+    body = used[used > header]
+    if len(headers) > 1:
+        body = body[body < headers[1]]
+    notes = _notes(grid, rows, header, body, keyed, key)
+    notes |= {position: row for position, row in rows.items() if position < header}
+    body = body[~np.isin(body, list(notes))]
+    return Table(
+        _name_columns(grid, rows[header], body),
+        grid.lines[body],
+        int(grid.lines[header]),
+        {int(grid.lines[position]): notes[position] for position in sorted(notes)},
+    )
+
+
+def _classify(grid: Grid, key: str) -> tuple[Mask, Mask]:
+    """Which rows hold a key, and which hold anything."""
+    keyed, filled = np.zeros((2, len(grid.lines)), bool)
+    sample = np.unique(np.linspace(0, len(keyed), 5, endpoint=False, dtype=int))[: len(keyed)]
+    examples = {
+        column: cell
+        for row in grid.rows(sample).values()
+        for column, cell in enumerate(row)
+        if is_match(cell, key)
+    }
+    if examples:
+        # Nearly every row is settled without a pattern: by a cell as long as a key that is known,
+        # and that starts with a digit. A wrong guess keeps a row, which is the safe side.
+        column, example = min(examples.items())
+        cells = grid.cells.column(column)
+        keyed = as_mask(pc.equal(pc.binary_length(cells), len(example)))
+        keyed &= as_mask(pc.and_(pc.greater_equal(cells, "0"), pc.less(cells, ":")))
+        if (~keyed).sum() > _NOTE_ROWS:
+            keyed |= matches(cells, key)
+    rest = np.flatnonzero(~keyed)
+    for cells in grid.take(rest).columns:
+        filled[rest] |= as_mask(trimmed(cells).is_valid())
+    for position, row in grid.rows(np.flatnonzero(filled)).items():
+        keyed[position] = any(is_match(cell, key) for cell in row)
+    return keyed, filled | keyed
+
+
+def _runs(used: Positions, keyed: Mask) -> list[Positions]:
+    return np.split(used, np.flatnonzero(np.diff(keyed[used])) + 1)
+
+
+def _headers(
+    grid: Grid,
+    rows: dict[int, list[str]],
+    used: Positions,
+    runs: Sequence[Positions],
+    key: str,
+    hint: str,
+    first_is_given: bool,
+) -> list[int]:
+    """The position of each table's header."""
+    found = [int(used[0])] if first_is_given or not runs else []
+    previous = -1
+    for run in runs:
+        first = rows[run[0]]
+        between = used[np.searchsorted(used, previous, "right") : np.searchsorted(used, run[0])]
+        is_first, previous = previous < 0, run[-1]
+        if first_is_given and is_first:
+            continue
+        header = _best_header({n: rows[n] for n in between.tolist()}, first, key, hint)
+        if found:
+            row = rows[header or 0]
+            is_names = sum(map(bool, row)) > 1 and not any(map(is_number, row))
+            if is_names and row != rows[found[-1]] and _has_values(first, key):
+                found.append(header or 0)
+        elif run is not runs[-1] and _is_preamble(grid, run, header, key):
+            continue
+        elif header is None:
+            raise TableError(
+                f"line {grid.lines[run[0]]} holds data, but no header is above it. "
+                "Add a line of column names, or point to it with `header_line=`."
+            )
+        else:
+            found.append(header)
+    return found
+
+
+def _best_header(rows: dict[int, list[str]], data: list[str], key: str, hint: str) -> int | None:
+    values = [n for n, cell in enumerate(data) if cell and not is_match(cell, key)]
+    # The first row of the block of lines that touches the data.
+    block = max((position for position in rows if position - 1 not in rows), default=0)
+
+    def merit(position: int) -> tuple[int, ...]:
+        row = rows[position]
+        return (
+            sum(bool(row[n]) for n in values if n < len(row)),
+            any(re.search(hint, cell, re.IGNORECASE) for cell in row),
+            position >= block,
+            sum(bool(cell) and not is_number(cell) for cell in row),
+        )
+
+    return max(rows, key=merit, default=None)
+
+
+def _is_preamble(grid: Grid, run: Positions, header: int | None, key: str) -> bool:
+    """Whether these keyed rows are lines such as `Exported;2024-02-01`."""
+    if len(run) > _NOTE_ROWS:
+        return False
+    return all(
+        not _has_values(row, key) or (header is None and not is_match(row[0], key))
+        for row in grid.rows(run).values()
+    )
+
+
+def _has_values(row: list[str], key: str) -> bool:
+    return any(is_number(cell) and not is_match(cell, key) for cell in row)
+
+
+def _notes(
+    grid: Grid, rows: dict[int, list[str]], header: int, body: Positions, keyed: Mask, key: str
+) -> dict[int, list[str]]:
+    """The rows below the header that are not data."""
+    data = body[keyed[body]]
+    if not len(data):
+        return {}
+    first = rows[data[0]]
+    others = {position: rows[position] for position in body[~keyed[body]].tolist()}
+    column = next((n for n, cell in enumerate(first) if is_match(cell, key)), None)
+    last = data[-1]
+    if column is not None:
+        # A footer may hold a date too, but not in the column where data rows have theirs.
+        for position, row in reversed(grid.rows(data[-_NOTE_ROWS:]).items()):
+            last = position
+            if column < len(row) and is_match(row[column], key):
+                break
+            others[position] = row
+
+    def is_note(position: int, row: list[str]) -> bool:
+        cells = [cell for cell in row if cell]
+        if row == rows[header] or _TOTAL.match(cells[0]):
+            return True
+        if _has_values(row, key):
+            return False
+        outside = not data[0] < position < last
+        is_remark = len(cells) == 1 or _has_values(first, key)
+        return cells[0].startswith("# ") or position < data[0] or (outside and is_remark)
+
+    return {position: row for position, row in others.items() if is_note(position, row)}
+
+
+def _name_columns(grid: Grid, header: list[str], body: Positions) -> dict[str, Cells]:
+    columns = grid.take(body).columns
+    while len(columns) > 1 and not any(header[len(columns) - 1 :]):
+        filled = np.flatnonzero(trimmed(columns[-1]).is_valid())
+        if len(filled) and len(columns) <= len(header):
+            break
+        if len(filled):
+            row = body[filled[0]]
+            raise TableError(
+                f"line {grid.lines[row]} has {grid.widths[row]} fields, but the header has "
+                f"{len(header)}. Quote any cell that holds the separator, such as a decimal "
+                "comma, or set `separator=` or `header_line=`."
+            )
+        columns.pop()
+    return dict(zip(_unique(header), columns, strict=False))
+
+
+def _unique(header: list[str]) -> Iterator[str]:
+    """Names as pandas gives them: `Unnamed: 0` for none, and `.1` after a repeat."""
+    taken = set(header)
+    repeats: dict[str, int] = {}
+    for position, cell in enumerate(header):
+        name = base = cell or f"Unnamed: {position}"
+        while base in repeats and name in taken:
+            repeats[base] += 1
+            name = f"{base}.{repeats[base]}"
+        repeats.setdefault(base, 0)
+        taken.add(name)
+        yield name

@@ -1,0 +1,86 @@
+"""Reading a text file that may be compressed."""
+
+import bz2
+import gzip
+import lzma
+import zipfile
+import zlib
+from codecs import BOM_UTF8
+from io import BufferedIOBase, BytesIO
+from pathlib import Path
+from typing import IO
+
+MAX_BYTES = 1 << 30
+"""After decompression. Ten years of quarter-hours in 300 columns take about 0.8 GiB."""
+
+COMPRESSED_ENDINGS = (".gz", ".bz2", ".xz", ".zip")
+
+
+class TableError(ValueError):
+    """A file cannot be read as it is. The message names the place, the cause and the remedy."""
+
+
+def read_utf8(path: Path, encoding: str | None = None) -> bytes:
+    """The file's text as UTF-8, without a byte-order mark."""
+    data = _read_bytes(path)
+    try:
+        text = data.decode(encoding or "utf-8")
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise TableError(
+            f"line {line} is not {encoding or 'UTF-8'} text. Set `encoding=` to the one that the "
+            "file was saved in, such as 'cp1252', 'cp1250' or 'utf-16'."
+        ) from None
+    return (text.encode() if encoding else data).removeprefix(BOM_UTF8)
+
+
+def _read_bytes(path: Path) -> bytes:
+    _check_size(path.stat().st_size)
+    if path.suffix.lower() not in COMPRESSED_ENDINGS:
+        return path.read_bytes()
+    held = BytesIO()
+    with path.open("rb") as packed:
+        try:
+            with _unpack(packed, path.suffix.lower()) as stream:
+                while chunk := stream.read(1 << 20):
+                    held.write(chunk)
+                    _check_size(held.tell())
+        # zipfile raises RuntimeError for a password or a method that it lacks.
+        except (
+            OSError,
+            EOFError,
+            RuntimeError,
+            zlib.error,
+            lzma.LZMAError,
+            zipfile.BadZipFile,
+        ) as error:
+            raise TableError(
+                f"it cannot be unpacked as {path.suffix} ({error}). "
+                "Download it again, or correct its ending."
+            ) from None
+    return held.getvalue()
+
+
+def _unpack(packed: IO[bytes], ending: str) -> IO[bytes] | BufferedIOBase:
+    if ending == ".gz":
+        return gzip.GzipFile(fileobj=packed)
+    if ending != ".zip":
+        return bz2.BZ2File(packed) if ending == ".bz2" else lzma.LZMAFile(packed)
+    archive = zipfile.ZipFile(packed)
+    members = [
+        member
+        for member in archive.infolist()
+        if not member.is_dir() and not member.filename.startswith("__MACOSX/")
+    ]
+    if len(members) != 1:
+        raise TableError(f"the archive holds {len(members)} files. Unpack it and name one.")
+    _check_size(members[0].file_size)
+    return archive.open(members[0])
+
+
+def _check_size(size: int) -> None:
+    if size > MAX_BYTES:
+        raise TableError(
+            f"its text is larger than the limit of {MAX_BYTES >> 20:,} MiB. "
+            "Split it, or convert it to Parquet."
+        )

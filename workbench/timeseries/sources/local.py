@@ -1,0 +1,87 @@
+"""What the sources of local tables have in common."""
+
+import re
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Annotated, Any
+
+import pandas as pd
+from pydantic import AfterValidator, Field
+
+from workbench.engine import context
+from workbench.engine.columns import MissingColumnError, list_names, suggest_column
+from workbench.io.text import TableError
+from workbench.timeseries.dates import DateLike, resolve_range
+from workbench.timeseries.durations import parse_duration
+from workbench.timeseries.sources.base import DataSource
+
+
+def _check_period(period: str) -> str:
+    if not re.fullmatch(r"([1-9]\d?)?[MQY][SE]", period):
+        try:
+            parse_duration(period)
+        except ValueError:
+            raise ValueError(
+                f"{period!r} is not a length of time. Use one such as '1h', '1D', 'MS' or 'YS'."
+            ) from None
+    return period
+
+
+Periods = Mapping[str, Annotated[str, AfterValidator(_check_period)]]
+ColumnName = Annotated[str, Field(min_length=1)]
+
+COLUMNS_HELP = "The columns to keep, in this order. Default: all."
+PREFIX_HELP = "Names become `<prefix>_<name>`."
+TIMEZONE_HELP = "The zone of timestamps that have no UTC offset. Default: UTC."
+PERIODS_HELP = "How long one value of a column lasts, such as '1D', 'MS' or 'YS'."
+REPEATED_HOUR_HELP = "Which pass of the autumn hour is listed first, or alone, if it is unclear."
+
+
+class LocalSource(DataSource):
+    """Reads a whole table, so that no value or error depends on the range, and then cuts it."""
+
+    prefix: str
+    periods: Periods | None
+
+    def fetch(self, start: DateLike, end: DateLike) -> pd.DataFrame:
+        first, last = resolve_range(start, end, None)
+        with self._naming_errors():
+            frame, details, lines = self._read()
+            for name in self.periods or {}:
+                if name not in frame.columns:
+                    raise missing_column(name, list(frame.columns), "periods")
+        span = (frame.index[0], frame.index[-1]) if len(frame) else None
+        context.report_provenance(context.Provenance(self._location, details, lines, span))
+        wanted = (frame.index >= first) & (frame.index < last)
+        if not wanted.all():
+            frame = frame[wanted]
+        return frame.rename(columns=self._prefixed) if self.prefix else frame
+
+    def column_periods(self) -> Mapping[str, str]:
+        return {self._prefixed(name): period for name, period in (self.periods or {}).items()}
+
+    @property
+    def _location(self) -> str:
+        raise NotImplementedError
+
+    def _read(self) -> tuple[pd.DataFrame, dict[str, str], pd.Series | None]:
+        """Every row in time order on a UTC index, facts about the reading, and rows' lines."""
+        raise NotImplementedError
+
+    def _prefixed(self, name: Any) -> str:
+        return f"{self.prefix}_{name}" if self.prefix else name
+
+    @contextmanager
+    def _naming_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except (TableError, MissingColumnError) as error:
+            kind = ValueError if isinstance(error, TableError) else MissingColumnError
+            raise kind(f"{self._location}: {error}") from None
+
+
+def missing_column(name: str, available: Sequence[Hashable], option: str) -> MissingColumnError:
+    return MissingColumnError(
+        f"there is no column {name!r}, only {list_names(available, 30) or 'timestamps'}. "
+        f"{suggest_column(name, available)}Correct `{option}=`."
+    )

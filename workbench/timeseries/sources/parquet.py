@@ -1,0 +1,87 @@
+"""A Parquet file, or a folder of them, as a source."""
+
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+from pydantic import Field
+
+from workbench.engine.component import Names, component
+from workbench.io.grid import check_shape
+from workbench.io.layout import fold
+from workbench.io.text import TableError
+from workbench.timeseries.sources import local
+from workbench.timeseries.sources.frame import DATETIME_COLUMN_HELP, TypedSource
+from workbench.timeseries.sources.wall_clock import Pass
+from workbench.timeseries.zones import Zone
+
+
+@component
+class ParquetSource(TypedSource):
+    """Read a time series from a Parquet file, or from all of those under a folder."""
+
+    path: str | Path = Field(description="The file or folder.")
+    datetime_column: local.ColumnName | None = Field(default=None, description=DATETIME_COLUMN_HELP)
+    columns: Names | None = Field(default=None, description=local.COLUMNS_HELP)
+    prefix: str = Field(default="", description=local.PREFIX_HELP)
+    timezone: Zone | None = Field(default=None, description=local.TIMEZONE_HELP)
+    periods: local.Periods | None = Field(default=None, description=local.PERIODS_HELP)
+    repeated_hour: Pass | None = Field(default=None, description=local.REPEATED_HOUR_HELP)
+
+    def __post_init__(self) -> None:
+        if not Path(self.path).expanduser().exists():
+            raise FileNotFoundError(f"ParquetSource: there is no file or folder at {self.path}.")
+
+    @property
+    def _location(self) -> str:
+        return str(self.path)
+
+    def _read(self) -> tuple[pd.DataFrame, dict[str, str], None]:
+        from pyarrow import dataset
+
+        root = Path(self.path).expanduser()
+        files = _files(root)
+        options = {"format": "parquet"}
+        if root.is_dir():
+            options |= {"partitioning": "hive", "partition_base_dir": str(root)}
+        try:
+            found = dataset.dataset(files, **options)
+            # Arrow goes by the first file alone, and would drop columns that later ones add.
+            schemas = [found.schema, *(part.physical_schema for part in found.get_fragments())]
+            schema = pa.unify_schemas(schemas, promote_options="permissive")
+            names = self._needed(schema)
+            check_shape(found.count_rows(), len(names))
+            frame = dataset.dataset(files, schema, **options).to_table(names).to_pandas()
+        except pa.ArrowException as error:
+            raise TableError(
+                f"it cannot be read as one Parquet table ({error}). Replace or move that file."
+            ) from None
+        frame, details, _ = self._indexed(frame)
+        return frame, details | {"files": f"{len(files):,}"}, None
+
+    def _needed(self, schema: pa.Schema) -> list[str]:
+        """The columns to read. With a wrong name that is all of them, for the error to list."""
+        wanted = {fold(name) for name in (*(self.columns or ()), self.datetime_column) if name}
+        if not self.columns or not wanted <= set(map(fold, schema.names)):
+            return schema.names
+        index = (schema.pandas_metadata or {}).get("index_columns", [])
+        return [
+            field.name
+            for field in schema
+            if fold(field.name) in wanted or field.name in index or pa.types.is_temporal(field.type)
+        ]
+
+
+def _files(root: Path) -> list[str]:
+    if not root.is_dir():
+        return [str(root)]
+    files = [
+        str(path)
+        for path in sorted(root.rglob("*"))
+        if path.suffix.lower() in {".parquet", ".parq", ".pq"}
+        and path.is_file()
+        and not any(part.startswith((".", "_")) for part in path.relative_to(root).parts)
+    ]
+    if not files:
+        raise TableError("the folder holds no .parquet file. Correct `path=`.")
+    return files
