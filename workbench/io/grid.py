@@ -26,6 +26,7 @@ BLANKS = r"\s+"
 _SEPARATORS = ("\t", ";", "|", ",")
 _SAMPLE_LINES = 200
 _BATCH_ROWS = 5_000
+_FEW_SLICES = 32
 
 Cells: TypeAlias = pa.ChunkedArray
 """One column of strings, in which an empty cell is null."""
@@ -44,10 +45,12 @@ class Grid:
     """How many fields each row had before padding."""
 
     def take(self, positions: Positions) -> pa.Table:
-        """The rows at ascending positions, without a copy if they are adjacent."""
-        if len(positions) and positions[-1] - positions[0] == len(positions) - 1:
-            return self.cells.slice(positions[0], len(positions))
-        return self.cells.take(positions)
+        """The rows at ascending positions, without a copy if they lie in a few stretches."""
+        starts = np.flatnonzero(np.diff(positions, prepend=-2) != 1)
+        if not 0 < len(starts) <= _FEW_SLICES:
+            return self.cells.take(positions)
+        lengths = np.diff(starts, append=len(positions))
+        return pa.concat_tables(map(self.cells.slice, positions[starts], lengths))
 
     def rows(self, positions: Positions) -> dict[int, list[str]]:
         """The trimmed cells of the rows at ascending positions."""
@@ -88,7 +91,7 @@ def find_separator(data: bytes, key: str | None = None) -> str:
         rows = []
         with suppress(csv.Error):
             rows = [row for row in csv.reader(sample, delimiter=separator) if len(row) > 1]
-        keyed = sum(any(is_match(cell.strip(), key) for cell in row) for row in rows[-20:] if key)
+        keyed = sum(any(is_match(cell.strip(), key) for cell in row) for row in rows[-10:] if key)
         return keyed, max(Counter(map(len, rows)).values(), default=0)
 
     scores = {separator: score(separator) for separator in _SEPARATORS}

@@ -57,7 +57,8 @@ def find_table(
     A row that holds numbers is never left out of a table unless it is labelled as a total.
     """
     keyed, filled = _classify(grid, key)
-    filled &= ~np.isin(grid.lines, list(skip_lines))
+    if skip_lines:
+        filled &= ~np.isin(grid.lines, list(skip_lines))
     above = grid.lines < (header_line or 0)
     keyed &= filled & (grid.lines > (header_line or 0))
     used = np.flatnonzero(filled & ~above)
@@ -88,7 +89,8 @@ def find_table(
         body = body[body < headers[1]]
     notes = _notes(grid, rows, header, body, keyed, key)
     notes |= {position: row for position, row in rows.items() if position < header}
-    body = body[~np.isin(body, list(notes))]
+    filled[list(notes)] = False
+    body = body[filled[body]]
     return Table(
         _name_columns(grid, rows[header], body),
         grid.lines[body],
@@ -218,7 +220,8 @@ def _notes(
         cells = [cell for cell in row if cell]
         if row == rows[header] or _TOTAL.match(cells[0]):
             return True
-        if _has_values(row, key):
+        # The second test catches a last row that broke off in the middle of its key.
+        if _has_values(row, key) or re.fullmatch(r"\d[\d\WT]*", cells[0]):
             return False
         outside = not data[0] < position < last
         is_remark = len(cells) == 1 or _has_values(first, key)

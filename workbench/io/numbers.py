@@ -96,15 +96,15 @@ class ValueReader:
         if pc.any(pc.match_substring(numbers, decimal)).as_py():
             self._note("decimal", repr(decimal))
         numbers = pc.replace_substring(numbers, decimal, ".")
-        return _narrowed(numbers, _writable(numbers.cast(pa.float64())))
+        return _narrowed(numbers, _to_floats(numbers))
 
     def _plain(self, cells: Cells) -> Any:
         """The quick way, for a column that needs no cleaning and can be read in one way only."""
         decimal = self._given_decimal or _shown_decimal(cells)
         pointed = _comma_to_point(cells) if decimal == "," else cells
-        if (floats := try_cast(pointed, pa.float64())) is None:
+        if (floats := _to_floats(pointed)) is None:
             return None
-        values = _narrowed(cells, _writable(floats))
+        values = _narrowed(cells, floats)
         if values.dtype.kind != "f":
             return values
         if decimal:
@@ -226,8 +226,16 @@ def _any_match(cells: Cells, pattern: str) -> bool:
     return bool(matches(cells, pattern).any())
 
 
-def _writable(numbers: pa.ChunkedArray) -> Any:
-    return np.require(numbers.to_numpy(), requirements="W")
+def _to_floats(cells: Cells) -> Any:
+    """The cells as numbers, or `None` if one is not. Going by chunks saves a second copy."""
+    floats, start = np.empty(len(cells)), 0
+    try:
+        for chunk in cells.slice(0, _HEAD).chunks + cells.slice(_HEAD).chunks:
+            floats[start : start + len(chunk)] = chunk.cast(pa.float64()).to_numpy(False)
+            start += len(chunk)
+    except pa.ArrowInvalid:
+        return None
+    return floats
 
 
 def _narrowed(cells: Cells, floats: Any) -> Any:
@@ -237,6 +245,6 @@ def _narrowed(cells: Cells, floats: Any) -> Any:
     unsigned = pc.utf8_ltrim(cells, "+")
     for kind in (pa.int64(), pa.uint64()):
         if (integers := try_cast(unsigned, kind)) is not None:
-            return _writable(integers)
+            return integers.to_numpy().copy()
     # Longer runs of digits are identifiers, which a float would round.
     return pd.array(cells, dtype="str") if matches(unsigned, r"-?\d+").all() else floats

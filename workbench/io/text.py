@@ -23,6 +23,8 @@ class TableError(ValueError):
 def read_utf8(path: Path, encoding: str | None = None) -> bytes:
     """The file's text as UTF-8, without a byte-order mark."""
     data = _read_bytes(path)
+    if not encoding and data.isascii():  # Already UTF-8, and a copy of a large file is slow.
+        return data
     try:
         text = data.decode(encoding or "utf-8")
     except UnicodeDecodeError as error:

@@ -62,6 +62,7 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(tmp_path, text):
         (CLEAN + "soon,1.5,2\n", "line 4: 'soon' is not a timestamp"),
         (HEADER + ROWS[0] + "soon,,\n" + ROWS[1], "line 3: 'soon' is not a timestamp"),
         (CLEAN + "2024-02-30 00:00,1,2\n", "line 4: '2024-02-30 00:00' is not a timestamp"),
+        (CLEAN + "2024-0", "line 4: '2024-0' is not a timestamp"),
         (CLEAN + ROWS[0], "line 2 and line 4 are both for 2024-01-01 00:00"),
         (HEADER + '2024-01-02 00:00,1,"2\n' + BODY, "line 2 opens a quote"),
         ("name,size\nfig,3\n", "no column .* holds timestamps.*datetime_column="),

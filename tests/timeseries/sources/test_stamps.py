@@ -76,6 +76,7 @@ def test_stamps_are_read_without_options(tmp_path, stamps, expected):
         (["01/02/2024 00:00 - 01:00"], {"datetime_format": "%d/%m/%Y %H:%M"}, ["2024-02-01"]),
         (["45292.0416666667"], {"datetime_format": "excel"}, ["2024-01-01 01:00"]),
         (["3600"], {"datetime_format": "epoch"}, ["1970-01-01 01:00"]),
+        (["2024-01-01 00:00 Europe/Berlin"], BERLIN, ["2023-12-31 23:00"]),
         (["01.01.2024 00:00 CET"], BERLIN, ["2023-12-31 23:00"]),
         (["01.07.2024 00:00 - 01:00 (CET/CEST)"], BERLIN, ["2024-06-30 22:00"]),
         (["2024-01-01 00:00", "2024-01-01 00:00Z"], BERLIN, ["2023-12-31 23:00", "2024-01-01"]),
@@ -95,6 +96,7 @@ def test_doubtful_stamps_need_the_option_that_the_error_names(tmp_path, stamps, 
     [
         ["13/01/2024", "01/14/2024"],
         ["2024-01-01 00:00", "2024-01-01 24:30"],
+        ["2024-01-01 00:00", "2024-01-01 01:00 XYZ"],
         ["1704067200", "17"],
         ["1704067200", "soon"],
         ["20240101", "20240102", "20241301"],
@@ -145,6 +147,15 @@ def test_a_stray_offset_that_collides_is_corrected_with_a_warning_once_the_zone_
 def test_the_start_is_preferred_to_the_end_and_to_the_time_of_publication(tmp_path):
     text = "published,End,Start,n\n2023-12-31 12:00,2024-01-01 01:00,2024-01-01 00:00,1\n"
     assert list(read(tmp_path, text).index) == utc("2024-01-01")
+
+
+def test_an_identifier_that_looks_like_an_epoch_is_not_the_time(tmp_path):
+    assert list(read(tmp_path, "id,when\n1700000001,2024-01-01\n").index) == utc("2024-01-01")
+
+
+def test_two_zone_names_in_one_column_are_an_error(tmp_path):
+    with pytest.raises(ValueError, match=r"line 3: .* is not a timestamp"):
+        instants(tmp_path, "2024-01-01 00:00 CET", "2024-01-01 01:00 EST", **BERLIN)
 
 
 def test_a_skipped_hour_is_dropped_only_if_it_is_blank(tmp_path):

@@ -27,7 +27,7 @@ def add_hour_numbers(
     """Add numbered hours, half-hours or quarter-hours to their days."""
     if not (valid := matches(cells, HOUR_NUMBER)).all():
         row = int(valid.argmin())
-        raise TableError(f"{place(row)}: {cells[row].as_py()!r} is not an hour. Correct it.")
+        raise TableError(f"{place(row)}: {cells[row].as_py() or ''!r} is not an hour. Correct it.")
     digits = pc.struct_field(pc.extract_regex(cells, r"(?P<number>\d+)"), 0)
     numbers = digits.cast(pa.int64()).to_numpy()
     lowest, highest = int(numbers.min()), int(numbers.max())

@@ -16,7 +16,7 @@ from pandas.tseries.api import guess_datetime_format
 from workbench.io.grid import Cells, Mask, matches, trimmed
 from workbench.io.numbers import try_cast
 from workbench.io.text import TableError
-from workbench.timeseries.sources.zone_labels import label_offsets
+from workbench.timeseries.sources.zone_labels import label_offsets, named_zone
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
@@ -102,7 +102,9 @@ def _by_rules(cells: Cells, place: Place, day_first: bool | None) -> Stamps:
             stamps = _by_format(starts, guess)
     if starts is cells:
         return stamps
-    return replace(stamps, form=f"{stamps.form}, start of interval", label=_label(cells))
+    return replace(
+        stamps, form=f"{stamps.form}, start of interval", label=f"{stamps.label} {_label(cells)}"
+    )
 
 
 def _label(cells: Cells) -> str:
@@ -256,11 +258,19 @@ def _day(text: str, year_last: re.Match[str] | None, day_first: bool | None) -> 
 def _with_clock(days: pd.DatetimeIndex, clocks: Cells, form: str, label: str) -> Stamps:
     texts, codes = _distinct(clocks)
     found = [_CLOCK.fullmatch(text or "0:00") for text in texts]
-    offsets = label_offsets({match["label"].upper() for match in found if match})
-    readings = [_clock(match, offsets) if match else (None, False) for match in found]
+    labels = [match["label"] if match and not match["sign"] else "" for match in found]
+    offsets = label_offsets({text.upper() for text in labels})
+    # One zone's name may stand beside wall-clock times. Any other word could hide an offset.
+    name = next((text for text in labels if text.upper() not in offsets and named_zone(text)), "")
+    readings = [
+        _clock(match, offsets)
+        if match and (text.upper() in offsets or text in {name, "", "h", "Uhr"})
+        else (None, False)
+        for match, text in zip(found, labels, strict=True)
+    ]
     shifts = np.array([shift for shift, _ in readings], "m8[us]")
     absolute = np.array([is_absolute for _, is_absolute in readings])
-    return Stamps(days + shifts[codes], absolute[codes], form, label)
+    return Stamps(days + shifts[codes], absolute[codes], form, f"{label} {name}")
 
 
 def _clock(match: re.Match[str], offsets: dict[str, int]) -> tuple[int | None, bool]:

@@ -61,6 +61,7 @@ def find_stamp_column(table: Table) -> str | None:
         return (
             _says(name, _RECORD_NAME),
             is_end(name),
+            not (mostly(head, WRITTEN_STAMP) or _says(name, TIME_NAME)),
             len(head.unique()) < len(head) and not (has_clock and len(head.unique()) > 1),
             not (has_clock and _says(name, _words("utc|gmt"))),
         )
