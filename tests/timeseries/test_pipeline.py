@@ -13,6 +13,7 @@ from workbench.timeseries import (
     DataPipeline,
     DataSource,
     DataValidationError,
+    DSTNormalizeTransformer,
     FrameSource,
     LagTransformer,
     ResampleTransformer,
@@ -178,3 +179,21 @@ def test_a_period_declared_by_a_source_reaches_resample():
     )
 
     assert result["capacity"].tolist() == [5] * 72
+
+
+def test_a_declared_period_ends_at_the_first_resample():
+    source = FrameSource(hours(x=[1.0] * 48), periods={"x": "1h"})
+    steps = [ResampleTransformer(freq, agg="sum") for freq in ("6h", "1D")]
+
+    assert DataPipeline([source], steps).run(**JANUARY)["x"].tolist() == [24, 24]
+
+
+@pytest.mark.parametrize("zone", [None, "UTC"])
+@pytest.mark.parametrize(("rows", "valid"), [(72, True), (71, False)])
+def test_coverage_reads_a_wall_clock_in_the_zone_that_a_step_gave_it(zone, rows, valid):
+    step, check = DSTNormalizeTransformer(tz="Asia/Tokyo"), CoverageValidator("price")
+    pipeline = pipeline_of(step, frame=hours().iloc[:rows], validators=[check], timezone=zone)
+
+    pipeline.run("2024-01-01", "2024-01-03")
+
+    assert bool(pipeline.validation_results["validators.CoverageValidator"]) is valid

@@ -19,6 +19,7 @@ from workbench.timeseries.scope import RunScope
 from workbench.timeseries.sources.base import DataSource
 from workbench.timeseries.transformers.base import Transformer
 from workbench.timeseries.transformers.dst_normalize import DSTNormalizeTransformer
+from workbench.timeseries.transformers.resample import ResampleTransformer
 from workbench.timeseries.transformers.timezone import TimezoneTransformer
 from workbench.timeseries.validators.base import Validator
 
@@ -65,7 +66,7 @@ def make_plan(
         name=name,
         form="time series",
         result=builder.frame,
-        timezone=timezone or builder.zone,
+        timezone=timezone or builder.scope.wall_clock,
         arguments=(
             Argument("start", "date", start, yesterday - timedelta(days=29)),
             Argument("end", "date", end, yesterday),
@@ -89,7 +90,6 @@ class _Builder:
         self.names = iter(number_repeats([JOIN, *(type(c).__name__ for c in components)])[1:])
         self.steps: list[Step] = []
         self.frame = JOIN
-        self.zone = scope.timezone
         self.add_sources(stages.sources)
         self.add_checks(stages.source_validators, "source_validators", "Source checks")
         for transformer in stages.transformers:
@@ -125,10 +125,7 @@ class _Builder:
         )
 
     def add_transformer(self, transformer: Transformer) -> None:
-        if isinstance(transformer, TimezoneTransformer):
-            self.zone = transformer.target_tz or self.zone
-        elif isinstance(transformer, DSTNormalizeTransformer):
-            self.zone = transformer.tz or self.zone
+        scope_after = _scope_after(transformer, self.scope)
         declared = isinstance(transformer, Transformer)
         self.add(
             transformer,
@@ -137,10 +134,11 @@ class _Builder:
             inputs=(self.frame,),
             columns_from=(JOIN,),
             group="Transforms",
+            timezone=scope_after.wall_clock,
             user_code=not declared or transformer.holds_user_code,
             column_origins=partial(_origins, transformer) if declared else None,
         )
-        self.frame = self.steps[-1].name
+        self.frame, self.scope = self.steps[-1].name, scope_after
 
     def add_checks(self, validators: Sequence[Validator], stage_name: str, group: str) -> None:
         keys = number_repeats(f"{stage_name}.{type(check).__name__}" for check in validators)
@@ -169,11 +167,20 @@ class _Builder:
         defaults: dict[str, Any] = {
             "title": f"{stem} {mark}{number}".strip(),
             "settings": describe(component),
-            "timezone": self.zone,
+            "timezone": self.scope.wall_clock,
             "user_code": not is_builtin(component),
             "reuse_key": partial(fingerprint, [component, self.scope]),
         }
         self.steps.append(Step(name, kind, function, **defaults | options))
+
+
+def _scope_after(transformer: Transformer, scope: RunScope) -> RunScope:
+    if isinstance(transformer, TimezoneTransformer):
+        return replace(scope, converted_to=transformer.target_tz)
+    if isinstance(transformer, DSTNormalizeTransformer):
+        return replace(scope, converted_to=transformer.tz or scope.converted_to)
+    # After resampling, a value lasts one bin, whatever its source declared.
+    return replace(scope, periods={}) if isinstance(transformer, ResampleTransformer) else scope
 
 
 def _settings(source: DataSource) -> dict[str, Any]:

@@ -20,6 +20,13 @@ class RunScope:
     """How long one value lasts, for the columns whose source declares it."""
     source_columns: frozenset[Hashable] = frozenset()
     """The columns that the sources delivered. Filled in for validators only."""
+    converted_to: str | None = None
+    """The zone that an earlier step put the index in, if it named one."""
+
+    @property
+    def wall_clock(self) -> str | None:
+        """The zone whose wall clock a naive index shows."""
+        return self.converted_to or self.timezone
 
     @contextmanager
     def active(self) -> Iterator[None]:

@@ -128,10 +128,7 @@ class Grid:
         scope = current_scope()
         if scope is None or self._clock.zone is not None:
             return scope.end.value if scope else None
-        # An earlier step left wall-clock times, of a zone that only the pipeline can name.
-        if scope.timezone is None:
-            return None
-        return int(to_wall(np.array([scope.end.value]), scope.timezone)[0])
+        return int(to_wall(np.array([scope.end.value]), scope.wall_clock)[0])
 
 
 def _with_freq(index: pd.DatetimeIndex, frequency: Frequency) -> pd.DatetimeIndex:

@@ -3,12 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from workbench.timeseries.clock import HOUR, to_wall
+from workbench.timeseries.clock import to_wall
 from workbench.timeseries.dates import Side
 from workbench.timeseries.scope import RunScope
 from workbench.timeseries.validators.outages import Bounds, Timeline
-
-_WIDEST_UTC_OFFSET = 14 * HOUR
 
 
 def on_index(bound: pd.Timestamp, side: Side, timeline: Timeline, zone: str | None) -> int:
@@ -21,14 +19,10 @@ def on_index(bound: pd.Timestamp, side: Side, timeline: Timeline, zone: str | No
 
 
 def run_range(timeline: Timeline, scope: RunScope) -> tuple[int, int]:
-    start = on_index(scope.start, "start", timeline, scope.timezone)
-    end = on_index(scope.end, "end", timeline, scope.timezone)
-    if timeline.clock.zone is None and scope.timezone is None and timeline.step:
-        # Only a transformer knew this wall clock's zone, so a UTC offset is not taken for a gap.
-        first, after = int(timeline.stamps[0]), int(timeline.stamps[-1]) + timeline.step.length
-        start = first if abs(first - start) <= _WIDEST_UTC_OFFSET else start
-        end = after if abs(after - end) <= _WIDEST_UTC_OFFSET else end
-    return start, end
+    return (
+        on_index(scope.start, "start", timeline, scope.wall_clock),
+        on_index(scope.end, "end", timeline, scope.wall_clock),
+    )
 
 
 def fill_in(bounds: Bounds, defaults: tuple[int, int]) -> Bounds:

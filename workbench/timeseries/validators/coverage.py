@@ -183,8 +183,8 @@ class CoverageValidator(Validator):
     def _bound(self, side: Side, timeline: Timeline, scope: RunScope | None) -> int | None:
         if (value := getattr(self, side)) is None:
             return None
-        zone = scope.timezone if scope else None
-        return on_index(resolve_bound(value, side, zone), side, timeline, zone)
+        bound = resolve_bound(value, side, scope.timezone if scope else None)
+        return on_index(bound, side, timeline, scope.wall_clock if scope else None)
 
     def _remarks(
         self, measured: Measurement, timeline: Timeline, step_known: bool

@@ -1,0 +1,67 @@
+"""One measurement, in a process of its own: `python -m tests.benchmarks.jobs JOB ARGUMENT...`."""
+
+import importlib
+import json
+import logging
+import resource
+import sys
+import time
+
+YEAR = {"start": "2024-01-01", "end": "2024-12-31"}
+
+
+def importing(module):
+    return lambda: importlib.import_module(module)
+
+
+def generate(path):
+    from tests.benchmarks.reference import write_input
+
+    return lambda: write_input(path, **YEAR)
+
+
+def pipeline(how, path, variant=None):
+    """`how` is `peer`, `run` or `trace`. Imports happen here, outside the measurement."""
+    import astral.sun  # noqa: F401
+    import holidays.countries  # noqa: F401
+
+    from tests.benchmarks.reference import reference_pipeline
+
+    if how == "peer":
+        return _peer_run(path)
+    import workbench as wb
+
+    built, trace = reference_pipeline(wb.timeseries, path, variant=variant), wb.trace
+    return lambda: built.run(**YEAR) if how == "run" else trace(built, **YEAR).result.shape
+
+
+def _peer_run(path):
+    from tests.benchmarks.reference import reference_pipeline
+    from tests.peer import ask_peer, peer
+
+    built = ask_peer(lambda: reference_pipeline(peer, path))
+
+    def run():
+        result = ask_peer(lambda: built.run(**YEAR))
+        if isinstance(result, Exception):
+            raise SystemExit(f"the peer raised {result!r}")
+        return result
+
+    return run
+
+
+def compare(path):
+    from tests.benchmarks.reference import assert_same_result
+
+    return lambda: assert_same_result(pipeline("run", path)(), _peer_run(path)())
+
+
+if __name__ == "__main__":
+    logging.disable(logging.WARNING)
+    work = globals()[sys.argv[1]](*sys.argv[2:])
+    began = time.process_time()
+    work()
+    seconds = time.process_time() - began
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    megabytes = peak / (2**20 if sys.platform == "darwin" else 2**10)
+    print(json.dumps({"seconds": seconds, "megabytes": megabytes}))

@@ -1,0 +1,6 @@
+"""Generated sample data, and the tutorials that use it."""
+
+from workbench.demo.generated_market import market, market_csv
+from workbench.demo.tutorials import copy_tutorials
+
+__all__ = ["copy_tutorials", "market", "market_csv"]

@@ -1,0 +1,67 @@
+"""A run in the background, and its progress."""
+
+import threading
+from collections.abc import Callable
+from typing import Any
+
+from workbench.engine.cancel import CancelToken
+from workbench.engine.events import Event
+from workbench.engine.plan import Plan
+
+_SECONDS_BETWEEN_UPDATES = 0.1
+_STATUS = {
+    "step_started": "running",
+    "step_finished": "ok",
+    "step_reused": "reused",
+    "step_failed": "failed",
+    "step_skipped": "skipped",
+}
+
+
+class Activity:
+    """Listens to a run's events, and publishes a digest of them at a steady pace."""
+
+    def __init__(self, plan: Plan) -> None:
+        self.plan = plan
+        self.token = CancelToken()
+        self.finished = threading.Event()
+        self._lock = threading.Lock()
+        self._statuses: dict[str, str] = {}
+        self._fractions: dict[str, float] = {}
+        self._message = ""
+
+    def listen(self, event: Event) -> None:
+        if event.step is None:
+            return
+        title = self.plan.by_name[event.step].title or event.step
+        with self._lock:
+            if event.kind in _STATUS:
+                self._statuses[event.step] = _STATUS[event.kind]
+                self._fractions[event.step] = float(event.kind != "step_started")
+            elif event.fraction is not None:
+                self._fractions[event.step] = min(max(float(event.fraction), 0.0), 1.0)
+            if event.kind == "step_started" or event.message:
+                said = event.message.partition("\n")[0]
+                self._message = f"{title}: {said}" if said else f"Running {title}"
+
+    def digest(self) -> dict[str, Any]:
+        with self._lock:
+            return {
+                "fraction": sum(self._fractions.values()) / max(len(self.plan.steps), 1),
+                "message": self._message,
+                "statuses": dict(self._statuses),
+            }
+
+    def start(self, work: Callable[[], None], publish: Callable[[], None]) -> None:
+        def run() -> None:
+            try:
+                work()
+            finally:
+                self.finished.set()
+
+        def report() -> None:
+            while not self.finished.wait(_SECONDS_BETWEEN_UPDATES):
+                publish()
+
+        for target in (run, report):
+            threading.Thread(target=target, name="workbench-view", daemon=True).start()

@@ -1,0 +1,121 @@
+"""What every view shares: loading its modules, answering the browser, and a static stand-in."""
+
+import json
+from collections.abc import Iterable
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+import anywidget
+import ipywidgets
+import traitlets
+from IPython import get_ipython
+from IPython.display import publish_display_data
+
+_STATIC = files("workbench.widgets") / "static"
+_WIDGET_TYPE = "application/vnd.jupyter.widget-view+json"
+
+_shown_by_cell: dict[str, tuple[str, list["View"]]] = {}
+"""For each notebook cell: its latest execution, and the views that it displayed."""
+
+
+@cache
+def _sources(suffix: str) -> dict[str, str]:
+    found = sorted((file.name, file) for file in _STATIC.iterdir() if file.name.endswith(suffix))
+    return {name: file.read_text("utf-8") for name, file in found}
+
+
+class RequestError(Exception):
+    """The browser asked for something that the user can correct, such as a time that is not one."""
+
+
+class View(anywidget.AnyWidget):
+    _esm = _sources(".js")["loader.js"]
+    _css = "\n".join(_sources(".css").values())
+    # In the state, not fetched later: a request would wait behind every cell queued to run.
+    _modules = traitlets.Dict(_sources(".js")).tag(sync=True)
+    _entry = traitlets.Unicode().tag(sync=True)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.on_msg(_handle_request)
+
+    def answer(self, method: str, params: dict[str, Any]) -> Any:
+        """JSON values; a dict may carry bytes under `buffer`."""
+        raise NotImplementedError
+
+    def summary(self) -> str:
+        """Text that is the same on every run, so that nbval can compare it."""
+        raise NotImplementedError
+
+    def static_html(self) -> str:
+        raise NotImplementedError
+
+    def close(self) -> None:
+        if self.comm is not None:
+            self.layout.close()
+        super().close()
+        for cell, (_, views) in list(_shown_by_cell.items()):
+            views[:] = [view for view in views if view is not self]
+            if not views:
+                del _shown_by_cell[cell]
+
+    def __repr__(self) -> str:
+        return self.summary()
+
+    def _repr_mimebundle_(self, **kwargs: Any) -> tuple[dict[str, Any], dict[str, Any]]:
+        if self.comm is None:
+            self.layout = ipywidgets.Layout()
+            self.open()
+        data, metadata = super()._repr_mimebundle_(**kwargs) or ({}, {})
+        html = f'<div class="wb-static">{self.static_html()}</div>'
+        return data | {"text/plain": self.summary(), "text/html": html}, metadata
+
+    def _ipython_display_(self) -> None:
+        # As one output, a notebook reopened on a new kernel would show only "model not found".
+        data, metadata = self._repr_mimebundle_()
+        live = {_WIDGET_TYPE: data.pop(_WIDGET_TYPE), "text/plain": ""}
+        publish_display_data(data)
+        publish_display_data(live, metadata)
+        _close(self._take_over_cell())
+
+    def _take_over_cell(self) -> list["View"]:
+        """The views that this cell showed when it last ran, and that no other cell shows."""
+        kernel = getattr(get_ipython(), "kernel", None)
+        request = kernel.get_parent() if kernel else {}
+        if not (cell := request.get("metadata", {}).get("cellId")):
+            return []
+        execution = request["header"]["msg_id"]
+        last_execution, earlier = _shown_by_cell.get(cell, (None, []))
+        _shown_by_cell[cell] = (
+            execution,
+            [*(earlier if execution == last_execution else []), self],
+        )
+        shown = {id(view) for _, views in _shown_by_cell.values() for view in views}
+        return [view for view in earlier if id(view) not in shown]
+
+
+def _close(views: Iterable[View]) -> None:
+    # ipywidgets keeps an open widget alive, so each rerun of a cell would leak a whole trace.
+    for view in views:
+        view.close()
+
+
+def _handle_request(view: View, request: Any, _buffers: Any) -> None:
+    if not isinstance(request, dict) or "method" not in request:
+        return
+    try:
+        result = view.answer(request["method"], request.get("params", {}))
+        buffers = [result.pop("buffer")] if isinstance(result, dict) and "buffer" in result else []
+        json.dumps(result, allow_nan=False)
+    except Exception as error:  # The browser shows it; raised here, it would reach no cell.
+        expected = isinstance(error, RequestError)
+        text = str(error) if expected else f"{type(error).__name__}: {error}"
+        view.send({"id": request["id"], "error": printable(text)})
+    else:
+        view.send({"id": request["id"], "result": result}, buffers)
+
+
+def printable(text: str) -> str:
+    """Without lone surrogates, which the message's UTF-8 cannot carry."""
+    return text.encode("utf-8", "replace").decode()

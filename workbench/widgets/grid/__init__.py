@@ -1,0 +1,1 @@
+"""The kernel's half of the grid: it holds the data, and answers for what is on screen."""

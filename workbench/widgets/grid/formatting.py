@@ -1,0 +1,97 @@
+"""Cells as text. This happens in the kernel, since JavaScript would round a large integer."""
+
+import math
+import reprlib
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from workbench.engine.summary import html_table
+from workbench.widgets.base import printable
+
+CELL_CHARACTERS = 200
+DETAIL_CHARACTERS = 5000
+_SAMPLE = 2000
+_IDENTIFIER = 10**12
+"""Numbers this large get no commas, and neither do those that could be years."""
+
+_nested = reprlib.Repr()
+_nested.maxlist = _nested.maxtuple = _nested.maxdict = _nested.maxset = 50
+_nested.maxstring = _nested.maxother = CELL_CHARACTERS
+
+
+def is_empty(value: Any) -> bool:
+    return pd.isna(value) is True
+
+
+def exact(value: Any, limit: int = DETAIL_CHARACTERS) -> str | None:
+    """Every digit of a value, or `None` for an empty cell."""
+    if is_empty(value):
+        return None
+    if isinstance(value, pd.Timestamp):
+        return time_text(value)
+    if isinstance(value, np.ndarray):
+        value = value.tolist()
+    text = _nested.repr(value) if isinstance(value, list | tuple | dict | set) else str(value)
+    return printable(text if len(text) <= limit else text[:limit] + "…")
+
+
+def time_text(time: pd.Timestamp) -> str:
+    """The offset tells the two passes of the repeated autumn hour apart."""
+    whole_minute = not (time.second or time.microsecond or time.nanosecond)
+    clock = time.tz_localize(None).isoformat(" ", "minutes" if whole_minute else "auto")
+    offset = time.strftime("%z")
+    return f"{clock} {offset[:3]}:{offset[3:5]}" if offset else clock
+
+
+def formatter(column: pd.Series, shown: pd.Series) -> Callable[[Any], str | None]:
+    """One format for a column's cells, so that their digits line up."""
+    if column.dtype.kind not in "iuf":
+        return lambda value: exact(value, CELL_CHARACTERS)
+    sample = column.iloc[:: max(1, len(column) // _SAMPLE)]
+    numbers = np.concatenate([part.to_numpy(float, na_value=np.nan) for part in (sample, shown)])
+    numbers = numbers[np.isfinite(numbers)]
+    largest = float(np.abs(numbers).max(initial=0))
+    decimals = _decimals(numbers)
+    years = not decimals and ((numbers >= 1800) & (numbers <= 2200)).all()
+    commas = "" if years or largest >= _IDENTIFIER else ","
+
+    def text(value: Any) -> str | None:
+        if is_empty(value):
+            return None
+        if isinstance(value, int | np.integer) and (not decimals or abs(int(value)) >= _IDENTIFIER):
+            return f"{value:{commas}d}"
+        if not isinstance(value, float | np.floating | int | np.integer):
+            return exact(value, CELL_CHARACTERS)
+        size = abs(float(value))
+        hidden = 0 < size < 0.5 * 10**-decimals
+        return f"{value:.4g}" if hidden or size >= 1e15 else f"{value:{commas}.{decimals}f}"
+
+    return text
+
+
+def short_number(value: float) -> str:
+    return f"{value:,.0f}" if 1000 <= abs(value) < 1e15 else f"{value:.4g}"
+
+
+def preview_html(frame: pd.DataFrame, rows: int = 5, columns: int = 8) -> str:
+    """The top left corner of a frame, for a notebook with no kernel."""
+    corner = frame.iloc[:rows, :columns]
+    texts = [[exact(label) for label in corner.index]]
+    texts += [list(map(formatter(column, column), column.array)) for _, column in corner.items()]
+    more = ["…"] if frame.shape[1] > columns else []
+    body = (
+        [*("empty" if t is None else t for t in row), *more] for row in zip(*texts, strict=True)
+    )
+    return html_table([str(frame.index.name or ""), *map(str, corner.columns), *more], body)
+
+
+def _decimals(numbers: np.ndarray) -> int:
+    """As many as the numbers have, up to what gives a typical one five significant digits."""
+    sizes = np.abs(numbers[(numbers != 0) & (np.abs(numbers) < 1e15)])
+    if not len(sizes):
+        return 0
+    most = min(max(4 - math.floor(math.log10(np.median(sizes))), 2), 8)
+    return next((n for n in range(most) if np.allclose(sizes.round(n), sizes, 1e-12, 0)), most)

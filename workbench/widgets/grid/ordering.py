@@ -1,0 +1,66 @@
+"""Which rows and columns a grid shows, and in what order."""
+
+import re
+from fnmatch import fnmatchcase
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from workbench.engine.cells import Positions
+from workbench.engine.rows import label_like
+from workbench.widgets.base import RequestError
+
+_UNAMBIGUOUS_TIME = re.compile(r"\d{4}|.*[A-Za-z]{3}.*\d{4}")
+
+
+def matching_columns(names: pd.Index, search: str) -> Positions:
+    """Comma-separated terms, each a part of a name or a `*` pattern, in any case."""
+    terms = [term.strip() for term in search.casefold().split(",") if term.strip()]
+    if not terms:
+        return np.arange(len(names))
+    folded = (str(name).casefold() for name in names)
+    return np.flatnonzero(
+        [any(t in name or ("*" in t and fnmatchcase(name, t)) for t in terms) for name in folded]
+    )
+
+
+def sort_rows(values: pd.Series | pd.Index, rows: Positions, *, descending: bool) -> Positions:
+    """Ties keep their order, and empty cells come last either way."""
+    keys = pd.Series(values.take(rows)).reset_index(drop=True)
+    try:
+        ranked = keys.sort_values(ascending=not descending, kind="stable")
+    except (TypeError, ValueError, NotImplementedError):  # Mixed or nested cells sort as text.
+        texts = pd.Series([str(key) for key in keys]).mask(keys.isna())
+        ranked = texts.sort_values(ascending=not descending, kind="stable")
+    return rows[ranked.index.to_numpy()]
+
+
+def parse_label(text: str, index: pd.Index) -> Any:
+    """What the user typed, as a label of this index. A time is read on the index's own clock."""
+    text = text.strip()
+    if not isinstance(index, pd.DatetimeIndex):
+        try:
+            return int(text.replace(",", "")) if index.dtype.kind in "iu" else text
+        except ValueError:
+            raise RequestError(f"{text!r} is not a row number.") from None
+    try:
+        if _UNAMBIGUOUS_TIME.match(text):
+            time = pd.Timestamp(text)
+            return label_like(time, index, str(index.tz)) if time.tz is None else time
+    except (ValueError, OverflowError):
+        pass
+    raise RequestError(f"Cannot read {text!r} as a time. Put the year first: 2024-03-12 08:00.")
+
+
+def nearest_row(labels: pd.Index, label: Any, zone: str | None) -> int | None:
+    """The row with this label; for times, else the first one after it, or else the last."""
+    if labels.empty:
+        return None
+    if not isinstance(labels, pd.DatetimeIndex):
+        found = np.flatnonzero(labels.isin([label]))
+        return int(found[0]) if len(found) else None
+    if not isinstance(label, pd.Timestamp):
+        return None
+    later = np.flatnonzero(labels >= label_like(label, labels, zone))
+    return int(later[labels[later].argmin()] if len(later) else labels.argmax())

@@ -1,0 +1,46 @@
+"""A column at a glance: its empty cells and the shape of its values."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from workbench.engine.wording import count
+from workbench.widgets.grid.formatting import exact, short_number
+
+_BARS = 16
+
+
+def profile(column: pd.Series) -> dict[str, Any]:
+    present = column.array[~pd.isna(column.array)]
+    bars, about = _numbers(present) if column.dtype.kind in "iufbM" else _labels(present)
+    return {"empty": len(column) - len(present), "bars": bars, "about": about}
+
+
+def _numbers(present: Any) -> tuple[list[int], str]:
+    timed = present.dtype.kind == "M"
+    values = np.asarray(present.asi8 if timed else present, dtype=float)
+    values = values[np.isfinite(values)]
+    if not len(values):
+        return [], ""
+    low, high = float(values.min()), float(values.max())
+    if low == high:
+        return [len(values)], f"Always {exact(present[0], 40)}"
+    # Halved so that the span cannot overflow.
+    place = (values / 2 - low / 2) / (high / 2 - low / 2)
+    few_integers = high - low < 2 * _BARS and (values == values.round()).all()
+    bins = int(high - low) + 1 if few_integers else _BARS
+    bars = np.bincount(np.minimum((place * bins).astype(int), bins - 1), minlength=bins)
+    ends = map(exact, (present.min(), present.max())) if timed else map(short_number, (low, high))
+    return bars.tolist(), "From {} to {}".format(*ends)
+
+
+def _labels(present: Any) -> tuple[list[int], str]:
+    try:
+        counts = pd.Series(present).value_counts()
+    except (TypeError, NotImplementedError):  # Lists and dicts cannot be counted.
+        return [], ""
+    if counts.empty:
+        return [], ""
+    about = f"{count(len(counts), 'distinct value')}; most often {exact(counts.index[0], 40)}"
+    return counts.iloc[:_BARS].tolist(), about

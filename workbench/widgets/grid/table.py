@@ -1,0 +1,269 @@
+"""One step's frame as the grid sees it. Rows and columns are counted as they are on screen."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from workbench.engine.cells import Positions
+from workbench.engine.columns import list_names
+from workbench.engine.diff import Alignment, align
+from workbench.engine.rows import label_like
+from workbench.engine.steps import TracedStep
+from workbench.engine.wording import duration
+from workbench.widgets.base import RequestError, printable
+from workbench.widgets.grid.formatting import CELL_CHARACTERS, exact, formatter
+from workbench.widgets.grid.ordering import matching_columns, nearest_row, parse_label, sort_rows
+from workbench.widgets.grid.profile import profile
+
+_STATES = (None, "changed", "filled", "emptied")
+_OPENING_ROWS, _OPENING_COLUMNS = 60, 20
+
+
+@dataclass(frozen=True)
+class Query:
+    step: str
+    search: str = ""
+    sort: str | None = None
+    """A column's name, which carries over from step to step; `""` for the index."""
+    descending: bool = False
+    rows: str = "all"
+    """`all`, `changed`, or `removed` for those that the step dropped."""
+
+
+class Table:
+    def __init__(self, step: TracedStep, query: Query, *, marks_changes: bool) -> None:
+        self.step, self.query = step, query
+        self.frame: pd.DataFrame = step.frame
+        self.zone = step.timezone
+        self.before: pd.DataFrame | None = None
+        self.alignment: Alignment | None = None
+        if marks_changes and step.baseline:
+            self.before = step.baseline.frame
+            self.alignment = align(self.before, self.frame, (step.baseline.timezone, self.zone))
+        self.compared = self.alignment is not None and not self.alignment.spacings
+        self.showing = query.rows if self.compared else "all"
+        self.removed = self._removed_rows()
+        if self.showing == "removed" and not len(self.removed):
+            self.showing = "all"
+        if self.showing == "removed":
+            self.frame, self.alignment = self.before, None
+        self.columns = matching_columns(self.frame.columns, query.search)
+        self.names = [printable(str(name)) for name in self.frame.columns]
+
+    @cached_property
+    def rows(self) -> Positions:
+        rows = np.arange(len(self.frame))
+        if self.showing == "changed" and self.step.diff:
+            rows = self.step.diff.changed_rows
+        elif self.showing == "removed":
+            rows = self.removed
+        if self.query.sort == "":
+            return sort_rows(self.frame.index, rows, descending=self.query.descending)
+        if self.query.sort in self.names:
+            values = self.frame.iloc[:, self.names.index(self.query.sort)]
+            return sort_rows(values, rows, descending=self.query.descending)
+        return rows
+
+    def opening(
+        self, *, quick: bool = False, near: Any = None, target: dict[str, Any] | None = None
+    ) -> dict[str, Any]:
+        """The table's layout and a first page. `quick` leaves out all that needs a whole diff."""
+        index, types = self.frame.index, list(self.frame.dtypes)
+        new = self.alignment.columns[self.columns] < 0 if self.alignment else None
+        notable = [] if new is None else np.flatnonzero(new).tolist()
+        changed = [] if quick else self._changed_columns.tolist()
+        place = self._locate(target) if target else None
+        top = place["row"] if place else None if near is None else self._row_near(near)
+        left = place["column"] if place else next(iter([*changed, *notable]), 0)
+        first_row, first_column = max((top or 0) - 20, 0), max((left or 0) - 10, 0)
+        return {
+            "rows": len(self.rows),
+            "allRows": len(self.frame),
+            "allColumns": self.frame.shape[1],
+            "showing": self.showing,
+            "index": {
+                "name": " · ".join(str(n) for n in index.names if n is not None) or _unnamed(index),
+                "type": _index_type(index),
+                "timed": isinstance(index, pd.DatetimeIndex),
+            },
+            "columns": [
+                [self.names[position], _type_name(types[position]), types[position].kind in "iuf"]
+                for position in self.columns
+            ],
+            "newColumns": notable,
+            "changedColumns": changed,
+            "changes": None if quick else len(self._changed_rows),
+            "compared": self.compared,
+            "removedRows": len(self.removed),
+            "note": self._note(),
+            "top": top or 0,
+            "found": top is not None,
+            "target": place,
+            "page": self.page(
+                range(first_row, first_row + _OPENING_ROWS),
+                range(first_column, first_column + _OPENING_COLUMNS),
+            ),
+        }
+
+    def page(self, rows: range, columns: range) -> dict[str, Any]:
+        positions = self.rows[rows.start : rows.stop]
+        earlier = self.alignment.earlier_rows(positions) if self.alignment else positions
+        return {
+            "row": rows.start,
+            "column": columns.start,
+            "labels": [exact(label, CELL_CHARACTERS) for label in self.frame.index[positions]],
+            "newRows": np.flatnonzero(earlier < 0).tolist() if self.compared else [],
+            "cells": [
+                self._cells(column, positions)
+                for column in self.columns[columns.start : columns.stop]
+            ],
+        }
+
+    def profile(self, column: int) -> dict[str, Any]:
+        return profile(self.frame.iloc[:, self.columns[column]])
+
+    def cell(self, row: int, column: int) -> dict[str, Any]:
+        """One cell with all its digits, what it was before, and its line in the source's file."""
+        position, place = self.rows[row : row + 1], self.columns[column]
+        label = self.frame.index[position[0]]
+        state = int(self._states(place, position)[0])
+        lines = [
+            f"{found.location}, line {int(found.lines[label]):,}"
+            for found in self.step.provenance
+            if found.lines is not None and label in found.lines.index
+        ]
+        return {
+            "column": self.names[place],
+            "label": exact(label, CELL_CHARACTERS),
+            "value": exact(self.frame.iloc[position[0], place]),
+            "state": _STATES[state],
+            "old": exact(self._old_values(place, position)[0]) if state else None,
+            "line": next(iter(lines), None),
+            "change": self._change_number(row),
+        }
+
+    def next_change(self, row: int, direction: int) -> dict[str, Any] | None:
+        """The next row with a change, going round at either end."""
+        if not len(rows := self._changed_rows):
+            return None
+        after = np.searchsorted(rows, row, side="right" if direction > 0 else "left")
+        found = int(rows[(after if direction > 0 else after - 1) % len(rows)])
+        position = self.rows[found : found + 1]
+        changed = (c for c in self._changed_columns if self._states(self.columns[c], position)[0])
+        return {"row": found, "column": int(next(changed, 0))}
+
+    def find_row(self, text: str) -> dict[str, Any]:
+        label = parse_label(text, self.frame.index)
+        row = self._row_near(label)
+        if row is None:
+            raise RequestError(f"No row shown is labelled {text}.")
+        return {"row": row}
+
+    def label_at(self, row: int) -> Any:
+        """Zoned where it is a time, so that it means the same instant at any other step."""
+        if not 0 <= row < len(self.rows):
+            return None
+        label = self.frame.index[self.rows[row]]
+        if isinstance(label, pd.Timestamp):
+            return label_like(label, pd.DatetimeIndex([], tz="UTC"), self.zone)
+        return label
+
+    def _row_near(self, label: Any) -> int | None:
+        return nearest_row(self.frame.index[self.rows], label, self.zone)
+
+    def _locate(self, target: dict[str, Any]) -> dict[str, Any]:
+        """Where a finding's column and stretch are on screen."""
+        shown = [self.names[position] for position in self.columns]
+        column = shown.index(target["column"]) if target.get("column") in shown else None
+        place: dict[str, Any] = {"row": None, "column": column, "rows": 0}
+        if target.get("start") is None:
+            return place
+        labels = self.frame.index[self.rows]
+        if not isinstance(labels, pd.DatetimeIndex):
+            return place | {"row": self._row_near(parse_label(target["start"], labels)), "rows": 1}
+        start = label_like(target["start"], labels, self.zone)
+        end = label_like(target["end"], labels, self.zone) if target.get("end") else None
+        inside = labels == start if end is None else (labels >= start) & (labels < end)
+        return place | {"row": self._row_near(start), "rows": int(inside.sum())}
+
+    def _cells(self, column: int, positions: Positions) -> list[Any]:
+        """Text or `None`; a cell that the step changed is `[new, old, state]`."""
+        values = self.frame.iloc[:, column]
+        shown = values.iloc[positions]
+        text = formatter(values, shown)
+        cells: list[Any] = [text(value) for value in shown.array]
+        states = self._states(column, positions)
+        if len(changed := np.flatnonzero(states)):
+            for row, old in zip(changed, self._old_values(column, positions[changed]), strict=True):
+                pair = [cells[row], text(old)]
+                if pair[0] == pair[1]:
+                    pair = [exact(value, CELL_CHARACTERS) for value in (shown.array[row], old)]
+                cells[row] = [*pair, _STATES[states[row]]]
+        return cells
+
+    def _states(self, column: int, positions: Positions) -> np.ndarray:
+        if self.alignment is None:
+            return np.zeros(len(positions), np.int8)
+        return self.alignment.cell_states(self.before, self.frame, column, positions)
+
+    def _old_values(self, column: int, positions: Positions) -> Any:
+        assert self.alignment
+        assert self.before is not None
+        old = self.before.iloc[:, self.alignment.columns[column]]
+        return old.array[self.alignment.earlier_rows(positions)]
+
+    @cached_property
+    def _changed_columns(self) -> Positions:
+        diff = self.step.diff if self.alignment else None
+        return np.flatnonzero(np.isin(self.columns, diff.changed_columns if diff else []))
+
+    @cached_property
+    def _changed_rows(self) -> Positions:
+        diff = self.step.diff if self.alignment else None
+        changed = np.zeros(len(self.frame), bool)
+        if diff:
+            changed[diff.changed_rows] = True
+        return np.flatnonzero(changed[self.rows])
+
+    def _change_number(self, row: int) -> int | None:
+        number = int(np.searchsorted(self._changed_rows, row))
+        return number + 1 if row in self._changed_rows[number : number + 1] else None
+
+    def _removed_rows(self) -> Positions:
+        if not self.compared or self.alignment is None or self.alignment.rows is None:
+            return np.array([], np.intp)
+        assert self.before is not None
+        gone = np.ones(len(self.before), bool)
+        gone[self.alignment.rows[self.alignment.rows >= 0]] = False
+        return np.flatnonzero(gone)
+
+    def _note(self) -> str:
+        if self.showing == "removed":
+            return "These are the rows that the step removed, as they were before it."
+        if self.alignment is None or self.before is None:
+            return ""
+        said = []
+        if spacings := self.alignment.spacings:
+            old, new = map(duration, spacings)
+            said.append(f"Regridded from {old} to {new}, so cells are not compared.")
+        kept = self.alignment.columns[self.alignment.columns >= 0]
+        if removed := list(self.before.columns.delete(kept)):
+            said.append(f"Removed {list_names(removed)}.")
+        return " ".join(said)
+
+
+def _unnamed(index: pd.Index) -> str:
+    return "time" if isinstance(index, pd.DatetimeIndex) else "row"
+
+
+def _index_type(index: pd.Index) -> str:
+    if isinstance(index, pd.DatetimeIndex):
+        return "wall clock, no zone" if index.tz is None else str(index.tz)
+    return _type_name(index.dtype)
+
+
+def _type_name(dtype: Any) -> str:
+    return "datetime" if dtype.kind == "M" else str(dtype)[:30]

@@ -1,0 +1,14 @@
+"""The tabs of the workbench. Each has a class here and a module `static/<name>-panel.js`."""
+
+from workbench.engine.plan import Plan
+from workbench.widgets.panels.base import Panel
+from workbench.widgets.panels.data import DataPanel
+from workbench.widgets.panels.log import LogPanel
+
+PANELS: list[type[Panel]] = [DataPanel, LogPanel]
+
+__all__ = ["PANELS", "Panel", "panels_for"]
+
+
+def panels_for(plan: Plan) -> list[type[Panel]]:
+    return [panel for panel in PANELS if panel.needs <= plan.capabilities]

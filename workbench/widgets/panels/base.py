@@ -1,0 +1,62 @@
+"""The kernel's half of a panel."""
+
+from typing import Any, ClassVar
+
+import pandas as pd
+
+from workbench.engine.findings import Finding
+from workbench.engine.plan import Plan
+from workbench.engine.rows import label_like
+from workbench.engine.steps import TracedStep
+from workbench.engine.trace import Trace
+from workbench.engine.wording import stretch
+from workbench.widgets.base import RequestError
+
+
+class Panel:
+    """Made anew for each trace, so whatever it caches goes with that trace."""
+
+    name: ClassVar[str]
+    title: ClassVar[str]
+    needs: ClassVar[frozenset[str]] = frozenset()
+    """The capabilities that a plan must declare for this panel to appear."""
+
+    def __init__(self, plan: Plan, trace: Trace | None) -> None:
+        self.plan, self._trace = plan, trace
+
+    @property
+    def trace(self) -> Trace:
+        if self._trace is None:
+            raise RequestError("Nothing has run yet. Press Preview.")
+        return self._trace
+
+    def answer(self, request: str, params: dict[str, Any]) -> Any:
+        """A request `x` is answered by the method `ask_x`."""
+        return getattr(self, f"ask_{request}")(**params)
+
+    def first_paint(self, step: str) -> Any:
+        """What to show at once, while the kernel may still be busy with other cells."""
+        return None
+
+    def title_of(self, step: str) -> str:
+        return self.plan.by_name[step].title or step
+
+    def describe_finding(self, finding: Finding, step: TracedStep) -> dict[str, Any]:
+        found = self.trace.locate(finding, step)
+        start, end = (_on_market_clock(time, step.timezone) for time in (found.start, found.end))
+        return {
+            "level": found.level,
+            "message": found.message,
+            "column": None if found.column is None else str(found.column),
+            "where": stretch(start, end),
+            "start": None if start is None else str(start),
+            "end": None if end is None else str(end),
+            "step": step.name,
+            "firstSeen": self.title_of(found.first_seen or step.name),
+        }
+
+
+def _on_market_clock(label: Any, zone: str | None) -> Any:
+    if isinstance(label, pd.Timestamp) and label.tz is not None and zone:
+        return label_like(label, pd.DatetimeIndex([], tz=zone), zone)
+    return label

@@ -1,0 +1,81 @@
+"""What the header and the step rail show."""
+
+from datetime import date, datetime
+from typing import Any
+
+from workbench.engine.plan import Argument, Plan, Step
+from workbench.engine.steps import TracedStep
+from workbench.engine.trace import Trace
+from workbench.engine.wording import count
+
+
+def header(plan: Plan, trace: Trace | None) -> dict[str, Any]:
+    steps = trace.steps if trace else []
+    fetches = [found.fetched_at.timestamp() for step in steps for found in step.provenance]
+    return {
+        "name": plan.name,
+        "form": plan.form,
+        "timezone": plan.timezone,
+        "arguments": [
+            {"name": argument.name, "kind": argument.kind, "text": _argument_text(argument)}
+            for argument in plan.arguments
+        ],
+        "fetchedAt": min(fetches, default=None),
+        "cancelled": bool(trace and trace.cancelled),
+    }
+
+
+def entries(plan: Plan, trace: Trace | None) -> list[dict[str, Any]]:
+    """Only what is free to know; `badges` has what takes a diff."""
+    return [_planned(step) | (_traced(trace[step.name]) if trace else {}) for step in plan.steps]
+
+
+def badges(step: TracedStep) -> list[tuple[str, str]]:
+    return (step.diff.highlights() if step.diff else []) or [("none", "no change")]
+
+
+def first_step_to_show(plan: Plan, trace: Trace | None) -> str:
+    """A failure if there is one, a source that found nothing, or else the furthest frame."""
+    steps = trace.steps if trace else []
+    failed = [step for step in steps if step.error]
+    empty = [step for step in steps if step.report.suggested_arguments]
+    reached = [step for step in reversed(steps) if step.shape and step.kind != "check"]
+    return next((step.name for step in (*failed, *empty, *reached)), plan.steps[0].name)
+
+
+def _argument_text(argument: Argument) -> str:
+    value = argument.suggested if argument.value is None else argument.value
+    if isinstance(value, datetime):
+        return value.isoformat(" ")
+    return value.isoformat() if isinstance(value, date) else "" if value is None else str(value)
+
+
+def _planned(step: Step) -> dict[str, Any]:
+    return {
+        "name": step.name,
+        "title": step.title or step.name,
+        "group": step.group or f"{step.kind.title()}s",
+        "settings": step.settings,
+        "status": "pending",
+    }
+
+
+def _traced(step: TracedStep) -> dict[str, Any]:
+    findings = step.reported_findings
+    levels = {finding.level for finding in findings} | {e.level for e in step.report.messages}
+    warnings = sum(event.level != "info" for event in step.report.messages)
+    said = []
+    if step.error:
+        said.append(type(step.error).__name__)
+    elif step.kind != "check" and step.shape:
+        said.append(f"{step.shape[0]:,} × {step.shape[1]:,}")
+    elif step.succeeded and not findings:
+        said.append("passed" if step.kind == "check" else "done")
+    said += [count(n, noun) for n, noun in ((len(findings), "finding"), (warnings, "warning")) if n]
+    return {
+        "status": step.status,
+        "compared": bool(step.kind != "check" and step.shape and step.baseline),
+        "seconds": step.seconds,
+        "level": next((level for level in ("error", "warning") if level in levels), None),
+        "outcome": " · ".join(said) or "not run",
+    }

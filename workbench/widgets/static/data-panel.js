@@ -1,0 +1,171 @@
+// The Data panel: the toolbar over the grid, and the selected cell's details under it.
+
+import { aboutStep, settingsOf } from "./about.js";
+import { fill, h } from "./dom.js";
+import { valueOrEmpty } from "./grid-cells.js";
+import { createGrid } from "./grid.js";
+import { oneAtATime } from "./kernel.js";
+import { count, mark, number } from "./words.js";
+
+const FRESH = { search: "", sort: null, descending: false, rows: "all" };
+
+export function createPanel(app) {
+  let wanted = { ...FRESH };
+  // The query, run and layout of the table on screen, which lag behind while a request is out.
+  let query = null;
+  let run = null;
+  let table = null;
+  let target = null;
+  let keepRow = true;
+  let painted = false;
+
+  const ask = (request, params) => app.ask(`data.${request}`, { query, ...params });
+  const current = () => table && run === app.state.run;
+  const failed = (error) => fill(detail, mark("error"), h("span", { role: "alert" }, error.message));
+
+  const grid = createGrid({
+    page: (rows, columns) => current() && ask("page", { rows, columns }),
+    profiles: (columns) => current() && ask("profiles", { columns }),
+    orderOf: (column) => (query.sort === sortKey(column) ? (query.descending ? "descending" : "ascending") : null),
+    sortBy(column) {
+      const again = wanted.sort === sortKey(column);
+      change({ sort: again && wanted.descending ? null : sortKey(column), descending: again && !wanted.descending }, false);
+    },
+    cursorMoved: () => describeCell(),
+    failed,
+  });
+  const sortKey = (column) => (column < 0 ? "" : table.columns[column][0]);
+
+  const search = h("input", { type: "search", placeholder: "Find column", "aria-label": "Find column", size: 13, oninput: () => change({ search: search.value }) });
+  const jump = h("input", { type: "text", size: 15, spellcheck: "false", onkeydown: (event) => event.key === "Enter" && goTo(jump.value) });
+  const toggle = (rows) => h("input", { type: "checkbox", onchange: (event) => change({ rows: event.target.checked ? rows : "all" }, rows === "changed") });
+  const [changedOnly, removedOnly] = [toggle("changed"), toggle("removed")];
+  const removedText = h("span");
+  const removed = h("label", {}, removedOnly, removedText);
+  const arrow = (text, label, direction) => h("button.icon", { type: "button", "aria-label": label, title: label, onclick: () => goToChange(direction) }, text);
+  const [previous, next] = [arrow("‹", "Previous change", -1), arrow("›", "Next change", 1)];
+  const position = h("span.position", { "aria-live": "polite" });
+  const stepper = h(".stepper", {}, previous, position, next);
+  const changedLabel = h("label", {}, changedOnly, "Changed rows only");
+  const size = h(".size.muted");
+  const toolbar = h(".toolbar", {}, search, jump, changedLabel, stepper, removed);
+  const about = h(".about", { tabindex: -1 });
+  const nothing = h(".nothing", { hidden: true });
+  const detail = h(".detail", { "aria-live": "polite" });
+  const footer = h(".footer", {}, detail, size);
+  const element = h(".panel.data", {}, about, toolbar, h(".grid-holder", {}, grid.element, nothing), footer);
+
+  function change(values, keep = true) {
+    wanted = { ...wanted, ...values };
+    keepRow &&= keep;
+    load();
+  }
+
+  const load = oneAtATime(async (superseded) => {
+    if (!app.state.traced) return;
+    const asked = { ...wanted, step: app.step };
+    const { row, isCursor } = grid.anchor;
+    const anchor = keepRow && table && (row > 0 || isCursor) ? { query, row } : null;
+    const reply = await app.ask("data.open", { query: asked, anchor, target });
+    if (!reply || superseded()) return;
+    if (reply.table) reply.table.anchored = Boolean(anchor) && isCursor && reply.table.found;
+    [target, keepRow] = [null, true];
+    present(asked, reply);
+  }, (error) => {
+    showNothing(error.message);
+    fill(about);
+  });
+
+  function showNothing(message) {
+    table = null;
+    toolbar.hidden = footer.hidden = grid.element.hidden = true;
+    nothing.hidden = !message;
+    nothing.textContent = message;
+  }
+
+  function present(asked, reply) {
+    const sameStep = asked.step === query?.step && table?.changes !== null;
+    [query, run] = [asked, app.state.run];
+    element.dataset.step = query.step;
+    fill(about, aboutStep(app, reply.about, reply.table?.note));
+    if (!reply.table) return showNothing("");
+    table = reply.table;
+    toolbar.hidden = footer.hidden = grid.element.hidden = false;
+    nothing.textContent = emptyMessage();
+    nothing.hidden = !nothing.textContent;
+    jump.placeholder = jump.ariaLabel = table.index.timed ? "Go to time" : "Go to row";
+    jump.title = table.index.timed ? `Such as 2024-03-12 08:00 (${table.index.type}), then Enter` : "";
+    changedLabel.hidden = stepper.hidden = !table.compared;
+    changedOnly.checked = table.showing === "changed";
+    removedOnly.checked = table.showing === "removed";
+    removed.hidden = !table.removedRows;
+    removedText.textContent = `${number(table.removedRows)} removed`;
+    previous.disabled = next.disabled = !table.changes;
+    const part = (shown, all, noun) => (shown === all ? "" : `${number(shown)} of `) + count(all, noun);
+    size.textContent = `${part(table.rows, table.allRows, "row")} · ${part(table.columns.length, table.allColumns, "column")}`;
+    grid.open(table, { sameStep });
+  }
+
+  function emptyMessage() {
+    if (table.allColumns && !table.columns.length) return `No column matches “${query.search}”.`;
+    if (table.rows) return "";
+    return table.showing === "changed" ? "This step changed no existing cell and added no row." : "No rows.";
+  }
+
+  function showPosition(change) {
+    if (table.changes === null) position.textContent = "…";
+    else if (change) position.textContent = `change ${number(change)} of ${number(table.changes)}`;
+    else position.textContent = table.changes ? count(table.changes, "changed row") : "no cell changed";
+  }
+
+  const describeCell = oneAtATime(async (superseded) => {
+    if (!current()) return;
+    const cursor = grid.cursor;
+    if (!cursor || cursor.row < 0 || cursor.column < 0) {
+      showPosition(null);
+      return fill(detail, h("span.muted", {}, cursor?.row < 0 ? "Press Enter to sort." : "Select a cell to see it in full."));
+    }
+    const cell = await ask("cell", cursor);
+    if (!cell || superseded() || !table) return;
+    showPosition(cell.change);
+    fill(detail, h("span", {},
+      h("b", {}, cell.column), h("span.muted", {}, ` at ${cell.label}: `),
+      cell.state && ["was ", h("span.old", {}, valueOrEmpty(cell.old)), ", now "],
+      h("b.value", {}, valueOrEmpty(cell.value)),
+      cell.line && h("span.muted", {}, ` · ${cell.line}`)));
+  }, failed);
+
+  async function moveBy(request, params) {
+    const asked = table;
+    const found = await ask(request, params).catch((error) => void failed(error));
+    if (found && asked === table) grid.moveTo(found.row, found.column ?? Math.max(0, grid.cursor?.column ?? 0), { centre: true });
+  }
+
+  const goTo = (text) => text.trim() && moveBy("find_row", { text });
+
+  // In turn, so that each of several quick clicks starts from where the last one landed.
+  let moving = Promise.resolve();
+  function goToChange(direction) {
+    moving = moving.then(() => moveBy("change", { row: grid.cursor?.row ?? grid.top - Math.max(direction, 0), direction }));
+  }
+
+  return {
+    element,
+    aim(place) {
+      target = { column: place.column, start: place.start, end: place.end };
+      wanted = { ...FRESH };
+      search.value = "";
+    },
+    show() {
+      const first = app.state.firstPaint;
+      if (!app.state.traced) {
+        fill(about, settingsOf(app) || null);
+        return showNothing("Nothing has been fetched yet. Press Preview to run the pipeline.");
+      }
+      if (!painted && !target && first.step === app.step && first.data) present({ ...FRESH, step: app.step }, first.data);
+      painted = true;
+      load();
+    },
+    close: grid.close,
+  };
+}

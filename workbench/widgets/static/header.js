@@ -1,0 +1,99 @@
+// The pipeline's name, its run arguments, the buttons that run it, and the progress bar.
+
+import { fill, h, svg } from "./dom.js";
+import { age } from "./words.js";
+
+const ISO_DAY = /^\d{4}-\d{2}-\d{2}/;
+
+export function createHeader(app) {
+  const inputs = new Map();
+  const title = h(".title");
+  const fields = h(".arguments");
+  const facts = h(".facts");
+  const alert = h(".alert", { role: "alert", hidden: true });
+  const bar = h(".progress-bar");
+  const progress = h(".progress", { role: "progressbar", "aria-label": "Progress", hidden: true }, bar);
+  const button = (selector, text, tip, onclick) => h(selector, { type: "button", title: tip, onclick }, text);
+  const preview = button("button.primary", "Preview", "Run the pipeline, reusing what is unchanged. Nothing is written.", () => run(false));
+  const refetch = button("button", "Refetch", "Fetch every source again, then run the pipeline.", () => run(true));
+  const cancel = button("button", "Cancel", "Stop this run.", () => {
+    preview.focus();
+    app.kernel.ask("cancel");
+  });
+
+  function say(message) {
+    alert.textContent = message ?? "";
+    alert.hidden = !message;
+  }
+
+  async function run(again, given = {}) {
+    for (const [name, text] of Object.entries(given)) inputs.get(name).value = text;
+    say(null);
+    const texts = Object.fromEntries([...inputs].map(([name, input]) => [name, input.value]));
+    await app.kernel.ask("preview", { arguments: texts, refetch: again }).catch((error) => say(error.message));
+  }
+
+  function field({ name, kind, text }) {
+    // Free text beside the picker, since a date may also be an instant or `today_d-7`.
+    const input = h("input", {
+      type: "text",
+      value: text,
+      "aria-label": name,
+      placeholder: name,
+      size: Math.max(10, text.length),
+      spellcheck: "false",
+      onkeydown: (event) => event.key === "Enter" && run(false),
+      oninput: () => (input.size = Math.max(10, input.value.length)),
+    });
+    inputs.set(name, input);
+    return kind === "date" ? h(".date", {}, input, datePicker(name, input)) : h("label", {}, `${name} `, input);
+  }
+
+  function showState() {
+    const state = app.state;
+    fill(title, h("b", {}, state.name), state.form && h("span.chip", {}, state.form));
+    const same = inputs.size === state.arguments.length && state.arguments.every((a) => inputs.get(a.name)?.value === a.text);
+    // Rebuilding the fields would take the focus from the one in which Enter was pressed.
+    if (!same && !fields.contains(document.activeElement)) {
+      inputs.clear();
+      fill(fields, state.arguments.map((argument, position, all) => [
+        argument.kind === "date" && all[position - 1]?.kind === "date" && h("span", { "aria-hidden": true }, "→"),
+        field(argument),
+      ]));
+    }
+    say(state.error);
+    showProgress();
+  }
+
+  function showProgress() {
+    const { state, progress: running } = app;
+    progress.hidden = !running;
+    cancel.disabled = !running;
+    const percent = Math.round(100 * (running?.fraction ?? 0));
+    progress.setAttribute("aria-valuenow", percent);
+    bar.style.width = `${Math.max(percent, 3)}%`;
+    const parts = running
+      ? [running.message || "Starting"]
+      : [state.cancelled && h("b", {}, "Cancelled"), state.timezone, state.fetchedAt && ["fetched ", age(state.fetchedAt)]];
+    fill(facts, parts.filter(Boolean).map((part, position) => [position > 0 && " · ", part]));
+  }
+
+  const row = h(".header-row", {}, title, fields, facts, h(".actions", {}, preview, refetch, cancel));
+  return { element: h(".header", {}, row, alert, progress), showState, showProgress, run };
+}
+
+function datePicker(name, input) {
+  const picker = h("input", {
+    type: "date",
+    tabindex: -1,
+    "aria-hidden": true,
+    onchange: () => picker.value && (input.value = picker.value),
+  });
+  const open = () => {
+    picker.value = input.value.match(ISO_DAY)?.[0] ?? "";
+    picker.showPicker();
+  };
+  const icon = svg("svg", { viewBox: "0 0 14 14", width: 14, height: 14, "aria-hidden": true },
+    svg("path", { d: "M1.5 2.5h11v10h-11zM1.5 5.5h11M4.5 1v3M9.5 1v3", fill: "none", stroke: "currentColor" }));
+  return [picker, h("button.icon", { type: "button", "aria-label": `Pick the ${name} date`, title: `Pick the ${name} date`, onclick: open }, icon)];
+}

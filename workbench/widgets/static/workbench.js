@@ -1,0 +1,104 @@
+// The workbench: a header, the step rail, and a tab for each panel that the plan can serve.
+
+import { fill, h, stepThrough } from "./dom.js";
+import { createHeader } from "./header.js";
+import { connect } from "./kernel.js";
+import { createRail } from "./rail.js";
+import { refreshAges } from "./words.js";
+
+export async function render({ model, el, load }) {
+  const kernel = connect(model);
+  const panels = new Map();
+  let shown = "";
+
+  /** What the header, the rail and each panel share. */
+  const app = {
+    kernel,
+    closed: false,
+    get state() { return model.get("_state"); },
+    get progress() { return model.get("_progress"); },
+    get step() { return model.get("step"); },
+    get entry() { return app.state.steps.find((step) => step.name === app.step); },
+
+    /** Asks about the current trace. Resolves to null if another has replaced it meanwhile. */
+    async ask(method, params = {}) {
+      const run = app.state.run;
+      const reply = await kernel.ask(method, { ...params, run });
+      return reply?.stale || run !== app.state.run ? null : reply;
+    },
+    select: (step) => choose({ step }),
+    /** Opens the grid at `{ step, column, start, end }`. */
+    reveal(target) {
+      panels.get("data").aim(target);
+      shown = "";
+      choose({ step: target.step, panel: "data" });
+      showPanel();
+    },
+    run: (given) => header.run(false, given),
+  };
+
+  function choose(values) {
+    for (const [name, value] of Object.entries(values)) model.set(name, value);
+    model.save_changes();
+  }
+
+  for (const { name } of app.state.panels) {
+    const { createPanel } = await load(`${name}-panel.js`);
+    panels.set(name, createPanel(app));
+  }
+  const header = createHeader(app);
+  const rail = createRail(app);
+  const tabs = app.state.panels.map(({ name, title }) =>
+    h("button.tab", { type: "button", role: "tab", "data-panel": name, onclick: () => choose({ panel: name }) }, title));
+  const pages = app.state.panels.map(({ name, title }) =>
+    h(".page", { role: "tabpanel", "aria-label": title }, panels.get(name).element));
+
+  function moveThroughTabs(event) {
+    const next = stepThrough(event.key, tabs.indexOf(event.target), tabs.length, ["ArrowLeft", "ArrowRight"]);
+    if (next === undefined) return;
+    event.preventDefault();
+    tabs[next].focus();
+    tabs[next].click();
+  }
+
+  function showPanel() {
+    const name = model.get("panel");
+    tabs.forEach((tab, position) => {
+      const selected = tab.dataset.panel === name;
+      tab.setAttribute("aria-selected", selected);
+      tab.tabIndex = selected ? 0 : -1;
+      pages[position].hidden = !selected;
+    });
+    // A new trace changes the state and the step together, which would otherwise load twice.
+    const key = JSON.stringify([app.state.run, app.step, name]);
+    if (key === shown || !app.entry) return;
+    shown = key;
+    panels.get(name)?.show();
+  }
+
+  const listeners = {
+    "change:_state": () => [header.showState, rail.showState, showPanel].forEach((show) => show()),
+    "change:_progress": () => [header.showProgress, rail.showProgress].forEach((show) => show()),
+    "change:step": () => [rail.showSelection, showPanel].forEach((show) => show()),
+    "change:panel": showPanel,
+  };
+  for (const [event, listener] of Object.entries(listeners)) model.on(event, listener);
+
+  // The notebook's shortcuts match whatever has the focus, so D, D here would delete the cell.
+  const keepKeys = (event) => event.target.setAttribute("data-lm-suppress-shortcuts", "true");
+  const root = h(".root", { onfocusin: keepKeys },
+    header.element,
+    h(".body", {}, rail.element, h(".main", {},
+      h(".tabs", { role: "tablist", onkeydown: moveThroughTabs }, tabs), pages)));
+  fill(el, root);
+  listeners["change:_state"]();
+  const clock = setInterval(() => refreshAges(root), 20_000);
+
+  return () => {
+    app.closed = true;
+    clearInterval(clock);
+    for (const [event, listener] of Object.entries(listeners)) model.off(event, listener);
+    for (const panel of panels.values()) panel.close?.();
+    kernel.close();
+  };
+}

@@ -1,0 +1,183 @@
+"""`wb.show`: the header, the step rail and the panels, over one pipeline's latest trace."""
+
+import threading
+from functools import partial
+from typing import Any
+
+import traitlets
+
+from workbench.engine.plan import Plan, Plannable, plan_of
+from workbench.engine.recorder import Recorder
+from workbench.engine.snapshots import MEMORY_BUDGET
+from workbench.engine.summary import plan_html, plan_text, trace_html, trace_text
+from workbench.engine.trace import Trace
+from workbench.widgets import rail
+from workbench.widgets.activity import Activity
+from workbench.widgets.base import RequestError, View
+from workbench.widgets.grid.formatting import preview_html
+from workbench.widgets.panels import Panel, panels_for
+
+
+def show(
+    pipeline: Plannable | Plan | Trace,
+    *,
+    step: str | None = None,
+    panel: str = "data",
+    reuse: Trace | None = None,
+    memory_budget: int = MEMORY_BUDGET,
+    **arguments: Any,
+) -> "Workbench":
+    """The widget for a pipeline or a trace, opened at `step` and `panel`.
+
+    With run arguments, such as `start` and `end`, the pipeline is traced before this returns.
+    Without them, nothing is fetched until Preview is pressed.
+    """
+    trace = None
+    if isinstance(pipeline, Trace):
+        reuse, pipeline = pipeline, pipeline.pipeline
+        trace = None if arguments else reuse
+    plan = trace.plan if trace else plan_of(pipeline, **arguments)
+    names = [served.name for served in panels_for(plan)]
+    if panel not in names:
+        raise ValueError(f"There is no panel {panel!r}. Choose from {names}.")
+    if step is not None:
+        plan.step(step)
+    if arguments:
+        trace = reuse = Recorder(plan, reuse, memory_budget, keeps_print=True).record()
+    return Workbench(pipeline, plan, trace, step, panel, reuse, memory_budget)
+
+
+class Workbench(View):
+    """`trace` is the latest trace, and `step` and `panel` are what is on screen."""
+
+    _entry = traitlets.Unicode("workbench.js").tag(sync=True)
+    _state = traitlets.Dict().tag(sync=True)
+    _progress = traitlets.Any(None).tag(sync=True)
+    step = traitlets.Unicode().tag(sync=True)
+    panel = traitlets.Unicode().tag(sync=True)
+
+    def __init__(
+        self,
+        pipeline: Plannable | Plan,
+        plan: Plan,
+        trace: Trace | None,
+        step: str | None,
+        panel: str,
+        reuse: Trace | None,
+        memory_budget: int,
+    ) -> None:
+        self._activity: Activity | None = None
+        # Replies and a background run's end arrive on different threads.
+        self._lock = threading.RLock()
+        super().__init__()
+        self.pipeline, self.panel = pipeline, panel
+        self._reusable, self._memory_budget, self._run = reuse, memory_budget, 0
+        self._present(plan, trace, step)
+
+    def preview(self, *, refetch: bool = False, **arguments: Any) -> None:
+        """Trace again in the background, as the buttons do. `wait` blocks until it is done."""
+        kept = {argument.name: argument.value for argument in self.plan.arguments}
+        fixed = isinstance(self.pipeline, Plan)
+        plan = plan_of(self.pipeline, **({} if fixed else kept | arguments))
+        if plan.unready:
+            raise ValueError(plan.unready)
+        with self._lock:
+            self.cancel()
+            self._activity = activity = Activity(plan)
+            reuse = None if refetch else self._reusable
+            recorder = Recorder(plan, reuse, self._memory_budget, keeps_print=True)
+            self._publish_progress(activity)
+        activity.start(
+            partial(self._record, recorder, activity), partial(self._publish_progress, activity)
+        )
+
+    def cancel(self) -> None:
+        if activity := self._activity:
+            activity.token.cancel()
+
+    def wait(self, timeout: float | None = None) -> Trace | None:
+        """The latest trace, once any run in the background has ended."""
+        if (activity := self._activity) and not activity.finished.wait(timeout):
+            raise TimeoutError(f"The preview is still running after {timeout} s.")
+        return self.trace
+
+    def close(self) -> None:
+        self.cancel()
+        super().close()
+
+    def answer(self, method: str, params: dict[str, Any]) -> Any:
+        if method == "preview":
+            return self._preview_typed(params["arguments"], params["refetch"])
+        if method == "cancel":
+            return self.cancel()
+        with self._lock:
+            trace, panels, current = self.trace, self._panels, self._run
+        if params.pop("run", current) != current:
+            return {"stale": True}
+        if method == "badges" and trace:
+            return rail.badges(trace[params["step"]])
+        name, _, request = method.partition(".")
+        return panels[name].answer(request, params)
+
+    def summary(self) -> str:
+        # Diffs wait until after the first paint, so they stay out of what is displayed with it.
+        return trace_text(self.trace, with_diffs=False) if self.trace else plan_text(self.plan)
+
+    def static_html(self) -> str:
+        if self.trace is None:
+            return plan_html(self.plan)
+        frame = self.trace[self.step].frame if self.step in self.trace else None
+        rows = "" if frame is None else preview_html(frame)
+        return trace_html(self.trace, with_diffs=False) + rows
+
+    def _preview_typed(self, texts: dict[str, str], refetch: bool) -> None:
+        kinds = {argument.name: argument.kind for argument in self.plan.arguments}
+        try:
+            values = {
+                name: (int(text) if kinds[name] == "integer" else text) if text.strip() else None
+                for name, text in texts.items()
+            }
+            self.preview(refetch=refetch, **values)
+        except (TypeError, ValueError) as error:
+            raise RequestError(str(error)) from None
+
+    def _record(self, recorder: Recorder, activity: Activity) -> None:
+        try:
+            trace = recorder.record(on_event=activity.listen, cancel=activity.token)
+            with self._lock:
+                if self._activity is activity:
+                    stay = self.trace is not None and self.trace.ok and trace.ok
+                    self._present(recorder.plan, trace, self.step if stay else None)
+        except BaseException as error:  # Such as `sys.exit` in a step; no cell would show it.
+            self._state = self._state | {"error": f"The run stopped. {error!r}"}
+        finally:
+            with self._lock:
+                if self._activity is activity:
+                    self._activity = self._progress = None
+
+    def _publish_progress(self, activity: Activity) -> None:
+        with self._lock:
+            if self._activity is activity:
+                self._progress = activity.digest()
+
+    def _present(self, plan: Plan, trace: Trace | None, step: str | None) -> None:
+        self.plan, self.trace = plan, trace
+        if trace:
+            trace.pipeline = self.pipeline
+            # A cancelled refetch has fetched little, and must not cost the data already held.
+            self._reusable = self._reusable if trace.cancelled and self._reusable else trace
+        self._run += 1
+        self._panels: dict[str, Panel] = {kind.name: kind(plan, trace) for kind in panels_for(plan)}
+        shown = step if step and step in plan.by_name else rail.first_step_to_show(plan, trace)
+        with self.hold_sync():
+            self.step = shown
+            self._state = {
+                "run": self._run,
+                "traced": trace is not None,
+                **rail.header(plan, trace),
+                "steps": rail.entries(plan, trace),
+                "panels": [
+                    {"name": name, "title": panel.title} for name, panel in self._panels.items()
+                ],
+                "firstPaint": {"step": shown, "data": self._panels["data"].first_paint(shown)},
+            }
