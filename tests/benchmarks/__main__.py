@@ -1,5 +1,6 @@
 """`make bench`: each side in a fresh process, in turn, reported as the ratio of medians."""
 
+import compileall
 import json
 import platform
 import subprocess
@@ -19,7 +20,11 @@ def measure(*job):
 
 
 def compare(title, ours, theirs, rounds=ROUNDS, **targets):
-    sides = list(zip(*((measure(*ours), measure(*theirs)) for _ in range(rounds)), strict=True))
+    sides = ([], [])
+    for turn in range(rounds):
+        # Each goes first in turn: memory that the last process freed is quicker to get.
+        for side in (0, 1) if turn % 2 else (1, 0):
+            sides[side].append(measure(*(ours, theirs)[side]))
     for quantity, target in targets.items():
         a, b = (median(taken[quantity] for taken in side) for side in sides)
         name, unit, digits = (
@@ -33,6 +38,8 @@ def compare(title, ours, theirs, rounds=ROUNDS, **targets):
 
 
 def main():
+    # As pip does on installing; pandas comes compiled too.
+    compileall.compile_dir(Path(__file__).parents[2] / "workbench", quiet=1)
     versions = ", ".join(f"{name} {version(name)}" for name in ("pandas", "numpy", "epftoolbox2"))
     print(f"{platform.machine()}, Python {platform.python_version()}, {versions}\n")
     with tempfile.TemporaryDirectory() as folder:
@@ -42,7 +49,7 @@ def main():
         print("| Comparison | Measure | Medians | Ratio | Target |\n|---|---|---|---|---|")
         peer, run, trace = (("pipeline", how, year) for how in ("peer", "run", "trace"))
         compare("`run()` / epftoolbox2", run, peer, seconds=0.25, megabytes=1)
-        compare("`trace()` / `run()`", trace, run, rounds=9, seconds=1.25, megabytes=1.5)
+        compare("`trace()` / `run()`", trace, run, rounds=15, seconds=1.25, megabytes=1.5)
         whole = [(*job, "whole-frame") for job in (trace, run)]
         compare("The same, with three whole-frame Lambdas", *whole, seconds=None, megabytes=None)
     for module, target in (("workbench.timeseries", 1.5), ("workbench", 0.1)):

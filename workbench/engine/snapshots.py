@@ -1,10 +1,13 @@
 """The values that a trace holds, within a memory budget."""
 
 import threading
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from workbench.engine.attempt import Call, attempt
@@ -37,6 +40,18 @@ class Snapshot:
     dropped: bool = False
     digest: str | None = None
     """Of a dropped value that user code made, since that code may not make it again."""
+
+    @cached_property
+    def size(self) -> int:
+        """Bytes, as if nothing were shared."""
+        frame = self.value
+        if all(isinstance(dtype, np.dtype) for dtype in frame.dtypes):
+            return int(frame.size) * 8
+        return sum(self.memory.values())
+
+    @cached_property
+    def memory(self) -> dict[int, int]:
+        return buffers(self.value)
 
 
 class Snapshots:
@@ -84,18 +99,18 @@ class Snapshots:
             if name not in needed and name != self.plan.result and self.plan.by_name[name].inputs
         ]
         # Measuring shared memory takes a pass over every column; most traces never come close.
-        if sum(frames[name].value.size for name in spare) * 16 <= self.budget:
+        if sum(frames[name].size for name in spare) <= self.budget:
             return
-        memory = {name: buffers(snapshot.value) for name, snapshot in frames.items()}
-        pinned = {key for name in frames.keys() - spare for key in memory[name]}
-        own = {n: {k: size for k, size in memory[n].items() if k not in pinned} for n in spare}
+        pinned = {key for name in frames.keys() - spare for key in frames[name].memory}
+        own = {name: frames[name].memory.keys() - pinned for name in spare}
+        sizes = {key: frames[name].memory[key] for name in spare for key in own[name]}
+        holders = Counter(key for keys in own.values() for key in keys)
+        total = sum(sizes.values())
         for name in spare:
-            if sum({k: size for held in own.values() for k, size in held.items()}.values()) <= (
-                self.budget
-            ):
-                break
-            if own.pop(name):
+            if total > self.budget and own[name]:
                 self._drop(name)
+                holders.subtract(own[name])
+                total -= sum(sizes[key] for key in own[name] if not holders[key])
 
     def _drop(self, name: str) -> None:
         snapshot = self.held[name]
