@@ -43,14 +43,14 @@ def test_an_error_does_not_quote_the_values_given():
 
 
 def test_an_unknown_parameter_gets_the_nearest_name():
-    with pytest.raises(TypeError, match="no parameter 'sise'. Did you mean 'size'"):
+    with pytest.raises(TypeError, match=r"no parameter 'sise'. Did you mean 'size'"):
         Window("price", sise=1)
 
 
 def test_a_component_cannot_be_edited_but_can_be_replaced():
     window = Window("price")
 
-    with pytest.raises(dataclasses.FrozenInstanceError, match="dataclasses.replace"):
+    with pytest.raises(dataclasses.FrozenInstanceError, match=r"dataclasses\.replace"):
         window.size = 5
     assert dataclasses.replace(window, size=5).size == 5
 

@@ -152,7 +152,7 @@ def test_adding_checks_the_kind_and_leaves_the_callers_list_alone():
 
 
 def test_a_transformer_that_forgets_to_return_is_named():
-    with pytest.raises(TypeError, match="Apply.transform returned NoneType"):
+    with pytest.raises(TypeError, match=r"Apply\.transform returned NoneType"):
         pipeline_of(Apply(lambda df: None)).run(**JANUARY)
 
 
