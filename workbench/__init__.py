@@ -9,17 +9,21 @@ if TYPE_CHECKING:
     from workbench.engine.component import component as component
     from workbench.engine.recorder import trace as trace
     from workbench.engine.trace import Trace as Trace
+    from workbench.export.fixtures import check_fixture as check_fixture
+    from workbench.export.fixtures import fixture as fixture
     from workbench.widgets.workbench import show as show
 
 # Resolved on first use, so that a script pays only for what it calls.
 _HOMES = {
     "CancelToken": "engine.cancel",
     "Trace": "engine.trace",
+    "check_fixture": "export.fixtures",
     "component": "engine.component",
+    "fixture": "export.fixtures",
     "show": "widgets.workbench",
     "trace": "engine.recorder",
 }
-_SUBPACKAGES = ("demo", "timeseries")
+_SUBPACKAGES = ("demo", "plots", "timeseries")
 _PIPELINE_TYPES = [("workbench.timeseries.pipeline", "DataPipeline")]
 
 __all__ = list(_HOMES)

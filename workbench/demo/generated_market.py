@@ -29,9 +29,9 @@ def market() -> pd.DataFrame:
         return np.interp(rows, knots, random.standard_normal(len(knots)))
 
     hour = (index.hour + index.minute / 60).to_numpy()
-    winter = np.cos(2 * np.pi * (index.dayofyear.to_numpy() - 15) / 366)
+    winter = np.cos(2 * np.pi * (index.day_of_year.to_numpy() - 15) / 366)
     peaks = np.exp(-(((hour - 10) / 3.5) ** 2)) + np.exp(-(((hour - 19) / 3) ** 2))
-    weekend = index.dayofweek >= 5
+    weekend = index.day_of_week >= 5
     forecast = 16_000 + 1_800 * winter + 5_000 * peaks - 2_200 * weekend + 400 * drift(48)
     load = forecast + 250 * drift(3) + 60 * random.standard_normal(len(index))
     wind = 7_000 / (1 + np.exp(0.6 - 0.5 * winter - 1.3 * drift(30) - 0.3 * drift(5)))

@@ -13,6 +13,7 @@ import pandas as pd
 from workbench.engine.columns import list_names, suggest_column
 
 StepKind = Literal["source", "join", "transform", "check", "asset"]
+Picture = Literal["outages", "rows_per_day", "marked_series", "distributions"]
 
 ColumnOrigins = Mapping[Hashable, Sequence[tuple[int, Hashable]] | None]
 """Output column to the (input's position, column) pairs that it is made from; `None` if unknown."""
@@ -50,6 +51,10 @@ class Step:
     """How to show a value that is not a frame. An iterator arrives as a list."""
     column_origins: Callable[[Sequence[Sequence[Hashable]]], ColumnOrigins | None] | None = None
     """Called with the column names of each input."""
+    picture: Picture | None = None
+    """For a check: the kind of plot that shows its result."""
+    marks: Callable[..., pd.DataFrame] | None = None
+    """For a check, with the arguments of `function`: each stretch at fault, one per row."""
 
     @property
     def needs(self) -> tuple[str, ...]:
@@ -65,6 +70,8 @@ class Argument:
     value: Any = None
     suggested: Any = None
     """What a view fills in when there is no value."""
+    pinned: Any = None
+    """A JSON value that will mean on any later day what `value` means now, where they differ."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,6 +83,8 @@ class Plan:
     result: str | None = None
     """The step whose value is the outcome of a run."""
     timezone: str | None = None
+    span: tuple[pd.Timestamp, pd.Timestamp] | None = None
+    """The time that the run covers, with the end excluded."""
     arguments: Sequence[Argument] = ()
     capabilities: frozenset[str] = frozenset()
     unready: str | None = None

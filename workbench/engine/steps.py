@@ -1,7 +1,7 @@
 """One step of a trace."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal
 
@@ -126,9 +126,23 @@ class TracedStep:
     @cached_property
     def reported_findings(self) -> list[Finding]:
         """As the step gave them. `Trace.findings` adds where each was first seen."""
-        value = self.snapshots.held[self.name].value if self.succeeded else None
-        checked = value.findings if isinstance(value, ValidationResult) else []
+        checked = [] if self.verdict is None else self.verdict.findings
         return [*self.report.findings, *checked]
+
+    @property
+    def verdict(self) -> ValidationResult | None:
+        """A check's own result, for views to read without the cost of copying it."""
+        value = self.snapshots.held[self.name].value if self.succeeded else None
+        return value if isinstance(value, ValidationResult) else None
+
+    @cached_property
+    def marks(self) -> pd.DataFrame | None:
+        """Every stretch that a check faults: `column`, `start`, `end`, `level` and `label`."""
+        if self.definition.marks is None or not self.succeeded:
+            return None
+        inputs = [self.snapshots.value(step.name) for step in self.inputs]
+        marking = replace(self.definition, function=self.definition.marks)
+        return self.snapshots.call(marking, inputs).start()
 
     @cached_property
     def _converted(self) -> pd.DataFrame:

@@ -47,6 +47,12 @@ class CheckStage:
                 self._judge({k: self.results[k] for k in self.keys if not self.results[k]})
         return result
 
+    def marks(
+        self, validator: Validator, frame: pd.DataFrame, delivered: Iterable[Hashable]
+    ) -> pd.DataFrame:
+        with replace(self.scope, source_columns=frozenset(delivered)).active():
+            return validator.marks(frame)
+
     def _judge(self, failed: Mapping[str, ValidationResult]) -> None:
         if not failed:
             return

@@ -50,9 +50,9 @@ def make_plan(
         unready = "The pipeline has no sources. Add one with `add_source`."
     elif start is None or end is None:
         unready = "Give both `start` and `end`, such as start='2024-01-01', end='2024-01-31'."
-    bounds = (
-        (pd.NaT, pd.NaT) if start is None or end is None else resolve_range(start, end, timezone)
-    )
+    span = None if start is None or end is None else resolve_range(start, end, timezone)
+    bounds = span or (pd.NaT, pd.NaT)
+    pinned = [bound.isoformat() for bound in span] if span else [None, None]
     periods = {
         column: period
         for source in stages.sources
@@ -67,9 +67,10 @@ def make_plan(
         form="time series",
         result=builder.frame,
         timezone=timezone or builder.scope.wall_clock,
+        span=span,
         arguments=(
-            Argument("start", "date", start, yesterday - timedelta(days=29)),
-            Argument("end", "date", end, yesterday),
+            Argument("start", "date", start, yesterday - timedelta(days=29), pinned[0]),
+            Argument("end", "date", end, yesterday, pinned[1]),
         ),
         capabilities=frozenset({"time_index"}),
         unready=unready,
@@ -145,6 +146,7 @@ class _Builder:
         stage = CheckStage(keys, self.scope, self.stop_if_invalid, self.results)
         for key, validator in zip(keys, validators, strict=True):
             function = partial(stage.check, key, validator)
+            declared = isinstance(validator, Validator)
             self.add(
                 validator,
                 "check",
@@ -152,6 +154,8 @@ class _Builder:
                 inputs=(self.frame,),
                 columns_from=(JOIN,),
                 group=group,
+                picture=validator.picture if declared else None,
+                marks=partial(stage.marks, validator) if declared else None,
             )
 
     def add(

@@ -2,17 +2,21 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterable, Mapping
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
 
 from workbench.engine.checks import ValidationResult
+from workbench.engine.plan import Picture
 
 MARK_COLUMNS = ["column", "start", "end", "level", "label"]
 
 
 class Validator(ABC):
+    picture: ClassVar[Picture | None] = None
+    """The plot that views draw from `marks` and `stats`; `None` shows them as tables only."""
+
     @abstractmethod
     def validate(self, df: pd.DataFrame) -> ValidationResult:
         """Judge the frame without changing it. Bad data gives errors, not exceptions."""

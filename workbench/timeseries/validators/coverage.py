@@ -65,6 +65,8 @@ class _Remark(NamedTuple):
 class CoverageValidator(Validator):
     """Find missing values and rows, duplicate timestamps and values off the grid."""
 
+    picture = "outages"
+
     columns: Names | None = Field(default=None, description="Columns to check. Default: all.")
     start: Bound = Field(
         default=None,

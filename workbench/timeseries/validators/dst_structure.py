@@ -32,6 +32,8 @@ _STATS = ["date", "hours", "rows", "expected"]
 class DSTStructureValidator(Validator):
     """Count each local day's rows: 23, 24 or 25 hours' worth, as the clock changes demand."""
 
+    picture = "rows_per_day"
+
     tz: Zone | None = Field(default=None, description="Whose days to count. Default: the index's.")
     freq: Duration | None = Field(default=None, description="The step. Default: the commonest.")
     allow_partial_edges: bool = Field(

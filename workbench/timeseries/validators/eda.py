@@ -29,6 +29,8 @@ _COLUMNS_PRINTED = 40
 class EdaValidator(Validator):
     """Describe each column: empty cells, extremes, mean, spread and quartiles. It never fails."""
 
+    picture = "distributions"
+
     columns: Names | None = Field(
         default=None, description="Columns to describe. Default: all that hold numbers."
     )

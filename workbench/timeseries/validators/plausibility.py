@@ -23,6 +23,8 @@ from workbench.timeseries.validators.wording import NO_DATA, counted, number, wh
 class PlausibilityValidator(Validator):
     """Find values out of range, infinities, and feeds frozen on one value."""
 
+    picture = "marked_series"
+
     ranges: Mapping[str, patterns.Range] | None = Field(
         default=None,
         description="Column pattern to `[low, high]`, both allowed. Default: prices and loads.",
