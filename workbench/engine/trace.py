@@ -7,6 +7,7 @@ from functools import cached_property
 import pandas as pd
 
 from workbench.engine.blame import first_seen
+from workbench.engine.debugging import debug_step
 from workbench.engine.events import Event
 from workbench.engine.findings import Finding
 from workbench.engine.plan import Plan, Plannable
@@ -43,6 +44,10 @@ class Trace:
 
     def locate(self, finding: Finding, step: TracedStep) -> Finding:
         return replace(finding, step=step.name, first_seen=first_seen(finding, step))
+
+    def debug(self, step: str | int | None = None) -> None:
+        """Open the post-mortem debugger in a failed step's own frame: by default, the first's."""
+        debug_step(self.steps, None if step is None else self[step])
 
     def __getitem__(self, name: str | int) -> TracedStep:
         if isinstance(name, int):
