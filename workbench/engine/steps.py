@@ -112,10 +112,15 @@ class TracedStep:
     def column_origins(self) -> dict[Hashable, list[tuple[str, Hashable]] | None] | None:
         """The (step, column) pairs behind each column; `None` where the step does not say."""
         declare = self.definition.column_origins
-        frames = [step.frame for step in self.inputs]
-        if declare is None or not self.succeeded or any(frame is None for frame in frames):
+        shown = [step.shown_step for step in self.inputs]
+        if declare is None or not self.succeeded or not all(step.shape for step in shown):
             return None
-        declared = declare([list(frame.columns) for frame in frames if frame is not None])
+        # The names outlive a dropped frame, which would have to be computed again.
+        names = [
+            (s._converted if s.definition.to_frame else self.snapshots.held[s.name]).columns
+            for s in shown
+        ]
+        declared = declare([list(columns) for columns in names])
         if declared is None:
             return None
         return {
