@@ -1,0 +1,169 @@
+"""The graph of a pipeline's steps, as a figure."""
+
+from collections.abc import Hashable
+from textwrap import wrap
+from typing import TYPE_CHECKING, Any
+
+from workbench.engine.lineage import ColumnLineage, Lineage
+from workbench.engine.plan import Plan, Plannable, plan_of
+from workbench.engine.steps import TracedStep
+from workbench.engine.trace import Trace
+from workbench.plots import figures
+from workbench.plots.figures import Spec, text
+from workbench.plots.graph_layout import NODE_HEIGHT, ROOM, GraphLayout, Point, lay_out, svg_path
+from workbench.plots.lineage_words import (
+    Note,
+    dependents_sentence,
+    lit_edges,
+    notes,
+    origin_sentence,
+)
+
+if TYPE_CHECKING:
+    import plotly.graph_objects as go
+
+_SIDES = {"upstream": figures.BLUE, "downstream": figures.GREEN}
+_WASHES = {"upstream": "rgba(47,129,214,0.14)", "downstream": "rgba(45,164,78,0.14)"}
+_LARGEST = (1400, 1400)
+_SMALLEST_LABELLED_SCALE = 0.55
+
+
+def lineage(
+    trace_or_pipeline: Trace | Plannable | Plan, column: Hashable = None, step: str | None = None
+) -> "go.Figure":
+    """Sources, steps and checks, with their status and shape. A pipeline is not run.
+
+    With `column`, it lights up where that came from and what depends on it, as the column is at
+    `step`, or at the last step that has it. `step` is outlined.
+    """
+    trace = trace_or_pipeline if isinstance(trace_or_pipeline, Trace) else None
+    plan = (
+        trace_or_pipeline.plan
+        if isinstance(trace_or_pipeline, Trace)
+        else plan_of(trace_or_pipeline)
+    )
+    if step is not None:
+        plan.step(step)
+    found = None
+    if column is not None:
+        if trace is None:
+            raise ValueError(
+                "A pipeline's columns are known only once it has run. "
+                "Pass `wb.trace(pipeline, ...)`, or leave out `column`."
+            )
+        found = Lineage(trace).follow(column, step)
+    return figures.as_figure(_spec(plan, trace, found, step))
+
+
+def plan_layout(plan: Plan, room: Point = ROOM) -> GraphLayout:
+    edges = [(name, step.name) for step in plan.steps for name in (*step.inputs, *step.after)]
+    return lay_out({step.name: step.title or step.name for step in plan.steps}, edges, room)
+
+
+def _spec(plan: Plan, trace: Trace | None, found: ColumnLineage | None, chosen: str | None) -> Spec:
+    layout = plan_layout(plan)
+    scale = min(1, _LARGEST[0] / layout.width, _LARGEST[1] / layout.height)
+    width = max(round(layout.width * scale), 480)
+    said = notes(found) if found else {}
+    sentences = [origin_sentence(found, plan), dependents_sentence(found, plan)] if found else []
+    caption = [text(line) for sentence in sentences for line in wrap(sentence, width // 7)]
+    below = 16 * len(caption) + 8
+    hidden = {"visible": False, "constrain": "domain"}
+    words = {"xref": "paper", "yref": "paper", "x": 0, "y": 0, "yanchor": "top", "align": "left"}
+    return {
+        "data": _labels(plan, trace, said, layout, scale),
+        "layout": figures.layout(
+            round(layout.height * scale) + 8 + below,
+            width=width,
+            margin={"l": 0, "r": 0, "t": 8, "b": below},
+            xaxis=hidden | {"range": [0, width / scale]},
+            yaxis=hidden | {"range": [layout.height, 0]},
+            shapes=_shapes(layout, found, said, chosen),
+            annotations=[words | {"text": "<br>".join(caption), "showarrow": False, "xshift": 16}]
+            if caption
+            else [],
+        ),
+    }
+
+
+def _shapes(
+    layout: GraphLayout, found: ColumnLineage | None, said: dict[str, Note], chosen: str | None
+) -> list[Spec]:
+    """One shape for each style, since plotly is slow with hundreds."""
+    paths: dict[tuple[str, float, bool, str], list[str]] = {}
+    lit, clear = lit_edges(found) if found else {}, "rgba(0,0,0,0)"
+    plain = figures.FAINT_LINE if found else figures.GREY
+    for edge, route in layout.edges.items():
+        side, certain = lit.get(edge, (None, True))
+        colour, (x, y) = _SIDES[side] if side else plain, route[-1]
+        paths.setdefault((colour, 2 if side else 1, certain, clear), []).append(svg_path(route))
+        head = f"M{x},{y}L{x - 7},{y - 3.5}L{x - 7},{y + 3.5}Z"
+        paths.setdefault((colour, 1, True, colour), []).append(head)
+    for name, (x, y) in layout.nodes.items():
+        style = (plain, 3 if name == chosen else 1.0, True, clear)
+        if note := said.get(name):
+            wash = _WASHES[note.side] if note.acts else clear
+            style = (_SIDES[note.side], style[1], note.certain, wash)
+        right, bottom = x + layout.node_width, y + NODE_HEIGHT
+        paths.setdefault(style, []).append(f"M{x},{y}L{right},{y}L{right},{bottom}L{x},{bottom}Z")
+    return [
+        {
+            "type": "path",
+            "path": "".join(parts),
+            "layer": "below",
+            "fillcolor": wash,
+            "line": {"color": colour, "width": width, "dash": "solid" if certain else "dot"},
+        }
+        for (colour, width, certain, wash), parts in paths.items()
+    ]
+
+
+def _labels(
+    plan: Plan, trace: Trace | None, said: dict[str, Note], layout: GraphLayout, scale: float
+) -> list[Spec]:
+    corners = [layout.nodes[step.name] for step in plan.steps]
+    fits = int((layout.node_width - 30) / 6.8)
+    marks, colours, titles, details, hovers = [], [], [], [], []
+    for step in plan.steps:
+        traced, note = trace[step.name] if trace else None, said.get(step.name)
+        mark, colour = _mark(traced)
+        title = step.title or step.name
+        outcome = traced.outcome(with_diff=False) if traced else "not run yet"
+        brief = type(traced.error).__name__ if traced and traced.error else outcome
+        marks.append(mark)
+        colours.append(colour)
+        titles.append(text(title, fits))
+        details.append(text(note.short if note else brief, fits + 6))
+        lines = [title, outcome, *([note.full] if note else [])]
+        hovers.append("<br>".join(text(line, 160) for line in lines))
+
+    def written(name: str, words: list[str], at: Point, size: float, **font: Any) -> Spec:
+        return {
+            "type": "scatter",
+            "name": name,
+            "mode": "text",
+            "x": [x + at[0] for x, _ in corners],
+            "y": [y + at[1] for _, y in corners],
+            "text": words,
+            "textposition": "middle right",
+            "textfont": {"size": max(size * scale, 6), **font},
+            "hovertext": hovers,
+            "hoverinfo": "text",
+        }
+
+    if scale < _SMALLEST_LABELLED_SCALE:
+        return [written("status", marks, (7, NODE_HEIGHT / 2), 30, color=colours)]
+    return [
+        written("status", marks, (7, 13), 12, color=colours),
+        written("step", titles, (22, 13), 12),
+        written("detail", details, (7, 29), 10.5),
+    ]
+
+
+def _mark(step: TracedStep | None) -> tuple[str, str]:
+    if step is None or step.status == "skipped":
+        return "○" if step is None else "–", figures.GREY
+    levels = {f.level for f in step.reported_findings} | {e.level for e in step.report.messages}
+    if step.error or "error" in levels:
+        return "✕", figures.RED
+    return ("!", figures.ORANGE) if "warning" in levels else ("✓", figures.GREEN)
