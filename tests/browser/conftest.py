@@ -19,7 +19,7 @@ def browser():
         stop("no Chromium on PATH; install it, or set WORKBENCH_CHROMIUM to its path")
     from playwright.sync_api import expect, sync_playwright
 
-    expect.set_options(timeout=30_000)
+    expect.set_options(timeout=20_000)
     with sync_playwright() as playwright:
         launched = playwright.chromium.launch(executable_path=found, args=_QUIET)
         yield launched

@@ -172,7 +172,7 @@ class View:
 
     def __init__(self, root):
         self.root, self.find = root, root.locator
-        self.grid, self.detail = self.find(".wb-grid"), self.find(".wb-detail")
+        self.grid, self.detail = self.find(".wb-grid"), self.find(".wb-data .wb-detail")
         self.selected = self.find(".wb-step[aria-selected='true']")
         self.labels = self.find("[role='rowheader']")
 
@@ -190,7 +190,7 @@ class View:
         return self.root.get_by_role("button", name=name, exact=True)
 
     def field(self, name):
-        return self.root.get_by_label(name, exact=True)
+        return self.root.get_by_label(name, exact=True).filter(visible=True)
 
     def tab(self, name):
         self.root.get_by_role("tab", name=name).click()

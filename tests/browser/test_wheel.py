@@ -35,7 +35,10 @@ def test_workbench_lab_opens_the_tour_and_the_tour_runs(browser, tmp_path):
         expect(book.page.locator(".wb-static").first).to_contain_text("day_ahead")
 
         view = book.run_all().view()
-        view.button("Next change").click()
+        view.root.get_by_role("button", name="3 hours missing", exact=True).click()
+        view.showing("Join")
+        expect(view.detail).to_contain_text("load_actual at 2024-03-12 06:00 +00:00: empty")
+        view.select("ImputeTransformer")
 
         expect(view.detail).to_contain_text("load_actual at 2024-03-12 07:00 +01:00: was empty")
         assert book.evaluate("print(wb.__file__)").startswith(str(tmp_path))

@@ -130,3 +130,11 @@ def test_counts_agree_with_a_plain_loop(old, new):
     assert diff.changed.get("x", 0) == sum(None not in pair for pair in pairs)
     assert diff.rows_added == len(new.keys() - old.keys())
     assert diff.rows_removed == len(old.keys() - new.keys())
+
+
+def test_keeping_each_noon_is_a_selection_of_rows():
+    before = hourly("2024-01-01", 72)
+
+    diff = diff_frames(before, before[before.index.hour == 12] * 2)
+
+    assert (diff.regridded, diff.rows_removed, diff.changed) == (False, 69, {"x": 3})

@@ -1,6 +1,7 @@
 import gc
 import os
 import weakref
+from argparse import Namespace
 from types import SimpleNamespace
 
 import pandas as pd
@@ -139,3 +140,43 @@ def test_a_new_trace_does_not_keep_the_one_it_reused_alive():
 
     assert not t.ok
     assert frame() is None
+
+
+@pytest.mark.parametrize("setting", ["class", "dict", "glob"])
+def test_a_file_is_watched_however_a_users_source_names_it(tmp_path, setting):
+    path = tmp_path / "factor.txt"
+    path.write_text("1")
+
+    class Mine(DataSource):
+        shared = str(path) if setting == "class" else None
+
+        def __init__(self):
+            self.own = {"dict": {"pl": str(path)}, "glob": str(tmp_path / "*.txt")}.get(setting)
+
+        def fetch(self, start, end):
+            return hours() * int(path.read_text())
+
+    t = wb.trace(DataPipeline([Mine()]), **JANUARY)
+    assert again(DataPipeline([Mine()]), t) == []
+    path.write_text("22")
+
+    assert "Mine" in again(DataPipeline([Mine()]), t)
+
+
+def test_settings_in_slots_or_on_a_librarys_object_count():
+    class Slotted(DataSource):
+        __slots__ = ("factor", "options")
+
+        def __init__(self, factor, options):
+            self.factor, self.options = factor, options
+
+        def fetch(self, start, end):
+            return hours() * self.factor + self.options.offset
+
+    options = Namespace(offset=0)
+    t = wb.trace(DataPipeline([Slotted(1, options)]), **JANUARY)
+
+    assert again(DataPipeline([Slotted(1, options)]), t) == []
+    assert "Slotted" in again(DataPipeline([Slotted(2, options)]), t)
+    options.offset = 1
+    assert "Slotted" in again(DataPipeline([Slotted(1, options)]), t)

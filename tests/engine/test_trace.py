@@ -16,6 +16,7 @@ from workbench.timeseries import (
     LagTransformer,
     LambdaTransformer,
     TimezoneTransformer,
+    Transformer,
     ValidationResult,
     Validator,
 )
@@ -164,3 +165,22 @@ def test_the_summaries_say_what_each_step_did_and_keep_data_as_text():
     ]
     assert "a&lt;b&gt;c&lt;/b&gt; &amp; d" in t._repr_html_()
     assert "<i>" not in t._repr_html_()
+
+
+def test_a_gap_is_followed_back_through_a_rename():
+    rename = Apply(lambda df: df.rename(columns={"a": "b"}))
+    frame = hours(a=[1, 2, np.nan, *range(21)])
+    pipeline = pipeline_of(rename, frame=frame, validators=[CoverageValidator()])
+
+    assert [found.first_seen for found in wb.trace(pipeline, **JANUARY).findings] == ["FrameSource"]
+
+
+def test_a_transformer_that_keeps_what_it_saw_in_a_preview_is_pointed_out():
+    class Centre(Transformer):
+        mean = None
+
+        def transform(self, df):
+            self.mean = df.mean() if self.mean is None else self.mean
+            return df - self.mean
+
+    assert "warning: Centre set its own 'mean'" in repr(wb.trace(pipeline_of(Centre()), **JANUARY))

@@ -311,7 +311,7 @@ def test_an_opaque_value_is_compared_through_its_frame(tmp_path):
 def test_a_relative_range_keeps_its_meaning_on_a_later_day(tmp_path, monkeypatch):
     class Length(ts.Transformer):
         def transform(self, df):
-            return df.assign(until=current_scope().end.isoformat())
+            return df.assign(until=current_scope().end)
 
     class Later(datetime):
         @classmethod

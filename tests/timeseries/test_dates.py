@@ -61,6 +61,7 @@ def test_keywords_count_days_from_the_markets_today():
         ("2024-03-31 02:30", "clock change"),
         ("2024-10-27 02:30", "clock change"),
         ("2023-12-31", "must come after"),
+        ("9999-12-31", "must lie in the years"),
     ],
 )
 def test_what_is_not_clearly_a_later_date_is_refused(end, cause):

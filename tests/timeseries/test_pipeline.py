@@ -1,4 +1,5 @@
 import asyncio
+import sqlite3
 import threading
 
 import numpy as np
@@ -197,3 +198,29 @@ def test_coverage_reads_a_wall_clock_in_the_zone_that_a_step_gave_it(zone, rows,
     pipeline.run("2024-01-01", "2024-01-03")
 
     assert bool(pipeline.validation_results["validators.CoverageValidator"]) is valid
+
+
+def test_a_users_only_source_runs_on_the_callers_thread():
+    class Database(DataSource):
+        connection = sqlite3.connect(":memory:")
+
+        def fetch(self, start, end):
+            return hours(x=self.connection.execute("select 7").fetchone())
+
+    assert DataPipeline([CalendarSource("PL"), Database()]).run(**JANUARY)["x"].iloc[0] == 7
+    Database.connection.close()
+
+
+@pytest.mark.parametrize(
+    ("pipeline", "arguments", "remedy"),
+    [
+        (pipeline_of(TimezoneTransformer), JANUARY, r"Write TimezoneTransformer\(\.\.\.\)"),
+        (pipeline_of(lambda df: df), JANUARY, "Wrap a function in LambdaTransformer"),
+        (DataPipeline(["prices.csv"]), JANUARY, "Wrap a path in CsvSource"),
+        (pipeline_of(), {"strat": "2024"}, "takes 'start', 'end', not 'strat'"),
+    ],
+    ids=["class", "function", "path", "argument"],
+)
+def test_common_slips_are_told_their_remedy(pipeline, arguments, remedy):
+    with pytest.raises(TypeError, match=remedy):
+        wb.trace(pipeline, **arguments)

@@ -94,7 +94,7 @@ def test_a_change_too_small_for_the_columns_format_shows_every_digit():
         ([100.25, 200.5, 1e-9], ["100.25", "200.50", "1e-09"]),
         ([2023, 2024, 2025], ["2023", "2024", "2025"]),
         (pd.array([2**53 + 1, None, 1], "Int64"), ["9007199254740993", None, "1"]),
-        ([Decimal("0.10"), [1, None], {"a": "x"}], ["0.10", "[1, None]", "{'a': 'x'}"]),
+        ([Decimal("0.10"), [1, None], {"a": "x"}], ["0.10", "[1, None]", '{"a": "x"}']),
         (["", "x" * 999, None], ["", "x" * 200 + "…", None]),
         (pd.Categorical(["b", None, "a"]), ["b", None, "a"]),
         (
@@ -114,3 +114,37 @@ def test_cells_of_any_type_are_shown_sorted_and_profiled(values, texts):
     descending = opened(view, sort="x", descending=True)["page"]["cells"][0]
     assert sorted(descending, key=str) == sorted(texts, key=str)
     assert descending[-1] is None or None not in texts
+
+
+def stalled_view():
+    """A view with a trace, whose next fetches wait for the event."""
+    release = threading.Event()
+
+    class Stalls(Fixed):
+        def fetch(self, start, end):
+            if self.calls:
+                release.wait(20)
+            return super().fetch(start, end)
+
+    return wb.show(DataPipeline([Stalls(hours())]), **JANUARY), release
+
+
+def test_cancelling_leaves_the_earlier_run_on_screen():
+    view, release = stalled_view()
+    earlier = view.trace
+
+    view.preview(refetch=True)
+    view.cancel()
+
+    assert view.wait(20) is earlier
+    release.set()
+
+
+def test_a_preview_that_interrupts_a_refetch_still_fetches():
+    view, release = stalled_view()
+
+    view.preview(refetch=True)
+    view.preview()
+    release.set()
+
+    assert view.wait(20)["Stalls"].status == "ok"

@@ -1,9 +1,12 @@
 """Which step a finding's values came from."""
 
+from collections.abc import Hashable
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
-from workbench.engine.cells import compare_cells
+from workbench.engine.cells import compare_cells, identical
 from workbench.engine.findings import Finding
 from workbench.engine.rows import label_like, match_rows
 from workbench.engine.steps import TracedStep
@@ -16,12 +19,29 @@ def first_seen(finding: Finding, reporter: TracedStep) -> str:
         return reporter.name
     cells = _cells(step, finding)
     while cells is not None:
-        holders = (given for given in step.inputs if _holds(given, step, cells, finding))
-        earlier = next(holders, None)
+        candidates = (
+            (given, replace(finding, column=name))
+            for given in step.inputs
+            for name in _earlier_names(given, step, finding.column)
+        )
+        earlier = next((pair for pair in candidates if _holds(pair[0], step, cells, pair[1])), None)
         if earlier is None:
             return step.name
-        step, cells = earlier, _cells(earlier, finding)
+        step, finding = earlier
+        cells = _cells(step, finding)
     return reporter.name
+
+
+def _earlier_names(given: TracedStep, step: TracedStep, name: Hashable) -> list[Hashable]:
+    """The column's own name, or those of the columns that it is a renamed copy of."""
+    before, after = given.frame, step.frame
+    if before is None or after is None or name in before.columns:
+        return [name]
+    if not before.index.equals(after.index):
+        return []
+    column = after.iloc[:, after.columns.get_indexer_for([name])[0]]
+    gone = before.loc[:, ~before.columns.isin(after.columns)]
+    return [old for old, values in gone.items() if identical(values, column)]
 
 
 def _cells(step: TracedStep, finding: Finding) -> pd.Series | None:

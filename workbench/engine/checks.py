@@ -1,14 +1,18 @@
 """What a validator returns, whichever form of pipeline runs it."""
 
-import reprlib
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
+from html import escape
+from itertools import islice
 from typing import Any
 
 import pandas as pd
 
 from workbench.engine.findings import Finding, Level
+from workbench.engine.html import html_table
+from workbench.engine.wording import moment
 
+_ROWS_SHOWN, _ITEMS_SHOWN = 20, 4
 _MESSAGE_COLUMNS = ["validator", "valid", "level", "message"]
 
 
@@ -50,6 +54,36 @@ class ValidationResult:
     def to_frame(self) -> pd.DataFrame:
         return results_to_frame([self])
 
+    def stats_table(self) -> pd.DataFrame:
+        """`stats` with any labels of its rows as columns, whatever a user's validator put there."""
+        stats = (
+            pd.DataFrame(self.stats)
+            if not isinstance(self.stats, Mapping)
+            else pd.DataFrame([self.stats])
+        )
+        labelled = stats.index.dtype.kind not in "iu" or stats.index.name is not None
+        return stats.reset_index(allow_duplicates=True) if labelled else stats
+
+    def _repr_html_(self) -> str:
+        verdict = "✓ valid" if self.is_valid else "✕ invalid"
+        parts = [f"<p><b>{escape(self.validator or 'ValidationResult')}</b>: {verdict}</p>"]
+        messages = pd.DataFrame(self._messages(), columns=["level", "message"])
+        facts = pd.DataFrame(
+            [(name, _abridged(value)) for name, value in self.info.items()],
+            columns=["info", "value"],
+        )
+        stats = self.stats_table()
+        # The built-in checks repeat their statistics in `info`.
+        for table in (messages, facts if stats.empty else stats):
+            if not table.empty:
+                rows = table.head(_ROWS_SHOWN).itertuples(index=False)
+                parts.append(
+                    html_table(list(table.columns), ([*map(_abridged, row)] for row in rows))
+                )
+            if len(table) > _ROWS_SHOWN:
+                parts.append(f"<p>and {len(table) - _ROWS_SHOWN:,} more rows</p>")
+        return "".join(parts)
+
     def _messages(self) -> list[tuple[Level, str]]:
         errors: list[tuple[Level, str]] = [("error", text) for text in self.errors]
         return errors + [("warning", text) for text in self.warnings]
@@ -61,12 +95,28 @@ class ValidationResult:
         verdict = "VALID" if self.is_valid else "INVALID"
         lines = [f"{self.validator or 'ValidationResult'}: {verdict}"]
         lines += [f"  {level}: {text}" for level, text in self._messages()]
-        lines += [f"  {name}: {reprlib.repr(value)}" for name, value in self.info.items()]
-        if self.stats is not None and not self.stats.empty:
-            lines.append(f"  stats: {len(self.stats):,} rows × {self.stats.shape[1]:,} columns")
+        lines += [f"  {name}: {_abridged(value)}" for name, value in self.info.items()]
+        if not (stats := self.stats_table()).empty:
+            lines.append(f"  stats: {len(stats):,} rows × {stats.shape[1]:,} columns")
         return "\n".join(lines)
 
     __repr__ = __str__
+
+
+def _abridged(value: Any) -> str:
+    if isinstance(value, Mapping | list | tuple):
+        pairs = value.items() if isinstance(value, Mapping) else ((None, item) for item in value)
+        first = [
+            f"{'' if key is None else f'{key}: '}{_abridged(item)}"
+            for key, item in islice(pairs, _ITEMS_SHOWN)
+        ]
+        rest = len(value) - len(first)
+        return ", ".join(first) + (f" and {rest:,} more" if rest else "") or "none"
+    if pd.isna(value) is True:
+        return ""
+    if isinstance(value, pd.Timestamp):
+        return f"{moment(value)} {value:%Z}".strip()
+    return f"{value:,.7g}" if isinstance(value, float) else str(value)[:500]
 
 
 def results_to_frame(

@@ -27,11 +27,13 @@ def suggest_column(name: Hashable, available: Iterable[Hashable]) -> str:
     return f"Did you mean {by_folded[near[0]]!r}? " if near else ""
 
 
-def require_columns(frame: pd.DataFrame, names: Iterable[Hashable], *, step: str) -> None:
+def require_columns(
+    frame: pd.DataFrame, names: Iterable[Hashable], *, step: str, remedy: str = ""
+) -> None:
     if missing := [name for name in names if name not in frame.columns]:
         raise MissingColumnError(
             f"{step} needs {list_names(missing)}, but the frame it was given has "
             f"{list_names(list(frame.columns)) or 'no columns'}. "
             f"{suggest_column(missing[0], frame.columns)}"
-            f"Correct the name, or move {step} after the step that adds it."
+            + (remedy or f"Correct the name, or move {step} after the step that adds it.")
         )

@@ -93,7 +93,10 @@ def describe(instance: object) -> str:
 
     An undeclared class shows only its name, since any of its attributes may be a secret.
     """
-    shown = (f"{name}={_show(value)}" for name, value in changed_parameters(instance).items())
+    if not dataclasses.is_dataclass(instance) and parameters(instance):
+        return f"{type(instance).__name__}(…)"
+    wanted = {*changed_parameters(instance), *getattr(instance, "always_shown", ())}
+    shown = (f"{n}={_show(value)}" for n, value in parameters(instance).items() if n in wanted)
     return f"{type(instance).__name__}({', '.join(shown)})"
 
 

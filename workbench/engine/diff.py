@@ -58,8 +58,16 @@ def align(
     if rows is not None:
         old, new = spacing(before.index), spacing(after.index)
         if old and new and (not 0.9 < old / new < 1.12 or (rows < 0).all()):
-            spacings = (old, new)
+            spacings = None if _is_selection(rows, after.index, new) else (old, new)
     return Alignment(match_labels(before.columns, after.columns), rows, spacings)
+
+
+def _is_selection(rows: Positions, index: pd.DatetimeIndex, step: pd.Timedelta) -> bool:
+    """Keeping each noon spaces the rows evenly, but bins would be labelled from midnight."""
+    if (rows < 0).any():
+        return False
+    first = index[0].tz_localize(None)
+    return bool((first - first.normalize()) % step)
 
 
 @dataclass(frozen=True)

@@ -4,12 +4,18 @@ import dataclasses
 import functools
 import hashlib
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from datetime import date, time, timedelta, tzinfo
 from decimal import Decimal
 from enum import Enum
-from pathlib import Path, PurePath
-from types import CodeType, FunctionType, MethodType, ModuleType, SimpleNamespace
+from pathlib import PurePath
+from types import (
+    CodeType,
+    FunctionType,
+    MemberDescriptorType,
+    MethodType,
+    ModuleType,
+    SimpleNamespace,
+)
 from typing import Any
 
 import numpy as np
@@ -21,6 +27,7 @@ _SHOWN_WHOLE_BY_REPR = (
     *(type(None), bool, int, float, complex, str, bytes, range, Decimal, Enum, PurePath),
     *(date, time, timedelta, tzinfo, np.generic, ModuleType),
 )
+_PLAIN = (*_SHOWN_WHOLE_BY_REPR, list, tuple)
 
 
 def fingerprint(value: Any) -> str:
@@ -32,23 +39,12 @@ def fingerprint(value: Any) -> str:
     return digest.hexdigest()
 
 
-def fingerprint_files(settings: Mapping[str, Any]) -> str:
-    """A digest of the size and modification time of each local file that a setting names."""
-    stamps = []
-    for name, value in settings.items():
-        # Any word might also be a folder's name, and listing one can take long.
-        may_be_folder = any(word in name.lower() for word in ("path", "dir", "folder"))
-        for item in value if isinstance(value, list | tuple) else [value]:
-            if not isinstance(item, str | PurePath) or not item:
-                continue
-            with suppress(OSError, ValueError, RuntimeError):
-                path = Path(item).expanduser()
-                listed = (may_be_folder or isinstance(item, PurePath)) and path.is_dir()
-                for file in sorted(path.rglob("*")) if listed else [path]:
-                    if file.is_file():
-                        stat = file.stat()
-                        stamps.append((file.resolve(), stat.st_size, stat.st_mtime_ns))
-    return fingerprint(stamps)
+def attributes(value: object) -> dict[str, Any]:
+    """An object's own attributes, whether it keeps them in a dict or in slots."""
+    members = (member for base in type(value).__mro__ for member in vars(base).values())
+    slots = (member.__name__ for member in members if isinstance(member, MemberDescriptorType))
+    held = {name: getattr(value, name, None) for name in slots if not name.startswith("__")}
+    return held | getattr(value, "__dict__", {})
 
 
 def _parts(value: Any, parents: frozenset[int]) -> Iterator[Any]:
@@ -90,12 +86,16 @@ def _members(value: Any) -> Iterator[Any]:
         yield type(value).__qualname__
         names = getattr(value, "__dataclass_fields__", None) or value.__pydantic_fields__
         yield from ((name, getattr(value, name, None)) for name in names)
-    elif hasattr(value, "__dict__") and (
-        isinstance(value, SimpleNamespace) or is_user_class(type(value))
-    ):
-        yield from (type(value), vars(value))
+    elif isinstance(value, SimpleNamespace) or is_user_class(type(value)):
+        yield from (type(value), attributes(value))
     else:
+        # A library's object, such as a session: its plain settings count, and its machinery not.
         yield id(value)
+        for name, held in attributes(value).items():
+            if not name.startswith("_") and isinstance(held, Mapping):
+                yield name, [pair for pair in held.items() if isinstance(pair[1], _PLAIN)]
+            elif not name.startswith("_") and isinstance(held, _PLAIN):
+                yield name, held
 
 
 def _cells(values: pd.Series | pd.Index) -> Iterator[Any]:
@@ -132,7 +132,10 @@ def _class_body(cls: type) -> Iterator[Any]:
             continue
         generated = dataclasses.is_dataclass(base)
         for name, member in vars(base).items():
-            if name.startswith(("__", "_abc_")) and (generated or name != "__init__"):
+            special = name.startswith(("__", "_abc_"))
+            if special and (generated or not isinstance(member, FunctionType)):
+                continue
+            if isinstance(member, MemberDescriptorType):
                 continue
             if isinstance(member, classmethod | staticmethod):
                 member = member.__func__

@@ -1,5 +1,6 @@
 """A pipeline of any form, described as a graph of named steps."""
 
+import inspect
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -124,6 +125,10 @@ def plan_of(pipeline: Plannable | Plan, **arguments: Any) -> Plan:
         return pipeline
     if not hasattr(type(pipeline), "_plan_"):
         raise TypeError(f"Expected a pipeline, such as a DataPipeline, not {type(pipeline)}.")
+    taken = [name for name in inspect.signature(pipeline._plan_).parameters if name != "preview"]
+    open_ended = inspect.getfullargspec(pipeline._plan_).varkw
+    if not open_ended and (unknown := [name for name in arguments if name not in taken]):
+        raise TypeError(f"This pipeline takes {list_names(taken)}, not {list_names(unknown)}.")
     return pipeline._plan_(preview=True, **arguments)
 
 

@@ -82,6 +82,12 @@ class TracedStep:
         return self.inputs[0] if self.kind == "check" and self.inputs else self
 
     @property
+    def inspected(self) -> "TracedStep | None":
+        """The step whose frame a view shows here: for a failed step, its input."""
+        candidates = self.inputs if self.error else [self.shown_step] if self.succeeded else []
+        return next((candidate for candidate in candidates if candidate.shape), None)
+
+    @property
     def shape(self) -> tuple[int, int] | None:
         if not self.succeeded:
             return None

@@ -1,9 +1,12 @@
 """Plans and traces as text and as static HTML. Neither holds a time, so both can be tested."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from html import escape
 from typing import TYPE_CHECKING
 
+from workbench.engine.events import Event
+from workbench.engine.findings import Finding
+from workbench.engine.html import html_table
 from workbench.engine.plan import Plan
 from workbench.engine.steps import TracedStep
 from workbench.engine.wording import count
@@ -48,19 +51,6 @@ def trace_html(trace: "Trace", *, with_diffs: bool = True) -> str:
     )
 
 
-def html_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    def line(tag: str, cells: Sequence[object]) -> str:
-        shown = (f'<{tag} style="text-align:left">{escape(str(cell))}</{tag}>' for cell in cells)
-        return f"<tr>{''.join(shown)}</tr>"
-
-    body = "".join(line("td", row) for row in rows)
-    # The classes stop Jupyter from typesetting text between two dollar signs.
-    return (
-        '<table class="tex2jax_ignore mathjax_ignore">'
-        f"<thead>{line('th', header)}</thead><tbody>{body}</tbody></table>"
-    )
-
-
 def _heading(plan: Plan) -> str:
     given = [f"{a.name}={a.value}" for a in plan.arguments if a.value is not None]
     facts = ", ".join(filter(None, [*given, plan.timezone]))
@@ -79,11 +69,17 @@ def _verdict(steps: Sequence[TracedStep], cancelled: bool) -> str:
 def _mark(step: TracedStep) -> str:
     if not step.succeeded:
         return "✕" if step.error else "–"
-    return "!" if step.reported_findings else "✓"
+    return "!" if step.reported_findings or _warnings(step) else "✓"
+
+
+def _warnings(step: TracedStep) -> list[Event]:
+    return [event for event in step.report.messages if event.level != "info"]
 
 
 def _finding_lines(steps: Sequence[TracedStep]) -> list[str]:
-    findings = [finding for step in steps for finding in step.reported_findings]
+    findings: list[Finding | Event] = []
+    for step in steps:
+        findings += [*step.reported_findings, *_warnings(step)]
     findings.sort(key=lambda finding: finding.level != "error")
     lines = [f"{finding.level}: {finding.message}" for finding in findings[:_FINDINGS_SHOWN]]
     hidden = len(findings) - _FINDINGS_SHOWN

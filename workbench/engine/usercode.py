@@ -4,7 +4,7 @@ import site
 import sys
 import sysconfig
 import traceback
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 
@@ -14,6 +14,7 @@ def _library_folders() -> tuple[Path, ...]:
     return (*map(Path, folders), Path(__file__).parents[1])
 
 
+@lru_cache(1024)
 def is_user_file(filename: str) -> bool:
     # Compiled extensions report relative source paths, and frozen modules a bracketed name.
     if filename.endswith((".pyx", ".pxi", ".pxd")) or filename.startswith("<frozen "):

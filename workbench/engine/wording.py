@@ -19,10 +19,28 @@ def duration(length: pd.Timedelta) -> str:
     return f"{seconds / size:g} {unit}"
 
 
-def moment(label: Any) -> str:
+def lasting(length: int) -> str:
+    """`31 hours`, `1 hour 15 minutes`, `7 days`, from nanoseconds."""
+    second, day = 10**9, 86_400 * 10**9
+    units = {"day": day} if length >= 3 * day or length % day == 0 else {}
+    parts = []
+    for noun, size in (
+        units | {"hour": 3600 * second, "minute": 60 * second, "second": second}
+    ).items():
+        whole, length = divmod(length, size)
+        if whole:
+            parts.append(count(whole, noun))
+    return " ".join(parts) or f"{length / second:g} seconds"
+
+
+def short_number(value: float) -> str:
+    return f"{value:,.0f}" if 1000 <= abs(value) < 1e15 else f"{value:.4g}"
+
+
+def moment(label: Any, *, clock: bool = True) -> str:
     if not isinstance(label, pd.Timestamp):
         return str(label)
-    return f"{label.day} {label:%b %Y %H:%M}"
+    return f"{label.day} {label:%b %Y}" + (f" {label:%H:%M}" if clock else "")
 
 
 def stretch(start: Any, end: Any) -> str:

@@ -16,6 +16,8 @@ Side = Literal["start", "end"]
 _KEYWORD = re.compile(r"(?:today|now)(?:_d([+-]\d{1,6}))?", re.IGNORECASE)
 _YEAR_LAST = re.compile(r"\d{1,2}([./ -])\d{1,2}\1\d{2}(\d{2})?(?!\d)")
 _YEAR = re.compile(r"\d{4}")
+_YEARS = range(1678, 2262)
+"""What nanosecond timestamps can hold."""
 _FORMS = "Write a day as '2024-01-31', an instant as '2024-01-31 06:00', or 'today_d-7'."
 
 
@@ -32,9 +34,11 @@ def resolve_range(
 def resolve_bound(value: DateLike, side: Side, timezone: str | None) -> pd.Timestamp:
     """One bound in UTC. As an end, a day, month or year is included whole and an instant is not."""
     meaning = _read(value, side, timezone)
+    if meaning.year not in _YEARS:
+        raise ValueError(f"`{side}` ({value}) must lie in the years {_YEARS[0]} to {_YEARS[-1]}.")
     if isinstance(meaning, pd.Period):
         day = (meaning + 1 if side == "end" else meaning).start_time.date()
-        return local_midnight(day, timezone or "UTC").tz_convert("UTC")
+        return local_midnight(day, timezone or "UTC").tz_convert("UTC").as_unit("us")
     if meaning.tz is None:
         meaning = meaning.tz_localize(timezone or "UTC", ambiguous="NaT", nonexistent="NaT")
         if meaning is pd.NaT:
@@ -42,7 +46,8 @@ def resolve_bound(value: DateLike, side: Side, timezone: str | None) -> pd.Times
                 f"`{side}` ({value}) is skipped or repeated by a clock change in {timezone}. "
                 "Add its UTC offset, as in '2024-10-27 02:30+02:00'."
             )
-    return meaning.tz_convert("UTC")
+    # One unit however the bound was written, unless that would drop nanoseconds.
+    return meaning.tz_convert("UTC").as_unit("ns" if meaning.nanosecond else "us")
 
 
 def _read(value: DateLike, side: Side, timezone: str | None) -> pd.Period | pd.Timestamp:

@@ -16,8 +16,13 @@ from workbench.timeseries.sources.base import DataSource
 
 def fetch(source: DataSource, scope: RunScope) -> Any:
     """The source's rows in range, on a UTC index; or an awaitable of them."""
-    with scope.active():
-        answer = source.fetch(scope.start, scope.end)
+    try:
+        with scope.active():
+            answer = source.fetch(scope.start, scope.end)
+    except Exception as error:
+        if "thread" in str(error):
+            error.add_note("Sources may run on other threads. Open connections inside `fetch`.")
+        raise
     if not inspect.isawaitable(answer):
         return _in_range(answer, source, scope)
 

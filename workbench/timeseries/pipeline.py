@@ -66,8 +66,10 @@ class DataPipeline:
         """The instants that `run` would cover, in UTC and with the end excluded."""
         return resolve_range(start, end, self.timezone)
 
-    def run(self, start: DateLike, end: DateLike) -> pd.DataFrame:
+    def run(self, start: DateLike, end: DateLike, cache: Literal[False] = False) -> pd.DataFrame:
         """The final frame. An `end` that is a date is included whole; an instant is excluded."""
+        if cache:
+            raise ValueError("Workbench has no source cache. Leave `cache` out.")
         self.validation_results = {}
         return run(self._plan_(preview=False, start=start, end=end))
 
@@ -75,6 +77,7 @@ class DataPipeline:
         self, *, preview: bool, start: DateLike | None = None, end: DateLike | None = None
     ) -> Plan:
         self._check_settings()
+        self._check_kinds()
         stages = Stages(self.sources, self.source_validators, self.transformers, self.validators)
         return make_plan(
             stages,
@@ -106,6 +109,22 @@ class DataPipeline:
             raise ValueError(f"`on_invalid` is 'warn' or 'raise', not {self.on_invalid!r}.")
         for component in (*self.sources, *self.transformers):
             self._check_zone_of(component)
+
+    def _check_kinds(self) -> None:
+        for stage, method, hint in (
+            ("sources", "fetch", "Wrap a path in CsvSource, or a frame in FrameSource."),
+            ("transformers", "transform", "Wrap a function in LambdaTransformer."),
+            ("source_validators", "validate", "Subclass Validator."),
+            ("validators", "validate", "Subclass Validator."),
+        ):
+            for entry in getattr(self, stage):
+                if isinstance(entry, type):
+                    raise TypeError(
+                        f"`{stage}` holds the class itself. Write {entry.__name__}(...)."
+                    )
+                if not hasattr(entry, method):
+                    kind = type(entry).__name__
+                    raise TypeError(f"`{stage}` holds a {kind}, which has no `{method}`. {hint}")
 
     def _check_zone_of(self, component: object) -> None:
         own = component.own_timezone if isinstance(component, FollowsPipelineZone) else None

@@ -8,9 +8,12 @@ from typing import Any
 
 import pandas as pd
 
+from workbench.engine import context
 from workbench.engine.checks import ValidationResult
-from workbench.engine.component import describe, is_builtin, parameters
-from workbench.engine.fingerprint import fingerprint, fingerprint_files
+from workbench.engine.columns import list_names
+from workbench.engine.component import describe, is_builtin
+from workbench.engine.fingerprint import attributes, fingerprint
+from workbench.engine.input_files import fingerprint_files
 from workbench.engine.plan import Argument, ColumnOrigins, Plan, Step, StepKind, number_repeats
 from workbench.timeseries.checking import CheckStage
 from workbench.timeseries.dates import DateLike, resolve_range
@@ -100,17 +103,19 @@ class _Builder:
     def add_sources(self, sources: Sequence[DataSource]) -> None:
         # A source knows nothing of the others, so their declared periods must not refetch it.
         scope = replace(self.scope, periods={})
+        # A user's only source stays on the caller's thread, where a database connection works.
+        several = sum(not is_builtin(source) for source in sources) > 1
         for source in sources:
             self.add(
                 source,
                 "source",
                 partial(fetch, source, scope),
                 group="Sources",
-                concurrent=True,
+                concurrent=several or is_builtin(source),
                 reuse_key=partial(_source_key, source, scope),
-                input_files=partial(fingerprint_files, _settings(source)),
+                input_files=partial(fingerprint_files, source),
             )
-        labels = [f"{type(source).__name__} #{n}" for n, source in enumerate(sources, start=1)]
+        labels = [_label(n, step.name) for n, step in enumerate(self.steps, start=1)]
         self.steps.append(
             Step(
                 JOIN,
@@ -178,6 +183,12 @@ class _Builder:
         self.steps.append(Step(name, kind, function, **defaults | options))
 
 
+def _label(position: int, step: str) -> str:
+    """Errors count sources by position, and step names by class; both are given if they differ."""
+    kind, _, repeat = step.partition("#")
+    return f"{kind} #{position}" + (f" (step {step})" if repeat not in ("", str(position)) else "")
+
+
 def _scope_after(transformer: Transformer, scope: RunScope) -> RunScope:
     if isinstance(transformer, TimezoneTransformer):
         return replace(scope, converted_to=transformer.target_tz)
@@ -187,14 +198,11 @@ def _scope_after(transformer: Transformer, scope: RunScope) -> RunScope:
     return replace(scope, periods={}) if isinstance(transformer, ResampleTransformer) else scope
 
 
-def _settings(source: DataSource) -> dict[str, Any]:
-    # A user's class may keep a setting in a private attribute.
-    return parameters(source) | ({} if is_builtin(source) else getattr(source, "__dict__", {}))
-
-
 def _source_key(source: DataSource, scope: RunScope) -> str:
-    declared: Any = None if is_builtin(source) else getattr(source, "get_cache_config", dict)()
-    return fingerprint([type(source), _settings(source), declared, scope])
+    if is_builtin(source):
+        return fingerprint([source, scope])
+    declared: Any = getattr(source, "get_cache_config", dict)()
+    return fingerprint([type(source), attributes(source), declared, scope])
 
 
 def _transform(
@@ -202,14 +210,26 @@ def _transform(
 ) -> pd.DataFrame:
     if not len(delivered):
         return frame
+    before = attributes(transformer) if context.recording() else None
     with scope.active():
         result = transformer.transform(frame.copy(deep=False))
+    if before is not None:
+        _warn_of_kept_state(transformer, before)
     if not isinstance(result, pd.DataFrame):
         raise TypeError(
             f"{type(transformer).__name__}.transform returned {type(result).__name__}. "
             "Return the DataFrame."
         )
     return result
+
+
+def _warn_of_kept_state(transformer: Transformer, before: dict[str, Any]) -> None:
+    after = attributes(transformer)
+    if changed := [name for name in after if after[name] is not before.get(name)]:
+        context.warn(
+            f"{type(transformer).__name__} set its own {list_names(changed)} during this preview, "
+            "and a later run will see that. Use local variables if it should not."
+        )
 
 
 def _origins(

@@ -21,8 +21,8 @@ _STATUS = {
 class Activity:
     """Listens to a run's events, and publishes a digest of them at a steady pace."""
 
-    def __init__(self, plan: Plan) -> None:
-        self.plan = plan
+    def __init__(self, plan: Plan, *, refetch: bool) -> None:
+        self.plan, self.refetch = plan, refetch
         self.token = CancelToken()
         self.finished = threading.Event()
         self._lock = threading.Lock()

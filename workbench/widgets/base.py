@@ -1,5 +1,6 @@
 """What every view shares: loading its modules, answering the browser, and a static stand-in."""
 
+import gzip
 import json
 from collections.abc import Iterable
 from functools import cache
@@ -12,17 +13,28 @@ import traitlets
 from IPython import get_ipython
 from IPython.display import publish_display_data
 
+from workbench.export.tables import ExportError
+
 _STATIC = files("workbench.widgets") / "static"
+_PACKED_ABOVE = 20_000
+"""Characters. Larger replies are mostly a chart's timestamps, which gzip to a fifth."""
 _WIDGET_TYPE = "application/vnd.jupyter.widget-view+json"
 
 _shown_by_cell: dict[str, tuple[str, list["View"]]] = {}
 """For each notebook cell: its latest execution, and the views that it displayed."""
 
 
+def _static_files() -> bytes:
+    found = (file for file in _STATIC.iterdir() if file.name.endswith((".js", ".css")))
+    texts = {file.name: file.read_text("utf-8") for file in found}
+    return gzip.compress(json.dumps(texts, sort_keys=True).encode())
+
+
 @cache
-def _sources(suffix: str) -> dict[str, str]:
-    found = sorted((file.name, file) for file in _STATIC.iterdir() if file.name.endswith(suffix))
-    return {name: file.read_text("utf-8") for name, file in found}
+def _plotly_library() -> bytes:
+    from plotly.offline import get_plotlyjs
+
+    return gzip.compress(get_plotlyjs().encode(), 6)
 
 
 class RequestError(Exception):
@@ -30,10 +42,9 @@ class RequestError(Exception):
 
 
 class View(anywidget.AnyWidget):
-    _esm = _sources(".js")["loader.js"]
-    _css = "\n".join(_sources(".css").values())
+    _esm = (_STATIC / "loader.js").read_text("utf-8")
     # In the state, not fetched later: a request would wait behind every cell queued to run.
-    _modules = traitlets.Dict(_sources(".js")).tag(sync=True)
+    _files = traitlets.Bytes(_static_files()).tag(sync=True)
     _entry = traitlets.Unicode().tag(sync=True)
 
     def __init__(self) -> None:
@@ -42,7 +53,11 @@ class View(anywidget.AnyWidget):
 
     def answer(self, method: str, params: dict[str, Any]) -> Any:
         """JSON values; a dict may carry bytes under `buffer`."""
-        raise NotImplementedError
+        if method == "plotly":
+            return {"buffer": _plotly_library()}
+        if method != "ping":
+            raise RequestError(f"Unknown request {method!r}.")
+        return None
 
     def summary(self) -> str:
         """Text that is the same on every run, so that nbval can compare it."""
@@ -107,13 +122,16 @@ def _handle_request(view: View, request: Any, _buffers: Any) -> None:
     try:
         result = view.answer(request["method"], request.get("params", {}))
         buffers = [result.pop("buffer")] if isinstance(result, dict) and "buffer" in result else []
-        json.dumps(result, allow_nan=False)
+        text = json.dumps(result, allow_nan=False, separators=(",", ":"))
     except Exception as error:  # The browser shows it; raised here, it would reach no cell.
-        expected = isinstance(error, RequestError)
+        expected = isinstance(error, RequestError | ExportError)
         text = str(error) if expected else f"{type(error).__name__}: {error}"
         view.send({"id": request["id"], "error": printable(text)})
     else:
-        view.send({"id": request["id"], "result": result}, buffers)
+        if len(text) > _PACKED_ABOVE:
+            view.send({"id": request["id"], "packed": True}, [gzip.compress(text.encode(), 1)])
+        else:
+            view.send({"id": request["id"], "result": result}, buffers)
 
 
 def printable(text: str) -> str:

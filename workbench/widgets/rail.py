@@ -21,7 +21,7 @@ def header(plan: Plan, trace: Trace | None) -> dict[str, Any]:
             for argument in plan.arguments
         ],
         "fetchedAt": min(fetches, default=None),
-        "cancelled": bool(trace and trace.cancelled),
+        "notice": "Cancelled" if trace and trace.cancelled else None,
     }
 
 
@@ -56,6 +56,7 @@ def _planned(step: Step) -> dict[str, Any]:
         "title": step.title or step.name,
         "group": step.group or f"{step.kind.title()}s",
         "settings": step.settings,
+        "isCheck": step.kind == "check",
         "status": "pending",
     }
 

@@ -2,7 +2,7 @@
 
 import threading
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import traitlets
 
@@ -14,24 +14,32 @@ from workbench.engine.trace import Trace
 from workbench.widgets import rail
 from workbench.widgets.activity import Activity
 from workbench.widgets.base import RequestError, View
+from workbench.widgets.code_line import frame_code
+from workbench.widgets.figure import FigureView
 from workbench.widgets.grid.formatting import preview_html
 from workbench.widgets.panels import Panel, panels_for
 
+if TYPE_CHECKING:
+    from plotly.graph_objects import Figure
+
 
 def show(
-    pipeline: Plannable | Plan | Trace,
+    pipeline: "Plannable | Plan | Trace | Figure",
     *,
     step: str | None = None,
     panel: str = "data",
     reuse: Trace | None = None,
     memory_budget: int = MEMORY_BUDGET,
     **arguments: Any,
-) -> "Workbench":
+) -> Any:
     """The widget for a pipeline or a trace, opened at `step` and `panel`.
 
     With run arguments, such as `start` and `end`, the pipeline is traced before this returns.
     Without them, nothing is fetched until Preview is pressed.
+    A plotly figure is shown by itself, with the page's one copy of plotly.js.
     """
+    if hasattr(pipeline, "to_plotly_json"):
+        return FigureView(pipeline)
     trace = None
     if isinstance(pipeline, Trace):
         reuse, pipeline = pipeline, pipeline.pipeline
@@ -82,8 +90,11 @@ class Workbench(View):
         if plan.unready:
             raise ValueError(plan.unready)
         with self._lock:
+            # A refetch that this interrupts is still owed.
+            running = self._activity
+            refetch = refetch or bool(running and running.refetch and not running.token.cancelled)
             self.cancel()
-            self._activity = activity = Activity(plan)
+            self._activity = activity = Activity(plan, refetch=refetch)
             reuse = None if refetch else self._reusable
             recorder = Recorder(plan, reuse, self._memory_budget, keeps_print=True)
             self._publish_progress(activity)
@@ -116,8 +127,12 @@ class Workbench(View):
             return {"stale": True}
         if method == "badges" and trace:
             return rail.badges(trace[params["step"]])
+        if method == "code" and trace:
+            return frame_code(
+                self, trace, (trace[params["step"]].inspected or trace[params["step"]]).name
+            )
         name, _, request = method.partition(".")
-        return panels[name].answer(request, params)
+        return panels[name].answer(request, params) if request else super().answer(method, params)
 
     def summary(self) -> str:
         # Diffs wait until after the first paint, so they stay out of what is displayed with it.
@@ -145,7 +160,11 @@ class Workbench(View):
         try:
             trace = recorder.record(on_event=activity.listen, cancel=activity.token)
             with self._lock:
-                if self._activity is activity:
+                if self._activity is not activity:
+                    return
+                if trace.cancelled and self.trace and not self.trace.cancelled:
+                    self._state = self._state | {"notice": "Cancelled; this is the earlier run"}
+                else:
                     stay = self.trace is not None and self.trace.ok and trace.ok
                     self._present(recorder.plan, trace, self.step if stay else None)
         except BaseException as error:  # Such as `sys.exit` in a step; no cell would show it.
@@ -163,9 +182,7 @@ class Workbench(View):
     def _present(self, plan: Plan, trace: Trace | None, step: str | None) -> None:
         self.plan, self.trace = plan, trace
         if trace:
-            trace.pipeline = self.pipeline
-            # A cancelled refetch has fetched little, and must not cost the data already held.
-            self._reusable = self._reusable if trace.cancelled and self._reusable else trace
+            trace.pipeline, self._reusable = self.pipeline, trace
         self._run += 1
         self._panels: dict[str, Panel] = {kind.name: kind(plan, trace) for kind in panels_for(plan)}
         shown = step if step and step in plan.by_name else rail.first_step_to_show(plan, trace)

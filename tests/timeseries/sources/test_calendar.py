@@ -170,7 +170,7 @@ def test_settings_survive_a_copy_and_name_the_zone_in_force():
     [
         ({"freq": "1s"}, "2025-01-01", "31,622,400 rows"),
         ({"freq": "1s", "hour": "onehot"}, "2024-01-02", "cells"),
-        ({}, "9999-01-01", "1700 to 2200"),
+        ({}, "2250-01-01", "1700 to 2200"),
         ({}, "2024-01-01", "must come after"),
     ],
 )

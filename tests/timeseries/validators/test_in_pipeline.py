@@ -37,7 +37,7 @@ def test_complete_data_passes_after_normalising_and_lagging(timezone):
 
 
 def test_a_source_that_stops_early_fails():
-    with pytest.raises(DataValidationError, match="price: 364 days missing from 2 Jan 2024 23:00"):
+    with pytest.raises(DataValidationError, match="price: 364 days missing from 3 Jan 2024 00:00"):
         checked(PRICES[:48]).run("2024-01-01", "2024-12-31")
 
 

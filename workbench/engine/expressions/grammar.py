@@ -20,6 +20,7 @@ from workbench.engine.expressions.vocabulary import (
     WINDOWS,
     Method,
 )
+from workbench.engine.wording import count
 
 NAMED_NUMBERS = {"inf": math.inf, "Inf": math.inf}
 
@@ -116,7 +117,7 @@ class _Reader:
         function = FUNCTIONS[name]
         # One argument more would be numpy's `out`, and overwrite a column.
         if node.keywords or len(node.args) != function.nin:
-            raise self._refusal(node, f"Give `{name}` {function.nin} unnamed argument(s).")
+            raise self._refusal(node, f"Give `{name}` {count(function.nin, 'unnamed argument')}.")
         return self._operation(
             node,
             lambda *values: function(*map(operators.numeric, values)),

@@ -9,6 +9,7 @@ from pydantic import Field
 from workbench.engine import context
 from workbench.engine.columns import require_columns
 from workbench.engine.component import Names, component
+from workbench.engine.wording import count
 from workbench.timeseries.clock import DAY, HOUR, MINUTE, Ints
 from workbench.timeseries.durations import parse_day_step
 from workbench.timeseries.transformers.base import Transformer
@@ -66,7 +67,7 @@ class DailyProfileTransformer(Transformer):
         clock = slots.clock
         if (changed := clock.days[clock.day_lengths != DAY]).size:
             context.warn(
-                f"{type(self).__name__}: the clocks change on {changed.size:,} day(s), first "
+                f"{type(self).__name__}: the clocks change on {count(changed.size, 'day')}, first "
                 f"{name_day(changed[0])}. A skipped slot is empty, and a repeated one takes its "
                 "first pass. For 24 hours in every day, put a DSTNormalizeTransformer before it."
             )

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from pydantic import BeforeValidator
 
 from workbench.engine import context
+from workbench.engine.wording import count
 from workbench.timeseries.clock import Clock, Ints
 from workbench.timeseries.durations import DayStep, format_step
 from workbench.timeseries.transformers.new_columns import single_column
@@ -51,8 +52,8 @@ class DaySlots:
         self.clock = clock = Clock(frame.index)
         if (off_grid := clock.off_grid(slot_length)).any():
             raise ValueError(
-                f"{step} found {off_grid.sum():,} timestamp(s) off the {format_step(slot_length)} "
-                f"grid, first {frame.index[off_grid.argmax()]}. "
+                f"{step} found {count(off_grid.sum(), 'timestamp')} off the "
+                f"{format_step(slot_length)} grid, first {frame.index[off_grid.argmax()]}. "
                 "Set `freq` to the data's step, or put a ResampleTransformer before it."
             )
         warn_if_utc(clock, step=step)
@@ -68,7 +69,7 @@ class DaySlots:
         self._adjacent = np.minimum(*gaps) <= slot_length
         if not distinct.all():
             context.warn(
-                f"{step} found {(~distinct).sum():,} repeated timestamp(s), first "
+                f"{step} found {count((~distinct).sum(), 'repeated timestamp')}, first "
                 f"{frame.index[order[distinct.argmin()]]}, and reads one row at each. "
                 "Remove the repeats to choose which."
             )
@@ -101,7 +102,8 @@ class DaySlots:
             gaps = np.diff(clock.instants[self.rows[held]])
             spacing = gaps[np.isin(self.row_days[held][1:], coarse)].min()
             context.warn(
-                f"{self._step}: on {coarse.size:,} day(s) from {name_day(clock.days[coarse[0]])}, "
+                f"{self._step}: on {count(coarse.size, 'day')} "
+                f"from {name_day(clock.days[coarse[0]])}, "
                 f"the values of {name!r} are {format_step(int(spacing))} or more apart, but `freq` "
                 f"is {format_step(self.slot_length)}, so {effect}. "
                 "Set `freq` to the data's step, or put a ResampleTransformer before it."

@@ -10,6 +10,7 @@ from pydantic import AfterValidator, Field
 from workbench.engine import context
 from workbench.engine.columns import require_columns
 from workbench.engine.component import Integer, Names, component
+from workbench.engine.wording import count
 from workbench.timeseries.clock import DAY, Clock, Ints, Mask
 from workbench.timeseries.durations import parse_duration
 from workbench.timeseries.transformers.base import Transformer
@@ -36,6 +37,8 @@ def _check_limit(limit: int | str | None) -> int | str | None:
 @component
 class ImputeTransformer(Transformer):
     """Fill empty cells from earlier real values, between a column's first and last one."""
+
+    always_shown = ("method",)
 
     columns: Names = Field(min_length=1, description="Columns to fill.")
     method: Literal["ffill", "previous_day", "previous_week"] = Field(
@@ -79,7 +82,9 @@ class ImputeTransformer(Transformer):
                 flags[gaps] = 1
             filled += gaps.size
             left += len(df) - int(real.sum()) - gaps.size
-        context.log(f"Filled {filled:,} empty cell(s) by {self.method}; {left:,} remain empty.")
+        context.log(
+            f"Filled {count(filled, 'empty cell')} by {self.method}; {left:,} remain empty."
+        )
 
         result = df.copy(deep=False)
         for name in written.keys() & set(df.columns):

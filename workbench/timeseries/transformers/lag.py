@@ -50,6 +50,8 @@ def _whole_numbers(given: Any) -> tuple[int, ...]:
 class LagTransformer(Transformer):
     """Add each column's value from some time before, such as `price_d-7`, or after."""
 
+    always_shown = ("lags", "freq")
+
     columns: Names | None = Field(
         default=None,
         min_length=1,

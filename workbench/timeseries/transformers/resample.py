@@ -38,6 +38,8 @@ Fill = Annotated[
 class ResampleTransformer(Transformer):
     """Put every column on one grid. A bin that its values do not cover fully stays empty."""
 
+    always_shown = ("freq", "agg")
+
     freq: Annotated[str, AfterValidator(_check_frequency)] = Field(
         default="1h", description="The new step, such as 15min, 1h, 1D, W, MS or ME."
     )

@@ -11,6 +11,7 @@ from pydantic import AfterValidator, Field
 
 from workbench.engine import context
 from workbench.engine.component import Names, component
+from workbench.engine.wording import count
 from workbench.timeseries.clock import DAY, Clock, Ints, midnights, to_wall
 from workbench.timeseries.scope import FollowsPipelineZone, current_scope
 from workbench.timeseries.transformers.base import Transformer
@@ -147,7 +148,8 @@ def _add_rows(frame: pd.DataFrame, clock: Clock, instants: Ints) -> pd.DataFrame
     inside = instants[(instants > clock.instants.min()) & (instants < clock.instants.max())]
     if inside.size:
         context.warn(
-            f"{_NAME} added {inside.size:,} midnight row(s) inside the data to hold daily values, "
+            f"{_NAME} added {count(inside.size, 'midnight row')} inside the data "
+            "to hold daily values, "
             f"the first at {clock.index_at(inside[:1])[0]}. Their other columns are empty."
         )
     instants = np.concatenate([clock.instants, instants])

@@ -15,6 +15,7 @@ from workbench.engine.checks import ValidationResult
 from workbench.engine.columns import list_names, suggest_column
 from workbench.engine.component import Names, component
 from workbench.engine.findings import Level
+from workbench.engine.wording import count, lasting
 from workbench.timeseries.dates import Side, resolve_bound
 from workbench.timeseries.durations import parse_duration
 from workbench.timeseries.scope import RunScope, current_scope
@@ -24,7 +25,7 @@ from workbench.timeseries.validators.grid import Step
 from workbench.timeseries.validators.order import check_order
 from workbench.timeseries.validators.outages import Bounds, Measurement, Timeline
 from workbench.timeseries.validators.reading import columns_at, positions_of, read_clock
-from workbench.timeseries.validators.wording import counted, lasting, when
+from workbench.timeseries.validators.wording import when
 
 _PATTERNS_KEPT = 128
 _INFO_DEFAULTS = {
@@ -203,7 +204,7 @@ class CoverageValidator(Validator):
         if measured.first_off_grid is not None:
             first = timeline.label(measured.first_off_grid)
             finest = min(step.length, (timeline.step or step).length)
-            text = f"{counted(measured.off_grid, 'value')} off the {step.text} grid"
+            text = f"{count(measured.off_grid, 'value')} off the {step.text} grid"
             after = timeline.label(measured.first_off_grid + finest)
             yield _Remark("error", f"{text}, the first at {when(first)}", first, after)
         if measured.missing:

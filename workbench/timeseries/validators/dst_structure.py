@@ -8,6 +8,7 @@ from pydantic import Field
 
 from workbench.engine.checks import ValidationResult
 from workbench.engine.component import component
+from workbench.engine.wording import count
 from workbench.timeseries.clock import (
     DAY,
     HOUR,
@@ -21,7 +22,6 @@ from workbench.timeseries.clock import (
 from workbench.timeseries.durations import Duration, commonest_spacing, format_step, parse_duration
 from workbench.timeseries.validators.base import Validator, join_marks
 from workbench.timeseries.validators.reading import read_clock
-from workbench.timeseries.validators.wording import counted
 from workbench.timeseries.zones import Zone
 
 _DAYS_NAMED = 10
@@ -51,7 +51,7 @@ class DSTStructureValidator(Validator):
                 add(f"{day.date.day} {day.date:%b %Y}: {_fault(day)}", start=day.start, end=day.end)
         if len(rest := bad[_DAYS_NAMED:]):
             result.add_error(
-                f"{counted(len(rest), 'more day')} with the wrong number of rows",
+                f"{count(len(rest), 'more day')} with the wrong number of rows",
                 start=rest["start"].iloc[0],
                 end=rest["end"].iloc[-1],
             )
@@ -134,7 +134,7 @@ def _distinct(slots: Ints, day: Ints) -> Ints:
 
 
 def _fault(day: Any) -> str:
-    text = f"{counted(day.rows, 'row')}, {day.expected:,} expected"
+    text = f"{count(day.rows, 'row')}, {day.expected:,} expected"
     if day.doubled:
         text = f"its rows fill only {day.rows:,} of {day.expected:,} slots"
     if day.hours != 24:

@@ -11,6 +11,7 @@ from pydantic import Field
 from workbench.engine.checks import ValidationResult
 from workbench.engine.columns import suggest_column
 from workbench.engine.component import Names, component
+from workbench.engine.wording import count
 from workbench.timeseries.validators.base import Validator
 from workbench.timeseries.validators.reading import (
     as_floats,
@@ -19,7 +20,7 @@ from workbench.timeseries.validators.reading import (
     positions_of,
 )
 from workbench.timeseries.validators.summary import STATISTICS, summarise
-from workbench.timeseries.validators.wording import NO_DATA, counted
+from workbench.timeseries.validators.wording import NO_DATA
 
 _STATS = ["column", "dtype", "count", "null_count", "null_pct", *STATISTICS]
 _COLUMNS_PRINTED = 40
@@ -54,10 +55,10 @@ class EdaValidator(Validator):
         dtype_name = cache(str)
         rows = []
         for name, column in columns_at(df, positions):
-            count, statistics = _describe(name, column, result)
-            empty = len(df) - count
+            present, statistics = _describe(name, column, result)
+            empty = len(df) - present
             rows.append(
-                (name, dtype_name(column.dtype), count, empty, empty / len(df) * 100, *statistics)
+                (name, dtype_name(column.dtype), present, empty, empty / len(df) * 100, *statistics)
             )
         result.info["columns_analyzed"] = len(rows)
         if rows:
@@ -76,16 +77,16 @@ def _describe(name: Hashable, column: pd.Series, result: ValidationResult) -> tu
     if not holds_numbers(column.dtype):
         result.add_warning(f"{name}: holds no numbers, so it is only counted", column=name)
         return int(column.count()), [math.nan] * len(STATISTICS)
-    count, statistics = summarise(as_floats(column))
-    if kind in "iu" and count:
+    present, statistics = summarise(as_floats(column))
+    if kind in "iu" and present:
         statistics[:2] = int(column.array.min()), int(column.array.max())
-    return count, statistics
+    return present, statistics
 
 
 def _table(stats: pd.DataFrame, rows: int) -> str:
     shown = stats.head(_COLUMNS_PRINTED).set_index("column").rename_axis(None)
     lines = [
-        f"{counted(rows, 'row')}, {counted(len(stats), 'column')} described",
+        f"{count(rows, 'row')}, {count(len(stats), 'column')} described",
         shown.to_string(float_format="{:,.6g}".format),
     ]
     if hidden := len(stats) - len(shown):

@@ -8,6 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
+from workbench.engine.wording import count, lasting
 from workbench.timeseries.clock import (
     DAY,
     HOUR,
@@ -19,7 +20,6 @@ from workbench.timeseries.clock import (
     to_wall,
 )
 from workbench.timeseries.durations import commonest_spacing, format_step, parse_duration
-from workbench.timeseries.validators.wording import counted, lasting
 
 ZoneLike = tzinfo | str | None
 
@@ -42,11 +42,9 @@ class Step:
         # A grid is in phase with the values, so the weekday in `W-MON` adds nothing.
         return cls(text, parse_duration(re.sub(r"W-[A-Z]{3}$", "W", text)))
 
-    def times(self, count: int) -> str:
+    def times(self, steps: int) -> str:
         """That many steps, in words."""
-        return (
-            counted(count * self.months, "month") if self.months else lasting(count * self.length)
-        )
+        return count(steps * self.months, "month") if self.months else lasting(steps * self.length)
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 
 from workbench.engine.checks import ValidationResult
+from workbench.engine.wording import count
 from workbench.timeseries.validators.outages import Timeline
-from workbench.timeseries.validators.wording import counted, when
+from workbench.timeseries.validators.wording import when
 
 _DUPLICATES_LISTED = 10
 
@@ -20,7 +21,7 @@ def check_order(timeline: Timeline, result: ValidationResult) -> None:
             index[index.duplicated()].unique()[:_DUPLICATES_LISTED]
         )
         result.add_error(
-            f"{counted(extra, 'duplicate timestamp')}, the first at {when(listed[0])}",
+            f"{count(extra, 'duplicate timestamp')}, the first at {when(listed[0])}",
             **_row_at(listed[0], timeline),
         )
         index = index.unique()
@@ -29,7 +30,7 @@ def check_order(timeline: Timeline, result: ValidationResult) -> None:
     if backwards.size:
         first = index[backwards[0] + 1]
         result.add_error(
-            f"{counted(len(backwards), 'row')} out of time order, the first at {when(first)}",
+            f"{count(len(backwards), 'row')} out of time order, the first at {when(first)}",
             **_row_at(first, timeline),
         )
 

@@ -11,12 +11,13 @@ from pydantic import Field
 
 from workbench.engine.checks import ValidationResult
 from workbench.engine.component import Integer, Names, component
+from workbench.engine.wording import count
 from workbench.timeseries.clock import Ints, Mask
 from workbench.timeseries.validators import patterns
 from workbench.timeseries.validators.base import Validator, join_marks
 from workbench.timeseries.validators.reading import Floats, as_floats, columns_at, holds_numbers
 from workbench.timeseries.validators.stretches import Rows, equal_runs, true_runs
-from workbench.timeseries.validators.wording import NO_DATA, counted, number, when
+from workbench.timeseries.validators.wording import NO_DATA, number, when
 
 
 @component
@@ -127,9 +128,9 @@ class PlausibilityValidator(Validator):
         starts, stops = equal_runs(values)
         worst = (stops - starts).argmax()
         start, stop = int(starts[worst]), int(stops[worst])
-        if count := np.count_nonzero(self._too_long(stops - starts)):
+        if runs := np.count_nonzero(self._too_long(stops - starts)):
             text = f"{name}: {_frozen(values, start, stop, rows)} from {when(rows.index[start])}"
-            others = f", the longest of {count:,} such runs" if count > 1 else ""
+            others = f", the longest of {runs:,} such runs" if runs > 1 else ""
             result.add_warning(text + others, column=name, **rows.place(start, stop))
         return {
             "longest_constant_run": stop - start,
@@ -182,7 +183,7 @@ class _RangeCheck:
         starts, stops = true_runs(self.outside)
         stretch = np.searchsorted(stops, worst, side="right")
         result.add_error(
-            f"{self.name}: {counted(self.count, 'value')} {self.fault}"
+            f"{self.name}: {count(self.count, 'value')} {self.fault}"
             f"{', the worst' if self.count > 1 else ':'} {number(self.values[worst])} "
             f"at {when(rows.index[worst])}",
             column=self.name,

@@ -9,8 +9,9 @@ from pandas.api.types import is_complex_dtype, is_numeric_dtype
 
 from workbench.engine import context
 from workbench.engine.checks import ValidationResult
+from workbench.engine.wording import count
 from workbench.timeseries.clock import Clock
-from workbench.timeseries.validators.wording import NO_DATA, counted
+from workbench.timeseries.validators.wording import NO_DATA
 
 Floats = NDArray[np.float64]
 
@@ -27,7 +28,7 @@ def read_clock(df: pd.DataFrame, result: ValidationResult) -> Clock | None:
         return None
     stamps = df.index.dropna()
     if blank := len(df) - len(stamps):
-        result.add_error(f"{counted(blank, 'row')} without a timestamp")
+        result.add_error(f"{count(blank, 'row')} without a timestamp")
     if stamps.empty:
         return None
     first, last = stamps.min().year, stamps.max().year

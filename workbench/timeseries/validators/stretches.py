@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from workbench.engine.wording import count, lasting
 from workbench.timeseries.clock import Ints, Mask
 from workbench.timeseries.durations import commonest_spacing
 from workbench.timeseries.validators.reading import Floats
-from workbench.timeseries.validators.wording import counted, lasting
 
 
 class Rows:
@@ -48,7 +48,7 @@ class Rows:
 
     def length(self, start: int, stop: int) -> str:
         if self.step is None:
-            return counted(stop - start, "row")
+            return count(stop - start, "row")
         return lasting(int(stop - start) * self.step.value)
 
 

@@ -1,25 +1,25 @@
 """Cells as text. This happens in the kernel, since JavaScript would round a large integer."""
 
+import json
 import math
-import reprlib
 from collections.abc import Callable
+from itertools import islice
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from workbench.engine.summary import html_table
+from workbench.engine.html import html_table
 from workbench.widgets.base import printable
 
 CELL_CHARACTERS = 200
 DETAIL_CHARACTERS = 5000
 _SAMPLE = 2000
+_MOST_DECIMALS = 7
 _IDENTIFIER = 10**12
 """Numbers this large get no commas, and neither do those that could be years."""
 
-_nested = reprlib.Repr()
-_nested.maxlist = _nested.maxtuple = _nested.maxdict = _nested.maxset = 50
-_nested.maxstring = _nested.maxother = CELL_CHARACTERS
+_NESTED_ITEMS, _NESTED_DEPTH = 50, 6
 
 
 def is_empty(value: Any) -> bool:
@@ -32,10 +32,24 @@ def exact(value: Any, limit: int = DETAIL_CHARACTERS) -> str | None:
         return None
     if isinstance(value, pd.Timestamp):
         return time_text(value)
-    if isinstance(value, np.ndarray):
-        value = value.tolist()
-    text = _nested.repr(value) if isinstance(value, list | tuple | dict | set) else str(value)
+    text = value if isinstance(value, str) else _nested(value, _NESTED_DEPTH, limit)
     return printable(text if len(text) <= limit else text[:limit] + "…")
+
+
+def _nested(value: Any, depth: int, limit: int) -> str:
+    """Lists and dicts as JSON would write them, stopping soon after `limit` characters."""
+    if isinstance(value, str):
+        return json.dumps(value[:limit], ensure_ascii=False)
+    if not isinstance(value, list | tuple | dict | set | np.ndarray) or not np.iterable(value):
+        return time_text(value) if isinstance(value, pd.Timestamp) else str(value)
+    parts: list[str] = []
+    for item in islice(value, _NESTED_ITEMS if depth else 0):
+        if (room := limit - sum(map(len, parts))) <= 0:
+            break
+        pair = (item, value[item]) if isinstance(value, dict) else (item,)
+        parts.append(": ".join(_nested(part, depth - 1, room) for part in pair))
+    inside = ", ".join(parts + ["…"] * (len(parts) < len(value)))
+    return f"{{{inside}}}" if isinstance(value, dict | set) else f"[{inside}]"
 
 
 def time_text(time: pd.Timestamp) -> str:
@@ -66,14 +80,10 @@ def formatter(column: pd.Series, shown: pd.Series) -> Callable[[Any], str | None
         if not isinstance(value, float | np.floating | int | np.integer):
             return exact(value, CELL_CHARACTERS)
         size = abs(float(value))
-        hidden = 0 < size < 0.5 * 10**-decimals
+        hidden = 0 < size < (1e-4 if decimals == _MOST_DECIMALS else 0.5 * 10**-decimals)
         return f"{value:.4g}" if hidden or size >= 1e15 else f"{value:{commas}.{decimals}f}"
 
     return text
-
-
-def short_number(value: float) -> str:
-    return f"{value:,.0f}" if 1000 <= abs(value) < 1e15 else f"{value:.4g}"
 
 
 def preview_html(frame: pd.DataFrame, rows: int = 5, columns: int = 8) -> str:
@@ -93,5 +103,5 @@ def _decimals(numbers: np.ndarray) -> int:
     sizes = np.abs(numbers[(numbers != 0) & (np.abs(numbers) < 1e15)])
     if not len(sizes):
         return 0
-    most = min(max(4 - math.floor(math.log10(np.median(sizes))), 2), 8)
+    most = min(max(4 - math.floor(math.log10(np.median(sizes))), 2), _MOST_DECIMALS)
     return next((n for n in range(most) if np.allclose(sizes.round(n), sizes, 1e-12, 0)), most)

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from workbench.engine.wording import count
-from workbench.widgets.grid.formatting import exact, short_number
+from workbench.engine.wording import count, short_number
+from workbench.widgets.grid.formatting import exact
 
 _BARS = 16
 

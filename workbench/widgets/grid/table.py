@@ -1,6 +1,6 @@
 """One step's frame as the grid sees it. Rows and columns are counted as they are on screen."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -12,8 +12,10 @@ from workbench.engine.columns import list_names
 from workbench.engine.diff import Alignment, align
 from workbench.engine.rows import label_like
 from workbench.engine.steps import TracedStep
-from workbench.engine.wording import duration
+from workbench.engine.wording import duration, stretch
+from workbench.export.tables import require_room
 from workbench.widgets.base import RequestError, printable
+from workbench.widgets.grid.filters import Filter
 from workbench.widgets.grid.formatting import CELL_CHARACTERS, exact, formatter
 from workbench.widgets.grid.ordering import matching_columns, nearest_row, parse_label, sort_rows
 from workbench.widgets.grid.profile import profile
@@ -31,6 +33,12 @@ class Query:
     descending: bool = False
     rows: str = "all"
     """`all`, `changed`, or `removed` for those that the step dropped."""
+    filters: tuple[Filter, ...] = ()
+
+    @classmethod
+    def from_json(cls, asked: dict[str, Any]) -> "Query":
+        query = cls(**asked)
+        return replace(query, filters=tuple(Filter(**each) for each in asked.get("filters", ())))
 
 
 class Table:
@@ -52,6 +60,16 @@ class Table:
             self.frame, self.alignment = self.before, None
         self.columns = matching_columns(self.frame.columns, query.search)
         self.names = [printable(str(name)) for name in self.frame.columns]
+        self.passes = np.ones(len(self.frame), bool)
+        self.filter_problems = [self._apply(each) for each in query.filters]
+
+    def _apply(self, row_filter: Filter) -> str | None:
+        """Filters carry over between steps, so one that does not fit this frame is set aside."""
+        try:
+            self.passes &= row_filter.mask(self.frame, self.names)
+        except RequestError as problem:
+            return str(problem)
+        return None
 
     @cached_property
     def rows(self) -> Positions:
@@ -60,6 +78,7 @@ class Table:
             rows = self.step.diff.changed_rows
         elif self.showing == "removed":
             rows = self.removed
+        rows = rows[self.passes[rows]]
         if self.query.sort == "":
             return sort_rows(self.frame.index, rows, descending=self.query.descending)
         if self.query.sort in self.names:
@@ -85,7 +104,7 @@ class Table:
             "allColumns": self.frame.shape[1],
             "showing": self.showing,
             "index": {
-                "name": " · ".join(str(n) for n in index.names if n is not None) or _unnamed(index),
+                "name": _index_name(index),
                 "type": _index_type(index),
                 "timed": isinstance(index, pd.DatetimeIndex),
             },
@@ -100,7 +119,8 @@ class Table:
             "removedRows": len(self.removed),
             "note": self._note(),
             "top": top or 0,
-            "found": top is not None,
+            "found": top is not None and self._is_at(top, near),
+            "filterProblems": self.filter_problems,
             "target": place,
             "page": self.page(
                 range(first_row, first_row + _OPENING_ROWS),
@@ -160,7 +180,11 @@ class Table:
         row = self._row_near(label)
         if row is None:
             raise RequestError(f"No row shown is labelled {text}.")
-        return {"row": row}
+        found = self.frame.index[self.rows[row]]
+        hit = not isinstance(label, pd.Timestamp) or found == label_like(
+            label, self.frame.index, self.zone
+        )
+        return {"row": row, "remark": None if hit else f"No row is at {text}; this one is nearest."}
 
     def label_at(self, row: int) -> Any:
         """Zoned where it is a time, so that it means the same instant at any other step."""
@@ -170,6 +194,15 @@ class Table:
         if isinstance(label, pd.Timestamp):
             return label_like(label, pd.DatetimeIndex([], tz="UTC"), self.zone)
         return label
+
+    def _is_at(self, row: int, label: Any) -> bool:
+        """Whether the row stands for the label. Among selected rows, a neighbour does not."""
+        return len(self.rows) == len(self.frame) or bool(self.label_at(row) == label)
+
+    def selection(self, rows: slice, columns: slice, form: str) -> pd.DataFrame:
+        kept_rows, kept_columns = self.rows[rows], self.columns[columns]
+        require_room(len(kept_rows), len(kept_columns), form)
+        return self.frame.iloc[kept_rows, kept_columns]
 
     def _row_near(self, label: Any) -> int | None:
         return nearest_row(self.frame.index[self.rows], label, self.zone)
@@ -187,6 +220,10 @@ class Table:
         start = label_like(target["start"], labels, self.zone)
         end = label_like(target["end"], labels, self.zone) if target.get("end") else None
         inside = labels == start if end is None else (labels >= start) & (labels < end)
+        if end is not None and not inside.any():
+            place["remark"] = (
+                f"There are no rows from {stretch(start, end)}; this one is next to the gap."
+            )
         return place | {"row": self._row_near(start), "rows": int(inside.sum())}
 
     def _cells(self, column: int, positions: Positions) -> list[Any]:
@@ -255,8 +292,11 @@ class Table:
         return " ".join(said)
 
 
-def _unnamed(index: pd.Index) -> str:
-    return "time" if isinstance(index, pd.DatetimeIndex) else "row"
+def _index_name(index: pd.Index) -> str:
+    names = [str(name) for name in index.names if name is not None]
+    # pandas' word for a header cell that was blank.
+    names = [printable(name) for name in names if not name.startswith("Unnamed: ")]
+    return " · ".join(names) or ("time" if isinstance(index, pd.DatetimeIndex) else "row")
 
 
 def _index_type(index: pd.Index) -> str:

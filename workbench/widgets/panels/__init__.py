@@ -2,10 +2,13 @@
 
 from workbench.engine.plan import Plan
 from workbench.widgets.panels.base import Panel
+from workbench.widgets.panels.chart import ChartPanel
 from workbench.widgets.panels.data import DataPanel
+from workbench.widgets.panels.lineage import LineagePanel
 from workbench.widgets.panels.log import LogPanel
+from workbench.widgets.panels.quality import QualityPanel
 
-PANELS: list[type[Panel]] = [DataPanel, LogPanel]
+PANELS: list[type[Panel]] = [DataPanel, ChartPanel, QualityPanel, LineagePanel, LogPanel]
 
 __all__ = ["PANELS", "Panel", "panels_for"]
 

@@ -41,6 +41,19 @@ class Panel:
     def title_of(self, step: str) -> str:
         return self.plan.by_name[step].title or step
 
+    def whose_frame(self, step: TracedStep) -> str:
+        if step.inspected is None or step.inspected is step:
+            return ""
+        role = "the input that it was given" if step.error else "the frame that it checked"
+        return f"This is {role}, from {self.title_of(step.inspected.name)}."
+
+    def why_no_frame(self, step: TracedStep) -> str:
+        if step.status != "skipped":
+            return "" if step.error or step.inspected else "This step's value is not a table."
+        failed = ", ".join(self.title_of(other.name) for other in self.trace.steps if other.error)
+        cause = "the run was cancelled" if self.trace.cancelled else f"{failed} failed"
+        return f"Not run, because {cause}."
+
     def describe_finding(self, finding: Finding, step: TracedStep) -> dict[str, Any]:
         found = self.trace.locate(finding, step)
         start, end = (_on_market_clock(time, step.timezone) for time in (found.start, found.end))
@@ -52,6 +65,7 @@ class Panel:
             "start": None if start is None else str(start),
             "end": None if end is None else str(end),
             "step": step.name,
+            "check": self.title_of(step.name),
             "firstSeen": self.title_of(found.first_seen or step.name),
         }
 

@@ -1,5 +1,6 @@
 """The Data panel: a step's frame in the grid, with what is known about the step above it."""
 
+import re
 import traceback
 from typing import Any
 
@@ -10,7 +11,9 @@ from workbench.engine.plan import Plan
 from workbench.engine.steps import TracedStep
 from workbench.engine.trace import Trace
 from workbench.engine.usercode import user_frames
-from workbench.widgets.base import printable
+from workbench.export.fixtures import FixtureExistsError, fixture
+from workbench.export.tables import clipboard_text, csv_bytes, parquet_bytes
+from workbench.widgets.base import RequestError, printable
 from workbench.widgets.grid.table import Query, Table
 from workbench.widgets.panels.base import Panel
 
@@ -30,7 +33,7 @@ class DataPanel(Panel):
         if self._trace is None:
             return None
         traced = self.trace[step]
-        table = self._table({"step": step}) if _step_with_frame(traced) else None
+        table = self._table({"step": step}) if traced.inspected else None
         return {"about": self._about(traced), "table": table.opening(quick=True) if table else None}
 
     def ask_open(
@@ -41,7 +44,7 @@ class DataPanel(Panel):
     ) -> dict[str, Any]:
         """`anchor` is a row on screen to keep there; `target` is a column and stretch to go to."""
         step = self.trace[query["step"]]
-        if _step_with_frame(step) is None:
+        if step.inspected is None:
             return {"about": self._about(step), "table": None}
         label = self._label_of(**anchor) if anchor else None
         opening = self._table(query).opening(near=label, target=target)
@@ -63,54 +66,51 @@ class DataPanel(Panel):
     def ask_find_row(self, query: dict[str, Any], text: str) -> Any:
         return self._table(query).find_row(text)
 
+    def ask_copy(self, query: dict[str, Any], rows: list[int], columns: list[int]) -> Any:
+        frame = self._table(query).selection(slice(*rows), slice(*columns), "clipboard")
+        return {"text": printable(clipboard_text(frame)), "cells": frame.size}
+
+    def ask_download(self, query: dict[str, Any], form: str) -> dict[str, Any]:
+        frame = self._table(query).selection(slice(None), slice(None), form)
+        content = {"csv": csv_bytes, "parquet": parquet_bytes}[form](frame)
+        name = re.sub(r"[^\w-]+", "-", f"{self.plan.name}-{query['step']}").strip("-")
+        return {"name": f"{name}.{form}", "rows": len(frame), "buffer": content}
+
+    def ask_fixture(self, folder: str, replace: bool) -> dict[str, Any]:
+        try:
+            return {"saved": str(fixture(self.trace, folder, replace=replace))}
+        except FixtureExistsError:
+            return {"exists": True}
+        except (ValueError, OSError) as error:
+            raise RequestError(str(error)) from None
+
     def _label_of(self, query: dict[str, Any], row: int) -> Any:
         # The row was on screen under an earlier trace, whose step may be gone by now.
-        shown = query["step"] in self.trace and _step_with_frame(self.trace[query["step"]])
+        shown = query["step"] in self.trace and self.trace[query["step"]].inspected
         return self._table(query).label_at(row) if shown else None
 
     def _table(self, asked: dict[str, Any]) -> Table:
-        query = Query(**asked)
+        query = Query.from_json(asked)
         table = self._tables.pop(query, None)
         if table is None:
             step = self.trace[query.step]
-            shown = _step_with_frame(step)
+            shown = step.inspected
             assert shown
             table = Table(shown, query, marks_changes=shown is step)
         self._tables = dict([*self._tables.items(), (query, table)][-_TABLES_KEPT:])
         return table
 
     def _about(self, step: TracedStep) -> dict[str, Any]:
-        shown = _step_with_frame(step)
         findings = sorted(step.reported_findings, key=lambda finding: finding.level != "error")
         return {
             "error": _describe_error(step.error) if step.error else None,
-            "note": self._note(step, shown),
+            "note": self.whose_frame(step) or self.why_no_frame(step),
             "provenance": [_describe_provenance(found) for found in step.provenance],
             "warnings": [e.message for e in step.report.messages if e.level != "info"][:5],
             "findings": [self.describe_finding(f, step) for f in findings[:_FINDINGS_ABOVE_GRID]],
             "moreFindings": max(0, len(findings) - _FINDINGS_ABOVE_GRID),
             "suggestedArguments": step.report.suggested_arguments,
         }
-
-    def _note(self, step: TracedStep, shown: TracedStep | None) -> str:
-        if step.status == "skipped":
-            failed = [self.title_of(other.name) for other in self.trace.steps if other.error]
-            cause = (
-                "the run was cancelled" if self.trace.cancelled else f"{', '.join(failed)} failed"
-            )
-            return f"Not run, because {cause}."
-        if shown is None:
-            return "" if step.error else "This step's value is not a table."
-        if shown is step:
-            return ""
-        role = "the input that it was given" if step.error else "the frame that it checked"
-        return f"Below is {role}, from {self.title_of(shown.name)}."
-
-
-def _step_with_frame(step: TracedStep) -> TracedStep | None:
-    """A failed step shows its input, and a check the frame that it looked at."""
-    candidates = step.inputs if step.error else [step.shown_step] if step.succeeded else []
-    return next((candidate for candidate in candidates if candidate.shape), None)
 
 
 def _describe_provenance(found: Provenance) -> dict[str, Any]:
@@ -124,7 +124,7 @@ def _describe_provenance(found: Provenance) -> dict[str, Any]:
 def _describe_error(error: Exception) -> dict[str, Any]:
     return {
         "type": type(error).__name__,
-        "message": printable(str(error)[:5000]),
+        "message": printable("\n".join([str(error)[:5000], *getattr(error, "__notes__", [])[:-1]])),
         "lines": [_describe_line(frame) for frame in user_frames(error)[-3:]],
     }
 

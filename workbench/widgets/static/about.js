@@ -1,16 +1,16 @@
 // What is known about a step besides its frame: its error, its findings, where its data came from.
 
 import { h } from "./dom.js";
-import { age, mark, number } from "./words.js";
+import { age, mark, number, prose } from "./words.js";
 
-export function aboutStep(app, about, tableNote) {
+export function aboutStep(app, about, tableNote, roomy) {
   const notes = [about.note, tableNote].filter(Boolean).join(" ");
   const suggested = about.suggestedArguments;
   return [
     about.error && failure(about.error),
     settingsOf(app),
-    about.provenance.map(provenance),
-    about.warnings.map((text) => h(".notice", {}, mark("warning"), h("span", {}, text))),
+    about.provenance.map((found) => provenance(found, roomy)),
+    about.warnings.map((text) => h(".notice", {}, mark("warning"), h("span", {}, prose(text)))),
     about.findings.map((finding) => h(".notice", {}, mark(finding.level), findingText(app, finding))),
     about.moreFindings > 0 && h(".note", {}, `${number(about.moreFindings)} more findings; see the Log.`),
     suggested && h(".note", {}, h("button", { type: "button", onclick: () => app.run(suggested) }, `Preview ${Object.values(suggested).join(" → ")}`)),
@@ -18,7 +18,8 @@ export function aboutStep(app, about, tableNote) {
   ].filter(Boolean);
 }
 
-export const settingsOf = (app) => app.entry.settings && h(".settings", {}, app.entry.settings);
+/** One line until it is opened, since a step may name hundreds of columns. */
+export const settingsOf = (app) => app.entry.settings && h("details.settings", {}, h("summary", {}, app.entry.settings));
 
 /** A finding's message, as a link to its rows if it has any. */
 export function findingText(app, finding) {
@@ -28,12 +29,12 @@ export function findingText(app, finding) {
 
 function failure({ type, message, lines }) {
   return h(".failure", { role: "alert" },
-    h(".failure-message", {}, h("b", {}, `${type}: `), message),
+    h(".failure-message", {}, h("b", {}, `${type}: `), prose(message)),
     lines.map(({ place, code }) => h(".failure-line", {}, h(".muted", {}, place), h("code", {}, code))));
 }
 
-function provenance({ location, fetchedAt, details }) {
-  return h(".provenance", {},
-    h("div", {}, "From ", h("b", {}, location), h("span.muted", {}, " · fetched ", age(fetchedAt))),
+function provenance({ location, fetchedAt, details }, roomy) {
+  return h("details.provenance", { open: roomy },
+    h("summary", {}, "From ", h("b", {}, location), h("span.muted", {}, " · fetched ", age(fetchedAt))),
     h(".details", {}, details.map(([name, value]) => h("span", {}, h("span.muted", {}, `${name} `), value))));
 }

@@ -2,12 +2,14 @@
 
 import { aboutStep, settingsOf } from "./about.js";
 import { fill, h } from "./dom.js";
+import { createExporter } from "./exporter.js";
+import { createFilters } from "./filters.js";
 import { valueOrEmpty } from "./grid-cells.js";
 import { createGrid } from "./grid.js";
 import { oneAtATime } from "./kernel.js";
 import { count, mark, number } from "./words.js";
 
-const FRESH = { search: "", sort: null, descending: false, rows: "all" };
+const FRESH = { search: "", sort: null, descending: false, rows: "all", filters: [] };
 
 export function createPanel(app) {
   let wanted = { ...FRESH };
@@ -17,6 +19,9 @@ export function createPanel(app) {
   let table = null;
   let target = null;
   let keepRow = true;
+  // The cell last picked. It outlasts steps and filters in which it is not to be seen.
+  let picked = null;
+  let remark = null;
   let painted = false;
 
   const ask = (request, params) => app.ask(`data.${request}`, { query, ...params });
@@ -31,13 +36,20 @@ export function createPanel(app) {
       const again = wanted.sort === sortKey(column);
       change({ sort: again && wanted.descending ? null : sortKey(column), descending: again && !wanted.descending }, false);
     },
-    cursorMoved: () => describeCell(),
+    cursorMoved(byUser, note) {
+      const { row, column } = grid.cursor ?? {};
+      if (row >= 0 && column >= 0) picked = { query, row, name: table.columns[column][0] };
+      else if (byUser) picked = null;
+      remark = note;
+      describeCell();
+    },
+    copy: () => exporter.copySelection(),
     failed,
   });
   const sortKey = (column) => (column < 0 ? "" : table.columns[column][0]);
 
-  const search = h("input", { type: "search", placeholder: "Find column", "aria-label": "Find column", size: 13, oninput: () => change({ search: search.value }) });
-  const jump = h("input", { type: "text", size: 15, spellcheck: "false", onkeydown: (event) => event.key === "Enter" && goTo(jump.value) });
+  const search = h("input", { type: "search", placeholder: "Find column", "aria-label": "Find column", size: 11, oninput: () => change({ search: search.value }) });
+  const jump = h("input", { type: "text", size: 13, spellcheck: "false", onkeydown: (event) => event.key === "Enter" && goTo(jump.value) });
   const toggle = (rows) => h("input", { type: "checkbox", onchange: (event) => change({ rows: event.target.checked ? rows : "all" }, rows === "changed") });
   const [changedOnly, removedOnly] = [toggle("changed"), toggle("removed")];
   const removedText = h("span");
@@ -48,7 +60,25 @@ export function createPanel(app) {
   const stepper = h(".stepper", {}, previous, position, next);
   const changedLabel = h("label", {}, changedOnly, "Changed rows only");
   const size = h(".size.muted");
-  const toolbar = h(".toolbar", {}, search, jump, changedLabel, stepper, removed);
+  const filters = createFilters((chosen) => change({ filters: chosen }, false));
+  const say = (...content) => fill(detail, content);
+  const exporter = createExporter(app, { ask, selection: grid.selection, say, failed });
+  const drawers = [drawer("Filter", filters.form), drawer("Export", exporter.element)];
+  const toolbar = h("div", {},
+    h(".toolbar", {}, search, jump, changedLabel, stepper, removed, h(".actions", {}, drawers)),
+    filters.form, exporter.element, filters.chips);
+
+  function drawer(title, content) {
+    const button = h("button.drawer", { type: "button", "aria-expanded": false, onclick() {
+      const opening = content.hidden;
+      for (const other of drawers) if (other !== button && other.ariaExpanded === "true") other.click();
+      content.hidden = !opening;
+      button.ariaExpanded = opening;
+      if (opening) content.querySelector("input, button").focus({ preventScroll: true });
+    } }, title);
+    content.hidden = true;
+    return button;
+  }
   const about = h(".about", { tabindex: -1 });
   const nothing = h(".nothing", { hidden: true });
   const detail = h(".detail", { "aria-live": "polite" });
@@ -64,13 +94,19 @@ export function createPanel(app) {
   const load = oneAtATime(async (superseded) => {
     if (!app.state.traced) return;
     const asked = { ...wanted, step: app.step };
-    const { row, isCursor } = grid.anchor;
-    const anchor = keepRow && table && (row > 0 || isCursor) ? { query, row } : null;
+    if (grid.cursor && !grid.cursorOnScreen) picked = null;
+    const carried = keepRow && picked ? { ...picked, offset: grid.cursor ? grid.cursor.row - grid.top : 3 } : null;
+    const anchor = carried ? { query: carried.query, row: carried.row } : keepRow && table && grid.top > 0 ? { query, row: grid.top } : null;
     const reply = await app.ask("data.open", { query: asked, anchor, target });
     if (!reply || superseded()) return;
-    if (reply.table) reply.table.anchored = Boolean(anchor) && isCursor && reply.table.found;
+    // The first paint lacked only the diff, and the user may be scrolling or selecting in it by now.
+    const completes = current() && table.changes === null && !target && JSON.stringify(asked) === JSON.stringify(query);
     [target, keepRow] = [null, true];
-    present(asked, reply);
+    if (!completes) return present(asked, reply, carried);
+    table.changes = reply.table.changes;
+    previous.disabled = next.disabled = !table.changes;
+    grid.suggest(reply.table.changedColumns);
+    describeCell();
   }, (error) => {
     showNothing(error.message);
     fill(about);
@@ -83,11 +119,11 @@ export function createPanel(app) {
     nothing.textContent = message;
   }
 
-  function present(asked, reply) {
-    const sameStep = asked.step === query?.step && table?.changes !== null;
+  function present(asked, reply, carried) {
+    const sameStep = asked.step === query?.step;
     [query, run] = [asked, app.state.run];
     element.dataset.step = query.step;
-    fill(about, aboutStep(app, reply.about, reply.table?.note));
+    fill(about, aboutStep(app, reply.about, reply.table?.note, element.clientWidth > 600));
     if (!reply.table) return showNothing("");
     table = reply.table;
     toolbar.hidden = footer.hidden = grid.element.hidden = false;
@@ -95,7 +131,9 @@ export function createPanel(app) {
     nothing.hidden = !nothing.textContent;
     jump.placeholder = jump.ariaLabel = table.index.timed ? "Go to time" : "Go to row";
     jump.title = table.index.timed ? `Such as 2024-03-12 08:00 (${table.index.type}), then Enter` : "";
-    changedLabel.hidden = stepper.hidden = !table.compared;
+    changedLabel.hidden = !table.compared;
+    stepper.hidden = !table.compared || table.showing === "removed";
+    filters.show(query.filters, table);
     changedOnly.checked = table.showing === "changed";
     removedOnly.checked = table.showing === "removed";
     removed.hidden = !table.removedRows;
@@ -103,12 +141,13 @@ export function createPanel(app) {
     previous.disabled = next.disabled = !table.changes;
     const part = (shown, all, noun) => (shown === all ? "" : `${number(shown)} of `) + count(all, noun);
     size.textContent = `${part(table.rows, table.allRows, "row")} · ${part(table.columns.length, table.allColumns, "column")}`;
-    grid.open(table, { sameStep });
+    grid.open(table, { sameStep, carried });
   }
 
   function emptyMessage() {
     if (table.allColumns && !table.columns.length) return `No column matches “${query.search}”.`;
     if (table.rows) return "";
+    if (query.filters.length) return "No row passes the filters.";
     return table.showing === "changed" ? "This step changed no existing cell and added no row." : "No rows.";
   }
 
@@ -121,6 +160,9 @@ export function createPanel(app) {
   const describeCell = oneAtATime(async (superseded) => {
     if (!current()) return;
     const cursor = grid.cursor;
+    const { rows, columns } = grid.selection() ?? {};
+    const cells = rows && (rows[1] - rows[0]) * (columns[1] - columns[0]);
+    if (cells > 1) return say(h("span.muted", {}, `${count(cells, "cell")} selected. Ctrl+C copies them.`));
     if (!cursor || cursor.row < 0 || cursor.column < 0) {
       showPosition(null);
       return fill(detail, h("span.muted", {}, cursor?.row < 0 ? "Press Enter to sort." : "Select a cell to see it in full."));
@@ -128,17 +170,20 @@ export function createPanel(app) {
     const cell = await ask("cell", cursor);
     if (!cell || superseded() || !table) return;
     showPosition(cell.change);
+    const long = cell.old?.length > 60;
     fill(detail, h("span", {},
+      remark && h("b.is-warning", {}, `${remark} `),
       h("b", {}, cell.column), h("span.muted", {}, ` at ${cell.label}: `),
-      cell.state && ["was ", h("span.old", {}, valueOrEmpty(cell.old)), ", now "],
+      cell.state && !long && ["was ", valueOrEmpty(cell.old), ", now "],
       h("b.value", {}, valueOrEmpty(cell.value)),
+      cell.state && long && ["\nwas ", valueOrEmpty(cell.old)],
       cell.line && h("span.muted", {}, ` · ${cell.line}`)));
   }, failed);
 
   async function moveBy(request, params) {
     const asked = table;
     const found = await ask(request, params).catch((error) => void failed(error));
-    if (found && asked === table) grid.moveTo(found.row, found.column ?? Math.max(0, grid.cursor?.column ?? 0), { centre: true });
+    if (found && asked === table) grid.moveTo(found.row, found.column ?? Math.max(0, grid.cursor?.column ?? 0), { centre: true, remark: found.remark });
   }
 
   const goTo = (text) => text.trim() && moveBy("find_row", { text });

@@ -45,5 +45,5 @@ export const valueOrEmpty = (text) => text ?? h("span.empty", {}, "empty");
 /** `cell` is text, null when empty, `[new, old, state]` when changed, or undefined until loaded. */
 export function cellContent(cell) {
   if (cell === undefined) return h("span.empty", {}, "…");
-  return Array.isArray(cell) ? [h("del", {}, cell[1] ?? "empty"), " ", h("ins", {}, valueOrEmpty(cell[0]))] : valueOrEmpty(cell);
+  return Array.isArray(cell) ? h(".pair", {}, h("del", {}, cell[1] ?? "empty"), h("ins", {}, valueOrEmpty(cell[0]))) : valueOrEmpty(cell);
 }

@@ -12,10 +12,10 @@ const ROWS_AHEAD = 40;
 const COLUMNS_AHEAD = 5;
 const PAGES_KEPT = 12;
 
-/** `host` supplies `page`, `profiles`, `sortBy`, `orderOf`, `cursorMoved` and `failed`. */
+/** `host` supplies `page`, `profiles`, `sortBy`, `orderOf`, `cursorMoved`, `copy` and `failed`. */
 export function createGrid(host) {
   const cursorId = uniqueId();
-  const canvas = h(".grid-canvas", { onmousedown });
+  const canvas = h(".grid-canvas", { onmousedown, onmousemove });
   const spacer = h(".grid-spacer", {}, canvas);
   const element = h(".grid", { role: "grid", tabindex: 0, "aria-label": "Data", "aria-readonly": true, onscroll, onkeydown }, spacer);
   const resizing = new ResizeObserver(() => table && settle());
@@ -25,10 +25,14 @@ export function createGrid(host) {
   let top = 0;
   let ownScrollTop = 0;
   let cursor = null;
+  // The other corner of the selection, if it is more than the cursor's cell.
+  let corner = null;
+  let dragging = false;
   let marked = null;
   // A column to keep in view while widths are still growing; scrolling by hand lets go of it.
   let pinned = null;
   let ownScrollLeft = 0;
+  let scrolledAside = false;
 
   const visibleRows = () => Math.max(1, Math.floor((element.clientHeight - HEADER) / ROW));
   const lastTop = () => Math.max(0, table.rows - visibleRows());
@@ -53,7 +57,7 @@ export function createGrid(host) {
 
   function addPage(page) {
     pages = [page, ...pages].slice(0, PAGES_KEPT);
-    indexWidth = Math.max(indexWidth, ...page.labels.map((label) => measure.cell(label)));
+    indexWidth = Math.max(indexWidth, ...page.labels.map((label) => measure.cell(`${label} +`)));
     page.cells.forEach((cells, offset) => widen(page.column + offset, Math.max(0, ...cells.map(measure.cell))));
   }
 
@@ -91,7 +95,7 @@ export function createGrid(host) {
     if (!table || !element.clientHeight) return;
     if (element.scrollTop === ownScrollTop && element.scrollLeft === ownScrollLeft) return;
     if (element.scrollTop !== ownScrollTop) top = clamp(rowAtScroll(), 0, lastTop());
-    if (element.scrollLeft !== ownScrollLeft) pinned = null;
+    if (element.scrollLeft !== ownScrollLeft) [pinned, scrolledAside] = [null, true];
     [ownScrollTop, ownScrollLeft] = [element.scrollTop, element.scrollLeft];
     draw();
   }
@@ -109,7 +113,18 @@ export function createGrid(host) {
   function place(column, row) {
     const [left, width] = column < 0 ? [0, indexWidth] : [indexWidth + offsets[column] - element.scrollLeft, widths[column]];
     const current = cursor?.row === row && cursor.column === column;
-    return { style: { left: `${left}px`, width: `${width}px` }, "aria-colindex": column + 2, id: current && cursorId, "data-cursor": current };
+    const { rows, columns } = (corner && selection()) ?? {};
+    const selected = rows && row >= rows[0] && row < rows[1] && column >= columns[0] && column < columns[1];
+    return { style: { left: `${left}px`, width: `${width}px` }, "aria-selected": selected || null, "aria-colindex": column + 2, id: current && cursorId, "data-cursor": current };
+  }
+
+  /** Half-open ranges. A cursor on the index selects its whole row. */
+  function selection() {
+    if (!cursor || cursor.row < 0) return null;
+    const other = corner ?? cursor;
+    const range = (a, b) => [Math.max(0, Math.min(a, b)), Math.max(a, b) + 1];
+    const wholeRows = cursor.column < 0 && other.column < 0;
+    return { rows: range(cursor.row, other.row), columns: wholeRows ? [0, widths.length] : range(cursor.column, other.column) };
   }
 
   function kindOf(column) {
@@ -166,15 +181,25 @@ export function createGrid(host) {
     settle();
   }, host.failed);
 
-  function moveTo(row, column, { centre = false } = {}) {
+  function moveTo(row, column, { centre = false, extend = false, drag = false, remark = null } = {}) {
+    corner = extend && cursor?.row >= 0 ? (corner ?? cursor) : null;
     // Row -1 is the header and column -1 the index, so that the keyboard can reach sorting.
     cursor = { row: clamp(row, -1, table.rows - 1), column: clamp(column, -1, widths.length - 1) };
     const hidden = cursor.row < top || cursor.row >= top + visibleRows();
     if (centre && hidden) top = cursor.row - Math.floor(visibleRows() / 3);
-    else if (cursor.row >= 0) top = clamp(top, cursor.row - visibleRows() + 1, cursor.row);
-    if (cursor.column >= 0) pinned = [cursor.column, cursor.column];
+    // Scrolling under a pressed mouse would put another cell there, and select that too.
+    else if (cursor.row >= 0 && !drag) top = clamp(top, cursor.row - visibleRows() + 1, cursor.row);
+    if (cursor.column >= 0 && !drag) pinned = [cursor.column, cursor.column];
     settle();
-    host.cursorMoved();
+    host.cursorMoved(true, remark);
+  }
+
+  const placeOf = (cell) => [Number(cell.parentElement.ariaRowIndex) - 2, Number(cell.ariaColIndex) - 2];
+
+  function onmousemove(event) {
+    dragging &&= event.buttons === 1;
+    const cell = dragging && event.target.closest(".wb-grid-row .wb-cell");
+    if (cell && !cell.hasAttribute("data-cursor")) moveTo(...placeOf(cell), { extend: true, drag: true });
   }
 
   function onmousedown(event) {
@@ -184,9 +209,10 @@ export function createGrid(host) {
     event.preventDefault();
     event.stopPropagation();
     element.focus({ preventScroll: true });
-    const [row, column] = [Number(cell.parentElement.ariaRowIndex) - 2, Number(cell.ariaColIndex) - 2];
+    const [row, column] = placeOf(cell);
+    dragging = row >= 0;
     if (row < 0) host.sortBy(column);
-    else moveTo(row, column);
+    else moveTo(row, column, { extend: event.shiftKey, drag: true });
   }
 
   function onkeydown(event) {
@@ -204,22 +230,30 @@ export function createGrid(host) {
       Home: [far ? 0 : row, 0],
       End: far ? [Infinity, column] : [row, Infinity],
     }[event.key];
-    if (target) moveTo(...target);
+    if (target) moveTo(...target, { extend: event.shiftKey });
+    else if (far && event.key === "c") host.copy();
+    else if (far && event.key === "a") selectAll();
     else if (row < 0 && (event.key === "Enter" || event.key === " ")) host.sortBy(column);
     else return;
     event.preventDefault();
   }
 
+  function selectAll() {
+    if (!table.rows) return;
+    [cursor, corner] = [{ row: 0, column: 0 }, { row: table.rows - 1, column: widths.length - 1 }];
+    draw();
+    host.cursorMoved(false);
+  }
+
   /** Shows another table. The same columns stay in view, unless what the step did is elsewhere. */
-  function open(next, { sameStep }) {
+  function open(next, { sameStep, carried }) {
     const leftName = table?.columns[offsets ? visibleColumns()[0] : 0]?.[0];
     const cursorName = table?.columns[cursor?.column]?.[0];
-    const cursorOffset = cursor && cursor.row - top;
     const knownWidths = new Map(sameStep && table ? table.columns.map(([name], column) => [name, widths[column]]) : []);
     const named = (name) => next.columns.findIndex(([other]) => other === name);
     table = next;
     measure = createMeasure(element);
-    [pages, profiles, offsets, marked] = [[], new Map(), null, null];
+    [pages, profiles, offsets, marked, corner] = [[], new Map(), null, null, null];
     newColumns = new Set(table.newColumns);
     indexWidth = measure.header(table.index.name, table.index.type);
     widths = table.columns.map(([name, type], column) => knownWidths.get(name) ?? measure.header(name, typeLine(type, newColumns.has(column))));
@@ -231,17 +265,16 @@ export function createGrid(host) {
     const notable = table.changedColumns.length ? table.changedColumns : table.newColumns;
     pinned = !sameStep && notable.length ? [notable[0], notable.at(-1)] : null;
     if (cursor?.row === -1) cursor = { row: -1, column: named(cursorName) };
-    else if (table.anchored && named(cursorName) >= 0) cursor = { row: top, column: named(cursorName) };
-    else cursor = null;
-    if (cursor?.row >= 0) top -= cursorOffset;
+    else cursor = carried && table.found && named(carried.name) >= 0 ? { row: top, column: named(carried.name) } : null;
+    if (cursor?.row >= 0) top -= Math.min(carried.offset, visibleRows() - 1);
     if (cursor?.column >= 0 && sameStep) pinned = [cursor.column, cursor.column];
     if (table.target) {
-      const { row, column, rows } = table.target;
+      const { row, column, rows, remark } = table.target;
       if (row !== null) [top, marked] = [row - 2, [row, row + rows]];
-      moveTo(row ?? 0, column ?? 0);
+      moveTo(row ?? 0, column ?? 0, { remark });
     } else {
       settle();
-      host.cursorMoved();
+      host.cursorMoved(false);
     }
   }
 
@@ -249,13 +282,16 @@ export function createGrid(host) {
     element,
     open,
     moveTo,
+    selection,
+    /** Brings columns into view, unless the user has gone elsewhere. */
+    suggest(columns) {
+      if (!columns.length || cursor || scrolledAside) return;
+      pinned = [columns[0], columns.at(-1)];
+      settle();
+    },
     get cursor() { return cursor; },
     get top() { return top; },
-    /** The row to keep in view at the next step: the cursor's if it is on screen. */
-    get anchor() {
-      const onScreen = cursor && cursor.row >= top && cursor.row <= top + visibleRows();
-      return { row: onScreen ? cursor.row : top, isCursor: Boolean(onScreen) };
-    },
+    get cursorOnScreen() { return cursor !== null && cursor.row >= top && cursor.row <= top + visibleRows(); },
     close: () => resizing.disconnect(),
   };
 }

@@ -1,12 +1,14 @@
 // The pipeline's name, its run arguments, the buttons that run it, and the progress bar.
 
 import { fill, h, svg } from "./dom.js";
-import { age } from "./words.js";
+import { age, prose } from "./words.js";
 
 const ISO_DAY = /^\d{4}-\d{2}-\d{2}/;
 
 export function createHeader(app) {
   const inputs = new Map();
+  let shownArguments = null;
+  let submitted = null;
   const title = h(".title");
   const fields = h(".arguments");
   const facts = h(".facts");
@@ -22,15 +24,15 @@ export function createHeader(app) {
   });
 
   function say(message) {
-    alert.textContent = message ?? "";
+    fill(alert, prose(message ?? ""));
     alert.hidden = !message;
   }
 
   async function run(again, given = {}) {
     for (const [name, text] of Object.entries(given)) inputs.get(name).value = text;
     say(null);
-    const texts = Object.fromEntries([...inputs].map(([name, input]) => [name, input.value]));
-    await app.kernel.ask("preview", { arguments: texts, refetch: again }).catch((error) => say(error.message));
+    submitted = Object.fromEntries([...inputs].map(([name, input]) => [name, input.value]));
+    await app.kernel.ask("preview", { arguments: submitted, refetch: again }).catch((error) => say(error.message));
   }
 
   function field({ name, kind, text }) {
@@ -43,7 +45,10 @@ export function createHeader(app) {
       size: Math.max(10, text.length),
       spellcheck: "false",
       onkeydown: (event) => event.key === "Enter" && run(false),
-      oninput: () => (input.size = Math.max(10, input.value.length)),
+      oninput() {
+        input.size = Math.max(10, input.value.length);
+        showProgress();
+      },
     });
     inputs.set(name, input);
     return kind === "date" ? h(".date", {}, input, datePicker(name, input)) : h("label", {}, `${name} `, input);
@@ -52,15 +57,17 @@ export function createHeader(app) {
   function showState() {
     const state = app.state;
     fill(title, h("b", {}, state.name), state.form && h("span.chip", {}, state.form));
-    const same = inputs.size === state.arguments.length && state.arguments.every((a) => inputs.get(a.name)?.value === a.text);
-    // Rebuilding the fields would take the focus from the one in which Enter was pressed.
-    if (!same && !fields.contains(document.activeElement)) {
+    // What the user has typed stays, unless it was the kernel that chose other arguments.
+    const described = JSON.stringify(state.arguments);
+    const asSubmitted = state.arguments.every(({ name, text }) => submitted?.[name]?.trim() === text.trim());
+    if (described !== shownArguments && !asSubmitted) {
       inputs.clear();
       fill(fields, state.arguments.map((argument, position, all) => [
         argument.kind === "date" && all[position - 1]?.kind === "date" && h("span", { "aria-hidden": true }, "→"),
         field(argument),
       ]));
     }
+    shownArguments = described;
     say(state.error);
     showProgress();
   }
@@ -72,9 +79,11 @@ export function createHeader(app) {
     const percent = Math.round(100 * (running?.fraction ?? 0));
     progress.setAttribute("aria-valuenow", percent);
     bar.style.width = `${Math.max(percent, 3)}%`;
+    const edited = state.traced && state.arguments.some(({ name, text }) => inputs.get(name)?.value.trim() !== text.trim());
+    const notice = [state.notice, edited && "Press Preview to apply"].filter(Boolean).join(". ");
     const parts = running
       ? [running.message || "Starting"]
-      : [state.cancelled && h("b", {}, "Cancelled"), state.timezone, state.fetchedAt && ["fetched ", age(state.fetchedAt)]];
+      : [notice && h("b.is-warning", {}, notice), state.timezone, state.fetchedAt && ["fetched ", age(state.fetchedAt)]];
     fill(facts, parts.filter(Boolean).map((part, position) => [position > 0 && " · ", part]));
   }
 
@@ -87,7 +96,10 @@ function datePicker(name, input) {
     type: "date",
     tabindex: -1,
     "aria-hidden": true,
-    onchange: () => picker.value && (input.value = picker.value),
+    onchange() {
+      input.value = picker.value || input.value;
+      input.dispatchEvent(new Event("input"));
+    },
   });
   const open = () => {
     picker.value = input.value.match(ISO_DAY)?.[0] ?? "";

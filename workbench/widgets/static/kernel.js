@@ -2,6 +2,8 @@
 
 import { uniqueId } from "./dom.js";
 
+export const gunzip = (bytes) => new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip")));
+
 export function connect(model) {
   // Every view of a widget hears every reply, so each one marks its own requests.
   const prefix = uniqueId();
@@ -13,6 +15,7 @@ export function connect(model) {
     if (!request) return;
     waiting.delete(reply.id);
     if ("error" in reply) request.reject(new Error(reply.error));
+    else if (reply.packed) request.resolve(gunzip(buffers[0]).json());
     else request.resolve(buffers?.length ? { ...reply.result, buffer: buffers[0] } : reply.result);
   }
 

@@ -1,22 +1,32 @@
-// anywidget takes one module. This one links the rest, which arrive as text in the widget's state.
+// anywidget takes one module. This one links the rest, which arrive gzipped in the widget's state.
 
 const RELATIVE_IMPORT = /from "\.\/([\w-]+\.js)"/g;
 
-// One copy of each module per page, however many widgets there are.
-const urls = (globalThis.__workbenchModules ??= new Map());
+// One copy of each module and style sheet per page, however many widgets there are.
+const loaded = (globalThis.__workbenchFiles ??= new Map());
 
-function link(name, sources) {
-  const code = sources[name].replace(RELATIVE_IMPORT, (_, other) => `from "${link(other, sources)}"`);
-  if (!urls.has(code)) {
+function link(name, files) {
+  const code = files[name].replace(RELATIVE_IMPORT, (_, other) => `from "${link(other, files)}"`);
+  if (!loaded.has(code)) {
     const named = `${code}\n//# sourceURL=workbench/${name}`;
-    urls.set(code, URL.createObjectURL(new Blob([named], { type: "text/javascript" })));
+    loaded.set(code, URL.createObjectURL(new Blob([named], { type: "text/javascript" })));
   }
-  return urls.get(code);
+  return loaded.get(code);
+}
+
+function addStyles(files) {
+  const css = Object.keys(files).filter((name) => name.endsWith(".css")).map((name) => files[name]).join("\n");
+  if (loaded.has(css)) return;
+  loaded.set(css, true);
+  document.head.append(Object.assign(document.createElement("style"), { textContent: css }));
 }
 
 export default {
   async render({ model, el }) {
-    const load = (name) => import(link(name, model.get("_modules")));
+    const text = new Blob([model.get("_files")]).stream().pipeThrough(new DecompressionStream("gzip"));
+    const files = await new Response(text).json();
+    addStyles(files);
+    const load = (name) => import(link(name, files));
     const { render } = await load(model.get("_entry"));
     return render({ model, el, load });
   },

@@ -71,6 +71,8 @@ export function createRail(app) {
     // `scrollIntoView` would scroll the notebook as well.
     const lowest = item.offsetTop + item.offsetHeight - element.clientHeight + 40;
     element.scrollTop = Math.max(lowest, Math.min(element.scrollTop, item.offsetTop - 40));
+    const rightmost = item.offsetLeft + item.offsetWidth - element.clientWidth + 40;
+    element.scrollLeft = Math.min(Math.max(element.scrollLeft, rightmost), item.offsetLeft - 40);
   }
 
   function showProgress() {
@@ -78,5 +80,7 @@ export function createRail(app) {
     app.state.steps.filter((step) => items.has(step.name)).forEach(draw);
   }
 
-  return { element, showState, showSelection, showProgress };
+  const resizing = new ResizeObserver(showSelection);
+  resizing.observe(element);
+  return { close: () => resizing.disconnect(), element, showState, showSelection, showProgress };
 }

@@ -52,3 +52,6 @@ export function mark(kind) {
 export function markOf(step) {
   return step.status === "ok" || step.status === "reused" ? (step.level ?? step.status) : step.status;
 }
+
+/** Our messages put names of parameters in backticks. */
+export const prose = (message) => message.split(/`([\w.=]+)`/).map((part, position) => (position % 2 ? h("code", {}, part) : part));

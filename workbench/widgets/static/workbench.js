@@ -15,6 +15,8 @@ export async function render({ model, el, load }) {
   const app = {
     kernel,
     closed: false,
+    /** The stretch of time that plots show, in milliseconds; null for all of it. */
+    zoom: null,
     get state() { return model.get("_state"); },
     get progress() { return model.get("_progress"); },
     get step() { return model.get("step"); },
@@ -78,7 +80,11 @@ export async function render({ model, el, load }) {
 
   const listeners = {
     "change:_state": () => [header.showState, rail.showState, showPanel].forEach((show) => show()),
-    "change:_progress": () => [header.showProgress, rail.showProgress].forEach((show) => show()),
+    "change:_progress"() {
+      header.showProgress();
+      rail.showProgress();
+      panels.get(model.get("panel"))?.progressed?.();
+    },
     "change:step": () => [rail.showSelection, showPanel].forEach((show) => show()),
     "change:panel": showPanel,
   };
@@ -98,7 +104,7 @@ export async function render({ model, el, load }) {
     app.closed = true;
     clearInterval(clock);
     for (const [event, listener] of Object.entries(listeners)) model.off(event, listener);
-    for (const panel of panels.values()) panel.close?.();
+    for (const part of [rail, ...panels.values()]) part.close?.();
     kernel.close();
   };
 }

@@ -1,0 +1,83 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import workbench as wb
+from tests.frames import JANUARY, hours, pipeline_of
+from workbench import plots
+from workbench.plots.families import fold
+from workbench.timeseries import DSTNormalizeTransformer, TimezoneTransformer
+
+
+def marked(figure):
+    """The start of each bin that is not complete, and what the hover says of it."""
+    heatmap = figure.data[0]
+    return [heatmap.text[row][n] for row, n in np.argwhere(np.array(heatmap.z) > 0)]
+
+
+@pytest.mark.parametrize("absent", [False, True])
+def test_one_missing_hour_in_ten_years_shows_and_the_bins_follow_the_zoom(absent):
+    frame = hours("2015-01-01", tz="Europe/Warsaw", x=np.ones(87_672))
+    frame.loc["2019-10-27 07:00", "x"] = np.nan
+    pipeline = pipeline_of(frame=frame.dropna() if absent else frame, timezone="Europe/Warsaw")
+    t = wb.trace(pipeline, start="2015", end="2024")
+
+    whole, day = plots.coverage(t), plots.coverage(t, start="2019-10-27", end="2019-10-27")
+
+    assert marked(whole) == ["1 Oct 2019: 1 hour missing"]
+    assert whole.layout.yaxis2.ticktext == ("99.99%",)
+    assert marked(day) == ["27 Oct 2019 07:00: 1 hour missing"]
+    assert len(day.data[0].z[0]) == 25
+
+
+def test_data_that_stops_before_the_runs_end_is_missing():
+    figure = plots.coverage(wb.trace(pipeline_of(), start="2024-01-01", end="2024-01-04"))
+
+    assert figure.layout.yaxis2.ticktext == ("75.00%", "75.00%")
+
+
+def test_days_of_24_hours_on_a_wall_clock_are_complete():
+    frame = hours(tz="Europe/Warsaw", x=np.ones(8784))
+    steps = [TimezoneTransformer(), DSTNormalizeTransformer()]
+    t = wb.trace(
+        pipeline_of(*steps, frame=frame, timezone="Europe/Warsaw"), start="2024", end="2024"
+    )
+
+    assert marked(plots.coverage(t)) == []
+
+
+def test_with_many_columns_families_fold_and_the_worst_come_first():
+    columns = {f"price_h{n:02}": np.ones(744) for n in range(24)} | {"a": 1.0, "z": 1.0}
+    frame = hours(**columns)
+    frame.iloc[:186, 7] = np.nan
+    frame.iloc[:372, -1] = np.nan
+
+    layout = plots.coverage(wb.trace(pipeline_of(frame=frame), **JANUARY)).layout
+
+    assert layout.yaxis.ticktext == ("z", "price_h00…23 (24)", "a")
+    assert layout.yaxis2.ticktext == ("50.00%", "75.00%", "100%")
+
+
+def test_names_fold_on_the_number_that_gathers_most():
+    names = [f"p_s{slot}_d-{lag}" for slot in range(5) for lag in (1, 2, 7)]
+
+    assert [family.label for family in fold([*names, "x1", "x2"])] == [
+        *(f"p_s0…4_d-{lag} (5)" for lag in (1, 2, 7)),
+        "x1",
+        "x2",
+    ]
+
+
+def test_a_name_is_neither_markup_nor_tex():
+    frame = hours(**{"a<b>c</b> & $d$": [1.0]})
+
+    figure = plots.coverage(wb.trace(pipeline_of(frame=frame), **JANUARY))
+
+    assert figure.layout.yaxis.ticktext == ("a&lt;b&gt;c&lt;/b&gt; &amp; &#36;d&#36;",)
+
+
+def test_a_step_with_nothing_to_plot_says_so():
+    t = wb.trace(pipeline_of(), start=pd.Timestamp("2030-01-01"), end="2030")
+
+    with pytest.raises(ValueError, match="frame of Join is empty"):
+        plots.coverage(t)

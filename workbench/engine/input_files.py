@@ -1,0 +1,55 @@
+"""Noticing that a file which a source's settings name has been edited."""
+
+import glob
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path, PurePath
+from types import SimpleNamespace
+from typing import Any
+
+from workbench.engine.fingerprint import attributes, fingerprint
+from workbench.engine.usercode import is_user_class
+
+_DEPTH = 3
+_ITEMS = 10_000
+"""A longer collection is data, not a list of files."""
+
+
+def fingerprint_files(source: object) -> str:
+    """A digest of the size and modification time of each local file that a setting names."""
+    stamps = []
+    for name, text in _texts("", _settings(source), _DEPTH):
+        with suppress(OSError, ValueError, RuntimeError):
+            for file in _files(name, text):
+                if file.is_file():
+                    stat = file.stat()
+                    stamps.append((file.resolve(), stat.st_size, stat.st_mtime_ns))
+    return fingerprint(stamps)
+
+
+def _settings(value: object) -> dict[str, Any]:
+    classes = [vars(base) for base in reversed(type(value).__mro__) if is_user_class(base)]
+    shared = {name: held for body in classes for name, held in body.items() if name[:2] != "__"}
+    return shared | attributes(value)
+
+
+def _texts(name: str, value: Any, depth: int) -> Iterator[tuple[str, str | PurePath]]:
+    if isinstance(value, str | PurePath):
+        yield name, value
+    elif isinstance(value, SimpleNamespace) or is_user_class(type(value)):
+        yield from _texts(name, _settings(value), depth - 1) if depth else ()
+    elif isinstance(value, Mapping | list | tuple) and depth and len(value) <= _ITEMS:
+        for key, item in value.items() if isinstance(value, Mapping) else enumerate(value):
+            yield from _texts(f"{name}.{key}", item, depth - 1)
+
+
+def _files(name: str, text: str | PurePath) -> list[Path]:
+    if not text:
+        return []
+    path = Path(text).expanduser()
+    if "*" in path.name and path.suffix and not path.exists():
+        return sorted(map(Path, glob.glob(str(path), recursive=True)))  # noqa: PTH207
+    # Any word might also be a folder's name, and listing one can take long.
+    named = any(word in name.lower() for word in ("path", "dir", "folder"))
+    listed = (named or isinstance(text, PurePath)) and path.is_dir()
+    return sorted(path.rglob("*")) if listed else [path]

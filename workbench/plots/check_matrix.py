@@ -1,0 +1,98 @@
+"""Which columns each check examines, and which nothing does."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from workbench.engine.steps import TracedStep
+from workbench.engine.trace import Trace
+from workbench.plots import figures
+from workbench.plots.families import MANY_COLUMNS, fold, unfolded
+from workbench.plots.figures import NothingToPlotError, text
+
+if TYPE_CHECKING:
+    import plotly.graph_objects as go
+
+SIGNS = {"error": "✕", "warning": "!", "passed": "✓", "unknown": "?", "described": "◦", "": ""}
+
+
+@dataclass(frozen=True)
+class MatrixRow:
+    label: str
+    states: tuple[str, ...]
+    """One of `SIGNS` for each check."""
+    columns: int
+
+    @property
+    def verdict(self) -> str:
+        if {"error", "warning", "passed"} & set(self.states):
+            return ""
+        return "perhaps unchecked" if "unknown" in self.states else "unchecked"
+
+
+def checks(trace: Trace, *, rows: int = 40) -> "go.Figure":
+    """A matrix of columns by checks. Past 20 columns, the unchecked come first."""
+    steps, found = check_matrix(trace)
+    found = found[:rows]
+    if not found:
+        raise NothingToPlotError("The trace has no columns.")
+    cells = [
+        (x, y, sign)
+        for y, row in enumerate(found)
+        for x, sign in enumerate([*(SIGNS[state] for state in row.states), row.verdict])
+    ]
+    x, y, signs = map(list, zip(*cells, strict=True))
+    titles = [text(step.definition.title or step.name) for step in steps]
+    across = figures.row_axis([*titles, ""]) | {"side": "top", "range": [-0.5, len(steps) + 0.5]}
+    down = figures.row_axis([text(row.label, 40) for row in found])
+    table = {"type": "scatter", "mode": "text", "x": x, "y": y, "text": signs, "hoverinfo": "skip"}
+    layout = figures.layout(22 * len(found) + 50, xaxis=across, yaxis=down)
+    return figures.as_figure({"data": [table], "layout": layout})
+
+
+def check_matrix(
+    trace: Trace, choose: Callable[[pd.Index], Any] | None = None
+) -> tuple[list[TracedStep], list[MatrixRow]]:
+    """The checks that ran, and a row for each column. `choose` picks among the names."""
+    steps = [step for step in trace.steps if step.verdict is not None]
+    frames = [step for step in trace.steps if step.shape and step.kind != "check"][-1:]
+    held = trace.steps[0].snapshots.held
+    columns = [held[step.shown_step.name].columns for step in (*steps, *frames)]
+    every = pd.Index(dict.fromkeys(str(name) for part in columns for name in part))
+    names = list(every[choose(every)] if choose else every)
+    by_check = [_states(step, part) for step, part in zip(steps, columns, strict=False)]
+    states = [tuple(found.get(name, "") for found in by_check) for name in names]
+    many = len(names) > MANY_COLUMNS
+    rows = [
+        MatrixRow(family.label, states[family.members[0]], len(family.members))
+        for family in (fold(names, states) if many else unfolded(names))
+    ]
+    if many:
+        rows.sort(
+            key=lambda row: (
+                not row.verdict,
+                "error" not in row.states,
+                "warning" not in row.states,
+            )
+        )
+    return steps, rows
+
+
+def _states(step: TracedStep, given: list[object]) -> dict[str, str]:
+    assert step.verdict is not None
+    examined = step.verdict.checked_columns
+    # Statistics cannot fail, so they check nothing.
+    fine = "described" if step.definition.picture == "distributions" else "passed"
+    states = (
+        dict.fromkeys(map(str, given), "unknown")
+        if examined is None
+        else dict.fromkeys(map(str, examined), fine)
+    )
+    for level in ("warning", "error"):
+        faulted = (
+            f.column for f in step.reported_findings if f.level == level and f.column is not None
+        )
+        states |= dict.fromkeys(map(str, faulted), level)
+    return states

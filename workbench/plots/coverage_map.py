@@ -1,0 +1,160 @@
+"""Coverage: columns by time, marked wherever anything is missing."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from workbench.engine.gaps import Times
+from workbench.engine.trace import Trace
+from workbench.engine.wording import lasting, moment
+from workbench.plots import figures
+from workbench.plots.families import MANY_COLUMNS, fold, unfolded
+from workbench.plots.figures import Spec, text
+from workbench.plots.time_axis import divide, positions, time_axis
+from workbench.plots.timeline import Timeline, Window, step_to_plot
+from workbench.timeseries.dates import DateLike
+
+if TYPE_CHECKING:
+    import plotly.graph_objects as go
+
+# Classes, not a gradient, in which an hour missing from a month would look complete.
+CLASSES = {
+    "complete": "rgba(47,129,214,0.22)",
+    "some missing": figures.AMBER,
+    "most missing": figures.ORANGE,
+    "all missing": "#a3162b",
+}
+_PIXELS_PER_BIN = 4
+_ROW_HEIGHT = 19
+
+
+def coverage(
+    trace: Trace,
+    step: str | None = None,
+    columns: str | Sequence[str] | None = None,
+    *,
+    start: DateLike | None = None,
+    end: DateLike | None = None,
+    rows: int = 40,
+) -> "go.Figure":
+    """A heatmap of missing data at a step, by default the last.
+
+    Past 20 columns, families fold into one row each, and the worst `rows` are drawn.
+    """
+    timeline = Timeline(step_to_plot(trace, step))
+    window = timeline.window(start, end)
+    chosen = figures.column_positions(timeline.frame, columns)
+    found = coverage_rows(timeline, chosen, window, folded=len(chosen) > MANY_COLUMNS)
+    return figures.as_figure(coverage_spec(timeline, found[:rows], window, figures.WIDTH))
+
+
+@dataclass(frozen=True)
+class Gap:
+    column: str
+    start: int
+    end: int
+
+
+@dataclass(frozen=True)
+class CoverageRow:
+    label: str
+    gaps: dict[str, tuple[Times, Times]]
+    """By column. Of the members that share their gaps, only the first is here."""
+    present: float
+    """The share of the window that its worst column covers."""
+
+    def longest_gaps(self, window: Window, most: int) -> list[Gap]:
+        """Whole gaps, ranked by how much of them lies in the window."""
+        ranked = []
+        for column, (starts, ends) in self.gaps.items():
+            inside = np.minimum(ends, window[1]) - np.maximum(starts, window[0])
+            for n in np.argsort(-inside, kind="stable")[:most]:
+                if inside[n] > 0:
+                    ranked.append((inside[n], Gap(column, int(starts[n]), int(ends[n]))))
+        return [gap for _, gap in sorted(ranked, key=lambda pair: -pair[0])[:most]]
+
+
+def coverage_rows(
+    timeline: Timeline, columns: Sequence[int], window: Window, *, folded: bool
+) -> list[CoverageRow]:
+    names = [str(name) for name in timeline.frame.columns[list(columns)]]
+    rows = []
+    for family in fold(names) if folded else unfolded(names):
+        distinct: dict[int, Any] = {}
+        for member in family.members:
+            gaps = timeline.gaps(columns[member])
+            distinct.setdefault(id(gaps), (names[member], gaps))
+        worst = max(_missing(gaps, np.array(window))[0] for _, gaps in distinct.values())
+        present = 1 - worst / (window[1] - window[0])
+        rows.append(CoverageRow(family.label, dict(distinct.values()), present))
+    return sorted(rows, key=lambda row: row.present) if len(columns) > MANY_COLUMNS else rows
+
+
+def coverage_spec(timeline: Timeline, rows: list[CoverageRow], window: Window, width: int) -> Spec:
+    names = [text(row.label, figures.label_room(width)) for row in rows]
+    inner = width - figures.label_width(names) - 60
+    edges, length, unit = divide(
+        window, timeline.zone, inner / _PIXELS_PER_BIN, timeline.row_length
+    )
+    edges = np.unique(np.concatenate([window, edges]))
+    lengths = np.diff(edges)
+    missing = np.array(
+        [np.max([_missing(gaps, edges) for gaps in row.gaps.values()], axis=0) for row in rows]
+    )
+    classes = (missing > 0).astype(int) + (2 * missing > lengths) + (missing >= lengths)
+    starts = [moment(timeline.local(edge), clock=length < 86_400e9) for edge in edges[:-1]]
+    said = [[f"{lasting(n)} missing" if n else "complete" for n in row] for row in missing.tolist()]
+    heatmap = {
+        "type": "heatmap",
+        "x": positions(edges),
+        "z": classes.tolist(),
+        "zmin": -0.5,
+        "zmax": len(CLASSES) - 0.5,
+        "colorscale": [
+            [(n + side) / len(CLASSES), colour]
+            for n, colour in enumerate(CLASSES.values())
+            for side in (0, 1)
+        ],
+        "colorbar": {
+            "tickvals": list(range(len(CLASSES))),
+            "ticktext": list(CLASSES),
+            "thickness": 10,
+            "x": 1.08,
+        },
+        "xgap": 1 if inner / len(lengths) >= 6 else 0,
+        "ygap": 3,
+        "text": [
+            [f"{start}: {state}" for start, state in zip(starts, row, strict=True)] for row in said
+        ],
+        "hovertemplate": "%{text}<extra></extra>",
+    }
+    shares = figures.row_axis([_percent(row.present) for row in rows])
+    return {
+        "data": [heatmap, {"type": "scatter", "yaxis": "y2", "x": [], "y": []}],
+        "layout": figures.layout(
+            _ROW_HEIGHT * len(rows) + 66,
+            xaxis=time_axis(window, timeline.zone, inner) | {"showgrid": False},
+            yaxis=figures.row_axis(names),
+            yaxis2=shares | {"overlaying": "y", "side": "right"},
+            meta={"unit": unit, "edges": (edges // 10**6).tolist()},
+        ),
+    }
+
+
+def _missing(gaps: tuple[Times, Times], edges: Times) -> Times:
+    """Nanoseconds missing between each two edges, in integers so that none is rounded away."""
+    starts, ends = gaps
+    if not len(starts):
+        return np.zeros(len(edges) - 1, np.int64)
+    begun = np.searchsorted(starts, edges, side="right")
+    totals = np.concatenate([[0], np.cumsum(ends - starts)])
+    unfinished = np.where(begun > 0, np.maximum(ends[begun - 1] - edges, 0), 0)
+    return np.diff(totals[begun] - unfinished)
+
+
+def _percent(share: float) -> str:
+    # Rounded down, so that only a complete column reads 100%.
+    return "100%" if share >= 1 else f"{math.floor(max(share, 0) * 10_000) / 100:.2f}%"

@@ -1,0 +1,127 @@
+"""One column as a thinned line, and several such plots stacked on one time axis."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from workbench.engine.cells import Positions
+from workbench.engine.gaps import Times
+from workbench.engine.wording import lasting
+from workbench.plots import figures
+from workbench.plots.figures import Spec, text
+from workbench.plots.thinning import around, extremes, one_per_pixel
+from workbench.plots.time_axis import labels, positions, time_axis, wall_labels
+from workbench.plots.timeline import Timeline, Window
+
+_PIXELS_PER_DOT = 8
+_TITLE_HEIGHT = 24
+_AXIS_HEIGHT = 84
+
+
+def line(timeline: Timeline, column: int, window: Window, width: int, **style: Any) -> Spec:
+    """Thinned by the lowest and highest value at each pixel, and broken at gaps."""
+    values = timeline.numbers(column)
+    rows = np.flatnonzero(np.isfinite(values))
+    rows = rows[around(timeline.instants[rows], window)]
+    times = timeline.instants[rows]
+    starts, ends = timeline.gaps(column)
+    resumes = np.searchsorted(times, ends[one_per_pixel(starts, ends, window, width)])
+    resumes = np.unique(resumes[(resumes > 0) & (resumes < len(rows))])
+    kept = np.unique(
+        np.concatenate([extremes(times, values[rows], window, width), resumes - 1, resumes])
+    )
+    trace = points(timeline, values, rows[kept], **style)
+    breaks = np.searchsorted(kept, resumes)
+    # A value with a gap on both sides has no line to be seen by.
+    alone = np.diff(np.concatenate([[0], breaks, [len(kept)]])) == 1
+    sizes = np.full(len(kept), 4 if len(kept) * _PIXELS_PER_DOT <= width else 0)
+    sizes[np.concatenate([[0], breaks])[alone]] = 4
+    for key in ("x", "y", "text"):
+        trace[key] = np.insert(np.array(trace[key], object), breaks, np.array(None)).tolist()
+    if not sizes.any():
+        return trace | {"mode": "lines"}
+    dots = {"size": np.insert(sizes, breaks, 0).tolist(), "opacity": 1, "line": {"width": 0}}
+    return trace | {"mode": "lines+markers", "marker": dots | {"color": style["line"]["color"]}}
+
+
+def points(timeline: Timeline, values: np.ndarray, rows: Positions, **style: Any) -> Spec:
+    instants = timeline.instants[rows]
+    when = wall_labels(timeline.clock[rows]) if timeline.naive else labels(instants, timeline.zone)
+    return {
+        "type": "scatter",
+        "mode": "markers",
+        "x": positions(instants),
+        "y": values[rows].tolist(),
+        "text": when,
+        "hovertemplate": "%{text}<br><b>%{y:,.8~r}</b> %{fullData.name}<extra></extra>",
+    } | style
+
+
+def stretch_marks(
+    timeline: Timeline,
+    starts: Times,
+    ends: Times,
+    said: Sequence[str],
+    window: Window,
+    **style: Any,
+) -> Spec:
+    """A symbol above the plot for each stretch, since a short one is narrower than a pixel."""
+    shown = np.maximum(starts, window[0])
+    when = labels(starts, timeline.zone)
+    return {
+        "type": "scatter",
+        "mode": "markers",
+        "x": positions(shown + (np.minimum(ends, window[1]) - shown) // 2),
+        "y": [1] * len(starts),
+        "text": [f"{start}<br>{text(words)}" for start, words in zip(when, said, strict=True)],
+        "customdata": (np.column_stack([starts, ends]) // 10**6).tolist(),
+        "hovertemplate": "%{text}<extra></extra>",
+        "cliponaxis": False,
+        "rail": True,
+    } | style
+
+
+def gap_marks(timeline: Timeline, column: int, window: Window, width: int) -> Spec:
+    starts, ends = timeline.gaps(column)
+    kept = one_per_pixel(starts, ends, window, width // 4)
+    said = [f"{lasting(n)} missing" for n in (ends - starts)[kept].tolist()]
+    marker = {"symbol": "triangle-down", "size": 9, "color": figures.ORANGE}
+    return stretch_marks(
+        timeline, starts[kept], ends[kept], said, window, name="gap", marker=marker
+    )
+
+
+def stack(
+    plots: Sequence[tuple[str, list[Spec]]],
+    timeline: Timeline,
+    window: Window,
+    width: int,
+    height: int,
+) -> Spec:
+    """Each column has a scale of its own. `height` is the least for the whole figure."""
+    height = max(height, _AXIS_HEIGHT + 120 * len(plots))
+    title_share = _TITLE_HEIGHT / (height - _AXIS_HEIGHT)
+    layout = figures.layout(
+        height,
+        xaxis=time_axis(window, timeline.zone, width) | {"anchor": f"y{2 * len(plots)}"},
+        annotations=[],
+        **figures.LEGEND,
+    )
+    data, named = [], set()
+    for n, (column, traces) in enumerate(plots):
+        top, bottom = 1 - n / len(plots) - title_share, 1 - (n + 1) / len(plots)
+        scale, rail = 2 * n + 2, 2 * n + 3
+        layout[f"yaxis{scale}"] = figures.value_axis() | {
+            "domain": [max(bottom, 0), top],
+            "anchor": "x",
+        }
+        hidden = {"visible": False, "fixedrange": True, "range": [0, 1]}
+        layout[f"yaxis{rail}"] = hidden | {"overlaying": f"y{scale}", "anchor": "x"}
+        layout["annotations"].append(figures.caption(column, 0, top + title_share / 5))
+        for trace in (trace for trace in traces if trace["x"]):
+            axis = rail if trace.pop("rail", False) else scale
+            listing = {"legendgroup": trace["name"], "showlegend": trace["name"] not in named}
+            data.append(trace | listing | {"yaxis": f"y{axis}", "meta": {"column": column}})
+            named.add(trace["name"])
+    return {"data": data, "layout": layout}

@@ -1,0 +1,134 @@
+"""Columns before and after a step."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from workbench.engine.cells import CHANGED, FILLED
+from workbench.engine.steps import TracedStep
+from workbench.engine.trace import Trace
+from workbench.plots import figures
+from workbench.plots.figures import NothingToPlotError, Spec, text
+from workbench.plots.lines import gap_marks, line, points, stack
+from workbench.plots.thinning import extremes
+from workbench.plots.timeline import Timeline, Window, step_to_plot
+from workbench.timeseries.dates import DateLike
+
+if TYPE_CHECKING:
+    import plotly.graph_objects as go
+
+MOST_COLUMNS = 8
+_MARKERS = {
+    FILLED: (
+        "filled",
+        {
+            "symbol": "diamond",
+            "size": 10,
+            "color": figures.GREEN,
+            "line": {"color": "white", "width": 1},
+        },
+    ),
+    CHANGED: ("changed", {"symbol": "circle-open", "size": 8, "color": figures.ORANGE}),
+}
+
+
+def series(
+    trace: Trace,
+    columns: str | Sequence[str] | None = None,
+    step: str | None = None,
+    *,
+    start: DateLike | None = None,
+    end: DateLike | None = None,
+) -> "go.Figure":
+    """Columns before and after a step, by default the last, with gaps and filled values marked."""
+    shown = step_to_plot(trace, step)
+    chart = Chart(Timeline(shown), compares=step in (None, shown.name))
+    frame = chart.after.frame
+    chosen = chart.suggested() if columns is None else figures.column_positions(frame, columns)
+    return figures.as_figure(chart.spec(chosen, chart.after.window(start, end), figures.WIDTH, 400))
+
+
+class Chart:
+    def __init__(self, after: Timeline, *, compares: bool) -> None:
+        self.after, self.step = after, after.step
+        self.diff = self.step.diff if compares and self.step.baseline else None
+        self.numeric = [n for n, dtype in enumerate(after.frame.dtypes) if dtype.kind in "iufb"]
+
+    @cached_property
+    def before(self) -> Timeline | None:
+        baseline: TracedStep | None = self.step.baseline if self.diff else None
+        try:
+            return Timeline(baseline) if baseline else None
+        except NothingToPlotError:
+            return None
+
+    def suggested(self) -> list[int]:
+        """What the step changed; else what it added; else the first column."""
+        changed: Any = self.diff.changed_columns if self.diff else []
+        added: Any = np.flatnonzero(self.diff.alignment.columns < 0) if self.diff else []
+        notable = [int(n) for n in (changed if len(changed) else added) if n in self.numeric]
+        return notable[:2] or self.numeric[:1]
+
+    def spec(self, columns: Sequence[int], window: Window, width: int, height: int) -> Spec:
+        names = self.after.frame.columns
+        if not columns:
+            raise NothingToPlotError(f"The frame of {self.step.name} has no column of numbers.")
+        if others := [names[n] for n in columns if n not in self.numeric]:
+            raise ValueError(f"{others[0]!r} does not hold numbers, so it cannot be charted.")
+        if len(columns) > MOST_COLUMNS:
+            raise ValueError(f"A chart takes {MOST_COLUMNS} columns at most. Choose fewer.")
+        plots = [(str(names[n]), self._traces(n, window, width - 60)) for n in columns]
+        return stack(plots, self.after, window, width, height)
+
+    def _traces(self, column: int, window: Window, width: int) -> list[Spec]:
+        traces = []
+        if self.before and (earlier := self._earlier_column(column)):
+            dotted = {"color": "rgba(140,149,159,0.7)", "width": 1, "dash": "dot"}
+            traces.append(
+                line(self.before, earlier[0], window, width, name=earlier[1], line=dotted)
+            )
+        solid = {"color": figures.BLUE, "width": 1.3}
+        traces.append(line(self.after, column, window, width, name="at this step", line=solid))
+        return [
+            *traces,
+            *self._marks(column, window, width),
+            gap_marks(self.after, column, window, width),
+        ]
+
+    def _earlier_column(self, column: int) -> tuple[int, str] | None:
+        """The same column if the step touched it, or the only one that a new column is made of."""
+        assert self.diff
+        assert self.before
+        names, position = self.before.frame.columns, int(self.diff.alignment.columns[column])
+        label = "before"
+        if position < 0:
+            origins = (self.step.column_origins or {}).get(self.after.frame.columns[column]) or []
+            if len(origins) != 1 or origins[0][0] != self.before.step.name:
+                return None
+            position, label = (
+                names.get_indexer_for([origins[0][1]])[0],
+                f"from {text(origins[0][1], 30)}",
+            )
+        elif self.diff.alignment.rows is None and column not in self.diff.changed_columns:
+            return None
+        return (position, label) if self.before.frame.dtypes.iloc[position].kind in "iufb" else None
+
+    def _marks(self, column: int, window: Window, width: int) -> list[Spec]:
+        if self.diff is None or self.before is None:
+            return []
+        after, alignment = self.after, self.diff.alignment
+        values = after.numbers(column)
+        states = alignment.cell_states(self.before.frame, after.frame, column)
+        if alignment.rows is not None and not alignment.spacings and alignment.columns[column] >= 0:
+            states[alignment.rows < 0] = FILLED
+        marks = []
+        for state, (name, marker) in _MARKERS.items():
+            rows = np.flatnonzero((states[after.order] == state) & np.isfinite(values))
+            rows = rows[(after.instants[rows] >= window[0]) & (after.instants[rows] < window[1])]
+            # A mark on every point would only hide the line.
+            if state == FILLED or len(rows) <= width // 4:
+                rows = rows[extremes(after.instants[rows], values[rows], window, width // 4)]
+                marks.append(points(after, values, rows, name=name, marker=marker))
+        return marks

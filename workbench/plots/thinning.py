@@ -1,0 +1,42 @@
+"""Choosing the few points of a long series that draw the same picture."""
+
+import numpy as np
+
+from workbench.engine.cells import Positions
+from workbench.engine.gaps import Times
+from workbench.plots.timeline import Window
+
+
+def pixel_of(times: Times, window: Window, width: int) -> Positions:
+    return np.floor((times - window[0]) / (window[1] - window[0]) * width).astype(np.intp)
+
+
+def around(times: Times, window: Window) -> slice:
+    """The rows in the window and one on each side, so that a line runs to the edges."""
+    first, stop = np.searchsorted(times, window)
+    return slice(max(first - 1, 0), stop + 1)
+
+
+def extremes(times: Times, values: np.ndarray, window: Window, width: int) -> Positions:
+    """The lowest and highest value at each pixel, and the two ends. No value may be NaN."""
+    if len(times) <= 2 * width:
+        return np.arange(len(times))
+    firsts = _run_starts(pixel_of(times, window, width))
+    sizes = np.diff(firsts, append=len(times))
+    kept = [np.array([0, len(times) - 1])]
+    for extreme in (np.minimum, np.maximum):
+        hits = np.flatnonzero(values == extreme.reduceat(values, firsts).repeat(sizes))
+        kept.append(hits[np.searchsorted(hits, firsts)])
+    return np.unique(np.concatenate(kept))
+
+
+def one_per_pixel(starts: Times, ends: Times, window: Window, width: int) -> Positions:
+    """Of sorted stretches that touch the window, the longest that starts at each pixel."""
+    visible = np.flatnonzero((ends > window[0]) & (starts < window[1]))
+    pixels = pixel_of(np.maximum(starts[visible], window[0]), window, width)
+    ranked = np.lexsort((starts[visible] - ends[visible], pixels))
+    return visible[ranked[_run_starts(pixels[ranked])]]
+
+
+def _run_starts(values: Positions) -> Positions:
+    return np.flatnonzero(np.diff(values, prepend=values[:1] - 1))

@@ -1,0 +1,99 @@
+"""Time on a plot: positions in UTC, and labels on the market's clock.
+
+Plotly drops a time's offset, which would fold the repeated autumn hour onto itself.
+"""
+
+import numpy as np
+import pandas as pd
+
+from workbench.engine.gaps import Times
+from workbench.plots.figures import FAINT_LINE, Spec, text
+from workbench.plots.timeline import HOUR, Window
+
+_MINUTE, _DAY = HOUR // 60, 24 * HOUR
+# A rule for `date_range`, its length, and its name.
+_UNITS = [
+    *((f"{n}s", n * 10**9, f"{n} s") for n in (1, 5, 15)),
+    *((f"{n}min", n * _MINUTE, f"{n} min") for n in (1, 5, 15, 30)),
+    ("1h", HOUR, "hour"),
+    *((f"{n}h", n * HOUR, f"{n} hours") for n in (3, 6, 12)),
+    ("1D", _DAY, "day"),
+    ("2D", 2 * _DAY, "2 days"),
+    ("W-MON", 7 * _DAY, "week"),
+    ("SMS", 15 * _DAY, "half month"),
+    ("MS", 30 * _DAY, "month"),
+    ("2MS", 61 * _DAY, "2 months"),
+    ("QS", 91 * _DAY, "quarter"),
+    ("YS", 365 * _DAY, "year"),
+    *((f"{n}YS", n * 365 * _DAY, f"{n} years") for n in (2, 5, 20, 100)),
+]
+_PIXELS_PER_TICK = 85
+
+
+def divide(window: Window, zone: str, most: float, shortest: int = 0) -> tuple[Times, int, str]:
+    """Calendar edges inside the window, at most about `most`; and their unit's length and name."""
+    wanted = max((window[1] - window[0]) / max(most, 1), 0.9 * shortest)
+    rule, length, name = next((unit for unit in _UNITS if unit[1] >= wanted), _UNITS[-1])
+    start, end = (pd.Timestamp(bound, tz="UTC").tz_convert(zone) for bound in window)
+    if length <= HOUR:
+        # In elapsed time, so that both passes of a repeated hour are there.
+        phase = -(start.tz_localize(None).value % length) % length
+        return np.arange(window[0] + phase, window[1] + 1, length), length, name
+    first, last = start.tz_localize(None).normalize(), end.tz_localize(None)
+    wall = pd.date_range(first, last, freq=rule, unit="ns")
+    edges = wall.tz_localize(zone, ambiguous=np.ones(len(wall), bool), nonexistent="shift_forward")
+    return edges.asi8[(edges.asi8 >= window[0]) & (edges.asi8 <= window[1])], length, name
+
+
+def positions(instants: Times | Window) -> list[str]:
+    times = np.asarray(instants, np.int64)
+    whole_minutes = not (times % _MINUTE).any()
+    return np.datetime_as_string(times.view("M8[ns]"), "m" if whole_minutes else "ms").tolist()
+
+
+def labels(instants: Times, zone: str) -> list[str]:
+    """`2024-10-27 02:00 +02:00`, as in the grid."""
+    local = pd.DatetimeIndex(instants.view("M8[ns]"), tz="UTC").tz_convert(zone)
+    wall = local.tz_localize(None).asi8
+    offsets = ((wall - instants) // _MINUTE).tolist()
+    return [
+        f"{clock} {'-' if offset < 0 else '+'}{abs(offset) // 60:02}:{abs(offset) % 60:02}"
+        for clock, offset in zip(wall_labels(wall), offsets, strict=True)
+    ]
+
+
+def wall_labels(clock: Times) -> list[str]:
+    return [position.replace("T", " ") for position in positions(clock)]
+
+
+def time_axis(window: Window, zone: str, width: int) -> Spec:
+    ticks, length, _ = divide(window, zone, width / _PIXELS_PER_TICK)
+    ticks = ticks[ticks < window[1]]
+    times = [pd.Timestamp(tick, tz="UTC").tz_convert(zone) for tick in ticks.tolist()]
+    texts, earlier = [], None
+    for time in times:
+        fine, coarse = _tick_lines(time, length)
+        texts.append(fine if coarse in (earlier, "") else f"{fine}<br>{coarse}")
+        earlier = coarse
+    return {
+        "type": "date",
+        "range": positions(window),
+        "tickvals": positions(ticks),
+        "ticktext": texts,
+        "tickangle": 0,
+        "ticks": "outside",
+        "tickcolor": FAINT_LINE,
+        "gridcolor": FAINT_LINE,
+        "automargin": True,
+        "title": {"text": text(zone), "font": {"size": 10}, "standoff": 2},
+    }
+
+
+def _tick_lines(time: pd.Timestamp, length: int) -> tuple[str, str]:
+    if length < _DAY:
+        clock = f"{time:%H:%M:%S}" if length < _MINUTE else f"{time:%H:%M}"
+        repeated = time.tz_localize(None).tz_localize(time.tz, ambiguous="NaT") is pd.NaT
+        return f"{clock} {time:%Z}" if repeated else clock, f"{time.day} {time:%b %Y}"
+    if length < 30 * _DAY:
+        return f"{time.day} {time:%b}", str(time.year)
+    return (f"{time:%b}", str(time.year)) if length < 365 * _DAY else (str(time.year), "")

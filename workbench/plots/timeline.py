@@ -1,0 +1,108 @@
+"""A step's rows on one axis of instants, which runs forward through both clock changes."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from workbench.engine.gaps import Times, find_gaps
+from workbench.engine.rows import spacing
+from workbench.engine.steps import TracedStep
+from workbench.engine.trace import Trace
+from workbench.plots.figures import NothingToPlotError
+from workbench.timeseries.dates import DateLike, resolve_bound
+
+HOUR = 3600 * 10**9
+Window = tuple[int, int]
+"""Nanoseconds since 1970 in UTC, with the end excluded."""
+
+
+class Timeline:
+    def __init__(self, step: TracedStep) -> None:
+        frame, plan = step.frame, step.snapshots.plan
+        if frame is None:
+            raise NothingToPlotError(f"{step.name} has no frame to plot.")
+        if frame.empty:
+            raise NothingToPlotError(f"The frame of {step.name} is empty.")
+        if not isinstance(frame.index, pd.DatetimeIndex) or frame.index.isna().all():
+            raise NothingToPlotError(f"The frame of {step.name} is not indexed by time.")
+        self.step, self.frame, self.span = step, frame, plan.span
+        self.zone: str = step.timezone or str(frame.index.tz or "UTC")
+        """The market's, in which every label is written."""
+        self.naive = frame.index.tz is None
+        stamps = frame.index.as_unit("ns")
+        self.order: Any = slice(None)
+        if stamps.hasnans or not stamps.is_monotonic_increasing:
+            self.order = np.argsort(stamps.asi8, kind="stable")[stamps.isna().sum() :]
+        self.clock: Times = stamps.asi8[self.order]
+        """On the index's own clock: a naive index has 24 hours in every day."""
+        self.instants = self.to_instants(self.clock)
+        usual = spacing(frame.index[self.order])
+        steps = np.diff(np.unique(self.clock)) if usual is None else [usual.value]
+        self.row_length = int(np.median(steps)) if len(steps) else HOUR
+        self._gaps: dict[bytes, tuple[Times, Times]] = {}
+
+    def to_instants(self, clock: Times) -> Times:
+        if not self.naive:
+            return clock
+        wall = pd.DatetimeIndex(clock.view("M8[ns]"))
+        first_pass = np.ones(len(wall), bool)
+        return wall.tz_localize(self.zone, ambiguous=first_pass, nonexistent="shift_forward").asi8
+
+    def instants_of(self, labels: Any) -> Times:
+        """For labels like the index's, such as a check's marks."""
+        index = pd.DatetimeIndex(labels).as_unit("ns")
+        return self.to_instants(index.asi8) if index.tz is None else index.asi8
+
+    @cached_property
+    def _clock_extent(self) -> Window:
+        """The rows and the run's range together, so that data missing at either end shows."""
+        first, last = int(self.clock[0]), int(self.clock[-1]) + self.row_length
+        if self.span is None:
+            return first, last
+        bounds = [time.tz_convert(self.zone) for time in self.span]
+        start, end = (time.tz_localize(None) if self.naive else time for time in bounds)
+        return min(first, start.value), max(last, end.value)
+
+    @cached_property
+    def extent(self) -> Window:
+        start, end = self.to_instants(np.array(self._clock_extent)).tolist()
+        return start, max(end, start + self.row_length)
+
+    def window(self, start: DateLike | None = None, end: DateLike | None = None) -> Window:
+        """Dates are read as `run` reads them."""
+        first = self.extent[0] if start is None else resolve_bound(start, "start", self.zone).value
+        last = self.extent[1] if end is None else resolve_bound(end, "end", self.zone).value
+        if last <= first:
+            raise ValueError("`end` must come after `start`, and both must overlap the data.")
+        return first, last
+
+    def numbers(self, column: int) -> np.ndarray:
+        return self.frame.iloc[:, column].to_numpy(float, na_value=np.nan)[self.order]
+
+    def gaps(self, column: int) -> tuple[Times, Times]:
+        """As instants. Columns with the same empty cells get the very same answer."""
+        present = ~pd.isna(self.frame.iloc[:, column].array)[self.order]
+        pattern = np.packbits(present).tobytes()
+        if pattern not in self._gaps:
+            times = self.clock[present]
+            times = times[np.diff(times, prepend=times[:1] - 1) > 0]
+            found = find_gaps(times, self._clock_extent, self.row_length)
+            starts, ends = map(self.to_instants, found)
+            # A gap in the made-up spring hour takes no real time, but must still show.
+            self._gaps[pattern] = starts, np.where(ends > starts, ends, starts + self.row_length)
+        return self._gaps[pattern]
+
+    def local(self, instant: int) -> pd.Timestamp:
+        return pd.Timestamp(int(instant), tz="UTC").tz_convert(self.zone)
+
+
+def step_to_plot(trace: Trace, name: str | None) -> TracedStep:
+    """The named step, or else the last one with a frame. A failed step gives its input."""
+    if not isinstance(trace, Trace):
+        raise TypeError("A plot needs a trace. Make one with `wb.trace(pipeline, ...)`.")
+    if name is None:
+        made = [step for step in trace.steps if step.shape and step.kind != "check"]
+        return made[-1] if made else trace.steps[0]
+    return trace[name].inspected or trace[name]

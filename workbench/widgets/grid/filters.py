@@ -1,0 +1,89 @@
+"""The grid's row filters."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from workbench.engine.cells import Mask
+from workbench.engine.columns import suggest_column
+from workbench.engine.expressions import Expression, ExpressionError
+from workbench.widgets.base import RequestError
+from workbench.widgets.grid.ordering import parse_label
+
+_TRUTHS = {"true": 1, "false": 0}
+
+
+@dataclass(frozen=True)
+class Filter:
+    test: str
+    """`is`, `is not`, `contains`, `is between`, `is empty`, `is not empty` or `expression`."""
+    column: str = ""
+    value: str = ""
+    upper: str = ""
+
+    def mask(self, frame: pd.DataFrame, names: list[str]) -> Mask:
+        if self.test == "expression":
+            return _evaluate(self.value, frame)
+        if self.column not in names:
+            raise RequestError(
+                f"No column {self.column!r} here. {suggest_column(self.column, names)}"
+            )
+        column = frame.iloc[:, names.index(self.column)]
+        empty = column.isna().to_numpy()
+        if self.test in ("is empty", "is not empty"):
+            return empty if self.test == "is empty" else ~empty
+        if self.test == "contains":
+            texts = column.astype("str").str.casefold()
+            return _truth(texts.str.contains(self.value.casefold(), regex=False))
+        # Other cells are compared as the text that the grid shows.
+        column = column if column.dtype.kind in "iufbM" else column.astype("str")
+        if self.test in ("is", "is not"):
+            equal = _truth(column == _read(self.value, column))
+            return equal if self.test == "is" else ~equal
+        kept = ~empty
+        if self.value.strip():
+            kept &= _truth(column >= _read(self.value, column))
+        if self.upper.strip():
+            kept &= _truth(column <= _read_upper(self.upper, column))
+        return kept
+
+
+def _evaluate(text: str, frame: pd.DataFrame) -> Mask:
+    try:
+        result = Expression(text).evaluate(frame)
+    except ExpressionError as error:
+        raise RequestError(str(error)) from None
+    if result.dtype.kind != "b":
+        raise RequestError("A filter must be true or false in each row, as in: price > 100")
+    return _truth(result)
+
+
+def _truth(answers: pd.Series) -> Mask:
+    return answers.to_numpy(bool, na_value=False)
+
+
+def _read_upper(text: str, column: pd.Series) -> Any:
+    value = _read(text, column)
+    whole_day = column.dtype.kind == "M" and ":" not in text
+    return value + pd.DateOffset(days=1) - pd.Timedelta(1, "us") if whole_day else value
+
+
+def _read(text: str, column: pd.Series) -> Any:
+    if column.dtype.kind == "M":
+        return parse_label(text, pd.DatetimeIndex(column.iloc[:0]))
+    if column.dtype.kind not in "iufb":
+        return text
+    typed = text.strip().casefold().replace("−", "-")
+    if typed in _TRUTHS:
+        return _TRUTHS[typed]
+    # Commas only as the grid writes them, since 12,5 may mean twelve and a half.
+    groups = typed.partition(".")[0].split(",")
+    plain = typed.replace(",", "") if all(len(group) == 3 for group in groups[1:]) else typed
+    try:
+        # An integer is not read through a float, which would round a large one.
+        number = int(plain) if plain.lstrip("+-").isdigit() else float(plain)
+    except ValueError:
+        raise RequestError(f"{text!r} is not a number. Write one as 1234.5.") from None
+    return np.float32(number) if column.dtype == np.float32 else number

@@ -1,0 +1,134 @@
+"""The Quality panel: coverage, findings, each check's own picture, and what goes unchecked."""
+
+from typing import Any
+
+import pandas as pd
+
+from workbench.engine.steps import TracedStep
+from workbench.engine.wording import lasting, stretch
+from workbench.plots.check_matrix import SIGNS, check_matrix
+from workbench.plots.check_pictures import picture_spec
+from workbench.plots.coverage_map import CLASSES, CoverageRow, Gap, coverage_rows, coverage_spec
+from workbench.plots.families import MANY_COLUMNS
+from workbench.plots.figures import NothingToPlotError
+from workbench.plots.timeline import Timeline
+from workbench.widgets.base import printable
+from workbench.widgets.grid.formatting import formatter
+from workbench.widgets.grid.ordering import matching_columns
+from workbench.widgets.panels.timed import TimedPanel, describe_window, window_of
+
+_GAPS_LISTED = 5
+
+
+class QualityPanel(TimedPanel):
+    name = "quality"
+    title = "Quality"
+
+    _rows: list[CoverageRow]
+    _rows_key: tuple[Any, ...] = ()
+
+    def ask_coverage(self, view: dict[str, Any], width: int, rows: int) -> dict[str, Any]:
+        try:
+            timeline, found = self._coverage(**view)
+        except NothingToPlotError as reason:
+            return {"nothing": str(reason)}
+        window = window_of(timeline, view["zoom"])
+        figure = coverage_spec(timeline, found[:rows], window, width)
+        figure["data"][0]["showscale"] = False
+        gaps = [gap for row in found for gap in row.longest_gaps(window, _GAPS_LISTED)]
+        gaps.sort(key=lambda gap: max(gap.start, window[0]) - min(gap.end, window[1]))
+        return describe_window(timeline, window) | {
+            "figure": figure,
+            "legend": list(CLASSES.items()),
+            "rows": len(found),
+            "foldable": timeline.frame.shape[1] > MANY_COLUMNS,
+            "gaps": [_describe_gap(gap, timeline) for gap in gaps[:_GAPS_LISTED]],
+            "note": self.whose_frame(self.trace[view["step"]]),
+        }
+
+    def ask_gap(self, view: dict[str, Any], row: int, between: list[int]) -> dict[str, Any]:
+        """The longest gap in a cell of the heatmap, or else the cell's start."""
+        timeline, found = self._coverage(**view)
+        start, end = (bound * 10**6 for bound in between)
+        if gaps := found[row].longest_gaps((start, end), 1):
+            return _describe_gap(gaps[0], timeline)
+        return {"column": next(iter(found[row].gaps)), "start": str(timeline.local(start))}
+
+    def ask_check(self, view: dict[str, Any], width: int, rows: int) -> dict[str, Any] | None:
+        step = self.trace[view["step"]]
+        if step.verdict is None:
+            return None
+        reply = {"stats": _stats(step, view["search"], rows)}
+        if step.definition.picture is None:
+            return reply
+        try:
+            timeline = self.timeline(step)
+            columns = matching_columns(timeline.frame.columns, view["search"]).tolist()
+            window = window_of(timeline, view["zoom"])
+            return reply | {"figure": picture_spec(step, timeline, columns, window, width)}
+        except NothingToPlotError as reason:
+            return reply | {"nothing": str(reason)}
+
+    def ask_findings(self, step: str, search: str, rows: int) -> dict[str, Any]:
+        """A check's own findings, or at any other step the whole run's."""
+        own = self.trace[step].kind == "check"
+        steps = [self.trace[step]] if own else self.trace.steps
+        found = [(finding, each) for each in steps for finding in each.reported_findings]
+        named = pd.Index([str(finding.column or "") for finding, _ in found])
+        found = [found[n] for n in matching_columns(named, search)]
+        found.sort(key=lambda pair: pair[0].level != "error")
+        listed = [self.describe_finding(*pair) for pair in found[:rows]]
+        return {"own": own, "rows": len(found), "findings": listed}
+
+    def ask_matrix(self, search: str, rows: int) -> dict[str, Any]:
+        steps, found = check_matrix(self.trace, lambda names: matching_columns(names, search))
+        return {
+            "checks": [
+                [step.name, self.title_of(step.name), step.definition.group] for step in steps
+            ],
+            "signs": SIGNS,
+            "rows": len(found),
+            "unchecked": sum(row.columns for row in found if row.verdict == "unchecked"),
+            "matrix": [[printable(row.label), row.states, row.verdict] for row in found[:rows]],
+        }
+
+    def _coverage(
+        self, step: str, search: str, fold: bool, zoom: list[float] | None
+    ) -> tuple[Timeline, list[CoverageRow]]:
+        timeline = self.timeline(self.trace[step])
+        key = (timeline.step.name, search, fold, zoom)
+        if key != self._rows_key:
+            columns = matching_columns(timeline.frame.columns, search).tolist()
+            if not columns:
+                raise NothingToPlotError(f"No column matches “{search}”.")
+            folded = fold and len(columns) > MANY_COLUMNS
+            self._rows = coverage_rows(timeline, columns, window_of(timeline, zoom), folded=folded)
+            self._rows_key = key
+        return timeline, self._rows
+
+
+def _describe_gap(gap: Gap, timeline: Timeline) -> dict[str, str]:
+    start, end = timeline.local(gap.start), timeline.local(gap.end)
+    return {
+        "column": printable(gap.column),
+        "start": str(start),
+        "end": str(end),
+        "where": stretch(start, end),
+        "message": f"{lasting(gap.end - gap.start)} missing",
+    }
+
+
+def _stats(step: TracedStep, search: str, rows: int) -> dict[str, Any] | None:
+    assert step.verdict is not None
+    stats = step.verdict.stats_table()
+    if "column" in stats.columns:
+        stats = stats.iloc[matching_columns(pd.Index(stats["column"]), search)]
+    if stats.empty:
+        return None
+    shown = stats.iloc[:rows, :40]
+    columns = [column for _, column in shown.items()]
+    return {
+        "rows": len(stats),
+        "header": [[printable(str(column.name)), column.dtype.kind in "iuf"] for column in columns],
+        "cells": [list(map(formatter(column, column), column.array)) for column in columns],
+    }
