@@ -17,6 +17,7 @@ lint: $(VENV)/.installed-all
 	$(BIN)/lint-imports
 
 bench: $(VENV)/.installed-all
+	$(BIN)/python -m pip install --quiet --editable '.[bench]'
 	$(BIN)/python -m tests.benchmarks
 
 # Stores the tutorials' outputs again, after a change that is meant to alter them.

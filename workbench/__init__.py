@@ -23,7 +23,7 @@ _HOMES = {
     "show": "widgets.workbench",
     "trace": "engine.recorder",
 }
-_SUBPACKAGES = ("demo", "plots", "timeseries")
+_SUBPACKAGES = ("demo", "plots", "records", "timeseries")
 _PIPELINE_TYPES = [("workbench.timeseries.pipeline", "DataPipeline")]
 
 __all__ = list(_HOMES)

@@ -2,7 +2,8 @@
 
 import logging
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import wait
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -15,6 +16,8 @@ import pandas as pd
 from workbench.engine.cancel import Cancelled, CancelToken
 from workbench.engine.events import Event, Listener, MessageLevel
 from workbench.engine.findings import Finding
+from workbench.engine.row_errors import RowError
+from workbench.io.reporting import Observer, RequestRecord, observed_by
 
 _LOGGER = logging.getLogger("workbench")
 _LOGGING_LEVELS = {"info": logging.INFO, "warning": logging.WARNING, "error": logging.ERROR}
@@ -33,6 +36,8 @@ class Provenance:
     span: tuple[Any, Any] | None = None
     """The first and last row label held there, whatever range was asked for."""
     fetched_at: datetime = field(default_factory=lambda: datetime.now(UTC))
+    rows: Sequence[int] | None = None
+    """Which of the step's rows these are, where it fetched several batches."""
 
 
 @dataclass
@@ -43,12 +48,14 @@ class Report:
     printed: StringIO = field(default_factory=StringIO)
     findings: list[Finding] = field(default_factory=list)
     provenance: list[Provenance] = field(default_factory=list)
+    requests: list[RequestRecord] = field(default_factory=list)
+    row_errors: list[RowError] = field(default_factory=list)
     suggested_arguments: Mapping[str, Any] | None = None
     """Run arguments that would give this step something to show."""
 
 
 @dataclass(frozen=True)
-class StepContext:
+class StepContext(Observer):
     step: str
     listener: Listener
     token: CancelToken
@@ -61,9 +68,25 @@ class StepContext:
     def active(self) -> Iterator[None]:
         reset = _CURRENT.set(self)
         try:
-            yield
+            with observed_by(self):
+                yield
         finally:
             _CURRENT.reset(reset)
+
+    def requested(self, record: RequestRecord) -> None:
+        # A real run may make millions, and only a trace shows them.
+        if self.recording:
+            self.report.requests.append(record)
+        self.listener(Event("request", self.step, record.url, request=record))
+
+    def progressed(self, fraction: float | None, message: str) -> None:
+        self.listener(Event("progress", self.step, message, fraction=fraction))
+
+    def pause(self, seconds: float) -> None:
+        if seconds:
+            wait([self.token.future], seconds)
+        if self.token.cancelled:
+            raise Cancelled
 
     def say(self, level: MessageLevel, message: str) -> None:
         event = Event("message", self.step, message, level)
@@ -100,11 +123,11 @@ def warn(message: str) -> None:
         warnings.warn(message, UserWarning, stacklevel=3)
 
 
-def progress(fraction: float, message: str = "") -> None:
+def progress(fraction: float | None, message: str = "") -> None:
     """Say how far the step has come. This is also a point at which it can be cancelled."""
     check_cancelled()
     if step := current():
-        step.listener(Event("progress", step.step, message, fraction=fraction))
+        step.progressed(fraction, message)
 
 
 def check_cancelled() -> None:

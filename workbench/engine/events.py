@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Literal
 
+from workbench.io.reporting import RequestRecord
+
 EventKind = Literal[
     "run_started",
     "step_started",
@@ -14,6 +16,7 @@ EventKind = Literal[
     "step_failed",
     "step_skipped",
     "progress",
+    "request",
     "message",
     "run_finished",
 ]
@@ -27,7 +30,8 @@ class Event:
     message: str = ""
     level: MessageLevel = "info"
     fraction: float | None = None
-    """For `progress`: how much of the step is done, from 0 to 1."""
+    """For `progress`: how much of the step is done, from 0 to 1, if that is known."""
+    request: RequestRecord | None = None
     time: datetime = field(default_factory=lambda: datetime.now(UTC))
 
 

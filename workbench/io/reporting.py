@@ -1,0 +1,56 @@
+"""How reading and fetching report to whatever run they are part of."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+
+
+@dataclass(frozen=True)
+class RequestRecord:
+    """One request, once it has ended. Secrets are masked in every text."""
+
+    url: str
+    status: int | None
+    size: int
+    """Bytes of the body that were read."""
+    seconds: float
+    retries: int = 0
+    cached: bool = False
+    whole: bool = True
+    """False if the reader stopped before the body's end, as a preview does."""
+    error: str | None = None
+    started_at: datetime = field(default_factory=lambda: datetime.now(UTC))
+
+
+class Observer:
+    """Outside a run, nothing is reported and nothing is cancelled."""
+
+    def requested(self, record: RequestRecord) -> None:
+        pass
+
+    def progressed(self, fraction: float | None, message: str) -> None:
+        pass
+
+    def pause(self, seconds: float) -> None:
+        """Wait, and raise if the run is cancelled before or meanwhile. With 0, only check."""
+        time.sleep(seconds)
+
+
+_CURRENT: ContextVar[Observer | None] = ContextVar("workbench_io_observer", default=None)
+
+
+def observer() -> Observer:
+    """A thread sees its starter's only if it was started through `contextvars.copy_context`."""
+    return _CURRENT.get() or Observer()
+
+
+@contextmanager
+def observed_by(watcher: Observer) -> Iterator[None]:
+    reset = _CURRENT.set(watcher)
+    try:
+        yield
+    finally:
+        _CURRENT.reset(reset)
