@@ -24,7 +24,7 @@ MAX_COLUMNS = 20_000
 BLANKS = r"\s+"
 # The comma comes last because it also turns up in the numbers of files that use the others.
 _SEPARATORS = ("\t", ";", "|", ",")
-_SAMPLE_LINES = 200
+SAMPLE_LINES = 200
 _BATCH_ROWS = 5_000
 _FEW_SLICES = 32
 
@@ -85,7 +85,7 @@ def find_separator(data: bytes, key: str | None = None) -> str:
 
     `key` is a pattern for a cell that each data row holds, such as a date.
     """
-    sample = [line for line in islice(_lines(data), _SAMPLE_LINES) if line.strip()]
+    sample = [line for line in islice(_lines(data), SAMPLE_LINES) if line.strip()]
 
     def score(separator: str) -> tuple[int, int]:
         rows = []

@@ -1,7 +1,8 @@
 """Finding the table among a file's titles, units, totals and notes."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -16,6 +17,8 @@ _TOTAL = re.compile(
     r"|avg|mean|median|mittelwert|durchschnitt|średnia|moyenne|min|max|minimum|maximum|count)\b",
     re.IGNORECASE,
 )
+_DATE = re.compile(r"\s*\d{1,4}[-./]\d{1,2}[-./]\d{1,4}")
+_YEAR = re.compile(r"\s*(19|20)\d\d\s*")
 _NOTE_ROWS = 30
 """The longest stretch of dated lines that is taken for a preamble or a footer."""
 
@@ -97,6 +100,67 @@ def find_table(
         int(grid.lines[header]),
         {int(grid.lines[position]): notes[position] for position in sorted(notes)},
     )
+
+
+def find_header(rows: Mapping[int, list[str]]) -> int:
+    """The header's line in a table that need have no key, given its first filled rows by line.
+
+    It is the first row unless that is narrower than the table, and so may be a title.
+    """
+    lines = list(rows)
+    comments = [line for line in lines if rows[line][0].startswith("#")]
+    reach = {line: max(n for n, cell in enumerate(rows[line], 1) if cell.strip()) for line in lines}
+    counts = Counter(reach[line] for line in lines if line not in comments)
+    usual = max(counts, key=lambda width: (counts[width], width), default=1)
+    wide = [line for line in lines if reach[line] >= usual]
+    if not wide or max(counts, default=1) == 1:
+        return next((line for line in lines if not rows[line][0].startswith("# ")), lines[0])
+
+    def heads_values(line: int) -> bool:
+        below = [rows[later] for later in lines if later > line][:_NOTE_ROWS]
+        return not any(map(_is_value, rows[line])) and any(
+            _is_value(cell) for row in below for cell in row
+        )
+
+    # Above a table, `Exported;2024-02-01` or `# Prices, daily` can be as wide as the table is.
+    start = next(
+        (
+            line
+            for line in lines[1:_NOTE_ROWS]
+            if line in wide
+            and (line - 1 not in rows or line - 1 in comments)
+            and all(_is_remark(rows[above], reach[above]) for above in lines if above < line)
+            and heads_values(line)
+        ),
+        None,
+    )
+    if start:
+        return start
+    start = wide[0]
+    if usual == 1:  # The last columns are mostly empty, or there is only one.
+        start = next(line for line in lines if reach[line] > 1)
+        if len(rows[lines[0]]) == 1 and start - lines[0] > 2:
+            return lines[0]
+    titles = [line for line in lines if line < start]
+    is_names = not any(_is_value(cell) and not _YEAR.fullmatch(cell) for cell in rows[start])
+    set_apart = start - 1 not in rows or start - 1 in comments
+    one_cell_each = all(reach[line] == 1 for line in titles) and reach[start] > 2
+    if not titles or heads_values(start) or (is_names and (set_apart or one_cell_each)):
+        return start
+    raise TableError(
+        f"line {titles[-1]} has {reach[titles[-1]]} filled fields and line {start} has "
+        f"{reach[start]}, so either may be the header. Quote any cell that holds the separator, "
+        "or set `HEADER_LINE` or `DELIMITER`."
+    )
+
+
+def _is_value(cell: str) -> bool:
+    return is_number(cell.strip()) or bool(_DATE.match(cell))
+
+
+def _is_remark(row: list[str], reach: int) -> bool:
+    labelled = row[0].startswith("# ") or row[0].rstrip().endswith(":")
+    return reach == 1 or labelled or (reach == 2 and bool(_DATE.match(row[1])))
 
 
 def _classify(grid: Grid, key: str) -> tuple[Mask, Mask]:
@@ -244,10 +308,10 @@ def _name_columns(grid: Grid, header: list[str], body: Positions) -> dict[str, C
                 "comma, or set `separator=` or `header_line=`."
             )
         columns.pop()
-    return dict(zip(_unique(header), columns, strict=False))
+    return dict(zip(unique_names(header), columns, strict=False))
 
 
-def _unique(header: list[str]) -> Iterator[str]:
+def unique_names(header: list[str]) -> Iterator[str]:
     """Names as pandas gives them: `Unnamed: 0` for none, and `.1` after a repeat."""
     taken = set(header)
     repeats: dict[str, int] = {}

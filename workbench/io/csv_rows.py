@@ -1,0 +1,160 @@
+"""Reading delimited text as it arrives, into rows of raw strings."""
+
+import csv
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache
+from importlib.util import find_spec, module_from_spec
+from io import StringIO
+from itertools import chain, islice
+from typing import Any, Literal
+
+from workbench.io.grid import BLANKS, SAMPLE_LINES, check_shape, find_separator
+from workbench.io.layout import find_header, unique_names
+from workbench.io.streams import refuse_web_page
+from workbench.io.text import TableError
+
+MAX_LINE_CHARS = 16 << 20
+"""For a line, and for a quoted cell of several lines. A country's outline as text takes a few."""
+
+ShortRows = Literal["error", "keep", "skip"]
+Records = Iterator[tuple[int, list[str]]]
+
+
+def csv_rows(
+    chunks: Iterable[str],
+    *,
+    delimiter: str | None,
+    header_line: int | None,
+    short_rows: ShortRows,
+    note: Callable[[str], None],
+) -> Iterator[dict[str, str]]:
+    """The layout is settled on the first lines. `note` hears of titles and comments left out."""
+    lines: Iterator[str] = chain.from_iterable(_blocks(chunks))
+    first = header_line or 1
+    lines = islice(lines, first - 1, None)
+    head = list(islice(lines, SAMPLE_LINES))
+    refuse_web_page("".join(head), "CSV")
+    if not delimiter:
+        delimiter = find_separator("".join(head).encode(errors="replace"))
+        delimiter = "," if delimiter == BLANKS else delimiter
+
+    sample = _sample(head, delimiter, first)
+    if header_line and header_line not in sample:
+        raise TableError(f"line {header_line} is empty. Correct `HEADER_LINE`.")
+    if not sample:
+        raise TableError("it is empty. Check the URL or the file.")
+    start = header_line or find_header(sample)
+    if start > min(sample):
+        note(f"the header is on line {start}, and the lines above it are left out.")
+    # Blanks after a separator belong to the cell, unless the header has them throughout.
+    spaced = len(sample[start]) > 1 and all(name[:1] == " " for name in sample[start][1:])
+    records = _records(chain(head[start - first :], lines), delimiter, spaced, start)
+    header = next(records)[1]
+    below = [row for line, row in sample.items() if line > start]
+    yield from _as_dicts(records, header, below, short_rows, note)
+
+
+def _as_dicts(
+    records: Records,
+    header: list[str],
+    sample: Sequence[list[str]],
+    short_rows: ShortRows,
+    note: Callable[[str], None],
+) -> Iterator[dict[str, str]]:
+    check_shape(1, len(header))
+    width = len(header)
+    while not any("".join(row[width - 1 : width]).strip() for row in (header, *sample)):
+        width -= 1
+    names = list(unique_names([name.strip() for name in header[:width]]))
+    # An empty cell too many may come from a stray separator that has shifted the others,
+    # so it passes only where every row ends that way.
+    widest = max(len(header), min(map(len, sample)) if len(sample) > 1 else 0)
+    for line, row in records:
+        if not (row and (row[0].strip() or "".join(row).strip())):
+            continue
+        if len(row) != width:
+            if len(row) > widest or "".join(row[width:]).strip():
+                raise TableError(
+                    f"line {line} has {len(row)} fields, but the header names {width}. Quote any "
+                    "cell that holds the separator, or set `DELIMITER` or `HEADER_LINE`."
+                )
+            if len(row) < width:
+                if short_rows == "skip" or _is_comment(row):
+                    note(f"line {line} is left out, since it has too few fields for a row.")
+                    continue
+                if short_rows == "error":
+                    raise TableError(
+                        f"line {line} has {len(row)} of the header's {width} fields, so it may be "
+                        'cut short. Correct it, or set `SHORT_ROWS = "skip"` if such lines are '
+                        'notes, or `"keep"` if their last cells are just left off.'
+                    )
+        # Files that were joined end to end repeat their header.
+        if row != header or width == 1:
+            yield dict(zip(names, row))  # noqa: B905 (a keyword makes the call far slower)
+
+
+def _is_comment(row: list[str]) -> bool:
+    return row[0].startswith("# ")
+
+
+def _sample(head: list[str], delimiter: str, first: int) -> dict[int, list[str]]:
+    """The rows that hold anything, by line. Leniently, since the head may end inside a cell."""
+    rows, line = {}, first
+    reader = _parser().reader(head, delimiter=delimiter)
+    try:
+        for row in reader:
+            if "".join(row).strip():
+                rows[line] = row
+            line = first + reader.line_num
+    except _parser().Error as error:
+        raise _bad_quote(line, error) from None
+    return rows
+
+
+def _records(lines: Iterable[str], delimiter: str, spaced: bool, first: int) -> Records:
+    reader = _parser().reader(lines, delimiter=delimiter, skipinitialspace=spaced, strict=True)
+    line = first
+    try:
+        for row in reader:
+            yield line, row
+            line = first + reader.line_num
+    except _parser().Error as error:
+        raise _bad_quote(line, error) from None
+
+
+def _bad_quote(line: int, error: Exception) -> TableError:
+    return TableError(
+        f"line {line} opens a quote that is not closed where its cell ends ({error}). "
+        "Close it, and double any quote inside the cell."
+    )
+
+
+@cache
+def _parser() -> Any:
+    """A copy of the module behind `csv`, whose limit on a cell holds for the whole process."""
+    spec = find_spec(csv.reader.__module__)
+    assert spec is not None and spec.loader is not None  # noqa: PT018
+    module = module_from_spec(spec)
+    spec.loader.exec_module(module)
+    module.field_size_limit(MAX_LINE_CHARS)
+    return module
+
+
+def _blocks(chunks: Iterable[str]) -> Iterator[StringIO]:
+    """Whole lines, many at a time."""
+    pending: list[str] = []
+    size = 0
+    for chunk in chunks:
+        # A carriage return at the very end may have its line feed in the next chunk.
+        end = max(chunk.rfind("\n"), chunk.rfind("\r", 0, -1)) + 1
+        if end:
+            yield StringIO("".join([*pending, chunk[:end]]), newline="")
+            pending, size = [], 0
+        pending.append(chunk[end:])
+        size += len(chunk) - end
+        if size > MAX_LINE_CHARS:
+            raise TableError(
+                f"a line is longer than the limit of {MAX_LINE_CHARS:,} characters. "
+                "Check that the file is CSV."
+            )
+    yield StringIO("".join(pending), newline="")

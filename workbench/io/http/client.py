@@ -1,0 +1,205 @@
+"""GET requests that are retried, limited and reported."""
+
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from email.message import Message
+from itertools import chain, islice
+from time import monotonic
+from typing import TYPE_CHECKING, Any
+
+from workbench.io.http.errors import HttpError
+from workbench.io.http.pacing import RateLimit, Retry, retry_after
+from workbench.io.reporting import RequestRecord, observer
+from workbench.io.secrets import mask_url
+
+if TYPE_CHECKING:
+    from workbench.io.http.transport import Attempt
+
+DEFAULT_TIMEOUT = 60.0
+USER_AGENT = "data-workbench/0.1"
+MAX_BODY_BYTES = 1 << 30
+"""For a body that is held in memory."""
+MAX_STREAM_BYTES = 64 << 30
+
+
+@dataclass(frozen=True)
+class _Answer:
+    url: str
+    """The one asked for, with secrets masked."""
+    status: int
+    headers: Mapping[str, str] = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Download(_Answer):
+    chunks: Iterator[bytes] = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Response(_Answer):
+    content: bytes = field(repr=False)
+
+    @property
+    def text(self) -> str:
+        """In the charset that the server names, or else UTF-8."""
+        described = Message()
+        described["Content-Type"] = self.headers.get("Content-Type", "")
+        return self.content.decode(described.get_content_charset("utf-8")).removeprefix("\ufeff")
+
+    def json(self) -> Any:
+        try:
+            return json.loads(self.content)
+        except (ValueError, RecursionError) as error:
+            kind = self.headers.get("Content-Type", "no content type")
+            raise ValueError(
+                f"The answer from {self.url} ({kind}) is not JSON: {error}. Check the URL."
+            ) from None
+
+
+@dataclass(frozen=True)
+class Client:
+    """Settings for requests. Threads may share one. Every failure is an `HttpError`."""
+
+    headers: Mapping[str, str] = field(default_factory=dict, repr=False)
+    timeout: float = DEFAULT_TIMEOUT
+    """The seconds to wait for the headers, and then for each 16 KiB of the body."""
+    retry: Retry = field(default_factory=Retry)
+    rate_limit: RateLimit | None = None
+    max_bytes: int | None = None
+    """The limit on a body, once unpacked: by default 1 GiB in `get`, and 64 GiB in `stream`."""
+
+    def get(
+        self,
+        url: str,
+        *,
+        params: Mapping[str, Any] | None = None,
+        headers: Mapping[str, str] | None = None,
+    ) -> Response:
+        """The whole answer. One that breaks off is fetched again."""
+        with _Request(self, url, params, headers).sent(buffered=True) as answer:
+            return Response(answer.url, answer.status, answer.headers, b"".join(answer.chunks))
+
+    @contextmanager
+    def stream(
+        self,
+        url: str,
+        *,
+        params: Mapping[str, Any] | None = None,
+        headers: Mapping[str, str] | None = None,
+    ) -> Iterator[Download]:
+        """The answer as it arrives. Leaving the block ends the download.
+
+        Retries end with the first chunk, which cannot be taken back.
+        """
+        with _Request(self, url, params, headers).sent(buffered=False) as answer:
+            yield answer
+
+
+class _Request:
+    """All the attempts at one URL, which are reported as one."""
+
+    def __init__(
+        self,
+        client: Client,
+        url: str,
+        params: Mapping[str, Any] | None,
+        headers: Mapping[str, str] | None,
+    ) -> None:
+        from workbench.io.http.transport import with_params
+
+        self._client = client
+        self._url = with_params(url, params or {})
+        self._headers = {"User-Agent": USER_AGENT, **client.headers, **(headers or {})}
+        self._attempt: Attempt | None = None
+        self._retries = 0
+        self._error: str | None = None
+        for name, value in self._headers.items():
+            if not isinstance(value, str):
+                raise TypeError(
+                    f"The header {name} must be text, got {type(value).__name__}. "
+                    "If it comes from an environment variable, check that the variable is set."
+                )
+
+    @contextmanager
+    def sent(self, buffered: bool) -> Iterator[Download]:
+        run, began, started_at = observer(), monotonic(), datetime.now(UTC)
+        try:
+            yield self._answer(buffered)
+        finally:
+            if attempt := self._attempt:
+                attempt.close()
+                run.requested(
+                    RequestRecord(
+                        mask_url(self._url),
+                        attempt.status,
+                        attempt.progress.size,
+                        monotonic() - began,
+                        self._retries,
+                        cached=attempt.status == 304,
+                        whole=attempt.whole,
+                        error=self._error,
+                        started_at=started_at,
+                    )
+                )
+
+    def _answer(self, buffered: bool) -> Download:
+        from workbench.io.http.transport import Attempt
+
+        client = self._client
+        limit = client.max_bytes or (MAX_BODY_BYTES if buffered else MAX_STREAM_BYTES)
+        while True:
+            if client.rate_limit:
+                client.rate_limit.wait()
+            self._attempt = attempt = Attempt(self._url, self._headers, client.timeout)
+            try:
+                chunks = _limited(attempt.body(), attempt.headers, limit)
+                ready = list(chunks if buffered else islice(chunks, 1))
+            except HttpError as error:
+                attempt.close()
+                error.url = mask_url(self._url)
+                wait = client.retry.wait(error, self._retries + 1)
+                if wait is None:
+                    self._describe(error)
+                    raise
+                cause = error.status or "No complete answer"
+            else:
+                assert attempt.status is not None
+                rest = chain(ready, self._described(chunks))
+                return Download(mask_url(self._url), attempt.status, attempt.headers, rest)
+            observer().progressed(None, f"{cause}: trying again in {wait:.1f} s")
+            observer().pause(wait)
+            self._retries += 1
+
+    def _described(self, chunks: Iterator[bytes]) -> Iterator[bytes]:
+        try:
+            yield from chunks
+        except HttpError as error:
+            self._describe(error)
+            raise
+
+    def _describe(self, error: HttpError) -> None:
+        error.url = mask_url(self._url)
+        tries = f" after {self._retries + 1} attempts" if self._retries else ""
+        asked = f" It asks for a wait of {wait:,.0f} s." if (wait := retry_after(error)) else ""
+        self._error = f"GET {error.url} failed{tries}: {error}{asked}"
+        error.args = (self._error,)
+
+
+def _limited(chunks: Iterator[bytes], headers: Mapping[str, str], limit: int) -> Iterator[bytes]:
+    declared = headers.get("Content-Length", "")
+    size = 0
+    if not (declared.isdecimal() and float(declared) > limit):
+        for chunk in chunks:
+            size += len(chunk)
+            if size > limit:
+                break
+            yield chunk
+        else:
+            return
+    raise HttpError(
+        f"the answer is larger than the limit of {limit:,} bytes. "
+        "Ask for less at a time, or raise the client's `max_bytes`."
+    )

@@ -1,0 +1,219 @@
+"""One attempt at a request, through its redirects. Only this module knows requests."""
+
+import logging
+import os
+import ssl
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from functools import cache
+from time import monotonic
+from typing import Any
+from urllib.parse import unquote_plus, urlencode, urljoin, urlsplit
+
+import requests
+import urllib3
+from requests.adapters import HTTPAdapter
+from requests.structures import CaseInsensitiveDict
+
+from workbench.io.http.errors import HttpError, refusal, too_slow
+from workbench.io.prefetch import Prefetch
+from workbench.io.reporting import observer
+from workbench.io.secrets import holds_secret, is_secret_name, mask, register_secret, secrets_in
+from workbench.io.streams import CHUNK_BYTES, Progress, gunzipped
+from workbench.io.text import TableError
+
+MAX_REDIRECTS = 10
+MAX_ERROR_BYTES = 1 << 20
+MIN_BYTES_PER_TIMEOUT = 1 << 14
+"""A socket's timeout starts afresh with each byte, so a server that drips would never meet it."""
+
+_CHUNKS_AHEAD = 4
+# Any other header may be a key under a name that we do not know.
+_PUBLIC_HEADERS = ("user-agent", "accept", "if-none-match", "if-modified-since")
+
+
+def _mask_record(record: logging.LogRecord) -> bool:
+    record.msg, record.args = mask(record.getMessage()), ()
+    return True
+
+
+# These two log each URL with its query.
+logging.getLogger("urllib3.connectionpool").addFilter(_mask_record)
+logging.getLogger("urllib3.connection").addFilter(_mask_record)
+
+
+@cache
+def _connections(process: int) -> HTTPAdapter:
+    """Shared by threads, but never with a forked process."""
+    return HTTPAdapter(pool_maxsize=32)
+
+
+def with_params(url: str, params: Mapping[str, Any]) -> str:
+    query = urlencode({name: v for name, v in params.items() if v is not None}, doseq=True)
+    url = url.strip().partition("#")[0]
+    return f"{url}{'&' if '?' in url else '?'}{query}" if query else url
+
+
+class Attempt:
+    """The socket is read on another thread, so that Cancel and the timeout work at any point."""
+
+    def __init__(self, url: str, headers: Mapping[str, str], timeout: float) -> None:
+        self.status: int | None = None
+        self.headers: Mapping[str, str] = {}
+        self.whole = False
+        self.progress = Progress("Downloaded", None)
+        self._timeout = timeout
+        self._secrets = secrets_in(url)
+        self._response: requests.Response | None = None
+        for name, value in headers.items():
+            if is_secret_name(name):
+                register_secret(value)
+                register_secret(value.strip().partition(" ")[2])  # What follows `Bearer`.
+        self._incoming = Prefetch(lambda: self._receive(url, headers), _CHUNKS_AHEAD)
+
+    def body(self) -> Iterator[bytes]:
+        """Wait for the answer, and raise unless it is a success."""
+        arriving = self._arriving()
+        next(arriving)
+        assert self._response is not None
+        self.status = self._response.status_code
+        self.headers = self._response.headers
+        chunks = self._decoded(arriving)
+        if self.status < 300 or self.status == 304:
+            return chunks
+        body = bytearray()
+        with suppress(HttpError):  # The status says more than a fault in its explanation.
+            while len(body) < MAX_ERROR_BYTES and (chunk := next(chunks, None)):
+                body += chunk
+        headers = CaseInsensitiveDict({n: self.mask(v) for n, v in self.headers.items()})
+        raise refusal(self.status, headers, self.mask(body.decode(errors="replace")))
+
+    def mask(self, text: str) -> str:
+        return mask(text, self._secrets)
+
+    def close(self) -> None:
+        self._incoming.stop()
+        if self._response is not None and not self.whole:
+            # Wakes the thread from its read. urllib3 refuses if the reply has ended meanwhile.
+            with suppress(ValueError, RuntimeError, OSError, TypeError):
+                self._response.raw.shutdown()
+
+    def _arriving(self) -> Iterator[bytes]:
+        waited, size = 0.0, 0
+        while True:
+            began = monotonic()
+            chunks = self._incoming.take()
+            if chunks is None:
+                self.whole = True
+                return
+            waited += monotonic() - began
+            size += sum(map(len, chunks))
+            if size >= MIN_BYTES_PER_TIMEOUT or b"" in chunks:
+                waited, size = 0.0, 0
+            if waited > self._timeout:
+                raise too_slow(self._timeout)
+            for chunk in chunks:
+                self.progress.add(len(chunk))
+                yield chunk
+
+    def _decoded(self, chunks: Iterator[bytes]) -> Iterator[bytes]:
+        coding = self.headers.get("Content-Encoding", "").strip().lower()
+        if coding in ("br", "zstd", "deflate", "compress") or "," in coding:
+            raise HttpError(
+                f"the server packed its answer as {coding!r}, but only gzip is read. "
+                "Send the header `Accept-Encoding: identity`."
+            )
+        try:
+            yield from gunzipped(chunks) if coding in ("gzip", "x-gzip") else chunks
+        except TableError as error:
+            raise HttpError(str(error), transient=self.whole) from None
+
+    def _receive(self, url: str, headers: Mapping[str, str]) -> Iterator[bytes]:
+        """An empty chunk once the headers are in, and then the body as it was sent."""
+        try:
+            with self._follow(url, headers) as response:
+                self._response = response
+                self.progress = Progress("Downloaded", response.raw.length_remaining)
+                yield b""
+                while chunk := response.raw.read1(CHUNK_BYTES, decode_content=False):
+                    yield chunk
+                return
+        except HttpError:
+            raise
+        except (OSError, ValueError, urllib3.exceptions.HTTPError) as error:
+            fault = self._explain(error)
+        # Raised out here so that it has no context: the libraries' errors quote the URL.
+        raise fault
+
+    def _follow(self, url: str, headers: Mapping[str, str]) -> requests.Response:
+        session = requests.Session()
+        session.headers["Accept-Encoding"] = "gzip"
+        headers = {name: value.strip() for name, value in headers.items()}
+        login = requests.utils.get_auth_from_url(url)
+        for _ in range(MAX_REDIRECTS + 1):
+            observer().pause(0)
+            if urlsplit(url).scheme not in ("http", "https"):
+                raise HttpError("it leads to no web address. Use an http:// or https:// URL.")
+            auth = login if any(login) else None
+            request = session.prepare_request(requests.Request("GET", url, headers, auth=auth))
+            request.headers.update(headers)  # Or ~/.netrc would replace the caller's own login.
+            settings = session.merge_environment_settings(request.url, {}, True, None, None)
+            # `Session.send` would read a redirect's body whole, however long it is.
+            response = _connections(os.getpid()).send(request, timeout=self._timeout, **settings)
+            if not response.is_redirect:
+                return response
+            response.close()
+            session.cookies.update(response.cookies)
+            target = urljoin(url, session.get_redirect_target(response))
+            if session.should_strip_auth(url, target):
+                headers = {n: v for n, v in headers.items() if n.lower() in _PUBLIC_HEADERS}
+                login = ("", "")
+                target = self._without_secrets(target)
+            url = target
+        raise HttpError(
+            f"it was redirected more than {MAX_REDIRECTS} times. "
+            "Check the URL, and whether the site needs a sign-in."
+        )
+
+    def _without_secrets(self, url: str) -> str:
+        """Drops our own keys only: a signed link to a file store needs those that it came with."""
+
+        def is_ours(pair: str) -> bool:
+            name, _, value = unquote_plus(pair).partition("=")
+            echoed = is_secret_name(name) and value in self._secrets
+            return echoed or holds_secret(f"{pair} {value}", self._secrets)
+
+        parts = urlsplit(url)
+        kept = (pair for pair in parts.query.split("&") if not is_ours(pair))
+        return parts._replace(query="&".join(kept)).geturl()
+
+    def _explain(self, error: BaseException) -> HttpError:
+        causes = [error]
+        while cause := causes[-1].__cause__ or causes[-1].__context__:
+            causes.append(cause)
+        root = causes[-1]
+        detail = self.mask(getattr(root, "strerror", None) or str(root))
+        if isinstance(error, requests.exceptions.InvalidHeader | UnicodeEncodeError):
+            return HttpError(
+                "a header is not valid. Look for a line break or a character outside ASCII in it."
+            )
+        if isinstance(root, ssl.SSLCertVerificationError):
+            return HttpError(
+                f"the server's certificate is not trusted ({detail}). If your network inspects "
+                "TLS, name its certificate file in REQUESTS_CA_BUNDLE."
+            )
+        if isinstance(error, ValueError):
+            # No detail: a URL that cannot be parsed is quoted in pieces that cannot be masked.
+            return HttpError(
+                "the URL, or the proxy's, is not valid. Check its host and port, and "
+                "percent-encode any password in it."
+            )
+        if isinstance(error, requests.exceptions.ProxyError):
+            problem = f"the proxy failed ({detail}). Check HTTPS_PROXY, HTTP_PROXY and NO_PROXY."
+        elif isinstance(root, TimeoutError):
+            return too_slow(self._timeout)
+        elif self._response is not None:
+            problem = f"the answer broke off before its end ({detail}). Try again."
+        else:
+            problem = f"the connection failed ({detail}). Check the URL and your network."
+        return HttpError(problem, transient=True)

@@ -1,0 +1,153 @@
+"""Finding the rows in JSON or JSON Lines, and reading them as they arrive."""
+
+import json
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import Any
+
+from pydantic_core import from_json
+
+from workbench.io.json_text import JsonText
+from workbench.io.streams import refuse_web_page
+from workbench.io.text import TableError
+
+_HEAD_SIZES = (1 << 12, 1 << 16, 1 << 19, 1 << 22)
+_WRAPPER_MEMBERS = 20
+"""An object of more objects than this is not an envelope around the rows."""
+_NAMES_LISTED = 10
+
+Batches = Iterator[list[Any]]
+
+
+def json_rows(
+    chunks: Iterator[str], items: str | Sequence[str] | None = None, *, lines: bool = False
+) -> Batches:
+    """The rows, some at a time.
+
+    `items` is the path to the array or object that holds them, and `""` is the top level.
+    `lines` says that each top-level value is a row, even if there is only one.
+    """
+    text = JsonText(chunks)
+    if not text.peek():
+        if lines:
+            return
+        raise TableError("it is empty. Check the URL or the file.")
+    refuse_web_page(text.ahead(20), "JSON")
+    if items is not None:
+        path = items.split(".") if isinstance(items, str) and items else list(items)
+        while text.peek():
+            yield from _rows_at(text, path, ())
+        return
+    if not lines and text.peek() == "[":
+        yield from _rows(text)
+    elif not lines and text.peek() != "{":
+        text.value()
+        raise TableError("it holds one value, not an array or object of rows. Check the URL.")
+    elif lines or _is_lines(text):
+        while text.peek():
+            yield [text.value()]
+    else:
+        for key in text.members():
+            if text.peek() != "{":
+                raise _not_rows({key: text.value()})
+            yield [text.value()]
+    if text.peek():
+        raise text.fault("More text follows the end of the rows")
+
+
+def _rows(text: JsonText) -> Batches:
+    is_array = text.peek() == "["
+    for _ in text.members():
+        if is_array and (rows := text.many_items()):
+            yield rows
+        yield [text.value()]
+
+
+def _rows_at(text: JsonText, path: Sequence[str], above: tuple[str, ...]) -> Batches:
+    where = repr(".".join(above)) if above else "the top level"
+    if text.peek() not in ("[", "{"):
+        kind = "null" if text.value() is None else "a single value"
+        raise TableError(f"{where} is {kind}, not an array or an object. Correct `ITEMS`.")
+    if not path:
+        yield from _rows(text)
+        return
+    found, others = False, list[str]()
+    for key in text.members():
+        if key == path[0]:
+            found = True
+            yield from _rows_at(text, path[1:], (*above, key))
+        else:
+            text.value()
+            others = [*others, key][:_NAMES_LISTED]
+    if not found:
+        raise TableError(f"{where} has no {path[0]!r}, but has {others}. Correct `ITEMS`.")
+
+
+def _is_lines(text: JsonText) -> bool:
+    """Whether the object that is next is the first of many. Raises if it wraps the rows."""
+    members: dict[str, Any] = {}
+    for size in _HEAD_SIZES:
+        head = text.ahead(size)
+        try:
+            members, end = json.JSONDecoder().raw_decode(head)
+        except (ValueError, RecursionError):
+            if len(head) < size:
+                # It is broken, and reading it through says where.
+                text.value()
+            with suppress(ValueError):
+                members = from_json(head, allow_partial=True)
+            if len(members) > _WRAPPER_MEMBERS and all(map(_is_object, members.values())):
+                return False
+        else:
+            if head[end:].strip():
+                return True
+            if len(head) < size:
+                break
+    if not all(map(_is_object, members.values())) or _is_wrapper(members):
+        raise _not_rows(members)
+    return False
+
+
+def _is_object(value: Any) -> bool:
+    return isinstance(value, dict)
+
+
+def _is_wrapper(members: dict[str, dict[str, Any]]) -> bool:
+    """Whether a member holds rows of its own, and has no field in common with the others."""
+    if len(members) > _WRAPPER_MEMBERS or all(map(str.isdecimal, members)):
+        return False
+    return any(
+        all(other is member or other.keys().isdisjoint(member) for other in members.values())
+        and any(_candidates(member, (key,)))
+        for key, member in members.items()
+    )
+
+
+def _candidates(value: Any, path: tuple[str, ...]) -> Iterator[tuple[bool, int, tuple[str, ...]]]:
+    """Each place that could hold rows, after whether it is an array and how many it holds."""
+    if isinstance(value, list):
+        if not value or isinstance(value[0], dict | list):
+            yield True, len(value), path
+    elif isinstance(value, dict) and len(path) < _WRAPPER_MEMBERS:
+        if path and len(value) > 1 and all(map(_is_object, value.values())):
+            yield False, len(value), path
+        for key, inner in value.items():
+            yield from _candidates(inner, (*path, key))
+
+
+def _not_rows(members: dict[str, Any]) -> TableError:
+    names = list(members)[:_NAMES_LISTED]
+    best = max(_candidates(members, ()), key=lambda found: (found[1], found[0]), default=None)
+    as_values = 'to make a row of each top-level value, set `ITEMS = ""`.'
+    if best is None:
+        return TableError(
+            f"it is an object with {names}, whose values are not all objects. If it is one "
+            f"row, set `LINES = True` on a BulkJsonSource; {as_values}"
+        )
+    path = best[2]
+    dotted = ".".join(path)
+    setting = json.dumps(dotted, ensure_ascii=False) if dotted.split(".") == [*path] else path
+    return TableError(
+        f"it is an object with {names}, and the rows seem to be inside it. To read those, set "
+        f"`ITEMS = {setting}` on a BulkJsonSource; {as_values}"
+    )

@@ -1,0 +1,125 @@
+"""Bytes and text that arrive in chunks."""
+
+import codecs
+import zlib
+from collections.abc import Generator, Iterable, Iterator
+from itertools import chain
+from pathlib import Path
+from time import monotonic
+from urllib.parse import urlsplit
+
+from workbench.io.reporting import observer
+from workbench.io.text import TableError
+
+CHUNK_BYTES = 1 << 16
+MAX_EXPANSION = 500
+"""Tables shrink 5 to 50 times in gzip, and a run of one byte 1,000 times."""
+EXPANSION_GRACE_BYTES = 64 << 20
+
+_PROGRESS_SECONDS = 0.2
+_GZIP = b"\x1f\x8b"
+_OTHER_FORMATS = {
+    b"PK\x03\x04": "a zip archive or a workbook",
+    b"\xfd7zXZ\x00": "an xz archive",
+    b"\x28\xb5\x2f\xfd": "a zstd archive",
+    b"PAR1\x15": "a Parquet file",
+}
+
+
+class Progress:
+    """Counts bytes, and tells the run a few times a second. A small file goes unmentioned."""
+
+    def __init__(self, verb: str, total: int | None) -> None:
+        self.size = 0
+        self._verb = verb
+        self._total = total
+        self._due = 0.0
+
+    def add(self, size: int) -> None:
+        self.size += size
+        if self.size >= CHUNK_BYTES and (self.size == self._total or monotonic() >= self._due):
+            self._due = monotonic() + _PROGRESS_SECONDS
+            fraction = min(self.size / self._total, 1.0) if self._total else None
+            of_total = f" of {self._total / 1e6:,.1f}" if self._total else ""
+            observer().progressed(fraction, f"{self._verb} {self.size / 1e6:,.1f}{of_total} MB")
+
+
+def local_path(location: str | Path) -> Path | None:
+    """The file that a path or a file URL names, and None for any other URL."""
+    if isinstance(location, str) and location.lower().startswith("file:"):
+        from urllib.request import url2pathname
+
+        parts = urlsplit(location)
+        host = "" if parts.netloc in ("", "localhost") else f"//{parts.netloc}"
+        return Path(url2pathname(host + parts.path))
+    return None if "://" in str(location) else Path(location).expanduser()
+
+
+def file_chunks(path: Path, start: int = 0) -> Generator[bytes, None, None]:
+    with path.open("rb") as file:
+        file.read(start)
+        progress = Progress("Read", path.stat().st_size - start)
+        while chunk := file.read(CHUNK_BYTES):
+            observer().pause(0)
+            progress.add(len(chunk))
+            yield chunk
+
+
+def gunzipped(chunks: Iterable[bytes]) -> Iterator[bytes]:
+    """Unlike urllib3's decoder, this refuses a stream that ends early."""
+    member = None
+    packed = unpacked = 0
+    for data in chunks:
+        packed += len(data)
+        while data:
+            if member is None or member.eof:
+                if not (data := data.lstrip(b"\0")):  # Padding may follow a member.
+                    break
+                member = zlib.decompressobj(zlib.MAX_WBITS | 16)
+            try:
+                piece = member.decompress(data, CHUNK_BYTES)
+            except zlib.error as error:
+                raise TableError(f"its gzip data is damaged ({error}). Fetch it again.") from None
+            data = member.unused_data if member.eof else member.unconsumed_tail
+            unpacked += len(piece)
+            if unpacked > max(EXPANSION_GRACE_BYTES, packed * MAX_EXPANSION):
+                raise TableError(
+                    f"its gzip data expands past the limit of {MAX_EXPANSION} times its size. "
+                    "If you trust it, unpack it and read the result."
+                )
+            if piece:
+                yield piece
+    if member and not member.eof:
+        raise TableError("its gzip data is cut short. Fetch it again.")
+
+
+def unpacked(chunks: Iterator[bytes]) -> Iterator[bytes]:
+    """The bytes themselves or, if they are gzip, what they hold."""
+    head = b""
+    while len(head) < max(map(len, _OTHER_FORMATS)) and (chunk := next(chunks, None)) is not None:
+        head += chunk
+    for mark, name in _OTHER_FORMATS.items():
+        if head.startswith(mark):
+            raise TableError(f"it is {name}. Give the text itself, plain or as gzip.")
+    whole = chain([head], chunks)
+    return gunzipped(whole) if head.startswith(_GZIP) else whole
+
+
+def decoded(chunks: Iterable[bytes], encoding: str) -> Iterator[str]:
+    """The text, without a byte-order mark."""
+    is_utf8 = codecs.lookup(encoding).name == "utf-8"
+    try:
+        yield from codecs.iterdecode(chunks, "utf-8-sig" if is_utf8 else encoding)
+    except UnicodeError as error:
+        raise TableError(
+            f"it is not {encoding} text ({error}). Set `ENCODING` to the one that it was saved "
+            "in, such as 'cp1252', 'cp1250' or 'utf-16'."
+        ) from None
+
+
+def refuse_web_page(head: str, expected: str) -> None:
+    if head.lstrip()[:20].lower().startswith(("<!doctype", "<html", "<head", "<body", "<?xml")):
+        raise TableError(
+            f"it is an HTML or XML page, not {expected}. Open it in a browser: it may be a "
+            "sign-in or error page, or hold a link to the data."
+        )

@@ -1,0 +1,86 @@
+"""What every source has."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from datetime import timedelta
+from functools import cache
+from inspect import getattr_static
+from typing import Any, ClassVar
+
+from workbench.io.http import Client, RateLimit, Retry
+from workbench.io.http.client import USER_AGENT
+from workbench.records import config
+from workbench.records.sources.cache import Entry
+from workbench.records.sources.fetched import Fetched
+
+Shard = Callable[[], Iterable[Fetched]]
+
+
+class _DefaultId:
+    """Worked out for each subclass, where a plain default would be inherited."""
+
+    def __get__(self, instance: object, owner: "type[EskerSource]") -> Any:
+        return owner._default_id()
+
+
+class EskerSource(ABC):
+    """Yields raw rows. Define `fetch_all`, and for more also `fetch` or `fetch_shards`."""
+
+    SOURCE_ID: ClassVar[str] = _DefaultId()  # type: ignore[assignment]
+    """Names the source in the manifest and the cache."""
+    USER_AGENT: ClassVar[str] = USER_AGENT
+    HEADERS: ClassVar[Mapping[str, str]] = {}
+    RETRY: ClassVar[Retry] = Retry()
+    REQUESTS_PER_SECOND: ClassVar[float | None] = None
+    """Over all shards: for requests through `http_client`, and for calls by `fetch_cached`."""
+    MAX_PARALLEL_SHARDS: ClassVar[int] = 1
+    CACHE_MAX_AGE: ClassVar[timedelta | None] = None
+    """After this long, `fetch_cached` fetches an id again."""
+
+    @abstractmethod
+    def fetch_all(self) -> Iterator[Fetched]:
+        """One envelope for each raw row."""
+
+    def fetch_shards(self) -> Iterable[Shard] | None:
+        """Independent parts to fetch in place of `fetch_all`. Their rows keep this order."""
+        return None
+
+    def fetch(self, id: str) -> Fetched:
+        """One row, for `fetch_cached`."""
+        raise NotImplementedError(
+            f"{type(self).__name__} must define `fetch(self, id)` to fetch by id."
+        )
+
+    def fetch_cached(self, id: str) -> Fetched:
+        """What `fetch(id)` gave before, or else what it gives now."""
+        name = type(self).__name__
+        if isinstance(getattr_static(self, "SOURCE_ID"), _DefaultId):
+            # Two notebooks may each have a class of this name.
+            raise TypeError(f"{name} must declare a SOURCE_ID class variable, to name its cache.")
+        if not isinstance(self.CACHE_MAX_AGE, timedelta | None):
+            raise TypeError(f"{name}.CACHE_MAX_AGE must be a timedelta, as in timedelta(days=1).")
+        entry = Entry(self.SOURCE_ID, id)
+        if held := entry.read(self.CACHE_MAX_AGE):
+            return held
+        if limit := _rate_limit(self.SOURCE_ID, self.REQUESTS_PER_SECOND, "fetch"):
+            limit.wait()
+        return entry.write(self.fetch(id))
+
+    def http_client(self) -> Client:
+        """The shared client, with this source's headers, retries and rate limit."""
+        return Client(
+            {"User-Agent": self.USER_AGENT, **self.HEADERS},
+            config.http_timeout(),
+            self.RETRY,
+            _rate_limit(self.SOURCE_ID, self.REQUESTS_PER_SECOND, "request"),
+        )
+
+    @classmethod
+    def _default_id(cls) -> str:
+        return cls.__name__
+
+
+@cache
+def _rate_limit(source_id: str, per_second: float | None, counted: str) -> RateLimit | None:
+    """Calls to `fetch` are counted apart from requests, or one that makes a request pays twice."""
+    return None if per_second is None else RateLimit(per_second)

@@ -1,0 +1,128 @@
+"""Sources that read one JSON or CSV file as it arrives."""
+
+from abc import abstractmethod
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from contextlib import closing
+from datetime import UTC, datetime
+from itertools import chain, repeat
+from pathlib import Path
+from typing import Any, ClassVar, get_args
+from urllib.parse import urlsplit
+
+from workbench.engine import context
+from workbench.io.csv_rows import ShortRows, csv_rows
+from workbench.io.json_rows import json_rows
+from workbench.io.reporting import RequestRecord, observer
+from workbench.io.secrets import mask, mask_url, secrets_in
+from workbench.io.streams import decoded, file_chunks, local_path, unpacked
+from workbench.io.text import TableError
+from workbench.records.sources.base import EskerSource
+from workbench.records.sources.downloads import kept_download
+from workbench.records.sources.fetched import Fetched
+
+
+class _BulkSource(EskerSource):
+    URL: ClassVar[str | Path]
+    """A web address, a file URL or a path. The file may be gzip."""
+    ENCODING: ClassVar[str] = "utf-8"
+    KEEP_DOWNLOAD: ClassVar[bool] = False
+    """Keep a copy in the cache, and download again only if the server says it has changed."""
+
+    def fetch_all(self) -> Iterator[Fetched]:
+        if not getattr(self, "URL", None):
+            raise TypeError(f"{type(self).__name__} must declare a URL class variable")
+        path = local_path(self.URL)
+        url = path.absolute().as_uri() if path else mask_url(str(self.URL))
+        fetched_at = datetime.now(UTC)
+        with closing(_read_file(path, url) if path else self._download()) as chunks:
+            try:
+                rows = self._rows(decoded(unpacked(chunks), self.ENCODING), url)
+                yield from map(Fetched, rows, repeat(url), repeat(fetched_at))
+            except TableError as error:
+                problem = mask(str(error), secrets_in(str(self.URL)))
+            else:
+                return
+        raise TableError(f"Cannot read {path or url}: {problem}")
+
+    @abstractmethod
+    def _rows(self, text: Iterator[str], url: str) -> Iterable[Any]: ...
+
+    def _download(self) -> Generator[bytes, None, None]:
+        if self.KEEP_DOWNLOAD:
+            yield from kept_download(self.SOURCE_ID, str(self.URL), self.http_client())
+        else:
+            with self.http_client().stream(str(self.URL)) as download:
+                yield from download.chunks
+
+    @classmethod
+    def _default_id(cls) -> str:
+        location = getattr(cls, "URL", None)
+        if not location or not isinstance(location, str | Path):
+            return super()._default_id()
+        if path := local_path(location):
+            return path.name
+        parts = urlsplit(mask_url(str(location)))
+        return f"{parts.hostname}{parts.path}".rstrip("/")
+
+
+class BulkJsonSource(_BulkSource):
+    """A row for each item of an array, each value of an object, or each line of JSON Lines."""
+
+    ITEMS: ClassVar[str | Sequence[str] | None] = None
+    """Where the rows are, as in `"data.results"`. A tuple of keys allows dots in them."""
+    LINES: ClassVar[bool] = False
+    """Read JSON Lines even if there is one line, as a name in `.jsonl` or `.ndjson` also does."""
+
+    def _rows(self, text: Iterator[str], url: str) -> Iterable[Any]:
+        name = urlsplit(url).path.lower().removesuffix(".gz")
+        lines = self.LINES or name.endswith((".jsonl", ".ndjson"))
+        return chain.from_iterable(json_rows(text, self.ITEMS, lines=lines))
+
+
+class BulkCsvSource(_BulkSource):
+    """A dict of raw strings for each row below the header."""
+
+    DELIMITER: ClassVar[str | None] = None
+    """By default, whichever of tab, semicolon, bar and comma splits the first lines best."""
+    HEADER_LINE: ClassVar[int | None] = None
+    """Counted from 1. By default, the first line that is not a title."""
+    SHORT_ROWS: ClassVar[ShortRows] = "error"
+    """For a row with too few cells: `"keep"` it without their keys, or `"skip"` it."""
+
+    def _rows(self, text: Iterator[str], url: str) -> Iterable[Any]:
+        name = type(self).__name__
+        if self.DELIMITER is not None and len(self.DELIMITER) != 1:
+            raise ValueError(f"{name}.DELIMITER must be one character, got {self.DELIMITER!r}.")
+        if self.HEADER_LINE is not None and self.HEADER_LINE < 1:
+            raise ValueError(f"{name}.HEADER_LINE is counted from 1, got {self.HEADER_LINE}.")
+        if self.SHORT_ROWS not in get_args(ShortRows):
+            raise ValueError(
+                f"{name}.SHORT_ROWS must be one of {get_args(ShortRows)}, got {self.SHORT_ROWS!r}."
+            )
+        return csv_rows(
+            text,
+            delimiter=self.DELIMITER,
+            header_line=self.HEADER_LINE,
+            short_rows=self.SHORT_ROWS,
+            note=lambda message: context.log(f"{url}: {message}"),
+        )
+
+
+def _read_file(path: Path, url: str) -> Generator[bytes, None, None]:
+    """Reported like a request, so that the fetch preview lists it."""
+    if not path.exists() or path.is_dir():
+        raise FileNotFoundError(
+            f"There is no file at {mask_url(str(path.absolute()))}. Correct the path or, for a "
+            "web address, start it with https://."
+        )
+    run, started_at = observer(), datetime.now(UTC)
+    size, whole = 0, False
+    try:
+        with closing(file_chunks(path)) as chunks:
+            for chunk in chunks:
+                size += len(chunk)
+                yield chunk
+        whole = True
+    finally:
+        seconds = (datetime.now(UTC) - started_at).total_seconds()
+        run.requested(RequestRecord(url, None, size, seconds, whole=whole, started_at=started_at))

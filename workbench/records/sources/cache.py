@@ -1,0 +1,111 @@
+"""The files behind `fetch_cached`."""
+
+import json
+import re
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+from hashlib import sha256
+from numbers import Integral
+from pathlib import Path
+from time import monotonic
+from typing import Any
+
+from workbench.engine import context
+from workbench.io.reporting import RequestRecord, observer
+from workbench.io.secrets import holds_secret, mask, mask_url, secrets_in
+from workbench.io.staging import staged
+from workbench.records import config
+from workbench.records.sources.fetched import Fetched
+
+FORMAT = 1
+_READABLE_CHARS = 40
+_DIGEST_CHARS = 32
+
+
+def cache_path(source_id: str, key: str | int, ending: str) -> Path:
+    return config.cache_dir() / _file_name(source_id) / (_file_name(key) + ending)
+
+
+def _file_name(key: str | int) -> str:
+    """The digest tells keys apart on any file system, and the rest is for people."""
+    readable = re.sub(r"[^a-z0-9]+", "-", mask(str(key)).lower())[:_READABLE_CHARS].strip("-")
+    digest = sha256(json.dumps(key).encode()).hexdigest()[:_DIGEST_CHARS]
+    return f"{readable}_{digest}"
+
+
+class Entry:
+    def __init__(self, source_id: str, id: object) -> None:
+        if not isinstance(id, str | Integral):
+            raise TypeError(
+                f"fetch_cached takes a text or integer id, got {type(id).__name__}. Pass `str(id)`."
+            )
+        self._source_id = source_id
+        self._path = cache_path(source_id, id if isinstance(id, str) else int(id), ".json")
+
+    def read(self, max_age: timedelta | None) -> Fetched | None:
+        """None if the entry is absent, too old, damaged or in another format."""
+        observer().pause(0)
+        began = monotonic()
+        try:
+            data = self._path.read_bytes()
+            held = json.loads(data)
+            age = datetime.now(UTC) - datetime.fromisoformat(held["stored_at"])
+            if held["format"] != FORMAT or held.pop("checksum") != _checksum(held):
+                return None
+            fetched_at = datetime.fromisoformat(held["fetched_at"])
+        except (OSError, ValueError, KeyError, TypeError, RecursionError):
+            return None
+        if max_age is not None and not timedelta(0) <= age < max_age:
+            return None
+        url = mask_url(held["source_url"])
+        observer().requested(RequestRecord(url, None, len(data), monotonic() - began, cached=True))
+        return Fetched(held["raw"], url, fetched_at)
+
+    def write(self, fetched: Fetched) -> Fetched:
+        """Store the envelope, and return it as `read` would."""
+        if not isinstance(fetched, Fetched):
+            raise TypeError(
+                f"`fetch` of {self._source_id} returned {type(fetched).__name__}. "
+                "Return `Fetched(raw, source_url, fetched_at)`."
+            )
+        self._check_is_json(fetched.raw)
+        secrets = secrets_in(str(fetched.source_url))
+        fetched = replace(fetched, source_url=mask_url(str(fetched.source_url)))
+        held = {
+            "format": FORMAT,
+            "raw": fetched.raw,
+            "source_url": fetched.source_url,
+            "fetched_at": fetched.fetched_at.isoformat(),
+            "stored_at": datetime.now(UTC).isoformat(),
+        }
+        if holds_secret(json.dumps(fetched.raw, ensure_ascii=False), secrets):
+            # Masking it would make the next run's row differ from this one's.
+            context.log(f"{fetched.source_url} is not cached: its row holds a secret.", "warning")
+            return fetched
+        try:
+            with staged(self._path) as draft:
+                draft.write_text(json.dumps(held | {"checksum": _checksum(held)}), "ascii")
+        except OSError as error:
+            context.warn(
+                f"Rows cannot be cached in {self._path.parent} ({error.strerror}). "
+                "Set ESKER_CACHE_DIR to a folder that you can write to."
+            )
+        return fetched
+
+    def _check_is_json(self, value: Any) -> None:
+        """Anything else would come back from the cache as another type."""
+        if isinstance(value, dict) and all(type(key) is str for key in value):
+            value = list(value.values())
+        if type(value) is list:
+            for item in value:
+                self._check_is_json(item)
+        elif type(value) not in (str, int, float, bool, type(None)):
+            kind = "dict whose keys are not text" if type(value) is dict else type(value).__name__
+            raise TypeError(
+                f"The raw row from {self._source_id} holds a {kind}, which cannot be cached. "
+                "Keep it as JSON gives it, and convert it in `transform`."
+            )
+
+
+def _checksum(held: dict[str, Any]) -> str:
+    return sha256(json.dumps(held).encode()).hexdigest()

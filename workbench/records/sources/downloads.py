@@ -1,0 +1,71 @@
+"""Keeping a bulk download, and asking the server whether it has changed since."""
+
+import json
+from collections.abc import Generator, Iterator
+from contextlib import suppress
+from hashlib import file_digest, sha256
+from pathlib import Path
+
+from workbench.io.http import Client
+from workbench.io.secrets import holds_secret, secrets_in
+from workbench.io.staging import staged
+from workbench.io.streams import file_chunks
+from workbench.records.sources.cache import FORMAT, cache_path
+
+_CONDITIONS = {"ETag": "If-None-Match", "Last-Modified": "If-Modified-Since"}
+_DIGEST_BYTES = sha256().digest_size
+_OVERLAP_BYTES = 4096
+"""A secret may lie across two chunks."""
+
+
+class _HoldsSecretError(Exception):
+    pass
+
+
+def kept_download(source_id: str, url: str, client: Client) -> Generator[bytes, None, None]:
+    """The body, from the copy if the server says that it is current.
+
+    The copy is a digest of the rest, a line of JSON, and the body. Only a whole body is kept.
+    """
+    request = sha256(json.dumps([url, sorted(client.headers.items())]).encode()).hexdigest()
+    path = cache_path(source_id, request, ".download")
+    conditions, start = _conditions(path)
+    with client.stream(url, headers=conditions) as download:
+        if conditions and download.status == 304:
+            yield from download.chunks
+            yield from file_chunks(path, start)
+            return
+        given = download.headers
+        if conditions := {ask: given[name] for name, ask in _CONDITIONS.items() if name in given}:
+            with suppress(_HoldsSecretError):
+                yield from _copied(download.chunks, path, conditions, secrets_in(url))
+        yield from download.chunks
+
+
+def _conditions(path: Path) -> tuple[dict[str, str], int]:
+    """The headers that ask whether the copy is current, and where its body starts."""
+    with suppress(OSError), path.open("rb") as file:
+        if file.read(_DIGEST_BYTES) == file_digest(file, sha256).digest():
+            file.seek(_DIGEST_BYTES)
+            held = json.loads(file.readline())
+            if held["format"] == FORMAT:
+                return held["conditions"], file.tell()
+    return {}, 0
+
+
+def _copied(
+    chunks: Iterator[bytes], path: Path, conditions: dict[str, str], secrets: list[str]
+) -> Iterator[bytes]:
+    recent = json.dumps({"format": FORMAT, "conditions": conditions}).encode() + b"\n"
+    digest = sha256(recent)
+    with staged(path) as draft, draft.open("wb") as file:
+        file.write(bytes(_DIGEST_BYTES) + recent)
+        for chunk in chunks:
+            yield chunk
+            recent = recent[-_OVERLAP_BYTES:] + chunk
+            if holds_secret(recent.decode(errors="replace"), secrets):
+                raise _HoldsSecretError
+            digest.update(chunk)
+            file.write(chunk)
+        file.seek(0)
+        file.write(digest.digest())
