@@ -1,0 +1,9 @@
+import pytest
+
+from workbench.records import registry
+
+
+@pytest.fixture(autouse=True)
+def own_registry(monkeypatch):
+    """Each test starts with no pipeline registered."""
+    monkeypatch.setattr(registry, "_REGISTRY", {})

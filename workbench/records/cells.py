@@ -1,0 +1,179 @@
+"""Single values on their way into Arrow: stored exactly, or refused."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import date, datetime, time, timedelta
+from decimal import Context, Decimal, DecimalException, Inexact, InvalidOperation
+from enum import Enum
+from typing import Any
+
+import pyarrow as pa
+
+WIDEN_DECIMAL = "Widen it with `Field(max_digits=..., decimal_places=...)`"
+MAX_DECIMAL_DIGITS = 76
+
+
+class UnfitValueError(ValueError):
+    """A valid record holds a value that its column, id or URL cannot hold unchanged."""
+
+    def __init__(self, reason: str, rule: str = "unfit_value", field: str = "") -> None:
+        super().__init__(reason)
+        self.reason, self.rule, self.field = reason, rule, field
+
+    def inside(self, parent: object) -> "UnfitValueError":
+        self.field = f"{parent}.{self.field}" if self.field else str(parent)
+        return self
+
+    def __str__(self) -> str:
+        return f"{self.field}: {self.reason}" if self.field else self.reason
+
+
+@dataclass(frozen=True)
+class Storage:
+    """How values of one annotation are stored."""
+
+    type: pa.DataType
+    convert: Callable[[Any], Any]
+    """Gives what Arrow takes for a value that is not `None`, or raises `UnfitValueError`."""
+    native: frozenset[Any] = frozenset()
+    """Exact classes that Arrow itself stores unchanged or refuses, so `convert` can be skipped."""
+    nullable: bool = False
+    serialized: bool = False
+    """Whether values must first pass through the user's pydantic serializer."""
+
+    def field(self, name: str) -> pa.Field:
+        return pa.field(name, self.type, self.nullable)
+
+    def store(self, value: Any, place: object) -> Any:
+        try:
+            if isinstance(value, Enum):
+                value = value.value
+            if value is not None:
+                return self.convert(value)
+            if self.nullable:
+                return None
+            raise UnfitValueError("it is None. Add `| None` to its type.", "none_required")
+        except UnfitValueError as error:
+            error.inside(place)
+            raise
+
+
+def expect(value: Any, kind: Any, name: str) -> None:
+    """Defaults, validators and `model_construct` can all put any value in a field."""
+    if not isinstance(value, kind):
+        raise UnfitValueError(
+            f"its column holds {name}, but the value is of type {type(value).__name__}. "
+            "Correct the field's type, or the default, validator or serializer that gave it.",
+            "wrong_type",
+        )
+
+
+def _exactly(kind: type, arrow_type: pa.DataType) -> Storage:
+    def convert(value: Any) -> Any:
+        expect(value, kind, kind.__name__)
+        return value
+
+    return Storage(arrow_type, convert, frozenset({kind}))
+
+
+def _text(value: Any) -> str:
+    expect(value, str, "text")
+    try:
+        value.encode()
+    except UnicodeEncodeError:
+        reason = "it holds half of a surrogate pair, which is not text. Replace that character."
+        raise UnfitValueError(reason, "string_unicode") from None
+    return value
+
+
+def _integer(value: Any) -> int:
+    expect(value, int, "int")
+    if not -(2**63) <= value < 2**63:
+        raise UnfitValueError(
+            "it does not fit a 64-bit integer. Declare the field as `str`, or as `Decimal` with "
+            "`Field(max_digits=38, decimal_places=0)`.",
+            "int_overflow",
+        )
+    return int(value)
+
+
+def _float(value: Any) -> float:
+    expect(value, float | int, "float")
+    if isinstance(value, int) and abs(value) > 2**53:
+        raise UnfitValueError("a float would round it. Declare the field as `int` or `Decimal`.")
+    return float(value)
+
+
+def _date(value: Any) -> date:
+    expect(value, date, "date")
+    if isinstance(value, datetime):
+        raise UnfitValueError("a date would drop its time. Declare the field as `datetime`.")
+    return value
+
+
+def _in_microseconds(value: Any) -> Any:
+    if getattr(value, "nanosecond", 0) or getattr(value, "nanoseconds", 0):
+        raise UnfitValueError("its column holds microseconds. Round the nanoseconds away first.")
+    return value
+
+
+def _instant(value: Any) -> datetime:
+    expect(value, datetime, "datetime")
+    if value.utcoffset() is None:
+        raise UnfitValueError(
+            f"{value} has no time zone. Give it one with `.replace(tzinfo=...)`, or declare the "
+            "field as `pydantic.NaiveDatetime` to store clock times.",
+            "timezone_aware",
+        )
+    return _in_microseconds(value)
+
+
+def _without_zone(kind: type) -> Callable[[Any], Any]:
+    def convert(value: Any) -> Any:
+        expect(value, kind, kind.__name__)
+        if value.tzinfo is not None:
+            reason = "its column would drop the time zone. Declare the field as `datetime`."
+            raise UnfitValueError(reason, "timezone_naive")
+        return _in_microseconds(value)
+
+    return convert
+
+
+def _duration(value: Any) -> timedelta:
+    expect(value, timedelta, "timedelta")
+    if abs(value) >= timedelta(microseconds=2**63):
+        raise UnfitValueError("it is over 292,000 years. Declare the field as `float` days.")
+    return _in_microseconds(value)
+
+
+def decimal_storage(precision: int, scale: int) -> Storage:
+    exact = Context(prec=precision, traps=[Inexact, InvalidOperation])
+    quantum = Decimal(f"1e-{scale}")
+
+    def convert(value: Any) -> Decimal:
+        expect(value, Decimal | int, "Decimal")
+        if not Decimal(value).is_finite():
+            raise UnfitValueError(f"a decimal column cannot hold {value}. Use None instead.")
+        try:
+            return exact.quantize(value, quantum)
+        except DecimalException:
+            raise UnfitValueError(
+                f"{value} does not fit {precision - scale} digits before the point and {scale} "
+                f"after it. {WIDEN_DECIMAL}, up to {MAX_DECIMAL_DIGITS} digits.",
+                "decimal_overflow",
+            ) from None
+
+    return Storage((pa.decimal128 if precision <= 38 else pa.decimal256)(precision, scale), convert)
+
+
+TEXT = Storage(pa.string(), _text, frozenset({str}))
+SPELLED_OUT = Storage(pa.string(), lambda value: _text(str(value)), frozenset({str}))
+INTEGER = Storage(pa.int64(), _integer, frozenset({int}))
+FLOAT = Storage(pa.float64(), _float, frozenset({float}))
+BOOLEAN = _exactly(bool, pa.bool_())
+BYTES = _exactly(bytes, pa.binary())
+DATE = Storage(pa.date32(), _date, frozenset({date}))
+INSTANT = Storage(pa.timestamp("us", "UTC"), _instant)
+CLOCK_TIME = Storage(pa.timestamp("us"), _without_zone(datetime))
+TIME = Storage(pa.time64("us"), _without_zone(time))
+DURATION = Storage(pa.duration("us"), _duration)

@@ -1,0 +1,62 @@
+"""What a run records about itself: its manifest and its lineage."""
+
+from typing import Literal
+from uuid import UUID
+
+from pydantic import AwareDatetime, BaseModel, ConfigDict
+
+
+class _Document(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    written_by: Literal["workbench"] = "workbench"
+    """First in each file, so that a run can tell what it may replace."""
+    manifest_version: Literal["1.0"] = "1.0"
+
+    def to_bytes(self) -> bytes:
+        return self.model_dump_json(indent=2).encode() + b"\n"
+
+
+class LineageBatch(BaseModel):
+    """The rows that share a source URL and a fetch time."""
+
+    model_config = ConfigDict(frozen=True)
+
+    lineage_id: UUID
+    source_url: str
+    fetched_at: AwareDatetime
+    record_count: int
+    rejected_count: int
+    positions: tuple[tuple[int, int], ...]
+    """Where its stored rows were in the fetch, in their order: ranges, with the end excluded."""
+
+
+class LineageBundle(_Document):
+    run_id: UUID
+    batches: tuple[LineageBatch, ...]
+
+
+class DatasetManifest(_Document):
+    owner: str | None = None
+    domain_id: str
+    schema_version: str
+    pipeline_version: str
+    run_id: UUID
+    published_at: AwareDatetime
+    """When the last row was written."""
+    ingested_at: AwareDatetime
+    """When the run began."""
+    record_count: int
+    rejected_count: int = 0
+    repeated_key_count: int = 0
+    """Rows whose `esker_id` an earlier row has."""
+    content_hash: str | None = None
+    """Of the Parquet file's bytes; so the manifest inside that file leaves it out."""
+    source_id: str
+    source_digest: str
+    """Of the distinct URLs that rows came from, in order, one to a line."""
+    produced_by: str
+    lineage_hash: str | None = None
+    supersedes: UUID | None = None
+    """The run whose output was there when this one began."""
+    cadence: str | None = None

@@ -1,0 +1,111 @@
+"""Writing a run's files as drafts, then swapping them in."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from uuid import UUID
+
+import pyarrow as pa
+
+from workbench.io.staging import locked, staging_folder
+from workbench.records.manifest import DatasetManifest, LineageBundle
+from workbench.records.storage import (
+    NotAnOutputError,
+    OutputFiles,
+    footer,
+    is_our_json,
+    open_output,
+    sha256,
+)
+
+_MOVE_IT = "Move or delete it, or choose another `output`."
+
+
+def replaceable_run(files: OutputFiles, domain_id: str) -> UUID | None:
+    """The run that wrote these files, if any. Raises `FileExistsError` if one is not ours."""
+    for path in (files.lineage, files.manifest, files.quarantine):
+        if path.exists() and not is_our_json(path):
+            raise FileExistsError(f"{path} was not written by a record pipeline. {_MOVE_IT}")
+    if not files.parquet.exists():
+        return None
+    with files.parquet.open("rb") as file:
+        try:
+            manifest = open_output(file, files.parquet)[1]
+        except NotAnOutputError as error:
+            raise FileExistsError(f"{error} {_MOVE_IT}") from None
+    if manifest.domain_id != domain_id:
+        raise FileExistsError(f"{files.parquet} holds {manifest.domain_id}. {_MOVE_IT}")
+    return manifest.run_id
+
+
+class Draft:
+    """A run's files while they are written. Nothing is visible until `commit`."""
+
+    def __init__(self, target: OutputFiles, folder: Path, schema: pa.Schema, size: int) -> None:
+        import pyarrow.parquet as pq
+
+        self._target, self._files = target, OutputFiles(folder / "draft.parquet")
+        self._group_size = size
+        self._pending = schema.empty_table()
+        self._writer = pq.ParquetWriter(self._files.parquet, schema, write_page_checksum=True)
+
+    def add(self, table: pa.Table) -> None:
+        self._pending = pa.concat_tables([self._pending, table])
+        if whole := len(self._pending) // self._group_size * self._group_size:
+            self._writer.write_table(self._pending[:whole], self._group_size)
+            self._pending = self._pending[whole:]
+
+    def reject(self, lines: list[bytes]) -> None:
+        with self._files.quarantine.open("ab") as file:
+            file.writelines(lines)
+
+    def finish(self, manifest: DatasetManifest, lineage: LineageBundle) -> DatasetManifest:
+        """Complete the drafts, and return the manifest with their hashes."""
+        if len(self._pending):
+            self._writer.write_table(self._pending, self._group_size)
+        lineage_json = lineage.to_bytes()
+        manifest = manifest.model_copy(update={"lineage_hash": sha256(lineage_json)})
+        self._writer.add_key_value_metadata(footer(manifest, lineage_json))
+        self.close()
+        with self._files.parquet.open("rb") as file:
+            manifest = manifest.model_copy(update={"content_hash": sha256(file)})
+        self._files.lineage.write_bytes(lineage_json)
+        self._files.manifest.write_bytes(manifest.to_bytes())
+        # Otherwise a power cut could keep the rename and lose the content.
+        for path in self._files.parquet.parent.glob("draft.*"):
+            with path.open("ab") as file:
+                os.fsync(file.fileno())
+        return manifest
+
+    def commit(self, domain_id: str) -> None:
+        """Swapping the Parquet file is what ends the old run and starts the new."""
+        drafts, target = self._files, self._target
+        stale = drafts.quarantine.with_name("stale")
+        with locked(target.parquet.parent):
+            replaceable_run(target, domain_id)
+            if target.quarantine.exists():
+                target.quarantine.replace(stale)
+            try:
+                drafts.parquet.replace(target.parquet)
+            except OSError:
+                if stale.exists():
+                    stale.replace(target.quarantine)
+                raise
+            if drafts.quarantine.exists():
+                drafts.quarantine.replace(target.quarantine)
+            drafts.lineage.replace(target.lineage)
+            drafts.manifest.replace(target.manifest)
+
+    def close(self) -> None:
+        self._writer.close()
+
+
+@contextmanager
+def drafting(target: OutputFiles, schema: pa.Schema, row_group_size: int) -> Iterator[Draft]:
+    with staging_folder(target.parquet.parent) as folder:
+        draft = Draft(target, folder, schema, row_group_size)
+        try:
+            yield draft
+        finally:
+            draft.close()
