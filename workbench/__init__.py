@@ -24,7 +24,12 @@ _HOMES = {
     "trace": "engine.recorder",
 }
 _SUBPACKAGES = ("demo", "plots", "records", "timeseries")
-_PIPELINE_TYPES = [("workbench.timeseries.pipeline", "DataPipeline")]
+# A record pipeline is a class, so its type is a metaclass.
+_PIPELINE_TYPES = [
+    ("workbench.timeseries.pipeline", "DataPipeline"),
+    ("workbench.records.model", "ModelType"),
+    ("workbench.records.pipelines", "PipelineType"),
+]
 
 __all__ = list(_HOMES)
 
@@ -42,7 +47,12 @@ def __dir__() -> list[str]:
 
 
 def _display_pipeline(pipeline: Any) -> None:
-    import_module("workbench.widgets.workbench").show(pipeline)._ipython_display_()
+    try:
+        view = import_module("workbench.widgets.workbench").show(pipeline)
+    except (LookupError, TypeError, ValueError):
+        # Such as a model that no pipeline uses. This tells IPython to show the repr.
+        raise NotImplementedError from None
+    view._ipython_display_()
 
 
 def _register_formatters() -> None:

@@ -1,6 +1,8 @@
 """Generated sample data, and the tutorials that use it."""
 
 from workbench.demo.generated_market import market, market_csv
+from workbench.demo.generated_plants import plants
+from workbench.demo.server import url
 from workbench.demo.tutorials import copy_tutorials
 
-__all__ = ["copy_tutorials", "market", "market_csv"]
+__all__ = ["copy_tutorials", "market", "market_csv", "plants", "url"]

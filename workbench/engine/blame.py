@@ -15,7 +15,8 @@ from workbench.engine.steps import TracedStep
 def first_seen(finding: Finding, reporter: TracedStep) -> str:
     """The earliest step at which the finding's cells already held what the reporter saw."""
     step = reporter.shown_step
-    if finding.column is None:
+    # A rejected row has no cells to follow back.
+    if finding.column is None or reporter.report.row_errors:
         return reporter.name
     cells = _cells(step, finding)
     while cells is not None:

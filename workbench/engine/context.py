@@ -18,6 +18,7 @@ from workbench.engine.events import Event, Listener, MessageLevel
 from workbench.engine.findings import Finding
 from workbench.engine.row_errors import RowError
 from workbench.io.reporting import Observer, RequestRecord, observed_by
+from workbench.io.secrets import mask
 
 _LOGGER = logging.getLogger("workbench")
 _LOGGING_LEVELS = {"info": logging.INFO, "warning": logging.WARNING, "error": logging.ERROR}
@@ -89,7 +90,7 @@ class StepContext(Observer):
             raise Cancelled
 
     def say(self, level: MessageLevel, message: str) -> None:
-        event = Event("message", self.step, message, level)
+        event = Event("message", self.step, mask(message), level)
         self.report.messages.append(event)
         self.listener(event)
 

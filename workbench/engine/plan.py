@@ -11,7 +11,9 @@ from typing import Any, Literal, Protocol
 
 import pandas as pd
 
+from workbench.engine.actions import Action, CaseBook
 from workbench.engine.columns import list_names, suggest_column
+from workbench.engine.tallies import Tally
 
 StepKind = Literal["source", "join", "transform", "check", "asset"]
 Picture = Literal["outages", "rows_per_day", "marked_series", "distributions"]
@@ -50,6 +52,9 @@ class Step:
     """The zone of a naive index in this step's frame, where that is not the plan's."""
     to_frame: Callable[[Any], pd.DataFrame] | None = None
     """How to show a value that is not a frame. An iterator arrives as a list."""
+    to_row: Callable[[Any, int], Any] | None = None
+    """One row of the value exactly as it is, where its frame would blur absent and null."""
+    tallies: Callable[[Any], Sequence[Tally]] | None = None
     column_origins: Callable[[Sequence[Sequence[Hashable]]], ColumnOrigins | None] | None = None
     """Called with the column names of each input."""
     picture: Picture | None = None
@@ -90,6 +95,10 @@ class Plan:
     capabilities: frozenset[str] = frozenset()
     unready: str | None = None
     """Why this plan can be shown but not run, such as a missing argument."""
+    actions: Sequence[Action] = ()
+    cases: CaseBook | None = None
+    latest: Callable[[], Any] | None = None
+    """The pipeline as it is now defined, where running its cell again replaces it."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "steps", _in_order(self.steps))

@@ -20,6 +20,7 @@ from workbench.engine.runner import execute
 from workbench.engine.snapshots import MEMORY_BUDGET, Snapshots
 from workbench.engine.steps import TracedStep
 from workbench.engine.trace import Trace
+from workbench.io.secrets import mask
 
 
 def trace(
@@ -118,7 +119,7 @@ class Recorder:
         traced.seconds, traced.error, traced.report = outcome.seconds, outcome.error, outcome.report
         traced.report.messages[:0] = self.retried.get(step.name, [])
         if printed := outcome.report.printed.getvalue().rstrip():
-            traced.report.messages.append(Event("message", step.name, printed))
+            traced.report.messages.append(Event("message", step.name, mask(printed)))
         if outcome.error:
             traced.status = "failed"
             return

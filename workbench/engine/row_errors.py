@@ -1,5 +1,7 @@
 """A row that a step rejected while it went on with the others."""
 
+import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 
@@ -25,3 +27,40 @@ class RowError:
     """With `filename` and `line`: the deepest line of the user's own code."""
     raw_field: str | None = None
     """The input field that the step last asked for, where that is known."""
+
+    def raised(self, problem: FieldProblem) -> bool:
+        """Whether the step's own code raised, before any rule of the field was tried."""
+        return problem.rule == self.error_type
+
+    def words_for(self, problem: FieldProblem) -> str:
+        return f"{problem.rule}: {problem.message}" if self.raised(problem) else problem.message
+
+
+@dataclass(frozen=True)
+class Cause:
+    text: str
+    """In the words of its first row."""
+    field: str | None
+    rows: list[int]
+
+
+def by_cause(errors: Iterable[RowError]) -> list[Cause]:
+    """The commonest first. A row that broke two rules counts under both."""
+    causes: dict[tuple[object, ...], Cause] = {}
+    for error in errors:
+        found: dict[tuple[object, ...], tuple[str, str | None]] = {}
+        for problem in error.problems:
+            # The same fault in any item of a list is one cause.
+            path = re.sub(r"\.\d+\b", "[]", problem.field)
+            said = error.words_for(problem)
+            text = f"{path}: {said}" if path else said
+            found[path, problem.rule] = (text, problem.field.partition(".")[0] or None)
+        if not found:
+            # Messages quote values, so the line that raised is what such errors have in common.
+            place = (error.error_type, error.filename, error.line, error.raw_field)
+            found[place] = (f"{error.error_type}: {error.message}", None)
+        for key, (text, field) in found.items():
+            causes.setdefault(key, Cause(text.partition("\n")[0][:300], field, [])).rows.append(
+                error.row
+            )
+    return sorted(causes.values(), key=lambda cause: -len(cause.rows))

@@ -15,6 +15,7 @@ from workbench.engine.cancel import Cancelled, CancelToken
 from workbench.engine.context import StepContext
 from workbench.engine.events import Event, Listener
 from workbench.engine.plan import Plan, Step
+from workbench.io.secrets import mask
 
 _THREADS = 8
 """Steps that run at once. They mostly wait on the network, so this need not match the cores."""
@@ -152,7 +153,7 @@ class _Loop:
         if error is None:
             self.store.keep(step, outcome)
             return self.settle(step, True, Event("step_finished", step.name))
-        reason = f"{type(error).__name__}: {error}"
+        reason = mask(f"{type(error).__name__}: {error}")
         delay = step.retry(self.attempts[step.name], error) if step.retry else None
         if delay is not None:
             heappush(self.retries, (monotonic() + delay, self.position[step.name]))

@@ -14,7 +14,9 @@ from workbench.engine.findings import Finding
 from workbench.engine.plan import Step, StepKind
 from workbench.engine.sharing import private_copy
 from workbench.engine.snapshots import Snapshots
+from workbench.engine.tallies import Tally
 from workbench.engine.wording import count
+from workbench.io.secrets import mask
 
 Status = Literal["ok", "reused", "failed", "skipped"]
 
@@ -146,6 +148,17 @@ class TracedStep:
         value = self.snapshots.held[self.name].value if self.succeeded else None
         return value if isinstance(value, ValidationResult) else None
 
+    def row(self, label: int) -> Any:
+        assert self.definition.to_row
+        return private_copy(self.definition.to_row(self.snapshots.value(self.name), label))
+
+    @cached_property
+    def tallies(self) -> list[Tally]:
+        count_up = self.definition.tallies
+        return (
+            list(count_up(self.snapshots.value(self.name))) if count_up and self.succeeded else []
+        )
+
     @cached_property
     def marks(self) -> pd.DataFrame | None:
         """Every stretch that a check faults: `column`, `start`, `end`, `level` and `label`."""
@@ -158,12 +171,12 @@ class TracedStep:
     @cached_property
     def _converted(self) -> pd.DataFrame:
         assert self.definition.to_frame
-        return self.definition.to_frame(self.value)
+        return self.definition.to_frame(self.snapshots.value(self.name))
 
     def outcome(self, *, with_diff: bool = True) -> str:
         """What came of the step, in words that are the same on every run."""
         if self.error:
-            return f"{type(self.error).__name__}: {self.error}"
+            return mask(f"{type(self.error).__name__}: {self.error}")
         if not self.succeeded:
             return "not run"
         said = []

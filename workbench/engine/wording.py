@@ -47,6 +47,8 @@ def stretch(start: Any, end: Any) -> str:
     """`12 Mar 2024 07:00 to 10:00`, without repeating the date."""
     if start is None or end is None:
         return "" if start is None else moment(start)
+    if isinstance(start, int) and isinstance(end, int):
+        return f"row {start:,}" if end == start + 1 else f"rows {start:,} to {end - 1:,}"
     timed = isinstance(start, pd.Timestamp) and isinstance(end, pd.Timestamp)
     same_day = timed and start.date() == end.date()
     return f"{moment(start)} to {f'{end:%H:%M}' if same_day else moment(end)}"

@@ -9,6 +9,7 @@ from workbench.engine.plan import Plan, Plannable, plan_of
 from workbench.engine.steps import TracedStep
 from workbench.engine.trace import Trace
 from workbench.plots import figures
+from workbench.plots.batch_nodes import batch_nodes
 from workbench.plots.figures import Spec, text
 from workbench.plots.graph_layout import NODE_HEIGHT, ROOM, GraphLayout, Point, lay_out, svg_path
 from workbench.plots.lineage_words import (
@@ -55,13 +56,15 @@ def lineage(
     return figures.as_figure(_spec(plan, trace, found, step))
 
 
-def plan_layout(plan: Plan, room: Point = ROOM) -> GraphLayout:
-    edges = [(name, step.name) for step in plan.steps for name in (*step.inputs, *step.after)]
-    return lay_out({step.name: step.title or step.name for step in plan.steps}, edges, room)
+def plan_layout(plan: Plan, trace: Trace | None = None, room: Point = ROOM) -> GraphLayout:
+    boxes, edges = batch_nodes(trace)
+    edges += [(name, step.name) for step in plan.steps for name in (*step.inputs, *step.after)]
+    titles = {step.name: step.title or step.name for step in plan.steps}
+    return lay_out(titles | {name: box.title for name, box in boxes.items()}, edges, room)
 
 
 def _spec(plan: Plan, trace: Trace | None, found: ColumnLineage | None, chosen: str | None) -> Spec:
-    layout = plan_layout(plan)
+    layout = plan_layout(plan, trace)
     scale = min(1, _LARGEST[0] / layout.width, _LARGEST[1] / layout.height)
     width = max(round(layout.width * scale), 480)
     said = notes(found) if found else {}
@@ -121,7 +124,8 @@ def _shapes(
 def _labels(
     plan: Plan, trace: Trace | None, said: dict[str, Note], layout: GraphLayout, scale: float
 ) -> list[Spec]:
-    corners = [layout.nodes[step.name] for step in plan.steps]
+    boxes = batch_nodes(trace)[0]
+    corners = [layout.nodes[name] for name in (*plan.by_name, *boxes)]
     fits = int((layout.node_width - 30) / 6.8)
     marks, colours, titles, details, hovers = [], [], [], [], []
     for step in plan.steps:
@@ -136,6 +140,12 @@ def _labels(
         details.append(text(note.short if note else brief, fits + 6))
         lines = [title, outcome, *([note.full] if note else [])]
         hovers.append("<br>".join(text(line, 160) for line in lines))
+    for box in boxes.values():
+        marks.append("")
+        colours.append(figures.GREY)
+        titles.append(text(box.title, fits))
+        details.append(text(box.detail, fits + 6))
+        hovers.append("<br>".join(text(line, 160) for line in box.hint.splitlines()))
 
     def written(name: str, words: list[str], at: Point, size: float, **font: Any) -> Spec:
         return {

@@ -21,8 +21,8 @@ _STATUS = {
 class Activity:
     """Listens to a run's events, and publishes a digest of them at a steady pace."""
 
-    def __init__(self, plan: Plan, *, refetch: bool) -> None:
-        self.plan, self.refetch = plan, refetch
+    def __init__(self, plan: Plan, *, refetch: bool = False, writes: bool = False) -> None:
+        self.plan, self.refetch, self.writes = plan, refetch, writes
         self.token = CancelToken()
         self.finished = threading.Event()
         self._lock = threading.Lock()
@@ -33,24 +33,31 @@ class Activity:
     def listen(self, event: Event) -> None:
         if event.step is None:
             return
-        title = self.plan.by_name[event.step].title or event.step
+        # An action's steps need not be those of the preview.
+        step = self.plan.by_name.get(event.step)
+        title = step.title if step and step.title else event.step
         with self._lock:
             if event.kind in _STATUS:
                 self._statuses[event.step] = _STATUS[event.kind]
                 self._fractions[event.step] = float(event.kind != "step_started")
             elif event.fraction is not None:
                 self._fractions[event.step] = min(max(float(event.fraction), 0.0), 1.0)
-            if event.kind == "step_started" or event.message:
+            if event.kind == "step_started" or (event.message and event.kind != "request"):
                 said = event.message.partition("\n")[0]
                 self._message = f"{title}: {said}" if said else f"Running {title}"
 
     def digest(self) -> dict[str, Any]:
         with self._lock:
             return {
-                "fraction": sum(self._fractions.values()) / max(len(self.plan.steps), 1),
+                "fraction": sum(self._fractions.values()) / self._step_count(),
                 "message": self._message,
+                "writes": self.writes,
                 "statuses": dict(self._statuses),
             }
+
+    def _step_count(self) -> int:
+        previewing = self._statuses.keys() <= self.plan.by_name.keys()
+        return max(len(self.plan.steps) if previewing else len(self._statuses), 1)
 
     def start(self, work: Callable[[], None], publish: Callable[[], None]) -> None:
         def run() -> None:

@@ -20,6 +20,7 @@ def header(plan: Plan, trace: Trace | None) -> dict[str, Any]:
             {"name": argument.name, "kind": argument.kind, "text": _argument_text(argument)}
             for argument in plan.arguments
         ],
+        "actions": [action.label for action in plan.actions if not action.needs_selection],
         "fetchedAt": min(fetches, default=None),
         "notice": "Cancelled" if trace and trace.cancelled else None,
     }

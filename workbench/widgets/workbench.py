@@ -1,19 +1,24 @@
 """`wb.show`: the header, the step rail and the panels, over one pipeline's latest trace."""
 
 import threading
+from collections.abc import Callable
 from functools import partial
+from traceback import format_exception_only
 from typing import TYPE_CHECKING, Any
 
 import traitlets
 
+from workbench.engine.actions import Action
+from workbench.engine.cancel import Cancelled
 from workbench.engine.plan import Plan, Plannable, plan_of
 from workbench.engine.recorder import Recorder
 from workbench.engine.snapshots import MEMORY_BUDGET
 from workbench.engine.summary import plan_html, plan_text, trace_html, trace_text
 from workbench.engine.trace import Trace
+from workbench.io.secrets import mask
 from workbench.widgets import rail
 from workbench.widgets.activity import Activity
-from workbench.widgets.base import RequestError, View
+from workbench.widgets.base import RequestError, View, printable
 from workbench.widgets.code_line import frame_code
 from workbench.widgets.figure import FigureView
 from workbench.widgets.grid.formatting import preview_html
@@ -61,6 +66,7 @@ class Workbench(View):
     _entry = traitlets.Unicode("workbench.js").tag(sync=True)
     _state = traitlets.Dict().tag(sync=True)
     _progress = traitlets.Any(None).tag(sync=True)
+    _outcome = traitlets.Any(None).tag(sync=True)
     step = traitlets.Unicode().tag(sync=True)
     panel = traitlets.Unicode().tag(sync=True)
 
@@ -85,6 +91,8 @@ class Workbench(View):
     def preview(self, *, refetch: bool = False, **arguments: Any) -> None:
         """Trace again in the background, as the buttons do. `wait` blocks until it is done."""
         kept = {argument.name: argument.value for argument in self.plan.arguments}
+        self._require_no_write()
+        self.pipeline = self.plan.latest() if self.plan.latest else self.pipeline
         fixed = isinstance(self.pipeline, Plan)
         plan = plan_of(self.pipeline, **({} if fixed else kept | arguments))
         if plan.unready:
@@ -102,6 +110,20 @@ class Workbench(View):
             partial(self._record, recorder, activity), partial(self._publish_progress, activity)
         )
 
+    def act(self, label: str, choice: str | None = None, **selection: Any) -> None:
+        """Start one of the plan's actions in the background, as its button does once confirmed."""
+        choices = self._action(label).choices
+        work = partial(choices[choice or next(iter(choices))], **selection)
+        with self._lock:
+            self._require_no_write()
+            self.cancel()
+            self._activity = activity = Activity(self.plan, writes=True)
+            self._outcome = None
+            self._publish_progress(activity)
+        activity.start(
+            partial(self._perform, work, activity), partial(self._publish_progress, activity)
+        )
+
     def cancel(self) -> None:
         if activity := self._activity:
             activity.token.cancel()
@@ -113,12 +135,19 @@ class Workbench(View):
         return self.trace
 
     def close(self) -> None:
-        self.cancel()
+        # Running the cell again closes the view, which is no reason to abandon a write.
+        if (activity := self._activity) and not activity.writes:
+            self.cancel()
         super().close()
 
     def answer(self, method: str, params: dict[str, Any]) -> Any:
         if method == "preview":
             return self._preview_typed(params["arguments"], params["refetch"])
+        if method == "describe":
+            action = self._action(params["label"])
+            return {"text": action.describe(**params["selection"]), "choices": list(action.choices)}
+        if method == "act":
+            return self.act(params["label"], params["choice"], **params["selection"])
         if method == "cancel":
             return self.cancel()
         with self._lock:
@@ -149,12 +178,33 @@ class Workbench(View):
         kinds = {argument.name: argument.kind for argument in self.plan.arguments}
         try:
             values = {
-                name: (int(text) if kinds[name] == "integer" else text) if text.strip() else None
+                name: (_whole_number(name, text) if kinds[name] == "integer" else text)
+                if text.strip()
+                else None
                 for name, text in texts.items()
             }
             self.preview(refetch=refetch, **values)
         except (TypeError, ValueError) as error:
             raise RequestError(str(error)) from None
+
+    def _action(self, label: str) -> Action:
+        return {action.label: action for action in self.plan.actions}[label]
+
+    def _require_no_write(self) -> None:
+        if (activity := self._activity) and activity.writes:
+            raise RequestError("A run is writing. Wait for it, or press Cancel.")
+
+    def _perform(self, work: Callable[..., object], activity: Activity) -> None:
+        try:
+            result = work(on_event=activity.listen, cancel=activity.token)
+            ok, text = getattr(result, "ok", True), str(result)
+        except Cancelled:
+            ok, text = False, "Cancelled."
+        except BaseException as error:  # No cell would show it.
+            ok, text = False, "".join(format_exception_only(error)).strip()
+        with self._lock, self.hold_sync():
+            self._outcome = {"ok": ok, "text": printable(mask(text)[:5000])}
+            self._activity = self._progress = None
 
     def _record(self, recorder: Recorder, activity: Activity) -> None:
         try:
@@ -198,3 +248,9 @@ class Workbench(View):
                 ],
                 "firstPaint": {"step": shown, "data": self._panels["data"].first_paint(shown)},
             }
+
+
+def _whole_number(name: str, text: str) -> int:
+    if not (digits := text.strip().replace(",", "")).isdecimal():
+        raise ValueError(f"`{name}` is a whole number, or empty for all; not {text!r}.")
+    return int(digits)

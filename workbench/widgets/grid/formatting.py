@@ -86,6 +86,14 @@ def formatter(column: pd.Series, shown: pd.Series) -> Callable[[Any], str | None
     return text
 
 
+def told_apart(new: Any, old: Any, text: Callable[[Any], str | None]) -> list[str | None]:
+    """Both values, with more digits or with quotes where they would otherwise look alike."""
+    pair = [text(new), text(old)]
+    if pair[0] is None or pair[1] is None or pair[0].split() != pair[1].split():
+        return pair
+    return [printable(_nested(value, _NESTED_DEPTH, CELL_CHARACTERS)) for value in (new, old)]
+
+
 def preview_html(frame: pd.DataFrame, rows: int = 5, columns: int = 8) -> str:
     """The top left corner of a frame, for a notebook with no kernel."""
     corner = frame.iloc[:rows, :columns]

@@ -16,7 +16,7 @@ from workbench.engine.wording import duration, stretch
 from workbench.export.tables import require_room
 from workbench.widgets.base import RequestError, printable
 from workbench.widgets.grid.filters import Filter
-from workbench.widgets.grid.formatting import CELL_CHARACTERS, exact, formatter
+from workbench.widgets.grid.formatting import CELL_CHARACTERS, exact, formatter, told_apart
 from workbench.widgets.grid.ordering import matching_columns, nearest_row, parse_label, sort_rows
 from workbench.widgets.grid.profile import profile
 
@@ -235,9 +235,7 @@ class Table:
         states = self._states(column, positions)
         if len(changed := np.flatnonzero(states)):
             for row, old in zip(changed, self._old_values(column, positions[changed]), strict=True):
-                pair = [cells[row], text(old)]
-                if pair[0] == pair[1]:
-                    pair = [exact(value, CELL_CHARACTERS) for value in (shown.array[row], old)]
+                pair = told_apart(shown.array[row], old, text)
                 cells[row] = [*pair, _STATES[states[row]]]
         return cells
 

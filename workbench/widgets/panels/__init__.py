@@ -2,13 +2,25 @@
 
 from workbench.engine.plan import Plan
 from workbench.widgets.panels.base import Panel
+from workbench.widgets.panels.cases import CasesPanel
 from workbench.widgets.panels.chart import ChartPanel
 from workbench.widgets.panels.data import DataPanel
+from workbench.widgets.panels.fetch import FetchPanel
 from workbench.widgets.panels.lineage import LineagePanel
 from workbench.widgets.panels.log import LogPanel
 from workbench.widgets.panels.quality import QualityPanel
+from workbench.widgets.panels.rows import RowsPanel
 
-PANELS: list[type[Panel]] = [DataPanel, ChartPanel, QualityPanel, LineagePanel, LogPanel]
+PANELS: list[type[Panel]] = [
+    DataPanel,
+    FetchPanel,
+    RowsPanel,
+    ChartPanel,
+    QualityPanel,
+    LineagePanel,
+    CasesPanel,
+    LogPanel,
+]
 
 __all__ = ["PANELS", "Panel", "panels_for"]
 

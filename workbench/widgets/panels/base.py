@@ -3,6 +3,7 @@
 from typing import Any, ClassVar
 
 import pandas as pd
+from IPython import get_ipython
 
 from workbench.engine.findings import Finding
 from workbench.engine.plan import Plan
@@ -10,7 +11,10 @@ from workbench.engine.rows import label_like
 from workbench.engine.steps import TracedStep
 from workbench.engine.trace import Trace
 from workbench.engine.wording import stretch
-from workbench.widgets.base import RequestError
+from workbench.io.secrets import mask
+from workbench.widgets.base import RequestError, printable
+
+_RATES_SHOWN = 300
 
 
 class Panel:
@@ -54,6 +58,20 @@ class Panel:
         cause = "the run was cancelled" if self.trace.cancelled else f"{failed} failed"
         return f"Not run, because {cause}."
 
+    def describe_tallies(self, step: TracedStep) -> list[dict[str, Any]]:
+        return [
+            {
+                "title": tally.title,
+                "whenEmpty": tally.when_empty,
+                "more": len(tally.rates) > _RATES_SHOWN,
+                "rates": [
+                    [printable(rate.label), rate.count, rate.total, printable(rate.note)]
+                    for rate in tally.rates[:_RATES_SHOWN]
+                ],
+            }
+            for tally in step.tallies
+        ]
+
     def describe_finding(self, finding: Finding, step: TracedStep) -> dict[str, Any]:
         found = self.trace.locate(finding, step)
         start, end = (_on_market_clock(time, step.timezone) for time in (found.start, found.end))
@@ -65,9 +83,19 @@ class Panel:
             "start": None if start is None else str(start),
             "end": None if end is None else str(end),
             "step": step.name,
+            "rejected": bool(step.report.row_errors) and found.level == "error",
             "check": self.title_of(step.name),
             "firstSeen": self.title_of(found.first_seen or step.name),
         }
+
+
+def describe_line(filename: str, line: int | None, code: str | None) -> dict[str, str]:
+    shell = get_ipython()
+    cell = shell.compile.format_code_name(filename) if shell else None
+    return {
+        "place": f"{' '.join(cell) if cell else filename}, line {line}",
+        "code": mask(code or ""),
+    }
 
 
 def _on_market_clock(label: Any, zone: str | None) -> Any:

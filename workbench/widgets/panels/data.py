@@ -1,10 +1,7 @@
 """The Data panel: a step's frame in the grid, with what is known about the step above it."""
 
 import re
-import traceback
 from typing import Any
-
-from IPython import get_ipython
 
 from workbench.engine.context import Provenance
 from workbench.engine.plan import Plan
@@ -13,9 +10,10 @@ from workbench.engine.trace import Trace
 from workbench.engine.usercode import user_frames
 from workbench.export.fixtures import FixtureExistsError, fixture
 from workbench.export.tables import clipboard_text, csv_bytes, parquet_bytes
+from workbench.io.secrets import mask
 from workbench.widgets.base import RequestError, printable
 from workbench.widgets.grid.table import Query, Table
-from workbench.widgets.panels.base import Panel
+from workbench.widgets.panels.base import Panel, describe_line
 
 _FINDINGS_ABOVE_GRID = 20
 _TABLES_KEPT = 3
@@ -105,7 +103,8 @@ class DataPanel(Panel):
         return {
             "error": _describe_error(step.error) if step.error else None,
             "note": self.whose_frame(step) or self.why_no_frame(step),
-            "provenance": [_describe_provenance(found) for found in step.provenance],
+            "provenance": [_describe_provenance(found) for found in step.provenance[:3]],
+            "moreProvenance": max(0, len(step.provenance) - 3),
             "warnings": [e.message for e in step.report.messages if e.level != "info"][:5],
             "findings": [self.describe_finding(f, step) for f in findings[:_FINDINGS_ABOVE_GRID]],
             "moreFindings": max(0, len(findings) - _FINDINGS_ABOVE_GRID),
@@ -124,13 +123,8 @@ def _describe_provenance(found: Provenance) -> dict[str, Any]:
 def _describe_error(error: Exception) -> dict[str, Any]:
     return {
         "type": type(error).__name__,
-        "message": printable("\n".join([str(error)[:5000], *getattr(error, "__notes__", [])[:-1]])),
-        "lines": [_describe_line(frame) for frame in user_frames(error)[-3:]],
+        "message": printable(
+            mask("\n".join([str(error), *getattr(error, "__notes__", [])[:-1]]))[:5000]
+        ),
+        "lines": [describe_line(f.filename, f.lineno, f.line) for f in user_frames(error)[-3:]],
     }
-
-
-def _describe_line(frame: traceback.FrameSummary) -> dict[str, str]:
-    shell = get_ipython()
-    cell = shell.compile.format_code_name(frame.filename) if shell else None
-    place = " ".join(cell) if cell else frame.filename
-    return {"place": f"{place}, line {frame.lineno}", "code": frame.line or ""}

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from workbench.engine.lineage import Lineage
+from workbench.plots.batch_nodes import batch_nodes
 from workbench.plots.graph_layout import NODE_HEIGHT, svg_path
 from workbench.plots.lineage_graph import plan_layout
 from workbench.plots.lineage_words import dependents_sentence, lit_edges, notes, origin_sentence
@@ -20,8 +21,9 @@ class LineagePanel(Panel):
 
     def ask_graph(self, width: float, height: float) -> dict[str, Any]:
         """Only the geometry: the browser already has each step's title and status."""
-        layout = plan_layout(self.plan, (width, height))
+        layout = plan_layout(self.plan, self._trace, (width, height))
         return {
+            "boxes": [[name, asdict(box)] for name, box in batch_nodes(self._trace)[0].items()],
             "size": [layout.width, layout.height],
             "nodeSize": [layout.node_width, NODE_HEIGHT],
             "nodes": [[name, *corner] for name, corner in layout.nodes.items()],

@@ -28,6 +28,9 @@ class QualityPanel(TimedPanel):
     _rows_key: tuple[Any, ...] = ()
 
     def ask_coverage(self, view: dict[str, Any], width: int, rows: int) -> dict[str, Any]:
+        if "time_index" not in self.plan.capabilities:
+            steps = [step for step in self.trace.steps if step.kind != "source"]
+            return {"tallies": [tally for step in steps for tally in self.describe_tallies(step)]}
         try:
             timeline, found = self._coverage(**view)
         except NothingToPlotError as reason:

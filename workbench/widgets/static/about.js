@@ -10,6 +10,7 @@ export function aboutStep(app, about, tableNote, roomy) {
     about.error && failure(about.error),
     settingsOf(app),
     about.provenance.map((found) => provenance(found, roomy)),
+    about.moreProvenance > 0 && h(".note", {}, `and ${number(about.moreProvenance)} more; see Fetch.`),
     about.warnings.map((text) => h(".notice", {}, mark("warning"), h("span", {}, prose(text)))),
     about.findings.map((finding) => h(".notice", {}, mark(finding.level), findingText(app, finding))),
     about.moreFindings > 0 && h(".note", {}, `${number(about.moreFindings)} more findings; see the Log.`),
@@ -27,9 +28,9 @@ export function findingText(app, finding) {
   return h("button.link", { type: "button", title: "Show these rows", onclick: () => app.reveal(finding) }, finding.message);
 }
 
-function failure({ type, message, lines }) {
+export function failure({ type, message, lines }) {
   return h(".failure", { role: "alert" },
-    h(".failure-message", {}, h("b", {}, `${type}: `), prose(message)),
+    h(".failure-message", {}, h("b", {}, message ? `${type}: ` : type), prose(message)),
     lines.map(({ place, code }) => h(".failure-line", {}, h(".muted", {}, place), h("code", {}, code))));
 }
 

@@ -170,6 +170,7 @@ export function createPanel(app) {
     const cell = await ask("cell", cursor);
     if (!cell || superseded() || !table) return;
     showPosition(cell.change);
+    if (/^\d+$/.test(cell.label)) app.row = Number(cell.label);
     const long = cell.old?.length > 60;
     fill(detail, h("span", {},
       remark && h("b.is-warning", {}, `${remark} `),

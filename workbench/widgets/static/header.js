@@ -1,5 +1,6 @@
 // The pipeline's name, its run arguments, the buttons that run it, and the progress bar.
 
+import { createActions } from "./actions.js";
 import { fill, h, svg } from "./dom.js";
 import { age, prose } from "./words.js";
 
@@ -41,7 +42,7 @@ export function createHeader(app) {
       type: "text",
       value: text,
       "aria-label": name,
-      placeholder: name,
+      placeholder: kind === "integer" ? "all" : name,
       size: Math.max(10, text.length),
       spellcheck: "false",
       onkeydown: (event) => event.key === "Enter" && run(false),
@@ -76,6 +77,7 @@ export function createHeader(app) {
     const { state, progress: running } = app;
     progress.hidden = !running;
     cancel.disabled = !running;
+    for (const each of [preview, refetch, ...writers]) each.disabled = Boolean(running?.writes);
     const percent = Math.round(100 * (running?.fraction ?? 0));
     progress.setAttribute("aria-valuenow", percent);
     bar.style.width = `${Math.max(percent, 3)}%`;
@@ -87,8 +89,10 @@ export function createHeader(app) {
     fill(facts, parts.filter(Boolean).map((part, position) => [position > 0 && " · ", part]));
   }
 
-  const row = h(".header-row", {}, title, fields, facts, h(".actions", {}, preview, refetch, cancel));
-  return { element: h(".header", {}, row, alert, progress), showState, showProgress, run };
+  const actions = createActions(app);
+  const writers = app.state.actions.map((label) => button("button", `${label}…`, "Do it for real. It says what it will write first.", () => actions.offer(label)));
+  const row = h(".header-row", {}, title, fields, facts, h(".actions", {}, preview, refetch, writers, cancel));
+  return { element: h(".header", {}, row, alert, actions.strip, progress), showState, showProgress, run, actions };
 }
 
 function datePicker(name, input) {

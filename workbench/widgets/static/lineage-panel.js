@@ -10,7 +10,9 @@ const STATUS = { pending: "not run yet", skipped: "not run", ok: "done" };
 
 export function createPanel(app) {
   let [run, columns, column, followed] = [null, [], null, null];
-  const graph = createGraph({ label: "Graph of steps", onSelect: app.select, onResize() { run = null; load(); } });
+  // Further boxes around the steps, such as URLs and batches.
+  let boxes = new Map();
+  const graph = createGraph({ label: "Graph of steps", onSelect: (name) => app.select(boxes.get(name)?.step ?? name), onResize() { run = null; load(); } });
   const picker = createSearchBox({
     label: "Column", placeholder: "Follow a column",
     choices: () => columns.map((name) => [name, name]),
@@ -35,8 +37,10 @@ export function createPanel(app) {
     const notes = new Map(lit?.notes);
     const edges = new Map(lit?.edges.map(([from, to, side, certain]) => [`${from}\n${to}`, `${side} ${certain ? "" : "unsure"}`]));
     graph.paint((name) => {
+      const box = boxes.get(name);
+      if (box) return { ...box, mark: "info", hint: `${box.hint}\n${box.detail}`, looks: lit ? "dim" : "" };
       const step = steps.get(name) ?? { title: name, status: "pending" };
-      const live = app.progress && (app.progress.statuses[name] ?? "pending");
+      const live = app.progress && !app.progress.writes && (app.progress.statuses[name] ?? "pending");
       const status = live || step.status;
       const outcome = (!live && step.outcome) || (STATUS[status] ?? status);
       const note = notes.get(name);
@@ -68,6 +72,7 @@ export function createPanel(app) {
         picker.clear();
       }
       picker.input.disabled = !columns.length;
+      boxes = new Map(layout.boxes);
       graph.setLayout(layout);
       graph.select(app.step);
       paint();

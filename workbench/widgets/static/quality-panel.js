@@ -4,6 +4,7 @@ import { fill, h } from "./dom.js";
 import { createFigure, placeOf } from "./figure.js";
 import { oneAtATime } from "./kernel.js";
 import { findingsTable, gapsTable, matrixTable, statsTable } from "./quality-tables.js";
+import { tallySections } from "./tallies.js";
 import { count, number } from "./words.js";
 import { createZoom, watchSize } from "./zoom.js";
 
@@ -42,8 +43,9 @@ export function createPanel(app) {
   }
 
   const sections = { check: section("check", picture), coverage: section("coverage", heatmap), findings: section("findings"), stats: section("stats"), matrix: section("matrix") };
+  const tallies = h("div");
   const nothing = h(".nothing", { hidden: true });
-  const scroll = h(".scroll.quality", { tabindex: 0 }, nothing, Object.values(sections).map((each) => each.element));
+  const scroll = h(".scroll.quality", { tabindex: 0 }, nothing, Object.values(sections).map((each) => each.element), tallies);
   const element = h(".panel", {}, toolbar, scroll);
   const note = (text) => text && h(".note", {}, text);
 
@@ -72,6 +74,9 @@ export function createPanel(app) {
   }
 
   async function showCoverage(reply, view) {
+    zoom.element.hidden = sections.coverage.element.hidden = Boolean(reply.tallies);
+    fill(tallies, tallySections(reply.tallies ?? [], view.search));
+    if (reply.tallies) return;
     zoom.update(reply);
     heatmap.element.hidden = Boolean(reply.nothing);
     if (reply.nothing) return sections.coverage.show("Coverage", "", note(reply.nothing));
@@ -84,7 +89,7 @@ export function createPanel(app) {
   }
 
   function showFindings({ own, findings, rows: total }) {
-    const none = app.state.steps.some((step) => step.isCheck) ? "None." : "None: this pipeline has no checks.";
+    const none = app.state.steps.some((step) => step.isCheck) || app.state.panels.some(({ name }) => name === "rows") ? "None." : "None: this pipeline has no checks.";
     sections.findings.show(own ? "This check's findings" : "Findings of this run", total ? number(total) : "", total ? findingsTable(app, findings, own) : note(none), more("findings", total));
   }
 
@@ -97,6 +102,7 @@ export function createPanel(app) {
   function say(message) {
     nothing.textContent = message;
     nothing.hidden = !message;
+    if (message) fill(tallies);
     if (message) for (const each of Object.values(sections)) each.element.hidden = true;
   }
 

@@ -1,12 +1,8 @@
 // The Quality panel's tables.
 
 import { h } from "./dom.js";
+import { table } from "./tallies.js";
 import { mark } from "./words.js";
-
-function table(header, rows) {
-  const heading = (cell) => (cell instanceof Node ? cell : h("th", { scope: "col" }, cell));
-  return h(".table-holder", {}, h("table.table.ruled", {}, h("thead", {}, h("tr", {}, header.map(heading))), h("tbody", {}, rows)));
-}
 
 const link = (text, title, onclick) => h("button.link", { type: "button", title, onclick }, text);
 

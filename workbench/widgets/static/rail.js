@@ -19,7 +19,7 @@ export function createRail(app) {
   }
 
   function draw(step) {
-    const live = app.progress && (app.progress.statuses[step.name] ?? "pending");
+    const live = app.progress && !app.progress.writes && (app.progress.statuses[step.name] ?? "pending");
     const time = step.status === "reused" ? "reused" : step.status === "ok" || step.status === "failed" ? elapsed(step.seconds) : "";
     fill(
       items.get(step.name),

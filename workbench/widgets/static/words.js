@@ -53,5 +53,5 @@ export function markOf(step) {
   return step.status === "ok" || step.status === "reused" ? (step.level ?? step.status) : step.status;
 }
 
-/** Our messages put names of parameters in backticks. */
-export const prose = (message) => message.split(/`([\w.=]+)`/).map((part, position) => (position % 2 ? h("code", {}, part) : part));
+/** Our messages put code in backticks. Around a name such as price_d-1 they are syntax, and stay. */
+export const prose = (message) => message.split(/`([\w.=]+|\w+=[^`\n]+|w(?:b\.|orkbench[ .])[^`\n]+)`/).map((part, position) => (position % 2 ? h("code", {}, part) : part));

@@ -18,6 +18,8 @@ export async function render({ model, el, load }) {
     /** The stretch of time that plots show, in milliseconds; null for all of it. */
     zoom: null,
     get state() { return model.get("_state"); },
+    /** The row that the grid or the Rows panel last showed, where rows are numbered. */
+    row: null,
     get progress() { return model.get("_progress"); },
     get step() { return model.get("step"); },
     get entry() { return app.state.steps.find((step) => step.name === app.step); },
@@ -31,11 +33,15 @@ export async function render({ model, el, load }) {
     select: (step) => choose({ step }),
     /** Opens the grid at `{ step, column, start, end }`. */
     reveal(target) {
-      panels.get("data").aim(target);
+      // A rejected row is not in the step's frame; the Rows panel shows why.
+      if (target.rejected) app.row = Number(target.start);
+      else panels.get("data").aim(target);
       shown = "";
-      choose({ step: target.step, panel: "data" });
+      choose({ step: target.step, panel: target.rejected ? "rows" : "data" });
       showPanel();
     },
+    open: (panel) => choose({ panel }),
+    offer: (label, selection) => header.actions.offer(label, selection),
     run: (given) => header.run(false, given),
   };
 
@@ -84,6 +90,11 @@ export async function render({ model, el, load }) {
       header.showProgress();
       rail.showProgress();
       panels.get(model.get("panel"))?.progressed?.();
+    },
+    "change:_outcome"() {
+      if (!model.get("_outcome")) return;
+      header.actions.report(model.get("_outcome"));
+      panels.get(model.get("panel"))?.show();
     },
     "change:step": () => [rail.showSelection, showPanel].forEach((show) => show()),
     "change:panel": showPanel,

@@ -1,0 +1,158 @@
+import json
+from typing import Annotated
+
+import pandas as pd
+import pytest
+from pydantic import Field
+
+import workbench as wb
+from workbench import demo, plots, records
+
+
+@pytest.fixture(autouse=True)
+def in_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def define(url=None, convert=float):
+    @records.pipeline(
+        "test.preview.plants@1.0.0",
+        url=url or demo.url("plants.json"),
+        entity_type="plant",
+        key="id",
+    )
+    class Plant:
+        id: int
+        fuel: str
+        mw: Annotated[float, Field(gt=0)] | None
+        since: int | None
+
+        @classmethod
+        def transform(cls, raw):
+            mw = convert(raw.pop("mw"))
+            return cls(id=raw["id"], mw=mw, since=raw.get("since"), fuel=raw["fuel"].lower())
+
+    return Plant
+
+
+def rates(step, title):
+    tally = next(tally for tally in step.tallies if title in tally.title)
+    return [(rate.label, rate.count, rate.total, rate.note) for rate in tally.rates]
+
+
+def test_rejected_rows_are_findings_grouped_by_cause_and_nothing_is_written(tmp_path):
+    t = wb.trace(define(), limit=None)
+
+    assert t.ok
+    assert [(step.name, step.shape) for step in t.steps] == [
+        ("fetch", (500, 6)),
+        ("transform", (495, 4)),
+        ("records", (495, 7)),
+    ]
+    assert [(f.message, f.start) for f in t.findings] == [
+        ("3 rows rejected: mw: ValueError: could not convert string to float: 'n/a'", 17),
+        ("1 row rejected: mw: Input should be greater than 0", 58),
+        ("1 row rejected: fuel: KeyError: 'fuel'", 260),
+    ]
+    assert [e.raw_field for e in t["transform"].report.row_errors] == [
+        "mw",
+        None,
+        "mw",
+        "fuel",
+        "mw",
+    ]
+    assert sorted(set(range(500)) - set(t.result.index)) == [17, 58, 140, 260, 333]
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_the_diff_compares_raw_fields_with_record_fields_by_row():
+    t = wb.trace(define(), limit=20)
+
+    diff = t["transform"].diff
+
+    assert (diff.removed_columns, diff.rows_removed) == (["name", "operator"], 1)
+    assert diff.changed == {"fuel": 19, "mw": 19}
+    assert t["fetch"].row(0)["mw"] == demo.plants()[0]["mw"]
+
+
+def test_a_preview_gives_the_records_that_a_run_writes():
+    plant = define()
+
+    written = records.read(records.run(plant, on_error="quarantine").path).frame
+
+    previewed = wb.trace(plant, limit=None).result.reset_index(drop=True)
+    pd.testing.assert_frame_equal(
+        *(f.drop(columns="esker_lineage_id") for f in (previewed, written))
+    )
+
+
+def test_a_preview_stops_downloading_at_its_limit():
+    made = []
+
+    class Endless(records.EskerSource):
+        SOURCE_ID = "endless"
+
+        def fetch_all(self):
+            while True:
+                made.append(1)
+                yield records.Fetched(
+                    {"n": len(made)},
+                    "https://example.org/?token=hush1234",
+                    pd.Timestamp(0, tz="UTC"),
+                )
+
+    @records.pipeline("test.preview.endless@1.0.0", source=Endless, entity_type="n", key="n")
+    class Number:
+        n: int
+
+        @classmethod
+        def transform(cls, raw):
+            return cls(**raw)
+
+    t = wb.trace(Number, limit=5)
+
+    assert (len(made), len(t.result)) == (5, 5)
+    assert "hush1234" not in t["fetch"].provenance[0].location + t.result.to_csv()
+
+
+def test_editing_the_transform_fetches_nothing_but_editing_the_file_or_limit_does(tmp_path):
+    path = tmp_path / "plants.json"
+    path.write_text(json.dumps(demo.plants()))
+    t = wb.trace(define(str(path)), limit=20)
+    lenient = define(str(path), lambda text: None if text == "n/a" else float(text))
+
+    edited = wb.trace(lenient, limit=20, reuse=t)
+
+    assert (edited["fetch"].status, len(edited.result)) == ("reused", 20)
+    assert wb.trace(lenient, limit=21, reuse=t)["fetch"].status == "ok"
+    assert wb.trace(define(), limit=20, reuse=t)["fetch"].status == "ok"
+    path.write_text(json.dumps(demo.plants()[:3]))
+    assert len(wb.trace(lenient, limit=20, reuse=t).result) == 3
+
+
+def test_fill_rates_pass_rates_and_unread_fields():
+    t = wb.trace(define(), limit=None)
+    dated = sum(row["since"] is not None for row in demo.plants())
+
+    raw = rates(t["fetch"], "Raw fields")
+    assert ("fuel", 499, 500, "text 499, absent 1") in raw
+    assert ("since", dated, 500, f"integer {dated}, null {500 - dated}") in raw
+    assert rates(t["transform"], "Pass rate") == [("mw", 495, 496, "> 0")]
+    assert [rate[0] for rate in rates(t["transform"], "never reads")] == ["name", "operator"]
+
+
+def test_the_request_and_its_batch_lead_to_the_dataset():
+    t = wb.trace(define(), limit=None)
+
+    (request,) = t["fetch"].report.requests
+    assert (request.status, request.size) == (200, len(json.dumps(demo.plants())))
+    texts = {text for trace in plots.lineage(t).data for text in trace.text or ()}
+    assert {"plants.json", "500 rows, 495 kept", "495 records, 5 rejected"} <= texts
+
+
+def test_a_trace_fixture_replays_a_record_pipeline(tmp_path):
+    wb.fixture(wb.trace(define(), limit=30), tmp_path / "saved")
+
+    assert "Same as the fixture" in str(wb.check_fixture(define(), tmp_path / "saved"))
+    with pytest.raises(AssertionError, match="transform"):
+        wb.check_fixture(define(convert=lambda text: 1.0), tmp_path / "saved")

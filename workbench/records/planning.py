@@ -1,0 +1,132 @@
+"""A record pipeline as a plan: three steps to preview, and what its buttons do."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from string import Formatter
+from types import SimpleNamespace
+from typing import Any
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
+
+from workbench.engine.actions import Action, Case
+from workbench.engine.fingerprint import fingerprint
+from workbench.engine.input_files import fingerprint_files
+from workbench.engine.plan import Argument, Plan, Step
+from workbench.io.secrets import mask_url
+from workbench.records import fixtures, preview_steps, preview_tallies
+from workbench.records.pipelines import EskerPipeline
+from workbench.records.registry import registered
+from workbench.records.running import output_path, run
+from workbench.records.sources import EskerSource
+
+
+def make_plan(pipeline: type[EskerPipeline], *, preview: bool, limit: int | None) -> Plan:
+    """Outside a preview, the same steps give the records as a frame, and a bad row raises."""
+    if limit is not None and (type(limit) is not int or limit < 1):
+        raise ValueError(f"`limit` is a number of rows from 1 up, or None for all; not {limit!r}.")
+    source, settings = pipeline.SOURCE, _source_settings(pipeline.SOURCE)
+    fields = list(pipeline.SCHEMA.model_fields)
+    steps = [
+        Step(
+            "fetch",
+            "source",
+            partial(preview_steps.fetch, source, limit),
+            group="Source",
+            title="Fetch",
+            settings=f"{source.__name__}({mask_url(str(settings['URL']))!r})"
+            if "URL" in settings
+            else source.__name__,
+            reuse_key=lambda: fingerprint([source, settings, limit]),
+            input_files=partial(fingerprint_files, _local(settings)),
+            to_frame=preview_steps.raw_frame,
+            to_row=lambda envelopes, row: envelopes[row]["raw"],
+            tallies=preview_tallies.raw_tallies,
+        ),
+        Step(
+            "transform",
+            "transform",
+            partial(preview_steps.transform, pipeline, strict=not preview),
+            ("fetch",),
+            group="Records",
+            title="Transform",
+            settings=f"{pipeline.SCHEMA.__name__}({', '.join(fields)})",
+            to_frame=preview_steps.Drafts.frame,
+            tallies=preview_tallies.draft_tallies,
+        ),
+        Step(
+            "records",
+            "transform",
+            partial(preview_steps.publish, strict=not preview),
+            ("transform",),
+            group="Records",
+            title="Records",
+            settings="Add each record's id, source URL and lineage id",
+            column_origins=partial(_published_origins, pipeline),
+        ),
+    ]
+    current = _Current(pipeline)
+    choices: dict[str, Any] = {
+        "Run": current.write,
+        "Run, quarantining bad rows": partial(current.write, on_error="quarantine"),
+    }
+    return Plan(
+        steps,
+        name=pipeline.DOMAIN_ID,
+        form="records",
+        result="records",
+        arguments=[Argument("limit", "integer", limit)],
+        capabilities=frozenset({"requests", "row_errors", "batches", "cases"}),
+        actions=[Action("Run", current.describe_run, choices)],
+        cases=current,
+        latest=current.pipeline,
+    )
+
+
+def _source_settings(source: type[EskerSource]) -> dict[str, Any]:
+    return {name: getattr(source, name) for name in dir(source) if name.isupper()}
+
+
+def _local(settings: dict[str, Any]) -> SimpleNamespace:
+    url = str(settings.get("URL", ""))
+    path = url2pathname(urlsplit(url).path) if url.startswith("file:") else ""
+    return SimpleNamespace(**settings, path=path)
+
+
+def _published_origins(pipeline: type[EskerPipeline], columns: Sequence[Sequence[Any]]) -> Any:
+    key = [pipeline._KEY] if isinstance(pipeline._KEY, str) else pipeline._KEY
+    template = Formatter().parse(pipeline._SOURCE_URL_TEMPLATE or "")
+    in_url = [re.split(r"[.\[]", name)[0] for _, name, _, _ in template if name]
+    made_from = {"esker_id": key, "esker_source_url": in_url, "esker_lineage_id": []}
+    origins = {name: [name] for name in columns[0]} | made_from
+    return {name: [(0, origin) for origin in found] for name, found in origins.items()}
+
+
+@dataclass(frozen=True)
+class _Current:
+    """Buttons act on the pipeline as it is now defined, since its cell may have run again."""
+
+    shown: type[EskerPipeline]
+
+    def pipeline(self) -> type[EskerPipeline]:
+        return registered().get(self.shown.DOMAIN_ID, self.shown)
+
+    def describe_run(self) -> str:
+        path = output_path(self.pipeline())
+        return f"Fetch every row and {'replace' if path.exists() else 'write'} {path}."
+
+    def write(self, **options: Any) -> object:
+        return run(self.pipeline(), progress=False, **options)
+
+    def folder(self) -> str:
+        return str(fixtures.fixtures_folder(self.pipeline()))
+
+    def run(self) -> Sequence[Case]:
+        return fixtures.run_fixtures(self.pipeline()).cases
+
+    def save(self, row: Any, label: str | None) -> Case:
+        return fixtures.save_case(self.pipeline(), row, label)
+
+    def accept(self, label: str) -> None:
+        fixtures.accept_case(self.pipeline(), label)

@@ -1,0 +1,50 @@
+"""The Fetch panel: each request that the sources made, and what their rows look like."""
+
+from typing import Any
+
+from workbench.engine.steps import TracedStep
+from workbench.widgets.base import printable
+from workbench.widgets.panels.base import Panel
+
+
+class FetchPanel(Panel):
+    name = "fetch"
+    title = "Fetch"
+    needs = frozenset({"requests"})
+
+    def ask_sources(self, rows: int) -> list[dict[str, Any]]:
+        sources = [step for step in self.trace.steps if step.kind == "source"]
+        return [self._source(step, rows) for step in sources]
+
+    def _source(self, step: TracedStep, most: int) -> dict[str, Any]:
+        requests = sorted(step.report.requests, key=lambda request: request.started_at)
+        return {
+            "step": step.name,
+            "title": self.title_of(step.name),
+            "outcome": printable(step.outcome(with_diff=False)),
+            "failed": step.error is not None,
+            "requestCount": len(requests),
+            "requests": [
+                {
+                    "url": printable(request.url),
+                    "status": request.status,
+                    "size": request.size,
+                    "seconds": request.seconds,
+                    "retries": request.retries,
+                    "cached": request.cached,
+                    "whole": request.whole,
+                    "error": request.error and printable(request.error),
+                }
+                for request in requests[:most]
+            ],
+            "batchCount": len(step.provenance),
+            "batches": [
+                {
+                    "location": printable(str(batch.location)),
+                    "fetchedAt": batch.fetched_at.timestamp(),
+                    "rows": None if batch.rows is None else len(batch.rows),
+                }
+                for batch in step.provenance[:most]
+            ],
+            "tallies": self.describe_tallies(step),
+        }
