@@ -1,7 +1,7 @@
 """Reading delimited text as it arrives, into rows of raw strings."""
 
 import csv
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cache
 from importlib.util import find_spec, module_from_spec
 from io import StringIO
@@ -9,7 +9,7 @@ from itertools import chain, islice
 from typing import Any, Literal
 
 from workbench.io.grid import BLANKS, SAMPLE_LINES, check_shape, find_separator
-from workbench.io.layout import find_header, unique_names
+from workbench.io.layout import find_header, has_keys, is_total, is_units, unique_names
 from workbench.io.streams import refuse_web_page
 from workbench.io.text import TableError
 
@@ -28,7 +28,7 @@ def csv_rows(
     short_rows: ShortRows,
     note: Callable[[str], None],
 ) -> Iterator[dict[str, str]]:
-    """The layout is settled on the first lines. `note` hears of titles and comments left out."""
+    """The layout is settled on the first lines. `note` hears of each line that is left out."""
     lines: Iterator[str] = chain.from_iterable(_blocks(chunks))
     first = header_line or 1
     lines = islice(lines, first - 1, None)
@@ -50,18 +50,21 @@ def csv_rows(
     spaced = len(sample[start]) > 1 and all(name[:1] == " " for name in sample[start][1:])
     records = _records(chain(head[start - first :], lines), delimiter, spaced, start)
     header = next(records)[1]
-    below = [row for line, row in sample.items() if line > start]
+    below = {line: row for line, row in sample.items() if line > start}
     yield from _as_dicts(records, header, below, short_rows, note)
 
 
 def _as_dicts(
     records: Records,
     header: list[str],
-    sample: Sequence[list[str]],
+    below: Mapping[int, list[str]],
     short_rows: ShortRows,
     note: Callable[[str], None],
 ) -> Iterator[dict[str, str]]:
     check_shape(1, len(header))
+    sample = list(below.values())
+    units_line = min(below) if below and is_units(sample[0], sample[1:]) else None
+    keyed = has_keys(sample[1:] if units_line else sample)
     width = len(header)
     while not any("".join(row[width - 1 : width]).strip() for row in (header, *sample)):
         width -= 1
@@ -71,6 +74,12 @@ def _as_dicts(
     widest = max(len(header), min(map(len, sample)) if len(sample) > 1 else 0)
     for line, row in records:
         if not (row and (row[0].strip() or "".join(row).strip())):
+            continue
+        if keyed and row[0][:1].isalpha() and is_total(row):
+            note(f"line {line} is left out as a total.")
+            continue
+        if line == units_line:
+            note(f"line {line} is left out as the columns' units.")
             continue
         if len(row) != width:
             if len(row) > widest or "".join(row[width:]).strip():

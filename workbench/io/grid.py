@@ -89,10 +89,17 @@ def find_separator(data: bytes, key: str | None = None) -> str:
 
     def score(separator: str) -> tuple[int, int]:
         rows = []
+        lines_by_width: Counter[int] = Counter()
+        reader, line = csv.reader(sample, delimiter=separator), 0
         with suppress(csv.Error):
-            rows = [row for row in csv.reader(sample, delimiter=separator) if len(row) > 1]
+            for row in reader:
+                if len(row) > 1:
+                    rows.append(row)
+                    # By lines, or a mark inside a cell of several lines would outvote the rest.
+                    lines_by_width[len(row)] += reader.line_num - line
+                line = reader.line_num
         keyed = sum(any(is_match(cell.strip(), key) for cell in row) for row in rows[-10:] if key)
-        return keyed, max(Counter(map(len, rows)).values(), default=0)
+        return keyed, max(lines_by_width.values(), default=0)
 
     scores = {separator: score(separator) for separator in _SEPARATORS}
     best = max(scores, key=scores.__getitem__)

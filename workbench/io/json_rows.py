@@ -14,6 +14,7 @@ from workbench.io.text import TableError
 _HEAD_SIZES = (1 << 12, 1 << 16, 1 << 19, 1 << 22)
 _WRAPPER_MEMBERS = 20
 """An object of more objects than this is not an envelope around the rows."""
+_WRAPPER_DEPTH = 8
 _NAMES_LISTED = 10
 
 Batches = Iterator[list[Any]]
@@ -45,12 +46,12 @@ def json_rows(
         raise TableError("it holds one value, not an array or object of rows. Check the URL.")
     elif lines or _is_lines(text):
         while text.peek():
-            yield [text.value()]
+            yield [text.value(), *text.further_objects(keyed=False)]
     else:
         for key in text.members():
             if text.peek() != "{":
                 raise _not_rows({key: text.value()})
-            yield [text.value()]
+            yield [text.value(), *text.further_objects(keyed=True)]
     if text.peek():
         raise text.fault("More text follows the end of the rows")
 
@@ -58,9 +59,11 @@ def json_rows(
 def _rows(text: JsonText) -> Batches:
     is_array = text.peek() == "["
     for _ in text.members():
-        if is_array and (rows := text.many_items()):
-            yield rows
-        yield [text.value()]
+        if is_array:
+            yield text.many_items()
+            yield [text.value()]
+        else:
+            yield [text.value(), *text.further_objects(keyed=True)]
 
 
 def _rows_at(text: JsonText, path: Sequence[str], above: tuple[str, ...]) -> Batches:
@@ -113,31 +116,41 @@ def _is_object(value: Any) -> bool:
 
 
 def _is_wrapper(members: dict[str, dict[str, Any]]) -> bool:
-    """Whether a member holds rows of its own, and has no field in common with the others."""
+    """Whether a member holds rows of its own, and is unlike the others, as no row would be."""
     if len(members) > _WRAPPER_MEMBERS or all(map(str.isdecimal, members)):
         return False
-    return any(
-        all(other is member or other.keys().isdisjoint(member) for other in members.values())
-        and any(_candidates(member, (key,)))
-        for key, member in members.items()
-    )
+    for key, member in members.items():
+        shared = [other.keys() & member.keys() for name, other in members.items() if name != key]
+        if any(2 * len(fields) > len(member) for fields in shared):
+            continue
+        for *_, path in _candidates(member, (key,)):
+            if not any(fields.intersection(path[1:2]) for fields in shared):
+                return True
+    return False
 
 
-def _candidates(value: Any, path: tuple[str, ...]) -> Iterator[tuple[bool, int, tuple[str, ...]]]:
-    """Each place that could hold rows, after whether it is an array and how many it holds."""
-    if isinstance(value, list):
-        if not value or isinstance(value[0], dict | list):
-            yield True, len(value), path
-    elif isinstance(value, dict) and len(path) < _WRAPPER_MEMBERS:
-        if path and len(value) > 1 and all(map(_is_object, value.values())):
-            yield False, len(value), path
-        for key, inner in value.items():
+def _candidates(value: Any, path: tuple[str, ...]) -> Iterator[tuple[int, bool, tuple[str, ...]]]:
+    """Each place below that could hold rows, after how many it holds and whether it is an array."""
+    if not isinstance(value, dict) or len(path) > _WRAPPER_DEPTH:
+        return
+    if path and len(value) > 1 and all(map(_is_object, value.values())):
+        yield len(value), False, path
+    for key, inner in value.items():
+        if not isinstance(inner, list):
             yield from _candidates(inner, (*path, key))
+        elif len(value) == 1 or not inner or isinstance(inner[0], dict | list):
+            yield len(inner), True, (*path, key)
+
+
+def _promise(candidate: tuple[int, bool, tuple[str, ...]]) -> tuple[int, bool]:
+    # An envelope of `meta` and `page` is an object of objects too, but a small one.
+    size, is_array, _ = candidate
+    return size if is_array or size > _WRAPPER_MEMBERS else 0, is_array
 
 
 def _not_rows(members: dict[str, Any]) -> TableError:
     names = list(members)[:_NAMES_LISTED]
-    best = max(_candidates(members, ()), key=lambda found: (found[1], found[0]), default=None)
+    best = max(_candidates(members, ()), key=_promise, default=None)
     as_values = 'to make a row of each top-level value, set `ITEMS = ""`.'
     if best is None:
         return TableError(

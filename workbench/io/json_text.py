@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 from pydantic_core import from_json
@@ -17,6 +18,15 @@ _TOKEN_CHARS = len("-Infinity")
 """A fault this near the end of what has arrived may be only a token cut in two."""
 _MARK = re.compile(r"[^ \t\n\r]")
 _OPENING = re.compile(r'\{\s{0,200}"[^"]{0,200}"|\[')
+_BLANKS = r"[ \t\n\r]*"
+_BEFORE_LINE = re.compile(_BLANKS + r"(?=\{)")
+_BEFORE_MEMBER = re.compile(_BLANKS.join(["", ",", r'"[^"\\\x00-\x1f]*"', ":", r"(?=\{)"]))
+_REMEDIES = {
+    "]}": "Check the brackets, and remove any comma before this one.",
+    "/#": "Remove the comment, which JSON does not allow.",
+    "'": "Use double quotes.",
+    "`": "Remove the Markdown fence.",
+}
 _decode = json.JSONDecoder().raw_decode
 
 
@@ -101,6 +111,22 @@ class JsonText:
         self._at = end
         return items[:-1]
 
+    def further_objects(self, *, keyed: bool) -> list[Any]:
+        """After a member or a line: the objects next to it that have arrived, in one tight loop.
+
+        Pydantic's parser would drop a member whose key is repeated.
+        """
+        lead = (_BEFORE_MEMBER if keyed else _BEFORE_LINE).match
+        text, objects = self._text, []
+        with suppress(ValueError, RecursionError):  # `value` meets it again, and says why.
+            while found := lead(text, self._at):
+                value, end = _decode(text, found.end())
+                if end - self._at > 2 * MAX_DEPTH and self._is_too_deep(value, end):
+                    break
+                objects.append(value)
+                self._at = end
+        return objects
+
     def place(self) -> str:
         line, column = self._position()
         return f"line {line:,}, column {column:,}"
@@ -110,7 +136,11 @@ class JsonText:
             return TableError(
                 f"the JSON is cut short at {self.place()}. Fetch or save it again, whole."
             )
-        return TableError(f"it is not valid JSON at {self.place()}: {problem}. Correct it there.")
+        found = self._text[self._at]
+        remedy = next((text for marks, text in _REMEDIES.items() if found in marks), "Correct it.")
+        return TableError(
+            f"it is not valid JSON at {self.place()}: {problem}, found {found!r}. {remedy}"
+        )
 
     def _key(self) -> str:
         if self.peek() != '"':

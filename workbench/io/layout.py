@@ -154,6 +154,27 @@ def find_header(rows: Mapping[int, list[str]]) -> int:
     )
 
 
+def is_total(row: list[str]) -> bool:
+    return bool(_TOTAL.fullmatch(row[0].strip(" :")))
+
+
+def has_keys(rows: Sequence[list[str]]) -> bool:
+    """Whether rows start with a number or a date, so that one labelled `Total` is not data."""
+    keys = [row[0] for row in rows if not is_total(row)]
+    return len(keys) > 1 and all(map(_is_value, keys))
+
+
+def is_units(row: list[str], below: Sequence[list[str]]) -> bool:
+    """Whether the row under a header has no value, though those below hold nothing else."""
+    cells = (cell for data in below if not is_total(data) for cell in data if cell.strip())
+    return (
+        len(row) > 1
+        and not any(map(_is_value, row))
+        and has_keys(below)
+        and all(map(_is_value, cells))
+    )
+
+
 def _is_value(cell: str) -> bool:
     return is_number(cell.strip()) or bool(_DATE.match(cell))
 

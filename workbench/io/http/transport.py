@@ -157,7 +157,7 @@ class Attempt:
             auth = login if any(login) else None
             request = session.prepare_request(requests.Request("GET", url, headers, auth=auth))
             request.headers.update(headers)  # Or ~/.netrc would replace the caller's own login.
-            settings = session.merge_environment_settings(request.url, {}, True, None, None)
+            settings: Any = session.merge_environment_settings(request.url, {}, True, None, None)
             # `Session.send` would read a redirect's body whole, however long it is.
             response = _connections(os.getpid()).send(request, timeout=self._timeout, **settings)
             if not response.is_redirect:

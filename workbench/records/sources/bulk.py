@@ -4,7 +4,7 @@ from abc import abstractmethod
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from datetime import UTC, datetime
-from itertools import chain, repeat
+from itertools import chain, count, repeat
 from pathlib import Path
 from typing import Any, ClassVar, get_args
 from urllib.parse import urlsplit
@@ -19,6 +19,8 @@ from workbench.io.text import TableError
 from workbench.records.sources.base import EskerSource
 from workbench.records.sources.downloads import kept_download
 from workbench.records.sources.fetched import Fetched
+
+_MAX_NOTES = 20
 
 
 class _BulkSource(EskerSource):
@@ -99,12 +101,19 @@ class BulkCsvSource(_BulkSource):
             raise ValueError(
                 f"{name}.SHORT_ROWS must be one of {get_args(ShortRows)}, got {self.SHORT_ROWS!r}."
             )
+        noted = count(1)
+
+        def note(message: str) -> None:
+            if (number := next(noted)) <= _MAX_NOTES:
+                more = " Further such lines are not listed." if number == _MAX_NOTES else ""
+                context.log(f"{url}: {message}{more}", "warning")
+
         return csv_rows(
             text,
             delimiter=self.DELIMITER,
             header_line=self.HEADER_LINE,
             short_rows=self.SHORT_ROWS,
-            note=lambda message: context.log(f"{url}: {message}"),
+            note=note,
         )
 
 
