@@ -1,12 +1,21 @@
-"""The `workbench` command."""
+"""The `workbench` command. Each command imports what it needs, so that `--help` is quick."""
 
 import typer
 
+from workbench.cli.catalog import check, push, schema
 from workbench.cli.lab import lab
+from workbench.cli.running import list_pipelines, run
+from workbench.cli.testing import OptionalNotebookPath, run_tests
 
 # Locals stay out of tracebacks, since they may hold keys.
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})(lab)
+app.command("list")(list_pipelines)
+app.command()(run)
+app.command("test", cls=OptionalNotebookPath)(run_tests)
+app.command()(check)
+app.command()(schema)
+app.command()(push)
 
 
 @app.callback()

@@ -1,0 +1,37 @@
+"""Where `workbench run` last wrote each domain, so that `list` finds it outside ./output."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+
+from workbench.io.staging import staged
+from workbench.records import config
+from workbench.records.manifest import DatasetManifest
+from workbench.records.pipelines import EskerPipeline
+from workbench.records.reading import read_manifest
+from workbench.records.running import RunResult, output_path
+from workbench.records.storage import NotAnOutputError
+
+
+def remember(result: RunResult) -> None:
+    # The run has succeeded, even if the working folder is read-only.
+    with suppress(OSError), staged(_note(result.manifest.domain_id)) as draft:
+        draft.write_bytes(bytes(result.path.absolute()))
+
+
+def last_run(
+    pipeline: type[EskerPipeline], output: str | None
+) -> tuple[Path, DatasetManifest] | None:
+    paths = [output_path(pipeline, output)]
+    if output is None and (note := _note(pipeline.DOMAIN_ID)).is_file():
+        paths.append(Path(os.fsdecode(note.read_bytes())))
+    runs = []
+    for path in paths:
+        with suppress(OSError, NotAnOutputError):
+            if (manifest := read_manifest(path)).domain_id == pipeline.DOMAIN_ID:
+                runs.append((path, manifest))
+    return max(runs, key=lambda run: run[1].published_at, default=None)
+
+
+def _note(domain_id: str) -> Path:
+    return config.cache_dir() / ".last-runs-1" / domain_id

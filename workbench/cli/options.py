@@ -1,0 +1,31 @@
+"""Arguments and options that several commands take."""
+
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+_TARGET = "A domain id, a Python file, a package's folder, or FILE:DOMAIN."
+
+
+class RowPolicy(StrEnum):
+    RAISE = "raise"
+    QUARANTINE = "quarantine"
+
+
+Target = Annotated[str, typer.Argument(help=_TARGET, show_default=False)]
+Targets = Annotated[
+    list[str] | None,
+    typer.Argument(help=f"{_TARGET} By default, all installed pipelines.", show_default=False),
+]
+Verbose = Annotated[bool, typer.Option("--verbose", "-v", help="Show an error's traceback.")]
+Output = Annotated[
+    str | None,
+    typer.Option("--output", "-o", help="A folder or a .parquet file. By default, ./output."),
+]
+Catalog = Annotated[
+    str | None, typer.Option(help="A folder or an fsspec URL. By default, ./catalog.")
+]
+Owner = Annotated[str | None, typer.Option(help="A namespace within the catalog.")]
+OnError = Annotated[RowPolicy, typer.Option(help="Whether a bad row fails the run.")]
+AllowEmpty = Annotated[bool, typer.Option("--allow-empty", help="Accept a run with no records.")]

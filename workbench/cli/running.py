@@ -1,0 +1,73 @@
+"""`workbench list` and `workbench run`."""
+
+from datetime import UTC
+from time import perf_counter
+from typing import TYPE_CHECKING
+
+from workbench.cli.options import AllowEmpty, OnError, Output, RowPolicy, Target, Targets, Verbose
+from workbench.cli.printing import command, say, say_table
+
+if TYPE_CHECKING:
+    from workbench.records.manifest import DatasetManifest
+
+
+def list_pipelines(
+    targets: Targets = None, output: Output = None, verbose: Verbose = False
+) -> None:
+    """Show each pipeline's version, cadence and last run."""
+    from workbench.cli.last_runs import last_run
+    from workbench.cli.targets import NONE_INSTALLED, find_all
+
+    with command(verbose) as outcome:
+        rows = []
+        for found in find_all(targets, outcome):
+            with outcome.attempt():
+                pipeline, ran = found.pipeline, "never run"
+                if last := last_run(pipeline, output):
+                    path, manifest = last
+                    moment = f"{manifest.published_at.astimezone(UTC):%Y-%m-%d %H:%M} UTC"
+                    ran = f"{moment} · {counts(manifest)} · {path}"
+                version = pipeline.SCHEMA.declared_version()
+                rows.append((pipeline.DOMAIN_ID, version, pipeline.cadence or "-", ran))
+        say_table(rows)
+        if not rows and not outcome.failed:
+            say(NONE_INSTALLED, err=True)
+
+
+def run(
+    target: Target,
+    output: Output = None,
+    on_error: OnError = RowPolicy.RAISE,
+    allow_empty: AllowEmpty = False,
+    verbose: Verbose = False,
+) -> None:
+    """Run a pipeline and write its output."""
+    with command(verbose):
+        # Each kind of target has its own function, and is chosen here.
+        _run_records(target, output, on_error, allow_empty)
+
+
+def _run_records(target: str, output: str | None, on_error: RowPolicy, allow_empty: bool) -> None:
+    from workbench import records
+    from workbench.cli.last_runs import remember
+    from workbench.cli.targets import find_one
+
+    found = find_one(target)
+    say(found.ref)
+    began = perf_counter()
+    result = records.run(found.pipeline, output, on_error=on_error.value, allow_empty=allow_empty)
+    remember(result)
+    say(f"{counts(result.manifest)} · {perf_counter() - began:.1f}s · {result.path}", 1)
+    if result.quarantine_path:
+        say(f"rejected rows: {result.quarantine_path}", 1, "detail")
+
+
+def counts(manifest: "DatasetManifest") -> str:
+    from workbench.engine.wording import count
+
+    parts = [count(manifest.record_count, "record")]
+    if manifest.rejected_count:
+        parts.append(f"{manifest.rejected_count:,} rejected")
+    if manifest.repeated_key_count:
+        parts.append(count(manifest.repeated_key_count, "repeated key"))
+    return " · ".join(parts)

@@ -1,0 +1,1 @@
+"""How a catalog stores its releases."""

@@ -1,0 +1,13 @@
+"""What a catalog raises."""
+
+
+class CatalogError(Exception):
+    """The catalog refused a request, or cannot answer it."""
+
+
+class ReleaseNotFoundError(CatalogError, LookupError):
+    """The catalog has no such dataset, version or release."""
+
+
+class DamagedReleaseError(CatalogError, ValueError):
+    """A file of a release is missing, or is not the one that was pushed."""
