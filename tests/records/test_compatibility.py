@@ -155,3 +155,7 @@ def test_the_exports_describe_the_written_file(project):
     assert exported == pq.read_schema(run(pipeline).path)
     assert schema["required"] == ["code", "mw"]
     assert schema["properties"]["tags"]["default"] == list("abcd")
+
+
+def test_a_default_of_nan_is_exported_as_valid_json():
+    assert '"NaN"' in json.dumps(to_json_schema(model(x=(float, float("nan")))), allow_nan=False)

@@ -1,5 +1,6 @@
 """A record's shape, for programs in other languages."""
 
+import json
 from typing import Any
 
 from pydantic import BaseModel
@@ -46,7 +47,11 @@ def to_json_schema(pipeline: Any) -> dict[str, Any]:
     schema = model_of(pipeline).model_json_schema(
         by_alias=False, mode="serialization", schema_generator=_Generator
     )
-    return {"$schema": _Generator.schema_dialect, **schema}
+    # JSON has no NaN or Infinity, so such a default becomes text.
+    return {
+        "$schema": _Generator.schema_dialect,
+        **json.loads(json.dumps(schema), parse_constant=str),
+    }
 
 
 def to_arrow_bytes(pipeline: Any) -> bytes:
