@@ -17,6 +17,8 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 )
 def test_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    # As in a notebook, whose `__main__` has no file.
+    monkeypatch.delattr("__main__.__file__", raising=False)
     names = {"__name__": "__main__"}
     for example in EXAMPLE.findall(page.read_text("utf-8")):
         exec(compile(example, str(page), "exec"), names)

@@ -95,6 +95,8 @@ class Plan:
     capabilities: frozenset[str] = frozenset()
     unready: str | None = None
     """Why this plan can be shown but not run, such as a missing argument."""
+    volatile_columns: frozenset[str] = frozenset()
+    """Those that differ on every fetch, which a view's stable summary leaves out."""
     actions: Sequence[Action] = ()
     cases: CaseBook | None = None
     latest: Callable[[], Any] | None = None

@@ -78,6 +78,7 @@ def make_plan(pipeline: type[EskerPipeline], *, preview: bool, limit: int | None
         result="records",
         arguments=[Argument("limit", "integer", limit)],
         capabilities=frozenset({"requests", "row_errors", "batches", "cases"}),
+        volatile_columns=frozenset({"esker_source_url", "esker_lineage_id"}),
         actions=[Action("Run", current.describe_run, choices)],
         cases=current,
         latest=current.pipeline,

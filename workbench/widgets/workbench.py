@@ -171,7 +171,8 @@ class Workbench(View):
         if self.trace is None:
             return plan_html(self.plan)
         frame = self.trace[self.step].frame if self.step in self.trace else None
-        rows = "" if frame is None else preview_html(frame)
+        volatile = list(self.plan.volatile_columns)
+        rows = "" if frame is None else preview_html(frame.loc[:, ~frame.columns.isin(volatile)])
         return trace_html(self.trace, with_diffs=False) + rows
 
     def _preview_typed(self, texts: dict[str, str], refetch: bool) -> None:
