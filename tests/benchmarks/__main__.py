@@ -1,4 +1,7 @@
-"""`make bench`: each side in a fresh process, in turn, reported as the ratio of medians."""
+"""`make bench`: each side in a fresh process, in turn, reported as the ratio of medians.
+
+`python -m tests.benchmarks records` runs one group.
+"""
 
 import compileall
 import json
@@ -11,12 +14,17 @@ from pathlib import Path
 from statistics import median
 
 ROUNDS = 5
+RECORDS = 500_000
 
 
 def measure(*job):
     command = [sys.executable, "-m", "tests.benchmarks.jobs", *map(str, job)]
     done = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True)
     return json.loads(done.stdout.splitlines()[-1])
+
+
+def verdict(figure, target):
+    return "none" if target is None else f"{target:.3g}: {'met' if figure <= target else 'MISSED'}"
 
 
 def compare(title, ours, theirs, rounds=ROUNDS, **targets):
@@ -30,31 +38,58 @@ def compare(title, ours, theirs, rounds=ROUNDS, **targets):
         name, unit, digits = (
             ("CPU time", "s", 3) if quantity == "seconds" else ("peak memory", "MB", 0)
         )
-        verdict = (
-            "none" if target is None else f"{target:g}: {'met' if a / b <= target else 'MISSED'}"
-        )
         figures = f"{a:.{digits}f} {unit} / {b:.{digits}f} {unit}"
-        print(f"| {title} | {name} | {figures} | {a / b:.2f} | {verdict} |", flush=True)
+        outcome = verdict(a / b, target)
+        print(f"| {title} | {name} | {figures} | {a / b:.2f} | {outcome} |", flush=True)
 
 
-def main():
-    # As pip does on installing; pandas comes compiled too.
-    compileall.compile_dir(Path(__file__).parents[2] / "workbench", quiet=1)
-    versions = ", ".join(f"{name} {version(name)}" for name in ("pandas", "numpy", "epftoolbox2"))
-    print(f"{platform.machine()}, Python {platform.python_version()}, {versions}\n")
-    with tempfile.TemporaryDirectory() as folder:
-        year = Path(folder, "year.csv")
-        measure("generate", year)
-        measure("compare", year)
-        print("| Comparison | Measure | Medians | Ratio | Target |\n|---|---|---|---|---|")
-        peer, run, trace = (("pipeline", how, year) for how in ("peer", "run", "trace"))
-        compare("`run()` / epftoolbox2", run, peer, seconds=0.25, megabytes=1)
-        compare("`trace()` / `run()`", trace, run, rounds=15, seconds=1.25, megabytes=1.5)
-        whole = [(*job, "whole-frame") for job in (trace, run)]
-        compare("The same, with three whole-frame Lambdas", *whole, seconds=None, megabytes=None)
+def heading(*libraries):
+    versions = ", ".join(f"{name} {version(name)}" for name in libraries)
+    print(f"\n{platform.machine()}, Python {platform.python_version()}, {versions}\n")
+    print("| Comparison | Measure | Medians | Ratio | Target |\n|---|---|---|---|---|")
+
+
+def timeseries(folder):
+    year = Path(folder, "year.csv")
+    measure("generate", year)
+    measure("compare", year)
+    heading("pandas", "numpy", "epftoolbox2")
+    peer, run, trace = (("pipeline", how, year) for how in ("peer", "run", "trace"))
+    compare("`run()` / epftoolbox2", run, peer, seconds=0.25, megabytes=1)
+    compare("`trace()` / `run()`", trace, run, rounds=15, seconds=1.25, megabytes=1.5)
+    whole = [(*job, "whole-frame") for job in (trace, run)]
+    compare("The same, with three whole-frame Lambdas", *whole, seconds=None, megabytes=None)
     for module, target in (("workbench.timeseries", 1.5), ("workbench", 0.1)):
         jobs = (("importing", module), ("importing", "pandas"))
         compare(f"`import {module}` / `import pandas`", *jobs, rounds=11, seconds=target)
 
 
-main()
+def records(folder):
+    rows = Path(folder, "rows.json")
+    measure("generate_records", rows, RECORDS)
+    run, dlt, floor = (("records", how, rows, folder) for how in ("workbench", "dlt", "floor"))
+    heading("pydantic", "pyarrow", "dlt")
+    compare("`records.run()` / dlt", run, dlt, rounds=3, seconds=1 / 6, megabytes=None)
+    measure("compare_records", rows, folder)
+    compare("`records.run()` / the floor", run, floor, rounds=7, seconds=1.5)
+    peak = median(measure(*run)["megabytes"] for _ in range(3))
+    measure("generate_records", rows, 10 * RECORDS)
+    larger = measure(*run)["megabytes"]
+    growth = (larger - peak) * 2**20 / (9 * RECORDS)
+    print(f"| {RECORDS:,} rows | peak memory | {peak:.0f} MB | | {verdict(peak, 300)} |")
+    figures = f"{larger:.0f} MB: {growth:.1f} further bytes a row"
+    print(f"| {10 * RECORDS:,} rows | peak memory | {figures} | | {verdict(growth, 16)} |")
+
+
+def main(*names):
+    groups = {"timeseries": timeseries, "records": records}
+    if unknown := set(names) - set(groups):
+        raise SystemExit(f"There is no group {unknown.pop()!r}. Choose from {', '.join(groups)}.")
+    # As pip does on installing; pandas comes compiled too.
+    compileall.compile_dir(Path(__file__).parents[2] / "workbench", quiet=1)
+    for name in names or groups:
+        with tempfile.TemporaryDirectory() as folder:
+            groups[name](folder)
+
+
+main(*sys.argv[1:])

@@ -56,6 +56,25 @@ def compare(path):
     return lambda: assert_same_result(pipeline("run", path)(), _peer_run(path)())
 
 
+def generate_records(path, rows):
+    from tests.benchmarks.record_workload import write_input
+
+    return lambda: write_input(path, int(rows))
+
+
+def records(how, path, output):
+    """`how` is `workbench`, `dlt` or `floor`."""
+    from tests.benchmarks import record_workload
+
+    return getattr(record_workload, how)(path, output)
+
+
+def compare_records(path, output):
+    from tests.benchmarks.record_workload import assert_same_result
+
+    return lambda: assert_same_result(path, output)
+
+
 if __name__ == "__main__":
     logging.disable(logging.WARNING)
     work = globals()[sys.argv[1]](*sys.argv[2:])

@@ -2,7 +2,7 @@
 
 import dataclasses
 import ipaddress
-from collections import abc
+from collections import abc, deque
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from datetime import date, datetime, time, timedelta
@@ -190,7 +190,7 @@ def _class_storage(kind: Any, place: _Place, notes: list[Any]) -> Storage | None
         return _decimal(place, notes)
     if issubclass(kind, BaseModel):
         return _nested_model(kind, place)
-    if dataclasses.is_dataclass(kind):
+    if hasattr(kind, "__dataclass_fields__"):
         names = [field.name for field in dataclasses.fields(kind)]
         return _annotated_class(kind, names, place, lambda v: {n: getattr(v, n) for n in names})
     if issubclass(kind, tuple) and hasattr(kind, "_fields"):
@@ -237,7 +237,7 @@ def _container(origin: type, arguments: tuple[Any, ...], place: _Place) -> Stora
 
 def _list(item: Storage) -> Storage:
     def convert(value: Any) -> list[Any]:
-        expect(value, abc.Sequence | abc.Set, "a list")
+        expect(value, list | tuple | deque | abc.Set, "a list")
         items = [item.store(inner, index) for index, inner in enumerate(value)]
         if isinstance(value, abc.Set):
             # A set's own order changes from one process to the next.

@@ -1,15 +1,15 @@
 """Raw rows to records, and records to Arrow. A preview and a real run share these functions."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from itertools import groupby
-from operator import attrgetter, itemgetter
+from itertools import pairwise
 from types import NoneType
 from typing import Any
 from uuid import NAMESPACE_URL, UUID, uuid5
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from workbench.engine.row_errors import RowError
 from workbench.io.secrets import mask_url
@@ -31,9 +31,11 @@ _Failures = dict[int, Exception]
 class Transformed:
     rows: Sequence[int]
     """Each record's position in the fetch."""
-    records: Sequence[EskerModel]
+    records: Sequence[Any]
+    """Models; or the dicts of their fields, if `fields_only`."""
     fetched: Sequence[Fetched]
     errors: list[RowError]
+    fields_only: bool = False
 
 
 @dataclass(frozen=True)
@@ -76,32 +78,53 @@ def check_publishable(pipeline: EskerPipeline | type[EskerPipeline]) -> None:
 
 
 def transform_batch(
-    pipeline: EskerPipeline, fetched: Sequence[Fetched], first_row: int, *, strict: bool = False
+    pipeline: EskerPipeline,
+    fetched: Iterable[Fetched],
+    first_row: int,
+    *,
+    strict: bool = False,
+    lean: bool = False,
 ) -> Transformed:
-    """With `strict`, the first bad row's own exception is raised, with a note that names it."""
+    """With `strict`, the first bad row's own exception is raised, with a note that names it.
+
+    A `lean` batch holds only what `publish_batch` reads, since memory that is freed at once is
+    reused while still in the CPU's cache: a record's fields in place of the record, where they
+    are stored as they are, and one empty envelope for all the neighbours from one fetch.
+    """
     transform, model = pipeline.transform, pipeline.SCHEMA
-    records: list[EskerModel] = []
+    fields_only = lean and not layout_of(model).dumped
+    records: list[Any] = []
+    accepted: list[Fetched] = []
     errors: list[RowError] = []
+    origin: Fetched | None = None
     for envelope in fetched:
         try:
             record = transform(envelope.raw)
             if type(record) is not model:
                 _check_stand_in(record, model)
-            records.append(record)
         except MemoryError:
             raise
         except Exception as error:
             row = first_row + len(records) + len(errors)
             errors.append(describe(error, row, envelope, model.model_fields))
             if strict:
-                annotate(error, errors[-1])
-                raise
-    rows: Sequence[int] = range(first_row, first_row + len(fetched))
+                raise annotate(error, errors[-1])  # noqa: B904  # It keeps its own cause.
+            continue
+        if not lean:
+            origin = envelope
+        elif (
+            origin is None
+            or envelope.source_url != origin.source_url
+            or envelope.fetched_at is not origin.fetched_at
+        ):
+            origin = Fetched(None, envelope.source_url, envelope.fetched_at)
+        records.append(record.__dict__ if fields_only else record)
+        accepted.append(origin)
+    rows: Sequence[int] = range(first_row, first_row + len(records) + len(errors))
     if errors:
         rejected = {error.row for error in errors}
         rows = [row for row in rows if row not in rejected]
-        fetched = [fetched[row - first_row] for row in rows]
-    return Transformed(rows, records, fetched, errors)
+    return Transformed(rows, records, accepted, errors, fields_only)
 
 
 def publish_batch(
@@ -111,12 +134,15 @@ def publish_batch(
     check_publishable(pipeline)
     model, rows, fetched = pipeline.SCHEMA, transformed.rows, transformed.fetched
     failures: _Failures = {}
-    values = _stored_values(model, transformed.records, failures)
-    columns = [
-        _column(list(map(itemgetter(name), values)), name, storage, failures)
-        for name, storage in layout_of(model).columns.items()
-    ]
-    keys = _keys(values, pipeline.key_fields(), failures)
+    values = (
+        transformed.records
+        if transformed.fields_only
+        else _stored_values(model, transformed.records, failures)
+    )
+    stored = layout_of(model).columns
+    cells = {name: [record[name] for record in values] for name in stored}
+    columns = [_column(cells[name], name, stored[name], failures) for name in stored]
+    keys = _keys({name: cells[name] for name in pipeline.key_fields()}, failures)
     urls = _own_urls(_template(pipeline), values, fetched, failures)
     errors = [describe(failures[i], rows[i], fetched[i], ()) for i in sorted(failures)]
     if errors:
@@ -129,7 +155,7 @@ def publish_batch(
     stretches = stretches_of(fetched, rows)
     prefix = id_prefix(pipeline.DOMAIN_ID, pipeline._ENTITY_TYPE)
     columns += [
-        _prefixed(prefix, keys),
+        pc.binary_join_element_wise(prefix, pa.array(keys, pa.string()), ""),
         pa.array(urls, pa.string()) if urls else _repeated(stretches, "source_url"),
         _repeated(stretches, "lineage_id"),
     ]
@@ -138,14 +164,18 @@ def publish_batch(
 
 
 def stretches_of(fetched: Sequence[Fetched], rows: Sequence[int]) -> list[Stretch]:
-    stretches, start = [], 0
-    for (url, moment), group in groupby(fetched, attrgetter("source_url", "fetched_at")):
-        stop = start + len(list(group))
-        stretches.append(
-            Stretch(lineage_id(url, moment), mask_url(url), _in_utc(moment), rows[start:stop])
-        )
-        start = stop
-    return stretches
+    starts = []
+    url = moment = object()
+    for index, envelope in enumerate(fetched):
+        if envelope.source_url != url or envelope.fetched_at is not moment:
+            url, moment = envelope.source_url, envelope.fetched_at
+            starts.append(index)
+    return [_stretch(fetched[a], rows[a:b]) for a, b in pairwise([*starts, len(fetched)])]
+
+
+def _stretch(first: Fetched, rows: Sequence[int]) -> Stretch:
+    url, moment = first.source_url, first.fetched_at
+    return Stretch(lineage_id(url, moment), mask_url(url), _in_utc(moment), rows)
 
 
 def _in_utc(fetched_at: datetime) -> datetime:
@@ -176,8 +206,6 @@ def _stored_values(
     model: type[EskerModel], records: Sequence[EskerModel], failures: _Failures
 ) -> list[Mapping[str, Any]]:
     layout = layout_of(model)
-    if not layout.dumped:
-        return [record.__dict__ for record in records]
     values = []
     for index, record in enumerate(records):
         try:
@@ -195,35 +223,33 @@ def _column(values: list[Any], name: str, storage: Storage, failures: _Failures)
             return pa.array(values, storage.type)
         except (OverflowError, ValueError):
             pass  # The slow way finds the rows at fault.
+    converted = [None] * len(values)
     for index, value in enumerate(values):
         try:
-            values[index] = storage.store(value, name)
+            converted[index] = storage.store(value, name)
         except UnfitValueError as error:
             failures.setdefault(index, error)
-            values[index] = None
-    return pa.array(values, storage.type)
+    return pa.array(converted, storage.type)
 
 
-def _keys(
-    values: Sequence[Mapping[str, Any]], names: tuple[str, ...], failures: _Failures
-) -> list[str]:
-    if len(names) == 1:
-        keys = list(map(itemgetter(*names), values))
-        kinds = set(map(type, keys))
-        if kinds == {int} and not failures:
-            return list(map(str, keys))
-        if kinds == {str} and need_no_encoding(keys):
-            return keys
-    keys = [""] * len(values)
-    for index, record in enumerate(values):
+def _keys(parts: Mapping[str, list[Any]], failures: _Failures) -> list[str]:
+    first = next(iter(parts.values()))
+    if len(parts) == 1 and not failures:
+        kinds = set(map(type, first))
+        if kinds == {int}:
+            return list(map(str, first))
+        if kinds == {str} and need_no_encoding(first):
+            return first
+    keys = [""] * len(first)
+    for index, key in enumerate(zip(*parts.values(), strict=True)):
         if index in failures:
             continue
-        empty = next((name for name in names if record[name] is None), None)
-        if not empty:
-            keys[index] = encode_key([as_text(record[name]) for name in names])
-        if not keys[index]:
+        if None in key or not (text := encode_key(list(map(as_text, key)))):
+            name = list(parts)[key.index(None) if None in key else 0]
             reason = "the key is empty, so the record has no id. Fill it, or choose another key."
-            failures[index] = UnfitValueError(reason, "empty_key", empty or names[0])
+            failures[index] = UnfitValueError(reason, "empty_key", name)
+        else:
+            keys[index] = text
     return keys
 
 
@@ -242,10 +268,6 @@ def _own_urls(
         except UnfitValueError as error:
             failures.setdefault(index, error)
     return urls
-
-
-def _prefixed(prefix: str, keys: Sequence[str]) -> pa.Array:
-    return pa.array([prefix + key for key in keys], pa.string())
 
 
 def _repeated(stretches: Sequence[Stretch], attribute: str) -> pa.Array:

@@ -1,9 +1,10 @@
 """Writing a run's files as drafts, then swapping them in."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 from uuid import UUID
 
 import pyarrow as pa
@@ -19,6 +20,8 @@ from workbench.records.storage import (
     sha256,
 )
 
+_ROW_GROUP_BYTES = 64 << 20
+"""Large rows end a row group early, which bounds memory."""
 _MOVE_IT = "Move or delete it, or choose another `output`."
 
 
@@ -43,27 +46,44 @@ class Draft:
     """A run's files while they are written. Nothing is visible until `commit`."""
 
     def __init__(self, target: OutputFiles, folder: Path, schema: pa.Schema, size: int) -> None:
-        import pyarrow.parquet as pq
-
         self._target, self._files = target, OutputFiles(folder / "draft.parquet")
         self._group_size = size
-        self._pending = schema.empty_table()
-        self._writer = pq.ParquetWriter(self._files.parquet, schema, write_page_checksum=True)
+        self._pending = [schema.empty_table()]
+        self._pending_rows = self._pending_bytes = 0
+        self._writer: Any = None
 
     def add(self, table: pa.Table) -> None:
-        self._pending = pa.concat_tables([self._pending, table])
-        if whole := len(self._pending) // self._group_size * self._group_size:
-            self._writer.write_table(self._pending[:whole], self._group_size)
-            self._pending = self._pending[whole:]
+        self._pending.append(table)
+        self._pending_rows += len(table)
+        self._pending_bytes += table.get_total_buffer_size()
+        if whole := self._pending_rows // self._group_size * self._group_size:
+            self._write(whole)
+        elif self._pending_bytes > _ROW_GROUP_BYTES:
+            self._write(self._pending_rows)
 
-    def reject(self, lines: list[bytes]) -> None:
+    def _write(self, rows: int) -> None:
+        import pyarrow.parquet as pq
+
+        table = pa.concat_tables(self._pending)
+        # The first row group shows which columns gain from a dictionary.
+        self._writer = self._writer or pq.ParquetWriter(
+            self._files.parquet,
+            table.schema,
+            use_dictionary=_repetitive_columns(table),
+            write_page_checksum=True,
+        )
+        if rows:
+            self._writer.write_table(table[:rows], self._group_size)
+        self._pending = [table[rows:]]
+        self._pending_rows, self._pending_bytes = len(table) - rows, 0
+
+    def reject(self, lines: Iterable[bytes]) -> None:
         with self._files.quarantine.open("ab") as file:
             file.writelines(lines)
 
     def finish(self, manifest: DatasetManifest, lineage: LineageBundle) -> DatasetManifest:
         """Complete the drafts, and return the manifest with their hashes."""
-        if len(self._pending):
-            self._writer.write_table(self._pending, self._group_size)
+        self._write(self._pending_rows)
         lineage_json = lineage.to_bytes()
         manifest = manifest.model_copy(update={"lineage_hash": sha256(lineage_json)})
         self._writer.add_key_value_metadata(footer(manifest, lineage_json))
@@ -98,7 +118,16 @@ class Draft:
             drafts.manifest.replace(target.manifest)
 
     def close(self) -> None:
-        self._writer.close()
+        if self._writer is not None:
+            self._writer.close()
+
+
+def _repetitive_columns(table: pa.Table) -> list[str]:
+    return [
+        name
+        for name, column in zip(table.column_names, table.columns, strict=True)
+        if not pa.types.is_nested(column.type) and 2 * len(column.unique()) <= len(column)
+    ]
 
 
 @contextmanager

@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict
 from typing import Any
 from uuid import UUID
@@ -13,17 +13,23 @@ from workbench.records.batches import lineage_id
 from workbench.records.sources import Fetched
 
 
-def snapshot(raw: Any) -> Any:
-    """A copy of a raw row's dicts and lists, which a transform may change before it fails."""
+def copying(rows: Iterable[Fetched], copies: list[Fetched]) -> Iterator[Fetched]:
+    """Keep each row as it arrived, since a transform may change it before it fails."""
+    for envelope in rows:
+        copies.append(Fetched(_snapshot(envelope.raw), envelope.source_url, envelope.fetched_at))
+        yield envelope
+
+
+def _snapshot(raw: Any) -> Any:
     if isinstance(raw, dict):
         return {
-            name: snapshot(value) if isinstance(value, (dict, list)) else value
+            name: _snapshot(value) if isinstance(value, (dict, list)) else value
             for name, value in raw.items()
         }
-    return list(map(snapshot, raw)) if isinstance(raw, list) else raw
+    return list(map(_snapshot, raw)) if isinstance(raw, list) else raw
 
 
-def quarantine_line(run_id: UUID, error: RowError, fetched: Fetched, raw: Any) -> bytes:
+def quarantine_line(run_id: UUID, error: RowError, fetched: Fetched) -> bytes:
     entry = {
         "written_by": "workbench",
         "manifest_version": "1.0",
@@ -34,7 +40,7 @@ def quarantine_line(run_id: UUID, error: RowError, fetched: Fetched, raw: Any) -
         "error_type": error.error_type,
         "message": error.message,
         "problems": list(map(asdict, error.problems)),
-        "raw": _as_json(raw),
+        "raw": _as_json(fetched.raw),
     }
     # Half of a surrogate pair becomes its JSON escape.
     return json.dumps(entry, ensure_ascii=False).encode(errors="backslashreplace") + b"\n"

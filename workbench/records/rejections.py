@@ -6,8 +6,10 @@ from collections.abc import Collection, Mapping
 from functools import lru_cache
 from itertools import islice
 from types import CodeType
+from typing import Any
 
 from pydantic import ValidationError
+from pydantic_core import PydanticCustomError
 
 from workbench.engine.row_errors import FieldProblem, RowError
 from workbench.engine.usercode import is_user_file, user_frames
@@ -23,6 +25,8 @@ def describe(error: Exception, row: int, fetched: Fetched, fields: Collection[st
     if isinstance(error, ValidationError):
         # A nested model that the transform builds itself does not know which field it is for.
         parent = [field] if field else []
+        # The call that failed is the whole constructor, so the keys inside it say nothing.
+        raw_field = raw_field if field else None
         problems = tuple(
             FieldProblem(
                 ".".join(map(str, [*parent, *found["loc"]])),
@@ -39,9 +43,11 @@ def describe(error: Exception, row: int, fetched: Fetched, fields: Collection[st
         else:
             problems = (FieldProblem(field, type(error).__name__, message),) if field else ()
     frames = user_frames(error)
-    line = (frames[-1].filename, frames[-1].lineno, frames[-1].line) if frames else (None,) * 3
+    file, line, code = (
+        (frames[-1].filename, frames[-1].lineno, frames[-1].line) if frames else (None, None, None)
+    )
     url = mask_url(fetched.source_url)
-    return RowError(row, type(error).__name__, message, problems, url, *line, raw_field=raw_field)
+    return RowError(row, type(error).__name__, message, problems, url, file, line, code, raw_field)
 
 
 def summary(rejected: RowError) -> str:
@@ -54,11 +60,27 @@ def summary(rejected: RowError) -> str:
 
 
 def annotate(error: Exception, rejected: RowError) -> Exception:
-    """The same error, ready to end a run."""
-    error.args = tuple(mask(part) if isinstance(part, str) else part for part in error.args)
+    """The error, ready to end a run: it names its row, and quotes no secret."""
+    if isinstance(error, ValidationError) and mask(told := repr(error.errors())) != told:
+        error = _without_input(error)
+    cause: BaseException | None = error
+    while cause:
+        cause.args = tuple(mask(part) if isinstance(part, str) else part for part in cause.args)
+        cause = cause.__context__
     error.add_note(summary(rejected))
     error.add_note('Nothing was written. `on_error="quarantine"` sets such rows aside.')
     return error
+
+
+def _without_input(error: ValidationError) -> ValidationError:
+    """A new error, since pydantic's cannot be edited."""
+    lines: list[Any] = [
+        {"type": PydanticCustomError(e["type"], mask(e["msg"])), "loc": e["loc"], "input": None}
+        for e in error.errors()
+    ]
+    hidden = ValidationError.from_exception_data(error.title, lines, hide_input=True)
+    hidden.__suppress_context__ = True
+    return hidden.with_traceback(error.__traceback__)
 
 
 def _blame(error: Exception, raw: object, fields: Collection[str]) -> tuple[str, str | None]:

@@ -2,14 +2,16 @@
 
 import os
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import partial
 from importlib.metadata import version
-from itertools import islice
+from itertools import chain, islice, takewhile
 from operator import attrgetter
 from pathlib import Path
+from time import monotonic
 from typing import Literal, get_args
 from uuid import UUID, uuid4
 
@@ -28,12 +30,13 @@ from workbench.records.batches import (
     stretches_of,
     transform_batch,
 )
+from workbench.records.collector import rare_collections
 from workbench.records.ledger import Ledger
 from workbench.records.manifest import DatasetManifest, LineageBundle
 from workbench.records.output import Draft, drafting, replaceable_run
 from workbench.records.pipelines import EskerPipeline
 from workbench.records.progress import progress_bar
-from workbench.records.quarantine import quarantine_line, snapshot
+from workbench.records.quarantine import copying, quarantine_line
 from workbench.records.registry import PipelineLike, resolve
 from workbench.records.rejections import summary
 from workbench.records.sources import Fetched, fetch_rows
@@ -41,7 +44,10 @@ from workbench.records.storage import OutputFiles, sha256
 
 OnError = Literal["raise", "quarantine"]
 
-_BATCH_ROWS = 1000
+_STRIDES = (1, 1, 2, 4, 8, 16, *[32] * 79)
+"""Rows between two looks at the clock. A whole batch has 2,560."""
+_BATCH_SECONDS = 0.1
+"""Where rows are slow or large, a batch ends early, so a run still reports and can be stopped."""
 
 
 class NoRecordsError(ValueError):
@@ -129,6 +135,13 @@ def run(
                 return job.result
 
 
+def _next_batch(rows: Iterator[Fetched]) -> Iterator[Fetched]:
+    """Lazy, so that each row is transformed before its source moves on and perhaps reuses it."""
+    deadline = monotonic() + _BATCH_SECONDS
+    in_time = takewhile(lambda _: monotonic() < deadline, _STRIDES[1:])
+    return chain.from_iterable(islice(rows, size) for size in chain(_STRIDES[:1], in_time))
+
+
 class _Job:
     def __init__(
         self, pipeline: EskerPipeline, path: Path, strict: bool, allow_empty: bool
@@ -149,9 +162,8 @@ class _Job:
         with drafting(
             self.files, to_arrow_schema(pipeline.SCHEMA), pipeline.ROW_GROUP_SIZE
         ) as draft:
-            with closing(fetch_rows(source)) as rows:
-                while fetched := list(islice(rows, _BATCH_ROWS)):
-                    self.write(fetched, draft)
+            with rare_collections(), closing(fetch_rows(source)) as rows:
+                while self.write_batch(rows, draft):
                     context.progress(None, count(self.ledger.record_count, "record"))
             self.require_records()
             lineage = LineageBundle(run_id=self.run_id, batches=self.ledger.batches())
@@ -162,23 +174,21 @@ class _Job:
                 self.result = RunResult(self.path, manifest)
         return self.result
 
-    def write(self, fetched: Sequence[Fetched], draft: Draft) -> None:
+    def write_batch(self, rows: Iterator[Fetched], draft: Draft) -> bool:
+        """False once there are no rows left."""
         first = self.ledger.record_count + self.ledger.rejected_count
-        raws = [] if self.strict else [snapshot(envelope.raw) for envelope in fetched]
-        transformed = transform_batch(self.pipeline, fetched, first, strict=self.strict)
+        originals: list[Fetched] = []
+        batch = _next_batch(rows) if self.strict else copying(_next_batch(rows), originals)
+        transformed = transform_batch(self.pipeline, batch, first, strict=self.strict, lean=True)
         published = publish_batch(self.pipeline, transformed, strict=self.strict)
         draft.add(published.table)
         self.ledger.add_stored(published.stretches, published.keys)
         if errors := sorted(transformed.errors + published.errors, key=attrgetter("row")):
             self.first_error = self.first_error or errors[0]
-            rows = [error.row for error in errors]
-            self.ledger.add_rejected(stretches_of([fetched[row - first] for row in rows], rows))
-            draft.reject(
-                [
-                    quarantine_line(self.run_id, error, fetched[row - first], raws[row - first])
-                    for error, row in zip(errors, rows, strict=True)
-                ]
-            )
+            rejected = [originals[error.row - first] for error in errors]
+            self.ledger.add_rejected(stretches_of(rejected, [error.row for error in errors]))
+            draft.reject(map(partial(quarantine_line, self.run_id), errors, rejected))
+        return bool(transformed.rows or errors)
 
     def require_records(self) -> None:
         if self.ledger.record_count or self.allow_empty:

@@ -47,7 +47,7 @@ def sha256(content: bytes | BinaryIO) -> str:
     if isinstance(content, bytes):
         return f"sha256:{hashlib.sha256(content).hexdigest()}"
     content.seek(0)
-    return f"sha256:{hashlib.file_digest(content, 'sha256').hexdigest()}"  # type: ignore[arg-type]
+    return f"sha256:{hashlib.file_digest(content, 'sha256').hexdigest()}"  # type: ignore[call-overload]
 
 
 def footer(manifest: DatasetManifest, lineage_json: bytes) -> dict[bytes, bytes]:
