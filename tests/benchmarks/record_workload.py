@@ -41,7 +41,7 @@ class Company(CompanyFields, BaseModel, frozen=True, extra="forbid"):
 
 
 def write_input(path, rows, seed=0):
-    """One JSON array, about 174 bytes a row."""
+    """One JSON array, about 170 bytes a row."""
     draw = random.Random(seed)
     with Path(path).open("w") as file:
         for row in range(rows):
