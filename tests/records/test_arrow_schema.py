@@ -92,7 +92,7 @@ CASES = [
     (list[int | None], [BIG, None], [BIG, None]),
     (tuple[int, ...], (1, 2), [1, 2]),
     (tuple[int, str], (1, "a"), (1, "a")),
-    (set[str], {"c", "a", "b"}, ["a", "b", "c"]),
+    (set[str], ["c", "a", "b"], ["a", "b", "c"]),
     (dict[int, list[dict[str, float]]], {1: [{"a": 0.5}, {}]}, {1: [{"a": 0.5}, {}]}),
     (Point, {"x": BIG}, {"x": BIG, "fuel": "wind"}),
     (list[Point | None], [None, {"x": None}], [None, {"x": None, "fuel": "wind"}]),
