@@ -23,7 +23,7 @@ _HOMES = {
     "show": "widgets.workbench",
     "trace": "engine.recorder",
 }
-_SUBPACKAGES = ("demo", "plots", "records", "timeseries")
+_SUBPACKAGES = ("assets", "demo", "plots", "records", "timeseries")
 # A record pipeline is a class, so its type is a metaclass.
 _PIPELINE_TYPES = [
     ("workbench.timeseries.pipeline", "DataPipeline"),

@@ -51,6 +51,10 @@ class Report:
     provenance: list[Provenance] = field(default_factory=list)
     requests: list[RequestRecord] = field(default_factory=list)
     row_errors: list[RowError] = field(default_factory=list)
+    inner_trace: Any = None
+    """The trace of the pipeline that the step wraps."""
+    skipped_because: str | None = None
+    """Why a step chose not to run. It may have several lines, such as a view's SQL."""
     suggested_arguments: Mapping[str, Any] | None = None
     """Run arguments that would give this step something to show."""
 

@@ -31,6 +31,8 @@ class Event:
     level: MessageLevel = "info"
     fraction: float | None = None
     """For `progress`: how much of the step is done, from 0 to 1, if that is known."""
+    partition: str | None = None
+    """In a run over many partitions: the key of the one that this is about."""
     request: RequestRecord | None = None
     time: datetime = field(default_factory=lambda: datetime.now(UTC))
 

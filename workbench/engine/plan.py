@@ -13,6 +13,7 @@ import pandas as pd
 
 from workbench.engine.actions import Action, CaseBook
 from workbench.engine.columns import list_names, suggest_column
+from workbench.engine.partitions import PartitionBoard
 from workbench.engine.tallies import Tally
 
 StepKind = Literal["source", "join", "transform", "check", "asset"]
@@ -55,6 +56,10 @@ class Step:
     to_row: Callable[[Any, int], Any] | None = None
     """One row of the value exactly as it is, where its frame would blur absent and null."""
     tallies: Callable[[Any], Sequence[Tally]] | None = None
+    details: Callable[[], Mapping[str, Sequence[tuple[str, str]]]] | None = None
+    """Titled lists of names and values, such as a schema or settings. Secrets are masked."""
+    subplan: Callable[[], "Plan"] | None = None
+    """The preview plan of the pipeline that this step wraps."""
     column_origins: Callable[[Sequence[Sequence[Hashable]]], ColumnOrigins | None] | None = None
     """Called with the column names of each input."""
     picture: Picture | None = None
@@ -72,7 +77,7 @@ class Argument:
     """A run argument, described so that a view can offer a control for it."""
 
     name: str
-    kind: Literal["date", "integer"]
+    kind: Literal["date", "integer", "text"]
     value: Any = None
     suggested: Any = None
     """What a view fills in when there is no value."""
@@ -98,6 +103,7 @@ class Plan:
     volatile_columns: frozenset[str] = frozenset()
     """Those that differ on every fetch, which a view's stable summary leaves out."""
     actions: Sequence[Action] = ()
+    partitions: PartitionBoard | None = None
     cases: CaseBook | None = None
     latest: Callable[[], Any] | None = None
     """The pipeline as it is now defined, where running its cell again replaces it."""
