@@ -1,0 +1,119 @@
+"""What time and list partitioning have in common."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from workbench.assets.errors import PartitionError
+
+MAX_WINDOW_LENGTH = 200_000
+"""Over 22 years of hours. A longer window is a mistyped year."""
+
+
+class Partition(ABC):
+    value: Any
+
+    @property
+    @abstractmethod
+    def key(self) -> str: ...
+
+    @property
+    @abstractmethod
+    def window(self) -> "PartitionWindow":
+        """The window that holds only this partition."""
+
+    @property
+    def id(self) -> str:
+        return self.key
+
+    def __str__(self) -> str:
+        return self.key
+
+
+class PartitionWindow(ABC):
+    """Consecutive partitions, with both ends."""
+
+    @abstractmethod
+    def __len__(self) -> int: ...
+
+    @abstractmethod
+    def _at(self, position: int) -> Partition: ...
+
+    def __iter__(self) -> Iterator[Partition]:
+        return map(self._at, range(len(self)))
+
+    @property
+    def first(self) -> Partition:
+        return self._at(0)
+
+    @property
+    def last(self) -> Partition:
+        return self._at(len(self) - 1)
+
+    @property
+    def partitions(self) -> list[Partition]:
+        return list(self)
+
+    @property
+    def window(self) -> "PartitionWindow":
+        return self
+
+    def __str__(self) -> str:
+        return self.first.key if len(self) == 1 else f"{self.first}..{self.last}"
+
+
+@dataclass(frozen=True, kw_only=True)
+class PartitionConfig(ABC):
+    column: str
+    allow_window: bool = False
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.column, str) or not self.column:
+            raise PartitionError(f"`column` must name the partition column, not {self.column!r}.")
+
+    @abstractmethod
+    def partition(self, key: str) -> Partition: ...
+
+    @abstractmethod
+    def window(self, start_key: str, end_key: str) -> PartitionWindow: ...
+
+    @abstractmethod
+    def key_of(self, value: Any) -> str:
+        """The key of the partition that a cell of the partition column belongs to."""
+
+    @abstractmethod
+    def divides_like(self, other: "PartitionConfig") -> bool:
+        """Whether a key means the same slice under both configs."""
+
+    @abstractmethod
+    def describe(self) -> str: ...
+
+    @abstractmethod
+    def _misfit(self, window: PartitionWindow) -> str | None: ...
+
+    def column_value(self, partition: Partition) -> Any:
+        """The cell that stands for a partition in the partition column."""
+        return partition.value
+
+    def parse_window(self, text: str) -> PartitionWindow:
+        """Read `A` or `A..B`."""
+        first, dots, last = text.partition("..")
+        return self.window(first.strip(), (last if dots else first).strip())
+
+    def check(
+        self, window: Partition | PartitionWindow | None, *, asset: str, one_run: bool = True
+    ) -> PartitionWindow:
+        """The window, if it fits. A backfill, which splits it, passes `one_run=False`."""
+        subject = f"Asset {asset!r} is partitioned {self.describe()}"
+        if not isinstance(window, Partition | PartitionWindow):
+            raise PartitionError(f"{subject}: pass a partition or a window, not {window!r}.")
+        window = window.window
+        if problem := self._misfit(window):
+            raise PartitionError(f"{subject}, but {problem}.")
+        if one_run and len(window) > 1 and not self.allow_window:
+            raise PartitionError(
+                f"{subject} and runs one partition at a time, but {window} holds {len(window)}. "
+                "Use `dag.backfill(window)`, or set `allow_window=True`."
+            )
+        return window

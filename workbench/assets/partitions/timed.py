@@ -1,0 +1,210 @@
+"""Partitions by hour, day, month or year, as a wall clock in one time zone shows them."""
+
+import re
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, timedelta
+from enum import StrEnum
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from workbench.assets.errors import PartitionError
+from workbench.assets.partitions.base import (
+    MAX_WINDOW_LENGTH,
+    Partition,
+    PartitionConfig,
+    PartitionWindow,
+)
+
+Moment = date | datetime | str
+
+
+class TimeGranularity(StrEnum):
+    HOUR = "hour"
+    DAY = "day"
+    MONTH = "month"
+    YEAR = "year"
+
+
+HOUR, DAY, MONTH, YEAR = TimeGranularity
+_KEY = re.compile(r"\d{4}(-\d\d(-\d\d(T\d\d)?)?)?", re.ASCII)
+_KEY_LENGTHS = {HOUR: 13, DAY: 10, MONTH: 7, YEAR: 4}
+_EXAMPLE = "2026-01-31T09"
+
+
+@dataclass(frozen=True, order=True, init=False)
+class TimePartition(Partition):
+    value: date
+    granularity: TimeGranularity
+
+    def __init__(self, value: Moment, granularity: TimeGranularity | str = DAY) -> None:
+        granularity = TimeGranularity(granularity)
+        object.__setattr__(self, "granularity", granularity)
+        object.__setattr__(self, "value", _period(_number(value, granularity), granularity))
+
+    @classmethod
+    def from_key(cls, key: str) -> "TimePartition":
+        if not _KEY.fullmatch(key):
+            raise PartitionError(
+                f"{key!r} is not a partition key, such as 2026, 2026-01, 2026-01-31 or {_EXAMPLE}."
+            )
+        return cls(key, next(unit for unit, size in _KEY_LENGTHS.items() if size == len(key)))
+
+    @property
+    def key(self) -> str:
+        return self.value.isoformat()[: _KEY_LENGTHS[self.granularity]]
+
+    @property
+    def bounds(self) -> tuple[date, date]:
+        """On the wall clock, with the end excluded."""
+        return self.value, _period(_number(self.value, self.granularity) + 1, self.granularity)
+
+    @property
+    def window(self) -> "TimePartitionWindow":
+        return TimePartitionWindow(self.value, self.value, self.granularity)
+
+
+@dataclass(frozen=True, init=False)
+class TimePartitionWindow(PartitionWindow):
+    start: date
+    end: date
+    granularity: TimeGranularity
+
+    def __init__(
+        self, start: Moment, end: Moment, granularity: TimeGranularity | str = DAY
+    ) -> None:
+        first, last = TimePartition(start, granularity), TimePartition(end, granularity)
+        object.__setattr__(self, "start", first.value)
+        object.__setattr__(self, "end", last.value)
+        object.__setattr__(self, "granularity", first.granularity)
+        if first > last:
+            raise PartitionError(f"The window starts at {first}, after its end {last}. Swap them.")
+        if len(self) > MAX_WINDOW_LENGTH:
+            raise PartitionError(
+                f"{self} holds {len(self):,} partitions; the limit is {MAX_WINDOW_LENGTH:,}. "
+                "Check the years, or split the window."
+            )
+
+    @classmethod
+    def lookback(
+        cls,
+        now: Moment,
+        lookback: int,
+        offset: int = 1,
+        granularity: TimeGranularity | str = DAY,
+        start: Moment | None = None,
+    ) -> "TimePartitionWindow | None":
+        """`lookback` periods, the last of them `offset` before `now`, and none before `start`."""
+        if lookback < 1 or offset < 0:
+            raise PartitionError("`lookback` must be at least 1, and `offset` at least 0.")
+        unit = TimeGranularity(granularity)
+        last = _number(now, unit) - offset
+        first = last - lookback + 1
+        if start is not None:
+            first = max(first, _number(start, unit))
+        return cls(_period(first, unit), _period(last, unit), unit) if first <= last else None
+
+    @property
+    def bounds(self) -> tuple[date, date]:
+        return self.start, self._at(len(self)).value
+
+    def __len__(self) -> int:
+        return _number(self.end, self.granularity) - _number(self.start, self.granularity) + 1
+
+    def _at(self, position: int) -> TimePartition:
+        unit = self.granularity
+        return TimePartition(_period(_number(self.start, unit) + position, unit), unit)
+
+
+@dataclass(frozen=True, kw_only=True)
+class TimePartitionConfig(PartitionConfig):
+    granularity: TimeGranularity = DAY
+    start: date | None = None
+    timezone: str = "UTC"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        object.__setattr__(self, "granularity", TimeGranularity(self.granularity))
+        try:
+            ZoneInfo(self.timezone)
+        except (KeyError, ValueError, TypeError, OSError):
+            raise PartitionError(
+                f"{self.timezone!r} is not a time zone. Use a name such as 'Europe/Berlin'."
+            ) from None
+        if self.start is not None:
+            object.__setattr__(self, "start", self.partition_of(self.start).value)
+
+    def partition(self, key: str) -> TimePartition:
+        partition = TimePartition.from_key(key)
+        if partition.granularity is not self.granularity:
+            example = _EXAMPLE[: _KEY_LENGTHS[self.granularity]]
+            raise PartitionError(f"{key!r} is not one {self.granularity}, such as {example}.")
+        return partition
+
+    def window(self, start_key: str, end_key: str) -> TimePartitionWindow:
+        first, last = self.partition(start_key), self.partition(end_key)
+        return TimePartitionWindow(first.value, last.value, self.granularity)
+
+    def partition_of(self, value: Any) -> TimePartition:
+        """Where a moment falls. One without a zone is taken to be in this config's."""
+        return TimePartition(_wall_clock(value, self.timezone), self.granularity)
+
+    def key_of(self, value: Any) -> str:
+        return self.partition_of(value).key
+
+    def instants(self, window: TimePartition | TimePartitionWindow) -> tuple[datetime, datetime]:
+        """The bounds in UTC. The hour that clocks repeat lasts two; the one they skip is empty."""
+        zone = ZoneInfo(self.timezone)
+        start, end = (_wall_clock(bound).replace(tzinfo=zone) for bound in window.bounds)
+        return start.astimezone(UTC), end.astimezone(UTC)
+
+    def divides_like(self, other: PartitionConfig) -> bool:
+        return isinstance(other, TimePartitionConfig) and other.describe() == self.describe()
+
+    def describe(self) -> str:
+        return f"by {self.granularity} in {self.timezone}"
+
+    def _misfit(self, window: PartitionWindow) -> str | None:
+        if not isinstance(window, TimePartitionWindow):
+            return f"{window} is a {type(window).__name__}"
+        if window.granularity is not self.granularity:
+            return f"{window} is by {window.granularity}"
+        if self.start is not None and window.start < self.start:
+            return f"{window.first} is before its start, {self.key_of(self.start)}"
+        return None
+
+
+def _wall_clock(value: Any, timezone: str = "UTC") -> datetime:
+    moment = value
+    if isinstance(value, str):
+        text = value.strip()
+        text += {4: "-01-01", 7: "-01"}.get(len(text), "")
+        try:
+            moment = datetime.fromisoformat(text)
+        except ValueError:
+            moment = None
+    # pandas' NaT is a datetime that differs from itself.
+    if not isinstance(moment, date) or moment != moment:
+        raise PartitionError(f"{value!r} is not a date, a time or ISO text such as '2026-01-31'.")
+    if not isinstance(moment, datetime):
+        return datetime(moment.year, moment.month, moment.day)
+    if moment.tzinfo is None:
+        return moment
+    return moment.astimezone(ZoneInfo(timezone)).replace(tzinfo=None)
+
+
+def _number(value: Moment, unit: TimeGranularity) -> int:
+    """Periods are numbered consecutively, which makes calendar arithmetic plain addition."""
+    moment = _wall_clock(value)
+    if unit is HOUR:
+        return moment.toordinal() * 24 + moment.hour
+    if unit is DAY:
+        return moment.toordinal()
+    return moment.year * 12 + moment.month - 1 if unit is MONTH else moment.year
+
+
+def _period(number: int, unit: TimeGranularity) -> date:
+    if unit is HOUR:
+        return datetime.fromordinal(number // 24) + timedelta(hours=number % 24)
+    if unit is DAY:
+        return date.fromordinal(number)
+    return date(number // 12, number % 12 + 1, 1) if unit is MONTH else date(number, 1, 1)

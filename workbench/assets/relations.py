@@ -1,0 +1,82 @@
+"""Declared links from a component to the components that may fill them."""
+
+from collections.abc import Callable, Sequence
+from copy import copy
+from typing import TYPE_CHECKING, Any, Literal
+
+if TYPE_CHECKING:
+    from workbench.assets.component import Component
+
+KINDS = ("asset", "destination", "config", "connection", "source")
+
+
+class Relation:
+    """On a class this reads as the declaration, and on an instance as what fills it."""
+
+    if TYPE_CHECKING:
+
+        def __new__(cls, *args: Any, **kwargs: Any) -> Any: ...
+
+    def __init__(
+        self,
+        kind: "str | Sequence[str] | type[Component]",
+        key: str | Sequence[str] = "",
+        /,
+        *,
+        many: bool = False,
+        optional: bool = False,
+        default: "Callable[[], Any] | None" = None,
+        on_delete: Literal["block", "detach"] = "block",
+    ) -> None:
+        self.target = kind if isinstance(kind, type) else None
+        self.kind = getattr(kind, "kind", kind.__name__) if isinstance(kind, type) else kind
+        if self.target and not key and self.target.key != self.kind:
+            key = self.target.key
+        self.key = key
+        self.many = many
+        self.optional = optional
+        self.default = default
+        self.on_delete = on_delete
+        self.name = ""
+        if unknown := [kind for kind in self.kinds if kind not in KINDS]:
+            raise ValueError(f"A relation's kind is one of {', '.join(KINDS)}; not {unknown}.")
+
+    @property
+    def kinds(self) -> tuple[str, ...]:
+        return (self.kind,) if isinstance(self.kind, str) else tuple(self.kind)
+
+    @property
+    def keys(self) -> tuple[str, ...]:
+        return tuple(filter(None, [self.key] if isinstance(self.key, str) else self.key))
+
+    @property
+    def has_fallback(self) -> bool:
+        """Whether it can be filled although nothing is bound."""
+        buildable = self.target is not None and self.kind in ("config", "connection")
+        return self.default is not None or (buildable and not self.many)
+
+    def named(self, name: str) -> "Relation":
+        stamped = copy(self)
+        stamped.name = name
+        return stamped
+
+    def accepts(self, target: Any) -> bool:
+        if isinstance(target, type) or getattr(target, "kind", None) not in self.kinds:
+            return False
+        if not self.keys or (self.target and isinstance(target, self.target)):
+            return True
+        # Keys rather than classes, so that a class whose cell was run again still fits.
+        names = {target.key, target.qualified_key}
+        if target.parent is not None:
+            names.add(f"*.{target.key}")
+        return not names.isdisjoint(self.keys)
+
+    def describe(self) -> str:
+        keyed = f" keyed {' or '.join(map(repr, self.keys))}" if self.keys else ""
+        return f"{' or '.join(self.kinds)}{keyed}"
+
+    def __get__(self, instance: "Component | None", owner: type | None = None) -> Any:
+        return self if instance is None else instance.resolve(self.name)
+
+    def __repr__(self) -> str:
+        return f"Relation({self.kind!r}, {self.key!r}, many={self.many}, optional={self.optional})"
