@@ -123,7 +123,7 @@ class Recorder:
         if outcome.error:
             traced.status = "failed"
             return
-        traced.status = "ok"
+        traced.status = "skipped" if outcome.report.skipped_because else "ok"
         if step.user_code:
             # A source may count its calls or open a session; that is not an edit by the user.
             traced.reuse_keys += self._keys(step)

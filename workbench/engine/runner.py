@@ -17,7 +17,7 @@ from workbench.engine.events import Event, Listener
 from workbench.engine.plan import Plan, Step
 from workbench.io.secrets import mask
 
-_THREADS = 8
+THREADS = 8
 """Steps that run at once. They mostly wait on the network, so this need not match the cores."""
 
 
@@ -42,12 +42,20 @@ def execute(
     on_event: Listener | None = None,
     cancel: CancelToken | None = None,
     executor: Executor | None = None,
+    workers: int = THREADS,
+    fail_fast: bool = False,
 ) -> None:
-    """Run each step whose needs succeeded. Raises `Cancelled` if `cancel` stops it."""
+    """Run each step whose needs succeeded. Raises `Cancelled` if `cancel` stops it.
+
+    With `fail_fast`, the steps under way at a failure finish, and no other starts.
+    """
     if plan.unready:
         raise ValueError(plan.unready)
-    threads = executor or ThreadPoolExecutor(_THREADS, thread_name_prefix="workbench")
-    loop = _Loop(plan, store, on_event, cancel, threads, may_block=not (cancel or executor))
+    threads = executor or ThreadPoolExecutor(workers, thread_name_prefix="workbench")
+    may_block = not (cancel or executor)
+    loop = _Loop(
+        plan, store, on_event, cancel, threads, workers, may_block=may_block, fail_fast=fail_fast
+    )
     try:
         loop.run()
     finally:
@@ -63,11 +71,14 @@ class _Loop:
         listener: Listener | None,
         cancel: CancelToken | None,
         executor: Executor,
+        workers: int,
         *,
         may_block: bool,
+        fail_fast: bool,
     ) -> None:
         self.plan, self.store, self.executor, self.may_block = plan, store, executor, may_block
-        self.listener = listener
+        self.listener, self.workers, self.fail_fast = listener, workers, fail_fast
+        self.halted = False
         # A token of its own, so that a failure can stop other steps without touching the caller's.
         self.token = token = CancelToken()
         if cancel:
@@ -117,15 +128,16 @@ class _Loop:
             due.append(heappop(self.retries)[1])
         for index in due:
             heappush(self.ready[self.plan.steps[index].concurrent], index)
-        has_room = len(self.running) < _THREADS or not isinstance(self.executor, ThreadPoolExecutor)
-        if self.ready[True] and has_room:
+        threaded = isinstance(self.executor, ThreadPoolExecutor)
+        if self.ready[True] and (len(self.running) < self.workers or not threaded):
             return self.plan.steps[heappop(self.ready[True])]
         if self.ready[False] and all(step.concurrent for step in self.running.values()):
             return self.plan.steps[heappop(self.ready[False])]
         return None
 
     def start(self, step: Step) -> None:
-        if not all(self.succeeded[name] for name in step.needs):
+        halted = self.halted and not self.attempts[step.name]
+        if halted or not all(self.succeeded[name] for name in step.needs):
             self.settle(step, False, Event("step_skipped", step.name))
         elif self.store.reuse(step):
             self.settle(step, True, Event("step_reused", step.name))
@@ -152,6 +164,9 @@ class _Loop:
         error = outcome.error
         if error is None:
             self.store.keep(step, outcome)
+            if reason := outcome.report.skipped_because:
+                # It chose not to run, which holds back none of its readers.
+                return self.settle(step, True, Event("step_skipped", step.name, reason))
             return self.settle(step, True, Event("step_finished", step.name))
         reason = mask(f"{type(error).__name__}: {error}")
         delay = step.retry(self.attempts[step.name], error) if step.retry else None
@@ -159,6 +174,7 @@ class _Loop:
             heappush(self.retries, (monotonic() + delay, self.position[step.name]))
             message = f"{reason} Trying again in {delay:g} s."
             return self.emit(Event("step_retrying", step.name, message, "warning"))
+        self.halted = self.fail_fast
         name_step(error, step, self.plan)
         self.settle(step, False, Event("step_failed", step.name, reason, "error"))
         return self.store.keep(step, outcome)
