@@ -12,6 +12,7 @@ from workbench.plots import figures
 from workbench.plots.batch_nodes import batch_nodes
 from workbench.plots.figures import Spec, text
 from workbench.plots.graph_layout import NODE_HEIGHT, ROOM, GraphLayout, Point, lay_out, svg_path
+from workbench.plots.graph_selection import Selection, select
 from workbench.plots.lineage_words import (
     Note,
     dependents_sentence,
@@ -56,11 +57,13 @@ def lineage(
     return figures.as_figure(_spec(plan, trace, found, step))
 
 
-def plan_layout(plan: Plan, trace: Trace | None = None, room: Point = ROOM) -> GraphLayout:
+def plan_layout(
+    plan: Plan, trace: Trace | None = None, room: Point = ROOM, part: Selection | None = None
+) -> GraphLayout:
+    part = part or select(plan)
     boxes, edges = batch_nodes(trace)
-    edges += [(name, step.name) for step in plan.steps for name in (*step.inputs, *step.after)]
-    titles = {step.name: step.title or step.name for step in plan.steps}
-    return lay_out(titles | {name: box.title for name, box in boxes.items()}, edges, room)
+    titles = part.titles | {name: box.title for name, box in boxes.items()}
+    return lay_out(titles, edges + part.edges, room)
 
 
 def _spec(plan: Plan, trace: Trace | None, found: ColumnLineage | None, chosen: str | None) -> Spec:

@@ -29,16 +29,22 @@ class Activity:
         self._statuses: dict[str, str] = {}
         self._fractions: dict[str, float] = {}
         self._message = ""
+        self._overall: float | None = None
 
     def listen(self, event: Event) -> None:
         if event.step is None:
+            if event.kind == "progress":
+                self._overall, self._message = event.fraction, event.message or self._message
             return
         # An action's steps need not be those of the preview.
         step = self.plan.by_name.get(event.step)
         title = step.title if step and step.title else event.step
+        title += f" at {event.partition}" if event.partition else ""
         with self._lock:
             if event.kind in _STATUS:
                 self._statuses[event.step] = _STATUS[event.kind]
+                if event.partition and self._overall is None:
+                    self._overall = 0.0
                 self._fractions[event.step] = float(event.kind != "step_started")
             elif event.fraction is not None:
                 self._fractions[event.step] = min(max(float(event.fraction), 0.0), 1.0)
@@ -48,8 +54,9 @@ class Activity:
 
     def digest(self) -> dict[str, Any]:
         with self._lock:
+            of_steps = sum(self._fractions.values()) / self._step_count()
             return {
-                "fraction": sum(self._fractions.values()) / self._step_count(),
+                "fraction": of_steps if self._overall is None else self._overall,
                 "message": self._message,
                 "writes": self.writes,
                 "statuses": dict(self._statuses),

@@ -9,9 +9,10 @@ from IPython import get_ipython
 from workbench.engine.trace import Trace
 
 
-def frame_code(view: object, trace: Trace, step: str) -> dict[str, Any]:
+def frame_code(view: object, trace: Trace, step: str, inside: str | None) -> dict[str, Any]:
     """`complete` is false if the notebook has no name for the view, its trace or its pipeline."""
-    ending = f"[{_quoted(step)}].frame"
+    wrapper = f"[{_quoted(inside)}].report.inner_trace" if inside else ""
+    ending = f"{wrapper}[{_quoted(step)}].frame"
     if name := _name_of(view):
         return {"code": f"{name}.trace{ending}", "complete": True}
     if name := _name_of(trace):

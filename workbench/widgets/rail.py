@@ -21,6 +21,8 @@ def header(plan: Plan, trace: Trace | None) -> dict[str, Any]:
             for argument in plan.arguments
         ],
         "actions": [action.label for action in plan.actions if not action.needs_selection],
+        "selectionActions": [action.label for action in plan.actions if action.needs_selection],
+        "capabilities": sorted(plan.capabilities),
         "fetchedAt": min(fetches, default=None),
         "notice": "Cancelled" if trace and trace.cancelled else None,
     }
@@ -28,7 +30,10 @@ def header(plan: Plan, trace: Trace | None) -> dict[str, Any]:
 
 def entries(plan: Plan, trace: Trace | None) -> list[dict[str, Any]]:
     """Only what is free to know; `badges` has what takes a diff."""
-    return [_planned(step) | (_traced(trace[step.name]) if trace else {}) for step in plan.steps]
+    listed = [_planned(step) | (_traced(trace[step.name]) if trace else {}) for step in plan.steps]
+    # The order in which a graph's steps run would break its groups into pieces.
+    places = {group: n for n, group in enumerate(dict.fromkeys(each["group"] for each in listed))}
+    return sorted(listed, key=lambda entry: places[entry["group"]])
 
 
 def badges(step: TracedStep) -> list[tuple[str, str]]:
@@ -58,6 +63,7 @@ def _planned(step: Step) -> dict[str, Any]:
         "group": step.group or f"{step.kind.title()}s",
         "settings": step.settings,
         "isCheck": step.kind == "check",
+        "wraps": step.subplan is not None,
         "status": "pending",
     }
 

@@ -124,6 +124,17 @@ class Workbench(View):
             partial(self._perform, work, activity), partial(self._publish_progress, activity)
         )
 
+    def open_step(self, step: str | None) -> None:
+        """Show the steps of the pipeline that this step wraps; with `None`, go back."""
+        with self._lock:
+            if step is None:
+                return self._display(self.plan, self.trace, self._inside)
+            inner = self.trace[step].report.inner_trace if self.trace else None
+            subplan = self.plan.step(step).subplan
+            if subplan is None:
+                raise RequestError(f"{step} wraps no pipeline.")
+            return self._display(inner.plan if inner else subplan(), inner, None, inside=step)
+
     def cancel(self) -> None:
         if activity := self._activity:
             activity.token.cancel()
@@ -143,23 +154,23 @@ class Workbench(View):
     def answer(self, method: str, params: dict[str, Any]) -> Any:
         if method == "preview":
             return self._preview_typed(params["arguments"], params["refetch"])
+        if method == "open":
+            return self.open_step(params["step"])
         if method == "describe":
-            action = self._action(params["label"])
-            return {"text": action.describe(**params["selection"]), "choices": list(action.choices)}
+            return self._describe(self._action(params["label"]), params["selection"])
         if method == "act":
             return self.act(params["label"], params["choice"], **params["selection"])
         if method == "cancel":
             return self.cancel()
         with self._lock:
-            trace, panels, current = self.trace, self._panels, self._run
+            trace, panels, current = self._shown, self._panels, self._run
         if params.pop("run", current) != current:
             return {"stale": True}
         if method == "badges" and trace:
             return rail.badges(trace[params["step"]])
-        if method == "code" and trace:
-            return frame_code(
-                self, trace, (trace[params["step"]].inspected or trace[params["step"]]).name
-            )
+        if method == "code" and trace and self.trace:
+            shown = trace[params["step"]].inspected or trace[params["step"]]
+            return frame_code(self, self.trace, shown.name, self._inside)
         name, _, request = method.partition(".")
         return panels[name].answer(request, params) if request else super().answer(method, params)
 
@@ -190,6 +201,12 @@ class Workbench(View):
 
     def _action(self, label: str) -> Action:
         return {action.label: action for action in self.plan.actions}[label]
+
+    def _describe(self, action: Action, selection: dict[str, Any]) -> dict[str, Any]:
+        try:
+            return {"text": action.describe(**selection), "choices": list(action.choices)}
+        except ValueError as error:
+            raise RequestError(str(error)) from None
 
     def _require_no_write(self) -> None:
         if (activity := self._activity) and activity.writes:
@@ -234,13 +251,21 @@ class Workbench(View):
         self.plan, self.trace = plan, trace
         if trace:
             trace.pipeline, self._reusable = self.pipeline, trace
+        self._display(plan, trace, step)
+
+    def _display(
+        self, plan: Plan, trace: Trace | None, step: str | None, inside: str | None = None
+    ) -> None:
         self._run += 1
+        self._shown, self._inside = trace, inside
         self._panels: dict[str, Panel] = {kind.name: kind(plan, trace) for kind in panels_for(plan)}
         shown = step if step and step in plan.by_name else rail.first_step_to_show(plan, trace)
         with self.hold_sync():
             self.step = shown
+            self.panel = self.panel if self.panel in self._panels else "data"
             self._state = {
                 "run": self._run,
+                "inside": inside and f"{self.plan.name} › {inside}",
                 "traced": trace is not None,
                 **rail.header(plan, trace),
                 "steps": rail.entries(plan, trace),

@@ -5,14 +5,18 @@ from workbench.widgets.panels.base import Panel
 from workbench.widgets.panels.cases import CasesPanel
 from workbench.widgets.panels.chart import ChartPanel
 from workbench.widgets.panels.data import DataPanel
+from workbench.widgets.panels.details import DetailsPanel
 from workbench.widgets.panels.fetch import FetchPanel
 from workbench.widgets.panels.lineage import LineagePanel
 from workbench.widgets.panels.log import LogPanel
+from workbench.widgets.panels.partitions import PartitionsPanel
 from workbench.widgets.panels.quality import QualityPanel
 from workbench.widgets.panels.rows import RowsPanel
 
 PANELS: list[type[Panel]] = [
     DataPanel,
+    DetailsPanel,
+    PartitionsPanel,
     FetchPanel,
     RowsPanel,
     ChartPanel,

@@ -10,6 +10,7 @@ from workbench.engine.plan import Plan
 from workbench.engine.rows import label_like
 from workbench.engine.steps import TracedStep
 from workbench.engine.trace import Trace
+from workbench.engine.usercode import user_frames
 from workbench.engine.wording import stretch
 from workbench.io.secrets import mask
 from workbench.widgets.base import RequestError, printable
@@ -54,6 +55,10 @@ class Panel:
     def why_no_frame(self, step: TracedStep) -> str:
         if step.status != "skipped":
             return "" if step.error or step.inspected else "This step's value is not a table."
+        if step.report.skipped_because:
+            return printable(mask(step.report.skipped_because))
+        if self.trace.ok:
+            return "Not run, because a step that it needs was not run."
         failed = ", ".join(self.title_of(other.name) for other in self.trace.steps if other.error)
         cause = "the run was cancelled" if self.trace.cancelled else f"{failed} failed"
         return f"Not run, because {cause}."
@@ -87,6 +92,16 @@ class Panel:
             "check": self.title_of(step.name),
             "firstSeen": self.title_of(found.first_seen or step.name),
         }
+
+
+def describe_error(error: Exception) -> dict[str, Any]:
+    return {
+        "type": type(error).__name__,
+        "message": printable(
+            mask("\n".join([str(error), *getattr(error, "__notes__", [])[:-1]]))[:5000]
+        ),
+        "lines": [describe_line(f.filename, f.lineno, f.line) for f in user_frames(error)[-3:]],
+    }
 
 
 def describe_line(filename: str, line: int | None, code: str | None) -> dict[str, str]:

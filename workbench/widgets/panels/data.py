@@ -7,13 +7,11 @@ from workbench.engine.context import Provenance
 from workbench.engine.plan import Plan
 from workbench.engine.steps import TracedStep
 from workbench.engine.trace import Trace
-from workbench.engine.usercode import user_frames
 from workbench.export.fixtures import FixtureExistsError, fixture
 from workbench.export.tables import clipboard_text, csv_bytes, parquet_bytes
-from workbench.io.secrets import mask
 from workbench.widgets.base import RequestError, printable
 from workbench.widgets.grid.table import Query, Table
-from workbench.widgets.panels.base import Panel, describe_line
+from workbench.widgets.panels.base import Panel, describe_error
 
 _FINDINGS_ABOVE_GRID = 20
 _TABLES_KEPT = 3
@@ -101,7 +99,7 @@ class DataPanel(Panel):
     def _about(self, step: TracedStep) -> dict[str, Any]:
         findings = sorted(step.reported_findings, key=lambda finding: finding.level != "error")
         return {
-            "error": _describe_error(step.error) if step.error else None,
+            "error": describe_error(step.error) if step.error else None,
             "note": self.whose_frame(step) or self.why_no_frame(step),
             "provenance": [_describe_provenance(found) for found in step.provenance[:3]],
             "moreProvenance": max(0, len(step.provenance) - 3),
@@ -117,14 +115,4 @@ def _describe_provenance(found: Provenance) -> dict[str, Any]:
         "location": printable(str(found.location)),
         "fetchedAt": found.fetched_at.timestamp(),
         "details": [[name, str(value)] for name, value in found.details.items()],
-    }
-
-
-def _describe_error(error: Exception) -> dict[str, Any]:
-    return {
-        "type": type(error).__name__,
-        "message": printable(
-            mask("\n".join([str(error), *getattr(error, "__notes__", [])[:-1]]))[:5000]
-        ),
-        "lines": [describe_line(f.filename, f.lineno, f.line) for f in user_frames(error)[-3:]],
     }

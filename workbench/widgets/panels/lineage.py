@@ -1,7 +1,7 @@
 """The Lineage panel: the graph of steps, and the way that one column takes through it."""
 
 from collections import Counter
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import asdict
 from functools import cached_property
 from typing import Any
@@ -9,6 +9,7 @@ from typing import Any
 from workbench.engine.lineage import Lineage
 from workbench.plots.batch_nodes import batch_nodes
 from workbench.plots.graph_layout import NODE_HEIGHT, svg_path
+from workbench.plots.graph_selection import select
 from workbench.plots.lineage_graph import plan_layout
 from workbench.plots.lineage_words import dependents_sentence, lit_edges, notes, origin_sentence
 from workbench.widgets.base import printable
@@ -19,10 +20,18 @@ class LineagePanel(Panel):
     name = "lineage"
     title = "Lineage"
 
-    def ask_graph(self, width: float, height: float) -> dict[str, Any]:
+    def ask_graph(
+        self,
+        width: float,
+        height: float,
+        collapsed: Sequence[str] = (),
+        focus: list[str] | None = None,
+    ) -> dict[str, Any]:
         """Only the geometry: the browser already has each step's title and status."""
-        layout = plan_layout(self.plan, self._trace, (width, height))
+        part = select(self.plan, set(collapsed), (focus[0], focus[1]) if focus else None)
+        layout = plan_layout(self.plan, self._trace, (width, height), part)
         return {
+            "groups": list(part.members.items()),
             "boxes": [[name, asdict(box)] for name, box in batch_nodes(self._trace)[0].items()],
             "size": [layout.width, layout.height],
             "nodeSize": [layout.node_width, NODE_HEIGHT],

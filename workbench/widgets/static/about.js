@@ -20,7 +20,10 @@ export function aboutStep(app, about, tableNote, roomy) {
 }
 
 /** One line until it is opened, since a step may name hundreds of columns. */
-export const settingsOf = (app) => app.entry.settings && h("details.settings", {}, h("summary", {}, app.entry.settings));
+export const settingsOf = (app) => [
+  app.entry.settings ? h("details.settings", {}, h("summary", {}, app.entry.settings)) : null,
+  app.entry.wraps && h("div", {}, h("button", { type: "button", onclick: () => app.openStep(app.step) }, "Open its steps")),
+];
 
 /** A finding's message, as a link to its rows if it has any. */
 export function findingText(app, finding) {

@@ -27,5 +27,5 @@ export function createActions(app) {
     strip.lastChild.focus({ preventScroll: true });
   }
 
-  return { strip, offer, report };
+  return { strip, offer, report, failed };
 }

@@ -144,7 +144,7 @@ export function createGraph({ label, onSelect, onResize }) {
     return text;
   }
 
-  /** `describe` gives a node's `{ mark, title, detail, hint, looks }`; `looksOf` an edge's looks. */
+  /** `describe` gives a node's `{ mark, title, tag, detail, hint, looks }`; `looksOf` an edge's looks. */
   function paint(describe, looksOf) {
     if (!layout) return;
     const [width, height] = layout.nodeSize;
@@ -159,6 +159,7 @@ export function createGraph({ label, onSelect, onResize }) {
         svg("rect.graph-box", { width, height, rx: 5 }),
         svg(`text.mark.is-${said.mark}`, { x: 8, y: 17 }, markText(said.mark)),
         svg("text.graph-title", { x: 24, y: 17 }, shorten(said.title, "13px", width - 29)),
+        said.tag && svg("text.graph-tag", { x: width - 7, y: 3, "text-anchor": "end" }, shorten(said.tag, "9px", width - 20)),
         svg("text.graph-detail", { x: 8, y: 32 }, shorten(said.detail, "11px", width - 12)));
     }
     for (const edge of edges) edge.element.dataset.looks = looksOf(...edge.ends);

@@ -43,7 +43,7 @@ export function createHeader(app) {
       value: text,
       "aria-label": name,
       placeholder: kind === "integer" ? "all" : name,
-      size: Math.max(10, text.length),
+      size: Math.max(10, text.length + 1),
       spellcheck: "false",
       onkeydown: (event) => event.key === "Enter" && run(false),
       oninput() {
@@ -57,7 +57,7 @@ export function createHeader(app) {
 
   function showState() {
     const state = app.state;
-    fill(title, h("b", {}, state.name), state.form && h("span.chip", {}, state.form));
+    fill(title, h("b", {}, state.inside ?? state.name), state.form && h("span.chip", {}, state.form));
     // What the user has typed stays, unless it was the kernel that chose other arguments.
     const described = JSON.stringify(state.arguments);
     const asSubmitted = state.arguments.every(({ name, text }) => submitted?.[name]?.trim() === text.trim());
@@ -81,7 +81,7 @@ export function createHeader(app) {
     const percent = Math.round(100 * (running?.fraction ?? 0));
     progress.setAttribute("aria-valuenow", percent);
     bar.style.width = `${Math.max(percent, 3)}%`;
-    const edited = state.traced && state.arguments.some(({ name, text }) => inputs.get(name)?.value.trim() !== text.trim());
+    const edited = state.traced && !state.inside && state.arguments.some(({ name, text }) => inputs.get(name)?.value.trim() !== text.trim());
     const notice = [state.notice, edited && "Press Preview to apply"].filter(Boolean).join(". ");
     const parts = running
       ? [running.message || "Starting"]
@@ -91,7 +91,10 @@ export function createHeader(app) {
 
   const actions = createActions(app);
   const writers = app.state.actions.map((label) => button("button", `${label}…`, "Do it for real. It says what it will write first.", () => actions.offer(label)));
-  const row = h(".header-row", {}, title, fields, facts, h(".actions", {}, preview, refetch, writers, cancel));
+  const back = button("button", "‹ Back", "Back to the graph that this pipeline is part of.", () => app.openStep(null));
+  const row = app.state.inside
+    ? h(".header-row", {}, back, title, facts)
+    : h(".header-row", {}, title, fields, facts, h(".actions", {}, preview, refetch, writers, cancel));
   return { element: h(".header", {}, row, alert, actions.strip, progress), showState, showProgress, run, actions };
 }
 

@@ -2,7 +2,7 @@
 
 import { fill, h, stepThrough, uniqueId } from "./dom.js";
 import { oneAtATime } from "./kernel.js";
-import { elapsed, mark, markOf } from "./words.js";
+import { elapsed, liveStatus, mark, markOf } from "./words.js";
 
 export function createRail(app) {
   const prefix = uniqueId();
@@ -19,7 +19,7 @@ export function createRail(app) {
   }
 
   function draw(step) {
-    const live = app.progress && !app.progress.writes && (app.progress.statuses[step.name] ?? "pending");
+    const live = liveStatus(app, step.name);
     const time = step.status === "reused" ? "reused" : step.status === "ok" || step.status === "failed" ? elapsed(step.seconds) : "";
     fill(
       items.get(step.name),

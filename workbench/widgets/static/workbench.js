@@ -7,6 +7,30 @@ import { createRail } from "./rail.js";
 import { refreshAges } from "./words.js";
 
 export async function render({ model, el, load }) {
+  // A wrapped pipeline has panels of its own, so going in or out builds the view anew.
+  let inside = model.get("_state").inside;
+  let mounted = mount(model, el, load);
+  function remount() {
+    if (inside === model.get("_state").inside) return;
+    inside = model.get("_state").inside;
+    mounted = mounted.then(async (unmount) => {
+      const focused = el.contains(document.activeElement);
+      unmount();
+      const next = await mount(model, el, load);
+      if (focused) el.querySelector(".wb-rail").focus({ preventScroll: true });
+      return next;
+    });
+  }
+  model.on("change:_state", remount);
+  await mounted;
+  return async () => {
+    model.off("change:_state", remount);
+    (await mounted)();
+  };
+}
+
+async function mount(model, el, load) {
+  const { inside, panels: offered } = model.get("_state");
   const kernel = connect(model);
   const panels = new Map();
   let shown = "";
@@ -20,6 +44,8 @@ export async function render({ model, el, load }) {
     get state() { return model.get("_state"); },
     /** The row that the grid or the Rows panel last showed, where rows are numbered. */
     row: null,
+    /** The first and last partition that the heatmap shows; null for the kernel's choice. */
+    partitionRange: null,
     get progress() { return model.get("_progress"); },
     get step() { return model.get("step"); },
     get entry() { return app.state.steps.find((step) => step.name === app.step); },
@@ -40,6 +66,7 @@ export async function render({ model, el, load }) {
       choose({ step: target.step, panel: target.rejected ? "rows" : "data" });
       showPanel();
     },
+    openStep: (step) => kernel.ask("open", { step }).catch(header.actions.failed),
     open: (panel) => choose({ panel }),
     offer: (label, selection) => header.actions.offer(label, selection),
     run: (given) => header.run(false, given),
@@ -50,15 +77,15 @@ export async function render({ model, el, load }) {
     model.save_changes();
   }
 
-  for (const { name } of app.state.panels) {
+  for (const { name } of offered) {
     const { createPanel } = await load(`${name}-panel.js`);
     panels.set(name, createPanel(app));
   }
   const header = createHeader(app);
   const rail = createRail(app);
-  const tabs = app.state.panels.map(({ name, title }) =>
+  const tabs = offered.map(({ name, title }) =>
     h("button.tab", { type: "button", role: "tab", "data-panel": name, onclick: () => choose({ panel: name }) }, title));
-  const pages = app.state.panels.map(({ name, title }) =>
+  const pages = offered.map(({ name, title }) =>
     h(".page", { role: "tabpanel", "aria-label": title }, panels.get(name).element));
 
   function moveThroughTabs(event) {
@@ -99,7 +126,8 @@ export async function render({ model, el, load }) {
     "change:step": () => [rail.showSelection, showPanel].forEach((show) => show()),
     "change:panel": showPanel,
   };
-  for (const [event, listener] of Object.entries(listeners)) model.on(event, listener);
+  const guarded = Object.entries(listeners).map(([event, listener]) => [event, () => app.state.inside === inside && listener()]);
+  for (const [event, listener] of guarded) model.on(event, listener);
 
   // The notebook's shortcuts match whatever has the focus, so D, D here would delete the cell.
   const keepKeys = (event) => event.target.setAttribute("data-lm-suppress-shortcuts", "true");
@@ -114,7 +142,7 @@ export async function render({ model, el, load }) {
   return () => {
     app.closed = true;
     clearInterval(clock);
-    for (const [event, listener] of Object.entries(listeners)) model.off(event, listener);
+    for (const [event, listener] of guarded) model.off(event, listener);
     for (const part of [rail, ...panels.values()]) part.close?.();
     kernel.close();
   };

@@ -1,0 +1,28 @@
+"""The Details panel: a step's schema, settings, error and messages."""
+
+from typing import Any
+
+from workbench.io.secrets import mask
+from workbench.widgets.base import printable
+from workbench.widgets.panels.base import Panel, describe_error
+
+_MESSAGES_SHOWN = 100
+
+
+class DetailsPanel(Panel):
+    name = "details"
+    title = "Details"
+    needs = frozenset({"details"})
+
+    def ask_step(self, step: str) -> dict[str, Any]:
+        describe = self.plan.step(step).details
+        traced = self._trace[step] if self._trace else None
+        messages = traced.report.messages[:_MESSAGES_SHOWN] if traced else []
+        return {
+            "sections": [
+                [title, [[printable(mask(str(part))) for part in pair] for pair in pairs]]
+                for title, pairs in (describe() if describe else {}).items()
+            ],
+            "error": describe_error(traced.error) if traced and traced.error else None,
+            "log": [[event.level, printable(event.message)] for event in messages],
+        }
