@@ -38,6 +38,7 @@ def test_a_failing_row_is_found_saved_as_a_fixture_and_accepted_once_fixed(noteb
     rows = view.tab("Rows")
     expect(rows).to_contain_text("Raw row 17")
     view.button("Next failure").click()
+    expect(rows).to_contain_text("Raw row 58")
     expect(rows.locator(".wb-blamed")).to_contain_text("capacityInput should be greater than 0")
     rows.get_by_role("button", name="could not convert").click()
     view.button("Next failure").click()
