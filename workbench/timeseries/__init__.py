@@ -3,6 +3,7 @@
 from workbench.engine.component import component
 from workbench.timeseries.checking import DataValidationError
 from workbench.timeseries.pipeline import DataPipeline
+from workbench.timeseries.reach import Reach
 from workbench.timeseries.sources import (
     CalendarSource,
     CsvSource,
@@ -50,6 +51,7 @@ __all__ = [
     "LambdaTransformer",
     "ParquetSource",
     "PlausibilityValidator",
+    "Reach",
     "ResampleTransformer",
     "TimezoneTransformer",
     "Transformer",

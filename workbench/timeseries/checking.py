@@ -7,7 +7,7 @@ import pandas as pd
 
 from workbench.engine import context
 from workbench.engine.checks import ValidationResult
-from workbench.timeseries.scope import RunScope
+from workbench.timeseries.scope import RunScope, cut
 from workbench.timeseries.validators.base import Validator
 
 _ERRORS_QUOTED = 3
@@ -29,13 +29,15 @@ class CheckStage:
     stop_if_invalid: bool
     results: dict[str, ValidationResult] | None
     """Where a real run stores its results. A preview stores nothing, and never stops."""
+    padded: bool = False
+    """Whether the frame runs past the scope's range, which alone is judged."""
 
     def check(
         self, key: str, validator: Validator, frame: pd.DataFrame, delivered: Iterable[Hashable]
     ) -> ValidationResult:
         name = type(validator).__name__
         with replace(self.scope, source_columns=frozenset(delivered)).active():
-            result = validator.validate(frame.copy(deep=False))
+            result = validator.validate(self._judged(frame).copy(deep=False))
         if not isinstance(result, ValidationResult):
             raise TypeError(
                 f"{name}.validate returned {type(result).__name__}. Return a ValidationResult."
@@ -51,7 +53,10 @@ class CheckStage:
         self, validator: Validator, frame: pd.DataFrame, delivered: Iterable[Hashable]
     ) -> pd.DataFrame:
         with replace(self.scope, source_columns=frozenset(delivered)).active():
-            return validator.marks(frame)
+            return validator.marks(self._judged(frame))
+
+    def _judged(self, frame: pd.DataFrame) -> pd.DataFrame:
+        return cut(frame, (self.scope.start, self.scope.end), None) if self.padded else frame
 
     def _judge(self, failed: Mapping[str, ValidationResult]) -> None:
         if not failed:

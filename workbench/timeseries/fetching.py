@@ -10,7 +10,7 @@ from workbench.engine import context
 from workbench.engine.findings import Finding
 from workbench.engine.plan import ColumnOrigins
 from workbench.engine.wording import moment
-from workbench.timeseries.scope import RunScope
+from workbench.timeseries.scope import RunScope, cut
 from workbench.timeseries.sources.base import DataSource
 
 
@@ -86,6 +86,8 @@ def _in_range(answer: pd.DataFrame | None, source: DataSource, scope: RunScope) 
     inside = (frame.index >= scope.start) & (frame.index < scope.end)
     if not inside.any():
         return _report_no_rows(name, scope, span=(frame.index.min(), frame.index.max()))
+    if scope.asked and cut(frame, scope.asked, None).empty:
+        _report_no_rows(name, scope, span=None)
     if (step := context.current()) and not step.report.provenance:
         context.report_provenance(context.Provenance(f"{name}.fetch"))
     return frame if inside.all() else frame[inside]
@@ -96,8 +98,9 @@ def _report_no_rows(name: str, scope: RunScope, span: tuple[Any, Any] | None) ->
     if step and span is None:
         span = next((found.span for found in step.report.provenance if found.span), None)
     zone = scope.timezone or "UTC"
-    start, end = scope.start.tz_convert(zone), scope.end.tz_convert(zone)
-    message = f"{name} has no rows from {moment(start)} to {moment(end)}, so it adds no columns."
+    start, end = (bound.tz_convert(zone) for bound in scope.asked or (scope.start, scope.end))
+    effect = "" if scope.asked else ", so it adds no columns"
+    message = f"{name} has no rows from {moment(start)} to {moment(end)}{effect}."
     if span:
         first, last = (pd.Timestamp(time).tz_convert(zone) for time in span)
         message += f" Its data runs from {moment(first)} to {moment(last)} ({zone})."

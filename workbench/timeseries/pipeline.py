@@ -10,6 +10,7 @@ from workbench.engine.plan import Plan
 from workbench.engine.run import run
 from workbench.engine.summary import plan_text
 from workbench.timeseries.dates import DateLike, resolve_range
+from workbench.timeseries.padding import History
 from workbench.timeseries.planning import Stages, make_plan
 from workbench.timeseries.scope import FollowsPipelineZone
 from workbench.timeseries.sources.base import DataSource
@@ -66,18 +67,38 @@ class DataPipeline:
         """The instants that `run` would cover, in UTC and with the end excluded."""
         return resolve_range(start, end, self.timezone)
 
-    def run(self, start: DateLike, end: DateLike, cache: Literal[False] = False) -> pd.DataFrame:
-        """The final frame. An `end` that is a date is included whole; an instant is excluded."""
+    def run(
+        self,
+        start: DateLike,
+        end: DateLike,
+        cache: Literal[False] = False,
+        *,
+        history: History | None = None,
+    ) -> pd.DataFrame:
+        """The final frame. An `end` that is a date is included whole; an instant is excluded.
+
+        `history` loads data around the range too, so that lags and gaps at its edges come out as
+        in a longer run: `"auto"` for what the steps declare, or a duration such as `"7D"`.
+        """
         if cache:
             raise ValueError("Workbench has no source cache. Leave `cache` out.")
         self.validation_results = {}
-        return run(self._plan_(preview=False, start=start, end=end))
+        return run(self._plan_(preview=False, start=start, end=end, history=history))
 
     def _plan_(
-        self, *, preview: bool, start: DateLike | None = None, end: DateLike | None = None
+        self,
+        *,
+        preview: bool,
+        start: DateLike | None = None,
+        end: DateLike | None = None,
+        history: History | None = None,
     ) -> Plan:
         self._check_settings()
         self._check_kinds()
+        results: dict[str, ValidationResult] | None = None
+        if not preview:
+            # Each run has its own, so that runs on several threads judge their own checks.
+            results = self.validation_results = {}
         stages = Stages(self.sources, self.source_validators, self.transformers, self.validators)
         return make_plan(
             stages,
@@ -85,8 +106,9 @@ class DataPipeline:
             timezone=self.timezone,
             start=start,
             end=end,
+            history=history,
             stop_if_invalid=self.on_invalid == "raise",
-            results=None if preview else self.validation_results,
+            results=results,
         )
 
     def _add(self, stage: list[Any], component: Any, base: type) -> Self:

@@ -15,18 +15,30 @@ from workbench.engine.component import describe, is_builtin
 from workbench.engine.fingerprint import attributes, fingerprint
 from workbench.engine.input_files import fingerprint_files
 from workbench.engine.plan import Argument, ColumnOrigins, Plan, Step, StepKind, number_repeats
+from workbench.engine.run import run
 from workbench.timeseries.checking import CheckStage
 from workbench.timeseries.dates import DateLike, resolve_range
+from workbench.timeseries.durations import format_step
 from workbench.timeseries.fetching import fetch, join, join_origins
-from workbench.timeseries.scope import RunScope
+from workbench.timeseries.padding import (
+    History,
+    Padding,
+    Shortfall,
+    marked,
+    shortfall_after,
+    shortfall_of,
+)
+from workbench.timeseries.scope import RunScope, Span
 from workbench.timeseries.sources.base import DataSource
 from workbench.timeseries.transformers.base import Transformer
 from workbench.timeseries.transformers.dst_normalize import DSTNormalizeTransformer
 from workbench.timeseries.transformers.resample import ResampleTransformer
 from workbench.timeseries.transformers.timezone import TimezoneTransformer
+from workbench.timeseries.trimming import trim
 from workbench.timeseries.validators.base import Validator
 
 JOIN = "Join"
+TRIM = "Trim"
 
 
 @dataclass(frozen=True)
@@ -44,6 +56,7 @@ def make_plan(
     timezone: str | None,
     start: DateLike | None,
     end: DateLike | None,
+    history: History | None,
     stop_if_invalid: bool,
     results: dict[str, ValidationResult] | None,
 ) -> Plan:
@@ -62,7 +75,10 @@ def make_plan(
         if isinstance(source, DataSource)
         for column, period in source.column_periods().items()
     }
-    builder = _Builder(stages, RunScope(timezone, *bounds, periods), stop_if_invalid, results)
+    scope = RunScope(timezone, *bounds, periods)
+    builder = _Builder(stages, scope, stop_if_invalid, results, _padding(history, stages))
+    builder.add_trim()
+    builder.add_checks(stages.validators, "validators", "Checks")
     yesterday = date.today() - timedelta(days=1)
     return Plan(
         builder.steps,
@@ -74,35 +90,62 @@ def make_plan(
         arguments=(
             Argument("start", "date", start, yesterday - timedelta(days=29), pinned[0]),
             Argument("end", "date", end, yesterday, pinned[1]),
+            *([] if history is None else [Argument("history", "text", _as_text(history))]),
         ),
         capabilities=frozenset({"time_index"}),
         unready=unready,
     )
 
 
+def _padding(history: History | None, stages: Stages) -> Padding | None:
+    if history is None:
+        return None
+    names = number_repeats(type(transformer).__name__ for transformer in stages.transformers)
+    return Padding.of(history, list(zip(names, stages.transformers, strict=True)))
+
+
+def _as_text(history: History) -> str:
+    return history if isinstance(history, str) else format_step(pd.Timedelta(history).value)
+
+
 class _Builder:
+    """Starts with the steps up to the last transformer."""
+
     def __init__(
         self,
         stages: Stages,
         scope: RunScope,
         stop_if_invalid: bool,
         results: dict[str, ValidationResult] | None,
+        padding: Padding | None,
     ) -> None:
+        self.stages, self.padding, self.first_scope = stages, padding, scope
         self.scope, self.stop_if_invalid, self.results = scope, stop_if_invalid, results
         listed = (stages.source_validators, stages.transformers, stages.validators)
         components = [*stages.sources, *(component for stage in listed for component in stage)]
-        self.names = iter(number_repeats([JOIN, *(type(c).__name__ for c in components)])[1:])
+        own = [JOIN, TRIM] if padding else [JOIN]
+        self.names = iter(
+            number_repeats([*own, *(type(c).__name__ for c in components)])[len(own) :]
+        )
         self.steps: list[Step] = []
         self.frame = JOIN
         self.add_sources(stages.sources)
         self.add_checks(stages.source_validators, "source_validators", "Source checks")
-        for transformer in stages.transformers:
-            self.add_transformer(transformer)
-        self.add_checks(stages.validators, "validators", "Checks")
+        for position, transformer in enumerate(stages.transformers):
+            self.add_transformer(transformer, position)
+
+    @property
+    def loaded(self) -> RunScope:
+        """The scope of sources and transformers, which includes the padding."""
+        if self.padding is None:
+            return self.scope
+        asked = self.scope.start, self.scope.end
+        start, end = self.padding.fetched(asked)
+        return replace(self.scope, start=start, end=end, asked=asked)
 
     def add_sources(self, sources: Sequence[DataSource]) -> None:
         # A source knows nothing of the others, so their declared periods must not refetch it.
-        scope = replace(self.scope, periods={})
+        scope = replace(self.loaded, periods={})
         # A user's only source stays on the caller's thread, where a database connection works.
         several = sum(not is_builtin(source) for source in sources) > 1
         for source in sources:
@@ -115,12 +158,13 @@ class _Builder:
                 reuse_key=partial(_source_key, source, scope),
                 input_files=partial(fingerprint_files, source),
             )
+        may_widen = self.padding and not self.padding.is_widest
         labels = [_label(n, step.name) for n, step in enumerate(self.steps, start=1)]
         self.steps.append(
             Step(
                 JOIN,
                 "join",
-                partial(join, labels),
+                partial(_join_padded if may_widen else join, labels),
                 inputs=tuple(step.name for step in self.steps),
                 user_code=False,
                 reuse_key=lambda: JOIN,
@@ -130,13 +174,19 @@ class _Builder:
             )
         )
 
-    def add_transformer(self, transformer: Transformer) -> None:
+    def add_transformer(self, transformer: Transformer, position: int) -> None:
         scope_after = _scope_after(transformer, self.scope)
         declared = isinstance(transformer, Transformer)
+        scope, spans = self.loaded, []
+        function = partial(_transform, transformer, scope)
+        if self.padding:
+            spans = self.padding.spans((self.scope.start, self.scope.end))[position : position + 2]
+            function = partial(_transform_padded, transformer, scope, *spans)
         self.add(
             transformer,
             "transform",
-            partial(_transform, transformer, self.scope),
+            function,
+            reuse_key=partial(fingerprint, [transformer, scope, *spans]),
             inputs=(self.frame,),
             columns_from=(JOIN,),
             group="Transforms",
@@ -146,9 +196,31 @@ class _Builder:
         )
         self.frame, self.scope = self.steps[-1].name, scope_after
 
+    def add_trim(self) -> None:
+        if self.padding is None:
+            return
+        stages = replace(self.stages, source_validators=())
+        compute = partial(_compute, stages, self.first_scope)
+        self.steps.append(
+            Step(
+                TRIM,
+                "transform",
+                partial(trim, self.padding, self.scope, stages.sources, compute),
+                inputs=(self.frame,),
+                after=() if self.results is None else (self.steps[-1].name,),
+                user_code=False,
+                group="Transforms",
+                settings="Cut off the padding",
+                timezone=self.scope.wall_clock,
+                column_origins=join_origins,
+            )
+        )
+        self.frame = TRIM
+
     def add_checks(self, validators: Sequence[Validator], stage_name: str, group: str) -> None:
         keys = number_repeats(f"{stage_name}.{type(check).__name__}" for check in validators)
-        stage = CheckStage(keys, self.scope, self.stop_if_invalid, self.results)
+        padded = self.padding is not None and self.frame == JOIN
+        stage = CheckStage(keys, self.scope, self.stop_if_invalid, self.results, padded)
         for key, validator in zip(keys, validators, strict=True):
             function = partial(stage.check, key, validator)
             declared = isinstance(validator, Validator)
@@ -221,6 +293,34 @@ def _transform(
             "Return the DataFrame."
         )
     return result
+
+
+def _compute(stages: Stages, scope: RunScope, padding: Padding) -> pd.DataFrame:
+    builder = _Builder(stages, scope, False, {}, padding)
+    return run(Plan(builder.steps, name="the run with more padding", result=builder.frame))
+
+
+def _join_padded(labels: Sequence[str], *frames: pd.DataFrame) -> pd.DataFrame:
+    joined = join(labels, *frames)
+    if not any(frame.empty for frame in frames):
+        return joined
+    # A longer run would have the columns of the source that has no rows here.
+    return marked(joined, Shortfall(frozenset({"back", "forward"}), lacks_columns=True))
+
+
+def _transform_padded(
+    transformer: Transformer,
+    scope: RunScope,
+    given: Span,
+    needed: Span,
+    frame: pd.DataFrame,
+    delivered: Sequence[Hashable],
+) -> pd.DataFrame:
+    if shortfall_of(frame).lacks_columns or not len(delivered):
+        return frame
+    result = _transform(transformer, scope, marked(frame, Shortfall()), delivered)
+    with scope.active():
+        return marked(result, shortfall_after(transformer, frame, given, needed, scope.wall_clock))
 
 
 def _warn_of_kept_state(transformer: Transformer, before: dict[str, Any]) -> None:

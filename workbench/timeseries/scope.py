@@ -7,6 +7,10 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
+from workbench.engine.wall_bounds import wall_bound
+
+Span = tuple[pd.Timestamp, pd.Timestamp]
+
 
 @dataclass(frozen=True)
 class RunScope:
@@ -22,6 +26,8 @@ class RunScope:
     """The columns that the sources delivered. Filled in for validators only."""
     converted_to: str | None = None
     """The zone that an earlier step put the index in, if it named one."""
+    asked: Span | None = None
+    """The range that the caller gave, where `start` and `end` include the padding of `history=`."""
 
     @property
     def wall_clock(self) -> str | None:
@@ -43,6 +49,21 @@ _CURRENT: ContextVar[RunScope | None] = ContextVar("workbench_run_scope", defaul
 def current_scope() -> RunScope | None:
     """`None` when the component is called by itself."""
     return _CURRENT.get()
+
+
+def on_index_of(frame: pd.DataFrame, bound: pd.Timestamp, zone: str | None) -> pd.Timestamp:
+    """An instant as the frame's index counts time: a naive one shows the wall clock of `zone`."""
+    if not isinstance(frame.index, pd.DatetimeIndex):
+        raise TypeError(
+            f"`history` needs timestamps as the index, but a step left a "
+            f"{type(frame.index).__name__}. Keep the time index in every transformer."
+        )
+    return bound if frame.index.tz is not None else wall_bound(bound, zone)
+
+
+def cut(frame: pd.DataFrame, span: Span, zone: str | None) -> pd.DataFrame:
+    start, end = (on_index_of(frame, bound, zone) for bound in span)
+    return frame[(frame.index >= start) & (frame.index < end)]
 
 
 class FollowsPipelineZone:

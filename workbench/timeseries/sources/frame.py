@@ -78,6 +78,8 @@ class FrameSource(TypedSource):
     periods: local.Periods | None = Field(default=None, description=local.PERIODS_HELP)
     repeated_hour: Pass | None = Field(default=None, description=local.REPEATED_HOUR_HELP)
 
+    _reads_files = False
+
     def fetch(self, start: DateLike, end: DateLike) -> pd.DataFrame:
         # Copy-on-write alone would let `.array[0] = ...` reach the user's frame.
         frame = super().fetch(start, end).copy()

@@ -3,16 +3,21 @@
 import re
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Annotated, Any
+from types import SimpleNamespace
+from typing import Annotated, Any, NamedTuple
 
 import pandas as pd
 from pydantic import AfterValidator, Field
 
 from workbench.engine import context
 from workbench.engine.columns import MissingColumnError, list_names, suggest_column
+from workbench.engine.component import is_builtin
+from workbench.engine.input_files import fingerprint_files
 from workbench.io.text import TableError
 from workbench.timeseries.dates import DateLike, resolve_range
 from workbench.timeseries.durations import parse_duration
+from workbench.timeseries.quiet import held_back
+from workbench.timeseries.scope import Span, current_scope
 from workbench.timeseries.sources.base import DataSource
 
 
@@ -37,34 +42,78 @@ PERIODS_HELP = "How long one value of a column lasts, such as '1D', 'MS' or 'YS'
 REPEATED_HOUR_HELP = "Which pass of the autumn hour is listed first, or alone, if it is unclear."
 
 
+Table = tuple[pd.DataFrame, dict[str, str], pd.Series | None]
+
+
+class _Reading(NamedTuple):
+    key: tuple[str, str | None]
+    """The files' sizes and modification times, and the zone that the warnings speak of."""
+    table: Table
+    warnings: list[str]
+
+
 class LocalSource(DataSource):
     """Reads a whole table, so that no value or error depends on the range, and then cuts it."""
 
     prefix: str
     periods: Periods | None
 
+    _reads_files = True
+    _last_reading: _Reading | None = None
+
     def fetch(self, start: DateLike, end: DateLike) -> pd.DataFrame:
         first, last = resolve_range(start, end, None)
+        scope = current_scope()
+        padded = bool(scope and scope.asked)
         with self._naming_errors():
-            frame, details, lines = self._read()
+            frame, details, lines = self._read_once() if padded else self._read()
             for name in self.periods or {}:
                 if name not in frame.columns:
                     raise missing_column(name, list(frame.columns), "periods")
         span = (frame.index[0], frame.index[-1]) if len(frame) else None
         context.report_provenance(context.Provenance(self._location, details, lines, span))
         wanted = (frame.index >= first) & (frame.index < last)
-        if not wanted.all():
+        if padded:
+            # Types are judged on the whole table, and the kept reading must not be edited.
+            frame = frame.infer_objects()[wanted].copy()
+        elif not wanted.all():
             frame = frame[wanted]
         return frame.rename(columns=self._prefixed) if self.prefix else frame
 
     def column_periods(self) -> Mapping[str, str]:
         return {self._prefixed(name): period for name, period in (self.periods or {}).items()}
 
+    def held_span(self) -> Span | None:
+        """The first and last timestamp of the whole table."""
+        index = self._read_once()[0].index
+        return (index[0], index[-1]) if len(index) else None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_last_reading"}
+
+    def _read_once(self) -> Table:
+        """A backfill asks for hundreds of ranges, so the table is kept until its file changes."""
+        if not (self._reads_files and is_builtin(self)):
+            return self._read()
+        scope, reading = current_scope(), self._last_reading
+        key = (
+            fingerprint_files(SimpleNamespace(path=self._location)),
+            scope.timezone if scope else None,
+        )
+        if reading is None or reading.key != key:
+            with held_back() as report:
+                table = self._read()
+            warnings = [event.message for event in report.messages]
+            reading = self._last_reading = _Reading(key, table, warnings)
+        for warning in reading.warnings:
+            context.warn(warning)
+        return reading.table
+
     @property
     def _location(self) -> str:
         raise NotImplementedError
 
-    def _read(self) -> tuple[pd.DataFrame, dict[str, str], pd.Series | None]:
+    def _read(self) -> Table:
         """Every row in time order on a UTC index, facts about the reading, and rows' lines."""
         raise NotImplementedError
 

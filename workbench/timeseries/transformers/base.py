@@ -6,6 +6,7 @@ from collections.abc import Hashable, Mapping, Sequence
 import pandas as pd
 
 from workbench.engine.component import is_builtin
+from workbench.timeseries.reach import Direction, Reach
 
 
 class Transformer(ABC):
@@ -22,6 +23,19 @@ class Transformer(ABC):
         index alone has no origins.
         """
         return None
+
+    def reach(self) -> Reach | None:
+        """How far from an output row its input may lie, for `history=`. `None` means unknown."""
+        return None
+
+    def needs_more(
+        self, df: pd.DataFrame, start: pd.Timestamp, end: pd.Timestamp
+    ) -> set[Direction]:
+        """The directions in which input beyond `df` could change the rows from `start` to `end`.
+
+        For a step that looks for the nearest value, which a gap can put past its `reach`.
+        """
+        return set()
 
     @property
     def holds_user_code(self) -> bool:

@@ -12,6 +12,7 @@ from workbench.engine.component import Names, component
 from workbench.engine.wording import count
 from workbench.timeseries.clock import DAY, HOUR, MINUTE, Ints
 from workbench.timeseries.durations import parse_day_step
+from workbench.timeseries.reach import OWN_DAY, Reach
 from workbench.timeseries.transformers.base import Transformer
 from workbench.timeseries.transformers.day_slots import DaySlots, SlotLength, name_day
 from workbench.timeseries.transformers.new_columns import append_blocks, require_new_names
@@ -52,6 +53,9 @@ class DailyProfileTransformer(Transformer):
             # In its default mode, `take` would fill a copy of `part` first.
             by_day.take(slots.clock.day_position, axis=1, out=part, mode="clip")
         return append_blocks(df, names, [(block, np.arange(len(names)))])
+
+    def reach(self) -> Reach:
+        return OWN_DAY
 
     def column_origins(self, columns: Sequence[Hashable]) -> dict[Hashable, tuple[Hashable, ...]]:
         kept: dict[Hashable, tuple[Hashable, ...]] = {column: (column,) for column in columns}

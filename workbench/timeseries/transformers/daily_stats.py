@@ -12,6 +12,7 @@ from workbench.engine.columns import require_columns
 from workbench.engine.component import Names, component, one_or_many
 from workbench.timeseries.clock import DAY, NO_TIME, SECOND, Mask, to_instants
 from workbench.timeseries.durations import parse_day_step
+from workbench.timeseries.reach import OWN_DAY, Reach
 from workbench.timeseries.transformers.base import Transformer
 from workbench.timeseries.transformers.day_slots import DaySlots, SlotLength
 from workbench.timeseries.transformers.new_columns import append_blocks, require_new_names
@@ -69,6 +70,9 @@ class DailyStatsTransformer(Transformer):
             for statistic, target in zip(self._names(column), part, strict=True):
                 target[:] = np.where(complete, days.agg(statistic), np.nan)[clock.day_position]
         return append_blocks(df, names, [(block, np.arange(len(names)))])
+
+    def reach(self) -> Reach:
+        return OWN_DAY
 
     def column_origins(self, columns: Sequence[Hashable]) -> dict[Hashable, tuple[Hashable, ...]]:
         kept: dict[Hashable, tuple[Hashable, ...]] = {column: (column,) for column in columns}

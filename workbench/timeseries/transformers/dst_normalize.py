@@ -12,6 +12,7 @@ from workbench.engine import context
 from workbench.engine.component import component
 from workbench.timeseries.clock import DAY, Clock, Ints, skipped_spans, to_index
 from workbench.timeseries.durations import DayStep, format_step, parse_day_step
+from workbench.timeseries.reach import OWN_DAY, Direction, Reach
 from workbench.timeseries.transformers.base import Transformer
 from workbench.timeseries.transformers.cells import (
     Floats,
@@ -21,6 +22,7 @@ from workbench.timeseries.transformers.cells import (
     take_rows,
 )
 from workbench.timeseries.transformers.dst_calendar import day_columns, slot_values
+from workbench.timeseries.transformers.neighbours import sides_short_of
 from workbench.timeseries.transformers.stamps import require_datetime_index, require_increasing
 from workbench.timeseries.zones import Zone
 
@@ -69,6 +71,17 @@ class DSTNormalizeTransformer(Transformer):
                 own_day = take_rows(columns[at], slots.own_day[slots.skipped], index[slots.skipped])
                 block[row, slots.skipped] = as_floats(own_day)
         return assemble(index, df.columns.insert(len(columns), DST_FLAG), block, others)
+
+    def reach(self) -> Reach:
+        # Calendar columns are recognised by their values on the days around a jump.
+        return OWN_DAY + OWN_DAY
+
+    def needs_more(
+        self, df: pd.DataFrame, start: pd.Timestamp, end: pd.Timestamp
+    ) -> set[Direction]:
+        # A skipped slot is made up only between two rows.
+        jumps, _ = skipped_spans(start.value, end.value, self.tz or df.index.tz)
+        return sides_short_of(df.index, start, end, before=1, after=1) if jumps.size else set()
 
     def column_origins(self, columns: Sequence[Hashable]) -> dict[Hashable, list[Hashable]]:
         origins = {name: [name] for name in columns}

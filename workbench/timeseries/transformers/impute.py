@@ -13,6 +13,7 @@ from workbench.engine.component import Integer, Names, component
 from workbench.engine.wording import count
 from workbench.timeseries.clock import DAY, Clock, Ints, Mask
 from workbench.timeseries.durations import parse_duration
+from workbench.timeseries.reach import Direction, Reach
 from workbench.timeseries.transformers.base import Transformer
 from workbench.timeseries.transformers.cells import take_rows
 from workbench.timeseries.transformers.stamps import require_datetime_index, require_increasing
@@ -91,6 +92,34 @@ class ImputeTransformer(Transformer):
             result[name] = written.pop(name)
         return pd.concat([result, pd.DataFrame(written, df.index)], axis=1) if written else result
 
+    def reach(self) -> Reach:
+        if self.method in _SEASONS:
+            return Reach.unbounded(f"{self.method} steps back until it finds a value")
+        if self.limit is None:
+            return Reach.unbounded("it has no `limit`")
+        # Rows have no set length, and the value that closes a gap may come at any time.
+        return Reach(self.limit if isinstance(self.limit, str) else "1D", "1D")
+
+    def needs_more(
+        self, df: pd.DataFrame, start: pd.Timestamp, end: pd.Timestamp
+    ) -> set[Direction]:
+        wanted = (df.index >= start) & (df.index < end)
+        sides: set[Direction] = set()
+        for name in self.columns:
+            real = pd.notna(df[name].array)
+            gaps = np.flatnonzero(wanted & ~real)
+            if not gaps.size:
+                continue
+            if real.any() and not real[gaps[-1] :].any():
+                sides.add("forward")
+            if self.method in _SEASONS:
+                seasons = _Seasons(Clock(df.index), _SEASONS[self.method])
+                if seasons.find_donors(real, gaps)[0].size < gaps.size:
+                    sides.add("back")
+            elif not real[: gaps[0]].any() and not self._limit_ends_within(gaps[0]):
+                sides.add("back")
+        return sides
+
     def column_origins(self, columns: Sequence[Hashable]) -> dict[Hashable, list[Hashable]]:
         origins = {name: [name] for name in columns}
         for name in dict.fromkeys(self.columns):
@@ -99,6 +128,10 @@ class ImputeTransformer(Transformer):
                 flag = f"{name}{self.suffix}_imputed"
                 origins[flag] = [name, flag] if flag in columns else [name]
         return origins
+
+    def _limit_ends_within(self, rows: int) -> bool:
+        """A duration always does, since `reach` loads that much."""
+        return self.limit is not None and (isinstance(self.limit, str) or self.limit <= rows)
 
     def _require_distinct_names(self, df: pd.DataFrame) -> None:
         for name in df.columns[df.columns.duplicated()]:

@@ -20,6 +20,7 @@ from workbench.timeseries.durations import (
     format_step,
     parse_duration,
 )
+from workbench.timeseries.reach import CLOCK_CHANGE, Reach
 from workbench.timeseries.transformers.base import Transformer
 from workbench.timeseries.transformers.day_slots import warn_if_utc
 from workbench.timeseries.transformers.new_columns import (
@@ -95,6 +96,13 @@ class LagTransformer(Transformer):
         self._warn_of_empty_lags(df.index, rows)
         values = [single_column(df, column, step=step) for column in columns]
         return append_blocks(df, names, copy_rows(values, list(rows.values())))
+
+    def reach(self) -> Reach:
+        shifts = [pd.Timedelta(shift) for shift in self._shifts().values()]
+        slack = CLOCK_CHANGE if self._by_calendar else pd.Timedelta(0)
+        back = [shift + slack for shift in shifts if shift.value > 0]
+        forward = [slack - shift for shift in shifts if shift.value < 0]
+        return Reach(*(max(side, default=pd.Timedelta(0)) for side in (back, forward)))
 
     def column_origins(self, columns: Sequence[Hashable]) -> dict[Hashable, tuple[Hashable, ...]]:
         kept: dict[Hashable, tuple[Hashable, ...]] = {column: (column,) for column in columns}

@@ -9,6 +9,7 @@ from pydantic import Field, PlainValidator, WithJsonSchema
 from workbench.engine import context
 from workbench.engine.component import component
 from workbench.engine.expressions import Expression, ExpressionError
+from workbench.timeseries.reach import Reach
 from workbench.timeseries.transformers.base import Transformer
 from workbench.timeseries.transformers.lambda_text import (
     check_lambda_text,
@@ -91,6 +92,17 @@ class LambdaTransformer(Transformer):
                 frame, gathered = pd.concat(parts, axis=1), frame.shape[1]
         self._require_same_rows(frame, df.index)
         return frame
+
+    def reach(self) -> Reach:
+        if self.columns is None:
+            return Reach.unbounded("`func` can read any row")
+        for name, code in self.columns.items():
+            expression = _as_expression(code)
+            if expression is None:
+                return Reach.unbounded(f"{name!r} is a function, which can read any row")
+            if not expression.row_wise:
+                return Reach.unbounded(f"the expression for {name!r} reads other rows")
+        return Reach()
 
     def column_origins(
         self, columns: Sequence[Hashable]

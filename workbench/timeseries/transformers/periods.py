@@ -27,7 +27,7 @@ def expiries(clock: Clock, rows: Ints, frame_spacing: int, declared: Frequency |
     if declared is None:
         periods = _infer_periods(starts, frame_spacing)
     else:
-        periods = np.full(rows.size, _length(declared))
+        periods = np.full(rows.size, nominal_length(declared))
     ends = starts + periods
     if (long := np.flatnonzero(periods >= _SHORTEST_DAY)).size:
         calendar = _calendar(clock, starts[long])
@@ -113,7 +113,7 @@ def _declared_ends(starts: Ints, period: Frequency, calendar: Calendar) -> Ints:
     if months := _months_in(period):
         ends = first_instants(_add_months(wall, np.full(wall.size, months)), calendar)
     else:
-        ends = first_instants(wall + _length(period), calendar)
+        ends = first_instants(wall + nominal_length(period), calendar)
     scope = current_scope()
     if scope and starts[0] == scope.start.value and (scope.timezone or wall[0] % DAY == 0):
         # A source reports at `start` the value whose period is already running then.
@@ -127,7 +127,7 @@ def _nominal_wall(starts: Ints, calendar: Calendar) -> Ints:
     return np.where(midnights(wall // DAY, calendar) == starts, wall - wall % DAY, wall)
 
 
-def _length(period: Frequency) -> int:
+def nominal_length(period: Frequency) -> int:
     if isinstance(period, int):
         return period
     if months := _months_in(period):

@@ -10,12 +10,16 @@ from pydantic import AfterValidator, BeforeValidator, Field
 from workbench.engine import context
 from workbench.engine.columns import require_columns
 from workbench.engine.component import component
-from workbench.timeseries.clock import Clock
+from workbench.timeseries.clock import DAY, HOUR, Clock
+from workbench.timeseries.reach import CLOCK_CHANGE, Direction, Reach
+from workbench.timeseries.scope import current_scope
 from workbench.timeseries.transformers.base import Transformer
 from workbench.timeseries.transformers.bins import parse_frequency
 from workbench.timeseries.transformers.cells import as_floats, assemble, holds_numbers, take_rows
 from workbench.timeseries.transformers.feeds import Aggregate, Feeds
 from workbench.timeseries.transformers.grid import Grid
+from workbench.timeseries.transformers.neighbours import sides_short_of
+from workbench.timeseries.transformers.periods import WINDOW, nominal_length
 from workbench.timeseries.transformers.stamps import require_datetime_index
 
 _NAME = "ResampleTransformer"
@@ -63,6 +67,42 @@ class ResampleTransformer(Transformer):
         columns = [column for _, column in frame.items()]
         grid = Grid(Clock(frame.index), self.freq, columns)
         return self._apply(grid, columns, frame.columns)
+
+    def reach(self) -> Reach:
+        frequency = parse_frequency(self.freq)
+        if isinstance(frequency, int):
+            fixed = (DAY if frequency > HOUR else HOUR) % frequency == 0
+        else:
+            fixed = frequency.n == 1
+        if not fixed:
+            raise ValueError(
+                f"{_NAME} counts bins of {self.freq!r} from the first day loaded, so no `history` "
+                "makes two ranges agree. Use a `freq` that divides an hour, whole hours that "
+                "divide a day, or one day, week, month, quarter or year."
+            )
+        # The day holds the neighbours from which a value's period is judged.
+        length = self._longest_bin + pd.Timedelta(days=1)
+        return Reach(length, length)
+
+    def needs_more(
+        self, df: pd.DataFrame, start: pd.Timestamp, end: pd.Timestamp
+    ) -> set[Direction]:
+        scope = current_scope()
+        start, end = start - self._longest_bin, end + self._longest_bin
+        sides = sides_short_of(df.index, start, end, before=1, after=1)
+        for name, column in df.items():
+            judged_from = 0 if scope and name in scope.periods else WINDOW
+            stamps = df.index[pd.notna(column.array)]
+            sides |= sides_short_of(stamps, start, end, before=judged_from + 1, after=judged_from)
+        return sides
+
+    @property
+    def _longest_bin(self) -> pd.Timedelta:
+        frequency = parse_frequency(self.freq)
+        if isinstance(frequency, int):
+            return pd.Timedelta(frequency) + CLOCK_CHANGE
+        # A weekend or a long month outlasts the nominal period.
+        return pd.Timedelta(nominal_length(frequency) + 3 * DAY).ceil("D")
 
     def column_origins(self, columns: Sequence[Hashable]) -> dict[Hashable, list[Hashable]]:
         return {name: [name] for name in columns}

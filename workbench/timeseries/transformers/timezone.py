@@ -13,6 +13,7 @@ from workbench.engine import context
 from workbench.engine.component import Names, component
 from workbench.engine.wording import count
 from workbench.timeseries.clock import DAY, Clock, Ints, midnights, to_wall
+from workbench.timeseries.reach import OWN_DAY, Reach
 from workbench.timeseries.scope import FollowsPipelineZone, current_scope
 from workbench.timeseries.transformers.base import Transformer
 from workbench.timeseries.transformers.cells import take_rows
@@ -83,6 +84,10 @@ class TimezoneTransformer(FollowsPipelineZone, Transformer):
         frame = df.set_axis(index.tz_convert(zone))
         daily = [at for at, name in enumerate(frame.columns) if self._is_daily(name)]
         return self._move_daily_values(frame, daily) if daily and len(frame) else frame
+
+    def reach(self) -> Reach:
+        # A daily value is dated in one zone, and then placed on that date in another.
+        return OWN_DAY + OWN_DAY if self.daily_columns else Reach()
 
     def column_origins(self, columns: Sequence[Hashable]) -> dict[Hashable, list[Hashable]]:
         return {name: [name] for name in columns}

@@ -1,0 +1,152 @@
+"""`from_pipeline`: a pipeline of another form as one asset."""
+
+import copy
+from dataclasses import dataclass, replace
+from datetime import timedelta
+from typing import Any
+
+import pandas as pd
+
+from workbench.assets.asset import Asset
+from workbench.assets.decorators import asset
+from workbench.assets.errors import ConfigError
+from workbench.assets.partitions import (
+    Partition,
+    PartitionWindow,
+    TimeGranularity,
+    TimePartitionConfig,
+)
+from workbench.assets.timed_rows import as_table
+from workbench.engine import context
+from workbench.engine.cancel import Cancelled
+from workbench.engine.plan import Plan, Plannable, plan_of
+from workbench.engine.recorder import trace
+from workbench.engine.run import run
+
+Window = Partition | PartitionWindow | None
+
+
+def from_pipeline(
+    pipeline: Plannable,
+    *,
+    key: str,
+    partitioning: TimePartitionConfig | None = None,
+    history: str | timedelta | None = None,
+    time_column: str = "time",
+    destinations: Any = None,
+    **settings: Any,
+) -> Asset:
+    """An asset instance that runs `pipeline`. `settings` are those of `@asset`.
+
+    A time-series pipeline runs on each partition's range, by default a local day. A record
+    pipeline gives all its records, unpartitioned.
+    """
+    plan = plan_of(pipeline)
+    if "time_index" in plan.capabilities:
+        zoned = _in_zone_of(plan, partitioning)
+        arguments = {"history": "auto" if history is None else history}
+        wrapped: _Wrapped = _Timed(pipeline, arguments, zoned, time_column)
+        settings["partitioning"] = partitioning or zoned
+    elif partitioning is None and history is None:
+        takes_limit = any(argument.name == "limit" for argument in plan.arguments)
+        wrapped = _Wrapped(pipeline, {"limit": None} if takes_limit else {})
+    else:
+        raise ConfigError(
+            f"{plan.name} has no time range, so {key!r} holds all its rows. "
+            "Leave out `partitioning` and `history`."
+        )
+    try:
+        plan_of(pipeline, **wrapped.arguments)
+    except ValueError as error:
+        raise ConfigError(f"Asset {key!r}: {error}") from None
+
+    def data(context: Any) -> pd.DataFrame:
+        return wrapped.rows(context.window if isinstance(wrapped, _Timed) else None)
+
+    def subplan(self: Asset, window: Window = None) -> Plan:
+        """The preview plan of the wrapped pipeline."""
+        return wrapped.plan(window, preview=True)
+
+    data.__name__ = data.__qualname__ = key
+    data.__doc__ = f"The rows of {plan.name}."
+    made = asset(data, key=key, **settings)
+    made.subplan = subplan
+    return made(destinations=destinations)
+
+
+@dataclass(frozen=True)
+class _Wrapped:
+    pipeline: Plannable
+    arguments: dict[str, Any]
+
+    def plan(self, window: Window, *, preview: bool) -> Plan:
+        # A run leaves its results on the pipeline, and partitions run side by side.
+        own = copy.copy(self.pipeline)
+        return own._plan_(preview=preview, **self.arguments, **self.range_of(window))
+
+    def range_of(self, window: Window) -> dict[str, Any]:
+        return {}
+
+    def rows(self, window: Window) -> pd.DataFrame:
+        step = context.current()
+        plan = self.plan(window, preview=context.recording())
+        if step and step.recording:
+            frame = _traced(plan, step)
+        else:
+            frame = run(plan, cancel=step.token if step else None)
+        return self.shaped(frame, plan, window)
+
+    def shaped(self, frame: pd.DataFrame, plan: Plan, window: Window) -> pd.DataFrame:
+        return frame.reset_index(drop=True)
+
+
+@dataclass(frozen=True)
+class _Timed(_Wrapped):
+    partitioning: TimePartitionConfig
+    time_column: str
+
+    def range_of(self, window: Any) -> dict[str, Any]:
+        if window is None:
+            return {}
+        start, end = self.partitioning.instants(window)
+        # An hour that the clocks skip has no range, yet its table needs the usual columns.
+        return {"start": start, "end": end if end > start else start + timedelta(hours=1)}
+
+    def shaped(self, frame: pd.DataFrame, plan: Plan, window: Any) -> pd.DataFrame:
+        wall_clock = plan.step(str(plan.result)).timezone or plan.timezone
+        return as_table(frame, wall_clock, window.window, self.partitioning, self.time_column)
+
+
+def _in_zone_of(plan: Plan, given: TimePartitionConfig | None) -> TimePartitionConfig:
+    """The partitioning whose `instants` are the run's range."""
+    if given is None:
+        return TimePartitionConfig(
+            column="date", allow_window=True, timezone=plan.timezone or "UTC"
+        )
+    if not isinstance(given, TimePartitionConfig):
+        raise ConfigError(
+            f"{plan.name} runs on a time range, so `partitioning` must be a TimePartitionConfig."
+        )
+    if plan.timezone is None or given.granularity is TimeGranularity.HOUR:
+        return given
+    if given.timezone not in ("UTC", plan.timezone):
+        raise ConfigError(
+            f"The partitions are {given.describe()}, but {plan.name} counts days in "
+            f"{plan.timezone}. Give both the same `timezone`."
+        )
+    return replace(given, timezone=plan.timezone)
+
+
+def _traced(plan: Plan, step: context.StepContext) -> pd.DataFrame:
+    inner = step.report.inner_trace = trace(plan, cancel=step.token)
+    if inner.cancelled:
+        raise Cancelled
+    for traced in inner:
+        # Their row labels are the inner frame's, which the asset's table does not keep.
+        step.report.findings += [replace(f, start=None, end=None) for f in traced.reported_findings]
+        step.report.provenance += [
+            replace(p, lines=None, rows=None) for p in traced.report.provenance
+        ]
+    if error := next((traced.error for traced in inner if traced.error), None):
+        raise error
+    return inner.result
