@@ -1,0 +1,20 @@
+"""From what `data()` returns to what is stored: shape, normalize, conform."""
+
+from workbench.assets.data.normalizer import DataFrameNormalizer, Normalizer
+from workbench.assets.data.preparing import MaterializationStrategy, prepare
+from workbench.assets.data.schemas import FieldSpec, Schema, schema
+from workbench.assets.data.tables import as_frame, as_rows, is_table, row_count
+
+__all__ = [
+    "DataFrameNormalizer",
+    "FieldSpec",
+    "MaterializationStrategy",
+    "Normalizer",
+    "Schema",
+    "as_frame",
+    "as_rows",
+    "is_table",
+    "prepare",
+    "row_count",
+    "schema",
+]

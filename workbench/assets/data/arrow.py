@@ -1,0 +1,192 @@
+"""Tables as Arrow, and widening one set of columns to hold another, without loss."""
+
+import json
+from datetime import date, datetime, time, timedelta
+from decimal import Decimal
+from enum import Enum
+from pathlib import PurePath
+from typing import Any
+from uuid import UUID
+
+import pandas as pd
+import pyarrow as pa
+from pydantic import AnyUrl, BaseModel
+
+from workbench.assets.data.schemas import field_specs
+from workbench.assets.data.tables import (
+    cells,
+    column_cells,
+    column_names,
+    flat,
+    index_columns,
+    require_table,
+)
+from workbench.assets.errors import RepresentationError, SchemaError
+
+_DECLARED = {
+    bool: pa.bool_(),
+    int: pa.int64(),
+    float: pa.float64(),
+    str: pa.string(),
+    bytes: pa.binary(),
+    date: pa.date32(),
+    time: pa.time64("us"),
+    timedelta: pa.duration("us"),
+}
+_UNFIT = (pa.ArrowException, OverflowError, TypeError, ValueError)
+
+
+def as_arrow(table: Any, schema: type[BaseModel] | None = None) -> pa.Table:
+    """The schema gives a type to the columns that hold no value."""
+    require_table(table)
+    if isinstance(table, list):
+        columns = {str(n): _array(n, column_cells(table, n)) for n in column_names(table)}
+        table = pa.table(columns)
+    elif isinstance(table, pd.DataFrame):
+        table = _from_frame(table)
+    for spec in field_specs(schema) if schema else ():
+        kind = _DECLARED.get(spec.type, pa.null())
+        empty = pa.nulls(len(table), pa.list_(kind) if spec.repeated else kind)
+        position = table.schema.get_field_index(spec.name)
+        if position < 0 and not len(table):
+            table = table.append_column(spec.name, empty)
+        elif position >= 0 and table.field(position).type == pa.null():
+            table = table.set_column(position, spec.name, empty)
+    return table
+
+
+def _from_frame(frame: pd.DataFrame) -> pa.Table:
+    index = [str(name) for name in index_columns(frame)]
+    frame = flat(frame).rename(columns=str)
+    objects = {n: _array(n, cells(c)) for n, c in frame.items() if c.dtype == object}
+    frame = frame.assign(**dict.fromkeys(objects))
+    for name, column in frame.items():
+        if isinstance(column.dtype, pd.CategoricalDtype):
+            objects[name] = _array(name, cells(column))
+            frame[name] = None
+    try:
+        table = pa.Table.from_pandas(
+            frame.set_index(index) if index else frame, preserve_index=bool(index), nthreads=1
+        )
+    except _UNFIT as error:
+        raise RepresentationError(f"A column cannot be stored: {error}. Convert it.") from None
+    for name, array in objects.items():
+        table = table.set_column(table.schema.get_field_index(name), name, array)
+    return table
+
+
+def _array(name: Any, values: list[Any]) -> pa.Array:
+    try:
+        plain = [_plain(value) for value in values]
+        _require_one_kind(plain)
+        if any(isinstance(value, pd.Timestamp) and value.nanosecond for value in plain):
+            return pa.array(pd.to_datetime(plain))
+        try:
+            return pa.array(plain)
+        except OverflowError:
+            return pa.array(plain, pa.decimal128(38, 0))
+    except _UNFIT as error:
+        raise RepresentationError(
+            f"The column {name!r} cannot be stored under one type: {error}. Give it one type, "
+            "or declare it as `str` in a schema."
+        ) from None
+
+
+def _plain(value: Any) -> Any:
+    if value is None or type(value) in _DECLARED:
+        return value
+    if isinstance(value, dict):
+        # Parquet has no struct without fields.
+        return {str(name): _plain(cell) for name, cell in value.items()} or None
+    if isinstance(value, list | tuple | set | frozenset):
+        return [_plain(cell) for cell in value]
+    if isinstance(value, Enum):
+        return _plain(value.value)
+    if isinstance(value, UUID | PurePath | AnyUrl):
+        return str(value)
+    return None if value is pd.NA or value is pd.NaT else value
+
+
+def _require_one_kind(values: list[Any]) -> None:
+    """Arrow would cut a time to a date, take a naive time for UTC and read True as 1.0."""
+    kinds = {_kind(value) for value in values if value is not None} - {"number"}
+    if len(kinds) > 1 or (kinds and any(_kind(value) == "number" for value in values)):
+        found = sorted({_kind(value) for value in values if value is not None})
+        raise TypeError(f"it mixes {' and '.join(found)}")
+    if kinds == {"list"}:
+        _require_one_kind([cell for value in values if value for cell in value])
+    elif kinds == {"dict"}:
+        rows = [value for value in values if value]
+        for name in column_names(rows):
+            _require_one_kind(column_cells(rows, name))
+
+
+def _kind(value: Any) -> str:
+    if isinstance(value, datetime):
+        return "times with a zone" if value.tzinfo else "times without a zone"
+    if isinstance(value, time) and value.tzinfo:
+        raise TypeError("a time of day cannot keep its zone")
+    if pd.api.types.is_bool(value):
+        return "bool"
+    if isinstance(value, Decimal) or pd.api.types.is_number(value):
+        return "number"
+    return "str" if isinstance(value, str) else type(value).__name__
+
+
+def widen(stored: pa.Schema, new: pa.Schema) -> pa.Schema:
+    """The columns of both, each under a type that holds both."""
+    kinds = dict(zip(stored.names, stored.types, strict=True))
+    for field in new:
+        old = kinds.setdefault(field.name, field.type)
+        if old != field.type:
+            kinds[field.name] = _wider(field.name, old, field.type)
+    return pa.schema(kinds, metadata=stored.metadata or new.metadata)
+
+
+def _wider(name: str, old: pa.DataType, new: pa.DataType) -> pa.DataType:
+    if all(pa.types.is_timestamp(kind) and kind.tz for kind in (old, new)):
+        new = pa.timestamp(new.unit, old.tz)
+    both = (old, new)
+    try:
+        if any(map(pa.types.is_decimal, both)) and any(map(pa.types.is_floating, both)):
+            raise TypeError
+        schemas = [pa.schema({name: kind}) for kind in both]
+        wider = pa.unify_schemas(schemas, promote_options="permissive").types[0]
+        if pa.types.is_binary(wider) or pa.types.is_large_binary(wider):
+            if any(pa.types.is_string(kind) or pa.types.is_large_string(kind) for kind in both):
+                raise TypeError
+    except _UNFIT:
+        raise SchemaError(
+            f"The column {name!r} is {old} in other partitions and {new} in this one, and no type "
+            "holds both. Declare its type in a schema, or write every partition in one window."
+        ) from None
+    return wider
+
+
+def cast(table: pa.Table, target: pa.Schema) -> pa.Table:
+    """The table under the target's columns. Raises `SchemaError` if a value would change."""
+    columns = []
+    changed = set()
+    for field in target:
+        if field.name not in table.column_names:
+            columns.append(pa.nulls(len(table), field.type))
+            continue
+        column = table[field.name]
+        if column.type != field.type:
+            changed.add(field.name)
+        try:
+            columns.append(column.cast(field.type))
+        except _UNFIT as error:
+            raise SchemaError(
+                f"The column {field.name!r} cannot change from {column.type} to {field.type} "
+                f"without loss: {error}. Declare its type in a schema."
+            ) from None
+    metadata = dict(table.schema.metadata or {})
+    hints = table.schema.pandas_metadata or target.pandas_metadata
+    if hints:
+        # pandas would turn a widened column back into the type that it once had.
+        for hint in hints["columns"]:
+            if hint["field_name"] in changed or not table.schema.pandas_metadata:
+                hint.update(pandas_type="object", numpy_type="object", metadata=None)
+        metadata[b"pandas"] = json.dumps(hints)
+    return pa.Table.from_arrays(columns, schema=target.with_metadata(metadata))

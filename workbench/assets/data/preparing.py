@@ -1,0 +1,80 @@
+"""The steps between an asset's return and its write."""
+
+from collections.abc import Callable, Iterator
+from enum import StrEnum
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+from pydantic import BaseModel
+
+from workbench.assets.data.arrow import as_arrow
+from workbench.assets.data.normalizer import Normalizer
+from workbench.assets.data.schemas import conform
+from workbench.assets.data.tables import as_frame, as_rows, concatenate, index_columns, is_table
+from workbench.assets.errors import AssetError
+
+
+class MaterializationStrategy(StrEnum):
+    RECONCILE = "reconcile"
+    STRICT = "strict"
+
+
+def prepare(
+    result: Any,
+    *,
+    schema: type[BaseModel] | None,
+    normalizer: Normalizer | None,
+    strategy: MaterializationStrategy | str | None,
+    warn: Callable[[str], None],
+) -> Any:
+    """Shape, normalize and conform. Without a normalizer a table keeps its kind."""
+    strict = strategy is not None and MaterializationStrategy(strategy) == "strict"
+    if strict and schema is None:
+        raise AssetError("The strict strategy needs a schema. Set `schema=`, or use 'reconcile'.")
+    value = _shaped(result)
+    if normalizer is not None:
+        value = normalizer.normalize(value)
+    if schema is None:
+        return value
+    if not is_table(value):
+        raise AssetError(
+            f"The schema {schema.__name__} describes a table, but the data is a "
+            f"{type(value).__name__}. Return rows, a DataFrame or an Arrow table."
+        )
+    if isinstance(value, pd.DataFrame):
+        return _conformed_frame(value, schema, strict, warn)
+    rows = conform(schema, as_rows(value), strict=strict, warn=warn)
+    return as_arrow(rows, schema) if isinstance(value, pa.Table) else rows
+
+
+def _conformed_frame(
+    frame: pd.DataFrame, schema: type[BaseModel], strict: bool, warn: Callable[[str], None]
+) -> pd.DataFrame:
+    index = index_columns(frame)
+    declared = [name for name in index if name in schema.model_fields]
+    # An index that the schema does not mention is kept as it is.
+    rows = as_rows(frame if declared else frame.reset_index(drop=True))
+    rows = conform(schema, rows, strict=strict, warn=warn)
+    result: Any = as_frame(rows or as_arrow(rows, schema))
+    if declared:
+        return result.set_index(declared)
+    return result.set_axis(frame.index) if index else result
+
+
+def _shaped(result: Any) -> Any:
+    if result is None:
+        return []
+    if isinstance(result, dict | BaseModel):
+        result = [result]
+    elif isinstance(result, Iterator):
+        result = list(result)
+        if result and all(map(is_table, result)):
+            return concatenate(result)
+    elif isinstance(result, pa.RecordBatch):
+        return pa.Table.from_batches([result])
+    elif isinstance(result, pa.RecordBatchReader):
+        return result.read_all()
+    if isinstance(result, list):
+        return [row.model_dump() if isinstance(row, BaseModel) else row for row in result]
+    return result

@@ -1,0 +1,105 @@
+"""The class that every destination extends."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, ClassVar
+
+from workbench.assets.component import Component
+from workbench.assets.data.tables import concatenate, row_count
+from workbench.assets.destinations.io_context import IOContext
+from workbench.assets.destinations.write_record import Records, WriteRecord
+from workbench.assets.errors import ConfigError, DataNotFoundError
+
+
+@dataclass(frozen=True)
+class TableReference:
+    """A table, for a view's SQL. `name` is quoted and qualified."""
+
+    name: str
+    parts: tuple[str, ...]
+    schema: Any = None
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Destination(Component):
+    """Define `write_partition` and `read_partition`, or `write` and `read`; sync or async."""
+
+    kind: ClassVar[str] = "destination"
+    shareable: ClassVar[bool] = False
+    """Whether a copy of it in another process writes to the same place."""
+    dialect: ClassVar[str | None] = None
+    """The SQL dialect of the views that it can hold."""
+
+    def write_partition(self, context: IOContext, partition: Any, data: Any) -> Any:
+        raise NotImplementedError(f"{type(self).__name__} defines no `write_partition`.")
+
+    def read_partition(self, context: IOContext, partition: Any) -> Any:
+        raise NotImplementedError(f"{type(self).__name__} defines no `read_partition`.")
+
+    def write(self, context: IOContext, data: Any) -> Any:
+        """Replace each partition of the window."""
+        for partition, rows in context.slices(data):
+            record = replace(context.record or WriteRecord(), rows=row_count(rows))
+            context.settled(self.write_partition(replace(context, record=record), partition, rows))
+
+    def read(self, context: IOContext) -> Any:
+        """The partitions of the window that exist, joined."""
+        data, missing = self._read_present(context)
+        if len(missing) == len(context.partitions):
+            raise nothing_stored(context.asset, context.window)
+        return data
+
+    def _read_present(self, context: IOContext) -> tuple[Any, list[str | None]]:
+        found, missing = [], []
+        for partition in context.partitions:
+            try:
+                found.append(context.settled(self.read_partition(context, partition)))
+            except DataNotFoundError:
+                missing.append(key_of(partition))
+        return concatenate(found) if found else None, missing
+
+    def partition_row_counts(self, context: IOContext) -> dict[str, int]:
+        records = self.load_records(context.asset, None)
+        written = {key: r.rows for key, r in records.items() if key is not None and r.write_id}
+        return dict(sorted(written.items()))
+
+    def load_records(self, asset: Any, keys: Collection[str | None] | None) -> Records:
+        """The records of those keys that have one, or all. Kept in memory unless overridden."""
+        held = self._records.get((asset.dataset, asset.table), {})
+        return held.copy() if keys is None else {key: held[key] for key in keys if key in held}
+
+    def save_record(self, asset: Any, key: str | None, record: WriteRecord) -> None:
+        self._records.setdefault((asset.dataset, asset.table), {})[key] = record
+
+    @cached_property
+    def _records(self) -> dict[tuple[str | None, str], Records]:
+        return {}
+
+    def reaches(self, other: "Destination") -> bool:
+        """Whether a view here can select from the tables there."""
+        return False
+
+    def reference(self, asset: Any) -> TableReference:
+        raise ConfigError(f"{type(self).__name__} holds no views. Use a DuckDBDestination.")
+
+    def write_view(self, context: IOContext, sql: str) -> Any:
+        raise ConfigError(f"{type(self).__name__} holds no views. Use a DuckDBDestination.")
+
+
+def destination(target: type | None = None, /, **settings: Any) -> Any:
+    """Make a `Destination` of a class."""
+    from workbench.assets.decorators import class_decorator
+
+    return class_decorator(Destination, target, settings)
+
+
+def key_of(partition: Any) -> str | None:
+    return None if partition is None else partition.key
+
+
+def nothing_stored(asset: Any, where: Any) -> DataNotFoundError:
+    place = "" if where is None else f" for {where}"
+    return DataNotFoundError(f"{asset.qualified_key!r} has no data{place}. Materialize it first.")

@@ -1,0 +1,162 @@
+"""Tables and views in a DuckDB database. A write and its records share one transaction."""
+
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, nullcontext
+from functools import cached_property
+from pathlib import Path
+from threading import RLock
+from typing import Annotated, Any, ClassVar
+
+from pydantic import BeforeValidator
+
+from workbench.assets.config import Connection
+from workbench.assets.data.arrow import as_arrow
+from workbench.assets.data.tables import as_frame
+from workbench.assets.destinations.base import Destination, TableReference, nothing_stored
+from workbench.assets.destinations.duck_tables import DuckTable, quoted
+from workbench.assets.destinations.io_context import IOContext
+from workbench.assets.destinations.staging import Part, StagingDestination, Swap
+from workbench.assets.destinations.write_record import Records, WriteRecord
+from workbench.assets.errors import DestinationError
+
+_IN_MEMORY = ":memory:"
+_one_at_a_time = RLock()
+
+
+def _absolute(database: Any) -> Any:
+    if not isinstance(database, str | Path) or str(database).startswith(_IN_MEMORY):
+        return database
+    return str(Path(database).expanduser().absolute()) if database else _IN_MEMORY
+
+
+class DuckDBConnection(Connection):
+    database: Annotated[str, BeforeValidator(_absolute)] = _IN_MEMORY
+
+    @cached_property
+    def client(self) -> Any:
+        """A connection that stays open, which keeps other processes out of the file."""
+        return self._connect()
+
+    def check(self) -> bool:
+        with self.session() as cursor:
+            return bool(cursor.execute("select true").fetchone()[0])
+
+    def _connect(self) -> Any:
+        try:
+            import duckdb
+        except ImportError:
+            raise DestinationError("DuckDB is not installed. Run `pip install duckdb`.") from None
+        return duckdb.connect(self.database)
+
+    @contextmanager
+    def session(self) -> Iterator[Any]:
+        """A connection for one job. Between jobs the file is free for other programs."""
+        from filelock import FileLock
+
+        file = None if self.database.startswith(_IN_MEMORY) else Path(self.database)
+        turn = FileLock(file.with_name(f".{file.name}.lock")) if file else nullcontext()
+        with _one_at_a_time, turn, self._connect() if file else self.client.cursor() as cursor:
+            cursor.execute("set TimeZone = 'UTC'")
+            yield cursor
+
+    def __getstate__(self) -> dict[Any, Any]:
+        state = super().__getstate__()
+        return state | {"__dict__": {k: v for k, v in state["__dict__"].items() if k != "client"}}
+
+
+class DuckDBDestination(StagingDestination):
+    """Reads back DataFrames."""
+
+    dialect: ClassVar[str | None] = "duckdb"
+
+    connection: DuckDBConnection
+    default_dataset: str | None = None
+
+    @cached_property
+    def _unbound_connection(self) -> DuckDBConnection:
+        return self.resolve("connection")
+
+    @property
+    def _database(self) -> DuckDBConnection:
+        with _one_at_a_time:
+            return self.bound("connection") or self._unbound_connection
+
+    def _location(self, asset: Any) -> tuple[str, str]:
+        return asset.dataset or self.default_dataset or "main", asset.table
+
+    @contextmanager
+    def _table(self, asset: Any) -> Iterator[DuckTable]:
+        """Closing the connection before the commit undoes everything."""
+        with self._database.session() as cursor:
+            import duckdb
+
+            try:
+                cursor.begin()
+                yield DuckTable(cursor, *self._location(asset), asset.partitioning)
+            except duckdb.Error as error:
+                raise DestinationError(f"DuckDB, on {asset.qualified_key!r}: {error}") from None
+
+    @contextmanager
+    def _staging(self, context: IOContext, parts: list[Part]) -> Iterator[Swap]:
+        asset = context.asset
+        new = [as_arrow(part.data, context.schema or asset.schema) for part in parts]
+
+        def write(*, commit: bool) -> None:
+            with self._table(asset) as table:
+                table.replace([part.key for part in parts], new)
+                table.save_records({part.key: part.record for part in parts})
+                if commit:
+                    table.cursor.commit()
+
+        # A rehearsal, so that no other destination commits what this one would refuse.
+        if len(asset.targets("destinations")) > 1:
+            write(commit=False)
+        yield lambda: write(commit=True)
+
+    def read_partition(self, context: IOContext, partition: Any) -> Any:
+        with self._table(context.asset) as table:
+            data, missing = table.read([partition and partition.key])
+        if missing:
+            raise nothing_stored(context.asset, partition)
+        return as_frame(data)
+
+    def _read_present(self, context: IOContext) -> tuple[Any, list[str | None]]:
+        if type(self).read_partition is not DuckDBDestination.read_partition:
+            return super()._read_present(context)
+        with self._table(context.asset) as table:
+            data, missing = table.read([each and each.key for each in context.partitions])
+        return as_frame(data), missing
+
+    def load_records(self, asset: Any, keys: Collection[str | None] | None) -> Records:
+        database = self._database.database
+        if not (database.startswith(_IN_MEMORY) or Path(database).exists()):
+            return {}
+        with self._table(asset) as table:
+            return table.records(keys)
+
+    def save_record(self, asset: Any, key: str | None, record: WriteRecord) -> None:
+        with self._table(asset) as table:
+            current = table.records([key]).get(key)
+            if current is None or current.write_id == record.write_id:
+                table.save_records({key: record})
+                table.cursor.commit()
+
+    def partition_row_counts(self, context: IOContext) -> dict[str, int]:
+        with self._table(context.asset) as table:
+            return table.row_counts()
+
+    def reaches(self, other: Destination) -> bool:
+        if not isinstance(other, DuckDBDestination):
+            return False
+        ours, theirs = self._database, other._database
+        return ours is theirs or ours.database == theirs.database != _IN_MEMORY
+
+    def reference(self, asset: Any) -> TableReference:
+        parts = self._location(asset)
+        return TableReference(quoted(*parts), parts, asset.schema)
+
+    def write_view(self, context: IOContext, sql: str) -> None:
+        with self._table(context.asset) as table:
+            table.replace_with_view(sql)
+            table.save_records({None: context.record or WriteRecord()})
+            table.cursor.commit()

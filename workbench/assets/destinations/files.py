@@ -1,0 +1,180 @@
+"""Pickle and CSV files in a local folder.
+
+Neither format has room for a record, so it lies beside the file, under the file's digest. A swap
+adds the new entry, renames the file, then drops the old entry: at each moment one entry matches.
+"""
+
+import json
+import pickle
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from hashlib import sha256
+from pathlib import Path
+from typing import Any, ClassVar
+
+from pydantic import field_validator
+
+from workbench.assets.destinations import typed_csv
+from workbench.assets.destinations.base import key_of, nothing_stored
+from workbench.assets.destinations.folders import (
+    BOOKKEEPING,
+    FolderDestination,
+    not_ours,
+    safe_name,
+)
+from workbench.assets.destinations.io_context import IOContext
+from workbench.assets.destinations.staging import Part, Swap
+from workbench.assets.destinations.write_record import (
+    FORMAT_VERSION,
+    Records,
+    WriteRecord,
+    require_known_version,
+)
+from workbench.assets.errors import RepresentationError
+from workbench.io.staging import locked, staging_folder
+
+Entry = dict[str, Any]
+
+
+class _RecordBesideFile(FolderDestination):
+    shareable: ClassVar[bool] = True
+    file_name: ClassVar[str]
+
+    @field_validator("base_path")
+    @classmethod
+    def _is_local(cls, path: str) -> str:
+        if "://" in path:
+            raise ValueError("this takes a local folder; for a URL, use ParquetDestination")
+        return path
+
+    def _encode(self, context: IOContext, data: Any) -> tuple[bytes, Any]:
+        """The file's content, and what else `_decode` needs."""
+        raise NotImplementedError
+
+    def _decode(self, context: IOContext, content: bytes, types: Any) -> Any:
+        raise NotImplementedError
+
+    def _path(self, asset: Any, key: str | None) -> Path:
+        folder = Path(self._table_folder(asset))
+        if key is not None:
+            folder /= f"{safe_name(asset.partitioning.column)}={safe_name(key)}"
+        return folder / self.file_name
+
+    @contextmanager
+    def _staging(self, context: IOContext, parts: list[Part]) -> Iterator[Swap]:
+        asset, bookkeeping = context.asset, Path(self.base_path, BOOKKEEPING)
+        with staging_folder(bookkeeping) as drafts:
+            entries = []
+            for number, part in enumerate(parts):
+                _own_entry(self._path(asset, part.key), part.key)
+                content, types = self._encode(context, part.data)
+                (drafts / str(number)).write_bytes(content)
+                facts = {"key": part.key, "sha256": sha256(content).hexdigest(), "types": types}
+                entries.append(facts | {"record": part.record.to_dict()})
+
+            def swap() -> None:
+                with locked(bookkeeping):
+                    for number, entry in enumerate(entries):
+                        _swap_in(drafts / str(number), self._path(asset, entry["key"]), entry)
+                        self._forget_failure(asset, entry["key"])
+
+            yield swap
+
+    def read_partition(self, context: IOContext, partition: Any) -> Any:
+        content, entry = _load(self._path(context.asset, key_of(partition)))
+        if content is None or (entry and entry["key"] != key_of(partition)):
+            raise nothing_stored(context.asset, partition)
+        return self._decode(context, content, entry and entry["types"])
+
+    def _written(self, asset: Any, keys: Collection[str | None] | None) -> Records:
+        if keys is not None:
+            paths = [self._path(asset, key) for key in keys]
+        elif asset.partitioning is None:
+            paths = [self._path(asset, None)]
+        else:
+            pattern = f"{safe_name(asset.partitioning.column)}=*/{self.file_name}"
+            paths = list(Path(self._table_folder(asset)).glob(pattern))
+        records = {}
+        for path in filter(Path.exists, paths):
+            entries = _entries(path)
+            if entry := entries[0] if len(entries) == 1 else _load(path)[1]:
+                records[entry["key"]] = WriteRecord.from_dict(entry["record"])
+        return records
+
+
+def _notes(path: Path) -> Path:
+    return path.with_name(f".{path.name}.json")
+
+
+def _entries(path: Path) -> list[Entry]:
+    try:
+        notes = json.loads(_notes(path).read_bytes())
+    except FileNotFoundError:
+        return []
+    require_known_version(notes)
+    return notes["writes"]
+
+
+def _load(path: Path) -> tuple[bytes | None, Entry | None]:
+    """The content, with its entry if we wrote it. Read again if a swap came between the two."""
+    seen = None
+    while path.exists():
+        content = path.read_bytes()
+        digest, entries = sha256(content).hexdigest(), _entries(path)
+        entry = next((entry for entry in entries if entry["sha256"] == digest), None)
+        if entry or seen == (digest, entries):
+            return content, entry
+        seen = digest, entries
+    return None, None
+
+
+def _own_entry(path: Path, key: str | None) -> Entry | None:
+    content, entry = _load(path)
+    if content is not None and (entry is None or entry["key"] != key):
+        raise not_ours(path)
+    return entry
+
+
+def _swap_in(draft: Path, path: Path, entry: Entry) -> None:
+    def note(*entries: Entry) -> None:
+        notes = draft.with_suffix(".json")
+        notes.write_text(json.dumps({"version": FORMAT_VERSION, "writes": entries}))
+        notes.replace(_notes(path))
+
+    old = _own_entry(path, entry["key"])
+    path.parent.mkdir(parents=True, exist_ok=True)
+    note(*filter(None, [old, entry]))
+    draft.replace(path)
+    if old:
+        note(entry)
+
+
+class FileDestination(_RecordBesideFile):
+    """Pickles any value. Reading a pickle runs code, so use only a folder that you trust."""
+
+    file_name: ClassVar[str] = "data.pkl"
+
+    def _encode(self, context: IOContext, data: Any) -> tuple[bytes, Any]:
+        import cloudpickle
+
+        try:
+            return cloudpickle.dumps(data), None
+        except (pickle.PicklingError, TypeError) as error:
+            raise RepresentationError(f"The data cannot be pickled: {error}.") from None
+
+    def _decode(self, context: IOContext, content: bytes, types: Any) -> Any:
+        return pickle.loads(content)
+
+
+class CSVDestination(_RecordBesideFile):
+    """Reads back rows, with the types that were written."""
+
+    file_name: ClassVar[str] = "data.csv"
+
+    def _encode(self, context: IOContext, data: Any) -> tuple[bytes, Any]:
+        return typed_csv.dumps(data, context.schema or context.asset.schema)
+
+    def _decode(self, context: IOContext, content: bytes, types: Any) -> Any:
+        if types is None:
+            return typed_csv.loads_foreign(content, context.schema or context.asset.schema)
+        return typed_csv.loads(content, types)

@@ -1,0 +1,122 @@
+"""What the destinations that keep files have in common: names, and marks of failure."""
+
+import json
+import re
+from collections.abc import Collection
+from contextlib import suppress
+from hashlib import sha256
+from pathlib import Path
+from typing import Annotated, Any
+from urllib.parse import quote
+from uuid import uuid4
+
+from pydantic import BeforeValidator, Field
+
+from workbench.assets.destinations.staging import StagingDestination
+from workbench.assets.destinations.write_record import Records, WriteRecord
+from workbench.assets.errors import DestinationError
+
+BOOKKEEPING = ".workbench"
+_LONGEST_NAME = 100
+# Readers of Parquet folders skip a name that starts with "_", and Windows reserves the others.
+_SPECIAL = re.compile(r"_.*|con|prn|aux|nul|com\d|lpt\d", re.IGNORECASE)
+_ATOMIC_UPLOADS = {"s3", "gs", "gcs", "abfs", "memory"}
+
+
+def safe_name(text: str) -> str:
+    """One path segment. A long text is cut and hashed; its record has the whole of it."""
+    name = quote(text, safe="", errors="surrogatepass").replace(".", "%2E").replace("~", "%7E")
+    if _SPECIAL.fullmatch(name):
+        name = f"%{ord(name[0]):02X}{name[1:]}"
+    if len(name) > _LONGEST_NAME:
+        name = f"{name[: _LONGEST_NAME - 33]}~{sha256(name.encode()).hexdigest()[:32]}"
+    return name
+
+
+def not_ours(path: object) -> DestinationError:
+    return DestinationError(
+        f"{path} was not written by Workbench for this partition, or has been edited since, so it "
+        "is left alone. Move it away, or choose another base_path."
+    )
+
+
+def _absolute(path: Any) -> Any:
+    if not isinstance(path, str | Path) or path == "" or "://" in str(path):
+        return path
+    # A worker, or a later cell, may have another working directory.
+    return str(Path(path).expanduser().absolute())
+
+
+class FolderDestination(StagingDestination):
+    base_path: Annotated[str, BeforeValidator(_absolute)] = Field(min_length=1)
+
+    def _filesystem(self) -> tuple[Any, str]:
+        import fsspec
+
+        return fsspec.filesystem("file"), Path(self.base_path).as_posix()
+
+    def _table_folder(self, asset: Any) -> str:
+        return "/".join([self._filesystem()[1], *_location(asset)])
+
+    def _notes_folder(self, asset: Any) -> str:
+        return f"{self._filesystem()[1]}/{BOOKKEEPING}/{'.'.join(_location(asset))}"
+
+    def _written(self, asset: Any, keys: Collection[str | None] | None) -> Records:
+        raise NotImplementedError
+
+    def load_records(self, asset: Any, keys: Collection[str | None] | None) -> Records:
+        fs, records = self._filesystem()[0], self._written(asset, keys)
+        wanted = None if keys is None else {self._failure_path(asset, key) for key in keys}
+        one = wanted is not None and len(wanted) == 1
+        for path in wanted if wanted and one else listing(fs, self._notes_folder(asset)):
+            if path.endswith(".failed") and (wanted is None or path in wanted):
+                with suppress(FileNotFoundError):
+                    note = json.loads(fs.cat_file(path))
+                    key, mark = note["key"], WriteRecord.from_dict(note["record"])
+                    # A mark is about one write, so the swap that replaces it also ends the mark.
+                    if mark.write_id == (records[key].write_id if key in records else None):
+                        records[key] = mark
+        return records
+
+    def save_record(self, asset: Any, key: str | None, record: WriteRecord) -> None:
+        note = json.dumps({"key": key, "record": record.to_dict()}).encode()
+        put(self._filesystem()[0], self._failure_path(asset, key), note)
+
+    def _failure_path(self, asset: Any, key: str | None) -> str:
+        return f"{self._notes_folder(asset)}/{safe_name(key or '')}.failed"
+
+    def _forget_failure(self, asset: Any, key: str | None) -> None:
+        with suppress(FileNotFoundError):
+            self._filesystem()[0].rm_file(self._failure_path(asset, key))
+
+
+def _location(asset: Any) -> list[str]:
+    return [safe_name(name) for name in (asset.dataset, asset.table) if name]
+
+
+def protocols(fs: Any) -> set[str]:
+    return {fs.protocol} if isinstance(fs.protocol, str) else set(fs.protocol)
+
+
+def listing(fs: Any, folder: str) -> list[str]:
+    fs.invalidate_cache(folder)
+    try:
+        return sorted(fs.ls(folder, detail=False))
+    except FileNotFoundError:
+        return []
+
+
+def put(fs: Any, path: str, content: bytes, **conditions: Any) -> None:
+    """Replace a file in one step."""
+    if protocols(fs) & _ATOMIC_UPLOADS:
+        fs.pipe_file(path, content, **conditions)
+        return
+    folder = path.rpartition("/")[0]
+    draft = f"{folder}/.{uuid4().hex}.tmp"
+    fs.makedirs(folder, exist_ok=True)
+    try:
+        fs.pipe_file(draft, content)
+        fs.mv(draft, path)
+    finally:
+        with suppress(FileNotFoundError):
+            fs.rm_file(draft)

@@ -1,0 +1,312 @@
+"""One Parquet file for each partition, with its record in the footer.
+
+pandas and DuckDB take a folder's columns from its first file, so all files of a table keep the
+same columns: a write that widens them also widens the others. A note names one file known to have
+the table's columns, which spares the usual write from opening every file.
+"""
+
+import json
+from collections.abc import Callable, Collection, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+from pydantic import Field, model_validator
+
+from workbench.assets.data.arrow import as_arrow, cast, widen
+from workbench.assets.data.tables import as_frame, concatenate
+from workbench.assets.destinations.base import key_of, nothing_stored
+from workbench.assets.destinations.folders import (
+    BOOKKEEPING,
+    FolderDestination,
+    listing,
+    not_ours,
+    protocols,
+    put,
+    safe_name,
+)
+from workbench.assets.destinations.io_context import IOContext
+from workbench.assets.destinations.staging import Part, Swap
+from workbench.assets.destinations.write_record import Records, WriteRecord, require_known_version
+from workbench.assets.errors import DestinationError, RepresentationError
+from workbench.assets.fields import texts_in
+from workbench.io.secrets import MASK, is_secret_name, register_secret, secrets_in
+from workbench.io.staging import locked, staging_folder
+
+_FOOTER_KEY = b"workbench"
+_FOOTER_BYTES = 2**16
+_PARALLEL_READS = 16
+
+
+class ParquetDestination(FolderDestination):
+    """A folder or an fsspec URL. Reads back DataFrames."""
+
+    storage_options: dict[str, Any] = Field(default_factory=dict, repr=False)
+
+    @model_validator(mode="after")
+    def _hide_credentials(self) -> "ParquetDestination":
+        self._register_secrets()
+        return self
+
+    def _register_secrets(self) -> None:
+        super()._register_secrets()
+        for secret in (*secrets_in(self.base_path), *_secrets(self.storage_options)):
+            register_secret(secret)
+
+    def __repr_args__(self) -> Iterator[tuple[str, Any]]:
+        yield from super().__repr_args__()
+        if self.storage_options:
+            yield "storage_options", dict.fromkeys(self.storage_options, MASK)
+
+    @property
+    def shareable(self) -> bool:  # type: ignore[override]
+        return "memory://" not in self.base_path
+
+    def _filesystem(self) -> tuple[Any, str]:
+        if "://" not in self.base_path:
+            return super()._filesystem()
+        import fsspec
+
+        # Other writers change the folder, so a remembered listing would be wrong.
+        options = {"use_listings_cache": False, **self.storage_options}
+        fs, root = fsspec.url_to_fs(self.base_path, **options)
+        return fs, root.rstrip("/")
+
+    def _table(self, asset: Any) -> "_Table":
+        return _Table(
+            *self._filesystem(), self._table_folder(asset), self._notes_folder(asset), asset
+        )
+
+    @contextmanager
+    def _staging(self, context: IOContext, parts: list[Part]) -> Iterator[Swap]:
+        table, keys = self._table(context.asset), [part.key for part in parts]
+        new = [as_arrow(part.data, context.schema or context.asset.schema) for part in parts]
+        columns = table.columns_after(keys, [each.schema for each in new])[0]
+        with table.drafting() as draft:
+            swaps = []
+            for part, rows in zip(parts, new, strict=True):
+                facts = {"key": part.key, "partitioning": table.partitioning}
+                footer = json.dumps(facts | part.record.to_dict())
+                swaps.append(draft(table.path(part.key), _encoded(cast(rows, columns), footer)))
+
+            def swap() -> None:
+                with table.lock():
+                    settled = table.columns_after(keys, [columns])[1]
+                    if not settled:
+                        table.unsettle()
+                    for key, swap_file in zip(keys, swaps, strict=True):
+                        swap_file()
+                        self._forget_failure(context.asset, key)
+                    # With no lock, another writer may have widened the table meanwhile.
+                    if not (settled and (table.local or table.noted_columns() == columns)):
+                        table.settle(draft)
+
+            yield swap
+
+    def read_partition(self, context: IOContext, partition: Any) -> Any:
+        table, key = self._table(context.asset), key_of(partition)
+        try:
+            rows = table.read(table.path(key))
+        except FileNotFoundError:
+            # A table made elsewhere names its files as it likes.
+            others = table.footers(table.files()) if key is None else {}
+            if paths := [path for path, footer in others.items() if not _facts(footer)]:
+                return concatenate(as_frame(table.read(path)) for path in paths)
+            raise nothing_stored(context.asset, partition) from None
+        if (facts := _facts(rows.schema)) and not table.holds(facts, key):
+            raise nothing_stored(context.asset, partition)
+        return as_frame(rows)
+
+    def _written(self, asset: Any, keys: Collection[str | None] | None) -> Records:
+        table = self._table(asset)
+        paths = set(table.files() if keys is None else map(table.path, keys))
+        if keys is not None and len(paths) > 1:
+            paths &= set(table.files())
+        found = filter(None, map(_facts, table.footers(paths).values()))
+        return {f["key"]: WriteRecord.from_dict(f) for f in found if table.holds(f, f["key"])}
+
+
+Draft = Callable[[str, bytes], Swap]
+
+
+class _Table:
+    def __init__(self, fs: Any, root: str, folder: str, notes: str, asset: Any) -> None:
+        self.fs, self.folder, self.note = fs, folder, f"{notes}/columns"
+        self.local, self.bookkeeping = "file" in protocols(fs), Path(root, BOOKKEEPING)
+        config = asset.partitioning
+        self.column = config and config.column
+        timed = hasattr(config, "granularity")
+        self.partitioning = (
+            config and f"{config.column} {config.describe() if timed else 'by list'}"
+        )
+
+    def path(self, key: str | None) -> str:
+        return f"{self.folder}/{'data' if key is None else safe_name(key)}.parquet"
+
+    def files(self) -> list[str]:
+        return [path for path in listing(self.fs, self.folder) if path.endswith(".parquet")]
+
+    def holds(self, facts: dict[str, Any], key: str | None) -> bool:
+        return bool(facts["key"] == key and facts["partitioning"] == self.partitioning)
+
+    def read(self, path: str) -> pa.Table:
+        import pyarrow.parquet as pq
+
+        # One request, so that a swap cannot come between the footer and the rows.
+        return pq.ParquetFile(pa.BufferReader(self.fs.cat_file(path))).read()
+
+    def footer(self, path: str) -> pa.Schema | None:
+        import pyarrow.parquet as pq
+
+        try:
+            if self.local:
+                return pq.ParquetFile(path).schema_arrow
+            tail = self.fs.cat_file(path, start=-_FOOTER_BYTES)
+            if int.from_bytes(tail[-8:-4], "little") + 8 > len(tail):
+                tail = self.fs.cat_file(path)
+            return pq.ParquetFile(pa.BufferReader(tail)).schema_arrow
+        except FileNotFoundError:
+            return None
+        except pa.ArrowInvalid:
+            return pa.schema([])
+
+    def footers(self, paths: Iterable[str]) -> dict[str, pa.Schema]:
+        paths = sorted(paths)
+        if self.local or len(paths) < 2:
+            found = list(map(self.footer, paths))
+        else:
+            with ThreadPoolExecutor(_PARALLEL_READS) as pool:
+                found = list(pool.map(self.footer, paths))
+        return {p: footer for p, footer in zip(paths, found, strict=True) if footer is not None}
+
+    def noted_columns(self) -> pa.Schema | None:
+        with suppress(FileNotFoundError):
+            footer = self.footer(f"{self.folder}/{self.fs.cat_file(self.note).decode()}")
+            facts = footer is not None and _facts(footer)
+            return footer if facts and self.holds(facts, facts["key"]) else None
+        return None
+
+    def columns_after(self, keys: list[str | None], new: list[pa.Schema]) -> tuple[pa.Schema, bool]:
+        """The table's columns after this write, and whether its files already have them."""
+        replaced = self.footers(map(self.path, keys))
+        for key in keys:
+            footer = replaced.get(self.path(key))
+            if footer is not None and _facts(footer).get("key", ...) != key:
+                raise not_ours(self.path(key))
+        incoming = _widest(new)
+        noted = self.noted_columns() if self.column else None
+        with suppress(ValueError):  # The files in its way may be the ones replaced.
+            if noted is not None and widen(noted, incoming) == noted:
+                return noted, True
+        kept = [*self._own(path for path in self.files() if path not in replaced).values()]
+        columns = _widest([*kept, incoming])
+        if not len(columns):
+            # DuckDB cannot open a file without columns.
+            columns = _widest([*replaced.values()])
+        return columns if len(columns) else pa.schema({self.column or "empty": pa.null()}), False
+
+    def _own(self, paths: Iterable[str]) -> dict[str, pa.Schema]:
+        own = {path: footer for path, footer in self.footers(paths).items() if _facts(footer)}
+        for facts in map(_facts, own.values()):
+            if not self.holds(facts, facts["key"]):
+                raise DestinationError(
+                    f"{self.folder} holds data under another partitioning "
+                    f"({facts['partitioning'] or 'none'}), and readers would get both. Delete the "
+                    "folder, or give the asset another key or dataset."
+                )
+        return own
+
+    def unsettle(self) -> None:
+        with suppress(FileNotFoundError):
+            self.fs.rm_file(self.note)
+
+    def settle(self, draft: Draft) -> None:
+        """Give every file the same columns. Their values and records stay as they are."""
+        while self.column:
+            own = self._own(self.files())
+            columns = _widest([*own.values()])
+            narrow = [path for path, footer in own.items() if footer != columns]
+            if not narrow:
+                draft(self.note, next(iter(own)).rpartition("/")[2].encode())()
+            if not narrow or not (self.local or "s3" in protocols(self.fs)):
+                return
+            for path in narrow:
+                self._widen_file(path, columns, draft)
+
+    def _widen_file(self, path: str, columns: pa.Schema, draft: Draft) -> None:
+        version = None if self.local else self.fs.info(path)["ETag"]
+        rows = self.read(path)
+        content = _encoded(cast(rows, widen(columns, rows.schema)))
+        if self.local:
+            draft(path, content)()
+            return
+        try:
+            # Conditional and in one piece, so that it cannot undo another writer's newer data.
+            put(self.fs, path, content, IfMatch=version, chunksize=2**32)
+        except OSError:
+            if self.fs.info(path)["ETag"] == version:
+                raise
+
+    def lock(self) -> AbstractContextManager[None]:
+        return locked(self.bookkeeping) if self.local else nullcontext()
+
+    @contextmanager
+    def drafting(self) -> Iterator[Draft]:
+        """An upload appears whole or not at all, so until then its draft stays in memory."""
+        if not self.local:
+            yield lambda path, content: lambda: put(self.fs, path, content)
+            return
+        with staging_folder(self.bookkeeping) as drafts:
+            numbers = iter(range(2**63))
+
+            def draft(path: str, content: bytes) -> Swap:
+                file = drafts / str(next(numbers))
+                file.write_bytes(content)
+
+                def swap() -> None:
+                    Path(path).parent.mkdir(parents=True, exist_ok=True)
+                    file.replace(path)
+
+                return swap
+
+            yield draft
+
+
+def _widest(schemas: list[pa.Schema]) -> pa.Schema:
+    # Starting from the one with most columns keeps their order when a partition is empty.
+    ordered = sorted(schemas, key=len, reverse=True)
+    columns = pa.schema([])
+    for schema in ordered:
+        columns = columns if columns == schema else widen(columns, schema)
+    return columns
+
+
+def _facts(footer: pa.Schema) -> dict[str, Any]:
+    """Empty for a file that we did not write."""
+    facts = json.loads((footer.metadata or {}).get(_FOOTER_KEY, "{}"))
+    if facts:
+        require_known_version(facts)
+    return facts
+
+
+def _encoded(rows: pa.Table, footer: str | None = None) -> bytes:
+    import pyarrow.parquet as pq
+
+    if footer:
+        rows = rows.replace_schema_metadata({**(rows.schema.metadata or {}), _FOOTER_KEY: footer})
+    sink = pa.BufferOutputStream()
+    try:
+        pq.write_table(rows, sink)
+    except pa.ArrowException as error:
+        raise RepresentationError(f"Parquet cannot hold this table: {error}") from None
+    return sink.getvalue().to_pybytes()
+
+
+def _secrets(options: dict[str, Any]) -> Iterator[str]:
+    for name, value in options.items():
+        if is_secret_name(name) or name.endswith(("key_id", "connection_string")):
+            yield from texts_in(value)
+        elif isinstance(value, dict):
+            yield from _secrets(value)
