@@ -66,7 +66,8 @@ class DailyStatsTransformer(Transformer):
                     f"{step}: no day has a value of {column!r} in every {self.freq} slot, so its "
                     "statistics are empty. Load whole days, or fill gaps with an ImputeTransformer."
                 )
-            days = pd.Series(ordered).groupby(groups, observed=False)
+            # One NaN anywhere changes how pandas rounds every day's mean.
+            days = pd.Series(ordered).fillna(0).groupby(groups, observed=False)
             for statistic, target in zip(self._names(column), part, strict=True):
                 target[:] = np.where(complete, days.agg(statistic), np.nan)[clock.day_position]
         return append_blocks(df, names, [(block, np.arange(len(names)))])
