@@ -1,0 +1,103 @@
+"""How news gets from a worker to the run while a call is under way, and cancellation back."""
+
+import json
+import shutil
+import tempfile
+import weakref
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol
+from uuid import uuid4
+
+
+class WorkerEnd(Protocol):
+    def send(self, call: str, news: bytes) -> None: ...
+    def cancellation(self) -> Callable[[], bool]: ...
+
+
+class Channel(Protocol):
+    @property
+    def worker_end(self) -> WorkerEnd: ...
+    def received(self, call: str, start: int) -> list[bytes]: ...
+    def forget(self, call: str) -> None: ...
+    def close(self, *, cancel: bool) -> None: ...
+
+
+@dataclass(frozen=True)
+class _FolderEnd:
+    folder: Path
+
+    def send(self, call: str, news: bytes) -> None:
+        # A worker on another machine has no such folder. Its news comes with its result.
+        with suppress(OSError), (self.folder / call).open("a") as file:
+            file.write(f"{news.hex()}\n")
+
+    def cancellation(self) -> Callable[[], bool]:
+        return (self.folder / "cancelled").exists
+
+
+class FolderChannel:
+    """For worker processes on this machine."""
+
+    def __init__(self) -> None:
+        self.folder = Path(tempfile.mkdtemp(prefix="workbench-run-"))
+        self.worker_end = _FolderEnd(self.folder)
+        # Not on closing: a call that outlasts a cancelled run still has to find the mark.
+        weakref.finalize(self, shutil.rmtree, self.folder, ignore_errors=True)
+
+    def received(self, call: str, start: int) -> list[bytes]:
+        file = self.folder / call
+        whole_lines = file.read_text().split("\n")[:-1] if file.exists() else []
+        return [bytes.fromhex(line) for line in whole_lines[start:]]
+
+    def forget(self, call: str) -> None:
+        (self.folder / call).unlink(missing_ok=True)
+
+    def close(self, *, cancel: bool) -> None:
+        if cancel:
+            (self.folder / "cancelled").touch()
+
+
+@dataclass(frozen=True)
+class _DaskEnd:
+    topic: str
+
+    def send(self, call: str, news: bytes) -> None:
+        _distributed().get_worker().log_event(self.topic, json.dumps([call, news.hex()]))
+
+    def cancellation(self) -> Callable[[], bool]:
+        dask = _distributed()
+        is_set: Callable[[], bool] = dask.Event(self.topic, client=dask.get_client()).is_set
+        return is_set
+
+
+class DaskChannel:
+    def __init__(self, client: Any) -> None:
+        self.client, self.worker_end = client, _DaskEnd(f"workbench-{uuid4().hex}")
+        self.news: dict[str, list[bytes]] = {}
+        client.subscribe_topic(self.worker_end.topic, self._take)
+
+    def _take(self, event: tuple[float, str]) -> None:
+        call, news = json.loads(event[1])
+        if (waiting := self.news.get(call)) is not None:
+            waiting.append(bytes.fromhex(news))
+
+    def received(self, call: str, start: int) -> list[bytes]:
+        return self.news.setdefault(call, [])[start:]
+
+    def forget(self, call: str) -> None:
+        self.news.pop(call, None)
+
+    def close(self, *, cancel: bool) -> None:
+        if self.client.status == "running":
+            if cancel:
+                _distributed().Event(self.worker_end.topic, client=self.client).set()
+            self.client.unsubscribe_topic(self.worker_end.topic)
+
+
+def _distributed() -> Any:
+    import distributed
+
+    return distributed

@@ -1,0 +1,180 @@
+"""What came of a run or a backfill. None of it holds data."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from enum import StrEnum
+from typing import TYPE_CHECKING, Any
+
+from workbench.engine.wording import count
+
+if TYPE_CHECKING:
+    from workbench.assets.dag import DAG
+    from workbench.assets.partitions.base import Partition, PartitionWindow
+
+_FAILURES_SHOWN = 20
+
+
+class Skip(Exception):
+    """Raise this in `data()` to write nothing, and keep what is stored."""
+
+
+class ExecutionStatus(StrEnum):
+    QUEUED = "queued"
+    READY = "ready"
+    RUNNING = "running"
+    COMPLETED = "completed"
+    FAILED = "failed"
+    SKIPPED = "skipped"
+    CANCELED = "canceled"
+
+
+@dataclass
+class OperationContext:
+    """What one execution of an asset is scoped to."""
+
+    window: "Partition | PartitionWindow | None" = None
+    dag: "DAG | None" = None
+    metadata: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass
+class OperationResult:
+    exception: Exception | None = None
+
+
+@dataclass
+class Execution:
+    component_id: str
+    component_key: str
+    name: str
+    """The asset's name in its DAG."""
+    status: ExecutionStatus = ExecutionStatus.QUEUED
+    attempt: int = 1
+    start_time: datetime | None = None
+    end_time: datetime | None = None
+    error: str | None = None
+    traceback: str | None = field(default=None, repr=False)
+    result: OperationResult | None = field(default=None, repr=False)
+    skipped_because: str | None = None
+
+    @property
+    def execution_time(self) -> float | None:
+        if self.start_time and self.end_time:
+            return (self.end_time - self.start_time).total_seconds()
+        return None
+
+
+@dataclass(repr=False)
+class RunResult:
+    """It is truthy only if nothing failed or was canceled."""
+
+    window: "PartitionWindow | None"
+    executions: dict[str, Execution]
+    execution_time: float = 0.0
+
+    @property
+    def status(self) -> ExecutionStatus:
+        found = {execution.status for execution in self.executions.values()}
+        worst = (ExecutionStatus.FAILED, ExecutionStatus.CANCELED)
+        return next((status for status in worst if status in found), ExecutionStatus.COMPLETED)
+
+    @property
+    def ok(self) -> bool:
+        return self.status is ExecutionStatus.COMPLETED
+
+    @property
+    def completed_ids(self) -> list[str]:
+        return self._ids(ExecutionStatus.COMPLETED)
+
+    @property
+    def failed_ids(self) -> list[str]:
+        return self._ids(ExecutionStatus.FAILED)
+
+    @property
+    def canceled_ids(self) -> list[str]:
+        return self._ids(ExecutionStatus.CANCELED)
+
+    def _ids(self, status: ExecutionStatus) -> list[str]:
+        return [id for id, execution in self.executions.items() if execution.status is status]
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+    def __repr__(self) -> str:
+        subject = f"Run of {self.window}" if self.window else "Run"
+        tally = _tally(execution.status for execution in self.executions.values())
+        lines = [
+            f"{each.name} {each.status}" + (f": {each.error}" if each.error else "")
+            for id in (*self.failed_ids, *self.canceled_ids)
+            for each in [self.executions[id]]
+        ]
+        return _report(
+            f"{subject} {self.status}: {count(len(self.executions), 'asset')}", tally, lines
+        )
+
+
+@dataclass(repr=False)
+class BackfillResult:
+    """It is truthy only if nothing failed or was canceled."""
+
+    window: "PartitionWindow | None"
+    partitions: Mapping[str, RunResult]
+    """By key, in order."""
+    unpartitioned: RunResult
+    """The assets that ran once for all partitions."""
+
+    @property
+    def ok(self) -> bool:
+        return self.unpartitioned.ok and all(self.partitions.values())
+
+    @property
+    def completed(self) -> list[str]:
+        return self._keys(ExecutionStatus.COMPLETED)
+
+    @property
+    def skipped(self) -> list[str]:
+        """The partitions in which there was nothing to do."""
+        return self._keys(ExecutionStatus.SKIPPED)
+
+    @property
+    def failed(self) -> list[str]:
+        return self._keys(ExecutionStatus.FAILED)
+
+    @property
+    def canceled(self) -> list[str]:
+        return self._keys(ExecutionStatus.CANCELED)
+
+    def _keys(self, status: ExecutionStatus) -> list[str]:
+        return [key for key, run in self.partitions.items() if _outcome(run) is status]
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+    def __repr__(self) -> str:
+        if not self.partitions:
+            return repr(self.unpartitioned)
+        runs = [("", self.unpartitioned), *((f"{k} ", run) for k, run in self.partitions.items())]
+        lines = [
+            f"{label}{run.executions[id].name} failed: {run.executions[id].error}"
+            for label, run in runs
+            for id in run.failed_ids
+        ]
+        heading = f"Backfill of {self.window}: {count(len(self.partitions), 'partition')}"
+        return _report(heading, _tally(map(_outcome, self.partitions.values())), lines)
+
+
+def _outcome(run: RunResult) -> ExecutionStatus:
+    return ExecutionStatus.SKIPPED if run.ok and not run.completed_ids else run.status
+
+
+def _tally(statuses: Iterable[ExecutionStatus]) -> str:
+    counts = Counter(statuses)
+    return ", ".join(f"{counts[each]:,} {each}" for each in ExecutionStatus if counts[each])
+
+
+def _report(heading: str, tally: str, lines: list[str]) -> str:
+    if len(lines) > _FAILURES_SHOWN:
+        lines = [*lines[:_FAILURES_SHOWN], f"and {len(lines) - _FAILURES_SHOWN:,} more"]
+    return "\n  ".join([f"{heading}, {tally}", *lines])
