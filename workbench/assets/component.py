@@ -5,12 +5,14 @@ import sys
 from abc import ABCMeta
 from collections.abc import Iterator, Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 from uuid import uuid4
 
 from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationError
+from pydantic_core import PydanticCustomError
 
 from workbench.assets.annotations import read_annotation
+from workbench.assets.definitions import ComponentDefinition, describe_class
 from workbench.assets.errors import ConfigError
 from workbench.assets.fields import is_secret, texts_in
 from workbench.assets.relations import Relation
@@ -21,6 +23,10 @@ if TYPE_CHECKING:
     from pydantic._internal._model_construction import ModelMetaclass
 else:
     ModelMetaclass = type(BaseModel)
+
+
+_LABELS = ("name", "icon", "tags", "group")
+"""Class values that a subclass may turn into fields of its own."""
 
 
 def snake_case(name: str) -> str:
@@ -35,20 +41,12 @@ def user_scope() -> Mapping[str, Any]:
     return frame.f_locals
 
 
-class ComponentDefinition(BaseModel):
-    """A component class, described without any secret."""
-
-    model_config = ConfigDict(arbitrary_types_allowed=True)
-
-    kind: str
+class ComponentIdentity(NamedTuple):
+    source_key: str | None
     key: str
-    path: str
-    name: str
-    icon: str
-    description: str
-    tags: list[str]
-    config_schema: dict[str, Any]
-    relations: dict[str, dict[str, Any]]
+
+    def __str__(self) -> str:
+        return f"{self.source_key}.{self.key}" if self.source_key else self.key
 
 
 class ComponentMeta(ModelMetaclass):
@@ -134,8 +132,8 @@ def _annotate_overrides(namespace: dict[str, Any], bases: tuple[type, ...]) -> N
     annotations = namespace.setdefault("__annotations__", {})
     for base in bases:
         for name in getattr(base, "__class_vars__", ()):
-            if name in annotations and name in namespace and name not in ("name", "icon", "tags"):
-                annotations[name] = ClassVar
+            if name in annotations and name in namespace and name not in _LABELS:
+                annotations[name] = ClassVar[Any]
         for name, field in getattr(base, "__pydantic_fields__", {}).items():
             if name in namespace:
                 annotations.setdefault(name, field.rebuild_annotation())
@@ -153,6 +151,7 @@ class Component(BaseModel, metaclass=ComponentMeta):
     name: ClassVar[str] = ""
     icon: ClassVar[str] = ""
     tags: ClassVar[list[str]] = []
+    group: ClassVar[str] = ""
     relations: ClassVar[dict[str, Relation]]
     internal_fields: ClassVar[frozenset[str]] = frozenset()
     """Fields that a definition leaves out."""
@@ -177,7 +176,8 @@ class Component(BaseModel, metaclass=ComponentMeta):
         for name, value in declared.items():
             cls.relations[name] = as_relation(value, cls.relations.get(name)).named(name)
             # An upstream may well be keyed `table` or `data`; `bound(name)` still reaches it.
-            if isinstance(getattr(cls, name, cls.relations[name]), Relation):
+            taken = getattr(cls, name, cls.__pydantic_fields__.get(name, cls.relations[name]))
+            if isinstance(taken, Relation):
                 setattr(cls, name, cls.relations[name])
 
     @classmethod
@@ -254,7 +254,9 @@ class Component(BaseModel, metaclass=ComponentMeta):
         if own := self._bindings.get(name):
             return list(own)
         shared = self.parent._bindings.get(name, []) if self.parent is not None else []
-        return [target for target in shared if relation.accepts(target)]
+        fitting = [target for target in shared if relation.accepts(target)]
+        # Passing over every one of a source's destinations would silently store nothing.
+        return self._fitting(name, shared) if relation.many and not fitting else fitting
 
     def bound(self, name: str) -> Any:
         """A list for a many-valued relation; else the target or `None`."""
@@ -321,14 +323,16 @@ class Component(BaseModel, metaclass=ComponentMeta):
         """Field names and values as text, with secrets masked."""
         return [(name, mask(str(value))) for name, value in self.__repr_args__()]
 
+    @property
+    def identity(self) -> ComponentIdentity:
+        return ComponentIdentity(self.parent.key if self.parent is not None else None, self.key)
+
     @classmethod
     def classpath(cls) -> str:
         return f"{cls.__module__}.{cls.__qualname__}"
 
     @classmethod
     def definition(cls) -> ComponentDefinition:
-        from workbench.assets.definitions import describe_class
-
         return ComponentDefinition(**describe_class(cls))
 
 
@@ -340,8 +344,6 @@ def _listed(value: Any) -> list[Any]:
 
 def _without_inputs(error: ValidationError) -> ValidationError:
     """Pydantic keeps the input in `errors()` and `json()`; for a missing field that is all of it."""
-    from pydantic_core import PydanticCustomError
-
     problems: list[Any] = [
         {"type": PydanticCustomError(each["type"], mask(each["msg"])), "loc": each["loc"]}
         for each in error.errors()

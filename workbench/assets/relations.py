@@ -76,7 +76,11 @@ class Relation:
         return f"{' or '.join(self.kinds)}{keyed}"
 
     def __get__(self, instance: "Component | None", owner: type | None = None) -> Any:
-        return self if instance is None else instance.resolve(self.name)
+        if instance is None:
+            return self
+        # A source or a destination uses its connection as an attribute, so it must be there.
+        needed = not self.optional and instance.kind != "asset"
+        return (instance.resolve if needed or self.default else instance.bound)(self.name)
 
     def __repr__(self) -> str:
         return f"Relation({self.kind!r}, {self.key!r}, many={self.many}, optional={self.optional})"

@@ -173,7 +173,8 @@ class TimePartitionConfig(PartitionConfig):
         return None
 
 
-def _wall_clock(value: Any, timezone: str = "UTC") -> datetime:
+def _wall_clock(value: Any, timezone: str | None = None) -> datetime:
+    """The naive time in `timezone`, or without one, in the value's own zone."""
     moment = value
     if isinstance(value, str):
         text = value.strip()
@@ -187,14 +188,14 @@ def _wall_clock(value: Any, timezone: str = "UTC") -> datetime:
         raise PartitionError(f"{value!r} is not a date, a time or ISO text such as '2026-01-31'.")
     if not isinstance(moment, datetime):
         return datetime(moment.year, moment.month, moment.day)
-    if moment.tzinfo is None:
-        return moment
-    return moment.astimezone(ZoneInfo(timezone)).replace(tzinfo=None)
+    if moment.tzinfo is not None and timezone is not None:
+        moment = moment.astimezone(ZoneInfo(timezone))
+    return moment.replace(tzinfo=None)
 
 
 def _number(value: Moment, unit: TimeGranularity) -> int:
     """Periods are numbered consecutively, which makes calendar arithmetic plain addition."""
-    moment = _wall_clock(value)
+    moment = _wall_clock(value, "UTC" if unit is HOUR else None)
     if unit is HOUR:
         return moment.toordinal() * 24 + moment.hour
     if unit is DAY:

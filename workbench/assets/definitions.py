@@ -1,0 +1,76 @@
+"""Descriptions of component classes, as plain data that holds no secret."""
+
+from typing import TYPE_CHECKING, Any
+
+from pydantic import BaseModel
+from pydantic.json_schema import GenerateJsonSchema
+
+from workbench.assets.fields import is_secret
+from workbench.io.secrets import MASK, mask
+
+if TYPE_CHECKING:
+    from workbench.assets.component import Component
+
+
+class ComponentDefinition(BaseModel):
+    kind: str
+    key: str
+    path: str
+    name: str
+    icon: str
+    description: str
+    tags: list[str]
+    group: str
+    config_schema: dict[str, Any]
+    relations: dict[str, dict[str, Any]]
+
+
+class AssetDefinition(ComponentDefinition):
+    source_key: str = ""
+    asset_schema: dict[str, Any] | None = None
+    partitioning: dict[str, Any] | None = None
+
+    @property
+    def qualified_key(self) -> str:
+        return f"{self.source_key}.{self.key}" if self.source_key else self.key
+
+
+class SourceDefinition(ComponentDefinition):
+    assets: list[AssetDefinition]
+
+
+class _AnyType(GenerateJsonSchema):
+    """Describes a field that JSON cannot express, such as a client, as taking anything."""
+
+    ignored_warning_kinds = {"skipped-choice", "non-serializable-default"}  # noqa: RUF012
+
+    def handle_invalid_for_json_schema(self, schema: Any, error_info: str) -> dict[str, Any]:
+        return {}
+
+
+def describe_class(cls: "type[Component]") -> dict[str, Any]:
+    schema = cls.model_json_schema(by_alias=False, schema_generator=_AnyType)
+    described = schema["properties"]
+    for name in ("id", *cls.internal_fields):
+        described.pop(name, None)
+    for name, entry in described.items():
+        if entry.get("default") and is_secret(cls.model_fields[name]):
+            entry["default"] = MASK
+        elif isinstance(entry.get("default"), str):
+            entry["default"] = mask(entry["default"])
+    facts = ("kind", "key", "many", "optional", "on_delete", "name")
+    return {
+        "kind": cls.kind,
+        "key": cls.key,
+        "path": cls.classpath(),
+        "name": cls.name or cls.key.replace("_", " ").title(),
+        "icon": cls.icon,
+        "description": cls.__doc__ or "",
+        "tags": cls.tags,
+        "group": cls.group or cls.key,
+        "config_schema": schema,
+        "relations": {
+            name: {fact: getattr(relation, fact) for fact in facts}
+            for name, relation in cls.relations.items()
+        },
+    }

@@ -1,0 +1,38 @@
+"""The relations that the parameters of `data()` declare."""
+
+import inspect
+from collections.abc import Callable, Container
+
+from workbench.assets.annotations import read_annotation
+from workbench.assets.component import ComponentMeta, user_scope
+from workbench.assets.relations import Relation
+from workbench.assets.upstream import Upstream
+
+INJECTED = ("context", "source")
+
+
+def read_parameters(
+    data: Callable[..., object], *, asset: str, declared: Container[str]
+) -> dict[str, Relation | None]:
+    """Each parameter after `self`, with its relation unless it is injected or declared."""
+    scopes = user_scope(), getattr(inspect.unwrap(data), "__globals__", {})
+    found: dict[str, Relation | None] = {}
+    for name, parameter in list(inspect.signature(data).parameters.items())[1:]:
+        if parameter.kind in (parameter.VAR_KEYWORD, parameter.VAR_POSITIONAL):
+            continue
+        if name in INJECTED or name in declared:
+            found[name] = None
+            continue
+        target, many, optional = read_annotation(parameter.annotation, *scopes)
+        optional = optional or parameter.default is None
+        if target is Upstream:
+            found[name] = Relation("asset", name, many=many, optional=optional)
+        elif isinstance(target, ComponentMeta):
+            found[name] = Relation(target, many=many, optional=optional)  # type: ignore[arg-type]
+        else:
+            raise TypeError(
+                f"Nothing can fill the parameter {name!r} of asset {asset!r}. Annotate it with "
+                "`Upstream`, `list[Upstream]` or a config or connection class that is defined "
+                "above it, or name it in `relations=`."
+            )
+    return found
