@@ -1,18 +1,48 @@
 """Assets: functions that produce data, wired into a graph and stored by partition."""
 
-from importlib import import_module
-from typing import Any
-
 from workbench.assets import errors
 from workbench.assets.asset import Asset
 from workbench.assets.component import Component, ComponentIdentity
 from workbench.assets.config import Config, Connection
 from workbench.assets.context import ExecutionContext
 from workbench.assets.dag import DAG
-from workbench.assets.data import DataFrameNormalizer, MaterializationStrategy, Normalizer, Schema, schema
+from workbench.assets.data import (
+    DataFrameNormalizer,
+    MaterializationStrategy,
+    Normalizer,
+    Schema,
+    schema,
+)
 from workbench.assets.decorators import asset, config, connection, reference, source, view
 from workbench.assets.definitions import AssetDefinition, ComponentDefinition, SourceDefinition
+from workbench.assets.destinations import (
+    CSVDestination,
+    Destination,
+    DuckDBConnection,
+    DuckDBDestination,
+    FileDestination,
+    IOContext,
+    MemoryDestination,
+    ParquetDestination,
+    TableReference,
+    WriteRecord,
+    destination,
+)
 from workbench.assets.events import Event, EventBus, EventType
+from workbench.assets.execution import (
+    AsyncRunner,
+    BackfillResult,
+    Execution,
+    ExecutionStatus,
+    OperationContext,
+    OperationResult,
+    RunResult,
+    SerialRunner,
+    Skip,
+    StatusReport,
+    bounded_gather,
+    run,
+)
 from workbench.assets.fields import InputField, JsonField, SecretField, SelectField, TextField
 from workbench.assets.partitions import (
     ListPartition,
@@ -31,11 +61,77 @@ from workbench.assets.retry import RetryPolicy
 from workbench.assets.source import Source
 from workbench.assets.upstream import Upstream
 from workbench.assets.views import Reference, View
+from workbench.assets.wrapping import from_pipeline
 
-
-def __getattr__(name: str) -> Any:
-    if name not in ("destinations", "execution", "wrapping") and name[0] != "_":
-        for module in ("destinations", "execution", "wrapping"):
-            if hasattr(found := import_module(f"workbench.assets.{module}"), name):
-                return getattr(found, name)
-    raise AttributeError(name)
+__all__ = [
+    "DAG",
+    "Asset",
+    "AssetDefinition",
+    "AsyncRunner",
+    "BackfillResult",
+    "CSVDestination",
+    "Component",
+    "ComponentDefinition",
+    "ComponentIdentity",
+    "Config",
+    "Connection",
+    "DataFrameNormalizer",
+    "Destination",
+    "DuckDBConnection",
+    "DuckDBDestination",
+    "Event",
+    "EventBus",
+    "EventType",
+    "Execution",
+    "ExecutionContext",
+    "ExecutionStatus",
+    "FileDestination",
+    "IOContext",
+    "InputField",
+    "JsonField",
+    "ListPartition",
+    "ListPartitionConfig",
+    "ListPartitionWindow",
+    "MaterializationStrategy",
+    "MemoryDestination",
+    "Normalizer",
+    "OperationContext",
+    "OperationResult",
+    "ParquetDestination",
+    "Partition",
+    "PartitionConfig",
+    "PartitionWindow",
+    "Reference",
+    "Relation",
+    "RetryPolicy",
+    "RunResult",
+    "Schema",
+    "SecretField",
+    "SelectField",
+    "SerialRunner",
+    "Skip",
+    "Source",
+    "SourceDefinition",
+    "StatusReport",
+    "TableReference",
+    "TextField",
+    "TimeGranularity",
+    "TimePartition",
+    "TimePartitionConfig",
+    "TimePartitionWindow",
+    "Upstream",
+    "View",
+    "WriteRecord",
+    "asset",
+    "bounded_gather",
+    "config",
+    "connection",
+    "destination",
+    "errors",
+    "from_pipeline",
+    "reference",
+    "run",
+    "schema",
+    "source",
+    "view",
+]

@@ -64,19 +64,17 @@ class Asset(SharedSettings, metaclass=AssetMeta):
     @classmethod
     def _declare(cls, declared: Mapping[str, Any]) -> None:
         cls._check_class_settings()
-        inferred = {}
+        inferred: dict[str, Any] = {}
         if "data" in vars(cls):
-            explicit = {*declared, *cls.relations} - {
-                name for name in cls.data_parameters if name not in declared and cls._retyped(name)
+            # A new signature replaces what the old one implied, but not what a base declared.
+            cls.relations = {
+                name: each for name, each in cls.relations.items() if not each.inferred
             }
+            explicit = {*declared, *cls.relations}
             parameters = read_parameters(cls.data, asset=cls.key, declared=explicit)
             cls.data_parameters = tuple(parameters)
             inferred = {name: relation for name, relation in parameters.items() if relation}
         super()._declare({**inferred, **declared})
-
-    @classmethod
-    def _retyped(cls, name: str) -> bool:
-        return name in getattr(cls.data, "__annotations__", {})
 
     @classmethod
     def _check_class_settings(cls) -> None:
@@ -187,24 +185,36 @@ class Asset(SharedSettings, metaclass=AssetMeta):
         )
 
     def run(
-        self, window: Window = None, dag: "DAG | None" = None, metadata: dict[str, Any] | None = None
+        self,
+        window: Window = None,
+        dag: "DAG | None" = None,
+        metadata: dict[str, Any] | None = None,
     ) -> Any:
         """Return the data, writing nothing. Upstreams are read from their destinations."""
         return execution().run_asset(self, window, dag, metadata)
 
     async def run_async(
-        self, window: Window = None, dag: "DAG | None" = None, metadata: dict[str, Any] | None = None
+        self,
+        window: Window = None,
+        dag: "DAG | None" = None,
+        metadata: dict[str, Any] | None = None,
     ) -> Any:
         return await execution().run_asset_async(self, window, dag, metadata)
 
     def materialize(
-        self, window: Window = None, dag: "DAG | None" = None, metadata: dict[str, Any] | None = None
+        self,
+        window: Window = None,
+        dag: "DAG | None" = None,
+        metadata: dict[str, Any] | None = None,
     ) -> Any:
         """Write the data to every destination and return it; `None` if the asset is disabled."""
         return execution().materialize_asset(self, window, dag, metadata)
 
     async def materialize_async(
-        self, window: Window = None, dag: "DAG | None" = None, metadata: dict[str, Any] | None = None
+        self,
+        window: Window = None,
+        dag: "DAG | None" = None,
+        metadata: dict[str, Any] | None = None,
     ) -> Any:
         return await execution().materialize_asset_async(self, window, dag, metadata)
 

@@ -297,8 +297,13 @@ class Component(BaseModel, metaclass=ComponentMeta):
             for name, field in self.__pydantic_fields__.items()
         }
         changed = type(self)(**{**fields, **self._bindings, **changes})
-        changed.__dict__["_parent"] = self.parent
+        changed.__dict__.update(_parent=self.parent, _fallbacks=self._fallbacks)
         return changed
+
+    def __copy__(self) -> Self:
+        copied = super().__copy__()
+        copied.__dict__["_bindings"] = dict(self._bindings)
+        return copied
 
     def __eq__(self, other: object) -> bool:
         return type(other) is type(self) and all(

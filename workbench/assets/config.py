@@ -7,16 +7,19 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 from workbench.assets.component import Component
 
 
+class _KeyPrefix(str):
+    """A prefix that came from a class's key, and so is not handed down to subclasses."""
+
+
 class _FromEnvironment(Component, BaseSettings):
-    model_config = SettingsConfigDict(env_prefix="_from_environment_")
+    model_config = SettingsConfigDict(env_prefix=_KeyPrefix())
 
     @classmethod
     def __pydantic_init_subclass__(cls, **options: Any) -> None:
         super().__pydantic_init_subclass__(**options)
         # Without a prefix, fields named `home` or `path` would take the shell's variables.
-        automatic = {f"{getattr(base, 'key', '')}_" for base in cls.__bases__}
-        if cls.model_config["env_prefix"] in automatic:
-            cls.model_config["env_prefix"] = f"{cls.key}_"
+        if isinstance(cls.model_config["env_prefix"], _KeyPrefix):
+            cls.model_config["env_prefix"] = _KeyPrefix(f"{cls.key}_")
 
 
 class Config(_FromEnvironment):

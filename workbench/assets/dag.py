@@ -106,7 +106,9 @@ class DAG:
         position = {id: index for index, id in enumerate(self.operation_map)}
         generations = []
         while ready := graph.get_ready():
-            generations.append([self.operation_map[id] for id in sorted(ready, key=position.__getitem__)])
+            generations.append(
+                [self.operation_map[id] for id in sorted(ready, key=position.__getitem__)]
+            )
             graph.done(*ready)
         return generations
 

@@ -77,7 +77,9 @@ def _store(component: Component) -> Hashable:
         return component.id
     names = type(component).model_fields.keys() - {"id", "default_dataset"}
     settings = frozenset((name, _comparable(name, getattr(component, name))) for name in names)
-    related = tuple(_store(each) for name in component.relations for each in component.targets(name))
+    related = tuple(
+        _store(each) for name in component.relations for each in component.targets(name)
+    )
     return component.key, settings, related
 
 

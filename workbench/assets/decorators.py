@@ -16,7 +16,8 @@ from workbench.assets.source import Source
 from workbench.assets.views import Reference, View
 from workbench.engine.columns import list_names, suggest_column
 
-_INTERNAL = {"kind", "presets", "data_parameters", "owner", "make_asset_types", "id", "_is_root"}
+_PER_CLASS = ("__dict__", "__weakref__")
+_INTERNAL = {"kind", "presets", "data_parameters", "owner", "make_asset_types", "id"}
 
 
 def asset(target: Any = None, /, **settings: Any) -> Any:
@@ -103,9 +104,6 @@ def _from_class(base: type[Component], cls: Any, settings: Mapping[str, Any]) ->
     made = type(base)(cls.__name__, bases, body)
     _repoint_super(cls, made)
     return made
-
-
-_PER_CLASS = ("__dict__", "__weakref__")
 
 
 def _repoint_super(old: type, new: type) -> None:

@@ -26,13 +26,15 @@ def read_parameters(
         target, many, optional = read_annotation(parameter.annotation, *scopes)
         optional = optional or parameter.default is None
         if target is Upstream:
-            found[name] = Relation("asset", name, many=many, optional=optional)
+            relation = Relation("asset", name, many=many, optional=optional)
         elif isinstance(target, ComponentMeta):
-            found[name] = Relation(target, many=many, optional=optional)  # type: ignore[arg-type]
+            relation = Relation(target, many=many, optional=optional)  # type: ignore[arg-type]
         else:
             raise TypeError(
                 f"Nothing can fill the parameter {name!r} of asset {asset!r}. Annotate it with "
                 "`Upstream`, `list[Upstream]` or a config or connection class that is defined "
                 "above it, or name it in `relations=`."
             )
+        relation.inferred = True
+        found[name] = relation
     return found

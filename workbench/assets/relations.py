@@ -38,6 +38,7 @@ class Relation:
         self.default = default
         self.on_delete = on_delete
         self.name = ""
+        self.inferred = False
         if unknown := [kind for kind in self.kinds if kind not in KINDS]:
             raise ValueError(f"A relation's kind is one of {', '.join(KINDS)}; not {unknown}.")
 

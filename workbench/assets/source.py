@@ -19,6 +19,23 @@ Overrides = Mapping[str, Mapping[str, Any] | None]
 _IDENTIFIER = re.compile(r"[^\W\d_]\w*")
 
 
+def _by_key(classes: Sequence[Any], source: str) -> dict[str, type[Asset]]:
+    for cls in classes:
+        if not isinstance(cls, AssetMeta):
+            raise TypeError(f"Source {source!r} holds {cls!r}, which is not an `@asset` function.")
+    counts = Counter(cls.key for cls in set(classes))
+    if repeated := sorted(key for key, count in counts.items() if count > 1):
+        raise TypeError(f"Source {source!r} has several assets keyed {list_names(repeated)}.")
+    return {cls.key: cls for cls in classes}
+
+
+def _no_asset(source: str, key: str, known: Mapping[str, Any]) -> str:
+    return (
+        f"Source {source!r} has no asset {key!r}. {suggest_column(key, known)}"
+        f"It has {list_names(list(known))}."
+    )
+
+
 class Source(SharedSettings):
     """Subclass this with `@asset` methods, or put `@source` on a function that returns assets."""
 
@@ -133,20 +150,3 @@ class Source(SharedSettings):
 
     def _plan_(self, *, preview: bool, window: Window | str = None) -> "Plan":
         return cast("Plan", execution().make_plan(self, preview=preview, window=window))
-
-
-def _by_key(classes: Sequence[Any], source: str) -> dict[str, type[Asset]]:
-    for cls in classes:
-        if not isinstance(cls, AssetMeta):
-            raise TypeError(f"Source {source!r} holds {cls!r}, which is not an `@asset` function.")
-    counts = Counter(cls.key for cls in set(classes))
-    if repeated := sorted(key for key, count in counts.items() if count > 1):
-        raise TypeError(f"Source {source!r} has several assets keyed {list_names(repeated)}.")
-    return {cls.key: cls for cls in classes}
-
-
-def _no_asset(source: str, key: str, known: Mapping[str, Any]) -> str:
-    return (
-        f"Source {source!r} has no asset {key!r}. {suggest_column(key, known)}"
-        f"It has {list_names(list(known))}."
-    )
