@@ -25,7 +25,9 @@ def as_table(
     ends = [pd.Timestamp(partitioning.instants(partition)[1]) for partition in partitions]
     if frame.index.tz is None:
         ends = [wall_bound(end, wall_clock) for end in ends]
-    times = frame.index.as_unit("us", round_ok=False)
+    if frame.index.nanosecond.any():
+        raise AssetError("The timestamps are finer than microseconds. Round or resample them.")
+    times = frame.index.as_unit("us")
     owners = pd.DatetimeIndex(ends).as_unit("us").asi8.searchsorted(times.asi8, "right")
     inside = owners < len(partitions)
     cells = pd.Series([partitioning.column_value(partition) for partition in partitions])
