@@ -28,4 +28,11 @@ Catalog = Annotated[
 ]
 Owner = Annotated[str | None, typer.Option(help="A namespace within the catalog.")]
 OnError = Annotated[RowPolicy, typer.Option(help="Whether a bad row fails the run.")]
+Window = Annotated[
+    str | None, typer.Option(help="For assets: the partitions to run, as KEY or FIRST..LAST.")
+]
+Scheduler = Annotated[str | None, typer.Option(help="For assets: a Dask scheduler's address.")]
+MissingOnly = Annotated[
+    bool, typer.Option("--missing-only", help="For assets: run only what is missing or failed.")
+]
 AllowEmpty = Annotated[bool, typer.Option("--allow-empty", help="Accept a run with no records.")]

@@ -4,7 +4,18 @@ from datetime import UTC
 from time import perf_counter
 from typing import TYPE_CHECKING
 
-from workbench.cli.options import AllowEmpty, OnError, Output, RowPolicy, Target, Targets, Verbose
+from workbench.cli.options import (
+    AllowEmpty,
+    MissingOnly,
+    OnError,
+    Output,
+    RowPolicy,
+    Scheduler,
+    Target,
+    Targets,
+    Verbose,
+    Window,
+)
 from workbench.cli.printing import command, say, say_table
 
 if TYPE_CHECKING:
@@ -39,12 +50,27 @@ def run(
     output: Output = None,
     on_error: OnError = RowPolicy.RAISE,
     allow_empty: AllowEmpty = False,
+    window: Window = None,
+    scheduler: Scheduler = None,
+    missing_only: MissingOnly = False,
     verbose: Verbose = False,
 ) -> None:
-    """Run a pipeline and write its output."""
-    with command(verbose):
+    """Run a record pipeline or a DAG of assets, and write its output."""
+    from workbench.cli.assets import defines_assets, run_assets
+
+    with command(verbose) as outcome:
         # Each kind of target has its own function, and is chosen here.
-        _run_records(target, output, on_error, allow_empty)
+        for_records = output or allow_empty or on_error is not RowPolicy.RAISE
+        for_assets = window is not None or scheduler or missing_only
+        if for_records and for_assets:
+            raise ValueError(
+                "--output, --on-error and --allow-empty are for record pipelines; --window, "
+                "--scheduler and --missing-only are for assets. Give only one kind."
+            )
+        if for_assets or (not for_records and defines_assets(target)):
+            outcome.failed = not run_assets(target, window, scheduler, missing_only)
+        else:
+            _run_records(target, output, on_error, allow_empty)
 
 
 def _run_records(target: str, output: str | None, on_error: RowPolicy, allow_empty: bool) -> None:

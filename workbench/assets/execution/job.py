@@ -190,8 +190,8 @@ def _resolved(result: Any) -> Any:
         if "different loop" not in str(error) and "different event loop" not in str(error):
             raise
         raise RuntimeError(
-            "This asset awaits something of the caller's event loop, which a blocking call freezes. "
-            "Await `materialize_async()` or `run_async()` instead."
+            "This asset awaits something of the caller's event loop, which a blocking call "
+            "freezes. Await `materialize_async()` or `run_async()` instead."
         ) from error
     return watched(result) if isinstance(result, Iterator) else result
 

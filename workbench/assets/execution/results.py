@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 _FAILURES_SHOWN = 20
 
 
-class Skip(Exception):
+class Skip(Exception):  # noqa: N818
     """Raise this in `data()` to write nothing, and keep what is stored."""
 
 

@@ -26,7 +26,7 @@ _POLL_SECONDS = 0.2
 _FEWEST_CALLS = 8
 
 
-class WorkerTraceback(Exception):
+class WorkerError(Exception):
     """The text of a worker's traceback, which pickling drops."""
 
 
@@ -82,7 +82,7 @@ class Workers:
         take(news)
         if failure:
             error, text = failure
-            raise error from WorkerTraceback(text)
+            raise error from WorkerError(text)
         return value
 
 
