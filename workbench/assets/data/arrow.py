@@ -57,6 +57,7 @@ def as_arrow(table: Any, schema: type[BaseModel] | None = None) -> pa.Table:
 
 def _from_frame(frame: pd.DataFrame) -> pa.Table:
     index = [str(name) for name in index_columns(frame)]
+    unnamed = bool(index) and frame.index.names == [None]
     frame = flat(frame).rename(columns=str)
     objects = {n: _array(n, cells(c)) for n, c in frame.items() if c.dtype == object}
     frame = frame.assign(**dict.fromkeys(objects))
@@ -72,6 +73,10 @@ def _from_frame(frame: pd.DataFrame) -> pa.Table:
         raise RepresentationError(f"A column cannot be stored: {error}. Convert it.") from None
     for name, array in objects.items():
         table = table.set_column(table.schema.get_field_index(name), name, array)
+    if unnamed:
+        hints = table.schema.pandas_metadata
+        hints["columns"][-1]["name"] = None
+        table = table.replace_schema_metadata({"pandas": json.dumps(hints)})
     return table
 
 
@@ -152,9 +157,8 @@ def _wider(name: str, old: pa.DataType, new: pa.DataType) -> pa.DataType:
             raise TypeError
         schemas = [pa.schema({name: kind}) for kind in both]
         wider = pa.unify_schemas(schemas, promote_options="permissive").types[0]
-        if pa.types.is_binary(wider) or pa.types.is_large_binary(wider):
-            if any(pa.types.is_string(kind) or pa.types.is_large_string(kind) for kind in both):
-                raise TypeError
+        if wider in (pa.binary(), pa.large_binary()) and {pa.string(), pa.large_string()} & {*both}:
+            raise TypeError
     except _UNFIT:
         raise SchemaError(
             f"The column {name!r} is {old} in other partitions and {new} in this one, and no type "

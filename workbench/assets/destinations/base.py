@@ -91,9 +91,9 @@ class Destination(Component):
 
 def destination(target: type | None = None, /, **settings: Any) -> Any:
     """Make a `Destination` of a class."""
-    from workbench.assets.decorators import class_decorator
+    from workbench.assets.decorators import decorate_class
 
-    return class_decorator(Destination, target, settings)
+    return decorate_class(Destination, target, settings)
 
 
 def key_of(partition: Any) -> str | None:

@@ -39,7 +39,7 @@ class DuckDBConnection(Connection):
 
     def check(self) -> bool:
         with self.session() as cursor:
-            return bool(cursor.execute("select true").fetchone()[0])
+            return bool(cursor.execute("select true").fetchall()[0][0])
 
     def _connect(self) -> Any:
         try:
@@ -56,7 +56,7 @@ class DuckDBConnection(Connection):
         file = None if self.database.startswith(_IN_MEMORY) else Path(self.database)
         turn = FileLock(file.with_name(f".{file.name}.lock")) if file else nullcontext()
         with _one_at_a_time, turn, self._connect() if file else self.client.cursor() as cursor:
-            cursor.execute("set TimeZone = 'UTC'")
+            cursor.execute("set TimeZone = 'UTC'").fetchall()
             yield cursor
 
     def __getstate__(self) -> dict[Any, Any]:

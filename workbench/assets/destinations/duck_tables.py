@@ -28,7 +28,7 @@ class DuckTable:
         self.cursor, self.partitioning = cursor, partitioning
         self.place = {"dataset": dataset, "name": name}
         # Without the catalog, a dataset named like the database file would be ambiguous.
-        self.catalog = cursor.execute("select current_database()").fetchone()[0]
+        self.catalog = cursor.execute("select current_database()").fetchall()[0][0]
         self.name = quoted(self.catalog, dataset, name)
         self.records_name = quoted(self.catalog, *_RECORDS)
         self.kind = self._kind(dataset, name)
@@ -38,11 +38,15 @@ class DuckTable:
             "select table_type from information_schema.tables where table_catalog = ? "
             "and lower(table_schema) = lower(?) and lower(table_name) = lower(?)",
             [self.catalog, dataset, name],
-        ).fetchone()
-        return found and found[0].removeprefix("BASE ")
+        ).fetchall()
+        return found[0][0].removeprefix("BASE ") if found else None
+
+    def _run(self, statement: str, parameters: Any = None) -> None:
+        # An unfetched result would keep the connection busy.
+        self.cursor.execute(statement, parameters).fetchall()
 
     def _arrow(self, query: str, parameters: Any = None) -> pa.Table:
-        rows = pa.table(self.cursor.execute(query, parameters).arrow())
+        rows = self.cursor.sql(query, params=parameters).to_arrow_table()
         for position, field in enumerate(rows.schema):
             if pa.types.is_interval(field.type):
                 spans = rows[position].to_pylist()
@@ -65,18 +69,18 @@ class DuckTable:
         return {key: record for key, record in found.items() if self.kind or not record.rows}
 
     def save_records(self, records: Records) -> None:
-        self.cursor.execute(
+        self._run(
             f"create schema if not exists {quoted(self.catalog, _RECORDS[0])}; create table if not "
             f"exists {self.records_name} (dataset text, name text, key text, record text)"
         )
         texts = [json.dumps(record.to_dict()) for record in records.values()]
         keys = self.place | {"keys": [key or "" for key in records]}
-        self.cursor.execute(
+        self._run(
             f"delete from {self.records_name} where {_THIS_TABLE} "
             "and list_contains($keys, coalesce(key, ''))",
             keys,
         )
-        self.cursor.execute(
+        self._run(
             f"insert into {self.records_name} "
             "select $dataset, $name, nullif(unnest($keys), ''), unnest($texts)",
             keys | {"texts": texts},
@@ -139,24 +143,25 @@ class DuckTable:
                 "or give the asset another key or dataset."
             )
         schema = quoted(self.catalog, self.place["dataset"])
-        self.cursor.execute(f"create schema if not exists {schema}")
-        if self._kind(*_RECORDS) and (keys == [None] or not self.kind):
-            self.cursor.execute(
-                f"delete from {self.records_name} where {_THIS_TABLE} "
-                "and ($all or not contains(record, '\"rows\": 0,'))",
-                self.place | {"all": keys == [None]},
-            )
+        self._run(f"create schema if not exists {schema}")
+        if keys == [None] or not self.kind:
+            # The records of a table that is replaced whole, or that someone dropped, end here.
+            kept = {} if keys == [None] else self.records(None)
+            if self._kind(*_RECORDS):
+                self._run(f"delete from {self.records_name} where {_THIS_TABLE}", self.place)
+            if kept:
+                self.save_records(kept)
 
     def _drop(self) -> None:
         if self.kind:
-            self.cursor.execute(f"drop {self.kind} {self.name}")
+            self._run(f"drop {self.kind} {self.name}")
 
     def replace_with_view(self, sql: str) -> None:
         if len(self.cursor.extract_statements(sql)) != 1:
             raise DestinationError(f"The view {self.name} must be one SELECT statement.")
         self._claim([None])
         self._drop()
-        self.cursor.execute(f"create view {self.name} as {sql}")
+        self._run(f"create view {self.name} as {sql}")
 
     def replace(self, keys: list[Any], tables: list[pa.Table]) -> None:
         self._claim(keys)
@@ -165,14 +170,14 @@ class DuckTable:
         others = 0
         if self.kind == "TABLE":
             condition = "true" if keys == [None] else self._within(keys)[0]
-            self.cursor.execute(f"delete from {self.name} where {condition}")
-            others = self.cursor.execute(f"select count(*) from {self.name}").fetchone()[0]
+            self._run(f"delete from {self.name} where {condition}")
+            others = self.cursor.execute(f"select count(*) from {self.name}").fetchall()[0][0]
         if not len(columns):
             return
         self.cursor.register("workbench_rows", rows)
         if not others:
             self._drop()
-            self.cursor.execute(f"create table {self.name} as select * from workbench_rows")
+            self._run(f"create table {self.name} as select * from workbench_rows")
         elif len(rows):
             self._insert(rows)
 
@@ -185,8 +190,8 @@ class DuckTable:
             names.get(own.name.lower(), own.name): own.type if _untyped(own.type) else field.type
             for own, field in zip(rows.schema, seen, strict=True)
         }
-        if all(stored.field(n).type == k if n in stored.names else False for n, k in kinds.items()):
-            self.cursor.execute(f"insert into {self.name} by name select * from workbench_rows")
+        if all(n in stored.names and stored.field(n).type == k for n, k in kinds.items()):
+            self._run(f"insert into {self.name} by name select * from workbench_rows")
             return
         rows = rows.rename_columns(list(kinds))
         blank = [field.name for field in stored if not self._has_values(field.name)]
@@ -206,14 +211,14 @@ class DuckTable:
             kept = cast(old, columns)
             self._drop()
             self.cursor.register("workbench_rows", pa.concat_tables([kept, rows]))
-            self.cursor.execute(f"create table {self.name} as select * from workbench_rows")
+            self._run(f"create table {self.name} as select * from workbench_rows")
         else:
             self.cursor.register("workbench_rows", rows)
-            self.cursor.execute(f"insert into {self.name} select * from workbench_rows")
+            self._run(f"insert into {self.name} select * from workbench_rows")
 
     def _has_values(self, column: str) -> bool:
         query = f"select 1 from {self.name} where {quoted(column)} is not null limit 1"
-        return self.cursor.execute(query).fetchone() is not None
+        return bool(self.cursor.execute(query).fetchall())
 
 
 def _same(one: str, other: str) -> bool:

@@ -93,7 +93,7 @@ class ParquetDestination(FolderDestination):
 
             def swap() -> None:
                 with table.lock():
-                    settled = table.columns_after(keys, [columns])[1]
+                    settled = table.columns_after(keys, [columns]) == (columns, True)
                     if not settled:
                         table.unsettle()
                     for key, swap_file in zip(keys, swaps, strict=True):
@@ -197,11 +197,18 @@ class _Table:
                 raise not_ours(self.path(key))
         incoming = _widest(new)
         noted = self.noted_columns() if self.column else None
+        if noted is not None and noted != incoming and _facts(noted)["key"] in keys:
+            noted = None
         with suppress(ValueError):  # The files in its way may be the ones replaced.
             if noted is not None and widen(noted, incoming) == noted:
                 return noted, True
-        kept = [*self._own(path for path in self.files() if path not in replaced).values()]
-        columns = _widest([*kept, incoming])
+        kept = self._own(path for path in self.files() if path not in replaced)
+        columns = _widest([*kept.values(), incoming])
+        for path, footer in kept.items():
+            if any(
+                field.type not in (pa.null(), columns.field(field.name).type) for field in footer
+            ):
+                cast(self.read(path), columns)  # Raises before the swap if a value would change.
         if not len(columns):
             # DuckDB cannot open a file without columns.
             columns = _widest([*replaced.values()])

@@ -30,6 +30,16 @@ def _moment(text: str) -> datetime:
     return pd.Timestamp(text) if re.search(r"\.\d{7}", text) else datetime.fromisoformat(text)
 
 
+def _seconds(span: timedelta) -> str:
+    micro = (span.days * 86_400 + span.seconds) * 10**6 + span.microseconds
+    return f"{Decimal(micro * 1000 + getattr(span, 'nanoseconds', 0)).scaleb(-9).normalize():f}"
+
+
+def _span(seconds: str) -> timedelta:
+    nano = int(Decimal(seconds).scaleb(9))
+    return pd.Timedelta(nano) if nano % 1000 else timedelta(microseconds=nano // 1000)
+
+
 # A subclass comes before its base.
 _SCALARS: dict[str, tuple[type, Callable[[Any], str], Callable[[str], Any]]] = {
     "str": (str, str, str),
@@ -40,7 +50,7 @@ _SCALARS: dict[str, tuple[type, Callable[[Any], str], Callable[[str], Any]]] = {
     "datetime": (datetime, lambda value: value.isoformat(), _moment),
     "date": (date, date.isoformat, date.fromisoformat),
     "time": (time, time.isoformat, time.fromisoformat),
-    "duration": (timedelta, lambda value: pd.Timedelta(value).isoformat(), pd.Timedelta),
+    "duration": (timedelta, _seconds, _span),
     "bytes": (bytes, bytes.hex, bytes.fromhex),
     "uuid": (UUID, str, UUID),
 }
