@@ -43,11 +43,11 @@ class Owner(NamedTuple):
 
 
 class AssetMeta(ComponentMeta):
-    def __get__(cls, holder: Any, owner: type | None = None) -> Any:
+    def __get__(self, holder: Any, owner: type | None = None) -> Any:
         """On a source instance, an asset class reads as that source's own asset."""
         if getattr(holder, "kind", None) != "source":
-            return cls
-        return holder.asset(cast("type[Asset]", cls).key)
+            return self
+        return holder.asset(cast("type[Asset]", self).key)
 
 
 class Asset(SharedSettings, metaclass=AssetMeta):
@@ -169,7 +169,7 @@ class Asset(SharedSettings, metaclass=AssetMeta):
 
         if self.partitioning is None:
             raise PartitionError(f"Asset {self.qualified_key!r} is not partitioned.")
-        return self.default_destination.partition_row_counts(IOContext(asset=self))
+        return self.default_destination.partition_row_counts(IOContext(self, schema=self.schema))
 
     @classmethod
     def classpath(cls) -> str:

@@ -80,7 +80,7 @@ class ComponentMeta(ModelMetaclass):
             inherited |= getattr(base, "relations", {})
         cls.relations = inherited
         cls._declare(declared)
-        return cls  # type: ignore[no-any-return]
+        return cls
 
 
 def as_relation(declared: Any, inherited: Relation | None = None) -> Relation:
@@ -274,7 +274,7 @@ class Component(BaseModel, metaclass=ComponentMeta):
         if not relation.has_fallback:
             return self.bound(name)
         if relation.default is None:
-            return relation.target()  # type: ignore[misc]
+            return relation.target()
         # Kept, since a default destination must be the same one for the writer and its readers.
         if name not in self._fallbacks:
             made = self._fitting(name, _listed(relation.default()))
@@ -348,7 +348,7 @@ def _listed(value: Any) -> list[Any]:
 
 
 def _without_inputs(error: ValidationError) -> ValidationError:
-    """Pydantic keeps the input in `errors()` and `json()`; for a missing field that is all of it."""
+    """Pydantic keeps the input in `errors()` and `json()`; for a missing field, all of it."""
     problems: list[Any] = [
         {"type": PydanticCustomError(each["type"], mask(each["msg"])), "loc": each["loc"]}
         for each in error.errors()

@@ -13,7 +13,7 @@ from workbench.engine.columns import list_names
 from workbench.engine.plan import number_repeats
 
 if TYPE_CHECKING:
-    from workbench.assets.execution import RunResult
+    from workbench.assets.execution import BackfillResult, RunResult, StatusReport
     from workbench.engine.plan import Plan
 
 Item = Asset | Source | type[Asset] | type[Source]
@@ -122,20 +122,32 @@ class DAG:
         small._assemble({id: self.operation_map[id]}, {id: links})
         return small
 
-    def materialize(self, window: Window = None, **options: Any) -> "RunResult":
+    def materialize(
+        self, window: Window | str = None, executor: Any = None, **options: Any
+    ) -> "RunResult":
         """Run every enabled asset and write its data."""
-        return cast("RunResult", execution().materialize(self, window, **options))
+        return cast("RunResult", execution().materialize(self, window, executor, **options))
 
-    async def materialize_async(self, window: Window = None, **options: Any) -> "RunResult":
-        return cast("RunResult", await execution().materialize_async(self, window, **options))
+    async def materialize_async(
+        self, window: Window | str = None, executor: Any = None, **options: Any
+    ) -> "RunResult":
+        result = await execution().materialize_async(self, window, executor, **options)
+        return cast("RunResult", result)
 
-    def backfill(self, window: Window | str, *args: Any, **options: Any) -> Any:
-        """Run each partition of the window. Takes `executor=` and `missing_only=`."""
-        return execution().backfill(self, window, *args, **options)
+    def backfill(
+        self,
+        window: Window | str = None,
+        executor: Any = None,
+        missing_only: bool = False,
+        **options: Any,
+    ) -> "BackfillResult":
+        """Run each partition of the window, carrying on past those that fail."""
+        result = execution().backfill(self, window, executor, missing_only, **options)
+        return cast("BackfillResult", result)
 
-    def status(self, *args: Any, **options: Any) -> Any:
+    def status(self, window: Window | str = None) -> "StatusReport":
         """Whether each partition of each asset is missing, fresh, stale or failed."""
-        return execution().status(self, *args, **options)
+        return cast("StatusReport", execution().status(self, window))
 
     def _plan_(self, *, preview: bool, window: Window | str = None) -> "Plan":
         return cast("Plan", execution().make_plan(self, preview=preview, window=window))

@@ -1,8 +1,7 @@
 """Mistakes in a graph that can be found before anything runs."""
 
-import os
 from collections.abc import Hashable
-from pathlib import PurePath
+from pathlib import Path, PurePath
 from typing import TYPE_CHECKING, Any
 
 from workbench.assets.asset import Asset
@@ -86,5 +85,5 @@ def _store(component: Component) -> Hashable:
 def _comparable(name: str, value: Any) -> Hashable:
     if isinstance(value, str | PurePath) and name in ("base_path", "database"):
         text = str(value)
-        return text.rstrip("/") if "://" in text else os.path.realpath(os.path.expanduser(text))
+        return text.rstrip("/") if "://" in text else Path(text).expanduser().resolve()
     return value if isinstance(value, str | int | float | PurePath | None) else id(value)

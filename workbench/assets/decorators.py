@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from types import new_class
 from typing import Any
 
 from pydantic import ValidationError
@@ -60,19 +61,23 @@ def _decorator(make: Callable[..., Any], base: type, target: Any, settings: Any)
     return make(base, target, settings)
 
 
+def _new_class(name: str, bases: tuple[type, ...], body: dict[str, Any], **options: Any) -> Any:
+    return new_class(name, bases, options, lambda namespace: namespace.update(body))
+
+
 def _class_body(
     base: type[Component], settings: Mapping[str, Any], own_fields: Any = ()
 ) -> dict[str, Any]:
     """Class values go in the body as they are, and field values become presets."""
     class_values = {name for cls in base.__mro__ for name in getattr(cls, "__class_vars__", ())}
     fields = {*base.model_fields, *own_fields}
-    known = sorted((class_values | fields) - _INTERNAL)
+    known = sorted({*class_values, *fields, "relations"} - _INTERNAL)
     for name in settings:
         if name in base.relations:
             raise TypeError(f"`{name}=` belongs on the instance, not on the decorator.")
         if name not in known:
             raise TypeError(
-                f"A {base.kind} has no setting {name!r}. {suggest_column(name, known)}"
+                f"`@{base.kind}` has no setting {name!r}. {suggest_column(name, known)}"
                 f"The settings are {list_names(known, limit=30)}."
             )
     body = {name: value for name, value in settings.items() if name not in fields}
@@ -88,7 +93,7 @@ def _asset_class(base: type[Asset], function: Any, settings: Mapping[str, Any]) 
         del body["data"]
     # A mistaken value should fail here, not where the first instance is made.
     base(**body.get("presets", {}))
-    return type(base)(function.__name__, (base,), body, same_fields=True)  # type: ignore[call-overload]
+    return _new_class(function.__name__, (base,), body, same_fields=True)
 
 
 def _from_class(base: type[Component], cls: Any, settings: Mapping[str, Any]) -> Any:
@@ -97,11 +102,11 @@ def _from_class(base: type[Component], cls: Any, settings: Mapping[str, Any]) ->
     names = {name: getattr(cls, name) for name in ("__module__", "__qualname__", "__doc__")}
     if issubclass(cls, base):
         body = {"key": cls.key, **names, **_class_body(cls, settings)}
-        return type(cls)(cls.__name__, (cls,), body)
+        return _new_class(cls.__name__, (cls,), body)
     body = {name: value for name, value in vars(cls).items() if name not in _PER_CLASS}
     body |= names | _class_body(base, settings, body.get("__annotations__", ()))
     bases = (*(each for each in cls.__bases__ if each is not object), base)
-    made = type(base)(cls.__name__, bases, body)
+    made = _new_class(cls.__name__, bases, body)
     _repoint_super(cls, made)
     return made
 
@@ -142,7 +147,7 @@ def _source_class(base: type[Source], function: Any, settings: Mapping[str, Any]
     if parameters:
         names = tuple(parameters)
         body["make_asset_types"] = lambda self: call({name: _value(self, name) for name in names})
-    return type(base)(function.__name__, (base,), body)
+    return _new_class(function.__name__, (base,), body)
 
 
 def _stand_in(parameter: inspect.Parameter, function: Any) -> Any:

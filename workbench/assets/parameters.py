@@ -28,7 +28,7 @@ def read_parameters(
         if target is Upstream:
             relation = Relation("asset", name, many=many, optional=optional)
         elif isinstance(target, ComponentMeta):
-            relation = Relation(target, many=many, optional=optional)  # type: ignore[arg-type]
+            relation = Relation(target, many=many, optional=optional)
         else:
             raise TypeError(
                 f"Nothing can fill the parameter {name!r} of asset {asset!r}. Annotate it with "

@@ -13,13 +13,9 @@ KINDS = ("asset", "destination", "config", "connection", "source")
 class Relation:
     """On a class this reads as the declaration, and on an instance as what fills it."""
 
-    if TYPE_CHECKING:
-
-        def __new__(cls, *args: Any, **kwargs: Any) -> Any: ...
-
     def __init__(
         self,
-        kind: "str | Sequence[str] | type[Component]",
+        kind: str | Sequence[str] | type,
         key: str | Sequence[str] = "",
         /,
         *,
@@ -28,7 +24,7 @@ class Relation:
         default: "Callable[[], Any] | None" = None,
         on_delete: Literal["block", "detach"] = "block",
     ) -> None:
-        self.target = kind if isinstance(kind, type) else None
+        self.target: Any = kind if isinstance(kind, type) else None
         self.kind = getattr(kind, "kind", kind.__name__) if isinstance(kind, type) else kind
         if self.target and not key and self.target.key != self.kind:
             key = self.target.key

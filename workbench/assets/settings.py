@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 class SharedSettings(Component):
     internal_fields: ClassVar[frozenset[str]] = frozenset({"normalizer"})
 
-    destinations: "list[Destination]" = Relation("destination", many=True, optional=True)
+    destinations: "list[Destination]" = Relation("destination", many=True, optional=True)  # type: ignore[assignment]
     enabled: bool = True
     dataset: str | None = None
     default_destination_key: str | None = None

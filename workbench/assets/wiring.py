@@ -49,7 +49,7 @@ class Matcher:
                 found += self._siblings.get((_family(reader), key), ())
         if not found and relation.target is not None:
             elsewhere = (*self._by_key.get(f"*.{relation.key}", ()), *self._standalone(relation))
-            found = [each for each in elsewhere if isinstance(each, relation.target)]
+            found = [each for each in elsewhere if issubclass(type(each), relation.target)]
         distinct = {each.id: each for each in found if each.id != reader.id}
         return sorted(distinct.values(), key=lambda each: self._position[each.id])
 
