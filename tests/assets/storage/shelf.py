@@ -35,11 +35,15 @@ def row(day, **cells):
     return {"day": date.fromisoformat(day), **cells}
 
 
+def no_rows():
+    return []
+
+
 class Shelf:
     def __init__(self, destination, partitioning=DAILY, key="orders", **settings):
         self.destination = destination
         declare = asset(key=key, dataset="shop", partitioning=partitioning, **settings)
-        self.asset = declare(list)(destinations=[destination])
+        self.asset = declare(no_rows)(destinations=[destination])
 
     def context(self, window=None):
         return IOContext(self.asset, window and self.asset.partitioning.parse_window(window))

@@ -14,6 +14,7 @@ import pytest
 
 from tests.assets.storage.shelf import D1, D2, D3, MAKERS, Shelf, row
 from workbench.assets.destinations import protocol
+from workbench.assets.destinations.duck_tables import DuckTable
 from workbench.assets.errors import DestinationError, PartitionError, RepresentationError
 from workbench.assets.partitions import ListPartitionConfig, TimePartitionConfig
 
@@ -196,7 +197,7 @@ def test_threads_write_different_partitions_at_once(store):
 
 
 @forks
-@pytest.mark.parametrize("name", FOLDERS)
+@pytest.mark.parametrize("name", [*FOLDERS, "duckdb"])
 def test_processes_write_different_partitions_at_once(name, tmp_path):
     shelf, fork = Shelf(MAKERS[name](tmp_path)), multiprocessing.get_context("fork")
     writers = [fork.Process(target=shelf.write, args=(day, [row(day)])) for day in (D1, D2, D3)]
@@ -207,6 +208,23 @@ def test_processes_write_different_partitions_at_once(name, tmp_path):
         writer.join()
 
     assert shelf.rows(f"{D1}..{D3}") == [row(D1), row(D2), row(D3)]
+
+
+@forks
+def test_a_kill_between_duckdbs_rows_and_their_record_keeps_both_old(tmp_path):
+    shelf = Shelf(MAKERS["duckdb"](tmp_path))
+    shelf.write(D1, [row(D1, n=1)], "old")
+
+    def write():
+        DuckTable.save_records = lambda *_: os.kill(os.getpid(), signal.SIGKILL)
+        shelf.write(D1, [row(D1, n=2)], "new")
+
+    writer = multiprocessing.get_context("fork").Process(target=write)
+    writer.start()
+    writer.join()
+
+    assert writer.exitcode == -signal.SIGKILL
+    assert (shelf.rows(D1), shelf.records()[D1].run_id) == ([row(D1, n=1)], "old")
 
 
 def write_until_killed(shelf, renames):

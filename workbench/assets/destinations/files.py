@@ -64,7 +64,7 @@ class _RecordBesideFile(FolderDestination):
     def _staging(self, context: IOContext, parts: list[Part]) -> Iterator[Swap]:
         asset, bookkeeping = context.asset, Path(self.base_path, BOOKKEEPING)
         with staging_folder(bookkeeping) as drafts:
-            entries = []
+            entries: list[Entry] = []
             for number, part in enumerate(parts):
                 _own_entry(self._path(asset, part.key), part.key)
                 content, types = self._encode(context, part.data)

@@ -31,8 +31,8 @@ class WriteRecord:
     def from_dict(cls, stored: Mapping[str, Any]) -> Self:
         require_known_version(stored)
         values = {name: stored[name] for name in cls.__dataclass_fields__}
-        when = stored["written_at"] and datetime.fromisoformat(stored["written_at"])
-        return cls(**values | {"written_at": when})
+        values["written_at"] = stored["written_at"] and datetime.fromisoformat(stored["written_at"])
+        return cls(**values)
 
 
 Records = dict[str | None, WriteRecord]
