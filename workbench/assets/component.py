@@ -25,6 +25,7 @@ else:
     ModelMetaclass = type(BaseModel)
 
 
+_OWN_FRAMES = re.compile(r"workbench\.assets\.|types$")
 _LABELS = ("name", "icon", "tags", "group")
 """Class values that a subclass may turn into fields of its own."""
 
@@ -36,7 +37,7 @@ def snake_case(name: str) -> str:
 def user_scope() -> Mapping[str, Any]:
     """The names in sight where a definition was written, for annotations given as text."""
     frame = sys._getframe(1)
-    while frame.f_back and frame.f_globals.get("__name__", "").startswith("workbench.assets."):
+    while frame.f_back and _OWN_FRAMES.match(frame.f_globals.get("__name__", "")):
         frame = frame.f_back
     return frame.f_locals
 
@@ -143,7 +144,10 @@ class Component(BaseModel, metaclass=ComponentMeta):
     """A pydantic model with an identity, and with relations to other components."""
 
     model_config = ConfigDict(
-        arbitrary_types_allowed=True, hide_input_in_errors=True, ignored_types=(ComponentMeta,)
+        arbitrary_types_allowed=True,
+        validate_by_name=True,
+        hide_input_in_errors=True,
+        ignored_types=(ComponentMeta,),
     )
 
     kind: ClassVar[str] = "component"
@@ -184,7 +188,9 @@ class Component(BaseModel, metaclass=ComponentMeta):
     def _refuse_unknown(cls, values: Mapping[str, Any]) -> None:
         fields = cls.__pydantic_fields__
         for name in values:
-            if name not in fields and all(name != field.alias for field in fields.values()):
+            if name not in fields and all(
+                name != each.validation_alias for each in fields.values()
+            ):
                 known = [*fields, *cls.relations]
                 raise TypeError(
                     f"{cls.__name__} has no field or relation {name!r}. "
@@ -293,8 +299,9 @@ class Component(BaseModel, metaclass=ComponentMeta):
     def __call__(self, **changes: Any) -> Self:
         """A changed copy with the same `id`."""
         fields = {
-            field.alias or name: self.__dict__[name]
+            name: self.__dict__[name]
             for name, field in self.__pydantic_fields__.items()
+            if str(field.validation_alias) not in changes
         }
         changed = type(self)(**{**fields, **self._bindings, **changes})
         changed.__dict__.update(_parent=self.parent, _fallbacks=self._fallbacks)

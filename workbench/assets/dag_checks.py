@@ -1,11 +1,13 @@
 """Mistakes in a graph that can be found before anything runs."""
 
+import json
 from collections.abc import Hashable
 from pathlib import Path, PurePath
 from typing import TYPE_CHECKING, Any
 
 from workbench.assets.asset import Asset
 from workbench.assets.component import Component
+from workbench.assets.destinations import Destination, DuckDBDestination, MemoryDestination
 from workbench.assets.errors import ConfigError, DAGError
 from workbench.assets.views import Reference, View
 
@@ -14,7 +16,7 @@ if TYPE_CHECKING:
 
 
 def check_dag(dag: "DAG") -> None:
-    writers: dict[Hashable, Asset] = {}
+    writers: dict[Hashable, list[tuple[Asset, Destination]]] = {}
     for asset in dag.operations:
         upstreams = [dag.operation_map[id] for id in dag.get_predecessors(asset.id)]
         for upstream in upstreams:
@@ -26,14 +28,20 @@ def check_dag(dag: "DAG") -> None:
         if isinstance(asset, View):
             _check_view(asset, upstreams)
         for destination in destinations:
-            first = writers.setdefault(_location(destination, asset), asset)
-            if first is not asset:
-                place = ".".join(filter(None, [asset.dataset, asset.table]))
-                raise DAGError(
-                    f"{dag.name_of(first)!r} and {dag.name_of(asset)!r} would both write {place!r} "
-                    f"in one {type(destination).__name__}. Give one another `dataset`, or mark a "
-                    "source field that tells them apart with `InputField(discriminator=True)`."
-                )
+            rivals = writers.setdefault(_location(destination, asset), [])
+            for rival, theirs in rivals:
+                if rival is not asset and (not destination.dialect or destination.reaches(theirs)):
+                    raise _collision(dag, rival, asset, destination)
+            rivals.append((asset, destination))
+
+
+def _collision(dag: "DAG", first: Asset, second: Asset, destination: Destination) -> DAGError:
+    place = ".".join(filter(None, [second.dataset, second.table]))
+    return DAGError(
+        f"{dag.name_of(first)!r} and {dag.name_of(second)!r} would both write {place!r} in one "
+        f"{type(destination).__name__}. Give one another `dataset`, or mark a source field that "
+        "tells them apart with `InputField(discriminator=True)`."
+    )
 
 
 def _check_partitioning(reader: Asset, upstream: Asset) -> None:
@@ -64,26 +72,27 @@ def _check_view(view: View, upstreams: list[Asset]) -> None:
             )
 
 
-def _location(destination: Component, asset: Asset) -> Hashable:
-    dataset = asset.dataset or getattr(destination, "default_dataset", None) or ""
+def _location(destination: Destination, asset: Asset) -> Hashable:
+    """SQL destinations are grouped by dialect, since they know which of them share a database."""
+    unnamed = "main" if isinstance(destination, DuckDBDestination) else ""
+    dataset = asset.dataset or getattr(destination, "default_dataset", None) or unnamed
     # Some file systems and databases ignore case.
-    return _store(destination), dataset.casefold(), asset.table.casefold()
+    return destination.dialect or _store(destination), dataset.casefold(), asset.table.casefold()
 
 
 def _store(component: Component) -> Hashable:
     """Equal for two destinations that are set up to keep their data in the same place."""
-    if component.key == "memory_destination":
-        return component.id
+    if isinstance(component, MemoryDestination):
+        return id(component)
     names = type(component).model_fields.keys() - {"id", "default_dataset"}
     settings = frozenset((name, _comparable(name, getattr(component, name))) for name in names)
-    related = tuple(
-        _store(each) for name in component.relations for each in component.targets(name)
-    )
-    return component.key, settings, related
+    related = [each for name in component.relations for each in component.targets(name)]
+    return component.key, settings, tuple(map(_store, related))
 
 
 def _comparable(name: str, value: Any) -> Hashable:
-    if isinstance(value, str | PurePath) and name in ("base_path", "database"):
-        text = str(value)
-        return text.rstrip("/") if "://" in text else Path(text).expanduser().resolve()
+    if name == "base_path":
+        return str(value).rstrip("/") if "://" in str(value) else Path(value).resolve()
+    if name == "storage_options":
+        return json.dumps(value, sort_keys=True, default=repr)
     return value if isinstance(value, str | int | float | PurePath | None) else id(value)

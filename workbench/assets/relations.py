@@ -26,8 +26,8 @@ class Relation:
     ) -> None:
         self.target: Any = kind if isinstance(kind, type) else None
         self.kind = getattr(kind, "kind", kind.__name__) if isinstance(kind, type) else kind
-        if self.target and not key and self.target.key != self.kind:
-            key = self.target.key
+        if self.target and not key and (own := getattr(kind, "key", "")) != self.kind:
+            key = own
         self.key = key
         self.many = many
         self.optional = optional
