@@ -76,6 +76,7 @@ def test_the_class_form_has_fields_and_reads_annotations_given_as_text():
     asset = HTTPRevenue(rate="2")
 
     assert (asset.key, asset.dataset) == ("http_revenue", "sales")
+    assert (asset.retry, hasattr(HTTPRevenue, "retry")) == (None, True)
     assert call(asset) == (2.0, "eu", [])
 
 
@@ -249,6 +250,7 @@ def test_secrets_are_masked_in_reprs_errors_definitions_and_messages():
 
     for secret in ("4711", "hunter2", "never-accepted"):
         assert secret not in shown + Keys.definition().model_dump_json()
+    assert caught.value.__context__ is None
     assert keys.token == "hunter2-hunter2"
     assert mask("sent hunter2-hunter2") == "sent ***"
 

@@ -1,6 +1,5 @@
 """An asset: a function that produces data, with its settings and relations."""
 
-import dataclasses
 import inspect
 from collections.abc import Mapping
 from functools import wraps
@@ -181,7 +180,7 @@ class Asset(SharedSettings, metaclass=AssetMeta):
             **describe_class(cls),
             source_key=cls.owner.key if cls.owner else "",
             asset_schema=cls.schema.model_json_schema() if cls.schema else None,
-            partitioning=dataclasses.asdict(cls.partitioning) if cls.partitioning else None,
+            partitioning=cls.partitioning.to_dict() if cls.partitioning else None,
         )
 
     def run(

@@ -4,6 +4,7 @@ import re
 import sys
 from abc import ABCMeta
 from collections.abc import Iterator, Mapping
+from contextvars import ContextVar
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 from uuid import uuid4
@@ -25,6 +26,7 @@ else:
     ModelMetaclass = type(BaseModel)
 
 
+COLLECTING_FIELDS = ContextVar("collecting_fields", default=False)
 _OWN_FRAMES = re.compile(r"workbench\.assets\.|types$")
 _LABELS = ("name", "icon", "tags", "group")
 """Class values that a subclass may turn into fields of its own."""
@@ -73,7 +75,11 @@ class ComponentMeta(ModelMetaclass):
             _annotate_overrides(namespace, bases)
             # Pydantic would keep this frame's variables, and they would be pickled with the class.
             options["__pydantic_reset_parent_namespace__"] = False
-            cls = super().__new__(mcs, name, bases, namespace, **options)
+            reset = COLLECTING_FIELDS.set(True)
+            try:
+                cls = super().__new__(mcs, name, bases, namespace, **options)
+            finally:
+                COLLECTING_FIELDS.reset(reset)
             if not cls.__pydantic_complete__:
                 cls.model_rebuild(raise_errors=False, _types_namespace=user_scope())
         inherited: dict[str, Relation] = {}
@@ -167,10 +173,14 @@ class Component(BaseModel, metaclass=ComponentMeta):
     def __init__(self, /, **values: Any) -> None:
         targets = {name: values.pop(name) for name in self.relations if name in values}
         self._refuse_unknown(values)
+        refusal = None
         try:
             super().__init__(**{**self.presets, **values})
         except ValidationError as error:
-            raise _without_inputs(error) from None
+            refusal = _without_inputs(error)
+        if refusal is not None:
+            # Raised here so that the original, which holds the inputs, is not kept as its context.
+            raise refusal
         self._register_secrets()
         for name, target in targets.items():
             setattr(self, name, target)

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from pydantic import InstanceOf
 
-from workbench.assets.component import Component
+from workbench.assets.component import COLLECTING_FIELDS, Component
 from workbench.assets.data import MaterializationStrategy, Normalizer
 from workbench.assets.relations import Relation
 from workbench.assets.retry import RetryPolicy
@@ -33,8 +33,10 @@ class InheritedSetting:
 
     def __get__(self, asset: Component | None, owner: type | None = None) -> Any:
         if asset is None:
-            # Otherwise pydantic would take this descriptor for a subclass's default.
-            raise AttributeError(self.name)
+            if COLLECTING_FIELDS.get():
+                # Otherwise pydantic would take this descriptor for a subclass's default.
+                raise AttributeError(self.name)
+            return self
         own, source = asset.__dict__[self.name], asset.parent
         shared = getattr(source, self.name, None)
         if self.name == "enabled":

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, Self, cast
 
 from workbench.assets.asset import Asset, AssetMeta, Owner, Window, execution
+from workbench.assets.data import MaterializationStrategy
 from workbench.assets.definitions import SourceDefinition, describe_class
 from workbench.assets.errors import ConfigError
 from workbench.assets.fields import hint
@@ -43,6 +44,8 @@ class Source(SharedSettings):
     asset_types: ClassVar[Sequence[type[Asset]]] = ()
     make_asset_types: ClassVar[Callable[[Any], Sequence[type[Asset]]] | None] = None
     """Makes the classes anew for an instance, where they close over its values."""
+
+    materialization_strategy: MaterializationStrategy | None = MaterializationStrategy.RECONCILE
 
     def __init__(self, /, assets: Overrides | None = None, **values: Any) -> None:
         super().__init__(**values)

@@ -2,8 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import asdict, dataclass
+from typing import Any, ClassVar
 
 from workbench.assets.errors import PartitionError
 
@@ -65,6 +65,7 @@ class PartitionWindow(ABC):
 
 @dataclass(frozen=True, kw_only=True)
 class PartitionConfig(ABC):
+    kind: ClassVar[str]
     column: str
     allow_window: bool = False
 
@@ -91,6 +92,9 @@ class PartitionConfig(ABC):
 
     @abstractmethod
     def _misfit(self, window: PartitionWindow) -> str | None: ...
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"kind": self.kind, **asdict(self)}
 
     def column_value(self, partition: Partition) -> Any:
         """The cell that stands for a partition in the partition column."""

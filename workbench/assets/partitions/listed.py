@@ -50,6 +50,7 @@ class ListPartitionWindow(PartitionWindow):
 
 @dataclass(frozen=True, kw_only=True)
 class ListPartitionConfig(PartitionConfig):
+    kind = "list"
     values: Sequence[str]
 
     def __post_init__(self) -> None:

@@ -117,6 +117,7 @@ class TimePartitionWindow(PartitionWindow):
 
 @dataclass(frozen=True, kw_only=True)
 class TimePartitionConfig(PartitionConfig):
+    kind = "time"
     granularity: TimeGranularity = DAY
     start: date | None = None
     timezone: str = "UTC"
