@@ -41,6 +41,27 @@ def test_a_partition_write_widens_the_table_without_loss(store):
     assert shelf.records()[D1].run_id == "first"
 
 
+@pytest.mark.parametrize("first", [D1, D2])
+@pytest.mark.parametrize("blank", [{"day": [], "n": []}, [row(D2, n=float("nan"))]])
+def test_a_frames_column_without_values_takes_the_type_of_the_others(store, blank, first):
+    shelf, writes = Shelf(store), {D1: [row(D1, n="text")], D2: pd.DataFrame(blank)}
+
+    for day in sorted(writes, key=first.__ne__):
+        shelf.write(day, writes[day])
+
+    assert [cells["n"] for cells in shelf.rows(f"{D1}..{D2}")] == ["text"] + [None] * len(
+        writes[D2]
+    )
+
+
+def test_integers_widen_to_decimals(store):
+    shelf = Shelf(store)
+    shelf.write(D1, [row(D1, n=2**62)])
+    shelf.write(D2, [row(D2, n=Decimal("1.5"))])
+
+    assert [cells["n"] for cells in shelf.rows(f"{D1}..{D2}")] == [2**62, Decimal("1.5")]
+
+
 @pytest.mark.parametrize(("old", "new"), [(2**53 + 1, 0.5), (0.5, 2**53 + 1), (1, "1")])
 def test_a_partition_write_that_would_change_a_value_fails(store, old, new):
     shelf = Shelf(store)

@@ -1,6 +1,7 @@
 """Tables as Arrow, and widening one set of columns to hold another, without loss."""
 
 import json
+from collections.abc import Container
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from enum import Enum
@@ -138,6 +139,17 @@ def _kind(value: Any) -> str:
     return "str" if isinstance(value, str) else type(value).__name__
 
 
+def filled_types(table: pa.Table, among: Container[str] | None = None) -> pa.Schema:
+    """Its columns, with no type for those without a value, which pandas takes for floats."""
+    kinds = {
+        name: pa.null()
+        if column.null_count == len(column) and (among is None or name in among)
+        else column.type
+        for name, column in zip(table.column_names, table.columns, strict=True)
+    }
+    return pa.schema(kinds, metadata=table.schema.metadata)
+
+
 def widen(stored: pa.Schema, new: pa.Schema) -> pa.Schema:
     """The columns of both, each under a type that holds both."""
     kinds = dict(zip(stored.names, stored.types, strict=True))
@@ -164,6 +176,8 @@ def _wider(name: str, old: pa.DataType, new: pa.DataType) -> pa.DataType:
             f"The column {name!r} is {old} in other partitions and {new} in this one, and no type "
             "holds both. Declare its type in a schema, or write every partition in one window."
         ) from None
+    if pa.types.is_decimal(wider) and any(map(pa.types.is_integer, both)):
+        return pa.decimal128(38, wider.scale)
     return wider
 
 
@@ -178,6 +192,8 @@ def cast(table: pa.Table, target: pa.Schema) -> pa.Table:
         column = table[field.name]
         if column.type != field.type:
             changed.add(field.name)
+        if column.null_count == len(column):
+            column = pa.nulls(len(table), field.type)
         try:
             columns.append(column.cast(field.type))
         except _UNFIT as error:

@@ -9,7 +9,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from workbench.assets.data.arrow import cast, widen
+from workbench.assets.data.arrow import cast, filled_types, widen
 from workbench.assets.destinations.io_context import key_or_none
 from workbench.assets.destinations.write_record import Records, WriteRecord
 from workbench.assets.errors import DestinationError, SchemaError
@@ -184,11 +184,12 @@ class DuckTable:
     def _insert(self, rows: pa.Table) -> None:
         stored = self._arrow(f"select * from {self.name} limit 0").schema
         names = {name.lower(): name for name in stored.names}
+        known = {name for name in rows.column_names if name.lower() in names}
         # As DuckDB hands them back, except that it would take an untyped column for integers.
         seen = self._arrow("select * from workbench_rows limit 0").schema
         kinds = {
             names.get(own.name.lower(), own.name): own.type if _untyped(own.type) else field.type
-            for own, field in zip(rows.schema, seen, strict=True)
+            for own, field in zip(filled_types(rows, known), seen, strict=True)
         }
         if all(n in stored.names and stored.field(n).type == k for n, k in kinds.items()):
             self._run(f"insert into {self.name} by name select * from workbench_rows")

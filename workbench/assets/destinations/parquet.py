@@ -9,13 +9,14 @@ import json
 from collections.abc import Callable, Collection, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from itertools import chain, count
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 from pydantic import Field, model_validator
 
-from workbench.assets.data.arrow import as_arrow, cast, widen
+from workbench.assets.data.arrow import as_arrow, cast, filled_types, widen
 from workbench.assets.data.tables import as_frame, concatenate
 from workbench.assets.destinations.base import key_of, nothing_stored
 from workbench.assets.destinations.folders import (
@@ -30,7 +31,7 @@ from workbench.assets.destinations.folders import (
 from workbench.assets.destinations.io_context import IOContext
 from workbench.assets.destinations.staging import Part, Swap
 from workbench.assets.destinations.write_record import Records, WriteRecord, require_known_version
-from workbench.assets.errors import DestinationError, RepresentationError
+from workbench.assets.errors import DestinationError, RepresentationError, SchemaError
 from workbench.assets.fields import texts_in
 from workbench.io.secrets import MASK, is_secret_name, register_secret, secrets_in
 from workbench.io.staging import locked, staging_folder
@@ -83,18 +84,21 @@ class ParquetDestination(FolderDestination):
     def _staging(self, context: IOContext, parts: list[Part]) -> Iterator[Swap]:
         table, keys = self._table(context.asset), [part.key for part in parts]
         new = [as_arrow(part.data, context.schema or context.asset.schema) for part in parts]
-        columns = table.columns_after(keys, [each.schema for each in new])[0]
+        columns = table.columns_after(keys, new)[0]
+        new = [cast(rows, columns) for rows in new]
         with table.drafting() as draft:
             swaps = []
             for part, rows in zip(parts, new, strict=True):
                 facts = {"key": part.key, "partitioning": table.partitioning}
                 footer = json.dumps(facts | part.record.to_dict())
-                swaps.append(draft(table.path(part.key), _encoded(cast(rows, columns), footer)))
+                swaps.append(draft(table.path(part.key), _encoded(rows, footer)))
 
             def swap() -> None:
                 with table.lock():
-                    settled = table.columns_after(keys, [columns]) == (columns, True)
-                    if not settled:
+                    latest, noted = table.columns_after(keys, new)
+                    if not (settled := noted and latest == columns):
+                        for rows in new:
+                            cast(rows, latest)  # Another write may have come since the staging.
                         table.unsettle()
                     for key, swap_file in zip(keys, swaps, strict=True):
                         swap_file()
@@ -188,22 +192,24 @@ class _Table:
             return footer if facts and self.holds(facts, facts["key"]) else None
         return None
 
-    def columns_after(self, keys: list[str | None], new: list[pa.Schema]) -> tuple[pa.Schema, bool]:
+    def columns_after(self, keys: list[str | None], new: list[pa.Table]) -> tuple[pa.Schema, bool]:
         """The table's columns after this write, and whether its files already have them."""
         replaced = self.footers(map(self.path, keys))
         for key in keys:
             footer = replaced.get(self.path(key))
             if footer is not None and _facts(footer).get("key", ...) != key:
                 raise not_ours(self.path(key))
-        incoming = _widest(new)
+        incoming = self._united({}, new)
         noted = self.noted_columns() if self.column else None
         if noted is not None and noted != incoming and _facts(noted)["key"] in keys:
             noted = None
-        with suppress(ValueError):  # The files in its way may be the ones replaced.
-            if noted is not None and widen(noted, incoming) == noted:
-                return noted, True
+        if noted is not None:
+            typed = {field.name for field in noted if field.type != pa.null()}
+            with suppress(SchemaError):  # The files in its way may be the ones replaced.
+                if _widest([noted, *(filled_types(rows, typed) for rows in new)]) == noted:
+                    return noted, True
         kept = self._own(path for path in self.files() if path not in replaced)
-        columns = _widest([*kept.values(), incoming])
+        columns = self._united(kept, new)
         for path, footer in kept.items():
             if any(
                 field.type not in (pa.null(), columns.field(field.name).type) for field in footer
@@ -213,6 +219,12 @@ class _Table:
             # DuckDB cannot open a file without columns.
             columns = _widest([*replaced.values()])
         return columns if len(columns) else pa.schema({self.column or "empty": pa.null()}), False
+
+    def _united(self, files: dict[str, pa.Schema], new: list[pa.Table]) -> pa.Schema:
+        try:
+            return _widest([*files.values(), *(rows.schema for rows in new)])
+        except SchemaError:
+            return _widest([filled_types(rows) for rows in chain(map(self.read, files), new)])
 
     def _own(self, paths: Iterable[str]) -> dict[str, pa.Schema]:
         own = {path: footer for path, footer in self.footers(paths).items() if _facts(footer)}
@@ -233,7 +245,7 @@ class _Table:
         """Give every file the same columns. Their values and records stay as they are."""
         while self.column:
             own = self._own(self.files())
-            columns = _widest([*own.values()])
+            columns = self._united(own, [])
             narrow = [path for path, footer in own.items() if footer != columns]
             if not narrow:
                 draft(self.note, next(iter(own)).rpartition("/")[2].encode())()
@@ -245,7 +257,7 @@ class _Table:
     def _widen_file(self, path: str, columns: pa.Schema, draft: Draft) -> None:
         version = None if self.local else self.fs.info(path)["ETag"]
         rows = self.read(path)
-        content = _encoded(cast(rows, widen(columns, rows.schema)))
+        content = _encoded(cast(rows, widen(columns, filled_types(rows))))
         if self.local:
             draft(path, content)()
             return
@@ -266,7 +278,7 @@ class _Table:
             yield lambda path, content: lambda: put(self.fs, path, content)
             return
         with staging_folder(self.bookkeeping) as drafts:
-            numbers = iter(range(2**63))
+            numbers = count()
 
             def draft(path: str, content: bytes) -> Swap:
                 file = drafts / str(next(numbers))
