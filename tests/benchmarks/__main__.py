@@ -81,8 +81,19 @@ def records(folder):
     print(f"| {10 * RECORDS:,} rows | peak memory | {figures} | | {verdict(growth, 16)} |")
 
 
+def assets(folder):
+    heading("pydantic", "interloper-core")
+    sides = ("workbench", "interloper")
+    ours, theirs = (("asset_graph", side, 1000) for side in sides)
+    compare("Define, build and run 1,000 assets / interloper", ours, theirs, rounds=3, seconds=0.2)
+    larger = ("asset_graph", "workbench", 10_000)
+    compare("10,000 assets / 1,000 assets", larger, ours, rounds=3, seconds=15)
+    backfills = (("asset_backfill", side) for side in sides)
+    compare("365-day backfill / interloper", *backfills, rounds=3, seconds=0.5)
+
+
 def main(*names):
-    groups = {"timeseries": timeseries, "records": records}
+    groups = {"timeseries": timeseries, "records": records, "assets": assets}
     if unknown := set(names) - set(groups):
         raise SystemExit(f"There is no group {unknown.pop()!r}. Choose from {', '.join(groups)}.")
     # As pip does on installing; pandas comes compiled too.

@@ -75,6 +75,20 @@ def compare_records(path, output):
     return lambda: assert_same_result(path, output)
 
 
+def asset_graph(name, size):
+    from tests.benchmarks.asset_workload import library, run_graph
+
+    il = library(name)
+    return lambda: run_graph(il, int(size))
+
+
+def asset_backfill(name):
+    from tests.benchmarks.asset_workload import backfill, library
+
+    il = library(name)
+    return lambda: backfill(il)
+
+
 if __name__ == "__main__":
     logging.disable(logging.WARNING)
     work = globals()[sys.argv[1]](*sys.argv[2:])

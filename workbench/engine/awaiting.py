@@ -42,28 +42,30 @@ def wait_for(awaitable: Awaitable[T]) -> T:
             "An async step cannot block on a pipeline that has async steps. "
             "Call it through `await asyncio.to_thread(...)`."
         )
-    unwound = threading.Event()
+    with _starting_loop:
+        loop = _CALLERS_LOOP.get() or _private_loop()
+    abandoned, unwound, step = CancelToken(), threading.Event(), current()
 
     async def resolve() -> T:
+        own = asyncio.current_task()
+        assert own
+        abandoned.future.add_done_callback(lambda _: loop.call_soon_threadsafe(own.cancel))
         try:
             return await awaitable
         finally:
             unwound.set()
 
-    with _starting_loop:
-        loop = _CALLERS_LOOP.get() or _private_loop()
-    task = asyncio.run_coroutine_threadsafe(resolve(), loop)
-    step = current()
-    awaited: list[Future[Any]] = [task, step.token.future] if step else [task]
     try:
+        task = asyncio.run_coroutine_threadsafe(resolve(), loop)
+        awaited: list[Future[Any]] = [task, step.token.future] if step else [task]
         wait(awaited, return_when=FIRST_COMPLETED)
     except KeyboardInterrupt:
-        # The cancellation must have arrived before the caller goes on to start another run.
-        task.cancel()
+        # Through a token, since Ctrl-C may come before `task` is assigned. The cancellation must
+        # have arrived before the caller goes on to start another run.
+        abandoned.cancel()
         unwound.wait(_UNWINDING_SECONDS)
         raise
-    finally:
-        task.cancel()
+    task.cancel()
     check_cancelled()
     return task.result()
 

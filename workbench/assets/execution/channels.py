@@ -12,9 +12,13 @@ from typing import Any, Protocol
 from uuid import uuid4
 
 
+Connection = tuple[Callable[[str, bytes], None], Callable[[], bool]]
+"""A way to send a call's news, and one to ask whether the run has stopped."""
+
+
 class WorkerEnd(Protocol):
-    def send(self, call: str, news: bytes) -> None: ...
-    def cancellation(self) -> Callable[[], bool]: ...
+    def connect(self) -> Connection:
+        """Called on the thread that the executor gave the call."""
 
 
 class Channel(Protocol):
@@ -34,8 +38,8 @@ class _FolderEnd:
         with suppress(OSError), (self.folder / call).open("a") as file:
             file.write(f"{news.hex()}\n")
 
-    def cancellation(self) -> Callable[[], bool]:
-        return (self.folder / "cancelled").exists
+    def connect(self) -> Connection:
+        return self.send, (self.folder / "cancelled").exists
 
 
 class FolderChannel:
@@ -64,13 +68,14 @@ class FolderChannel:
 class _DaskEnd:
     topic: str
 
-    def send(self, call: str, news: bytes) -> None:
-        _distributed().get_worker().log_event(self.topic, json.dumps([call, news.hex()]))
-
-    def cancellation(self) -> Callable[[], bool]:
+    def connect(self) -> Connection:
         dask = _distributed()
-        is_set: Callable[[], bool] = dask.Event(self.topic, client=dask.get_client()).is_set
-        return is_set
+        worker = dask.get_worker()
+
+        def send(call: str, news: bytes) -> None:
+            worker.log_event(self.topic, json.dumps([call, news.hex()]))
+
+        return send, dask.Event(self.topic, client=dask.get_client()).is_set
 
 
 class DaskChannel:

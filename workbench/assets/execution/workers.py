@@ -98,8 +98,8 @@ def _pass_on(item: Any, step: context.StepContext, relay: Relay) -> None:
 def materialize(work: bytes, call: str, end: WorkerEnd) -> bytes:
     """A worker's side of one call. Dask's dashboard shows this function's name."""
     news: list[bytes] = []
-    token, ended, run_has_stopped = CancelToken(), threading.Event(), end.cancellation()
-    sending = threading.Lock()
+    token, ended, sending = CancelToken(), threading.Event(), threading.Lock()
+    send, run_has_stopped = end.connect()
 
     def relay(item: Any) -> None:
         with sending:
@@ -113,7 +113,7 @@ def materialize(work: bytes, call: str, end: WorkerEnd) -> bytes:
         sent = 0
         while not ended.wait(_POLL_SECONDS):
             for item in news[sent:]:
-                end.send(call, item)
+                send(call, item)
                 sent += 1
             if run_has_stopped():
                 token.cancel()
