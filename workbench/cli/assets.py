@@ -43,7 +43,7 @@ def run_assets(target: str, window: str | None, scheduler: str | None, missing_o
         if scheduler:
             from distributed import Client
 
-            client = stack.enter_context(Client(scheduler))  # type: ignore[no-untyped-call]
+            client = stack.enter_context(Client(scheduler))
         result = dag.backfill(window, executor=client, missing_only=missing_only)
     say(repr(result))
     return bool(result.ok)

@@ -15,6 +15,9 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
+WAKE_SECONDS = 0.2
+"""A waiting thread misses a Ctrl-C that the system hands to another, until it next wakes."""
+
 _LOOP_THREAD = "workbench-async-steps"
 _UNWINDING_SECONDS = 5
 _CALLERS_LOOP: ContextVar["AbstractEventLoop | None"] = ContextVar("workbench_loop", default=None)
@@ -58,7 +61,8 @@ def wait_for(awaitable: Awaitable[T]) -> T:
     try:
         task = asyncio.run_coroutine_threadsafe(resolve(), loop)
         awaited: list[Future[Any]] = [task, step.token.future] if step else [task]
-        wait(awaited, return_when=FIRST_COMPLETED)
+        while not wait(awaited, WAKE_SECONDS, FIRST_COMPLETED).done:
+            pass
     except KeyboardInterrupt:
         # Through a token, since Ctrl-C may come before `task` is assigned. The cancellation must
         # have arrived before the caller goes on to start another run.

@@ -11,6 +11,7 @@ from time import monotonic
 from typing import Any, Protocol
 
 from workbench.engine.attempt import Call, Outcome, attempt
+from workbench.engine.awaiting import WAKE_SECONDS
 from workbench.engine.cancel import Cancelled, CancelToken
 from workbench.engine.context import StepContext
 from workbench.engine.events import Event, Listener
@@ -154,9 +155,9 @@ class _Loop:
                 self.running[self.executor.submit(copy_context().run, work)] = step
 
     def wait(self) -> None:
-        timeout = max(0, self.retries[0][0] - monotonic()) if self.retries else None
+        timeout = max(0, self.retries[0][0] - monotonic()) if self.retries else WAKE_SECONDS
         awaited: list[Future[Any]] = [*self.running, self.token.future]
-        wait(awaited, timeout, FIRST_COMPLETED)
+        wait(awaited, min(timeout, WAKE_SECONDS), FIRST_COMPLETED)
         for future in [future for future in self.running if future.done()]:
             self.finish(self.running.pop(future), future.result())
 

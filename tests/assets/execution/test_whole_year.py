@@ -59,7 +59,7 @@ def start(script, *options):
 
 
 def written(script, asset):
-    return {f: f.stat().st_mtime_ns for f in script.parent.glob(f"lake/{asset}/*/[!.]*.parquet")}
+    return {f: f.stat().st_mtime_ns for f in script.parent.glob(f"lake/{asset}/*.parquet")}
 
 
 def assert_equals_one_long_run(script):

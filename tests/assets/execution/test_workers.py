@@ -126,6 +126,19 @@ def test_events_arrive_live_and_a_cancelled_worker_does_not_commit(executor, tmp
     assert repr(dag.status()) == "slow: missing"
 
 
+def test_a_folder_that_workers_do_not_see_is_refused(client, tmp_path, monkeypatch):
+    class Relative(il.Destination):
+        shareable = True
+        base_path: str = "lake"
+
+    monkeypatch.chdir(tmp_path)
+
+    with pytest.raises(ConfigError, match="does not see the same lake"):
+        from_a_cell(Relative())[0].backfill(DAYS, client)
+
+    assert not list(tmp_path.iterdir())
+
+
 def test_a_backfill_outlives_a_killed_worker(client, tmp_path):
     killed = tmp_path / "killed"
 

@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Any, Protocol
 from uuid import uuid4
 
-
 Connection = tuple[Callable[[str, bytes], None], Callable[[], bool]]
 """A way to send a call's news, and one to ask whether the run has stopped."""
 

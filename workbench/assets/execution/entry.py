@@ -174,7 +174,7 @@ def _directly(
 
 
 def _without_a_dag(asset: "Asset") -> dict[str, Any]:
-    unbound = {}
+    unbound: dict[str, Any] = {}
     for name, relation in asset.relations.items():
         if "asset" in relation.kinds:
             if asset.targets(name) or not relation.optional:

@@ -137,7 +137,7 @@ class Run:
                 "`executor` takes a concurrent.futures.Executor or a Dask Client, "
                 f"not a {type(executor).__name__}."
             )
-        refuse_unshareable(task.job for task in self.tasks.values())
+        refuse_unshareable((task.job for task in self.tasks.values()), executor)
         self.workers = Workers(executor)
         return None, self.workers.capacity
 
