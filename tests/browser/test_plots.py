@@ -141,5 +141,5 @@ def test_quality_controls_findings_and_a_figure_by_itself(notebook):
     view.step("PlausibilityValidator").click()
     expect(panel).to_contain_text("Out-of-range and frozen stretches")
     marker = plot_in(panel, "The check's picture").locator(".point").last.bounding_box()
-    book.page.mouse.click(marker["x"] + marker["width"] / 2, marker["y"] + marker["height"] - 2)
+    book.page.mouse.click(marker["x"] + marker["width"] / 2, marker["y"] + marker["height"] / 2 - 2)
     expect(view.detail).to_contain_text("price at 2024-08-04 00:00 +00:00")

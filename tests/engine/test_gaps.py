@@ -37,8 +37,8 @@ def test_a_change_of_resolution_is_no_gap():
     assert gaps([*range(0, 200, 4), *range(200, 300)], 300) == []
 
 
-@pytest.mark.parametrize("freq", ["D", "MS"])
-def test_days_and_months_of_unequal_length_have_no_gaps(freq):
+@pytest.mark.parametrize("freq", ["D", "W"])
+def test_days_and_weeks_of_unequal_length_have_no_gaps(freq):
     edges = pd.date_range("2023", "2025", freq=freq, tz="Europe/Warsaw", unit="ns").asi8
 
     starts, _ = find_gaps(edges[:-1], (edges[0], edges[-1]), 3600 * 10**9)

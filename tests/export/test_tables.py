@@ -44,3 +44,9 @@ def test_parquet_keeps_values_and_zone_and_numbers_repeated_names():
 def test_a_column_that_parquet_cannot_hold_is_named():
     with pytest.raises(ExportError, match=r"column mixed.*Download CSV"):
         parquet_bytes(hours(mixed=[1, "a"]))
+
+
+def test_nested_cells_are_written_as_json():
+    frame = hours(parts=[[{"id": "leo", "kg": None}]])
+
+    assert pd.read_csv(BytesIO(csv_bytes(frame)))["parts"][0] == '[{"id": "leo", "kg": null}]'

@@ -81,3 +81,30 @@ def test_a_step_with_nothing_to_plot_says_so():
 
     with pytest.raises(ValueError, match="frame of Join is empty"):
         plots.coverage(t)
+
+
+def test_a_feed_that_degrades_to_one_value_a_day_is_missing_not_coarser():
+    frame = hours(x=np.ones(744))
+    frame.loc[(frame.index.day > 10) & (frame.index.hour > 0), "x"] = np.nan
+
+    layout = plots.coverage(wb.trace(pipeline_of(frame=frame), **JANUARY)).layout
+
+    assert layout.yaxis2.ticktext == ("35.08%",)
+
+
+def test_a_column_that_is_coarser_throughout_says_so():
+    frame = hours(x=np.ones(744), daily=[1.0, *[np.nan] * 23] * 31)
+
+    layout = plots.coverage(wb.trace(pipeline_of(frame=frame), **JANUARY)).layout
+
+    assert layout.yaxis.ticktext == ("x", "daily, every 1 day")
+    assert layout.yaxis2.ticktext == ("100%", "100%")
+
+
+@pytest.mark.parametrize("freq", ["MS", "ME"])
+def test_a_missing_month_is_that_month_and_no_other(freq):
+    months = pd.date_range("2015", "2024-12-31", freq=freq, tz="Europe/Warsaw")
+    frame = pd.DataFrame({"x": 1.0}, index=months.delete(88))
+    t = wb.trace(pipeline_of(frame=frame, timezone="Europe/Warsaw"), start="2015", end="2024")
+
+    assert marked(plots.coverage(t)) == ["1 May 2022: 31 days missing"]

@@ -110,3 +110,12 @@ def test_a_column_that_cannot_be_charted_is_named(column, cause):
 
     with pytest.raises(ValueError, match=cause):
         plots.series(t, column)
+
+
+def test_an_infinity_breaks_the_line_and_is_marked():
+    t = wb.trace(pipeline_of(frame=hours(x=[1, 2, np.inf, 4, 5])), **JANUARY)
+
+    lines = drawn(plots.series(t, "x"))
+
+    assert lines["at this step"].y == (1, 2, None, 4, 5)
+    assert lines["infinite"].text == ("2024-01-01 02:00 +00:00<br>inf",)

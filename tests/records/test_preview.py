@@ -6,6 +6,7 @@ import pytest
 from pydantic import Field
 
 import workbench as wb
+from tests.servers import serve
 from workbench import demo, plots, records
 
 
@@ -156,3 +157,38 @@ def test_a_trace_fixture_replays_a_record_pipeline(tmp_path):
     assert "Same as the fixture" in str(wb.check_fixture(define(), tmp_path / "saved"))
     with pytest.raises(AssertionError, match="transform"):
         wb.check_fixture(define(convert=lambda text: 1.0), tmp_path / "saved")
+
+
+def test_a_key_that_the_reply_repeats_in_its_links_reaches_no_record_view_or_fixture(tmp_path):
+    key = "hush" + "12345"
+    body = json.dumps([{"id": 1, "links": {"self": f"https://example.org/1?api_key={key}"}}])
+    with serve({"/rows": body.encode()}) as server:
+        url = f"{server.url('/rows')}?api_key={key}"
+
+        @records.pipeline("test.preview.links@1.0.0", url=url, entity_type="row", key="id")
+        class Linked:
+            id: int
+            link: str
+
+            @classmethod
+            def transform(cls, raw):
+                return cls(id=raw["id"], link=raw["links"]["self"])
+
+        t = wb.trace(Linked)
+        written = records.read(records.run(Linked).path).frame
+
+    assert t["fetch"].row(0)["links"]["self"] == "https://example.org/1?api_key=***"
+    assert (
+        written["link"].tolist()
+        == t.result["link"].tolist()
+        == ["https://example.org/1?api_key=***"]
+    )
+
+
+def test_a_row_shown_as_rejected_is_not_accepted_by_saving_it():
+    view = wb.show(define(), limit=20)
+    define(convert=lambda text: None)
+
+    saved = view.answer("rows.save", {"row": 17, "label": ""})
+
+    assert (saved["label"], saved["status"]) == ("row-17", "no expected record")

@@ -101,6 +101,10 @@ def test_a_change_too_small_for_the_columns_format_shows_every_digit():
             pd.to_datetime(["2024-01-01", None, "2025-01-01"]),
             ["2024-01-01 00:00", None, "2025-01-01 00:00"],
         ),
+        (
+            pd.array(["2024-01-01", None, "2025-01-01"], "date32[pyarrow]"),
+            ["2024-01-01", None, "2025-01-01"],
+        ),
         ([True, False, True], ["True", "False", "True"]),
     ],
 )

@@ -42,6 +42,9 @@ def check(
         for found in pipelines:
             with outcome.attempt():
                 store = Store(catalog, DatasetRef(found.pipeline.DOMAIN_ID, owner))
+                if catalog is not None and not store.exists():
+                    # Against a mistyped catalog, every schema would pass as a first release.
+                    raise LookupError(f"There is no catalog at {store.name}. Correct `--catalog`.")
                 report, _ = check_against(store, found.pipeline)
                 _say_check(f"{store.ref} · {store.name}", report)
                 outcome.failed |= not report.ok

@@ -1,9 +1,11 @@
 """A frame as CSV, Parquet or clipboard text."""
 
+import json
 import re
 from io import BytesIO
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from workbench.engine.plan import number_repeats
@@ -61,13 +63,23 @@ def _without_formulas(frame: pd.DataFrame) -> pd.DataFrame:
     safe = frame.copy(deep=False)
     for position, dtype in enumerate(frame.dtypes):
         if dtype.kind in "OU":
-            cells = [_as_text(cell) for cell in frame.iloc[:, position]]
+            cells = [_as_text(_flat(cell)) for cell in frame.iloc[:, position]]
             safe.isetitem(position, pd.Series(cells, dtype=object).array)
     for axis in ("index", "columns"):
         labels = getattr(safe, axis)
         labels = labels.map(_as_text) if labels.dtype.kind in "OU" else labels
         setattr(safe, axis, labels.set_names([_as_text(name) for name in labels.names]))
     return safe
+
+
+def _flat(cell: Any) -> Any:
+    if isinstance(cell, list | dict | np.ndarray):
+        return json.dumps(cell, ensure_ascii=False, default=_plain, skipkeys=True)
+    return cell
+
+
+def _plain(value: Any) -> Any:
+    return value.tolist() if isinstance(value, np.ndarray | np.generic) else str(value)
 
 
 def _as_text(value: Any) -> Any:

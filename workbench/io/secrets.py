@@ -2,8 +2,9 @@
 
 import re
 from base64 import b64encode
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from threading import Lock
+from typing import Any
 from urllib.parse import quote, quote_plus, unquote, unquote_plus
 
 MASK = "***"
@@ -17,7 +18,7 @@ _NAME = (
 )
 _SECRET_NAME = re.compile(_NAME, re.IGNORECASE)
 _IN_URL = re.compile(rf"([?&;#]{_NAME}=)([^&#]+)", re.IGNORECASE)
-_IN_TEXT = re.compile(rf"([?&;#]{_NAME}=)([^&#\s\"'<>]+)", re.IGNORECASE)
+_IN_TEXT = re.compile(rf"([?&;#]{_NAME}=)(\*\*\*(?=[),.])|[^&#\s\"'<>]+)", re.IGNORECASE)
 _USERINFO = re.compile(r"(://)([^/?#\s]+)(?=@)")
 
 _registered: tuple[str, ...] = ()
@@ -58,6 +59,27 @@ def mask(text: str, also: Iterable[str] = ()) -> str:
 def mask_url(url: str) -> str:
     """The URL without userinfo, key-like query values and registered values."""
     return _mask(url, _registered, _IN_URL)
+
+
+def link_cleaner(*urls: str) -> Callable[[Any], Any] | None:
+    """What masks these URLs' secrets where a reply's links repeat them; `None` without any.
+
+    Only after `=`, since a parameter such as `key` may hold a word that is also data.
+    """
+    secrets = (secret for url in urls for secret in secrets_in(url))
+    spellings = _longest_first({form for secret in secrets for form in _spellings(secret)})
+
+    def clean(value: Any) -> Any:
+        if isinstance(value, str):
+            for spelling in spellings:
+                value = value.replace(f"={spelling}", f"={MASK}")
+        elif type(value) is dict:
+            return {key: clean(item) for key, item in value.items()}
+        elif type(value) is list:
+            return [clean(item) for item in value]
+        return value
+
+    return clean if spellings else None
 
 
 def _mask(text: str, known: Iterable[str], parameter: re.Pattern[str]) -> str:

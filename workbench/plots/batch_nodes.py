@@ -78,6 +78,5 @@ def _url_box(batches: list[Provenance], step: str) -> Box:
             urls[0],
             step,
         )
-    return Box(
-        count(len(urls), "URL"), f"{last}, …", "\n".join([*urls[:5], "…"][: len(urls)]), step
-    )
+    hint = "\n".join([*urls[:5], "…"][: len(urls)])
+    return Box(count(len(urls), "URL"), f"{place.rpartition('://')[2]}/…", hint, step)

@@ -58,7 +58,9 @@ def check_matrix(
     """The checks that ran, and a row for each column. `choose` picks among the names."""
     steps = [step for step in trace.steps if step.verdict is not None]
     frames = [step for step in trace.steps if step.shape and step.kind != "check"][-1:]
-    columns: list[Any] = [[] if step.frame is None else step.frame.columns for step in (*steps, *frames)]
+    columns: list[Any] = [
+        [] if step.frame is None else step.frame.columns for step in (*steps, *frames)
+    ]
     every = pd.Index(dict.fromkeys(str(name) for part in columns for name in part))
     names = list(every[choose(every)] if choose else every)
     by_check = [_states(step, part) for step, part in zip(steps, columns, strict=False)]

@@ -9,7 +9,7 @@ import numpy as np
 
 from workbench.engine.gaps import Times
 from workbench.engine.trace import Trace
-from workbench.engine.wording import lasting, moment
+from workbench.engine.wording import duration, lasting, moment
 from workbench.plots import figures
 from workbench.plots.families import MANY_COLUMNS, fold, unfolded
 from workbench.plots.figures import Spec, text
@@ -89,7 +89,9 @@ def coverage_rows(
             distinct.setdefault(id(gaps), (names[member], gaps))
         worst = max(_missing(gaps, np.array(window))[0] for _, gaps in distinct.values())
         present = 1 - worst / (window[1] - window[0])
-        rows.append(CoverageRow(family.label, dict(distinct.values()), present))
+        own = timeline.coarser_step(columns[family.members[0]])
+        label = f"{family.label}, every {duration(own)}" if own else family.label
+        rows.append(CoverageRow(label, dict(distinct.values()), present))
     return sorted(rows, key=lambda row: row.present) if len(columns) > MANY_COLUMNS else rows
 
 
@@ -135,7 +137,7 @@ def coverage_spec(timeline: Timeline, rows: list[CoverageRow], window: Window, w
     return {
         "data": [heatmap, {"type": "scatter", "yaxis": "y2", "x": [], "y": []}],
         "layout": figures.layout(
-            _ROW_HEIGHT * len(rows) + 66,
+            _ROW_HEIGHT * len(rows) + 76,
             xaxis=time_axis(window, timeline.zone, inner) | {"showgrid": False},
             yaxis=figures.row_axis(names),
             yaxis2=shares | {"overlaying": "y", "side": "right"},

@@ -33,7 +33,7 @@ def distributions_spec(frame: pd.DataFrame, columns: Sequence[int], width: int) 
         layout[f"xaxis{axis}"] = fixed | {
             "domain": [left + 0.02 / across, left + 0.88 / across],
             "anchor": f"y{axis}",
-            "nticks": 4,
+            "nticks": 2 if max(map(abs, bars["x"]), default=0) > 1e9 else 4,
             "tickangle": 0,
         }
         domain = [max(top - 0.78 / down, 0), top - 0.2 / down]

@@ -57,7 +57,9 @@ def text(value: object, limit: int | None = None) -> str:
 def layout(height: int, **settings: Any) -> Spec:
     return {
         "height": height,
-        "margin": {"l": 8, "r": 8, "t": 8, "b": 8},
+        # Plotly's own margins stop growing in a short figure, which cuts the time labels.
+        "margin": {"l": 8, "r": 8, "t": 8, "b": 62 if "title" in settings.get("xaxis", {}) else 8},
+        "minreducedheight": 2,
         "font": {"size": 11},
         "hovermode": "closest",
         "hoverlabel": {"align": "left"},

@@ -25,7 +25,7 @@ def line(timeline: Timeline, column: int, window: Window, width: int, **style: A
     rows = np.flatnonzero(np.isfinite(values))
     rows = rows[around(timeline.instants[rows], window)]
     times = timeline.instants[rows]
-    starts, ends = timeline.gaps(column)
+    starts, ends = timeline.gaps(column, np.isfinite(values))
     resumes = np.searchsorted(times, ends[one_per_pixel(starts, ends, window, width)])
     resumes = np.unique(resumes[(resumes > 0) & (resumes < len(rows))])
     kept = np.unique(
@@ -92,6 +92,17 @@ def gap_marks(timeline: Timeline, column: int, window: Window, width: int) -> Sp
     )
 
 
+def infinity_marks(timeline: Timeline, column: int, window: Window, width: int) -> Spec:
+    values = timeline.numbers(column)
+    rows = np.flatnonzero(np.isinf(values))
+    starts = timeline.instants[rows]
+    kept = one_per_pixel(starts, starts + timeline.row_length, window, width // 4)
+    starts, said = starts[kept], [str(value) for value in values[rows[kept]]]
+    marker = {"symbol": "x", "size": 8, "color": figures.RED}
+    ends = starts + timeline.row_length
+    return stretch_marks(timeline, starts, ends, said, window, name="infinite", marker=marker)
+
+
 def stack(
     plots: Sequence[tuple[str, list[Spec]]],
     timeline: Timeline,
@@ -100,7 +111,7 @@ def stack(
     height: int,
 ) -> Spec:
     """Each column has a scale of its own. `height` is the least for the whole figure."""
-    height = max(height, _AXIS_HEIGHT + 120 * len(plots))
+    height = max(height, _AXIS_HEIGHT + 110 * len(plots))
     title_share = _TITLE_HEIGHT / (height - _AXIS_HEIGHT)
     layout = figures.layout(
         height,
@@ -116,7 +127,7 @@ def stack(
             "domain": [max(bottom, 0), top],
             "anchor": "x",
         }
-        hidden = {"visible": False, "fixedrange": True, "range": [0, 1]}
+        hidden = {"visible": False, "fixedrange": True, "range": [0, 1.07]}
         layout[f"yaxis{rail}"] = hidden | {"overlaying": f"y{scale}", "anchor": "x"}
         layout["annotations"].append(figures.caption(column, 0, top + title_share / 5))
         for trace in (trace for trace in traces if trace["x"]):

@@ -11,7 +11,7 @@ from workbench.engine.steps import TracedStep
 from workbench.engine.trace import Trace
 from workbench.plots import figures
 from workbench.plots.figures import NothingToPlotError, Spec, text
-from workbench.plots.lines import gap_marks, line, points, stack
+from workbench.plots.lines import gap_marks, infinity_marks, line, points, stack
 from workbench.plots.thinning import extremes
 from workbench.plots.timeline import Timeline, Window, step_to_plot
 from workbench.timeseries.dates import DateLike
@@ -95,6 +95,7 @@ class Chart:
             *traces,
             *self._marks(column, window, width),
             gap_marks(self.after, column, window, width),
+            infinity_marks(self.after, column, window, width),
         ]
 
     def _earlier_column(self, column: int) -> tuple[int, str] | None:

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from workbench.engine.gaps import Times, find_gaps
+from workbench.engine.cells import Mask
+from workbench.engine.gaps import Times, find_gaps, resolution
 from workbench.engine.rows import spacing
 from workbench.engine.steps import TracedStep
 from workbench.engine.trace import Trace
@@ -81,18 +82,58 @@ class Timeline:
     def numbers(self, column: int) -> np.ndarray:
         return self.frame.iloc[:, column].to_numpy(float, na_value=np.nan)[self.order]
 
-    def gaps(self, column: int) -> tuple[Times, Times]:
+    def gaps(self, column: int, present: Mask | None = None) -> tuple[Times, Times]:
         """As instants. Columns with the same empty cells get the very same answer."""
-        present = ~pd.isna(self.frame.iloc[:, column].array)[self.order]
+        if present is None:
+            present = ~pd.isna(self.frame.iloc[:, column].array)[self.order]
         pattern = np.packbits(present).tobytes()
         if pattern not in self._gaps:
-            times = self.clock[present]
-            times = times[np.diff(times, prepend=times[:1] - 1) > 0]
-            found = find_gaps(times, self._clock_extent, self.row_length)
+            times = self._distinct(present)
+            found = self._monthly_gaps(times) or find_gaps(
+                times, self._clock_extent, self.row_length
+            )
             starts, ends = map(self.to_instants, found)
             # A gap in the made-up spring hour takes no real time, but must still show.
             self._gaps[pattern] = starts, np.where(ends > starts, ends, starts + self.row_length)
         return self._gaps[pattern]
+
+    def coarser_step(self, column: int) -> pd.Timedelta | None:
+        """The column's own spacing, where that is well above the index's."""
+        present = ~pd.isna(self.frame.iloc[:, column].array)[self.order]
+        own = 0 if present.all() else resolution(self._distinct(present), self.row_length)
+        return pd.Timedelta(own) if own >= 1.5 * self.row_length else None
+
+    def _distinct(self, present: Mask) -> Times:
+        times = self.clock[present]
+        return times[np.diff(times, prepend=times[:1] - 1) > 0]
+
+    def _monthly_gaps(self, times: Times) -> tuple[Times, Times] | None:
+        """Counted in calendar months, where each value stands for the month of its stamp."""
+        if len(times) < 3 or np.diff(times).min() < 27 * 24 * HOUR:
+            return None
+        zone = None if self.naive else self.zone
+        bounds = (
+            [bound.value for bound in self.span]
+            if self.span and not self.naive
+            else self._clock_extent
+        )
+        stamps = pd.DatetimeIndex(np.append(times, bounds).view("M8[ns]"), tz=zone and "UTC")
+        wall = stamps.tz_convert(zone).tz_localize(None) if zone else stamps
+        if not (wall[:-2].is_month_start.all() or wall[:-2].is_month_end.all()):
+            return None
+        months = wall.to_numpy().astype("M8[M]").astype(np.int64)
+        first, stop = (months[-2:] + ~wall[-2:].is_month_start).tolist()
+        extent = min(first, months[0]), max(stop, months[-3] + 1)
+        found = (
+            part.astype("M8[M]").astype("M8[ns]") for part in find_gaps(months[:-2], extent, 1)
+        )
+        starts, ends = (
+            pd.DatetimeIndex(part)
+            .tz_localize(zone, ambiguous=np.ones(len(part), bool), nonexistent="shift_forward")
+            .asi8
+            for part in found
+        )
+        return starts, ends
 
     def local(self, instant: int) -> pd.Timestamp:
         return pd.Timestamp(int(instant), tz="UTC").tz_convert(self.zone)

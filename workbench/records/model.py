@@ -1,5 +1,6 @@
 """The base class of records."""
 
+from abc import ABCMeta
 from importlib import import_module
 from typing import Any, ClassVar
 
@@ -20,10 +21,22 @@ def plan_records(self: Any, *, preview: bool, limit: int | None = 1000) -> Plan:
     return planning.make_plan(pipeline, preview=preview, limit=limit)
 
 
+def is_being_unpickled(namespace: dict[str, Any]) -> bool:
+    """cloudpickle makes a class with no body, and only then sets its attributes."""
+    return namespace.keys() == {"__module__"}
+
+
 class ModelType(ModelMetaclass):
     """Lets a model class stand for its pipeline in `trace` and `show`."""
 
     _plan_ = plan_records
+
+    def __new__(
+        mcs, name: str, bases: tuple[type, ...], namespace: dict[str, Any], **options: Any
+    ) -> type:
+        if is_being_unpickled(namespace):
+            return ABCMeta.__new__(mcs, name, bases, namespace)
+        return super().__new__(mcs, name, bases, namespace, **options)
 
 
 class EskerModel(BaseModel, metaclass=ModelType):

@@ -9,7 +9,7 @@ from types import MethodType
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from workbench.records.identifiers import ENTITY_TYPE, SEMVER, fits
-from workbench.records.model import EskerModel, plan_records
+from workbench.records.model import EskerModel, is_being_unpickled, plan_records
 from workbench.records.sources import EskerSource
 
 if TYPE_CHECKING:
@@ -31,6 +31,13 @@ class PipelineType(ABCMeta):
 
     _plan_ = plan_records
 
+    def __new__(
+        mcs, name: str, bases: tuple[type, ...], namespace: dict[str, Any], **options: Any
+    ) -> "PipelineType":
+        if is_being_unpickled(namespace):
+            options["unpickling"] = True
+        return super().__new__(mcs, name, bases, namespace, **options)
+
 
 class EskerPipeline(metaclass=PipelineType):
     """Subclass it with the six required class variables and a `transform`."""
@@ -49,8 +56,10 @@ class EskerPipeline(metaclass=PipelineType):
 
     _plan_ = _ClassOrInstanceMethod(plan_records)
 
-    def __init_subclass__(cls, **options: Any) -> None:
+    def __init_subclass__(cls, unpickling: bool = False, **options: Any) -> None:
         super().__init_subclass__(**options)
+        if unpickling:
+            return
         _check_declarations(cls)
         filename = getattr(sys.modules.get(cls.__module__), "__file__", None)
         cls.defining_file = Path(filename).resolve() if filename else None

@@ -126,8 +126,8 @@ class _Current:
     def run(self) -> Sequence[Case]:
         return fixtures.run_fixtures(self.pipeline()).cases
 
-    def save(self, row: Any, label: str | None) -> Case:
-        return fixtures.save_case(self.pipeline(), row, label)
+    def save(self, row: Any, label: str, *, record: bool) -> Case:
+        return fixtures.save_case(self.pipeline(), row, label, with_record=record)
 
     def accept(self, label: str) -> None:
         fixtures.accept_case(self.pipeline(), label)

@@ -26,7 +26,7 @@ def describe(error: Exception, row: int, fetched: Fetched, fields: Collection[st
         # A nested model that the transform builds itself does not know which field it is for.
         parent = [field] if field else []
         # The call that failed is the whole constructor, so the keys inside it say nothing.
-        raw_field = raw_field if field else None
+        raw_field = raw_field if field else _holder_of(error, fetched.raw)
         problems = tuple(
             FieldProblem(
                 ".".join(map(str, [*parent, *found["loc"]])),
@@ -48,6 +48,15 @@ def describe(error: Exception, row: int, fetched: Fetched, fields: Collection[st
     )
     url = mask_url(fetched.source_url)
     return RowError(row, type(error).__name__, message, problems, url, file, line, code, raw_field)
+
+
+def _holder_of(error: ValidationError, raw: object) -> str | None:
+    """The raw field whose value was refused, if just one has it."""
+    refused = error.errors(include_url=False)[0]["input"]
+    pairs = dict.items(raw) if isinstance(raw, dict) else ()
+    plain = isinstance(refused, str | int | float | None)
+    same = [k for k, v in pairs if plain and type(v) is type(refused) and v == refused]
+    return mask(str(same[0])) if len(same) == 1 else None
 
 
 def summary(rejected: RowError) -> str:

@@ -14,6 +14,7 @@ from IPython import get_ipython
 from IPython.display import publish_display_data
 
 from workbench.export.tables import ExportError
+from workbench.io.secrets import mask
 
 _STATIC = files("workbench.widgets") / "static"
 _PACKED_ABOVE = 20_000
@@ -83,8 +84,8 @@ class View(anywidget.AnyWidget):
             self.layout = ipywidgets.Layout()
             self.open()
         data, metadata = super()._repr_mimebundle_(**kwargs) or ({}, {})
-        html = f'<div class="wb-static">{self.static_html()}</div>'
-        return data | {"text/plain": self.summary(), "text/html": html}, metadata
+        html = f'<div class="wb-static">{mask(self.static_html())}</div>'
+        return data | {"text/plain": mask(self.summary()), "text/html": html}, metadata
 
     def _ipython_display_(self) -> None:
         # As one output, a notebook reopened on a new kernel would show only "model not found".
@@ -126,7 +127,7 @@ def _handle_request(view: View, request: Any, _buffers: Any) -> None:
     except Exception as error:  # The browser shows it; raised here, it would reach no cell.
         expected = isinstance(error, RequestError | ExportError)
         text = str(error) if expected else f"{type(error).__name__}: {error}"
-        view.send({"id": request["id"], "error": printable(text)})
+        view.send({"id": request["id"], "error": printable(mask(text))})
     else:
         if len(text) > _PACKED_ABOVE:
             view.send({"id": request["id"], "packed": True}, [gzip.compress(text.encode(), 1)])

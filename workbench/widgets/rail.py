@@ -7,6 +7,7 @@ from workbench.engine.plan import Argument, Plan, Step
 from workbench.engine.steps import TracedStep
 from workbench.engine.trace import Trace
 from workbench.engine.wording import count
+from workbench.widgets.base import printable
 
 
 def header(plan: Plan, trace: Trace | None) -> dict[str, Any]:
@@ -83,6 +84,7 @@ def _traced(step: TracedStep) -> dict[str, Any]:
     return {
         "status": step.status,
         "compared": bool(step.kind != "check" and step.shape and step.baseline),
+        "failure": printable(step.outcome()[:500]) if step.error else None,
         "seconds": step.seconds,
         "level": next((level for level in ("error", "warning") if level in levels), None),
         "outcome": " · ".join(said) or "not run",

@@ -3,7 +3,6 @@
 import threading
 from collections.abc import Callable
 from functools import partial
-from traceback import format_exception_only
 from typing import TYPE_CHECKING, Any
 
 import traitlets
@@ -219,7 +218,10 @@ class Workbench(View):
         except Cancelled:
             ok, text = False, "Cancelled."
         except BaseException as error:  # No cell would show it.
-            ok, text = False, "".join(format_exception_only(error)).strip()
+            ok, text = (
+                False,
+                "\n".join([f"{type(error).__name__}: {error}", *getattr(error, "__notes__", ())]),
+            )
         with self._lock, self.hold_sync():
             self._outcome = {"ok": ok, "text": printable(mask(text)[:5000])}
             self._activity = self._progress = None

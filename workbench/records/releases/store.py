@@ -59,7 +59,12 @@ class Store:
             self._fs, root = LocalFileSystem(), Path(location).expanduser().absolute().as_posix()
         self.is_local = isinstance(self._fs, LocalFileSystem)
         self.name, self.ref = mask_url(location), DatasetRef(ref.domain, ref.owner)
+        self._root = root
         self._folder = f"{root.rstrip('/')}/{ref.dataset}"
+
+    def exists(self) -> bool:
+        """Whether the catalog does, with or without this dataset in it."""
+        return bool(self._fs.exists(self._root))
 
     def numbers(self) -> list[int]:
         """Of the releases, newest first."""

@@ -7,6 +7,7 @@ from itertools import islice
 from time import monotonic
 
 from workbench.io.prefetch import Prefetch
+from workbench.io.secrets import link_cleaner
 from workbench.records.sources.base import EskerSource, Shard
 from workbench.records.sources.fetched import Fetched
 
@@ -23,15 +24,16 @@ def fetch_rows(source: EskerSource) -> Generator[Fetched, None, None]:
         raise ValueError(f"{name}.MAX_PARALLEL_SHARDS must be 1 or more, got {workers!r}.")
     shards = source.fetch_shards()
     if shards is None:
-        yield from _checked(name, source.fetch_all)
+        yield from _checked(source, source.fetch_all)
     elif workers == 1:
         for shard in shards:
-            yield from _checked(name, shard)
+            yield from _checked(source, shard)
     else:
-        yield from _side_by_side((partial(_checked, name, shard) for shard in shards), workers)
+        yield from _side_by_side((partial(_checked, source, shard) for shard in shards), workers)
 
 
-def _checked(name: str, shard: Shard) -> Iterator[Fetched]:
+def _checked(source: EskerSource, shard: Shard) -> Iterator[Fetched]:
+    name, own_url = type(source).__name__, str(getattr(source, "URL", ""))
     if not callable(shard):
         raise TypeError(
             f"{name}.fetch_shards gave a {type(shard).__name__} as a shard. "
@@ -40,6 +42,7 @@ def _checked(name: str, shard: Shard) -> Iterator[Fetched]:
     rows = shard()
     if not isinstance(rows, Iterable):
         raise TypeError(f"{name} returned {type(rows).__name__}. Yield a `Fetched` for each row.")
+    url, clean = None, None
     try:
         for row in rows:
             if not isinstance(row, Fetched):
@@ -47,7 +50,9 @@ def _checked(name: str, shard: Shard) -> Iterator[Fetched]:
                     f"{name} yielded a {type(row).__name__}. "
                     "Wrap each row as `Fetched(raw, source_url, fetched_at)`."
                 )
-            yield row
+            if row.source_url is not url:
+                url, clean = row.source_url, link_cleaner(row.source_url, own_url)
+            yield Fetched(clean(row.raw), url, row.fetched_at) if clean else row
     finally:
         if isinstance(rows, Generator):
             rows.close()

@@ -39,6 +39,8 @@ class Filter:
             return _truth(texts.str.contains(self.value.casefold(), regex=False))
         # Other cells are compared as the text that the grid shows.
         column = column if column.dtype.kind in "iufbM" else column.astype("str")
+        if column.dtype.kind == "M" and isinstance(column.dtype, pd.ArrowDtype):
+            column = pd.to_datetime(column.astype(object))
         if self.test in ("is", "is not"):
             equal = _truth(column == _read(self.value, column))
             return equal if self.test == "is" else ~equal

@@ -19,7 +19,8 @@ def profile(column: pd.Series) -> dict[str, Any]:
 
 def _numbers(present: Any) -> tuple[list[int], str]:
     timed = present.dtype.kind == "M"
-    values = np.asarray(present.asi8 if timed else present, dtype=float)
+    values = present.to_numpy("M8[us]").view("i8") if timed else present
+    values = np.asarray(values, dtype=float)
     values = values[np.isfinite(values)]
     if not len(values):
         return [], ""

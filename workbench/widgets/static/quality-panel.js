@@ -89,7 +89,7 @@ export function createPanel(app) {
   }
 
   function showFindings({ own, findings, rows: total }) {
-    const none = app.state.steps.some((step) => step.isCheck) || app.state.panels.some(({ name }) => name === "rows") ? "None." : "None: this pipeline has no checks.";
+    const none = own && app.entry.status !== "ok" && app.entry.status !== "reused" ? "The check did not finish." : app.state.steps.some((step) => step.isCheck) || app.state.panels.some(({ name }) => name === "rows") ? "None." : "None: this pipeline has no checks.";
     sections.findings.show(own ? "This check's findings" : "Findings of this run", total ? number(total) : "", total ? findingsTable(app, findings, own) : note(none), more("findings", total));
   }
 

@@ -83,6 +83,7 @@ async function mount(model, el, load) {
   }
   const header = createHeader(app);
   const rail = createRail(app);
+  const failed = h(".alert", { hidden: true });
   const tabs = offered.map(({ name, title }) =>
     h("button.tab", { type: "button", role: "tab", "data-panel": name, onclick: () => choose({ panel: name }) }, title));
   const pages = offered.map(({ name, title }) =>
@@ -108,6 +109,9 @@ async function mount(model, el, load) {
     const key = JSON.stringify([app.state.run, app.step, name]);
     if (key === shown || !app.entry) return;
     shown = key;
+    // Data, Details and Log show the error in full; elsewhere it must not look as if all is well.
+    failed.hidden = !app.entry.failure || !["chart", "quality"].includes(name);
+    fill(failed, h("b", {}, `${app.entry.title} failed. `), app.entry.failure);
     panels.get(name)?.show();
   }
 
@@ -134,7 +138,7 @@ async function mount(model, el, load) {
   const root = h(".root", { onfocusin: keepKeys },
     header.element,
     h(".body", {}, rail.element, h(".main", {},
-      h(".tabs", { role: "tablist", onkeydown: moveThroughTabs }, tabs), pages)));
+      h(".tabs", { role: "tablist", onkeydown: moveThroughTabs }, tabs), failed, pages)));
   fill(el, root);
   listeners["change:_state"]();
   const clock = setInterval(() => refreshAges(root), 20_000);
