@@ -1,6 +1,7 @@
 """A real run of assets: each task is a step for the engine, and values travel through storage."""
 
 import logging
+import pickle
 import threading
 import traceback
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -8,7 +9,7 @@ from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 from uuid import uuid4
 
@@ -22,7 +23,7 @@ from workbench.assets.execution.results import (
     Skip,
 )
 from workbench.assets.execution.sharing import refuse_unshareable
-from workbench.assets.execution.workers import Relay, Workers, is_dask_client
+from workbench.assets.execution.workers import Relay, Workers, dumps, is_dask_client
 from workbench.engine import context, events
 from workbench.engine.attempt import Call, Outcome
 from workbench.engine.awaiting import on_step_loop
@@ -87,6 +88,7 @@ class Run:
         self.metadata = {**(metadata or {}), "run_id": str(uuid4())}
         self.sink = Sink(options.on_event)
         self.workers: Workers | None = None
+        self.packed: dict[str, bytes] = {}
         self.settled = 0
         self.commits, self.commits_changed = 0, threading.Condition()
 
@@ -154,12 +156,17 @@ class Run:
     def _carry_out(self, task: Task) -> Any:
         try:
             if self.workers:
-                work = partial(_on_worker, task.job, self.metadata)
+                work = partial(_on_worker, self._packed(task.job), task.job.window)
                 return self.workers.call(work, self.sink.send)
             value = task.job.perform(self._reporter(task), self._committing)
             return value if self.options.direct else None
         except Skip as skip:
             return note_skip(skip)
+
+    def _packed(self, job: Job) -> bytes:
+        if job.asset.id not in self.packed:
+            self.packed[job.asset.id] = dumps((replace(job, window=None), self.metadata))
+        return self.packed[job.asset.id]
 
     @contextmanager
     def _committing(self) -> Iterator[None]:
@@ -246,12 +253,19 @@ def note_skip(skip: Skip) -> None:
         step.report.skipped_because = mask(str(skip)) or "The asset skipped itself."
 
 
-def _on_worker(
-    job: Job, metadata: dict[str, Any], relay: Relay, confirm: Callable[[], None]
-) -> None:
+@lru_cache(maxsize=8)
+def _unpacked(packed: bytes) -> Any:
+    """A run's partitions share one asset, with its open clients and parsed files, as on threads."""
+    return pickle.loads(packed)
+
+
+def _on_worker(packed: bytes, window: Any, relay: Relay, confirm: Callable[[], None]) -> None:
+    job, metadata = _unpacked(packed)
+
     @contextmanager
     def committing() -> Iterator[None]:
         confirm()
         yield
 
-    job.perform(Reporter(job.asset, job.window, metadata, Sink(relay, bus=False)), committing)
+    reporter = Reporter(job.asset, window, metadata, Sink(relay, bus=False))
+    replace(job, window=window).perform(reporter, committing)
