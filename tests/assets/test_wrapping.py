@@ -1,5 +1,8 @@
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date, timedelta
+from pathlib import Path
 
 import cloudpickle
 import pandas as pd
@@ -167,3 +170,11 @@ def test_a_bad_row_fails_a_record_asset(project):
 def test_a_record_asset_takes_no_history(project):
     with pytest.raises(il.errors.ConfigError, match="no time range"):
         il.from_pipeline(project.load(), key="plants", history="1D")
+
+
+def test_a_record_pipeline_from_a_script_runs_in_another_process(project):
+    save = "open('asset.pkl', 'wb').write(cloudpickle.dumps(il.from_pipeline(Plant, key='plants')))"
+    script = project.write(also=f"import cloudpickle, workbench.assets as il\n{save}\n")
+    subprocess.run([sys.executable, script], check=True)
+
+    assert cloudpickle.loads(Path("asset.pkl").read_bytes()).run()["mw"].tolist() == [1.5, 20, 20]

@@ -13,6 +13,7 @@ import pandas as pd
 
 from workbench.engine.actions import Action, CaseBook
 from workbench.engine.columns import list_names, suggest_column
+from workbench.engine.held import SpanCache
 from workbench.engine.partitions import PartitionBoard
 from workbench.engine.tallies import Tally
 
@@ -58,6 +59,7 @@ class Step:
     tallies: Callable[[Any], Sequence[Tally]] | None = None
     details: Callable[[], Mapping[str, Sequence[tuple[str, str]]]] | None = None
     """Titled lists of names and values, such as a schema or settings. Secrets are masked."""
+    cache: SpanCache | None = None
     subplan: Callable[[], "Plan"] | None = None
     """The preview plan of the pipeline that this step wraps."""
     column_origins: Callable[[Sequence[Sequence[Hashable]]], ColumnOrigins | None] | None = None

@@ -1,6 +1,8 @@
 """`DataPipeline`: sources, joined on time, then transformed and checked."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from importlib import import_module
+from pathlib import Path
 from typing import Any, Literal, Self
 
 import pandas as pd
@@ -85,6 +87,27 @@ class DataPipeline:
         self.validation_results = {}
         return run(self._plan_(preview=False, start=start, end=end, history=history))
 
+    def to_dict(
+        self, include_secrets: bool = False, base_dir: str | Path | None = None
+    ) -> dict[str, Any]:
+        """The pipeline as plain values. Keys become `${NAME}` unless `include_secrets`."""
+        return _serialisation().to_dict(self, include_secrets, base_dir)
+
+    def save(self, path: str | Path, include_secrets: bool = False) -> None:
+        _serialisation().save(self, path, include_secrets)
+
+    @classmethod
+    def from_dict(
+        cls, config: Mapping[str, Any], base_dir: str | Path | None = None, *, trust: bool = False
+    ) -> Self:
+        """Lambda text is code, and is refused unless you `trust` it."""
+        return _serialisation().from_dict(cls, config, base_dir, trust=trust)
+
+    @classmethod
+    def load(cls, path: str | Path, *, trust: bool = False) -> Self:
+        """Loading runs no code. Lambda text is refused unless you `trust` the file."""
+        return _serialisation().load(cls, path, trust=trust)
+
     def _plan_(
         self,
         *,
@@ -161,6 +184,11 @@ class DataPipeline:
             return plan_text(self._plan_(preview=True))
         except (TypeError, ValueError) as error:
             return f"{self.name}: {error}"
+
+
+def _serialisation() -> Any:
+    # On first use, since it loads the YAML parser.
+    return import_module("workbench.timeseries.serialisation")
 
 
 def _listed(components: Iterable[Any] | None, name: str) -> list[Any]:
