@@ -178,3 +178,14 @@ def test_a_record_pipeline_from_a_script_runs_in_another_process(project):
     subprocess.run([sys.executable, script], check=True)
 
     assert cloudpickle.loads(Path("asset.pkl").read_bytes()).run()["mw"].tolist() == [1.5, 20, 20]
+
+
+def test_a_time_validator_in_checks_reads_the_tables_time_column():
+    pipeline = ts.DataPipeline([ts.FrameSource(wb.demo.market())], timezone="Europe/Warsaw")
+    checks, stored = [ts.CoverageValidator("load_actual")], [il.MemoryDestination()]
+    market = il.from_pipeline(pipeline, key="market", checks=checks, destinations=stored)
+
+    result = il.DAG(market).backfill(il.TimePartitionWindow("2024-03-11", "2024-03-13"))
+
+    assert list(market.partition_row_counts()) == ["2024-03-11", "2024-03-13"]
+    assert "3 hours missing" in repr(result)

@@ -185,9 +185,10 @@ def test_a_key_that_the_reply_repeats_in_its_links_reaches_no_record_view_or_fix
     )
 
 
-def test_a_row_shown_as_rejected_is_not_accepted_by_saving_it():
+def test_a_row_shown_as_rejected_is_not_accepted_by_saving_it(monkeypatch):
     view = wb.show(define(), limit=20)
-    define(convert=lambda text: None)
+    # As in a notebook, so that the case is saved in the scratch folder.
+    monkeypatch.setattr(records.resolve(define(convert=lambda text: None)), "defining_file", None)
 
     saved = view.answer("rows.save", {"row": 17, "label": ""})
 

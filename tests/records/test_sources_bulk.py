@@ -153,7 +153,10 @@ def test_a_download_that_echoes_the_key_is_read_but_not_kept(cache):
     rows = [{"next": "/?token=echoed-key"}, *[{"next": None}] * 20_000]
 
     with serve({"/": Reply(json.dumps(rows), headers={"ETag": '"1"'})}) as server:
-        assert raws(source(server.url("/?token=echoed-key"), KEEP_DOWNLOAD=True)) == rows
+        assert raws(source(server.url("/?token=echoed-key"), KEEP_DOWNLOAD=True)) == [
+            {"next": "/?token=***"},
+            *rows[1:],
+        ]
     assert cached_files(cache) == []
 
 

@@ -143,12 +143,22 @@ def plan_of(pipeline: Plannable | Plan, **arguments: Any) -> Plan:
             raise TypeError(f"A Plan has its arguments already; remove {', '.join(arguments)}.")
         return pipeline
     if not hasattr(type(pipeline), "_plan_"):
-        raise TypeError(f"Expected a pipeline, such as a DataPipeline, not {type(pipeline)}.")
+        pipeline = _adapted(pipeline)
     taken = [name for name in inspect.signature(pipeline._plan_).parameters if name != "preview"]
     open_ended = inspect.getfullargspec(pipeline._plan_).varkw
     if not open_ended and (unknown := [name for name in arguments if name not in taken]):
         raise TypeError(f"This pipeline takes {list_names(taken)}, not {list_names(unknown)}.")
     return pipeline._plan_(preview=True, **arguments)
+
+
+def _adapted(foreign: object) -> Plannable:
+    from importlib.metadata import entry_points
+
+    packages = {cls.__module__.partition(".")[0] for cls in type(foreign).__mro__}
+    for adapter in entry_points(group="workbench.adapters"):
+        if adapter.name in packages and (pipeline := adapter.load()(foreign)):
+            return pipeline
+    raise TypeError(f"Expected a pipeline, such as a DataPipeline, not {type(foreign)}.")
 
 
 def number_repeats(names: Iterable[str]) -> list[str]:

@@ -41,7 +41,7 @@ def trace(
     recorder = Recorder(plan_of(pipeline, **arguments), reuse, memory_budget)
     del reuse  # A failed step's traceback keeps this call's variables alive.
     recorded = recorder.record(on_event=on_event, cancel=cancel, executor=executor)
-    recorded.pipeline = pipeline
+    recorded.pipeline, recorded.arguments = pipeline, arguments
     return recorded
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
+from typing import Any
 
 import pandas as pd
 
@@ -20,6 +21,7 @@ class Trace:
         self.plan, self.steps, self.cancelled = plan, steps, cancelled
         self.pipeline: Plannable | Plan = plan
         """What was traced, so that a view can run it again."""
+        self.arguments: dict[str, Any] = {}
         self._by_name = {step.name: step for step in steps}
 
     @property

@@ -44,19 +44,21 @@ def show(
     """
     if hasattr(pipeline, "to_plotly_json"):
         return FigureView(pipeline)
-    trace = None
+    trace, options = None, arguments
     if isinstance(pipeline, Trace):
+        options = ({} if isinstance(pipeline.pipeline, Plan) else pipeline.arguments) | arguments
         reuse, pipeline = pipeline, pipeline.pipeline
         trace = None if arguments else reuse
-    plan = trace.plan if trace else plan_of(pipeline, **arguments)
+    plan = trace.plan if trace else plan_of(pipeline, **options)
     names = [served.name for served in panels_for(plan)]
     if panel not in names:
         raise ValueError(f"There is no panel {panel!r}. Choose from {names}.")
     if step is not None:
         plan.step(step)
-    if arguments:
+    # An option such as `cache` is no reason to fetch before there are dates.
+    if arguments and (not plan.unready or any(a.name in arguments for a in plan.arguments)):
         trace = reuse = Recorder(plan, reuse, memory_budget, keeps_print=True).record()
-    return Workbench(pipeline, plan, trace, step, panel, reuse, memory_budget)
+    return Workbench(pipeline, options, plan, trace, step, panel, reuse, memory_budget)
 
 
 class Workbench(View):
@@ -72,6 +74,7 @@ class Workbench(View):
     def __init__(
         self,
         pipeline: Plannable | Plan,
+        options: dict[str, Any],
         plan: Plan,
         trace: Trace | None,
         step: str | None,
@@ -80,6 +83,8 @@ class Workbench(View):
         memory_budget: int,
     ) -> None:
         self._activity: Activity | None = None
+        self.options = options
+        """The run arguments given to `show`, including those that the header has no field for."""
         # Replies and a background run's end arrive on different threads.
         self._lock = threading.RLock()
         super().__init__()
@@ -89,7 +94,7 @@ class Workbench(View):
 
     def preview(self, *, refetch: bool = False, **arguments: Any) -> None:
         """Trace again in the background, as the buttons do. `wait` blocks until it is done."""
-        kept = {argument.name: argument.value for argument in self.plan.arguments}
+        kept = self.options | {argument.name: argument.value for argument in self.plan.arguments}
         self._require_no_write()
         self.pipeline = self.plan.latest() if self.plan.latest else self.pipeline
         fixed = isinstance(self.pipeline, Plan)
@@ -252,7 +257,9 @@ class Workbench(View):
     def _present(self, plan: Plan, trace: Trace | None, step: str | None) -> None:
         self.plan, self.trace = plan, trace
         if trace:
-            trace.pipeline, self._reusable = self.pipeline, trace
+            given = {argument.name: argument.value for argument in plan.arguments}
+            trace.pipeline, trace.arguments = self.pipeline, self.options | given
+            self._reusable = trace
         self._display(plan, trace, step)
 
     def _display(

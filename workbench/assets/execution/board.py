@@ -82,21 +82,28 @@ class Board:
         return {"window": str(window)} if window else {}
 
     def actions(self) -> list[Action]:
+        everything, missing = partial(self._write, False), partial(self._write, True)
+        filling = {"Fill missing": missing, "Also redo stale": partial(missing, stale=True)}
         return [
             Action(
-                label,
-                partial(self._describe, missing_only),
-                {label: partial(self._write, missing_only)},
-                needs_selection=True,
-            )
-            for label, missing_only in (("Materialize", False), ("Fill missing", True))
+                "Materialize", partial(self._describe, False), {"Materialize": everything}, True
+            ),
+            Action("Fill missing", self._describe_filling, filling, True),
         ]
 
+    def _describe_filling(self, first: str | None = None, last: str | None = None) -> str:
+        plain, with_stale = (self._describe(True, first, last, stale) for stale in (False, True))
+        return plain if plain == with_stale else f"{plain}\nWith stale ones too: {with_stale}"
+
     def _describe(
-        self, missing_only: bool, first: str | None = None, last: str | None = None
+        self,
+        missing_only: bool,
+        first: str | None = None,
+        last: str | None = None,
+        stale: bool = False,
     ) -> str:
         window = fit_window(self.assets, self._window(first, last), one_run=False)
-        tasks = backfill_tasks(self.dag, window, missing_only=missing_only, stale=False)
+        tasks = backfill_tasks(self.dag, window, missing_only=missing_only, stale=stale)
         due = [task for task in tasks if not task.idle_because and task.job.destinations]
         if not due:
             kept = any(asset.destinations for asset in self.assets)
@@ -124,8 +131,9 @@ class Board:
         first: str | None = None,
         last: str | None = None,
         *,
+        stale: bool = False,
         on_event: Listener | None = None,
         cancel: CancelToken | None = None,
     ) -> BackfillResult:
         window, options = self._window(first, last), Options(listener=on_event, cancel=cancel)
-        return run_backfill(self.dag, window, None, options, missing_only=missing_only, stale=False)
+        return run_backfill(self.dag, window, None, options, missing_only=missing_only, stale=stale)

@@ -177,7 +177,11 @@ def checked_frame(value: Any) -> pd.DataFrame:
     frame = as_frame(value)
     if frame is None:
         raise AssetError(f"Checks need a table, but the data is a {type(value).__name__}.")
-    return frame
+    # Validators read time from the index, where a stored table keeps it in a column.
+    timed = [name for name in frame.columns if pd.api.types.is_datetime64_any_dtype(frame[name])]
+    timed = [name for name in timed if "date32" not in str(frame[name].dtype)]
+    keeps_index = isinstance(frame.index, pd.DatetimeIndex) or len(timed) != 1
+    return frame if keeps_index else frame.set_index(pd.DatetimeIndex(frame[timed[0]]))
 
 
 def _resolved(result: Any) -> Any:

@@ -2,7 +2,10 @@
 
 from typing import Any
 
+import pandas as pd
+
 from workbench.engine.steps import TracedStep
+from workbench.engine.wording import stretch
 from workbench.widgets.base import printable
 from workbench.widgets.panels.base import Panel
 
@@ -15,6 +18,31 @@ class FetchPanel(Panel):
     def ask_sources(self, rows: int) -> list[dict[str, Any]]:
         sources = [step for step in self.trace.steps if step.kind == "source"]
         return [self._source(step, rows) for step in sources]
+
+    def ask_expire(self, step: str, start: str, end: str) -> None:
+        cache = self.plan.step(step).cache
+        assert cache
+        cache.expire(pd.Timestamp(start), pd.Timestamp(end))
+
+    def _held(self, step: TracedStep, most: int) -> dict[str, Any] | None:
+        if (cache := step.definition.cache) is None:
+            return None
+        spans, zone = cache.spans(), self.plan.timezone or "UTC"
+        return {
+            "location": printable(cache.location()),
+            "count": len(spans),
+            "spans": [
+                {
+                    "start": span.start.isoformat(),
+                    "end": span.end.isoformat(),
+                    "where": stretch(span.start.tz_convert(zone), span.end.tz_convert(zone)),
+                    "rows": int(span.rows),
+                    "empty": int(span.empty_cells),
+                    "fetchedAt": span.fetched_at.timestamp(),
+                }
+                for span in spans[:most]
+            ],
+        }
 
     def _source(self, step: TracedStep, most: int) -> dict[str, Any]:
         requests = sorted(step.report.requests, key=lambda request: request.started_at)
@@ -42,9 +70,11 @@ class FetchPanel(Panel):
                 {
                     "location": printable(str(batch.location)),
                     "fetchedAt": batch.fetched_at.timestamp(),
+                    "details": [[name, str(value)] for name, value in batch.details.items()],
                     "rows": None if batch.rows is None else len(batch.rows),
                 }
                 for batch in step.provenance[:most]
             ],
+            "held": self._held(step, most),
             "tallies": self.describe_tallies(step),
         }

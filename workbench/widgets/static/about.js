@@ -40,5 +40,7 @@ export function failure({ type, message, lines }) {
 function provenance({ location, fetchedAt, details }, roomy) {
   return h("details.provenance", { open: roomy },
     h("summary", {}, "From ", h("b", {}, location), h("span.muted", {}, " · fetched ", age(fetchedAt))),
-    h(".details", {}, details.map(([name, value]) => h("span", {}, h("span.muted", {}, `${name} `), value))));
+    detailList(details));
 }
+
+export const detailList = (details) => h(".details", {}, details.map(([name, value]) => h("span", {}, h("span.muted", {}, `${name} `), value)));

@@ -69,6 +69,7 @@ async function mount(model, el, load) {
     openStep: (step) => kernel.ask("open", { step }).catch(header.actions.failed),
     open: (panel) => choose({ panel }),
     offer: (label, selection) => header.actions.offer(label, selection),
+    refetch: () => header.run(true),
     run: (given) => header.run(false, given),
   };
 

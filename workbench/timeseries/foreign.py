@@ -1,0 +1,109 @@
+"""Tracing a pipeline of epftoolbox2's, through that package's own components.
+
+Only its public attributes are used, and its classes arrive with the object, so it is not imported.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import PurePath
+from types import SimpleNamespace
+from typing import Any
+
+import pandas as pd
+
+from workbench.engine.checks import ValidationResult
+from workbench.engine.fingerprint import attributes, fingerprint
+from workbench.engine.input_files import fingerprint_files
+from workbench.engine.plan import Plan, Step
+from workbench.engine.usercode import is_user_class
+from workbench.io.secrets import is_secret_name, register_secret
+from workbench.timeseries.dates import DateLike
+from workbench.timeseries.pipeline import DataPipeline
+from workbench.timeseries.sources.base import DataSource
+from workbench.timeseries.transformers.base import Transformer
+from workbench.timeseries.validators.base import Validator
+
+_STAGES = ("sources", "transformers", "validators", "source_validators")
+
+
+def adapt(pipeline: Any) -> "ForeignPipeline | None":
+    has_stages = all(hasattr(pipeline, name) for name in (*_STAGES, "resolve_range"))
+    return ForeignPipeline(pipeline) if has_stages else None
+
+
+@dataclass(frozen=True)
+class ForeignPipeline:
+    pipeline: Any
+
+    def _plan_(
+        self, *, preview: bool, start: DateLike | None = None, end: DateLike | None = None
+    ) -> Plan:
+        theirs = self._checked()
+        ours = DataPipeline(
+            [_stand_in(each, DataSource, "fetch", each.fetch) for each in theirs.sources],
+            [
+                _stand_in(each, Transformer, "transform", each.transform)
+                for each in theirs.transformers
+            ],
+            list(map(_validator, theirs.validators)),
+            list(map(_validator, theirs.source_validators)),
+            theirs.timezone,
+            theirs.on_invalid,
+        )
+        # Its reading of dates, which differs from ours for a month or a year.
+        span = (None, None) if start is None or end is None else theirs.resolve_range(start, end)
+        plan = ours._plan_(preview=preview, start=span[0], end=span[1])
+        sources = iter(theirs.sources)
+        steps = [_reusable(s, next(sources), span) if s.kind == "source" else s for s in plan.steps]
+        given = zip(plan.arguments, (start, end), strict=True)
+        arguments = [replace(argument, value=value) for argument, value in given]
+        return replace(plan, steps=steps, arguments=arguments, form="epftoolbox2")
+
+    def _checked(self) -> Any:
+        """Built again, which hands the zone to components appended since, as its `run` would."""
+        own = next(cls for cls in type(self.pipeline).__mro__ if not is_user_class(cls))
+        stages = {name: list(getattr(self.pipeline, name)) for name in _STAGES}
+        for source in stages["sources"]:
+            for name, value in _public(source).items():
+                if isinstance(value, str) and is_secret_name(name) and name != "key":
+                    register_secret(value)
+        return own(**stages, timezone=self.pipeline.timezone, on_invalid=self.pipeline.on_invalid)
+
+
+def _stand_in(component: Any, base: type, method: str, function: Callable[..., Any]) -> Any:
+    """One of our components under the same name. Its module makes it count as user code."""
+    body = {method: staticmethod(function), "__module__": type(component).__module__}
+    return type(type(component).__name__, (base,), body)()
+
+
+def _validator(validator: Any) -> Validator:
+    def validate(df: pd.DataFrame) -> ValidationResult:
+        found = validator.validate(df)
+        return ValidationResult(
+            found.is_valid, list(found.errors), list(found.warnings), found.info, found.stats
+        )
+
+    return _stand_in(validator, Validator, "validate", validate)
+
+
+def _reusable(step: Step, source: Any, span: tuple[Any, Any]) -> Step:
+    users_own = is_user_class(type(source))
+
+    def key() -> str:
+        code = type(source) if users_own else type(source).__qualname__
+        settings = attributes(source) if users_own else _public(source)
+        return fingerprint([code, settings, source.get_cache_config(), span])
+
+    watched = source if users_own else SimpleNamespace(**_public(source))
+    return replace(step, reuse_key=key, input_files=partial(fingerprint_files, watched))
+
+
+def _public(component: Any) -> dict[str, Any]:
+    """Its settings, without such things as a session, which no two instances share."""
+    plain = (str, int, float, list, tuple, dict, PurePath, type(None))
+    return {
+        name: value
+        for name, value in vars(component).items()
+        if not name.startswith("_") and isinstance(value, plain)
+    }
