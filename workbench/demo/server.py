@@ -5,26 +5,37 @@ import threading
 from functools import cache
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
+from urllib.parse import parse_qsl, urlsplit
 
+from workbench.demo.generated_entsoe import entsoe_reply
 from workbench.demo.generated_plants import plants
 
 
 def url(path: str = "") -> str:
-    """The address of `plants.json`, for one. The server starts on first use."""
+    """The address of `plants.json`, or of the `entsoe` API. The server starts on first use."""
     return f"http://127.0.0.1:{_server().server_port}/{path}"
 
 
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self) -> None:
-        if self.path != "/plants.json":
-            return self.send_error(404)
-        body = json.dumps(plants()).encode()
+        target = urlsplit(self.path)
+        if target.path == "/plants.json":
+            self._send(json.dumps(plants()), "application/json")
+        elif target.path == "/entsoe":
+            try:
+                self._send(entsoe_reply(dict(parse_qsl(target.query))), "text/xml")
+            except (KeyError, ValueError):
+                self.send_error(400, "Give documentType, periodStart and periodEnd")
+        else:
+            self.send_error(404)
+
+    def _send(self, text: str, content_type: str) -> None:
+        body = text.encode()
         self.send_response(200)
-        self.send_header("Content-Type", "application/json")
+        self.send_header("Content-Type", content_type)
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()
         self.wfile.write(body)
-        return None
 
     def log_message(self, format: str, *args: Any) -> None:
         """A notebook would show each request in red."""

@@ -1,0 +1,159 @@
+"""Reading the platform's replies: XML documents, alone or in a zip archive."""
+
+import re
+import zipfile
+import zlib
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from io import BytesIO
+from xml.etree import ElementTree
+
+import numpy as np
+import pandas as pd
+
+from workbench.engine import context
+
+MAX_REPLY_BYTES = 64 << 20
+"""Also once unpacked. Three weeks of German generation take under 5 MiB."""
+MAX_ZIP_MEMBERS = 1000
+MAX_VALUES = 2_000_000
+"""In one reply. A single point can stand for a period of any length."""
+NO_DATA = "No matching data found"
+
+_DATA_DOCUMENTS = ("GL_MarketDocument", "Publication_MarketDocument")
+_CALENDAR_UNITS = {"D": "days", "M": "months", "Y": "years"}
+
+
+class EntsoeApiError(RuntimeError):
+    """The platform refused a request, could not be reached, or sent something unreadable."""
+
+
+@dataclass(frozen=True)
+class Period:
+    labels: Mapping[str, str]
+    """The text of its series' elements, such as `businessType` and `psrType`."""
+    minutes: int | None
+    """The length of a step; `None` for days, months and years."""
+    values: pd.Series
+    """By the UTC start of each step that has one."""
+
+
+def read_reply(body: bytes, zone: str) -> list[Period]:
+    """Every period in document order. Days and years follow the calendar of `zone`."""
+    periods: list[Period] = []
+    room = MAX_VALUES
+    for document in _unzipped(body) if body.startswith(b"PK") else [body]:
+        for labels, element, namespace in _period_elements(_parse(document)):
+            try:
+                minutes, steps = _steps(element, namespace, zone, room)
+                values = _values(element, namespace, len(steps), labels.get("curveType") == "A03")
+            except (ValueError, OverflowError) as error:
+                raise _unreadable(f"has a malformed period ({str(error)[:200]})") from None
+            room -= len(steps)
+            known = ~np.isnan(values)
+            periods.append(Period(labels, minutes, pd.Series(values[known], steps[known])))
+    return periods
+
+
+def _unreadable(problem: str) -> EntsoeApiError:
+    return EntsoeApiError(f"the reply {problem}. Check `base_url`, or try again later.")
+
+
+def _unzipped(body: bytes) -> Iterator[bytes]:
+    try:
+        with zipfile.ZipFile(BytesIO(body)) as archive:
+            members = [member for member in archive.infolist() if not member.is_dir()]
+            size = sum(member.file_size for member in members)
+            if size > MAX_REPLY_BYTES or len(members) > MAX_ZIP_MEMBERS:
+                limit = f"{MAX_REPLY_BYTES >> 20} MiB or {MAX_ZIP_MEMBERS:,} files"
+                raise _unreadable(f"unpacks to more than the limit of {limit}")
+            for member in members:
+                # zipfile bounds what it unpacks at once only for deflate, and only given a size.
+                if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+                    raise zipfile.BadZipFile("it is not packed with deflate")
+                with archive.open(member) as file:
+                    yield file.read(member.file_size + 1)
+    except EntsoeApiError:
+        raise
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+        raise _unreadable(f"is a zip archive that cannot be read ({error})") from None
+
+
+def _parse(document: bytes) -> ElementTree.Element:
+    from defusedxml import DTDForbidden
+    from defusedxml.ElementTree import iterparse
+
+    try:
+        # Entities are declared before the root, so the slow, guarded parser can stop there.
+        next(iterparse(BytesIO(document), ("start",), forbid_dtd=True))
+        return ElementTree.fromstring(document)
+    except DTDForbidden:
+        raise _unreadable("has a DTD, as web pages do and market documents do not") from None
+    except (ElementTree.ParseError, ValueError, LookupError) as error:
+        raise _unreadable(f"is not valid XML ({error})") from None
+
+
+def _period_elements(
+    root: ElementTree.Element,
+) -> Iterator[tuple[dict[str, str], ElementTree.Element, str]]:
+    kind = root.tag.rpartition("}")[2]
+    namespace = root.tag.removesuffix(kind)
+    if kind == "Acknowledgement_MarketDocument":
+        reason = root.findtext("{*}Reason/{*}text", "no reason given")
+        if NO_DATA in reason:
+            return
+        raise EntsoeApiError(f"the platform refused the request: {reason[:1000]}")
+    if kind not in _DATA_DOCUMENTS:
+        raise _unreadable(f"is a {kind[:60]!r} document, not market data")
+    for series in root.iterfind(f"{namespace}TimeSeries"):
+        labels = {
+            element.tag.removeprefix(namespace): (element.text or "").strip()
+            for element in (*series, *series.iterfind("{*}MktPSRType/{*}psrType"))
+        }
+        for period in series.iterfind(f"{namespace}Period"):
+            yield labels, period, namespace
+
+
+def _steps(
+    period: ElementTree.Element, namespace: str, zone: str, room: int
+) -> tuple[int | None, pd.DatetimeIndex]:
+    start, end = (
+        pd.Timestamp(datetime.fromisoformat(text.strip()))
+        for bound in ("start", "end")
+        for text in [period.findtext(f"{namespace}timeInterval/{namespace}{bound}", "")]
+    )
+    if start.tz is None or end.tz is None:
+        raise ValueError("its interval has no UTC offset")
+    resolution = period.findtext(f"{namespace}resolution", "").strip()
+    if not (parts := re.fullmatch(r"PT([1-9]\d*)([MH])|P([1-9]\d*)([DMY])", resolution)):
+        raise ValueError(f"unknown resolution {resolution!r}")
+    minutes = int(parts[1]) * (60 if parts[2] == "H" else 1) if parts[1] else None
+    if (end - start) / pd.Timedelta(minutes=minutes or 1440) > room:
+        raise _unreadable(f"spans more than the limit of {MAX_VALUES:,} values")
+    if minutes:
+        steps = pd.date_range(start, end, freq=f"{minutes}min", unit="us")
+    else:
+        step = pd.DateOffset(**{_CALENDAR_UNITS[parts[4]]: int(parts[3])})  # type: ignore[arg-type]
+        wall = (bound.tz_convert(zone).tz_localize(None) for bound in (start, end))
+        days = pd.date_range(next(wall), next(wall), freq=step, unit="us")
+        steps = days.tz_localize(zone, np.ones(len(days), bool), nonexistent="shift_forward")
+    return minutes, steps[steps < end].tz_convert("UTC")
+
+
+def _values(period: ElementTree.Element, namespace: str, count: int, repeats: bool) -> np.ndarray:
+    points = period.findall(f"{namespace}Point")
+    position, quantity, price = (namespace + n for n in ("position", "quantity", "price.amount"))
+    places = np.array([int(point.findtext(position, "")) for point in points], np.int64) - 1
+    texts = (point.findtext(quantity) or point.findtext(price) or "nan" for point in points)
+    numbers = np.array([float(text.replace(",", "")) for text in texts])
+    inside = (places >= 0) & (places < count)
+    if not inside.all():
+        context.log(f"ENTSO-E sent {(~inside).sum():,} points outside their period.", "warning")
+    values = np.full(count, np.nan)
+    values[places[inside]] = numbers[inside]
+    if repeats:
+        latest = np.zeros(count, np.int64)
+        latest[places[inside]] = places[inside]
+        return values[np.maximum.accumulate(latest)]
+    return values

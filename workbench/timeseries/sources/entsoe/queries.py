@@ -1,0 +1,84 @@
+"""What to ask for each type of data, and which column each series of the reply belongs to."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from workbench.timeseries.sources.entsoe.codes import EIC_CODES, PRODUCTION_TYPES
+
+DataType = Literal["price", "load", "generation", "transfer_capacity", "installed_capacity"]
+Labels = Mapping[str, str]
+
+DAILY_COLUMNS = {"A60": "load_forecast_daily_min", "A61": "load_forecast_daily_max"}
+
+
+@dataclass(frozen=True, eq=False)
+class Query:
+    subject: str
+    parameters: Mapping[str, str]
+    column: Callable[[Labels], str | None]
+    """`None` for a series that is not wanted."""
+    grid: Literal["published", "price", "daily", "yearly"] = "published"
+
+
+def queries(kind: DataType, area: str, neighbours: Sequence[str]) -> Iterator[Query]:
+    code = EIC_CODES[area]
+
+    def process(document: str, process: str, domain: str = "in_Domain") -> dict[str, str]:
+        return {"documentType": document, "processType": process, domain: code}
+
+    match kind:
+        case "price":
+            asked = {"documentType": "A44", "in_Domain": code, "out_Domain": code}
+            yield Query("prices", asked, _price, "price")
+        case "load":
+            actual, day_ahead, week_ahead = (
+                process("A65", each, "outBiddingZone_Domain") for each in ("A16", "A01", "A31")
+            )
+            yield Query("actual load", actual, _always("load_actual"))
+            yield Query("load forecast", day_ahead, _always("load_forecast"))
+            yield Query("week-ahead load forecast", week_ahead, _daily_extreme, "daily")
+        case "generation":
+            yield Query("generation", process("A75", "A16"), _by_plant("generation_{}"))
+            forecast = _by_plant("generation_{}_forecast")
+            yield Query("generation forecast", process("A69", "A01"), forecast)
+        case "installed_capacity":
+            column = _by_plant("installed_capacity_{}")
+            yield Query("installed capacity", process("A68", "A33"), column, "yearly")
+        case "transfer_capacity":
+            for neighbour in neighbours:
+                other = EIC_CODES[neighbour]
+                for way, origin, target in (("export", code, other), ("import", other, code)):
+                    asked = {
+                        "documentType": "A61",
+                        "contract_MarketAgreement.Type": "A01",
+                        "out_Domain": origin,
+                        "in_Domain": target,
+                    }
+                    name = f"transfer_capacity_{way}_{neighbour.lower()}"
+                    yield Query(f"{way} capacity with {neighbour}", asked, _always(name))
+
+
+def _always(name: str) -> Callable[[Labels], str]:
+    return lambda labels: name
+
+
+def _price(labels: Labels) -> str | None:
+    # Sequence 2 is a separate auction (EXAA), and contract A07 an intraday one.
+    sequence = labels.get("classificationSequence_AttributeInstanceComponent.position", "1")
+    contract = labels.get("contract_MarketAgreement.type", "A01")
+    return "price" if (sequence, contract) == ("1", "A01") else None
+
+
+def _daily_extreme(labels: Labels) -> str | None:
+    return DAILY_COLUMNS.get(labels.get("businessType", ""))
+
+
+def _by_plant(template: str) -> Callable[[Labels], str]:
+    def column(labels: Labels) -> str:
+        code = labels.get("psrType", "unknown")
+        name = PRODUCTION_TYPES.get(code, code.lower())
+        used = "outBiddingZone_Domain.mRID" in labels and "inBiddingZone_Domain.mRID" not in labels
+        return template.format(f"{name}_consumption" if used else name)
+
+    return column

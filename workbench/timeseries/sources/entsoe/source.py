@@ -1,0 +1,204 @@
+"""Prices, load, generation and capacities from the ENTSO-E Transparency Platform."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Annotated, Any
+
+import pandas as pd
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from workbench.engine import context
+from workbench.engine.columns import list_names
+from workbench.engine.component import Names, component, one_or_many
+from workbench.io.secrets import register_secret, secrets_in
+from workbench.timeseries.dates import DateLike, resolve_range
+from workbench.timeseries.scope import FollowsPipelineZone, Span, current_scope
+from workbench.timeseries.sources.base import DataSource
+from workbench.timeseries.sources.chunks import fetch_concurrently
+from workbench.timeseries.sources.entsoe import codes
+from workbench.timeseries.sources.entsoe.grids import Grids
+from workbench.timeseries.sources.entsoe.queries import DAILY_COLUMNS, DataType, Query, queries
+from workbench.timeseries.sources.entsoe.service import Service
+from workbench.timeseries.sources.local import PREFIX_HELP
+from workbench.timeseries.zones import local_midnight
+
+KEY_VARIABLE = "ENTSOE_API_KEY"
+
+_Answers = dict[Query, dict[str, pd.Series]]
+
+
+def _areas(names: Sequence[str]) -> tuple[str, ...]:
+    listed = (name for text in names for name in text.split(",") if name.strip())
+    return tuple(dict.fromkeys(map(codes.check_area, listed)))
+
+
+@component
+class EntsoeSource(FollowsPipelineZone, DataSource):
+    """Fetch prices, load, generation or capacities from the ENTSO-E Transparency Platform."""
+
+    country_code: Annotated[str, AfterValidator(codes.check_area)] = Field(
+        description="The area, such as PL, DE_LU or SE_3."
+    )
+    api_key: Annotated[str, AfterValidator(str.strip)] | None = Field(
+        default=None, repr=False, description=f"Your security token. Default: {KEY_VARIABLE}."
+    )
+    type: Annotated[Sequence[DataType], BeforeValidator(one_or_many)] = Field(
+        default=("price",), description="The kinds of data to fetch."
+    )
+    prefer_15min: bool = Field(default=False, description="Quarter-hourly prices, not hourly.")
+    neighbours: Annotated[Names, AfterValidator(_areas)] | None = Field(
+        default=None, description="The bidding zones across the border, for `transfer_capacity`."
+    )
+    prefix: str = Field(default="", description=PREFIX_HELP)
+    base_url: str = Field(
+        default="https://web-api.tp.entsoe.eu/api", description="The API's address, or a mirror's."
+    )
+
+    always_shown = ("type",)
+
+    def __post_init__(self) -> None:
+        self._key()
+        if not self.type:
+            raise ValueError("`type` is empty. Name at least one, such as 'price' or 'load'.")
+        if ("transfer_capacity" in self.type) != bool(self.neighbours):
+            raise ValueError("Give `neighbours` and the type 'transfer_capacity' both, or neither.")
+        if {"price", "transfer_capacity"} & set(self.type):
+            for area in (self.country_code, *(self.neighbours or ())):
+                codes.require_bidding_zone(area)
+        if self.country_code in (self.neighbours or ()):
+            raise ValueError(f"{self.country_code} is the area itself. Drop it from `neighbours`.")
+        if secrets_in(self.base_url):
+            raise ValueError("`base_url` holds a key or password. Give the key as `api_key`.")
+
+    @property
+    def own_timezone(self) -> None:
+        return None
+
+    @property
+    def cache_timezone(self) -> str:
+        return codes.area_timezone(self.country_code)
+
+    def fetch(self, start: DateLike, end: DateLike) -> pd.DataFrame:
+        first, last = resolve_range(start, end, None)
+        asked = self._queries()
+        chunks = sorted(self._answers(asked, first, last, first), key=lambda chunk: chunk[0])
+        frame = self._table(asked, [answers for _, answers in chunks])
+        day_later = frame[frame.index <= first + pd.Timedelta(days=1)]
+        if late := list(frame.columns[day_later.isna().all()]):
+            context.log(
+                f"ENTSO-E's data for {self.country_code} starts over a day after "
+                f"{first:%Y-%m-%d %H:%M} UTC in {list_names(late, 10)}.",
+                "warning",
+            )
+        return frame
+
+    def fetch_chunks(
+        self, start: DateLike, end: DateLike
+    ) -> Iterator[tuple[pd.Timestamp, pd.Timestamp, pd.DataFrame]]:
+        """Each chunk's bounds and rows, as it finishes. The range may be a part of the run's."""
+        first, last = resolve_range(start, end, None)
+        scope, asked = current_scope(), self._queries()
+        for chunk, answers in self._answers(asked, first, last, scope.start if scope else first):
+            yield *chunk, self._table(asked, [answers])
+
+    def column_periods(self) -> Mapping[str, str]:
+        periods = dict.fromkeys(DAILY_COLUMNS.values() if "load" in self.type else (), "1D")
+        if "installed_capacity" in self.type:
+            periods |= {f"installed_capacity_{n}": "YS" for n in codes.PRODUCTION_TYPES.values()}
+        return {self._prefixed(name): period for name, period in periods.items()}
+
+    def get_cache_config(self) -> dict[str, Any]:
+        config = {
+            "country_code": self.country_code,
+            "type": list(self.type),
+            "prefer_15min": self.prefer_15min,
+            "neighbours": list(self.neighbours or ()),
+            "prefix": self.prefix,
+            "base_url": self.base_url,
+            "day_timezone": self._day_zone if "load" in self.type else None,
+        }
+        if (scope := current_scope()) and self._moves_a_value_to(scope.start):
+            # That row belongs to runs with this start alone, so they get a cache of their own.
+            config["start"] = scope.start.isoformat()
+        return config
+
+    @property
+    def _day_zone(self) -> str:
+        return self.market_timezone or self.cache_timezone
+
+    def _moves_a_value_to(self, start: pd.Timestamp) -> bool:
+        day = start.tz_convert(self._day_zone).date()
+        year = start.tz_convert(self.cache_timezone).date().replace(month=1, day=1)
+        return ("load" in self.type and start != local_midnight(day, self._day_zone)) or (
+            "installed_capacity" in self.type and start != local_midnight(year, self.cache_timezone)
+        )
+
+    def _key(self) -> str:
+        key = os.environ.get(KEY_VARIABLE, "").strip() if self.api_key is None else self.api_key
+        if not key:
+            raise ValueError(
+                f"There is no API key. Give `api_key`, or leave it out and set {KEY_VARIABLE}."
+            )
+        register_secret(key)
+        return key
+
+    def _queries(self) -> list[Query]:
+        area, neighbours = self.country_code, self.neighbours or ()
+        return [q for kind in dict.fromkeys(self.type) for q in queries(kind, area, neighbours)]
+
+    def _answers(
+        self, asked: list[Query], start: pd.Timestamp, end: pd.Timestamp, run_start: pd.Timestamp
+    ) -> Iterator[tuple[Span, _Answers]]:
+        grids = Grids(
+            self.cache_timezone, self._day_zone, 15 if self.prefer_15min else 60, run_start
+        )
+        service = Service(self.base_url, self._key(), self.cache_timezone)
+        currencies: set[str] = set()
+
+        def answer(job: tuple[Span, Query]) -> dict[str, pd.Series]:
+            chunk, query = job
+            subject = f"{query.subject} for {self.country_code}"
+            periods = [
+                period
+                for window in grids.windows(query, chunk)
+                for period in service.ask(subject, query.parameters, window)
+            ]
+            currencies.update(p.labels.get("currency_Unit.name", "") for p in periods)
+            return grids.columns(query, periods, chunk)
+
+        jobs = [(chunk, query) for chunk in grids.chunks(start, end) for query in asked]
+        unfinished: dict[Span, _Answers] = {}
+        for (chunk, query), columns in fetch_concurrently(answer, jobs, label="ENTSO-E"):
+            unfinished.setdefault(chunk, {})[query] = columns
+            if len(unfinished[chunk]) == len(asked):
+                yield chunk, unfinished.pop(chunk)
+        self._report(sorted(currencies - {""}))
+
+    def _report(self, currencies: list[str]) -> None:
+        details = {
+            "area": f"{self.country_code} ({codes.EIC_CODES[self.country_code]})",
+            "types": ", ".join(self.type),
+        }
+        if currencies:
+            details["currency"] = ", ".join(currencies)
+        if len(currencies) > 1:
+            context.warn(
+                f"ENTSO-E's prices for {self.country_code} are partly in each of "
+                f"{details['currency']}. Convert them, or choose a range with one currency."
+            )
+        context.report_provenance(context.Provenance(self.base_url, details))
+
+    def _table(self, asked: list[Query], chunks: list[_Answers]) -> pd.DataFrame:
+        columns = {
+            self._prefixed(name): pd.concat([part[name] for part in parts if name in part])
+            for query in asked
+            for parts in [[answers[query] for answers in chunks]]
+            # Sorted, since the order of a reply's series varies; a day's minimum comes first.
+            for name in sorted(set[str]().union(*parts), reverse=query.grid == "daily")
+        }
+        if not columns:
+            return pd.DataFrame(index=pd.DatetimeIndex([], tz="UTC"))
+        return pd.concat(columns, axis=1, sort=True)
+
+    def _prefixed(self, name: str) -> str:
+        return f"{self.prefix}_{name}" if self.prefix else name
