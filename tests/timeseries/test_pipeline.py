@@ -217,7 +217,7 @@ def test_a_users_only_source_runs_on_the_callers_thread():
         (pipeline_of(TimezoneTransformer), JANUARY, r"Write TimezoneTransformer\(\.\.\.\)"),
         (pipeline_of(lambda df: df), JANUARY, "Wrap a function in LambdaTransformer"),
         (DataPipeline(["prices.csv"]), JANUARY, "Wrap a path in CsvSource"),
-        (pipeline_of(), {"strat": "2024"}, "takes 'start', 'end', 'history', not 'strat'"),
+        (pipeline_of(), {"strat": "2024"}, "takes 'start', 'end', 'cache', 'history', not 'strat'"),
     ],
     ids=["class", "function", "path", "argument"],
 )

@@ -1,7 +1,7 @@
 """Asking each source for the run's range, and joining the answers."""
 
 import inspect
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 import pandas as pd
@@ -14,11 +14,13 @@ from workbench.timeseries.scope import RunScope, cut
 from workbench.timeseries.sources.base import DataSource
 
 
-def fetch(source: DataSource, scope: RunScope) -> Any:
+def fetch(
+    source: DataSource, scope: RunScope, through_cache: Callable[[], pd.DataFrame] | None = None
+) -> Any:
     """The source's rows in range, on a UTC index; or an awaitable of them."""
     try:
         with scope.active():
-            answer = source.fetch(scope.start, scope.end)
+            answer = through_cache() if through_cache else source.fetch(scope.start, scope.end)
     except Exception as error:
         if "thread" in str(error):
             error.add_note("Sources may run on other threads. Open connections inside `fetch`.")
@@ -65,12 +67,12 @@ def join_origins(columns: Sequence[Sequence[Hashable]]) -> ColumnOrigins:
     return {name: [(source, name)] for source, names in enumerate(columns) for name in names}
 
 
-def _in_range(answer: pd.DataFrame | None, source: DataSource, scope: RunScope) -> pd.DataFrame:
-    name = type(source).__name__
+def on_utc_index(answer: pd.DataFrame | None, name: str) -> pd.DataFrame:
+    """What the source of this name returned, checked."""
     if answer is not None and not isinstance(answer, pd.DataFrame):
         raise TypeError(f"{name}.fetch returned a {type(answer).__name__}. Return a DataFrame.")
     if answer is None or answer.empty:
-        return _report_no_rows(name, scope, span=None)
+        return _no_rows()
     if not isinstance(answer.index, pd.DatetimeIndex):
         raise TypeError(
             f"{name}.fetch returned a frame with a {type(answer.index).__name__}. "
@@ -83,6 +85,14 @@ def _in_range(answer: pd.DataFrame | None, source: DataSource, scope: RunScope) 
         )
     frame = answer.tz_localize("UTC") if answer.index.tz is None else answer.tz_convert("UTC")
     frame.attrs = {key: value for key, value in frame.attrs.items() if key != "settled_until"}
+    return frame
+
+
+def _in_range(answer: pd.DataFrame | None, source: DataSource, scope: RunScope) -> pd.DataFrame:
+    name = type(source).__name__
+    frame = on_utc_index(answer, name)
+    if frame.empty:
+        return _report_no_rows(name, scope, span=None)
     inside = (frame.index >= scope.start) & (frame.index < scope.end)
     if not inside.any():
         return _report_no_rows(name, scope, span=(frame.index.min(), frame.index.max()))

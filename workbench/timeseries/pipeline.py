@@ -13,7 +13,7 @@ from workbench.engine.run import run
 from workbench.engine.summary import plan_text
 from workbench.timeseries.dates import DateLike, resolve_range
 from workbench.timeseries.padding import History
-from workbench.timeseries.planning import Stages, make_plan
+from workbench.timeseries.planning import Cache, Stages, make_plan
 from workbench.timeseries.scope import FollowsPipelineZone
 from workbench.timeseries.sources.base import DataSource
 from workbench.timeseries.transformers.base import Transformer
@@ -73,19 +73,20 @@ class DataPipeline:
         self,
         start: DateLike,
         end: DateLike,
-        cache: Literal[False] = False,
+        cache: Cache = False,
         *,
         history: History | None = None,
     ) -> pd.DataFrame:
         """The final frame. An `end` that is a date is included whole; an instant is excluded.
 
+        `cache=True` holds each source's settled rows under `.cache/sources`, and fetches only
+        the rest. A path keeps this one range in that file.
+
         `history` loads data around the range too, so that lags and gaps at its edges come out as
         in a longer run: `"auto"` for what the steps declare, or a duration such as `"7D"`.
         """
-        if cache:
-            raise ValueError("Workbench has no source cache. Leave `cache` out.")
         self.validation_results = {}
-        return run(self._plan_(preview=False, start=start, end=end, history=history))
+        return run(self._plan_(preview=False, start=start, end=end, cache=cache, history=history))
 
     def to_dict(
         self, include_secrets: bool = False, base_dir: str | Path | None = None
@@ -114,6 +115,7 @@ class DataPipeline:
         preview: bool,
         start: DateLike | None = None,
         end: DateLike | None = None,
+        cache: Cache = False,
         history: History | None = None,
     ) -> Plan:
         self._check_settings()
@@ -130,6 +132,7 @@ class DataPipeline:
             start=start,
             end=end,
             history=history,
+            cache=cache,
             stop_if_invalid=self.on_invalid == "raise",
             results=results,
         )
@@ -177,6 +180,12 @@ class DataPipeline:
             raise ValueError(
                 f"{type(component).__name__} is set to {own}, but the pipeline's zone is "
                 f"{self.timezone}. Leave the component's zone unset, so that it follows."
+            )
+        fixed = getattr(component, "index_timezone", None)
+        if fixed and self.timezone and fixed != self.timezone:
+            raise ValueError(
+                f"{type(component).__name__}'s days are those of {fixed}, but the pipeline's zone "
+                f"is {self.timezone}. Give the pipeline timezone={fixed!r}."
             )
 
     def __repr__(self) -> str:

@@ -4,7 +4,8 @@ from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from functools import partial
-from typing import Any
+from os import PathLike
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -37,8 +38,14 @@ from workbench.timeseries.transformers.timezone import TimezoneTransformer
 from workbench.timeseries.trimming import trim
 from workbench.timeseries.validators.base import Validator
 
+if TYPE_CHECKING:
+    from workbench.timeseries.cache.by_file import CacheFile, FilePart
+    from workbench.timeseries.cache.by_source import SourceCache
+
 JOIN = "Join"
 TRIM = "Trim"
+
+Cache = bool | str | PathLike[str]
 
 
 @dataclass(frozen=True)
@@ -57,6 +64,7 @@ def make_plan(
     start: DateLike | None,
     end: DateLike | None,
     history: History | None,
+    cache: Cache,
     stop_if_invalid: bool,
     results: dict[str, ValidationResult] | None,
 ) -> Plan:
@@ -76,7 +84,7 @@ def make_plan(
         for column, period in source.column_periods().items()
     }
     scope = RunScope(timezone, *bounds, periods)
-    builder = _Builder(stages, scope, stop_if_invalid, results, _padding(history, stages))
+    builder = _Builder(stages, scope, stop_if_invalid, results, _padding(history, stages), cache)
     builder.add_trim()
     builder.add_checks(stages.validators, "validators", "Checks")
     yesterday = date.today() - timedelta(days=1)
@@ -92,7 +100,7 @@ def make_plan(
             Argument("end", "date", end, yesterday, pinned[1]),
             *([] if history is None else [Argument("history", "text", _as_text(history))]),
         ),
-        capabilities=frozenset({"time_index"}),
+        capabilities=frozenset({"time_index", "requests"}),
         unready=unready,
     )
 
@@ -118,7 +126,9 @@ class _Builder:
         stop_if_invalid: bool,
         results: dict[str, ValidationResult] | None,
         padding: Padding | None,
+        cache: Cache,
     ) -> None:
+        self.cache = cache
         self.stages, self.padding, self.first_scope = stages, padding, scope
         self.scope, self.stop_if_invalid, self.results = scope, stop_if_invalid, results
         listed = (stages.source_validators, stages.transformers, stages.validators)
@@ -148,11 +158,13 @@ class _Builder:
         scope = replace(self.loaded, periods={})
         # A user's only source stays on the caller's thread, where a database connection works.
         several = sum(not is_builtin(source) for source in sources) > 1
-        for source in sources:
+        caches, file = _caches(self.cache, sources, scope)
+        for source, cache in zip(sources, caches, strict=True):
             self.add(
                 source,
                 "source",
-                partial(fetch, source, scope),
+                partial(fetch, source, scope, cache.fetch if cache else None),
+                cache=cache,
                 group="Sources",
                 concurrent=several or is_builtin(source),
                 reuse_key=partial(_source_key, source, scope),
@@ -160,14 +172,15 @@ class _Builder:
             )
         may_widen = self.padding and not self.padding.is_widest
         labels = [_label(n, step.name) for n, step in enumerate(self.steps, start=1)]
+        joining = partial(_join_padded if may_widen else join, labels)
         self.steps.append(
             Step(
                 JOIN,
                 "join",
-                partial(_join_padded if may_widen else join, labels),
+                partial(file.join_and_write, joining, scope) if file else joining,
                 inputs=tuple(step.name for step in self.steps),
                 user_code=False,
-                reuse_key=lambda: JOIN,
+                reuse_key=lambda: str(file.path) if file else JOIN,
                 group="Sources",
                 settings="Join on the timestamp",
                 column_origins=join_origins,
@@ -200,7 +213,8 @@ class _Builder:
         if self.padding is None:
             return
         stages = replace(self.stages, source_validators=())
-        compute = partial(_compute, stages, self.first_scope)
+        # A cache file holds one range, which a wider run must not replace.
+        compute = partial(_compute, stages, self.first_scope, self.cache is True)
         self.steps.append(
             Step(
                 TRIM,
@@ -255,6 +269,16 @@ class _Builder:
         self.steps.append(Step(name, kind, function, **defaults | options))
 
 
+def _caches(
+    cache: Cache, sources: Sequence[DataSource], scope: RunScope
+) -> "tuple[Sequence[SourceCache | FilePart | None], CacheFile | None]":
+    if cache is False or cache is None:
+        return [None] * len(sources), None
+    from workbench.timeseries.cache.choosing import choose_caches
+
+    return choose_caches(cache, sources, scope)
+
+
 def _label(position: int, step: str) -> str:
     """Errors count sources by position, and step names by class; both are given if they differ."""
     kind, _, repeat = step.partition("#")
@@ -295,8 +319,8 @@ def _transform(
     return result
 
 
-def _compute(stages: Stages, scope: RunScope, padding: Padding) -> pd.DataFrame:
-    builder = _Builder(stages, scope, False, {}, padding)
+def _compute(stages: Stages, scope: RunScope, cache: bool, padding: Padding) -> pd.DataFrame:
+    builder = _Builder(stages, scope, False, {}, padding, cache)
     return run(Plan(builder.steps, name="the run with more padding", result=builder.frame))
 
 

@@ -1,0 +1,68 @@
+"""A source's answers as pieces, and telling the run which pieces were served instead."""
+
+import inspect
+from collections.abc import Generator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import pandas as pd
+
+from workbench.engine import context
+from workbench.engine.awaiting import wait_for
+from workbench.io.reporting import RequestRecord, observer
+from workbench.io.secrets import mask
+from workbench.timeseries.cache import settling
+from workbench.timeseries.cache.piece import Piece
+from workbench.timeseries.cache.stitching import Claim
+from workbench.timeseries.fetching import on_utc_index
+from workbench.timeseries.scope import RunScope, Span, cut
+from workbench.timeseries.sources.base import DataSource
+
+
+def ask(source: DataSource, scope: RunScope, span: Span) -> Piece:
+    with replace(scope, start=span[0], end=span[1]).active():
+        answer: Any = source.fetch(*span)
+        return _piece(source, span, wait_for(answer) if inspect.isawaitable(answer) else answer)
+
+
+def ask_in_chunks(source: Any, scope: RunScope, span: Span) -> Generator[Piece, None, None]:
+    owners = (vars(base) for base in type(source).__mro__)
+    nearest = next((body for body in owners if "fetch" in body or "fetch_chunks" in body), None)
+    # An inherited `fetch_chunks` would bypass a subclass's own `fetch`.
+    if nearest is None or "fetch_chunks" not in nearest:
+        yield ask(source, scope, span)
+        return
+    with replace(scope, start=span[0], end=span[1]).active():
+        for start, end, answer in source.fetch_chunks(*span):
+            yield _piece(source, (max(start, span[0]), min(end, span[1])), answer)
+
+
+def report_served(claims: Sequence[Claim], frame: pd.DataFrame) -> None:
+    for (start, end), piece in claims:
+        rows = range(*frame.index.searchsorted([start, end])) if len(claims) > 1 else None
+        size = int(cut(piece.frame, (start, end), None).memory_usage().sum())
+        label = f"{piece.origin} ({start:%Y-%m-%d %H:%M} to {end:%Y-%m-%d %H:%M} UTC)"
+        observer().requested(RequestRecord(label, None, size, 0.0, cached=True))
+        context.report_provenance(
+            context.Provenance(piece.origin, piece.details, fetched_at=piece.fetched_at, rows=rows)
+        )
+
+
+def _piece(source: DataSource, span: Span, answer: Any) -> Piece:
+    name = type(source).__name__
+    span = (span[0].tz_convert("UTC"), span[1].tz_convert("UTC"))
+    frame = on_utc_index(answer, name)
+    inside = cut(frame, span, None)
+    said = None if answer is None else answer.attrs.get("settled_until")
+    step = context.current()
+    reported = [found for found in step.report.provenance if found.rows is None] if step else []
+    origin = reported[-1] if reported else context.Provenance(f"{name}.fetch")
+    return Piece(
+        frame if len(inside) == len(frame) else inside,
+        span,
+        [span],
+        settling.now().to_pydatetime(),
+        mask(origin.location),
+        {label: mask(str(fact)) for label, fact in origin.details.items()},
+        settled_until=None if said is None else pd.to_datetime(said, utc=True),
+    )

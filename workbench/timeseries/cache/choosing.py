@@ -1,0 +1,45 @@
+"""What a run's `cache=` argument means for its sources."""
+
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from workbench.engine.fingerprint import fingerprint
+from workbench.timeseries.cache.by_file import CacheFile, FilePart
+from workbench.timeseries.cache.by_source import SourceCache
+from workbench.timeseries.cache.identity import declared_config, identify
+from workbench.timeseries.scope import RunScope
+from workbench.timeseries.sources.base import DataSource
+
+_VARIABLE = re.compile(r"\$(?:(\w+)|\{(\w+)\})")
+
+
+def choose_caches(
+    cache: object, sources: Sequence[DataSource], scope: RunScope
+) -> tuple[Sequence[SourceCache | FilePart | None], CacheFile | None]:
+    """Each source's cache, and the file for the joined frame. Nothing is written yet."""
+    if cache is True:
+        root = Path(".cache", "sources").absolute()
+        return [
+            None if declared_config(source, scope) is None else SourceCache(source, scope, root)
+            for source in sources
+        ], None
+    if not isinstance(cache, str | os.PathLike):
+        raise TypeError(f"`cache` is True, False or a path, not {type(cache).__name__}.")
+    text = os.fspath(cache).strip()
+    if text.lower() in ("", "true", "false"):
+        raise ValueError(f"`cache` is the text {text!r}. Give True or False unquoted, or a path.")
+    path = Path(_VARIABLE.sub(_value_of, text)).expanduser().resolve()
+    if path.is_dir() or text.endswith(("/", os.sep)) or not (path.suffix or path.exists()):
+        identities = [identify(source, scope) for source in sources]
+        path /= f"data_{fingerprint([identities, str(scope.start), str(scope.end)])[:16]}.parquet"
+    file = CacheFile(path)
+    return [FilePart(source, scope, file, n) for n, source in enumerate(sources, start=1)], file
+
+
+def _value_of(variable: re.Match[str]) -> str:
+    name = variable[1] or variable[2]
+    if not os.environ.get(name):
+        raise ValueError(f"`cache` uses ${name}, which is not set. Set it, or write the path out.")
+    return os.environ[name]

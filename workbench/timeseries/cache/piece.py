@@ -1,0 +1,83 @@
+"""One answer of a source, and its form as a Parquet file."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+
+import pandas as pd
+import pyarrow as pa
+
+from workbench.io.secrets import holds_secret
+from workbench.timeseries.scope import Span
+
+FORMAT = 1
+_FOOTER_KEY = b"workbench.cache"
+
+
+@dataclass(frozen=True, eq=False)
+class Piece:
+    frame: pd.DataFrame
+    asked: Span
+    covers: Sequence[Span]
+    """The stretches that it may be served for."""
+    fetched_at: datetime
+    origin: str
+    details: Mapping[str, str] = field(default_factory=dict)
+    identity: str = ""
+    settled_until: pd.Timestamp | None = None
+    """What the source said of this answer. It is not stored."""
+
+
+def shows_secret(frame: pd.DataFrame) -> bool:
+    texts = (column for _, column in frame.items() if column.dtype.kind == "O")
+    return any(holds_secret("\n".join(map(str, part))) for part in (frame, [frame.attrs], *texts))
+
+
+def encode(piece: Piece) -> bytes:
+    """A `ValueError` if the rows hold a key, or would not come back exactly as they are."""
+    import pyarrow.parquet as pq
+
+    frame = piece.frame
+    if shows_secret(frame):
+        raise ValueError("its rows hold a key")
+    index = pd.DatetimeIndex(frame.index)
+    footer = {
+        "format": FORMAT,
+        "identity": piece.identity,
+        "spans": [[edge.isoformat() for edge in span] for span in (piece.asked, *piece.covers)],
+        "fetched_at": piece.fetched_at.isoformat(),
+        "origin": piece.origin,
+        "details": dict(piece.details),
+        "unit": index.unit,
+        "freq": index.freqstr,
+        "objects": [position for position, kind in enumerate(frame.dtypes) if kind == "object"],
+    }
+    try:
+        table = pa.Table.from_pandas(frame, preserve_index=True)
+        metadata = table.schema.metadata | {_FOOTER_KEY: json.dumps(footer)}
+        sink = pa.BufferOutputStream()
+        pq.write_table(table.replace_schema_metadata(metadata), sink)
+        content: bytes = sink.getvalue().to_pybytes()
+        pd.testing.assert_frame_equal(decode(content).frame, frame, check_exact=True)
+    except (pa.ArrowException, AssertionError, OverflowError, TypeError, ValueError):
+        raise ValueError("Parquet cannot hold its columns exactly") from None
+    return content
+
+
+def decode(content: bytes) -> Piece:
+    import pyarrow.parquet as pq
+
+    table = pq.ParquetFile(pa.BufferReader(content)).read()
+    footer = json.loads(table.schema.metadata[_FOOTER_KEY])
+    frame = table.to_pandas()
+    for position in footer["objects"]:
+        values = table.column(position).to_pylist()
+        frame.isetitem(position, pd.Series(values, frame.index, dtype=object))
+    index = frame.index.tz_convert("UTC").as_unit(footer["unit"])
+    frame.index = pd.DatetimeIndex(index, freq=footer["freq"])
+    asked, *covers = ((pd.Timestamp(start), pd.Timestamp(end)) for start, end in footer["spans"])
+    fetched_at = datetime.fromisoformat(footer["fetched_at"])
+    return Piece(
+        frame, asked, covers, fetched_at, footer["origin"], footer["details"], footer["identity"]
+    )

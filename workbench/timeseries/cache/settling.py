@@ -1,0 +1,91 @@
+"""Which stretches of an answer are final, so that they need never be asked for again."""
+
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from datetime import timedelta
+
+import numpy as np
+import pandas as pd
+
+from workbench.timeseries.cache.piece import Piece
+from workbench.timeseries.cache.spans import gaps, within
+from workbench.timeseries.scope import Span
+from workbench.timeseries.zones import local_midnight
+
+STILL_ARRIVING = pd.Timedelta(days=14)
+"""A column that stops more recently than this is late; one that stopped earlier has ended."""
+_REVISED_FOR = timedelta(days=2)
+_UNEVEN = 1.15
+"""Local days and months differ in length by less than this factor."""
+_RUN = 12
+"""A spacing repeated this often is another resolution, and not a series of holes."""
+
+
+def now() -> pd.Timestamp:
+    return pd.Timestamp.now("UTC")
+
+
+def revised_from(moment: pd.Timestamp, zone: str) -> pd.Timestamp:
+    """Where the days begin that publishers still correct at `moment`."""
+    return local_midnight(moment.tz_convert(zone).date() - _REVISED_FOR, zone).tz_convert("UTC")
+
+
+def settled(
+    piece: Piece, others: Sequence[Piece], zone: str, periods: Mapping[str, str]
+) -> list[Span]:
+    """`others` are the source's other answers, which show what this one should have had."""
+    stamps = _stamps(piece.frame)
+    if len(stamps) in (0, 2):  # Two rows cannot tell a step from a hole.
+        return []
+    start, end = piece.asked
+    limits = [end, revised_from(now(), zone), *_late_columns(piece, others, periods)]
+    if piece.settled_until is not None:
+        limits.append(piece.settled_until)
+    if len(stamps) > 1:
+        steps = _steps(stamps)
+    elif spaced := [known for other in others if len(known := _stamps(other.frame)) > 2]:
+        steps = _steps(spaced[0])[-1:]
+    else:
+        return within([piece.asked], (start, min(limits)))
+    ends = stamps + steps
+    holes = [(ends[row], stamps[row + 1]) for row in np.flatnonzero(ends[:-1] < stamps[1:])]
+    holes.append((ends[-1], end))
+    if stamps[0] - steps[0] >= start:
+        holes.append((start, stamps[0]))
+    return gaps(holes, (start, min(limits)))
+
+
+def _stamps(frame: pd.DataFrame | pd.Series) -> pd.DatetimeIndex:
+    return pd.DatetimeIndex(frame.index).unique().sort_values()
+
+
+def _steps(stamps: pd.DatetimeIndex) -> pd.TimedeltaIndex:
+    """How long each row lasts: up to the next one, unless rows are missing in between."""
+    spacing = pd.Series(stamps[1:] - stamps[:-1])
+    run_length = spacing.groupby((spacing != spacing.shift()).cumsum()).transform("size")
+    regular = spacing.where((spacing / spacing.min() <= _UNEVEN) | (run_length >= _RUN))
+    # Beside a change of resolution, the finer one decides what counts as missing.
+    steps = np.fmin(regular.ffill().to_numpy(), regular.bfill().to_numpy())
+    return pd.TimedeltaIndex(np.append(steps, steps[-1]))
+
+
+def _late_columns(
+    piece: Piece, others: Sequence[Piece], periods: Mapping[str, str]
+) -> Iterator[pd.Timestamp]:
+    """One step after the last value of each column that may be going to continue."""
+    recent, end = now() - STILL_ARRIVING, piece.asked[1]
+    if end <= recent:
+        return
+    reached: dict[Hashable, pd.Timestamp] = {}
+    # A column that is late enough is absent from this answer, and shows only in an earlier one.
+    for frame in (known.frame for known in (piece, *others) if known.asked[1] > recent):
+        for name, column in frame[frame.index < end].items():
+            stamps = _stamps(column.dropna())
+            if stamps.empty or stamps[-1] < recent:
+                continue
+            if isinstance(name, str) and name in periods:
+                after = stamps[-1] + pd.tseries.frequencies.to_offset(periods[name])
+            else:
+                spaced = stamps if len(stamps) > 1 else _stamps(frame)
+                after = stamps[-1] + _steps(spaced)[-1] if len(spaced) > 1 else end
+            reached[name] = max(after, reached.get(name, after))
+    yield from reached.values()

@@ -1,0 +1,112 @@
+"""Making, from several answers, the frame that one request for the whole range would give."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from contextlib import suppress
+from graphlib import CycleError, TopologicalSorter
+from itertools import pairwise
+
+import pandas as pd
+
+from workbench.timeseries.cache.piece import Piece
+from workbench.timeseries.cache.spans import merged, within, without
+from workbench.timeseries.scope import Span, cut
+
+Claim = tuple[Span, Piece]
+
+
+def claim(pieces: Sequence[Piece], bounds: Span | None = None) -> list[Claim]:
+    """Which piece serves each stretch, in time order. The first one listed wins."""
+    claims: list[Claim] = []
+    taken: list[Span] = []
+    for piece in pieces:
+        offered = within(piece.covers, bounds) if bounds else piece.covers
+        claims += [(span, piece) for span in without(offered, taken)]
+        taken = merged([*taken, *offered])
+    return sorted(claims, key=lambda claimed: claimed[0])
+
+
+def stitch(
+    claims: Sequence[Claim], period_zones: Mapping[str, tuple[str, str]], *, fixed_types: bool
+) -> pd.DataFrame | None:
+    """`None` where the pieces leave the columns, their order or their types in doubt."""
+    if len(claims) == 1 and claims[0][0] == claims[0][1].asked:
+        return claims[0][1].frame
+    cuts = [(cut(piece.frame, span, None), piece) for span, piece in claims]
+    parts = [part for part, _ in cuts if not part.empty]
+    wholes = [piece.frame for part, piece in cuts if not part.empty]
+    if not parts:
+        return pd.DataFrame()
+    if not all(whole.index.is_monotonic_increasing and whole.columns.is_unique for whole in wholes):
+        return None
+    order = _column_order(wholes)
+    if order is None:
+        return None
+    frame = pd.concat(parts, sort=False)[order]
+    for name, column in frame.items():
+        seen = [whole[name] for whole in wholes if name in whole]
+        kind = _kind(column, fixed_types)
+        if not any(
+            other.dtype == column.dtype and _kind(other, fixed_types) == kind for other in seen
+        ):
+            return None
+    seams = [piece.asked[0] for _, piece in claims[1:]]
+    frame = _without_carried_values(frame, seams, period_zones)
+    freqs = {pd.DatetimeIndex(whole.index).freq for whole in wholes if len(whole) > 2}
+    with suppress(ValueError):  # Rows are missing, so that no frequency fits.
+        frame.index = pd.DatetimeIndex(frame.index, freq=freqs.pop() if len(freqs) == 1 else None)
+    return frame
+
+
+def _column_order(frames: Sequence[pd.DataFrame]) -> list[Hashable] | None:
+    """The order that agrees with every frame's, if there is exactly one."""
+    graph: TopologicalSorter[Hashable] = TopologicalSorter()
+    for names in {tuple(frame.columns) for frame in frames}:
+        graph.add(names[0])
+        for before, after in pairwise(names):
+            graph.add(after, before)
+    try:
+        graph.prepare()
+    except CycleError:
+        return None
+    order: list[Hashable] = []
+    while ready := graph.get_ready():
+        if len(ready) > 1:
+            return None
+        order += ready
+        graph.done(*ready)
+    return order
+
+
+def _kind(column: pd.Series, fixed_types: bool) -> Hashable:
+    """What a source may go by when it leaves a column out, or infers its type."""
+    if column.isna().all():
+        return "empty"
+    if fixed_types:
+        return None
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return column.nunique() == len(column.dtype.categories)
+    if column.dtype.kind == "f":
+        return bool((column % 1 == 0).all())
+    return pd.api.types.infer_dtype(column, skipna=False)
+
+
+def _without_carried_values(
+    frame: pd.DataFrame, seams: Sequence[pd.Timestamp], period_zones: Mapping[str, tuple[str, str]]
+) -> pd.DataFrame:
+    """A source may repeat a running day's or year's value at the start of each answer."""
+    emptied: list[pd.Timestamp] = []
+    for name in (name for name in period_zones if name in frame):
+        period, zone = period_zones[name]
+        stamps = pd.DatetimeIndex(frame[name].dropna().index)
+        clock = stamps.tz_convert(zone).tz_localize(None)
+        labels = clock.to_period(period[-2]) if is_calendar(period) else clock.floor(period)
+        carried = stamps[labels.duplicated() & stamps.isin(seams)]
+        if len(carried):
+            frame[name] = frame[name].mask(frame.index.isin(carried))
+            emptied += list(carried)
+    return frame[~(frame.index.isin(emptied) & frame.isna().all(axis=1))] if emptied else frame
+
+
+def is_calendar(period: str) -> bool:
+    """Whether it is counted in months, quarters or years."""
+    return period.endswith(("MS", "ME", "QS", "QE", "YS", "YE"))

@@ -1,0 +1,94 @@
+"""A folder of pieces. Each file's name holds its digest, which shows that it is ours and whole."""
+
+import hashlib
+import math
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import pandas as pd
+
+from workbench.engine import context
+from workbench.engine.held import HeldSpan
+from workbench.io.staging import staged
+from workbench.timeseries.cache.piece import FORMAT, Piece, decode, encode
+from workbench.timeseries.cache.spans import without
+from workbench.timeseries.cache.stitching import claim
+from workbench.timeseries.scope import Span, cut
+
+_NAME = re.compile(rf"v{FORMAT}_(-?\d+)_(-?\d+)_([0-9a-f]{{32}})\.parquet")
+
+
+def digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:32]
+
+
+@contextmanager
+def turn_at(folder: Path) -> Iterator[None]:
+    """Wait for other threads and processes. The wait can be cancelled."""
+    from filelock import FileLock, Timeout
+
+    folder.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(folder / ".workbench.lock")
+    while not lock.is_locked:
+        try:
+            lock.acquire(timeout=0.2)
+        except Timeout:
+            context.progress(None, "Waiting for another run that is filling the cache")
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+@dataclass(frozen=True)
+class Store:
+    folder: Path
+
+    def read(self, span: Span | None = None) -> dict[Path, Piece]:
+        """The pieces that may overlap `span`, newest first. Damaged files are passed over."""
+        first, last = (edge.timestamp() for edge in span) if span else (-math.inf, math.inf)
+        found = {}
+        for path in self.folder.glob("*.parquet"):
+            name = _NAME.fullmatch(path.name)
+            if name and int(name[1]) <= last and int(name[2]) >= first:
+                with suppress(OSError):
+                    content = path.read_bytes()
+                    if digest(content) == name[3]:
+                        found[path] = decode(content)
+        return dict(sorted(found.items(), key=lambda item: item[1].fetched_at, reverse=True))
+
+    def add(self, piece: Piece) -> Path | None:
+        if not piece.covers:
+            return None
+        try:
+            content = encode(piece)
+        except ValueError as error:
+            context.log(f"The answer from {piece.origin} is not cached: {error}.", "warning")
+            return None
+        start, end = piece.asked
+        seconds = f"{math.floor(start.timestamp())}_{math.ceil(end.timestamp())}"
+        path = self.folder / f"v{FORMAT}_{seconds}_{digest(content)}.parquet"
+        with staged(path) as draft:
+            draft.write_bytes(content)
+        return path
+
+    def spans(self) -> list[HeldSpan]:
+        held = []
+        for span, piece in claim(list(self.read().values())):
+            rows = cut(piece.frame, span, None)
+            empty_cells = int(rows.isna().to_numpy().sum())
+            held.append(HeldSpan(*span, len(rows), empty_cells, piece.fetched_at))
+        return held
+
+    def expire(self, start: pd.Timestamp, end: pd.Timestamp) -> None:
+        if not self.folder.is_dir():
+            return
+        with turn_at(self.folder):
+            for path, piece in self.read((start, end)).items():
+                left = without(piece.covers, [(start, end)])
+                if left != list(piece.covers):
+                    self.add(replace(piece, covers=left))
+                    path.unlink()
