@@ -201,8 +201,7 @@ def test_an_absurd_range_is_refused(options, end, reason):
         ({"regimes": {"a": {"end": "2024-01-01"}}}, "needs a start"),
         ({"regimes": {"a": ("2024-02-01", "2024-01-01")}}, "before it starts"),
         ({"regimes": {"a": "01.02.2024"}}, "day or the month"),
-        ({"school_holidays": True}, "not available"),
-        ({"school_holidays": "all"}, "not available"),
+        ({"school_holidays": "regional"}, "'national' or 'all'"),
     ],
 )
 def test_a_bad_setting_is_explained(options, reason):

@@ -38,6 +38,13 @@ class HolidayCalendar:
                 f"one or more of: {', '.join(supported)}."
             )
 
+    @property
+    def region_code(self) -> str | None:
+        """The region as `DE-BY`, however it was written."""
+        national = _open_country(self.country)
+        name = self._subdivision(national)
+        return name and f"{self.country}-{national.subdivisions_aliases.get(name, name)}"
+
     def around(self, days: Ints) -> NamesByDay:
         """The holidays of these days' years, and far enough each side to find the nearest."""
         first, last = (date.fromordinal(int(day) + _EPOCH).year for day in (days[0], days[-1]))

@@ -1,6 +1,6 @@
 """The source: its parameters, and spreading each day's values over that day's rows."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from importlib.metadata import version
 from typing import Annotated, Any, Literal
 
@@ -11,7 +11,8 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from workbench.engine import context
 from workbench.engine.component import Integer, Names, component, parameters
-from workbench.timeseries.clock import DAY, HOUR, Clock, Ints, day_lengths
+from workbench.io.secrets import mask_url
+from workbench.timeseries.clock import DAY, HOUR, Clock, Ints, day_lengths, midnights
 from workbench.timeseries.dates import resolve_range
 from workbench.timeseries.durations import DayStep, parse_duration
 from workbench.timeseries.scope import FollowsPipelineZone
@@ -20,6 +21,7 @@ from workbench.timeseries.sources.calendar import public_holidays
 from workbench.timeseries.sources.calendar.countries import CAPITALS
 from workbench.timeseries.sources.calendar.daylight import daylight_columns
 from workbench.timeseries.sources.calendar.regimes import Span, applies, read_regimes, spans
+from workbench.timeseries.sources.calendar.school_holidays import OPEN_HOLIDAYS, SchoolCalendar
 from workbench.timeseries.zones import Zone
 
 MAX_ROWS = 10_000_000
@@ -82,19 +84,16 @@ class CalendarSource(FollowsPipelineZone, DataSource):
         )
     )
     school_holidays: bool | Literal["national", "all"] = Field(
-        default=False, description="Not available yet."
+        default=False,
+        description="Flag school holidays, or with `all` give the share of regions on holiday.",
     )
+    base_url: str | None = Field(default=None, description=f"A server to use for {OPEN_HOLIDAYS}.")
 
     def __post_init__(self) -> None:
         step = parse_duration(self.freq)
         if (HOUR % step and step % HOUR) or step % 1000:
             raise ValueError(
                 f"`freq` ({self.freq!r}) must divide an hour, as '15min' does, or be whole hours."
-            )
-        if self.school_holidays:
-            raise ValueError(
-                "`school_holidays` is not available yet. Leave it False, "
-                "and give known school holidays as `regimes={name: (start, end)}`."
             )
         self._holiday_calendar.check()
         if self.daylight:
@@ -111,7 +110,7 @@ class CalendarSource(FollowsPipelineZone, DataSource):
 
     def get_cache_config(self) -> dict[str, Any]:
         in_force = {"timezone": self.market_timezone, "holidays_version": version("holidays")}
-        return parameters(self) | in_force
+        return parameters(self) | in_force | {"base_url": self.base_url and mask_url(self.base_url)}
 
     def fetch(self, start: pd.Timestamp, end: pd.Timestamp) -> pd.DataFrame:
         zone = self.market_timezone
@@ -129,13 +128,21 @@ class CalendarSource(FollowsPipelineZone, DataSource):
         after = dict(self._other_daily_columns(days, names, zone))
         slots = DAY // self._slot_length if self.hour == "onehot" else bool(self.hour)
         self._refuse_above(len(index) * (len(before) + slots + len(after)), MAX_CELLS, "cells")
+        attrs: dict[Hashable, Any] = {}
+        if self.school_holidays:
+            name, values, unpublished = self._school_column(days)
+            after[name] = values
+            midnight = midnights(np.array([unpublished]), zone)[0]
+            attrs["settled_until"] = pd.Timestamp(midnight, tz="UTC")
         columns = {
             **{name: _spread(values, clock.day_position) for name, values in before.items()},
             **{name: _spread(values, slice(None)) for name, values in self._time_of_day(clock)},
             **{name: _spread(values, clock.day_position) for name, values in after.items()},
         }
         self._report(zone)
-        return pd.DataFrame(columns, index=index, copy=False).add_prefix(self.prefix)
+        frame = pd.DataFrame(columns, index=index, copy=False).add_prefix(self.prefix)
+        frame.attrs = attrs
+        return frame
 
     @property
     def _holiday_calendar(self) -> public_holidays.HolidayCalendar:
@@ -211,6 +218,12 @@ class CalendarSource(FollowsPipelineZone, DataSource):
         for name, (first, last) in spans(self.regimes, self.country).items():
             yield f"regime_{name}", (dates >= first) & (dates <= (last or dates[-1]))
 
+    def _school_column(self, days: Ints) -> tuple[str, NDArray[np.float64], int]:
+        all_regions = self.school_holidays == "all"
+        calendar = SchoolCalendar(self.country, self.base_url or OPEN_HOLIDAYS)
+        values, unpublished = calendar.share(days, self._holiday_calendar.region_code, all_regions)
+        return "school_holiday_share" if all_regions else "is_school_holiday", values, unpublished
+
     def _report(self, zone: str) -> None:
         named = self.regimes if isinstance(self.regimes, Sequence) else ()
         if foreign := [name for name in named if not applies(name, self.country)]:
@@ -225,6 +238,8 @@ class CalendarSource(FollowsPipelineZone, DataSource):
             details["holidays"] = f"{kinds} in {self.region or self.country}"
         if self.daylight:
             details["daylight at"] = "{:g}, {:g}".format(*self._place())
+        if self.school_holidays:
+            details["school holidays"] = f"{mask_url(self.base_url or OPEN_HOLIDAYS)} (ODbL)"
         context.report_provenance(context.Provenance(f"Calendar of {self.country}", details))
 
 

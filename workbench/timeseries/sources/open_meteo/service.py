@@ -1,0 +1,123 @@
+"""One request to Open-Meteo: its share of the rate limit, its retries and its reply."""
+
+import json
+from collections import deque
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import cache
+from threading import Lock, Semaphore
+from time import monotonic
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from workbench.io.http import Client, HttpError, Retry
+from workbench.io.reporting import observer
+
+CALLS_A_MINUTE = 600
+MAX_OPEN_REQUESTS = 4
+"""The free service queues an address's requests, and refuses them once six are waiting."""
+MAX_REPLY_BYTES = 64 << 20
+
+_MINUTE = 60.0
+_SPENT = ("Hourly API request limit", "Daily API request limit")
+
+
+class Quota:
+    """Lets calls through at once until a minute's worth is spent."""
+
+    def __init__(self) -> None:
+        self._booked: deque[tuple[float, float]] = deque()
+        self._lock = Lock()
+        self._slots = Semaphore(MAX_OPEN_REQUESTS)
+
+    @contextmanager
+    def spending(self, calls: float) -> Iterator[None]:
+        while not self._slots.acquire(timeout=0.05):
+            observer().pause(0)
+        try:
+            while wait := self.book(calls, monotonic()):
+                observer().progressed(None, f"Open-Meteo's rate limit: waiting {wait:.0f} s")
+                observer().pause(wait)
+            yield
+        finally:
+            self._slots.release()
+
+    def book(self, calls: float, now: float) -> float:
+        """0 if the calls were booked, or else the seconds to wait before asking again."""
+        with self._lock:
+            while self._booked and self._booked[0][0] + _MINUTE <= now:
+                self._booked.popleft()
+            if self._booked and calls + sum(n for _, n in self._booked) > CALLS_A_MINUTE:
+                return self._booked[0][0] + _MINUTE - now
+            self._booked.append((now, calls))
+            return 0
+
+
+@cache
+def _quota(url: str) -> Quota:
+    return Quota()
+
+
+def hourly(
+    url: str, query: Mapping[str, Any], names: Sequence[str], days: int
+) -> pd.DataFrame | None:
+    """The named series by UTC nanosecond, or `None` if the archive lacks the run."""
+    client = Client(retry=Retry(attempts=5, backoff=2, rule=_wait), max_bytes=MAX_REPLY_BYTES)
+    calls = max(1, len(names) / 10) * max(1, days / 14)
+    try:
+        with _quota(url).spending(calls):
+            # In local time, the service would label the whole range with a single offset.
+            reply = client.get(url, params={**query, "timezone": "GMT", "hourly": names})
+    except HttpError as error:
+        if not (reason := _reason(error.body)):
+            raise
+        passing = error.status == 429 or (error.status or 0) >= 500
+    else:
+        body = reply.json()
+        if not (isinstance(body, dict) and body.get("error")):
+            return _table(body, names, reply.url)
+        reason, passing = str(body.get("reason")), False
+    if "requested model run is not available" in reason:
+        return None
+    said = f"OpenMeteoSource: the service answered {reason[:300]!r}."
+    if passing or "API request limit" in reason:
+        raise RuntimeError(f"{said} Run again later: `cache=True` keeps what has arrived.")
+    raise ValueError(f"{said} Check `columns`, `model` and the range.")
+
+
+def _wait(error: HttpError, usual: float | None) -> float | None:
+    reason = _reason(error.body)
+    if reason.startswith(_SPENT) or "requested model run is not available" in reason:
+        return None
+    return _MINUTE if reason.startswith("Minutely API request limit") else usual
+
+
+def _reason(body: str) -> str:
+    try:
+        return str(json.loads(body)["reason"])
+    except (ValueError, LookupError, TypeError, RecursionError):
+        return ""
+
+
+def _table(body: Any, names: Sequence[str], url: str) -> pd.DataFrame:
+    try:
+        series = body["hourly"]
+        labels = np.array(series["time"], "M8[ns]").view(np.int64)
+        table = pd.DataFrame(
+            {name: np.array(series[name], np.float64) for name in names},
+            index=labels - int(body.get("utc_offset_seconds", 0)) * 10**9,
+        )
+    except KeyError as error:
+        problem = f"lacks {error}"
+    except (TypeError, ValueError):
+        problem = "is not a table of hourly numbers"
+    else:
+        if table.index.is_monotonic_increasing and table.index.is_unique:
+            return table
+        problem = "has its times out of order"
+    raise ValueError(
+        f"OpenMeteoSource: the answer from {url.partition('?')[0]} {problem}. "
+        "Check `columns` and `base_url`."
+    )

@@ -1,0 +1,287 @@
+"""The source: its parameters, its chunks, and naming the columns."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise, product
+from time import time_ns
+from typing import Annotated, Any, Literal
+
+import numpy as np
+import pandas as pd
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from workbench.engine import context
+from workbench.engine.component import Integer, Names, component, one_or_many, parameters
+from workbench.io.secrets import mask_url, register_secret, secrets_in
+from workbench.timeseries.clock import DAY, HOUR, NO_TIME, Ints, midnights, to_index, to_wall
+from workbench.timeseries.dates import resolve_range
+from workbench.timeseries.scope import FollowsPipelineZone
+from workbench.timeseries.sources.base import DataSource
+from workbench.timeseries.sources.chunks import fetch_concurrently
+from workbench.timeseries.sources.open_meteo import runs
+from workbench.timeseries.sources.open_meteo.forecasts import Archive
+from workbench.timeseries.sources.open_meteo.places import Floats, Places, aggregates, read_places
+from workbench.timeseries.zones import Zone
+
+DEFAULT_VARIABLES = (
+    *("temperature_2m", "rain", "showers", "snowfall", "relative_humidity_2m", "dew_point_2m"),
+    *("apparent_temperature", "precipitation", "weather_code", "surface_pressure"),
+    *("pressure_msl", "cloud_cover", "wind_speed_10m", "wind_direction_10m"),
+)
+CHUNK_DAYS = {"previous_runs": 90, "single_runs": 7}
+MAX_SINGLE_RUN_HORIZON = 14
+MAX_DAYS = 40 * 366
+PUBLICATION_DELAY = 12 * HOUR
+"""A generous time for a run to reach the archive. Until then its rows may still change."""
+
+Chunk = tuple[pd.Timestamp, pd.Timestamp, pd.DataFrame]
+
+
+def _with_secrets_registered(url: str) -> str:
+    for secret in secrets_in(url):
+        register_secret(secret)
+    return url.strip()
+
+
+@component
+class OpenMeteoSource(FollowsPipelineZone, DataSource):
+    """Weather forecasts for the days ahead, from the model runs started by each day's cutoff."""
+
+    latitude: float | None = Field(default=None, ge=-90, le=90, description="Degrees north.")
+    longitude: float | None = Field(default=None, ge=-180, le=180, description="Degrees east.")
+    locations: Annotated[Places | None, BeforeValidator(read_places)] = Field(
+        default=None, description="Several places instead: `name:lat:lon[:weight], …`."
+    )
+    agg: (
+        Annotated[
+            Sequence[Literal["mean", "median", "min", "max", "sum"]], BeforeValidator(one_or_many)
+        ]
+        | None
+    ) = Field(default=None, description="How to combine the places.")
+    keep_locations: bool = Field(default=False, description="Keep each place's columns too.")
+    columns: Annotated[
+        Names, BeforeValidator(lambda names: DEFAULT_VARIABLES if names is None else names)
+    ] = Field(default=DEFAULT_VARIABLES, description="Open-Meteo's hourly variables.")
+    horizon: Integer | None = Field(
+        default=None, ge=1, description="Days ahead. Default: all there are; 5 for single runs."
+    )
+    model: str = Field(default="jma_seamless", description="One Open-Meteo weather model.")
+    temporal_resolution: Literal["native", "hourly_3", "hourly_6"] | None = Field(
+        default=None, description="Ask for coarser points. Each row takes the nearest."
+    )
+    api: Literal["previous_runs", "single_runs"] = Field(
+        default="previous_runs", description="The archive: by age of forecast, or by whole run."
+    )
+    run: str = Field(default="00", description="The UTC hour of each day's cutoff, `00` to `23`.")
+    timezone: Zone | None = Field(
+        default=None, description="Whose days count. Default: the pipeline's."
+    )
+    prefix: str = Field(default="", description="Names become `<prefix>_<name>`.")
+    strict: bool = Field(default=False, description="Fail if a past forecast is missing.")
+    proxy_url: Annotated[str, AfterValidator(_with_secrets_registered)] | None = Field(
+        default=None, repr=False, description="A proxy for this source's requests."
+    )
+    base_url: str | None = Field(default=None, description="A server to use for Open-Meteo's.")
+
+    def __post_init__(self) -> None:
+        self._check_places()
+        if not self.columns or len(set(self.columns)) < len(self.columns):
+            raise ValueError("`columns` needs one or more variables, each named once.")
+        for name in (*self.columns, self.model):
+            if not re.fullmatch(r"\w+", name):
+                raise ValueError(f"{name!r} is not one name. Use only letters, digits and `_`.")
+        only_directions = all("direction" in name for name in self.columns)
+        if only_directions and self.agg and "mean" not in self.agg:
+            raise ValueError("A direction has no aggregate but the mean. Add 'mean' to `agg`.")
+        if not re.fullmatch("[01][0-9]|2[0-3]", self.run):
+            raise ValueError(f"`run` is {self.run!r}. Write the UTC hour as '00' to '23'.")
+        step = runs.model_named(self.model).run_step
+        if self.api == "single_runs" and int(self.run) % step:
+            raise ValueError(f"{self.model} has no run at {self.run}. Use a multiple of {step}.")
+        self._horizon(self.timezone)
+
+    @property
+    def own_timezone(self) -> str | None:
+        return self.timezone
+
+    @property
+    def cache_timezone(self) -> str | None:
+        return self.market_timezone
+
+    def get_cache_config(self) -> dict[str, Any]:
+        settings = {k: list(v) if isinstance(v, tuple) else v for k, v in parameters(self).items()}
+        del settings["proxy_url"]
+        # The order of the places is that of the columns, and a mapping's may not be kept.
+        places = [[name, place] for name, place in (self.locations or {}).items()]
+        in_force = {"timezone": self.market_timezone, "base_url": mask_url(self._url)}
+        return settings | in_force | {"locations": places}
+
+    def fetch(self, start: pd.Timestamp, end: pd.Timestamp) -> pd.DataFrame:
+        chunks = sorted(self.fetch_chunks(start, end), key=lambda chunk: chunk[0])
+        return pd.concat([frame for _, _, frame in chunks])
+
+    def fetch_chunks(self, start: pd.Timestamp, end: pd.Timestamp) -> Iterator[Chunk]:
+        """Each part of the range with its rows, as it arrives."""
+        start, end = resolve_range(start, end, None)
+        zone, now = self.market_timezone, time_ns()
+        if zone is None:
+            raise ValueError(
+                "OpenMeteoSource needs a time zone to tell which day a row is in. "
+                "Give `timezone=` to it or to its pipeline."
+            )
+        if self.proxy_url:
+            raise ValueError(
+                "OpenMeteoSource cannot use `proxy_url`, and sent nothing. "
+                "Name the proxy in the environment variable HTTPS_PROXY instead."
+            )
+        horizon, spans = self._horizon(zone), self._spans(start, end, zone)
+        self._report(zone, horizon)
+        fetched = fetch_concurrently(
+            lambda span: self._chunk(span, zone, horizon, now), spans, label="Open-Meteo"
+        )
+        missing = due = 0
+        last_value = NO_TIME
+        # Whether a chunk's empty last rows end the whole range is known only once all are in.
+        open_ended = []
+        for span, (frame, lacking, expected) in fetched:
+            missing, due = missing + lacking, due + expected
+            filled = frame.index[frame.notna().any(axis=1)]
+            last_value = max(last_value, filled[-1].value) if len(filled) else last_value
+            if len(frame) and frame.index[-1].value > last_value:
+                open_ended.append((span, frame))
+            else:
+                yield *span, frame
+        for span, frame in open_ended:
+            yield *span, frame[frame.index.as_unit("ns").asi8 <= last_value]
+        if missing:
+            context.log(self._gaps(missing, due, start, end), "warning")
+
+    @property
+    def _url(self) -> str:
+        server = self.base_url or f"https://{self.api.replace('_', '-')}-api.open-meteo.com"
+        return f"{server.rstrip('/')}/v1/forecast"
+
+    @property
+    def _places(self) -> Places:
+        if self.locations:
+            return self.locations
+        assert self.latitude is not None
+        assert self.longitude is not None
+        return {"": {"latitude": self.latitude, "longitude": self.longitude}}
+
+    def _check_places(self) -> None:
+        given = [value is not None for value in (self.latitude, self.longitude)]
+        if any(given) if self.locations else not all(given):
+            raise ValueError("Give either `latitude` and `longitude`, or `locations`.")
+        if self.agg is not None:
+            if not self.locations:
+                raise ValueError("`agg` combines several places. Give them as `locations`.")
+            if not self.agg or len(set(self.agg)) < len(self.agg):
+                raise ValueError("`agg` needs one or more aggregates, each named once.")
+        elif self.keep_locations:
+            raise ValueError("`keep_locations` needs `agg`. Without it, every place is kept.")
+        weighted = any("weight" in place for place in self._places.values())
+        if weighted and "mean" not in (self.agg or ()):
+            raise ValueError("Weights apply only to the mean. Add 'mean' to `agg`, or drop them.")
+
+    def _horizon(self, zone: str | None) -> int:
+        if self.api == "single_runs":
+            default, limit, hint = 5, MAX_SINGLE_RUN_HORIZON, "Lower `horizon`."
+        else:
+            default = limit = (
+                runs.longest_horizon(self.model, zone, int(self.run))
+                if zone
+                else runs.model_named(self.model).largest_age
+            )
+            hint = "Use api='single_runs' or another model" + (
+                ", or lower `horizon`." if limit else "."
+            )
+        if (self.horizon or 1) > limit:
+            raise ValueError(
+                f"With a cutoff at {self.run}:00 UTC, the {self.api} of {self.model} reach at most "
+                f"{limit} days ahead{f' in {zone}' if zone else ''}. {hint}"
+            )
+        return self.horizon or default
+
+    def _spans(
+        self, start: pd.Timestamp, end: pd.Timestamp, zone: str
+    ) -> list[tuple[pd.Timestamp, pd.Timestamp]]:
+        """The range, cut at local midnights."""
+        first, last = to_wall(np.array([start.value, end.value - 1]), zone) // DAY
+        if last - first > MAX_DAYS:
+            raise ValueError("OpenMeteoSource fetches at most 40 years. Shorten the range.")
+        days = np.arange(first, last + 1, CHUNK_DAYS[self.api])[1:]
+        bounds = [start, *to_index(midnights(days, zone), "UTC").as_unit("us"), end]
+        return list(pairwise(bounds))
+
+    def _chunk(
+        self, span: tuple[pd.Timestamp, pd.Timestamp], zone: str, horizon: int, now: int
+    ) -> tuple[pd.DataFrame, int, int]:
+        """The rows, how many forecasts are missing, and how many should exist by now."""
+        rows = np.arange(*(-(-bound.value // HOUR) for bound in span), dtype=np.int64) * HOUR
+        cutoffs = runs.cutoffs_of(rows, zone, int(self.run))
+        targets = np.array([runs.targets_of(rows, zone, i + 1) for i in range(horizon)])
+        values = np.array(
+            [self._at(place, targets, cutoffs, now) for place in self._places.values()]
+        )
+        due = values[:, (targets != NO_TIME) & (cutoffs <= now)]
+        missing = int(np.isnan(due).sum())
+        if missing and self.strict:
+            raise ValueError(f"{self._gaps(missing, due.size, *span)} Or set strict=False.")
+        index = to_index(rows, "UTC").as_unit("us").rename("datetime")
+        frame = pd.DataFrame(self._named(values), index=index)
+        unpublished = (now - PUBLICATION_DELAY - int(self.run) * HOUR) // DAY + 1
+        frame.attrs["settled_until"] = to_index(midnights(np.array([unpublished]), zone), "UTC")[0]
+        return frame, missing, due.size
+
+    def _at(self, place: Mapping[str, float], targets: Ints, cutoffs: Ints, now: int) -> Floats:
+        query = {
+            "latitude": place["latitude"],
+            "longitude": place["longitude"],
+            "models": self.model,
+            "temporal_resolution": self.temporal_resolution,
+        }
+        archive = Archive(self._url, query, self.columns, runs.model_named(self.model), now)
+        read = archive.single_runs if self.api == "single_runs" else archive.previous_runs
+        return read(targets, cutoffs)
+
+    def _named(self, values: Floats) -> dict[str, Floats]:
+        """`values` runs by place, day ahead, row and variable."""
+        combined, by_place = [], []
+        for ahead in range(values.shape[1]):
+            day, suffix = values[:, ahead], f"d+{ahead + 1}"
+            for v, variable in enumerate(self.columns):
+                for kind, column in aggregates(variable, day[..., v], self.agg or (), self._places):
+                    combined.append(((variable, kind, suffix), column))
+            if self.keep_locations or not self.agg:
+                for (p, place), (v, variable) in product(
+                    enumerate(self._places), enumerate(self.columns)
+                ):
+                    by_place.append(((place, variable, suffix), day[p, :, v]))
+        named = {
+            "_".join(filter(None, (self.prefix, *parts))): column
+            for parts, column in combined + by_place
+        }
+        if len(named) < len(combined + by_place):
+            raise ValueError("OpenMeteoSource would give two columns one name. Rename a place.")
+        return named
+
+    def _gaps(self, missing: int, due: int, start: pd.Timestamp, end: pd.Timestamp) -> str:
+        return (
+            f"OpenMeteoSource: {missing:,} of {due:,} forecasts ({missing / due:.1%}) from "
+            f"{start:%Y-%m-%d} to {end:%Y-%m-%d} are missing. Check that the archive of "
+            f"{self.model} has these days and variables."
+        )
+
+    def _report(self, zone: str, horizon: int) -> None:
+        details = {
+            "model": self.model,
+            "cutoff": f"{self.run}:00 UTC on each row's day in {zone}",
+            "days ahead": str(horizon),
+            "places": "; ".join(
+                f"{name} {place['latitude']:g}, {place['longitude']:g}".strip()
+                for name, place in self._places.items()
+            ),
+            "credit": "Weather data by Open-Meteo.com (CC BY 4.0)",
+        }
+        context.report_provenance(context.Provenance(mask_url(self._url), details))
