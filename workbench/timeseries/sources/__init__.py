@@ -1,16 +1,23 @@
 """Where a pipeline's rows come from."""
 
 from workbench.timeseries.sources.base import DataSource
+from workbench.timeseries.sources.benchmark import EpftoolboxBenchmarkSource
 from workbench.timeseries.sources.calendar import CalendarSource, list_regimes
 from workbench.timeseries.sources.csv import CsvSource
+from workbench.timeseries.sources.entsoe import EntsoeApiError, EntsoeSource
 from workbench.timeseries.sources.frame import FrameSource
+from workbench.timeseries.sources.open_meteo import OpenMeteoSource
 from workbench.timeseries.sources.parquet import ParquetSource
 
 __all__ = [
     "CalendarSource",
     "CsvSource",
     "DataSource",
+    "EntsoeApiError",
+    "EntsoeSource",
+    "EpftoolboxBenchmarkSource",
     "FrameSource",
+    "OpenMeteoSource",
     "ParquetSource",
     "list_regimes",
 ]
