@@ -1,0 +1,45 @@
+"""What reading and writing agree on."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from workbench.timeseries.sources.base import DataSource
+from workbench.timeseries.transformers.base import Transformer
+from workbench.timeseries.validators.base import Validator
+
+VERSION = 1
+STAGES: dict[str, type] = {
+    "sources": DataSource,
+    "source_validators": Validator,
+    "transformers": Transformer,
+    "validators": Validator,
+}
+
+WRITTEN = "_as_written"
+"""The attribute in which a loaded component keeps a `Written` for some of its parameters."""
+
+
+@dataclass(frozen=True)
+class Written:
+    """A parameter that was loaded from `${NAME}` text or a relative path."""
+
+    template: Any
+    fingerprint: str
+    """Of the value that it gave, to tell whether that has been changed since."""
+    folder: str | None
+    """What the path is relative to."""
+
+
+def is_path_name(name: str) -> bool:
+    return name == "path" or name.endswith(("_path", "_file", "_dir"))
+
+
+def is_relative(path: Any) -> bool:
+    """Judged alike on every system, since files travel between them."""
+    return (
+        isinstance(path, str)
+        and bool(path)
+        and not path.startswith(("/", "\\", "~"))
+        and path[1:3] not in (":\\", ":/")
+        and "://" not in path
+    )

@@ -1,0 +1,63 @@
+"""`${NAME}` in a parameter: its value on the way in, and its name in any error."""
+
+import os
+import re
+
+from workbench.io.secrets import is_secret_name, mask, register_secret
+from workbench.timeseries.serialisation.document import Node
+
+_REFERENCE = re.compile(r"(?<!\$)(\$++)\{([A-Za-z_][A-Za-z0-9_]*+)\}")
+
+
+def escape(text: str) -> str:
+    """Text that loads as itself: `$${NAME}` stands for a literal `${NAME}`."""
+    return _REFERENCE.sub(r"\1\1{\2}", text)
+
+
+def without_variables(template: str) -> str:
+    """What a template says by itself. A URL's user or key is dropped if a variable gives it."""
+    text = _REFERENCE.sub("\0", template)
+    return re.sub(r"(?<=://)([^/@:]*:)?\0@|[?&;][\w.-]{1,80}=\0(?![^&#])|\0", "", text)
+
+
+class Variables:
+    """Expands one component's texts, and remembers how to undo that in a message."""
+
+    def __init__(self) -> None:
+        self.texts: dict[str, str] = {}
+
+    def expand(self, text: str, node: Node) -> str:
+        def value_of(found: re.Match[str]) -> str:
+            pairs, is_variable = divmod(len(found[1]), 2)
+            name = found[2]
+            if not is_variable:
+                return "$" * pairs + f"{{{name}}}"
+            if name not in os.environ:
+                raise node.error(
+                    f"the environment variable {name} is not set. Set it, or write $${{{name}}} "
+                    "for the text itself."
+                )
+            value = os.environ[name]
+            if is_secret_name(name):
+                register_secret(value)
+            self.stands_for(value, f"${{{name}}}")
+            return "$" * pairs + value
+
+        return _REFERENCE.sub(value_of, text)
+
+    def stands_for(self, value: str, text: str) -> None:
+        for spelling in (value.strip(), repr(value.strip())[1:-1]):
+            if spelling:
+                self.texts.setdefault(spelling.lower(), text)
+
+    def conceal(self, message: str, secrets: list[str]) -> str:
+        if self.texts:
+            values = sorted(self.texts, key=len, reverse=True)
+            # A short value, such as 1, is part of many other words.
+            forms = (
+                re.escape(v) if len(v) > 5 else rf"(?<!\w){re.escape(v)}(?!\w)" for v in values
+            )
+            message = re.sub(
+                "|".join(forms), lambda m: self.texts.get(m[0].lower(), "***"), message, flags=re.I
+            )
+        return mask(message, secrets)
