@@ -14,6 +14,9 @@ class RowPolicy(StrEnum):
 
 
 Target = Annotated[str, typer.Argument(help=_TARGET, show_default=False)]
+RunTarget = Annotated[
+    str, typer.Argument(help=f"{_TARGET} Or a pipeline's .yaml file.", show_default=False)
+]
 Targets = Annotated[
     list[str] | None,
     typer.Argument(help=f"{_TARGET} By default, all installed pipelines.", show_default=False),
@@ -21,7 +24,11 @@ Targets = Annotated[
 Verbose = Annotated[bool, typer.Option("--verbose", "-v", help="Show an error's traceback.")]
 Output = Annotated[
     str | None,
-    typer.Option("--output", "-o", help="A folder or a .parquet file. By default, ./output."),
+    typer.Option(
+        "--output",
+        "-o",
+        help="A folder (by default ./output) or .parquet file. For YAML: .parquet or .csv.",
+    ),
 ]
 Catalog = Annotated[
     str | None, typer.Option(help="A folder or an fsspec URL. By default, ./catalog.")
@@ -35,4 +42,13 @@ Scheduler = Annotated[str | None, typer.Option(help="For assets: a Dask schedule
 MissingOnly = Annotated[
     bool, typer.Option("--missing-only", help="For assets: run only what is missing or failed.")
 ]
+Start = Annotated[str | None, typer.Option(help="For YAML: the first day, or an instant.")]
+End = Annotated[
+    str | None, typer.Option(help="For YAML: the last day (included), or an instant (excluded).")
+]
+Cache = Annotated[bool, typer.Option("--cache", help="For YAML: keep and reuse what is fetched.")]
+History = Annotated[
+    str | None, typer.Option(help="For YAML: data to load around the range, as auto or 7D.")
+]
+Trust = Annotated[bool, typer.Option("--trust", help="For YAML: run the file's lambda text.")]
 AllowEmpty = Annotated[bool, typer.Option("--allow-empty", help="Accept a run with no records.")]

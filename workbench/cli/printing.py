@@ -77,7 +77,8 @@ def _message(error: BaseException) -> str:
     else:
         parts = [str(error), *(note for note in notes if "step 'records'" not in note)]
     lines = (line.strip() for part in parts for line in part.splitlines())
-    return " · ".join(filter(None, lines)).replace("`allow_empty=True`", "--allow-empty")
+    text = " · ".join(filter(None, lines))
+    return text.replace("`allow_empty=True`", "--allow-empty").replace("`trust=True`", "--trust")
 
 
 def _place(error: BaseException) -> str | None:

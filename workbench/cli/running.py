@@ -4,15 +4,22 @@ from datetime import UTC
 from time import perf_counter
 from typing import TYPE_CHECKING
 
+import typer
+
 from workbench.cli.options import (
     AllowEmpty,
+    Cache,
+    End,
+    History,
     MissingOnly,
     OnError,
     Output,
     RowPolicy,
+    RunTarget,
     Scheduler,
-    Target,
+    Start,
     Targets,
+    Trust,
     Verbose,
     Window,
 )
@@ -46,22 +53,53 @@ def list_pipelines(
 
 
 def run(
-    target: Target,
+    target: RunTarget,
     output: Output = None,
     on_error: OnError = RowPolicy.RAISE,
     allow_empty: AllowEmpty = False,
     window: Window = None,
     scheduler: Scheduler = None,
     missing_only: MissingOnly = False,
+    start: Start = None,
+    end: End = None,
+    cache: Cache = False,
+    history: History = None,
+    trust: Trust = False,
     verbose: Verbose = False,
 ) -> None:
-    """Run a record pipeline or a DAG of assets, and write its output."""
+    """Run a record pipeline, a DAG of assets or a YAML pipeline, and write its output."""
     from workbench.cli.assets import defines_assets, run_assets
+    from workbench.cli.timeseries import OUTPUT_ENDINGS, is_yaml, run_yaml
 
+    # Each kind of target has its own function, and is chosen here.
+    for_assets = window is not None or scheduler or missing_only
+    if is_yaml(target):
+        if for_assets or on_error is not RowPolicy.RAISE:
+            raise typer.BadParameter(
+                "--on-error, --window, --scheduler and --missing-only are not for a YAML pipeline."
+            )
+        if not (start and end and output and output.lower().endswith(OUTPUT_ENDINGS)):
+            raise typer.BadParameter(
+                "A YAML pipeline needs --start, --end, and -o with a .parquet or .csv file."
+            )
+        with command(verbose):
+            run_yaml(
+                target,
+                start,
+                end,
+                output,
+                cache=cache,
+                history=history,
+                trust=trust,
+                allow_empty=allow_empty,
+            )
+        return
+    if start or end or cache or history or trust:
+        raise typer.BadParameter(
+            "--start, --end, --cache, --history and --trust are for a pipeline in a .yaml file."
+        )
     with command(verbose) as outcome:
-        # Each kind of target has its own function, and is chosen here.
         for_records = output or allow_empty or on_error is not RowPolicy.RAISE
-        for_assets = window is not None or scheduler or missing_only
         if for_records and for_assets:
             raise ValueError(
                 "--output, --on-error and --allow-empty are for record pipelines; --window, "
