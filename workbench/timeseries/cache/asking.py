@@ -20,7 +20,8 @@ from workbench.timeseries.sources.base import DataSource
 
 
 def ask(source: DataSource, scope: RunScope, span: Span) -> Piece:
-    with replace(scope, start=span[0], end=span[1]).active():
+    """The scope stays the whole run's, so that a source can tell a part from its start."""
+    with scope.active():
         answer: Any = source.fetch(*span)
         return _piece(source, span, wait_for(answer) if inspect.isawaitable(answer) else answer)
 
@@ -32,7 +33,7 @@ def ask_in_chunks(source: Any, scope: RunScope, span: Span) -> Generator[Piece, 
     if nearest is None or "fetch_chunks" not in nearest:
         yield ask(source, scope, span)
         return
-    with replace(scope, start=span[0], end=span[1]).active():
+    with scope.active():
         for start, end, answer in source.fetch_chunks(*span):
             yield _piece(source, (max(start, span[0]), min(end, span[1])), answer)
 
@@ -48,21 +49,31 @@ def report_served(claims: Sequence[Claim], frame: pd.DataFrame) -> None:
         )
 
 
+def with_origin(piece: Piece) -> Piece:
+    """With what the source last said of where its rows come from; the same piece if no news."""
+    step = context.current()
+    if not (step and step.report.provenance):
+        return piece
+    said = step.report.provenance[-1]
+    origin = mask(said.location)
+    details = {label: mask(str(fact)) for label, fact in said.details.items()}
+    if (origin, details) == (piece.origin, piece.details):
+        return piece
+    return replace(piece, origin=origin, details=details)
+
+
 def _piece(source: DataSource, span: Span, answer: Any) -> Piece:
     name = type(source).__name__
     span = (span[0].tz_convert("UTC"), span[1].tz_convert("UTC"))
     frame = on_utc_index(answer, name)
     inside = cut(frame, span, None)
     said = None if answer is None else answer.attrs.get("settled_until")
-    step = context.current()
-    reported = [found for found in step.report.provenance if found.rows is None] if step else []
-    origin = reported[-1] if reported else context.Provenance(f"{name}.fetch")
-    return Piece(
+    piece = Piece(
         frame if len(inside) == len(frame) else inside,
         span,
         [span],
         settling.now().to_pydatetime(),
-        mask(origin.location),
-        {label: mask(str(fact)) for label, fact in origin.details.items()},
+        f"{name}.fetch",
         settled_until=None if said is None else pd.to_datetime(said, utc=True),
     )
+    return with_origin(piece)

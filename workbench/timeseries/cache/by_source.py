@@ -11,7 +11,7 @@ import pandas as pd
 from workbench.engine.component import is_builtin
 from workbench.engine.held import HeldSpan
 from workbench.timeseries.cache import settling
-from workbench.timeseries.cache.asking import ask, ask_in_chunks, report_served
+from workbench.timeseries.cache.asking import ask, ask_in_chunks, report_served, with_origin
 from workbench.timeseries.cache.identity import identify
 from workbench.timeseries.cache.piece import Piece
 from workbench.timeseries.cache.spans import at_most, gaps, merged, without
@@ -102,7 +102,11 @@ class SourceCache:
             if young := [piece for piece in arrived if piece.asked[1] > recent]:
                 others = [*known, *arrived, *store.read((recent, now)).values()]
                 for piece in young:
-                    self._hold(store, piece, others)
+                    self._hold(store, with_origin(piece), others)
+        for piece in arrived:
+            # A source may describe itself only after its last chunk.
+            if piece not in young and (described := with_origin(piece)) is not piece:
+                self._hold(store, described, [*known, *arrived])
         return arrived
 
     def _hold(self, store: Store, piece: Piece, others: Sequence[Piece]) -> None:

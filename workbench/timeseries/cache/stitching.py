@@ -9,6 +9,7 @@ import pandas as pd
 
 from workbench.timeseries.cache.piece import Piece
 from workbench.timeseries.cache.spans import merged, within, without
+from workbench.timeseries.durations import parse_duration
 from workbench.timeseries.scope import Span, cut
 
 Claim = tuple[Span, Piece]
@@ -99,7 +100,10 @@ def _without_carried_values(
         period, zone = period_zones[name]
         stamps = pd.DatetimeIndex(frame[name].dropna().index)
         clock = stamps.tz_convert(zone).tz_localize(None)
-        labels = clock.to_period(period[-2]) if is_calendar(period) else clock.floor(period)
+        if is_calendar(period):
+            labels: pd.Index = clock.to_period(period[-2])
+        else:
+            labels = clock.floor(f"{parse_duration(period)}ns")
         carried = stamps[labels.duplicated() & stamps.isin(seams)]
         if len(carried):
             frame[name] = frame[name].mask(frame.index.isin(carried))
