@@ -1,10 +1,13 @@
 import json
+from urllib.parse import urlsplit
 
 import numpy as np
 import pandas as pd
 import pytest
+from requests.adapters import HTTPAdapter
 
 import workbench as wb
+from tests.peer import ask_peer, needs_peer, peer
 from tests.servers import Reply, in_turn, serve
 from tests.timeseries.sources.weather_server import MODELS, Weather, hours, refusal
 from workbench.io.reporting import Observer, observed_by
@@ -133,8 +136,8 @@ def test_a_row_does_not_depend_on_the_range(server, options):
     whole = weather.fetch("2024-03-20", "2024-04-05")
     for hour in range(0, 24, 5):
         start = pd.Timestamp("2024-03-26", tz="UTC") + pd.Timedelta(hours=hour)
-        part = weather.fetch(start, start + pd.Timedelta("2h"))
-        pd.testing.assert_frame_equal(part, whole.loc[start:].iloc[:2])
+        part = weather.fetch(start, start + pd.Timedelta("6h"))
+        pd.testing.assert_frame_equal(part, whole.loc[start : start + pd.Timedelta("5h")])
     assert weather.fetch("2024-03-26 00:10", "2024-03-26 00:20").empty
 
 
@@ -176,8 +179,8 @@ def test_places_are_combined_by_weight_and_directions_on_a_circle(server):
     )
     assert list(frame.iloc[0].items())[:5] == [
         ("w_rain_mean_d+1", 9),
-        ("w_rain_max_d+1", 35),
         ("w_direction_mean_d+1", 0),
+        ("w_rain_max_d+1", 35),
         ("w_a_rain_d+1", 35),
         ("w_a_direction_d+1", 350),
     ]
@@ -216,6 +219,8 @@ def test_a_gap_at_one_place_is_a_gap_in_every_aggregate(server):
         ({**POINT, "horizon": 15, "api": "single_runs"}, "at most 14"),
         ({**POINT, "model": "icon_d2", "timezone": WARSAW}, "single_runs"),
         ({**POINT, "model": "icon_eu,gfs_global"}, "not one name"),
+        ({**POINT, "base_url": "http://anna:secret@127.0.0.1"}, "key or password"),
+        ({**POINT, "base_url": "127.0.0.1"}, "http://"),
         ({**POINT, "columns": []}, "one or more"),
         ({**POINT, "agg": "mean"}, "`locations`"),
         ({"locations": "a:1:2", "keep_locations": True}, "needs `agg`"),
@@ -325,6 +330,49 @@ def test_a_trace_keeps_the_requests_and_the_cutoff(server):
     step = wb.trace(pipeline, start="2024-01-01", end="2024-01-09").steps[0]
     assert [request.status for request in step.report.requests] == [200] * 9
     assert step.report.provenance[0].details["cutoff"] == f"00:00 UTC on each row's day in {WARSAW}"
+
+
+@pytest.mark.parametrize("api", ["previous_runs", "single_runs"])
+def test_a_cached_run_equals_an_uncached_one(server, tmp_path, monkeypatch, api):
+    monkeypatch.chdir(tmp_path)
+    pipeline = DataPipeline([source(server, api=api, columns=["run", "valid"])], timezone=WARSAW)
+    expected = pipeline.run("2024-03-20", "2024-04-05")
+    pipeline.run("2024-03-25", "2024-03-30", cache=True)
+    pipeline.run("2024-03-20", "2024-04-05", cache=True)
+    server.requests.clear()
+
+    pd.testing.assert_frame_equal(pipeline.run("2024-03-20", "2024-04-05", cache=True), expected)
+    assert not server.requests
+
+
+@needs_peer
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"temporal_resolution": "hourly_6"},
+        {"agg": ["max", "mean", "median"], "keep_locations": True, "prefix": "w"},
+        {"agg": "mean", "locations": "a:35:2:3,b:3:4:1"},
+    ],
+    ids=str,
+)
+def test_rows_columns_and_aggregates_equal_the_peers(server, monkeypatch, options):
+    send = HTTPAdapter.send
+
+    def send_to_loopback(adapter, request, **settings):
+        request.url = server.url(f"{PATH}?{urlsplit(request.url).query}")
+        return send(adapter, request, **settings | {"proxies": {}})
+
+    monkeypatch.setattr(HTTPAdapter, "send", send_to_loopback)
+    shared = {"locations": "a:1:2,b:3:4", "columns": ["valid", "wind_direction_10m"], "horizon": 2}
+    settings = shared | {"timezone": "UTC"} | options
+    span = pd.Timestamp("2024-01-10", tz="UTC"), pd.Timestamp("2024-01-12", tz="UTC")
+
+    expected = ask_peer(lambda: peer.OpenMeteoSource(**settings).fetch(*span))
+
+    pd.testing.assert_frame_equal(
+        source(server, **settings).fetch(*span), expected, check_freq=False
+    )
 
 
 def replay(server, recorded_data, name, status=200):

@@ -11,9 +11,9 @@ from pydantic import BeforeValidator, Field
 
 from workbench.engine import context
 from workbench.engine.component import component
-from workbench.io.secrets import mask_url
 from workbench.timeseries.dates import resolve_range
 from workbench.timeseries.sources.base import DataSource
+from workbench.timeseries.sources.base_url import BaseUrl
 from workbench.timeseries.sources.zenodo import checked_copy
 
 ZENODO = "https://zenodo.org"
@@ -68,7 +68,7 @@ class EpftoolboxBenchmarkSource(DataSource):
         default=None, description="The folder for the download. Default: under `~/.cache`."
     )
     prefix: str = Field(default="", description="Names become `<prefix>_<name>`.")
-    base_url: str | None = Field(default=None, description=f"A server to use for {ZENODO}.")
+    base_url: BaseUrl | None = Field(default=None, description=f"A server to use for {ZENODO}.")
 
     @property
     def index_timezone(self) -> str:
@@ -82,12 +82,12 @@ class EpftoolboxBenchmarkSource(DataSource):
 
     def fetch(self, start: pd.Timestamp, end: pd.Timestamp) -> pd.DataFrame:
         start, end = resolve_range(start, end, None)
-        record = f"{(self.base_url or ZENODO).rstrip('/')}/api/records/{RECORD}"
+        record = f"{self.base_url or ZENODO}/api/records/{RECORD}"
         path = self._folder / f"{self.dataset}.csv"
         frame = self._read(checked_copy(record, path), path)
         first, last = frame.index[0], frame.index[-1]
         details = {"local copy": str(path), "time zone": self.index_timezone}
-        context.report_provenance(context.Provenance(mask_url(record), details, span=(first, last)))
+        context.report_provenance(context.Provenance(record, details, span=(first, last)))
         rows = frame[(frame.index >= start) & (frame.index < end)]
         if rows.empty and context.current() is None:  # A pipeline says so itself.
             span = f"{first:%Y-%m-%d %H:%M} to {last:%Y-%m-%d %H:%M} UTC"

@@ -61,7 +61,7 @@ def _listed(client: Client, record_url: str, name: str) -> tuple[str, str]:
         return url, entry["checksum"].removeprefix("md5:").lower()
     except (KeyError, TypeError, AttributeError):
         raise ValueError(
-            f"{mask_url(record_url)} does not list {name} with a checksum. Check `base_url`."
+            f"{record_url} does not list {name} with a checksum. Check `base_url`."
         ) from None
 
 

@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 from workbench.engine import context
 from workbench.io.http import Client, HttpError, Retry
-from workbench.io.secrets import mask_url
 from workbench.timeseries.clock import Ints
 
 OPEN_HOLIDAYS = "https://openholidaysapi.org"
@@ -49,7 +48,7 @@ class SchoolCalendar:
             periods = list(self._periods(first, last))
         except (KeyError, TypeError, AttributeError):
             raise ValueError(
-                f"CalendarSource: {mask_url(self.base_url)} does not answer as the OpenHolidays "
+                f"CalendarSource: {self.base_url} does not answer as the OpenHolidays "
                 "API does. Check `base_url`."
             ) from None
         flags = np.array([_flags(periods, place, first, last) for place in places])
@@ -101,7 +100,7 @@ class SchoolCalendar:
 
     def _get(self, path: str, **query: Any) -> Any:
         client = Client({"accept": "text/json"}, retry=Retry(attempts=3), max_bytes=64 << 20)
-        url = f"{self.base_url.rstrip('/')}/{path}"
+        url = f"{self.base_url}/{path}"
         try:
             return client.get(url, params={"countryIsoCode": self.country, **query}).json()
         except HttpError as error:

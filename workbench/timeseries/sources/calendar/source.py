@@ -11,12 +11,12 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from workbench.engine import context
 from workbench.engine.component import Integer, Names, component, parameters
-from workbench.io.secrets import mask_url
 from workbench.timeseries.clock import DAY, HOUR, Clock, Ints, day_lengths, midnights
 from workbench.timeseries.dates import resolve_range
 from workbench.timeseries.durations import DayStep, parse_duration
 from workbench.timeseries.scope import FollowsPipelineZone
 from workbench.timeseries.sources.base import DataSource
+from workbench.timeseries.sources.base_url import BaseUrl
 from workbench.timeseries.sources.calendar import public_holidays
 from workbench.timeseries.sources.calendar.countries import CAPITALS
 from workbench.timeseries.sources.calendar.daylight import daylight_columns
@@ -87,7 +87,9 @@ class CalendarSource(FollowsPipelineZone, DataSource):
         default=False,
         description="Flag school holidays, or with `all` give the share of regions on holiday.",
     )
-    base_url: str | None = Field(default=None, description=f"A server to use for {OPEN_HOLIDAYS}.")
+    base_url: BaseUrl | None = Field(
+        default=None, description=f"A server to use for {OPEN_HOLIDAYS}."
+    )
 
     def __post_init__(self) -> None:
         step = parse_duration(self.freq)
@@ -110,7 +112,7 @@ class CalendarSource(FollowsPipelineZone, DataSource):
 
     def get_cache_config(self) -> dict[str, Any]:
         in_force = {"timezone": self.market_timezone, "holidays_version": version("holidays")}
-        return parameters(self) | in_force | {"base_url": self.base_url and mask_url(self.base_url)}
+        return parameters(self) | in_force
 
     def fetch(self, start: pd.Timestamp, end: pd.Timestamp) -> pd.DataFrame:
         zone = self.market_timezone
@@ -239,7 +241,7 @@ class CalendarSource(FollowsPipelineZone, DataSource):
         if self.daylight:
             details["daylight at"] = "{:g}, {:g}".format(*self._place())
         if self.school_holidays:
-            details["school holidays"] = f"{mask_url(self.base_url or OPEN_HOLIDAYS)} (ODbL)"
+            details["school holidays"] = f"{self.base_url or OPEN_HOLIDAYS} (ODbL)"
         context.report_provenance(context.Provenance(f"Calendar of {self.country}", details))
 
 

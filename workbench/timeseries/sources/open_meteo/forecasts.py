@@ -10,7 +10,7 @@ import pandas as pd
 from workbench.timeseries.clock import DAY, HOUR, NO_TIME, Ints
 from workbench.timeseries.sources.open_meteo import service
 from workbench.timeseries.sources.open_meteo.places import Floats
-from workbench.timeseries.sources.open_meteo.runs import Model
+from workbench.timeseries.sources.open_meteo.runs import UNKNOWN, Model
 
 MAX_FORECAST_DAYS = 16
 
@@ -51,7 +51,7 @@ class Archive:
     def single_runs(self, targets: Ints, cutoffs: Ints) -> Floats:
         values = np.full((*targets.shape, len(self.variables)), np.nan)
         # A model that we do not know may not run hourly, but nearly all run every six hours.
-        step = (self.model.run_step if self.model.run_step > 1 else 6) * HOUR
+        step = (6 if self.model is UNKNOWN else self.model.run_step) * HOUR
         runs = np.where(cutoffs <= self.now, cutoffs, self.now // step * step)
         for run in np.unique(runs).tolist():
             rows = np.flatnonzero(runs == run)

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -28,19 +28,20 @@ def read_places(value: Any) -> Places | None:
     return places
 
 
-def aggregates(
-    variable: str, values: Floats, kinds: Sequence[str], places: Places
-) -> Iterator[tuple[str, Floats]]:
-    """`values` has a row for each place. A gap at any place is a gap in the aggregate."""
+def is_direction(variable: str) -> bool:
+    return "direction" in variable
+
+
+def combine(variable: str, values: Floats, kind: str, places: Places) -> Floats:
+    """`values` has a row for each place. A gap at any place is a gap in the result."""
     weights = [place.get("weight", 1.0) for place in places.values()]
-    for kind in kinds:
-        if "direction" not in variable:
-            options = {"weights": weights} if kind == "mean" else {}
-            yield kind, getattr(np, "average" if options else kind)(values, axis=0, **options)
-        elif kind == "mean":
-            # The mean of 350° and 10° is north, not south.
-            arrow = np.average(np.exp(1j * np.radians(values)), axis=0, weights=weights)
-            yield kind, np.angle(arrow, deg=True).round(10) % 360
+    if is_direction(variable):
+        # The mean of 350° and 10° is north, not south.
+        arrow = np.average(np.exp(1j * np.radians(values)), axis=0, weights=weights)
+        return np.asarray(np.angle(arrow, deg=True).round(10) % 360)
+    if kind == "mean":
+        return np.asarray(np.average(values, axis=0, weights=weights))
+    return np.asarray(getattr(np, kind)(values, axis=0))
 
 
 def _from_text(text: str) -> dict[str, dict[str, str]]:

@@ -56,13 +56,13 @@ _BY_PREFIX = {
     "ecmwf_ifs": Model(_six_hourly(360, 144), 1, 7, 6),
     "gfs_": Model(_six_hourly(384, 384), 1, 7, 6),
     "jma_": Model(_six_hourly(264, 132), 6, 7, 6),
-    # The worst case, so that a model we do not know cannot look ahead either.
-    "": Model(dict.fromkeys(range(24), 10_000), 6, 7, 1),
 }
+UNKNOWN = Model(dict.fromkeys(range(24), 10_000), 6, 7, 1)
+"""The worst case, so that a model we do not know cannot look ahead either."""
 
 
 def model_named(name: str) -> Model:
-    return next(model for prefix, model in _BY_PREFIX.items() if name.startswith(prefix))
+    return next((model for start, model in _BY_PREFIX.items() if name.startswith(start)), UNKNOWN)
 
 
 def cutoffs_of(rows: Ints, zone: str, run_hour: int) -> Ints:

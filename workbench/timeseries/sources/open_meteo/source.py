@@ -12,15 +12,22 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from workbench.engine import context
 from workbench.engine.component import Integer, Names, component, one_or_many, parameters
-from workbench.io.secrets import mask_url, register_secret, secrets_in
+from workbench.io.secrets import register_secret, secrets_in
 from workbench.timeseries.clock import DAY, HOUR, NO_TIME, Ints, midnights, to_index, to_wall
 from workbench.timeseries.dates import resolve_range
 from workbench.timeseries.scope import FollowsPipelineZone
 from workbench.timeseries.sources.base import DataSource
+from workbench.timeseries.sources.base_url import BaseUrl
 from workbench.timeseries.sources.chunks import fetch_concurrently
 from workbench.timeseries.sources.open_meteo import runs
 from workbench.timeseries.sources.open_meteo.forecasts import Archive
-from workbench.timeseries.sources.open_meteo.places import Floats, Places, aggregates, read_places
+from workbench.timeseries.sources.open_meteo.places import (
+    Floats,
+    Places,
+    combine,
+    is_direction,
+    read_places,
+)
 from workbench.timeseries.zones import Zone
 
 DEFAULT_VARIABLES = (
@@ -38,7 +45,7 @@ Chunk = tuple[pd.Timestamp, pd.Timestamp, pd.DataFrame]
 
 
 def _with_secrets_registered(url: str) -> str:
-    for secret in secrets_in(url):
+    for secret in secrets_in(url if "://" in url else f"http://{url}"):
         register_secret(secret)
     return url.strip()
 
@@ -67,7 +74,7 @@ class OpenMeteoSource(FollowsPipelineZone, DataSource):
     )
     model: str = Field(default="jma_seamless", description="One Open-Meteo weather model.")
     temporal_resolution: Literal["native", "hourly_3", "hourly_6"] | None = Field(
-        default=None, description="Ask for coarser points. Each row takes the nearest."
+        default=None, description="Ask for points more than an hour apart."
     )
     api: Literal["previous_runs", "single_runs"] = Field(
         default="previous_runs", description="The archive: by age of forecast, or by whole run."
@@ -81,7 +88,7 @@ class OpenMeteoSource(FollowsPipelineZone, DataSource):
     proxy_url: Annotated[str, AfterValidator(_with_secrets_registered)] | None = Field(
         default=None, repr=False, description="A proxy for this source's requests."
     )
-    base_url: str | None = Field(default=None, description="A server to use for Open-Meteo's.")
+    base_url: BaseUrl | None = Field(default=None, description="A server to use for Open-Meteo's.")
 
     def __post_init__(self) -> None:
         self._check_places()
@@ -90,7 +97,7 @@ class OpenMeteoSource(FollowsPipelineZone, DataSource):
         for name in (*self.columns, self.model):
             if not re.fullmatch(r"\w+", name):
                 raise ValueError(f"{name!r} is not one name. Use only letters, digits and `_`.")
-        only_directions = all("direction" in name for name in self.columns)
+        only_directions = all(map(is_direction, self.columns))
         if only_directions and self.agg and "mean" not in self.agg:
             raise ValueError("A direction has no aggregate but the mean. Add 'mean' to `agg`.")
         if not re.fullmatch("[01][0-9]|2[0-3]", self.run):
@@ -113,7 +120,7 @@ class OpenMeteoSource(FollowsPipelineZone, DataSource):
         del settings["proxy_url"]
         # The order of the places is that of the columns, and a mapping's may not be kept.
         places = [[name, place] for name, place in (self.locations or {}).items()]
-        in_force = {"timezone": self.market_timezone, "base_url": mask_url(self._url)}
+        in_force = {"timezone": self.market_timezone}
         return settings | in_force | {"locations": places}
 
     def fetch(self, start: pd.Timestamp, end: pd.Timestamp) -> pd.DataFrame:
@@ -159,7 +166,7 @@ class OpenMeteoSource(FollowsPipelineZone, DataSource):
     @property
     def _url(self) -> str:
         server = self.base_url or f"https://{self.api.replace('_', '-')}-api.open-meteo.com"
-        return f"{server.rstrip('/')}/v1/forecast"
+        return f"{server}/v1/forecast"
 
     @property
     def _places(self) -> Places:
@@ -168,6 +175,14 @@ class OpenMeteoSource(FollowsPipelineZone, DataSource):
         assert self.latitude is not None
         assert self.longitude is not None
         return {"": {"latitude": self.latitude, "longitude": self.longitude}}
+
+    @property
+    def _row_hours(self) -> int:
+        if self.api == "single_runs" or self.temporal_resolution is None:
+            return 1
+        model = runs.model_named(self.model)
+        native = 1 if model is runs.UNKNOWN else model.spacing
+        return {"native": native, "hourly_3": 3, "hourly_6": 6}[self.temporal_resolution]
 
     def _check_places(self) -> None:
         given = [value is not None for value in (self.latitude, self.longitude)]
@@ -218,7 +233,8 @@ class OpenMeteoSource(FollowsPipelineZone, DataSource):
         self, span: tuple[pd.Timestamp, pd.Timestamp], zone: str, horizon: int, now: int
     ) -> tuple[pd.DataFrame, int, int]:
         """The rows, how many forecasts are missing, and how many should exist by now."""
-        rows = np.arange(*(-(-bound.value // HOUR) for bound in span), dtype=np.int64) * HOUR
+        step = self._row_hours * HOUR
+        rows = np.arange(*(-(-bound.value // step) for bound in span), dtype=np.int64) * step
         cutoffs = runs.cutoffs_of(rows, zone, int(self.run))
         targets = np.array([runs.targets_of(rows, zone, i + 1) for i in range(horizon)])
         values = np.array(
@@ -247,22 +263,24 @@ class OpenMeteoSource(FollowsPipelineZone, DataSource):
 
     def _named(self, values: Floats) -> dict[str, Floats]:
         """`values` runs by place, day ahead, row and variable."""
-        combined, by_place = [], []
-        for ahead in range(values.shape[1]):
-            day, suffix = values[:, ahead], f"d+{ahead + 1}"
-            for v, variable in enumerate(self.columns):
-                for kind, column in aggregates(variable, day[..., v], self.agg or (), self._places):
-                    combined.append(((variable, kind, suffix), column))
-            if self.keep_locations or not self.agg:
-                for (p, place), (v, variable) in product(
-                    enumerate(self._places), enumerate(self.columns)
-                ):
-                    by_place.append(((place, variable, suffix), day[p, :, v]))
-        named = {
-            "_".join(filter(None, (self.prefix, *parts))): column
-            for parts, column in combined + by_place
-        }
-        if len(named) < len(combined + by_place):
+        cells = list(product(range(values.shape[1]), enumerate(self.columns)))
+        columns: list[tuple[tuple[str, ...], Floats]] = [
+            (
+                (variable, kind, f"d+{i + 1}"),
+                combine(variable, values[:, i, :, v], kind, self._places),
+            )
+            for kind in self.agg or ()
+            for i, (v, variable) in cells
+            if kind == "mean" or not is_direction(variable)
+        ]
+        if self.keep_locations or not self.agg:
+            columns += [
+                ((place, variable, f"d+{i + 1}"), values[p, i, :, v])
+                for p, place in enumerate(self._places)
+                for i, (v, variable) in cells
+            ]
+        named = {"_".join(filter(None, (self.prefix, *parts))): data for parts, data in columns}
+        if len(named) < len(columns):
             raise ValueError("OpenMeteoSource would give two columns one name. Rename a place.")
         return named
 
@@ -274,6 +292,8 @@ class OpenMeteoSource(FollowsPipelineZone, DataSource):
         )
 
     def _report(self, zone: str, horizon: int) -> None:
+        if self.agg and "mean" not in self.agg and any(map(is_direction, self.columns)):
+            context.log("OpenMeteoSource: directions are combined only by the mean.", "warning")
         details = {
             "model": self.model,
             "cutoff": f"{self.run}:00 UTC on each row's day in {zone}",
@@ -284,4 +304,4 @@ class OpenMeteoSource(FollowsPipelineZone, DataSource):
             ),
             "credit": "Weather data by Open-Meteo.com (CC BY 4.0)",
         }
-        context.report_provenance(context.Provenance(mask_url(self._url), details))
+        context.report_provenance(context.Provenance(self._url, details))
