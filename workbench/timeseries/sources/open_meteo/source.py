@@ -287,8 +287,8 @@ class OpenMeteoSource(FollowsPipelineZone, DataSource):
     def _gaps(self, missing: int, due: int, start: pd.Timestamp, end: pd.Timestamp) -> str:
         return (
             f"OpenMeteoSource: {missing:,} of {due:,} forecasts ({missing / due:.1%}) from "
-            f"{start:%Y-%m-%d} to {end:%Y-%m-%d} are missing. Check that the archive of "
-            f"{self.model} has these days and variables."
+            f"{start:%Y-%m-%d %H:%M} to {end:%Y-%m-%d %H:%M} UTC are missing. "
+            f"Check that the archive of {self.model} has these days and variables."
         )
 
     def _report(self, zone: str, horizon: int) -> None:
