@@ -44,6 +44,8 @@ def read_reply(body: bytes, zone: str) -> list[Period]:
     periods: list[Period] = []
     room = MAX_VALUES
     for document in _unzipped(body) if body.startswith(b"PK") else [body]:
+        if NO_DATA.encode() in document:
+            continue
         for labels, element, namespace in _period_elements(_parse(document)):
             try:
                 minutes, steps = _steps(element, namespace, zone, room)
@@ -101,8 +103,6 @@ def _period_elements(
     namespace = root.tag.removesuffix(kind)
     if kind == "Acknowledgement_MarketDocument":
         reason = root.findtext("{*}Reason/{*}text", "no reason given")
-        if NO_DATA in reason:
-            return
         raise EntsoeApiError(f"the platform refused the request: {reason[:1000]}")
     if kind not in _DATA_DOCUMENTS:
         raise _unreadable(f"is a {kind[:60]!r} document, not market data")
@@ -134,7 +134,7 @@ def _steps(
     if minutes:
         steps = pd.date_range(start, end, freq=f"{minutes}min", unit="us")
     else:
-        step = pd.DateOffset(**{_CALENDAR_UNITS[parts[4]]: int(parts[3])})  # type: ignore[arg-type]
+        step = pd.DateOffset(**{_CALENDAR_UNITS[parts[4]]: int(parts[3])})
         wall = (bound.tz_convert(zone).tz_localize(None) for bound in (start, end))
         days = pd.date_range(next(wall), next(wall), freq=step, unit="us")
         steps = days.tz_localize(zone, np.ones(len(days), bool), nonexistent="shift_forward")

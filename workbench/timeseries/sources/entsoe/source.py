@@ -12,7 +12,7 @@ from workbench.engine.columns import list_names
 from workbench.engine.component import Names, component, one_or_many
 from workbench.io.secrets import register_secret, secrets_in
 from workbench.timeseries.dates import DateLike, resolve_range
-from workbench.timeseries.scope import FollowsPipelineZone, Span, current_scope
+from workbench.timeseries.scope import FollowsPipelineZone, Span
 from workbench.timeseries.sources.base import DataSource
 from workbench.timeseries.sources.chunks import fetch_concurrently
 from workbench.timeseries.sources.entsoe import codes
@@ -20,7 +20,6 @@ from workbench.timeseries.sources.entsoe.grids import Grids
 from workbench.timeseries.sources.entsoe.queries import DAILY_COLUMNS, DataType, Query, queries
 from workbench.timeseries.sources.entsoe.service import Service
 from workbench.timeseries.sources.local import PREFIX_HELP
-from workbench.timeseries.zones import local_midnight
 
 KEY_VARIABLE = "ENTSOE_API_KEY"
 
@@ -81,7 +80,7 @@ class EntsoeSource(FollowsPipelineZone, DataSource):
     def fetch(self, start: DateLike, end: DateLike) -> pd.DataFrame:
         first, last = resolve_range(start, end, None)
         asked = self._queries()
-        chunks = sorted(self._answers(asked, first, last, first), key=lambda chunk: chunk[0])
+        chunks = sorted(self._answers(asked, first, last), key=lambda chunk: chunk[0])
         frame = self._table(asked, [answers for _, answers in chunks])
         day_later = frame[frame.index <= first + pd.Timedelta(days=1)]
         if late := list(frame.columns[day_later.isna().all()]):
@@ -95,10 +94,10 @@ class EntsoeSource(FollowsPipelineZone, DataSource):
     def fetch_chunks(
         self, start: DateLike, end: DateLike
     ) -> Iterator[tuple[pd.Timestamp, pd.Timestamp, pd.DataFrame]]:
-        """Each chunk's bounds and rows, as it finishes. The range may be a part of the run's."""
+        """Each chunk's bounds and rows, as it finishes."""
         first, last = resolve_range(start, end, None)
-        scope, asked = current_scope(), self._queries()
-        for chunk, answers in self._answers(asked, first, last, scope.start if scope else first):
+        asked = self._queries()
+        for chunk, answers in self._answers(asked, first, last):
             yield *chunk, self._table(asked, [answers])
 
     def column_periods(self) -> Mapping[str, str]:
@@ -108,7 +107,7 @@ class EntsoeSource(FollowsPipelineZone, DataSource):
         return {self._prefixed(name): period for name, period in periods.items()}
 
     def get_cache_config(self) -> dict[str, Any]:
-        config = {
+        return {
             "country_code": self.country_code,
             "type": list(self.type),
             "prefer_15min": self.prefer_15min,
@@ -117,21 +116,10 @@ class EntsoeSource(FollowsPipelineZone, DataSource):
             "base_url": self.base_url,
             "day_timezone": self._day_zone if "load" in self.type else None,
         }
-        if (scope := current_scope()) and self._moves_a_value_to(scope.start):
-            # That row belongs to runs with this start alone, so they get a cache of their own.
-            config["start"] = scope.start.isoformat()
-        return config
 
     @property
     def _day_zone(self) -> str:
         return self.market_timezone or self.cache_timezone
-
-    def _moves_a_value_to(self, start: pd.Timestamp) -> bool:
-        day = start.tz_convert(self._day_zone).date()
-        year = start.tz_convert(self.cache_timezone).date().replace(month=1, day=1)
-        return ("load" in self.type and start != local_midnight(day, self._day_zone)) or (
-            "installed_capacity" in self.type and start != local_midnight(year, self.cache_timezone)
-        )
 
     def _key(self) -> str:
         key = os.environ.get(KEY_VARIABLE, "").strip() if self.api_key is None else self.api_key
@@ -147,13 +135,17 @@ class EntsoeSource(FollowsPipelineZone, DataSource):
         return [q for kind in dict.fromkeys(self.type) for q in queries(kind, area, neighbours)]
 
     def _answers(
-        self, asked: list[Query], start: pd.Timestamp, end: pd.Timestamp, run_start: pd.Timestamp
+        self, asked: list[Query], start: pd.Timestamp, end: pd.Timestamp
     ) -> Iterator[tuple[Span, _Answers]]:
-        grids = Grids(
-            self.cache_timezone, self._day_zone, 15 if self.prefer_15min else 60, run_start
-        )
+        grids = Grids(self.cache_timezone, self._day_zone, 15 if self.prefer_15min else 60, start)
         service = Service(self.base_url, self._key(), self.cache_timezone)
         currencies: set[str] = set()
+        details = {
+            "area": f"{self.country_code} ({codes.EIC_CODES[self.country_code]})",
+            "types": ", ".join(self.type),
+        }
+        # Before the first chunk, since a cache stores it with each.
+        context.report_provenance(context.Provenance(self.base_url, details))
 
         def answer(job: tuple[Span, Query]) -> dict[str, pd.Series]:
             chunk, query = job
@@ -163,30 +155,23 @@ class EntsoeSource(FollowsPipelineZone, DataSource):
                 for window in grids.windows(query, chunk)
                 for period in service.ask(subject, query.parameters, window)
             ]
-            currencies.update(p.labels.get("currency_Unit.name", "") for p in periods)
+            wanted = (period.labels for period in periods if query.column(period.labels))
+            currencies.update({labels.get("currency_Unit.name", "") for labels in wanted} - {""})
             return grids.columns(query, periods, chunk)
 
         jobs = [(chunk, query) for chunk in grids.chunks(start, end) for query in asked]
         unfinished: dict[Span, _Answers] = {}
         for (chunk, query), columns in fetch_concurrently(answer, jobs, label="ENTSO-E"):
             unfinished.setdefault(chunk, {})[query] = columns
+            if currencies:
+                details["currency"] = ", ".join(sorted(currencies))
             if len(unfinished[chunk]) == len(asked):
                 yield chunk, unfinished.pop(chunk)
-        self._report(sorted(currencies - {""}))
-
-    def _report(self, currencies: list[str]) -> None:
-        details = {
-            "area": f"{self.country_code} ({codes.EIC_CODES[self.country_code]})",
-            "types": ", ".join(self.type),
-        }
-        if currencies:
-            details["currency"] = ", ".join(currencies)
         if len(currencies) > 1:
             context.warn(
                 f"ENTSO-E's prices for {self.country_code} are partly in each of "
                 f"{details['currency']}. Convert them, or choose a range with one currency."
             )
-        context.report_provenance(context.Provenance(self.base_url, details))
 
     def _table(self, asked: list[Query], chunks: list[_Answers]) -> pd.DataFrame:
         columns = {
