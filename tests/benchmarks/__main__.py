@@ -92,8 +92,24 @@ def assets(folder):
     compare("365-day backfill / interloper", *backfills, rounds=3, seconds=0.5)
 
 
+def inputs(folder):
+    year = Path(folder, "year.csv")
+    measure("generate", year)
+    command = [sys.executable, "-m", "tests.benchmarks.input_workload"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as server:
+        url = server.stdout.readline().decode().strip()
+        measure("compare_inputs", url, year)
+        heading("pandas", "epftoolbox2")
+        sides = (("reading", side, url) for side in ("entsoe_source", "peer_entsoe_source"))
+        compare(
+            "A year of generation XML / epftoolbox2", *sides, rounds=3, seconds=1, megabytes=None
+        )
+    sides = (("reading", side, year) for side in ("csv_source", "pandas_csv"))
+    compare("`CsvSource` / `read_csv` and `to_datetime`", *sides, rounds=7, seconds=1.3)
+
+
 def main(*names):
-    groups = {"timeseries": timeseries, "records": records, "assets": assets}
+    groups = {"timeseries": timeseries, "records": records, "assets": assets, "inputs": inputs}
     if unknown := set(names) - set(groups):
         raise SystemExit(f"There is no group {unknown.pop()!r}. Choose from {', '.join(groups)}.")
     # As pip does on installing; pandas comes compiled too.

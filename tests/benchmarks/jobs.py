@@ -89,6 +89,19 @@ def asset_backfill(name):
     return lambda: backfill(il)
 
 
+def reading(side, location):
+    """`side` names a reader in `input_workload`, and `location` is its URL or file."""
+    from tests.benchmarks import input_workload
+
+    return getattr(input_workload, side)(location)
+
+
+def compare_inputs(url, path):
+    from tests.benchmarks.input_workload import assert_same_results
+
+    return lambda: assert_same_results(url, path)
+
+
 if __name__ == "__main__":
     logging.disable(logging.WARNING)
     work = globals()[sys.argv[1]](*sys.argv[2:])
