@@ -43,15 +43,18 @@ class Carrying(Publisher):
         local = rows.index.tz_convert(self.cache_timezone)
         opens_day = (local.hour == 0) | (rows.index == start)
         opens_year = (opens_day & (local.day_of_year == 1) & (local.hour == 0)) | (local == start)
-        return rows.assign(
+        rows = rows.assign(
             daily=np.where(opens_day, local.day + 0.5, np.nan),
             yearly=np.where(opens_year, local.year + 0.5, np.nan),
         )
+        return rows.dropna(axis=1, how="all")
 
     def fetch_chunks(self, start, end):
+        whole = self.fetch(start, end)
         for first in reversed(pd.date_range(start, end, freq="2D", inclusive="left")):
             last = min(end, first + pd.Timedelta(days=2))
-            yield first, last, self.fetch(first, last)
+            rows = whole[(whole.index >= first) & (whole.index < last)]
+            yield first, last, rows.dropna(axis=1, how="all")
 
 
 SOURCES = {
@@ -77,6 +80,18 @@ def test_any_sequence_of_cached_runs_equals_uncached_ones(kind, ranges, zone):
                 check_exact=True,
                 check_freq=kind == "calendar",
             )
+
+
+@pytest.mark.parametrize("start", ["2024-01-03 00:00", "2024-01-03 06:00"])
+def test_a_run_that_starts_in_a_later_chunk_has_the_running_values(start):
+    source = SOURCES["values at start"]()
+    run(source, "2023-12-28", "2024-01-04")
+    first = run(source, start, "2024-01-04")
+    source.asked.clear()
+
+    assert first.loc[utc(start), ["daily", "yearly"]].tolist() == [3.5, 2024.5]
+    assert run(source, start, "2024-01-04").equals(first)
+    assert source.asked == []
 
 
 def test_a_range_that_had_to_be_fetched_whole_is_served_the_next_time():

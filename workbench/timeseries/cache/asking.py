@@ -35,7 +35,8 @@ def ask_in_chunks(source: Any, scope: RunScope, span: Span) -> Generator[Piece, 
         return
     with scope.active():
         for start, end, answer in source.fetch_chunks(*span):
-            yield _piece(source, (max(start, span[0]), min(end, span[1])), answer)
+            piece = _piece(source, (max(start, span[0]), min(end, span[1])), answer)
+            yield replace(piece, opens_request=start <= span[0])
 
 
 def report_served(claims: Sequence[Claim], frame: pd.DataFrame) -> None:

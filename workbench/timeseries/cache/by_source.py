@@ -14,8 +14,8 @@ from workbench.timeseries.cache import settling
 from workbench.timeseries.cache.asking import ask, ask_in_chunks, report_served, with_origin
 from workbench.timeseries.cache.identity import identify
 from workbench.timeseries.cache.piece import Piece
-from workbench.timeseries.cache.spans import at_most, gaps, merged, without
-from workbench.timeseries.cache.stitching import claim, is_calendar, stitch
+from workbench.timeseries.cache.spans import at_most, gaps, merged, within, without
+from workbench.timeseries.cache.stitching import claim, is_calendar, period_labels, stitch
 from workbench.timeseries.cache.store import Store, turn_at
 from workbench.timeseries.scope import RunScope, Span
 from workbench.timeseries.sources.base import DataSource
@@ -60,27 +60,23 @@ class SourceCache:
         return Store(self.root / identify(self.source, self.scope))
 
     def _usable(self, held: list[Piece]) -> list[Piece]:
-        """The pieces in order of preference, less an opening day that only the source knows."""
-        start, end = self.scope.start, self.scope.end
-        for piece in held:
-            newer = (other.covers for other in held if other.fetched_at > piece.fetched_at)
-            revised = any(a < end and b > start for covers in newer for a, b in covers)
-            if piece.asked == (start, end) and not gaps(piece.covers, (start, end)) and not revised:
-                return [piece]
-        opening = (start, self._midnight(start, days_later=1))
-        return [
-            replace(piece, covers=without(piece.covers, [opening]))
-            if self._lacks_running_value(piece)
-            else piece
-            for piece in held
-        ]
+        """The pieces, less an opening day that only the source knows."""
+        wanted = start, _ = self.scope.start, self.scope.end
+        if self._starts_inside_a_period():
+            opening = [(start, self._midnight(start, days_later=1))]
+            held = [
+                piece
+                if piece.opens_request and piece.asked[0] == start
+                else replace(piece, covers=without(piece.covers, opening))
+                for piece in held
+            ]
+        return [piece for piece in held if within(piece.covers, wanted)]
 
-    def _lacks_running_value(self, piece: Piece) -> bool:
-        """Whether the source might report at `start` a daily or yearly value that began earlier."""
-        lasting = piece.frame[[name for name in self._period_zones() if name in piece.frame]]
-        if piece.asked[0] >= self.scope.start or lasting.columns.empty:
-            return False
-        return not lasting[lasting.index == self.scope.start].notna().any().all()
+    def _starts_inside_a_period(self) -> bool:
+        """If so, the source may report at `start` a daily or yearly value that began earlier."""
+        instants = pd.DatetimeIndex([self.scope.start - pd.Timedelta(1, "us"), self.scope.start])
+        periods = set(self._period_zones().values())
+        return any(period_labels(instants, *period).has_duplicates for period in periods)
 
     def _missing(self, held: Sequence[Piece]) -> list[Span]:
         start, end = self.scope.start, self.scope.end

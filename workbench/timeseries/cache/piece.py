@@ -25,6 +25,8 @@ class Piece:
     origin: str
     details: Mapping[str, str] = field(default_factory=dict)
     identity: str = ""
+    opens_request: bool = True
+    """False for a later chunk, which lacks the values that were running at its start."""
     settled_until: pd.Timestamp | None = None
     """What the source said of this answer. It is not stored."""
 
@@ -45,6 +47,7 @@ def encode(piece: Piece) -> bytes:
     footer = {
         "format": FORMAT,
         "identity": piece.identity,
+        "opens_request": piece.opens_request,
         "spans": [[edge.isoformat() for edge in span] for span in (piece.asked, *piece.covers)],
         "fetched_at": piece.fetched_at.isoformat(),
         "origin": piece.origin,
@@ -78,6 +81,5 @@ def decode(content: bytes) -> Piece:
     frame.index = pd.DatetimeIndex(index, freq=footer["freq"])
     asked, *covers = ((pd.Timestamp(start), pd.Timestamp(end)) for start, end in footer["spans"])
     fetched_at = datetime.fromisoformat(footer["fetched_at"])
-    return Piece(
-        frame, asked, covers, fetched_at, footer["origin"], footer["details"], footer["identity"]
-    )
+    facts = {name: footer[name] for name in ("origin", "details", "identity", "opens_request")}
+    return Piece(frame, asked, covers, fetched_at, **facts)

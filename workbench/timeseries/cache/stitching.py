@@ -97,18 +97,21 @@ def _without_carried_values(
     """A source may repeat a running day's or year's value at the start of each answer."""
     emptied: list[pd.Timestamp] = []
     for name in (name for name in period_zones if name in frame):
-        period, zone = period_zones[name]
         stamps = pd.DatetimeIndex(frame[name].dropna().index)
-        clock = stamps.tz_convert(zone).tz_localize(None)
-        if is_calendar(period):
-            labels: pd.Index = clock.to_period(period[-2])
-        else:
-            labels = clock.floor(f"{parse_duration(period)}ns")
+        labels = period_labels(stamps, *period_zones[name])
         carried = stamps[labels.duplicated() & stamps.isin(seams)]
         if len(carried):
             frame[name] = frame[name].mask(frame.index.isin(carried))
             emptied += list(carried)
     return frame[~(frame.index.isin(emptied) & frame.isna().all(axis=1))] if emptied else frame
+
+
+def period_labels(stamps: pd.DatetimeIndex, period: str, zone: str) -> pd.Index:
+    """Equal for the stamps that lie in one local day, year or other period."""
+    clock = stamps.tz_convert(zone).tz_localize(None)
+    if is_calendar(period):
+        return clock.to_period(period[-2])
+    return clock.floor(f"{parse_duration(period)}ns")
 
 
 def is_calendar(period: str) -> bool:
