@@ -104,8 +104,10 @@ def inputs(folder):
         compare(
             "A year of generation XML / epftoolbox2", *sides, rounds=3, seconds=1, megabytes=None
         )
-    sides = (("reading", side, year) for side in ("csv_source", "pandas_csv"))
+    sides = [("reading", side, year) for side in ("csv_source", "pandas_csv")]
     compare("`CsvSource` / `read_csv` and `to_datetime`", *sides, rounds=7, seconds=1.3)
+    again = [(*job, 1) for job in sides]
+    compare("The same, on a process's second read", *again, rounds=7, seconds=None)
 
 
 def main(*names):

@@ -89,11 +89,14 @@ def asset_backfill(name):
     return lambda: backfill(il)
 
 
-def reading(side, location):
+def reading(side, location, earlier_reads=0):
     """`side` names a reader in `input_workload`, and `location` is its URL or file."""
     from tests.benchmarks import input_workload
 
-    return getattr(input_workload, side)(location)
+    read = getattr(input_workload, side)(location)
+    for _ in range(int(earlier_reads)):
+        read()
+    return read
 
 
 def compare_inputs(url, path):
