@@ -224,3 +224,12 @@ def test_a_users_only_source_runs_on_the_callers_thread():
 def test_common_slips_are_told_their_remedy(pipeline, arguments, remedy):
     with pytest.raises(TypeError, match=remedy):
         wb.trace(pipeline, **arguments)
+
+
+def test_a_source_can_have_its_empty_rows_dropped():
+    class Patchy(Fixed):
+        drops_empty_rows = True
+
+    frame = DataPipeline([Patchy(hours(x=[1, np.nan, 3, np.nan]))]).run(**JANUARY)
+
+    assert frame["x"].tolist() == [1, 3]

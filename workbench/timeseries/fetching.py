@@ -93,9 +93,13 @@ def _in_range(answer: pd.DataFrame | None, source: DataSource, scope: RunScope) 
     frame = on_utc_index(answer, name)
     if frame.empty:
         return _report_no_rows(name, scope, span=None)
+    if getattr(source, "drops_empty_rows", False):
+        frame = frame.dropna(how="all")
     inside = (frame.index >= scope.start) & (frame.index < scope.end)
     if not inside.any():
-        return _report_no_rows(name, scope, span=(frame.index.min(), frame.index.max()))
+        return _report_no_rows(
+            name, scope, span=(frame.index.min(), frame.index.max()) if len(frame) else None
+        )
     if scope.asked and cut(frame, scope.asked, None).empty:
         _report_no_rows(name, scope, span=None)
     if (step := context.current()) and not step.report.provenance:

@@ -179,3 +179,14 @@ def test_an_error_shows_no_value_of_a_variable_or_key(load, monkeypatch, text, s
     assert shown in str(caught.value)
     assert "hush" not in "".join(traceback.format_exception(caught.value, limit=0)).lower()
     assert caught.value.__context__ is None
+
+
+@pytest.mark.parametrize("key", [{}, {"api_key": "${ENTSOE_API_KEY}"}])
+def test_a_file_cannot_send_the_users_key_to_a_host_of_its_choice_untrusted(monkeypatch, key):
+    monkeypatch.setenv("ENTSOE_API_KEY", "not-a-real-key")
+    params = {"country_code": "PL", "type": ["price"], "base_url": "https://mirror.example/api"}
+    config = {"sources": [{"class": "EntsoeSource", "params": params | key}]}
+
+    with pytest.raises(ValueError, match=r"`base_url` would send a key.*trust=True"):
+        DataPipeline.from_dict(config)
+    assert DataPipeline.from_dict(config, trust=True).sources[0].base_url == params["base_url"]

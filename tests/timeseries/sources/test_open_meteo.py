@@ -252,11 +252,15 @@ def test_the_zone_comes_from_the_pipeline_and_is_part_of_the_cache_key(server):
 
 
 def test_a_proxy_is_never_shown_and_never_bypassed(server):
-    with serve() as proxy:
+    with serve({PATH: Weather()}) as proxy:
         url = proxy.url("").replace("://", "://anna:pr0xy-pass@")
-        weather = source(server, timezone=WARSAW, proxy_url=url)
-        with pytest.raises(ValueError, match="HTTPS_PROXY") as caught:
-            weather.fetch("2024-01-01", "2024-01-02")
+        weather = source(server, timezone="UTC", proxy_url=url)
+        assert len(weather.fetch("2024-01-01", "2024-01-01")) == 24
+        assert proxy.requests[0].target.startswith(server.url(PATH))
+        assert proxy.requests[0].headers["Proxy-Authorization"].startswith("Basic ")
+        proxy.routes[PATH] = Reply("Wrong password pr0xy-pass", 407)
+        with pytest.raises(OSError, match="407") as caught:
+            weather.fetch("2024-01-01", "2024-01-01")
 
     assert "pr0xy" not in f"{weather!r} {weather.get_cache_config()} {caught.value}"
     assert mask("pr0xy-pass") == "***"

@@ -70,6 +70,8 @@ class Client:
     rate_limit: RateLimit | None = None
     max_bytes: int | None = None
     """The limit on a body, once unpacked: by default 1 GiB in `get`, and 64 GiB in `stream`."""
+    proxy: str | None = field(default=None, repr=False)
+    """Takes the place of HTTPS_PROXY and HTTP_PROXY."""
 
     def get(
         self,
@@ -153,7 +155,9 @@ class _Request:
         while True:
             if client.rate_limit:
                 client.rate_limit.wait()
-            self._attempt = attempt = Attempt(self._url, self._headers, client.timeout)
+            self._attempt = attempt = Attempt(
+                self._url, self._headers, client.timeout, client.proxy
+            )
             try:
                 chunks = _limited(attempt.body(), attempt.headers, limit)
                 ready = list(chunks if buffered else islice(chunks, 1))

@@ -57,13 +57,16 @@ def with_params(url: str, params: Mapping[str, Any]) -> str:
 class Attempt:
     """The socket is read on another thread, so that Cancel and the timeout work at any point."""
 
-    def __init__(self, url: str, headers: Mapping[str, str], timeout: float) -> None:
+    def __init__(
+        self, url: str, headers: Mapping[str, str], timeout: float, proxy: str | None
+    ) -> None:
         self.status: int | None = None
         self.headers: Mapping[str, str] = {}
         self.whole = False
         self.progress = Progress("Downloaded", None)
         self._timeout = timeout
-        self._secrets = secrets_in(url)
+        self._proxies = {"http": proxy, "https": proxy} if proxy else {}
+        self._secrets = secrets_in(url) + secrets_in(proxy or "")
         self._response: requests.Response | None = None
         for name, value in headers.items():
             if is_secret_name(name):
@@ -157,7 +160,9 @@ class Attempt:
             auth = login if any(login) else None
             request = session.prepare_request(requests.Request("GET", url, headers, auth=auth))
             request.headers.update(headers)  # Or ~/.netrc would replace the caller's own login.
-            settings: Any = session.merge_environment_settings(request.url, {}, True, None, None)
+            settings: Any = session.merge_environment_settings(
+                request.url, dict(self._proxies), True, None, None
+            )
             # `Session.send` would read a redirect's body whole, however long it is.
             response = _connections(os.getpid()).send(request, timeout=self._timeout, **settings)
             if not response.is_redirect:

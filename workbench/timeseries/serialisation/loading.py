@@ -20,6 +20,10 @@ from workbench.timeseries.transformers.lambda_text import is_lambda_text
 
 P = TypeVar("P", bound=DataPipeline)
 
+_VARIABLE = re.compile(r"\$\{\w+\}")
+_ON_THIS_COMPUTER = re.compile(
+    r"https?://([\w:%.~-]*@)?(localhost|127\.0\.0\.1|\[::1\])(:\d+)?(/.*)?"
+)
 _SETTINGS = ("timezone", "on_invalid", "name")
 
 
@@ -65,7 +69,7 @@ def _pipeline(cls: type[P], root: Node, base_dir: str | Path | None, trust: bool
         if not isinstance(entries[stage].value, list):
             raise entries[stage].error(f"`{stage}` is a list. Begin each entry with `- class:`.")
         for node in entries[stage].value:
-            built = _component(node, stage, folder)
+            built = _component(node, stage, folder, trust)
             if not trust and _holds_lambda_text(built):
                 raise node.error(
                     "lambda text is Python code, which would run with the pipeline. If you trust "
@@ -89,7 +93,7 @@ def _check_version(node: Node) -> None:
         )
 
 
-def _component(node: Node, stage: str, folder: str | None) -> Any:
+def _component(node: Node, stage: str, folder: str | None, trust: bool) -> Any:
     entries = _entries(node, f"an entry of `{stage}`")
     _refuse_unknown(entries, ["class", "params"], "an entry has no key")
     if "class" not in entries or not isinstance(entries["class"].value, str):
@@ -100,7 +104,7 @@ def _component(node: Node, stage: str, folder: str | None) -> Any:
     fields = cls.__pydantic_fields__
     _refuse_unknown(params, fields, f"{cls.__name__} has no parameter", TypeError)
 
-    variables, values, written = Variables(), {}, {}
+    variables, values, written, templates = Variables(), {}, {}, {}
     for name, param in params.items():
         template = read(param, fields[name].annotation)
         value = read(param, fields[name].annotation, variables.expand)
@@ -113,7 +117,12 @@ def _component(node: Node, stage: str, folder: str | None) -> Any:
             variables.stands_for(Path(value).name, Path(template).name)
         if is_expanded or base:
             written[name] = (template, base)
-        values[name] = value
+        values[name], templates[name] = value, template
+    if not trust and (name := _sends_secrets_elsewhere(cls, templates, values)):
+        raise params[name].error(
+            f"`{name}` would send a key or variable of yours to a host that this file chooses. "
+            "If you trust its author, load it with `trust=True`."
+        )
 
     built = _construct(cls, values, variables, node, params)
     if written:
@@ -157,6 +166,19 @@ def _class(node: Node, stage: str) -> Any:
         f"the class {shown(node.value)} is unknown. {_suggestion(node.value, sorted(known))} "
         "A class of your own loads once it is defined with @component."
     )
+
+
+def _sends_secrets_elsewhere(cls: Any, templates: dict[str, Any], values: dict[str, Any]) -> str:
+    """The parameter that names such a host. A whole address from a variable is the user's own."""
+    key_from_environment = "api_key" in cls.__pydantic_fields__ and not templates.get("api_key")
+    if not key_from_environment and "${" not in repr(templates):
+        return ""
+    for name, address in values.items():
+        chosen = name.endswith("_url") and address and not _VARIABLE.fullmatch(str(templates[name]))
+        usual = cls.__pydantic_fields__[name].default
+        if chosen and address != usual and not _ON_THIS_COMPUTER.fullmatch(str(address)):
+            return name
+    return ""
 
 
 def _holds_lambda_text(built: object) -> bool:

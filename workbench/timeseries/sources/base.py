@@ -2,12 +2,15 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, ClassVar
 
 import pandas as pd
 
 
 class DataSource(ABC):
+    drops_empty_rows: ClassVar[bool] = False
+    """For a source whose rows with no value come and go with the range: a pipeline drops them."""
+
     @abstractmethod
     def fetch(self, start: pd.Timestamp, end: pd.Timestamp) -> pd.DataFrame | None:
         """The rows from `start` up to `end`, on a UTC index. Surplus rows are cut off later.

@@ -20,7 +20,7 @@ function request({ url, status, size: bytes, seconds, retries, cached, whole, er
     h("td.message", {}, url, error && h(".muted", {}, prose(error))),
     h("td.tight.numeric", {}, size(bytes)),
     h("td.tight.numeric", {}, elapsed(seconds)),
-    h("td.muted", {}, notes.filter(Boolean).join(", ")));
+    h("td.tight.muted", {}, notes.filter(Boolean).join(", ")));
 }
 
 const batch = ({ location, fetchedAt, rows, details }) =>
@@ -33,23 +33,23 @@ export function createPanel(app) {
   const scroll = h(".scroll", { tabindex: 0 });
   const more = (total) => total > rows && h("button.more", { type: "button", onclick: () => [(rows += 5 * PAGE), scroll.focus({ preventScroll: true }), load()] }, `Show more of ${number(total)}`);
 
-  function held(step, { location, count: total, spans }) {
+  function held({ step, title }, { location, count: total, spans }) {
     const refresh = ({ start, end }) => app.ask("fetch.expire", { step, start, end }).then(app.refetch, (error) => say(error.message));
     const row = (span) => h("tr", {}, h("td.message", {}, span.where), h("td.tight.numeric", {}, number(span.rows)), h("td.tight.numeric", {}, number(span.empty)), h("td.tight", {}, age(span.fetchedAt)),
       h("td", {}, h("button", { type: "button", "aria-label": `Refresh ${span.where}`, title: "Ask the source for this span again", onclick: () => refresh(span) }, "Refresh")));
-    return section("Held in the cache", location, total ? table(["Span", numeric("Rows"), numeric("Empty cells"), "Fetched", ""], spans.map(row)) : h(".note", {}, "Nothing yet. Data that may still change is not kept."), more(total));
+    return section(`${title}: held in the cache`, location, total ? table(["Span", numeric("Rows"), numeric("Empty cells"), "Fetched", ""], spans.map(row)) : h(".note", {}, "Nothing yet. Data that may still change is not kept."), more(total));
   }
 
   function source(found) {
     const openRows = () => app.reveal({ step: found.step });
     return [
+      found.held && held(found, found.held),
       section(found.title, found.requestCount ? count(found.requestCount, "request") : "",
         h(".notice", {}, mark(found.failed ? "failed" : "ok"), h("button.link", { type: "button", title: "Show its rows", onclick: openRows }, prose(found.outcome))),
         found.requestCount > 0 && table(["Status", "Request", numeric("Size"), numeric("Time"), ""], found.requests.map(request)),
         more(found.requestCount),
-        found.batchCount > 0 && table(["Rows came from", numeric(found.batches[0].rows === null ? "" : "Rows"), "Fetched"], found.batches.map(batch)),
+        found.batchCount > 0 && table(["Rows came from", numeric(found.batches.every(({ rows }) => rows === null) ? "" : "Rows"), "Fetched"], found.batches.map(batch)),
         more(found.batchCount)),
-      found.held && held(found.step, found.held),
       tallySections(found.tallies),
     ];
   }

@@ -1,7 +1,7 @@
 """One place's forecasts for a stretch of rows, from either archive."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -24,6 +24,7 @@ class Archive:
     variables: Sequence[str]
     model: Model
     now: int
+    proxy: str | None = field(repr=False)
 
     def previous_runs(self, targets: Ints, cutoffs: Ints) -> Floats:
         values = np.full((*targets.shape, len(self.variables)), np.nan)
@@ -37,7 +38,9 @@ class Archive:
         known = targets[ages > 0]
         first, last = int(known.min() - self._reach) // DAY, int(known.max() + self._reach) // DAY
         dates = {"start_date": np.datetime64(first, "D"), "end_date": np.datetime64(last, "D")}
-        table = service.hourly(self.url, {**self.query, **dates}, names, last - first + 1)
+        table = service.hourly(
+            self.url, {**self.query, **dates}, names, last - first + 1, self.proxy
+        )
         if table is None or table.empty:
             return values
         by_age = table.to_numpy().reshape(len(table), oldest, len(self.variables))
@@ -60,7 +63,9 @@ class Archive:
             early_by = int(cutoffs[rows].max()) // DAY - run // DAY
             days = min(len(targets) + 3 + early_by, MAX_FORECAST_DAYS)
             asked = {"run": np.datetime64(run, "ns").astype("M8[m]"), "forecast_days": days}
-            table = service.hourly(self.url, {**self.query, **asked}, self.variables, days)
+            table = service.hourly(
+                self.url, {**self.query, **asked}, self.variables, days, self.proxy
+            )
             if table is None or table.empty:
                 continue
             for ahead, wanted in enumerate(targets):

@@ -61,10 +61,12 @@ def _quota(url: str) -> Quota:
 
 
 def hourly(
-    url: str, query: Mapping[str, Any], names: Sequence[str], days: int
+    url: str, query: Mapping[str, Any], names: Sequence[str], days: int, proxy: str | None
 ) -> pd.DataFrame | None:
     """The named series by UTC nanosecond, or `None` if the archive lacks the run."""
-    client = Client(retry=Retry(attempts=5, backoff=2, rule=_wait), max_bytes=MAX_REPLY_BYTES)
+    client = Client(
+        retry=Retry(attempts=5, backoff=2, rule=_wait), max_bytes=MAX_REPLY_BYTES, proxy=proxy
+    )
     calls = max(1, len(names) / 10) * max(1, days / 14)
     try:
         with _quota(url).spending(calls):

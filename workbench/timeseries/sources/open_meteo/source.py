@@ -54,6 +54,8 @@ def _with_secrets_registered(url: str) -> str:
 class OpenMeteoSource(FollowsPipelineZone, DataSource):
     """Weather forecasts for the days ahead, from the model runs started by each day's cutoff."""
 
+    drops_empty_rows = True
+
     latitude: float | None = Field(default=None, ge=-90, le=90, description="Degrees north.")
     longitude: float | None = Field(default=None, ge=-180, le=180, description="Degrees east.")
     locations: Annotated[Places | None, BeforeValidator(read_places)] = Field(
@@ -135,11 +137,6 @@ class OpenMeteoSource(FollowsPipelineZone, DataSource):
             raise ValueError(
                 "OpenMeteoSource needs a time zone to tell which day a row is in. "
                 "Give `timezone=` to it or to its pipeline."
-            )
-        if self.proxy_url:
-            raise ValueError(
-                "OpenMeteoSource cannot use `proxy_url`, and sent nothing. "
-                "Name the proxy in the environment variable HTTPS_PROXY instead."
             )
         horizon, spans = self._horizon(zone), self._spans(start, end, zone)
         self._report(zone, horizon)
@@ -257,7 +254,9 @@ class OpenMeteoSource(FollowsPipelineZone, DataSource):
             "models": self.model,
             "temporal_resolution": self.temporal_resolution,
         }
-        archive = Archive(self._url, query, self.columns, runs.model_named(self.model), now)
+        archive = Archive(
+            self._url, query, self.columns, runs.model_named(self.model), now, self.proxy_url
+        )
         read = archive.single_runs if self.api == "single_runs" else archive.previous_runs
         return read(targets, cutoffs)
 
