@@ -226,10 +226,10 @@ def test_common_slips_are_told_their_remedy(pipeline, arguments, remedy):
         wb.trace(pipeline, **arguments)
 
 
-def test_a_source_can_have_its_empty_rows_dropped():
+def test_a_source_can_have_its_empty_last_rows_dropped():
     class Patchy(Fixed):
-        drops_empty_rows = True
+        drops_empty_tail = True
 
     frame = DataPipeline([Patchy(hours(x=[1, np.nan, 3, np.nan]))]).run(**JANUARY)
 
-    assert frame["x"].tolist() == [1, 3]
+    assert frame["x"].tolist() == pytest.approx([1, np.nan, 3], nan_ok=True)

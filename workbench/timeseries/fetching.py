@@ -11,7 +11,7 @@ from workbench.engine.findings import Finding
 from workbench.engine.plan import ColumnOrigins
 from workbench.engine.wording import moment
 from workbench.timeseries.scope import RunScope, cut
-from workbench.timeseries.sources.base import DataSource
+from workbench.timeseries.sources.base import DataSource, without_empty_tail
 
 
 def fetch(
@@ -93,18 +93,15 @@ def _in_range(answer: pd.DataFrame | None, source: DataSource, scope: RunScope) 
     frame = on_utc_index(answer, name)
     if frame.empty:
         return _report_no_rows(name, scope, span=None)
-    if getattr(source, "drops_empty_rows", False):
-        frame = frame.dropna(how="all")
     inside = (frame.index >= scope.start) & (frame.index < scope.end)
     if not inside.any():
-        return _report_no_rows(
-            name, scope, span=(frame.index.min(), frame.index.max()) if len(frame) else None
-        )
+        return _report_no_rows(name, scope, span=(frame.index.min(), frame.index.max()))
     if scope.asked and cut(frame, scope.asked, None).empty:
         _report_no_rows(name, scope, span=None)
     if (step := context.current()) and not step.report.provenance:
         context.report_provenance(context.Provenance(f"{name}.fetch"))
-    return frame if inside.all() else frame[inside]
+    frame = frame if inside.all() else frame[inside]
+    return without_empty_tail(frame) if getattr(source, "drops_empty_tail", False) else frame
 
 
 def _report_no_rows(name: str, scope: RunScope, span: tuple[Any, Any] | None) -> pd.DataFrame:

@@ -8,8 +8,8 @@ import pandas as pd
 
 
 class DataSource(ABC):
-    drops_empty_rows: ClassVar[bool] = False
-    """For a source whose rows with no value come and go with the range: a pipeline drops them."""
+    drops_empty_tail: ClassVar[bool] = False
+    """Whether a run leaves out its last rows if they hold no value, with a cache or without."""
 
     @abstractmethod
     def fetch(self, start: pd.Timestamp, end: pd.Timestamp) -> pd.DataFrame | None:
@@ -28,3 +28,8 @@ class DataSource(ABC):
     def column_periods(self) -> Mapping[str, str]:
         """How long one value lasts, such as `"1D"` or `"YS"`, where the spacing cannot tell."""
         return {}
+
+
+def without_empty_tail(frame: pd.DataFrame) -> pd.DataFrame:
+    filled = frame.notna().any(axis=1).to_numpy().nonzero()[0]
+    return frame.iloc[: filled[-1] + 1 if len(filled) else 0]

@@ -16,7 +16,7 @@ from workbench.io.secrets import register_secret, secrets_in
 from workbench.timeseries.clock import DAY, HOUR, NO_TIME, Ints, midnights, to_index, to_wall
 from workbench.timeseries.dates import resolve_range
 from workbench.timeseries.scope import FollowsPipelineZone
-from workbench.timeseries.sources.base import DataSource
+from workbench.timeseries.sources.base import DataSource, without_empty_tail
 from workbench.timeseries.sources.base_url import BaseUrl
 from workbench.timeseries.sources.chunks import fetch_concurrently
 from workbench.timeseries.sources.open_meteo import runs
@@ -54,7 +54,7 @@ def _with_secrets_registered(url: str) -> str:
 class OpenMeteoSource(FollowsPipelineZone, DataSource):
     """Weather forecasts for the days ahead, from the model runs started by each day's cutoff."""
 
-    drops_empty_rows = True
+    drops_empty_tail = True
 
     latitude: float | None = Field(default=None, ge=-90, le=90, description="Degrees north.")
     longitude: float | None = Field(default=None, ge=-180, le=180, description="Degrees east.")
@@ -127,7 +127,7 @@ class OpenMeteoSource(FollowsPipelineZone, DataSource):
 
     def fetch(self, start: pd.Timestamp, end: pd.Timestamp) -> pd.DataFrame:
         chunks = sorted(self.fetch_chunks(start, end), key=lambda chunk: chunk[0])
-        return pd.concat([frame for _, _, frame in chunks])
+        return without_empty_tail(pd.concat([frame for _, _, frame in chunks]))
 
     def fetch_chunks(self, start: pd.Timestamp, end: pd.Timestamp) -> Iterator[Chunk]:
         """Each part of the range with its rows, as it arrives."""
@@ -144,19 +144,9 @@ class OpenMeteoSource(FollowsPipelineZone, DataSource):
             lambda span: self._chunk(span, zone, horizon, now), spans, label="Open-Meteo"
         )
         missing = due = 0
-        last_value = NO_TIME
-        # Whether a chunk's empty last rows end the whole range is known only once all are in.
-        open_ended = []
         for span, (frame, lacking, expected) in fetched:
             missing, due = missing + lacking, due + expected
-            filled = frame.index[frame.notna().any(axis=1)]
-            last_value = max(last_value, filled[-1].value) if len(filled) else last_value
-            if len(frame) and frame.index[-1].value > last_value:
-                open_ended.append((span, frame))
-            else:
-                yield *span, frame
-        for span, frame in open_ended:
-            yield *span, frame[frame.index.as_unit("ns").asi8 <= last_value]
+            yield *span, frame
         if missing:
             context.log(self._gaps(missing, due, start, end), "warning")
 
