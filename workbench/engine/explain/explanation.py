@@ -1,0 +1,102 @@
+"""An explanation, and how it reads as text and as HTML."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from datetime import datetime
+from html import escape
+from textwrap import shorten
+from typing import Any
+
+import pandas as pd
+
+from workbench.engine.html import html_table
+from workbench.engine.wording import count, moment
+from workbench.io.secrets import mask
+
+
+@dataclass(frozen=True)
+class Origin:
+    step: str
+    column: Hashable
+    """`None` for a whole row or partition."""
+    row: Any
+    """The label in that step's frame; `None` for a whole partition."""
+    url: str | None = None
+    """A file's path, a URL without secrets, or a few words for data that has neither."""
+    line: int | None = None
+    fetched_at: datetime | None = None
+    value: Any = None
+    partition: str | None = None
+    inside: str | None = None
+
+
+@dataclass(frozen=True)
+class Hop:
+    """The cells of one column at one step. Of several, `row` and `value` show one."""
+
+    step: str
+    column: Hashable
+    row: Any
+    value: Any
+    sentence: str
+    exact: bool
+    passed_on: bool
+    depth: int
+    """How many hops lie between this one and the cell that was asked about."""
+    inside: str | None = None
+    """The step that wraps the pipeline in which this hop lies."""
+    cells: int = 1
+    position: tuple[int, int] | None = None
+    """Of the cell in the step's frame: its column, then its row."""
+
+
+@dataclass(frozen=True, repr=False)
+class Explanation:
+    hops: list[Hop]
+    origins: list[Origin] = field(default_factory=list)
+    exact: bool = True
+    more: int = 0
+    """How many hops were left out. Their origins are still listed."""
+
+    @property
+    def question(self) -> str:
+        asked = self.hops[0]
+        return mask(f"Why is {asked.column} {shown(asked.value)} at {place(asked.row)}?")
+
+    def __repr__(self) -> str:
+        lines = [f"  {step} · {column}: {said}" for step, column, said in self._rows()]
+        return "\n".join([self.question, *lines, self._footer()])
+
+    def _repr_html_(self) -> str:
+        return (
+            f'<div class="tex2jax_ignore mathjax_ignore"><b>{escape(self.question)}</b>'
+            f"{html_table(('Step', 'Column', 'Why'), self._rows())}{escape(self._footer())}</div>"
+        )
+
+    def _rows(self) -> list[tuple[str, str, str]]:
+        return [
+            (
+                f"{hop.inside} / {hop.step}" if hop.inside else hop.step,
+                "all columns" if hop.column is None else str(hop.column),
+                hop.sentence + ("" if hop.exact else " (not exact)"),
+            )
+            for hop in self.hops
+        ]
+
+    def _footer(self) -> str:
+        more = f"{count(self.more, 'more hop')}; " if self.more else ""
+        exact = "exact" if self.exact else "not exact"
+        return f"{more}{count(len(self.origins), 'origin')}, {exact}."
+
+
+def place(label: Any) -> str:
+    return moment(label) if isinstance(label, pd.Timestamp) else f"row {label}"
+
+
+def shown(value: Any) -> str:
+    if pd.api.types.is_scalar(value) and pd.isna(value):
+        return "empty"
+    if pd.api.types.is_float(value):
+        return f"{value:,.7g}" if abs(value) < 1e6 or abs(value) >= 1e15 else f"{value:,.0f}"
+    text = shorten(mask(moment(value)), 200, placeholder="…")
+    return repr(text) if isinstance(value, str) else text
