@@ -2,14 +2,23 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Mapping, Sequence
+from typing import Any
 
 import pandas as pd
 
+from workbench.engine.cell_origins import CellOrigins
 from workbench.engine.component import is_builtin
 from workbench.timeseries.reach import Direction, Reach
 
 
 class Transformer(ABC):
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        # A parent's account of its cells says nothing of another `transform`.
+        nearest = next(c for c in cls.__mro__ if {"transform", "cell_origins"} & vars(c).keys())
+        if "cell_origins" not in vars(nearest):
+            cls.cell_origins = Transformer.cell_origins  # type: ignore[method-assign]
+
     @abstractmethod
     def transform(self, df: pd.DataFrame) -> pd.DataFrame:
         """The next frame."""
@@ -21,6 +30,15 @@ class Transformer(ABC):
 
         `None` means unknown, for one column or for the whole step. A column made from the
         index alone has no origins.
+        """
+        return None
+
+    def cell_origins(
+        self, before: pd.DataFrame, after: pd.DataFrame, column: Hashable, row: int
+    ) -> CellOrigins | None:
+        """The cells of `before` behind one cell of `after`, which `transform` made from it.
+
+        Rows are positions. `None` means unknown. Neither frame may be changed.
         """
         return None
 

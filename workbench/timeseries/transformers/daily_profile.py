@@ -7,6 +7,7 @@ import pandas as pd
 from pydantic import Field
 
 from workbench.engine import context
+from workbench.engine.cell_origins import CellOrigins
 from workbench.engine.columns import require_columns
 from workbench.engine.component import Names, component
 from workbench.engine.wording import count
@@ -14,8 +15,14 @@ from workbench.timeseries.clock import DAY, HOUR, MINUTE, Ints
 from workbench.timeseries.durations import parse_day_step
 from workbench.timeseries.reach import OWN_DAY, Reach
 from workbench.timeseries.transformers.base import Transformer
-from workbench.timeseries.transformers.day_slots import DaySlots, SlotLength, name_day
+from workbench.timeseries.transformers.day_slots import DaySlots, SlotLength, name_day, slots_around
 from workbench.timeseries.transformers.new_columns import append_blocks, require_new_names
+from workbench.timeseries.transformers.origins import (
+    copied,
+    no_row,
+    say_wall,
+    unchanged,
+)
 
 
 @component
@@ -60,6 +67,18 @@ class DailyProfileTransformer(Transformer):
     def column_origins(self, columns: Sequence[Hashable]) -> dict[Hashable, tuple[Hashable, ...]]:
         kept: dict[Hashable, tuple[Hashable, ...]] = {column: (column,) for column in columns}
         return kept | {name: (column,) for column in self.columns for name in self._names(column)}
+
+    def cell_origins(
+        self, before: pd.DataFrame, after: pd.DataFrame, column: Hashable, row: int
+    ) -> CellOrigins | None:
+        if column in before.columns:
+            return unchanged(column, row)
+        name, _, ending = str(column).rpartition("_")
+        slot = int(ending[1:])
+        rows, slots, day = slots_around(before, row, parse_day_step(self.freq))
+        if (source := profile_rows(slots)[slot, day]) >= 0:
+            return copied(before, name, rows[source])
+        return no_row(say_wall(slots.clock.days[day] * DAY + slot * slots.slot_length))
 
     def _names(self, column: str) -> list[str]:
         length = parse_day_step(self.freq)

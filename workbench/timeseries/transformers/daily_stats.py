@@ -8,14 +8,23 @@ import pandas as pd
 from pydantic import BeforeValidator, Field
 
 from workbench.engine import context
+from workbench.engine.cell_origins import CellOrigins
 from workbench.engine.columns import require_columns
 from workbench.engine.component import Names, component, one_or_many
+from workbench.engine.wording import count, moment
 from workbench.timeseries.clock import DAY, NO_TIME, SECOND, Mask, to_instants
 from workbench.timeseries.durations import parse_day_step
 from workbench.timeseries.reach import OWN_DAY, Reach
 from workbench.timeseries.transformers.base import Transformer
-from workbench.timeseries.transformers.day_slots import DaySlots, SlotLength
+from workbench.timeseries.transformers.day_slots import DaySlots, SlotLength, slots_around
 from workbench.timeseries.transformers.new_columns import append_blocks, require_new_names
+from workbench.timeseries.transformers.origins import (
+    cells_at,
+    say_periods,
+    say_row,
+    unchanged,
+    values_of,
+)
 
 Statistics = Annotated[
     Sequence[Literal["min", "max", "mean", "last"]], BeforeValidator(one_or_many)
@@ -80,6 +89,28 @@ class DailyStatsTransformer(Transformer):
         return kept | {
             name: (column,) for column in self.columns for name in self._names(column).values()
         }
+
+    def cell_origins(
+        self, before: pd.DataFrame, after: pd.DataFrame, column: Hashable, row: int
+    ) -> CellOrigins | None:
+        if column in before.columns:
+            return unchanged(column, row)
+        name, _, statistic = str(column).rpartition("_day_")
+        rows, slots, day = slots_around(before, row, parse_day_step(self.freq))
+        clock, empty = slots.clock, pd.isna(values_of(before, name)[rows])
+        # In time order; of the rows at one timestamp, the first that has a value.
+        order = np.lexsort((empty, clock.instants))
+        order = order[clock.day_position[order] == day]
+        order = order[np.unique(clock.instants[order], return_index=True)[1]]
+        date = moment(pd.Timestamp(clock.days[day] * DAY), clock=False)
+        if (holes := rows[order[empty[order]]]).size:
+            where = f"{count(holes.size, 'slot')} of the day, first {say_row(before, holes[0])}"
+            return CellOrigins(f"empty: {name} is empty in {where}", cells_at(name, holes))
+        periods = say_periods(order.size, slots.slot_length)
+        if not days_with_every_slot(slots)[day]:
+            return CellOrigins(f"empty: {date} has rows for only {periods}", [])
+        read = rows[order[-1:] if statistic == "last" else order]
+        return CellOrigins(f"{statistic} of {periods} of {name} on {date}", cells_at(name, read))
 
     def _names(self, column: str) -> dict[str, str]:
         return {statistic: f"{column}_day_{statistic}" for statistic in self.stats}

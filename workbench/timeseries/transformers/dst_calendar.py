@@ -33,6 +33,10 @@ class _Family(NamedTuple):
     flags: bool
 
 
+def has_calendar_name(name: Hashable) -> bool:
+    return bool(_read_name(name) or _OF_THE_DAY.fullmatch(str(name)))
+
+
 def slot_values(
     columns: Sequence[pd.Series], clock: Clock, skipped: Ints, step: int
 ) -> dict[int, Floats]:

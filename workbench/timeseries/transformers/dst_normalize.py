@@ -9,6 +9,7 @@ import pandas as pd
 from pydantic import Field
 
 from workbench.engine import context
+from workbench.engine.cell_origins import CellOrigins
 from workbench.engine.component import component
 from workbench.timeseries.clock import DAY, Clock, Ints, skipped_spans, to_index
 from workbench.timeseries.durations import DayStep, format_step, parse_day_step
@@ -21,8 +22,22 @@ from workbench.timeseries.transformers.cells import (
     holds_numbers,
     take_rows,
 )
-from workbench.timeseries.transformers.dst_calendar import day_columns, slot_values
+from workbench.timeseries.transformers.dst_calendar import (
+    day_columns,
+    has_calendar_name,
+    slot_values,
+)
 from workbench.timeseries.transformers.neighbours import sides_short_of
+from workbench.timeseries.transformers.origins import (
+    cells_at,
+    clock_of,
+    kept,
+    say_row,
+    say_value,
+    say_wall,
+    unchanged,
+    values_of,
+)
 from workbench.timeseries.transformers.stamps import require_datetime_index, require_increasing
 from workbench.timeseries.zones import Zone
 
@@ -88,6 +103,55 @@ class DSTNormalizeTransformer(Transformer):
         origins[DST_FLAG] = []
         return origins
 
+    def cell_origins(
+        self, before: pd.DataFrame, after: pd.DataFrame, column: Hashable, row: int
+    ) -> CellOrigins | None:
+        wall = clock_of(after).instants[row]
+        offset, slots = kept(("slots", wall // DAY), lambda: self._plan_around(before, wall // DAY))
+        slot = slots.wall.searchsorted(wall)
+        if slot not in slots.made_up.tolist():
+            if column == DST_FLAG:
+                return CellOrigins("0, since the clock showed this time once", [])
+            return unchanged(column, offset + slots.first[slot])
+
+        skipped = slot in slots.skipped
+        cause = f"the clock {'skipped' if skipped else 'repeated'} {say_wall(wall)}"
+        if column == DST_FLAG:
+            return CellOrigins(f"1, since {cause}", [])
+        rows = [slots.first[slot], slots.second[slots.made_up.searchsorted(slot)]]
+        rows = rows if holds_numbers(before[column]) else rows[:1]
+        if skipped and has_calendar_name(column):
+            of_slot, of_day = kept("calendar", lambda: self._calendar_columns(before))
+            if (at := before.columns.get_loc(column)) in of_slot:
+                return CellOrigins(f"{cause}, so the calendar's own value for that time", [])
+            rows = [slots.own_day[slot]] if at in of_day else rows
+        if min(rows) < 0:
+            return CellOrigins(f"empty: {cause}, and a row beside the jump is missing", [])
+        rows = [offset + at for at in dict.fromkeys(rows)]
+        values = values_of(before, column)
+        if holes := [at for at in rows if pd.isna(values[at])]:
+            sentence = f"empty: {cause}, and {say_row(before, holes[0])} is empty"
+            return CellOrigins(sentence, cells_at(column, holes))
+        read = " and ".join(f"{say_value(values[at])} at {say_row(before, at)}" for at in rows)
+        how = "the mean of" if len(rows) > 1 else "a copy of"
+        return CellOrigins(f"{cause}, so {how} {read}", cells_at(column, rows))
+
+    def _plan_around(self, before: pd.DataFrame, day: int) -> "tuple[int, _Slots]":
+        """The slots near a day, and the input row from which their rows are counted."""
+        first, end = clock_of(before).instants.searchsorted([(day - 2) * DAY, (day + 3) * DAY])
+        # One row more on each side, since a jump counts only between two rows.
+        first = max(first - 1, 0)
+        clock = self._on_own_clock(before.index[first : end + 1])
+        return first, _plan_slots(clock, parse_day_step(self.freq))
+
+    def _calendar_columns(self, before: pd.DataFrame) -> tuple[dict[int, Floats], set[int]]:
+        clock, step = self._on_own_clock(before.index), parse_day_step(self.freq)
+        columns = [column for _, column in before.items()]
+        return _find_calendar_columns(columns, clock, _plan_slots(clock, step), step)
+
+    def _on_own_clock(self, index: pd.DatetimeIndex) -> Clock:
+        return Clock(index.tz_convert(self.tz) if self.tz else index)
+
     def _read_clock(self, df: pd.DataFrame, step: int) -> Clock:
         index = require_datetime_index(df, step=_NAME)
         if DST_FLAG in df.columns:
@@ -99,7 +163,7 @@ class DSTNormalizeTransformer(Transformer):
             raise ValueError(
                 f"{_NAME} needs an index with a time zone. Put a TimezoneTransformer before it."
             )
-        clock = Clock(index.tz_convert(self.tz) if self.tz else index)
+        clock = self._on_own_clock(index)
         if clock.index.tz.utcoffset(None) == timedelta(0):
             raise ValueError(
                 f"{_NAME} got a UTC index, which has no clock changes. Set `tz` to the market's "

@@ -40,6 +40,13 @@ class Feeds:
             totals = np.add.reduceat(pieces, self.firsts, axis=1)
         return totals if how == "sum" else totals / np.add.reduceat(self._weights, self.firsts)
 
+    def pieces_of(self, bin_number: int) -> slice | None:
+        """`None` for a bin that gets no value."""
+        at = self.bins.searchsorted(bin_number)
+        if at == self.bins.size or self.bins[at] != bin_number:
+            return None
+        return slice(self.firsts[at], self.firsts[at] + self._counts[at])
+
     @property
     def first_rows(self) -> Ints:
         return self.rows[self.firsts]

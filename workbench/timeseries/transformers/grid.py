@@ -46,8 +46,11 @@ class Grid:
         self.bins = self._lay_bins(len(columns))
         labels, edges = self.bins.labels, self.bins.edges
         self._same_rows = np.array_equal(labels, clock.instants) and labels[0] == edges[0]
-        index = clock.index if self._same_rows else clock.index_at(labels)
-        self.index = _with_freq(index, self._frequency)
+
+    @cached_property
+    def index(self) -> pd.DatetimeIndex:
+        index = self._clock.index if self._same_rows else self._clock.index_at(self.bins.labels)
+        return _with_freq(index, self._frequency)
 
     def feeds(self, pattern: Pattern, *, fill: bool) -> Feeds:
         held = np.searchsorted(pattern.rows, self._bin_of_row.size)

@@ -8,6 +8,7 @@ import pandas as pd
 from pydantic import AfterValidator, Field
 
 from workbench.engine import context
+from workbench.engine.cell_origins import CellOrigins
 from workbench.engine.columns import require_columns
 from workbench.engine.component import Integer, Names, component
 from workbench.engine.wording import count
@@ -16,6 +17,15 @@ from workbench.timeseries.durations import parse_duration
 from workbench.timeseries.reach import Direction, Reach
 from workbench.timeseries.transformers.base import Transformer
 from workbench.timeseries.transformers.cells import take_rows
+from workbench.timeseries.transformers.origins import (
+    cells_at,
+    clock_of,
+    copied,
+    kept,
+    say_row,
+    unchanged,
+    values_of,
+)
 from workbench.timeseries.transformers.stamps import require_datetime_index, require_increasing
 
 _NAME = "ImputeTransformer"
@@ -129,6 +139,71 @@ class ImputeTransformer(Transformer):
                 origins[flag] = [name, flag] if flag in columns else [name]
         return origins
 
+    def cell_origins(
+        self, before: pd.DataFrame, after: pd.DataFrame, column: Hashable, row: int
+    ) -> CellOrigins | None:
+        name = kept("written", self._written).get(column)
+        if name is None:
+            return unchanged(column, row)
+        real = kept(("real", name), lambda: pd.notna(values_of(before, name)))
+        donor = row if real[row] else self._donor(before, name, real, row)
+        if column != f"{name}{self.suffix}":
+            cells = cells_at(name, [row])
+            if donor not in (row, -1):
+                return CellOrigins(f"1, since {name} was empty and was filled", cells)
+            if column in before.columns:
+                cells += cells_at(column, [row])
+            if values_of(after, column)[row]:
+                return CellOrigins("1, since an earlier step filled it", cells[1:])
+            state = "had a value" if real[row] else "was left empty"
+            return CellOrigins(f"0, since {name} {state}", cells)
+        if donor == row:
+            return copied(before, name, row) if self.suffix else unchanged(name, row)
+        if donor >= 0:
+            sentence = f"empty, so taken from {say_row(before, donor)}"
+            return CellOrigins(sentence, cells_at(name, [donor]))
+        return CellOrigins(f"empty: {self._why_left(before, real, row)}", cells_at(name, [row]))
+
+    def _written(self) -> dict[Hashable, str]:
+        """The input column behind each column that is written."""
+        endings = [self.suffix, f"{self.suffix}_imputed"][: 1 + self.flag]
+        return {name + ending: name for name in self.columns for ending in endings}
+
+    def _donor(self, before: pd.DataFrame, name: str, real: Mask, row: int) -> int:
+        """The row that fills an empty one, or -1."""
+
+        def donors_from(first: int, last: int) -> dict[int, int]:
+            find_donors = self._donor_finder(Clock(before.index[first : last + 1]))
+            gaps, donors = find_donors(real[first : last + 1])
+            return dict(zip((gaps + first).tolist(), (donors + first).tolist(), strict=True))
+
+        # A search of the rows just before the gap's end is enough, unless it finds nothing
+        # or is cut between the two passes of a repeated hour.
+        last = row + int(real[row:].argmax())
+        instants = clock_of(before).instants
+        first = int(instants.searchsorted(instants[last] - 16 * DAY))
+        donor = kept(("near", name, last), lambda: donors_from(first, last)).get(row, -1)
+        if donor >= 0 and instants[donor] - instants[first] >= DAY:
+            return donor
+        return kept(("donors", name), lambda: donors_from(0, real.size - 1)).get(row, -1)
+
+    def _why_left(self, before: pd.DataFrame, real: Mask, row: int) -> str:
+        if not real[:row].any():
+            return "no earlier value to fill it from"
+        latest = np.flatnonzero(real[:row])[-1:]
+        time = say_row(before, latest[0])
+        if not real[row:].any():
+            return f"nothing is filled after the last value, at {time}"
+        if not self._within_limit(clock_of(before), np.array([row]), latest)[0]:
+            limit = self.limit if isinstance(self.limit, str) else count(self.limit or 0, "row")
+            return f"over the limit of {limit} past the value at {time}"
+        return f"no earlier {self.method.removeprefix('previous_')} has a value at this time"
+
+    def _within_limit(self, clock: Clock, gaps: Ints, latest: Ints) -> Mask:
+        if isinstance(self.limit, str):
+            return clock.instants[gaps] - clock.instants[latest] <= parse_duration(self.limit)
+        return gaps - latest <= (self.limit or clock.instants.size)
+
     def _limit_ends_within(self, rows: int) -> bool:
         """A duration always does, since `reach` loads that much."""
         return self.limit is not None and (isinstance(self.limit, str) or self.limit <= rows)
@@ -147,10 +222,7 @@ class ImputeTransformer(Transformer):
             following = np.searchsorted(real_rows, gaps)
             inside = (following > 0) & (following < real_rows.size)
             gaps, latest = gaps[inside], real_rows[following[inside] - 1]
-            if isinstance(self.limit, str):
-                near = clock.instants[gaps] - clock.instants[latest] <= parse_duration(self.limit)
-            else:
-                near = gaps - latest <= (self.limit or real.size)
+            near = self._within_limit(clock, gaps, latest)
             gaps, latest = gaps[near], latest[near]
             return seasons.find_donors(real, gaps) if seasons and gaps.size else (gaps, latest)
 

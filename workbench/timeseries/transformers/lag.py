@@ -10,6 +10,7 @@ import pandas as pd
 from pydantic import BeforeValidator, Field
 
 from workbench.engine import context
+from workbench.engine.cell_origins import CellOrigins
 from workbench.engine.columns import require_columns
 from workbench.engine.component import Names, component, one_or_many
 from workbench.timeseries.clock import DAY, HOUR, MINUTE, SECOND, Clock, Ints
@@ -27,6 +28,16 @@ from workbench.timeseries.transformers.new_columns import (
     append_blocks,
     require_new_names,
     single_column,
+)
+from workbench.timeseries.transformers.origins import (
+    clock_of,
+    copied,
+    kept,
+    no_row,
+    rows_around,
+    say_instant,
+    say_wall,
+    unchanged,
 )
 from workbench.timeseries.transformers.row_copies import copy_rows
 
@@ -110,6 +121,32 @@ class LagTransformer(Transformer):
         lagged = _once_each(self._matches(columns))
         return kept | {f"{column}_{suffix}": (column,) for column in lagged for suffix in suffixes}
 
+    def cell_origins(
+        self, before: pd.DataFrame, after: pd.DataFrame, column: Hashable, row: int
+    ) -> CellOrigins | None:
+        if column in before.columns:
+            return unchanged(column, row)
+        stem, _, suffix = str(column).rpartition("_")
+        name = stem if stem in before.columns else next(c for c in before if str(c) == stem)
+        shift = kept("shifts", self._shifts)[suffix]
+        if not isinstance(before.index, pd.DatetimeIndex):
+            source = kept("rows", lambda: self.source_rows(before.index))[suffix][row]
+            time = str(before.index[row] - pd.Timedelta(shift))
+            return no_row(time) if source < 0 else copied(before, name, source)
+        clock = clock_of(before)
+        day = clock.instants[row] // DAY
+
+        def plan() -> tuple[Ints, Ints]:
+            rows = rows_around(before, day)
+            return rows, self._rows_behind(clock, Clock(before.index[rows]), shift)
+
+        rows, sources = kept((suffix, day), plan)
+        if (source := sources[rows.searchsorted(row)]) >= 0:
+            return copied(before, name, source)
+        if self._by_calendar:
+            return no_row(say_wall(Clock(before.index[[row]]).wall[0] - shift))
+        return no_row(say_instant(clock, clock.instants[row] - shift))
+
     def source_rows(self, index: pd.Index) -> dict[str, Ints]:
         """For each lag, by its suffix: the input row behind each output row, or -1."""
         step, shifts = type(self).__name__, self._shifts().items()
@@ -127,10 +164,14 @@ class LagTransformer(Transformer):
         if not isinstance(index, pd.DatetimeIndex):
             return {name: index.get_indexer(index - pd.Timedelta(by)) for name, by in shifts}
         clock = Clock(index)
-        if not self._by_calendar:
-            return {name: clock.rows_at(clock.instants - by) for name, by in shifts}
-        warn_if_utc(clock, step=step)
-        return {name: clock.rows_at_wall(clock.wall - by, clock.second_pass) for name, by in shifts}
+        if self._by_calendar:
+            warn_if_utc(clock, step=step)
+        return {name: self._rows_behind(clock, clock, by) for name, by in shifts}
+
+    def _rows_behind(self, clock: Clock, wanted: Clock, shift: int) -> Ints:
+        if self._by_calendar:
+            return clock.rows_at_wall(wanted.wall - shift, wanted.second_pass)
+        return clock.rows_at(wanted.instants - shift)
 
     @property
     def _by_calendar(self) -> bool:

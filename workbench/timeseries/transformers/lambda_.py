@@ -7,6 +7,7 @@ import pandas as pd
 from pydantic import Field, PlainValidator, WithJsonSchema
 
 from workbench.engine import context
+from workbench.engine.cell_origins import CellOrigins
 from workbench.engine.component import component
 from workbench.engine.expressions import Expression, ExpressionError
 from workbench.timeseries.reach import Reach
@@ -15,6 +16,10 @@ from workbench.timeseries.transformers.lambda_text import (
     check_lambda_text,
     compile_lambda_text,
     is_lambda_text,
+)
+from workbench.timeseries.transformers.origins import (
+    kept,
+    unchanged,
 )
 
 Code = str | Callable[[pd.DataFrame], Any]
@@ -116,6 +121,25 @@ class LambdaTransformer(Transformer):
             inputs = dict.fromkeys(column for part in read for column in part or ())
             origins[name] = None if None in read else tuple(inputs)
         return origins
+
+    def cell_origins(
+        self, before: pd.DataFrame, after: pd.DataFrame, column: Hashable, row: int
+    ) -> CellOrigins | None:
+        from workbench.timeseries.transformers.lambda_origins import expression_origins
+
+        if (codes := self.columns) is None:
+            return None
+        entries = kept("entries", lambda: {n: _as_expression(code) for n, code in codes.items()})
+        if column in entries:
+            found = expression_origins(entries, before, after, str(column), row)
+        else:
+            found = unchanged(column, row)
+        if found is None or all(entries.values()):
+            return found
+        # A function may edit the frame that it is given, and so any column.
+        read = {cell.column for cell in found.cells} - entries.keys()
+        intact = all(name in before and before[name].equals(after.get(name)) for name in read)
+        return found if intact else None
 
     def _write(self, frame: pd.DataFrame, name: str, code: Code) -> None:
         where = f"{type(self).__name__}, column {name!r}"

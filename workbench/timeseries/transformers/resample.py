@@ -8,6 +8,7 @@ import pandas as pd
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from workbench.engine import context
+from workbench.engine.cell_origins import CellOrigins
 from workbench.engine.columns import require_columns
 from workbench.engine.component import component
 from workbench.timeseries.clock import DAY, HOUR, Clock
@@ -19,6 +20,10 @@ from workbench.timeseries.transformers.cells import as_floats, assemble, holds_n
 from workbench.timeseries.transformers.feeds import Aggregate, Feeds
 from workbench.timeseries.transformers.grid import Grid
 from workbench.timeseries.transformers.neighbours import sides_short_of
+from workbench.timeseries.transformers.origins import (
+    clock_of,
+    kept,
+)
 from workbench.timeseries.transformers.periods import WINDOW, nominal_length
 from workbench.timeseries.transformers.stamps import require_datetime_index
 
@@ -106,6 +111,18 @@ class ResampleTransformer(Transformer):
 
     def column_origins(self, columns: Sequence[Hashable]) -> dict[Hashable, list[Hashable]]:
         return {name: [name] for name in columns}
+
+    def cell_origins(
+        self, before: pd.DataFrame, after: pd.DataFrame, column: Hashable, row: int
+    ) -> CellOrigins | None:
+        from workbench.timeseries.transformers.resample_origins import BinOrigins
+
+        def plan() -> BinOrigins:
+            values = before[column]
+            rule = self._rule(values, holds_numbers(values) or _is_blank(values))
+            return BinOrigins(values, clock_of(before), self.freq, rule.how, fill=rule.fill)
+
+        return kept(("bins", column), plan).of(row)
 
     def _apply(self, grid: Grid, columns: list[pd.Series], names: pd.Index) -> pd.DataFrame:
         numeric = [holds_numbers(column) or _is_blank(column) for column in columns]

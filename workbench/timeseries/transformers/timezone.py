@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Hashable, Sequence
-from datetime import UTC, timedelta, timezone, tzinfo
+from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from typing import Annotated
 
 import numpy as np
@@ -10,14 +10,24 @@ import pandas as pd
 from pydantic import AfterValidator, Field
 
 from workbench.engine import context
+from workbench.engine.cell_origins import CellOrigins
 from workbench.engine.component import Names, component
 from workbench.engine.wording import count
-from workbench.timeseries.clock import DAY, Clock, Ints, midnights, to_wall
+from workbench.timeseries.clock import DAY, SECOND, Clock, Ints, midnights, to_wall
 from workbench.timeseries.reach import OWN_DAY, Reach
 from workbench.timeseries.scope import FollowsPipelineZone, current_scope
 from workbench.timeseries.transformers.base import Transformer
 from workbench.timeseries.transformers.cells import take_rows
 from workbench.timeseries.transformers.dst_normalize import DST_FLAG
+from workbench.timeseries.transformers.origins import (
+    cells_at,
+    clock_of,
+    kept,
+    say_datetime,
+    say_row,
+    unchanged,
+    values_of,
+)
 from workbench.timeseries.transformers.stamps import require_datetime_index
 from workbench.timeseries.zones import Zone, check_zone
 
@@ -92,14 +102,47 @@ class TimezoneTransformer(FollowsPipelineZone, Transformer):
     def column_origins(self, columns: Sequence[Hashable]) -> dict[Hashable, list[Hashable]]:
         return {name: [name] for name in columns}
 
+    def cell_origins(
+        self, before: pd.DataFrame, after: pd.DataFrame, column: Hashable, row: int
+    ) -> CellOrigins | None:
+        given, result = clock_of(before), clock_of(after)
+        moved = kept(("moves", column), lambda: self._moved_rows(before, after, column))
+        source = row
+        if len(after) > len(before):
+            source = kept("rows", lambda: _rows_kept(given, result))[row]
+        if moved is not None and moved[row] != source:
+            if moved[row] >= 0:
+                sentence = f"the day's value, moved here from {say_row(before, moved[row])}"
+                return CellOrigins(sentence, cells_at(column, [moved[row]]))
+            if pd.notna(values_of(before, column)[source]):
+                return CellOrigins("empty: the daily value that was here moved to its own day", [])
+        if source < 0:
+            time = say_row(after, row)
+            return CellOrigins(f"empty: the row at {time} was added for a daily value", [])
+        if str(given.zone) == str(result.zone):
+            return unchanged(column, source)
+        was = datetime.fromtimestamp(given.instants[source] // SECOND, given.zone or UTC)
+        return CellOrigins(f"was {say_datetime(was, zone=True)}", cells_at(column, [source]))
+
+    def _moved_rows(self, before: pd.DataFrame, after: pd.DataFrame, name: Hashable) -> Ints | None:
+        if not self._is_daily(name):
+            return None
+        result = clock_of(after)
+        clock = Clock(result.index_at(clock_of(before).instants))
+        moves = _plan_moves(before[name], clock, self._dates(clock))
+        return _daily_rows(before[name], clock, result, *moves)
+
+    def _dates(self, clock: Clock) -> Ints:
+        if self.daily_anchor is None:
+            return clock.day
+        return to_wall(clock.instants, _anchor_zone(self.daily_anchor)) // DAY
+
     def _is_daily(self, column: Hashable) -> bool:
         return any(f"_{column}".endswith(f"_{name}") for name in self.daily_columns or ())
 
     def _move_daily_values(self, frame: pd.DataFrame, positions: list[int]) -> pd.DataFrame:
         clock = Clock(frame.index)
-        dates = clock.day
-        if self.daily_anchor is not None:
-            dates = to_wall(clock.instants, _anchor_zone(self.daily_anchor)) // DAY
+        dates = self._dates(clock)
         moves = {at: _plan_moves(frame.iloc[:, at], clock, dates) for at in positions}
 
         targets = np.unique(np.concatenate([instants for _, instants in moves.values()]))
@@ -108,12 +151,27 @@ class TimezoneTransformer(FollowsPipelineZone, Transformer):
         result_clock = Clock(result.index) if lacking.size else clock
         for at, (rows, instants) in moves.items():
             column = frame.iloc[:, at]
-            if rows.size == column.count() and np.array_equal(instants, clock.instants[rows]):
-                continue
-            sources = np.full(len(result), -1)
-            sources[result_clock.rows_at(instants)] = rows
-            result.isetitem(at, take_rows(column, sources, result.index))
+            if (sources := _daily_rows(column, clock, result_clock, rows, instants)) is not None:
+                result.isetitem(at, take_rows(column, sources, result.index))
         return result
+
+
+def _daily_rows(
+    column: pd.Series, clock: Clock, result: Clock, rows: Ints, instants: Ints
+) -> Ints | None:
+    """The input row behind each output row, or -1. `None` if no value moves."""
+    if rows.size == column.count() and np.array_equal(instants, clock.instants[rows]):
+        return None
+    sources = np.full(result.instants.size, -1)
+    sources[result.rows_at(instants)] = rows
+    return sources
+
+
+def _rows_kept(clock: Clock, result: Clock) -> Ints:
+    """The input row behind each row of a frame that `_add_rows` made, or -1."""
+    rows = np.full(result.instants.size, -1)
+    rows[clock.rows_at(result.instants) >= 0] = np.argsort(clock.instants, kind="stable")
+    return rows
 
 
 def _plan_moves(column: pd.Series, clock: Clock, dates: Ints) -> tuple[Ints, Ints]:
