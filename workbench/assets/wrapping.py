@@ -71,6 +71,8 @@ def from_pipeline(
     data.__doc__ = f"The rows of {plan.name}."
     made = asset(data, key=key, **settings)
     made.subplan = subplan
+    if isinstance(wrapped, _Timed):
+        made.added_columns = (wrapped.partitioning.column, time_column)
     return made(destinations=destinations)
 
 

@@ -10,6 +10,7 @@ from typing import Any
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
+from workbench.engine.accounts import Account, FromTrace
 from workbench.engine.actions import Action, Case
 from workbench.engine.fingerprint import fingerprint
 from workbench.engine.input_files import fingerprint_files
@@ -54,6 +55,7 @@ def make_plan(pipeline: type[EskerPipeline], *, preview: bool, limit: int | None
             settings=f"{pipeline.SCHEMA.__name__}({', '.join(fields)})",
             to_frame=preview_steps.Drafts.frame,
             tallies=preview_tallies.draft_tallies,
+            cell_origins=FromTrace(_transformed_field),
         ),
         Step(
             "records",
@@ -64,6 +66,7 @@ def make_plan(pipeline: type[EskerPipeline], *, preview: bool, limit: int | None
             title="Records",
             settings="Add each record's id, source URL and lineage id",
             column_origins=partial(_published_origins, pipeline),
+            cell_origins=FromTrace(_published_field),
         ),
     ]
     current = _Current(pipeline)
@@ -83,6 +86,18 @@ def make_plan(pipeline: type[EskerPipeline], *, preview: bool, limit: int | None
         cases=current,
         latest=current.pipeline,
     )
+
+
+def _transformed_field(*cells: Any) -> Account:
+    from workbench.records.preview_origins import transformed_field
+
+    return transformed_field(*cells)
+
+
+def _published_field(*cells: Any) -> Account:
+    from workbench.records.preview_origins import published_field
+
+    return published_field(*cells)
 
 
 def _source_settings(source: type[EskerSource]) -> dict[str, Any]:

@@ -13,6 +13,7 @@ from workbench.assets.data import as_frame
 from workbench.assets.errors import PartitionError
 from workbench.assets.execution.board import Board
 from workbench.assets.execution.job import Job, checked_frame
+from workbench.assets.execution.preview_origins import asset_cells
 from workbench.assets.execution.reading import read_stored
 from workbench.assets.execution.reporting import Reporter, Sink
 from workbench.assets.execution.results import Skip
@@ -20,6 +21,7 @@ from workbench.assets.execution.running import note_skip
 from workbench.assets.execution.windows import fit_window, produces, read_window, window_for
 from workbench.assets.upstream import Upstream
 from workbench.assets.views import View
+from workbench.engine.accounts import FromTrace
 from workbench.engine.checks import ValidationResult
 from workbench.engine.plan import Argument, Plan, Step, number_repeats
 
@@ -71,6 +73,7 @@ def _steps(dag: DAG, asset: Asset, window: Any) -> Iterator[Step]:
         to_frame=_shown,
         details=partial(_details, asset),
         subplan=partial(subplan, job.window) if subplan else None,
+        cell_origins=FromTrace(partial(asset_cells, job, window)),
     )
     titles = number_repeats(type(check).__name__ for check in asset.checks)
     for title, check in zip(titles, asset.checks, strict=True):

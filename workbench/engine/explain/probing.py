@@ -43,6 +43,8 @@ def probed_account(
     if monotonic() > deadline:
         return assumed(out_of_time)
     rerun = Rerun(step, inputs[0], output, (column, rows), deadline)
+    if rerun.has_effects:
+        return assumed("the step writes or connects and is not run again")
     again = rerun.run(inputs[0])
     if again is None or rerun.differs(again):
         return assumed("the step does not give the same value twice")

@@ -1,10 +1,7 @@
 """Running an opaque step again with some input cells changed, to see whether a cell moves."""
 
 import random
-import warnings
-from collections.abc import Sequence
-from contextlib import redirect_stdout
-from io import StringIO
+from collections.abc import Callable, Sequence
 from time import monotonic
 from typing import Any, NamedTuple
 
@@ -13,9 +10,11 @@ import pandas as pd
 
 from workbench.engine.attempt import Call, attempt
 from workbench.engine.cancel import CancelToken
+from workbench.engine.capture import capturing
 from workbench.engine.cells import compare_cells
 from workbench.engine.context import StepContext, check_cancelled
 from workbench.engine.explain.changes import WAYS, changed
+from workbench.engine.explain.effects import without_effects
 from workbench.engine.rows import match_labels
 from workbench.engine.steps import TracedStep
 
@@ -27,6 +26,19 @@ class Block(NamedTuple):
 
 class OutOfTimeError(Exception):
     pass
+
+
+def run_quietly(step: str, start: Callable[[], Any]) -> tuple[Any, list[str]]:
+    """The value, or `None` if it raised; and the writes and connections that were stopped."""
+    quiet = StepContext(step, lambda event: None, CancelToken(), recording=True, keeps_print=True)
+    # Every run draws the same numbers, and the user's own next draw is not disturbed.
+    python_state, numpy_state = random.getstate(), np.random.get_state()
+    try:
+        with capturing(), without_effects() as stopped:
+            return attempt(Call(start, lambda value: value), quiet).value, stopped
+    finally:
+        random.setstate(python_state)
+        np.random.set_state(numpy_state)
 
 
 class Rerun:
@@ -43,21 +55,14 @@ class Rerun:
         self.step, self.given, self.output, self.deadline = step, given, output, deadline
         self.column, self.rows = watched[0], list(watched[1])
         self.traced = output.iloc[self.rows, self.column]
-        self.ways = list(WAYS)
+        self.ways, self.has_effects = list(WAYS), False
         self.baseline = self.run(given)
 
     def run(self, frame: pd.DataFrame) -> pd.Series | None:
         """The watched cells; `None` if the step raised, or no longer gives them."""
-        quiet = StepContext(self.step.name, lambda event: None, CancelToken(), recording=True)
         start = self.step.snapshots.call(self.step.definition, [frame]).start
-        # Every run draws the same numbers, and the user's own next draw is not disturbed.
-        python_state, numpy_state = random.getstate(), np.random.get_state()  # noqa: NPY002
-        try:
-            with warnings.catch_warnings(action="ignore"), redirect_stdout(StringIO()):
-                made = attempt(Call(start, lambda value: value), quiet).value
-        finally:
-            random.setstate(python_state)
-            np.random.set_state(numpy_state)  # noqa: NPY002
+        made, stopped = run_quietly(self.step.name, start)
+        self.has_effects |= bool(stopped)
         if not isinstance(made, pd.DataFrame):
             return None
         column = match_labels(made.columns, self.output.columns)[self.column]
@@ -96,7 +101,7 @@ class Rerun:
     def _noise(self) -> float:
         column = self.output.iloc[:, self.column].to_numpy(float, na_value=np.nan)
         sizes = np.abs(column[np.isfinite(column)])
-        return 1e-9 * float(np.median(sizes)) if len(sizes) else 0.0
+        return 1e-7 * float(np.median(sizes)) if len(sizes) else 0.0
 
     def _check_time(self) -> None:
         if monotonic() > self.deadline:
