@@ -12,6 +12,8 @@ from typing import Any, Literal, Protocol
 import pandas as pd
 
 from workbench.engine.actions import Action, CaseBook
+from workbench.engine.cell_origins import CellOrigins
+from workbench.engine.cells import Positions
 from workbench.engine.columns import list_names, suggest_column
 from workbench.engine.held import SpanCache
 from workbench.engine.partitions import PartitionBoard
@@ -22,6 +24,12 @@ Picture = Literal["outages", "rows_per_day", "marked_series", "distributions"]
 
 ColumnOrigins = Mapping[Hashable, Sequence[tuple[int, Hashable]] | None]
 """Output column to the (input's position, column) pairs that it is made from; `None` if unknown."""
+
+RowLinks = Mapping[Hashable, Sequence[tuple[Hashable, Positions | None]]]
+"""Output column to each input column that it reads, with the last row read for each output row.
+
+-1 is no row, and `None` is each row's own time or bin.
+"""
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,6 +72,10 @@ class Step:
     """The preview plan of the pipeline that this step wraps."""
     column_origins: Callable[[Sequence[Sequence[Hashable]]], ColumnOrigins | None] | None = None
     """Called with the column names of each input."""
+    cell_origins: Callable[..., CellOrigins | None] | None = None
+    """Called with the input frames, the output frame, a column and a row's position in it."""
+    row_links: Callable[[pd.DataFrame, pd.DataFrame], RowLinks | None] | None = None
+    """Called with the input and the output. Without an answer, look-ahead is found by probing."""
     picture: Picture | None = None
     """For a check: the kind of plot that shows its result."""
     marks: Callable[..., pd.DataFrame] | None = None

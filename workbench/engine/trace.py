@@ -1,9 +1,9 @@
 """The record of one run: every step's frame, error, messages and findings."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -14,6 +14,11 @@ from workbench.engine.findings import Finding
 from workbench.engine.plan import Plan, Plannable
 from workbench.engine.steps import TracedStep
 from workbench.engine.summary import trace_html, trace_text
+
+if TYPE_CHECKING:
+    from workbench.engine.comparison import Comparison
+    from workbench.engine.explain import Explanation
+    from workbench.engine.lookahead import Lookaheads
 
 
 class Trace:
@@ -46,6 +51,24 @@ class Trace:
 
     def locate(self, finding: Finding, step: TracedStep) -> Finding:
         return replace(finding, step=step.name, first_seen=first_seen(finding, step))
+
+    def explain(self, column: Hashable, row: Any, step: str | None = None) -> "Explanation":
+        """Why a cell of the result, or of `step`, holds what it does. `row` is an index label."""
+        from workbench.engine.explain import explain
+
+        return explain(self, column, row, step)
+
+    def lookahead(self) -> "Lookaheads":
+        """The columns of the result that depend on rows later than their own."""
+        from workbench.engine.lookahead import lookahead
+
+        return lookahead(self)
+
+    def compare(self, other: "Trace") -> "Comparison":
+        """Each step's diff from `other`'s frame to this trace's, by name."""
+        from workbench.engine.comparison import compare
+
+        return compare(self, other)
 
     def debug(self, step: str | int | None = None) -> None:
         """Open the post-mortem debugger in a failed step's own frame: by default, the first's."""

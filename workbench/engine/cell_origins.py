@@ -1,0 +1,24 @@
+"""A step's own account of one cell of its output."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+
+class InputCell(NamedTuple):
+    column: Hashable
+    row: int
+    """A position in the input frame."""
+    input: int = 0
+    """Which of the step's inputs."""
+
+
+@dataclass(frozen=True)
+class CellOrigins:
+    sentence: str
+    """With the real values, such as `empty, so taken from 11 Mar 2024 08:00`."""
+    cells: Sequence[InputCell]
+    """Those whose values decide this one; for an empty cell, the empty ones that it is due to."""
+    passed_on: bool = False
+    """The step left the cell as it was."""
+    exact: bool = True
