@@ -59,7 +59,8 @@ def test_no_message_log_cache_file_yaml_or_notebook_holds_the_key(tmp_path, monk
         cells = [
             "import workbench as wb, workbench.timeseries as ts",
             *(
-                f"p = ts.DataPipeline.load({name!r}); display(wb.show(p, **{DATES})); p.run(**{DATES})"
+                f"p = ts.DataPipeline.load({name!r})\n"
+                f"display(wb.show(p, **{DATES})); p.run(**{DATES})"
                 for name in ("pipeline.yaml", "refused.yaml")
             ),
         ]
