@@ -1,14 +1,16 @@
 """Running a stage of validators, and what `on_invalid` does about a failure."""
 
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import pandas as pd
 
 from workbench.engine import context
 from workbench.engine.checks import ValidationResult
+from workbench.engine.plan import Plan
 from workbench.timeseries.scope import RunScope, cut
 from workbench.timeseries.validators.base import Validator
+from workbench.timeseries.validators.lookahead import LookaheadValidator
 
 _ERRORS_QUOTED = 3
 
@@ -42,6 +44,26 @@ class CheckStage:
             raise TypeError(
                 f"{name}.validate returned {type(result).__name__}. Return a ValidationResult."
             )
+        return self._record(key, name, result)
+
+    def check_lookahead(
+        self,
+        key: str,
+        validator: LookaheadValidator,
+        replay: Callable[..., Plan],
+        *frames: pd.DataFrame,
+    ) -> ValidationResult:
+        from workbench.engine.lookahead import Lookaheads
+        from workbench.engine.recorder import trace
+
+        step = context.current()
+        again = trace(replay(*frames), cancel=step.token if step else None)
+        context.check_cancelled()
+        failed = {s.name: f"run again, it raised {s.outcome()}" for s in again.steps if s.error}
+        found = Lookaheads(unprobed=failed) if failed else again.lookahead()
+        return self._record(key, type(validator).__name__, validator.judge(found))
+
+    def _record(self, key: str, name: str, result: ValidationResult) -> ValidationResult:
         result.validator = result.validator or name
         if self.results is not None:
             self.results[key] = result

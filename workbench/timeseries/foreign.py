@@ -4,7 +4,7 @@ Only its public attributes are used, and its classes arrive with the object, so 
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import partial
 from pathlib import PurePath
 from types import SimpleNamespace
@@ -21,10 +21,22 @@ from workbench.io.secrets import is_secret_name, register_secret
 from workbench.timeseries.dates import DateLike
 from workbench.timeseries.pipeline import DataPipeline
 from workbench.timeseries.sources.base import DataSource
-from workbench.timeseries.transformers.base import Transformer
+from workbench.timeseries.transformers import (
+    DailyProfileTransformer,
+    DailyStatsTransformer,
+    DSTNormalizeTransformer,
+    LagTransformer,
+    Transformer,
+)
 from workbench.timeseries.validators.base import Validator
 
 _STAGES = ("sources", "transformers", "validators", "source_validators")
+_DECLARING: tuple[Any, ...] = (
+    DailyProfileTransformer,
+    DailyStatsTransformer,
+    DSTNormalizeTransformer,
+    LagTransformer,
+)
 
 
 def adapt(pipeline: Any) -> "ForeignPipeline | None":
@@ -42,10 +54,7 @@ class ForeignPipeline:
         theirs = self._checked()
         ours = DataPipeline(
             [_stand_in(each, DataSource, "fetch", each.fetch) for each in theirs.sources],
-            [
-                _stand_in(each, Transformer, "transform", each.transform)
-                for each in theirs.transformers
-            ],
+            list(map(_transformer, theirs.transformers)),
             list(map(_validator, theirs.validators)),
             list(map(_validator, theirs.source_validators)),
             theirs.timezone,
@@ -75,6 +84,24 @@ def _stand_in(component: Any, base: type, method: str, function: Callable[..., A
     """One of our components under the same name. Its module makes it count as user code."""
     body = {method: staticmethod(function), "__module__": type(component).__module__}
     return type(type(component).__name__, (base,), body)()
+
+
+def _transformer(transformer: Any) -> Transformer:
+    stand_in = _stand_in(transformer, Transformer, "transform", transformer.transform)
+    stand_in._built_in_twin = partial(_twin, transformer)
+    return stand_in
+
+
+def _twin(transformer: Any) -> Transformer | None:
+    """Ours with the same name and settings. Its declared reach holds if it gives the same frame."""
+    ours = next((cls for cls in _DECLARING if cls.__name__ == type(transformer).__name__), None)
+    if ours is None or is_user_class(type(transformer)):
+        return None
+    names = [field.name for field in fields(ours) if hasattr(transformer, field.name)]
+    try:
+        return ours(**{name: getattr(transformer, name) for name in names})
+    except (ValueError, TypeError):
+        return None
 
 
 def _validator(validator: Any) -> Validator:

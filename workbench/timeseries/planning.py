@@ -17,6 +17,7 @@ from workbench.engine.fingerprint import attributes, fingerprint
 from workbench.engine.input_files import fingerprint_files
 from workbench.engine.plan import Argument, ColumnOrigins, Plan, Step, StepKind, number_repeats
 from workbench.engine.run import run
+from workbench.timeseries import explaining
 from workbench.timeseries.checking import CheckStage
 from workbench.timeseries.dates import DateLike, resolve_range
 from workbench.timeseries.durations import format_step
@@ -29,6 +30,7 @@ from workbench.timeseries.padding import (
     shortfall_after,
     shortfall_of,
 )
+from workbench.timeseries.row_links import kept_rows, row_links
 from workbench.timeseries.scope import RunScope, Span
 from workbench.timeseries.sources.base import DataSource
 from workbench.timeseries.transformers.base import Transformer
@@ -37,6 +39,7 @@ from workbench.timeseries.transformers.resample import ResampleTransformer
 from workbench.timeseries.transformers.timezone import TimezoneTransformer
 from workbench.timeseries.trimming import trim
 from workbench.timeseries.validators.base import Validator
+from workbench.timeseries.validators.lookahead import LookaheadValidator
 
 if TYPE_CHECKING:
     from workbench.timeseries.cache.by_file import CacheFile, FilePart
@@ -184,6 +187,7 @@ class _Builder:
                 group="Sources",
                 settings="Join on the timestamp",
                 column_origins=join_origins,
+                cell_origins=explaining.copied_cell,
             )
         )
 
@@ -199,6 +203,7 @@ class _Builder:
             transformer,
             "transform",
             function,
+            row_links=partial(row_links, transformer, scope),
             reuse_key=partial(fingerprint, [transformer, scope, *spans]),
             inputs=(self.frame,),
             columns_from=(JOIN,),
@@ -206,6 +211,9 @@ class _Builder:
             timezone=scope_after.wall_clock,
             user_code=not declared or transformer.holds_user_code,
             column_origins=partial(_origins, transformer) if declared else None,
+            cell_origins=partial(explaining.transformed_cell, transformer, scope)
+            if declared
+            else None,
         )
         self.frame, self.scope = self.steps[-1].name, scope_after
 
@@ -225,8 +233,10 @@ class _Builder:
                 user_code=False,
                 group="Transforms",
                 settings="Cut off the padding",
+                row_links=kept_rows,
                 timezone=self.scope.wall_clock,
                 column_origins=join_origins,
+                cell_origins=explaining.copied_cell,
             )
         )
         self.frame = TRIM
@@ -236,6 +246,9 @@ class _Builder:
         padded = self.padding is not None and self.frame == JOIN
         stage = CheckStage(keys, self.scope, self.stop_if_invalid, self.results, padded)
         for key, validator in zip(keys, validators, strict=True):
+            if isinstance(validator, LookaheadValidator):
+                self.add_lookahead_check(stage, key, validator, stage_name, group)
+                continue
             function = partial(stage.check, key, validator)
             declared = isinstance(validator, Validator)
             self.add(
@@ -248,6 +261,30 @@ class _Builder:
                 picture=validator.picture if declared else None,
                 marks=partial(stage.marks, validator) if declared else None,
             )
+
+    def add_lookahead_check(
+        self,
+        stage: CheckStage,
+        key: str,
+        validator: LookaheadValidator,
+        stage_name: str,
+        group: str,
+    ) -> None:
+        if stage_name != "validators":
+            raise ValueError(
+                "LookaheadValidator examines the transformers, which run after the "
+                "`source_validators`. Move it to `validators`."
+            )
+        transforms = [step for step in self.steps if step.kind == "transform"]
+        self.add(
+            validator,
+            "check",
+            partial(stage.check_lookahead, key, validator, partial(_replay, transforms)),
+            inputs=tuple(dict.fromkeys((self.frame, JOIN))),
+            group=group,
+            # An edit can add a leak and leave the frame as it was.
+            reuse_key=None,
+        )
 
     def add(
         self, component: object, kind: StepKind, function: Callable[..., Any], **options: Any
@@ -322,6 +359,17 @@ def _transform(
 def _compute(stages: Stages, scope: RunScope, cache: bool, padding: Padding) -> pd.DataFrame:
     builder = _Builder(stages, scope, False, {}, padding, cache)
     return run(Plan(builder.steps, name="the run with more padding", result=builder.frame))
+
+
+def _replay(transforms: Sequence[Step], *frames: pd.DataFrame) -> Plan:
+    """The transformers again, given the result and the joined sources, so nothing is fetched."""
+    result, joined = frames[0], frames[-1]
+    steps = [Step(JOIN, "join", lambda: joined, user_code=False)]
+    for step in transforms:
+        # Trim would fetch again where the padding fell short.
+        function = (lambda _: result) if step.name == TRIM else step.function
+        steps.append(replace(step, function=function, after=(), reuse_key=None))
+    return Plan(steps, result=steps[-1].name)
 
 
 def _join_padded(labels: Sequence[str], *frames: pd.DataFrame) -> pd.DataFrame:

@@ -5,12 +5,14 @@ from workbench.timeseries.validators.base import Validator
 from workbench.timeseries.validators.coverage import CoverageValidator
 from workbench.timeseries.validators.dst_structure import DSTStructureValidator
 from workbench.timeseries.validators.eda import EdaValidator
+from workbench.timeseries.validators.lookahead import LookaheadValidator
 from workbench.timeseries.validators.plausibility import PlausibilityValidator
 
 __all__ = [
     "CoverageValidator",
     "DSTStructureValidator",
     "EdaValidator",
+    "LookaheadValidator",
     "PlausibilityValidator",
     "ValidationResult",
     "Validator",

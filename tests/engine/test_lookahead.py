@@ -1,0 +1,243 @@
+"""Look-ahead, judged on pipelines over generated prices whose answer is known."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import workbench as wb
+import workbench.timeseries as ts
+from tests.benchmarks.reference import reference_pipeline, write_input
+from tests.peer import ask_peer, needs_peer, peer
+from workbench.engine.cancel import Cancelled, CancelToken
+from workbench.engine.context import StepContext
+
+ZONE = "Europe/Warsaw"
+WINTER = {"start": "2024-01-08", "end": "2024-01-17"}
+SPRING = {"start": "2024-03-26", "end": "2024-04-04"}
+AUTUMN = {"start": "2024-10-22", "end": "2024-10-31"}
+LAMBDA = "LambdaTransformer"
+
+
+def market():
+    index = pd.date_range("2024-01-01", "2024-11-05", freq="h", tz=ZONE)
+    values = np.random.default_rng(1).normal(100, 20, (len(index), 2))
+    frame = pd.DataFrame(values, index, ["price", "load"])
+    frame.loc["2024-01-10 05:00":"2024-01-10 10:00", "load"] = np.nan
+    return frame
+
+
+def pipeline(*steps, **options):
+    steps = [ts.TimezoneTransformer(), *steps]
+    return ts.DataPipeline([ts.FrameSource(market())], steps, timezone=ZONE, **options)
+
+
+def search(*steps, dates=WINTER):
+    return wb.trace(pipeline(*steps), **dates).lookahead()
+
+
+def hours(found):
+    return {(i.column, i.step): i.reach / pd.Timedelta("1h") for i in found}
+
+
+def x(code):
+    return ts.LambdaTransformer(columns={"x": code})
+
+
+class Own(ts.Transformer):
+    def __init__(self, function):
+        self.function = function
+
+    def transform(self, df):
+        return self.function(df)
+
+
+def day_max(df):
+    return df.price.groupby(df.index.date).transform("max")
+
+
+def only(*names):
+    return Own(lambda df: df[list(names)])
+
+
+STATS = ts.DailyStatsTransformer("price", "max")
+LEAKY = {
+    "next row": ([x(lambda df: df.price.shift(-1))], 1),
+    "expression": ([x("price.shift(-3)")], 3),
+    "centred window": ([x(lambda df: df.price.rolling(5, center=True).mean())], 2),
+    "interpolation of a real gap": ([x(lambda df: df.load.interpolate())], 6),
+    "interpolation with no gap": ([x(lambda df: df.price.interpolate())], 3),
+    "backward fill": ([x(lambda df: df.price.bfill(limit=1))], 1),
+    "scaled by the mean": ([x(lambda df: df.price / df.price.mean())], 239),
+    "scaled by the minimum": ([x(lambda df: df.price / df.price.min())], 239),
+    "own day's maximum": ([x(day_max)], 23),
+    "threshold": ([x(lambda df: df.price.shift(-2) > 160)], 2),
+    "text": ([x(lambda df: np.where(df.price.shift(-1) > 100, "high", "low"))], 1),
+    "too short a lag": ([x("price.shift(-5)"), Own(lambda df: df.assign(x=df.x.shift(2)))], 3),
+    "through a formula": ([x("price.shift(-1)"), x("x * 2")], 1),
+    "through a resample": ([x("price.shift(-1)"), ts.ResampleTransformer("1D")], 1),
+}
+SOUND = {
+    "no steps": [],
+    "backward lags": [ts.LagTransformer("price", [1, 7], "day")],
+    "backward shift": [x(lambda df: df.price.shift(1))],
+    "trailing window": [x(lambda df: df.price.rolling("24h").std())],
+    "expanding mean": [x(lambda df: df.price / df.price.expanding().mean())],
+    "forward fill": [ts.LambdaTransformer(lambda df: df.ffill())],
+    "imputation": [ts.ImputeTransformer("load", "previous_day")],
+    "row-wise formula": [x("price - load")],
+    "resample": [ts.ResampleTransformer("1D")],
+    "own resample": [Own(lambda df: df.resample("6h").mean())],
+    "dropped rows": [Own(lambda df: df.dropna())],
+    "naive index": [Own(lambda df: df.tz_convert("Asia/Tokyo").tz_localize(None))],
+    "yesterday's maximum": [STATS, ts.LagTransformer("*max", 1, "day"), only("price_day_max_d-1")],
+    "the same by a shift": [STATS, x(lambda df: df.price_day_max.shift(25)), only("x")],
+    "a lag shifted forward": [ts.LagTransformer("price", 24), x("`price_h-24`.shift(-2)")],
+    "a leak dropped again": [x("price.shift(-1)"), only("price")],
+}
+
+
+@pytest.mark.parametrize(("steps", "reach"), LEAKY.values(), ids=LEAKY)
+def test_a_leak_is_reported_with_its_step_and_reach(steps, reach):
+    found = search(*steps)
+
+    assert hours(found) == {("x", LAMBDA): reach}
+    assert (found[0].declared, found.unprobed) == (False, {})
+
+
+@pytest.mark.parametrize("dates", [WINTER, AUTUMN], ids=["winter", "autumn"])
+@pytest.mark.parametrize("steps", SOUND.values(), ids=SOUND)
+def test_nothing_is_found_in_a_causal_pipeline(steps, dates):
+    assert repr(search(*steps, dates=dates)) == "Undeclared look-ahead: none found."
+
+
+def test_a_class_that_interpolates_finer_rows_leaks_in_every_column():
+    found = search(only("price"), Own(lambda df: df.resample("30min").asfreq().interpolate()))
+
+    assert hours(found) == {("price", "Own#2"): 3.5}
+
+
+def test_declared_reach_is_listed_and_a_short_lag_only_shortens_it():
+    found = search(
+        STATS,
+        ts.DailyProfileTransformer("price"),
+        ts.LagTransformer("price_day_max", 3),
+        ts.LagTransformer("load", -2),
+        only("price_h00", "price_h05", "price_day_max_h-3", "load_h+2"),
+    )
+
+    assert hours(found) == {
+        ("price_h05", "DailyProfileTransformer"): 5,
+        ("price_day_max_h-3", "DailyStatsTransformer"): 20,
+        ("load_h+2", "LagTransformer#2"): 2,
+    }
+    assert found.surprises == []
+
+
+def test_the_made_up_spring_hour_is_declared_and_the_merged_autumn_one_is_silent():
+    steps = [ts.DSTNormalizeTransformer(), x(lambda df: df.price * 2)]
+
+    spring = search(*steps, dates=SPRING)
+
+    assert hours(spring) == {(c, "DSTNormalizeTransformer"): 1 for c in ("price", "load", "x")}
+    assert spring.surprises == search(*steps, dates=AUTUMN) == []
+
+
+def test_random_code_is_listed_as_unprobed_and_earlier_leaks_survive_it():
+    noise = Own(lambda df: df.assign(noise=np.random.default_rng().random(len(df))))
+
+    found = search(x("price.shift(-1)"), noise)
+
+    assert hours(found) == {("x", LAMBDA): 1}
+    assert "another result for the same input" in found.unprobed["Own"]
+
+
+def test_code_that_raises_under_a_probe_is_not_passed():
+    found = search(x(lambda df: df.price.astype(int)))
+
+    assert "it raised" in found.unprobed[LAMBDA]
+    assert found.summary == "Undeclared look-ahead: none found; 1 step could not be probed."
+
+
+def test_a_failed_trace_names_the_step_to_fix():
+    with pytest.raises(ValueError, match="Fix LambdaTransformer"):
+        search(x("absent"))
+
+
+def test_it_reports_progress_and_stops_between_probes_when_cancelled():
+    calls, token, events = [], CancelToken(), []
+
+    def counted(df):
+        calls.append(len(df))
+        if len(calls) == 5:
+            token.cancel()
+        return df
+
+    trace = wb.trace(pipeline(Own(counted)), **WINTER)
+    with StepContext("search", events.append, token).active(), pytest.raises(Cancelled):
+        trace.lookahead()
+
+    assert calls == [240] * 5
+    assert {event.fraction for event in events} == {0, 0.5}
+
+
+@pytest.mark.parametrize("library", [ts, pytest.param(peer, marks=needs_peer)], ids=["own", "peer"])
+def test_the_reference_pipeline_has_declared_reach_only_and_none_in_its_lags(tmp_path, library):
+    write_input(tmp_path / "input.csv", **SPRING)
+
+    def look():
+        built = reference_pipeline(library, tmp_path / "input.csv", "1h")
+        return wb.trace(built, **SPRING).lookahead()
+
+    found = ask_peer(look)
+
+    assert (found.surprises, found.unprobed) == ([], {})
+    assert hours(found)["price_day_max", "DailyStatsTransformer"] == 23
+    assert [item for item in found if "_d-" in item.column] == []
+
+
+@needs_peer
+def test_a_leak_in_an_epftoolbox2_lambda_is_found(tmp_path):
+    write_input(tmp_path / "input.csv", **WINTER)
+
+    def look():
+        steps = [peer.LambdaTransformer(lambda df: df.assign(x=df.price.shift(-4)))]
+        built = peer.DataPipeline([peer.CsvSource(str(tmp_path / "input.csv"))], steps)
+        return wb.trace(built, **WINTER).lookahead()
+
+    assert hours(ask_peer(look)) == {("x", LAMBDA): 1}
+
+
+@pytest.mark.parametrize("history", [None, "2D"])
+def test_the_validator_fails_a_run_without_fetching_again(history):
+    fetches = []
+
+    class Counted(ts.DataSource):
+        def fetch(self, start, end):
+            fetches.append(start)
+            return market().tz_convert("UTC")[start:end]
+
+    class Ahead(Own):
+        def reach(self):
+            return ts.Reach(forward="1h")
+
+    steps = [Ahead(lambda df: df.assign(x=df.price.shift(-1)))]
+    leaky = ts.DataPipeline([Counted()], steps, [ts.LookaheadValidator()], on_invalid="raise")
+
+    with pytest.raises(ts.DataValidationError, match="'x' reads 1 hour ahead, because of Ahead"):
+        leaky.run(**WINTER, history=history)
+    assert len(fetches) == 1
+
+
+@pytest.mark.parametrize(("allow", "columns"), [([], ["x"]), (["x"], []), (["[w-z]*"], [])])
+def test_the_validator_gives_a_finding_for_each_surprise_not_allowed(allow, columns):
+    checked = pipeline(STATS, x("price.shift(-1)"), validators=[ts.LookaheadValidator(allow)])
+
+    trace = wb.trace(checked, **WINTER)
+
+    assert trace.ok
+    assert [finding.column for finding in trace.findings] == columns
+
+
+def test_the_validator_is_refused_among_the_source_validators():
+    with pytest.raises(ValueError, match="Move it to `validators`"):
+        pipeline(source_validators=[ts.LookaheadValidator()]).run(**WINTER)

@@ -1,0 +1,43 @@
+"""Failing a run whose columns read the future."""
+
+from fnmatch import fnmatchcase
+from typing import TYPE_CHECKING
+
+import pandas as pd
+from pydantic import Field
+
+from workbench.engine.checks import ValidationResult
+from workbench.engine.component import Names, component
+from workbench.timeseries.validators.base import Validator
+
+if TYPE_CHECKING:
+    from workbench.engine.lookahead import Lookaheads
+
+
+@component
+class LookaheadValidator(Validator):
+    """Fail if a column depends on later rows, where no step declares that it does."""
+
+    allow: Names = Field(
+        default=(),
+        description="Columns that may read ahead, by name or by a pattern such as *_forecast.",
+    )
+
+    def validate(self, df: pd.DataFrame) -> ValidationResult:
+        raise ValueError(
+            "LookaheadValidator examines a pipeline's transformers, which a frame alone does not "
+            "show. Put it in the `validators` of a DataPipeline."
+        )
+
+    def judge(self, found: "Lookaheads") -> ValidationResult:
+        result = ValidationResult(info={"summary": found.summary})
+        for item in found.surprises:
+            name = str(item.column)
+            if not any(name == entry or fnmatchcase(name, entry) for entry in self.allow):
+                result.add_error(
+                    f"{item} Use earlier rows only, or `allow` it if it is known in advance.",
+                    column=item.column,
+                )
+        for step, why in found.unprobed.items():
+            result.add_warning(f"{step} was not probed: {why}")
+        return result
