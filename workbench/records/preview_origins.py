@@ -71,7 +71,8 @@ def _probe(pipeline: Any, raw: Any, field: str) -> tuple[list[Any], str]:
         return [], "the transform writes or connects, so it is not run again"
     if baseline is _REFUSED or made(raw) != baseline:
         return [], "the transform does not give the same value twice"
-    how, found, refused = "found by changing the raw row and transforming it again", [], []
+    how = "found by changing the raw row and transforming it again"
+    found, refused = list[Any](), list[Any]()
     for name in as_fields(raw):
         ran = False
         for row in _rows_changed_in(raw, name):
@@ -103,7 +104,7 @@ def _others(value: Any) -> Iterator[Any]:
     if isinstance(value, bool):
         yield not value
     elif isinstance(value, int | float | Decimal):
-        yield from (value + 1, value - 1, abs(value) * 1000 + 1000, -abs(value) * 1000 - 1000, 0)
+        yield from (value + 1, value - 1, value * 1000 + 1000, value * -1000 - 1000, 0)
     elif isinstance(value, date):
         yield value + timedelta(days=400, hours=1)
     elif isinstance(value, str):

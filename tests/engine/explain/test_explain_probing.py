@@ -106,3 +106,13 @@ def test_probing_leaves_a_fitted_attribute_and_the_trace_as_they_were(capsys):
 
     assert (centre.mean, t["Join"].frame.a.mean()) == (123.5, 123.5)
     assert capsys.readouterr().out == ""
+
+
+def test_a_wide_frames_other_columns_are_tried_although_its_own_gives_the_value():
+    frame = pd.DataFrame({"a": 9.0} | {f"c{n}": 1.0 for n in range(40)}, index=HOURS)
+    step = ts.LambdaTransformer(lambda df: df.assign(a=df.filter(["a", "c7"]).max(axis=1)))
+    pipeline = ts.DataPipeline(sources=[ts.FrameSource(frame)], transformers=[step])
+
+    why = wb.trace(pipeline, start="2024-01-01", end="2024-01-02").explain("a", HOURS[3])
+
+    assert cells(why) == {("a", 3), ("c7", 3)}

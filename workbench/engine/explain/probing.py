@@ -20,6 +20,7 @@ PROBE_SECONDS = 3.0
 """For each opaque step. A run that has begun is never cut short."""
 
 _SAMPLES = 6
+_WIDE = 30
 _METHOD = "found by changing the step's input and running it again"
 
 
@@ -54,7 +55,8 @@ def probed_account(
     except OutOfTimeError:
         if not (search.found or search.open):
             return assumed(out_of_time)
-        search.notes.append(f"{out_of_time}, so there may be fewer or others")
+        doubt = "fewer cells may matter, or others" if search.open else "other columns may matter"
+        search.notes.append(f"{out_of_time}, so {doubt}")
     finally:
         # A step that keeps what it last saw, such as a fitted mean, must be left with real data.
         rerun.run(inputs[0])
@@ -104,10 +106,16 @@ class _Search:
     def run(self, namesakes: Sequence[Cells]) -> None:
         own = [cells.column for cells in namesakes if cells.column is not None]
         others = [n for n in range(self.rerun.given.shape[1]) if n not in own]
-        # Most cells come from their own column, and trying it first saves a wide frame's bisection.
-        for columns in (own, others):
-            if columns:
-                self._find_columns(columns)
+        # Most cells come from their own column, so that is settled before time can run out.
+        if own:
+            with self.rerun.cut_to(own if len(others) > _WIDE else None):
+                self._find_columns(own)
+                self._find_rows()
+        if others:
+            self._find_columns(others)
+            self._find_rows()
+
+    def _find_rows(self) -> None:
         labels = self.rerun.given.index, self.rerun.output.index
         zones = self.rerun.step.inputs[0].timezone, self.rerun.step.timezone
         matched = match_rows(*labels, zones)

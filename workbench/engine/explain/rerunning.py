@@ -1,7 +1,8 @@
 """Running an opaque step again with some input cells changed, to see whether a cell moves."""
 
 import random
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from time import monotonic
 from typing import Any, NamedTuple
 
@@ -56,10 +57,23 @@ class Rerun:
         self.column, self.rows = watched[0], list(watched[1])
         self.traced = output.iloc[self.rows, self.column]
         self.ways, self.has_effects = list(WAYS), False
+        self.kept: Sequence[int] | None = None
         self.baseline = self.run(given)
+
+    @contextmanager
+    def cut_to(self, columns: Sequence[int] | None) -> Iterator[None]:
+        """Runs get only these columns, which is far quicker, if they give the same cells."""
+        self.kept = columns
+        if columns and ((cells := self.run(self.given)) is None or self.differs(cells)):
+            self.kept = None
+        try:
+            yield
+        finally:
+            self.kept = None
 
     def run(self, frame: pd.DataFrame) -> pd.Series | None:
         """The watched cells; `None` if the step raised, or no longer gives them."""
+        frame = frame if self.kept is None else frame.iloc[:, list(self.kept)]
         start = self.step.snapshots.call(self.step.definition, [frame]).start
         made, stopped = run_quietly(self.step.name, start)
         self.has_effects |= bool(stopped)

@@ -152,7 +152,8 @@ class _Walk:
         if len(keys) > 1:
             said = f"{len(keys):,} partitions, {keys[0]} to {keys[-1]}"
         self.hops.append(Hop(name, None, None, None, said, False, False, depth, inside, 0))
-        self.origins += [Origin(name, None, None, partition=key) for key in keys or [None]]
+        parts = [Origin(name, None, None, partition=key) for key in keys]
+        self.origins += parts or [Origin(name, None, None)]
 
 
 def _of_several(account: Account, index: pd.Index, rows: Sequence[int]) -> str:
