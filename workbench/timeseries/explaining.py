@@ -2,6 +2,7 @@
 
 import weakref
 from collections.abc import Callable, Hashable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,12 @@ from workbench.engine.component import is_builtin
 from workbench.timeseries.clock import Ints
 from workbench.timeseries.padding import shortfall_of
 from workbench.timeseries.scope import RunScope
-from workbench.timeseries.transformers.base import Transformer
+from workbench.timeseries.transformers import (
+    ImputeTransformer,
+    LambdaTransformer,
+    ResampleTransformer,
+    Transformer,
+)
 from workbench.timeseries.transformers.origins import (
     MEMO,
     clock_of,
@@ -44,7 +50,10 @@ def transformed_cell(
     output: pd.DataFrame,
     column: Hashable,
     row: int,
+    *,
+    earlier: Sequence[Transformer] = (),
 ) -> CellOrigins | None:
+    """If an `earlier` step may empty cells by their values, those cells count as origins too."""
     before = inputs[0]
 
     def ask() -> CellOrigins | None:
@@ -53,11 +62,28 @@ def transformed_cell(
         if kept("passed over", lambda: shortfall_of(before).lacks_columns):
             return unchanged(column, row)
         with scope.active():
-            return transformer.cell_origins(before, output, column, row)
+            found = transformer.cell_origins(before, output, column, row)
+            if (
+                found
+                and isinstance(transformer, ImputeTransformer | ResampleTransformer)
+                and any(_may_empty(step, column) for step in earlier)
+            ):
+                cells = [*found.cells, *transformer.gap_cells(before, column, row)]
+                return replace(found, cells=list(dict.fromkeys(cells)))
+            return found
 
     if not is_builtin(transformer):
         return ask()  # Its hook may ask several built-in ones, whose maps must not mix.
     return _with_memo([output, before, transformer, scope], ask)
+
+
+def _may_empty(step: Transformer, column: Hashable) -> bool:
+    if not is_builtin(step):
+        return True
+    if not isinstance(step, LambdaTransformer):
+        return False
+    # A column that a built-in step derives from another starts with that one's name.
+    return step.holds_user_code or str(column).startswith(tuple(map(str, step.columns or ())))
 
 
 def _with_memo(owners: list[Any], ask: Callable[[], CellOrigins | None]) -> CellOrigins | None:

@@ -188,6 +188,32 @@ def test_a_users_hook_can_ask_several_built_in_ones():
     assert explaining.transformed_cell(*given, "x_h-2", 30).cells == [("x", 28, 0)]
 
 
+@pytest.mark.parametrize(
+    "step",
+    [
+        BY_DAY,
+        ts.ImputeTransformer("x", limit=2),
+        ts.ResampleTransformer("2h"),
+        ts.ResampleTransformer("30min"),
+    ],
+)
+def test_cells_that_an_earlier_step_may_empty_count_among_the_origins(step):
+    rng = np.random.default_rng(0)
+    blank = ts.LambdaTransformer(columns={"x": "x.where(x < 0.7)"})
+    source = counting(periods=96).assign(x=rng.random(96))
+    before = blank.transform(source)
+    after = step.transform(before)
+
+    for row in range(len(after) - 4):
+        origins = explaining.transformed_cell(
+            step, SCOPE, [before], after, "x", row, earlier=[blank]
+        )
+        values, named = rng.random(96), [cell.row for cell in origins.cells]
+        values[named] = source["x"].iloc[named]
+        again = step.transform(blank.transform(source.assign(x=values)))
+        assert again["x"].iloc[row] == pytest.approx(after["x"].iloc[row], nan_ok=True)
+
+
 def test_a_joined_cell_is_found_in_its_own_source():
     inputs = [counting(name="a").tz_convert("UTC"), counting(absent=[1]).tz_convert("UTC")]
     joined = pd.concat(inputs, axis=1, sort=True)

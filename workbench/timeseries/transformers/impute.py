@@ -8,7 +8,7 @@ import pandas as pd
 from pydantic import AfterValidator, Field
 
 from workbench.engine import context
-from workbench.engine.cell_origins import CellOrigins
+from workbench.engine.cell_origins import CellOrigins, InputCell
 from workbench.engine.columns import require_columns
 from workbench.engine.component import Integer, Names, component
 from workbench.engine.wording import count
@@ -163,6 +163,22 @@ class ImputeTransformer(Transformer):
             sentence = f"empty, so taken from {say_row(before, donor)}"
             return CellOrigins(sentence, cells_at(name, [donor]))
         return CellOrigins(f"empty: {self._why_left(before, real, row)}", cells_at(name, [row]))
+
+    def gap_cells(self, before: pd.DataFrame, column: Hashable, row: int) -> list[InputCell]:
+        """The cells whose being empty or not decides how an empty cell is filled."""
+        name = kept("written", self._written).get(column)
+        if name is None or pd.notna((values := values_of(before, name))[row]):
+            return []
+        real = kept(("real", name), lambda: pd.notna(values))
+        # The gap, with the value on each side of it.
+        first = np.flatnonzero(real[:row]).max(initial=0)
+        last = row + real[row:].argmax() if real[row:].any() else real.size - 1
+        rows = np.arange(first, last + 1)
+        if season := _SEASONS.get(self.method):
+            since = np.arange(max(self._donor(before, name, real, row), 0), row + 1)
+            phases = clock_of(before).wall[since] % season
+            rows = np.union1d(rows, since[phases == phases[-1]])
+        return cells_at(name, rows)
 
     def _written(self) -> dict[Hashable, str]:
         """The input column behind each column that is written."""

@@ -8,7 +8,7 @@ import pandas as pd
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from workbench.engine import context
-from workbench.engine.cell_origins import CellOrigins
+from workbench.engine.cell_origins import CellOrigins, InputCell
 from workbench.engine.columns import require_columns
 from workbench.engine.component import component
 from workbench.timeseries.clock import DAY, HOUR, Clock
@@ -21,10 +21,12 @@ from workbench.timeseries.transformers.feeds import Aggregate, Feeds
 from workbench.timeseries.transformers.grid import Grid
 from workbench.timeseries.transformers.neighbours import sides_short_of
 from workbench.timeseries.transformers.origins import (
+    cells_at,
     clock_of,
     kept,
 )
 from workbench.timeseries.transformers.periods import WINDOW, nominal_length
+from workbench.timeseries.transformers.resample_origins import BinOrigins
 from workbench.timeseries.transformers.stamps import require_datetime_index
 
 _NAME = "ResampleTransformer"
@@ -115,14 +117,19 @@ class ResampleTransformer(Transformer):
     def cell_origins(
         self, before: pd.DataFrame, after: pd.DataFrame, column: Hashable, row: int
     ) -> CellOrigins | None:
-        from workbench.timeseries.transformers.resample_origins import BinOrigins
+        return self._bins(before, column).of(row)
 
+    def gap_cells(self, before: pd.DataFrame, column: Hashable, row: int) -> list[InputCell]:
+        """The cells whose being empty or not decides which values cover a bin."""
+        return cells_at(column, self._bins(before, column).rows_around(row))
+
+    def _bins(self, before: pd.DataFrame, column: Hashable) -> BinOrigins:
         def plan() -> BinOrigins:
             values = before[column]
             rule = self._rule(values, holds_numbers(values) or _is_blank(values))
             return BinOrigins(values, clock_of(before), self.freq, rule.how, fill=rule.fill)
 
-        return kept(("bins", column), plan).of(row)
+        return kept(("bins", column), plan)
 
     def _apply(self, grid: Grid, columns: list[pd.Series], names: pd.Index) -> pd.DataFrame:
         numeric = [holds_numbers(column) or _is_blank(column) for column in columns]

@@ -5,7 +5,7 @@ import pandas as pd
 
 from workbench.engine.cell_origins import CellOrigins
 from workbench.engine.wording import count, lasting
-from workbench.timeseries.clock import Clock
+from workbench.timeseries.clock import Clock, Ints
 from workbench.timeseries.transformers.feeds import Aggregate
 from workbench.timeseries.transformers.grid import Grid
 from workbench.timeseries.transformers.origins import (
@@ -15,6 +15,7 @@ from workbench.timeseries.transformers.origins import (
     say_value,
     unchanged,
 )
+from workbench.timeseries.transformers.periods import WINDOW
 
 
 class BinOrigins:
@@ -51,6 +52,15 @@ class BinOrigins:
             sentence = f"{how} of {say_periods(rows.size, int(lengths[0]))}"
         rows = {"first": rows[:1], "last": rows[-1:]}.get(how, rows)
         return CellOrigins(sentence, cells_at(self._name, self._order[rows]))
+
+    def rows_around(self, row: int) -> Ints:
+        """A bin's rows, and those from which the periods of its values are judged."""
+        instants, held = self._clock.instants, self._pattern.rows
+        edges = self._edges.take([row, row + 1], mode="clip")
+        low, high = held.searchsorted(instants.searchsorted(edges))
+        first = held[low - WINDOW - 1] if low > WINDOW else 0
+        end = held[high + WINDOW] + 1 if high + WINDOW < held.size else instants.size
+        return self._order[first:end]
 
     def _empty(self, row: int) -> CellOrigins:
         instants, held, ends = self._clock.instants, self._pattern.rows, self._pattern.ends
