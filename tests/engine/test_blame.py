@@ -70,6 +70,23 @@ def test_a_lagged_hole_that_a_step_made_blames_that_step():
     assert gap_origin(t[-1], "price_d-1", at("03-28 06:00"), at("03-28 07:00")) == t[-2].name
 
 
+def test_the_hour_that_a_daily_lag_cannot_find_after_spring_blames_the_lag():
+    t = traced(LAG)
+
+    assert gap_origin(t[-1], "price_d-1", at("04-01 02:00"), at("04-01 03:00")) == "LagTransformer"
+
+
+def test_a_step_with_a_faulty_hook_is_blamed_as_an_opaque_one():
+    class Late(ts.Transformer):
+        def transform(self, df):
+            return df.assign(late=df["price"].shift(24))
+
+        def cell_origins(self, *_):
+            raise KeyError
+
+    assert gap_origin(traced(Late())[-1], "late", at("03-29 07:00"), at("03-29 10:00")) == "Late"
+
+
 def test_a_lagged_spike_blames_the_source():
     frame = prices()
     frame.loc[at("04-02 12:00"), "price"] = 9000

@@ -29,6 +29,8 @@ class _Place(NamedTuple):
 
 # One outage shows in hundreds of lagged columns, whose ways back soon meet.
 _blamed: WeakKeyDictionary[TracedStep, dict[tuple[Hashable, str, str], str]] = WeakKeyDictionary()
+_gone: WeakKeyDictionary[TracedStep, dict[str, dict[str, list[Hashable]]]] = WeakKeyDictionary()
+"""The columns that a step dropped, by its input and their sample."""
 
 
 def first_seen(finding: Finding, reporter: TracedStep) -> str:
@@ -130,16 +132,38 @@ def _input_cells(place: _Place, row: int) -> list[InputCell]:
     step, account = place.step, place.step.definition.cell_origins
     if account is None or not all(given.shape for given in step.inputs):
         return []
-    found = account([_frame(given) for given in step.inputs], _frame(step), place.column, row)
-    return list(found.cells) if found else []
+    frames = [_frame(given) for given in step.inputs]
+    try:
+        found = account(frames, _frame(step), place.column, row)
+        cells = [InputCell(*cell) for cell in found.cells] if found else []
+        known = all(
+            cell.column in frames[cell.input] and 0 <= cell.row < len(frames[cell.input])
+            for cell in cells
+        )
+    except Exception:  # A user's faulty hook leaves its step opaque, and the findings readable.
+        if not step.definition.user_code:
+            raise
+        return []
+    return cells if known else []
 
 
 def _former_names(given: TracedStep, step: TracedStep, column: pd.Series) -> list[Hashable]:
     """The columns that this one is a renamed copy of."""
     if not given.shape or not (before := _frame(given)).index.equals(column.index):
         return []
-    gone = before.columns.difference(_frame(step).columns, sort=False)
-    return [old for old in gone if identical(_column(given, old), column)]
+    by_input = _gone.setdefault(step, {})
+    if given.name not in by_input:
+        by_sample: dict[str, list[Hashable]] = {}
+        for old in before.columns.difference(_frame(step).columns, sort=False):
+            by_sample.setdefault(_sample(_column(given, old)), []).append(old)
+        by_input[given.name] = by_sample
+    alike = by_input[given.name].get(_sample(column), [])
+    return [old for old in alike if identical(_column(given, old), column)]
+
+
+def _sample(column: pd.Series) -> str:
+    """Enough to tell most columns apart, so that a thousand renames are not compared in pairs."""
+    return "" if column.dtype == object else str(list(column.array[:: len(column) // 16 + 1]))
 
 
 def _holds(place: _Place, step: TracedStep, cells: pd.Series) -> bool:
