@@ -32,7 +32,7 @@ def defines_assets(target: str) -> bool:
 
 def run_assets(target: str, window: str | None, scheduler: str | None, missing_only: bool) -> bool:
     """Whether every partition succeeded."""
-    dag = _load(target)
+    dag = load_dag(target)
     partitioned = any(asset.partitioning for asset in dag.operations)
     if partitioned and window is None:
         raise ValueError(f"{target} has partitioned assets. Add --window FIRST..LAST.")
@@ -49,7 +49,7 @@ def run_assets(target: str, window: str | None, scheduler: str | None, missing_o
     return bool(result.ok)
 
 
-def _load(target: str) -> "DAG":
+def load_dag(target: str) -> "DAG":
     from workbench.assets.dag import DAG
 
     file, name = _split(target)

@@ -51,4 +51,10 @@ History = Annotated[
     str | None, typer.Option(help="For YAML: data to load around the range, as auto or 7D.")
 ]
 Trust = Annotated[bool, typer.Option("--trust", help="For YAML: run the file's lambda text.")]
+Report = Annotated[
+    str | None, typer.Option(help="Also write an HTML report of the run, even if it fails.")
+]
+Preview = Annotated[
+    bool, typer.Option("--preview", help="With --report: trace, and write only the report.")
+]
 AllowEmpty = Annotated[bool, typer.Option("--allow-empty", help="Accept a run with no records.")]

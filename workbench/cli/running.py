@@ -14,6 +14,8 @@ from workbench.cli.options import (
     MissingOnly,
     OnError,
     Output,
+    Preview,
+    Report,
     RowPolicy,
     RunTarget,
     Scheduler,
@@ -65,12 +67,20 @@ def run(
     cache: Cache = False,
     history: History = None,
     trust: Trust = False,
+    report: Report = None,
+    preview: Preview = False,
     verbose: Verbose = False,
 ) -> None:
     """Run a record pipeline, a DAG of assets or a YAML pipeline, and write its output."""
     from workbench.cli.assets import defines_assets, run_assets
+    from workbench.cli.reporting import report_preview
     from workbench.cli.timeseries import OUTPUT_ENDINGS, is_yaml, run_yaml
 
+    if preview and (not report or output or allow_empty or scheduler or missing_only):
+        raise typer.BadParameter(
+            "--preview writes only a report. Give --report FILE.html, and leave out -o, "
+            "--allow-empty, --scheduler and --missing-only."
+        )
     # Each kind of target has its own function, and is chosen here.
     for_assets = window is not None or scheduler or missing_only
     if is_yaml(target):
@@ -78,7 +88,7 @@ def run(
             raise typer.BadParameter(
                 "--on-error, --window, --scheduler and --missing-only are not for a YAML pipeline."
             )
-        if not (start and end and output and output.lower().endswith(OUTPUT_ENDINGS)):
+        if not (start and end and (preview or (output or "").lower().endswith(OUTPUT_ENDINGS))):
             raise typer.BadParameter(
                 "A YAML pipeline needs --start, --end, and -o with a .parquet or .csv file."
             )
@@ -92,13 +102,22 @@ def run(
                 history=history,
                 trust=trust,
                 allow_empty=allow_empty,
+                report=report,
             )
         return
     if start or end or cache or history or trust:
         raise typer.BadParameter(
             "--start, --end, --cache, --history and --trust are for a pipeline in a .yaml file."
         )
+    if report and not preview:
+        raise typer.BadParameter(
+            "A run of records or assets keeps no frames to report on. "
+            "Add --preview to trace it instead, which writes only the report."
+        )
     with command(verbose) as outcome:
+        if report:
+            report_preview(target, window, report)
+            return
         for_records = output or allow_empty or on_error is not RowPolicy.RAISE
         if for_records and for_assets:
             raise ValueError(

@@ -9,6 +9,7 @@ from time import perf_counter
 from typing import TYPE_CHECKING
 
 from workbench.cli.printing import say
+from workbench.cli.reporting import trace_and_report
 
 if TYPE_CHECKING:
     from workbench.timeseries.pipeline import DataPipeline
@@ -25,27 +26,40 @@ def run_yaml(
     target: str,
     start: str,
     end: str,
-    output: str,
+    output: str | None,
     *,
     cache: bool,
     history: str | None,
     trust: bool,
     allow_empty: bool,
+    report: str | None,
 ) -> None:
+    """Without `output`, it is a preview for the report alone."""
     from workbench.engine.wording import count
     from workbench.export.tables import csv_bytes, parquet_bytes
     from workbench.io.staging import staged
     from workbench.timeseries import DataPipeline
 
-    began, file = perf_counter(), Path(output).expanduser().resolve()
+    began = perf_counter()
     with _saying_warnings():
         pipeline = DataPipeline.load(target, trust=trust)
-        if file.is_dir():
-            raise ValueError(f"{output} is a folder. Name a file.")
-        for read in (Path(target), *_inputs(pipeline)):
-            if _is_within(file, read.expanduser()):
-                raise ValueError(f"{output} is among the pipeline's inputs. Choose another -o.")
-        frame = pipeline.run(start, end, cache, history=history)
+        inputs = [Path(target), *_inputs(pipeline)]
+        for option, name in (("-o", output), ("--report", report)):
+            if name:
+                _check_writable(name, option, inputs)
+        if output and report and _resolved(output) == _resolved(report):
+            raise ValueError(f"-o and --report both name {output}. Choose another for the report.")
+        if report:
+            # The real run's own steps, so that one fetch serves the output and the report.
+            plan = pipeline._plan_(
+                preview=not output, start=start, end=end, cache=cache, history=history
+            )
+            frame = trace_and_report(plan, report).result
+        else:
+            frame = pipeline.run(start, end, cache, history=history)
+    if not output:
+        return
+    assert frame is not None
     if frame.empty and not allow_empty:
         raise ValueError(
             f"There is no data from {start} to {end}, so nothing was written. "
@@ -54,12 +68,24 @@ def run_yaml(
     is_csv = output.lower().endswith(".csv")
     if is_csv and frame.index.name is None and "datetime" not in frame.columns:
         frame = frame.rename_axis("datetime")
-    with staged(file) as draft:
+    with staged(_resolved(output)) as draft:
         draft.write_bytes(csv_bytes(frame) if is_csv else parquet_bytes(frame))
     parts = [count(len(frame), "row"), count(frame.shape[1], "column")]
     if failed := sum(not result for result in pipeline.validation_results.values()):
         parts.append(count(failed, "failed check"))
     say(" · ".join([*parts, f"{perf_counter() - began:.1f}s", output]))
+
+
+def _resolved(name: str) -> Path:
+    return Path(name).expanduser().resolve()
+
+
+def _check_writable(name: str, option: str, inputs: list[Path]) -> None:
+    file = _resolved(name)
+    if file.is_dir():
+        raise ValueError(f"{name} is a folder. Name a file.")
+    if any(_is_within(file, read.expanduser()) for read in inputs):
+        raise ValueError(f"{name} is among the pipeline's inputs. Choose another {option}.")
 
 
 def _inputs(pipeline: "DataPipeline") -> Iterator[Path]:
