@@ -1,5 +1,7 @@
 """Look-ahead, judged on pipelines over generated prices whose answer is known."""
 
+from functools import cache
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -18,11 +20,13 @@ AUTUMN = {"start": "2024-10-22", "end": "2024-10-31"}
 LAMBDA = "LambdaTransformer"
 
 
+@cache
 def market():
     index = pd.date_range("2024-01-01", "2024-11-05", freq="h", tz=ZONE)
     values = np.random.default_rng(1).normal(100, 20, (len(index), 2))
     frame = pd.DataFrame(values, index, ["price", "load"])
     frame.loc["2024-01-10 05:00":"2024-01-10 10:00", "load"] = np.nan
+    frame.loc["2024-10-25 05:00":"2024-10-25 10:00", "load"] = np.nan
     return frame
 
 
@@ -104,10 +108,9 @@ def test_a_leak_is_reported_with_its_step_and_reach(steps, reach):
     assert (found[0].declared, found.unprobed) == (False, {})
 
 
-@pytest.mark.parametrize("dates", [WINTER, AUTUMN], ids=["winter", "autumn"])
 @pytest.mark.parametrize("steps", SOUND.values(), ids=SOUND)
-def test_nothing_is_found_in_a_causal_pipeline(steps, dates):
-    assert repr(search(*steps, dates=dates)) == "Undeclared look-ahead: none found."
+def test_nothing_is_found_in_a_causal_pipeline_as_the_clocks_go_back(steps):
+    assert repr(search(*steps, dates=AUTUMN)) == "Undeclared look-ahead: none found."
 
 
 def test_a_class_that_interpolates_finer_rows_leaks_in_every_column():
@@ -158,6 +161,18 @@ def test_code_that_raises_under_a_probe_is_not_passed():
     assert found.summary == "Undeclared look-ahead: none found; 1 step could not be probed."
 
 
+def test_a_step_that_keeps_what_it_fitted_ends_on_the_real_values():
+    class Scaler(ts.Transformer):
+        def transform(self, df):
+            self.mean = df.price.mean()
+            return df.assign(price=df.price / self.mean)
+
+    scaler = Scaler()
+
+    assert hours(search(scaler)) == {("price", "Scaler"): 239}
+    assert scaler.mean == pytest.approx(market().price["2024-01-08":"2024-01-17"].mean())
+
+
 def test_a_failed_trace_names_the_step_to_fix():
     with pytest.raises(ValueError, match="Fix LambdaTransformer"):
         search(x("absent"))
@@ -176,7 +191,8 @@ def test_it_reports_progress_and_stops_between_probes_when_cancelled():
     with StepContext("search", events.append, token).active(), pytest.raises(Cancelled):
         trace.lookahead()
 
-    assert calls == [240] * 5
+    # One more call leaves the step on its real input.
+    assert calls == [240] * 6
     assert {event.fraction for event in events} == {0, 0.5}
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from workbench.engine import context
-from workbench.engine.attempt import attempt
+from workbench.engine.attempt import Outcome, attempt
 from workbench.engine.cancel import CancelToken
 from workbench.engine.cells import identical_frames
 from workbench.engine.lookahead.changes import (
@@ -58,8 +58,10 @@ class Prober:
         tick: Callable[[], None],
     ) -> None:
         self.step, self.timeline, self.tick = step, timeline, tick
-        self.before: pd.DataFrame = step.inputs[0].frame
-        self.after: pd.DataFrame = step.frame
+        before, after = step.inputs[0].frame, step.frame
+        assert before is not None
+        assert after is not None
+        self.before, self.after = before, after
         self.leads = leads
         self.problem: str | None = None
         """Why some probes gave no answer. What the others found still holds."""
@@ -69,7 +71,13 @@ class Prober:
 
     def measure(self) -> dict[Hashable, Leads]:
         """The leads of the step's output."""
-        scenes = self._scenes()
+        try:
+            return self._measure(self._scenes())
+        finally:
+            # A step that keeps what it fitted, such as a scaler, must end on the real values.
+            self._attempt(self.before, CancelToken())
+
+    def _measure(self, scenes: list[_Scene]) -> dict[Hashable, Leads]:
         given, rows = self.timeline.given, len(self.after)
         inputs = [self.leads[name] for name in self.before.columns]
         # A lagged cell is changed only once what it copies lies past the cut.
@@ -204,12 +212,14 @@ class Prober:
             for name in self.after.columns
         ]
 
+    def _attempt(self, frame: pd.DataFrame, token: CancelToken) -> Outcome:
+        quiet = context.StepContext(self.step.name, lambda event: None, token, recording=True)
+        return attempt(self.step.snapshots.call(self.step.definition, [frame]), quiet)
+
     def _run(self, frame: pd.DataFrame) -> pd.DataFrame:
         self.tick()
         outer = context.current()
-        token = outer.token if outer else CancelToken()
-        quiet = context.StepContext(self.step.name, lambda event: None, token, recording=True)
-        outcome = attempt(self.step.snapshots.call(self.step.definition, [frame]), quiet)
+        outcome = self._attempt(frame, outer.token if outer else CancelToken())
         context.check_cancelled()
         if error := outcome.error:
             raise UnprobedError(mask(f"it raised {type(error).__name__}: {error}"))
