@@ -11,7 +11,8 @@ if TYPE_CHECKING:
     from workbench.engine.trace import Trace as Trace
     from workbench.export.fixtures import check_fixture as check_fixture
     from workbench.export.fixtures import fixture as fixture
-    from workbench.widgets.workbench import show as show
+    from workbench.export.report import report as report
+    from workbench.widgets.opening import show as show
 
 # Resolved on first use, so that a script pays only for what it calls.
 _HOMES = {
@@ -20,7 +21,8 @@ _HOMES = {
     "check_fixture": "export.fixtures",
     "component": "engine.component",
     "fixture": "export.fixtures",
-    "show": "widgets.workbench",
+    "report": "export.report",
+    "show": "widgets.opening",
     "trace": "engine.recorder",
 }
 _SUBPACKAGES = ("assets", "demo", "plots", "records", "timeseries")
@@ -49,7 +51,7 @@ def __dir__() -> list[str]:
 
 def _display_pipeline(pipeline: Any) -> None:
     try:
-        view = import_module("workbench.widgets.workbench").show(pipeline)
+        view = import_module("workbench.widgets.opening").show(pipeline)
     except (LookupError, TypeError, ValueError):
         # Such as a model that no pipeline uses. This tells IPython to show the repr.
         raise NotImplementedError from None

@@ -21,8 +21,11 @@ _STATUS = {
 class Activity:
     """Listens to a run's events, and publishes a digest of them at a steady pace."""
 
-    def __init__(self, plan: Plan, *, refetch: bool = False, writes: bool = False) -> None:
+    def __init__(
+        self, plan: Plan, *, refetch: bool = False, writes: bool = False, probes: bool = False
+    ) -> None:
         self.plan, self.refetch, self.writes = plan, refetch, writes
+        self.probes = probes
         self.token = CancelToken()
         self.finished = threading.Event()
         self._lock = threading.Lock()
@@ -59,6 +62,7 @@ class Activity:
                 "fraction": of_steps if self._overall is None else self._overall,
                 "message": self._message,
                 "writes": self.writes,
+                "probes": self.probes,
                 "statuses": dict(self._statuses),
             }
 

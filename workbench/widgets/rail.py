@@ -3,6 +3,7 @@
 from datetime import date, datetime
 from typing import Any
 
+from workbench.engine.comparison import Comparison
 from workbench.engine.plan import Argument, Plan, Step
 from workbench.engine.steps import TracedStep
 from workbench.engine.trace import Trace
@@ -39,6 +40,23 @@ def entries(plan: Plan, trace: Trace | None) -> list[dict[str, Any]]:
 
 def badges(step: TracedStep) -> list[tuple[str, str]]:
     return (step.diff.highlights() if step.diff else []) or [("none", "no change")]
+
+
+def differences(comparison: Comparison, step: str) -> list[tuple[str, str]]:
+    """In place of `badges`, while a pinned run is what steps are compared with."""
+    if step in comparison.only_here:
+        return [("added", "not in the pinned run")]
+    if not comparison.differs(step):
+        return [("none", "as pinned")]
+    diff = comparison.get(step)
+    return (diff.highlights() if diff else []) or [("changed", "differs")]
+
+
+def first_difference(comparison: Comparison, plan: Plan) -> dict[str, Any]:
+    name = comparison.first_difference
+    step = plan.by_name.get(name) if name else None
+    title = (step and step.title) or name
+    return {"step": step and step.name, "title": title, "gone": list(comparison.only_there)}
 
 
 def first_step_to_show(plan: Plan, trace: Trace | None) -> str:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from workbench.engine.cells import Positions
 from workbench.engine.columns import list_names
-from workbench.engine.diff import Alignment, align
+from workbench.engine.diff import Alignment, Diff, align, diff_frames
 from workbench.engine.rows import label_like
 from workbench.engine.steps import TracedStep
 from workbench.engine.wording import duration, stretch
@@ -42,15 +42,16 @@ class Query:
 
 
 class Table:
-    def __init__(self, step: TracedStep, query: Query, *, marks_changes: bool) -> None:
-        self.step, self.query = step, query
+    def __init__(self, step: TracedStep, query: Query, against: TracedStep | None) -> None:
+        """Cells are marked against `against`: the step's baseline, or itself in another trace."""
+        self.step, self.query, self.against = step, query, against
         self.frame: pd.DataFrame = step.frame
         self.zone = step.timezone
         self.before: pd.DataFrame | None = None
         self.alignment: Alignment | None = None
-        if marks_changes and step.baseline:
-            self.before = step.baseline.frame
-            self.alignment = align(self.before, self.frame, (step.baseline.timezone, self.zone))
+        if against:
+            self.before = against.frame
+            self.alignment = align(self.before, self.frame, (against.timezone, self.zone))
         self.compared = self.alignment is not None and not self.alignment.spacings
         self.showing = query.rows if self.compared else "all"
         self.removed = self._removed_rows()
@@ -74,8 +75,8 @@ class Table:
     @cached_property
     def rows(self) -> Positions:
         rows = np.arange(len(self.frame))
-        if self.showing == "changed" and self.step.diff:
-            rows = self.step.diff.changed_rows
+        if self.showing == "changed" and self._diff:
+            rows = self._diff.changed_rows
         elif self.showing == "removed":
             rows = self.removed
         rows = rows[self.passes[rows]]
@@ -141,6 +142,11 @@ class Table:
                 for column in self.columns[columns.start : columns.stop]
             ],
         }
+
+    def position(self, row: int, column: int) -> tuple[str, int, int]:
+        """The step, column and row that a cell on screen belongs to."""
+        owner = self.against if self.showing == "removed" and self.against else self.step
+        return owner.name, int(self.columns[column]), int(self.rows[row])
 
     def profile(self, column: int) -> dict[str, Any]:
         return profile(self.frame.iloc[:, self.columns[column]])
@@ -251,13 +257,19 @@ class Table:
         return old.array[self.alignment.earlier_rows(positions)]
 
     @cached_property
+    def _diff(self) -> Diff | None:
+        if self.against is None or self.against is self.step.baseline:
+            return self.step.diff
+        return diff_frames(self.before, self.frame, (self.against.timezone, self.zone))
+
+    @cached_property
     def _changed_columns(self) -> Positions:
-        diff = self.step.diff if self.alignment else None
+        diff = self._diff if self.alignment else None
         return np.flatnonzero(np.isin(self.columns, diff.changed_columns if diff else []))
 
     @cached_property
     def _changed_rows(self) -> Positions:
-        diff = self.step.diff if self.alignment else None
+        diff = self._diff if self.alignment else None
         changed = np.zeros(len(self.frame), bool)
         if diff:
             changed[diff.changed_rows] = True
@@ -277,7 +289,10 @@ class Table:
 
     def _note(self) -> str:
         if self.showing == "removed":
-            return "These are the rows that the step removed, as they were before it."
+            own = self.against is self.step.baseline
+            return (
+                f"These rows are only in {'the input of this step' if own else 'the pinned run'}."
+            )
         if self.alignment is None or self.before is None:
             return ""
         said = []

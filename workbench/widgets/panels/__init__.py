@@ -1,7 +1,7 @@
 """The tabs of the workbench. Each has a class here and a module `static/<name>-panel.js`."""
 
 from workbench.engine.plan import Plan
-from workbench.widgets.panels.base import Panel
+from workbench.widgets.panels.base import Extras, Panel
 from workbench.widgets.panels.cases import CasesPanel
 from workbench.widgets.panels.chart import ChartPanel
 from workbench.widgets.panels.data import DataPanel
@@ -9,6 +9,7 @@ from workbench.widgets.panels.details import DetailsPanel
 from workbench.widgets.panels.fetch import FetchPanel
 from workbench.widgets.panels.lineage import LineagePanel
 from workbench.widgets.panels.log import LogPanel
+from workbench.widgets.panels.lookahead import LookaheadPanel
 from workbench.widgets.panels.partitions import PartitionsPanel
 from workbench.widgets.panels.quality import QualityPanel
 from workbench.widgets.panels.rows import RowsPanel
@@ -22,11 +23,12 @@ PANELS: list[type[Panel]] = [
     ChartPanel,
     QualityPanel,
     LineagePanel,
+    LookaheadPanel,
     CasesPanel,
     LogPanel,
 ]
 
-__all__ = ["PANELS", "Panel", "panels_for"]
+__all__ = ["PANELS", "Extras", "Panel", "panels_for"]
 
 
 def panels_for(plan: Plan) -> list[type[Panel]]:

@@ -1,5 +1,6 @@
 """The kernel's half of a panel."""
 
+from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import pandas as pd
@@ -18,6 +19,15 @@ from workbench.widgets.base import RequestError, printable
 _RATES_SHOWN = 300
 
 
+@dataclass
+class Extras:
+    """What the user has asked for besides the trace, which several panels show."""
+
+    against: Trace | None = None
+    """The pinned trace, while cells are marked against it."""
+    lookaheads: Any = None
+
+
 class Panel:
     """Made anew for each trace, so whatever it caches goes with that trace."""
 
@@ -26,8 +36,8 @@ class Panel:
     needs: ClassVar[frozenset[str]] = frozenset()
     """The capabilities that a plan must declare for this panel to appear."""
 
-    def __init__(self, plan: Plan, trace: Trace | None) -> None:
-        self.plan, self._trace = plan, trace
+    def __init__(self, plan: Plan, trace: Trace | None, extras: Extras) -> None:
+        self.plan, self._trace, self.extras = plan, trace, extras
 
     @property
     def trace(self) -> Trace:

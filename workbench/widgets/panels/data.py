@@ -10,8 +10,9 @@ from workbench.engine.trace import Trace
 from workbench.export.fixtures import FixtureExistsError, fixture
 from workbench.export.tables import clipboard_text, csv_bytes, parquet_bytes
 from workbench.widgets.base import RequestError, printable
+from workbench.widgets.explanations import describe_explanation
 from workbench.widgets.grid.table import Query, Table
-from workbench.widgets.panels.base import Panel, describe_error
+from workbench.widgets.panels.base import Extras, Panel, describe_error
 
 _FINDINGS_ABOVE_GRID = 20
 _TABLES_KEPT = 3
@@ -21,8 +22,8 @@ class DataPanel(Panel):
     name = "data"
     title = "Data"
 
-    def __init__(self, plan: Plan, trace: Trace | None) -> None:
-        super().__init__(plan, trace)
+    def __init__(self, plan: Plan, trace: Trace | None, extras: Extras) -> None:
+        super().__init__(plan, trace, extras)
         self._tables: dict[Query, Table] = {}
 
     def first_paint(self, step: str) -> Any:
@@ -44,6 +45,7 @@ class DataPanel(Panel):
             return {"about": self._about(step), "table": None}
         label = self._label_of(**anchor) if anchor else None
         opening = self._table(query).opening(near=label, target=target)
+        self._mark_lookaheads(opening, step.name)
         return {"about": self._about(step), "table": opening}
 
     def ask_page(self, query: dict[str, Any], rows: list[int], columns: list[int]) -> Any:
@@ -80,6 +82,30 @@ class DataPanel(Panel):
         except (ValueError, OSError) as error:
             raise RequestError(str(error)) from None
 
+    def ask_explain(self, query: dict[str, Any], row: int, column: int) -> dict[str, Any]:
+        table = self._table(query)
+        if table.showing == "removed" and self.extras.against:
+            raise RequestError("This row is only in the pinned run.")
+        return describe_explanation(self.trace, *table.position(row, column))
+
+    def _against(self, step: TracedStep, shown: TracedStep) -> TracedStep | None:
+        if (pinned := self.extras.against) is None:
+            return shown.baseline if shown is step else None
+        return pinned[shown.name] if shown.name in pinned and pinned[shown.name].shape else None
+
+    def _mark_lookaheads(self, opening: dict[str, Any], step: str) -> None:
+        order = list(self.plan.by_name)
+        so_far = set(order[: order.index(step) + 1])
+        found = sorted(self.extras.lookaheads or (), key=lambda each: not each.declared)
+        said = {
+            str(each.column): "ahead, as declared" if each.declared else "⚠ looks ahead"
+            for each in found
+            if each.step in so_far
+        }
+        for column in opening["columns"]:
+            if column[0] in said:
+                column[1] += f" · {said[column[0]]}"
+
     def _label_of(self, query: dict[str, Any], row: int) -> Any:
         # The row was on screen under an earlier trace, whose step may be gone by now.
         shown = query["step"] in self.trace and self.trace[query["step"]].inspected
@@ -92,7 +118,7 @@ class DataPanel(Panel):
             step = self.trace[query.step]
             shown = step.inspected
             assert shown
-            table = Table(shown, query, marks_changes=shown is step)
+            table = Table(shown, query, self._against(step, shown))
         self._tables = dict([*self._tables.items(), (query, table)][-_TABLES_KEPT:])
         return table
 

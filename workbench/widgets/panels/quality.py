@@ -1,9 +1,13 @@
 """The Quality panel: coverage, findings, each check's own picture, and what goes unchecked."""
 
+import math
+from functools import cached_property
 from typing import Any
 
 import pandas as pd
 
+from workbench.engine.blame import filled_outages, gap_origin
+from workbench.engine.rows import label_like
 from workbench.engine.steps import TracedStep
 from workbench.engine.wording import lasting, stretch
 from workbench.plots.check_matrix import SIGNS, check_matrix
@@ -18,6 +22,7 @@ from workbench.widgets.grid.ordering import matching_columns
 from workbench.widgets.panels.timed import TimedPanel, describe_window, window_of
 
 _GAPS_LISTED = 5
+_CELLS_COUNTED_UNASKED = 2_000_000
 
 
 class QualityPanel(TimedPanel):
@@ -45,7 +50,7 @@ class QualityPanel(TimedPanel):
             "legend": list(CLASSES.items()),
             "rows": len(found),
             "foldable": timeline.frame.shape[1] > MANY_COLUMNS,
-            "gaps": [_describe_gap(gap, timeline) for gap in gaps[:_GAPS_LISTED]],
+            "gaps": [self._blamed_gap(gap, timeline) for gap in gaps[:_GAPS_LISTED]],
             "note": self.whose_frame(self.trace[view["step"]]),
         }
 
@@ -54,7 +59,7 @@ class QualityPanel(TimedPanel):
         timeline, found = self._coverage(**view)
         start, end = (bound * 10**6 for bound in between)
         if gaps := found[row].longest_gaps((start, end), 1):
-            return _describe_gap(gaps[0], timeline)
+            return self._blamed_gap(gaps[0], timeline)
         return {"column": next(iter(found[row].gaps)), "start": str(timeline.local(start))}
 
     def ask_check(self, view: dict[str, Any], width: int, rows: int) -> dict[str, Any] | None:
@@ -94,6 +99,50 @@ class QualityPanel(TimedPanel):
             "unchecked": sum(row.columns for row in found if row.verdict == "unchecked"),
             "matrix": [[printable(row.label), row.states, row.verdict] for row in found[:rows]],
         }
+
+    def ask_filled(self, rows: int, wanted: bool) -> dict[str, Any]:
+        # Counting runs later steps again, which opening a tab should not do to the user's code.
+        steps = [step for step in self.trace.steps if step.kind == "transform" and step.shape]
+        quick = all(
+            not s.definition.user_code and math.prod(s.shape or ()) < _CELLS_COUNTED_UNASKED
+            for s in steps
+        )
+        if not (wanted or quick or "_filled" in vars(self)):
+            return {"rows": 0, "onRequest": "time_index" in self.plan.capabilities}
+        zone = self.plan.timezone or "UTC"
+        listed = []
+        for outage in self._filled[:rows]:
+            start, end = (
+                label_like(t, pd.DatetimeIndex([], tz=zone), zone)
+                for t in (outage.start, outage.end)
+            )
+            listed.append(
+                {
+                    "step": outage.filled_by,
+                    "column": printable(str(outage.column)),
+                    "start": str(start),
+                    "end": str(end),
+                    "where": stretch(start, end),
+                    "cells": int(outage.cells),
+                    "firstSeen": self.title_of(outage.first_seen),
+                    "filledBy": self.title_of(outage.filled_by),
+                    "finalCells": outage.final_cells,
+                    "exact": outage.exact,
+                    "countedWith": [outage.filled_by, *map(str, outage.counted_columns)],
+                }
+            )
+        return {"rows": len(self._filled), "outages": listed}
+
+    @cached_property
+    def _filled(self) -> list[Any]:
+        return filled_outages(self.trace) if "time_index" in self.plan.capabilities else []
+
+    def _blamed_gap(self, gap: Gap, timeline: Timeline) -> dict[str, str]:
+        column = next(name for name in timeline.frame.columns if str(name) == gap.column)
+        origin = gap_origin(
+            timeline.step, column, timeline.local(gap.start), timeline.local(gap.end)
+        )
+        return _describe_gap(gap, timeline) | {"firstSeen": self.title_of(origin)}
 
     def _coverage(
         self, step: str, search: str, fold: bool, zoom: list[float] | None

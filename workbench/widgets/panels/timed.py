@@ -5,15 +5,15 @@ from workbench.engine.steps import TracedStep
 from workbench.engine.trace import Trace
 from workbench.plots.figures import NothingToPlotError
 from workbench.plots.timeline import Timeline, Window
-from workbench.widgets.panels.base import Panel
+from workbench.widgets.panels.base import Extras, Panel
 
 _MILLISECOND = 10**6
 _TIMELINES_KEPT = 3
 
 
 class TimedPanel(Panel):
-    def __init__(self, plan: Plan, trace: Trace | None) -> None:
-        super().__init__(plan, trace)
+    def __init__(self, plan: Plan, trace: Trace | None, extras: Extras) -> None:
+        super().__init__(plan, trace, extras)
         self._timelines: dict[str, Timeline] = {}
 
     def timeline(self, step: TracedStep) -> Timeline:

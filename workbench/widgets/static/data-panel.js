@@ -2,6 +2,7 @@
 
 import { aboutStep, settingsOf } from "./about.js";
 import { fill, h } from "./dom.js";
+import { createExplainer } from "./explain.js";
 import { createExporter } from "./exporter.js";
 import { createFilters } from "./filters.js";
 import { valueOrEmpty } from "./grid-cells.js";
@@ -22,6 +23,8 @@ export function createPanel(app) {
   // The cell last picked. It outlasts steps and filters in which it is not to be seen.
   let picked = null;
   let remark = null;
+  // Where the gap or finding just opened first appeared.
+  let cause = null;
   let painted = false;
 
   const ask = (request, params) => app.ask(`data.${request}`, { query, ...params });
@@ -40,7 +43,8 @@ export function createPanel(app) {
       const { row, column } = grid.cursor ?? {};
       if (row >= 0 && column >= 0) picked = { query, row, name: table.columns[column][0] };
       else if (byUser) picked = null;
-      remark = note;
+      remark = [note, byUser && cause].filter(Boolean).join(" ") || null;
+      if (byUser) cause = null;
       describeCell();
     },
     copy: () => exporter.copySelection(),
@@ -82,8 +86,9 @@ export function createPanel(app) {
   const about = h(".about", { tabindex: -1 });
   const nothing = h(".nothing", { hidden: true });
   const detail = h(".detail", { "aria-live": "polite" });
+  const explainer = createExplainer(app, ask);
   const footer = h(".footer", {}, detail, size);
-  const element = h(".panel.data", {}, about, toolbar, h(".grid-holder", {}, grid.element, nothing), footer);
+  const element = h(".panel.data", {}, about, toolbar, h(".grid-holder", {}, grid.element, nothing), footer, explainer.element);
 
   function change(values, keep = true) {
     wanted = { ...wanted, ...values };
@@ -114,6 +119,7 @@ export function createPanel(app) {
 
   function showNothing(message) {
     table = null;
+    explainer.clear();
     toolbar.hidden = footer.hidden = grid.element.hidden = true;
     nothing.hidden = !message;
     nothing.textContent = message;
@@ -162,6 +168,7 @@ export function createPanel(app) {
     const cursor = grid.cursor;
     const { rows, columns } = grid.selection() ?? {};
     const cells = rows && (rows[1] - rows[0]) * (columns[1] - columns[0]);
+    if (cells !== 1 || cursor.column < 0) explainer.clear();
     if (cells > 1) return say(h("span.muted", {}, `${count(cells, "cell")} selected. Ctrl+C copies them.`));
     if (!cursor || cursor.row < 0 || cursor.column < 0) {
       showPosition(null);
@@ -171,6 +178,7 @@ export function createPanel(app) {
     if (!cell || superseded() || !table) return;
     showPosition(cell.change);
     if (/^\d+$/.test(cell.label)) app.row = Number(cell.label);
+    explainer.show(cursor, cell);
     const long = cell.old?.length > 60;
     fill(detail, h("span", {},
       remark && h("b.is-warning", {}, `${remark} `),
@@ -198,7 +206,8 @@ export function createPanel(app) {
   return {
     element,
     aim(place) {
-      target = { column: place.column, start: place.start, end: place.end };
+      target = place.column == null && place.start == null ? null : { column: place.column, start: place.start, end: place.end };
+      cause = place.firstSeen && place.end ? `First seen at ${place.firstSeen}.` : null;
       wanted = { ...FRESH };
       search.value = "";
     },

@@ -15,10 +15,15 @@ const PAGES_KEPT = 12;
 /** `host` supplies `page`, `profiles`, `sortBy`, `orderOf`, `cursorMoved`, `copy` and `failed`. */
 export function createGrid(host) {
   const cursorId = uniqueId();
-  const canvas = h(".grid-canvas", { onmousedown, onmousemove });
+  const canvas = h(".grid-canvas", { onmousedown, onmousemove, onmouseup: () => (dragging = false) });
   const spacer = h(".grid-spacer", {}, canvas);
   const element = h(".grid", { role: "grid", tabindex: 0, "aria-label": "Data", "aria-readonly": true, onscroll, onkeydown }, spacer);
-  const resizing = new ResizeObserver(() => table && settle());
+  const resizing = new ResizeObserver(() => {
+    if (!table) return;
+    // The explanation opens under the grid, and must not hide the cell that it is about.
+    if (cursor?.row >= top && cursor.row <= top + drawnRows && !dragging) top = Math.max(top, cursor.row - visibleRows() + 1);
+    settle();
+  });
   resizing.observe(element);
 
   let table, measure, pages, profiles, widths, offsets, indexWidth, newColumns;
@@ -28,6 +33,7 @@ export function createGrid(host) {
   // The other corner of the selection, if it is more than the cursor's cell.
   let corner = null;
   let dragging = false;
+  let drawnRows = 0;
   let marked = null;
   // A column to keep in view while widths are still growing; scrolling by hand lets go of it.
   let pinned = null;
@@ -104,6 +110,7 @@ export function createGrid(host) {
     const [first, stop] = visibleColumns();
     const columns = Array.from({ length: stop - first }, (_, offset) => first + offset);
     const rows = Array.from({ length: clamp(table.rows - top, 0, visibleRows() + 1) }, (_, offset) => top + offset);
+    drawnRows = visibleRows();
     fill(canvas, headerRow(columns), rows.map((row) => bodyRow(row, columns)));
     if (canvas.querySelector(`#${cursorId}`)) element.setAttribute("aria-activedescendant", cursorId);
     else element.removeAttribute("aria-activedescendant");
@@ -128,7 +135,7 @@ export function createGrid(host) {
   }
 
   function kindOf(column) {
-    return `${table.columns[column][2] ? "numeric" : ""}.${newColumns.has(column) ? "new" : ""}`;
+    return `${table.columns[column][2] ? "numeric" : ""}.${newColumns.has(column) ? "new" : ""}.${table.columns[column][1].includes("⚠") ? "ahead" : ""}`;
   }
 
   function headerRow(columns) {

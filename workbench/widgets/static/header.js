@@ -2,6 +2,7 @@
 
 import { createActions } from "./actions.js";
 import { fill, h, svg } from "./dom.js";
+import { createPin } from "./pin.js";
 import { age, prose } from "./words.js";
 
 const ISO_DAY = /^\d{4}-\d{2}-\d{2}/;
@@ -69,7 +70,8 @@ export function createHeader(app) {
       ]));
     }
     shownArguments = described;
-    say(state.error);
+    say(null);
+    pin.show();
     showProgress();
   }
 
@@ -91,11 +93,12 @@ export function createHeader(app) {
 
   const actions = createActions(app);
   const writers = app.state.actions.map((label) => button("button", `${label}…`, "Do it for real. It says what it will write first.", () => actions.offer(label)));
+  const pin = createPin(app);
   const back = button("button", "‹ Back", "Back to the graph that this pipeline is part of.", () => app.openStep(null));
   const row = app.state.inside
     ? h(".header-row", {}, back, title, facts)
-    : h(".header-row", {}, title, fields, facts, h(".actions", {}, preview, refetch, writers, cancel));
-  return { element: h(".header", {}, row, alert, actions.strip, progress), showState, showProgress, run, actions };
+    : h(".header-row", {}, title, fields, facts, h(".actions", {}, preview, refetch, writers, pin.button, cancel));
+  return { element: h(".header", {}, row, alert, actions.strip, pin.strip, progress), showState, showProgress, run, actions };
 }
 
 function datePicker(name, input) {

@@ -3,12 +3,12 @@
 import { fill, h } from "./dom.js";
 import { createFigure, placeOf } from "./figure.js";
 import { oneAtATime } from "./kernel.js";
-import { findingsTable, gapsTable, matrixTable, statsTable } from "./quality-tables.js";
+import { filledTable, findingsTable, gapsTable, matrixTable, statsTable } from "./quality-tables.js";
 import { tallySections } from "./tallies.js";
 import { count, number } from "./words.js";
 import { createZoom, watchSize } from "./zoom.js";
 
-const FIRST_ROWS = { coverage: 20, findings: 8, stats: 8, matrix: 20 };
+const FIRST_ROWS = { coverage: 20, findings: 8, stats: 8, filled: 5, matrix: 20 };
 const MORE_ROWS = 40;
 
 export function createPanel(app) {
@@ -16,6 +16,7 @@ export function createPanel(app) {
   // What the heatmap on screen was drawn from, so that a click on it means the same to the kernel.
   let drawn = null;
   let shownFor = "";
+  let countFor = null;
 
   const zoom = createZoom(app, () => load());
   const heatmap = createFigure(app.kernel, { label: "Coverage", zoomed: zoom.set, clicked: openGap });
@@ -42,7 +43,7 @@ export function createPanel(app) {
     };
   }
 
-  const sections = { check: section("check", picture), coverage: section("coverage", heatmap), findings: section("findings"), stats: section("stats"), matrix: section("matrix") };
+  const sections = { check: section("check", picture), coverage: section("coverage", heatmap), findings: section("findings"), stats: section("stats"), filled: section("filled"), matrix: section("matrix") };
   const tallies = h("div");
   const nothing = h(".nothing", { hidden: true });
   const scroll = h(".scroll.quality", { tabindex: 0 }, nothing, Object.values(sections).map((each) => each.element), tallies);
@@ -123,7 +124,7 @@ export function createPanel(app) {
     if (!coverage || !findings || !matrix || superseded()) return;
     say("");
     // A check's own findings and statistics belong with its picture, above the coverage.
-    const order = findings.own ? ["check", "findings", "stats", "coverage", "matrix"] : ["check", "coverage", "findings", "stats", "matrix"];
+    const order = findings.own ? ["check", "findings", "stats", "coverage", "filled", "matrix"] : ["check", "coverage", "findings", "stats", "filled", "matrix"];
     order.forEach((name, position) => {
       if (scroll.children[position + 1] !== sections[name].element) scroll.children[position].after(sections[name].element);
     });
@@ -132,6 +133,13 @@ export function createPanel(app) {
     await showCheck(check);
     await showCoverage(coverage, view);
     element.dataset.step = view.step;
+    // Last, since it may run later steps again.
+    const filled = await app.ask("quality.filled", { rows: rows.filled, wanted: countFor === app.state.run });
+    sections.filled.element.hidden = !filled?.rows && countFor !== app.state.run;
+    const start = () => [(countFor = app.state.run), sections.filled.show("Outages that a step filled", "Counting…"), load()];
+    if (filled?.onRequest) sections.filled.show("Outages that a step filled", "Finding them runs the later steps again.", h("button", { type: "button", onclick: start }, "Find filled outages"));
+    else if (filled && !filled.rows && countFor === app.state.run) sections.filled.show("Outages that a step filled", "", note("None."));
+    if (filled?.rows) sections.filled.show("Outages that a step filled", "", filledTable(app, filled.outages), more("filled", filled.rows));
   }, (error) => say(error.message));
 
   const stopWatching = watchSize(scroll, load);

@@ -2,7 +2,7 @@
 
 import { h } from "./dom.js";
 import { table } from "./tallies.js";
-import { mark } from "./words.js";
+import { count, mark, number } from "./words.js";
 
 const link = (text, title, onclick) => h("button.link", { type: "button", title, onclick }, text);
 
@@ -25,8 +25,22 @@ export function gapsTable(app, gaps) {
   const row = (gap) => h("tr", {},
     h("td", {}, link(gap.message, "Show these rows", () => app.reveal({ ...gap, step: app.step }))),
     h("td", {}, gap.column),
-    h("td", {}, gap.where));
-  return table(["Longest gaps", "Column", "Where"], gaps.map(row));
+    h("td", {}, gap.where),
+    h("td", {}, gap.firstSeen));
+  return table(["Longest gaps", "Column", "Where", "First seen at"], gaps.map(row));
+}
+
+export function filledTable(app, outages) {
+  // The count is of all that a step filled in a column, so it stands once for those outages.
+  const isFirst = (outage) => outages.find((other) => `${other.countedWith}` === `${outage.countedWith}`) === outage;
+  const total = ({ exact, finalCells, countedWith }) => `${exact ? "" : "at least "}${number(finalCells)}${countedWith.length > 2 ? `, for ${countedWith.length - 1} columns` : ""}`;
+  const row = (outage) => h("tr", {},
+    h("td", {}, link(outage.where, "Show the filled cells", () => app.reveal(outage))),
+    h("td", {}, outage.column),
+    h("td", {}, outage.firstSeen),
+    h("td", {}, `${outage.filledBy}, ${count(outage.cells, "cell")}`),
+    h("td.numeric", {}, outage.finalCells !== null && isFirst(outage) && total(outage)));
+  return table(["Outage", "Column", "First seen at", "Filled by", h("th.numeric", { scope: "col" }, "Final cells on the column's fills")], outages.map(row));
 }
 
 export function statsTable({ header, cells }) {

@@ -36,7 +36,7 @@ export function createRail(app) {
     const wanted = badges;
     for (const step of app.state.traced ? app.state.steps : []) {
       if (superseded() || app.closed) return;
-      if (!step.compared) continue;
+      if (!step.compared && !app.state.comparing) continue;
       const found = await app.ask("badges", { step: step.name }).catch(() => null);
       if (!found || wanted !== badges) continue;
       badges.set(step.name, found);

@@ -58,6 +58,6 @@ export const prose = (message) => message.split(/`([\w.=]+|\w+=[^`\n]+|w(?:b\.|o
 
 /** A step's status in the run under way. A real run need not take the steps that a preview shows. */
 export function liveStatus({ progress, state }, name) {
-  if (!progress || state.inside || (progress.writes && !state.capabilities.includes("graph"))) return null;
+  if (!progress || progress.probes || state.inside || (progress.writes && !state.capabilities.includes("graph"))) return null;
   return progress.statuses[name] ?? "pending";
 }

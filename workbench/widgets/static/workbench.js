@@ -9,14 +9,16 @@ import { refreshAges } from "./words.js";
 export async function render({ model, el, load }) {
   // A wrapped pipeline has panels of its own, so going in or out builds the view anew.
   let inside = model.get("_state").inside;
-  let mounted = mount(model, el, load);
+  // A cell to go to once the view has been built anew.
+  const handover = {};
+  let mounted = mount(model, el, load, handover);
   function remount() {
     if (inside === model.get("_state").inside) return;
     inside = model.get("_state").inside;
     mounted = mounted.then(async (unmount) => {
       const focused = el.contains(document.activeElement);
       unmount();
-      const next = await mount(model, el, load);
+      const next = await mount(model, el, load, handover);
       if (focused) el.querySelector(".wb-rail").focus({ preventScroll: true });
       return next;
     });
@@ -29,7 +31,7 @@ export async function render({ model, el, load }) {
   };
 }
 
-async function mount(model, el, load) {
+async function mount(model, el, load, handover) {
   const { inside, panels: offered } = model.get("_state");
   const kernel = connect(model);
   const panels = new Map();
@@ -59,6 +61,10 @@ async function mount(model, el, load) {
     select: (step) => choose({ step }),
     /** Opens the grid at `{ step, column, start, end }`. */
     reveal(target) {
+      if (target.inside) {
+        handover.target = { ...target, inside: null };
+        return app.openStep(target.inside);
+      }
       // A rejected row is not in the step's frame; the Rows panel shows why.
       if (target.rejected) app.row = Number(target.start);
       else panels.get("data").aim(target);
@@ -125,7 +131,7 @@ async function mount(model, el, load) {
     },
     "change:_outcome"() {
       if (!model.get("_outcome")) return;
-      header.actions.report(model.get("_outcome"));
+      if (model.get("_outcome").text) header.actions.report(model.get("_outcome"));
       panels.get(model.get("panel"))?.show();
     },
     "change:step": () => [rail.showSelection, showPanel].forEach((show) => show()),
@@ -142,6 +148,8 @@ async function mount(model, el, load) {
       h(".tabs", { role: "tablist", onkeydown: moveThroughTabs }, tabs), failed, pages)));
   fill(el, root);
   listeners["change:_state"]();
+  if (handover.target) app.reveal(handover.target);
+  handover.target = null;
   const clock = setInterval(() => refreshAges(root), 20_000);
 
   return () => {

@@ -1,0 +1,61 @@
+// Why a cell holds what it does: a chain of hops, each a link to that cell at that step.
+
+import { fill, h } from "./dom.js";
+import { oneAtATime } from "./kernel.js";
+import { number } from "./words.js";
+
+// Explaining your own code runs it again, which should not happen for each cell passed over.
+const PAUSE_MILLISECONDS = 250;
+
+export function createExplainer(app, ask) {
+  const title = h("summary");
+  const chain = h(".hops");
+  const element = h("details.explain", { open: true, hidden: true, ontoggle: () => element.open && stale && load() }, title, chain);
+  let cursor = null;
+  let stale = false;
+  let timer;
+  // The hop just followed. The chain stays while the user walks along it.
+  let followed = null;
+
+  function hopButton(hop) {
+    const follow = () => {
+      followed = hop;
+      for (const other of chain.querySelectorAll("button")) other.ariaCurrent = other === button;
+      app.reveal(hop);
+    };
+    const place = [hop.title, hop.column, hop.when].filter(Boolean).join(" · ");
+    const button = h(`button.hop.${hop.exact ? "" : "is-guess"}`, { type: "button", title: `Go to this cell, which is ${hop.value ?? "empty"}`, onclick: follow },
+      h("span.muted", {}, place, !hop.exact && " · not exact"), h("span", {}, hop.sentence));
+    return button;
+  }
+
+  const load = oneAtATime(async (superseded) => {
+    if (!cursor || !element.open) return;
+    const asked = cursor;
+    const reply = await ask("explain", asked);
+    if (!reply || superseded() || asked !== cursor) return;
+    stale = false;
+    // An arrow leads to what a hop came from; a plus, to another of the same hop's inputs.
+    const joint = (hop, at) => at > 0 && h("span.muted", { "aria-hidden": true }, hop.depth > reply.hops[at - 1].depth ? "←" : "+");
+    fill(chain, reply.hops.map((hop, at) => h(".hop-joint", {}, joint(hop, at), hopButton(hop))), reply.more > 0 && h("span.muted", {}, `and ${number(reply.more)} more`));
+    if (!reply.exact) title.append(h("span.muted", {}, " Not exact: part of this was inferred, not declared."));
+  }, (error) => fill(chain, h("span", { role: "alert" }, error.message)));
+
+  return {
+    element,
+    clear() {
+      if (followed) return;
+      cursor = null;
+      element.hidden = true;
+    },
+    show(place, cell) {
+      if (followed?.step === app.step) return void (followed = null);
+      followed = null;
+      [cursor, stale, element.hidden] = [{ ...place }, true, false];
+      fill(title, h("b", {}, `Why is ${cell.column} ${cell.value?.slice(0, 40) ?? "empty"} at ${cell.label}?`));
+      fill(chain, h("span.muted", {}, "…"));
+      clearTimeout(timer);
+      timer = setTimeout(load, PAUSE_MILLISECONDS);
+    },
+  };
+}
