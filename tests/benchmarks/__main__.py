@@ -64,6 +64,18 @@ def timeseries(folder):
         compare(f"`import {module}` / `import pandas`", *jobs, rounds=11, seconds=target)
 
 
+def explaining(folder):
+    year = Path(folder, "year.csv")
+    measure("generate", year)
+    heading("pandas", "numpy")
+    run = ("pipeline", "run", year)
+    for column in ("price_s08_d-1", "price_day_mean_d-1"):
+        compare(
+            f"`explain` of `{column}` / `run()`", ("explaining", column, year), run, seconds=0.1
+        )
+    compare("`lookahead` / `run()`", ("looking_ahead", year), (*run, "rolling"), seconds=5)
+
+
 def records(folder):
     rows = Path(folder, "rows.json")
     measure("generate_records", rows, RECORDS)
@@ -111,7 +123,7 @@ def inputs(folder):
 
 
 def main(*names):
-    groups = {"timeseries": timeseries, "records": records, "assets": assets, "inputs": inputs}
+    groups = {group.__name__: group for group in (timeseries, explaining, records, assets, inputs)}
     if unknown := set(names) - set(groups):
         raise SystemExit(f"There is no group {unknown.pop()!r}. Choose from {', '.join(groups)}.")
     # As pip does on installing; pandas comes compiled too.

@@ -35,6 +35,40 @@ def pipeline(how, path, variant=None):
     return lambda: built.run(**YEAR) if how == "run" else trace(built, **YEAR).result.shape
 
 
+def explaining(column, path):
+    """The first question put to a new trace, about a cell whose lag lands on the made-up hour."""
+    import workbench.engine.explain  # noqa: F401
+
+    traced = _traced(path)
+
+    def explain():
+        explanation = traced.explain(column, "2024-04-01 02:00")
+        assert explanation.exact
+        assert explanation.origins
+
+    return explain
+
+
+def looking_ahead(path):
+    import workbench.engine.lookahead  # noqa: F401
+
+    traced = _traced(path, "rolling")
+
+    def look():
+        found = traced.lookahead()
+        assert (found.surprises, found.unprobed) == ([], {})
+        assert "price_day_max" in {item.column for item in found}
+
+    return look
+
+
+def _traced(path, variant=None):
+    import workbench as wb
+    from tests.benchmarks.reference import reference_pipeline
+
+    return wb.trace(reference_pipeline(wb.timeseries, path, variant=variant), **YEAR)
+
+
 def _peer_run(path):
     from tests.benchmarks.reference import reference_pipeline
     from tests.peer import ask_peer, peer

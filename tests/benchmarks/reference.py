@@ -37,6 +37,9 @@ def reference_pipeline(ts, path, freq="15min", variant=None):
         ts.LagTransformer(profile["price"] + price_stats, [1, 2, 3, 7], "day"),
         ts.LagTransformer(profile["load_forecast"] + profile["wind_forecast"], [1, 7], "day"),
     ]
+    if variant == "rolling":
+        mean = {"price_mean": lambda df: df["price"].rolling("24h").mean()}
+        transformers.insert(3, ts.LambdaTransformer(columns=mean))
     if variant == "whole-frame":
         # A Lambda must keep its rows, so `dropna` is the form that drops none here.
         steps = [
