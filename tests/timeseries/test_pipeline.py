@@ -16,7 +16,9 @@ from workbench.timeseries import (
     DataValidationError,
     DSTNormalizeTransformer,
     FrameSource,
+    ImputeTransformer,
     LagTransformer,
+    LambdaTransformer,
     ResampleTransformer,
     TimezoneTransformer,
     ValidationResult,
@@ -233,3 +235,12 @@ def test_a_source_can_have_its_empty_last_rows_dropped():
     frame = DataPipeline([Patchy(hours(x=[1, np.nan, 3, np.nan]))]).run(**JANUARY)
 
     assert frame["x"].tolist() == pytest.approx([1, np.nan, 3], nan_ok=True)
+
+
+def test_a_cell_emptied_by_its_value_is_among_the_origins_of_its_filling():
+    steps = [LambdaTransformer(columns={"x": "x.where(x < 500)"}), ImputeTransformer("x")]
+    frame = hours(x=[1.0, 2, 999, 4])
+
+    found = wb.trace(pipeline_of(*steps, frame=frame), **JANUARY).explain("x", frame.index[2])
+
+    assert {frame.index[1], frame.index[2]} <= {origin.row for origin in found.origins}

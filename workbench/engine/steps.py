@@ -101,7 +101,11 @@ class TracedStep:
     @property
     def baseline(self) -> "TracedStep | None":
         """The step that `diff` compares with: the only input, or the first of a join's."""
-        if self.inputs and (len(self.inputs) == 1 or self.kind == "join") and self.inputs[0].shape:
+        if (
+            self.inputs
+            and (len(self.inputs) == 1 or self.kind in ("join", "check"))
+            and self.inputs[0].shape
+        ):
             return self.inputs[0]
         return None
 

@@ -195,6 +195,8 @@ class _Builder:
         scope_after = _scope_after(transformer, self.scope)
         declared = isinstance(transformer, Transformer)
         scope, spans = self.loaded, []
+        explain = partial(explaining.transformed_cell, transformer, scope)
+        earlier = self.stages.transformers[:position]
         function = partial(_transform, transformer, scope)
         if self.padding:
             spans = self.padding.spans((self.scope.start, self.scope.end))[position : position + 2]
@@ -211,9 +213,7 @@ class _Builder:
             timezone=scope_after.wall_clock,
             user_code=not declared or transformer.holds_user_code,
             column_origins=partial(_origins, transformer) if declared else None,
-            cell_origins=partial(explaining.transformed_cell, transformer, scope)
-            if declared
-            else None,
+            cell_origins=partial(explain, earlier=earlier) if declared else None,
         )
         self.frame, self.scope = self.steps[-1].name, scope_after
 

@@ -3,8 +3,8 @@
 from typing import Any
 
 from workbench.engine.explain import explain_at
+from workbench.engine.explain.explanation import place
 from workbench.engine.trace import Trace
-from workbench.engine.wording import moment
 from workbench.io.secrets import mask
 from workbench.widgets.base import printable
 from workbench.widgets.grid.formatting import exact
@@ -26,7 +26,7 @@ def describe_explanation(trace: Trace, step: str, column: int, row: int) -> dict
                 "inside": hop.inside,
                 "column": None if hop.column is None else printable(str(hop.column)),
                 "start": None if hop.row is None or hop.position is None else str(hop.row),
-                "when": "" if hop.row is None else printable(moment(hop.row)),
+                "when": "" if hop.row is None else printable(place(hop.row)),
                 "value": exact(hop.value, 200),
                 "sentence": printable(mask(hop.sentence)),
                 "exact": hop.exact,

@@ -90,7 +90,10 @@ class Explanation:
 
 
 def place(label: Any) -> str:
-    return moment(label) if isinstance(label, pd.Timestamp) else f"row {label}"
+    if not isinstance(label, pd.Timestamp):
+        return f"row {label}"
+    # Other times in an explanation are on the market's clock.
+    return moment(label) + (" UTC" if str(label.tz) == "UTC" else "")
 
 
 def shown(value: Any) -> str:
