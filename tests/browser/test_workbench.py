@@ -24,7 +24,7 @@ def test_a_bare_pipeline_fetches_only_when_asked_and_leaves_the_kernel_free(note
     assert book.evaluate("print(len(calls))") == "0"
 
     view.enter("start", "01/02/2024")
-    expect(view.find(".wb-alert")).to_contain_text("day or the month first")
+    expect(view.find(".wb-header .wb-alert")).to_contain_text("day or the month first")
 
     view.enter("start", "today_d-3")
     view.enter("end", "today")

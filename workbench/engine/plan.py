@@ -48,6 +48,8 @@ class Step:
     """In a trace, user code works on copies, and runs every time unless it is a source."""
     reuse_key: Callable[[], str] | None = None
     """A digest of all that decides the value apart from the inputs; `None` means never reuse."""
+    configured_by: object = None
+    """The object whose settings decide a source's value, where `function` takes more."""
     input_files: Callable[[], str] | None = None
     """A digest of the sizes and modification times of the files that the step reads."""
     concurrent: bool = False

@@ -171,6 +171,7 @@ class _Builder:
                 group="Sources",
                 concurrent=several or is_builtin(source),
                 reuse_key=partial(_source_key, source, scope),
+                configured_by=source,
                 input_files=partial(fingerprint_files, source),
             )
         may_widen = self.padding and not self.padding.is_widest
