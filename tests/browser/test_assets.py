@@ -59,7 +59,9 @@ def test_materializing_a_dragged_range_changes_the_heatmap(notebook, tmp_path):
     mouse.move(box["x"] + 0.45 * box["width"], box["y"] + 10)
     mouse.up()
     view.button("Materialize…").click()
-    expect(view.find(".wb-strip")).to_contain_text("Replaces 1 stored partition of prices")
+    expect(view.find(".wb-strip[role=status]")).to_contain_text(
+        "Replaces 1 stored partition of prices"
+    )
     view.button("Materialize").click()
     expect(track(view, "daily")).to_have_attribute("aria-label", "daily: 5 fresh, 5 missing")
     expect(view.button("Cancel")).to_be_disabled()
@@ -70,13 +72,13 @@ def test_materializing_a_dragged_range_changes_the_heatmap(notebook, tmp_path):
     view.button("Fill missing").click()
     expect(view.root.get_by_role("progressbar")).to_be_visible()
     view.button("Cancel").click()
-    expect(view.find(".wb-strip")).to_contain_text("ancel")
+    expect(view.find(".wb-strip[role=status]")).to_contain_text("ancel")
     book.evaluate("gate.set()")
 
     view.button("Fill missing…").click()
     view.button("Fill missing").click()
     expect(track(view, "daily")).to_have_attribute("aria-label", "daily: 9 fresh, 1 failed")
-    expect(view.find(".wb-strip")).to_contain_text("a<b>c</b> & d")
+    expect(view.find(".wb-strip[role=status]")).to_contain_text("a<b>c</b> & d")
 
     book.evaluate("prices.materialize(il.TimePartition('2024-01-03'))")
     expect(view.tab("Lineage")).to_contain_text("1 stale")
