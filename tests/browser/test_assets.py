@@ -82,6 +82,14 @@ def test_materializing_a_dragged_range_changes_the_heatmap(notebook, tmp_path):
 
     book.evaluate("prices.materialize(il.TimePartition('2024-01-03'))")
     expect(view.tab("Lineage")).to_contain_text("1 stale")
+    view.tab("Partitions")
+    expect(track(view, "daily")).to_have_attribute(
+        "aria-label", "daily: 8 fresh, 1 stale, 1 failed"
+    )
+    view.button("Fill missing…").click()
+    expect(view.find(".wb-strip[role=status]")).to_contain_text("With stale ones too")
+    view.button("Also redo stale").click()
+    expect(track(view, "daily")).to_have_attribute("aria-label", "daily: 9 fresh, 1 failed")
 
 
 def test_a_wrapped_pipeline_opens_into_its_own_steps(notebook, tmp_path):
