@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from workbench.engine.plan import Picture
+from workbench.engine.rows import localise
 from workbench.engine.steps import TracedStep
 from workbench.engine.trace import Trace
 from workbench.plots import figures
@@ -206,8 +207,7 @@ def _rows_per_day(
     if days.empty:
         raise NothingToPlotError("This check counted no days.")
     dates = pd.DatetimeIndex(days["date"]).as_unit("ns")
-    first_pass = np.ones(len(dates), bool)
-    starts = dates.tz_localize(zone, ambiguous=first_pass, nonexistent="shift_forward").asi8
+    starts = localise(dates, zone).asi8
     ends = starts + (days["hours"].to_numpy() * 3600e9).astype(np.int64)
     rows, expected = days["rows"].to_numpy(), days["expected"].to_numpy()
     # A level line needs a point only where it turns.

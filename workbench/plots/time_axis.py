@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from workbench.engine.gaps import Times
+from workbench.engine.rows import localise
 from workbench.plots.figures import FAINT_LINE, Spec, text
 from workbench.plots.timeline import HOUR, Window
 
@@ -41,7 +42,7 @@ def divide(window: Window, zone: str, most: float, shortest: int = 0) -> tuple[T
         return np.arange(window[0] + phase, window[1] + 1, length), length, name
     first, last = start.tz_localize(None).normalize(), end.tz_localize(None)
     wall = pd.date_range(first, last, freq=rule, unit="ns")
-    edges = wall.tz_localize(zone, ambiguous=np.ones(len(wall), bool), nonexistent="shift_forward")
+    edges = localise(wall, zone)
     return edges.asi8[(edges.asi8 >= window[0]) & (edges.asi8 <= window[1])], length, name
 
 

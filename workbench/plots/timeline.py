@@ -8,7 +8,7 @@ import pandas as pd
 
 from workbench.engine.cells import Mask
 from workbench.engine.gaps import Times, find_gaps, resolution
-from workbench.engine.rows import spacing
+from workbench.engine.rows import localise, spacing
 from workbench.engine.steps import TracedStep
 from workbench.engine.trace import Trace
 from workbench.plots.figures import NothingToPlotError
@@ -47,9 +47,7 @@ class Timeline:
     def to_instants(self, clock: Times) -> Times:
         if not self.naive:
             return clock
-        wall = pd.DatetimeIndex(clock.view("M8[ns]"))
-        first_pass = np.ones(len(wall), bool)
-        return wall.tz_localize(self.zone, ambiguous=first_pass, nonexistent="shift_forward").asi8
+        return localise(pd.DatetimeIndex(clock.view("M8[ns]")), self.zone).asi8
 
     def instants_of(self, labels: Any) -> Times:
         """For labels like the index's, such as a check's marks."""
@@ -127,12 +125,7 @@ class Timeline:
         found = (
             part.astype("M8[M]").astype("M8[ns]") for part in find_gaps(months[:-2], extent, 1)
         )
-        starts, ends = (
-            pd.DatetimeIndex(part)
-            .tz_localize(zone, ambiguous=np.ones(len(part), bool), nonexistent="shift_forward")
-            .asi8
-            for part in found
-        )
+        starts, ends = (localise(pd.DatetimeIndex(part), zone).asi8 for part in found)
         return starts, ends
 
     def local(self, instant: int) -> pd.Timestamp:

@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from workbench.engine import context
+from workbench.engine.rows import localise
 
 MAX_REPLY_BYTES = 64 << 20
 """Also once unpacked. Three weeks of German generation take under 5 MiB."""
@@ -137,7 +138,7 @@ def _steps(
         step = pd.DateOffset(**{_CALENDAR_UNITS[parts[4]]: int(parts[3])})
         wall = (bound.tz_convert(zone).tz_localize(None) for bound in (start, end))
         days = pd.date_range(next(wall), next(wall), freq=step, unit="us")
-        steps = days.tz_localize(zone, np.ones(len(days), bool), nonexistent="shift_forward")
+        steps = localise(days, zone)
     return minutes, steps[steps < end].tz_convert("UTC")
 
 
