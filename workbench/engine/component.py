@@ -56,6 +56,13 @@ def component(cls: type[C]) -> type[C]:
 
     Values are checked on construction: by the field types, then by `__post_init__`.
     """
+    REGISTRY[cls.__name__] = built = declared(cls)
+    return built
+
+
+@dataclass_transform(frozen_default=True, field_specifiers=(Field,))
+def declared(cls: type[C]) -> type[C]:
+    """`@component` without the registration, for settings that are not steps."""
     built: Any = pydantic_dataclass(cls, frozen=True, eq=False, repr=False, config=_CONFIG)
     built.__signature__ = _signature(built)
     built.__init__ = _with_plain_errors(built, built.__signature__)
@@ -63,14 +70,13 @@ def component(cls: type[C]) -> type[C]:
     built.__repr__ = describe
     built.__eq__ = _equal
     built.__hash__ = lambda self: hash(type(self))
-    REGISTRY[cls.__name__] = built
     return built
 
 
 def parameters(instance: object) -> dict[str, Any]:
     """A component's fields, or the public attributes of a class with an ordinary `__init__`."""
-    declared = dataclasses.fields(instance) if dataclasses.is_dataclass(instance) else ()
-    values = {field.name: getattr(instance, field.name) for field in declared}
+    fields = dataclasses.fields(instance) if dataclasses.is_dataclass(instance) else ()
+    values = {field.name: getattr(instance, field.name) for field in fields}
     held = getattr(instance, "__dict__", {})
     return values | {name: value for name, value in held.items() if not name.startswith("_")}
 
@@ -129,10 +135,10 @@ def _equal(self: object, other: object) -> bool:
 
 
 def _refusing_edits(cls: Any) -> Callable[[object, str, Any], None]:
-    declared = {field.name for field in dataclasses.fields(cls)}
+    fields = {field.name for field in dataclasses.fields(cls)}
 
     def set_attribute(self: object, name: str, value: Any) -> None:
-        if name in declared or (type(self) is cls and not name.startswith("_")):
+        if name in fields or (type(self) is cls and not name.startswith("_")):
             raise dataclasses.FrozenInstanceError(
                 f"A {cls.__name__} cannot be changed once it is made. "
                 f"Make another: dataclasses.replace(component, {name}=...)."
@@ -172,7 +178,7 @@ def _with_plain_errors(cls: Any, signature: inspect.Signature) -> Callable[..., 
 
 def _signature(cls: Any) -> inspect.Signature:
     by_position, by_name = inspect.Parameter.POSITIONAL_OR_KEYWORD, inspect.Parameter.KEYWORD_ONLY
-    declared = [
+    listed = [
         inspect.Parameter(
             name,
             by_name if field.kw_only else by_position,
@@ -182,7 +188,7 @@ def _signature(cls: Any) -> inspect.Signature:
         )
         for name, field in cls.__pydantic_fields__.items()
     ]
-    return inspect.Signature(sorted(declared, key=lambda parameter: parameter.kind))
+    return inspect.Signature(sorted(listed, key=lambda parameter: parameter.kind))
 
 
 def _parameter_error(owner: str, error: ValidationError) -> Exception:

@@ -1,0 +1,138 @@
+"""A pipeline of any form as stages of items. An edit gives a new draft, so undo is a list."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import count
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+from workbench.engine.findings import Finding
+from workbench.engine.plan import Plannable
+from workbench.engine.trace import Trace
+
+if TYPE_CHECKING:
+    from workbench.export.code.script import Script
+
+_IDS = count(1)
+
+
+class DraftError(ValueError):
+    """Something that the user can correct. `problems` maps a parameter to what is wrong with it."""
+
+    def __init__(self, message: str, problems: Mapping[str, str] | None = None) -> None:
+        super().__init__(message)
+        self.problems = dict(problems or {})
+
+
+@dataclass(frozen=True, eq=False)
+class Item:
+    """One entry of the rail. A value made with `@component` or `@declared` gets a form."""
+
+    value: Any
+    enabled: bool = True
+    id: str = field(default_factory=lambda: f"item-{next(_IDS)}")
+
+
+@dataclass(frozen=True)
+class Stage:
+    name: str
+    title: str
+    noun: str = ""
+    """What the Add button calls an item. Without one, items can only be edited."""
+    kinds: Callable[[], Sequence[type]] = tuple
+    most: int | None = None
+
+
+@dataclass(frozen=True)
+class Remedy:
+    label: str
+    draft: "Draft"
+    item: str
+    """The id of the item that it adds or changes."""
+
+
+@dataclass(frozen=True, eq=False)
+class Draft(ABC):
+    items: Mapping[str, tuple[Item, ...]]
+    """By stage name. A stage that is left out is empty."""
+
+    stages: ClassVar[tuple[Stage, ...]]
+    suffixes: ClassVar[tuple[str, ...]] = (".py",)
+    """The kinds of file that `save` writes."""
+
+    @abstractmethod
+    def pipeline(self) -> Plannable:
+        """What the enabled items make. Raises `ValueError` if they do not fit together."""
+
+    @abstractmethod
+    def write(self, script: "Script", arguments: Mapping[str, Any], *, cell: bool) -> None:
+        """Add the code that binds `pipeline`. For a `cell`, end by showing its result."""
+
+    @abstractmethod
+    def files(self, path: Path, trace: Trace | None) -> list[Path]:
+        """What `save` would write or replace, so that the user can be asked first."""
+
+    @abstractmethod
+    def save(self, path: Path, trace: Trace | None) -> str:
+        """Write it in the format that the suffix names, and say in a sentence what was written."""
+
+    @abstractmethod
+    def steps(self) -> Mapping[str, str]:
+        """For each item that is itself a step of the plan: its id, to the step's name."""
+
+    @abstractmethod
+    def columns(self, stage: str, position: int, trace: Trace) -> Sequence[str]:
+        """What a column picker offers to an item at this place."""
+
+    def title(self, item: Item) -> str:
+        return type(item.value).__name__
+
+    def remarks(self, trace: Trace | None) -> Mapping[str, Sequence[tuple[str, str]]]:
+        """Badges for items that are not steps, by id: each a level (or `none`) and a few words."""
+        return {}
+
+    def shown_with(self, item: Item) -> str | None:
+        """The step whose data goes beside the form of an item that is not a step."""
+        return None
+
+    def initial(self, kind: type, trace: Trace | None) -> Mapping[str, Any]:
+        """Values for a new item's form, where the data suggests better ones than the defaults."""
+        return {}
+
+    def remedies(self, finding: Finding, trace: Trace) -> Sequence[Remedy]:
+        return ()
+
+    def refreshed(self, before: "Draft") -> "Draft":
+        """Follow an edit up, such as by proposing fields for a new source. It may fetch."""
+        return self
+
+    def enabled(self, stage: str) -> list[Any]:
+        return [item.value for item in self.items.get(stage, ()) if item.enabled]
+
+    def find(self, item_id: str) -> tuple[str, int, Item]:
+        """The item's stage, its position there, and the item."""
+        for stage, items in self.items.items():
+            for position, item in enumerate(items):
+                if item.id == item_id:
+                    return stage, position, item
+        raise DraftError("That step is no longer in the pipeline.")
+
+    def inserted(self, stage: str, position: int, item: Item) -> Self:
+        items = self.items.get(stage, ())
+        return self._with(stage, (*items[:position], item, *items[position:]))
+
+    def removed(self, item_id: str) -> Self:
+        stage, _, gone = self.find(item_id)
+        return self._with(stage, tuple(item for item in self.items[stage] if item is not gone))
+
+    def changed(self, item_id: str, **changes: Any) -> Self:
+        """With another `value`, or another `enabled`."""
+        stage, position, item = self.find(item_id)
+        return self.removed(item_id).inserted(stage, position, replace(item, **changes))
+
+    def moved(self, item_id: str, stage: str, position: int) -> Self:
+        return self.removed(item_id).inserted(stage, position, self.find(item_id)[2])
+
+    def _with(self, stage: str, items: tuple[Item, ...]) -> Self:
+        return replace(self, items={**self.items, stage: items})
