@@ -19,6 +19,11 @@ from workbench.timeseries.zones import Zone
 _ENDINGS = (".csv", ".tsv", ".txt")
 
 
+def is_text_table(path: Path) -> bool:
+    unpacked = path.with_suffix("") if path.suffix.lower() in COMPRESSED_ENDINGS else path
+    return unpacked.suffix.lower() in _ENDINGS
+
+
 @component
 class CsvSource(local.LocalSource):
     """Read a time series from a CSV file. An option left unset is worked out from the file."""
@@ -67,8 +72,7 @@ class CsvSource(local.LocalSource):
         path = Path(self.file_path).expanduser()
         if not path.is_file():
             raise FileNotFoundError(f"CsvSource: there is no file at {self.file_path}.")
-        unpacked = path.with_suffix("") if path.suffix.lower() in COMPRESSED_ENDINGS else path
-        if unpacked.suffix.lower() not in _ENDINGS:
+        if not is_text_table(path):
             raise ValueError(
                 f"{path.name} should end in one of {', '.join(_ENDINGS)}, which may be followed "
                 f"by one of {', '.join(COMPRESSED_ENDINGS)}."

@@ -29,11 +29,26 @@ if TYPE_CHECKING:
     from workbench.timeseries.sources.csv import CsvSource
 
 
+def table_in(data: bytes, source: "CsvSource") -> tuple[str, Table]:
+    """The separator and the table of UTF-8 text."""
+    separator = source.separator or find_separator(data, STAMP)
+    grid = read_grid(data, separator)
+    header_line = source.header_line or hours.find_hours_across(grid, source.skip_lines)
+    hint = time_columns.TIME_NAME
+    if source.datetime_column:
+        hint = f"^{re.escape(source.datetime_column.strip())}$"
+    return separator, find_table(
+        grid, STAMP, header_hint=hint, header_line=header_line, skip_lines=source.skip_lines
+    )
+
+
 class CsvReading:
     def __init__(self, source: "CsvSource") -> None:
         self.source = source
         self.details: dict[str, str] = {}
-        self.separator, self.table = self._find_table()
+        path = Path(source.file_path).expanduser()
+        self.separator, self.table = table_in(read_utf8(path, source.encoding), source)
+        self._describe_table()
         self.stamp_column, self.time_column = self._find_time_columns()
 
     def read(self) -> tuple[pd.DataFrame, dict[str, str], pd.Series]:
@@ -52,25 +67,14 @@ class CsvReading:
     def _state(self, topic: str, fact: object, option: object) -> None:
         self.details[topic] = f"{fact} ({'detected' if option is None else 'set'})"
 
-    def _find_table(self) -> tuple[str, Table]:
-        source = self.source
-        data = read_utf8(Path(source.file_path).expanduser(), source.encoding)
-        separator = source.separator or find_separator(data, STAMP)
-        grid = read_grid(data, separator)
-        header_line = source.header_line or hours.find_hours_across(grid, source.skip_lines)
-        hint = time_columns.TIME_NAME
-        if source.datetime_column:
-            hint = f"^{re.escape(source.datetime_column.strip())}$"
-        table = find_table(
-            grid, STAMP, header_hint=hint, header_line=header_line, skip_lines=source.skip_lines
-        )
+    def _describe_table(self) -> None:
+        source, table = self.source, self.table
         self.details["encoding"] = f"{source.encoding} (set)" if source.encoding else "UTF-8"
-        self._state("separator", repr(separator), source.separator)
+        self._state("separator", repr(self.separator), source.separator)
         self._state("header", f"line {table.header_line}", source.header_line)
         if left_out := sorted({*table.notes, *source.skip_lines}):
             more = f" and {len(left_out) - 10:,} more" if len(left_out) > 10 else ""
             self.details["lines left out"] = ", ".join(map(str, left_out[:10])) + more
-        return separator, table
 
     def _find_time_columns(self) -> tuple[str, str | None]:
         source, table = self.source, self.table
@@ -90,7 +94,8 @@ class CsvReading:
         time = source.time_column and require_column(table, source.time_column, "time_column")
         return name or time_columns.guess_stamp_column(table), time
 
-    def _read_stamps(self) -> tuple[Stamps, str]:
+    def written_stamps(self) -> tuple[Stamps, bool]:
+        """The stamps before a zone is chosen, and whether hour numbers are still to be added."""
         source = self.source
         cells = self.table.columns[self.stamp_column]
         stamps = parse_stamps(cells, self._place, source.datetime_format, source.day_first)
@@ -107,18 +112,22 @@ class CsvReading:
                     self.table, self.stamp_column, days_repeat
                 )
             if not self.time_column and 2 * stamps.values.nunique() < len(cells):
-                raise TableError(
+                raise time_columns.NoTimeAxisError(
                     f"{self._place(int(stamps.values.duplicated().argmax()))} repeats a day, as "
                     "most rows do. Name the column of hours with `time_column=`, or keep one row "
                     "for each day."
                 )
         if source.timezone and stamps.form == "ISO 8601" and stamps.absolute.any():
             stamps = self._mended(stamps, source.timezone)
-        numbered = False
         if self.time_column and len(cells):
-            stamps, numbered = self._add_clock_times(stamps, self.time_column)
+            return self._add_clock_times(stamps, self.time_column)
+        return stamps, False
+
+    def _read_stamps(self) -> tuple[Stamps, str]:
+        source = self.source
+        stamps, numbered = self.written_stamps()
         zone, self.details["time zone"] = choose_zone(
-            stamps, source.timezone, self._named_zone(stamps), self._place, str(source.file_path)
+            stamps, source.timezone, self.named_zone(stamps), self._place, str(source.file_path)
         )
         if self.time_column and numbered:
             numbers = self.table.columns[self.time_column]
@@ -151,7 +160,7 @@ class CsvReading:
             )
         return stamps, False
 
-    def _named_zone(self, stamps: Stamps) -> NamedZone | None:
+    def named_zone(self, stamps: Stamps) -> NamedZone | None:
         if stamps.absolute.all():
             return None
         around = [cell for row in self.table.notes.values() for cell in row]

@@ -38,7 +38,7 @@ class TypedSource(local.LocalSource):
         if self.columns:
             names = [_find(name, list(frame.columns), "columns") for name in self.columns]
             frame = frame[names].set_axis(list(self.columns), axis=1)
-        stamps = _stamps(times)
+        stamps = stamps_of(times)
         named = named_zone(f"{stamps.label} ; {times.name}")
         zone, why = choose_zone(stamps, self.timezone, named, _place, self._location)
         frame, _ = index_by_instant(frame, stamps, zone, self.repeated_hour, _place)
@@ -50,14 +50,14 @@ class TypedSource(local.LocalSource):
         wanted = self.datetime_column
         if wanted in (None, frame.index.name) and wanted not in frame.columns:
             is_flat = frame.index.nlevels == 1
-            if is_flat and (wanted or _holds_times(frame.index)):
+            if is_flat and (wanted or holds_times(frame.index)):
                 return frame.index, frame
         levels = [name for name in frame.index.names if name is not None and name not in frame]
         frame = frame.reset_index(levels) if levels else frame
         if wanted:
             found = [_find(wanted, list(frame.columns), "datetime_column")]
         else:
-            found = [name for name, column in frame.items() if _holds_times(column)]
+            found = [name for name, column in frame.items() if holds_times(column)]
         if len(found) != 1:
             raise TableError(
                 f"it has no DatetimeIndex, and {len(found) or 'no'} columns of datetime values. "
@@ -107,12 +107,12 @@ def _find(name: str, available: list[Hashable], option: str) -> Hashable:
     return alike[0]
 
 
-def _holds_times(values: pd.Index | pd.Series) -> bool:
+def holds_times(values: pd.Index | pd.Series) -> bool:
     kinds = {"datetime64", "datetime", "date", "period"}
     return values.dtype.kind == "M" or pd.api.types.infer_dtype(values) in kinds
 
 
-def _stamps(times: pd.Index) -> Stamps:
+def stamps_of(times: pd.Index) -> Stamps:
     if times.hasnans:
         raise TableError(f"{_place(int(times.isna().argmax()))} has no timestamp. Drop that row.")
     if isinstance(times, pd.PeriodIndex):

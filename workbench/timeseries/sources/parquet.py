@@ -1,6 +1,9 @@
 """A Parquet file, or a folder of them, as a source."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 import pyarrow as pa
@@ -14,6 +17,8 @@ from workbench.timeseries.sources import local
 from workbench.timeseries.sources.frame import DATETIME_COLUMN_HELP, TypedSource
 from workbench.timeseries.sources.wall_clock import Pass
 from workbench.timeseries.zones import Zone
+
+PARQUET_ENDINGS = (".parquet", ".parq", ".pq")
 
 
 @component
@@ -37,27 +42,12 @@ class ParquetSource(TypedSource):
         return str(self.path)
 
     def _read(self) -> tuple[pd.DataFrame, dict[str, str], None]:
-        from pyarrow import dataset
-
-        root = Path(self.path).expanduser()
-        files = _files(root)
-        options = {"format": "parquet"}
-        if root.is_dir():
-            options |= {"partitioning": "hive", "partition_base_dir": str(root)}
-        try:
-            found = dataset.dataset(files, **options)
-            # Arrow goes by the first file alone, and would drop columns that later ones add.
-            schemas = [found.schema, *(part.physical_schema for part in found.get_fragments())]
-            schema = pa.unify_schemas(schemas, promote_options="permissive")
-            names = self._needed(schema)
+        with opened(self.path) as found:
+            names = self._needed(found.schema)
             check_shape(found.count_rows(), len(names))
-            frame = dataset.dataset(files, schema, **options).to_table(names).to_pandas()
-        except pa.ArrowException as error:
-            raise TableError(
-                f"it cannot be read as one Parquet table ({error}). Replace or move that file."
-            ) from None
+            frame = found.to_table(names).to_pandas()
         frame, details, _ = self._indexed(frame)
-        return frame, details | {"files": f"{len(files):,}"}, None
+        return frame, details | {"files": f"{len(found.files):,}"}, None
 
     def _needed(self, schema: pa.Schema) -> list[str]:
         """The columns to read. With a wrong name that is all of them, for the error to list."""
@@ -72,13 +62,35 @@ class ParquetSource(TypedSource):
         ]
 
 
+@contextmanager
+def opened(path: str | Path) -> Iterator[Any]:
+    """The file, or those under the folder, as one Arrow dataset."""
+    from pyarrow import dataset
+
+    root = Path(path).expanduser()
+    files = _files(root)
+    options = {"format": "parquet"}
+    if root.is_dir():
+        options |= {"partitioning": "hive", "partition_base_dir": str(root)}
+    try:
+        found = dataset.dataset(files, **options)
+        # Arrow goes by the first file alone, and would drop columns that later ones add.
+        schemas = [found.schema, *(part.physical_schema for part in found.get_fragments())]
+        schema = pa.unify_schemas(schemas, promote_options="permissive")
+        yield dataset.dataset(files, schema, **options)
+    except pa.ArrowException as error:
+        raise TableError(
+            f"it cannot be read as one Parquet table ({error}). Replace or move that file."
+        ) from None
+
+
 def _files(root: Path) -> list[str]:
     if not root.is_dir():
         return [str(root)]
     files = [
         str(path)
         for path in sorted(root.rglob("*"))
-        if path.suffix.lower() in {".parquet", ".parq", ".pq"}
+        if path.suffix.lower() in PARQUET_ENDINGS
         and path.is_file()
         and not any(part.startswith((".", "_")) for part in path.relative_to(root).parts)
     ]

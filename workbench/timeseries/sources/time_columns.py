@@ -28,6 +28,10 @@ _END_NAME = _words(r"end|ending|ende|to|until|bis|do|fin|hour ?ending")
 _RECORD_NAME = _words(r"created|updated|modified|issued?|published|publication|exported|run")
 
 
+class NoTimeAxisError(TableError):
+    """The table has no timestamps, or has them only as one field of many rows."""
+
+
 def require_column(table: Table, name: str, option: str) -> str:
     if found := table.find(name):
         return found
@@ -41,6 +45,10 @@ def mostly(cells: Cells, pattern: str) -> bool:
 
 def is_end(name: str) -> bool:
     return _says(name, _END_NAME)
+
+
+def is_time(name: str) -> bool:
+    return _says(name, TIME_NAME)
 
 
 def find_stamp_column(table: Table) -> str | None:
@@ -76,7 +84,7 @@ def guess_stamp_column(table: Table) -> str:
             return name
     if not len(table.lines):
         return next(iter(table.columns))
-    raise TableError(
+    raise NoTimeAxisError(
         f"no column under line {table.header_line} holds timestamps; it has "
         f"{list_names(list(table.columns))}. Set `datetime_column=` and `datetime_format=`, "
         "or `separator=` or `header_line=` if those names look wrong."

@@ -1,0 +1,173 @@
+"""From a file, a URL or a frame to a first draft."""
+
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from datetime import date, timedelta
+from pathlib import Path
+from typing import Any, Literal
+
+import pandas as pd
+
+from workbench.authoring.draft import Draft, DraftError
+from workbench.io.secrets import mask
+from workbench.io.text import COMPRESSED_ENDINGS, TableError
+from workbench.timeseries.pipeline import DataPipeline
+from workbench.timeseries.quiet import held_back
+from workbench.timeseries.sources import survey
+from workbench.timeseries.sources.csv import CsvSource, is_text_table
+from workbench.timeseries.sources.frame import FrameSource
+from workbench.timeseries.sources.parquet import PARQUET_ENDINGS, ParquetSource
+from workbench.timeseries.sources.survey import Survey
+from workbench.timeseries.sources.time_columns import NoTimeAxisError
+from workbench.timeseries.transformers.timezone import TimezoneTransformer
+
+Form = Literal["timeseries", "records"]
+_Source = CsvSource | ParquetSource | FrameSource
+
+PREVIEW_CELLS = 10_000_000
+"""Every edit goes over the preview's rows again, so it starts with no more than this."""
+_MOST_REPEATS = 0.2
+"""With a larger share of repeated stamps, time is a field of the rows and not their axis."""
+
+
+@dataclass(frozen=True)
+class Start:
+    draft: Draft
+    arguments: dict[str, Any] = field(default_factory=dict)
+    """For the first preview."""
+    notes: Sequence[str] = ()
+    """What was assumed, and what to check."""
+
+
+def start_from(location: str | Path | pd.DataFrame, form: Form | None = None) -> Start:
+    """Without a `form`, a table with a time axis is a time series, and anything else records."""
+    if isinstance(location, pd.DataFrame):
+        if form == "records":
+            raise DraftError("A record pipeline reads a file or a URL. Save the frame as CSV.")
+        source = FrameSource(location)
+        return _start_series(source, "frame", _look_at(source))
+    if isinstance(location, str) and re.match(r"\s*https?://", location, re.IGNORECASE):
+        if form == "timeseries":
+            raise DraftError(
+                "A time series is read from a file on this computer. Download it and give its "
+                "path, or start a record pipeline, which reads URLs."
+            )
+        return _start_records(location.strip())
+    path = _existing(location)
+    if path.suffix.lower() in {".yaml", ".yml"} and not path.is_dir():
+        return _resume(path, form)
+    return _start_records(str(path)) if form == "records" else _start_file(path, form)
+
+
+def _existing(location: str | Path) -> Path:
+    """The file of exactly this name, or else the one meant by `~` or by a pasted, quoted path."""
+    if os.path.exists(location):  # noqa: PTH110, since Path("") is the current folder
+        # Sources would take a leading `~` for a home folder.
+        return Path(location).absolute() if str(Path(location)).startswith("~") else Path(location)
+    typed = str(location).strip().strip("\"'")
+    if os.path.exists(os.path.expanduser(typed)):  # noqa: PTH110, PTH111
+        return Path(typed)
+    if not typed:
+        raise DraftError("Give the path of a file, or a URL that starts with https://.")
+    if "://" in typed:
+        raise DraftError("Only URLs that start with http:// or https:// can be read.")
+    raise DraftError(f"There is no file at {mask(typed)!r}. Paths start from {Path.cwd()}.")
+
+
+def _resume(path: Path, form: Form | None) -> Start:
+    if form == "records":
+        raise DraftError(f"{path.name} is YAML, which holds a time-series pipeline, not records.")
+    try:
+        pipeline = DataPipeline.load(path)
+    except (OSError, TypeError, ValueError) as error:
+        raise DraftError(f"This YAML cannot be opened as a pipeline. {error}") from None
+    return Start(_draft_of(pipeline), _recent_days())
+
+
+def _start_file(path: Path, form: Form | None) -> Start:
+    source: _Source
+    if path.expanduser().is_dir() or path.suffix.lower() in PARQUET_ENDINGS:
+        source = ParquetSource(str(path))
+    elif is_text_table(path):
+        source = CsvSource(str(path))
+    elif form is None:
+        return _start_records(str(path))
+    else:
+        raise DraftError(
+            f"{path.name} is not a CSV or Parquet file, which a time series is read from. "
+            "Save it as one, or start a record pipeline if it is JSON."
+        )
+    found = _look_at(source)
+    if form is None and _is_records(source, found):
+        return _start_records(str(path))
+    unpacked = path.with_suffix("") if path.suffix.lower() in COMPRESSED_ENDINGS else path
+    return _start_series(source, unpacked.stem or unpacked.resolve().name, found)
+
+
+def _look_at(source: _Source) -> Survey | Exception:
+    try:
+        with held_back():
+            if isinstance(source, CsvSource):
+                return survey.survey_csv(source)
+            if isinstance(source, ParquetSource):
+                return survey.survey_parquet(source.path)
+            return survey.survey_frame(source.df)
+    except (OSError, TableError) as error:
+        return error
+
+
+def _is_records(source: _Source, found: Survey | Exception) -> bool:
+    if isinstance(found, Survey):
+        return found.repeats > max(1, _MOST_REPEATS * len(found.times))
+    if isinstance(found, NoTimeAxisError):
+        return True
+    return isinstance(source, CsvSource) and survey.lacks_dates(Path(source.file_path).expanduser())
+
+
+def _start_series(source: _Source, name: str, found: Survey | Exception) -> Start:
+    if not isinstance(found, Survey):
+        note = "The source cannot read its table yet. Its error says which setting it needs."
+        return Start(_draft_of(DataPipeline([source], name=name)), _recent_days(), [note])
+    zone = found.zone.zone
+    pipeline = DataPipeline(
+        [replace(source, **found.options)],
+        # Sources deliver UTC, in which later steps would count days that are not the file's.
+        [TimezoneTransformer()] if zone else [],
+        timezone=zone,
+        name=name,
+    )
+    arguments, range_note = _days_covering(found)
+    notes = [note for note in (found.zone.note, found.note, range_note) if note]
+    return Start(_draft_of(pipeline), arguments, notes)
+
+
+def _days_covering(found: Survey) -> tuple[dict[str, Any], str]:
+    # A stamp such as 9999-12-31 lies outside what a run can cover.
+    times = found.times[(found.times.year > 1678) & (found.times.year < 2261)].sort_values()
+    if times.empty:
+        return _recent_days(), ""
+    rows = max(1, PREVIEW_CELLS // max(found.width, 10))
+    first, start, end = times[0].date(), times[-rows:][0].date(), times[-1].date()
+    note = f"The data begins on {first}. To keep edits quick, the preview begins on {start}."
+    return {"start": str(start), "end": str(end)}, note if start > first else ""
+
+
+def _recent_days() -> dict[str, Any]:
+    """A source with no rows in these offers its own range."""
+    end = date.today() - timedelta(days=1)
+    return {"start": str(end - timedelta(days=29)), "end": str(end)}
+
+
+# The drafts import this module.
+def _draft_of(pipeline: DataPipeline) -> Draft:
+    from workbench.authoring.timeseries import TimeSeriesDraft
+
+    return TimeSeriesDraft.of(pipeline)
+
+
+def _start_records(location: str) -> Start:
+    from workbench.authoring.records import start_records
+
+    return start_records(location)
