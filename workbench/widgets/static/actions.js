@@ -24,7 +24,7 @@ export function createActions(app) {
     show(mark("warning"), h(".strip-text", {}, reply.text),
       reply.choices.map((choice, position) => button(position ? "button" : "button.primary", choice, () => start(choice))),
       button("button", "Not now", close));
-    strip.lastChild.focus({ preventScroll: true });
+    /** @type {HTMLElement} */ (strip.lastChild).focus({ preventScroll: true });
   }
 
   return { strip, offer, report, failed };

@@ -125,7 +125,7 @@ export function createPanel(app) {
     nothing.textContent = message;
   }
 
-  function present(asked, reply, carried) {
+  function present(asked, reply, carried = null) {
     const sameStep = asked.step === query?.step;
     [query, run] = [asked, app.state.run];
     element.dataset.step = query.step;

@@ -1,12 +1,30 @@
 // Building elements. Text only ever goes in as text nodes, so data cannot become markup.
 
-/** `h("button.primary", { onclick }, "Go")`. Children that are null or false are left out. */
+/**
+ * The element that a selector such as "button.primary" makes, given the elements by tag.
+ * @template {string} Selector
+ * @template Tags, Otherwise
+ * @typedef {(Selector extends `${infer Tag}.${string}` ? Tag : Selector) extends infer Name extends keyof Tags
+ *   ? Tags[Name] : Otherwise} Made
+ */
+
+/**
+ * `h("button.primary", { onclick }, "Go")`. Children that are null or false are left out.
+ * @template {string} Selector
+ * @param {Selector} selector
+ * @returns {Made<Selector, HTMLElementTagNameMap & { "": HTMLDivElement }, HTMLElement>}
+ */
 export function h(selector, attributes = {}, ...children) {
   const [tag, ...classes] = selector.split(".");
   const element = document.createElement(tag || "div");
   return dress(element, classes, attributes, children);
 }
 
+/**
+ * @template {string} Selector
+ * @param {Selector} selector
+ * @returns {Made<Selector, SVGElementTagNameMap, SVGElement>}
+ */
 export function svg(selector, attributes = {}, ...children) {
   const [tag, ...classes] = selector.split(".");
   const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
@@ -25,6 +43,10 @@ function dress(element, classes, attributes, children) {
   return fill(element, ...children);
 }
 
+/**
+ * @template {Element} Parent
+ * @param {Parent} element
+ */
 export function fill(element, ...children) {
   element.replaceChildren(...children.flat(3).filter((child) => child != null && child !== false));
   return element;

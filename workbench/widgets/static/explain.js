@@ -20,7 +20,7 @@ export function createExplainer(app, ask) {
   function hopButton(hop) {
     const follow = () => {
       followed = hop;
-      for (const other of chain.querySelectorAll("button")) other.ariaCurrent = other === button;
+      for (const other of chain.querySelectorAll("button")) other.ariaCurrent = String(other === button);
       app.reveal(hop);
     };
     const place = [hop.title, hop.column, hop.when].filter(Boolean).join(" · ");

@@ -28,14 +28,15 @@ async function unpack(gzipped) {
   }
 }
 
+/** @type {Record<string, boolean>} */
 const CONFIG = { displayModeBar: false, doubleClick: false, showTips: false, typesetMath: false };
 
 /** Positions on a time axis are in UTC. */
 export const milliseconds = (position) => (typeof position === "number" ? position : Date.parse(`${position.replace(" ", "T")}Z`));
 
 /** `zoomed` gets the new range in milliseconds, and `clicked` the point. */
-export function createFigure(kernel, { label, zoomed, clicked, config = CONFIG }) {
-  const plot = h(".plot");
+export function createFigure(kernel, { label, zoomed = null, clicked = null, config = CONFIG }) {
+  const plot = /** @type {PlotlyElement} */ (h(".plot"));
   const waiting = h(".nothing", {}, "Loading the plot…");
   const element = h(".figure", { role: "figure", "aria-label": label }, waiting, plot);
   let figure = null;

@@ -14,7 +14,7 @@ function describe({ test, column, value, upper }) {
 export function createFilters(changed) {
   let filters = [];
   let columns = [];
-  const text = (label, attributes) => h("input", { type: "text", "aria-label": label, size: 10, spellcheck: "false", ...attributes });
+  const text = (label, attributes = {}) => h("input", { type: "text", "aria-label": label, size: 10, spellcheck: "false", ...attributes });
   const names = h("datalist", { id: uniqueId() });
   const listColumns = () => fill(names, columns.map(([name]) => h("option", { value: name })));
   const column = text("Filter column", { list: names.id, placeholder: "Column", size: 14, required: true, onfocus: listColumns });

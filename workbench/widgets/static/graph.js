@@ -38,7 +38,7 @@ export function createGraph({ label, onSelect, onResize }) {
   }
 
   /** Centres a node, or the whole, without showing empty space that the graph could fill. */
-  function centre(scale, node) {
+  function centre(scale, node = null) {
     look(...room().map((length, axis) => {
       const spare = length - layout.size[axis] * scale;
       return node && spare < 0 ? clamp(length / 2 - (node.at[axis] + layout.nodeSize[axis] / 2) * scale, spare, 0) : spare / 2;
@@ -97,7 +97,7 @@ export function createGraph({ label, onSelect, onResize }) {
     const distance = (name) => Math.hypot(...nodes.get(name).at.map((at, axis) => at - from.at[axis]));
     // Holding the key should run the length of the graph, not stop at the first dead end.
     const ends = (name) => right > 0 && !edges.some((edge) => edge.ends[0] === name);
-    return names.sort((a, b) => ends(a) - ends(b) || distance(a) - distance(b))[0];
+    return names.sort((a, b) => Number(ends(a)) - Number(ends(b)) || distance(a) - distance(b))[0];
   }
 
   function onkeydown(event) {

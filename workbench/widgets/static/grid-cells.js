@@ -23,7 +23,7 @@ export function createMeasure(element) {
   };
 }
 
-export function typeLine(type, isNew, profile) {
+export function typeLine(type, isNew, profile = null) {
   return [type, isNew && "new", profile?.empty > 0 && `${number(profile.empty)} empty`].filter(Boolean).join(" · ");
 }
 

@@ -11,6 +11,7 @@ export function createPanel(app) {
   let cause = null;
   let run = null;
   // In turn, so that each of several quick clicks starts from where the last one landed.
+  /** @type {Promise<unknown>} */
   let queue = Promise.resolve();
 
   const icon = (text, label, onclick) => h("button.icon", { type: "button", "aria-label": label, title: label, onclick }, text);

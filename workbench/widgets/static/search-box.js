@@ -37,7 +37,7 @@ export function createSearchBox({ label, placeholder, choices, onPick }) {
   function activate(position) {
     active = position;
     found.forEach((_, at) => list.children[at].setAttribute("aria-selected", at === active));
-    const item = list.children[active];
+    const item = /** @type {HTMLElement} */ (list.children[active]);
     input.setAttribute("aria-activedescendant", item.id);
     list.scrollTop = Math.max(item.offsetTop + item.offsetHeight - list.clientHeight, Math.min(list.scrollTop, item.offsetTop));
   }

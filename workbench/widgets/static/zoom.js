@@ -31,7 +31,7 @@ export function createZoom(app, changed) {
     /** Takes the `window` that the kernel drew, and the data's whole `extent`. */
     update(reply) {
       shown = reply.window ? { window: reply.window } : null;
-      const focused = document.activeElement;
+      const focused = /** @type {HTMLButtonElement} */ (document.activeElement);
       earlier.disabled = !shown || reply.window[0] <= reply.extent[0];
       later.disabled = !shown || reply.window[1] >= reply.extent[1];
       further.disabled = reset.disabled = earlier.disabled && later.disabled;
