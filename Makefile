@@ -1,8 +1,11 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
+# Installing copies these, even in editable mode, so a change to one installs again.
+INSTALLED_FROM = pyproject.toml extensions/server.json extensions/labextension/package.json
+NODE_MODULES = extensions/node_modules/.package-lock.json
 
-.PHONY: lab test lint bench notebooks
+.PHONY: lab test lint frontend extension bench notebooks
 
 lab: $(VENV)/.installed
 	$(BIN)/workbench lab $(ARGS)
@@ -16,6 +19,14 @@ lint: $(VENV)/.installed-all
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# Type-checks the widgets and the extension, and compares the extension with a fresh build.
+frontend: $(NODE_MODULES)
+	npm --prefix extensions run --silent check-widgets
+	extensions/check-build
+
+extension: $(NODE_MODULES)
+	npm --prefix extensions run --silent build
+
 bench: $(VENV)/.installed-all
 	$(BIN)/python -m pip install --quiet --editable '.[bench]'
 	$(BIN)/python -m tests.benchmarks
@@ -24,13 +35,16 @@ bench: $(VENV)/.installed-all
 notebooks: $(VENV)/.installed-all
 	$(BIN)/python -m tests.refresh_notebooks
 
+$(NODE_MODULES): extensions/package.json extensions/package-lock.json
+	npm --prefix extensions ci
+
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 
-$(VENV)/.installed: pyproject.toml | $(BIN)/python
+$(VENV)/.installed: $(INSTALLED_FROM) | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable .
 	touch $@
 
-$(VENV)/.installed-all: pyproject.toml | $(BIN)/python
+$(VENV)/.installed-all: $(INSTALLED_FROM) | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable '.[test,dev,peers]'
 	touch $@ $(VENV)/.installed

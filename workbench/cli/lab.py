@@ -6,8 +6,6 @@ from pathlib import Path
 
 import typer
 
-TUTORIALS = "workbench-tutorials"
-
 
 def lab(context: typer.Context) -> None:
     """Copy the tutorials to ./workbench-tutorials, and open JupyterLab on the tour.
@@ -21,7 +19,7 @@ def lab(context: typer.Context) -> None:
 
 def prepare(given: list[str]) -> list[str]:
     """Put the tutorials in the folder that JupyterLab will serve, and return its arguments."""
-    from workbench.demo import copy_tutorials
+    from workbench.demo.tutorials import TUTORIALS, copy_tutorials
 
     # JupyterLab refuses an option that is given twice, so the user's take the place of ours.
     parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)

@@ -5,6 +5,9 @@ from pathlib import Path
 
 from workbench.io.staging import staged
 
+TUTORIALS = "workbench-tutorials"
+"""Their folder, in the one that JupyterLab serves."""
+
 _IN_CHECKOUT = Path(__file__).parents[2] / "notebooks"
 _IN_WHEEL = Path(__file__).parent / "notebooks"
 

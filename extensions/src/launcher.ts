@@ -1,0 +1,69 @@
+// The tour and a new pipeline of each form, as launcher cards and in the command palette.
+
+import type { JupyterFrontEnd, JupyterFrontEndPlugin } from "@jupyterlab/application";
+import { ICommandPalette } from "@jupyterlab/apputils";
+import { URLExt } from "@jupyterlab/coreutils";
+import { IDefaultFileBrowser } from "@jupyterlab/filebrowser";
+import { ILauncher } from "@jupyterlab/launcher";
+import type { NotebookPanel } from "@jupyterlab/notebook";
+import { ServerConnection } from "@jupyterlab/services";
+
+import { graphIcon, tableIcon, timeSeriesIcon, tourIcon } from "./icons";
+import { openNotebook, reporting, startNotebook } from "./notebooks";
+import { builderCell, stringLiteral } from "./python";
+
+const CATEGORY = "Workbench";
+const TOUR = "workbench:open-tour";
+const FORMS = [
+  { form: "timeseries", card: "Time series", label: "New Time-Series Pipeline", icon: timeSeriesIcon },
+  { form: "records", card: "Records", label: "New Record Pipeline", icon: tableIcon },
+  { form: "assets", card: "Assets", label: "New Asset Pipeline", icon: graphIcon },
+];
+
+async function openTour(app: JupyterFrontEnd): Promise<NotebookPanel | undefined> {
+  const settings = app.serviceManager.serverSettings;
+  const url = URLExt.join(settings.baseUrl, "workbench/tutorials");
+  const response = await ServerConnection.makeRequest(url, { method: "POST" }, settings);
+  if (response.status === 404 || response.status === 405) {
+    throw new Error("This server has not loaded Workbench. Run `jupyter server extension enable workbench.server_extension`, and restart it.");
+  }
+  if (!response.ok) throw await ServerConnection.ResponseError.create(response);
+  const { tour }: { tour: string } = await response.json();
+  return openNotebook(app, tour);
+}
+
+export const launcher: JupyterFrontEndPlugin<void> = {
+  id: "data-workbench:launcher",
+  description: "Opens the tour, and starts a pipeline of each form.",
+  autoStart: true,
+  optional: [ILauncher, ICommandPalette, IDefaultFileBrowser],
+  activate(app, cards: ILauncher | null, palette: ICommandPalette | null, browser: IDefaultFileBrowser | null) {
+    function offer(command: string, rank: number): void {
+      cards?.add({ command, category: CATEGORY, rank, args: { onCard: true } });
+      palette?.addItem({ command, category: CATEGORY, rank });
+    }
+
+    app.commands.addCommand(TOUR, {
+      label: ({ onCard }) => (onCard ? "Tour" : "Open the Workbench Tour"),
+      caption: "Open the Workbench tour",
+      icon: ({ onCard }) => (onCard ? tourIcon : undefined),
+      execute: () => reporting("Cannot open the tour", openTour(app)),
+    });
+    offer(TOUR, 0);
+
+    FORMS.forEach(({ form, card, label, icon }, position) => {
+      const command = `workbench:new-${form}`;
+      app.commands.addCommand(command, {
+        label: ({ onCard }) => (onCard ? card : label),
+        caption: label,
+        icon: ({ onCard }) => (onCard ? icon : undefined),
+        execute({ cwd }) {
+          const folder = typeof cwd === "string" ? cwd : (browser?.model.path ?? "");
+          const source = builderCell(`form=${stringLiteral(form)}`);
+          return reporting("Cannot create the notebook", startNotebook(app, folder, form, source));
+        },
+      });
+      offer(command, position + 1);
+    });
+  },
+};

@@ -1,0 +1,40 @@
+"""The Jupyter server's part of the extension: the tutorials, for the launcher's Tour card."""
+
+from pathlib import Path
+
+from jupyter_server.auth.decorator import authorized
+from jupyter_server.base.handlers import APIHandler
+from jupyter_server.serverapp import ServerApp
+from jupyter_server.utils import url_path_join
+from tornado.web import HTTPError, authenticated
+
+
+class TutorialsHandler(APIHandler):
+    auth_resource = "contents"
+
+    @authenticated
+    @authorized
+    def post(self) -> None:
+        """Copy the tutorials that the served folder lacks, and answer with the tour's path."""
+        # Not at the top: every server would load pandas to start.
+        from workbench.demo.tutorials import TUTORIALS, copy_tutorials
+
+        root = Path(self.contents_manager.root_dir)
+        try:
+            tour = copy_tutorials(root / TUTORIALS)
+        except OSError as error:
+            raise HTTPError(
+                409,
+                f"Cannot write the tutorials to {TUTORIALS}: {error.strerror}. "
+                "Start JupyterLab in a folder that you can write to.",
+            ) from None
+        self.finish({"tour": tour.relative_to(root).as_posix()})
+
+
+def _jupyter_server_extension_points() -> list[dict[str, str]]:
+    return [{"module": __name__}]
+
+
+def _load_jupyter_server_extension(server: ServerApp) -> None:
+    url = url_path_join(server.base_url, "workbench/tutorials")
+    server.web_app.add_handlers(".*$", [(url, TutorialsHandler)])
