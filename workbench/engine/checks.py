@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from workbench.engine.findings import Finding, Level
+from workbench.engine.findings import Finding, Kind, Level
 from workbench.engine.html import html_table
 from workbench.engine.wording import moment
 
@@ -28,28 +28,42 @@ class ValidationResult:
     validator: str = ""
     checked_columns: tuple[Hashable, ...] | None = None
     """The columns whose values were examined, or `None` if the validator does not say."""
-    _places: dict[str, tuple[Any, Any, Any]] = field(default_factory=dict, init=False, repr=False)
+    _details: dict[str, dict[str, Any]] = field(default_factory=dict, init=False, repr=False)
 
     def add_error(
-        self, message: str, *, column: Hashable = None, start: Any = None, end: Any = None
+        self,
+        message: str,
+        *,
+        column: Hashable = None,
+        start: Any = None,
+        end: Any = None,
+        kind: Kind | None = None,
     ) -> None:
         """Fail the check. `column`, `start` and `end` (excluded) let a view go to the rows."""
         self.is_valid = False
         self.errors.append(message)
-        self._places[message] = (column, start, end)
+        self._details[message] = {"column": column, "start": start, "end": end, "kind": kind}
 
     def add_warning(
-        self, message: str, *, column: Hashable = None, start: Any = None, end: Any = None
+        self,
+        message: str,
+        *,
+        column: Hashable = None,
+        start: Any = None,
+        end: Any = None,
+        kind: Kind | None = None,
     ) -> None:
         self.warnings.append(message)
-        self._places[message] = (column, start, end)
+        self._details[message] = {"column": column, "start": start, "end": end, "kind": kind}
 
     @property
     def findings(self) -> list[Finding]:
         messages = self._messages()
         if not self.is_valid and not self.errors:
             messages.insert(0, ("error", "The check failed without giving a reason."))
-        return [Finding(level, str(text), *self._places.get(text, ())) for level, text in messages]
+        return [
+            Finding(level, str(text), **self._details.get(text, {})) for level, text in messages
+        ]
 
     def to_frame(self) -> pd.DataFrame:
         return results_to_frame([self])

@@ -1,10 +1,12 @@
 """Something wrong with the data, found by a step that did not itself fail."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 Level = Literal["error", "warning"]
+Kind = Literal["gap", "off_grid", "coarse", "day_length"]
+"""Values that are missing, between the grid's stamps, or rarer than rows; a day's wrong rows."""
 
 
 @dataclass(frozen=True)
@@ -22,3 +24,5 @@ class Finding:
     end: Any = None
     first_seen: str | None = None
     step: str | None = None
+    kind: Kind | None = field(default=None, compare=False)
+    """Set where a step can often put the fault right."""

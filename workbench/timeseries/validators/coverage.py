@@ -14,7 +14,7 @@ from pydantic import BeforeValidator, Field
 from workbench.engine.checks import ValidationResult
 from workbench.engine.columns import list_names, suggest_column
 from workbench.engine.component import Names, component
-from workbench.engine.findings import Level
+from workbench.engine.findings import Kind, Level
 from workbench.engine.wording import count, lasting
 from workbench.timeseries.dates import Side, resolve_bound
 from workbench.timeseries.durations import parse_duration
@@ -60,6 +60,7 @@ class _Remark(NamedTuple):
     text: str
     start: Any = None
     end: Any = None
+    kind: Kind | None = None
 
 
 @component
@@ -145,9 +146,9 @@ class CoverageValidator(Validator):
                     result.add_error(f"{name}: no values", column=name)
                 continue
             remarks, stats = judge(measured, step_known)
-            for level, text, start, end in remarks:
+            for level, text, start, end, kind in remarks:
                 add = result.add_error if level == "error" else result.add_warning
-                add(f"{name}: {text}", column=name, start=start, end=end)
+                add(f"{name}: {text}", column=name, start=start, end=end, kind=kind)
             if stats:
                 rows.append({"column": name, **stats})
         if unmeasured:
@@ -206,7 +207,7 @@ class CoverageValidator(Validator):
             finest = min(step.length, (timeline.step or step).length)
             text = f"{count(measured.off_grid, 'value')} off the {step.text} grid"
             after = timeline.label(measured.first_off_grid + finest)
-            yield _Remark("error", f"{text}, the first at {when(first)}", first, after)
+            yield _Remark("error", f"{text}, the first at {when(first)}", first, after, "off_grid")
         if measured.missing:
             text = f"{step.times(measured.missing)} missing"
             if len(measured.gaps) > 1:
@@ -216,12 +217,13 @@ class CoverageValidator(Validator):
             breaches = self._breaches(measured)
             verdict = breaches or [f"coverage {_percent(measured)}"]
             text = "; ".join([f"{text} from {when(start)}", *verdict])
-            yield _Remark("error" if breaches else "warning", text, start, end)
+            yield _Remark("error" if breaches else "warning", text, start, end, "gap")
         if not step_known and timeline.step and step.length > timeline.step.length:
             yield _Remark(
                 "warning",
                 f"values come every {step.text} but rows every {timeline.step.text}; "
                 "set `freq` to say which is right",
+                kind="coarse",
             )
 
     def _breaches(self, measured: Measurement) -> list[str]:

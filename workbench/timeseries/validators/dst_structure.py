@@ -48,7 +48,8 @@ class DSTStructureValidator(Validator):
         bad, partial = (days[days["level"] == level] for level in ("error", "warning"))
         for add, faulty in ((result.add_error, bad[:_DAYS_NAMED]), (result.add_warning, partial)):
             for day in faulty.itertuples():
-                add(f"{day.date.day} {day.date:%b %Y}: {_fault(day)}", start=day.start, end=day.end)
+                text = f"{day.date.day} {day.date:%b %Y}: {_fault(day)}"
+                add(text, start=day.start, end=day.end, kind="day_length")
         if len(rest := bad[_DAYS_NAMED:]):
             result.add_error(
                 f"{count(len(rest), 'more day')} with the wrong number of rows",

@@ -1,0 +1,36 @@
+"""A DataFrame by itself, as a plan of one step."""
+
+from functools import partial
+
+import pandas as pd
+
+from workbench.engine.plan import Plan, Step
+
+_YEARS = range(1700, 2201)
+"""Plots count nanoseconds, and need room for their axes on both sides."""
+
+
+def plan_of_frame(data: pd.DataFrame | pd.Series, name: str = "DataFrame") -> Plan:
+    """The data is held by reference, so each preview shows it as it then is."""
+    timed = _has_time_axis(data.index)
+    return Plan(
+        [Step(name, "source", partial(_as_it_is_now, data), user_code=False)],
+        name=name,
+        result=name,
+        timezone=getattr(data.index.tz, "key", None) if timed else None,
+        capabilities=frozenset({"time_index"} if timed else ()),
+        latest=partial(plan_of_frame, data, name),
+    )
+
+
+def _as_it_is_now(data: pd.DataFrame | pd.Series) -> pd.DataFrame:
+    if isinstance(data, pd.Series):
+        return data.to_frame("value" if data.name is None else data.name)
+    # Copy-on-write keeps later edits out of this, at no cost until one is made.
+    return pd.DataFrame(data.copy(deep=False))
+
+
+def _has_time_axis(index: pd.Index) -> bool:
+    if not isinstance(index, pd.DatetimeIndex):
+        return False
+    return index.min().year in _YEARS and index.max().year in _YEARS
