@@ -14,11 +14,15 @@ from workbench.engine.summary import plan_text
 from workbench.timeseries.dates import DateLike, resolve_range
 from workbench.timeseries.padding import History
 from workbench.timeseries.planning import Cache, Stages, make_plan
+from workbench.timeseries.sameness import same_component
 from workbench.timeseries.scope import FollowsPipelineZone
 from workbench.timeseries.sources.base import DataSource
 from workbench.timeseries.transformers.base import Transformer
 from workbench.timeseries.validators.base import Validator
 from workbench.timeseries.zones import check_zone
+
+STAGE_NAMES = ("sources", "source_validators", "transformers", "validators")
+_SETTINGS = ("name", "timezone", "on_invalid")
 
 
 class DataPipeline:
@@ -187,6 +191,19 @@ class DataPipeline:
                 f"{type(component).__name__}'s days are those of {fixed}, but the pipeline's zone "
                 f"is {self.timezone}. Give the pipeline timezone={fixed!r}."
             )
+
+    def __eq__(self, other: object) -> bool:
+        """The same settings and equal components in each stage, whatever has been run."""
+        if not isinstance(other, DataPipeline) or type(self) is not type(other):
+            return NotImplemented
+        stages = ((getattr(self, name), getattr(other, name)) for name in STAGE_NAMES)
+        return all(getattr(self, name) == getattr(other, name) for name in _SETTINGS) and all(
+            len(mine) == len(theirs) and all(map(same_component, mine, theirs))
+            for mine, theirs in stages
+        )
+
+    # A pipeline can be added to, so as a key it stands for itself and not for its present steps.
+    __hash__ = object.__hash__
 
     def __repr__(self) -> str:
         try:

@@ -1,15 +1,48 @@
 """Pipelines as Python source."""
 
+from importlib import import_module
 from typing import Any
 
+import workbench.assets as il
+from workbench.export.code.assets import write_dag
 from workbench.export.code.script import CodeError, Script
 from workbench.export.code.timeseries import write_pipeline
+from workbench.timeseries.pipeline import DataPipeline
 
 __all__ = ["CodeError", "to_code"]
 
 
 def to_code(pipeline: Any) -> str:
-    """Python source that binds `pipeline` to an equal one."""
+    """Python source that binds `pipeline` to an equal one, or `dag` for assets.
+
+    Defaults are left out, and secrets are read from the environment. Raises `CodeError`, which
+    names each part that cannot be written and says what to do about it.
+    """
     script = Script()
-    write_pipeline(script, pipeline)
+    if isinstance(pipeline, il.Asset | type(il.Asset)):
+        pipeline = il.DAG(pipeline)
+    if isinstance(pipeline, il.DAG):
+        write_dag(script, pipeline, _write)
+    else:
+        _write(script, pipeline, "pipeline")
+    if script.problems:
+        raise CodeError("\n- ".join(["Not all of it can be written as code.", *script.problems]))
     return script.text
+
+
+def _write(script: Script, pipeline: Any, name: str) -> str:
+    if isinstance(pipeline, DataPipeline):
+        write_pipeline(script, pipeline, name)
+        return name
+    packages = {kind.__module__.partition(".")[0] for kind in type(pipeline).__mro__}
+    if "epftoolbox2" in packages:
+        raise CodeError(
+            "An epftoolbox2 pipeline is made of that package's components. Save it as YAML, and "
+            "give `to_code` what `workbench.timeseries.DataPipeline.load` makes of the file."
+        )
+    records = import_module("workbench.records")
+    kind = pipeline if isinstance(pipeline, type) else type(pipeline)
+    if not issubclass(kind, records.EskerPipeline | records.EskerModel):
+        raise TypeError(f"Expected a pipeline, an asset or a DAG, not a {type(pipeline).__name__}.")
+    import_module("workbench.export.code.records").write_record_pipeline(script, pipeline)
+    return "pipeline"

@@ -18,6 +18,13 @@ class Import(NamedTuple):
     def bound(self) -> str:
         return self.alias or self.name or self.module.partition(".")[0]
 
+    def target(self) -> object:
+        """What `bound` stands for. A module that is not loaded gives a text that names it."""
+        module = self.module if self.name or self.alias else self.bound
+        unloaded = sys.intern(f"{module}:{self.name}")
+        loaded = sys.modules.get(module, unloaded)
+        return getattr(loaded, self.name, unloaded) if self.name else loaded
+
 
 def import_block(imports: Iterable[Import]) -> str:
     sections = groupby(sorted(imports, key=_order), lambda one: _section(one.module))

@@ -1,9 +1,15 @@
 """Expressions as text, laid out so that `ruff format` leaves them as they are."""
 
+import re
+import unicodedata
 from dataclasses import dataclass
 
 LINE_LENGTH = 88
 INDENT = "    "
+_UNSETTLED_WIDTH = re.compile(
+    "[\u17a4\u17d8\u2630-\u2637\u268a-\u268f\u2d7f\u4dc0-\u4dff\U0001171e\U0001d300-\U0001d376]"
+)
+"""Python and ruff disagree on the columns that these take, so they are written as escapes."""
 
 
 @dataclass(frozen=True)
@@ -16,6 +22,8 @@ class Brackets:
     commas: bool = True
     spread: bool = False
     """One entry a line, even where all would fit on one."""
+    on_one_line: str | None = None
+    """For parentheses that are only there to break a line: the text without them."""
 
 
 Node = str | Brackets
@@ -28,12 +36,15 @@ def quote(text: str) -> str:
 
 
 def escaped(text: str) -> str:
-    return "".join(repr(character)[1:-1] for character in text)
+    shown = "".join(repr(character)[1:-1] for character in text)
+    return _UNSETTLED_WIDTH.sub(lambda found: ascii(found[0])[1:-1], shown)
 
 
 def flat(node: Node) -> str:
     if isinstance(node, str):
         return node
+    if node.on_one_line:
+        return node.on_one_line
     inside = ", ".join(lead + flat(entry) for lead, entry in node.entries)
     lone_tuple = node.opening == "(" and len(node.entries) == 1
     return node.opening + inside + "," * lone_tuple + node.closing
@@ -69,8 +80,13 @@ def statement(prefix: str, node: Node, suffix: str = "") -> str:
 
 
 def fits(line: str) -> bool:
-    # Wide characters start here. Counting a narrow one twice only spreads a line sooner.
-    return len(line) + sum(character >= "\u1100" for character in line) <= LINE_LENGTH
+    return (len(line) if line.isascii() else sum(map(_width, line))) <= LINE_LENGTH
+
+
+def _width(character: str) -> int:
+    if unicodedata.category(character) in ("Mn", "Me"):
+        return 0
+    return 2 if unicodedata.east_asian_width(character) in ("W", "F") else 1
 
 
 def _margin(prefix: str) -> str:

@@ -1,29 +1,33 @@
 """A Python module in the making."""
 
+import keyword
 from collections.abc import Mapping
 from dataclasses import replace
+from itertools import chain, count
 from pathlib import Path
 from typing import Any
 
-from workbench.engine.component import changed_parameters
+from workbench.export.code.definitions import reference
 from workbench.export.code.imports import Import, import_block
 from workbench.export.code.layout import Brackets, Node, quote, statement
-from workbench.export.code.values import Call, Raw, Spread, bracketed, simpler
+from workbench.export.code.parameters import Parameter
+from workbench.export.code.values import Call, CodeError, Raw, Spread, bracketed, simpler
 
 __all__ = ["Call", "CodeError", "Raw", "Script", "Spread", "quote"]
 
 _DEFINITIONS = ("def ", "async def ", "class ", "@")
-
-
-class CodeError(ValueError):
-    """Something cannot be written as code."""
+_PLACEHOLDER = """\
+def {name}(what):
+    raise NotImplementedError(f"Replace this call with {{what}}.")
+"""
 
 
 class Script:
     """Imports and blocks of code. What cannot be written is listed in `problems`.
 
-    Relative paths are written from `base_dir`. `names` are the variables that the code can count
-    on, such as a notebook's.
+    `base_dir` is the folder that the code will be saved in. Relative paths are then found through
+    `__file__`, so leave it out for a cell. `names` are variables that the code can count on, such
+    as a notebook's.
     """
 
     def __init__(
@@ -32,13 +36,54 @@ class Script:
         self.base_dir = base_dir
         self.names = dict(names or {})
         self.problems: list[str] = []
+        self.bound: dict[str, object] = {}
+        """What each name that the code binds stands for: an `Import`, or the object."""
+        self.secrets: dict[str, str] = {}
+        """The value that each environment variable in the code is meant to hold."""
         self._imports: set[Import] = set()
         self._blocks: list[str] = []
 
     def need(self, module: str, name: str | None = None, alias: str | None = None) -> str:
         """Import a module, or a name from it. Gives what the code calls it."""
-        self._imports.add(Import(module, name, alias))
+        wanted = Import(module, name, alias)
+        self._imports.add(wanted)
+        self.bound[wanted.bound] = wanted
         return alias or name or module
+
+    def imported(self, module: str, name: str | None = None, alias: str | None = None) -> str:
+        """As `need`, but under another name where the usual one means something else."""
+        usual = Import(module, name, alias)
+        free = self.free_name(usual.bound, usual)
+        return self.need(module, name, alias if free == usual.bound else free)
+
+    def free_name(self, name: str, meaning: object) -> str:
+        """`name`, or a numbered form of it that would replace nothing with another meaning."""
+        candidates = chain([name], (f"{name}_{number}" for number in count(2)))
+        return next(one for one in candidates if self.can_bind(one, meaning))
+
+    def can_bind(self, name: str, meaning: object) -> bool:
+        held = (scope[name] for scope in (self.bound, self.names) if name in scope)
+        return not keyword.iskeyword(name) and all(_meant(one) is _meant(meaning) for one in held)
+
+    def name_of(self, value: object) -> str | None:
+        """The variable among `names` that holds this very object."""
+        # IPython's own, such as `_` and `_7`, do not outlast the kernel.
+        found = [name for name, held in self.names.items() if held is value and name[:1] != "_"]
+        return next((name for name in found if self.can_bind(name, value)), None)
+
+    def refer(self, value: Any) -> str:
+        """What the code calls a class or a function, which this imports or defines."""
+        return reference(self, value)
+
+    def unwritten(self, what: str, why: str) -> Call:
+        """Report something, and give a stand-in for it that fails when it is run."""
+        if (problem := f"{what}: {why}") not in self.problems:
+            self.problems.append(problem)
+        name = self.free_name("fill_in", _PLACEHOLDER)
+        if name not in self.bound:
+            self.bound[name] = _PLACEHOLDER
+            self.add(_PLACEHOLDER.format(name=name))
+        return Call(name, what)
 
     def add(self, text: str) -> None:
         """Add top-level statements, with the blank lines that they need around them."""
@@ -64,15 +109,15 @@ class Script:
     def _node(self, value: Any) -> Node:
         if isinstance(value, Raw):
             return value.text
+        if isinstance(value, Brackets):
+            return value
         if isinstance(value, Spread):
             node = self._node(value.value)
             return replace(node, spread=True) if isinstance(node, Brackets) else node
         if brackets := bracketed(value, self._node):
             return brackets
-        if plain := simpler(value, self.need):
-            return self._node(plain)
-        kind = type(value)
-        if hasattr(kind, "__pydantic_fields__"):
-            name = self.need(kind.__module__, kind.__name__)
-            return self._node(Call(name, **changed_parameters(value)))
-        raise CodeError(f"A {kind.__name__} cannot be written as code.")
+        return self._node(simpler(value, self.imported) or Parameter(self).written(value))
+
+
+def _meant(meaning: object) -> object:
+    return meaning.target() if isinstance(meaning, Import) else meaning

@@ -18,6 +18,10 @@ from workbench.export.code.layout import Brackets, Node, flat, quote
 Need = Callable[..., str]
 
 
+class CodeError(ValueError):
+    """Something cannot be written as code."""
+
+
 class Call:
     """`function(*args, **kwargs)`. Whoever makes one imports what `function` names."""
 

@@ -2,15 +2,14 @@
 
 import ast
 import builtins
-import dis
 import linecache
-from collections.abc import Iterator
 from contextlib import suppress
 from types import CodeType, FunctionType
-from typing import Any
 
 import numpy as np
 import pandas as pd
+
+from workbench.timeseries.sameness import code_steps
 
 _PROVIDED = vars(builtins) | {"pd": pd, "np": np}
 
@@ -20,9 +19,8 @@ def lambda_source(function: FunctionType, where: str) -> str:
     remedy = "Give it as text, such as 'lambda df: df.round(2)', or as an expression."
     if code.co_name != "<lambda>" or function.__defaults__ or function.__kwdefaults__:
         raise TypeError(f"{where}: only a lambda without default values can be saved. {remedy}")
-    steps = list(_steps(code))
     seen = vars(builtins) | function.__globals__
-    used = {name for operation, name in steps if operation == "LOAD_GLOBAL"}
+    used = {name for operation, name in code_steps(code) if operation == "LOAD_GLOBAL"}
     foreign = {
         name for name in used if name not in _PROVIDED or seen.get(name) is not _PROVIDED[name]
     }
@@ -31,27 +29,23 @@ def lambda_source(function: FunctionType, where: str) -> str:
             f"{where}: the lambda uses {', '.join(needed)}, which a file cannot hold. "
             "Write the values into it: it may use only pd, np and Python's built-ins."
         )
+    if text := typed_lambda(function):
+        return text
+    raise TypeError(f"{where}: the lambda's source cannot be found. {remedy}")
+
+
+def typed_lambda(function: FunctionType) -> str | None:
+    """The lambda's text, on one line."""
+    code = function.__code__
     source = "".join(linecache.getlines(code.co_filename, function.__globals__))
     with suppress(SyntaxError):
         for node in ast.walk(ast.parse(source)):
             if isinstance(node, ast.Lambda) and node.lineno == code.co_firstlineno:
                 # A line may hold several lambdas, and the file may have been edited since.
                 compiled = compile(ast.Expression(node), "", "eval").co_consts
-                if any(isinstance(c, CodeType) and list(_steps(c)) == steps for c in compiled):
+                if any(
+                    isinstance(c, CodeType) and code_steps(c) == code_steps(code) for c in compiled
+                ):
                     typed = ast.get_source_segment(source, node)
                     return typed if typed and "\n" not in typed else ast.unparse(node)
-    raise TypeError(f"{where}: the lambda's source cannot be found. {remedy}")
-
-
-def _steps(code: CodeType) -> Iterator[tuple[str, Any]]:
-    """What the code does, less the ways in which calls on an imported module are compiled."""
-    yield "arguments", code.co_varnames
-    for step in dis.get_instructions(code):
-        if isinstance(step.argval, CodeType):
-            yield from _steps(step.argval)
-        elif step.opname not in ("PUSH_NULL", "EXTENDED_ARG"):
-            value = repr(step.argval) if step.opcode in dis.hasconst else step.argval
-            yield (
-                step.opname.replace("METHOD", "ATTR"),
-                None if step.opcode in dis.hasjrel else value,
-            )
+    return None

@@ -1,8 +1,11 @@
 """What reading and writing agree on."""
 
+import os
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
+from workbench.engine.fingerprint import fingerprint
 from workbench.timeseries.sources.base import DataSource
 from workbench.timeseries.transformers.base import Transformer
 from workbench.timeseries.validators.base import Validator
@@ -28,6 +31,18 @@ class Written:
     """Of the value that it gave, to tell whether that has been changed since."""
     folder: str | None
     """What the path is relative to."""
+
+
+def as_written(component: object, name: str, value: Any) -> Written | None:
+    written = getattr(component, WRITTEN, {}).get(name)
+    return written if written and written.fingerprint == fingerprint(value) else None
+
+
+def seen_from(folder: Path, path: str) -> str:
+    try:
+        return Path(os.path.relpath(path, folder)).as_posix()
+    except ValueError:  # It is on another Windows drive.
+        return str(Path(path).absolute())
 
 
 def is_path_name(name: str) -> bool:

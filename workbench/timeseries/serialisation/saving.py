@@ -1,7 +1,6 @@
 """A pipeline as plain values, in the form that epftoolbox2 reads too."""
 
 import os
-import re
 import shutil
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -16,13 +15,12 @@ import pandas as pd
 import yaml
 
 from workbench.engine.component import changed_parameters, is_builtin, parameters
-from workbench.engine.fingerprint import fingerprint
-from workbench.io.secrets import is_secret_name, mask
 from workbench.io.staging import staged
 from workbench.timeseries.pipeline import DataPipeline
 from workbench.timeseries.serialisation import document, layout
 from workbench.timeseries.serialisation.lambda_source import lambda_source
-from workbench.timeseries.serialisation.variables import escape, without_variables
+from workbench.timeseries.serialisation.secrecy import is_hidden, is_secret, variable_name
+from workbench.timeseries.serialisation.variables import escape
 from workbench.timeseries.sources.local import LocalSource
 from workbench.timeseries.transformers.lambda_ import LambdaTransformer
 
@@ -103,30 +101,21 @@ class _Writer:
             if not is_builtin(self.component)
             or name in shared
             or name in changed
-            or self._written(name, value)
-            or (value and self._is_hidden(name))
+            or layout.as_written(self.component, name, value)
+            or (value and is_hidden(self.component, name))
         }
-
-    def _written(self, name: str, value: Any) -> layout.Written | None:
-        written = getattr(self.component, layout.WRITTEN, {}).get(name)
-        return written if written and written.fingerprint == fingerprint(value) else None
 
     def _parameter(self, name: str, value: Any) -> Any:
         if name == "api_key" and value is None and is_builtin(self.component):
             # It is read from this variable, and epftoolbox2 needs to be told so.
-            return f"${{{self._variable((name,))}}}"
-        written = self._written(name, value)
+            return self._variable((name,))
+        written = layout.as_written(self.component, name, value)
         plain = self._plain(written.template if written else value, (name,), bool(written))
         if not (layout.is_path_name(name) and layout.is_relative(plain)) or plain.startswith("${"):
             return plain
         if written and written.folder:
             plain = os.path.normpath(Path(escape(written.folder), plain))
-        if self.folder is None:
-            return plain
-        try:
-            return Path(os.path.relpath(plain, self.folder)).as_posix()
-        except ValueError:  # It is on another Windows drive.
-            return str(Path(plain).absolute())
+        return plain if self.folder is None else layout.seen_from(self.folder, plain)
 
     def _plain(self, value: Any, keys: tuple[Any, ...], is_template: bool) -> Any:
         where = f"{type(self.component).__name__}, parameter `{keys[0]}`"
@@ -136,8 +125,8 @@ class _Writer:
             value = lambda_source(value, where)
         value = _unwrapped(value)
         if isinstance(value, str):
-            if not self.include_secrets and self._is_secret(value, keys, is_template):
-                return f"${{{self._variable(keys)}}}"
+            if not self.include_secrets and is_secret(self.component, value, keys, is_template):
+                return self._variable(keys)
             return value if is_template else escape(value)
         if value is None or isinstance(value, bool | int | float | date):
             return value
@@ -155,29 +144,8 @@ class _Writer:
         )
         raise TypeError(f"{where}: a {type(value).__name__} cannot be saved. {remedy}")
 
-    def _is_hidden(self, name: str) -> bool:
-        field = getattr(self.component, "__pydantic_fields__", {}).get(name)
-        return bool(field and not field.repr)
-
-    def _is_secret(self, text: str, keys: tuple[Any, ...], is_template: bool) -> bool:
-        literal = without_variables(text) if is_template else text
-        if not literal.strip():
-            return False
-        # The keys of a built-in's dicts are columns and places, whatever they are called.
-        names = keys[:1] if is_builtin(self.component) else keys
-        if any(is_secret_name(str(name)) for name in names):
-            return not is_template or literal == text
-        if self._is_hidden(keys[0]) and not str(keys[0]).endswith("_url"):
-            return not is_template or literal == text
-        # A proxy is often given without its scheme.
-        has_user = str(keys[0]).endswith("_url") and "@" in literal
-        return has_user or mask(literal) != literal
-
     def _variable(self, keys: tuple[Any, ...]) -> str:
-        if keys == ("api_key",) and (named := getattr(self.component, "api_key_env", None)):
-            return str(named)
-        owner = type(self.component).__name__.replace("Source", "")
-        return re.sub(r"[^A-Z0-9]", "_", "_".join(map(str, (owner, *keys))).upper()).lstrip("_")
+        return f"${{{variable_name(self.component, keys)}}}"
 
 
 def _unwrapped(value: Any) -> Any:

@@ -14,6 +14,21 @@ def escape(text: str) -> str:
     return _REFERENCE.sub(r"\1\1{\2}", text)
 
 
+def template_parts(template: str) -> list[str]:
+    """Literal texts, with the name of a variable between each two."""
+    parts = [""]
+    pieces = iter(_REFERENCE.split(template))
+    for text in pieces:
+        pairs, is_variable = divmod(len(next(pieces, "")), 2)
+        name = next(pieces, "")
+        parts[-1] += text + "$" * pairs
+        if is_variable:
+            parts += [name, ""]
+        elif name:
+            parts[-1] += f"{{{name}}}"
+    return parts
+
+
 def without_variables(template: str) -> str:
     """What a template says by itself. A URL's user or key is dropped if a variable gives it."""
     text = _REFERENCE.sub("\0", template)

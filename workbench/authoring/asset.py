@@ -1,0 +1,152 @@
+"""The last stage of a draft, which makes an asset of its pipeline."""
+
+from typing import Any, Literal
+
+from pydantic import Field, field_validator
+
+import workbench.assets as il
+from workbench.authoring.draft import DraftError, Stage
+from workbench.engine.component import declared
+from workbench.engine.plan import Plannable
+from workbench.export.code.assets import write_dag_of
+from workbench.export.code.parameters import Parameter
+from workbench.export.code.script import Call, Script
+from workbench.timeseries.reach import as_length
+
+_Store = Literal["Parquet", "DuckDB", "CSV", "pickle", "memory"]
+
+_FOLDERS: dict[str, type[il.Destination]] = {
+    "Parquet": il.ParquetDestination,
+    "CSV": il.CSVDestination,
+    "pickle": il.FileDestination,
+}
+
+
+@declared
+class _Choice:
+    key: str = Field(default="data", description="The asset's name, and that of its table.")
+    destination: _Store = Field(
+        default="Parquet",
+        description="Parquet keeps types, and other tools read it. Memory ends with the kernel.",
+    )
+    location: str | None = Field(
+        default=None,
+        description="A folder, or DuckDB's file. Parquet also takes a URL such as s3://bucket/lake."
+        " Default: lake, or lake.duckdb. Nothing is written until you materialize the asset.",
+    )
+
+    @field_validator("key")
+    @classmethod
+    def _check_key(cls, key: str) -> str:
+        if not key.strip() or "." in key or not key.isprintable():
+            raise ValueError("Give a name without a dot, such as prices.")
+        return key.strip()
+
+    @field_validator("location")
+    @classmethod
+    def _check_location(cls, location: str | None, info: Any) -> str | None:
+        location = (location or "").strip()
+        if "\0" in location:
+            raise ValueError("A path cannot hold a NUL character.")
+        if "://" in location and info.data.get("destination") not in ("Parquet", "memory"):
+            raise ValueError("Only Parquet can be stored at a URL. Give a path, or choose Parquet.")
+        return location or None
+
+    def settings(self) -> dict[str, Any]:
+        """What `from_pipeline` takes, but for the destination."""
+        return {"key": self.key}
+
+    @property
+    def place(self) -> str:
+        return self.location or ("lake.duckdb" if self.destination == "DuckDB" else "lake")
+
+
+@declared
+class RecordAsset(_Choice):
+    """Store all records as one table. It has no partitions: the source is always read whole."""
+
+
+@declared
+class TimeSeriesAsset(_Choice):
+    """Store the result in partitions, which can be filled and redone one by one."""
+
+    partition_by: Literal["hour", "day", "month", "year"] = Field(
+        default="day", description="Days, months and years are the pipeline's. Hours are UTC's."
+    )
+    history: str = Field(
+        default="auto",
+        description="The data loaded around a partition, so that lags at its edges come out right: "
+        "auto for what the steps declare, or a duration such as 7D.",
+    )
+    partition_label: str = Field(
+        default="date",
+        min_length=1,
+        title="Partition column",
+        description="The name of the added column that says which partition a row is in.",
+    )
+    time_label: str = Field(
+        default="time",
+        min_length=1,
+        title="Time column",
+        description="The name of the added column that takes the timestamps.",
+    )
+
+    @field_validator("history")
+    @classmethod
+    def _check_history(cls, history: str) -> str:
+        if history.strip().lower() in ("auto", ""):
+            return "auto"
+        as_length(history)
+        return history
+
+    def __post_init__(self) -> None:
+        if self.time_label == self.partition_label:
+            raise ValueError("`partition_label` is the time column's name too. Choose another.")
+
+    def settings(self) -> dict[str, Any]:
+        settings = super().settings()
+        if (self.partition_by, self.partition_label) != ("day", "date"):
+            # `from_pipeline` reads UTC here as the pipeline's zone, for all but hours.
+            settings["partitioning"] = il.TimePartitionConfig(
+                column=self.partition_label,
+                allow_window=True,
+                granularity=il.TimeGranularity(self.partition_by),
+            )
+        if self.history != "auto":
+            settings["history"] = self.history
+        if self.time_label != "time":
+            settings["time_column"] = self.time_label
+        return settings
+
+
+def asset_stage(kind: type[_Choice]) -> Stage:
+    return Stage("asset", "Asset", "asset", lambda: (kind,), most=1)
+
+
+def build_dag(choice: _Choice, pipeline: Plannable) -> il.DAG:
+    """Nothing is written, and no folder made, until the DAG is materialized."""
+    destination: il.Destination = il.MemoryDestination()
+    if choice.destination == "DuckDB":
+        destination = il.DuckDBDestination(connection=il.DuckDBConnection(database=choice.place))
+    elif choice.destination in _FOLDERS:
+        destination = _FOLDERS[choice.destination](base_path=choice.place)
+    try:
+        return il.DAG(il.from_pipeline(pipeline, **choice.settings(), destinations=[destination]))
+    except il.errors.ConfigError as error:
+        blamed = {"history": str(error)} if "history" in str(error) else {}
+        raise DraftError(str(error), blamed) from None
+
+
+def write_asset(script: Script, choice: _Choice, pipeline_name: str = "pipeline") -> None:
+    """Add the code that binds the asset and `dag`, as `build_dag` makes them."""
+    # Not written from the built destination, which has forgotten that its path was relative.
+    place = Parameter(script, choice, ("location",))
+    destination = Call(script.refer(il.MemoryDestination))
+    if choice.destination == "DuckDB":
+        file = choice.place if choice.place.startswith(":memory:") else place.path(choice.place)
+        connection = Call(script.refer(il.DuckDBConnection), database=file)
+        destination = Call(script.refer(il.DuckDBDestination), connection=connection)
+    elif choice.destination in _FOLDERS:
+        kind = script.refer(_FOLDERS[choice.destination])
+        destination = Call(kind, base_path=place.path(choice.place))
+    write_dag_of(script, pipeline_name, choice.settings() | {"destinations": [destination]})

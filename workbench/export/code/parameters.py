@@ -1,0 +1,230 @@
+"""Components and their parameters as calls, with secrets, paths and users' code taken care of."""
+
+import dataclasses
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from enum import Enum
+from functools import partial
+from pathlib import Path, PurePath
+from types import FunctionType, MethodType
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+from pydantic import BaseModel, SecretStr
+
+from workbench.assets.fields import is_secret as is_secret_field
+from workbench.engine.component import is_builtin
+from workbench.engine.usercode import is_user_class
+from workbench.export.code.arguments import arguments_of, leading_parameter
+from workbench.export.code.definitions import is_importable, written_lambda
+from workbench.export.code.environment import lookup, secret_lookup
+from workbench.export.code.layout import Node
+from workbench.export.code.values import Call, CodeError, Raw, simpler
+from workbench.io.secrets import holds_secret, mask
+from workbench.timeseries.serialisation import layout
+from workbench.timeseries.serialisation.document import MAX_DEPTH
+from workbench.timeseries.serialisation.secrecy import is_hidden, is_secret, variable_name
+from workbench.timeseries.serialisation.variables import template_parts
+
+if TYPE_CHECKING:
+    from workbench.export.code.script import Script
+
+_HERE = object()
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """The place of a value: its owner, the parameter's name, and any keys within that."""
+
+    script: "Script"
+    owner: Any = None
+    keys: tuple[Any, ...] = ()
+    depth: int = 0
+    in_secret: bool = False
+    """Whether the owner is itself the value of a secret parameter, as in `auth=Login(...)`."""
+
+    def written(self, value: Any) -> Any:
+        """The value in terms that a script lays out, or a stand-in that the script reports."""
+        try:
+            return self._written(value)
+        except CodeError as error:
+            if name := self.script.name_of(value):
+                return Raw(name)
+            what = type(value).__name__
+            if self.keys:
+                what = f"`{self.keys[0]}` of {type(self.owner).__name__}"
+            return self.script.unwritten(what, str(error))
+
+    def path(self, path: str | PurePath) -> Any:
+        """A relative one is found from the script's file, if it is to have one."""
+        script, text = self.script, str(path)
+        if script.base_dir is None or not layout.is_relative(text) or self._is_secret(text):
+            return self.written(path)
+        return self._from_here(text, isinstance(path, str))
+
+    def _from_here(self, path: str, as_text: bool, *more: Any) -> Call:
+        script = self.script
+        kind, here = script.imported("pathlib", "Path"), script.free_name("HERE", _HERE)
+        if here not in script.bound:
+            script.bound[here] = _HERE
+            script.add(f"{here} = {kind}(__file__).parent")
+        relative = layout.seen_from(Path(script.base_dir or "").expanduser().resolve(), path)
+        found = Call(kind, Raw(here), *([] if more and relative == "." else [relative]), *more)
+        return Call("str", found) if as_text and not is_builtin(self.owner) else found
+
+    def _within(self, key: Any) -> "Parameter":
+        return replace(self, keys=(*self.keys, key) if self.keys else (), depth=self.depth + 1)
+
+    def _written(self, value: Any) -> Any:
+        script = self.script
+        if self.depth > MAX_DEPTH:
+            raise CodeError(
+                f"it holds itself, or nests deeper than {MAX_DEPTH} levels. Flatten it."
+            )
+        if isinstance(value, Call | Raw):
+            return value
+        if isinstance(value, Enum):
+            kind = script.refer(type(value))
+            named = value.name and value.name.isidentifier()
+            return Raw(f"{kind}.{value.name}") if named else Call(kind, value.value)
+        if (hidden := self._secret(value)) is not None:
+            return hidden
+        if type(value) is dict:
+            return {self._label(k): self._within(k).written(v) for k, v in value.items()}
+        if type(value) in (list, tuple):
+            return type(value)(self._within(n).written(item) for n, item in enumerate(value))
+        if type(value) in (set, frozenset) and any(map(self._secret, value)):
+            return Call(type(value).__name__, self.written(sorted(value, key=repr)))
+        if (plain := simpler(value, script.imported)) is not None:
+            return plain
+        if isinstance(value, pd.DataFrame):
+            raise CodeError(
+                "a DataFrame cannot be written as code. Save it with `to_parquet`, and read it "
+                "with ParquetSource."
+            )
+        return self._code(value) or self._instance(value)
+
+    def _label(self, key: Any) -> Any:
+        """A dict's key is a name, even among secrets, unless it is a secret by its own look."""
+        return self._secret(key) if isinstance(key, str) and _shows_secret(key) else key
+
+    def _code(self, value: Any) -> Any:
+        script = self.script
+        if isinstance(value, partial):
+            by_name = {n: self._within(n).written(v) for n, v in value.keywords.items()}
+            given = self.written([value.func, *value.args])
+            return Call(script.imported("functools", "partial"), *given, **by_name)
+        if isinstance(value, MethodType):
+            if owner := script.name_of(value.__self__):
+                return Raw(f"{owner}.{value.__name__}")
+            raise CodeError("a method cannot be written without its object. Use a function.")
+        if isinstance(value, FunctionType) and value.__name__ == "<lambda>":
+            return _laid_out(script.name_of(value) or written_lambda(script, value))
+        if isinstance(value, FunctionType | type) or is_importable(value):
+            return Raw(script.refer(value))
+        return None
+
+    def _instance(self, value: Any) -> Any:
+        kind = type(value)
+        declared = dataclasses.is_dataclass(value) or isinstance(value, BaseModel)
+        if not declared and self.keys and not is_user_class(kind):
+            raise CodeError(
+                f"a {kind.__name__} cannot be written as code. Give text, numbers, dates, lists "
+                "or dicts instead."
+            )
+        if not declared and (name := self.script.name_of(value)):
+            return Raw(name)
+        arguments = arguments_of(value)
+        function = self.script.refer(kind)
+        given = self.arguments(value, arguments)
+        leading = leading_parameter(kind)
+        return Call(function, *([given.pop(leading)] if leading in given else []), **given)
+
+    def arguments(self, owner: Any, values: Mapping[str, Any]) -> dict[str, Any]:
+        """`values` as the arguments of a call that makes `owner`."""
+        inner = Parameter(self.script, owner, (), self.depth + 1, self._is_secret("any text"))
+        return {
+            name: replace(inner, keys=(name,))._argument(value) for name, value in values.items()
+        }
+
+    def _argument(self, value: Any) -> Any:
+        name = self.keys[0]
+        loaded = layout.as_written(self.owner, name, getattr(self.owner, name, None))
+        if loaded and loaded.folder:
+            return self._loaded_path(loaded.template, loaded.folder, value)
+        if loaded:
+            return self._loaded(loaded.template, value)
+        if layout.is_path_name(name) and isinstance(value, str | PurePath):
+            return self.path(value)
+        return self.written(value)
+
+    def _loaded_path(self, template: str, folder: str, value: str) -> Any:
+        """One that a YAML file gave relative to itself."""
+        parts = template_parts(template)
+        if self.script.base_dir is None:
+            whole = [f"{folder}/{parts[0]}", *parts[1:]]
+            return _laid_out(lookup(self.script, whole)) if parts[1:] else self.written(value)
+        if parts[1:]:
+            return self._from_here(folder, True, _laid_out(lookup(self.script, parts)))
+        return self._from_here(value, True)
+
+    def _loaded(self, template: Any, value: Any) -> Any:
+        """What a YAML file took from `${NAME}` is looked up again."""
+        if isinstance(value, list | tuple):
+            listed = template if isinstance(template, list) else [template]
+            if len(listed) == len(value):
+                pairs = enumerate(zip(listed, value, strict=True))
+                return type(value)(self._within(n)._loaded(*pair) for n, pair in pairs)
+        elif isinstance(value, dict) and isinstance(template, dict):
+            return {k: self._within(k)._loaded(template.get(k), v) for k, v in value.items()}
+        elif isinstance(template, str) and (parts := template_parts(template))[1:]:
+            if isinstance(value, str | PurePath) and is_secret(
+                self.owner, template, self.keys, True
+            ):
+                return self.written(value)
+            text = _laid_out(lookup(self.script, parts))
+            if isinstance(value, str):
+                return text
+            if type(value) in (int, float):
+                return Call(type(value).__name__, text)
+        return self.written(value)
+
+    def _secret(self, value: Any) -> Any:
+        """The look-up that stands for the value, if it is a secret."""
+        if isinstance(value, SecretStr):
+            text = value.get_secret_value()
+        elif isinstance(value, str | bytes | PurePath):
+            text = os.fsdecode(value)
+            if not self._is_secret(text):
+                return None
+        else:
+            return None
+        script = self.script
+        labels = tuple(key for key in self.keys if not _shows_secret(str(key)))
+        found = _laid_out(secret_lookup(script, variable_name(self.owner, labels), text))
+        if isinstance(value, bytes):
+            return Call(f"{script.imported('os')}.fsencode", found)
+        if isinstance(value, PurePath):
+            return Call(script.imported("pathlib", "Path"), found)
+        return found if isinstance(value, str) else Call(script.refer(SecretStr), found)
+
+    def _is_secret(self, text: str) -> bool:
+        if not self.keys or not text.strip():
+            return False
+        name = self.keys[0]
+        field = getattr(self.owner, "__pydantic_fields__", {}).get(name)
+        if self.in_secret or is_hidden(self.owner, name) or (field and is_secret_field(field)):
+            return True
+        # Ours take columns, which may look like a query: `a&key=b`.
+        if is_builtin(self.owner) and not name.endswith("_url"):
+            return _shows_secret(text)
+        return is_secret(self.owner, text, self.keys, False)
+
+
+def _shows_secret(text: str) -> bool:
+    return holds_secret(text) or ("://" in text and mask(text) != text)
+
+
+def _laid_out(node: Node) -> Any:
+    return Raw(node) if isinstance(node, str) else node

@@ -1,0 +1,176 @@
+"""The text of a user's function or class, checked against the code that is running."""
+
+import ast
+import inspect
+import io
+import linecache
+import re
+import textwrap
+import tokenize
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from types import CodeType, FunctionType
+from typing import Any
+
+from workbench.export.code.layout import Brackets, Node, quote
+from workbench.export.code.values import CodeError
+from workbench.io.secrets import is_secret_name, mask
+from workbench.timeseries.sameness import code_steps, same_value
+from workbench.timeseries.serialisation.lambda_source import typed_lambda
+
+_DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+_FORMAT_FIELD = re.compile(r"\{[^{}]*\}|%s")
+
+
+def functions_of(value: Any) -> list[FunctionType]:
+    """The function itself, or those typed in a class's body, or the one that a class is made of."""
+    if not isinstance(value, type):
+        return [value] if isinstance(value, FunctionType) else []
+    found = []
+    for member in vars(value).values():
+        if isinstance(member, classmethod | staticmethod):
+            member = member.__func__
+        elif isinstance(member, property):
+            member = member.fget
+        if isinstance(member, FunctionType) and isinstance(
+            m := inspect.unwrap(member), FunctionType
+        ):
+            # Dataclasses add methods, which were compiled elsewhere under other names.
+            typed_in = m.__code__.co_qualname
+            if value.__qualname__ in (typed_in, typed_in.rpartition(".")[0]):
+                found.append(m)
+    return found
+
+
+def definition_text(name: str, functions: Sequence[FunctionType]) -> str:
+    """The statement that defines `name` and holds these functions, with its decorators."""
+    code = functions[0].__code__
+    lines = linecache.getlines(code.co_filename, functions[0].__globals__)
+    with suppress(SyntaxError):
+        for node in ast.walk(ast.parse("".join(lines))):
+            if not isinstance(node, _DEFINITIONS) or node.name != name:
+                continue
+            first = min(each.lineno for each in (node, *node.decorator_list))
+            if first <= code.co_firstlineno <= (node.end_lineno or first):
+                typed = "".join(lines[first - 1 : node.end_lineno])
+                # Dedenting also changes a string that runs over several lines.
+                for text in (
+                    textwrap.dedent(typed) if node.col_offset else typed,
+                    ast.unparse(node),
+                ):
+                    if _compiles_to(text, functions):
+                        return _without_secrets(text.rstrip(), name)
+    raise CodeError(
+        f"the source of {name} cannot be found, or has changed since it was run. "
+        "Run it again, or move it to a module that can be imported."
+    )
+
+
+def lambda_text(function: FunctionType) -> str:
+    text = typed_lambda(function)
+    if text is None:
+        raise CodeError(
+            "the lambda's source cannot be found. "
+            "Give it as text, such as 'lambda df: df.round(2)', or as an expression."
+        )
+    if function.__defaults__ or function.__kwdefaults__:
+        # `k=k` in a loop: the variable has moved on since, and the default has not.
+        node: Any = ast.parse(text, mode="eval").body
+        by_name = function.__kwdefaults__ or {}
+        node.args.defaults = [_literal(value) for value in function.__defaults__ or ()]
+        node.args.kw_defaults = [
+            _literal(by_name[one.arg]) if one.arg in by_name else None
+            for one in node.args.kwonlyargs
+        ]
+        text = ast.unparse(node)
+    return _without_secrets(_requoted(text), "the lambda")
+
+
+def lambda_node(text: str) -> Node:
+    """With the brackets at which ruff would break it, for the usual kinds of body."""
+    body: Any = ast.parse(text, mode="eval").body.body  # type: ignore[attr-defined]
+
+    def typed(node: ast.AST) -> str:
+        return ast.get_source_segment(text, node) or ""
+
+    if not text.endswith(typed(body)):
+        return text
+    head = text.removesuffix(typed(body))
+    if isinstance(body, ast.Call) and re.fullmatch(r"[\w.]+", typed(body.func)):
+        given = sorted([*body.args, *body.keywords], key=lambda node: node.col_offset)
+        entries = tuple(("", typed(node)) for node in given)
+        return Brackets(f"{head}{typed(body.func)}(", entries, ")", on_one_line=text)
+    return Brackets(f"{head}(", (("", typed(body)),), ")", commas=False, on_one_line=text)
+
+
+def _literal(value: Any) -> ast.expr:
+    with suppress(ValueError, SyntaxError):
+        if same_value(ast.literal_eval(repr(value)), value):
+            return ast.parse(repr(value), mode="eval").body
+    raise CodeError(
+        f"the lambda has a {type(value).__name__} as a default value. Write the value into it."
+    )
+
+
+def _requoted(line: str) -> str:
+    for token in reversed(list(tokenize.generate_tokens(io.StringIO(line).readline))):
+        # Since Python 3.12, the strings inside an f-string are tokens too.
+        if token.type == tokenize.STRING and token.string[0] == "'" and 'f"' not in line:
+            start, end = token.start[1], token.end[1]
+            line = line[:start] + quote(ast.literal_eval(token.string)) + line[end:]
+    return line
+
+
+def _compiles_to(text: str, functions: Sequence[FunctionType]) -> bool:
+    try:
+        compiled = [code_steps(code) for code in _codes_in(compile(text, "", "exec"))]
+    except SyntaxError:
+        return False
+    return all(code_steps(function.__code__) in compiled for function in functions)
+
+
+def _codes_in(code: CodeType) -> Iterator[CodeType]:
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield constant
+            yield from _codes_in(constant)
+
+
+def _without_secrets(text: str, subject: str) -> str:
+    nodes = list(ast.walk(ast.parse(text)))
+    tokens = tokenize.generate_tokens(io.StringIO(text).readline)
+    comments = [token.string for token in tokens if token.type == tokenize.COMMENT]
+    texts = [_FORMAT_FIELD.sub("", one) for one in (*comments, *map(_text_of, nodes))]
+    named = (pair for node in nodes for pair in _named_values(node))
+    if any(mask(one) != one for one in texts) or any(
+        # By itself, `key` is more often a column or a sort order.
+        _text_of(value) and is_secret_name(name) and name != "key"
+        for name, value in named
+    ):
+        raise CodeError(
+            f"the source of {subject} holds a key or a password. Read it from os.environ there."
+        )
+    return text
+
+
+def _text_of(node: ast.AST | None) -> str:
+    return node.value if isinstance(node, ast.Constant) and isinstance(node.value, str) else ""
+
+
+def _named_values(node: ast.AST) -> Iterator[tuple[str, ast.expr | None]]:
+    """Assignments, keyword arguments, default values and dict entries."""
+    if isinstance(node, ast.Assign | ast.AnnAssign):
+        target = node.targets[0] if isinstance(node, ast.Assign) else node.target
+        name = re.findall(r"[\w-]+", ast.unparse(target))[-1:] or [""]
+        yield name[0], node.value
+        if isinstance(node.value, ast.Call) and ast.unparse(node.value.func).endswith("Field"):
+            defaults = [one.value for one in node.value.keywords if one.arg == "default"]
+            yield from ((name[0], value) for value in (*node.value.args, *defaults))
+    elif isinstance(node, ast.keyword):
+        yield node.arg or "", node.value
+    elif isinstance(node, ast.Dict):
+        yield from zip(map(_text_of, node.keys), node.values, strict=True)
+    elif isinstance(node, ast.arguments):
+        positional = [one.arg for one in (*node.posonlyargs, *node.args)]
+        yield from zip(reversed(positional), reversed(node.defaults), strict=False)
+        yield from zip((one.arg for one in node.kwonlyargs), node.kw_defaults, strict=True)
