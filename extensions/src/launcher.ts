@@ -13,6 +13,7 @@ import { openNotebook, reporting, startNotebook } from "./notebooks";
 import { builderCell, stringLiteral } from "./python";
 
 const CATEGORY = "Workbench";
+const BELOW_NOTEBOOKS = 10;
 const TOUR = "workbench:open-tour";
 const FORMS = [
   { form: "timeseries", card: "Time series", label: "New Time-Series Pipeline", icon: timeSeriesIcon },
@@ -39,7 +40,7 @@ export const launcher: JupyterFrontEndPlugin<void> = {
   optional: [ILauncher, ICommandPalette, IDefaultFileBrowser],
   activate(app, cards: ILauncher | null, palette: ICommandPalette | null, browser: IDefaultFileBrowser | null) {
     function offer(command: string, rank: number): void {
-      cards?.add({ command, category: CATEGORY, rank, args: { onCard: true } });
+      cards?.add({ command, category: CATEGORY, categoryRank: BELOW_NOTEBOOKS, rank, args: { onCard: true } });
       palette?.addItem({ command, category: CATEGORY, rank });
     }
 

@@ -3,10 +3,10 @@
 import type { JupyterFrontEnd, JupyterFrontEndPlugin } from "@jupyterlab/application";
 import { ABCWidgetFactory, type DocumentRegistry, DocumentWidget, TextModelFactory } from "@jupyterlab/docregistry";
 import type { Contents } from "@jupyterlab/services";
+import { spreadsheetIcon, Toolbar } from "@jupyterlab/ui-components";
 import { Widget } from "@lumino/widgets";
 
 import { openInWorkbench } from "./files";
-import { tableIcon } from "./icons";
 
 const FILE_TYPE = "parquet";
 const UNREAD = "workbench-unread";
@@ -29,7 +29,8 @@ class HandOverFactory extends ABCWidgetFactory<DocumentWidget> {
   }
 
   protected createNewWidget(context: DocumentRegistry.Context): DocumentWidget {
-    const placeholder = new DocumentWidget({ content: new Widget(), context });
+    // The default toolbar lays itself out later, and throws if it is gone by then.
+    const placeholder = new DocumentWidget({ content: new Widget(), toolbar: new Toolbar(), context });
     // Gone before the server answers, or JupyterLab would copy the whole file as a checkpoint.
     queueMicrotask(() => placeholder.dispose());
     void openInWorkbench(this.app, context.path);
@@ -51,7 +52,7 @@ export const parquet: JupyterFrontEndPlugin<void> = {
         extensions: [".parquet", ".parq", ".pq"],
         mimeTypes: ["application/vnd.apache.parquet"],
         fileFormat: "base64",
-        icon: tableIcon,
+        icon: spreadsheetIcon,
       });
       registry.addModelFactory(new UnreadModelFactory());
       registry.addWidgetFactory(new HandOverFactory(app));
