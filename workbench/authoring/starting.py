@@ -11,6 +11,7 @@ from typing import Any, Literal
 import pandas as pd
 
 from workbench.authoring.draft import Draft, DraftError
+from workbench.engine.wording import count
 from workbench.io.secrets import mask
 from workbench.io.text import COMPRESSED_ENDINGS, TableError
 from workbench.timeseries.pipeline import DataPipeline
@@ -28,6 +29,8 @@ _Source = CsvSource | ParquetSource | FrameSource
 
 PREVIEW_CELLS = 10_000_000
 """Every edit goes over the preview's rows again, so it starts with no more than this."""
+_NARROWEST = 10
+"""Steps add columns, so a narrower table is counted as this wide."""
 _MOST_REPEATS = 0.2
 """With a larger share of repeated stamps, time is a field of the rows and not their axis."""
 
@@ -100,7 +103,7 @@ def _start_file(path: Path, form: Form | None) -> Start:
             "Save it as one, or start a record pipeline if it is JSON."
         )
     found = _look_at(source)
-    if form is None and _is_records(source, found):
+    if form is None and _is_records(found):
         return _start_records(str(path))
     unpacked = path.with_suffix("") if path.suffix.lower() in COMPRESSED_ENDINGS else path
     return _start_series(source, unpacked.stem or unpacked.resolve().name, found)
@@ -118,17 +121,18 @@ def _look_at(source: _Source) -> Survey | Exception:
         return error
 
 
-def _is_records(source: _Source, found: Survey | Exception) -> bool:
+def _is_records(found: Survey | Exception) -> bool:
     if isinstance(found, Survey):
         return found.repeats > max(1, _MOST_REPEATS * len(found.times))
-    if isinstance(found, NoTimeAxisError):
-        return True
-    return isinstance(source, CsvSource) and survey.lacks_dates(Path(source.file_path).expanduser())
+    return isinstance(found, NoTimeAxisError)
 
 
 def _start_series(source: _Source, name: str, found: Survey | Exception) -> Start:
     if not isinstance(found, Survey):
-        note = "The source cannot read its table yet. Its error says which setting it needs."
+        note = (
+            "The source cannot read its table yet, and its error says which setting it needs. "
+            "Set its time zone too if the stamps are local times, or they are read as UTC."
+        )
         return Start(_draft_of(DataPipeline([source], name=name)), _recent_days(), [note])
     zone = found.zone.zone
     pipeline = DataPipeline(
@@ -138,20 +142,23 @@ def _start_series(source: _Source, name: str, found: Survey | Exception) -> Star
         timezone=zone,
         name=name,
     )
-    arguments, range_note = _days_covering(found)
-    notes = [note for note in (found.zone.note, found.note, range_note) if note]
+    arguments, range_notes = _days_covering(found)
+    notes = [note for note in (found.zone.note, found.note, *range_notes) if note]
     return Start(_draft_of(pipeline), arguments, notes)
 
 
-def _days_covering(found: Survey) -> tuple[dict[str, Any], str]:
-    # A stamp such as 9999-12-31 lies outside what a run can cover.
-    times = found.times[(found.times.year > 1678) & (found.times.year < 2261)].sort_values()
+def _days_covering(found: Survey) -> tuple[dict[str, Any], list[str]]:
+    times = found.times[(found.times.year >= 1700) & (found.times.year <= 2200)].sort_values()
+    notes = []
+    if outside := len(found.times) - len(times):
+        notes.append(f"The range leaves out {count(outside, 'row')} dated outside 1700 to 2200.")
     if times.empty:
-        return _recent_days(), ""
-    rows = max(1, PREVIEW_CELLS // max(found.width, 10))
+        return _recent_days(), notes
+    rows = max(1, PREVIEW_CELLS // max(found.width, _NARROWEST))
     first, start, end = times[0].date(), times[-rows:][0].date(), times[-1].date()
-    note = f"The data begins on {first}. To keep edits quick, the preview begins on {start}."
-    return {"start": str(start), "end": str(end)}, note if start > first else ""
+    if start > first:
+        notes.append(f"The data begins on {first}. To keep edits quick, the preview is shorter.")
+    return {"start": str(start), "end": str(end)}, notes
 
 
 def _recent_days() -> dict[str, Any]:

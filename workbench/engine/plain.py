@@ -1,5 +1,6 @@
 """A DataFrame by itself, as a plan of one step."""
 
+from datetime import timezone, tzinfo
 from functools import partial
 
 import pandas as pd
@@ -17,7 +18,7 @@ def plan_of_frame(data: pd.DataFrame | pd.Series, name: str = "DataFrame") -> Pl
         [Step(name, "source", partial(_as_it_is_now, data), user_code=False)],
         name=name,
         result=name,
-        timezone=getattr(data.index.tz, "key", None) if timed else None,
+        timezone=_zone_name(data.index.tz) if timed else None,
         capabilities=frozenset({"time_index"} if timed else ()),
         latest=partial(plan_of_frame, data, name),
     )
@@ -28,6 +29,13 @@ def _as_it_is_now(data: pd.DataFrame | pd.Series) -> pd.DataFrame:
         return data.to_frame("value" if data.name is None else data.name)
     # Copy-on-write keeps later edits out of this, at no cost until one is made.
     return pd.DataFrame(data.copy(deep=False))
+
+
+def _zone_name(zone: tzinfo | None) -> str | None:
+    """Plots need a name that pandas reads back, which a zone of dateutil's does not have."""
+    if zone is None or isinstance(zone, timezone):
+        return None
+    return getattr(zone, "key", None) or getattr(zone, "zone", "UTC")
 
 
 def _has_time_axis(index: pd.Index) -> bool:

@@ -47,15 +47,21 @@ class Survey:
 
 
 def survey_csv(source: CsvSource) -> Survey:
-    reading = CsvReading(source)
+    """Raises `NoTimeAxisError` for a table of another kind, and `TableError` for a faulty one."""
+    try:
+        reading = CsvReading(source)
+    except TableError as error:
+        if _lacks_dates(Path(source.file_path).expanduser()):
+            raise NoTimeAxisError(str(error)) from None
+        raise
     table = reading.table
     try:
         stamps, numbered = reading.written_stamps()
     except TableError:
         # A column that is only named like time, such as `hours_worked` or `from`.
         cells = table.columns[reading.stamp_column]
-        is_first = reading.stamp_column == next(iter(table.columns))
-        is_dated = time_columns.find_stamp_column(table) or (is_first and mostly(cells, ".*\\d.*"))
+        leads = reading.stamp_column == next(iter(table.columns)) and mostly(cells, r".*\d{4}.*")
+        is_dated = time_columns.find_stamp_column(table) or leads
         if is_dated and 10 * cells.null_count <= len(cells):
             raise
         raise NoTimeAxisError("it has no column with a timestamp in each row.") from None
@@ -68,7 +74,7 @@ def survey_csv(source: CsvSource) -> Survey:
     return found
 
 
-def lacks_dates(path: Path) -> bool:
+def _lacks_dates(path: Path) -> bool:
     """Whether a file that cannot be read as it is shows no sign of a time axis."""
     try:
         # Digits are the same in every encoding, but for the zero bytes of UTF-16.

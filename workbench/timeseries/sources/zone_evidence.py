@@ -27,6 +27,8 @@ _CHANGING = (
 _PART_HOURS = ("Asia/Kolkata", "Asia/Kathmandu", "Australia/Darwin", "Australia/Adelaide")
 _MOST = 0.9
 """The share of offsets that must fit a zone, since exports get a few wrong at clock changes."""
+_CHANCE = 10
+"""With more lone missing hours than this for each spring, one may fall there by chance."""
 _HOUR = pd.Timedelta(hours=1)
 _ALIKE = "Other zones keep the same time; choose yours if it is one of them."
 
@@ -39,13 +41,16 @@ class ZoneEvidence:
     """What was concluded or assumed, and what to check."""
 
 
+_IN_UTC = ZoneEvidence(None, "Times are in UTC. Set the pipeline's time zone for local days.")
+
+
 def from_offsets(
     instants: pd.DatetimeIndex, wall: pd.DatetimeIndex, named: NamedZone | None
 ) -> ZoneEvidence:
     """For stamps with offsets, given as naive UTC and as the clock times that were written."""
     offsets = (wall - instants).unique()
     if not offsets.asi8.any():
-        return ZoneEvidence(None, "Times are in UTC. Set the pipeline's time zone for local days.")
+        return _IN_UTC
     candidates = [named.zone] if named and named.zone else []
     if len(offsets) > 1:
         candidates += _CHANGING
@@ -86,9 +91,10 @@ def from_wall_clock(wall: pd.DatetimeIndex, named: NamedZone | None) -> ZoneEvid
 
 def _from_label(wall: pd.DatetimeIndex, label: str, zone: str) -> ZoneEvidence:
     if zone == "UTC":
-        return ZoneEvidence(None, "Times are in UTC. Set the pipeline's time zone for local days.")
-    if _changing_with(wall) == [zone] or not _runs_through_changes(wall, zone):
-        check = "" if "/" in label or "Etc/" in zone else f" {_ALIKE}"
+        return _IN_UTC
+    if not _runs_through_changes(wall, zone):
+        is_exact = label == zone or "Etc/" in zone
+        check = "" if is_exact else f" That zone has summer time. {_ALIKE}"
         return ZoneEvidence(zone, f"The file says {label}, so it is read in {zone}.{check}")
     return ZoneEvidence(
         None,
@@ -111,14 +117,19 @@ def _changing_with(wall: pd.DatetimeIndex) -> list[str]:
         return []
     repeated = wall[wall.duplicated()]
     missed = wall[:-1][(steps == step + _HOUR).to_numpy()] + step
-    fitting = []
-    for zone in _CHANGING:
-        if _is_repeated(repeated, zone).any():
-            fitting.append(zone)
-        # One missing hour says nothing where many are, as in a table that leaves out every 02:00.
-        elif (jumps := int(_is_skipped(missed, zone).sum())) and len(missed) <= 10 * jumps:
-            fitting += [] if _is_skipped(wall, zone).any() else [zone]
-    return fitting
+    return [
+        zone
+        for zone in _CHANGING
+        if _is_repeated(repeated, zone).any() or _jumps_with(wall, missed, zone)
+    ]
+
+
+def _jumps_with(wall: pd.DatetimeIndex, missed: pd.DatetimeIndex, zone: str) -> bool:
+    """A missing hour says nothing where many are, or where the same one often is."""
+    jumps = missed[_is_skipped(missed, zone)]
+    alike = missed.hour.isin(jumps.hour).sum()
+    is_rare = alike < 2 * len(jumps) and len(missed) <= _CHANCE * len(jumps)
+    return bool(is_rare) and not _is_skipped(wall, zone).any()
 
 
 def _is_skipped(wall: pd.DatetimeIndex, zone: str) -> np.ndarray:

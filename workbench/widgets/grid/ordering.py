@@ -27,6 +27,7 @@ def matching_columns(names: pd.Index, search: str) -> Positions:
 
 def sort_rows(values: pd.Series | pd.Index, rows: Positions, *, descending: bool) -> Positions:
     """Ties keep their order, and empty cells come last either way."""
+    values = values.to_flat_index() if isinstance(values, pd.MultiIndex) else values
     keys = pd.Series(values.take(rows)).reset_index(drop=True)
     try:
         ranked = keys.sort_values(ascending=not descending, kind="stable")

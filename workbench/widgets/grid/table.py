@@ -10,6 +10,7 @@ import pandas as pd
 from workbench.engine.cells import Positions
 from workbench.engine.columns import list_names
 from workbench.engine.diff import Alignment, Diff, align, diff_frames
+from workbench.engine.plan import number_repeats
 from workbench.engine.rows import label_like
 from workbench.engine.steps import TracedStep
 from workbench.engine.wording import duration, stretch
@@ -60,7 +61,8 @@ class Table:
         if self.showing == "removed":
             self.frame, self.alignment = self.before, None
         self.columns = matching_columns(self.frame.columns, query.search)
-        self.names = [printable(str(name)) for name in self.frame.columns]
+        # Sorts and filters go by name, so each column needs its own.
+        self.names = number_repeats(printable(str(name)) for name in self.frame.columns)
         self.passes = np.ones(len(self.frame), bool)
         self.filter_problems = [self._apply(each) for each in query.filters]
 
