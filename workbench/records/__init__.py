@@ -1,6 +1,6 @@
 """Record pipelines: from a source of raw rows to checked Parquet with lineage."""
 
-from workbench.records import config
+from workbench.records import config, parse
 from workbench.records.arrow_schema import to_arrow_schema
 from workbench.records.cadence import is_due
 from workbench.records.catalog import get, get_one, get_release, list_releases, push, search
@@ -44,12 +44,19 @@ from workbench.records.releases.refs import DatasetRef
 from workbench.records.releases.release import Release
 from workbench.records.running import NoRecordsError, RunResult, output_path, run
 from workbench.records.schema_exports import to_arrow_bytes, to_json_schema
-from workbench.records.sources import BulkCsvSource, BulkJsonSource, EskerSource, Fetched
+from workbench.records.sources import (
+    BulkCsvSource,
+    BulkJsonSource,
+    BulkParquetSource,
+    EskerSource,
+    Fetched,
+)
 from workbench.records.storage import NotAnOutputError
 
 __all__ = [
     "BulkCsvSource",
     "BulkJsonSource",
+    "BulkParquetSource",
     "CatalogError",
     "CompatReport",
     "DamagedReleaseError",
@@ -87,6 +94,7 @@ __all__ = [
     "list_releases",
     "load_pipelines",
     "output_path",
+    "parse",
     "parse_id",
     "pipeline",
     "push",

@@ -53,6 +53,8 @@ class EskerPipeline(metaclass=PipelineType):
     cadence: ClassVar[str | None] = None
     defining_file: ClassVar[Path | None] = None
     """The file that defines the pipeline; `None` in a notebook."""
+    is_unlisted: ClassVar[bool] = False
+    """It stands apart from the registry, where another pipeline may have its domain."""
 
     _plan_ = _ClassOrInstanceMethod(plan_records)
 

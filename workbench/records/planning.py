@@ -126,6 +126,8 @@ class _Current:
     shown: type[EskerPipeline]
 
     def pipeline(self) -> type[EskerPipeline]:
+        if self.shown.is_unlisted:
+            return self.shown
         return registered().get(self.shown.DOMAIN_ID, self.shown)
 
     def describe_run(self) -> str:

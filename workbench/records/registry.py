@@ -1,6 +1,9 @@
 """Which pipeline a domain, a model or a class stands for."""
 
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from importlib import import_module, metadata
 from importlib.util import find_spec
@@ -41,12 +44,26 @@ class _Registration:
 
 
 _REGISTRY: dict[str, _Registration] = {}
+_UNLISTED = ContextVar("workbench_unlisted", default=False)
+
+
+@contextmanager
+def unlisted() -> Iterator[None]:
+    """Pipelines defined in this block work, but claim no domain and replace no other pipeline."""
+    reset = _UNLISTED.set(True)
+    try:
+        yield
+    finally:
+        _UNLISTED.reset(reset)
 
 
 def register(pipeline: _Pipeline) -> _Pipeline:
     """Make a pipeline known by its domain. Running its cell or module again replaces it."""
     if not (isinstance(pipeline, type) and issubclass(pipeline, EskerPipeline)):
         raise TypeError(f"@register decorates a subclass of EskerPipeline, not {pipeline!r}.")
+    if _UNLISTED.get():
+        pipeline.is_unlisted = True
+        return pipeline
     new = _Registration(pipeline, getattr(sys.modules.get(pipeline.__module__), "__spec__", None))
     if (old := _REGISTRY.get(pipeline.DOMAIN_ID)) and not _redefines(new, old):
         raise ValueError(

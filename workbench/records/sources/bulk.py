@@ -1,4 +1,4 @@
-"""Sources that read one JSON or CSV file as it arrives."""
+"""Sources that read one JSON, CSV or Parquet file."""
 
 from abc import abstractmethod
 from collections.abc import Generator, Iterable, Iterator, Sequence
@@ -19,6 +19,8 @@ from workbench.io.text import TableError
 from workbench.records.sources.base import EskerSource
 from workbench.records.sources.downloads import kept_download
 from workbench.records.sources.fetched import Fetched
+from workbench.records.sources.named_rows import named_rows
+from workbench.records.sources.parquet_rows import parquet_rows
 
 _MAX_NOTES = 20
 
@@ -31,23 +33,33 @@ class _BulkSource(EskerSource):
     """Keep a copy in the cache, and download again only if the server says it has changed."""
 
     def fetch_all(self) -> Iterator[Fetched]:
+        with closing(self.chunks()) as chunks:
+            yield from self.rows_of(chunks)
+
+    def chunks(self) -> Generator[bytes, None, None]:
+        """The file's bytes as they arrive."""
         if not getattr(self, "URL", None):
             raise TypeError(f"{type(self).__name__} must declare a URL class variable")
         path = local_path(self.URL)
+        return _read_file(path, path.absolute().as_uri()) if path else self._download()
+
+    def rows_of(self, chunks: Iterator[bytes]) -> Iterator[Fetched]:
+        path = local_path(self.URL)
         url = path.absolute().as_uri() if path else mask_url(str(self.URL))
         fetched_at = datetime.now(UTC)
-        with closing(_read_file(path, url) if path else self._download()) as chunks:
-            try:
-                rows = self._rows(decoded(unpacked(chunks), self.ENCODING), url)
-                yield from map(Fetched, rows, repeat(url), repeat(fetched_at))
-            except TableError as error:
-                problem = mask(str(error), secrets_in(str(self.URL)))
-            else:
-                return
+        try:
+            yield from map(Fetched, self._rows(chunks, url), repeat(url), repeat(fetched_at))
+        except TableError as error:
+            problem = mask(str(error), secrets_in(str(self.URL)))
+        else:
+            return
         raise TableError(f"Cannot read {path or url}: {problem}")
 
     @abstractmethod
-    def _rows(self, text: Iterator[str], url: str) -> Iterable[Any]: ...
+    def _rows(self, chunks: Iterator[bytes], url: str) -> Iterable[Any]: ...
+
+    def _text(self, chunks: Iterator[bytes]) -> Iterator[str]:
+        return decoded(unpacked(chunks), self.ENCODING)
 
     def _download(self) -> Generator[bytes, None, None]:
         if self.KEEP_DOWNLOAD:
@@ -74,8 +86,13 @@ class BulkJsonSource(_BulkSource):
     """Where the rows are, as in `"data.results"`. A tuple of keys allows dots in them."""
     LINES: ClassVar[bool] = False
     """Read JSON Lines even if there is one line, as a name in `.jsonl` or `.ndjson` also does."""
+    NAME_AS: ClassVar[str | None] = None
+    """Where the rows are an object's values: the key under which each row gets its own name."""
 
-    def _rows(self, text: Iterator[str], url: str) -> Iterable[Any]:
+    def _rows(self, chunks: Iterator[bytes], url: str) -> Iterable[Any]:
+        text = self._text(chunks)
+        if self.NAME_AS:
+            return named_rows(text, self.ITEMS, self.NAME_AS)
         name = urlsplit(url).path.lower().removesuffix(".gz")
         lines = self.LINES or name.endswith((".jsonl", ".ndjson"))
         return chain.from_iterable(json_rows(text, self.ITEMS, lines=lines))
@@ -91,7 +108,7 @@ class BulkCsvSource(_BulkSource):
     SHORT_ROWS: ClassVar[ShortRows] = "error"
     """For a row with too few cells: `"keep"` it without their keys, or `"skip"` it."""
 
-    def _rows(self, text: Iterator[str], url: str) -> Iterable[Any]:
+    def _rows(self, chunks: Iterator[bytes], url: str) -> Iterable[Any]:
         name = type(self).__name__
         if self.DELIMITER is not None and len(self.DELIMITER) != 1:
             raise ValueError(f"{name}.DELIMITER must be one character, got {self.DELIMITER!r}.")
@@ -109,12 +126,21 @@ class BulkCsvSource(_BulkSource):
                 context.log(f"{url}: {message}{more}", "warning")
 
         return csv_rows(
-            text,
+            self._text(chunks),
             delimiter=self.DELIMITER,
             header_line=self.HEADER_LINE,
             short_rows=self.SHORT_ROWS,
             note=note,
         )
+
+
+class BulkParquetSource(_BulkSource):
+    """A dict for each row. Dates, times and decimals are text, as they would be in JSON."""
+
+    def _rows(self, chunks: Iterator[bytes], url: str) -> Iterable[Any]:
+        if path := local_path(self.URL):
+            next(chunks, None)  # This lists the file in the preview, or says that it is missing.
+        return parquet_rows(path or chunks)
 
 
 def _read_file(path: Path, url: str) -> Generator[bytes, None, None]:

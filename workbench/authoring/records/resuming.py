@@ -1,0 +1,245 @@
+"""Opening a class that the builder wrote.
+
+The code is read loosely into a draft, and accepted only if that draft writes the same code. So
+nothing that a person has added can be lost.
+"""
+
+import ast
+import io
+import os
+import tokenize
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from itertools import zip_longest
+from pathlib import Path
+from typing import Any
+
+from workbench.authoring.asset import RecordAsset
+from workbench.authoring.draft import DraftError, Item
+from workbench.authoring.records.draft import RecordDraft
+from workbench.authoring.records.items import (
+    RecordField,
+    RecordSettings,
+    RecordSource,
+    field_at,
+    typed_items,
+)
+from workbench.authoring.records.writing import ANNOTATIONS, BASES, CONSTRAINTS, SOURCE_CLASS
+from workbench.export.code.records import defining_text
+from workbench.export.code.script import Script
+from workbench.records import resolve
+
+_Assigned = dict[str, ast.expr]
+_TYPES = {name: kind for kind, (_, name) in ANNOTATIONS.items() if kind != "json"}
+_STORES: dict[str, Any] = {
+    "ParquetDestination": "Parquet",
+    "DuckDBDestination": "DuckDB",
+    "CSVDestination": "CSV",
+    "FileDestination": "pickle",
+    "MemoryDestination": "memory",
+}
+_LOOK_UPS = {"raw.get": 0, "parse.nested": 1}
+"""Each with the argument at which its path starts."""
+_UNREADABLE = (AttributeError, LookupError, TypeError, ValueError, SyntaxError)
+
+
+def resume_records(pipeline: Any) -> RecordDraft:
+    """Raises `DraftError` if the forms cannot hold all of its code. Nothing is run or fetched."""
+    pipeline = resolve(pipeline)
+    name, file = pipeline.SCHEMA.__name__, pipeline.defining_file
+
+    def refusal(reason: str) -> DraftError:
+        where = file.name if file else "its cell"
+        return DraftError(f"{name} cannot be edited in forms: {reason}. Edit it in {where}.")
+
+    if not (text := defining_text(pipeline.transform)):
+        raise refusal("its source code cannot be found")
+    try:
+        tree = ast.parse(text)
+        draft = _read(tree, name, file)
+        script = Script(file.parent if file else None)
+        draft.write(script, {}, cell=False)
+        written = ast.parse(script.text)
+        if draft.enabled("asset"):
+            _rename_asset(written, _asset_variable(_assigned(tree.body)))
+    except _UNREADABLE:
+        raise refusal("it has hand-written code, which they would drop") from None
+    if not vars(pipeline).get("_DECORATED") or draft.settings.name != pipeline.DOMAIN_ID:
+        raise refusal("it is not the pipeline that its code now defines")
+    if line := next(_own_lines(text, tree, written, in_cell=file is None), None):
+        raise refusal(f"they would drop what was written by hand on line {line}")
+    return draft
+
+
+def _rename_asset(tree: ast.Module, name: str) -> None:
+    """Its variable was chosen to suit whichever others the notebook had."""
+    usual = _asset_variable(_assigned(tree.body))
+    for node in (node for statement in tree.body[-2:] for node in ast.walk(statement)):
+        if isinstance(node, ast.Name) and node.id == usual:
+            node.id = name
+
+
+def _own_lines(text: str, tree: ast.Module, written: ast.Module, *, in_cell: bool) -> Iterator[int]:
+    """The lines that the draft would not write."""
+    for token in tokenize.generate_tokens(io.StringIO(text).readline):
+        if token.type == tokenize.COMMENT:
+            yield token.start[0]
+    found, wanted = _imports(tree), _imports(written)
+    # A cell also imports what shows its result.
+    extra = found.keys() - wanted.keys() - ({"workbench as wb"} if in_cell else set())
+    yield from sorted(found[name] for name in extra)
+    if wanted.keys() - found.keys():
+        yield 1
+    ours, theirs = (
+        [node for node in module.body if not isinstance(node, ast.Import | ast.ImportFrom)]
+        for module in (written, tree)
+    )
+    if in_cell and len(theirs) > len(ours) and isinstance(theirs[-1], ast.Expr):
+        theirs.pop()
+    yield from _differences(theirs, ours, 1)
+
+
+def _differences(theirs: list[ast.stmt], ours: list[ast.stmt], line: int) -> Iterator[int]:
+    for their, our in zip_longest(theirs, ours):
+        line = their.lineno if their else line
+        if not (their and our and ast.dump(their) == ast.dump(our)):
+            if isinstance(their, ast.ClassDef | ast.FunctionDef) and type(our) is type(their):
+                yield from _differences(their.body, our.body, line)
+            yield line
+
+
+def _imports(tree: ast.Module) -> dict[str, int]:
+    return {
+        f"{node.level * '.'}{node.module}:{ast.unparse(alias)}"
+        if isinstance(node, ast.ImportFrom)
+        else ast.unparse(alias): node.lineno
+        for node in tree.body
+        if isinstance(node, ast.Import | ast.ImportFrom)
+        for alias in node.names
+    }
+
+
+def _read(tree: ast.Module, name: str, file: Path | None) -> RecordDraft:
+    classes: dict[str, Any] = {n.name: n for n in tree.body if isinstance(n, ast.ClassDef)}
+    model, constants = classes[name], _assigned(tree.body)
+    decorator = model.decorator_list[0]
+    domain, _, version = ast.literal_eval(decorator.args[0]).partition("@")
+    options = {k.arg: ast.literal_eval(k.value) for k in decorator.keywords if k.arg != "source"}
+    keys = options.pop("key")
+    keys = [keys] if isinstance(keys, str) else keys
+    values = {k.arg: k.value for k in model.body[-1].body[-1].value.keywords}
+    fields = [
+        _field(node.target.id, node.annotation, values[node.target.id], keys, constants)
+        for node in model.body
+        if isinstance(node, ast.AnnAssign) and isinstance(node.target, ast.Name)
+    ]
+    source = _source(classes[SOURCE_CLASS], constants, file)
+    draft = RecordDraft.of(RecordSettings(domain, version=version, **options), source, fields)
+    if "dag" in constants:
+        return draft.inserted("asset", 0, Item(_asset(constants, file)))
+    return draft
+
+
+def _asset(constants: Any, file: Path | None) -> RecordAsset:
+    wrapping = constants[_asset_variable(constants)]
+    given = {keyword.arg: keyword.value for keyword in wrapping.keywords}
+    destination = given["destinations"].elts[0]
+    asset = RecordAsset(ast.literal_eval(given["key"]), _STORES[destination.func.attr])
+    if not destination.keywords:
+        return asset
+    place = destination.keywords[0].value
+    place = place.keywords[0].value if asset.destination == "DuckDB" else place
+    location = _text(place, constants, file)
+    return asset if location == asset.place else replace(asset, location=location)
+
+
+def _asset_variable(constants: Any) -> str:
+    return constants["dag"].args[0].id
+
+
+def _text(value: Any, constants: Any, file: Path | None) -> Any:
+    """A literal, with `${NAME}` for a look-up, and a path beside the file as seen from here."""
+    match value:
+        case ast.Name(id=constant) | ast.FormattedValue(value=ast.Name(id=constant)):
+            return f"${{{ast.literal_eval(constants[constant].slice)}}}"
+        case ast.JoinedStr():
+            return "".join(_text(part, constants, file) for part in value.values)
+        case ast.BinOp(right=relative) | ast.Call(args=[_, relative]) if file:
+            return Path(os.path.relpath(file.parent / ast.literal_eval(relative))).as_posix()
+    return ast.literal_eval(value)
+
+
+def _assigned(body: list[ast.stmt]) -> _Assigned:
+    assigned = {}
+    for node in body:
+        if isinstance(node, ast.Assign | ast.AnnAssign) and node.value:
+            target = node.targets[0] if isinstance(node, ast.Assign) else node.target
+            assigned[ast.unparse(target)] = node.value
+    return assigned
+
+
+def _source(node: ast.ClassDef, constants: _Assigned, file: Path | None) -> RecordSource:
+    text = partial(_text, constants=constants, file=file)
+    given: dict[str, Any] = _assigned(node.body)
+    settings: dict[str, Any] = {"location": text(given.pop("URL"))}
+    if headers := given.pop("HEADERS", None):
+        settings["headers"] = dict(
+            zip(map(text, headers.keys), map(text, headers.values), strict=True)
+        )
+    formats = {f"records.{base}": kind for kind, base in reversed(BASES.items())}
+    settings["format"] = (
+        "json lines" if given.pop("LINES", None) else formats[ast.unparse(node.bases[0])]
+    )
+    settings |= {name.lower(): text(value) for name, value in given.items()}
+    if "items" in settings:
+        settings["items"] = typed_items(settings["items"])
+    return RecordSource(**settings)
+
+
+def _field(
+    name: str, annotation: ast.expr, value: ast.expr, keys: list[str], constants: _Assigned
+) -> RecordField:
+    settings: dict[str, Any] = {"key": name in keys, **dict(_declared(annotation, constants))}
+    while isinstance(value, ast.Call) and (function := ast.unparse(value.func)) not in _LOOK_UPS:
+        arguments = value.args
+        if function == "parse.each":
+            function, arguments = ast.unparse(arguments[0]), arguments[1:]
+        more = [ast.literal_eval(argument) for argument in arguments[1:]]
+        marks = {k.arg: ast.literal_eval(k.value).replace(" ", "space") for k in value.keywords}
+        spelling = {"date_format": next(iter(more), None)}
+        readers: dict[str, dict[str, Any]] = {
+            "parse.optional": {"missing": more},
+            "parse.text": {"numbers_as_text": True},
+            "parse.json_text": {"type": "json"},
+            "parse.number": {f"{kind}_mark": mark for kind, mark in marks.items()},
+            "parse.date": spelling,
+            "parse.datetime": spelling,
+        }
+        settings |= readers[function]
+        value = arguments[0]
+    steps = [value.slice] if isinstance(value, ast.Subscript) else []
+    if isinstance(value, ast.Call):
+        steps = value.args[_LOOK_UPS[ast.unparse(value.func)] :]
+    return field_at(tuple(map(ast.literal_eval, steps)), name, **settings)
+
+
+def _declared(node: ast.expr, constants: _Assigned) -> Iterator[tuple[str, Any]]:
+    match node:
+        case ast.Name(id=name) if name in _TYPES:
+            yield "type", _TYPES[name]
+        case ast.Name(id=alias):
+            others = {name: value for name, value in constants.items() if name != alias}
+            yield from _declared(constants[alias], others)
+        case ast.BinOp(left=inner):
+            yield "optional", True
+            yield from _declared(inner, constants)
+        case ast.Subscript(value=ast.Name(id="list"), slice=inner):
+            yield "many", True
+            yield from _declared(inner, constants)
+        case ast.Subscript(value=ast.Name(id="Literal"), slice=values):
+            yield "allowed", ast.literal_eval(values)
+        case ast.Subscript(slice=ast.Tuple(elts=[inner, ast.Call(keywords=rules)])):
+            options = {keyword: option for option, keyword in CONSTRAINTS.items()}
+            yield from ((options[str(k.arg)], ast.literal_eval(k.value)) for k in rules)
+            yield from _declared(inner, constants)

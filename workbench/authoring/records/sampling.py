@@ -1,0 +1,141 @@
+"""The first rows of a source, and how to read it, from one request."""
+
+import ast
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing, suppress
+from copy import copy
+from dataclasses import dataclass, field, replace
+from itertools import islice, tee
+from typing import Any
+from urllib.parse import urlsplit
+
+from workbench import records
+from workbench.authoring.records.items import RecordSource, typed_items
+from workbench.authoring.records.names import unused
+from workbench.authoring.records.previewing import run_code
+from workbench.authoring.records.writing import BASES, SOURCE_CLASS, reading_settings, write_source
+from workbench.export.code.script import Script
+from workbench.io.secrets import link_cleaner, mask
+from workbench.io.streams import unpacked
+from workbench.io.text import TableError
+
+MOST_ROWS = 50_000
+MOST_CHARACTERS = 8_000_000
+"""Of the rows as text, which bounds the time that proposing takes for wide ones."""
+
+_SUGGESTED_ITEMS = re.compile(r"To read those, set `ITEMS = (.+)` on a BulkJsonSource")
+
+
+@dataclass(frozen=True)
+class Sample:
+    source: RecordSource
+    """With the format and the path to the rows, where these were found."""
+    rows: Sequence[Any] = field(repr=False)
+    whole: bool
+    """The file has no further rows."""
+    problem: str | None = None
+    """What ended the reading early."""
+    commas: bool = False
+    """It is CSV with commas between its cells, where a point is the decimal mark."""
+
+
+def take_sample(source: RecordSource, secrets: Mapping[str, str], *, detect: bool) -> Sample:
+    """A source that cannot be read gives no rows, and says why. `detect` finds its layout."""
+    script = Script()
+    write_source(script, source)
+    try:
+        fetcher = run_code(script.text, SOURCE_CLASS, secrets)
+        with closing(fetcher().chunks()) as chunks:
+            file = _File(fetcher.URL, tee(chunks, 1)[0])
+            if detect:
+                source = replace(source, format=file.format(source))
+            sample = (
+                _search(file, source) if detect and source.format == "json" else file.read(source)
+            )
+    except (OSError, ValueError) as error:
+        return Sample(source, [], whole=False, problem=mask(str(error), secrets.values()))
+    return sample if sample.rows else replace(sample, problem="The source has no rows.")
+
+
+@dataclass(frozen=True)
+class _File:
+    url: str
+    chunks: Iterator[bytes]
+    """Each copy starts again from the first byte."""
+
+    def head(self, encoding: str) -> str:
+        with suppress(TableError):
+            return b"".join(islice(unpacked(copy(self.chunks)), 2)).decode(encoding, "replace")
+        return ""
+
+    def format(self, source: RecordSource) -> Any:
+        if next(copy(self.chunks), b"").startswith(b"PAR1\x15"):
+            return "parquet"
+        path = urlsplit(self.url).path if "://" in self.url else self.url
+        name, head = path.lower().removesuffix(".gz"), self.head(source.encoding)
+        if name.endswith((".jsonl", ".ndjson")):
+            return "json lines"
+        opens = head.lstrip("\ufeff \t\r\n").startswith(("[", "{"))
+        is_json = name.endswith(".json") or (opens and not name.endswith((".csv", ".tsv")))
+        return "json" if is_json else "csv"
+
+    def read(self, source: RecordSource) -> Sample:
+        base = getattr(records, BASES[source.format])
+        reader = type(SOURCE_CLASS, (base,), {"URL": self.url, **reading_settings(source)})()
+        clean = link_cleaner(self.url)
+        rows: list[Any] = []
+        size, whole, problem = 0, False, None
+        # Parquet is read once and to its end, so no copy keeps it in memory.
+        chunks = self.chunks if source.format == "parquet" else copy(self.chunks)
+        try:
+            for row in reader.rows_of(chunks):
+                if len(rows) == MOST_ROWS or size > MOST_CHARACTERS:
+                    break
+                rows.append(clean(row.raw) if clean else row.raw)
+                size += len(str(row.raw))
+            else:
+                whole = True
+        except TableError as error:
+            if not rows:
+                raise
+            problem = str(error)
+        commas = source.format == "csv" and self._has_commas(source, rows)
+        return Sample(source, rows, whole, problem, commas)
+
+    def _has_commas(self, source: RecordSource, rows: list[Any]) -> bool:
+        names = [re.escape(name) for name in (rows[0] if rows else ())][:2]
+        return len(names) == 2 and bool(
+            re.search('[" ]*,[" ]*'.join(names), self.head(source.encoding))
+        )
+
+
+def _search(file: _File, source: RecordSource) -> Sample:
+    """The rows of JSON: where the form says, or else where the reader's error says they are."""
+    try:
+        return _with_names(file, file.read(source))
+    except TableError as error:
+        if source.items or source.name_as:
+            return _search(file, replace(source, items=None, name_as=None))
+        if suggested := _SUGGESTED_ITEMS.search(str(error)):
+            items = typed_items(ast.literal_eval(suggested[1]))
+            return _with_names(file, file.read(replace(source, items=items)))
+        if "`LINES = True`" in str(error):
+            return file.read(replace(source, format="json lines"))
+        raise
+
+
+def _with_names(file: _File, sample: Sample) -> Sample:
+    """An object's values lose their names, which matters unless they count or a field has them."""
+    if sample.source.name_as:
+        return sample
+    keys = {key for row in sample.rows if isinstance(row, dict) for key in row}
+    name_as = unused("key" if "id" in keys else "id", keys, "_")
+    try:
+        named = file.read(replace(sample.source, name_as=name_as))
+    except TableError:
+        return sample
+    names = [row[name_as] for row in named.rows]
+    counts = names == [str(number) for number in range(len(names))]
+    repeated = any(all(str(row.get(key)) == row[name_as] for row in named.rows) for key in keys)
+    return sample if counts or repeated or (named.problem and not sample.problem) else named

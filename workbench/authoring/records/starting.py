@@ -1,0 +1,52 @@
+"""From a URL or a path to a first record draft."""
+
+import re
+from math import ceil
+from pathlib import PurePath
+from typing import TYPE_CHECKING, Any
+from urllib.parse import unquote, urlsplit
+
+from workbench.authoring.records.draft import DEFAULT_LIMIT, WHOLE_ROW, RecordDraft
+from workbench.authoring.records.environment import REFERENCE, site_name, without_secrets
+from workbench.authoring.records.items import RecordSettings, RecordSource
+from workbench.authoring.records.names import field_name
+from workbench.authoring.records.sampling import take_sample
+from workbench.io.streams import local_path
+
+if TYPE_CHECKING:
+    from workbench.authoring.starting import Start
+
+_PREVIEW_CELLS = 50_000
+"""Each edit transforms the preview's rows again."""
+_FORMATS: dict[str, Any] = {".csv": "csv", ".tsv": "csv", ".parquet": "parquet"}
+
+
+def start_records(location: str) -> "Start":
+    """If the source cannot be read, the draft's preview says why, and its form can be corrected."""
+    from workbench.authoring.starting import Start
+
+    source = RecordSource(location)
+    hidden = without_secrets(source, {})[0].location
+    file = local_path(hidden) or PurePath(unquote(urlsplit(REFERENCE.sub("", hidden)).path))
+    file = PurePath(file.name.lower().removesuffix(".gz"))
+    site = "local" if local_path(hidden) else site_name(hidden) or "web"
+    source = RecordSource(location, _FORMATS.get(file.suffix, "json"))
+    draft = RecordDraft.of(_settings(site, file.stem), source, [WHOLE_ROW])
+
+    sample = take_sample(draft.source, draft.secrets, detect=True)
+    draft = draft.proposed(sample)
+    notes = list(draft.proposal.notes if draft.proposal else [f"No fields yet. {sample.problem}"])
+    if draft.secrets:
+        names = ", ".join(draft.secrets)
+        notes.append(f"The code holds no secret. Set {names} in the environment before it runs.")
+    rows = min(len(sample.rows) + 1, _PREVIEW_CELLS // len(draft.items["fields"]))
+    return Start(draft, {"limit": ceil(rows / DEFAULT_LIMIT) * DEFAULT_LIMIT}, notes)
+
+
+def _settings(site: str, stem: str) -> RecordSettings:
+    words = re.findall(r"[a-z0-9]+", field_name([f"x {stem}"], ()))[1:]
+    plurals = [word for word in words if re.fullmatch(r"[a-z]{2,30}[^suia\d]s", word)]
+    plurals = [word for word in plurals if word not in ("series", "species", "news")]
+    plural = plurals[-1] if plurals else "records"
+    noun = re.sub(r"(?<=ss)es$|(?<=x)es$|s$", "", re.sub(r"ies$", "y", plural))
+    return RecordSettings(".".join([site, *(words or ["records"])]), noun)

@@ -1,0 +1,285 @@
+"""A record pipeline's own source, with the imports and helpers that it needs."""
+
+import ast
+import builtins
+import inspect
+import linecache
+import re
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from importlib.util import resolve_name
+from symtable import SymbolTable, symtable
+from types import CodeType, ModuleType
+from typing import Any
+
+from workbench.export.code.script import CodeError, Script, quote
+from workbench.io.secrets import MASK, MIN_LENGTH, holds_secret, is_secret_name, mask, secrets_in
+from workbench.records import EskerSource, resolve
+
+_FILLING = {"add", "append", "extend", "insert", "pop", "remove", "setdefault", "sort", "update"}
+_COMMENT = re.compile(r"(?:^|\s)# .*")
+
+
+def write_record_pipeline(script: Script, pipeline: Any) -> None:
+    """Binds `pipeline`. What cannot be written is added to `script.problems`."""
+    pipeline = resolve(pipeline)
+    own = pipeline.SCHEMA if vars(pipeline).get("_DECORATED") else pipeline
+    function = inspect.unwrap(getattr(pipeline.transform, "__func__", pipeline.transform))
+    namespace = getattr(function, "__globals__", {})
+    text = defining_text(function)
+    if namespace.get(own.__name__) is not own or not text:
+        script.problems.append(
+            f"The code of {own.__name__} cannot be found. Define it at the top level of a cell or "
+            "a module, and run that again."
+        )
+        return
+    if not _still_defines(text, function.__code__):
+        script.problems.append(f"The file of {own.__name__} has changed. Import it again.")
+        return
+    copier = _Copier(script, namespace)
+    copier.copy(own.__name__, text)
+    if own.__name__ != "pipeline":
+        script.add(f"pipeline = {own.__name__}")
+
+
+def defining_text(function: Any) -> str:
+    """The whole module or cell that defines a function, or nothing if it is not known."""
+    filename = getattr(getattr(function, "__code__", None), "co_filename", "")
+    linecache.checkcache(filename)
+    return "".join(linecache.getlines(filename))
+
+
+def _still_defines(text: str, code: CodeType) -> bool:
+    def inside(outer: CodeType) -> Iterator[CodeType]:
+        for inner in outer.co_consts:
+            if isinstance(inner, CodeType):
+                yield from (inner, *inside(inner))
+
+    def outline(one: CodeType) -> object:
+        # Not the bytecode, which differs when a notebook compiles a cell's statements one by one.
+        plain = [value for value in one.co_consts if not isinstance(value, CodeType)]
+        return one.co_qualname, one.co_names, plain
+
+    try:
+        module = compile(text, "", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)
+    except SyntaxError:
+        return False
+    return outline(code) in map(outline, inside(module))
+
+
+@dataclass
+class _Copier:
+    script: Script
+    namespace: Mapping[str, Any]
+    done: set[str] = field(default_factory=set)
+
+    def copy(self, name: str, text: str) -> None:
+        """The statements of `text` that make `name`, in their order, after all that they use."""
+        body = ast.parse(text).body
+        wanted, chosen = [name], set()
+        for needed in wanted:
+            if needed in self.done:
+                continue
+            self.done.add(needed)
+            makers = [node for node in body if needed in _made_by(node)]
+            imports = [node for node in makers if isinstance(node, ast.Import | ast.ImportFrom)]
+            if imports:
+                self._import(imports[-1], needed)
+            elif not any(needed in _bound_by(node) for node in makers):
+                self._from_elsewhere(needed)
+            else:
+                self._claim(needed)
+                chosen.update(makers)
+                wanted += sorted({used for node in makers for used in _used_by(node)})
+        for node in body:
+            if isinstance(node, ast.ImportFrom) and node.module == "__future__":
+                for alias in node.names:
+                    self.script.need("__future__", alias.name)
+            elif node in chosen or _registers_a_secret(node, self.done):
+                if node not in chosen:
+                    self.script.need("workbench.io.secrets", "register_secret")
+                self.script.add(self._text_of(node, text))
+
+    def _claim(self, name: str) -> None:
+        """Another pipeline in the same script may have a helper of this name."""
+        value = self.namespace.get(name)
+        # A source is looked up once, as its pipeline is defined, so a later one can reuse its name.
+        is_source = isinstance(value, type) and issubclass(value, EskerSource)
+        if self.script.bound.setdefault(name, value) is not value and not is_source:
+            self.script.problems.append(f"The name {name} has two uses. Rename one.")
+
+    def _import(self, node: ast.Import | ast.ImportFrom, name: str) -> None:
+        for alias in node.names:
+            if (alias.asname or alias.name.partition(".")[0]) != name:
+                continue
+            if isinstance(node, ast.Import):
+                self.script.need(alias.name, alias=alias.asname)
+            else:
+                written = "." * node.level + (node.module or "")
+                module = resolve_name(written, self.namespace.get("__package__"))
+                self.script.need(module, alias.name, alias.asname)
+
+    def _from_elsewhere(self, name: str) -> None:
+        """A name that another cell made."""
+        if name == "__file__" or (name not in self.namespace and hasattr(builtins, name)):
+            return
+        value = self.namespace.get(name)
+        home = sys.modules.get(getattr(value, "__module__", None) or "")
+        known_as = getattr(value, "__name__", None) or name
+        if name not in self.namespace:
+            self.script.problems.append(f"The pipeline uses {name}, which is not defined.")
+        elif isinstance(value, ModuleType):
+            self.script.need(known_as, alias=None if known_as == name else name)
+        elif home and vars(home) is not self.namespace and getattr(home, known_as, None) is value:
+            self.script.need(_public(home, known_as), known_as, None if known_as == name else name)
+        elif known_as == name and (cell := _cell_defining(name, value)):
+            self.done.remove(name)
+            self.copy(name, cell)
+        else:
+            try:
+                line = self.script.render(f"{name} = ", value)
+                self.script.add(self._text_of(ast.parse(line).body[0], line))
+            except CodeError as error:
+                self.script.problems.append(f"The pipeline uses {name}. {error}")
+
+    def _text_of(self, statement: ast.stmt, text: str) -> str:
+        """As it was typed, but with look-ups for secrets, and `__file__` as it was there."""
+        lines = [line.encode() for line in text.split("\n")]
+        first = min(node.lineno for node in (statement, *getattr(statement, "decorator_list", ())))
+        changes = dict(self._changes(statement))
+        for node in sorted(changes, key=lambda n: (n.lineno, n.col_offset), reverse=True):
+            last = node.end_lineno or node.lineno
+            start, end = (
+                lines[node.lineno - 1][: node.col_offset],
+                lines[last - 1][node.end_col_offset :],
+            )
+            lines[node.lineno - 1 : last] = [
+                start + changes[node].encode() + end,
+                *[b"\0"] * (last - node.lineno),
+            ]
+        while first > 1 and lines[first - 2].startswith(b"#"):
+            first -= 1
+        kept = lines[first - 1 : statement.end_lineno]
+        written = b"\n".join(line for line in kept if line != b"\0").decode()
+        pieces = (n.value for n in ast.walk(statement) if isinstance(n, ast.Constant))
+        texts = [piece for piece in pieces if isinstance(piece, str)]
+        secrets = [s for one in (*texts, *_COMMENT.findall(written)) for s in secrets_in(one)]
+        if holds_secret(written, secrets):
+            self.script.problems.append(
+                f"A secret in the code is written as {MASK}. Read it from os.environ instead."
+            )
+            return mask(written, secrets)
+        return written
+
+    def _changes(self, node: ast.AST, label: str = "") -> Iterator[tuple[ast.expr, str]]:
+        match node:
+            case ast.Name(id="__file__") if "__file__" in self.namespace:
+                yield node, quote(self.namespace["__file__"])
+            case ast.Constant(value=str(text)) if _is_secret(label, text):
+                variable = re.sub(r"\W+", "_", label or "secret").upper()
+                yield node, f"{self.script.need('os')}.environ[{quote(variable)}]"
+            case ast.Dict():
+                for key, value in zip(node.keys, node.values, strict=True):
+                    yield from self._changes(value, str(getattr(key, "value", "")))
+            case ast.Assign(targets=[ast.Name(id=name)]) | ast.AnnAssign(target=ast.Name(id=name)):
+                yield from self._changes(node.value, name) if node.value else ()
+            case ast.keyword(arg=str(name)):
+                yield from self._changes(node.value, name)
+            case ast.arguments():
+                names = [one.arg for one in (*node.posonlyargs, *node.args)]
+                by_name = zip((one.arg for one in node.kwonlyargs), node.kw_defaults, strict=True)
+                for name, default in (
+                    *zip(names[::-1], node.defaults[::-1], strict=False),
+                    *by_name,
+                ):
+                    yield from self._changes(default, name) if default else ()
+            case ast.JoinedStr():
+                return  # Before Python 3.12, the parts of an f-string do not know their places.
+            case _:
+                for child in ast.iter_child_nodes(node):
+                    yield from self._changes(child)
+
+
+def _is_secret(label: str, text: str) -> bool:
+    named = is_secret_name(label) and label not in ("key", "_KEY") and len(text) >= MIN_LENGTH
+    return named or holds_secret(text) or bool(secrets_in(text))
+
+
+def _registers_a_secret(node: ast.stmt, names: set[str]) -> bool:
+    match node:
+        case ast.Expr(
+            value=ast.Call(func=ast.Name(id="register_secret"), args=[ast.Name(id=name)])
+        ):
+            return name in names
+    return False
+
+
+def _table(node: ast.stmt) -> SymbolTable:
+    return symtable(ast.unparse(node), "", "exec")
+
+
+def _bound_by(node: ast.stmt) -> set[str]:
+    symbols = _table(node).get_symbols()
+    return {s.get_name() for s in symbols if s.is_assigned() or s.is_imported()}
+
+
+def _made_by(node: ast.stmt) -> set[str]:
+    """What it binds, and what it fills in, as `TABLE["a"] = 1` and `TABLE.update(...)` do."""
+    made = _bound_by(node)
+    if isinstance(node, ast.ClassDef | ast.FunctionDef | ast.AsyncFunctionDef):
+        return made
+    for part in ast.walk(node):
+        match part:
+            case ast.Subscript(ctx=ast.Store()) | ast.Attribute(ctx=ast.Store()):
+                made.add(re.split(r"\W", ast.unparse(part))[0])
+            case ast.Expr(value=ast.Call(func=ast.Attribute(value=ast.Name(id=name), attr=verb))):
+                made |= {name} if verb in _FILLING else set()
+    return made
+
+
+def _used_by(node: ast.stmt) -> set[str]:
+    def read(table: SymbolTable) -> Iterator[str]:
+        for symbol in table.get_symbols():
+            if symbol.is_referenced() and symbol.is_global():
+                yield symbol.get_name()
+        for child in table.get_children():
+            yield from read(child)
+
+    return {*read(_table(node)), *_quoted_names(node)}
+
+
+def _quoted_names(node: ast.stmt) -> Iterator[str]:
+    for part in ast.walk(node):
+        match part:
+            case ast.AnnAssign(annotation=ast.Constant(value=str(text))):
+                with suppress(SyntaxError):
+                    yield from (n.id for n in ast.walk(ast.parse(text)) if isinstance(n, ast.Name))
+            case ast.Assign(targets=[ast.Name(id=name)], value=ast.Name(id=same)) if name == same:
+                yield name
+
+
+def _public(home: ModuleType, name: str) -> str:
+    """The shortest import of an object: `pydantic` for `pydantic.fields`."""
+    parts = home.__name__.split(".")
+    packages = (".".join(parts[:size]) for size in range(1, len(parts) + 1))
+    value = getattr(home, name)
+    return next(p for p in packages if getattr(sys.modules.get(p), name, None) is value)
+
+
+def _cell_defining(name: str, value: Any) -> str:
+    if inspect.isfunction(value):
+        cells = [defining_text(inspect.unwrap(value))]
+    elif inspect.isclass(value):
+        # A class does not know its cell. Those have no time of modification, and come in order.
+        entries: list[Any] = list(linecache.cache.items())
+        cells = [
+            "".join(e[2])
+            for file, e in entries
+            if len(e) == 4 and e[1] is None and not file.startswith("<draft")
+        ]
+    else:
+        return ""
+    definition = re.compile(rf"^(?:class|def|async def) {re.escape(name)}\b", re.MULTILINE)
+    return next(filter(definition.search, reversed(cells)), "")
