@@ -9,20 +9,24 @@ if TYPE_CHECKING:
     from workbench.engine.component import component as component
     from workbench.engine.recorder import trace as trace
     from workbench.engine.trace import Trace as Trace
+    from workbench.export.code import to_code as to_code
     from workbench.export.fixtures import check_fixture as check_fixture
     from workbench.export.fixtures import fixture as fixture
     from workbench.export.report import report as report
+    from workbench.widgets.opening import build as build
     from workbench.widgets.opening import show as show
 
 # Resolved on first use, so that a script pays only for what it calls.
 _HOMES = {
     "CancelToken": "engine.cancel",
     "Trace": "engine.trace",
+    "build": "widgets.opening",
     "check_fixture": "export.fixtures",
     "component": "engine.component",
     "fixture": "export.fixtures",
     "report": "export.report",
     "show": "widgets.opening",
+    "to_code": "export.code",
     "trace": "engine.recorder",
 }
 _SUBPACKAGES = ("assets", "demo", "plots", "records", "timeseries")

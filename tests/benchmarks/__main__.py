@@ -122,8 +122,23 @@ def inputs(folder):
     compare("The same, on a process's second read", *again, rounds=7, seconds=None)
 
 
+def editing(folder):
+    from tests.benchmarks.view_workload import edit_and_trace
+
+    year = Path(folder, "year.csv")
+    measure("generate", year)
+    heading("jupyterlab", "pandas")
+    repaint, trace = edit_and_trace(folder, year)
+    print(
+        f"| Repaint after an edit to the last step / `trace()` | wall-clock time "
+        f"| {repaint:.3f} s / {trace:.3f} s | {repaint / trace:.2f} "
+        f"| {verdict(repaint / trace, 1 / 3)} |"
+    )
+
+
 def main(*names):
-    groups = {group.__name__: group for group in (timeseries, explaining, records, assets, inputs)}
+    listed = (timeseries, explaining, records, assets, inputs, editing)
+    groups = {group.__name__: group for group in listed}
     if unknown := set(names) - set(groups):
         raise SystemExit(f"There is no group {unknown.pop()!r}. Choose from {', '.join(groups)}.")
     # As pip does on installing; pandas comes compiled too.

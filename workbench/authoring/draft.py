@@ -85,8 +85,18 @@ class Draft(ABC):
     def columns(self, stage: str, position: int, trace: Trace) -> Sequence[str]:
         """What a column picker offers to an item at this place."""
 
+    def dag(self) -> Plannable | None:
+        """The pipeline as an asset, if it is to be one."""
+        from workbench.authoring.asset import build_dag
+
+        chosen = self.enabled("asset")
+        return build_dag(chosen[0], self.pipeline()) if chosen else None
+
     def title(self, item: Item) -> str:
-        return type(item.value).__name__
+        return self.kind_title(type(item.value))
+
+    def kind_title(self, kind: type) -> str:
+        return kind.__name__
 
     def remarks(self, trace: Trace | None) -> Mapping[str, Sequence[tuple[str, str]]]:
         """Badges for items that are not steps, by id: each a level (or `none`) and a few words."""

@@ -102,7 +102,7 @@ def describe(instance: object) -> str:
     if not dataclasses.is_dataclass(instance) and parameters(instance):
         return f"{type(instance).__name__}(…)"
     wanted = {*changed_parameters(instance), *getattr(instance, "always_shown", ())}
-    shown = (f"{n}={_show(value)}" for n, value in parameters(instance).items() if n in wanted)
+    shown = (f"{n}={show_value(value)}" for n, value in parameters(instance).items() if n in wanted)
     return f"{type(instance).__name__}({', '.join(shown)})"
 
 
@@ -115,13 +115,13 @@ def _same(value: Any, default: Any) -> bool:
     return type(value) is type(default) and fingerprint(value) == fingerprint(default)
 
 
-def _show(value: Any) -> str:
+def show_value(value: Any) -> str:
     if isinstance(value, pd.DataFrame):
         return f"<DataFrame {len(value):,} × {value.shape[1]:,}>"
     if isinstance(value, Mapping):
-        return "{" + ", ".join(f"{key!r}: {_show(item)}" for key, item in value.items()) + "}"
+        return "{" + ", ".join(f"{key!r}: {show_value(item)}" for key, item in value.items()) + "}"
     if isinstance(value, tuple):
-        return "[" + ", ".join(map(_show, value)) + "]"
+        return "[" + ", ".join(map(show_value, value)) + "]"
     if callable(value):
         return f"<{getattr(value, '__name__', type(value).__name__).strip('<>')}>"
     return repr(value) if isinstance(value, str) else reprlib.repr(value)

@@ -1,6 +1,7 @@
 """A traced run: the same steps as a real one, with every value kept and earlier work reused."""
 
 from collections import Counter
+from collections.abc import Iterable
 from concurrent.futures import Executor
 from dataclasses import replace
 from typing import Any
@@ -68,6 +69,15 @@ class Recorder:
         usable = [step for step in earlier.steps if step.held] if earlier else []
         self.earlier_by_name = {step.name: step for step in usable}
         self.earlier_by_key = {key: step for step in usable for key in step.reuse_keys}
+
+    def also_reuse(self, steps: Iterable[TracedStep]) -> None:
+        spare = {key: step for step in steps for key in step.reuse_keys}
+        self.earlier_by_key = spare | self.earlier_by_key
+
+    def so_far(self) -> Trace:
+        """The steps that have ended. The others are copies, which stay as not run."""
+        steps = [step if step.succeeded else replace(step) for step in self.steps.values()]
+        return Trace(self.plan, steps, unfinished=True)
 
     def record(
         self,

@@ -11,7 +11,7 @@ from workbench.engine.checks import ValidationResult
 from workbench.engine.context import Provenance, Report
 from workbench.engine.diff import Diff, diff_frames
 from workbench.engine.findings import Finding
-from workbench.engine.plan import Step, StepKind
+from workbench.engine.plan import Plan, Step, StepKind
 from workbench.engine.sharing import private_copy
 from workbench.engine.snapshots import Snapshots
 from workbench.engine.tallies import Tally
@@ -151,6 +151,12 @@ class TracedStep:
         """A check's own result, for views to read without the cost of copying it."""
         value = self.snapshots.held[self.name].value if self.succeeded else None
         return value if isinstance(value, ValidationResult) else None
+
+    def detached(self) -> "TracedStep":
+        """A source's value and report, without the rest of the trace that it keeps alive."""
+        snapshots = Snapshots(Plan([self.definition]), self.snapshots.budget)
+        snapshots.held[self.name] = self.snapshots.held[self.name]
+        return replace(self, snapshots=snapshots)
 
     def row(self, label: int) -> Any:
         assert self.definition.to_row

@@ -22,8 +22,16 @@ if TYPE_CHECKING:
 
 
 class Trace:
-    def __init__(self, plan: Plan, steps: list[TracedStep], *, cancelled: bool = False) -> None:
-        self.plan, self.steps, self.cancelled = plan, steps, cancelled
+    def __init__(
+        self,
+        plan: Plan,
+        steps: list[TracedStep],
+        *,
+        cancelled: bool = False,
+        unfinished: bool = False,
+    ) -> None:
+        self.plan, self.steps = plan, steps
+        self.cancelled, self.unfinished = cancelled, unfinished
         self.pipeline: Plannable | Plan = plan
         """What was traced, so that a view can run it again."""
         self.arguments: dict[str, Any] = {}
@@ -32,7 +40,7 @@ class Trace:
     @property
     def ok(self) -> bool:
         """The run finished and no step raised. There may still be findings."""
-        return not self.cancelled and not any(step.error for step in self.steps)
+        return not (self.cancelled or self.unfinished or any(step.error for step in self.steps))
 
     @property
     def result(self) -> pd.DataFrame | None:

@@ -108,6 +108,13 @@ def make_plan(
     )
 
 
+def step_names(stages: Stages, *, padded: bool = False) -> list[str]:
+    """Of each component, stage by stage."""
+    listed = (stages.sources, stages.source_validators, stages.transformers, stages.validators)
+    own = [JOIN, TRIM] if padded else [JOIN]
+    return number_repeats([*own, *(type(c).__name__ for each in listed for c in each)])[len(own) :]
+
+
 def _padding(history: History | None, stages: Stages) -> Padding | None:
     if history is None:
         return None
@@ -134,12 +141,7 @@ class _Builder:
         self.cache = cache
         self.stages, self.padding, self.first_scope = stages, padding, scope
         self.scope, self.stop_if_invalid, self.results = scope, stop_if_invalid, results
-        listed = (stages.source_validators, stages.transformers, stages.validators)
-        components = [*stages.sources, *(component for stage in listed for component in stage)]
-        own = [JOIN, TRIM] if padding else [JOIN]
-        self.names = iter(
-            number_repeats([*own, *(type(c).__name__ for c in components)])[len(own) :]
-        )
+        self.names = iter(step_names(stages, padded=padding is not None))
         self.steps: list[Step] = []
         self.frame = JOIN
         self.add_sources(stages.sources)

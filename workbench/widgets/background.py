@@ -6,7 +6,7 @@ from functools import partial
 
 import traitlets
 
-from workbench.engine.cancel import Cancelled
+from workbench.engine.cancel import Cancelled, CancelToken
 from workbench.io.secrets import mask
 from workbench.widgets.activity import Activity
 from workbench.widgets.base import RequestError, View, printable
@@ -35,14 +35,28 @@ class BackgroundView(View):
     def _start(self, activity: Activity, work: Callable[..., object]) -> None:
         """`work` takes `on_event` and `cancel`. Its result is shown, unless that is `None`."""
         with self._lock:
-            if self._activity and self._activity.writes:
-                raise RequestError("A run is writing. Wait for it, or press Cancel.")
+            self._require_no_write()
             self.cancel()
             self._activity, self._outcome = activity, None
             self._publish_progress(activity)
         activity.start(
             partial(self._perform, work, activity), partial(self._publish_progress, activity)
         )
+
+    def _running(self) -> Activity | None:
+        with self._lock:
+            return self._activity
+
+    def _require_no_write(self) -> None:
+        if self._activity and self._activity.writes:
+            raise RequestError("A run is writing. Wait for it, or press Cancel.")
+
+    def _abandon(self) -> None:
+        self.cancel()
+        self._activity = self._progress = None
+
+    def _superseded(self, token: CancelToken) -> bool:
+        return self._activity is None or self._activity.token is not token
 
     def _perform(self, work: Callable[..., object], activity: Activity) -> None:
         try:

@@ -1,13 +1,22 @@
-"""`wb.show`: the view for whatever it is given."""
+"""`wb.show` and `wb.build`: the view for whatever they are given."""
 
-from typing import TYPE_CHECKING, Any
+from contextlib import suppress
+from os import PathLike
+from typing import TYPE_CHECKING, Any, get_args
 
+import pandas as pd
+
+from workbench.authoring.draft import DraftError
+from workbench.authoring.resuming import draft_of
+from workbench.engine.plain import plan_of_frame
 from workbench.engine.plan import Plan, Plannable, plan_of
 from workbench.engine.recorder import Recorder
 from workbench.engine.snapshots import MEMORY_BUDGET
 from workbench.engine.trace import Trace
+from workbench.widgets.builder import BLANK, Builder
 from workbench.widgets.figure import FigureView
 from workbench.widgets.panels import panels_for
+from workbench.widgets.welcome import FormName
 from workbench.widgets.workbench import Workbench
 
 if TYPE_CHECKING:
@@ -15,7 +24,7 @@ if TYPE_CHECKING:
 
 
 def show(
-    pipeline: "Plannable | Plan | Trace | Figure",
+    pipeline: "Plannable | Plan | Trace | pd.DataFrame | pd.Series | Figure",
     *,
     step: str | None = None,
     panel: str = "data",
@@ -24,7 +33,7 @@ def show(
     memory_budget: int = MEMORY_BUDGET,
     **arguments: Any,
 ) -> Any:
-    """The widget for a pipeline or a trace, opened at `step` and `panel`.
+    """The widget for a pipeline, a trace or a plain frame, opened at `step` and `panel`.
 
     With run arguments, such as `start` and `end`, the pipeline is traced before this returns.
     Without them, nothing is fetched until Preview is pressed.
@@ -32,6 +41,8 @@ def show(
     """
     if hasattr(pipeline, "to_plotly_json"):
         return FigureView(pipeline)
+    if isinstance(pipeline, pd.DataFrame | pd.Series):
+        pipeline = Recorder(plan_of_frame(pipeline)).record()
     trace, options = None, arguments
     if isinstance(pipeline, Trace):
         options = ({} if isinstance(pipeline.pipeline, Plan) else pipeline.arguments) | arguments
@@ -46,7 +57,40 @@ def show(
     # An option such as `cache` is no reason to fetch before there are dates.
     if arguments and (not plan.unready or any(a.name in arguments for a in plan.arguments)):
         trace = reuse = Recorder(plan, reuse, memory_budget, keeps_print=True).record()
-    view = Workbench(pipeline, options, plan, trace, step, panel, reuse, memory_budget)
+    opening = (pipeline, options, plan, trace, step, panel, reuse, memory_budget)
+    draft = None
+    with suppress(DraftError):
+        draft = draft_of(pipeline)
+    view = Builder(draft, *opening) if draft else Workbench(*opening)
     if pinned:
         view.pin(pinned)
+    return view
+
+
+def build(
+    pipeline: Plannable | Trace | pd.DataFrame | str | PathLike[str] | None = None,
+    *,
+    form: FormName | None = None,
+    **arguments: Any,
+) -> Builder:
+    """The widget with its forms open. Its `pipeline` is what it has built.
+
+    Start from nothing, a data file, a URL, a frame, a YAML file, or a pipeline, which is never
+    changed. `form` overrules what a file looks like. `arguments` are those of `show`.
+    """
+    if form not in (None, *get_args(FormName)):
+        raise ValueError(f"`form` is one of {', '.join(get_args(FormName))}; not {form!r}.")
+    is_data = isinstance(pipeline, str | PathLike | pd.DataFrame)
+    if pipeline is None or is_data:
+        view = Builder(None, BLANK, {}, BLANK, None, None, "data", None, MEMORY_BUDGET)
+    else:
+        draft_of(pipeline.pipeline if isinstance(pipeline, Trace) else pipeline)
+        view = show(pipeline, **arguments)
+    view.welcome.form, view.welcome.arguments = form, arguments
+    view.edit()
+    if is_data:
+        view.begin(view.welcome.start(pipeline))
+    elif pipeline is not None and form == "assets":
+        view.change(view.welcome.completed(view.draft))
+    view.wait()
     return view

@@ -26,13 +26,15 @@ def header(plan: Plan, trace: Trace | None) -> dict[str, Any]:
         "selectionActions": [action.label for action in plan.actions if action.needs_selection],
         "capabilities": sorted(plan.capabilities),
         "fetchedAt": min(fetches, default=None),
+        "unfinished": bool(trace and trace.unfinished),
         "notice": "Cancelled" if trace and trace.cancelled else None,
     }
 
 
 def entries(plan: Plan, trace: Trace | None) -> list[dict[str, Any]]:
     """Only what is free to know; `badges` has what takes a diff."""
-    listed = [_planned(step) | (_traced(trace[step.name]) if trace else {}) for step in plan.steps]
+    ended = {s.name: s for s in trace or () if s.succeeded or not (trace and trace.unfinished)}
+    listed = [_planned(s) | (_traced(ended[s.name]) if s.name in ended else {}) for s in plan.steps]
     # The order in which a graph's steps run would break its groups into pieces.
     places = {group: n for n, group in enumerate(dict.fromkeys(each["group"] for each in listed))}
     return sorted(listed, key=lambda entry: places[entry["group"]])

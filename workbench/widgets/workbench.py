@@ -55,18 +55,16 @@ class Workbench(BackgroundView):
 
     def preview(self, *, refetch: bool = False, **arguments: Any) -> None:
         """Trace again in the background, as the buttons do. `wait` blocks until it is done."""
-        kept = self.options | {argument.name: argument.value for argument in self.plan.arguments}
-        self.pipeline = self.plan.latest() if self.plan.latest else self.pipeline
+        self.pipeline = self._latest()
         fixed = isinstance(self.pipeline, Plan)
-        plan = plan_of(self.pipeline, **({} if fixed else kept | arguments))
+        plan = plan_of(self.pipeline, **({} if fixed else self._arguments(self.plan) | arguments))
         if plan.unready:
             raise ValueError(plan.unready)
         with self._lock:
             # A refetch that this interrupts is still owed.
             running = self._activity
             refetch = refetch or bool(running and running.refetch and not running.token.cancelled)
-            reuse = None if refetch else self._reusable
-            recorder = Recorder(plan, reuse, self._memory_budget, keeps_print=True)
+            recorder = self._recorder(plan, refetch=refetch)
             self._start(Activity(plan, refetch=refetch), partial(self._record, recorder))
 
     def act(self, label: str, choice: str | None = None, **selection: Any) -> None:
@@ -111,8 +109,10 @@ class Workbench(BackgroundView):
 
     def wait(self, timeout: float | None = None) -> Trace | None:
         """The latest trace, once any run in the background has ended."""
-        if (activity := self._activity) and not activity.finished.wait(timeout):
-            raise TimeoutError(f"The preview is still running after {timeout} s.")
+        # One run may start the next, as reading a file starts its preview.
+        while activity := self._running():
+            if not activity.finished.wait(timeout):
+                raise TimeoutError(f"The preview is still running after {timeout} s.")
         return self.trace
 
     def answer(self, method: str, params: dict[str, Any]) -> Any:
@@ -159,6 +159,16 @@ class Workbench(BackgroundView):
         rows = "" if frame is None else preview_html(frame.loc[:, ~frame.columns.isin(volatile)])
         return trace_html(self.trace, with_diffs=False) + rows
 
+    def _latest(self) -> Plannable | Plan:
+        return self.plan.latest() if self.plan.latest else self.pipeline
+
+    def _arguments(self, plan: Plan) -> dict[str, Any]:
+        return self.options | {argument.name: argument.value for argument in plan.arguments}
+
+    def _recorder(self, plan: Plan, *, refetch: bool = False) -> Recorder:
+        reuse = None if refetch else self._reusable
+        return Recorder(plan, reuse, self._memory_budget, keeps_print=True)
+
     def _preview_typed(self, texts: dict[str, str], refetch: bool) -> None:
         kinds = {argument.name: argument.kind for argument in self.plan.arguments}
         try:
@@ -184,8 +194,8 @@ class Workbench(BackgroundView):
     def _record(self, recorder: Recorder, on_event: Listener, cancel: CancelToken) -> None:
         trace = recorder.record(on_event=on_event, cancel=cancel)
         with self._lock:
-            if self._activity is None or self._activity.token is not cancel:
-                return  # A later run has taken its place.
+            if self._superseded(cancel):
+                return
             if trace.cancelled and self.trace and not self.trace.cancelled:
                 self._state = self._state | {"notice": "Cancelled; this is the earlier run"}
             else:
@@ -195,10 +205,12 @@ class Workbench(BackgroundView):
     def _present(self, plan: Plan, trace: Trace | None, step: str | None) -> None:
         self.plan, self.trace = plan, trace
         if trace:
-            given = {argument.name: argument.value for argument in plan.arguments}
-            trace.pipeline, trace.arguments = self.pipeline, self.options | given
+            trace.pipeline, trace.arguments = self.pipeline, self._arguments(plan)
             self._reusable = trace
         self._display(plan, trace, step)
+
+    def _make_panels(self, plan: Plan, trace: Trace | None) -> list[Panel]:
+        return [kind(plan, trace, self._extras) for kind in panels_for(plan)]
 
     def _display(
         self, plan: Plan, trace: Trace | None, step: str | None, inside: str | None = None
@@ -210,9 +222,7 @@ class Workbench(BackgroundView):
         pinned = None if inside or trace is self.pinned else self.pinned
         self._comparison = trace.compare(pinned) if trace and pinned else None
         self._extras = Extras(pinned if self._comparing else None, found)
-        self._panels: dict[str, Panel] = {
-            kind.name: kind(plan, trace, self._extras) for kind in panels_for(plan)
-        }
+        self._panels = {panel.name: panel for panel in self._make_panels(plan, trace)}
         shown = step if step and step in plan.by_name else rail.first_step_to_show(plan, trace)
         with self.hold_sync():
             self.step = shown

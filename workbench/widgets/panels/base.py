@@ -1,5 +1,6 @@
 """The kernel's half of a panel."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -26,6 +27,8 @@ class Extras:
     against: Trace | None = None
     """The pinned trace, while cells are marked against it."""
     lookaheads: Any = None
+    remedies: Callable[[Finding], Sequence[str]] | None = None
+    """While the pipeline is being edited: the labels of the edits that would answer a finding."""
 
 
 class Panel:
@@ -67,6 +70,8 @@ class Panel:
             return "" if step.error or step.inspected else "This step's value is not a table."
         if step.report.skipped_because:
             return printable(mask(step.report.skipped_because))
+        if self.trace.unfinished:
+            return "Still running."
         if self.trace.ok:
             return "Not run, because a step that it needs was not run."
         failed = ", ".join(self.title_of(other.name) for other in self.trace.steps if other.error)
@@ -90,7 +95,10 @@ class Panel:
     def describe_finding(self, finding: Finding, step: TracedStep) -> dict[str, Any]:
         found = self.trace.locate(finding, step)
         start, end = (_on_market_clock(time, step.timezone) for time in (found.start, found.end))
+        remedies = self.extras.remedies(found) if self.extras.remedies else ()
         return {
+            "remedies": [printable(label) for label in remedies],
+            "number": step.reported_findings.index(finding) if remedies else None,
             "level": found.level,
             "message": found.message,
             "column": None if found.column is None else str(found.column),

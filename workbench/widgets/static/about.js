@@ -12,7 +12,7 @@ export function aboutStep(app, about, tableNote, roomy) {
     about.provenance.map((found) => provenance(found, roomy)),
     about.moreProvenance > 0 && h(".note", {}, `and ${number(about.moreProvenance)} more; see Fetch.`),
     about.warnings.map((text) => h(".notice", {}, mark("warning"), h("span", {}, prose(text)))),
-    about.findings.map((finding) => h(".notice", {}, mark(finding.level), findingText(app, finding))),
+    about.findings.map((finding) => h(".notice", {}, mark(finding.level), h("span", {}, findingText(app, finding), remedyButtons(app, finding)))),
     about.moreFindings > 0 && h(".note", {}, `${number(about.moreFindings)} more findings; see the Log.`),
     suggested && h(".note", {}, h("button", { type: "button", onclick: () => app.run(suggested) }, `Preview ${Object.values(suggested).join(" → ")}`)),
     notes && h(".note", {}, notes),
@@ -30,6 +30,9 @@ export function findingText(app, finding) {
   if (finding.column == null && finding.start == null) return h("span", {}, finding.message);
   return h("button.link", { type: "button", title: "Show these rows", onclick: () => app.reveal(finding) }, finding.message);
 }
+
+export const remedyButtons = (app, { remedies, step, number }) =>
+  remedies.map((label) => h("button.remedy", { type: "button", onclick: () => app.edit("remedy", { step, number, label }) }, label));
 
 export function failure({ type, message, lines }) {
   return h(".failure", { role: "alert" },

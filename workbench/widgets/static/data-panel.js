@@ -217,7 +217,9 @@ export function createPanel(app) {
         fill(about, settingsOf(app) || null);
         return showNothing("Nothing has been fetched yet. Press Preview to run the pipeline.");
       }
-      if (!painted && !target && first.step === app.step && first.data) present({ ...FRESH, step: app.step }, first.data);
+      // While checks still run, a request would have to share the kernel with them.
+      const atTheTop = run !== app.state.run && !picked && !(table && grid.top) && JSON.stringify(wanted) === JSON.stringify(FRESH);
+      if ((!painted || (app.state.unfinished && atTheTop)) && !target && first.step === app.step && first.data) present({ ...FRESH, step: app.step }, first.data);
       painted = true;
       load();
     },

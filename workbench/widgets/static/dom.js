@@ -52,6 +52,10 @@ export function fill(element, ...children) {
   return element;
 }
 
+export function focusWithin(element, selector = "input, select", position = 0) {
+  element.querySelectorAll(selector)[position]?.focus({ preventScroll: true });
+}
+
 /** `crypto.randomUUID` is missing when Jupyter is served over plain HTTP. */
 export function uniqueId() {
   return `wb-${crypto.getRandomValues(new Uint32Array(2)).join("-")}`;

@@ -3,7 +3,7 @@
 import { h } from "./dom.js";
 import { count, mark, prose } from "./words.js";
 
-async function toClipboard(text) {
+export async function toClipboard(text) {
   if (navigator.clipboard) return navigator.clipboard.writeText(text);
   // A server reached over plain HTTP has no clipboard API.
   const put = (event) => [event.clipboardData.setData("text/plain", text), event.preventDefault()];

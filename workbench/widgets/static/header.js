@@ -2,6 +2,7 @@
 
 import { createActions } from "./actions.js";
 import { fill, h, svg } from "./dom.js";
+import { createEditor } from "./editor.js";
 import { createPin } from "./pin.js";
 import { age, prose } from "./words.js";
 
@@ -72,6 +73,7 @@ export function createHeader(app) {
     shownArguments = described;
     say(null);
     pin.show();
+    preview.hidden = refetch.hidden = pin.button.hidden = Boolean(app.editing.on && !app.editing.groups);
     showProgress();
   }
 
@@ -94,11 +96,12 @@ export function createHeader(app) {
   const actions = createActions(app);
   const writers = app.state.actions.map((label) => button("button", `${label}…`, "Do it for real. It says what it will write first.", () => actions.offer(label)));
   const pin = createPin(app);
+  const editor = createEditor(app, actions.report);
   const back = button("button", "‹ Back", "Back to the graph that this pipeline is part of.", () => app.openStep(null));
   const row = app.state.inside
     ? h(".header-row", {}, back, title, facts)
-    : h(".header-row", {}, title, fields, facts, h(".actions", {}, preview, refetch, writers, pin.button, cancel));
-  return { element: h(".header", {}, row, alert, actions.strip, pin.strip, progress), showState, showProgress, run, actions };
+    : h(".header-row", {}, title, fields, facts, h(".actions", {}, preview, refetch, writers, pin.button, editor.toggle, cancel));
+  return { element: h(".header", {}, row, !app.state.inside && editor.strip, alert, actions.strip, pin.strip, progress), showState, showProgress, run, actions, editor };
 }
 
 function datePicker(name, input) {

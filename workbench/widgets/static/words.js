@@ -38,6 +38,8 @@ const MARKS = {
   skipped: ["–", "not run"],
   pending: ["○", "not run yet"],
   running: ["◐", "running"],
+  setting: ["·", "a setting"],
+  off: ["–", "switched off"],
   info: ["·", "information"],
 };
 

@@ -1,20 +1,27 @@
 // The workbench: a header, the step rail, and a tab for each panel that the plan can serve.
 
 import { fill, h, stepThrough } from "./dom.js";
+import { createForm } from "./form.js";
 import { createHeader } from "./header.js";
 import { connect } from "./kernel.js";
 import { createRail } from "./rail.js";
+import { createWelcome } from "./welcome.js";
 import { refreshAges } from "./words.js";
 
+// A wrapped pipeline has panels of its own, as a draft of another form has: the view is built anew.
+function layoutOf(model) {
+  const { inside, panels, actions } = model.get("_state");
+  return JSON.stringify([inside, panels, actions]);
+}
+
 export async function render({ model, el, load }) {
-  // A wrapped pipeline has panels of its own, so going in or out builds the view anew.
-  let inside = model.get("_state").inside;
+  let layout = layoutOf(model);
   // A cell to go to once the view has been built anew.
   const handover = {};
   let mounted = mount(model, el, load, handover);
   function remount() {
-    if (inside === model.get("_state").inside) return;
-    inside = model.get("_state").inside;
+    if (layout === layoutOf(model)) return;
+    layout = layoutOf(model);
     mounted = mounted.then(async (unmount) => {
       const focused = el.contains(document.activeElement);
       unmount();
@@ -32,7 +39,8 @@ export async function render({ model, el, load }) {
 }
 
 async function mount(model, el, load, handover) {
-  const { inside, panels: offered } = model.get("_state");
+  const { panels: offered } = model.get("_state");
+  const layout = layoutOf(model);
   const kernel = connect(model);
   const panels = new Map();
   let shown = "";
@@ -58,7 +66,31 @@ async function mount(model, el, load, handover) {
       const reply = await kernel.ask(method, { ...params, run });
       return reply?.stale || run !== app.state.run ? null : reply;
     },
-    select: (step) => choose({ step }),
+    select(step) {
+      choose({ step, ...itemAt(step) });
+      form.dismiss();
+    },
+
+    /** The builder's state: empty where the pipeline cannot be edited. */
+    get editing() { return model.get("_editing") ?? {}; },
+    get item() { return model.get("item"); },
+    placeOf(item) {
+      for (const group of app.editing.groups ?? []) {
+        const items = group.rows.filter((row) => row.item);
+        const position = items.findIndex((row) => row.item === item);
+        if (position >= 0) return { group, stage: group.stage, row: items[position], position, last: position === items.length - 1 };
+      }
+      return null;
+    },
+    selectItem(item) {
+      const row = app.placeOf(item)?.row;
+      const step = app.state.steps.find(({ name }) => name === (row?.step ?? row?.shownWith));
+      choose({ item, step: step?.name ?? app.step });
+    },
+    edit: (request, params) => kernel.ask(`edit.${request}`, params).catch(header.actions.failed),
+    add: (group) => form.add(group).catch(header.actions.failed),
+    focusRail: () => rail.element.focus({ preventScroll: true }),
+
     /** Opens the grid at `{ step, column, start, end }`. */
     reveal(target) {
       if (target.inside) {
@@ -69,7 +101,7 @@ async function mount(model, el, load, handover) {
       if (target.rejected) app.row = Number(target.start);
       else panels.get("data").aim(target);
       shown = "";
-      choose({ step: target.step, panel: target.rejected ? "rows" : "data" });
+      choose({ step: target.step, ...itemAt(target.step), panel: target.rejected ? "rows" : "data" });
       showPanel();
     },
     openStep: (step) => kernel.ask("open", { step }).catch(header.actions.failed),
@@ -78,6 +110,11 @@ async function mount(model, el, load, handover) {
     refetch: () => header.run(true),
     run: (given) => header.run(false, given),
   };
+
+  function itemAt(step) {
+    const rows = app.editing.groups?.flatMap((group) => group.rows);
+    return rows && { item: rows.find((row) => row.step === step)?.item ?? "" };
+  }
 
   function choose(values) {
     for (const [name, value] of Object.entries(values)) model.set(name, value);
@@ -90,6 +127,8 @@ async function mount(model, el, load, handover) {
   }
   const header = createHeader(app);
   const rail = createRail(app);
+  const form = createForm(app);
+  const welcome = createWelcome(app, header.actions.failed);
   const failed = h(".alert", { hidden: true });
   const tabs = offered.map(({ name, title }) =>
     h("button.tab", { type: "button", role: "tab", "data-panel": name, onclick: () => choose({ panel: name }) }, title));
@@ -97,11 +136,12 @@ async function mount(model, el, load, handover) {
     h(".page", { role: "tabpanel", "aria-label": title }, panels.get(name).element));
 
   function moveThroughTabs(event) {
-    const next = stepThrough(event.key, tabs.indexOf(event.target), tabs.length, ["ArrowLeft", "ArrowRight"]);
+    const visible = tabs.filter((tab) => !tab.hidden);
+    const next = stepThrough(event.key, visible.indexOf(event.target), visible.length, ["ArrowLeft", "ArrowRight"]);
     if (next === undefined) return;
     event.preventDefault();
-    tabs[next].focus();
-    tabs[next].click();
+    visible[next].focus();
+    visible[next].click();
   }
 
   function showPanel() {
@@ -122,7 +162,18 @@ async function mount(model, el, load, handover) {
     panels.get(name)?.show();
   }
 
+  function showEditing() {
+    const { on, groups } = app.editing;
+    root.classList.toggle("wb-editing", Boolean(on));
+    body.hidden = Boolean(on && !groups);
+    for (const tab of tabs) tab.hidden = tab.dataset.panel === "code" && !on;
+    for (const show of [header.editor.show, rail.showRows, form.show, welcome.show]) show();
+    panels.get(model.get("panel"))?.edited?.();
+  }
+
   const listeners = {
+    "change:_editing": showEditing,
+    "change:item": () => [rail.showSelection, form.show].forEach((show) => show()),
     "change:_state": () => [header.showState, rail.showState, showPanel].forEach((show) => show()),
     "change:_progress"() {
       header.showProgress();
@@ -137,17 +188,17 @@ async function mount(model, el, load, handover) {
     "change:step": () => [rail.showSelection, showPanel].forEach((show) => show()),
     "change:panel": showPanel,
   };
-  const guarded = Object.entries(listeners).map(([event, listener]) => [event, () => app.state.inside === inside && listener()]);
+  const guarded = Object.entries(listeners).map(([event, listener]) => [event, () => layoutOf(model) === layout && listener()]);
   for (const [event, listener] of guarded) model.on(event, listener);
 
   // The notebook's shortcuts match whatever has the focus, so D, D here would delete the cell.
   const keepKeys = (event) => event.target.setAttribute("data-lm-suppress-shortcuts", "true");
-  const root = h(".root", { onfocusin: keepKeys },
-    header.element,
-    h(".body", {}, rail.element, h(".main", {},
-      h(".tabs", { role: "tablist", onkeydown: moveThroughTabs }, tabs), failed, pages)));
+  const body = h(".body", {}, rail.element, form.element, h(".main", {},
+    h(".tabs", { role: "tablist", onkeydown: moveThroughTabs }, tabs), failed, pages));
+  const root = h(".root", { onfocusin: keepKeys, onkeydown: header.editor.onKey }, header.element, welcome.element, body);
   fill(el, root);
   listeners["change:_state"]();
+  showEditing();
   if (handover.target) app.reveal(handover.target);
   handover.target = null;
   const clock = setInterval(() => refreshAges(root), 20_000);

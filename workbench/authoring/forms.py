@@ -1,0 +1,154 @@
+"""A form for any component, made from its declared parameters."""
+
+import inspect
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+from pydantic.fields import FieldInfo
+
+from workbench.authoring.controls import ABSENT, Control, control_for
+from workbench.authoring.draft import DraftError
+from workbench.engine.component import changed_parameters
+from workbench.io.secrets import is_secret_name, mask
+
+_NAMES_COLUMNS = re.compile(r"(.*_)?columns?|allow|agg|fill|ranges|periods")
+_NAMES_A_ZONE = re.compile(r"(.*_)?(timezone|tz)")
+_NAMES_A_STEP = re.compile(r"freq|max_gap|limit")
+_STEPS = ("15min", "30min", "1h", "3h", "6h", "1D", "7D")
+_SHOWN_AT_FIRST = 5
+_WORDS = {
+    "agg": "aggregation",
+    "api": "API",
+    "dir": "folder",
+    "dst": "DST",
+    "freq": "frequency",
+    "func": "function",
+    "lat": "latitude",
+    "lon": "longitude",
+    "timezone": "time zone",
+    "tz": "time zone",
+    "url": "URL",
+}
+
+
+@dataclass(frozen=True)
+class Form:
+    kind: type
+    values: Mapping[str, Any]
+    """The parameters that have been given; the rest are at their defaults."""
+
+    @classmethod
+    def of(cls, component: object) -> "Form":
+        kind = type(component)
+        hidden = (name for name, field in _fields(kind).items() if not field.repr)
+        given = [*changed_parameters(component), *hidden] if has_form(kind) else []
+        return cls(kind, {name: getattr(component, name) for name in given})
+
+    def describe(self) -> list[dict[str, Any]]:
+        """Past the first few, a parameter that is at its default is `rare`, and starts folded."""
+        fields = _fields(self.kind)
+        foldable = len(fields) > _SHOWN_AT_FIRST + 2
+        return [
+            {
+                "name": name,
+                "label": field.title or _label(name),
+                "help": field.description or "",
+                "required": field.is_required(),
+                "rare": foldable
+                and position >= _SHOWN_AT_FIRST
+                and not (field.is_required() or name in self.values or _NAMES_A_ZONE.match(name)),
+                "control": (control := _control(name, field)).describe(),
+                "value": control.show(self._value(name)),
+                "offersColumns": bool(_NAMES_COLUMNS.fullmatch(name)),
+                "offers": _offers(name),
+            }
+            for position, (name, field) in enumerate(fields.items())
+        ]
+
+    def build(self, typed: Mapping[str, Any]) -> Any:
+        """The component, with these controls as the browser has them. Others keep their value."""
+        fields, values, problems = _fields(self.kind), dict(self.values), {}
+        for name, shown in typed.items():
+            try:
+                values[name] = _control(name, fields[name]).read(shown, self._value(name))
+            except ValueError as error:
+                problems[name] = str(error)
+        values = {name: value for name, value in values.items() if value is not ABSENT}
+        for name, field in fields.items():
+            if field.is_required() and _is_empty(values.get(name)):
+                problems.setdefault(name, "This is needed.")
+        if problems:
+            raise DraftError("", problems)
+        try:
+            return self.kind(**values)
+        except Exception as error:  # A user's `__post_init__` may raise anything.
+            raise placed(error, self.kind) from None
+
+    def _value(self, name: str) -> Any:
+        field = _fields(self.kind)[name]
+        default = ABSENT if field.is_required() else field.get_default(call_default_factory=True)
+        return self.values.get(name, default)
+
+
+def has_form(kind: type) -> bool:
+    # A plain subclass of a component inherits the fields, but may have a constructor of its own.
+    return "__pydantic_fields__" in vars(kind)
+
+
+def summary(kind: type) -> str:
+    written = inspect.cleandoc(vars(kind).get("__doc__") or "")
+    # A dataclass without a docstring is given its signature as one.
+    return "" if written.startswith(f"{kind.__name__}(") else written.partition("\n\n")[0]
+
+
+def placed(error: Exception, kind: type) -> DraftError:
+    """The error beside the field that it is about, if it says which."""
+    fields = _fields(kind)
+    text = str(error).removeprefix(f"{kind.__name__}: ")
+    problems = dict(getattr(error, "problems", None) or {"": text})
+    general = " ".join(problems.pop(name) for name in list(problems) if name not in fields)
+    named = [name for name in re.findall(r"`(\w+)[`=]", general) if name in fields]
+    if isinstance(error, FileNotFoundError):
+        named += [name for name in fields if name.endswith("path")]
+    if named:
+        problems[named[0]], general = general, ""
+    return DraftError(mask(general), {name: mask(why) for name, why in problems.items()})
+
+
+def _fields(kind: type) -> dict[str, FieldInfo]:
+    return dict(vars(kind).get("__pydantic_fields__", {}))
+
+
+def _label(name: str) -> str:
+    words = " ".join(_WORDS.get(word, word) for word in name.split("_"))
+    return words[:1].upper() + words[1:]
+
+
+def _control(name: str, field: FieldInfo) -> Control:
+    secret = not field.repr or is_secret_name(name) or "Secret" in str(field.annotation)
+    # `key` alone names a dataset or an identifier, as often as not.
+    secret = secret and not (name == "key" and field.repr)
+    of_columns = bool(_NAMES_COLUMNS.fullmatch(name))
+    return control_for(field.annotation, secret=secret, of_columns=of_columns)
+
+
+def _is_empty(value: Any) -> bool:
+    return value is None or (isinstance(value, list) and not value)
+
+
+def _offers(name: str) -> list[str]:
+    if _NAMES_A_ZONE.fullmatch(name):
+        return _zones()
+    return list(_STEPS) if _NAMES_A_STEP.fullmatch(name) else []
+
+
+@cache
+def _zones() -> list[str]:
+    from zoneinfo import available_timezones
+
+    areas = ("Europe/", "America/", "Asia/", "Africa/", "Australia/", "Atlantic/", "Pacific/")
+    zones = sorted(available_timezones())
+    return ["UTC", *(zone for area in areas for zone in zones if zone.startswith(area))]

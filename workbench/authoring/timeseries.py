@@ -1,0 +1,150 @@
+"""A `DataPipeline` as a draft."""
+
+from collections.abc import Mapping, Sequence
+from copy import copy
+from functools import partial
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from pydantic import Field
+
+import workbench.timeseries as ts
+from workbench.authoring.asset import TimeSeriesAsset, asset_stage, write_asset
+from workbench.authoring.draft import Draft, DraftError, Item, Remedy, Stage
+from workbench.engine.component import REGISTRY, declared
+from workbench.engine.findings import Finding
+from workbench.engine.trace import Trace
+from workbench.export.code.script import Call, Script
+from workbench.export.code.timeseries import write_pipeline
+from workbench.io.staging import staged
+from workbench.timeseries.planning import JOIN, Stages, step_names
+from workbench.timeseries.serialisation.layout import WRITTEN
+from workbench.timeseries.zones import Zone
+
+_STAGES = ("sources", "source_validators", "transformers", "validators")
+
+
+@declared
+class Settings:
+    """What holds for the whole pipeline."""
+
+    name: str = Field(default="DataPipeline", description="Shown in views and messages.")
+    timezone: Zone | None = Field(
+        default=None,
+        title="Time zone",
+        description="The market's. Dates are its local days, and steps follow it. Default: UTC.",
+    )
+    on_invalid: Literal["warn", "raise"] = Field(
+        default="warn",
+        title="When a check fails",
+        description="Whether a real run warns and goes on, or stops.",
+    )
+
+
+def _kinds(base: type, *, but: type | None = None) -> list[type]:
+    """Users' own first. A frame cannot be typed into a form; `wb.build(frame)` starts from one."""
+    found = [kind for kind in REGISTRY.values() if issubclass(kind, base) and kind is not but]
+    return sorted(found, key=lambda k: (k.__module__.startswith("workbench."), k.__name__.lower()))
+
+
+class TimeSeriesDraft(Draft):
+    stages = (
+        Stage("pipeline", "Pipeline"),
+        Stage("sources", "Sources", "source", partial(_kinds, ts.DataSource, but=ts.FrameSource)),
+        Stage(
+            "source_validators",
+            "Source checks",
+            "source check",
+            partial(_kinds, ts.Validator, but=ts.LookaheadValidator),
+        ),
+        Stage("transformers", "Transforms", "transform", partial(_kinds, ts.Transformer)),
+        Stage("validators", "Checks", "check", partial(_kinds, ts.Validator)),
+        asset_stage(TimeSeriesAsset),
+    )
+    suffixes = (".py", ".yaml", ".yml")
+
+    @classmethod
+    def of(cls, pipeline: ts.DataPipeline) -> Self:
+        if type(pipeline) is not ts.DataPipeline:
+            raise DraftError(
+                f"{type(pipeline).__name__} is a subclass of DataPipeline, whose code a form would "
+                "drop. Put its components in a plain DataPipeline to edit them."
+            )
+        settings = Settings(pipeline.name, pipeline.timezone, pipeline.on_invalid)
+        # Copies, since a pipeline tells its components its zone.
+        items = {name: tuple(Item(copy(c)) for c in getattr(pipeline, name)) for name in _STAGES}
+        return cls({"pipeline": (Item(settings),), **items})
+
+    def pipeline(self) -> ts.DataPipeline:
+        return ts.DataPipeline(
+            **{name: self.enabled(name) for name in _STAGES}, **vars(self.enabled("pipeline")[0])
+        )
+
+    def write(self, script: Script, arguments: Mapping[str, Any], *, cell: bool) -> None:
+        write_pipeline(script, self.pipeline())
+        given = {name: value for name, value in arguments.items() if value is not None}
+        if assets := self.enabled("asset"):
+            write_asset(script, assets[0])
+        if cell and assets:
+            script.add("dag")
+        elif cell and {"start", "end"} <= given.keys():
+            run = Call("pipeline.run", given.pop("start"), given.pop("end"), **given)
+            script.add(script.render("frame = ", run) + "\nframe")
+
+    def files(self, path: Path, trace: Trace | None) -> list[Path]:
+        return [path]
+
+    def save(self, path: Path, trace: Trace | None) -> str:
+        if path.suffix.lower() != ".py":
+            if self.enabled("asset"):
+                raise DraftError("YAML cannot hold the asset. Save as .py, or switch it off.")
+            self.pipeline().save(path)
+            return f"Saved {path}."
+        script = Script(path.parent)
+        self.write(script, {}, cell=False)
+        if script.problems:
+            raise DraftError(" ".join(["Nothing was saved.", *script.problems]))
+        with staged(path.resolve()) as draft:
+            draft.write_text(script.text, "utf-8")
+        return f"Saved {path}."
+
+    def steps(self) -> Mapping[str, str]:
+        items = [item for name in _STAGES for item in self.items.get(name, ()) if item.enabled]
+        names = step_names(Stages(*map(self.enabled, _STAGES)))
+        return dict(zip((item.id for item in items), names, strict=True))
+
+    def columns(self, stage: str, position: int, trace: Trace) -> Sequence[str]:
+        from workbench.authoring.proposing import source_columns
+
+        steps = self.steps()
+        if stage == "sources":
+            own = [item for item in self.items.get(stage, ())[position:][:1] if item.id in steps]
+            traced = [(i.value, trace[steps[i.id]]) for i in own if steps[i.id] in trace]
+            return source_columns(*traced[0]) if traced else []
+        end = {"source_validators": 0, "transformers": position}.get(stage)
+        before = [steps.get(item.id) for item in self.items.get("transformers", ())[:end]]
+        for name in [*reversed(before), JOIN]:
+            if name and name in trace and trace[name].shape:
+                return [str(column) for column in trace[name].snapshots.held[name].columns]
+        return []
+
+    def kind_title(self, kind: type) -> str:
+        name = kind.__name__
+        return name.removesuffix("Transformer").removesuffix("Validator") or name
+
+    def initial(self, kind: type, trace: Trace | None) -> Mapping[str, Any]:
+        from workbench.authoring.proposing import initial_values
+
+        return initial_values(kind, self, trace)
+
+    def remedies(self, finding: Finding, trace: Trace) -> Sequence[Remedy]:
+        from workbench.authoring.remedies import remedies
+
+        return remedies(self, finding, trace)
+
+    def changed(self, item_id: str, **changes: Any) -> Self:
+        written = getattr(self.find(item_id)[2].value, WRITTEN, None)
+        if written and "value" in changes:
+            # So that the parameters which a file gave as `${NAME}` are saved as that again.
+            object.__setattr__(changes["value"], WRITTEN, written)
+        return super().changed(item_id, **changes)

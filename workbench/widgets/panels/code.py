@@ -1,0 +1,69 @@
+"""The Code panel: the draft as Python, and saving it."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from IPython import get_ipython
+
+from workbench.authoring.draft import Draft
+from workbench.engine.plan import Plan
+from workbench.engine.trace import Trace
+from workbench.engine.wording import count
+from workbench.export.code.script import Script
+from workbench.widgets.base import RequestError
+from workbench.widgets.panels.base import Extras, Panel
+
+if TYPE_CHECKING:
+    from workbench.widgets.builder import Builder
+
+
+class CodePanel(Panel):
+    name = "code"
+    title = "Code"
+
+    def __init__(self, plan: Plan, trace: Trace | None, extras: Extras, view: "Builder") -> None:
+        super().__init__(plan, trace, extras)
+        self.view = view
+
+    @staticmethod
+    def script(draft: Draft, arguments: Mapping[str, Any]) -> Script:
+        variables = list(getattr(get_ipython(), "user_ns", {}).items())
+        script = Script(names={name: value for name, value in variables if name[0] != "_"})
+        draft.write(script, arguments, cell=True)
+        return script
+
+    def ask_text(self) -> dict[str, Any]:
+        draft = self.view.draft
+        try:
+            script = self.script(draft, self.view.run_arguments())
+        except (TypeError, ValueError) as error:
+            raise RequestError(f"There is no code until this is mended: {error}") from None
+        off = sum(not item.enabled for items in draft.items.values() for item in items)
+        return {
+            "code": script.text,
+            "problems": script.problems,
+            "note": f"Left out, as switched off: {count(off, 'item')}." if off else "",
+            "fileName": _module_name(self.plan.name),
+            "suffixes": draft.suffixes,
+        }
+
+    def ask_save(self, path: str, replace: bool) -> dict[str, Any]:
+        draft, target = self.view.draft, Path(path.strip()).expanduser()
+        if target.suffix.lower() not in draft.suffixes:
+            raise RequestError(f"End the file's name in {' or '.join(draft.suffixes)}.")
+        trace = self.view.trace if self.view.is_previewed() else None
+        try:
+            present = [str(file) for file in draft.files(target, trace) if file.exists()]
+            if present and not replace:
+                return {"present": present}
+            return {"saved": draft.save(target, trace)}
+        except (OSError, TypeError, ValueError) as error:
+            raise RequestError(str(error)) from None
+
+
+def _module_name(name: str) -> str:
+    """One that `import` takes, and that hides no library, as `csv.py` would."""
+    stem = re.sub(r"\W+", "_", name.lower().removesuffix("datapipeline")).strip("_")
+    return f"{stem}_pipeline.py" if stem.isidentifier() else f"pipeline_{stem}".strip("_") + ".py"

@@ -1,0 +1,78 @@
+"""The builder's first screen: a file, a URL or nothing to start from."""
+
+from dataclasses import replace
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+from workbench.authoring.draft import Draft, Item
+from workbench.engine.cancel import CancelToken
+from workbench.engine.context import StepContext
+from workbench.engine.events import Listener
+
+if TYPE_CHECKING:
+    from workbench.authoring.starting import Start
+    from workbench.widgets.builder import Builder
+
+FormName = Literal["timeseries", "records", "assets"]
+
+_DATA_SUFFIXES = {".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".parquet", ".yaml", ".yml"}
+_NAMES_READ = 5000
+_FILES_LISTED = 40
+
+
+class Welcome:
+    """A request `welcome.x` is answered by `ask_x`."""
+
+    def __init__(self, view: "Builder") -> None:
+        self.view = view
+        self.form: FormName | None = None
+        self.arguments: dict[str, Any] = {}
+
+    def start(self, source: Any) -> "Start":
+        from workbench.authoring.starting import start_from
+
+        start = start_from(source, None if self.form == "assets" else self.form)
+        return replace(start, arguments=start.arguments | self.arguments)
+
+    def completed(self, draft: Draft) -> Draft:
+        """With an asset, if that is what was asked for."""
+        if self.form != "assets" or draft.items.get("asset"):
+            return draft
+        kind = next(stage for stage in draft.stages if stage.name == "asset").kinds()[0]
+        return draft.inserted("asset", 0, Item(kind(**draft.initial(kind, None))))
+
+    def ask_files(self) -> dict[str, Any]:
+        here = Path()
+        found = [*islice(here.glob("*"), _NAMES_READ), *islice(here.glob("data/*"), _NAMES_READ)]
+        files = sorted(
+            path.as_posix()
+            for path in found
+            if _DATA_SUFFIXES & {suffix.lower() for suffix in path.suffixes[-2:]}
+            and not path.name.startswith(".")
+        )
+        return {"files": files[:_FILES_LISTED], "more": len(files) > _FILES_LISTED}
+
+    def ask_open(self, location: str, form: FormName | None) -> None:
+        self.form = form
+        self.view.in_background(partial(self._open, location))
+
+    def ask_blank(self, form: FormName | None, sample: bool) -> None:
+        from workbench import demo
+        from workbench.authoring.starting import Start
+        from workbench.authoring.timeseries import TimeSeriesDraft
+        from workbench.timeseries import DataPipeline
+
+        self.form = "assets" if form == "assets" else "timeseries"
+        blank = Start(TimeSeriesDraft.of(DataPipeline()), self.arguments, ())
+        self.view.begin(self.start(demo.market_csv()) if sample else blank)
+
+    def ask_again(self) -> None:
+        self.view.begin(None)
+
+    def _open(self, location: str, on_event: Listener, cancel: CancelToken) -> None:
+        with StepContext("Reading", on_event, cancel, recording=True).active():
+            start = self.start(location)
+        if not cancel.cancelled:
+            self.view.begin(start)
