@@ -3,11 +3,13 @@
 import dataclasses
 import dis
 from bisect import bisect_left
+from contextlib import suppress
 from types import CodeType, FunctionType
 from typing import Any
 
 from workbench.engine.component import parameters
 from workbench.engine.fingerprint import attributes, fingerprint
+from workbench.engine.usercode import is_user_class, is_user_file
 
 _WITHOUT_EFFECT = ("PUSH_NULL", "EXTENDED_ARG", "NOP")
 
@@ -16,14 +18,20 @@ def same_component(one: object, other: object) -> bool:
     """A class that was defined again, as by running its cell twice, counts as the same class."""
     if one is other:
         return True
-    if type(one) is not type(other) and fingerprint(type(one)) != fingerprint(type(other)):
+    if not same_value(type(one), type(other)):
         return False
     mine, theirs = _settings(one), _settings(other)
     return mine.keys() == theirs.keys() and all(same_value(mine[n], theirs[n]) for n in mine)
 
 
 def same_value(one: Any, other: Any) -> bool:
-    return one is other or fingerprint(_comparable(one)) == fingerprint(_comparable(other))
+    """As by fingerprints, which are not worked out where a look will do: a frame may be large."""
+    if one is other or type(one).__name__ != type(other).__name__:
+        return one is other
+    if type(one) is dict:
+        pairs = map(same_value, one.values(), other.values())
+        return same_value(list(one), list(other)) and all(pairs)
+    return fingerprint(_comparable(one, {})) == fingerprint(_comparable(other, {}))
 
 
 def code_steps(code: CodeType) -> list[tuple[str, Any]]:
@@ -52,11 +60,39 @@ def _settings(component: object) -> dict[str, Any]:
     return {n: value for n, value in attributes(component).items() if n != "_adopted_timezone"}
 
 
-def _comparable(value: Any) -> Any:
-    if type(value) is dict:
-        return {key: _comparable(item) for key, item in value.items()}
-    if isinstance(value, FunctionType) and not value.__closure__:
-        steps = code_steps(value.__code__)
-        seen = [value.__globals__.get(name) for step, name in steps if step == "LOAD_GLOBAL"]
-        return FunctionType, steps, seen, value.__defaults__, value.__kwdefaults__
+def _comparable(value: Any, seen: dict[int, int]) -> Any:
+    """Users' code as its steps and what they read, since a cell compiles unlike a module."""
+    if not isinstance(value, type | FunctionType):
+        return value
+    if id(value) in seen:
+        return Ellipsis, seen[id(value)]
+    seen[id(value)] = len(seen)
+
+    def inner(named: dict[Any, Any]) -> dict[Any, Any]:
+        return {name: _comparable(item, seen) for name, item in named.items()}
+
+    if isinstance(value, type) and is_user_class(value):
+        return type, value.__name__, inner(dict(enumerate(value.__bases__))), inner(_members(value))
+    if isinstance(value, FunctionType) and is_user_file(value.__code__.co_filename):
+        steps, scope = code_steps(value.__code__), value.__globals__
+        read = {name: scope.get(name) for step, name in steps if step == "LOAD_GLOBAL"}
+        for name, cell in zip(value.__code__.co_freevars, value.__closure__ or (), strict=True):
+            with suppress(ValueError):  # The enclosing function has not assigned it yet.
+                read[name] = cell.cell_contents
+        return FunctionType, steps, inner(read), value.__defaults__, value.__kwdefaults__
     return value
+
+
+def _members(kind: type) -> dict[str, Any]:
+    """What its body defines, but for a dataclass's fields and the methods made from them."""
+    fields = getattr(kind, "__dataclass_fields__", None)
+    members = {}
+    for name, member in vars(kind).items():
+        for wrapper in ("__func__", "fget", "func"):
+            member = getattr(member, wrapper, member) if hasattr(member, "__get__") else member
+        is_typed = isinstance(member, FunctionType) and (
+            fields is None or name in ("__post_init__", "__call__")
+        )
+        if name not in (fields or ()) and (is_typed or not name.startswith(("__", "_abc_"))):
+            members[name] = member
+    return members

@@ -48,7 +48,7 @@ def arguments_of(instance: Any) -> dict[str, Any]:
 
 def leading_parameter(kind: type) -> str | None:
     """The first parameter, if it reads well without its name: it alone is required."""
-    if issubclass(kind, BaseModel) or kind.__init__ is object.__init__:  # type: ignore[misc]
+    if issubclass(kind, BaseModel) or kind.__init__ is object.__init__:
         return None
     taken = list(inspect.signature(kind).parameters.values())
     required = [one for one in taken if one.default is one.empty]
@@ -87,7 +87,8 @@ def _model_arguments(model: BaseModel) -> dict[str, Any]:
 
 def _stored_arguments(instance: Any) -> dict[str, Any]:
     """Read from `__init__` without running it, since it may open a connection or a file."""
-    kind, held = type(instance), attributes(instance)
+    kind: Any = type(instance)
+    held = attributes(instance)
     unknown = CodeError(f"the arguments that made this {kind.__name__} are unknown. {_DECLARE}")
     public = {name for name in held if not name.startswith("_")}
     if kind.__init__ is object.__init__ and kind.__new__ is object.__new__ and not public:

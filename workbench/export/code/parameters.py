@@ -94,7 +94,9 @@ class Parameter:
             return {self._label(k): self._within(k).written(v) for k, v in value.items()}
         if type(value) in (list, tuple):
             return type(value)(self._within(n).written(item) for n, item in enumerate(value))
-        if type(value) in (set, frozenset) and any(map(self._secret, value)):
+        if type(value) in (set, frozenset) and any(
+            isinstance(item, tuple | frozenset) or self._secret(item) for item in value
+        ):
             return Call(type(value).__name__, self.written(sorted(value, key=repr)))
         if (plain := simpler(value, script.imported)) is not None:
             return plain
@@ -107,7 +109,7 @@ class Parameter:
 
     def _label(self, key: Any) -> Any:
         """A dict's key is a name, even among secrets, unless it is a secret by its own look."""
-        return self._secret(key) if isinstance(key, str) and _shows_secret(key) else key
+        return key if isinstance(key, str) and not _shows_secret(key) else self.written(key)
 
     def _code(self, value: Any) -> Any:
         script = self.script

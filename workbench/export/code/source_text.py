@@ -97,8 +97,8 @@ def lambda_node(text: str) -> Node:
         return text
     head = text.removesuffix(typed(body))
     if isinstance(body, ast.Call) and re.fullmatch(r"[\w.]+", typed(body.func)):
-        given = sorted([*body.args, *body.keywords], key=lambda node: node.col_offset)
-        entries = tuple(("", typed(node)) for node in given)
+        given: list[ast.expr | ast.keyword] = [*body.args, *body.keywords]
+        entries = tuple(("", typed(one)) for one in sorted(given, key=lambda one: one.col_offset))
         return Brackets(f"{head}{typed(body.func)}(", entries, ")", on_one_line=text)
     return Brackets(f"{head}(", (("", typed(body)),), ")", commas=False, on_one_line=text)
 

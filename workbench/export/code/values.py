@@ -84,15 +84,18 @@ def simpler(value: Any, need: Need) -> Any:
     if kind in (set, frozenset):
         return Call(kind.__name__, *([set(value)] if value else []))
     if kind is range:
-        return Call("range", value.start, value.stop, *([value.step] if value.step != 1 else []))
+        if value.step != 1:
+            return Call("range", value.start, value.stop, value.step)
+        return Call("range", *([value.start] if value.start else []), value.stop)
     if kind is Decimal:
-        return Call(need("decimal", "Decimal"), str(value))
+        whole = str(value).lstrip("-").isdigit() and str(value) != "-0"
+        return Call(need("decimal", "Decimal"), int(value) if whole else str(value))
     if isinstance(value, PurePath):
         name = "Path" if isinstance(value, Path) else kind.__name__
         return Call(need("pathlib", name), value.as_posix())
     if isinstance(value, np.generic) and value.dtype.kind in "biufU":
         return Call(f"{need('numpy', alias='np')}.{kind.__name__}", value.item())
-    if kind is np.ndarray and value.dtype.kind in "biufU":
+    if kind is np.ndarray and value.dtype.kind in "biuf":
         array = f"{need('numpy', alias='np')}.array"
         return Call(array, value.tolist(), dtype=str(value.dtype))
     return _temporal(value, need)
