@@ -81,8 +81,17 @@ def test_a_gap_of_half_a_day_is_filled_from_the_day_before():
             "price_h-3",
         ),
         (draft_of(prices(), check=ts.PlausibilityValidator({"price": [0, 9]})), "price"),
+        (draft_of(prices(empty=[9], freq="2h"), check=ts.CoverageValidator(freq="1h")), "price"),
     ],
-    ids=["outage", "rest of an outage", "no day before", "late start", "start of a lag", "range"],
+    ids=[
+        "outage",
+        "rest of an outage",
+        "no day before",
+        "late start",
+        "start of a lag",
+        "range",
+        "step",
+    ],
 )
 def test_what_no_step_can_soundly_mend_gets_no_remedy(draft, column):
     assert offered(draft, column) == []

@@ -310,6 +310,7 @@ OSLO = hours("2024-10-26", "Europe/Oslo")
         (OSLO.reset_index(names="at"), "Europe/Oslo"),
         (OSLO.tz_localize(None), "Europe/Berlin"),
         (OSLO.tz_convert("UTC"), None),
+        (OSLO.tz_convert("CET"), "CET"),
         (OSLO.reset_index(names="time").astype({"time": str}), "Europe/Berlin"),
         (
             OSLO.reset_index(drop=True).assign(end=OSLO.index.shift(), start=OSLO.index),
@@ -331,6 +332,12 @@ def test_a_frame_without_times_opens_with_the_sources_error():
 
     assert isinstance(start.draft, TimeSeriesDraft)
     assert "`datetime_column=`" in error_of(start)
+
+
+def test_a_folder_without_times_opens_with_the_sources_error():
+    pd.DataFrame({"price": [1, 2]}).to_parquet("part.parquet")
+
+    assert "`datetime_column=`" in error_of(start_from(Path.cwd()))
 
 
 def test_a_huge_table_is_previewed_from_its_last_days(monkeypatch):

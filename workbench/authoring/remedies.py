@@ -47,6 +47,13 @@ class _Case:
     def info(self) -> dict[str, Any]:
         return self.check.verdict.info if self.check.verdict is not None else {}
 
+    @property
+    def checked(self) -> pd.DataFrame:
+        return self.frame_at(0 if self.of_sources else len(self.items))
+
+    def frame_at(self, place: int) -> pd.DataFrame:
+        return self.steps[place].frame
+
     def has(self, kind: type) -> bool:
         return any(isinstance(item.value, kind) for item in self.items)
 
@@ -85,7 +92,9 @@ def _case(draft: Draft, finding: Finding, trace: Trace) -> _Case | None:
     items = [item for item in draft.items.get(_STAGE, ()) if item.enabled]
     chain = [JOIN, *(names[item.id] for item in items)]
     check = next((item for item, name in names.items() if name == finding.step), None)
-    if check is None or not all(name in trace and trace[name].held for name in chain):
+    if check is None or not all(
+        name in trace and trace[name].held for name in [*chain, names[check]]
+    ):
         return None
     validator, steps = draft.find(check)[2].value, [trace[name] for name in chain]
     zone = draft.enabled("pipeline")[0].timezone
@@ -106,6 +115,10 @@ def _for_gap(case: _Case) -> Iterator[Remedy]:
     )
     # Nothing is filled before a column's first value, as in a lag, or after its last.
     if first is None or finding.start is None or not first < finding.start < last:
+        return
+    # A check that expects more rows than the data ever has is not about a gap.
+    rows, expected = row_step(case.checked.index, case.zone), case.info["freq"][finding.column]
+    if rows is None or Step.parse(expected).length < rows.length:
         return
     origin = next((n for n, step in enumerate(case.steps) if step.name == finding.first_seen), 0)
     maker = case.items[origin - 1].value if origin else None
@@ -129,7 +142,7 @@ def _read_from(case: _Case, place: int) -> list[str]:
         declared = step.column_origins or {}
         behind = (declared.get(column) or [("", column)] for column in columns)
         columns = list(dict.fromkeys(name for origins in behind for _, name in origins))
-    held = case.steps[place].frame.columns
+    held = case.frame_at(place).columns
     return [name for name in columns if isinstance(name, str) and name in held]
 
 
@@ -165,12 +178,12 @@ def _gaps_as_cells(
 
     The earliest is best, since a coarser bin is emptied whole by one missing value.
     """
-    given = case.steps[first].frame[columns]
+    given = case.frame_at(first)[columns]
     step, own = row_step(given.index, case.zone), row_step(given.dropna().index, case.zone)
     if step is None or own is None:
         return None
     for place in range(first, case.after(_PREPARING, first) + 1):
-        frame = case.steps[place].frame[columns]
+        frame = case.frame_at(place)[columns]
         here = row_step(frame.index, case.zone)
         if here is None or here.length > own.length:
             break
@@ -201,7 +214,7 @@ def _for_grid(case: _Case) -> Iterator[Remedy]:
         return
     effect = "the stray values" if case.finding.kind == "off_grid" else "the finer columns"
     yield from _resampling(case, own, f"Resample to {own}, averaging {effect} into its bins")
-    if case.finding.kind == "coarse" and (rows := row_step(case.check.frame.index, case.zone)):
+    if case.finding.kind == "coarse" and (rows := row_step(case.checked.index, case.zone)):
         label = f"Resample to {rows.text}, repeating each coarser value over its period"
         yield from _resampling(case, rows.text, label)
 
@@ -214,18 +227,18 @@ def _resampling(case: _Case, freq: str, label: str) -> Iterator[Remedy]:
     if any(Step.parse(step.freq).length != Step.parse(freq).length for step in later):
         return
     resample = ts.ResampleTransformer(freq)
-    sample = case.steps[place].frame[_read_from(case, place)]
+    sample = case.frame_at(place)[_read_from(case, place)]
     if _ends_finding(case, _tried(resample, sample)):
         yield case.adding(label, place, resample)
 
 
 def _for_day(case: _Case) -> Iterator[Remedy]:
-    finding, frame = case.finding, case.check.frame.iloc[:, :1]
+    finding, frame = case.finding, case.checked.iloc[:, :1]
     if not isinstance(case.validator, ts.DSTStructureValidator) or case.of_sources:
         return
     if str(frame.index.tz) == "UTC" and case.zone and not case.has(ts.TimezoneTransformer):
         local = case.validator.validate(frame.tz_convert(case.zone))
-        if len(local.findings) < len(case.check.reported_findings):
+        if finding.level == "warning" and len(local.findings) < len(case.check.reported_findings):
             yield case.adding(f"Count days in {case.zone}", 0, ts.TimezoneTransformer())
     if finding.level == "error":
         freq = case.info["freq"]
@@ -236,7 +249,7 @@ def _for_day(case: _Case) -> Iterator[Remedy]:
 
 
 def _normalising(case: _Case, label: str, place: int) -> Iterator[Remedy]:
-    frame = case.steps[place].frame.iloc[:, :1]
+    frame = case.frame_at(place).iloc[:, :1]
     step = row_step(frame.index, case.zone)
     if case.has(ts.DSTNormalizeTransformer) or step is None or HOUR % step.length:
         return

@@ -91,7 +91,8 @@ def _resume(path: Path, form: Form | None) -> Start:
 
 def _start_file(path: Path, form: Form | None) -> Start:
     source: _Source
-    if path.expanduser().is_dir() or path.suffix.lower() in PARQUET_ENDINGS:
+    is_folder = path.expanduser().is_dir()
+    if is_folder or path.suffix.lower() in PARQUET_ENDINGS:
         source = ParquetSource(str(path))
     elif is_text_table(path):
         source = CsvSource(str(path))
@@ -103,7 +104,8 @@ def _start_file(path: Path, form: Form | None) -> Start:
             "Save it as one, or start a record pipeline if it is JSON."
         )
     found = _look_at(source)
-    if form is None and _is_records(found):
+    # A record pipeline reads no folders.
+    if form is None and not is_folder and _is_records(found):
         return _start_records(str(path))
     unpacked = path.with_suffix("") if path.suffix.lower() in COMPRESSED_ENDINGS else path
     return _start_series(source, unpacked.stem or unpacked.resolve().name, found)

@@ -111,8 +111,8 @@ def survey_frame(frame: pd.DataFrame) -> Survey:
     if zone := getattr(times, "tz", None):
         index = pd.DatetimeIndex(times)
         evidence = from_offsets(stamps.values, index.tz_localize(None), None)
-        if "/" in str(zone) and (own := named_zone(str(zone))):
-            evidence = ZoneEvidence(own.zone)
+        if (key := getattr(zone, "key", "UTC")) not in {"UTC", None}:
+            evidence = ZoneEvidence(key)
         found = Survey(_on_clock(stamps, evidence), evidence, _repeats(stamps), frame.shape[1])
     else:
         found = _survey(stamps, cells, named, frame.shape[1])
