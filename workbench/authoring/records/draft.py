@@ -25,7 +25,7 @@ from workbench.engine.wording import count
 from workbench.export.code.script import Call, Raw, Script
 from workbench.io.secrets import mask_url
 from workbench.io.staging import staged
-from workbench.records import EskerModel, resolve
+from workbench.records import resolve
 from workbench.records.fixtures.folders import case_labels, module_folder
 from workbench.records.preview_frames import field_names
 from workbench.records.templates import UrlTemplate
@@ -54,7 +54,11 @@ class RecordDraft(Draft):
         cls, settings: RecordSettings, source: RecordSource, fields: Sequence[RecordField]
     ) -> Self:
         source, secrets = without_secrets(source, {})
-        values = {"pipeline": [settings], "source": [source], "fields": fields}
+        values: dict[str, Sequence[Any]] = {
+            "pipeline": [settings],
+            "source": [source],
+            "fields": fields,
+        }
         return cls({stage: tuple(map(Item, held)) for stage, held in values.items()}, None, secrets)
 
     @property
@@ -65,7 +69,8 @@ class RecordDraft(Draft):
     def source(self) -> RecordSource:
         return self.items["source"][0].value
 
-    def pipeline(self) -> type[EskerModel]:
+    def pipeline(self) -> Any:
+        """The model class, which stands for its pipeline."""
         script = Script()
         self._write_pipeline(script)
         return run_code(script.text, "pipeline", script.secrets)
@@ -130,7 +135,7 @@ class RecordDraft(Draft):
         rejected = Counter(
             name for e in errors for name in {p.field.partition(".")[0] for p in e.problems}
         )
-        findings = trace["records"].report.findings if trace is not None else []
+        findings = [found for step in trace or () for found in step.report.findings]
         repeats = any(finding.column == "esker_id" for finding in findings)
         remarks = {}
         for item in self.items.get("fields", ()):

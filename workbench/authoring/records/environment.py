@@ -35,15 +35,19 @@ def without_secrets(
     def hidden(label: str, secret: str) -> str:
         if REFERENCE.search(secret) or not secret:
             return secret
-        name = re.sub(r"[^A-Z0-9]+", "_", f"{site or 'source'}_{label}".upper())[:30].strip("_")
+        name = re.sub(r"[^A-Z0-9]+", "_", f"{site[:12] or 'source'}_{label[-20:]}".upper())
         used.add(name := unused(name, used, "_"))
         values[name] = secret
         return f"${{{name}}}"
 
     def parameter(found: re.Match[str]) -> str:
         mark, name, value = found.groups()
-        secret = is_secret_name(name) or holds_secret(value)
-        return f"{mark}{name}={hidden(name, value) if secret else value}"
+        if is_secret_name(name):
+            value = hidden(name, value)
+        elif holds_secret(value):
+            # The variable's name is then all that tells the code to mask it.
+            value = hidden(f"{name}_key", value)
+        return f"{mark}{name}={value}"
 
     def header(name: str, value: str) -> str:
         if not (is_secret_name(name) or holds_secret(value)):

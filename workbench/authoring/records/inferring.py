@@ -37,6 +37,7 @@ class Reading:
 class Hints:
     decimal: str | None = None
     """The mark that the rest of the file shows."""
+    point_is_usual: bool = False
     digits_are_text: bool = False
     fractions_are_decimal: bool = False
 
@@ -63,7 +64,9 @@ def infer(values: Sequence[Any], hints: Hints) -> Reading:
     others = [value for value in values if not isinstance(value, str)]
     if not texts and not others:
         return Reading()
-    found = _booleans(texts, others) or _numbers(texts, others, hints)
+    # The model reads a number with blanks around it, but not a boolean.
+    padded = any(v != v.strip() and v.strip() in texts[:4] for v in values if isinstance(v, str))
+    found = (None if padded else _booleans(texts, others)) or _numbers(texts, others, hints)
     found = found or (None if others else dates(texts)) or Reading()
     if "type" not in found.settings:
         return Reading(as_text, found.doubt)
@@ -119,7 +122,8 @@ def _numbers(texts: Sequence[str], others: Sequence[Any], hints: Hints) -> Readi
     if not (fitting := _fitting(texts)):
         return _mostly_numbers(texts)
     if len({tuple(numbers) for numbers in fitting.values()}) > 1:
-        fitting = {marks: found for marks, found in fitting.items() if marks[0] == hints.decimal}
+        mark = hints.decimal or ("." if hints.point_is_usual and _suit_a_point(texts) else None)
+        fitting = {marks: found for marks, found in fitting.items() if marks[0] == mark}
     if not fitting:
         example = next(text for text in texts if re.search("[.,]", text))
         return Reading(
@@ -134,6 +138,13 @@ def _numbers(texts: Sequence[str], others: Sequence[Any], hints: Hints) -> Readi
     if decimal == "." and not thousands and list(texts) != written:
         settings["thousands_mark"] = "space"
     return Reading(settings) if kind else None
+
+
+def _suit_a_point(texts: Sequence[str]) -> bool:
+    # No way of writing decimals pads 18.500 and leaves 950 as it is.
+    padded = any("." in text and text.endswith("0") for text in texts)
+    uneven = padded and not all("." in text for text in texts)
+    return not uneven and not any("," in text for text in texts)
 
 
 def _number_type(written: Sequence[str], hints: Hints, *, quoted: bool) -> str | None:

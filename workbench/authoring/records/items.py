@@ -146,6 +146,16 @@ class RecordField:
         default=None, ge=0, description="Which item to take of a list, counted from 0."
     )
 
+    @staticmethod
+    def _usual_parameters(given: Mapping[str, object]) -> tuple[str, ...]:
+        kind = given.get("type", "text")
+        always = ("name", "column", "type", "optional", "key")
+        if kind == "text":
+            return (*always, "pattern", "min_length", "max_length", "allowed")
+        if kind in NUMERIC:
+            return (*always, "minimum", "maximum", "missing")
+        return (*always, "date_format", "missing") if kind in TEMPORAL else always
+
     @property
     def path(self) -> RawPath:
         steps = (self.column, *self.inside, self.position)

@@ -40,8 +40,7 @@ def propose(sample: Sample) -> Proposal:
         columns.popitem()
         notes.append(f"Only the first {MOST_FIELDS} fields are proposed. Add others as you need.")
     shown = {decimal_mark(values[:1000]) for values in columns.values()} - {None}
-    usual = "." if sample.commas or sample.source.format != "csv" else None
-    decimal = next(iter(shown)) if len(shown) == 1 else None if shown else usual
+    decimal = shown.pop() if len(shown) == 1 else None
 
     fields: dict[str, RecordField] = {}
     for path, values in columns.items():
@@ -52,7 +51,7 @@ def propose(sample: Sample) -> Proposal:
     if as_json := [name for name, field in fields.items() if field.type == "json"]:
         notes.append(f"Kept as JSON text, since no one type holds them: {', '.join(as_json)}.")
     keys, unique = find_key(list(fields.values()), sample.rows)
-    notes.insert(0, _key_note(keys, unique, sample))
+    notes.insert(bool(sample.problem), _key_note(keys, unique, sample))
     keyed = [replace(field, key=True) if name in keys else field for name, field in fields.items()]
     return Proposal(sample, keyed, notes)
 
@@ -85,7 +84,7 @@ def find_key(fields: Sequence[RecordField], rows: Sequence[Any]) -> tuple[list[s
 
     likely = [field.name for field in ranked if describes(field)]
     varied = [name for name in likely if distinct[name] > 1][:_KEY_CANDIDATES]
-    choices = [(name,) for name in likely]
+    choices: list[tuple[str, ...]] = [(name,) for name in likely]
     choices += [names for size in (2, 3, 4) for names in combinations(varied, size)]
     choices += [(field.name,) for field in ranked if field.type == "integer"]
     for names in choices:
@@ -137,7 +136,8 @@ def _field(
     # A row that was not sampled may have a leading zero, which an integer would lose.
     code = _DIGIT_CODE.search(name) or (_IDENTIFIER.search(name) and not sample.whole)
     present = [value for value in values if value is not None]
-    reading = infer(present, Hints(decimal, bool(code) or typed, typed))
+    point_is_usual = sample.commas or sample.source.format != "csv"
+    reading = infer(present, Hints(decimal, point_is_usual, bool(code) or typed, typed))
     settings = reading.settings
     if _VERSION.search(name) and all(isinstance(value, str) for value in present):
         settings = {}  # 1.10 is not 1.1.
@@ -157,7 +157,7 @@ def _key_note(keys: Sequence[str], unique: bool, sample: Sample) -> str:
     key = " and ".join(keys)
     if not unique:
         return (
-            f"No field or few fields tell {rows} apart, so the key is {key} for now. Records with "
+            f"No likely fields tell {rows} apart, so the key is {key} for now. Records with "
             "one key are all kept, but share an id. Mark the fields that identify a record."
         )
     later = "" if sample.whole else " A run counts any later repeats, which would share an id."

@@ -23,8 +23,10 @@ _LOOSENED = {
 
 
 def raw_rows(trace: Trace | None) -> list[Any]:
-    envelopes = trace["fetch"].value if trace is not None and "fetch" in trace else None
-    return [envelope["raw"] for envelope in envelopes or ()]
+    """Not copies, which take long to make, so they are only to be read."""
+    if trace is None or "fetch" not in trace or not trace["fetch"].succeeded:
+        return []
+    return [envelope["raw"] for envelope in trace["fetch"].snapshots.value("fetch")]
 
 
 def row_errors(trace: Trace) -> list[RowError]:
@@ -83,7 +85,10 @@ def _accepting(
 
 
 def _wider(field: RecordField, values: Sequence[Any]) -> Iterator[tuple[str, RecordField]]:
-    settings = infer([value for value in values if value is not None], Hints()).settings
+    plain = field.decimal_mark == "." and field.type in ("number", "decimal")
+    settings = infer(
+        [value for value in values if value is not None], Hints(point_is_usual=plain)
+    ).settings
     optional = field.optional or "missing" in settings
     wider = field_at(field.path, field.name, optional=optional, **settings)
     if wider.type == field.type or {wider.type, field.type} == {"integer", "number"}:

@@ -226,7 +226,7 @@ def _reader(field: RecordField) -> tuple[str | None, list[str], dict[str, str]]:
         spelling = [quote(field.date_format)] if field.date_format else []
         return field.type.removeprefix("local "), spelling, {}
     if field.type in NUMERIC:
-        marks = {"decimal": field.decimal_mark} if field.decimal_mark != "." else {}
+        marks: dict[str, str] = {"decimal": field.decimal_mark} if field.decimal_mark != "." else {}
         if field.thousands_mark:
             marks["thousands"] = field.thousands_mark.replace("space", " ")
         return "number" if marks else None, [], {name: quote(mark) for name, mark in marks.items()}

@@ -25,11 +25,12 @@ _COMMENT = re.compile(r"(?:^|\s)# .*")
 def write_record_pipeline(script: Script, pipeline: Any) -> None:
     """Binds `pipeline`. What cannot be written is added to `script.problems`."""
     pipeline = resolve(pipeline)
-    own = pipeline.SCHEMA if vars(pipeline).get("_DECORATED") else pipeline
+    own: Any = pipeline.SCHEMA if vars(pipeline).get("_DECORATED") else pipeline
     function = inspect.unwrap(getattr(pipeline.transform, "__func__", pipeline.transform))
-    namespace = getattr(function, "__globals__", {})
+    namespace: dict[str, Any] = getattr(function, "__globals__", {})
     text = defining_text(function)
-    if namespace.get(own.__name__) is not own or not text:
+    is_top_level = namespace.get(own.__name__) is own
+    if not (is_top_level and text):
         script.problems.append(
             f"The code of {own.__name__} cannot be found. Define it at the top level of a cell or "
             "a module, and run that again."
