@@ -1,6 +1,6 @@
 // Double-clicking a Parquet file, which JupyterLab would try to read as text.
 
-import type { JupyterFrontEnd, JupyterFrontEndPlugin } from "@jupyterlab/application";
+import { ILabShell, type JupyterFrontEnd, type JupyterFrontEndPlugin } from "@jupyterlab/application";
 import { ABCWidgetFactory, type DocumentRegistry, DocumentWidget, TextModelFactory } from "@jupyterlab/docregistry";
 import type { Contents } from "@jupyterlab/services";
 import { spreadsheetIcon, Toolbar } from "@jupyterlab/ui-components";
@@ -42,7 +42,10 @@ export const parquet: JupyterFrontEndPlugin<void> = {
   id: "data-workbench:parquet",
   description: "Opens Parquet files in Workbench, unless another extension opens them.",
   autoStart: true,
-  activate(app) {
+  optional: [ILabShell],
+  activate(app, shell: ILabShell | null) {
+    // Notebook 7 opens each document again in a browser tab, which would make a second notebook.
+    if (!shell) return;
     const registry = app.docRegistry;
     void app.started.then(() => {
       if (registry.getFileTypesForPath("any.parquet").length > 0) return;

@@ -2,6 +2,7 @@
 
 import ast
 import secrets
+from http.client import HTTPConnection
 
 import nbformat
 import pandas as pd
@@ -122,6 +123,18 @@ def test_the_tour_card_brings_missing_tutorials_and_keeps_an_edited_one(book, la
 
     expect(panel(book, "tour.ipynb")).to_contain_text("A tour of Workbench")
     assert (tutorials / "leaks.ipynb").read_text() == "mine"
+
+
+def test_the_tutorials_are_not_copied_for_a_request_without_the_token(lab):
+    (tutorial := lab.root / "workbench-tutorials/assets.ipynb").unlink()
+    connection = HTTPConnection("127.0.0.1", lab.port)
+
+    # With matching marks against forgery, so that only the token is missing.
+    connection.request("POST", "/workbench/tutorials?_xsrf=ab", headers={"Cookie": "_xsrf=ab"})
+
+    assert connection.getresponse().status == 403
+    assert not tutorial.exists()
+    connection.close()
 
 
 def test_code_is_inserted_below_the_cell_that_asks_and_only_where_it_can_be(book, lab):
