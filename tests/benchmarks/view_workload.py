@@ -13,7 +13,7 @@ from tests.browser.lab import Lab, Notebook
 ROOT = Path(__file__).parents[2]
 ROUNDS = 9
 
-# Resolves with the seconds from the next such event until `selector` has other text, and is painted.
+# The seconds from the next such event until `selector` has been painted with other text.
 _STOPWATCH = """([event, selector]) => {
     const text = () => document.querySelector(selector)?.textContent;
     const before = text();
@@ -22,7 +22,8 @@ _STOPWATCH = """([event, selector]) => {
         const observer = new MutationObserver(() => {
             if (!text() || text() === before) return;
             observer.disconnect();
-            requestAnimationFrame(() => setTimeout(() => resolve((performance.now() - began) / 1000)));
+            const stop = () => resolve((performance.now() - began) / 1000);
+            requestAnimationFrame(() => setTimeout(stop));
         });
         observer.observe(document.body, { subtree: true, childList: true, characterData: true });
     }, { once: true, capture: true }));
@@ -69,7 +70,7 @@ def edit_and_trace(folder, path):
         repaints, traces = [], []
         for turn in range(ROUNDS):
             _until_idle(view)
-            event = ("change", "click")[turn % 2]
+            event = ("keydown", "click")[turn % 2]
             repaints.append(timed(notebook, event, ".wb-data .wb-size", edits[turn % 2]))
             _until_idle(view)
             traces.append(float(notebook.evaluate(trace).splitlines()[-1]))

@@ -58,7 +58,7 @@ def test_an_export_becomes_a_cell_that_gives_the_previewed_frame(notebook, recor
     expect(view.item("Coverage")).to_contain_text("passed")
     view.button("Insert as cell").click()
     cell = book.page.locator(".jp-CodeCell").nth(1)
-    expect(cell).to_contain_text('ts.ResampleTransformer("1D")')
+    expect(cell).to_contain_text("ts.ResampleTransformer(")
     book.page.locator("[data-command='notebook:run-cell-and-select-next']").click()
 
     expect(cell.locator(".dataframe")).to_contain_text("2022-12-31")

@@ -70,7 +70,7 @@ def from_pipeline(
     data.__name__ = data.__qualname__ = key
     data.__doc__ = f"The rows of {plan.name}."
     made = asset(data, key=key, **settings)
-    made.subplan = subplan
+    made.subplan, made.wrapped = subplan, wrapped
     if isinstance(wrapped, _Timed):
         made.added_columns = (wrapped.partitioning.column, time_column)
     return made(destinations=destinations)

@@ -1,5 +1,6 @@
 """The last stage of a draft, which makes an asset of its pipeline."""
 
+import re
 from typing import Any, Literal
 
 from pydantic import Field, field_validator
@@ -117,6 +118,12 @@ class TimeSeriesAsset(_Choice):
         if self.time_label != "time":
             settings["time_column"] = self.time_label
         return settings
+
+
+def named_after(pipeline: str) -> dict[str, str]:
+    """The first values of an asset's form."""
+    key = re.sub(r"\W+", "_", pipeline.removesuffix("Pipeline").lower()).strip("_")
+    return {"key": key} if key else {}
 
 
 def asset_stage(kind: type[_Choice]) -> Stage:

@@ -48,24 +48,32 @@ class Form:
         return cls(kind, {name: getattr(component, name) for name in given})
 
     def describe(self) -> list[dict[str, Any]]:
-        """Past the first few, a parameter that is at its default is `rare`, and starts folded."""
-        fields = _fields(self.kind)
-        foldable = len(fields) > _SHOWN_AT_FIRST + 2
         return [
             {
                 "name": name,
                 "label": field.title or _label(name),
                 "help": field.description or "",
                 "required": field.is_required(),
-                "rare": foldable
-                and position >= _SHOWN_AT_FIRST
-                and not (field.is_required() or name in self.values or _NAMES_A_ZONE.match(name)),
                 "control": (control := _control(name, field)).describe(),
                 "value": control.show(self._value(name)),
                 "offersColumns": bool(_NAMES_COLUMNS.fullmatch(name)),
                 "offers": _offers(name),
             }
-            for position, (name, field) in enumerate(fields.items())
+            for name, field in _fields(self.kind).items()
+        ]
+
+    def rare(self) -> list[str]:
+        """The parameters that start folded. A class may name the others in `_usual_parameters`."""
+        fields = _fields(self.kind)
+        choose = getattr(self.kind, "_usual_parameters", None)
+        if choose is None and len(fields) <= _SHOWN_AT_FIRST + 2:
+            return []
+        usual = choose(self.values) if choose else list(fields)[:_SHOWN_AT_FIRST]
+        return [
+            name
+            for name, field in fields.items()
+            if not (name in usual or field.is_required() or _NAMES_A_ZONE.fullmatch(name))
+            and self.values.get(name) is None
         ]
 
     def build(self, typed: Mapping[str, Any]) -> Any:

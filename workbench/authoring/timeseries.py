@@ -9,7 +9,7 @@ from typing import Any, Literal, Self
 from pydantic import Field
 
 import workbench.timeseries as ts
-from workbench.authoring.asset import TimeSeriesAsset, asset_stage, write_asset
+from workbench.authoring.asset import TimeSeriesAsset, asset_stage, named_after, write_asset
 from workbench.authoring.draft import Draft, DraftError, Item, Remedy, Stage
 from workbench.engine.component import REGISTRY, declared
 from workbench.engine.findings import Finding
@@ -17,11 +17,10 @@ from workbench.engine.trace import Trace
 from workbench.export.code.script import Call, Script
 from workbench.export.code.timeseries import write_pipeline
 from workbench.io.staging import staged
+from workbench.timeseries.pipeline import STAGE_NAMES
 from workbench.timeseries.planning import JOIN, Stages, step_names
 from workbench.timeseries.serialisation.layout import WRITTEN
 from workbench.timeseries.zones import Zone
-
-_STAGES = ("sources", "source_validators", "transformers", "validators")
 
 
 @declared
@@ -72,12 +71,15 @@ class TimeSeriesDraft(Draft):
             )
         settings = Settings(pipeline.name, pipeline.timezone, pipeline.on_invalid)
         # Copies, since a pipeline tells its components its zone.
-        items = {name: tuple(Item(copy(c)) for c in getattr(pipeline, name)) for name in _STAGES}
+        items = {
+            name: tuple(Item(copy(c)) for c in getattr(pipeline, name)) for name in STAGE_NAMES
+        }
         return cls({"pipeline": (Item(settings),), **items})
 
     def pipeline(self) -> ts.DataPipeline:
         return ts.DataPipeline(
-            **{name: self.enabled(name) for name in _STAGES}, **vars(self.enabled("pipeline")[0])
+            **{name: self.enabled(name) for name in STAGE_NAMES},
+            **vars(self.enabled("pipeline")[0]),
         )
 
     def write(self, script: Script, arguments: Mapping[str, Any], *, cell: bool) -> None:
@@ -109,8 +111,8 @@ class TimeSeriesDraft(Draft):
         return f"Saved {path}."
 
     def steps(self) -> Mapping[str, str]:
-        items = [item for name in _STAGES for item in self.items.get(name, ()) if item.enabled]
-        names = step_names(Stages(*map(self.enabled, _STAGES)))
+        items = [item for name in STAGE_NAMES for item in self.items.get(name, ()) if item.enabled]
+        names = step_names(Stages(*map(self.enabled, STAGE_NAMES)))
         return dict(zip((item.id for item in items), names, strict=True))
 
     def columns(self, stage: str, position: int, trace: Trace) -> Sequence[str]:
@@ -129,12 +131,14 @@ class TimeSeriesDraft(Draft):
         return []
 
     def kind_title(self, kind: type) -> str:
-        name = kind.__name__
+        name = kind.__name__.replace("TimeSeriesAsset", "Asset")
         return name.removesuffix("Transformer").removesuffix("Validator") or name
 
     def initial(self, kind: type, trace: Trace | None) -> Mapping[str, Any]:
         from workbench.authoring.proposing import initial_values
 
+        if kind is TimeSeriesAsset:
+            return named_after(self.enabled("pipeline")[0].name)
         return initial_values(kind, self, trace)
 
     def remedies(self, finding: Finding, trace: Trace) -> Sequence[Remedy]:

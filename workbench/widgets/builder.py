@@ -1,4 +1,4 @@
-"""The workbench with an editable rail: each edit makes a draft, which is traced in the background."""
+"""The workbench with an editable rail: each edit is a draft, traced in the background."""
 
 from collections.abc import Callable
 from dataclasses import replace

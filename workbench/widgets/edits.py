@@ -8,6 +8,7 @@ from workbench.authoring.forms import Form, has_form, summary
 from workbench.engine.component import describe
 from workbench.engine.findings import Finding
 from workbench.io.secrets import mask
+from workbench.widgets.outline import revision
 
 if TYPE_CHECKING:
     from workbench.widgets.builder import Builder
@@ -40,11 +41,10 @@ class Edits:
     def ask_form(self, item: str) -> dict[str, Any]:
         value = self.view.draft.find(item)[2].value
         fixed = None if has_form(type(value)) else mask(describe(value))
-        return {"help": summary(type(value)), "fields": Form.of(value).describe(), "fixed": fixed}
+        return _described(Form.of(value)) | {"fixed": fixed}
 
     def ask_new_form(self, stage: str, kind: str) -> dict[str, Any]:
-        form = self._new_form(stage, kind)
-        return {"help": summary(form.kind), "fields": form.describe(), "fixed": None}
+        return _described(self._new_form(stage, kind))
 
     def ask_columns(self, stage: str, position: int, is_new: bool) -> Sequence[str]:
         draft, trace = self.view.draft, self.view.attempt
@@ -58,7 +58,7 @@ class Edits:
         except DraftError as error:
             return _refusal(error)
         self.view.change(self.view.draft.inserted(stage, position, item), item.id)
-        return {"item": item.id, "revision": str(id(item.value))}
+        return _accepted(item.id, item.value)
 
     def ask_apply(self, item: str, typed: dict[str, Any]) -> dict[str, Any]:
         draft = self.view.draft
@@ -71,7 +71,7 @@ class Edits:
             value = old
         else:
             self.view.change(draft.changed(item, value=value), item)
-        return {"item": item, "revision": str(id(value))}
+        return _accepted(item, value)
 
     def ask_switch(self, item: str, enabled: bool) -> None:
         self.view.change(self.view.draft.changed(item, enabled=enabled), item)
@@ -112,6 +112,14 @@ class Edits:
     def _new_form(self, stage: str, name: str) -> Form:
         kind = next(kind for kind in self._stage(stage).kinds() if kind.__name__ == name)
         return Form(kind, self.view.draft.initial(kind, self.view.trace))
+
+
+def _described(form: Form) -> dict[str, Any]:
+    return {"help": summary(form.kind), "fields": form.describe(), "rare": form.rare()}
+
+
+def _accepted(item: str, value: object) -> dict[str, Any]:
+    return {"item": item, "revision": revision(value), "rare": Form.of(value).rare()}
 
 
 def _refusal(error: DraftError) -> dict[str, Any]:

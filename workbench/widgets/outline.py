@@ -31,6 +31,11 @@ def groups(
     return listed
 
 
+def revision(value: object) -> str:
+    """The history keeps each value alive, so an id is not given out again."""
+    return str(id(value))
+
+
 def _group(
     draft: Draft, stage: Stage, steps: Mapping[str, str], remarks: Mapping[str, Any]
 ) -> dict[str, Any]:
@@ -48,8 +53,7 @@ def _group(
 def _row(draft: Draft, item: Item, steps: Mapping[str, str], remarks: Any) -> dict[str, Any]:
     return {
         "item": item.id,
-        # The history keeps each value alive, so an id is not given out again.
-        "revision": str(id(item.value)),
+        "revision": revision(item.value),
         "title": printable(draft.title(item)),
         "enabled": item.enabled,
         "step": steps.get(item.id) if item.enabled else None,

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
-from workbench.authoring.asset import RecordAsset, asset_stage, write_asset
+from workbench.authoring.asset import RecordAsset, asset_stage, named_after, write_asset
 from workbench.authoring.draft import Draft, DraftError, Item, Remedy, Stage
 from workbench.authoring.records import remedies
 from workbench.authoring.records.cases import first_cases
@@ -158,7 +158,7 @@ class RecordDraft(Draft):
     def initial(self, kind: type, trace: Trace | None) -> Mapping[str, Any]:
         """The first raw field that no field reads."""
         if kind is not RecordField:
-            return {}
+            return named_after(self.enabled("pipeline")[0].name.removeprefix("local."))
         held = [item.value for item in self.items.get("fields", ())]
         paths, names = {own.path for own in held}, {own.name for own in held}
         rows = self._rows(trace)

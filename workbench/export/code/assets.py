@@ -1,7 +1,6 @@
 """Assets and DAGs as code."""
 
 import builtins
-import inspect
 import re
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -88,10 +87,8 @@ def _wrapping(script: Script, pipeline_name: str, settings: Mapping[str, Any]) -
 
 def _wrapped(asset: il.Asset) -> Any:
     """What `from_pipeline` keeps of its arguments; `None` for an asset made in another way."""
-    subplan = vars(type(asset)).get("subplan")
-    if subplan is None or subplan.__module__ != il.from_pipeline.__module__:
-        return None
-    return inspect.getclosurevars(subplan).nonlocals["wrapped"]
+    own = vars(type(asset))
+    return own.get("wrapped") if "subplan" in own else None
 
 
 def _by_name(value: Any, names: Mapping[str, Raw]) -> Any:

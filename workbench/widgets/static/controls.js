@@ -12,6 +12,9 @@ export function createControl(shape, value, context) {
   return { flag, choice, text, list, row, pairs, either }[shape.kind](shape, value, context);
 }
 
+/** JupyterLab takes the Enter key's default action away, and the change event with it. */
+const onCommit = (commit) => ({ onchange: commit, onkeydown: (event) => event.key === "Enter" && !event.isComposing && commit() });
+
 const iconButton = (text, label, onclick) => h("button.icon.quiet", { type: "button", title: label, "aria-label": label, onclick }, text);
 
 function flag(_, value, { label, changed }) {
@@ -48,10 +51,12 @@ function picker(label, offers, picked, prompt = "") {
 
 function text({ secret }, value, { label, offers, changed }) {
   let exact = value;
-  const input = h("input", { type: secret ? "password" : "text", "aria-label": label, autocomplete: "off", spellcheck: "false", value, onchange: () => set(input.value) });
+  const input = h("input", { type: secret ? "password" : "text", "aria-label": label, autocomplete: "off", spellcheck: "false", value, ...onCommit(() => input.value !== committed && set(input.value)) });
+  // An input drops line breaks, so its value may differ from `exact`.
+  let committed = input.value;
   function set(text) {
-    input.value = input.title = exact = text;
-    if (secret) input.title = "";
+    input.value = exact = text;
+    committed = input.value;
     changed();
   }
   return { element: h(".combo", {}, input, picker(`Pick ${label}`, offers, set)), read: () => exact };
@@ -64,12 +69,13 @@ function list({ item }, value, context) {
   const named = (each) => (item.kind === "choice" ? item.options[each] : each);
   const offers = () => (item.options ?? context.offers()).filter((offer) => !values.map(named).includes(offer));
   const chips = h(".tokens");
-  const input = item.kind === "text" && h("input", { type: "text", "aria-label": `Add to ${label}`, placeholder: "Type one, then Enter", spellcheck: "false", onchange() {
+  const input = item.kind === "text" && h("input", { type: "text", "aria-label": `Add to ${label}`, placeholder: "Type one, then Enter", spellcheck: "false", ...onCommit(() => {
+    if (!input.value) return;
     // Numbers never hold a comma here, and names may.
     const typed = /^[-\d\s,]+$/.test(input.value) && item.numeric ? input.value.split(/[\s,]+/) : [input.value];
     input.value = "";
     add(...typed.filter(Boolean));
-  } });
+  }) });
   const pick = picker(`Pick ${label}`, offers, (offer) => add(item.options ? item.options.indexOf(offer) : offer), input ? "" : "Add…");
 
   function add(...more) {

@@ -6,7 +6,7 @@ import { mark, prose } from "./words.js";
 
 export function createEditor(app, report) {
   const failed = (error) => report({ ok: false, text: error.message });
-  const ask = (request, params) => app.kernel.ask(request, params).catch(failed);
+  const ask = (request, params = {}) => app.kernel.ask(request, params).catch(failed);
   const button = (selector, text, title, onclick) => h(selector, { type: "button", title, onclick }, text);
   const toggle = button("button", "Edit", "Change this pipeline in forms. Your own object stays as it is.", () => ask("edit.toggle", { on: !app.editing.on }));
   const undo = button("button", "Undo", "Undo the last edit (Ctrl+Z)", () => ask("edit.undo"));

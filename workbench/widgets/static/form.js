@@ -3,7 +3,7 @@
 import { createControl } from "./controls.js";
 import { fill, focusWithin, h } from "./dom.js";
 import { oneAtATime } from "./kernel.js";
-import { prose } from "./words.js";
+import { count, prose } from "./words.js";
 
 const helpText = (text) => text.split("`").map((part, position) => (position % 2 ? h("code", {}, part) : part));
 
@@ -18,6 +18,13 @@ export function createForm(app) {
   /** The kernel's answer to what was last typed, if it was no. */
   let refusal = null;
   let sending = false;
+  let unfolded = false;
+  const more = h("button.link.rare", { type: "button", onclick() {
+    const first = [...fields.values()].find(({ holder }) => holder.hidden);
+    unfolded = true;
+    fold([]);
+    focusWithin(first.holder);
+  } });
 
   const ask = (request, params) => app.kernel.ask(`edit.${request}`, params);
   const failed = (error) => fill(general, prose(error.message));
@@ -57,17 +64,23 @@ export function createForm(app) {
   }
 
   function reset() {
-    [fields, refusal, body.scrollTop] = [new Map(), null, 0];
+    [fields, refusal, unfolded, body.scrollTop] = [new Map(), null, false, 0];
     fill(general);
   }
 
-  function draw({ help, fields: described, fixed }) {
+  function draw({ help, fields: described, fixed, rare }) {
     reset();
-    const rare = described.filter((field) => field.rare);
     fill(body, help && h(".form-help", {}, helpText(help)), general,
       fixed && h(".form-help", {}, h("code", {}, fixed), " has no form, since its class is not declared with ", h("code", {}, "@wb.component"), ". It is kept as it is."),
-      described.filter((field) => !field.rare).map(drawField),
-      rare.length > 0 && h("details.rare", {}, h("summary", {}, `${rare.length} more settings`), rare.map(drawField)));
+      described.map(drawField), more);
+    fold(rare);
+  }
+
+  function fold(rare) {
+    for (const [name, field] of fields) field.holder.hidden = !unfolded && !field.edited && rare.includes(name);
+    const folded = [...fields.values()].filter(({ holder }) => holder.hidden).length;
+    more.hidden = !folded;
+    more.textContent = count(folded, "more setting");
   }
 
   function drawField({ name, label, help, required, control: shape, value, offers, offersColumns }) {
@@ -92,6 +105,7 @@ export function createForm(app) {
     if (subject === mine) {
       refusal = reply.item ? null : reply;
       if (reply.item) Object.assign(mine, reply);
+      if (reply.item) fold(reply.rare);
     }
     show();
   }, failed);
@@ -111,15 +125,14 @@ export function createForm(app) {
     const { message, problems } = refusal ?? (trouble?.item && trouble.item === subject.item ? trouble : { message: "", problems: {} });
     fill(general, message && prose(message));
     for (const [name, { error, holder }] of fields) {
-      const fresh = problems[name] && !error.textContent;
       fill(error, problems[name] && prose(problems[name]));
       holder.toggleAttribute("data-invalid", name in problems);
-      if (fresh) holder.closest("details")?.setAttribute("open", "");
+      holder.hidden &&= !(name in problems);
     }
   }
 
   function showHead({ row, group, position, last }) {
-    const act = (request, params) => () => ask(request, { item: row.item, ...params }).catch(failed);
+    const act = (request, params = {}) => () => ask(request, { item: row.item, ...params }).catch(failed);
     const move = (by) => act("move", { stage: group.stage, position: position + by });
     const focused = [...head.querySelectorAll("button, input")].indexOf(document.activeElement);
     fill(head, h("b", {}, row.title), group.noun && [

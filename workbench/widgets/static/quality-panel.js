@@ -30,7 +30,7 @@ export function createPanel(app) {
   const foldLabel = h("label", { hidden: true, title: "One row for columns that differ only in a number, showing the worst of them" }, fold, "Fold families");
   const toolbar = h(".toolbar", {}, search, foldLabel, zoom.element);
 
-  function section(name, figure) {
+  function section(name, figure = null) {
     const [head, body] = [h(".section-head"), h("div")];
     const element = h("section.section", { "data-section": name, hidden: true }, head, figure?.element, body);
     return {
