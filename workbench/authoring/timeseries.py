@@ -77,10 +77,8 @@ class TimeSeriesDraft(Draft):
         return cls({"pipeline": (Item(settings),), **items})
 
     def pipeline(self) -> ts.DataPipeline:
-        return ts.DataPipeline(
-            **{name: self.enabled(name) for name in STAGE_NAMES},
-            **vars(self.enabled("pipeline")[0]),
-        )
+        stages: dict[str, Any] = {name: self.enabled(name) for name in STAGE_NAMES}
+        return ts.DataPipeline(**stages, **vars(self.enabled("pipeline")[0]))
 
     def write(self, script: Script, arguments: Mapping[str, Any], *, cell: bool) -> None:
         write_pipeline(script, self.pipeline())

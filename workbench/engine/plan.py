@@ -146,7 +146,7 @@ class UnknownStepError(KeyError):
 
 
 class Plannable(Protocol):
-    def _plan_(self, *, preview: bool, **arguments: Any) -> Plan:
+    def _plan_(self, *_: Any, preview: bool, **arguments: Any) -> Plan:
         """Describe a run, fetching nothing. The steps of a preview write nothing."""
 
 

@@ -51,7 +51,7 @@ def parquet_bytes(frame: pd.DataFrame) -> bytes:
     named.attrs = {}
     try:
         named.to_parquet(buffer)
-    except (pa.ArrowException, OverflowError) as error:
+    except (pa.ArrowException, OverflowError, TypeError) as error:
         raise ExportError(
             f"Parquet needs one type in each column. {error.args[-1]}. Download CSV instead."
         ) from None

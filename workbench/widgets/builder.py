@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from time import sleep
 from typing import TYPE_CHECKING, Any
 
 import traitlets
@@ -35,6 +36,8 @@ BLANK = Plan(
     name="New pipeline",
     unready="Choose a file or a URL to start from.",
 )
+_SECONDS_TO_SEND = 0.05
+"""The checks wait this long, since the thread that sends the frames needs the interpreter too."""
 _FETCHES_KEPT = 12
 """So that Undo, or switching a source back on, fetches nothing again."""
 
@@ -187,11 +190,11 @@ class Builder(Workbench):
         def listen(event: Event) -> None:
             on_event(event)
             step = recorder.steps.get(event.step or "")
-            with self._lock:
-                if step and event.kind == "step_finished":
+            if step and event.kind == "step_finished":
+                with self._lock:
                     self._keep_fetch(step)
-                elif step and event.kind == "step_started" and not self._superseded(token):
-                    self._paint_early(recorder)
+            elif step and event.kind == "step_started":
+                self._paint_early(recorder, token)
 
         trace = recorder.record(on_event=listen, cancel=token)
         suggested = [s.report.suggested_arguments for s in trace if s.report.suggested_arguments]
@@ -201,18 +204,21 @@ class Builder(Workbench):
             again = self._dates_guessed and bool(suggested)
             if again:
                 self._dates_guessed = False
-                plan = plan_of(self.pipeline, **self._arguments(plan) | suggested[0])
+                plan = plan_of(self.pipeline, **self._arguments(plan) | dict(suggested[0]))
             else:
                 self._conclude(trace)
         if again:
             self._record_edit(plan, activity, on_event)
 
-    def _paint_early(self, recorder: Recorder) -> None:
+    def _paint_early(self, recorder: Recorder, token: CancelToken) -> None:
         """Show the new frames as soon as only checks are left."""
         made = [step for step in recorder.steps.values() if step.kind != "check"]
         fresh = all(s.succeeded for s in made) and any(s.status == "ok" for s in made)
-        if fresh and self.plan is not recorder.plan:
+        with self._lock:
+            if not fresh or self.plan is recorder.plan or self._superseded(token):
+                return
             self._present(recorder.plan, recorder.so_far(), self._step_to_show())
+        sleep(_SECONDS_TO_SEND)
 
     def _conclude(self, trace: Trace) -> None:
         assert self._built.draft is not None

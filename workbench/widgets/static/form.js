@@ -164,10 +164,10 @@ export function createForm(app) {
       const form = await ask("form", { item: mine.item }).catch(() => null);
       if (subject !== mine) return;
       if (form) draw(form);
-    }
+      loadColumns();
+    } else if (!app.progress) loadColumns();
     element.dataset.item = subject.item;
     showErrors();
-    loadColumns();
   }
 
   return { element, show, add, dismiss: () => [(subject = null), show()] };

@@ -178,6 +178,7 @@ async function mount(model, el, load, handover) {
     "change:_progress"() {
       header.showProgress();
       rail.showProgress();
+      if (!app.progress) form.show();
       panels.get(model.get("panel"))?.progressed?.();
     },
     "change:_outcome"() {
