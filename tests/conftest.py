@@ -4,12 +4,20 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from workbench.io import secrets
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 
 RECORDED_DATA = Path(
     os.environ.get("WORKBENCH_TEST_DATA", Path(__file__).parents[2] / "shared" / "data")
 )
+
+
+@pytest.fixture(autouse=True)
+def _forget_secrets(monkeypatch):
+    """A generated key can be any word, which later tests would then see masked."""
+    monkeypatch.setattr(secrets, "_registered", secrets._registered)
 
 
 @pytest.fixture(scope="session")

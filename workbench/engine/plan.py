@@ -146,8 +146,12 @@ class UnknownStepError(KeyError):
 
 
 class Plannable(Protocol):
-    def _plan_(self, *_: Any, preview: bool, **arguments: Any) -> Plan:
-        """Describe a run, fetching nothing. The steps of a preview write nothing."""
+    @property
+    def _plan_(self) -> Callable[..., Plan]:
+        """Takes `preview` and the run arguments, and describes a run, fetching nothing.
+
+        The steps of a preview write nothing.
+        """
 
 
 def plan_of(pipeline: Plannable | Plan, **arguments: Any) -> Plan:

@@ -145,7 +145,8 @@ class Parameter:
 
     def arguments(self, owner: Any, values: Mapping[str, Any]) -> dict[str, Any]:
         """`values` as the arguments of a call that makes `owner`."""
-        inner = Parameter(self.script, owner, (), self.depth + 1, self._is_secret("any text"))
+        # Too short to be a registered secret, so only the parameter's name can make it one.
+        inner = Parameter(self.script, owner, (), self.depth + 1, self._is_secret("x"))
         return {
             name: replace(inner, keys=(name,))._argument(value) for name, value in values.items()
         }
