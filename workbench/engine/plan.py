@@ -84,6 +84,11 @@ class Step:
     """For a check, with the arguments of `function`: each stretch at fault, one per row."""
 
     @property
+    def label(self) -> str:
+        """What people call it."""
+        return self.title or self.name
+
+    @property
     def needs(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys((*self.inputs, *self.columns_from, *self.after)))
 
