@@ -18,6 +18,7 @@ from workbench.assets.errors import ConfigError
 from workbench.assets.fields import is_secret, texts_in
 from workbench.assets.relations import Relation
 from workbench.engine.columns import list_names, suggest_column
+from workbench.engine.concealing import concealed
 from workbench.io.secrets import MASK, mask, register_secret
 
 if TYPE_CHECKING:
@@ -338,8 +339,7 @@ class Component(BaseModel, metaclass=ComponentMeta):
         for name, field in self.__pydantic_fields__.items():
             value = self.__dict__.get(name)
             if field.repr and value is not None:
-                shown = mask(value) if isinstance(value, str) else value
-                yield name, MASK if is_secret(field) else shown
+                yield name, MASK if is_secret(field) else concealed(name, value)
 
     def shown_settings(self) -> list[tuple[str, str]]:
         """Field names and values as text, with secrets masked."""

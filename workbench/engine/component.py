@@ -13,6 +13,7 @@ from pydantic import BeforeValidator, ConfigDict, Field, Strict, ValidationError
 from pydantic.dataclasses import dataclass as pydantic_dataclass
 from pydantic.dataclasses import rebuild_dataclass
 
+from workbench.engine.concealing import concealed
 from workbench.engine.fingerprint import fingerprint
 
 C = TypeVar("C")
@@ -102,7 +103,12 @@ def describe(instance: object) -> str:
     if not dataclasses.is_dataclass(instance) and parameters(instance):
         return f"{type(instance).__name__}(…)"
     wanted = {*changed_parameters(instance), *getattr(instance, "always_shown", ())}
-    shown = (f"{n}={show_value(value)}" for n, value in parameters(instance).items() if n in wanted)
+    values = {name: value for name, value in parameters(instance).items() if name in wanted}
+    # Ours hide their secrets by declaration, and their dicts' keys are columns.
+    shown = (
+        f"{name}={show_value(value if is_builtin(instance) else concealed(name, value))}"
+        for name, value in values.items()
+    )
     return f"{type(instance).__name__}({', '.join(shown)})"
 
 
