@@ -10,9 +10,9 @@ from workbench.engine.steps import TracedStep
 from workbench.engine.trace import Trace
 from workbench.timeseries.clock import DAY, HOUR, MINUTE, SECOND, Clock
 from workbench.timeseries.durations import format_step
-from workbench.timeseries.planning import JOIN
 from workbench.timeseries.sources.calendar.countries import CAPITALS
 from workbench.timeseries.sources.headers import headers
+from workbench.timeseries.steps import JOIN
 from workbench.timeseries.validators.grid import Step
 from workbench.timeseries.validators.outages import Timeline
 

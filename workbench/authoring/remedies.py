@@ -15,8 +15,8 @@ from workbench.engine.findings import Finding
 from workbench.engine.steps import TracedStep
 from workbench.engine.trace import Trace
 from workbench.timeseries.clock import DAY, HOUR
-from workbench.timeseries.planning import JOIN
 from workbench.timeseries.quiet import held_back
+from workbench.timeseries.steps import JOIN
 from workbench.timeseries.validators.grid import Step
 
 _STAGE = "transformers"

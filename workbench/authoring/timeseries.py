@@ -18,8 +18,8 @@ from workbench.export.code.script import Call, Script
 from workbench.export.code.timeseries import write_pipeline
 from workbench.io.staging import staged
 from workbench.timeseries.pipeline import STAGE_NAMES
-from workbench.timeseries.planning import JOIN, Stages, step_names
 from workbench.timeseries.serialisation.layout import WRITTEN
+from workbench.timeseries.steps import JOIN, Stages, step_names
 from workbench.timeseries.zones import Zone
 
 

@@ -46,6 +46,8 @@ class Step:
 
     user_code: bool = True
     """In a trace, user code works on copies, and runs every time unless it is a source."""
+    has_formulas: bool = False
+    """It works out the user's own arithmetic, which may treat any value in its own way."""
     reuse_key: Callable[[], str] | None = None
     """A digest of all that decides the value apart from the inputs; `None` means never reuse."""
     configured_by: object = None

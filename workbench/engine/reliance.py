@@ -98,7 +98,7 @@ def _moved(steps: list[TracedStep], cells: Cells) -> tuple[dict[Hashable, int], 
 
 def _hides_nothing(step: TracedStep) -> bool:
     """Code or a formula may give the same answer at both extremes, as a test for a band does."""
-    computes = step.definition.user_code or step.name.startswith("LambdaTransformer")
+    computes = step.definition.user_code or step.definition.has_formulas
     return not computes and not any(getattr(s.frame, "attrs", None) for s in step.inputs)
 
 

@@ -13,10 +13,11 @@ from workbench.engine.run import run
 from workbench.engine.summary import plan_text
 from workbench.timeseries.dates import DateLike, resolve_range
 from workbench.timeseries.padding import History
-from workbench.timeseries.planning import Cache, Stages, make_plan
+from workbench.timeseries.planning import make_plan
 from workbench.timeseries.sameness import same_component
 from workbench.timeseries.scope import FollowsPipelineZone
 from workbench.timeseries.sources.base import DataSource
+from workbench.timeseries.steps import Cache, Stages
 from workbench.timeseries.transformers.base import Transformer
 from workbench.timeseries.validators.base import Validator
 from workbench.timeseries.zones import check_zone

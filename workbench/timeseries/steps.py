@@ -1,0 +1,283 @@
+"""A `DataPipeline`'s components as the steps of a plan."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from os import PathLike
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from workbench.engine.checks import ValidationResult
+from workbench.engine.component import describe, is_builtin
+from workbench.engine.fingerprint import attributes, fingerprint
+from workbench.engine.input_files import fingerprint_files
+from workbench.engine.plan import Plan, Step, StepKind, number_repeats
+from workbench.engine.run import run
+from workbench.timeseries import explaining, transforming
+from workbench.timeseries.checking import CheckStage
+from workbench.timeseries.fetching import fetch, join, join_origins
+from workbench.timeseries.padding import Padding, Shortfall, marked
+from workbench.timeseries.row_links import kept_rows, row_links
+from workbench.timeseries.scope import RunScope
+from workbench.timeseries.sources.base import DataSource
+from workbench.timeseries.transformers.base import Transformer
+from workbench.timeseries.transformers.lambda_ import LambdaTransformer
+from workbench.timeseries.trimming import trim
+from workbench.timeseries.validators.base import Validator
+from workbench.timeseries.validators.lookahead import LookaheadValidator
+
+if TYPE_CHECKING:
+    from workbench.timeseries.cache.by_file import CacheFile, FilePart
+    from workbench.timeseries.cache.by_source import SourceCache
+
+JOIN = "Join"
+TRIM = "Trim"
+
+Cache = bool | str | PathLike[str]
+
+
+@dataclass(frozen=True)
+class Stages:
+    sources: Sequence[DataSource]
+    source_validators: Sequence[Validator]
+    transformers: Sequence[Transformer]
+    validators: Sequence[Validator]
+
+
+def step_names(stages: Stages, *, padded: bool = False) -> list[str]:
+    """Of each component, stage by stage."""
+    listed = (stages.sources, stages.source_validators, stages.transformers, stages.validators)
+    own = [JOIN, TRIM] if padded else [JOIN]
+    return number_repeats([*own, *(type(c).__name__ for each in listed for c in each)])[len(own) :]
+
+
+class StepList:
+    """Starts with the steps up to the last transformer."""
+
+    def __init__(
+        self,
+        stages: Stages,
+        scope: RunScope,
+        stop_if_invalid: bool,
+        results: dict[str, ValidationResult] | None,
+        padding: Padding | None,
+        cache: Cache,
+    ) -> None:
+        self.cache = cache
+        self.stages, self.padding, self.first_scope = stages, padding, scope
+        self.scope, self.stop_if_invalid, self.results = scope, stop_if_invalid, results
+        self.names = iter(step_names(stages, padded=padding is not None))
+        self.steps: list[Step] = []
+        self.frame = JOIN
+        self.add_sources(stages.sources)
+        self.add_checks(stages.source_validators, "source_validators", "Source checks")
+        for position, transformer in enumerate(stages.transformers):
+            self.add_transformer(transformer, position)
+
+    @property
+    def loaded(self) -> RunScope:
+        """The scope of sources and transformers, which includes the padding."""
+        if self.padding is None:
+            return self.scope
+        asked = self.scope.start, self.scope.end
+        start, end = self.padding.fetched(asked)
+        return replace(self.scope, start=start, end=end, asked=asked)
+
+    def add_sources(self, sources: Sequence[DataSource]) -> None:
+        # A source knows nothing of the others, so their declared periods must not refetch it.
+        scope = replace(self.loaded, periods={})
+        # A user's only source stays on the caller's thread, where a database connection works.
+        several = sum(not is_builtin(source) for source in sources) > 1
+        caches, file = _caches(self.cache, sources, scope)
+        for source, cache in zip(sources, caches, strict=True):
+            self.add(
+                source,
+                "source",
+                partial(fetch, source, scope, cache.fetch if cache else None),
+                cache=cache,
+                group="Sources",
+                concurrent=several or is_builtin(source),
+                reuse_key=partial(_source_key, source, scope),
+                configured_by=source,
+                input_files=partial(fingerprint_files, source),
+            )
+        may_widen = self.padding and not self.padding.is_widest
+        labels = [_label(n, step.name) for n, step in enumerate(self.steps, start=1)]
+        joining = partial(_join_padded if may_widen else join, labels)
+        self.steps.append(
+            Step(
+                JOIN,
+                "join",
+                partial(file.join_and_write, joining, scope) if file else joining,
+                inputs=tuple(step.name for step in self.steps),
+                user_code=False,
+                reuse_key=lambda: str(file.path) if file else JOIN,
+                group="Sources",
+                settings="Join on the timestamp",
+                column_origins=join_origins,
+                cell_origins=explaining.copied_cell,
+            )
+        )
+
+    def add_transformer(self, transformer: Transformer, position: int) -> None:
+        after = transforming.scope_after(transformer, self.scope)
+        declared = isinstance(transformer, Transformer)
+        scope, spans = self.loaded, []
+        explain = partial(explaining.transformed_cell, transformer, scope)
+        earlier = self.stages.transformers[:position]
+        function = partial(transforming.transform, transformer, scope)
+        if self.padding:
+            spans = self.padding.spans((self.scope.start, self.scope.end))[position : position + 2]
+            function = partial(transforming.transform_padded, transformer, scope, *spans)
+        self.add(
+            transformer,
+            "transform",
+            function,
+            row_links=partial(row_links, transformer, scope),
+            reuse_key=partial(fingerprint, [transformer, scope, *spans]),
+            inputs=(self.frame,),
+            columns_from=(JOIN,),
+            group="Transforms",
+            timezone=after.wall_clock,
+            user_code=not declared or transformer.holds_user_code,
+            has_formulas=isinstance(transformer, LambdaTransformer),
+            column_origins=partial(transforming.origins, transformer) if declared else None,
+            cell_origins=partial(explain, earlier=earlier) if declared else None,
+        )
+        self.frame, self.scope = self.steps[-1].name, after
+
+    def add_trim(self) -> None:
+        if self.padding is None:
+            return
+        stages = replace(self.stages, source_validators=())
+        # A cache file holds one range, which a wider run must not replace.
+        compute = partial(_compute, stages, self.first_scope, self.cache is True)
+        self.steps.append(
+            Step(
+                TRIM,
+                "transform",
+                partial(trim, self.padding, self.scope, stages.sources, compute),
+                inputs=(self.frame,),
+                after=() if self.results is None else (self.steps[-1].name,),
+                user_code=False,
+                group="Transforms",
+                settings="Cut off the padding",
+                row_links=kept_rows,
+                timezone=self.scope.wall_clock,
+                column_origins=join_origins,
+                cell_origins=explaining.copied_cell,
+            )
+        )
+        self.frame = TRIM
+
+    def add_checks(self, validators: Sequence[Validator], stage_name: str, group: str) -> None:
+        keys = number_repeats(f"{stage_name}.{type(check).__name__}" for check in validators)
+        padded = self.padding is not None and self.frame == JOIN
+        stage = CheckStage(keys, self.scope, self.stop_if_invalid, self.results, padded)
+        for key, validator in zip(keys, validators, strict=True):
+            if isinstance(validator, LookaheadValidator):
+                self.add_lookahead_check(stage, key, validator, stage_name, group)
+                continue
+            function = partial(stage.check, key, validator)
+            declared = isinstance(validator, Validator)
+            self.add(
+                validator,
+                "check",
+                function,
+                inputs=(self.frame,),
+                columns_from=(JOIN,),
+                group=group,
+                picture=validator.picture if declared else None,
+                marks=partial(stage.marks, validator) if declared else None,
+            )
+
+    def add_lookahead_check(
+        self,
+        stage: CheckStage,
+        key: str,
+        validator: LookaheadValidator,
+        stage_name: str,
+        group: str,
+    ) -> None:
+        if stage_name != "validators":
+            raise ValueError(
+                "LookaheadValidator examines the transformers, which run after the "
+                "`source_validators`. Move it to `validators`."
+            )
+        transforms = [step for step in self.steps if step.kind == "transform"]
+        self.add(
+            validator,
+            "check",
+            partial(stage.check_lookahead, key, validator, partial(_replay, transforms)),
+            inputs=tuple(dict.fromkeys((self.frame, JOIN))),
+            group=group,
+            # An edit can add a leak and leave the frame as it was.
+            reuse_key=None,
+        )
+
+    def add(
+        self, component: object, kind: StepKind, function: Callable[..., Any], **options: Any
+    ) -> None:
+        name = next(self.names)
+        stem, mark, number = name.partition("#")
+        if kind != "source":
+            stem = stem.removesuffix("Transformer").removesuffix("Validator") or stem
+            if self.results is not None:
+                # A real run goes no further than a check that stops it.
+                options["after"] = (self.steps[-1].name,)
+        defaults: dict[str, Any] = {
+            "title": f"{stem} {mark}{number}".strip(),
+            "settings": describe(component),
+            "timezone": self.scope.wall_clock,
+            "user_code": not is_builtin(component),
+            "reuse_key": partial(fingerprint, [component, self.scope]),
+        }
+        self.steps.append(Step(name, kind, function, **defaults | options))
+
+
+def _caches(
+    cache: Cache, sources: Sequence[DataSource], scope: RunScope
+) -> "tuple[Sequence[SourceCache | FilePart | None], CacheFile | None]":
+    if cache is False or cache is None:
+        return [None] * len(sources), None
+    from workbench.timeseries.cache.choosing import choose_caches
+
+    return choose_caches(cache, sources, scope)
+
+
+def _label(position: int, step: str) -> str:
+    """Errors count sources by position, and step names by class; both are given if they differ."""
+    kind, _, repeat = step.partition("#")
+    return f"{kind} #{position}" + (f" (step {step})" if repeat not in ("", str(position)) else "")
+
+
+def _source_key(source: DataSource, scope: RunScope) -> str:
+    if is_builtin(source):
+        return fingerprint([source, scope])
+    declared: Any = getattr(source, "get_cache_config", dict)()
+    return fingerprint([type(source), attributes(source), declared, scope])
+
+
+def _compute(stages: Stages, scope: RunScope, cache: bool, padding: Padding) -> pd.DataFrame:
+    builder = StepList(stages, scope, False, {}, padding, cache)
+    return run(Plan(builder.steps, name="the run with more padding", result=builder.frame))
+
+
+def _replay(transforms: Sequence[Step], *frames: pd.DataFrame) -> Plan:
+    """The transformers again, given the result and the joined sources, so nothing is fetched."""
+    result, joined = frames[0], frames[-1]
+    steps = [Step(JOIN, "join", lambda: joined, user_code=False)]
+    for step in transforms:
+        # Trim would fetch again where the padding fell short.
+        function = (lambda _: result) if step.name == TRIM else step.function
+        steps.append(replace(step, function=function, after=(), reuse_key=None))
+    return Plan(steps, result=steps[-1].name)
+
+
+def _join_padded(labels: Sequence[str], *frames: pd.DataFrame) -> pd.DataFrame:
+    joined = join(labels, *frames)
+    if not any(frame.empty for frame in frames):
+        return joined
+    # A longer run would have the columns of the source that has no rows here.
+    return marked(joined, Shortfall(frozenset({"back", "forward"}), lacks_columns=True))

@@ -1,0 +1,81 @@
+"""Calling one transformer within a run."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import pandas as pd
+
+from workbench.engine import context
+from workbench.engine.columns import list_names
+from workbench.engine.fingerprint import attributes
+from workbench.engine.plan import ColumnOrigins
+from workbench.timeseries.padding import Shortfall, marked, shortfall_after, shortfall_of
+from workbench.timeseries.scope import RunScope, Span
+from workbench.timeseries.transformers.base import Transformer
+from workbench.timeseries.transformers.dst_normalize import DSTNormalizeTransformer
+from workbench.timeseries.transformers.resample import ResampleTransformer
+from workbench.timeseries.transformers.timezone import TimezoneTransformer
+
+
+def scope_after(transformer: Transformer, scope: RunScope) -> RunScope:
+    if isinstance(transformer, TimezoneTransformer):
+        return replace(scope, converted_to=transformer.target_tz)
+    if isinstance(transformer, DSTNormalizeTransformer):
+        return replace(scope, converted_to=transformer.tz or scope.converted_to)
+    # After resampling, a value lasts one bin, whatever its source declared.
+    return replace(scope, periods={}) if isinstance(transformer, ResampleTransformer) else scope
+
+
+def transform(
+    transformer: Transformer, scope: RunScope, frame: pd.DataFrame, delivered: Sequence[Hashable]
+) -> pd.DataFrame:
+    if not len(delivered):
+        return frame
+    before = attributes(transformer) if context.recording() else None
+    with scope.active():
+        result = transformer.transform(frame.copy(deep=False))
+    if before is not None:
+        _warn_of_kept_state(transformer, before)
+    if not isinstance(result, pd.DataFrame):
+        raise TypeError(
+            f"{type(transformer).__name__}.transform returned {type(result).__name__}. "
+            "Return the DataFrame."
+        )
+    return result
+
+
+def transform_padded(
+    transformer: Transformer,
+    scope: RunScope,
+    given: Span,
+    needed: Span,
+    frame: pd.DataFrame,
+    delivered: Sequence[Hashable],
+) -> pd.DataFrame:
+    if shortfall_of(frame).lacks_columns or not len(delivered):
+        return frame
+    result = transform(transformer, scope, marked(frame, Shortfall()), delivered)
+    with scope.active():
+        return marked(result, shortfall_after(transformer, frame, given, needed, scope.wall_clock))
+
+
+def _warn_of_kept_state(transformer: Transformer, before: dict[str, Any]) -> None:
+    after = attributes(transformer)
+    if changed := [name for name in after if after[name] is not before.get(name)]:
+        context.warn(
+            f"{type(transformer).__name__} set its own {list_names(changed)} during this preview, "
+            "and a later run will see that. Use local variables if it should not."
+        )
+
+
+def origins(
+    transformer: Transformer, columns: Sequence[Sequence[Hashable]]
+) -> ColumnOrigins | None:
+    declared = transformer.column_origins(columns[0]) if columns[0] else {}
+    if declared is None:
+        return None
+    return {
+        column: None if read is None else [(0, origin) for origin in read]
+        for column, read in declared.items()
+    }
