@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, cast
 
 from pydantic import BaseModel
 
-from workbench.assets.component import ComponentMeta
+from workbench.assets.declaring import ComponentMeta
 from workbench.assets.definitions import AssetDefinition, describe_class
 from workbench.assets.errors import AssetError, ConfigError, PartitionError
 from workbench.assets.parameters import read_parameters

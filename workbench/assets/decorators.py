@@ -11,8 +11,9 @@ from pydantic.fields import FieldInfo
 
 from workbench.assets.annotations import read_annotation
 from workbench.assets.asset import Asset
-from workbench.assets.component import Component, user_scope
+from workbench.assets.component import Component
 from workbench.assets.config import Config, Connection
+from workbench.assets.declaring import user_scope
 from workbench.assets.source import Source
 from workbench.assets.views import Reference, View
 from workbench.engine.columns import list_names, suggest_column

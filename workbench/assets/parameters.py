@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Callable, Container
 
 from workbench.assets.annotations import read_annotation
-from workbench.assets.component import ComponentMeta, user_scope
+from workbench.assets.declaring import ComponentMeta, user_scope
 from workbench.assets.relations import Relation
 from workbench.assets.upstream import Upstream
 

@@ -4,8 +4,9 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from pydantic import InstanceOf
 
-from workbench.assets.component import COLLECTING_FIELDS, Component
+from workbench.assets.component import Component
 from workbench.assets.data import MaterializationStrategy, Normalizer
+from workbench.assets.declaring import COLLECTING_FIELDS
 from workbench.assets.relations import Relation
 from workbench.assets.retry import RetryPolicy
 

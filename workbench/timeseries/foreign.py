@@ -19,7 +19,7 @@ from workbench.engine.plan import Plan, Step
 from workbench.engine.usercode import is_user_class
 from workbench.io.secrets import is_secret_name, register_secret
 from workbench.timeseries.dates import DateLike
-from workbench.timeseries.pipeline import DataPipeline
+from workbench.timeseries.pipeline import STAGE_NAMES, DataPipeline
 from workbench.timeseries.sources.base import DataSource
 from workbench.timeseries.transformers import (
     DailyProfileTransformer,
@@ -30,7 +30,6 @@ from workbench.timeseries.transformers import (
 )
 from workbench.timeseries.validators.base import Validator
 
-_STAGES = ("sources", "transformers", "validators", "source_validators")
 _DECLARING: tuple[Any, ...] = (
     DailyProfileTransformer,
     DailyStatsTransformer,
@@ -40,7 +39,7 @@ _DECLARING: tuple[Any, ...] = (
 
 
 def adapt(pipeline: Any) -> "ForeignPipeline | None":
-    has_stages = all(hasattr(pipeline, name) for name in (*_STAGES, "resolve_range"))
+    has_stages = all(hasattr(pipeline, name) for name in (*STAGE_NAMES, "resolve_range"))
     return ForeignPipeline(pipeline) if has_stages else None
 
 
@@ -72,7 +71,7 @@ class ForeignPipeline:
     def _checked(self) -> Any:
         """Built again, which hands the zone to components appended since, as its `run` would."""
         own = next(cls for cls in type(self.pipeline).__mro__ if not is_user_class(cls))
-        stages = {name: list(getattr(self.pipeline, name)) for name in _STAGES}
+        stages = {name: list(getattr(self.pipeline, name)) for name in STAGE_NAMES}
         for source in stages["sources"]:
             for name, value in _public(source).items():
                 if isinstance(value, str) and is_secret_name(name) and name != "key":
