@@ -20,6 +20,20 @@ _NAMES_LISTED = 10
 Batches = Iterator[list[Any]]
 
 
+class NotRowsError(TableError):
+    """The JSON is an object that wraps the rows, or is itself one row."""
+
+    items: tuple[str, ...] | None = None
+    """The path to what seem to be the rows."""
+
+    @property
+    def setting(self) -> str | tuple[str, ...] | None:
+        """That path as `ITEMS` spells it: with dots, unless a key is empty or has one."""
+        if self.items is None or not all(key and "." not in key for key in self.items):
+            return self.items
+        return ".".join(self.items)
+
+
 def json_rows(
     chunks: Iterator[str], items: str | Sequence[str] | None = None, *, lines: bool = False
 ) -> Batches:
@@ -148,19 +162,18 @@ def _promise(candidate: tuple[int, bool, tuple[str, ...]]) -> tuple[int, bool]:
     return size if is_array or size > _WRAPPER_MEMBERS else 0, is_array
 
 
-def _not_rows(members: dict[str, Any]) -> TableError:
+def _not_rows(members: dict[str, Any]) -> NotRowsError:
     names = list(members)[:_NAMES_LISTED]
-    best = max(_candidates(members, ()), key=_promise, default=None)
-    as_values = 'to make a row of each top-level value, set `ITEMS = ""`.'
-    if best is None:
-        return TableError(
-            f"it is an object with {names}, whose values are not all objects. If it is one "
-            f"row, set `LINES = True` on a BulkJsonSource; {as_values}"
-        )
-    path = best[2]
-    dotted = ".".join(path)
-    setting = json.dumps(dotted, ensure_ascii=False) if dotted.split(".") == [*path] else path
-    return TableError(
-        f"it is an object with {names}, and the rows seem to be inside it. To read those, set "
-        f"`ITEMS = {setting}` on a BulkJsonSource; {as_values}"
+    error = NotRowsError()
+    if best := max(_candidates(members, ()), key=_promise, default=None):
+        error.items = best[2]
+        dotted = isinstance(error.setting, str)
+        spelled = json.dumps(error.setting, ensure_ascii=False) if dotted else error.setting
+        advice = f"and the rows seem to be inside it. To read those, set `ITEMS = {spelled}`"
+    else:
+        advice = "whose values are not all objects. If it is one row, set `LINES = True`"
+    error.args = (
+        f"it is an object with {names}, {advice} on a BulkJsonSource; to make a row of each "
+        'top-level value, set `ITEMS = ""`.',
     )
+    return error

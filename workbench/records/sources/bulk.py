@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import closing
+from copy import copy
 from datetime import UTC, datetime
 from itertools import chain, count, repeat
 from pathlib import Path
@@ -50,10 +51,12 @@ class _BulkSource(EskerSource):
         try:
             yield from map(Fetched, self._rows(chunks, url), repeat(url), repeat(fetched_at))
         except TableError as error:
-            problem = mask(str(error), secrets_in(str(self.URL)))
+            # A copy has its type and attributes, but no chained error that is not masked.
+            named = copy(error)
         else:
             return
-        raise TableError(f"Cannot read {path or url}: {problem}")
+        named.args = (f"Cannot read {path or url}: {mask(str(named), secrets_in(str(self.URL)))}",)
+        raise named
 
     @abstractmethod
     def _rows(self, chunks: Iterator[bytes], url: str) -> Iterable[Any]: ...
