@@ -99,3 +99,18 @@ def test_lambda_text_needs_the_trust_option():
 )
 def test_wrong_arguments_exit_with_2(line):
     assert workbench(line).exit_code == 2
+
+
+def test_a_python_file_runs_like_yaml_and_one_of_several_pipelines_is_chosen_by_name():
+    Path("p.py").write_text(
+        "import workbench.timeseries as ts\n"
+        "pipeline = ts.DataPipeline([ts.CsvSource('in.csv')])\n"
+        "prices = ts.DataPipeline([ts.CsvSource('in.csv', columns='price')])\n"
+    )
+
+    unclear = workbench(f"{RUN.replace('p.yaml', 'p.py')} -o a.parquet")
+    chosen = workbench(f"{RUN.replace('p.yaml', 'p.py:prices')} -o a.parquet")
+
+    assert (unclear.exit_code, chosen.exit_code) == (1, 0)
+    assert "p.py:pipeline" in unclear.stderr
+    assert pd.read_parquet("a.parquet").to_dict("list") == {"price": [-2, 3]}

@@ -1,12 +1,10 @@
 """`workbench run` for a file that defines a DAG of assets."""
 
 import re
-import runpy
-import sys
 from contextlib import ExitStack
-from pathlib import Path
 from typing import TYPE_CHECKING
 
+from workbench.cli.modules import load_defined, split_target
 from workbench.cli.printing import say
 
 if TYPE_CHECKING:
@@ -17,16 +15,9 @@ _IMPORTS_ASSETS = re.compile(
 )
 
 
-def _split(target: str) -> tuple[Path, str]:
-    file, _, name = target.rpartition(":")
-    if not (file and name.isidentifier()):
-        file, name = target, ""
-    return Path(file).expanduser(), name
-
-
 def defines_assets(target: str) -> bool:
     """Judged by the text, so that the file is run only once."""
-    file, _ = _split(target)
+    file, _ = split_target(target)
     return file.is_file() and bool(_IMPORTS_ASSETS.search(file.read_bytes()))
 
 
@@ -52,17 +43,4 @@ def run_assets(target: str, window: str | None, scheduler: str | None, missing_o
 def load_dag(target: str) -> "DAG":
     from workbench.assets.dag import DAG
 
-    file, name = _split(target)
-    if not file.is_file():
-        raise FileNotFoundError(f"There is no Python file at {file}.")
-    sys.path.insert(0, str(file.resolve().parent))
-    # Under a name that no worker can import, so that its assets are sent to them whole.
-    defined = runpy.run_path(str(file.resolve()), run_name="__workbench_assets__")
-    dags = {key: value for key, value in defined.items() if isinstance(value, DAG)}
-    if not dags:
-        raise LookupError(f"{file} defines no DAG. Add a line such as `dag = DAG(orders)`.")
-    if name in dags or (not name and len(set(dags.values())) == 1):
-        return dags[name or next(iter(dags))]
-    raise LookupError(
-        f"{file} defines {', '.join(dags)}. Choose one, as in {file}:{next(iter(dags))}."
-    )
+    return load_defined(target, DAG, "dag = DAG(orders)")

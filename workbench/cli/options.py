@@ -27,7 +27,7 @@ Output = Annotated[
     typer.Option(
         "--output",
         "-o",
-        help="A folder (by default ./output) or .parquet file. For YAML: .parquet or .csv.",
+        help="A folder (by default ./output) or .parquet file. A time series takes .csv too.",
     ),
 ]
 Catalog = Annotated[
@@ -42,13 +42,17 @@ Scheduler = Annotated[str | None, typer.Option(help="For assets: a Dask schedule
 MissingOnly = Annotated[
     bool, typer.Option("--missing-only", help="For assets: run only what is missing or failed.")
 ]
-Start = Annotated[str | None, typer.Option(help="For YAML: the first day, or an instant.")]
+Start = Annotated[str | None, typer.Option(help="For a time series: the first day, or an instant.")]
 End = Annotated[
-    str | None, typer.Option(help="For YAML: the last day (included), or an instant (excluded).")
+    str | None,
+    typer.Option(help="For a time series: the last day (included), or an instant (excluded)."),
 ]
-Cache = Annotated[bool, typer.Option("--cache", help="For YAML: keep and reuse what is fetched.")]
+Cache = Annotated[
+    bool, typer.Option("--cache", help="For a time series: keep and reuse what is fetched.")
+]
 History = Annotated[
-    str | None, typer.Option(help="For YAML: data to load around the range, as auto or 7D.")
+    str | None,
+    typer.Option(help="For a time series: data to load around the range, as auto or 7D."),
 ]
 Trust = Annotated[bool, typer.Option("--trust", help="For YAML: run the file's lambda text.")]
 Report = Annotated[

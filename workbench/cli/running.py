@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import typer
 
+from workbench.cli.modules import split_target
 from workbench.cli.options import (
     AllowEmpty,
     Cache,
@@ -71,10 +72,10 @@ def run(
     preview: Preview = False,
     verbose: Verbose = False,
 ) -> None:
-    """Run a record pipeline, a DAG of assets or a YAML pipeline, and write its output."""
+    """Run a record pipeline, a DAG of assets or a time series, and write its output."""
     from workbench.cli.assets import defines_assets, run_assets
     from workbench.cli.reporting import report_preview
-    from workbench.cli.timeseries import OUTPUT_ENDINGS, is_yaml, run_yaml
+    from workbench.cli.timeseries import OUTPUT_ENDINGS, is_yaml, run_time_series
 
     if preview and (not report or output or allow_empty or scheduler or missing_only):
         raise typer.BadParameter(
@@ -83,17 +84,17 @@ def run(
         )
     # Each kind of target has its own function, and is chosen here.
     for_assets = window is not None or scheduler or missing_only
-    if is_yaml(target):
+    if is_yaml(target) or (start and end and split_target(target)[0].suffix == ".py"):
         if for_assets or on_error is not RowPolicy.RAISE:
             raise typer.BadParameter(
-                "--on-error, --window, --scheduler and --missing-only are not for a YAML pipeline."
+                "--on-error, --window, --scheduler and --missing-only are not for a time series."
             )
         if not (start and end and (preview or (output or "").lower().endswith(OUTPUT_ENDINGS))):
             raise typer.BadParameter(
-                "A YAML pipeline needs --start, --end, and -o with a .parquet or .csv file."
+                "A time series needs --start, --end, and -o with a .parquet or .csv file."
             )
         with command(verbose):
-            run_yaml(
+            run_time_series(
                 target,
                 start,
                 end,
@@ -107,7 +108,8 @@ def run(
         return
     if start or end or cache or history or trust:
         raise typer.BadParameter(
-            "--start, --end, --cache, --history and --trust are for a pipeline in a .yaml file."
+            "--start, --end, --cache, --history and --trust are for a time series in a .yaml or "
+            ".py file, which needs both dates."
         )
     if report and not preview:
         raise typer.BadParameter(

@@ -1,4 +1,4 @@
-"""`workbench run` for a time-series pipeline in a YAML file."""
+"""`workbench run` for a time-series pipeline in a YAML or Python file."""
 
 import logging
 import warnings
@@ -8,6 +8,7 @@ from pathlib import Path
 from time import perf_counter
 from typing import TYPE_CHECKING
 
+from workbench.cli.modules import load_defined, split_target
 from workbench.cli.printing import say
 from workbench.cli.reporting import trace_and_report
 
@@ -22,7 +23,7 @@ def is_yaml(target: str) -> bool:
     return target.lower().endswith((".yaml", ".yml"))
 
 
-def run_yaml(
+def run_time_series(
     target: str,
     start: str,
     end: str,
@@ -42,8 +43,11 @@ def run_yaml(
 
     began = perf_counter()
     with _saying_warnings():
-        pipeline = DataPipeline.load(target, trust=trust)
-        inputs = [Path(target), *_inputs(pipeline)]
+        if is_yaml(target):
+            pipeline = DataPipeline.load(target, trust=trust)
+        else:
+            pipeline = load_defined(target, DataPipeline, "pipeline = DataPipeline(...)")
+        inputs = [split_target(target)[0], *_inputs(pipeline)]
         for option, name in (("-o", output), ("--report", report)):
             if name:
                 _check_writable(name, option, inputs)
