@@ -4,76 +4,110 @@
 """
 
 import compileall
-import json
-import platform
-import subprocess
 import sys
 import tempfile
-from importlib.metadata import version
+import time
+import traceback
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from statistics import median
 
-ROUNDS = 5
+from tests.benchmarks.measuring import (
+    compare,
+    heading,
+    measure,
+    medians,
+    megabytes,
+    replay_server,
+    row,
+    seconds,
+    verdict,
+)
+
 RECORDS = 500_000
+SIDES = ("workbench", "peer")
+SOURCES = ("Csv", "Calendar", "EpftoolboxBenchmark", "OpenMeteo")
+TRANSFORMERS = (
+    *("Resample", "Timezone", "Impute", "DSTNormalize"),
+    *("DailyProfile", "DailyStats", "Lag", "Lambda"),
+)
+VALIDATORS = ("Coverage", "DSTStructure", "Plausibility", "Eda")
 
 
-def measure(*job):
-    command = [sys.executable, "-m", "tests.benchmarks.jobs", *map(str, job)]
-    done = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True)
-    return json.loads(done.stdout.splitlines()[-1])
-
-
-def verdict(figure, target):
-    return "none" if target is None else f"{target:.3g}: {'met' if figure <= target else 'MISSED'}"
-
-
-def compare(title, ours, theirs, rounds=ROUNDS, **targets):
-    sides = ([], [])
-    for turn in range(rounds):
-        # Each goes first in turn: memory that the last process freed is quicker to get.
-        for side in (0, 1) if turn % 2 else (1, 0):
-            sides[side].append(measure(*(ours, theirs)[side]))
-    for quantity, target in targets.items():
-        a, b = (median(taken[quantity] for taken in side) for side in sides)
-        name, unit, digits = (
-            ("CPU time", "s", 3) if quantity == "seconds" else ("peak memory", "MB", 0)
-        )
-        figures = f"{a:.{digits}f} {unit} / {b:.{digits}f} {unit}"
-        outcome = verdict(a / b, target)
-        print(f"| {title} | {name} | {figures} | {a / b:.2f} | {outcome} |", flush=True)
-
-
-def heading(*libraries):
-    versions = ", ".join(f"{name} {version(name)}" for name in libraries)
-    print(f"\n{platform.machine()}, Python {platform.python_version()}, {versions}\n")
-    print("| Comparison | Measure | Medians | Ratio | Target |\n|---|---|---|---|---|")
+def generated(folder, years=1):
+    path = Path(folder, "year.csv" if years == 1 else "years.csv")
+    measure("generate", path, years)
+    return path
 
 
 def timeseries(folder):
-    year = Path(folder, "year.csv")
-    measure("generate", year)
-    measure("compare", year)
+    year, decade = generated(folder), generated(folder, 10)
     heading("pandas", "numpy", "epftoolbox2")
-    peer, run, trace = (("pipeline", how, year) for how in ("peer", "run", "trace"))
-    compare("`run()` / epftoolbox2", run, peer, seconds=0.25, megabytes=1)
-    compare("`trace()` / `run()`", trace, run, rounds=15, seconds=1.25, megabytes=1.5)
-    whole = [(*job, "whole-frame") for job in (trace, run)]
-    compare("The same, with three whole-frame Lambdas", *whole, seconds=None, megabytes=None)
-    for module, target in (("workbench.timeseries", 1.5), ("workbench", 0.1)):
+    for title, arguments, rounds, share, memory in (
+        ("1 year of quarter-hours", (year,), (5, 3), 1 / 6, 1),
+        ("10 years of quarter-hours", (decade, "", 10), (3, 1), 1 / 6, 1),
+        ("10 years resampled to hours", (decade, "", 10, "1h"), (5, 3), 1 / 5, 1),
+    ):
+        jobs = (("pipeline", side, *arguments) for side in SIDES)
+        title += " / epftoolbox2"
+        compare(title, *jobs, rounds, equal=True, seconds=share, megabytes=memory)
+
+
+def components(folder):
+    generated(folder)
+    measure("generate_frames", folder)
+    heading("pandas", "pydantic", "epftoolbox2")
+
+    def alone(workload, name, *arguments):
+        jobs = (("component", workload, side, name, folder, *arguments) for side in SIDES)
+        ours, theirs = (side["seconds"] for side in medians(*jobs, 3, equal=True))
+        figures, allowed = f"{seconds(ours)} / {seconds(theirs)}", 1.2 * theirs + 0.005
+        outcome = verdict(ours, allowed, seconds)
+        row(f"`{name}` / epftoolbox2", "CPU time", figures, f"{ours / theirs:.2f}", outcome)
+
+    with replay_server() as server:
+        for name in SOURCES:
+            alone("source", f"{name}Source", server)
+        jobs = (("component", "source", side, "EntsoeSource", folder, server) for side in SIDES)
+        compare("`EntsoeSource` / epftoolbox2", *jobs, 3, equal=True, seconds=1)
+    for kind, names in (("Transformer", TRANSFORMERS), ("Validator", VALIDATORS)):
+        for name in names:
+            alone("step", name + kind)
+    ours = ("component", "source", "workbench", "CsvSource", folder, "")
+    jobs = (ours, ("component", "pandas_csv", folder))
+    compare("`CsvSource` / `read_csv` and `to_datetime`", *jobs, equal=True, seconds=1.3)
+    again = (("again", *job) for job in jobs)
+    compare("The same, on a process's second read", *again, seconds=None)
+
+
+def cache(folder):
+    with replay_server() as server, ThreadPoolExecutor() as threads:
+        jobs = [("component", "cached_decade", side, folder, server) for side in SIDES]
+        list(threads.map(lambda job: measure(*job), jobs))
+    # The server has gone, so whatever is read now comes from the caches.
+    heading("pandas", "pyarrow", "epftoolbox2")
+    title = "10 years of ENTSO-E data from a warm cache / epftoolbox2"
+    compare(title, *jobs, equal=True, seconds=1, megabytes=None)
+
+
+def imports(folder):
+    heading("pandas", "pydantic")
+    for module, rounds, target in (("workbench.timeseries", 11, 1.5), ("workbench", 3, 0.1)):
         jobs = (("importing", module), ("importing", "pandas"))
-        compare(f"`import {module}` / `import pandas`", *jobs, rounds=11, seconds=target)
+        compare(f"`import {module}` / `import pandas`", *jobs, rounds, seconds=target)
 
 
-def explaining(folder):
-    year = Path(folder, "year.csv")
-    measure("generate", year)
+def tracing(folder):
+    year = generated(folder)
     heading("pandas", "numpy")
-    run = ("pipeline", "run", year)
+    jobs = (("tracing", year), ("pipeline", "workbench", year))
+    compare("`trace()` / `run()`", *jobs, 7, equal=True, seconds=1.25, megabytes=1.5)
+    whole = ((*job, "whole-frame") for job in jobs)
+    title = "The same, with three whole-frame Lambdas"
+    compare(title, *whole, 3, equal=True, seconds=None, megabytes=None)
     for column in ("price_s08_d-1", "price_day_mean_d-1"):
-        compare(
-            f"`explain` of `{column}` / `run()`", ("explaining", column, year), run, seconds=0.1
-        )
-    compare("`lookahead` / `run()`", ("looking_ahead", year), (*run, "rolling"), seconds=5)
+        explain = ("explaining", column, year)
+        compare(f"`explain` of `{column}` / `run()`", explain, jobs[1], 3, seconds=0.1)
+    compare("`lookahead` / `run()`", ("looking_ahead", year), (*jobs[1], "rolling"), 3, seconds=5)
 
 
 def records(folder):
@@ -83,14 +117,13 @@ def records(folder):
     heading("pydantic", "pyarrow", "dlt")
     compare("`records.run()` / dlt", run, dlt, rounds=3, seconds=1 / 6, megabytes=None)
     measure("compare_records", rows, folder)
-    compare("`records.run()` / the floor", run, floor, rounds=7, seconds=1.5)
-    peak = median(measure(*run)["megabytes"] for _ in range(3))
+    peak = compare("`records.run()` / the floor", run, floor, rounds=7, seconds=1.5)[0]["megabytes"]
     measure("generate_records", rows, 10 * RECORDS)
     larger = measure(*run)["megabytes"]
     growth = (larger - peak) * 2**20 / (9 * RECORDS)
-    print(f"| {RECORDS:,} rows | peak memory | {peak:.0f} MB | | {verdict(peak, 300)} |")
-    figures = f"{larger:.0f} MB: {growth:.1f} further bytes a row"
-    print(f"| {10 * RECORDS:,} rows | peak memory | {figures} | | {verdict(growth, 16)} |")
+    row(f"{RECORDS:,} rows", "peak memory", megabytes(peak), "", verdict(peak, 300))
+    figures = f"{megabytes(larger)}: {growth:.1f} further bytes a row"
+    row(f"{10 * RECORDS:,} rows", "peak memory", figures, "", verdict(growth, 16))
 
 
 def assets(folder):
@@ -104,48 +137,39 @@ def assets(folder):
     compare("365-day backfill / interloper", *backfills, rounds=3, seconds=0.5)
 
 
-def inputs(folder):
-    year = Path(folder, "year.csv")
-    measure("generate", year)
-    command = [sys.executable, "-m", "tests.benchmarks.input_workload"]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as server:
-        url = server.stdout.readline().decode().strip()
-        measure("compare_inputs", url, year)
-        heading("pandas", "epftoolbox2")
-        sides = (("reading", side, url) for side in ("entsoe_source", "peer_entsoe_source"))
-        compare(
-            "A year of generation XML / epftoolbox2", *sides, rounds=3, seconds=1, megabytes=None
-        )
-    sides = [("reading", side, year) for side in ("csv_source", "pandas_csv")]
-    compare("`CsvSource` / `read_csv` and `to_datetime`", *sides, rounds=7, seconds=1.3)
-    again = [(*job, 1) for job in sides]
-    compare("The same, on a process's second read", *again, rounds=7, seconds=None)
-
-
 def editing(folder):
     from tests.benchmarks.view_workload import edit_and_trace
 
-    year = Path(folder, "year.csv")
-    measure("generate", year)
+    year = generated(folder)
     heading("jupyterlab", "pandas")
     repaint, trace = edit_and_trace(folder, year)
-    print(
-        f"| Repaint after an edit to the last step / `trace()` | wall-clock time "
-        f"| {repaint:.3f} s / {trace:.3f} s | {repaint / trace:.2f} "
-        f"| {verdict(repaint / trace, 1 / 3)} |"
-    )
+    title, ratio = "Repaint after an edit to the last step / `trace()`", repaint / trace
+    figures = f"{seconds(repaint)} / {seconds(trace)}"
+    row(title, "wall-clock time", figures, f"{ratio:.2f}", verdict(ratio, 1 / 3))
 
 
 def main(*names):
-    listed = (timeseries, explaining, records, assets, inputs, editing)
+    # The groups that load a browser's driver into this process come last.
+    listed = (timeseries, components, cache, imports, tracing, records, assets, editing)
     groups = {group.__name__: group for group in listed}
     if unknown := set(names) - set(groups):
         raise SystemExit(f"There is no group {unknown.pop()!r}. Choose from {', '.join(groups)}.")
     # As pip does on installing; pandas comes compiled too.
     compileall.compile_dir(Path(__file__).parents[2] / "workbench", quiet=1)
+    failed = []
     for name in names or groups:
-        with tempfile.TemporaryDirectory() as folder:
-            groups[name](folder)
+        print(f"\n## {name}\n", flush=True)
+        began = time.monotonic()
+        try:
+            with tempfile.TemporaryDirectory() as folder:
+                groups[name](folder)
+        except Exception:
+            traceback.print_exc()
+            failed.append(name)
+        print(f"\n({name} took {time.monotonic() - began:.0f} s)", file=sys.stderr, flush=True)
+    if failed:
+        raise SystemExit(f"These groups did not finish: {', '.join(failed)}.")
 
 
-main(*sys.argv[1:])
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,4 +1,8 @@
-"""One measurement, in a process of its own: `python -m tests.benchmarks.jobs JOB ARGUMENT...`."""
+"""One measurement, in a process of its own: `python -m tests.benchmarks.jobs RESULT JOB ARG...`.
+
+A job imports and prepares, and returns the work to be timed. Unless RESULT is empty, what the work
+returns is stored there afterwards.
+"""
 
 import importlib
 import json
@@ -7,32 +11,42 @@ import resource
 import sys
 import time
 
-YEAR = {"start": "2024-01-01", "end": "2024-12-31"}
-
 
 def importing(module):
     return lambda: importlib.import_module(module)
 
 
-def generate(path):
+def generate(path, years=1):
     from tests.benchmarks.reference import write_input
 
-    return lambda: write_input(path, **YEAR)
+    return lambda: write_input(path, **_last(years))
 
 
-def pipeline(how, path, variant=None):
-    """`how` is `peer`, `run` or `trace`. Imports happen here, outside the measurement."""
-    import astral.sun  # noqa: F401
-    import holidays.countries  # noqa: F401
+def _last(years):
+    return {"start": f"{2025 - int(years)}-01-01", "end": "2024-12-31"}
 
-    from tests.benchmarks.reference import reference_pipeline
 
-    if how == "peer":
-        return _peer_run(path)
-    import workbench as wb
+def pipeline(side, path, variant="", years=1, freq="15min"):
+    from tests.benchmarks.reference import answer_of, library, reference_pipeline
 
-    built, trace = reference_pipeline(wb.timeseries, path, variant=variant), wb.trace
-    return lambda: built.run(**YEAR) if how == "run" else trace(built, **YEAR).result.shape
+    built = answer_of(side, lambda: reference_pipeline(library(side), path, freq, variant))
+    return lambda: answer_of(side, lambda: built.run(**_last(years)))
+
+
+def tracing(path, variant=""):
+    from tests.benchmarks.reference import library, reference_pipeline
+    from workbench import trace
+
+    built = reference_pipeline(library("workbench"), path, variant=variant)
+    return lambda: trace(built, **_last(1)).result
+
+
+def same_results(*paths):
+    import pandas as pd
+
+    from tests.benchmarks.reference import assert_same_result
+
+    return lambda: assert_same_result(*map(pd.read_pickle, paths))
 
 
 def explaining(column, path):
@@ -66,28 +80,7 @@ def _traced(path, variant=None):
     import workbench as wb
     from tests.benchmarks.reference import reference_pipeline
 
-    return wb.trace(reference_pipeline(wb.timeseries, path, variant=variant), **YEAR)
-
-
-def _peer_run(path):
-    from tests.benchmarks.reference import reference_pipeline
-    from tests.peer import ask_peer, peer
-
-    built = ask_peer(lambda: reference_pipeline(peer, path))
-
-    def run():
-        result = ask_peer(lambda: built.run(**YEAR))
-        if isinstance(result, Exception):
-            raise SystemExit(f"the peer raised {result!r}")
-        return result
-
-    return run
-
-
-def compare(path):
-    from tests.benchmarks.reference import assert_same_result
-
-    return lambda: assert_same_result(pipeline("run", path)(), _peer_run(path)())
+    return wb.trace(reference_pipeline(wb.timeseries, path, variant=variant), **_last(1))
 
 
 def generate_records(path, rows):
@@ -123,28 +116,35 @@ def asset_backfill(name):
     return lambda: backfill(il)
 
 
-def reading(side, location, earlier_reads=0):
-    """`side` names a reader in `input_workload`, and `location` is its URL or file."""
-    from tests.benchmarks import input_workload
+def generate_frames(folder):
+    from tests.benchmarks.component_workload import write_inputs
 
-    read = getattr(input_workload, side)(location)
-    for _ in range(int(earlier_reads)):
-        read()
-    return read
+    return lambda: write_inputs(folder)
 
 
-def compare_inputs(url, path):
-    from tests.benchmarks.input_workload import assert_same_results
+def component(workload, *arguments):
+    """`workload` names a function in `component_workload`."""
+    from tests.benchmarks import component_workload
 
-    return lambda: assert_same_results(url, path)
+    return getattr(component_workload, workload)(*arguments)
+
+
+def again(job, *arguments):
+    """The same work a second time in one process."""
+    work = globals()[job](*arguments)
+    work()
+    return work
 
 
 if __name__ == "__main__":
     logging.disable(logging.WARNING)
-    work = globals()[sys.argv[1]](*sys.argv[2:])
+    result_to, job, *arguments = sys.argv[1:]
+    work = globals()[job](*arguments)
     began = time.process_time()
-    work()
+    result = work()
     seconds = time.process_time() - began
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     megabytes = peak / (2**20 if sys.platform == "darwin" else 2**10)
+    if result_to:
+        result.to_pickle(result_to)
     print(json.dumps({"seconds": seconds, "megabytes": megabytes}))

@@ -3,9 +3,40 @@
 import numpy as np
 import pandas as pd
 
+from tests.peer import ask_peer, peer
+
 ZONE = "Europe/Warsaw"
 PROFILED = ["price", "load_forecast", "wind_forecast"]
 COLUMNS = [*PROFILED, "load_actual", "solar_forecast", *(f"generation_{n}" for n in range(7))]
+CALENDAR = {
+    "country": "PL",
+    "weekday": "onehot",
+    "daylight": True,
+    "bridge_days": True,
+    "freq": "15min",
+}
+
+
+def library(side):
+    """The classes of `workbench` or of the `peer`, with what either imports on first use."""
+    import astral.sun  # noqa: F401
+    import holidays.countries  # noqa: F401
+    import pyarrow.csv
+    import pyarrow.parquet  # noqa: F401
+
+    if side == "peer":
+        return peer
+    from workbench import timeseries
+
+    return timeseries
+
+
+def answer_of(side, call):
+    if side != "peer":
+        return call()
+    if isinstance(result := ask_peer(call), Exception):
+        raise SystemExit(f"the peer raised {result!r}")
+    return result
 
 
 def write_input(path, start, end, seed=0):
@@ -51,9 +82,7 @@ def reference_pipeline(ts, path, freq="15min", variant=None):
     return ts.DataPipeline(
         sources=[
             ts.CsvSource(str(path)),
-            ts.CalendarSource(
-                "PL", weekday="onehot", daylight=True, bridge_days=True, freq="15min"
-            ),
+            ts.CalendarSource(**CALENDAR),
         ],
         source_validators=[
             ts.CoverageValidator(min_coverage=0.99),
@@ -74,5 +103,13 @@ def assert_same_result(ours, theirs):
     """The peer drops the index's name in DSTNormalize; sums may differ in their last digits."""
     if isinstance(theirs, Exception):
         raise AssertionError(f"the peer raised {theirs!r}")
-    ours, theirs = (side.set_axis(side.index.as_unit("ns")) for side in (ours, theirs))
+    assert not ours.empty
+    ours, theirs = map(_in_nanoseconds, (ours, theirs))
     pd.testing.assert_frame_equal(ours, theirs, check_names=False, check_freq=False, rtol=1e-10)
+
+
+def _in_nanoseconds(frame):
+    if isinstance(frame.index, pd.DatetimeIndex):
+        return frame.set_axis(frame.index.as_unit("ns"))
+    times = [name for name, dtype in frame.dtypes.items() if dtype.kind == "M"]
+    return frame.assign(**{name: frame[name].dt.as_unit("ns") for name in times})
