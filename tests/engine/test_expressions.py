@@ -291,6 +291,6 @@ def test_failure_on_a_frame_names_the_remedy(text, kind, remedy):
 
 
 def test_the_manual_lists_the_whole_vocabulary():
-    manual = (Path(__file__).parents[2] / "docs" / "expressions.md").read_text(encoding="utf-8")
+    manual = (Path(__file__).parents[2] / "docs/reference/expressions.md").read_text("utf-8")
     names = [*FUNCTIONS, *METHODS, *PROPERTIES, *WINDOWS, *WINDOW_STATISTICS]
     assert [name for name in names if not re.search(rf"`{re.escape(name)}[`(]", manual)] == []
