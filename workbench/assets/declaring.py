@@ -11,6 +11,7 @@ from pydantic import BaseModel
 
 from workbench.assets.annotations import read_annotation
 from workbench.assets.relations import Relation
+from workbench.engine.class_body import editable_annotations
 
 if TYPE_CHECKING:
     from pydantic._internal._model_construction import ModelMetaclass
@@ -95,7 +96,7 @@ def as_relation(declared: Any, inherited: Relation | None = None) -> Relation:
 def _take_relations(namespace: dict[str, Any]) -> dict[str, Any]:
     """Remove the relations from a class body, where pydantic would take them for fields."""
     found = dict(namespace.pop("relations", {}))
-    annotations = namespace.get("__annotations__", {})
+    annotations = editable_annotations(namespace)
     annotations.pop("relations", None)
     for name in [name for name, value in namespace.items() if isinstance(value, Relation)]:
         found[name] = namespace.pop(name)
@@ -120,7 +121,7 @@ def _constant(value: Any) -> Any:
 
 def _annotate_overrides(namespace: dict[str, Any], bases: tuple[type, ...]) -> None:
     """Let `dataset = "x"` change an inherited default, and `key: str = "x"` stay a class value."""
-    annotations = namespace.setdefault("__annotations__", {})
+    annotations = editable_annotations(namespace)
     for base in bases:
         for name in getattr(base, "__class_vars__", ()):
             if name in annotations and name in namespace and name not in _LABELS:

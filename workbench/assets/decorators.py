@@ -16,9 +16,9 @@ from workbench.assets.config import Config, Connection
 from workbench.assets.declaring import user_scope
 from workbench.assets.source import Source
 from workbench.assets.views import Reference, View
+from workbench.engine.class_body import body_of
 from workbench.engine.columns import list_names, suggest_column
 
-_PER_CLASS = ("__dict__", "__weakref__")
 _INTERNAL = {"kind", "presets", "data_parameters", "owner", "make_asset_types", "id"}
 
 
@@ -104,8 +104,8 @@ def _from_class(base: type[Component], cls: Any, settings: Mapping[str, Any]) ->
     if issubclass(cls, base):
         body = {"key": cls.key, **names, **_class_body(cls, settings)}
         return _new_class(cls.__name__, (cls,), body)
-    body = {name: value for name, value in vars(cls).items() if name not in _PER_CLASS}
-    body |= names | _class_body(base, settings, body.get("__annotations__", ()))
+    body = body_of(cls)
+    body |= names | _class_body(base, settings, body["__annotations__"])
     bases = (*(each for each in cls.__bases__ if each is not object), base)
     made = _new_class(cls.__name__, bases, body)
     _repoint_super(cls, made)

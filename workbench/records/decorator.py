@@ -9,13 +9,12 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from workbench.engine.class_body import body_of, own_annotations
 from workbench.records.identifiers import DOMAIN, ENTITY_TYPE, SEMVER, fits
 from workbench.records.model import CLASS_VARIABLES, EskerModel, ModelType
 from workbench.records.pipelines import EskerPipeline, PipelineType, key_fields
 from workbench.records.registry import register
 from workbench.records.sources import BulkJsonSource, EskerSource
-
-_NOT_COPIED = ("__dict__", "__weakref__", "__annotate_func__", "__annotations_cache__")
 
 
 def pipeline(
@@ -88,7 +87,7 @@ def _check_class(plain: type) -> None:
             "@pipeline decorates plain classes; use the explicit three-class form when "
             "subclassing EskerModel directly."
         )
-    annotated = {name for base in plain.__mro__ for name in inspect.get_annotations(base)}
+    annotated = {name for base in plain.__mro__ for name in own_annotations(base)}
     if not annotated.difference(CLASS_VARIABLES):
         raise TypeError(f"@pipeline class {plain.__name__} must declare at least one field")
     if not isinstance(inspect.getattr_static(plain, "transform", None), classmethod):
@@ -99,7 +98,7 @@ def _check_class(plain: type) -> None:
 
 
 def _make_model(plain: type, domain: str, version: str) -> Any:
-    namespace = {name: value for name, value in vars(plain).items() if name not in _NOT_COPIED}
+    namespace = body_of(plain)
     # With the cell handed on, `super()` in the user's methods means the new class.
     if cell := next(filter(None, map(_class_cell, namespace.values())), None):
         namespace["__classcell__"] = cell
@@ -107,7 +106,7 @@ def _make_model(plain: type, domain: str, version: str) -> Any:
         "__qualname__": plain.__qualname__,
         "__annotations__": {
             name: annotation
-            for name, annotation in inspect.get_annotations(plain).items()
+            for name, annotation in namespace["__annotations__"].items()
             if name not in CLASS_VARIABLES
         },
         "DOMAIN_ID": domain,

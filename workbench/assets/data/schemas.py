@@ -13,6 +13,7 @@ from pydantic.fields import FieldInfo
 
 from workbench.assets.data.tables import Rows, column_cells, column_names
 from workbench.assets.errors import SchemaError
+from workbench.engine.class_body import body_of
 
 
 @dataclass(frozen=True)
@@ -69,11 +70,8 @@ def schema(target: type | None = None, /) -> Any:
     names = {"__module__": target.__module__, "__doc__": target.__doc__}
     if issubclass(target, BaseModel):
         return type(target.__name__, (target, Schema), names)
-    body = {k: v for k, v in vars(target).items() if k not in ("__dict__", "__weakref__")}
     bases = [base for base in target.__bases__ if base is not object]
-    return type(
-        target.__name__, (*bases, Schema), body | {"__annotations__": target.__annotations__}
-    )
+    return type(target.__name__, (*bases, Schema), body_of(target))
 
 
 def field_specs(model: type[BaseModel]) -> list[FieldSpec]:

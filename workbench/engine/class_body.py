@@ -1,0 +1,34 @@
+"""Class bodies, for making a class anew, alike on every Python.
+
+From 3.14 a body holds a function that works out its annotations, in place of the annotations.
+"""
+
+import inspect
+import sys
+from typing import Any
+
+_PER_CLASS = ("__dict__", "__weakref__", "__annotate_func__", "__annotations_cache__")
+
+if sys.version_info >= (3, 14):
+    import annotationlib
+
+
+def own_annotations(cls: type) -> dict[str, Any]:
+    """Without those of its bases. A name that is not defined yet stays a forward reference."""
+    if sys.version_info >= (3, 14):
+        return annotationlib.get_annotations(cls, format=annotationlib.Format.FORWARDREF)
+    return inspect.get_annotations(cls)
+
+
+def body_of(cls: type) -> dict[str, Any]:
+    members = {name: value for name, value in vars(cls).items() if name not in _PER_CLASS}
+    return members | {"__annotations__": own_annotations(cls)}
+
+
+def editable_annotations(body: dict[str, Any]) -> dict[str, Any]:
+    """The annotations that the class made from `body` will have."""
+    if sys.version_info >= (3, 14) and (annotate := body.pop("__annotate_func__", None)):
+        body["__annotations__"] = annotationlib.call_annotate_function(
+            annotate, annotationlib.Format.FORWARDREF
+        )
+    return body.setdefault("__annotations__", {})
