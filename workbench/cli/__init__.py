@@ -1,5 +1,8 @@
 """The `workbench` command. Each command imports what it needs, so that `--help` is quick."""
 
+import sys
+from io import TextIOWrapper
+
 import typer
 
 from workbench.cli.catalog import check, push, schema
@@ -21,3 +24,6 @@ app.command()(push)
 @app.callback()
 def main() -> None:
     """A debugger for data pipelines, inside JupyterLab."""
+    # On Windows a pipe or a file gets the locale's code page, which lacks most characters.
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")

@@ -7,8 +7,6 @@ from functools import partial
 from string import Formatter
 from types import SimpleNamespace
 from typing import Any
-from urllib.parse import urlsplit
-from urllib.request import url2pathname
 
 from workbench.engine.accounts import Account, FromTrace
 from workbench.engine.actions import Action, Case
@@ -16,6 +14,7 @@ from workbench.engine.fingerprint import fingerprint
 from workbench.engine.input_files import fingerprint_files
 from workbench.engine.plan import Argument, Plan, Step
 from workbench.io.secrets import mask_url
+from workbench.io.streams import local_path
 from workbench.records import fixtures, preview_steps, preview_tallies
 from workbench.records.pipelines import EskerPipeline
 from workbench.records.registry import registered
@@ -106,7 +105,7 @@ def _source_settings(source: type[EskerSource]) -> dict[str, Any]:
 
 def _local(settings: dict[str, Any]) -> SimpleNamespace:
     url = str(settings.get("URL", ""))
-    path = url2pathname(urlsplit(url).path) if url.startswith("file:") else ""
+    path = str(local_path(url)) if url.lower().startswith("file:") else ""
     return SimpleNamespace(**settings, path=path)
 
 

@@ -34,7 +34,7 @@ class _FolderEnd:
 
     def send(self, call: str, news: bytes) -> None:
         # A worker on another machine has no such folder. Its news comes with its result.
-        with suppress(OSError), (self.folder / call).open("a") as file:
+        with suppress(OSError), (self.folder / call).open("a", encoding="ascii") as file:
             file.write(f"{news.hex()}\n")
 
     def connect(self) -> Connection:
@@ -52,11 +52,13 @@ class FolderChannel:
 
     def received(self, call: str, start: int) -> list[bytes]:
         file = self.folder / call
-        whole_lines = file.read_text().split("\n")[:-1] if file.exists() else []
+        whole_lines = file.read_text("ascii").split("\n")[:-1] if file.exists() else []
         return [bytes.fromhex(line) for line in whole_lines[start:]]
 
     def forget(self, call: str) -> None:
-        (self.folder / call).unlink(missing_ok=True)
+        # On Windows a file stays while a worker has it open, and then goes with the folder.
+        with suppress(PermissionError):
+            (self.folder / call).unlink(missing_ok=True)
 
     def close(self, *, cancel: bool) -> None:
         if cancel:

@@ -6,7 +6,6 @@ nothing that a person has added can be lost.
 
 import ast
 import io
-import os
 import tokenize
 from collections.abc import Iterator
 from dataclasses import replace
@@ -28,6 +27,7 @@ from workbench.authoring.records.items import (
 from workbench.authoring.records.writing import ANNOTATIONS, BASES, CONSTRAINTS, SOURCE_CLASS
 from workbench.export.code.records import defining_text
 from workbench.export.code.script import Script
+from workbench.io.paths import seen_from
 from workbench.records import resolve
 
 _Assigned = dict[str, ast.expr]
@@ -166,7 +166,7 @@ def _text(value: Any, constants: Any, file: Path | None) -> Any:
         case ast.JoinedStr():
             return "".join(_text(part, constants, file) for part in value.values)
         case ast.BinOp(right=relative) | ast.Call(args=[_, relative]) if file:
-            return Path(os.path.relpath(file.parent / ast.literal_eval(relative))).as_posix()
+            return seen_from(Path.cwd(), file.parent / ast.literal_eval(relative))
     return ast.literal_eval(value)
 
 

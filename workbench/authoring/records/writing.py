@@ -1,9 +1,7 @@
 """The source class and the `@pipeline` class, as code."""
 
 import builtins
-import os
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 from workbench.authoring.records.environment import REFERENCE, variables
@@ -18,6 +16,7 @@ from workbench.authoring.records.items import (
 from workbench.authoring.records.names import unused
 from workbench.export.code.layout import Brackets, Node, fits, lines, statement
 from workbench.export.code.script import Call, Raw, Script, quote
+from workbench.io.paths import seen_from
 from workbench.io.secrets import is_secret_name, mask_url
 from workbench.io.streams import local_path
 
@@ -151,11 +150,7 @@ def _path_line(script: Script, location: str) -> str:
     path = local_path(location)
     if script.base_dir is None or path is None or path.is_absolute():
         return script.render("URL = ", location, 4)
-    relative = quote(
-        Path(
-            os.path.relpath(path.parent.resolve(), script.base_dir.resolve()), path.name
-        ).as_posix()
-    )
+    relative = quote(seen_from(script.base_dir.resolve(), path.parent.resolve() / path.name))
     folder = f"{script.need('pathlib', 'Path')}(__file__).parent"
     if fits(line := f"{_BODY}URL = {folder} / {relative}"):
         return line

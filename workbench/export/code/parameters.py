@@ -21,6 +21,7 @@ from workbench.export.code.definitions import is_importable, written_lambda
 from workbench.export.code.environment import lookup, secret_lookup
 from workbench.export.code.layout import Node
 from workbench.export.code.values import Call, CodeError, Raw, simpler
+from workbench.io.paths import seen_from
 from workbench.io.secrets import holds_secret, mask
 from workbench.timeseries.serialisation import layout
 from workbench.timeseries.serialisation.document import MAX_DEPTH
@@ -69,7 +70,7 @@ class Parameter:
         if here not in script.bound:
             script.bound[here] = _HERE
             script.add(f"{here} = {kind}(__file__).parent")
-        relative = layout.seen_from(Path(script.base_dir or "").expanduser().resolve(), path)
+        relative = seen_from(Path(script.base_dir or "").expanduser().resolve(), path)
         found = Call(kind, Raw(here), *([] if more and relative == "." else [relative]), *more)
         return Call("str", found) if as_text and not is_builtin(self.owner) else found
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Hashable, Sequence
-from datetime import UTC, datetime, timedelta, timezone, tzinfo
+from datetime import UTC, timedelta, timezone, tzinfo
 from typing import Annotated
 
 import numpy as np
@@ -121,7 +121,7 @@ class TimezoneTransformer(FollowsPipelineZone, Transformer):
             return CellOrigins(f"empty: the row at {time} was added for a daily value", [])
         if str(given.zone) == str(result.zone):
             return unchanged(column, source)
-        was = datetime.fromtimestamp(given.instants[source] // SECOND, given.zone or UTC)
+        was = pd.Timestamp(given.instants[source] // SECOND, unit="s", tz=given.zone or UTC)
         return CellOrigins(f"was {say_datetime(was, zone=True)}", cells_at(column, [source]))
 
     def _moved_rows(self, before: pd.DataFrame, after: pd.DataFrame, name: Hashable) -> Ints | None:
