@@ -3,13 +3,17 @@
 from datetime import date, tzinfo
 from difflib import get_close_matches
 from functools import cache
+from importlib.resources import files
 from typing import Annotated
-from zoneinfo import available_timezones
 
 import pandas as pd
 from pydantic import AfterValidator
 
-_known_zones = cache(available_timezones)
+
+@cache
+def _known_zones() -> set[str]:
+    """tzdata's list is the same on every machine, and quicker than a walk of the system's."""
+    return set(files("tzdata").joinpath("zones").read_text("utf-8").split())
 
 
 def check_zone(name: str) -> str:
