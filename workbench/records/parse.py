@@ -48,6 +48,13 @@ def number(value: Any, *, decimal: str = ".", thousands: str = "") -> Any:
     return spaced.replace(thousands, "").replace(decimal, ".")
 
 
+def unpadded(value: Any) -> Any:
+    """Refuses `"007"`, which is a code: read as a number, it would lose its zeros."""
+    if isinstance(value, str) and re.match(r"\s*[-+]?0\d", value):
+        raise ValueError(f"{value!r} has leading zeros, which a number would lose.")
+    return value
+
+
 def date(value: Any, spelling: str | None = None) -> dt.date | None:
     """An ISO date, or one in a `strptime` spelling such as `"%d.%m.%Y"`."""
     if value is None:
