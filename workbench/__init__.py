@@ -5,6 +5,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from workbench import assets as assets
+    from workbench import demo as demo
+    from workbench import plots as plots
+    from workbench import records as records
+    from workbench import timeseries as timeseries
     from workbench.engine.cancel import CancelToken as CancelToken
     from workbench.engine.component import component as component
     from workbench.engine.recorder import trace as trace
@@ -38,15 +43,31 @@ _PIPELINE_TYPES = [
     ("workbench.records.pipelines", "PipelineType"),
 ]
 
-__all__ = list(_HOMES)
+__all__ = [
+    "CancelToken",
+    "Trace",
+    "build",
+    "check_fixture",
+    "component",
+    "fixture",
+    "report",
+    "show",
+    "to_code",
+    "trace",
+]
 
 
-def __getattr__(name: str) -> Any:
+def _resolve(name: str) -> Any:
     if name in _SUBPACKAGES:
         return import_module(f"workbench.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module 'workbench' has no attribute {name!r}")
     return getattr(import_module(f"workbench.{_HOMES[name]}"), name)
+
+
+# Hidden from type checkers, which would otherwise take any misspelt name for one of ours.
+if not TYPE_CHECKING:
+    __getattr__ = _resolve
 
 
 def __dir__() -> list[str]:
