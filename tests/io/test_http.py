@@ -12,7 +12,7 @@ import pytest
 from tests.servers import Reply, Wire, in_turn, serve
 from tests.watching import watching
 from workbench.engine.cancel import Cancelled
-from workbench.io import streams
+from workbench.io import text
 from workbench.io.http import Client, HttpError, RateLimit, Retry
 
 KEY = "k3y/of+the-test"
@@ -176,7 +176,7 @@ def test_a_body_past_the_size_limit_is_refused(server, reply):
 
 
 def test_gzip_that_expands_without_end_is_refused(server, monkeypatch):
-    monkeypatch.setattr(streams, "EXPANSION_GRACE_BYTES", 1000)
+    monkeypatch.setattr(text, "EXPANSION_GRACE_BYTES", 1000)
     server.routes["/"] = Reply(gzip.compress(bytes(5_000_000)), headers=GZIP)
 
     with pytest.raises(HttpError, match="500 times its size"):

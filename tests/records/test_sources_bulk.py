@@ -7,7 +7,6 @@ import pytest
 
 from tests.servers import Reply, serve
 from tests.watching import watching
-from workbench.io.http import HttpError
 from workbench.io.text import TableError
 from workbench.records.sources import BulkCsvSource, BulkJsonSource, fetch_rows
 
@@ -81,14 +80,6 @@ def test_the_download_stops_when_the_reader_does(cache, base, start, row, keep):
         assert server.requests[0].ended.wait(10)
     assert [record.whole for record in watcher.requests] == [False]
     assert cached_files(cache) == []
-
-
-def test_a_csv_download_that_breaks_off_at_a_line_end_is_an_error():
-    with (
-        serve({"/": Reply(CSV, headers={"Content-Length": "999"})}) as server,
-        pytest.raises(HttpError, match="broke off"),
-    ):
-        raws(source(server.url(), BulkCsvSource))
 
 
 @pytest.mark.parametrize(

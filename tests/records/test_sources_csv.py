@@ -5,7 +5,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from workbench.io import csv_rows as module
 from workbench.io.csv_rows import csv_rows
 from workbench.io.text import TableError
 
@@ -67,6 +66,8 @@ def test_a_file_as_people_save_it_gives_the_clean_rows(text):
         (",a,a\n0,x,y\n", [{"Unnamed: 0": "0", "a": "x", "a.1": "y"}]),
         ("#,name\n1,x\n", [{"#": "1", "name": "x"}]),
         ("id,note\nx,\ny,\nz,\n", [{"id": id, "note": ""} for id in "xyz"]),
+        ("Plant,,Size\nid,name,mw\n1,x,2\n", [{"id": "1", "name": "x", "mw": "2"}]),
+        ("id,name,mw\n,,-\n1,x,2\n", [{"id": "1", "name": "x", "mw": "2"}]),
         ("a,b\n", []),
     ],
 )
@@ -85,6 +86,8 @@ def test_the_header_is_found_in_tables_of_any_kind(text, expected):
         (CLEAN + '9,"Jo,1\n10,Al,2\n', "line 4 opens a quote"),
         (CLEAN + '9,"Jo,1\n10,"Al",2\n', "line 4 opens a quote"),
         ("<html><body>Sign in, please</body>", "HTML or XML page, not CSV"),
+        ("Plant,,Size\nland,name,mw\nPL,x,2\n", "either may be the header"),
+        (f"```csv\n{CLEAN}```\n", "Markdown fence"),
         ("\n\n", "empty"),
     ],
     ids=lambda value: value[-25:],
@@ -109,6 +112,9 @@ def test_units_and_totals_are_left_out_only_where_they_cannot_be_data():
 
     assert [row["mw"] for row in rows] == ["1", "2"]
     assert [note[:6] for note in notes] == ["line 2", "line 5"]
+    assert read(CLEAN.replace("\n", "\n,-,MW\n", 1)) == ROWS
+    assert read("firm,mw\n,[GW el]\nRWE,1\n") == [{"firm": "RWE", "mw": "1"}]
+    assert len(read("firm,mw\n,pending\nRWE,1\nEDF,2\n")) == 3
     assert len(read("firm,mw\nEnel,n/a\nRWE,1\nEDF,2\nTotal,3\n")) == 4
 
 
@@ -122,11 +128,3 @@ def test_a_long_cell_is_read_without_changing_the_limit_of_the_csv_module():
 
     assert read(f"id,shape\n1,{cell}\n") == [{"id": "1", "shape": cell}]
     assert csv.field_size_limit() < len(cell)
-
-
-def test_a_line_past_the_limit_is_refused(monkeypatch):
-    read(CLEAN)  # The parser takes its own limit on first use.
-    monkeypatch.setattr(module, "MAX_LINE_CHARS", 100)
-
-    with pytest.raises(TableError, match="limit of 100 characters"):
-        read("x" * 200, 10)

@@ -17,6 +17,7 @@ from workbench.timeseries.durations import (
     ("text", "minutes"),
     [
         *[(text, 60) for text in ("h", "1H", " 1 hour ", "PT1H", "0 days 01:00:00")],
+        *[("PT15M", 15), ("PT1.5H", 90), ("P0.5D", 720), ("1 day, 0:01:00", 1441)],
         *[("15min", 15), ("1h30min", 90), ("1.5h", 90), ("2d", 2880), ("1W", 10080)],
     ],
 )
@@ -33,6 +34,8 @@ def test_durations_are_read_as_people_write_them(text, minutes):
         ("99999999D", "at most 100 years"),
         ("1M", "counts months"),
         ("MS", "counts months"),
+        *[(text, "not a duration") for text in ("1,5h", "1 5min", "1.5.2h", "h h")],
+        ("P1M", "counts months"),
         ("soon", "not a duration"),
         ("NaT", "not a duration"),
         ("", "not a duration"),

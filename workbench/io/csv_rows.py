@@ -8,13 +8,17 @@ from io import StringIO
 from itertools import chain, islice
 from typing import Any, Literal
 
-from workbench.io.grid import BLANKS, SAMPLE_LINES, check_shape, find_separator
+from workbench.io.grid import (
+    BLANKS,
+    MAX_LINE_CHARS,
+    check_line,
+    check_shape,
+    find_separator,
+    first_lines,
+)
 from workbench.io.layout import find_header, has_keys, is_total, is_units, unique_names
 from workbench.io.streams import refuse_web_page
 from workbench.io.text import TableError
-
-MAX_LINE_CHARS = 16 << 20
-"""For a line, and for a quoted cell of several lines. A country's outline as text takes a few."""
 
 ShortRows = Literal["error", "keep", "skip"]
 Records = Iterator[tuple[int, list[str]]]
@@ -32,8 +36,10 @@ def csv_rows(
     lines: Iterator[str] = chain.from_iterable(_blocks(chunks))
     first = header_line or 1
     lines = islice(lines, first - 1, None)
-    head = list(islice(lines, SAMPLE_LINES))
+    head = first_lines(lines)
     refuse_web_page("".join(head), "CSV")
+    if head and head[0].startswith("```"):
+        raise TableError(f"line {first} is a Markdown fence. Remove it, and the one at the end.")
     if not delimiter:
         delimiter = find_separator("".join(head).encode(errors="replace"))
         delimiter = "," if delimiter == BLANKS else delimiter
@@ -61,7 +67,6 @@ def _as_dicts(
     short_rows: ShortRows,
     note: Callable[[str], None],
 ) -> Iterator[dict[str, str]]:
-    check_shape(1, len(header))
     sample = list(below.values())
     units_line = min(below) if below and is_units(sample[0], sample[1:]) else None
     keyed = has_keys(sample[1:] if units_line else sample)
@@ -112,6 +117,7 @@ def _sample(head: list[str], delimiter: str, first: int) -> dict[int, list[str]]
     reader = _parser().reader(head, delimiter=delimiter)
     try:
         for row in reader:
+            check_shape(1, len(row))
             if "".join(row).strip():
                 rows[line] = row
             line = first + reader.line_num
@@ -161,9 +167,5 @@ def _blocks(chunks: Iterable[str]) -> Iterator[StringIO]:
             pending, size = [], 0
         pending.append(chunk[end:])
         size += len(chunk) - end
-        if size > MAX_LINE_CHARS:
-            raise TableError(
-                f"a line is longer than the limit of {MAX_LINE_CHARS:,} characters. "
-                "Check that the file is CSV."
-            )
+        check_line(size)
     yield StringIO("".join(pending), newline="")

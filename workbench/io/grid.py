@@ -20,11 +20,14 @@ from workbench.io.text import TableError
 MAX_CELLS = 200_000_000
 MAX_COLUMNS = 20_000
 """A spreadsheet holds 16,384."""
+MAX_LINE_CHARS = 16 << 20
+"""A country's outline as text takes a few million."""
 
 BLANKS = r"\s+"
 # The comma comes last because it also turns up in the numbers of files that use the others.
 _SEPARATORS = ("\t", ";", "|", ",")
-SAMPLE_LINES = 200
+_SAMPLE_LINES = 200
+_SAMPLE_CHARS = 4 << 20
 _BATCH_ROWS = 5_000
 _FEW_SLICES = 32
 
@@ -85,7 +88,7 @@ def find_separator(data: bytes, key: str | None = None) -> str:
 
     `key` is a pattern for a cell that each data row holds, such as a date.
     """
-    sample = [line for line in islice(_lines(data), SAMPLE_LINES) if line.strip()]
+    sample = [line for line in first_lines(_lines(data)) if line.strip()]
 
     def score(separator: str) -> tuple[int, int]:
         rows = []
@@ -94,7 +97,7 @@ def find_separator(data: bytes, key: str | None = None) -> str:
         with suppress(csv.Error):
             for row in reader:
                 if len(row) > 1:
-                    rows.append(row)
+                    rows.append(row[:MAX_COLUMNS])
                     # By lines, or a mark inside a cell of several lines would outvote the rest.
                     lines_by_width[len(row)] += reader.line_num - line
                 line = reader.line_num
@@ -122,8 +125,30 @@ def check_shape(rows: int, columns: int) -> None:
         )
 
 
-def _lines(data: bytes) -> TextIOWrapper:
-    return TextIOWrapper(BytesIO(data), encoding="utf-8", newline="")
+def check_line(length: int) -> None:
+    if length > MAX_LINE_CHARS:
+        raise TableError(
+            f"a line is longer than the limit of {MAX_LINE_CHARS:,} characters. "
+            "Check that the file is CSV."
+        )
+
+
+def first_lines(lines: Iterator[str]) -> list[str]:
+    """Enough to settle the layout on: fewer if they are very long."""
+    sample, size = [], 0
+    for line in islice(lines, _SAMPLE_LINES):
+        sample.append(line)
+        size += len(line)
+        if size > _SAMPLE_CHARS:
+            break
+    return sample
+
+
+def _lines(data: bytes) -> Iterator[str]:
+    text = TextIOWrapper(BytesIO(data), encoding="utf-8", newline="")
+    while line := text.readline(MAX_LINE_CHARS + 1):
+        check_line(len(line))
+        yield line
 
 
 def _read_rectangle(data: bytes, separator: str) -> Grid | None:
@@ -183,7 +208,9 @@ def _read_ragged(data: bytes, separator: str) -> Grid:
 def _records(data: bytes, separator: str) -> Iterator[tuple[int, list[str]]]:
     if len(separator) > 1:
         for number, line in enumerate(_lines(data), start=1):
-            yield number, [cell.strip('"') for cell in re.split(separator, line.strip())]
+            cells = re.split(separator, line.strip())
+            check_shape(1, len(cells))
+            yield number, [cell.strip('"') for cell in cells]
         return
     number = 1
     consumed: list[str] = []
@@ -198,6 +225,7 @@ def _records(data: bytes, separator: str) -> Iterator[tuple[int, list[str]]]:
 
     try:
         for row in split(remembered(), strict=False):
+            check_shape(1, len(row))
             if len(consumed) > 1:
                 # A stray quote would swallow the rows below it without a trace.
                 next(split(consumed, strict=True))

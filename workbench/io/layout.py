@@ -4,12 +4,13 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import zip_longest
 
 import numpy as np
 import pyarrow.compute as pc
 
 from workbench.io.grid import Cells, Grid, Mask, Positions, as_mask, is_match, matches, trimmed
-from workbench.io.numbers import is_number
+from workbench.io.numbers import is_number, is_placeholder, is_unit
 from workbench.io.text import TableError
 
 _TOTAL = re.compile(
@@ -105,8 +106,33 @@ def find_table(
 def find_header(rows: Mapping[int, list[str]]) -> int:
     """The header's line in a table that need have no key, given its first filled rows by line.
 
-    It is the first row unless that is narrower than the table, and so may be a title.
+    It is the first row unless that may be a title, or only labels groups of columns.
     """
+    line = _first_wide_row(rows)
+    below = [row for later, row in rows.items() if later > line]
+    if line + 1 not in rows or all(map(str.strip, rows[line][1 : len(below[0])])):
+        return line
+    names = [cell.strip() for cell in below[0]]
+    over_values = [
+        name
+        for name, cells in zip(names, _filled_columns(below[1:]), strict=False)
+        if cells and all(map(_is_value, cells))
+    ]
+    if (
+        not (over_values and all(names))
+        or any(map(_is_value, names))
+        or any(is_placeholder(name) or is_unit(name) for name in over_values)
+    ):
+        return line
+    if len(over_values) > 1 and len(set(names)) == len(names):
+        return line + 1
+    raise TableError(
+        f"line {line} leaves columns unnamed and line {line + 1} has words above numbers, so "
+        "either may be the header. Set `HEADER_LINE`."
+    )
+
+
+def _first_wide_row(rows: Mapping[int, list[str]]) -> int:
     lines = list(rows)
     comments = [line for line in lines if rows[line][0].startswith("#")]
     reach = {line: max(n for n, cell in enumerate(rows[line], 1) if cell.strip()) for line in lines}
@@ -165,14 +191,22 @@ def has_keys(rows: Sequence[list[str]]) -> bool:
 
 
 def is_units(row: list[str], below: Sequence[list[str]]) -> bool:
-    """Whether the row under a header has no value, though those below hold nothing else."""
-    cells = (cell for data in below if not is_total(data) for cell in data if cell.strip())
-    return (
-        len(row) > 1
-        and not any(map(_is_value, row))
-        and has_keys(below)
-        and all(map(_is_value, cells))
+    """Whether the row under a header cannot be data, by what the rows below it hold."""
+    if len(row) < 2 or any(map(_is_value, row)):
+        return False
+    columns = _filled_columns(below)
+    if has_keys(below) and all(_is_value(cell) for cells in columns for cell in cells):
+        return True
+    # Beside columns of text, a word may be data. So it takes units, over numbers, and nothing else.
+    return all(is_unit(cell.strip()) for cell in row if cell.strip(" -–")) and any(
+        cell.strip() and 2 * sum(map(_is_value, cells)) > len(cells)
+        for cell, cells in zip(row, columns, strict=False)
     )
+
+
+def _filled_columns(rows: Sequence[list[str]]) -> list[list[str]]:
+    data = (row for row in rows if not is_total(row))
+    return [list(filter(str.strip, cells)) for cells in zip_longest(*data, fillvalue="")]
 
 
 def _is_value(cell: str) -> bool:

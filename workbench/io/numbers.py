@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from workbench.io.grid import Cells, Positions, matches, trimmed
+from workbench.io.grid import Cells, Positions, is_match, matches, trimmed
 from workbench.io.text import TableError
 
 # The words that `pandas.read_csv` takes as missing in any column.
@@ -31,12 +31,27 @@ _LOOSE_NUMBER = re.compile(
     rf"[-+−(]?(?:{_UNITS})?[-−]?[.,]?\d[\d.,{_SPACES}]*(?:[eE][-+]?\d+)?(?:{_UNITS})?[-)]?"
 )
 _EITHER_WAY = r"[-+]?[1-9]\d{0,2}[.,]\d{3}"
+_MEASURE = (
+    rf"{_UNIT}|[kMGT]?(?:Wh?|Wp|VA|V|J|Hz)|[kcm]?m[23²³]?|[kmM]?[gt]|h?Pa|bar|ha|[lLsh°K]|min|pcs"
+)
+_ANY_UNIT = re.compile(rf"\[.{{1,30}}\]|\(.{{1,30}}\)|(?:in )?(?:{_MEASURE})(?:/\w{{1,10}})?")
+_LONGEST_NUMBER = 400
 _HEAD = 64
 
 
 def is_number(cell: str) -> bool:
     """Whether the cell looks like a number in some convention."""
-    return bool(_LOOSE_NUMBER.fullmatch(cell))
+    # The pattern's time grows with the square of a run of blanks.
+    return len(cell) <= _LONGEST_NUMBER and bool(_LOOSE_NUMBER.fullmatch(cell))
+
+
+def is_placeholder(cell: str) -> bool:
+    return is_match(cell, _PLACEHOLDER)
+
+
+def is_unit(cell: str) -> bool:
+    """Whether the cell can only be a unit, such as `MW`, `EUR/t` or `[kg]`."""
+    return bool(_ANY_UNIT.fullmatch(cell))
 
 
 def try_cast(cells: Cells, kind: pa.DataType) -> Cells | None:

@@ -9,18 +9,16 @@ from time import monotonic
 from urllib.parse import urlsplit
 
 from workbench.io.reporting import observer
-from workbench.io.text import TableError
+from workbench.io.text import TableError, check_expansion
 
 CHUNK_BYTES = 1 << 16
-MAX_EXPANSION = 500
-"""Tables shrink 5 to 50 times in gzip, and a run of one byte 1,000 times."""
-EXPANSION_GRACE_BYTES = 64 << 20
+GZIP_MARK = b"\x1f\x8b"
 
 _PROGRESS_SECONDS = 0.2
-_GZIP = b"\x1f\x8b"
 _OTHER_FORMATS = {
     b"PK\x03\x04": "a zip archive or a workbook",
     b"\xfd7zXZ\x00": "an xz archive",
+    **{b"BZh%d1AY&SY" % level: "a bzip2 archive" for level in range(1, 10)},
     b"\x28\xb5\x2f\xfd": "a zstd archive",
     b"PAR1\x15": "a Parquet file",
 }
@@ -82,11 +80,7 @@ def gunzipped(chunks: Iterable[bytes]) -> Iterator[bytes]:
                 raise TableError(f"its gzip data is damaged ({error}). Fetch it again.") from None
             data = member.unused_data if member.eof else member.unconsumed_tail
             unpacked += len(piece)
-            if unpacked > max(EXPANSION_GRACE_BYTES, packed * MAX_EXPANSION):
-                raise TableError(
-                    f"its gzip data expands past the limit of {MAX_EXPANSION} times its size. "
-                    "If you trust it, unpack it and read the result."
-                )
+            check_expansion(packed, unpacked)
             if piece:
                 yield piece
     if member and not member.eof:
@@ -102,7 +96,7 @@ def unpacked(chunks: Iterator[bytes]) -> Iterator[bytes]:
         if head.startswith(mark):
             raise TableError(f"it is {name}. Give the text itself, plain or as gzip.")
     whole = chain([head], chunks)
-    return gunzipped(whole) if head.startswith(_GZIP) else whole
+    return gunzipped(whole) if head.startswith(GZIP_MARK) else whole
 
 
 def decoded(chunks: Iterable[bytes], encoding: str) -> Iterator[str]:

@@ -12,6 +12,9 @@ from typing import IO
 
 MAX_BYTES = 1 << 30
 """After decompression. Ten years of quarter-hours in 300 columns take about 0.8 GiB."""
+MAX_EXPANSION = 500
+"""Tables shrink 5 to 50 times in gzip, and a run of one byte 1,000 times."""
+EXPANSION_GRACE_BYTES = 64 << 20
 
 COMPRESSED_ENDINGS = (".gz", ".bz2", ".xz", ".zip")
 
@@ -36,6 +39,14 @@ def read_utf8(path: Path, encoding: str | None = None) -> bytes:
     return (text.encode() if encoding else data).removeprefix(BOM_UTF8)
 
 
+def check_expansion(packed: int, unpacked: int) -> None:
+    if unpacked > max(EXPANSION_GRACE_BYTES, packed * MAX_EXPANSION):
+        raise TableError(
+            f"its packed data expands past the limit of {MAX_EXPANSION} times its size. "
+            "If you trust it, unpack it and read the result."
+        )
+
+
 def _read_bytes(path: Path) -> bytes:
     _check_size(path.stat().st_size)
     if path.suffix.lower() not in COMPRESSED_ENDINGS:
@@ -47,6 +58,7 @@ def _read_bytes(path: Path) -> bytes:
                 while chunk := stream.read(1 << 20):
                     held.write(chunk)
                     _check_size(held.tell())
+                    check_expansion(packed.tell(), held.tell())
         # zipfile raises RuntimeError for a password or a method that it lacks.
         except (
             OSError,
@@ -76,8 +88,11 @@ def _unpack(packed: IO[bytes], ending: str) -> IO[bytes] | BufferedIOBase:
     ]
     if len(members) != 1:
         raise TableError(f"the archive holds {len(members)} files. Unpack it and name one.")
-    _check_size(members[0].file_size)
-    return archive.open(members[0])
+    member = members[0]
+    _check_size(member.file_size)
+    # With bzip2 or LZMA inside, zipfile unpacks all that it has read at once.
+    check_expansion(member.compress_size, member.file_size)
+    return archive.open(member)
 
 
 def _check_size(size: int) -> None:

@@ -5,7 +5,6 @@ from decimal import Decimal
 from typing import Annotated
 
 import numpy as np
-import pandas as pd
 from pydantic import AfterValidator
 
 from workbench.timeseries.clock import DAY, HOUR, MINUTE, SECOND, Ints
@@ -20,9 +19,21 @@ _SPELLINGS = {
     "hr hrs hour hours": HOUR,
     "m t mins minute minutes": MINUTE,
     "sec secs second seconds": SECOND,
+    "milli millis millisecond milliseconds": 10**6,
+    "µs micro micros microsecond microseconds": 10**3,
+    "nano nanos nanosecond nanoseconds": 1,
 }
 _LENGTHS = _UNITS | {name: size for names, size in _SPELLINGS.items() for name in names.split()}
-_PART = re.compile(r"(\d+(?:\.\d+)?)?\s*([A-Za-z]+)\s*")
+_COUNT = r"\d+(?:\.\d+)?"
+_PART = re.compile(rf"({_COUNT})\s*([A-Za-zµ]+)[\s,]*")
+_ISO = re.compile(
+    rf"P(?:(?P<M>{_COUNT})M)?(?:(?P<w>{_COUNT})W)?(?:(?P<d>{_COUNT})D)?"
+    rf"(?:T(?:(?P<h>{_COUNT})H)?(?:(?P<min>{_COUNT})M)?(?:(?P<s>{_COUNT})S)?)?"
+)
+_CLOCK = re.compile(
+    r"(?:(?P<d>\d+) ?(?:days?|[dD]),? ?\+?)?(?P<h>\d+):(?P<min>\d\d):(?P<s>\d\d(?:\.\d+)?)"
+)
+_LONGEST_TEXT = 100
 _EXAMPLES = "Write it like '15min', '1h' or '2D'."
 
 
@@ -31,21 +42,27 @@ def parse_duration(text: str) -> int:
     written = text.strip()
     if re.fullmatch(r"[+-]?[\d.]+", written):
         raise ValueError(f"{text!r} has no unit. {_EXAMPLES}")
-    parts = _PART.findall(written)
+    parts = _parts(written[1:] if written.startswith(("+", "-")) else written)
     if any(unit in ("M", "MS", "ME") for _, unit in parts):
         raise ValueError(f"{text!r} counts months, which have no fixed length. {_EXAMPLES}")
-    if parts and not _PART.sub("", written) and all(u.lower() in _LENGTHS for _, u in parts):
-        length = int(sum(Decimal(count or 1) * _LENGTHS[unit.lower()] for count, unit in parts))
-    else:
-        try:
-            length = pd.Timedelta(written).value  # Forms such as "PT15M" and "0 days 01:00:00".
-        except (ValueError, OverflowError):
-            length = pd.NaT.value
-    if length == pd.NaT.value:
+    if not parts or any(unit.lower() not in _LENGTHS for _, unit in parts):
         raise ValueError(f"{text!r} is not a duration. {_EXAMPLES}")
+    length = int(sum(Decimal(count) * _LENGTHS[unit.lower()] for count, unit in parts))
+    length *= -1 if written.startswith("-") else 1
     if not 0 < length <= LONGEST:
         raise ValueError(f"{text!r} must be longer than zero and at most 100 years. {_EXAMPLES}")
     return length
+
+
+def _parts(written: str) -> list[tuple[str, str]]:
+    """Each count with its unit, or none. pandas would read `1,5h` as 15 hours, `P0.5D` as 5 days."""
+    if len(written) > _LONGEST_TEXT:
+        return []
+    if found := _ISO.fullmatch(written) or _CLOCK.fullmatch(written):
+        return [(count, unit) for unit, count in found.groupdict().items() if count]
+    if written.isalpha():
+        return [("1", written)]
+    return [] if _PART.sub("", written) else _PART.findall(written)
 
 
 def parse_day_step(text: str) -> int:

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta, tzinfo
 from enum import StrEnum
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -29,6 +29,7 @@ HOUR, DAY, MONTH, YEAR = TimeGranularity
 _KEY = re.compile(r"\d{4}(-\d\d(-\d\d(T\d\d)?)?)?", re.ASCII)
 _KEY_LENGTHS = {HOUR: 13, DAY: 10, MONTH: 7, YEAR: 4}
 _EXAMPLE = "2026-01-31T09"
+_OUT_OF_RANGE = "A partition must start and end in the years 1 to 9999. Check the dates and counts."
 
 
 @dataclass(frozen=True, order=True, init=False)
@@ -156,7 +157,7 @@ class TimePartitionConfig(PartitionConfig):
         """The bounds in UTC. The hour that clocks repeat lasts two; the one they skip is empty."""
         zone = ZoneInfo(self.timezone)
         start, end = (_wall_clock(bound).replace(tzinfo=zone) for bound in window.bounds)
-        return start.astimezone(UTC), end.astimezone(UTC)
+        return _converted(start, UTC), _converted(end, UTC)
 
     def divides_like(self, other: PartitionConfig) -> bool:
         return isinstance(other, TimePartitionConfig) and other.describe() == self.describe()
@@ -190,8 +191,15 @@ def _wall_clock(value: Any, timezone: str | None = None) -> datetime:
     if not isinstance(moment, datetime):
         return datetime(moment.year, moment.month, moment.day)
     if moment.tzinfo is not None and timezone is not None:
-        moment = moment.astimezone(ZoneInfo(timezone))
+        moment = _converted(moment, ZoneInfo(timezone))
     return moment.replace(tzinfo=None)
+
+
+def _converted(moment: datetime, zone: tzinfo) -> datetime:
+    try:
+        return moment.astimezone(zone)
+    except OverflowError:
+        raise PartitionError(_OUT_OF_RANGE) from None
 
 
 def _number(value: Moment, unit: TimeGranularity) -> int:
@@ -205,8 +213,11 @@ def _number(value: Moment, unit: TimeGranularity) -> int:
 
 
 def _period(number: int, unit: TimeGranularity) -> date:
-    if unit is HOUR:
-        return datetime.fromordinal(number // 24) + timedelta(hours=number % 24)
-    if unit is DAY:
-        return date.fromordinal(number)
-    return date(number // 12, number % 12 + 1, 1) if unit is MONTH else date(number, 1, 1)
+    try:
+        if unit is HOUR:
+            return datetime.fromordinal(number // 24) + timedelta(hours=number % 24)
+        if unit is DAY:
+            return date.fromordinal(number)
+        return date(number // 12, number % 12 + 1, 1) if unit is MONTH else date(number, 1, 1)
+    except (ValueError, OverflowError):
+        raise PartitionError(_OUT_OF_RANGE) from None

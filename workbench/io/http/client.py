@@ -10,6 +10,7 @@ from itertools import chain, islice
 from time import monotonic
 from typing import TYPE_CHECKING, Any
 
+from workbench.io.http.ending import confirmed
 from workbench.io.http.errors import HttpError
 from workbench.io.http.pacing import RateLimit, Retry, retry_after
 from workbench.io.reporting import RequestRecord, observer
@@ -109,10 +110,12 @@ class _Request:
         url: str,
         params: Mapping[str, Any] | None,
         headers: Mapping[str, str] | None,
+        confirms_end: bool = True,
     ) -> None:
         from workbench.io.http.transport import with_params
 
         self._client = client
+        self._confirms_end = confirms_end
         self._url = with_params(url, params or {})
         self._headers = {"User-Agent": USER_AGENT, **client.headers, **(headers or {})}
         self._attempt: Attempt | None = None
@@ -160,6 +163,14 @@ class _Request:
             )
             try:
                 chunks = _limited(attempt.body(), attempt.headers, limit)
+                if self._confirms_end and not attempt.marks_end:
+                    chunks = confirmed(
+                        chunks,
+                        self._again,
+                        url=mask_url(self._url),
+                        headers=attempt.headers,
+                        streamed=not buffered,
+                    )
                 ready = list(chunks if buffered else islice(chunks, 1))
             except HttpError as error:
                 attempt.close()
@@ -176,6 +187,12 @@ class _Request:
             observer().progressed(None, f"{cause}: trying again in {wait:.1f} s")
             observer().pause(wait)
             self._retries += 1
+
+    @contextmanager
+    def _again(self) -> Iterator[Iterator[bytes]]:
+        request = _Request(self._client, self._url, None, self._headers, confirms_end=False)
+        with request.sent(buffered=False) as answer:
+            yield answer.chunks
 
     def _described(self, chunks: Iterator[bytes]) -> Iterator[bytes]:
         try:

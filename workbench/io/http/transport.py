@@ -29,7 +29,8 @@ MIN_BYTES_PER_TIMEOUT = 1 << 14
 
 _CHUNKS_AHEAD = 4
 # Any other header may be a key under a name that we do not know.
-_PUBLIC_HEADERS = ("user-agent", "accept", "if-none-match", "if-modified-since")
+_PUBLIC_HEADERS = ("user-agent", "accept", "if-none-match", "if-modified-since", "range")
+_ANSWERS_TO = {206: {"range"}, 304: {"if-none-match", "if-modified-since"}}
 
 
 def _mask_record(record: logging.LogRecord) -> bool:
@@ -63,6 +64,9 @@ class Attempt:
         self.status: int | None = None
         self.headers: Mapping[str, str] = {}
         self.whole = False
+        self.marks_end = True
+        """False if the body has no length and no last chunk, and just stops."""
+        self._asked = {name.lower() for name in headers}
         self.progress = Progress("Downloaded", None)
         self._timeout = timeout
         self._proxies = {"http": proxy, "https": proxy} if proxy else {}
@@ -82,6 +86,12 @@ class Attempt:
         self.status = self._response.status_code
         self.headers = self._response.headers
         chunks = self._decoded(arriving)
+        if (asking := _ANSWERS_TO.get(self.status)) and not asking & self._asked:
+            raise HttpError(
+                f"the server answered {self.status}, which is not the whole file, though the "
+                "whole was asked for. Try again, or check any proxy in between.",
+                transient=True,
+            )
         if self.status < 300 or self.status == 304:
             return chunks
         body = bytearray()
@@ -137,6 +147,7 @@ class Attempt:
             with self._follow(url, headers) as response:
                 self._response = response
                 self.progress = Progress("Downloaded", response.raw.length_remaining)
+                self.marks_end = response.raw.chunked or response.raw.length_remaining is not None
                 yield b""
                 while chunk := response.raw.read1(CHUNK_BYTES, decode_content=False):
                     yield chunk

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from workbench.io.json_text import JsonText
+from workbench.io.streams import refuse_web_page
 from workbench.io.text import TableError
 
 
@@ -12,6 +13,8 @@ def named_rows(
 ) -> Iterator[dict[str, Any]]:
     """A value that is not an object becomes the row's `value`."""
     text = JsonText(chunks)
+    text.peek()
+    refuse_web_page(text.ahead(20), "JSON")
     path = items.split(".") if isinstance(items, str) and items else list(items or ())
     for name, value in _members_at(text, path):
         row = value if isinstance(value, dict) else {"value": value}

@@ -5,13 +5,16 @@ from datetime import date, time, timedelta
 from decimal import Decimal
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import Any
+from typing import IO, Any
 
 import pyarrow as pa
 
+from workbench.io.parquet_size import unpacked_size
 from workbench.io.reporting import observer
 from workbench.io.text import TableError
 
+MAX_ROW_BYTES = 64 << 20
+"""On average over a row group."""
 _BATCH_ROWS = 1000
 
 
@@ -23,11 +26,28 @@ def parquet_rows(content: Path | Iterator[bytes]) -> Iterator[dict[str, Any]]:
         if not isinstance(content, Path):
             file.writelines(content)
         try:
-            for batch in pq.ParquetFile(file).iter_batches(_BATCH_ROWS):
-                observer().pause(0)
-                yield from map(_plain, batch.to_pylist())
-        except pa.ArrowException as error:
-            raise TableError(f"it is not a whole Parquet file ({error}).") from None
+            parquet = pq.ParquetFile(file)
+            for group in range(parquet.num_row_groups):
+                for batch in parquet.iter_batches(_batch_rows(file, parquet, group), [group]):
+                    observer().pause(0)
+                    yield from map(_plain, batch.to_pylist())
+        except TableError:
+            raise
+        # Arrow raises OSError for a damaged page, and Python's own for a value that it cannot hold.
+        except (pa.ArrowException, OSError, ValueError, OverflowError) as error:
+            raise TableError(
+                f"it is not a whole Parquet file ({error}). Fetch or write it again."
+            ) from None
+
+
+def _batch_rows(file: IO[bytes], parquet: Any, group: int) -> int:
+    size = unpacked_size(file, parquet.metadata, group=group)
+    row_bytes = size // max(parquet.metadata.row_group(group).num_rows, 1)
+    if row_bytes > MAX_ROW_BYTES:
+        raise TableError(
+            f"its rows unpack past the limit of {MAX_ROW_BYTES >> 20} MiB each. Split them."
+        )
+    return min(_BATCH_ROWS, MAX_ROW_BYTES // max(row_bytes, 1))
 
 
 def _plain(value: Any) -> Any:

@@ -6,12 +6,24 @@ from contextvars import copy_context
 from itertools import islice
 from typing import TypeVar
 
+import pandas as pd
+
 from workbench.engine import context
 
 Chunk = TypeVar("Chunk")
 Result = TypeVar("Result")
 
 WORKERS = 4
+MAX_YEARS = 40
+"""No service has that much, and asking for centuries would spend a key's quota for hours."""
+
+
+def check_range(start: pd.Timestamp, end: pd.Timestamp, *, step: str) -> None:
+    if (end.date() - start.date()).days > MAX_YEARS * 366:
+        raise ValueError(
+            f"{step} was asked for {start.year} to {end.year}, and the limit is {MAX_YEARS} years. "
+            "Shorten the range, or `history`."
+        )
 
 
 def fetch_concurrently(

@@ -20,10 +20,12 @@ MAX_REPLY_BYTES = 64 << 20
 MAX_ZIP_MEMBERS = 1000
 MAX_VALUES = 2_000_000
 """In one reply. A single point can stand for a period of any length."""
+MAX_TAGS = 2_000_000
+"""In one document, where each takes far more memory than text. A point has six."""
 NO_DATA = "No matching data found"
 
 _DATA_DOCUMENTS = ("GL_MarketDocument", "Publication_MarketDocument")
-_CALENDAR_UNITS = {"D": "days", "M": "months", "Y": "years"}
+_CALENDAR_UNITS = {"M": "months", "Y": "years"}
 
 
 class EntsoeApiError(RuntimeError):
@@ -45,7 +47,7 @@ def read_reply(body: bytes, zone: str) -> list[Period]:
     periods: list[Period] = []
     room = MAX_VALUES
     for document in _unzipped(body) if body.startswith(b"PK") else [body]:
-        if NO_DATA.encode() in document:
+        if NO_DATA.encode() in document and b"TimeSeries" not in document:
             continue
         for labels, element, namespace in _period_elements(_parse(document)):
             try:
@@ -79,7 +81,7 @@ def _unzipped(body: bytes) -> Iterator[bytes]:
                     yield file.read(member.file_size + 1)
     except EntsoeApiError:
         raise
-    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError) as error:
         raise _unreadable(f"is a zip archive that cannot be read ({error})") from None
 
 
@@ -87,6 +89,8 @@ def _parse(document: bytes) -> ElementTree.Element:
     from defusedxml import DTDForbidden
     from defusedxml.ElementTree import iterparse
 
+    if document.count(b"<") > MAX_TAGS:
+        raise _unreadable(f"has more than the limit of {MAX_TAGS:,} tags")
     try:
         # Entities are declared before the root, so the slow, guarded parser can stop there.
         next(iterparse(BytesIO(document), ("start",), forbid_dtd=True))
@@ -130,12 +134,17 @@ def _steps(
     if not (parts := re.fullmatch(r"PT([1-9]\d*)([MH])|P([1-9]\d*)([DMY])", resolution)):
         raise ValueError(f"unknown resolution {resolution!r}")
     minutes = int(parts[1]) * (60 if parts[2] == "H" else 1) if parts[1] else None
+    if end < start:
+        raise ValueError("it ends before it starts")
+    if (minutes or 0) > 1440:
+        raise ValueError(f"unknown resolution {resolution!r}")
     if (end - start) / pd.Timedelta(minutes=minutes or 1440) > room:
         raise _unreadable(f"spans more than the limit of {MAX_VALUES:,} values")
     if minutes:
         steps = pd.date_range(start, end, freq=f"{minutes}min", unit="us")
     else:
-        step = pd.DateOffset(**{_CALENDAR_UNITS[parts[4]]: int(parts[3])})
+        count, unit = int(parts[3]), parts[4]
+        step = f"{count}D" if unit == "D" else pd.DateOffset(**{_CALENDAR_UNITS[unit]: count})
         wall = (bound.tz_convert(zone).tz_localize(None) for bound in (start, end))
         days = pd.date_range(next(wall), next(wall), freq=step, unit="us")
         steps = localise(days, zone)
@@ -147,7 +156,9 @@ def _values(period: ElementTree.Element, namespace: str, count: int, repeats: bo
     position, quantity, price = (namespace + n for n in ("position", "quantity", "price.amount"))
     places = np.array([int(point.findtext(position, "")) for point in points], np.int64) - 1
     texts = (point.findtext(quantity) or point.findtext(price) or "nan" for point in points)
-    numbers = np.array([float(text.replace(",", "")) for text in texts])
+    numbers = np.array([float(_ungrouped(text) if "," in text else text) for text in texts])
+    if np.isinf(numbers).any():
+        raise ValueError("a value is infinite")
     inside = (places >= 0) & (places < count)
     if not inside.all():
         context.log(f"ENTSO-E sent {(~inside).sum():,} points outside their period.", "warning")
@@ -158,3 +169,9 @@ def _values(period: ElementTree.Element, namespace: str, count: int, repeats: bo
         latest[places[inside]] = places[inside]
         return values[np.maximum.accumulate(latest)]
     return values
+
+
+def _ungrouped(text: str) -> str:
+    """Without thousands marks. Any other comma stays, so that `1,5` is not read as 15."""
+    is_grouped = re.fullmatch(r"\s*-?[1-9]\d{0,2}(,\d{3})+(\.\d*)?\s*", text)
+    return text.replace(",", "") if is_grouped else text

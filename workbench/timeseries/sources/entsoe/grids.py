@@ -56,7 +56,8 @@ class Grids:
                 parts.setdefault(name, {}).setdefault(group, []).append(period.values)
         columns = {}
         for name, groups in parts.items():
-            values = _merged([self._placed(query, _merged(v), m) for m, v in groups.items()])
+            near = {m: _near(_merged(v), chunk, query) for m, v in groups.items()}
+            values = _merged([self._placed(query, v, m) for m, v in near.items()])
             values = values[(values.index >= chunk[0]) & (values.index < chunk[1])]
             if len(values):
                 columns[name] = values
@@ -95,6 +96,12 @@ class Grids:
 def _merged(parts: Sequence[pd.Series]) -> pd.Series:
     values = pd.concat(parts) if len(parts) > 1 else parts[0]
     return values[~values.index.duplicated()].sort_index()
+
+
+def _near(values: pd.Series, chunk: Span, query: Query) -> pd.Series:
+    """Those that could be placed within the chunk. Placing may multiply them, or go one by one."""
+    reach = _DAY * (370 if query.grid == "yearly" else 3)
+    return values.loc[chunk[0] - reach : chunk[1] + reach]
 
 
 def _on_price_grid(values: pd.Series, index: pd.DatetimeIndex, step: int, grid: int) -> pd.Series:

@@ -14,7 +14,7 @@ from workbench.io.secrets import register_secret, secrets_in
 from workbench.timeseries.dates import DateLike, resolve_range
 from workbench.timeseries.scope import FollowsPipelineZone, Span
 from workbench.timeseries.sources.base import DataSource
-from workbench.timeseries.sources.chunks import fetch_concurrently
+from workbench.timeseries.sources.chunks import check_range, fetch_concurrently
 from workbench.timeseries.sources.entsoe import codes
 from workbench.timeseries.sources.entsoe.grids import Grids
 from workbench.timeseries.sources.entsoe.queries import DAILY_COLUMNS, DataType, Query, queries
@@ -137,6 +137,7 @@ class EntsoeSource(FollowsPipelineZone, DataSource):
     def _answers(
         self, asked: list[Query], start: pd.Timestamp, end: pd.Timestamp
     ) -> Iterator[tuple[Span, _Answers]]:
+        check_range(start, end, step="EntsoeSource")
         grids = Grids(self.cache_timezone, self._day_zone, 15 if self.prefer_15min else 60, start)
         service = Service(self.base_url, self._key(), self.cache_timezone)
         currencies: set[str] = set()

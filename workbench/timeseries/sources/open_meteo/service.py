@@ -14,6 +14,8 @@ import pandas as pd
 
 from workbench.io.http import Client, HttpError, Retry
 from workbench.io.reporting import observer
+from workbench.timeseries.clock import Ints
+from workbench.timeseries.sources.open_meteo.places import Floats
 
 CALLS_A_MINUTE = 600
 MAX_OPEN_REQUESTS = 4
@@ -106,14 +108,11 @@ def _reason(body: str) -> str:
 def _table(body: Any, names: Sequence[str], url: str) -> pd.DataFrame:
     try:
         series = body["hourly"]
-        labels = np.array(series["time"], "M8[ns]").view(np.int64)
-        table = pd.DataFrame(
-            {name: np.array(series[name], np.float64) for name in names},
-            index=labels - int(body.get("utc_offset_seconds", 0)) * 10**9,
-        )
+        times = _instants(series["time"], body.get("utc_offset_seconds", 0))
+        table = pd.DataFrame({name: _numbers(series[name]) for name in names}, index=times)
     except KeyError as error:
         problem = f"lacks {error}"
-    except (TypeError, ValueError):
+    except (TypeError, ValueError, OverflowError):
         problem = "is not a table of hourly numbers"
     else:
         if table.index.is_monotonic_increasing and table.index.is_unique:
@@ -123,3 +122,24 @@ def _table(body: Any, names: Sequence[str], url: str) -> pd.DataFrame:
         f"OpenMeteoSource: the answer from {url.partition('?')[0]} {problem}. "
         "Check `columns` and `base_url`."
     )
+
+
+def _instants(labels: Any, offset: Any) -> Ints:
+    if not _is_list_of(labels, str) or type(offset) is not int or abs(offset) > 86_400:
+        raise TypeError
+    # By way of seconds, since numpy wraps a year that nanoseconds cannot hold.
+    times = pd.DatetimeIndex(np.array(labels, "M8[s]") - offset).as_unit("ns")
+    if times.hasnans:
+        raise ValueError
+    return times.asi8
+
+
+def _numbers(values: Any) -> Floats:
+    """numpy alone would spread one number over all rows, and read `true` as 1."""
+    if not _is_list_of(values, int, float, type(None)):
+        raise TypeError
+    return np.array(values, np.float64)
+
+
+def _is_list_of(values: Any, *kinds: type) -> bool:
+    return isinstance(values, list) and set(map(type, values)) <= set(kinds)

@@ -18,7 +18,7 @@ from workbench.timeseries.dates import resolve_range
 from workbench.timeseries.scope import FollowsPipelineZone
 from workbench.timeseries.sources.base import DataSource, without_empty_tail
 from workbench.timeseries.sources.base_url import BaseUrl
-from workbench.timeseries.sources.chunks import fetch_concurrently
+from workbench.timeseries.sources.chunks import check_range, fetch_concurrently
 from workbench.timeseries.sources.open_meteo import runs
 from workbench.timeseries.sources.open_meteo.forecasts import Archive
 from workbench.timeseries.sources.open_meteo.places import (
@@ -37,7 +37,6 @@ DEFAULT_VARIABLES = (
 )
 CHUNK_DAYS = {"previous_runs": 90, "single_runs": 7}
 MAX_SINGLE_RUN_HORIZON = 14
-MAX_DAYS = 40 * 366
 PUBLICATION_DELAY = 12 * HOUR
 """A generous time for a run to reach the archive. Until then its rows may still change."""
 
@@ -209,9 +208,8 @@ class OpenMeteoSource(FollowsPipelineZone, DataSource):
         self, start: pd.Timestamp, end: pd.Timestamp, zone: str
     ) -> list[tuple[pd.Timestamp, pd.Timestamp]]:
         """The range, cut at local midnights."""
+        check_range(start, end, step="OpenMeteoSource")
         first, last = to_wall(np.array([start.value, end.value - 1]), zone) // DAY
-        if last - first > MAX_DAYS:
-            raise ValueError("OpenMeteoSource fetches at most 40 years. Shorten the range.")
         days = np.arange(first, last + 1, CHUNK_DAYS[self.api])[1:]
         bounds = [start, *to_index(midnights(days, zone), "UTC").as_unit("us"), end]
         return list(pairwise(bounds))
