@@ -1,4 +1,4 @@
-"""Class bodies, for making a class anew, alike on every Python.
+"""Class bodies, read alike on every Python.
 
 From 3.14 a body holds a function that works out its annotations, in place of the annotations.
 """
@@ -20,9 +20,13 @@ def own_annotations(cls: type) -> dict[str, Any]:
     return inspect.get_annotations(cls)
 
 
+def members_of(cls: type) -> dict[str, Any]:
+    """`vars(cls)` without what Python adds to serve this very class."""
+    return {name: value for name, value in vars(cls).items() if name not in _PER_CLASS}
+
+
 def body_of(cls: type) -> dict[str, Any]:
-    members = {name: value for name, value in vars(cls).items() if name not in _PER_CLASS}
-    return members | {"__annotations__": own_annotations(cls)}
+    return members_of(cls) | {"__annotations__": own_annotations(cls)}
 
 
 def editable_annotations(body: dict[str, Any]) -> dict[str, Any]:

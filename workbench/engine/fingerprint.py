@@ -21,6 +21,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from workbench.engine.class_body import members_of
 from workbench.engine.usercode import is_user_class
 
 _SHOWN_WHOLE_BY_REPR = (
@@ -131,7 +132,7 @@ def _class_body(cls: type) -> Iterator[Any]:
         if base.__module__.partition(".")[0] in {"workbench", "builtins", "abc", "typing"}:
             continue
         generated = dataclasses.is_dataclass(base)
-        for name, member in vars(base).items():
+        for name, member in members_of(base).items():
             special = name.startswith(("__", "_abc_"))
             if special and (generated or not isinstance(member, FunctionType)):
                 continue

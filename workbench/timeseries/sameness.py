@@ -7,6 +7,7 @@ from contextlib import suppress
 from types import CodeType, FunctionType
 from typing import Any
 
+from workbench.engine.class_body import members_of
 from workbench.engine.component import parameters
 from workbench.engine.fingerprint import attributes, fingerprint
 from workbench.engine.usercode import is_user_class, is_user_file
@@ -87,7 +88,7 @@ def _members(kind: type) -> dict[str, Any]:
     """What its body defines, but for a dataclass's fields and the methods made from them."""
     fields = getattr(kind, "__dataclass_fields__", None)
     members = {}
-    for name, member in vars(kind).items():
+    for name, member in members_of(kind).items():
         for wrapper in ("__func__", "fget", "func"):
             member = getattr(member, wrapper, member) if hasattr(member, "__get__") else member
         is_typed = isinstance(member, FunctionType) and (

@@ -55,7 +55,8 @@ def written_lambda(script: "Script", function: FunctionType) -> Node:
 
 def _home(value: Any) -> tuple[str, str] | None:
     """The outermost package that offers it, and its dotted name there."""
-    module = getattr(value, "__module__", None)
+    # Before numpy 2.2 a ufunc names no module, but its type does.
+    module = getattr(value, "__module__", type(value).__module__)
     name = getattr(value, "__qualname__", None) or getattr(value, "__name__", None)
     if not isinstance(module, str) or not isinstance(name, str) or not _can_import(module):
         return None

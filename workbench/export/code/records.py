@@ -2,6 +2,7 @@
 
 import ast
 import builtins
+import dis
 import inspect
 import linecache
 import re
@@ -61,7 +62,9 @@ def _still_defines(text: str, code: CodeType) -> bool:
     def outline(one: CodeType) -> object:
         # Not the bytecode, which differs when a notebook compiles a cell's statements one by one.
         plain = [value for value in one.co_consts if not isinstance(value, CodeType)]
-        return one.co_qualname, one.co_names, plain
+        # From Python 3.14 small integers are not among the constants.
+        small = [step.arg for step in dis.get_instructions(one) if step.opname == "LOAD_SMALL_INT"]
+        return one.co_qualname, one.co_names, plain, small
 
     try:
         module = compile(text, "", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)

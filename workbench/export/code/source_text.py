@@ -12,6 +12,7 @@ from contextlib import suppress
 from types import CodeType, FunctionType
 from typing import Any
 
+from workbench.engine.class_body import members_of
 from workbench.export.code.layout import Brackets, Node, quote
 from workbench.export.code.values import CodeError
 from workbench.io.secrets import is_secret_name, mask
@@ -27,7 +28,7 @@ def functions_of(value: Any) -> list[FunctionType]:
     if not isinstance(value, type):
         return [value] if isinstance(value, FunctionType) else []
     found = []
-    for member in vars(value).values():
+    for member in members_of(value).values():
         if isinstance(member, classmethod | staticmethod):
             member = member.__func__
         elif isinstance(member, property):

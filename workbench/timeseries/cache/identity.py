@@ -6,6 +6,7 @@ from importlib.metadata import version
 from types import CodeType, FunctionType
 from typing import Any
 
+from workbench.engine.class_body import members_of
 from workbench.engine.component import is_builtin, parameters
 from workbench.engine.fingerprint import attributes, fingerprint
 from workbench.engine.usercode import is_user_file
@@ -39,7 +40,7 @@ def identify(source: DataSource, scope: RunScope) -> str:
 
 def _globals_used(cls: type) -> dict[str, Any]:
     """The user's functions and upper-case constants that the class's methods reach by name."""
-    members = (member for base in cls.__mro__ for member in vars(base).values())
+    members = (member for base in cls.__mro__ for member in members_of(base).values())
     pending = [getattr(member, "__func__", member) for member in members]
     found: dict[str, Any] = {}
     while pending:
