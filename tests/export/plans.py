@@ -26,4 +26,5 @@ def mismatch(pipeline, folder, **options):
 
 
 def contents(folder):
-    return {path.name: path.read_bytes() for path in folder.iterdir()}
+    paths = (path for path in folder.iterdir() if path.name != ".workbench.lock")
+    return {path.name: path.read_bytes() for path in paths}

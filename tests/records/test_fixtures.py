@@ -171,7 +171,7 @@ def test_labels_stay_in_the_folder_and_never_replace_a_case(project):
     saved = [save_case(pipeline, ROWS[0], label).label for label in labels]
 
     assert saved == ["up", "up_2", "UP_3", "case", "a_b_c", "é" * 50]
-    assert len(list((project.folder / FOLDER).iterdir())) == 12
+    assert len(list((project.folder / FOLDER).glob("*.json"))) == 12
     with pytest.raises(LookupError, match="no case"):
         accept_case(pipeline, "../up")
 

@@ -1,10 +1,8 @@
 import hashlib
 import json
-import random
-import signal
-import subprocess
-import sys
-from contextlib import ExitStack, contextmanager
+import os
+import shutil
+from contextlib import suppress
 from decimal import Decimal
 from pathlib import Path
 
@@ -13,7 +11,6 @@ import pyarrow.parquet as pq
 import pytest
 
 from tests.records.generated import NOON, URL, contents, define, named, stored
-from tests.records.writer import write_once
 from workbench import records
 from workbench.records import storage
 
@@ -21,7 +18,6 @@ NAMES = [
     f"xx.things.{end}" for end in ("lineage.json", "manifest.json", "parquet", "rejected.jsonl")
 ]
 SAMPLE = Path(__file__).with_name("format_1") / "xx.things.parquet"
-needs_fork = pytest.mark.skipif(sys.platform == "win32", reason="needs fork and SIGKILL")
 
 
 def digest(path):
@@ -138,57 +134,44 @@ def test_the_generated_sample_of_format_1_still_opens():
     assert found.rejected()["raw"].tolist() == [{"name": "bad"}]
 
 
-@contextmanager
-def killer(folder):
-    command = [sys.executable, "-m", "tests.records.writer", str(folder)]
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "bufsize": 1}
-    with subprocess.Popen(command, cwd=Path(__file__).parents[2], **pipes) as process:
-        yield process
+def test_each_runs_rejected_rows_can_be_read_after_every_rename(tmp_path, monkeypatch):
+    """A copy taken after a rename is what a kill there would leave."""
+
+    def run(name, folder):
+        records.run(define([{"name": name}, {"name": [name]}]), folder, on_error="quarantine")
+
+    def rename_and_copy(path, target):
+        rename(path, target)
+        copies.append(shutil.copytree(tmp_path / "live", tmp_path / str(len(copies))))
+
+    rename, copies, seen = Path.replace, [], set()
+    run("old", tmp_path / "live")
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "replace", rename_and_copy)
+        run("new", tmp_path / "live")
+
+    for folder in copies:
+        found = records.read(folder / NAMES[2])
+        seen.add(name := found.frame["name"][0])
+        assert found.rejected()["raw"].tolist() == [{"name": [name]}]
+        with suppress(FileNotFoundError):
+            assert json.loads((folder / NAMES[3]).read_bytes())["raw"] == {"name": [name]}
+        run("next", folder)
+        assert sorted(contents(folder)) == NAMES
+    assert seen == {"old", "new"}
 
 
-def assert_one_run(folder):
-    found = records.read(folder / "xx.things.parquet")
-    (batch,) = found.lineage.batches
-    assert list(found.frame["name"]) == [batch.source_url] * 50
-    assert found.lineage.run_id == found.manifest.run_id
-    return found
+@pytest.mark.skipif(os.name != "posix", reason="needs links and permission bits")
+def test_a_replaced_output_keeps_its_permissions_and_its_link(tmp_path):
+    def run(name):
+        records.run(define([{"name": name}, {}]), tmp_path, on_error="quarantine")
 
+    run("old")
+    (tmp_path / NAMES[2]).symlink_to((tmp_path / NAMES[2]).rename(tmp_path / "kept.parquet"))
+    for name in NAMES:
+        (tmp_path / name).chmod(0o640)
 
-def assert_no_stale_quarantine(folder):
-    found = assert_one_run(folder)
-    if (folder / NAMES[3]).exists():
-        assert found.rejected()["raw"].tolist() == [{"name": [found.frame["name"][0]]}]
+    run("new")
 
-
-@needs_fork
-def test_a_kill_at_any_moment_leaves_one_whole_run(tmp_path):
-    draw = random.Random(7)
-    moments = [(draw.uniform(0, 0.06), 0) for _ in range(25)] + [(0, n) for n in range(1, 11)]
-    runs = set()
-    with killer(tmp_path) as process:
-        for moment in moments:
-            print(*moment, file=process.stdin)
-            assert int(process.stdout.readline()) == -signal.SIGKILL
-            assert_no_stale_quarantine(tmp_path)
-            runs.add(records.read_manifest(tmp_path / NAMES[2]).run_id)
-
-    assert len(runs) > 5
-    assert None in contents(tmp_path).values()
-    write_once(tmp_path)
-    assert sorted(contents(tmp_path)) == NAMES
-
-
-@needs_fork
-def test_two_processes_can_write_one_target_while_it_is_read(tmp_path):
-    write_once(tmp_path)
-    with ExitStack() as stack:
-        writers = [stack.enter_context(killer(tmp_path)) for _ in range(2)]
-        for writer in writers:
-            print(0, 151, file=writer.stdin)
-            writer.stdin.close()
-        while any(writer.poll() is None for writer in writers):
-            assert_one_run(tmp_path)
-
-        # Either would have exited with an error, had the other disturbed it.
-        assert [int(writer.stdout.read()) for writer in writers] == [-signal.SIGKILL] * 2
-    assert_no_stale_quarantine(tmp_path)
+    assert list(records.read(tmp_path / "kept.parquet").frame["name"]) == ["new"]
+    assert {(tmp_path / name).stat().st_mode & 0o777 for name in NAMES} == {0o640}

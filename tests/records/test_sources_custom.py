@@ -78,7 +78,7 @@ def test_distinct_ids_never_share_an_entry_or_leave_the_folder(cache):
         assert [Details().fetch_cached(id).raw["id"] for id in ids] == ids
 
     [folder] = cache.iterdir()
-    assert len({path.name.casefold() for path in folder.iterdir()}) == len(ids)
+    assert len({path.name.casefold() for path in folder.glob("*.json")}) == len(ids)
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from workbench.io.staging import staged
+from workbench.io.staging import write_file
 from workbench.records import config
 from workbench.records.manifest import DatasetManifest
 from workbench.records.pipelines import EskerPipeline
@@ -15,8 +15,8 @@ from workbench.records.storage import NotAnOutputError
 
 def remember(result: RunResult) -> None:
     # The run has succeeded, even if the working folder is read-only.
-    with suppress(OSError), staged(_note(result.manifest.domain_id)) as draft:
-        draft.write_bytes(bytes(result.path.absolute()))
+    with suppress(OSError):
+        write_file(_note(result.manifest.domain_id), bytes(result.path.absolute()))
 
 
 def last_run(

@@ -1,9 +1,8 @@
 """The tutorial notebooks."""
 
-import shutil
 from pathlib import Path
 
-from workbench.io.staging import staged
+from workbench.io.staging import write_file
 
 TUTORIALS = "workbench-tutorials"
 """Their folder, in the one that JupyterLab serves."""
@@ -16,6 +15,5 @@ def copy_tutorials(folder: Path) -> Path:
     """Copy the tutorials that `folder` lacks, leaving any it has alone. Returns the tour's path."""
     for notebook in (_IN_WHEEL if _IN_WHEEL.is_dir() else _IN_CHECKOUT).glob("*.ipynb"):
         if not (folder / notebook.name).exists():
-            with staged(folder / notebook.name) as draft:
-                shutil.copyfile(notebook, draft)
+            write_file(folder / notebook.name, notebook.read_bytes())
     return folder / "tour.ipynb"

@@ -8,7 +8,7 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
-from workbench.io.staging import staged
+from workbench.io.staging import write_file
 from workbench.records.fixtures import FixtureReport
 
 _FORMAT_VERSION = 1
@@ -62,9 +62,8 @@ def write_notebook(tested: Sequence[Tested], path: Path) -> None:
         "nbformat": 4,
         "nbformat_minor": 5,
     }
-    with staged(path) as draft:
-        text = json.dumps(notebook, indent=1, sort_keys=True, ensure_ascii=False)
-        draft.write_bytes(f"{text}\n".encode())
+    text = json.dumps(notebook, indent=1, sort_keys=True, ensure_ascii=False)
+    write_file(path, f"{text}\n".encode())
 
 
 def _section(tested: Tested, folder: Path) -> list[dict[str, Any]]:

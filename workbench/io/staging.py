@@ -1,56 +1,147 @@
-"""The one way to write a file: stage it, then swap it in."""
+"""The one way to write a file: stage it, then swap it in.
 
+Drafts lie in a hidden folder, whose writer locks a file beside it. The system releases a dead
+process's locks, which tells its drafts from a slow writer's.
+"""
+
+import os
+import re
 import shutil
-from collections.abc import Iterator
+import stat
+import sys
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from uuid import uuid4
 
-_STAGING_FOLDER = f".workbench-{'[0-9a-f]' * 32}.tmp"
+from workbench.io.disk import room_for
+
+Undo = Callable[[Path], None]
+
+_DRAFTS = re.compile(r"(\.workbench-[0-9a-f]{16})\.(?:tmp|lock)")
+_OWNER_ONLY = 0o600
+
+
+def write_file(target: Path, content: bytes, *, private: bool = False) -> None:
+    with staged(target, private=private) as draft:
+        draft.write_bytes(content)
 
 
 @contextmanager
-def staged(target: Path) -> Iterator[Path]:
-    """A path to write to. It replaces `target` in one step, unless the block raises."""
-    target.parent.mkdir(parents=True, exist_ok=True)
+def staged(
+    target: Path, *, private: bool = False, durable: bool = True, drafts_in: Path | None = None
+) -> Iterator[Path]:
+    """A path to write to. It replaces `target` in one step, unless the block raises.
+
+    A link is followed. The file keeps its permissions, or with `private` is its owner's alone.
+    A file that carries its own checksum need not be `durable`. `drafts_in` spares a folder of
+    very many files from being searched for dead drafts.
+    """
+    real = target.resolve()
+    if real.exists() and not (real.is_file() or real.is_dir()):
+        raise FileExistsError(f"{target} is a device or a pipe, so it is left alone. Name a file.")
     # Beside the target, since a rename is atomic only within one file system.
-    draft = target.with_name(f".{uuid4().hex}.tmp")
-    try:
+    with room_for(target), staging_folder(drafts_in or real.parent) as drafts:
+        draft = drafts / "draft"
+        if private or real.exists():
+            draft.touch(_OWNER_ONLY)  # Until it has the permissions of the file that it replaces.
         yield draft
+        if durable:
+            flush(draft)
+        if private:
+            draft.replace(real)
+        else:
+            swap_in(draft, real)
+
+
+def write_draft(draft: Path, content: bytes) -> Path:
+    draft.write_bytes(content)
+    flush(draft)
+    return draft
+
+
+def flush(draft: Path) -> None:
+    """Otherwise a power cut could keep the rename and lose the content."""
+    with draft.open("ab") as file:
+        os.fsync(file.fileno())
+
+
+def swap_in(draft: Path, target: Path) -> None:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    copy_permissions(target, draft)
+    try:
         draft.replace(target)
-    finally:
-        draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(target)) from None
+
+
+def copy_permissions(source: Path, draft: Path) -> None:
+    """If `source` exists, and as far as this user and this file system allow."""
+    with suppress(OSError):
+        status = source.stat()
+        draft.chmod(stat.S_IMODE(status.st_mode))
+        if sys.platform != "win32":
+            os.chown(draft, -1, status.st_gid)
+            os.chown(draft, status.st_uid, -1)
 
 
 @contextmanager
-def locked(folder: Path) -> Iterator[None]:
-    """Keep other threads and processes waiting while several files are swapped in."""
+def staging_folder(
+    folder: Path, *, mode: int = 0o777, undo: Undo = lambda drafts: None
+) -> Iterator[Path]:
+    """A folder of this writer's own for drafts. Those of killed writers are removed first.
+
+    `undo` is shown each such folder, this one too, before it is removed.
+    """
     from filelock import FileLock
 
-    with FileLock(folder / ".workbench.lock"):
-        yield
+    with room_for(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+    for name in {ours[1] for ours in map(_DRAFTS.fullmatch, os.listdir(folder)) if ours}:  # noqa: PTH208
+        _remove_if_dead(folder / f"{name}.tmp", undo)
+    while True:
+        drafts = folder / f".workbench-{os.urandom(8).hex()}.tmp"
+        alive = FileLock(drafts.with_suffix(".lock"))
+        try:
+            with room_for(folder):
+                _make(drafts, mode)
+                alive.acquire(poll_interval=0.001)
+            # Between those two steps, another writer may have taken it for dead.
+            if drafts.exists():
+                yield drafts
+                return
+        finally:
+            try:
+                _remove(drafts, undo)
+            finally:
+                alive.release()
+            _remove_lock(drafts)
 
 
-@contextmanager
-def staging_folder(folder: Path) -> Iterator[Path]:
-    """A private folder for drafts that take long to write. Those of killed writers are removed."""
-    from filelock import FileLock, Timeout
-
-    folder.mkdir(parents=True, exist_ok=True)
-    drafts = folder / f".workbench-{uuid4().hex}.tmp"
-    # The system releases a dead process's locks, which tells its drafts from a slow writer's.
-    alive = FileLock(drafts / "alive")
+def _make(drafts: Path, mode: int) -> None:
     try:
-        with locked(folder):
-            for other in folder.glob(_STAGING_FOLDER):
-                with suppress(Timeout, PermissionError):
-                    with FileLock(other / "alive", timeout=0):
-                        pass
-                    shutil.rmtree(other)
-            drafts.mkdir()
-            alive.acquire()
-        yield drafts
-    finally:
-        with locked(folder):
-            alive.release()
-            shutil.rmtree(drafts, ignore_errors=True)
+        drafts.mkdir(mode)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(drafts.parent)) from None
+
+
+def _remove_if_dead(drafts: Path, undo: Undo) -> None:
+    from filelock import FileLock
+
+    # A live writer's lock times out, and another user's may be closed to us.
+    with suppress(OSError):
+        with FileLock(drafts.with_suffix(".lock"), timeout=0):
+            _remove(drafts, undo)
+        _remove_lock(drafts)
+
+
+def _remove(drafts: Path, undo: Undo) -> None:
+    with suppress(OSError):
+        undo(drafts)
+        shutil.rmtree(drafts)
+
+
+def _remove_lock(drafts: Path) -> None:
+    # While the folder is there, its writer may be about to lock this very file.
+    if not drafts.exists():
+        with suppress(OSError):
+            drafts.with_suffix(".lock").unlink()

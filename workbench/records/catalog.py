@@ -2,13 +2,15 @@
 
 import json
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import gettempdir
 from typing import Any
 from uuid import UUID
 
 import pandas as pd
 
 from workbench.engine.columns import list_names
+from workbench.io.disk import room_for
+from workbench.io.staging import staging_folder
 from workbench.records.compatibility import IncompatibleSchemaError, check_against
 from workbench.records.fixtures import FixtureFailure, run_fixtures
 from workbench.records.pipelines import EskerPipeline
@@ -63,8 +65,10 @@ def push(
     if report.failed:
         raise FixtureFailure(report)
     _require_compatible(store, resolved)
-    with TemporaryDirectory(prefix="workbench-push-") as folder:
-        return _publish(store, resolved, run(pipeline, folder, **run_options))
+    with staging_folder(Path(gettempdir()), mode=0o700) as folder:
+        result = run(pipeline, folder, **run_options)
+        with store.pushing(result.manifest.run_id):
+            return _publish(store, resolved, result)
 
 
 def get_release(ref: Any, *, catalog: Location = None) -> Release:
@@ -126,7 +130,8 @@ def _publish(store: Store, pipeline: type[EskerPipeline], result: RunResult) -> 
         (names.ARROW_SCHEMA, to_arrow_bytes(pipeline)),
     ):
         sources[name] = result.path.with_name(name)
-        sources[name].write_bytes(content)
+        with room_for(sources[name]):
+            sources[name].write_bytes(content)
 
     files: dict[str, StoredFile] = {}
     while True:

@@ -1,15 +1,17 @@
 """Writing a run's files as drafts, then swapping them in."""
 
-import os
+import shutil
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
-from uuid import UUID
+from uuid import UUID, uuid4
 
 import pyarrow as pa
 
-from workbench.io.staging import locked, staging_folder
+from workbench.io.disk import room_for
+from workbench.io.locking import FolderLock
+from workbench.io.staging import copy_permissions, flush, staged, staging_folder, swap_in
 from workbench.records.manifest import DatasetManifest, LineageBundle
 from workbench.records.storage import (
     NotAnOutputError,
@@ -65,20 +67,21 @@ class Draft:
         import pyarrow.parquet as pq
 
         table = pa.concat_tables(self._pending)
-        # The first row group shows which columns gain from a dictionary.
-        self._writer = self._writer or pq.ParquetWriter(
-            self._files.parquet,
-            table.schema,
-            use_dictionary=_repetitive_columns(table),
-            write_page_checksum=True,
-        )
-        if rows:
-            self._writer.write_table(table[:rows], self._group_size)
+        with room_for(self._target.parquet):
+            # The first row group shows which columns gain from a dictionary.
+            self._writer = self._writer or pq.ParquetWriter(
+                self._files.parquet,
+                table.schema,
+                use_dictionary=_repetitive_columns(table),
+                write_page_checksum=True,
+            )
+            if rows:
+                self._writer.write_table(table[:rows], self._group_size)
         self._pending = [table[rows:]]
         self._pending_rows, self._pending_bytes = len(table) - rows, 0
 
     def reject(self, lines: Iterable[bytes]) -> None:
-        with self._files.quarantine.open("ab") as file:
+        with room_for(self._target.quarantine), self._files.quarantine.open("ab") as file:
             file.writelines(lines)
 
     def finish(self, manifest: DatasetManifest, lineage: LineageBundle) -> DatasetManifest:
@@ -87,39 +90,58 @@ class Draft:
         lineage_json = lineage.to_bytes()
         manifest = manifest.model_copy(update={"lineage_hash": sha256(lineage_json)})
         self._writer.add_key_value_metadata(footer(manifest, lineage_json))
-        self.close()
-        with self._files.parquet.open("rb") as file:
-            manifest = manifest.model_copy(update={"content_hash": sha256(file)})
-        self._files.lineage.write_bytes(lineage_json)
-        self._files.manifest.write_bytes(manifest.to_bytes())
-        # Otherwise a power cut could keep the rename and lose the content.
-        for path in self._files.parquet.parent.glob("draft.*"):
-            with path.open("ab") as file:
-                os.fsync(file.fileno())
+        with room_for(self._target.parquet):
+            self._writer.close()
+            with self._files.parquet.open("rb") as file:
+                manifest = manifest.model_copy(update={"content_hash": sha256(file)})
+            self._files.lineage.write_bytes(lineage_json)
+            self._files.manifest.write_bytes(manifest.to_bytes())
+            for path in self._files.parquet.parent.iterdir():
+                flush(path)
+        self._run_id = manifest.run_id
         return manifest
 
     def commit(self, domain_id: str) -> None:
-        """Swapping the Parquet file is what ends the old run and starts the new."""
-        drafts, target = self._files, self._target
-        stale = drafts.quarantine.with_name("stale")
-        with locked(target.parquet.parent):
-            replaceable_run(target, domain_id)
-            if target.quarantine.exists():
-                target.quarantine.replace(stale)
-            try:
-                drafts.parquet.replace(target.parquet)
-            except OSError:
-                if stale.exists():
-                    stale.replace(target.quarantine)
-                raise
-            if drafts.quarantine.exists():
-                drafts.quarantine.replace(target.quarantine)
-            drafts.lineage.replace(target.lineage)
-            drafts.manifest.replace(target.manifest)
+        """Swapping the Parquet file is what ends the old run and starts the new.
 
-    def close(self) -> None:
+        Meanwhile both runs' rejected rows are hidden under their run ids, where `read` finds
+        them. So a kill loses neither, and leaves none in sight beside the other run's records.
+        """
+        drafts, target = self._files, self._target
+        with room_for(target.parquet), FolderLock(target.parquet.parent):
+            previous = replaceable_run(target, domain_id)
+            try:
+                if drafts.quarantine.exists():
+                    copy_permissions(target.quarantine, drafts.quarantine)
+                    drafts.quarantine.replace(target.hidden_quarantine(self._run_id))
+                if target.quarantine.exists():
+                    target.quarantine.replace(target.hidden_quarantine(previous or uuid4()))
+                _replace(drafts.parquet, target.parquet)
+            finally:
+                _show_quarantine(target, replaceable_run(target, domain_id))
+            _replace(drafts.lineage, target.lineage)
+            _replace(drafts.manifest, target.manifest)
+
+    def abandon(self) -> None:
         if self._writer is not None:
-            self._writer.close()
+            with suppress(OSError):  # The footer may not fit, and nobody will read it.
+                self._writer.close()
+
+
+def _replace(draft: Path, target: Path) -> None:
+    if target.is_symlink():  # It may lead to another file system.
+        with staged(target) as copy:
+            shutil.copyfile(draft, copy)
+    else:
+        swap_in(draft, target)
+
+
+def _show_quarantine(files: OutputFiles, run_id: UUID | None) -> None:
+    for path in files.hidden_quarantines():
+        if run_id and path == files.hidden_quarantine(run_id):
+            path.replace(files.quarantine)
+        else:
+            path.unlink()
 
 
 def _repetitive_columns(table: pa.Table) -> list[str]:
@@ -137,4 +159,4 @@ def drafting(target: OutputFiles, schema: pa.Schema, row_group_size: int) -> Ite
         try:
             yield draft
         finally:
-            draft.close()
+            draft.abandon()

@@ -2,9 +2,10 @@
 
 import json
 import os
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 import numpy as np
 import pandas as pd
@@ -32,16 +33,20 @@ class Dataset:
 
     def rejected(self) -> pd.DataFrame:
         """The rows that this run quarantined, with their raw payloads and reasons."""
-        path, expected = OutputFiles(self.path).quarantine, self.manifest.rejected_count
-        rows: list[dict[str, Any]] = []
-        if expected and path.exists():
-            rows = list(map(json.loads, path.read_bytes().splitlines()))
-        if [row["run_id"] for row in rows] != [str(self.manifest.run_id)] * expected:
-            raise NotAnOutputError(
-                f"{path} does not hold the {count(expected, 'row')} that this run rejected. "
-                "Read the output again if a later run has replaced it; otherwise run again."
-            )
-        return pd.DataFrame(rows, columns=_REJECTED_COLUMNS)
+        files, expected = OutputFiles(self.path), self.manifest.rejected_count
+        if not expected:
+            return pd.DataFrame([], columns=_REJECTED_COLUMNS)
+        run_id = self.manifest.run_id
+        # A run that is ending may move the file either way between two looks.
+        for path in (files.quarantine, files.hidden_quarantine(run_id), files.quarantine):
+            with suppress(FileNotFoundError):
+                rows = list(map(json.loads, path.read_bytes().splitlines()))
+                if [row["run_id"] for row in rows] == [str(run_id)] * expected:
+                    return pd.DataFrame(rows, columns=_REJECTED_COLUMNS)
+        raise NotAnOutputError(
+            f"{files.quarantine} does not hold the {count(expected, 'row')} that this run "
+            "rejected. Read the output again if a later run has replaced it; otherwise run again."
+        )
 
     def __repr__(self) -> str:
         about = self.manifest

@@ -1,12 +1,14 @@
 """The stored format: a Parquet file whose footer describes its run, and copies beside it."""
 
 import base64
+import glob
 import hashlib
 import re
 import zlib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO
+from uuid import UUID
 
 import pyarrow as pa
 
@@ -41,6 +43,14 @@ class OutputFiles:
     @property
     def quarantine(self) -> Path:
         return self.parquet.with_suffix(".rejected.jsonl")
+
+    def hidden_quarantine(self, run_id: UUID) -> Path:
+        """Where a run's rejected rows lie while one Parquet file replaces another."""
+        return self.parquet.with_name(f".{self.parquet.stem}.{run_id.hex}.rejected")
+
+    def hidden_quarantines(self) -> list[Path]:
+        pattern = f".{glob.escape(self.parquet.stem)}.{'[0-9a-f]' * 32}.rejected"
+        return list(self.parquet.parent.glob(pattern))
 
 
 def sha256(content: bytes | BinaryIO) -> str:

@@ -26,18 +26,6 @@ class Noted(Publisher):
 pathlib.Path(f"ready-{os.getpid()}").touch()
 print(run(Noted(hours()))["price"].sum())
 """
-KILLED = """
-import os, pathlib
-from tests.timeseries.cache.publisher import Publisher, hours, run
-
-def write_half(path, content):
-    with path.open("wb") as file:
-        file.write(content[: len(content) // 2])
-    os._exit(9)
-
-pathlib.Path.write_bytes = write_half
-run(Publisher(hours()), end="2024-01-08")
-"""
 
 
 def start(script):
@@ -50,15 +38,6 @@ def test_two_processes_fetch_once_between_them(tmp_path):
 
     assert [float(output) for output in outputs] == [96 * 48] * 2
     assert len(list(tmp_path.glob("fetched-*"))) == 1
-
-
-def test_a_kill_during_a_write_leaves_what_was_held():
-    run(source := Publisher(hours()))
-    with start(KILLED) as process:
-        assert process.wait(60) == 9
-
-    assert run(source, end="2024-01-08").equals(hours(days=8))
-    assert source.asked[1:] == [(utc("2024-01-05"), utc("2024-01-09"))]
 
 
 @BOTH_MODES

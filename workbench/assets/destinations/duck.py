@@ -18,6 +18,9 @@ from workbench.assets.destinations.io_context import IOContext
 from workbench.assets.destinations.staging import Part, StagingDestination, Swap
 from workbench.assets.destinations.write_record import Records, WriteRecord
 from workbench.assets.errors import DestinationError
+from workbench.io.disk import disk_full_in
+from workbench.io.locking import FolderLock
+from workbench.io.staging import staged
 
 _IN_MEMORY = ":memory:"
 _one_at_a_time = RLock()
@@ -27,6 +30,14 @@ def _absolute(database: Any) -> Any:
     if not isinstance(database, str | Path) or str(database).startswith(_IN_MEMORY):
         return database
     return str(Path(database).expanduser().absolute()) if database else _IN_MEMORY
+
+
+def _duckdb() -> Any:
+    try:
+        import duckdb
+    except ImportError:
+        raise DestinationError("DuckDB is not installed. Run `pip install duckdb`.") from None
+    return duckdb
 
 
 class DuckDBConnection(Connection):
@@ -42,19 +53,18 @@ class DuckDBConnection(Connection):
             return bool(cursor.execute("select true").fetchall()[0][0])
 
     def _connect(self) -> Any:
-        try:
-            import duckdb
-        except ImportError:
-            raise DestinationError("DuckDB is not installed. Run `pip install duckdb`.") from None
+        duckdb = _duckdb()
+        if not (self.database.startswith(_IN_MEMORY) or Path(self.database).exists()):
+            # DuckDB never opens a file again whose first write was cut short.
+            with staged(Path(self.database)) as draft:
+                duckdb.connect(draft).close()
         return duckdb.connect(self.database)
 
     @contextmanager
     def session(self) -> Iterator[Any]:
         """A connection for one job. Between jobs the file is free for other programs."""
-        from filelock import FileLock
-
         file = None if self.database.startswith(_IN_MEMORY) else Path(self.database)
-        turn = FileLock(file.with_name(f".{file.name}.lock")) if file else nullcontext()
+        turn = FolderLock(file.parent, file.name) if file else nullcontext()
         with _one_at_a_time, turn, self._connect() if file else self.client.cursor() as cursor:
             cursor.execute("set TimeZone = 'UTC'").fetchall()
             yield cursor
@@ -87,14 +97,14 @@ class DuckDBDestination(StagingDestination):
     @contextmanager
     def _table(self, asset: Any) -> Iterator[DuckTable]:
         """Closing the connection before the commit undoes everything."""
-        with self._database.session() as cursor:
-            import duckdb
-
-            try:
+        database, duckdb = self._database, _duckdb()
+        try:
+            with database.session() as cursor:
                 cursor.begin()
                 yield DuckTable(cursor, *self._location(asset), asset.partitioning)
-            except duckdb.Error as error:
-                raise DestinationError(f"DuckDB, on {asset.qualified_key!r}: {error}") from None
+        except duckdb.Error as error:
+            cause = disk_full_in(str(error), database.database) or error
+            raise DestinationError(f"DuckDB, on {asset.qualified_key!r}: {cause}") from None
 
     @contextmanager
     def _staging(self, context: IOContext, parts: list[Part]) -> Iterator[Swap]:

@@ -31,7 +31,9 @@ from workbench.assets.destinations.write_record import (
     require_known_version,
 )
 from workbench.assets.errors import RepresentationError
-from workbench.io.staging import locked, staging_folder
+from workbench.io.disk import room_for
+from workbench.io.locking import FolderLock
+from workbench.io.staging import staging_folder, swap_in, write_draft
 
 Entry = dict[str, Any]
 
@@ -63,19 +65,25 @@ class _RecordBesideFile(FolderDestination):
     @contextmanager
     def _staging(self, context: IOContext, parts: list[Part]) -> Iterator[Swap]:
         asset, bookkeeping = context.asset, Path(self.base_path, BOOKKEEPING)
-        with staging_folder(bookkeeping) as drafts:
+        with room_for(Path(self._table_folder(asset))), staging_folder(bookkeeping) as drafts:
             entries: list[Entry] = []
             for number, part in enumerate(parts):
                 _own_entry(self._path(asset, part.key), part.key)
                 content, types = self._encode(context, part.data)
-                (drafts / str(number)).write_bytes(content)
+                write_draft(drafts / str(number), content)
                 facts = {"key": part.key, "sha256": sha256(content).hexdigest(), "types": types}
                 entries.append(facts | {"record": part.record.to_dict()})
 
             def swap() -> None:
-                with locked(bookkeeping):
-                    for number, entry in enumerate(entries):
-                        _swap_in(drafts / str(number), self._path(asset, entry["key"]), entry)
+                with FolderLock(bookkeeping):
+                    # All that needs room comes before the first partition is swapped.
+                    renames = [
+                        _announce(drafts / str(number), self._path(asset, entry["key"]), entry)
+                        for number, entry in enumerate(entries)
+                    ]
+                    for entry, pairs in zip(entries, renames, strict=True):
+                        for draft, path in pairs:
+                            swap_in(draft, path)
                         self._forget_failure(asset, entry["key"])
 
             yield swap
@@ -135,18 +143,16 @@ def _own_entry(path: Path, key: str | None) -> Entry | None:
     return entry
 
 
-def _swap_in(draft: Path, path: Path, entry: Entry) -> None:
-    def note(*entries: Entry) -> None:
-        notes = draft.with_suffix(".json")
-        notes.write_text(json.dumps({"version": FORMAT_VERSION, "writes": entries}))
-        notes.replace(_notes(path))
+def _announce(draft: Path, path: Path, entry: Entry) -> list[tuple[Path, Path]]:
+    """Add the new entry, and return the renames that are left to do."""
+
+    def notes(*entries: Entry) -> Path:
+        text = json.dumps({"version": FORMAT_VERSION, "writes": entries})
+        return write_draft(draft.with_suffix(".json"), text.encode())
 
     old = _own_entry(path, entry["key"])
-    path.parent.mkdir(parents=True, exist_ok=True)
-    note(*filter(None, [old, entry]))
-    draft.replace(path)
-    if old:
-        note(entry)
+    swap_in(notes(*filter(None, [old, entry])), _notes(path))
+    return [(draft, path), (notes(entry), _notes(path))] if old else [(draft, path)]
 
 
 class FileDestination(_RecordBesideFile):

@@ -15,6 +15,7 @@ from pydantic import BeforeValidator, Field
 from workbench.assets.destinations.staging import StagingDestination
 from workbench.assets.destinations.write_record import Records, WriteRecord
 from workbench.assets.errors import DestinationError
+from workbench.io.staging import staged
 
 BOOKKEEPING = ".workbench"
 _LONGEST_NAME = 100
@@ -80,7 +81,12 @@ class FolderDestination(StagingDestination):
 
     def save_record(self, asset: Any, key: str | None, record: WriteRecord) -> None:
         note = json.dumps({"key": key, "record": record.to_dict()}).encode()
-        put(self._filesystem()[0], self._failure_path(asset, key), note)
+        (fs, root), path = self._filesystem(), self._failure_path(asset, key)
+        if "file" in protocols(fs):
+            with staged(Path(path), drafts_in=Path(root, BOOKKEEPING)) as draft:
+                draft.write_bytes(note)
+        else:
+            put(fs, path, note)
 
     def _failure_path(self, asset: Any, key: str | None) -> str:
         return f"{self._notes_folder(asset)}/{safe_name(key or '')}.failed"
@@ -107,7 +113,7 @@ def listing(fs: Any, folder: str) -> list[str]:
 
 
 def put(fs: Any, path: str, content: bytes, **conditions: Any) -> None:
-    """Replace a file in one step."""
+    """Replace a remote file in one step."""
     if protocols(fs) & _ATOMIC_UPLOADS:
         fs.pipe_file(path, content, **conditions)
         return

@@ -33,8 +33,10 @@ from workbench.assets.destinations.staging import Part, Swap
 from workbench.assets.destinations.write_record import Records, WriteRecord, require_known_version
 from workbench.assets.errors import DestinationError, RepresentationError, SchemaError
 from workbench.assets.fields import texts_in
+from workbench.io.disk import room_for
+from workbench.io.locking import FolderLock
 from workbench.io.secrets import MASK, is_secret_name, register_secret, secrets_in
-from workbench.io.staging import locked, staging_folder
+from workbench.io.staging import staging_folder, swap_in, write_draft
 
 _FOOTER_KEY = b"workbench"
 _FOOTER_BYTES = 2**16
@@ -87,6 +89,7 @@ class ParquetDestination(FolderDestination):
         columns = table.columns_after(keys, new)[0]
         new = [cast(rows, columns) for rows in new]
         with table.drafting() as draft:
+            table.refuse_shared_files(keys)
             swaps = []
             for part, rows in zip(parts, new, strict=True):
                 facts = {"key": part.key, "partitioning": table.partitioning}
@@ -220,6 +223,17 @@ class _Table:
             columns = _widest([*replaced.values()])
         return columns if len(columns) else pa.schema({self.column or "empty": pa.null()}), False
 
+    def refuse_shared_files(self, keys: list[str | None]) -> None:
+        if not (self.local and _ignores_case(self.bookkeeping)):
+            return
+        owners: dict[str, str | None] = {}
+        for key in keys:
+            if (other := owners.setdefault(self.path(key).casefold(), key)) != key:
+                raise DestinationError(
+                    f"The partitions {other!r} and {key!r} would share a file, since {self.folder} "
+                    "is on a disk that ignores case. Rename one of them. Nothing was written."
+                )
+
     def _united(self, files: dict[str, pa.Schema], new: list[pa.Table]) -> pa.Schema:
         try:
             return _widest([*files.values(), *(rows.schema for rows in new)])
@@ -269,7 +283,7 @@ class _Table:
                 raise
 
     def lock(self) -> AbstractContextManager[None]:
-        return locked(self.bookkeeping) if self.local else nullcontext()
+        return FolderLock(self.bookkeeping) if self.local else nullcontext()
 
     @contextmanager
     def drafting(self) -> Iterator[Draft]:
@@ -277,20 +291,18 @@ class _Table:
         if not self.local:
             yield lambda path, content: lambda: put(self.fs, path, content)
             return
-        with staging_folder(self.bookkeeping) as drafts:
+        with room_for(Path(self.folder)), staging_folder(self.bookkeeping) as drafts:
             numbers = count()
 
             def draft(path: str, content: bytes) -> Swap:
-                file = drafts / str(next(numbers))
-                file.write_bytes(content)
-
-                def swap() -> None:
-                    Path(path).parent.mkdir(parents=True, exist_ok=True)
-                    file.replace(path)
-
-                return swap
+                file = write_draft(drafts / str(next(numbers)), content)
+                return lambda: swap_in(file, Path(path))
 
             yield draft
+
+
+def _ignores_case(existing: Path) -> bool:
+    return existing.with_name(existing.name.swapcase()).exists()
 
 
 def _widest(schemas: list[pa.Schema]) -> pa.Schema:

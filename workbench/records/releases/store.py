@@ -9,14 +9,16 @@ import os
 import re
 import threading
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from uuid import UUID
 
 from pydantic import BaseModel, Field, ValidationError
 
+from workbench.io.disk import room_for
+from workbench.io.locking import FolderLock
 from workbench.io.secrets import mask_url, register_secret, secrets_in
-from workbench.io.staging import locked, staged
+from workbench.io.staging import flush, staging_folder, write_file
 from workbench.records import config
 from workbench.records.releases.errors import CatalogError, DamagedReleaseError
 from workbench.records.releases.refs import DatasetRef
@@ -100,9 +102,29 @@ class Store:
             end = min(start + _CHUNK_BYTES, size)
             yield self._fs.cat_file(self.path(run_id, name), start=start, end=end)
 
+    @contextmanager
+    def pushing(self, run_id: UUID) -> Iterator[None]:
+        """In a folder, the files of a push that ends without a release are removed: if it was
+        killed, by the next push. Elsewhere nothing tells a killed push from a slow one."""
+        if not self.is_local:
+            yield
+            return
+        folder = Path(self._folder)
+        with room_for(folder), staging_folder(folder, undo=self._discard_unlisted) as drafts:
+            (drafts / str(run_id)).touch()
+            yield
+
+    def _discard_unlisted(self, drafts: Path) -> None:
+        for run_id in (UUID(mark.name) for mark in drafts.glob("*-*-*-*-*")):
+            with suppress(CatalogError):  # An entry that cannot be read may be this run's.
+                if not any(self.entry(number).run_id == run_id for number in self.numbers()):
+                    self.discard(run_id)
+
     def upload(self, run_id: UUID, name: str, source: Path) -> None:
         self._fs.makedirs(f"{self._folder}/{run_id}", exist_ok=True)
         self._fs.put_file(str(source), self.path(run_id, name))
+        if self.is_local:
+            flush(Path(self.path(run_id, name)))
 
     def discard(self, run_id: UUID) -> None:
         """Remove the files of a run that no entry lists, as far as the store allows."""
@@ -116,10 +138,9 @@ class Store:
         path, content = self._entry_path(entry.number), entry.model_dump_json(indent=2) + "\n"
         self._fs.makedirs(f"{self._folder}/releases", exist_ok=True)
         if self.is_local:
-            with locked(Path(path).parent):
+            with FolderLock(Path(path).parent):
                 if not Path(path).exists():
-                    with staged(Path(path)) as draft:
-                        draft.write_bytes(content.encode())
+                    write_file(Path(path), content.encode())
         else:
             with _committing, suppress(FileExistsError):
                 self._fs.pipe_file(path, content.encode(), mode="create")

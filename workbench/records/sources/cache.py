@@ -83,12 +83,13 @@ class Entry:
             context.log(f"{fetched.source_url} is not cached: its row holds a secret.", "warning")
             return fetched
         try:
-            with staged(self._path) as draft:
+            drafts = self._path.with_name(".drafts")
+            with staged(self._path, durable=False, drafts_in=drafts) as draft:
                 draft.write_text(json.dumps(held | {"checksum": _checksum(held)}), "ascii")
         except OSError as error:
             context.warn(
                 f"Rows cannot be cached in {self._path.parent} ({error.strerror}). "
-                "Set ESKER_CACHE_DIR to a folder that you can write to."
+                "Set ESKER_CACHE_DIR to a folder that you can write to, with room."
             )
         return fetched
 

@@ -7,6 +7,7 @@ from each source's own answer, which lies in a hidden folder beside the file.
 import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from itertools import starmap
 from pathlib import Path
 
 import pandas as pd
@@ -16,7 +17,8 @@ from workbench.engine import context
 from workbench.engine.fingerprint import fingerprint
 from workbench.engine.held import HeldSpan
 from workbench.engine.input_files import fingerprint_files
-from workbench.io.staging import staged
+from workbench.io.disk import room_for
+from workbench.io.staging import write_file
 from workbench.timeseries.cache import settling
 from workbench.timeseries.cache.asking import ask, report_served
 from workbench.timeseries.cache.identity import identify
@@ -70,9 +72,12 @@ class CacheFile:
         except (pa.ArrowException, OverflowError):
             context.warn(f"Parquet cannot hold these columns, so {self.path} was not written.")
             return joined
-        with turn_at(self.folder):
-            if self._write(self.path, content):
-                self._write(self.description, json.dumps(about, indent=2).encode())
+        with room_for(self.path), turn_at(self.folder):
+            files = {self.path: content, self.description: json.dumps(about, indent=2).encode()}
+            if all(starmap(self._write, files.items())):
+                current = set(starmap(self._receipt, files.items()))
+                for receipt in set(self.folder.glob("*.written")) - current:
+                    receipt.unlink()
         return joined
 
     def _write(self, path: Path, content: bytes) -> bool:
@@ -87,10 +92,7 @@ class CacheFile:
         if before != receipt:
             # The receipt comes first, so that the file is known as ours whenever we are killed.
             receipt.touch()
-            with staged(path) as draft:
-                draft.write_bytes(content)
-            if before:
-                before.unlink()
+            write_file(path, content)
         return True
 
     def _receipt(self, path: Path, content: bytes) -> Path:

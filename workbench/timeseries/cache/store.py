@@ -3,8 +3,7 @@
 import hashlib
 import math
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -12,7 +11,8 @@ import pandas as pd
 
 from workbench.engine import context
 from workbench.engine.held import HeldSpan
-from workbench.io.staging import staged
+from workbench.io.locking import FolderLock
+from workbench.io.staging import write_file
 from workbench.timeseries.cache.piece import FORMAT, Piece, decode, encode
 from workbench.timeseries.cache.spans import without
 from workbench.timeseries.cache.stitching import claim
@@ -25,22 +25,10 @@ def digest(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()[:32]
 
 
-@contextmanager
-def turn_at(folder: Path) -> Iterator[None]:
+def turn_at(folder: Path) -> FolderLock:
     """Wait for other threads and processes. The wait can be cancelled."""
-    from filelock import FileLock, Timeout
-
-    folder.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(folder / ".workbench.lock")
-    while not lock.is_locked:
-        try:
-            lock.acquire(timeout=0.2)
-        except Timeout:
-            context.progress(None, "Waiting for another run that is filling the cache")
-    try:
-        yield
-    finally:
-        lock.release()
+    message = "Waiting for another run that is filling the cache"
+    return FolderLock(folder, waiting=lambda: context.progress(None, message))
 
 
 @dataclass(frozen=True)
@@ -71,8 +59,7 @@ class Store:
         start, end = piece.asked
         seconds = f"{math.floor(start.timestamp())}_{math.ceil(end.timestamp())}"
         path = self.folder / f"v{FORMAT}_{seconds}_{digest(content)}.parquet"
-        with staged(path) as draft:
-            draft.write_bytes(content)
+        write_file(path, content)
         return path
 
     def spans(self) -> list[HeldSpan]:

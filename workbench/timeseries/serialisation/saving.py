@@ -1,7 +1,6 @@
 """A pipeline as plain values, in the form that epftoolbox2 reads too."""
 
 import os
-import shutil
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date, datetime
@@ -15,7 +14,7 @@ import pandas as pd
 import yaml
 
 from workbench.engine.component import changed_parameters, is_builtin, parameters
-from workbench.io.staging import staged
+from workbench.io.staging import write_file
 from workbench.timeseries.pipeline import DataPipeline
 from workbench.timeseries.serialisation import document, layout
 from workbench.timeseries.serialisation.lambda_source import lambda_source
@@ -63,11 +62,7 @@ def save(pipeline: DataPipeline, path: str | Path, include_secrets: bool = False
         config, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=1 << 20, encoding="utf-8"
     )
     document.from_yaml(data, str(path))  # What could not be loaded must not replace a file.
-    with staged(file.resolve()) as draft:
-        draft.touch(0o600 if include_secrets else 0o666)
-        if file.exists() and not include_secrets:
-            shutil.copymode(file, draft)
-        draft.write_bytes(data)
+    write_file(file, data, private=include_secrets)
 
 
 def to_dict(

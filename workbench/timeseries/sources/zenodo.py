@@ -6,8 +6,9 @@ from pathlib import Path
 
 from workbench.engine import context
 from workbench.io.http import Client
+from workbench.io.locking import FolderLock
 from workbench.io.secrets import mask_url
-from workbench.io.staging import locked, staged
+from workbench.io.staging import write_file
 
 MAX_FILE_BYTES = 256 << 20
 
@@ -29,17 +30,15 @@ def checked_copy(record_url: str, path: Path) -> bytes:
             f"The download of {mask_url(url)} does not have the checksum that the record lists, "
             "so it was not kept. Try again."
         )
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with locked(path.parent):
+    with FolderLock(path.parent):
         _refuse_foreign_files(path, note)
         if (held := _read(path)) is not None and held != content:
             # What looks like damage may be someone's edit.
             aside = path.replace(path.with_name(f"{path.name}.changed-{_checksum(held)[:8]}"))
             context.log(f"{path} had changed. It was fetched again; see {aside.name}.", "warning")
         # The checksum goes first, since a file without one counts as someone else's.
-        for target, data in ((note, checksum.encode()), (path, content)):
-            with staged(target) as draft:
-                draft.write_bytes(data)
+        write_file(note, checksum.encode())
+        write_file(path, content)
     return content
 
 
