@@ -40,6 +40,7 @@ class Lab:
             "--ip=127.0.0.1",
             f"--port={self.port}",
             "--LabApp.expose_app_in_browser=True",
+            "--JupyterNotebookApp.expose_app_in_browser=True",
             "--LabApp.extension_manager=readonly",
         ]
         log = self.config / "server.log"
@@ -85,8 +86,10 @@ class Lab:
 
 
 class Notebook:
-    def __init__(self, browser, lab, path, width=1280, height=1000, timezone="America/Denver"):
-        """With no `path`, it opens whatever the server does."""
+    def __init__(
+        self, browser, lab, path, width=1280, height=1000, timezone="America/Denver", app="lab"
+    ):
+        """With no `path`, it opens whatever the server does. `app` may also be `notebook`."""
         self.lab, self.problems, self.bytes_received = lab, [], 0
         self.context = browser.new_context(
             viewport={"width": width, "height": height},
@@ -101,7 +104,8 @@ class Notebook:
         self.context.route(
             lambda url: url.startswith("http") and not url.startswith(lab.url), self._refuse
         )
-        place = f"/lab/workspaces/{secrets.token_hex(4)}/tree/{path}" if path else "/"
+        folder = {"lab": f"lab/workspaces/{secrets.token_hex(4)}/tree", "notebook": "notebooks"}
+        place = f"/{folder[app]}/{path}" if path else "/"
         page.goto(f"{lab.url}{place}?token={lab.token}")
         self.wait_for_kernel()
         page.evaluate("jupyterapp.shell.collapseLeft()")

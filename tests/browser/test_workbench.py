@@ -81,5 +81,5 @@ def test_running_a_cell_again_frees_the_view_that_it_replaces(notebook):
         book.run_all()
     book.view().select("Join")
 
-    traces = "import gc; gc.collect(); print(sum(type(x) is wb.Trace for x in gc.get_objects()))"
+    traces = "import gc; print(sum(type(x) is wb.Trace for x in gc.get_objects()))"
     assert book.evaluate(traces) == "1"

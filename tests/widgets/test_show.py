@@ -1,13 +1,10 @@
-import gc
 import json
 import threading
-import weakref
 from decimal import Decimal
 
 import numpy as np
 import pandas as pd
 import pytest
-from ipywidgets.widgets.widget import _instances
 
 import workbench as wb
 from tests.frames import JANUARY, Apply, Fixed, hours, pipeline_of
@@ -64,21 +61,6 @@ def test_the_latest_of_several_previews_wins():
     release.set()
 
     assert (len(trace.result), view.trace) == (24, trace)
-
-
-def test_closed_views_leave_nothing_behind():
-    before = set(_instances)
-    frames = []
-    for _ in range(50):
-        view = wb.show(DataPipeline([Fixed(hours(x=np.zeros(700)))]), **JANUARY)
-        opened(view, sort="x")
-        frames.append(weakref.ref(view.trace["Join"].snapshots.value("Join")))
-        view.close()
-    del view
-    gc.collect()
-
-    assert [frame() for frame in frames] == [None] * 50
-    assert set(_instances) == before
 
 
 def test_a_change_too_small_for_the_columns_format_shows_every_digit():

@@ -15,13 +15,29 @@ _EXACT_IN_FLOAT = 2**53
 
 def compare_cells(before: pd.Series, after: pd.Series) -> NDArray[np.int8]:
     """What happened to each cell of two columns that are already lined up."""
-    was_empty, is_empty = pd.isna(before.array), pd.isna(after.array)
+    return compare_arrays(before.array, after.array)
+
+
+def compare_arrays(before: Any, after: Any) -> NDArray[np.int8]:
+    """`compare_cells`, for the arrays behind two columns."""
+    numpy_backed = isinstance(before, pd.arrays.NumpyExtensionArray) and before.dtype == after.dtype
+    if not numpy_backed or before.dtype.kind not in "biuf":
+        return _states(before, after)
+    # Most cells are equal, and only the rest need a closer look.
+    states = np.zeros(len(after), np.int8)
+    if len(rows := np.flatnonzero(np.asarray(before) != np.asarray(after))):
+        states[rows] = _states(before[rows], after[rows])
+    return states
+
+
+def _states(before: Any, after: Any) -> NDArray[np.int8]:
+    was_empty, is_empty = np.asarray(pd.isna(before)), np.asarray(pd.isna(after))
     states = np.zeros(len(after), np.int8)
     both = ~(was_empty | is_empty)
     if both.all():
-        states[_differ(before.array, after.array)] = CHANGED
+        states[_differ(before, after)] = CHANGED
         return states
-    states[both] = _differ(before.array[both], after.array[both]) * CHANGED
+    states[both] = _differ(before[both], after[both]) * CHANGED
     states[was_empty & ~is_empty] = FILLED
     states[~was_empty & is_empty] = EMPTIED
     return states

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -11,8 +12,9 @@ from workbench.engine.cells import (
     CHANGED,
     EMPTIED,
     FILLED,
+    SAME,
     Positions,
-    compare_cells,
+    compare_arrays,
     same_memory,
 )
 from workbench.engine.rows import match_labels, match_rows, spacing
@@ -36,18 +38,26 @@ class Alignment:
         self, before: pd.DataFrame, after: pd.DataFrame, column: int, rows: Positions | None = None
     ) -> NDArray[np.int8]:
         """The `cells` states of one column, in these rows or all. A new cell counts as `SAME`."""
-        states = np.zeros(len(after if rows is None else rows), np.int8)
         if self.columns[column] < 0 or self.spacings:
-            return states
-        old, new = before.iloc[:, self.columns[column]], after.iloc[:, column]
-        if self.rows is None and rows is None:
-            return states if same_memory(old, new) else compare_cells(old, new)
-        rows = np.arange(len(after)) if rows is None else rows
-        earlier = self.earlier_rows(rows)
-        kept = earlier >= 0
-        old, new = (pd.Series(part.array, copy=False) for part in (old, new))
-        states[kept] = compare_cells(old.iloc[earlier[kept]], new.iloc[rows[kept]])
+            return np.zeros(len(after if rows is None else rows), np.int8)
+        return self.compare(before.iloc[:, self.columns[column]], after.iloc[:, column], rows)
+
+    def compare(
+        self, old: pd.Series, new: pd.Series, rows: Positions | None = None
+    ) -> NDArray[np.int8]:
+        earlier = self.rows if rows is None else self.earlier_rows(rows)
+        if earlier is None:
+            return compare_arrays(old.array, new.array)
+        if old.empty:
+            return np.zeros(len(earlier), np.int8)
+        # A new row's -1 picks some other cell, which is quicker than leaving such rows out.
+        states = compare_arrays(old.array[earlier], new.array if rows is None else new.array[rows])
+        states[self._new_rows if rows is None else earlier < 0] = SAME
         return states
+
+    @cached_property
+    def _new_rows(self) -> Positions:
+        return np.array([], np.intp) if self.rows is None else np.flatnonzero(self.rows < 0)
 
 
 def align(
@@ -128,21 +138,23 @@ def diff_frames(
     touched = np.zeros(len(after), bool) if alignment.spacings else new_rows.copy()
     counts: dict[int, dict[Hashable, int]] = {CHANGED: {}, FILLED: {}, EMPTIED: {}}
     added_empty, retyped, changed_columns = {}, {}, []
-    old_types, new_types = list(before.dtypes), list(after.dtypes)
-    for position, name in enumerate(after.columns):
-        earlier = alignment.columns[position]
-        if earlier < 0:
-            if empty := int(pd.isna(after.iloc[:, position].array).sum()):
+    old_columns = [column for _, column in before.items()]
+    for position, (name, new) in enumerate(after.items()):
+        if (earlier := alignment.columns[position]) < 0:
+            if empty := int(np.count_nonzero(pd.isna(new.array))):
                 added_empty[name] = empty
             continue
-        if old_types[earlier] != new_types[position]:
-            retyped[name] = (str(old_types[earlier]), str(new_types[position]))
-        states = alignment.cell_states(before, after, position)
-        if states.any():
-            touched |= states > 0
+        old = old_columns[earlier]
+        if old.dtype != new.dtype:
+            retyped[name] = (str(old.dtype), str(new.dtype))
+        if alignment.spacings or (alignment.rows is None and same_memory(old, new)):
+            continue
+        states = alignment.compare(old, new)
+        if len(differing := np.flatnonzero(states != SAME)):
+            touched[differing] = True
             changed_columns.append(position)
-            for state, found in enumerate(np.bincount(states).tolist()):
-                if state and found:
+            for state, found in enumerate(np.bincount(states[differing]).tolist()):
+                if found:
                     counts[state][name] = counts[state].get(name, 0) + found
     rows_added = int(new_rows.sum())
     return Diff(

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from workbench.engine.plan import number_repeats
+from workbench.engine.column_names import distinct_names
 
 MOST_CELLS = {"clipboard": 500_000, "csv": 20_000_000, "parquet": 100_000_000}
 """What a browser tab takes in one piece, and the kernel writes within about half a minute."""
@@ -47,8 +47,11 @@ def parquet_bytes(frame: pd.DataFrame) -> bytes:
     import pyarrow as pa
 
     buffer = BytesIO()
-    named = frame.set_axis(number_repeats(map(str, frame.columns)), axis=1)
+    named = frame.set_axis(distinct_names(frame.columns), axis=1)
     named.attrs = {}
+    for position, dtype in enumerate(frame.dtypes):
+        if isinstance(dtype, pd.SparseDtype):
+            named.isetitem(position, frame.iloc[:, position].array.to_dense())
     try:
         named.to_parquet(buffer)
     except (pa.ArrowException, OverflowError, TypeError) as error:
@@ -73,9 +76,12 @@ def _without_formulas(frame: pd.DataFrame) -> pd.DataFrame:
 
 
 def _flat(cell: Any) -> Any:
-    if isinstance(cell, list | dict | np.ndarray):
-        return json.dumps(cell, ensure_ascii=False, default=_plain, skipkeys=True)
-    return cell
+    if not isinstance(cell, list | dict | np.ndarray):
+        return cell
+    try:
+        return json.dumps(cell, ensure_ascii=False, default=_plain)
+    except (TypeError, ValueError):  # JSON has no form for a tuple as a key, or for a cycle.
+        return str(cell)
 
 
 def _plain(value: Any) -> Any:

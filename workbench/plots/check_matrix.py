@@ -44,7 +44,7 @@ def checks(trace: Trace, *, rows: int = 40) -> "go.Figure":
         for x, sign in enumerate([*(SIGNS[state] for state in row.states), row.verdict])
     ]
     x, y, signs = map(list, zip(*cells, strict=True))
-    titles = [text(step.definition.title or step.name) for step in steps]
+    titles = [text(step.definition.label) for step in steps]
     across = figures.row_axis([*titles, ""]) | {"side": "top", "range": [-0.5, len(steps) + 0.5]}
     down = figures.row_axis([text(row.label, 40) for row in found])
     table = {"type": "scatter", "mode": "text", "x": x, "y": y, "text": signs, "hoverinfo": "skip"}
@@ -61,7 +61,7 @@ def check_matrix(
     columns: list[Any] = [
         [] if step.frame is None else step.frame.columns for step in (*steps, *frames)
     ]
-    every = pd.Index(dict.fromkeys(str(name) for part in columns for name in part))
+    every = pd.Index(dict.fromkeys(str(name) for part in columns for name in part), dtype=object)
     names = list(every[choose(every)] if choose else every)
     by_check = [_states(step, part) for step, part in zip(steps, columns, strict=False)]
     states = [tuple(found.get(name, "") for found in by_check) for name in names]

@@ -14,7 +14,7 @@ from workbench.plots import figures
 from workbench.plots.distribution_grid import distributions_spec
 from workbench.plots.families import MANY_COLUMNS, fold, unfolded
 from workbench.plots.figures import LEVEL_COLOURS, NothingToPlotError, Spec, text
-from workbench.plots.lines import line, stack, stretch_marks
+from workbench.plots.lines import above, line, stack, stretch_marks
 from workbench.plots.thinning import one_per_pixel
 from workbench.plots.time_axis import positions, time_axis
 from workbench.plots.timeline import Timeline, Window
@@ -121,7 +121,6 @@ def _outages(
         for level, part in _thinned(marks[worst], window, width):
             bar = {"line": {"color": LEVEL_COLOURS[level], "width": 5}, "showlegend": False}
             symbols = _symbols(timeline, level, part, window)
-            del symbols["rail"]
             symbols |= {
                 "y": [row] * len(part),
                 "meta": {"column": worst},
@@ -171,10 +170,10 @@ def _marked_series(
                 "opacity": 0.3,
                 "line": {"width": 1, "color": LEVEL_COLOURS[level]},
             }
-            band |= {"fillcolor": LEVEL_COLOURS[level], "rail": True, "name": level}
+            band |= {"fillcolor": LEVEL_COLOURS[level], "name": level}
             traces += [
-                _symbols(timeline, level, part, window),
-                _spans(part, [0, 1, 1, 0], corners=[0, 0, 1, 1]) | band,
+                above(_symbols(timeline, level, part, window)),
+                above(_spans(part, [0, 1, 1, 0], corners=[0, 0, 1, 1]) | band),
             ]
         plots.append((name, traces))
     spec = stack(plots, timeline, window, width, 250)
@@ -231,7 +230,6 @@ def _rows_per_day(
             marks = stretch_marks(
                 timeline, starts[found], ends[found], said, window, name=name, marker=marker
             )
-            del marks["rail"]
             data.append(marks | {"y": rows[found].tolist()})
     counts = figures.value_axis() | ({"dtick": 1} if np.ptp(rows) < 5 else {})
     axes = {"xaxis": time_axis(window, zone, width), "yaxis": counts}

@@ -80,7 +80,7 @@ class CoverageRow:
 def coverage_rows(
     timeline: Timeline, columns: Sequence[int], window: Window, *, folded: bool
 ) -> list[CoverageRow]:
-    names = [str(name) for name in timeline.frame.columns[list(columns)]]
+    names = [timeline.names[column] for column in columns]
     rows = []
     for family in fold(names) if folded else unfolded(names):
         distinct: dict[int, Any] = {}

@@ -33,7 +33,7 @@ def select(
     titles, members = {}, defaultdict(list)
     for step in steps:
         box = box_of[step.name]
-        titles[box] = step.title or step.name if box == step.name else step.group
+        titles[box] = step.label if box == step.name else step.group
         if box != step.name:
             members[box].append(step.name)
     return Selection(titles, _between(box_of, edges), dict(members))

@@ -134,7 +134,7 @@ def _labels(
     for step in plan.steps:
         traced, note = trace[step.name] if trace else None, said.get(step.name)
         mark, colour = _mark(traced)
-        title = step.title or step.name
+        title = step.label
         outcome = traced.outcome(with_diff=False) if traced else "not run yet"
         brief = type(traced.error).__name__ if traced and traced.error else outcome
         marks.append(mark)

@@ -142,7 +142,7 @@ def _note(side: Side, uses: Sequence[Use], followed: Hashable) -> Note:
 
 
 def _titles(plan: Plan, steps: Iterable[str]) -> str:
-    return _listed([plan.by_name[step].title or step for step in dict.fromkeys(steps)], 6)
+    return _listed([plan.by_name[step].label for step in dict.fromkeys(steps)], 6)
 
 
 def _listed(items: Iterable[Hashable], limit: int = 4) -> str:

@@ -66,20 +66,23 @@ def stretch_marks(
     window: Window,
     **style: Any,
 ) -> Spec:
-    """A symbol above the plot for each stretch, since a short one is narrower than a pixel."""
+    """A symbol for each stretch, since a short one is narrower than a pixel. It has no `y` yet."""
     shown = np.maximum(starts, window[0])
     when = labels(starts, timeline.zone)
     return {
         "type": "scatter",
         "mode": "markers",
         "x": positions(shown + (np.minimum(ends, window[1]) - shown) // 2),
-        "y": [1] * len(starts),
         "text": [f"{start}<br>{text(words)}" for start, words in zip(when, said, strict=True)],
         "customdata": (np.column_stack([starts, ends]) // 10**6).tolist(),
         "hovertemplate": "%{text}<extra></extra>",
         "cliponaxis": False,
-        "rail": True,
     } | style
+
+
+def above(marks: Spec) -> Spec:
+    """For `stack`: along the top of the column's plot, whatever its scale."""
+    return {"y": [1] * len(marks["x"]), "rail": True} | marks
 
 
 def gap_marks(timeline: Timeline, column: int, window: Window, width: int) -> Spec:
@@ -87,9 +90,8 @@ def gap_marks(timeline: Timeline, column: int, window: Window, width: int) -> Sp
     kept = one_per_pixel(starts, ends, window, width // 4)
     said = [f"{lasting(n)} missing" for n in (ends - starts)[kept].tolist()]
     marker = {"symbol": "triangle-down", "size": 9, "color": figures.ORANGE}
-    return stretch_marks(
-        timeline, starts[kept], ends[kept], said, window, name="gap", marker=marker
-    )
+    starts, ends = starts[kept], ends[kept]
+    return above(stretch_marks(timeline, starts, ends, said, window, name="gap", marker=marker))
 
 
 def infinity_marks(timeline: Timeline, column: int, window: Window, width: int) -> Spec:
@@ -100,7 +102,9 @@ def infinity_marks(timeline: Timeline, column: int, window: Window, width: int) 
     starts, said = starts[kept], [str(value) for value in values[rows[kept]]]
     marker = {"symbol": "x", "size": 8, "color": figures.RED}
     ends = starts + timeline.row_length
-    return stretch_marks(timeline, starts, ends, said, window, name="infinite", marker=marker)
+    return above(
+        stretch_marks(timeline, starts, ends, said, window, name="infinite", marker=marker)
+    )
 
 
 def stack(

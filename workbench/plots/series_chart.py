@@ -6,13 +6,21 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from workbench.engine.cells import CHANGED, FILLED
+from workbench.engine.cells import CHANGED, FILLED, Positions
 from workbench.engine.steps import TracedStep
 from workbench.engine.trace import Trace
 from workbench.plots import figures
 from workbench.plots.figures import NothingToPlotError, Spec, text
-from workbench.plots.lines import gap_marks, infinity_marks, line, points, stack
-from workbench.plots.thinning import extremes
+from workbench.plots.lines import (
+    above,
+    gap_marks,
+    infinity_marks,
+    line,
+    points,
+    stack,
+    stretch_marks,
+)
+from workbench.plots.thinning import extremes, pixel_of
 from workbench.plots.timeline import Timeline, Window, step_to_plot
 from workbench.timeseries.dates import DateLike
 
@@ -72,14 +80,14 @@ class Chart:
         return notable[:2] or self.numeric[:1]
 
     def spec(self, columns: Sequence[int], window: Window, width: int, height: int) -> Spec:
-        names = self.after.frame.columns
+        names = self.after.names
         if not columns:
             raise NothingToPlotError(f"The frame of {self.step.name} has no column of numbers.")
         if others := [names[n] for n in columns if n not in self.numeric]:
             raise ValueError(f"{others[0]!r} does not hold numbers, so it cannot be charted.")
         if len(columns) > MOST_COLUMNS:
             raise ValueError(f"A chart takes {MOST_COLUMNS} columns at most. Choose fewer.")
-        plots = [(str(names[n]), self._traces(n, window, width - 60)) for n in columns]
+        plots = [(names[n], self._traces(n, window, width - 60)) for n in columns]
         return stack(plots, self.after, window, width, height)
 
     def _traces(self, column: int, window: Window, width: int) -> list[Spec]:
@@ -128,8 +136,20 @@ class Chart:
         for state, (name, marker) in _MARKERS.items():
             rows = np.flatnonzero((states[after.order] == state) & np.isfinite(values))
             rows = rows[(after.instants[rows] >= window[0]) & (after.instants[rows] < window[1])]
-            # A mark on every point would only hide the line.
-            if state == FILLED or len(rows) <= width // 4:
+            if state == CHANGED and len(rows) > width // 4:
+                marks.append(self._changed_strip(rows, window, width))
+            else:
                 rows = rows[extremes(after.instants[rows], values[rows], window, width // 4)]
                 marks.append(points(after, values, rows, name=name, marker=marker))
         return marks
+
+    def _changed_strip(self, rows: Positions, window: Window, width: int) -> Spec:
+        """Along the top of the plot, since a ring on so many points would hide the line."""
+        times = self.after.instants[rows]
+        places = pixel_of(times, window, width // 8)
+        _, firsts, sizes = np.unique(places, return_index=True, return_counts=True)
+        starts, ends = times[firsts], times[firsts + sizes - 1] + self.after.row_length
+        said = [f"{size:,} changed" for size in sizes.tolist()]
+        name, marker = _MARKERS[CHANGED]
+        small = marker | {"size": 5}
+        return above(stretch_marks(self.after, starts, ends, said, window, name=name, marker=small))

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from workbench.engine.cells import Mask
+from workbench.engine.column_names import distinct_names
 from workbench.engine.gaps import Times, find_gaps, resolution
 from workbench.engine.rows import localise, spacing
 from workbench.engine.steps import TracedStep
@@ -43,6 +44,10 @@ class Timeline:
         steps = np.diff(np.unique(self.clock)) if usual is None else [usual.value]
         self.row_length = int(np.median(steps)) if len(steps) else HOUR
         self._gaps: dict[bytes, tuple[Times, Times]] = {}
+
+    @cached_property
+    def names(self) -> list[str]:
+        return distinct_names(self.frame.columns)
 
     def to_instants(self, clock: Times) -> Times:
         if not self.naive:

@@ -2,11 +2,13 @@
 
 import threading
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Literal
 
 from workbench.engine.cancel import CancelToken
 from workbench.engine.events import Event
 from workbench.engine.plan import Plan
+
+Purpose = Literal["preview", "refetch", "write", "probe"]
 
 _SECONDS_BETWEEN_UPDATES = 0.1
 _STATUS = {
@@ -21,11 +23,8 @@ _STATUS = {
 class Activity:
     """Listens to a run's events, and publishes a digest of them at a steady pace."""
 
-    def __init__(
-        self, plan: Plan, *, refetch: bool = False, writes: bool = False, probes: bool = False
-    ) -> None:
-        self.plan, self.refetch, self.writes = plan, refetch, writes
-        self.probes = probes
+    def __init__(self, plan: Plan, purpose: Purpose = "preview") -> None:
+        self.plan, self.purpose = plan, purpose
         self.token = CancelToken()
         self.finished = threading.Event()
         self._lock = threading.Lock()
@@ -41,7 +40,7 @@ class Activity:
             return
         # An action's steps need not be those of the preview.
         step = self.plan.by_name.get(event.step)
-        title = step.title if step and step.title else event.step
+        title = step.label if step else event.step
         title += f" at {event.partition}" if event.partition else ""
         with self._lock:
             if event.kind in _STATUS:
@@ -61,8 +60,7 @@ class Activity:
             return {
                 "fraction": of_steps if self._overall is None else self._overall,
                 "message": self._message,
-                "writes": self.writes,
-                "probes": self.probes,
+                "purpose": self.purpose,
                 "statuses": dict(self._statuses),
             }
 

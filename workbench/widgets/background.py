@@ -9,7 +9,7 @@ import traitlets
 from workbench.engine.cancel import Cancelled, CancelToken
 from workbench.io.secrets import mask
 from workbench.widgets.activity import Activity
-from workbench.widgets.base import RequestError, View, printable
+from workbench.widgets.base import RequestError, View
 
 
 class BackgroundView(View):
@@ -28,7 +28,7 @@ class BackgroundView(View):
 
     def close(self) -> None:
         # Running the cell again closes the view, which is no reason to abandon a write.
-        if (activity := self._activity) and not activity.writes:
+        if (activity := self._activity) and activity.purpose != "write":
             self.cancel()
         super().close()
 
@@ -48,7 +48,7 @@ class BackgroundView(View):
             return self._activity
 
     def _require_no_write(self) -> None:
-        if self._activity and self._activity.writes:
+        if self._activity and self._activity.purpose == "write":
             raise RequestError("A run is writing. Wait for it, or press Cancel.")
 
     def _abandon(self) -> None:
@@ -70,7 +70,7 @@ class BackgroundView(View):
         with self._lock, self.hold_sync():
             if self._activity is activity:
                 if text is not None:
-                    self._outcome = {"ok": ok, "text": printable(mask(text)[:5000])}
+                    self._outcome = {"ok": ok, "text": mask(text)[:5000]}
                 self._activity = self._progress = None
 
     def _publish_progress(self, activity: Activity) -> None:

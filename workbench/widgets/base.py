@@ -1,8 +1,9 @@
 """What every view shares: loading its modules, answering the browser, and a static stand-in."""
 
+import gc
 import gzip
 import json
-from collections.abc import Iterable
+import sys
 from functools import cache
 from importlib.resources import files
 from typing import Any
@@ -60,6 +61,9 @@ class View(anywidget.AnyWidget):
             raise RequestError(f"Unknown request {method!r}.")
         return None
 
+    def get_state(self, key: Any = None, drop_defaults: bool = False) -> Any:
+        return _all_printable(super().get_state(key, drop_defaults))
+
     def summary(self) -> str:
         """Text that is the same on every run, so that nbval can compare it."""
         raise NotImplementedError
@@ -68,13 +72,16 @@ class View(anywidget.AnyWidget):
         raise NotImplementedError
 
     def close(self) -> None:
-        if self.comm is not None:
-            self.layout.close()
+        if self.comm is None:
+            return
+        self.layout.close()
         super().close()
         for cell, (_, views) in list(_shown_by_cell.items()):
             views[:] = [view for view in views if view is not self]
             if not views:
                 del _shown_by_cell[cell]
+        # Whoever calls this still holds the view, but those closed before it can go.
+        _free_closed_views()
 
     def __repr__(self) -> str:
         return self.summary()
@@ -84,8 +91,8 @@ class View(anywidget.AnyWidget):
             self.layout = ipywidgets.Layout()
             self.open()
         data, metadata = super()._repr_mimebundle_(**kwargs) or ({}, {})
-        html = f'<div class="wb-static">{mask(self.static_html())}</div>'
-        return data | {"text/plain": mask(self.summary()), "text/html": html}, metadata
+        html = f'<div class="wb-static">{printable(mask(self.static_html()))}</div>'
+        return data | {"text/plain": printable(mask(self.summary())), "text/html": html}, metadata
 
     def _ipython_display_(self) -> None:
         # As one output, a notebook reopened on a new kernel would show only "model not found".
@@ -111,10 +118,18 @@ class View(anywidget.AnyWidget):
         return [view for view in earlier if id(view) not in shown]
 
 
-def _close(views: Iterable[View]) -> None:
+def _close(views: list[View]) -> None:
     # ipywidgets keeps an open widget alive, so each rerun of a cell would leak a whole trace.
-    for view in views:
-        view.close()
+    if views:
+        while views:
+            views.pop().close()
+        _free_closed_views()
+
+
+def _free_closed_views() -> None:
+    # A widget is a cycle of few objects, however large its frames, so Python is in no hurry.
+    if not sys.is_finalizing():
+        gc.collect()
 
 
 def _handle_request(view: View, request: Any, _buffers: Any) -> None:
@@ -123,7 +138,9 @@ def _handle_request(view: View, request: Any, _buffers: Any) -> None:
     try:
         result = view.answer(request["method"], request.get("params", {}))
         buffers = [result.pop("buffer")] if isinstance(result, dict) and "buffer" in result else []
-        text = json.dumps(result, allow_nan=False, separators=(",", ":"))
+        text = printable(
+            json.dumps(result, allow_nan=False, ensure_ascii=False, separators=(",", ":"))
+        )
     except Exception as error:  # The browser shows it; raised here, it would reach no cell.
         expected = isinstance(error, RequestError | ExportError)
         text = str(error) if expected else f"{type(error).__name__}: {error}"
@@ -132,9 +149,17 @@ def _handle_request(view: View, request: Any, _buffers: Any) -> None:
         if len(text) > _PACKED_ABOVE:
             view.send({"id": request["id"], "packed": True}, [gzip.compress(text.encode(), 1)])
         else:
-            view.send({"id": request["id"], "result": result}, buffers)
+            view.send({"id": request["id"], "json": text}, buffers)
 
 
 def printable(text: str) -> str:
     """Without lone surrogates, which the message's UTF-8 cannot carry."""
     return text.encode("utf-8", "replace").decode()
+
+
+def _all_printable(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {_all_printable(key): _all_printable(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_all_printable(item) for item in value]
+    return printable(value) if isinstance(value, str) else value

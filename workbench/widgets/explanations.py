@@ -6,7 +6,6 @@ from workbench.engine.explain import explain_at
 from workbench.engine.explain.explanation import place
 from workbench.engine.trace import Trace
 from workbench.io.secrets import mask
-from workbench.widgets.base import printable
 from workbench.widgets.grid.formatting import exact
 
 _HOPS_SHOWN = 40
@@ -24,11 +23,11 @@ def describe_explanation(trace: Trace, step: str, column: int, row: int) -> dict
                 "step": hop.step,
                 "title": _title(trace, hop.step, hop.inside),
                 "inside": hop.inside,
-                "column": None if hop.column is None else printable(str(hop.column)),
+                "column": None if hop.column is None else str(hop.column),
                 "start": None if hop.row is None or hop.position is None else str(hop.row),
-                "when": "" if hop.row is None else printable(place(hop.row)),
+                "when": "" if hop.row is None else place(hop.row),
                 "value": exact(hop.value, 200),
-                "sentence": printable(mask(hop.sentence)),
+                "sentence": mask(hop.sentence),
                 "exact": hop.exact,
                 "depth": hop.depth,
             }
@@ -39,5 +38,5 @@ def describe_explanation(trace: Trace, step: str, column: int, row: int) -> dict
 
 def _title(trace: Trace, step: str, inside: str | None) -> str:
     owner = trace[inside].report.inner_trace if inside else trace
-    title = owner.plan.step(step).title or step
+    title = owner.plan.step(step).label
     return f"{inside} › {title}" if inside else title

@@ -13,11 +13,12 @@ from workbench.engine.plan import Plan, Plannable, plan_of
 from workbench.engine.recorder import Recorder
 from workbench.engine.snapshots import MEMORY_BUDGET
 from workbench.engine.trace import Trace
-from workbench.widgets.builder import BLANK, Builder
+from workbench.widgets.builder import Builder
 from workbench.widgets.figure import FigureView
+from workbench.widgets.following import BLANK
 from workbench.widgets.panels import panels_for
 from workbench.widgets.welcome import FormName
-from workbench.widgets.workbench import Workbench
+from workbench.widgets.workbench import Opening, Workbench
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
@@ -57,11 +58,11 @@ def show(
     # An option such as `cache` is no reason to fetch before there are dates.
     if arguments and (not plan.unready or any(a.name in arguments for a in plan.arguments)):
         trace = reuse = Recorder(plan, reuse, memory_budget, keeps_print=True).record()
-    opening = (pipeline, options, plan, trace, step, panel, reuse, memory_budget)
+    opening = Opening(pipeline, plan, trace, options, step, panel, reuse, memory_budget)
     draft = None
     with suppress(DraftError):
         draft = draft_of(pipeline)
-    view = Builder(draft, *opening) if draft else Workbench(*opening)
+    view = Builder(draft, opening) if draft else Workbench(opening)
     if pinned:
         view.pin(pinned)
     return view
@@ -82,7 +83,7 @@ def build(
         raise ValueError(f"`form` is one of {', '.join(get_args(FormName))}; not {form!r}.")
     is_data = isinstance(pipeline, str | PathLike | pd.DataFrame)
     if pipeline is None or is_data:
-        view = Builder(None, BLANK, {}, BLANK, None, None, "data", None, MEMORY_BUDGET)
+        view = Builder(None, Opening(BLANK, BLANK))
     else:
         draft_of(pipeline.pipeline if isinstance(pipeline, Trace) else pipeline)
         view = show(pipeline, **arguments)

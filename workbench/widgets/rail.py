@@ -8,7 +8,6 @@ from workbench.engine.plan import Argument, Plan, Step
 from workbench.engine.steps import TracedStep
 from workbench.engine.trace import Trace
 from workbench.engine.wording import count
-from workbench.widgets.base import printable
 
 
 def header(plan: Plan, trace: Trace | None) -> dict[str, Any]:
@@ -57,7 +56,7 @@ def differences(comparison: Comparison, step: str) -> list[tuple[str, str]]:
 def first_difference(comparison: Comparison, plan: Plan) -> dict[str, Any]:
     name = comparison.first_difference
     step = plan.by_name.get(name) if name else None
-    title = (step and step.title) or name
+    title = step.label if step else name
     return {"step": step and step.name, "title": title, "gone": list(comparison.only_there)}
 
 
@@ -80,7 +79,7 @@ def _argument_text(argument: Argument) -> str:
 def _planned(step: Step) -> dict[str, Any]:
     return {
         "name": step.name,
-        "title": step.title or step.name,
+        "title": step.label,
         "group": step.group or f"{step.kind.title()}s",
         "settings": step.settings,
         "isCheck": step.kind == "check",
@@ -93,19 +92,13 @@ def _traced(step: TracedStep) -> dict[str, Any]:
     findings = step.reported_findings
     levels = {finding.level for finding in findings} | {e.level for e in step.report.messages}
     warnings = sum(event.level != "info" for event in step.report.messages)
-    said = []
-    if step.error:
-        said.append(type(step.error).__name__)
-    elif step.kind != "check" and step.shape:
-        said.append(f"{step.shape[0]:,} × {step.shape[1]:,}")
-    elif step.succeeded and not findings:
-        said.append("passed" if step.kind == "check" else "done")
-    said += [count(n, noun) for n, noun in ((len(findings), "finding"), (warnings, "warning")) if n]
+    said = [type(step.error).__name__ if step.error else step.outcome(with_diff=False)]
+    said += [count(warnings, "warning")] if warnings else []
     return {
         "status": step.status,
         "compared": bool(step.kind != "check" and step.shape and step.baseline),
-        "failure": printable(step.outcome()[:500]) if step.error else None,
+        "failure": step.outcome()[:500] if step.error else None,
         "seconds": step.seconds,
         "level": next((level for level in ("error", "warning") if level in levels), None),
-        "outcome": " · ".join(said) or "not run",
+        "outcome": ", ".join(said),
     }

@@ -1,6 +1,7 @@
 """The header, the step rail and the panels, over one pipeline's latest trace."""
 
-from dataclasses import replace
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -12,6 +13,7 @@ from workbench.engine.context import StepContext
 from workbench.engine.events import Event, Listener
 from workbench.engine.plan import Plan, Plannable, plan_of
 from workbench.engine.recorder import Recorder
+from workbench.engine.snapshots import MEMORY_BUDGET
 from workbench.engine.summary import plan_html, plan_text, trace_html, trace_text
 from workbench.engine.trace import Trace
 from workbench.widgets import rail
@@ -21,6 +23,21 @@ from workbench.widgets.base import RequestError
 from workbench.widgets.code_line import frame_code
 from workbench.widgets.grid.formatting import preview_html
 from workbench.widgets.panels import Extras, Panel, panels_for
+from workbench.widgets.screen import Screen
+
+
+@dataclass(frozen=True)
+class Opening:
+    """What a workbench starts with: the arguments of `show`, worked out."""
+
+    pipeline: Plannable | Plan
+    plan: Plan
+    trace: Trace | None = None
+    options: dict[str, Any] = field(default_factory=dict)
+    step: str | None = None
+    panel: str = "data"
+    reuse: Trace | None = None
+    memory_budget: int = MEMORY_BUDGET
 
 
 class Workbench(BackgroundView):
@@ -31,27 +48,19 @@ class Workbench(BackgroundView):
     step = traitlets.Unicode().tag(sync=True)
     panel = traitlets.Unicode().tag(sync=True)
 
-    def __init__(
-        self,
-        pipeline: Plannable | Plan,
-        options: dict[str, Any],
-        plan: Plan,
-        trace: Trace | None,
-        step: str | None,
-        panel: str,
-        reuse: Trace | None,
-        memory_budget: int,
-    ) -> None:
+    _screen: Screen
+
+    def __init__(self, opening: Opening) -> None:
         self.pinned: Trace | None = None
         self._comparing = True
-        self._shown: Trace | None = None
+        self._run = 0
         self._extras = Extras()
-        self.options = options
+        self.options = opening.options
         """The run arguments given to `show`, including those that the header has no field for."""
         super().__init__()
-        self.pipeline, self.panel = pipeline, panel
-        self._reusable, self._memory_budget, self._run = reuse, memory_budget, 0
-        self._present(plan, trace, step)
+        self.pipeline, self.panel = opening.pipeline, opening.panel
+        self._reusable, self._memory_budget = opening.reuse, opening.memory_budget
+        self._present(opening.plan, opening.trace, opening.step)
 
     def preview(self, *, refetch: bool = False, **arguments: Any) -> None:
         """Trace again in the background, as the buttons do. `wait` blocks until it is done."""
@@ -63,15 +72,16 @@ class Workbench(BackgroundView):
         with self._lock:
             # A refetch that this interrupts is still owed.
             running = self._activity
-            refetch = refetch or bool(running and running.refetch and not running.token.cancelled)
-            recorder = self._recorder(plan, refetch=refetch)
-            self._start(Activity(plan, refetch=refetch), partial(self._record, recorder))
+            if running and running.purpose == "refetch" and not running.token.cancelled:
+                refetch = True
+            activity = Activity(plan, "refetch" if refetch else "preview")
+            self._start(activity, partial(self._record, self._recorder(plan, refetch=refetch)))
 
     def act(self, label: str, choice: str | None = None, **selection: Any) -> None:
         """Start one of the plan's actions in the background, as its button does once confirmed."""
         choices = self._action(label).choices
         work = partial(choices[choice or next(iter(choices))], **selection)
-        self._start(Activity(self.plan, writes=True), work)
+        self._start(Activity(self.plan, "write"), work)
 
     def pin(self, trace: Trace | None, *, comparing: bool = True) -> None:
         """Mark what differs from this trace, instead of what each step did. `None` unpins."""
@@ -82,7 +92,7 @@ class Workbench(BackgroundView):
     def find_lookahead(self) -> None:
         """Probe the trace on screen in the background, as the button does."""
         with self._lock:
-            trace, extras = self._shown, self._extras
+            trace, extras = self._screen.trace, self._extras
             if trace is None or self._activity:
                 raise RequestError("Wait for a preview to finish first.")
 
@@ -94,13 +104,13 @@ class Workbench(BackgroundView):
                 extras.lookaheads = trace.lookahead()
             return ""
 
-        self._start(Activity(trace.plan, probes=True), probe)
+        self._start(Activity(trace.plan, "probe"), probe)
 
     def open_step(self, step: str | None) -> None:
         """Show the steps of the pipeline that this step wraps; with `None`, go back."""
         with self._lock:
             if step is None:
-                return self._display(self.plan, self.trace, self._inside)
+                return self._display(self.plan, self.trace, self._screen.inside)
             inner = self.trace[step].report.inner_trace if self.trace else None
             subplan = self.plan.step(step).subplan
             if subplan is None:
@@ -116,36 +126,27 @@ class Workbench(BackgroundView):
         return self.trace
 
     def answer(self, method: str, params: dict[str, Any]) -> Any:
-        if method == "preview":
-            return self._preview_typed(params["arguments"], params["refetch"])
-        if method == "pin":
-            pinned = (self.pinned or self.trace) if params["pinned"] else None
-            return self.pin(pinned, comparing=params.get("comparing", True))
-        if method == "lookahead":
-            return self.find_lookahead()
-        if method == "open":
-            return self.open_step(params["step"])
-        if method == "describe":
-            return self._describe(self._action(params["label"]), params["selection"])
-        if method == "act":
-            return self.act(params["label"], params["choice"], **params["selection"])
-        if method == "cancel":
-            return self.cancel()
+        """A request that names a `run` is about that one, and is dropped once another shows."""
         with self._lock:
-            trace, panels, current = self._shown, self._panels, self._run
+            screen, current = self._screen, self._run
         if params.pop("run", current) != current:
             return {"stale": True}
-        if method == "comparison" and self._comparison is not None:
-            return rail.first_difference(self._comparison, self.plan)
-        if method == "badges" and self._extras.against and self._comparison is not None:
-            return rail.differences(self._comparison, params["step"])
-        if method == "badges" and trace:
-            return rail.badges(trace[params["step"]])
-        if method == "code" and trace and self.trace:
-            shown = trace[params["step"]].inspected or trace[params["step"]]
-            return frame_code(self, self.trace, shown.name, self._inside)
         name, _, request = method.partition(".")
-        return panels[name].answer(request, params) if request else super().answer(method, params)
+        if request:
+            return screen.panels[name].answer(request, params)
+        handlers: dict[str, Callable[..., Any]] = {
+            "badges": screen.badges,
+            "comparison": screen.first_difference,
+            "code": partial(self._frame_code, screen),
+            "preview": self._preview_typed,
+            "cancel": self.cancel,
+            "pin": self._toggle_pin,
+            "lookahead": self.find_lookahead,
+            "open": self.open_step,
+            "describe": self._describe,
+            "act": lambda label, choice, selection: self.act(label, choice, **selection),
+        }
+        return handlers[method](**params) if method in handlers else super().answer(method, params)
 
     def summary(self) -> str:
         # Diffs wait until after the first paint, so they stay out of what is displayed with it.
@@ -169,14 +170,23 @@ class Workbench(BackgroundView):
         reuse = None if refetch else self._reusable
         return Recorder(plan, reuse, self._memory_budget, keeps_print=True)
 
-    def _preview_typed(self, texts: dict[str, str], refetch: bool) -> None:
+    def _frame_code(self, screen: Screen, step: str) -> dict[str, Any]:
+        assert self.trace
+        assert screen.trace
+        shown = screen.trace[step].inspected or screen.trace[step]
+        return frame_code(self, self.trace, shown.name, screen.inside)
+
+    def _toggle_pin(self, pinned: bool, comparing: bool = True) -> None:
+        self.pin((self.pinned or self.trace) if pinned else None, comparing=comparing)
+
+    def _preview_typed(self, arguments: dict[str, str], refetch: bool) -> None:
         kinds = {argument.name: argument.kind for argument in self.plan.arguments}
         try:
             values = {
                 name: (_whole_number(name, text) if kinds[name] == "integer" else text)
                 if text.strip()
                 else None
-                for name, text in texts.items()
+                for name, text in arguments.items()
             }
             self.preview(refetch=refetch, **values)
         except (TypeError, ValueError) as error:
@@ -185,7 +195,8 @@ class Workbench(BackgroundView):
     def _action(self, label: str) -> Action:
         return {action.label: action for action in self.plan.actions}[label]
 
-    def _describe(self, action: Action, selection: dict[str, Any]) -> dict[str, Any]:
+    def _describe(self, label: str, selection: dict[str, Any]) -> dict[str, Any]:
+        action = self._action(label)
         try:
             return {"text": action.describe(**selection), "choices": list(action.choices)}
         except ValueError as error:
@@ -215,30 +226,21 @@ class Workbench(BackgroundView):
     def _display(
         self, plan: Plan, trace: Trace | None, step: str | None, inside: str | None = None
     ) -> None:
-        self._run += 1
         # Pinning shows the same trace again, and what was found in it still holds.
-        found = self._extras.lookaheads if trace is self._shown else None
-        self._shown, self._inside = trace, inside
+        found = self._extras.lookaheads if self._run and trace is self._screen.trace else None
         pinned = None if inside or trace is self.pinned else self.pinned
-        self._comparison = trace.compare(pinned) if trace and pinned else None
         self._extras = Extras(pinned if self._comparing else None, found)
-        self._panels = {panel.name: panel for panel in self._make_panels(plan, trace)}
+        panels = self._make_panels(plan, trace)
+        self._screen = Screen(plan, trace, panels, self._extras, pinned=pinned, inside=inside)
+        self._run += 1
         shown = step if step and step in plan.by_name else rail.first_step_to_show(plan, trace)
         with self.hold_sync():
             self.step = shown
-            self.panel = self.panel if self.panel in self._panels else "data"
-            self._state = {
+            self.panel = self.panel if self.panel in self._screen.panels else "data"
+            self._state = self._screen.state(shown) | {
                 "run": self._run,
                 "inside": inside and f"{self.plan.name} › {inside}",
                 "pinned": self.pinned and ("this run" if self.pinned is trace else "another run"),
-                "comparing": self._extras.against is not None,
-                "traced": trace is not None,
-                **rail.header(plan, trace),
-                "steps": rail.entries(plan, trace),
-                "panels": [
-                    {"name": name, "title": panel.title} for name, panel in self._panels.items()
-                ],
-                "firstPaint": {"step": shown, "data": self._panels["data"].first_paint(shown)},
             }
 
 

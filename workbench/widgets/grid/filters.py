@@ -35,10 +35,10 @@ class Filter:
         if self.test in ("is empty", "is not empty"):
             return empty if self.test == "is empty" else ~empty
         if self.test == "contains":
-            texts = column.astype("str").str.casefold()
+            texts = _texts(column).str.casefold()
             return _truth(texts.str.contains(self.value.casefold(), regex=False))
         # Other cells are compared as the text that the grid shows.
-        column = column if column.dtype.kind in "iufbM" else column.astype("str")
+        column = column if column.dtype.kind in "iufbM" else _texts(column)
         if column.dtype.kind == "M" and isinstance(column.dtype, pd.ArrowDtype):
             column = pd.to_datetime(column.astype(object))
         if self.test in ("is", "is not"):
@@ -50,6 +50,12 @@ class Filter:
         if self.upper.strip():
             kept &= _truth(column <= _read_upper(self.upper, column))
         return kept
+
+
+def _texts(column: pd.Series) -> pd.Series:
+    # `astype` would try to decode bytes.
+    texts = column.map(str, na_action="ignore") if column.dtype == object else column
+    return texts.astype("str")
 
 
 def _evaluate(text: str, frame: pd.DataFrame) -> Mask:

@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 
 from workbench.engine.html import html_table
-from workbench.widgets.base import printable
 
 CELL_CHARACTERS = 200
 DETAIL_CHARACTERS = 5000
@@ -33,7 +32,7 @@ def exact(value: Any, limit: int = DETAIL_CHARACTERS) -> str | None:
     if isinstance(value, pd.Timestamp):
         return time_text(value)
     text = value if isinstance(value, str) else _nested(value, _NESTED_DEPTH, limit)
-    return printable(text if len(text) <= limit else text[:limit] + "…")
+    return text if len(text) <= limit else text[:limit] + "…"
 
 
 def _nested(value: Any, depth: int, limit: int) -> str:
@@ -91,7 +90,7 @@ def told_apart(new: Any, old: Any, text: Callable[[Any], str | None]) -> list[st
     pair = [text(new), text(old)]
     if pair[0] is None or pair[1] is None or pair[0].split() != pair[1].split():
         return pair
-    return [printable(_nested(value, _NESTED_DEPTH, CELL_CHARACTERS)) for value in (new, old)]
+    return [_nested(value, _NESTED_DEPTH, CELL_CHARACTERS) for value in (new, old)]
 
 
 def preview_html(frame: pd.DataFrame, rows: int = 5, columns: int = 8) -> str:

@@ -8,14 +8,14 @@ import numpy as np
 import pandas as pd
 
 from workbench.engine.cells import Positions
+from workbench.engine.column_names import distinct_names
 from workbench.engine.columns import list_names
 from workbench.engine.diff import Alignment, Diff, align, diff_frames
-from workbench.engine.plan import number_repeats
 from workbench.engine.rows import label_like
 from workbench.engine.steps import TracedStep
 from workbench.engine.wording import duration, stretch
 from workbench.export.tables import require_room
-from workbench.widgets.base import RequestError, printable
+from workbench.widgets.base import RequestError
 from workbench.widgets.grid.filters import Filter
 from workbench.widgets.grid.formatting import CELL_CHARACTERS, exact, formatter, told_apart
 from workbench.widgets.grid.ordering import matching_columns, nearest_row, parse_label, sort_rows
@@ -62,7 +62,7 @@ class Table:
             self.frame, self.alignment = self.before, None
         self.columns = matching_columns(self.frame.columns, query.search)
         # Sorts and filters go by name, so each column needs its own.
-        self.names = number_repeats(printable(str(name)) for name in self.frame.columns)
+        self.names = distinct_names(self.frame.columns)
         self.passes = np.ones(len(self.frame), bool)
         self.filter_problems = [self._apply(each) for each in query.filters]
 
@@ -310,7 +310,7 @@ class Table:
 def _index_name(index: pd.Index) -> str:
     names = [str(name) for name in index.names if name is not None]
     # pandas' word for a header cell that was blank.
-    names = [printable(name) for name in names if not name.startswith("Unnamed: ")]
+    names = [name for name in names if not name.startswith("Unnamed: ")]
     return " · ".join(names) or ("time" if isinstance(index, pd.DatetimeIndex) else "row")
 
 

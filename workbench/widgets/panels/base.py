@@ -15,7 +15,7 @@ from workbench.engine.trace import Trace
 from workbench.engine.usercode import user_frames
 from workbench.engine.wording import stretch
 from workbench.io.secrets import mask
-from workbench.widgets.base import RequestError, printable
+from workbench.widgets.base import RequestError
 
 _RATES_SHOWN = 300
 
@@ -57,7 +57,7 @@ class Panel:
         return None
 
     def title_of(self, step: str) -> str:
-        return self.plan.by_name[step].title or step
+        return self.plan.by_name[step].label
 
     def whose_frame(self, step: TracedStep) -> str:
         if step.inspected is None or step.inspected is step:
@@ -69,7 +69,7 @@ class Panel:
         if step.status != "skipped":
             return "" if step.error or step.inspected else "This step's value is not a table."
         if step.report.skipped_because:
-            return printable(mask(step.report.skipped_because))
+            return mask(step.report.skipped_because)
         if self.trace.unfinished:
             return "Still running."
         if self.trace.ok:
@@ -85,7 +85,7 @@ class Panel:
                 "whenEmpty": tally.when_empty,
                 "more": len(tally.rates) > _RATES_SHOWN,
                 "rates": [
-                    [printable(rate.label), rate.count, rate.total, printable(rate.note)]
+                    [rate.label, rate.count, rate.total, rate.note]
                     for rate in tally.rates[:_RATES_SHOWN]
                 ],
             }
@@ -97,7 +97,7 @@ class Panel:
         start, end = (_on_market_clock(time, step.timezone) for time in (found.start, found.end))
         remedies = self.extras.remedies(found) if self.extras.remedies else ()
         return {
-            "remedies": [printable(label) for label in remedies],
+            "remedies": list(remedies),
             "number": step.reported_findings.index(finding) if remedies else None,
             "level": found.level,
             "message": found.message,
@@ -115,9 +115,7 @@ class Panel:
 def describe_error(error: Exception) -> dict[str, Any]:
     return {
         "type": type(error).__name__,
-        "message": printable(
-            mask("\n".join([str(error), *getattr(error, "__notes__", [])[:-1]]))[:5000]
-        ),
+        "message": (mask("\n".join([str(error), *getattr(error, "__notes__", [])[:-1]]))[:5000]),
         "lines": [describe_line(f.filename, f.lineno, f.line) for f in user_frames(error)[-3:]],
     }
 

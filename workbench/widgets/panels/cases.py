@@ -3,7 +3,7 @@
 from typing import Any
 
 from workbench.engine.actions import Case
-from workbench.widgets.base import RequestError, printable
+from workbench.widgets.base import RequestError
 from workbench.widgets.panels.base import Panel
 
 
@@ -30,7 +30,7 @@ def describe_case(case: Case) -> dict[str, Any]:
     return {
         "label": case.label,
         "status": case.status,
-        "message": printable(case.message or ""),
-        "diff": printable(case.diff or ""),
+        "message": case.message or "",
+        "diff": case.diff or "",
         "canAccept": case.can_accept,
     }

@@ -4,7 +4,6 @@ from typing import Any
 
 from workbench.plots.figures import NothingToPlotError
 from workbench.plots.series_chart import MOST_COLUMNS, Chart
-from workbench.widgets.base import printable
 from workbench.widgets.panels.timed import TimedPanel, describe_window, window_of
 
 
@@ -21,7 +20,7 @@ class ChartPanel(TimedPanel):
         try:
             timeline = self.timeline(traced)
             chart = Chart(timeline, compares=timeline.step is traced)
-            available = {printable(str(timeline.frame.columns[n])): n for n in chart.numeric}
+            available = {timeline.names[n]: n for n in chart.numeric}
             chosen = [available[name] for name in columns if name in available] or chart.suggested()
             window = window_of(timeline, zoom)
             figure = chart.spec(chosen, window, *size)
@@ -29,7 +28,7 @@ class ChartPanel(TimedPanel):
             return {"nothing": str(reason)}
         return describe_window(timeline, window) | {
             "figure": figure,
-            "columns": [printable(str(name)) for name in timeline.frame.columns[chosen]],
+            "columns": [timeline.names[n] for n in chosen],
             "available": list(available) if names else None,
             "most": MOST_COLUMNS,
             "note": self.whose_frame(traced),

@@ -9,7 +9,7 @@ from workbench.engine.steps import TracedStep
 from workbench.engine.trace import Trace
 from workbench.export.fixtures import FixtureExistsError, fixture
 from workbench.export.tables import clipboard_text, csv_bytes, parquet_bytes
-from workbench.widgets.base import RequestError, printable
+from workbench.widgets.base import RequestError
 from workbench.widgets.explanations import describe_explanation
 from workbench.widgets.grid.table import Query, Table
 from workbench.widgets.panels.base import Extras, Panel, describe_error
@@ -66,7 +66,7 @@ class DataPanel(Panel):
 
     def ask_copy(self, query: dict[str, Any], rows: list[int], columns: list[int]) -> Any:
         frame = self._table(query).selection(slice(*rows), slice(*columns), "clipboard")
-        return {"text": printable(clipboard_text(frame)), "cells": frame.size}
+        return {"text": clipboard_text(frame), "cells": frame.size}
 
     def ask_download(self, query: dict[str, Any], form: str) -> dict[str, Any]:
         frame = self._table(query).selection(slice(None), slice(None), form)
@@ -138,7 +138,7 @@ class DataPanel(Panel):
 
 def _describe_provenance(found: Provenance) -> dict[str, Any]:
     return {
-        "location": printable(str(found.location)),
+        "location": str(found.location),
         "fetchedAt": found.fetched_at.timestamp(),
         "details": [[name, str(value)] for name, value in found.details.items()],
     }

@@ -3,7 +3,6 @@
 from typing import Any
 
 from workbench.io.secrets import mask
-from workbench.widgets.base import printable
 from workbench.widgets.panels.base import Panel, describe_error
 
 _MESSAGES_SHOWN = 100
@@ -24,9 +23,9 @@ class DetailsPanel(Panel):
             sections = {"Schema, as previewed": types} | sections
         return {
             "sections": [
-                [title, [[printable(mask(str(part))) for part in pair] for pair in pairs]]
+                [title, [[mask(str(part)) for part in pair] for pair in pairs]]
                 for title, pairs in sections.items()
             ],
             "error": describe_error(traced.error) if traced and traced.error else None,
-            "log": [[event.level, printable(event.message)] for event in messages],
+            "log": [[event.level, event.message] for event in messages],
         }

@@ -6,7 +6,6 @@ import pandas as pd
 
 from workbench.engine.steps import TracedStep
 from workbench.engine.wording import stretch
-from workbench.widgets.base import printable
 from workbench.widgets.panels.base import Panel
 
 
@@ -29,7 +28,7 @@ class FetchPanel(Panel):
             return None
         spans, zone = cache.spans(), self.plan.timezone or "UTC"
         return {
-            "location": printable(cache.location()),
+            "location": cache.location(),
             "count": len(spans),
             "spans": [
                 {
@@ -49,26 +48,26 @@ class FetchPanel(Panel):
         return {
             "step": step.name,
             "title": self.title_of(step.name),
-            "outcome": printable(step.outcome(with_diff=False)),
+            "outcome": step.outcome(with_diff=False),
             "failed": step.error is not None,
             "requestCount": len(requests),
             "requests": [
                 {
-                    "url": printable(request.url),
+                    "url": request.url,
                     "status": request.status,
                     "size": request.size,
                     "seconds": request.seconds,
                     "retries": request.retries,
                     "cached": request.cached,
                     "whole": request.whole,
-                    "error": request.error and printable(request.error),
+                    "error": request.error,
                 }
                 for request in requests[:most]
             ],
             "batchCount": len(step.provenance),
             "batches": [
                 {
-                    "location": printable(str(batch.location)),
+                    "location": str(batch.location),
                     "fetchedAt": batch.fetched_at.timestamp(),
                     "details": [[name, str(value)] for name, value in batch.details.items()],
                     "rows": None if batch.rows is None else len(batch.rows),

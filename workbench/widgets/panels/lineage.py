@@ -47,16 +47,10 @@ class LineagePanel(Panel):
         label = self._columns[column]
         found = self._lineage.follow(label, self._lineage.nearest_step(label, step))
         return {
-            "notes": [
-                [
-                    name,
-                    asdict(note) | {"short": printable(note.short), "full": printable(note.full)},
-                ]
-                for name, note in notes(found).items()
-            ],
+            "notes": [[name, asdict(note)] for name, note in notes(found).items()],
             "edges": [[*edge, *how] for edge, how in lit_edges(found).items()],
-            "upstream": printable(origin_sentence(found, self.plan)),
-            "downstream": printable(dependents_sentence(found, self.plan)),
+            "upstream": origin_sentence(found, self.plan),
+            "downstream": dependents_sentence(found, self.plan),
         }
 
     @cached_property

@@ -3,7 +3,6 @@
 from typing import Any
 
 from workbench.engine.steps import TracedStep
-from workbench.widgets.base import printable
 from workbench.widgets.panels.base import Panel
 
 _ENTRIES_PER_STEP = 100
@@ -25,7 +24,7 @@ class LogPanel(Panel):
         messages = step.report.messages
         findings = sorted(step.reported_findings, key=lambda finding: finding.level != "error")
         entries: list[dict[str, Any]] = [
-            {"level": event.level, "message": printable(event.message[:_CHARACTERS_PER_MESSAGE])}
+            {"level": event.level, "message": event.message[:_CHARACTERS_PER_MESSAGE]}
             for event in messages[:_ENTRIES_PER_STEP]
         ]
         entries += _rest(len(messages), "messages", "log")
@@ -42,7 +41,7 @@ def _rest(total: int, noun: str, attribute: str) -> list[dict[str, Any]]:
 
 def _ending(step: TracedStep) -> str:
     if step.error:
-        return printable(step.outcome()[:_CHARACTERS_PER_MESSAGE])
+        return step.outcome()[:_CHARACTERS_PER_MESSAGE]
     if not step.succeeded:
         return "Not run."
     done = "Reused" if step.status == "reused" else f"Ran in {step.seconds * 1000:,.0f} ms"

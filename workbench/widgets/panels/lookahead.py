@@ -4,7 +4,6 @@ from typing import Any
 
 from workbench.engine.wording import lasting
 from workbench.plots.families import fold
-from workbench.widgets.base import printable
 from workbench.widgets.panels.base import Panel
 
 _ROWS_SHOWN = 200
@@ -18,7 +17,7 @@ class LookaheadPanel(Panel):
     def ask_found(self) -> dict[str, Any] | None:
         if (found := self.extras.lookaheads) is None:
             return None
-        names = [printable(str(each.column)) for each in found]
+        names = [str(each.column) for each in found]
         rows = []
         for family in fold(names, [(each.step, each.declared) for each in found]):
             worst = max(family.members, key=lambda member: found[member].reach)
@@ -34,8 +33,8 @@ class LookaheadPanel(Panel):
             )
         rows.sort(key=lambda row: bool(row["declared"]))
         return {
-            "summary": printable(found.summary),
+            "summary": found.summary,
             "rows": rows[:_ROWS_SHOWN],
             "more": max(0, len(rows) - _ROWS_SHOWN),
-            "unprobed": [[self.title_of(n), printable(why)] for n, why in found.unprobed.items()],
+            "unprobed": [[self.title_of(n), why] for n, why in found.unprobed.items()],
         }

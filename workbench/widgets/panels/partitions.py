@@ -7,7 +7,7 @@ from typing import Any
 
 from workbench.engine.partitions import PartitionBoard, PartitionState
 from workbench.engine.wording import count
-from workbench.widgets.base import RequestError, printable
+from workbench.widgets.base import RequestError
 from workbench.widgets.panels.base import Panel
 
 _MOST_PARTITIONS = 10_000
@@ -41,7 +41,7 @@ class PartitionsPanel(Panel):
             "status": state.status,
             "rows": state.rows,
             "writtenAt": state.written_at and state.written_at.timestamp(),
-            "reason": printable(state.reason),
+            "reason": state.reason,
         }
 
     def ask_arguments(self, first: str, last: str) -> dict[str, Any]:

@@ -10,13 +10,12 @@ from workbench.engine.blame import filled_outages, gap_origin
 from workbench.engine.rows import label_like
 from workbench.engine.steps import TracedStep
 from workbench.engine.wording import lasting, stretch
-from workbench.plots.check_matrix import SIGNS, check_matrix
+from workbench.plots.check_matrix import SIGNS, MatrixRow, check_matrix
 from workbench.plots.check_pictures import picture_spec
 from workbench.plots.coverage_map import CLASSES, CoverageRow, Gap, coverage_rows, coverage_spec
 from workbench.plots.families import MANY_COLUMNS
 from workbench.plots.figures import NothingToPlotError
 from workbench.plots.timeline import Timeline
-from workbench.widgets.base import printable
 from workbench.widgets.grid.formatting import formatter
 from workbench.widgets.grid.ordering import matching_columns
 from workbench.widgets.panels.timed import TimedPanel, describe_window, window_of
@@ -32,10 +31,12 @@ class QualityPanel(TimedPanel):
     _rows: list[CoverageRow]
     _rows_key: tuple[Any, ...] = ()
 
+    def ask_tallies(self) -> list[dict[str, Any]]:
+        """A source's are under Fetch."""
+        steps = [step for step in self.trace.steps if step.kind != "source"]
+        return [tally for step in steps for tally in self.describe_tallies(step)]
+
     def ask_coverage(self, view: dict[str, Any], width: int, rows: int) -> dict[str, Any]:
-        if "time_index" not in self.plan.capabilities:
-            steps = [step for step in self.trace.steps if step.kind != "source"]
-            return {"tallies": [tally for step in steps for tally in self.describe_tallies(step)]}
         try:
             timeline, found = self._coverage(**view)
         except NothingToPlotError as reason:
@@ -82,14 +83,18 @@ class QualityPanel(TimedPanel):
         own = self.trace[step].kind == "check"
         steps = [self.trace[step]] if own else self.trace.steps
         found = [(finding, each) for each in steps for finding in each.reported_findings]
-        named = pd.Index([str(finding.column or "") for finding, _ in found])
+        named = pd.Index([str(finding.column or "") for finding, _ in found], dtype=object)
         found = [found[n] for n in matching_columns(named, search)]
         found.sort(key=lambda pair: pair[0].level != "error")
         listed = [self.describe_finding(*pair) for pair in found[:rows]]
         return {"own": own, "rows": len(found), "findings": listed}
 
     def ask_matrix(self, search: str, rows: int) -> dict[str, Any]:
-        steps, found = check_matrix(self.trace, lambda names: matching_columns(names, search))
+        steps, found = (
+            check_matrix(self.trace, lambda names: matching_columns(names, search))
+            if search
+            else self._whole_matrix
+        )
         return {
             "checks": [
                 [step.name, self.title_of(step.name), step.definition.group] for step in steps
@@ -97,7 +102,7 @@ class QualityPanel(TimedPanel):
             "signs": SIGNS,
             "rows": len(found),
             "unchecked": sum(row.columns for row in found if row.verdict == "unchecked"),
-            "matrix": [[printable(row.label), row.states, row.verdict] for row in found[:rows]],
+            "matrix": [[row.label, row.states, row.verdict] for row in found[:rows]],
         }
 
     def ask_filled(self, rows: int, wanted: bool) -> dict[str, Any]:
@@ -108,7 +113,7 @@ class QualityPanel(TimedPanel):
             for s in steps
         )
         if not (wanted or quick or "_filled" in vars(self)):
-            return {"rows": 0, "onRequest": "time_index" in self.plan.capabilities}
+            return {"rows": 0, "onRequest": True}
         zone = self.plan.timezone or "UTC"
         listed = []
         for outage in self._filled[:rows]:
@@ -119,7 +124,7 @@ class QualityPanel(TimedPanel):
             listed.append(
                 {
                     "step": outage.filled_by,
-                    "column": printable(str(outage.column)),
+                    "column": str(outage.column),
                     "start": str(start),
                     "end": str(end),
                     "where": stretch(start, end),
@@ -134,11 +139,15 @@ class QualityPanel(TimedPanel):
         return {"rows": len(self._filled), "outages": listed}
 
     @cached_property
+    def _whole_matrix(self) -> tuple[list[TracedStep], list[MatrixRow]]:
+        return check_matrix(self.trace)
+
+    @cached_property
     def _filled(self) -> list[Any]:
-        return filled_outages(self.trace) if "time_index" in self.plan.capabilities else []
+        return filled_outages(self.trace)
 
     def _blamed_gap(self, gap: Gap, timeline: Timeline) -> dict[str, str]:
-        column = next(name for name in timeline.frame.columns if str(name) == gap.column)
+        column = timeline.frame.columns[timeline.names.index(gap.column)]
         origin = gap_origin(
             timeline.step, column, timeline.local(gap.start), timeline.local(gap.end)
         )
@@ -162,7 +171,7 @@ class QualityPanel(TimedPanel):
 def _describe_gap(gap: Gap, timeline: Timeline) -> dict[str, str]:
     start, end = timeline.local(gap.start), timeline.local(gap.end)
     return {
-        "column": printable(gap.column),
+        "column": gap.column,
         "start": str(start),
         "end": str(end),
         "where": stretch(start, end),
@@ -181,6 +190,6 @@ def _stats(step: TracedStep, search: str, rows: int) -> dict[str, Any] | None:
     columns = [column for _, column in shown.items()]
     return {
         "rows": len(stats),
-        "header": [[printable(str(column.name)), column.dtype.kind in "iuf"] for column in columns],
+        "header": [[str(column.name), column.dtype.kind in "iuf"] for column in columns],
         "cells": [list(map(formatter(column, column), column.array)) for column in columns],
     }

@@ -8,7 +8,7 @@ from typing import Any
 
 from workbench.engine.row_errors import Cause, RowError, by_cause
 from workbench.engine.steps import TracedStep
-from workbench.widgets.base import RequestError, printable
+from workbench.widgets.base import RequestError
 from workbench.widgets.grid.formatting import exact
 from workbench.widgets.panels.base import Panel, describe_line
 from workbench.widgets.panels.cases import describe_case
@@ -39,7 +39,7 @@ class RowsPanel(Panel):
             "rows": total,
             "failures": len(failures),
             "failure": bisect_left(failures, row) + 1 if row in failures else None,
-            "causes": [[printable(c.text), len(c.rows)] for c in self._causes[:_CAUSES_SHOWN]],
+            "causes": [[c.text, len(c.rows)] for c in self._causes[:_CAUSES_SHOWN]],
             "from": next(
                 (p.location for p in self._source.provenance if row in (p.rows or ())), ""
             ),
@@ -91,7 +91,7 @@ def _fields(row: Any) -> list[list[Any]]:
     """Name, text, and whether it is a string: `"1"` and `1` must not look alike."""
     pairs = row.items() if isinstance(row, Mapping) else [("value", row)]
     return [
-        [printable(str(name)), exact(value, 2000), isinstance(value, str)]
+        [str(name), exact(value, 2000), isinstance(value, str)]
         for name, value in islice(pairs, _FIELDS_SHOWN)
     ]
 
@@ -100,10 +100,8 @@ def _describe_error(error: RowError) -> dict[str, Any]:
     place = describe_line(error.filename, error.line, error.code) if error.filename else None
     return {
         "type": error.error_type,
-        "message": "" if error.problems else printable(error.message[:2000]),
+        "message": "" if error.problems else error.message[:2000],
         "lines": [place] if place else [],
-        "problems": [
-            [printable(p.field), printable(error.words_for(p))] for p in error.problems[:50]
-        ],
+        "problems": [[p.field, error.words_for(p)] for p in error.problems[:50]],
         "rawField": error.raw_field,
     }

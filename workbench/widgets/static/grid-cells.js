@@ -5,7 +5,14 @@ import { number } from "./words.js";
 
 const PADDING = 22;
 const WIDEST = 380;
+const LONGEST_NAME = 28;
 const ruler = document.createElement("canvas").getContext("2d");
+
+/** A long name would push its own numbers off the screen. Names differ at either end, so the middle goes. */
+function shortName(name) {
+  const letters = [...name];
+  return letters.length > LONGEST_NAME ? `${letters.slice(0, LONGEST_NAME / 2).join("")}…${letters.slice(1 - LONGEST_NAME / 2).join("")}` : name;
+}
 
 export function createMeasure(element) {
   const family = getComputedStyle(element).fontFamily || "system-ui, sans-serif";
@@ -16,7 +23,7 @@ export function createMeasure(element) {
   };
   const fit = (pixels) => Math.min(WIDEST, pixels + PADDING);
   return {
-    header: (name, type) => fit(Math.max(66, width(name, "bold 12px") + 14, width(type, "11px"))),
+    header: (name, type) => fit(Math.max(66, width(shortName(name), "bold 12px") + 14, width(type, "11px"))),
     cell: (cell) => fit(Array.isArray(cell)
       ? width(cell[0] ?? "empty", "600 13px") + width(cell[1] ?? "empty", "12px") + 6
       : width(cell ?? "empty", "13px")),
@@ -29,7 +36,7 @@ export function typeLine(type, isNew, profile = null) {
 
 export function headerContent(name, type, order, profile) {
   const arrow = { ascending: " ▲", descending: " ▼" }[order];
-  return [h(".column-name", {}, name, arrow && h("span.arrow", {}, arrow)), h(".column-type", {}, type), histogram(profile)];
+  return [h(".column-name", {}, shortName(name), arrow && h("span.arrow", {}, arrow)), h(".column-type", {}, type), histogram(profile)];
 }
 
 function histogram(profile) {

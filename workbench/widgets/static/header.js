@@ -81,7 +81,7 @@ export function createHeader(app) {
     const { state, progress: running } = app;
     progress.hidden = !running;
     cancel.disabled = !running;
-    for (const each of [preview, refetch, ...writers]) each.disabled = Boolean(running?.writes);
+    for (const each of [preview, refetch, ...writers]) each.disabled = running?.purpose === "write";
     const percent = Math.round(100 * (running?.fraction ?? 0));
     progress.setAttribute("aria-valuenow", percent);
     bar.style.width = `${Math.max(percent, 3)}%`;

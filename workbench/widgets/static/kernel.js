@@ -16,7 +16,7 @@ export function connect(model) {
     waiting.delete(reply.id);
     if ("error" in reply) request.reject(new Error(reply.error));
     else if (reply.packed) request.resolve(gunzip(buffers[0]).json());
-    else request.resolve(buffers?.length ? { ...reply.result, buffer: buffers[0] } : reply.result);
+    else request.resolve(buffers?.length ? { ...JSON.parse(reply.json), buffer: buffers[0] } : JSON.parse(reply.json));
   }
 
   model.on("msg:custom", receive);

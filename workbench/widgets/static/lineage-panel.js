@@ -26,9 +26,9 @@ export function createPanel(app) {
   const button = (text, title, onclick) => h("button", { type: "button", title, onclick }, text);
   const focus = h("select", { "aria-label": "Focus", onchange: layOutAgain },
     [["", "Whole graph"], ["upstream", "Upstream only"], ["downstream", "Downstream only"]].map(([value, text]) => h("option", { value }, text)));
-  const foldOne = button("Collapse source", "Draw the selected asset's source as one box", () => fold([app.entry.group], true));
+  const foldOne = button("Collapse source", "Draw the selected step's source as one box", () => fold([app.entry.group], true));
   const foldAll = button("", "", () => fold(allGroups(), !collapsed.size));
-  const opener = button("Open its steps", "Show the pipeline that this asset wraps", () => app.openStep(app.step));
+  const opener = button("Open its steps", "Show the pipeline that this step wraps", () => app.openStep(app.step));
   const boxOf = (name) => [...groups].find(([, members]) => members.includes(name))?.[0] ?? name;
 
   function layOutAgain() {
@@ -62,7 +62,7 @@ export function createPanel(app) {
   });
   const finder = createSearchBox({
     label: "Find step", placeholder: "Find step",
-    choices: () => app.state.steps.map((step) => [step.name, isGraph ? step.name : step.title]),
+    choices: () => app.state.steps.map((step) => [step.name, step.name]),
     onPick(name) {
       if (name === null) return;
       finder.clear();
@@ -147,7 +147,7 @@ export function createPanel(app) {
 
   picker.input.disabled = true;
   return {
-    element: h(".panel", {}, h(".toolbar", {}, picker.element, finder.element, isGraph && [focus, foldOne, foldAll, opener], graph.controls), graph.element, story),
+    element: h(".panel", {}, h(".toolbar", {}, picker.element, finder.element, isGraph && [focus, foldOne, foldAll], opener, graph.controls), graph.element, story),
     show() {
       opener.hidden = !app.entry.wraps;
       // Stepping through hundreds of assets should not read what each has stored every time.

@@ -5,13 +5,14 @@ const RELATIVE_IMPORT = /from "\.\/([\w-]+\.js)"/g;
 // One copy of each module and style sheet per page, however many widgets there are.
 const loaded = (globalThis.__workbenchFiles ??= new Map());
 
-function link(name, files) {
-  const code = files[name].replace(RELATIVE_IMPORT, (_, other) => `from "${link(other, files)}"`);
+function link(name, files, urls) {
+  if (urls.has(name)) return urls.get(name);
+  const code = files[name].replace(RELATIVE_IMPORT, (_, other) => `from "${link(other, files, urls)}"`);
   if (!loaded.has(code)) {
     const named = `${code}\n//# sourceURL=workbench/${name}`;
     loaded.set(code, URL.createObjectURL(new Blob([named], { type: "text/javascript" })));
   }
-  return loaded.get(code);
+  return urls.set(name, loaded.get(code)).get(name);
 }
 
 function addStyles(files) {
@@ -26,7 +27,8 @@ export default {
     const text = new Blob([model.get("_files")]).stream().pipeThrough(new DecompressionStream("gzip"));
     const files = await new Response(text).json();
     addStyles(files);
-    const load = (name) => import(link(name, files));
+    const urls = new Map();
+    const load = (name) => import(link(name, files, urls));
     const { render } = await load(model.get("_entry"));
     return render({ model, el, load });
   },

@@ -120,8 +120,8 @@ export function createPanel(app) {
       load();
     },
     progressed() {
-      for (const each of buttons) each.disabled = Boolean(app.progress?.writes);
-      if (app.progress?.writes && Date.now() - lastLook > MILLISECONDS_BETWEEN_LOOKS) load();
+      for (const each of buttons) each.disabled = app.progress?.purpose === "write";
+      if (app.progress?.purpose === "write" && Date.now() - lastLook > MILLISECONDS_BETWEEN_LOOKS) load();
     },
   };
 }

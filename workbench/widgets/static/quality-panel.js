@@ -12,6 +12,7 @@ const FIRST_ROWS = { coverage: 20, findings: 8, stats: 8, filled: 5, matrix: 20 
 const MORE_ROWS = 40;
 
 export function createPanel(app) {
+  const timed = app.state.capabilities.includes("time_index");
   let rows = { ...FIRST_ROWS };
   // What the heatmap on screen was drawn from, so that a click on it means the same to the kernel.
   let drawn = null;
@@ -28,7 +29,7 @@ export function createPanel(app) {
   const search = h("input", { type: "search", placeholder: "Find column", "aria-label": "Find column", size: 13, oninput: () => load() });
   const fold = h("input", { type: "checkbox", checked: true, onchange: () => load() });
   const foldLabel = h("label", { hidden: true, title: "One row for columns that differ only in a number, showing the worst of them" }, fold, "Fold families");
-  const toolbar = h(".toolbar", {}, search, foldLabel, zoom.element);
+  const toolbar = h(".toolbar", {}, search, foldLabel, timed && zoom.element);
 
   function section(name, figure = null) {
     const [head, body] = [h(".section-head"), h("div")];
@@ -75,9 +76,6 @@ export function createPanel(app) {
   }
 
   async function showCoverage(reply, view) {
-    zoom.element.hidden = sections.coverage.element.hidden = Boolean(reply.tallies);
-    fill(tallies, tallySections(reply.tallies ?? [], view.search));
-    if (reply.tallies) return;
     zoom.update(reply);
     heatmap.element.hidden = Boolean(reply.nothing);
     if (reply.nothing) return sections.coverage.show("Coverage", "", note(reply.nothing));
@@ -90,7 +88,9 @@ export function createPanel(app) {
   }
 
   function showFindings({ own, findings, rows: total }) {
-    const none = own && app.entry.status !== "ok" && app.entry.status !== "reused" ? "The check did not finish." : app.state.steps.some((step) => step.isCheck) || app.state.panels.some(({ name }) => name === "rows") ? "None." : "None: this pipeline has no checks.";
+    const unfinished = own && app.entry.status !== "ok" && app.entry.status !== "reused";
+    const checked = app.state.steps.some((step) => step.isCheck) || app.state.capabilities.includes("row_errors");
+    const none = unfinished ? "The check did not finish." : checked ? "None." : "None: this pipeline has no checks.";
     sections.findings.show(own ? "This check's findings" : "Findings of this run", total ? number(total) : "", total ? findingsTable(app, findings, own) : note(none), more("findings", total));
   }
 
@@ -116,12 +116,13 @@ export function createPanel(app) {
     const width = Math.max(300, scroll.clientWidth - 24);
     const requests = [
       ["check", { view, width, rows: rows.stats }],
-      ["coverage", { view, width, rows: rows.coverage }],
+      ["tallies", {}],
       ["findings", { step: view.step, search: view.search, rows: rows.findings }],
       ["matrix", { search: view.search, rows: rows.matrix }],
+      ...(timed ? [["coverage", { view, width, rows: rows.coverage }]] : []),
     ];
-    const [check, coverage, findings, matrix] = await Promise.all(requests.map(([name, params]) => app.ask(`quality.${name}`, params)));
-    if (!coverage || !findings || !matrix || superseded()) return;
+    const [check, counted, findings, matrix, coverage] = await Promise.all(requests.map(([name, params]) => app.ask(`quality.${name}`, params)));
+    if (!counted || !findings || !matrix || coverage === null || superseded()) return;
     say("");
     // A check's own findings and statistics belong with its picture, above the coverage.
     const order = findings.own ? ["check", "findings", "stats", "coverage", "filled", "matrix"] : ["check", "coverage", "findings", "stats", "filled", "matrix"];
@@ -130,9 +131,11 @@ export function createPanel(app) {
     });
     showFindings(findings);
     showMatrix(matrix);
+    fill(tallies, tallySections(counted, view.search));
     await showCheck(check);
-    await showCoverage(coverage, view);
+    if (timed) await showCoverage(coverage, view);
     element.dataset.step = view.step;
+    if (!timed) return;
     // Last, since it may run later steps again.
     const filled = await app.ask("quality.filled", { rows: rows.filled, wanted: countFor === app.state.run });
     sections.filled.element.hidden = !filled?.rows && countFor !== app.state.run;

@@ -58,8 +58,8 @@ export function markOf(step) {
 /** Our messages put code in backticks. Around a name such as price_d-1 they are syntax, and stay. */
 export const prose = (message) => message.split(/`([\w.=]+|\w+=[^`\n]+|w(?:b\.|orkbench[ .])[^`\n]+)`/).map((part, position) => (position % 2 ? h("code", {}, part) : part));
 
-/** A step's status in the run under way. A real run need not take the steps that a preview shows. */
+/** A step's status in the run under way. Only a preview is sure to reach every step. */
 export function liveStatus({ progress, state }, name) {
-  if (!progress || progress.probes || state.inside || (progress.writes && !state.capabilities.includes("graph"))) return null;
-  return progress.statuses[name] ?? "pending";
+  if (!progress || state.inside) return null;
+  return progress.statuses[name] ?? (["preview", "refetch"].includes(progress.purpose) ? "pending" : null);
 }

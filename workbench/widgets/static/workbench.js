@@ -10,8 +10,8 @@ import { refreshAges } from "./words.js";
 
 // A wrapped pipeline has panels of its own, as a draft of another form has: the view is built anew.
 function layoutOf(model) {
-  const { inside, panels, actions } = model.get("_state");
-  return JSON.stringify([inside, panels, actions]);
+  const { inside, panels, actions, capabilities } = model.get("_state");
+  return JSON.stringify([inside, panels, actions, capabilities]);
 }
 
 export async function render({ model, el, load }) {
@@ -121,10 +121,8 @@ async function mount(model, el, load, handover) {
     model.save_changes();
   }
 
-  for (const { name } of offered) {
-    const { createPanel } = await load(`${name}-panel.js`);
-    panels.set(name, createPanel(app));
-  }
+  const modules = await Promise.all(offered.map(({ name }) => load(`${name}-panel.js`)));
+  offered.forEach(({ name }, position) => panels.set(name, modules[position].createPanel(app)));
   const header = createHeader(app);
   const rail = createRail(app);
   const form = createForm(app);
