@@ -1,6 +1,8 @@
+import signal
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date, datetime
 from decimal import Decimal
+from threading import Timer
 
 import duckdb
 import pandas as pd
@@ -181,3 +183,18 @@ def test_keys_that_would_share_a_file_where_case_is_ignored_are_refused(tmp_path
         shelf.write("de..DE", [{"zone": "de"}, {"zone": "DE"}])
 
     assert shelf.counts() == {}
+
+
+def test_an_interrupt_inside_a_duckdb_query_stays_an_interrupt(tmp_path, monkeypatch):
+    def long_query(table, records):
+        Timer(0.05, signal.raise_signal, [signal.SIGINT]).start()
+        table.cursor.execute("select sum(hash(range)) from range(1e10::bigint)").fetchall()
+
+    shelf = Shelf(MAKERS["duckdb"](tmp_path))
+    shelf.write(D1, [row(D1, n=1)])
+    monkeypatch.setattr("workbench.assets.destinations.duck.DuckTable.save_records", long_query)
+
+    with pytest.raises(KeyboardInterrupt):
+        shelf.write(D1, [row(D1, n=2)])
+
+    assert shelf.rows(D1) == [row(D1, n=1)]

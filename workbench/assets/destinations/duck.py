@@ -102,7 +102,12 @@ class DuckDBDestination(StagingDestination):
             with database.session() as cursor:
                 cursor.begin()
                 yield DuckTable(cursor, *self._location(asset), asset.partitioning)
-        except duckdb.Error as error:
+        except (duckdb.Error, RuntimeError) as error:
+            # DuckDB turns an interrupt into an error, which a backfill would carry on past.
+            if str(error) == "Query interrupted" or ": KeyboardInterrupt" in str(error):
+                raise KeyboardInterrupt from None
+            if not isinstance(error, duckdb.Error):
+                raise
             cause = disk_full_in(str(error), database.database) or error
             raise DestinationError(f"DuckDB, on {asset.qualified_key!r}: {cause}") from None
 
