@@ -1,13 +1,13 @@
 """A record pipeline's fixtures as a notebook that `pytest --nbval` checks."""
 
 import json
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
+from workbench.io.paths import seen_from
 from workbench.io.staging import write_file
 from workbench.records.fixtures import FixtureReport
 
@@ -70,7 +70,7 @@ def _section(tested: Tested, folder: Path) -> list[dict[str, Any]]:
     pipeline = repr(tested.domain)
     if tested.file:
         # Jupyter and nbval both start the kernel in the notebook's folder.
-        relative = Path(os.path.relpath(tested.file.resolve(), folder)).as_posix()
+        relative = seen_from(folder, tested.file.resolve())
         pipeline = f"load_pipelines({relative!r})[{pipeline}]"
     source = (
         "with capture_output():  # What a transform prints is not under test.\n"

@@ -1,8 +1,6 @@
 """What reading and writing agree on."""
 
-import os
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from workbench.engine.fingerprint import fingerprint
@@ -36,13 +34,6 @@ class Written:
 def as_written(component: object, name: str, value: Any) -> Written | None:
     written = getattr(component, WRITTEN, {}).get(name)
     return written if written and written.fingerprint == fingerprint(value) else None
-
-
-def seen_from(folder: Path, path: str) -> str:
-    try:
-        return Path(os.path.relpath(path, folder)).as_posix()
-    except ValueError:  # It is on another Windows drive.
-        return str(Path(path).absolute())
 
 
 def is_path_name(name: str) -> bool:

@@ -14,6 +14,7 @@ import pandas as pd
 import yaml
 
 from workbench.engine.component import changed_parameters, is_builtin, parameters
+from workbench.io.paths import seen_from
 from workbench.io.staging import write_file
 from workbench.timeseries.pipeline import DataPipeline
 from workbench.timeseries.serialisation import document, layout
@@ -110,7 +111,7 @@ class _Writer:
             return plain
         if written and written.folder:
             plain = os.path.normpath(Path(escape(written.folder), plain))
-        return plain if self.folder is None else layout.seen_from(self.folder, plain)
+        return plain if self.folder is None else seen_from(self.folder, plain)
 
     def _plain(self, value: Any, keys: tuple[Any, ...], is_template: bool) -> Any:
         where = f"{type(self.component).__name__}, parameter `{keys[0]}`"
