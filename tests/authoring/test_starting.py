@@ -216,7 +216,6 @@ def test_json_urls_and_whatever_is_asked_for_are_records():
 @pytest.mark.parametrize(
     ("location", "form", "advice"),
     [
-        ("https://host.invalid/a.csv?key=hunter22", "timeseries", "Download it"),
         ("ftp://me:hunter22@host.invalid/a.csv", None, "Only URLs that start with"),
         ("absent.csv", None, "no file at 'absent.csv'"),
         ("", None, "Give the path"),

@@ -1,13 +1,19 @@
 import json
+import sys
 from dataclasses import replace
+from pathlib import Path
+from runpy import run_path
+from threading import Event
+from types import SimpleNamespace
 
 import pandas as pd
 import pytest
 
 import workbench as wb
 import workbench.timeseries as ts
+from tests.servers import serve
 from workbench import demo
-from workbench.authoring.draft import DraftError
+from workbench.authoring.draft import DraftError, Item
 from workbench.widgets.base import RequestError
 
 MARCH = {"start": "2024-03-10", "end": "2024-03-14"}
@@ -317,3 +323,220 @@ def test_a_plain_frame_is_shown_in_the_grid():
     view = wb.show(pd.DataFrame({"a": [1, 2, 3]}))
 
     assert view._state["firstPaint"]["data"]["table"]["allRows"] == 3
+
+
+SLOW = SimpleNamespace()
+
+
+class Slow(ts.DataSource):
+    def fetch(self, start, end):
+        SLOW.asked.append(str(start.date()))
+        if (number := len(SLOW.asked)) > 1:
+            SLOW.began.set()
+            assert SLOW.gate.wait(30)
+        return demo.market().loc[start:end].iloc[:-1] + number
+
+
+@pytest.fixture
+def slow(request):
+    """A builder whose source is in mid-fetch, until `gate` is set."""
+    SLOW.gate, SLOW.began, SLOW.asked = Event(), Event(), []
+    view = SLOW.view = wb.build(ts.DataPipeline([Slow()], [ts.LagTransformer("price")]), **MARCH)
+    SLOW.lag = item(view, "Lag")
+    view.preview(**getattr(request, "param", {"start": "2024-03-12"}))
+    assert SLOW.began.wait(30)
+    yield SLOW
+    SLOW.gate.set()
+    view.close()
+
+
+def test_edits_and_undo_during_a_fetch_wait_for_it_and_keep_its_dates(slow):
+    for lags in (["2"], ["3"], ["4"]):
+        slow.view.answer("edit.apply", {"item": slow.lag, "typed": {"lags": lags}})
+    slow.view.undo()
+    with pytest.raises(TimeoutError):
+        slow.view.wait(0.2)
+    slow.gate.set()
+
+    frame = slow.view.wait(30).result
+
+    assert slow.asked == ["2024-03-10", "2024-03-12"]
+    assert (str(frame.index[0].date()), frame.columns[-1]) == ("2024-03-12", "price_h-3")
+
+
+@pytest.mark.parametrize("slow", [{"refetch": True}], indirect=True)
+def test_an_edit_during_a_refetch_shows_the_new_data(slow):
+    before = slow.view.trace.result["price"]
+
+    slow.view.answer("edit.apply", {"item": slow.lag, "typed": {"lags": ["2"]}})
+    slow.gate.set()
+
+    assert (slow.view.wait(30).result["price"] - before).mean() == pytest.approx(1)
+    assert len(slow.asked) == 2
+
+
+def test_removing_a_source_does_not_wait_for_its_fetch(slow):
+    slow.view.answer("edit.remove", {"item": slow.lag})
+    typed = {"country": "PL"}
+    slow.view.answer(
+        "edit.add", {"stage": "sources", "kind": "CalendarSource", "position": 0, "typed": typed}
+    )
+
+    ask(slow.view, "edit.remove", item=item(slow.view, "Slow"))
+
+    assert "price" not in slow.view.trace.result
+    assert not slow.gate.is_set()
+
+
+def test_cancel_ends_a_fetch_that_an_edit_waits_for_and_keeps_the_preview(slow):
+    trace, fetching = slow.view.trace, slow.view._fetches.running
+    slow.view.answer("edit.apply", {"item": slow.lag, "typed": {"lags": ["2"]}})
+
+    ask(slow.view, "cancel")
+
+    assert fetching.token.cancelled
+    assert slow.view.trace is trace
+    assert "Cancelled" in slow.view._state["notice"]
+
+
+def test_preview_straight_after_an_edit_is_of_that_edit(view):
+    with view._lock:
+        view.answer("edit.apply", {"item": item(view, "Lag"), "typed": {"lags": ["5"]}})
+        view.preview()
+
+    assert "price_h-5" in view.wait(30).result
+
+
+def test_an_assets_trouble_outlasts_preview(view):
+    class Opaque(ts.Transformer):
+        def transform(self, df):
+            return df
+
+    view.change(view.draft.inserted("transformers", 0, Item(Opaque())))
+    ask(view, "edit.add", stage="asset", kind="TimeSeriesAsset", position=0, typed={})
+    trouble = view._editing["trouble"]
+
+    view.preview()
+    view.wait(30)
+
+    assert trouble["item"] == item(view, "Asset")
+    assert view._editing["trouble"] == trouble
+
+
+def test_undoing_start_over_brings_back_the_dates_too(view):
+    view.preview(start="2024-03-12")
+    frame = view.wait(30).result
+    ask(view, "welcome.again")
+
+    ask(view, "edit.undo")
+
+    pd.testing.assert_frame_equal(view.trace.result, frame)
+    assert len(Counted.fetches) == 2
+
+
+def test_a_form_that_is_sent_twice_adds_one_step(view):
+    new = {"stage": "transformers", "kind": "LagTransformer"}
+    own = ask(view, "edit.new_form", **new)["id"]
+
+    for lag in ("2", "3"):
+        ask(view, "edit.add", **new, position=3, typed={"lags": [lag]}, id=own)
+
+    assert [step.lags for step in view.pipeline.transformers[2:]] == [(1,), (3,)]
+
+
+def test_code_that_fails_is_inserted_and_saved_with_a_warning(market_file, tmp_path):
+    view = wb.build(market_file)
+    typed = {"columns": ["prise"]}
+    view.answer(
+        "edit.add",
+        {"stage": "transformers", "kind": "LagTransformer", "position": 9, "typed": typed},
+    )
+
+    (problem,) = view.answer("code.text", {"final": True})["problems"]
+    reply = ask(view, "code.save", path="mine.py", replace=False)
+
+    assert problem.startswith("As it stands, this code fails at Lag")
+    assert "prise" in problem
+    assert reply["problems"] == [problem]
+    assert "It has no test" in reply["saved"]
+    assert sorted(path.name for path in tmp_path.iterdir()) == [market_file, "mine.py"]
+
+
+def test_a_saved_time_series_has_a_test_that_notices_a_change(market_file, tmp_path, monkeypatch):
+    for folder in ("data", "code"):
+        (tmp_path / folder).mkdir()
+    view = wb.build(Path(market_file).rename("data/market.csv"))
+    ask(view, "edit.add", stage="transformers", kind="LagTransformer", position=9, typed={})
+    module = tmp_path / "code/mine.py"
+
+    def run_its_test():
+        saved = SimpleNamespace(**run_path(str(module)))
+        monkeypatch.setitem(sys.modules, "mine", saved)
+        run_path(str(module.with_name("test_mine.py")))["test_each_step_gives_what_was_previewed"]()
+
+    ask(view, "code.save", path="code/mine.py", replace=False)
+
+    assert len(ask(view, "code.save", path="code/mine.py", replace=False)["present"]) == 3
+    monkeypatch.chdir(module.parent)
+    run_its_test()
+    module.write_text(module.read_text().replace('freq="15min"', 'freq="30min"'))
+    with pytest.raises(AssertionError, match="LagTransformer"):
+        run_its_test()
+
+
+def test_a_corrected_source_gets_its_zone_and_its_dates(tmp_path):
+    hours = pd.date_range("2024-03-30", "2024-04-01 23:00", freq="h", tz="Europe/Berlin")
+    prices = pd.DataFrame({"Börse": 1.5}, hours.tz_localize(None).rename("time"))
+    prices.to_csv(tmp_path / "old.csv", encoding="cp1252")
+    view = wb.build(tmp_path / "old.csv")
+    assert view.item == item(view, "CsvSource")
+
+    ask(view, "edit.apply", item=view.item, typed={"encoding": "cp1252"})
+
+    assert list(view.trace.result.index) == list(hours)
+    assert view.pipeline.timezone == view.pipeline.sources[0].timezone
+    assert view.pipeline.timezone in view._editing["notes"][0]
+
+
+def test_a_files_pipeline_follows_the_zone_given_to_its_source_and_a_users_does_not(tmp_path):
+    (tmp_path / "naive.csv").write_text("time,mw\n2024-01-01 00:00,1\n2024-01-01 01:00,2\n")
+    begun = wb.build(tmp_path / "naive.csv")
+    resumed = wb.build(begun.pipeline, start="2024-01-01", end="2024-01-01")
+
+    for view in (begun, resumed):
+        ask(view, "edit.apply", item=item(view, "CsvSource"), typed={"timezone": "Asia/Tokyo"})
+
+    assert str(begun.trace.result.index[0]) == "2024-01-01 00:00:00+09:00"
+    assert "UTC" not in " ".join(begun._editing["notes"])
+    assert (resumed.pipeline.timezone, resumed.pipeline.transformers) == (None, [])
+
+
+def test_undo_past_a_change_of_the_record_source_fetches_nothing():
+    with serve({"/a.json": b'[{"id": 1}]', "/b.json": b'[{"code": "x"}]'}) as server:
+        view = wb.build(server.url("/a.json"))
+        typed = {"location": server.url("/b.json")}
+        view.answer("edit.apply", {"item": item(view, "a.json"), "typed": typed})
+        assert "code: str" in view.answer("code.text", {"final": True})["code"]
+        assert "The key is code" in view._editing["notes"][0]
+        asked = len(server.requests)
+
+        ask(view, "edit.undo")
+
+        assert view.trace.result["id"].tolist() == [1]
+        assert "The key is id" in view._editing["notes"][0]
+        assert len(server.requests) == asked
+
+
+def test_a_time_series_starts_from_a_copy_of_a_url_which_replaces_no_file(market_file):
+    mine = Path("downloaded_prices.csv")
+    mine.write_text("mine")
+    with serve({"/prices.csv": Path(market_file).read_bytes(), "/a": b"[]"}) as server:
+        for _ in range(2):
+            view = wb.build(server.url("/prices.csv?key=hunter22"), form="timeseries")
+        with pytest.raises(DraftError, match="gives JSON"):
+            wb.build(server.url("/a"), form="timeseries")
+
+    assert len(view.trace.result) == 5 * 96
+    assert sorted(Path().glob("down*")) == [mine, Path("downloaded_prices_2.csv")]
+    assert mine.read_text() == "mine"
+    assert "hunter22" not in f"{view.code} {view._editing} {view._state}"

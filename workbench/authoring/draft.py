@@ -17,6 +17,10 @@ if TYPE_CHECKING:
 _IDS = count(1)
 
 
+def new_id() -> str:
+    return f"item-{next(_IDS)}"
+
+
 class DraftError(ValueError):
     """Something that the user can correct. `problems` maps a parameter to what is wrong with it."""
 
@@ -31,7 +35,7 @@ class Item:
 
     value: Any
     enabled: bool = True
-    id: str = field(default_factory=lambda: f"item-{next(_IDS)}")
+    id: str = field(default_factory=new_id)
 
 
 @dataclass(frozen=True)
@@ -42,6 +46,8 @@ class Stage:
     """What the Add button calls an item. Without one, items can only be edited."""
     kinds: Callable[[], Sequence[type]] = tuple
     most: int | None = None
+    fetches: bool = False
+    """So a new item waits until the user says that its form is complete."""
 
 
 @dataclass(frozen=True)
@@ -56,6 +62,8 @@ class Remedy:
 class Draft(ABC):
     items: Mapping[str, tuple[Item, ...]]
     """By stage name. A stage that is left out is empty."""
+    notes: Sequence[str] = field(default=(), kw_only=True)
+    """What was assumed of the data, and what to check."""
 
     stages: ClassVar[tuple[Stage, ...]]
     suffixes: ClassVar[tuple[str, ...]] = (".py",)
@@ -119,6 +127,9 @@ class Draft(ABC):
 
     def enabled(self, stage: str) -> list[Any]:
         return [item.value for item in self.items.get(stage, ()) if item.enabled]
+
+    def by_id(self) -> dict[str, Item]:
+        return {item.id: item for items in self.items.values() for item in items}
 
     def find(self, item_id: str) -> tuple[str, int, Item]:
         """The item's stage, its position there, and the item."""

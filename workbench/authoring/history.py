@@ -18,6 +18,11 @@ class Version:
     start: "Start | None" = None
     item: str = ""
     """The id of the item that the edit was about."""
+    edited_from: Draft | None = None
+    """Until the edit has been followed up: the last draft that was."""
+
+    def edited(self, draft: Draft, item: str) -> "Version":
+        return Version(draft, self.start, item, self.edited_from or self.draft)
 
 
 class History:
@@ -45,6 +50,6 @@ class History:
         self._versions = [*self._versions[: self._position + 1], version][-_VERSIONS_KEPT:]
         self._position = len(self._versions) - 1
 
-    def amend(self, draft: Draft) -> None:
-        """Change the current draft as part of the edit that made it."""
-        self._versions[self._position] = replace(self.current, draft=draft)
+    def settle(self, draft: Draft) -> None:
+        """Put in the current draft's place what following its edit up has made of it."""
+        self._versions[self._position] = replace(self.current, draft=draft, edited_from=None)

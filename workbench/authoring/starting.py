@@ -10,7 +10,9 @@ from typing import Any, Literal
 
 import pandas as pd
 
-from workbench.authoring.draft import Draft, DraftError
+from workbench.authoring.downloading import download
+from workbench.authoring.draft import Draft, DraftError, Item
+from workbench.authoring.timeseries import TimeSeriesDraft
 from workbench.engine.wording import count
 from workbench.io.secrets import mask
 from workbench.io.text import COMPRESSED_ENDINGS, TableError
@@ -35,13 +37,17 @@ _MOST_REPEATS = 0.2
 """With a larger share of repeated stamps, time is a field of the rows and not their axis."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Start:
     draft: Draft
     arguments: dict[str, Any] = field(default_factory=dict)
     """For the first preview."""
-    notes: Sequence[str] = ()
-    """What was assumed, and what to check."""
+    dates_guessed: bool = False
+    """They give way to a source's own range, if it has no rows in them."""
+
+    @property
+    def notes(self) -> Sequence[str]:
+        return self.draft.notes
 
 
 def start_from(location: str | Path | pd.DataFrame, form: Form | None = None) -> Start:
@@ -52,16 +58,34 @@ def start_from(location: str | Path | pd.DataFrame, form: Form | None = None) ->
         source = FrameSource(location)
         return _start_series(source, "frame", _look_at(source))
     if isinstance(location, str) and re.match(r"\s*https?://", location, re.IGNORECASE):
-        if form == "timeseries":
-            raise DraftError(
-                "A time series is read from a file on this computer. Download it and give its "
-                "path, or start a record pipeline, which reads URLs."
-            )
-        return _start_records(location.strip())
+        url = location.strip()
+        return _start_download(url) if form == "timeseries" else _start_records(url)
     path = _existing(location)
     if path.suffix.lower() in {".yaml", ".yml"} and not path.is_dir():
         return _resume(path, form)
     return _start_records(str(path)) if form == "records" else _start_file(path, form)
+
+
+def surveyed(draft: TimeSeriesDraft) -> TimeSeriesDraft:
+    """With what its table shows, if its one source can now read it."""
+    sources = draft.enabled("sources")
+    if len(sources) != 1 or not isinstance(sources[0], CsvSource | ParquetSource):
+        return replace(draft, zone="given", notes=()) if sources else draft
+    found = _look_at(sources[0])
+    return _informed(draft, found) if isinstance(found, Survey) else draft
+
+
+def following_zone(draft: TimeSeriesDraft, before: Draft) -> TimeSeriesDraft:
+    """In the zone that its one source has just been given, if it was in the source's old one."""
+    old, new = (
+        [getattr(source, "timezone", None) for source in each.enabled("sources")]
+        for each in (before, draft)
+    )
+    was_in_step = old == [draft.enabled("pipeline")[0].timezone]
+    if not (was_in_step and len(new) == 1 and new != old and new[0]):
+        return draft
+    note = f"The pipeline's time zone is now {new[0]} too. Settings can choose another."
+    return replace(_in_zone(draft, new[0]), notes=[note])
 
 
 def _existing(location: str | Path) -> Path:
@@ -86,7 +110,14 @@ def _resume(path: Path, form: Form | None) -> Start:
         pipeline = DataPipeline.load(path)
     except (OSError, TypeError, ValueError) as error:
         raise DraftError(f"This YAML cannot be opened as a pipeline. {error}") from None
-    return Start(_draft_of(pipeline), _recent_days())
+    return Start(TimeSeriesDraft.of(pipeline), _recent_days(), dates_guessed=True)
+
+
+def _start_download(url: str) -> Start:
+    path = download(url)
+    start = _start_file(path, "timeseries")
+    note = f"The pipeline reads {path}, a copy in this folder, and not the URL."
+    return replace(start, draft=replace(start.draft, notes=[note, *start.notes]))
 
 
 def _start_file(path: Path, form: Form | None) -> Start:
@@ -130,23 +161,35 @@ def _is_records(found: Survey | Exception) -> bool:
 
 
 def _start_series(source: _Source, name: str, found: Survey | Exception) -> Start:
+    draft = TimeSeriesDraft.of(DataPipeline([source], name=name))
     if not isinstance(found, Survey):
-        note = (
-            "The source cannot read its table yet, and its error says which setting it needs. "
-            "Set its time zone too if the stamps are local times, or they are read as UTC."
-        )
-        return Start(_draft_of(DataPipeline([source], name=name)), _recent_days(), [note])
-    zone = found.zone.zone
-    pipeline = DataPipeline(
-        [replace(source, **found.options)],
-        # Sources deliver UTC, in which later steps would count days that are not the file's.
-        [TimezoneTransformer()] if zone else [],
-        timezone=zone,
-        name=name,
-    )
+        note = "The source cannot read its table yet, and its error says which setting it needs."
+        draft = replace(draft, zone="to propose", notes=[note])
+        return Start(draft, _recent_days(), dates_guessed=True)
+    draft = _informed(draft, found)
     arguments, range_notes = _days_covering(found)
-    notes = [note for note in (found.zone.note, found.note, *range_notes) if note]
-    return Start(_draft_of(pipeline), arguments, notes)
+    return Start(replace(draft, notes=[*draft.notes, *range_notes]), arguments)
+
+
+def _informed(draft: TimeSeriesDraft, found: Survey) -> TimeSeriesDraft:
+    """Whatever the user has set already stays."""
+    source = next(item for item in draft.items["sources"] if item.enabled)
+    own_zone = source.value.timezone
+    unset = {name: v for name, v in found.options.items() if not getattr(source.value, name)}
+    draft = draft.changed(source.id, value=replace(source.value, **unset))
+    if zone := draft.enabled("pipeline")[0].timezone or own_zone or found.zone.zone:
+        draft = _in_zone(draft, zone)
+    notes = [note for note in ("" if own_zone else found.zone.note, found.note) if note]
+    return replace(draft, zone="proposed", notes=notes)
+
+
+def _in_zone(draft: TimeSeriesDraft, zone: str) -> TimeSeriesDraft:
+    settings = draft.items["pipeline"][0]
+    draft = draft.changed(settings.id, value=replace(settings.value, timezone=zone))
+    if any(isinstance(item.value, TimezoneTransformer) for item in draft.by_id().values()):
+        return draft
+    # Sources deliver UTC, in which later steps would count days that are not the file's.
+    return draft.inserted("transformers", 0, Item(TimezoneTransformer()))
 
 
 def _days_covering(found: Survey) -> tuple[dict[str, Any], list[str]]:
@@ -167,13 +210,6 @@ def _recent_days() -> dict[str, Any]:
     """A source with no rows in these offers its own range."""
     end = date.today() - timedelta(days=1)
     return {"start": str(end - timedelta(days=29)), "end": str(end)}
-
-
-# The drafts import this module.
-def _draft_of(pipeline: DataPipeline) -> Draft:
-    from workbench.authoring.timeseries import TimeSeriesDraft
-
-    return TimeSeriesDraft.of(pipeline)
 
 
 def _start_records(location: str) -> Start:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from copy import copy
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -11,6 +12,7 @@ from pydantic import Field
 import workbench.timeseries as ts
 from workbench.authoring.asset import TimeSeriesAsset, asset_stage, named_after, write_asset
 from workbench.authoring.draft import Draft, DraftError, Item, Remedy, Stage
+from workbench.authoring.forms import Form
 from workbench.engine.component import REGISTRY, declared
 from workbench.engine.findings import Finding
 from workbench.engine.trace import Trace
@@ -18,7 +20,7 @@ from workbench.export.code.script import Call, Script
 from workbench.export.code.timeseries import write_pipeline
 from workbench.io.staging import staged
 from workbench.timeseries.pipeline import STAGE_NAMES
-from workbench.timeseries.serialisation.layout import WRITTEN
+from workbench.timeseries.serialisation.layout import WRITTEN, is_path_name, is_relative
 from workbench.timeseries.steps import JOIN, Stages, step_names
 from workbench.timeseries.zones import Zone
 
@@ -46,10 +48,20 @@ def _kinds(base: type, *, but: type | None = None) -> list[type]:
     return sorted(found, key=lambda k: (k.__module__.startswith("workbench."), k.__name__.lower()))
 
 
+@dataclass(frozen=True, eq=False)
 class TimeSeriesDraft(Draft):
+    zone: Literal["given", "to propose", "proposed"] = "given"
+    """Unless the pipeline came with its time zone, that follows its one file's."""
+
     stages = (
         Stage("pipeline", "Pipeline"),
-        Stage("sources", "Sources", "source", partial(_kinds, ts.DataSource, but=ts.FrameSource)),
+        Stage(
+            "sources",
+            "Sources",
+            "source",
+            partial(_kinds, ts.DataSource, but=ts.FrameSource),
+            fetches=True,
+        ),
         Stage(
             "source_validators",
             "Source checks",
@@ -92,9 +104,13 @@ class TimeSeriesDraft(Draft):
             script.add(script.render("frame = ", run) + "\nframe")
 
     def files(self, path: Path, trace: Trace | None) -> list[Path]:
-        return [path]
+        from workbench.authoring import first_test
+
+        return [path, *(first_test.places(path, trace) if path.suffix.lower() == ".py" else ())]
 
     def save(self, path: Path, trace: Trace | None) -> str:
+        from workbench.authoring import first_test
+
         if path.suffix.lower() != ".py":
             if self.enabled("asset"):
                 raise DraftError("YAML cannot hold the asset. Save as .py, or switch it off.")
@@ -106,7 +122,7 @@ class TimeSeriesDraft(Draft):
             raise DraftError(" ".join(["Nothing was saved.", *script.problems]))
         with staged(path.resolve()) as draft:
             draft.write_text(script.text, "utf-8")
-        return f"Saved {path}."
+        return f"Saved {path}. {first_test.save(path, self._with_full_paths().pipeline(), trace)}"
 
     def steps(self) -> Mapping[str, str]:
         items = [item for name in STAGE_NAMES for item in self.items.get(name, ()) if item.enabled]
@@ -144,9 +160,30 @@ class TimeSeriesDraft(Draft):
 
         return remedies(self, finding, trace)
 
+    def refreshed(self, before: Draft) -> Draft:
+        from workbench.authoring.starting import following_zone, surveyed
+
+        if self.zone == "given" or self.items.get("sources") == before.items.get("sources"):
+            return self
+        return surveyed(self) if self.zone == "to propose" else following_zone(self, before)
+
     def changed(self, item_id: str, **changes: Any) -> Self:
         written = getattr(self.find(item_id)[2].value, WRITTEN, None)
         if written and "value" in changes:
             # So that the parameters which a file gave as `${NAME}` are saved as that again.
             object.__setattr__(changes["value"], WRITTEN, written)
         return super().changed(item_id, **changes)
+
+    def _with_full_paths(self) -> Self:
+        """As a saved module has its sources, since it finds their files from its own."""
+        draft = self
+        for item in self.items.get("sources", ()):
+            given = Form.of(item.value).values.items()
+            paths = {
+                name: type(value)(Path(value).absolute())
+                for name, value in given
+                if is_path_name(name) and isinstance(value, str | Path) and is_relative(str(value))
+            }
+            if paths:
+                draft = draft.changed(item.id, value=replace(item.value, **paths))
+        return draft

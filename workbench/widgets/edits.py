@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from workbench.authoring.draft import DraftError, Item, Remedy, Stage
+from workbench.authoring.draft import DraftError, Item, Remedy, Stage, new_id
 from workbench.authoring.forms import Form, has_form, summary
 from workbench.engine.component import describe
 from workbench.engine.findings import Finding
@@ -44,7 +44,8 @@ class Edits:
         return _described(Form.of(value)) | {"fixed": fixed}
 
     def ask_new_form(self, stage: str, kind: str) -> dict[str, Any]:
-        return _described(self._new_form(stage, kind))
+        about = {"id": new_id(), "fetches": self._stage(stage).fetches}
+        return _described(self._new_form(stage, kind)) | about
 
     def ask_columns(self, stage: str, position: int, is_new: bool) -> Sequence[str]:
         draft, trace = self.view.draft, self.view.attempt
@@ -52,9 +53,22 @@ class Edits:
             return []
         return list(dict.fromkeys(draft.columns(stage, position, trace)))[:_COLUMNS_OFFERED]
 
-    def ask_add(self, stage: str, kind: str, position: int, typed: dict[str, Any]) -> Any:
+    def ask_try(self, stage: str, kind: str, typed: dict[str, Any]) -> dict[str, Any]:
+        """What `add` would refuse."""
         try:
-            item = Item(self._new_form(stage, kind).build(typed))
+            self._new_form(stage, kind).build(typed)
+        except DraftError as error:
+            return _refusal(error)
+        return _refusal(DraftError(""))
+
+    def ask_add(
+        self, stage: str, kind: str, position: int, typed: dict[str, Any], id: str = ""
+    ) -> dict[str, Any]:
+        # The form may be sent again before it has heard that its item was added.
+        if id in self.view.draft.by_id():
+            return self.ask_apply(id, typed)
+        try:
+            item = Item(self._new_form(stage, kind).build(typed), id=id or new_id())
         except DraftError as error:
             return _refusal(error)
         self.view.change(self.view.draft.inserted(stage, position, item), item.id)

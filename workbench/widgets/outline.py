@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from workbench.authoring.draft import Draft, Item, Stage
+from workbench.authoring.draft import Draft, DraftError, Item, Stage
 from workbench.engine.plan import Plan
 from workbench.engine.trace import Trace
 from workbench.widgets.base import printable
@@ -29,6 +29,14 @@ def groups(
         group = same
         group["rows"].append({"step": step.name})
     return listed
+
+
+def trouble(item: str | None, error: DraftError) -> dict[str, Any]:
+    return {
+        "item": item,
+        "message": printable(str(error)[:2000]),
+        "problems": {name: printable(why[:2000]) for name, why in error.problems.items()},
+    }
 
 
 def revision(value: object) -> str:

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 FormName = Literal["timeseries", "records", "assets"]
 
-_DATA_SUFFIXES = {".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".parquet", ".yaml", ".yml"}
+_DATA_SUFFIXES = {".csv", ".tsv", ".txt", ".json", ".jsonl", ".ndjson", ".parquet", ".yaml", ".yml"}
 _NAMES_READ = 5000
 _FILES_LISTED = 40
 
@@ -34,7 +34,8 @@ class Welcome:
         from workbench.authoring.starting import start_from
 
         start = start_from(source, None if self.form == "assets" else self.form)
-        return replace(start, arguments=start.arguments | self.arguments)
+        guessed = start.dates_guessed and not self.arguments.keys() & {"start", "end"}
+        return replace(start, arguments=start.arguments | self.arguments, dates_guessed=guessed)
 
     def completed(self, draft: Draft) -> Draft:
         """With an asset, if that is what was asked for."""
@@ -65,7 +66,9 @@ class Welcome:
         from workbench.timeseries import DataPipeline
 
         self.form = "assets" if form == "assets" else "timeseries"
-        blank = Start(TimeSeriesDraft.of(DataPipeline()), self.arguments, ())
+        blank = Start(
+            replace(TimeSeriesDraft.of(DataPipeline()), zone="to propose"), self.arguments
+        )
         self.view.begin(self.start(demo.market_csv()) if sample else blank)
 
     def ask_again(self) -> None:

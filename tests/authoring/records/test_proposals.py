@@ -201,6 +201,19 @@ def test_a_partial_sample_is_said_to_be_one_and_keeps_codes_as_text(monkeypatch)
     assert previewed(begun.draft)[2] == {"code": "013", "n": 3}
 
 
+def test_leading_zeros_past_the_sample_are_rejected_and_the_remedy_keeps_them(monkeypatch):
+    monkeypatch.setattr(sampling, "MOST_ROWS", 2)
+    draft = start("name,agent,share\na,1,0.5\nb,0,1\nc,007,0.25\n", "agents.csv").draft
+
+    trace = wb.trace(draft.pipeline())
+
+    assert trace.result["agent"].tolist() == [1, 0]
+    (finding,) = trace.findings
+    assert "leading zeros" in finding.message
+    (remedy,) = draft.remedies(finding, trace)
+    assert [row["agent"] for row in previewed(remedy.draft)] == ["1", "0", "007"]
+
+
 def test_a_broken_row_is_the_first_thing_said():
     begun = start("id,mw\n" + "".join(f"{n},1\n" for n in range(300)) + "a,b,c\n", "plants.csv")
 

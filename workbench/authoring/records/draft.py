@@ -195,12 +195,17 @@ class RecordDraft(Draft):
     def proposed(self, sample: Sample) -> Self:
         """With fields for the sample's rows. Without any rows, the fields stay as they are."""
         draft = self.changed(self.items["source"][0].id, value=sample.source)
+        notes = []
+        if names := ", ".join(name for name in variables(sample.source) if name in self.secrets):
+            notes = [f"The code holds no secret. Set {names} in the environment before it runs."]
         if not sample.rows:
-            return draft
+            unknown = self.enabled("fields") == [WHOLE_ROW]
+            return replace(draft, notes=[f"No fields yet. {sample.problem}"] * unknown + notes)
         proposal = propose(sample)
         items = [item for item in self.items.get("fields", ()) if item.value != WHOLE_ROW]
         fields = merged(items, self.proposal.fields if self.proposal else None, proposal.fields)
-        return replace(draft, items={**draft.items, "fields": fields}, proposal=proposal)
+        notes = [*proposal.notes, *notes]
+        return replace(draft._with("fields", fields), proposal=proposal, notes=notes)
 
     def _write_pipeline(self, script: Script) -> None:
         fields = self.enabled("fields")

@@ -56,7 +56,7 @@ def followed_up(
         elif field.type != "text":
             changes["numbers_as_text"] = False
         if field.type not in NUMERIC:
-            changes |= {"decimal_mark": ".", "thousands_mark": None}
+            changes |= {"decimal_mark": ".", "thousands_mark": None, "unpadded": False}
         if field.type not in TEMPORAL:
             changes["date_format"] = None
         elif not field.date_format:

@@ -135,6 +135,11 @@ class RecordField:
     thousands_mark: Literal[",", ".", "space", "'"] | None = Field(
         default=None, description="Of a number given as text."
     )
+    unpadded: bool = Field(
+        default=False,
+        title="Reject leading zeros",
+        description="Of a number given as text. 007 is a code, and would be read as 7.",
+    )
     numbers_as_text: bool = Field(
         default=False, description="Of text: accept JSON's numbers and booleans too."
     )

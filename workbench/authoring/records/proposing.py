@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import combinations, islice
+from itertools import chain, combinations, islice
 from math import prod
 from typing import Any
 
 from workbench.authoring.records.inferring import Hints, decimal_mark, infer, is_empty
-from workbench.authoring.records.items import TEMPORAL, RawPath, RecordField, field_at
+from workbench.authoring.records.items import NUMERIC, TEMPORAL, RawPath, RecordField, field_at
 from workbench.authoring.records.names import field_name
 from workbench.authoring.records.sampling import Sample
 from workbench.engine.wording import count
@@ -141,6 +141,9 @@ def _field(
     settings = reading.settings
     if _VERSION.search(name) and all(isinstance(value, str) for value in present):
         settings = {}  # 1.10 is not 1.1.
+    if not sample.whole and settings.get("type") in NUMERIC:
+        each = chain.from_iterable(present) if "many" in settings else present
+        settings = settings | {"unpadded": any(isinstance(value, str) for value in each)}
     blank_counts = sample.source.format == "csv" or settings.get("type", "text") not in (
         "text",
         "json",

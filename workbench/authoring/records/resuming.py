@@ -210,6 +210,7 @@ def _field(
         spelling = {"date_format": next(iter(more), None)}
         readers: dict[str, dict[str, Any]] = {
             "parse.optional": {"missing": more},
+            "parse.unpadded": {"unpadded": True},
             "parse.text": {"numbers_as_text": True},
             "parse.json_text": {"type": "json"},
             "parse.number": {f"{kind}_mark": mark for kind, mark in marks.items()},

@@ -1,6 +1,5 @@
 """The first rows of a source, and how to read it, from one request."""
 
-import ast
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, suppress
@@ -16,6 +15,7 @@ from workbench.authoring.records.names import unused
 from workbench.authoring.records.previewing import run_code
 from workbench.authoring.records.writing import BASES, SOURCE_CLASS, reading_settings, write_source
 from workbench.export.code.script import Script
+from workbench.io.json_rows import NotRowsError
 from workbench.io.secrets import link_cleaner, mask
 from workbench.io.streams import unpacked
 from workbench.io.text import TableError
@@ -23,8 +23,6 @@ from workbench.io.text import TableError
 MOST_ROWS = 50_000
 MOST_CHARACTERS = 8_000_000
 """Of the rows as text, which bounds the time that proposing takes for wide ones."""
-
-_SUGGESTED_ITEMS = re.compile(r"To read those, set `ITEMS = (.+)` on a BulkJsonSource")
 
 
 @dataclass(frozen=True)
@@ -117,12 +115,11 @@ def _search(file: _File, source: RecordSource) -> Sample:
     except TableError as error:
         if source.items or source.name_as:
             return _search(file, replace(source, items=None, name_as=None))
-        if suggested := _SUGGESTED_ITEMS.search(str(error)):
-            items = typed_items(ast.literal_eval(suggested[1]))
-            return _with_names(file, file.read(replace(source, items=items)))
-        if "`LINES = True`" in str(error):
+        if not isinstance(error, NotRowsError):
+            raise
+        if error.items is None:
             return file.read(replace(source, format="json lines"))
-        raise
+        return _with_names(file, file.read(replace(source, items=typed_items(error.items))))
 
 
 def _with_names(file: _File, sample: Sample) -> Sample:

@@ -35,12 +35,8 @@ def start_records(location: str) -> "Start":
 
     sample = take_sample(draft.source, draft.secrets, detect=True)
     draft = draft.proposed(sample)
-    notes = list(draft.proposal.notes if draft.proposal else [f"No fields yet. {sample.problem}"])
-    if draft.secrets:
-        names = ", ".join(draft.secrets)
-        notes.append(f"The code holds no secret. Set {names} in the environment before it runs.")
     rows = min(len(sample.rows) + 1, _PREVIEW_CELLS // len(draft.items["fields"]))
-    return Start(draft, {"limit": ceil(rows / DEFAULT_LIMIT) * DEFAULT_LIMIT}, notes)
+    return Start(draft, {"limit": ceil(rows / DEFAULT_LIMIT) * DEFAULT_LIMIT})
 
 
 def _settings(site: str, stem: str) -> RecordSettings:

@@ -209,6 +209,9 @@ def _value(script: Script, field: RecordField, source: RecordSource) -> Node:
     if field.missing or (field.optional and (source.format == "csv" or not is_text)):
         value = read("optional", value, *map(quote, field.missing))
 
+    if field.unpadded and field.type in NUMERIC:
+        value = read("each", "parse.unpadded", value) if field.many else read("unpadded", value)
+
     reader, more, named = _reader(field)
     if reader and field.many:
         return read("each", f"parse.{reader}", value, *more, **named)

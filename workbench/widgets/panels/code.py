@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,11 +13,14 @@ from workbench.engine.plan import Plan
 from workbench.engine.trace import Trace
 from workbench.engine.wording import count
 from workbench.export.code.script import Script
-from workbench.widgets.base import RequestError
+from workbench.widgets.base import RequestError, printable
 from workbench.widgets.panels.base import Extras, Panel
 
 if TYPE_CHECKING:
     from workbench.widgets.builder import Builder
+
+_SECONDS_TO_SETTLE = 3
+"""How long Insert and Save wait for the preview of an edit that was made just before."""
 
 
 class CodePanel(Panel):
@@ -34,8 +38,8 @@ class CodePanel(Panel):
         draft.write(script, arguments, cell=True)
         return script
 
-    def ask_text(self) -> dict[str, Any]:
-        draft = self.view.draft
+    def ask_text(self, final: bool = False) -> dict[str, Any]:
+        draft = self._final_draft() if final else self.view.draft
         try:
             script = self.script(draft, self.view.run_arguments())
         except (TypeError, ValueError) as error:
@@ -43,14 +47,14 @@ class CodePanel(Panel):
         off = sum(not item.enabled for items in draft.items.values() for item in items)
         return {
             "code": script.text,
-            "problems": script.problems,
+            "problems": [*script.problems, *self._failure()],
             "note": f"Left out, as switched off: {count(off, 'item')}." if off else "",
             "fileName": _module_name(self.plan.name),
             "suffixes": draft.suffixes,
         }
 
     def ask_save(self, path: str, replace: bool) -> dict[str, Any]:
-        draft, target = self.view.draft, Path(path.strip()).expanduser()
+        draft, target = self._final_draft(), Path(path.strip()).expanduser()
         if target.suffix.lower() not in draft.suffixes:
             raise RequestError(f"End the file's name in {' or '.join(draft.suffixes)}.")
         trace = self.view.trace if self.view.is_previewed() else None
@@ -58,9 +62,27 @@ class CodePanel(Panel):
             present = [str(file) for file in draft.files(target, trace) if file.exists()]
             if present and not replace:
                 return {"present": present}
-            return {"saved": draft.save(target, trace)}
+            return {"saved": draft.save(target, trace), "problems": self._failure()}
         except (OSError, TypeError, ValueError) as error:
             raise RequestError(str(error)) from None
+
+    def _final_draft(self) -> Draft:
+        with suppress(TimeoutError):
+            self.view.wait(_SECONDS_TO_SETTLE)
+        if self.view.history.current.edited_from:
+            raise RequestError(
+                "The source has not been read since it was changed, and its fields may differ. "
+                "Wait for the preview, or press Preview."
+            )
+        return self.view.draft
+
+    def _failure(self) -> list[str]:
+        if (trouble := self.view.trouble) is None:
+            return []
+        item = self.view.draft.by_id().get(trouble.item or "")
+        where = f" at {self.view.draft.title(item)}" if item else ""
+        why = " ".join([str(trouble.error), *trouble.error.problems.values()]).strip()
+        return [printable(f"As it stands, this code fails{where}: {why[:2000]}")]
 
 
 def _module_name(name: str) -> str:

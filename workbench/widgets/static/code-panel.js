@@ -29,11 +29,14 @@ export function createPanel(app) {
   const path = h("input.grow", { type: "text", "aria-label": "File name", spellcheck: "false", onkeydown: (event) => event.key === "Enter" && save(path.value, false).catch(failed) });
   const yaml = button("Save as YAML", () => save(path.value.replace(/(\.py|\.yaml)?$/i, ".yaml").replace(/\.yml\.yaml$/, ".yml"), false));
   const python = button("Save as .py", () => save(path.value.replace(/(\.py|\.ya?ml)?$/i, ".py"), false));
-  const copy = button("Copy", () => toClipboard(source.textContent).then(() => say(mark("ok"), "Copied.")));
+  const copy = button("Copy", async () => {
+    await toClipboard((await app.kernel.ask("code.text", { final: true })).code);
+    say(mark("ok"), "Copied.");
+  });
 
   async function save(target, replace) {
-    const { saved, present } = await app.kernel.ask("code.save", { path: target, replace });
-    if (saved) return say(mark("ok"), h(".strip-text", {}, prose(saved)));
+    const { saved, problems, present } = await app.kernel.ask("code.save", { path: target, replace });
+    if (saved) return say(mark(problems.length ? "warning" : "ok"), h(".strip-text", {}, prose([saved, ...problems].join(" "))));
     say(mark("warning"), h(".strip-text", {}, `This would replace ${present.join(", ")}.`), button("Replace", () => save(target, true)), button("Not now", async () => (said.hidden = true)));
   }
 

@@ -18,7 +18,7 @@ export function createEditor(app, report) {
   const strip = h(".strip.editor", { hidden: true }, undo, redo, again, said, save, insert);
 
   async function insertCell() {
-    const { code, problems } = await app.kernel.ask("code.text");
+    const { code, problems } = await app.kernel.ask("code.text", { final: true });
     // The JupyterLab extension cancels this event once it has made the cell.
     const inserted = !strip.dispatchEvent(new CustomEvent("workbench:insert-cell", { bubbles: true, cancelable: true, detail: { code } }));
     if (!inserted) await toClipboard(code);

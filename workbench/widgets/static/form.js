@@ -3,6 +3,7 @@
 import { createControl } from "./controls.js";
 import { fill, focusWithin, h } from "./dom.js";
 import { oneAtATime } from "./kernel.js";
+import { afterPress } from "./presses.js";
 import { count, prose } from "./words.js";
 
 const helpText = (text) => text.split("`").map((part, position) => (position % 2 ? h("code", {}, part) : part));
@@ -17,7 +18,8 @@ export function createForm(app) {
   let columns = [];
   /** The kernel's answer to what was last typed, if it was no. */
   let refusal = null;
-  let sending = false;
+  /** How many edits have been sent, and how many of them answered. */
+  let [sent, answered] = [0, 0];
   let unfolded = false;
   const more = h("button.link.rare", { type: "button", onclick() {
     const first = [...fields.values()].find(({ holder }) => holder.hidden);
@@ -49,18 +51,20 @@ export function createForm(app) {
     focusWithin(body, "button");
   }
 
-  function showNewHead(title) {
-    fill(head, h("b", {}, title), button("button", "Cancel", "Add nothing", () => [(subject = null), show(), app.focusRail()]));
+  function showNewHead(title, confirm = null) {
+    fill(head, h("b", {}, title), confirm, button("button", "Cancel", "Add nothing", () => [(subject = null), show(), app.focusRail()]));
   }
 
   async function openNew(mine) {
     const form = await ask("new_form", { stage: mine.stage, kind: mine.kind });
     if (subject !== mine) return;
-    showNewHead(`New: ${mine.title}`);
+    Object.assign(mine, { id: form.id, fetches: form.fetches });
+    const confirm = () => [(mine.confirmed = true), send({ confirming: true })];
+    showNewHead(`New: ${mine.title}`, button("button.primary", form.fetches ? "Fetch" : "Add", form.fetches ? "Add it, and fetch its data" : "Add it", confirm));
     draw(form);
     focusWithin(body);
     loadColumns();
-    send();
+    if (!form.fetches) send();
   }
 
   function reset() {
@@ -76,8 +80,24 @@ export function createForm(app) {
     fold(rare);
   }
 
+  /** The same item with other values, as after Undo. What is being typed stays, and so does the focus. */
+  function update({ fields: described, rare }) {
+    refusal = null;
+    for (const each of described) {
+      const field = fields.get(each.name);
+      const shown = field.edited ? field.control.read() : field.value;
+      Object.assign(field, { edited: false, value: each.value });
+      if (JSON.stringify(shown ?? "") === JSON.stringify(each.value ?? "")) continue;
+      const focused = field.holder.contains(document.activeElement);
+      const holder = drawField(each);
+      field.holder.replaceWith(holder);
+      if (focused) focusWithin(holder, "input, select, button");
+    }
+    fold(rare);
+  }
+
   function fold(rare) {
-    for (const [name, field] of fields) field.holder.hidden = !unfolded && !field.edited && rare.includes(name);
+    for (const [name, field] of fields) field.holder.hidden = !unfolded && !field.edited && rare.includes(name) && !field.holder.contains(document.activeElement);
     const folded = [...fields.values()].filter(({ holder }) => holder.hidden).length;
     more.hidden = !folded;
     more.textContent = count(folded, "more setting");
@@ -85,30 +105,38 @@ export function createForm(app) {
 
   function drawField({ name, label, help, required, control: shape, value, offers, offersColumns }) {
     const error = h(".form-error", { role: "alert" });
-    const control = createControl(shape, value, { label, offers: () => (offersColumns ? columns : offers), changed: () => [(field.edited = true), send()] });
+    const control = createControl(shape, value, { label, offers: () => (offersColumns ? columns : offers), changed() {
+      if (fields.get(name) !== field) return;
+      field.edited = true;
+      afterPress(send);
+    } });
     const title = h("span.field-name", { title: name }, label, required && h("span.muted", {}, " (needed)"));
     const holder = h(".form-field", { "data-field": name },
       shape.kind === "flag" ? h("label", {}, control.element, title) : [title, control.element], error, help && h(".form-help", {}, helpText(help)));
-    const field = { control, error, holder, edited: false };
+    const field = { control, error, holder, required, value, edited: false };
     fields.set(name, field);
     return holder;
   }
 
-  // Only what the user touched is sent, so that the rest stays exactly as it is.
-  const send = oneAtATime(async () => {
+  // At once, so that the kernel has it before whatever the user does next.
+  async function send({ confirming = false } = {}) {
     const mine = subject;
     if (!mine || !(mine.item || mine.kind)) return;
+    // Only what the user touched is sent, so that the rest stays exactly as it is.
     const typed = Object.fromEntries([...fields].filter(([, field]) => field.edited).map(([name, field]) => [name, field.control.read()]));
-    sending = true;
-    const request = mine.item ? ask("apply", { item: mine.item, typed }) : ask("add", { stage: mine.stage, kind: mine.kind, position: mine.position, typed });
-    const reply = await request.finally(() => (sending = false));
+    const { item, stage, kind, position, id } = mine;
+    const waits = mine.fetches && !confirming;
+    sent++;
+    const request = item ? ask("apply", { item, typed }) : waits ? ask("try", { stage, kind, typed }) : ask("add", { stage, kind, position, typed, id });
+    const reply = await request.catch((error) => ({ message: error.message, problems: {} }));
+    answered++;
     if (subject === mine) {
       refusal = reply.item ? null : reply;
       if (reply.item) Object.assign(mine, reply);
       if (reply.item) fold(reply.rare);
     }
     show();
-  }, failed);
+  }
 
   const loadColumns = oneAtATime(async () => {
     const mine = subject;
@@ -120,15 +148,34 @@ export function createForm(app) {
     body.querySelectorAll("select").forEach((each) => each.dispatchEvent(new Event("refresh")));
   }, failed);
 
+  /** A form that is still being filled in is not told off for what it lacks so far. */
+  function worthSaying({ message, problems }) {
+    if (subject.item || subject.confirmed) return { message, problems };
+    const begun = [...fields.values()].some((field) => field.edited);
+    const said = Object.entries(problems).filter(([name]) => fields.get(name)?.edited || (begun && !fields.get(name)?.required));
+    return { message: begun ? message : "", problems: Object.fromEntries(said) };
+  }
+
   function showErrors() {
     const trouble = app.editing.trouble;
-    const { message, problems } = refusal ?? (trouble?.item && trouble.item === subject.item ? trouble : { message: "", problems: {} });
+    const { message, problems } = worthSaying(refusal ?? (trouble?.item && trouble.item === subject.item ? trouble : { message: "", problems: {} }));
     fill(general, message && prose(message));
     for (const [name, { error, holder }] of fields) {
       fill(error, problems[name] && prose(problems[name]));
       holder.toggleAttribute("data-invalid", name in problems);
       holder.hidden &&= !(name in problems);
     }
+    // The field that needs mending may be far down a long form.
+    const said = JSON.stringify([message, problems]);
+    const first = message ? general : fields.get(Object.keys(problems)[0])?.holder;
+    if (first && said !== subject.said && !first.contains(document.activeElement)) bringIntoView(first);
+    subject.said = said;
+  }
+
+  // `scrollIntoView` would scroll the notebook as well.
+  function bringIntoView(part) {
+    const [inner, outer] = [part.getBoundingClientRect(), body.getBoundingClientRect()];
+    body.scrollTop += Math.min(inner.top - outer.top - 8, Math.max(0, inner.bottom - outer.bottom + 8));
   }
 
   function showHead({ row, group, position, last }) {
@@ -147,7 +194,7 @@ export function createForm(app) {
   }
 
   async function show() {
-    if (sending) return;
+    if (answered < sent) return;
     const place = app.editing.on && app.placeOf(app.item);
     if (!place) {
       if (subject?.item || !app.editing.groups) subject = null;
@@ -157,13 +204,20 @@ export function createForm(app) {
     }
     element.hidden = false;
     showHead(place);
-    if (subject?.item !== app.item || subject.revision !== place.row.revision) {
-      const mine = (subject = { item: app.item, revision: place.row.revision });
+    if (subject?.item !== app.item) {
+      subject = { item: app.item, outdated: true };
       reset();
       fill(body, general);
+    }
+    const mine = subject;
+    if (mine.outdated || mine.revision !== place.row.revision) {
+      Object.assign(mine, { revision: place.row.revision, outdated: true });
+      const [before, asking] = [sent, (mine.asking = {})];
       const form = await ask("form", { item: mine.item }).catch(() => null);
-      if (subject !== mine) return;
-      if (form) draw(form);
+      // An edit sent meanwhile is not in this answer; its own reply leads here again.
+      if (subject !== mine || mine.asking !== asking || sent !== before) return;
+      mine.outdated = false;
+      if (form) (fields.size ? update : draw)(form);
       loadColumns();
     } else if (!app.progress) loadColumns();
     element.dataset.item = subject.item;

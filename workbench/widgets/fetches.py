@@ -1,0 +1,119 @@
+"""What a builder's sources have fetched, or are fetching, so that no edit asks for it again."""
+
+from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
+from threading import Lock
+
+from workbench.engine.cancel import CancelToken
+from workbench.engine.events import Event, Listener
+from workbench.engine.plan import Plan
+from workbench.engine.recorder import Recorder
+from workbench.engine.steps import TracedStep
+from workbench.engine.trace import Trace
+
+_KEPT = 12
+_ENDINGS = ("step_finished", "step_failed", "step_skipped")
+
+
+class Fetches:
+    def __init__(self) -> None:
+        self.running: SharingRecorder | None = None
+        self._kept: dict[str, TracedStep] = {}
+        self._lock = Lock()
+
+    def kept(self) -> list[TracedStep]:
+        with self._lock:
+            return list(self._kept.values())
+
+    def keep(self, step: TracedStep) -> None:
+        if _is_fetch(step) and step.held:
+            with self._lock:
+                self._kept.pop(step.reuse_keys[0], None)
+                kept = [*self._kept.items(), (step.reuse_keys[0], step.detached())]
+                self._kept = dict(kept[-_KEPT:])
+
+    def forget(self) -> None:
+        with self._lock:
+            self._kept = {}
+
+    def hand_over(self, heir: CancelToken) -> None:
+        """Let the requests under way outlive their run, for the run that `heir` belongs to."""
+        if (running := self.running) and running.under_way:
+            running.answer_to(heir)
+
+
+class SharingRecorder(Recorder):
+    """It leaves its fetches in `fetches`, and waits for those that were handed over to it."""
+
+    def __init__(self, plan: Plan, earlier: Trace | None, budget: int, fetches: Fetches) -> None:
+        super().__init__(plan, earlier, budget, keeps_print=True)
+        self.fetches, self.token = fetches, CancelToken()
+        self.owner: CancelToken | None = None
+        self.under_way: dict[str, Future[None]] = {}
+        """By reuse key."""
+        self.relay: Listener | None = None
+
+    def answer_to(self, owner: CancelToken) -> None:
+        self.owner = owner
+        owner.future.add_done_callback(
+            lambda _: self.token.cancel() if self.owner is owner else None
+        )
+
+    def record(
+        self,
+        *,
+        on_event: Listener | None = None,
+        cancel: CancelToken | None = None,
+        executor: Executor | None = None,
+    ) -> Trace:
+        own = cancel or CancelToken()
+        self.answer_to(own)
+        if (earlier := self.fetches.running) and earlier.owner is own:
+            self._wait_for(earlier, on_event)
+        if not own.cancelled:
+            self.fetches.running = self
+        self.also_reuse(self.fetches.kept())
+
+        def listen(event: Event) -> None:
+            step = self.steps.get(event.step or "")
+            if step and _is_fetch(step):
+                self._note(step, event)
+                if self.relay:
+                    self.relay(event)
+            if self.owner is not own and not self.under_way:
+                self.token.cancel()
+            if on_event:
+                on_event(event)
+
+        try:
+            return super().record(on_event=listen, cancel=self.token, executor=executor)
+        finally:
+            if self.fetches.running is self:
+                self.fetches.running = None
+
+    def _note(self, step: TracedStep, event: Event) -> None:
+        if event.kind == "step_started":
+            self.under_way.setdefault(step.reuse_keys[0], Future())
+        elif event.kind in _ENDINGS:
+            self.fetches.keep(step)
+            if ended := self.under_way.pop(step.reuse_keys[0], None):
+                ended.set_result(None)
+
+    def _wait_for(self, earlier: "SharingRecorder", on_event: Listener | None) -> None:
+        awaited = {}
+        for step in self.plan.steps:
+            if step.kind == "source" and not step.needs:
+                self.files[step.name] = step.input_files() if step.input_files else None
+                if (keys := self._keys(step)) and (ended := earlier.under_way.get(keys[0])):
+                    awaited[step.name] = ended
+        if on_event:
+            earlier.relay = lambda event: on_event(event) if event.step in awaited else None
+            for name in awaited:
+                on_event(Event("step_started", name))
+        for ended in awaited.values():
+            wait([ended, self.token.future], return_when=FIRST_COMPLETED)
+        if earlier.owner is self.owner:
+            earlier.token.cancel()
+
+
+def _is_fetch(step: TracedStep) -> bool:
+    return step.kind == "source" and bool(step.reuse_keys) and not step.inputs
