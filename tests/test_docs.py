@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from typer.main import get_command
+from typer.testing import CliRunner
 
 from workbench.cli import app
 
@@ -14,6 +15,7 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 TUTORIALS = sorted((ROOT / "notebooks").glob("*.ipynb"))
 EXAMPLE = re.compile(r"^```python\n(.*?)^```", re.DOTALL | re.MULTILINE)
+COMMAND = re.compile(r"^workbench ((?:run|test) .*)", re.MULTILINE)
 FENCED = re.compile(r"^```.*?^```", re.DOTALL | re.MULTILINE)
 
 
@@ -49,6 +51,10 @@ def test_examples_run(page, tmp_path, monkeypatch):
     names = {"__name__": "__main__"}
     for example in EXAMPLE.findall(text_of(page)):
         exec(compile(example, str(page), "exec"), names)
+    # A page's commands work on the files that its Python wrote.
+    for command in COMMAND.findall(text_of(page)):
+        result = CliRunner().invoke(app, shlex.split(command))
+        assert result.exit_code == 0, f"{command}\n{result.output}"
 
 
 @pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md", *TUTORIALS], ids=name)
