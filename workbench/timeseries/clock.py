@@ -34,7 +34,7 @@ def to_instants(wall: Ints, zone: tzinfo | str | None) -> tuple[Ints, Ints]:
     if zone is None:
         return wall, wall
     # Only times near a clock change need pandas' slower look-up, and most share their day.
-    days, where = np.unique(wall // DAY, return_inverse=True)
+    days, where = _distinct(wall // DAY)
     before, after = (_offsets((days + shift) * DAY, zone) for shift in (-1, 2))
     first = wall - before[where]
     last = first.copy()
@@ -80,6 +80,16 @@ def to_index(instants: Ints, zone: tzinfo | str | None) -> pd.DatetimeIndex:
     return index if zone is None else index.tz_localize("UTC").tz_convert(zone)
 
 
+def _distinct(days: Ints) -> tuple[Ints, Ints]:
+    """The distinct days in order, and each given one's place among them."""
+    if not days.size:
+        return days, days
+    # Neighbouring rows share their day, so only the first of each stretch needs sorting.
+    starts = np.append(0, np.flatnonzero(days[1:] != days[:-1]) + 1)
+    distinct, places = np.unique(days[starts], return_inverse=True)
+    return distinct, places.repeat(np.diff(starts, append=days.size))
+
+
 def _offsets(instants: Ints, zone: tzinfo | str) -> Ints:
     return to_wall(instants, zone) - instants
 
@@ -105,6 +115,12 @@ class Clock:
         self.index = index
         self.zone: tzinfo | None = index.tz
         self.instants: Ints = index.as_unit("ns").asi8
+
+    @cached_property
+    def even_spacing(self) -> int | None:
+        """The time from each row to the next, if that is always the same and above zero."""
+        gaps = np.diff(self.instants)
+        return int(gaps[0]) if gaps.size and 0 < gaps.min() == gaps.max() else None
 
     @cached_property
     def wall(self) -> Ints:
@@ -171,7 +187,7 @@ class Clock:
 
     @cached_property
     def _days(self) -> tuple[Ints, Ints]:
-        return np.unique(self.day, return_inverse=True)
+        return _distinct(self.day)
 
     @cached_property
     def _sorted(self) -> tuple[Ints, Ints]:

@@ -91,6 +91,9 @@ def on_utc_index(answer: pd.DataFrame | None, name: str) -> pd.DataFrame:
 def _in_range(answer: pd.DataFrame | None, source: DataSource, scope: RunScope) -> pd.DataFrame:
     name = type(source).__name__
     frame = on_utc_index(answer, name)
+    if getattr(source, "drops_empty_tail", False):
+        # Its own `fetch` has done so, but the chunks that a cache joins do not know they are last.
+        frame = without_empty_tail(cut(frame, (scope.start, scope.end), None))
     if frame.empty:
         return _report_no_rows(name, scope, span=None)
     inside = (frame.index >= scope.start) & (frame.index < scope.end)
@@ -100,8 +103,7 @@ def _in_range(answer: pd.DataFrame | None, source: DataSource, scope: RunScope) 
         _report_no_rows(name, scope, span=None)
     if (step := context.current()) and not step.report.provenance:
         context.report_provenance(context.Provenance(f"{name}.fetch"))
-    frame = frame if inside.all() else frame[inside]
-    return without_empty_tail(frame) if getattr(source, "drops_empty_tail", False) else frame
+    return frame if inside.all() else frame[inside]
 
 
 def _report_no_rows(name: str, scope: RunScope, span: tuple[Any, Any] | None) -> pd.DataFrame:

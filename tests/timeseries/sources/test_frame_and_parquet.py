@@ -135,3 +135,14 @@ def test_a_path_without_parquet_data_is_refused(tmp_path):
     (tmp_path / "text.parquet").write_text("time,price\n")
     with pytest.raises(ValueError, match="cannot be read as one Parquet table"):
         ParquetSource(tmp_path / "text.parquet").fetch(*EVER)
+
+
+def test_a_damaged_page_names_its_file(tmp_path):
+    path = tmp_path / "prices.parquet"
+    hours = pd.date_range("2024", periods=500, freq="h", tz="UTC")
+    pd.DataFrame({"price": range(500)}, hours).to_parquet(path)
+    content = path.read_bytes()
+    path.write_bytes(content[:4] + b"\xff" * 40 + content[44:])
+
+    with pytest.raises(ValueError, match=r"prices\.parquet: it cannot be read"):
+        ParquetSource(path).fetch("2024", "2025")

@@ -415,3 +415,28 @@ def test_a_recorded_refusal_is_quoted(server, recorded_data):
     replay(server, recorded_data, "error_out_of_range.json", 400)
     with pytest.raises(ValueError, match="out of allowed range from 2016-01-01"):
         run(server)
+
+
+@pytest.mark.parametrize(
+    ("start", "end", "rows"),
+    [
+        ("2024-01-10", "2024-01-12", 72),
+        ("2024-01-09", "2024-01-14", 96),
+        ("2024-01-13", "2024-01-14", 0),
+    ],
+)
+def test_a_cached_run_equals_an_uncached_one(
+    server, tmp_path, monkeypatch, caplog, start, end, rows
+):
+    monkeypatch.chdir(tmp_path)
+    server.routes[PATH] = Weather(lacking=[f"2024-01-{day}T00:00" for day in (11, 13, 14)])
+    pipeline = DataPipeline([source(server, api="single_runs", horizon=1)], timezone=WARSAW)
+    pipeline.run("2024-01-10", "2024-01-11", cache=True)
+
+    expected = pipeline.run(start, end)
+
+    assert len(expected) == rows
+    for _ in ("filling", "warm"):
+        caplog.clear()
+        pd.testing.assert_frame_equal(pipeline.run(start, end, cache=True), expected)
+        assert ("has no rows" in caplog.text) == (not rows)

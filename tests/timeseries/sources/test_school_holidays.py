@@ -110,3 +110,11 @@ def test_a_failing_service_is_tried_three_times(server, monkeypatch):
     with pytest.raises(RuntimeError, match="503"):
         fetch(server)
     assert len(server.requests) == 3
+
+
+@pytest.mark.parametrize("reply", [{}, [period(None, "2024-02-03")], [period("2024-02-02", "")]])
+def test_a_reply_that_is_no_list_of_dated_periods_is_not_read_as_term_time(server, reply):
+    server.routes["/SchoolHolidays"] = json.dumps(reply)
+
+    with pytest.raises(ValueError, match="does not answer as the OpenHolidays"):
+        fetch(server)

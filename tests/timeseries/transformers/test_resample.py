@@ -1,4 +1,5 @@
 from math import nan
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -19,6 +20,7 @@ from tests.timeseries.transformers.generated import (
 )
 from workbench.timeseries.dates import resolve_range
 from workbench.timeseries.scope import RunScope
+from workbench.timeseries.transformers.grid import Grid
 from workbench.timeseries.transformers.resample import ResampleTransformer
 
 AGGREGATES = ["mean", "sum", "first", "last", "min", "max", "median"]
@@ -253,7 +255,7 @@ def test_unsorted_rows_are_sorted_and_no_rows_give_no_rows():
 
 
 def test_an_absurd_number_of_rows_is_refused():
-    with pytest.raises(ValueError, match=r"would make .* The limit is 20,000,000 rows"):
+    with pytest.raises(ValueError, match=r"would make .* rows, and the limit is 20,000,000"):
         resample(series([1, 2, 3], freq="YS"), "1ms")
 
 
@@ -325,3 +327,19 @@ def test_hours_without_a_clock_change_resample_as_in_the_peer(freq, tz):
     frame = market(1, "1h", days=40).tz_convert(tz).sample(frac=1, random_state=0)
 
     assert_equal(*both(ResampleTransformer, frame, freq=freq, agg={"load": "sum", "note": "max"}))
+
+
+@given(
+    st.lists(st.sampled_from([nan, nan, 1.5, -2.0, 7.25, 0.1, 3.0]), min_size=1, max_size=40),
+    st.sampled_from(["5min", "15min", "20min", "1h", "3h"]),
+    st.sampled_from(["mean", "sum", "min", "max"]),
+    st.sampled_from(["ffill", "none"]),
+)
+def test_columns_that_share_a_plan_equal_those_planned_alone(values, freq, agg, fill):
+    index = pd.date_range("2024-10-27 00:15", periods=2 * len(values), freq="15min", tz=WARSAW)
+    frame = pd.DataFrame({"pairs": np.repeat(values, 2), "singles": values * 2}, index)
+
+    with patch.object(Grid, "_each_lasts_a_row", return_value=False):
+        expected = resample(frame, freq, agg, fill)
+
+    pd.testing.assert_frame_equal(resample(frame, freq, agg, fill), expected, check_exact=True)

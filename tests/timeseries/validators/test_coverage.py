@@ -1,5 +1,6 @@
 from datetime import date, timedelta
 from math import nan
+from unittest.mock import patch
 
 import pandas as pd
 import pytest
@@ -9,6 +10,7 @@ from hypothesis import strategies as st
 from tests.timeseries.validators.frames import WARSAW, at, in_run, places, series
 from workbench.timeseries.transformers.resample import ResampleTransformer
 from workbench.timeseries.validators.coverage import CoverageValidator
+from workbench.timeseries.validators.outages import Timeline
 
 OUTAGES = series(load=[1, nan, 1, 1, 1, 1, 1, nan, nan, nan, 1, 1])
 
@@ -190,3 +192,20 @@ def test_a_huge_grid_is_counted_without_being_built():
 def test_a_bad_setting_is_refused_by_name(options):
     with pytest.raises(ValueError, match=next(iter(options))):
         CoverageValidator(**options)
+
+
+@given(
+    st.lists(st.sampled_from([nan, 1, 1, 1]), min_size=2, max_size=30),
+    st.sampled_from([None, "2024-03-11 22:00", "2024-03-12 03:20", "2024-03-14"]),
+    st.sampled_from([None, "2024-03-11 23:00", "2024-03-12 09:10", "2024-03-14"]),
+    st.sampled_from([None, "1h", "60min", "2h"]),
+)
+def test_measuring_by_rows_equals_measuring_by_stamps(values, start, end, freq):
+    validator, frame = CoverageValidator(start=start, end=end, freq=freq), series(load=values)
+
+    with patch.object(Timeline, "_rows_as_grid", return_value=None):
+        expected = validator.validate(frame)
+    result = validator.validate(frame)
+
+    assert (result.errors, result.warnings) == (expected.errors, expected.warnings)
+    pd.testing.assert_frame_equal(result.stats, expected.stats)

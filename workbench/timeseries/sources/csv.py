@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Annotated, Literal
 
 import pandas as pd
+import pyarrow as pa
 from pydantic import BeforeValidator, Field
 
 from workbench.engine.component import Integer, Names, component, one_or_many
@@ -108,4 +109,7 @@ class CsvSource(local.LocalSource):
         return str(self.file_path)
 
     def _read(self) -> tuple[pd.DataFrame, dict[str, str], pd.Series]:
-        return CsvReading(self).read()
+        table = CsvReading(self).read()
+        # Arrow would keep the memory of the cells' text, twice the file's size, for itself.
+        pa.default_memory_pool().release_unused()
+        return table

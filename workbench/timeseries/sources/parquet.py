@@ -12,6 +12,7 @@ from pydantic import Field
 from workbench.engine.component import Names, component
 from workbench.io.grid import check_shape
 from workbench.io.layout import fold
+from workbench.io.parquet_size import unpacked_size
 from workbench.io.text import TableError
 from workbench.timeseries.sources import local
 from workbench.timeseries.sources.frame import DATETIME_COLUMN_HELP, TypedSource
@@ -45,6 +46,9 @@ class ParquetSource(TypedSource):
         with opened(self.path) as found:
             names = self._needed(found.schema)
             check_shape(found.count_rows(), len(names))
+            held = 0
+            for part in found.get_fragments():
+                held = unpacked_size(part.path, part.metadata, columns=names, held=held)
             frame = found.to_table(names).to_pandas()
         frame, details, _ = self._indexed(frame)
         return frame, details | {"files": f"{len(found.files):,}"}, None
@@ -78,7 +82,9 @@ def opened(path: str | Path) -> Iterator[Any]:
         schemas = [found.schema, *(part.physical_schema for part in found.get_fragments())]
         schema = pa.unify_schemas(schemas, promote_options="permissive")
         yield dataset.dataset(files, schema, **options)
-    except pa.ArrowException as error:
+    except (pa.ArrowException, OSError) as error:
+        if isinstance(error, OSError) and error.errno:  # The system's; a damaged page has no code.
+            raise
         raise TableError(
             f"it cannot be read as one Parquet table ({error}). Replace or move that file."
         ) from None

@@ -14,6 +14,7 @@ from workbench.engine.wording import count
 from workbench.timeseries.clock import DAY, HOUR, MINUTE, Ints
 from workbench.timeseries.durations import parse_day_step
 from workbench.timeseries.reach import OWN_DAY, Reach
+from workbench.timeseries.sizes import require_room
 from workbench.timeseries.transformers.base import Transformer
 from workbench.timeseries.transformers.day_slots import DaySlots, SlotLength, name_day, slots_around
 from workbench.timeseries.transformers.new_columns import append_blocks, require_new_names
@@ -47,6 +48,8 @@ class DailyProfileTransformer(Transformer):
         slots = DaySlots(df, parse_day_step(self.freq), step=step)
         require_columns(df, self.columns, step=step)
         names = [name for column in self.columns for name in self._names(column)]
+        remedy = "Use fewer `columns`, a longer `freq` or a shorter range."
+        require_room(len(df), len(names), step=step, remedy=remedy, held_rows=len(df))
         require_new_names(df, names, step=step)
         self._warn_of_clock_changes(slots)
 

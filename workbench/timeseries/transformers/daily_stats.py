@@ -15,6 +15,7 @@ from workbench.engine.wording import count, moment
 from workbench.timeseries.clock import DAY, NO_TIME, SECOND, Mask, to_instants
 from workbench.timeseries.durations import parse_day_step
 from workbench.timeseries.reach import OWN_DAY, Reach
+from workbench.timeseries.sizes import require_room
 from workbench.timeseries.transformers.base import Transformer
 from workbench.timeseries.transformers.day_slots import DaySlots, SlotLength, slots_around
 from workbench.timeseries.transformers.new_columns import append_blocks, require_new_names
@@ -123,6 +124,8 @@ def days_with_every_slot(slots: DaySlots) -> Mask:
     repeats_count = clock.day_lengths - DAY >= length
     needed = np.full(len(clock.days), DAY // length)
     if (changed := np.flatnonzero(clock.day_lengths != DAY)).size:
+        step = "Listing the slots of the days on which the clocks change"
+        require_room(changed.size * (DAY // length), 1, step=step, remedy="Use a longer `freq`.")
         wall = clock.days[changed, None] * DAY + np.arange(0, DAY, length)
         first, last = (part.reshape(wall.shape) for part in to_instants(wall.ravel(), clock.zone))
         needed[changed] = (first != NO_TIME).sum(1) + (first != last).sum(1) * repeats_count[

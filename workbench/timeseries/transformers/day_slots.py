@@ -20,6 +20,7 @@ from workbench.timeseries.transformers.origins import (
     kept,
     rows_around,
 )
+from workbench.timeseries.transformers.stamps import require_datetime_index
 
 _UTC_NAMES = {"UTC", "Etc/UTC"}
 
@@ -48,14 +49,9 @@ class DaySlots:
     """A frame whose rows each start a slot of their local day."""
 
     def __init__(self, frame: pd.DataFrame, slot_length: int, *, step: str) -> None:
-        if not isinstance(frame.index, pd.DatetimeIndex):
-            raise ValueError(
-                f"{step} needs timestamps as the index, not a {type(frame.index).__name__}. "
-                "Make the time column the index."
-            )
         self._frame, self._step = frame, step
         self.slot_length = slot_length
-        self.clock = clock = Clock(frame.index)
+        self.clock = clock = Clock(require_datetime_index(frame.index, step=step))
         if (off_grid := clock.off_grid(slot_length)).any():
             raise ValueError(
                 f"{step} found {count(off_grid.sum(), 'timestamp')} off the "

@@ -14,6 +14,7 @@ from workbench.engine.component import component
 from workbench.timeseries.clock import DAY, Clock, Ints, skipped_spans, to_index
 from workbench.timeseries.durations import DayStep, format_step, parse_day_step
 from workbench.timeseries.reach import OWN_DAY, Direction, Reach
+from workbench.timeseries.sizes import require_room
 from workbench.timeseries.transformers.base import Transformer
 from workbench.timeseries.transformers.cells import (
     Floats,
@@ -153,7 +154,7 @@ class DSTNormalizeTransformer(Transformer):
         return Clock(index.tz_convert(self.tz) if self.tz else index)
 
     def _read_clock(self, df: pd.DataFrame, step: int) -> Clock:
-        index = require_datetime_index(df, step=_NAME)
+        index = require_datetime_index(df.index, step=_NAME)
         if DST_FLAG in df.columns:
             raise ValueError(
                 f"{_NAME} found a column {DST_FLAG!r}, so the frame seems normalised already. "
@@ -230,12 +231,14 @@ def _plan_slots(clock: Clock, step: int) -> _Slots:
 
 def _skipped_slots(clock: Clock, step: int) -> tuple[Ints, Ints, Ints]:
     """The wall times skipped inside the data, each with the slots that border its jump."""
-    found = [np.empty((3, 0), np.int64)]
+    found, total = [np.empty((3, 0), np.int64)], 0
     if clock.zone is not None and clock.instants.size:
         spans = skipped_spans(clock.instants[0], clock.instants[-1], clock.zone)
         for start, end in zip(*spans, strict=True):
             if clock.wall[0] < start and end <= clock.wall[-1]:
                 first, after = -(-start // step) * step, -(-end // step) * step
+                total += (after - first) // step
+                require_room(total, 1, step=_NAME, remedy="Resample to a longer `freq` first.")
                 slots = first + np.arange((after - first) // step) * step
                 found.append(np.array(np.broadcast_arrays(slots, first - step, after)))
     skipped, before, after = np.concatenate(found, axis=1)

@@ -26,19 +26,19 @@ class Feeds:
     """Each piece's fraction of its value's period."""
 
     def aggregate(self, values: Floats, how: Aggregate) -> Floats:
-        """For a block with a row for each column: a value for each of `bins`."""
+        """For a column: a value for each of `bins`."""
         if how in ("first", "last"):
-            return values[:, self.first_rows if how == "first" else self.last_rows]
-        pieces = values.take(self.rows, axis=1)
+            return values[self.first_rows if how == "first" else self.last_rows]
+        pieces = values.take(self.rows)
         if how in ("min", "max"):
             extreme = np.minimum if how == "min" else np.maximum
-            return extreme.reduceat(pieces, self.firsts, axis=1)
+            return extreme.reduceat(pieces, self.firsts)
         with np.errstate(invalid="ignore"):  # Opposite infinities make a NaN.
             if how == "median":
-                return np.array([self._median(column) for column in pieces])
+                return self._median(pieces)
             pieces *= self.shares if how == "sum" else self._weights
-            totals = np.add.reduceat(pieces, self.firsts, axis=1)
-        return totals if how == "sum" else totals / np.add.reduceat(self._weights, self.firsts)
+            totals = np.add.reduceat(pieces, self.firsts)
+        return totals if how == "sum" else totals / self._bin_weights
 
     def pieces_of(self, bin_number: int) -> slice | None:
         """`None` for a bin that gets no value."""
@@ -66,11 +66,14 @@ class Feeds:
             return np.ones_like(self.lengths)
         return self.lengths // np.repeat(np.gcd.reduceat(self.lengths, self.firsts), self._counts)
 
+    @cached_property
+    def _bin_weights(self) -> Ints:
+        return np.add.reduceat(self._weights, self.firsts)
+
     def _median(self, pieces: Floats) -> Floats:
         order = np.lexsort((pieces, np.repeat(self.bins, self._counts)))
         reached = 2 * np.cumsum(self._weights[order])
-        totals = np.add.reduceat(self._weights, self.firsts)
-        halfway = 2 * np.cumsum(totals) - totals
+        halfway = 2 * np.cumsum(self._bin_weights) - self._bin_weights
         lower = pieces[order[np.searchsorted(reached, halfway, "left")]]
         upper = pieces[order[np.searchsorted(reached, halfway, "right")]]
         return (lower + upper) / 2

@@ -1,6 +1,6 @@
 """A resampling's plan: its output rows, and how each column's values lie over them."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,18 +8,14 @@ import numpy as np
 import pandas as pd
 
 from workbench.engine import context
-from workbench.timeseries.clock import DAY, MINUTE, Clock, Ints, to_wall
+from workbench.timeseries.clock import DAY, MINUTE, Clock, Ints, Mask, to_wall
 from workbench.timeseries.durations import format_step
 from workbench.timeseries.scope import current_scope
+from workbench.timeseries.sizes import require_room
 from workbench.timeseries.transformers.bins import Bins, Frequency, lay_bins, parse_frequency
 from workbench.timeseries.transformers.feeds import Feeds, find_feeds
-from workbench.timeseries.transformers.periods import expiries
+from workbench.timeseries.transformers.periods import SHORTEST_DAY, expiries
 from workbench.timeseries.transformers.stamps import require_increasing
-
-MAX_ROWS = 20_000_000
-"""38 years of minutes."""
-MAX_CELLS = 500_000_000
-"""4 GB of numbers."""
 
 _NAME = "ResampleTransformer"
 _JITTER_RATIO = 150
@@ -37,12 +33,21 @@ class Pattern:
 
 
 class Grid:
-    """Worked out from the stamps and from where values are missing, never from the values."""
+    """Worked out from the stamps and from where values are missing, never from the values.
 
-    def __init__(self, clock: Clock, freq: str, columns: Sequence[pd.Series]) -> None:
+    `nan_spreads` has the positions of the columns whose aggregate is NaN if any of its values is.
+    """
+
+    def __init__(
+        self,
+        clock: Clock,
+        freq: str,
+        columns: Sequence[pd.Series],
+        nan_spreads: Collection[int] = (),
+    ) -> None:
         require_increasing(clock, step=_NAME)
         self._clock, self._freq, self._frequency = clock, freq, parse_frequency(freq)
-        self.patterns = self._find_patterns(columns)
+        self.patterns = self._find_patterns(columns, nan_spreads)
         self.bins = self._lay_bins(len(columns))
         labels, edges = self.bins.labels, self.bins.edges
         self._same_rows = np.array_equal(labels, clock.instants) and labels[0] == edges[0]
@@ -68,7 +73,9 @@ class Grid:
         edges, instants = self.bins.edges, self._clock.instants
         return np.searchsorted(edges, instants[instants < edges[-1]], "right") - 1
 
-    def _find_patterns(self, columns: Sequence[pd.Series]) -> list[Pattern]:
+    def _find_patterns(
+        self, columns: Sequence[pd.Series], nan_spreads: Collection[int]
+    ) -> list[Pattern]:
         scope = current_scope()
         declared = scope.periods if scope else {}
         spacing = self._frame_spacing()
@@ -76,6 +83,9 @@ class Grid:
         for position, column in enumerate(columns):
             context.check_cancelled()
             present, period = pd.notna(column.array), declared.get(column.name)
+            if position in nan_spreads and period is None and self._each_lasts_a_row(present):
+                # The gaps will empty their bins by themselves, so such columns share one plan.
+                present = np.ones_like(present)
             key = (np.packbits(present).tobytes(), period)
             if key not in patterns:
                 rows = np.flatnonzero(present)
@@ -89,7 +99,16 @@ class Grid:
             patterns[key].positions.append(position)
         return list(patterns.values())
 
+    def _each_lasts_a_row(self, present: Mask) -> bool:
+        """True where the rows are even, the last has a value, and no value stands alone."""
+        if (self._clock.even_spacing or SHORTEST_DAY) >= SHORTEST_DAY or not present[-1]:
+            return False
+        beside = np.pad(present, 1)
+        return not (present & ~beside[:-2] & ~beside[2:]).any()
+
     def _frame_spacing(self) -> int:
+        if self._clock.even_spacing:
+            return self._clock.even_spacing
         instants = self._clock.instants
         if instants.size == 1:
             edges = lay_bins(self._frequency, instants[0], instants[0], self._clock.zone).edges
@@ -114,14 +133,12 @@ class Grid:
         last = max(last_row, min(expiry, end or expiry) - 1)
 
         step = self._frequency if isinstance(self._frequency, int) else DAY
-        limit = max(self._clock.instants.size, min(MAX_ROWS, MAX_CELLS // max(width, 1)))
-        if (count := (last - first) // step) > limit:
-            raise ValueError(
-                f"{_NAME}: freq={self._freq!r} would make {count:,} rows of {width:,} columns from "
-                f"the data of {self._clock.index[0]} to {self._clock.index[-1]}. The limit is "
-                f"{MAX_ROWS:,} rows or {MAX_CELLS:,} cells. "
-                "Use a coarser `freq` or a shorter range."
+        if (count := (last - first) // step) > self._clock.instants.size:
+            remedy = (
+                f"The data runs from {self._clock.index[0]} to {self._clock.index[-1]}. "
+                f"Use a coarser `freq` than {self._freq!r}, or a shorter range."
             )
+            require_room(count, width, step=_NAME, remedy=remedy)
         bins = lay_bins(self._frequency, first, last, self._clock.zone)
         if end and bins.labels[-1] >= max(end, last_row + 1):  # A period's last day is its label.
             return Bins(bins.labels[:-1], bins.edges[:-1])

@@ -68,7 +68,7 @@ class ImputeTransformer(Transformer):
     )
 
     def transform(self, df: pd.DataFrame) -> pd.DataFrame:
-        clock = Clock(require_datetime_index(df, step=_NAME))
+        clock = Clock(require_datetime_index(df.index, step=_NAME))
         require_columns(df, self.columns, step=_NAME)
         require_increasing(clock, step=_NAME)
         self._require_distinct_names(df)

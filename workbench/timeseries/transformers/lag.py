@@ -22,6 +22,7 @@ from workbench.timeseries.durations import (
     parse_duration,
 )
 from workbench.timeseries.reach import CLOCK_CHANGE, Reach
+from workbench.timeseries.sizes import require_room
 from workbench.timeseries.transformers.base import Transformer
 from workbench.timeseries.transformers.day_slots import warn_if_utc
 from workbench.timeseries.transformers.new_columns import (
@@ -40,6 +41,7 @@ from workbench.timeseries.transformers.origins import (
     unchanged,
 )
 from workbench.timeseries.transformers.row_copies import copy_rows
+from workbench.timeseries.transformers.stamps import require_datetime_index, require_distinct
 
 _CALENDAR_DAYS = re.compile(r"days?|\+?(\d+(\.0*)?)?\s*d")
 _NAMED_UNITS = {
@@ -51,6 +53,9 @@ _UNIT_LENGTHS = {"d": DAY, "h": HOUR, "min": MINUTE, "s": SECOND}
 
 
 def _whole_numbers(given: Any) -> tuple[int, ...]:
+    if isinstance(given, range):  # Not `len`, which fails past 2**63.
+        lags_given = (given.stop - given.start) // given.step
+        require_room(0, lags_given, step="This range", remedy="Use fewer `lags`.")
     lags = one_or_many(given)
     for lag in lags:
         if type(lag) is not int:
@@ -100,6 +105,10 @@ class LagTransformer(Transformer):
         require_columns(df, [entry for entry, found in matches.items() if not found], step=step)
         columns = _once_each(matches)
         suffixes = self._shifts()
+        remedy = "Use fewer `columns` or `lags`, or a shorter range."
+        require_room(
+            len(df), len(columns) * len(suffixes), step=step, remedy=remedy, held_rows=len(df)
+        )
         names = [f"{column}_{suffix}" for column in columns for suffix in suffixes]
         require_new_names(df, names, step=step)
 
@@ -150,17 +159,9 @@ class LagTransformer(Transformer):
     def source_rows(self, index: pd.Index) -> dict[str, Ints]:
         """For each lag, by its suffix: the input row behind each output row, or -1."""
         step, shifts = type(self).__name__, self._shifts().items()
-        elapsed = (pd.DatetimeIndex, pd.TimedeltaIndex, pd.PeriodIndex)
-        if not isinstance(index, pd.DatetimeIndex if self._by_calendar else elapsed):
-            raise TypeError(
-                f"{step} needs timestamps as the index, not a {type(index).__name__}. "
-                "Make the time column the index."
-            )
-        if not index.is_unique:
-            raise ValueError(
-                f"{step} cannot choose between the rows at {index[index.duplicated()][0]}. "
-                "Remove the repeated timestamps first."
-            )
+        if self._by_calendar or not isinstance(index, pd.TimedeltaIndex | pd.PeriodIndex):
+            require_datetime_index(index, step=step, error=TypeError)
+        require_distinct(index, step=step)
         if not isinstance(index, pd.DatetimeIndex):
             return {name: index.get_indexer(index - pd.Timedelta(by)) for name, by in shifts}
         clock = Clock(index)

@@ -14,7 +14,7 @@ Calendar = tzinfo | str | None
 WINDOW = 4
 """How many spacings on each side of a value bear on its period."""
 
-_SHORTEST_DAY = 23 * HOUR
+SHORTEST_DAY = 23 * HOUR
 _SHORTEST_MONTH = 28 * DAY - HOUR
 _MEAN_MONTH = 30.436875 * DAY
 
@@ -29,7 +29,7 @@ def expiries(clock: Clock, rows: Ints, frame_spacing: int, declared: Frequency |
     else:
         periods = np.full(rows.size, nominal_length(declared))
     ends = starts + periods
-    if (long := np.flatnonzero(periods >= _SHORTEST_DAY)).size:
+    if (long := np.flatnonzero(periods >= SHORTEST_DAY)).size:
         calendar = _calendar(clock, starts[long])
         if declared is None:
             ends[long] = _round_to_calendar(starts[long], periods[long], calendar)
@@ -80,7 +80,7 @@ def _period_near_an_end(before: list[int], after: list[int], frame_spacing: int)
 
 def _is_repeated(spacing: int, among: list[int]) -> bool:
     # Calendar days and months differ in length.
-    slack = 0 if spacing < _SHORTEST_DAY else 2 * HOUR
+    slack = 0 if spacing < SHORTEST_DAY else 2 * HOUR
     slack += 3 * DAY if spacing >= _SHORTEST_MONTH else 0
     return sum(abs(other - spacing) <= slack for other in among) > 1
 

@@ -31,7 +31,6 @@ from workbench.timeseries.transformers.stamps import require_datetime_index
 
 _NAME = "ResampleTransformer"
 _NEED_NUMBERS = ("mean", "sum", "median")
-_CELLS_AT_ONCE = 1_000_000
 
 
 def _check_frequency(text: str) -> str:
@@ -64,7 +63,7 @@ class ResampleTransformer(Transformer):
     )
 
     def transform(self, df: pd.DataFrame) -> pd.DataFrame:
-        require_datetime_index(df, step=_NAME)
+        require_datetime_index(df.index, step=_NAME)
         for setting in (self.agg, self.fill):
             if isinstance(setting, Mapping):
                 require_columns(df, (name for name in setting if name != "default"), step=_NAME)
@@ -72,8 +71,10 @@ class ResampleTransformer(Transformer):
             return df.copy(deep=False)
         frame = df if df.index.is_monotonic_increasing else df.sort_index()
         columns = [column for _, column in frame.items()]
-        grid = Grid(Clock(frame.index), self.freq, columns)
-        return self._apply(grid, columns, frame.columns)
+        rules = [self._rule(column) for column in columns]
+        nan_spreads = {at for at, rule in enumerate(rules) if rule.spreads_nan}
+        grid = Grid(Clock(frame.index), self.freq, columns, nan_spreads)
+        return self._apply(grid, columns, rules, frame.columns)
 
     def reach(self) -> Reach:
         frequency = parse_frequency(self.freq)
@@ -126,14 +127,15 @@ class ResampleTransformer(Transformer):
     def _bins(self, before: pd.DataFrame, column: Hashable) -> BinOrigins:
         def plan() -> BinOrigins:
             values = before[column]
-            rule = self._rule(values, holds_numbers(values) or _is_blank(values))
+            rule = self._rule(values)
             return BinOrigins(values, clock_of(before), self.freq, rule.how, fill=rule.fill)
 
         return kept(("bins", column), plan)
 
-    def _apply(self, grid: Grid, columns: list[pd.Series], names: pd.Index) -> pd.DataFrame:
-        numeric = [holds_numbers(column) or _is_blank(column) for column in columns]
-        rules = [self._rule(*pair) for pair in zip(columns, numeric, strict=True)]
+    def _apply(
+        self, grid: Grid, columns: list[pd.Series], rules: list["_Rule"], names: pd.Index
+    ) -> pd.DataFrame:
+        numeric = [rule.numeric for rule in rules]
         others: dict[int, pd.Series] = {}
         for pattern in filter(grid.changes_nothing, grid.patterns):
             for at in pattern.positions:
@@ -150,20 +152,17 @@ class ResampleTransformer(Transformer):
                     alike.setdefault(rules[at], []).append(at)
             for rule, positions in alike.items():
                 feeds = grid.feeds(pattern, fill=rule.fill)
-                if not rule.numeric:
-                    for at in positions:
-                        others[at] = _resample_text(columns[at], feeds, rule.how, grid.index)
-                    continue
-                width = 1 + _CELLS_AT_ONCE // max(len(columns[0]), feeds.rows.size)
-                for offset in range(0, len(positions), width):
+                for at in positions:
                     context.check_cancelled()
-                    batch = positions[offset : offset + width]
-                    values = np.array([as_floats(columns[at]) for at in batch])
-                    cells = np.array([place[at] for at in batch])[:, None], feeds.bins
-                    block[cells] = feeds.aggregate(values, rule.how)
+                    if rule.numeric:
+                        values = as_floats(columns[at])
+                        block[place[at]][feeds.bins] = feeds.aggregate(values, rule.how)
+                    else:
+                        others[at] = _resample_text(columns[at], feeds, rule.how, grid.index)
         return assemble(grid.index, names, block, others)
 
-    def _rule(self, column: pd.Series, numeric: bool) -> "_Rule":
+    def _rule(self, column: pd.Series) -> "_Rule":
+        numeric = holds_numbers(column) or _is_blank(column)
         how = _setting(self.agg, column.name, "mean")
         if not numeric and how in _NEED_NUMBERS:
             if isinstance(self.agg, Mapping) and column.name in self.agg:
@@ -179,6 +178,10 @@ class _Rule(NamedTuple):
     how: Aggregate
     fill: bool
     numeric: bool
+
+    @property
+    def spreads_nan(self) -> bool:
+        return self.numeric and self.how in ("mean", "sum", "min", "max")
 
 
 def _setting(given: Any, name: Hashable, default: str) -> Any:
@@ -209,6 +212,6 @@ def _resample_text(column: pd.Series, feeds: Feeds, how: Aggregate, index: pd.In
         ranks = column.factorize(sort=True)[0]
         row_of_rank = np.empty(len(column) + 1, np.int64)
         row_of_rank[ranks] = np.arange(len(column))
-        chosen = feeds.aggregate(ranks[None].astype(np.float64), how)[0]
+        chosen = feeds.aggregate(ranks.astype(np.float64), how)
         rows[feeds.bins] = row_of_rank[chosen.astype(np.int64)]
     return take_rows(_plain(column), rows, index)

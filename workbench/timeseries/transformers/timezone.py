@@ -77,7 +77,7 @@ class TimezoneTransformer(FollowsPipelineZone, Transformer):
         return self.target_tz
 
     def transform(self, df: pd.DataFrame) -> pd.DataFrame:
-        index = require_datetime_index(df, step=_NAME)
+        index = require_datetime_index(df.index, step=_NAME)
         if (zone := self.market_timezone) is None:
             raise ValueError(
                 f"{_NAME} has no time zone. Set its `target_tz` or the pipeline's `timezone`."

@@ -84,7 +84,7 @@ class DSTStructureValidator(Validator):
             return None
         clock = Clock(to_index(own.instants, self.tz or own.zone or "UTC"))
         result.info["tz"] = str(clock.zone)
-        step = parse_duration(self.freq) if self.freq else commonest_spacing(clock.instants)
+        step = parse_duration(self.freq) if self.freq else _spacing(clock)
         if step is None:
             result.add_warning("One timestamp gives no step to count rows by. Set `freq`.")
             return None
@@ -126,8 +126,15 @@ class DSTStructureValidator(Validator):
         )
 
 
+def _spacing(clock: Clock) -> int | None:
+    return clock.even_spacing or commonest_spacing(clock.instants)
+
+
 def _distinct(slots: Ints, day: Ints) -> Ints:
     """How many different slots each day has."""
+    next_day = day[1:] > day[:-1]
+    if (next_day | (day[1:] == day[:-1]) & (slots[1:] > slots[:-1])).all():
+        return np.bincount(day)
     order = np.lexsort((slots, day))
     slots, day = slots[order], day[order]
     is_new = np.concatenate([[True], (np.diff(slots) != 0) | (np.diff(day) != 0)])

@@ -9,6 +9,7 @@ import pandas as pd
 
 from workbench.timeseries.clock import DAY, HOUR, Clock, Ints, Mask, to_wall
 from workbench.timeseries.validators.grid import Grid, Step, ZoneLike, fit_grid
+from workbench.timeseries.validators.stretches import true_runs
 
 Bounds = tuple[int | None, int | None]
 """Instants, the second excluded. `None` leaves that side to the column's own values."""
@@ -78,8 +79,10 @@ class Timeline:
         self, has_value: Mask, step: Step | None, period: Step | None, bounds: Bounds
     ) -> Measurement | None:
         """`step` is demanded; `period` is what the source declared. `None` if no step is known."""
-        stamps = self._distinct(self.clock.instants[has_value])
         start, end = bounds
+        if not period and (own := self._rows_as_grid(has_value, step)):
+            return _measure_rows(has_value[has_value.argmax() :], own, start, end)
+        stamps = self._distinct(self.clock.instants[has_value])
         grid = self._fit(stamps, step) if stamps.size else None
         # After resampling, a declared day or year is spread over finer rows and no longer holds.
         if period and not step and (grid is None or grid.step.length >= 0.9 * period.length):
@@ -92,6 +95,16 @@ class Timeline:
             return Measurement(grid, has_values=False)
         return _measure(stamps, grid, start, end)
 
+    def _rows_as_grid(self, has_value: Mask, step: Step | None) -> Grid | None:
+        """The column's grid, if its slots are just the rows, as they are in most frames."""
+        spacing, step = self.clock.even_spacing, step or self.step
+        if not (spacing and step and spacing == step.length < DAY):
+            return None
+        neighbours = np.count_nonzero(has_value[1:] & has_value[:-1])
+        if 2 * neighbours <= np.count_nonzero(has_value):
+            return None
+        return Grid(step, int(self.stamps[has_value.argmax()]))
+
     def _distinct(self, instants: Ints) -> Ints:
         return instants if self._in_order else np.unique(instants)
 
@@ -102,6 +115,28 @@ class Timeline:
             at_midnight = to_wall(stamps[:1], self.market_zone)[0] % DAY < HOUR
             zones.insert(0 if at_midnight else 1, self.market_zone)
         return fit_grid(stamps, step, zones)
+
+
+def _measure_rows(has_value: Mask, grid: Grid, start: int | None, end: int | None) -> Measurement:
+    """As `_measure`, at the cost of the gaps alone. Row 0 is slot 0."""
+    opens, closes = true_runs(has_value)
+    first = 0 if start is None else grid.first_slot_from(start)
+    end = grid.instant(closes[-1]) if end is None else end
+    if (stop := grid.first_slot_from(end)) <= first:
+        return Measurement(grid, has_values=True, range_is_empty=True)
+    inside = (closes > first) & (opens < stop)
+    opens, closes = opens[inside].clip(first), closes[inside].clip(max=stop)
+    gaps = np.column_stack([np.append(first, closes), np.append(opens, stop)])
+    return Measurement(
+        grid,
+        has_values=True,
+        start=grid.instant(first),
+        end=end,
+        expected=stop - first,
+        first_valid=grid.instant(opens[0]) if opens.size else None,
+        last_valid=grid.instant(closes[-1] - 1) if opens.size else None,
+        gaps=gaps[gaps[:, 0] < gaps[:, 1]],
+    )
 
 
 def _measure(stamps: Ints, grid: Grid, start: int | None, end: int | None) -> Measurement:

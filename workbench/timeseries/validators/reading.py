@@ -39,12 +39,12 @@ def read_clock(df: pd.DataFrame, result: ValidationResult) -> Clock | None:
 
 
 def columns_at(df: pd.DataFrame, positions: Iterable[int]) -> Iterator[tuple[Hashable, pd.Series]]:
-    """Views of the columns at these positions. A name may be held by more than one."""
-    names, unique = list(df.columns), df.columns.is_unique
+    """Names and views of the columns at these positions. A name may be held by more than one."""
+    # Looking a column up by a name in an Arrow-backed index takes twice as long.
+    names, numbered = df.columns.tolist(), df.set_axis(pd.RangeIndex(df.shape[1]), axis=1)
     for position in positions:
         context.check_cancelled()
-        name = names[position]
-        yield name, df[name] if unique else df.iloc[:, position]
+        yield names[position], numbered[position]
 
 
 def positions_of(df: pd.DataFrame, names: Iterable[Hashable]) -> list[int]:

@@ -93,18 +93,23 @@ class SchoolCalendar:
                 if entry.get("temporalScope") != "HalfDay":
                     regions = frozenset(part["code"] for part in entry.get("subdivisions") or ())
                     dates = np.array([entry["startDate"], entry["endDate"]], "M8[D]")
+                    if np.isnat(dates).any():
+                        raise TypeError("A period lacks a date.")
                     start, end = dates.astype(int).tolist()
                     everywhere = bool(entry.get("nationwide")) or not regions
                     national = entry.get("regionalScope") == "National"
                     yield _Period(start, end, everywhere, national, regions)
 
-    def _get(self, path: str, **query: Any) -> Any:
+    def _get(self, path: str, **query: Any) -> list[Any]:
         client = Client({"accept": "text/json"}, retry=Retry(attempts=3), max_bytes=64 << 20)
         url = f"{self.base_url}/{path}"
         try:
-            return client.get(url, params={"countryIsoCode": self.country, **query}).json()
+            entries = client.get(url, params={"countryIsoCode": self.country, **query}).json()
         except HttpError as error:
             raise RuntimeError(f"CalendarSource could not get school holidays. {error}") from None
+        if not isinstance(entries, list):
+            raise TypeError("The reply is not a list.")
+        return entries
 
 
 def _descend(entries: Sequence[Any], above: Lineage) -> Iterator[tuple[Any, Lineage]]:

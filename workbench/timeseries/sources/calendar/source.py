@@ -15,6 +15,7 @@ from workbench.timeseries.clock import DAY, HOUR, Clock, Ints, day_lengths, midn
 from workbench.timeseries.dates import resolve_range
 from workbench.timeseries.durations import DayStep, parse_duration
 from workbench.timeseries.scope import FollowsPipelineZone
+from workbench.timeseries.sizes import require_room
 from workbench.timeseries.sources.base import DataSource
 from workbench.timeseries.sources.base_url import BaseUrl
 from workbench.timeseries.sources.calendar import public_holidays
@@ -23,11 +24,6 @@ from workbench.timeseries.sources.calendar.daylight import daylight_columns
 from workbench.timeseries.sources.calendar.regimes import Span, applies, read_regimes, spans
 from workbench.timeseries.sources.calendar.school_holidays import OPEN_HOLIDAYS, SchoolCalendar
 from workbench.timeseries.zones import Zone
-
-MAX_ROWS = 10_000_000
-"""19 years of minutes."""
-MAX_CELLS = 250_000_000
-"""2 GB of int64."""
 
 # Spelled out, because the standard library's names follow the machine's locale.
 _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
@@ -129,7 +125,7 @@ class CalendarSource(FollowsPipelineZone, DataSource):
         before = dict(self._holidays_and_weekdays(days, names))
         after = dict(self._other_daily_columns(days, names, zone))
         slots = DAY // self._slot_length if self.hour == "onehot" else bool(self.hour)
-        self._refuse_above(len(index) * (len(before) + slots + len(after)), MAX_CELLS, "cells")
+        self._require_room(len(index), len(before) + slots + len(after))
         attrs: dict[Hashable, Any] = {}
         if self.school_holidays:
             name, values, unpublished = self._school_column(days)
@@ -170,16 +166,13 @@ class CalendarSource(FollowsPipelineZone, DataSource):
             raise ValueError("CalendarSource covers the years 1700 to 2200. Shorten the range.")
         step = parse_duration(self.freq)
         first, stop = (-(-bound.value // step) for bound in (start, end))
-        self._refuse_above(stop - first, MAX_ROWS, "rows")
+        self._require_room(stop - first, 1)
         opening = pd.Timestamp(first * step, tz="UTC")
         return pd.date_range(opening, periods=stop - first, freq=pd.Timedelta(step), unit="us")
 
-    def _refuse_above(self, size: int, limit: int, what: str) -> None:
-        if size > limit:
-            raise ValueError(
-                f"CalendarSource would make {size:,} {what} at freq={self.freq!r}, and the limit "
-                f"is {limit:,}. Shorten the range, or use a longer `freq`."
-            )
+    def _require_room(self, rows: int, columns: int) -> None:
+        remedy = f"Shorten the range, or use a longer `freq` than {self.freq!r}."
+        require_room(rows, columns, step="CalendarSource", remedy=remedy)
 
     def _holidays_and_weekdays(
         self, days: Ints, names: public_holidays.NamesByDay
