@@ -141,6 +141,59 @@ def test_edit_opens_forms_in_which_errors_stay_beside_their_field(notebook):
     )
 
 
+def test_typing_survives_a_slow_click_and_a_redrawn_form(notebook, tmp_path):
+    (tmp_path / "plants.json").write_text('[{"id": "a", "mw": 1, "units": 2}]')
+    book = notebook(building(tmp_path))
+    view = BuilderView(book)
+    view.button("plants.json").click()
+
+    view.open("mw")
+    view.field("Maximum").fill("9")
+    view.item("units").click(delay=400)
+    expect(view.field("Name")).to_have_value("units")
+
+    # The kernel follows a new type up, and sends the form again.
+    view.field("Type").select_option(label="text")
+    view.field("Name").fill("blocks")
+    expect(view.field("Numbers as text")).to_be_checked()
+    expect(view.field("Name")).to_be_focused()
+    expect(view.field("Name")).to_have_value("blocks")
+
+    # With the kernel busy, no edit is answered before the next is made.
+    book.page.evaluate(
+        "void jupyterapp.shell.currentWidget.sessionContext.session.kernel"
+        ".requestExecute({ code: 'import time; time.sleep(1)' })"
+    )
+    view.field("Longest").fill("5")
+    view.button("Insert as cell").click()
+    cell = book.page.locator(".jp-CodeCell").nth(1)
+    expect(cell).to_contain_text("blocks: Annotated[str, Field(max_length=5)]")
+    expect(cell).to_contain_text("mw: Annotated[int, Field(le=9)]")
+
+
+def test_a_new_source_waits_to_be_fetched_and_its_empty_form_is_no_error(notebook, tmp_path):
+    (tmp_path / "p.csv").write_text("time,mw\n2024-01-01 00:00,1\n2024-01-01 01:00,2\n")
+    view = BuilderView(notebook(building(tmp_path)))
+    fetch = view.button("Add it, and fetch its data")
+    view.button("Choose a source, such as ENTSO-E").click()
+    view.add("source", "CsvSource")
+
+    view.enter("Time zone", "Nowhere")
+    # The kernel answers in order, so it has refused that by the time that it gives the code.
+    expect(view.tab("Code")).to_contain_text("DataPipeline")
+    expect(view.error("file_path")).to_be_hidden()
+    fetch.click()
+    expect(view.error("file_path")).to_have_text("This is needed.")
+    view.enter("File path", "p.csv")
+    expect(view.error("timezone")).to_contain_text("Nowhere")
+    view.enter("Time zone", "Europe/Warsaw")
+    expect(view.error("timezone")).to_be_hidden()
+    expect(view.item("CsvSource")).to_have_count(0)
+    fetch.click()
+
+    expect(view.item("Timezone")).to_contain_text("2 × 1")
+
+
 def test_without_the_extension_insert_as_cell_copies_the_code(notebook):
     book = notebook(MARKET)
     view = BuilderView(book)

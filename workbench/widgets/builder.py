@@ -1,6 +1,7 @@
 """The workbench with an editable rail: its commands, and what the browser is told of the draft."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from typing import TYPE_CHECKING, Any
 
 import traitlets
@@ -12,7 +13,7 @@ from workbench.engine.plan import Plan, Plannable
 from workbench.engine.trace import Trace
 from workbench.widgets import outline
 from workbench.widgets.activity import Activity
-from workbench.widgets.base import RequestError, printable
+from workbench.widgets.base import RequestError
 from workbench.widgets.edits import Edits
 from workbench.widgets.following import BLANK, Following
 from workbench.widgets.panels import Panel
@@ -83,9 +84,12 @@ class Builder(Following):
     def answer(self, method: str, params: dict[str, Any]) -> Any:
         name, _, request = method.partition(".")
         try:
-            if name in ("edit", "welcome"):
-                part = self._edits if name == "edit" else self.welcome
-                return getattr(part, f"ask_{request}")(**params)
+            if name == "welcome":
+                return getattr(self.welcome, f"ask_{request}")(**params)
+            if name == "edit":
+                # A follow-up must not replace the draft under an edit. Columns may be slow to read.
+                with nullcontext() if request == "columns" else self._lock:
+                    return getattr(self._edits, f"ask_{request}")(**params)
             return super().answer(method, params)
         except DraftError as error:
             raise RequestError(str(error)) from None
@@ -124,7 +128,7 @@ class Builder(Following):
                 "form": self.welcome.form,
                 "trouble": self.trouble and outline.trouble(self.trouble.item, self.trouble.error),
                 "lastGood": bool(self.trouble and self.trace and not self.is_previewed()),
-                "notes": [printable(note) for note in draft.notes] if draft else [],
+                "notes": list(draft.notes) if draft else [],
                 "groups": draft and outline.groups(draft, steps, plan, self.trace),
             }
         self._editing = state

@@ -6,7 +6,6 @@ from typing import Any
 from workbench.authoring.draft import Draft, DraftError, Item, Stage
 from workbench.engine.plan import Plan
 from workbench.engine.trace import Trace
-from workbench.widgets.base import printable
 
 
 def groups(
@@ -34,8 +33,8 @@ def groups(
 def trouble(item: str | None, error: DraftError) -> dict[str, Any]:
     return {
         "item": item,
-        "message": printable(str(error)[:2000]),
-        "problems": {name: printable(why[:2000]) for name, why in error.problems.items()},
+        "message": str(error)[:2000],
+        "problems": {name: why[:2000] for name, why in error.problems.items()},
     }
 
 
@@ -62,9 +61,9 @@ def _row(draft: Draft, item: Item, steps: Mapping[str, str], remarks: Any) -> di
     return {
         "item": item.id,
         "revision": revision(item.value),
-        "title": printable(draft.title(item)),
+        "title": draft.title(item),
         "enabled": item.enabled,
         "step": steps.get(item.id) if item.enabled else None,
         "shownWith": draft.shown_with(item),
-        "remarks": [[level, printable(text)] for level, text in remarks],
+        "remarks": [list(remark) for remark in remarks],
     }

@@ -13,7 +13,7 @@ from workbench.engine.plan import Plan
 from workbench.engine.trace import Trace
 from workbench.engine.wording import count
 from workbench.export.code.script import Script
-from workbench.widgets.base import RequestError, printable
+from workbench.widgets.base import RequestError
 from workbench.widgets.panels.base import Extras, Panel
 
 if TYPE_CHECKING:
@@ -82,7 +82,7 @@ class CodePanel(Panel):
         item = self.view.draft.by_id().get(trouble.item or "")
         where = f" at {self.view.draft.title(item)}" if item else ""
         why = " ".join([str(trouble.error), *trouble.error.problems.values()]).strip()
-        return [printable(f"As it stands, this code fails{where}: {why[:2000]}")]
+        return [f"As it stands, this code fails{where}: {why[:2000]}"]
 
 
 def _module_name(name: str) -> str:
