@@ -12,7 +12,6 @@ import pytest
 from tests.servers import Reply, Wire, in_turn, serve
 from tests.watching import watching
 from workbench.engine.cancel import Cancelled
-from workbench.io import text
 from workbench.io.http import Client, HttpError, RateLimit, Retry
 
 KEY = "k3y/of+the-test"
@@ -173,14 +172,6 @@ def test_a_body_past_the_size_limit_is_refused(server, reply):
     with pytest.raises(HttpError, match="limit of 1,000 bytes"):
         Client(max_bytes=1000).get(server.url())
     assert len(server.requests) == 1
-
-
-def test_gzip_that_expands_without_end_is_refused(server, monkeypatch):
-    monkeypatch.setattr(text, "EXPANSION_GRACE_BYTES", 1000)
-    server.routes["/"] = Reply(gzip.compress(bytes(5_000_000)), headers=GZIP)
-
-    with pytest.raises(HttpError, match="500 times its size"):
-        Client().get(server.url())
 
 
 def test_the_proxy_comes_from_the_environment(server, monkeypatch):

@@ -2,10 +2,12 @@
 
 import codecs
 import zlib
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain
+from os import fstat
 from pathlib import Path
 from time import monotonic
+from typing import BinaryIO
 from urllib.parse import urlsplit
 
 from workbench.io.reporting import observer
@@ -53,14 +55,13 @@ def local_path(location: str | Path) -> Path | None:
     return None if "://" in str(location) else Path(location).expanduser()
 
 
-def file_chunks(path: Path, start: int = 0) -> Generator[bytes, None, None]:
-    with path.open("rb") as file:
-        file.read(start)
-        progress = Progress("Read", path.stat().st_size - start)
-        while chunk := file.read(CHUNK_BYTES):
-            observer().pause(0)
-            progress.add(len(chunk))
-            yield chunk
+def file_chunks(file: BinaryIO, start: int = 0) -> Iterator[bytes]:
+    """The rest of a file that has been read up to `start`."""
+    progress = Progress("Read", fstat(file.fileno()).st_size - start)
+    while chunk := file.read(CHUNK_BYTES):
+        observer().pause(0)
+        progress.add(len(chunk))
+        yield chunk
 
 
 def gunzipped(chunks: Iterable[bytes]) -> Iterator[bytes]:

@@ -1,6 +1,7 @@
 """The forms in which a run's `start` and `end` may be written."""
 
 import re
+from contextlib import suppress
 from datetime import date, datetime, timedelta
 from typing import Literal
 from zoneinfo import ZoneInfo
@@ -69,14 +70,11 @@ def _read_text(text: str, side: Side, timezone: str | None) -> pd.Period | pd.Ti
         return pd.Period(today + timedelta(days=int(keyword[1] or 0)), freq="D")
     if _YEAR_LAST.match(text):
         raise ValueError(f"`{side}` ({text!r}) could have the day or the month first. {_FORMS}")
-    try:
-        # pandas would take a missing year from today's date, or make it the year 1.
-        instant = pd.Timestamp(text) if _YEAR.search(text) else pd.NaT
-    except (ValueError, OverflowError):
-        instant = pd.NaT
-    if instant is pd.NaT:
-        raise ValueError(f"`{side}` ({text!r}) is not a date. {_FORMS}")
-    if ":" in text or instant.tz is not None or instant != instant.normalize():
-        return instant
-    period = pd.Period(text)
-    return period if period.freqstr[0] in "YQM" else pd.Period(instant, freq="D")
+    # pandas would take a missing year from today's date, or make it the year 1.
+    with suppress(ValueError, OverflowError):
+        if _YEAR.search(text) and (instant := pd.Timestamp(text)) is not pd.NaT:
+            if ":" in text or instant.tz is not None or instant != instant.normalize():
+                return instant
+            period = pd.Period(text)
+            return period if period.freqstr[0] in "YQM" else pd.Period(instant, freq="D")
+    raise ValueError(f"`{side}` ({text!r}) is not a date. {_FORMS}")

@@ -55,7 +55,7 @@ def parse_duration(text: str) -> int:
 
 
 def _parts(written: str) -> list[tuple[str, str]]:
-    """Each count with its unit, or none. pandas would read `1,5h` as 15 hours, `P0.5D` as 5 days."""
+    """Each count with its unit, or none. pandas reads `1,5h` as 15 hours, `P0.5D` as 5 days."""
     if len(written) > _LONGEST_TEXT:
         return []
     if found := _ISO.fullmatch(written) or _CLOCK.fullmatch(written):

@@ -156,8 +156,8 @@ def _read_file(path: Path, url: str) -> Generator[bytes, None, None]:
     run, started_at = observer(), datetime.now(UTC)
     size, whole = 0, False
     try:
-        with closing(file_chunks(path)) as chunks:
-            for chunk in chunks:
+        with path.open("rb") as file:
+            for chunk in file_chunks(file):
                 size += len(chunk)
                 yield chunk
         whole = True

@@ -2,8 +2,9 @@
 
 import json
 from collections.abc import Generator, Iterator
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from hashlib import file_digest, sha256
+from io import BufferedReader
 from pathlib import Path
 
 from workbench.io.http import Client
@@ -29,12 +30,19 @@ def kept_download(source_id: str, url: str, client: Client) -> Generator[bytes, 
     """
     request = sha256(json.dumps([url, sorted(client.headers.items())]).encode()).hexdigest()
     path = cache_path(source_id, request, ".download")
-    conditions, start = _conditions(path)
-    with client.stream(url, headers=conditions) as download:
-        if conditions and download.status == 304:
+    with ExitStack() as stack:
+        copy, conditions = None, {}
+        # It stays open, since another process may replace it while the server is asked.
+        with suppress(OSError):
+            copy = stack.enter_context(path.open("rb"))
+            conditions = _conditions(copy)
+        download = stack.enter_context(client.stream(url, headers=conditions))
+        if copy and conditions and download.status == 304:
             yield from download.chunks
-            yield from file_chunks(path, start)
+            yield from file_chunks(copy, copy.tell())
             return
+        if copy:
+            copy.close()  # Windows cannot replace an open file.
         given = download.headers
         if conditions := {ask: given[name] for name, ask in _CONDITIONS.items() if name in given}:
             with suppress(_HoldsSecretError):
@@ -42,15 +50,13 @@ def kept_download(source_id: str, url: str, client: Client) -> Generator[bytes, 
         yield from download.chunks
 
 
-def _conditions(path: Path) -> tuple[dict[str, str], int]:
-    """The headers that ask whether the copy is current, and where its body starts."""
-    with suppress(OSError), path.open("rb") as file:
-        if file.read(_DIGEST_BYTES) == file_digest(file, sha256).digest():
-            file.seek(_DIGEST_BYTES)
-            held = json.loads(file.readline())
-            if held["format"] == FORMAT:
-                return held["conditions"], file.tell()
-    return {}, 0
+def _conditions(copy: BufferedReader) -> dict[str, str]:
+    """The headers that ask whether the copy is current. It is left where its body starts."""
+    if copy.read(_DIGEST_BYTES) != file_digest(copy, sha256).digest():
+        return {}
+    copy.seek(_DIGEST_BYTES)
+    held = json.loads(copy.readline())
+    return held["conditions"] if held["format"] == FORMAT else {}
 
 
 def _copied(
