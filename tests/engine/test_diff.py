@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from workbench.engine.diff import diff_frames
+from workbench.engine.rows import spacing
 
 nan = np.nan
 WARSAW = ("Europe/Warsaw", "Europe/Warsaw")
@@ -138,3 +139,10 @@ def test_keeping_each_noon_is_a_selection_of_rows():
     diff = diff_frames(before, before[before.index.hour == 12] * 2)
 
     assert (diff.regridded, diff.rows_removed, diff.changed) == (False, 69, {"x": 3})
+
+
+def test_an_empty_time_is_no_part_of_the_spacing():
+    index = pd.DatetimeIndex(["2024-01-01 00:00", "2024-01-01 01:00", None])
+
+    assert spacing(index) == pd.Timedelta("1h")
+    assert spacing(index[2:]) is None

@@ -62,7 +62,10 @@ def match_labels(before: pd.Index, after: pd.Index) -> Positions:
 
 def spacing(index: pd.Index) -> pd.Timedelta | None:
     """The step of a time index on which at least half of the rows are that far apart."""
-    if not isinstance(index, pd.DatetimeIndex) or index.empty:
+    if not isinstance(index, pd.DatetimeIndex):
+        return None
+    index = index.dropna() if index.hasnans else index
+    if index.empty:
         return None
     if len(index) == 1:
         return index[0] + index.freq - index[0] if index.freq else None
