@@ -172,7 +172,7 @@ def test_served_stretches_are_reported_with_their_origin_and_fetch_time(set_cloc
     result = trace(source)
     report = result.steps[0].report
 
-    assert [(request.cached, request.status) for request in report.requests] == [(True, None)] * 4
+    assert [(request.cached, request.status) for request in report.requests] == [(True, None)]
     assert {(p.location, p.details["unit"], p.fetched_at) for p in report.provenance} == {
         ("the publisher", "EUR", utc("2024-06-01").to_pydatetime())
     }

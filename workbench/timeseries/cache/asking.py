@@ -13,7 +13,7 @@ from workbench.io.reporting import RequestRecord, observer
 from workbench.io.secrets import mask
 from workbench.timeseries.cache import settling
 from workbench.timeseries.cache.piece import Piece
-from workbench.timeseries.cache.stitching import Claim
+from workbench.timeseries.cache.stitching import Claim, rows_in
 from workbench.timeseries.fetching import on_utc_index
 from workbench.timeseries.scope import RunScope, Span, cut
 from workbench.timeseries.sources.base import DataSource
@@ -42,7 +42,7 @@ def ask_in_chunks(source: Any, scope: RunScope, span: Span) -> Generator[Piece, 
 def report_served(claims: Sequence[Claim], frame: pd.DataFrame) -> None:
     for (start, end), piece in claims:
         rows = range(*frame.index.searchsorted([start, end])) if len(claims) > 1 else None
-        size = int(cut(piece.frame, (start, end), None).memory_usage().sum())
+        size = int(rows_in((start, end), piece).memory_usage().sum())
         label = f"{piece.origin} ({start:%Y-%m-%d %H:%M} to {end:%Y-%m-%d %H:%M} UTC)"
         observer().requested(RequestRecord(label, None, size, 0.0, cached=True))
         context.report_provenance(

@@ -13,6 +13,7 @@ from workbench.engine.held import HeldSpan
 from workbench.timeseries.cache import settling
 from workbench.timeseries.cache.asking import ask, ask_in_chunks, report_served, with_origin
 from workbench.timeseries.cache.identity import identify
+from workbench.timeseries.cache.joining import join_chunks
 from workbench.timeseries.cache.piece import Piece
 from workbench.timeseries.cache.spans import at_most, gaps, merged, within, without
 from workbench.timeseries.cache.stitching import claim, is_calendar, period_labels, stitch
@@ -43,14 +44,21 @@ class SourceCache:
     def fetch(self) -> pd.DataFrame:
         store, wanted = self._store(), (self.scope.start, self.scope.end)
         with turn_at(store.folder):
-            held = self._usable(list(store.read(wanted).values()))
+            stored = store.read(wanted)
+            held = self._usable(list(stored.values()))
             fresh: list[Piece] = []
             for span in self._missing(held):
                 with closing(ask_in_chunks(self.source, self.scope, span)) as pieces:
                     fresh += self._keep(store, pieces, [*held, *fresh])
+            zones, fixed_types = self._period_zones(), is_builtin(self.source)
+            if len(fresh) > 1:
+                added = {
+                    path: piece for path, piece in store.read(wanted).items() if path not in stored
+                }
+                join_chunks(store, added, zones, fixed_types=fixed_types)
             answered = [piece for piece in fresh if not piece.frame.empty]
             claims = claim([*answered, *held], wanted)
-            frame = stitch(claims, self._period_zones(), fixed_types=is_builtin(self.source))
+            frame = stitch(claims, zones, fixed_types=fixed_types)
             if frame is None:
                 return self._keep(store, [ask(self.source, self.scope, wanted)], held)[0].frame
         report_served([claimed for claimed in claims if claimed[1] in held], frame)

@@ -26,13 +26,17 @@ def claim(pieces: Sequence[Piece], bounds: Span | None = None) -> list[Claim]:
     return sorted(claims, key=lambda claimed: claimed[0])
 
 
+def rows_in(span: Span, piece: Piece) -> pd.DataFrame:
+    return piece.frame if span == piece.asked else cut(piece.frame, span, None)
+
+
 def stitch(
     claims: Sequence[Claim], period_zones: Mapping[str, tuple[str, str]], *, fixed_types: bool
 ) -> pd.DataFrame | None:
     """`None` where the pieces leave the columns, their order or their types in doubt."""
     if len(claims) == 1 and claims[0][0] == claims[0][1].asked:
         return claims[0][1].frame
-    cuts = [(cut(piece.frame, span, None), piece) for span, piece in claims]
+    cuts = [(rows_in(span, piece), piece) for span, piece in claims]
     parts = [part for part, _ in cuts if not part.empty]
     wholes = [piece.frame for part, piece in cuts if not part.empty]
     if not parts:
@@ -44,7 +48,7 @@ def stitch(
         return None
     frame = pd.concat(parts, sort=False)[order]
     for name, column in frame.items():
-        seen = [whole[name] for whole in wholes if name in whole]
+        seen = (whole[name] for whole in wholes if name in whole)
         kind = _kind(column, fixed_types)
         if not any(
             other.dtype == column.dtype and _kind(other, fixed_types) == kind for other in seen
@@ -80,7 +84,7 @@ def _column_order(frames: Sequence[pd.DataFrame]) -> list[Hashable] | None:
 
 def _kind(column: pd.Series, fixed_types: bool) -> Hashable:
     """What a source may go by when it leaves a column out, or infers its type."""
-    if column.isna().all():
+    if pd.isna(column.array[:1]).all() and column.isna().all():
         return "empty"
     if fixed_types:
         return None
