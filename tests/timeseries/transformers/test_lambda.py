@@ -197,3 +197,14 @@ def test_equals_the_peer_on_generated_data(seed):
 )
 def test_errors_are_of_the_peers_type(settings):
     assert_same_error_as_peer(LambdaTransformer, HOURS, **settings)
+
+
+@pytest.mark.filterwarnings("error::pandas.errors.PerformanceWarning")
+@pytest.mark.parametrize("code", ["c1 - c3", lambda df: df["c1"] - df["c3"]])
+def test_a_frame_in_many_pieces_gains_a_column_without_a_warning(code):
+    frame = pd.concat([pd.DataFrame({f"c{n}": [float(n)]}) for n in range(120)], axis=1)
+    frame.attrs = {"unit": "MW"}
+
+    result = LambdaTransformer(columns={"x": code}).transform(frame)
+
+    assert (result["x"].tolist(), result.attrs) == ([-2], {"unit": "MW"})

@@ -13,8 +13,6 @@ from pydantic import BeforeValidator, Field
 from workbench.engine.component import Integer, Names, component, one_or_many
 from workbench.io.text import COMPRESSED_ENDINGS
 from workbench.timeseries.sources import local
-from workbench.timeseries.sources.csv_reading import CsvReading
-from workbench.timeseries.sources.wall_clock import Pass
 from workbench.timeseries.zones import Zone
 
 _ENDINGS = (".csv", ".tsv", ".txt")
@@ -61,7 +59,7 @@ class CsvSource(local.LocalSource):
     first_hour: Literal[0, 1] | None = Field(
         default=None, description="The number of the hour that begins at midnight."
     )
-    repeated_hour: Pass | None = Field(default=None, description=local.REPEATED_HOUR_HELP)
+    repeated_hour: local.Pass | None = Field(default=None, description=local.REPEATED_HOUR_HELP)
     hours_across: bool | None = Field(
         default=None, description="Whether each column is one hour of the day."
     )
@@ -109,6 +107,8 @@ class CsvSource(local.LocalSource):
         return str(self.file_path)
 
     def _read(self) -> tuple[pd.DataFrame, dict[str, str], pd.Series]:
+        from workbench.timeseries.sources.csv_reading import CsvReading
+
         table = CsvReading(self).read()
         # Arrow would keep the memory of the cells' text, twice the file's size, for itself.
         pa.default_memory_pool().release_unused()

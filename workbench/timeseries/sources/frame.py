@@ -1,6 +1,7 @@
 """A DataFrame in memory as a source."""
 
 from collections.abc import Hashable, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -10,14 +11,13 @@ from pydantic.json_schema import SkipJsonSchema
 
 from workbench.engine.columns import list_names
 from workbench.engine.component import Names, component
-from workbench.io.layout import fold
 from workbench.io.text import TableError
 from workbench.timeseries.dates import DateLike
 from workbench.timeseries.sources import local
-from workbench.timeseries.sources.stamps import Stamps, parse_stamps
-from workbench.timeseries.sources.wall_clock import Pass, choose_zone, index_by_instant
-from workbench.timeseries.sources.zone_labels import named_zone
 from workbench.timeseries.zones import Zone
+
+if TYPE_CHECKING:
+    from workbench.timeseries.sources.stamps import Stamps
 
 DATETIME_COLUMN_HELP = "The column of timestamps. Default: the index, or the only such column."
 
@@ -28,9 +28,12 @@ class TypedSource(local.LocalSource):
     datetime_column: str | None
     columns: Sequence[str] | None
     timezone: str | None
-    repeated_hour: Pass | None
+    repeated_hour: local.Pass | None
 
     def _indexed(self, frame: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, str], None]:
+        from workbench.timeseries.sources.wall_clock import choose_zone, index_by_instant
+        from workbench.timeseries.sources.zone_labels import named_zone
+
         if frame.columns.has_duplicates:
             repeated = list_names(list(frame.columns[frame.columns.duplicated()]))
             raise TableError(f"more than one column is called {repeated}. Rename them.")
@@ -76,7 +79,7 @@ class FrameSource(TypedSource):
     prefix: str = Field(default="", description=local.PREFIX_HELP)
     timezone: Zone | None = Field(default=None, description=local.TIMEZONE_HELP)
     periods: local.Periods | None = Field(default=None, description=local.PERIODS_HELP)
-    repeated_hour: Pass | None = Field(default=None, description=local.REPEATED_HOUR_HELP)
+    repeated_hour: local.Pass | None = Field(default=None, description=local.REPEATED_HOUR_HELP)
 
     _reads_files = False
 
@@ -99,6 +102,8 @@ def _place(row: int) -> str:
 
 
 def _find(name: str, available: list[Hashable], option: str) -> Hashable:
+    from workbench.io.layout import fold
+
     if name in available:
         return name
     alike = [column for column in available if fold(str(column)) == fold(name)]
@@ -112,7 +117,9 @@ def holds_times(values: pd.Index | pd.Series) -> bool:
     return values.dtype.kind == "M" or pd.api.types.infer_dtype(values) in kinds
 
 
-def stamps_of(times: pd.Index) -> Stamps:
+def stamps_of(times: pd.Index) -> "Stamps":
+    from workbench.timeseries.sources.stamps import Stamps, parse_stamps
+
     if times.hasnans:
         raise TableError(f"{_place(int(times.isna().argmax()))} has no timestamp. Drop that row.")
     if isinstance(times, pd.PeriodIndex):

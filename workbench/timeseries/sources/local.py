@@ -4,7 +4,7 @@ import re
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from types import SimpleNamespace
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
 import pandas as pd
 from pydantic import AfterValidator, Field
@@ -33,6 +33,7 @@ def _check_period(period: str) -> str:
 
 
 Periods = Mapping[str, Annotated[str, AfterValidator(_check_period)]]
+Pass = Literal["first", "second"]
 ColumnName = Annotated[str, Field(min_length=1)]
 
 COLUMNS_HELP = "The columns to keep, in this order. Default: all."

@@ -10,13 +10,10 @@ import pyarrow as pa
 from pydantic import Field
 
 from workbench.engine.component import Names, component
-from workbench.io.grid import check_shape
-from workbench.io.layout import fold
 from workbench.io.parquet_size import unpacked_size
 from workbench.io.text import TableError
 from workbench.timeseries.sources import local
 from workbench.timeseries.sources.frame import DATETIME_COLUMN_HELP, TypedSource
-from workbench.timeseries.sources.wall_clock import Pass
 from workbench.timeseries.zones import Zone
 
 PARQUET_ENDINGS = (".parquet", ".parq", ".pq")
@@ -32,7 +29,7 @@ class ParquetSource(TypedSource):
     prefix: str = Field(default="", description=local.PREFIX_HELP)
     timezone: Zone | None = Field(default=None, description=local.TIMEZONE_HELP)
     periods: local.Periods | None = Field(default=None, description=local.PERIODS_HELP)
-    repeated_hour: Pass | None = Field(default=None, description=local.REPEATED_HOUR_HELP)
+    repeated_hour: local.Pass | None = Field(default=None, description=local.REPEATED_HOUR_HELP)
 
     def __post_init__(self) -> None:
         if not Path(self.path).expanduser().exists():
@@ -43,6 +40,8 @@ class ParquetSource(TypedSource):
         return str(self.path)
 
     def _read(self) -> tuple[pd.DataFrame, dict[str, str], None]:
+        from workbench.io.grid import check_shape
+
         with opened(self.path) as found:
             names = self._needed(found.schema)
             check_shape(found.count_rows(), len(names))
@@ -55,6 +54,8 @@ class ParquetSource(TypedSource):
 
     def _needed(self, schema: pa.Schema) -> list[str]:
         """The columns to read. With a wrong name that is all of them, for the error to list."""
+        from workbench.io.layout import fold
+
         wanted = {fold(name) for name in (*(self.columns or ()), self.datetime_column) if name}
         if not self.columns or not wanted <= set(map(fold, schema.names)):
             return schema.names

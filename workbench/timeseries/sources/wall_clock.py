@@ -1,7 +1,6 @@
 """From stamps as a table has them to a sorted UTC index, across both clock changes."""
 
 from dataclasses import replace
-from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -10,10 +9,10 @@ from workbench.engine import context
 from workbench.io.grid import Mask, Positions
 from workbench.io.text import TableError
 from workbench.timeseries.scope import current_scope
+from workbench.timeseries.sources.local import Pass
 from workbench.timeseries.sources.stamps import Place, Stamps
 from workbench.timeseries.sources.zone_labels import NamedZone
 
-Pass = Literal["first", "second"]
 _FEW = 0.1
 """The largest share of rows whose offsets can be a slip, and not the file's own convention."""
 

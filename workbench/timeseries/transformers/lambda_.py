@@ -1,7 +1,7 @@
 """A user's own function or expressions as a step."""
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import pandas as pd
 from pydantic import Field, PlainValidator, WithJsonSchema
@@ -9,7 +9,6 @@ from pydantic import Field, PlainValidator, WithJsonSchema
 from workbench.engine import context
 from workbench.engine.cell_origins import CellOrigins
 from workbench.engine.component import component
-from workbench.engine.expressions import Expression, ExpressionError
 from workbench.timeseries.reach import Reach
 from workbench.timeseries.transformers.base import Transformer
 from workbench.timeseries.transformers.lambda_text import (
@@ -21,6 +20,9 @@ from workbench.timeseries.transformers.origins import (
     kept,
     unchanged,
 )
+
+if TYPE_CHECKING:
+    from workbench.engine.expressions import Expression
 
 Code = str | Callable[[pd.DataFrame], Any]
 
@@ -91,7 +93,7 @@ class LambdaTransformer(Transformer):
         gathered = df.shape[1]
         for name, code in (self.columns or {}).items():
             context.check_cancelled()
-            self._write(frame, name, code)
+            frame = self._written(frame, name, code)
             if frame.shape[1] - gathered >= _ENTRIES_PER_BLOCK:
                 parts = [frame.iloc[:, :gathered], frame.iloc[:, gathered:].copy()]
                 frame, gathered = pd.concat(parts, axis=1), frame.shape[1]
@@ -141,17 +143,18 @@ class LambdaTransformer(Transformer):
         intact = all(name in before and before[name].equals(after.get(name)) for name in read)
         return found if intact else None
 
-    def _write(self, frame: pd.DataFrame, name: str, code: Code) -> None:
+    def _written(self, frame: pd.DataFrame, name: str, code: Code) -> pd.DataFrame:
+        from workbench.engine.expressions import ExpressionError
+
         where = f"{type(self).__name__}, column {name!r}"
         if expression := _as_expression(code):
             try:
-                frame[name] = expression.evaluate(frame)
+                return _with_column(frame, name, expression.evaluate(frame))
             except ExpressionError as error:
                 raise type(error)(f"{where}: {error}") from None
-            return
         value = _as_function(code)(frame)
         try:
-            frame[name] = value
+            frame = _with_column(frame, name, value)
         except ValueError as error:
             raise ValueError(
                 f"{where}: the result does not fit the frame's {len(frame):,} rows ({error}). "
@@ -164,6 +167,7 @@ class LambdaTransformer(Transformer):
                 f"{value.index[0]!r}, and the frame at {frame.index[0]!r}. "
                 "Return a Series on the frame's index, or `.to_numpy()` to go by position."
             )
+        return frame
 
     def _require_same_rows(self, result: Any, index: pd.Index) -> None:
         step = type(self).__name__
@@ -194,9 +198,21 @@ def _is_expression(code: Code) -> bool:
     return isinstance(code, str) and not is_lambda_text(code)
 
 
-def _as_expression(code: Code) -> Expression | None:
+def _as_expression(code: Code) -> "Expression | None":
+    from workbench.engine.expressions import Expression
+
     return Expression(str(code)) if _is_expression(code) else None
 
 
 def _as_function(code: Code) -> Callable[[pd.DataFrame], Any]:
     return compile_lambda_text(code) if isinstance(code, str) else code
+
+
+def _with_column(frame: pd.DataFrame, name: str, value: Any) -> pd.DataFrame:
+    if name in frame.columns or not len(frame):
+        frame[name] = value
+        return frame
+    # Inserting would make pandas warn about a wide frame whose columns a trace has shared.
+    added = frame.iloc[:, :0]
+    added[name] = value
+    return pd.concat([frame, added], axis=1)

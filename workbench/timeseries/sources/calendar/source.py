@@ -1,7 +1,6 @@
 """The source: its parameters, and spreading each day's values over that day's rows."""
 
 from collections.abc import Hashable, Iterator, Mapping, Sequence
-from importlib.metadata import version
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -107,6 +106,8 @@ class CalendarSource(FollowsPipelineZone, DataSource):
         return super().market_timezone or (capital.zone if capital else None)
 
     def get_cache_config(self) -> dict[str, Any]:
+        from importlib.metadata import version
+
         in_force = {"timezone": self.market_timezone, "holidays_version": version("holidays")}
         return parameters(self) | in_force
 
