@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from itertools import pairwise
+from itertools import pairwise, repeat
+from operator import is_, itemgetter
 from types import NoneType
 from typing import Any
 from uuid import NAMESPACE_URL, UUID, uuid5
@@ -140,7 +141,7 @@ def publish_batch(
         else _stored_values(model, transformed.records, failures)
     )
     stored = layout_of(model).columns
-    cells = {name: [record[name] for record in values] for name in stored}
+    cells = {name: list(map(itemgetter(name), values)) for name in stored}
     columns = [_column(cells[name], name, stored[name], failures) for name in stored]
     keys = _keys({name: cells[name] for name in pipeline.key_fields()}, failures)
     urls = _own_urls(_template(pipeline), values, fetched, failures)
@@ -164,6 +165,8 @@ def publish_batch(
 
 
 def stretches_of(fetched: Sequence[Fetched], rows: Sequence[int]) -> list[Stretch]:
+    if fetched and all(map(is_, fetched, repeat(fetched[0]))):  # As in most lean batches.
+        return [_stretch(fetched[0], rows)]
     starts = []
     url = moment = object()
     for index, envelope in enumerate(fetched):
