@@ -9,17 +9,21 @@ import tempfile
 import time
 import traceback
 from concurrent.futures import ThreadPoolExecutor
+from operator import itemgetter
 from pathlib import Path
+from statistics import median
 
 from tests.benchmarks.measuring import (
     compare,
     heading,
+    kilobytes,
     measure,
     medians,
     megabytes,
     replay_server,
     row,
     seconds,
+    table,
     verdict,
 )
 
@@ -55,23 +59,27 @@ def timeseries(folder):
 def components(folder):
     generated(folder)
     measure("generate_frames", folder)
-    heading("pandas", "pydantic", "epftoolbox2")
+    columns = ("Component / epftoolbox2", "First call", "Target", "With construction", "Target")
+    heading("pandas", "pydantic", "epftoolbox2", columns=columns)
 
-    def alone(workload, name, *arguments):
+    def alone(workload, name, *arguments, factor=1.2, slack=0.005):
         jobs = (("component", workload, side, name, folder, *arguments) for side in SIDES)
-        ours, theirs = (side["seconds"] for side in medians(*jobs, 3, equal=True))
-        figures, allowed = f"{seconds(ours)} / {seconds(theirs)}", 1.2 * theirs + 0.005
-        outcome = verdict(ours, allowed, seconds)
-        row(f"`{name}` / epftoolbox2", "CPU time", figures, f"{ours / theirs:.2f}", outcome)
+        sides, cells = medians(*jobs, 3, equal=True), []
+        for part in ("after constructing", "seconds"):
+            ours, theirs = (side[part] for side in sides)
+            outcome = verdict(ours, factor * theirs + slack, seconds)
+            cells += [f"{seconds(ours)} / {seconds(theirs)}", outcome]
+        row(f"`{name}`", *cells)
 
     with replay_server() as server:
         for name in SOURCES:
             alone("source", f"{name}Source", server)
-        jobs = (("component", "source", side, "EntsoeSource", folder, server) for side in SIDES)
-        compare("`EntsoeSource` / epftoolbox2", *jobs, 3, equal=True, seconds=1)
+        alone("source", "EntsoeSource", server, factor=1, slack=0)
     for kind, names in (("Transformer", TRANSFORMERS), ("Validator", VALIDATORS)):
         for name in names:
             alone("step", name + kind)
+    print()
+    heading("pandas", "pyarrow")
     ours = ("component", "source", "workbench", "CsvSource", folder, "")
     jobs = (ours, ("component", "pandas_csv", folder))
     compare("`CsvSource` / `read_csv` and `to_datetime`", *jobs, equal=True, seconds=1.3)
@@ -148,9 +156,48 @@ def editing(folder):
     row(title, "wall-clock time", figures, f"{ratio:.2f}", verdict(ratio, 1 / 3))
 
 
+def views(folder):
+    from tests.benchmarks.view_workload import first_rows, interactions
+
+    year, decade = generated(folder), generated(folder, 10)
+    heading("jupyterlab", "pandas", "quak")
+    ours, theirs = itemgetter("workbench", "quak")(first_rows(folder))
+    title, ratio = "First rows of 1,000,000 × 20 / quak", ours["seconds"] / theirs["seconds"]
+    figures = f"{seconds(ours['seconds'])} / {seconds(theirs['seconds'])}"
+    row(title, "wall-clock time", figures, f"{ratio:.2f}", verdict(ratio, 1))
+    figures = f"{kilobytes(ours['bytes'])} / {kilobytes(theirs['bytes'])}"
+    ratio = ours["bytes"] / theirs["bytes"]
+    row(title, "sent", figures, f"{ratio:.2f}", verdict(ours["bytes"], 500_000, kilobytes))
+
+    short = _by_action(interactions(folder, year, "2024-01-01"))
+    long = _by_action(interactions(folder, decade, "2015-01-01"))
+    print()
+    table("Action", "1 year: median (slowest)", "Target", "10 years", "Ratio", "Target")
+    for action in short:
+        one, ten = (median(times[action]) for times in (short, long))
+        row(
+            action,
+            f"{seconds(one)} ({seconds(max(short[action]))})",
+            verdict(one, 0.15, seconds),
+            f"{seconds(ten)} ({seconds(max(long[action]))})",
+            f"{ten / one:.2f}",
+            verdict(ten / one, 3),
+        )
+
+
+def _by_action(times):
+    tabs = {f"The {name} tab": taken for name, taken in times.items() if name[0].isupper()}
+    return {
+        "Moving between steps": times["step"],
+        "Scrolling": times["scroll"],
+        "Opening a tab": [each for taken in tabs.values() for each in taken],
+        **tabs,
+    }
+
+
 def main(*names):
     # The groups that load a browser's driver into this process come last.
-    listed = (timeseries, components, cache, imports, tracing, records, assets, editing)
+    listed = (timeseries, components, cache, imports, tracing, records, assets, editing, views)
     groups = {group.__name__: group for group in listed}
     if unknown := set(names) - set(groups):
         raise SystemExit(f"There is no group {unknown.pop()!r}. Choose from {', '.join(groups)}.")

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import requests  # noqa: F401  Imports are not measured.
 
+from tests.benchmarks.laps import lap
 from tests.benchmarks.reference import CALENDAR, COLUMNS, PROFILED, ZONE, answer_of, library
 from tests.entsoe_platform import KEY, requests_sent_to
 
@@ -52,15 +53,15 @@ def write_inputs(folder):
 def step(side, name, folder):
     kind, (given, arguments) = getattr(library(side), name), STEPS[name]
     frame = pd.read_pickle(Path(folder, f"{given}.pickle"))
-    if name.endswith("Transformer"):
-        return lambda: answer_of(side, lambda: kind(**arguments).transform(frame))
 
-    def validate():
-        result = answer_of(side, lambda: kind(**arguments).validate(frame))
+    def call(component):
+        if name.endswith("Transformer"):
+            return component.transform(frame)
+        result = component.validate(frame)
         assert result.is_valid
         return result.stats
 
-    return validate
+    return lambda: _made_and_called(side, lambda: kind(**arguments), call)
 
 
 def source(side, name, folder, server):
@@ -78,7 +79,9 @@ def source(side, name, folder, server):
 
     def fetch():
         with _kept_to(side, address):
-            return answer_of(side, lambda: kind(**arguments).fetch(START, END))
+            return _made_and_called(
+                side, lambda: kind(**arguments), lambda made: made.fetch(START, END)
+            )
 
     return fetch
 
@@ -106,6 +109,12 @@ def pandas_csv(folder):
         return frame.set_axis(pd.to_datetime(frame.index, utc=True, format="ISO8601"))
 
     return read
+
+
+def _made_and_called(side, make, call):
+    component = answer_of(side, make)
+    lap("constructing")
+    return answer_of(side, lambda: call(component))
 
 
 def _entsoe_arguments(side, address):

@@ -11,6 +11,8 @@ import resource
 import sys
 import time
 
+from tests.benchmarks.laps import LAPS
+
 
 def importing(module):
     return lambda: importlib.import_module(module)
@@ -147,4 +149,6 @@ if __name__ == "__main__":
     megabytes = peak / (2**20 if sys.platform == "darwin" else 2**10)
     if result_to:
         result.to_pickle(result_to)
-    print(json.dumps({"seconds": seconds, "megabytes": megabytes}))
+    laps = {name: moment - began for name, moment in LAPS.items()}
+    laps |= {f"after {name}": seconds - taken for name, taken in laps.items()}
+    print(json.dumps({"seconds": seconds, "megabytes": megabytes, **laps}))

@@ -54,6 +54,10 @@ def seconds(figure):
     return f"{figure:.2f} s" if figure >= 1 else f"{figure * 1000:.1f} ms"
 
 
+def kilobytes(size):
+    return f"{size / 1000:,.0f} kB"
+
+
 def megabytes(figure):
     return f"{figure:,.0f} MB"
 
@@ -68,11 +72,15 @@ def row(*cells):
     print("|", " | ".join(cells), "|", flush=True)
 
 
-def heading(*libraries):
+def table(*columns):
+    row(*columns)
+    print("|---" * len(columns) + "|", flush=True)
+
+
+def heading(*libraries, columns=("Comparison", "Measure", "Medians", "Ratio", "Target")):
     versions = ", ".join(f"{name} {version(name)}" for name in libraries)
     print(f"{platform.machine()}, Python {platform.python_version()}, {versions}\n")
-    row("Comparison", "Measure", "Medians", "Ratio", "Target")
-    print("|---|---|---|---|---|", flush=True)
+    table(*columns)
 
 
 @contextmanager

@@ -20,15 +20,19 @@ CALENDAR = {
 def library(side):
     """The classes of `workbench` or of the `peer`, with what either imports on first use."""
     import astral.sun  # noqa: F401
+    import filelock  # noqa: F401
     import holidays.countries  # noqa: F401
     import pyarrow.csv
+    import pyarrow.pandas_compat
     import pyarrow.parquet  # noqa: F401
 
     if side == "peer":
         return peer
-    from workbench import timeseries
+    import workbench.engine.expressions
+    import workbench.timeseries.cache.choosing
+    import workbench.timeseries.sources.csv_reading
 
-    return timeseries
+    return workbench.timeseries
 
 
 def answer_of(side, call):
