@@ -151,7 +151,7 @@ def _fall_monthly(wall: Ints) -> bool:
 def _add_months(wall: Ints, counts: Ints) -> Ints:
     days, remainder = _nearest_days(wall)
     month = days.astype("M8[M]")
-    later = (month + counts).astype("M8[D]") + (days - month)
+    later = (month + counts.astype("m8[M]")).astype("M8[D]") + (days - month)
     return later.astype(np.int64) * DAY + remainder
 
 
@@ -161,6 +161,7 @@ def _nearest_days(wall: Ints) -> tuple[np.ndarray, Ints]:
     Another zone's midnight lies on either side of ours, and a month's last day is the eve of a 1st.
     """
     days = ((wall + DAY // 2) // DAY).astype("M8[D]")
-    if (days + 1 == (days + 1).astype("M8[M]")).all():
-        days += 1
+    following = days + np.timedelta64(1, "D")
+    if (following == following.astype("M8[M]")).all():
+        days = following
     return days, wall - days.astype(np.int64) * DAY

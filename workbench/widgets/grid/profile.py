@@ -32,7 +32,10 @@ def _numbers(present: Any) -> tuple[list[int], str]:
     few_integers = high - low < 2 * _BARS and (values == values.round()).all()
     bins = int(high - low) + 1 if few_integers else _BARS
     bars = np.bincount(np.minimum((place * bins).astype(int), bins - 1), minlength=bins)
-    ends = map(exact, (present.min(), present.max())) if timed else map(short_number, (low, high))
+    if timed:
+        ends = [exact(present[at]) for at in (present.argmin(), present.argmax())]
+    else:
+        ends = [short_number(low), short_number(high)]
     return bars.tolist(), "From {} to {}".format(*ends)
 
 
