@@ -192,6 +192,11 @@ def test_a_new_source_waits_to_be_fetched_and_its_empty_form_is_no_error(noteboo
     fetch.click()
 
     expect(view.item("Timezone")).to_contain_text("2 × 1")
+    view.button("Undo").click()
+    view.button("Redo").click()
+    expect(view.button("Undo")).to_be_focused()
+    view.button("Start over").click()
+    expect(view.field("File or URL")).to_be_focused()
 
 
 def test_without_the_extension_insert_as_cell_copies_the_code(notebook):

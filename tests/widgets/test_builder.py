@@ -221,6 +221,14 @@ def test_show_edits_the_pipeline_as_it_is_when_edit_is_pressed(pipeline):
     assert len(pipeline.transformers) == 4
 
 
+def test_edit_opens_the_form_of_the_step_on_screen(pipeline):
+    view = wb.show(pipeline, step="ResampleTransformer", **MARCH)
+
+    ask(view, "edit.toggle", on=True)
+
+    assert view.item == item(view, "Resample")
+
+
 def test_a_component_without_a_form_is_kept(view):
     form = ask(view, "edit.form", item=item(view, "Counted"))
 

@@ -52,6 +52,9 @@ class Builder(Following):
                 self.pipeline = self._latest()
                 self.history = History(Version(draft_of(self.pipeline)))
                 self._built, self._planned = self.history.current, self.draft
+            if on and self._planned:
+                items = {step: item for item, step in self._planned.steps().items()}
+                self.item = items.get(self.step, self.item)
             self._on = on
             self.panel = "data" if self.panel == "code" else self.panel
             self._display(self.plan, self.trace, self.step)

@@ -32,7 +32,11 @@ export function createEditor(app, report) {
     toggle.hidden = on === undefined || (on && !groups);
     strip.hidden = !on || !(groups || canUndo || canRedo);
     if (!on) return;
+    const focused = document.activeElement;
     [undo.disabled, redo.disabled] = [!canUndo, !canRedo];
+    // A disabled button would drop the focus, and leave Ctrl+Z to the notebook.
+    if (focused === undo && !canUndo) redo.focus({ preventScroll: true });
+    if (focused === redo && !canRedo) undo.focus({ preventScroll: true });
     again.hidden = save.hidden = insert.hidden = !groups;
     const culprit = trouble?.item && app.placeOf(trouble.item)?.row;
     const link = culprit && h("button.link", { type: "button", onclick: () => app.selectItem(culprit.item) }, culprit.title);

@@ -41,6 +41,9 @@ export function createWelcome(app, failed) {
     showOthers();
     const found = await app.kernel.ask("welcome.files").catch(failed);
     fill(files, found?.files.map((file) => button("button.file", file, () => open(file))), found?.more && h("span.muted", {}, "and more"));
+    // Start over has gone, and the focus with it.
+    const focused = document.activeElement;
+    if (app.editing.canUndo && (focused === document.body || focused?.closest("[hidden]"))) location.focus({ preventScroll: true });
   }
 
   return { element, show };
