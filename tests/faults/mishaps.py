@@ -126,12 +126,17 @@ class Interrupt(Mishap):
     """SIGINT, where Python looks for one: as a function starts, or a built-in returns."""
 
     def arm(self):
+        sys.unraisablehook = self.note_dropped
         threading.setprofile(self.follow)
         sys.setprofile(self.follow)
 
     def disarm(self):
         sys.setprofile(None)
         threading.setprofile(None)
+
+    def note_dropped(self, unraisable):
+        """Python itself drops an interrupt that lands in a finalizer."""
+        self.struck &= unraisable.exc_type is not KeyboardInterrupt
 
     def follow(self, frame, event, argument):
         if event == "call" and not frame.f_code.co_flags & CO_GENERATOR:

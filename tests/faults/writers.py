@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
 from functools import cache, partial
-from hashlib import md5, sha256
+from hashlib import md5
 from pathlib import Path
 from runpy import run_path
 from uuid import uuid4
@@ -216,17 +216,17 @@ def read_catalog():
 
 
 def download_release(version):
-    """Each version is one more of a remote release's files."""
+    """Each version is another of a remote release's files."""
     fsspec.filesystem("memory").put(f"{SAMPLES}/generated-catalog-1/", "/remote", recursive=True)
     release = get_release("test.plants", catalog="memory://remote")
-    for name in ("manifest", "lineage", "json_schema")[:version]:
-        assert getattr(release, name)
+    assert getattr(release, ("manifest", "lineage", "json_schema")[version - 1])
 
 
 def read_downloaded_releases():
-    files = list(Path("downloads").glob("*/sha256-*"))
-    assert all(file.name.endswith(sha256(file.read_bytes()).hexdigest()) for file in files)
-    return {len(files)}
+    (release,) = SAMPLES.glob("generated-catalog-1/*/*-*")
+    files = [(release / f"{name}.json").read_bytes() for name in ("manifest", "lineage", "schema")]
+    held = [files.index(file.read_bytes()) + 1 for file in Path("downloads").glob("*/sha256-*")]
+    return {max(held, default=NOTHING)}
 
 
 class ById(records.EskerSource):

@@ -96,8 +96,7 @@ def staging_folder(
 
     with room_for(folder):
         folder.mkdir(parents=True, exist_ok=True)
-    for name in {ours[1] for ours in map(_DRAFTS.fullmatch, os.listdir(folder)) if ours}:  # noqa: PTH208
-        _remove_if_dead(folder / f"{name}.tmp", undo)
+    clear_dead_drafts(folder, undo)
     while True:
         drafts = folder / f".workbench-{os.urandom(8).hex()}.tmp"
         alive = FileLock(drafts.with_suffix(".lock"))
@@ -115,6 +114,12 @@ def staging_folder(
             finally:
                 alive.release()
             _remove_lock(drafts)
+
+
+def clear_dead_drafts(folder: Path, undo: Undo = lambda drafts: None) -> None:
+    found = (_DRAFTS.fullmatch(path.name) for path in folder.iterdir())
+    for name in {ours[1] for ours in found if ours}:
+        _remove_if_dead(folder / f"{name}.tmp", undo)
 
 
 def _make(drafts: Path, mode: int) -> None:

@@ -20,7 +20,7 @@ from workbench.assets.destinations.write_record import Records, WriteRecord
 from workbench.assets.errors import DestinationError
 from workbench.io.disk import disk_full_in
 from workbench.io.locking import FolderLock
-from workbench.io.staging import staged
+from workbench.io.staging import clear_dead_drafts, staged
 
 _IN_MEMORY = ":memory:"
 _one_at_a_time = RLock()
@@ -54,9 +54,13 @@ class DuckDBConnection(Connection):
 
     def _connect(self) -> Any:
         duckdb = _duckdb()
-        if not (self.database.startswith(_IN_MEMORY) or Path(self.database).exists()):
+        if self.database.startswith(_IN_MEMORY):
+            return duckdb.connect(self.database)
+        if (file := Path(self.database)).exists():
+            clear_dead_drafts(file.resolve().parent)
+        else:
             # DuckDB never opens a file again whose first write was cut short.
-            with staged(Path(self.database)) as draft:
+            with staged(file) as draft:
                 duckdb.connect(draft).close()
         return duckdb.connect(self.database)
 
