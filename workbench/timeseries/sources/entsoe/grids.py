@@ -107,6 +107,7 @@ def _near(values: pd.Series, chunk: Span, query: Query) -> pd.Series:
 def _on_price_grid(values: pd.Series, index: pd.DatetimeIndex, step: int, grid: int) -> pd.Series:
     if step < grid:
         bins = values.groupby(index.floor(f"{grid}min"))
-        return bins.mean()[bins.count() * step >= grid]
+        # The last bit of a mean differs between releases of pandas, and prices are in cents.
+        return bins.mean().round(10)[bins.count() * step >= grid]
     offsets = (pd.Timedelta(minutes=offset) for offset in range(0, step, grid))
     return pd.concat([values.set_axis(index + offset) for offset in offsets])
