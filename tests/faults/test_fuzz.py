@@ -338,7 +338,7 @@ def test_a_date_is_read_as_python_reads_it_or_refused(outcomes):
 
         bound = outcomes.of(lambda t, s=side: resolve_bound(t, s, "UTC"), text, saying=f"^`{side}`")
 
-        if bound is not None and re.fullmatch(r"\d{4}-\d\d-\d\d([ T]\d\d:[\d:+-]+)?", text):
+        if bound is not None and re.fullmatch(r"\d{4}-\d\d-\d\d([ T]\d\d([:+-]\d\d)+)?", text):
             with suppress(ValueError):
                 meant = datetime.fromisoformat(text)
                 meant += timedelta(days=side == "end" and len(text) == 10)
