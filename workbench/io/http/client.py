@@ -5,7 +5,6 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from email.message import Message
 from itertools import chain, islice
 from time import monotonic
 from typing import TYPE_CHECKING, Any
@@ -46,6 +45,8 @@ class Response(_Answer):
     @property
     def text(self) -> str:
         """In the charset that the server names, or else UTF-8."""
+        from email.message import Message
+
         described = Message()
         described["Content-Type"] = self.headers.get("Content-Type", "")
         return self.content.decode(described.get_content_charset("utf-8")).removeprefix("\ufeff")

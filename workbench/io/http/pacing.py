@@ -3,7 +3,6 @@
 import random
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
-from email.utils import mktime_tz, parsedate_tz
 from threading import Lock
 from time import monotonic, time
 
@@ -42,6 +41,8 @@ class Retry:
 
 def retry_after(error: HttpError) -> float | None:
     """The wait that the server asked for, in seconds or as a date."""
+    from email.utils import mktime_tz, parsedate_tz
+
     text = error.headers.get("Retry-After", "").strip()
     try:
         date = parsedate_tz(text)
