@@ -44,4 +44,5 @@ def notebook(browser, lab):
     yield run
     for each in opened:
         each.close()
-    assert [problem for each in opened for problem in each.problems] == []
+    problems = [problem for each in opened for problem in each.problems]
+    assert not problems, "\n".join(problems)

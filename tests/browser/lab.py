@@ -98,7 +98,7 @@ class Notebook:
         )
         self.page = page = self.context.new_page()
         page.set_default_timeout(60_000)
-        page.on("pageerror", lambda error: self.problems.append(str(error)))
+        page.on("pageerror", lambda error: self.problems.append(error.stack or str(error)))
         page.on("console", lambda entry: entry.type == "error" and self.problems.append(entry.text))
         page.on("websocket", lambda channel: channel.on("framereceived", self._count))
         self.context.route(

@@ -31,6 +31,9 @@ def test_a_bare_pipeline_fetches_only_when_asked_and_leaves_the_kernel_free(note
     expect(view.root.get_by_role("progressbar")).to_be_visible()
     expect(view.find(".wb-facts")).to_have_text("Running Slow")
     assert book.evaluate("print(6 * 7)") == "42"
+    book.command("docmanager:save")
+    book.page.reload()
+    expect(view.find(".wb-facts")).to_have_text("Running Slow", timeout=60_000)
     view.button("Cancel").click()
     expect(view.root).to_contain_text("Not run, because the run was cancelled")
 
