@@ -62,7 +62,7 @@ FRAMES = {
         floats=[np.inf, -1.7e308, 1.7e308],
         tiny=[5e-324, 0.0, 1e-323],
         unsigned=np.array([2**64 - 1, 0, 1], np.uint64),
-        huge=[10**400, Decimal("NaN"), 1],
+        huge=pd.Series([10**400, Decimal("NaN"), 1], hours().index[:3], object),
         half=np.array([1, 2, np.nan], np.float16),
     ),
     "other types": pd.DataFrame(
@@ -89,7 +89,7 @@ FRAMES = {
     "some NaT": timed(pd.DatetimeIndex([DAYS[1], None, DAYS[0]], tz="Europe/Oslo")),
     "all NaT": timed(pd.DatetimeIndex([None] * 3)),
     "far years": timed(pd.DatetimeIndex(np.array(["1500", "2000", "9999"], "M8[s]"))),
-    "centuries": timed(pd.DatetimeIndex(["1701", "2000", "2199"])),
+    "centuries": timed(pd.DatetimeIndex(["1701", "1950", "2199"])),
     "periods": timed(DAYS.to_period("D")),
     "text labels": timed(["a", None, "a"]),
 }
@@ -128,13 +128,12 @@ def requests(view, step, table):
             yield "data.explain", {"query": query, "row": row, "column": column}
     for name in ask(view, "lineage.columns")[:12]:
         yield "lineage.follow", {"column": name, "step": step}
-    yield "quality.findings", {"step": step, "search": "", "rows": 20}
-    yield "quality.matrix", {"search": "", "rows": 20}
+    looking = {"step": step, "search": "", "fold": True, "zoom": None}
+    rows = dict.fromkeys(["stats", "coverage", "findings", "matrix"], 20)
+    yield "quality.sections", {"view": looking, "width": 800, "rows": rows}
     yield "lineage.graph", {"width": 800, "height": 400}
     yield "log.entries", {}
     if "time_index" in view.plan.capabilities:
-        looking = {"step": step, "search": "", "fold": True, "zoom": None}
-        yield "quality.coverage", {"view": looking, "width": 800, "rows": 20}
         for chosen in ([], names[:8], names[8:]):
             yield "chart.figure", {"step": step, "columns": chosen, **CHART}
 
@@ -151,6 +150,7 @@ def test_every_request_gets_an_answer_of_modest_size(name):
         size = len(str(ask(view, method, **params)))
         assert size < 200_000 or method in ("data.copy", "data.download"), method
 
+    assert ask(plain, "quality.filled", rows=20, wanted=True)["outages"] == []
     assert (table["rows"], len({name for name, *_ in table["columns"]})) == frame.shape
 
 

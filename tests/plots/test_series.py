@@ -1,10 +1,11 @@
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 import workbench as wb
-from tests.frames import JANUARY, hours, pipeline_of
+from tests.frames import JANUARY, Apply, hours, pipeline_of
 from workbench import plots
 from workbench.plots.thinning import extremes
 from workbench.timeseries import (
@@ -119,3 +120,15 @@ def test_an_infinity_breaks_the_line_and_is_marked():
 
     assert lines["at this step"].y == (1, 2, None, 4, 5)
     assert lines["infinite"].text == ("2024-01-01 02:00 +00:00<br>inf",)
+
+
+def test_changes_too_dense_for_rings_are_counted_along_the_top():
+    frame = hours(price=np.arange(1.0, 721))
+    doubled = Apply(lambda df: df.mask(df > 300, 2 * df))
+
+    figure = plots.series(wb.trace(pipeline_of(doubled, frame=frame), **JANUARY))
+
+    (marks,) = [trace for trace in figure.data if trace.name == "changed"]
+    counts = [int(text.rpartition("<br>")[2].removesuffix(" changed")) for text in marks.text]
+    assert (sum(counts), set(marks.y)) == (420, {1})
+    assert pd.Timestamp(marks.customdata[0][0], unit="ms", tz="UTC") == frame.index[300]

@@ -133,6 +133,7 @@ def _outages(
         "data": data,
         "layout": figures.layout(
             22 * len(shown) + 125,
+            figures.label_width(labels),
             xaxis=time_axis(window, timeline.zone, width - figures.label_width(labels)),
             yaxis=figures.row_axis(labels) | {"showgrid": True, "gridcolor": figures.FAINT_LINE},
             meta={"shown": len(shown), "of": len(families)},
@@ -233,7 +234,8 @@ def _rows_per_day(
             data.append(marks | {"y": rows[found].tolist()})
     counts = figures.value_axis() | ({"dtick": 1} if np.ptp(rows) < 5 else {})
     axes = {"xaxis": time_axis(window, zone, width), "yaxis": counts}
-    return {"data": data, "layout": figures.layout(230, **axes, **figures.LEGEND)}
+    layout = figures.layout(230, figures.VALUE_LABEL_WIDTH, **axes, **figures.LEGEND)
+    return {"data": data, "layout": layout}
 
 
 def _distributions(

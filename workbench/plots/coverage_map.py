@@ -97,7 +97,8 @@ def coverage_rows(
 
 def coverage_spec(timeline: Timeline, rows: list[CoverageRow], window: Window, width: int) -> Spec:
     names = [text(row.label, figures.label_room(width)) for row in rows]
-    inner = width - figures.label_width(names) - 60
+    margins = figures.label_width(names), figures.VALUE_LABEL_WIDTH
+    inner = width - sum(margins)
     edges, length, unit = divide(
         window, timeline.zone, inner / _PIXELS_PER_BIN, timeline.row_length
     )
@@ -138,6 +139,7 @@ def coverage_spec(timeline: Timeline, rows: list[CoverageRow], window: Window, w
         "data": [heatmap, {"type": "scatter", "yaxis": "y2", "x": [], "y": []}],
         "layout": figures.layout(
             _ROW_HEIGHT * len(rows) + 76,
+            *margins,
             xaxis=time_axis(window, timeline.zone, inner) | {"showgrid": False},
             yaxis=figures.row_axis(names),
             yaxis2=shares | {"overlaying": "y", "side": "right"},

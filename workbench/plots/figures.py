@@ -31,6 +31,7 @@ LEGEND: Spec = {
 }
 WIDTH = 1000
 """The pixels that a figure is thinned for when no view says how wide it is."""
+VALUE_LABEL_WIDTH = 62
 _LETTER_WIDTH = 6.5
 
 
@@ -54,11 +55,13 @@ def text(value: object, limit: int | None = None) -> str:
     return escape(plain, quote=False).replace("$", "&#36;").replace("%", "&#37;")
 
 
-def layout(height: int, **settings: Any) -> Spec:
+def layout(height: int, left: int = 8, right: int = 8, **settings: Any) -> Spec:
+    """Give the margins room for their labels: plotly draws it all again to widen one."""
+    top = 42 if "legend" in settings else 8
+    bottom = 62 if "title" in settings.get("xaxis", {}) else 8
     return {
         "height": height,
-        # Plotly's own margins stop growing in a short figure, which cuts the time labels.
-        "margin": {"l": 8, "r": 8, "t": 8, "b": 62 if "title" in settings.get("xaxis", {}) else 8},
+        "margin": {"l": left, "r": right, "t": top, "b": bottom},
         "minreducedheight": 2,
         "font": {"size": 11},
         "hovermode": "closest",
@@ -104,7 +107,7 @@ def label_room(width: int) -> int:
 
 
 def label_width(labels: Sequence[str]) -> int:
-    return int(_LETTER_WIDTH * max((len(unescape(label)) for label in labels), default=0)) + 16
+    return int(_LETTER_WIDTH * max((len(unescape(label)) for label in labels), default=0)) + 20
 
 
 def as_figure(spec: Spec) -> "go.Figure":

@@ -119,6 +119,7 @@ def stack(
     title_share = _TITLE_HEIGHT / (height - _AXIS_HEIGHT)
     layout = figures.layout(
         height,
+        figures.VALUE_LABEL_WIDTH,
         xaxis=time_axis(window, timeline.zone, width) | {"anchor": f"y{2 * len(plots)}"},
         annotations=[],
         **figures.LEGEND,

@@ -25,6 +25,7 @@ _UNITS = [
     ("MS", 30 * _DAY, "month"),
     ("2MS", 61 * _DAY, "2 months"),
     ("QS", 91 * _DAY, "quarter"),
+    ("2QS", 183 * _DAY, "half year"),
     ("YS", 365 * _DAY, "year"),
     *((f"{n}YS", n * 365 * _DAY, f"{n} years") for n in (2, 5, 20, 100)),
 ]
@@ -82,6 +83,8 @@ def time_axis(window: Window, zone: str, width: int) -> Spec:
         "tickvals": positions(ticks),
         "ticktext": texts,
         "tickangle": 0,
+        # Plotly cannot place the title under an axis whose only label it has hidden.
+        "ticklabeloverflow": "hide past div" if len(ticks) > 1 else "allow",
         "ticks": "outside",
         "tickcolor": FAINT_LINE,
         "gridcolor": FAINT_LINE,

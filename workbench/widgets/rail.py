@@ -92,7 +92,7 @@ def _traced(step: TracedStep) -> dict[str, Any]:
     findings = step.reported_findings
     levels = {finding.level for finding in findings} | {e.level for e in step.report.messages}
     warnings = sum(event.level != "info" for event in step.report.messages)
-    said = [type(step.error).__name__ if step.error else step.outcome(with_diff=False)]
+    said = [type(step.error).__name__] if step.error else step.outcome(with_diff=False).split(", ")
     said += [count(warnings, "warning")] if warnings else []
     return {
         "status": step.status,
@@ -100,5 +100,5 @@ def _traced(step: TracedStep) -> dict[str, Any]:
         "failure": step.outcome()[:500] if step.error else None,
         "seconds": step.seconds,
         "level": next((level for level in ("error", "warning") if level in levels), None),
-        "outcome": ", ".join(said),
+        "outcome": " · ".join(said),
     }

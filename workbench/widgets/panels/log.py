@@ -44,5 +44,5 @@ def _ending(step: TracedStep) -> str:
         return step.outcome()[:_CHARACTERS_PER_MESSAGE]
     if not step.succeeded:
         return "Not run."
-    done = "Reused" if step.status == "reused" else f"Ran in {step.seconds * 1000:,.0f} ms"
+    done = "Reused" if step.status == "reused" else f"Ran in {max(step.seconds * 1000, 1):,.0f} ms"
     return f"{done}: {step.outcome(with_diff=False)}."

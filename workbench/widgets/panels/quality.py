@@ -31,10 +31,19 @@ class QualityPanel(TimedPanel):
     _rows: list[CoverageRow]
     _rows_key: tuple[Any, ...] = ()
 
-    def ask_tallies(self) -> list[dict[str, Any]]:
-        """A source's are under Fetch."""
+    def ask_sections(
+        self, view: dict[str, Any], width: int, rows: dict[str, int]
+    ) -> dict[str, Any]:
+        """All that the tab opens with, in one round trip. A source's tallies are under Fetch."""
+        timed = "time_index" in self.plan.capabilities
         steps = [step for step in self.trace.steps if step.kind != "source"]
-        return [tally for step in steps for tally in self.describe_tallies(step)]
+        return {
+            "check": self.ask_check(view, width, rows["stats"]),
+            "coverage": self.ask_coverage(view, width, rows["coverage"]) if timed else None,
+            "findings": self.ask_findings(view["step"], view["search"], rows["findings"]),
+            "matrix": self.ask_matrix(view["search"], rows["matrix"]),
+            "tallies": [tally for step in steps for tally in self.describe_tallies(step)],
+        }
 
     def ask_coverage(self, view: dict[str, Any], width: int, rows: int) -> dict[str, Any]:
         try:

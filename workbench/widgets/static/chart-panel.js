@@ -51,6 +51,8 @@ export function createPanel(app) {
 
   const load = oneAtATime(async (superseded) => {
     if (!app.state.traced) return say("Nothing has run yet. Press Preview.");
+    // A figure is made for its width, which a hidden panel does not have.
+    if (!room.hasSize()) return;
     const key = `${app.state.run} ${app.step}`;
     const size = [Math.max(300, scroll.clientWidth - 16), scroll.clientHeight - 8];
     const reply = await app.ask("chart.figure", { step: app.step, columns: chosen, zoom: app.zoom, size, names: key !== listedFor });
@@ -69,6 +71,6 @@ export function createPanel(app) {
   }, (error) => say(error.message));
 
   say("");
-  const stopWatching = watchSize(scroll, load);
-  return { element, show: load, close: () => [figure.close(), stopWatching()] };
+  const room = watchSize(scroll, load);
+  return { element, show: load, close: () => [figure.close(), room.stop()] };
 }

@@ -37,7 +37,7 @@ export function createExplainer(app, ask) {
     stale = false;
     // An arrow leads to what a hop came from; a plus, to another of the same hop's inputs.
     const joint = (hop, at) => at > 0 && h("span.muted", { "aria-hidden": true }, hop.depth > reply.hops[at - 1].depth ? "←" : "+");
-    fill(chain, reply.hops.map((hop, at) => h(".hop-joint", { style: { minWidth: `${clamp(3.4 * hop.sentence.length, 170, 520)}px` } }, joint(hop, at), hopButton(hop))), reply.more > 0 && h("span.muted", {}, `and ${number(reply.more)} more`));
+    fill(chain, reply.hops.map((hop, at) => h(".hop-joint", { style: { minWidth: `${clamp(2.3 * hop.sentence.length, 150, 420)}px` } }, joint(hop, at), hopButton(hop))), reply.more > 0 && h("span.muted", {}, `and ${number(reply.more)} more`));
     if (!reply.exact) title.append(h("span.muted", {}, " Not exact: part of this was inferred, not declared."));
   }, (error) => fill(chain, h("span", { role: "alert" }, error.message)));
 

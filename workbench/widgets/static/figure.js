@@ -42,16 +42,19 @@ export function createFigure(kernel, { label, zoomed = null, clicked = null, con
   let figure = null;
   let Plotly = null;
   let closed = false;
+  // Null while what is on the page is out of date.
+  let drawnWidth = null;
 
   async function draw() {
     Plotly ??= await plotly(kernel);
-    if (closed || !figure || !element.clientWidth) return;
+    drawnWidth = element.clientWidth || null;
+    if (closed || !figure || !drawnWidth) return;
     const { color, fontFamily } = getComputedStyle(element);
     const paper = getComputedStyle(element.closest(".wb-root")).backgroundColor;
     const font = { color, family: fontFamily };
     const layout = {
       ...structuredClone(figure.layout),
-      width: element.clientWidth,
+      width: drawnWidth,
       paper_bgcolor: "rgba(0,0,0,0)",
       plot_bgcolor: "rgba(0,0,0,0)",
       font: { ...figure.layout.font, ...font },
@@ -68,11 +71,8 @@ export function createFigure(kernel, { label, zoomed = null, clicked = null, con
   }
 
   const redraw = () => figure && Plotly && draw();
-  let width = 0;
-  const resizing = new ResizeObserver(() => {
-    if (element.clientWidth && width !== element.clientWidth) redraw();
-    width = element.clientWidth;
-  });
+  // A tab that opens again at the same width has nothing to draw until its new figure comes.
+  const resizing = new ResizeObserver(() => element.clientWidth && element.clientWidth !== drawnWidth && redraw());
   resizing.observe(element);
   const theming = new MutationObserver(redraw);
   theming.observe(document.body, { attributeFilter: ["data-jp-theme-light", "data-jp-theme-name"] });

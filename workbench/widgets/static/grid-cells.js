@@ -16,10 +16,16 @@ function shortName(name) {
 
 export function createMeasure(element) {
   const family = getComputedStyle(element).fontFamily || "system-ui, sans-serif";
+  const known = new Map();
   const width = (text, font) => {
-    ruler.font = `${font} ${family}`;
-    // Digits are set at one width, that of the widest.
-    return Math.ceil(ruler.measureText(text.replace(/\d/g, "0")).width);
+    // Digits are set at one width, that of the widest, so most cells measure like some other.
+    const shape = text.replace(/\d/g, "0");
+    const key = `${font} ${shape}`;
+    if (!known.has(key)) {
+      ruler.font = `${font} ${family}`;
+      known.set(key, Math.ceil(ruler.measureText(shape).width));
+    }
+    return known.get(key);
   };
   const fit = (pixels) => Math.min(WIDEST, pixels + PADDING);
   return {

@@ -27,7 +27,7 @@ export function createPanel(app) {
       h("th", { scope: "row" }, firstOfStep && h("button.link", { type: "button", onclick: () => app.select(entry.step) }, entry.title)),
       h("td", {}, mark(entry.level)),
       h(`td.message.${entry.message.includes("\n") ? "printed" : ""}`, {}, findingText(app, entry),
-        entry.firstSeen && entry.firstSeen !== entry.title && h("span.muted", {}, ` First seen at ${entry.firstSeen}.`)));
+        entry.firstSeen && entry.firstSeen !== entry.title && h("span.muted", {}, ` · first seen at ${entry.firstSeen}`)));
   }
 
   const load = oneAtATime(async () => {

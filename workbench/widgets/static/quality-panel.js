@@ -110,19 +110,14 @@ export function createPanel(app) {
   const load = oneAtATime(async (superseded) => {
     toolbar.hidden = !app.state.traced;
     if (!app.state.traced) return say("Nothing has run yet. Press Preview.");
+    if (!room.hasSize()) return;
     const key = `${app.state.run} ${app.step}`;
     if (key !== shownFor) [rows, scroll.scrollTop, shownFor] = [{ ...FIRST_ROWS }, 0, key];
     const view = { step: app.step, search: search.value, fold: fold.checked, zoom: app.zoom };
     const width = Math.max(300, scroll.clientWidth - 24);
-    const requests = [
-      ["check", { view, width, rows: rows.stats }],
-      ["tallies", {}],
-      ["findings", { step: view.step, search: view.search, rows: rows.findings }],
-      ["matrix", { search: view.search, rows: rows.matrix }],
-      ...(timed ? [["coverage", { view, width, rows: rows.coverage }]] : []),
-    ];
-    const [check, counted, findings, matrix, coverage] = await Promise.all(requests.map(([name, params]) => app.ask(`quality.${name}`, params)));
-    if (!counted || !findings || !matrix || coverage === null || superseded()) return;
+    const reply = await app.ask("quality.sections", { view, width, rows });
+    if (!reply || superseded()) return;
+    const { check, coverage, findings, matrix } = reply;
     say("");
     // A check's own findings and statistics belong with its picture, above the coverage.
     const order = findings.own ? ["check", "findings", "stats", "coverage", "filled", "matrix"] : ["check", "coverage", "findings", "stats", "filled", "matrix"];
@@ -131,9 +126,9 @@ export function createPanel(app) {
     });
     showFindings(findings);
     showMatrix(matrix);
-    fill(tallies, tallySections(counted, view.search));
+    fill(tallies, tallySections(reply.tallies, view.search));
     await showCheck(check);
-    if (timed) await showCoverage(coverage, view);
+    if (coverage) await showCoverage(coverage, view);
     element.dataset.step = view.step;
     if (!timed) return;
     // Last, since it may run later steps again.
@@ -145,6 +140,6 @@ export function createPanel(app) {
     if (filled?.rows) sections.filled.show("Outages that a step filled", "", filledTable(app, filled.outages), more("filled", filled.rows));
   }, (error) => say(error.message));
 
-  const stopWatching = watchSize(scroll, load);
-  return { element, show: load, close: () => [heatmap.close(), picture.close(), stopWatching()] };
+  const room = watchSize(scroll, load);
+  return { element, show: load, close: () => [heatmap.close(), picture.close(), room.stop()] };
 }

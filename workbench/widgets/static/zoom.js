@@ -41,17 +41,25 @@ export function createZoom(app, changed) {
   };
 }
 
-/** Calls back when an element's size has settled on a new value. */
+/** Calls back when an element's size has settled on a new value, or when it has one after `hasSize` said no. */
 export function watchSize(element, callback) {
   let size = "";
   let timer;
+  let awaited = false;
   const observer = new ResizeObserver(() => {
     if (!element.offsetWidth) return;
     const next = `${element.offsetWidth} ${element.offsetHeight}`;
     clearTimeout(timer);
-    if (size && next !== size) timer = setTimeout(callback, 200);
+    if (awaited) callback();
+    else if (size && next !== size) timer = setTimeout(callback, 200);
     size = next;
   });
   observer.observe(element);
-  return () => [clearTimeout(timer), observer.disconnect()];
+  return {
+    hasSize() {
+      awaited = !element.offsetWidth;
+      return !awaited;
+    },
+    stop: () => [clearTimeout(timer), observer.disconnect()],
+  };
 }
