@@ -128,7 +128,7 @@ def _instants(labels: Any, offset: Any) -> Ints:
     if not _is_list_of(labels, str) or type(offset) is not int or abs(offset) > 86_400:
         raise TypeError
     # By way of seconds, since numpy wraps a year that nanoseconds cannot hold.
-    times = pd.DatetimeIndex(np.array(labels, "M8[s]") - offset).as_unit("ns")
+    times = pd.DatetimeIndex(np.array(labels, "M8[s]") - np.timedelta64(offset, "s")).as_unit("ns")
     if times.hasnans:
         raise ValueError
     return times.asi8
