@@ -202,7 +202,7 @@ def try_mishap(name, kind, count):
             except AssertionError as error:
                 raise AssertionError(f"At moment {moment}, over version {old}: {error}") from None
     # Threads make the moments vary, and a writer may get by without its last steps.
-    return stopped or int(trial(name, mishap(0), 1))
+    return stopped or int(trial(name, mishap(0), NOTHING))
 
 
 def write_in_race(writer, version, rounds, gate):
