@@ -1,5 +1,6 @@
 """Whether every local day has as many rows as its length calls for."""
 
+from collections import Counter
 from typing import Any
 
 import numpy as np
@@ -25,7 +26,6 @@ from workbench.timeseries.validators.reading import read_clock
 from workbench.timeseries.zones import Zone
 
 _DAYS_NAMED = 10
-_STATS = ["date", "hours", "rows", "expected"]
 
 
 @component
@@ -45,24 +45,27 @@ class DSTStructureValidator(Validator):
         days = self._count(df, result)
         if days is None:
             return result
-        bad, partial = (days[days["level"] == level] for level in ("error", "warning"))
-        for add, faulty in ((result.add_error, bad[:_DAYS_NAMED]), (result.add_warning, partial)):
-            for day in faulty.itertuples():
+        is_faulty = days["level"].to_numpy() != ""
+        faulty = list(days[is_faulty].itertuples()) if is_faulty.any() else []
+        bad, partial = ([d for d in faulty if d.level == level] for level in ("error", "warning"))
+        for add, named in ((result.add_error, bad[:_DAYS_NAMED]), (result.add_warning, partial)):
+            for day in named:
                 text = f"{day.date.day} {day.date:%b %Y}: {_fault(day)}"
                 add(text, start=day.start, end=day.end, kind="day_length")
-        if len(rest := bad[_DAYS_NAMED:]):
+        if rest := bad[_DAYS_NAMED:]:
             result.add_error(
                 f"{count(len(rest), 'more day')} with the wrong number of rows",
-                start=rest["start"].iloc[0],
-                end=rest["end"].iloc[-1],
+                start=rest[0].start,
+                end=rest[-1].end,
             )
-        result.stats = days[_STATS]
+        result.stats = days.loc[:, :"expected"]
+        dates, hours, rows = (days[name].to_numpy() for name in ("date", "hours", "rows"))
         result.info |= {
-            "rows_per_day": days["rows"].value_counts().sort_index().to_dict(),
-            "dst_days": days.loc[days["hours"] != 24, "date"].tolist(),
+            "rows_per_day": dict(sorted(Counter(rows.tolist()).items())),
+            "dst_days": dates[hours != 24].tolist(),
             "bad_days": _records(bad),
         }
-        if len(partial):
+        if partial:
             result.info["partial_days"] = _records(partial)
         return result
 
@@ -150,5 +153,5 @@ def _fault(day: Any) -> str:
     return text + ("; the data starts or ends within it" if day.level == "warning" else "")
 
 
-def _records(days: pd.DataFrame) -> list[dict[str, Any]]:
-    return days[["date", "rows", "expected"]].to_dict("records")
+def _records(days: list[Any]) -> list[dict[str, Any]]:
+    return [{"date": day.date, "rows": day.rows, "expected": day.expected} for day in days]
