@@ -16,6 +16,7 @@ from workbench.timeseries.sources import local
 from workbench.timeseries.zones import Zone
 
 _ENDINGS = (".csv", ".tsv", ".txt")
+_MANY_CELLS = 1_000_000
 
 
 def is_text_table(path: Path) -> bool:
@@ -110,6 +111,7 @@ class CsvSource(local.LocalSource):
         from workbench.timeseries.sources.csv_reading import CsvReading
 
         table = CsvReading(self).read()
-        # Arrow would keep the memory of the cells' text, twice the file's size, for itself.
-        pa.default_memory_pool().release_unused()
+        if table[0].size > _MANY_CELLS:
+            # Arrow would keep the memory of the cells' text, twice the file's size, for itself.
+            pa.default_memory_pool().release_unused()
         return table
