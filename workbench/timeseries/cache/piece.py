@@ -60,7 +60,7 @@ def encode(piece: Piece) -> bytes:
         table = pa.Table.from_pandas(frame, preserve_index=True)
         metadata = table.schema.metadata | {_FOOTER_KEY: json.dumps(footer)}
         sink = pa.BufferOutputStream()
-        pq.write_table(table.replace_schema_metadata(metadata), sink)
+        pq.write_table(table.replace_schema_metadata(metadata), sink, use_dictionary=False)
         content: bytes = sink.getvalue().to_pybytes()
         pd.testing.assert_frame_equal(decode(content).frame, frame, check_exact=True)
     except (pa.ArrowException, AssertionError, OverflowError, TypeError, ValueError):
@@ -71,7 +71,7 @@ def encode(piece: Piece) -> bytes:
 def decode(content: bytes) -> Piece:
     import pyarrow.parquet as pq
 
-    table = pq.ParquetFile(pa.BufferReader(content)).read()
+    table = pq.ParquetFile(pa.BufferReader(content)).read(use_threads=False)
     footer = json.loads(table.schema.metadata[_FOOTER_KEY])
     frame = table.to_pandas()
     for position in footer["objects"]:
