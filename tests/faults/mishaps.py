@@ -126,6 +126,8 @@ class Interrupt(Mishap):
     """SIGINT, where Python looks for one: as a function starts, or a built-in returns."""
 
     def arm(self):
+        # A shell's background job starts with the signal ignored.
+        signal.signal(signal.SIGINT, signal.default_int_handler)
         sys.unraisablehook = self.note_dropped
         threading.setprofile(self.follow)
         sys.setprofile(self.follow)
