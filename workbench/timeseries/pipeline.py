@@ -10,7 +10,6 @@ import pandas as pd
 from workbench.engine.checks import ValidationResult
 from workbench.engine.plan import Plan
 from workbench.engine.run import run
-from workbench.engine.summary import plan_text
 from workbench.timeseries.dates import DateLike, resolve_range
 from workbench.timeseries.padding import History
 from workbench.timeseries.planning import make_plan
@@ -207,6 +206,9 @@ class DataPipeline:
     __hash__ = object.__hash__
 
     def __repr__(self) -> str:
+        # Here, since it loads the tracing modules, which a plain run never needs.
+        from workbench.engine.summary import plan_text
+
         try:
             return plan_text(self._plan_(preview=True))
         except (TypeError, ValueError) as error:

@@ -3,7 +3,6 @@
 from datetime import date, tzinfo
 from difflib import get_close_matches
 from functools import cache
-from importlib.resources import files
 from typing import Annotated
 
 import pandas as pd
@@ -13,6 +12,8 @@ from pydantic import AfterValidator
 @cache
 def _known_zones() -> set[str]:
     """tzdata's list is the same on every machine, and quicker than a walk of the system's."""
+    from importlib.resources import files
+
     return set(files("tzdata").joinpath("zones").read_text("utf-8").split())
 
 
