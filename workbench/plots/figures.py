@@ -55,7 +55,7 @@ def text(value: object, limit: int | None = None) -> str:
     return escape(plain, quote=False).replace("$", "&#36;").replace("%", "&#37;")
 
 
-def layout(height: int, left: int = 8, right: int = 8, **settings: Any) -> Spec:
+def layout(height: int, left: int = 8, right: int = 8, /, **settings: Any) -> Spec:
     """Give the margins room for their labels: plotly draws it all again to widen one."""
     top = 42 if "legend" in settings else 8
     bottom = 62 if "title" in settings.get("xaxis", {}) else 8
