@@ -425,7 +425,7 @@ def test_a_recorded_refusal_is_quoted(server, recorded_data):
         ("2024-01-13", "2024-01-14", 0),
     ],
 )
-def test_a_cached_run_equals_an_uncached_one(
+def test_a_cached_run_equals_an_uncached_one_where_runs_are_lacking(
     server, tmp_path, monkeypatch, caplog, start, end, rows
 ):
     monkeypatch.chdir(tmp_path)
