@@ -123,7 +123,7 @@ def records(folder):
     measure("generate_records", rows, RECORDS)
     run, dlt, floor = (("records", how, rows, folder) for how in ("workbench", "dlt", "floor"))
     heading("pydantic", "pyarrow", "dlt")
-    compare("`records.run()` / dlt", run, dlt, rounds=3, seconds=1 / 6, megabytes=None)
+    compare("`records.run()` / dlt", run, dlt, rounds=(3, 2), seconds=1 / 6, megabytes=None)
     measure("compare_records", rows, folder)
     peak = compare("`records.run()` / the floor", run, floor, rounds=7, seconds=1.5)[0]["megabytes"]
     measure("generate_records", rows, 10 * RECORDS)
@@ -138,11 +138,11 @@ def assets(folder):
     heading("pydantic", "interloper-core")
     sides = ("workbench", "interloper")
     ours, theirs = (("asset_graph", side, 1000) for side in sides)
-    compare("Define, build and run 1,000 assets / interloper", ours, theirs, rounds=3, seconds=0.2)
+    compare("Define, build and run 1,000 assets / interloper", ours, theirs, (3, 1), seconds=0.2)
     larger = ("asset_graph", "workbench", 10_000)
     compare("10,000 assets / 1,000 assets", larger, ours, rounds=3, seconds=15)
     backfills = (("asset_backfill", side) for side in sides)
-    compare("365-day backfill / interloper", *backfills, rounds=3, seconds=0.5)
+    compare("365-day backfill / interloper", *backfills, rounds=(3, 1), seconds=0.5)
 
 
 def editing(folder):
