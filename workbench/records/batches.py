@@ -97,7 +97,8 @@ def transform_batch(
     records: list[Any] = []
     accepted: list[Fetched] = []
     errors: list[RowError] = []
-    origin: Fetched | None = None
+    url: Any = object()
+    moment: Any = object()
     for envelope in fetched:
         try:
             record = transform(envelope.raw)
@@ -113,12 +114,9 @@ def transform_batch(
             continue
         if not lean:
             origin = envelope
-        elif (
-            origin is None
-            or envelope.source_url != origin.source_url
-            or envelope.fetched_at is not origin.fetched_at
-        ):
-            origin = Fetched(None, envelope.source_url, envelope.fetched_at)
+        elif envelope.fetched_at is not moment or envelope.source_url != url:
+            url, moment = envelope.source_url, envelope.fetched_at
+            origin = Fetched(None, url, moment)
         records.append(record.__dict__ if fields_only else record)
         accepted.append(origin)
     rows: Sequence[int] = range(first_row, first_row + len(records) + len(errors))
