@@ -42,12 +42,17 @@ def ask_in_chunks(source: Any, scope: RunScope, span: Span) -> Generator[Piece, 
 def report_served(claims: Sequence[Claim], frame: pd.DataFrame) -> None:
     for (start, end), piece in claims:
         rows = range(*frame.index.searchsorted([start, end])) if len(claims) > 1 else None
-        size = int(rows_in((start, end), piece).memory_usage().sum())
+        size = _bytes_in(rows_in((start, end), piece))
         label = f"{piece.origin} ({start:%Y-%m-%d %H:%M} to {end:%Y-%m-%d %H:%M} UTC)"
         observer().requested(RequestRecord(label, None, size, 0.0, cached=True))
         context.report_provenance(
             context.Provenance(piece.origin, piece.details, fetched_at=piece.fetched_at, rows=rows)
         )
+
+
+def _bytes_in(frame: pd.DataFrame) -> int:
+    """Text counts as a pointer a cell. `memory_usage` would build a Series for every column."""
+    return len(frame) * (8 + sum(getattr(kind, "itemsize", 8) for kind in frame.dtypes))
 
 
 def with_origin(piece: Piece) -> Piece:

@@ -60,7 +60,9 @@ def encode(piece: Piece) -> bytes:
         table = pa.Table.from_pandas(frame, preserve_index=True)
         metadata = table.schema.metadata | {_FOOTER_KEY: json.dumps(footer)}
         sink = pa.BufferOutputStream()
-        pq.write_table(table.replace_schema_metadata(metadata), sink, use_dictionary=False)
+        # LZ4 is as small as the default here, and reads twice as fast.
+        options = {"use_dictionary": False, "compression": "lz4"}
+        pq.write_table(table.replace_schema_metadata(metadata), sink, **options)
         content: bytes = sink.getvalue().to_pybytes()
         pd.testing.assert_frame_equal(decode(content).frame, frame, check_exact=True)
     except (pa.ArrowException, AssertionError, OverflowError, TypeError, ValueError):
@@ -73,7 +75,7 @@ def decode(content: bytes) -> Piece:
 
     table = pq.ParquetFile(pa.BufferReader(content)).read(use_threads=False)
     footer = json.loads(table.schema.metadata[_FOOTER_KEY])
-    frame = table.to_pandas()
+    frame = table.to_pandas(use_threads=False)
     for position in footer["objects"]:
         values = table.column(position).to_pylist()
         frame.isetitem(position, pd.Series(values, frame.index, dtype=object))
