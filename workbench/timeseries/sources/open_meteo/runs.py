@@ -27,9 +27,10 @@ class Model:
         # A time between stored points blends two on each side.
         points = np.where(before == times, times, before + step * np.arange(-1, 3)[:, None])
         ages = np.zeros(len(times), np.int64)
-        for age in range(self.largest_age, least - 1, -1):
-            ages[(self._runs(points, age) <= cutoffs).all(axis=0)] = age
-        ages[times == NO_TIME] = 0
+        pending = np.flatnonzero(times != NO_TIME)
+        for age in range(least, self.largest_age + 1):
+            safe = (self._runs(points[:, pending], age) <= cutoffs[pending]).all(axis=0)
+            ages[pending[safe]], pending = age, pending[~safe]
         return ages
 
     def _runs(self, points: Ints, age: int) -> Ints:

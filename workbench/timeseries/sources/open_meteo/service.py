@@ -109,7 +109,8 @@ def _table(body: Any, names: Sequence[str], url: str) -> pd.DataFrame:
     try:
         series = body["hourly"]
         times = _instants(series["time"], body.get("utc_offset_seconds", 0))
-        table = pd.DataFrame({name: _numbers(series[name]) for name in names}, index=times)
+        values = np.array([_numbers(series[name]) for name in names]).T
+        table = pd.DataFrame(values, times, list(names), copy=False)
     except KeyError as error:
         problem = f"lacks {error}"
     except (TypeError, ValueError, OverflowError):
