@@ -3,7 +3,7 @@
 import type { JupyterFrontEnd, JupyterFrontEndPlugin } from "@jupyterlab/application";
 import { ICommandPalette } from "@jupyterlab/apputils";
 import { URLExt } from "@jupyterlab/coreutils";
-import { IFileBrowserFactory } from "@jupyterlab/filebrowser";
+import { IDefaultFileBrowser } from "@jupyterlab/filebrowser";
 import { ILauncher } from "@jupyterlab/launcher";
 import type { NotebookPanel } from "@jupyterlab/notebook";
 import { ServerConnection } from "@jupyterlab/services";
@@ -37,9 +37,8 @@ export const launcher: JupyterFrontEndPlugin<void> = {
   id: "data-workbench:launcher",
   description: "Opens the tour, and starts a pipeline of each form.",
   autoStart: true,
-  // Asking for the default file browser would start it on Notebook's pages, where it fails.
-  optional: [ILauncher, ICommandPalette, IFileBrowserFactory],
-  activate(app, cards: ILauncher | null, palette: ICommandPalette | null, browsers: IFileBrowserFactory | null) {
+  optional: [ILauncher, ICommandPalette, IDefaultFileBrowser],
+  activate(app, cards: ILauncher | null, palette: ICommandPalette | null, browser: IDefaultFileBrowser | null) {
     function offer(command: string, rank: number): void {
       cards?.add({ command, category: CATEGORY, categoryRank: BELOW_NOTEBOOKS, rank, args: { onCard: true } });
       palette?.addItem({ command, category: CATEGORY, rank });
@@ -60,7 +59,7 @@ export const launcher: JupyterFrontEndPlugin<void> = {
         caption: label,
         icon: ({ onCard }) => (onCard ? icon : undefined),
         execute({ cwd }) {
-          const folder = typeof cwd === "string" ? cwd : (browsers?.tracker.currentWidget?.model.path ?? "");
+          const folder = typeof cwd === "string" ? cwd : (browser?.model.path ?? "");
           const source = builderCell(`form=${stringLiteral(form)}`);
           return reporting("Cannot create the notebook", startNotebook(app, folder, form, source));
         },

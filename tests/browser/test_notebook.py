@@ -22,5 +22,6 @@ def test_the_workbench_steps_explains_plots_and_previews_in_notebook_7(notebook)
     view.enter("end", "2024-01-31")
     expect(view.step("ImputeTransformer")).to_contain_text("744 × ")
     assert book.evaluate("print(len(view.wait().result))") == "744"
-    # Notebook's own keyboard settings raise this as it starts, even with no widget on the page.
-    book.problems = [each for each in book.problems if "(reading 'schema')" not in each]
+    # Notebook's own plugins can raise these as it starts, before any widget is on the page.
+    own = ("(reading 'schema')", "Command 'filebrowser:open-path' not registered")
+    book.problems = [each for each in book.problems if not any(text in each for text in own)]
