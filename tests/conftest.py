@@ -1,4 +1,5 @@
 import os
+import signal
 from pathlib import Path
 
 import pytest
@@ -18,6 +19,14 @@ RECORDED_DATA = Path(
 def _forget_secrets(monkeypatch):
     """A generated key can be any word, which later tests would then see masked."""
     monkeypatch.setattr(secrets, "_registered", secrets._registered)
+
+
+@pytest.fixture
+def interruptible():
+    """A shell's background job inherits a SIGINT that is ignored."""
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, inherited)
 
 
 @pytest.fixture(scope="session")

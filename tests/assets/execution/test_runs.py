@@ -173,10 +173,7 @@ def test_a_failed_commit_says_which_destinations_hold_the_new_data():
 
 
 @pytest.mark.parametrize("start", [il.DAG.materialize, lambda dag: il.run(dag.materialize_async())])
-def test_an_interrupted_run_starts_nothing_more_and_cannot_commit(start, request):
-    # A shell starts its background jobs with Ctrl-C ignored.
-    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
-    request.addfinalizer(lambda: signal.signal(signal.SIGINT, inherited))
+def test_an_interrupted_run_starts_nothing_more_and_cannot_commit(start, interruptible):
     release, ended, threads = threading.Event(), threading.Event(), []
 
     def slow():
