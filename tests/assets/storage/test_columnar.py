@@ -185,7 +185,9 @@ def test_keys_that_would_share_a_file_where_case_is_ignored_are_refused(tmp_path
     assert shelf.counts() == {}
 
 
-def test_an_interrupt_inside_a_duckdb_query_stays_an_interrupt(tmp_path, monkeypatch, interruptible):
+def test_an_interrupt_inside_a_duckdb_query_stays_an_interrupt(
+    tmp_path, monkeypatch, interruptible
+):
     def long_query(table, records):
         Timer(0.05, signal.raise_signal, [signal.SIGINT]).start()
         table.cursor.execute("select sum(hash(range)) from range(1e10::bigint)").fetchall()
