@@ -134,3 +134,14 @@ def test_secrets_are_never_shown_and_survive_other_edits():
     assert again.password.get_secret_value() == "hunter-two"
     assert (again.headers, again.url) == ({"X-Api-Key": "key-in-header", "Accept": "*/*"}, own.url)
     assert "again" in problems(own, url=form["url"] + "&page=2")["url"]
+
+
+@pytest.mark.parametrize(
+    ("text", "hours"), [("1.5h", 1.5), ("PT1.5H", 1.5), ("P0.5D", 12), ("-2h", -2), ("0h", 0)]
+)
+def test_a_typed_duration_has_its_length(text, hours):
+    assert edited(Own(("p",)), window=text).window == timedelta(hours=hours)
+
+
+def test_a_duration_with_a_decimal_comma_is_refused():
+    assert "duration" in problems(Own(("p",)), window="1,5h")["window"]

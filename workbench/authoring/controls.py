@@ -1,6 +1,7 @@
 """The control that a parameter's type calls for, and its values to and from the browser."""
 
 import ast
+import re
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from datetime import timedelta
@@ -270,13 +271,16 @@ def _number(text: str, *, whole: bool) -> float:
 
 
 def _duration(text: str) -> timedelta:
+    """Unlike a step's length, a user's own parameter may be negative or zero."""
+    from workbench.timeseries.durations import parse_duration
+
+    if re.fullmatch(r"0+ ?(s|min|h|[dD])", text):
+        return timedelta()
     try:
-        # A bare number would be read as nanoseconds.
-        if not text[-1].isdigit() or ":" in text:
-            return pd.Timedelta(text).to_pytimedelta()
+        length = timedelta(microseconds=parse_duration(text.removeprefix("-")) / 1000)
     except ValueError:
-        pass
-    raise ValueError(f"Type a duration, such as 90min, 6h or 7D; not {text!r}.")
+        raise ValueError(f"Type a duration, such as 90min, 6h or 7D; not {text!r}.") from None
+    return -length if text.startswith("-") else length
 
 
 def _duration_text(value: timedelta) -> str:
