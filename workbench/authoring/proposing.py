@@ -6,7 +6,7 @@ import pandas as pd
 
 import workbench.timeseries as ts
 from workbench.authoring.draft import Draft
-from workbench.engine.steps import TracedStep
+from workbench.engine.step_record import StepRecord
 from workbench.engine.trace import Trace
 from workbench.timeseries.clock import DAY, HOUR, MINUTE, SECOND, Clock
 from workbench.timeseries.durations import format_step
@@ -50,7 +50,7 @@ def initial_values(kind: type, draft: Draft, trace: Trace | None) -> dict[str, A
     return {name: value for name, value in values.items() if value}
 
 
-def source_columns(source: object, trace_step: TracedStep | None) -> list[str]:
+def source_columns(source: object, trace_step: StepRecord | None) -> list[str]:
     if isinstance(source, ts.CsvSource | ts.ParquetSource | ts.FrameSource):
         return headers(source)
     if isinstance(source, ts.OpenMeteoSource):

@@ -12,7 +12,7 @@ from workbench.authoring.draft import Draft, Item, Remedy
 from workbench.authoring.proposing import as_limit, row_step
 from workbench.engine.columns import list_names
 from workbench.engine.findings import Finding
-from workbench.engine.steps import TracedStep
+from workbench.engine.step_record import StepRecord
 from workbench.engine.trace import Trace
 from workbench.timeseries.clock import DAY, HOUR
 from workbench.timeseries.quiet import held_back
@@ -30,11 +30,11 @@ class _Case:
 
     draft: Draft
     finding: Finding
-    check: TracedStep
+    check: StepRecord
     validator: Any
     items: Sequence[Item]
     """The enabled transformers."""
-    steps: Sequence[TracedStep]
+    steps: Sequence[StepRecord]
     """The step whose frame arrives at each place."""
     zone: str | None
 

@@ -11,7 +11,7 @@ from workbench.engine.cell_origins import InputCell
 from workbench.engine.cells import Positions, compare_cells, identical
 from workbench.engine.findings import Finding
 from workbench.engine.rows import instants, label_like, match_rows, spacing
-from workbench.engine.steps import TracedStep
+from workbench.engine.step_record import StepRecord
 
 if TYPE_CHECKING:
     from workbench.engine.filled import FilledOutage
@@ -21,19 +21,19 @@ if TYPE_CHECKING:
 class _Place(NamedTuple):
     """A stretch of one column at one step. Without bounds, the whole column."""
 
-    step: TracedStep
+    step: StepRecord
     column: Hashable
     start: Any
     end: Any
 
 
 # One outage shows in hundreds of lagged columns, whose ways back soon meet.
-_blamed: WeakKeyDictionary[TracedStep, dict[tuple[Hashable, str, str], str]] = WeakKeyDictionary()
-_gone: WeakKeyDictionary[TracedStep, dict[str, dict[str, list[Hashable]]]] = WeakKeyDictionary()
+_blamed: WeakKeyDictionary[StepRecord, dict[tuple[Hashable, str, str], str]] = WeakKeyDictionary()
+_gone: WeakKeyDictionary[StepRecord, dict[str, dict[str, list[Hashable]]]] = WeakKeyDictionary()
 """The columns that a step dropped, by its input and their sample."""
 
 
-def first_seen(finding: Finding, reporter: TracedStep) -> str:
+def first_seen(finding: Finding, reporter: StepRecord) -> str:
     """The earliest step at which the finding's cells already held what the reporter saw."""
     place = _Place(reporter.shown_step, finding.column, finding.start, finding.end)
     # A rejected row has no cells to follow back.
@@ -42,7 +42,7 @@ def first_seen(finding: Finding, reporter: TracedStep) -> str:
     return _origin(place)
 
 
-def gap_origin(step: TracedStep, column: Hashable, start: Any, end: Any) -> str:
+def gap_origin(step: StepRecord, column: Hashable, start: Any, end: Any) -> str:
     """The step at which a gap first appeared. One with two causes is judged by its middle."""
     return first_seen(Finding("warning", "", column, start, end), step.shown_step)
 
@@ -147,7 +147,7 @@ def _input_cells(place: _Place, row: int) -> list[InputCell]:
     return cells if known else []
 
 
-def _former_names(given: TracedStep, step: TracedStep, column: pd.Series) -> list[Hashable]:
+def _former_names(given: StepRecord, step: StepRecord, column: pd.Series) -> list[Hashable]:
     """The columns that this one is a renamed copy of."""
     if not given.shape or not (before := _frame(given)).index.equals(column.index):
         return []
@@ -166,7 +166,7 @@ def _sample(column: pd.Series) -> str:
     return "" if column.dtype == object else str(list(column.array[:: len(column) // 16 + 1]))
 
 
-def _holds(place: _Place, step: TracedStep, cells: pd.Series) -> bool:
+def _holds(place: _Place, step: StepRecord, cells: pd.Series) -> bool:
     column, rows = _cells(place)
     if pd.isna(cells.array).all():
         # An outage is the same outage whether its rows are absent or empty, on any grid.
@@ -202,16 +202,16 @@ def _cells(place: _Place) -> tuple[pd.Series, Positions]:
         return column, np.arange(len(index))
 
 
-def _has(step: TracedStep, name: Hashable) -> bool:
+def _has(step: StepRecord, name: Hashable) -> bool:
     return bool(step.shape) and name in _frame(step).columns
 
 
-def _column(step: TracedStep, name: Hashable) -> pd.Series:
+def _column(step: StepRecord, name: Hashable) -> pd.Series:
     found = _frame(step)[name]
     return found.iloc[:, 0] if isinstance(found, pd.DataFrame) else found
 
 
-def _frame(step: TracedStep) -> pd.DataFrame:
+def _frame(step: StepRecord) -> pd.DataFrame:
     """Without the copy that `frame` makes, which is slow on a wide one."""
     step = step.shown_step
     return step.frame if step.definition.to_frame else step.snapshots.value(step.name)

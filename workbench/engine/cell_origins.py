@@ -9,8 +9,6 @@ class InputCell(NamedTuple):
     column: Hashable
     row: int
     """A position in the input frame."""
-    input: int = 0
-    """Which of the step's inputs."""
 
 
 @dataclass(frozen=True)

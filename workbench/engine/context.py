@@ -9,7 +9,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from io import StringIO
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -19,6 +19,11 @@ from workbench.engine.findings import Finding
 from workbench.engine.row_errors import RowError
 from workbench.io.reporting import Observer, RequestRecord, observed_by
 from workbench.io.secrets import mask
+
+if TYPE_CHECKING:
+    from workbench.engine.snapshots import Budget
+    from workbench.engine.step_record import StepRecord
+    from workbench.engine.trace import Trace
 
 _LOGGER = logging.getLogger("workbench")
 _LOGGING_LEVELS = {"info": logging.INFO, "warning": logging.WARNING, "error": logging.ERROR}
@@ -32,13 +37,15 @@ class Provenance:
     """A path, a URL without secrets, or a few words for data that has neither."""
     details: Mapping[str, str] = field(default_factory=dict)
     """Facts for the fetch preview, such as `{"separator": ";"}`."""
-    lines: pd.Series | None = None
-    """Each row's line in the file, counted from 1 and indexed by row label."""
+    lines: pd.Series | pd.DataFrame | None = None
+    """Lines in the file, counted from 1: by row label, and by column too where those differ."""
     span: tuple[Any, Any] | None = None
     """The first and last row label held there, whatever range was asked for."""
     fetched_at: datetime = field(default_factory=lambda: datetime.now(UTC))
     rows: Sequence[int] | None = None
     """Which of the step's rows these are, where it fetched several batches."""
+    table: pd.DataFrame | None = None
+    """The cells as they were read. Only a cell that still equals one of them is placed here."""
 
 
 @dataclass
@@ -51,8 +58,8 @@ class Report:
     provenance: list[Provenance] = field(default_factory=list)
     requests: list[RequestRecord] = field(default_factory=list)
     row_errors: list[RowError] = field(default_factory=list)
-    inner_trace: Any = None
-    """The trace of the pipeline that the step wraps."""
+    inner_trace: "Trace | None" = None
+    """The steps inside this one: of the pipeline that it wraps, or of the user's own code."""
     skipped_because: str | None = None
     """Why a step chose not to run. It may have several lines, such as a view's SQL."""
     suggested_arguments: Mapping[str, Any] | None = None
@@ -68,6 +75,9 @@ class StepContext(Observer):
     """A trace keeps messages in its log, where a run hands them to `logging` and `warnings`."""
     keeps_print: bool = False
     report: Report = field(default_factory=Report)
+    record: "StepRecord | None" = None
+    """In a trace, the step's own record, whose `inputs` have ended."""
+    budget: "Budget | None" = None
 
     @contextmanager
     def active(self) -> Iterator[None]:

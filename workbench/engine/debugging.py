@@ -9,14 +9,14 @@ from typing import Any
 
 from workbench.engine.attempt import attempt
 from workbench.engine.columns import list_names
-from workbench.engine.plan import Step
-from workbench.engine.steps import TracedStep
+from workbench.engine.failure import RecordedError
+from workbench.engine.step_record import StepRecord
 from workbench.engine.usercode import is_user_file
 
 _MACHINERY = ("workbench.engine.", "asyncio.", "concurrent.futures.")
 
 
-def debug_step(steps: Sequence[TracedStep], chosen: TracedStep | None) -> None:
+def debug_step(steps: Sequence[StepRecord], chosen: StepRecord | None) -> None:
     failed = [step for step in steps if step.error]
     if not failed:
         print("No step failed, so there is nothing to debug.")
@@ -25,7 +25,9 @@ def debug_step(steps: Sequence[TracedStep], chosen: TracedStep | None) -> None:
     if step.error is None:
         print(f"{step.name} did not fail. Debug {list_names([s.name for s in failed])} instead.")
         return
-    traceback, frame = _in_user_code(step.error) or _in_own_method(step.error, step.definition)
+    if isinstance(step.error, RecordedError):
+        raise ValueError("A loaded trace has no frames to debug. Trace the pipeline again.")
+    traceback, frame = _in_user_code(step.error) or _in_own_method(step)
     print(f"{step.name} failed with {step.outcome()}")
     if step.inputs:
         # The step's own variable may have been assigned to since.
@@ -47,14 +49,14 @@ def _in_user_code(error: BaseException) -> tuple[TracebackType, FrameType] | Non
     return _in_user_code(error.__cause__) if error.__cause__ not in (None, error) else None
 
 
-def _in_own_method(error: BaseException, step: Step) -> tuple[TracebackType, FrameType]:
-    """The call of the component that the step's function is bound to, or of that function."""
-    traceback = _within_step(error)
+def _in_own_method(step: StepRecord) -> tuple[TracebackType, FrameType]:
+    """The call of the component that the step is named after, or else of the step's function."""
+    traceback = _within_step(step.error) if step.error else None
     if traceback is None:
         raise ValueError(f"The error of {step.name} has lost its traceback. Trace it again.")
     frames = [frame for frame, _ in walk_tb(traceback)]
-    bound = {id(value) for value in getattr(step.function, "args", ()) if value is not None}
-    methods = [frame for frame in frames if id(frame.f_locals.get("self")) in bound]
+    owner = step.name.partition("#")[0]
+    methods = [frame for frame in frames if type(frame.f_locals.get("self")).__name__ == owner]
     called = [f for f in frames if not f.f_globals.get("__name__", "").startswith(_MACHINERY)]
     return traceback, (methods or called or frames[-1:])[0]
 

@@ -1,8 +1,9 @@
 """What one step did to a frame."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -17,8 +18,13 @@ from workbench.engine.cells import (
     compare_arrays,
     same_memory,
 )
-from workbench.engine.rows import match_labels, match_rows, spacing
+from workbench.engine.links.paths import Carried, carried_from, cells_behind
+from workbench.engine.matching import match_columns
+from workbench.engine.rows import match_labels, spacing
 from workbench.engine.wording import count, duration
+
+if TYPE_CHECKING:
+    from workbench.engine.step_record import StepRecord
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,8 +34,17 @@ class Alignment:
     columns: Positions
     rows: Positions | None
     """`None` when every row is where it was."""
-    spacings: tuple[pd.Timedelta, pd.Timedelta] | None
+    spacings: tuple[pd.Timedelta, pd.Timedelta] | None = None
     """The old and new step of the time grid, if the step made a new one."""
+    grouped: tuple[int, int] | None = None
+    """How many rows were gathered into how many groups."""
+    matched: bool = True
+    inferred: bool = False
+    """The rows were matched by their key, labels or values, since no exact link says."""
+
+    @property
+    def compares_cells(self) -> bool:
+        return self.matched and not (self.spacings or self.grouped)
 
     def earlier_rows(self, rows: Positions) -> Positions:
         return rows if self.rows is None else self.rows[rows]
@@ -38,7 +53,7 @@ class Alignment:
         self, before: pd.DataFrame, after: pd.DataFrame, column: int, rows: Positions | None = None
     ) -> NDArray[np.int8]:
         """The `cells` states of one column, in these rows or all. A new cell counts as `SAME`."""
-        if self.columns[column] < 0 or self.spacings:
+        if self.columns[column] < 0 or not self.compares_cells:
             return np.zeros(len(after if rows is None else rows), np.int8)
         return self.compare(before.iloc[:, self.columns[column]], after.iloc[:, column], rows)
 
@@ -60,16 +75,46 @@ class Alignment:
         return np.array([], np.intp) if self.rows is None else np.flatnonzero(self.rows < 0)
 
 
-def align(
-    before: pd.DataFrame, after: pd.DataFrame, zones: tuple[str | None, str | None] = (None, None)
-) -> Alignment:
-    rows = match_rows(before.index, after.index, zones)
-    spacings = None
-    if rows is not None:
-        old, new = spacing(before.index), spacing(after.index)
-        if old and new and (not 0.9 < old / new < 1.12 or (rows < 0).all()):
-            spacings = None if _is_selection(rows, after.index, new) else (old, new)
-    return Alignment(match_labels(before.columns, after.columns), rows, spacings)
+def align(earlier: "StepRecord", step: "StepRecord") -> Alignment:
+    """By the step's links to `earlier`, which is one of its inputs."""
+    before, after = earlier.table, step.table
+    if step.kind == "check":
+        return Alignment(np.arange(after.shape[1]), None)
+    alignment = align_rows(before, after, carried_from(step, earlier))
+    gone = set(range(before.shape[1])) - set(alignment.columns.tolist())
+    if alignment.inferred or not alignment.compares_cells or not gone:
+        return alignment
+    # Equal values may be chance, so where there are links, they must agree that it is a rename.
+    columns, by_name = alignment.columns.copy(), match_labels(before.columns, after.columns)
+    for new in np.flatnonzero(columns != by_name).tolist():
+        if (earlier, int(columns[new])) not in cells_behind(step, new):
+            columns[new] = -1
+    return replace(alignment, columns=columns)
+
+
+def align_rows(before: pd.DataFrame, after: pd.DataFrame, carried: Carried | None) -> Alignment:
+    """From the rows of `before` that each row of `after` is, if that is known."""
+    if carried and carried.rows.is_same:
+        return Alignment(match_columns(before, after, None), None, inferred=not carried.exact)
+    taken = carried.rows.taken if carried else None
+    rows = np.full(len(after), -1) if taken is None else taken
+    exact = bool(carried and carried.exact)
+    old, new = spacing(before.index), spacing(after.index)
+    if old and new and (not 0.9 < old / new < 1.12 or (rows < 0).all()):
+        chosen = exact and (rows >= 0).all() and after.index.equals(before.index[rows])
+        if not (chosen or (not exact and _is_selection(rows, after.index, new))):
+            return Alignment(match_labels(before.columns, after.columns), rows, (old, new))
+    gathers = carried is not None and (taken is None or carried.rows.gathers)
+    if gathers and carried and not (old and new and taken is not None):
+        grouped = len(carried.rows.behind(np.arange(len(after)))), len(after)
+        return Alignment(match_labels(before.columns, after.columns), rows, grouped=grouped)
+    same = len(before) == len(after) and (rows == np.arange(len(after))).all()
+    return Alignment(
+        match_columns(before, after, rows),
+        None if same else rows,
+        matched=carried is not None,
+        inferred=not exact,
+    )
 
 
 def _is_selection(rows: Positions, index: pd.DatetimeIndex, step: pd.Timedelta) -> bool:
@@ -94,6 +139,10 @@ class Diff:
     added_empty: dict[Hashable, int]
     """The empty cells of each added column."""
     retyped: dict[Hashable, tuple[str, str]]
+    renamed: dict[Hashable, Hashable]
+    """The new name of each column that has one, by its old name."""
+    reordered: bool
+    """The rows that stayed are in another order."""
     alignment: Alignment = field(repr=False, compare=False)
     changed_rows: Positions = field(repr=False, compare=False)
     """The rows that are new or hold a cell that differs."""
@@ -104,11 +153,30 @@ class Diff:
         """The rows are on a new time grid, so cells are not compared."""
         return self.alignment.spacings is not None
 
+    @property
+    def grouped(self) -> tuple[int, int] | None:
+        """How many rows were gathered into how many groups, whose cells are not compared."""
+        return self.alignment.grouped
+
+    @property
+    def matched(self) -> bool:
+        """False if nothing tells which rows are which, so that cells are not compared."""
+        return self.alignment.matched
+
+    @property
+    def inferred(self) -> bool:
+        """The rows were matched by their key, labels or values, and not by exact links."""
+        return self.alignment.inferred
+
     def highlights(self) -> list[tuple[str, str]]:
         """Each kind of change that occurred, with a few words for it."""
         said = []
         if spacings := self.alignment.spacings:
             said.append(("grid", f"regridded {duration(spacings[0])} → {duration(spacings[1])}"))
+        if grouped := self.grouped:
+            said.append(("grid", f"{count(grouped[0], 'row')} into {count(grouped[1], 'group')}"))
+        if not self.matched:
+            said.append(("unmatched", "rows could not be matched"))
         rows = (0, 0) if spacings else (self.rows_added, self.rows_removed)
         for kind, sign, columns, row_count in (
             ("added", "+", self.added_columns, rows[0]),
@@ -123,21 +191,26 @@ class Diff:
             ("empty", self.added_empty),
         ):
             said += [(kind, f"{sum(cells.values()):,} {kind}")] if cells else []
-        return said + ([("retyped", f"{len(self.retyped):,} retyped")] if self.retyped else [])
+        for kind, named in (("retyped", self.retyped), ("renamed", self.renamed)):
+            said += [(kind, f"{len(named):,} {kind}")] if named else []
+        return said + ([("reordered", "reordered")] if self.reordered else [])
 
     def __repr__(self) -> str:
         return f"Diff({', '.join(text for _, text in self.highlights()) or 'no change'})"
 
 
 def diff_frames(
-    before: pd.DataFrame, after: pd.DataFrame, zones: tuple[str | None, str | None] = (None, None)
+    before: pd.DataFrame | None, after: pd.DataFrame, alignment: Alignment | None
 ) -> Diff:
-    """`zones` are those in which each frame's index is read, if it is naive."""
-    alignment = align(before, after, zones)
+    """With nothing before it, all of `after` counts as added."""
+    if before is None or alignment is None:
+        before = after.iloc[:0, :0]
+        alignment = Alignment(np.full(after.shape[1], -1), np.full(len(after), -1))
+    compared = alignment.compares_cells
     new_rows = np.zeros(len(after), bool) if alignment.rows is None else alignment.rows < 0
-    touched = np.zeros(len(after), bool) if alignment.spacings else new_rows.copy()
+    touched = new_rows & compared
     counts: dict[int, dict[Hashable, int]] = {CHANGED: {}, FILLED: {}, EMPTIED: {}}
-    added_empty, retyped, changed_columns = {}, {}, []
+    added_empty, retyped, renamed, changed_columns = {}, {}, {}, []
     old_columns = [column for _, column in before.items()]
     for position, (name, new) in enumerate(after.items()):
         if (earlier := alignment.columns[position]) < 0:
@@ -145,9 +218,11 @@ def diff_frames(
                 added_empty[name] = empty
             continue
         old = old_columns[earlier]
+        if not _same_name(old.name, name):
+            renamed[old.name] = name
         if old.dtype != new.dtype:
             retyped[name] = (str(old.dtype), str(new.dtype))
-        if alignment.spacings or (alignment.rows is None and same_memory(old, new)):
+        if not compared or (alignment.rows is None and same_memory(old, new)):
             continue
         states = alignment.compare(old, new)
         if len(differing := np.flatnonzero(states != SAME)):
@@ -156,18 +231,35 @@ def diff_frames(
             for state, found in enumerate(np.bincount(states[differing]).tolist()):
                 if found:
                     counts[state][name] = counts[state].get(name, 0) + found
-    rows_added = int(new_rows.sum())
+    rows_added, rows_removed, reordered = _row_changes(alignment, len(before), len(after))
     return Diff(
         added_columns=list(after.columns[alignment.columns < 0]),
         removed_columns=list(before.columns.delete(alignment.columns[alignment.columns >= 0])),
         rows_added=rows_added,
-        rows_removed=len(before) - (len(after) - rows_added),
+        rows_removed=rows_removed,
         changed=counts[CHANGED],
         filled=counts[FILLED],
         emptied=counts[EMPTIED],
         added_empty=added_empty,
         retyped=retyped,
+        renamed=renamed,
+        reordered=reordered,
         alignment=alignment,
         changed_rows=np.flatnonzero(touched),
         changed_columns=np.array(changed_columns, np.intp),
     )
+
+
+def _row_changes(alignment: Alignment, before: int, after: int) -> tuple[int, int, bool]:
+    """The rows added, a row's further copies among them; those removed; and whether any moved."""
+    if alignment.grouped:
+        return 0, before - alignment.grouped[0], False
+    if alignment.rows is None or not alignment.matched:
+        return 0, 0, False
+    rows = alignment.rows[alignment.rows >= 0]
+    kept = int(np.count_nonzero(np.bincount(rows)))
+    return after - kept, before - kept, alignment.compares_cells and bool((np.diff(rows) < 0).any())
+
+
+def _same_name(old: Hashable, new: Hashable) -> bool:
+    return old is new or str(old) == str(new)

@@ -12,7 +12,7 @@ from workbench.engine.cells import CHANGED, EMPTIED, Positions, compare_cells, s
 from workbench.engine.gaps import Times, find_gaps
 from workbench.engine.reliance import count_reliance
 from workbench.engine.rows import instants, spacing
-from workbench.engine.steps import TracedStep
+from workbench.engine.step_record import StepRecord
 from workbench.engine.trace import Trace
 
 
@@ -57,7 +57,7 @@ def find_filled(trace: Trace) -> list[FilledOutage]:
 
 
 def _outages(
-    step: TracedStep, given: TracedStep
+    step: StepRecord, given: StepRecord
 ) -> Iterator[tuple[Hashable, Hashable, Any, Any, Positions]]:
     """Each with the filled column, its name in the input, the bounds and the filled rows."""
     before, after = given.frame, step.frame
@@ -102,10 +102,10 @@ def _outages(
                 yield name, origin, bounds[0], bounds[1], rows
 
 
-def _times(index: pd.DatetimeIndex, step: TracedStep) -> Times:
+def _times(index: pd.DatetimeIndex, step: StepRecord) -> Times:
     return instants(index, step.timezone).as_unit("ns").asi8
 
 
-def _only_origin(step: TracedStep, name: Hashable) -> Hashable:
+def _only_origin(step: StepRecord, name: Hashable) -> Hashable:
     origins = (step.column_origins or {}).get(name) or []
     return origins[0][1] if len(origins) == 1 else None

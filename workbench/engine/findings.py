@@ -4,6 +4,8 @@ from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from workbench.engine.cells import Positions
+
 Level = Literal["error", "warning"]
 Kind = Literal["gap", "off_grid", "coarse", "day_length"]
 """Values that are missing, between the grid's stamps, or rarer than rows; a day's wrong rows."""
@@ -26,3 +28,7 @@ class Finding:
     step: str | None = None
     kind: Kind | None = field(default=None, compare=False)
     """Set where a step can often put the fault right."""
+    rows: Positions | None = field(default=None, compare=False, repr=False)
+    """The positions of the rows at fault, where they are not one stretch."""
+    input: int | None = field(default=None, compare=False, repr=False)
+    """Which of the step's inputs holds those rows; `None` for its own table."""

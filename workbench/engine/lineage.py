@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from workbench.engine.columns import MissingColumnError, list_names, suggest_column
 from workbench.engine.diff import diff_frames
-from workbench.engine.steps import TracedStep
+from workbench.engine.step_record import StepRecord
 from workbench.engine.trace import Trace
 
 Effect = Literal["source", "made", "changed", "passed", "unknown", "checked"]
@@ -142,7 +142,7 @@ class Lineage:
         return reach, list(not_run)
 
     def _uses(
-        self, step: TracedStep, inputs: list[str], reached: _Reached, reach: Reach
+        self, step: StepRecord, inputs: list[str], reached: _Reached, reach: Reach
     ) -> list[Use]:
         """What a step did with the columns reached so far. Adds the edges to `reach`."""
         uses = []
@@ -163,7 +163,7 @@ class Lineage:
                 uses.append(Use(column, effect, any(certain for _, certain in links)))
         return uses
 
-    def _origins(self, step: TracedStep, column: Hashable) -> tuple[Effect, _Origins]:
+    def _origins(self, step: StepRecord, column: Hashable) -> tuple[Effect, _Origins]:
         if not step.inputs:
             return "source", []
         declared = (step.column_origins or {}).get(column)
@@ -176,7 +176,7 @@ class Lineage:
             return "passed", declared
         return "changed", declared
 
-    def _passes(self, step: TracedStep, earlier: TracedStep, column: Hashable) -> bool:
+    def _passes(self, step: StepRecord, earlier: StepRecord, column: Hashable) -> bool:
         if column is WHOLE_VALUE or column not in self._names[earlier.name]:
             return False
         key = (earlier.name, step.name)
@@ -185,7 +185,7 @@ class Lineage:
         return column in self._untouched[key]
 
 
-def _column_names(step: TracedStep) -> Iterable[Hashable]:
+def _column_names(step: StepRecord) -> Iterable[Hashable]:
     if not step.succeeded:
         return ()
     if step.kind == "check" or not step.shape:
@@ -194,7 +194,7 @@ def _column_names(step: TracedStep) -> Iterable[Hashable]:
     return (step.snapshots.held[step.name] if frame is None else frame).columns
 
 
-def _untouched_columns(earlier: TracedStep, step: TracedStep) -> set[Hashable]:
+def _untouched_columns(earlier: StepRecord, step: StepRecord) -> set[Hashable]:
     if step.baseline is earlier:
         diff = step.diff
     else:

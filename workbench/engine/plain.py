@@ -5,6 +5,7 @@ from functools import partial
 
 import pandas as pd
 
+from workbench.engine.captions import Capability
 from workbench.engine.plan import Plan, Step
 
 _YEARS = range(1700, 2201)
@@ -13,13 +14,13 @@ _YEARS = range(1700, 2201)
 
 def plan_of_frame(data: pd.DataFrame | pd.Series, name: str = "DataFrame") -> Plan:
     """The data is held by reference, so each preview shows it as it then is."""
-    timed = _has_time_axis(data.index)
+    timed = has_time_axis(data.index)
     return Plan(
         [Step(name, "source", partial(_as_it_is_now, data), user_code=False)],
         name=name,
         result=name,
-        timezone=_zone_name(data.index.tz) if timed else None,
-        capabilities=frozenset({"time_index"} if timed else ()),
+        timezone=zone_name(data.index.tz) if timed else None,
+        capabilities=frozenset({Capability.TIME_INDEX} if timed else ()),
         latest=partial(plan_of_frame, data, name),
     )
 
@@ -31,14 +32,14 @@ def _as_it_is_now(data: pd.DataFrame | pd.Series) -> pd.DataFrame:
     return pd.DataFrame(data.copy(deep=False))
 
 
-def _zone_name(zone: tzinfo | None) -> str | None:
+def zone_name(zone: tzinfo | None) -> str | None:
     """Plots need a name that pandas reads back, which a zone of dateutil's does not have."""
     if zone is None or isinstance(zone, timezone):
         return None
     return getattr(zone, "key", None) or getattr(zone, "zone", "UTC")
 
 
-def _has_time_axis(index: pd.Index) -> bool:
+def has_time_axis(index: pd.Index) -> bool:
     if not isinstance(index, pd.DatetimeIndex):
         return False
     return index.min().year in _YEARS and index.max().year in _YEARS

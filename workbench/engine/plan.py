@@ -2,38 +2,46 @@
 
 import inspect
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 from heapq import heappop, heappush
-from typing import Any, Literal, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 import pandas as pd
 
 from workbench.engine.actions import Action, CaseBook
-from workbench.engine.cell_origins import CellOrigins
-from workbench.engine.cells import Positions
+from workbench.engine.captions import Argument, Capability, Caption, Overview, StepKind
 from workbench.engine.columns import list_names, suggest_column
 from workbench.engine.held import SpanCache
 from workbench.engine.partitions import PartitionBoard
 from workbench.engine.tallies import Tally
 
-StepKind = Literal["source", "join", "transform", "check", "asset"]
-Picture = Literal["outages", "rows_per_day", "marked_series", "distributions"]
+if TYPE_CHECKING:
+    from workbench.engine.links import StatedLinks
+    from workbench.engine.step_record import StepRecord
 
-ColumnOrigins = Mapping[Hashable, Sequence[tuple[int, Hashable]] | None]
-"""Output column to the (input's position, column) pairs that it is made from; `None` if unknown."""
 
-RowLinks = Mapping[Hashable, Sequence[tuple[Hashable, Positions | None]]]
-"""Output column to each input column that it reads, with the last row read for each output row.
+@dataclass(frozen=True)
+class Display:
+    """How to show more of a step than a table shows. Each is called when a view first asks."""
 
--1 is no row, and `None` is each row's own time or bin.
-"""
+    to_frame: Callable[[Any], pd.DataFrame] | None = None
+    """For a value that is not a table. An iterator arrives as a list."""
+    to_row: Callable[[Any, int], Any] | None = None
+    """One row of the value exactly as it is, where its frame would blur absent and null."""
+    tallies: Callable[[Any], Sequence[Tally]] | None = None
+    details: Callable[[], Mapping[str, Sequence[tuple[str, str]]]] | None = None
+    """Titled lists of names and values, such as a schema or settings. Secrets are masked."""
+    marks: Callable[..., pd.DataFrame] | None = None
+    """For a check, given its inputs and `columns_from`: each stretch at fault, one per row."""
 
 
 @dataclass(frozen=True, eq=False)
 class Step:
+    """One call that a plan makes, with what it needs and how a trace describes it."""
+
     name: str
     kind: StepKind
     function: Callable[..., Any]
@@ -46,8 +54,6 @@ class Step:
 
     user_code: bool = True
     """In a trace, user code works on copies, and runs every time unless it is a source."""
-    has_formulas: bool = False
-    """It works out the user's own arithmetic, which may treat any value in its own way."""
     reuse_key: Callable[[], str] | None = None
     """A digest of all that decides the value apart from the inputs; `None` means never reuse."""
     configured_by: object = None
@@ -59,77 +65,51 @@ class Step:
     retry: Callable[[int, Exception], float | None] | None = None
     """Given the count of attempts made and the error: seconds to wait, or `None` to give up."""
 
-    title: str = ""
-    group: str = ""
-    settings: str = ""
-    timezone: str | None = None
-    """The zone of a naive index in this step's frame, where that is not the plan's."""
-    to_frame: Callable[[Any], pd.DataFrame] | None = None
-    """How to show a value that is not a frame. An iterator arrives as a list."""
-    to_row: Callable[[Any, int], Any] | None = None
-    """One row of the value exactly as it is, where its frame would blur absent and null."""
-    tallies: Callable[[Any], Sequence[Tally]] | None = None
-    details: Callable[[], Mapping[str, Sequence[tuple[str, str]]]] | None = None
-    """Titled lists of names and values, such as a schema or settings. Secrets are masked."""
+    links: "Callable[[StepRecord], StatedLinks | None] | None" = None
+    """Where its cells came from, asked of its record on demand. With none, they are inferred."""
+    caption: Caption = field(default_factory=Caption)
+    display: Display = field(default_factory=Display)
     cache: SpanCache | None = None
     subplan: Callable[[], "Plan"] | None = None
     """The preview plan of the pipeline that this step wraps."""
-    column_origins: Callable[[Sequence[Sequence[Hashable]]], ColumnOrigins | None] | None = None
-    """Called with the column names of each input."""
-    cell_origins: Callable[..., CellOrigins | None] | None = None
-    """Called with the input frames, the output frame, a column and a row's position in it."""
-    row_links: Callable[[pd.DataFrame, pd.DataFrame], RowLinks | None] | None = None
-    """Called with the input and the output. Without an answer, look-ahead is found by probing."""
-    picture: Picture | None = None
-    """For a check: the kind of plot that shows its result."""
-    marks: Callable[..., pd.DataFrame] | None = None
-    """For a check, with the arguments of `function`: each stretch at fault, one per row."""
 
     @property
     def label(self) -> str:
         """What people call it."""
-        return self.title or self.name
+        return self.caption.title or self.name
 
     @property
     def needs(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys((*self.inputs, *self.columns_from, *self.after)))
 
 
-@dataclass(frozen=True)
-class Argument:
-    """A run argument, described so that a view can offer a control for it."""
-
-    name: str
-    kind: Literal["date", "integer", "text"]
-    value: Any = None
-    suggested: Any = None
-    """What a view fills in when there is no value."""
-    pinned: Any = None
-    """A JSON value that will mean on any later day what `value` means now, where they differ."""
-
-
 @dataclass(frozen=True, eq=False)
 class Plan:
+    """How to run a pipeline. The fields that it shares with `Overview` mean what they do there."""
+
     steps: Sequence[Step]
     name: str = "pipeline"
     form: str = ""
-    """A label for people. Views decide what to show by `capabilities`, never by this."""
     result: str | None = None
     """The step whose value is the outcome of a run."""
     timezone: str | None = None
     span: tuple[pd.Timestamp, pd.Timestamp] | None = None
-    """The time that the run covers, with the end excluded."""
     arguments: Sequence[Argument] = ()
-    capabilities: frozenset[str] = frozenset()
+    capabilities: frozenset[Capability] = frozenset()
+    volatile_columns: frozenset[str] = frozenset()
     unready: str | None = None
     """Why this plan can be shown but not run, such as a missing argument."""
-    volatile_columns: frozenset[str] = frozenset()
-    """Those that differ on every fetch, which a view's stable summary leaves out."""
+    open_ended: bool = False
+    """Its one step appends the real steps to `inner_trace()` as it runs, and they are the trace."""
     actions: Sequence[Action] = ()
     partitions: PartitionBoard | None = None
     cases: CaseBook | None = None
     latest: Callable[[], Any] | None = None
     """The pipeline as it is now defined, where running its cell again replaces it."""
+
+    @property
+    def overview(self) -> Overview:
+        return Overview(**{each.name: getattr(self, each.name) for each in fields(Overview)})
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "steps", _in_order(self.steps))
@@ -140,16 +120,17 @@ class Plan:
 
     def step(self, name: str) -> Step:
         if name not in self.by_name:
-            raise UnknownStepError(
-                f"There is no step {name!r}. {suggest_column(name, self.by_name)}"
-                f"The steps are {list_names(list(self.by_name), limit=30)}."
-            )
+            raise UnknownStepError(name, list(self.by_name))
         return self.by_name[name]
 
 
 class UnknownStepError(KeyError):
     def __str__(self) -> str:
-        return str(self.args[0])
+        name, known = self.args
+        return (
+            f"There is no step {name!r}. {suggest_column(name, known)}"
+            f"The steps are {list_names(known, limit=30)}."
+        )
 
 
 class Plannable(Protocol):

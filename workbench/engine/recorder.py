@@ -1,9 +1,9 @@
 """A traced run: the same steps as a real one, with every value kept and earlier work reused."""
 
-from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from concurrent.futures import Executor
 from dataclasses import replace
+from functools import partial
 from typing import Any
 from uuid import uuid4
 
@@ -11,15 +11,19 @@ import pandas as pd
 
 from workbench.engine.attempt import Call, Outcome
 from workbench.engine.cancel import Cancelled, CancelToken
+from workbench.engine.captions import Capability
 from workbench.engine.capture import capturing
 from workbench.engine.cells import identical_frames
-from workbench.engine.context import StepContext
+from workbench.engine.context import Report, StepContext
 from workbench.engine.events import Event, Listener
 from workbench.engine.fingerprint import fingerprint
+from workbench.engine.plain import has_time_axis, zone_name
 from workbench.engine.plan import Plan, Plannable, Step, plan_of
+from workbench.engine.run import watched
 from workbench.engine.runner import execute
-from workbench.engine.snapshots import MEMORY_BUDGET, Snapshots
-from workbench.engine.steps import TracedStep
+from workbench.engine.sharing import private_copy, share_unchanged
+from workbench.engine.snapshots import MEMORY_BUDGET, Budget, Drained, Snapshot
+from workbench.engine.step_record import OnDemand, StepRecord
 from workbench.engine.trace import Trace
 from workbench.io.secrets import mask
 
@@ -46,6 +50,25 @@ def trace(
     return recorded
 
 
+def blank_trace(plan: Plan) -> Trace:
+    """A plan's steps as records of steps that have not run, which is how a view shows a plan."""
+    blank = Trace(plan.overview)
+    for step in plan.steps:
+        blank.append(
+            StepRecord(
+                step.name,
+                step.kind,
+                inputs=tuple(blank[name] for name in step.inputs),
+                on_demand=OnDemand(details=step.display.details),
+                caption=replace(step.caption, timezone=step.caption.timezone or plan.timezone),
+                status="skipped",
+                user_code=step.user_code,
+            )
+        )
+    blank.result_step = blank[plan.result] if plan.result else None
+    return blank
+
+
 class Recorder:
     def __init__(
         self,
@@ -58,26 +81,25 @@ class Recorder:
         if earlier is not None and not isinstance(earlier, Trace):
             raise TypeError("`reuse` takes an earlier trace, such as `view.trace`.")
         self.plan, self.keeps_print = plan, keeps_print
-        self.snapshots = Snapshots(plan, memory_budget)
-        self.steps: dict[str, TracedStep] = {}
-        for step in plan.steps:
-            inputs = tuple(self.steps[name] for name in step.inputs)
-            self.steps[step.name] = TracedStep(step, inputs, self.snapshots)
-        self.readers = Counter(name for step in plan.steps for name in step.inputs)
+        self.trace = blank_trace(plan)
+        self.trace.budget = Budget(memory_budget)
         self.files: dict[str, str | None] = {}
         self.retried: dict[str, list[Event]] = {}
-        usable = [step for step in earlier.steps if step.held] if earlier else []
+        usable = [step for step in earlier or () if step.succeeded and step.version]
         self.earlier_by_name = {step.name: step for step in usable}
         self.earlier_by_key = {key: step for step in usable for key in step.reuse_keys}
 
-    def also_reuse(self, steps: Iterable[TracedStep]) -> None:
+    def also_reuse(self, steps: Iterable[StepRecord]) -> None:
         spare = {key: step for step in steps for key in step.reuse_keys}
         self.earlier_by_key = spare | self.earlier_by_key
 
     def so_far(self) -> Trace:
         """The steps that have ended. The others are copies, which stay as not run."""
-        steps = [step if step.succeeded else replace(step) for step in self.steps.values()]
-        return Trace(self.plan, steps, unfinished=True)
+        steps = [step if step.succeeded else replace(step) for step in self.trace]
+        ended = Trace(self.trace.overview, steps, self.trace.budget)
+        ended.unfinished = True
+        ended.result_step = ended[self.plan.result] if self.plan.result else None
+        return ended
 
     def record(
         self,
@@ -92,77 +114,161 @@ class Recorder:
             if on_event:
                 on_event(event)
 
-        cancelled = False
         try:
             with capturing():
                 execute(self.plan, self, on_event=listen, cancel=cancel, executor=executor)
         except Cancelled:
-            cancelled = True
+            self.trace.cancelled = True
         finally:
             self.earlier_by_name, self.earlier_by_key = {}, {}
-        return Trace(self.plan, list(self.steps.values()), cancelled=cancelled)
+        return _unwrapped(self.trace) if self.plan.open_ended else self.trace
 
     def context(self, step: Step, listener: Listener, token: CancelToken) -> StepContext:
-        return StepContext(step.name, listener, token, recording=True, keeps_print=self.keeps_print)
+        record = self.trace[step.name]
+        # A stand-in takes what is said, since a cancelled step may go on saying it.
+        running = replace(record, report=Report())
+        return StepContext(
+            step.name,
+            listener,
+            token,
+            recording=True,
+            keeps_print=self.keeps_print,
+            report=running.report,
+            record=running,
+            budget=self.trace.budget,
+        )
 
     def reuse(self, step: Step) -> bool:
-        traced = self.steps[step.name]
+        record = self.trace[step.name]
         # Read before the step runs, so that a file edited during the fetch is read again.
         self.files[step.name] = step.input_files() if step.input_files else None
-        traced.reuse_keys = self._keys(step)
-        found = self.earlier_by_key.get(traced.reuse_keys[0]) if traced.reuse_keys else None
-        if found is None:
+        record.reuse_keys = self._keys(step)
+        found = self.earlier_by_key.get(record.reuse_keys[0]) if record.reuse_keys else None
+        if found is None or found.snapshot is None:
             return False
-        snapshot = found.snapshots.held[found.name]
-        self.snapshots.add(step.name, snapshot.value, snapshot.version)
-        traced.status = "reused"
         messages = [replace(event, step=step.name) for event in found.report.messages]
-        traced.report = replace(found.report, messages=messages)
-        self._release_inputs(step)
+        record.status, record.version = "reused", found.version
+        record.report = replace(found.report, messages=messages)
+        if inner := found.report.inner_trace:
+            record.nest(_copied(inner, dict(zip(found.inputs, record.inputs, strict=True))))
+        self._hold(step, found.snapshot)
         return True
 
     def call(self, step: Step) -> Call:
-        return self.snapshots.call(step, [self.snapshots.value(name) for name in step.inputs])
+        inputs, columns = self._given(step)
+        values = [snapshot.value for snapshot in inputs]
+
+        def start() -> Any:
+            return step.function(*(_lend(value, step.user_code) for value in values), *columns)
+
+        def finish(value: Any) -> Any:
+            if isinstance(value, Iterator):
+                # Copied as they come, since a generator may yield one object again and again.
+                items = watched(value)
+                return Drained(map(private_copy, items) if step.user_code else items)
+            is_data = step.user_code and step.kind != "check" and not self.plan.open_ended
+            return share_unchanged(value, values) if is_data else value
+
+        return Call(start, finish)
 
     def keep(self, step: Step, outcome: Outcome) -> None:
-        traced = self.steps[step.name]
-        traced.seconds, traced.error, traced.report = outcome.seconds, outcome.error, outcome.report
-        traced.report.messages[:0] = self.retried.get(step.name, [])
+        record = self.trace[step.name]
+        record.seconds, record.error, record.report = outcome.seconds, outcome.error, outcome.report
+        record.report.messages[:0] = self.retried.get(step.name, [])
         if printed := outcome.report.printed.getvalue().rstrip():
-            traced.report.messages.append(Event("message", step.name, mask(printed)))
+            record.report.messages.append(Event("message", step.name, mask(printed)))
+        if inner := outcome.report.inner_trace:
+            record.nest(inner)
         if outcome.error:
-            traced.status = "failed"
+            record.status = "failed"
             return
-        traced.status = "skipped" if outcome.report.skipped_because else "ok"
+        record.status = "skipped" if outcome.report.skipped_because else "ok"
         if step.user_code:
             # A source may count its calls or open a session; that is not an edit by the user.
-            traced.reuse_keys += self._keys(step)
-        self.snapshots.add(step.name, outcome.value, self._version(traced, outcome.value))
-        self._release_inputs(step)
+            record.reuse_keys += self._keys(step)
+        record.version = self._version(record, outcome.value)
+        self._hold(step, Snapshot(outcome.value, step.display.to_frame))
+
+    def _hold(self, step: Step, snapshot: Snapshot) -> None:
+        record, display = self.trace[step.name], step.display
+        kept = not step.inputs or step.name == self.plan.result
+        record.snapshot = self.trace.budget.add(snapshot, kept=kept)
+        if record.succeeded:
+            record.on_demand = OnDemand(
+                links=step.links,
+                tallies=display.tallies and partial(_of_value, display.tallies, snapshot),
+                marks=display.marks and partial(_marks, display.marks, *self._given(step)),
+                details=display.details,
+                row=display.to_row and partial(_of_value, display.to_row, snapshot),
+            )
+
+    def _given(self, step: Step) -> tuple[list[Snapshot], list[pd.Index]]:
+        inputs = [self.trace[name].snapshot or Snapshot(None) for name in step.inputs]
+        return inputs, [self.trace[name].columns for name in step.columns_from]
 
     def _keys(self, step: Step) -> tuple[str, ...]:
         if step.reuse_key is None or (step.user_code and step.kind != "source"):
             return ()
-        held = self.snapshots.held
-        versions = [held[name].version for name in step.inputs]
-        columns = [held[name].columns for name in step.columns_from]
+        versions = [self.trace[name].version for name in step.inputs]
         try:
             settings = step.reuse_key()
         except Exception:  # A user's settings may be unreadable, which only rules out reuse.
             return ()
-        return (fingerprint([settings, self.files[step.name], versions, columns]),)
+        return (fingerprint([settings, self.files[step.name], versions, self._given(step)[1]]),)
 
-    def _version(self, traced: TracedStep, value: Any) -> str:
-        if traced.reuse_keys and traced.kind != "source":
-            return traced.reuse_keys[0]
+    def _version(self, record: StepRecord, value: Any) -> str:
+        if record.reuse_keys and record.kind != "source":
+            return record.reuse_keys[0]
         # User code that gives the same frame again leaves the steps after it reusable.
-        if found := self.earlier_by_name.get(traced.name):
-            before = found.snapshots.held[found.name]
-            frames = isinstance(before.value, pd.DataFrame) and isinstance(value, pd.DataFrame)
-            if frames and identical_frames(before.value, value):
-                return before.version
-        return uuid4().hex
+        found = self.earlier_by_name.get(record.name)
+        before = found.snapshot.value if found and found.snapshot else None
+        frames = isinstance(before, pd.DataFrame) and isinstance(value, pd.DataFrame)
+        return found.version if found and frames and identical_frames(before, value) else uuid4().hex
 
-    def _release_inputs(self, step: Step) -> None:
-        self.readers.subtract(step.inputs)
-        self.snapshots.trim(needed={name for name, left in self.readers.items() if left})
+
+def _lend(value: Any, to_user_code: bool) -> Any:
+    if isinstance(value, Drained):
+        return map(private_copy, value) if to_user_code else iter(value)
+    return private_copy(value) if to_user_code else value
+
+
+def _of_value(function: Any, snapshot: Snapshot, *more: Any) -> Any:
+    return function(snapshot.value, *more)
+
+
+def _marks(function: Any, inputs: list[Snapshot], columns: list[pd.Index]) -> pd.DataFrame:
+    return function(*(_lend(snapshot.value, True) for snapshot in inputs), *columns)
+
+
+def _copied(inner: Trace, copies: dict[StepRecord, StepRecord]) -> Trace:
+    """New records over the same tables, since a record belongs to one trace."""
+    copied = Trace(inner.overview, (), inner.budget)
+    for step in inner:
+        nested = step.report.inner_trace and _copied(step.report.inner_trace, copies)
+        inputs = tuple(copies.get(given, given) for given in step.inputs)
+        copies[step] = copied.append(replace(step, inputs=inputs, report=replace(step.report)))
+        if nested:
+            copies[step].nest(nested)
+    copied.files = inner.files
+    copied.result_step = inner.result_step and copies.get(inner.result_step, inner.result_step)
+    return copied
+
+
+def _unwrapped(outer: Trace) -> Trace:
+    """The steps that an open-ended plan's one step appended, as the trace."""
+    (whole,) = outer.steps
+    inner, whole.report.inner_trace = whole.report.inner_trace, None
+    if inner is None or not inner.steps:
+        return outer
+    unwrapped = Trace(outer.overview, inner.steps, inner.budget)
+    unwrapped.files, unwrapped.result_step = inner.files, inner.result_step
+    if whole.error and all(step.error is not whole.error for step in inner):
+        unwrapped.append(whole)
+    else:
+        last = inner.steps[-1]
+        last.report.messages += [replace(said, step=last.name) for said in whole.report.messages]
+    if inner.result_step and has_time_axis(index := inner.result_step.table.index):
+        capabilities = outer.overview.capabilities | {Capability.TIME_INDEX}
+        zone = outer.overview.timezone or zone_name(index.tz)
+        unwrapped.overview = replace(outer.overview, capabilities=capabilities, timezone=zone)
+    return unwrapped

@@ -1,41 +1,67 @@
 """The record of one run: every step's frame, error, messages and findings."""
 
-from collections.abc import Hashable, Iterator
+from collections import Counter
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from workbench.engine.blame import first_seen
-from workbench.engine.debugging import debug_step
+from workbench.engine import context
+from workbench.engine.captions import Overview
 from workbench.engine.events import Event
 from workbench.engine.findings import Finding
-from workbench.engine.plan import Plan, Plannable
-from workbench.engine.steps import TracedStep
+from workbench.engine.plan import UnknownStepError
+from workbench.engine.snapshots import Budget
+from workbench.engine.step_record import StepRecord
 from workbench.engine.summary import trace_html, trace_text
 
 if TYPE_CHECKING:
     from workbench.engine.comparison import Comparison
-    from workbench.engine.explain import Explanation
+    from workbench.engine.explain import Explanation, Fate
     from workbench.engine.lookahead import Lookaheads
 
 
 class Trace:
+    """Plain data about a run that happened: a tree of step records, appended as the run goes."""
+
     def __init__(
-        self,
-        plan: Plan,
-        steps: list[TracedStep],
-        *,
-        cancelled: bool = False,
-        unfinished: bool = False,
+        self, overview: Overview, steps: Iterable[StepRecord] = (), budget: Budget | None = None
     ) -> None:
-        self.plan, self.steps = plan, steps
-        self.cancelled, self.unfinished = cancelled, unfinished
-        self.pipeline: Plannable | Plan = plan
-        """What was traced, so that a view can run it again."""
+        self.overview, self.budget = overview, budget or Budget()
+        self.steps: list[StepRecord] = []
+        self.result_step: StepRecord | None = None
+        self.parent: StepRecord | None = None
+        """The step whose inner trace this is."""
+        self.files: dict[str, str] = {}
+        """The text of each file or cell in which a step's `code` lies, with secrets masked."""
+        self.cancelled = self.unfinished = False
+        self.pipeline: Any = None
+        """With `arguments`: what was traced, so that it can run again. A loaded trace has none."""
         self.arguments: dict[str, Any] = {}
-        self._by_name = {step.name: step for step in steps}
+        self._by_name: dict[str, StepRecord] = {}
+        self._repeats: Counter[str] = Counter()
+        for step in steps:
+            self.append(step)
+
+    def append(self, step: StepRecord) -> StepRecord:
+        """Add a record after those that it reads. A name that is taken gets a number, as `a#2`."""
+        stem = step.name
+        while step.name in self._by_name:
+            self._repeats[stem] += 1
+            step.name = f"{stem}#{self._repeats[stem] + 1}"
+        step.parent = self.parent
+        self._by_name[step.name] = step
+        self.steps.append(step)
+        return step
+
+    def walk(self) -> Iterator[StepRecord]:
+        """The records at every depth, each after those that it reads or holds."""
+        for step in self.steps:
+            if inner := step.report.inner_trace:
+                yield from inner.walk()
+            yield step
 
     @property
     def ok(self) -> bool:
@@ -44,27 +70,41 @@ class Trace:
 
     @property
     def result(self) -> pd.DataFrame | None:
-        return self[self.plan.result].frame if self.plan.result else None
+        """The final frame, or `None` if it was not reached."""
+        return self.result_step.frame if self.result_step else None
 
     @cached_property
     def findings(self) -> list[Finding]:
+        """Those of the steps at every depth. Each `step` is a path, which indexes this trace."""
         return [
-            self.locate(finding, step) for step in self.steps for finding in step.reported_findings
+            self.locate(finding, step) for step in self.walk() for finding in step.reported_findings
         ]
 
     @property
     def log(self) -> list[Event]:
         """What the steps logged or warned of, step by step."""
-        return [event for step in self.steps for event in step.report.messages]
+        return [event for step in self.walk() for event in step.report.messages]
 
-    def locate(self, finding: Finding, step: TracedStep) -> Finding:
-        return replace(finding, step=step.name, first_seen=first_seen(finding, step))
+    def locate(self, finding: Finding, step: StepRecord) -> Finding:
+        from workbench.engine.blame import first_seen
+
+        return replace(finding, step=self.path_of(step), first_seen=first_seen(finding, step))
+
+    def path_of(self, step: StepRecord) -> str:
+        """The text that indexes a step at any depth of this trace."""
+        return step.path.removeprefix(f"{self.parent.path} / " if self.parent else "")
 
     def explain(self, column: Hashable, row: Any, step: str | None = None) -> "Explanation":
         """Why a cell of the result, or of `step`, holds what it does. `row` is an index label."""
         from workbench.engine.explain import explain
 
         return explain(self, column, row, step)
+
+    def follow(self, step: str, row: Any) -> "Fate":
+        """Where a row of `step` ended up, or which step dropped it. `row` is an index label."""
+        from workbench.engine.explain import follow
+
+        return follow(self, step, row)
 
     def lookahead(self) -> "Lookaheads":
         """The columns of the result that depend on rows later than their own."""
@@ -73,24 +113,45 @@ class Trace:
         return lookahead(self)
 
     def compare(self, other: "Trace") -> "Comparison":
-        """Each step's diff from `other`'s frame to this trace's, by name."""
-        from workbench.engine.comparison import compare
+        """Each step's diff from `other`'s frame to this trace's."""
+        from workbench.engine.comparison import Comparison
 
-        return compare(self, other)
+        if not isinstance(other, Trace):
+            raise TypeError(
+                f"`compare` takes another trace, not {type(other).__name__}. "
+                "Make one with `wb.trace(pipeline, ...)`."
+            )
+        return Comparison(self, other)
 
     def debug(self, step: str | int | None = None) -> None:
         """Open the post-mortem debugger in a failed step's own frame: by default, the first's."""
+        from workbench.engine.debugging import debug_step
+
         debug_step(self.steps, None if step is None else self[step])
 
-    def __getitem__(self, name: str | int) -> TracedStep:
-        if isinstance(name, int):
-            return self.steps[name]
-        return self._by_name[self.plan.step(name).name]
+    def get(self, path: str) -> StepRecord | None:
+        """The step of this name, or of this path, such as `clean / df.dropna()`."""
+        if path in self._by_name:
+            return self._by_name[path]
+        parts = path.split(" / ")
+        # A name may hold a division, so any of the slashes may be the one that ends it.
+        for cut in range(1, len(parts)):
+            outer = self._by_name.get(" / ".join(parts[:cut]))
+            inner = outer.report.inner_trace if outer else None
+            if inner and (found := inner.get(" / ".join(parts[cut:]))):
+                return found
+        return None
+
+    def __getitem__(self, name: str | int) -> StepRecord:
+        found = self.steps[name] if isinstance(name, int) else self.get(name)
+        if found is None:
+            raise UnknownStepError(name, list(self._by_name))
+        return found
 
     def __contains__(self, name: object) -> bool:
-        return name in self._by_name
+        return isinstance(name, str) and self.get(name) is not None
 
-    def __iter__(self) -> Iterator[TracedStep]:
+    def __iter__(self) -> Iterator[StepRecord]:
         return iter(self.steps)
 
     def __repr__(self) -> str:
@@ -98,3 +159,15 @@ class Trace:
 
     def _repr_html_(self) -> str:
         return trace_html(self)
+
+
+def inner_trace() -> Trace | None:
+    """The trace to which the running step can append steps of its own; `None` in a real run.
+
+    The step's cells are taken to come from that trace's `result_step`.
+    """
+    running = context.current()
+    if running is None or running.record is None:
+        return None
+    record = running.record
+    return record.report.inner_trace or record.nest(Trace(Overview(record.name), (), running.budget))

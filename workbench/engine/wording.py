@@ -1,8 +1,11 @@
 """Counts, lengths of time and stretches of rows, as a person would say them."""
 
+from textwrap import shorten
 from typing import Any
 
 import pandas as pd
+
+from workbench.io.secrets import mask
 
 
 def count(number: int, noun: str) -> str:
@@ -52,3 +55,23 @@ def stretch(start: Any, end: Any) -> str:
     timed = isinstance(start, pd.Timestamp) and isinstance(end, pd.Timestamp)
     same_day = timed and start.date() == end.date()
     return f"{moment(start)} to {f'{end:%H:%M}' if same_day else moment(end)}"
+
+
+def on_clock(label: Any, zone: str | None) -> str:
+    """A row's label. A time is on this zone's clock, with its short name in a repeated hour."""
+    if not isinstance(label, pd.Timestamp):
+        return f"row {label}"
+    time = (label.tz_convert(zone) if label.tz and zone else label).to_pydatetime(warn=False)
+    repeated = time.replace(fold=0).utcoffset() != time.replace(fold=1).utcoffset()
+    form = "%b %Y %H:%M" + ":%S" * bool(time.second) + " %Z" * repeated
+    return f"{time.day} {time.strftime(form)}"
+
+
+def shown(value: Any) -> str:
+    """A cell's value within a sentence."""
+    if pd.api.types.is_scalar(value) and pd.isna(value):
+        return "empty"
+    if pd.api.types.is_float(value):
+        return f"{value:,.7g}" if abs(value) < 1e6 or abs(value) >= 1e15 else f"{value:,.0f}"
+    text = shorten(mask(moment(value)), 200, placeholder="…")
+    return repr(text) if isinstance(value, str) else text

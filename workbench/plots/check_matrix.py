@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from workbench.engine.steps import TracedStep
+from workbench.engine.step_record import StepRecord
 from workbench.engine.trace import Trace
 from workbench.plots import figures
 from workbench.plots.families import MANY_COLUMNS, fold, unfolded
@@ -54,7 +54,7 @@ def checks(trace: Trace, *, rows: int = 40) -> "go.Figure":
 
 def check_matrix(
     trace: Trace, choose: Callable[[pd.Index], Any] | None = None
-) -> tuple[list[TracedStep], list[MatrixRow]]:
+) -> tuple[list[StepRecord], list[MatrixRow]]:
     """The checks that ran, and a row for each column. `choose` picks among the names."""
     steps = [step for step in trace.steps if step.verdict is not None]
     frames = [step for step in trace.steps if step.shape and step.kind != "check"][-1:]
@@ -81,7 +81,7 @@ def check_matrix(
     return steps, rows
 
 
-def _states(step: TracedStep, given: list[object]) -> dict[str, str]:
+def _states(step: StepRecord, given: list[object]) -> dict[str, str]:
     assert step.verdict is not None
     examined = step.verdict.checked_columns
     # Statistics cannot fail, so they check nothing.

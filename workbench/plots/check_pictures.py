@@ -8,7 +8,7 @@ import pandas as pd
 
 from workbench.engine.plan import Picture
 from workbench.engine.rows import localise
-from workbench.engine.steps import TracedStep
+from workbench.engine.step_record import StepRecord
 from workbench.engine.trace import Trace
 from workbench.plots import figures
 from workbench.plots.distribution_grid import distributions_spec
@@ -46,7 +46,7 @@ def check(
 
 
 def picture_spec(
-    step: TracedStep, timeline: Timeline, columns: Sequence[int], window: Window, width: int
+    step: StepRecord, timeline: Timeline, columns: Sequence[int], window: Window, width: int
 ) -> Spec:
     """`layout.meta` has the picture's title, and how many of how many rows or plots it shows."""
     assert step.verdict is not None
@@ -62,7 +62,7 @@ def picture_spec(
 
 
 def _marks_by_column(
-    step: TracedStep, timeline: Timeline, window: Window
+    step: StepRecord, timeline: Timeline, window: Window
 ) -> dict[str, pd.DataFrame]:
     if step.marks is None or step.marks.empty:
         return {}
@@ -105,7 +105,7 @@ def _spans(marks: pd.DataFrame, heights: Sequence[float | None], *, corners: Seq
 
 
 def _outages(
-    step: TracedStep, timeline: Timeline, columns: Sequence[int], window: Window, width: int
+    step: StepRecord, timeline: Timeline, columns: Sequence[int], window: Window, width: int
 ) -> Spec:
     marks = _marks_by_column(step, timeline, window)
     names = [name for name in map(str, timeline.frame.columns[list(columns)]) if name in marks]
@@ -143,7 +143,7 @@ def _outages(
 
 
 def _marked_series(
-    step: TracedStep, timeline: Timeline, columns: Sequence[int], window: Window, width: int
+    step: StepRecord, timeline: Timeline, columns: Sequence[int], window: Window, width: int
 ) -> Spec:
     assert step.verdict is not None
     marks, names = _marks_by_column(step, timeline, window), timeline.frame.columns
@@ -200,7 +200,7 @@ def _limits(
 
 
 def _rows_per_day(
-    step: TracedStep, timeline: Timeline, columns: Sequence[int], window: Window, width: int
+    step: StepRecord, timeline: Timeline, columns: Sequence[int], window: Window, width: int
 ) -> Spec:
     assert step.verdict is not None
     days, zone = step.verdict.stats, step.verdict.info.get("tz") or timeline.zone
@@ -239,7 +239,7 @@ def _rows_per_day(
 
 
 def _distributions(
-    step: TracedStep, timeline: Timeline, columns: Sequence[int], window: Window, width: int
+    step: StepRecord, timeline: Timeline, columns: Sequence[int], window: Window, width: int
 ) -> Spec:
     spec = distributions_spec(timeline.frame, columns[:_DISTRIBUTIONS_SHOWN], width)
     spec["layout"]["meta"] = {"shown": min(len(columns), _DISTRIBUTIONS_SHOWN), "of": len(columns)}

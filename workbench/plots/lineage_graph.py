@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from workbench.engine.lineage import ColumnLineage, Lineage
 from workbench.engine.plan import Plan, Plannable, plan_of
-from workbench.engine.steps import TracedStep
+from workbench.engine.step_record import StepRecord
 from workbench.engine.trace import Trace
 from workbench.plots import figures
 from workbench.plots.batch_nodes import batch_nodes
@@ -173,7 +173,7 @@ def _labels(
     ]
 
 
-def _mark(step: TracedStep | None) -> tuple[str, str]:
+def _mark(step: StepRecord | None) -> tuple[str, str]:
     if step is None or step.status == "skipped":
         return "○" if step is None else "–", figures.GREY
     levels = {f.level for f in step.reported_findings} | {e.level for e in step.report.messages}

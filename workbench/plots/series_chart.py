@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from workbench.engine.cells import CHANGED, FILLED, Positions
-from workbench.engine.steps import TracedStep
+from workbench.engine.step_record import StepRecord
 from workbench.engine.trace import Trace
 from workbench.plots import figures
 from workbench.plots.figures import NothingToPlotError, Spec, text
@@ -66,7 +66,7 @@ class Chart:
 
     @cached_property
     def before(self) -> Timeline | None:
-        baseline: TracedStep | None = self.step.baseline if self.diff else None
+        baseline: StepRecord | None = self.step.baseline if self.diff else None
         try:
             return Timeline(baseline) if baseline else None
         except NothingToPlotError:

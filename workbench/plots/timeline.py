@@ -10,7 +10,7 @@ from workbench.engine.cells import Mask
 from workbench.engine.column_names import distinct_names
 from workbench.engine.gaps import Times, find_gaps, resolution
 from workbench.engine.rows import localise, spacing
-from workbench.engine.steps import TracedStep
+from workbench.engine.step_record import StepRecord
 from workbench.engine.trace import Trace
 from workbench.plots.figures import NothingToPlotError
 from workbench.timeseries.dates import DateLike, resolve_bound
@@ -21,7 +21,7 @@ Window = tuple[int, int]
 
 
 class Timeline:
-    def __init__(self, step: TracedStep) -> None:
+    def __init__(self, step: StepRecord) -> None:
         frame, plan = step.frame, step.snapshots.plan
         if frame is None:
             raise NothingToPlotError(f"{step.name} has no frame to plot.")
@@ -137,7 +137,7 @@ class Timeline:
         return pd.Timestamp(int(instant), tz="UTC").tz_convert(self.zone)
 
 
-def step_to_plot(trace: Trace, name: str | None) -> TracedStep:
+def step_to_plot(trace: Trace, name: str | None) -> StepRecord:
     """The named step, or else the last one with a frame. A failed step gives its input."""
     if not isinstance(trace, Trace):
         raise TypeError("A plot needs a trace. Make one with `wb.trace(pipeline, ...)`.")

@@ -12,7 +12,7 @@ from workbench.engine.accounts import Account, Cells
 from workbench.engine.explain.explanation import shown
 from workbench.engine.explain.probing import PROBE_SECONDS
 from workbench.engine.explain.rerunning import run_quietly
-from workbench.engine.steps import TracedStep
+from workbench.engine.step_record import StepRecord
 from workbench.records.preview_frames import as_fields
 
 _REFUSED = object()
@@ -20,7 +20,7 @@ _ALPHABETS = (string.digits, string.ascii_lowercase, string.ascii_uppercase)
 _NEXT = str.maketrans("".join(_ALPHABETS), "".join(a[1:] + a[0] for a in _ALPHABETS))
 
 
-def published_field(step: TracedStep, column: int, rows: Sequence[int]) -> Account:
+def published_field(step: StepRecord, column: int, rows: Sequence[int]) -> Account:
     transform = step.inputs[0]
     records, drafts = step.frame, transform.frame
     assert records is not None
@@ -40,7 +40,7 @@ def published_field(step: TracedStep, column: int, rows: Sequence[int]) -> Accou
     return Account(f"{made} of the row's batch", [Cells(transform.inputs[0], None, list(labels))])
 
 
-def transformed_field(step: TracedStep, column: int, rows: Sequence[int]) -> Account:
+def transformed_field(step: StepRecord, column: int, rows: Sequence[int]) -> Account:
     fetch = step.inputs[0]
     drafts, raws = step.frame, fetch.frame
     assert drafts is not None

@@ -7,7 +7,7 @@ from workbench.engine.cancel import CancelToken
 from workbench.engine.events import Event, Listener
 from workbench.engine.plan import Plan
 from workbench.engine.recorder import Recorder
-from workbench.engine.steps import TracedStep
+from workbench.engine.step_record import StepRecord
 from workbench.engine.trace import Trace
 
 _KEPT = 12
@@ -17,14 +17,14 @@ _ENDINGS = ("step_finished", "step_failed", "step_skipped")
 class Fetches:
     def __init__(self) -> None:
         self.running: SharingRecorder | None = None
-        self._kept: dict[str, TracedStep] = {}
+        self._kept: dict[str, StepRecord] = {}
         self._lock = Lock()
 
-    def kept(self) -> list[TracedStep]:
+    def kept(self) -> list[StepRecord]:
         with self._lock:
             return list(self._kept.values())
 
-    def keep(self, step: TracedStep) -> None:
+    def keep(self, step: StepRecord) -> None:
         if _is_fetch(step) and step.held:
             with self._lock:
                 self._kept.pop(step.reuse_keys[0], None)
@@ -90,7 +90,7 @@ class SharingRecorder(Recorder):
             if self.fetches.running is self:
                 self.fetches.running = None
 
-    def _note(self, step: TracedStep, event: Event) -> None:
+    def _note(self, step: StepRecord, event: Event) -> None:
         if event.kind == "step_started":
             self.under_way.setdefault(step.reuse_keys[0], Future())
         elif event.kind in _ENDINGS:
@@ -115,5 +115,5 @@ class SharingRecorder(Recorder):
             earlier.token.cancel()
 
 
-def _is_fetch(step: TracedStep) -> bool:
+def _is_fetch(step: StepRecord) -> bool:
     return step.kind == "source" and bool(step.reuse_keys) and not step.inputs

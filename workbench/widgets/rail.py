@@ -5,7 +5,7 @@ from typing import Any
 
 from workbench.engine.comparison import Comparison
 from workbench.engine.plan import Argument, Plan, Step
-from workbench.engine.steps import TracedStep
+from workbench.engine.step_record import StepRecord
 from workbench.engine.trace import Trace
 from workbench.engine.wording import count
 
@@ -39,7 +39,7 @@ def entries(plan: Plan, trace: Trace | None) -> list[dict[str, Any]]:
     return sorted(listed, key=lambda entry: places[entry["group"]])
 
 
-def badges(step: TracedStep) -> list[tuple[str, str]]:
+def badges(step: StepRecord) -> list[tuple[str, str]]:
     return (step.diff.highlights() if step.diff else []) or [("none", "no change")]
 
 
@@ -88,7 +88,7 @@ def _planned(step: Step) -> dict[str, Any]:
     }
 
 
-def _traced(step: TracedStep) -> dict[str, Any]:
+def _traced(step: StepRecord) -> dict[str, Any]:
     findings = step.reported_findings
     levels = {finding.level for finding in findings} | {e.level for e in step.report.messages}
     warnings = sum(event.level != "info" for event in step.report.messages)

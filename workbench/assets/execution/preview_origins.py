@@ -9,11 +9,11 @@ from workbench.assets.execution.windows import window_for
 from workbench.assets.partitions import PartitionWindow
 from workbench.engine.accounts import Account, Cells, Read
 from workbench.engine.cells import compare_cells
-from workbench.engine.steps import TracedStep
+from workbench.engine.step_record import StepRecord
 
 
 def asset_cells(
-    job: Job, window: PartitionWindow | None, step: TracedStep, column: int, rows: Sequence[int]
+    job: Job, window: PartitionWindow | None, step: StepRecord, column: int, rows: Sequence[int]
 ) -> Account | None:
     if step.report.skipped_because:
         return None
@@ -32,7 +32,7 @@ def asset_cells(
 
 
 def _wrapped_cells(
-    step: TracedStep, result: TracedStep, added: Sequence[str], column: int, rows: Sequence[int]
+    step: StepRecord, result: StepRecord, added: Sequence[str], column: int, rows: Sequence[int]
 ) -> Account:
     """`added` names the partition and time columns, which precede the pipeline's own."""
     table, frame = step.frame, result.frame

@@ -1,21 +1,23 @@
 """An explanation, and how it reads as text and as HTML."""
 
-from collections.abc import Hashable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 from html import escape
-from textwrap import shorten
 from typing import Any
 
 import pandas as pd
 
 from workbench.engine.html import html_table
-from workbench.engine.wording import count, moment
+from workbench.engine.wording import count, moment, shown
 from workbench.io.secrets import mask
 
 
 @dataclass(frozen=True)
 class Origin:
+    """A cell of a source."""
+
     step: str
     column: Hashable
     """`None` for a whole row or partition."""
@@ -44,19 +46,33 @@ class Hop:
     depth: int
     """How many hops lie between this one and the cell that was asked about."""
     inside: str | None = None
-    """The step that wraps the pipeline in which this hop lies."""
+    """The path of the step in whose inner trace this hop lies."""
     cells: int = 1
     position: tuple[int, int] | None = None
     """Of the cell in the step's frame: its column, then its row."""
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, repr=False, eq=False)
 class Explanation:
+    """A cell's way back to its sources. The lists of cells are made when first read."""
+
     hops: list[Hop]
-    origins: list[Origin] = field(default_factory=list)
-    exact: bool = True
-    more: int = 0
+    exact: bool
+    more: int
     """How many hops were left out. Their origins are still listed."""
+    origin_count: int
+    _origins: Callable[[], list[Origin]]
+    _conditions: Callable[[], list[Origin]]
+
+    @cached_property
+    def origins(self) -> list[Origin]:
+        """The source cells that make the value."""
+        return self._origins()
+
+    @cached_property
+    def conditions(self) -> list[Origin]:
+        """The source cells that chose which cells make it: keys, masks and the like."""
+        return self._conditions()
 
     @property
     def question(self) -> str:
@@ -86,7 +102,7 @@ class Explanation:
     def _footer(self) -> str:
         more = f"{count(self.more, 'more hop')}; " if self.more else ""
         exact = "exact" if self.exact else "not exact"
-        return f"{more}{count(len(self.origins), 'origin')}, {exact}."
+        return f"{more}{count(self.origin_count, 'origin')}, {exact}."
 
 
 def place(label: Any) -> str:
@@ -94,12 +110,3 @@ def place(label: Any) -> str:
         return f"row {label}"
     # Other times in an explanation are on the market's clock.
     return moment(label) + (" UTC" if str(label.tz) == "UTC" else "")
-
-
-def shown(value: Any) -> str:
-    if pd.api.types.is_scalar(value) and pd.isna(value):
-        return "empty"
-    if pd.api.types.is_float(value):
-        return f"{value:,.7g}" if abs(value) < 1e6 or abs(value) >= 1e15 else f"{value:,.0f}"
-    text = shorten(mask(moment(value)), 200, placeholder="…")
-    return repr(text) if isinstance(value, str) else text

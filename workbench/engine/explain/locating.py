@@ -3,13 +3,18 @@
 import re
 from collections.abc import Hashable
 from datetime import date
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from workbench.engine.columns import MissingColumnError, list_names, suggest_column
 from workbench.engine.rows import label_like
+from workbench.engine.wording import count
+
+if TYPE_CHECKING:
+    from workbench.engine.step_record import StepRecord
+    from workbench.engine.trace import Trace
 
 _DAY_OR_MONTH_FIRST = re.compile(r"\s*\d{1,2}[./-]\d{1,2}[./-]")
 
@@ -19,6 +24,35 @@ class CellLookupError(KeyError, ValueError):
 
     def __str__(self) -> str:
         return str(self.args[0])
+
+
+def step_with_table(trace: "Trace", step: str | None) -> "StepRecord":
+    """The step of this name, or else the result's."""
+    start = trace.result_step if step is None else trace[step]
+    if start is None:
+        raise CellLookupError("This pipeline has no single result. Name a step with `step=`.")
+    start = start.shown_step
+    if not start.shape:
+        raise CellLookupError(
+            f"{start.name} has no frame ({start.outcome()}). Name an earlier step with `step=`."
+        )
+    return start
+
+
+def require_cell(step: "StepRecord", column: int | None, row: int) -> None:
+    height, width = step.table.shape
+    if not (0 <= row < height and (column is None or 0 <= column < width)):
+        where = f"row {row}" if column is None else f"cell at row {row}, column {column}"
+        raise CellLookupError(
+            f"{step.name} has {count(height, 'row')} and {count(width, 'column')}, so no {where}. "
+            "Positions count from 0."
+        )
+
+
+def row_of(trace: "Trace", step: "StepRecord", row: Any) -> int:
+    index = step.table.index
+    zone = step.timezone if getattr(index, "tz", None) is None else trace.overview.timezone
+    return row_position(index, row, step.name, zone)
 
 
 def column_position(frame: pd.DataFrame, column: Hashable, step: str) -> int:
@@ -36,6 +70,8 @@ def column_position(frame: pd.DataFrame, column: Hashable, step: str) -> int:
 def row_position(index: pd.Index, row: Any, step: str, zone: str | None) -> int:
     if isinstance(index, pd.DatetimeIndex):
         found = np.flatnonzero(index == _time(row, index, zone)).tolist()
+    elif index.dtype.kind in "iu" and isinstance(row, int | np.integer):
+        found = np.flatnonzero(index == row).tolist()
     else:
         labels = index.tolist()
         found = [position for position, label in enumerate(labels) if label == row]

@@ -2,42 +2,99 @@
 
 from collections.abc import Sequence
 from pathlib import PurePath
+from typing import TYPE_CHECKING, NamedTuple
 
+import numpy as np
 import pandas as pd
 
+from workbench.engine.cells import Mask, Positions, compare_arrays
 from workbench.engine.context import Provenance
 from workbench.engine.explain.explanation import Origin, place
-from workbench.engine.steps import TracedStep
+from workbench.engine.explain.sentences import Cells
+from workbench.engine.links.paths import column_name
+from workbench.engine.rows import match_rows
 from workbench.engine.wording import count
 
+if TYPE_CHECKING:
+    from workbench.engine.step_record import StepRecord
 
-def origins_of(
-    step: TracedStep,
-    frame: pd.DataFrame,
-    column: int | None,
-    rows: Sequence[int],
-    inside: str | None,
-) -> list[Origin]:
-    name = None if column is None else frame.columns[column]
-    labels = frame.index.take(list(rows))
-    values = [None] * len(rows) if column is None else frame.iloc[list(rows), column].tolist()
-    whole = next((found for found in reversed(step.provenance) if found.rows is None), None)
-    batches = {row: found for found in step.provenance for row in found.rows or ()}
-    lines: list[int | None] = [None] * len(rows)
-    if whole and whole.lines is not None and whole.lines.index.is_unique:
-        lines = [None if pd.isna(line) else int(line) for line in whole.lines.reindex(labels)]
-    urls = {found: _url(step, found) for found in (*step.provenance, None)}
-    origins = []
-    for row, label, value, line in zip(rows, labels, values, lines, strict=True):
-        batch = batches.get(row, whole)
-        fetched_at = batch.fetched_at if batch else None
-        origins.append(
-            Origin(step.name, name, label, urls[batch], line, fetched_at, value, None, inside)
+
+class Places(NamedTuple):
+    """For each of some cells: which of `batches` holds it, or -1; and its line there, or 0."""
+
+    batches: Sequence[Provenance]
+    batch: Positions
+    lines: Positions
+
+
+def places_of(cells: Cells) -> Places:
+    """A cell that two batches could hold, or that none is seen to hold, gets no place."""
+    step = cells.step
+    while not step.provenance and step.parent and step.parent.kind == "source":
+        step = step.parent
+    batches = step.provenance
+    batch, lines = np.full(len(cells.rows), -1), np.zeros(len(cells.rows), np.intp)
+    claims = np.zeros(len(cells.rows), np.intp)
+    for number, found in enumerate(batches):
+        if found.rows is not None:
+            batch[np.isin(cells.rows, found.rows) & (step is cells.step)] = number
+        elif found.lines is not None or found.table is not None:
+            held, at = _held(found, cells)
+            batch[held], lines[held] = number, at[held]
+            claims += held
+    batch[claims > 1], lines[claims > 1] = -1, 0
+    general = [
+        number
+        for number, found in enumerate(batches)
+        if found.rows is None and found.lines is None and found.table is None
+    ]
+    if len({batches[number].location for number in general}) == 1:
+        batch[(batch < 0) & (claims == 0)] = general[-1]
+    return Places(batches, batch, lines)
+
+
+def _held(found: Provenance, cells: Cells) -> tuple[Mask, Positions]:
+    """Which of the cells the batch has, under the same labels and with the same value."""
+    table = cells.step.table
+    held, lines = np.ones(len(cells.rows), bool), np.zeros(len(cells.rows), np.intp)
+
+    def looked_up(given: pd.DataFrame | pd.Series) -> tuple[Mask, pd.Series]:
+        rows = match_rows(given.index, table.index)
+        rows = cells.rows if rows is None else rows[cells.rows]
+        if isinstance(given, pd.DataFrame):
+            named = given.columns.get_indexer_for([table.columns[max(cells.column, 0)]])[0]
+            rows, given = np.where(named < 0, -1, rows), given.iloc[:, named]
+        return rows >= 0, given.iloc[rows]
+
+    if any(given is not None and given.empty for given in (found.table, found.lines)):
+        return ~held, lines
+    if found.table is not None:
+        held, values = looked_up(found.table)
+        held &= cells.column < 0 or compare_arrays(values.array, cells.values) == 0
+    if found.lines is not None:
+        has_line, numbers = looked_up(found.lines)
+        held, lines = held & has_line, numbers.fillna(0).to_numpy(np.intp)
+    return held, lines
+
+
+def origins_of(cells: Cells, inside: str | None) -> list[Origin]:
+    step, table = cells.step, cells.step.table
+    whole_row = cells.column < 0 and table.index.names[-1 - cells.column] is None
+    name = None if whole_row else column_name(table, cells.column)
+    values = [None] * len(cells.rows) if whole_row else pd.Series(cells.values, copy=False).tolist()
+    batches, batch, lines = places_of(cells)
+    urls = [*(_url(step, found) for found in batches), None if batches else _url(step, None)]
+    times = [*(found.fetched_at for found in batches), None]
+    partition = step.caption.partitions[0] if len(step.caption.partitions) == 1 else None
+    return [
+        Origin(step.name, name, label, urls[at], line or None, times[at], value, partition, inside)
+        for label, value, at, line in zip(
+            table.index[cells.rows], values, batch.tolist(), lines.tolist(), strict=True
         )
-    return origins
+    ]
 
 
-def _url(step: TracedStep, batch: Provenance | None) -> str | None:
+def _url(step: "StepRecord", batch: Provenance | None) -> str | None:
     """Of several requests, nothing tells which one held a row; so only a single one is named."""
     if batch is None or (batch.rows is None and batch.lines is None):
         asked = {r.url for r in step.report.requests if not r.error and not r.cached}
@@ -46,19 +103,23 @@ def _url(step: TracedStep, batch: Provenance | None) -> str | None:
     return batch.location if batch else None
 
 
-def describe_origins(origins: Sequence[Origin]) -> str:
-    first, last = origins[0], origins[-1]
-    urls = list(dict.fromkeys(origin.url for origin in origins if origin.url))
-    lines = [origin.line for origin in origins if origin.line is not None]
-    where = urls[0] if urls else f"made by {first.step}"
-    if lines and "://" not in where:
+def describe_origins(cells: Cells) -> str:
+    step, table = cells.step, cells.step.table
+    batches, batch, lines = places_of(cells)
+    numbers = pd.unique(batch).tolist()
+    found = [_url(step, batches[at]) for at in numbers if at >= 0] if batches else [_url(step, None)]
+    urls, lines = list(dict.fromkeys(filter(None, found))), lines[lines > 0]
+    where = urls[0] if urls else f"made by {step.name}"
+    if len(lines) and "://" not in where:
         where = PurePath(where).name
     if len(urls) > 1:
         where += f" and {count(len(urls) - 1, 'other')}"
-    if len(origins) == 1:
-        which = f"line {lines[0]:,}" if lines else place(first.row)
-    elif lines:
-        which = f"{count(len(lines), 'line')} from {min(lines):,} to {max(lines):,}"
+    first, last = (place(table.index[cells.rows[at]]) for at in (0, -1))
+    if len(cells.rows) == 1:
+        which = f"line {lines[0]:,}" if len(lines) else first
+    elif len(lines) == len(cells.rows) and len(urls) == 1:
+        which = f"{count(len(np.unique(lines)), 'line')} from {lines.min():,} to {lines.max():,}"
     else:
-        which = f"{count(len(origins), 'row')} from {place(first.row)} to {place(last.row)}"
-    return f"{where}, {which}" + ("" if first.column is None else f", column {first.column}")
+        which = f"{count(len(cells.rows), 'row')} from {first} to {last}"
+    whole_row = cells.column < 0 and table.index.names[-1 - cells.column] is None
+    return f"{where}, {which}" + ("" if whole_row else f", column {cells.name}")

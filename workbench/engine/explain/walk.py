@@ -2,162 +2,182 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import replace
-from time import monotonic
-from typing import Any
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
-import pandas as pd
+import numpy as np
 
-from workbench.engine.accounts import Account, FromTrace, Read
-from workbench.engine.explain import locating, probing
-from workbench.engine.explain.declared import declared_account
+from workbench.engine.cells import Positions
+from workbench.engine.context import check_cancelled
+from workbench.engine.explain import locating
 from workbench.engine.explain.explanation import Explanation, Hop, Origin, place
-from workbench.engine.explain.locating import CellLookupError
 from workbench.engine.explain.origins import describe_origins, origins_of
+from workbench.engine.explain.sentences import Cells, cells_read, sentence_for, unchanged_rows
+from workbench.engine.links import Link
+from workbench.engine.links.paths import column_name
+from workbench.engine.links.rows import distinct
 from workbench.engine.sharing import private_copy
-from workbench.engine.steps import TracedStep
-from workbench.engine.trace import Trace
-from workbench.engine.wording import count
 from workbench.io.secrets import mask
 
+if TYPE_CHECKING:
+    from workbench.engine.step_record import StepRecord
+    from workbench.engine.trace import Trace
+
 MOST_HOPS = 200
-MOST_CELLS = 500_000
-"""Followed at one step. Ten years of one column's quarter-hours are 351,000."""
 
 
-def explain(trace: Trace, column: Hashable, row: Any, step: str | None = None) -> Explanation:
+def explain(trace: "Trace", column: Hashable, row: Any, step: str | None = None) -> Explanation:
     """Why the cell with these labels holds its value, in the result or at `step`."""
-    start, frame = _start(trace, step)
-    naive = getattr(frame.index, "tz", None) is None
-    zone = start.timezone if naive else trace.plan.timezone
-    across = locating.column_position(frame, column, start.name)
-    down = locating.row_position(frame.index, row, start.name, zone)
-    return _Walk(trace, start, frame).back_from(across, down)
+    start = locating.step_with_table(trace, step)
+    across = locating.column_position(start.table, column, start.name)
+    return _explained(trace, start, across, locating.row_of(trace, start, row))
 
 
 def explain_at(
-    trace: Trace, step: str | None, column_position: int, row_position: int
+    trace: "Trace", step: str | None, column_position: int, row_position: int
 ) -> Explanation:
     """The same by position, where labels may repeat."""
-    start, frame = _start(trace, step)
-    height, width = frame.shape
-    if not (0 <= column_position < width and 0 <= row_position < height):
-        raise CellLookupError(
-            f"{start.name} has {count(height, 'row')} and {count(width, 'column')}, so no cell at "
-            f"row {row_position}, column {column_position}. Positions count from 0."
-        )
-    return _Walk(trace, start, frame).back_from(column_position, row_position)
+    start = locating.step_with_table(trace, step)
+    locating.require_cell(start, column_position, row_position)
+    return _explained(trace, start, column_position, row_position)
 
 
-def _start(trace: Trace, step: str | None) -> tuple[TracedStep, pd.DataFrame]:
-    name = trace.plan.result if step is None else step
-    if name is None:
-        raise CellLookupError("This pipeline has no single result. Name a step with `step=`.")
-    start = trace[name].shown_step
-    if (frame := start.frame) is None:
-        raise CellLookupError(
-            f"{start.name} has no frame ({start.outcome()}). Name an earlier step with `step=`."
-        )
-    return start, frame
+def _explained(trace: "Trace", start: "StepRecord", column: int, row: int) -> Explanation:
+    walk = _Walk(trace, [Cells(start, column, np.array([row]))])
+    hops = [hop for cells in walk for hop in walk.hops(cells)]
+    return Explanation(
+        hops[:MOST_HOPS],
+        all(hop.exact for hop in hops),
+        max(0, len(hops) - MOST_HOPS),
+        sum(len(cells.rows) for cells in walk.sources) + len(walk.whole_inputs),
+        walk.origins,
+        partial(_conditions, trace, walk),
+    )
 
 
-def _newest_first(trace: Trace, inside: str | None) -> Iterator[tuple[TracedStep, str | None]]:
-    for step in reversed(trace.steps):
-        yield step, inside
-        if step.report.inner_trace is not None:
-            yield from _newest_first(step.report.inner_trace, step.name)
+def _conditions(trace: "Trace", values: "_Walk") -> list[Origin]:
+    """All that lies behind the cells that chose, be it their values or what chose those."""
+    walk = _Walk(trace, [found for cells in values.met for found in _choosers(cells)])
+    for cells in walk:
+        walk.want(_choosers(cells))
+    return walk.origins()
+
+
+def _choosers(cells: Cells) -> Iterator[Cells]:
+    for column in (cells.column, None):
+        for link in cells.step.links.of(column):
+            if link.role == "condition":
+                yield from cells_read(cells.step, link, column, cells.rows)
 
 
 class _Walk:
-    """A step's turn comes after all that read it, so each cell is met once."""
+    """Follows value links. A step's turn comes after all that read it, so a cell is met once."""
 
-    def __init__(self, trace: Trace, start: TracedStep, frame: pd.DataFrame) -> None:
-        self.trace, self.start = trace, start
-        self.frames = {start: frame}
-        self.wanted: dict[TracedStep, dict[int | None, set[int]]] = defaultdict(dict)
-        self.depths: dict[tuple[TracedStep, int | None], int] = {}
-        self.hops: list[Hop] = []
-        self.origins: list[Origin] = []
+    def __init__(self, trace: "Trace", starts: Sequence[Cells]) -> None:
+        self.trace = trace
+        self.steps = dict.fromkeys(trace.walk())
+        self.wanted: dict[StepRecord, dict[int, list[Positions]]] = defaultdict(dict)
+        self.depths: dict[tuple[StepRecord, int], int] = {}
+        self.met: list[Cells] = []
+        self.sources: list[Cells] = []
+        self.whole_inputs: dict[Origin, None] = {}
+        self.want(starts)
 
-    def back_from(self, column: int, row: int) -> Explanation:
-        self.wanted[self.start][column] = {row}
-        self.depths[self.start, column] = 0
-        for step, inside in _newest_first(self.trace, None):
-            if step in self.wanted:
-                self._visit(step, inside)
-                # A frame that was made again must not outlive its turn.
-                del self.frames[step]
-        exact = all(hop.exact for hop in self.hops)
-        more = max(0, len(self.hops) - MOST_HOPS)
-        return Explanation(self.hops[:MOST_HOPS], self.origins, exact, more)
+    def want(self, found: Any, depth: int = 0) -> None:
+        for step, column, rows in found:
+            self.wanted[step].setdefault(column, []).append(rows)
+            self.depths.setdefault((step, column), depth)
 
-    def _frame(self, step: TracedStep) -> pd.DataFrame:
-        if step not in self.frames:
-            frame = step.frame
-            self.frames[step] = pd.DataFrame() if frame is None else frame
-        return self.frames[step]
+    def __iter__(self) -> Iterator[Cells]:
+        for step in reversed(self.steps):
+            for column, parts in self.wanted.pop(step, {}).items():
+                check_cancelled()
+                rows = parts[0] if len(parts) == 1 else distinct(np.concatenate(parts))
+                cells = Cells(step, column, rows)
+                self._follow(cells)
+                yield cells
 
-    def _visit(self, step: TracedStep, inside: str | None) -> None:
-        frame, deadline = self._frame(step), monotonic() + probing.PROBE_SECONDS
-        room = MOST_CELLS
-        for column, wanted in self.wanted.pop(step).items():
-            rows, depth = sorted(wanted), self.depths[step, column]
-            room -= len(rows)
-            if room < 0:
-                account = Account(f"not followed past {MOST_CELLS:,} cells a step", exact=False)
-            elif given := self._account(step, column, rows, deadline):
-                account = given
-                if len(rows) > 1:
-                    account = replace(given, sentence=_of_several(given, frame.index, rows))
-            else:
-                found = origins_of(step, frame, column, rows, inside)
-                self.origins += found
-                account = Account(describe_origins(found))
-            row = rows[0] if account.about is None else account.about
-            self.hops.append(
-                Hop(
-                    step.name,
-                    None if column is None else frame.columns[column],
-                    frame.index[row],
-                    None if column is None else private_copy(frame.iat[row, column]),
-                    mask(account.sentence),
-                    account.exact,
-                    account.passed_on,
-                    depth,
-                    inside,
-                    len(rows),
-                    None if column is None else (column, row),
-                )
-            )
-            for source, origin, positions in account.cells:
-                self.wanted[source].setdefault(origin, set()).update(positions)
-                self.depths.setdefault((source, origin), depth + 1)
-            for read in account.read:
-                self._stop_at(read, depth + 1, inside)
+    def origins(self) -> list[Origin]:
+        listed = (origins_of(cells, self._inside(cells.step)) for cells in self.sources)
+        return [*(origin for found in listed for origin in found), *self.whole_inputs]
 
-    def _account(
-        self, step: TracedStep, column: int | None, rows: Sequence[int], deadline: float
-    ) -> Account | None:
-        hook = step.definition.cell_origins
-        if column is not None and isinstance(hook, FromTrace):
-            return hook.account(step, column, rows)
-        if column is None or not step.inputs:
-            return None
-        cells = step, [self._frame(given) for given in step.inputs], self._frame(step), column, rows
-        return declared_account(*cells) or probing.probed_account(*cells, deadline)
+    def _links(self, cells: Cells) -> list[Link]:
+        """Those that lead out of an inner trace end there, when it is asked by itself."""
+        step, links = cells.step, cells.step.links.of(cells.column)
+        return [k for k in links if k.role == "value" and step.linked(k.input) in self.steps]
 
-    def _stop_at(self, read: Read, depth: int, inside: str | None) -> None:
-        name, keys = read.step.name, read.partitions
-        said = "all of it" if not keys else f"partition {keys[0]}"
-        if len(keys) > 1:
-            said = f"{len(keys):,} partitions, {keys[0]} to {keys[-1]}"
-        self.hops.append(Hop(name, None, None, None, said, False, False, depth, inside, 0))
-        parts = [Origin(name, None, None, partition=key) for key in keys]
-        self.origins += parts or [Origin(name, None, None)]
+    def _unlinked(self, cells: Cells) -> Positions:
+        rows = cells.rows
+        for link in self._links(cells):
+            spoken_of = rows if link.rows is None else link.rows.covered(rows)[0]
+            rows = rows[:0] if len(spoken_of) == len(rows) else np.setdiff1d(rows, spoken_of, True)
+        return rows
+
+    def _follow(self, cells: Cells) -> None:
+        step, column, rows = cells
+        self.met.append(cells)
+        for link in self._links(cells):
+            self.want(cells_read(step, link, column, rows), self.depths[step, column] + 1)
+        if not len(unlinked := self._unlinked(cells)):
+            return
+        if _is_source(step):
+            self.sources.append(cells._replace(rows=unlinked))
+            return
+        for given in step.inputs:
+            inside = self._inside(given)
+            for key in given.caption.partitions or [None]:
+                self.whole_inputs[Origin(given.name, None, None, partition=key, inside=inside)] = None
+
+    def hops(self, cells: Cells) -> Iterator[Hop]:
+        step, column, rows = cells
+        links, unlinked = self._links(cells), self._unlinked(cells)
+        if len(unlinked) and _is_source(step):
+            found = cells._replace(rows=unlinked)
+            yield self._hop(found, int(unlinked[0]), describe_origins(found))
+        elif len(unlinked):
+            names = ", ".join(dict.fromkeys(given.name for given in step.inputs))
+            said = f"made by {step.code or 'its code'} from {names}; which cells it used is not known"
+            yield self._hop(cells._replace(rows=unlinked), int(unlinked[0]), said, exact=False)
+        if len(unlinked) == len(rows):
+            return
+        if len(unlinked):
+            cells = cells._replace(rows=np.setdiff1d(rows, unlinked, True))
+        changed = np.setdiff1d(cells.rows, unchanged_rows(cells, links))
+        row = int((changed if len(changed) else cells.rows)[0])
+        said = sentence_for(cells._replace(rows=np.array([row])), links) if len(changed) else None
+        if len(cells.rows) > 1:
+            index = step.table.index
+            span = f"{place(index[cells.rows[0]])} to {place(index[cells.rows[-1]])}"
+            about = f"; at {place(index[row])}" if said else ""
+            said = f"{len(cells.rows):,} cells, {span}{about}: {said or 'unchanged'}"
+        used = (k for k in links if k.rows is None or len(k.rows.covered(cells.rows)[0]))
+        exact = all(link.exact and link.rows is not None for link in used)
+        yield self._hop(cells, row, said or "unchanged", exact=exact, passed_on=not len(changed))
+
+    def _hop(
+        self, cells: Cells, row: int, said: str, *, exact: bool = True, passed_on: bool = False
+    ) -> Hop:
+        step, column, table = cells.step, cells.column, cells.step.table
+        whole_row = column < 0 and table.index.names[-1 - column] is None
+        value = cells._replace(rows=np.array([row])).values[0]
+        return Hop(
+            step.name,
+            None if whole_row else column_name(table, column),
+            table.index[row],
+            None if whole_row else private_copy(value),
+            mask(said),
+            exact,
+            passed_on,
+            self.depths[step, column],
+            self._inside(step),
+            len(cells.rows),
+            None if column < 0 else (column, row),
+        )
+
+    def _inside(self, step: "StepRecord") -> str | None:
+        around = step.parent
+        return None if around is None or around is self.trace.parent else self.trace.path_of(around)
 
 
-def _of_several(account: Account, index: pd.Index, rows: Sequence[int]) -> str:
-    cells = f"{len(rows):,} cells, {place(index[rows[0]])} to {place(index[rows[-1]])}"
-    if account.about is None or account.passed_on:
-        return f"{cells}: {account.sentence}"
-    return f"{cells}; at {place(index[account.about])}: {account.sentence}"
+def _is_source(step: "StepRecord") -> bool:
+    return step.kind == "source" or not step.inputs or bool(step.report.skipped_because)

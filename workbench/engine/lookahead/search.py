@@ -11,7 +11,7 @@ from workbench.engine.capture import capturing
 from workbench.engine.lookahead.leads import Leads, Timeline, carry
 from workbench.engine.lookahead.probing import Prober, UnprobedError
 from workbench.engine.lookahead.results import Lookahead, Lookaheads
-from workbench.engine.steps import TracedStep
+from workbench.engine.step_record import StepRecord
 from workbench.engine.trace import Trace
 
 
@@ -42,13 +42,13 @@ def lookahead(trace: Trace) -> Lookaheads:
     return Lookaheads((item for pair in leads.items() for item in _items(*pair)), unprobed)
 
 
-def _fresh(step: TracedStep) -> dict[Hashable, Leads]:
+def _fresh(step: StepRecord) -> dict[Hashable, Leads]:
     frame = step.frame
     return {} if frame is None else dict.fromkeys(frame.columns, Leads(np.zeros(len(frame))))
 
 
 def _through(
-    step: TracedStep, leads: dict[Hashable, Leads], tick: Callable[[], None]
+    step: StepRecord, leads: dict[Hashable, Leads], tick: Callable[[], None]
 ) -> tuple[dict[Hashable, Leads], str | None]:
     """The leads after a step, and why it could not be fully probed, if so."""
     before, after, fresh = step.inputs[0].frame, step.frame, _fresh(step)

@@ -12,7 +12,7 @@ from workbench.engine.column_names import distinct_names
 from workbench.engine.columns import list_names
 from workbench.engine.diff import Alignment, Diff, align, diff_frames
 from workbench.engine.rows import label_like
-from workbench.engine.steps import TracedStep
+from workbench.engine.step_record import StepRecord
 from workbench.engine.wording import duration, stretch
 from workbench.export.tables import require_room
 from workbench.widgets.base import RequestError
@@ -43,7 +43,7 @@ class Query:
 
 
 class Table:
-    def __init__(self, step: TracedStep, query: Query, against: TracedStep | None) -> None:
+    def __init__(self, step: StepRecord, query: Query, against: StepRecord | None) -> None:
         """Cells are marked against `against`: the step's baseline, or itself in another trace."""
         self.step, self.query, self.against = step, query, against
         self.frame: pd.DataFrame = step.frame

@@ -10,7 +10,7 @@ from IPython import get_ipython
 from workbench.engine.findings import Finding
 from workbench.engine.plan import Plan
 from workbench.engine.rows import label_like
-from workbench.engine.steps import TracedStep
+from workbench.engine.step_record import StepRecord
 from workbench.engine.trace import Trace
 from workbench.engine.usercode import user_frames
 from workbench.engine.wording import stretch
@@ -59,13 +59,13 @@ class Panel:
     def title_of(self, step: str) -> str:
         return self.plan.by_name[step].label
 
-    def whose_frame(self, step: TracedStep) -> str:
+    def whose_frame(self, step: StepRecord) -> str:
         if step.inspected is None or step.inspected is step:
             return ""
         role = "the input that it was given" if step.error else "the frame that it checked"
         return f"This is {role}, from {self.title_of(step.inspected.name)}."
 
-    def why_no_frame(self, step: TracedStep) -> str:
+    def why_no_frame(self, step: StepRecord) -> str:
         if step.status != "skipped":
             return "" if step.error or step.inspected else "This step's value is not a table."
         if step.report.skipped_because:
@@ -78,7 +78,7 @@ class Panel:
         cause = "the run was cancelled" if self.trace.cancelled else f"{failed} failed"
         return f"Not run, because {cause}."
 
-    def describe_tallies(self, step: TracedStep) -> list[dict[str, Any]]:
+    def describe_tallies(self, step: StepRecord) -> list[dict[str, Any]]:
         return [
             {
                 "title": tally.title,
@@ -92,7 +92,7 @@ class Panel:
             for tally in step.tallies
         ]
 
-    def describe_finding(self, finding: Finding, step: TracedStep) -> dict[str, Any]:
+    def describe_finding(self, finding: Finding, step: StepRecord) -> dict[str, Any]:
         found = self.trace.locate(finding, step)
         start, end = (_on_market_clock(time, step.timezone) for time in (found.start, found.end))
         remedies = self.extras.remedies(found) if self.extras.remedies else ()

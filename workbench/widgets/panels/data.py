@@ -5,7 +5,7 @@ from typing import Any
 
 from workbench.engine.context import Provenance
 from workbench.engine.plan import Plan
-from workbench.engine.steps import TracedStep
+from workbench.engine.step_record import StepRecord
 from workbench.engine.trace import Trace
 from workbench.export.fixtures import FixtureExistsError, fixture
 from workbench.export.tables import clipboard_text, csv_bytes, parquet_bytes
@@ -88,7 +88,7 @@ class DataPanel(Panel):
             raise RequestError("This row is only in the pinned run.")
         return describe_explanation(self.trace, *table.position(row, column))
 
-    def _against(self, step: TracedStep, shown: TracedStep) -> TracedStep | None:
+    def _against(self, step: StepRecord, shown: StepRecord) -> StepRecord | None:
         if (pinned := self.extras.against) is None:
             return shown.baseline if shown is step else None
         return pinned[shown.name] if shown.name in pinned and pinned[shown.name].shape else None
@@ -122,7 +122,7 @@ class DataPanel(Panel):
         self._tables = dict([*self._tables.items(), (query, table)][-_TABLES_KEPT:])
         return table
 
-    def _about(self, step: TracedStep) -> dict[str, Any]:
+    def _about(self, step: StepRecord) -> dict[str, Any]:
         findings = sorted(step.reported_findings, key=lambda finding: finding.level != "error")
         return {
             "error": describe_error(step.error) if step.error else None,

@@ -4,7 +4,7 @@ from typing import Any
 
 import pandas as pd
 
-from workbench.engine.steps import TracedStep
+from workbench.engine.step_record import StepRecord
 from workbench.engine.wording import stretch
 from workbench.widgets.panels.base import Panel
 
@@ -23,7 +23,7 @@ class FetchPanel(Panel):
         assert cache
         cache.expire(pd.Timestamp(start), pd.Timestamp(end))
 
-    def _held(self, step: TracedStep, most: int) -> dict[str, Any] | None:
+    def _held(self, step: StepRecord, most: int) -> dict[str, Any] | None:
         if (cache := step.definition.cache) is None:
             return None
         spans, zone = cache.spans(), self.plan.timezone or "UTC"
@@ -43,7 +43,7 @@ class FetchPanel(Panel):
             ],
         }
 
-    def _source(self, step: TracedStep, most: int) -> dict[str, Any]:
+    def _source(self, step: StepRecord, most: int) -> dict[str, Any]:
         requests = sorted(step.report.requests, key=lambda request: request.started_at)
         return {
             "step": step.name,

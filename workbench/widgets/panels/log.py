@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from workbench.engine.steps import TracedStep
+from workbench.engine.step_record import StepRecord
 from workbench.widgets.panels.base import Panel
 
 _ENTRIES_PER_STEP = 100
@@ -20,7 +20,7 @@ class LogPanel(Panel):
             for entry in self._entries(step)
         ]
 
-    def _entries(self, step: TracedStep) -> list[dict[str, Any]]:
+    def _entries(self, step: StepRecord) -> list[dict[str, Any]]:
         messages = step.report.messages
         findings = sorted(step.reported_findings, key=lambda finding: finding.level != "error")
         entries: list[dict[str, Any]] = [
@@ -39,7 +39,7 @@ def _rest(total: int, noun: str, attribute: str) -> list[dict[str, Any]]:
     return [{"level": "warning", "message": text}] if hidden > 0 else []
 
 
-def _ending(step: TracedStep) -> str:
+def _ending(step: StepRecord) -> str:
     if step.error:
         return step.outcome()[:_CHARACTERS_PER_MESSAGE]
     if not step.succeeded:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from workbench.engine.blame import filled_outages, gap_origin
 from workbench.engine.rows import label_like
-from workbench.engine.steps import TracedStep
+from workbench.engine.step_record import StepRecord
 from workbench.engine.wording import lasting, stretch
 from workbench.plots.check_matrix import SIGNS, MatrixRow, check_matrix
 from workbench.plots.check_pictures import picture_spec
@@ -148,7 +148,7 @@ class QualityPanel(TimedPanel):
         return {"rows": len(self._filled), "outages": listed}
 
     @cached_property
-    def _whole_matrix(self) -> tuple[list[TracedStep], list[MatrixRow]]:
+    def _whole_matrix(self) -> tuple[list[StepRecord], list[MatrixRow]]:
         return check_matrix(self.trace)
 
     @cached_property
@@ -188,7 +188,7 @@ def _describe_gap(gap: Gap, timeline: Timeline) -> dict[str, str]:
     }
 
 
-def _stats(step: TracedStep, search: str, rows: int) -> dict[str, Any] | None:
+def _stats(step: StepRecord, search: str, rows: int) -> dict[str, Any] | None:
     assert step.verdict is not None
     stats = step.verdict.stats_table()
     if "column" in stats.columns:

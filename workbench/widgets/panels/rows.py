@@ -7,7 +7,7 @@ from itertools import islice
 from typing import Any
 
 from workbench.engine.row_errors import Cause, RowError, by_cause
-from workbench.engine.steps import TracedStep
+from workbench.engine.step_record import StepRecord
 from workbench.widgets.base import RequestError
 from workbench.widgets.grid.formatting import exact
 from workbench.widgets.panels.base import Panel, describe_line
@@ -75,7 +75,7 @@ class RowsPanel(Panel):
         return _fields({name: column.array[0] for name, column in result.loc[[row]].items()})
 
     @cached_property
-    def _source(self) -> TracedStep:
+    def _source(self) -> StepRecord:
         return next(step for step in self.trace.steps if step.definition.to_row)
 
     @cached_property

@@ -1,7 +1,7 @@
 """What the panels that plot against time share."""
 
 from workbench.engine.plan import Plan
-from workbench.engine.steps import TracedStep
+from workbench.engine.step_record import StepRecord
 from workbench.engine.trace import Trace
 from workbench.plots.figures import NothingToPlotError
 from workbench.plots.timeline import Timeline, Window
@@ -16,7 +16,7 @@ class TimedPanel(Panel):
         super().__init__(plan, trace, extras)
         self._timelines: dict[str, Timeline] = {}
 
-    def timeline(self, step: TracedStep) -> Timeline:
+    def timeline(self, step: StepRecord) -> Timeline:
         shown = step.inspected
         if shown is None:
             raise NothingToPlotError(

@@ -1,0 +1,51 @@
+"""Links for a step that states none, from comparing its table with those before it."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from workbench.engine.cells import Positions, compare_arrays
+from workbench.engine.links.link import INNER, Deferred, Link, Links
+from workbench.engine.links.rows import Rows
+from workbench.engine.matching import match_columns, match_tables
+
+if TYPE_CHECKING:
+    from workbench.engine.step_record import StepRecord
+
+
+def inferred_links(step: "StepRecord") -> Links:
+    """A step with an inner trace that has a result is taken to return that result."""
+    inner = step.report.inner_trace
+    if inner and inner.result_step and inner.result_step.shape:
+        made, after = inner.result_step.table, step.table
+        if made.shape == after.shape and made.columns.equals(after.columns):
+            columns: dict[int | None, tuple[int]] = {at: (at,) for at in range(after.shape[1])}
+            return Links([Link(INNER, columns, Rows.same(len(after)), carries=True)])
+        return Links(_matched(step, INNER), inferred=True)
+    given = [number for number, earlier in enumerate(step.inputs) if earlier.shape]
+    return Links((link for number in given for link in _matched(step, number)), inferred=True)
+
+
+def _matched(step: "StepRecord", input: int) -> Iterator[Link | Deferred]:
+    earlier = step.linked(input)
+    before, after = earlier.table, step.table
+    rows = match_tables(before, after, step.caption.key, (earlier.timezone, step.timezone))
+    if rows is None:
+        return
+    yield Link(input, {}, rows, exact=False, carries=True)
+    assert rows.taken is not None
+    for new, old in enumerate(match_columns(before, after, rows.taken).tolist()):
+        if old >= 0:
+            yield Deferred([new], partial(_copies, step, input, old, new, rows.taken))
+
+
+def _copies(step: "StepRecord", input: int, old: int, new: int, taken: Positions) -> list[Link]:
+    """Only a cell that still holds its value is taken to come from its earlier self."""
+    before, after = step.linked(input).table.iloc[:, old], step.table.iloc[:, new]
+    at = np.flatnonzero(taken >= 0)
+    at = at[compare_arrays(before.array[taken[at]], after.array[at]) == 0]
+    rows = Rows.take(taken[at]).placed(at, len(taken))
+    return [Link(input, {new: (old,)}, rows, exact=False)] if len(at) else []
