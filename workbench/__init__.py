@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from workbench import records as records
     from workbench import timeseries as timeseries
     from workbench.engine.cancel import CancelToken as CancelToken
-    from workbench.engine.component import component as component
+    from workbench.engine.params.component import component as component
     from workbench.engine.recorder import trace as trace
     from workbench.engine.trace import Trace as Trace
     from workbench.export.code import to_code as to_code
@@ -27,7 +27,7 @@ _HOMES = {
     "Trace": "engine.trace",
     "build": "widgets.opening",
     "check_fixture": "export.fixtures",
-    "component": "engine.component",
+    "component": "engine.params.component",
     "fixture": "export.fixtures",
     "report": "export.report",
     "show": "widgets.opening",

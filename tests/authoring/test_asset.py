@@ -8,7 +8,7 @@ from tests.generated_code import assert_ruff_accepts, run_code
 from workbench import records
 from workbench.authoring.asset import RecordAsset, TimeSeriesAsset, build_dag, write_asset
 from workbench.authoring.draft import DraftError
-from workbench.engine.component import ParameterError
+from workbench.engine.params.component import ParameterError
 from workbench.export.code.script import Script
 from workbench.export.code.timeseries import write_pipeline
 

@@ -9,7 +9,7 @@ from pydantic import Field, SecretStr
 import workbench.timeseries as ts
 from workbench.authoring.draft import DraftError
 from workbench.authoring.forms import Form, has_form
-from workbench.engine.component import declared
+from workbench.engine.params.component import declared
 
 
 def shown(component):

@@ -9,7 +9,7 @@ from pydantic import Field
 
 import workbench.timeseries as ts
 from tests.frames import hours
-from workbench.engine.component import REGISTRY, Integer, Names, ParameterError, component
+from workbench.engine.params.component import REGISTRY, Integer, Names, ParameterError, component
 
 
 @component

@@ -9,7 +9,7 @@ import pytest
 import workbench as wb
 import workbench.timeseries as ts
 from tests.timeseries.gappy import random_case
-from workbench.engine.fingerprint import fingerprint
+from workbench.engine.params.keys import fingerprint
 from workbench.timeseries.sources.csv_reading import CsvReading
 
 HOURS = pd.date_range("2024-01-01", "2024-03-01", freq="h", tz="UTC", inclusive="left")

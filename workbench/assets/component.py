@@ -14,7 +14,7 @@ from workbench.assets.errors import ConfigError
 from workbench.assets.fields import is_secret, texts_in
 from workbench.assets.relations import Relation
 from workbench.engine.columns import list_names, suggest_column
-from workbench.engine.concealing import concealed
+from workbench.engine.params.concealing import concealed
 from workbench.io.secrets import MASK, mask, register_secret
 
 
@@ -47,6 +47,7 @@ class Component(BaseModel, metaclass=ComponentMeta):
     """Fields that a definition leaves out."""
     presets: ClassVar[Mapping[str, Any]] = {}
     """Field values that a decorator gave, for instances that give none."""
+    _not_parameters: ClassVar[tuple[str, ...]] = ("id",)
 
     id: str = Field(default_factory=lambda: str(uuid4()), repr=False)
 

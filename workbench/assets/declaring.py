@@ -11,7 +11,7 @@ from pydantic import BaseModel
 
 from workbench.assets.annotations import read_annotation
 from workbench.assets.relations import Relation
-from workbench.engine.class_body import editable_annotations
+from workbench.engine.params.class_body import editable_annotations
 
 if TYPE_CHECKING:
     from pydantic._internal._model_construction import ModelMetaclass

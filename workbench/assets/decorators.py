@@ -16,8 +16,8 @@ from workbench.assets.config import Config, Connection
 from workbench.assets.declaring import user_scope
 from workbench.assets.source import Source
 from workbench.assets.views import Reference, View
-from workbench.engine.class_body import body_of
 from workbench.engine.columns import list_names, suggest_column
+from workbench.engine.params.class_body import body_of
 
 _INTERNAL = {"kind", "presets", "data_parameters", "owner", "make_asset_types", "id"}
 

@@ -7,7 +7,7 @@ from pydantic import Field, field_validator
 
 import workbench.assets as il
 from workbench.authoring.draft import DraftError, Stage
-from workbench.engine.component import declared
+from workbench.engine.params.component import declared
 from workbench.engine.plan import Plannable
 from workbench.export.code.assets import write_dag_of
 from workbench.export.code.parameters import Parameter

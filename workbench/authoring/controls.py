@@ -12,7 +12,7 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 import pandas as pd
 
-from workbench.engine.component import show_value
+from workbench.engine.params.component import show_value
 from workbench.io.secrets import MASK, is_secret_name, mask
 
 ABSENT: Any = object()

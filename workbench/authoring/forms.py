@@ -11,7 +11,7 @@ from pydantic.fields import FieldInfo
 
 from workbench.authoring.controls import ABSENT, Control, control_for
 from workbench.authoring.draft import DraftError
-from workbench.engine.component import changed_parameters
+from workbench.engine.params.component import changed_parameters
 from workbench.io.secrets import is_secret_name, mask
 
 _NAMES_COLUMNS = re.compile(r"(.*_)?columns?|allow|agg|fill|ranges|periods")

@@ -13,8 +13,8 @@ import workbench.timeseries as ts
 from workbench.authoring.asset import TimeSeriesAsset, asset_stage, named_after, write_asset
 from workbench.authoring.draft import Draft, DraftError, Item, Remedy, Stage
 from workbench.authoring.forms import Form
-from workbench.engine.component import REGISTRY, declared
 from workbench.engine.findings import Finding
+from workbench.engine.params.component import REGISTRY, declared
 from workbench.engine.trace import Trace
 from workbench.export.code.script import Call, Script
 from workbench.export.code.timeseries import write_pipeline

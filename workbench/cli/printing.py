@@ -10,7 +10,7 @@ from typing import Literal
 
 import typer
 
-from workbench.engine.usercode import user_frames
+from workbench.engine.params.usercode import user_frames
 from workbench.io.secrets import mask
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from workbench.engine.diff import Diff, diff_frames
-from workbench.engine.fingerprint import fingerprint
+from workbench.engine.params.keys import fingerprint
 from workbench.engine.rows import match_labels
 from workbench.engine.steps import TracedStep
 from workbench.engine.trace import Trace

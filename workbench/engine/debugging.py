@@ -9,9 +9,9 @@ from typing import Any
 
 from workbench.engine.attempt import attempt
 from workbench.engine.columns import list_names
+from workbench.engine.params.usercode import is_user_file
 from workbench.engine.plan import Step
 from workbench.engine.steps import TracedStep
-from workbench.engine.usercode import is_user_file
 
 _MACHINERY = ("workbench.engine.", "asyncio.", "concurrent.futures.")
 

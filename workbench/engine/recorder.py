@@ -15,7 +15,7 @@ from workbench.engine.capture import capturing
 from workbench.engine.cells import identical_frames
 from workbench.engine.context import StepContext
 from workbench.engine.events import Event, Listener
-from workbench.engine.fingerprint import fingerprint
+from workbench.engine.params.keys import fingerprint
 from workbench.engine.plan import Plan, Plannable, Step, plan_of
 from workbench.engine.runner import execute
 from workbench.engine.snapshots import MEMORY_BUDGET, Snapshots

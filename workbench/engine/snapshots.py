@@ -13,7 +13,7 @@ import pandas as pd
 from workbench.engine.attempt import Call, attempt
 from workbench.engine.cancel import CancelToken
 from workbench.engine.context import StepContext
-from workbench.engine.fingerprint import fingerprint
+from workbench.engine.params.keys import fingerprint
 from workbench.engine.plan import Plan, Step
 from workbench.engine.run import watched
 from workbench.engine.sharing import buffers, private_copy, share_unchanged

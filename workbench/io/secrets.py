@@ -32,9 +32,14 @@ def register_secret(value: str) -> None:
         _registered = _longest_first({*_registered, *_spellings(value)})
 
 
-def is_secret_name(name: str) -> bool:
-    """Whether a header or query parameter of this name usually holds a secret."""
-    return bool(_SECRET_NAME.fullmatch(name))
+def is_secret_name(name: str, value: object = None) -> bool:
+    """Whether a setting, header or query parameter of this name usually holds a secret."""
+    return bool(name and _SECRET_NAME.fullmatch(name)) and (value is None or name.lower() != "key")
+
+
+def without_secrets(text: str) -> str:
+    """The text without the secrets that its own form gives away, whatever is registered."""
+    return _mask(text, (), _IN_URL)
 
 
 def secrets_in(url: str) -> list[str]:

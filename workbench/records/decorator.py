@@ -9,7 +9,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from workbench.engine.class_body import body_of, own_annotations
+from workbench.engine.params.class_body import body_of, own_annotations
 from workbench.records.identifiers import DOMAIN, ENTITY_TYPE, SEMVER, fits
 from workbench.records.model import CLASS_VARIABLES, EskerModel, ModelType
 from workbench.records.pipelines import EskerPipeline, PipelineType, key_fields

@@ -10,8 +10,8 @@ from typing import Any
 
 from workbench.engine.accounts import Account, FromTrace
 from workbench.engine.actions import Action, Case
-from workbench.engine.fingerprint import fingerprint
-from workbench.engine.input_files import fingerprint_files
+from workbench.engine.params.input_files import fingerprint_files
+from workbench.engine.params.keys import fingerprint
 from workbench.engine.plan import Argument, Plan, Step
 from workbench.io.secrets import mask_url
 from workbench.io.streams import local_path

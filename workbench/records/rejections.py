@@ -11,8 +11,8 @@ from typing import Any
 from pydantic import ValidationError
 from pydantic_core import PydanticCustomError
 
+from workbench.engine.params.usercode import is_user_file, user_frames
 from workbench.engine.row_errors import FieldProblem, RowError
-from workbench.engine.usercode import is_user_file, user_frames
 from workbench.io.secrets import mask, mask_url
 from workbench.records.cells import WIDEN_DECIMAL, UnfitValueError
 from workbench.records.sources import Fetched

@@ -1,6 +1,6 @@
 """Pipelines for electricity time series: sources, transformers and validators."""
 
-from workbench.engine.component import component
+from workbench.engine.params.component import component
 from workbench.timeseries.checking import DataValidationError
 from workbench.timeseries.pipeline import DataPipeline
 from workbench.timeseries.reach import Reach

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from workbench.engine.cell_origins import CellOrigins, InputCell
-from workbench.engine.component import is_builtin
+from workbench.engine.params.parameters import is_builtin
 from workbench.timeseries.clock import Ints
 from workbench.timeseries.padding import shortfall_of
 from workbench.timeseries.scope import RunScope

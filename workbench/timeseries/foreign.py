@@ -13,10 +13,11 @@ from typing import Any
 import pandas as pd
 
 from workbench.engine.checks import ValidationResult
-from workbench.engine.fingerprint import attributes, fingerprint
-from workbench.engine.input_files import fingerprint_files
+from workbench.engine.params.input_files import fingerprint_files
+from workbench.engine.params.keys import fingerprint
+from workbench.engine.params.parameters import attributes
+from workbench.engine.params.usercode import is_user_class
 from workbench.engine.plan import Plan, Step
-from workbench.engine.usercode import is_user_class
 from workbench.io.secrets import is_secret_name, register_secret
 from workbench.timeseries.dates import DateLike
 from workbench.timeseries.pipeline import STAGE_NAMES, DataPipeline

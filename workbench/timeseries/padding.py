@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import pandas as pd
 
-from workbench.engine.component import is_builtin
+from workbench.engine.params.parameters import is_builtin
 from workbench.timeseries.reach import CLOCK_CHANGE, Direction, Reach, as_length
 from workbench.timeseries.scope import Span, cut, on_index_of
 from workbench.timeseries.sources.base import DataSource

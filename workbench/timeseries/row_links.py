@@ -8,7 +8,7 @@ import pandas as pd
 from workbench.engine import context
 from workbench.engine.cancel import CancelToken
 from workbench.engine.cells import Positions
-from workbench.engine.component import is_builtin
+from workbench.engine.params.parameters import is_builtin
 from workbench.engine.plan import RowLinks
 from workbench.timeseries.clock import Clock
 from workbench.timeseries.durations import parse_day_step

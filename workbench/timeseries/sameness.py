@@ -7,10 +7,10 @@ from contextlib import suppress
 from types import CodeType, FunctionType
 from typing import Any
 
-from workbench.engine.class_body import members_of
-from workbench.engine.component import parameters
-from workbench.engine.fingerprint import attributes, fingerprint
-from workbench.engine.usercode import is_user_class, is_user_file
+from workbench.engine.params.class_body import members_of
+from workbench.engine.params.keys import fingerprint
+from workbench.engine.params.parameters import attributes, parameters
+from workbench.engine.params.usercode import is_user_class, is_user_file
 
 _WITHOUT_EFFECT = ("PUSH_NULL", "EXTENDED_ARG", "NOP")
 

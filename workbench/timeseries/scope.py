@@ -70,6 +70,7 @@ class FollowsPipelineZone:
     """For a component whose zone, left unset, is its pipeline's."""
 
     _adopted_timezone: str | None = None
+    _not_parameters = ("_adopted_timezone",)
 
     @property
     def own_timezone(self) -> str | None:

@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from workbench.engine.checks import ValidationResult
-from workbench.engine.component import describe, is_builtin
-from workbench.engine.fingerprint import attributes, fingerprint
-from workbench.engine.input_files import fingerprint_files
+from workbench.engine.params.component import describe
+from workbench.engine.params.input_files import fingerprint_files
+from workbench.engine.params.keys import fingerprint
+from workbench.engine.params.parameters import attributes, is_builtin
 from workbench.engine.plan import Plan, Step, StepKind, number_repeats
 from workbench.engine.run import run
 from workbench.timeseries import explaining, transforming

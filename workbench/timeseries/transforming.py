@@ -8,7 +8,7 @@ import pandas as pd
 
 from workbench.engine import context
 from workbench.engine.columns import list_names
-from workbench.engine.fingerprint import attributes
+from workbench.engine.params.parameters import attributes
 from workbench.engine.plan import ColumnOrigins
 from workbench.timeseries.padding import Shortfall, marked, shortfall_after, shortfall_of
 from workbench.timeseries.scope import RunScope, Span

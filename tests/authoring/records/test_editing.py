@@ -12,8 +12,8 @@ from workbench import records
 from workbench.authoring.draft import DraftError, Item
 from workbench.authoring.records import RecordField, start_records
 from workbench.engine.cancel import Cancelled, CancelToken
-from workbench.engine.component import ParameterError
 from workbench.engine.context import StepContext
+from workbench.engine.params.component import ParameterError
 
 ROWS = [
     {"id": "a", "mw": 1.5, "fuel": "gas", "units": 1},

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 import workbench as wb
 import workbench.timeseries as ts
 from tests.generated_code import assert_ruff_accepts, run_code
-from workbench.engine.component import declared
+from workbench.engine.params.component import declared
 from workbench.export.code.script import Script
 from workbench.export.code.timeseries import write_pipeline
 

@@ -15,7 +15,7 @@ from pydantic import Field, SecretStr
 import workbench as wb
 import workbench.timeseries as ts
 from tests.generated_code import assert_ruff_accepts, run_code
-from workbench.engine.component import REGISTRY, declared
+from workbench.engine.params.component import REGISTRY, declared
 from workbench.export.code import CodeError
 from workbench.export.code.script import Script
 from workbench.export.code.timeseries import write_pipeline

@@ -13,7 +13,7 @@ from pydantic.fields import FieldInfo
 
 from workbench.assets.data.tables import Rows, column_cells, column_names
 from workbench.assets.errors import SchemaError
-from workbench.engine.class_body import body_of
+from workbench.engine.params.class_body import body_of
 
 
 @dataclass(frozen=True)

@@ -18,8 +18,8 @@ from workbench.authoring.records.previewing import run_code
 from workbench.authoring.records.proposing import Proposal, propose
 from workbench.authoring.records.sampling import Sample, take_sample
 from workbench.authoring.records.writing import write_model, write_source
-from workbench.engine.component import changed_parameters
 from workbench.engine.findings import Finding
+from workbench.engine.params.component import changed_parameters
 from workbench.engine.trace import Trace
 from workbench.engine.wording import count
 from workbench.export.code.script import Call, Raw, Script

@@ -9,7 +9,7 @@ from pydantic import AfterValidator, Field, TypeAdapter, ValidationInfo, field_v
 from pydantic_core import SchemaError
 
 from workbench.authoring.records.names import name_problem
-from workbench.engine.component import Names, declared
+from workbench.engine.params.component import Names, declared
 from workbench.records.identifiers import DOMAIN, ENTITY_TYPE, SEMVER, fits
 
 FieldType = Literal[

@@ -9,8 +9,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from workbench.assets.component import Component
-from workbench.engine.component import is_builtin, parameters
-from workbench.engine.fingerprint import attributes
+from workbench.engine.params.parameters import attributes, is_builtin, parameters
 from workbench.export.code.values import CodeError
 from workbench.timeseries.sameness import same_value
 from workbench.timeseries.serialisation.layout import as_written

@@ -14,8 +14,8 @@ import pandas as pd
 from pydantic import BaseModel, SecretStr
 
 from workbench.assets.fields import is_secret as is_secret_field
-from workbench.engine.component import is_builtin
-from workbench.engine.usercode import is_user_class
+from workbench.engine.params.parameters import is_builtin
+from workbench.engine.params.usercode import is_user_class
 from workbench.export.code.arguments import arguments_of, leading_parameter
 from workbench.export.code.definitions import is_importable, written_lambda
 from workbench.export.code.environment import lookup, secret_lookup

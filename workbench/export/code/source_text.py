@@ -12,7 +12,7 @@ from contextlib import suppress
 from types import CodeType, FunctionType
 from typing import Any
 
-from workbench.engine.class_body import members_of
+from workbench.engine.params.class_body import members_of
 from workbench.export.code.layout import Brackets, Node, quote
 from workbench.export.code.values import CodeError
 from workbench.io.secrets import is_secret_name, mask

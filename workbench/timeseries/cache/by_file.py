@@ -14,9 +14,9 @@ import pandas as pd
 import pyarrow as pa
 
 from workbench.engine import context
-from workbench.engine.fingerprint import fingerprint
 from workbench.engine.held import HeldSpan
-from workbench.engine.input_files import fingerprint_files
+from workbench.engine.params.input_files import fingerprint_files
+from workbench.engine.params.keys import fingerprint
 from workbench.io.disk import room_for
 from workbench.io.staging import write_file
 from workbench.timeseries.cache import settling

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from workbench.engine.component import is_builtin
 from workbench.engine.held import HeldSpan
+from workbench.engine.params.parameters import is_builtin
 from workbench.timeseries.cache import settling
 from workbench.timeseries.cache.asking import ask, ask_in_chunks, report_served, with_origin
 from workbench.timeseries.cache.identity import identify

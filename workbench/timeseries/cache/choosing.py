@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from workbench.engine.fingerprint import fingerprint
+from workbench.engine.params.keys import fingerprint
 from workbench.timeseries.cache.by_file import CacheFile, FilePart
 from workbench.timeseries.cache.by_source import SourceCache
 from workbench.timeseries.cache.identity import declared_config, identify

@@ -6,10 +6,10 @@ from importlib.metadata import version
 from types import CodeType, FunctionType
 from typing import Any
 
-from workbench.engine.class_body import members_of
-from workbench.engine.component import is_builtin, parameters
-from workbench.engine.fingerprint import attributes, fingerprint
-from workbench.engine.usercode import is_user_file
+from workbench.engine.params.class_body import members_of
+from workbench.engine.params.keys import fingerprint
+from workbench.engine.params.parameters import attributes, is_builtin, parameters
+from workbench.engine.params.usercode import is_user_file
 from workbench.io.secrets import is_secret_name
 from workbench.timeseries.scope import RunScope
 from workbench.timeseries.sources.base import DataSource

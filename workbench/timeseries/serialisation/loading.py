@@ -7,8 +7,8 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, TypeVar
 
-from workbench.engine.component import REGISTRY
-from workbench.engine.fingerprint import fingerprint
+from workbench.engine.params.component import REGISTRY
+from workbench.engine.params.keys import fingerprint
 from workbench.io.secrets import is_secret_name, mask
 from workbench.timeseries.pipeline import DataPipeline
 from workbench.timeseries.serialisation import document, layout

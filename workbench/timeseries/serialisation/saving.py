@@ -13,7 +13,8 @@ import numpy as np
 import pandas as pd
 import yaml
 
-from workbench.engine.component import changed_parameters, is_builtin, parameters
+from workbench.engine.params.component import changed_parameters
+from workbench.engine.params.parameters import is_builtin, parameters
 from workbench.io.paths import seen_from
 from workbench.io.staging import write_file
 from workbench.timeseries.pipeline import DataPipeline

@@ -6,7 +6,7 @@
 import re
 from typing import Any
 
-from workbench.engine.component import is_builtin
+from workbench.engine.params.parameters import is_builtin
 from workbench.io.secrets import is_secret_name, mask
 from workbench.timeseries.serialisation.variables import without_variables
 

@@ -10,7 +10,7 @@ import pandas as pd
 from pydantic import BeforeValidator, Field
 
 from workbench.engine import context
-from workbench.engine.component import component
+from workbench.engine.params.component import component
 from workbench.timeseries.dates import resolve_range
 from workbench.timeseries.sources.base import DataSource
 from workbench.timeseries.sources.base_url import BaseUrl

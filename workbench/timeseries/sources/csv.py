@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 from pydantic import BeforeValidator, Field
 
-from workbench.engine.component import Integer, Names, component, one_or_many
+from workbench.engine.params.component import Integer, Names, component, one_or_many
 from workbench.io.text import COMPRESSED_ENDINGS
 from workbench.timeseries.sources import local
 from workbench.timeseries.zones import Zone

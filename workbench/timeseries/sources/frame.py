@@ -10,7 +10,7 @@ from pydantic import Field
 from pydantic.json_schema import SkipJsonSchema
 
 from workbench.engine.columns import list_names
-from workbench.engine.component import Names, component
+from workbench.engine.params.component import Names, component
 from workbench.io.text import TableError
 from workbench.timeseries.dates import DateLike
 from workbench.timeseries.sources import local

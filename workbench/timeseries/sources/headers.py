@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from workbench.engine.input_files import fingerprint_files
+from workbench.engine.params.input_files import fingerprint_files
 from workbench.io.text import TableError, read_utf8
 from workbench.timeseries.sources.csv import CsvSource
 from workbench.timeseries.sources.csv_reading import CsvReading, table_in

@@ -11,8 +11,8 @@ from pydantic import AfterValidator, Field
 
 from workbench.engine import context
 from workbench.engine.columns import MissingColumnError, list_names, suggest_column
-from workbench.engine.component import is_builtin
-from workbench.engine.input_files import fingerprint_files
+from workbench.engine.params.input_files import fingerprint_files
+from workbench.engine.params.parameters import is_builtin
 from workbench.io.text import TableError
 from workbench.timeseries.dates import DateLike, resolve_range
 from workbench.timeseries.durations import parse_duration

@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 from pydantic import Field
 
-from workbench.engine.component import Names, component
+from workbench.engine.params.component import Names, component
 from workbench.io.parquet_size import unpacked_size
 from workbench.io.text import TableError
 from workbench.timeseries.sources import local

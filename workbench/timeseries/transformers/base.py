@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from workbench.engine.cell_origins import CellOrigins
-from workbench.engine.component import is_builtin
+from workbench.engine.params.parameters import is_builtin
 from workbench.timeseries.reach import Direction, Reach
 
 

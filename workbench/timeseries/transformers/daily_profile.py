@@ -9,7 +9,7 @@ from pydantic import Field
 from workbench.engine import context
 from workbench.engine.cell_origins import CellOrigins
 from workbench.engine.columns import require_columns
-from workbench.engine.component import Names, component
+from workbench.engine.params.component import Names, component
 from workbench.engine.wording import count
 from workbench.timeseries.clock import DAY, HOUR, MINUTE, Ints
 from workbench.timeseries.durations import parse_day_step

@@ -10,7 +10,7 @@ from pydantic import Field
 
 from workbench.engine import context
 from workbench.engine.cell_origins import CellOrigins
-from workbench.engine.component import component
+from workbench.engine.params.component import component
 from workbench.timeseries.clock import DAY, Clock, Ints, skipped_spans, to_index
 from workbench.timeseries.durations import DayStep, format_step, parse_day_step
 from workbench.timeseries.reach import OWN_DAY, Direction, Reach

@@ -10,7 +10,7 @@ from pydantic import AfterValidator, Field
 from workbench.engine import context
 from workbench.engine.cell_origins import CellOrigins, InputCell
 from workbench.engine.columns import require_columns
-from workbench.engine.component import Integer, Names, component
+from workbench.engine.params.component import Integer, Names, component
 from workbench.engine.wording import count
 from workbench.timeseries.clock import DAY, Clock, Ints, Mask
 from workbench.timeseries.durations import parse_duration

@@ -12,7 +12,7 @@ from pydantic import BeforeValidator, Field
 from workbench.engine import context
 from workbench.engine.cell_origins import CellOrigins
 from workbench.engine.columns import require_columns
-from workbench.engine.component import Names, component, one_or_many
+from workbench.engine.params.component import Names, component, one_or_many
 from workbench.timeseries.clock import DAY, HOUR, MINUTE, SECOND, Clock, Ints
 from workbench.timeseries.durations import (
     LONGEST,

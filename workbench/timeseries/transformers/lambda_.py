@@ -8,7 +8,7 @@ from pydantic import Field, PlainValidator, WithJsonSchema
 
 from workbench.engine import context
 from workbench.engine.cell_origins import CellOrigins
-from workbench.engine.component import component
+from workbench.engine.params.component import component
 from workbench.timeseries.reach import Reach
 from workbench.timeseries.transformers.base import Transformer
 from workbench.timeseries.transformers.lambda_text import (

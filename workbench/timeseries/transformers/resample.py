@@ -10,7 +10,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 from workbench.engine import context
 from workbench.engine.cell_origins import CellOrigins, InputCell
 from workbench.engine.columns import require_columns
-from workbench.engine.component import component
+from workbench.engine.params.component import component
 from workbench.timeseries.clock import DAY, HOUR, Clock
 from workbench.timeseries.reach import CLOCK_CHANGE, Direction, Reach
 from workbench.timeseries.scope import current_scope

@@ -11,7 +11,7 @@ from pydantic import AfterValidator, Field
 
 from workbench.engine import context
 from workbench.engine.cell_origins import CellOrigins
-from workbench.engine.component import Names, component
+from workbench.engine.params.component import Names, component
 from workbench.engine.wording import count
 from workbench.timeseries.clock import DAY, SECOND, Clock, Ints, midnights, to_wall
 from workbench.timeseries.reach import OWN_DAY, Reach

@@ -13,8 +13,8 @@ from pydantic import BeforeValidator, Field
 
 from workbench.engine.checks import ValidationResult
 from workbench.engine.columns import list_names, suggest_column
-from workbench.engine.component import Names, component
 from workbench.engine.findings import Kind, Level
+from workbench.engine.params.component import Names, component
 from workbench.engine.wording import count, lasting
 from workbench.timeseries.dates import Side, resolve_bound
 from workbench.timeseries.durations import parse_duration

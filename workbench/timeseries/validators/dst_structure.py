@@ -8,7 +8,7 @@ import pandas as pd
 from pydantic import Field
 
 from workbench.engine.checks import ValidationResult
-from workbench.engine.component import component
+from workbench.engine.params.component import component
 from workbench.engine.wording import count
 from workbench.timeseries.clock import (
     DAY,

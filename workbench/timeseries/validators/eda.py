@@ -10,7 +10,7 @@ from pydantic import Field
 
 from workbench.engine.checks import ValidationResult
 from workbench.engine.columns import suggest_column
-from workbench.engine.component import Names, component
+from workbench.engine.params.component import Names, component
 from workbench.engine.wording import count
 from workbench.timeseries.validators.base import Validator
 from workbench.timeseries.validators.reading import (

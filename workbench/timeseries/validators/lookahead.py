@@ -7,7 +7,7 @@ import pandas as pd
 from pydantic import Field
 
 from workbench.engine.checks import ValidationResult
-from workbench.engine.component import Names, component
+from workbench.engine.params.component import Names, component
 from workbench.timeseries.validators.base import Validator
 
 if TYPE_CHECKING:

@@ -10,7 +10,7 @@ import pandas as pd
 from pydantic import Field
 
 from workbench.engine.checks import ValidationResult
-from workbench.engine.component import Integer, Names, component
+from workbench.engine.params.component import Integer, Names, component
 from workbench.engine.wording import count
 from workbench.timeseries.clock import Ints, Mask
 from workbench.timeseries.validators import patterns

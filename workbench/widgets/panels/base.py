@@ -8,11 +8,11 @@ import pandas as pd
 from IPython import get_ipython
 
 from workbench.engine.findings import Finding
+from workbench.engine.params.usercode import user_frames
 from workbench.engine.plan import Plan
 from workbench.engine.rows import label_like
 from workbench.engine.steps import TracedStep
 from workbench.engine.trace import Trace
-from workbench.engine.usercode import user_frames
 from workbench.engine.wording import stretch
 from workbench.io.secrets import mask
 from workbench.widgets.base import RequestError

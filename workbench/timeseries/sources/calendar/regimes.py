@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from workbench.engine.columns import suggest_column
-from workbench.engine.component import one_or_many
+from workbench.engine.params.component import one_or_many
 from workbench.timeseries.dates import Side, resolve_bound
 
 Span = tuple[str, str | None]

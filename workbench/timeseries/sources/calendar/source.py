@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from workbench.engine import context
-from workbench.engine.component import Integer, Names, component, parameters
+from workbench.engine.params.component import Integer, Names, component
+from workbench.engine.params.parameters import parameters
 from workbench.timeseries.clock import DAY, HOUR, Clock, Ints, day_lengths, midnights
 from workbench.timeseries.dates import resolve_range
 from workbench.timeseries.durations import DayStep, parse_duration

@@ -9,7 +9,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from workbench.engine import context
 from workbench.engine.columns import list_names
-from workbench.engine.component import Names, component, one_or_many
+from workbench.engine.params.component import Names, component, one_or_many
 from workbench.io.secrets import register_secret, secrets_in
 from workbench.timeseries.dates import DateLike, resolve_range
 from workbench.timeseries.scope import FollowsPipelineZone, Span

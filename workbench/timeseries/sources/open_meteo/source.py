@@ -11,7 +11,8 @@ import pandas as pd
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from workbench.engine import context
-from workbench.engine.component import Integer, Names, component, one_or_many, parameters
+from workbench.engine.params.component import Integer, Names, component, one_or_many
+from workbench.engine.params.parameters import parameters
 from workbench.io.secrets import register_secret, secrets_in
 from workbench.timeseries.clock import DAY, HOUR, NO_TIME, Ints, midnights, to_index, to_wall
 from workbench.timeseries.dates import resolve_range

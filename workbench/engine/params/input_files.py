@@ -7,8 +7,9 @@ from pathlib import Path, PurePath
 from types import SimpleNamespace
 from typing import Any
 
-from workbench.engine.fingerprint import attributes, fingerprint
-from workbench.engine.usercode import is_user_class
+from workbench.engine.params.keys import fingerprint
+from workbench.engine.params.parameters import attributes
+from workbench.engine.params.usercode import is_user_class
 
 _DEPTH = 3
 _ITEMS = 10_000

@@ -13,8 +13,9 @@ from pydantic import BeforeValidator, ConfigDict, Field, Strict, ValidationError
 from pydantic.dataclasses import dataclass as pydantic_dataclass
 from pydantic.dataclasses import rebuild_dataclass
 
-from workbench.engine.concealing import concealed
-from workbench.engine.fingerprint import fingerprint
+from workbench.engine.params.concealing import concealed
+from workbench.engine.params.keys import fingerprint
+from workbench.engine.params.parameters import is_builtin, parameters
 
 C = TypeVar("C")
 
@@ -74,14 +75,6 @@ def declared(cls: type[C]) -> type[C]:
     return built
 
 
-def parameters(instance: object) -> dict[str, Any]:
-    """A component's fields, or the public attributes of a class with an ordinary `__init__`."""
-    fields = dataclasses.fields(instance) if dataclasses.is_dataclass(instance) else ()
-    values = {field.name: getattr(instance, field.name) for field in fields}
-    held = getattr(instance, "__dict__", {})
-    return values | {name: value for name, value in held.items() if not name.startswith("_")}
-
-
 def changed_parameters(instance: object) -> dict[str, Any]:
     """The declared parameters that differ from their defaults."""
     return {
@@ -110,11 +103,6 @@ def describe(instance: object) -> str:
         for name, value in values.items()
     )
     return f"{type(instance).__name__}({', '.join(shown)})"
-
-
-def is_builtin(instance: object) -> bool:
-    """Whether the instance's exact class is ours. A user's subclass is not."""
-    return type(instance).__module__.startswith("workbench.")
 
 
 def _same(value: Any, default: Any) -> bool:

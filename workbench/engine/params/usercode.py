@@ -1,17 +1,19 @@
 """Telling the user's own code from libraries'."""
 
+import builtins
 import site
 import sys
 import sysconfig
 import traceback
 from functools import cache, lru_cache
 from pathlib import Path
+from types import FunctionType, ModuleType
 
 
 @cache
 def _library_folders() -> tuple[Path, ...]:
     folders = [*site.getsitepackages(), site.getusersitepackages(), sysconfig.get_path("stdlib")]
-    return (*map(Path, folders), Path(__file__).parents[1])
+    return (*map(Path, folders), Path(__file__).parents[2])
 
 
 @lru_cache(1024)
@@ -23,8 +25,19 @@ def is_user_file(filename: str) -> bool:
 
 
 def is_user_class(cls: type) -> bool:
-    filename = getattr(sys.modules.get(cls.__module__), "__file__", None)
-    return cls.__module__ == "__main__" or bool(filename and is_user_file(filename))
+    module = sys.modules.get(cls.__module__)
+    if module is None or module is builtins:
+        # Made by `exec`, or in a module that was run without being imported.
+        return any(isinstance(member, FunctionType) for member in vars(cls).values())
+    return is_user_module(module)
+
+
+def is_user_module(module: object) -> bool:
+    if not isinstance(module, ModuleType):
+        return False
+    held = vars(module)
+    place = held.get("__file__") or next(iter(held.get("__path__", ())), None)
+    return held.get("__name__") == "__main__" or bool(place and is_user_file(place))
 
 
 def user_frames(error: BaseException) -> list[traceback.FrameSummary]:

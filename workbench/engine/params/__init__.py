@@ -1,0 +1,1 @@
+"""What a component is made of: its parameters, its code, and which of them are secret."""

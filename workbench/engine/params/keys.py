@@ -1,0 +1,59 @@
+"""Digests of settings, code and data, to tell whether an earlier result still holds."""
+
+import hashlib
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+from workbench.engine.params.walk import Walk, settings
+
+
+@dataclass(frozen=True)
+class Key:
+    """A digest that is the same in every process, and what it could not cover."""
+
+    digest: str
+    unknown: tuple[str, ...]
+    """What is read that has no stable value, such as `con (Connection)`. Only its type counts."""
+
+
+def settings_key(component: object, *, secrets: bool) -> Key:
+    """The key of a component's class name and parameters."""
+    return _key([("", type(component).__name__), *settings(component)], secrets)
+
+
+def code_key(function_or_class: Any, *, secrets: bool) -> Key:
+    """The key of the user's code, of their code that it reaches, and of the values that it reads.
+
+    Comments, docstrings and layout do not count. A library's code counts by its name.
+    """
+    return value_key(function_or_class, secrets=secrets)
+
+
+def value_key(value: Any, *, secrets: bool) -> Key:
+    """The key of any value. Without `secrets`, changing a password leaves it as it was."""
+    return _key([("", value)], secrets)
+
+
+def fingerprint(value: Any) -> str:
+    """A digest for this process alone, in which an opaque object counts by its identity."""
+    return hashlib.sha256(Walk(by_identity=True).digest(value)).hexdigest()
+
+
+def _key(parts: list[tuple[str, Any]], secrets: bool) -> Key:
+    walk, digest = Walk(), hashlib.sha256()
+    for name, value in parts:
+        try:
+            part = walk.digest(value, name, name)
+        except RecursionError:
+            part, walk.unknown[f"{name or type(value).__name__} (nested too deeply)"] = b"", None
+        digest.update(hashlib.sha256(part).digest())
+    if secrets and walk.secrets:
+        digest.update(_stretched(hashlib.sha256(repr(walk.secrets).encode()).digest()))
+    return Key(digest.hexdigest(), tuple(walk.unknown))
+
+
+@lru_cache(1024)
+def _stretched(secrets: bytes) -> bytes:
+    # Keys are stored, so each guess at a password must cost what it does against a login.
+    return hashlib.scrypt(secrets, salt=b"workbench key", n=2**14, r=8, p=1)

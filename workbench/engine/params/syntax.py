@@ -1,0 +1,222 @@
+"""What a function's code says and reads, apart from its layout and where it was typed."""
+
+import __future__
+
+import ast
+import dis
+import linecache
+import warnings
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from types import CodeType
+from typing import Any
+
+Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
+
+_ADDING = frozenset({"append", "appendleft", "extend", "add", "update", "put", "set"})
+_UNREAD_FIELDS = frozenset({"ctx", "kind", "type_comment", "returns"})
+
+
+@dataclass(frozen=True)
+class Syntax:
+    """A function's code as plain values."""
+
+    tokens: tuple[Any, ...]
+    """Texts for the structure, and a pair of a name and a value for each literal."""
+    globals: tuple[str, ...]
+    written_only: frozenset[str] = frozenset()
+    """Names that it only adds to, such as a counter or a log. Their values decide nothing."""
+    paths: tuple[tuple[str, ...], ...] | None = None
+    """Each dotted name in it, or `None` without its source."""
+    imports: tuple[tuple[str, str], ...] = ()
+    """The module of each import inside it, and the name taken from that, if any."""
+    variables: tuple[str, ...] = ()
+    """The environment variables that it names."""
+
+
+def syntax_of(code: CodeType, scope: dict[str, Any]) -> Syntax:
+    """From the syntax tree where the source can be had, and else from the bytecode."""
+    linecache.lazycache(code.co_filename, scope)
+    return _syntax(code, code.co_filename)
+
+
+@lru_cache(8192)
+def _syntax(code: CodeType, _filename: str) -> Syntax:
+    names = tuple(sorted(global_names(code)))
+    node = definition_of(code)
+    if node is None:
+        return Syntax(tuple(_compiled_tokens(code)), names)
+    body = node.body if isinstance(node.body, list) else [node.body]
+    nodes = [each for statement in body for each in ast.walk(statement)]
+    # Decorators and defaults are left out: they count by what they gave.
+    arguments = code.co_argcount, code.co_posonlyargcount, code.co_kwonlyargcount
+    listed = [each.arg for each in ast.iter_child_nodes(node.args) if isinstance(each, ast.arg)]
+    head = f"{type(node).__name__}{arguments}{listed}{node.args.vararg is None}"
+    return Syntax(
+        (head, *_tokens(node.body, "")),
+        names,
+        _written_only(nodes),
+        _paths(nodes),
+        tuple(_imports(nodes)),
+        tuple(sorted(set(_variables(nodes)))),
+    )
+
+
+def nested_code(code: CodeType) -> Iterator[CodeType]:
+    """This code, and that of the functions, classes and comprehensions inside it."""
+    yield code
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from nested_code(constant)
+
+
+def global_names(code: CodeType) -> set[str]:
+    """The global and built-in names that the code loads."""
+    steps = (step for each in nested_code(code) for step in dis.get_instructions(each))
+    return {step.argval for step in steps if step.opname in ("LOAD_GLOBAL", "LOAD_NAME")}
+
+
+def definition_of(code: CodeType) -> Definition | None:
+    """The `def` or `lambda` that compiles to this code. A file edited since may hold none."""
+    lines = linecache.getlines(code.co_filename)
+    flags = code.co_flags & __future__.annotations.compiler_flag
+    text, shape = "".join(lines), tuple(_compiled_tokens(code))
+    # A notebook compiles each statement alone, which changes calls on imported modules.
+    for alone in (False, True):
+        if found := _definitions(text, flags, alone).get((code.co_name, shape)):
+            return min(found, key=lambda node: abs(_first_line(node) - code.co_firstlineno))
+    return None
+
+
+@lru_cache(64)
+def _definitions(text: str, flags: int, alone: bool) -> dict[Any, list[Definition]]:
+    flags |= ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            tree = ast.parse(text)
+            parts = [ast.Module([each], []) for each in tree.body] if alone else [tree]
+            modules = [compile(part, "", "exec", flags, dont_inherit=True) for part in parts]
+    except (SyntaxError, ValueError):
+        return {}
+    by_line: dict[tuple[str, int], list[Definition]] = {}
+    for node in ast.walk(tree):
+        if isinstance(node, Definition):
+            name = getattr(node, "name", "<lambda>")
+            by_line.setdefault((name, _first_line(node)), []).append(node)
+    found: dict[Any, list[Definition]] = {}
+    for code in (code for module in modules for code in nested_code(module)):
+        nodes = by_line.get((code.co_name, code.co_firstlineno), [])
+        if len(nodes) > 1:
+            nodes = [node for node in nodes if _holds(node, code)]
+        if nodes:
+            found.setdefault((code.co_name, tuple(_compiled_tokens(code))), []).append(nodes[-1])
+    return found
+
+
+def _first_line(node: Definition) -> int:
+    return min(each.lineno for each in (node, *getattr(node, "decorator_list", ())))
+
+
+def _holds(node: Definition, code: CodeType) -> bool:
+    body: Any = node.body if isinstance(node, ast.Lambda) else node
+    start, end = (body.lineno, body.col_offset), (body.end_lineno, body.end_col_offset)
+    return any(
+        start <= (line, column) and (last_line, last_column) <= end
+        for line, last_line, column, last_column in code.co_positions()
+        if column is not None and last_column
+    )
+
+
+def _compiled_tokens(code: CodeType) -> Iterator[Any]:
+    yield code.co_code.hex() + code.co_exceptiontable.hex()
+    yield f"{code.co_names}{code.co_varnames}{code.co_freevars}{code.co_argcount}"
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _compiled_tokens(constant)
+        else:
+            # With its type, since 1, 1.0 and True are equal.
+            yield type(constant).__name__ if isinstance(constant, frozenset) else ""
+            yield "", constant if isinstance(constant, str | frozenset) else repr(constant)
+
+
+def _tokens(node: Any, name: str) -> Iterator[Any]:
+    """Unlike `ast.dump`, the same on every Python. `name` is what a literal here is called."""
+    if isinstance(node, list):
+        for each in node:
+            if not _says_nothing(each):
+                yield from _tokens(each, name)
+    elif isinstance(node, ast.Constant):
+        yield name, node.value
+    elif isinstance(node, ast.AST):
+        yield f"({type(node).__name__}"
+        for field, value in sorted(ast.iter_fields(node)):
+            if field in _UNREAD_FIELDS or value is None or value == []:
+                continue
+            yield field
+            if isinstance(node, ast.JoinedStr):
+                value = [part for part in value if getattr(part, "value", None) != ""]
+            if isinstance(node, ast.Dict) and field == "values":
+                for key, item in zip(node.keys, value, strict=True):
+                    yield from _tokens(item, str(getattr(key, "value", "")))
+            else:
+                yield from _tokens(value, _label(node) if field == "value" else "")
+        yield ")"
+    else:
+        yield repr(node)
+
+
+def _says_nothing(node: Any) -> bool:
+    return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+
+
+def _label(node: ast.AST) -> str:
+    match node:
+        case ast.keyword(arg=str(name)) | ast.Assign([ast.Name(name) | ast.Attribute(attr=name)]):
+            return name
+    return ""
+
+
+def _written_only(nodes: list[ast.AST]) -> frozenset[str]:
+    uses = Counter(node.id for node in nodes if isinstance(node, ast.Name))
+    for node in nodes:
+        match node:
+            case ast.Expr(ast.Call(ast.Attribute(ast.Name(name), method))) if method in _ADDING:
+                uses[name] -= 1
+            case ast.AugAssign(ast.Name(name)):
+                uses[name] -= 1
+            case ast.Subscript(ast.Name(name), ctx=ast.Store()):
+                uses[name] -= 1
+    return frozenset(name for name, count in uses.items() if not count)
+
+
+def _paths(nodes: list[ast.AST]) -> tuple[tuple[str, ...], ...]:
+    inner = {id(node.value) for node in nodes if isinstance(node, ast.Attribute)}
+    paths = set()
+    for node in nodes:
+        path: tuple[str, ...] = ()
+        root = node
+        while isinstance(root, ast.Attribute):
+            path, root = (root.attr, *path), root.value
+        if isinstance(root, ast.Name) and id(node) not in inner:
+            paths.add((root.id, *path))
+    return tuple(sorted(paths))
+
+
+def _imports(nodes: list[ast.AST]) -> Iterator[tuple[str, str]]:
+    for node in nodes:
+        if isinstance(node, ast.Import):
+            yield from ((alias.name, "") for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            module = "." * node.level + (node.module or "")
+            yield from ((module, alias.name) for alias in node.names)
+
+
+def _variables(nodes: list[ast.AST]) -> Iterator[str]:
+    for node in nodes:
+        match node:
+            case ast.Subscript(by, ast.Constant(str(name))) | ast.Call(
+                by, [ast.Constant(str(name)), *_]
+            ) if ast.unparse(by).endswith(("environ", "environ.get", "getenv")):
+                yield name
