@@ -226,10 +226,6 @@ def with_no_length(body, _=None):
     return Wire([OK, b'ETag: "1"\r\n\r\n', body])
 
 
-def cut_with_no_length(body, _):
-    return with_no_length(cut(body))
-
-
 class Scene:
     """A fetcher, and a server that spoils the replies whose turns are listed."""
 
@@ -337,44 +333,26 @@ def test_passing_faults_are_ridden_out_until_rows_have_been_handed_on(scene, rig
             assert not scene.turns
 
 
-def test_a_cut_that_only_a_second_download_shows_is_noticed(scene, right):
-    scene.spoil(cut_with_no_length, [0])
-
-    if scene.fetcher.streams:
-        scene.fails(CUT)
-    assert scene.fetch() == right(scene.fetcher)
-
-
-def test_a_server_that_dies_in_a_body_with_no_length_is_an_error(scene, right):
-    seen = set()
-
-    def dies(body, server):
-        is_first = body not in seen
-        seen.add(body)
-        return with_no_length(cut(body)) if is_first else Wire()
-
-    scene.spoil(dies, ALWAYS)
-    scene.fails(f"{CUT}|connection failed")
+def test_a_server_that_stops_in_the_same_row_each_time_is_an_error(scene, right):
+    scene.spoil(lambda body, _: with_no_length(cut(body)[:-2]), ALWAYS)
+    scene.fails(f"{CUT}|checksum")
 
     scene.spoil(None, ())
     assert scene.fetch() == right(scene.fetcher)
 
 
 @pytest.mark.filterwarnings("error")
-def test_a_whole_body_with_no_length_is_read(scene, right):
-    scene.spoil(with_no_length, ALWAYS)
+@pytest.mark.parametrize("name", FETCHERS)
+def test_a_body_with_no_length_is_read_if_it_shows_its_end_or_is_trusted(name, right, monkeypatch):
+    with serve() as server:
+        scene = Scene(FETCHERS[name], server)
+        scene.spoil(with_no_length, ALWAYS)
+        if name in ("json lines", "csv", "get", "stream"):
+            scene.fails("add 127.0.0.1 to the environment variable WORKBENCH_TRUST_END")
+        if name in ("json lines", "csv", "get", "stream", "builder"):
+            monkeypatch.setenv("WORKBENCH_TRUST_END", "example.org, 127.0.0.1")
 
-    assert scene.fetch() == right(scene.fetcher)
-
-
-@pytest.mark.parametrize("second", [b"other\n", Reply(status=410)])
-def test_a_body_whose_end_cannot_be_confirmed_is_warned_of(second):
-    replies = iter([with_no_length(b"first\n"), second])
-    with (
-        serve({"/": lambda request: next(replies)}) as server,
-        pytest.warns(UserWarning, match="may be cut short"),
-    ):
-        assert Client().get(server.url()).content == b"first\n"
+        assert scene.fetch() == right(scene.fetcher)
 
 
 def test_a_document_that_shows_its_own_end_is_fetched_once():

@@ -24,7 +24,7 @@ from workbench.records.releases.errors import (
 from workbench.records.releases.refs import DatasetRef
 from workbench.records.releases.release import Release
 from workbench.records.releases.store import Entry, Location, Store, StoredFile
-from workbench.records.running import RunResult, run
+from workbench.records.running import RunResult, run_after
 from workbench.records.schema_exports import to_arrow_bytes, to_json_schema
 from workbench.records.storage import OutputFiles, sha256
 
@@ -64,9 +64,9 @@ def push(
         raise untested
     if report.failed:
         raise FixtureFailure(report)
-    _require_compatible(store, resolved)
+    latest = _require_compatible(store, resolved)
     with staging_folder(Path(gettempdir()), mode=0o700) as folder:
-        result = run(pipeline, folder, **run_options)
+        result = run_after(latest.manifest if latest else None, pipeline, folder, **run_options)
         with store.pushing(result.manifest.run_id):
             return _publish(store, resolved, result)
 

@@ -50,6 +50,7 @@ class DatasetManifest(_Document):
     rejected_count: int = 0
     repeated_key_count: int = 0
     """Rows whose `esker_id` an earlier row has."""
+    empty_shard_count: int = 0
     content_hash: str | None = None
     """Of the Parquet file's bytes; so the manifest inside that file leaves it out."""
     source_id: str

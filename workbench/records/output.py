@@ -1,11 +1,11 @@
 """Writing a run's files as drafts, then swapping them in."""
 
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
-from uuid import UUID, uuid4
+from uuid import uuid4
 
 import pyarrow as pa
 
@@ -27,7 +27,7 @@ _ROW_GROUP_BYTES = 64 << 20
 _MOVE_IT = "Move or delete it, or choose another `output`."
 
 
-def replaceable_run(files: OutputFiles, domain_id: str) -> UUID | None:
+def replaceable_run(files: OutputFiles, domain_id: str) -> DatasetManifest | None:
     """The run that wrote these files, if any. Raises `FileExistsError` if one is not ours."""
     for path in (files.lineage, files.manifest, files.quarantine):
         if path.exists() and not is_our_json(path):
@@ -41,7 +41,7 @@ def replaceable_run(files: OutputFiles, domain_id: str) -> UUID | None:
             raise FileExistsError(f"{error} {_MOVE_IT}") from None
     if manifest.domain_id != domain_id:
         raise FileExistsError(f"{files.parquet} holds {manifest.domain_id}. {_MOVE_IT}")
-    return manifest.run_id
+    return manifest
 
 
 class Draft:
@@ -101,21 +101,23 @@ class Draft:
         self._run_id = manifest.run_id
         return manifest
 
-    def commit(self, domain_id: str) -> None:
+    def commit(self, domain_id: str, approve: Callable[[DatasetManifest | None], None]) -> None:
         """Swapping the Parquet file is what ends the old run and starts the new.
 
         Meanwhile both runs' rejected rows are hidden under their run ids, where `read` finds
         them. So a kill loses neither, and leaves none in sight beside the other run's records.
+        `approve` is shown the run that would be replaced, and raises to keep it.
         """
         drafts, target = self._files, self._target
         with room_for(target.parquet), FolderLock(target.parquet.parent):
-            previous = replaceable_run(target, domain_id)
+            approve(previous := replaceable_run(target, domain_id))
             try:
                 if drafts.quarantine.exists():
                     copy_permissions(target.quarantine, drafts.quarantine)
                     drafts.quarantine.replace(target.hidden_quarantine(self._run_id))
                 if target.quarantine.exists():
-                    target.quarantine.replace(target.hidden_quarantine(previous or uuid4()))
+                    hidden = target.hidden_quarantine(previous.run_id if previous else uuid4())
+                    target.quarantine.replace(hidden)
                 _replace(drafts.parquet, target.parquet)
             finally:
                 _show_quarantine(target, replaceable_run(target, domain_id))
@@ -136,9 +138,9 @@ def _replace(draft: Path, target: Path) -> None:
         swap_in(draft, target)
 
 
-def _show_quarantine(files: OutputFiles, run_id: UUID | None) -> None:
+def _show_quarantine(files: OutputFiles, run: DatasetManifest | None) -> None:
     for path in files.hidden_quarantines():
-        if run_id and path == files.hidden_quarantine(run_id):
+        if run and path == files.hidden_quarantine(run.run_id):
             path.replace(files.quarantine)
         else:
             path.unlink()

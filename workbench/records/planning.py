@@ -32,7 +32,7 @@ def make_plan(pipeline: type[EskerPipeline], *, preview: bool, limit: int | None
         Step(
             "fetch",
             "source",
-            partial(preview_steps.fetch, source, limit),
+            partial(preview_steps.fetch, source, limit, strict=not preview),
             group="Source",
             title="Fetch",
             settings=f"{source.__name__}({mask_url(str(settings['URL']))!r})"

@@ -30,10 +30,10 @@ Envelope = dict[str, Any]
 """A `Fetched` as plain data, which a fixture can store."""
 
 
-def fetch(source: type[EskerSource], limit: int | None) -> Iterator[Envelope]:
+def fetch(source: type[EskerSource], limit: int | None, *, strict: bool) -> Iterator[Envelope]:
     batches: dict[tuple[str, datetime], list[int]] = defaultdict(list)
     fetched = 0
-    with closing(fetch_rows(source())) as rows:
+    with closing(fetch_rows(source() if strict else source()._replacing_nothing())) as rows:
         for row in islice(rows, limit):
             url = mask_url(row.source_url)
             batches[url, row.fetched_at].append(fetched)

@@ -13,7 +13,7 @@ from operator import attrgetter
 from pathlib import Path
 from time import monotonic
 from typing import Literal, get_args
-from uuid import UUID, uuid4
+from uuid import uuid4
 
 from workbench.engine import context
 from workbench.engine.cancel import Cancelled, CancelToken
@@ -39,7 +39,8 @@ from workbench.records.progress import progress_bar
 from workbench.records.quarantine import copying, quarantine_line
 from workbench.records.registry import PipelineLike, resolve
 from workbench.records.rejections import summary
-from workbench.records.sources import Fetched, fetch_rows
+from workbench.records.sources import EskerSource, Fetched, fetch_rows
+from workbench.records.sources.base import Shard
 from workbench.records.storage import OutputFiles, sha256
 
 OnError = Literal["raise", "quarantine"]
@@ -51,7 +52,7 @@ _BATCH_SECONDS = 0.1
 
 
 class NoRecordsError(ValueError):
-    """A run produced no record, so it wrote nothing."""
+    """A run, or one of its shards, produced no record, so nothing was written."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -110,13 +111,38 @@ def run(
     """Fetch every row and replace the pipeline's output. A run that fails leaves it as it was.
 
     `on_error="quarantine"` sets bad rows aside in a file beside the output.
-    `allow_empty` lets a run without any record write an empty file.
+    `allow_empty` lets a run without any record write an empty file, and lets one whose shards
+    have run dry replace a larger output.
     """
+    return run_after(
+        None,
+        pipeline,
+        output,
+        on_error=on_error,
+        allow_empty=allow_empty,
+        on_event=on_event,
+        cancel=cancel,
+        progress=progress,
+    )
+
+
+def run_after(
+    released: DatasetManifest | None,
+    pipeline: PipelineLike,
+    output: str | os.PathLike[str] | None,
+    *,
+    on_error: OnError = "raise",
+    allow_empty: bool = False,
+    on_event: Listener | None = None,
+    cancel: CancelToken | None = None,
+    progress: bool | None = None,
+) -> RunResult:
+    """`run`, whose output will take the place of a release, and is held to the same rules."""
     if on_error not in get_args(OnError):
         raise ValueError(f"`on_error` is 'raise' or 'quarantine', not {on_error!r}.")
     instance = pipeline if isinstance(pipeline, EskerPipeline) else resolve(pipeline)()
     check_publishable(instance)
-    job = _Job(instance, output_path(instance, output), on_error == "raise", allow_empty)
+    job = _Job(instance, output_path(instance, output), on_error == "raise", allow_empty, released)
     plan = Plan([Step("records", "source", job)], instance.DOMAIN_ID, "records", result="records")
     with progress_bar(instance.DOMAIN_ID, progress) as show:
 
@@ -144,9 +170,16 @@ def _next_batch(rows: Iterator[Fetched]) -> Iterator[Fetched]:
 
 class _Job:
     def __init__(
-        self, pipeline: EskerPipeline, path: Path, strict: bool, allow_empty: bool
+        self,
+        pipeline: EskerPipeline,
+        path: Path,
+        strict: bool,
+        allow_empty: bool,
+        released: DatasetManifest | None,
     ) -> None:
         self.pipeline, self.strict, self.allow_empty = pipeline, strict, allow_empty
+        self.released = released
+        self.empty_shards: list[Shard] = []
         # A transform may change the working directory.
         self.path, self.files = path, OutputFiles(path.absolute())
         self.run_id, self.began = uuid4(), datetime.now(UTC)
@@ -157,12 +190,12 @@ class _Job:
 
     def __call__(self) -> RunResult:
         pipeline = self.pipeline
-        previous = replaceable_run(self.files, pipeline.DOMAIN_ID)
-        source = pipeline.SOURCE()
+        previous = replaceable_run(self.files, pipeline.DOMAIN_ID) or self.released
+        source = pipeline.SOURCE() if previous else pipeline.SOURCE()._replacing_nothing()
         with drafting(
             self.files, to_arrow_schema(pipeline.SCHEMA), pipeline.ROW_GROUP_SIZE
         ) as draft:
-            with rare_collections(), closing(fetch_rows(source)) as rows:
+            with rare_collections(), closing(fetch_rows(source, self.empty_shards)) as rows:
                 while self.write_batch(rows, draft):
                     context.progress(None, count(self.ledger.record_count, "record"))
             self.require_records()
@@ -170,7 +203,7 @@ class _Job:
             manifest = draft.finish(self.manifest(source.SOURCE_ID, lineage, previous), lineage)
             with self.committing:
                 context.check_cancelled()
-                draft.commit(pipeline.DOMAIN_ID)
+                draft.commit(pipeline.DOMAIN_ID, partial(self.require_all_input, source))
                 self.result = RunResult(self.path, manifest)
         return self.result
 
@@ -202,8 +235,26 @@ class _Job:
             "If an empty dataset is right, pass `allow_empty=True`."
         )
 
+    def require_all_input(self, source: EskerSource, stored: DatasetManifest | None) -> None:
+        if not (previous := stored or self.released):
+            return
+        if source._unproven:
+            raise FileExistsError(
+                f"Another run wrote {self.path} meanwhile, and {source._unproven[0]} cannot be "
+                "shown whole, so that output stays."
+            )
+        rows = self.ledger.record_count + self.ledger.rejected_count
+        before = previous.record_count + previous.rejected_count
+        newly_empty = len(self.empty_shards) - previous.empty_shard_count
+        if newly_empty > 0 and rows < before and not self.allow_empty:
+            raise NoRecordsError(
+                f"{count(len(self.empty_shards), 'shard')} gave no rows, which leaves "
+                f"{count(rows, 'row')} where the last run had {before:,}. Nothing was replaced. "
+                "Check the source's input. If those rows are really gone, pass `allow_empty=True`."
+            )
+
     def manifest(
-        self, source_id: str, lineage: LineageBundle, previous: UUID | None
+        self, source_id: str, lineage: LineageBundle, previous: DatasetManifest | None
     ) -> DatasetManifest:
         urls = dict.fromkeys(batch.source_url for batch in lineage.batches)
         return DatasetManifest(
@@ -216,9 +267,10 @@ class _Job:
             record_count=self.ledger.record_count,
             rejected_count=self.ledger.rejected_count,
             repeated_key_count=self.ledger.repeated_key_count(),
+            empty_shard_count=len(self.empty_shards),
             source_id=source_id,
             source_digest=sha256("\n".join(urls).encode()),
             produced_by=f"workbench {version('data-workbench')}",
-            supersedes=previous,
+            supersedes=previous.run_id if previous else None,
             cadence=self.pipeline.cadence,
         )

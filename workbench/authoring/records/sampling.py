@@ -44,7 +44,7 @@ def take_sample(source: RecordSource, secrets: Mapping[str, str], *, detect: boo
     write_source(script, source)
     try:
         fetcher = run_code(script.text, SOURCE_CLASS, secrets)
-        with closing(fetcher().chunks()) as chunks:
+        with closing(fetcher()._replacing_nothing().chunks()) as chunks:
             file = _File(fetcher.URL, tee(chunks, 1)[0])
             if detect:
                 source = replace(source, format=file.format(source))

@@ -1,15 +1,14 @@
 """GET requests that are retried, limited and reported."""
 
 import json
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from itertools import chain, islice
 from time import monotonic
 from typing import TYPE_CHECKING, Any
 
-from workbench.io.http.ending import confirmed
 from workbench.io.http.errors import HttpError
 from workbench.io.http.pacing import RateLimit, Retry, retry_after
 from workbench.io.reporting import RequestRecord, observer
@@ -74,6 +73,11 @@ class Client:
     """The limit on a body, once unpacked: by default 1 GiB in `get`, and 64 GiB in `stream`."""
     proxy: str | None = field(default=None, repr=False)
     """Takes the place of HTTPS_PROXY and HTTP_PROXY."""
+    trust_end: bool = False
+    """Take a body as whole even if neither the server nor the data marks its end."""
+    on_unproven: Callable[[str], None] | None = field(default=None, repr=False)
+    """For a caller that replaces nothing. Such a body then passes if it ends with a line and a
+    second download is the same, and this is given its URL."""
 
     def get(
         self,
@@ -93,12 +97,14 @@ class Client:
         *,
         params: Mapping[str, Any] | None = None,
         headers: Mapping[str, str] | None = None,
+        lines: bool = False,
     ) -> Iterator[Download]:
         """The answer as it arrives. Leaving the block ends the download.
 
-        Retries end with the first chunk, which cannot be taken back.
+        Retries end with the first chunk, which cannot be taken back. `lines` says that it holds
+        a row on each line, so that a closed JSON value does not show its end.
         """
-        with _Request(self, url, params, headers).sent(buffered=False) as answer:
+        with _Request(self, url, params, headers, lines).sent(buffered=False) as answer:
             yield answer
 
 
@@ -111,12 +117,12 @@ class _Request:
         url: str,
         params: Mapping[str, Any] | None,
         headers: Mapping[str, str] | None,
-        confirms_end: bool = True,
+        lines: bool = False,
     ) -> None:
         from workbench.io.http.transport import with_params
 
         self._client = client
-        self._confirms_end = confirms_end
+        self._lines = lines
         self._url = with_params(url, params or {})
         self._headers = {"User-Agent": USER_AGENT, **client.headers, **(headers or {})}
         self._attempt: Attempt | None = None
@@ -164,14 +170,8 @@ class _Request:
             )
             try:
                 chunks = _limited(attempt.body(), attempt.headers, limit)
-                if self._confirms_end and not attempt.marks_end:
-                    chunks = confirmed(
-                        chunks,
-                        self._again,
-                        url=mask_url(self._url),
-                        headers=attempt.headers,
-                        streamed=not buffered,
-                    )
+                if not attempt.marks_end:
+                    chunks = self._checked(chunks, attempt.headers)
                 ready = list(chunks if buffered else islice(chunks, 1))
             except HttpError as error:
                 attempt.close()
@@ -189,11 +189,28 @@ class _Request:
             observer().pause(wait)
             self._retries += 1
 
-    @contextmanager
-    def _again(self) -> Iterator[Iterator[bytes]]:
-        request = _Request(self._client, self._url, None, self._headers, confirms_end=False)
-        with request.sent(buffered=False) as answer:
-            yield answer.chunks
+    def _checked(self, chunks: Iterator[bytes], headers: Mapping[str, str]) -> Iterator[bytes]:
+        """A body whose end the server marks only by hanging up."""
+        from workbench.io.http.ending import digest, is_trusted, not_empty, shown_whole
+
+        client, chunks = self._client, not_empty(chunks)
+        unpacked = "gzip" in headers.get("Content-Encoding", "").lower()
+        if unpacked or client.trust_end or is_trusted(self._url):
+            return chunks
+
+        def comes_again(first: bytes) -> bool:
+            if not client.on_unproven:
+                return False
+            trusting = replace(client, trust_end=True)
+            with suppress(HttpError), trusting.stream(self._url, headers=self._headers) as second:
+                if digest(second.chunks) == first:
+                    client.on_unproven(second.url)
+                    return True
+            return False
+
+        named = f"{self._url.partition('?')[0]} {headers.get('Content-Type')}".lower()
+        lines = self._lines or "jsonl" in named or "ndjson" in named
+        return shown_whole(chunks, self._url, lines=lines, excuse=comes_again)
 
     def _described(self, chunks: Iterator[bytes]) -> Iterator[bytes]:
         try:

@@ -1,72 +1,120 @@
 """Telling whether a body is whole, when the server marks its end only by hanging up."""
 
+import os
 import re
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import AbstractContextManager
+import zipfile
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from hashlib import sha256
-from warnings import warn
+from tempfile import SpooledTemporaryFile
+from typing import IO
+from urllib.parse import urlsplit
+from xml.parsers import expat
 
 from workbench.io.http.errors import HttpError
-from workbench.io.streams import GZIP_MARK
+from workbench.io.reporting import observer
+from workbench.io.streams import CHUNK_BYTES, GZIP_MARK, gunzipped
+from workbench.io.text import TableError
 
-_DOCUMENT = re.compile(r"[/+](json|xml)\s*(;|$)", re.IGNORECASE)
-_SPENT_LINK = (401, 403, 404, 410)
+TRUST_VARIABLE = "WORKBENCH_TRUST_END"
+
+_IN_MEMORY_BYTES = 8 << 20
+_ESCAPE = re.compile(rb"\\.", re.DOTALL)
+_NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
 
 
-def confirmed(
-    chunks: Iterator[bytes],
-    again: Callable[[], AbstractContextManager[Iterator[bytes]]],
-    *,
-    url: str,
-    headers: Mapping[str, str],
-    streamed: bool,
+def is_trusted(url: str) -> bool:
+    hosts = os.environ.get(TRUST_VARIABLE, "").lower().replace(",", " ").split()
+    return urlsplit(url).hostname in hosts
+
+
+def not_empty(chunks: Iterator[bytes]) -> Iterator[bytes]:
+    """Headers that break off look just like an empty body, so even trust does not pass one."""
+    if not (first := next(chunks, b"")):
+        raise HttpError("the answer broke off before its first byte. Try again.", transient=True)
+    yield first
+    yield from chunks
+
+
+def shown_whole(
+    chunks: Iterator[bytes], url: str, *, lines: bool, excuse: Callable[[bytes], bool]
 ) -> Iterator[bytes]:
-    """The chunks, and then an error if a second download goes on where they stopped."""
-    digest, size, head = sha256(), 0, b""
+    """The chunks, and then an error unless their own format shows that none is missing.
+
+    With `lines`, a closed JSON value shows nothing, since more may have followed it.
+    `excuse` gets the digest of a body that stops at the end of a line, and may let it pass.
+    """
+    with SpooledTemporaryFile(_IN_MEMORY_BYTES) as body:
+        for chunk in chunks:
+            body.write(chunk)
+            yield chunk
+        closed = _is_closed(body, lines)
+        if closed or (closed is None and _ends_with(body, b"\n") and excuse(digest(_read(body)))):
+            return
+    if closed is False:
+        raise HttpError("the answer broke off before its end. Try again.", transient=True)
+    raise HttpError(
+        "the answer may be cut short: the server gave no length, and nothing in the data marks "
+        f"its end. To trust this server, add {urlsplit(url).hostname} to the environment variable "
+        f"{TRUST_VARIABLE}. Or download the file, check it, and give its path."
+    )
+
+
+def digest(chunks: Iterable[bytes]) -> bytes:
+    total = sha256()
     for chunk in chunks:
-        digest.update(chunk)
-        size += len(chunk)
-        head += chunk[: 16 - len(head)]
-        yield chunk
-    if not size:
-        raise _broke_off("before its first byte")
-    if _shows_its_end(head, headers, streamed):
-        return
+        total.update(chunk)
+    return total.digest()
+
+
+def _is_closed(body: IO[bytes], lines: bool) -> bool | None:
+    """None for a format that has no end of its own."""
+    head = next(_read(body))
+    opening = head.removeprefix(b"\xef\xbb\xbf").lstrip()
     try:
-        with again() as second:
-            start, has_more = _start_of(second, size)
-    except HttpError as error:
-        if error.status not in _SPENT_LINK:
-            raise _broke_off("or may have: its end is unmarked, and a second try failed") from None
-        start, has_more = b"", False
-    if start != digest.digest():
-        warn(
-            f"{url} may be cut short: its server marks no end, and did not give the same answer "
-            "twice. Check the number of rows.",
-            stacklevel=2,
-        )
-    elif has_more:
-        raise _broke_off(f"after {size:,} bytes, where a second download went on")
+        if head.startswith(GZIP_MARK):
+            return sum(map(len, gunzipped(_read(body)))) >= 0
+        if re.match(rb"<[?A-Za-z]", opening):
+            body.seek(len(head) - len(opening))
+            return bool(expat.ParserCreate().ParseFile(body))
+    except TableError:
+        return False
+    except (expat.ExpatError, LookupError, ValueError):
+        return False if opening.startswith(b"<?xml") else None
+    if head.startswith(b"PK\x03\x04"):
+        return zipfile.is_zipfile(body)
+    if head.startswith(b"PAR1\x15"):
+        return _ends_with(body, b"PAR1")
+    if not lines and re.match(rb'\{\s*["}]|\[\s*([-"\d\[\]{]|true|false|null)', opening):
+        return _is_closed_json(_read(body))
+    return None
 
 
-def _shows_its_end(head: bytes, headers: Mapping[str, str], streamed: bool) -> bool:
-    """Whether its reader would notice a cut. Streamed JSON may be lines, unless it is an array."""
-    if head.startswith(GZIP_MARK) or "gzip" in headers.get("Content-Encoding", "").lower():
-        return True
-    is_document = bool(_DOCUMENT.search(headers.get("Content-Type", "")))
-    return is_document and (not streamed or head.lstrip().startswith(b"["))
-
-
-def _start_of(chunks: Iterator[bytes], size: int) -> tuple[bytes, bool]:
-    """The digest of the first `size` bytes, and whether more follow."""
-    digest = sha256()
+def _is_closed_json(chunks: Iterator[bytes]) -> bool | None:
+    """Counts the brackets outside strings, since a parser would hold the whole document."""
+    depth = values = 0
+    in_string, escape, last = False, b"", b""
     for chunk in chunks:
-        digest.update(chunk[:size])
-        size -= len(chunk)
-        if size < 0:
-            break
-    return digest.digest(), size < 0
+        plain = _ESCAPE.sub(b"", escape + chunk)
+        escape = b"\\" if plain.endswith(b"\\") else b""
+        parts = plain.split(b'"')
+        for bracket in b"".join(parts[in_string::2]).translate(None, _NOT_BRACKETS):
+            depth += 1 if bracket in b"[{" else -1
+            values += depth == 0
+        in_string ^= len(parts) % 2 == 0
+        last = chunk.rstrip()[-1:] or last
+    if not values:
+        return False
+    return (values == 1 and depth == 0 and last in b"]}") or None
 
 
-def _broke_off(how: str) -> HttpError:
-    return HttpError(f"the answer broke off {how}. Try again.", transient=True)
+def _ends_with(body: IO[bytes], mark: bytes) -> bool:
+    body.seek(-len(mark), os.SEEK_END)
+    return body.read() == mark
+
+
+def _read(body: IO[bytes]) -> Iterator[bytes]:
+    body.seek(0)
+    for chunk in iter(partial(body.read, CHUNK_BYTES), b""):
+        observer().pause(0)
+        yield chunk

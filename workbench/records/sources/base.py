@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import timedelta
 from functools import cache
 from inspect import getattr_static
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
+from workbench.engine import context
 from workbench.io.http import Client, RateLimit, Retry
 from workbench.io.http.client import USER_AGENT
 from workbench.records import config
@@ -36,6 +37,11 @@ class EskerSource(ABC):
     MAX_PARALLEL_SHARDS: ClassVar[int] = 1
     CACHE_MAX_AGE: ClassVar[timedelta | None] = None
     """After this long, `fetch_cached` fetches an id again."""
+    TRUST_END: ClassVar[bool] = False
+    """Take a download as whole even if neither the server nor the data marks its end."""
+
+    _unproven: list[str] | None = None
+    """The downloads that passed without being shown whole. None where none may."""
 
     @abstractmethod
     def fetch_all(self) -> Iterator[Fetched]:
@@ -64,7 +70,12 @@ class EskerSource(ABC):
             return held
         if limit := _rate_limit(self.SOURCE_ID, self.REQUESTS_PER_SECOND, "fetch"):
             limit.wait()
-        return entry.write(self.fetch(id))
+        try:
+            fetched = self.fetch(id)
+        except StopIteration as error:
+            # A caller's `map(self.fetch_cached, ids)` would take it for the end of the ids.
+            raise RuntimeError(f"{name}.fetch raised StopIteration for {id!r}.") from error
+        return entry.write(fetched, keep=not self._unproven)
 
     def http_client(self) -> Client:
         """The shared client, with this source's headers, retries and rate limit."""
@@ -73,6 +84,22 @@ class EskerSource(ABC):
             config.http_timeout(),
             self.RETRY,
             _rate_limit(self.SOURCE_ID, self.REQUESTS_PER_SECOND, "request"),
+            trust_end=self.TRUST_END,
+            on_unproven=None if self._unproven is None else self._note_unproven,
+        )
+
+    def _replacing_nothing(self) -> Self:
+        """For a preview or a first run, which may use a download that cannot be shown whole."""
+        vars(self)["_unproven"] = []  # A user's source may be a frozen dataclass.
+        return self
+
+    def _note_unproven(self, url: str) -> None:
+        assert self._unproven is not None
+        self._unproven.append(url)
+        context.warn(
+            f"{url} may lack its last rows, since nothing marks its end. It will not be cached, "
+            f"nor replace stored output, unless {type(self).__name__} sets `TRUST_END = True` or "
+            "its host is in the environment variable WORKBENCH_TRUST_END."
         )
 
     @classmethod

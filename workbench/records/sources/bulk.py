@@ -66,10 +66,13 @@ class _BulkSource(EskerSource):
 
     def _download(self) -> Generator[bytes, None, None]:
         if self.KEEP_DOWNLOAD:
-            yield from kept_download(self.SOURCE_ID, str(self.URL), self.http_client())
+            yield from kept_download(self, str(self.URL), lines=self._has_lines())
         else:
-            with self.http_client().stream(str(self.URL)) as download:
+            with self.http_client().stream(str(self.URL), lines=self._has_lines()) as download:
                 yield from download.chunks
+
+    def _has_lines(self) -> bool:
+        return False
 
     @classmethod
     def _default_id(cls) -> str:
@@ -96,9 +99,11 @@ class BulkJsonSource(_BulkSource):
         text = self._text(chunks)
         if self.NAME_AS:
             return named_rows(text, self.ITEMS, self.NAME_AS)
-        name = urlsplit(url).path.lower().removesuffix(".gz")
-        lines = self.LINES or name.endswith((".jsonl", ".ndjson"))
-        return chain.from_iterable(json_rows(text, self.ITEMS, lines=lines))
+        return chain.from_iterable(json_rows(text, self.ITEMS, lines=self._has_lines()))
+
+    def _has_lines(self) -> bool:
+        name = str(local_path(self.URL) or urlsplit(str(self.URL)).path)
+        return self.LINES or name.lower().removesuffix(".gz").endswith((".jsonl", ".ndjson"))
 
 
 class BulkCsvSource(_BulkSource):

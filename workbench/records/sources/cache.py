@@ -61,8 +61,8 @@ class Entry:
         observer().requested(RequestRecord(url, None, len(data), monotonic() - began, cached=True))
         return Fetched(held["raw"], url, fetched_at)
 
-    def write(self, fetched: Fetched) -> Fetched:
-        """Store the envelope, and return it as `read` would."""
+    def write(self, fetched: Fetched, *, keep: bool) -> Fetched:
+        """Return the envelope as `read` would, and with `keep` store it."""
         if not isinstance(fetched, Fetched):
             raise TypeError(
                 f"`fetch` of {self._source_id} returned {type(fetched).__name__}. "
@@ -71,6 +71,8 @@ class Entry:
         self._check_is_json(fetched.raw)
         secrets = secrets_in(str(fetched.source_url))
         fetched = replace(fetched, source_url=mask_url(str(fetched.source_url)))
+        if not keep:
+            return fetched
         held = {
             "format": FORMAT,
             "raw": fetched.raw,

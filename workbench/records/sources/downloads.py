@@ -7,10 +7,10 @@ from hashlib import file_digest, sha256
 from io import BufferedReader
 from pathlib import Path
 
-from workbench.io.http import Client
 from workbench.io.secrets import holds_secret, secrets_in
 from workbench.io.staging import staged
 from workbench.io.streams import file_chunks
+from workbench.records.sources.base import EskerSource
 from workbench.records.sources.cache import FORMAT, cache_path
 
 _CONDITIONS = {"ETag": "If-None-Match", "Last-Modified": "If-Modified-Since"}
@@ -19,24 +19,25 @@ _OVERLAP_BYTES = 4096
 """A secret may lie across two chunks."""
 
 
-class _HoldsSecretError(Exception):
-    pass
+class _NotKeptError(Exception):
+    """The body holds a secret, or cannot be shown whole."""
 
 
-def kept_download(source_id: str, url: str, client: Client) -> Generator[bytes, None, None]:
+def kept_download(source: EskerSource, url: str, *, lines: bool) -> Generator[bytes, None, None]:
     """The body, from the copy if the server says that it is current.
 
     The copy is a digest of the rest, a line of JSON, and the body. Only a whole body is kept.
     """
+    client = source.http_client()
     request = sha256(json.dumps([url, sorted(client.headers.items())]).encode()).hexdigest()
-    path = cache_path(source_id, request, ".download")
+    path = cache_path(source.SOURCE_ID, request, ".download")
     with ExitStack() as stack:
         copy, conditions = None, {}
         # It stays open, since another process may replace it while the server is asked.
         with suppress(OSError):
             copy = stack.enter_context(path.open("rb"))
             conditions = _conditions(copy)
-        download = stack.enter_context(client.stream(url, headers=conditions))
+        download = stack.enter_context(client.stream(url, headers=conditions, lines=lines))
         if copy and conditions and download.status == 304:
             yield from download.chunks
             yield from file_chunks(copy, copy.tell())
@@ -45,8 +46,8 @@ def kept_download(source_id: str, url: str, client: Client) -> Generator[bytes, 
             copy.close()  # Windows cannot replace an open file.
         given = download.headers
         if conditions := {ask: given[name] for name, ask in _CONDITIONS.items() if name in given}:
-            with suppress(_HoldsSecretError):
-                yield from _copied(download.chunks, path, conditions, secrets_in(url))
+            with suppress(_NotKeptError):
+                yield from _copied(source, download.chunks, path, conditions, secrets_in(url))
         yield from download.chunks
 
 
@@ -60,7 +61,11 @@ def _conditions(copy: BufferedReader) -> dict[str, str]:
 
 
 def _copied(
-    chunks: Iterator[bytes], path: Path, conditions: dict[str, str], secrets: list[str]
+    source: EskerSource,
+    chunks: Iterator[bytes],
+    path: Path,
+    conditions: dict[str, str],
+    secrets: list[str],
 ) -> Iterator[bytes]:
     recent = json.dumps({"format": FORMAT, "conditions": conditions}).encode() + b"\n"
     digest = sha256(recent)
@@ -70,8 +75,10 @@ def _copied(
             yield chunk
             recent = recent[-_OVERLAP_BYTES:] + chunk
             if holds_secret(recent.decode(errors="replace"), secrets):
-                raise _HoldsSecretError
+                raise _NotKeptError
             digest.update(chunk)
             file.write(chunk)
+        if source._unproven:
+            raise _NotKeptError
         file.seek(0)
         file.write(digest.digest())

@@ -17,22 +17,28 @@ _STOP_SECONDS = 1.0
 """Shards that use our client stop at once. One that is blocked in its own code is left behind."""
 
 
-def fetch_rows(source: EskerSource) -> Generator[Fetched, None, None]:
-    """Every row, in an order that timing does not affect. Closing this stops all downloads."""
+def fetch_rows(
+    source: EskerSource, empty_shards: list[Shard] | None = None
+) -> Generator[Fetched, None, None]:
+    """Every row, in an order that timing does not affect. Closing this stops all downloads.
+
+    The shards that give no row are added to `empty_shards`.
+    """
     name, workers = type(source).__name__, source.MAX_PARALLEL_SHARDS
     if not isinstance(workers, int) or workers < 1:
         raise ValueError(f"{name}.MAX_PARALLEL_SHARDS must be 1 or more, got {workers!r}.")
     shards = source.fetch_shards()
+    checked = partial(_checked, source, [] if empty_shards is None else empty_shards)
     if shards is None:
-        yield from _checked(source, source.fetch_all)
+        yield from _checked(source, [], source.fetch_all)
     elif workers == 1:
         for shard in shards:
-            yield from _checked(source, shard)
+            yield from checked(shard)
     else:
-        yield from _side_by_side((partial(_checked, source, shard) for shard in shards), workers)
+        yield from _side_by_side((partial(checked, shard) for shard in shards), workers)
 
 
-def _checked(source: EskerSource, shard: Shard) -> Iterator[Fetched]:
+def _checked(source: EskerSource, empty: list[Shard], shard: Shard) -> Iterator[Fetched]:
     name, own_url = type(source).__name__, str(getattr(source, "URL", ""))
     if not callable(shard):
         raise TypeError(
@@ -53,6 +59,8 @@ def _checked(source: EskerSource, shard: Shard) -> Iterator[Fetched]:
             if row.source_url is not url:
                 url, clean = row.source_url, link_cleaner(row.source_url, own_url)
             yield Fetched(clean(row.raw), url, row.fetched_at) if clean else row
+        if url is None:
+            empty.append(shard)
     finally:
         if isinstance(rows, Generator):
             rows.close()

@@ -24,7 +24,8 @@ def checked_copy(record_url: str, path: Path) -> bytes:
     if held is not None and _checksum(held) == checksum:
         return held
     _refuse_foreign_files(path, note)
-    content = client.get(url).content
+    # The checksum shows it whole, with or without a length.
+    content = Client(max_bytes=MAX_FILE_BYTES, trust_end=True).get(url).content
     if _checksum(content) != checksum:
         raise ValueError(
             f"The download of {mask_url(url)} does not have the checksum that the record lists, "
