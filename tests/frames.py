@@ -24,7 +24,14 @@ class Apply(Transformer):
         return self.function(df)
 
 
-class Fixed(DataSource):
+class Watched:
+    """A component that is not copied for a preview, so that a test sees what happens to it."""
+
+    def __deepcopy__(self, memo):
+        return self
+
+
+class Fixed(Watched, DataSource):
     """A user's own source, which counts its calls."""
 
     def __init__(self, answer):

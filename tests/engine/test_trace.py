@@ -16,7 +16,6 @@ from workbench.timeseries import (
     LagTransformer,
     LambdaTransformer,
     TimezoneTransformer,
-    Transformer,
     ValidationResult,
     Validator,
 )
@@ -173,14 +172,3 @@ def test_a_gap_is_followed_back_through_a_rename():
     pipeline = pipeline_of(rename, frame=frame, validators=[CoverageValidator()])
 
     assert [found.first_seen for found in wb.trace(pipeline, **JANUARY).findings] == ["FrameSource"]
-
-
-def test_a_transformer_that_keeps_what_it_saw_in_a_preview_is_pointed_out():
-    class Centre(Transformer):
-        mean = None
-
-        def transform(self, df):
-            self.mean = df.mean() if self.mean is None else self.mean
-            return df - self.mean
-
-    assert "warning: Centre set its own 'mean'" in repr(wb.trace(pipeline_of(Centre()), **JANUARY))

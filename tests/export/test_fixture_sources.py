@@ -10,10 +10,11 @@ from pydantic import Field, SecretStr
 import workbench as wb
 import workbench.timeseries as ts
 from tests.export.plans import PRICES, contents, mismatch
+from tests.frames import Watched
 from workbench.engine.plan import Plan, Step
 
 
-class Feed(ts.DataSource):
+class Feed(Watched, ts.DataSource):
     path = "/v1/prices"
     calls = 0
 

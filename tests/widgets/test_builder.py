@@ -23,7 +23,7 @@ class Counted(ts.DataSource):
     fetches = []  # noqa: RUF012
 
     def fetch(self, start, end):
-        self.fetches.append(start)
+        Counted.fetches.append(start)
         return demo.market().loc[start:end].iloc[:-1].tz_convert("UTC")
 
 

@@ -16,6 +16,7 @@ from workbench.engine import context
 from workbench.engine.findings import Finding
 from workbench.engine.row_errors import RowError, by_cause
 from workbench.engine.wording import count
+from workbench.engine.working_copy import working_copy
 from workbench.io.secrets import mask_url
 from workbench.records.batches import Transformed, publish_batch, transform_batch
 from workbench.records.frames import table_to_frame
@@ -33,7 +34,8 @@ Envelope = dict[str, Any]
 def fetch(source: type[EskerSource], limit: int | None, *, strict: bool) -> Iterator[Envelope]:
     batches: dict[tuple[str, datetime], list[int]] = defaultdict(list)
     fetched = 0
-    with closing(fetch_rows(source() if strict else source()._replacing_nothing())) as rows:
+    own = working_copy(source())
+    with closing(fetch_rows(own if strict else own._replacing_nothing())) as rows:
         for row in islice(rows, limit):
             url = mask_url(row.source_url)
             batches[url, row.fetched_at].append(fetched)
@@ -79,7 +81,7 @@ class Drafts:
 def transform(
     pipeline_class: type[EskerPipeline], envelopes: Iterable[Envelope], *, strict: bool
 ) -> Drafts:
-    drafts = Drafts(pipeline_class(), [], [], defaultdict(int), set())
+    drafts = Drafts(working_copy(pipeline_class()), [], [], defaultdict(int), set())
     remaining, done = iter(envelopes), 0
     while batch := list(islice(remaining, _ROWS_PER_BATCH)):
         context.progress(None, count(done, "row"))

@@ -15,12 +15,16 @@ from workbench.timeseries.sources.base import DataSource, without_empty_tail
 
 
 def fetch(
-    source: DataSource, scope: RunScope, through_cache: Callable[[], pd.DataFrame] | None = None
+    source: DataSource,
+    scope: RunScope,
+    through_cache: Callable[[DataSource], pd.DataFrame] | None = None,
 ) -> Any:
     """The source's rows in range, on a UTC index; or an awaitable of them."""
     try:
         with scope.active():
-            answer = through_cache() if through_cache else source.fetch(scope.start, scope.end)
+            answer = (
+                through_cache(source) if through_cache else source.fetch(scope.start, scope.end)
+            )
     except Exception as error:
         if "thread" in str(error):
             error.add_note("Sources may run on other threads. Open connections inside `fetch`.")

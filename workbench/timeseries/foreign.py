@@ -18,6 +18,7 @@ from workbench.engine.params.keys import fingerprint
 from workbench.engine.params.parameters import attributes
 from workbench.engine.params.usercode import is_user_class
 from workbench.engine.plan import Plan, Step
+from workbench.engine.working_copy import working_copy
 from workbench.io.secrets import is_secret_name, register_secret
 from workbench.timeseries.dates import DateLike
 from workbench.timeseries.pipeline import STAGE_NAMES, DataPipeline
@@ -52,11 +53,12 @@ class ForeignPipeline:
         self, *, preview: bool, start: DateLike | None = None, end: DateLike | None = None
     ) -> Plan:
         theirs = self._checked()
+        own = working_copy({name: getattr(theirs, name) for name in STAGE_NAMES})
         ours = DataPipeline(
-            [_stand_in(each, DataSource, "fetch", each.fetch) for each in theirs.sources],
-            list(map(_transformer, theirs.transformers)),
-            list(map(_validator, theirs.validators)),
-            list(map(_validator, theirs.source_validators)),
+            [_stand_in(each, DataSource, "fetch", each.fetch) for each in own["sources"]],
+            list(map(_transformer, own["transformers"])),
+            list(map(_validator, own["validators"])),
+            list(map(_validator, own["source_validators"])),
             theirs.timezone,
             theirs.on_invalid,
         )

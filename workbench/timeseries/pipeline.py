@@ -89,7 +89,6 @@ class DataPipeline:
         `history` loads data around the range too, so that lags and gaps at its edges come out as
         in a longer run: `"auto"` for what the steps declare, or a duration such as `"7D"`.
         """
-        self.validation_results = {}
         return run(self._plan_(preview=False, start=start, end=end, cache=cache, history=history))
 
     def to_dict(
@@ -122,12 +121,22 @@ class DataPipeline:
         cache: Cache = False,
         history: History | None = None,
     ) -> Plan:
-        self._check_settings()
-        self._check_kinds()
         results: dict[str, ValidationResult] | None = None
         if not preview:
             # Each run has its own, so that runs on several threads judge their own checks.
             results = self.validation_results = {}
+        return self._planned(results, start, end, cache, history)
+
+    def _planned(
+        self,
+        results: dict[str, ValidationResult] | None,
+        start: DateLike | None = None,
+        end: DateLike | None = None,
+        cache: Cache = False,
+        history: History | None = None,
+    ) -> Plan:
+        self._check_settings()
+        self._check_kinds()
         stages = Stages(self.sources, self.source_validators, self.transformers, self.validators)
         return make_plan(
             stages,
@@ -210,7 +219,8 @@ class DataPipeline:
         from workbench.engine.summary import plan_text
 
         try:
-            return plan_text(self._plan_(preview=True))
+            # Not a preview's plan, for which every component would be copied.
+            return plan_text(self._planned({}))
         except (TypeError, ValueError) as error:
             return f"{self.name}: {error}"
 

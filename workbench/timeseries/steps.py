@@ -1,6 +1,6 @@
 """A `DataPipeline`'s components as the steps of a plan."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from os import PathLike
@@ -15,6 +15,7 @@ from workbench.engine.params.keys import fingerprint
 from workbench.engine.params.parameters import attributes, is_builtin
 from workbench.engine.plan import Plan, Step, StepKind, number_repeats
 from workbench.engine.run import run
+from workbench.engine.working_copy import working_copy
 from workbench.timeseries import explaining, transforming
 from workbench.timeseries.checking import CheckStage
 from workbench.timeseries.fetching import fetch, join, join_origins
@@ -45,12 +46,14 @@ class Stages:
     transformers: Sequence[Transformer]
     validators: Sequence[Validator]
 
+    def __iter__(self) -> Iterator[Sequence[Any]]:
+        yield from (self.sources, self.source_validators, self.transformers, self.validators)
+
 
 def step_names(stages: Stages, *, padded: bool = False) -> list[str]:
     """Of each component, stage by stage."""
-    listed = (stages.sources, stages.source_validators, stages.transformers, stages.validators)
     own = [JOIN, TRIM] if padded else [JOIN]
-    return number_repeats([*own, *(type(c).__name__ for each in listed for c in each)])[len(own) :]
+    return number_repeats([*own, *(type(c).__name__ for each in stages for c in each)])[len(own) :]
 
 
 class StepList:
@@ -66,6 +69,7 @@ class StepList:
         cache: Cache,
     ) -> None:
         self.cache = cache
+        self.copies = _working_copies(stages) if results is None else {}
         self.stages, self.padding, self.first_scope = stages, padding, scope
         self.scope, self.stop_if_invalid, self.results = scope, stop_if_invalid, results
         self.names = iter(step_names(stages, padded=padding is not None))
@@ -85,6 +89,10 @@ class StepList:
         start, end = self.padding.fetched(asked)
         return replace(self.scope, start=start, end=end, asked=asked)
 
+    def running(self, component: Any) -> Any:
+        """What does a component's work. Names, settings and keys are those of the original."""
+        return self.copies.get(id(component), component)
+
     def add_sources(self, sources: Sequence[DataSource]) -> None:
         # A source knows nothing of the others, so their declared periods must not refetch it.
         scope = replace(self.loaded, periods={})
@@ -95,7 +103,7 @@ class StepList:
             self.add(
                 source,
                 "source",
-                partial(fetch, source, scope, cache.fetch if cache else None),
+                partial(fetch, self.running(source), scope, cache.fetch if cache else None),
                 cache=cache,
                 group="Sources",
                 concurrent=several or is_builtin(source),
@@ -121,7 +129,8 @@ class StepList:
             )
         )
 
-    def add_transformer(self, transformer: Transformer, position: int) -> None:
+    def add_transformer(self, original: Transformer, position: int) -> None:
+        transformer = self.running(original)
         after = transforming.scope_after(transformer, self.scope)
         declared = isinstance(transformer, Transformer)
         scope, spans = self.loaded, []
@@ -132,11 +141,11 @@ class StepList:
             spans = self.padding.spans((self.scope.start, self.scope.end))[position : position + 2]
             function = partial(transforming.transform_padded, transformer, scope, *spans)
         self.add(
-            transformer,
+            original,
             "transform",
             function,
             row_links=partial(row_links, transformer, scope),
-            reuse_key=partial(fingerprint, [transformer, scope, *spans]),
+            reuse_key=partial(fingerprint, [original, scope, *spans]),
             inputs=(self.frame,),
             columns_from=(JOIN,),
             group="Transforms",
@@ -151,7 +160,8 @@ class StepList:
     def add_trim(self) -> None:
         if self.padding is None:
             return
-        stages = replace(self.stages, source_validators=())
+        stages = Stages(*(list(map(self.running, stage)) for stage in self.stages))
+        stages = replace(stages, source_validators=())
         # A cache file holds one range, which a wider run must not replace.
         compute = partial(_compute, stages, self.first_scope, self.cache is True)
         self.steps.append(
@@ -176,14 +186,15 @@ class StepList:
         keys = number_repeats(f"{stage_name}.{type(check).__name__}" for check in validators)
         padded = self.padding is not None and self.frame == JOIN
         stage = CheckStage(keys, self.scope, self.stop_if_invalid, self.results, padded)
-        for key, validator in zip(keys, validators, strict=True):
+        for key, original in zip(keys, validators, strict=True):
+            validator = self.running(original)
             if isinstance(validator, LookaheadValidator):
                 self.add_lookahead_check(stage, key, validator, stage_name, group)
                 continue
             function = partial(stage.check, key, validator)
             declared = isinstance(validator, Validator)
             self.add(
-                validator,
+                original,
                 "check",
                 function,
                 inputs=(self.frame,),
@@ -235,6 +246,14 @@ class StepList:
             "reuse_key": partial(fingerprint, [component, self.scope]),
         }
         self.steps.append(Step(name, kind, function, **defaults | options))
+
+
+def _working_copies(stages: Stages) -> dict[int, Any]:
+    """By the id of each component that has code of the user's. The others keep no state."""
+    components = (component for stage in stages for component in stage)
+    return working_copy(
+        {id(c): c for c in components if not is_builtin(c) or getattr(c, "holds_user_code", False)}
+    )
 
 
 def _caches(

@@ -2,13 +2,9 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
-from typing import Any
 
 import pandas as pd
 
-from workbench.engine import context
-from workbench.engine.columns import list_names
-from workbench.engine.params.parameters import attributes
 from workbench.engine.plan import ColumnOrigins
 from workbench.timeseries.padding import Shortfall, marked, shortfall_after, shortfall_of
 from workbench.timeseries.scope import RunScope, Span
@@ -32,11 +28,8 @@ def transform(
 ) -> pd.DataFrame:
     if not len(delivered):
         return frame
-    before = attributes(transformer) if context.recording() else None
     with scope.active():
         result = transformer.transform(frame.copy(deep=False))
-    if before is not None:
-        _warn_of_kept_state(transformer, before)
     if not isinstance(result, pd.DataFrame):
         raise TypeError(
             f"{type(transformer).__name__}.transform returned {type(result).__name__}. "
@@ -58,15 +51,6 @@ def transform_padded(
     result = transform(transformer, scope, marked(frame, Shortfall()), delivered)
     with scope.active():
         return marked(result, shortfall_after(transformer, frame, given, needed, scope.wall_clock))
-
-
-def _warn_of_kept_state(transformer: Transformer, before: dict[str, Any]) -> None:
-    after = attributes(transformer)
-    if changed := [name for name in after if after[name] is not before.get(name)]:
-        context.warn(
-            f"{type(transformer).__name__} set its own {list_names(changed)} during this preview, "
-            "and a later run will see that. Use local variables if it should not."
-        )
 
 
 def origins(

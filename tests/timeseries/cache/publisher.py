@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 import workbench.timeseries as ts
+from tests.frames import Watched
 
 
 def utc(text):
@@ -15,7 +16,7 @@ def hours(start="2024-01-01", days=10):
     return pd.DataFrame({"price": np.arange(len(index)) + 0.5}, index=index)
 
 
-class Publisher(ts.DataSource):
+class Publisher(Watched, ts.DataSource):
     """Leaves out a column that has no value in the range, as ENTSO-E does."""
 
     def __init__(self, table):

@@ -8,8 +8,10 @@ import pandas as pd
 
 from workbench.assets.asset import Asset
 from workbench.assets.component import Component
+from workbench.assets.config import Connection
 from workbench.assets.dag import DAG
 from workbench.assets.data import as_frame
+from workbench.assets.destinations import Destination
 from workbench.assets.errors import PartitionError
 from workbench.assets.execution.board import Board
 from workbench.assets.execution.job import Job, checked_frame
@@ -24,6 +26,7 @@ from workbench.assets.views import View
 from workbench.engine.accounts import FromTrace
 from workbench.engine.checks import ValidationResult
 from workbench.engine.plan import Argument, Plan, Step, number_repeats
+from workbench.engine.working_copy import working_copy
 
 
 def make_plan(target: Any, *, preview: bool, window: Any = None) -> Plan:
@@ -43,8 +46,10 @@ def make_plan(target: Any, *, preview: bool, window: Any = None) -> Plan:
         pinned = None if given is None else str(given)
         arguments.append(Argument("window", "text", given, suggested, pinned))
     final = [asset for asset in board.assets if not dag.get_successors(asset.id)]
+    own = working_copy(dag, shared=(Connection, Destination))
+    assets = [own.operation_map[asset.id] for asset in board.assets]
     return Plan(
-        [step for asset in board.assets for step in _steps(dag, asset, window)],
+        [step for asset in assets for step in _steps(own, asset, window)],
         name="DAG" if target is dag else target.key,
         form="assets",
         result=dag.name_of(final[0]) if len(final) == 1 else None,

@@ -117,7 +117,7 @@ class FilePart:
     def expire(self, start: pd.Timestamp, end: pd.Timestamp) -> None:
         self._store.expire(start, end)
 
-    def fetch(self) -> pd.DataFrame:
+    def fetch(self, running: DataSource) -> pd.DataFrame:
         self.file.refuse_foreign()
         began, wanted = settling.now(), (self.scope.start, self.scope.end)
         identity = fingerprint([identify(self.source, self.scope), fingerprint_files(self.source)])
@@ -129,7 +129,7 @@ class FilePart:
                 if present and piece.identity == identity and self._is_current(piece):
                     report_served([(wanted, piece)], piece.frame)
                     return piece.frame
-            piece, added = ask(self.source, self.scope, wanted), None
+            piece, added = ask(running, self.scope, wanted), None
             provisional = piece.settled_until is not None and piece.settled_until < wanted[1]
             if not (provisional or piece.frame.empty):
                 added = self._store.add(replace(piece, identity=identity))

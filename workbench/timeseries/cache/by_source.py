@@ -41,14 +41,14 @@ class SourceCache:
     def expire(self, start: pd.Timestamp, end: pd.Timestamp) -> None:
         self._store().expire(start, end)
 
-    def fetch(self) -> pd.DataFrame:
+    def fetch(self, running: DataSource) -> pd.DataFrame:
         store, wanted = self._store(), (self.scope.start, self.scope.end)
         with turn_at(store.folder):
             stored = store.read(wanted)
             held = self._usable(list(stored.values()))
             fresh: list[Piece] = []
             for span in self._missing(held):
-                with closing(ask_in_chunks(self.source, self.scope, span)) as pieces:
+                with closing(ask_in_chunks(running, self.scope, span)) as pieces:
                     fresh += self._keep(store, pieces, [*held, *fresh])
             zones, fixed_types = self._period_zones(), is_builtin(self.source)
             if len(fresh) > 1:
@@ -60,7 +60,7 @@ class SourceCache:
             claims = claim([*answered, *held], wanted)
             frame = stitch(claims, zones, fixed_types=fixed_types)
             if frame is None:
-                return self._keep(store, [ask(self.source, self.scope, wanted)], held)[0].frame
+                return self._keep(store, [ask(running, self.scope, wanted)], held)[0].frame
         report_served([claimed for claimed in claims if claimed[1] in held], frame)
         return frame
 

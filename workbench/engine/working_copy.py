@@ -1,0 +1,296 @@
+"""The copy of a user's components that a preview runs, so that no fit or counter outlives it."""
+
+import copy
+import dis
+import weakref
+from collections import defaultdict, deque
+from collections.abc import Iterator
+from contextlib import suppress
+from enum import Enum
+from functools import lru_cache, partial
+from itertools import pairwise
+from types import (
+    BuiltinFunctionType,
+    CellType,
+    CodeType,
+    FunctionType,
+    MemberDescriptorType,
+    MethodType,
+    ModuleType,
+    NoneType,
+    SimpleNamespace,
+)
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from workbench.engine.params.parameters import is_builtin
+from workbench.engine.params.usercode import is_user_class, is_user_file
+
+T = TypeVar("T")
+
+_ATOMS = frozenset({NoneType, bool, int, float, complex, str, bytes, object})
+_UNCHANGING = (type, ModuleType, Enum, str, int, float, BuiltinFunctionType, pd.Index)
+_WRAPPERS = (tuple, frozenset, FunctionType, MethodType, partial, staticmethod)
+_COLLECTIONS = (list, set, deque)
+_FITTING = ("fit", "partial_fit", "fit_transform")
+_TESTS = ("CONTAINS_OP", "TO_BOOL", "UNARY_NOT", "POP_JUMP")
+
+
+def working_copy(components: T, shared: tuple[type, ...] = ()) -> T:
+    """A copy of all that the components hold, in which what was one object is still one.
+
+    It shares instances of `shared`, a library's connections, sessions and locks, whatever else
+    cannot be copied, and the data of frames.
+
+    The variables that the code reads from a closure or a module are the notebook's, and stay
+    so. Those that would carry a fit to a later run are the exception: an object with `fit`, one
+    that the components also hold, and a variable that the code fills on its first call.
+    """
+    return _Copier(components, shared).copy(components)  # type: ignore[no-any-return]
+
+
+class _Copier:
+    def __init__(self, components: Any, shared: tuple[type, ...]) -> None:
+        self.shared = shared
+        self.seen: dict[int, Any] = {}
+        self.memo: dict[int, Any] = {}
+        self.scopes: dict[int, dict[str, Any]] = {}
+        self.filled: set[tuple[int, str]] = set()
+        """The variables that some function fills on its first call."""
+        self.private = self._survey(components)
+
+    def _survey(self, components: Any) -> set[int]:
+        """The ids of the objects that have state to protect, and of all that lead to one."""
+        found: list[Any] = []
+        readers: defaultdict[Any, list[int]] = defaultdict(list)
+        held, reached = [components], list[Any]()
+        # All that is held comes first, so that nothing of it is taken for the notebook's.
+        for pending in (held, reached):
+            while pending:
+                value = pending.pop()
+                if id(value) in self.seen or self._is_shared(value):
+                    continue
+                self.seen[id(value)] = value
+                if _can_fit(value) or (pending is held and not isinstance(value, _WRAPPERS)):
+                    found.append(id(value))
+                for part in (part for part in _parts(value) if type(part) not in _ATOMS):
+                    pending.append(part)
+                    readers[id(part)].append(id(value))
+                for name, home, read in _variables(value):
+                    reached.append(read)
+                    for place in (id(read), (id(home), name)):
+                        readers[place].append(id(value))
+                    if _fills(value.__code__, name, read):
+                        self.filled.add((id(home), name))
+                        found += [(id(home), name), *([] if read is None else [id(read)])]
+        private = set()
+        while found:
+            if (place := found.pop()) not in private:
+                private.add(place)
+                found += readers[place]
+        return private
+
+    def _is_shared(self, value: Any) -> bool:
+        kind = type(value)
+        if kind in _ATOMS or issubclass(kind, (*_UNCHANGING, *self.shared)):
+            return True
+        return _is_resource(kind) or (isinstance(value, np.ndarray) and not value.flags.writeable)
+
+    def copy(self, value: Any) -> Any:
+        if id(value) not in self.private:
+            return value
+        if id(value) not in self.memo:
+            made = self._make(value)
+            self.memo.setdefault(id(value), made)
+        return self.memo[id(value)]
+
+    def _make(self, value: Any) -> Any:
+        if isinstance(value, pd.DataFrame | pd.Series):
+            return value.copy(deep=False)  # pandas copies a column when it is written to.
+        if isinstance(value, FunctionType):
+            return self._function(value)
+        if isinstance(value, MethodType):
+            return MethodType(self.copy(value.__func__), self.copy(value.__self__))
+        if isinstance(value, staticmethod):
+            return staticmethod(self.copy(value.__func__))
+        if isinstance(value, partial):
+            parts = (self.copy(part) for part in (value.func, *value.args))
+            return partial(*parts, **{n: self.copy(part) for n, part in value.keywords.items()})
+        if isinstance(value, tuple | frozenset):
+            base: Any = tuple if isinstance(value, tuple) else frozenset
+            with suppress(TypeError):  # A compiled subclass, such as `os.stat_result`.
+                return base.__new__(type(value), map(self.copy, value))
+            return value
+        return self._in_parts(value) if _is_open(value) else self._whole(value)
+
+    def _whole(self, value: Any) -> Any:
+        """A library's object knows how it is copied. Half a copy of a pool or a queue is broken."""
+        known = len(self.memo)
+        try:
+            return copy.deepcopy(value, self.memo)
+        except Exception:  # Libraries refuse with errors of every type.
+            while len(self.memo) > known:
+                self.memo.popitem()
+        return self._in_parts(value) if _can_fit(value) else value
+
+    def _in_parts(self, value: Any) -> Any:
+        kind = type(value)
+        try:
+            made = copy.copy(value) if isinstance(value, (dict, *_COLLECTIONS)) else _blank(kind)
+            if hasattr(kind, "__del__"):
+                # Its finalizer would close what it shares, while the user still needs that.
+                weakref.finalize(value, id, made)
+        except TypeError:  # Its state lies in a compiled base class.
+            return value
+        self.memo[id(value)] = made
+        # The originals come first, so that it can be hashed while its parts are being copied.
+        for convert in (lambda part: part, self.copy):
+            for slot, part in _slots(value):
+                slot.__set__(made, convert(part))
+            if hasattr(value, "__dict__"):
+                vars(made).update({n: convert(part) for n, part in list(vars(value).items())})
+        for name, member in _class_members(value):
+            if (own := self.copy(member)) is not member:
+                vars(made)[name] = own.__get__(made) if hasattr(type(own), "__get__") else own
+        if isinstance(value, dict):
+            made.clear()
+            for key, item in list(value.items()):
+                made[self.copy(key)] = self.copy(item)
+        elif isinstance(value, _COLLECTIONS):
+            made.clear()
+            (made.update if isinstance(value, set) else made.extend)(map(self.copy, list(value)))
+        return made
+
+    def _function(self, function: FunctionType) -> FunctionType:
+        scope, cells, changed = function.__globals__, {}, []
+        for name, home, read in _variables(function):
+            if id(read) not in self.private and (id(home), name) not in self.filled:
+                continue
+            if isinstance(home, CellType):
+                cells[id(home)] = self.memo.setdefault(id(home), CellType())
+                changed.append((cells[id(home)], name, read))
+            else:
+                if id(home) not in self.scopes:
+                    self.scopes[id(home)] = dict(home)
+                scope = self.scopes[id(home)]
+                changed.append((scope, name, read))
+        closure = tuple(cells.get(id(cell), cell) for cell in function.__closure__ or ())
+        made = FunctionType(function.__code__, scope, function.__name__, None, closure)
+        self.memo[id(function)] = made
+        made.__qualname__, made.__dict__ = function.__qualname__, dict(vars(function))
+        made.__defaults__ = tuple(map(self.copy, function.__defaults__ or ()))
+        made.__kwdefaults__ = {n: self.copy(v) for n, v in (function.__kwdefaults__ or {}).items()}
+        for home, name, read in changed:
+            if isinstance(home, CellType):
+                home.cell_contents = self.copy(read)
+            else:
+                home[name] = self.copy(read)
+        return made
+
+
+def _blank(kind: type) -> Any:
+    return SimpleNamespace() if kind is SimpleNamespace else object.__new__(kind)
+
+
+def _can_fit(value: Any) -> bool:
+    return any(hasattr(type(value), method) for method in _FITTING)
+
+
+@lru_cache(1024)
+def _is_resource(kind: type) -> bool:
+    """What a library lets one close is a session or the like, even where it can be copied."""
+    closing = (base for base in kind.__mro__ if {"close", "__exit__"} & vars(base).keys())
+    return not all(map(is_user_class, closing))
+
+
+@lru_cache(1024)
+def _user_bases(kind: type) -> tuple[type, ...]:
+    return tuple(filter(is_user_class, kind.__mro__))
+
+
+def _is_open(value: Any) -> bool:
+    """Whether it is copied part by part, so that one part can be shared."""
+    if bases := _user_bases(type(value)):
+        return not any("__deepcopy__" in vars(base) for base in bases)
+    return isinstance(value, (dict, SimpleNamespace, *_COLLECTIONS)) or is_builtin(value)
+
+
+def _parts(value: Any) -> Iterator[Any]:
+    if isinstance(value, FunctionType):
+        yield from (*(value.__defaults__ or ()), *(value.__kwdefaults__ or {}).values())
+    elif isinstance(value, MethodType):
+        yield from (value.__func__, value.__self__)
+    elif isinstance(value, staticmethod):
+        yield value.__func__
+    elif isinstance(value, partial):
+        yield from (value.func, *value.args, *value.keywords.values())
+    elif isinstance(value, tuple | frozenset):
+        yield from value
+    elif _is_open(value) or _can_fit(value):
+        if isinstance(value, (dict, *_COLLECTIONS)):
+            yield from (*value, *(value.values() if isinstance(value, dict) else ()))
+        yield from list(getattr(value, "__dict__", {}).values())
+        yield from (part for _, part in (*_slots(value), *_class_members(value)))
+
+
+def _slots(value: Any) -> Iterator[tuple[MemberDescriptorType, Any]]:
+    for base in (base for base in type(value).__mro__ if "__slots__" in vars(base)):
+        for slot in vars(base).values():
+            if isinstance(slot, MemberDescriptorType):
+                with suppress(AttributeError):  # It has not been set.
+                    yield slot, slot.__get__(value)
+
+
+def _class_members(value: Any) -> Iterator[tuple[str, Any]]:
+    """The methods and values of a user's class that the instance can have its own of."""
+    bases = _user_bases(type(value))
+    if not (bases and hasattr(value, "__dict__")):
+        return
+    for name in {name for base in bases for name in vars(base)} - vars(value).keys():
+        if name.startswith(("__", "_abc_")) or name == "model_config":
+            continue
+        member = next(vars(base)[name] for base in type(value).__mro__ if name in vars(base))
+        if isinstance(member, FunctionType | staticmethod) or not hasattr(type(member), "__get__"):
+            yield name, member
+
+
+def _variables(value: Any) -> Iterator[tuple[str, CellType | dict[str, Any], Any]]:
+    """Each name that a function reads from outside, with its cell or globals, and its value."""
+    if not isinstance(value, FunctionType):
+        return
+    code = value.__code__
+    is_users = is_user_file(code.co_filename)
+    # A library's decorator leads to the user's function, and its own variables are its business.
+    for name, cell in zip(code.co_freevars, value.__closure__ or (), strict=True):
+        with suppress(ValueError):  # The enclosing function has not assigned it yet.
+            if is_users or isinstance(cell.cell_contents, FunctionType):
+                yield name, cell, cell.cell_contents
+    for name, uses in _uses(code).items() if is_users else ():
+        if "LOAD_GLOBAL" in uses and name in value.__globals__:
+            yield name, value.__globals__, value.__globals__[name]
+
+
+def _fills(code: CodeType, name: str, value: Any) -> bool:
+    """As in `if mean is None: mean = ...`, or `if "mean" not in state: state["mean"] = ...`."""
+    uses = _uses(code).get(name, set())
+    if value is None:
+        return bool(uses & {"STORE_GLOBAL", "STORE_DEREF"} and uses & {"LOAD_GLOBAL", "LOAD_DEREF"})
+    return isinstance(value, dict | set) and "tested" in uses
+
+
+@lru_cache(4096)
+def _uses(code: CodeType) -> dict[str, set[str]]:
+    """The instructions that name each outer variable, and whether its content is tested."""
+    uses: defaultdict[str, set[str]] = defaultdict(set)
+    steps = (step for step in dis.get_instructions(code) if step.opname != "EXTENDED_ARG")
+    for step, following in pairwise(steps):
+        if step.opname.endswith(("_GLOBAL", "_DEREF")):
+            uses[step.argval].add(step.opname)
+            if following.opname.startswith(_TESTS) or following.argval == "setdefault":
+                uses[step.argval].add("tested")
+    for inner in (each for each in code.co_consts if isinstance(each, CodeType)):
+        for name, found in _uses(inner).items():
+            uses[name] |= found
+    return dict(uses)
