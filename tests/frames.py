@@ -34,6 +34,8 @@ class Watched:
 class Fixed(Watched, DataSource):
     """A user's own source, which counts its calls."""
 
+    _not_parameters = ("calls",)
+
     def __init__(self, answer):
         self.answer, self.calls = answer, 0
 

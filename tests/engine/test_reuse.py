@@ -1,7 +1,8 @@
 import gc
+import linecache
 import os
+import sqlite3
 import weakref
-from argparse import Namespace
 from types import SimpleNamespace
 
 import pandas as pd
@@ -163,7 +164,7 @@ def test_a_file_is_watched_however_a_users_source_names_it(tmp_path, setting):
     assert "Mine" in again(DataPipeline([Mine()]), t)
 
 
-def test_settings_in_slots_or_on_a_librarys_object_count():
+def test_settings_in_slots_count():
     class Slotted(DataSource):
         __slots__ = ("factor", "options")
 
@@ -173,10 +174,47 @@ def test_settings_in_slots_or_on_a_librarys_object_count():
         def fetch(self, start, end):
             return hours() * self.factor + self.options.offset
 
-    options = Namespace(offset=0)
+    options = SimpleNamespace(offset=0)
     t = wb.trace(DataPipeline([Slotted(1, options)]), **JANUARY)
 
     assert again(DataPipeline([Slotted(1, options)]), t) == []
     assert "Slotted" in again(DataPipeline([Slotted(2, options)]), t)
     options.offset = 1
     assert "Slotted" in again(DataPipeline([Slotted(1, options)]), t)
+
+
+@pytest.mark.parametrize("read", ["zone", "ZONES['now']", "helper()", "int(os.environ['ZONE'])"])
+def test_a_source_is_fetched_again_when_a_variable_that_it_reads_changes(read, monkeypatch):
+    cell = f"""
+def helper():
+    return zone
+class Mine(DataSource):
+    def fetch(self, start, end):
+        calls.append(start)
+        return hours() * {read}
+"""
+    names = globals() | {"calls": [], "__name__": "__main__"}
+    monkeypatch.setattr(linecache, "cache", {"<cell>": (0, None, cell.splitlines(True), "<cell>")})
+    exec(compile(cell, "<cell>", "exec"), names)
+    pipeline, t, ran = DataPipeline([names["Mine"]()]), None, []
+    for zone in (1, 1, 2):
+        names.update(zone=zone, ZONES={"now": zone})
+        monkeypatch.setenv("ZONE", str(zone))
+        t = wb.trace(pipeline, reuse=t, **JANUARY)
+        ran.append((len(names["calls"]), t.result["load"].iloc[0]))
+
+    assert ran == [(1, 1000), (1, 1000), (2, 2000)]
+
+
+@pytest.mark.parametrize(("config", "ran"), [(None, True), ({}, False)])
+def test_a_source_with_a_connection_is_reused_only_if_it_lists_its_settings(config, ran):
+    class Connected(Fixed):
+        def get_cache_config(self):
+            return config
+
+    source = Connected(hours())
+    source.connection = sqlite3.connect(":memory:")
+    pipeline = DataPipeline([source])
+
+    assert ("Connected" in again(pipeline, wb.trace(pipeline, **JANUARY))) is ran
+    source.connection.close()

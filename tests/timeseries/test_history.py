@@ -8,6 +8,7 @@ import pytest
 
 import workbench as wb
 import workbench.timeseries as ts
+from tests.frames import Watched
 from tests.timeseries.gappy import random_case
 from workbench.engine.params.keys import fingerprint
 from workbench.timeseries.sources.csv_reading import CsvReading
@@ -16,7 +17,7 @@ HOURS = pd.date_range("2024-01-01", "2024-03-01", freq="h", tz="UTC", inclusive=
 PRICES = pd.DataFrame({"price": np.arange(len(HOURS), dtype=float)}, HOURS)
 
 
-class Remote(ts.DataSource):
+class Remote(Watched, ts.DataSource):
     def __init__(self, frame=PRICES):
         self.frame, self.asked = frame, []
 

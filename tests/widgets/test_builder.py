@@ -333,7 +333,13 @@ def test_a_plain_frame_is_shown_in_the_grid():
     assert view._state["firstPaint"]["data"]["table"]["allRows"] == 3
 
 
-SLOW = SimpleNamespace()
+class Server:
+    """It stands for the outside world, which no key covers."""
+
+    _not_parameters = ("gate", "began", "asked", "view", "lag")
+
+
+SLOW = Server()
 
 
 class Slow(ts.DataSource):

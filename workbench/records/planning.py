@@ -7,11 +7,12 @@ from functools import partial
 from string import Formatter
 from types import SimpleNamespace
 from typing import Any
+from uuid import uuid4
 
 from workbench.engine.accounts import Account, FromTrace
 from workbench.engine.actions import Action, Case
 from workbench.engine.params.input_files import fingerprint_files
-from workbench.engine.params.keys import fingerprint
+from workbench.engine.params.keys import code_key
 from workbench.engine.plan import Argument, Plan, Step
 from workbench.io.secrets import mask_url
 from workbench.io.streams import local_path
@@ -38,7 +39,7 @@ def make_plan(pipeline: type[EskerPipeline], *, preview: bool, limit: int | None
             settings=f"{source.__name__}({mask_url(str(settings['URL']))!r})"
             if "URL" in settings
             else source.__name__,
-            reuse_key=lambda: fingerprint([source, settings, limit]),
+            reuse_key=partial(_reuse_key, source, limit),
             input_files=partial(fingerprint_files, _local(settings)),
             to_frame=preview_steps.raw_frame,
             to_row=lambda envelopes, row: envelopes[row]["raw"],
@@ -97,6 +98,12 @@ def _published_field(*cells: Any) -> Account:
     from workbench.records.preview_origins import published_field
 
     return published_field(*cells)
+
+
+def _reuse_key(source: type[EskerSource], limit: int | None) -> str:
+    """Where the key cannot be known, it is one that matches no other."""
+    key = code_key(source, secrets=True)
+    return uuid4().hex if key.unknown else f"{key.digest} {limit}"
 
 
 def _source_settings(source: type[EskerSource]) -> dict[str, Any]:

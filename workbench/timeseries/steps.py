@@ -12,7 +12,7 @@ from workbench.engine.checks import ValidationResult
 from workbench.engine.params.component import describe
 from workbench.engine.params.input_files import fingerprint_files
 from workbench.engine.params.keys import fingerprint
-from workbench.engine.params.parameters import attributes, is_builtin
+from workbench.engine.params.parameters import is_builtin
 from workbench.engine.plan import Plan, Step, StepKind, number_repeats
 from workbench.engine.run import run
 from workbench.engine.working_copy import working_copy
@@ -22,6 +22,7 @@ from workbench.timeseries.fetching import fetch, join, join_origins
 from workbench.timeseries.padding import Padding, Shortfall, marked
 from workbench.timeseries.row_links import kept_rows, row_links
 from workbench.timeseries.scope import RunScope
+from workbench.timeseries.source_keys import reuse_key
 from workbench.timeseries.sources.base import DataSource
 from workbench.timeseries.transformers.base import Transformer
 from workbench.timeseries.transformers.lambda_ import LambdaTransformer
@@ -107,7 +108,7 @@ class StepList:
                 cache=cache,
                 group="Sources",
                 concurrent=several or is_builtin(source),
-                reuse_key=partial(_source_key, source, scope),
+                reuse_key=partial(reuse_key, source, scope),
                 configured_by=source,
                 input_files=partial(fingerprint_files, source),
             )
@@ -270,13 +271,6 @@ def _label(position: int, step: str) -> str:
     """Errors count sources by position, and step names by class; both are given if they differ."""
     kind, _, repeat = step.partition("#")
     return f"{kind} #{position}" + (f" (step {step})" if repeat not in ("", str(position)) else "")
-
-
-def _source_key(source: DataSource, scope: RunScope) -> str:
-    if is_builtin(source):
-        return fingerprint([source, scope])
-    declared: Any = getattr(source, "get_cache_config", dict)()
-    return fingerprint([type(source), attributes(source), declared, scope])
 
 
 def _compute(stages: Stages, scope: RunScope, cache: bool, padding: Padding) -> pd.DataFrame:

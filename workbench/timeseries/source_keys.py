@@ -1,0 +1,62 @@
+"""What makes a source the same one in another preview, run or process."""
+
+from collections.abc import Mapping
+from functools import cache
+from importlib.metadata import version
+from typing import Any
+from uuid import uuid4
+
+from workbench.engine.params.keys import Key, code_key, fingerprint, value_key
+from workbench.engine.params.parameters import is_builtin, is_declared_secret, parameters
+from workbench.timeseries.scope import RunScope
+from workbench.timeseries.sources.base import DataSource
+
+_version = cache(version)
+
+
+def declared_config(source: DataSource, scope: RunScope) -> Any:
+    with scope.active():
+        return source.get_cache_config() if hasattr(source, "get_cache_config") else None
+
+
+def reuse_key(source: DataSource, scope: RunScope) -> str:
+    """For `reuse=`. Where the key cannot be known, it is one that matches no other."""
+    if is_builtin(source):
+        return fingerprint([source, scope])
+    config = declared_config(source, scope)
+    # A config lists all that decides the rows, so a session beside it does not matter.
+    key = value_key(source if config is None else [type(source), config], secrets=False)
+    return uuid4().hex if key.unknown else fingerprint([source, config, scope])
+
+
+def cache_key(source: DataSource, scope: RunScope) -> Key:
+    """The same in every process, whatever the range."""
+    config = declared_config(source, scope)
+    settings: Any
+    if config is None:
+        settings = source
+    elif is_builtin(source):
+        settings = None  # Their services give every key the same rows.
+    elif source.get_cache_config.__module__.startswith("workbench."):
+        settings = source  # An inherited method knows nothing of what a subclass adds.
+    else:
+        settings = _credentials(source)
+    parts = [type(source), config, settings, scope.timezone, _version("data-workbench")]
+    return value_key(parts, secrets=True)
+
+
+def variables_key(source: DataSource) -> str:
+    """Of the source's code and the variables that it reads, which may change during a fetch."""
+    return code_key(type(source), secrets=True).digest
+
+
+def _credentials(source: DataSource) -> dict[str, Any]:
+    """A config tends to leave these out, although another account may be given other rows."""
+
+    def holds_secret(name: str, value: Any) -> bool:
+        if not isinstance(value, str | bytes | Mapping) and not hasattr(value, "get_secret_value"):
+            return False
+        hidden, shown = (value_key({name: value}, secrets=each) for each in (False, True))
+        return hidden != shown or is_declared_secret(type(source), name)
+
+    return {name: v for name, v in sorted(parameters(source).items()) if holds_secret(name, v)}
