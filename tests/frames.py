@@ -24,8 +24,17 @@ class Apply(Transformer):
         return self.function(df)
 
 
-class Fixed(DataSource):
+class Watched:
+    """A component that is not copied for a preview, so that a test sees what happens to it."""
+
+    def __deepcopy__(self, memo):
+        return self
+
+
+class Fixed(Watched, DataSource):
     """A user's own source, which counts its calls."""
+
+    _not_parameters = ("calls",)
 
     def __init__(self, answer):
         self.answer, self.calls = answer, 0

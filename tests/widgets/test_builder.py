@@ -23,7 +23,7 @@ class Counted(ts.DataSource):
     fetches = []  # noqa: RUF012
 
     def fetch(self, start, end):
-        self.fetches.append(start)
+        Counted.fetches.append(start)
         return demo.market().loc[start:end].iloc[:-1].tz_convert("UTC")
 
 
@@ -333,7 +333,13 @@ def test_a_plain_frame_is_shown_in_the_grid():
     assert view._state["firstPaint"]["data"]["table"]["allRows"] == 3
 
 
-SLOW = SimpleNamespace()
+class Server:
+    """It stands for the outside world, which no key covers."""
+
+    _not_parameters = ("gate", "began", "asked", "view", "lag")
+
+
+SLOW = Server()
 
 
 class Slow(ts.DataSource):

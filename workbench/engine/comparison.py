@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from workbench.engine.diff import Diff, align_rows, diff_frames
-from workbench.engine.fingerprint import fingerprint
 from workbench.engine.links.paths import Carried
 from workbench.engine.matching import match_tables
+from workbench.engine.params.keys import fingerprint
 from workbench.engine.rows import match_labels
 from workbench.engine.step_record import StepRecord
 

@@ -10,8 +10,8 @@ from typing import Any
 from workbench.engine.attempt import attempt
 from workbench.engine.columns import list_names
 from workbench.engine.failure import RecordedError
+from workbench.engine.params.usercode import is_user_file
 from workbench.engine.step_record import StepRecord
-from workbench.engine.usercode import is_user_file
 
 _MACHINERY = ("workbench.engine.", "asyncio.", "concurrent.futures.")
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from workbench.engine.usercode import user_frames
+from workbench.engine.params.usercode import user_frames
 from workbench.io.secrets import mask
 
 

@@ -76,7 +76,9 @@ def _meaningful(before: pd.Index, after: pd.Index) -> bool:
     if isinstance(before, pd.DatetimeIndex) and isinstance(after, pd.DatetimeIndex):
         return True
     numbered = any(index.name is None and index.dtype.kind in "iu" for index in (before, after))
-    return not numbered and before.nlevels == after.nlevels and before.dtype.kind == after.dtype.kind
+    return (
+        not numbered and before.nlevels == after.nlevels and before.dtype.kind == after.dtype.kind
+    )
 
 
 def _codes(before: pd.DataFrame, after: pd.DataFrame, old: int, new: int) -> Positions:

@@ -16,7 +16,7 @@ from workbench.engine.capture import capturing
 from workbench.engine.cells import identical_frames
 from workbench.engine.context import Report, StepContext
 from workbench.engine.events import Event, Listener
-from workbench.engine.fingerprint import fingerprint
+from workbench.engine.params.keys import fingerprint
 from workbench.engine.plain import has_time_axis, zone_name
 from workbench.engine.plan import Plan, Plannable, Step, plan_of
 from workbench.engine.run import watched
@@ -223,7 +223,9 @@ class Recorder:
         found = self.earlier_by_name.get(record.name)
         before = found.snapshot.value if found and found.snapshot else None
         frames = isinstance(before, pd.DataFrame) and isinstance(value, pd.DataFrame)
-        return found.version if found and frames and identical_frames(before, value) else uuid4().hex
+        return (
+            found.version if found and frames and identical_frames(before, value) else uuid4().hex
+        )
 
 
 def _lend(value: Any, to_user_code: bool) -> Any:

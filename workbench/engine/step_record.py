@@ -193,7 +193,9 @@ class StepRecord:
         """Without a baseline everything counts as added. `None` if there is no frame."""
         if not self.shape:
             return None
-        return diff_frames(self.baseline.table if self.baseline else None, self.table, self.alignment)
+        return diff_frames(
+            self.baseline.table if self.baseline else None, self.table, self.alignment
+        )
 
     @cached_property
     def column_origins(self) -> dict[Hashable, list[tuple[str, Hashable]] | None] | None:

@@ -20,14 +20,14 @@ _FINDINGS_SHOWN = 10
 
 def plan_text(plan: "Plan") -> str:
     steps = (f"  {step.caption.settings or step.name}" for step in plan.steps)
-    return "\n".join([f"{_heading(plan.overview)}: {count(len(plan.steps), 'step')}, not run", *steps])
+    return "\n".join(
+        [f"{_heading(plan.overview)}: {count(len(plan.steps), 'step')}, not run", *steps]
+    )
 
 
 def plan_html(plan: "Plan") -> str:
     rows = ((step.name, step.caption.settings) for step in plan.steps)
-    return (
-        f"<p><b>{escape(_heading(plan.overview))}</b>: not run</p>{html_table(['Step', 'Settings'], rows)}"
-    )
+    return f"<p><b>{escape(_heading(plan.overview))}</b>: not run</p>{html_table(['Step', 'Settings'], rows)}"
 
 
 def trace_text(trace: "Trace", *, with_diffs: bool = True) -> str:

@@ -170,4 +170,6 @@ def inner_trace() -> Trace | None:
     if running is None or running.record is None:
         return None
     record = running.record
-    return record.report.inner_trace or record.nest(Trace(Overview(record.name), (), running.budget))
+    return record.report.inner_trace or record.nest(
+        Trace(Overview(record.name), (), running.budget)
+    )

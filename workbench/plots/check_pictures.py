@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from workbench.engine.plan import Picture
+from workbench.engine.captions import Picture
 from workbench.engine.rows import localise
 from workbench.engine.step_record import StepRecord
 from workbench.engine.trace import Trace

@@ -8,19 +8,22 @@ import pandas as pd
 
 from workbench.engine import context
 from workbench.engine.findings import Finding
-from workbench.engine.plan import ColumnOrigins
 from workbench.engine.wording import moment
 from workbench.timeseries.scope import RunScope, cut
 from workbench.timeseries.sources.base import DataSource, without_empty_tail
 
 
 def fetch(
-    source: DataSource, scope: RunScope, through_cache: Callable[[], pd.DataFrame] | None = None
+    source: DataSource,
+    scope: RunScope,
+    through_cache: Callable[[DataSource], pd.DataFrame] | None = None,
 ) -> Any:
     """The source's rows in range, on a UTC index; or an awaitable of them."""
     try:
         with scope.active():
-            answer = through_cache() if through_cache else source.fetch(scope.start, scope.end)
+            answer = (
+                through_cache(source) if through_cache else source.fetch(scope.start, scope.end)
+            )
     except Exception as error:
         if "thread" in str(error):
             error.add_note("Sources may run on other threads. Open connections inside `fetch`.")
@@ -61,10 +64,6 @@ def join(labels: Sequence[str], *frames: pd.DataFrame) -> pd.DataFrame:
                 "other sources. Drop or combine the repeats in the source."
             )
     return pd.concat(parts, axis=1, sort=True)
-
-
-def join_origins(columns: Sequence[Sequence[Hashable]]) -> ColumnOrigins:
-    return {name: [(source, name)] for source, names in enumerate(columns) for name in names}
 
 
 def on_utc_index(answer: pd.DataFrame | None, name: str) -> pd.DataFrame:

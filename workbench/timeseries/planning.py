@@ -4,8 +4,9 @@ from datetime import date, timedelta
 
 import pandas as pd
 
+from workbench.engine.captions import Argument, Capability
 from workbench.engine.checks import ValidationResult
-from workbench.engine.plan import Argument, Plan, number_repeats
+from workbench.engine.plan import Plan, number_repeats
 from workbench.timeseries.dates import DateLike, resolve_range
 from workbench.timeseries.durations import format_step
 from workbench.timeseries.padding import History, Padding
@@ -58,7 +59,7 @@ def make_plan(
             Argument("end", "date", end, yesterday, pinned[1]),
             *([] if history is None else [Argument("history", "text", _as_text(history))]),
         ),
-        capabilities=frozenset({"time_index", "requests"}),
+        capabilities=frozenset({Capability.TIME_INDEX, Capability.REQUESTS}),
         unready=unready,
     )
 

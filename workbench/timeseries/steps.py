@@ -1,6 +1,6 @@
 """A `DataPipeline`'s components as the steps of a plan."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from os import PathLike
@@ -8,21 +8,23 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from workbench.engine.captions import Caption, Picture, StepKind
 from workbench.engine.checks import ValidationResult
-from workbench.engine.component import describe, is_builtin
-from workbench.engine.fingerprint import attributes, fingerprint
-from workbench.engine.input_files import fingerprint_files
-from workbench.engine.plan import Plan, Step, StepKind, number_repeats
+from workbench.engine.params.component import describe
+from workbench.engine.params.input_files import fingerprint_files
+from workbench.engine.params.keys import fingerprint
+from workbench.engine.params.parameters import is_builtin
+from workbench.engine.plan import Display, Plan, Step, number_repeats
 from workbench.engine.run import run
-from workbench.timeseries import explaining, transforming
+from workbench.engine.working_copy import working_copy
+from workbench.timeseries import transforming
 from workbench.timeseries.checking import CheckStage
-from workbench.timeseries.fetching import fetch, join, join_origins
+from workbench.timeseries.fetching import fetch, join
 from workbench.timeseries.padding import Padding, Shortfall, marked
-from workbench.timeseries.row_links import kept_rows, row_links
 from workbench.timeseries.scope import RunScope
+from workbench.timeseries.source_keys import reuse_key
 from workbench.timeseries.sources.base import DataSource
 from workbench.timeseries.transformers.base import Transformer
-from workbench.timeseries.transformers.lambda_ import LambdaTransformer
 from workbench.timeseries.trimming import trim
 from workbench.timeseries.validators.base import Validator
 from workbench.timeseries.validators.lookahead import LookaheadValidator
@@ -44,12 +46,14 @@ class Stages:
     transformers: Sequence[Transformer]
     validators: Sequence[Validator]
 
+    def __iter__(self) -> Iterator[Sequence[Any]]:
+        yield from (self.sources, self.source_validators, self.transformers, self.validators)
+
 
 def step_names(stages: Stages, *, padded: bool = False) -> list[str]:
     """Of each component, stage by stage."""
-    listed = (stages.sources, stages.source_validators, stages.transformers, stages.validators)
     own = [JOIN, TRIM] if padded else [JOIN]
-    return number_repeats([*own, *(type(c).__name__ for each in listed for c in each)])[len(own) :]
+    return number_repeats([*own, *(type(c).__name__ for each in stages for c in each)])[len(own) :]
 
 
 class StepList:
@@ -65,6 +69,7 @@ class StepList:
         cache: Cache,
     ) -> None:
         self.cache = cache
+        self.copies = _working_copies(stages) if results is None else {}
         self.stages, self.padding, self.first_scope = stages, padding, scope
         self.scope, self.stop_if_invalid, self.results = scope, stop_if_invalid, results
         self.names = iter(step_names(stages, padded=padding is not None))
@@ -84,6 +89,10 @@ class StepList:
         start, end = self.padding.fetched(asked)
         return replace(self.scope, start=start, end=end, asked=asked)
 
+    def running(self, component: Any) -> Any:
+        """What does a component's work. Names, settings and keys are those of the original."""
+        return self.copies.get(id(component), component)
+
     def add_sources(self, sources: Sequence[DataSource]) -> None:
         # A source knows nothing of the others, so their declared periods must not refetch it.
         scope = replace(self.loaded, periods={})
@@ -94,11 +103,11 @@ class StepList:
             self.add(
                 source,
                 "source",
-                partial(fetch, source, scope, cache.fetch if cache else None),
+                partial(fetch, self.running(source), scope, cache.fetch if cache else None),
                 cache=cache,
                 group="Sources",
                 concurrent=several or is_builtin(source),
-                reuse_key=partial(_source_key, source, scope),
+                reuse_key=partial(reuse_key, source, scope),
                 configured_by=source,
                 input_files=partial(fingerprint_files, source),
             )
@@ -113,44 +122,37 @@ class StepList:
                 inputs=tuple(step.name for step in self.steps),
                 user_code=False,
                 reuse_key=lambda: str(file.path) if file else JOIN,
-                group="Sources",
-                settings="Join on the timestamp",
-                column_origins=join_origins,
-                cell_origins=explaining.copied_cell,
+                caption=Caption(group="Sources", settings="Join on the timestamp"),
             )
         )
 
-    def add_transformer(self, transformer: Transformer, position: int) -> None:
+    def add_transformer(self, original: Transformer, position: int) -> None:
+        transformer = self.running(original)
         after = transforming.scope_after(transformer, self.scope)
         declared = isinstance(transformer, Transformer)
         scope, spans = self.loaded, []
-        explain = partial(explaining.transformed_cell, transformer, scope)
-        earlier = self.stages.transformers[:position]
         function = partial(transforming.transform, transformer, scope)
         if self.padding:
             spans = self.padding.spans((self.scope.start, self.scope.end))[position : position + 2]
             function = partial(transforming.transform_padded, transformer, scope, *spans)
         self.add(
-            transformer,
+            original,
             "transform",
             function,
-            row_links=partial(row_links, transformer, scope),
-            reuse_key=partial(fingerprint, [transformer, scope, *spans]),
+            reuse_key=partial(fingerprint, [original, scope, *spans]),
             inputs=(self.frame,),
             columns_from=(JOIN,),
             group="Transforms",
             timezone=after.wall_clock,
             user_code=not declared or transformer.holds_user_code,
-            has_formulas=isinstance(transformer, LambdaTransformer),
-            column_origins=partial(transforming.origins, transformer) if declared else None,
-            cell_origins=partial(explain, earlier=earlier) if declared else None,
         )
         self.frame, self.scope = self.steps[-1].name, after
 
     def add_trim(self) -> None:
         if self.padding is None:
             return
-        stages = replace(self.stages, source_validators=())
+        stages = Stages(*(list(map(self.running, stage)) for stage in self.stages))
+        stages = replace(stages, source_validators=())
         # A cache file holds one range, which a wider run must not replace.
         compute = partial(_compute, stages, self.first_scope, self.cache is True)
         self.steps.append(
@@ -161,12 +163,11 @@ class StepList:
                 inputs=(self.frame,),
                 after=() if self.results is None else (self.steps[-1].name,),
                 user_code=False,
-                group="Transforms",
-                settings="Cut off the padding",
-                row_links=kept_rows,
-                timezone=self.scope.wall_clock,
-                column_origins=join_origins,
-                cell_origins=explaining.copied_cell,
+                caption=Caption(
+                    group="Transforms",
+                    settings="Cut off the padding",
+                    timezone=self.scope.wall_clock,
+                ),
             )
         )
         self.frame = TRIM
@@ -175,21 +176,22 @@ class StepList:
         keys = number_repeats(f"{stage_name}.{type(check).__name__}" for check in validators)
         padded = self.padding is not None and self.frame == JOIN
         stage = CheckStage(keys, self.scope, self.stop_if_invalid, self.results, padded)
-        for key, validator in zip(keys, validators, strict=True):
+        for key, original in zip(keys, validators, strict=True):
+            validator = self.running(original)
             if isinstance(validator, LookaheadValidator):
                 self.add_lookahead_check(stage, key, validator, stage_name, group)
                 continue
             function = partial(stage.check, key, validator)
             declared = isinstance(validator, Validator)
             self.add(
-                validator,
+                original,
                 "check",
                 function,
                 inputs=(self.frame,),
                 columns_from=(JOIN,),
                 group=group,
                 picture=validator.picture if declared else None,
-                marks=partial(stage.marks, validator) if declared else None,
+                display=Display(marks=partial(stage.marks, validator) if declared else None),
             )
 
     def add_lookahead_check(
@@ -217,7 +219,15 @@ class StepList:
         )
 
     def add(
-        self, component: object, kind: StepKind, function: Callable[..., Any], **options: Any
+        self,
+        component: object,
+        kind: StepKind,
+        function: Callable[..., Any],
+        *,
+        group: str,
+        timezone: str | None = None,
+        picture: Picture | None = None,
+        **options: Any,
     ) -> None:
         name = next(self.names)
         stem, mark, number = name.partition("#")
@@ -226,14 +236,21 @@ class StepList:
             if self.results is not None:
                 # A real run goes no further than a check that stops it.
                 options["after"] = (self.steps[-1].name,)
+        title, zone = f"{stem} {mark}{number}".strip(), timezone or self.scope.wall_clock
         defaults: dict[str, Any] = {
-            "title": f"{stem} {mark}{number}".strip(),
-            "settings": describe(component),
-            "timezone": self.scope.wall_clock,
+            "caption": Caption(title, group, describe(component), timezone=zone, picture=picture),
             "user_code": not is_builtin(component),
             "reuse_key": partial(fingerprint, [component, self.scope]),
         }
         self.steps.append(Step(name, kind, function, **defaults | options))
+
+
+def _working_copies(stages: Stages) -> dict[int, Any]:
+    """By the id of each component that has code of the user's. The others keep no state."""
+    components = (component for stage in stages for component in stage)
+    return working_copy(
+        {id(c): c for c in components if not is_builtin(c) or getattr(c, "holds_user_code", False)}
+    )
 
 
 def _caches(
@@ -250,13 +267,6 @@ def _label(position: int, step: str) -> str:
     """Errors count sources by position, and step names by class; both are given if they differ."""
     kind, _, repeat = step.partition("#")
     return f"{kind} #{position}" + (f" (step {step})" if repeat not in ("", str(position)) else "")
-
-
-def _source_key(source: DataSource, scope: RunScope) -> str:
-    if is_builtin(source):
-        return fingerprint([source, scope])
-    declared: Any = getattr(source, "get_cache_config", dict)()
-    return fingerprint([type(source), attributes(source), declared, scope])
 
 
 def _compute(stages: Stages, scope: RunScope, cache: bool, padding: Padding) -> pd.DataFrame:

@@ -62,7 +62,9 @@ def follow_at(trace: "Trace", step: str, row_position: int) -> Fate:
         return Fate([], None, f"the result is not made from {start.name}", True)
     fate = _walk(trace, steps, row_position, by_value=False)
     # A table that is only looked up, or summed into a number, carries none of its rows on.
-    return fate if fate.rows or fate.dropped_at else _walk(trace, steps, row_position, by_value=True)
+    return (
+        fate if fate.rows or fate.dropped_at else _walk(trace, steps, row_position, by_value=True)
+    )
 
 
 def _read_by(step: "StepRecord") -> list["StepRecord"]:

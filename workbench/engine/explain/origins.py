@@ -107,7 +107,9 @@ def describe_origins(cells: Cells) -> str:
     step, table = cells.step, cells.step.table
     batches, batch, lines = places_of(cells)
     numbers = pd.unique(batch).tolist()
-    found = [_url(step, batches[at]) for at in numbers if at >= 0] if batches else [_url(step, None)]
+    found = (
+        [_url(step, batches[at]) for at in numbers if at >= 0] if batches else [_url(step, None)]
+    )
     urls, lines = list(dict.fromkeys(filter(None, found))), lines[lines > 0]
     where = urls[0] if urls else f"made by {step.name}"
     if len(lines) and "://" not in where:

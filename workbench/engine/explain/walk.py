@@ -126,7 +126,9 @@ class _Walk:
         for given in step.inputs:
             inside = self._inside(given)
             for key in given.caption.partitions or [None]:
-                self.whole_inputs[Origin(given.name, None, None, partition=key, inside=inside)] = None
+                self.whole_inputs[Origin(given.name, None, None, partition=key, inside=inside)] = (
+                    None
+                )
 
     def hops(self, cells: Cells) -> Iterator[Hop]:
         step, column, rows = cells
@@ -136,7 +138,9 @@ class _Walk:
             yield self._hop(found, int(unlinked[0]), describe_origins(found))
         elif len(unlinked):
             names = ", ".join(dict.fromkeys(given.name for given in step.inputs))
-            said = f"made by {step.code or 'its code'} from {names}; which cells it used is not known"
+            said = (
+                f"made by {step.code or 'its code'} from {names}; which cells it used is not known"
+            )
             yield self._hop(cells._replace(rows=unlinked), int(unlinked[0]), said, exact=False)
         if len(unlinked) == len(rows):
             return

@@ -5,7 +5,6 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
-import pandas as pd
 
 from workbench.engine.cells import Positions, compare_arrays
 from workbench.engine.links.link import INNER, Deferred, Link, Links

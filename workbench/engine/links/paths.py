@@ -30,7 +30,9 @@ def column_name(table: pd.DataFrame, column: int) -> Hashable:
 
 
 def column_values(table: pd.DataFrame, column: int) -> Any:
-    return (table.iloc[:, column] if column >= 0 else table.index.get_level_values(-1 - column)).array
+    return (
+        table.iloc[:, column] if column >= 0 else table.index.get_level_values(-1 - column)
+    ).array
 
 
 def carried_from(step: "StepRecord", earlier: "StepRecord") -> Carried | None:
