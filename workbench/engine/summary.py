@@ -27,7 +27,8 @@ def plan_text(plan: "Plan") -> str:
 
 def plan_html(plan: "Plan") -> str:
     rows = ((step.name, step.caption.settings) for step in plan.steps)
-    return f"<p><b>{escape(_heading(plan.overview))}</b>: not run</p>{html_table(['Step', 'Settings'], rows)}"
+    heading = f"<p><b>{escape(_heading(plan.overview))}</b>: not run</p>"
+    return heading + html_table(["Step", "Settings"], rows)
 
 
 def trace_text(trace: "Trace", *, with_diffs: bool = True) -> str:

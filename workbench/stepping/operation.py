@@ -64,7 +64,7 @@ class Operation:
     calls: tuple[Call, ...]
     """A function is named after its top package, as in `pandas.concat` or `numpy.where`."""
     result: Any
-    """For an assignment, a `del`, `insert`, `update`, `fit` or `inplace=True`: the subject after."""
+    """After an assignment, `del`, `insert`, `update`, `fit` or `inplace=True`: the subject."""
     operands: tuple[Operand, ...]
     """Each use of a value has its own, so both sides of a self-join are here. The subject leads."""
     function: Callable[..., Any] | None = None

@@ -125,7 +125,9 @@ def _plain(cell: Cells, link: Link, read: Sequence[Cells]) -> Sentence:
     first, gathers = read[0], bool(link.rows and link.rows.gathers)
     lone = len(read) == 1 == len(first.rows) and not gathers
     if lone and not compare_arrays(first.values, cell.values).any():
-        return _RENAMED if link.carries or (link.rows and link.rows.is_same) else _COPY
+        own = (k.rows for k in cell.step.links.carrying if k.input == link.input and k.rows)
+        in_own_row = any(np.array_equal(rows.behind(cell.rows), first.rows) for rows in own)
+        return _RENAMED if in_own_row or (link.rows and link.rows.is_same) else _COPY
     return Sentence("{code}, with {values}" if cell.step.code else "made from {values}")
 
 

@@ -131,16 +131,14 @@ class _Walk:
                 )
 
     def hops(self, cells: Cells) -> Iterator[Hop]:
-        step, column, rows = cells
+        step, rows = cells.step, cells.rows
         links, unlinked = self._links(cells), self._unlinked(cells)
         if len(unlinked) and _is_source(step):
             found = cells._replace(rows=unlinked)
             yield self._hop(found, int(unlinked[0]), describe_origins(found))
         elif len(unlinked):
             names = ", ".join(dict.fromkeys(given.name for given in step.inputs))
-            said = (
-                f"made by {step.code or 'its code'} from {names}; which cells it used is not known"
-            )
+            said = f"made by its code from {names}; which cells it used is not known"
             yield self._hop(cells._replace(rows=unlinked), int(unlinked[0]), said, exact=False)
         if len(unlinked) == len(rows):
             return

@@ -36,7 +36,7 @@ def column_values(table: pd.DataFrame, column: int) -> Any:
 
 
 def carried_from(step: "StepRecord", earlier: "StepRecord") -> Carried | None:
-    """The rows of `earlier`, one of its inputs, that the step's rows are; by the first way found."""
+    """The rows of `earlier`, one of its inputs, that the step's are; by the first way found."""
     seen = set()
     pending = [(step, Carried(Rows.same(len(step.table)), True))]
     while pending:
