@@ -1,7 +1,7 @@
 """One call of one step."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from time import perf_counter
 from typing import Any
@@ -37,3 +37,10 @@ def attempt(call: Call, context: StepContext) -> Outcome:
             return Outcome(call.finish(value), None, perf_counter() - began, context.report)
         except Exception as error:
             return Outcome(None, error, perf_counter() - began, context.report)
+
+
+def watched(items: Iterator[Any]) -> Iterator[Any]:
+    """The same items, stopping if the run is cancelled."""
+    for item in items:
+        check_cancelled()
+        yield item

@@ -1,217 +1,239 @@
 """The step at which a finding or a gap first appeared, and the outages that steps filled."""
 
-from collections.abc import Hashable
+from collections import Counter
+from collections.abc import Hashable, Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
-from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
 
-from workbench.engine.cell_origins import InputCell
-from workbench.engine.cells import Positions, compare_cells, identical
+from workbench.engine.cells import Positions, compare_arrays
+from workbench.engine.filled import FilledOutage, find_filled
 from workbench.engine.findings import Finding
-from workbench.engine.rows import instants, label_like, match_rows, spacing
-from workbench.engine.step_record import StepRecord
+from workbench.engine.links import Link
+from workbench.engine.links.paths import column_values, outermost
+from workbench.engine.rows import instants, label_like, spacing
 
 if TYPE_CHECKING:
-    from workbench.engine.filled import FilledOutage
+    from workbench.engine.step_record import StepRecord
     from workbench.engine.trace import Trace
 
+MOST_JUDGED = 101
+"""Cells of one stretch, evenly spaced, that are followed back."""
 
-class _Place(NamedTuple):
-    """A stretch of one column at one step. Without bounds, the whole column."""
 
-    step: StepRecord
-    column: Hashable
+class _Cells(NamedTuple):
+    """A row may come several times, once for each of the judged cells that rests on it."""
+
+    step: "StepRecord"
+    column: int
+    rows: Positions
+
+
+class _Absence(NamedTuple):
+    """A stretch in which a step has no rows, and how many of the judged cells rest on that."""
+
+    step: "StepRecord"
+    column: int | None
     start: Any
     end: Any
+    weight: int
 
 
-# One outage shows in hundreds of lagged columns, whose ways back soon meet.
-_blamed: WeakKeyDictionary[StepRecord, dict[tuple[Hashable, str, str], str]] = WeakKeyDictionary()
-_gone: WeakKeyDictionary[StepRecord, dict[str, dict[str, list[Hashable]]]] = WeakKeyDictionary()
-"""The columns that a step dropped, by its input and their sample."""
+def first_seen(finding: Finding, reporter: "StepRecord") -> "StepRecord":
+    """The step that first gave most of the finding's cells their values, or emptied them."""
+    step = reporter.shown_step
+    # A rejected row has no cells to follow back, and a step that names rows caused the finding.
+    if finding.column is None or reporter.report.row_errors or finding.rows is not None:
+        return reporter
+    if not step.shape or (column := step.columns.get_indexer_for([finding.column])[0]) < 0:
+        return reporter
+    rows = _rows_within(step, finding.start, finding.end)
+    valued = rows[pd.notna(column_values(step.table, column)[rows])]
+    if finding.start is None and len(valued):
+        return outermost(_last_written(step, column), reporter)
+    start: _Cells | _Absence = _Absence(step, column, finding.start, finding.end, MOST_JUDGED)
+    if len(rows):
+        start = _Cells(step, column, _judged(valued if len(valued) else rows))
+    blamed: Counter[StepRecord] = Counter()
+    pending = [start]
+    while pending:
+        place = pending.pop()
+        earlier = [] if place.step.is_source else list(_step_back(place))
+        blamed[outermost(place.step, reporter)] += _weight(place) - sum(map(_weight, earlier))
+        pending += earlier
+    return max(reversed(blamed), key=blamed.__getitem__)
 
 
-def first_seen(finding: Finding, reporter: StepRecord) -> str:
-    """The earliest step at which the finding's cells already held what the reporter saw."""
-    place = _Place(reporter.shown_step, finding.column, finding.start, finding.end)
-    # A rejected row has no cells to follow back.
-    if finding.column is None or reporter.report.row_errors or not _has(place.step, place.column):
-        return reporter.name
-    return _origin(place)
+def gap_origin(step: "StepRecord", column: Hashable, start: Any, end: Any) -> str:
+    """The step at which a gap first appeared. Of several, it is the one that emptied most."""
+    return first_seen(Finding("warning", "", column, start, end), step.shown_step).name
 
 
-def gap_origin(step: StepRecord, column: Hashable, start: Any, end: Any) -> str:
-    """The step at which a gap first appeared. One with two causes is judged by its middle."""
-    return first_seen(Finding("warning", "", column, start, end), step.shown_step)
-
-
-def filled_outages(trace: "Trace") -> "list[FilledOutage]":
+def filled_outages(trace: "Trace") -> list[FilledOutage]:
     """Each stretch without data that a later step put values in, by step, column and time."""
-    from workbench.engine.filled import find_filled
-
-    return find_filled(trace)
+    return find_filled(trace, gap_origin)
 
 
-def _origin(place: _Place) -> str:
-    known = _blamed.setdefault(place.step, {})
-    key = place.column, str(place.start), str(place.end)
-    if key not in known:
-        earlier = _step_back(place) if place.step.inputs else None
-        known[key] = place.step.name if earlier is None else _origin(earlier)
-    return known[key]
+def _judged(rows: Positions) -> Positions:
+    return rows[np.linspace(0, len(rows) - 1, min(len(rows), MOST_JUDGED)).astype(np.intp)]
 
 
-def _step_back(place: _Place) -> _Place | None:
-    step, (column, rows) = place.step, _cells(place)
-    cells = column.iloc[rows]
-    declared = (step.column_origins or {}).get(place.column)
-    for given in step.inputs:
-        if _has(given, place.column):
-            names = [place.column]
-        elif declared is None:
-            names = _former_names(given, step, column)
-        else:
-            # Absent rows are absent from every column, and have no cell to ask about.
-            names = [] if len(rows) else [old for source, old in declared if source == given.name]
-        for name in names:
-            if _has(given, name) and _holds(place._replace(step=given, column=name), step, cells):
-                return place._replace(step=given, column=name)
-    return _behind_cell(place, column, rows) if len(rows) else None
+def _weight(place: _Cells | _Absence) -> int:
+    return place.weight if isinstance(place, _Absence) else len(place.rows)
 
 
-def _behind_cell(place: _Place, column: pd.Series, rows: Positions) -> _Place | None:
-    """By the step's own account of one cell: the empty cell that it is due to, or its original."""
-    valued = rows[pd.notna(column.array[rows])]
-    if len(valued) and place.start is None:
+def _last_written(step: "StepRecord", column: int) -> "StepRecord":
+    """For a finding about a whole column: the last step that changed a cell of it."""
+    while not step.is_source:
+        links = _value_links(step, column)
+        if len(links) != 1 or len(links[0].columns[column]) != 1 or not links[0].rows:
+            break
+        given, earlier = step.linked(links[0].input), links[0].columns[column][0]
+        taken = links[0].rows.taken
+        if taken is None:
+            break
+        before = column_values(given.table, earlier).take(taken, allow_fill=True)
+        if compare_arrays(before, column_values(step.table, column)).any():
+            break
+        step, column = given, earlier
+    return step
+
+
+def _value_links(step: "StepRecord", column: int) -> list[Link]:
+    return [link for link in step.links.of(column) if link.role == "value"]
+
+
+def _step_back(place: _Cells | _Absence) -> Iterator[_Cells | _Absence]:
+    """Where the inputs already held these values or gaps. The rest is this step's doing."""
+    if isinstance(place, _Absence):
+        yield from _before_absence(place)
+        return
+    step, column, rows = place
+    links, values = _value_links(step, column), column_values(step.table, column)
+    read = sum((len(k.columns[column]) * _reads(k, rows) for k in links), np.zeros(len(rows)))
+    rows = rows[pd.isna(values[rows]) | (read == 1)]
+    for link in links:
+        given = step.linked(link.input)
+        for earlier in link.columns[column]:
+            if len(rows) and earlier >= -given.table.index.nlevels:
+                found = _equal_cells(link, rows, values, column_values(given.table, earlier))
+                yield from [_Cells(given, earlier, found[found >= 0])] * bool((found >= 0).any())
+                rows = rows[found < 0]
+    rows = rows[pd.isna(values[rows])]
+    for link in links:
+        lacking = rows[_spoken_of(link, rows) & ~_reads(link, rows).astype(bool)]
+        if len(lacking) and (link.columns[column] or link.says):
+            holes = dict(_holes(step, link, column, lacking))
+            yield from holes.values()
+            rows = rows[~np.isin(rows, list(holes))]
+
+
+def _spoken_of(link: Link, rows: Positions) -> Any:
+    return np.isin(rows, link.rows.covered(rows)[0]) if link.rows else np.zeros(len(rows), bool)
+
+
+def _behind_each(link: Link, rows: Positions) -> list[Positions]:
+    assert link.rows
+    return [link.rows.behind(rows[at : at + 1]) for at in range(len(rows))]
+
+
+def _reads(link: Link, rows: Positions) -> Positions:
+    """How many input rows each row reads."""
+    if link.rows is None or link.rows.taken is not None:
+        return (
+            np.ones(len(rows), np.intp) if link.rows is None else (link.rows.taken[rows] >= 0) * 1
+        )
+    return np.array([len(read) for read in _behind_each(link, rows)], np.intp)
+
+
+def _equal_cells(link: Link, rows: Positions, values: Any, earlier: Any) -> Positions:
+    """For each row: an input row that it reads and that holds the same, be it empty; or -1."""
+    found = np.full(len(rows), -1)
+    if link.rows and link.rows.taken is not None:
+        found = link.rows.taken[rows]
+    elif link.rows:
+        empty = pd.isna(values[rows])
+        for at, read in enumerate(_behind_each(link, rows)):
+            read = read[pd.isna(earlier[read])] if empty[at] else read
+            found[at] = read[len(read) // 2] if len(read) else -1
+    linked = np.flatnonzero(found >= 0)
+    found[linked[compare_arrays(earlier[found[linked]], values[rows[linked]]) != 0]] = -1
+    return found
+
+
+def _holes(
+    step: "StepRecord", link: Link, column: int, rows: Positions
+) -> Iterator[tuple[int, _Absence]]:
+    """For rows that found no input row: the stretch of the input's index where one is missing."""
+    given, index = step.linked(link.input), step.table.index
+    if not (isinstance(index, pd.DatetimeIndex) and _is_timed(given)):
+        return
+    earlier = next(iter(link.columns[column]), None)
+    carrying = next((own for own in step.links.carrying if own.input == link.input), link)
+    is_new = _reads(carrying, rows) == 0
+    # The link that speaks of a missing row may be another than that of its neighbours.
+    reading = [k.rows for k in _value_links(step, column) if k.rows and k.input == link.input]
+    positions = np.arange(len(given.table), dtype=float)
+    last_read = None if is_new.all() else np.max([k.largest(positions) for k in reading], axis=0)
+    for row, weight in Counter(rows.tolist()).items():
+        if is_new[rows == row][0]:
+            length = spacing(index[max(row - 2, 0) : row + 3]) or pd.Timedelta(1, "s")
+            bounds = index[row], index[row] + length
+        elif last_read is None or not (bounds := _hole_near(given, last_read, row)):
+            continue
+        yield row, _Absence(given, earlier, *bounds, weight)
+
+
+def _hole_near(given: "StepRecord", last_read: Any, row: int) -> Any:
+    """A hole in the input's index, between the rows that are read on either side of this one."""
+    index = given.table.index
+    before, after = last_read[:row], last_read[row:]
+    before, after = before[before >= 0][-1:], after[after >= 0][:1]
+    if not (len(before) or len(after)) or not (usual := spacing(index)):
         return None
-    row = int(valued[len(valued) // 2] if len(valued) else rows[len(rows) // 2])
-    origins = _input_cells(place, row)
-    if len(valued) and len(origins) > 1:
-        return None
-    for origin in origins:
-        given = place.step.inputs[origin.input]
-        earlier = _column(given, origin.column)
-        pair = earlier.iloc[[origin.row]], column.iloc[[row]]
-        if not compare_cells(*pair).any():
-            start = earlier.index[origin.row]
-            if length := spacing(earlier.index[max(origin.row - 2, 0) : origin.row + 3]):
-                return _Place(given, origin.column, start, start + length)
-    return None if len(valued) else _absent_rows(place, column, row)
-
-
-def _absent_rows(place: _Place, column: pd.Series, row: int) -> _Place | None:
-    """A hole in the input's index, between the cells behind the values on either side."""
-    valued = np.flatnonzero(pd.notna(column.array))
-    after = int(np.searchsorted(valued, row))
-    sides = [
-        _input_cells(place, int(valued[at])) if 0 <= at < len(valued) else []
-        for at in (after - 1, after)
-    ]
-    if not (found := sides[0] or sides[1]):
-        return None
-    given = place.step.inputs[found[0].input]
-    index = _frame(given).index
-    if not (usual := spacing(index)):
-        return None
-    first = max((cell.row for cell in sides[0]), default=0)
-    last = min((cell.row for cell in sides[1]), default=len(index) - 1)
-    between = index[first : last + 1]
+    between = index[int(before.max(initial=0)) : int(after.min(initial=len(index))) + 1]
     times = instants(between, given.timezone)
     # A wall clock has no row for one pass of the autumn hour, and instants none for spring's.
-    holes = np.flatnonzero(
-        (times[1:] - times[:-1] >= 1.5 * usual) & (between[1:] - between[:-1] >= 1.5 * usual)
-    )
-    if not len(holes):
-        return None
-    return _Place(given, found[0].column, between[holes[0]] + usual, between[holes[0] + 1])
+    wide = (times[1:] - times[:-1] >= 1.5 * usual) & (between[1:] - between[:-1] >= 1.5 * usual)
+    return next(((between[at] + usual, between[at + 1]) for at in np.flatnonzero(wide)), None)
 
 
-def _input_cells(place: _Place, row: int) -> list[InputCell]:
-    step, account = place.step, place.step.definition.cell_origins
-    if account is None or not all(given.shape for given in step.inputs):
-        return []
-    frames = [_frame(given) for given in step.inputs]
-    try:
-        found = account(frames, _frame(step), place.column, row)
-        cells = [InputCell(*cell) for cell in found.cells] if found else []
-        known = all(
-            cell.column in frames[cell.input] and 0 <= cell.row < len(frames[cell.input])
-            for cell in cells
-        )
-    except Exception:  # A user's faulty hook leaves its step opaque, and the findings readable.
-        if not step.definition.user_code:
-            raise
-        return []
-    return cells if known else []
+def _before_absence(place: _Absence) -> Iterator[_Cells | _Absence]:
+    """An outage is the same outage whether its rows are absent or empty, on any grid."""
+    step, column = place.step, place.column
+    links = [] if column is None else _value_links(step, column)
+    read = [(k.input, at) for k in links for at in k.columns[column]]
+    for input, earlier in [*read, *((k.input, None) for k in step.links.carrying)][:1]:
+        given = step.linked(input)
+        rows = _rows_within(given, place.start, place.end)
+        if not len(rows) and _lasts(given, place):
+            yield place._replace(step=given, column=earlier)
+        elif len(rows) and earlier is not None:
+            rows = rows[np.linspace(0, len(rows) - 1, 2 * place.weight + 1).astype(np.intp)[1::2]]
+            if len(rows := rows[pd.isna(column_values(given.table, earlier)[rows])]):
+                yield _Cells(given, earlier, rows)
 
 
-def _former_names(given: StepRecord, step: StepRecord, column: pd.Series) -> list[Hashable]:
-    """The columns that this one is a renamed copy of."""
-    if not given.shape or not (before := _frame(given)).index.equals(column.index):
-        return []
-    by_input = _gone.setdefault(step, {})
-    if given.name not in by_input:
-        by_sample: dict[str, list[Hashable]] = {}
-        for old in before.columns.difference(_frame(step).columns, sort=False):
-            by_sample.setdefault(_sample(_column(given, old)), []).append(old)
-        by_input[given.name] = by_sample
-    alike = by_input[given.name].get(_sample(column), [])
-    return [old for old in alike if identical(_column(given, old), column)]
+def _is_timed(step: "StepRecord") -> bool:
+    return isinstance(step.table.index, pd.DatetimeIndex)
 
 
-def _sample(column: pd.Series) -> str:
-    """Enough to tell most columns apart, so that a thousand renames are not compared in pairs."""
-    return "" if column.dtype == object else str(list(column.array[:: len(column) // 16 + 1]))
-
-
-def _holds(place: _Place, step: StepRecord, cells: pd.Series) -> bool:
-    column, rows = _cells(place)
-    if pd.isna(cells.array).all():
-        # An outage is the same outage whether its rows are absent or empty, on any grid.
-        return bool(pd.isna(column.array[rows]).any() if len(rows) else _lasts(place, column))
-    earlier = column.iloc[rows]
-    matched = match_rows(earlier.index, cells.index, (place.step.timezone, step.timezone))
-    matched = np.arange(len(cells)) if matched is None else matched
-    kept = matched >= 0
-    return bool(kept.any()) and not compare_cells(earlier.iloc[matched[kept]], cells[kept]).any()
-
-
-def _lasts(place: _Place, column: pd.Series) -> bool:
+def _lasts(step: "StepRecord", place: _Absence) -> bool:
     """The made-up spring hour takes no time on a real clock, so no rows are absent from it."""
-    if not len(column):
-        return True
-    start, end = (label_like(t, column.index, place.step.timezone) for t in place[2:])
+    start, end = (label_like(t, step.table.index, step.timezone) for t in (place.start, place.end))
     return bool(start != end or place.start == place.end)
 
 
-def _cells(place: _Place) -> tuple[pd.Series, Positions]:
-    """The whole column, and the rows within the bounds."""
-    column = _column(place.step, place.column)
-    index = column.index
-    if place.start is None or place.end is None:
-        return column, np.arange(len(index))
+def _rows_within(step: "StepRecord", start: Any, end: Any) -> Positions:
+    index = step.table.index
+    if start is None or end is None:
+        return np.arange(len(index))
     try:
-        start, end = (label_like(t, index, place.step.timezone) for t in (place.start, place.end))
+        start, end = (label_like(bound, index, step.timezone) for bound in (start, end))
         if isinstance(index, pd.DatetimeIndex) and index.is_monotonic_increasing:
             times = index.asi8.view(f"M8[{index.unit}]")
-            return column, np.arange(*(times.searchsorted(t.asm8) for t in (start, end)))
-        return column, np.flatnonzero((index >= start) & (index < end))
+            return np.arange(*(times.searchsorted(bound.asm8) for bound in (start, end)))
+        return np.flatnonzero((index >= start) & (index < end))
     except (TypeError, ValueError):  # A user's validator may give any bounds at all.
-        return column, np.arange(len(index))
-
-
-def _has(step: StepRecord, name: Hashable) -> bool:
-    return bool(step.shape) and name in _frame(step).columns
-
-
-def _column(step: StepRecord, name: Hashable) -> pd.Series:
-    found = _frame(step)[name]
-    return found.iloc[:, 0] if isinstance(found, pd.DataFrame) else found
-
-
-def _frame(step: StepRecord) -> pd.DataFrame:
-    """Without the copy that `frame` makes, which is slow on a wide one."""
-    step = step.shown_step
-    return step.frame if step.definition.to_frame else step.snapshots.value(step.name)
+        return np.arange(len(index))

@@ -116,6 +116,13 @@ def current() -> StepContext | None:
     return _CURRENT.get()
 
 
+def real_context(step: str, listener: Listener, token: CancelToken) -> StepContext:
+    """For a step of a real run. One that runs inside a traced step reports to that step's log."""
+    if (outer := current()) and outer.recording:
+        return StepContext(outer.step, outer.listener, outer.token, True, report=outer.report)
+    return StepContext(step, listener, token)
+
+
 def recording() -> bool:
     """Whether the calling code runs in a trace."""
     step = current()

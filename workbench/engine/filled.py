@@ -1,23 +1,32 @@
-"""Outages that a step filled."""
+"""Outages that a step filled, and how many cells of the result rest on each."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from workbench.engine.blame import gap_origin
 from workbench.engine.cells import CHANGED, EMPTIED, Positions, compare_cells, same_memory
 from workbench.engine.gaps import Times, find_gaps
-from workbench.engine.reliance import count_reliance
+from workbench.engine.links.paths import columns_needed
+from workbench.engine.links.rows import Rows, distinct
 from workbench.engine.rows import instants, spacing
-from workbench.engine.step_record import StepRecord
-from workbench.engine.trace import Trace
+
+if TYPE_CHECKING:
+    from workbench.engine.step_record import StepRecord
+    from workbench.engine.trace import Trace
+
+_MOST_PAIRS = 10_000_000
+"""Of an outage and a cell that rests on it, in one column. A count that needs more is not exact."""
+_ROW_BITS = 36
+"""A pair is one number: the outage's, shifted by this, plus the row."""
 
 
 @dataclass(frozen=True)
 class FilledOutage:
+    """A stretch of one column that had no data, until a step put values in it."""
+
     column: Hashable
     """The column that holds the filled values."""
     start: pd.Timestamp
@@ -28,41 +37,90 @@ class FilledOutage:
     cells: int
     """Those that the step filled in this outage."""
     final_cells: int
-    """The result's cells that rest on any value that the step filled in `counted_columns`.
-
-    It is counted per step and column, not per outage, so a column's outages share one figure.
-    """
-    counted_columns: tuple[Hashable, ...]
-    """`column` alone, or all that the step filled where a wide frame then meets opaque code."""
+    """The result's cells that rest on any of those."""
     exact: bool
-    """False where `final_cells` may be too low."""
+    """False where `final_cells` may be too low, since a later step cannot be seen into."""
 
 
-def find_filled(trace: Trace) -> list[FilledOutage]:
-    found = []
+def find_filled(trace: "Trace", blame: Callable[..., str]) -> list[FilledOutage]:
+    found, needed = [], None
     for step in trace.steps:
         if step.kind in ("check", "join") or not step.shape or step.baseline is None:
             continue
-        outages = list(_outages(step, step.baseline))
-        rows: dict[Hashable, list[Positions]] = {}
-        for column, _, _, _, filled in outages:
-            rows.setdefault(column, []).append(filled)
-        counts = count_reliance(trace, step, {c: np.concatenate(r) for c, r in rows.items()})
-        for column, origin, start, end, filled in outages:
-            blamed = gap_origin(step.baseline, origin, start, end)
-            found.append(
-                FilledOutage(column, start, end, blamed, step.name, len(filled), *counts[column])
-            )
+        if not (outages := list(_outages(step, step.baseline))):
+            continue
+        result = trace.result_step
+        needed = needed or (columns_needed(result) if result and result.shape else {})
+        filled = [(step.columns.get_loc(column), rows) for column, *_, rows in outages]
+        counts, exact = _count_final_cells(step, filled, needed)
+        for number, (column, origin, start, end, rows) in enumerate(outages):
+            blamed = blame(step.baseline, origin, start, end)
+            counted = len(rows), int(counts[number]), bool(exact[number])
+            found.append(FilledOutage(column, start, end, blamed, step.name, *counted))
     return found
 
 
+def _count_final_cells(
+    start: "StepRecord",
+    outages: Sequence[tuple[int, Positions]],
+    needed: Mapping["StepRecord", set[int]],
+) -> tuple[Positions, Any]:
+    """All the outages go forward through the links together, as pairs."""
+    own: dict[int, list[Positions]] = {}
+    for number, (column, rows) in enumerate(outages):
+        own.setdefault(column, []).append((number << _ROW_BITS) + rows)
+    reached = {start: {column: np.concatenate(parts) for column, parts in own.items()}}
+    exact, final = np.ones(len(outages), bool), {}
+    for step, columns in needed.items():
+        if any(given in reached for given in step.reads):
+            reached[step] = _pairs_after(step, columns, reached, exact)
+        final = reached.get(step, {})
+    counts = np.zeros(len(outages), np.intp)
+    for column, pairs in final.items():
+        counts += np.bincount(pairs >> _ROW_BITS, minlength=len(outages)) * (column >= 0)
+    return counts, exact
+
+
+def _pairs_after(
+    step: "StepRecord",
+    columns: set[int],
+    reached: Mapping["StepRecord", Mapping[int, Positions]],
+    exact: Any,
+) -> dict[int, Positions]:
+    """Clears `exact` for each outage that may reach further than the links show."""
+    after, opaque = {}, False
+    for column in columns:
+        links = [link for link in step.links.of(column) if link.role != "possible"]
+        opaque |= column >= 0 and not (links and all(link.exact for link in links))
+        parts = []
+        for link in links:
+            given = reached.get(step.linked(link.input), {})
+            for pairs in (given[at] for at in link.columns[column] if at in given):
+                if (moved := _moved(pairs, link.rows)) is None:
+                    exact[pairs >> _ROW_BITS] = False
+                else:
+                    parts.append(moved)
+        if parts := [pairs for pairs in parts if len(pairs)]:
+            after[column] = parts[0] if len(parts) == 1 else distinct(np.concatenate(parts))
+    for earlier in step.reads if opaque else ():
+        for pairs in reached.get(earlier, {}).values():
+            exact[pairs >> _ROW_BITS] = False
+    return after
+
+
+def _moved(pairs: Positions, rows: Rows | None) -> Positions | None:
+    if rows is None or rows.is_same:
+        return rows and pairs
+    outages = pairs >> _ROW_BITS << _ROW_BITS
+    found = rows.readers(pairs - outages, _MOST_PAIRS)
+    return found and distinct(outages[found[0]] + found[1])
+
+
 def _outages(
-    step: StepRecord, given: StepRecord
+    step: "StepRecord", given: "StepRecord"
 ) -> Iterator[tuple[Hashable, Hashable, Any, Any, Positions]]:
     """Each with the filled column, its name in the input, the bounds and the filled rows."""
-    before, after = given.frame, step.frame
-    assert before is not None
-    assert after is not None
+    before, after = given.table, step.table
     old_step, new_step = spacing(before.index), spacing(after.index)
     if not (old_step and new_step):
         return
@@ -102,10 +160,10 @@ def _outages(
                 yield name, origin, bounds[0], bounds[1], rows
 
 
-def _times(index: pd.DatetimeIndex, step: StepRecord) -> Times:
+def _times(index: pd.DatetimeIndex, step: "StepRecord") -> Times:
     return instants(index, step.timezone).as_unit("ns").asi8
 
 
-def _only_origin(step: StepRecord, name: Hashable) -> Hashable:
+def _only_origin(step: "StepRecord", name: Hashable) -> Hashable:
     origins = (step.column_origins or {}).get(name) or []
     return origins[0][1] if len(origins) == 1 else None

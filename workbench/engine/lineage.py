@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any, Literal
 
 from workbench.engine.columns import MissingColumnError, list_names, suggest_column
-from workbench.engine.diff import diff_frames
+from workbench.engine.diff import align, diff_frames
 from workbench.engine.step_record import StepRecord
 from workbench.engine.trace import Trace
 
@@ -190,21 +190,31 @@ def _column_names(step: StepRecord) -> Iterable[Hashable]:
         return ()
     if step.kind == "check" or not step.shape:
         return (WHOLE_VALUE,)
-    frame = step.frame if step.definition.to_frame else None
-    return (step.snapshots.held[step.name] if frame is None else frame).columns
+    return step.columns
 
 
 def _untouched_columns(earlier: StepRecord, step: StepRecord) -> set[Hashable]:
     if step.baseline is earlier:
         diff = step.diff
     else:
-        diff = diff_frames(earlier.frame, step.frame, (earlier.timezone, step.timezone))
+        diff = diff_frames(earlier.table, step.table, align(earlier, step))
     assert diff
     # Gaining the other inputs' rows is what a join is; any other change of rows alters a column.
     lines_up = step.kind == "join" and step.column_origins is not None
-    if diff.rows_removed or ((diff.rows_added or diff.regridded) and not lines_up):
+    if (
+        diff.rows_removed
+        or not diff.matched
+        or diff.grouped
+        or ((diff.rows_added or diff.regridded) and not lines_up)
+    ):
         return set()
-    touched = {*diff.added_columns, *diff.changed, *diff.filled, *diff.emptied}
+    touched = {
+        *diff.added_columns,
+        *diff.changed,
+        *diff.filled,
+        *diff.emptied,
+        *diff.renamed.values(),
+    }
     return set(_column_names(step)) - touched - set(() if lines_up else diff.retyped)
 
 

@@ -101,6 +101,8 @@ class Plan:
     """Why this plan can be shown but not run, such as a missing argument."""
     open_ended: bool = False
     """Its one step appends the real steps to `inner_trace()` as it runs, and they are the trace."""
+    always_recorded: bool = False
+    """A check reads the records of the steps before it, so even a real run keeps them."""
     actions: Sequence[Action] = ()
     partitions: PartitionBoard | None = None
     cases: CaseBook | None = None

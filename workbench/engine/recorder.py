@@ -9,17 +9,16 @@ from uuid import uuid4
 
 import pandas as pd
 
-from workbench.engine.attempt import Call, Outcome
+from workbench.engine.attempt import Call, Outcome, watched
 from workbench.engine.cancel import Cancelled, CancelToken
 from workbench.engine.captions import Capability
 from workbench.engine.capture import capturing
 from workbench.engine.cells import identical_frames
-from workbench.engine.context import Report, StepContext
+from workbench.engine.context import Report, StepContext, real_context
 from workbench.engine.events import Event, Listener
 from workbench.engine.params.keys import fingerprint
 from workbench.engine.plain import has_time_axis, zone_name
 from workbench.engine.plan import Plan, Plannable, Step, plan_of
-from workbench.engine.run import watched
 from workbench.engine.runner import execute
 from workbench.engine.sharing import private_copy, share_unchanged
 from workbench.engine.snapshots import MEMORY_BUDGET, Budget, Drained, Snapshot
@@ -226,6 +225,27 @@ class Recorder:
         return (
             found.version if found and frames and identical_frames(before, value) else uuid4().hex
         )
+
+
+class RecordedRun(Recorder):
+    """A real run, which warns and raises as one, and whose steps can read the records so far."""
+
+    def run(self, **options: Any) -> Any:
+        execute(self.plan, self, **options)
+        return self.trace.result_step and self.trace.result_step.value
+
+    def context(self, step: Step, listener: Listener, token: CancelToken) -> StepContext:
+        running = real_context(step.name, listener, token)
+        return replace(running, record=self.trace[step.name], budget=self.trace.budget)
+
+    def reuse(self, step: Step) -> bool:
+        return False
+
+    def keep(self, step: Step, outcome: Outcome) -> None:
+        if outcome.error:
+            raise outcome.error
+        self.trace[step.name].status = "ok"
+        self._hold(step, Snapshot(outcome.value, step.display.to_frame))
 
 
 def _lend(value: Any, to_user_code: bool) -> Any:

@@ -6,9 +6,9 @@ from concurrent.futures import Executor
 from functools import partial
 from typing import Any
 
-from workbench.engine.attempt import Call, Outcome
+from workbench.engine.attempt import Call, Outcome, watched
 from workbench.engine.cancel import CancelToken
-from workbench.engine.context import StepContext, check_cancelled, current
+from workbench.engine.context import StepContext, check_cancelled, current, real_context
 from workbench.engine.events import Listener
 from workbench.engine.plan import Plan, Step
 from workbench.engine.runner import execute, name_step
@@ -22,6 +22,10 @@ def run(
     executor: Executor | None = None,
 ) -> Any:
     """The value of the plan's result step. The first failure is raised, noting its step."""
+    if plan.always_recorded:
+        from workbench.engine.recorder import RecordedRun
+
+        return RecordedRun(plan).run(on_event=on_event, cancel=cancel, executor=executor)
     store = _PassingStore(plan)
     execute(plan, store, on_event=on_event, cancel=cancel, executor=executor)
     return store.values[plan.result] if plan.result else None
@@ -41,11 +45,7 @@ class _PassingStore:
             self.readers[plan.result] += 1
 
     def context(self, step: Step, listener: Listener, token: CancelToken) -> StepContext:
-        # A pipeline that runs inside a traced step reports to that step's log.
-        outer = current()
-        if outer and outer.recording:
-            return StepContext(outer.step, outer.listener, outer.token, True, report=outer.report)
-        return StepContext(step.name, listener, token)
+        return real_context(step.name, listener, token)
 
     def reuse(self, step: Step) -> bool:
         return False
@@ -87,10 +87,3 @@ class _PassingStore:
                     name_step(error, step, self.plan)
                     raise
             yield item
-
-
-def watched(items: Iterator[Any]) -> Iterator[Any]:
-    """The same items, stopping if the run is cancelled."""
-    for item in items:
-        check_cancelled()
-        yield item

@@ -1,7 +1,7 @@
 """One step of a trace: plain data about what happened."""
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -161,14 +161,27 @@ class StepRecord:
         stated = self.on_demand.links(self) if self.on_demand.links else None
         return inferred_links(self) if stated is None else Links(stated)
 
+    @property
+    def is_source(self) -> bool:
+        """Its data comes from outside the run, whatever steps it took to fetch it."""
+        return not self.inputs and (self.kind == "source" or self._made_inside is None)
+
+    @property
+    def reads(self) -> list["StepRecord"]:
+        """The records that its links can lead to, short of going inside a source."""
+        inside = [] if self.is_source or self._made_inside is None else [self._made_inside]
+        return [given.shown_step for given in self.inputs] + inside
+
+    @property
+    def _made_inside(self) -> "StepRecord | None":
+        return self.report.inner_trace and self.report.inner_trace.result_step
+
     def linked(self, input: int) -> "StepRecord":
         """The record that a link's `input` stands for."""
         if input != INNER:
             return self.inputs[input].shown_step
-        inner = self.report.inner_trace
-        assert inner
-        assert inner.result_step
-        return inner.result_step
+        assert self._made_inside
+        return self._made_inside
 
     @cached_property
     def join(self) -> Join | None:
@@ -204,10 +217,19 @@ class StepRecord:
 
     @cached_property
     def reported_findings(self) -> list[Finding]:
-        """As the step gave them. `Trace.findings` adds where each was first seen."""
+        """Its own, and those of the steps inside it, whose `step` is then a path from here.
+
+        `Trace.findings` adds where each was first seen.
+        """
         checked = [] if self.verdict is None else self.verdict.findings
         find = self.on_demand.findings
-        return [*self.report.findings, *checked, *(find(self) if find and self.succeeded else ())]
+        inner = [
+            replace(found, step=" / ".join(filter(None, [step.name, found.step])))
+            for step in self.report.inner_trace or ()
+            for found in step.reported_findings
+        ]
+        found = find(self) if find and self.succeeded else ()
+        return [*inner, *self.report.findings, *checked, *found]
 
     @property
     def verdict(self) -> ValidationResult | None:

@@ -39,13 +39,13 @@ def trace_text(trace: "Trace", *, with_diffs: bool = True) -> str:
         f"  {_mark(step)} {step.name:<{width}}  {step.outcome(with_diff=with_diffs)}"
         for step in steps
     ]
-    return "\n".join(lines + [f"  {line}" for line in _finding_lines(list(trace.walk()))])
+    return "\n".join(lines + [f"  {line}" for line in _finding_lines(steps)])
 
 
 def trace_html(trace: "Trace", *, with_diffs: bool = True) -> str:
     steps = trace.steps
     rows = ((_mark(step), step.name, step.outcome(with_diff=with_diffs)) for step in steps)
-    findings = "".join(f"<li>{escape(line)}</li>" for line in _finding_lines(list(trace.walk())))
+    findings = "".join(f"<li>{escape(line)}</li>" for line in _finding_lines(steps))
     return (
         f"<p><b>{escape(_heading(trace.overview))}</b>: {escape(_verdict(trace))}</p>"
         + html_table(["", "Step", "Outcome"], rows)
@@ -63,7 +63,7 @@ def _verdict(trace: "Trace") -> str:
     steps, cancelled = trace.steps, trace.cancelled
     if failed := [step.name for step in steps if step.error]:
         return f"failed at {', '.join(failed)}"
-    findings = sum(len(step.reported_findings) for step in trace.walk())
+    findings = sum(len(step.reported_findings) for step in steps)
     return (
         "cancelled" if cancelled else f"{count(len(steps), 'step')}, {count(findings, 'finding')}"
     )

@@ -76,9 +76,7 @@ class Trace:
     @cached_property
     def findings(self) -> list[Finding]:
         """Those of the steps at every depth. Each `step` is a path, which indexes this trace."""
-        return [
-            self.locate(finding, step) for step in self.walk() for finding in step.reported_findings
-        ]
+        return [self.locate(finding, step) for step in self for finding in step.reported_findings]
 
     @property
     def log(self) -> list[Event]:
@@ -86,9 +84,13 @@ class Trace:
         return [event for step in self.walk() for event in step.report.messages]
 
     def locate(self, finding: Finding, step: StepRecord) -> Finding:
+        """One of a step's `reported_findings`, with who found it and who is to blame."""
         from workbench.engine.blame import first_seen
 
-        return replace(finding, step=self.path_of(step), first_seen=first_seen(finding, step))
+        if finding.step and step.report.inner_trace:
+            step = step.report.inner_trace[finding.step]
+        blamed = self.path_of(first_seen(finding, step))
+        return replace(finding, step=self.path_of(step), first_seen=blamed)
 
     def path_of(self, step: StepRecord) -> str:
         """The text that indexes a step at any depth of this trace."""

@@ -1,13 +1,12 @@
 """Running a stage of validators, and what `on_invalid` does about a failure."""
 
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import pandas as pd
 
 from workbench.engine import context
 from workbench.engine.checks import ValidationResult
-from workbench.engine.plan import Plan
 from workbench.timeseries.scope import RunScope, cut
 from workbench.timeseries.validators.base import Validator
 from workbench.timeseries.validators.lookahead import LookaheadValidator
@@ -47,20 +46,14 @@ class CheckStage:
         return self._record(key, name, result)
 
     def check_lookahead(
-        self,
-        key: str,
-        validator: LookaheadValidator,
-        replay: Callable[..., Plan],
-        *frames: pd.DataFrame,
+        self, key: str, validator: LookaheadValidator, frame: pd.DataFrame
     ) -> ValidationResult:
-        from workbench.engine.lookahead import Lookaheads
-        from workbench.engine.recorder import trace
+        from workbench.engine.lookahead import lookahead_at
 
         step = context.current()
-        again = trace(replay(*frames), cancel=step.token if step else None)
-        context.check_cancelled()
-        failed = {s.name: f"run again, it raised {s.outcome()}" for s in again.steps if s.error}
-        found = Lookaheads(unprobed=failed) if failed else again.lookahead()
+        assert step
+        assert step.record
+        found = lookahead_at(step.record.inputs[0])
         return self._record(key, type(validator).__name__, validator.judge(found))
 
     def _record(self, key: str, name: str, result: ValidationResult) -> ValidationResult:

@@ -13,6 +13,7 @@ from workbench.timeseries.padding import History, Padding
 from workbench.timeseries.scope import RunScope
 from workbench.timeseries.sources.base import DataSource
 from workbench.timeseries.steps import Cache, Stages, StepList
+from workbench.timeseries.validators.lookahead import LookaheadValidator
 
 
 def make_plan(
@@ -61,6 +62,7 @@ def make_plan(
         ),
         capabilities=frozenset({Capability.TIME_INDEX, Capability.REQUESTS}),
         unready=unready,
+        always_recorded=any(isinstance(check, LookaheadValidator) for check in stages.validators),
     )
 
 

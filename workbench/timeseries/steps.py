@@ -207,12 +207,11 @@ class StepList:
                 "LookaheadValidator examines the transformers, which run after the "
                 "`source_validators`. Move it to `validators`."
             )
-        transforms = [step for step in self.steps if step.kind == "transform"]
         self.add(
             validator,
             "check",
-            partial(stage.check_lookahead, key, validator, partial(_replay, transforms)),
-            inputs=tuple(dict.fromkeys((self.frame, JOIN))),
+            partial(stage.check_lookahead, key, validator),
+            inputs=(self.frame,),
             group=group,
             # An edit can add a leak and leave the frame as it was.
             reuse_key=None,
@@ -272,17 +271,6 @@ def _label(position: int, step: str) -> str:
 def _compute(stages: Stages, scope: RunScope, cache: bool, padding: Padding) -> pd.DataFrame:
     builder = StepList(stages, scope, False, {}, padding, cache)
     return run(Plan(builder.steps, name="the run with more padding", result=builder.frame))
-
-
-def _replay(transforms: Sequence[Step], *frames: pd.DataFrame) -> Plan:
-    """The transformers again, given the result and the joined sources, so nothing is fetched."""
-    result, joined = frames[0], frames[-1]
-    steps = [Step(JOIN, "join", lambda: joined, user_code=False)]
-    for step in transforms:
-        # Trim would fetch again where the padding fell short.
-        function = (lambda _: result) if step.name == TRIM else step.function
-        steps.append(replace(step, function=function, after=(), reuse_key=None))
-    return Plan(steps, result=steps[-1].name)
 
 
 def _join_padded(labels: Sequence[str], *frames: pd.DataFrame) -> pd.DataFrame:

@@ -69,8 +69,7 @@ def follow_at(trace: "Trace", step: str, row_position: int) -> Fate:
 
 def _read_by(step: "StepRecord") -> list["StepRecord"]:
     inner = step.report.inner_trace
-    made = [inner.result_step] if inner and inner.result_step else []
-    return [given.shown_step for given in step.inputs] + made
+    return [*step.reads, *([inner.result_step] if inner and inner.result_step else [])]
 
 
 def _between(trace: "Trace", start: "StepRecord") -> list["StepRecord"]:

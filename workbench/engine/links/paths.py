@@ -1,4 +1,4 @@
-"""A step's links as far back as its own inputs, through whatever steps lie inside it."""
+"""Links over several steps: through those inside one step, or back from a result."""
 
 from collections.abc import Hashable, Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -22,6 +22,43 @@ def lies_within(record: "StepRecord", step: "StepRecord") -> bool:
     while around is not None and around is not step:
         around = around.parent
     return around is step
+
+
+def outermost(record: "StepRecord", seen_from: "StepRecord") -> "StepRecord":
+    """The step that stands for a record among those around `seen_from`: itself, or one it is in."""
+    while record.parent is not None and not (
+        seen_from.parent and lies_within(seen_from.parent, record.parent)
+    ):
+        record = record.parent
+    return record
+
+
+def steps_behind(result: "StepRecord") -> list["StepRecord"]:
+    """The steps that a table is made from, and then its own. Each comes after those it reads."""
+    ordered: dict[StepRecord, None] = {}
+    pending = [result]
+    while pending:
+        step = pending[-1]
+        if waiting := [given for given in step.reads if given not in ordered]:
+            pending += reversed(waiting)
+        else:
+            ordered[pending.pop()] = None
+    return list(ordered)
+
+
+def columns_needed(result: "StepRecord") -> dict["StepRecord", set[int]]:
+    """For each of `steps_behind`: the columns that can bear on the result, in any role."""
+    needed: dict[StepRecord, set[int]] = {step: set() for step in steps_behind(result)}
+    needed[result].update(range(len(result.columns)))
+    for step, columns in reversed(needed.items()):
+        for column in () if step.is_source else (None, *columns):
+            links = step.links.of(column)
+            for link in links:
+                needed[step.linked(link.input)].update(link.columns[column])
+            if column is not None and not (links and all(link.exact for link in links)):
+                for given in step.reads:
+                    needed[given].update(range(len(given.columns)))
+    return needed
 
 
 def column_name(table: pd.DataFrame, column: int) -> Hashable:
@@ -62,8 +99,9 @@ def cells_behind(step: "StepRecord", column: int) -> Iterator[tuple["StepRecord"
         if not lies_within(record, step):
             yield record, position
             continue
-        links = [link for link in record.links.of(position) if link.role == "value"]
-        if not links and position >= 0 and (record.inputs or record.report.inner_trace):
+        links = [link for link in record.links.of(position) if link.role != "possible"]
+        known = any(link.role == "value" for link in links) and not record.links.inferred
+        if not known and position >= 0 and not record.is_source:
             yield None
         for link in links:
             found = [(record.linked(link.input), origin) for origin in link.columns[position]]
@@ -77,6 +115,6 @@ def columns_behind(step: "StepRecord") -> dict[Hashable, list[tuple[str, Hashabl
     origins: dict[Hashable, list[tuple[str, Hashable]] | None] = {}
     for position, name in enumerate(step.columns):
         found = list(cells_behind(step, position))
-        known = [(given.name, given.columns[at]) for given, at in filter(None, found) if at >= 0]
+        known = [(given.path, given.columns[at]) for given, at in filter(None, found) if at >= 0]
         origins[name] = None if None in found else known
     return origins

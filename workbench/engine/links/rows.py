@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from workbench.engine.cells import Positions
 
 Floats = NDArray[np.float64]
+_SIDES: tuple[Literal["left", "right"], ...] = ("left", "right")
 
 
 @dataclass(frozen=True, eq=False)
@@ -136,6 +137,33 @@ class Rows:
         found = found[found < self._entries]
         return found if self.at is None else self.at[found]
 
+    def readers(self, rows: Positions, most: int) -> tuple[Positions, Positions] | None:
+        """Each pair of a place in `rows` and an output row that reads the input row there.
+
+        `None` if there may be more than `most` pairs.
+        """
+        found = (
+            (np.arange(len(rows)), rows) if self.inner is None else self.inner.readers(rows, most)
+        )
+        if found and self.order is not None:
+            slots, ordered = self._by_row
+            firsts, ends = (ordered.searchsorted(found[1], side) for side in _SIDES)
+            found = _expanded(found[0], slots, firsts, ends, most)
+        if found and self.starts is not None and self.stops is not None:
+            by_start, (places, slots) = np.argsort(self.starts, kind="stable"), found
+            firsts = np.maximum.accumulate(self.stops[by_start]).searchsorted(slots, "right")
+            ends = self.starts[by_start].searchsorted(slots, "right")
+            if found := _expanded(np.arange(len(slots)), by_start, firsts, ends, most):
+                inside = slots[found[0]] < self.stops[found[1]]
+                found = places[found[0][inside]], found[1][inside]
+        return found and (found[0], found[1] if self.at is None else self.at[found[1]])
+
+    @cached_property
+    def _by_row(self) -> tuple[Positions, Positions]:
+        assert self.order is not None
+        slots = np.argsort(self.order, kind="stable")
+        return slots, self.order[slots]
+
     def largest(self, values: Floats) -> Floats:
         """For each output row, the largest of the input's `values` that it reads, or -inf."""
         found = values if self.inner is None else self.inner.largest(values)
@@ -178,7 +206,20 @@ def _union_of_ranges(starts: Positions, stops: Positions) -> Positions:
     by_start = np.argsort(starts, kind="stable")
     starts, stops = starts[by_start], np.maximum.accumulate(stops[by_start])
     starts[1:] = np.maximum(starts[1:], stops[:-1])
+    return _ranges(starts, np.maximum(stops - starts, 0))
+
+
+def _expanded(
+    places: Positions, items: Positions, starts: Positions, stops: Positions, most: int
+) -> tuple[Positions, Positions] | None:
+    """Each place with each of its range of `items`."""
     lengths = np.maximum(stops - starts, 0)
+    if lengths.sum() > most:
+        return None
+    return np.repeat(places, lengths), items[_ranges(starts, lengths)]
+
+
+def _ranges(starts: Positions, lengths: Positions) -> Positions:
     return np.arange(lengths.sum()) + np.repeat(starts - (lengths.cumsum() - lengths), lengths)
 
 

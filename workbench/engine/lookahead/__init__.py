@@ -1,6 +1,6 @@
 """Finding the columns that depend on rows later than their own."""
 
 from workbench.engine.lookahead.results import Lookahead, Lookaheads
-from workbench.engine.lookahead.search import lookahead
+from workbench.engine.lookahead.search import lookahead, lookahead_at
 
-__all__ = ["Lookahead", "Lookaheads", "lookahead"]
+__all__ = ["Lookahead", "Lookaheads", "lookahead", "lookahead_at"]

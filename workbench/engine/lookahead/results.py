@@ -19,13 +19,16 @@ class Lookahead:
     column: Hashable
     """A column of the result."""
     reach: pd.Timedelta
-    """The furthest that a row was seen to read past its own time."""
+    """The furthest that a row reads past its own time."""
     declared: bool
     """Reading ahead is that step's stated purpose."""
+    line: int | None = None
+    """Where in the user's code it first reads ahead, if that was seen."""
 
     def __str__(self) -> str:
         how = "as declared by" if self.declared else "because of"
-        return f"{self.column!r} reads {lasting(self.reach.value)} ahead, {how} {self.step}."
+        where = self.step if self.line is None else f"{self.step} (line {self.line})"
+        return f"{self.column!r} reads {lasting(self.reach.value)} ahead, {how} {where}."
 
 
 class Lookaheads(list[Lookahead]):
@@ -36,7 +39,7 @@ class Lookaheads(list[Lookahead]):
     ) -> None:
         super().__init__(sorted(found, key=lambda item: item.declared))
         self.unprobed = dict(unprobed or {})
-        """For each step that could not be fully probed: why."""
+        """For each step that could not be seen into: why."""
 
     @property
     def surprises(self) -> list[Lookahead]:
@@ -49,13 +52,13 @@ class Lookaheads(list[Lookahead]):
         if declared := sum(item.declared for item in self):
             said.append(f"declared: {count(declared, 'column')}")
         if self.unprobed:
-            said.append(f"{count(len(self.unprobed), 'step')} could not be probed")
+            said.append(f"{count(len(self.unprobed), 'step')} could not be examined")
         return "; ".join(said) + "."
 
     def _notes(self) -> list[str]:
         hidden = len(self) - _ITEMS_SHOWN
         more = [f"and {hidden:,} more"] if hidden > 0 else []
-        return more + [f"{step} was not probed: {why}" for step, why in self.unprobed.items()]
+        return more + [f"{step} was not examined: {why}" for step, why in self.unprobed.items()]
 
     def __repr__(self) -> str:
         return "\n  ".join([self.summary, *map(str, self[:_ITEMS_SHOWN]), *self._notes()])

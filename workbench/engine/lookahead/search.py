@@ -1,90 +1,155 @@
-"""Following look-ahead through a trace, one step at a time."""
+"""Following look-ahead through a trace, by its links."""
 
-from collections.abc import Callable, Hashable
-from functools import partial
+from collections import Counter
+from collections.abc import Hashable, Mapping
+from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from workbench.engine import context
-from workbench.engine.capture import capturing
-from workbench.engine.lookahead.leads import Leads, Timeline, carry
-from workbench.engine.lookahead.probing import Prober, UnprobedError
+from workbench.engine.links import Link, Rows
+from workbench.engine.links.paths import columns_needed, outermost
+from workbench.engine.links.rows import Floats
+from workbench.engine.lookahead.leads import Cause, Leads, combined, through
 from workbench.engine.lookahead.results import Lookahead, Lookaheads
-from workbench.engine.step_record import StepRecord
-from workbench.engine.trace import Trace
+from workbench.engine.lookahead.row_times import RowTimes
+
+if TYPE_CHECKING:
+    from workbench.engine.step_record import StepRecord
+    from workbench.engine.trace import Trace
+
+_ByColumn = dict[int | None, Leads]
+"""Under `None`: how far ahead it was decided that each row is there."""
 
 
-def lookahead(trace: Trace) -> Lookaheads:
+def lookahead(trace: "Trace") -> Lookaheads:
     """The columns of the result that depend on rows later than their own."""
-    if trace.plan.result is None or not trace[trace.plan.result].succeeded:
+    if trace.result_step is None or not trace.result_step.succeeded:
         failed = [step.name for step in trace.steps if step.error]
         remedy = f"Fix {failed[0]}, then trace" if failed else "Trace a pipeline with one result"
         raise ValueError(f"This trace has no result to search for look-ahead. {remedy} again.")
-    chain = [trace[trace.plan.result]]
-    while len(chain[0].inputs) == 1 and chain[0].kind != "join":
-        chain.insert(0, chain[0].inputs[0])
-    start, *steps = chain
-    unprobed = {}
-    if start.kind != "join" and start.inputs:
-        unprobed[start.name] = "it has several inputs, so the steps before it were left out too."
-    elif start.definition.subplan:
-        unprobed[start.name] = "it wraps a pipeline. Trace that pipeline by itself."
-    leads = _fresh(start)
-    with capturing():
-        for done, step in enumerate(steps):
-            tick = partial(context.progress, done / len(steps), f"Looking at {step.name}")
-            tick()
-            leads, problem = _through(step, leads, tick)
-            if problem:
-                unprobed[step.name] = problem
+    return lookahead_at(trace.result_step)
+
+
+def lookahead_at(result: "StepRecord") -> Lookaheads:
+    """The same for the table of any step."""
+    needed = columns_needed(result)
+    times = RowTimes(list(needed))
+    if result not in times:
+        return Lookaheads(unprobed={result.name: "its rows have no times, as index or column."})
+    leads: dict[StepRecord, _ByColumn] = {}
+    readers = Counter(given for step in needed for given in step.reads)
+    for done, (step, columns) in enumerate(needed.items()):
+        context.progress(done / len(needed), f"Looking at {step.name}")
+        leads[step] = _StepLeads(step, leads, times).of(columns)
+        readers.subtract(step.reads)
+        for given in step.reads:
+            if not readers[given]:
+                leads.pop(given, None)
     context.progress(1.0)
-    return Lookaheads((item for pair in leads.items() for item in _items(*pair)), unprobed)
+    named = [(name, leads[result][at]) for at, name in enumerate(result.columns)]
+    unseen = {step for _, found in named for step in found.unseen}
+    unprobed = {outermost(s, result).name: _why_unseen(s) for s in reversed(needed) if s in unseen}
+    items = (item for name, found in named for item in _items(name, found, result))
+    return Lookaheads(items, dict(reversed(unprobed.items())))
 
 
-def _fresh(step: StepRecord) -> dict[Hashable, Leads]:
-    frame = step.frame
-    return {} if frame is None else dict.fromkeys(frame.columns, Leads(np.zeros(len(frame))))
+class _StepLeads:
+    def __init__(
+        self, step: "StepRecord", leads: Mapping["StepRecord", _ByColumn], times: RowTimes
+    ) -> None:
+        self.step, self.leads, self.times, self.height = step, leads, times, len(step.table)
+        self.carrying = {link.input: link.rows for link in step.links.carrying}
+        self._clocks: dict[StepRecord, tuple[Floats, Floats, bool]] = {}
+        self._moved: dict[tuple[Leads, Rows, StepRecord, bool], Leads] = {}
+        self._combined: dict[tuple[Leads, ...], Leads] = {}
+
+    def of(self, columns: set[int]) -> _ByColumn:
+        if self.step.is_source:
+            return dict.fromkeys([None, *columns], Leads(np.zeros(self.height)))
+        choosing = [part for link in self.step.links.of(None) for part in self._read(link, None)]
+        kept = [self._move(link, None) for link in self.step.links.carrying]
+        whole_row = self._combine([*choosing, *filter(None, kept)])
+        return {None: whole_row} | {column: self._column(column, choosing) for column in columns}
+
+    def _column(self, column: int, choosing: list[Leads]) -> Leads:
+        links = self.step.links.of(column)
+        parts = [part for link in links for part in self._read(link, column)]
+        main = next(iter(self.carrying), None)
+        # Leaving a row out changes no value, until its absence shows as a gap or in a total.
+        if any(link.input != main or (link.rows and link.rows.gathers) for link in links):
+            parts += choosing
+        for link in links:
+            if len(self.step.linked(link.input).table) < self.height:
+                parts += filter(None, [self._move(link, None)])
+        if column >= 0 and not self._is_seen(links, column):
+            parts += [*self._earlier_self(column), self._unseen]
+        return self._combine(parts)
+
+    def _is_seen(self, links: list[Link], column: int) -> bool:
+        """What a link only assumes is made good by a possible one, such as one from a trial."""
+        tried = {(k.input, *k.columns[column]) for k in links if k.role == "possible"}
+        vague = (k for k in links if k.rows is None or (self.step.user_code and not k.exact))
+        doubts = any((link.input, *link.columns[column]) not in tried for link in vague)
+        return any(link.role == "value" for link in links) and not doubts
+
+    def _earlier_self(self, column: int) -> list[Leads]:
+        """Earlier leaks are taken to survive in a column that keeps its name."""
+        found = []
+        for link in self.step.links.carrying:
+            names = self.step.linked(link.input).columns
+            for earlier in names.get_indexer_for([self.step.columns[column]]).tolist():
+                found += [self._move(link, earlier)] if earlier >= 0 else []
+        return list(filter(None, found))
+
+    @cached_property
+    def _unseen(self) -> Leads:
+        return Leads(np.full(self.height, -np.inf), {}, frozenset([self.step]))
+
+    def _read(self, link: Link, column: int | None) -> list[Leads]:
+        return list(filter(None, (self._move(link, earlier) for earlier in link.columns[column])))
+
+    def _move(self, link: Link, column: int | None) -> Leads | None:
+        given, rows = self.step.linked(link.input), link.rows or self.carrying.get(link.input)
+        leads = self.leads.get(given, {}).get(column)
+        if leads is None or (column is None and not leads.by_cause):
+            return None
+        if rows is None:
+            return Leads(np.full(self.height, -np.inf), {}, leads.unseen)
+        if given not in self._clocks:
+            pair = self.times.on_one_clock(given, self.step)
+            self._clocks[given] = *pair, np.array_equal(*pair)
+        before, own, same_times = self._clocks[given]
+        if rows.is_same and same_times:
+            return leads
+        if (key := (leads, rows, given, link.meant_ahead)) not in self._moved:
+            cause = Cause(self.step, link.meant_ahead)
+            self._moved[key] = through(leads, rows, before, own, cause)
+        return self._moved[key]
+
+    def _combine(self, parts: list[Leads]) -> Leads:
+        if (key := tuple(dict.fromkeys(parts))) not in self._combined:
+            self._combined[key] = combined(key, self.height)
+        return self._combined[key]
 
 
-def _through(
-    step: StepRecord, leads: dict[Hashable, Leads], tick: Callable[[], None]
-) -> tuple[dict[Hashable, Leads], str | None]:
-    """The leads after a step, and why it could not be fully probed, if so."""
-    before, after, fresh = step.inputs[0].frame, step.frame, _fresh(step)
-    if before is None or after is None or not (_is_timed(before) and _is_timed(after)):
-        return _untimed(leads, fresh), "it needs rows with timestamps as their index."
-    timeline = Timeline(before, after, step.timezone)
-    stated = step.definition.row_links
-    if stated and (links := stated(before, after)) is not None:
-        return fresh | carry(leads, links, timeline, step.name), None
-    prober = Prober(step, leads, timeline, tick)
-    try:
-        return prober.measure(), prober.problem
-    except UnprobedError as error:
-        kept = {name: [(name, None)] for name in fresh if name in leads}
-        return fresh | carry(leads, kept, timeline, step.name), str(error)
+def _why_unseen(step: "StepRecord") -> str:
+    if step.code:
+        return (
+            f"line {step.line}, `{' '.join(step.code.split())}`, does not show which rows it reads."
+        )
+    return "its code cannot be seen into, and it does not say which rows it reads."
 
 
-def _is_timed(frame: pd.DataFrame) -> bool:
-    return isinstance(frame.index, pd.DatetimeIndex) and len(frame) > 0 and not frame.index.hasnans
-
-
-def _untimed(leads: dict[Hashable, Leads], fresh: dict[Hashable, Leads]) -> dict[Hashable, Leads]:
-    """Rows cannot be matched, so a column that keeps its name keeps its longest reach."""
-    kept = dict(fresh)
-    for name in leads.keys() & fresh.keys():
-        zeros = fresh[name].overall
-        by_cause = leads[name].by_cause.items()
-        kept[name] = Leads(zeros, {c: zeros + lead.max() for c, lead in by_cause if zeros.size})
-    return kept
-
-
-def _items(column: Hashable, leads: Leads) -> list[Lookahead]:
-    """Each surprise; or else the declared reach that goes furthest."""
-    found = [
-        Lookahead(cause.step, column, pd.Timedelta(microseconds=int(lead.max())), cause.declared)
-        for cause, lead in leads.by_cause.items()
-    ]
-    surprises = [item for item in found if not item.declared]
-    return surprises or sorted(found, key=lambda item: -item.reach)[:1]
+def _items(column: Hashable, leads: Leads, result: "StepRecord") -> list[Lookahead]:
+    """One for each step that surprises; or else the declared reach that goes furthest."""
+    found: dict[tuple[str, bool], Lookahead] = {}
+    for (step, declared), lead in leads.by_cause.items():
+        name, reach = outermost(step, result).name, pd.Timedelta(microseconds=int(lead.max()))
+        first = found.get((name, declared), Lookahead(name, column, reach, declared, step.line))
+        found[name, declared] = replace(first, reach=max(reach, first.reach))
+    surprises = [item for item in found.values() if not item.declared]
+    return surprises or sorted(found.values(), key=lambda item: -item.reach)[:1]

@@ -23,6 +23,11 @@ class LookaheadValidator(Validator):
         description="Columns that may read ahead, by name or by a pattern such as *_forecast.",
     )
 
+    trust: Names = Field(
+        default=(),
+        description="Steps that cannot be seen into, and that you know to read no later row.",
+    )
+
     def validate(self, df: pd.DataFrame) -> ValidationResult:
         raise ValueError(
             "LookaheadValidator examines a pipeline's transformers, which a frame alone does not "
@@ -39,5 +44,9 @@ class LookaheadValidator(Validator):
                     column=item.column,
                 )
         for step, why in found.unprobed.items():
-            result.add_warning(f"{step} was not probed: {why}")
+            if step not in self.trust:
+                result.add_error(
+                    f"{step} could not be examined: {why} If you know that it reads no later "
+                    f"row, say so with `trust={[*self.trust, step]}`."
+                )
         return result

@@ -1,0 +1,124 @@
+"""The time that each row of each step stands for, whether or not its index says."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from workbench.engine.links import Link
+from workbench.engine.links.rows import Floats
+
+if TYPE_CHECKING:
+    from workbench.engine.step_record import StepRecord
+
+
+class RowTimes:
+    """A row's time is its label, or else that of its earlier self. A bin's is its last row's.
+
+    A table that is only looked up has none, and counts as always known.
+    """
+
+    def __init__(self, steps: Sequence["StepRecord"]) -> None:
+        """`steps` come after those that they read."""
+        self._times: dict[StepRecord, pd.DatetimeIndex] = {}
+        self._labels = {step: found for step in steps if (found := _labels(step)) is not None}
+        for by_column in (False, True):
+            for step in steps:
+                self._go_on(step, by_column)
+            for step in reversed(steps):
+                self._go_back(step)
+        for step in steps:
+            if step not in self:
+                self._from_links(step, [link for link in step.links if link.role == "value"])
+
+    def __contains__(self, step: "StepRecord") -> bool:
+        return step in self._times
+
+    def on_one_clock(self, given: "StepRecord", step: "StepRecord") -> tuple[Floats, Floats]:
+        """The times of an input's rows and of the step's, in microseconds; -inf where unknown."""
+        if given not in self or step not in self:
+            return np.full(len(given.table), -np.inf), np.full(len(step.table), -np.inf)
+        return _on_one_clock(self._times[given], self._times[step], step.timezone)
+
+    def _go_on(self, step: "StepRecord", by_column: bool) -> None:
+        if step in self:
+            return
+        if step in self._labels:
+            self._times[step] = self._with_bins(step, self._labels[step])
+            return
+        self._from_links(step, step.links.carrying)
+        kinds = [dtype.kind for dtype in step.table.dtypes] if by_column else []
+        if step not in self and "M" in kinds:
+            self._times[step] = pd.DatetimeIndex(step.table.iloc[:, kinds.index("M")])
+
+    def _with_bins(self, step: "StepRecord", labels: pd.DatetimeIndex) -> pd.DatetimeIndex:
+        link = next((k for k in step.links.carrying if step.linked(k.input) in self), None)
+        if link is None or link.rows is None or len(step.linked(link.input).table) < len(labels):
+            return labels
+        given = step.linked(link.input)
+        earlier = self._labels.get(given)
+        if not link.rows.gathers and (earlier is None or earlier is self._times[given]):
+            return labels
+        ends, own = _on_one_clock(self._times[given], labels, step.timezone)
+        last = link.rows.largest(ends)
+        if earlier is not None and not link.rows.gathers:
+            # A bin that is given another label is as long as it was.
+            starts = link.rows.largest(_on_one_clock(earlier, labels, step.timezone)[0])
+            last = own + np.subtract(last, starts, out=np.zeros(len(own)), where=starts > -np.inf)
+        return _as_index(np.maximum(own, last), labels)
+
+    def _from_links(self, step: "StepRecord", links: Sequence[Link]) -> None:
+        """The first carried input's time, where a row has one; or else the latest that it reads."""
+        timed = [(link, step.linked(link.input)) for link in links]
+        timed = [(link, given) for link, given in timed if link.rows and given in self]
+        if not timed:
+            return
+        clock, found = self._times[timed[0][1]], np.full(len(step.table), -np.inf)
+        for link, given in timed:
+            assert link.rows
+            read = link.rows.largest(_on_one_clock(self._times[given], clock, step.timezone)[0])
+            found = np.where(link.carries & (found > -np.inf), found, np.maximum(found, read))
+        self._times[step] = _as_index(found, clock)
+
+    def _go_back(self, step: "StepRecord") -> None:
+        """Rows that get their times later, as from text, had them all along."""
+        for link in step.links.carrying[:1] if step in self else ():
+            given, taken = step.linked(link.input), link.rows.taken if link.rows else None
+            if given not in self and taken is not None:
+                found = np.full(len(given.table) + 1, np.inf)
+                np.minimum.at(found, taken, _microseconds(self._times[step]))
+                self._times[given] = _as_index(found[:-1], self._times[step])
+
+
+def _labels(step: "StepRecord") -> pd.DatetimeIndex | None:
+    index = step.table.index
+    for level in map(index.get_level_values, range(index.nlevels)):
+        if isinstance(level, pd.DatetimeIndex | pd.PeriodIndex):
+            return level if isinstance(level, pd.DatetimeIndex) else level.to_timestamp()
+    return None
+
+
+def _microseconds(times: pd.DatetimeIndex) -> Floats:
+    """A float holds these exactly."""
+    return np.where(times.isna(), -np.inf, times.as_unit("us").asi8)
+
+
+def _as_index(times: Floats, like: pd.DatetimeIndex) -> pd.DatetimeIndex:
+    whole = np.where(np.isfinite(times), times, 0).astype(np.int64).view("M8[us]")
+    index = pd.DatetimeIndex(whole).where(np.isfinite(times))
+    return index if like.tz is None else index.tz_localize("UTC").tz_convert(like.tz)
+
+
+def _on_one_clock(
+    before: pd.DatetimeIndex, after: pd.DatetimeIndex, zone: str | None
+) -> tuple[Floats, Floats]:
+    if (before.tz is None) == (after.tz is None) or before.empty or after.empty:
+        return _microseconds(before), _microseconds(after)
+    if before.tz is None:
+        return _on_one_clock(after, before, zone)[::-1]
+    # A naive index does not say whose wall clock it shows, so take the one that fits best.
+    naive = _microseconds(after)
+    zones = (before.tz, zone, "UTC")
+    walls = [_microseconds(before.tz_convert(each).tz_localize(None)) for each in zones]
+    return min(walls, key=lambda times: abs(times.max() - naive.max())), naive
