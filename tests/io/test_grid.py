@@ -6,8 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from workbench.io import grid
-from workbench.io.grid import find_separator, read_grid
+from workbench.io import csv_split
+from workbench.io.csv_split import find_separator
+from workbench.io.grid import read_sheet
 from workbench.io.text import TableError
 
 
@@ -32,12 +33,12 @@ def test_the_separator_is_the_one_that_sets_the_key_apart(text, separator):
 def test_written_cells_are_read_back(rows, separator):
     text = io.StringIO()
     csv.writer(text, delimiter=separator).writerows(rows)
-    found = read_grid(text.getvalue().encode(), separator).rows(np.arange(len(rows)))
+    found = read_sheet(text.getvalue().encode(), separator).rows(np.arange(len(rows)))
     assert list(found.values()) == [[cell.strip() for cell in row] for row in rows]
 
 
 @pytest.mark.parametrize("text", ["a,b,c\n" * 4, "a\n" * 3 + "a,b,c\n"])
 def test_a_table_past_the_limit_of_cells_is_refused(monkeypatch, text):
-    monkeypatch.setattr(grid, "MAX_CELLS", 11)
+    monkeypatch.setattr(csv_split, "MAX_CELLS", 11)
     with pytest.raises(TableError, match="4 rows of 3 columns are past the limit"):
-        read_grid(text.encode(), ",")
+        read_sheet(text.encode(), ",")

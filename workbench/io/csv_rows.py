@@ -1,27 +1,24 @@
 """Reading delimited text as it arrives, into rows of raw strings."""
 
-import csv
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import cache
-from importlib.util import find_spec, module_from_spec
 from io import StringIO
 from itertools import chain, islice
-from typing import Any, Literal
+from typing import Literal
 
-from workbench.io.grid import (
+from workbench.io.csv_split import (
     BLANKS,
-    MAX_LINE_CHARS,
+    NumberedRows,
     check_line,
     check_shape,
     find_separator,
     first_lines,
+    split_rows,
 )
 from workbench.io.layout import find_header, has_keys, is_total, is_units, unique_names
 from workbench.io.streams import refuse_web_page
 from workbench.io.text import TableError
 
 ShortRows = Literal["error", "keep", "skip"]
-Records = Iterator[tuple[int, list[str]]]
 
 
 def csv_rows(
@@ -44,7 +41,12 @@ def csv_rows(
         delimiter = find_separator("".join(head).encode(errors="replace"))
         delimiter = "," if delimiter == BLANKS else delimiter
 
-    sample = _sample(head, delimiter, first)
+    # Leniently, since the head may end inside a cell.
+    sample = {}
+    for line, row in split_rows(head, delimiter, first, strict=False):
+        check_shape(1, len(row))
+        if "".join(row).strip():
+            sample[line] = row
     if header_line and header_line not in sample:
         raise TableError(f"line {header_line} is empty. Correct `HEADER_LINE`.")
     if not sample:
@@ -54,14 +56,14 @@ def csv_rows(
         note(f"the header is on line {start}, and the lines above it are left out.")
     # Blanks after a separator belong to the cell, unless the header has them throughout.
     spaced = len(sample[start]) > 1 and all(name[:1] == " " for name in sample[start][1:])
-    records = _records(chain(head[start - first :], lines), delimiter, spaced, start)
-    header = next(records)[1]
+    rows = split_rows(chain(head[start - first :], lines), delimiter, start, spaced=spaced)
+    header = next(rows)[1]
     below = {line: row for line, row in sample.items() if line > start}
-    yield from _as_dicts(records, header, below, short_rows, note)
+    yield from _as_dicts(rows, header, below, short_rows, note)
 
 
 def _as_dicts(
-    records: Records,
+    rows: NumberedRows,
     header: list[str],
     below: Mapping[int, list[str]],
     short_rows: ShortRows,
@@ -77,7 +79,7 @@ def _as_dicts(
     # An empty cell too many may come from a stray separator that has shifted the others,
     # so it passes only where every row ends that way.
     widest = max(len(header), min(map(len, sample)) if len(sample) > 1 else 0)
-    for line, row in records:
+    for line, row in rows:
         if not (row and (row[0].strip() or "".join(row).strip())):
             continue
         if keyed and row[0][:1].isalpha() and is_total(row):
@@ -93,7 +95,7 @@ def _as_dicts(
                     "cell that holds the separator, or set `DELIMITER` or `HEADER_LINE`."
                 )
             if len(row) < width:
-                if short_rows == "skip" or _is_comment(row):
+                if short_rows == "skip" or row[0].startswith("# "):
                     note(f"line {line} is left out, since it has too few fields for a row.")
                     continue
                 if short_rows == "error":
@@ -105,54 +107,6 @@ def _as_dicts(
         # Files that were joined end to end repeat their header.
         if row != header or width == 1:
             yield dict(zip(names, row))  # noqa: B905 (a keyword makes the call far slower)
-
-
-def _is_comment(row: list[str]) -> bool:
-    return row[0].startswith("# ")
-
-
-def _sample(head: list[str], delimiter: str, first: int) -> dict[int, list[str]]:
-    """The rows that hold anything, by line. Leniently, since the head may end inside a cell."""
-    rows, line = {}, first
-    reader = _parser().reader(head, delimiter=delimiter)
-    try:
-        for row in reader:
-            check_shape(1, len(row))
-            if "".join(row).strip():
-                rows[line] = row
-            line = first + reader.line_num
-    except _parser().Error as error:
-        raise _bad_quote(line, error) from None
-    return rows
-
-
-def _records(lines: Iterable[str], delimiter: str, spaced: bool, first: int) -> Records:
-    reader = _parser().reader(lines, delimiter=delimiter, skipinitialspace=spaced, strict=True)
-    line = first
-    try:
-        for row in reader:
-            yield line, row
-            line = first + reader.line_num
-    except _parser().Error as error:
-        raise _bad_quote(line, error) from None
-
-
-def _bad_quote(line: int, error: Exception) -> TableError:
-    return TableError(
-        f"line {line} opens a quote that is not closed where its cell ends ({error}). "
-        "Close it, and double any quote inside the cell."
-    )
-
-
-@cache
-def _parser() -> Any:
-    """A copy of the module behind `csv`, whose limit on a cell holds for the whole process."""
-    spec = find_spec(csv.reader.__module__)
-    assert spec is not None and spec.loader is not None  # noqa: PT018
-    module = module_from_spec(spec)
-    spec.loader.exec_module(module)
-    module.field_size_limit(MAX_LINE_CHARS)
-    return module
 
 
 def _blocks(chunks: Iterable[str]) -> Iterator[StringIO]:

@@ -9,7 +9,8 @@ from itertools import zip_longest
 import numpy as np
 import pyarrow.compute as pc
 
-from workbench.io.grid import Cells, Grid, Mask, Positions, as_mask, is_match, matches, trimmed
+from workbench.io.csv_split import is_match
+from workbench.io.grid import Mask, Positions, Sheet, TextColumn, as_mask, matches, trimmed
 from workbench.io.numbers import is_number, is_placeholder, is_unit
 from workbench.io.text import TableError
 
@@ -28,7 +29,7 @@ _NOTE_ROWS = 30
 class Table:
     """Named columns of raw strings."""
 
-    columns: dict[str, Cells]
+    columns: dict[str, TextColumn]
     lines: Positions
     header_line: int
     notes: dict[int, list[str]] = field(default_factory=dict)
@@ -47,7 +48,7 @@ def fold(name: str) -> str:
 
 
 def find_table(
-    grid: Grid,
+    sheet: Sheet,
     key: str,
     *,
     header_hint: str,
@@ -60,13 +61,13 @@ def find_table(
     `header_hint` is a pattern for a name that makes a row more likely to be the header.
     A row that holds numbers is never left out of a table unless it is labelled as a total.
     """
-    keyed, filled = _classify(grid, key)
+    keyed, filled = _classify(sheet, key)
     if skip_lines:
-        filled &= ~np.isin(grid.lines, list(skip_lines))
-    above = grid.lines < (header_line or 0)
-    keyed &= filled & (grid.lines > (header_line or 0))
+        filled &= ~np.isin(sheet.lines, list(skip_lines))
+    above = sheet.lines < (header_line or 0)
+    keyed &= filled & (sheet.lines > (header_line or 0))
     used = np.flatnonzero(filled & ~above)
-    if not len(used) or (header_line and grid.lines[used[0]] != header_line):
+    if not len(used) or (header_line and sheet.lines[used[0]] != header_line):
         raise TableError(
             f"line {header_line} is empty. Correct `header_line=`."
             if header_line
@@ -75,31 +76,31 @@ def find_table(
     if not keyed.any():
         keyed[used[1:]] = True
     runs = [run for run in _runs(used, keyed) if keyed[run[0]]]
-    rows = grid.rows(np.union1d(np.flatnonzero(filled & ~keyed), [run[0] for run in runs] or used))
+    rows = sheet.rows(np.union1d(np.flatnonzero(filled & ~keyed), [run[0] for run in runs] or used))
 
-    headers = _headers(grid, rows, used, runs, key, header_hint, bool(header_line))
+    headers = _headers(sheet, rows, used, runs, key, header_hint, bool(header_line))
     if len(headers) > 1 and not header_line:
         listed = "; ".join(
-            f"line {grid.lines[header]}: {', '.join(filter(None, rows[header][:3]))}"
+            f"line {sheet.lines[header]}: {', '.join(filter(None, rows[header][:3]))}"
             for header in headers[:10]
         )
         raise TableError(
             f"the file holds {len(headers)} tables ({listed}). "
-            f"Choose one, as in `header_line={grid.lines[headers[0]]}`."
+            f"Choose one, as in `header_line={sheet.lines[headers[0]]}`."
         )
     header = headers[0]
     body = used[used > header]
     if len(headers) > 1:
         body = body[body < headers[1]]
-    notes = _notes(grid, rows, header, body, keyed, key)
+    notes = _notes(sheet, rows, header, body, keyed, key)
     notes |= {position: row for position, row in rows.items() if position < header}
     filled[list(notes)] = False
     body = body[filled[body]]
     return Table(
-        _name_columns(grid, rows[header], body),
-        grid.lines[body],
-        int(grid.lines[header]),
-        {int(grid.lines[position]): notes[position] for position in sorted(notes)},
+        _name_columns(sheet, rows[header], body),
+        sheet.lines[body],
+        int(sheet.lines[header]),
+        {int(sheet.lines[position]): notes[position] for position in sorted(notes)},
     )
 
 
@@ -218,13 +219,13 @@ def _is_remark(row: list[str], reach: int) -> bool:
     return reach == 1 or labelled or (reach == 2 and bool(_DATE.match(row[1])))
 
 
-def _classify(grid: Grid, key: str) -> tuple[Mask, Mask]:
+def _classify(sheet: Sheet, key: str) -> tuple[Mask, Mask]:
     """Which rows hold a key, and which hold anything."""
-    keyed, filled = np.zeros((2, len(grid.lines)), bool)
+    keyed, filled = np.zeros((2, len(sheet.lines)), bool)
     sample = np.unique(np.linspace(0, len(keyed), 5, endpoint=False, dtype=int))[: len(keyed)]
     examples = {
         column: cell
-        for row in grid.rows(sample).values()
+        for row in sheet.rows(sample).values()
         for column, cell in enumerate(row)
         if is_match(cell, key)
     }
@@ -232,15 +233,15 @@ def _classify(grid: Grid, key: str) -> tuple[Mask, Mask]:
         # Nearly every row is settled without a pattern: by a cell as long as a key that is known,
         # and that starts with a digit. A wrong guess keeps a row, which is the safe side.
         column, example = min(examples.items())
-        cells = grid.cells.column(column)
+        cells = sheet.cells.column(column)
         keyed = as_mask(pc.equal(pc.binary_length(cells), len(example)))
         keyed &= as_mask(pc.and_(pc.greater_equal(cells, "0"), pc.less(cells, ":")))
         if (~keyed).sum() > _NOTE_ROWS:
             keyed |= matches(cells, key)
     rest = np.flatnonzero(~keyed)
-    for cells in grid.take(rest).columns:
+    for cells in sheet.take(rest).columns:
         filled[rest] |= as_mask(trimmed(cells).is_valid())
-    for position, row in grid.rows(np.flatnonzero(filled)).items():
+    for position, row in sheet.rows(np.flatnonzero(filled)).items():
         keyed[position] = any(is_match(cell, key) for cell in row)
     return keyed, filled | keyed
 
@@ -250,7 +251,7 @@ def _runs(used: Positions, keyed: Mask) -> list[Positions]:
 
 
 def _headers(
-    grid: Grid,
+    sheet: Sheet,
     rows: dict[int, list[str]],
     used: Positions,
     runs: Sequence[Positions],
@@ -273,11 +274,11 @@ def _headers(
             is_names = sum(map(bool, row)) > 1 and not any(map(is_number, row))
             if is_names and row != rows[found[-1]] and _has_values(first, key):
                 found.append(header or 0)
-        elif run is not runs[-1] and _is_preamble(grid, run, header, key):
+        elif run is not runs[-1] and _is_preamble(sheet, run, header, key):
             continue
         elif header is None:
             raise TableError(
-                f"line {grid.lines[run[0]]} holds data, but no header is above it. "
+                f"line {sheet.lines[run[0]]} holds data, but no header is above it. "
                 "Add a line of column names, or point to it with `header_line=`."
             )
         else:
@@ -302,13 +303,13 @@ def _best_header(rows: dict[int, list[str]], data: list[str], key: str, hint: st
     return max(rows, key=merit, default=None)
 
 
-def _is_preamble(grid: Grid, run: Positions, header: int | None, key: str) -> bool:
+def _is_preamble(sheet: Sheet, run: Positions, header: int | None, key: str) -> bool:
     """Whether these keyed rows are lines such as `Exported;2024-02-01`."""
     if len(run) > _NOTE_ROWS:
         return False
     return all(
         not _has_values(row, key) or (header is None and not is_match(row[0], key))
-        for row in grid.rows(run).values()
+        for row in sheet.rows(run).values()
     )
 
 
@@ -317,7 +318,7 @@ def _has_values(row: list[str], key: str) -> bool:
 
 
 def _notes(
-    grid: Grid, rows: dict[int, list[str]], header: int, body: Positions, keyed: Mask, key: str
+    sheet: Sheet, rows: dict[int, list[str]], header: int, body: Positions, keyed: Mask, key: str
 ) -> dict[int, list[str]]:
     """The rows below the header that are not data."""
     data = body[keyed[body]]
@@ -329,7 +330,7 @@ def _notes(
     last = data[-1]
     if column is not None:
         # A footer may hold a date too, but not in the column where data rows have theirs.
-        for position, row in reversed(grid.rows(data[-_NOTE_ROWS:]).items()):
+        for position, row in reversed(sheet.rows(data[-_NOTE_ROWS:]).items()):
             last = position
             if column < len(row) and is_match(row[column], key):
                 break
@@ -349,8 +350,8 @@ def _notes(
     return {position: row for position, row in others.items() if is_note(position, row)}
 
 
-def _name_columns(grid: Grid, header: list[str], body: Positions) -> dict[str, Cells]:
-    columns = grid.take(body).columns
+def _name_columns(sheet: Sheet, header: list[str], body: Positions) -> dict[str, TextColumn]:
+    columns = sheet.take(body).columns
     while len(columns) > 1 and not any(header[len(columns) - 1 :]):
         filled = np.flatnonzero(trimmed(columns[-1]).is_valid())
         if len(filled) and len(columns) <= len(header):
@@ -358,7 +359,7 @@ def _name_columns(grid: Grid, header: list[str], body: Positions) -> dict[str, C
         if len(filled):
             row = body[filled[0]]
             raise TableError(
-                f"line {grid.lines[row]} has {grid.widths[row]} fields, but the header has "
+                f"line {sheet.lines[row]} has {sheet.widths[row]} fields, but the header has "
                 f"{len(header)}. Quote any cell that holds the separator, such as a decimal "
                 "comma, or set `separator=` or `header_line=`."
             )

@@ -11,7 +11,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from workbench.io.grid import Cells, Positions, is_match, matches, trimmed
+from workbench.io.csv_split import is_match
+from workbench.io.grid import Positions, TextColumn, matches, trimmed
 from workbench.io.text import TableError
 
 # The words that `pandas.read_csv` takes as missing in any column.
@@ -54,7 +55,7 @@ def is_unit(cell: str) -> bool:
     return bool(_ANY_UNIT.fullmatch(cell))
 
 
-def try_cast(cells: Cells, kind: pa.DataType) -> Cells | None:
+def try_cast(cells: TextColumn, kind: pa.DataType) -> TextColumn | None:
     try:
         # Arrow words an error for every cell that fails, so a hopeless column is slow to refuse.
         cells.slice(0, _HEAD).cast(kind)
@@ -67,7 +68,7 @@ def try_cast(cells: Cells, kind: pa.DataType) -> Cells | None:
 class ValueReader:
     """Types the columns of one table, which share a way of writing numbers."""
 
-    columns: Mapping[str, Cells]
+    columns: Mapping[str, TextColumn]
     lines: Positions
     separator: str
     decimal: str | None = None
@@ -113,7 +114,7 @@ class ValueReader:
         numbers = pc.replace_substring(numbers, decimal, ".")
         return _narrowed(numbers, _to_floats(numbers))
 
-    def _plain(self, cells: Cells) -> Any:
+    def _plain(self, cells: TextColumn) -> Any:
         """The quick way, for a column that needs no cleaning and can be read in one way only."""
         decimal = self._given_decimal or _shown_decimal(cells)
         pointed = _comma_to_point(cells) if decimal == "," else cells
@@ -126,12 +127,12 @@ class ValueReader:
             self._note("decimal", repr(decimal))
         return values if decimal or not _any_match(cells, _EITHER_WAY) else None
 
-    def _present(self, name: str) -> Cells:
+    def _present(self, name: str) -> TextColumn:
         cells = trimmed(self.columns[name])
         words = pa.array([*_ALWAYS_MISSING, *self.missing_values])
         return pc.if_else(pc.is_in(cells, words), None, cells)
 
-    def _number_text(self, cells: Cells) -> Cells | None:
+    def _number_text(self, cells: TextColumn) -> TextColumn | None:
         """The cells without placeholders, units or odd signs; `None` for a column of text."""
         if not pc.all(pc.string_is_ascii(cells), min_count=0).as_py():
             # Full-width digits become plain ones, and every kind of blank a space.
@@ -148,7 +149,7 @@ class ValueReader:
         distinct = [len(pc.unique(present.filter(mask))) for mask in (numeric, ~numeric)]
         return cells if distinct[0] > distinct[1] else None
 
-    def _check_units(self, name: str, cells: Cells) -> None:
+    def _check_units(self, name: str, cells: TextColumn) -> None:
         if not _any_match(cells, rf".*(?:{_UNIT}).*"):
             return
         found = pc.struct_field(pc.extract_regex(cells, f"(?P<unit>{_UNITS})"), 0)
@@ -177,7 +178,7 @@ class ValueReader:
         digits = rf"(?:\d+{groups})(?:[{decimal}]\d*)?|[{decimal}]\d+"
         return rf"[-+]?(?:(?:{digits})(?:e[-+]?\d+)?|inf|infinity)"
 
-    def _evidence(self, cells: Cells) -> str | None:
+    def _evidence(self, cells: TextColumn) -> str | None:
         """The decimal mark under which more of the cells are numbers."""
         point, comma = (matches(cells, self._pattern(mark)).sum() for mark in ".,")
         return None if point == comma else "." if point > comma else ","
@@ -187,7 +188,7 @@ class ValueReader:
         columns = (self._number_text(self._present(name)) for name in self.columns)
         return {mark for cells in columns if cells is not None and (mark := self._evidence(cells))}
 
-    def _decimal(self, name: str, cells: Cells) -> str:
+    def _decimal(self, name: str, cells: TextColumn) -> str:
         if mark := self._given_decimal or self._evidence(cells):
             return mark
         doubtful = matches(cells, _EITHER_WAY)
@@ -216,7 +217,7 @@ class ValueReader:
             self.facts.setdefault(topic, {}).update(dict.fromkeys(items))
 
 
-def _shown_decimal(cells: Cells) -> str | None:
+def _shown_decimal(cells: TextColumn) -> str | None:
     """The mark of the first cell near the top that can only be a decimal fraction."""
     for cell in cells.slice(0, _HEAD).to_pylist():
         found = re.fullmatch(r"[-+]?\d*([.,])\d+", cell or "")
@@ -225,7 +226,7 @@ def _shown_decimal(cells: Cells) -> str | None:
     return None
 
 
-def _comma_to_point(cells: Cells) -> Cells:
+def _comma_to_point(cells: TextColumn) -> TextColumn:
     """Swap the two marks, so that a thousands point then fails as a number."""
     chunks = []
     for chunk in cells.chunks:
@@ -237,11 +238,11 @@ def _comma_to_point(cells: Cells) -> Cells:
     return pa.chunked_array(chunks, cells.type)
 
 
-def _any_match(cells: Cells, pattern: str) -> bool:
+def _any_match(cells: TextColumn, pattern: str) -> bool:
     return bool(matches(cells, pattern).any())
 
 
-def _to_floats(cells: Cells) -> Any:
+def _to_floats(cells: TextColumn) -> Any:
     """The cells as numbers, or `None` if one is not. Going by chunks saves a second copy."""
     floats, start = np.empty(len(cells)), 0
     try:
@@ -253,7 +254,7 @@ def _to_floats(cells: Cells) -> Any:
     return floats
 
 
-def _narrowed(cells: Cells, floats: Any) -> Any:
+def _narrowed(cells: TextColumn, floats: Any) -> Any:
     """Integers if every cell is written as one."""
     if not len(floats) or any((part != np.trunc(part)).any() for part in (floats[:_HEAD], floats)):
         return floats

@@ -2,23 +2,26 @@
 
 import json
 import re
+from codecs import BOM_UTF8
 from collections.abc import Callable
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from enum import Enum
-from io import BytesIO
+from itertools import zip_longest
 from pathlib import PurePath
 from typing import Any
 from uuid import UUID
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 from pydantic import AnyUrl, BaseModel
 
 from workbench.assets.data.schemas import conform
 from workbench.assets.data.tables import Rows, as_rows, column_cells, column_names, require_table
 from workbench.assets.errors import RepresentationError
+from workbench.io.csv_split import split_columns, split_lines, split_rows
+from workbench.io.layout import unique_names
+from workbench.io.text import TableError
 
 _NEEDS_QUOTES = re.compile(r'[",\r\n]|^$')
 # Text that a spreadsheet would run gets an apostrophe, as does such text that already has one.
@@ -73,32 +76,24 @@ def dumps(table: Any, schema: type[BaseModel] | None) -> tuple[bytes, dict[str, 
 def loads(content: bytes, types: dict[str, str]) -> Rows:
     if not types:
         return []
-    texts = _texts(content, list(types)).slice(1)
+    # Arrow drops one mark, and a name may start with another.
+    texts = split_columns(BOM_UTF8 + content, list(types), ",", verbatim=True).slice(1)
     columns = [[_cell(text, types[n]) for text in texts[n].to_pylist()] for n in types]
     return [dict(zip(types, row, strict=True)) for row in zip(*columns, strict=True)]
 
 
 def loads_foreign(content: bytes, schema: type[BaseModel] | None) -> Rows:
     """A file made elsewhere is text, unless a schema types it."""
-    frame = pd.read_csv(BytesIO(content), dtype=str, keep_default_na=False, na_values=[""])
-    rows = as_rows(frame)
+    lines = split_lines(content.removeprefix(BOM_UTF8))
+    numbered = (each for each in split_rows(lines, ",") if each[1])
+    names, rows = list(unique_names(next(numbered, (1, []))[1])), []
+    if not names:
+        raise TableError("The CSV file is empty. Delete it, or write it again.")
+    for line, cells in numbered:
+        if any(cells[len(names) :]):
+            raise TableError(f"Line {line} of the CSV file has more cells than its header names.")
+        rows.append({name: cell or None for name, cell in zip_longest(names, cells[: len(names)])})
     return conform(schema, rows, strict=False, warn=lambda message: None) if schema else rows
-
-
-def _texts(content: bytes, names: list[str]) -> pa.Table:
-    from pyarrow import csv
-
-    return csv.read_csv(
-        BytesIO(b"\xef\xbb\xbf" + content),
-        csv.ReadOptions(column_names=names, block_size=min(len(content) + 8, 2**30)),
-        csv.ParseOptions(newlines_in_values=True, ignore_empty_lines=False),
-        csv.ConvertOptions(
-            column_types=dict.fromkeys(names, pa.large_string()),
-            null_values=[""],
-            strings_can_be_null=True,
-            quoted_strings_can_be_null=False,
-        ),
-    )
 
 
 def _plain(cell: Any) -> Any:

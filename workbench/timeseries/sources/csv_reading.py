@@ -8,7 +8,8 @@ import pandas as pd
 import pyarrow.compute as pc
 
 from workbench.engine import context
-from workbench.io.grid import find_separator, read_grid, trimmed
+from workbench.io.csv_split import find_separator
+from workbench.io.grid import read_sheet, trimmed
 from workbench.io.layout import Table, find_table, fold
 from workbench.io.numbers import ValueReader
 from workbench.io.text import TableError, read_utf8
@@ -32,13 +33,13 @@ if TYPE_CHECKING:
 def table_in(data: bytes, source: "CsvSource") -> tuple[str, Table]:
     """The separator and the table of UTF-8 text."""
     separator = source.separator or find_separator(data, STAMP)
-    grid = read_grid(data, separator)
-    header_line = source.header_line or hours.find_hours_across(grid, source.skip_lines)
+    sheet = read_sheet(data, separator)
+    header_line = source.header_line or hours.find_hours_across(sheet, source.skip_lines)
     hint = time_columns.TIME_NAME
     if source.datetime_column:
         hint = f"^{re.escape(source.datetime_column.strip())}$"
     return separator, find_table(
-        grid, STAMP, header_hint=hint, header_line=header_line, skip_lines=source.skip_lines
+        sheet, STAMP, header_hint=hint, header_line=header_line, skip_lines=source.skip_lines
     )
 
 

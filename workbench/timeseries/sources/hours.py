@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from workbench.io.grid import Cells, Grid, Positions, matches, trimmed
+from workbench.io.grid import Positions, Sheet, TextColumn, matches, trimmed
 from workbench.io.layout import Table
 from workbench.io.text import TableError
 from workbench.timeseries.sources.stamps import STAMP, Place, Stamps
@@ -22,7 +22,7 @@ _TITLE_ROWS = 30
 
 
 def add_hour_numbers(
-    days: Stamps, cells: Cells, first_hour: int | None, zone: str, place: Place
+    days: Stamps, cells: TextColumn, first_hour: int | None, zone: str, place: Place
 ) -> Stamps:
     """Add numbered hours, half-hours or quarter-hours to their days."""
     if not (valid := matches(cells, HOUR_NUMBER)).all():
@@ -82,11 +82,11 @@ def hour_headings(names: list[str]) -> list[str]:
     return [match[0] for match in found] if is_day else []
 
 
-def find_hours_across(grid: Grid, skip_lines: Collection[int]) -> int | None:
+def find_hours_across(sheet: Sheet, skip_lines: Collection[int]) -> int | None:
     """The line of a header that lists the hours of a day."""
-    for position, row in grid.rows(np.arange(min(len(grid.lines), _TITLE_ROWS))).items():
-        if grid.lines[position] not in skip_lines and hour_headings(row):
-            return int(grid.lines[position])
+    for position, row in sheet.rows(np.arange(min(len(sheet.lines), _TITLE_ROWS))).items():
+        if sheet.lines[position] not in skip_lines and hour_headings(row):
+            return int(sheet.lines[position])
         if len(row) > 23 and sum(map(bool, row)) > 23:
             break
     return None

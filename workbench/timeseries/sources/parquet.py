@@ -40,7 +40,7 @@ class ParquetSource(TypedSource):
         return str(self.path)
 
     def _read(self) -> tuple[pd.DataFrame, dict[str, str], None]:
-        from workbench.io.grid import check_shape
+        from workbench.io.csv_split import check_shape
 
         with opened(self.path) as found:
             names = self._needed(found.schema)

@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pandas.tseries.api import guess_datetime_format
 
-from workbench.io.grid import Cells, Mask, matches, trimmed
+from workbench.io.grid import Mask, TextColumn, matches, trimmed
 from workbench.io.numbers import try_cast
 from workbench.io.text import TableError
 from workbench.timeseries.sources.zone_labels import label_offsets, named_zone
@@ -57,7 +57,10 @@ class Stamps:
 
 
 def parse_stamps(
-    cells: Cells, place: Place, datetime_format: str | None = None, day_first: bool | None = None
+    cells: TextColumn,
+    place: Place,
+    datetime_format: str | None = None,
+    day_first: bool | None = None,
 ) -> Stamps:
     """Read each cell, or the start of the interval that it names."""
     cells = trimmed(cells)
@@ -84,13 +87,13 @@ def parse_stamps(
     return stamps
 
 
-def add_clock(days: Stamps, clocks: Cells) -> Stamps:
+def add_clock(days: Stamps, clocks: TextColumn) -> Stamps:
     """Add times of day, such as `06:00`, `24:00` or `06:00-07:00`; a bad one gives NaT."""
     starts = _interval_starts(clocks.fill_null("?"))
     return _with_clock(days.values, starts, days.form, _label(clocks))
 
 
-def _by_rules(cells: Cells, place: Place, day_first: bool | None) -> Stamps:
+def _by_rules(cells: TextColumn, place: Place, day_first: bool | None) -> Stamps:
     if re.fullmatch(r"\d+([.,]\d+)?", cells[0].as_py()):
         return _by_digits(cells, place)
     starts = _interval_starts(cells)
@@ -107,11 +110,11 @@ def _by_rules(cells: Cells, place: Place, day_first: bool | None) -> Stamps:
     )
 
 
-def _label(cells: Cells) -> str:
+def _label(cells: TextColumn) -> str:
     return " ".join(re.findall(r"\(.*?\)|\b[A-Z]{3,4}\b", cells[0].as_py() or ""))
 
 
-def _interval_starts(cells: Cells) -> Cells:
+def _interval_starts(cells: TextColumn) -> TextColumn:
     first = cells[0].as_py()
     if re.search(_INTERVAL_END, first):
         return pc.replace_substring_regex(cells, _INTERVAL_END, "")
@@ -126,7 +129,7 @@ def _interval_starts(cells: Cells) -> Cells:
     return cells
 
 
-def _ends_follow_starts(cells: Cells) -> bool:
+def _ends_follow_starts(cells: TextColumn) -> bool:
     """Whether `01:00-02:00` is an interval. An end moves with its start; a UTC offset does not."""
     sample = (re.search(_TIGHT_INTERVAL, cell) for cell in cells.slice(0, 500).to_pylist())
     pairs = {(_minutes(found["start"]), _minutes(found["end"])) for found in sample if found}
@@ -142,11 +145,11 @@ def _minutes(clock: str) -> int:
     return int(clock[:-3]) * 60 + int(clock[-2:])
 
 
-def without_offsets(cells: Cells) -> Cells:
+def without_offsets(cells: TextColumn) -> TextColumn:
     return pc.replace_substring_regex(cells, r"(:\d\d) ?[-+]\d\d:?\d\d\s*$", r"\1")
 
 
-def _by_iso(cells: Cells) -> Stamps | None:
+def _by_iso(cells: TextColumn) -> Stamps | None:
     for zone in (None, "UTC"):
         if (values := try_cast(cells, pa.timestamp("us", zone))) is not None:
             absolute = np.full(len(cells), zone is not None)
@@ -154,10 +157,10 @@ def _by_iso(cells: Cells) -> Stamps | None:
     return None
 
 
-def _by_format(cells: Cells, pattern: str) -> Stamps:
+def _by_format(cells: TextColumn, pattern: str) -> Stamps:
     absolute = "%z" in pattern.lower()
 
-    def read(text: Cells) -> pd.DatetimeIndex:
+    def read(text: TextColumn) -> pd.DatetimeIndex:
         parsed = pd.to_datetime(pd.array(text, "str"), format=pattern, errors="coerce", utc=True)
         return pd.DatetimeIndex(parsed).tz_localize(None).as_unit("us")
 
@@ -169,7 +172,7 @@ def _by_format(cells: Cells, pattern: str) -> Stamps:
     return Stamps(values, np.full(len(cells), absolute), pattern, _label(cells))
 
 
-def _by_digits(cells: Cells, place: Place) -> Stamps:
+def _by_digits(cells: TextColumn, place: Place) -> Stamps:
     first = cells[0].as_py()
     if 2 * matches(cells, _COMPACT).sum() > len(cells):
         digits = pc.utf8_rpad(pc.if_else(matches(cells, _COMPACT), cells, "?"), 14, "0")
@@ -186,7 +189,7 @@ def _by_digits(cells: Cells, place: Place) -> Stamps:
     return _from_numbers(cells, None)
 
 
-def _from_numbers(cells: Cells, kind: str | None) -> Stamps:
+def _from_numbers(cells: TextColumn, kind: str | None) -> Stamps:
     text = pd.Series(pd.array(pc.replace_substring(cells, ",", "."), "str"))
     numbers = pd.to_numeric(text, errors="coerce").to_numpy(float)
     if kind == "excel":
@@ -203,12 +206,12 @@ def _from_numbers(cells: Cells, kind: str | None) -> Stamps:
     return Stamps(values, np.full(len(cells), kind != "excel"), form)
 
 
-def _distinct(cells: Cells) -> tuple[list[str], Any]:
+def _distinct(cells: TextColumn) -> tuple[list[str], Any]:
     encoded = cells.combine_chunks().dictionary_encode()
     return encoded.dictionary.to_pylist(), encoded.indices.to_numpy()
 
 
-def _by_parts(cells: Cells, place: Place, day_first: bool | None) -> Stamps:
+def _by_parts(cells: TextColumn, place: Place, day_first: bool | None) -> Stamps:
     """Days and clock times are few, however many rows there are, so each is read once."""
     parts = pc.extract_regex(cells, r"(?s)^(?P<day>.*?)(?:[ T_,]+(?P<clock>\d\d?:.*))?$")
     texts, codes = _distinct(pc.struct_field(parts, "day"))
@@ -255,7 +258,7 @@ def _day(text: str, year_last: re.Match[str] | None, day_first: bool | None) -> 
     return None
 
 
-def _with_clock(days: pd.DatetimeIndex, clocks: Cells, form: str, label: str) -> Stamps:
+def _with_clock(days: pd.DatetimeIndex, clocks: TextColumn, form: str, label: str) -> Stamps:
     texts, codes = _distinct(clocks)
     found = [_CLOCK.fullmatch(text or "0:00") for text in texts]
     labels = [match["label"] if match and not match["sign"] else "" for match in found]

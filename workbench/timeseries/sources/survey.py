@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from workbench.io.grid import Cells, check_shape
+from workbench.io.csv_split import check_shape
+from workbench.io.grid import TextColumn
 from workbench.io.layout import Table
 from workbench.io.text import TableError, read_utf8
 from workbench.timeseries.sources import time_columns
@@ -137,11 +138,13 @@ def _time_axis(frame: pd.DataFrame) -> tuple[pd.Index, dict[str, Any]]:
     return columns[name], {"datetime_column": name}
 
 
-def _as_cells(values: pd.Index) -> Cells:
+def _as_cells(values: pd.Index) -> TextColumn:
     return pa.chunked_array([pa.array(values.astype(str), pa.string(), from_pandas=True)])
 
 
-def _survey(stamps: Stamps, cells: Cells | None, named: NamedZone | None, width: int) -> Survey:
+def _survey(
+    stamps: Stamps, cells: TextColumn | None, named: NamedZone | None, width: int
+) -> Survey:
     repeats = _repeats(stamps)
     if stamps.absolute.all():
         evidence = from_offsets(*_with_clock_times(stamps, cells), named)
@@ -154,7 +157,7 @@ def _survey(stamps: Stamps, cells: Cells | None, named: NamedZone | None, width:
 
 
 def _with_clock_times(
-    stamps: Stamps, cells: Cells | None
+    stamps: Stamps, cells: TextColumn | None
 ) -> tuple[pd.DatetimeIndex, pd.DatetimeIndex]:
     """A sample of the instants, and the same rows as written without their offsets."""
     rows = np.arange(0, len(stamps.values), 1 + len(stamps.values) // _SAMPLE_ROWS)

@@ -3,7 +3,7 @@
 import re
 
 from workbench.engine.columns import list_names
-from workbench.io.grid import Cells, matches
+from workbench.io.grid import TextColumn, matches
 from workbench.io.layout import Table
 from workbench.io.text import TableError
 from workbench.timeseries.sources.hours import CLOCK_TIME, HOUR_NUMBER
@@ -38,7 +38,7 @@ def require_column(table: Table, name: str, option: str) -> str:
     raise missing_column(name, list(table.columns), option)
 
 
-def mostly(cells: Cells, pattern: str) -> bool:
+def mostly(cells: TextColumn, pattern: str) -> bool:
     head = cells.slice(0, 100)
     return 2 * int(matches(head, pattern).sum()) > len(head) - head.null_count
 
