@@ -218,6 +218,24 @@ def test_a_redirect_that_leads_nowhere_is_refused(server, location, message):
         Client().get(server.url())
 
 
+def test_a_redirects_own_body_is_not_read_and_the_callers_cookie_stays(server):
+    server.routes["/"] = Reply(repeat(b"x" * 10_000), 302, {"Location": "/on"})
+    server.routes["/on"] = lambda request: request.headers["Cookie"]
+
+    assert Client({"Cookie": "a=1"}, retry=ONCE).get(server.url()).text == "a=1"
+
+
+def test_no_proxy_applies_to_each_host_of_a_redirect(server, monkeypatch):
+    server.routes["/on"] = b"direct"
+    direct = server.url("/on").replace("127.0.0.1", "localhost")
+    with serve({"/": Reply(status=302, headers={"Location": direct})}) as proxy:
+        monkeypatch.setenv("http_proxy", proxy.url(""))
+        monkeypatch.setenv("no_proxy", f"localhost:{server.server_port}")
+
+        assert Client().get(server.url()).content == b"direct"
+    assert [request.path for request in proxy.requests] == ["/"]
+
+
 def test_netrc_does_not_replace_the_callers_login(server, tmp_path, monkeypatch):
     (tmp_path / "netrc").write_text("default login ann password other")
     monkeypatch.setenv("NETRC", str(tmp_path / "netrc"))

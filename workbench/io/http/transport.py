@@ -8,7 +8,7 @@ from contextlib import suppress
 from functools import cache
 from time import monotonic
 from typing import Any
-from urllib.parse import unquote_plus, urlencode, urljoin, urlsplit
+from urllib.parse import unquote_plus, urlencode, urlsplit
 
 import requests
 import urllib3
@@ -30,6 +30,7 @@ MIN_BYTES_PER_TIMEOUT = 1 << 14
 _CHUNKS_AHEAD = 4
 # Any other header may be a key under a name that we do not know.
 _PUBLIC_HEADERS = ("user-agent", "accept", "if-none-match", "if-modified-since", "range")
+_NO_SCHEME = (requests.exceptions.InvalidSchema, requests.exceptions.MissingSchema)
 _ANSWERS_TO = {206: {"range"}, 304: {"if-none-match", "if-modified-since"}}
 
 
@@ -53,6 +54,62 @@ def with_params(url: str, params: Mapping[str, Any]) -> str:
     query = urlencode({name: v for name, v in params.items() if v is not None}, doseq=True)
     url = url.strip().partition("#")[0]
     return f"{url}{'&' if '?' in url else '?'}{query}" if query else url
+
+
+class _Session(requests.Session):
+    """requests follows the redirects. By itself it would keep back only `Authorization`."""
+
+    def __init__(
+        self, headers: Mapping[str, str], proxies: dict[str, str], secrets: list[str]
+    ) -> None:
+        super().__init__()
+        self._own = {name: value.strip() for name, value in headers.items()}
+        self._private = [name for name in headers if name.lower() not in _PUBLIC_HEADERS]
+        self._proxies, self._secrets = proxies, secrets
+        self.headers["Accept-Encoding"] = "gzip"
+        self.max_redirects = MAX_REDIRECTS
+        for scheme in ("http://", "https://"):
+            self.mount(scheme, _connections(os.getpid()))
+
+    def open(self, url: str, timeout: float) -> requests.Response:
+        login = requests.utils.get_auth_from_url(url)
+        request = requests.Request("GET", url, self._own, auth=login if any(login) else None)
+        return self.send(self.prepare_request(request), timeout=timeout)
+
+    def send(self, request: Any, **options: Any) -> requests.Response:
+        observer().pause(0)
+        # Or ~/.netrc would replace the caller's own login, and a redirect drop their cookie.
+        request.headers.update(self._own)
+        # For each URL, since NO_PROXY may name only some of the hosts on the way.
+        options |= self.merge_environment_settings(request.url, {**self._proxies}, True, None, None)
+        return super().send(request, **options)
+
+    def get_redirect_target(self, resp: requests.Response) -> str | None:
+        if resp.is_redirect:
+            resp.close()  # Or its body would be read whole, however long it is.
+        return super().get_redirect_target(resp)
+
+    def rebuild_proxies(self, prepared_request: Any, proxies: Any) -> Any:
+        """`send` chooses them, and the adapter logs in to them."""
+        return proxies
+
+    def rebuild_auth(self, prepared_request: Any, response: Any) -> None:
+        if self.should_strip_auth(response.request.url, prepared_request.url):
+            for name in self._private:
+                self._own.pop(name, None)
+                prepared_request.headers.pop(name, None)
+            parts = urlsplit(prepared_request.url)
+            kept = (pair for pair in parts.query.split("&") if not self._is_ours(pair))
+            prepared_request.url = parts._replace(query="&".join(kept)).geturl()
+        elif "Authorization" in prepared_request.headers:
+            return
+        super().rebuild_auth(prepared_request, response)
+
+    def _is_ours(self, pair: str) -> bool:
+        """A signed link to a file store needs the keys that it came with."""
+        name, _, value = unquote_plus(pair).partition("=")
+        echoed = is_secret_name(name) and value in self._secrets
+        return echoed or holds_secret(f"{pair} {value}", self._secrets)
 
 
 class Attempt:
@@ -144,7 +201,8 @@ class Attempt:
     def _receive(self, url: str, headers: Mapping[str, str]) -> Iterator[bytes]:
         """An empty chunk once the headers are in, and then the body as it was sent."""
         try:
-            with self._follow(url, headers) as response:
+            session = _Session(headers, self._proxies, self._secrets)
+            with session.open(url, self._timeout) as response:
                 self._response = response
                 self.progress = Progress("Downloaded", response.raw.length_remaining)
                 self.marks_end = response.raw.chunked or response.raw.length_remaining is not None
@@ -152,56 +210,10 @@ class Attempt:
                 while chunk := response.raw.read1(CHUNK_BYTES, decode_content=False):
                     yield chunk
                 return
-        except HttpError:
-            raise
         except (OSError, ValueError, urllib3.exceptions.HTTPError) as error:
             fault = self._explain(error)
         # Raised out here so that it has no context: the libraries' errors quote the URL.
         raise fault
-
-    def _follow(self, url: str, headers: Mapping[str, str]) -> requests.Response:
-        session = requests.Session()
-        session.headers["Accept-Encoding"] = "gzip"
-        headers = {name: value.strip() for name, value in headers.items()}
-        login = requests.utils.get_auth_from_url(url)
-        for _ in range(MAX_REDIRECTS + 1):
-            observer().pause(0)
-            if urlsplit(url).scheme not in ("http", "https"):
-                raise HttpError("it leads to no web address. Use an http:// or https:// URL.")
-            auth = login if any(login) else None
-            request = session.prepare_request(requests.Request("GET", url, headers, auth=auth))
-            request.headers.update(headers)  # Or ~/.netrc would replace the caller's own login.
-            settings: Any = session.merge_environment_settings(
-                request.url, dict(self._proxies), True, None, None
-            )
-            # `Session.send` would read a redirect's body whole, however long it is.
-            response = _connections(os.getpid()).send(request, timeout=self._timeout, **settings)
-            if not response.is_redirect:
-                return response
-            response.close()
-            session.cookies.update(response.cookies)
-            target = urljoin(url, session.get_redirect_target(response))
-            if session.should_strip_auth(url, target):
-                headers = {n: v for n, v in headers.items() if n.lower() in _PUBLIC_HEADERS}
-                login = ("", "")
-                target = self._without_secrets(target)
-            url = target
-        raise HttpError(
-            f"it was redirected more than {MAX_REDIRECTS} times. "
-            "Check the URL, and whether the site needs a sign-in."
-        )
-
-    def _without_secrets(self, url: str) -> str:
-        """Drops our own keys only: a signed link to a file store needs those that it came with."""
-
-        def is_ours(pair: str) -> bool:
-            name, _, value = unquote_plus(pair).partition("=")
-            echoed = is_secret_name(name) and value in self._secrets
-            return echoed or holds_secret(f"{pair} {value}", self._secrets)
-
-        parts = urlsplit(url)
-        kept = (pair for pair in parts.query.split("&") if not is_ours(pair))
-        return parts._replace(query="&".join(kept)).geturl()
 
     def _explain(self, error: BaseException) -> HttpError:
         causes = [error]
@@ -218,6 +230,13 @@ class Attempt:
                 f"the server's certificate is not trusted ({detail}). If your network inspects "
                 "TLS, name its certificate file in REQUESTS_CA_BUNDLE."
             )
+        if isinstance(error, requests.TooManyRedirects):
+            return HttpError(
+                f"it was redirected more than {MAX_REDIRECTS} times. "
+                "Check the URL, and whether the site needs a sign-in."
+            )
+        if isinstance(error, _NO_SCHEME) and "SOCKS" not in detail:
+            return HttpError("it leads to no web address. Use an http:// or https:// URL.")
         if isinstance(error, ValueError):
             # No detail: a URL that cannot be parsed is quoted in pieces that cannot be masked.
             return HttpError(
