@@ -75,6 +75,15 @@ def test_optional_arguments_reach_the_request_and_the_manifest(tmp_path):
     assert (result.manifest.source_id, result.manifest.pipeline_version) == ("depot", "4.0.0")
 
 
+def test_a_user_agent_reaches_a_source_class_too():
+    class Parts(records.BulkJsonSource):
+        URL = "parts.json"
+
+    model = pipeline(**GOOD | {"url": None, "source": Parts}, user_agent="me/1")(Plain)
+
+    assert records.resolve(model).SOURCE().http_client().headers["User-Agent"] == "me/1"
+
+
 @pytest.mark.parametrize(
     ("change", "message"),
     [

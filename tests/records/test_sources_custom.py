@@ -111,6 +111,45 @@ def test_an_entry_expires_by_when_it_was_stored(age, fetches):
     assert len(details.asked) == fetches
 
 
+def by_country(body="self.country", more=""):
+    """A source as a notebook's cell defines it, and that notebook's variables."""
+    scope = {"__name__": "__main__", "EskerSource": EskerSource, "row": row, "asked": [], "ZONE": 1}
+    cell = f"""
+class Prices(EskerSource):
+    SOURCE_ID, COUNTRY, HEADERS = "prices", "PL", {{"X-Api-Key": "first-key"}}
+    @property
+    def country(self):
+        return self.COUNTRY
+    def fetch(self, id):
+        asked.append(id)
+        return row([{body}, ZONE])
+    def fetch_all(self):
+        {more or "pass"}
+"""
+    exec(compile(cell, "<ipython-input-1>", "exec"), scope)
+    return scope["Prices"], scope
+
+
+def test_a_cached_row_does_not_outlive_the_code_settings_or_variables_that_made_it():
+    source, scope = by_country()
+    assert source().fetch_cached("a").raw == ["PL", 1]
+
+    source.COUNTRY = "DE"
+    assert source().fetch_cached("a").raw == ["DE", 1]
+    scope["ZONE"] = 2
+    assert source().fetch_cached("a").raw == ["DE", 2]
+    assert by_country("self.country.lower()")[0]().fetch_cached("a").raw == ["pl", 1]
+
+
+def test_a_cached_row_outlives_an_edit_to_fetch_all_a_new_key_and_a_new_pace():
+    by_country()[0]().fetch_cached("a")
+    source, scope = by_country(more="yield self.fetch_cached('b')")
+    source.HEADERS, source.REQUESTS_PER_SECOND = {"X-Api-Key": "second-key"}, 5
+
+    assert source().fetch_cached("a").raw == ["PL", 1]
+    assert scope["asked"] == []
+
+
 def test_the_cache_holds_no_secret(cache):
     url = "https://example.org/?token=cache-test-key"
     details = Details(lambda id: row({"next": url if id == "echo" else None}, url))

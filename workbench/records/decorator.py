@@ -54,14 +54,13 @@ def pipeline(
             if name not in model.model_fields:
                 raise TypeError(f"@pipeline key={name!r} is not a field on {plain.__name__}")
         home = {"__module__": plain.__module__}
+        named = {"SOURCE_ID": source_id, "USER_AGENT": user_agent}
+        given = {name: value for name, value in named.items() if value}
         if url is not None:
-            settings = {"URL": os.fspath(url), "SOURCE_ID": source_id or domain}
-            settings |= {"USER_AGENT": user_agent} if user_agent else {}
+            settings = {"URL": os.fspath(url), "SOURCE_ID": domain} | given
             fetcher = type(f"{stem}Source", (BulkJsonSource,), home | settings)
-        elif source and source_id:
-            fetcher = type(source.__name__, (source,), home | {"SOURCE_ID": source_id})
         elif source:
-            fetcher = source
+            fetcher = type(source.__name__, (source,), home | given) if given else source
         declarations = {
             "DOMAIN_ID": domain,
             "PIPELINE_VERSION": pipeline_version or version,

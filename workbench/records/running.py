@@ -114,23 +114,13 @@ def run(
     `allow_empty` lets a run without any record write an empty file, and lets one whose shards
     have run dry replace a larger output.
     """
-    return run_after(
-        None,
-        pipeline,
-        output,
-        on_error=on_error,
-        allow_empty=allow_empty,
-        on_event=on_event,
-        cancel=cancel,
-        progress=progress,
-    )
+    return run_after(None, pipeline, output, on_error, allow_empty, on_event, cancel, progress)
 
 
 def run_after(
     released: DatasetManifest | None,
     pipeline: PipelineLike,
     output: str | os.PathLike[str] | None,
-    *,
     on_error: OnError = "raise",
     allow_empty: bool = False,
     on_event: Listener | None = None,

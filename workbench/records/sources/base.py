@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import timedelta
-from functools import cache
+from functools import cache, cached_property
 from inspect import getattr_static
 from typing import Any, ClassVar, Self
 
@@ -11,7 +11,7 @@ from workbench.engine import context
 from workbench.io.http import Client, RateLimit, Retry
 from workbench.io.http.client import USER_AGENT
 from workbench.records import config
-from workbench.records.sources.cache import Entry
+from workbench.records.sources.cache import Entry, fetch_key
 from workbench.records.sources.fetched import Fetched
 
 Shard = Callable[[], Iterable[Fetched]]
@@ -65,7 +65,7 @@ class EskerSource(ABC):
             raise TypeError(f"{name} must declare a SOURCE_ID class variable, to name its cache.")
         if not isinstance(self.CACHE_MAX_AGE, timedelta | None):
             raise TypeError(f"{name}.CACHE_MAX_AGE must be a timedelta, as in timedelta(days=1).")
-        entry = Entry(self.SOURCE_ID, id)
+        entry = Entry(self.SOURCE_ID, id, self._fetch_key)
         if held := entry.read(self.CACHE_MAX_AGE):
             return held
         if limit := _rate_limit(self.SOURCE_ID, self.REQUESTS_PER_SECOND, "fetch"):
@@ -76,6 +76,11 @@ class EskerSource(ABC):
             # A caller's `map(self.fetch_cached, ids)` would take it for the end of the ids.
             raise RuntimeError(f"{name}.fetch raised StopIteration for {id!r}.") from error
         return entry.write(fetched, keep=not self._unproven)
+
+    @cached_property
+    def _fetch_key(self) -> str:
+        # Taken once, since `fetch` may count its calls or keep a token on the source.
+        return fetch_key(self)
 
     def http_client(self) -> Client:
         """The shared client, with this source's headers, retries and rate limit."""

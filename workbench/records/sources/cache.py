@@ -1,5 +1,6 @@
 """The files behind `fetch_cached`."""
 
+import inspect
 import json
 import re
 from dataclasses import replace
@@ -8,9 +9,11 @@ from hashlib import sha256
 from numbers import Integral
 from pathlib import Path
 from time import monotonic
+from types import CodeType
 from typing import Any
 
 from workbench.engine import context
+from workbench.engine.params.keys import value_key
 from workbench.io.reporting import RequestRecord, observer
 from workbench.io.secrets import holds_secret, mask, mask_url, secrets_in
 from workbench.io.staging import staged
@@ -33,17 +36,46 @@ def _file_name(key: str | int) -> str:
     return f"{readable}_{digest}"
 
 
+def fetch_key(source: object) -> str:
+    """A digest of `fetch`, the headers, and whatever else of the source `fetch` names.
+
+    The rest is left out, so that a longer list of ids in `fetch_all` keeps the cache.
+    """
+    members: dict[str, Any] = {}
+    names = ["fetch", "HEADERS"]
+    for name in names:
+        owners = [each for each in (source, *type(source).__mro__) if name in vars(each)]
+        if name in members or not owners:
+            continue
+        members[name] = [vars(owner)[name] for owner in owners if not _is_ours(owner)]
+        for member in members[name]:
+            for wrapper in ("fget", "func", "__func__"):
+                member = getattr(member, wrapper, member)
+            names += _names_in(getattr(inspect.unwrap(member), "__code__", None))
+    return value_key(members, secrets=False).digest
+
+
+def _is_ours(owner: object) -> bool:
+    return isinstance(owner, type) and owner.__module__.startswith("workbench.")
+
+
+def _names_in(code: object) -> list[str]:
+    if not isinstance(code, CodeType):
+        return []
+    return [*code.co_names, *(name for inner in code.co_consts for name in _names_in(inner))]
+
+
 class Entry:
-    def __init__(self, source_id: str, id: object) -> None:
+    def __init__(self, source_id: str, id: object, key: str) -> None:
         if not isinstance(id, str | Integral):
             raise TypeError(
                 f"fetch_cached takes a text or integer id, got {type(id).__name__}. Pass `str(id)`."
             )
-        self._source_id = source_id
+        self._source_id, self._key = source_id, key
         self._path = cache_path(source_id, id if isinstance(id, str) else int(id), ".json")
 
     def read(self, max_age: timedelta | None) -> Fetched | None:
-        """None if the entry is absent, too old, damaged or in another format."""
+        """None if the entry is absent, too old, damaged, in another format or under another key."""
         observer().pause(0)
         began = monotonic()
         try:
@@ -54,6 +86,8 @@ class Entry:
                 return None
             fetched_at = datetime.fromisoformat(held["fetched_at"])
         except (OSError, ValueError, KeyError, TypeError, RecursionError):
+            return None
+        if held.get("key", self._key) != self._key:  # An entry need not have one.
             return None
         if max_age is not None and not timedelta(0) <= age < max_age:
             return None
@@ -75,6 +109,7 @@ class Entry:
             return fetched
         held = {
             "format": FORMAT,
+            "key": self._key,
             "raw": fetched.raw,
             "source_url": fetched.source_url,
             "fetched_at": fetched.fetched_at.isoformat(),
