@@ -1,8 +1,9 @@
 """Finding the rows in JSON or JSON Lines, and reading them as they arrive."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from pydantic_core import from_json
@@ -35,25 +36,31 @@ class NotRowsError(TableError):
 
 
 def json_rows(
-    chunks: Iterator[str], items: str | Sequence[str] | None = None, *, lines: bool = False
+    chunks: Iterator[str],
+    items: str | Sequence[str] | None = None,
+    *,
+    lines: bool = False,
+    name_as: str | None = None,
 ) -> Batches:
     """The rows, some at a time.
 
     `items` is the path to the array or object that holds them, and `""` is the top level.
     `lines` says that each top-level value is a row, even if there is only one.
+    With `name_as` the rows are an object's values, and each keeps its name under that key.
     """
     text = JsonText(chunks)
     if not text.peek():
-        if lines:
+        if lines and not name_as:
             return
         raise TableError("it is empty. Check the URL or the file.")
     refuse_web_page(text.ahead(20), "JSON")
-    if items is not None:
-        path = items.split(".") if isinstance(items, str) and items else list(items)
+    path = items.split(".") if isinstance(items, str) and items else list(items or ())
+    if name_as:
+        yield from _rows_at(text, path, (), partial(_named_rows, name_as))
+    elif items is not None:
         while text.peek():
-            yield from _rows_at(text, path, ())
-        return
-    if not lines and text.peek() == "[":
+            yield from _rows_at(text, path, (), _rows)
+    elif not lines and text.peek() == "[":
         yield from _rows(text)
     elif not lines and text.peek() != "{":
         text.value()
@@ -80,19 +87,32 @@ def _rows(text: JsonText) -> Batches:
             yield [text.value(), *text.further_objects(keyed=True)]
 
 
-def _rows_at(text: JsonText, path: Sequence[str], above: tuple[str, ...]) -> Batches:
+def _named_rows(name_as: str, text: JsonText) -> Batches:
+    """A value that is not an object becomes the row's `value`."""
+    if text.peek() != "{":
+        raise TableError("its rows are not the values of an object. Correct `ITEMS` or `NAME_AS`.")
+    for name in text.members():
+        row = value if isinstance(value := text.value(), dict) else {"value": value}
+        if name_as in row:
+            raise TableError(f"the row {name!r} has its own {name_as!r}. Change `NAME_AS`.")
+        yield [{name_as: name, **row}]
+
+
+def _rows_at(
+    text: JsonText, path: Sequence[str], above: tuple[str, ...], read: Callable[[JsonText], Batches]
+) -> Batches:
     where = repr(".".join(above)) if above else "the top level"
     if text.peek() not in ("[", "{"):
         kind = "null" if text.value() is None else "a single value"
         raise TableError(f"{where} is {kind}, not an array or an object. Correct `ITEMS`.")
     if not path:
-        yield from _rows(text)
+        yield from read(text)
         return
     found, others = False, list[str]()
     for key in text.members():
         if key == path[0]:
             found = True
-            yield from _rows_at(text, path[1:], (*above, key))
+            yield from _rows_at(text, path[1:], (*above, key), read)
         else:
             text.value()
             others = [*others, key][:_NAMES_LISTED]

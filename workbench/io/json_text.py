@@ -179,20 +179,20 @@ class JsonText:
 
     def _read_as_much_again(self) -> bool:
         # Doubling keeps the cost of parsing a long value afresh in proportion to its length.
-        held = len(self._text) - self._at
-        if held > MAX_ROW_CHARS:
+        size = len(self._text) - self._at
+        if size > MAX_ROW_CHARS:
             raise TableError(
                 f"the value at {self.place()} is longer than the limit of {MAX_ROW_CHARS:,} "
                 "characters. If it holds the rows, name it in `ITEMS`."
             )
-        return self._read(max(1, min(held, MAX_ROW_CHARS - held)))
+        return self._read(max(1, min(size, MAX_ROW_CHARS - size)))
 
     def _is_too_deep(self, value: Any, end: int) -> bool:
         if sum(self._text.count(mark, self._at, end) for mark in "[{") <= MAX_DEPTH:
             return False
         level = [value] if isinstance(value, dict | list) else []
         for _ in range(MAX_DEPTH):
-            inner = (held.values() if isinstance(held, dict) else held for held in level)
+            inner = (each.values() if isinstance(each, dict) else each for each in level)
             level = [item for items in inner for item in items if isinstance(item, dict | list)]
         return bool(level)
 

@@ -51,14 +51,14 @@ def _read_bytes(path: Path) -> bytes:
     _check_size(path.stat().st_size)
     if path.suffix.lower() not in COMPRESSED_ENDINGS:
         return path.read_bytes()
-    held = BytesIO()
+    text = BytesIO()
     with path.open("rb") as packed:
         try:
             with _unpack(packed, path.suffix.lower()) as stream:
                 while chunk := stream.read(1 << 20):
-                    held.write(chunk)
-                    _check_size(held.tell())
-                    check_expansion(packed.tell(), held.tell())
+                    text.write(chunk)
+                    _check_size(text.tell())
+                    check_expansion(packed.tell(), text.tell())
         # zipfile raises RuntimeError for a password or a method that it lacks.
         except (
             OSError,
@@ -72,7 +72,7 @@ def _read_bytes(path: Path) -> bytes:
                 f"it cannot be unpacked as {path.suffix} ({error}). "
                 "Download it again, or correct its ending."
             ) from None
-    return held.getvalue()
+    return text.getvalue()
 
 
 def _unpack(packed: IO[bytes], ending: str) -> IO[bytes] | BufferedIOBase:

@@ -66,8 +66,8 @@ class EskerSource(ABC):
         if not isinstance(self.CACHE_MAX_AGE, timedelta | None):
             raise TypeError(f"{name}.CACHE_MAX_AGE must be a timedelta, as in timedelta(days=1).")
         entry = Entry(self.SOURCE_ID, id, self._fetch_key)
-        if held := entry.read(self.CACHE_MAX_AGE):
-            return held
+        if cached := entry.read(self.CACHE_MAX_AGE):
+            return cached
         if limit := _rate_limit(self.SOURCE_ID, self.REQUESTS_PER_SECOND, "fetch"):
             limit.wait()
         try:

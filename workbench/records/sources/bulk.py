@@ -20,7 +20,6 @@ from workbench.io.text import TableError
 from workbench.records.sources.base import EskerSource
 from workbench.records.sources.downloads import kept_download
 from workbench.records.sources.fetched import Fetched
-from workbench.records.sources.named_rows import named_rows
 from workbench.records.sources.parquet_rows import parquet_rows
 
 _MAX_NOTES = 20
@@ -96,10 +95,8 @@ class BulkJsonSource(_BulkSource):
     """Where the rows are an object's values: the key under which each row gets its own name."""
 
     def _rows(self, chunks: Iterator[bytes], url: str) -> Iterable[Any]:
-        text = self._text(chunks)
-        if self.NAME_AS:
-            return named_rows(text, self.ITEMS, self.NAME_AS)
-        return chain.from_iterable(json_rows(text, self.ITEMS, lines=self._has_lines()))
+        text, lines = self._text(chunks), self._has_lines()
+        return chain.from_iterable(json_rows(text, self.ITEMS, lines=lines, name_as=self.NAME_AS))
 
     def _has_lines(self) -> bool:
         name = str(local_path(self.URL) or urlsplit(str(self.URL)).path)

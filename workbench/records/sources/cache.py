@@ -80,20 +80,20 @@ class Entry:
         began = monotonic()
         try:
             data = self._path.read_bytes()
-            held = json.loads(data)
-            age = datetime.now(UTC) - datetime.fromisoformat(held["stored_at"])
-            if held["format"] != FORMAT or held.pop("checksum") != _checksum(held):
+            stored = json.loads(data)
+            age = datetime.now(UTC) - datetime.fromisoformat(stored["stored_at"])
+            if stored["format"] != FORMAT or stored.pop("checksum") != _checksum(stored):
                 return None
-            fetched_at = datetime.fromisoformat(held["fetched_at"])
+            fetched_at = datetime.fromisoformat(stored["fetched_at"])
         except (OSError, ValueError, KeyError, TypeError, RecursionError):
             return None
-        if held.get("key", self._key) != self._key:  # An entry need not have one.
+        if stored.get("key", self._key) != self._key:  # An entry need not have one.
             return None
         if max_age is not None and not timedelta(0) <= age < max_age:
             return None
-        url = mask_url(held["source_url"])
+        url = mask_url(stored["source_url"])
         observer().requested(RequestRecord(url, None, len(data), monotonic() - began, cached=True))
-        return Fetched(held["raw"], url, fetched_at)
+        return Fetched(stored["raw"], url, fetched_at)
 
     def write(self, fetched: Fetched, *, keep: bool) -> Fetched:
         """Return the envelope as `read` would, and with `keep` store it."""
@@ -107,7 +107,7 @@ class Entry:
         fetched = replace(fetched, source_url=mask_url(str(fetched.source_url)))
         if not keep:
             return fetched
-        held = {
+        stored = {
             "format": FORMAT,
             "key": self._key,
             "raw": fetched.raw,
@@ -122,7 +122,7 @@ class Entry:
         try:
             drafts = self._path.with_name(".drafts")
             with staged(self._path, durable=False, drafts_in=drafts) as draft:
-                draft.write_text(json.dumps(held | {"checksum": _checksum(held)}), "ascii")
+                draft.write_text(json.dumps(stored | {"checksum": _checksum(stored)}), "ascii")
         except OSError as error:
             context.warn(
                 f"Rows cannot be cached in {self._path.parent} ({error.strerror}). "
@@ -145,5 +145,5 @@ class Entry:
             )
 
 
-def _checksum(held: dict[str, Any]) -> str:
-    return sha256(json.dumps(held).encode()).hexdigest()
+def _checksum(stored: dict[str, Any]) -> str:
+    return sha256(json.dumps(stored).encode()).hexdigest()

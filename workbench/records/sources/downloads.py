@@ -56,8 +56,8 @@ def _conditions(copy: BufferedReader) -> dict[str, str]:
     if copy.read(_DIGEST_BYTES) != file_digest(copy, sha256).digest():
         return {}
     copy.seek(_DIGEST_BYTES)
-    held = json.loads(copy.readline())
-    return held["conditions"] if held["format"] == FORMAT else {}
+    header = json.loads(copy.readline())
+    return header["conditions"] if header["format"] == FORMAT else {}
 
 
 def _copied(
