@@ -47,8 +47,8 @@ def split_rows(
             line = first + reader.line_num
     except _parser().Error as error:
         raise TableError(
-            f"line {line} opens a quote that is not closed where its cell ends ({error}). "
-            "Close it, and double any quote inside the cell."
+            f"line {line} opens a quote that is not closed where its cell ends, or has an "
+            f"overlong cell ({error}). Close it, and double any quote inside the cell."
         ) from None
 
 

@@ -24,7 +24,7 @@ from workbench.records.releases.errors import (
 from workbench.records.releases.refs import DatasetRef
 from workbench.records.releases.release import Release
 from workbench.records.releases.store import Entry, Location, Store, StoredFile
-from workbench.records.running import RunResult, run_after
+from workbench.records.running import RunResult, run
 from workbench.records.schema_exports import to_arrow_bytes, to_json_schema
 from workbench.records.storage import OutputFiles, sha256
 
@@ -66,7 +66,9 @@ def push(
         raise FixtureFailure(report)
     latest = _require_compatible(store, resolved)
     with staging_folder(Path(gettempdir()), mode=0o700) as folder:
-        result = run_after(latest.manifest if latest else None, pipeline, folder, **run_options)
+        result = run(
+            pipeline, folder, supersedes=latest.manifest if latest else None, **run_options
+        )
         with store.pushing(result.manifest.run_id):
             return _publish(store, resolved, result)
 

@@ -107,32 +107,22 @@ def run(
     on_event: Listener | None = None,
     cancel: CancelToken | None = None,
     progress: bool | None = None,
+    supersedes: DatasetManifest | None = None,
 ) -> RunResult:
     """Fetch every row and replace the pipeline's output. A run that fails leaves it as it was.
 
     `on_error="quarantine"` sets bad rows aside in a file beside the output.
     `allow_empty` lets a run without any record write an empty file, and lets one whose shards
     have run dry replace a larger output.
+    `supersedes` is the run to hold this one against, if that is not in `output` but in a catalog.
     """
-    return run_after(None, pipeline, output, on_error, allow_empty, on_event, cancel, progress)
-
-
-def run_after(
-    released: DatasetManifest | None,
-    pipeline: PipelineLike,
-    output: str | os.PathLike[str] | None,
-    on_error: OnError = "raise",
-    allow_empty: bool = False,
-    on_event: Listener | None = None,
-    cancel: CancelToken | None = None,
-    progress: bool | None = None,
-) -> RunResult:
-    """`run`, whose output will take the place of a release, and is held to the same rules."""
     if on_error not in get_args(OnError):
         raise ValueError(f"`on_error` is 'raise' or 'quarantine', not {on_error!r}.")
     instance = pipeline if isinstance(pipeline, EskerPipeline) else resolve(pipeline)()
     check_publishable(instance)
-    job = _Job(instance, output_path(instance, output), on_error == "raise", allow_empty, released)
+    job = _Job(
+        instance, output_path(instance, output), on_error == "raise", allow_empty, supersedes
+    )
     plan = Plan([Step("records", "source", job)], instance.DOMAIN_ID, "records", result="records")
     with progress_bar(instance.DOMAIN_ID, progress) as show:
 
