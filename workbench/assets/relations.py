@@ -17,7 +17,6 @@ class Relation:
         self,
         kind: str | Sequence[str] | type,
         key: str | Sequence[str] = "",
-        /,
         *,
         many: bool = False,
         optional: bool = False,
@@ -35,6 +34,8 @@ class Relation:
         self.on_delete = on_delete
         self.name = ""
         self.inferred = False
+        if on_delete not in ("block", "detach"):
+            raise ValueError(f"`on_delete` is 'block' or 'detach'; not {on_delete!r}.")
         if unknown := [kind for kind in self.kinds if kind not in KINDS]:
             raise ValueError(f"A relation's kind is one of {', '.join(KINDS)}; not {unknown}.")
 

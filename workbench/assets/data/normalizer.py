@@ -39,7 +39,7 @@ class Normalizer(BaseModel):
         if not (isinstance(data, list) and is_table(data)):
             raise NormalizerError(
                 f"Normalizer takes a list of dicts, not this {type(data).__name__}. "
-                "For a DataFrame or an Arrow table, use DataFrameNormalizer."
+                "For any other table, use DataFrameNormalizer."
             )
         flattened = [dict(self._leaves(row, ())) for row in data]
         paths = column_names(flattened)
@@ -99,7 +99,7 @@ class DataFrameNormalizer(Normalizer):
         if frame is None:
             raise NormalizerError(
                 f"DataFrameNormalizer takes a table, not this {type(data).__name__}. "
-                "Return a list of dicts, a DataFrame or an Arrow table."
+                "Return rows, or a table such as a DataFrame."
             )
         result = self._normalized(frame)
         for name in self.epoch_columns:
@@ -150,7 +150,7 @@ def _words(name: str, split_digits: bool) -> Iterator[str]:
         for at in range(1, len(run)):
             before, here, after = run[at - 1], run[at], run[at + 1 : at + 2]
             hump = here.isupper() and (not before.isupper() or after.islower())
-            if hump or (split_digits and before.isdigit() != here.isdigit()):
+            if hump or (split_digits and here.isdigit() and not before.isdigit()):
                 yield run[start:at]
                 start = at
         yield run[start:]

@@ -1,6 +1,7 @@
 """Partitions by hour, day, month or year, as a wall clock in one time zone shows them."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta, tzinfo
 from enum import StrEnum
@@ -19,10 +20,47 @@ Moment = date | datetime | str
 
 
 class TimeGranularity(StrEnum):
+    """The length of a partition. Its methods take a date, a time or ISO text.
+
+    >>> TimeGranularity.MONTH.format(TimeGranularity.MONTH.advance("2026-01-31", 1))
+    '2026-02'
+    """
+
     HOUR = "hour"
     DAY = "day"
     MONTH = "month"
     YEAR = "year"
+
+    def format(self, value: Moment) -> str:  # type: ignore[override]
+        """The key of the period that holds `value`."""
+        return TimePartition(value, self).key
+
+    def parse(self, key: str) -> date:
+        """The start of the period with this key."""
+        partition = TimePartition.from_key(key)
+        if partition.granularity is not self:
+            raise PartitionError(f"{key!r} is not one {self}, such as {self.format(_EXAMPLE)}.")
+        return partition.value
+
+    def truncate(self, value: Moment) -> date:
+        """The start of the period that holds `value`."""
+        return self.advance(value, 0)
+
+    def advance(self, value: Moment, periods: int) -> date:
+        """The start of the period that many after the one that holds `value`."""
+        return _period(_number(value, self) + periods, self)
+
+    def bounds(self, value: Moment) -> tuple[date, date]:
+        """The start of the period that holds `value`, and of the next."""
+        return self.truncate(value), self.advance(value, 1)
+
+    def periods_between(self, start: Moment, end: Moment) -> int:
+        """How far `advance` goes from the period of `start` to that of `end`."""
+        return _number(end, self) - _number(start, self)
+
+    def period_range(self, start: Moment, end: Moment) -> Iterator[date]:
+        """The start of each period from that of `start` to that of `end`, with both."""
+        return (self.advance(start, n) for n in range(self.periods_between(start, end) + 1))
 
 
 HOUR, DAY, MONTH, YEAR = TimeGranularity
@@ -40,7 +78,7 @@ class TimePartition(Partition):
     def __init__(self, value: Moment, granularity: TimeGranularity | str = DAY) -> None:
         granularity = TimeGranularity(granularity)
         object.__setattr__(self, "granularity", granularity)
-        object.__setattr__(self, "value", _period(_number(value, granularity), granularity))
+        object.__setattr__(self, "value", granularity.truncate(value))
 
     @classmethod
     def from_key(cls, key: str) -> "TimePartition":
@@ -57,7 +95,7 @@ class TimePartition(Partition):
     @property
     def bounds(self) -> tuple[date, date]:
         """On the wall clock, with the end excluded."""
-        return self.value, _period(_number(self.value, self.granularity) + 1, self.granularity)
+        return self.granularity.bounds(self.value)
 
     @property
     def window(self) -> "TimePartitionWindow":
@@ -109,11 +147,10 @@ class TimePartitionWindow(PartitionWindow):
         return self.start, self._at(len(self)).value
 
     def __len__(self) -> int:
-        return _number(self.end, self.granularity) - _number(self.start, self.granularity) + 1
+        return self.granularity.periods_between(self.start, self.end) + 1
 
     def _at(self, position: int) -> TimePartition:
-        unit = self.granularity
-        return TimePartition(_period(_number(self.start, unit) + position, unit), unit)
+        return TimePartition(self.granularity.advance(self.start, position), self.granularity)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -136,11 +173,7 @@ class TimePartitionConfig(PartitionConfig):
             object.__setattr__(self, "start", self.partition_of(self.start).value)
 
     def partition(self, key: str) -> TimePartition:
-        partition = TimePartition.from_key(key)
-        if partition.granularity is not self.granularity:
-            example = _EXAMPLE[: _KEY_LENGTHS[self.granularity]]
-            raise PartitionError(f"{key!r} is not one {self.granularity}, such as {example}.")
-        return partition
+        return TimePartition(self.granularity.parse(key), self.granularity)
 
     def window(self, start_key: str, end_key: str) -> TimePartitionWindow:
         first, last = self.partition(start_key), self.partition(end_key)
