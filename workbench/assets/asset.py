@@ -90,7 +90,10 @@ class Asset(SharedSettings, metaclass=AssetMeta):
         if not isinstance(cls.checks, list | tuple) or not all(
             hasattr(check, "validate") and not isinstance(check, type) for check in cls.checks
         ):
-            raise TypeError(f"`checks` {subject} a list of validators, such as [NullCheck()].")
+            raise TypeError(
+                f"`checks` {subject} a list of validators from workbench.timeseries, such as "
+                "[CoverageValidator()]."
+            )
         cls.checks = tuple(cls.checks)
 
     @staticmethod

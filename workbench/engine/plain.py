@@ -1,19 +1,22 @@
-"""A DataFrame by itself, as a plan of one step."""
+"""A table by itself, as a plan of one step."""
 
 from datetime import timezone, tzinfo
 from functools import partial
+from typing import Any
 
 import pandas as pd
 
 from workbench.engine.plan import Plan, Step
+from workbench.engine.tables.adapter import as_frame
 
 _YEARS = range(1700, 2201)
 """Plots count nanoseconds, and need room for their axes on both sides."""
 
 
-def plan_of_frame(data: pd.DataFrame | pd.Series, name: str = "DataFrame") -> Plan:
+def plan_of_frame(data: Any, name: str = "DataFrame") -> Plan:
     """The data is held by reference, so each preview shows it as it then is."""
-    timed = _has_time_axis(data.index)
+    # An index is pandas' alone, so no query is run to look for one.
+    timed = isinstance(data, pd.DataFrame | pd.Series) and _has_time_axis(data.index)
     return Plan(
         [Step(name, "source", partial(_as_it_is_now, data), user_code=False)],
         name=name,
@@ -24,11 +27,11 @@ def plan_of_frame(data: pd.DataFrame | pd.Series, name: str = "DataFrame") -> Pl
     )
 
 
-def _as_it_is_now(data: pd.DataFrame | pd.Series) -> pd.DataFrame:
-    if isinstance(data, pd.Series):
-        return data.to_frame("value" if data.name is None else data.name)
+def _as_it_is_now(data: Any) -> pd.DataFrame:
+    frame = as_frame(data)
+    assert frame is not None
     # Copy-on-write keeps later edits out of this, at no cost until one is made.
-    return pd.DataFrame(data.copy(deep=False))
+    return pd.DataFrame(frame.copy(deep=False))
 
 
 def _zone_name(zone: tzinfo | None) -> str | None:

@@ -12,6 +12,7 @@ from workbench.engine.plain import plan_of_frame
 from workbench.engine.plan import Plan, Plannable, plan_of
 from workbench.engine.recorder import Recorder
 from workbench.engine.snapshots import MEMORY_BUDGET
+from workbench.engine.tables.adapter import is_table
 from workbench.engine.trace import Trace
 from workbench.widgets.builder import Builder
 from workbench.widgets.figure import FigureView
@@ -25,7 +26,7 @@ if TYPE_CHECKING:
 
 
 def show(
-    pipeline: "Plannable | Plan | Trace | pd.DataFrame | pd.Series | Figure",
+    pipeline: "Plannable | Plan | Trace | pd.DataFrame | pd.Series | Figure | object",
     *,
     step: str | None = None,
     panel: str = "data",
@@ -34,15 +35,16 @@ def show(
     memory_budget: int = MEMORY_BUDGET,
     **arguments: Any,
 ) -> Any:
-    """The widget for a pipeline, a trace or a plain frame, opened at `step` and `panel`.
+    """The widget for a pipeline, a trace or a table, opened at `step` and `panel`.
 
+    A table is one of pandas, Arrow, Polars or DuckDB, or a Series.
     With run arguments, such as `start` and `end`, the pipeline is traced before this returns.
     Without them, nothing is fetched until Preview is pressed.
     A plotly figure is shown by itself, with the page's one copy of plotly.js.
     """
     if hasattr(pipeline, "to_plotly_json"):
         return FigureView(pipeline)
-    if isinstance(pipeline, pd.DataFrame | pd.Series):
+    if is_table(pipeline):
         pipeline = Recorder(plan_of_frame(pipeline)).record()
     trace, options = None, arguments
     if isinstance(pipeline, Trace):

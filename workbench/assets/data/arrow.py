@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Container
-from datetime import date, datetime, time, timedelta
+from datetime import date, datetime, time, timedelta, tzinfo
 from decimal import Decimal
 from enum import Enum
 from pathlib import PurePath
@@ -20,7 +20,8 @@ from workbench.assets.data.tables import (
     column_names,
     flat,
     index_columns,
-    require_table,
+    plain,
+    require_columns,
 )
 from workbench.assets.errors import RepresentationError, SchemaError
 
@@ -39,12 +40,19 @@ _UNFIT = (pa.ArrowException, OverflowError, TypeError, ValueError)
 
 def as_arrow(table: Any, schema: type[BaseModel] | None = None) -> pa.Table:
     """The schema gives a type to the columns that hold no value."""
-    require_table(table)
+    table = plain(table)
+    require_columns(table)
     if isinstance(table, list):
         columns = {str(n): _array(n, column_cells(table, n)) for n in column_names(table)}
         table = pa.table(columns)
     elif isinstance(table, pd.DataFrame):
         table = _from_frame(table)
+    else:
+        # Each partition has its own dictionary, and a table has one type for a column.
+        for position, field in enumerate(table.schema):
+            if pa.types.is_dictionary(field.type):
+                values = table[position].cast(field.type.value_type)
+                table = table.set_column(position, field.name, values)
     for spec in field_specs(schema) if schema else ():
         kind = _DECLARED.get(spec.type, pa.null())
         empty = pa.nulls(len(table), pa.list_(kind) if spec.repeated else kind)
@@ -57,15 +65,14 @@ def as_arrow(table: Any, schema: type[BaseModel] | None = None) -> pa.Table:
 
 
 def _from_frame(frame: pd.DataFrame) -> pa.Table:
-    index = [str(name) for name in index_columns(frame)]
-    unnamed = bool(index) and frame.index.names == [None]
-    frame = flat(frame).rename(columns=str)
-    objects = {n: _array(n, cells(c)) for n, c in frame.items() if c.dtype == object}
-    frame = frame.assign(**dict.fromkeys(objects))
-    for name, column in frame.items():
-        if isinstance(column.dtype, pd.CategoricalDtype):
-            objects[name] = _array(name, cells(column))
-            frame[name] = None
+    levels = len(index_columns(frame))
+    unnamed = bool(levels) and frame.index.names == [None]
+    frame = flat(frame)
+    frame.columns = names = [str(name) for name in frame.columns]
+    index = names[:levels]
+    objects = {n: _array(n, cells(c)) for n, c in frame.items() if c.dtype in ("O", "category")}
+    for name in objects:
+        frame[name] = None
     try:
         table = pa.Table.from_pandas(
             frame.set_index(index) if index else frame, preserve_index=bool(index), nthreads=1
@@ -83,18 +90,21 @@ def _from_frame(frame: pd.DataFrame) -> pa.Table:
 
 def _array(name: Any, values: list[Any]) -> pa.Array:
     try:
-        plain = [_plain(value) for value in values]
-        _require_one_kind(plain)
-        if any(isinstance(value, pd.Timestamp) and value.nanosecond for value in plain):
-            return pa.array(pd.to_datetime(plain))
+        values = [_plain(value) for value in values]
+        _require_one_kind(values)
+        if any(map(_has_nanoseconds, values)):
+            first = next(value for value in values if value is not None)
+            if isinstance(first, timedelta):
+                return pa.array(values, pa.duration("ns"))
+            return pa.array(values, pa.timestamp("ns", zone_name(first.tzinfo)))
         try:
-            return pa.array(plain)
+            return pa.array(values)
         except OverflowError:
-            return pa.array(plain, pa.decimal128(38, 0))
+            return pa.array(values, pa.decimal128(38, 0))
     except _UNFIT as error:
         raise RepresentationError(
             f"The column {name!r} cannot be stored under one type: {error}. Give it one type, "
-            "or declare it as `str` in a schema."
+            "declare it as `str` in a schema, or use a FileDestination."
         ) from None
 
 
@@ -102,8 +112,10 @@ def _plain(value: Any) -> Any:
     if value is None or type(value) in _DECLARED:
         return value
     if isinstance(value, dict):
+        if not all(isinstance(name, str) for name in value):
+            raise TypeError("a dict in it has a key that is not text")
         # Parquet has no struct without fields.
-        return {str(name): _plain(cell) for name, cell in value.items()} or None
+        return {name: _plain(cell) for name, cell in value.items()} or None
     if isinstance(value, list | tuple | set | frozenset):
         return [_plain(cell) for cell in value]
     if isinstance(value, Enum):
@@ -120,11 +132,37 @@ def _require_one_kind(values: list[Any]) -> None:
         found = sorted({_kind(value) for value in values if value is not None})
         raise TypeError(f"it mixes {' and '.join(found)}")
     if kinds == {"list"}:
-        _require_one_kind([cell for value in values if value for cell in value])
+        _require_one_inner_kind([cell for value in values if value for cell in value])
     elif kinds == {"dict"}:
         rows = [value for value in values if value]
         for name in column_names(rows):
-            _require_one_kind(column_cells(rows, name))
+            _require_one_inner_kind(column_cells(rows, name))
+
+
+def _require_one_inner_kind(values: list[Any]) -> None:
+    _require_one_kind(values)
+    if any(map(_has_nanoseconds, values)):
+        raise TypeError("a time inside a list or dict cannot keep its nanoseconds")
+    if len({zone_name(value.tzinfo) for value in values if isinstance(value, datetime)}) > 1:
+        raise TypeError("times inside a list or dict are in several zones")
+
+
+def _has_nanoseconds(value: Any) -> bool:
+    if isinstance(value, pd.Timedelta):
+        return bool(value.nanoseconds)
+    return isinstance(value, pd.Timestamp) and bool(value.nanosecond)
+
+
+def zone_name(zone: tzinfo | None) -> str | None:
+    """The zone's name or offset, as Arrow writes it; `None` if it has neither."""
+    try:
+        return zone and pa.timestamp("us", zone).tz
+    except _UNFIT:
+        return None
+
+
+def zone_of(name: str) -> tzinfo:
+    return pd.DatetimeTZDtype(tz=name).tz
 
 
 def _kind(value: Any) -> str:

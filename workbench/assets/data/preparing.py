@@ -11,7 +11,16 @@ from pydantic import BaseModel
 from workbench.assets.data.arrow import as_arrow
 from workbench.assets.data.normalizer import Normalizer
 from workbench.assets.data.schemas import conform
-from workbench.assets.data.tables import as_frame, as_rows, concatenate, index_columns, is_table
+from workbench.assets.data.tables import (
+    as_frame,
+    as_rows,
+    concatenate,
+    index_columns,
+    is_table,
+    like,
+    plain,
+    settled,
+)
 from workbench.assets.errors import AssetError
 
 
@@ -40,12 +49,13 @@ def prepare(
     if not is_table(value):
         raise AssetError(
             f"The schema {schema.__name__} describes a table, but the data is a "
-            f"{type(value).__name__}. Return rows, a DataFrame or an Arrow table."
+            f"{type(value).__name__}. Return rows, or a table such as a DataFrame."
         )
-    if isinstance(value, pd.DataFrame):
-        return _conformed_frame(value, schema, strict, warn)
-    rows = conform(schema, as_rows(value), strict=strict, warn=warn)
-    return as_arrow(rows, schema) if isinstance(value, pa.Table) else rows
+    table = plain(value)
+    if isinstance(table, pd.DataFrame):
+        return like(value, _conformed_frame(table, schema, strict, warn))
+    rows = conform(schema, as_rows(table), strict=strict, warn=warn)
+    return like(value, as_arrow(rows, schema)) if isinstance(table, pa.Table) else rows
 
 
 def _conformed_frame(
@@ -59,7 +69,7 @@ def _conformed_frame(
     result: Any = as_frame(rows or as_arrow(rows, schema))
     if declared:
         return result.set_index(declared)
-    return result.set_axis(frame.index) if index else result
+    return result.set_axis(frame.index)
 
 
 def _shaped(result: Any) -> Any:
@@ -68,13 +78,11 @@ def _shaped(result: Any) -> Any:
     if isinstance(result, dict | BaseModel):
         result = [result]
     elif isinstance(result, Iterator):
-        result = list(result)
+        result = [settled(part) for part in result]
         if result and all(map(is_table, result)):
             return concatenate(result)
-    elif isinstance(result, pa.RecordBatch):
-        return pa.Table.from_batches([result])
     elif isinstance(result, pa.RecordBatchReader):
         return result.read_all()
     if isinstance(result, list):
         return [row.model_dump() if isinstance(row, BaseModel) else row for row in result]
-    return result
+    return settled(result)

@@ -1,6 +1,9 @@
-"""The three kinds of table (rows, DataFrames, Arrow tables), and lossless ways between them."""
+"""Rows and the tables of each library, and lossless ways between them."""
 
+import sys
+from collections import Counter
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -8,6 +11,7 @@ import pandas as pd
 import pyarrow as pa
 
 from workbench.assets.errors import RepresentationError
+from workbench.engine.tables import adapter
 
 Rows = list[dict[str, Any]]
 
@@ -15,7 +19,34 @@ Rows = list[dict[str, Any]]
 def is_table(value: Any) -> bool:
     if isinstance(value, list):
         return all(isinstance(row, dict) for row in value)
-    return isinstance(value, pd.DataFrame | pa.Table)
+    return adapter.is_table(value)
+
+
+def plain(table: Any) -> Any:
+    """A table as rows, a DataFrame or an Arrow table. Any other value stays as it is."""
+    return adapter.collected(table) if adapter.is_table(table) else table
+
+
+def settled(value: Any) -> Any:
+    """A table whose query has run, so that checks and each destination see the same rows."""
+    if adapter.is_from("polars", value):
+        return value.collect().lazy() if hasattr(value, "collect") else value
+    return value if adapter.is_from("pandas", value) else plain(value)
+
+
+def like(original: Any, table: Any) -> Any:
+    """`table`, which was made from `plain(original)`, in the original's class where it fits."""
+    if isinstance(original, pd.Series) and table.shape[1] == 1:
+        column = table.iloc[:, 0]
+        unnamed = original.name is None and column.name == adapter.UNNAMED
+        return column.rename(None) if unnamed else column
+    if not (adapter.is_from("polars", original) and isinstance(table, pa.Table)):
+        return table
+    polars = sys.modules["polars"]
+    frame = polars.from_arrow(table)
+    if isinstance(original, polars.Series) and frame.width == 1:
+        return frame.to_series()
+    return frame.lazy() if isinstance(original, polars.LazyFrame) else frame
 
 
 def require_table(value: Any) -> None:
@@ -25,37 +56,50 @@ def require_table(value: Any) -> None:
             found += f" holding {next(type(v) for v in value if not isinstance(v, dict)).__name__}"
         raise RepresentationError(
             f"A table is needed here, but the data is a {found}. "
-            "Return a list of dicts, a DataFrame or an Arrow table."
+            "Return a list of dicts, or a table of pandas, Arrow, Polars or DuckDB."
         )
     if not isinstance(value, list):
-        names = column_names(value)
-        if repeated := sorted({str(name) for name in names if names.count(name) > 1}):
-            raise RepresentationError(f"Several columns are named {repeated}. Rename or drop them.")
+        _require_distinct(column_names(value))
+
+
+def _require_distinct(names: Iterable[Any]) -> None:
+    if repeated := sorted(str(name) for name, times in Counter(names).items() if times > 1):
+        raise RepresentationError(f"Several columns are named {repeated}. Rename or drop them.")
+
+
+def require_columns(table: Any) -> None:
+    """For a format of columns, in which rows without any would be lost."""
+    require_table(table)
+    _require_distinct(names := list(map(str, column_names(table))))
+    if len(table) and not names:
+        raise RepresentationError("Rows without columns cannot be stored. Return [] for no data.")
 
 
 def row_count(value: Any) -> int:
     """Anything that is no table or list counts as one."""
     if value is None:
         return 0
-    return len(value) if isinstance(value, list | pd.DataFrame | pa.Table) else 1
+    return len(plain(value)) if isinstance(value, list) or is_table(value) else 1
 
 
 def column_names(table: Any) -> list[Any]:
     if isinstance(table, list):
         return list({name: None for row in table for name in row})
+    table = plain(table)
     return table.column_names if isinstance(table, pa.Table) else list(flat(table).columns)
 
 
 def column_cells(table: Any, name: str) -> list[Any]:
     if isinstance(table, list):
         return [row.get(name) for row in table]
+    table = plain(table)
     return table[name].to_pylist() if isinstance(table, pa.Table) else cells(flat(table)[name])
 
 
 def index_columns(frame: pd.DataFrame) -> list[Any]:
     """The names that the index has as columns. Bare row numbers are not data."""
     index = frame.index
-    if index.names == [None] and (index.dtype.kind in "iu" or index.empty):
+    if index.names == [None] and (index.dtype.kind in "iu" or (index.empty and index.dtype == "O")):
         return []
     if all(name in frame.columns and _repeats(frame, name) for name in index.names):
         return []
@@ -86,6 +130,7 @@ def cells(column: pd.Series) -> list[Any]:
 def as_rows(value: Any) -> Rows:
     if value is None:
         return []
+    value = plain(value)
     require_table(value)
     if isinstance(value, list):
         return value
@@ -97,12 +142,8 @@ def as_rows(value: Any) -> Rows:
 
 def as_frame(value: Any) -> pd.DataFrame | None:
     """`None` for what is not a table. Integers beside a null stay integers."""
-    if isinstance(value, pd.DataFrame):
-        return value
-    if not is_table(value):
-        return None
-    if isinstance(value, pa.Table):
-        return _arrow_frame(value)
+    if not (isinstance(value, list) and is_table(value)):
+        return adapter.as_frame(value)
     columns = {name: series_of(column_cells(value, name)) for name in column_names(value)}
     return pd.DataFrame(columns, index=pd.RangeIndex(len(value)))
 
@@ -117,26 +158,24 @@ def series_of(values: list[Any]) -> pd.Series:
     return pd.Series(values, dtype=object if rounds or not present else None)
 
 
-def _arrow_frame(table: pa.Table) -> pd.DataFrame:
-    frame = table.to_pandas()
-    for name, column in zip(table.column_names, table.columns, strict=True):
-        if name not in frame.columns:
-            continue
-        # pandas would turn the integers of both into floats.
-        if pa.types.is_nested(column.type):
-            frame[name] = pd.Series(column.to_pylist(), dtype=object).to_numpy()
-        elif pa.types.is_integer(column.type) and column.null_count:
-            frame[name] = pd.array(column.to_pylist(), str(column.type).title().replace("Ui", "UI"))
-    return frame
+def is_numbered(frame: pd.DataFrame) -> bool:
+    """Whether the index only counts the rows from 0."""
+    index = frame.index
+    return (
+        index.names == [None]
+        and index.dtype.kind == "i"
+        and index.equals(pd.RangeIndex(len(index)))
+    )
 
 
 def take(table: Any, positions: Sequence[int]) -> Any:
+    """Those rows of a plain table."""
     if isinstance(table, list):
         return [table[position] for position in positions]
     if isinstance(table, pa.Table):
         return table.take(pa.array(positions, pa.int64()))
     taken = table.take(positions)
-    return taken if index_columns(table) else taken.reset_index(drop=True)
+    return taken.reset_index(drop=True) if is_numbered(table) else taken
 
 
 def concatenate(tables: Iterable[Any]) -> Any:
@@ -148,13 +187,47 @@ def concatenate(tables: Iterable[Any]) -> Any:
         return [row for part in parts for row in part]
     if not all(map(is_table, parts)):
         return parts
-    filled = [part for part in parts if len(part)] or parts[:1]
+    pairs = [(part, plain(part)) for part in parts]
+    originals, filled = zip(*([pair for pair in pairs if len(pair[1])] or pairs[:1]), strict=True)
+    joined = None
     if all(isinstance(part, pa.Table) for part in filled):
-        return pa.concat_tables(filled, promote_options="permissive")
-    frames: list[Any] = [as_frame(part) for part in filled]
-    joined = pd.concat(frames, ignore_index=not index_columns(frames[0]))
-    for name in joined.columns[[dtype.kind in "fO" for dtype in joined.dtypes]]:
-        if any(name in frame and frame[name].dtype.kind in "iu" for frame in frames):
-            pieces = (cells(f[name]) if name in f else [None] * len(f) for f in frames)
-            joined[name] = series_of([cell for piece in pieces for cell in piece]).array
+        # Where no Arrow type holds a column's values, a frame's objects do.
+        with suppress(pa.ArrowException):
+            joined = pa.concat_tables(filled, promote_options="permissive")
+    if joined is None:
+        joined = _joined_frames([as_frame(part) for part in filled])
+    return like(originals[0], joined) if len(set(map(type, originals))) == 1 else joined
+
+
+def _joined_frames(frames: list[Any]) -> pd.DataFrame:
+    if len({tuple(index_columns(frame)) for frame in frames}) > 1:
+        # pandas would mix one part's times with another's row numbers.
+        frames = [flat(frame) for frame in frames]
+    joined = pd.concat(frames)
+    unnamed = joined.index.names == [None] and not index_columns(joined)
+    if unnamed and joined.index.has_duplicates:
+        joined = joined.reset_index(drop=True)
+    for position, (name, dtype) in enumerate(joined.dtypes.items()):
+        if not all(name in frame and frame[name].dtype == dtype for frame in frames):
+            pieces = [f[name] if name in f else pd.Series([None] * len(f)) for f in frames]
+            joined.isetitem(position, _joined_column(pieces).set_axis(joined.index))
     return joined
+
+
+def _joined_column(pieces: list[pd.Series]) -> pd.Series:
+    """pandas would round integers, count True as 1, and let a piece without values set the type."""
+    offsets = np.cumsum([0, *map(len, pieces)])
+    filled = [
+        piece.set_axis(pd.RangeIndex(start, start + len(piece)))
+        for piece, start in zip(pieces, offsets, strict=False)
+        if piece.notna().any()
+    ]
+    kinds = {piece.dtype.kind for piece in filled}
+    has_gaps = len(filled) < len(pieces)
+    if not filled or (kinds & set("iub") and (has_gaps or len(kinds) > 1)):
+        return series_of([cell for piece in pieces for cell in cells(piece)])
+    if all(isinstance(piece.dtype, pd.CategoricalDtype) for piece in filled):
+        with suppress(TypeError):  # They are ordered differently, or are of different types.
+            united = pd.api.types.union_categoricals(filled).dtype
+            filled = [piece.astype(united) for piece in filled]
+    return pd.concat(filled).reindex(range(offsets[-1]))

@@ -11,6 +11,8 @@ from workbench.assets.destinations.io_context import IOContext
 from workbench.assets.destinations.write_record import Records, WriteRecord
 from workbench.assets.errors import ConfigError, DataNotFoundError
 
+_HOOKS = ("write", "write_partition", "read", "read_partition")
+
 
 @dataclass(frozen=True)
 class TableReference:
@@ -60,6 +62,19 @@ class Destination(Component):
             except DataNotFoundError:
                 missing.append(key_of(partition))
         return concatenate(found) if found else None, missing
+
+    def as_read(self, context: IOContext, data: Any) -> Any:
+        """What `read` would give after a write of `data`, for a preview. Nothing is written."""
+        parts = [rows for _, rows in context.slices(data)]
+        known = next(cls for cls in type(self).__mro__ if "_partition_as_read" in vars(cls))
+        if any(getattr(type(self), hook) is not getattr(known, hook) for hook in _HOOKS):
+            return concatenate(parts)  # Only a write could tell what a user's hooks make of it.
+        if isinstance(data, list):  # Each partition's rows decide its types.
+            return concatenate(self._partition_as_read(context, rows) for rows in parts)
+        return self._partition_as_read(context, concatenate(parts))
+
+    def _partition_as_read(self, context: IOContext, data: Any) -> Any:
+        return data
 
     def partition_row_counts(self, context: IOContext) -> dict[str, int]:
         records = self.load_records(context.asset, None)

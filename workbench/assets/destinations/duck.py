@@ -1,5 +1,6 @@
 """Tables and views in a DuckDB database. A write and its records share one transaction."""
 
+import re
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, nullcontext
 from functools import cached_property
@@ -10,11 +11,13 @@ from typing import Annotated, Any, ClassVar
 from pydantic import BeforeValidator
 
 from workbench.assets.config import Connection
-from workbench.assets.data.arrow import as_arrow
-from workbench.assets.data.tables import as_frame
+from workbench.assets.data.arrow import cast
 from workbench.assets.destinations.base import Destination, TableReference, nothing_stored
 from workbench.assets.destinations.duck_tables import DuckTable, quoted
+from workbench.assets.destinations.duck_types import storable_types
 from workbench.assets.destinations.io_context import IOContext
+from workbench.assets.destinations.layout import arrow_with_layout, frame_from_arrow
+from workbench.assets.destinations.locations import local_path
 from workbench.assets.destinations.staging import Part, StagingDestination, Swap
 from workbench.assets.destinations.write_record import Records, WriteRecord
 from workbench.assets.errors import DestinationError
@@ -23,13 +26,20 @@ from workbench.io.locking import FolderLock
 from workbench.io.staging import clear_dead_drafts, staged
 
 _IN_MEMORY = ":memory:"
+_FILE_OPENED = "select path from duckdb_databases() where database_name = current_database()"
+_LOCAL_ONLY = (
+    "Give a DuckDB file, ':memory:' or ':memory:name'. For a remote store, use a "
+    "ParquetDestination or your own Destination."
+)
 _one_at_a_time = RLock()
 
 
 def _absolute(database: Any) -> Any:
     if not isinstance(database, str | Path) or str(database).startswith(_IN_MEMORY):
         return database
-    return str(Path(database).expanduser().absolute()) if database else _IN_MEMORY
+    if re.search(r"\?\w+=", str(database)):
+        raise ValueError(f"this has options after a '?', which a file does not take. {_LOCAL_ONLY}")
+    return local_path(database, _LOCAL_ONLY) if database else _IN_MEMORY
 
 
 def _duckdb() -> Any:
@@ -41,6 +51,8 @@ def _duckdb() -> Any:
 
 
 class DuckDBConnection(Connection):
+    """A DuckDB file on this machine, or a database in memory."""
+
     database: Annotated[str, BeforeValidator(_absolute)] = _IN_MEMORY
 
     @cached_property
@@ -62,7 +74,12 @@ class DuckDBConnection(Connection):
             # DuckDB never opens a file again whose first write was cut short.
             with staged(file) as draft:
                 duckdb.connect(draft).close()
-        return duckdb.connect(self.database)
+        connection = duckdb.connect(self.database)
+        # Given a CSV, JSON or Parquet file, DuckDB keeps all writes in memory, and says nothing.
+        if not connection.execute(_FILE_OPENED).fetchall()[0][0]:
+            connection.close()
+            raise DestinationError(f"{file} is not a DuckDB database. Name another file.")
+        return connection
 
     @contextmanager
     def session(self) -> Iterator[Any]:
@@ -118,11 +135,12 @@ class DuckDBDestination(StagingDestination):
     @contextmanager
     def _staging(self, context: IOContext, parts: list[Part]) -> Iterator[Swap]:
         asset = context.asset
-        new = [as_arrow(part.data, context.schema or asset.schema) for part in parts]
+        new = {p.key: arrow_with_layout(p.data, context.schema or asset.schema) for p in parts}
 
         def write(*, commit: bool) -> None:
             with self._table(asset) as table:
-                table.replace([part.key for part in parts], new)
+                table.replace(list(new), [rows for rows, _ in new.values()])
+                table.save_layouts({key: layout for key, (_, layout) in new.items()})
                 table.save_records({part.key: part.record for part in parts})
                 if commit:
                     table.cursor.commit()
@@ -137,14 +155,17 @@ class DuckDBDestination(StagingDestination):
             data, missing = table.read([partition and partition.key])
         if missing:
             raise nothing_stored(context.asset, partition)
-        return as_frame(data)
+        return data
+
+    def _partition_as_read(self, context: IOContext, data: Any) -> Any:
+        rows, layout = arrow_with_layout(data, context.schema or context.asset.schema)
+        return frame_from_arrow(cast(rows, storable_types(rows.schema)), layout)
 
     def _read_present(self, context: IOContext) -> tuple[Any, list[str | None]]:
         if type(self).read_partition is not DuckDBDestination.read_partition:
             return super()._read_present(context)
         with self._table(context.asset) as table:
-            data, missing = table.read([each and each.key for each in context.partitions])
-        return as_frame(data), missing
+            return table.read([each and each.key for each in context.partitions])
 
     def load_records(self, asset: Any, keys: Collection[str | None] | None) -> Records:
         database = self._database.database

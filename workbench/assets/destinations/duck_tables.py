@@ -2,21 +2,36 @@
 
 import json
 from collections import Counter
-from collections.abc import Collection
-from datetime import date, timedelta
-from functools import reduce
+from collections.abc import Collection, Mapping
+from datetime import date
+from functools import cache, partial, reduce
+from itertools import groupby
 from typing import Any
 
+import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from workbench.assets.data.arrow import cast, filled_types, widen
+from workbench.assets.data.tables import concatenate
+from workbench.assets.destinations.duck_types import storable_types
 from workbench.assets.destinations.io_context import key_or_none
+from workbench.assets.destinations.layout import (
+    Layout,
+    frame_from_arrow,
+    is_about_rows,
+    layout_from,
+    of_columns,
+)
 from workbench.assets.destinations.write_record import Records, WriteRecord
-from workbench.assets.errors import DestinationError, SchemaError
+from workbench.assets.errors import DestinationError
+from workbench.engine.tables.adapter import with_durations
 
-_RECORDS = ("_workbench", "writes")
+_BOOKKEEPING, _RECORDS, _LAYOUTS = "_workbench", "writes", "layouts"
 _THIS_TABLE = "lower(dataset) = lower($dataset) and lower(name) = lower($name)"
-_ZONE_MARGIN = timedelta(days=2)
+_THESE_KEYS = "list_contains($keys, coalesce(key, ''))"
+_ZONE_MARGIN_DAYS = 2
+_NO_ROWS = np.arange(0)
 
 
 def quoted(*names: str) -> str:
@@ -30,7 +45,6 @@ class DuckTable:
         # Without the catalog, a dataset named like the database file would be ambiguous.
         self.catalog = cursor.execute("select current_database()").fetchall()[0][0]
         self.name = quoted(self.catalog, dataset, name)
-        self.records_name = quoted(self.catalog, *_RECORDS)
         self.kind = self._kind(dataset, name)
 
     def _kind(self, dataset: str, name: str) -> str | None:
@@ -46,86 +60,117 @@ class DuckTable:
         self.cursor.execute(statement, parameters).fetchall()
 
     def _arrow(self, query: str, parameters: Any = None) -> pa.Table:
-        rows = self.cursor.sql(query, params=parameters).to_arrow_table()
-        for position, field in enumerate(rows.schema):
-            if pa.types.is_interval(field.type):
-                spans = rows[position].to_pylist()
-                if not any(span and span.months for span in spans):
-                    lengths = [s and timedelta(s.days, 0, s.nanoseconds // 1000) for s in spans]
-                    rows = rows.set_column(position, field.name, pa.array(lengths, "duration[us]"))
-        return rows
+        return with_durations(self.cursor.sql(query, params=parameters).to_arrow_table())
 
     def records(self, keys: Collection[str | None] | None) -> Records:
-        if not self._kind(*_RECORDS):
-            return {}
-        query = f"select key, record from {self.records_name} where {_THIS_TABLE}"
-        wanted = None if keys is None else set(keys)
-        found = {
-            key: WriteRecord.from_dict(json.loads(text))
-            for key, text in self.cursor.execute(query, self.place).fetchall()
-            if wanted is None or key in wanted
-        }
+        texts = self._notes(_RECORDS, keys)
+        found = {key: WriteRecord.from_dict(json.loads(text)) for key, text in texts.items()}
         # Rows that were recorded are gone if someone has dropped the table.
         return {key: record for key, record in found.items() if self.kind or not record.rows}
 
     def save_records(self, records: Records) -> None:
+        self._save_notes(_RECORDS, {key: record.to_dict() for key, record in records.items()})
+
+    def save_layouts(self, layouts: dict[str | None, Layout]) -> None:
+        self._save_notes(_LAYOUTS, layouts)
+
+    def _notes(self, table: str, keys: Collection[str | None] | None) -> dict[str | None, str]:
+        if not self._kind(_BOOKKEEPING, table):
+            return {}
+        query = f"select key, record from {self._bookkeeping(table)} where {_THIS_TABLE}"
+        if keys is None:
+            return dict(self.cursor.execute(query, self.place).fetchall())
+        chosen = self.place | {"keys": [key or "" for key in keys]}
+        return dict(self.cursor.execute(f"{query} and {_THESE_KEYS}", chosen).fetchall())
+
+    def _save_notes(self, table: str, notes: Mapping[str | None, Any]) -> None:
+        name = self._bookkeeping(table)
         self._run(
-            f"create schema if not exists {quoted(self.catalog, _RECORDS[0])}; create table if not "
-            f"exists {self.records_name} (dataset text, name text, key text, record text)"
+            f"create schema if not exists {self._bookkeeping()}; "
+            f"create table if not exists {name} (dataset text, name text, key text, record text)"
         )
-        texts = [json.dumps(record.to_dict()) for record in records.values()]
-        keys = self.place | {"keys": [key or "" for key in records]}
+        keys = self.place | {"keys": [key or "" for key in notes]}
+        self._run(f"delete from {name} where {_THIS_TABLE} and {_THESE_KEYS}", keys)
         self._run(
-            f"delete from {self.records_name} where {_THIS_TABLE} "
-            "and list_contains($keys, coalesce(key, ''))",
-            keys,
+            f"insert into {name} select $dataset, $name, nullif(unnest($keys), ''), unnest($texts)",
+            keys | {"texts": [json.dumps(note) for note in notes.values()]},
         )
-        self._run(
-            f"insert into {self.records_name} "
-            "select $dataset, $name, nullif(unnest($keys), ''), unnest($texts)",
-            keys | {"texts": texts},
-        )
+
+    def _forget_notes(self, table: str) -> None:
+        if self._kind(_BOOKKEEPING, table):
+            self._run(f"delete from {self._bookkeeping(table)} where {_THIS_TABLE}", self.place)
+
+    def _bookkeeping(self, *table: str) -> str:
+        return quoted(self.catalog, _BOOKKEEPING, *table)
+
+    def _near(self, keys: list[Any]) -> tuple[str, list[Any]]:
+        """A filter that keeps the rows of these partitions, and few others.
+
+        It is no join, which would not keep the order of the rows.
+        """
+        column = f"{quoted(self.partitioning.column)}::text"
+        if not hasattr(self.partitioning, "granularity"):
+            return f"where list_contains(?, {column})", [keys]
+        start, end = self.partitioning.window(min(keys), max(keys)).bounds
+        first = date.fromordinal(max(start.toordinal() - _ZONE_MARGIN_DAYS, 1))
+        last = date.fromordinal(min(end.toordinal() + _ZONE_MARGIN_DAYS, date.max.toordinal()))
+        day = f"try_cast(left({column}, 10) as date)"
+        return f"where coalesce({day} between ? and ?, true)", [first, last]
 
     def _keyed_cells(self, keys: list[Any] | None) -> tuple[pa.Table, list[str | None]]:
         """The partition column's values with their counts, and the key of each.
 
         Keys come from the partitioning itself, so that they agree with every other destination.
         """
-        column, near, bounds = quoted(self.partitioning.column), "", None
-        if keys and hasattr(self.partitioning, "granularity"):
-            start, end = self.partitioning.window(min(keys), max(keys)).bounds
-            day = f"try_cast(left({column}::text, 10) as date)"
-            near = f"where coalesce({day} between ? and ?, true)"
-            bounds = [
-                date.fromordinal(d.toordinal()) for d in (start - _ZONE_MARGIN, end + _ZONE_MARGIN)
-            ]
+        column = quoted(self.partitioning.column)
+        near, bounds = self._near(keys) if keys else ("", None)
         found = self._arrow(
             f"select {column} as cell, count(*) as n from {self.name} {near} group by 1", bounds
         )
         return found, [key_or_none(self.partitioning, cell) for cell in found["cell"].to_pylist()]
 
-    def _within(self, keys: list[Any]) -> tuple[str, set[str | None]]:
-        """A condition for the rows of these partitions, and which of them have rows."""
+    def _within(self, keys: list[Any]) -> str:
+        """A condition for the rows of these partitions."""
         found, found_keys = self._keyed_cells(keys)
         wanted = set(keys)
         chosen = pa.array([key in wanted for key in found_keys], pa.bool_())
         self.cursor.register("workbench_cells", found.filter(chosen))
-        condition = f"{quoted(self.partitioning.column)} in (select cell from workbench_cells)"
-        return condition, wanted.intersection(found_keys)
+        return f"{quoted(self.partitioning.column)} in (select cell from workbench_cells)"
 
-    def read(self, keys: list[Any]) -> tuple[pa.Table | None, list[str | None]]:
-        present = {key for key, record in self.records(keys).items() if record.write_id}
-        rows, condition = pa.table({}), "true"
-        if self.kind:
-            condition, filled = self._within(keys) if keys != [None] else ("true", {None})
-            present |= filled
-            rows = self._arrow(f"select * from {self.name} where {condition}")
-        if self.kind and len(keys) > 1:
-            order = {key: position for position, key in enumerate(keys)}
-            column = next(n for n in rows.column_names if _same(n, self.partitioning.column))
-            ranks = [order[self.partitioning.key_of(cell)] for cell in rows[column].to_pylist()]
-            rows = rows.take(pa.array(sorted(range(len(rows)), key=ranks.__getitem__), pa.int64()))
-        return rows if present else None, [key for key in keys if key not in present]
+    def read(self, keys: list[Any]) -> tuple[pd.DataFrame | None, list[str | None]]:
+        """The partitions that exist, in the order of `keys`, and the keys of the others."""
+        rows, positions = self._rows(keys) if self.kind else (pa.table({}), {})
+        written = {key for key, record in self.records(keys).items() if record.write_id}
+        present = [key for key in keys if key in positions or key in written]
+        texts = self._notes(_LAYOUTS, keys)
+        if any(key not in texts for key in present):
+            texts = dict.fromkeys(present, self._latest_layout()) | texts
+        frames = []
+        for text, alike in groupby(present, texts.get):
+            layout = layout_from(text) if text else None
+            groups = [positions.get(key, _NO_ROWS) for key in alike]
+            for group in groups if layout and is_about_rows(layout) else [np.concatenate(groups)]:
+                frames.append(frame_from_arrow(rows.take(group) if len(rows) else rows, layout))
+        missing = [key for key in keys if key not in positions and key not in written]
+        return concatenate(frames) if frames else None, missing
+
+    def _rows(self, keys: list[Any]) -> tuple[pa.Table, dict[str | None, Any]]:
+        """Rows, and the positions among them of each partition that has some."""
+        if keys == [None]:
+            rows = self._arrow(f"select * from {self.name}")
+            return rows, {None: np.arange(len(rows))}
+        near, bounds = self._near(keys)
+        rows = self._arrow(f"select * from {self.name} {near}", bounds)
+        column = next(name for name in rows.column_names if _same(name, self.partitioning.column))
+        key_of = cache(partial(key_or_none, self.partitioning))
+        found = pd.Series(map(key_of, rows[column].to_pylist()), dtype=object)
+        return rows, found.groupby(found).indices
+
+    def _latest_layout(self) -> str:
+        """Rows stored without a layout take the zones and index that the asset now writes."""
+        filled = [key for key, record in self.records(None).items() if record.rows]
+        texts = self._notes(_LAYOUTS, filled)
+        return json.dumps(of_columns(layout_from(texts[max(texts, key=str)]))) if texts else ""
 
     def row_counts(self) -> dict[str, int]:
         counts = Counter({key: 0 for key, record in self.records(None).items() if record.write_id})
@@ -147,8 +192,8 @@ class DuckTable:
         if keys == [None] or not self.kind:
             # The records of a table that is replaced whole, or that someone dropped, end here.
             kept = {} if keys == [None] else self.records(None)
-            if self._kind(*_RECORDS):
-                self._run(f"delete from {self.records_name} where {_THIS_TABLE}", self.place)
+            self._forget_notes(_RECORDS)
+            self._forget_notes(_LAYOUTS)
             if kept:
                 self.save_records(kept)
 
@@ -165,11 +210,11 @@ class DuckTable:
 
     def replace(self, keys: list[Any], tables: list[pa.Table]) -> None:
         self._claim(keys)
-        columns = _storable(reduce(widen, [table.schema for table in tables]))
+        columns = storable_types(reduce(widen, [table.schema for table in tables]))
         rows = pa.concat_tables([cast(table, columns) for table in tables])
         others = 0
         if self.kind == "TABLE":
-            condition = "true" if keys == [None] else self._within(keys)[0]
+            condition = "true" if keys == [None] else self._within(keys)
             self._run(f"delete from {self.name} where {condition}")
             others = self.cursor.execute(f"select count(*) from {self.name}").fetchall()[0][0]
         if not len(columns):
@@ -198,7 +243,7 @@ class DuckTable:
         blank = [field.name for field in stored if not self._has_values(field.name)]
         typed = pa.schema({f.name: pa.null() if f.name in blank else f.type for f in stored})
         wider = widen(typed, pa.schema(kinds))
-        columns = _storable(
+        columns = storable_types(
             pa.schema(
                 [
                     stored.field(f.name) if f.name in blank and f.type == pa.null() else f
@@ -229,18 +274,3 @@ def _same(one: str, other: str) -> bool:
 def _untyped(kind: pa.DataType) -> bool:
     inner = (kind.field(position).type for position in range(kind.num_fields))
     return bool(kind == pa.null() or any(map(_untyped, inner)))
-
-
-def _storable(columns: pa.Schema) -> pa.Schema:
-    """Casting to these types raises where DuckDB would round in silence."""
-    if len({name.lower() for name in columns.names}) < len(columns):
-        raise SchemaError(f"DuckDB ignores case, so it cannot tell {columns.names} apart.")
-    kinds = dict(zip(columns.names, columns.types, strict=True))
-    for name, kind in kinds.items():
-        if pa.types.is_timestamp(kind) and kind.tz:
-            kinds[name] = pa.timestamp("us", "UTC")
-        elif pa.types.is_duration(kind):
-            kinds[name] = pa.duration("us")
-        elif pa.types.is_decimal256(kind):
-            kinds[name] = pa.decimal128(38, min(kind.scale, 38))
-    return pa.schema(kinds)

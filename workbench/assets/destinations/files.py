@@ -12,8 +12,7 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any, ClassVar
 
-from pydantic import field_validator
-
+from workbench.assets.data.tables import as_frame, require_table
 from workbench.assets.destinations import typed_csv
 from workbench.assets.destinations.base import key_of, nothing_stored
 from workbench.assets.destinations.folders import (
@@ -23,6 +22,7 @@ from workbench.assets.destinations.folders import (
     safe_name,
 )
 from workbench.assets.destinations.io_context import IOContext
+from workbench.assets.destinations.layout import known, layout_of, table_from_rows
 from workbench.assets.destinations.staging import Part, Swap
 from workbench.assets.destinations.write_record import (
     FORMAT_VERSION,
@@ -42,18 +42,11 @@ class _RecordBesideFile(FolderDestination):
     shareable: ClassVar[bool] = True
     file_name: ClassVar[str]
 
-    @field_validator("base_path")
-    @classmethod
-    def _is_local(cls, path: str) -> str:
-        if "://" in path:
-            raise ValueError("this takes a local folder; for a URL, use ParquetDestination")
-        return path
-
-    def _encode(self, context: IOContext, data: Any) -> tuple[bytes, Any]:
+    def _encode(self, context: IOContext, data: Any) -> tuple[bytes, Entry]:
         """The file's content, and what else `_decode` needs."""
         raise NotImplementedError
 
-    def _decode(self, context: IOContext, content: bytes, types: Any) -> Any:
+    def _decode(self, context: IOContext, content: bytes, entry: Entry | None) -> Any:
         raise NotImplementedError
 
     def _path(self, asset: Any, key: str | None) -> Path:
@@ -69,9 +62,9 @@ class _RecordBesideFile(FolderDestination):
             entries: list[Entry] = []
             for number, part in enumerate(parts):
                 _own_entry(self._path(asset, part.key), part.key)
-                content, types = self._encode(context, part.data)
+                content, notes = self._encode(context, part.data)
                 write_draft(drafts / str(number), content)
-                facts = {"key": part.key, "sha256": sha256(content).hexdigest(), "types": types}
+                facts = {"key": part.key, "sha256": sha256(content).hexdigest(), **notes}
                 entries.append(facts | {"record": part.record.to_dict()})
 
             def swap() -> None:
@@ -92,7 +85,7 @@ class _RecordBesideFile(FolderDestination):
         content, entry = _load(self._path(context.asset, key_of(partition)))
         if content is None or (entry and entry["key"] != key_of(partition)):
             raise nothing_stored(context.asset, partition)
-        return self._decode(context, content, entry and entry["types"])
+        return self._decode(context, content, entry)
 
     def _written(self, asset: Any, keys: Collection[str | None] | None) -> Records:
         if keys is not None:
@@ -160,27 +153,34 @@ class FileDestination(_RecordBesideFile):
 
     file_name: ClassVar[str] = "data.pkl"
 
-    def _encode(self, context: IOContext, data: Any) -> tuple[bytes, Any]:
+    def _encode(self, context: IOContext, data: Any) -> tuple[bytes, Entry]:
         import cloudpickle
 
         try:
-            return cloudpickle.dumps(data), None
+            return cloudpickle.dumps(data), {}
         except (pickle.PicklingError, TypeError) as error:
             raise RepresentationError(f"The data cannot be pickled: {error}.") from None
 
-    def _decode(self, context: IOContext, content: bytes, types: Any) -> Any:
+    def _decode(self, context: IOContext, content: bytes, entry: Entry | None) -> Any:
         return pickle.loads(content)
 
 
 class CSVDestination(_RecordBesideFile):
-    """Reads back rows, with the types that were written."""
+    """Reads back rows as rows, and any other table as a DataFrame."""
 
     file_name: ClassVar[str] = "data.csv"
 
-    def _encode(self, context: IOContext, data: Any) -> tuple[bytes, Any]:
-        return typed_csv.dumps(data, context.schema or context.asset.schema)
+    def _encode(self, context: IOContext, data: Any) -> tuple[bytes, Entry]:
+        require_table(data)
+        table = data if isinstance(data, list) else as_frame(data)
+        content, types = typed_csv.dumps(table, context.schema or context.asset.schema)
+        return content, {"types": types, "layout": layout_of(table)}
 
-    def _decode(self, context: IOContext, content: bytes, types: Any) -> Any:
-        if types is None:
+    def _decode(self, context: IOContext, content: bytes, entry: Entry | None) -> Any:
+        if entry is None:
             return typed_csv.loads_foreign(content, context.schema or context.asset.schema)
-        return typed_csv.loads(content, types)
+        layout = known(entry["layout"]) if "layout" in entry else None
+        return table_from_rows(typed_csv.loads(content, entry["types"]), layout)
+
+    def _partition_as_read(self, context: IOContext, data: Any) -> Any:
+        return self._decode(context, *self._encode(context, data))

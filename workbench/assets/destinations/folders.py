@@ -1,17 +1,19 @@
 """What the destinations that keep files have in common: names, and marks of failure."""
 
 import json
+import os
 import re
 from collections.abc import Collection
 from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any, ClassVar
 from urllib.parse import quote
 from uuid import uuid4
 
-from pydantic import BeforeValidator, Field
+from pydantic import Field, field_validator
 
+from workbench.assets.destinations.locations import local_path
 from workbench.assets.destinations.staging import StagingDestination
 from workbench.assets.destinations.write_record import Records, WriteRecord
 from workbench.assets.errors import DestinationError
@@ -41,15 +43,19 @@ def not_ours(path: object) -> DestinationError:
     )
 
 
-def _absolute(path: Any) -> Any:
-    if not isinstance(path, str | Path) or path == "" or "://" in str(path):
-        return path
-    # A worker, or a later cell, may have another working directory.
-    return str(Path(path).expanduser().absolute())
-
-
 class FolderDestination(StagingDestination):
-    base_path: Annotated[str, BeforeValidator(_absolute)] = Field(min_length=1)
+    takes_urls: ClassVar[bool] = False
+
+    base_path: str = Field(min_length=1)
+
+    @field_validator("base_path", mode="before")
+    @classmethod
+    def _absolute(cls, path: Any) -> Any:
+        if not isinstance(path, str | Path) or path == "":
+            return path
+        if cls.takes_urls and "://" in os.path.expandvars(path):
+            return os.path.expandvars(path)
+        return local_path(path, "ParquetDestination takes a URL as text, such as 's3://lake/raw'.")
 
     def _filesystem(self) -> tuple[Any, str]:
         import fsspec

@@ -13,6 +13,8 @@ from workbench.assets.data.tables import (
     column_cells,
     column_names,
     is_table,
+    like,
+    plain,
     require_table,
     take,
 )
@@ -49,11 +51,12 @@ class IOContext:
         partitions = self.partitions
         if partitions == [None] or (len(partitions) == 1 and not is_table(data)):
             return [(partitions[0], data)]
-        require_table(data)
-        positions = self._positions(data, [partition.key for partition in partitions])
+        table = plain(data)
+        require_table(table)
+        positions = self._positions(table, [partition.key for partition in partitions])
         if len(partitions) == 1:
             return [(partitions[0], data)]
-        return [(partition, take(data, positions[partition.key])) for partition in partitions]
+        return [(each, like(data, take(table, positions[each.key]))) for each in partitions]
 
     def settled(self, result: Any) -> Any:
         """The result of a hook, which may be async."""

@@ -80,13 +80,14 @@ def _copy(value: Any) -> Any:
         return [_copy(item) for item in value]
     if kind is dict:
         return {name: _copy(item) for name, item in value.items()}
+    if isinstance(value, pd.Series) and value.dtype == object:
+        return pd.Series([_copy(cell) for cell in value], value.index, object, value.name)
     if isinstance(value, pd.DataFrame):
         frame = value.copy()
         # Even a deep copy of a frame shares the lists and dicts in its cells.
         for position, dtype in enumerate(value.dtypes):
             if dtype == "object":
-                cells = [_copy(cell) for cell in value.iloc[:, position]]
-                frame.isetitem(position, pd.Series(cells, frame.index, object))
+                frame.isetitem(position, _copy(value.iloc[:, position]))
         return frame
     try:
         return deepcopy(value)

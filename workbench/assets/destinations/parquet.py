@@ -11,12 +11,12 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from itertools import chain, count
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import pyarrow as pa
 from pydantic import Field, model_validator
 
-from workbench.assets.data.arrow import as_arrow, cast, filled_types, widen
+from workbench.assets.data.arrow import cast, filled_types, widen
 from workbench.assets.data.tables import as_frame, concatenate
 from workbench.assets.destinations.base import key_of, nothing_stored
 from workbench.assets.destinations.folders import (
@@ -29,6 +29,7 @@ from workbench.assets.destinations.folders import (
     safe_name,
 )
 from workbench.assets.destinations.io_context import IOContext
+from workbench.assets.destinations.layout import arrow_with_layout, frame_from_arrow, layout_from
 from workbench.assets.destinations.staging import Part, Swap
 from workbench.assets.destinations.write_record import Records, WriteRecord, require_known_version
 from workbench.assets.errors import DestinationError, RepresentationError, SchemaError
@@ -39,12 +40,16 @@ from workbench.io.secrets import MASK, is_secret_name, register_secret, secrets_
 from workbench.io.staging import staging_folder, swap_in, write_draft
 
 _FOOTER_KEY = b"workbench"
+_LAYOUT_KEY = b"workbench.layout"
 _FOOTER_BYTES = 2**16
+_NO_COLUMNS = pa.schema({"empty": pa.null()})
 _PARALLEL_READS = 16
 
 
 class ParquetDestination(FolderDestination):
     """A folder or an fsspec URL. Reads back DataFrames."""
+
+    takes_urls: ClassVar[bool] = True
 
     storage_options: dict[str, Any] = Field(default_factory=dict, repr=False)
 
@@ -85,7 +90,7 @@ class ParquetDestination(FolderDestination):
     @contextmanager
     def _staging(self, context: IOContext, parts: list[Part]) -> Iterator[Swap]:
         table, keys = self._table(context.asset), [part.key for part in parts]
-        new = [as_arrow(part.data, context.schema or context.asset.schema) for part in parts]
+        new = [_with_layout(context, part.data) for part in parts]
         columns = table.columns_after(keys, new)[0]
         new = [cast(rows, columns) for rows in new]
         with table.drafting() as draft:
@@ -124,7 +129,10 @@ class ParquetDestination(FolderDestination):
             raise nothing_stored(context.asset, partition) from None
         if (facts := _facts(rows.schema)) and not table.holds(facts, key):
             raise nothing_stored(context.asset, partition)
-        return as_frame(rows)
+        return _as_written(rows)
+
+    def _partition_as_read(self, context: IOContext, data: Any) -> Any:
+        return _as_written(_with_layout(context, data))
 
     def _written(self, asset: Any, keys: Collection[str | None] | None) -> Records:
         table = self._table(asset)
@@ -221,7 +229,9 @@ class _Table:
         if not len(columns):
             # DuckDB cannot open a file without columns.
             columns = _widest([*replaced.values()])
-        return columns if len(columns) else pa.schema({self.column or "empty": pa.null()}), False
+        if not len(columns):
+            columns = pa.schema({self.column: pa.null()}) if self.column else _NO_COLUMNS
+        return columns, False
 
     def refuse_shared_files(self, keys: list[str | None]) -> None:
         if not (self.local and _ignores_case(self.bookkeeping)):
@@ -299,6 +309,19 @@ class _Table:
                 return lambda: swap_in(file, Path(path))
 
             yield draft
+
+
+def _with_layout(context: IOContext, data: Any) -> pa.Table:
+    rows, layout = arrow_with_layout(data, context.schema or context.asset.schema)
+    notes = {**(rows.schema.metadata or {}), _LAYOUT_KEY: json.dumps(layout)}
+    return rows.replace_schema_metadata(notes)
+
+
+def _as_written(rows: pa.Table) -> Any:
+    text = (rows.schema.metadata or {}).get(_LAYOUT_KEY)
+    if rows.schema == _NO_COLUMNS and not len(rows):
+        rows = pa.table({})
+    return frame_from_arrow(rows, text and layout_from(text))
 
 
 def _ignores_case(existing: Path) -> bool:

@@ -103,9 +103,9 @@ class Job:
         return value
 
     def rehearse_write(self, reporter: Reporter, value: Any) -> None:
-        """Raise what a write would about rows outside their partition."""
-        if self.destinations:
-            self._where(reporter).slices(value)
+        """Raise what a write would about stray rows, or a value that cannot be stored."""
+        for destination in self.destinations:
+            destination.as_read(self._where(reporter), value)
 
     def record_failure(self, reason: str) -> None:
         try:

@@ -11,7 +11,7 @@ from workbench.assets.component import Component
 from workbench.assets.config import Connection
 from workbench.assets.dag import DAG
 from workbench.assets.data import as_frame
-from workbench.assets.destinations import Destination
+from workbench.assets.destinations import Destination, IOContext
 from workbench.assets.errors import PartitionError
 from workbench.assets.execution.board import Board
 from workbench.assets.execution.job import Job, checked_frame
@@ -104,13 +104,22 @@ def _value(job: Job, has_readers: bool, *inputs: Any) -> Any:
     try:
         if isinstance(asset, View):
             raise Skip(f"A preview does not create this view:\n{job.produce(reporter, job.refer)}")
-        value = job.produce(reporter, lambda upstream, _: Upstream(upstream, values[upstream.id]))
+        value = job.produce(reporter, lambda up, _: _as_read(up, job.window, values[up.id]))
         job.rehearse_write(reporter, value)
         return value
     except Skip as skip:
         note_skip(skip)
     # As in a real run, its readers get what is stored.
     return read_stored(asset, reporter, job.window) if has_readers and job.destinations else None
+
+
+def _as_read(upstream: Asset, window: Any, value: Any) -> Upstream:
+    """A reader gets the kind of table, and the order of rows, that a run would give it."""
+    is_new = produces(upstream) and not isinstance(upstream, View)
+    if is_new and value is not None and upstream.destinations:
+        where = IOContext(upstream, window_for(upstream, window), schema=upstream.schema)
+        value = upstream.default_destination.as_read(where, value)
+    return Upstream(upstream, value)
 
 
 def _verdict(check: Any, value: Any) -> ValidationResult | None:

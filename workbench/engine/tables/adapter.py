@@ -1,6 +1,7 @@
 """The tables of pandas, Arrow, Polars and DuckDB as DataFrames, by way of Arrow."""
 
 import sys
+from contextlib import suppress
 from datetime import timedelta
 from typing import Any
 
@@ -21,10 +22,11 @@ _CLASSES = {
 
 def is_table(value: Any) -> bool:
     """Whether `as_frame` takes it. Nothing is imported, and no query is run."""
-    return any(_is_from(library, value) for library in _CLASSES)
+    return any(is_from(library, value) for library in _CLASSES)
 
 
-def _is_from(library: str, value: Any) -> bool:
+def is_from(library: str, value: Any) -> bool:
+    """Whether it is a table of "pandas", "pyarrow", "polars" or "duckdb"."""
     module = sys.modules.get(library)
     return any(isinstance(value, getattr(module, name, ())) for name in _CLASSES[library])
 
@@ -46,7 +48,7 @@ def collected(table: Any) -> pd.DataFrame | pa.Table:
         return table.to_frame(UNNAMED if table.name is None else table.name)
     if isinstance(table, pd.DataFrame | pa.Table):
         return table
-    if _is_from("polars", table):
+    if is_from("polars", table):
         return _from_polars(table)
     return with_durations(pa.table(table))
 
@@ -69,14 +71,30 @@ def _from_polars(table: Any) -> pd.DataFrame | pa.Table:
 
 def with_durations(table: pa.Table) -> pa.Table:
     """DuckDB's intervals as durations, unless they count months, which have no one length."""
-    for position, column in enumerate(table.columns):
-        if pa.types.is_interval(column.type):
-            spans = column.to_pylist()
-            if not any(span and span.months for span in spans):
-                lengths = [s and timedelta(s.days, 0, s.nanoseconds // 1000) for s in spans]
-                name = table.column_names[position]
-                table = table.set_column(position, name, pa.array(lengths, "duration[us]"))
+    for position, field in enumerate(table.schema):
+        if (kind := _duration_type(field.type)) != field.type:
+            with suppress(ValueError):
+                cells = [_durations(cell) for cell in table[position].to_pylist()]
+                table = table.set_column(position, field.name, pa.array(cells, kind))
     return table
+
+
+def _duration_type(kind: pa.DataType) -> pa.DataType:
+    if pa.types.is_struct(kind):
+        return pa.struct([field.with_type(_duration_type(field.type)) for field in kind])
+    if pa.types.is_list(kind):
+        return pa.list_(kind.value_field.with_type(_duration_type(kind.value_type)))
+    return pa.duration("us") if pa.types.is_interval(kind) else kind
+
+
+def _durations(cell: Any) -> Any:
+    if isinstance(cell, pa.MonthDayNano):
+        if cell.months or cell.nanoseconds % 1000:
+            raise ValueError
+        return timedelta(cell.days, 0, cell.nanoseconds // 1000)
+    if isinstance(cell, dict):
+        return {name: _durations(item) for name, item in cell.items()}
+    return [_durations(item) for item in cell] if isinstance(cell, list) else cell
 
 
 def frame_of(table: pa.Table) -> pd.DataFrame:
@@ -84,7 +102,7 @@ def frame_of(table: pa.Table) -> pd.DataFrame:
     hints = table.schema.pandas_metadata or {}
     if not hints:
         # By position, since a query may give two columns one name.
-        columns = {position: _series(column) for position, column in enumerate(table.columns)}
+        columns = {at: arrow_series(column) for at, column in enumerate(table.columns)}
         frame = pd.DataFrame(columns, index=pd.RangeIndex(len(table)), copy=False)
         return frame.set_axis(table.column_names, axis="columns")
     frame = table.to_pandas()
@@ -92,7 +110,7 @@ def frame_of(table: pa.Table) -> pd.DataFrame:
     columns = [column for name, column in stored if name not in hints["index_columns"]]
     for position, (column, dtype) in enumerate(zip(columns, frame.dtypes, strict=True)):
         if _loses_digits(column) and not pd.api.types.is_extension_array_dtype(dtype):
-            frame.isetitem(position, _series(column).set_axis(frame.index))
+            frame.isetitem(position, arrow_series(column).set_axis(frame.index))
     return frame
 
 
@@ -102,7 +120,8 @@ def _loses_digits(column: pa.ChunkedArray) -> bool:
     return bool(has_gaps or pa.types.is_nested(column.type))
 
 
-def _series(column: pa.ChunkedArray) -> pd.Series:
+def arrow_series(column: pa.ChunkedArray) -> pd.Series:
+    """One column, with nested values as lists and dicts."""
     if pa.types.is_nested(column.type):
         return pd.Series(column.to_pylist(), dtype=object)
     if _loses_digits(column):
