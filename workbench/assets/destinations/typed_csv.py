@@ -6,7 +6,6 @@ from codecs import BOM_UTF8
 from itertools import zip_longest
 from typing import Any
 
-import pandas as pd
 from pydantic import BaseModel
 
 from workbench.assets.data.schemas import conform
@@ -55,9 +54,6 @@ def loads_foreign(content: bytes, schema: type[BaseModel] | None) -> Rows:
             raise TableError(f"Line {line} of the CSV file has more cells than its header names.")
         rows.append({name: cell or None for name, cell in zip_longest(names, cells[: len(names)])})
     return conform(schema, rows, strict=False, warn=lambda message: None) if schema else rows
-
-
-    )
 
 
 def _field(cell: Any, kind: str, column: str = "") -> str:
