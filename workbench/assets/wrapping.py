@@ -19,6 +19,7 @@ from workbench.assets.partitions import (
 from workbench.assets.timed_rows import as_table
 from workbench.engine import context
 from workbench.engine.cancel import Cancelled
+from workbench.engine.captions import Capability
 from workbench.engine.plan import Plan, Plannable, plan_of
 from workbench.engine.recorder import trace
 from workbench.engine.run import run
@@ -42,7 +43,7 @@ def from_pipeline(
     pipeline gives all its records, unpartitioned.
     """
     plan = plan_of(pipeline)
-    if "time_index" in plan.capabilities:
+    if Capability.TIME_INDEX in plan.capabilities:
         zoned = _in_zone_of(plan, partitioning)
         arguments = {"history": "auto" if history is None else history}
         wrapped: _Wrapped = _Timed(pipeline, arguments, zoned, time_column)
@@ -115,7 +116,7 @@ class _Timed(_Wrapped):
         return {"start": start, "end": end if end > start else start + timedelta(hours=1)}
 
     def shaped(self, frame: pd.DataFrame, plan: Plan, window: Any) -> pd.DataFrame:
-        wall_clock = plan.step(str(plan.result)).timezone or plan.timezone
+        wall_clock = plan.step(str(plan.result)).caption.timezone or plan.timezone
         return as_table(frame, wall_clock, window.window, self.partitioning, self.time_column)
 
 
@@ -144,10 +145,9 @@ def _traced(plan: Plan, step: context.StepContext) -> pd.DataFrame:
     if inner.cancelled:
         raise Cancelled
     for traced in inner:
-        # Their row labels are the inner frame's, which the asset's table does not keep.
-        step.report.findings += [replace(f, start=None, end=None) for f in traced.reported_findings]
+        # Their rows are the inner frame's, whose labels the asset's table does not keep.
         step.report.provenance += [
-            replace(p, lines=None, rows=None) for p in traced.report.provenance
+            replace(p, lines=None, rows=None, table=None) for p in traced.report.provenance
         ]
     if error := next((traced.error for traced in inner if traced.error), None):
         raise error

@@ -1,23 +1,22 @@
 """A record pipeline as a plan: three steps to preview, and what its buttons do."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from string import Formatter
 from types import SimpleNamespace
 from typing import Any
 from uuid import uuid4
 
-from workbench.engine.accounts import Account, FromTrace
 from workbench.engine.actions import Action, Case
+from workbench.engine.captions import Argument, Capability, Caption
 from workbench.engine.params.input_files import fingerprint_files
 from workbench.engine.params.keys import code_key
-from workbench.engine.plan import Argument, Plan, Step
+from workbench.engine.plan import Display, Plan, Step
 from workbench.io.secrets import mask_url
 from workbench.io.streams import local_path
 from workbench.records import fixtures, preview_steps, preview_tallies
 from workbench.records.pipelines import EskerPipeline
+from workbench.records.preview_links import key_fields, record_links, transform_links
 from workbench.records.registry import registered
 from workbench.records.running import output_path, run
 from workbench.records.sources import EskerSource
@@ -28,45 +27,42 @@ def make_plan(pipeline: type[EskerPipeline], *, preview: bool, limit: int | None
     if limit is not None and (type(limit) is not int or limit < 1):
         raise ValueError(f"`limit` is a number of rows from 1 up, or None for all; not {limit!r}.")
     source, settings = pipeline.SOURCE, _source_settings(pipeline.SOURCE)
-    fields = list(pipeline.SCHEMA.model_fields)
+    fields, key = ", ".join(pipeline.SCHEMA.model_fields), key_fields(pipeline)
+    url = f"({mask_url(str(settings['URL']))!r})" if "URL" in settings else ""
     steps = [
         Step(
             "fetch",
             "source",
             partial(preview_steps.fetch, source, limit, strict=not preview),
-            group="Source",
-            title="Fetch",
-            settings=f"{source.__name__}({mask_url(str(settings['URL']))!r})"
-            if "URL" in settings
-            else source.__name__,
             reuse_key=partial(_reuse_key, source, limit),
             input_files=partial(fingerprint_files, _local(settings)),
-            to_frame=preview_steps.raw_frame,
-            to_row=lambda envelopes, row: envelopes[row]["raw"],
-            tallies=preview_tallies.raw_tallies,
+            caption=Caption("Fetch", "Source", source.__name__ + url),
+            display=Display(
+                to_frame=preview_steps.raw_frame,
+                to_row=lambda envelopes, row: envelopes[row]["raw"],
+                tallies=preview_tallies.raw_tallies,
+            ),
         ),
         Step(
             "transform",
             "transform",
             partial(preview_steps.transform, pipeline, strict=not preview),
             ("fetch",),
-            group="Records",
-            title="Transform",
-            settings=f"{pipeline.SCHEMA.__name__}({', '.join(fields)})",
-            to_frame=preview_steps.Drafts.frame,
-            tallies=preview_tallies.draft_tallies,
-            cell_origins=FromTrace(_transformed_field),
+            links=partial(transform_links, pipeline),
+            caption=Caption(
+                "Transform", "Records", f"{pipeline.SCHEMA.__name__}({fields})", key=key
+            ),
+            display=Display(preview_steps.Drafts.frame, tallies=preview_tallies.draft_tallies),
         ),
         Step(
             "records",
             "transform",
             partial(preview_steps.publish, strict=not preview),
             ("transform",),
-            group="Records",
-            title="Records",
-            settings="Add each record's id, source URL and lineage id",
-            column_origins=partial(_published_origins, pipeline),
-            cell_origins=FromTrace(_published_field),
+            links=partial(record_links, pipeline),
+            caption=Caption(
+                "Records", "Records", "Add each record's id, source URL and lineage id", key=key
+            ),
         ),
     ]
     current = _Current(pipeline)
@@ -80,24 +76,14 @@ def make_plan(pipeline: type[EskerPipeline], *, preview: bool, limit: int | None
         form="records",
         result="records",
         arguments=[Argument("limit", "integer", limit)],
-        capabilities=frozenset({"requests", "row_errors", "batches", "cases"}),
+        capabilities=frozenset(
+            {Capability.REQUESTS, Capability.ROW_ERRORS, Capability.BATCHES, Capability.CASES}
+        ),
         volatile_columns=frozenset({"esker_source_url", "esker_lineage_id"}),
         actions=[Action("Run", current.describe_run, choices)],
         cases=current,
         latest=current.pipeline,
     )
-
-
-def _transformed_field(*cells: Any) -> Account:
-    from workbench.records.preview_origins import transformed_field
-
-    return transformed_field(*cells)
-
-
-def _published_field(*cells: Any) -> Account:
-    from workbench.records.preview_origins import published_field
-
-    return published_field(*cells)
 
 
 def _reuse_key(source: type[EskerSource], limit: int | None) -> str:
@@ -114,15 +100,6 @@ def _local(settings: dict[str, Any]) -> SimpleNamespace:
     url = str(settings.get("URL", ""))
     path = str(local_path(url)) if url.lower().startswith("file:") else ""
     return SimpleNamespace(**settings, path=path)
-
-
-def _published_origins(pipeline: type[EskerPipeline], columns: Sequence[Sequence[Any]]) -> Any:
-    key = [pipeline._KEY] if isinstance(pipeline._KEY, str) else pipeline._KEY
-    template = Formatter().parse(pipeline._SOURCE_URL_TEMPLATE or "")
-    in_url = [re.split(r"[.\[]", name)[0] for _, name, _, _ in template if name]
-    made_from = {"esker_id": key, "esker_source_url": in_url, "esker_lineage_id": []}
-    origins = {name: [name] for name in columns[0]} | made_from
-    return {name: [(0, origin) for origin in found] for name, found in origins.items()}
 
 
 @dataclass(frozen=True)

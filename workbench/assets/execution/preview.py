@@ -15,7 +15,7 @@ from workbench.assets.destinations import Destination, IOContext
 from workbench.assets.errors import PartitionError
 from workbench.assets.execution.board import Board
 from workbench.assets.execution.job import Job, checked_frame
-from workbench.assets.execution.preview_origins import asset_cells
+from workbench.assets.execution.preview_links import asset_links
 from workbench.assets.execution.reading import read_stored
 from workbench.assets.execution.reporting import Reporter, Sink
 from workbench.assets.execution.results import Skip
@@ -23,9 +23,9 @@ from workbench.assets.execution.running import note_skip
 from workbench.assets.execution.windows import fit_window, produces, read_window, window_for
 from workbench.assets.upstream import Upstream
 from workbench.assets.views import View
-from workbench.engine.accounts import FromTrace
+from workbench.engine.captions import Argument, Capability, Caption
 from workbench.engine.checks import ValidationResult
-from workbench.engine.plan import Argument, Plan, Step, number_repeats
+from workbench.engine.plan import Display, Plan, Step, number_repeats
 from workbench.engine.working_copy import working_copy
 
 
@@ -54,7 +54,7 @@ def make_plan(target: Any, *, preview: bool, window: Any = None) -> Plan:
         form="assets",
         result=dag.name_of(final[0]) if len(final) == 1 else None,
         arguments=arguments,
-        capabilities=frozenset({"graph", "details", "partitions"}),
+        capabilities=frozenset({Capability.GRAPH, Capability.DETAILS, Capability.PARTITIONS}),
         unready=unready,
         actions=board.actions(),
         partitions=board,
@@ -73,25 +73,21 @@ def _steps(dag: DAG, asset: Asset, window: Any) -> Iterator[Step]:
         inputs=tuple(map(dag.name_of, job.upstream_assets)),
         concurrent=True,
         retry=job.retry,
-        title=asset.key,
-        group=group,
-        to_frame=_shown,
-        details=partial(_details, asset),
+        links=partial(asset_links, getattr(asset, "added_columns", ())),
+        caption=Caption(asset.key, group, partitions=tuple(each.key for each in job.window or ())),
+        display=Display(_shown, details=partial(_details, asset)),
         subplan=partial(subplan, job.window) if subplan else None,
-        cell_origins=FromTrace(partial(asset_cells, job, window)),
     )
     titles = number_repeats(type(check).__name__ for check in asset.checks)
     for title, check in zip(titles, asset.checks, strict=True):
-        marks = getattr(check, "marks", None)
+        marks, picture = getattr(check, "marks", None), getattr(check, "picture", None)
         yield Step(
             f"{name}: {title}",
             "check",
             partial(_verdict, check),
             inputs=(name,),
-            title=title.replace("Validator", "") or title,
-            group=group,
-            picture=getattr(check, "picture", None),
-            marks=partial(_on_frame, marks) if marks else None,
+            caption=Caption(title.replace("Validator", "") or title, group, picture=picture),
+            display=Display(marks=partial(_on_frame, marks) if marks else None),
         )
 
 

@@ -5,9 +5,10 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
 
-from workbench.engine.cells import Positions, compare_arrays
-from workbench.engine.links.link import INNER, Deferred, Link, Links
+from workbench.engine.cells import Positions, compare_arrays, identical
+from workbench.engine.links.link import INNER, Deferred, Link, Links, carried
 from workbench.engine.links.rows import Rows
 from workbench.engine.matching import match_columns, match_tables
 
@@ -20,12 +21,29 @@ def inferred_links(step: "StepRecord") -> Links:
     inner = step.report.inner_trace
     if inner and inner.result_step and inner.result_step.shape:
         made, after = inner.result_step.table, step.table
-        if made.shape == after.shape and made.columns.equals(after.columns):
-            columns: dict[int | None, tuple[int]] = {at: (at,) for at in range(after.shape[1])}
-            return Links([Link(INNER, columns, Rows.same(len(after)), carries=True)])
+        same = made is after or made.index.equals(after.index)
+        rows = Rows.same(len(after)) if same else match_tables(made, after)
+        if rows and (same or made.index.is_unique) and _holds_only(after, made, rows):
+            return Links([carried(made, after, rows, input=INNER)])
         return Links(_matched(step, INNER), inferred=True)
     given = [number for number, earlier in enumerate(step.inputs) if earlier.shape]
     return Links((link for number in given for link in _matched(step, number)), inferred=True)
+
+
+def _holds_only(after: pd.DataFrame, made: pd.DataFrame, rows: Rows) -> bool:
+    """Whether every cell is that of `made` under the same labels, as where a range was cut out."""
+    taken = rows.taken
+    assert taken is not None
+    if not made.columns.equals(after.columns) or (taken < 0).any():
+        return False
+    if not rows.is_same and not isinstance(after.index, pd.DatetimeIndex):
+        return False
+    pairs = zip(made.items(), after.items(), strict=True)
+    return all(
+        (rows.is_same and identical(old, new))
+        or not compare_arrays(old.array[taken], new.array).any()
+        for (_, old), (_, new) in pairs
+    )
 
 
 def _matched(step: "StepRecord", input: int) -> Iterator[Link | Deferred]:

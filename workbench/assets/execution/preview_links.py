@@ -1,0 +1,64 @@
+"""From an asset's table to what its function or its wrapped pipeline made."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from workbench.engine.cells import compare_arrays
+from workbench.engine.links import INNER, Deferred, Link, Rows, Sentence, StatedLinks, index_level
+from workbench.engine.step_record import StepRecord
+
+_CONVERTED = Sentence("converted from {value}", "empty: {value} could not be converted")
+
+
+def asset_links(added: Sequence[str], step: StepRecord) -> StatedLinks | None:
+    """`added` names the partition and time columns that precede a wrapped pipeline's own."""
+    inner = step.report.inner_trace
+    if not (inner and inner.result_step and inner.result_step.shape):
+        return None
+    made = inner.result_step.table
+    rows = _rows(made, step.table, added[-1] if added else None)
+    return None if rows is None else list(_links(made, step.table, added, rows))
+
+
+def _rows(made: pd.DataFrame, table: pd.DataFrame, time_column: str | None) -> Rows | None:
+    """Schemas and normalizers keep the rows. Only those past a partition's end are left out."""
+    if len(made) == len(table):
+        return Rows.same(len(table))
+    if time_column in table.columns and made.index.is_unique:
+        return Rows.take(made.index.get_indexer(pd.Index(table[time_column])))
+    return None
+
+
+def _links(
+    made: pd.DataFrame, table: pd.DataFrame, added: Sequence[str], rows: Rows
+) -> Iterator[Link | Deferred]:
+    yield Link(INNER, {}, rows, carries=True)
+    if added:
+        yield Link(INNER, {index_level(): ()}, rows)
+    names = [*added, *made.columns]
+    by_name = {name: position for position, name in enumerate(names)}
+    for column, name in enumerate(table.columns):
+        # A normalizer renames columns, and keeps their order.
+        renamed = name not in by_name and len(names) == table.shape[1]
+        if (earlier := column if renamed else by_name.get(name)) is None:
+            continue
+        if earlier < len(added):
+            what = "the row's time" if name == added[-1] else "the partition of the row's time"
+            yield Link(INNER, {column: ()}, rows, says=Sentence(what))
+        else:
+            pair = made.iloc[:, earlier - len(added)], table.iloc[:, column]
+            yield Deferred([column], partial(_column, earlier - len(added), column, rows, *pair))
+
+
+def _column(old: int, new: int, rows: Rows, before: pd.Series, after: pd.Series) -> Iterator[Link]:
+    changed = compare_arrays(before.array[rows.taken], after.array) != 0
+    if changed.any():
+        converted = rows.only(np.flatnonzero(changed))
+        yield Link(
+            INNER, {new: (old,)}, converted, exact=before.name == after.name, says=_CONVERTED
+        )
+        rows = rows.only(np.flatnonzero(~changed))
+    yield Link(INNER, {new: (old,)}, rows)
