@@ -140,10 +140,10 @@ def _behind_each(link: Link, rows: Positions) -> list[Positions]:
 
 def _reads(link: Link, rows: Positions) -> Positions:
     """How many input rows each row reads."""
-    if link.rows is None or link.rows.taken is not None:
-        return (
-            np.ones(len(rows), np.intp) if link.rows is None else (link.rows.taken[rows] >= 0) * 1
-        )
+    if link.rows is None:
+        return np.ones(len(rows), np.intp)
+    if link.rows.taken is not None:
+        return (link.rows.taken[rows] >= 0).astype(np.intp)
     return np.array([len(read) for read in _behind_each(link, rows)], np.intp)
 
 

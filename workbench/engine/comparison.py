@@ -103,7 +103,8 @@ class Comparison(Mapping[str, Diff]):
         if volatile:
             before, after = before.iloc[:, old], after.iloc[:, new]
         rows = match_tables(before, after, here.caption.key, (there.timezone, here.timezone))
-        diff = diff_frames(before, after, align_rows(before, after, rows and Carried(rows, False)))
+        matched = Carried(rows, exact=False) if rows else None
+        diff = diff_frames(before, after, align_rows(before, after, matched))
         if not volatile:
             return diff
         # Views look positions up in the whole frames.
@@ -124,8 +125,8 @@ def paired_steps(trace: "Trace", other: "Trace") -> dict[StepRecord, StepRecord]
     for likeness in _LIKENESSES:
         taken = set(pairs.values())
         here, there = [s for s in trace if s not in pairs], [s for s in other if s not in taken]
-        sides = [[likeness(step) for step in side] for side in (here, there)]
-        for mine, theirs, size in SequenceMatcher(None, *sides, False).get_matching_blocks():
+        matcher = SequenceMatcher(None, [*map(likeness, here)], [*map(likeness, there)], False)
+        for mine, theirs, size in matcher.get_matching_blocks():
             pairs.update(zip(here[mine : mine + size], there[theirs : theirs + size], strict=True))
     for step, partner in list(pairs.items()):
         if step.report.inner_trace and partner.report.inner_trace:

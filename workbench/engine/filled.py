@@ -110,7 +110,7 @@ def _pairs_after(
 
 def _moved(pairs: Positions, rows: Rows | None) -> Positions | None:
     if rows is None or rows.is_same:
-        return rows and pairs
+        return None if rows is None else pairs
     outages = pairs >> _ROW_BITS << _ROW_BITS
     found = rows.readers(pairs - outages, _MOST_PAIRS)
     return found and distinct(outages[found[0]] + found[1])

@@ -34,8 +34,8 @@ def match_tables(
     if key and len(keyed) == len(key):
         found = _match_codes(_joined([_codes(before, after, *p) for p in keyed]), len(before))
     elif _meaningful(before.index, after.index):
-        found = match_rows(before.index, after.index, zones)
-        return Rows.same(len(after)) if found is None else Rows.take(found)
+        moved = match_rows(before.index, after.index, zones)
+        return Rows.same(len(after)) if moved is None else Rows.take(moved)
     else:
         if not shared and len(before) == len(after):
             renamed = match_columns(before, after, np.arange(len(after))).tolist()

@@ -78,15 +78,15 @@ class StepRecord:
     @property
     def code(self) -> str | None:
         """For a step of plain code: its text, which starts at `line` of `file`."""
-        return self.caption.code and self.caption.code.text
+        return self.caption.code.text if self.caption.code else None
 
     @property
     def file(self) -> str | None:
-        return self.caption.code and self.caption.code.file
+        return self.caption.code.file if self.caption.code else None
 
     @property
     def line(self) -> int | None:
-        return self.caption.code and self.caption.code.line
+        return self.caption.code.line if self.caption.code else None
 
     @property
     def timezone(self) -> str | None:
@@ -174,7 +174,7 @@ class StepRecord:
 
     @property
     def _made_inside(self) -> "StepRecord | None":
-        return self.report.inner_trace and self.report.inner_trace.result_step
+        return self.report.inner_trace.result_step if self.report.inner_trace else None
 
     def linked(self, input: int) -> "StepRecord":
         """The record that a link's `input` stands for."""

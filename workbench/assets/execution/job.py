@@ -21,7 +21,7 @@ from workbench.assets.upstream import Upstream
 from workbench.assets.views import View
 from workbench.engine.awaiting import wait_for
 from workbench.engine.context import check_cancelled
-from workbench.engine.run import watched
+from workbench.engine.attempt import watched
 from workbench.engine.sharing import private_copy
 
 Gate = Callable[[], AbstractContextManager[None]]

@@ -146,7 +146,7 @@ class _Walk:
             cells = cells._replace(rows=np.setdiff1d(rows, unlinked, True))
         changed = np.setdiff1d(cells.rows, unchanged_rows(cells, links))
         row = int((changed if len(changed) else cells.rows)[0])
-        said = sentence_for(cells._replace(rows=np.array([row])), links) if len(changed) else None
+        said = sentence_for(cells._replace(rows=np.array([row])), links) if len(changed) else ""
         if len(cells.rows) > 1:
             index = step.table.index
             span = f"{place(index[cells.rows[0]])} to {place(index[cells.rows[-1]])}"
