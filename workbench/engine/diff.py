@@ -104,8 +104,11 @@ def align_rows(before: pd.DataFrame, after: pd.DataFrame, carried: Carried | Non
         chosen = exact and (rows >= 0).all() and after.index.equals(before.index[rows])
         if not (chosen or (not exact and _is_selection(rows, after.index, new))):
             return Alignment(match_labels(before.columns, after.columns), rows, (old, new))
-    gathers = carried is not None and (taken is None or carried.rows.gathers)
-    if gathers and carried and not (old and new and taken is not None):
+    if carried and taken is None and old and new:
+        # The time step is the same, so few rows are merged, and each is compared with its first.
+        rows = np.nan_to_num(-carried.rows.largest(-np.arange(len(before), dtype=float)), posinf=-1)
+        rows = rows.astype(np.intp)
+    elif carried and (taken is None or carried.rows.gathers) and not (old and new):
         grouped = len(carried.rows.behind(np.arange(len(after)))), len(after)
         return Alignment(match_labels(before.columns, after.columns), rows, grouped=grouped)
     same = len(before) == len(after) and (rows == np.arange(len(after))).all()

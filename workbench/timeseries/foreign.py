@@ -10,9 +10,11 @@ from pathlib import PurePath
 from types import SimpleNamespace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from workbench.engine.checks import ValidationResult
+from workbench.engine.links import StatedLinks
 from workbench.engine.params.input_files import fingerprint_files
 from workbench.engine.params.keys import fingerprint
 from workbench.engine.params.parameters import attributes
@@ -20,24 +22,16 @@ from workbench.engine.params.usercode import is_user_class
 from workbench.engine.plan import Plan, Step
 from workbench.engine.working_copy import working_copy
 from workbench.io.secrets import is_secret_name, register_secret
+from workbench.timeseries import transformers
 from workbench.timeseries.dates import DateLike
 from workbench.timeseries.pipeline import STAGE_NAMES, DataPipeline
 from workbench.timeseries.sources.base import DataSource
-from workbench.timeseries.transformers import (
-    DailyProfileTransformer,
-    DailyStatsTransformer,
-    DSTNormalizeTransformer,
-    LagTransformer,
-    Transformer,
-)
+from workbench.timeseries.transformers import Transformer
+from workbench.timeseries.transformers.linking import Frames
 from workbench.timeseries.validators.base import Validator
 
-_DECLARING: tuple[Any, ...] = (
-    DailyProfileTransformer,
-    DailyStatsTransformer,
-    DSTNormalizeTransformer,
-    LagTransformer,
-)
+# A reordering of sums, and no more, may set a twin's numbers apart.
+_TWIN_TOLERANCE = 1e-9
 
 
 def adapt(pipeline: Any) -> "ForeignPipeline | None":
@@ -90,20 +84,36 @@ def _stand_in(component: Any, base: type, method: str, function: Callable[..., A
 
 def _transformer(transformer: Any) -> Transformer:
     stand_in = _stand_in(transformer, Transformer, "transform", transformer.transform)
-    stand_in._built_in_twin = partial(_twin, transformer)
+    stand_in._links_ = partial(_links_of_twin, transformer)
     return stand_in
 
 
-def _twin(transformer: Any) -> Transformer | None:
-    """Ours with the same name and settings. Its declared reach holds if it gives the same frame."""
-    ours = next((cls for cls in _DECLARING if cls.__name__ == type(transformer).__name__), None)
-    if ours is None or is_user_class(type(transformer)):
+def _links_of_twin(transformer: Any, frames: Frames) -> StatedLinks | None:
+    """Those of ours with the same name and settings, if that gives the recorded frame."""
+    name = type(transformer).__name__
+    if name not in transformers.__all__ or is_user_class(type(transformer)):
         return None
-    names = [field.name for field in fields(ours) if hasattr(transformer, field.name)]
+    ours = getattr(transformers, name)
     try:
-        return ours(**{name: getattr(transformer, name) for name in names})
-    except (ValueError, TypeError):
+        names = [field.name for field in fields(ours) if hasattr(transformer, field.name)]
+        twin = ours(**{name: getattr(transformer, name) for name in names})
+        agrees = not twin.holds_user_code and _agree(twin.transform(frames.before), frames.after)
+    except (ValueError, TypeError, KeyError):
         return None
+    return twin._links_(frames) if agrees else None
+
+
+def _agree(ours: pd.DataFrame, theirs: pd.DataFrame) -> bool:
+    if not (ours.columns.equals(theirs.columns) and ours.index.equals(theirs.index)):
+        return False
+    return all(
+        a.array.equals(b.array)
+        or (
+            {a.dtype.kind, b.dtype.kind} <= set("fi")
+            and np.allclose(a, b, rtol=_TWIN_TOLERANCE, atol=0, equal_nan=True)
+        )
+        for (_, a), (_, b) in zip(ours.items(), theirs.items(), strict=True)
+    )
 
 
 def _validator(validator: Any) -> Validator:

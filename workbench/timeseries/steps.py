@@ -17,7 +17,7 @@ from workbench.engine.params.parameters import is_builtin
 from workbench.engine.plan import Display, Plan, Step, number_repeats
 from workbench.engine.run import run
 from workbench.engine.working_copy import working_copy
-from workbench.timeseries import transforming
+from workbench.timeseries import step_links, transforming
 from workbench.timeseries.checking import CheckStage
 from workbench.timeseries.fetching import fetch, join
 from workbench.timeseries.padding import Padding, Shortfall, marked
@@ -122,6 +122,7 @@ class StepList:
                 inputs=tuple(step.name for step in self.steps),
                 user_code=False,
                 reuse_key=lambda: str(file.path) if file else JOIN,
+                links=step_links.join_links,
                 caption=Caption(group="Sources", settings="Join on the timestamp"),
             )
         )
@@ -139,6 +140,7 @@ class StepList:
             original,
             "transform",
             function,
+            links=partial(step_links.transformer_links, transformer, scope),
             reuse_key=partial(fingerprint, [original, scope, *spans]),
             inputs=(self.frame,),
             columns_from=(JOIN,),
@@ -163,6 +165,7 @@ class StepList:
                 inputs=(self.frame,),
                 after=() if self.results is None else (self.steps[-1].name,),
                 user_code=False,
+                links=step_links.trim_links,
                 caption=Caption(
                     group="Transforms",
                     settings="Cut off the padding",

@@ -12,6 +12,7 @@ from tests.timeseries.transformers.feature_frames import (
     counting,
     generated_market,
 )
+from tests.timeseries.transformers.linked import columns_read
 from workbench.timeseries.transformers.daily_profile import DailyProfileTransformer
 from workbench.timeseries.transformers.daily_stats import DailyStatsTransformer
 
@@ -58,8 +59,8 @@ def test_a_column_named_twice_is_refused(step):
 def test_origins_name_every_output_column(step):
     frame = DAYS.assign(load=1)
     added = list(step("load").transform(frame))[2:]
-    expected = {"price": ("price",), "load": ("load",)} | dict.fromkeys(added, ("load",))
-    assert step("load").column_origins(list(frame)) == expected
+    expected = {"price": ["price"], "load": ["load"]} | {name: ["load"] for name in added}
+    assert columns_read(step("load"), frame) == expected
 
 
 def test_input_columns_are_shared_not_copied(step):

@@ -16,6 +16,7 @@ from tests.timeseries.transformers.generated import (
     series,
     shares_memory,
 )
+from tests.timeseries.transformers.linked import columns_read
 from workbench.timeseries.dates import resolve_range
 from workbench.timeseries.sources.calendar import CalendarSource
 from workbench.timeseries.transformers.dst_normalize import DSTNormalizeTransformer
@@ -123,7 +124,7 @@ def test_no_rows_give_no_rows():
 
 
 def test_the_flag_comes_from_the_index_alone():
-    assert DSTNormalizeTransformer().column_origins(["a"]) == {"a": ["a"], "is_dst_adjusted": []}
+    assert columns_read(DSTNormalizeTransformer(), HOURS) == {"x": ["x"], "is_dst_adjusted": []}
 
 
 HOURS = series([1, 2, 3], tz=WARSAW)

@@ -15,6 +15,7 @@ from tests.timeseries.transformers.generated import (
     series,
     shares_memory,
 )
+from tests.timeseries.transformers.linked import columns_read
 from workbench.timeseries.transformers.impute import ImputeTransformer
 
 
@@ -120,7 +121,7 @@ def test_untouched_columns_are_shared_but_safe_to_edit():
 def test_origins_name_each_output_column(settings, origins):
     step, frame = ImputeTransformer("x", **settings), series([1, nan, 3], x_imputed=0)
 
-    assert step.column_origins(list(frame)) == origins
+    assert columns_read(step, frame) == origins
     assert list(step.transform(frame)) == list(origins)
 
 

@@ -15,6 +15,7 @@ from tests.timeseries.transformers.feature_frames import (
     counting,
     generated_market,
 )
+from tests.timeseries.transformers.linked import columns_read
 from workbench.timeseries.transformers.lag import LagTransformer
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -73,7 +74,7 @@ def test_a_missing_row_gives_an_empty_cell_not_its_neighbour():
     ],
 )
 def test_names_say_how_far_back(freq, lags, suffixes):
-    origins = LagTransformer("price", lags, freq).column_origins(["price"])
+    origins = columns_read(LagTransformer("price", lags, freq), HOURS)
     assert list(origins) == ["price", *(f"price_{suffix}" for suffix in suffixes)]
 
 
@@ -88,8 +89,7 @@ def test_patterns_pick_each_column_once_and_an_exact_name_wins():
         "price_h00_h-1": 1,
         "load[1]_h-1": 4,
     }
-    assert list(step.column_origins(list(frame))) == list(result)
-    assert step.column_origins(list(frame))["price_h00_h-1"] == ("price_h00",)
+    assert columns_read(step, frame)["price_h00_h-1"] == ["price_h00"]
 
 
 @pytest.mark.parametrize(("entry", "hint"), [("prise", "Did you mean 'price'"), ("load*", "load")])

@@ -16,6 +16,7 @@ from tests.timeseries.transformers.feature_frames import (
     counting,
     generated_market,
 )
+from tests.timeseries.transformers.linked import columns_read
 from workbench.timeseries.transformers.lambda_ import LambdaTransformer
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -40,7 +41,7 @@ def test_lambda_text_runs_only_when_the_step_does(tmp_path, whole_frame):
     text = f"lambda df, _=open({str(mark)!r}, 'w').close(): df"
     step = LambdaTransformer(text) if whole_frame else LambdaTransformer(columns={"a": text})
 
-    step.column_origins(["price"])
+    step.reach()
     assert step.holds_user_code
     assert not mark.exists()
 
@@ -121,17 +122,13 @@ def test_only_expressions_are_free_of_user_code():
 
 def test_origins_lead_through_earlier_entries_to_input_columns():
     entries = {"net": "load - wind", "load": "net / price", "hour": "index.dt.hour"}
-    entries |= {"opaque": len, "after": "opaque + price"}
-    assert LambdaTransformer(columns=entries).column_origins(["price", "load", "wind"]) == {
-        "price": ("price",),
-        "load": ("load", "wind", "price"),
-        "wind": ("wind",),
-        "net": ("load", "wind"),
-        "hour": (),
-        "opaque": None,
-        "after": None,
+    assert columns_read(LambdaTransformer(columns=entries), HOURS.assign(load=3, wind=1)) == {
+        "price": ["price"],
+        "load": ["load", "price", "wind"],
+        "wind": ["wind"],
+        "net": ["load", "wind"],
+        "hour": [],
     }
-    assert LambdaTransformer(abs).column_origins(["price"]) is None
 
 
 def test_the_schema_offers_text_only():

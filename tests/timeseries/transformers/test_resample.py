@@ -259,10 +259,6 @@ def test_an_absurd_number_of_rows_is_refused():
         resample(series([1, 2, 3], freq="YS"), "1ms")
 
 
-def test_each_column_comes_from_itself():
-    assert ResampleTransformer().column_origins(["a", "b"]) == {"a": ["a"], "b": ["b"]}
-
-
 JITTERY = series([1, 2, 3, 4]).rename(lambda at: at + pd.Timedelta(seconds=int(at.hour == 2)))
 REFUSALS = [
     (series([1, 2]), {"freq": "soon"}, "not a duration"),

@@ -123,10 +123,6 @@ def test_the_default_daily_columns_are_filled_in():
     assert DAILY in TimezoneTransformer().daily_columns
 
 
-def test_each_column_comes_from_itself():
-    assert TimezoneTransformer().column_origins(["a", DAILY]) == {"a": ["a"], DAILY: [DAILY]}
-
-
 REFUSALS = [
     (series([1]), {}, "has no time zone"),
     (series([1]), {"target_tz": "Warsaw"}, "'Europe/Warsaw'"),

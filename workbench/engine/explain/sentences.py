@@ -9,7 +9,7 @@ import pandas as pd
 
 from workbench.engine.cells import Positions, compare_arrays
 from workbench.engine.links import Link, Sentence
-from workbench.engine.links.paths import column_name, column_values
+from workbench.engine.links.paths import carried_from, column_name, column_values
 from workbench.engine.wording import count, on_clock, shown
 
 if TYPE_CHECKING:
@@ -44,8 +44,8 @@ class Cells(NamedTuple):
 def cells_read(step: "StepRecord", link: Link, column: int | None, rows: Positions) -> list[Cells]:
     """Where the link does not know its rows, each row is taken to read itself."""
     given, reads = step.linked(link.input), link.rows
-    if reads is None:
-        reads = next((own.rows for own in step.links.carrying if own.input == link.input), None)
+    if reads is None and (own := carried_from(step, given)):
+        reads = own.rows
     found = reads.behind(rows) if reads else rows[:0]
     levels = given.table.index.nlevels
     return [Cells(given, at, found) for at in link.columns[column] if at >= -levels and len(found)]
@@ -54,12 +54,16 @@ def cells_read(step: "StepRecord", link: Link, column: int | None, rows: Positio
 def unchanged_rows(own: Cells, links: Sequence[Link]) -> Positions:
     """Those whose cell is still that of the same row and column in an input."""
     step, name, found = own.step, own.name, [own.rows[:0]]
-    carried = {link.input: link.rows.taken for link in step.links.carrying if link.rows}
+    carried = {link.input: link.rows for link in step.links.carrying if link.rows}
     for link in links:
         taken = link.rows.taken if link.rows and len(link.columns[own.column]) == 1 else None
         if taken is None or link.says or (same_row := carried.get(link.input)) is None:
             continue
-        rows = own.rows[(taken[own.rows] >= 0) & (taken[own.rows] == same_row[own.rows])]
+        rows = own.rows[taken[own.rows] >= 0]
+        if same_row.taken is not None:
+            rows = rows[taken[rows] == same_row.taken[rows]]
+        elif not np.array_equal(same_row.behind(rows), taken[rows]):
+            continue
         if not len(rows) or not (read := cells_read(step, link, own.column, rows[:1])):
             continue
         if read[0].name == name or step.table.shape[1] == 1 == read[0].step.table.shape[1]:
@@ -99,6 +103,7 @@ def fields_of(first: Sequence[Cells], everything: Sequence[Cells], own_row: Any)
     for cells in first[:1]:
         fields |= {"column": cells.name, "row": cells.label(0), "last": cells.label(-1)}
         fields |= {"value": shown(cells.values[0]), "count": f"{len(cells.rows):,}"}
+        fields["last_value"] = shown(cells.values[-1])
     return fields
 
 

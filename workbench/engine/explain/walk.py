@@ -117,6 +117,8 @@ class _Walk:
         step, column, rows = cells
         self.met.append(cells)
         for link in self._links(cells):
+            if link.fault:
+                raise ValueError(link.fault)
             self.want(cells_read(step, link, column, rows), self.depths[step, column] + 1)
         if not len(unlinked := self._unlinked(cells)):
             return

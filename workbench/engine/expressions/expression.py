@@ -4,14 +4,13 @@ import re
 from collections.abc import Hashable, Iterable
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from workbench.engine.columns import list_names, suggest_column
 from workbench.engine.expressions.errors import ExpressionError, UnknownNameError
 from workbench.engine.expressions.grammar import NAMED_NUMBERS, read
-from workbench.engine.expressions.reads import Rows, rows_read
-from workbench.engine.expressions.tree import Name, Node, Operation, evaluate, walk
+from workbench.engine.expressions.reads import Read, reads
+from workbench.engine.expressions.tree import Name, Operation, evaluate, walk
 
 
 class Expression:
@@ -45,19 +44,12 @@ class Expression:
             return result.rename(None)
         return pd.Series([result]).repeat(len(frame)).set_axis(frame.index)
 
-    def rows_read(self, frame: pd.DataFrame, rows: Rows) -> dict[Hashable, Rows]:
-        """For each column that it reads, the positions behind these positions of the result."""
+    def reads(self, frame: pd.DataFrame) -> list[tuple[Hashable, Read]]:
+        """Each column that it reads, with each way in which the result's rows lead to it."""
         labels = _by_name(frame.columns.tolist())
-
-        def value_of(node: Node) -> Any:
-            values = {name: self._look_up(name, frame, labels) for name in self.names}
-            return evaluate(node, values, frame.index)
-
-        found: dict[Hashable, Rows] = {}
-        for name, used in rows_read(self.tree, rows, frame.index, value_of):
-            if name in labels and used.size:
-                found[labels[name]] = np.union1d(found.get(labels[name], used), used)
-        return found
+        values = {name: self._look_up(name, frame, labels) for name in self.names}
+        found = reads(self.tree, frame.index, lambda node: evaluate(node, values, frame.index))
+        return [(labels[name], read) for name, read in found if name in labels]
 
     def _look_up(self, name: str, frame: pd.DataFrame, labels: dict[str, Hashable]) -> Any:
         if name in labels:

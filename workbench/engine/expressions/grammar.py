@@ -77,7 +77,12 @@ class _Reader:
                 return self._operation(node, apply, map(self.read, parts))
             case ast.Compare(ops=signs) if not {ast.Is, ast.IsNot} & set(map(type, signs)):
                 apply = partial(operators.compare, [type(sign) for sign in signs])
-                sides = map(self._value_or_list, [node.left, *node.comparators])
+                sides = list(map(self._value_or_list, [node.left, *node.comparators]))
+                for at, relation in enumerate(signs, start=1):
+                    fixed = any(isinstance(side, Constant) for side in sides[at - 1 : at + 1])
+                    if isinstance(relation, ast.In | ast.NotIn) and not fixed:
+                        # `a in b` looks for each of a's values in every row of b.
+                        sides[at] = Operation("", lambda b: b, (sides[at],), row_wise=False)
                 return self._operation(node, apply, sides)
             case ast.Call(func=ast.Name(id=identifier)):
                 return self._function(node, self._source.name(identifier))

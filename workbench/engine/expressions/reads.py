@@ -1,71 +1,133 @@
-"""Which rows of which columns an expression reads for some rows of its result."""
+"""Which rows of which names each row of an expression's result reads."""
 
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Callable, Hashable, Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
+from workbench.engine.cells import Mask
+from workbench.engine.expressions.operators import condition
 from workbench.engine.expressions.tree import Constant, Name, Node, Operation
 from workbench.engine.expressions.vocabulary import METHODS, WINDOWS
+from workbench.engine.links.link import Role
+from workbench.engine.links.rows import Rows
 
-Rows = NDArray[np.int64]
+ValueOf = Callable[[Node], Any]
 
-_RUNNING = ("expanding", "ewm", "cumsum", "cumprod", "cummin", "cummax")
+_WEAKEST_FIRST: tuple[Role, ...] = ("possible", "condition", "value")
 
 
-def rows_read(
-    node: Node, rows: Rows, index: pd.Index, value_of: Callable[[Node], Any]
-) -> Iterator[tuple[str, Rows]]:
-    """Each name, once for each time it is written, with the positions read from it."""
+class Read(NamedTuple):
+    """One way from the rows of a result to those of an operand."""
+
+    rows: Rows
+    role: Role = "value"
+
+    def then(self, earlier: "Read") -> "Read":
+        role = min(self.role, earlier.role, key=_WEAKEST_FIRST.index)
+        rows = self.rows.then(earlier.rows)
+        if rows.inner and not rows.gathers:
+            rows = Rows.take(rows.taken)
+        return Read(rows, role)
+
+    @property
+    def key(self) -> Hashable:
+        """Equal for ways that read the same cells, so that they need not be kept twice."""
+        parts: list[Hashable] = [self.role]
+        rows: Rows | None = self.rows
+        while rows:
+            arrays = rows.order, rows.starts, rows.stops, rows.at
+            parts += [None if array is None else array.tobytes() for array in arrays]
+            rows = rows.inner
+        return tuple(parts)
+
+
+def reads(node: Node, index: pd.Index, value_of: ValueOf) -> list[tuple[str, Read]]:
+    """Each name, with each way in which it is read."""
+    if isinstance(node, Constant):
+        return []
     if isinstance(node, Name):
-        yield node.name, rows
-    elif isinstance(node, Operation):
-        if not node.row_wise and rows.size:
-            rows = _operand_rows(node, rows, index, value_of)
-        for part in (*node.operands, *node.arguments.values()):
-            yield from rows_read(part, rows, index, value_of)
+        return [(node.name, Read(Rows.same(len(index))))]
+    parts = {id(part): reads(part, index, value_of) for part in node.parts}
+    found = (
+        (name, step.then(read))
+        for part, step in _steps(node, index, value_of)
+        for name, read in parts[id(part)]
+    )
+    return list({(name, read.key): (name, read) for name, read in found}.values())
 
 
-def _operand_rows(
-    node: Operation, rows: Rows, index: pd.Index, value_of: Callable[[Node], Any]
-) -> Rows:
+def _steps(node: Operation, index: pd.Index, value_of: ValueOf) -> Iterator[tuple[Node, Read]]:
+    """How one operation reads each of its operands and arguments."""
     operand, size = node.operands[0], len(index)
-    if isinstance(operand, Operation) and operand.method in WINDOWS:
-        return rows  # A window's statistic: the window says which rows.
+
+    def empty(part: Node) -> Mask:
+        return np.broadcast_to(pd.isna(value_of(part)), size)
+
+    if node.method in ("where", "mask"):
+        truth = pd.Series(condition(value_of(node.arguments["cond"])), index)
+        kept = METHODS[node.method].apply(pd.Series(1.0, index), cond=truth).notna().to_numpy()
+        yield node.arguments["cond"], Read(Rows.same(size), "condition")
+        yield from ((operand, read) for read in _own_row(kept, "possible"))
+        if other := node.arguments.get("other"):
+            yield from ((other, read) for read in _own_row(~kept, "possible"))
+    elif node.method == "fillna":
+        gaps = empty(operand)
+        yield from ((operand, read) for read in _own_row(~gaps | empty(node), "condition"))
+        yield from ((node.arguments["value"], read) for read in _own_row(gaps, "possible"))
+    elif node.row_wise or (isinstance(operand, Operation) and operand.method in WINDOWS):
+        # Of a window's statistic, the window says which rows.
+        yield from ((part, Read(Rows.same(size))) for part in node.parts)
+    else:
+        yield from ((operand, read) for read in _along_rows(node, index, empty))
+
+
+def _own_row(used: Mask, otherwise: Role) -> Iterator[Read]:
+    for mask, role in ((used, "value"), (~used, otherwise)):
+        if mask.all():
+            yield Read(Rows.same(mask.size), role)
+        elif mask.any() or role == "value":
+            yield Read(Rows.take(np.where(mask, np.arange(mask.size), -1)), role)
+
+
+def _along_rows(node: Operation, index: pd.Index, empty: Callable[[Node], Mask]) -> list[Read]:
     settings = {name: it.value for name, it in node.arguments.items() if isinstance(it, Constant)}
-    positions = pd.Series(np.arange(size, dtype=np.float64), index)
+    size, own = len(index), np.arange(len(index))
+    positions = pd.Series(own, index, np.float64)
     match node.method:
-        case "shift":
+        case "shift" | "diff" | "pct_change":
             settings.pop("fill_value", None)
-            moved = METHODS["shift"].apply(positions, **settings).to_numpy()[rows]
-            return _within(moved, moved, size)
-        case "diff" | "pct_change":
-            both = np.concatenate([rows, rows - settings.get("periods", 1)])
-            return _within(both, both, size)
+            moved = METHODS["shift"].apply(positions, **settings)
+            both = [] if node.method == "shift" else [Read(Rows.same(size))]
+            return [Read(Rows.take(moved.fillna(-1))), *both]
         case "rolling":
             window = positions.rolling(**settings | {"min_periods": 0})
-            return _within(window.min().to_numpy()[rows], window.max().to_numpy()[rows], size)
+            return [Read(Rows.windows(window.min().fillna(0), window.max().fillna(-1) + 1))]
         case "ffill" | "bfill" | "interpolate":
-            # The empty rows on the way count too: an earlier operation may have emptied them.
-            held = positions.where(np.broadcast_to(pd.notna(value_of(operand)), size))
-            first = held.ffill().fillna(0).to_numpy()[rows]
-            last = held.bfill().fillna(size - 1).to_numpy()[rows]
-            limit = settings.get("limit", size)
-            if node.method == "ffill":
-                return _within(np.maximum(first, rows - limit), rows, size)
-            if node.method == "bfill":
-                return _within(rows, np.minimum(last, rows + limit), size)
-            return _within(first, last, size)
-    return np.arange(rows.max() + 1 if node.method in _RUNNING else size)
+            return _filling(
+                node.method, empty(node.operands[0]), empty(node), settings.get("limit")
+            )
+        case "expanding" | "ewm":
+            return [Read(Rows.windows(np.zeros(size), own + 1))]
+        case "rank" | "cumsum" | "cumprod" | "cummin" | "cummax":
+            # These pass over an empty cell, and leave it empty.
+            gaps, end = empty(node.operands[0]), size if node.method == "rank" else own + 1
+            return [Read(Rows.windows(own * gaps, np.where(gaps, own + 1, end)))]
+    return [Read(Rows.all(size, size))]
 
 
-def _within(firsts: NDArray[Any], lasts: NDArray[Any], size: int) -> Rows:
-    """The positions in any of these closed ranges. One that is NaN or outside adds none."""
-    inside = (lasts >= 0) & (firsts < size)
-    opened, closed = (
-        np.bincount(edge.astype(np.int64), minlength=size + 1)
-        for edge in (firsts[inside], lasts[inside] + 1)
-    )
-    return np.flatnonzero(np.cumsum(opened - closed) > 0)
+def _filling(method: str, gaps: Mask, left: Mask, limit: int | None) -> list[Read]:
+    size, own, filled = gaps.size, np.arange(gaps.size), gaps & ~left
+    earlier = np.maximum.accumulate(np.where(gaps, -1, own))
+    later = np.minimum.accumulate(np.where(gaps, size, own)[::-1])[::-1]
+    donors = np.where(filled, later if method == "bfill" else earlier, own)
+    most = min(limit or size, size)
+    first = own if method == "bfill" else np.maximum(earlier + 1, own - most)
+    end = {"ffill": own + 1, "bfill": np.minimum(later, own + most + 1)}.get(method, later)
+    found = [Read(Rows.take(donors)), Read(Rows.windows(first, end * gaps), "condition")]
+    if method == "interpolate":
+        found.append(Read(Rows.take(np.where(filled & (later < size), later, -1))))
+    if method != "ffill":
+        found.append(Read(Rows.take(np.where(own + 1 < size, own + 1, -1)), "possible"))
+    return found

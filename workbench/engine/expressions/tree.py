@@ -32,6 +32,10 @@ class Operation:
     arguments: Mapping[str, "Node"] = field(default_factory=dict)
     row_wise: bool = True
 
+    @property
+    def parts(self) -> list["Node"]:
+        return [*self.operands, *self.arguments.values()]
+
 
 Node = Constant | Name | Operation
 
@@ -42,7 +46,7 @@ def walk(root: Node) -> Iterator[Node]:
     while waiting:
         yield (node := waiting.pop())
         if isinstance(node, Operation):
-            waiting.extend(reversed([*node.operands, *node.arguments.values()]))
+            waiting.extend(reversed(node.parts))
 
 
 def evaluate(node: Node, values: Mapping[str, Any], index: pd.Index | None = None) -> Any:

@@ -23,8 +23,8 @@ class Sentence:
     """What to say of one cell. It is data, so that a saved trace says the same.
 
     These names in braces are filled in from the input cells that the link reads for that cell:
-    `column`, `row` and `value` of the first, `last` (the last one's row) and `count`. `values`
-    lists what all of the cell's value links read, and `hole` says which of those is empty.
+    `column`, `row` and `value` of the first, `last` (the last one's row), `last_value` and `count`.
+    `values` lists what all of the cell's value links read, and `hole` says which is empty.
     Any other name is a key of `facts`, which is also the place for a user's own text.
     """
 
@@ -64,6 +64,10 @@ class Link:
     """On a link that carries: why an input row is left out. Its `facts` go by input row."""
     meant_ahead: bool = False
     """Reading later rows is the stated purpose, so that look-ahead is no surprise."""
+    harmless_ahead: bool = False
+    """Its later rows are no look-ahead: they only show the time step, or hold this day's value."""
+    fault: str = ""
+    """What went wrong in a user's hook. Only `explain` raises it; to the rest, rows are unknown."""
 
 
 @dataclass(frozen=True, eq=False)

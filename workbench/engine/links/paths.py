@@ -91,15 +91,20 @@ def carried_from(step: "StepRecord", earlier: "StepRecord") -> Carried | None:
     return None
 
 
-def cells_behind(step: "StepRecord", column: int) -> Iterator[tuple["StepRecord", int] | None]:
-    """The columns outside the step that make one of its own, and `None` where a way is unknown."""
+def cells_behind(
+    step: "StepRecord", column: int, around: "StepRecord | None" = None
+) -> Iterator[tuple["StepRecord", int] | None]:
+    """The columns outside the step, or the one `around` it, that make one of its own.
+
+    `None` stands for a way that is unknown.
+    """
     pending, seen = [(step, column)], set()
     while pending:
         record, position = pending.pop()
-        if not lies_within(record, step):
+        if not lies_within(record, around or step):
             yield record, position
             continue
-        links = [link for link in record.links.of(position) if link.role != "possible"]
+        links = [k for k in record.links.of(position) if k.role != "possible" and not k.fault]
         known = any(link.role == "value" for link in links) and not record.links.inferred
         if not known and position >= 0 and not record.is_source:
             yield None

@@ -7,21 +7,28 @@ from typing import Any
 import pandas as pd
 
 from workbench.engine.cell_origins import CellOrigins
+from workbench.engine.links import StatedLinks
 from workbench.engine.params.parameters import is_builtin
 from workbench.timeseries.reach import Direction, Reach
+from workbench.timeseries.transformers.linking import Frames
 
 
 class Transformer(ABC):
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
-        # A parent's account of its cells says nothing of another `transform`.
-        nearest = next(c for c in cls.__mro__ if {"transform", "cell_origins"} & vars(c).keys())
-        if "cell_origins" not in vars(nearest):
-            cls.cell_origins = Transformer.cell_origins  # type: ignore[method-assign]
+        # What a parent says of its cells is not true of another `transform`.
+        for hook in ("_links_", "column_origins", "cell_origins"):
+            nearest = next(c for c in cls.__mro__ if {"transform", hook} & vars(c).keys())
+            if hook not in vars(nearest):
+                setattr(cls, hook, getattr(Transformer, hook))
 
     @abstractmethod
     def transform(self, df: pd.DataFrame) -> pd.DataFrame:
         """The next frame."""
+
+    def _links_(self, frames: Frames) -> StatedLinks | None:
+        """How a built-in transformer says where its cells came from. Users have the two hooks."""
+        return None
 
     def column_origins(
         self, columns: Sequence[Hashable]

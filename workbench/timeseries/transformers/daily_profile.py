@@ -1,29 +1,25 @@
 """Each row's whole day, spread over columns."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Iterator
+from functools import cache, partial
 
 import numpy as np
 import pandas as pd
 from pydantic import Field
 
 from workbench.engine import context
-from workbench.engine.cell_origins import CellOrigins
 from workbench.engine.columns import require_columns
+from workbench.engine.links import Deferred, Link, Rows, carried, positions_of
 from workbench.engine.params.component import Names, component
 from workbench.engine.wording import count
-from workbench.timeseries.clock import DAY, HOUR, MINUTE, Ints
+from workbench.timeseries.clock import DAY, HOUR, MINUTE, Clock, Ints, to_index
 from workbench.timeseries.durations import parse_day_step
 from workbench.timeseries.reach import OWN_DAY, Reach
 from workbench.timeseries.sizes import require_room
 from workbench.timeseries.transformers.base import Transformer
-from workbench.timeseries.transformers.day_slots import DaySlots, SlotLength, name_day, slots_around
+from workbench.timeseries.transformers.day_slots import DaySlots, SlotLength, name_day
+from workbench.timeseries.transformers.linking import COPIED, Columns, Frames
 from workbench.timeseries.transformers.new_columns import append_blocks, require_new_names
-from workbench.timeseries.transformers.origins import (
-    copied,
-    no_row,
-    say_wall,
-    unchanged,
-)
 
 
 @component
@@ -67,21 +63,29 @@ class DailyProfileTransformer(Transformer):
     def reach(self) -> Reach:
         return OWN_DAY
 
-    def column_origins(self, columns: Sequence[Hashable]) -> dict[Hashable, tuple[Hashable, ...]]:
-        kept: dict[Hashable, tuple[Hashable, ...]] = {column: (column,) for column in columns}
-        return kept | {name: (column,) for column in self.columns for name in self._names(column)}
+    def _links_(self, frames: Frames) -> Iterator[Link | Deferred]:
+        length, given = parse_day_step(self.freq), positions_of(frames.before)
+        width, each = frames.before.shape[1], DAY // length
 
-    def cell_origins(
-        self, before: pd.DataFrame, after: pd.DataFrame, column: Hashable, row: int
-    ) -> CellOrigins | None:
-        if column in before.columns:
-            return unchanged(column, row)
-        name, _, ending = str(column).rpartition("_")
-        slot = int(ending[1:])
-        rows, slots, day = slots_around(before, row, parse_day_step(self.freq))
-        if (source := profile_rows(slots)[slot, day]) >= 0:
-            return copied(before, name, rows[source])
-        return no_row(say_wall(slots.clock.days[day] * DAY + slot * slots.slot_length))
+        @cache
+        def plan() -> tuple[Clock, Ints]:
+            slots = DaySlots(frames.before.iloc[:, :0], length, step="")
+            return slots.clock, profile_rows(slots)
+
+        def of_slot(slot: int, columns: Columns) -> Iterator[Link]:
+            clock, by_day = plan()
+            holes = np.flatnonzero((by_day[slot] < 0)[clock.day_position])
+            times = to_index(clock.day[holes] * DAY + slot * length, None)
+            yield frames.link(columns, holes, None, "empty: no row at {time}", time=times)
+            rows = Rows.take(clock.day_position).then(Rows.take(by_day[slot]))
+            yield Link(0, columns, rows, says=COPIED, meant_ahead=True)
+
+        yield carried(frames.before, frames.after)
+        for slot in range(each):
+            columns: Columns = {
+                width + n * each + slot: (given[name],) for n, name in enumerate(self.columns)
+            }
+            yield Deferred(list(columns), partial(of_slot, slot, columns))
 
     def _names(self, column: str) -> list[str]:
         length = parse_day_step(self.freq)

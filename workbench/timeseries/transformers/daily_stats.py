@@ -1,6 +1,8 @@
 """Statistics of each row's whole day."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cache, partial
 from typing import Annotated, Literal
 
 import numpy as np
@@ -8,24 +10,18 @@ import pandas as pd
 from pydantic import BeforeValidator, Field
 
 from workbench.engine import context
-from workbench.engine.cell_origins import CellOrigins
 from workbench.engine.columns import require_columns
+from workbench.engine.links import Deferred, Link, Rows, carried, positions_of
 from workbench.engine.params.component import Names, component, one_or_many
-from workbench.engine.wording import count, moment
-from workbench.timeseries.clock import DAY, NO_TIME, SECOND, Mask, to_instants
+from workbench.engine.wording import count
+from workbench.timeseries.clock import DAY, NO_TIME, SECOND, Mask, to_index, to_instants
 from workbench.timeseries.durations import parse_day_step
 from workbench.timeseries.reach import OWN_DAY, Reach
 from workbench.timeseries.sizes import require_room
 from workbench.timeseries.transformers.base import Transformer
-from workbench.timeseries.transformers.day_slots import DaySlots, SlotLength, slots_around
+from workbench.timeseries.transformers.day_slots import DaySlots, SlotLength
+from workbench.timeseries.transformers.linking import Columns, Frames, say_periods, words
 from workbench.timeseries.transformers.new_columns import append_blocks, require_new_names
-from workbench.timeseries.transformers.origins import (
-    cells_at,
-    say_periods,
-    say_row,
-    unchanged,
-    values_of,
-)
 
 Statistics = Annotated[
     Sequence[Literal["min", "max", "mean", "last"]], BeforeValidator(one_or_many)
@@ -85,36 +81,64 @@ class DailyStatsTransformer(Transformer):
     def reach(self) -> Reach:
         return OWN_DAY
 
-    def column_origins(self, columns: Sequence[Hashable]) -> dict[Hashable, tuple[Hashable, ...]]:
-        kept: dict[Hashable, tuple[Hashable, ...]] = {column: (column,) for column in columns}
-        return kept | {
-            name: (column,) for column in self.columns for name in self._names(column).values()
-        }
+    def _links_(self, frames: Frames) -> Iterator[Link | Deferred]:
+        given, made = positions_of(frames.before), positions_of(frames.after)
+        slots = cache(
+            lambda: DaySlots(frames.before.iloc[:, :0], parse_day_step(self.freq), step="")
+        )
 
-    def cell_origins(
-        self, before: pd.DataFrame, after: pd.DataFrame, column: Hashable, row: int
-    ) -> CellOrigins | None:
-        if column in before.columns:
-            return unchanged(column, row)
-        name, _, statistic = str(column).rpartition("_day_")
-        rows, slots, day = slots_around(before, row, parse_day_step(self.freq))
-        clock, empty = slots.clock, pd.isna(values_of(before, name)[rows])
-        # In time order; of the rows at one timestamp, the first that has a value.
-        order = np.lexsort((empty, clock.instants))
-        order = order[clock.day_position[order] == day]
-        order = order[np.unique(clock.instants[order], return_index=True)[1]]
-        date = moment(pd.Timestamp(clock.days[day] * DAY), clock=False)
-        if (holes := rows[order[empty[order]]]).size:
-            where = f"{count(holes.size, 'slot')} of the day, first {say_row(before, holes[0])}"
-            return CellOrigins(f"empty: {name} is empty in {where}", cells_at(name, holes))
-        periods = say_periods(order.size, slots.slot_length)
-        if not days_with_every_slot(slots)[day]:
-            return CellOrigins(f"empty: {date} has rows for only {periods}", [])
-        read = rows[order[-1:] if statistic == "last" else order]
-        return CellOrigins(f"{statistic} of {periods} of {name} on {date}", cells_at(name, read))
+        def of_column(old: int, written: dict[str, int]) -> Iterator[Link]:
+            return _statistics_links(frames, slots(), old, written)
+
+        yield carried(frames.before, frames.after)
+        for column in self.columns:
+            written = {statistic: made[name] for statistic, name in self._names(column).items()}
+            yield Deferred(list(written.values()), partial(of_column, given[column], written))
 
     def _names(self, column: str) -> dict[str, str]:
         return {statistic: f"{column}_day_{statistic}" for statistic in self.stats}
+
+
+def _statistics_links(
+    frames: Frames, slots: DaySlots, old: int, written: dict[str, int]
+) -> Iterator[Link]:
+    clock, rows, days = slots.clock, slots.rows, len(slots.clock.days)
+    empty = pd.isna(frames.before.iloc[:, old].array)
+    if rows.size < empty.size:
+        # Of the rows at one timestamp, the first that has a value is read.
+        order = np.lexsort((empty, clock.instants, clock.day))
+        rows = order[np.diff(clock.instants[order], prepend=clock.instants[order[0]] - 1) != 0]
+    bounds = slots.row_days.searchsorted(np.arange(days + 1))
+    holes = np.flatnonzero(empty[rows])
+    hole_bounds = holes.searchsorted(bounds)
+    holed, whole = np.diff(hole_bounds) > 0, days_with_every_slot(slots)
+    by_day = {
+        "date": np.array(
+            to_index(clock.days * DAY, None).strftime("%d %b %Y").str.lstrip("0"), object
+        ),
+        "periods": words(partial(say_periods, length=slots.slot_length), np.diff(bounds)),
+        "slots": words(partial(count, noun="slot"), np.diff(hole_bounds)),
+    }
+
+    def link(columns: Columns, chosen: Mask, reads: Rows | None, text: str) -> Link:
+        at = np.flatnonzero(chosen[clock.day_position])
+        day = clock.day_position[at]
+        facts = {name: fact[day] for name, fact in by_day.items() if f"{{{name}}}" in text}
+        found = frames.link(columns, at, reads and Rows.take(day).then(reads), text, **facts)
+        return replace(found, meant_ahead=True)
+
+    every: Columns = dict.fromkeys(written.values(), (old,))
+    gaps = Rows.windows(hole_bounds[:-1], hole_bounds[1:], rows[holes])
+    yield link(every, holed, gaps, "empty: {column} is empty in {slots} of the day, first {row}")
+    yield link(every, ~holed & ~whole, None, "empty: {date} has rows for only {periods}")
+    for statistic, new in written.items():
+        starts = bounds[1:] - 1 if statistic == "last" else bounds[:-1]
+        said = statistic + " of {periods} of {column} on {date}"
+        yield link({new: (old,)}, ~holed & whole, Rows.windows(starts, bounds[1:], rows), said)
+    if "last" in written:
+        # It is given only for a day that has all its values.
+        day = Rows.take(clock.day_position).then(Rows.windows(bounds[:-1], bounds[1:], rows))
+        yield Link(0, {written["last"]: (old,)}, day, "condition", meant_ahead=True)
 
 
 def days_with_every_slot(slots: DaySlots) -> Mask:

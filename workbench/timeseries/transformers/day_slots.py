@@ -11,15 +11,9 @@ from pydantic import BeforeValidator
 
 from workbench.engine import context
 from workbench.engine.wording import count
-from workbench.timeseries.clock import DAY, Clock, Ints
+from workbench.timeseries.clock import Clock, Ints
 from workbench.timeseries.durations import DayStep, format_step
-from workbench.timeseries.quiet import held_back
 from workbench.timeseries.transformers.new_columns import single_column
-from workbench.timeseries.transformers.origins import (
-    clock_of,
-    kept,
-    rows_around,
-)
 from workbench.timeseries.transformers.stamps import require_datetime_index
 
 _UTC_NAMES = {"UTC", "Etc/UTC"}
@@ -111,16 +105,3 @@ class DaySlots:
                 "Set `freq` to the data's step, or put a ResampleTransformer before it."
             )
         return bool(coarse.size)
-
-
-def slots_around(frame: pd.DataFrame, row: int, slot_length: int) -> tuple[Ints, DaySlots, int]:
-    """Rows that include a row's whole day, their slots, and that day's place among their days."""
-    day = clock_of(frame).instants[row] // DAY
-
-    def plan() -> tuple[Ints, DaySlots]:
-        rows = rows_around(frame, day)
-        with held_back():  # The run has given these warnings.
-            return rows, DaySlots(pd.DataFrame(index=frame.index[rows]), slot_length, step="")
-
-    rows, slots = kept(("slots", day), plan)
-    return rows, slots, slots.clock.day_position[rows.searchsorted(row)]

@@ -1,17 +1,18 @@
 """Giving every day 24 hours."""
 
-from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from datetime import timedelta
+from functools import cache, partial
 
 import numpy as np
 import pandas as pd
 from pydantic import Field
 
 from workbench.engine import context
-from workbench.engine.cell_origins import CellOrigins
+from workbench.engine.links import Deferred, Link, Rows
 from workbench.engine.params.component import component
-from workbench.timeseries.clock import DAY, Clock, Ints, skipped_spans, to_index
+from workbench.timeseries.clock import DAY, Clock, Ints, Mask, skipped_spans, to_index
 from workbench.timeseries.durations import DayStep, format_step, parse_day_step
 from workbench.timeseries.reach import OWN_DAY, Direction, Reach
 from workbench.timeseries.sizes import require_room
@@ -28,17 +29,8 @@ from workbench.timeseries.transformers.dst_calendar import (
     has_calendar_name,
     slot_values,
 )
+from workbench.timeseries.transformers.linking import Columns, Frames
 from workbench.timeseries.transformers.neighbours import sides_short_of
-from workbench.timeseries.transformers.origins import (
-    cells_at,
-    clock_of,
-    kept,
-    say_row,
-    say_value,
-    say_wall,
-    unchanged,
-    values_of,
-)
 from workbench.timeseries.transformers.stamps import require_datetime_index, require_increasing
 from workbench.timeseries.zones import Zone
 
@@ -99,56 +91,77 @@ class DSTNormalizeTransformer(Transformer):
         jumps, _ = skipped_spans(start.value, end.value, self.tz or df.index.tz)
         return sides_short_of(df.index, start, end, before=1, after=1) if jumps.size else set()
 
-    def column_origins(self, columns: Sequence[Hashable]) -> dict[Hashable, list[Hashable]]:
-        origins = {name: [name] for name in columns}
-        origins[DST_FLAG] = []
-        return origins
+    def _links_(self, frames: Frames) -> Iterator[Link | Deferred]:
+        step, clock = parse_day_step(self.freq), self._on_own_clock(frames.before.index)
+        slots, width = _plan_slots(clock, step), frames.before.shape[1]
+        order = np.argsort(clock.wall, kind="stable")
+        bounds = (clock.wall[order].searchsorted(slots.wall, side) for side in ("left", "right"))
+        plain = np.setdiff1d(np.arange(slots.wall.size), slots.made_up, assume_unique=True)
+        unchanged = Rows.take(slots.first[plain])
+        skipped = np.isin(slots.made_up, slots.skipped)
+        times = to_index(slots.wall[slots.made_up], None)
+        verbs = np.where(skipped, "skipped", "repeated").astype(object)
 
-    def cell_origins(
-        self, before: pd.DataFrame, after: pd.DataFrame, column: Hashable, row: int
-    ) -> CellOrigins | None:
-        wall = clock_of(after).instants[row]
-        offset, slots = kept(("slots", wall // DAY), lambda: self._plan_around(before, wall // DAY))
-        slot = slots.wall.searchsorted(wall)
-        if slot not in slots.made_up.tolist():
-            if column == DST_FLAG:
-                return CellOrigins("0, since the clock showed this time once", [])
-            return unchanged(column, offset + slots.first[slot])
+        def made_up(
+            columns: Columns, chosen: Mask, reads: Rows | None, text: str
+        ) -> Iterator[Link]:
+            for ahead in (False, True):
+                at = np.flatnonzero(chosen & (skipped == ahead))
+                rows = reads and Rows.take(at).then(reads)
+                said = text.replace("{cause}", "the clock {verb} {time}")
+                link = frames.link(
+                    columns, slots.made_up[at], rows, said, verb=verbs[at], time=times[at]
+                )
+                yield replace(link, meant_ahead=ahead)
 
-        skipped = slot in slots.skipped
-        cause = f"the clock {'skipped' if skipped else 'repeated'} {say_wall(wall)}"
-        if column == DST_FLAG:
-            return CellOrigins(f"1, since {cause}", [])
-        rows = [slots.first[slot], slots.second[slots.made_up.searchsorted(slot)]]
-        rows = rows if holds_numbers(before[column]) else rows[:1]
-        if skipped and has_calendar_name(column):
-            of_slot, of_day = kept("calendar", lambda: self._calendar_columns(before))
-            if (at := before.columns.get_loc(column)) in of_slot:
-                return CellOrigins(f"{cause}, so the calendar's own value for that time", [])
-            rows = [slots.own_day[slot]] if at in of_day else rows
-        if min(rows) < 0:
-            return CellOrigins(f"empty: {cause}, and a row beside the jump is missing", [])
-        rows = [offset + at for at in dict.fromkeys(rows)]
-        values = values_of(before, column)
-        if holes := [at for at in rows if pd.isna(values[at])]:
-            sentence = f"empty: {cause}, and {say_row(before, holes[0])} is empty"
-            return CellOrigins(sentence, cells_at(column, holes))
-        read = " and ".join(f"{say_value(values[at])} at {say_row(before, at)}" for at in rows)
-        how = "the mean of" if len(rows) > 1 else "a copy of"
-        return CellOrigins(f"{cause}, so {how} {read}", cells_at(column, rows))
+        @cache
+        def calendar() -> tuple[dict[int, Floats], set[int]]:
+            columns = [column for _, column in frames.before.items()]
+            return _find_calendar_columns(columns, clock, slots, step)
 
-    def _plan_around(self, before: pd.DataFrame, day: int) -> "tuple[int, _Slots]":
-        """The slots near a day, and the input row from which their rows are counted."""
-        first, end = clock_of(before).instants.searchsorted([(day - 2) * DAY, (day + 3) * DAY])
-        # One row more on each side, since a jump counts only between two rows.
-        first = max(first - 1, 0)
-        clock = self._on_own_clock(before.index[first : end + 1])
-        return first, _plan_slots(clock, parse_day_step(self.freq))
+        def of_column(at: int) -> Iterator[Link]:
+            column, columns = frames.before.iloc[:, at], {at: (at,)}
+            yield frames.link(columns, plain, unchanged)
+            of_slot, of_day = calendar() if has_calendar_name(column.name) else ({}, set())
+            first = slots.first[slots.made_up]
+            second = slots.second if holds_numbers(column) else first
+            if at in of_day:
+                first, second = np.where(skipped, slots.own_day[slots.made_up], [first, second])
+            known = skipped & (at in of_slot)
+            yield from made_up(
+                columns, known, None, "{cause}, so the calendar's own value for that time"
+            )
+            pairs = np.stack([first, np.where(second == first, -1, second)], axis=1)
+            absent = ~known & (np.minimum(first, second) < 0)
+            yield from made_up(
+                columns, absent, None, "empty: {cause}, and a row beside the jump is missing"
+            )
+            holes = (pairs >= 0) & pd.isna(column.array)[pairs]
+            empty = ~known & ~absent & holes.any(axis=1)
+            yield from made_up(
+                columns,
+                empty,
+                _two_each(np.where(holes, pairs, -1)),
+                "empty: {cause}, and {row} is empty",
+            )
+            rest = ~known & ~absent & ~empty
+            yield from made_up(
+                columns,
+                rest & (second == first),
+                Rows.take(first),
+                "{cause}, so a copy of {value} at {row}",
+            )
+            yield from made_up(
+                columns,
+                rest & (second != first),
+                _two_each(pairs),
+                "{cause}, so the mean of {value} at {row} and {last_value} at {last}",
+            )
 
-    def _calendar_columns(self, before: pd.DataFrame) -> tuple[dict[int, Floats], set[int]]:
-        clock, step = self._on_own_clock(before.index), parse_day_step(self.freq)
-        columns = [column for _, column in before.items()]
-        return _find_calendar_columns(columns, clock, _plan_slots(clock, step), step)
+        yield Link(0, {}, Rows.windows(*bounds, order), carries=True)
+        yield frames.link({width: ()}, plain, None, "0, since the clock showed this time once")
+        yield from made_up({width: ()}, np.ones_like(skipped), None, "1, since {cause}")
+        yield from (Deferred([at], partial(of_column, at)) for at in range(width))
 
     def _on_own_clock(self, index: pd.DatetimeIndex) -> Clock:
         return Clock(index.tz_convert(self.tz) if self.tz else index)
@@ -201,6 +214,11 @@ class _Slots:
     """The made-up slots that the clock jumped over."""
     own_day: Ints
     """Like `first`, but the row after the jump where the one before is on another date."""
+
+
+def _two_each(pairs: Ints) -> Rows:
+    starts = np.arange(0, pairs.size, 2)
+    return Rows.windows(starts, starts + 2, pairs.ravel())
 
 
 def _plan_slots(clock: Clock, step: int) -> _Slots:

@@ -40,23 +40,16 @@ class Feeds:
             totals = np.add.reduceat(pieces, self.firsts)
         return totals if how == "sum" else totals / self._bin_weights
 
-    def pieces_of(self, bin_number: int) -> slice | None:
-        """`None` for a bin that gets no value."""
-        at = self.bins.searchsorted(bin_number)
-        if at == self.bins.size or self.bins[at] != bin_number:
-            return None
-        return slice(self.firsts[at], self.firsts[at] + self._counts[at])
-
     @property
     def first_rows(self) -> Ints:
         return self.rows[self.firsts]
 
     @property
     def last_rows(self) -> Ints:
-        return self.rows[self.firsts + self._counts - 1]
+        return self.rows[self.firsts + self.counts - 1]
 
     @cached_property
-    def _counts(self) -> Ints:
+    def counts(self) -> Ints:
         return np.diff(self.firsts, append=self.rows.size)
 
     @cached_property
@@ -64,14 +57,14 @@ class Feeds:
         # Small whole numbers keep a lone value, and the mean of 24 ones, exact.
         if (self.lengths == self.lengths[:1]).all():
             return np.ones_like(self.lengths)
-        return self.lengths // np.repeat(np.gcd.reduceat(self.lengths, self.firsts), self._counts)
+        return self.lengths // np.repeat(np.gcd.reduceat(self.lengths, self.firsts), self.counts)
 
     @cached_property
     def _bin_weights(self) -> Ints:
         return np.add.reduceat(self._weights, self.firsts)
 
     def _median(self, pieces: Floats) -> Floats:
-        order = np.lexsort((pieces, np.repeat(self.bins, self._counts)))
+        order = np.lexsort((pieces, np.repeat(self.bins, self.counts)))
         reached = 2 * np.cumsum(self._weights[order])
         halfway = 2 * np.cumsum(self._bin_weights) - self._bin_weights
         lower = pieces[order[np.searchsorted(reached, halfway, "left")]]

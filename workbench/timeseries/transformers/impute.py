@@ -1,6 +1,9 @@
 """Filling gaps from earlier values."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+from itertools import chain
 from typing import Annotated, Literal
 
 import numpy as np
@@ -8,8 +11,8 @@ import pandas as pd
 from pydantic import AfterValidator, Field
 
 from workbench.engine import context
-from workbench.engine.cell_origins import CellOrigins, InputCell
 from workbench.engine.columns import require_columns
+from workbench.engine.links import Deferred, Link, Rows, carried, positions_of
 from workbench.engine.params.component import Integer, Names, component
 from workbench.engine.wording import count
 from workbench.timeseries.clock import DAY, Clock, Ints, Mask
@@ -17,15 +20,7 @@ from workbench.timeseries.durations import parse_duration
 from workbench.timeseries.reach import Direction, Reach
 from workbench.timeseries.transformers.base import Transformer
 from workbench.timeseries.transformers.cells import take_rows
-from workbench.timeseries.transformers.origins import (
-    cells_at,
-    clock_of,
-    copied,
-    kept,
-    say_row,
-    unchanged,
-    values_of,
-)
+from workbench.timeseries.transformers.linking import COPIED, Frames
 from workbench.timeseries.transformers.stamps import require_datetime_index, require_increasing
 
 _NAME = "ImputeTransformer"
@@ -130,90 +125,57 @@ class ImputeTransformer(Transformer):
                 sides.add("back")
         return sides
 
-    def column_origins(self, columns: Sequence[Hashable]) -> dict[Hashable, list[Hashable]]:
-        origins = {name: [name] for name in columns}
-        for name in dict.fromkeys(self.columns):
-            origins[name + self.suffix] = [name]
-            if self.flag:
-                flag = f"{name}{self.suffix}_imputed"
-                origins[flag] = [name, flag] if flag in columns else [name]
-        return origins
-
-    def cell_origins(
-        self, before: pd.DataFrame, after: pd.DataFrame, column: Hashable, row: int
-    ) -> CellOrigins | None:
-        name = kept("written", self._written).get(column)
-        if name is None:
-            return unchanged(column, row)
-        real = kept(("real", name), lambda: pd.notna(values_of(before, name)))
-        donor = row if real[row] else self._donor(before, name, real, row)
-        if column != f"{name}{self.suffix}":
-            cells = cells_at(name, [row])
-            if donor not in (row, -1):
-                return CellOrigins(f"1, since {name} was empty and was filled", cells)
-            if column in before.columns:
-                cells += cells_at(column, [row])
-            if values_of(after, column)[row]:
-                return CellOrigins("1, since an earlier step filled it", cells[1:])
-            state = "had a value" if real[row] else "was left empty"
-            return CellOrigins(f"0, since {name} {state}", cells)
-        if donor == row:
-            return copied(before, name, row) if self.suffix else unchanged(name, row)
-        if donor >= 0:
-            sentence = f"empty, so taken from {say_row(before, donor)}"
-            return CellOrigins(sentence, cells_at(name, [donor]))
-        return CellOrigins(f"empty: {self._why_left(before, real, row)}", cells_at(name, [row]))
-
-    def gap_cells(self, before: pd.DataFrame, column: Hashable, row: int) -> list[InputCell]:
-        """The cells whose being empty or not decides how an empty cell is filled."""
-        name = kept("written", self._written).get(column)
-        if name is None or pd.notna((values := values_of(before, name))[row]):
-            return []
-        real = kept(("real", name), lambda: pd.notna(values))
-        # The gap, with the value on each side of it.
-        first = np.flatnonzero(real[:row]).max(initial=0)
-        last = row + real[row:].argmax() if real[row:].any() else real.size - 1
-        rows = np.arange(first, last + 1)
-        if season := _SEASONS.get(self.method):
-            since = np.arange(max(self._donor(before, name, real, row), 0), row + 1)
-            phases = clock_of(before).wall[since] % season
-            rows = np.union1d(rows, since[phases == phases[-1]])
-        return cells_at(name, rows)
-
-    def _written(self) -> dict[Hashable, str]:
-        """The input column behind each column that is written."""
+    def _links_(self, frames: Frames) -> Iterator[Link | Deferred]:
+        given, made = positions_of(frames.before), positions_of(frames.after)
         endings = [self.suffix, f"{self.suffix}_imputed"][: 1 + self.flag]
-        return {name + ending: name for name in self.columns for ending in endings}
+        written = {name: [made[name + ending] for ending in endings] for name in self.columns}
+        yield carried(frames.before, frames.after, but=chain(*written.values()))
+        for name, positions in written.items():
+            yield Deferred(positions, partial(self._column_links, frames, given[name], *positions))
 
-    def _donor(self, before: pd.DataFrame, name: str, real: Mask, row: int) -> int:
-        """The row that fills an empty one, or -1."""
+    def _column_links(
+        self, frames: Frames, old: int, new: int, flag: int | None = None
+    ) -> Iterator[Link]:
+        column, clock = frames.before.iloc[:, old], Clock(frames.before.index)
+        real, columns = pd.notna(column.array), {new: (old,)}
+        kept, gaps = np.flatnonzero(real), np.flatnonzero(~real)
+        filled, donors = self._donor_finder(clock)(real)
+        left = np.setdiff1d(gaps, filled, assume_unique=True)
+        link = frames.link(columns, kept, Rows.take(kept))
+        yield replace(link, says=COPIED) if self.suffix else link
+        yield frames.link(columns, filled, Rows.take(donors), "empty, so taken from {row}")
+        for at, reason, facts in self._why_left(clock, kept, left):
+            yield frames.link(columns, at, Rows.take(at), f"empty: {reason}", **facts)
 
-        def donors_from(first: int, last: int) -> dict[int, int]:
-            find_donors = self._donor_finder(Clock(before.index[first : last + 1]))
-            gaps, donors = find_donors(real[first : last + 1])
-            return dict(zip((gaps + first).tolist(), (donors + first).tolist(), strict=True))
+        # The gap up to the cell, then the value that closes it, without which it stays empty.
+        following = kept.searchsorted(gaps)
+        chosen = columns | ({} if flag is None else {flag: (old,)})
+        so_far = Rows.windows(np.append(0, kept + 1)[following], gaps + 1)
+        yield replace(frames.link(chosen, gaps, so_far), role="condition")
+        closing = frames.link(chosen, gaps, Rows.take(np.append(kept, -1)[following]))
+        yield replace(closing, role="condition", harmless_ahead=True)
+        if self.method in _SEASONS:
+            passed = _Seasons(clock, _SEASONS[self.method]).passed_over(real, gaps)
+            yield replace(frames.link(chosen, gaps, passed), role="condition")
+        if flag is not None:
+            yield from _flag_links(frames, old, flag, real, filled)
 
-        # A search of the rows just before the gap's end is enough, unless it finds nothing
-        # or is cut between the two passes of a repeated hour.
-        last = row + int(real[row:].argmax())
-        instants = clock_of(before).instants
-        first = int(instants.searchsorted(instants[last] - 16 * DAY))
-        donor = kept(("near", name, last), lambda: donors_from(first, last)).get(row, -1)
-        if donor >= 0 and instants[donor] - instants[first] >= DAY:
-            return donor
-        return kept(("donors", name), lambda: donors_from(0, real.size - 1)).get(row, -1)
-
-    def _why_left(self, before: pd.DataFrame, real: Mask, row: int) -> str:
-        if not real[:row].any():
-            return "no earlier value to fill it from"
-        latest = np.flatnonzero(real[:row])[-1:]
-        time = say_row(before, latest[0])
-        if not real[row:].any():
-            return f"nothing is filled after the last value, at {time}"
-        if not self._within_limit(clock_of(before), np.array([row]), latest)[0]:
-            limit = self.limit if isinstance(self.limit, str) else count(self.limit or 0, "row")
-            return f"over the limit of {limit} past the value at {time}"
-        return f"no earlier {self.method.removeprefix('previous_')} has a value at this time"
+    def _why_left(
+        self, clock: Clock, kept: Ints, left: Ints
+    ) -> Iterator[tuple[Ints, str, dict[str, pd.Index]]]:
+        following = kept.searchsorted(left)
+        yield left[following == 0], "no earlier value to fill it from", {}
+        left, following = left[following > 0], following[following > 0]
+        latest, last = kept[following - 1], following == kept.size
+        near = self._within_limit(clock, left, latest)
+        limit = self.limit if isinstance(self.limit, str) else count(self.limit or 0, "row")
+        season = self.method.removeprefix("previous_")
+        for rows, reason in (
+            (last, "nothing is filled after the last value, at {time}"),
+            (~last & ~near, f"over the limit of {limit} past the value at {{time}}"),
+            (~last & near, f"no earlier {season} has a value at this time"),
+        ):
+            yield left[rows], reason, {"time": clock.index[latest[rows]]}
 
     def _within_limit(self, clock: Clock, gaps: Ints, latest: Ints) -> Mask:
         if isinstance(self.limit, str):
@@ -265,6 +227,31 @@ class _Seasons:
         donors = real_rows[np.searchsorted(places, places[previous])]  # The earlier of two passes.
         same_time = self._phase[donors] == self._phase[gaps]
         return gaps[same_time], donors[same_time]
+
+    def passed_over(self, real: Mask, gaps: Ints) -> Rows:
+        """For each gap, the empty rows at its time of day (or of week) since the last value."""
+        places, phases = np.arange(real.size), self._phase[self._order]
+        since = np.maximum.accumulate(np.where(real[self._order], places + 1, 0))
+        stops = self._place[gaps]
+        starts = np.maximum(np.append(0, since)[stops], phases.searchsorted(self._phase[gaps]))
+        return Rows.windows(starts, stops, self._order)
+
+
+def _flag_links(frames: Frames, old: int, flag: int, real: Mask, filled: Ints) -> Iterator[Link]:
+    name = frames.after.columns[flag]
+    earlier = (positions_of(frames.before)[name],) if name in frames.before.columns else ()
+    raised = frames.after.iloc[:, flag].to_numpy() == 1
+    for at, read, text in (
+        (filled, (old,), "1, since {column} was empty and was filled"),
+        (
+            np.setdiff1d(np.flatnonzero(raised), filled),
+            earlier,
+            "1, since an earlier step filled it",
+        ),
+        (np.flatnonzero(~raised & real), (old, *earlier), "0, since {column} had a value"),
+        (np.flatnonzero(~raised & ~real), (old, *earlier), "0, since {column} was left empty"),
+    ):
+        yield frames.link({flag: read}, at, Rows.take(at), text)
 
 
 def _earlier_flags(df: pd.DataFrame, name: str) -> Ints:

@@ -2,18 +2,20 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from fnmatch import fnmatchcase
+from functools import partial
 from typing import Annotated, Any
 
+import numpy as np
 import pandas as pd
 from pydantic import BeforeValidator, Field
 
 from workbench.engine import context
-from workbench.engine.cell_origins import CellOrigins
 from workbench.engine.columns import require_columns
+from workbench.engine.links import Deferred, Link, Rows, carried, positions_of
 from workbench.engine.params.component import Names, component, one_or_many
-from workbench.timeseries.clock import DAY, HOUR, MINUTE, SECOND, Clock, Ints
+from workbench.timeseries.clock import DAY, HOUR, MINUTE, SECOND, Clock, Ints, to_index
 from workbench.timeseries.durations import (
     LONGEST,
     Duration,
@@ -25,20 +27,11 @@ from workbench.timeseries.reach import CLOCK_CHANGE, Reach
 from workbench.timeseries.sizes import require_room
 from workbench.timeseries.transformers.base import Transformer
 from workbench.timeseries.transformers.day_slots import warn_if_utc
+from workbench.timeseries.transformers.linking import COPIED, Columns, Frames
 from workbench.timeseries.transformers.new_columns import (
     append_blocks,
     require_new_names,
     single_column,
-)
-from workbench.timeseries.transformers.origins import (
-    clock_of,
-    copied,
-    kept,
-    no_row,
-    rows_around,
-    say_instant,
-    say_wall,
-    unchanged,
 )
 from workbench.timeseries.transformers.row_copies import copy_rows
 from workbench.timeseries.transformers.stamps import require_datetime_index, require_distinct
@@ -112,7 +105,8 @@ class LagTransformer(Transformer):
         names = [f"{column}_{suffix}" for column in columns for suffix in suffixes]
         require_new_names(df, names, step=step)
 
-        rows = self.source_rows(df.index)
+        clock = self._clock(df.index)
+        rows = {suffix: self._rows_behind(clock, shift) for suffix, shift in suffixes.items()}
         self._warn_of_empty_lags(df.index, rows)
         values = [single_column(df, column, step=step) for column in columns]
         return append_blocks(df, names, copy_rows(values, list(rows.values())))
@@ -124,55 +118,50 @@ class LagTransformer(Transformer):
         forward = [slack - shift for shift in shifts if shift.value < 0]
         return Reach(*(max(side, default=pd.Timedelta(0)) for side in (back, forward)))
 
-    def column_origins(self, columns: Sequence[Hashable]) -> dict[Hashable, tuple[Hashable, ...]]:
-        kept: dict[Hashable, tuple[Hashable, ...]] = {column: (column,) for column in columns}
-        suffixes = self._shifts()
-        lagged = _once_each(self._matches(columns))
-        return kept | {f"{column}_{suffix}": (column,) for column in lagged for suffix in suffixes}
+    def _links_(self, frames: Frames) -> Iterator[Link | Deferred]:
+        before, shifts = frames.before, list(self._shifts().values())
+        yield carried(before, frames.after)
+        positions = positions_of(before)
+        lagged = [positions[name] for name in _once_each(self._matches(list(positions)))]
+        clock = self._clock(before.index)
+        for first, shift in enumerate(shifts, start=before.shape[1]):
+            columns: Columns = {first + n * len(shifts): (old,) for n, old in enumerate(lagged)}
+            yield Deferred(list(columns), partial(self._lag_links, frames, clock, columns, shift))
 
-    def cell_origins(
-        self, before: pd.DataFrame, after: pd.DataFrame, column: Hashable, row: int
-    ) -> CellOrigins | None:
-        if column in before.columns:
-            return unchanged(column, row)
-        stem, _, suffix = str(column).rpartition("_")
-        name = stem if stem in before.columns else next(c for c in before if str(c) == stem)
-        shift = kept("shifts", self._shifts)[suffix]
-        if not isinstance(before.index, pd.DatetimeIndex):
-            source = kept("rows", lambda: self.source_rows(before.index))[suffix][row]
-            time = str(before.index[row] - pd.Timedelta(shift))
-            return no_row(time) if source < 0 else copied(before, name, source)
-        clock = clock_of(before)
-        day = clock.instants[row] // DAY
+    def _lag_links(
+        self, frames: Frames, clock: Clock | pd.Index, columns: Columns, shift: int
+    ) -> Iterator[Link]:
+        rows = self._rows_behind(clock, shift)
+        holes = np.flatnonzero(rows < 0)
+        if not isinstance(clock, Clock):
+            times = (clock[holes] - pd.Timedelta(shift)).astype(str)
+        elif self._by_calendar:
+            times = to_index(clock.wall[holes] - shift, None)
+        else:
+            times = clock.index_at(clock.instants[holes] - shift)
+        yield frames.link(columns, holes, None, "empty: no row at {time}", time=times)
+        yield Link(0, columns, Rows.take(rows), says=COPIED, meant_ahead=shift < 0)
 
-        def plan() -> tuple[Ints, Ints]:
-            rows = rows_around(before, day)
-            return rows, self._rows_behind(clock, Clock(before.index[rows]), shift)
-
-        rows, sources = kept((suffix, day), plan)
-        if (source := sources[rows.searchsorted(row)]) >= 0:
-            return copied(before, name, source)
-        if self._by_calendar:
-            return no_row(say_wall(Clock(before.index[[row]]).wall[0] - shift))
-        return no_row(say_instant(clock, clock.instants[row] - shift))
-
-    def source_rows(self, index: pd.Index) -> dict[str, Ints]:
-        """For each lag, by its suffix: the input row behind each output row, or -1."""
-        step, shifts = type(self).__name__, self._shifts().items()
+    def _clock(self, index: pd.Index) -> Clock | pd.Index:
+        """Periods and durations have no clock, and stand for themselves."""
+        step = type(self).__name__
         if self._by_calendar or not isinstance(index, pd.TimedeltaIndex | pd.PeriodIndex):
             require_datetime_index(index, step=step, error=TypeError)
         require_distinct(index, step=step)
         if not isinstance(index, pd.DatetimeIndex):
-            return {name: index.get_indexer(index - pd.Timedelta(by)) for name, by in shifts}
+            return index
         clock = Clock(index)
         if self._by_calendar:
             warn_if_utc(clock, step=step)
-        return {name: self._rows_behind(clock, clock, by) for name, by in shifts}
+        return clock
 
-    def _rows_behind(self, clock: Clock, wanted: Clock, shift: int) -> Ints:
+    def _rows_behind(self, clock: Clock | pd.Index, shift: int) -> Ints:
+        """The input row behind each output row, or -1."""
+        if not isinstance(clock, Clock):
+            return clock.get_indexer(clock - pd.Timedelta(shift))
         if self._by_calendar:
-            return clock.rows_at_wall(wanted.wall - shift, wanted.second_pass)
-        return clock.rows_at(wanted.instants - shift)
+            return clock.rows_at_wall(clock.wall - shift, clock.second_pass)
+        return clock.rows_at(clock.instants - shift)
 
     @property
     def _by_calendar(self) -> bool:

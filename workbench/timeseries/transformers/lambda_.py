@@ -1,13 +1,13 @@
 """A user's own function or expressions as a step."""
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Annotated, Any
 
 import pandas as pd
 from pydantic import Field, PlainValidator, WithJsonSchema
 
 from workbench.engine import context
-from workbench.engine.cell_origins import CellOrigins
+from workbench.engine.links import StatedLinks
 from workbench.engine.params.component import component
 from workbench.timeseries.reach import Reach
 from workbench.timeseries.transformers.base import Transformer
@@ -16,10 +16,7 @@ from workbench.timeseries.transformers.lambda_text import (
     compile_lambda_text,
     is_lambda_text,
 )
-from workbench.timeseries.transformers.origins import (
-    kept,
-    unchanged,
-)
+from workbench.timeseries.transformers.linking import Frames
 
 if TYPE_CHECKING:
     from workbench.engine.expressions import Expression
@@ -111,37 +108,12 @@ class LambdaTransformer(Transformer):
                 return Reach.unbounded(f"the expression for {name!r} reads other rows")
         return Reach()
 
-    def column_origins(
-        self, columns: Sequence[Hashable]
-    ) -> dict[Hashable, tuple[Hashable, ...] | None] | None:
-        if self.columns is None:
-            return None
-        origins: dict[Hashable, tuple[Hashable, ...] | None] = {name: (name,) for name in columns}
-        for name, code in self.columns.items():
-            expression = _as_expression(code)
-            read = [origins[used] for used in expression.columns(origins)] if expression else [None]
-            inputs = dict.fromkeys(column for part in read for column in part or ())
-            origins[name] = None if None in read else tuple(inputs)
-        return origins
+    def _links_(self, frames: Frames) -> StatedLinks | None:
+        from workbench.timeseries.transformers.lambda_links import ExpressionLinks
 
-    def cell_origins(
-        self, before: pd.DataFrame, after: pd.DataFrame, column: Hashable, row: int
-    ) -> CellOrigins | None:
-        from workbench.timeseries.transformers.lambda_origins import expression_origins
-
-        if (codes := self.columns) is None:
-            return None
-        entries = kept("entries", lambda: {n: _as_expression(code) for n, code in codes.items()})
-        if column in entries:
-            found = expression_origins(entries, before, after, str(column), row)
-        else:
-            found = unchanged(column, row)
-        if found is None or all(entries.values()):
-            return found
-        # A function may edit the frame that it is given, and so any column.
-        read = {cell.column for cell in found.cells} - entries.keys()
-        intact = all(name in before and before[name].equals(after.get(name)) for name in read)
-        return found if intact else None
+        entries = {name: _as_expression(code) for name, code in (self.columns or {}).items()}
+        formulas = {name: entry for name, entry in entries.items() if entry}
+        return ExpressionLinks(frames, formulas) if formulas and formulas == entries else None
 
     def _written(self, frame: pd.DataFrame, name: str, code: Code) -> pd.DataFrame:
         from workbench.engine.expressions import ExpressionError

@@ -1,6 +1,7 @@
 """Putting every column on one regular grid."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping
+from functools import partial
 from typing import Annotated, Any, Literal, NamedTuple
 
 import numpy as np
@@ -8,8 +9,8 @@ import pandas as pd
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from workbench.engine import context
-from workbench.engine.cell_origins import CellOrigins, InputCell
 from workbench.engine.columns import require_columns
+from workbench.engine.links import Deferred, Link, Rows, carried
 from workbench.engine.params.component import component
 from workbench.timeseries.clock import DAY, HOUR, Clock
 from workbench.timeseries.reach import CLOCK_CHANGE, Direction, Reach
@@ -19,14 +20,10 @@ from workbench.timeseries.transformers.bins import parse_frequency
 from workbench.timeseries.transformers.cells import as_floats, assemble, holds_numbers, take_rows
 from workbench.timeseries.transformers.feeds import Aggregate, Feeds
 from workbench.timeseries.transformers.grid import Grid
+from workbench.timeseries.transformers.linking import Frames
 from workbench.timeseries.transformers.neighbours import sides_short_of
-from workbench.timeseries.transformers.origins import (
-    cells_at,
-    clock_of,
-    kept,
-)
 from workbench.timeseries.transformers.periods import WINDOW, nominal_length
-from workbench.timeseries.transformers.resample_origins import BinOrigins
+from workbench.timeseries.transformers.resample_links import BinLinks
 from workbench.timeseries.transformers.stamps import require_datetime_index
 
 _NAME = "ResampleTransformer"
@@ -112,25 +109,19 @@ class ResampleTransformer(Transformer):
         # A weekend or a long month outlasts the nominal period.
         return pd.Timedelta(nominal_length(frequency) + 3 * DAY).ceil("D")
 
-    def column_origins(self, columns: Sequence[Hashable]) -> dict[Hashable, list[Hashable]]:
-        return {name: [name] for name in columns}
+    def _links_(self, frames: Frames) -> Iterator[Link | Deferred]:
+        if not (len(frames.before) and len(frames.after)):
+            yield carried(frames.before, frames.after, Rows.take([]))
+            return
+        bins = BinLinks(frames, self.freq)
 
-    def cell_origins(
-        self, before: pd.DataFrame, after: pd.DataFrame, column: Hashable, row: int
-    ) -> CellOrigins | None:
-        return self._bins(before, column).of(row)
+        def of_column(position: int) -> Iterator[Link]:
+            rule = self._rule(frames.before.iloc[:, position])
+            return bins.of(position, rule.how, fill=rule.fill)
 
-    def gap_cells(self, before: pd.DataFrame, column: Hashable, row: int) -> list[InputCell]:
-        """The cells whose being empty or not decides which values cover a bin."""
-        return cells_at(column, self._bins(before, column).rows_around(row))
-
-    def _bins(self, before: pd.DataFrame, column: Hashable) -> BinOrigins:
-        def plan() -> BinOrigins:
-            values = before[column]
-            rule = self._rule(values)
-            return BinOrigins(values, clock_of(before), self.freq, rule.how, fill=rule.fill)
-
-        return kept(("bins", column), plan)
+        yield Link(0, {}, bins.rows, carries=True)
+        for position in range(frames.after.shape[1]):
+            yield Deferred([position], partial(of_column, position))
 
     def _apply(
         self, grid: Grid, columns: list[pd.Series], rules: list["_Rule"], names: pd.Index

@@ -1,8 +1,10 @@
 """Converting the index to a market's time zone."""
 
 import re
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator
+from dataclasses import replace
 from datetime import UTC, timedelta, timezone, tzinfo
+from functools import cache, partial
 from typing import Annotated
 
 import numpy as np
@@ -10,24 +12,16 @@ import pandas as pd
 from pydantic import AfterValidator, Field
 
 from workbench.engine import context
-from workbench.engine.cell_origins import CellOrigins
+from workbench.engine.links import Deferred, Link, Rows, Sentence
 from workbench.engine.params.component import Names, component
 from workbench.engine.wording import count
-from workbench.timeseries.clock import DAY, SECOND, Clock, Ints, midnights, to_wall
+from workbench.timeseries.clock import DAY, Clock, Ints, midnights, to_index, to_wall
 from workbench.timeseries.reach import OWN_DAY, Reach
 from workbench.timeseries.scope import FollowsPipelineZone, current_scope
 from workbench.timeseries.transformers.base import Transformer
 from workbench.timeseries.transformers.cells import take_rows
 from workbench.timeseries.transformers.dst_normalize import DST_FLAG
-from workbench.timeseries.transformers.origins import (
-    cells_at,
-    clock_of,
-    kept,
-    say_datetime,
-    say_row,
-    unchanged,
-    values_of,
-)
+from workbench.timeseries.transformers.linking import Columns, Frames
 from workbench.timeseries.transformers.stamps import require_datetime_index
 from workbench.timeseries.zones import Zone, check_zone
 
@@ -99,38 +93,48 @@ class TimezoneTransformer(FollowsPipelineZone, Transformer):
         # A daily value is dated in one zone, and then placed on that date in another.
         return OWN_DAY + OWN_DAY if self.daily_columns else Reach()
 
-    def column_origins(self, columns: Sequence[Hashable]) -> dict[Hashable, list[Hashable]]:
-        return {name: [name] for name in columns}
+    def _links_(self, frames: Frames) -> Iterator[Link | Deferred]:
+        given, result = Clock(frames.before.index), Clock(frames.after.index)
+        height = result.instants.size
+        kept = _rows_kept(given, result) if height > given.instants.size else np.arange(height)
+        rows = Rows.take(kept) if height > given.instants.size else Rows.same(height)
+        added = np.flatnonzero(kept < 0)
 
-    def cell_origins(
-        self, before: pd.DataFrame, after: pd.DataFrame, column: Hashable, row: int
-    ) -> CellOrigins | None:
-        given, result = clock_of(before), clock_of(after)
-        moved = kept(("moves", column), lambda: self._moved_rows(before, after, column))
-        source = row
-        if len(after) > len(before):
-            source = kept("rows", lambda: _rows_kept(given, result))[row]
-        if moved is not None and moved[row] != source:
-            if moved[row] >= 0:
-                sentence = f"the day's value, moved here from {say_row(before, moved[row])}"
-                return CellOrigins(sentence, cells_at(column, [moved[row]]))
-            if pd.notna(values_of(before, column)[source]):
-                return CellOrigins("empty: the daily value that was here moved to its own day", [])
-        if source < 0:
-            time = say_row(after, row)
-            return CellOrigins(f"empty: the row at {time} was added for a daily value", [])
-        if str(given.zone) == str(result.zone):
-            return unchanged(column, source)
-        was = pd.Timestamp(given.instants[source] // SECOND, unit="s", tz=given.zone or UTC)
-        return CellOrigins(f"was {say_datetime(was, zone=True)}", cells_at(column, [source]))
+        @cache
+        def was() -> Sentence | None:
+            return None if str(given.zone) == str(result.zone) else _as_it_was(given, result)
 
-    def _moved_rows(self, before: pd.DataFrame, after: pd.DataFrame, name: Hashable) -> Ints | None:
-        if not self._is_daily(name):
-            return None
-        result = clock_of(after)
-        clock = Clock(result.index_at(clock_of(before).instants))
-        moves = _plan_moves(before[name], clock, self._dates(clock))
-        return _daily_rows(before[name], clock, result, *moves)
+        def converted(positions: list[int]) -> Iterator[Link]:
+            columns: Columns = {at: (at,) for at in positions}
+            said = "empty: the row at {time} was added for a daily value"
+            yield frames.link(columns, added, None, said, time=result.index[added])
+            yield Link(0, columns, rows, says=was())
+
+        def daily(at: int) -> Iterator[Link]:
+            column, clock = frames.before.iloc[:, at], Clock(result.index_at(given.instants))
+            moved = _daily_rows(
+                column, clock, result, *_plan_moves(column, clock, self._dates(clock))
+            )
+            if moved is None:
+                yield from converted([at])
+                return
+            here = np.flatnonzero((moved >= 0) & (moved != kept))
+            said = "the day's value, moved here from {row}"
+            link = frames.link({at: (at,)}, here, Rows.take(moved[here]), said)
+            yield replace(link, harmless_ahead=True)
+            gone = np.flatnonzero((moved < 0) & np.append(pd.notna(column.array), False)[kept])
+            said = "empty: the daily value that was here moved to its own day"
+            yield frames.link({at: (at,)}, gone, None, said)
+            no_row, rest = converted([at])
+            stayed = kept.copy()
+            stayed[here] = stayed[gone] = -1
+            yield from (no_row, replace(rest, rows=Rows.take(stayed)))
+
+        yield Link(0, {}, rows, carries=True)
+        is_daily = list(map(self._is_daily, frames.after.columns))
+        plain = [at for at, is_one in enumerate(is_daily) if not is_one]
+        yield Deferred(plain, partial(converted, plain))
+        yield from (Deferred([at], partial(daily, at)) for at in np.flatnonzero(is_daily).tolist())
 
     def _dates(self, clock: Clock) -> Ints:
         if self.daily_anchor is None:
@@ -154,6 +158,18 @@ class TimezoneTransformer(FollowsPipelineZone, Transformer):
             if (sources := _daily_rows(column, clock, result_clock, rows, instants)) is not None:
                 result.isetitem(at, take_rows(column, sources, result.index))
         return result
+
+
+def _as_it_was(given: Clock, result: Clock) -> Sentence:
+    """Each row's time on the clock that the input had."""
+    zone = given.zone or UTC
+    wall = to_wall(result.instants, zone)
+    offsets, firsts, codes = np.unique(
+        wall - result.instants, return_index=True, return_inverse=True
+    )
+    names = [pd.Timestamp(instant, tz=zone).strftime("%Z") for instant in result.instants[firsts]]
+    name = names[0] if offsets.size == 1 else np.array(names, object)[codes]
+    return Sentence("was {time} {zone}", facts={"time": to_index(wall, None), "zone": name})
 
 
 def _daily_rows(

@@ -1,15 +1,11 @@
-import gc
-
 import numpy as np
 import pandas as pd
 import pytest
 
 import workbench.timeseries as ts
-from workbench.timeseries import explaining
-from workbench.timeseries.scope import RunScope
+from tests.timeseries.transformers.linked import ZONE, rows_read, traced
+from workbench.engine.explain import explain_at
 
-ZONE = "Europe/Warsaw"
-SCOPE = RunScope(ZONE, pd.Timestamp("2020", tz="UTC"), pd.Timestamp("2030", tz="UTC"))
 SPRING, AUTUMN = "2024-03-31", "2024-10-27"
 
 
@@ -19,12 +15,6 @@ def counting(start="2024-03-11", periods=72, freq="1h", empty=(), absent=(), nam
     frame = pd.DataFrame({name: np.arange(periods, dtype=float)}, index)
     frame.iloc[list(empty)] = np.nan
     return frame.drop(index[list(absent)])
-
-
-def ask(step, before, column, row):
-    with SCOPE.active():
-        after = step.transform(before)
-    return explaining.transformed_cell(step, SCOPE, [before], after, column, row)
 
 
 def formula(text):
@@ -99,12 +89,13 @@ CASES = [
 
 @pytest.mark.parametrize(("step", "before", "column", "row", "rows", "sentence"), CASES)
 def test_a_cell_is_explained_by_its_rows_and_a_sentence(step, before, column, row, rows, sentence):
-    origins = ask(step, before, column, row)
+    trace = traced(step, before)
+    hop = explain_at(trace, None, trace.result.columns.get_loc(column), row).hops[0]
 
-    assert origins.sentence == sentence
-    assert [cell.row for cell in origins.cells] == list(rows)
-    assert origins.exact
-    assert origins.passed_on == (sentence == "unchanged")
+    assert hop.sentence == sentence
+    assert rows_read(trace, column, row) == set(rows)
+    assert hop.exact
+    assert hop.passed_on == (sentence == "unchanged")
 
 
 @pytest.mark.parametrize(
@@ -128,7 +119,8 @@ def test_a_cell_is_explained_by_its_rows_and_a_sentence(step, before, column, ro
 )
 def test_an_expression_names_the_values_that_move_its_result(text):
     before, step = counting(periods=14, empty=[0, 9, 10], absent=[5]) + 1, formula(text)
-    result = step.transform(before)["y"]
+    trace = traced(step, before)
+    result = trace.result["y"]
     moves = {}
     for source in np.flatnonzero(before["x"].notna()):
         changed = before.copy()
@@ -136,101 +128,5 @@ def test_an_expression_names_the_values_that_move_its_result(text):
         moves[source] = ~np.isclose(step.transform(changed)["y"], result, equal_nan=True)
 
     for row in np.flatnonzero(result.notna()):
-        named = {cell.row for cell in ask(step, before, "y", row).cells} & moves.keys()
+        named = rows_read(trace, "y", row) & moves.keys()
         assert named == {source for source, moved in moves.items() if moved[row]}
-
-
-def test_what_a_function_wrote_or_edited_is_unknown():
-    def meddle(df):
-        df["edited"] = df["x"].shift(-1)
-        return 1
-
-    step = ts.LambdaTransformer(columns={"f": meddle, "y": "f + x", "z": "x + 1"})
-    before = HOURS.assign(edited=0.0)
-
-    known = [name for name in ("x", "edited", "f", "y", "z") if ask(step, before, name, 0)]
-    assert known == ["x", "z"]
-    assert ask(ts.LambdaTransformer(lambda df: df), before, "x", 0) is None
-
-
-def test_a_subclass_with_its_own_transform_never_gives_its_parents_answer():
-    class Reversing:
-        def transform(self, df):
-            return df[::-1]
-
-    class Own(ts.LagTransformer):
-        transform = Reversing.transform
-
-    class Mixed(Reversing, ts.LagTransformer):
-        pass
-
-    class Renamed(ts.LagTransformer):
-        pass
-
-    assert ask(Own("x"), HOURS, "x", 0) is None
-    assert ask(Mixed("x"), HOURS, "x", 0) is None
-    assert ask(Renamed("x"), HOURS, "x", 0).passed_on
-
-
-def test_a_users_hook_can_ask_several_built_in_ones():
-    class Both(ts.Transformer):
-        def transform(self, df):
-            return ts.LagTransformer("x", 2).transform(LAG.transform(df))
-
-        def cell_origins(self, before, after, column, row):
-            step = LAG if column == "x_d-1" else ts.LagTransformer("x", 2)
-            return step.cell_origins(before, after, column, row)
-
-    step = Both()
-    given = step, SCOPE, [HOURS], step.transform(HOURS)
-
-    assert explaining.transformed_cell(*given, "x_d-1", 30).cells == [("x", 6, 0)]
-    assert explaining.transformed_cell(*given, "x_h-2", 30).cells == [("x", 28, 0)]
-
-
-@pytest.mark.parametrize(
-    "step",
-    [
-        BY_DAY,
-        ts.ImputeTransformer("x", limit=2),
-        ts.ResampleTransformer("2h"),
-        ts.ResampleTransformer("30min"),
-    ],
-)
-def test_cells_that_an_earlier_step_may_empty_count_among_the_origins(step):
-    rng = np.random.default_rng(0)
-    blank = ts.LambdaTransformer(columns={"x": "x.where(x < 0.7)"})
-    source = counting(periods=96).assign(x=rng.random(96))
-    before = blank.transform(source)
-    after = step.transform(before)
-
-    for row in range(len(after) - 4):
-        origins = explaining.transformed_cell(
-            step, SCOPE, [before], after, "x", row, earlier=[blank]
-        )
-        values, named = rng.random(96), [cell.row for cell in origins.cells]
-        values[named] = source["x"].iloc[named]
-        again = step.transform(blank.transform(source.assign(x=values)))
-        assert again["x"].iloc[row] == pytest.approx(after["x"].iloc[row], nan_ok=True)
-
-
-def test_a_joined_cell_is_found_in_its_own_source():
-    inputs = [counting(name="a").tz_convert("UTC"), counting(absent=[1]).tz_convert("UTC")]
-    joined = pd.concat(inputs, axis=1, sort=True)
-
-    assert explaining.copied_cell(inputs, joined, "x", 5).cells == [("x", 4, 1)]
-    assert explaining.copied_cell(inputs, joined, "x", 1).sentence == (
-        "empty: the source of x has no row at 11 Mar 2024 00:00 UTC"
-    )
-
-
-def test_row_maps_are_dropped_with_their_frames():
-    gc.collect()
-    held = len(explaining._MEMOS)
-    after = STATS.transform(HOURS)
-    explaining.transformed_cell(STATS, SCOPE, [HOURS], after, "x_day_max", 0)
-    assert len(explaining._MEMOS) == held + 1
-
-    del after
-    gc.collect()
-    assert len(explaining._MEMOS) == held

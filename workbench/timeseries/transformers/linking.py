@@ -1,0 +1,63 @@
+"""What the built-in transformers share in stating their links."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from workbench.engine.links import Link, Rows, Sentence
+from workbench.engine.wording import count, lasting
+from workbench.timeseries.clock import DAY, HOUR, MINUTE, SECOND, Ints
+
+if TYPE_CHECKING:
+    from workbench.engine.step_record import StepRecord
+
+Columns = Mapping[int | None, Sequence[int]]
+
+COPIED = Sentence("taken from {column} at {row}", "empty: {column} at {row} is empty")
+
+_PERIODS = {15 * MINUTE: "quarter-hour", 30 * MINUTE: "half-hour", HOUR: "hour", DAY: "day"}
+
+
+class Frames:
+    """A step's input and output. Deferred links keep this, so that the frames can go to disk."""
+
+    def __init__(self, step: "StepRecord") -> None:
+        self._step = step
+
+    @property
+    def before(self) -> pd.DataFrame:
+        return self._step.linked(0).table
+
+    @property
+    def after(self) -> pd.DataFrame:
+        return self._step.table
+
+    def link(
+        self, columns: Columns, at: Ints, reads: Rows | None, text: str = "", /, **facts: Any
+    ) -> Link:
+        """For the output rows `at`. `reads` and the `facts` have an item for each of those."""
+        reads = reads or Rows.take(np.full(at.size, -1))
+        says = Sentence(text, facts=facts) if text else None
+        return Link(0, columns, reads.placed(at, len(self.after)), says=says)
+
+
+def words(say: Callable[..., str], *numbers: NDArray[Any]) -> NDArray[np.object_]:
+    """`say` of each row's numbers. It is called once for each distinct set of them."""
+    codes = np.zeros(len(numbers[0]), np.int64)
+    for part in numbers:
+        own, distinct = pd.factorize(part)
+        codes = pd.factorize(codes * len(distinct) + own)[0]
+    example = np.empty(codes.max(initial=-1) + 1, np.intp)
+    example[codes] = np.arange(codes.size)
+    sets = zip(*(part[example].tolist() for part in numbers), strict=True)
+    return np.array([say(*each) for each in sets], object)[codes]
+
+
+def say_periods(number: int, length: int) -> str:
+    """`4 quarter-hours`, or `12 values of 5 minutes`."""
+    if length in _PERIODS:
+        return count(number, _PERIODS[length])
+    return count(number, "value") + (f" of {lasting(length)}" if length >= SECOND else "")
