@@ -80,7 +80,7 @@ def test_a_changed_verdict_on_the_same_frame_is_a_difference():
 
 def test_volatile_columns_are_no_difference():
     def of(at, n):
-        step = Step("a", "source", lambda: pd.DataFrame({"at": [at], "n": [n]}))
+        step = Step("a", "source", lambda: pd.DataFrame({"at": [at], "n": [n], "id": "x"}))
         return wb.trace(Plan([step], volatile_columns=frozenset({"at"})))
 
     assert of(1, 1).compare(of(2, 1)).first_difference is None
@@ -97,3 +97,30 @@ def test_values_that_are_not_frames_are_compared_too():
 def test_comparing_with_a_frame_says_what_to_pass():
     with pytest.raises(TypeError, match="takes another trace, not DataFrame"):
         traced().compare(PRICES)
+
+
+def doubled(df):
+    return df.assign(doubled=2 * df["price"])
+
+
+def halved(df):
+    return df.assign(halved=df["price"] / 2)
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        [applying(halved), applying(doubled)],
+        [ts.LambdaTransformer(columns={"x": text}) for text in ("price / 2", "price * 2")],
+    ],
+)
+def test_an_inserted_step_of_the_same_class_does_not_shift_the_pairing(steps):
+    one, two = traced(steps[1]), traced(*steps)
+
+    inserted, removed = two.compare(one), one.compare(two)
+
+    assert (inserted.only_here, inserted.only_there) == (["LambdaTransformer"], [])
+    assert inserted.partners[two["LambdaTransformer#2"]] is one["LambdaTransformer"]
+    assert inserted["LambdaTransformer#2"].changed == {}
+    assert removed.names[2:] == ["LambdaTransformer (there)", "LambdaTransformer"]
+    assert removed.difference(removed.first_difference) == "only there"

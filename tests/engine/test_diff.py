@@ -4,11 +4,26 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from workbench.engine.diff import diff_frames
+import workbench as wb
+from workbench.engine.captions import Caption
+from workbench.engine.plan import Plan, Step
 from workbench.engine.rows import spacing
 
 nan = np.nan
-WARSAW = ("Europe/Warsaw", "Europe/Warsaw")
+WARSAW = "Europe/Warsaw"
+
+
+def diff_of(before, after, zone=None, key=()):
+    """Of a step that states no links."""
+    steps = [
+        Step("before", "source", lambda: before),
+        Step("after", "transform", lambda _: after, ("before",), caption=Caption(key=key)),
+    ]
+    return wb.trace(Plan(steps, timezone=zone))["after"].diff
+
+
+def diff_by_label(before, after):
+    return diff_of(before.rename_axis("id"), after.rename_axis("id"))
 
 
 def hourly(start, periods, tz="UTC", freq="h"):
@@ -20,7 +35,7 @@ def test_each_cell_is_changed_filled_or_emptied():
     before = pd.DataFrame({"a": [1, 2, nan, 4, nan], "gone": 0})
     after = pd.DataFrame({"new": [nan, 1, 1, 1, 1], "a": [1, 9, 3, nan, nan]})
 
-    diff = diff_frames(before, after)
+    diff = diff_by_label(before, after)
 
     assert (diff.changed, diff.filled, diff.emptied) == ({"a": 1}, {"a": 1}, {"a": 1})
     assert (diff.added_columns, diff.removed_columns) == (["new"], ["gone"])
@@ -37,7 +52,7 @@ def test_converting_the_zone_or_the_unit_changes_no_cell(day, zone, unit):
     before = hourly(day, 72)
     after = before.set_axis(before.index.tz_convert(zone).as_unit(unit))
 
-    assert diff_frames(before, after).highlights() == []
+    assert diff_of(before, after).highlights() == []
 
 
 def test_a_naive_index_is_read_on_the_markets_clock():
@@ -45,7 +60,7 @@ def test_a_naive_index_is_read_on_the_markets_clock():
     before = hourly("2024-10-27 01:00", 4, tz="Europe/Warsaw")
     after = hourly("2024-10-27 01:00", 3, tz=None).assign(x=[0, 1.5, 3])
 
-    diff = diff_frames(before, after, WARSAW)
+    diff = diff_of(before, after, WARSAW)
 
     assert (diff.changed, diff.rows_added, diff.rows_removed) == ({"x": 1}, 0, 1)
 
@@ -55,7 +70,7 @@ def test_the_slots_of_the_skipped_spring_hour_are_added_rows():
     after = hourly("2024-03-31 01:00", 12, tz=None, freq="15min")
     after["x"] = [0, 1, 2, 3, 9, 9, 9, 9, 4, 5, 6, 7]
 
-    diff = diff_frames(before, after, WARSAW)
+    diff = diff_of(before, after, WARSAW)
 
     assert (diff.changed, diff.rows_added, diff.rows_removed) == ({}, 4, 0)
 
@@ -67,7 +82,7 @@ def test_the_slots_of_the_skipped_spring_hour_are_added_rows():
 def test_a_new_grid_is_not_counted_as_changed_cells(rows, freq, words):
     before = hourly("2024-01-01", rows, freq="15min")
 
-    diff = diff_frames(before, before.resample(freq).mean())
+    diff = diff_of(before, before.resample(freq).mean())
 
     assert diff.regridded
     assert diff.highlights() == [("grid", f"regridded 15 min → {words}")]
@@ -76,7 +91,7 @@ def test_a_new_grid_is_not_counted_as_changed_cells(rows, freq, words):
 def test_dropping_scattered_rows_is_not_a_new_grid():
     before = hourly("2024-01-01", 24)
 
-    diff = diff_frames(before, before.iloc[[1, 4, 9, 20]] * 2)
+    diff = diff_of(before, before.iloc[[1, 4, 9, 20]] * 2)
 
     assert (diff.regridded, diff.rows_removed, diff.changed) == (False, 20, {"x": 4})
 
@@ -84,7 +99,7 @@ def test_dropping_scattered_rows_is_not_a_new_grid():
 def test_a_change_of_type_counts_only_where_it_loses_digits():
     before = pd.DataFrame({"id": [1, 2**53 + 1]})
 
-    diff = diff_frames(before, before.astype(float))
+    diff = diff_by_label(before, before.astype(float))
 
     assert (diff.changed, diff.retyped) == ({"id": 1}, {"id": ("int64", "float64")})
 
@@ -102,7 +117,7 @@ def test_a_change_of_type_counts_only_where_it_loses_digits():
     ],
 )
 def test_cells_of_any_type_are_compared(old, new):
-    diff = diff_frames(pd.DataFrame({"x": old}), pd.DataFrame({"x": new}))
+    diff = diff_by_label(pd.DataFrame({"x": old}), pd.DataFrame({"x": new}))
 
     assert (diff.changed, diff.filled, diff.emptied) == ({"x": 1}, {}, {})
 
@@ -111,7 +126,7 @@ def test_repeated_labels_match_in_order():
     before = pd.DataFrame([[1, 2], [3, 4], [5, 6]], index=[7, 7, 8], columns=["a", "a"])
     after = pd.DataFrame([[5, 6], [1, 2], [3, 0], [9, 9]], index=[8, 7, 7, 7], columns=["a", "a"])
 
-    diff = diff_frames(before, after)
+    diff = diff_by_label(before, after)
 
     assert (diff.changed, diff.rows_added, diff.added_columns) == ({"a": 1}, 1, [])
 
@@ -124,7 +139,7 @@ def test_counts_agree_with_a_plain_loop(old, new):
     before, after = (pd.Series(side, dtype=float).to_frame("x") for side in (old, new))
     pairs = [(old[row], new[row]) for row in old.keys() & new.keys() if old[row] != new[row]]
 
-    diff = diff_frames(before, after)
+    diff = diff_by_label(before, after)
 
     assert diff.filled.get("x", 0) == sum(a is None for a, _ in pairs)
     assert diff.emptied.get("x", 0) == sum(b is None for _, b in pairs)
@@ -136,7 +151,7 @@ def test_counts_agree_with_a_plain_loop(old, new):
 def test_keeping_each_noon_is_a_selection_of_rows():
     before = hourly("2024-01-01", 72)
 
-    diff = diff_frames(before, before[before.index.hour == 12] * 2)
+    diff = diff_of(before, before[before.index.hour == 12] * 2)
 
     assert (diff.regridded, diff.rows_removed, diff.changed) == (False, 69, {"x": 3})
 
@@ -146,3 +161,37 @@ def test_an_empty_time_is_no_part_of_the_spacing():
 
     assert spacing(index) == pd.Timedelta("1h")
     assert spacing(index[2:]) is None
+
+
+ORDERS = pd.DataFrame({"id": range(6), "status": list("aabbaa"), "amount": np.arange(6.0) * 1.5})
+
+
+@pytest.mark.parametrize(
+    ("change", "said"),
+    [
+        (lambda df: df[df.id != 1].reset_index(drop=True), "−1 row"),
+        (lambda df: df[::-1].reset_index(drop=True), "reordered"),
+        (lambda df: df.rename(columns={"amount": "eur"}), "1 renamed"),
+        (lambda df: df.set_axis(list("xyz"), axis=1), "3 renamed"),
+        (lambda df: df.merge(pd.DataFrame({"id": [0, 0, 5]})), "+1 row, −4 rows"),
+        (lambda df: df[1:].assign(amount=-df.amount).reset_index(drop=True), "−1 row, 5 changed"),
+        (lambda df: df.assign(id=df.id + 10, status="c", amount=-1.0), "rows could not be matched"),
+    ],
+)
+def test_numbered_rows_are_matched_by_their_values_and_never_by_position(change, said):
+    diff = diff_of(ORDERS, change(ORDERS))
+
+    assert repr(diff) == f"Diff({said})"
+    assert diff.inferred
+
+
+def test_a_value_that_many_rows_share_does_not_make_a_new_row_a_changed_one():
+    after = pd.concat([ORDERS[1:], pd.DataFrame({"id": [9], "status": "a", "amount": 99.0})])
+
+    assert repr(diff_of(ORDERS, after)) == "Diff(+1 row, −1 row)"
+
+
+def test_a_declared_key_decides_where_values_would_mislead():
+    after = ORDERS.assign(amount=ORDERS.amount[::-1].to_numpy(), status="c")
+
+    assert diff_of(ORDERS, after, key=("id",)).changed == {"status": 6, "amount": 6}

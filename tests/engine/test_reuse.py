@@ -133,7 +133,7 @@ def test_a_subclass_of_a_built_in_is_user_code_and_an_expression_is_not():
 def test_a_new_trace_does_not_keep_the_one_it_reused_alive():
     pipeline = pipeline_of(Apply(lambda df: df + 1), Apply(lambda df: 1 / 0))
     earlier = wb.trace(pipeline, **JANUARY)
-    frame = weakref.ref(earlier.steps[0].snapshots.value("Apply"))
+    frame = weakref.ref(earlier["Apply"].table)
 
     t = wb.trace(pipeline, reuse=earlier, **JANUARY)
     del earlier

@@ -10,7 +10,7 @@ import pytest
 import workbench as wb
 from workbench.engine import context
 from workbench.engine.cancel import Cancelled
-from workbench.engine.plan import Plan, Step
+from workbench.engine.plan import Display, Plan, Step
 from workbench.engine.run import run
 
 
@@ -163,7 +163,7 @@ def test_a_lazy_failure_names_the_step_that_made_the_iterator():
 
 
 def test_a_trace_keeps_an_iterators_items_safe_from_the_step_that_reads_them():
-    fetch = step("a", lambda: ({"n": n} for n in range(3)), to_frame=pd.DataFrame)
+    fetch = step("a", lambda: ({"n": n} for n in range(3)), display=Display(pd.DataFrame))
     t = wb.trace(Plan([fetch, step("b", lambda rows: [row.pop("n") for row in rows], "a")]))
 
     assert t["a"].frame["n"].tolist() == t["b"].value == [0, 1, 2]

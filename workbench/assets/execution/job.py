@@ -19,9 +19,9 @@ from workbench.assets.execution.reporting import Reporter, describe
 from workbench.assets.partitions import PartitionWindow
 from workbench.assets.upstream import Upstream
 from workbench.assets.views import View
+from workbench.engine.attempt import watched
 from workbench.engine.awaiting import wait_for
 from workbench.engine.context import check_cancelled
-from workbench.engine.attempt import watched
 from workbench.engine.sharing import private_copy
 
 Gate = Callable[[], AbstractContextManager[None]]
