@@ -161,7 +161,7 @@ def test_code_that_raises_under_a_probe_is_not_passed():
     assert found.summary == "Undeclared look-ahead: none found; 1 step could not be probed."
 
 
-def test_a_step_that_keeps_what_it_fitted_ends_on_the_real_values():
+def test_a_step_that_keeps_what_it_fitted_is_left_as_it_was():
     class Scaler(ts.Transformer):
         def transform(self, df):
             self.mean = df.price.mean()
@@ -170,7 +170,7 @@ def test_a_step_that_keeps_what_it_fitted_ends_on_the_real_values():
     scaler = Scaler()
 
     assert hours(search(scaler)) == {("price", "Scaler"): 239}
-    assert scaler.mean == pytest.approx(market().price["2024-01-08":"2024-01-17"].mean())
+    assert vars(scaler) == {}
 
 
 def test_a_failed_trace_names_the_step_to_fix():

@@ -212,3 +212,21 @@ def test_a_record_source_that_skips_what_it_has_seen_still_gives_every_row():
                 yield records.Fetched({"id": id}, "generated", datetime.now(UTC))
 
     assert [len(list(fetch(Unseen, None, strict=False))) for _ in range(2)] == [2, 2]
+
+
+def test_a_record_sources_copy_shares_its_cached_rows(tmp_path, monkeypatch):
+    monkeypatch.setenv("ESKER_CACHE_DIR", str(tmp_path))
+    asked = []
+
+    class ById(records.EskerSource):
+        SOURCE_ID, HEADERS = "by.id", {"Accept": "text/csv"}
+
+        def fetch(self, id):
+            asked.append(id)
+            return records.Fetched({"id": id}, "generated", datetime.now(UTC))
+
+        def fetch_all(self):
+            yield self.fetch_cached("a")
+
+    assert list(working_copy(ById()).fetch_all()) == list(ById().fetch_all())
+    assert asked == ["a"]

@@ -5,6 +5,7 @@ from io import TextIOWrapper
 
 import typer
 
+from workbench.cli.cache import cache
 from workbench.cli.catalog import check, push, schema
 from workbench.cli.lab import lab
 from workbench.cli.running import list_pipelines, run
@@ -19,6 +20,7 @@ app.command("test", cls=OptionalNotebookPath)(run_tests)
 app.command()(check)
 app.command()(schema)
 app.command()(push)
+app.command()(cache)
 
 
 @app.callback()

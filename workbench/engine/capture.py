@@ -51,7 +51,7 @@ def _warnings_hook() -> Iterator[None]:
 
     def show(message: Warning | str, category: type[Warning], *args: Any, **kwargs: Any) -> None:
         if step := _traced_step():
-            step.say("warning", f"{category.__name__}: {message}")
+            step.say("warning", f"{category.__name__}: {message}", f"warnings:{category.__name__}")
         else:
             original(message, category, *args, **kwargs)
 
@@ -76,7 +76,7 @@ def _logging_hook() -> Iterator[None]:
                 text = record.getMessage()
             except (TypeError, ValueError):  # `logging` reports a bad format without raising.
                 text = str(record.msg)
-            step.say(levels.get(record.levelno, "error"), text)
+            step.say(levels.get(record.levelno, "error"), text, f"logging:{record.name}")
         return record
 
     logging.setLogRecordFactory(make_record)

@@ -93,7 +93,8 @@ class StepContext(Observer):
         if self.token.cancelled:
             raise Cancelled
 
-    def say(self, level: MessageLevel, message: str) -> None:
+    def say(self, level: MessageLevel, message: str, via: str = "log") -> None:
+        """`via` is the way that it came, for a cache that will say it again."""
         event = Event("message", self.step, mask(message), level)
         self.report.messages.append(event)
         self.listener(event)
@@ -123,7 +124,7 @@ def log(message: str, level: MessageLevel = "info") -> None:
 def warn(message: str) -> None:
     """Add a warning to a trace's log, or else issue a `UserWarning`."""
     if step := current():
-        step.say("warning", message)
+        step.say("warning", message, "warn")
     if not recording():
         warnings.warn(message, UserWarning, stacklevel=3)
 

@@ -26,3 +26,6 @@ class SpanCache(Protocol):
 
     def expire(self, start: pd.Timestamp, end: pd.Timestamp) -> None:
         """Have the next run ask for this stretch again."""
+
+    def renew(self) -> None:
+        """Have this plan's run ask for its whole range. If that fails, what is held stays."""

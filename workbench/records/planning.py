@@ -12,7 +12,7 @@ from uuid import uuid4
 from workbench.engine.accounts import Account, FromTrace
 from workbench.engine.actions import Action, Case
 from workbench.engine.params.input_files import fingerprint_files
-from workbench.engine.params.keys import code_key
+from workbench.engine.params.keys import value_key
 from workbench.engine.plan import Argument, Plan, Step
 from workbench.io.secrets import mask_url
 from workbench.io.streams import local_path
@@ -102,7 +102,7 @@ def _published_field(*cells: Any) -> Account:
 
 def _reuse_key(source: type[EskerSource], limit: int | None) -> str:
     """Where the key cannot be known, it is one that matches no other."""
-    key = code_key(source, secrets=True)
+    key = value_key([source, _source_settings(source)], secrets=True)
     return uuid4().hex if key.unknown else f"{key.digest} {limit}"
 
 

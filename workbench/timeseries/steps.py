@@ -31,8 +31,9 @@ from workbench.timeseries.validators.base import Validator
 from workbench.timeseries.validators.lookahead import LookaheadValidator
 
 if TYPE_CHECKING:
-    from workbench.timeseries.cache.by_file import CacheFile, FilePart
+    from workbench.timeseries.cache.by_file import FilePart
     from workbench.timeseries.cache.by_source import SourceCache
+    from workbench.timeseries.cache.file import CacheFile
 
 JOIN = "Join"
 TRIM = "Trim"
@@ -108,7 +109,7 @@ class StepList:
                 cache=cache,
                 group="Sources",
                 concurrent=several or is_builtin(source),
-                reuse_key=partial(reuse_key, source, scope),
+                reuse_key=partial(_reuse_key, source, scope, cache),
                 configured_by=source,
                 input_files=partial(fingerprint_files, source),
             )
@@ -119,7 +120,7 @@ class StepList:
             Step(
                 JOIN,
                 "join",
-                partial(file.join_and_write, joining, scope) if file else joining,
+                partial(_join_and_write, joining, file, scope) if file else joining,
                 inputs=tuple(step.name for step in self.steps),
                 user_code=False,
                 reuse_key=lambda: str(file.path) if file else JOIN,
@@ -273,6 +274,11 @@ def _label(position: int, step: str) -> str:
     return f"{kind} #{position}" + (f" (step {step})" if repeat not in ("", str(position)) else "")
 
 
+def _reuse_key(source: DataSource, scope: RunScope, cache: "SourceCache | FilePart | None") -> str:
+    # Rows that were expired in the cache must not come back from an earlier trace.
+    return reuse_key(source, scope) + (cache.expired_at() if cache else "")
+
+
 def _compute(stages: Stages, scope: RunScope, cache: bool, padding: Padding) -> pd.DataFrame:
     builder = StepList(stages, scope, False, {}, padding, cache)
     return run(Plan(builder.steps, name="the run with more padding", result=builder.frame))
@@ -287,6 +293,15 @@ def _replay(transforms: Sequence[Step], *frames: pd.DataFrame) -> Plan:
         function = (lambda _: result) if step.name == TRIM else step.function
         steps.append(replace(step, function=function, after=(), reuse_key=None))
     return Plan(steps, result=steps[-1].name)
+
+
+def _join_and_write(
+    joining: Callable[..., pd.DataFrame], file: "CacheFile", scope: RunScope, *frames: pd.DataFrame
+) -> pd.DataFrame:
+    from workbench.timeseries.cache.by_file import keep_joined
+
+    keep_joined(file, joined := joining(*frames), scope)
+    return joined
 
 
 def _join_padded(labels: Sequence[str], *frames: pd.DataFrame) -> pd.DataFrame:

@@ -224,7 +224,7 @@ class Following(Workbench):
             self._publish()
 
     def _recorder(self, plan: Plan, *, refetch: bool = False) -> Recorder:
-        earlier = None if refetch else self._reusable
+        earlier = self._earlier(plan, refetch)
         if self.history.untouched:
             self._fetches.forget()
         for step in earlier or ():

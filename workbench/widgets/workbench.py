@@ -167,8 +167,16 @@ class Workbench(BackgroundView):
         return self.options | {argument.name: argument.value for argument in plan.arguments}
 
     def _recorder(self, plan: Plan, *, refetch: bool = False) -> Recorder:
-        reuse = None if refetch else self._reusable
-        return Recorder(plan, reuse, self._memory_budget, keeps_print=True)
+        return Recorder(plan, self._earlier(plan, refetch), self._memory_budget, keeps_print=True)
+
+    def _earlier(self, plan: Plan, refetch: bool) -> Trace | None:
+        """What a preview may reuse. A refetch takes nothing from a trace, nor from a cache."""
+        if not refetch:
+            return self._reusable
+        for step in plan.steps:
+            if step.cache:
+                step.cache.renew()
+        return None
 
     def _frame_code(self, screen: Screen, step: str) -> dict[str, Any]:
         assert self.trace

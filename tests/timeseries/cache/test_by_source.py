@@ -116,7 +116,7 @@ def test_nightly_holes_cost_few_requests_and_no_more_files(tmp_path):
     assert counts[1] == counts[2]
 
 
-def test_old_empty_cells_are_shown_and_can_be_refreshed():
+def test_what_is_held_is_shown_and_can_be_refreshed():
     source = Publisher(hours().replace(30.5, np.nan))
     cache = trace(source).plan.steps[0].cache
     source.table = hours()

@@ -44,7 +44,7 @@ def test_two_processes_fetch_once_between_them(tmp_path):
 @pytest.mark.parametrize("damage", ["lost", "cut short", "one bit"])
 def test_a_lost_or_damaged_file_is_a_miss(tmp_path, cache, damage):
     expected = run(source := Publisher(hours()), cache=cache)
-    (path,) = tmp_path.rglob("v1_*.parquet")
+    (path,) = tmp_path.rglob("v2_*.parquet")
     content = bytearray(path.read_bytes())
     content[100] ^= 1
     path.write_bytes(content[:50] if damage == "cut short" else content)

@@ -140,11 +140,12 @@ def test_another_country_works_once_it_has_a_zone():
     assert frame.holiday_name.fillna("").tolist() == ["", "Independence Day"]
 
 
-def test_unknown_years_and_foreign_regimes_are_logged(caplog):
-    frame = by_day("PL", "2101-01-01", "2101-01-02", regimes="arenh")
+def test_unknown_years_are_refused_and_foreign_regimes_are_logged(caplog):
+    with pytest.raises(ValueError, match="known only for 1925 to 2100"):
+        by_day("PL", "2101-01-01", "2101-01-02")
+    frame = by_day("PL", "2101-01-01", "2101-01-02", holidays=False, regimes="arenh")
 
     assert frame.regime_arenh.tolist() == [0]
-    assert "to 2100" in caplog.text
     assert "arenh did not apply in PL" in caplog.text
 
 

@@ -26,6 +26,9 @@ def is_user_file(filename: str) -> bool:
 
 def is_user_class(cls: type) -> bool:
     module = sys.modules.get(cls.__module__)
+    if cls.__module__ == "abc":
+        # `type(name, bases, body)` gives a subclass of an abstract class its metaclass's module.
+        return getattr(module, cls.__name__, None) is not cls
     if module is None or module is builtins:
         # Made by `exec`, or in a module that was run without being imported.
         return any(isinstance(member, FunctionType) for member in vars(cls).values())

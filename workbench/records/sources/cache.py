@@ -47,7 +47,10 @@ def fetch_key(source: object) -> str:
         owners = [each for each in (source, *type(source).__mro__) if name in vars(each)]
         if name in members or not owners:
             continue
-        members[name] = [vars(owner)[name] for owner in owners if not _is_ours(owner)]
+        found = [vars(owner)[name] for owner in owners if not _is_ours(owner)]
+        # A preview's copy holds its class's values itself, and must have the key of a run's source.
+        found = [member for member in found if getattr(member, "__self__", None) is not source]
+        members[name] = found if found and hasattr(found[0], "__get__") else found[:1]
         for member in members[name]:
             for wrapper in ("fget", "func", "__func__"):
                 member = getattr(member, wrapper, member)

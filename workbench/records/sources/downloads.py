@@ -1,19 +1,25 @@
 """Keeping a bulk download, and asking the server whether it has changed since."""
 
 import json
+import os
+import re
 from collections.abc import Generator, Iterator
 from contextlib import ExitStack, suppress
+from functools import partial
 from hashlib import file_digest, sha256
 from io import BufferedReader
 from pathlib import Path
 
+from workbench.io.cache_limit import CacheEntry, evict
 from workbench.io.secrets import holds_secret, secrets_in
 from workbench.io.staging import staged
 from workbench.io.streams import file_chunks
+from workbench.records import config
 from workbench.records.sources.base import EskerSource
 from workbench.records.sources.cache import FORMAT, cache_path
 
 _CONDITIONS = {"ETag": "If-None-Match", "Last-Modified": "If-Modified-Since"}
+_NAME = re.compile(r"[a-z0-9-]*_[0-9a-f]{32}\.download")
 _DIGEST_BYTES = sha256().digest_size
 _OVERLAP_BYTES = 4096
 """A secret may lie across two chunks."""
@@ -39,6 +45,8 @@ def kept_download(source: EskerSource, url: str, *, lines: bool) -> Generator[by
             conditions = _conditions(copy)
         download = stack.enter_context(client.stream(url, headers=conditions, lines=lines))
         if copy and conditions and download.status == 304:
+            with suppress(OSError):
+                os.utime(path)  # Eviction goes by this.
             yield from download.chunks
             yield from file_chunks(copy, copy.tell())
             return
@@ -48,7 +56,28 @@ def kept_download(source: EskerSource, url: str, *, lines: bool) -> Generator[by
         if conditions := {ask: given[name] for name, ask in _CONDITIONS.items() if name in given}:
             with suppress(_NotKeptError):
                 yield from _copied(source, download.chunks, path, conditions, secrets_in(url))
+                evict(kept_downloads())
         yield from download.chunks
+
+
+def kept_downloads() -> Iterator[CacheEntry]:
+    """The copies of every source, under `ESKER_CACHE_DIR`."""
+    for path in config.cache_dir().glob("*/*.download"):
+        with suppress(OSError):  # Another process may be removing it.
+            if _NAME.fullmatch(path.name) and not path.is_symlink():
+                stat, source = path.stat(), path.parent.name.rpartition("_")[0]
+                yield CacheEntry(source, stat.st_size, stat.st_mtime, partial(_remove, path))
+
+
+def _remove(path: Path) -> bool:
+    """A process that is reading it keeps its open file."""
+    with suppress(OSError):
+        with path.open("rb") as copy:
+            is_ours = bool(_conditions(copy))
+        if is_ours:
+            path.unlink()
+            return True
+    return False
 
 
 def _conditions(copy: BufferedReader) -> dict[str, str]:

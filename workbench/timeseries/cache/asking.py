@@ -9,34 +9,71 @@ import pandas as pd
 
 from workbench.engine import context
 from workbench.engine.awaiting import wait_for
+from workbench.engine.columns import list_names
+from workbench.engine.params.keys import Key
 from workbench.io.reporting import RequestRecord, observer
 from workbench.io.secrets import mask
 from workbench.timeseries.cache import settling
 from workbench.timeseries.cache.piece import Piece
 from workbench.timeseries.cache.stitching import Claim, rows_in
 from workbench.timeseries.fetching import on_utc_index
+from workbench.timeseries.remarks import Remark, listening, reviews_whole_answer
 from workbench.timeseries.scope import RunScope, Span, cut
 from workbench.timeseries.sources.base import DataSource
 
 
-def ask(source: DataSource, scope: RunScope, span: Span) -> Piece:
+def is_keyed(source: DataSource, key: Key) -> bool:
+    """Whether all that decides the source's rows is known. If not, it says so."""
+    if key.unknown:
+        context.log(
+            f"{type(source).__name__} is not cached, since there is no telling whether "
+            f"{list_names(key.unknown)} changed. Keep that on the instance or make it inside "
+            "`fetch`, and list the settings that decide the rows in `get_cache_config`.",
+            "warning",
+        )
+    return not key.unknown
+
+
+def fetch_plainly(source: DataSource, scope: RunScope, span: Span) -> Any:
     """The scope stays the whole run's, so that a source can tell a part from its start."""
     with scope.active():
         answer: Any = source.fetch(*span)
-        return _piece(source, span, wait_for(answer) if inspect.isawaitable(answer) else answer)
+        return wait_for(answer) if inspect.isawaitable(answer) else answer
 
 
-def ask_in_chunks(source: Any, scope: RunScope, span: Span) -> Generator[Piece, None, None]:
+def ask(source: DataSource, scope: RunScope, span: Span, remarks: list[Remark]) -> Piece:
+    """What the source warns of is not said yet, but added to `remarks`."""
+    with listening(source, span, remarks):
+        answer = fetch_plainly(source, scope, span)
+    return described(_piece(source, span, answer), remarks)
+
+
+def ask_in_chunks(
+    source: Any, scope: RunScope, span: Span, remarks: list[Remark]
+) -> Generator[Piece, None, None]:
     owners = (vars(base) for base in type(source).__mro__)
     nearest = next((body for body in owners if "fetch" in body or "fetch_chunks" in body), None)
     # An inherited `fetch_chunks` would bypass a subclass's own `fetch`.
     if nearest is None or "fetch_chunks" not in nearest:
-        yield ask(source, scope, span)
+        yield ask(source, scope, span, remarks)
         return
     with scope.active():
-        for start, end, answer in source.fetch_chunks(*span):
+        with listening(source, span, remarks):
+            chunks = iter(source.fetch_chunks(*span))
+        while True:
+            # Chunk by chunk, so that what the cache says in between is not taken for the source's.
+            with listening(source, span, remarks):
+                chunk = next(chunks, None)
+            if chunk is None:
+                return
+            start, end, answer = chunk
             piece = _piece(source, (max(start, span[0]), min(end, span[1])), answer)
-            yield replace(piece, opens_request=start <= span[0])
+            yield replace(described(piece, remarks), opens_request=start <= span[0])
+
+
+def review_whole(source: DataSource, frame: pd.DataFrame, scope: RunScope) -> None:
+    if reviews_whole_answer(source):
+        source._review(frame, (scope.start, scope.end))
 
 
 def report_served(claims: Sequence[Claim], frame: pd.DataFrame) -> None:
@@ -55,17 +92,16 @@ def _bytes_in(frame: pd.DataFrame) -> int:
     return len(frame) * (8 + sum(getattr(kind, "itemsize", 8) for kind in frame.dtypes))
 
 
-def with_origin(piece: Piece) -> Piece:
-    """With what the source last said of where its rows come from; the same piece if no news."""
-    step = context.current()
-    if not (step and step.report.provenance):
+def described(piece: Piece, remarks: Sequence[Remark]) -> Piece:
+    """With all that the source has said of its request so far; the same piece if no news."""
+    step, origin, details = context.current(), piece.origin, piece.details
+    if step and step.report.provenance:
+        said = step.report.provenance[-1]
+        origin = mask(said.location)
+        details = {label: mask(str(fact)) for label, fact in said.details.items()}
+    if (origin, details, len(remarks)) == (piece.origin, piece.details, len(piece.remarks)):
         return piece
-    said = step.report.provenance[-1]
-    origin = mask(said.location)
-    details = {label: mask(str(fact)) for label, fact in said.details.items()}
-    if (origin, details) == (piece.origin, piece.details):
-        return piece
-    return replace(piece, origin=origin, details=details)
+    return replace(piece, origin=origin, details=details, remarks=tuple(remarks))
 
 
 def _piece(source: DataSource, span: Span, answer: Any) -> Piece:
@@ -74,7 +110,7 @@ def _piece(source: DataSource, span: Span, answer: Any) -> Piece:
     frame = on_utc_index(answer, name)
     inside = cut(frame, span, None)
     said = None if answer is None else answer.attrs.get("settled_until")
-    piece = Piece(
+    return Piece(
         frame if len(inside) == len(frame) else inside,
         span,
         [span],
@@ -82,4 +118,3 @@ def _piece(source: DataSource, span: Span, answer: Any) -> Piece:
         f"{name}.fetch",
         settled_until=None if said is None else pd.to_datetime(said, utc=True),
     )
-    return with_origin(piece)

@@ -4,102 +4,43 @@ A joined frame has lost each source's rows and types, and a CSV has lost more. S
 from each source's own answer, which lies in a hidden folder beside the file.
 """
 
-import json
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import starmap
 from pathlib import Path
 
 import pandas as pd
-import pyarrow as pa
 
-from workbench.engine import context
 from workbench.engine.held import HeldSpan
 from workbench.engine.params.input_files import fingerprint_files
-from workbench.engine.params.keys import fingerprint
-from workbench.io.disk import room_for
-from workbench.io.staging import write_file
 from workbench.timeseries.cache import settling
-from workbench.timeseries.cache.asking import ask, report_served
-from workbench.timeseries.cache.identity import identify
-from workbench.timeseries.cache.piece import FORMAT, Piece, shows_secret
+from workbench.timeseries.cache.asking import (
+    ask,
+    fetch_plainly,
+    is_keyed,
+    report_served,
+    review_whole,
+)
+from workbench.timeseries.cache.eviction import keep_within_limits
+from workbench.timeseries.cache.file import CacheFile
+from workbench.timeseries.cache.holes import column_holes
+from workbench.timeseries.cache.piece import Piece
+from workbench.timeseries.cache.released import lost_no_warning, released_identity
 from workbench.timeseries.cache.spans import gaps
-from workbench.timeseries.cache.store import Store, digest, turn_at
-from workbench.timeseries.scope import RunScope
+from workbench.timeseries.cache.store import Store, turn_at
+from workbench.timeseries.remarks import Remark
+from workbench.timeseries.scope import RunScope, Span
+from workbench.timeseries.source_keys import cache_key, variables_key
 from workbench.timeseries.sources.base import DataSource
 
 
-@dataclass(frozen=True)
-class CacheFile:
-    path: Path
-
-    @property
-    def folder(self) -> Path:
-        return self.path.with_name(f".{self.path.name}.workbench")
-
-    @property
-    def description(self) -> Path:
-        return self.path.with_name(f"{self.path.name}.meta.json")
-
-    def refuse_foreign(self) -> None:
-        if self.path.exists() and not (self.folder.exists() or self.description.exists()):
-            raise ValueError(
-                f"`cache` names {self.path}, which Workbench did not write and will not "
-                "overwrite. Give a path that does not exist yet."
-            )
-
-    def is_ours(self, path: Path) -> bool:
-        return path.is_file() and self._receipt(path, path.read_bytes()).exists()
-
-    def join_and_write(
-        self, join: Callable[..., pd.DataFrame], scope: RunScope, *frames: pd.DataFrame
-    ) -> pd.DataFrame:
-        joined = join(*frames)
-        if joined.empty or shows_secret(joined):
-            return joined
-        about = {
-            "format": FORMAT,
-            "start": scope.start.isoformat(),
-            "end": scope.end.isoformat(),
-            "timezone": scope.timezone,
-            "rows": len(joined),
-        }
-        plain = joined.copy(deep=False)
-        plain.attrs = {}
-        is_parquet = self.path.suffix.lower() in (".parquet", ".pq")
-        try:
-            content = plain.to_parquet() if is_parquet else plain.to_csv().encode()
-        except (pa.ArrowException, OverflowError):
-            context.warn(f"Parquet cannot hold these columns, so {self.path} was not written.")
-            return joined
-        with room_for(self.path), turn_at(self.folder):
-            files = {self.path: content, self.description: json.dumps(about, indent=2).encode()}
-            if all(starmap(self._write, files.items())):
-                current = set(starmap(self._receipt, files.items()))
-                for receipt in set(self.folder.glob("*.written")) - current:
-                    receipt.unlink()
-        return joined
-
-    def _write(self, path: Path, content: bytes) -> bool:
-        receipt = self._receipt(path, content)
-        before = self._receipt(path, path.read_bytes()) if path.is_file() else None
-        if before and not before.exists():
-            context.warn(
-                f"{path} is damaged, edited or not Workbench's, so it was left as it is. "
-                "Delete or move it to have it written again."
-            )
-            return False
-        if before != receipt:
-            # The receipt comes first, so that the file is known as ours whenever we are killed.
-            receipt.touch()
-            write_file(path, content)
-        return True
-
-    def _receipt(self, path: Path, content: bytes) -> Path:
-        return self.folder / f"{digest(content)}{path.suffix}.written"
+def keep_joined(file: CacheFile, joined: pd.DataFrame, scope: RunScope) -> None:
+    file.write(joined, scope)
+    if file.in_folder:
+        keep_within_limits(file.folder)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class FilePart:
     """One source's share of a cache file."""
 
@@ -107,6 +48,7 @@ class FilePart:
     scope: RunScope
     file: CacheFile
     position: int
+    renewing: bool = False
 
     def location(self) -> str:
         return str(self.file.path)
@@ -117,33 +59,96 @@ class FilePart:
     def expire(self, start: pd.Timestamp, end: pd.Timestamp) -> None:
         self._store.expire(start, end)
 
+    def expired_at(self) -> str:
+        return self._store.expired_at()
+
+    def renew(self) -> None:
+        self.renewing = True
+
     def fetch(self, running: DataSource) -> pd.DataFrame:
+        """`running` is the source, or a preview's copy of it."""
         self.file.refuse_foreign()
-        began, wanted = settling.now(), (self.scope.start, self.scope.end)
-        identity = fingerprint([identify(self.source, self.scope), fingerprint_files(self.source)])
+        began, variables = settling.now(), variables_key(self.source)
+        if not is_keyed(self.source, key := cache_key(self.source, self.scope)):
+            return fetch_plainly(running, self.scope, self._wanted)
+        identity = key.digest + fingerprint_files(self.source)
         with turn_at(self._store.folder):
             held = self._store.read()
-            for piece in held.values():
-                # A run that we waited for may not have reached its join yet.
-                present = piece.fetched_at > began or self.file.is_ours(self.file.path)
-                if present and piece.identity == identity and self._is_current(piece):
-                    report_served([(wanted, piece)], piece.frame)
-                    return piece.frame
-            piece, added = ask(running, self.scope, wanted), None
-            provisional = piece.settled_until is not None and piece.settled_until < wanted[1]
-            if not (provisional or piece.frame.empty):
-                added = self._store.add(replace(piece, identity=identity))
-            for path in held.keys() - {added}:
-                path.unlink()
+            if piece := None if self.renewing else self._served(held, identity, began):
+                report_served([(self._wanted, piece)], piece.frame)
+                for remark in piece.remarks:
+                    remark.say(again=True)
+            else:
+                piece, added = self._ask(running), None
+                provisional = piece.settled_until and piece.settled_until < self.scope.end
+                if not (
+                    provisional or piece.frame.empty or variables_key(self.source) != variables
+                ):
+                    added = self._store.add(replace(piece, identity=identity))
+                for path in held.keys() - {added}:
+                    path.unlink()
+        review_whole(running, piece.frame, self.scope)
         return piece.frame
 
     @property
     def _store(self) -> Store:
         return Store(self.file.folder / f"source-{self.position}")
 
+    @property
+    def _wanted(self) -> Span:
+        return self.scope.start, self.scope.end
+
+    def _ask(self, running: DataSource) -> Piece:
+        remarks: list[Remark] = []
+        try:
+            return ask(running, self.scope, self._wanted, remarks)
+        finally:
+            for remark in remarks:
+                remark.say(again=False)
+
+    def _served(self, held: dict[Path, Piece], identity: str, began: pd.Timestamp) -> Piece | None:
+        for piece in held.values():
+            # A run that we waited for may not have reached its join yet.
+            present = piece.fetched_at > began or self.file.is_ours(self.file.path)
+            if present and piece.identity == identity and self._is_current(piece):
+                return piece
+        return self._take_over(identity)
+
+    def _take_over(self, identity: str) -> Piece | None:
+        """The answer that 0.2.0 kept, which in a folder lies beside a file of another name."""
+        if (released := released_identity(self.source, self.scope)) is None:
+            return None
+        folder = self.file.path.parent
+        files = (
+            map(CacheFile, folder.glob("data_*.parquet")) if self.file.in_folder else [self.file]
+        )
+        named = f"v1_{math.floor(self.scope.start.timestamp())}_*"
+        for file in files:
+            store = Store(file.folder / self._store.folder.name)
+            if not (any(store.folder.glob(named)) and file.is_ours(file.path)):
+                continue
+            for path, piece in store.read().items():
+                usable = self._is_current(piece) and lost_no_warning(self.source, piece)
+                if piece.identity == released and usable:
+                    if self._store.add(replace(piece, identity=identity)):
+                        path.unlink(missing_ok=True)
+                    return piece
+        return None
+
     def _is_current(self, piece: Piece) -> bool:
-        wanted, written = (self.scope.start, self.scope.end), pd.Timestamp(piece.fetched_at)
-        if piece.asked != wanted or gaps(piece.covers, wanted):
+        written = pd.Timestamp(piece.fetched_at)
+        if piece.asked != self._wanted or gaps(piece.covers, self._wanted):
             return False
-        was_final = self.scope.end <= settling.revised_from(written, "UTC")
-        return was_final or written.date() == settling.now().date()
+        if written.date() == settling.now().date():
+            return True
+        # A hole that was young when the answer was fetched may have been filled since.
+        young = written - settling.STILL_ARRIVING
+        return self.scope.end <= young or (
+            self.scope.end <= settling.revised_from(written, "UTC")
+            and all(end <= young for _, end in self._holes(piece))
+        )
+
+    def _holes(self, piece: Piece) -> list[Span]:
+        periods = dict(getattr(self.source, "column_periods", dict)())
+        rows = gaps(settling.settled(piece, [], "UTC", periods), self._wanted)
+        return [*rows, *column_holes(self.source, piece.frame, self.scope)]

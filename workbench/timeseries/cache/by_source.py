@@ -1,71 +1,215 @@
 """`cache=True`: each source's settled rows are held, and only the rest is fetched."""
 
+import re
 from collections.abc import Iterable, Sequence
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from pathlib import Path
 
 import pandas as pd
 
 from workbench.engine.held import HeldSpan
+from workbench.engine.params.keys import Key, value_key
 from workbench.engine.params.parameters import is_builtin
 from workbench.timeseries.cache import settling
-from workbench.timeseries.cache.asking import ask, ask_in_chunks, report_served, with_origin
-from workbench.timeseries.cache.identity import identify
+from workbench.timeseries.cache.asking import (
+    ask,
+    ask_in_chunks,
+    described,
+    fetch_plainly,
+    is_keyed,
+    report_served,
+    review_whole,
+)
+from workbench.timeseries.cache.eviction import keep_within_limits
+from workbench.timeseries.cache.holes import column_holes
 from workbench.timeseries.cache.joining import join_chunks
 from workbench.timeseries.cache.piece import Piece
+from workbench.timeseries.cache.released import lost_no_warning, released_folder
+from workbench.timeseries.cache.repeating import remarks_to_repeat, said_once
 from workbench.timeseries.cache.spans import at_most, gaps, merged, within, without
-from workbench.timeseries.cache.stitching import claim, is_calendar, period_labels, stitch
-from workbench.timeseries.cache.store import Store, turn_at
+from workbench.timeseries.cache.stitching import (
+    Claim,
+    claim,
+    day_zone,
+    period_labels,
+    period_zones,
+    stitch,
+)
+from workbench.timeseries.cache.store import Store, mark_used, turn_at
+from workbench.timeseries.remarks import Remark
 from workbench.timeseries.scope import RunScope, Span
+from workbench.timeseries.source_keys import cache_key, declared_config, variables_key
 from workbench.timeseries.sources.base import DataSource
 from workbench.timeseries.zones import local_midnight
 
 _MOST_FETCHES = 8
 """Data with a hole every night or weekend must not cost a request for each."""
+_LONG_HOLE = pd.Timedelta(days=31)
+"""A column that is empty for longer was hardly published then, and is asked for this seldom."""
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class SourceCache:
+    """One source's folder, as the views and a run see it."""
+
     source: DataSource
     scope: RunScope
     root: Path
+    renewing: bool = False
+    fetched_into: Store | None = None
+    """Kept, since a variable that the source reads may change while its trace is on screen."""
 
     def location(self) -> str:
-        return str(self._store().folder)
+        return str(self._store.folder)
 
     def spans(self) -> Sequence[HeldSpan]:
-        return self._store().spans()
+        return self._store.spans()
 
     def expire(self, start: pd.Timestamp, end: pd.Timestamp) -> None:
-        self._store().expire(start, end)
+        self._take_over(self._store)
+        self._store.expire(start, end)
+
+    def expired_at(self) -> str:
+        return self._store.expired_at()
+
+    def renew(self) -> None:
+        self.renewing = True
 
     def fetch(self, running: DataSource) -> pd.DataFrame:
-        store, wanted = self._store(), (self.scope.start, self.scope.end)
-        with turn_at(store.folder):
-            stored = store.read(wanted)
-            held = self._usable(list(stored.values()))
-            fresh: list[Piece] = []
-            for span in self._missing(held):
-                with closing(ask_in_chunks(running, self.scope, span)) as pieces:
-                    fresh += self._keep(store, pieces, [*held, *fresh])
-            zones, fixed_types = self._period_zones(), is_builtin(self.source)
-            if len(fresh) > 1:
-                added = {
-                    path: piece for path, piece in store.read(wanted).items() if path not in stored
-                }
-                join_chunks(store, added, zones, fixed_types=fixed_types)
-            answered = [piece for piece in fresh if not piece.frame.empty]
-            claims = claim([*answered, *held], wanted)
-            frame = stitch(claims, zones, fixed_types=fixed_types)
-            if frame is None:
-                return self._keep(store, [ask(running, self.scope, wanted)], held)[0].frame
-        report_served([claimed for claimed in claims if claimed[1] in held], frame)
+        """`running` is the source, or a preview's copy of it."""
+        variables = variables_key(self.source)
+        if not is_keyed(self.source, key := cache_key(self.source, self.scope)):
+            return fetch_plainly(running, self.scope, (self.scope.start, self.scope.end))
+        store = self.fetched_into = self._store_for(key)
+        self._take_over(store)
+        fetch = _Fetch(running, self.scope, store, variables)
+        try:
+            with turn_at(store.folder):
+                frame = fetch.renewed() if self.renewing else fetch.completed()
+                mark_used(store.folder)
+        finally:
+            for remark in said_once(fetch.remarks):
+                remark.say(again=False)
+        if fetch.fresh:
+            keep_within_limits(store.folder)
+        review_whole(running, frame, self.scope)
         return frame
 
+    @property
     def _store(self) -> Store:
-        return Store(self.root / identify(self.source, self.scope))
+        return self.fetched_into or self._store_for(cache_key(self.source, self.scope))
+
+    def _store_for(self, key: Key) -> Store:
+        """Editions of one class with one config differ only in the last part of the name."""
+        name = re.sub(r"\W", "", type(self.source).__name__, flags=re.ASCII)[:40] or "Source"
+        settings = [declared_config(self.source, self.scope), self.scope.timezone]
+        config = value_key(settings, secrets=True).digest[:8]
+        return Store(self.root / f"{name}_{config}_{key.digest[:32]}")
+
+    def _take_over(self, store: Store) -> None:
+        name = released_folder(self.source, self.scope)
+        if name is None or not (released := Store(self.root / name)).files():
+            return
+        with turn_at(released.folder), turn_at(store.folder):
+            for path, piece in released.read().items():
+                if lost_no_warning(self.source, piece):
+                    path.replace(store.folder / path.name)
+                else:
+                    path.unlink()
+
+
+@dataclass(eq=False)
+class _Fetch:
+    """One run's use of a source's folder, which is locked meanwhile."""
+
+    source: DataSource
+    scope: RunScope
+    store: Store
+    variables: str
+    fresh: list[Piece] = field(default_factory=list)
+    remarks: list[list[Remark]] = field(default_factory=list)
+    """Those of each request made, which are still to be said."""
+
+    def completed(self) -> pd.DataFrame:
+        """What is held, with the rest fetched."""
+        held = self._usable(list(self.store.read(self._wanted).values()))
+        claims, frame = self._stitched(self._missing(held), held)
+        if frame is not None and (holes := self._holes_due(frame, claims, held)):
+            claims, frame = self._stitched(holes, held)
+        served = [claimed for claimed in claims if claimed[1] in held]
+        repeated = remarks_to_repeat(served, said_once(self.remarks))
+        if frame is None or (served and (repeated is None or self._disagree(claims))):
+            return self._whole(held)
+        report_served(served, frame)
+        for remark in repeated or ():
+            remark.say(again=True)
+        return frame
+
+    def renewed(self) -> pd.DataFrame:
+        before = self.store.read(self._wanted)
+        frame = self._stitched([self._wanted], [])[1]
+        frame = self._whole([]) if frame is None else frame
+        if not frame.empty:
+            self.store.withdraw(before, self._wanted)
+        return frame
+
+    @property
+    def _wanted(self) -> Span:
+        return self.scope.start, self.scope.end
+
+    def _stitched(
+        self, spans: Sequence[Span], held: Sequence[Piece]
+    ) -> tuple[list[Claim], pd.DataFrame | None]:
+        stored, zones = set(self.store.files()), period_zones(self.source, self.scope)
+        fixed_types, fresh = is_builtin(self.source), list[Piece]()
+        for span in spans:
+            self.remarks.append([])
+            with closing(ask_in_chunks(self.source, self.scope, span, self.remarks[-1])) as pieces:
+                fresh += self._keep(pieces, [*held, *self.fresh, *fresh])
+        if len(fresh) > 1:
+            now = self.store.read(self._wanted).items()
+            added = {path: piece for path, piece in now if path not in stored}
+            join_chunks(self.store, added, zones, fixed_types=fixed_types)
+        self.fresh[:0] = fresh
+        answered = [piece for piece in self.fresh if not piece.frame.empty]
+        claims = claim([*answered, *held], self._wanted)
+        return claims, stitch(claims, zones, fixed_types=fixed_types)
+
+    def _whole(self, held: Sequence[Piece]) -> pd.DataFrame:
+        """One request for the range, where its parts leave the rows or the warnings in doubt."""
+        self.remarks = [[]]
+        self.fresh = self._keep([ask(self.source, self.scope, self._wanted, self.remarks[0])], held)
+        return self.fresh[0].frame
+
+    def _disagree(self, claims: Sequence[Claim]) -> bool:
+        return any(
+            len({piece.details.get(label) for _, piece in claims} - {None}) > 1
+            for label in getattr(self.source, "_uniform_details", ())
+        )
+
+    def _holes_due(
+        self, frame: pd.DataFrame, claims: Sequence[Claim], held: Sequence[Piece]
+    ) -> list[Span]:
+        """A column's holes in the held rows: the young first, then those asked for longest ago."""
+        served = [(span, piece) for span, piece in claims if piece in held]
+        now = settling.now()
+        young, due = now - settling.STILL_ARRIVING, []
+        for start, end in column_holes(self.source, frame, self.scope) if served else ():
+            for (first, last), piece in served:
+                seldom = end - start > _LONG_HOLE and now - piece.fetched_at < _LONG_HOLE
+                first, last = max(start, first, young if seldom else first), min(end, last)
+                if first < last:
+                    due.append((last <= young, piece.fetched_at, first, last))
+        chosen: list[Span] = []
+        for *_, first, last in sorted(due):
+            day_after = self._midnight(last - pd.Timedelta(1, "us"), days_later=1)
+            more = within([*chosen, (self._midnight(first), day_after)], self._wanted)
+            if len(more) > _MOST_FETCHES:
+                break
+            chosen = more
+        return chosen
 
     def _usable(self, held: list[Piece]) -> list[Piece]:
         """The pieces, less an opening day that only the source knows."""
@@ -83,7 +227,7 @@ class SourceCache:
     def _starts_inside_a_period(self) -> bool:
         """If so, the source may report at `start` a daily or yearly value that began earlier."""
         instants = pd.DatetimeIndex([self.scope.start - pd.Timedelta(1, "us"), self.scope.start])
-        periods = set(self._period_zones().values())
+        periods = set(period_zones(self.source, self.scope).values())
         return any(period_labels(instants, *period).has_duplicates for period in periods)
 
     def _missing(self, held: Sequence[Piece]) -> list[Span]:
@@ -92,33 +236,35 @@ class SourceCache:
         widened = merged((max(start, self._midnight(first)), last) for first, last in lacking)
         return at_most(_MOST_FETCHES, widened)
 
-    def _keep(self, store: Store, pieces: Iterable[Piece], known: Sequence[Piece]) -> list[Piece]:
-        now = settling.now()
+    def _keep(self, pieces: Iterable[Piece], known: Sequence[Piece]) -> list[Piece]:
+        now, remarks = settling.now(), self.remarks[-1]
         recent = now - settling.STILL_ARRIVING
         arrived: list[Piece] = []
         try:
             for piece in pieces:
                 arrived.append(piece)
                 if piece.asked[1] <= recent:
-                    self._hold(store, piece, [*known, *arrived])
+                    self._hold(piece, [*known, *arrived])
         finally:
             # Chunks come in any order, and a recent one is judged by the columns of those before.
             if young := [piece for piece in arrived if piece.asked[1] > recent]:
-                others = [*known, *arrived, *store.read((recent, now)).values()]
+                others = [*known, *arrived, *self.store.read((recent, now)).values()]
                 for piece in young:
-                    self._hold(store, with_origin(piece), others)
-        for piece in arrived:
-            # A source may describe itself only after its last chunk.
-            if piece not in young and (described := with_origin(piece)) is not piece:
-                self._hold(store, described, [*known, *arrived])
-        return arrived
+                    self._hold(described(piece, remarks), others)
+        final = [described(piece, remarks) for piece in arrived]
+        for piece, later in zip(arrived, final, strict=True):
+            # A source may describe itself, or warn, only after its last chunk.
+            if piece not in young and later is not piece:
+                self._hold(later, [*known, *arrived])
+        return final
 
-    def _hold(self, store: Store, piece: Piece, others: Sequence[Piece]) -> None:
+    def _hold(self, piece: Piece, others: Sequence[Piece]) -> None:
         covers = settling.settled(piece, others, self.scope.timezone or "UTC", self._periods())
-        if not covers:
+        # If a variable changed during the fetch, these rows may answer another question.
+        if not covers or variables_key(self.source) != self.variables:
             return
-        earlier = store.read(piece.asked)
-        added = store.add(replace(piece, covers=covers))
+        earlier = self.store.read(piece.asked)
+        added = self.store.add(replace(piece, covers=covers))
         for path, old in earlier.items():
             # A hole is asked for on every run, which must not add a file each time.
             replaced = old.asked[0] == piece.asked[0] and not without(old.covers, covers)
@@ -128,17 +274,7 @@ class SourceCache:
     def _periods(self) -> dict[str, str]:
         return dict(getattr(self.source, "column_periods", dict)())
 
-    def _period_zones(self) -> dict[str, tuple[str, str]]:
-        """Days follow the pipeline's zone, and months and years the publisher's."""
-        own = getattr(self.source, "cache_timezone", None)
-        return {
-            name: (period, own if own and is_calendar(period) else self._zone())
-            for name, period in self._periods().items()
-        }
-
-    def _zone(self) -> str:
-        return self.scope.timezone or getattr(self.source, "cache_timezone", None) or "UTC"
-
     def _midnight(self, instant: pd.Timestamp, days_later: int = 0) -> pd.Timestamp:
-        day = instant.tz_convert(self._zone()).date() + timedelta(days=days_later)
-        return local_midnight(day, self._zone()).tz_convert("UTC").as_unit("us")
+        zone = day_zone(self.source, self.scope)
+        day = instant.tz_convert(zone).date() + timedelta(days=days_later)
+        return local_midnight(day, zone).tz_convert("UTC").as_unit("us")

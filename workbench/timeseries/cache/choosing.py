@@ -5,11 +5,14 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from workbench.engine.params.keys import fingerprint
-from workbench.timeseries.cache.by_file import CacheFile, FilePart
+from workbench.engine.params.keys import value_key
+from workbench.io.cache_limit import size_limit
+from workbench.timeseries.cache.by_file import FilePart
 from workbench.timeseries.cache.by_source import SourceCache
-from workbench.timeseries.cache.identity import declared_config, identify
+from workbench.timeseries.cache.eviction import ROOT
+from workbench.timeseries.cache.file import CacheFile
 from workbench.timeseries.scope import RunScope
+from workbench.timeseries.source_keys import cache_key, declared_config
 from workbench.timeseries.sources.base import DataSource
 
 _VARIABLE = re.compile(r"\$(?:(\w+)|\{(\w+)\})")
@@ -19,8 +22,9 @@ def choose_caches(
     cache: object, sources: Sequence[DataSource], scope: RunScope
 ) -> tuple[Sequence[SourceCache | FilePart | None], CacheFile | None]:
     """Each source's cache, and the file for the joined frame. Nothing is written yet."""
+    size_limit()  # A mistake in it is refused before anything is fetched.
     if cache is True:
-        root = Path(".cache", "sources").absolute()
+        root = ROOT.absolute()
         return [
             None if declared_config(source, scope) is None else SourceCache(source, scope, root)
             for source in sources
@@ -32,9 +36,11 @@ def choose_caches(
         raise ValueError(f"`cache` is the text {text!r}. Give True or False unquoted, or a path.")
     path = Path(_VARIABLE.sub(_value_of, text)).expanduser().resolve()
     if path.is_dir() or text.endswith(("/", os.sep)) or not (path.suffix or path.exists()):
-        identities = [identify(source, scope) for source in sources]
-        path /= f"data_{fingerprint([identities, str(scope.start), str(scope.end)])[:16]}.parquet"
-    file = CacheFile(path)
+        run = [*(cache_key(source, scope).digest for source in sources), scope.start, scope.end]
+        name = value_key(list(map(str, run)), secrets=True).digest[:16]
+        file = CacheFile(path / f"data_{name}.parquet", in_folder=True)
+    else:
+        file = CacheFile(path)
     return [FilePart(source, scope, file, n) for n, source in enumerate(sources, start=1)], file
 
 

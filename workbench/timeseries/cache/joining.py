@@ -54,5 +54,6 @@ def _continues(before: Piece, after: Piece) -> bool:
         before.asked[1] == after.asked[0]
         and not after.opens_request
         and (before.origin, before.details) == (after.origin, after.details)
+        and list(before.remarks) == list(after.remarks)
         and before.frame.dtypes.equals(after.frame.dtypes)
     )

@@ -2,16 +2,20 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from datetime import datetime
+from typing import Any
 
 import pandas as pd
 import pyarrow as pa
 
+from workbench.engine.findings import Finding
 from workbench.io.secrets import holds_secret
+from workbench.timeseries.remarks import Remark
 from workbench.timeseries.scope import Span
 
-FORMAT = 1
+FORMAT = 2
+"""Format 1 is the same without `remarks`."""
 _FOOTER_KEY = b"workbench.cache"
 
 
@@ -25,6 +29,8 @@ class Piece:
     origin: str
     details: Mapping[str, str] = field(default_factory=dict)
     identity: str = ""
+    remarks: Sequence[Remark] = ()
+    """What the source warned of during the request that this is part of."""
     opens_request: bool = True
     """False for a later chunk, which lacks the values that were running at its start."""
     settled_until: pd.Timestamp | None = None
@@ -43,6 +49,7 @@ def encode(piece: Piece) -> bytes:
     frame = piece.frame
     if shows_secret(frame):
         raise ValueError("its rows hold a key")
+    remarks = _encode_remarks(piece.remarks)
     index = pd.DatetimeIndex(frame.index)
     footer = {
         "format": FORMAT,
@@ -52,6 +59,7 @@ def encode(piece: Piece) -> bytes:
         "fetched_at": piece.fetched_at.isoformat(),
         "origin": piece.origin,
         "details": dict(piece.details),
+        "remarks": remarks,
         "unit": index.unit,
         "freq": index.freqstr,
         "objects": [position for position, kind in enumerate(frame.dtypes) if kind == "object"],
@@ -84,4 +92,34 @@ def decode(content: bytes) -> Piece:
     asked, *covers = ((pd.Timestamp(start), pd.Timestamp(end)) for start, end in footer["spans"])
     fetched_at = datetime.fromisoformat(footer["fetched_at"])
     facts = {name: footer[name] for name in ("origin", "details", "identity", "opens_request")}
-    return Piece(frame, asked, covers, fetched_at, **facts)
+    remarks = list(map(_decode_remark, footer.get("remarks", ())))
+    return Piece(frame, asked, covers, fetched_at, remarks=remarks, **facts)
+
+
+def _encode_remarks(remarks: Sequence[Remark]) -> list[dict[str, Any]]:
+    def plain(time: Any) -> list[str | None]:
+        if not isinstance(time, datetime):
+            raise TypeError
+        return [time.isoformat(), time.tzinfo and str(time.tzinfo)]
+
+    try:
+        text = json.dumps([asdict(remark) for remark in remarks], default=plain, ensure_ascii=False)
+        stored: list[dict[str, Any]] = json.loads(text)
+        if not holds_secret(text) and list(map(_decode_remark, stored)) == list(remarks):
+            return stored
+    except (LookupError, TypeError, ValueError):
+        pass
+    raise ValueError("one of its findings holds a key, or a label that is neither text nor a time")
+
+
+def _decode_remark(stored: dict[str, Any]) -> Remark:
+    def label(plain: Any) -> Any:
+        if not isinstance(plain, list):
+            return plain
+        return pd.Timestamp(plain[0]).tz_convert(plain[1]) if plain[1] else pd.Timestamp(plain[0])
+
+    content = stored["content"] | {
+        edge: label(stored["content"][edge]) for edge in ("start", "end")
+    }
+    start, end = map(label, stored["request"])
+    return Remark(stored["via"], Finding(**content), (start, end))

@@ -41,9 +41,9 @@ def settled(
     if piece.settled_until is not None:
         limits.append(piece.settled_until)
     if len(stamps) > 1:
-        steps = _steps(stamps)
+        steps = steps_between(stamps)
     elif spaced := [known for other in others if len(known := _stamps(other.frame)) > 2]:
-        steps = _steps(spaced[0])[-1:]
+        steps = steps_between(spaced[0])[-1:]
     else:
         return within([piece.asked], (start, min(limits)))
     ends = stamps + steps
@@ -58,14 +58,17 @@ def _stamps(frame: pd.DataFrame | pd.Series) -> pd.DatetimeIndex:
     return pd.DatetimeIndex(frame.index).unique().sort_values()
 
 
-def _steps(stamps: pd.DatetimeIndex) -> pd.TimedeltaIndex:
+def steps_between(stamps: pd.DatetimeIndex) -> pd.TimedeltaIndex:
     """How long each row lasts: up to the next one, unless rows are missing in between."""
-    spacing = pd.Series(stamps[1:] - stamps[:-1])
-    run_length = spacing.groupby((spacing != spacing.shift()).cumsum()).transform("size")
-    regular = spacing.where((spacing / spacing.min() <= _UNEVEN) | (run_length >= _RUN))
-    # Beside a change of resolution, the finer one decides what counts as missing.
-    steps = np.fmin(regular.ffill().to_numpy(), regular.bfill().to_numpy())
-    return pd.TimedeltaIndex(np.append(steps, steps[-1]))
+    spacing = (stamps[1:] - stamps[:-1]).to_numpy()
+    if (spacing != spacing[0]).any():
+        starts = np.flatnonzero(np.append(True, spacing[1:] != spacing[:-1]))
+        lengths = np.diff(np.append(starts, len(spacing)))
+        runs = pd.Series(spacing[starts])
+        regular = runs.where((runs / runs.min() <= _UNEVEN) | (lengths >= _RUN))
+        # Beside a change of resolution, the finer one decides what counts as missing.
+        spacing = np.fmin(regular.ffill().to_numpy(), regular.bfill().to_numpy()).repeat(lengths)
+    return pd.TimedeltaIndex(np.append(spacing, spacing[-1]))
 
 
 def _late_columns(
@@ -86,6 +89,6 @@ def _late_columns(
                 after = stamps[-1] + pd.tseries.frequencies.to_offset(periods[name])
             else:
                 spaced = stamps if len(stamps) > 1 else _stamps(frame)
-                after = stamps[-1] + _steps(spaced)[-1] if len(spaced) > 1 else end
+                after = stamps[-1] + steps_between(spaced)[-1] if len(spaced) > 1 else end
             reached[name] = max(after, reached.get(name, after))
     yield from reached.values()

@@ -10,7 +10,8 @@ import pandas as pd
 from workbench.timeseries.cache.piece import Piece
 from workbench.timeseries.cache.spans import merged, within, without
 from workbench.timeseries.durations import parse_duration
-from workbench.timeseries.scope import Span, cut
+from workbench.timeseries.scope import RunScope, Span, cut
+from workbench.timeseries.sources.base import DataSource
 
 Claim = tuple[Span, Piece]
 
@@ -31,7 +32,7 @@ def rows_in(span: Span, piece: Piece) -> pd.DataFrame:
 
 
 def stitch(
-    claims: Sequence[Claim], period_zones: Mapping[str, tuple[str, str]], *, fixed_types: bool
+    claims: Sequence[Claim], periods: Mapping[str, tuple[str, str]], *, fixed_types: bool
 ) -> pd.DataFrame | None:
     """`None` where the pieces leave the columns, their order or their types in doubt."""
     if len(claims) == 1 and claims[0][0] == claims[0][1].asked:
@@ -55,7 +56,7 @@ def stitch(
         ):
             return None
     seams = [piece.asked[0] for _, piece in claims[1:]]
-    frame = _without_carried_values(frame, seams, period_zones)
+    frame = _without_carried_values(frame, seams, periods)
     freqs = {pd.DatetimeIndex(whole.index).freq for whole in wholes if len(whole) > 2}
     with suppress(ValueError):  # Rows are missing, so that no frequency fits.
         frame.index = pd.DatetimeIndex(frame.index, freq=freqs.pop() if len(freqs) == 1 else None)
@@ -96,18 +97,31 @@ def _kind(column: pd.Series, fixed_types: bool) -> Hashable:
 
 
 def _without_carried_values(
-    frame: pd.DataFrame, seams: Sequence[pd.Timestamp], period_zones: Mapping[str, tuple[str, str]]
+    frame: pd.DataFrame, seams: Sequence[pd.Timestamp], periods: Mapping[str, tuple[str, str]]
 ) -> pd.DataFrame:
     """A source may repeat a running day's or year's value at the start of each answer."""
     emptied: list[pd.Timestamp] = []
-    for name in (name for name in period_zones if name in frame):
+    for name in (name for name in periods if name in frame):
         stamps = pd.DatetimeIndex(frame[name].dropna().index)
-        labels = period_labels(stamps, *period_zones[name])
+        labels = period_labels(stamps, *periods[name])
         carried = stamps[labels.duplicated() & stamps.isin(seams)]
         if len(carried):
             frame[name] = frame[name].mask(frame.index.isin(carried))
             emptied += list(carried)
     return frame[~(frame.index.isin(emptied) & frame.isna().all(axis=1))] if emptied else frame
+
+
+def day_zone(source: DataSource, scope: RunScope) -> str:
+    return scope.timezone or getattr(source, "cache_timezone", None) or "UTC"
+
+
+def period_zones(source: DataSource, scope: RunScope) -> dict[str, tuple[str, str]]:
+    """Days follow the pipeline's zone, and months and years the publisher's."""
+    own = getattr(source, "cache_timezone", None)
+    return {
+        name: (period, own if own and is_calendar(period) else day_zone(source, scope))
+        for name, period in getattr(source, "column_periods", dict)().items()
+    }
 
 
 def period_labels(stamps: pd.DatetimeIndex, period: str, zone: str) -> pd.Index:

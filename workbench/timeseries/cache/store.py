@@ -2,10 +2,13 @@
 
 import hashlib
 import math
+import os
 import re
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
+from uuid import uuid4
 
 import pandas as pd
 
@@ -18,7 +21,8 @@ from workbench.timeseries.cache.spans import without
 from workbench.timeseries.cache.stitching import claim
 from workbench.timeseries.scope import Span, cut
 
-_NAME = re.compile(rf"v{FORMAT}_(-?\d+)_(-?\d+)_([0-9a-f]{{32}})\.parquet")
+_NAME = re.compile(r"v[12]_(-?\d+)_(-?\d+)_([0-9a-f]{32})\.parquet")
+_EXPIRED = ".expired"
 
 
 def digest(content: bytes) -> str:
@@ -71,11 +75,37 @@ class Store:
         return held
 
     def expire(self, start: pd.Timestamp, end: pd.Timestamp) -> None:
-        if not self.folder.is_dir():
-            return
-        with turn_at(self.folder):
-            for path, piece in self.read((start, end)).items():
-                left = without(piece.covers, [(start, end)])
-                if left != list(piece.covers):
-                    self.add(replace(piece, covers=left))
-                    path.unlink()
+        if self.folder.is_dir():
+            with turn_at(self.folder):
+                self.withdraw(self.read((start, end)), (start, end))
+                write_file(self.folder / _EXPIRED, uuid4().hex.encode())
+
+    def expired_at(self) -> str:
+        """A mark that changes whenever something is expired."""
+        with suppress(OSError):
+            return (self.folder / _EXPIRED).read_text()
+        return ""
+
+    def withdraw(self, pieces: Mapping[Path, Piece], span: Span) -> None:
+        """Stop these pieces from being served for `span`."""
+        for path, piece in pieces.items():
+            left = without(piece.covers, [span])
+            if left != list(piece.covers) and path.exists():
+                self.add(replace(piece, covers=left))
+                path.unlink()
+
+    def files(self) -> list[Path]:
+        return [path for path in self.folder.glob("*.parquet") if _NAME.fullmatch(path.name)]
+
+    def clear(self) -> bool:
+        """Whether all is gone. A file that does not match its digest may be someone's edit."""
+        for path in self.files():
+            if path.stem.endswith(digest(path.read_bytes())):
+                path.unlink()
+        return not self.files()
+
+
+def mark_used(folder: Path) -> None:
+    """Eviction goes by the folder's modification time."""
+    with suppress(OSError):
+        os.utime(folder)

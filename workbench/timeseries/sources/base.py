@@ -10,6 +10,8 @@ import pandas as pd
 class DataSource(ABC):
     drops_empty_tail: ClassVar[bool] = False
     """Whether a run leaves out its last rows if they hold no value, with a cache or without."""
+    _uniform_details: ClassVar[tuple[str, ...]] = ()
+    """The facts in its provenance on which answers must agree, for a cache to join them."""
 
     @abstractmethod
     def fetch(self, start: pd.Timestamp, end: pd.Timestamp) -> pd.DataFrame | None:
@@ -28,6 +30,14 @@ class DataSource(ABC):
     def column_periods(self) -> Mapping[str, str]:
         """How long one value lasts, such as `"1D"` or `"YS"`, where the spacing cannot tell."""
         return {}
+
+    def _accounted_for(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """False for each cell that should have a value and has none. A cache asks for it again."""
+        absent = (name for name in self.column_periods() if name not in frame)
+        return frame.notna().assign(**dict.fromkeys(absent, False))
+
+    def _review(self, frame: pd.DataFrame, span: tuple[Any, Any]) -> None:  # noqa: B027
+        """Warn of what the answer for a whole range shows, however it was put together."""
 
 
 def without_empty_tail(frame: pd.DataFrame) -> pd.DataFrame:

@@ -20,7 +20,7 @@ class LookaheadValidator(Validator):
 
     allow: Names = Field(
         default=(),
-        description="Columns that may read ahead, by name or by a pattern such as *_forecast.",
+        description="Columns that may read ahead, such as *_forecast, and steps taken on trust.",
     )
 
     def validate(self, df: pd.DataFrame) -> ValidationResult:
@@ -39,5 +39,9 @@ class LookaheadValidator(Validator):
                     column=item.column,
                 )
         for step, why in found.unprobed.items():
-            result.add_warning(f"{step} was not probed: {why}")
+            if step not in self.allow:
+                result.add_error(
+                    f"{step} could not be checked: {why.rstrip('.')}. If you know that it reads no "
+                    f"later rows, add {step!r} to `allow`."
+                )
         return result

@@ -34,7 +34,7 @@ export function createPanel(app) {
   const more = (total) => total > rows && h("button.more", { type: "button", onclick: () => [(rows += 5 * PAGE), scroll.focus({ preventScroll: true }), load()] }, `Show more of ${number(total)}`);
 
   function held({ step, title }, { location, count: total, spans }) {
-    const refresh = ({ start, end }) => app.ask("fetch.expire", { step, start, end }).then(app.refetch, (error) => say(error.message));
+    const refresh = ({ start, end }) => app.ask("fetch.expire", { step, start, end }).then(() => app.run(), (error) => say(error.message));
     const row = (span) => h("tr", {}, h("td.message", {}, span.where), h("td.tight.numeric", {}, number(span.rows)), h("td.tight.numeric", {}, number(span.empty)), h("td.tight", {}, age(span.fetchedAt)),
       h("td", {}, h("button", { type: "button", "aria-label": `Refresh ${span.where}`, title: "Ask the source for this span again", onclick: () => refresh(span) }, "Refresh")));
     return section(`${title}: held in the cache`, location, total ? table(["Span", numeric("Rows"), numeric("Empty cells"), "Fetched", ""], spans.map(row)) : h(".note", {}, "Nothing yet. Data that may still change is not kept."), more(total));

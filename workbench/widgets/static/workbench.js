@@ -107,7 +107,6 @@ async function mount(model, el, load, handover) {
     openStep: (step) => kernel.ask("open", { step }).catch(header.actions.failed),
     open: (panel) => choose({ panel }),
     offer: (label, selection) => header.actions.offer(label, selection),
-    refetch: () => header.run(true),
     run: (given) => header.run(false, given),
   };
 

@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from workbench.engine import context
 from workbench.timeseries.clock import Ints, Mask
 
 _EPOCH = date(1970, 1, 1).toordinal()
@@ -50,10 +49,11 @@ class HolidayCalendar:
         first, last = (date.fromordinal(int(day) + _EPOCH).year for day in (days[0], days[-1]))
         known = _open_country(self.country)
         if first < known.start_year or last > known.end_year:
-            context.log(
-                f"CalendarSource: the holidays of {self.country} are known for {known.start_year} "
-                f"to {known.end_year}. Days in other years count as ordinary days.",
-                "warning",
+            raise ValueError(
+                f"CalendarSource: the holidays of {self.country} are known only for "
+                f"{known.start_year} to {known.end_year}. Keep the range, with its `history`, "
+                "within those years, or leave out `bridge_days` and `holiday_distance` and set "
+                "`holidays=False`."
             )
         return self._in_years(range(first - 2, last + 3))
 

@@ -144,6 +144,10 @@ class CalendarSource(FollowsPipelineZone, DataSource):
         frame.attrs = attrs
         return frame
 
+    def _accounted_for(self, frame: pd.DataFrame) -> pd.DataFrame:
+        # Only school holidays are published. Elsewhere an empty cell is the answer.
+        return frame.filter(like="school_holiday").notna()
+
     @property
     def _holiday_calendar(self) -> public_holidays.HolidayCalendar:
         return public_holidays.HolidayCalendar(self.country, self.region, self.categories)

@@ -12,8 +12,8 @@ from xml.etree import ElementTree
 import numpy as np
 import pandas as pd
 
-from workbench.engine import context
 from workbench.engine.rows import localise
+from workbench.timeseries.remarks import warn_about
 
 MAX_REPLY_BYTES = 64 << 20
 """Also once unpacked. Three weeks of German generation take under 5 MiB."""
@@ -52,7 +52,7 @@ def read_reply(body: bytes, zone: str) -> list[Period]:
         for labels, element, namespace in _period_elements(_parse(document)):
             try:
                 minutes, steps = _steps(element, namespace, zone, room)
-                values = _values(element, namespace, len(steps), labels.get("curveType") == "A03")
+                values = _values(element, namespace, steps, labels.get("curveType") == "A03")
             except (ValueError, OverflowError) as error:
                 raise _unreadable(f"has a malformed period ({str(error)[:200]})") from None
             room -= len(steps)
@@ -151,7 +151,10 @@ def _steps(
     return minutes, steps[steps < end].tz_convert("UTC")
 
 
-def _values(period: ElementTree.Element, namespace: str, count: int, repeats: bool) -> np.ndarray:
+def _values(
+    period: ElementTree.Element, namespace: str, steps: pd.DatetimeIndex, repeats: bool
+) -> np.ndarray:
+    count = len(steps)
     points = period.findall(f"{namespace}Point")
     position, quantity, price = (namespace + n for n in ("position", "quantity", "price.amount"))
     places = np.array([int(point.findtext(position, "")) for point in points], np.int64) - 1
@@ -161,7 +164,8 @@ def _values(period: ElementTree.Element, namespace: str, count: int, repeats: bo
         raise ValueError("a value is infinite")
     inside = (places >= 0) & (places < count)
     if not inside.all():
-        context.log(f"ENTSO-E sent {(~inside).sum():,} points outside their period.", "warning")
+        text = f"ENTSO-E sent {(~inside).sum():,} points outside their period."
+        warn_about((steps[0], steps[-1] + pd.Timedelta(1, "s")) if count else None, text)
     values = np.full(count, np.nan)
     values[places[inside]] = numbers[inside]
     if repeats:

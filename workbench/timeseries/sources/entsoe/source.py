@@ -12,6 +12,7 @@ from workbench.engine.columns import list_names
 from workbench.engine.params.component import Names, component, one_or_many
 from workbench.io.secrets import register_secret, secrets_in
 from workbench.timeseries.dates import DateLike, resolve_range
+from workbench.timeseries.remarks import review
 from workbench.timeseries.scope import FollowsPipelineZone, Span
 from workbench.timeseries.sources.base import DataSource
 from workbench.timeseries.sources.chunks import check_range, fetch_concurrently
@@ -54,6 +55,7 @@ class EntsoeSource(FollowsPipelineZone, DataSource):
     )
 
     always_shown = ("type",)
+    _uniform_details = ("currency",)
 
     def __post_init__(self) -> None:
         self._key()
@@ -82,14 +84,24 @@ class EntsoeSource(FollowsPipelineZone, DataSource):
         asked = self._queries()
         chunks = sorted(self._answers(asked, first, last), key=lambda chunk: chunk[0])
         frame = self._table(asked, [answers for _, answers in chunks])
-        day_later = frame[frame.index <= first + pd.Timedelta(days=1)]
+        review(self, frame, (first, last))
+        return frame
+
+    def _review(self, frame: pd.DataFrame, span: Span) -> None:
+        first = span[0]
+        day_later = frame.loc[: first + pd.Timedelta(days=1)] if len(frame) else frame
         if late := list(frame.columns[day_later.isna().all()]):
             context.log(
                 f"ENTSO-E's data for {self.country_code} starts over a day after "
                 f"{first:%Y-%m-%d %H:%M} UTC in {list_names(late, 10)}.",
                 "warning",
             )
-        return frame
+
+    def _accounted_for(self, frame: pd.DataFrame) -> pd.DataFrame:
+        # A column without any value is left out of the answer, and these two should never be.
+        always = {"price": "price", "load": "load_actual"}
+        names = (self._prefixed(name) for kind, name in always.items() if kind in self.type)
+        return frame.notna().assign(**{name: False for name in names if name not in frame})
 
     def fetch_chunks(
         self, start: DateLike, end: DateLike

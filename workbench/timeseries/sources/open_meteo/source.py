@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from workbench.engine import context
@@ -16,7 +17,8 @@ from workbench.engine.params.parameters import parameters
 from workbench.io.secrets import register_secret, secrets_in
 from workbench.timeseries.clock import DAY, HOUR, NO_TIME, Ints, midnights, to_index, to_wall
 from workbench.timeseries.dates import resolve_range
-from workbench.timeseries.scope import FollowsPipelineZone
+from workbench.timeseries.remarks import review, reviews_whole_answer
+from workbench.timeseries.scope import FollowsPipelineZone, Span
 from workbench.timeseries.sources.base import DataSource, without_empty_tail
 from workbench.timeseries.sources.base_url import BaseUrl
 from workbench.timeseries.sources.chunks import check_range, fetch_concurrently
@@ -127,7 +129,9 @@ class OpenMeteoSource(FollowsPipelineZone, DataSource):
 
     def fetch(self, start: pd.Timestamp, end: pd.Timestamp) -> pd.DataFrame:
         chunks = sorted(self.fetch_chunks(start, end), key=lambda chunk: chunk[0])
-        return without_empty_tail(pd.concat([frame for _, _, frame in chunks]))
+        frame = without_empty_tail(pd.concat([frame for _, _, frame in chunks]))
+        review(self, frame, resolve_range(start, end, None))
+        return frame
 
     def fetch_chunks(self, start: pd.Timestamp, end: pd.Timestamp) -> Iterator[Chunk]:
         """Each part of the range with its rows, as it arrives."""
@@ -143,12 +147,36 @@ class OpenMeteoSource(FollowsPipelineZone, DataSource):
         fetched = fetch_concurrently(
             lambda span: self._chunk(span, zone, horizon, now), spans, label="Open-Meteo"
         )
-        missing = due = 0
-        for span, (frame, lacking, expected) in fetched:
-            missing, due = missing + lacking, due + expected
+        for span, frame in fetched:
             yield *span, frame
-        if missing:
-            context.log(self._gaps(missing, due, start, end), "warning")
+
+    def _review(self, frame: pd.DataFrame, span: Span) -> None:
+        if self.agg and "mean" not in self.agg and any(map(is_direction, self.columns)):
+            context.log("OpenMeteoSource: directions are combined only by the mean.", "warning")
+        rows = to_index(self._rows(span), "UTC").as_unit("us")
+        frame = frame if len(frame) == len(rows) else frame.reindex(rows)
+        if (empty := frame.isna().to_numpy()).any():
+            due = self._due(frame)
+            if missing := int((empty & due).sum()):
+                context.log(self._gaps(missing, int(due.sum()), *span), "warning")
+
+    def _accounted_for(self, frame: pd.DataFrame) -> pd.DataFrame:
+        filled = frame.notna()
+        if filled.all(axis=None) or not reviews_whole_answer(self):
+            return filled
+        return filled | ~self._due(frame)
+
+    def _due(self, frame: pd.DataFrame) -> NDArray[np.bool_]:
+        """The cells whose forecast should exist by now. A skipped hour has none."""
+        rows, zone = pd.DatetimeIndex(frame.index).as_unit("ns").asi8, str(self.market_timezone)
+        past = runs.cutoffs_of(rows, zone, int(self.run)) <= time_ns()
+        ahead = [int(str(name).rpartition("+")[2]) for name in frame.columns]
+        due = {days: past & (runs.targets_of(rows, zone, days) != NO_TIME) for days in set(ahead)}
+        return np.column_stack([due[days] for days in ahead])
+
+    def _rows(self, span: Span) -> Ints:
+        step = self._row_hours * HOUR
+        return np.arange(*(-(-bound.value // step) for bound in span), dtype=np.int64) * step
 
     @property
     def _url(self) -> str:
@@ -217,10 +245,8 @@ class OpenMeteoSource(FollowsPipelineZone, DataSource):
 
     def _chunk(
         self, span: tuple[pd.Timestamp, pd.Timestamp], zone: str, horizon: int, now: int
-    ) -> tuple[pd.DataFrame, int, int]:
-        """The rows, how many forecasts are missing, and how many should exist by now."""
-        step = self._row_hours * HOUR
-        rows = np.arange(*(-(-bound.value // step) for bound in span), dtype=np.int64) * step
+    ) -> pd.DataFrame:
+        rows = self._rows(span)
         cutoffs = runs.cutoffs_of(rows, zone, int(self.run))
         targets = np.array([runs.targets_of(rows, zone, i + 1) for i in range(horizon)])
         values = np.array(
@@ -234,7 +260,7 @@ class OpenMeteoSource(FollowsPipelineZone, DataSource):
         frame = pd.DataFrame(self._named(values), index=index)
         unpublished = (now - PUBLICATION_DELAY - int(self.run) * HOUR) // DAY + 1
         frame.attrs["settled_until"] = to_index(midnights(np.array([unpublished]), zone), "UTC")[0]
-        return frame, missing, due.size
+        return frame
 
     def _at(self, place: Mapping[str, float], targets: Ints, cutoffs: Ints, now: int) -> Floats:
         query = {
@@ -280,8 +306,6 @@ class OpenMeteoSource(FollowsPipelineZone, DataSource):
         )
 
     def _report(self, zone: str, horizon: int) -> None:
-        if self.agg and "mean" not in self.agg and any(map(is_direction, self.columns)):
-            context.log("OpenMeteoSource: directions are combined only by the mean.", "warning")
         details = {
             "model": self.model,
             "cutoff": f"{self.run}:00 UTC on each row's day in {zone}",

@@ -1,0 +1,43 @@
+"""The caches that 0.2.0 wrote of generated data go on being used."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import workbench.timeseries as ts
+from tests.timeseries.cache.publisher import utc
+from workbench.timeseries.cache.store import Store
+
+HERE = Path(__file__).parent
+
+
+@pytest.mark.parametrize("cache", [True, "held.csv", "folder/"])
+def test_built_in_sources_are_served_without_a_fetch(cache, monkeypatch):
+    shutil.copytree(HERE / "generated_by_0_2_0", ".", dirs_exist_ok=True)
+    shutil.move("sources", ".cache/sources")
+    (written,) = Path("folder").glob("*.parquet")
+    expected, urls = pd.read_parquet(written), json.loads(Path("urls.json").read_text())
+    sources = [
+        ts.EntsoeSource("PL", "another key", ["load", "price"], base_url=urls["entsoe"]),
+        ts.OpenMeteoSource(52, 21, columns="run", horizon=1, base_url=urls["weather"]),
+        ts.CalendarSource("PL", daylight=True),
+    ]
+    for source in sources:
+        for method in {"fetch", "fetch_chunks"} & vars(type(source)).keys():
+            monkeypatch.setattr(type(source), method, None)
+    pipeline = ts.DataPipeline(sources, timezone="Europe/Warsaw")
+
+    for _ in range(2):
+        result = pipeline.run("2024-01-10", "2024-01-11", cache)
+        pd.testing.assert_frame_equal(result, expected, check_freq=False)
+
+
+def test_the_generated_sample_of_format_2_opens():
+    (piece,) = Store(HERE / "format_2").read().values()
+    (remark,) = piece.remarks
+
+    assert piece.frame["price"].tolist() == [0.5, 1.5, 2.5]
+    assert (remark.via, remark.text, remark.span[0]) == ("finding", "Estimated.", utc("2024-01-01"))

@@ -1,0 +1,67 @@
+"""Where one column has no values, although the rows are there."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from workbench.timeseries.cache.settling import steps_between
+from workbench.timeseries.cache.spans import within
+from workbench.timeseries.cache.stitching import is_calendar, period_labels, period_zones
+from workbench.timeseries.durations import parse_duration
+from workbench.timeseries.scope import RunScope, Span
+from workbench.timeseries.sources.base import DataSource
+
+_INSTANT = pd.Timedelta(1, "us")
+_HALF_A_DAY = pd.Timedelta(hours=12)
+
+
+def column_holes(source: DataSource, frame: pd.DataFrame, scope: RunScope) -> list[Span]:
+    """Each column's holes, judged by its own step. Those of two columns may overlap."""
+    if frame.empty:
+        return []
+    if not (frame.index.is_monotonic_increasing and frame.index.is_unique):
+        # Where a timestamp has several rows, a value in any of them counts.
+        frame = frame.groupby(level=0).first()
+    filled = source._accounted_for(frame) if isinstance(source, DataSource) else frame.notna()
+    periods, span = period_zones(source, scope), (scope.start, scope.end)
+    rows, holes = pd.DatetimeIndex(frame.index), set()
+    for name, column in filled.items():
+        if (present := column.to_numpy()).all():
+            continue
+        if isinstance(name, str) and name in periods:
+            found = _empty_periods(rows[present], rows, *periods[name], span)
+        else:
+            found = _empty_steps(rows[present], rows, span)
+        holes.update(within(found, span))
+    return sorted(holes)
+
+
+def _empty_steps(stamps: pd.DatetimeIndex, rows: pd.DatetimeIndex, span: Span) -> Iterator[Span]:
+    if stamps.empty:
+        yield span
+        return
+    if len(stamps) > 2:
+        steps = steps_between(stamps)
+    else:  # Too few to show a step of their own.
+        steps = steps_between(rows)[rows.get_indexer(stamps)]
+    if stamps[0] - steps[0] >= span[0]:
+        yield span[0], stamps[0]
+    ends = stamps + steps
+    open_after = np.flatnonzero(ends[:-1] < stamps[1:])
+    yield from zip(ends[open_after], stamps[open_after + 1], strict=True)
+    yield ends[-1], span[1]
+
+
+def _empty_periods(
+    stamps: pd.DatetimeIndex, rows: pd.DatetimeIndex, period: str, zone: str, span: Span
+) -> Iterator[Span]:
+    """The days, years or other declared periods that begin in the range and have no value."""
+    if is_calendar(period) or parse_duration(period) > _HALF_A_DAY.value:
+        # Two instants a day meet every period, and are far fewer than the rows.
+        rows = pd.date_range(*span, freq=_HALF_A_DAY, inclusive="left")
+        rows = rows.insert(len(rows), span[1] - _INSTANT)
+    known = period_labels(stamps.insert(0, span[0] - _INSTANT), period, zone)
+    empty = ~period_labels(rows, period, zone).isin(known)
+    edges = np.flatnonzero(np.diff(empty, prepend=False, append=False))
+    yield from zip(rows[edges[::2]], rows[edges[1::2] - 1] + _INSTANT, strict=True)

@@ -1,0 +1,61 @@
+"""Taking over what version 0.2.0 cached for the built-in sources, under the names it gave them."""
+
+import hashlib
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from workbench.engine.params.parameters import is_builtin
+from workbench.timeseries.cache.piece import Piece
+from workbench.timeseries.scope import RunScope
+from workbench.timeseries.source_keys import declared_config
+from workbench.timeseries.sources.base import DataSource
+
+_SOURCES = ("EntsoeSource", "OpenMeteoSource", "CalendarSource")
+"""Local tables are read again. So are users' sources, whose old names left out their variables."""
+
+
+class ABCMeta(tuple[str, ...]):
+    """How that version saw a class: by the name of its type, and the names of its bases."""
+
+
+def released_folder(source: DataSource, scope: RunScope) -> str | None:
+    """Under `.cache/sources`."""
+    if not is_builtin(source) or (name := type(source).__name__) not in _SOURCES:
+        return None
+    bases = ABCMeta((name, "FollowsPipelineZone", "DataSource", "ABC", "object"))
+    return _digest([[bases, {}], [declared_config(source, scope)], scope.timezone, "0.2.0"])[:32]
+
+
+def released_identity(source: DataSource, scope: RunScope) -> str | None:
+    """In a piece beside a cache file."""
+    folder = released_folder(source, scope)
+    return folder and _digest([folder, _digest([])])
+
+
+def lost_no_warning(source: DataSource, piece: Piece) -> bool:
+    """That version stored none, so an answer that may have come with one is fetched again."""
+    if type(source).__name__ == "CalendarSource":
+        from holidays import country_holidays
+
+        named_regimes = isinstance(getattr(source, "regimes", None), tuple | list)
+        # It also gave ordinary days for the years whose holidays are not known.
+        known = country_holidays(getattr(source, "country", ""))
+        start, end = piece.asked
+        if start.year < known.start_year or end.year > known.end_year:
+            return False
+        return not (named_regimes or piece.frame.select_dtypes("number").isna().any(axis=None))
+    return "," not in piece.details.get("currency", "")
+
+
+def _digest(value: Any) -> str:
+    return hashlib.sha256("".join(f"{part}\0" for part in _parts(value)).encode()).hexdigest()
+
+
+def _parts(value: Any) -> Iterator[str]:
+    yield type(value).__name__
+    if isinstance(value, Mapping | list | tuple):
+        for member in value.items() if isinstance(value, Mapping) else value:
+            yield from _parts(member)
+        yield "end"
+    else:
+        yield repr(value)
