@@ -30,8 +30,9 @@ from workbench.timeseries.validators.base import Validator
 from workbench.timeseries.validators.lookahead import LookaheadValidator
 
 if TYPE_CHECKING:
-    from workbench.timeseries.cache.by_file import CacheFile, FilePart
+    from workbench.timeseries.cache.by_file import FilePart
     from workbench.timeseries.cache.by_source import SourceCache
+    from workbench.timeseries.cache.file import CacheFile
 
 JOIN = "Join"
 TRIM = "Trim"
@@ -107,7 +108,7 @@ class StepList:
                 cache=cache,
                 group="Sources",
                 concurrent=several or is_builtin(source),
-                reuse_key=partial(reuse_key, source, scope),
+                reuse_key=partial(_reuse_key, source, scope, cache),
                 configured_by=source,
                 input_files=partial(fingerprint_files, source),
             )
@@ -118,7 +119,7 @@ class StepList:
             Step(
                 JOIN,
                 "join",
-                partial(file.join_and_write, joining, scope) if file else joining,
+                partial(_join_and_write, joining, file, scope) if file else joining,
                 inputs=tuple(step.name for step in self.steps),
                 user_code=False,
                 reuse_key=lambda: str(file.path) if file else JOIN,
@@ -271,9 +272,23 @@ def _label(position: int, step: str) -> str:
     return f"{kind} #{position}" + (f" (step {step})" if repeat not in ("", str(position)) else "")
 
 
+def _reuse_key(source: DataSource, scope: RunScope, cache: "SourceCache | FilePart | None") -> str:
+    # Rows that were expired in the cache must not come back from an earlier trace.
+    return reuse_key(source, scope) + (cache.expired_at() if cache else "")
+
+
 def _compute(stages: Stages, scope: RunScope, cache: bool, padding: Padding) -> pd.DataFrame:
     builder = StepList(stages, scope, False, {}, padding, cache)
     return run(Plan(builder.steps, name="the run with more padding", result=builder.frame))
+
+
+def _join_and_write(
+    joining: Callable[..., pd.DataFrame], file: "CacheFile", scope: RunScope, *frames: pd.DataFrame
+) -> pd.DataFrame:
+    from workbench.timeseries.cache.by_file import keep_joined
+
+    keep_joined(file, joined := joining(*frames), scope)
+    return joined
 
 
 def _join_padded(labels: Sequence[str], *frames: pd.DataFrame) -> pd.DataFrame:

@@ -20,12 +20,7 @@ class LookaheadValidator(Validator):
 
     allow: Names = Field(
         default=(),
-        description="Columns that may read ahead, by name or by a pattern such as *_forecast.",
-    )
-
-    trust: Names = Field(
-        default=(),
-        description="Steps that cannot be seen into, and that you know to read no later row.",
+        description="Columns that may read ahead, such as *_forecast, and steps taken on trust.",
     )
 
     def validate(self, df: pd.DataFrame) -> ValidationResult:
@@ -44,9 +39,9 @@ class LookaheadValidator(Validator):
                     column=item.column,
                 )
         for step, why in found.unprobed.items():
-            if step not in self.trust:
+            if step not in self.allow:
                 result.add_error(
-                    f"{step} could not be examined: {why} If you know that it reads no later "
-                    f"row, say so with `trust={[*self.trust, step]}`."
+                    f"{step} could not be examined: {why.rstrip('.')}. If you know that it reads no "
+                    f"later rows, add {step!r} to `allow`."
                 )
         return result
