@@ -100,15 +100,16 @@ def align_rows(before: pd.DataFrame, after: pd.DataFrame, carried: Carried | Non
     rows = np.full(len(after), -1) if taken is None else taken
     exact = bool(carried and carried.exact)
     old, new = spacing(before.index), spacing(after.index)
-    if old and new and (not 0.9 < old / new < 1.12 or (rows < 0).all()):
+    same_step = old and new and 0.9 < old / new < 1.12
+    if carried and taken is None and same_step:
+        # Few rows are merged, as in a repeated hour, and each is compared with its first.
+        firsts = -carried.rows.largest(-np.arange(len(before), dtype=float))
+        rows = np.nan_to_num(firsts, posinf=-1).astype(np.intp)
+    if old and new and (not same_step or (rows < 0).all()):
         chosen = exact and (rows >= 0).all() and after.index.equals(before.index[rows])
         if not (chosen or (not exact and _is_selection(rows, after.index, new))):
             return Alignment(match_labels(before.columns, after.columns), rows, (old, new))
-    if carried and taken is None and old and new:
-        # The time step is the same, so few rows are merged, and each is compared with its first.
-        rows = np.nan_to_num(-carried.rows.largest(-np.arange(len(before), dtype=float)), posinf=-1)
-        rows = rows.astype(np.intp)
-    elif carried and (taken is None or carried.rows.gathers) and not (old and new):
+    if carried and (taken is None or carried.rows.gathers) and not (old and new):
         grouped = len(carried.rows.behind(np.arange(len(after)))), len(after)
         return Alignment(match_labels(before.columns, after.columns), rows, grouped=grouped)
     same = len(before) == len(after) and (rows == np.arange(len(after))).all()

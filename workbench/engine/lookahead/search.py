@@ -119,6 +119,10 @@ class _StepLeads:
             return None
         if rows is None:
             return Leads(np.full(self.height, -np.inf), {}, leads.unseen)
+        if link.harmless_ahead:
+            now = np.zeros(len(given.table)), np.zeros(self.height)
+            moved = link.role == "value"
+            return through(leads, rows, *now, Cause(self.step, True)) if moved else None
         if given not in self._clocks:
             pair = self.times.on_one_clock(given, self.step)
             self._clocks[given] = *pair, np.array_equal(*pair)
