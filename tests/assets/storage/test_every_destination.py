@@ -7,6 +7,7 @@ from datetime import UTC, date, datetime, timedelta, timezone
 from decimal import Decimal
 from itertools import count
 from pathlib import Path
+from zoneinfo import ZoneInfo
 
 import pandas as pd
 import pyarrow as pa
@@ -285,3 +286,41 @@ def test_the_first_stored_format_still_opens(name, tmp_path):
     assert [(r.run_id, r.rows) for r in shelf.records().values()] == [("sample", 1)]
     shelf.write(D1, [])
     assert shelf.counts() == {D1: 0}
+
+
+@pytest.mark.parametrize("kind", [list, pa.Table.from_pylist])
+def test_the_two_halves_of_a_repeated_hour_go_to_their_own_partitions(store, kind):
+    shelf = Shelf(store, TimePartitionConfig(column="at", granularity="hour", allow_window=True))
+    twice = [
+        datetime(2024, 10, 27, 2, 30, fold=n, tzinfo=ZoneInfo("Europe/Warsaw")) for n in (0, 1)
+    ]
+
+    shelf.write("2024-10-27T00..2024-10-27T01", kind([{"at": at} for at in twice]))
+
+    assert [len(shelf.rows(f"2024-10-27T0{hour}")) for hour in (0, 1)] == [1, 1]
+
+
+def test_a_padded_date_is_found_and_replaced(store):
+    shelf, rows = Shelf(store), [{"day": " 2026-01-31"}]
+
+    for _ in range(2):
+        shelf.write("2026-01-31", rows)
+
+    assert (shelf.rows("2026-01-31"), shelf.counts()) == (rows, {"2026-01-31": 1})
+
+
+def test_an_empty_frame_without_the_partition_column_blocks_nothing(store):
+    shelf = Shelf(store)
+    shelf.write(D1, pd.DataFrame({"n": []}))
+    assert (shelf.rows(D1), shelf.counts()) == ([], {D1: 0})
+
+    shelf.write(D2, [row(D2, n=1)])
+
+    assert shelf.rows(f"{D1}..{D2}") == [row(D2, n=1)]
+
+
+@pytest.mark.parametrize("name", ["csv", "parquet", "duckdb"])
+@pytest.mark.parametrize("rows", [[{}], pd.DataFrame(index=range(2)), [{1: "a", "1": "b"}]])
+def test_rows_or_columns_that_would_vanish_are_refused(name, rows, tmp_path):
+    with pytest.raises(RepresentationError, match=r"without columns|Several columns"):
+        Shelf(MAKERS[name](tmp_path), None).write(None, rows)

@@ -135,3 +135,32 @@ def test_only_the_frame_normalizer_takes_frames_and_reads_epochs():
     assert as_rows(result) == [{"made_at": datetime(1970, 1, 2, tzinfo=UTC)}]
     with pytest.raises(NormalizerError, match="DataFrameNormalizer"):
         Normalizer().normalize(frame)
+
+
+@every_table
+def test_a_schema_that_fits_no_column_does_not_turn_the_rows_into_nulls(kind):
+    class Loose(BaseModel):
+        user_id: int | None = None
+
+    with pytest.raises(SchemaError, match=r"none of the columns \['userId'\]"):
+        prepare(kind([{"userId": 1}]), Loose, warn=lambda message: None)
+
+
+def test_a_conformed_frame_keeps_its_row_labels():
+    assert prepare(pd.DataFrame({"n": ["1"]}, index=[2024]), Plain).to_dict() == {"n": {2024: 1}}
+
+
+def test_joined_parts_keep_digits_flags_and_times():
+    hours = pd.date_range("2026", periods=1, name="at")
+    parts = [
+        pd.DataFrame({"n": [2**53 + 1], "flag": [True]}, index=hours),
+        pd.DataFrame({"at": hours, "n": [0.5], "flag": [2]}),
+    ]
+
+    rows = as_rows(prepare(iter(parts)))
+
+    assert rows == [
+        {"at": hours[0], "n": 2**53 + 1, "flag": True},
+        {"at": hours[0], "n": 0.5, "flag": 2},
+    ]
+    assert rows[0]["flag"] is True

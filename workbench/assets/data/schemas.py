@@ -100,6 +100,11 @@ def conform(
     if strict:
         _refuse_undeclared(model, rows)
     elif dropped := _undeclared(model, rows):
+        if len(dropped) == len(column_names(rows)):
+            raise SchemaError(
+                f"{model.__name__} declares none of the columns {dropped}, so no value would be "
+                "kept. Correct the schema, or rename the columns with a normalizer."
+            )
         warn(f"Dropped the columns {dropped}, which {model.__name__} does not declare.")
     fields = [(spec, model.model_fields[spec.name]) for spec in field_specs(model)]
     spelled = [(spec, field, list(_spellings(spec.name, field))) for spec, field in fields]

@@ -207,8 +207,9 @@ def _joined_frames(frames: list[Any]) -> pd.DataFrame:
     unnamed = joined.index.names == [None] and not index_columns(joined)
     if unnamed and joined.index.has_duplicates:
         joined = joined.reset_index(drop=True)
+    dtypes = [dict(zip(frame.columns, frame.dtypes, strict=True)) for frame in frames]
     for position, (name, dtype) in enumerate(joined.dtypes.items()):
-        if not all(name in frame and frame[name].dtype == dtype for frame in frames):
+        if not all(name in own and own[name] == dtype for own in dtypes):
             pieces = [f[name] if name in f else pd.Series([None] * len(f)) for f in frames]
             joined.isetitem(position, _joined_column(pieces).set_axis(joined.index))
     return joined

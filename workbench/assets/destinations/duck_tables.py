@@ -114,7 +114,7 @@ class DuckTable:
         start, end = self.partitioning.window(min(keys), max(keys)).bounds
         first = date.fromordinal(max(start.toordinal() - _ZONE_MARGIN_DAYS, 1))
         last = date.fromordinal(min(end.toordinal() + _ZONE_MARGIN_DAYS, date.max.toordinal()))
-        day = f"try_cast(left({column}, 10) as date)"
+        day = rf"try_cast(regexp_extract({column}, '\d\d\d\d-\d\d-\d\d') as date)"
         return f"where coalesce({day} between ? and ?, true)", [first, last]
 
     def _keyed_cells(self, keys: list[Any] | None) -> tuple[pa.Table, list[str | None]]:
@@ -156,7 +156,7 @@ class DuckTable:
 
     def _rows(self, keys: list[Any]) -> tuple[pa.Table, dict[str | None, Any]]:
         """Rows, and the positions among them of each partition that has some."""
-        if keys == [None]:
+        if keys == [None] or self._is_empty():
             rows = self._arrow(f"select * from {self.name}")
             return rows, {None: np.arange(len(rows))}
         near, bounds = self._near(keys)
@@ -174,7 +174,7 @@ class DuckTable:
 
     def row_counts(self) -> dict[str, int]:
         counts = Counter({key: 0 for key, record in self.records(None).items() if record.write_id})
-        if self.kind and self.partitioning:
+        if self.kind and self.partitioning and not self._is_empty():
             found, keys = self._keyed_cells(None)
             for key, rows in zip(keys, found["n"].to_pylist(), strict=True):
                 counts[key] += rows
@@ -213,7 +213,7 @@ class DuckTable:
         columns = storable_types(reduce(widen, [table.schema for table in tables]))
         rows = pa.concat_tables([cast(table, columns) for table in tables])
         others = 0
-        if self.kind == "TABLE":
+        if self.kind == "TABLE" and not self._is_empty():
             condition = "true" if keys == [None] else self._within(keys)
             self._run(f"delete from {self.name} where {condition}")
             others = self.cursor.execute(f"select count(*) from {self.name}").fetchall()[0][0]
@@ -261,6 +261,10 @@ class DuckTable:
         else:
             self.cursor.register("workbench_rows", rows)
             self._run(f"insert into {self.name} select * from workbench_rows")
+
+    def _is_empty(self) -> bool:
+        """A table made from an empty frame may lack the partition column."""
+        return not self.cursor.execute(f"select 1 from {self.name} limit 1").fetchall()
 
     def _has_values(self, column: str) -> bool:
         query = f"select 1 from {self.name} where {quoted(column)} is not null limit 1"

@@ -76,13 +76,15 @@ class IOContext:
         known: dict[Any, str | None] = {}
         strays = []
         for position, cell in enumerate(column_cells(data, config.column)):
-            if not (pd.api.types.is_hashable(cell) and cell in known):
+            # Python takes the two times that a clock shows alike for equal.
+            seen = cell, getattr(cell, "fold", 0)
+            if not (pd.api.types.is_hashable(cell) and seen in known):
                 key = key_or_none(config, cell)
                 if key not in positions:
                     strays.append(cell)
                     continue
-                known[cell] = key
-            positions[known[cell]].append(position)  # type: ignore[index]
+                known[seen] = key
+            positions[known[seen]].append(position)  # type: ignore[index]
         if strays:
             shown = (repr(cell) if isinstance(cell, str) else str(cell) for cell in strays)
             samples = ", ".join(text[:60] for text in list(dict.fromkeys(shown))[:5])

@@ -166,7 +166,7 @@ def _narrowed(column: pa.ChunkedArray, kind: pa.DataType) -> pa.ChunkedArray:
 
 def _typed(column: pd.Series, note: Any) -> pd.Series:
     """Rows that someone has changed with SQL may no longer fit. They keep their values."""
-    if note is None:
+    if note is None or note == str(column.dtype):
         return column
     with suppress(*_UNFIT):
         dtype = _dtype(note)
@@ -265,8 +265,9 @@ def _with_axes(columns: dict[str, pd.Series], layout: Layout) -> pd.DataFrame:
     labels = _labels(layout["columns"])
     # The levels of the index come first.
     own = [name for name, _ in layout["dtypes"]]
-    frame = pd.DataFrame({name: columns[name] for name in own}, copy=False)
-    frame = frame.iloc[:, len(own) - len(labels) :].set_axis(labels, axis="columns")
+    kept = {name: columns[name] for name in own[len(own) - len(labels) :]}
+    frame = pd.DataFrame(kept, columns[own[0]].index if own else None, copy=False)
+    frame.columns = labels
     if "index" in layout:
         levels = [
             pd.Index(columns[source]).rename(_label(name)) for source, name in layout["index"]
