@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 
 def show(
-    pipeline: "Plannable | Plan | Trace | pd.DataFrame | pd.Series | Figure | object",
+    pipeline: "Plannable | Plan | Trace | pd.DataFrame | pd.Series | Figure | Any",
     *,
     step: str | None = None,
     panel: str = "data",

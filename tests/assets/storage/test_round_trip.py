@@ -110,14 +110,12 @@ def assert_same(found, written):
     if isinstance(written, list):
         assert spelled(found) == spelled(written)
         return
-    loose = [dtype == "O" for dtype in written.dtypes]
+    loose = np.array([dtype == "O" for dtype in written.dtypes], bool)
     assert list(found.dtypes) == list(written.dtypes)
     assert spelled(found.loc[:, loose].to_numpy().tolist()) == spelled(
         written.loc[:, loose].to_numpy().tolist()
     )
-    pd.testing.assert_frame_equal(
-        found.loc[:, np.invert(loose)], written.loc[:, np.invert(loose)], check_exact=True
-    )
+    pd.testing.assert_frame_equal(found.loc[:, ~loose], written.loc[:, ~loose], check_exact=True)
     pd.testing.assert_index_equal(found.columns, written.columns, exact="equiv")
 
 
@@ -147,7 +145,7 @@ def test_partitions_written_one_by_one_come_back_alone_and_joined(store, seed):
     assert_same(store.as_read(shelf.context(f"{D1}..{D3}"), frame), frame)
 
 
-@pytest.mark.parametrize("cells", [FOLD, OFFSETS, [{"at": FOLD[0]}], [[timedelta(1)]]])
+@pytest.mark.parametrize("cells", [FOLD, OFFSETS, [{"at": FOLD[0]}], [[timedelta(1)]], [None]])
 def test_rows_keep_their_zones(store, cells):
     shelf, rows = Shelf(store), [row(D1, cell=cell) for cell in cells]
 
@@ -155,6 +153,23 @@ def test_rows_keep_their_zones(store, cells):
 
     assert spelled(shelf.rows(D1)) == spelled(rows)
     assert_same(store.as_read(shelf.context(D1), rows), shelf.read(D1)[0])
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [
+        pd.DataFrame(),
+        pd.DataFrame(index=pd.Index(["a"], name="id")),
+        pd.DataFrame({"id": [1, 2], "n": 3}).set_index("id", drop=False),
+        pd.DataFrame([[1, 2]], columns=pd.date_range("2026", periods=2).date),
+    ],
+)
+def test_frames_of_odd_shapes_come_back(store, frame):
+    shelf = Shelf(store, None)
+
+    shelf.write(None, frame)
+
+    assert_same(shelf.read()[0], frame)
 
 
 def test_a_long_window_keeps_the_order_of_rows_within_each_partition(store):

@@ -156,7 +156,7 @@ def _has_nanoseconds(value: Any) -> bool:
 def zone_name(zone: tzinfo | None) -> str | None:
     """The zone's name or offset, as Arrow writes it; `None` if it has neither."""
     try:
-        return zone and pa.timestamp("us", zone).tz
+        return pa.timestamp("us", zone).tz
     except _UNFIT:
         return None
 

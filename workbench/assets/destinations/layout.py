@@ -154,7 +154,8 @@ def table_from_rows(rows: list[dict[str, Any]], layout: Layout | None) -> Any:
 
 def _narrowed(column: pa.ChunkedArray, kind: pa.DataType) -> pa.ChunkedArray:
     """Under the type that it had before the table widened it, if every value is the same."""
-    if column.type != kind and kind != pa.null():
+    # A column without a type takes the table's, but not DuckDB's stand-in for none.
+    if column.type != kind and (kind != pa.null() or column.type == pa.int32()):
         if column.null_count == len(column):
             return pa.chunked_array([pa.nulls(len(column), kind)])
         with suppress(*_UNFIT):

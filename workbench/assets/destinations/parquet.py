@@ -132,7 +132,9 @@ class ParquetDestination(FolderDestination):
         return _as_written(rows)
 
     def _partition_as_read(self, context: IOContext, data: Any) -> Any:
-        return _as_written(_with_layout(context, data))
+        rows = _with_layout(context, data)
+        _encoded(rows.slice(0, 0))  # Raises for a type that Parquet lacks.
+        return _as_written(rows)
 
     def _written(self, asset: Any, keys: Collection[str | None] | None) -> Records:
         table = self._table(asset)
@@ -354,7 +356,10 @@ def _encoded(rows: pa.Table, footer: str | None = None) -> bytes:
     try:
         pq.write_table(rows, sink)
     except pa.ArrowException as error:
-        raise RepresentationError(f"Parquet cannot hold this table: {error}") from None
+        raise RepresentationError(
+            f"Parquet cannot hold this table: {error}. Convert the column of that type, or use a "
+            "FileDestination."
+        ) from None
     return sink.getvalue().to_pybytes()
 
 

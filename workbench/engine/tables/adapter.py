@@ -107,8 +107,8 @@ def frame_of(table: pa.Table) -> pd.DataFrame:
         return frame.set_axis(table.column_names, axis="columns")
     frame = table.to_pandas()
     stored = zip(table.column_names, table.columns, strict=True)
-    columns = [column for name, column in stored if name not in hints["index_columns"]]
-    for position, (column, dtype) in enumerate(zip(columns, frame.dtypes, strict=True)):
+    data = [column for name, column in stored if name not in hints["index_columns"]]
+    for position, (column, dtype) in enumerate(zip(data, frame.dtypes, strict=True)):
         if _loses_digits(column) and not pd.api.types.is_extension_array_dtype(dtype):
             frame.isetitem(position, arrow_series(column).set_axis(frame.index))
     return frame
