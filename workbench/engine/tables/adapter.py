@@ -104,7 +104,7 @@ def frame_of(table: pa.Table) -> pd.DataFrame:
         # By position, since a query may give two columns one name.
         columns = {at: arrow_series(column) for at, column in enumerate(table.columns)}
         frame = pd.DataFrame(columns, index=pd.RangeIndex(len(table)), copy=False)
-        return frame.set_axis(table.column_names, axis="columns")
+        return frame.set_axis(table.column_names, axis="columns") if columns else frame
     frame = table.to_pandas()
     stored = zip(table.column_names, table.columns, strict=True)
     data = [column for name, column in stored if name not in hints["index_columns"]]
