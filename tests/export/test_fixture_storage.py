@@ -309,12 +309,12 @@ def test_the_folder_holds_the_old_fixture_or_the_new_at_every_moment(tmp_path, m
 def test_a_newer_format_is_neither_read_nor_replaced(tmp_path):
     wb.fixture(trace := wb.trace(chain()), tmp_path)
     manifest = tmp_path / "fixture.json"
-    stored = json.loads(manifest.read_text()) | {"version": 2}
+    stored = json.loads(manifest.read_text()) | {"version": 3}
     manifest.write_text(json.dumps(stored, sort_keys=True))
 
-    with pytest.raises(FixtureError, match=r"format 2.*Upgrade"):
+    with pytest.raises(FixtureError, match=r"format 3.*Upgrade"):
         wb.check_fixture(chain(), tmp_path)
-    with pytest.raises(FixtureError, match=r"format 2.*Upgrade"):
+    with pytest.raises(FixtureError, match=r"format 3.*Upgrade"):
         wb.fixture(trace, tmp_path, replace=True)
 
 

@@ -65,8 +65,14 @@ def test_a_class_defined_again_is_the_same_until_its_code_changes():
     assert defined("-") != defined("+")
 
 
-def test_equal_pipelines_stay_separate_keys_since_either_may_be_added_to():
-    one, other = make(), make()
+def test_equal_pipelines_and_components_hash_alike():
+    assert make() in {make()}
+    assert ts.FrameSource(FRAME) in {ts.FrameSource(FRAME.copy())}
+    assert make(name="other") not in {make()}
+
+
+def test_a_pipeline_is_still_found_as_a_key_after_it_is_added_to():
+    one, other = make(), make(name="other")
     results = {one: 1, other: 2}
     one.add_validator(ts.EdaValidator())
 

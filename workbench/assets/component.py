@@ -11,10 +11,17 @@ from pydantic_core import PydanticCustomError
 from workbench.assets.declaring import ComponentMeta, as_relation
 from workbench.assets.definitions import ComponentDefinition, describe_class
 from workbench.assets.errors import ConfigError
-from workbench.assets.fields import is_secret, texts_in
+from workbench.assets.fields import texts_in
 from workbench.assets.relations import Relation
 from workbench.engine.columns import list_names, suggest_column
-from workbench.engine.params.concealing import concealed
+from workbench.engine.params.equality import same_value
+from workbench.engine.params.secrecy import (
+    Place,
+    concealed,
+    is_password_field,
+    register_secrets,
+    secrets_among,
+)
 from workbench.io.secrets import MASK, mask, register_secret
 
 
@@ -58,7 +65,7 @@ class Component(BaseModel, metaclass=ComponentMeta):
         try:
             super().__init__(**{**self.presets, **values})
         except ValidationError as error:
-            refusal = _without_inputs(error)
+            refusal = _without_inputs(error, secrets_among(type(self), values))
         if refusal is not None:
             # Raised here so that the original, which holds the inputs, is not kept as its context.
             raise refusal
@@ -89,9 +96,11 @@ class Component(BaseModel, metaclass=ComponentMeta):
                 )
 
     def _register_secrets(self) -> None:
+        register_secrets(self)
+        # What is declared secret is masked whole, even where it is an everyday word.
         for name, field in self.__pydantic_fields__.items():
             value = self.__dict__.get(name)
-            if is_secret(field) or isinstance(value, SecretStr):
+            if is_password_field(field) or isinstance(value, SecretStr):
                 for text in texts_in(value):
                     register_secret(text)
 
@@ -205,7 +214,8 @@ class Component(BaseModel, metaclass=ComponentMeta):
 
     def __eq__(self, other: object) -> bool:
         return type(other) is type(self) and all(
-            self.__dict__[name] == other.__dict__[name] for name in self.__pydantic_fields__
+            same_value(self.__dict__[name], other.__dict__[name])
+            for name in self.__pydantic_fields__
         )
 
     def __hash__(self) -> int:
@@ -219,7 +229,8 @@ class Component(BaseModel, metaclass=ComponentMeta):
         for name, field in self.__pydantic_fields__.items():
             value = self.__dict__.get(name)
             if field.repr and value is not None:
-                yield name, MASK if is_secret(field) else concealed(name, value)
+                place = Place().parameter(type(self), name)
+                yield name, MASK if is_password_field(field) else concealed(value, place)
 
     def shown_settings(self) -> list[tuple[str, str]]:
         """Field names and values as text, with secrets masked."""
@@ -244,10 +255,10 @@ def _listed(value: Any) -> list[Any]:
     return list(value) if isinstance(value, list | tuple) else [value]
 
 
-def _without_inputs(error: ValidationError) -> ValidationError:
+def _without_inputs(error: ValidationError, secrets: list[str]) -> ValidationError:
     """Pydantic keeps the input in `errors()` and `json()`; for a missing field, all of it."""
     problems: list[Any] = [
-        {"type": PydanticCustomError(each["type"], mask(each["msg"])), "loc": each["loc"]}
+        {"type": PydanticCustomError(each["type"], mask(each["msg"], secrets)), "loc": each["loc"]}
         for each in error.errors()
     ]
     return ValidationError.from_exception_data(error.title, problems, hide_input=True)

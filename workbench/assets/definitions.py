@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 from pydantic import BaseModel
 from pydantic.json_schema import GenerateJsonSchema
 
-from workbench.assets.fields import is_secret
-from workbench.io.secrets import MASK, mask
+from workbench.engine.params.secrecy import Place, concealed, is_password_field, named
+from workbench.io.secrets import MASK
 
 if TYPE_CHECKING:
     from workbench.assets.component import Component
@@ -54,10 +54,13 @@ def describe_class(cls: "type[Component]") -> dict[str, Any]:
     for name in ("id", *cls.internal_fields):
         described.pop(name, None)
     for name, entry in described.items():
-        if entry.get("default") and is_secret(cls.model_fields[name]):
-            entry["default"] = MASK
-        elif isinstance(entry.get("default"), str):
-            entry["default"] = mask(entry["default"])
+        if default := entry.get("default"):
+            shown = concealed(default, Place().parameter(cls, name))
+            entry["default"] = MASK if is_password_field(cls.model_fields[name]) else shown
+    for nested in schema.get("$defs", {}).values():
+        for name, entry in nested.get("properties", {}).items():
+            if "default" in entry:
+                entry["default"] = concealed(entry["default"], named(name))
     facts = ("kind", "key", "many", "optional", "on_delete", "name")
     return {
         "kind": cls.kind,

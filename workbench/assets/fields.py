@@ -31,10 +31,6 @@ def hint(field: FieldInfo, name: str) -> Any:
     return extra.get(f"x-{name}") if isinstance(extra, dict) else None
 
 
-def is_secret(field: FieldInfo) -> bool:
-    return bool(hint(field, "widget") == "password")
-
-
 def texts_in(value: Any) -> Iterator[str]:
     """Every string in a secret's value, which may be a whole credentials document."""
     if isinstance(value, SecretStr):

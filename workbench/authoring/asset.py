@@ -8,6 +8,7 @@ from pydantic import Field, field_validator
 import workbench.assets as il
 from workbench.authoring.draft import DraftError, Stage
 from workbench.engine.params.component import declared
+from workbench.engine.params.secrecy import named
 from workbench.engine.plan import Plannable
 from workbench.export.code.assets import write_dag_of
 from workbench.export.code.parameters import Parameter
@@ -147,7 +148,7 @@ def build_dag(choice: _Choice, pipeline: Plannable) -> il.DAG:
 def write_asset(script: Script, choice: _Choice, pipeline_name: str = "pipeline") -> None:
     """Add the code that binds the asset and `dag`, as `build_dag` makes them."""
     # Not written from the built destination, which has forgotten that its path was relative.
-    place = Parameter(script, choice, ("location",))
+    place = Parameter(script, choice, named("location"))
     destination = Call(script.refer(il.MemoryDestination))
     if choice.destination == "DuckDB":
         file = choice.place if choice.place.startswith(":memory:") else place.path(choice.place)

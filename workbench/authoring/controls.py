@@ -13,7 +13,8 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 import pandas as pd
 
 from workbench.engine.params.component import show_value
-from workbench.io.secrets import MASK, is_secret_name, mask
+from workbench.engine.params.secrecy import Place, concealed
+from workbench.io.secrets import MASK, mask
 
 ABSENT: Any = object()
 """In place of a value: the parameter has none yet."""
@@ -60,7 +61,11 @@ class Choice(Control):
 @dataclass(frozen=True)
 class Text(Control):
     types: tuple[Any, ...]
-    secret: bool = False
+    place: Place
+
+    @property
+    def secret(self) -> bool:
+        return self.place.hides(())
 
     def describe(self) -> dict[str, Any]:
         return {"kind": "text", "secret": self.secret, "numeric": self.types == (int,)}
@@ -75,8 +80,9 @@ class Text(Control):
             return MASK
         if isinstance(value, timedelta):
             return _duration_text(value)
+        value = concealed(value, self.place)
         if isinstance(value, str):
-            return mask(value)
+            return value
         opaque = callable(value) or _is_container(value) or isinstance(value, pd.DataFrame)
         return mask(show_value(value) if opaque else str(value))
 
@@ -151,12 +157,13 @@ class Row(Control):
 
 @dataclass(frozen=True)
 class Pairs(Control):
-    value: Control
+    annotation: Any
+    """Of its values."""
     optional: bool
-    keys_are_columns: bool
+    place: Place
 
     def describe(self) -> dict[str, Any]:
-        return {"kind": "pairs", "value": self.value.describe()}
+        return {"kind": "pairs", "value": self._control(None).describe()}
 
     def fits(self, value: Any) -> bool:
         return isinstance(value, Mapping)
@@ -181,9 +188,8 @@ class Pairs(Control):
                 raise ValueError(f"Give {name!r} a value, or remove it.")
         return None if self.optional and not read else read
 
-    def _control(self, key: str) -> Control:
-        hidden = isinstance(self.value, Text) and not self.keys_are_columns and is_secret_name(key)
-        return Text((str,), secret=True) if hidden else self.value
+    def _control(self, key: str | None) -> Control:
+        return control_for(self.annotation, self.place.at(key, key))
 
 
 @dataclass(frozen=True)
@@ -206,7 +212,7 @@ class Either(Control):
         return self.options[shown[0]].read(shown[1], old)
 
 
-def control_for(annotation: Any, *, secret: bool = False, of_columns: bool = False) -> Control:
+def control_for(annotation: Any, place: Place) -> Control:
     members = _members(annotation)
     optional = NoneType in members
     values: list[Any] = []
@@ -221,12 +227,11 @@ def control_for(annotation: Any, *, secret: bool = False, of_columns: bool = Fal
         elif _is(origin, Enum):
             values += origin
         elif _is(origin, Mapping):
-            value = control_for(inner[1] if inner else Any, secret=secret)
-            containers.append(Pairs(value, optional, of_columns))
+            containers.append(Pairs(inner[1] if inner else Any, optional, place))
         elif origin is tuple and inner and inner[-1] is not ...:
-            containers.append(Row(tuple(control_for(each, secret=secret) for each in inner)))
+            containers.append(Row(tuple(control_for(each, place) for each in inner)))
         elif _is(origin, Collection) and not _is(origin, str | bytes | pd.DataFrame):
-            item = control_for(inner[0] if inner else Any, secret=secret)
+            item = control_for(inner[0] if inner else Any, place)
             containers.append(Several(item, optional))
         elif member is not NoneType and origin is not Callable:
             scalars.append(member)
@@ -234,7 +239,7 @@ def control_for(annotation: Any, *, secret: bool = False, of_columns: bool = Fal
     if values:
         options.append(Choice((*([None] if optional else []), *values)))
     if scalars or not (values or containers):
-        options.append(Text((*scalars, *([NoneType] if optional else [])), secret))
+        options.append(Text((*scalars, *([NoneType] if optional else [])), place))
     options += containers
     return options[0] if len(options) == 1 else Either(tuple(options))
 

@@ -12,7 +12,8 @@ from pydantic.fields import FieldInfo
 from workbench.authoring.controls import ABSENT, Control, control_for
 from workbench.authoring.draft import DraftError
 from workbench.engine.params.component import changed_parameters
-from workbench.io.secrets import is_secret_name, mask
+from workbench.engine.params.secrecy import Place
+from workbench.io.secrets import mask
 
 _NAMES_COLUMNS = re.compile(r"(.*_)?columns?|allow|agg|fill|ranges|periods")
 _NAMES_A_ZONE = re.compile(r"(.*_)?(timezone|tz)")
@@ -54,7 +55,7 @@ class Form:
                 "label": field.title or _label(name),
                 "help": field.description or "",
                 "required": field.is_required(),
-                "control": (control := _control(name, field)).describe(),
+                "control": (control := _control(self.kind, name)).describe(),
                 "value": control.show(self._value(name)),
                 "offersColumns": bool(_NAMES_COLUMNS.fullmatch(name)),
                 "offers": _offers(name),
@@ -81,7 +82,7 @@ class Form:
         fields, values, problems = _fields(self.kind), dict(self.values), {}
         for name, shown in typed.items():
             try:
-                values[name] = _control(name, fields[name]).read(shown, self._value(name))
+                values[name] = _control(self.kind, name).read(shown, self._value(name))
             except ValueError as error:
                 problems[name] = str(error)
         values = {name: value for name, value in values.items() if value is not ABSENT}
@@ -135,12 +136,8 @@ def _label(name: str) -> str:
     return words[:1].upper() + words[1:]
 
 
-def _control(name: str, field: FieldInfo) -> Control:
-    secret = not field.repr or is_secret_name(name) or "Secret" in str(field.annotation)
-    # `key` alone names a dataset or an identifier, as often as not.
-    secret = secret and not (name == "key" and field.repr)
-    of_columns = bool(_NAMES_COLUMNS.fullmatch(name))
-    return control_for(field.annotation, secret=secret, of_columns=of_columns)
+def _control(kind: type, name: str) -> Control:
+    return control_for(_fields(kind)[name].annotation, Place().parameter(kind, name))
 
 
 def _is_empty(value: Any) -> bool:

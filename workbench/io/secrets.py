@@ -1,25 +1,17 @@
 """Keeping keys and passwords out of messages, logs and files."""
 
-import re
 from base64 import b64encode
 from collections.abc import Callable, Iterable
 from threading import Lock
 from typing import Any
 from urllib.parse import quote, quote_plus, unquote, unquote_plus
 
+from workbench.io.secret_names import kind_of
+from workbench.io.secret_spans import secret_spans
+
 MASK = "***"
 MIN_LENGTH = 6
 """A shorter value turns up in ordinary text, so it is masked only where its name gives it away."""
-
-_NAME = (
-    r"(?![\w.-]{0,40}?(?:page|next|continuation|sort|series|idempotency)[_-]?(?:token|key)\b)"
-    r"(?:[\w.-]{0,60}(?:key|token|secret|password|passwd|signature|credentials?|authorization)"
-    r"|(?:x-)?auth|sig|pwd|pass|jwt|app_?id|cookie|session_?id)"
-)
-_SECRET_NAME = re.compile(_NAME, re.IGNORECASE)
-_IN_URL = re.compile(rf"([?&;#]{_NAME}=)([^&#]+)", re.IGNORECASE)
-_IN_TEXT = re.compile(rf"([?&;#]{_NAME}=)(\*\*\*(?=[),.])|[^&#\s\"'<>]+)", re.IGNORECASE)
-_USERINFO = re.compile(r"(://)([^/?#\s]+)(?=@)")
 
 _registered: tuple[str, ...] = ()
 _registering = Lock()
@@ -29,25 +21,30 @@ def register_secret(value: str) -> None:
     """Mask this value from now on, wherever it turns up."""
     global _registered
     with _registering:
-        _registered = _longest_first({*_registered, *_spellings(value)})
+        if new := _spellings(value).difference(_registered):
+            _registered = _longest_first({*_registered, *new})
 
 
-def is_secret_name(name: str, value: object = None) -> bool:
-    """Whether a setting, header or query parameter of this name usually holds a secret."""
-    return bool(name and _SECRET_NAME.fullmatch(name)) and (value is None or name.lower() != "key")
+def is_secret_name(name: str) -> bool:
+    """Whether a header, query parameter or environment variable of this name holds a secret."""
+    return bool(kind_of(name))
 
 
-def without_secrets(text: str) -> str:
-    """The text without the secrets that its own form gives away, whatever is registered."""
-    return _mask(text, (), _IN_URL)
+def without_secrets(text: str, *, keep_user: bool = False) -> str:
+    """A setting without the secrets that its own form gives away, whatever is registered."""
+    return _mask(text, (), whole=True, keep_user=keep_user)
 
 
 def secrets_in(url: str) -> list[str]:
-    """The URL's password and key-like query values, decoded."""
-    found = [unquote_plus(value) for _, value in _IN_URL.findall(url)]
-    for _, userinfo in _USERINFO.findall(url):
-        user, _, password = unquote(userinfo).partition(":")
-        found += [password or user, b64encode(f"{user}:{password}".encode()).decode()]
+    """The passwords and keys in a URL or a connection string, decoded."""
+    found = []
+    for span in secret_spans(url, whole=True):
+        secret = url[span.start : span.end]
+        if span.user is None:
+            found.append(unquote_plus(secret) if span.encoded else secret)
+        else:
+            user, _, password = unquote(url[span.user : span.end]).partition(":")
+            found += [unquote(secret) or user, b64encode(f"{user}:{password}".encode()).decode()]
     return found
 
 
@@ -57,13 +54,13 @@ def holds_secret(text: str, also: Iterable[str] = ()) -> bool:
 
 
 def mask(text: str, also: Iterable[str] = ()) -> str:
-    """The text without registered values, those in `also`, and the secrets of any URL in it."""
-    return _mask(text, _known(also), _IN_TEXT)
+    """The text without registered values, those in `also`, and those that its form gives away."""
+    return _mask(text, _known(also), whole=False)
 
 
 def mask_url(url: str) -> str:
     """The URL without userinfo, key-like query values and registered values."""
-    return _mask(url, _registered, _IN_URL)
+    return _mask(url, _registered, whole=True)
 
 
 def link_cleaner(*urls: str) -> Callable[[Any], Any] | None:
@@ -87,12 +84,18 @@ def link_cleaner(*urls: str) -> Callable[[Any], Any] | None:
     return clean if spellings else None
 
 
-def _mask(text: str, known: Iterable[str], parameter: re.Pattern[str]) -> str:
+def _mask(text: str, known: Iterable[str], *, whole: bool, keep_user: bool = False) -> str:
     for secret in known:
         text = text.replace(secret, MASK)
-    if "@" in text:
-        text = _USERINFO.sub(rf"\1{MASK}", text)
-    return parameter.sub(rf"\1{MASK}", text) if "=" in text else text
+    if not (spans := secret_spans(text, whole=whole)):
+        return text
+    kept, position = [], 0
+    for span in spans:
+        # Without a password, the name is the secret.
+        hides_user = span.user is not None and not (keep_user and span.end > span.start)
+        kept.append(text[position : span.user if hides_user else span.start])
+        position = span.end
+    return MASK.join([*kept, text[position:]])
 
 
 def _known(also: Iterable[str]) -> tuple[str, ...]:

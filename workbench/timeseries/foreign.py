@@ -16,10 +16,10 @@ from workbench.engine.checks import ValidationResult
 from workbench.engine.params.input_files import fingerprint_files
 from workbench.engine.params.keys import fingerprint
 from workbench.engine.params.parameters import attributes
+from workbench.engine.params.secrecy import register_secrets
 from workbench.engine.params.usercode import is_user_class
 from workbench.engine.plan import Plan, Step
 from workbench.engine.working_copy import working_copy
-from workbench.io.secrets import is_secret_name, register_secret
 from workbench.timeseries.dates import DateLike
 from workbench.timeseries.pipeline import STAGE_NAMES, DataPipeline
 from workbench.timeseries.sources.base import DataSource
@@ -76,9 +76,7 @@ class ForeignPipeline:
         own = next(cls for cls in type(self.pipeline).__mro__ if not is_user_class(cls))
         stages = {name: list(getattr(self.pipeline, name)) for name in STAGE_NAMES}
         for source in stages["sources"]:
-            for name, value in _public(source).items():
-                if isinstance(value, str) and is_secret_name(name) and name != "key":
-                    register_secret(value)
+            register_secrets(source)
         return own(**stages, timezone=self.pipeline.timezone, on_invalid=self.pipeline.on_invalid)
 
 

@@ -8,12 +8,13 @@ from typing import Any, Literal, Self
 import pandas as pd
 
 from workbench.engine.checks import ValidationResult
+from workbench.engine.params.equality import same_component
+from workbench.engine.params.secrecy import register_secrets
 from workbench.engine.plan import Plan
 from workbench.engine.run import run
 from workbench.timeseries.dates import DateLike, resolve_range
 from workbench.timeseries.padding import History
 from workbench.timeseries.planning import make_plan
-from workbench.timeseries.sameness import same_component
 from workbench.timeseries.scope import FollowsPipelineZone
 from workbench.timeseries.sources.base import DataSource
 from workbench.timeseries.steps import Cache, Stages
@@ -137,6 +138,9 @@ class DataPipeline:
     ) -> Plan:
         self._check_settings()
         self._check_kinds()
+        for name in STAGE_NAMES:
+            for component in getattr(self, name):
+                register_secrets(component)
         stages = Stages(self.sources, self.source_validators, self.transformers, self.validators)
         return make_plan(
             stages,
@@ -211,8 +215,9 @@ class DataPipeline:
             for mine, theirs in stages
         )
 
-    # A pipeline can be added to, so as a key it stands for itself and not for its present steps.
-    __hash__ = object.__hash__
+    def __hash__(self) -> int:
+        # Any setting or step may change while the pipeline is a key, so none of them counts.
+        return hash(DataPipeline)
 
     def __repr__(self) -> str:
         # Here, since it loads the tracing modules, which a plain run never needs.

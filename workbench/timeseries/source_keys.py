@@ -7,7 +7,8 @@ from typing import Any
 from uuid import uuid4
 
 from workbench.engine.params.keys import Key, code_key, fingerprint, value_key
-from workbench.engine.params.parameters import is_builtin, is_declared_secret, parameters
+from workbench.engine.params.parameters import is_builtin
+from workbench.engine.params.secrecy import placed_parameters, secrets_among
 from workbench.timeseries.scope import RunScope
 from workbench.timeseries.sources.base import DataSource
 
@@ -52,11 +53,9 @@ def variables_key(source: DataSource) -> str:
 
 def _credentials(source: DataSource) -> dict[str, Any]:
     """A config tends to leave these out, although another account may be given other rows."""
-
-    def holds_secret(name: str, value: Any) -> bool:
-        if not isinstance(value, str | bytes | Mapping) and not hasattr(value, "get_secret_value"):
-            return False
-        hidden, shown = (value_key({name: value}, secrets=each) for each in (False, True))
-        return hidden != shown or is_declared_secret(type(source), name)
-
-    return {name: v for name, v in sorted(parameters(source).items()) if holds_secret(name, v)}
+    return {
+        name: value
+        for name, value, place in sorted(placed_parameters(source), key=lambda each: each[0])
+        if secrets_among(type(source), {name: value})
+        or (place.in_secret and isinstance(value, Mapping))
+    }

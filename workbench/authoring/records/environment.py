@@ -7,13 +7,13 @@ from urllib.parse import urlsplit
 
 from workbench.authoring.records.items import RecordSource
 from workbench.authoring.records.names import unused
+from workbench.io.secret_spans import secret_spans
 from workbench.io.secrets import holds_secret, is_secret_name
 from workbench.io.streams import local_path
 
 REFERENCE = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}")
 
-_PARAMETER = re.compile(r"([?&;#])([\w.-]+)=([^&#]+)")
-_LOGIN = re.compile(r"(?<=://)[^/?#\s]+(?=@)")
+_PARAMETER = re.compile(r"([?&;#])([\w.$%\[\]-]+)=([^&#]+)")
 _SCHEME = re.compile(r"(?:(?:Bearer|Basic|Token) +)?", re.IGNORECASE)
 
 
@@ -23,6 +23,12 @@ def variables(source: RecordSource) -> list[str]:
         return []
     texts = (source.location, source.user_agent or "", *source.headers.values())
     return list(dict.fromkeys(name for text in texts for name in REFERENCE.findall(text)))
+
+
+def _logins(url: str) -> list[tuple[int, int]]:
+    """Last first, so that replacing one does not move the others."""
+    spans = reversed(secret_spans(url, whole=True))
+    return [(span.user, span.end) for span in spans if span.user is not None]
 
 
 def without_secrets(
@@ -57,7 +63,8 @@ def without_secrets(
 
     location = source.location
     if not local_path(location):
-        location = _LOGIN.sub(lambda found: hidden("login", found[0]), location, count=1)
+        for start, end in _logins(location):
+            location = location[:start] + hidden("login", location[start:end]) + location[end:]
         location = _PARAMETER.sub(parameter, location)
         if holds_secret(location):
             location = "/".join(

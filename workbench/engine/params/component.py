@@ -13,9 +13,15 @@ from pydantic import BeforeValidator, ConfigDict, Field, Strict, ValidationError
 from pydantic.dataclasses import dataclass as pydantic_dataclass
 from pydantic.dataclasses import rebuild_dataclass
 
-from workbench.engine.params.concealing import concealed
-from workbench.engine.params.keys import fingerprint
-from workbench.engine.params.parameters import is_builtin, parameters
+from workbench.engine.params.equality import same_component, same_value
+from workbench.engine.params.parameters import parameters
+from workbench.engine.params.secrecy import (
+    concealed,
+    placed_parameters,
+    register_secrets,
+    secrets_among,
+)
+from workbench.io.secrets import mask
 
 C = TypeVar("C")
 
@@ -83,7 +89,7 @@ def changed_parameters(instance: object) -> dict[str, Any]:
         if field.repr
         and (
             field.is_required()
-            or not _same(getattr(instance, name), field.get_default(call_default_factory=True))
+            or not same_value(getattr(instance, name), field.get_default(call_default_factory=True))
         )
     }
 
@@ -96,17 +102,12 @@ def describe(instance: object) -> str:
     if not dataclasses.is_dataclass(instance) and parameters(instance):
         return f"{type(instance).__name__}(…)"
     wanted = {*changed_parameters(instance), *getattr(instance, "always_shown", ())}
-    values = {name: value for name, value in parameters(instance).items() if name in wanted}
-    # Ours hide their secrets by declaration, and their dicts' keys are columns.
     shown = (
-        f"{name}={show_value(value if is_builtin(instance) else concealed(name, value))}"
-        for name, value in values.items()
+        f"{name}={show_value(concealed(value, place))}"
+        for name, value, place in placed_parameters(instance)
+        if name in wanted
     )
     return f"{type(instance).__name__}({', '.join(shown)})"
-
-
-def _same(value: Any, default: Any) -> bool:
-    return type(value) is type(default) and fingerprint(value) == fingerprint(default)
 
 
 def show_value(value: Any) -> str:
@@ -122,10 +123,7 @@ def show_value(value: Any) -> str:
 
 
 def _equal(self: object, other: object) -> bool:
-    # `==` on a frame has no single answer, and on a function it compares addresses.
-    if type(self) is not type(other):
-        return NotImplemented
-    return fingerprint(parameters(self)) == fingerprint(parameters(other))
+    return same_component(self, other) if type(self) is type(other) else NotImplemented
 
 
 def _refusing_edits(cls: Any) -> Callable[[object, str, Any], None]:
@@ -159,9 +157,11 @@ def _with_plain_errors(cls: Any, signature: inspect.Signature) -> Callable[..., 
             cls.__init__, cls.__signature__ = initialise, signature
         try:
             # By name, so that pydantic reports a bad value under its name, not its position.
-            return validate(self, **signature.bind(*args, **kwargs).arguments)
+            given = signature.bind(*args, **kwargs).arguments
+            validate(self, **given)
+            return register_secrets(self)
         except ValidationError as error:
-            failure = _parameter_error(cls.__name__, error)
+            failure = _parameter_error(cls.__name__, error, secrets_among(cls, given))
         except TypeError as error:
             failure = TypeError(f"{cls.__name__}: {error}")
         # Raised out here so that pydantic's error, which holds the values given, is not chained.
@@ -185,11 +185,11 @@ def _signature(cls: Any) -> inspect.Signature:
     return inspect.Signature(sorted(listed, key=lambda parameter: parameter.kind))
 
 
-def _parameter_error(owner: str, error: ValidationError) -> Exception:
+def _parameter_error(owner: str, error: ValidationError, secrets: list[str]) -> Exception:
     reasons: dict[str, dict[str, None]] = {}
     for problem in error.errors(include_input=False, include_url=False):
         name = str(problem["loc"][0]) if problem["loc"] else ""
-        reason = str(problem.get("ctx", {}).get("error", problem["msg"]))
+        reason = mask(str(problem.get("ctx", {}).get("error", problem["msg"])), secrets)
         reasons.setdefault(name, {})[reason.replace("Input should", "should").rstrip(".")] = None
     problems = {name: ", or ".join(texts) + "." for name, texts in reasons.items()}
     text = " ".join(f"`{name}`: {why}" if name else why for name, why in problems.items())

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
+from workbench.engine.params.secrecy import Place
 from workbench.engine.params.walk import Walk, settings
 
 
@@ -19,7 +20,7 @@ class Key:
 
 def settings_key(component: object, *, secrets: bool) -> Key:
     """The key of a component's class name and parameters."""
-    return _key([("", type(component).__name__), *settings(component)], secrets)
+    return _key([(None, type(component).__name__), *settings(component)], secrets)
 
 
 def code_key(function_or_class: Any, *, secrets: bool) -> Key:
@@ -32,21 +33,21 @@ def code_key(function_or_class: Any, *, secrets: bool) -> Key:
 
 def value_key(value: Any, *, secrets: bool) -> Key:
     """The key of any value. Without `secrets`, changing a password leaves it as it was."""
-    return _key([("", value)], secrets)
+    return _key([(Place(), value)], secrets)
 
 
 def fingerprint(value: Any) -> str:
     """A digest for this process alone, in which an opaque object counts by its identity."""
-    return hashlib.sha256(Walk(by_identity=True).digest(value)).hexdigest()
+    return hashlib.sha256(Walk("fingerprint").digest(value)).hexdigest()
 
 
-def _key(parts: list[tuple[str, Any]], secrets: bool) -> Key:
-    walk, digest = Walk(), hashlib.sha256()
-    for name, value in parts:
+def _key(parts: list[tuple[Place | None, Any]], secrets: bool) -> Key:
+    walk, digest = Walk("key"), hashlib.sha256()
+    for place, value in parts:
         try:
-            part = walk.digest(value, name, name)
+            part = walk.digest(value, place)
         except RecursionError:
-            part, walk.unknown[f"{name or type(value).__name__} (nested too deeply)"] = b"", None
+            part, walk.unknown[f"{type(value).__name__} (nested too deeply)"] = b"", None
         digest.update(hashlib.sha256(part).digest())
     if secrets and walk.secrets:
         digest.update(_stretched(hashlib.sha256(repr(walk.secrets).encode()).digest()))

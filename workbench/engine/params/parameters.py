@@ -34,7 +34,7 @@ def parameters(instance: object) -> dict[str, Any]:
     """
     cls = type(instance)
     values = {name: getattr(instance, name, None) for name in declared_fields(cls)}
-    is_ordinary = not _makes_own_init(cls)
+    is_ordinary = not is_declared(cls)
     for name, value in attributes(instance).items():
         is_memo = isinstance(getattr(cls, name, None), cached_property)
         if not is_memo and (is_ordinary or not name.startswith("_")):
@@ -45,15 +45,7 @@ def parameters(instance: object) -> dict[str, Any]:
     return values
 
 
-def _makes_own_init(cls: type) -> bool:
+def is_declared(cls: type) -> bool:
+    """Whether its constructor is made from its fields."""
     maker = next(base for base in cls.__mro__ if "__init__" in vars(base))
     return hasattr(cls, "model_fields") or "__dataclass_fields__" in vars(maker)
-
-
-def is_declared_secret(cls: type, name: str) -> bool:
-    """Whether the field is a `SecretField`, or is kept out of the repr."""
-    field = getattr(cls, "__pydantic_fields__", {}).get(name)
-    if field is None:
-        return False
-    hints = field.json_schema_extra
-    return not field.repr or (isinstance(hints, dict) and hints.get("x-widget") == "password")

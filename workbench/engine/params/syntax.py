@@ -5,17 +5,23 @@ import __future__
 import ast
 import dis
 import linecache
+import re
 import warnings
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import chain
 from types import CodeType
 from typing import Any
 
 Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 
 _ADDING = frozenset({"append", "appendleft", "extend", "add", "update", "put", "set"})
+_WITHOUT_EFFECT = ("PUSH_NULL", "EXTENDED_ARG", "NOP")
+_QUERYING = frozenset({"query", "eval", "sql", "execute"})
+_IN_QUERY = re.compile(r"(?:@|\b(?:from|join)\s+)(\w+)", re.IGNORECASE)
 _UNREAD_FIELDS = frozenset({"ctx", "kind", "type_comment", "returns"})
 
 
@@ -36,18 +42,18 @@ class Syntax:
     """The environment variables that it names."""
 
 
-def syntax_of(code: CodeType, scope: dict[str, Any]) -> Syntax:
+def syntax_of(code: CodeType, scope: dict[str, Any], *, by_source: bool = True) -> Syntax:
     """From the syntax tree where the source can be had, and else from the bytecode."""
     linecache.lazycache(code.co_filename, scope)
-    return _syntax(code, code.co_filename)
+    return _syntax(code, code.co_filename, by_source)
 
 
 @lru_cache(8192)
-def _syntax(code: CodeType, _filename: str) -> Syntax:
-    names = tuple(sorted(global_names(code)))
-    node = definition_of(code)
+def _syntax(code: CodeType, _filename: str, by_source: bool) -> Syntax:
+    names = tuple(sorted(global_names(code) | _named_in_queries(code)))
+    node = definition_of(code) if by_source else None
     if node is None:
-        return Syntax(tuple(_compiled_tokens(code)), names)
+        return Syntax(code_steps(code), names)
     body = node.body if isinstance(node.body, list) else [node.body]
     nodes = [each for statement in body for each in ast.walk(statement)]
     # Decorators and defaults are left out: they count by what they gave.
@@ -74,30 +80,68 @@ def nested_code(code: CodeType) -> Iterator[CodeType]:
 
 def global_names(code: CodeType) -> set[str]:
     """The global and built-in names that the code loads."""
+    return _operands(code, "LOAD_GLOBAL", "LOAD_NAME")
+
+
+def _named_in_queries(code: CodeType) -> set[str]:
+    """The variables that pandas finds by `@name` in a query, and DuckDB by `from name`."""
+    if _QUERYING.isdisjoint(name for each in nested_code(code) for name in each.co_names):
+        return set()
+    steps = (step for step in code_steps(code) if isinstance(step, tuple))
+    return {name for _, text in steps for name in _IN_QUERY.findall(str(text))}
+
+
+def assigned_attributes(code: CodeType) -> set[str]:
+    """The attributes that the code sets, on any object."""
+    return _operands(code, "STORE_ATTR")
+
+
+def _operands(code: CodeType, *operations: str) -> set[str]:
     steps = (step for each in nested_code(code) for step in dis.get_instructions(each))
-    return {step.argval for step in steps if step.opname in ("LOAD_GLOBAL", "LOAD_NAME")}
+    return {step.argval for step in steps if step.opname in operations}
+
+
+def code_steps(code: CodeType) -> tuple[Any, ...]:
+    """What the code does. A cell and a module compile calls on an imported module differently."""
+    kept = [step for step in dis.get_instructions(code) if step.opname not in _WITHOUT_EFFECT]
+    offsets = [step.offset for step in kept]
+    steps: list[Any] = [f"{code.co_varnames}{code.co_argcount}"]
+    for step in kept:
+        value = step.argval
+        if step.opcode in dis.hasconst:
+            value = code.co_consts[step.arg or 0]
+            if isinstance(value, CodeType):
+                steps += code_steps(value)
+            else:
+                # By repr, since 1, 1.0 and True are equal.
+                steps.append(("", value if isinstance(value, str | frozenset) else repr(value)))
+            continue
+        if step.opcode in dis.hasjrel:
+            value = bisect_left(offsets, value)
+        steps.append(f"{step.opname.replace('METHOD', 'ATTR')} {value}")
+    return tuple(steps)
 
 
 def definition_of(code: CodeType) -> Definition | None:
     """The `def` or `lambda` that compiles to this code. A file edited since may hold none."""
-    lines = linecache.getlines(code.co_filename)
     flags = code.co_flags & __future__.annotations.compiler_flag
-    text, shape = "".join(lines), tuple(_compiled_tokens(code))
-    # A notebook compiles each statement alone, which changes calls on imported modules.
-    for alone in (False, True):
-        if found := _definitions(text, flags, alone).get((code.co_name, shape)):
-            return min(found, key=lambda node: abs(_first_line(node) - code.co_firstlineno))
+    text = "".join(linecache.getlines(code.co_filename))
+    found = _definitions(text, flags).get(code.co_name, {})
+    # Its own line first: a file may hold a thousand functions of one name.
+    for compiled, node in chain(found.get(code.co_firstlineno, ()), *found.values()):
+        if compiled == code or code_steps(compiled) == code_steps(code):
+            return node
     return None
 
 
 @lru_cache(64)
-def _definitions(text: str, flags: int, alone: bool) -> dict[Any, list[Definition]]:
+def _definitions(text: str, flags: int) -> dict[str, dict[int, list[tuple[CodeType, Definition]]]]:
+    """By name and first line."""
     flags |= ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
     try:
         with warnings.catch_warnings(action="ignore"):
             tree = ast.parse(text)
-            parts = [ast.Module([each], []) for each in tree.body] if alone else [tree]
-            modules = [compile(part, "", "exec", flags, dont_inherit=True) for part in parts]
+            module = compile(tree, "", "exec", flags, dont_inherit=True)
     except (SyntaxError, ValueError):
         return {}
     by_line: dict[tuple[str, int], list[Definition]] = {}
@@ -105,13 +149,14 @@ def _definitions(text: str, flags: int, alone: bool) -> dict[Any, list[Definitio
         if isinstance(node, Definition):
             name = getattr(node, "name", "<lambda>")
             by_line.setdefault((name, _first_line(node)), []).append(node)
-    found: dict[Any, list[Definition]] = {}
-    for code in (code for module in modules for code in nested_code(module)):
+    found: dict[str, dict[int, list[tuple[CodeType, Definition]]]] = {}
+    for code in nested_code(module):
         nodes = by_line.get((code.co_name, code.co_firstlineno), [])
         if len(nodes) > 1:
             nodes = [node for node in nodes if _holds(node, code)]
         if nodes:
-            found.setdefault((code.co_name, tuple(_compiled_tokens(code))), []).append(nodes[-1])
+            lines = found.setdefault(code.co_name, {})
+            lines.setdefault(code.co_firstlineno, []).append((code, nodes[-1]))
     return found
 
 
@@ -127,18 +172,6 @@ def _holds(node: Definition, code: CodeType) -> bool:
         for line, last_line, column, last_column in code.co_positions()
         if column is not None and last_column
     )
-
-
-def _compiled_tokens(code: CodeType) -> Iterator[Any]:
-    yield code.co_code.hex() + code.co_exceptiontable.hex()
-    yield f"{code.co_names}{code.co_varnames}{code.co_freevars}{code.co_argcount}"
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _compiled_tokens(constant)
-        else:
-            # With its type, since 1, 1.0 and True are equal.
-            yield type(constant).__name__ if isinstance(constant, frozenset) else ""
-            yield "", constant if isinstance(constant, str | frozenset) else repr(constant)
 
 
 def _tokens(node: Any, name: str) -> Iterator[Any]:
@@ -159,7 +192,7 @@ def _tokens(node: Any, name: str) -> Iterator[Any]:
                 value = [part for part in value if getattr(part, "value", None) != ""]
             if isinstance(node, ast.Dict) and field == "values":
                 for key, item in zip(node.keys, value, strict=True):
-                    yield from _tokens(item, str(getattr(key, "value", "")))
+                    yield from _tokens(item, str(key.value) if type(key) is ast.Constant else "")
             else:
                 yield from _tokens(value, _label(node) if field == "value" else "")
         yield ")"
@@ -173,7 +206,11 @@ def _says_nothing(node: Any) -> bool:
 
 def _label(node: ast.AST) -> str:
     match node:
-        case ast.keyword(arg=str(name)) | ast.Assign([ast.Name(name) | ast.Attribute(attr=name)]):
+        case (
+            ast.AnnAssign(ast.Name(name))
+            | ast.keyword(arg=str(name))
+            | ast.Assign([ast.Name(name) | ast.Attribute(attr=name)])
+        ):
             return name
     return ""
 

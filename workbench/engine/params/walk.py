@@ -11,13 +11,13 @@ import os
 import re
 import threading
 import typing
-from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Set
 from contextlib import suppress
 from datetime import date, time, timedelta, tzinfo
 from decimal import Decimal
 from enum import Enum
 from fractions import Fraction
+from itertools import chain
 from pathlib import PurePath
 from types import (
     BuiltinFunctionType,
@@ -27,7 +27,7 @@ from types import (
     ModuleType,
     SimpleNamespace,
 )
-from typing import Any
+from typing import Any, Literal
 from uuid import UUID
 
 import numpy as np
@@ -35,18 +35,19 @@ import pandas as pd
 from pydantic_core import PydanticUndefined
 
 from workbench.engine.params.class_body import members_of
-from workbench.engine.params.parameters import (
-    attributes,
-    declared_fields,
-    is_builtin,
-    is_declared_secret,
-    parameters,
+from workbench.engine.params.parameters import attributes, declared_fields, is_builtin
+from workbench.engine.params.secrecy import (
+    Place,
+    has_parameters,
+    is_collection,
+    named,
+    placed_parameters,
 )
 from workbench.engine.params.syntax import Syntax, syntax_of
 from workbench.engine.params.usercode import is_user_class, is_user_file, is_user_module
-from workbench.io.secrets import is_secret_name, without_secrets
 
-Named = Iterator[tuple[Any, Any]]
+Parts = Iterator[tuple[Place | None, Any]]
+"""What a value is made of. A part without a place is structure or data, and is never secret."""
 
 _NUMBERS = frozenset({type(None), bool, int, float, complex, EllipsisType})
 _SHOWN_WHOLE_BY_REPR = (
@@ -63,180 +64,190 @@ _IMMUTABLE_TYPE = 1 << 8
 _PLAIN = (type(None), str, bytes, PurePath, Enum, list, tuple, *_SHOWN_WHOLE_BY_REPR)
 
 
-class _Secret(typing.NamedTuple):
-    """Marks a value all of whose texts are secret."""
-
-    value: Any
-
-
 class Walk:
     """One digest in the making.
 
-    With `by_identity`, an object that has no stable value counts by its address, and secrets
-    count like any text. Otherwise both are set aside, in `unknown` and `secrets`.
+    For a `key`, secrets and objects that have no stable value are set aside, in `secrets` and
+    `unknown`. Otherwise a secret counts like any text, and such an object by its address.
+    For `equality`, code counts as it was compiled, since only one side may have its source.
     """
 
-    def __init__(self, *, by_identity: bool = False) -> None:
-        self.by_identity = by_identity
+    def __init__(self, purpose: Literal["key", "fingerprint", "equality"]) -> None:
+        self.purpose = purpose
         self.unknown: dict[str, None] = {}
         self.secrets: list[bytes] = []
+        self._names: list[str] = []
         # Each entry keeps its object alive, so that no other takes its address.
-        self._done: dict[tuple[int, bool], tuple[Any, bytes, list[bytes]]] = {}
+        self._done: dict[tuple[Any, ...], tuple[Any, bytes, list[bytes]]] = {}
 
-    def digest(self, value: Any, name: Any = "", where: str = "", secret: bool = False) -> bytes:
-        """`name` is what the value is called, and `where` the last name that a user gave."""
+    def digest(self, value: Any, place: Place | None = None) -> bytes:
         kind = type(value)
         if kind in _NUMBERS:
-            return repr(value).encode()
-        if kind is _Secret:
-            return self.digest(value.value, name, where, True)
+            is_secret = kind is int and self.purpose == "key" and place and place.hides(value)
+            return self._text(str(value), Place(in_secret=True)) if is_secret else b"%a" % (value,)
         if isinstance(value, str | bytes | PurePath) and not isinstance(value, Enum):
-            return self._text(value, name, secret)
+            return self._text(value, place)
         if isinstance(value, np.ndarray) and not value.dtype.hasobject:
             return _array(value)
-        secret = secret or (isinstance(name, str) and is_secret_name(name, value))
-        if (known := self._done.get((id(value), secret))) is not None:
+        if kind in (list, tuple) and len(value) > 8:
+            may_be_secret = place is not None and self.purpose == "key"
+            if set(map(type, value)) <= (_NUMBERS if may_be_secret else _NUMBERS | {str}):
+                return _joined([b"%a" % (value,)])
+        is_code = isinstance(value, FunctionType | type | ModuleType)
+        entry = (id(value), *(() if is_code or place is None else place[1:]))
+        if (known := self._done.get(entry)) is not None:
             self.secrets += known[2]
             return known[1]
-        self._done[id(value), secret] = value, b"cycle", []
+        self._done[entry] = value, b"cycle", []
         before = len(self.secrets)
+        self._names.append(str(place.keys[0]) if place and place.keys else "")
         if isinstance(value, Set) and not isinstance(value, Mapping):
-            parts = sorted(self.digest(item, "", where, secret) for item in value)
+            parts = sorted(self.digest(item, place) for item in value)
             self.secrets[before:] = sorted(self.secrets[before:])
         else:
-            # Code under a secret's name, such as a function that fetches a token, is still code.
-            hide = secret and not callable(value)
-            parts = [
-                self.digest(part, label, _place(where, label, value), hide)
-                for label, part in self._parts(value, where)
-            ]
+            parts = [self.digest(part, at) for at, part in self._parts(value, place)]
+        self._names.pop()
         if len(self.secrets) > before + 1:
             self.secrets[before:] = [_joined(self.secrets[before:])]
         result = _joined([b"" if isinstance(value, type) else kind.__name__.encode(), *parts])
-        self._done[id(value), secret] = value, result, self.secrets[before:]
+        self._done[entry] = value, result, self.secrets[before:]
         return result
 
-    def _text(self, value: str | bytes | PurePath, name: Any, secret: bool) -> bytes:
-        is_bytes = isinstance(value, bytes)
+    def _text(self, value: str | bytes | PurePath, place: Place | None) -> bytes:
         text = value.decode("latin-1") if isinstance(value, bytes) else os.fspath(value)
-        tag = b"b" if is_bytes else b"p" if isinstance(value, PurePath) else b"s"
-        if not self.by_identity:
-            whole = secret or (isinstance(name, str) and is_secret_name(name, value))
-            public = "" if whole else without_secrets(text)
+        tag = b"b" if isinstance(value, bytes) else b"p" if isinstance(value, PurePath) else b"s"
+        if self.purpose == "key" and place is not None:
+            public = "" if place.hides(value) else place.by_form(text, keep_user=True)
             if public != text:
                 self.secrets.append(text.encode("utf-8", "surrogatepass"))
                 text, tag = public, tag.upper()
         return tag + text.encode("utf-8", "surrogatepass")
 
-    def _parts(self, value: Any, where: str) -> Named:
+    def _parts(self, value: Any, place: Place | None) -> Parts:
         kind = type(value)
-        if isinstance(value, Enum):
-            yield from _unnamed(value.name, value.value)
+        if kind in (dict, list, tuple):
+            yield from _entries(value, place if self.purpose == "key" else None)
+        elif isinstance(value, Enum):
+            yield from _plain(value.name, value.value)
         elif isinstance(value, np.generic):
-            yield from _unnamed(str(value.dtype), str(value))
+            yield from _plain(str(value.dtype), str(value))
         elif isinstance(value, _SHOWN_WHOLE_BY_REPR):
-            yield "", repr(value)
+            yield None, repr(value)
         elif isinstance(value, _WITHOUT_EFFECT):
             return
         elif isinstance(value, pd.DataFrame | pd.Series | pd.Index | pd.Categorical):
-            yield from _unnamed(*_table(value))
+            yield from _plain(*_table(value))
         elif isinstance(value, np.ndarray):
-            yield from _unnamed(value.shape, *value.ravel().tolist())
-        elif isinstance(value, Mapping | list | tuple | deque | bytearray):
-            yield from _items(value)
+            yield from _plain(value.shape, value.ravel().tolist())
+        elif kind.__module__.startswith(("pyarrow", "polars")) and self._is_read(value):
+            yield None, value.to_pandas()
+        elif is_collection(value) or kind is bytearray:
+            yield from _entries(value, place if self.purpose == "key" else None)
             if is_user_class(kind):
-                yield from _unnamed(kind, attributes(value))
+                yield from ((None, kind), (place, attributes(value)))
         elif isinstance(value, FunctionType):
             yield from self._function(value)
         elif isinstance(value, ModuleType):
-            yield from _module(value)
+            yield None, value.__name__
+            if is_user_module(value) and self.purpose != "equality":
+                yield from _variables({n: v for n, v in vars(value).items() if n[:2] != "__"})
         elif typing.get_origin(value) is not None:
-            yield from _unnamed(typing.get_origin(value), typing.get_args(value))
+            yield from _plain(typing.get_origin(value), typing.get_args(value))
         elif isinstance(value, type):
             yield from _class(value)
+        elif hasattr(kind, "get_secret_value"):
+            yield Place(in_secret=True), value.get_secret_value()
         elif (pieces := _pieces(value)) is not None:
-            yield from _unnamed(*pieces)
+            yield from ((Place(), piece) for piece in pieces)
         elif self._has_settings(value):
-            yield "", kind
-            yield from settings(value)
+            yield None, kind
+            yield from settings(value, place)
         else:
-            yield from self._opaque(value, where)
+            yield from self._opaque(value)
+
+    def _is_read(self, table: Any) -> bool:
+        # In one process, a table that cannot be edited in place is known by its address.
+        return self.purpose == "key" and hasattr(table, "to_pandas")
 
     def _has_settings(self, value: Any) -> bool:
-        kind = type(value)
-        if is_user_class(kind):
+        if is_user_class(type(value)):
             # What a compiled base class holds, such as a connection, is in no attribute.
-            return not any(_is_compiled(base) for base in kind.__mro__)
-        is_ours = is_builtin(value) and not self.by_identity
-        is_record = dataclasses.is_dataclass(kind) or bool(declared_fields(kind))
-        return is_ours or is_record or kind is SimpleNamespace
+            return not any(_is_compiled(base) for base in type(value).__mro__)
+        is_ours = is_builtin(value) and self.purpose == "key"
+        return is_ours or has_parameters(value) or dataclasses.is_dataclass(value)
 
-    def _opaque(self, value: Any, where: str) -> Named:
-        yield "", type(value)
-        self.unknown[f"{where} ({type(value).__name__})" if where else type(value).__name__] = None
-        if self.by_identity:
+    def _opaque(self, value: Any) -> Parts:
+        kind, name = type(value).__name__, next(filter(None, reversed(self._names)), "")
+        self.unknown[f"{name} ({kind})" if name else kind] = None
+        yield None, type(value)
+        if self.purpose != "key":
             # A library's object, such as a session: its plain settings count, its machinery not.
-            yield "", id(value)
+            yield None, id(value)
             for name, held in attributes(value).items():
                 if not name.startswith("_") and isinstance(held, Mapping):
-                    yield "", (name, [pair for pair in held.items() if isinstance(pair[1], _PLAIN)])
+                    yield None, (name, [p for p in held.items() if isinstance(p[1], _PLAIN)])
                 elif not name.startswith("_") and isinstance(held, _PLAIN):
-                    yield "", (name, held)
+                    yield None, (name, held)
 
-    def _function(self, function: FunctionType) -> Named:
+    def _function(self, function: FunctionType) -> Parts:
         code, scope = function.__code__, function.__globals__
         cells = {}
         for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
             with suppress(ValueError):  # The enclosing function has not assigned it yet.
                 cells[name] = cell.cell_contents
         if not is_user_file(code.co_filename):
-            yield "", f"{scope.get('__name__')}.{code.co_qualname}"
+            yield None, f"{scope.get('__name__')}.{code.co_qualname}"
             if hasattr(function, "__wrapped__"):
-                yield from _unnamed(function.__wrapped__, dict(getattr(function, "registry", {})))
+                yield from _plain(function.__wrapped__, dict(getattr(function, "registry", {})))
             else:
-                yield from cells.items()
+                yield from _variables(cells)
             return
-        syntax = syntax_of(code, scope)
-        tokens = syntax.tokens
-        yield "", " ".join(token if isinstance(token, str) else "?" for token in tokens)
-        yield from (token for token in tokens if not isinstance(token, str))
+        syntax = syntax_of(code, scope, by_source=self.purpose != "equality")
+        yield None, " ".join(token if isinstance(token, str) else "?" for token in syntax.tokens)
+        yield from ((named(t[0]), t[1]) for t in syntax.tokens if not isinstance(t, str))
         positional = reversed(code.co_varnames[: code.co_argcount])
-        yield from zip(positional, reversed(function.__defaults__ or ()), strict=False)
-        yield from _items(function.__kwdefaults__ or {})
+        defaults = dict(zip(positional, reversed(function.__defaults__ or ()), strict=False))
+        yield from _variables(defaults | (function.__kwdefaults__ or {}))
+        yield from _variables({n: v for n, v in vars(function).items() if n[:2] != "__"})
+        if any(
+            name in syntax.globals and name not in scope for name in ("globals", "eval", "exec")
+        ):
+            self.unknown[f"the variables that {code.co_name} looks up by name"] = None
         read = {name: scope[name] for name in syntax.globals if name in scope} | cells
         for name, value in sorted(read.items()):
             is_tally = name in syntax.written_only and not is_user_class(type(value))
             if not is_tally and name not in ("__name__", "__class__"):
-                yield "", name
+                yield None, name
                 yield from _used(name, value, syntax)
-        yield from ((name, os.environ.get(name)) for name in syntax.variables)
+        yield from _variables({name: os.environ.get(name) for name in syntax.variables})
         for module, name in syntax.imports:
             yield from _imported(module, name, scope.get("__package__"))
 
 
-def settings(component: object) -> Named:
-    """Each parameter's name and then its value, marked where it is declared secret."""
-    for name, value in sorted(parameters(component).items()):
-        yield "", name
-        yield name, _Secret(value) if is_declared_secret(type(component), name) else value
+def settings(component: object, place: Place | None = None) -> Parts:
+    """Each parameter's name, and then its value."""
+    for name, value, at in sorted(placed_parameters(component, place), key=lambda each: each[0]):
+        yield from ((None, name), (at, value))
 
 
-def _unnamed(*values: Any) -> Named:
-    return (("", value) for value in values)
+def _plain(*values: Any) -> Parts:
+    return ((None, value) for value in values)
 
 
-def _items(collection: Any) -> Named:
-    if not isinstance(collection, Mapping):
-        yield from _unnamed(*collection)
+def _variables(values: Mapping[str, Any]) -> Parts:
+    for name in sorted(values):
+        yield from ((None, name), (named(name), values[name]))
+
+
+def _entries(collection: Any, place: Place | None) -> Parts:
+    is_mapping = isinstance(collection, Mapping)
+    if place is None:
+        yield from _plain(*(chain(*collection.items()) if is_mapping else collection))
         return
-    for key, item in collection.items():
-        yield from (("", key), (key, item))
-
-
-def _place(where: str, label: Any, holder: Any) -> str:
-    if not label or not isinstance(label, str) or (where and isinstance(holder, Mapping)):
-        return where
-    return f"{where}.{label}" if where and not callable(holder) else label
+    for key, item, at in place.entries(collection):
+        if is_mapping:
+            yield Place(), key
+        yield at, item
 
 
 def _joined(parts: Iterable[bytes]) -> bytes:
@@ -293,8 +304,6 @@ def _pieces(value: Any) -> tuple[Any, ...] | None:
         is_bound = not isinstance(value.__self__, ModuleType)
         return value.__module__, value.__qualname__, value.__self__ if is_bound else None
     kind = type(value)
-    if hasattr(kind, "get_secret_value"):
-        return (_Secret(value.get_secret_value()),)
     if is_user_class(kind):
         return None
     if isinstance(value, classmethod | staticmethod):
@@ -311,24 +320,23 @@ def _is_compiled(cls: type) -> bool:
     return holds_state and bool(cls.__flags__ & _IMMUTABLE_TYPE)
 
 
-def _class(cls: type) -> Named:
+def _class(cls: type) -> Parts:
     if not is_user_class(cls):
         # A library moves a class between its private modules from one version to the next.
-        yield "", f"{cls.__module__.partition('.')[0]}.{cls.__qualname__}"
+        yield None, f"{cls.__module__.partition('.')[0]}.{cls.__qualname__}"
         return
-    yield from _unnamed(cls.__name__, cls.__bases__)
+    yield from _plain(cls.__name__, cls.__bases__)
     fields = declared_fields(cls)
     for name, field in fields.items():
         made_by = field.default_factory
         default = made_by if callable(made_by) else field.default
-        yield "", name
+        yield None, name
         if default is not dataclasses.MISSING and default is not PydanticUndefined:
-            yield name, _Secret(default) if is_declared_secret(cls, name) else default
+            yield Place().parameter(cls, name), default
         if hasattr(cls, "model_fields"):
-            yield "", field.annotation
-    for name, member in sorted(members_of(cls).items()):
-        if name not in fields and _is_typed(name, member):
-            yield from (("", name), (name, member))
+            yield None, field.annotation
+    members = members_of(cls).items()
+    yield from _variables({n: m for n, m in members if n not in fields and _is_typed(n, m)})
 
 
 def _is_typed(name: str, member: Any) -> bool:
@@ -339,16 +347,10 @@ def _is_typed(name: str, member: Any) -> bool:
     return bool(code and is_user_file(code.co_filename) and "__create_fn__" not in code.co_qualname)
 
 
-def _module(module: ModuleType) -> Named:
-    yield "", module.__name__
-    if is_user_module(module):
-        yield from _items({n: v for n, v in sorted(vars(module).items()) if n[:2] != "__"})
-
-
-def _used(name: str, value: Any, syntax: Syntax) -> Named:
+def _used(name: str, value: Any, syntax: Syntax) -> Parts:
     """The value, or of a user's module only the attributes that the code names."""
     if not is_user_module(value) or syntax.paths is None:
-        yield name, value
+        yield named(name), value
         return
     for path in syntax.paths:
         if path[0] == name:
@@ -356,12 +358,12 @@ def _used(name: str, value: Any, syntax: Syntax) -> Named:
             while rest and is_user_module(held):
                 label = rest.pop(0)
                 held = getattr(held, label, None)
-            yield label, held
+            yield named(label), held
 
 
-def _imported(module: str, name: str, package: str | None) -> Named:
+def _imported(module: str, name: str, package: str | None) -> Parts:
     """What an import inside a function takes from the user's own modules."""
-    with suppress(ImportError, ValueError):
+    with suppress(Exception):  # The function will raise it too, where the user can see it.
         module = importlib.util.resolve_name(module, package)
         spec = importlib.util.find_spec(module.partition(".")[0])
         places = [spec.origin] if spec and spec.has_location else []
@@ -369,4 +371,4 @@ def _imported(module: str, name: str, package: str | None) -> Named:
         if places and is_user_file(str(places[0])):
             # Imported now, or the digest would differ before and after the first call.
             found = importlib.__import__(module, fromlist=[name or "__name__"])
-            yield name, getattr(found, name, None) if name else found
+            yield named(name), getattr(found, name, None) if name else found

@@ -1,7 +1,7 @@
 """The arguments that would make an object again."""
 
+import ast
 import dataclasses
-import dis
 import inspect
 from collections.abc import Iterator
 from typing import Any
@@ -9,9 +9,10 @@ from typing import Any
 from pydantic import BaseModel
 
 from workbench.assets.component import Component
-from workbench.engine.params.parameters import attributes, is_builtin, parameters
+from workbench.engine.params.equality import same_value
+from workbench.engine.params.parameters import attributes, is_builtin, is_declared, parameters
+from workbench.engine.params.syntax import definition_of
 from workbench.export.code.values import CodeError
-from workbench.timeseries.sameness import same_value
 from workbench.timeseries.serialisation.layout import as_written
 
 _DECLARE = "Declare it with @component, so that its fields are its arguments."
@@ -22,8 +23,7 @@ def arguments_of(instance: Any) -> dict[str, Any]:
     if isinstance(instance, BaseModel):
         return _model_arguments(instance)
     kind = type(instance)
-    maker = next(base for base in kind.__mro__ if "__init__" in vars(base))
-    if not dataclasses.is_dataclass(maker) or "__dataclass_fields__" not in vars(maker):
+    if not is_declared(kind):
         return _stored_arguments(instance)
     taken = inspect.signature(kind).parameters
     held = {
@@ -97,14 +97,17 @@ def _stored_arguments(instance: Any) -> dict[str, Any]:
     if not inspect.isfunction(kind.__init__):
         raise unknown
     this, *taken = inspect.signature(kind.__init__).parameters.values()
-    steps = list(_single_steps(kind.__init__))
-    stored = [name for step, name in steps if step == "STORE_ATTR"]
+    if (definition := definition_of(kind.__init__.__code__)) is None:
+        raise unknown
+    nodes = list(ast.walk(definition))
+    stores = [node for node in nodes if isinstance(getattr(node, "ctx", None), ast.Store)]
+    stored = [node.attr for node in stores if isinstance(node, ast.Attribute)]
+    rebound = {node.id for node in stores if isinstance(node, ast.Name)}
     kept_as = {
-        value[1]: store[1]
-        for value, owner, store in zip(steps, steps[1:], steps[2:], strict=False)
-        if (value[0], owner, store[0]) == ("LOAD_FAST", ("LOAD_FAST", this.name), "STORE_ATTR")
-        and ("STORE_FAST", value[1]) not in steps
-        and stored.count(store[1]) == 1
+        argument: attribute
+        for node in nodes
+        for argument, attribute in _kept(node, this.name)
+        if argument not in rebound and stored.count(attribute) == 1
     }
     by_name = all(one.kind in (one.POSITIONAL_OR_KEYWORD, one.KEYWORD_ONLY) for one in taken)
     if not by_name or public - set(stored) or any(kept_as.get(p.name) not in held for p in taken):
@@ -113,9 +116,15 @@ def _stored_arguments(instance: Any) -> dict[str, Any]:
     return {one.name: value for one, value in values if not same_value(value, one.default)}
 
 
-def _single_steps(function: Any) -> Iterator[tuple[str, Any]]:
-    """Later Pythons fuse two loads or stores into one instruction."""
-    for step in dis.get_instructions(function):
-        operations = step.opname.replace("_BORROW", "").replace("FAST_", "FAST ").split()
-        fused = len(operations) == 2 and isinstance(step.argval, tuple)
-        yield from zip(operations, step.argval if fused else [step.argval], strict=False)
+def _kept(node: ast.AST, this: str) -> Iterator[tuple[str, str]]:
+    """The argument and the attribute of `self.a = a`, or of each in `self.a, self.b = a, b`."""
+    match node:
+        case ast.Assign([ast.Tuple(targets)], ast.Tuple(values)) if len(targets) == len(values):
+            for target, value in zip(targets, values, strict=True):
+                yield from _kept(ast.Assign([target], value), this)
+        case ast.Assign(
+            [ast.Attribute(ast.Name(owner), attribute)], ast.Name(argument)
+        ) | ast.AnnAssign(ast.Attribute(ast.Name(owner), attribute), value=ast.Name(argument)) if (
+            owner == this
+        ):
+            yield argument, attribute

@@ -6,11 +6,11 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 import workbench.assets as il
+from workbench.engine.params.equality import same_value
 from workbench.engine.plan import plan_of
 from workbench.export.code.arguments import arguments_of
 from workbench.export.code.parameters import Parameter
 from workbench.export.code.script import Call, CodeError, Raw, Script
-from workbench.timeseries.sameness import same_value
 
 _CLASS_SETTINGS = ("schema", "checks", "name", "icon", "tags", "group")
 _TAKEN = frozenset(("pipeline", "dag", "il", "ts", "wb", "os", "date", *dir(builtins)))

@@ -2,8 +2,8 @@
 
 import dataclasses
 import os
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from enum import Enum
 from functools import partial
 from pathlib import Path, PurePath
@@ -13,8 +13,8 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 from pydantic import BaseModel, SecretStr
 
-from workbench.assets.fields import is_secret as is_secret_field
 from workbench.engine.params.parameters import is_builtin
+from workbench.engine.params.secrecy import Place
 from workbench.engine.params.usercode import is_user_class
 from workbench.export.code.arguments import arguments_of, leading_parameter
 from workbench.export.code.definitions import is_importable, written_lambda
@@ -22,11 +22,13 @@ from workbench.export.code.environment import lookup, secret_lookup
 from workbench.export.code.layout import Node
 from workbench.export.code.values import Call, CodeError, Raw, simpler
 from workbench.io.paths import seen_from
-from workbench.io.secrets import holds_secret, mask
 from workbench.timeseries.serialisation import layout
 from workbench.timeseries.serialisation.document import MAX_DEPTH
-from workbench.timeseries.serialisation.secrecy import is_hidden, is_secret, variable_name
-from workbench.timeseries.serialisation.variables import template_parts
+from workbench.timeseries.serialisation.variables import (
+    needs_variable,
+    template_parts,
+    variable_name,
+)
 
 if TYPE_CHECKING:
     from workbench.export.code.script import Script
@@ -36,14 +38,16 @@ _HERE = object()
 
 @dataclass(frozen=True)
 class Parameter:
-    """The place of a value: its owner, the parameter's name, and any keys within that."""
+    """A value's owner, and its place among that owner's parameters."""
 
     script: "Script"
     owner: Any = None
-    keys: tuple[Any, ...] = ()
+    place: Place = field(default_factory=Place)
     depth: int = 0
-    in_secret: bool = False
-    """Whether the owner is itself the value of a secret parameter, as in `auth=Login(...)`."""
+
+    @property
+    def keys(self) -> tuple[Any, ...]:
+        return self.place.keys
 
     def written(self, value: Any) -> Any:
         """The value in terms that a script lays out, or a stand-in that the script reports."""
@@ -74,8 +78,10 @@ class Parameter:
         found = Call(kind, Raw(here), *([] if more and relative == "." else [relative]), *more)
         return Call("str", found) if as_text and not is_builtin(self.owner) else found
 
-    def _within(self, key: Any) -> "Parameter":
-        return replace(self, keys=(*self.keys, key) if self.keys else (), depth=self.depth + 1)
+    def _entries(self, collection: Any) -> Iterator[tuple[Any, Any, "Parameter"]]:
+        for key, item, place in self.place.entries(collection):
+            inner = replace(self, place=place if self.keys else Place(), depth=self.depth + 1)
+            yield key, item, inner
 
     def _written(self, value: Any) -> Any:
         script = self.script
@@ -92,9 +98,9 @@ class Parameter:
         if (hidden := self._secret(value)) is not None:
             return hidden
         if type(value) is dict:
-            return {self._label(k): self._within(k).written(v) for k, v in value.items()}
+            return {self._label(k): at.written(v) for k, v, at in self._entries(value)}
         if type(value) in (list, tuple):
-            return type(value)(self._within(n).written(item) for n, item in enumerate(value))
+            return type(value)(at.written(item) for _, item, at in self._entries(value))
         if type(value) in (set, frozenset) and any(
             isinstance(item, tuple | frozenset) or self._secret(item) for item in value
         ):
@@ -110,12 +116,13 @@ class Parameter:
 
     def _label(self, key: Any) -> Any:
         """A dict's key is a name, even among secrets, unless it is a secret by its own look."""
-        return key if isinstance(key, str) and not _shows_secret(key) else self.written(key)
+        is_name = isinstance(key, str) and not Place(of_columns=True).reveals(key)
+        return key if is_name else self.written(key)
 
     def _code(self, value: Any) -> Any:
         script = self.script
         if isinstance(value, partial):
-            by_name = {n: self._within(n).written(v) for n, v in value.keywords.items()}
+            by_name = {n: at.written(v) for n, v, at in self._entries(value.keywords)}
             given = self.written([value.func, *value.args])
             return Call(script.imported("functools", "partial"), *given, **by_name)
         if isinstance(value, MethodType):
@@ -146,10 +153,10 @@ class Parameter:
 
     def arguments(self, owner: Any, values: Mapping[str, Any]) -> dict[str, Any]:
         """`values` as the arguments of a call that makes `owner`."""
-        # Too short to be a registered secret, so only the parameter's name can make it one.
-        inner = Parameter(self.script, owner, (), self.depth + 1, self._is_secret("x"))
+        places = {name: self.place.parameter(type(owner), name) for name in values}
         return {
-            name: replace(inner, keys=(name,))._argument(value) for name, value in values.items()
+            name: Parameter(self.script, owner, places[name], self.depth + 1)._argument(value)
+            for name, value in values.items()
         }
 
     def _argument(self, value: Any) -> Any:
@@ -178,13 +185,12 @@ class Parameter:
         if isinstance(value, list | tuple):
             listed = template if isinstance(template, list) else [template]
             if len(listed) == len(value):
-                pairs = enumerate(zip(listed, value, strict=True))
-                return type(value)(self._within(n)._loaded(*pair) for n, pair in pairs)
+                return type(value)(at._loaded(listed[n], v) for n, v, at in self._entries(value))
         elif isinstance(value, dict) and isinstance(template, dict):
-            return {k: self._within(k)._loaded(template.get(k), v) for k, v in value.items()}
+            return {k: at._loaded(template.get(k), v) for k, v, at in self._entries(value)}
         elif isinstance(template, str) and (parts := template_parts(template))[1:]:
-            if isinstance(value, str | PurePath) and is_secret(
-                self.owner, template, self.keys, True
+            if isinstance(value, str | PurePath) and needs_variable(
+                template, self.place, is_template=True
             ):
                 return self.written(value)
             text = _laid_out(lookup(self.script, parts))
@@ -200,13 +206,16 @@ class Parameter:
             text = value.get_secret_value()
         elif isinstance(value, str | bytes | PurePath):
             text = os.fsdecode(value)
-            if not self._is_secret(text):
+            if not (self.place.hides(value) or self._is_secret(text)):
                 return None
+        elif type(value) is int and self.place.hides(value):
+            text = str(value)
         else:
             return None
         script = self.script
-        labels = tuple(key for key in self.keys if not _shows_secret(str(key)))
-        found = _laid_out(secret_lookup(script, variable_name(self.owner, labels), text))
+        found = _laid_out(secret_lookup(script, variable_name(self.owner, self.keys), text))
+        if isinstance(value, int):
+            return Call("int", found)
         if isinstance(value, bytes):
             return Call(f"{script.imported('os')}.fsencode", found)
         if isinstance(value, PurePath):
@@ -214,20 +223,7 @@ class Parameter:
         return found if isinstance(value, str) else Call(script.refer(SecretStr), found)
 
     def _is_secret(self, text: str) -> bool:
-        if not self.keys or not text.strip():
-            return False
-        name = self.keys[0]
-        field = getattr(self.owner, "__pydantic_fields__", {}).get(name)
-        if self.in_secret or is_hidden(self.owner, name) or (field and is_secret_field(field)):
-            return True
-        # Ours take columns, which may look like a query: `a&key=b`.
-        if is_builtin(self.owner) and not name.endswith("_url"):
-            return _shows_secret(text)
-        return is_secret(self.owner, text, self.keys, False)
-
-
-def _shows_secret(text: str) -> bool:
-    return holds_secret(text) or ("://" in text and mask(text) != text)
+        return bool(self.keys) and self.place.reveals(text)
 
 
 def _laid_out(node: Node) -> Any:

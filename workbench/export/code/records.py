@@ -2,7 +2,6 @@
 
 import ast
 import builtins
-import dis
 import inspect
 import linecache
 import re
@@ -12,11 +11,13 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from importlib.util import resolve_name
 from symtable import SymbolTable, symtable
-from types import CodeType, ModuleType
+from types import ModuleType
 from typing import Any
 
+from workbench.engine.params.secrecy import Place, named
+from workbench.engine.params.syntax import definition_of
 from workbench.export.code.script import CodeError, Script, quote
-from workbench.io.secrets import MASK, MIN_LENGTH, holds_secret, is_secret_name, mask, secrets_in
+from workbench.io.secrets import MASK, MIN_LENGTH, holds_secret, mask, secrets_in
 from workbench.records import EskerSource, resolve
 
 _FILLING = {"add", "append", "extend", "insert", "pop", "remove", "setdefault", "sort", "update"}
@@ -37,7 +38,7 @@ def write_record_pipeline(script: Script, pipeline: Any) -> None:
             "a module, and run that again."
         )
         return
-    if not _still_defines(text, function.__code__):
+    if definition_of(function.__code__) is None:
         script.problems.append(f"The file of {own.__name__} has changed. Import it again.")
         return
     copier = _Copier(script, namespace)
@@ -51,26 +52,6 @@ def defining_text(function: Any) -> str:
     filename = getattr(getattr(function, "__code__", None), "co_filename", "")
     linecache.checkcache(filename)
     return "".join(linecache.getlines(filename))
-
-
-def _still_defines(text: str, code: CodeType) -> bool:
-    def inside(outer: CodeType) -> Iterator[CodeType]:
-        for inner in outer.co_consts:
-            if isinstance(inner, CodeType):
-                yield from (inner, *inside(inner))
-
-    def outline(one: CodeType) -> object:
-        # Not the bytecode, which differs when a notebook compiles a cell's statements one by one.
-        plain = [value for value in one.co_consts if not isinstance(value, CodeType)]
-        # From Python 3.14 small integers are not among the constants.
-        small = [step.arg for step in dis.get_instructions(one) if step.opname == "LOAD_SMALL_INT"]
-        return one.co_qualname, one.co_names, plain, small
-
-    try:
-        module = compile(text, "", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)
-    except SyntaxError:
-        return False
-    return outline(code) in map(outline, inside(module))
 
 
 @dataclass
@@ -207,8 +188,8 @@ class _Copier:
 
 
 def _is_secret(label: str, text: str) -> bool:
-    named = is_secret_name(label) and label not in ("key", "_KEY") and len(text) >= MIN_LENGTH
-    return named or holds_secret(text) or bool(secrets_in(text))
+    place = named(label) if len(text) >= MIN_LENGTH else Place()
+    return place.reveals(text)
 
 
 def _registers_a_secret(node: ast.stmt, names: set[str]) -> bool:

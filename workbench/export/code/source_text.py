@@ -9,14 +9,16 @@ import textwrap
 import tokenize
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from types import CodeType, FunctionType
+from types import FunctionType
 from typing import Any
 
 from workbench.engine.params.class_body import members_of
+from workbench.engine.params.equality import same_value
+from workbench.engine.params.secrecy import named
+from workbench.engine.params.syntax import code_steps, nested_code
 from workbench.export.code.layout import Brackets, Node, quote
 from workbench.export.code.values import CodeError
-from workbench.io.secrets import is_secret_name, mask
-from workbench.timeseries.sameness import code_steps, same_value
+from workbench.io.secrets import mask
 from workbench.timeseries.serialisation.lambda_source import typed_lambda
 
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
@@ -124,17 +126,10 @@ def _requoted(line: str) -> str:
 
 def _compiles_to(text: str, functions: Sequence[FunctionType]) -> bool:
     try:
-        compiled = [code_steps(code) for code in _codes_in(compile(text, "", "exec"))]
+        compiled = [code_steps(code) for code in nested_code(compile(text, "", "exec"))]
     except SyntaxError:
         return False
     return all(code_steps(function.__code__) in compiled for function in functions)
-
-
-def _codes_in(code: CodeType) -> Iterator[CodeType]:
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield constant
-            yield from _codes_in(constant)
 
 
 def _without_secrets(text: str, subject: str) -> str:
@@ -142,11 +137,9 @@ def _without_secrets(text: str, subject: str) -> str:
     tokens = tokenize.generate_tokens(io.StringIO(text).readline)
     comments = [token.string for token in tokens if token.type == tokenize.COMMENT]
     texts = [_FORMAT_FIELD.sub("", one) for one in (*comments, *map(_text_of, nodes))]
-    named = (pair for node in nodes for pair in _named_values(node))
+    values = (pair for node in nodes for pair in _named_values(node))
     if any(mask(one) != one for one in texts) or any(
-        # By itself, `key` is more often a column or a sort order.
-        _text_of(value) and is_secret_name(name) and name != "key"
-        for name, value in named
+        named(name).hides(_text_of(value)) for name, value in values
     ):
         raise CodeError(
             f"the source of {subject} holds a key or a password. Read it from os.environ there."

@@ -1,7 +1,8 @@
 """YAML or plain values as a tree of bounded size, in which each value knows its line."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any
 
 import yaml
@@ -12,7 +13,7 @@ MAX_VALUES = 100_000
 """A pipeline of a hundred steps takes about 20 kB and 2,000 values, and nests 7 deep."""
 
 _TOO_DEEP = f"this nests deeper than the limit of {MAX_DEPTH} levels."
-_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+_PARSER: Any = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _STANDARD = "tag:yaml.org,2002:"
 _TAGS = {_STANDARD + name for name in ("str", "int", "float", "bool", "null", "map", "seq")}
 
@@ -24,9 +25,6 @@ class Node:
     place: str
     bare: bool = False
     """Text without quotes, whose type the parameter decides."""
-    count: int = 1
-    length: int = 0
-    depth: int = 0
 
     def error(self, message: str) -> ValueError:
         return ValueError(f"{self.place}: {message}")
@@ -36,7 +34,7 @@ def from_values(value: Any, place: str = "config") -> Node:
     remaining = iter(range(MAX_VALUES))
 
     def wrap(item: Any, at: str, depth: int) -> Node:
-        _check(Node(None, at, count=1 + next(remaining, MAX_VALUES), depth=depth))
+        _check(at, depth, 1 + next(remaining, MAX_VALUES))
         if isinstance(item, Mapping):
             return Node({k: wrap(v, f"{at}[{shown(k)}]", depth + 1) for k, v in item.items()}, at)
         if isinstance(item, list | tuple):
@@ -50,7 +48,7 @@ def from_yaml(data: bytes, file: str) -> Node:
     if len(data) > MAX_BYTES:
         raise ValueError(f"{file} is larger than a pipeline's limit of {MAX_BYTES >> 20} MiB.")
     try:
-        return _Reader(yaml.parse(data, _LOADER), file).document()
+        return _Reader(data, file).document()
     except yaml.MarkedYAMLError as error:
         problem = _syntax_problem(error, data)
     except yaml.reader.ReaderError as error:
@@ -89,68 +87,72 @@ def _syntax_problem(error: yaml.MarkedYAMLError, data: bytes) -> str:
     return f"line {marks[-1] + 1}: not valid YAML: {error.problem}{begun}. {remedy}"
 
 
-def _check(node: Node) -> Node:
-    if node.depth > MAX_DEPTH:
-        raise node.error(_TOO_DEEP)
-    if node.count > MAX_VALUES or node.length > MAX_BYTES:
-        raise node.error(
-            f"a pipeline is limited to {MAX_VALUES:,} values and {MAX_BYTES >> 20} MiB of text, "
-            "counting each use of an alias."
+def _check(place: str, depth: int, count: int, length: int = 0) -> None:
+    if depth > MAX_DEPTH:
+        raise ValueError(f"{place}: {_TOO_DEEP}")
+    if count > MAX_VALUES or length > MAX_BYTES:
+        raise ValueError(
+            f"{place}: a pipeline is limited to {MAX_VALUES:,} values and {MAX_BYTES >> 20} MiB "
+            "of text, counting each use of an alias."
         )
-    return node
 
 
-class _Reader:
-    def __init__(self, events: Iterator[Any], file: str) -> None:
-        self.events, self.file = events, file
-        self.anchors: dict[str, Node] = {}
-        self.count = self.length = 0
+class _Reader(yaml.composer.Composer):
+    """PyYAML's composer in Python, which can be stopped at a limit, over its quickest parser."""
+
+    def __init__(self, data: bytes, file: str) -> None:
+        super().__init__()
+        parser = _PARSER(data)
+        self.check_event, self.get_event = parser.check_event, parser.get_event
+        self.peek_event, self.file = parser.peek_event, file
+        self.depth = self.composed = self.count = self.length = 0
 
     def document(self) -> Node:
-        found = [
-            self._node(next(self.events), 0)
-            for event in self.events
-            if isinstance(event, yaml.DocumentStartEvent)
-        ]
+        nodes = (self.get_node() for _ in iter(self.check_node, False))
         # A closing `---` begins an empty document.
-        found = [node for node in found if node.value != ""]
+        found = [self._expanded(node, 0) for node in nodes if node and node.value != ""]
         if not found:
             raise ValueError(f"{self.file} is empty. A pipeline begins with a key like `sources:`.")
         if len(found) > 1:
             raise found[1].error("a second document begins. Keep one pipeline in each file.")
         return found[0]
 
-    def _node(self, event: Any, depth: int) -> Node:
-        here = Node(None, f"{self.file}, line {event.start_mark.line + 1}")
-        count, length = self.count, self.length
-        if isinstance(event, yaml.AliasEvent):
-            if event.anchor not in self.anchors:
-                raise here.error("the alias has no finished anchor above it. Quote text with a *.")
-            node = self.anchors[event.anchor]
-            self._spend(here, node.count, node.length, depth + node.depth)
-            return node
-        if event.tag and event.tag not in _TAGS:
-            raise here.error("tags such as !!python are not read. Quote text that begins with !.")
-        is_scalar = isinstance(event, yaml.ScalarEvent)
-        self._spend(here, 1, len(event.value) if is_scalar else 0, depth)
-        if is_scalar:
-            bare = event.tag != f"{_STANDARD}str" if event.tag else not event.style
-            node = Node(event.value, here.place, bare, length=len(event.value))
-        else:
-            items = []
-            while not isinstance(inner := next(self.events), yaml.CollectionEndEvent):
-                items.append(self._node(inner, depth + 1))
-            value = _mapping(items) if isinstance(event, yaml.MappingStartEvent) else items
-            below = max((item.depth + 1 for item in items), default=0)
-            node = Node(value, here.place, False, self.count - count, self.length - length, below)
-        if event.anchor:
-            self.anchors[event.anchor] = node
-        return node
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        event: Any = self.peek_event()
+        self.composed += 1
+        _check(self._place(event), self.depth, self.composed)
+        if not isinstance(event, yaml.AliasEvent):
+            self.anchors.pop(event.anchor, None)  # YAML lets an anchor be used again.
+        elif not getattr(self.anchors.get(event.anchor), "end_mark", None):
+            problem = "the alias has no finished anchor above it. Quote text with a *."
+            raise ValueError(f"{self._place(event)}: {problem}")
+        return super().compose_node(parent, index)
 
-    def _spend(self, here: Node, count: int, length: int, depth: int) -> None:
-        self.count += count
-        self.length += length
-        _check(Node(None, here.place, False, self.count, self.length, depth))
+    def descend_resolver(self, *_: Any) -> None:
+        self.depth += 1
+
+    def ascend_resolver(self) -> None:
+        self.depth -= 1
+
+    def resolve(self, *_: Any) -> None:
+        """An untagged value stays so, since its parameter decides its type."""
+
+    def _place(self, found: Any) -> str:
+        return f"{self.file}, line {found.start_mark.line + 1}"
+
+    def _expanded(self, node: yaml.Node, depth: int) -> Node:
+        here = Node(node.value, self._place(node))
+        if node.tag and node.tag not in _TAGS:
+            raise here.error("tags such as !!python are not read. Quote text that begins with !.")
+        self.count += 1
+        self.length += len(node.value) if isinstance(node, yaml.ScalarNode) else 0
+        _check(here.place, depth, self.count, self.length)
+        if isinstance(node, yaml.ScalarNode):
+            return replace(here, bare=node.tag != f"{_STANDARD}str" if node.tag else not node.style)
+        is_mapping = isinstance(node, yaml.MappingNode)
+        inside = chain.from_iterable(node.value) if is_mapping else node.value
+        items = [self._expanded(item, depth + 1) for item in inside]
+        return replace(here, value=_mapping(items) if is_mapping else items)
 
 
 def _mapping(items: list[Node]) -> dict[str, Node]:

@@ -3,13 +3,12 @@
 import ast
 import builtins
 import linecache
-from contextlib import suppress
-from types import CodeType, FunctionType
+from types import FunctionType
 
 import numpy as np
 import pandas as pd
 
-from workbench.timeseries.sameness import code_steps
+from workbench.engine.params.syntax import definition_of, global_names
 
 _PROVIDED = vars(builtins) | {"pd": pd, "np": np}
 
@@ -20,7 +19,7 @@ def lambda_source(function: FunctionType, where: str) -> str:
     if code.co_name != "<lambda>" or function.__defaults__ or function.__kwdefaults__:
         raise TypeError(f"{where}: only a lambda without default values can be saved. {remedy}")
     seen = vars(builtins) | function.__globals__
-    used = {name for operation, name in code_steps(code) if operation == "LOAD_GLOBAL"}
+    used = global_names(code)
     foreign = {
         name for name in used if name not in _PROVIDED or seen.get(name) is not _PROVIDED[name]
     }
@@ -38,14 +37,7 @@ def typed_lambda(function: FunctionType) -> str | None:
     """The lambda's text, on one line."""
     code = function.__code__
     source = "".join(linecache.getlines(code.co_filename, function.__globals__))
-    with suppress(SyntaxError):
-        for node in ast.walk(ast.parse(source)):
-            if isinstance(node, ast.Lambda) and node.lineno == code.co_firstlineno:
-                # A line may hold several lambdas, and the file may have been edited since.
-                compiled = compile(ast.Expression(node), "", "eval").co_consts
-                if any(
-                    isinstance(c, CodeType) and code_steps(c) == code_steps(code) for c in compiled
-                ):
-                    typed = ast.get_source_segment(source, node)
-                    return typed if typed and "\n" not in typed else ast.unparse(node)
-    return None
+    if (node := definition_of(code)) is None:
+        return None
+    typed = ast.get_source_segment(source, node)
+    return typed if typed and "\n" not in typed else ast.unparse(node)

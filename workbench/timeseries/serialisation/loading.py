@@ -9,7 +9,8 @@ from typing import Any, TypeVar
 
 from workbench.engine.params.component import REGISTRY
 from workbench.engine.params.keys import fingerprint
-from workbench.io.secrets import is_secret_name, mask
+from workbench.engine.params.secrecy import secrets_among
+from workbench.io.secrets import mask
 from workbench.timeseries.pipeline import DataPipeline
 from workbench.timeseries.serialisation import document, layout
 from workbench.timeseries.serialisation.document import Node, shown
@@ -140,12 +141,7 @@ def _construct(
     try:
         return cls(**values)
     except Exception as error:
-        secrets = [
-            value
-            for name, value in values.items()
-            if isinstance(value, str)
-            and (is_secret_name(name) or not cls.__pydantic_fields__[name].repr)
-        ]
+        secrets = secrets_among(cls, values)
         blamed = re.findall(r"`(\w+)`", str(error))
         place = next((params[name] for name in blamed if name in params), node).place
         kinds = (FileNotFoundError, OSError, TypeError)

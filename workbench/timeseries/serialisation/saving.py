@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date, datetime
 from enum import Enum
+from itertools import chain, count
 from pathlib import Path, PurePath
 from types import FunctionType
 from typing import Any
@@ -12,16 +13,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import yaml
+from pydantic import SecretStr
 
 from workbench.engine.params.component import changed_parameters
-from workbench.engine.params.parameters import is_builtin, parameters
+from workbench.engine.params.parameters import is_builtin
+from workbench.engine.params.secrecy import Place, placed_parameters
 from workbench.io.paths import seen_from
 from workbench.io.staging import write_file
 from workbench.timeseries.pipeline import DataPipeline
 from workbench.timeseries.serialisation import document, layout
 from workbench.timeseries.serialisation.lambda_source import lambda_source
-from workbench.timeseries.serialisation.secrecy import is_hidden, is_secret, variable_name
-from workbench.timeseries.serialisation.variables import escape
+from workbench.timeseries.serialisation.variables import escape, needs_variable, variable_name
 from workbench.timeseries.sources.local import LocalSource
 from workbench.timeseries.transformers.lambda_ import LambdaTransformer
 
@@ -73,10 +75,11 @@ def to_dict(
     folder = None if base_dir is None else Path(base_dir).expanduser().resolve()
     config: dict[str, Any] = {} if pipeline.name == DataPipeline().name else {"name": pipeline.name}
     config |= {"timezone": pipeline.timezone, "on_invalid": pipeline.on_invalid}
+    variables: dict[str, Any] = {}
     for stage in layout.STAGES:
+        writers = [_Writer(c, include_secrets, folder, variables) for c in getattr(pipeline, stage)]
         config[stage] = [
-            {"class": type(one).__name__, "params": _Writer(one, include_secrets, folder).params()}
-            for one in getattr(pipeline, stage)
+            {"class": type(one.component).__name__, "params": one.params()} for one in writers
         ]
     return config
 
@@ -86,6 +89,8 @@ class _Writer:
     component: Any
     include_secrets: bool
     folder: Path | None
+    variables: dict[str, Any]
+    """The secret that each variable in the file stands for."""
 
     def params(self) -> dict[str, Any]:
         changed = changed_parameters(self.component)
@@ -93,47 +98,59 @@ class _Writer:
         if isinstance(self.component, LocalSource):
             shared -= _DETECTED
         return {
-            name: self._parameter(name, value)
-            for name, value in parameters(self.component).items()
-            if not is_builtin(self.component)
+            name: self._parameter(name, value, place)
+            for name, value, place in placed_parameters(self.component)
+            if not (is_builtin(self.component) or name.startswith("_"))
             or name in shared
             or name in changed
             or layout.as_written(self.component, name, value)
-            or (value and is_hidden(self.component, name))
+            or (value and place.in_secret)
         }
 
-    def _parameter(self, name: str, value: Any) -> Any:
-        if name == "api_key" and value is None and is_builtin(self.component):
+    def _parameter(self, name: str, value: Any, place: Place) -> Any:
+        if is_builtin(self.component) and name == "api_key" and value is None:
             # It is read from this variable, and epftoolbox2 needs to be told so.
-            return self._variable((name,))
+            usual = variable_name(self.component, place.keys)
+            return self._variable(place, os.environ.get(usual))
+        if is_builtin(self.component) and name == "proxy_url":
+            place = place._replace(in_secret=False)  # Without a login, it is only an address.
         written = layout.as_written(self.component, name, value)
-        plain = self._plain(written.template if written else value, (name,), bool(written))
+        plain = self._plain(written.template if written else value, place, bool(written))
         if not (layout.is_path_name(name) and layout.is_relative(plain)) or plain.startswith("${"):
             return plain
         if written and written.folder:
             plain = os.path.normpath(Path(escape(written.folder), plain))
         return plain if self.folder is None else seen_from(self.folder, plain)
 
-    def _plain(self, value: Any, keys: tuple[Any, ...], is_template: bool) -> Any:
-        where = f"{type(self.component).__name__}, parameter `{keys[0]}`"
-        if len(keys) > document.MAX_DEPTH:
+    def _plain(self, value: Any, place: Place, is_template: bool) -> Any:
+        where = f"{type(self.component).__name__}, parameter `{place.keys[0]}`"
+        if len(place.keys) > document.MAX_DEPTH:
             raise TypeError(f"{where} nests deeper than {document.MAX_DEPTH} levels.")
         if isinstance(value, FunctionType) and isinstance(self.component, LambdaTransformer):
             value = lambda_source(value, where)
+        if isinstance(value, SecretStr):
+            value, place = value.get_secret_value(), place._replace(in_secret=True)
         value = _unwrapped(value)
         if isinstance(value, str):
-            if not self.include_secrets and is_secret(self.component, value, keys, is_template):
-                return self._variable(keys)
+            if not self.include_secrets and needs_variable(value, place, is_template=is_template):
+                return self._variable(place, value)
             return value if is_template else escape(value)
+        if isinstance(value, int) and not self.include_secrets and place.hides(value):
+            return self._variable(place, value)
         if value is None or isinstance(value, bool | int | float | date):
             return value
-        if isinstance(value, Mapping):
-            return {
-                _unwrapped(key): self._plain(item, (*keys, key), is_template)
-                for key, item in value.items()
+        if isinstance(value, Mapping | list | tuple | range | np.ndarray | pd.Index):
+            items = {
+                _unwrapped(key): self._plain(item, at, is_template)
+                for key, item, at in place.entries(value)
             }
-        if isinstance(value, list | tuple | range | np.ndarray | pd.Index):
-            return [self._plain(item, (*keys, n), is_template) for n, item in enumerate(value)]
+            if not isinstance(value, Mapping):
+                return list(items.values())
+            if self.include_secrets or not any(
+                Place(of_columns=place.of_columns).reveals(str(key)) for key in items
+            ):
+                return items
+            raise TypeError(f"{where}: a key of the dict holds a secret. Make that a value.")
         remedy = (
             "Write the frame to a file, and read it with ParquetSource."
             if isinstance(value, pd.DataFrame)
@@ -141,8 +158,11 @@ class _Writer:
         )
         raise TypeError(f"{where}: a {type(value).__name__} cannot be saved. {remedy}")
 
-    def _variable(self, keys: tuple[Any, ...]) -> str:
-        return f"${{{variable_name(self.component, keys)}}}"
+    def _variable(self, place: Place, secret: Any) -> str:
+        """Two secrets never share one, or a source would load with another's account."""
+        usual = variable_name(self.component, place.keys)
+        names = chain([usual], (f"{usual}_{number}" for number in count(2)))
+        return f"${{{next(n for n in names if self.variables.setdefault(n, secret) == secret)}}}"
 
 
 def _unwrapped(value: Any) -> Any:

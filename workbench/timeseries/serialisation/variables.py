@@ -2,8 +2,10 @@
 
 import os
 import re
+from typing import Any
 
-from workbench.io.secrets import is_secret_name, mask, register_secret
+from workbench.engine.params.secrecy import Place
+from workbench.io.secrets import MASK, is_secret_name, mask, register_secret
 from workbench.timeseries.serialisation.document import Node
 
 _REFERENCE = re.compile(r"(?<!\$)(\$++)\{([A-Za-z_][A-Za-z0-9_]*+)\}")
@@ -29,10 +31,21 @@ def template_parts(template: str) -> list[str]:
     return parts
 
 
-def without_variables(template: str) -> str:
-    """What a template says by itself. A URL's user or key is dropped if a variable gives it."""
-    text = _REFERENCE.sub("\0", template)
-    return re.sub(r"(?<=://)([^/@:]*:)?\0@|[?&;][\w.-]{1,80}=\0(?![^&#])|\0", "", text)
+def needs_variable(text: str, place: Place, *, is_template: bool) -> bool:
+    """Whether the text holds a secret. Of a template, only what it says by itself counts."""
+    parts = template_parts(text) if is_template else [text]
+    if len(parts) == 1:
+        return place.reveals(parts[0])
+    return place._replace(in_secret=False, name="").reveals(MASK.join(parts[::2]))
+
+
+def variable_name(component: object, keys: tuple[Any, ...]) -> str:
+    """The variable that stands for the secret to which `keys` lead."""
+    if keys == ("api_key",) and (named := getattr(component, "api_key_env", None)):
+        return str(named)
+    owner = type(component).__name__.replace("Source", "")
+    labels = (str(key) for key in keys if not Place().reveals(str(key)))
+    return re.sub(r"[^A-Z0-9]", "_", "_".join((owner, *labels)).upper()).lstrip("_")
 
 
 class Variables:
