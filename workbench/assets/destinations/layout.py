@@ -154,7 +154,8 @@ def table_from_rows(rows: list[dict[str, Any]], layout: Layout | None) -> Any:
 
 def _narrowed(column: pa.ChunkedArray, kind: pa.DataType) -> pa.ChunkedArray:
     """Under the type that it had before the table widened it, if every value is the same."""
-    if column.type != kind and kind != pa.null():
+    # A column without a type takes the table's, but not DuckDB's stand-in for none.
+    if column.type != kind and (kind != pa.null() or column.type == pa.int32()):
         if column.null_count == len(column):
             return pa.chunked_array([pa.nulls(len(column), kind)])
         with suppress(*_UNFIT):
@@ -166,7 +167,7 @@ def _narrowed(column: pa.ChunkedArray, kind: pa.DataType) -> pa.ChunkedArray:
 
 def _typed(column: pd.Series, note: Any) -> pd.Series:
     """Rows that someone has changed with SQL may no longer fit. They keep their values."""
-    if note is None:
+    if note is None or note == str(column.dtype):
         return column
     with suppress(*_UNFIT):
         dtype = _dtype(note)
@@ -265,8 +266,9 @@ def _with_axes(columns: dict[str, pd.Series], layout: Layout) -> pd.DataFrame:
     labels = _labels(layout["columns"])
     # The levels of the index come first.
     own = [name for name, _ in layout["dtypes"]]
-    frame = pd.DataFrame({name: columns[name] for name in own}, copy=False)
-    frame = frame.iloc[:, len(own) - len(labels) :].set_axis(labels, axis="columns")
+    kept = {name: columns[name] for name in own[len(own) - len(labels) :]}
+    frame = pd.DataFrame(kept, columns[own[0]].index if own else None, copy=False)
+    frame.columns = labels
     if "index" in layout:
         levels = [
             pd.Index(columns[source]).rename(_label(name)) for source, name in layout["index"]
