@@ -41,7 +41,7 @@ class LookaheadValidator(Validator):
         for step, why in found.unprobed.items():
             if step not in self.allow:
                 result.add_error(
-                    f"{step} could not be examined: {why.rstrip('.')}. If you know that it reads no "
-                    f"later rows, add {step!r} to `allow`."
+                    f"{step} could not be examined: {why.rstrip('.')}. If you know that it reads "
+                    f"no later rows, add {step!r} to `allow`."
                 )
         return result
