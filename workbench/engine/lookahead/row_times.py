@@ -8,6 +8,7 @@ import pandas as pd
 
 from workbench.engine.links import Link
 from workbench.engine.links.rows import Floats
+from workbench.engine.rows import spacing
 
 if TYPE_CHECKING:
     from workbench.engine.step_record import StepRecord
@@ -54,19 +55,25 @@ class RowTimes:
 
     def _with_bins(self, step: "StepRecord", labels: pd.DatetimeIndex) -> pd.DatetimeIndex:
         link = next((k for k in step.links.carrying if step.linked(k.input) in self), None)
-        if link is None or link.rows is None or len(step.linked(link.input).table) < len(labels):
+        if link is None or link.rows is None:
             return labels
         given = step.linked(link.input)
-        earlier = self._labels.get(given)
-        if not link.rows.gathers and (earlier is None or earlier is self._times[given]):
+        earlier = self._labels.get(given, self._times[given])
+        if earlier is self._times[given] and not link.rows.gathers:
             return labels
-        ends, own = _on_one_clock(self._times[given], labels, step.timezone)
-        last = link.rows.largest(ends)
-        if earlier is not None and not link.rows.gathers:
-            # A bin that is given another label is as long as it was.
-            starts = link.rows.largest(_on_one_clock(earlier, labels, step.timezone)[0])
-            last = own + np.subtract(last, starts, out=np.zeros(len(own)), where=starts > -np.inf)
-        return _as_index(np.maximum(own, last), labels)
+        old, new = spacing(earlier), spacing(labels)
+        if old and new and new < 0.9 * old:
+            return labels
+        starts, own = _on_one_clock(earlier, labels, step.timezone)
+        lengths = np.nan_to_num((self._times[given] - earlier) / pd.Timedelta(1, "us"))
+        # A bin that gets another label is as long as it was, and a new one as long as most.
+        if link.rows.gathers:
+            found = link.rows.largest(starts + lengths) - np.where(own > -np.inf, own, np.inf)
+        else:
+            found = link.rows.largest(lengths)
+        known = np.isfinite(found)
+        found = np.where(known, found, np.median(found[known]) if known.any() else 0)
+        return _as_index(_microseconds(labels) + found.clip(min=0), labels)
 
     def _from_links(self, step: "StepRecord", links: Sequence[Link]) -> None:
         """The first carried input's time, where a row has one; or else the latest that it reads."""
