@@ -87,8 +87,10 @@ def table_of(value: Any) -> pd.DataFrame:
     """An array or a list is a table by position, and anything else is a table of one cell."""
     if (frame := as_frame(value)) is not None:
         return frame
-    if isinstance(value, pd.Index):
+    if isinstance(value, pd.MultiIndex):
         return value.to_frame(index=False, allow_duplicates=True)
+    if isinstance(value, pd.Index):
+        return value.to_frame(index=False, name="value" if value.name is None else value.name)
     if isinstance(value, np.ndarray) and value.ndim in (1, 2):
         return pd.DataFrame(value, copy=False)
     is_column = isinstance(value, pd.api.extensions.ExtensionArray | list)

@@ -133,6 +133,8 @@ def _reason(step: "StepRecord", link: Link, row: Positions) -> str:
         for column in other.columns[None]
     ]
     fields = fields_of(chose, chose, given.table.index[row[0]]) | {"input": given.label}
+    others = (other for other in step.links.carrying if other.input != link.input)
+    fields["other"] = next((step.linked(other.input).label for other in others), given.label)
     if link.dropped:
         return filled_in(link.dropped.text, link.dropped.facts, int(row[0]), fields, step.timezone)
     return fields["values"] if chose else ""

@@ -61,7 +61,10 @@ class Link:
     says: Sentence | None = None
     """Of the links that speak of a cell, the first with a sentence is quoted. A copy needs none."""
     dropped: Sentence | None = None
-    """On a link that carries: why an input row is left out. Its `facts` go by input row."""
+    """On a link that carries: why an input row is left out. Its `facts` go by input row.
+
+    `{input}` is the input that the row came from, and `{other}` the other side of a join.
+    """
     meant_ahead: bool = False
     """Reading later rows is the stated purpose, so that look-ahead is no surprise."""
     harmless_ahead: bool = False
