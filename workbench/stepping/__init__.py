@@ -1,1 +1,6 @@
 """Recording plain pandas code as it runs, once, so that a trace can step into it."""
+
+from workbench.stepping.operation import Operation
+from workbench.stepping.rules.custom import rule_for
+
+__all__ = ["Operation", "rule_for"]

@@ -1,8 +1,8 @@
 import pytest
 
-from workbench.stepping import rules
+from workbench.stepping.rules import linking
 
 
 @pytest.fixture(autouse=True)
 def strict_rules(monkeypatch):
-    monkeypatch.setattr(rules, "STRICT", True)
+    monkeypatch.setattr(linking, "STRICT", True)

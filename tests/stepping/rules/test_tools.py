@@ -5,7 +5,7 @@ import pytest
 from workbench.engine.links import Deferred, Link, Links, Rows
 from workbench.stepping import rules
 from workbench.stepping.operation import Call, Operand, Operation, UserFunction
-from workbench.stepping.rules import registry
+from workbench.stepping.rules import linking, registry
 from workbench.stepping.rules.alignment import lined_up
 from workbench.stepping.rules.arguments import arguments
 from workbench.stepping.rules.registry import NotCoveredError
@@ -76,7 +76,7 @@ def test_a_link_to_the_wrong_rows_is_refused():
 
 
 def test_a_rule_that_fails_leaves_nothing_called_exact(monkeypatch):
-    monkeypatch.setattr(rules, "STRICT", False)
+    monkeypatch.setattr(linking, "STRICT", False)
     monkeypatch.setitem(registry._RULES, "now", [lambda operation: 1 / 0])
     monkeypatch.setitem(
         registry._RULES, "later", [lambda operation: [Deferred([0], lambda: 1 / 0)]]

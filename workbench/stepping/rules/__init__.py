@@ -1,66 +1,44 @@
 """What each family of operations does with rows and columns. Nothing here runs a user's code."""
 
-from collections.abc import Callable, Iterable
+from dataclasses import replace
 from functools import partial
-from typing import TypeVar
 
 from workbench.engine.context import Provenance
 from workbench.engine.findings import Finding
-from workbench.engine.links import Deferred, Link
 from workbench.stepping.operation import Operation
-from workbench.stepping.rules.registry import NotCoveredError, finders_for, rules_for
-from workbench.stepping.rules.repeating import quietly
 
-T = TypeVar("T")
+# Importing a family registers its rules.
+from workbench.stepping.rules import (  # noqa: F401
+    assignments,
+    cell_by_cell,
+    cell_mistakes,
+    choices,
+    choosing_rows,
+    columns,
+    constructors,
+    merge_mistakes,
+    merges,
+    several_inputs,
+)
+from workbench.stepping.rules.linking import attempt, links_of
+from workbench.stepping.rules.readers import is_reader, lines_read, location_of
+from workbench.stepping.rules.registry import finders_for
 
-STRICT = False
-"""Tests set this, so that a rule that fails raises where it would leave the links inferred."""
-
-
-def links_of(operation: Operation) -> list[Link | Deferred] | None:
-    """From `operation.table` to the tables of its operands; `None` where no rule knows."""
-    for found in rules_for(operation):
-        if (stated := _attempt(partial(found, operation))) is not None:
-            return [
-                Deferred(link.columns, partial(_worked_out, link, operation))
-                if isinstance(link, Deferred)
-                else link
-                for link in stated
-            ]
-    return None
+__all__ = ["findings_of", "links_of", "provenance_of"]
 
 
 def findings_of(operation: Operation) -> list[Finding]:
     """Its silent mistakes. A finding's `input` is the operand that holds its `rows`."""
-    found = (_attempt(partial(find, operation)) for find in finders_for(operation))
+    found = (attempt(partial(find, operation)) for find in finders_for(operation))
     return [finding for findings in found for finding in findings or ()]
 
 
 def provenance_of(operation: Operation) -> Provenance | None:
     """For a reader, such as `read_csv`. Ask at once, while the file is as it was read."""
-    return None
-
-
-def _worked_out(deferred: Deferred, operation: Operation) -> list[Link]:
-    """It is too late to infer the step's links, so those that fail may read any cell."""
-    if (links := _attempt(deferred.make)) is not None:
-        return links
-    widths = [range(operand.table.shape[1]) for operand in operation.operands]
-    return [
-        Link(input, dict.fromkeys(deferred.columns, columns), None, exact=False)
-        for input, columns in enumerate(widths)
+    if not is_reader(operation):
+        return None
+    (found,) = attempt(lambda: [location_of(operation)]) or [
+        Provenance("a place that is not known")
     ]
-
-
-def _attempt(work: Callable[[], Iterable[T] | None]) -> list[T] | None:
-    try:
-        with quietly():
-            found = work()
-            return None if found is None else list(found)
-    except NotCoveredError:
-        return None
-    except Exception:
-        # pandas takes more kinds of argument than any rule foresees, and "not known" is an answer.
-        if STRICT:
-            raise
-        return None
+    (lines,) = attempt(lambda: [lines_read(operation)]) or [None]
+    return replace(found, lines=lines)

@@ -8,11 +8,13 @@ import numpy as np
 import pandas as pd
 
 from workbench.engine.cells import Mask, Positions
-from workbench.engine.links import Link, Rows, index_level
+from workbench.engine.links import Link, Rows, Sentence, index_level
 from workbench.engine.links.link import Role
-from workbench.stepping.operation import Operand, Operation
+from workbench.stepping.operation import Operand, Operation, UserFunction
+from workbench.stepping.rules.arguments import operands_in
 from workbench.stepping.rules.registry import NotCoveredError
 from workbench.stepping.rules.repeating import row_numbers
+from workbench.stepping.rules.verifying import require
 
 Columns = dict[int | None, Sequence[int]]
 
@@ -96,6 +98,10 @@ def copies(earlier: Iterable[int]) -> Columns:
     return {new: (int(old),) for new, old in enumerate(earlier) if old >= 0}
 
 
+def only(rows: Rows, chosen: Mask) -> Rows:
+    return rows if chosen.all() else rows.only(np.flatnonzero(chosen))
+
+
 def only_where(links: Iterable[Link], cells: Mask) -> list[Link]:
     """Speaking only of the output cells that are true in this array of rows by columns."""
     found = []
@@ -103,8 +109,7 @@ def only_where(links: Iterable[Link], cells: Mask) -> list[Link]:
         assert link.rows is not None
         for column, read in link.columns.items():
             if (chosen := cells[:, column]).any() or not len(chosen):
-                rows = link.rows if chosen.all() else link.rows.only(np.flatnonzero(chosen))
-                found.append(replace(link, columns={column: read}, rows=rows))
+                found.append(replace(link, columns={column: read}, rows=only(link.rows, chosen)))
     return found
 
 
@@ -125,9 +130,45 @@ def levels(table: pd.DataFrame) -> list[int]:
     return [index_level(level) for level in range(table.index.nlevels)]
 
 
-def renumbered(table: pd.DataFrame) -> Link:
-    """The output's index is linked to nothing."""
-    return constant(levels(table), len(table))
+def renumbered(table: pd.DataFrame, chosen: Mask | None = None) -> Link:
+    """The output's index is linked to nothing, in all rows or in the chosen."""
+    link = constant(levels(table), len(table))
+    return link if chosen is None else replace(link, rows=only(one_row(-1, len(table)), chosen))
+
+
+def kept(
+    operation: Operation, operand: Operand, columns: Columns, rows: Rows | None = None
+) -> list[Link]:
+    """The result's rows are the operand's. An array or an Index has no labels to carry."""
+    after = operation.table
+    if rows is None:
+        require(len(operand.table) == len(after), "the number of rows")
+    link = Link(operand.input, columns, rows or Rows.same(len(after)), carries=True)
+    labelled = is_labelled(operand.value) and is_labelled(operation.result)
+    return [link] if labelled else [link, renumbered(after)]
+
+
+def labels_from(operation: Operation, sides: Iterable[tuple[Operand, Rows]]) -> list[Link]:
+    """Where indexes were joined, each label is that of the first side that has the row."""
+    after, found = operation.table, []
+    lacking = np.ones(len(after), bool)
+    for operand, rows in sides:
+        if operand.table.index.nlevels == after.index.nlevels:
+            own: Columns = {level: (level,) for level in levels(after)}
+            given = lacking & (taken(rows) >= 0)
+            found += [Link(operand.input, own, only(rows, given))] if given.any() else []
+            lacking &= ~given
+    return found + [renumbered(after, lacking)] * bool(lacking.any())
+
+
+def given_as_is(argument: Any, columns: Iterable[int], height: int) -> Link:
+    """For an argument that is no operand. A list may have been made from cells, unseen."""
+    if operands_in(argument) or callable(argument) or isinstance(argument, UserFunction):
+        raise NotCoveredError
+    link = constant(columns, height)
+    if not pd.api.types.is_list_like(argument) or isinstance(argument, range) or not height:
+        return link
+    return replace(link, exact=False, says=Sentence("set by {code}, from values not followed"))
 
 
 def with_settings(operation: Operation, links: Iterable[Link]) -> list[Link]:

@@ -19,6 +19,7 @@ F = TypeVar("F", bound=Callable[[Operation], Any])
 
 _RULES: dict[str, list[Rule]] = defaultdict(list)
 _FINDERS: dict[str, list[Finder]] = defaultdict(list)
+_USERS_RULES: list[tuple[Callable[..., Any], Rule]] = []
 
 
 class NotCoveredError(Exception):
@@ -38,7 +39,19 @@ def finder(*names: str) -> Callable[[F], F]:
     return _registrar(_FINDERS, names)
 
 
+def set_rule(function: Callable[..., Any], stated: Rule) -> None:
+    _USERS_RULES[:] = [pair for pair in _USERS_RULES if pair[0] is not function]
+    _USERS_RULES.append((function, stated))
+
+
+def users_rule(function: Any) -> Rule | None:
+    """The recorder makes one step of a function that has one, and does not step into it."""
+    return next((stated for known, stated in _USERS_RULES if known is function), None)
+
+
 def rules_for(operation: Operation) -> list[Rule]:
+    if stated := users_rule(operation.function):
+        return [stated]
     return [found for name in _names(operation) for found in _RULES.get(name, ())]
 
 
