@@ -40,6 +40,8 @@ def match_rows(
 
     Times match by instant, and repeats of a label match in their order.
     """
+    if before.dtype == after.dtype and zones[0] == zones[1] and before.equals(after):
+        return None
     if isinstance(before, pd.DatetimeIndex) and isinstance(after, pd.DatetimeIndex):
         if before.tz is not None or after.tz is not None:
             before, after = instants(before, zones[0]), instants(after, zones[1])

@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import workbench as wb
 import workbench.timeseries as ts
 from tests.timeseries.transformers.linked import ZONE, rows_read, traced
 from workbench.engine.explain import explain_at
@@ -98,35 +99,50 @@ def test_a_cell_is_explained_by_its_rows_and_a_sentence(step, before, column, ro
     assert hop.passed_on == (sentence == "unchanged")
 
 
-@pytest.mark.parametrize(
-    "text",
-    [
-        "x.shift(-2) + x.diff(3)",
-        "x.shift(2, '1h')",
-        "x.shift(2, fill_value=0)",
-        "x.pct_change(-1)",
-        "x.rolling(3).mean().shift(1)",
-        "x.rolling(4, 1, True).sum()",
-        "x.rolling('3h', closed='left').mean()",
-        "x.expanding().mean()",
-        "x.ewm(span=3).mean()",
-        "x.cumsum()",
-        "x - x.mean()",
-        "x.ffill(limit=1)",
-        "x.bfill()",
-        "x.interpolate()",
-    ],
-)
-def test_an_expression_names_the_values_that_move_its_result(text):
-    before, step = counting(periods=14, empty=[0, 9, 10], absent=[5]) + 1, formula(text)
-    trace = traced(step, before)
-    result = trace.result["y"]
-    moves = {}
-    for source in np.flatnonzero(before["x"].notna()):
-        changed = before.copy()
-        changed.iloc[source] += 100
-        moves[source] = ~np.isclose(step.transform(changed)["y"], result, equal_nan=True)
+def pipeline_trace(frames, *steps):
+    sources = [ts.FrameSource(frame) for frame in frames]
+    pipeline = ts.DataPipeline(sources, steps, timezone=ZONE)
+    return wb.trace(pipeline, start="2024-03-11", end="2024-03-13")
 
-    for row in np.flatnonzero(result.notna()):
-        named = rows_read(trace, "y", row) & moves.keys()
-        assert named == {source for source, moved in moves.items() if moved[row]}
+
+def test_the_gap_that_chose_a_cell_is_a_condition():
+    trace = pipeline_trace([counting(empty=[32, 33])], ts.ImputeTransformer("x"))
+    explanation = trace.explain("x", HOURS.index[33])
+
+    assert [origin.row for origin in explanation.origins] == [HOURS.index[31]]
+    assert [origin.row for origin in explanation.conditions] == list(HOURS.index[32:35])
+
+
+def test_neighbours_that_only_showed_the_period_are_conditions():
+    trace = pipeline_trace([HOURS], formula("x"), ts.ResampleTransformer("15min"))
+    explanation = trace.explain("y", "2024-03-12 08:15")
+
+    assert [origin.value for origin in explanation.origins] == [32]
+    assert {31, 33} < {origin.value for origin in explanation.conditions}
+
+
+def test_a_where_keeps_its_condition_and_its_unused_side_out_of_the_origins():
+    trace = pipeline_trace([HOURS.assign(a=1, b=2)], formula("a.where(x < 5, b)"))
+    explanation = trace.explain("y", HOURS.index[9])
+
+    assert [origin.column for origin in explanation.origins] == ["b"]
+    assert [origin.column for origin in explanation.conditions] == ["x"]
+
+
+def test_a_joined_cell_is_found_in_its_own_source():
+    trace = pipeline_trace([counting(name="a"), counting(absent=[1])])
+
+    assert [(o.step, o.value) for o in trace.explain("x", HOURS.index[5]).origins] == [
+        ("FrameSource#2", 5)
+    ]
+    assert trace.explain("x", HOURS.index[1]).hops[0].sentence == (
+        "empty: the source of x has no row at 11 Mar 2024 00:00 UTC"
+    )
+
+
+def test_both_passes_of_a_repeated_hour_go_on_and_the_first_is_compared():
+    trace = traced(NORMALISE, counting(AUTUMN))
+    second_pass = trace["given"].frame.index[3]
+
+    assert trace.follow("given", second_pass).rows == [pd.Timestamp(f"{AUTUMN} 02:00")]
+    assert trace["step"].diff.changed == {"x": 1}

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 import pandas as pd
 
-from workbench.engine.cells import Mask, Positions, compare_arrays
+from workbench.engine.cells import CHANGED, SAME, Mask, Positions, compare_arrays, same_memory
 from workbench.engine.context import Provenance
 from workbench.engine.explain.explanation import Origin, place
 from workbench.engine.explain.sentences import Cells
@@ -48,7 +48,9 @@ def places_of(cells: Cells) -> Places:
         for number, found in enumerate(batches)
         if found.rows is None and found.lines is None and found.table is None
     ]
-    if len({batches[number].location for number in general}) == 1:
+    # A cell that was read from a file, and then changed, is not another batch's for that.
+    read_here = any(found.table is not None and cells.name in found.table for found in batches)
+    if len({batches[number].location for number in general}) == 1 and not read_here:
         batch[(batch < 0) & (claims == 0)] = general[-1]
     return Places(batches, batch, lines)
 
@@ -58,22 +60,30 @@ def _held(found: Provenance, cells: Cells) -> tuple[Mask, Positions]:
     table = cells.step.table
     held, lines = np.ones(len(cells.rows), bool), np.zeros(len(cells.rows), np.intp)
 
-    def looked_up(given: pd.DataFrame | pd.Series) -> tuple[Mask, pd.Series]:
+    def looked_up(given: pd.DataFrame | pd.Series) -> tuple[Positions, pd.Series]:
+        """Where each of the step's rows is in `given`, or -1, and its column there."""
         rows = match_rows(given.index, table.index)
-        rows = cells.rows if rows is None else rows[cells.rows]
+        rows = np.arange(len(table)) if rows is None else rows
         if isinstance(given, pd.DataFrame):
             named = given.columns.get_indexer_for([table.columns[max(cells.column, 0)]])[0]
             rows, given = np.where(named < 0, -1, rows), given.iloc[:, named]
-        return rows >= 0, given.iloc[rows]
+        return rows, given
 
     if any(given is not None and given.empty for given in (found.table, found.lines)):
         return ~held, lines
     if found.table is not None:
-        held, values = looked_up(found.table)
-        held &= cells.column < 0 or compare_arrays(values.array, cells.values) == 0
+        rows, values = looked_up(found.table)
+        held, given_as_is = rows[cells.rows] >= 0, found.table.index.equals(table.index)
+        if cells.column >= 0 and not (
+            given_as_is and same_memory(values, table.iloc[:, cells.column])
+        ):
+            states = compare_arrays(values.array[rows], table.iloc[:, cells.column].array)
+            # In a column that was shifted or worked on, an equal value may be chance.
+            held &= (states[cells.rows] == SAME) & (CHANGED not in states[rows >= 0])
     if found.lines is not None:
-        has_line, numbers = looked_up(found.lines)
-        held, lines = held & has_line, numbers.fillna(0).to_numpy(np.intp)
+        rows, numbers = looked_up(found.lines)
+        held &= rows[cells.rows] >= 0
+        lines = numbers.iloc[rows[cells.rows]].fillna(0).to_numpy(np.intp)
     return held, lines
 
 

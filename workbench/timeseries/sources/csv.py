@@ -6,7 +6,6 @@ from datetime import date
 from pathlib import Path
 from typing import Annotated, Literal
 
-import pandas as pd
 import pyarrow as pa
 from pydantic import BeforeValidator, Field
 
@@ -107,7 +106,7 @@ class CsvSource(local.LocalSource):
     def _location(self) -> str:
         return str(self.file_path)
 
-    def _read(self) -> tuple[pd.DataFrame, dict[str, str], pd.Series]:
+    def _read(self) -> local.Table:
         from workbench.timeseries.sources.csv_reading import CsvReading
 
         table = CsvReading(self).read()

@@ -49,10 +49,11 @@ class CsvReading:
         self.details: dict[str, str] = {}
         path = Path(source.file_path).expanduser()
         self.separator, self.table = table_in(read_utf8(path, source.encoding), source)
+        self.lines_by_cell: pd.DataFrame | None = None
         self._describe_table()
         self.stamp_column, self.time_column = self._find_time_columns()
 
-    def read(self) -> tuple[pd.DataFrame, dict[str, str], pd.Series]:
+    def read(self) -> tuple[pd.DataFrame, dict[str, str], pd.Series | pd.DataFrame]:
         context.check_cancelled()
         stamps, zone = self._read_stamps()
         frame = self._read_values()
@@ -60,7 +61,17 @@ class CsvReading:
         if dropped := len(self.table.lines) - len(rows):
             self.details["empty rows in skipped hours"] = f"{dropped} left out"
         frame.index.name = self.source.datetime_column or self.stamp_column
-        return frame, self.details, pd.Series(self.table.lines[rows], frame.index, name="line")
+        lines, by_cell = (
+            pd.Series(self.table.lines[rows], frame.index, name="line"),
+            self.lines_by_cell,
+        )
+        if by_cell is None or by_cell.shape[1] == 1:
+            return frame, self.details, lines
+        own = {name: by_cell.get(self.table.find(name)) for name in frame.columns}
+        found = {
+            name: lines if cells is None else cells.to_numpy()[rows] for name, cells in own.items()
+        }
+        return frame, self.details, pd.DataFrame(found, frame.index)
 
     def _place(self, row: int) -> str:
         return f"line {self.table.lines[row]}"
@@ -84,7 +95,7 @@ class CsvReading:
         else:
             name = time_columns.find_stamp_column(table)
         if source.hours_across:
-            self.table = hours.hours_down(table, name, str(source.day or ""))
+            self.table, self.lines_by_cell = hours.hours_down(table, name, str(source.day or ""))
             return "date", "hour"
         is_timed = name and mostly(table.columns[name], r".*\d:\d\d.*|\d{9,}")
         if source.hours_across is None and not is_timed and hours.hour_headings([*table.columns]):

@@ -12,7 +12,6 @@ from pydantic.json_schema import SkipJsonSchema
 from workbench.engine.columns import list_names
 from workbench.engine.params.component import Names, component
 from workbench.io.text import TableError
-from workbench.timeseries.dates import DateLike
 from workbench.timeseries.sources import local
 from workbench.timeseries.zones import Zone
 
@@ -83,9 +82,9 @@ class FrameSource(TypedSource):
 
     _reads_files = False
 
-    def fetch(self, start: DateLike, end: DateLike) -> pd.DataFrame:
+    def _detached(self, frame: pd.DataFrame) -> pd.DataFrame:
         # Copy-on-write alone would let `.array[0] = ...` reach the user's frame.
-        frame = super().fetch(start, end).copy()
+        frame = frame.copy()
         frame.index, frame.columns = frame.index.copy(deep=True), frame.columns.copy(deep=True)
         return frame
 

@@ -92,10 +92,11 @@ def find_hours_across(sheet: Sheet, skip_lines: Collection[int]) -> int | None:
     return None
 
 
-def hours_down(table: Table, day_column: str | None, day: str) -> Table:
+def hours_down(table: Table, day_column: str | None, day: str) -> tuple[Table, pd.DataFrame]:
     """Turn a table with an hour in each column into one with `date`, `hour` and the values.
 
-    Its rows are days, series of one day, or both.
+    Its rows are days, series of one day, or both. So each series has its own lines, which are
+    given too, with 0 for a day that lacks it.
     """
     headings = [
         name for name in table.columns if _HOUR_HEADING.fullmatch(re.sub(r"\.\d$", "", name))
@@ -116,17 +117,15 @@ def hours_down(table: Table, day_column: str | None, day: str) -> Table:
     order = pd.MultiIndex.from_product([days.unique(), headings])
     # A day shorter than the header leaves its last cells empty.
     long = long.reindex(order, columns=names.unique()).dropna(how="all")
-    lines = pd.Series(table.lines, days).groupby(level=0).first()
+    lines = pd.Series(table.lines, keys).unstack(sort=False).reindex(long.index.get_level_values(0))
     hours = long.index.get_level_values(1).str.replace(r"\.\d$", "", regex=True)
     columns = {"date": long.index.get_level_values(0), "hour": hours, **dict(long.items())}
-    return replace(
-        table,
-        columns={
-            name: pa.chunked_array([pa.array(cells, pa.string(), from_pandas=True)])
-            for name, cells in columns.items()
-        },
-        lines=lines[columns["date"]].to_numpy(),
-    )
+    texts = {
+        name: pa.chunked_array([pa.array(cells, pa.string(), from_pandas=True)])
+        for name, cells in columns.items()
+    }
+    turned = replace(table, columns=texts, lines=lines.min(axis=1).to_numpy(np.int64))
+    return turned, lines.fillna(0).astype(np.int64)
 
 
 def _title_day(table: Table) -> str:

@@ -43,7 +43,7 @@ PERIODS_HELP = "How long one value of a column lasts, such as '1D', 'MS' or 'YS'
 REPEATED_HOUR_HELP = "Which pass of the autumn hour is listed first, or alone, if it is unclear."
 
 
-Table = tuple[pd.DataFrame, dict[str, str], pd.Series | None]
+Table = tuple[pd.DataFrame, dict[str, str], pd.Series | pd.DataFrame | None]
 
 
 class _Reading(NamedTuple):
@@ -72,14 +72,21 @@ class LocalSource(DataSource):
                 if name not in frame.columns:
                     raise missing_column(name, list(frame.columns), "periods")
         span = (frame.index[0], frame.index[-1]) if len(frame) else None
-        context.report_provenance(context.Provenance(self._location, details, lines, span))
         wanted = (frame.index >= first) & (frame.index < last)
         if padded:
             # Types are judged on the whole table, and the kept reading must not be edited.
             frame = frame.infer_objects()[wanted].copy()
         elif not wanted.all():
             frame = frame[wanted]
-        return frame.rename(columns=self._prefixed) if self.prefix else frame
+        frame = self._detached(frame.rename(columns=self._prefixed) if self.prefix else frame)
+        if isinstance(lines, pd.DataFrame):
+            lines = lines.rename(columns=self._prefixed)
+        # A user's source may go on to change or move these cells, which then have no place here.
+        table = frame.copy(deep=False) if context.recording() else None
+        context.report_provenance(
+            context.Provenance(self._location, details, lines, span, table=table)
+        )
+        return frame
 
     def column_periods(self) -> Mapping[str, str]:
         return {self._prefixed(name): period for name, period in (self.periods or {}).items()}
@@ -115,8 +122,12 @@ class LocalSource(DataSource):
         raise NotImplementedError
 
     def _read(self) -> Table:
-        """Every row in time order on a UTC index, facts about the reading, and rows' lines."""
+        """Every row in time order on a UTC index, facts about the reading, and cells' lines."""
         raise NotImplementedError
+
+    def _detached(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """A frame that shares nothing with what the user holds."""
+        return frame
 
     def _prefixed(self, name: Any) -> str:
         return f"{self.prefix}_{name}" if self.prefix else name

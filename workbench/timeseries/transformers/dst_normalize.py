@@ -94,9 +94,7 @@ class DSTNormalizeTransformer(Transformer):
     def _links_(self, frames: Frames) -> Iterator[Link | Deferred]:
         step, clock = parse_day_step(self.freq), self._on_own_clock(frames.before.index)
         slots, width = _plan_slots(clock, step), frames.before.shape[1]
-        order = np.argsort(clock.wall, kind="stable")
-        bounds = (clock.wall[order].searchsorted(slots.wall, side) for side in ("left", "right"))
-        plain = np.setdiff1d(np.arange(slots.wall.size), slots.made_up, assume_unique=True)
+        plain = np.delete(np.arange(slots.wall.size), slots.made_up)
         unchanged = Rows.take(slots.first[plain])
         skipped = np.isin(slots.made_up, slots.skipped)
         times = to_index(slots.wall[slots.made_up], None)
@@ -158,7 +156,15 @@ class DSTNormalizeTransformer(Transformer):
                 "{cause}, so the mean of {value} at {row} and {last_value} at {last}",
             )
 
-        yield Link(0, {}, Rows.windows(*bounds, order), carries=True)
+        passes = np.full((slots.wall.size, 2), -1)
+        passes[:, 0], passes[slots.made_up, 1], passes[slots.skipped] = (
+            slots.first,
+            slots.second,
+            -1,
+        )
+        sizes = (passes[:, 0] >= 0).astype(np.intp) + (passes[:, 1] >= 0)
+        stops = sizes.cumsum()
+        yield Link(0, {}, Rows.windows(stops - sizes, stops, passes[passes >= 0]), carries=True)
         yield frames.link({width: ()}, plain, None, "0, since the clock showed this time once")
         yield from made_up({width: ()}, np.ones_like(skipped), None, "1, since {cause}")
         yield from (Deferred([at], partial(of_column, at)) for at in range(width))

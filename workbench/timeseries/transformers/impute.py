@@ -1,6 +1,6 @@
 """Filling gaps from earlier values."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from itertools import chain
@@ -67,7 +67,7 @@ class ImputeTransformer(Transformer):
         require_columns(df, self.columns, step=_NAME)
         require_increasing(clock, step=_NAME)
         self._require_distinct_names(df)
-        find_donors = self._donor_finder(clock)
+        seasons = self._seasons(clock)
 
         written: dict[str, pd.Series | Ints] = {}
         filled = left = 0
@@ -75,7 +75,7 @@ class ImputeTransformer(Transformer):
             context.check_cancelled()
             column, target = df[name], name + self.suffix
             real = pd.notna(column.array)
-            gaps, donors = find_donors(real)
+            gaps, donors = self._find_donors(clock, seasons, real)
             if gaps.size:
                 rows = np.arange(len(df))
                 rows[gaps] = donors
@@ -117,8 +117,7 @@ class ImputeTransformer(Transformer):
                 continue
             if real.any() and not real[gaps[-1] :].any():
                 sides.add("forward")
-            if self.method in _SEASONS:
-                seasons = _Seasons(Clock(df.index), _SEASONS[self.method])
+            if seasons := self._seasons(Clock(df.index)):
                 if seasons.find_donors(real, gaps)[0].size < gaps.size:
                     sides.add("back")
             elif not real[: gaps[0]].any() and not self._limit_ends_within(gaps[0]):
@@ -139,7 +138,8 @@ class ImputeTransformer(Transformer):
         column, clock = frames.before.iloc[:, old], Clock(frames.before.index)
         real, columns = pd.notna(column.array), {new: (old,)}
         kept, gaps = np.flatnonzero(real), np.flatnonzero(~real)
-        filled, donors = self._donor_finder(clock)(real)
+        seasons = self._seasons(clock)
+        filled, donors = self._find_donors(clock, seasons, real)
         left = np.setdiff1d(gaps, filled, assume_unique=True)
         link = frames.link(columns, kept, Rows.take(kept))
         yield replace(link, says=COPIED) if self.suffix else link
@@ -154,8 +154,8 @@ class ImputeTransformer(Transformer):
         yield replace(frames.link(chosen, gaps, so_far), role="condition")
         closing = frames.link(chosen, gaps, Rows.take(np.append(kept, -1)[following]))
         yield replace(closing, role="condition", harmless_ahead=True)
-        if self.method in _SEASONS:
-            passed = _Seasons(clock, _SEASONS[self.method]).passed_over(real, gaps)
+        if seasons:
+            passed = seasons.passed_over(real, gaps)
             yield replace(frames.link(chosen, gaps, passed), role="condition")
         if flag is not None:
             yield from _flag_links(frames, old, flag, real, filled)
@@ -191,20 +191,20 @@ class ImputeTransformer(Transformer):
             if name in self.columns:
                 raise ValueError(f"{_NAME} found two columns named {name!r}. Rename or drop one.")
 
-    def _donor_finder(self, clock: Clock) -> Callable[[Mask], tuple[Ints, Ints]]:
+    def _seasons(self, clock: Clock) -> "_Seasons | None":
+        return _Seasons(clock, _SEASONS[self.method]) if self.method in _SEASONS else None
+
+    def _find_donors(
+        self, clock: Clock, seasons: "_Seasons | None", real: Mask
+    ) -> tuple[Ints, Ints]:
         """From a column's mask of real values to the rows to fill and the row each one copies."""
-        seasons = _Seasons(clock, _SEASONS[self.method]) if self.method in _SEASONS else None
-
-        def find_donors(real: Mask) -> tuple[Ints, Ints]:
-            real_rows, gaps = np.flatnonzero(real), np.flatnonzero(~real)
-            following = np.searchsorted(real_rows, gaps)
-            inside = (following > 0) & (following < real_rows.size)
-            gaps, latest = gaps[inside], real_rows[following[inside] - 1]
-            near = self._within_limit(clock, gaps, latest)
-            gaps, latest = gaps[near], latest[near]
-            return seasons.find_donors(real, gaps) if seasons and gaps.size else (gaps, latest)
-
-        return find_donors
+        real_rows, gaps = np.flatnonzero(real), np.flatnonzero(~real)
+        following = np.searchsorted(real_rows, gaps)
+        inside = (following > 0) & (following < real_rows.size)
+        gaps, latest = gaps[inside], real_rows[following[inside] - 1]
+        near = self._within_limit(clock, gaps, latest)
+        gaps, latest = gaps[near], latest[near]
+        return seasons.find_donors(real, gaps) if seasons and gaps.size else (gaps, latest)
 
 
 class _Seasons:

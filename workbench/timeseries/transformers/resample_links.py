@@ -9,7 +9,7 @@ from workbench.engine.links import Link, Rows
 from workbench.engine.wording import count, lasting
 from workbench.timeseries.clock import Clock, Ints
 from workbench.timeseries.transformers.bins import lay_bins, parse_frequency
-from workbench.timeseries.transformers.feeds import Aggregate
+from workbench.timeseries.transformers.feeds import Aggregate, Feeds
 from workbench.timeseries.transformers.grid import Grid
 from workbench.timeseries.transformers.linking import Frames, say_periods, words
 from workbench.timeseries.transformers.periods import WINDOW
@@ -26,14 +26,17 @@ class BinLinks:
         last = max(clock.instants[-1], frames.after.index[-1].value)
         bins = lay_bins(parse_frequency(freq), clock.instants[0], last, clock.zone)
         self._edges = bins.edges[: self._height + 1]
-        self._bounds = clock.instants.searchsorted(self._edges)
+        self._same_rows = self._order is None and np.array_equal(self._edges[:-1], clock.instants)
+        self._bounds = (
+            np.arange(self._height + 1)
+            if self._same_rows
+            else clock.instants.searchsorted(self._edges)
+        )
 
     @property
     def rows(self) -> Rows:
         """The input rows whose times lie in each bin."""
-        if self._order is None and np.array_equal(
-            self._bounds, np.arange(len(self._clock.index) + 1)
-        ):
+        if self._same_rows:
             return Rows.same(self._height)
         return Rows.windows(self._bounds[:-1], self._bounds[1:], self._order)
 
@@ -42,9 +45,25 @@ class BinLinks:
         column = column if self._order is None else column.iloc[self._order]
         grid = Grid(self._clock, self._freq, [column])
         pattern = grid.patterns[0]
-        feeds = grid.feeds(pattern, fill=fill)
         link = partial(self._frames.link, {position: (position,)})
+        if grid.changes_nothing(pattern):
+            full = pattern.rows
+            yield link(full, Rows.take(self._unsorted(full)))
+        else:
+            feeds = grid.feeds(pattern, fill=fill)
+            full = feeds.bins
+            yield from self._of_full_bins(position, feeds, how)
+        empty = np.ones(self._height, bool)
+        empty[full] = False
+        past = empty & (np.arange(self._height) >= grid.bins.labels.size)
+        lasts = "empty: no value of {name} lasts this long"
+        yield link(np.flatnonzero(past), None, lasts, name=str(column.name))
+        if (at := np.flatnonzero(empty & ~past)).size:
+            yield from self._of_empty_bins(position, at, pattern.rows, pattern.ends)
+        yield self._neighbours(position, pattern.rows)
 
+    def _of_full_bins(self, position: int, feeds: Feeds, how: Aggregate) -> Iterator[Link]:
+        link = partial(self._frames.link, {position: (position,)})
         firsts, sizes, lengths = feeds.firsts, feeds.counts, feeds.lengths
         starts = firsts + (sizes - 1) * (how == "last")
         stops = starts + (1 if how in ("first", "last") else sizes)
@@ -75,15 +94,6 @@ class BinLinks:
         values = words(partial(count, noun="value"), sizes[at])
         yield link(*bins(at), how + " of {number}" + by_time + split, number=values)
 
-        empty = np.ones(self._height, bool)
-        empty[feeds.bins] = False
-        past = empty & (np.arange(self._height) >= grid.bins.labels.size)
-        lasts = "empty: no value of {name} lasts this long"
-        yield link(np.flatnonzero(past), None, lasts, name=str(column.name))
-        if (at := np.flatnonzero(empty & ~past)).size:
-            yield from self._of_empty_bins(position, at, pattern.rows, pattern.ends)
-        yield self._neighbours(position, pattern.rows)
-
     def _of_empty_bins(self, position: int, at: Ints, present: Ints, ends: Ints) -> Iterator[Link]:
         link = partial(self._frames.link, {position: (position,)})
         instants, start, end = self._clock.instants, self._edges[at], self._edges[at + 1]
@@ -102,7 +112,8 @@ class BinLinks:
         yield link(at[full], None, said, time=unrepeated)
 
         # An empty row within a coarser value's period is no loss.
-        holes = np.flatnonzero(instants >= runs_out[starts.searchsorted(instants, "right")])
+        holes = np.delete(np.arange(instants.size), present)
+        holes = holes[instants[holes] >= runs_out[present.searchsorted(holes)]]
         # A row before the bin stands for it where none starts it.
         first = holes.searchsorted(instants.searchsorted(start, "right") - 1)
         last = holes.searchsorted(self._bounds[at + 1])
@@ -118,7 +129,8 @@ class BinLinks:
 
     def _neighbours(self, position: int, present: Ints) -> Link:
         """A bin's rows, and those from which the periods of its values are judged."""
-        reached = present.searchsorted(self._bounds)
+        counted = np.bincount(present + 1, minlength=len(self._clock.index) + 1)
+        reached = counted.cumsum()[self._bounds]
         first = np.append(np.zeros(WINDOW + 1, np.intp), present)[reached[:-1]]
         beyond = np.full(WINDOW + 1, len(self._clock.index))
         end = np.append(present + 1, beyond)[reached[1:] + WINDOW]
