@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 import workbench as wb
 from workbench.engine.captions import Caption
 from workbench.engine.plan import Plan, Step
-from workbench.engine.rows import spacing
+from workbench.engine.spacing import spacing
 
 nan = np.nan
 WARSAW = "Europe/Warsaw"

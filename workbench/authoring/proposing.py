@@ -13,7 +13,7 @@ from workbench.timeseries.durations import format_step
 from workbench.timeseries.sources.calendar.countries import CAPITALS
 from workbench.timeseries.sources.headers import headers
 from workbench.timeseries.steps import JOIN
-from workbench.timeseries.validators.grid import Step
+from workbench.timeseries.validators.grid import TimeStep
 from workbench.timeseries.validators.outages import Timeline
 
 _DAILY_ENDINGS = {
@@ -61,18 +61,18 @@ def source_columns(source: object, trace_step: StepRecord | None) -> list[str]:
     return [] if frame is None else list(map(str, frame.columns))
 
 
-def row_step(index: pd.Index, zone: str | None) -> Step | None:
+def row_step(index: pd.Index, zone: str | None) -> TimeStep | None:
     if not isinstance(index, pd.DatetimeIndex) or index.hasnans or len(index) < 2:
         return None
     return Timeline(Clock(index), zone).step
 
 
-def short_limit(step: Step) -> int | str:
+def short_limit(step: TimeStep) -> int | str:
     """How far the last value can stand in for those after it: three rows, or three hours."""
     return "3h" if step.length <= HOUR else 3
 
 
-def as_limit(rows: int, step: Step) -> int | str:
+def as_limit(rows: int, step: TimeStep) -> int | str:
     # Days and months vary in length.
     return format_step(rows * step.length) if step.length <= HOUR else rows
 
@@ -110,10 +110,10 @@ def _first_number(frame: pd.DataFrame, endings: tuple[str, ...]) -> tuple[str, .
     return ()
 
 
-def _new_lag(draft: Draft, step: Step) -> tuple[int, ...]:
+def _new_lag(draft: Draft, step: TimeStep) -> tuple[int, ...]:
     """A lag that is there already would make the same names again."""
     taken = {
-        lag * Step.parse(transformer.freq).length
+        lag * TimeStep.parse(transformer.freq).length
         for transformer in draft.enabled("transformers")
         if isinstance(transformer, ts.LagTransformer)
         for lag in transformer.lags

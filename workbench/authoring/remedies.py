@@ -15,9 +15,9 @@ from workbench.engine.findings import Finding
 from workbench.engine.step_record import StepRecord
 from workbench.engine.trace import Trace
 from workbench.timeseries.clock import DAY, HOUR
-from workbench.timeseries.quiet import held_back
+from workbench.timeseries.quiet import silenced
 from workbench.timeseries.steps import JOIN
-from workbench.timeseries.validators.grid import Step
+from workbench.timeseries.validators.grid import TimeStep
 
 _STAGE = "transformers"
 _PREPARING = (ts.TimezoneTransformer, ts.ResampleTransformer, ts.ImputeTransformer)
@@ -77,7 +77,7 @@ def remedies(draft: Draft, finding: Finding, trace: Trace) -> list[Remedy]:
     if case is None:
         return []
     propose = {"gap": _for_gap, "day_length": _for_day}.get(str(finding.kind), _for_grid)
-    with held_back():
+    with silenced():
         return list(propose(case))
 
 
@@ -118,7 +118,7 @@ def _for_gap(case: _Case) -> Iterator[Remedy]:
         return
     # A check that expects more rows than the data ever has is not about a gap.
     rows, expected = row_step(case.checked.index, case.zone), case.info["freq"][finding.column]
-    if rows is None or Step.parse(expected).length < rows.length:
+    if rows is None or TimeStep.parse(expected).length < rows.length:
         return
     origin = next((n for n, step in enumerate(case.steps) if step.name == finding.first_seen), 0)
     maker = case.items[origin - 1].value if origin else None
@@ -173,7 +173,7 @@ def _imputing(case: _Case, columns: list[str], place: int) -> Iterator[Remedy]:
 
 def _gaps_as_cells(
     case: _Case, columns: list[str], first: int
-) -> tuple[int, pd.DataFrame, Step, list[ts.Transformer]] | None:
+) -> tuple[int, pd.DataFrame, TimeStep, list[ts.Transformer]] | None:
     """Where each gap is empty cells: the place, its frame and step, and what must be added first.
 
     The earliest is best, since a coarser bin is emptied whole by one missing value.
@@ -224,7 +224,7 @@ def _resampling(case: _Case, freq: str, label: str) -> Iterator[Remedy]:
     later = (item.value for item in case.items[place:] if isinstance(item.value, _ON_A_GRID))
     if case.of_sources and case.has(ts.ResampleTransformer):
         return
-    if any(Step.parse(step.freq).length != Step.parse(freq).length for step in later):
+    if any(TimeStep.parse(step.freq).length != TimeStep.parse(freq).length for step in later):
         return
     resample = ts.ResampleTransformer(freq)
     sample = case.frame_at(place)[_read_from(case, place)]

@@ -17,7 +17,7 @@ from workbench.engine.wording import count
 from workbench.io.secrets import mask
 from workbench.io.text import COMPRESSED_ENDINGS, TableError
 from workbench.timeseries.pipeline import DataPipeline
-from workbench.timeseries.quiet import held_back
+from workbench.timeseries.quiet import silenced
 from workbench.timeseries.sources import survey
 from workbench.timeseries.sources.csv import CsvSource, is_text_table
 from workbench.timeseries.sources.frame import FrameSource
@@ -144,7 +144,7 @@ def _start_file(path: Path, form: Form | None) -> Start:
 
 def _look_at(source: _Source) -> Survey | Exception:
     try:
-        with held_back():
+        with silenced():
             if isinstance(source, CsvSource):
                 return survey.survey_csv(source)
             if isinstance(source, ParquetSource):

@@ -12,7 +12,8 @@ from workbench.engine.filled import FilledOutage, find_filled
 from workbench.engine.findings import Finding
 from workbench.engine.links import Link
 from workbench.engine.links.paths import column_values, outermost
-from workbench.engine.rows import instants, label_like, spacing
+from workbench.engine.rows import instants, label_like
+from workbench.engine.spacing import spacing
 
 if TYPE_CHECKING:
     from workbench.engine.step_record import StepRecord

@@ -10,7 +10,7 @@ import pandas as pd
 
 from workbench.engine.findings import Finding, Kind, Level
 from workbench.engine.html import html_table
-from workbench.engine.wording import moment
+from workbench.engine.wording import is_empty, moment, number
 
 _ROWS_SHOWN, _ITEMS_SHOWN = 20, 4
 _MESSAGE_COLUMNS = ["validator", "valid", "level", "message"]
@@ -126,11 +126,11 @@ def _abridged(value: Any) -> str:
         ]
         rest = len(value) - len(first)
         return ", ".join(first) + (f" and {rest:,} more" if rest else "") or "none"
-    if pd.isna(value) is True:
+    if is_empty(value):
         return ""
     if isinstance(value, pd.Timestamp):
         return f"{moment(value)} {value:%Z}".strip()
-    return f"{value:,.7g}" if isinstance(value, float) else str(value)[:500]
+    return number(value) if isinstance(value, float) else str(value)[:500]
 
 
 def results_to_frame(

@@ -20,7 +20,8 @@ from workbench.engine.cells import (
 )
 from workbench.engine.links.paths import Carried, carried_from, cells_behind
 from workbench.engine.matching import match_columns
-from workbench.engine.rows import match_labels, spacing
+from workbench.engine.rows import match_labels
+from workbench.engine.spacing import spacing
 from workbench.engine.wording import count, duration
 
 if TYPE_CHECKING:

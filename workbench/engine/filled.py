@@ -8,10 +8,11 @@ import numpy as np
 import pandas as pd
 
 from workbench.engine.cells import CHANGED, EMPTIED, Positions, compare_cells, same_memory
-from workbench.engine.gaps import Times, find_gaps
+from workbench.engine.gaps import find_gaps
 from workbench.engine.links.paths import columns_needed
 from workbench.engine.links.rows import Rows, distinct
-from workbench.engine.rows import instants, spacing
+from workbench.engine.rows import instants
+from workbench.engine.spacing import Times, spacing
 
 if TYPE_CHECKING:
     from workbench.engine.step_record import StepRecord

@@ -3,11 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-Times = NDArray[np.int64]
-"""Nanoseconds."""
+from workbench.engine.spacing import EVIDENCE, Times, resolution
 
-_EVIDENCE = 12
-"""Spacings in a row that show a coarser resolution, rather than a patchy start."""
 _HOUR = 3600 * 10**9
 
 
@@ -22,7 +19,7 @@ def find_gaps(times: Times, extent: tuple[int, int], index_step: int) -> tuple[T
     periods = np.full(len(times), resolution(times, index_step))
     # Markets move from hours to quarter-hours. A column that turns coarser is losing data.
     switch = int(np.argmax(~_exceeds(spacings, periods)))
-    if switch >= _EVIDENCE and (earlier := spacings[:switch].min()) <= _HOUR:
+    if switch >= EVIDENCE and (earlier := spacings[:switch].min()) <= _HOUR:
         periods[:switch] = earlier
     before = _exceeds(spacings, periods)
     starts, ends = (times + periods)[before], (times + spacings)[before]
@@ -30,20 +27,6 @@ def find_gaps(times: Times, extent: tuple[int, int], index_step: int) -> tuple[T
     if times[0] - extent[0] >= 0.9 * periods[0]:
         return np.insert(starts, 0, extent[0]), np.insert(ends, 0, times[0])
     return starts, ends
-
-
-def resolution(times: Times, index_step: int) -> int:
-    """The shortest spacing that recurs, so that an hourly column among quarter-hours is whole."""
-    spacings = np.diff(times)
-    if not len(spacings):
-        return index_step
-    lengths, counts = np.unique(spacings, return_counts=True)
-    # An odd stamp or two, or the 23-hour day, is not a resolution.
-    common = lengths[counts >= min(_EVIDENCE, max(2, len(spacings) // 50))]
-    # One pair of neighbouring rows shows that the column can be as fine as the index.
-    if len(common) and index_step not in lengths:
-        return int(common[0])
-    return index_step
 
 
 def _exceeds(spacings: Times, periods: Times) -> NDArray[np.bool_]:

@@ -60,19 +60,3 @@ def match_labels(before: pd.Index, after: pd.Index) -> Positions:
         pd.MultiIndex.from_arrays([part, part.groupby(part).cumcount()]) for part in (old, new)
     )
     return old_keys.get_indexer(new_keys)
-
-
-def spacing(index: pd.Index) -> pd.Timedelta | None:
-    """The step of a time index on which at least half of the rows are that far apart."""
-    if not isinstance(index, pd.DatetimeIndex):
-        return None
-    index = index.dropna() if index.hasnans else index
-    if index.empty:
-        return None
-    if len(index) == 1:
-        return index[0] + index.freq - index[0] if index.freq else None
-    gaps, counts = np.unique(np.abs(np.diff(index.asi8)), return_counts=True)
-    step = pd.Timedelta(int(gaps[counts.argmax()]), unit=index.unit)
-    # Days, months and years vary in length, so their commonest length may be a minority.
-    regular = 2 * counts.max() >= counts.sum() or gaps[-1] < 1.15 * gaps[0]
-    return step if regular and step else None

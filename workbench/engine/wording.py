@@ -8,8 +8,8 @@ import pandas as pd
 from workbench.io.secrets import mask
 
 
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+def count(many: int, noun: str) -> str:
+    return f"{many:,} {noun}{'' if many == 1 else 's'}"
 
 
 def duration(length: pd.Timedelta) -> str:
@@ -36,8 +36,13 @@ def lasting(length: int) -> str:
     return " ".join(parts) or f"{length / second:g} seconds"
 
 
+def number(value: float, digits: int = 7) -> str:
+    """With this many significant digits, or else with all of those before the point."""
+    return f"{value:,.0f}" if 10 ** (digits - 1) <= abs(value) < 1e15 else f"{value:,.{digits}g}"
+
+
 def short_number(value: float) -> str:
-    return f"{value:,.0f}" if 1000 <= abs(value) < 1e15 else f"{value:.4g}"
+    return number(value, 4)
 
 
 def moment(label: Any, *, clock: bool = True) -> str:
@@ -67,11 +72,16 @@ def on_clock(label: Any, zone: str | None) -> str:
     return f"{time.day} {time.strftime(form)}"
 
 
+def is_empty(value: Any) -> bool:
+    """Of one cell, which may hold a list or an array."""
+    return pd.isna(value) is True
+
+
 def shown(value: Any) -> str:
     """A cell's value within a sentence."""
-    if pd.api.types.is_scalar(value) and pd.isna(value):
+    if is_empty(value):
         return "empty"
     if pd.api.types.is_float(value):
-        return f"{value:,.7g}" if abs(value) < 1e6 or abs(value) >= 1e15 else f"{value:,.0f}"
+        return number(value)
     text = shorten(mask(moment(value)), 200, placeholder="…")
     return repr(text) if isinstance(value, str) else text

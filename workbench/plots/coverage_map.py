@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from workbench.engine.gaps import Times
+from workbench.engine.spacing import Times
 from workbench.engine.trace import Trace
 from workbench.engine.wording import duration, lasting, moment
 from workbench.plots import figures

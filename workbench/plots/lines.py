@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from workbench.engine.cells import Positions
-from workbench.engine.gaps import Times
+from workbench.engine.spacing import Times
 from workbench.engine.wording import lasting
 from workbench.plots import figures
 from workbench.plots.figures import Spec, text

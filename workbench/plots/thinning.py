@@ -3,7 +3,7 @@
 import numpy as np
 
 from workbench.engine.cells import Positions
-from workbench.engine.gaps import Times
+from workbench.engine.spacing import Times
 from workbench.plots.timeline import Window
 
 

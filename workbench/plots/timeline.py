@@ -8,8 +8,9 @@ import pandas as pd
 
 from workbench.engine.cells import Mask
 from workbench.engine.column_names import distinct_names
-from workbench.engine.gaps import Times, find_gaps, resolution
-from workbench.engine.rows import localise, spacing
+from workbench.engine.gaps import find_gaps
+from workbench.engine.rows import localise
+from workbench.engine.spacing import Times, middle_spacing, resolution, spacing
 from workbench.engine.step_record import StepRecord
 from workbench.engine.trace import Trace
 from workbench.plots.figures import NothingToPlotError
@@ -41,8 +42,7 @@ class Timeline:
         """On the index's own clock: a naive index has 24 hours in every day."""
         self.instants = self.to_instants(self.clock)
         usual = spacing(frame.index[self.order])
-        steps = np.diff(np.unique(self.clock)) if usual is None else [usual.value]
-        self.row_length = int(np.median(steps)) if len(steps) else HOUR
+        self.row_length = usual.value if usual else middle_spacing(np.unique(self.clock)) or HOUR
         self._gaps: dict[bytes, tuple[Times, Times]] = {}
 
     @cached_property

@@ -12,6 +12,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from workbench.engine.spacing import even_spacing
+
 Ints = NDArray[np.int64]
 Mask = NDArray[np.bool_]
 
@@ -118,9 +120,7 @@ class Clock:
 
     @cached_property
     def even_spacing(self) -> int | None:
-        """The time from each row to the next, if that is always the same and above zero."""
-        gaps = np.diff(self.instants)
-        return int(gaps[0]) if gaps.size and 0 < gaps.min() == gaps.max() else None
+        return even_spacing(self.instants)
 
     @cached_property
     def wall(self) -> Ints:

@@ -4,10 +4,9 @@ import re
 from decimal import Decimal
 from typing import Annotated
 
-import numpy as np
 from pydantic import AfterValidator
 
-from workbench.timeseries.clock import DAY, HOUR, MINUTE, SECOND, Ints
+from workbench.timeseries.clock import DAY, HOUR, MINUTE, SECOND
 
 LONGEST = 36_525 * DAY
 """A century. Much more, added to a stamp, would overflow its 64 bits."""
@@ -88,20 +87,6 @@ Duration = Annotated[str, AfterValidator(_check_duration)]
 
 DayStep = Annotated[str, AfterValidator(_check_day_step)]
 """Text that `parse_day_step` accepts."""
-
-
-def commonest_spacing(times: Ints) -> int | None:
-    """The commonest gap between distinct times, the smaller on a tie; `None` if there is none."""
-    gaps = np.diff(times)
-    if (gaps < 0).any():
-        gaps = np.diff(np.sort(times))
-    gaps = gaps[gaps > 0]
-    if not gaps.size:
-        return None
-    if 2 * np.count_nonzero(gaps == gaps[0]) > gaps.size:  # A majority needs no sorting.
-        return int(gaps[0])
-    sizes, counts = np.unique(gaps, return_counts=True)
-    return int(sizes[counts.argmax()])
 
 
 def format_step(length: int) -> str:

@@ -76,11 +76,11 @@ class Padding:
 
     def widest_margin(self, asked: Span, sources: Sequence[DataSource]) -> Reach:
         """The margin past which no source has anything more to give."""
-        held = [source.held_span() for source in sources if isinstance(source, LocalSource)]
+        spans = [source.whole_span() for source in sources if isinstance(source, LocalSource)]
         unsaid = any(not is_builtin(s) and not isinstance(s, LocalSource) for s in sources)
         least = HORIZON if unsaid else _DAY
-        back = max([least, *(asked[0] - span[0] for span in held if span)])
-        forward = max([least, *(span[1] - asked[1] for span in held if span)])
+        back = max([least, *(asked[0] - span[0] for span in spans if span)])
+        forward = max([least, *(span[1] - asked[1] for span in spans if span)])
         # A lag carries values past the end of its source.
         carried = sum((reach.back + reach.forward for reach in self.reaches), _DAY)
         return Reach((back + carried).ceil("D"), (forward + carried).ceil("D"))

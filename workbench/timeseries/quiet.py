@@ -8,7 +8,7 @@ from workbench.engine.cancel import CancelToken
 
 
 @contextmanager
-def held_back() -> Iterator[context.Report]:
+def silenced() -> Iterator[context.Report]:
     """Collect what the code inside reports. It can still be cancelled."""
     outer = context.current()
     token = outer.token if outer else CancelToken()

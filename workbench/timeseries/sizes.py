@@ -8,10 +8,12 @@ MAX_CELLS = 500_000_000
 """4 GB of numbers."""
 
 
-def require_room(rows: int, columns: int, *, step: str, remedy: str, held_rows: int = 0) -> None:
-    """Call before allocating. `held_rows` are in memory already, so that many are not too many."""
+def require_room(
+    rows: int, columns: int, *, step: str, remedy: str, rows_in_memory: int = 0
+) -> None:
+    """Call before allocating. As many rows as are in memory already are not too many."""
     rows, columns = int(rows), int(columns)  # numpy's integers would wrap around.
-    if rows > max(MAX_ROWS, held_rows):
+    if rows > max(MAX_ROWS, rows_in_memory):
         size, limit = f"{rows:,} rows", MAX_ROWS
     elif columns > MAX_COLUMNS:
         size, limit = f"{columns:,} columns", MAX_COLUMNS

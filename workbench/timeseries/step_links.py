@@ -14,7 +14,7 @@ from workbench.engine.links.inferred import inferred_links
 from workbench.engine.rows import match_labels, match_rows
 from workbench.engine.step_record import StepRecord
 from workbench.timeseries.padding import shortfall_of
-from workbench.timeseries.quiet import held_back
+from workbench.timeseries.quiet import silenced
 from workbench.timeseries.scope import RunScope
 from workbench.timeseries.transformers.base import Transformer
 from workbench.timeseries.transformers.linking import Frames
@@ -102,6 +102,6 @@ def _in_scope(scope: RunScope, hook: Callable[..., Any], *arguments: Any) -> Any
 
 
 def _as_in_the_run(scope: RunScope, make: Callable[[], Iterable[Any] | None]) -> Any:
-    with scope.active(), held_back():  # The step gave its warnings when it ran.
+    with scope.active(), silenced():  # The step gave its warnings when it ran.
         made = make()
         return None if made is None else list(made)

@@ -6,7 +6,7 @@ import pandas as pd
 
 from workbench.engine import context
 from workbench.timeseries.padding import Padding, Shortfall, marked, shortfall_of
-from workbench.timeseries.quiet import held_back
+from workbench.timeseries.quiet import silenced
 from workbench.timeseries.scope import RunScope, cut
 from workbench.timeseries.sources.base import DataSource
 
@@ -21,7 +21,7 @@ def trim(
     """Where a gap outlasts the padding, `compute` makes the frame again with more of it."""
     asked = scope.start, scope.end
     if shortfall_of(frame).directions:
-        with held_back(), scope.active():
+        with silenced(), scope.active():
             widest = padding.widest_margin(asked, sources)
             while (wider := padding.widened(shortfall_of(frame).directions, widest)) != padding:
                 padding, frame = wider, compute(wider)

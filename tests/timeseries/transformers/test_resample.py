@@ -20,7 +20,7 @@ from tests.timeseries.transformers.generated import (
 )
 from workbench.timeseries.dates import resolve_range
 from workbench.timeseries.scope import RunScope
-from workbench.timeseries.transformers.grid import Grid
+from workbench.timeseries.transformers.binning import Binning
 from workbench.timeseries.transformers.resample import ResampleTransformer
 
 AGGREGATES = ["mean", "sum", "first", "last", "min", "max", "median"]
@@ -335,7 +335,7 @@ def test_columns_that_share_a_plan_equal_those_planned_alone(values, freq, agg, 
     index = pd.date_range("2024-10-27 00:15", periods=2 * len(values), freq="15min", tz=WARSAW)
     frame = pd.DataFrame({"pairs": np.repeat(values, 2), "singles": values * 2}, index)
 
-    with patch.object(Grid, "_each_lasts_a_row", return_value=False):
+    with patch.object(Binning, "_each_lasts_a_row", return_value=False):
         expected = resample(frame, freq, agg, fill)
 
     pd.testing.assert_frame_equal(resample(frame, freq, agg, fill), expected, check_exact=True)

@@ -10,7 +10,7 @@ import pandas as pd
 from workbench.engine.cells import Positions, compare_arrays
 from workbench.engine.links import Link, Sentence
 from workbench.engine.links.paths import carried_from, column_name, column_values
-from workbench.engine.wording import count, on_clock, shown
+from workbench.engine.wording import count, is_empty, on_clock, shown
 
 if TYPE_CHECKING:
     from workbench.engine.step_record import StepRecord
@@ -81,7 +81,7 @@ def sentence_for(cell: Cells, links: Sequence[Link]) -> str:
     link = next((link for link in speaking if link.says), None)
     link = link or next((link for link in speaking if read[link]), speaking[0])
     says = link.says or _plain(cell, link, everything)
-    text = says.if_empty if says.if_empty and _is_empty(cell.values[0]) else says.text
+    text = says.if_empty if says.if_empty and is_empty(cell.values[0]) else says.text
     place = int(link.rows.covered(row)[1][0]) if link.rows else int(row[0])
     fields = {"code": step.code or step.label, "input": step.linked(link.input).label}
     fields |= fields_of(read[link], everything, step.table.index[row[0]])
@@ -145,7 +145,3 @@ def _listed(cells: Cells, own_row: Any) -> Iterable[str]:
         f"{cells.name} = {shown(value)}" + f" at {cells.label(at)}" * (str(label) != str(own_row))
         for at, (label, value) in enumerate(zip(labels, cells.values, strict=True))
     ]
-
-
-def _is_empty(value: Any) -> bool:
-    return pd.isna(value) is True

@@ -95,7 +95,8 @@ def _bytes_in(frame: pd.DataFrame) -> int:
 def described(piece: Piece, remarks: Sequence[Remark]) -> Piece:
     """With all that the source has said of its request so far; the same piece if no news."""
     step, origin, details = context.current(), piece.origin, piece.details
-    if step and step.report.provenance:
+    # A piece has one origin, so of a source that read several places it names none.
+    if step and len({said.location for said in step.report.provenance}) == 1:
         said = step.report.provenance[-1]
         origin = mask(said.location)
         details = {label: mask(str(fact)) for label, fact in said.details.items()}

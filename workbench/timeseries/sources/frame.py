@@ -44,8 +44,8 @@ class TypedSource(local.LocalSource):
         named = named_zone(f"{stamps.label} ; {times.name}")
         zone, why = choose_zone(stamps, self.timezone, named, _place, self._location)
         frame, _ = index_by_instant(frame, stamps, zone, self.repeated_hour, _place)
-        held_in = "the index" if times.name is None else repr(times.name)
-        return frame.rename_axis(times.name), {"time column": held_in, "time zone": why}, None
+        place = "the index" if times.name is None else repr(times.name)
+        return frame.rename_axis(times.name), {"time column": place, "time zone": why}, None
 
     def _split(self, frame: pd.DataFrame) -> tuple[pd.Index, pd.DataFrame]:
         """The timestamps, and the other columns."""

@@ -16,7 +16,7 @@ from workbench.engine.params.parameters import is_builtin
 from workbench.io.text import TableError
 from workbench.timeseries.dates import DateLike, resolve_range
 from workbench.timeseries.durations import parse_duration
-from workbench.timeseries.quiet import held_back
+from workbench.timeseries.quiet import silenced
 from workbench.timeseries.scope import Span, current_scope
 from workbench.timeseries.sources.base import DataSource
 
@@ -91,7 +91,7 @@ class LocalSource(DataSource):
     def column_periods(self) -> Mapping[str, str]:
         return {self._prefixed(name): period for name, period in (self.periods or {}).items()}
 
-    def held_span(self) -> Span | None:
+    def whole_span(self) -> Span | None:
         """The first and last timestamp of the whole table."""
         index = self._read_once()[0].index
         return (index[0], index[-1]) if len(index) else None
@@ -109,7 +109,7 @@ class LocalSource(DataSource):
             scope.timezone if scope else None,
         )
         if reading is None or reading.key != key:
-            with held_back() as report:
+            with silenced() as report:
                 table = self._read()
             warnings = [event.message for event in report.messages]
             reading = self._last_reading = _Reading(key, table, warnings)

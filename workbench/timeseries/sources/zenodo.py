@@ -16,13 +16,13 @@ MAX_FILE_BYTES = 256 << 20
 def checked_copy(record_url: str, path: Path) -> bytes:
     """The record's file that has this path's name. An intact copy needs no network."""
     note = path.with_name(f"{path.name}.md5")
-    held, noted = _read(path), _read(note)
-    if held is not None and noted is not None and _checksum(held).encode() == noted.strip():
-        return held
+    local, noted = _read(path), _read(note)
+    if local is not None and noted is not None and _checksum(local).encode() == noted.strip():
+        return local
     client = Client(max_bytes=MAX_FILE_BYTES)
     url, checksum = _listed(client, record_url, path.name)
-    if held is not None and _checksum(held) == checksum:
-        return held
+    if local is not None and _checksum(local) == checksum:
+        return local
     _refuse_foreign_files(path, note)
     # The checksum shows it whole, with or without a length.
     content = Client(max_bytes=MAX_FILE_BYTES, trust_end=True).get(url).content
@@ -33,9 +33,9 @@ def checked_copy(record_url: str, path: Path) -> bytes:
         )
     with FolderLock(path.parent):
         _refuse_foreign_files(path, note)
-        if (held := _read(path)) is not None and held != content:
+        if (local := _read(path)) is not None and local != content:
             # What looks like damage may be someone's edit.
-            aside = path.replace(path.with_name(f"{path.name}.changed-{_checksum(held)[:8]}"))
+            aside = path.replace(path.with_name(f"{path.name}.changed-{_checksum(local)[:8]}"))
             context.log(f"{path} had changed. It was fetched again; see {aside.name}.", "warning")
         # The checksum goes first, since a file without one counts as someone else's.
         write_file(note, checksum.encode())

@@ -45,7 +45,7 @@ class DailyProfileTransformer(Transformer):
         require_columns(df, self.columns, step=step)
         names = [name for column in self.columns for name in self._names(column)]
         remedy = "Use fewer `columns`, a longer `freq` or a shorter range."
-        require_room(len(df), len(names), step=step, remedy=remedy, held_rows=len(df))
+        require_room(len(df), len(names), step=step, remedy=remedy, rows_in_memory=len(df))
         require_new_names(df, names, step=step)
         self._warn_of_clock_changes(slots)
 

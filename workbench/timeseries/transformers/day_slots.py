@@ -24,7 +24,7 @@ def _as_text(freq: Any) -> Any:
 
 
 SlotLength = Annotated[DayStep, BeforeValidator(_as_text)]
-"""A step that divides a day. A `timedelta` is held as text."""
+"""A step that divides a day. A `timedelta` is kept as text."""
 
 
 def warn_if_utc(clock: Clock, *, step: str) -> None:
@@ -86,17 +86,17 @@ class DaySlots:
     def warn_if_coarser(self, name: Hashable, values: NDArray[np.float64], effect: str) -> bool:
         """Warn of days whose values never lie in neighbouring slots, as hours do at `15min`."""
         clock = self.clock
-        held = ~np.isnan(values)[self.rows]
+        present = ~np.isnan(values)[self.rows]
         paired = np.zeros(len(clock.days), bool)
-        pairs = self._adjacent & held[1:] & held[:-1]
+        pairs = self._adjacent & present[1:] & present[:-1]
         paired[self.row_days[1:][pairs]] = paired[self.row_days[:-1][pairs]] = True
         # A day's only value says nothing of its step, unless no day has neighbours.
         least = 2 if paired.any() else 1
-        counts = np.bincount(self.row_days[held], minlength=len(paired))
+        counts = np.bincount(self.row_days[present], minlength=len(paired))
         coarse = np.flatnonzero(~paired & (counts >= least) & (counts.sum() > 1))
         if coarse.size:
-            gaps = np.diff(clock.instants[self.rows[held]])
-            spacing = gaps[np.isin(self.row_days[held][1:], coarse)].min()
+            gaps = np.diff(clock.instants[self.rows[present]])
+            spacing = gaps[np.isin(self.row_days[present][1:], coarse)].min()
             context.warn(
                 f"{self._step}: on {count(coarse.size, 'day')} "
                 f"from {name_day(clock.days[coarse[0]])}, "

@@ -15,14 +15,9 @@ from workbench.engine import context
 from workbench.engine.columns import require_columns
 from workbench.engine.links import Deferred, Link, Rows, carried, positions_of
 from workbench.engine.params.component import Names, component, one_or_many
+from workbench.engine.spacing import commonest_spacing
 from workbench.timeseries.clock import DAY, HOUR, MINUTE, SECOND, Clock, Ints, to_index
-from workbench.timeseries.durations import (
-    LONGEST,
-    Duration,
-    commonest_spacing,
-    format_step,
-    parse_duration,
-)
+from workbench.timeseries.durations import LONGEST, Duration, format_step, parse_duration
 from workbench.timeseries.reach import CLOCK_CHANGE, Reach
 from workbench.timeseries.sizes import require_room
 from workbench.timeseries.transformers.base import Transformer
@@ -100,7 +95,7 @@ class LagTransformer(Transformer):
         suffixes = self._shifts()
         remedy = "Use fewer `columns` or `lags`, or a shorter range."
         require_room(
-            len(df), len(columns) * len(suffixes), step=step, remedy=remedy, held_rows=len(df)
+            len(df), len(columns) * len(suffixes), step=step, remedy=remedy, rows_in_memory=len(df)
         )
         names = [f"{column}_{suffix}" for column in columns for suffix in suffixes]
         require_new_names(df, names, step=step)
@@ -180,10 +175,10 @@ class LagTransformer(Transformer):
 
     def _matches(self, available: Sequence[Hashable]) -> dict[Hashable, list[Hashable]]:
         """The columns that each entry of `columns` picks. An exact name is no pattern."""
-        held = set(available)
+        existing = set(available)
         return {
             entry: [entry]
-            if entry in held
+            if entry in existing
             else [name for name in available if fnmatchcase(str(name), str(entry))]
             for entry in self.columns or available
         }

@@ -19,8 +19,8 @@ The values are an array with one row for each column, or a single column's exten
 
 
 def require_new_names(frame: pd.DataFrame, names: Sequence[str], *, step: str) -> None:
-    held = set(frame.columns.tolist())
-    if taken := [name for name in names if name in held]:
+    existing = set(frame.columns.tolist())
+    if taken := [name for name in names if name in existing]:
         raise ValueError(
             f"{step} would add {list_names(taken)}, which the frame already has. "
             "Rename those columns, or remove the step that made them."

@@ -16,13 +16,13 @@ from workbench.timeseries.clock import DAY, HOUR, Clock
 from workbench.timeseries.reach import CLOCK_CHANGE, Direction, Reach
 from workbench.timeseries.scope import current_scope
 from workbench.timeseries.transformers.base import Transformer
+from workbench.timeseries.transformers.binning import Binning
 from workbench.timeseries.transformers.bins import parse_frequency
 from workbench.timeseries.transformers.cells import as_floats, assemble, holds_numbers, take_rows
-from workbench.timeseries.transformers.feeds import Aggregate, Feeds
-from workbench.timeseries.transformers.grid import Grid
 from workbench.timeseries.transformers.linking import Frames
 from workbench.timeseries.transformers.neighbours import sides_short_of
 from workbench.timeseries.transformers.periods import WINDOW, nominal_length
+from workbench.timeseries.transformers.pieces import Aggregate, Pieces
 from workbench.timeseries.transformers.resample_links import BinLinks
 from workbench.timeseries.transformers.stamps import require_datetime_index
 
@@ -70,8 +70,8 @@ class ResampleTransformer(Transformer):
         columns = [column for _, column in frame.items()]
         rules = [self._rule(column) for column in columns]
         nan_spreads = {at for at, rule in enumerate(rules) if rule.spreads_nan}
-        grid = Grid(Clock(frame.index), self.freq, columns, nan_spreads)
-        return self._apply(grid, columns, rules, frame.columns)
+        binning = Binning(Clock(frame.index), self.freq, columns, nan_spreads)
+        return self._apply(binning, columns, rules, frame.columns)
 
     def reach(self) -> Reach:
         frequency = parse_frequency(self.freq)
@@ -124,33 +124,33 @@ class ResampleTransformer(Transformer):
             yield Deferred([position], partial(of_column, position))
 
     def _apply(
-        self, grid: Grid, columns: list[pd.Series], rules: list["_Rule"], names: pd.Index
+        self, binning: Binning, columns: list[pd.Series], rules: list["_Rule"], names: pd.Index
     ) -> pd.DataFrame:
         numeric = [rule.numeric for rule in rules]
         others: dict[int, pd.Series] = {}
-        for pattern in filter(grid.changes_nothing, grid.patterns):
+        for pattern in filter(binning.changes_nothing, binning.patterns):
             for at in pattern.positions:
                 column = columns[at]
                 others[at] = _as_float_column(column) if numeric[at] else _plain(column)
         computed = [at for at in range(len(columns)) if numeric[at] and at not in others]
         place = {at: row for row, at in enumerate(computed)}
-        block = np.full((len(computed), len(grid.index)), np.nan)
+        block = np.full((len(computed), len(binning.index)), np.nan)
 
-        for pattern in grid.patterns:
+        for pattern in binning.patterns:
             alike: dict[_Rule, list[int]] = {}
             for at in pattern.positions:
                 if at not in others:
                     alike.setdefault(rules[at], []).append(at)
             for rule, positions in alike.items():
-                feeds = grid.feeds(pattern, fill=rule.fill)
+                pieces = binning.pieces(pattern, fill=rule.fill)
                 for at in positions:
                     context.check_cancelled()
                     if rule.numeric:
                         values = as_floats(columns[at])
-                        block[place[at]][feeds.bins] = feeds.aggregate(values, rule.how)
+                        block[place[at]][pieces.bins] = pieces.aggregate(values, rule.how)
                     else:
-                        others[at] = _resample_text(columns[at], feeds, rule.how, grid.index)
-        return assemble(grid.index, names, block, others)
+                        others[at] = _resample_text(columns[at], pieces, rule.how, binning.index)
+        return assemble(binning.index, names, block, others)
 
     def _rule(self, column: pd.Series) -> "_Rule":
         numeric = holds_numbers(column) or _is_blank(column)
@@ -195,14 +195,14 @@ def _plain(column: pd.Series) -> pd.Series:
     return column.infer_objects()
 
 
-def _resample_text(column: pd.Series, feeds: Feeds, how: Aggregate, index: pd.Index) -> pd.Series:
+def _resample_text(column: pd.Series, pieces: Pieces, how: Aggregate, index: pd.Index) -> pd.Series:
     rows = np.full(len(index), -1)
     if how in ("first", "last"):
-        rows[feeds.bins] = feeds.first_rows if how == "first" else feeds.last_rows
+        rows[pieces.bins] = pieces.first_rows if how == "first" else pieces.last_rows
     else:
         ranks = column.factorize(sort=True)[0]
         row_of_rank = np.empty(len(column) + 1, np.int64)
         row_of_rank[ranks] = np.arange(len(column))
-        chosen = feeds.aggregate(ranks.astype(np.float64), how)
-        rows[feeds.bins] = row_of_rank[chosen.astype(np.int64)]
+        chosen = pieces.aggregate(ranks.astype(np.float64), how)
+        rows[pieces.bins] = row_of_rank[chosen.astype(np.int64)]
     return take_rows(_plain(column), rows, index)

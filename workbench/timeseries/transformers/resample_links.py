@@ -8,11 +8,11 @@ import numpy as np
 from workbench.engine.links import Link, Rows
 from workbench.engine.wording import count, lasting
 from workbench.timeseries.clock import Clock, Ints
+from workbench.timeseries.transformers.binning import Binning
 from workbench.timeseries.transformers.bins import lay_bins, parse_frequency
-from workbench.timeseries.transformers.feeds import Aggregate, Feeds
-from workbench.timeseries.transformers.grid import Grid
 from workbench.timeseries.transformers.linking import Frames, say_periods, words
 from workbench.timeseries.transformers.periods import WINDOW
+from workbench.timeseries.transformers.pieces import Aggregate, Pieces
 
 
 class BinLinks:
@@ -43,45 +43,45 @@ class BinLinks:
     def of(self, position: int, how: Aggregate, *, fill: bool) -> Iterator[Link]:
         column = self._frames.before.iloc[:, position]
         column = column if self._order is None else column.iloc[self._order]
-        grid = Grid(self._clock, self._freq, [column])
-        pattern = grid.patterns[0]
+        binning = Binning(self._clock, self._freq, [column])
+        pattern = binning.patterns[0]
         link = partial(self._frames.link, {position: (position,)})
-        if grid.changes_nothing(pattern):
+        if binning.changes_nothing(pattern):
             full = pattern.rows
             yield link(full, Rows.take(self._unsorted(full)))
         else:
-            feeds = grid.feeds(pattern, fill=fill)
-            full = feeds.bins
-            yield from self._of_full_bins(position, feeds, how)
+            pieces = binning.pieces(pattern, fill=fill)
+            full = pieces.bins
+            yield from self._of_full_bins(position, pieces, how)
         empty = np.ones(self._height, bool)
         empty[full] = False
-        past = empty & (np.arange(self._height) >= grid.bins.labels.size)
+        past = empty & (np.arange(self._height) >= binning.bins.labels.size)
         lasts = "empty: no value of {name} lasts this long"
         yield link(np.flatnonzero(past), None, lasts, name=str(column.name))
         if (at := np.flatnonzero(empty & ~past)).size:
             yield from self._of_empty_bins(position, at, pattern.rows, pattern.ends)
         yield self._neighbours(position, pattern.rows)
 
-    def _of_full_bins(self, position: int, feeds: Feeds, how: Aggregate) -> Iterator[Link]:
+    def _of_full_bins(self, position: int, pieces: Pieces, how: Aggregate) -> Iterator[Link]:
         link = partial(self._frames.link, {position: (position,)})
-        firsts, sizes, lengths = feeds.firsts, feeds.counts, feeds.lengths
+        firsts, sizes, lengths = pieces.firsts, pieces.counts, pieces.lengths
         starts = firsts + (sizes - 1) * (how == "last")
         stops = starts + (1 if how in ("first", "last") else sizes)
-        rows = self._unsorted(feeds.rows)
+        rows = self._unsorted(pieces.rows)
 
         def bins(chosen: np.ndarray) -> tuple[Ints, Rows]:
-            return feeds.bins[chosen], Rows.windows(starts[chosen], stops[chosen], rows)
+            return pieces.bins[chosen], Rows.windows(starts[chosen], stops[chosen], rows)
 
-        whole = np.minimum.reduceat(feeds.shares, firsts) == 1
+        whole = np.minimum.reduceat(pieces.shares, firsts) == 1
         even = whole & (
             np.minimum.reduceat(lengths, firsts) == np.maximum.reduceat(lengths, firsts)
         )
         at = (sizes == 1) & whole
-        yield link(feeds.bins[at], Rows.take(rows[firsts[at]]))
+        yield link(pieces.bins[at], Rows.take(rows[firsts[at]]))
         at = (sizes == 1) & ~whole
         covers = " the {value} at {row}, whose period covers this one"
         if how == "sum":
-            share = words("{:.4g}".format, feeds.shares[firsts[at]])
+            share = words("{:.4g}".format, pieces.shares[firsts[at]])
             yield link(*bins(at), "{share} of" + covers, share=share)
         else:
             yield link(*bins(at), "repeats" + covers)

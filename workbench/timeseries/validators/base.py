@@ -34,17 +34,17 @@ def join_marks(parts: Iterable[tuple[Hashable, Mapping[str, Any]]]) -> pd.DataFr
 
     `start` and `end` are indexes; `level` and `label` are one text for all, or one for each.
     """
-    held = [(name, marks) for name, marks in parts if len(marks["start"])]
-    if not held:
+    marked = [(name, marks) for name, marks in parts if len(marks["start"])]
+    if not marked:
         return pd.DataFrame(columns=MARK_COLUMNS)
-    counts = [len(marks["start"]) for _, marks in held]
-    names = np.fromiter((name for name, _ in held), object)
+    counts = [len(marks["start"]) for _, marks in marked]
+    names = np.fromiter((name for name, _ in marked), object)
     joined = {"column": names.repeat(counts)}
     for side in ("start", "end"):
-        first, *others = (marks[side] for _, marks in held)
+        first, *others = (marks[side] for _, marks in marked)
         joined[side] = first.append(others)
     for text in ("level", "label"):
         joined[text] = np.concatenate(
-            [np.full(len(marks["start"]), marks[text], object) for _, marks in held]
+            [np.full(len(marks["start"]), marks[text], object) for _, marks in marked]
         )
     return pd.DataFrame(joined)

@@ -21,7 +21,7 @@ from workbench.timeseries.durations import parse_duration
 from workbench.timeseries.scope import RunScope, current_scope
 from workbench.timeseries.validators.base import Validator, join_marks
 from workbench.timeseries.validators.bounds import fill_in, on_index, run_range
-from workbench.timeseries.validators.grid import Step
+from workbench.timeseries.validators.grid import TimeStep
 from workbench.timeseries.validators.order import check_order
 from workbench.timeseries.validators.outages import Bounds, Measurement, Timeline
 from workbench.timeseries.validators.reading import columns_at, positions_of, read_clock
@@ -84,7 +84,7 @@ class CoverageValidator(Validator):
     max_gap: Length = Field(default=None, description="The longest outage allowed, such as `3h`.")
 
     def __post_init__(self) -> None:
-        for name, read in (("freq", Step.parse), ("max_gap", _parse_gap)):
+        for name, read in (("freq", TimeStep.parse), ("max_gap", _parse_gap)):
             try:
                 if (text := getattr(self, name)) is not None:
                     read(text)
@@ -164,7 +164,7 @@ class CoverageValidator(Validator):
     ) -> Iterator[tuple[Hashable, Measurement | None, bool]]:
         """Each column's measurement, and whether its step was stated rather than inferred."""
         scope = current_scope()
-        step = Step.parse(self.freq) if self.freq else None
+        step = TimeStep.parse(self.freq) if self.freq else None
         own = self._bound("start", timeline, scope), self._bound("end", timeline, scope)
         named_source = fill_in(own, run_range(timeline, scope)) if scope else own
         on_run_range = scope.source_columns if scope and self.columns else frozenset()
@@ -174,7 +174,7 @@ class CoverageValidator(Validator):
 
         # A wide frame has few distinct patterns of empty cells, and each is measured once.
         @lru_cache(_PATTERNS_KEPT)
-        def measure(pattern: bytes, period: Step | None, bounds: Bounds) -> Measurement | None:
+        def measure(pattern: bytes, period: TimeStep | None, bounds: Bounds) -> Measurement | None:
             has_value = np.unpackbits(np.frombuffer(pattern, np.uint8), count=len(df)).view(bool)
             return timeline.measure(has_value[stamped], step, period, bounds)
 
@@ -251,10 +251,10 @@ def _read_timeline(df: pd.DataFrame, result: ValidationResult) -> Timeline | Non
     return Timeline(clock, scope.timezone if scope else None) if clock else None
 
 
-def _declared_steps(scope: RunScope) -> Iterator[tuple[Hashable, Step]]:
+def _declared_steps(scope: RunScope) -> Iterator[tuple[Hashable, TimeStep]]:
     for name, period in scope.periods.items():
         with suppress(ValueError):  # Business days, for one, make no even grid.
-            yield name, Step.parse(period)
+            yield name, TimeStep.parse(period)
 
 
 def _stats(measured: Measurement, timeline: Timeline) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from pydantic import Field
 
 from workbench.engine.checks import ValidationResult
 from workbench.engine.params.component import component
+from workbench.engine.spacing import commonest_spacing
 from workbench.engine.wording import count
 from workbench.timeseries.clock import (
     DAY,
@@ -20,7 +21,7 @@ from workbench.timeseries.clock import (
     to_index,
     to_instants,
 )
-from workbench.timeseries.durations import Duration, commonest_spacing, format_step, parse_duration
+from workbench.timeseries.durations import Duration, format_step, parse_duration
 from workbench.timeseries.validators.base import Validator, join_marks
 from workbench.timeseries.validators.reading import read_clock
 from workbench.timeseries.zones import Zone
@@ -87,7 +88,7 @@ class DSTStructureValidator(Validator):
             return None
         clock = Clock(to_index(own.instants, self.tz or own.zone or "UTC"))
         result.info["tz"] = str(clock.zone)
-        step = parse_duration(self.freq) if self.freq else _spacing(clock)
+        step = parse_duration(self.freq) if self.freq else commonest_spacing(clock.instants)
         if step is None:
             result.add_warning("One timestamp gives no step to count rows by. Set `freq`.")
             return None
@@ -127,10 +128,6 @@ class DSTStructureValidator(Validator):
                 "end": labels[1:],
             }
         )
-
-
-def _spacing(clock: Clock) -> int | None:
-    return clock.even_spacing or commonest_spacing(clock.instants)
 
 
 def _distinct(slots: Ints, day: Ints) -> Ints:

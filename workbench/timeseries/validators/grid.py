@@ -8,6 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
+from workbench.engine.spacing import commonest_spacing
 from workbench.engine.wording import count, lasting
 from workbench.timeseries.clock import (
     DAY,
@@ -19,7 +20,7 @@ from workbench.timeseries.clock import (
     to_instants,
     to_wall,
 )
-from workbench.timeseries.durations import commonest_spacing, format_step, parse_duration
+from workbench.timeseries.durations import format_step, parse_duration
 
 ZoneLike = tzinfo | str | None
 
@@ -28,14 +29,14 @@ _MONTHS_IN = {"M": 1, "Q": 3, "Y": 12}
 
 
 @dataclass(frozen=True)
-class Step:
+class TimeStep:
     text: str
     length: int
     """In nanoseconds; an average if the step counts months."""
     months: int = 0
 
     @classmethod
-    def parse(cls, text: str) -> "Step":
+    def parse(cls, text: str) -> "TimeStep":
         if calendar := re.fullmatch(r"([1-9]\d?)?([MQY])[SE](-[A-Z]{3})?", text.strip()):
             months = int(calendar[1] or 1) * _MONTHS_IN[calendar[2]]
             return cls(text, months * _MEAN_MONTH, months)
@@ -51,7 +52,7 @@ class Step:
 class Grid:
     """Slot 0 is at `anchor`. Steps follow the wall clock of `zone`, or elapsed time without one."""
 
-    step: Step
+    step: TimeStep
     anchor: int
     zone: ZoneLike = None
     month_end: bool = False
@@ -94,7 +95,7 @@ class Grid:
         return to_wall(np.array([self.anchor]), self.zone)
 
 
-def fit_grid(stamps: Ints, step: Step | None, zones: Sequence[ZoneLike]) -> Grid | None:
+def fit_grid(stamps: Ints, step: TimeStep | None, zones: Sequence[ZoneLike]) -> Grid | None:
     """The grid through the first of these sorted stamps that holds the most of them.
 
     Without `step` it is inferred, which takes two stamps. `zones` are the calendars that days
@@ -104,7 +105,7 @@ def fit_grid(stamps: Ints, step: Step | None, zones: Sequence[ZoneLike]) -> Grid
     if step:
         grids = list(_grids(step, anchor, zones))
     elif spacing := commonest_spacing(stamps):
-        fixed = Step(format_step(spacing), spacing)
+        fixed = TimeStep(format_step(spacing), spacing)
         grids = [*_monthly_grids(spacing, anchor, zones), *_grids(fixed, anchor, zones)]
     else:
         return None
@@ -118,7 +119,7 @@ def fit_grid(stamps: Ints, step: Step | None, zones: Sequence[ZoneLike]) -> Grid
     return best
 
 
-def _grids(step: Step, anchor: int, zones: Sequence[ZoneLike]) -> Iterator[Grid]:
+def _grids(step: TimeStep, anchor: int, zones: Sequence[ZoneLike]) -> Iterator[Grid]:
     for zone in zones if step.months or step.length % DAY == 0 else [None]:
         if step.months and _is_month_end(anchor, zone):
             yield Grid(step, anchor, zone, month_end=True)
@@ -131,7 +132,7 @@ def _monthly_grids(spacing: int, anchor: int, zones: Sequence[ZoneLike]) -> Iter
         count = f"{months}M" if months % 12 else f"{months // 12}Y"
         for zone in zones:
             text = count + ("E" if _is_month_end(anchor, zone) else "S")
-            yield from _grids(Step(text, months * _MEAN_MONTH, months), anchor, [zone])
+            yield from _grids(TimeStep(text, months * _MEAN_MONTH, months), anchor, [zone])
 
 
 def _is_month_end(instant: int, zone: ZoneLike) -> bool:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from workbench.timeseries.clock import DAY, HOUR, Clock, Ints, Mask, to_wall
-from workbench.timeseries.validators.grid import Grid, Step, ZoneLike, fit_grid
+from workbench.timeseries.validators.grid import Grid, TimeStep, ZoneLike, fit_grid
 from workbench.timeseries.validators.stretches import true_runs
 
 Bounds = tuple[int | None, int | None]
@@ -76,7 +76,7 @@ class Timeline:
         return stamp if instant % self._tick else stamp.as_unit(self.clock.index.unit)
 
     def measure(
-        self, has_value: Mask, step: Step | None, period: Step | None, bounds: Bounds
+        self, has_value: Mask, step: TimeStep | None, period: TimeStep | None, bounds: Bounds
     ) -> Measurement | None:
         """`step` is demanded; `period` is what the source declared. `None` if no step is known."""
         start, end = bounds
@@ -95,7 +95,7 @@ class Timeline:
             return Measurement(grid, has_values=False)
         return _measure(stamps, grid, start, end)
 
-    def _rows_as_grid(self, has_value: Mask, step: Step | None) -> Grid | None:
+    def _rows_as_grid(self, has_value: Mask, step: TimeStep | None) -> Grid | None:
         """The column's grid, if its slots are just the rows, as they are in most frames."""
         spacing, step = self.clock.even_spacing, step or self.step
         if not (spacing and step and spacing == step.length < DAY):
@@ -108,7 +108,7 @@ class Timeline:
     def _distinct(self, instants: Ints) -> Ints:
         return instants if self._in_order else np.unique(instants)
 
-    def _fit(self, stamps: Ints, step: Step | None) -> Grid | None:
+    def _fit(self, stamps: Ints, step: TimeStep | None) -> Grid | None:
         zones: list[ZoneLike] = [self.clock.zone]
         if self.market_zone and self.market_zone != str(self.clock.zone):
             # Sources deliver the market's days on a UTC index.

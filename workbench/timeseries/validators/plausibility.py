@@ -11,13 +11,16 @@ from pydantic import Field
 
 from workbench.engine.checks import ValidationResult
 from workbench.engine.params.component import Integer, Names, component
-from workbench.engine.wording import count
+from workbench.engine.wording import count, number
 from workbench.timeseries.clock import Ints, Mask
 from workbench.timeseries.validators import patterns
 from workbench.timeseries.validators.base import Validator, join_marks
 from workbench.timeseries.validators.reading import Floats, as_floats, columns_at, holds_numbers
 from workbench.timeseries.validators.stretches import Rows, equal_runs, true_runs
-from workbench.timeseries.validators.wording import NO_DATA, number, when
+from workbench.timeseries.validators.wording import NO_DATA, when
+
+_DIGITS = 10
+"""Enough to tell a value from the limit that it passes."""
 
 
 @component
@@ -164,8 +167,8 @@ class _RangeCheck:
         low, high = _closed(self.bounds)
         smallest, largest = self.extremes
         faults = {
-            f"below {number(low)}": smallest < low,
-            f"above {number(high)}": largest > high,
+            f"below {number(low, _DIGITS)}": smallest < low,
+            f"above {number(high, _DIGITS)}": largest > high,
             "infinite": smallest == low == -np.inf or largest == high == np.inf,
         }
         return " or ".join(text for text, found in faults.items() if found) or "infinite"
@@ -184,7 +187,7 @@ class _RangeCheck:
         stretch = np.searchsorted(stops, worst, side="right")
         result.add_error(
             f"{self.name}: {count(self.count, 'value')} {self.fault}"
-            f"{', the worst' if self.count > 1 else ':'} {number(self.values[worst])} "
+            f"{', the worst' if self.count > 1 else ':'} {number(self.values[worst], _DIGITS)} "
             f"at {when(rows.index[worst])}",
             column=self.name,
             **rows.place(starts[stretch], stops[stretch]),
@@ -206,4 +209,4 @@ def _numeric(df: pd.DataFrame) -> list[tuple[int, str]]:
 
 
 def _frozen(values: Floats, start: int, stop: int, rows: Rows) -> str:
-    return f"same value ({number(values[start])}) for {rows.length(start, stop)}"
+    return f"same value ({number(values[start], _DIGITS)}) for {rows.length(start, stop)}"

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from workbench.engine.spacing import commonest_spacing
 from workbench.engine.wording import count, lasting
 from workbench.timeseries.clock import Ints, Mask
-from workbench.timeseries.durations import commonest_spacing
 from workbench.timeseries.validators.reading import Floats
 
 
@@ -44,7 +44,7 @@ class Rows:
 
     def place(self, start: int, stop: int) -> dict[str, Any]:
         labels = self.labels(np.array([start]), np.array([stop]))
-        return {side: None if pd.isna(held[0]) else held[0] for side, held in labels.items()}
+        return {side: None if pd.isna(found[0]) else found[0] for side, found in labels.items()}
 
     def length(self, start: int, stop: int) -> str:
         if self.step is None:

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from workbench.engine.html import html_table
+from workbench.engine.wording import is_empty
 
 CELL_CHARACTERS = 200
 DETAIL_CHARACTERS = 5000
@@ -19,10 +20,6 @@ _IDENTIFIER = 10**12
 """Numbers this large get no commas, and neither do those that could be years."""
 
 _NESTED_ITEMS, _NESTED_DEPTH = 50, 6
-
-
-def is_empty(value: Any) -> bool:
-    return pd.isna(value) is True
 
 
 def exact(value: Any, limit: int = DETAIL_CHARACTERS) -> str | None:

@@ -11,6 +11,8 @@ from workbench.engine.cells import Positions
 from workbench.engine.column_names import distinct_names
 from workbench.engine.columns import list_names
 from workbench.engine.diff import Alignment, Diff, align, diff_frames
+from workbench.engine.explain.origins import places_of
+from workbench.engine.explain.sentences import Cells
 from workbench.engine.rows import label_like
 from workbench.engine.step_record import StepRecord
 from workbench.engine.wording import duration, stretch
@@ -158,18 +160,15 @@ class Table:
         position, place = self.rows[row : row + 1], self.columns[column]
         label = self.frame.index[position[0]]
         state = int(self._states(place, position)[0])
-        lines = [
-            f"{found.location}, line {int(found.lines[label]):,}"
-            for found in self.step.provenance
-            if found.lines is not None and label in found.lines.index
-        ]
+        owner = self.against if self.showing == "removed" and self.against else self.step
+        batches, (batch,), (line,) = places_of(Cells(owner, int(place), position))
         return {
             "column": self.names[place],
             "label": exact(label, CELL_CHARACTERS),
             "value": exact(self.frame.iloc[position[0], place]),
             "state": _STATES[state],
             "old": exact(self._old_values(place, position)[0]) if state else None,
-            "line": next(iter(lines), None),
+            "line": f"{batches[batch].location}, line {line:,}" if line else None,
             "change": self._change_number(row),
         }
 

@@ -59,7 +59,7 @@ class HolidayCalendar:
 
     def one_hot(self, names: NamesByDay, days: Ints) -> dict[str, Mask]:
         """A flag for every holiday of 1970-2100, so that any range has the same columns."""
-        ever = {name for held in self._in_years(_ONE_HOT_YEARS).values() for name in held}
+        ever = {name for of_day in self._in_years(_ONE_HOT_YEARS).values() for name in of_day}
         flags = {key: np.zeros(len(days), bool) for key in sorted(set(map(_slug, ever)))}
         for position, day in enumerate(days.tolist()):
             for name in names.get(day, ()):
@@ -90,7 +90,7 @@ class HolidayCalendar:
             ]
             for day in list(calendar)
         }
-        return {day: held for day, held in names.items() if held}
+        return {day: of_day for day, of_day in names.items() if of_day}
 
     def _subdivision(self, national: Any) -> str | None:
         known = {

@@ -1,4 +1,4 @@
-"""Which input rows feed each bin of a resampling, and what each aggregate makes of them."""
+"""The pieces of values that lie in each bin of a resampling, and their aggregates."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,7 +13,7 @@ Aggregate = Literal["mean", "sum", "first", "last", "min", "max", "median"]
 
 
 @dataclass(frozen=True)
-class Feeds:
+class Pieces:
     """The bins that get a value. A *piece* is the part of one value's period within one bin."""
 
     bins: Ints
@@ -72,9 +72,9 @@ class Feeds:
         return (lower + upper) / 2
 
 
-def find_feeds(
+def cut_pieces(
     rows: Ints, starts: Ints, ends: Ints, first_bin: Ints, edges: Ints, *, fill: bool
-) -> Feeds:
+) -> Pieces:
     """Cut the periods of `rows` at the bins' edges, and keep the bins that they cover fully.
 
     Each period starts in its `first_bin`. Without `fill`, only such bins are kept.
@@ -93,6 +93,6 @@ def find_feeds(
     if not fill:
         kept &= starts[firsts + sizes - 1] >= edges[touched]
     pieces, sizes = np.repeat(kept, sizes), sizes[kept]
-    return Feeds(
+    return Pieces(
         touched[kept], np.cumsum(sizes) - sizes, rows[pieces], lengths[pieces], shares[pieces]
     )

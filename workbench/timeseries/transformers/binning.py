@@ -8,13 +8,14 @@ import numpy as np
 import pandas as pd
 
 from workbench.engine import context
+from workbench.engine.spacing import middle_spacing
 from workbench.timeseries.clock import DAY, MINUTE, Clock, Ints, Mask, to_wall
 from workbench.timeseries.durations import format_step
 from workbench.timeseries.scope import current_scope
 from workbench.timeseries.sizes import require_room
 from workbench.timeseries.transformers.bins import Bins, Frequency, lay_bins, parse_frequency
-from workbench.timeseries.transformers.feeds import Feeds, find_feeds
 from workbench.timeseries.transformers.periods import SHORTEST_DAY, expiries
+from workbench.timeseries.transformers.pieces import Pieces, cut_pieces
 from workbench.timeseries.transformers.stamps import require_increasing
 
 _NAME = "ResampleTransformer"
@@ -32,7 +33,7 @@ class Pattern:
     """When the value in each of `rows` runs out."""
 
 
-class Grid:
+class Binning:
     """Worked out from the stamps and from where values are missing, never from the values.
 
     `nan_spreads` has the positions of the columns whose aggregate is NaN if any of its values is.
@@ -57,11 +58,11 @@ class Grid:
         index = self._clock.index if self._same_rows else self._clock.index_at(self.bins.labels)
         return _with_freq(index, self._frequency)
 
-    def feeds(self, pattern: Pattern, *, fill: bool) -> Feeds:
-        held = np.searchsorted(pattern.rows, self._bin_of_row.size)
-        rows, ends = pattern.rows[:held], pattern.ends[:held]
+    def pieces(self, pattern: Pattern, *, fill: bool) -> Pieces:
+        binned = np.searchsorted(pattern.rows, self._bin_of_row.size)
+        rows, ends = pattern.rows[:binned], pattern.ends[:binned]
         starts, first_bin = self._clock.instants[rows], self._bin_of_row[rows]
-        return find_feeds(rows, starts, ends, first_bin, self.bins.edges, fill=fill)
+        return cut_pieces(rows, starts, ends, first_bin, self.bins.edges, fill=fill)
 
     def changes_nothing(self, pattern: Pattern) -> bool:
         """Whether every value keeps its row, and lasts for just that row's bin."""
@@ -114,7 +115,7 @@ class Grid:
             edges = lay_bins(self._frequency, instants[0], instants[0], self._clock.zone).edges
             return int(edges[1] - edges[0])
         gaps = np.diff(instants)
-        spacing, common = int(np.median(gaps)), int(np.gcd.reduce(gaps))
+        spacing, common = middle_spacing(instants) or 0, int(np.gcd.reduce(gaps))
         if common < MINUTE and spacing > _JITTER_RATIO * common:
             usual = round(spacing, -9) or spacing
             usual = round(usual / MINUTE) * MINUTE or usual
