@@ -1,3 +1,5 @@
+import html
+
 import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
@@ -72,6 +74,7 @@ SETTINGS = {
     "postgresql://me:123/hid@db/x": "postgresql://***@db/x",
     "mssql://me@server:hid4@db/x": "mssql://***@db/x",
     "rediss://hid4@cache": "rediss://***@cache",
+    "https://ann.lee:2024#hid@example.org/a": "https://***@example.org/a",
     "redis://:hid4@cache:6379/0": "redis://***@cache:6379/0",
     "https://me:hid#4@example.org/@ann": "https://***@example.org/@ann",
     "https://example.org/r?$limit=5&$$app_token=hid4": "https://example.org/r?$limit=5&$$app_token=***",
@@ -96,6 +99,7 @@ def test_a_connection_string_loses_its_secret_alone_or_in_a_message(setting, exp
     [
         "https://example.org:8443/@ann?mail=a@example.org",
         "http://localhost:8000/a@b",
+        "postgresql://db:5432/prices?user=me@corp",
         "abfss://container@account.dfs.core.windows.net/a",
         "select * from trades where token = 'BTC' and passengers=3 and bypass=1",
         "Source(key='cik', api_key=None, password_file='/run/pw')",
@@ -113,3 +117,17 @@ def test_any_password_of_a_database_url_is_found_whole(password):
     url = f"postgresql://me:{password}@db:5432/x?sslmode=require"
 
     assert without_secrets(url, keep_user=True) == "postgresql://me:***@db:5432/x?sslmode=require"
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Db(password='hid 4', customer_key='id')", "Db(password='***', customer_key='id')"),
+        ("Db(dsn='host=db password=hid4')", "Db(dsn='host=db password=***')"),
+        ("Server=db;PWD=hid4", "Server=db;PWD=***"),
+    ],
+)
+def test_masking_html_leaves_its_tags_whole(text, expected):
+    row = "<td>{}</td><td>a;b=1</td>"
+
+    assert mask(row.format(html.escape(text))) == row.format(html.escape(expected))

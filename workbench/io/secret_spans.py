@@ -22,7 +22,7 @@ _ADDRESS = {
     False: re.compile(r"://((?:\w*:)?(?:(?!://)[^\s\"<>])*)"),
 }
 _USER = re.compile(r"[^/?#:\s\[]*:")
-_PORT = re.compile(r"\d{1,5}(?:[/?#;,\s]|$)")
+_PORT = re.compile(r"\d{1,5}(?:[/?;,\s]|$)")
 _HOST = re.compile(r"(?:localhost|[\w-]+[.:][\w.:-]+|\[[\w:.]+\][:\d]*)[/?#\s]")
 _QUERY = re.compile(r"[?&;\s][\w.$%-]+=")
 _ORACLE = re.compile(r"jdbc:oracle:\w+:([^/@\s]{1,128}/)(\S{1,256})@")
@@ -30,11 +30,14 @@ _ORACLE = re.compile(r"jdbc:oracle:\w+:([^/@\s]{1,128}/)(\S{1,256})@")
 _ASSIGNED = re.compile(
     r"(?<![\w.$%\[\]-])(?P<name>[\w.$%\[\]-]{1,120}+)(?P<sign> *= *(?!=)|[\"']: *(?=[\"']))"
 )
-_QUOTED = re.compile(r"'((?:\\.|''|[^'\\\n])*+)'|\"((?:\\.|\"\"|[^\"\\\n])*+)\"")
+_QUOTED = re.compile(
+    r"'((?:\\.|''|[^'\\\n])*+)'|\"((?:\\.|\"\"|[^\"\\\n])*+)\""
+    r"|&#x27;([^<\n]{0,256}?)&#x27;|&quot;([^<\n]{0,256}?)&quot;"  # Views are masked as HTML.
+)
 _BRACED = re.compile(r"\{((?:\}\}|[^}\n]){0,256}+)\}(?=\s*(?:[;'\"]|$))")
 _NEXT_ENTRY = r"; *(?:[A-Za-z][\w.]*|[A-Z][\w ]{1,40}|(?:user|data|initial|connect\w*) \w+)="
-_TO_SEMICOLON = re.compile(rf"(?:(?! [\w.]+=)[^\n]){{0,256}}?(?={_NEXT_ENTRY}|; *(?:$|['\"]))")
-_NO_VALUE = re.compile(r"(?:\*\*\*|None|\.\.\.|…)(?!\w)|os\.(?:environ|getenv)|`(?!\w)")
+_TO_SEMICOLON = re.compile(rf"(?:(?! [\w.]+=|</)[^\n]){{0,256}}?(?={_NEXT_ENTRY}|; *(?:$|['\"]))")
+_NO_VALUE = re.compile(r"(?:\*\*\*|None|\.\.\.|…)(?!\w)|os\.(?:environ|getenv)|self\.|`(?!\w)")
 _BEARER = re.compile(
     r"\b(?:Bearer|Authorization: ?(?:[A-Z][a-z]+ )?) ?((?=[^\s\d]{0,40}\d)[\w.~+/=-]{6,})"
 )
@@ -67,13 +70,19 @@ def _logins(text: str, whole: bool) -> Iterator[Span]:
         scheme = text[max(match.start() - 5, 0) : match.start()].lower()
         is_web = scheme.endswith(("http", "https", "ws", "wss")) or not scheme
         user = _USER.match(rest)
-        if user and _PORT.match(rest, user.end()) and (is_web or re.search(r"[.@]|host", user[0])):
-            user = None
-        if user and (end := _login_end(rest, user.end(), is_web)) is not None:
+        has_login = user and not _is_host(user[0], rest[user.end() :], is_web)
+        if user and has_login and (end := _login_end(rest, user.end(), is_web)) is not None:
             yield Span(start + user.end(), start + end, start)
         elif (alone := re.match(r"[^/?#\s]+(?=@)", rest)) and (is_web or "edis" in scheme):
             # A lone name is a token here. Elsewhere it is a user, or Azure's container.
             yield Span(start, start + alone.end(), start)
+
+
+def _is_host(name: str, rest: str, is_web: bool) -> bool:
+    """Whether `name:` is followed by a port, and not by a password that starts with digits."""
+    if not _PORT.match(rest) or "@" in name:
+        return False
+    return is_web or "." in name or "host" in name or bool(_QUERY.search(rest.partition("@")[0]))
 
 
 def _login_end(rest: str, start: int, is_web: bool) -> int | None:
@@ -104,7 +113,7 @@ def _assigned(text: str, match: re.Match[str], whole: bool) -> Span | None:
         query = re.compile(rf"\*\*\*(?=[),.])|[^{stops}]*").match(text, start)
         return Span(start, query.end() if query else start, encoded=True)
     in_list = before.rstrip().endswith(";")
-    is_bare = sign == "=" and not text.startswith(("'", '"'), start)
+    is_bare = sign == "=" and not text.startswith(("'", '"', "&#x27;", "&quot;"), start)
     # `where token = 'BTC'` is a question, not a login.
     is_sure = kind == "password" or (kind == "credential" and sign != " = ")
     if not (is_sure or is_bare) or (not in_list and _NO_VALUE.match(text, start)):
@@ -122,7 +131,7 @@ def _value(text: str, start: int, in_list: bool, whole: bool) -> Span:
     if match := _TO_SEMICOLON.match(text, start):
         return Span(start, match.end())
     if not whole:
-        pattern = r"\S*?(?=[\"'),.\]}]{0,8}(?:\s|$))"
+        pattern = r"\S*?(?=[\"'),.\]}]{0,8}(?:\s|$|</)|&#x27;|&quot;)"
     else:
         pattern = r"(?:(?! [\w.]+=).)*" if in_list else rf"(?:\\.|(?!{_NEXT_ENTRY})\S)*"
     match = re.compile(pattern).match(text, start)

@@ -33,10 +33,9 @@ from workbench.assets.destinations.layout import arrow_with_layout, frame_from_a
 from workbench.assets.destinations.staging import Part, Swap
 from workbench.assets.destinations.write_record import Records, WriteRecord, require_known_version
 from workbench.assets.errors import DestinationError, RepresentationError, SchemaError
-from workbench.assets.fields import texts_in
 from workbench.io.disk import room_for
 from workbench.io.locking import FolderLock
-from workbench.io.secrets import MASK, is_secret_name, register_secret, secrets_in
+from workbench.io.secrets import MASK
 from workbench.io.staging import staging_folder, swap_in, write_draft
 
 _FOOTER_KEY = b"workbench"
@@ -57,11 +56,6 @@ class ParquetDestination(FolderDestination):
     def _hide_credentials(self) -> "ParquetDestination":
         self._register_secrets()
         return self
-
-    def _register_secrets(self) -> None:
-        super()._register_secrets()
-        for secret in (*secrets_in(self.base_path), *_secrets(self.storage_options)):
-            register_secret(secret)
 
     def __repr_args__(self) -> Iterator[tuple[str, Any]]:
         yield from super().__repr_args__()
@@ -361,11 +355,3 @@ def _encoded(rows: pa.Table, footer: str | None = None) -> bytes:
             "FileDestination."
         ) from None
     return sink.getvalue().to_pybytes()
-
-
-def _secrets(options: dict[str, Any]) -> Iterator[str]:
-    for name, value in options.items():
-        if is_secret_name(name) or name.endswith(("key_id", "connection_string")):
-            yield from texts_in(value)
-        elif isinstance(value, dict):
-            yield from _secrets(value)
