@@ -123,7 +123,7 @@ class _Reader(yaml.composer.Composer):
         _check(self._place(event), self.depth, self.composed)
         if not isinstance(event, yaml.AliasEvent):
             self.anchors.pop(event.anchor, None)  # YAML lets an anchor be used again.
-        elif not getattr(self.anchors.get(event.anchor), "end_mark", None):
+        elif not getattr(self.anchors.get(str(event.anchor)), "end_mark", None):
             problem = "the alias has no finished anchor above it. Quote text with a *."
             raise ValueError(f"{self._place(event)}: {problem}")
         return super().compose_node(parent, index)
