@@ -48,7 +48,7 @@ def working_copy(components: T, shared: tuple[type, ...] = ()) -> T:
     so. Those that would carry a fit to a later run are the exception: an object with `fit`, one
     that the components also hold, and a variable that the code fills on its first call.
     """
-    return _Copier(components, shared).copy(components)  # type: ignore[no-any-return]
+    return _Copier(components, shared).copy(components)
 
 
 class _Copier:
@@ -93,7 +93,7 @@ class _Copier:
         return private
 
     def _is_shared(self, value: Any) -> bool:
-        kind = type(value)
+        kind: type = type(value)
         if kind in _ATOMS or issubclass(kind, (*_UNCHANGING, *self.shared)):
             return True
         return _is_resource(kind) or (isinstance(value, np.ndarray) and not value.flags.writeable)
@@ -116,8 +116,8 @@ class _Copier:
         if isinstance(value, staticmethod):
             return staticmethod(self.copy(value.__func__))
         if isinstance(value, partial):
-            parts = (self.copy(part) for part in (value.func, *value.args))
-            return partial(*parts, **{n: self.copy(part) for n, part in value.keywords.items()})
+            keywords = {name: self.copy(part) for name, part in value.keywords.items()}
+            return partial(self.copy(value.func), *map(self.copy, value.args), **keywords)
         if isinstance(value, tuple | frozenset):
             base: Any = tuple if isinstance(value, tuple) else frozenset
             with suppress(TypeError):  # A compiled subclass, such as `os.stat_result`.
@@ -137,6 +137,7 @@ class _Copier:
 
     def _in_parts(self, value: Any) -> Any:
         kind = type(value)
+        made: Any
         try:
             made = copy.copy(value) if isinstance(value, (dict, *_COLLECTIONS)) else _blank(kind)
             if hasattr(kind, "__del__"):
@@ -212,7 +213,7 @@ def _user_bases(kind: type) -> tuple[type, ...]:
 
 def _is_open(value: Any) -> bool:
     """Whether it is copied part by part, so that one part can be shared."""
-    if bases := _user_bases(type(value)):
+    if bases := _user_bases(value.__class__):
         return not any("__deepcopy__" in vars(base) for base in bases)
     return isinstance(value, (dict, SimpleNamespace, *_COLLECTIONS)) or is_builtin(value)
 
@@ -245,7 +246,7 @@ def _slots(value: Any) -> Iterator[tuple[MemberDescriptorType, Any]]:
 
 def _class_members(value: Any) -> Iterator[tuple[str, Any]]:
     """The methods and values of a user's class that the instance can have its own of."""
-    bases = _user_bases(type(value))
+    bases = _user_bases(value.__class__)
     if not (bases and hasattr(value, "__dict__")):
         return
     for name in {name for base in bases for name in vars(base)} - vars(value).keys():

@@ -90,6 +90,17 @@ def test_a_column_that_began_late_is_asked_for_once_a_month(monkeypatch):
     assert counts == [1, 1, 2, 2]
 
 
+@pytest.mark.parametrize(("today", "expected"), [("2024-01-10", [6, 7]), ("2025-01-01", [4, 5])])
+def test_an_old_hole_that_stays_is_soon_asked_for_only_daily(monkeypatch, today, expected):
+    source, counts = Publisher(without_price(hours().assign(load=1.5), "2024-01-02")), []
+    for hour in (0, 1, 2, 3, 4, 5, 30):
+        monkeypatch.setattr(settling, "now", lambda h=hour: utc(today) + pd.Timedelta(hours=h))
+        run(source)
+        counts.append(len(source.asked))
+
+    assert counts[-2:] == expected
+
+
 def test_a_cache_file_with_a_young_hole_is_not_final(monkeypatch):
     complete = hours().assign(load=1.5)
     monkeypatch.setattr(settling, "now", lambda: utc("2024-01-09"))

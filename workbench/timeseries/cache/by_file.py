@@ -151,4 +151,4 @@ class FilePart:
     def _holes(self, piece: Piece) -> list[Span]:
         periods = dict(getattr(self.source, "column_periods", dict)())
         rows = gaps(settling.settled(piece, [], "UTC", periods), self._wanted)
-        return [*rows, *column_holes(self.source, piece.frame, self.scope)]
+        return [*rows, *column_holes(self.source, piece.frame, [piece], self.scope)]

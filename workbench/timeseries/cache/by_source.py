@@ -48,6 +48,8 @@ _MOST_FETCHES = 8
 """Data with a hole every night or weekend must not cost a request for each."""
 _LONG_HOLE = pd.Timedelta(days=31)
 """A column that is empty for longer was hardly published then, and is asked for this seldom."""
+_RETRIES = 3
+"""After these, an old hole is asked for once a day: many are never filled."""
 
 
 @dataclass(eq=False)
@@ -131,12 +133,16 @@ class _Fetch:
     fresh: list[Piece] = field(default_factory=list)
     remarks: list[list[Remark]] = field(default_factory=list)
     """Those of each request made, which are still to be said."""
+    retries: dict[Span, int] = field(default_factory=dict)
 
     def completed(self) -> pd.DataFrame:
         """What is held, with the rest fetched."""
         held = self._usable(list(self.store.read(self._wanted).values()))
         claims, frame = self._stitched(self._missing(held), held)
         if frame is not None and (holes := self._holes_due(frame, claims, held)):
+            for span in holes:
+                before = (piece.retries for part, piece in claims if within([part], span))
+                self.retries[span] = min(before) + 1
             claims, frame = self._stitched(holes, held)
         served = [claimed for claimed in claims if claimed[1] in held]
         repeated = remarks_to_repeat(served, said_once(self.remarks))
@@ -167,7 +173,8 @@ class _Fetch:
         for span in spans:
             self.remarks.append([])
             with closing(ask_in_chunks(self.source, self.scope, span, self.remarks[-1])) as pieces:
-                fresh += self._keep(pieces, [*held, *self.fresh, *fresh])
+                counted = (replace(piece, retries=self.retries.get(span, 0)) for piece in pieces)
+                fresh += self._keep(counted, [*held, *self.fresh, *fresh])
         if len(fresh) > 1:
             now = self.store.read(self._wanted).items()
             added = {path: piece for path, piece in now if path not in stored}
@@ -196,10 +203,14 @@ class _Fetch:
         served = [(span, piece) for span, piece in claims if piece in held]
         now = settling.now()
         young, due = now - settling.STILL_ARRIVING, []
-        for start, end in column_holes(self.source, frame, self.scope) if served else ():
+        pieces = [piece for _, piece in claims]
+        for start, end in column_holes(self.source, frame, pieces, self.scope) if served else ():
             for (first, last), piece in served:
-                seldom = end - start > _LONG_HOLE and now - piece.fetched_at < _LONG_HOLE
-                first, last = max(start, first, young if seldom else first), min(end, last)
+                if last <= start or end <= first:
+                    continue
+                pause = pd.Timedelta(days=1 if piece.retries >= _RETRIES else 0)
+                waits = now - piece.fetched_at < (_LONG_HOLE if end - start > _LONG_HOLE else pause)
+                first, last = max(start, first, young if waits else first), min(end, last)
                 if first < last:
                     due.append((last <= young, piece.fetched_at, first, last))
         chosen: list[Span] = []

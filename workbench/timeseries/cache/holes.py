@@ -1,10 +1,11 @@
 """Where one column has no values, although the rows are there."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
 
+from workbench.timeseries.cache.piece import Piece
 from workbench.timeseries.cache.settling import steps_between
 from workbench.timeseries.cache.spans import within
 from workbench.timeseries.cache.stitching import is_calendar, period_labels, period_zones
@@ -16,14 +17,23 @@ _INSTANT = pd.Timedelta(1, "us")
 _HALF_A_DAY = pd.Timedelta(hours=12)
 
 
-def column_holes(source: DataSource, frame: pd.DataFrame, scope: RunScope) -> list[Span]:
-    """Each column's holes, judged by its own step. Those of two columns may overlap."""
+def column_holes(
+    source: DataSource, frame: pd.DataFrame, pieces: Sequence[Piece], scope: RunScope
+) -> list[Span]:
+    """The holes in a frame made of `pieces`. Each column is judged by its own step."""
     if frame.empty:
+        return []
+    ours = isinstance(source, DataSource)
+    absent = [name for name in source._expected_columns() if name not in frame] if ours else []
+    full = frozenset.intersection(*(piece.full_columns for piece in pieces))
+    frame = frame.loc[:, ~frame.columns.isin(full)]
+    if frame.empty and not absent:
         return []
     if not (frame.index.is_monotonic_increasing and frame.index.is_unique):
         # Where a timestamp has several rows, a value in any of them counts.
         frame = frame.groupby(level=0).first()
-    filled = source._accounted_for(frame) if isinstance(source, DataSource) else frame.notna()
+    filled = source._accounted_for(frame) if ours else frame.notna()
+    filled = filled.assign(**dict.fromkeys(absent, False))
     periods, span = period_zones(source, scope), (scope.start, scope.end)
     rows, holes = pd.DatetimeIndex(frame.index), set()
     for name, column in filled.items():

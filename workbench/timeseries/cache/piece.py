@@ -1,7 +1,7 @@
 """One answer of a source, and its form as a Parquet file."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from datetime import datetime
 from typing import Any
@@ -15,7 +15,7 @@ from workbench.timeseries.remarks import Remark
 from workbench.timeseries.scope import Span
 
 FORMAT = 2
-"""Format 1 is the same without `remarks`."""
+"""Format 1 is the same without `remarks` and `retries`."""
 _FOOTER_KEY = b"workbench.cache"
 
 
@@ -31,10 +31,14 @@ class Piece:
     identity: str = ""
     remarks: Sequence[Remark] = ()
     """What the source warned of during the request that this is part of."""
+    retries: int = 0
+    """How many times its stretch had been asked for again, because of a hole in a column."""
     opens_request: bool = True
     """False for a later chunk, which lacks the values that were running at its start."""
     settled_until: pd.Timestamp | None = None
     """What the source said of this answer. It is not stored."""
+    full_columns: frozenset[Hashable] = frozenset()
+    """Those that its file says have no empty cell, which spares a pass over them."""
 
 
 def shows_secret(frame: pd.DataFrame) -> bool:
@@ -60,6 +64,7 @@ def encode(piece: Piece) -> bytes:
         "origin": piece.origin,
         "details": dict(piece.details),
         "remarks": remarks,
+        "retries": piece.retries,
         "unit": index.unit,
         "freq": index.freqstr,
         "objects": [position for position, kind in enumerate(frame.dtypes) if kind == "object"],
@@ -93,6 +98,8 @@ def decode(content: bytes) -> Piece:
     fetched_at = datetime.fromisoformat(footer["fetched_at"])
     facts = {name: footer[name] for name in ("origin", "details", "identity", "opens_request")}
     remarks = list(map(_decode_remark, footer.get("remarks", ())))
+    full = (name for name, cells in zip(frame, table.columns, strict=False) if not cells.null_count)
+    facts |= {"retries": footer.get("retries", 0), "full_columns": frozenset(full)}
     return Piece(frame, asked, covers, fetched_at, remarks=remarks, **facts)
 
 
@@ -100,7 +107,7 @@ def _encode_remarks(remarks: Sequence[Remark]) -> list[dict[str, Any]]:
     def plain(time: Any) -> list[str | None]:
         if not isinstance(time, datetime):
             raise TypeError
-        return [time.isoformat(), time.tzinfo and str(time.tzinfo)]
+        return [time.isoformat(), str(time.tzinfo) if time.tzinfo else None]
 
     try:
         text = json.dumps([asdict(remark) for remark in remarks], default=plain, ensure_ascii=False)

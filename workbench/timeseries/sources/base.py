@@ -33,8 +33,11 @@ class DataSource(ABC):
 
     def _accounted_for(self, frame: pd.DataFrame) -> pd.DataFrame:
         """False for each cell that should have a value and has none. A cache asks for it again."""
-        absent = (name for name in self.column_periods() if name not in frame)
-        return frame.notna().assign(**dict.fromkeys(absent, False))
+        return frame.notna()
+
+    def _expected_columns(self) -> list[str]:
+        """Those that are a hole from end to end when an answer leaves them out."""
+        return list(self.column_periods())
 
     def _review(self, frame: pd.DataFrame, span: tuple[Any, Any]) -> None:  # noqa: B027
         """Warn of what the answer for a whole range shows, however it was put together."""

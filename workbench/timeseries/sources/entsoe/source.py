@@ -97,11 +97,10 @@ class EntsoeSource(FollowsPipelineZone, DataSource):
                 "warning",
             )
 
-    def _accounted_for(self, frame: pd.DataFrame) -> pd.DataFrame:
-        # A column without any value is left out of the answer, and these two should never be.
+    def _expected_columns(self) -> list[str]:
+        # Many an area never publishes the others.
         always = {"price": "price", "load": "load_actual"}
-        names = (self._prefixed(name) for kind, name in always.items() if kind in self.type)
-        return frame.notna().assign(**{name: False for name in names if name not in frame})
+        return [self._prefixed(name) for kind, name in always.items() if kind in self.type]
 
     def fetch_chunks(
         self, start: DateLike, end: DateLike
