@@ -51,7 +51,9 @@ def _warnings_hook() -> Iterator[None]:
 
     def show(message: Warning | str, category: type[Warning], *args: Any, **kwargs: Any) -> None:
         if step := _traced_step():
-            step.say("warning", f"{category.__name__}: {message}", f"warnings:{category.__name__}")
+            is_old = issubclass(category, DeprecationWarning | FutureWarning)
+            via = f"{'deprecation' if is_old else 'warnings'}:{category.__name__}"
+            step.say("warning", f"{category.__name__}: {message}", via)
         else:
             original(message, category, *args, **kwargs)
 

@@ -26,7 +26,7 @@ class Remark:
     """A warning or a finding."""
 
     via: str
-    """`log`, `warn`, `finding`, `warnings:<category>` or `logging:<logger>`."""
+    """`log`, `warn` or `finding`; or `logging`, `warnings` or `deprecation`, then `:<name>`."""
     content: Finding
     """Its `start` and `end` say which rows it is about, where that is known."""
     request: Span = field(compare=False)
@@ -44,7 +44,7 @@ class Remark:
             context.report_finding(self.content)
         elif way == "warn":
             context.warn(text)
-        elif way == "warnings":
+        elif way in ("warnings", "deprecation"):
             category = getattr(builtins, name, None)
             known = isinstance(category, type) and issubclass(category, Warning)
             # A stored name is never imported, so a library's category is made anew.

@@ -43,6 +43,24 @@ def test_a_variable_that_the_source_reads_is_part_of_the_question(cache, changed
     assert (run(Reading(), cache=cache)["price"].iloc[0], len(calls)) == (5, 2)
 
 
+@pytest.mark.parametrize(
+    "read",
+    [lambda name: os.environ[name], lambda name: os.getenv(f"{name}_OF_PRICES")],
+    ids=["given", "put together"],
+)
+def test_an_environment_variable_counts_however_its_name_is_found(read, monkeypatch):
+    class Reading(Listed):
+        variable = "SCALE"
+
+        def fetch(self, start, end):
+            return hours() * int(read(self.variable))
+
+    for factor in (2, 4):
+        monkeypatch.setenv("SCALE", str(factor))
+        monkeypatch.setenv("SCALE_OF_PRICES", str(factor))
+        assert run(Reading())["price"].iloc[0] == factor / 2
+
+
 @EVERY_MODE
 def test_rows_are_not_kept_if_a_variable_changed_during_their_fetch(cache):
     factor, edits = 1, ["once"]

@@ -38,7 +38,8 @@ def value_key(value: Any, *, secrets: bool) -> Key:
 
 def fingerprint(value: Any) -> str:
     """A digest for this process alone, in which an opaque object counts by its identity."""
-    return hashlib.sha256(Walk("fingerprint").digest(value)).hexdigest()
+    walk = Walk("fingerprint")
+    return hashlib.sha256(walk.digest(value) + walk.environment()).hexdigest()
 
 
 def _key(parts: list[tuple[Place | None, Any]], secrets: bool) -> Key:
@@ -49,6 +50,7 @@ def _key(parts: list[tuple[Place | None, Any]], secrets: bool) -> Key:
         except RecursionError:
             part, walk.unknown[f"{type(value).__name__} (nested too deeply)"] = b"", None
         digest.update(hashlib.sha256(part).digest())
+    digest.update(walk.environment())
     if secrets and walk.secrets:
         digest.update(_stretched(hashlib.sha256(repr(walk.secrets).encode()).digest()))
     return Key(digest.hexdigest(), tuple(walk.unknown))

@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import chain
 from types import CodeType
-from typing import Any
+from typing import Any, Literal
 
 Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 
@@ -40,6 +40,8 @@ class Syntax:
     """The module of each import inside it, and the name taken from that, if any."""
     variables: tuple[str, ...] = ()
     """The environment variables that it names."""
+    looks_up: Literal["", "given", "built"] = ""
+    """Whether it also reads one by a name that it is given, or that it puts together."""
 
 
 def syntax_of(code: CodeType, scope: dict[str, Any], *, by_source: bool = True) -> Syntax:
@@ -53,20 +55,23 @@ def _syntax(code: CodeType, _filename: str, by_source: bool) -> Syntax:
     names = tuple(sorted(global_names(code) | _named_in_queries(code)))
     node = definition_of(code) if by_source else None
     if node is None:
-        return Syntax(code_steps(code), names)
+        reads = any({"environ", "getenv"} & set(each.co_names) for each in nested_code(code))
+        return Syntax(code_steps(code), names, looks_up="given" if reads else "")
     body = node.body if isinstance(node.body, list) else [node.body]
     nodes = [each for statement in body for each in ast.walk(statement)]
     # Decorators and defaults are left out: they count by what they gave.
     arguments = code.co_argcount, code.co_posonlyargcount, code.co_kwonlyargcount
     listed = [each.arg for each in ast.iter_child_nodes(node.args) if isinstance(each, ast.arg)]
     head = f"{type(node).__name__}{arguments}{listed}{node.args.vararg is None}"
+    keys = list(_environment_keys(nodes))
     return Syntax(
         (head, *_tokens(node.body, "")),
         names,
         _written_only(nodes),
         _paths(nodes),
         tuple(_imports(nodes)),
-        tuple(sorted(set(_variables(nodes)))),
+        tuple(sorted({str(key.value) for key in keys if isinstance(key, ast.Constant)})),
+        _looks_up(keys),
     )
 
 
@@ -250,10 +255,15 @@ def _imports(nodes: list[ast.AST]) -> Iterator[tuple[str, str]]:
             yield from ((module, alias.name) for alias in node.names)
 
 
-def _variables(nodes: list[ast.AST]) -> Iterator[str]:
+def _looks_up(keys: list[ast.expr]) -> Literal["", "given", "built"]:
+    kinds = {type(key) for key in keys} - {ast.Constant}
+    return "built" if kinds - {ast.Name, ast.Attribute, ast.Subscript} else "given" if kinds else ""
+
+
+def _environment_keys(nodes: list[ast.AST]) -> Iterator[ast.expr]:
     for node in nodes:
         match node:
-            case ast.Subscript(by, ast.Constant(str(name))) | ast.Call(
-                by, [ast.Constant(str(name)), *_]
-            ) if ast.unparse(by).endswith(("environ", "environ.get", "getenv")):
+            case ast.Subscript(by, name) | ast.Call(by, [name, *_]) if ast.unparse(by).endswith(
+                ("environ", "environ.get", "getenv")
+            ):
                 yield name

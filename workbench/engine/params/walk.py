@@ -77,6 +77,8 @@ class Walk:
         self.unknown: dict[str, None] = {}
         self.secrets: list[bytes] = []
         self._names: list[str] = []
+        self._texts: set[str] = set()
+        self._looks_up = False
         # Each entry keeps its object alive, so that no other takes its address.
         self._done: dict[tuple[Any, ...], tuple[Any, bytes, list[bytes]]] = {}
 
@@ -113,9 +115,21 @@ class Walk:
         self._done[entry] = value, result, self.secrets[before:]
         return result
 
+    def environment(self) -> bytes:
+        """Last of all. Where code is given a variable's name, any text may be that name."""
+        if not self._looks_up:
+            return b""
+        # A shell sets `_` to the last command.
+        names = sorted((self._texts - {"_"}) & os.environ.keys())
+        return b"".join(
+            self.digest(v, at) for at, v in _variables({n: os.environ[n] for n in names})
+        )
+
     def _text(self, value: str | bytes | PurePath, place: Place | None) -> bytes:
         text = value.decode("latin-1") if isinstance(value, bytes) else os.fspath(value)
         tag = b"b" if isinstance(value, bytes) else b"p" if isinstance(value, PurePath) else b"s"
+        if text.isidentifier():
+            self._texts.add(text)
         if self.purpose == "key" and place is not None:
             public = "" if place.hides(value) else place.by_form(text, keep_user=True)
             if public != text:
@@ -220,6 +234,9 @@ class Walk:
                 yield None, name
                 yield from _used(name, value, syntax)
         yield from _variables({name: os.environ.get(name) for name in syntax.variables})
+        self._looks_up |= bool(syntax.looks_up)
+        if syntax.looks_up == "built":
+            self.unknown[f"the environment variable whose name {code.co_name} puts together"] = None
         for module, name in syntax.imports:
             yield from _imported(module, name, scope.get("__package__"))
 

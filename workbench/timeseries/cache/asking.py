@@ -27,8 +27,8 @@ def is_keyed(source: DataSource, key: Key) -> bool:
     if key.unknown:
         context.log(
             f"{type(source).__name__} is not cached, since there is no telling whether "
-            f"{list_names(key.unknown)} changed. Keep that on the instance or make it inside "
-            "`fetch`, and list the settings that decide the rows in `get_cache_config`.",
+            f"{list_names(key.unknown)} changed. Keep a session or connection on the instance, "
+            "name variables directly, and list what decides the rows in `get_cache_config`.",
             "warning",
         )
     return not key.unknown
@@ -99,6 +99,8 @@ def described(piece: Piece, remarks: Sequence[Remark]) -> Piece:
         said = step.report.provenance[-1]
         origin = mask(said.location)
         details = {label: mask(str(fact)) for label, fact in said.details.items()}
+    # A deprecation is about the code that ran, not about its rows.
+    remarks = [remark for remark in remarks if not remark.via.startswith("deprecation:")]
     if (origin, details, len(remarks)) == (piece.origin, piece.details, len(piece.remarks)):
         return piece
     return replace(piece, origin=origin, details=details, remarks=tuple(remarks))

@@ -57,10 +57,9 @@ def _empty_steps(stamps: pd.DatetimeIndex, rows: pd.DatetimeIndex, span: Span) -
         steps = steps_between(rows)[rows.get_indexer(stamps)]
     if stamps[0] - steps[0] >= span[0]:
         yield span[0], stamps[0]
-    ends = stamps + steps
-    open_after = np.flatnonzero(ends[:-1] < stamps[1:])
-    yield from zip(ends[open_after], stamps[open_after + 1], strict=True)
-    yield ends[-1], span[1]
+    before = np.flatnonzero(np.diff(stamps.tz_convert(None).to_numpy()) > steps.to_numpy()[:-1])
+    yield from zip(stamps[before] + steps[before], stamps[before + 1], strict=True)
+    yield stamps[-1] + steps[-1], span[1]
 
 
 def _empty_periods(

@@ -60,7 +60,7 @@ def _stamps(frame: pd.DataFrame | pd.Series) -> pd.DatetimeIndex:
 
 def steps_between(stamps: pd.DatetimeIndex) -> pd.TimedeltaIndex:
     """How long each row lasts: up to the next one, unless rows are missing in between."""
-    spacing = (stamps[1:] - stamps[:-1]).to_numpy()
+    spacing = np.diff(stamps.tz_convert(None).to_numpy())
     if (spacing != spacing[0]).any():
         starts = np.flatnonzero(np.append(True, spacing[1:] != spacing[:-1]))
         lengths = np.diff(np.append(starts, len(spacing)))
@@ -68,7 +68,7 @@ def steps_between(stamps: pd.DatetimeIndex) -> pd.TimedeltaIndex:
         regular = runs.where((runs / runs.min() <= _UNEVEN) | (lengths >= _RUN))
         # Beside a change of resolution, the finer one decides what counts as missing.
         spacing = np.fmin(regular.ffill().to_numpy(), regular.bfill().to_numpy()).repeat(lengths)
-    return pd.TimedeltaIndex(np.append(spacing, spacing[-1]))
+    return pd.TimedeltaIndex(np.append(spacing, spacing[-1]), copy=False)
 
 
 def _late_columns(

@@ -28,14 +28,19 @@ def claim(pieces: Sequence[Piece], bounds: Span | None = None) -> list[Claim]:
 
 
 def rows_in(span: Span, piece: Piece) -> pd.DataFrame:
-    return piece.frame if span == piece.asked else cut(piece.frame, span, None)
+    frame = piece.frame
+    if span == piece.asked:
+        return frame
+    if not frame.index.is_monotonic_increasing:
+        return cut(frame, span, None)
+    return frame.iloc[slice(*map(frame.index.searchsorted, span))]
 
 
 def stitch(
     claims: Sequence[Claim], periods: Mapping[str, tuple[str, str]], *, fixed_types: bool
 ) -> pd.DataFrame | None:
     """`None` where the pieces leave the columns, their order or their types in doubt."""
-    if len(claims) == 1 and claims[0][0] == claims[0][1].asked:
+    if claims and _first_says_it_all(claims):
         return claims[0][1].frame
     cuts = [(rows_in(span, piece), piece) for span, piece in claims]
     parts = [part for part, _ in cuts if not part.empty]
@@ -61,6 +66,15 @@ def stitch(
     with suppress(ValueError):  # Rows are missing, so that no frequency fits.
         frame.index = pd.DatetimeIndex(frame.index, freq=freqs.pop() if len(freqs) == 1 else None)
     return frame
+
+
+def _first_says_it_all(claims: Sequence[Claim]) -> bool:
+    """Whether it answers the very range, and any holes asked for since came back as they were."""
+    first = claims[0][1]
+    return merged(span for span, _ in claims) == [first.asked] and all(
+        piece is first or rows_in(span, piece).equals(rows_in(span, first))
+        for span, piece in claims
+    )
 
 
 def _column_order(frames: Sequence[pd.DataFrame]) -> list[Hashable] | None:
@@ -92,7 +106,8 @@ def _kind(column: pd.Series, fixed_types: bool) -> Hashable:
     if isinstance(column.dtype, pd.CategoricalDtype):
         return column.nunique() == len(column.dtype.categories)
     if column.dtype.kind == "f":
-        return bool((column % 1 == 0).all())
+        # The first few values mostly settle it.
+        return all((part % 1 == 0).all() for part in (column.array[:8], column.array))
     return pd.api.types.infer_dtype(column, skipna=False)
 
 
