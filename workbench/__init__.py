@@ -12,12 +12,12 @@ if TYPE_CHECKING:
     from workbench import timeseries as timeseries
     from workbench.engine.cancel import CancelToken as CancelToken
     from workbench.engine.params.component import component as component
-    from workbench.engine.recorder import trace as trace
     from workbench.engine.trace import Trace as Trace
     from workbench.export.code import to_code as to_code
     from workbench.export.fixtures import check_fixture as check_fixture
     from workbench.export.fixtures import fixture as fixture
     from workbench.export.report import report as report
+    from workbench.stepping.tracing import trace as trace
     from workbench.widgets.opening import build as build
     from workbench.widgets.opening import show as show
 
@@ -32,7 +32,7 @@ _HOMES = {
     "report": "export.report",
     "show": "widgets.opening",
     "to_code": "export.code",
-    "trace": "engine.recorder",
+    "trace": "stepping.tracing",
 }
 _SUBPACKAGES = ("assets", "demo", "plots", "records", "timeseries")
 # A record pipeline is a class, so its type is a metaclass.

@@ -54,7 +54,7 @@ def _warnings_hook() -> Iterator[None]:
             is_old = issubclass(category, DeprecationWarning | FutureWarning)
             via = f"{'deprecation' if is_old else 'warnings'}:{category.__name__}"
             step.say("warning", f"{category.__name__}: {message}", via)
-        else:
+        if not step or step.shows_warnings:
             original(message, category, *args, **kwargs)
 
     warnings.showwarning = show

@@ -74,6 +74,8 @@ class StepContext(Observer):
     recording: bool = False
     """A trace keeps messages in its log, where a run hands them to `logging` and `warnings`."""
     keeps_print: bool = False
+    shows_warnings: bool = False
+    """Plain code's warnings are logged, and also shown as they are without a trace."""
     report: Report = field(default_factory=Report)
     record: "StepRecord | None" = None
     """In a trace, the step's own record, whose `inputs` have ended."""

@@ -132,6 +132,7 @@ class Recorder:
             token,
             recording=True,
             keeps_print=self.keeps_print,
+            shows_warnings=self.plan.open_ended,
             report=running.report,
             record=running,
             budget=self.trace.budget,

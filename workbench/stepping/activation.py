@@ -1,0 +1,270 @@
+"""One call of one recorded function, script or cell: its statements, loops and helpers."""
+
+import inspect
+import threading
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from time import perf_counter
+from types import CodeType
+from typing import Any
+
+from workbench.engine.captions import Caption
+from workbench.engine.step_record import StepRecord
+from workbench.stepping.arguments import Callback, Seen, nodes_of, value_of
+from workbench.stepping.loops import MOST_IDLE, Loop
+from workbench.stepping.naming import link_code, title_of
+from workbench.stepping.nodes import Node, Recipe
+from workbench.stepping.observing import Given, Observer
+from workbench.stepping.operation import Call
+from workbench.stepping.programs import Program, function_in, program_of
+from workbench.stepping.recording import Recording
+from workbench.stepping.scopes import Scope
+from workbench.stepping.sites import Site
+from workbench.stepping.tracking import Derived, Tracked
+from workbench.stepping.values import TABLES, Kind, frozen, kind_of
+
+DEEPEST = 24
+"""Helpers inside one another. One below that is a single step."""
+_REMEMBERED = 50
+"""Among this many of its latest live tables, a loop or helper looks for its result."""
+
+
+class Activation(Observer):
+    def __init__(
+        self,
+        recording: Recording,
+        program: Program,
+        scope: Scope,
+        caller: "Activation | None" = None,
+    ) -> None:
+        super().__init__(recording, scope)
+        self.program, self.caller, self.own_scope = program, caller, scope
+        self.code: CodeType | None = None
+        self.original: Any = None
+        """The function of which this runs a copy."""
+        self.slots: dict[Site, Any] = {}
+        """The values of the present statement's expressions, until an operation takes them."""
+        self.loops: list[Loop] = []
+        self.comprehensions: dict[Site, Loop] = {}
+        self.helpers: list[Activation] = []
+        self.made: list[Tracked] = []
+        self.call: Site | None = None
+        self.lent: Tracked | None = None
+        """The table of which pandas gives this function a copy."""
+        self.assigned: Given = []
+        """For a function given to `assign`: the columns that come before its own."""
+        self.callback: Callback | None = None
+        self.outcome: Any = None
+        self.is_over, self.depth = False, 0
+        self.nests = caller is not None and scope is not caller.scope
+        self.thread = threading.get_ident()
+        self._began = recording.effort.operations
+
+    def take(self, site: Site | None) -> Any:
+        return self.slots.pop(site, None) if site else None
+
+    def given(self, site: Site) -> Given:
+        return [(keyword, each, self.take(each)) for keyword, each in site.arguments]
+
+    def helper(
+        self, site: Site, callee: Any, callback: Callback | None = None
+    ) -> "Activation | None":
+        """For the call of a function of the user's, unless it is to be one step."""
+        recording, function = self.recording, function_in(callee)
+        if function is None or self.depth >= DEEPEST or recording.is_full(self.scope):
+            return None
+        if recording.idle[function.__code__] >= MOST_IDLE:
+            return None
+        if (program := program_of(function)) is None:
+            return None
+        # Counted from here, so that a recursion which never returns a table ends too.
+        recording.idle[function.__code__] += 1
+        scope = self.scope
+        # A decorator's wrapper and the function that it wraps are one helper.
+        if not callback and getattr(self.original, "__wrapped__", None) is not function:
+            record = StepRecord(function.__name__.strip("<>"), "transform")
+            scope = scope.inner(record, site.file)
+        helper = Activation(recording, program, scope, self)
+        helper.original, helper.call, helper.callback = function, site, callback
+        helper.depth = self.depth + 1
+        self.helpers.append(helper)
+        return helper
+
+    def begin(self, site: Site, parameters: Sequence[Any]) -> None:
+        self.thread, self.clock = threading.get_ident(), perf_counter()
+        caller, tracker = self.caller, self.recording.tracker
+        if caller is None:
+            return
+        strangers = (each for each in parameters if self._is_lent(each))
+        if self.lent and self.call and (copy := next(strangers, None)) is not None:
+            if self.assigned:
+                recipe = caller.recipe(self.call, self.lent, "assign", self.assigned)
+                self.recording.made(copy, self.call, recipe, self.scope, fused=True)
+            else:
+                tracker.track(copy, self.lent.node, frozen(copy))
+        if self.callback:
+            self.pending = caller.pending
+        else:
+            caller.flush(final=False)
+        passed = [slot for slot in caller.slots.values() if type(slot) in (Tracked, Seen)]
+        for name, value in zip(site.binds, parameters, strict=True):
+            known = tracker.get(value) or next((s for s in passed if value_of(s) is value), None)
+            if known:
+                self.variables[name] = id(value), known.known if type(known) is Seen else known
+
+    def _is_lent(self, value: Any) -> bool:
+        """`assign` gives one copy to each of its functions, and adds to it in between."""
+        known = self.recording.tracker.get(value)
+        return kind_of(value) in TABLES and (known is None or bool(self.assigned))
+
+    def end_statement(self, site: Site) -> None:
+        self.slots.clear()
+        self.unwind(site.depth)
+        self.flush(final=True)
+        used, self.used = self.used, {}
+        self._notice(used, site, [tracked.node for tracked in used if tracked.node.is_table])
+        self.clock = perf_counter()
+
+    def _notice(self, watched: Iterable[Tracked], site: Site, also: Sequence[Node] = ()) -> None:
+        """Give a step to each of these tables that has changed without one."""
+        for tracked in list(watched):
+            live = tracked.live if tracked.node.kind is Kind.PANDAS else None
+            is_latest = live is not None and self.recording.tracker.get(live) is tracked
+            if is_latest and not tracked.watch.holds_for(live):
+                self._commit(self.recording.changed(live, tracked, site, self.scope, also))
+
+    def flush(self, *, final: bool) -> None:
+        """Make steps of what the statement has made. Only at its end is it known what is kept."""
+        for loop in self.comprehensions.values():
+            if loop not in self.loops:
+                self._close(loop)
+        if self.callback:
+            return
+        tables = (each for each in self.pending if each.node.is_table and not each.node.record)
+        self._commit(*(t for t in tables if not t.node.fused or (final and t.live is not None)))
+        if final:
+            for tracked in self.pending:
+                tracked.node.held |= tracked.node.kind is Kind.ARRAY and tracked.live is not None
+            self.pending.clear()
+
+    def _commit(self, *tables: Tracked) -> None:
+        if not tables:
+            return
+        self.recording.commit(*(tracked.node for tracked in tables))
+        made = self.loops[-1].made if self.loops else self.made
+        made[:] = [each for each in made[-_REMEMBERED:] if each.live is not None]
+        made += tables
+
+    def unwind(self, depth: int) -> None:
+        """Leave the helpers that an exception has ended, and the loops deeper than this."""
+        for helper in self.helpers:
+            if not (helper.code and helper.code.co_flags & inspect.CO_COROUTINE):
+                helper.leave(None)
+        self.helpers = [helper for helper in self.helpers if not helper.is_over]
+        while len(self.loops) > depth:
+            loop = self.loops[-1]
+            self.flush(final=True)
+            if loop.is_cut and not loop.site.owner:
+                self._notice(loop.made, loop.site)
+            self.step_out()
+            self._close(loop)
+
+    def start_loop(self, site: Site) -> Loop:
+        iterable = self.take(site.subject)
+        # Its iterator must be let go of when the loop ends, not when we do.
+        known = iterable.known if type(iterable) is Seen else iterable
+        known = known if type(known) in (Tracked, Derived) else None
+        if site.owner:
+            if earlier := self.comprehensions.pop(site, None):
+                self._close(earlier)
+            self.flush(final=False)
+            self.comprehensions[site] = loop = Loop(self.recording, site, known, self.scope)
+        else:
+            self.end_statement(site)
+            loop = Loop(self.recording, site, known, self.scope)
+            self._step_in(loop)
+        return loop
+
+    def _step_in(self, loop: Loop) -> None:
+        loop.around, loop.outer = self.scope, self.pending
+        self.loops.append(loop)
+        self.scope, self.pending = loop.opened(), self.pending if self.callback else []
+
+    def step_out(self) -> None:
+        loop = self.loops.pop()
+        self.scope, self.pending = loop.around, loop.outer
+
+    def iterate(self, loop: Loop, values: Sequence[Any]) -> None:
+        site, source = loop.site, loop.iterable
+        if site.owner:
+            self._step_in(loop)
+        else:
+            self.slots.clear()
+            self.unwind(site.depth + 1)
+        recipe = source.recipe if type(source) is Derived else None
+        if type(source) is Tracked and len(getattr(source.watch.kept, "shape", ())) == 2:
+            source = source if source.node.kind is Kind.ARRAY else None  # A frame gives its labels.
+        for name, value in zip(site.binds, values, strict=True):
+            slot = self.recording.tracker.get(value)
+            if not slot and kind_of(value) in TABLES and (nodes := nodes_of(source)):
+                made = Recipe(site, unseen=nodes)
+                if recipe and recipe.calls[0].name == "groupby" and len(values) == 2:
+                    made = replace(recipe, calls=(*recipe.calls, Call("get_group", (values[0],))))
+                slot = self.recording.made(value, site, made, self.scope, name=name)
+            self.bind(name, value, slot or self.derived(value, source))
+
+    def cut(self, loop: Loop) -> None:
+        """From here on, the loop's variables may hold what the recorder has not seen made."""
+        known = [self.variables[name][1] for name in loop.site.mentions if name in self.variables]
+        self.unwatched |= dict.fromkeys(loop.site.mentions, nodes_of(loop.iterable, *known))
+
+    def _close(self, loop: Loop) -> None:
+        if loop.scope and loop.scope.is_open:
+            last = next((each for each in reversed(loop.made) if self._is_latest(each)), None)
+            siblings = [t for t in loop.made if last and t.node.site is last.node.site]
+            if loop.site.owner or sum(map(self._is_latest, siblings)) > 1:
+                last = None  # It has collected several tables, and none is its result.
+            if (record := loop.close(last and last.node.record)) and last:
+                self._commit(self._through(record, last))
+            loop.made = []
+
+    def _is_latest(self, tracked: Tracked) -> bool:
+        return tracked.live is not None and self.recording.tracker.get(tracked.live) is tracked
+
+    def _through(self, record: StepRecord, inner: Tracked) -> Tracked:
+        """From here on the table is read from the helper or loop, not from the step inside."""
+        if not record.snapshot or inner.live is None:
+            return inner
+        node = replace(inner.node, record=record, site=None, recipe=None, name=record.name)
+        tracked = replace(inner, node=node)
+        self.recording.tracker.remember(inner.live, tracked)
+        return tracked
+
+    def leave(self, outcome: Any) -> None:
+        """The function has returned this slot, or has raised."""
+        if self.is_over:
+            return
+        self.slots.clear()
+        self.unwind(0)
+        self.flush(final=True)
+        self.is_over, self.outcome = True, outcome
+        recording, scope = self.recording, self.own_scope
+        if self.original and recording.effort.operations > self._began:
+            recording.idle[self.original.__code__] = 0
+        if self.callback:
+            self.callback.outcome = outcome
+        if not (self.nests and self.caller and self.call and scope.record):
+            return
+        result = outcome if type(outcome) is Tracked else None
+        if outcome is None:  # It may have changed a table that it was given.
+            result = next((each for each in reversed(self.made) if self._is_latest(each)), None)
+        if result and scope.trace.steps and result.node.scope is scope:
+            recording.commit(result.node)
+        code = link_code(self.call, self.call, self.lent.node if self.lent else None)
+        scope.record.caption = Caption(title_of(code), code=code)
+        if (record := scope.close(result and result.node.record)) and result:
+            through = self._through(record, result)
+            self.outcome = through if outcome is result else outcome
+            if through is not result:
+                through.node.site, through.node.recipe = self.call, Recipe(None)
+                self.caller._commit(through)

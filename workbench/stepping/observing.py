@@ -1,0 +1,415 @@
+"""What the recorder makes of each attribute, subscript, operator, call and assignment."""
+
+import re
+import warnings
+from collections.abc import Mapping
+from dataclasses import replace
+from time import perf_counter
+from typing import Any
+
+import pandas as pd
+
+from workbench.engine.context import Report
+from workbench.stepping import rules
+from workbench.stepping.arguments import MOST_ITEMS, Arguments, Seen, nodes_of, value_of
+from workbench.stepping.naming import short_name
+from workbench.stepping.nodes import Node, Recipe, Use, operation_of
+from workbench.stepping.operation import Call
+from workbench.stepping.recording import Recording
+from workbench.stepping.scopes import Scope
+from workbench.stepping.sites import Site
+from workbench.stepping.tracking import Derived, Tracked
+from workbench.stepping.values import TABLES, Kind, kind_of, package_of
+
+Given = list[tuple[str, Site, Any]]
+"""A call's arguments: the keyword, site and slot of each."""
+
+_LAYOUT = frozenset(
+    {"columns", "shape", "dtypes", "dtype", "name", "names", "ndim", "size", "empty", "attrs"}
+    | {"flags", "axes", "keys", "nlevels", "tz", "freq", "schema", "height", "width"}
+)
+"""What says how a table is laid out, and holds none of its cells."""
+_ABOUT_LAYOUT = (len, isinstance, type, id, hasattr, print, repr, callable)
+_JOINS = re.compile(r"(pandas\.)?(merge|merge_asof|merge_ordered|join|join_asof)")
+_WRITERS = re.compile(
+    r"to_(csv|parquet|sql|excel|json|pickle|feather|hdf|orc|stata|xml|html|latex|markdown"
+    r"|clipboard|iceberg)|write_\w+"
+)
+_FITTING = ("fit", "partial_fit", "fit_transform", "fit_predict")
+_TAKING_CELLS = ("assign", "insert", "where", "mask", "fillna", "clip", "isin")
+"""A frame that is given to these is part of their step."""
+_MIRRORED = {"lt": "gt", "gt": "lt", "le": "ge", "ge": "le", "eq": "eq", "ne": "ne"}
+_RANKS = {Kind.PANDAS: 3, Kind.FOREIGN: 3, Kind.INDEX: 2, Kind.ARRAY: 1}
+
+
+class Observer:
+    """For one call of one function. A slot is a `Tracked`, a `Seen`, or the value itself."""
+
+    def __init__(self, recording: Recording, scope: Scope) -> None:
+        self.recording, self.scope = recording, scope
+        self.pending: list[Tracked] = []
+        """What the present statement has made."""
+        self.used: dict[Tracked, None] = {}
+        self.variables: dict[str, tuple[int, Tracked | Derived]] = {}
+        self.unwatched: dict[str, tuple[Node, ...]] = {}
+        """The variables of loops that ran on unrecorded, with what those loops had read."""
+        self.reported = 0, 0
+        self.clock = perf_counter()
+
+    def find(self, value: Any, site: Site, place: str = "") -> Any:
+        """The slot for a value that the code has not just made. A new table is a source."""
+        recording, variable = self.recording, "" if site.subject or place else site.name
+        known = recording.tracker.get(value)
+        identity, earlier = self.variables.get(variable, (None, None))
+        if known is None and identity == id(value) and not getattr(earlier, "reference", None):
+            known = earlier
+        if isinstance(known, Tracked):
+            if variable or not known.node.variable:
+                known.node.variable = variable or self._label(site, place)
+            if not known.watch.holds_for(value):
+                known = recording.changed(value, known, site, self.scope)
+            self.used[known] = None
+            return known
+        if known:
+            return Seen(value, known)
+        unseen = nodes_of(earlier) if variable in self.unwatched else ()
+        if kind_of(value) not in TABLES:
+            return Seen(value, Derived(unseen)) if unseen else value
+        return self._stranger(value, site, place, unseen or self.unwatched.get(site.name, ()))
+
+    def operand(self, value: Any, site: Site, place: str = "") -> Any:
+        """As `find`, where an array that was made from no table must be an operand too."""
+        slot = self.find(value, site, place)
+        if slot is value and kind_of(value) is Kind.ARRAY and value.ndim in (1, 2):
+            if site.name and not site.arguments and not site.subject:
+                return self._stranger(value, site, place, self.unwatched.get(site.name, ()))
+            return self.recording.made(value, site, None, self.scope, constant=True)
+        return slot
+
+    def _stranger(self, value: Any, site: Site, place: str, unseen: tuple[Node, ...]) -> Tracked:
+        name = self._label(site, place)
+        if unseen:
+            recipe, title = Recipe(site, unseen=unseen), f"{name}, from unrecorded iterations"
+            facts = {"name": name, "title": title, "held": True}
+            tracked = self.recording.made(value, site, recipe, self.scope, **facts)
+        else:
+            tracked = self.recording.source(value, name, site)
+        tracked.node.variable = name
+        self.used[tracked] = None
+        return tracked
+
+    def _label(self, site: Site, place: str) -> str:
+        return place[1:] if place.startswith("=") else short_name(site) + place
+
+    def bind(self, name: str, value: Any, slot: Any) -> None:
+        known = slot.known if type(slot) is Seen else slot
+        if type(known) is Tracked:
+            known.node.variable = name
+            known.node.held = known.node.held or not known.node.constant
+        if type(known) in (Tracked, Derived):
+            self.variables[name] = id(value), known
+        else:
+            self.variables.pop(name, None)
+
+    def derived(self, value: Any, *slots: Any) -> Any:
+        """The slot for a value that came of these in a way that cannot be followed."""
+        slot = self.recording.tracker.get(value)
+        if value is None or slot or not (nodes := nodes_of(*slots)):
+            return value if slot is None else slot if type(slot) is Tracked else Seen(value, slot)
+        known = Derived(nodes)
+        self.recording.tracker.remember(value, known)
+        return Seen(value, known)
+
+    def attribute(self, site: Site, subject: Any, value: Any) -> Any:
+        if type(subject) is Tracked:
+            kept = subject.watch.kept
+            is_own = hasattr(type(kept), site.name)
+            if isinstance(kept, pd.DataFrame) and not is_own and site.name in kept.columns:
+                return self.apply(site, subject, "__getitem__", [("", site, site.name)], value)
+            if site.name in _LAYOUT:
+                return value
+        return self.apply(site, subject, site.name, None, value)
+
+    def operator(self, site: Site, left: Any, others: Given, value: Any) -> Any:
+        name = f"__{site.name}__"
+        if not (nodes_of(left, *(slot for *_, slot in others)) and site.subject):
+            return self.find(value, site) if kind_of(value) in TABLES else value
+        if others and _rank(right := others[0][2]) > _rank(left):
+            name = f"__{_MIRRORED.get(site.name, 'r' + site.name)}__"
+            left, others = right, [("", site.subject, left)]
+        if type(left) is not Tracked:
+            return self.function(site, name, None, [("", site, left), *others], value)
+        return self._result(site, self.recipe(site, left, name, others), value, left)
+
+    def recipe(self, site: Site, subject: Any, name: str, given: Given | None) -> Recipe:
+        if type(subject) is Tracked:
+            recipe = Recipe(site, Use(subject.node))
+        else:
+            recipe, first = subject.known.recipe, subject.known.subject
+            # A group-by that a variable holds reads its frame as that is now.
+            now = None if first.live is None else self.recording.tracker.get(first.live)
+            if isinstance(now, Tracked) and now.node is not first.node:
+                recipe = replace(recipe, subject=Use(now.node))
+        return Arguments(self.operand).extend(recipe, name, given)
+
+    def apply(self, site: Site, subject: Any, name: str, given: Given | None, value: Any) -> Any:
+        """For an attribute or a subscript."""
+        if is_followed(subject):
+            return self._result(site, self.recipe(site, subject, name, given), value, subject)
+        keys = [slot for *_, slot in given or ()]
+        if not nodes_of(subject, *keys) or self.recording.tracker.get(value):
+            return self.find(value, site)
+        if kind_of(value) in TABLES and type(subject) is not Seen:
+            return self.find(value, site)
+        return self.function(site, name, None, [("", site, subject), *(given or ())], value)
+
+    def method(
+        self, site: Site, subject: Any, given: Given, value: Any, scope: Mapping[str, Any]
+    ) -> Any:
+        """`scope` has the caller's variables, for `query` and `eval`."""
+        name = site.name
+        if name in _LAYOUT:
+            return value
+        recipe = self._with_scope(self.recipe(site, subject, name, given), scope, r"@(\w+)")
+        if type(subject) is not Tracked:
+            return self._result(site, recipe, value, subject)
+        live = subject.live
+        if (
+            subject.node.is_table
+            and _WRITERS.fullmatch(name)
+            and not isinstance(value, str | bytes)
+        ):
+            return self._written(site, subject, value)
+        if subject.node.kind is Kind.ESTIMATOR and name in _FITTING and live is not None:
+            fit = replace(recipe.calls[0], name="fit" if name.startswith("fit") else name)
+            fitted = self._node(site, replace(recipe, calls=(fit,)), live)
+            fitted.node.held = True
+            return fitted if value is live else self._result(site, recipe, value, subject)
+        if subject.node.kind is Kind.PANDAS and live is not None:
+            in_place = recipe.calls[0].kwargs.get("inplace") is True or name in ("insert", "update")
+            if in_place:
+                changed = self._node(site, recipe, live)
+                return changed if value is live else value
+            if name == "pop":
+                deletion = Call(
+                    "__delitem__", recipe.calls[0].args or (*recipe.calls[0].kwargs.values(),)
+                )
+                self._node(site, replace(recipe, calls=(deletion,)), live).node.name = "pop"
+                recipe = replace(recipe, calls=(replace(deletion, name="__getitem__"),))
+        return self._result(site, recipe, value, subject)
+
+    def function(
+        self,
+        site: Site,
+        name: str,
+        callee: Any,
+        given: Given,
+        value: Any,
+        scope: Mapping[str, Any] | None = None,
+        owner: Any = None,
+    ) -> Any:
+        """For a call that is made on nothing that is followed. `owner` has a method's object."""
+        slots = [owner, *(slot for *_, slot in given)]
+        kind, parts = kind_of(value), _parts(value)
+        if value is None or any(callee is each for each in _ABOUT_LAYOUT):
+            return value
+        if self.recording.tracker.get(value) and kind is not Kind.INDEX:
+            return self.find(value, site)
+        direct = any(type(slot) is Tracked for slot in slots)
+        makes_table = kind in TABLES or any(kind_of(part) in TABLES for part in parts)
+        in_list = kind is Kind.ARRAY and any(type(value_of(s)) in (list, tuple) for s in slots)
+        if not (makes_table or in_list or (direct and (parts or kind is not Kind.OTHER))):
+            return self.derived(value, *slots)
+        arguments = Arguments(self.operand if direct or makes_table else self.find)
+        arguments.unseen += nodes_of(owner)
+        arguments.read_by(callee, site)
+        name = name or _qualified(callee)
+        recipe = arguments.extend(Recipe(site, function=callee, ruled=bool(callee)), name, given)
+        if name == "pandas.eval":
+            recipe = self._with_scope(recipe, scope or {}, r"(?<![.\w])([^\W\d]\w*)")
+        if not (makes_table or nodes_of(Derived(recipe.nodes))):
+            return value
+        return self._result(site, recipe, value, None)
+
+    def store(self, statement: Site, target: Site, subject: Any, key: Any, stored: Given) -> None:
+        """After an assignment to a subscript or an attribute; without `stored`, after a `del`."""
+        if not is_followed(subject):
+            self.absorb(subject, key, *(slot for *_, slot in stored))
+            return
+        live = (subject if type(subject) is Tracked else subject.known.subject).live
+        if live is None or kind_of(live) not in (Kind.PANDAS, Kind.FOREIGN, Kind.ARRAY):
+            return
+        name = "__setitem__" if stored else "__delitem__"
+        if target.name:
+            key = target.name
+            is_column = isinstance(live, pd.DataFrame) and not hasattr(type(live), key)
+            name = "__setitem__" if is_column and stored and key in live.columns else "__setattr__"
+            if name == "__setattr__" and (not stored or key not in ("columns", "index", "name")):
+                return
+        at = target.arguments[0][1] if target.arguments else target
+        self._node(statement, self.recipe(target, subject, name, [("", at, key), *stored]), live)
+
+    def augment(self, statement: Site, target: Site, subject: Any, key: Any, by: Given) -> None:
+        """After `df["a"] += 1`, whose two values in between never reach a hook."""
+        tracked = subject.known.subject if type(subject) is Seen else subject
+        if not is_followed(subject) or tracked.node.kind is not Kind.PANDAS:
+            self.absorb(subject, key, *(slot for *_, slot in by))
+            return
+        at = target.arguments[0][1] if target.arguments else target
+        reading = self.recipe(target, subject, "__getitem__", [("", at, target.name or key)])
+        *indexers, _ = (call.name for call in reading.calls)
+        if tracked.live is None or (target.name and hasattr(type(tracked.live), target.name)):
+            return
+        plain = _plain(reading.calls[-1].args[0])  # type: ignore[index]
+        with warnings.catch_warnings(action="ignore"):
+            old, new = (
+                (getattr(table, indexers[0]) if indexers else table)[plain]
+                for table in (tracked.watch.kept, tracked.live)
+            )
+        read = self._node(target, reading, old)
+        result = self._node(
+            statement, self.recipe(statement, read, f"__{statement.name}__", by), new
+        )
+        self.store(statement, target, subject, key, [("", statement, result)])
+
+    def absorb(self, container: Any, *slots: Any) -> None:
+        """A list or dict has been given these. Tables are found in it by their identity."""
+        hidden = (slot for slot in slots if not (type(slot) is Tracked and slot.node.is_table))
+        value, nodes = value_of(container), nodes_of(*hidden)
+        if nodes and type(value) in (list, dict) and type(container) is not Tracked:
+            known = Derived(tuple(dict.fromkeys((*nodes_of(container), *nodes))))
+            self.recording.tracker.remember(value, known)
+
+    def mark_reports(self) -> None:
+        if step := self.recording.step:
+            self.reported = len(step.report.provenance), len(step.report.requests)
+
+    def fetched(self, node: Node) -> None:
+        """Give a source what was reported during the call that made it."""
+        node.step_kind, node.report = "source", Report()
+        if step := self.recording.step:
+            provenance, requests = self.reported
+            node.report.provenance += step.report.provenance[provenance:]
+            node.report.requests += step.report.requests[requests:]
+            del step.report.provenance[provenance:]
+
+    def _with_scope(self, recipe: Recipe, scope: Mapping[str, Any], pattern: str) -> Recipe:
+        call = recipe.calls[-1]
+        text = (call.args or (call.kwargs.get("expr"),))[0]
+        if not (scope and isinstance(text, str) and recipe.site):
+            return recipe
+        arguments, site = Arguments(self.operand), recipe.site
+        kept = {}
+        for name in dict.fromkeys(re.findall(pattern, text)):
+            if name in scope:
+                variable = Site(site.file, site.start, site.end, name)
+                kept[name] = arguments.kept(self.find(scope[name], variable), variable)
+        return arguments.added_to(replace(recipe, scope=kept))
+
+    def _written(self, site: Site, subject: Tracked, value: Any) -> Any:
+        recipe = Recipe(site, Use(subject.node), (Call(site.name),), ruled=False)
+        node = Node(
+            subject.node.snapshot, subject.node.kind, site, recipe, "output", scope=self.scope
+        )
+        node.seconds = self._lap()
+        self.pending.append(Tracked(node, subject.watch))
+        return value
+
+    def _result(self, site: Site, recipe: Recipe, value: Any, subject: Any) -> Any:
+        kind = kind_of(value)
+        if parts := _parts(value):
+            for at, part in enumerate(parts):
+                if not self.recording.tracker.get(part):
+                    self._node(site, replace(recipe, part=at), part)
+            return value
+        is_flat = kind is not Kind.ARRAY or value.ndim in (1, 2)
+        if kind not in (Kind.OTHER, Kind.ESTIMATOR) and is_flat:
+            return self._node(site, recipe, value)
+        first = subject.known.subject if type(subject) is Seen else subject
+        if first and package_of(type(value)) in ("pandas", "polars"):
+            known = Derived(recipe.nodes, recipe, first)
+            self.recording.tracker.remember(value, known)
+            return Seen(value, known)
+        return self.derived(value, Derived(recipe.nodes))
+
+    def _node(self, site: Site, recipe: Recipe, value: Any) -> Tracked:
+        is_source = kind_of(value) in TABLES and not nodes_of(Derived(recipe.nodes))
+        step_kind = "source" if is_source else "transform"
+        tracked = self.recording.made(value, site, recipe, self.scope, step_kind=step_kind)
+        node = tracked.node
+        self.pending.append(tracked)
+        node.seconds = self._lap()
+        if is_source:
+            self._read(node, recipe, site)
+        elif node.is_table and _JOINS.fullmatch(recipe.name) and recipe.operands[1:]:
+            node.step_kind = "join"
+        else:
+            _fuse(node, recipe)
+        return tracked
+
+    def _read(self, node: Node, recipe: Recipe, site: Site) -> None:
+        # Its arguments may be open files or long lists, which are not to be kept alive.
+        node.recipe = Recipe(site, calls=(Call(recipe.calls[-1].name),), ruled=False)
+        node.name = site.binds[0] if site.binds and not site.flag else ""
+        self.fetched(node)
+        if node.kind is Kind.PANDAS and node.report and recipe.ruled:
+            found = rules.provenance_of(operation_of(recipe, node.snapshot.value))
+            node.report.provenance += [found] if found else []
+
+    def _lap(self) -> float:
+        began, self.clock = self.clock, perf_counter()
+        return self.clock - began
+
+
+def _fuse(node: Node, recipe: Recipe) -> None:
+    """Mark what is part of this node's step: a mask, a column's arithmetic, `df["a"]`."""
+    last = recipe.calls[-1].name
+    subject = recipe.subject.node if recipe.subject else None
+    reads_item = last in ("__getitem__", "__setitem__", "__delitem__", "__setattr__")
+    is_operator = last.startswith("__") and not reads_item
+    picks_column = last == "__getitem__" and not recipe.uses and _dimensions(node) == 1
+    node.fused = is_operator or (picks_column and _dimensions(subject) == 2)
+    takes_cells = reads_item or is_operator or last in _TAKING_CELLS
+    pending = [use.node for use in recipe.uses if takes_cells or _dimensions(use.node) < 2]
+    pending += [subject] if subject and is_operator else []
+    seen = set()
+    while pending:
+        part = pending.pop()
+        if not (part.record or part.held or part in seen or part.step_kind != "transform"):
+            part.fused = True
+            seen.add(part)
+            pending += part.reads
+
+
+def _dimensions(node: Node | None) -> int:
+    return len(node.snapshot.value.shape) if node and node.is_table else 0
+
+
+def is_followed(slot: Any) -> bool:
+    return type(slot) is Tracked or (type(slot) is Seen and slot.known.recipe is not None)
+
+
+def _rank(slot: Any) -> int:
+    """Of an operator's two sides, the one with the higher rank is its subject."""
+    return _RANKS.get(slot.node.kind, 0) if type(slot) is Tracked else -1
+
+
+def _parts(value: Any) -> list[Any]:
+    """The several tables or arrays that one call gave."""
+    if type(value) not in (list, tuple) or not 0 < len(value) <= MOST_ITEMS:
+        return []
+    followed = all(kind_of(part) in (*TABLES, Kind.ARRAY, Kind.INDEX) for part in value)
+    return list(value) if followed else []
+
+
+def _qualified(callee: Any) -> str:
+    named = callee if hasattr(callee, "__name__") else type(callee)
+    return f"{package_of(named)}.{named.__name__}"
+
+
+def _plain(key: Any) -> Any:
+    if type(key) is Use:
+        return key.node.snapshot.value
+    if type(key) is slice:
+        return slice(*_plain((key.start, key.stop, key.step)))
+    return type(key)(map(_plain, key)) if type(key) in (list, tuple) else key

@@ -1,0 +1,96 @@
+"""Which node each live object stands for."""
+
+import weakref
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from workbench.stepping.nodes import Node, Recipe
+from workbench.stepping.values import Kind, Watch
+
+
+@dataclass(frozen=True, eq=False)
+class Tracked:
+    """A value that can be followed. It is not held, since pandas counts a frame's references."""
+
+    node: Node
+    watch: Watch
+    reference: "weakref.ref[Any] | None" = None
+
+    @property
+    def live(self) -> Any:
+        return self.reference and self.reference()
+
+    @property
+    def nodes(self) -> tuple[Node, ...]:
+        return (self.node,)
+
+
+@dataclass(frozen=True, eq=False)
+class Derived:
+    """What is known of an object that was made from tables, and has no cells to follow."""
+
+    nodes: tuple[Node, ...]
+    recipe: Recipe | None = None
+    """For an unfinished chain, such as `df.loc` or `df.groupby("k")`."""
+    subject: Tracked | None = None
+    items: list[Any] | None = None
+    """For a generator expression: what it has given so far."""
+
+
+class Tracker:
+    """By identity, so that it does not matter by which way an object came."""
+
+    def __init__(self) -> None:
+        self._weak: dict[int, tuple[weakref.ref[Any], Tracked | Derived]] = {}
+        self._plain: dict[int, tuple[Any, Tracked | Derived]] = {}
+
+    def get(self, value: Any) -> Tracked | Derived | None:
+        found = self._weak.get(id(value)) or self._plain.get(id(value))
+        return found[1] if found else None
+
+    def track(self, value: Any, node: Node, kept: Any) -> Tracked:
+        """`kept` is a frozen copy of the value."""
+        reference = None if node.kind in (Kind.SCALAR, Kind.LIST) else weakref.ref(value)
+        tracked = Tracked(node, Watch(value, kept), reference)
+        self.remember(value, tracked)
+        return tracked
+
+    def remember(self, value: Any, known: Tracked | Derived) -> None:
+        if _is_plain_and_unique(value):
+            self._plain[id(value)] = value, known
+        elif not isinstance(known, Tracked) or known.reference:
+            # Small numbers and texts are shared by unrelated code, so only variables carry those.
+            with suppress(TypeError):
+                forget = partial(_forget, weakref.ref(self), id(value))
+                self._weak[id(value)] = weakref.ref(value, forget), known
+
+    def standing_for(self, node: Node) -> list[Tracked]:
+        known = (found for _, found in list(self._weak.values()))
+        return [found for found in known if isinstance(found, Tracked) and found.node is node]
+
+    def keep_only(self, values: Iterable[Any]) -> None:
+        """Let go of the plain values, which cannot be held weakly, other than these."""
+        wanted = set(map(id, values))
+        self._plain = {key: found for key, found in self._plain.items() if key in wanted}
+
+    def close(self) -> None:
+        self._weak.clear()
+        self._plain.clear()
+
+
+def _forget(tracker: "weakref.ref[Tracker]", key: int, _: object) -> None:
+    if alive := tracker():
+        alive._weak.pop(key, None)
+
+
+def _is_plain_and_unique(value: Any) -> bool:
+    kind = type(value)
+    if kind is float:
+        return value == value  # `np.nan` is one object wherever it is met.
+    return kind in (list, dict, pd.Timestamp, pd.Timedelta) or issubclass(kind, np.number)
