@@ -117,6 +117,8 @@ class Recording:
     def commit(self, *nodes: Node) -> StepRecord:
         """Make their records, after those of the nodes that they read, and give the last one's."""
         with self._lock:
+            for node in nodes:
+                node.held = True
             wanted, pending = {}, list(nodes)
             while pending:
                 if (each := pending.pop()).record is None and each not in wanted:
