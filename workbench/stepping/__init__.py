@@ -1,8 +1,8 @@
 """Recording plain pandas code as it runs, once, so that a trace can step into it."""
 
 from workbench.stepping.calling import call
-from workbench.stepping.pipelines import as_pipeline
 from workbench.stepping.operation import Operation
+from workbench.stepping.pipelines import as_pipeline
 from workbench.stepping.rules.custom import rule_for
 
-__all__ = ["as_pipeline", "call", "Operation", "rule_for"]
+__all__ = ["Operation", "as_pipeline", "call", "rule_for"]
