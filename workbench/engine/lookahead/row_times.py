@@ -8,7 +8,7 @@ import pandas as pd
 
 from workbench.engine.links import Link
 from workbench.engine.links.rows import Floats
-from workbench.engine.rows import spacing
+from workbench.engine.spacing import spacing
 
 if TYPE_CHECKING:
     from workbench.engine.step_record import StepRecord
