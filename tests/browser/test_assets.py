@@ -7,7 +7,8 @@ import threading
 import workbench.assets as il
 
 lake = il.ParquetDestination(base_path={folder!r})
-pipeline = ts.DataPipeline([ts.FrameSource(demo.market())], [ts.LagTransformer("price")])
+market, noon = demo.market(), '2024-01-03 12:00+00:00'
+pipeline = ts.DataPipeline([ts.FrameSource(market)], [ts.LagTransformer("price")])
 prices = il.from_pipeline(pipeline, key="prices", destinations=[lake])
 gate = threading.Event()
 gate.set()
@@ -80,16 +81,28 @@ def test_materializing_a_dragged_range_changes_the_heatmap(notebook, tmp_path):
     expect(track(view, "daily")).to_have_attribute("aria-label", "daily: 9 fresh, 1 failed")
     expect(view.find(".wb-strip[role=status]")).to_contain_text("a<b>c</b> & d")
 
+    book.evaluate("market.__setitem__('price', market['price'].mask(market.index == noon, 0))")
     book.evaluate("prices.materialize(il.TimePartition('2024-01-03'))")
     expect(view.tab("Lineage")).to_contain_text("1 stale")
     view.tab("Partitions")
     expect(track(view, "daily")).to_have_attribute(
         "aria-label", "daily: 8 fresh, 1 stale, 1 failed"
     )
+    track(view, "daily").click(position={"x": 0.25 * box["width"], "y": 10})
+    expect(view.find(".wb-detail")).to_contain_text("prices has changed since.")
     view.button("Fill missing…").click()
     expect(view.find(".wb-strip[role=status]")).to_contain_text("With stale ones too")
     view.button("Also redo stale").click()
     expect(track(view, "daily")).to_have_attribute("aria-label", "daily: 9 fresh, 1 failed")
+
+    view.enter("Show from", "2023-12-30")
+    view.field("Select from").fill("2023-12-30")
+    view.field("Select to").fill("2023-12-30")
+    view.button("Fill missing…").click()
+    view.button("Fill missing").click()
+    expect(view.find(".wb-strip[role=status]")).to_contain_text("prices was not written")
+    track(view, "prices").click(position={"x": 5, "y": 10})
+    expect(view.find(".wb-detail")).to_contain_text("FrameSource gave no rows for it.")
 
 
 def test_a_wrapped_pipeline_opens_into_its_own_steps(notebook, tmp_path):

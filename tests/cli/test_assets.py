@@ -37,6 +37,26 @@ def test_a_failed_partition_is_named_and_fails_the_command():
     ]
 
 
+def test_what_is_stale_is_redone_and_what_has_aged_out_is_kept(project):
+    file = project.folder / "prices.csv"
+    file.write_text("datetime,price\n2024-01-01T00:00Z,1\n2024-01-02T00:00Z,2\n")
+    (project.folder / "market.py").write_text(
+        f"{FILE}import workbench.timeseries as ts\n"
+        "pipeline = ts.DataPipeline([ts.CsvSource('prices.csv')])\n"
+        "market = il.DAG(il.from_pipeline(pipeline, key='prices', destinations=lake))"
+    )
+    line = "run market.py:market --window 2024-01-01..2024-01-02"
+    workbench(line)
+    file.write_text("datetime,price\n2024-01-02T00:00Z,3\n")
+
+    assert workbench(f"{line} --stale").stdout.endswith("1 completed, 1 skipped\n")
+    assert workbench(line).stdout.splitlines()[1:] == [
+        "  prices was not written for 2024-01-01. CsvSource gave no rows for it.",
+        "  What was stored stays. To write it all the same, pass --allow-incomplete.",
+    ]
+    assert workbench(f"{line} --allow-incomplete").stdout.endswith("2 completed\n")
+
+
 def test_an_unpartitioned_dag_needs_no_option():
     assert workbench("run shop.py:once").stdout == "Run completed: 1 asset, 1 completed\n"
 

@@ -57,6 +57,8 @@ class Asset(SharedSettings, metaclass=AssetMeta):
     partitioning: ClassVar[PartitionConfig | None] = None
     checks: ClassVar[tuple[Any, ...]] = ()
     """Validators that the data must pass before it is written."""
+    version: ClassVar[str | int | None] = None
+    """If set, it stands for the code: stored partitions go stale when it changes, not on edits."""
     data_parameters: ClassVar[tuple[str, ...]] = ()
     owner: ClassVar[Owner | None] = None
 
@@ -112,6 +114,7 @@ class Asset(SharedSettings, metaclass=AssetMeta):
         data: Any = wraps(fn)(call_async if inspect.iscoroutinefunction(fn) else call)
         if not is_method:
             parameters.insert(0, inspect.Parameter("self", inspect.Parameter.POSITIONAL_ONLY))
+        data.function, data.takes_self = fn, is_method
         data.__signature__ = signature.replace(parameters=parameters)
         names = ("__module__", "__qualname__", "__doc__")
         return {"data": data, **{name: getattr(fn, name) for name in names}}
@@ -142,7 +145,7 @@ class Asset(SharedSettings, metaclass=AssetMeta):
 
     @property
     def source(self) -> "Source | None":
-        return cast("Source | None", self.parent)
+        return self.parent  # type: ignore[return-value]
 
     @property
     def table(self) -> str:
@@ -208,17 +211,28 @@ class Asset(SharedSettings, metaclass=AssetMeta):
         window: Window = None,
         dag: "DAG | None" = None,
         metadata: dict[str, Any] | None = None,
+        *,
+        allow_incomplete: bool = False,
     ) -> Any:
-        """Write the data to every destination and return it; `None` if the asset is disabled."""
-        return execution().materialize_asset(self, window, dag, metadata)
+        """Write the data to every destination and return it; `None` if nothing was written.
+
+        A partition whose input is missing is left as it is, unless you `allow_incomplete`.
+        """
+        return execution().materialize_asset(
+            self, window, dag, metadata, allow_incomplete=allow_incomplete
+        )
 
     async def materialize_async(
         self,
         window: Window = None,
         dag: "DAG | None" = None,
         metadata: dict[str, Any] | None = None,
+        *,
+        allow_incomplete: bool = False,
     ) -> Any:
-        return await execution().materialize_asset_async(self, window, dag, metadata)
+        return await execution().materialize_asset_async(
+            self, window, dag, metadata, allow_incomplete=allow_incomplete
+        )
 
     def execute(self, context: Any) -> Any:
         """Materialize for an `OperationContext`. Await the result."""

@@ -61,7 +61,7 @@ class DAG:
         for id, predecessors in self._predecessors.items():
             for predecessor in predecessors:
                 self._successors[predecessor].append(id)
-        self.topological_generations()
+        self._generations = self._sorted()
         check_dag(self)
 
     @property
@@ -97,6 +97,9 @@ class DAG:
 
     def topological_generations(self) -> list[list[Asset]]:
         """Groups of assets, each of which needs only earlier groups."""
+        return [list(generation) for generation in self._generations]
+
+    def _sorted(self) -> list[list[Asset]]:
         graph = TopologicalSorter(self._predecessors)
         try:
             graph.prepare()
@@ -141,7 +144,11 @@ class DAG:
         missing_only: bool = False,
         **options: Any,
     ) -> "BackfillResult":
-        """Run each partition of the window, carrying on past those that fail."""
+        """Run each partition of the window, carrying on past those that fail.
+
+        `stale=True` runs only what is missing, failed or stale. A partition whose input is
+        missing is left as it is, unless you pass `allow_incomplete=True`.
+        """
         result = execution().backfill(self, window, executor, missing_only, **options)
         return cast("BackfillResult", result)
 

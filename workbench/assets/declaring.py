@@ -21,7 +21,7 @@ else:
 
 COLLECTING_FIELDS = ContextVar("collecting_fields", default=False)
 _OWN_FRAMES = re.compile(r"workbench\.assets\.|types$")
-_LABELS = ("name", "icon", "tags", "group")
+_LABELS = ("name", "icon", "tags", "group", "version")
 """Class values that a subclass may turn into fields of its own."""
 
 

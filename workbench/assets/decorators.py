@@ -92,8 +92,8 @@ def _asset_class(base: type[Asset], function: Any, settings: Mapping[str, Any]) 
     body = base.body_from_function(function) | _class_body(base, settings)
     if base is Reference:
         del body["data"]
-    # A mistaken value should fail here, not where the first instance is made.
-    base(**body.get("presets", {}))
+    if presets := body.get("presets"):
+        base(**presets)  # A mistaken value should fail here, not where the first instance is made.
     return _new_class(function.__name__, (base,), body, same_fields=True)
 
 

@@ -38,8 +38,8 @@ class InheritedSetting:
                 # Otherwise pydantic would take this descriptor for a subclass's default.
                 raise AttributeError(self.name)
             return self
-        own, source = asset.__dict__[self.name], asset.parent
-        shared = getattr(source, self.name, None)
+        own, source = asset.__dict__[self.name], asset.__dict__.get("_parent")
+        shared = None if source is None else getattr(source, self.name, None)
         if self.name == "enabled":
             return own and shared is not False
         value = shared if own is None or own == "" else own

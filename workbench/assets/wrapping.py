@@ -19,9 +19,11 @@ from workbench.assets.partitions import (
 from workbench.assets.timed_rows import as_table
 from workbench.engine import context
 from workbench.engine.cancel import Cancelled
+from workbench.engine.params.parameters import is_builtin, parameters
 from workbench.engine.plan import Plan, Plannable, plan_of
 from workbench.engine.recorder import trace
 from workbench.engine.run import run
+from workbench.engine.working_copy import working_copy
 
 Window = Partition | PartitionWindow | None
 
@@ -45,11 +47,11 @@ def from_pipeline(
     if "time_index" in plan.capabilities:
         zoned = _in_zone_of(plan, partitioning)
         arguments = {"history": "auto" if history is None else history}
-        wrapped: _Wrapped = _Timed(pipeline, arguments, zoned, time_column)
+        wrapped: Wrapped = Timed(pipeline, arguments, frozenset(), zoned, time_column)
         settings["partitioning"] = partitioning or zoned
     elif partitioning is None and history is None:
         takes_limit = any(argument.name == "limit" for argument in plan.arguments)
-        wrapped = _Wrapped(pipeline, {"limit": None} if takes_limit else {})
+        wrapped = Wrapped(pipeline, {"limit": None} if takes_limit else {}, plan.volatile_columns)
     else:
         raise ConfigError(
             f"{plan.name} has no time range, so {key!r} holds all its rows. "
@@ -61,7 +63,7 @@ def from_pipeline(
         raise ConfigError(f"Asset {key!r}: {error}") from None
 
     def data(context: Any) -> pd.DataFrame:
-        return wrapped.rows(context.window if isinstance(wrapped, _Timed) else None)
+        return wrapped.rows(context.window if isinstance(wrapped, Timed) else None)
 
     def subplan(self: Asset, window: Window = None) -> Plan:
         """The preview plan of the wrapped pipeline."""
@@ -71,20 +73,33 @@ def from_pipeline(
     data.__doc__ = f"The rows of {plan.name}."
     made = asset(data, key=key, **settings)
     made.subplan, made.wrapped = subplan, wrapped
-    if isinstance(wrapped, _Timed):
+    if isinstance(wrapped, Timed):
         made.added_columns = (wrapped.partitioning.column, time_column)
     return made(destinations=destinations)
 
 
 @dataclass(frozen=True)
-class _Wrapped:
-    pipeline: Plannable
+class Wrapped:
+    """A pipeline, and how to get an asset's rows from it."""
+
+    pipeline: Any
     arguments: dict[str, Any]
+    volatile_columns: frozenset[str]
+
+    def recipe(self) -> tuple[list[Any], list[Any]]:
+        """The values that make up its code, and those that make up its settings."""
+        source = getattr(self.pipeline, "SOURCE", None)
+        settings = {name: getattr(source, name) for name in dir(source) if name.isupper()}
+        return [self.pipeline], [settings]
 
     def plan(self, window: Window, *, preview: bool) -> Plan:
+        own = self.own_pipeline(preview)
+        plan: Plan = own._plan_(preview=preview, **self.arguments, **self.range_of(window))
+        return plan
+
+    def own_pipeline(self, preview: bool) -> Any:
         # A run leaves its results on the pipeline, and partitions run side by side.
-        own = copy.copy(self.pipeline)
-        return own._plan_(preview=preview, **self.arguments, **self.range_of(window))
+        return copy.copy(self.pipeline)
 
     def range_of(self, window: Window) -> dict[str, Any]:
         return {}
@@ -103,9 +118,42 @@ class _Wrapped:
 
 
 @dataclass(frozen=True)
-class _Timed(_Wrapped):
+class Timed(Wrapped):
     partitioning: TimePartitionConfig
     time_column: str
+
+    def recipe(self) -> tuple[list[Any], list[Any]]:
+        pipeline = self.pipeline
+        stages = (
+            pipeline.sources,
+            pipeline.source_validators,
+            pipeline.transformers,
+            pipeline.validators,
+        )
+        components = [component for stage in stages for component in stage]
+        code = [
+            (
+                type(each),
+                {name: value for name, value in parameters(each).items() if callable(value)},
+            )
+            for each in components
+        ]
+        settings = [[plain_settings(each) for each in stage] for stage in stages]
+        return code, [
+            settings,
+            pipeline.timezone,
+            pipeline.on_invalid,
+            self.arguments,
+            self.time_column,
+        ]
+
+    def own_pipeline(self, preview: bool) -> Any:
+        own = super().own_pipeline(preview)
+        if not preview:  # A preview makes its own copies.
+            # What a step fits on one partition must not reach another.
+            steps = own.source_validators, own.transformers, own.validators
+            own.source_validators, own.transformers, own.validators = working_copy(steps)
+        return own
 
     def range_of(self, window: Any) -> dict[str, Any]:
         if window is None:
@@ -117,6 +165,16 @@ class _Timed(_Wrapped):
     def shaped(self, frame: pd.DataFrame, plan: Plan, window: Any) -> pd.DataFrame:
         wall_clock = plan.step(str(plan.result)).timezone or plan.timezone
         return as_table(frame, wall_clock, window.window, self.partitioning, self.time_column)
+
+
+def plain_settings(component: object) -> tuple[str, dict[str, Any]]:
+    """Without functions, which are code, or a source's table, which is compared by partition."""
+    has_table = is_builtin(component) and hasattr(component, "whole_table")
+    return type(component).__name__, {
+        name: value
+        for name, value in sorted(parameters(component).items())
+        if not (callable(value) or (has_table and isinstance(value, pd.DataFrame)))
+    }
 
 
 def _in_zone_of(plan: Plan, given: TimePartitionConfig | None) -> TimePartitionConfig:

@@ -21,8 +21,8 @@ def defines_assets(target: str) -> bool:
     return file.is_file() and bool(_IMPORTS_ASSETS.search(file.read_bytes()))
 
 
-def run_assets(target: str, window: str | None, scheduler: str | None, missing_only: bool) -> bool:
-    """Whether every partition succeeded."""
+def run_assets(target: str, window: str | None, scheduler: str | None, **options: bool) -> bool:
+    """Whether every partition succeeded. The `options` are those of `backfill`."""
     dag = load_dag(target)
     partitioned = any(asset.partitioning for asset in dag.operations)
     if partitioned and window is None:
@@ -35,8 +35,8 @@ def run_assets(target: str, window: str | None, scheduler: str | None, missing_o
             from distributed import Client
 
             client = stack.enter_context(Client(scheduler))
-        result = dag.backfill(window, executor=client, missing_only=missing_only)
-    say(repr(result))
+        result = dag.backfill(window, executor=client, **options)
+    say(repr(result).replace("`allow_incomplete=True`", "--allow-incomplete"))
     return bool(result.ok)
 
 

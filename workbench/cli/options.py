@@ -42,6 +42,13 @@ Scheduler = Annotated[str | None, typer.Option(help="For assets: a Dask schedule
 MissingOnly = Annotated[
     bool, typer.Option("--missing-only", help="For assets: run only what is missing or failed.")
 ]
+Stale = Annotated[
+    bool, typer.Option("--stale", help="For assets: run only what is missing, failed or stale.")
+]
+AllowIncomplete = Annotated[
+    bool,
+    typer.Option("--allow-incomplete", help="For assets: write even where input is missing."),
+]
 Start = Annotated[str | None, typer.Option(help="For a time series: the first day, or an instant.")]
 End = Annotated[
     str | None,

@@ -9,6 +9,7 @@ import typer
 from workbench.cli.modules import split_target
 from workbench.cli.options import (
     AllowEmpty,
+    AllowIncomplete,
     Cache,
     End,
     History,
@@ -20,6 +21,7 @@ from workbench.cli.options import (
     RowPolicy,
     RunTarget,
     Scheduler,
+    Stale,
     Start,
     Targets,
     Trust,
@@ -63,6 +65,8 @@ def run(
     window: Window = None,
     scheduler: Scheduler = None,
     missing_only: MissingOnly = False,
+    stale: Stale = False,
+    allow_incomplete: AllowIncomplete = False,
     start: Start = None,
     end: End = None,
     cache: Cache = False,
@@ -77,17 +81,20 @@ def run(
     from workbench.cli.reporting import report_preview
     from workbench.cli.timeseries import OUTPUT_ENDINGS, is_yaml, run_time_series
 
-    if preview and (not report or output or allow_empty or scheduler or missing_only):
+    choices = {"missing_only": missing_only, "stale": stale, "allow_incomplete": allow_incomplete}
+    backfills = scheduler or any(choices.values())
+    if preview and (not report or output or allow_empty or backfills):
         raise typer.BadParameter(
             "--preview writes only a report. Give --report FILE.html, and leave out -o, "
-            "--allow-empty, --scheduler and --missing-only."
+            "--allow-empty, --scheduler, --missing-only, --stale and --allow-incomplete."
         )
     # Each kind of target has its own function, and is chosen here.
-    for_assets = window is not None or scheduler or missing_only
+    for_assets = window is not None or backfills
     if is_yaml(target) or (start and end and split_target(target)[0].suffix == ".py"):
         if for_assets or on_error is not RowPolicy.RAISE:
             raise typer.BadParameter(
-                "--on-error, --window, --scheduler and --missing-only are not for a time series."
+                "--on-error, --window, --scheduler, --missing-only, --stale and "
+                "--allow-incomplete are not for a time series."
             )
         if not (start and end and (preview or (output or "").lower().endswith(OUTPUT_ENDINGS))):
             raise typer.BadParameter(
@@ -124,10 +131,11 @@ def run(
         if for_records and for_assets:
             raise ValueError(
                 "--output, --on-error and --allow-empty are for record pipelines; --window, "
-                "--scheduler and --missing-only are for assets. Give only one kind."
+                "--scheduler, --missing-only, --stale and --allow-incomplete are for assets. "
+                "Give only one kind."
             )
         if for_assets or (not for_records and defines_assets(target)):
-            outcome.failed = not run_assets(target, window, scheduler, missing_only)
+            outcome.failed = not run_assets(target, window, scheduler, **choices)
         else:
             _run_records(target, output, on_error, allow_empty)
 

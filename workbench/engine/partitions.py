@@ -14,7 +14,7 @@ class PartitionState:
     rows: int | None = None
     written_at: datetime | None = None
     reason: str = ""
-    """Why it is stale or failed."""
+    """Why it is stale or failed, or why the last run did not write it."""
 
 
 class PartitionBoard(Protocol):

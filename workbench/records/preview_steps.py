@@ -15,6 +15,7 @@ import pyarrow as pa
 from workbench.engine import context
 from workbench.engine.findings import Finding
 from workbench.engine.row_errors import RowError, by_cause
+from workbench.engine.source_rows import note_empty_shards
 from workbench.engine.wording import count
 from workbench.engine.working_copy import working_copy
 from workbench.io.secrets import mask_url
@@ -33,9 +34,9 @@ Envelope = dict[str, Any]
 
 def fetch(source: type[EskerSource], limit: int | None, *, strict: bool) -> Iterator[Envelope]:
     batches: dict[tuple[str, datetime], list[int]] = defaultdict(list)
-    fetched = 0
+    fetched, empty = 0, list[Any]()
     own = working_copy(source())
-    with closing(fetch_rows(own if strict else own._replacing_nothing())) as rows:
+    with closing(fetch_rows(own if strict else own._replacing_nothing(), empty)) as rows:
         for row in islice(rows, limit):
             url = mask_url(row.source_url)
             batches[url, row.fetched_at].append(fetched)
@@ -43,6 +44,7 @@ def fetch(source: type[EskerSource], limit: int | None, *, strict: bool) -> Iter
             if fetched % 100 == 0:
                 context.progress(fetched / limit if limit else None, count(fetched, "row"))
             yield {"raw": row.raw, "source_url": url, "fetched_at": row.fetched_at}
+    note_empty_shards(len(empty))
     for (url, time), positions in batches.items():
         when = time if time.tzinfo else time.replace(tzinfo=UTC)
         context.report_provenance(context.Provenance(url, fetched_at=when, rows=positions))

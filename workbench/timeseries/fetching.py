@@ -9,6 +9,7 @@ import pandas as pd
 from workbench.engine import context
 from workbench.engine.findings import Finding
 from workbench.engine.plan import ColumnOrigins
+from workbench.engine.source_rows import note_answer
 from workbench.engine.wording import moment
 from workbench.timeseries.scope import RunScope, cut
 from workbench.timeseries.sources.base import DataSource, without_empty_tail
@@ -30,11 +31,11 @@ def fetch(
             error.add_note("Sources may run on other threads. Open connections inside `fetch`.")
         raise
     if not inspect.isawaitable(answer):
-        return _in_range(answer, source, scope)
+        return _noted(answer, source, scope)
 
     async def finish() -> pd.DataFrame:
         with scope.active():
-            return _in_range(await answer, source, scope)
+            return _noted(await answer, source, scope)
 
     return finish()
 
@@ -90,6 +91,12 @@ def on_utc_index(answer: pd.DataFrame | None, name: str) -> pd.DataFrame:
     frame = answer.tz_localize("UTC") if answer.index.tz is None else answer.tz_convert("UTC")
     frame.attrs = {key: value for key, value in frame.attrs.items() if key != "settled_until"}
     return frame
+
+
+def _noted(answer: pd.DataFrame | None, source: DataSource, scope: RunScope) -> pd.DataFrame:
+    rows = _in_range(answer, source, scope)
+    note_answer(source, rows, scope.start, scope.end)
+    return rows
 
 
 def _in_range(answer: pd.DataFrame | None, source: DataSource, scope: RunScope) -> pd.DataFrame:

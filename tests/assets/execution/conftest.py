@@ -1,5 +1,7 @@
 import pytest
 
+from tests.assets.execution.market import STORES
+
 
 @pytest.fixture(scope="module")
 def client():
@@ -15,3 +17,19 @@ def client():
     )
     with cluster, Client(cluster, set_as_default=False) as client:
         yield client
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+@pytest.fixture(params=STORES)
+def store(request, folder):
+    return STORES[request.param](folder / "lake")
+
+
+@pytest.fixture
+def memory(folder):
+    return STORES["memory"](folder)

@@ -76,21 +76,6 @@ def test_a_backfill_carries_on_past_a_failure_and_redoes_only_that(shop):
     assert shop.calls == ["orders 2", "totals 2"]
 
 
-def test_a_rewritten_upstream_makes_all_below_it_stale(shop):
-    shop.dag.backfill(DAYS)
-    shop.orders.materialize("2024-01-02", shop.dag)
-    assert states(shop.dag)["totals"] == ["fresh", "stale", "fresh"]
-
-    shop.rates.materialize()
-
-    assert repr(shop.dag.status(DAYS)) == "rates: fresh\norders: 3 stale\ntotals: 3 stale"
-    assert shop.dag.backfill(DAYS, missing_only=True).completed == []
-    shop.calls.clear()
-    shop.dag.backfill(DAYS, stale=True)
-    assert len(shop.calls) == 6
-    assert set(shop.dag.status(DAYS).to_frame()["status"]) == {"fresh"}
-
-
 def test_partitions_run_side_by_side():
     meeting = threading.Barrier(6, timeout=30)
 
@@ -197,6 +182,10 @@ def test_a_view_shows_its_sql_in_a_preview_and_passes_staleness_on(tmp_path):
 
     assert dag.backfill(DAYS).ok
     assert assets[2].run(dag=dag) == [{"n": 3}]
+    assert states(dag)["report"] == ["fresh"]
+    assert dag.materialize("2024-01-02")
+    assets[0].materialize("2024-01-01")
+    assets[1].materialize(dag=dag)
     assert states(dag)["report"] == ["fresh"]
     assets[0].materialize("2024-01-09")
     assert states(dag)["report"] == ["stale"]

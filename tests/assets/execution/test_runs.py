@@ -278,3 +278,19 @@ print(asyncio.run.__module__)
 
     printed = "".join(out.text for out in notebook.cells[0].outputs if out.get("name") == "stdout")
     assert printed == "[{'n': 42}] [{'n': 42}] True\nasyncio.runners\n"
+
+
+def test_a_callers_run_id_is_kept():
+    events, store = [], il.MemoryDestination()
+    asset = make("a", lambda: ROW, store)
+
+    il.DAG(asset).materialize(metadata={"run_id": "mine"}, on_event=events.append)
+
+    assert {event.metadata["run_id"] for event in events} == {"mine"}
+    assert store.load_records(asset, None)[None].run_id == "mine"
+
+
+def test_a_sync_function_is_materialized_on_a_worker_thread():
+    asset = make("a", lambda: [{"here": threading.current_thread() is threading.main_thread()}])
+
+    assert (asset.materialize(), asset.run()) == ([{"here": False}], [{"here": True}])

@@ -1,7 +1,7 @@
 """What a destination is told about a read or a write."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from inspect import isawaitable
 from typing import Any
@@ -36,6 +36,8 @@ class IOContext:
     record: WriteRecord | None = None
     """Describes the write under way."""
     wait: Wait | None = field(default=None, repr=False)
+    records: Mapping[str | None, WriteRecord] = field(default_factory=dict, repr=False)
+    """Each partition's own record, where a run has made them."""
 
     @property
     def partitions(self) -> list[Any]:

@@ -1,6 +1,6 @@
 """Destinations that write in two moves: stage everything, then swap it in."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass, replace
 from typing import Any
@@ -21,17 +21,12 @@ class Part:
 
 
 def parts_of(context: IOContext, slices: Iterable[tuple[Any, Any]]) -> list[Part]:
-    record = context.record or WriteRecord()
-    return [Part(key_of(p), data, _record_of(record, key_of(p), data)) for p, data in slices]
-
-
-def _record_of(whole: WriteRecord, key: str | None, data: Any) -> WriteRecord:
-    """A partition rests only on the same partition of each partitioned upstream."""
-    read = {
-        upstream: {key: writes[key]} if isinstance(writes, Mapping) and key in writes else writes
-        for upstream, writes in whole.upstream_writes.items()
-    }
-    return replace(whole, rows=row_count(data), upstream_writes=read)
+    whole = context.record or WriteRecord()
+    return [
+        Part(key, data, replace(context.records.get(key, whole), rows=row_count(data)))
+        for partition, data in slices
+        for key in [key_of(partition)]
+    ]
 
 
 class Staged:

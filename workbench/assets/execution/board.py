@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from workbench.assets.execution.job import Job
 from workbench.assets.execution.ledger import Ledger, stored_records
 from workbench.assets.execution.results import BackfillResult
 from workbench.assets.execution.running import Options
@@ -24,6 +25,10 @@ if TYPE_CHECKING:
 _FEWEST_SHOWN, _MOST_SHOWN, _NAMES_SHOWN = 30, 1100, 8
 
 
+def _may_lack_input(job: Job) -> bool:
+    return hasattr(job.asset, "wrapped") or not all(map(produces, job.upstream_assets))
+
+
 class Board:
     def __init__(self, dag: "DAG") -> None:
         self.dag, self.assets = dag, in_order(dag)
@@ -36,7 +41,14 @@ class Board:
             values = getattr(config, "values", None)
             return (values[0], values[-1]) if values else None
         alike = [a for a in self.assets if a.partitioning and config.divides_like(a.partitioning)]
-        stored = sorted({key for a in alike for key in stored_records(a, None) if key})
+        stored = sorted(
+            {
+                key
+                for a in alike
+                for key, record in stored_records(a, None).items()
+                if key and (record.write_id or record.failure)
+            }
+        )
         unit, start = config.granularity, self._start()
         if not stored:
             now = config.partition_of(datetime.now(UTC)).value
@@ -123,7 +135,12 @@ class Board:
         keys = {task.partition for task in due} - {None}
         writes = count(len({task.name for task in due}), "asset")
         where = f" in {count(len(keys), 'partition')}" if keys else ""
-        return f"Writes {writes}{where}. Replaces {', '.join(parts) or 'nothing'}."
+        said = f"Writes {writes}{where}. Replaces {', '.join(parts) or 'nothing'}."
+        if any(task.job.only_if_changed for task in due):
+            said += " A reader is left alone if its upstream comes out the same."
+        if any(_may_lack_input(task.job) for task in due):
+            said += " A partition whose input is missing stays as it is."
+        return said
 
     def _write(
         self,

@@ -68,13 +68,21 @@ class AsyncRunner:
     reraise: bool = False
     on_event: Handler = None
     executor: Any = None
+    allow_incomplete: bool = False
 
     def __post_init__(self) -> None:
         if self.max_workers < 1:
             raise ValueError(f"`max_workers` must be at least 1, not {self.max_workers}.")
 
     async def run(self, dag: "DAG", window: Any = None, metadata: Metadata = None) -> RunResult:
-        options = partial(Options, self.executor, self.max_workers, self.fail_fast, self.on_event)
+        options = partial(
+            Options,
+            self.executor,
+            self.max_workers,
+            self.fail_fast,
+            self.on_event,
+            allow_incomplete=self.allow_incomplete,
+        )
         result = await off_loop(lambda token: run_dag(dag, window, metadata, options(cancel=token)))
         for execution in result.executions.values() if self.reraise else ():
             if execution.result and execution.result.exception:
@@ -95,8 +103,10 @@ def materialize(
     on_event: Handler = None,
     cancel: CancelToken | None = None,
     metadata: Metadata = None,
+    allow_incomplete: bool = False,
 ) -> RunResult:
-    return run_dag(dag, window, metadata, Options(executor, on_event=on_event, cancel=cancel))
+    options = Options(executor, on_event=on_event, cancel=cancel, allow_incomplete=allow_incomplete)
+    return run_dag(dag, window, metadata, options)
 
 
 async def materialize_async(
@@ -106,8 +116,10 @@ async def materialize_async(
     *,
     on_event: Handler = None,
     metadata: Metadata = None,
+    allow_incomplete: bool = False,
 ) -> RunResult:
-    return await AsyncRunner(on_event=on_event, executor=executor).run(dag, window, metadata)
+    runner = AsyncRunner(on_event=on_event, executor=executor, allow_incomplete=allow_incomplete)
+    return await runner.run(dag, window, metadata)
 
 
 def backfill(
@@ -120,8 +132,9 @@ def backfill(
     on_event: Handler = None,
     cancel: CancelToken | None = None,
     metadata: Metadata = None,
+    allow_incomplete: bool = False,
 ) -> BackfillResult:
-    options = Options(executor, on_event=on_event, cancel=cancel)
+    options = Options(executor, on_event=on_event, cancel=cancel, allow_incomplete=allow_incomplete)
     return run_backfill(dag, window, metadata, options, missing_only=missing_only, stale=stale)
 
 
@@ -138,15 +151,27 @@ async def run_asset_async(
 
 
 def materialize_asset(
-    asset: "Asset", window: Any = None, dag: "DAG | None" = None, metadata: Metadata = None
+    asset: "Asset",
+    window: Any = None,
+    dag: "DAG | None" = None,
+    metadata: Metadata = None,
+    *,
+    allow_incomplete: bool = False,
 ) -> Any:
-    return _directly(asset, window, dag, metadata, True, None)
+    return _directly(asset, window, dag, metadata, True, None, allow_incomplete)
 
 
 async def materialize_asset_async(
-    asset: "Asset", window: Any = None, dag: "DAG | None" = None, metadata: Metadata = None
+    asset: "Asset",
+    window: Any = None,
+    dag: "DAG | None" = None,
+    metadata: Metadata = None,
+    *,
+    allow_incomplete: bool = False,
 ) -> Any:
-    return await off_loop(partial(_directly, asset, window, dag, metadata, True))
+    return await off_loop(
+        lambda token: _directly(asset, window, dag, metadata, True, token, allow_incomplete)
+    )
 
 
 async def execute_asset(asset: "Asset", context: OperationContext) -> OperationResult:
@@ -161,13 +186,15 @@ def _directly(
     metadata: Metadata,
     writes: bool,
     cancel: CancelToken | None,
+    allow_incomplete: bool = False,
 ) -> Any:
     if writes and not produces(asset):
         return None
     window = window_for(asset, fit_window([asset], window, runs=lambda _: True))
     upstreams = dag.upstreams(asset) if dag is not None else _without_a_dag(asset)
     task = Task(asset.qualified_key, Job(asset, upstreams, window, writes))
-    Run([task], window, metadata, Options(cancel=cancel, direct=True)).perform()
+    options = Options(cancel=cancel, allow_incomplete=allow_incomplete, direct=True)
+    Run([task], window, metadata, options).perform()
     if task.execution.result and task.execution.result.exception:
         raise task.execution.result.exception
     return task.value

@@ -1,21 +1,33 @@
 """One asset in one window: read, call `data()`, conform, check, stage and commit."""
 
 import logging
-from collections.abc import AsyncIterator, Callable, Iterator, Mapping
+from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass
 from inspect import isawaitable
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
 from workbench.assets.asset import Asset
 from workbench.assets.data import as_frame, prepare, row_count
-from workbench.assets.destinations import Destination, IOContext, WriteRecord
-from workbench.assets.destinations.protocol import Staged, record_failure, stage, stage_view
+from workbench.assets.destinations import Destination, IOContext
+from workbench.assets.destinations.base import key_of
+from workbench.assets.destinations.protocol import (
+    Staged,
+    record_failure,
+    record_withheld,
+    stage_parts,
+    stage_view,
+)
+from workbench.assets.destinations.staging import Part
 from workbench.assets.errors import AssetError, DestinationError
-from workbench.assets.execution.reading import WritesRead, location, read_stored, writes_held
+from workbench.assets.execution.freshness.pending_write import PendingWrite
+from workbench.assets.execution.freshness.reads import Upstreams, listed
+from workbench.assets.execution.freshness.recipe import Recipe
+from workbench.assets.execution.reading import read_present, read_stored
 from workbench.assets.execution.reporting import Reporter, describe
+from workbench.assets.execution.results import OVERRIDE, Skip, Withheld
 from workbench.assets.partitions import PartitionWindow
 from workbench.assets.upstream import Upstream
 from workbench.assets.views import View
@@ -23,24 +35,36 @@ from workbench.engine.awaiting import wait_for
 from workbench.engine.context import check_cancelled
 from workbench.engine.run import watched
 from workbench.engine.sharing import private_copy
+from workbench.engine.source_rows import watching_fetches
 
 Gate = Callable[[], AbstractContextManager[None]]
 """Entered to commit. It raises if the run has been stopped."""
 
+STORED = "It is stored already."
 
-@dataclass(frozen=True, eq=False)
+
+class Done(NamedTuple):
+    value: Any
+    withheld: Withheld
+
+
+@dataclass(eq=False)
 class Job:
     """All that a worker needs. It holds no DAG, so its size does not grow with the graph's."""
 
     asset: Asset
-    upstreams: Mapping[str, Asset | list[Asset] | None]
+    upstreams: Upstreams
     window: PartitionWindow | None
     writes: bool = True
+    recipe: Recipe | None = None
+    """Set by the run, for a job that has destinations."""
+    allow_incomplete: bool = False
+    only_if_changed: bool = False
+    """It is due only because an upstream runs, which may write what it had."""
 
     @property
     def upstream_assets(self) -> list[Asset]:
-        listed = (up if isinstance(up, list) else [up] for up in self.upstreams.values())
-        return list({up.id: up for ups in listed for up in ups if up is not None}.values())
+        return list({up.id: up for ups in self.upstreams.values() for up in listed(ups)}.values())
 
     @property
     def destinations(self) -> list[Destination]:
@@ -52,24 +76,74 @@ class Job:
             return policy.delay_before(attempts + 1)
         return None
 
-    def perform(self, reporter: Reporter, gate: Gate) -> Any:
-        destinations, read = self.destinations, dict[str, WritesRead]()
-        if destinations:
-            _ = self.asset.default_destination  # A mistyped key is an error before any work.
+    def perform(self, reporter: Reporter, gate: Gate) -> Done:
+        if self.recipe is None:
+            return Done(self._only_produce(reporter), {})
+        where = self._where(reporter)
+        destinations, keys = self.destinations, [key_of(each) for each in where.partitions]
+        write = PendingWrite(self.asset, self.upstreams, keys, self.recipe, self.allow_incomplete)
+        if self.only_if_changed and write.reads_the_same():
+            raise Skip(STORED)
+        if isinstance(self.asset, View):
+            value = self.produce(reporter, self.refer)
+            slices = [(None, value)]
+        else:
+            value, slices = self._gather(reporter, write, where)
+        run_id, withheld, parts = str(reporter.metadata["run_id"]), {}, []
+        for partition, rows in slices:
+            if reason := write.withheld(partition, rows, destinations):
+                withheld[key_of(partition)] = reason
+            else:
+                parts.append(write.part(partition, rows, run_id))
+        if parts:
+            self._check(reporter, value)
+            self._write(reporter, where, value, parts, destinations, gate)
+        if withheld:
+            self._report_withheld(reporter, withheld, gate)
+        return Done(value if parts else None, withheld)
 
+    def _only_produce(self, reporter: Reporter) -> Any:
         def stored(upstream: Asset, parameter: str) -> Upstream:
-            # Noted first: a write in between then makes the reader stale, never wrongly fresh.
-            read[location(upstream)] = writes_held(upstream, self.window)
             return Upstream(upstream, read_stored(upstream, reporter, self.window, parameter))
 
-        is_view = isinstance(self.asset, View)
-        value = self.produce(reporter, self.refer if is_view else stored)
-        if not is_view:
-            self._check(reporter, value)
-        if destinations:
-            record = WriteRecord(run_id=reporter.metadata["run_id"], upstream_writes=read)
-            self._write(reporter, value, record, gate)
+        value = self.produce(reporter, self.refer if isinstance(self.asset, View) else stored)
+        self._check(reporter, value)
         return value
+
+    def _gather(
+        self, reporter: Reporter, write: PendingWrite, where: IOContext
+    ) -> tuple[Any, list[tuple[Any, Any]]]:
+        """The value and each partition's part of it, noting which inputs were there."""
+
+        def stored(upstream: Asset, parameter: str) -> Upstream:
+            data, write.missing[upstream.id] = read_present(
+                upstream, reporter, self.window, parameter
+            )
+            return Upstream(upstream, data)
+
+        if write.inputs is None:
+            value = self.produce(reporter, stored)
+            return value, where.slices(value)
+        with watching_fetches() as fetches:
+            try:
+                value = self.produce(reporter, stored)
+            except Exception:
+                # Steps fail for want of a column or of rows. The cause is then the missing input.
+                if write.inputs.take(fetches, self.window) and all(
+                    write.withheld(each, None, self.destinations) for each in where.partitions
+                ):
+                    return None, [(each, None) for each in where.partitions]
+                raise
+        write.inputs.take(fetches, self.window)
+        return value, where.slices(value)
+
+    def _report_withheld(self, reporter: Reporter, withheld: Withheld, gate: Gate) -> None:
+        with gate():
+            for key, reason in withheld.items():
+                for destination in self.destinations:
+                    record_withheld(destination, self.asset, key, reason)
+        for key, reason in withheld.items():
+            reporter.warn(f"{key or 'It'} was not written. {reason} {OVERRIDE}")
 
     def refer(self, upstream: Asset, parameter: str) -> Upstream:
         return Upstream.reference(upstream, self.asset.default_destination)
@@ -126,7 +200,7 @@ class Job:
 
     def _check(self, reporter: Reporter, value: Any) -> None:
         problems = []
-        for check in self.asset.checks:
+        for check in () if isinstance(self.asset, View) else self.asset.checks:
             name, verdict = type(check).__name__, check.validate(private_copy(checked_frame(value)))
             for warning in verdict.warnings:
                 reporter.warn(f"{name}: {warning}")
@@ -141,31 +215,41 @@ class Job:
     def _where(self, reporter: Reporter) -> IOContext:
         return IOContext(self.asset, self.window, reporter.metadata, self.asset.schema)
 
-    def _write(self, reporter: Reporter, value: Any, record: WriteRecord, gate: Gate) -> None:
-        stage_one = stage_view if isinstance(self.asset, View) else stage
-        rows = 0 if isinstance(self.asset, View) else row_count(value)
+    def _write(
+        self,
+        reporter: Reporter,
+        where: IOContext,
+        value: Any,
+        parts: list[Part],
+        destinations: list[Destination],
+        gate: Gate,
+    ) -> None:
+        rows = sum(part.record.rows for part in parts)
         with ExitStack() as open_writes:
             drafts: list[tuple[Destination, Staged, ExitStack]] = []
-            for destination in self.destinations:
+            for destination in destinations:
                 check_cancelled()
                 phase = open_writes.enter_context(ExitStack())
                 phase.enter_context(
                     reporter.phase("DEST_WRITE", destination_key=destination.key, rows=rows)
                 )
-                draft = stage_one(destination, self._where(reporter), value, record, wait_for)
+                if isinstance(self.asset, View):
+                    draft = stage_view(destination, where, value, parts[0].record, wait_for)
+                else:
+                    draft = stage_parts(destination, where, value, parts, wait_for)
                 phase.callback(draft.abort)
                 drafts.append((destination, draft, phase))
             with gate():
                 self._commit(drafts)
 
     def _commit(self, drafts: list[tuple[Destination, Staged, ExitStack]]) -> None:
-        labels = [f"{each.key} (number {n})" for n, (each, _, _) in enumerate(drafts, 1)]
         for done, (_, draft, phase) in enumerate(drafts):
             try:
                 draft.commit()
             except Exception as error:
                 if not done:
                     raise
+                labels = [f"{each.key} (number {n})" for n, (each, _, _) in enumerate(drafts, 1)]
                 raise DestinationError(
                     f"The new data of {self.asset.qualified_key!r} is in {', '.join(labels[:done])}"
                     f", but not in {', '.join(labels[done:])}: {describe(error)}. Run it again."

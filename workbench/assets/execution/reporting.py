@@ -4,7 +4,7 @@ import logging
 import threading
 import traceback
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
 from workbench.assets.asset import Asset
@@ -67,9 +67,12 @@ class Reporter:
     def warn(self, message: str) -> None:
         self.context.logger.warning(message)
 
-    @contextmanager
-    def phase(self, name: str, **facts: Any) -> Iterator[dict[str, Any]]:
+    def phase(self, name: str, **facts: Any) -> AbstractContextManager[dict[str, Any]]:
         """Emit `<name>_STARTED`, then how it ended, with what the block adds to the facts."""
+        return self._phase(name, facts) if self.sink.heard else nullcontext(facts)
+
+    @contextmanager
+    def _phase(self, name: str, facts: dict[str, Any]) -> Iterator[dict[str, Any]]:
         self.emit(EventType[f"{name}_STARTED"], **facts)
         try:
             yield facts

@@ -13,7 +13,12 @@ if TYPE_CHECKING:
     from workbench.assets.dag import DAG
     from workbench.assets.partitions.base import Partition, PartitionWindow
 
-_FAILURES_SHOWN = 20
+_FAILURES_SHOWN, _KEYS_SHOWN = 20, 5
+
+OVERRIDE = "To write it all the same, pass `allow_incomplete=True`."
+
+Withheld = dict[str | None, str]
+"""Why each partition was not written, by key, which is `None` for an unpartitioned asset."""
 
 
 class Skip(Exception):  # noqa: N818
@@ -58,6 +63,8 @@ class Execution:
     traceback: str | None = field(default=None, repr=False)
     result: OperationResult | None = field(default=None, repr=False)
     skipped_because: str | None = None
+    withheld: Withheld = field(default_factory=dict)
+    """The partitions that it left as they were, because their input is missing."""
 
     @property
     def execution_time(self) -> float | None:
@@ -96,6 +103,11 @@ class RunResult:
     def canceled_ids(self) -> list[str]:
         return self._ids(ExecutionStatus.CANCELED)
 
+    @property
+    def withheld(self) -> dict[str, Withheld]:
+        """By asset name and then by key, why a partition was left as it was for want of input."""
+        return {each.name: each.withheld for each in self.executions.values() if each.withheld}
+
     def _ids(self, status: ExecutionStatus) -> list[str]:
         return [id for id, execution in self.executions.items() if execution.status is status]
 
@@ -110,9 +122,8 @@ class RunResult:
             for id in (*self.failed_ids, *self.canceled_ids)
             for each in [self.executions[id]]
         ]
-        return _report(
-            f"{subject} {self.status}: {count(len(self.executions), 'asset')}", tally, lines
-        )
+        heading = f"{subject} {self.status}: {count(len(self.executions), 'asset')}"
+        return _report(heading, tally, lines, self.withheld)
 
 
 @dataclass(repr=False)
@@ -135,7 +146,7 @@ class BackfillResult:
 
     @property
     def skipped(self) -> list[str]:
-        """The partitions in which there was nothing to do."""
+        """The partitions in which nothing was written."""
         return self._keys(ExecutionStatus.SKIPPED)
 
     @property
@@ -145,6 +156,15 @@ class BackfillResult:
     @property
     def canceled(self) -> list[str]:
         return self._keys(ExecutionStatus.CANCELED)
+
+    @property
+    def withheld(self) -> dict[str, Withheld]:
+        """By asset name and then by key, why a partition was left as it was for want of input."""
+        found: dict[str, Withheld] = {}
+        for run in (self.unpartitioned, *self.partitions.values()):
+            for name, reasons in run.withheld.items():
+                found.setdefault(name, {}).update(reasons)
+        return found
 
     def _keys(self, status: ExecutionStatus) -> list[str]:
         return [key for key, run in self.partitions.items() if _outcome(run) is status]
@@ -162,7 +182,9 @@ class BackfillResult:
             for id in run.failed_ids
         ]
         heading = f"Backfill of {self.window}: {count(len(self.partitions), 'partition')}"
-        return _report(heading, _tally(map(_outcome, self.partitions.values())), lines)
+        return _report(
+            heading, _tally(map(_outcome, self.partitions.values())), lines, self.withheld
+        )
 
 
 def _outcome(run: RunResult) -> ExecutionStatus:
@@ -174,7 +196,18 @@ def _tally(statuses: Iterable[ExecutionStatus]) -> str:
     return ", ".join(f"{counts[each]:,} {each}" for each in ExecutionStatus if counts[each])
 
 
-def _report(heading: str, tally: str, lines: list[str]) -> str:
-    if len(lines) > _FAILURES_SHOWN:
-        lines = [*lines[:_FAILURES_SHOWN], f"and {len(lines) - _FAILURES_SHOWN:,} more"]
-    return "\n  ".join([f"{heading}, {tally}", *lines])
+def _report(heading: str, tally: str, lines: list[str], withheld: dict[str, Withheld]) -> str:
+    held = []
+    for name, reasons in withheld.items():
+        for reason in dict.fromkeys(reasons.values()):
+            keys = [key for key, each in reasons.items() if key and each == reason]
+            more = f" and {len(keys) - _KEYS_SHOWN:,} more" if len(keys) > _KEYS_SHOWN else ""
+            where = f" for {', '.join(keys[:_KEYS_SHOWN])}{more}" if keys else ""
+            held.append(f"{name} was not written{where}. {reason}")
+    ending = [f"What was stored stays. {OVERRIDE}"] if held else []
+    return "\n  ".join([f"{heading}, {tally}", *_first(lines), *_first(held), *ending])
+
+
+def _first(lines: list[str]) -> list[str]:
+    more = len(lines) - _FAILURES_SHOWN
+    return [*lines[:_FAILURES_SHOWN], f"and {more:,} more"] if more > 0 else lines

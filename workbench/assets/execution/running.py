@@ -14,13 +14,15 @@ from typing import Any
 from uuid import uuid4
 
 from workbench.assets.events import Event, EventType
-from workbench.assets.execution.job import Job
+from workbench.assets.execution.freshness.recipe import Recipes
+from workbench.assets.execution.job import Done, Job
 from workbench.assets.execution.reporting import Reporter, Sink, describe
 from workbench.assets.execution.results import (
     Execution,
     ExecutionStatus,
     OperationResult,
     Skip,
+    Withheld,
 )
 from workbench.assets.execution.sharing import refuse_unshareable
 from workbench.assets.execution.workers import Relay, Workers, dumps, is_dask_client
@@ -71,6 +73,7 @@ class Options:
     listener: events.Listener | None = None
     """Takes the engine's events, as a view needs them."""
     cancel: CancelToken | None = None
+    allow_incomplete: bool = False
     direct: bool = False
     """The caller takes the value, or raises the error itself."""
 
@@ -85,7 +88,7 @@ class Run:
     ) -> None:
         self.tasks = {task.label: task for task in tasks if not task.idle_because}
         self.options, self.window = options, window
-        self.metadata = {**(metadata or {}), "run_id": str(uuid4())}
+        self.metadata = {"run_id": str(uuid4()), **(metadata or {})}
         self.sink = Sink(options.on_event)
         self.workers: Workers | None = None
         self.packed: dict[str, bytes] = {}
@@ -99,19 +102,28 @@ class Run:
                 "A blocking call would freeze the loop that this async asset runs on. "
                 "Await `run_async`, `materialize_async` or `asyncio.to_thread(...)` instead."
             )
+        recipes = Recipes()
+        for task in self.tasks.values():
+            job = task.job
+            recipe = recipes.of(job.asset) if job.asset.destinations else None
+            job.recipe = recipe if job.writes else None
+            job.allow_incomplete = self.options.allow_incomplete
         threads, count = self._choose_executor()
         plan = Plan([self._step(task) for task in self.tasks.values()], name="this run")
         run = Reporter(None, self.window, self.metadata, self.sink)
         run.emit(EventType.RUN_STARTED)
-        for task in self.tasks.values():
+        for task in self.tasks.values() if self.sink.heard else ():
             self._reporter(task).emit(EventType.OPERATION_QUEUED)
         outer, ended = context.current(), False
+        cancel = self.options.cancel or (outer.token if outer else None)
+        if any(task.job.writes for task in self.tasks.values()):
+            cancel = cancel or CancelToken()  # With a token, no step runs on the caller's thread.
         try:
             execute(
                 plan,
                 self,
                 on_event=self._follow,
-                cancel=self.options.cancel or (outer.token if outer else None),
+                cancel=cancel,
                 executor=threads,
                 workers=count,
                 fail_fast=self.options.fail_fast,
@@ -125,6 +137,7 @@ class Run:
             # A commit that had begun must not land after the caller has started a newer run.
             with self.commits_changed:
                 self.commits_changed.wait_for(lambda: not self.commits)
+            recipes.note_run()
             failed = any(task.execution.error for task in self.tasks.values())
             run.emit(EventType.RUN_COMPLETED if ended and not failed else EventType.RUN_FAILED)
 
@@ -155,11 +168,17 @@ class Run:
 
     def _carry_out(self, task: Task) -> Any:
         try:
+            job = task.job
             if self.workers:
-                work = partial(_on_worker, self._packed(task.job), task.job.window)
-                return self.workers.call(work, self.sink.send)
-            value = task.job.perform(self._reporter(task), self._committing)
-            return value if self.options.direct else None
+                work = partial(_on_worker, self._packed(job), job.window, job.only_if_changed)
+                done = Done(None, self.workers.call(work, self.sink.send))
+            else:
+                done = job.perform(self._reporter(task), self._committing)
+            if done.withheld:
+                task.execution.withheld = done.withheld
+                if len(done.withheld) == len(job.window or [None]):
+                    raise Skip(next(iter(done.withheld.values())))
+            return done.value if self.options.direct else None
         except Skip as skip:
             return note_skip(skip)
 
@@ -259,8 +278,11 @@ def _unpacked(packed: bytes) -> Any:
     return pickle.loads(packed)
 
 
-def _on_worker(packed: bytes, window: Any, relay: Relay, confirm: Callable[[], None]) -> None:
-    job, metadata = _unpacked(packed)
+def _on_worker(
+    packed: bytes, window: Any, only_if_changed: bool, relay: Relay, confirm: Callable[[], None]
+) -> Withheld:
+    shared, metadata = _unpacked(packed)
+    job: Job = replace(shared, window=window, only_if_changed=only_if_changed)
 
     @contextmanager
     def committing() -> Iterator[None]:
@@ -268,4 +290,4 @@ def _on_worker(packed: bytes, window: Any, relay: Relay, confirm: Callable[[], N
         yield
 
     reporter = Reporter(job.asset, window, metadata, Sink(relay, bus=False))
-    replace(job, window=window).perform(reporter, committing)
+    return job.perform(reporter, committing).withheld

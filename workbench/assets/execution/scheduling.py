@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from time import perf_counter
 from typing import TYPE_CHECKING, Any
 
-from workbench.assets.execution.job import Job
+from workbench.assets.execution.job import STORED, Job
 from workbench.assets.execution.ledger import Ledger
 from workbench.assets.execution.results import BackfillResult, RunResult
 from workbench.assets.execution.running import Options, Run, Task
@@ -14,7 +14,7 @@ from workbench.assets.partitions.base import PartitionWindow
 if TYPE_CHECKING:
     from workbench.assets.dag import DAG
 
-_NOT_RUN, _STORED = "It is only read.", "It is stored already."
+_NOT_RUN = "It is only read."
 
 
 def run_dag(
@@ -48,10 +48,15 @@ def backfill_tasks(
             needs = [task for up in job.upstream_assets for task in _feeding(made[up.id], key)]
             idle = None if produces(asset) else _NOT_RUN
             if ledger and not idle:
-                status = ledger.state(asset, key).status
-                outdated = status == "stale" or any(not task.idle_because for task in needs)
-                wanted = status in ("missing", "failed") or (stale and outdated)
-                idle = None if wanted else _STORED
+                status = ledger.stored_status(asset, key)
+                fed = any(not task.idle_because for task in needs)
+                due = (
+                    status in ("missing", "failed")
+                    or (fed and ledger.lacks_input(asset, key))
+                    or (stale and ledger.is_outdated(asset, key))
+                )
+                job.only_if_changed = not due
+                idle = None if due or (stale and fed) else STORED
             made[asset.id][key] = Task(name, job, key, needs, idle)
     return [tasks[key] for key in (None, *windows) for tasks in made.values() if key in tasks]
 

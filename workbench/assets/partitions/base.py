@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from typing import Any, ClassVar
 
 from workbench.assets.errors import PartitionError
@@ -53,7 +54,11 @@ class PartitionWindow(ABC):
 
     @property
     def partitions(self) -> list[Partition]:
-        return list(self)
+        return list(self._listed)
+
+    @cached_property
+    def _listed(self) -> tuple[Partition, ...]:
+        return tuple(self)
 
     @property
     def window(self) -> "PartitionWindow":

@@ -12,6 +12,8 @@ class DataSource(ABC):
     """Whether a run leaves out its last rows if they hold no value, with a cache or without."""
     _uniform_details: ClassVar[tuple[str, ...]] = ()
     """The facts in its provenance on which answers must agree, for a cache to join them."""
+    is_computed: ClassVar[bool] = False
+    """Whether it has rows for any time, as a calendar does, so that they show no data to exist."""
 
     @abstractmethod
     def fetch(self, start: pd.Timestamp, end: pd.Timestamp) -> pd.DataFrame | None:

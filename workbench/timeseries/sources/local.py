@@ -84,6 +84,12 @@ class LocalSource(DataSource):
     def column_periods(self) -> Mapping[str, str]:
         return {self._prefixed(name): period for name, period in (self.periods or {}).items()}
 
+    def whole_table(self) -> pd.DataFrame:
+        """Every row, as a padded fetch would give it, with no warnings."""
+        with held_back(), self._naming_errors():
+            frame = self._read_once()[0].infer_objects()
+        return frame.rename(columns=self._prefixed) if self.prefix else frame
+
     def held_span(self) -> Span | None:
         """The first and last timestamp of the whole table."""
         index = self._read_once()[0].index

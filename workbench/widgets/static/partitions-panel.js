@@ -34,7 +34,7 @@ export function createPanel(app) {
   const legend = h(".legend", {}, STATUSES.map((status) => h("span", {}, h(`i.swatch.run.is-${status}`), status)));
   const scroll = h(".scroll.section", { tabindex: 0 }, h(".board", {}, h("div"), axis, labels, tracks), legend, more);
   const detail = h(".detail", { "aria-live": "polite" });
-  const hint = () => fill(detail, h("span.muted", {}, keys.length ? "Drag to select a range. Click a cell for its last write." : "Click a bar for its last write."));
+  const hint = () => fill(detail, h("span.muted", {}, keys.length ? "Drag to select a range. Click a cell for its last write, and why it is stale." : "Click a bar for its last write, and why it is stale."));
   const failed = (error) => fill(detail, mark("error"), h("span", { role: "alert" }, prose(error.message)));
 
   function showRange() {

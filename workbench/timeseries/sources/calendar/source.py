@@ -40,6 +40,8 @@ Encoding = Literal["number", "name", "onehot", False]
 class CalendarSource(FollowsPipelineZone, DataSource):
     """Holidays, weekdays, daylight and market regimes, on the market's wall clock."""
 
+    is_computed = True
+
     country: Annotated[str, AfterValidator(lambda code: code.strip().upper())] = Field(
         description="Two-letter ISO code, such as `PL`."
     )

@@ -1,0 +1,74 @@
+"""Whether two writes hold the same data."""
+
+import pickle
+from collections.abc import Collection
+from hashlib import sha256
+from pathlib import PurePath
+from types import SimpleNamespace
+from typing import Any
+from uuid import UUID
+
+import pandas as pd
+import pyarrow as pa
+
+from workbench.assets.data.tables import as_frame, as_rows, is_table, plain
+from workbench.engine.params.keys import value_key
+
+
+def content_digest(data: Any, volatile: Collection[str] = ()) -> str | None:
+    """`None` if it cannot be known. The `volatile` columns differ on every fetch."""
+    if not is_table(data):
+        # A pickle names an object's class, where a key has its code.
+        return _pickled((data, value_key(data, secrets=False).digest))
+    if isinstance(data, list):
+        return _pickled(data)
+    table = plain(data)
+    frame: Any = as_frame(table)
+    levels = [frame.index.get_level_values(n).to_series() for n in range(frame.index.nlevels)]
+    columns = [column for name, column in frame.items() if name not in volatile]
+    parts = [(column.name, str(column.dtype), _cells(column)) for column in (*levels, *columns)]
+    return _pickled((parts, isinstance(table, pa.Table) and str(table.schema.types)))
+
+
+def _cells(column: pd.Series) -> Any:
+    if column.dtype.kind not in "biufmM":
+        return column.tolist()
+    return sha256(pd.util.hash_pandas_object(column, index=False).to_numpy().tobytes()).digest()
+
+
+def _pickled(value: Any) -> str | None:
+    digest = sha256()
+    pickler = pickle.Pickler(SimpleNamespace(write=digest.update), protocol=4)
+    pickler.fast = True  # Without its memo, equal values give equal bytes.
+    try:
+        pickler.dump(value)
+    except Exception:  # It holds itself, a lock, or whatever else its class will not pickle.
+        return None
+    return digest.hexdigest()[:32]
+
+
+def same_values(stored: Any, new: Any, volatile: Collection[str] = ()) -> bool:
+    """Compares past what a destination changes, such as the kind of table or a time's zone."""
+    if not (is_table(stored) and is_table(new)):
+        digest = content_digest(stored)
+        return digest is not None and digest == content_digest(new)
+    old_rows, new_rows = as_rows(stored), as_rows(new)
+    try:
+        return len(old_rows) == len(new_rows) and all(
+            _filled(old, volatile) == _filled(row, volatile)
+            for old, row in zip(old_rows, new_rows, strict=True)
+        )
+    except (TypeError, ValueError):  # Cells such as arrays have no plain equality.
+        return False
+
+
+def _filled(cell: Any, volatile: Collection[str] = ()) -> Any:
+    """A table gives back an absent key as a null, and a UUID or a path as text."""
+    if isinstance(cell, dict):
+        named = ((name, _filled(value)) for name, value in cell.items() if name not in volatile)
+        return {name: value for name, value in named if value is not None} or None
+    if isinstance(cell, list | tuple):
+        return [_filled(value) for value in cell]
+    if isinstance(cell, UUID | PurePath):
+        return str(cell)
+    return None if pd.isna(cell) is True else cell

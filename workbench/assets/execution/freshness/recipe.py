@@ -1,0 +1,189 @@
+"""The digests of an asset's code and settings, worked out without running any of that code."""
+
+import threading
+from collections.abc import Hashable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from types import FunctionType
+from typing import Any
+from weakref import WeakKeyDictionary
+
+from pydantic.fields import FieldInfo
+from pydantic_settings import DotEnvSettingsSource, EnvSettingsSource, SettingsError
+
+from workbench.assets.asset import Asset, AssetMeta
+from workbench.assets.component import Component
+from workbench.assets.config import Config, Connection
+from workbench.assets.fields import is_secret
+from workbench.assets.relations import Relation
+from workbench.assets.source import Source
+from workbench.assets.views import View
+from workbench.assets.wrapping import Wrapped
+from workbench.engine.params.keys import value_key
+
+_FRAMEWORK_CLASSES = frozenset({*View.__mro__, *Source.__mro__, *Config.__mro__, Connection})
+_FRAMEWORK_NAMES = frozenset(
+    {*dir(Asset), *dir(Source), *dir(Config), *Asset.model_fields, *Asset.__class_vars__}
+    | {"table_name", "wrapped", "subplan", "added_columns", "_abc_impl"}
+)
+
+
+@dataclass(frozen=True)
+class Recipe:
+    code: str
+    settings: str
+    unknown: tuple[str, ...] = ()
+    """What the asset reads that cannot be compared, such as an open connection."""
+
+    @cached_property
+    def stored(self) -> Mapping[str, str]:
+        return {"code": self.code, "settings": self.settings}
+
+    def changed_since(self, stored: Mapping[str, str]) -> str | None:
+        if stored["code"] != self.code:
+            return "Its code or `version` has changed, or a value that the code reads."
+        return (
+            "Its settings or configs have changed." if stored["settings"] != self.settings else None
+        )
+
+
+_moved: WeakKeyDictionary[type, dict[Recipe, Recipe]] = WeakKeyDictionary()
+"""For a class whose runs change what it reads: the recipe that a run left, and the one before."""
+
+
+class Recipes:
+    """The recipes of one moment. Assets that are made of the same objects share one."""
+
+    def __init__(self) -> None:
+        self._found: dict[str, tuple[Asset, Recipe]] = {}
+        self._shared: dict[Hashable, tuple[Recipe, Any, Any]] = {}
+        self._environment: dict[type, list[Any]] = {}
+
+    def of(self, asset: Asset) -> Recipe:
+        if asset.id not in self._found:
+            self._found[asset.id] = asset, self._read(asset)
+        found = self._found[asset.id][1]
+        return _moved.get(type(asset), {}).get(found, found) if _moved else found
+
+    def note_run(self) -> None:
+        """What a run itself changed, such as a count of calls or a fitted model, is no edit."""
+        after, recipes_left = Recipes(), dict[int, Recipe]()
+        for asset, found in self._found.values():
+            if id(found) not in recipes_left:
+                recipes_left[id(found)] = after._read(asset)
+            if (left := recipes_left[id(found)]) != found:
+                # Beside a run in the background, the user may have made the change. A run that
+                # changes its own state does so again.
+                in_foreground = threading.current_thread() is threading.main_thread()
+                again, before = type(asset) in _moved, self.of(asset)
+                known = _moved.setdefault(type(asset), {})
+                if in_foreground or again:
+                    known[left] = before
+
+    def _read(self, asset: Asset) -> Recipe:
+        cls, source = type(asset), asset.source
+        wrapped = getattr(cls, "wrapped", None)
+        if isinstance(wrapped, Wrapped):
+            code, settings = wrapped.recipe()
+        else:
+            code, settings = [getattr(cls.data, "function", cls.data)], []
+        code += [asset.schema, *_members(cls)]
+        config = asset.partitioning
+        settings += [asset.normalizer, asset.materialization_strategy, *asset.checks]
+        settings += [config and config.column, getattr(config, "timezone", None), *_fields(asset)]
+        holders: list[Component] = [asset]
+        if source is not None:
+            settings += _fields(source)
+            if _reaches_source(asset):
+                code += _members(type(source))
+                holders.append(source)
+        for holder in holders:
+            for more_code, more_settings in self._related(holder):
+                code += more_code
+                settings += more_settings
+        version = None if "version" in cls.__pydantic_fields__ else cls.version
+        code = code if version is None else [str(version)]
+        ids = tuple(map(_identity, code)), tuple(map(id, settings))
+        if ids not in self._shared:
+            own, given = value_key(code, secrets=False), value_key(settings, secrets=False)
+            recipe = Recipe(own.digest[:32], given.digest[:32], own.unknown + given.unknown)
+            self._shared[ids] = recipe, code, settings  # Kept, so that nothing takes their ids.
+        return self._shared[ids][0]
+
+    def _related(self, holder: Component) -> Iterator[tuple[list[Any], list[Any]]]:
+        """The code and the settings of the configs, connections and sources that it is given."""
+        for name, relation in holder.relations.items():
+            if relation.kind in ("asset", "destination"):
+                continue
+            inherited = holder.parent.relations.get(name) if holder.parent is not None else None
+            default = (inherited and inherited.default) or relation.default
+            if targets := holder.targets(name):
+                for target in (each for each in targets if not isinstance(each, Asset)):
+                    yield _members(type(target)), [name, *_fields(target)]
+                    yield from self._related(target)
+            elif default:
+                yield [], [name, default]
+            elif relation.has_fallback:
+                yield _members(relation.target), [name, *self._unbuilt(relation.target)]
+
+    def _unbuilt(self, cls: Any) -> list[Any]:
+        """The fields that a new config would get. Building it would call its validators."""
+        if cls not in self._environment:
+            given: dict[str, Any] = {}
+            with suppress(SettingsError):  # The run says what is wrong with the variable.
+                given = DotEnvSettingsSource(cls)() | EnvSettingsSource(cls)()
+            self._environment[cls] = [
+                {name: given.get(alias, given.get(name, field.default_factory or field.default))}
+                for name, field in _own_fields(cls)
+                for alias in [_first_alias(field.validation_alias)]
+            ]
+        return self._environment[cls]
+
+
+def _reaches_source(asset: Asset) -> bool:
+    return (
+        getattr(type(asset).data, "takes_self", True)
+        or "source" in asset.data_parameters
+        or any("source" in relation.kinds for relation in asset.relations.values())
+    )
+
+
+def _first_alias(alias: Any) -> str:
+    return str(getattr(alias, "choices", [alias])[0])
+
+
+def _identity(part: Any) -> Hashable:
+    """Functions that one `def` made, and that hold no values of their own, are the same."""
+    if isinstance(part, FunctionType) and not (
+        part.__closure__ or part.__defaults__ or part.__kwdefaults__
+    ):
+        return id(part.__code__), id(part.__globals__)
+    return id(part)
+
+
+def _own_fields(cls: type[Component]) -> list[tuple[str, FieldInfo]]:
+    fields = cls.__pydantic_fields__
+    shared = Asset.__pydantic_fields__.keys() if cls.kind in ("asset", "source") else {"id"}
+    return [
+        (name, fields[name])
+        for name in sorted(fields.keys() - shared)
+        if not is_secret(fields[name])
+    ]
+
+
+def _fields(component: Component) -> list[Any]:
+    """Each under its name, by which a secret is known."""
+    return [{name: vars(component)[name]} for name, _ in _own_fields(type(component))]
+
+
+def _members(cls: type[Component]) -> list[Any]:
+    """The methods and constants that the user added, less a source's assets."""
+    return [
+        {name: member}
+        for base in cls.__mro__
+        if base not in _FRAMEWORK_CLASSES
+        for name in sorted(vars(base).keys() - _FRAMEWORK_NAMES)
+        if not name.startswith("__")
+        and not isinstance(member := vars(base)[name], AssetMeta | Relation)
+    ]
