@@ -89,7 +89,7 @@ def test_materializing_a_dragged_range_changes_the_heatmap(notebook, tmp_path):
         "aria-label", "daily: 8 fresh, 1 stale, 1 failed"
     )
     track(view, "daily").click(position={"x": 0.25 * box["width"], "y": 10})
-    expect(view.find(".wb-detail")).to_contain_text("prices has changed since.")
+    expect(view.find(".wb-detail:visible")).to_contain_text("prices has changed since.")
     view.button("Fill missing…").click()
     expect(view.find(".wb-strip[role=status]")).to_contain_text("With stale ones too")
     view.button("Also redo stale").click()
@@ -102,7 +102,7 @@ def test_materializing_a_dragged_range_changes_the_heatmap(notebook, tmp_path):
     view.button("Fill missing").click()
     expect(view.find(".wb-strip[role=status]")).to_contain_text("prices was not written")
     track(view, "prices").click(position={"x": 5, "y": 10})
-    expect(view.find(".wb-detail")).to_contain_text("FrameSource gave no rows for it.")
+    expect(view.find(".wb-detail:visible")).to_contain_text("FrameSource gave no rows for it.")
 
 
 def test_a_wrapped_pipeline_opens_into_its_own_steps(notebook, tmp_path):
