@@ -399,9 +399,12 @@ def test_format_2_opens_with_what_it_was_made_from(folder, name):
     prices, _, costs = dag.operations
 
     assert [row["eur"] for row in rows(costs, DAYS)] == list(PRICES["price"][:96] * 2 + 1)
-    assert statuses(dag, "prices") + statuses(dag, "costs") == "f" * 8
+    record = costs.default_destination.load_records(costs, [D2])[D2]
+    assert prices.default_destination.load_records(prices, [D2])[D2].holds(
+        record.upstreams["prices"][D2]
+    )
     export(PRICES.drop(HOURS[80]))
-    assert (statuses(dag, "prices"), prices.materialize(D4)) == ("fffs", None)
+    assert list(il.DAG(prices).materialize(DAYS).withheld["prices"]) == [D4]
 
 
 @pytest.mark.parametrize(
