@@ -15,7 +15,7 @@ from pydantic_settings import DotEnvSettingsSource, EnvSettingsSource, SettingsE
 from workbench.assets.asset import Asset, AssetMeta
 from workbench.assets.component import Component
 from workbench.assets.config import Config, Connection
-from workbench.assets.fields import is_secret
+from workbench.assets.fields import hint
 from workbench.assets.relations import Relation
 from workbench.assets.source import Source
 from workbench.assets.views import View
@@ -168,7 +168,7 @@ def _own_fields(cls: type[Component]) -> list[tuple[str, FieldInfo]]:
     return [
         (name, fields[name])
         for name in sorted(fields.keys() - shared)
-        if not is_secret(fields[name])
+        if hint(fields[name], "widget") != "password"
     ]
 
 
