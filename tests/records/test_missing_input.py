@@ -180,7 +180,7 @@ def test_a_row_made_from_it_is_not_cached(server):
     assert Sizes().fetch_cached("a").raw["v"] == len(CSV)
 
 
-@pytest.mark.parametrize("later", [no_length(AFTER_A_ROW), b""])
+@pytest.mark.parametrize("later", [no_length(AFTER_A_ROW), b"id,v\n", b""])
 def test_a_wrapped_pipeline_keeps_its_table(server, later):
     asset = il.from_pipeline(
         bulk(server.url()), key="rows", destinations=[il.ParquetDestination(base_path="lake")]
