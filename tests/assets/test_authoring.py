@@ -12,7 +12,7 @@ from workbench.io.secrets import mask
 
 
 def call(asset):
-    return asset.call_data(il.ExecutionContext(asset), {})
+    return asset.bound_data(il.ExecutionContext(asset), {})()
 
 
 class ShopConfig(il.Config):

@@ -1,8 +1,8 @@
 """An asset: a function that produces data, with its settings and relations."""
 
 import inspect
-from collections.abc import Mapping
-from functools import wraps
+from collections.abc import Callable, Mapping
+from functools import partial, wraps
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, cast
 
 from pydantic import BaseModel
@@ -122,14 +122,17 @@ class Asset(SharedSettings, metaclass=AssetMeta):
     def data(self, **kwargs: Any) -> Any:
         raise NotImplementedError(f"{type(self).__name__} must define `data()`.")
 
-    def call_data(self, context: "ExecutionContext", upstreams: Mapping[str, Any]) -> Any:
-        """Call `data()` with every parameter filled. The result may be awaitable."""
+    def bound_data(
+        self, context: "ExecutionContext", upstreams: Mapping[str, Any]
+    ) -> Callable[[], Any]:
+        """`data()` with every parameter filled. Its result may be awaitable."""
         given = {"context": context, "source": self.source, **upstreams}
-        return self.data(
+        return partial(
+            self.data,
             **{
                 name: given[name] if name in given else self._required(name)
                 for name in self.data_parameters
-            }
+            },
         )
 
     def _required(self, name: str) -> Any:

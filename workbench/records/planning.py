@@ -16,7 +16,7 @@ from workbench.io.secrets import mask_url
 from workbench.io.streams import local_path
 from workbench.records import fixtures, preview_steps, preview_tallies
 from workbench.records.pipelines import EskerPipeline
-from workbench.records.preview_links import key_fields, record_links, transform_links
+from workbench.records.preview_links import record_links, transform_links
 from workbench.records.registry import registered
 from workbench.records.running import output_path, run
 from workbench.records.sources import EskerSource
@@ -27,7 +27,7 @@ def make_plan(pipeline: type[EskerPipeline], *, preview: bool, limit: int | None
     if limit is not None and (type(limit) is not int or limit < 1):
         raise ValueError(f"`limit` is a number of rows from 1 up, or None for all; not {limit!r}.")
     source, settings = pipeline.SOURCE, _source_settings(pipeline.SOURCE)
-    fields, key = ", ".join(pipeline.SCHEMA.model_fields), key_fields(pipeline)
+    fields, key = ", ".join(pipeline.SCHEMA.model_fields), pipeline.key_fields()
     url = f"({mask_url(str(settings['URL']))!r})" if "URL" in settings else ""
     steps = [
         Step(
@@ -48,7 +48,7 @@ def make_plan(pipeline: type[EskerPipeline], *, preview: bool, limit: int | None
             "transform",
             partial(preview_steps.transform, pipeline, strict=not preview),
             ("fetch",),
-            links=partial(transform_links, pipeline),
+            links=transform_links,
             caption=Caption(
                 "Transform", "Records", f"{pipeline.SCHEMA.__name__}({fields})", key=key
             ),

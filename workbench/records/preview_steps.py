@@ -6,6 +6,7 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from enum import Enum
+from functools import cached_property
 from itertools import islice
 from typing import Any, Self
 
@@ -67,7 +68,12 @@ class Drafts:
     errors: list[RowError]
     raw_fields: dict[Any, int]
     """How many rows have each raw field."""
-    read: set[Any]
+    asked: list[frozenset[Any]]
+    """For each fetched row, the raw fields that the transform asked it for."""
+
+    @cached_property
+    def read(self) -> set[Any]:
+        return set().union(*set(self.asked))
 
     def __deepcopy__(self, memo: Any) -> Self:
         # Records are frozen, and copying a model is slower than making it.
@@ -83,8 +89,9 @@ class Drafts:
 def transform(
     pipeline_class: type[EskerPipeline], envelopes: Iterable[Envelope], *, strict: bool
 ) -> Drafts:
-    drafts = Drafts(working_copy(pipeline_class()), [], [], defaultdict(int), set())
+    drafts = Drafts(working_copy(pipeline_class()), [], [], defaultdict(int), [])
     remaining, done = iter(envelopes), 0
+    shared: dict[frozenset[Any], frozenset[Any]] = {}
     while batch := list(islice(remaining, _ROWS_PER_BATCH)):
         context.progress(None, count(done, "row"))
         for name in (name for each in batch for name in as_fields(each["raw"])):
@@ -98,7 +105,7 @@ def transform(
         ]
         drafts.batches.append(transform_batch(drafts.pipeline, fetched, done, strict=strict))
         asked = [getattr(raw, "asked", [EVERY_FIELD]) for raw in raws]
-        drafts.read.update(key for keys in asked for key in keys)
+        drafts.asked.extend(shared.setdefault(keys, keys) for keys in map(frozenset, asked))
         drafts.errors.extend(_blame(e, asked[e.row - done]) for e in drafts.batches[-1].errors)
         done += len(batch)
     _report(drafts.errors)

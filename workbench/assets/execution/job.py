@@ -1,6 +1,7 @@
 """One asset in one window: read, call `data()`, conform, check, stage and commit."""
 
 import logging
+import operator
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass
@@ -148,7 +149,12 @@ class Job:
     def refer(self, upstream: Asset, parameter: str) -> Upstream:
         return Upstream.reference(upstream, self.asset.default_destination)
 
-    def produce(self, reporter: Reporter, fetch: Callable[[Asset, str], Upstream]) -> Any:
+    def produce(
+        self,
+        reporter: Reporter,
+        fetch: Callable[[Asset, str], Upstream],
+        call: Callable[[Callable[[], Any]], Any] = operator.call,
+    ) -> Any:
         """The conformed value, or a view's SQL."""
         asset = self.asset
         given = {
@@ -158,7 +164,7 @@ class Job:
             for name, up in self.upstreams.items()
         }
         with reporter.phase("ASSET_DATA") as facts:
-            result = _resolved(asset.call_data(reporter.context, given))
+            result = _resolved(call(asset.bound_data(reporter.context, given)))
             if isinstance(asset, View):
                 return self._sql(result)
             if result is None and self.destinations:

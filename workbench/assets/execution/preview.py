@@ -1,11 +1,13 @@
 """A DAG as a plan that writes nothing: each asset's value goes to its readers in memory."""
 
+import operator
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any
 
 import pandas as pd
 
+from workbench import stepping
 from workbench.assets.asset import Asset
 from workbench.assets.component import Component
 from workbench.assets.config import Connection
@@ -23,7 +25,9 @@ from workbench.assets.execution.running import note_skip
 from workbench.assets.execution.windows import fit_window, produces, read_window, window_for
 from workbench.assets.upstream import Upstream
 from workbench.assets.views import View
+from workbench.engine import context
 from workbench.engine.captions import Argument, Capability, Caption
+from workbench.engine.cells import compare_cells
 from workbench.engine.checks import ValidationResult
 from workbench.engine.plan import Display, Plan, Step, number_repeats
 from workbench.engine.working_copy import working_copy
@@ -100,13 +104,35 @@ def _value(job: Job, has_readers: bool, *inputs: Any) -> Any:
     try:
         if isinstance(asset, View):
             raise Skip(f"A preview does not create this view:\n{job.produce(reporter, job.refer)}")
-        value = job.produce(reporter, lambda up, _: _as_read(up, job.window, values[up.id]))
+        read = {up.id: _as_read(up, job.window, values[up.id]) for up in job.upstream_assets}
+        call = operator.call if hasattr(asset, "wrapped") else partial(_step_into, [*read.values()])
+        value = job.produce(reporter, lambda upstream, _: read[upstream.id], call)
         job.rehearse_write(reporter, value)
         return value
     except Skip as skip:
         note_skip(skip)
     # As in a real run, its readers get what is stored.
     return read_stored(asset, reporter, job.window) if has_readers and job.destinations else None
+
+
+def _step_into(upstreams: Sequence[Upstream], function: Callable[[], Any]) -> Any:
+    step, known = context.current(), []
+    assert step
+    assert step.record
+    for upstream, record in zip(upstreams, step.record.inputs, strict=True):
+        # What is read of it in another way, such as by `rows`, is followed by its values.
+        known.append((upstream, record))
+        if isinstance(upstream.data, pd.DataFrame) and _same_cells(upstream.data, record.table):
+            known.append((upstream.data, record))
+    return stepping.call(function, known=known)
+
+
+def _same_cells(given: pd.DataFrame, shown: pd.DataFrame) -> bool:
+    """A destination may give rows back in another order."""
+    if given.shape != shown.shape or not given.columns.equals(shown.columns):
+        return False
+    pairs = zip(given.items(), shown.items(), strict=True)
+    return not any(compare_cells(one, other).any() for (_, one), (_, other) in pairs)
 
 
 def _as_read(upstream: Asset, window: Any, value: Any) -> Upstream:

@@ -93,7 +93,7 @@ class LocalSource(DataSource):
 
     def whole_table(self) -> pd.DataFrame:
         """Every row, as a padded fetch would give it, with no warnings."""
-        with held_back(), self._naming_errors():
+        with silenced(), self._naming_errors():
             frame = self._read_once()[0].infer_objects()
         return frame.rename(columns=self._prefixed) if self.prefix else frame
 
