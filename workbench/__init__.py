@@ -83,13 +83,14 @@ def _display_pipeline(pipeline: Any) -> None:
     view._ipython_display_()
 
 
-def _register_formatters() -> None:
-    """Make a bare pipeline open the widget in a notebook. A terminal keeps the text form."""
-    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
-    if hasattr(shell, "kernel") and shell is not None:
+def load_ipython_extension(shell: Any) -> None:
+    """Add the magics, and make a bare pipeline open the widget. A terminal keeps the text form."""
+    import_module("workbench.widgets.magics").register(shell)
+    if hasattr(shell, "kernel"):
         formatter = shell.display_formatter.ipython_display_formatter
         for module, name in _PIPELINE_TYPES:
             formatter.for_type_by_name(module, name, _display_pipeline)
 
 
-_register_formatters()
+if "IPython" in sys.modules and (_shell := sys.modules["IPython"].get_ipython()):
+    load_ipython_extension(_shell)

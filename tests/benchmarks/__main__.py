@@ -118,6 +118,31 @@ def tracing(folder):
     compare("`lookahead` / `run()`", ("looking_ahead", year), (*jobs[1], "rolling"), 3, seconds=5)
 
 
+def stepping(folder):
+    heading("pandas", "tracepipe")
+    for rows in (200_000, 2_000_000):
+        measure("plain_pandas", "generate", folder, rows)
+        ours, plain = (("plain_pandas", how, folder) for how in ("recorded", "plain"))
+        targets = (1.3, 1.75) if rows > 200_000 else (None, None)
+        title = f"{rows:,} orders, recorded / plain"
+        compare(title, ours, plain, 7, equal=True, seconds=targets[0], megabytes=targets[1])
+        if rows == 200_000:
+            peer = ("plain_pandas", "tracepipe", folder)
+            compare(f"{rows:,} orders, recorded / tracepipe", ours, peer, (7, 3), seconds=0.1)
+    for question in ("explain", "follow"):
+        for earlier, target in ((0, 1.5), (1, 0.1)):
+            title = f"{'A later' if earlier else 'The first'} `{question}` / a plain run"
+            compare(title, ("plain_pandas", question, folder, earlier), plain, 3, seconds=target)
+    for title, name in (
+        ("100,000 small pandas calls", "small_calls"),
+        ("A loop in pure Python", "python_loop"),
+        ("A comprehension", "comprehension"),
+        ("A recursion", "recursion"),
+    ):
+        sides = (("plain_pandas", "looping", name, how) for how in ("recorded", "plain"))
+        compare(f"{title}, recorded / plain", *sides, 3, seconds=2, megabytes=None)
+
+
 def records(folder):
     rows = Path(folder, "rows.json")
     measure("generate_records", rows, RECORDS)
@@ -197,8 +222,8 @@ def _by_action(times):
 
 def main(*names):
     # The groups that load a browser's driver into this process come last.
-    listed = (timeseries, components, cache, imports, tracing, records, assets, editing, views)
-    groups = {group.__name__: group for group in listed}
+    headless = (timeseries, components, cache, imports, tracing, stepping, records, assets)
+    groups = {group.__name__: group for group in (*headless, editing, views)}
     if unknown := set(names) - set(groups):
         raise SystemExit(f"There is no group {unknown.pop()!r}. Choose from {', '.join(groups)}.")
     # As pip does on installing; pandas comes compiled too.

@@ -131,6 +131,13 @@ def component(workload, *arguments):
     return getattr(component_workload, workload)(*arguments)
 
 
+def plain_pandas(workload, *arguments):
+    """`workload` names a function in `pandas_workload`."""
+    from tests.benchmarks import pandas_workload
+
+    return getattr(pandas_workload, workload)(*arguments)
+
+
 def again(job, *arguments):
     """The same work a second time in one process."""
     work = globals()[job](*arguments)

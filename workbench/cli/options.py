@@ -15,7 +15,7 @@ class RowPolicy(StrEnum):
 
 Target = Annotated[str, typer.Argument(help=_TARGET, show_default=False)]
 RunTarget = Annotated[
-    str, typer.Argument(help=f"{_TARGET} Or a pipeline's .yaml file.", show_default=False)
+    str, typer.Argument(help=f"{_TARGET} Or a .yaml file, script or notebook.", show_default=False)
 ]
 Targets = Annotated[
     list[str] | None,

@@ -76,8 +76,9 @@ def run(
     preview: Preview = False,
     verbose: Verbose = False,
 ) -> None:
-    """Run a record pipeline, a DAG of assets or a time series, and write its output."""
+    """Run a record pipeline, a DAG of assets, a time series, or plain pandas code."""
     from workbench.cli.assets import defines_assets, run_assets
+    from workbench.cli.plain_code import is_plain_code, run_plain_code
     from workbench.cli.reporting import report_preview
     from workbench.cli.timeseries import OUTPUT_ENDINGS, is_yaml, run_time_series
 
@@ -118,6 +119,14 @@ def run(
             "--start, --end, --cache, --history and --trust are for a time series in a .yaml or "
             ".py file, which needs both dates."
         )
+    for_records = output or allow_empty or on_error is not RowPolicy.RAISE
+    options = for_records or for_assets or preview
+    if is_plain_code(target, reported=bool(report)) and (not options or target.endswith(".ipynb")):
+        if options:
+            raise typer.BadParameter("A notebook runs as it is, and takes only --report.")
+        with command(verbose):
+            run_plain_code(target, report)
+        return
     if report and not preview:
         raise typer.BadParameter(
             "A run of records or assets keeps no frames to report on. "
@@ -127,7 +136,6 @@ def run(
         if report:
             report_preview(target, window, report)
             return
-        for_records = output or allow_empty or on_error is not RowPolicy.RAISE
         if for_records and for_assets:
             raise ValueError(
                 "--output, --on-error and --allow-empty are for record pipelines; --window, "

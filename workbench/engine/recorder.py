@@ -290,8 +290,13 @@ def _unwrapped(outer: Trace) -> Trace:
     else:
         last = inner.steps[-1]
         last.report.messages += [replace(said, step=last.name) for said in whole.report.messages]
-    if inner.result_step and has_time_axis(index := inner.result_step.table.index):
-        capabilities = outer.overview.capabilities | {Capability.TIME_INDEX}
-        zone = outer.overview.timezone or zone_name(index.tz)
-        unwrapped.overview = replace(outer.overview, capabilities=capabilities, timezone=zone)
-    return unwrapped
+    return with_time_axis(unwrapped)
+
+
+def with_time_axis(ended: Trace) -> Trace:
+    """Of plain code, only the result can tell that it is a time series."""
+    if ended.result_step and has_time_axis(index := ended.result_step.table.index):
+        capabilities = ended.overview.capabilities | {Capability.TIME_INDEX}
+        zone = ended.overview.timezone or zone_name(index.tz)
+        ended.overview = replace(ended.overview, capabilities=capabilities, timezone=zone)
+    return ended

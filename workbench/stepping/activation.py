@@ -18,6 +18,7 @@ from workbench.stepping.observing import Given, Observer
 from workbench.stepping.operation import Call
 from workbench.stepping.programs import Program, function_in, program_of
 from workbench.stepping.recording import Recording
+from workbench.stepping.rules.registry import users_rule
 from workbench.stepping.scopes import Scope
 from workbench.stepping.sites import Site
 from workbench.stepping.tracking import Derived, Tracked
@@ -73,7 +74,7 @@ class Activation(Observer):
         recording, function = self.recording, function_in(callee)
         if function is None or self.depth >= DEEPEST or recording.is_full(self.scope):
             return None
-        if recording.idle[function.__code__] >= MOST_IDLE:
+        if recording.idle[function.__code__] >= MOST_IDLE or users_rule(callee):
             return None
         if (program := program_of(function)) is None:
             return None
@@ -213,10 +214,13 @@ class Activation(Observer):
                 slot = self.recording.made(value, site, made, self.scope, name=name)
             self.bind(name, value, slot or self.derived(value, source))
 
-    def cut(self, loop: Loop) -> None:
-        """From here on, the loop's variables may hold what the recorder has not seen made."""
+    def cut(self, loop: Loop) -> tuple[Node, ...]:
+        """What the loop may read from here on, to make what the recorder will not see made."""
         known = [self.variables[name][1] for name in loop.site.mentions if name in self.variables]
-        self.unwatched |= dict.fromkeys(loop.site.mentions, nodes_of(loop.iterable, *known))
+        read = nodes_of(loop.iterable, *known, *loop.made[-1:])
+        if not loop.site.owner:
+            self.unwatched |= dict.fromkeys(loop.site.mentions, read)
+        return read
 
     def _close(self, loop: Loop) -> None:
         if loop.scope and loop.scope.is_open:

@@ -4,6 +4,7 @@ import operator
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import islice
 from types import BuiltinFunctionType, FunctionType, MethodDescriptorType, ModuleType
 from typing import Any
 
@@ -14,11 +15,11 @@ from workbench.stepping.nodes import Node, Recipe, Use
 from workbench.stepping.operation import Call, UserFunction
 from workbench.stepping.programs import function_in
 from workbench.stepping.sites import Site
-from workbench.stepping.tracking import Derived, Tracked
+from workbench.stepping.tracking import Derived, Tracked, Tracker
 from workbench.stepping.values import TABLES, Kind, kind_of, package_of
 
 MOST_ITEMS = 1_000
-"""In a longer list or dict nothing is followed but tables, and of those only this many."""
+"""In a longer list or dict, only tables that were made in recorded code are followed."""
 
 _DEEPEST = 4
 _COMPUTING = ("pandas", "numpy", "scipy", "math", "_operator")
@@ -61,8 +62,8 @@ Find = Callable[[Any, Site, str], Any]
 
 
 class Arguments:
-    def __init__(self, find: Find) -> None:
-        self._find = find
+    def __init__(self, find: Find, tracker: Tracker) -> None:
+        self._find, self._tracker = find, tracker
         self.uses: list[Use] = []
         self.unseen: list[Node] = []
         self.complete = True
@@ -97,7 +98,7 @@ class Arguments:
         )
 
     def kept(self, slot: Any, site: Site, place: str = "", depth: int = 0) -> Any:
-        kind = type(slot)
+        kind, is_partial = type(slot), False
         if kind is Callback:
             return self.kept(slot.outcome, site, place, depth)
         if kind is Tracked:
@@ -108,14 +109,23 @@ class Arguments:
             if items and all(type(item) is Tracked for item in items):
                 return [self.kept(item, site) for item in items]
             self.unseen += (*slot.nodes, *nodes_of(*items or ()))
-            slot, kind = slot.value, type(slot.value)
+            slot, is_partial, kind = slot.value, slot.known.is_partial, type(slot.value)
+        if kind in (list, tuple, dict) and (is_partial or len(slot) > MOST_ITEMS):
+            items = list(slot.values() if kind is dict else slot)
+            if items and kind_of(items[-1]) in TABLES:
+                known = [self._tracker.get(item) for item in items]
+                if not all(known):
+                    self.unseen += nodes_of(*known)
+                    self.complete = False
+                    return None
         if kind_of(slot) in (*TABLES, Kind.ARRAY):
             found = self._find(slot, site, place)
             return self.kept(found, site) if type(found) is Tracked else slot.copy()
         if kind is slice:
             return slice(*self._items((slot.start, slot.stop, slot.step), site, place, depth))
         if kind is dict:
-            labels = [f"[{key!r}]" if type(key) in (str, int) else "" for key in slot]
+            keys = islice(slot, MOST_ITEMS)
+            labels = [f"[{key!r}]" if type(key) in (str, int) else "[…]" for key in keys]
             items = self._items(list(slot.values()), site, place, depth, labels)
             return dict(zip(slot, items, strict=True))
         if kind in (list, tuple):
@@ -133,15 +143,12 @@ class Arguments:
     def _items(
         self, items: Any, site: Site, place: str, depth: int, labels: list[str] | None = None
     ) -> list[Any]:
-        if depth > _DEEPEST:
+        if depth > _DEEPEST or (len(items) > MOST_ITEMS and kind_of(items[-1]) not in TABLES):
             return list(items)
-        if len(items) > MOST_ITEMS:
-            if kind_of(items[0]) in TABLES:
-                self.complete = False
-                self._items(items[:1], site, place, depth)
-                return [None] * len(items)
-            return list(items)
-        places = [place + label for label in labels or (f"[{at}]" for at in range(len(items)))]
+        labels = labels or []
+        places = [
+            place + (labels[at] if at < len(labels) else f"[{at}]") for at in range(len(items))
+        ]
         return [
             self.kept(self._find(item, site, at), site, at, depth + 1)
             for item, at in zip(items, places, strict=True)

@@ -29,7 +29,10 @@ def _shown(method: Callable[[Any, Site, Any], Any]) -> Callable[..., Any]:
     def hook(self: "Hooks", number: int, value: Any) -> Any:
         try:
             site = self._sites[number]
-            self._now.slots[site] = method(self, site, value)
+            slot = method(self, site, value)
+            if not (site.is_needed or type(slot) is Tracked):
+                slot = Derived(nodes_of(slot))
+            self._now.slots[site] = slot
         except Exception as error:
             self._now.recording.stumbled(error)
         return value
@@ -47,6 +50,16 @@ def _told(method: Callable[..., Any]) -> Callable[..., Any]:
         except Exception as error:
             self._now.recording.stumbled(error)
         return values[0] if other is None and values else other
+
+    return hook
+
+
+def _stated(method: Callable[..., None]) -> Callable[..., None]:
+    """For a statement of its own. It has no value, which a notebook would display."""
+    told = _told(method)
+
+    def hook(self: "Hooks", number: int, *values: Any) -> None:
+        told(self, number, *values)
 
     return hook
 
@@ -89,6 +102,9 @@ class Hooks:
 
     @_told
     def storing(self, site: Site, value: Any) -> None:
+        self._protect(value)
+
+    def _protect(self, value: Any) -> None:
         """Before a write to an array, which may be a frame's own memory."""
         if kind_of(value) is Kind.ARRAY and getattr(value, "base", value) is not None:
             self._now.recording.protect_from(value)
@@ -207,13 +223,16 @@ class Hooks:
         if site.name in ("query", "eval"):
             frame = sys._getframe(2)
             scope = ChainMap(frame.f_locals, frame.f_globals)  # type: ignore[arg-type]
+        if site.name == "pipe" and type(subject) is Tracked and given and callable(given[0][2]):
+            piped = [("", site.subject, subject), *given[1:]]
+            return now.function(site, "", given[0][2], piped, value)
         if is_followed(subject):
             return now.method(site, subject, given, value, scope)
         if site.name in _ADDING:
             now.absorb(subject, *(slot for *_, slot in given))
         return now.function(site, "", callee, given, value, scope, subject)
 
-    @_told
+    @_stated
     def began(self, site: Site, *parameters: Any) -> None:
         self._now.begin(site, parameters)
 
@@ -233,7 +252,7 @@ class Hooks:
             outcome = now.recording.tracker.get(value)
         now.leave(outcome)
 
-    @_told
+    @_stated
     def ended(self, site: Site, *values: Any) -> None:
         # In a call of its own, whose variables then keep no temporary table alive.
         self._assigned(site, values)
@@ -250,11 +269,21 @@ class Hooks:
             if site.name != "unpack":
                 now.bind(name, value, slot)
             elif kind_of(value) in TABLES:
-                now.bind(name, value, now.recording.tracker.get(value))
+                now.bind(name, value, known := now.recording.tracker.get(value))
+                if (
+                    type(known) is Tracked
+                    and known.node.recipe
+                    and known.node.recipe.part is not None
+                ):
+                    known.node.name = name
             else:
                 now.bind(name, value, now.derived(value, slot))
 
-    @_told
+    @_stated
+    def augmenting(self, site: Site, value: Any) -> None:
+        self._protect(value)
+
+    @_stated
     def augmented(self, site: Site, value: Any) -> None:
         self._changed_by_operator(site, value)
         self._now.end_statement(site)
@@ -290,8 +319,7 @@ class Hooks:
             if is_here and not now.is_over and loop.goes_on():
                 return True
             loop.is_cut = True
-            now.cut(loop)
-            loop.items.append(Derived(nodes_of(loop.iterable)))
+            loop.items.append(Derived(now.cut(loop), is_partial=True))
         except Exception as error:
             now.recording.stumbled(error)
         setattr(self, loop.site.flag, loop.counter.__next__ if loop.has_worked else None)
@@ -320,4 +348,8 @@ class Hooks:
             return Seen(value, Derived(nodes_of(loop.iterable), items=loop.items))
         if loop.items and all(type(item) is Tracked and item.reference for item in loop.items):
             return value
-        return self._now.derived(value, loop.iterable, *loop.items)
+        if not (nodes := nodes_of(loop.iterable, *loop.items)):
+            return value
+        known = Derived(nodes, is_partial=loop.is_cut)
+        self._now.recording.tracker.remember(value, known)
+        return Seen(value, known)

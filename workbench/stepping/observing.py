@@ -39,6 +39,7 @@ _FITTING = ("fit", "partial_fit", "fit_transform", "fit_predict")
 _TAKING_CELLS = ("assign", "insert", "where", "mask", "fillna", "clip", "isin")
 """A frame that is given to these is part of their step."""
 _MIRRORED = {"lt": "gt", "gt": "lt", "le": "ge", "ge": "le", "eq": "eq", "ne": "ne"}
+_GATHERED = (Kind.LIST, Kind.SCALAR, Kind.OTHER)
 _RANKS = {Kind.PANDAS: 3, Kind.FOREIGN: 3, Kind.INDEX: 2, Kind.ARRAY: 1}
 
 
@@ -70,12 +71,16 @@ class Observer:
                 known = recording.changed(value, known, site, self.scope)
             self.used[known] = None
             return known
+        is_chain = isinstance(known, Derived) and known.recipe
+        if variable in self.unwatched and kind_of(value) in _GATHERED and not is_chain:
+            return Seen(value, Derived(nodes_of(known or earlier), is_partial=True))
         if known:
             return Seen(value, known)
-        unseen = nodes_of(earlier) if variable in self.unwatched else ()
         if kind_of(value) not in TABLES:
-            return Seen(value, Derived(unseen)) if unseen else value
-        return self._stranger(value, site, place, unseen or self.unwatched.get(site.name, ()))
+            return value
+        unseen = nodes_of(earlier) if variable in self.unwatched else ()
+        root = site.subject if site.subject and not site.name else site
+        return self._stranger(value, site, place, unseen or self.unwatched.get(root.name, ()))
 
     def operand(self, value: Any, site: Site, place: str = "") -> Any:
         """As `find`, where an array that was made from no table must be an operand too."""
@@ -103,6 +108,7 @@ class Observer:
 
     def bind(self, name: str, value: Any, slot: Any) -> None:
         known = slot.known if type(slot) is Seen else slot
+        self.unwatched.pop(name, None)
         if type(known) is Tracked:
             known.node.variable = name
             known.node.held = known.node.held or not known.node.constant
@@ -150,7 +156,7 @@ class Observer:
             now = None if first.live is None else self.recording.tracker.get(first.live)
             if isinstance(now, Tracked) and now.node is not first.node:
                 recipe = replace(recipe, subject=Use(now.node))
-        return Arguments(self.operand).extend(recipe, name, given)
+        return Arguments(self.operand, self.recording.tracker).extend(recipe, name, given)
 
     def apply(self, site: Site, subject: Any, name: str, given: Given | None, value: Any) -> Any:
         """For an attribute or a subscript."""
@@ -220,7 +226,9 @@ class Observer:
         in_list = kind is Kind.ARRAY and any(type(value_of(s)) in (list, tuple) for s in slots)
         if not (makes_table or in_list or (direct and (parts or kind is not Kind.OTHER))):
             return self.derived(value, *slots)
-        arguments = Arguments(self.operand if direct or makes_table else self.find)
+        arguments = Arguments(
+            self.operand if direct or makes_table else self.find, self.recording.tracker
+        )
         arguments.unseen += nodes_of(owner)
         arguments.read_by(callee, site)
         name = name or _qualified(callee)
@@ -298,7 +306,7 @@ class Observer:
         text = (call.args or (call.kwargs.get("expr"),))[0]
         if not (scope and isinstance(text, str) and recipe.site):
             return recipe
-        arguments, site = Arguments(self.operand), recipe.site
+        arguments, site = Arguments(self.operand, self.recording.tracker), recipe.site
         kept = {}
         for name in dict.fromkeys(re.findall(pattern, text)):
             if name in scope:

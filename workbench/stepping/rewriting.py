@@ -131,7 +131,7 @@ class Rewriter:
         site.binds = (node.target.id,)
         before, site.subject = self._watched(_at(ast.Name(node.target.id, ast.Load()), node.target))
         after = self._say("augmented", site, None, *_loads(site.binds))
-        return [_at(ast.Expr(self._wrap("storing", site, before)), node.target), node, after]
+        return [self._say("augmenting", site, node.target, before), node, after]
 
     def _loop(self, node: ast.For | ast.AsyncFor | ast.While, site: Site) -> list[ast.stmt]:
         """It holds its body twice, and takes the plain one once it is no longer recorded."""
@@ -146,7 +146,9 @@ class Rewriter:
             node.iter, site.subject = self._watched(node.iter)
             node.iter = self._wrap("looping", site, node.iter)
         self._depth += 1
-        node.body = [_line_of(ast.If(self._turn(site, node), self.module(node.body), plain), node)]
+        # On the line that runs next or has just run, so that a debugger stops no more often.
+        at = node.body[0] if isinstance(node, ast.While) else node
+        node.body = [_line_of(ast.If(self._turn(site, at), self.module(node.body), plain), at)]
         self._depth -= 1
         node.orelse = self.module(node.orelse)
         return [*head, node, self._say("ended", site, None)]
@@ -170,6 +172,7 @@ class Rewriter:
         """For a value that nothing needs. To wrap `a and b` would test `a` twice in an `if`."""
         wrapped = isinstance(node, ast.Name | ast.Await)
         if found := self._watched(node) if wrapped else self._operation(node):
+            found[1].is_needed = False
             parts.append(found[1])
             return found[0]
         return self._children(node, parts)

@@ -70,6 +70,8 @@ class Site:
     """The variables that it sets. On an expression: the one that its chain ends up in."""
     mentions: tuple[str, ...] = ()
     """For a statement: every variable in it."""
+    is_needed: bool = True
+    """Whether an operation takes its value. If none does, holding it would delay its end."""
     depth: int = 0
     """For a statement: the number of loops around it."""
     flag: str = ""

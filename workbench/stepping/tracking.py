@@ -41,6 +41,8 @@ class Derived:
     subject: Tracked | None = None
     items: list[Any] | None = None
     """For a generator expression: what it has given so far."""
+    is_partial: bool = False
+    """A loop that was no longer recorded may have put tables in it."""
 
 
 class Tracker:

@@ -14,6 +14,8 @@ from workbench.engine.recorder import Recorder
 from workbench.engine.snapshots import MEMORY_BUDGET
 from workbench.engine.tables.adapter import is_table
 from workbench.engine.trace import Trace
+from workbench.stepping import trace_of, tracing
+from workbench.stepping.pipelines import PlainCode
 from workbench.widgets.builder import Builder
 from workbench.widgets.figure import FigureView
 from workbench.widgets.following import BLANK
@@ -27,7 +29,7 @@ if TYPE_CHECKING:
 
 def show(
     pipeline: "Plannable | Plan | Trace | pd.DataFrame | pd.Series | Figure | Any",
-    *,
+    *args: Any,
     step: str | None = None,
     panel: str = "data",
     reuse: Trace | None = None,
@@ -37,7 +39,8 @@ def show(
 ) -> Any:
     """The widget for a pipeline, a trace or a table, opened at `step` and `panel`.
 
-    A table is one of pandas, Arrow, Polars or DuckDB, or a Series.
+    A table is one of pandas, Arrow, Polars or DuckDB, or a Series. If recorded cells made it, their
+    steps are shown. A function, a `.py` file or a notebook is traced, as by `wb.trace`.
     With run arguments, such as `start` and `end`, the pipeline is traced before this returns.
     Without them, nothing is fetched until Preview is pressed.
     A plotly figure is shown by itself, with the page's one copy of plotly.js.
@@ -45,7 +48,10 @@ def show(
     if hasattr(pipeline, "to_plotly_json"):
         return FigureView(pipeline)
     if is_table(pipeline):
-        pipeline = Recorder(plan_of_frame(pipeline)).record()
+        pipeline = trace_of(pipeline) or Recorder(plan_of_frame(pipeline)).record()
+    pipeline, arguments = tracing.with_arguments(pipeline, args, arguments)
+    if isinstance(pipeline, PlainCode):
+        pipeline = tracing.trace(pipeline, memory_budget=memory_budget)
     trace, options = None, arguments
     if isinstance(pipeline, Trace):
         options = ({} if isinstance(pipeline.pipeline, Plan) else pipeline.arguments) | arguments
