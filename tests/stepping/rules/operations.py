@@ -34,7 +34,8 @@ def operation_of(code, **names):
             return {key: held(item) for key, item in value.items()}
         if type(value) in (list, tuple):
             return type(value)(map(held, value))
-        return UserFunction(value) if isinstance(value, FunctionType) else value
+        is_users = isinstance(value, FunctionType) and value.__module__ != pd.to_numeric.__module__
+        return UserFunction(value) if is_users else value
 
     owner, name, args, keywords = _parts(ast.parse(code).body[0])
     chain = []

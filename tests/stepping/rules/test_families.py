@@ -197,6 +197,8 @@ df.drop(index=3, columns='a')
 df.reindex([9, 1, 7])
 df.reindex(other.index)
 df[m.sort_values()]
+df.iloc[m.sort_values()]
+s.values[m.sort_values()]
 df.sort_values('a', key=lambda column: -column, ignore_index=True)
 df['new'] = other.b
 df.loc[m, 'new'] = df.a
@@ -283,6 +285,7 @@ df.a * other.z
 pd.cut(df.a, 2, labels=False)
 df.apply(lambda row: row['a'] + 1, axis=1)
 ts.index.hour
+n.apply(pd.to_numeric)
 ts.index.to_series().dt.day
 ts.index + pd.Timedelta('1h')
 pd.to_datetime(pd.DataFrame({'year': df.a + 2000, 'month': 1, 'day': df.a}))

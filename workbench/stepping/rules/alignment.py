@@ -38,7 +38,7 @@ def by_label(labels: pd.Index, wanted: pd.Index) -> Rows:
     """For each wanted label, the row that has it. Equal indexes pair up even where they repeat."""
     if labels.equals(wanted):
         return Rows.same(len(wanted))
-    if not labels.is_unique:
+    if labels.nlevels != wanted.nlevels or not labels.is_unique:
         raise NotCoveredError
     return Rows.take(row_numbers(labels).reindex(wanted, fill_value=-1))
 

@@ -128,7 +128,11 @@ def _written(operation: Operation, place: Place) -> Iterator[Link]:
         if rows is not None and link.rows:
             link = replace(link, rows=Rows.take(order).placed(rows, len(after)).then(link.rows))
         is_copy = rows is None and place.one_column and accessor == "__setitem__"
-        yield link if is_copy else verified(link, operation)
+        yield (
+            link
+            if is_copy and isinstance(operation.result, pd.DataFrame)
+            else verified(link, operation)
+        )
 
 
 def _spans(value: Any, place: Place, after: pd.DataFrame, labels: bool) -> bool:

@@ -65,6 +65,7 @@ _OF_TIMES = (
     "day_name month_name strftime normalize floor ceil as_unit isocalendar start_time end_time "
     "to_pydatetime"
 )
+_PARSERS = (pd.to_numeric, pd.to_datetime, pd.to_timedelta)
 _OF_ALL_ROWS = ("codes", "factorize", "pandas.factorize")
 _NOT_BY_ROW = ("extractall", "categories", "ordered", "tz", "freq", "unit")
 
@@ -82,6 +83,8 @@ def _lined_up(operation: Operation) -> _Links:
     along = [o for o in operands if dimensions(o.value) > across]
     labelled = [o for o in along if is_labelled(o.value) and is_labelled(result)]
     joined = _joined(labelled, after.index, given.get("level"))
+    if given.get("level") is not None and not joined:
+        raise NotCoveredError
     links = []
     for operand in operands:
         index = operand.table.index if operand in joined else after.index
@@ -209,6 +212,7 @@ def _mapped(operation: Operation) -> _Links:
     """`map` and `apply`. A Series to look cells up in has a rule of its own."""
     first, given = operation.operands[0], arguments(operation)
     function = given.get("func", given.get("arg", given.get("mapper")))
+    function = function.value if isinstance(function, Operand) else function
     is_function = callable(function) or isinstance(function, UserFunction)
     applies = operation.call.name == "apply"
     if not (is_function or (isinstance(function, dict) and not applies)):
@@ -216,7 +220,7 @@ def _mapped(operation: Operation) -> _Links:
     # A frame among the further arguments is read in ways that are not known.
     extra = any(dimensions(other.value) for other in operation.operands[1:])
     exact = is_self_contained(function) and not extra
-    if not applies or isinstance(function, np.ufunc):
+    if not applies or isinstance(function, np.ufunc) or function in _PARSERS:
         return _own(operation, exact=exact)
     if dimensions(first.value) == 1 and given.get("by_row") is not False:
         return _own(operation, exact=exact)

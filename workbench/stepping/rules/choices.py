@@ -100,6 +100,10 @@ def _picked(
             yield from condition.link(column, picks[:, column] >= number, role="condition")
 
 
+def _is_askew(condition: Any, after: pd.DataFrame) -> bool:
+    return is_labelled(plain(condition)) and not condition.table.index.equals(after.index)
+
+
 def _nothing(column: int, chosen: Mask) -> list[Link]:
     link = given_as_is(None, [column], len(chosen))
     return [replace(link, rows=only(Rows.same(len(chosen)), chosen))] * bool(chosen.any())
@@ -109,16 +113,18 @@ def _nothing(column: int, chosen: Mask) -> list[Link]:
 def where(operation: Operation) -> list[Link | Deferred] | None:
     """Also `df[df > 0]` and `df[df < 0] = 0`."""
     subject, after, name = operation.subject, operation.table, operation.call.name
-    if subject is None or not dimensions(subject.value):
+    if subject is None or not is_labelled(subject.value):
         return None
     if name in ("where", "mask"):
         given = arguments(operation)
         condition, other = given["cond"], given.get("other")
     else:
         given, (condition, other, *_) = {}, (*(operation.call.args or ()), None)
-        if dimensions(plain(condition)) != 2 or not is_labelled(subject.value):
+        if dimensions(plain(condition)) != 2:
             return None
     if given.get("level") is not None or after.shape != subject.table.shape:
+        return None
+    if given.get("inplace") and _is_askew(condition, after):
         return None
     sides = [_Side(subject, operation), _Side(other, operation, across=is_across(given))]
     decides = _Side(condition, operation)
@@ -147,6 +153,8 @@ def select(operation: Operation) -> list[Link | Deferred] | None:
     elif call.name == "case_when":
         conditions, choices = zip(*arguments(operation)["caselist"], strict=True)
         choices = [*choices, operation.subject]
+        if any(_is_askew(condition, after) for condition in conditions):
+            return None
     elif len(call.args or ()) == 3 and call.args:
         conditions, choices = call.args[:1], call.args[1:]
     else:

@@ -73,7 +73,7 @@ def _subscript(operation: Operation, subject: Operand) -> _Choice | list[Link]:
         if is_mask(key.value):
             own = Rows.take(rows).then(mask_rows(key, subject.value))
             links.append(Link(key.input, chose, own, "condition"))
-        elif len(key.table) == len(rows) and before.index.is_unique:
+        elif len(key.table) == len(rows) and (not place.by_labels or before.index.is_unique):
             links.append(Link(key.input, chose, Rows.same(len(rows)), "condition"))
     certain = not place.by_labels
     return _Choice(rows, certain, keys, links, columns=place.columns)

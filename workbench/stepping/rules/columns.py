@@ -161,6 +161,8 @@ def _moved_levels(operation: Operation, subject: Operand) -> list[Link]:
 
 
 def _index(operation: Operation, subject: Operand) -> list[Link]:
+    if not is_labelled(subject.value):
+        raise NotCoveredError
     read: Columns = {at: (level,) for at, level in enumerate(levels(subject.table))}
     return kept(operation, subject, read)
 

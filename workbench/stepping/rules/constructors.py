@@ -22,6 +22,7 @@ from workbench.stepping.rules.alignment import (
 from workbench.stepping.rules.arguments import arguments, operands_in
 from workbench.stepping.rules.columns import index_from
 from workbench.stepping.rules.registry import NotCoveredError, rule
+from workbench.stepping.rules.verifying import verified
 
 _TABLES = ("pandas.DataFrame", "pandas.Series")
 _ARRAYS = (
@@ -38,6 +39,8 @@ def constructed(operation: Operation) -> list[Link] | None:
     given = arguments(operation) if call.name in _TABLES else {}
     data = call.args[0] if call.args else call.kwargs.get("data")
     links = list(_cells(data, operation))
+    if call.name in _TABLES and "dtype" not in given:
+        links = [verified(link, operation) for link in links]
     sides = [(operation.operands[link.input], link.rows) for link in links if link.carries]
     if (labels := given.get("index")) is not None:
         index = index_from(labels, after)

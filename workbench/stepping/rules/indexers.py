@@ -39,8 +39,10 @@ def place_of(operation: Operation, value: Any, table: pd.DataFrame) -> Place:
         raise NotCoveredError
     positional = accessor in ("iloc", "iat") or not is_labelled(value)
     row_key, column_key = _split(key, accessor, value, positional)
-    rows = _find(plain(row_key), table.index, positional, bare=not accessor)
-    columns = _find(plain(column_key), table.columns, positional, bare=False)
+    # numpy takes no notice of a mask's labels.
+    given = plain if is_labelled(value) else _unlabelled
+    rows = _find(given(row_key), table.index, positional, bare=not accessor)
+    columns = _find(given(column_key), table.columns, positional, bare=False)
     if not is_labelled(value) and np.ndim(rows) and np.ndim(columns):
         paired = not isinstance(row_key, slice) and not isinstance(column_key, slice)
         if paired or np.ndim(rows) > 1:
@@ -69,6 +71,11 @@ def mask_rows(mask: Operand, value: Any) -> Rows:
     return by_position(len(mask.table), len(value))
 
 
+def _unlabelled(key: Any) -> Any:
+    key = plain(key)
+    return key.array if isinstance(key, pd.Series) else key
+
+
 def _has_labels(key: slice) -> bool:
     return not all(end is None or pd.api.types.is_integer(end) for end in leaves(plain(key)))
 
@@ -93,9 +100,9 @@ def _split(key: Any, accessor: str, value: Any, positional: bool) -> tuple[Any, 
 def _find(key: Any, labels: pd.Index, positional: bool, *, bare: bool) -> Any:
     if key is Ellipsis or (isinstance(key, slice) and key == _ALL):
         return None
-    if is_mask(key) and (not is_labelled(key) or positional or key.index.equals(labels)):
+    if is_mask(key) and (not is_labelled(key) or key.index.equals(labels)):
         return np.flatnonzero(pd.Series(key, copy=False).to_numpy(bool, na_value=False))
-    if positional:
+    if positional and not is_mask(key):
         return np.arange(len(labels))[np.asarray(key, np.intp) if dimensions(key) else key]
     numbers = row_numbers(labels)
     return np.asarray(numbers[key] if bare else numbers.loc[key])

@@ -117,9 +117,9 @@ def looked_up(operation: Operation) -> list[Link] | None:
     if subject is None or not (isinstance(lookup, Operand) and isinstance(lookup.value, pd.Series)):
         return None
     keys = pd.Index(subject.value)
-    rows = by_label(lookup.table.index, keys)
+    rows = by_label(lookup.table.index.to_flat_index(), keys.to_flat_index())
     if arguments(operation).get("na_action") == "ignore":
-        rows = Rows.take(np.where(keys.isna(), -1, taken(rows)))
+        rows = Rows.take(np.where(keys.to_flat_index().isna(), -1, taken(rows)))
     return [
         *kept(operation, subject, {}),
         verified(Link(lookup.input, {0: (0,)}, rows, says=_LOOKED_UP), operation),
