@@ -1,6 +1,7 @@
 """The manual's examples run, each page's in order, and its links lead somewhere."""
 
 import json
+import linecache
 import re
 import shlex
 from pathlib import Path
@@ -49,8 +50,11 @@ def test_examples_run(page, tmp_path, monkeypatch):
     # As in a notebook, whose `__main__` has no file.
     monkeypatch.delattr("__main__.__file__", raising=False)
     names = {"__name__": "__main__"}
-    for example in EXAMPLE.findall(text_of(page)):
-        exec(compile(example, str(page), "exec"), names)
+    for number, example in enumerate(EXAMPLE.findall(text_of(page))):
+        # As in a notebook, a function's source can be found.
+        cell = f"{page}#{number}"
+        monkeypatch.setitem(linecache.cache, cell, (0, None, example.splitlines(True), cell))
+        exec(compile(example, cell, "exec"), names)
     # A page's commands work on the files that its Python wrote.
     for command in COMMAND.findall(text_of(page)):
         result = CliRunner().invoke(app, shlex.split(command))

@@ -73,7 +73,8 @@ class _Case:
 
 def remedies(draft: Draft, finding: Finding, trace: Trace) -> list[Remedy]:
     """`finding` is one of `trace.findings`, or one that a step of the trace reported."""
-    case = _case(draft, finding, trace) if finding.kind else None
+    is_of_times = finding.kind in ("gap", "off_grid", "coarse", "day_length")
+    case = _case(draft, finding, trace) if is_of_times else None
     if case is None:
         return []
     propose = {"gap": _for_gap, "day_length": _for_day}.get(str(finding.kind), _for_grid)

@@ -7,8 +7,9 @@ from typing import Any, Literal
 from workbench.engine.cells import Positions
 
 Level = Literal["error", "warning"]
-Kind = Literal["gap", "off_grid", "coarse", "day_length"]
-"""Values that are missing, between the grid's stamps, or rarer than rows; a day's wrong rows."""
+Kind = Literal["gap", "off_grid", "coarse", "day_length", "unmatched", "no_rows"]
+"""Values that are missing, between the grid's stamps, or rarer than rows; a day's wrong rows;
+cells that a lookup left empty; an empty table."""
 
 
 @dataclass(frozen=True)

@@ -37,6 +37,8 @@ class Fusion:
         self.root, self.fused, self.inputs = root, fused, inputs
         self.sides = sides
         """For a join: the input of each operand, since both sides may be one node."""
+        self.is_aside = False
+        """The result is not made from it, as where code asserts that no row is bad."""
         self._links: dict[Node, Links] = {}
 
     def links(self, _: StepRecord) -> Stated | None:
@@ -49,7 +51,14 @@ class Fusion:
             for node in (*self.fused, self.root)
             if node.operation and not _overwritten(node)
             for finding in _guarded(partial(rules.findings_of, node.operation)) or ()
+            if not (finding.kind == "unmatched" and self._fills(node))
+            and not (finding.kind == "no_rows" and self.is_aside)
         ]
+
+    def _fills(self, node: Node) -> bool:
+        """`map(names).fillna("other")` expects its gaps."""
+        recipes = (each.recipe for each in (*self.fused, self.root) if each.recipe)
+        return any(k.name == "fillna" and k.subject and k.subject.node is node for k in recipes)
 
     def _placed(self, finding: Finding, node: Node) -> Finding:
         """With its rows in a table that the step shows: its own, or an input's."""

@@ -45,6 +45,7 @@ class Recording:
         """The sources that stand for records of earlier cells."""
         self._takes_messages = takes_messages
         self._tables: WeakSet[Node] = WeakSet()
+        self._empty: dict[StepRecord, Fusion] = {}
         self._notes: dict[str, bool] = {}
         self._lock = threading.RLock()
 
@@ -61,6 +62,11 @@ class Recording:
         trace = self.root.trace
         if trace.steps:
             self.tell(trace.steps[-1])
+        if self._empty and trace.steps:
+            needed = _needed(trace)
+            while self._empty:
+                record, fusion = self._empty.popitem()
+                fusion.is_aside = record not in needed
         self.is_over, self.raised, self.root.is_open = True, None, False
         self.root.trace = Trace(trace.overview, (), trace.budget)
 
@@ -174,6 +180,8 @@ class Recording:
             seconds=sum(each.seconds for each in (node, *fused)),
         )
         record.report = node.report or record.report
+        if record.shape and not record.shape[0]:
+            self._empty[record] = fusion
         scope = (node.scope or self.root).nearest_open()
         self.add(record, scope if scope.is_open else self.root, node.site)
         node.record, node.run, node.scope = record, self.token, None
@@ -202,6 +210,14 @@ class Recording:
             bridge = StepRecord(name, "source", node.snapshot, caption=Caption(title=name))
             self.bridges[node] = self.root.add(bridge, None)
         return self.bridges[node]
+
+
+def _needed(trace: Trace) -> set[StepRecord]:
+    """The steps behind the result, or else the last step, and behind what was written."""
+    needed = {trace.result_step or trace.steps[-1]}
+    for step in reversed(list(trace.walk())):
+        needed.update(step.reads if step in needed or step.kind == "output" else ())
+    return needed
 
 
 def _stands(node: Node) -> bool:

@@ -155,10 +155,11 @@ def moved_by(operation, operand, column, row):
     return {(c, r) for r, c in np.ndindex(after.shape) if not equal(old[r, c], new[r, c])}
 
 
-def hold_to_oracle(operation, *, copies, tight=False):
+def hold_to_oracle(operation, *, copies, tight=False, changes=True):
     """No cell changes with a cell that it is not linked to.
 
     With `copies`, a cell equals the one cell that makes it. With `tight`, it changes with each.
+    Without `changes`, which are slow, no cell is changed.
     """
     stated, after = links_of(operation), operation.table
     assert stated is not None
@@ -181,7 +182,7 @@ def hold_to_oracle(operation, *, copies, tight=False):
 
     # A key decides which rows are there at all, so cells cannot be compared place by place.
     keys = {(link.input, old) for link in links.of(None) for old in link.columns[None]}
-    for operand in operation.operands:
+    for operand in operation.operands if changes else ():
         for row, column in np.ndindex(operand.table.shape):
             if (operand.input, column) in keys:
                 continue

@@ -301,7 +301,9 @@ def cases(anywhere, on_labels, on_nested=""):
 
 @pytest.mark.parametrize(("code", "kind"), cases(COPIES_ON_ANY_INDEX, COPIES, COPIES_ON_NESTED))
 def test_a_copied_cell_leads_to_the_cell_that_it_is(code, kind):
-    hold_to_oracle(operation_of(code, **tables(kind)), copies=True)
+    changes = kind == "repeated" or code not in COPIES_ON_ANY_INDEX.splitlines()
+
+    hold_to_oracle(operation_of(code, **tables(kind)), copies=True, changes=changes)
 
 
 @pytest.mark.parametrize(("code", "kind"), cases(COMPUTED_ON_ANY_INDEX, COMPUTED))
@@ -387,10 +389,6 @@ def test_a_sample_is_linked_without_a_draw():
 
 def test_a_sample_of_rows_that_look_alike_is_not_guessed():
     assert linked("df.sample(1)", df=pd.DataFrame({"a": [1, 1]}, index=[0, 0])) is None
-
-
-def test_a_list_of_unknown_origin_is_not_called_a_constant():
-    assert not linked("df['z'] = [cell * 2 for cell in df.a]", **tables("labels")).exact
 
 
 def test_a_method_that_a_subclass_replaces_has_no_rule():

@@ -126,15 +126,28 @@ def _nests(step: "StepRecord") -> bool:
 def _reason(step: "StepRecord", link: Link, row: Positions) -> str:
     """The link's own words, or else what the row held in the columns that chose."""
     given = step.linked(link.input)
-    chose = [
-        Cells(given, column, row)
-        for other in step.links.of(None)
-        if other.role == "condition" and other.input == link.input
-        for column in other.columns[None]
-    ]
+    conditions = [other for other in step.links.of(None) if other.role == "condition"]
+    columns = (column for other in conditions for column in _chose(step, other, given))
+    chose = [Cells(given, column, row) for column in dict.fromkeys(columns)]
     fields = fields_of(chose, chose, given.table.index[row[0]]) | {"input": given.label}
-    others = (other for other in step.links.carrying if other.input != link.input)
-    fields["other"] = next((step.linked(other.input).label for other in others), given.label)
+    sides = (step.linked(k.input) for k in step.links.carrying if k.input != link.input)
+    other = next(sides, given)
+    fields["other"] = other.name if other.is_source else other.label
     if link.dropped:
         return filled_in(link.dropped.text, link.dropped.facts, int(row[0]), fields, step.timezone)
     return fields["values"] if chose else ""
+
+
+def _chose(step: "StepRecord", condition: Link, given: "StepRecord") -> list[int]:
+    """Its columns of `given`, also by way of a mask that was made from it, row for row."""
+    mask_step = step.linked(condition.input)
+    if mask_step is given:
+        return list(condition.columns[None])
+    return [
+        column
+        for made in condition.columns[None]
+        for link in mask_step.links.of(made)
+        if link.role == "value" and link.rows and link.rows.is_same
+        if mask_step.linked(link.input) is given
+        for column in link.columns[made]
+    ]

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from workbench.engine.cells import Mask, Positions
-from workbench.engine.links import Link, Rows, Sentence, index_level
+from workbench.engine.links import Link, Rows, index_level
 from workbench.engine.links.link import Role
 from workbench.stepping.operation import Operand, Operation, UserFunction
 from workbench.stepping.rules.arguments import operands_in
@@ -162,13 +162,10 @@ def labels_from(operation: Operation, sides: Iterable[tuple[Operand, Rows]]) -> 
 
 
 def given_as_is(argument: Any, columns: Iterable[int], height: int) -> Link:
-    """For an argument that is no operand. A list may have been made from cells, unseen."""
+    """For an argument that is no operand."""
     if operands_in(argument) or callable(argument) or isinstance(argument, UserFunction):
         raise NotCoveredError
-    link = constant(columns, height)
-    if not pd.api.types.is_list_like(argument) or isinstance(argument, range) or not height:
-        return link
-    return replace(link, exact=False, says=Sentence("set by {code}, from values not followed"))
+    return constant(columns, height)
 
 
 def with_settings(operation: Operation, links: Iterable[Link]) -> list[Link]:

@@ -12,9 +12,9 @@ from workbench.engine.links import Link, Rows, Sentence
 from workbench.stepping.operation import Operand, Operation
 from workbench.stepping.rules.alignment import (
     Columns,
+    constant,
     copies,
     dimensions,
-    given_as_is,
     is_labelled,
     kept,
     labels_from,
@@ -112,27 +112,22 @@ def _written(operation: Operation, place: Place) -> Iterator[Link]:
     after, value = operation.table, (operation.call.args or ())[1]
     accessor = operation.calls[0].name
     labels = is_labelled(operation.result) and accessor not in ("iloc", "iat")
-    rows = place.rows
-    if rows is not None and _spans(value, place, after, labels):
-        order = rows = np.unique(rows)
-        index = after.index
-    else:
-        index = after.index if rows is None else after.index[rows]
+    index, placed = after.index, Rows.same(len(after))
+    if place.rows is not None:
         # Where a row is set twice, the last value stays.
-        rows, last = (None, None) if rows is None else np.unique(rows[::-1], return_index=True)
-        order = len(index) - 1 - last if last is not None else None
+        rows, last = np.unique(place.rows[::-1], return_index=True)
+        if _spans(value, place, after, labels):
+            placed = placed.only(rows)
+        else:
+            index = index[place.rows]
+            placed = Rows.take(len(index) - 1 - last).placed(rows, len(after))
+    sets_column = place.rows is None and place.one_column and accessor == "__setitem__"
+    is_certain = sets_column and isinstance(operation.result, pd.DataFrame)
     for link in _block(value, index, after.columns[place.columns], place, labels, accessor):
         assert link.rows is not None
         read: Columns = {int(place.columns[at]): old for at, old in link.columns.items()}
-        link = replace(link, columns=read)
-        if rows is not None and link.rows:
-            link = replace(link, rows=Rows.take(order).placed(rows, len(after)).then(link.rows))
-        is_copy = rows is None and place.one_column and accessor == "__setitem__"
-        yield (
-            link
-            if is_copy and isinstance(operation.result, pd.DataFrame)
-            else verified(link, operation)
-        )
+        link = replace(link, columns=read, rows=placed.then(link.rows))
+        yield link if is_certain else verified(link, operation)
 
 
 def _spans(value: Any, place: Place, after: pd.DataFrame, labels: bool) -> bool:
@@ -172,7 +167,7 @@ def _block(
     found = lined_up(value, index, columns, across=not down, labels=labels)
     unset = set(every).difference(*(link.columns for link in found))
     found[:1] = [replace(link, carries=ndim > 0 and (down or ndim == 2)) for link in found[:1]]
-    return found + [replace(given_as_is(None, unset, len(index)), says=_NOT_SET)] * bool(unset)
+    return found + [replace(constant(unset, len(index)), says=_NOT_SET)] * bool(unset)
 
 
 def _left_alone(

@@ -73,8 +73,8 @@ _NOT_BY_ROW = ("extractall", "categories", "ordered", "tz", "freq", "unit")
 def _lined_up(operation: Operation) -> _Links:
     """Every operand lies under the result."""
     after, result, call = operation.table, operation.result, operation.call
-    operands = [operation.subject, *(call.args or ()), *call.kwargs.values()]
-    operands = [operand for operand in operands if isinstance(operand, Operand)]
+    passed = [operation.subject, *(call.args or ()), *call.kwargs.values()]
+    operands = [operand for operand in passed if isinstance(operand, Operand)]
     given = arguments(operation) if operation.subject and is_labelled(result) else {}
     reshapes = getattr(operation.function, "signature", None) or isinstance(result, list | tuple)
     if reshapes or len(operands) < len(operation.operands) or {"where", "out"} & set(call.kwargs):
@@ -125,6 +125,12 @@ def _own(operation: Operation, *, exact: bool = True) -> list[Link]:
     cells = Link(first.input, read, Rows.same(len(after)), exact=exact)
     links = kept(operation, first, read) if exact else [*kept(operation, first, {}), cells]
     return links + [whole(other, every, len(after)) for other in operation.operands[1:]]
+
+
+def _converted(operation: Operation) -> _Links:
+    if len(operation.operands) > 1 or operation.operands[0].table.shape != (1, 1):
+        raise NotCoveredError
+    return [Link(0, {0: (0,)}, Rows.same(1)), renumbered(operation.table)]
 
 
 def _accessor(operation: Operation) -> _Links:
@@ -200,12 +206,11 @@ def key_codes(keys: pd.DataFrame) -> Positions:
 
 def _twins(table: pd.DataFrame, keys: list[int], keep: Any) -> Iterator[Link]:
     codes = key_codes(pd.DataFrame(table).iloc[:, keys])
-    groups = Rows.groups(codes, codes.max(initial=-1) + 1)
-    assert groups.order is not None and groups.starts is not None and groups.stops is not None  # noqa: PT018
-    own = np.argsort(groups.order)
-    starts = own if keep == "last" else groups.starts[codes]
-    stops = own + 1 if keep == "first" else groups.stops[codes]
-    yield Link(0, {0: keys}, Rows.windows(starts, stops, groups.order))
+    order = np.argsort(codes, kind="stable")
+    own = np.argsort(order)
+    starts = own if keep == "last" else codes[order].searchsorted(codes)
+    stops = own + 1 if keep == "first" else codes[order].searchsorted(codes, side="right")
+    yield Link(0, {0: keys}, Rows.windows(starts, stops, order))
 
 
 def _mapped(operation: Operation) -> _Links:
@@ -227,7 +232,9 @@ def _mapped(operation: Operation) -> _Links:
     after, every = operation.table, range(operation.table.shape[1])
     if not is_across(given) or not after.index.equals(first.table.index):
         raise NotCoveredError
-    read = dict.fromkeys(every, _columns_read(function, first.table, bool(given.get("raw"))))
+    read: Columns = dict.fromkeys(
+        every, _columns_read(function, first.table, bool(given.get("raw")))
+    )
     others = (whole(other, every, len(after)) for other in operation.operands[1:])
     cells = Link(0, read, Rows.same(len(after)), exact=exact)
     return [*kept(operation, first, {}), cells, *others]
@@ -263,8 +270,8 @@ def _evaluated(operation: Operation) -> _Links:
             raise NotCoveredError
         return [*kept(operation, first, {}), *made[None]]
     earlier, links = columns_by_name(first.table, after), []
-    for target, found in made.items():
-        columns = columns_named(after, [target])
+    for name, found in made.items():
+        columns = columns_named(after, [name])
         earlier[columns] = -1
         links += [replace(k, columns=dict.fromkeys(columns, k.columns[0])) for k in found]
     return [*kept(operation, first, copies(earlier)), *links]
@@ -284,7 +291,8 @@ _OPERATIONS: dict[str, Callable[[Operation], _Links]] = {
         _own: "astype round __round__ abs isna isnull notna notnull replace convert_dtypes "
         "infer_objects pandas.isna pandas.isnull pandas.notna pandas.notnull pandas.to_datetime "
         "pandas.to_numeric pandas.to_timedelta numpy.round numpy.around numpy.nan_to_num "
-        f"numpy.digitize numpy.real numpy.imag {_OF_TIMES}",
+        f"numpy.digitize numpy.real numpy.imag builtins.abs builtins.round {_OF_TIMES}",
+        _converted: "item builtins.float builtins.int builtins.bool builtins.str numpy.float64",
         _accessor: "str.* dt.* cat.*",
         _coded: " ".join(_OF_ALL_ROWS),
         _cut: "pandas.cut",

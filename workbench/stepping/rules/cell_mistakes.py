@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from workbench.engine.cells import Mask, Positions
-from workbench.engine.findings import Finding
+from workbench.engine.findings import Finding, Kind
 from workbench.engine.links import Link, Links
 from workbench.engine.wording import count, on_clock
 from workbench.stepping.operation import Operand, Operation
@@ -28,9 +28,11 @@ def _empty(cells: pd.Series) -> Mask:
     return np.asarray(pd.isna(cells.array))
 
 
-def _finding(message: str, operation: Operation, column: int, rows: Positions) -> Finding:
+def _finding(
+    message: str, operation: Operation, column: int, rows: Positions, kind: Kind | None = None
+) -> Finding:
     name = operation.table.columns[column] if is_labelled(operation.result) else None
-    return Finding("warning", message, name, rows=rows)
+    return Finding("warning", message, name, rows=rows, kind=kind)
 
 
 def _value_links(operation: Operation, columns: Any) -> Iterator[tuple[Link, int, int]]:
@@ -69,7 +71,7 @@ def emptied_by_alignment(operation: Operation) -> Iterator[Finding]:
         return
     rows = np.flatnonzero(np.any([cells for _, cells in emptied.values()], axis=0))
     column, (operand, cells) = next(iter(emptied.items()))
-    total = sum(np.count_nonzero(cells) for _, cells in emptied.values())
+    total = sum(int(cells.sum()) for _, cells in emptied.values())
     yield _finding(
         f"Index alignment left {count(total, 'cell')} empty: pandas pairs rows by their labels, "
         f"and one side has none for {on_clock(after.index[cells.argmax()], None)}. "
@@ -77,6 +79,7 @@ def emptied_by_alignment(operation: Operation) -> Iterator[Finding]:
         operation,
         column,
         rows,
+        "unmatched",
     )
 
 
@@ -130,6 +133,7 @@ def emptied_by_map(operation: Operation) -> Iterator[Finding]:
         operation,
         0,
         rows[unknown],
+        None if twins else "unmatched",
     )
 
 
@@ -230,4 +234,5 @@ def empty_result(operation: Operation) -> Iterator[Finding]:
         f"The result is empty: of {count(len(first.table), 'row')}, it kept none, since {cause}.",
         rows=np.arange(len(first.table)),
         input=first.input,
+        kind="no_rows",
     )

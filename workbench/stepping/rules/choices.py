@@ -24,7 +24,7 @@ from workbench.stepping.rules.alignment import (
     renumbered,
     taken,
 )
-from workbench.stepping.rules.arguments import arguments, is_across, operands_in, plain
+from workbench.stepping.rules.arguments import arguments, is_across, plain
 from workbench.stepping.rules.constructors import column_from
 from workbench.stepping.rules.registry import NotCoveredError, rule
 from workbench.stepping.rules.repeating import changed_call, repeat
@@ -50,10 +50,7 @@ class _Side:
                 for link in column_from(argument[name], after.index)
             ]
         else:
-            constants = (
-                None if isinstance(argument, dict) and not operands_in(argument) else argument
-            )
-            links = [given_as_is(constants, range(after.shape[1]), len(after))]
+            links = [given_as_is(argument, range(after.shape[1]), len(after))]
         self._links = {column: link for link in links for column in link.columns}
         self._operation = operation
 
@@ -105,8 +102,7 @@ def _is_askew(condition: Any, after: pd.DataFrame) -> bool:
 
 
 def _nothing(column: int, chosen: Mask) -> list[Link]:
-    link = given_as_is(None, [column], len(chosen))
-    return [replace(link, rows=only(Rows.same(len(chosen)), chosen))] * bool(chosen.any())
+    return [Link(0, {column: ()}, only(Rows.same(len(chosen)), chosen))] * bool(chosen.any())
 
 
 @rule("where", "mask", "__getitem__", "__setitem__")
@@ -194,7 +190,7 @@ def fill(operation: Operation) -> list[Link | Deferred] | None:
     if subject is None or not dimensions(subject.value) or isinstance(subject.value, list):
         return None
     given = arguments(operation)
-    other = given.get("value", given.get("other"))
+    other: Any = given.get("value", given.get("other"))
     if given.get("filter_func") or given.get("limit") is not None:
         raise NotCoveredError
     if name == "update" and not isinstance(other, Operand):

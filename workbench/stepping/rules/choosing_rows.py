@@ -132,7 +132,7 @@ def _reindexed(operation: Operation, subject: Operand) -> _Choice:
     labels = given.get("index", given.get("labels"))
     links = index_from(labels, after) if isinstance(labels, Operand) else [renumbered(after)]
     if isinstance(labels, Operand):
-        chose = {None: range(labels.table.shape[1])}
+        chose: Columns = {None: range(labels.table.shape[1])}
         links.append(Link(labels.input, chose, Rows.same(len(after)), "condition"))
     return _Choice(
         rows, False, levels(before), links, Sentence("its label is not in the new index")

@@ -46,6 +46,12 @@ def _in_place(operation: Operation, subject: Operand) -> list[Link]:
     return kept(operation, subject, copies(range(operation.table.shape[1])))
 
 
+def _listed(operation: Operation, subject: Operand) -> list[Link]:
+    if isinstance(subject.value, pd.DataFrame):
+        return _names(operation, subject)
+    return _in_place(operation, subject)
+
+
 def _chosen(operation: Operation, subject: Operand) -> list[Link]:
     before, after = subject.table, operation.table
     if not (isinstance(subject.value, pd.DataFrame) and is_labelled(operation.result)):
@@ -156,7 +162,7 @@ def _moved_levels(operation: Operation, subject: Operand) -> list[Link]:
     numbers = pd.MultiIndex.from_tuples([tuple(range(index.nlevels))], names=index.names)
     given = {name: value for name, value in given.items() if name not in ("axis", "copy")}
     order = np.atleast_1d(getattr(numbers, operation.call.name)(**given)[0]).tolist()
-    moved = {index_level(new): (index_level(old),) for new, old in enumerate(order)}
+    moved: Columns = {index_level(new): (index_level(old),) for new, old in enumerate(order)}
     return [replace(link, columns={**link.columns, **moved})]
 
 
@@ -210,6 +216,7 @@ _OPERATIONS: dict[str, Callable[[Operation, Operand], list[Link]]] = {
         _in_place: "copy __copy__ __deepcopy__ rename_axis set_names set_flags add_prefix "
         "add_suffix values array to_numpy tolist to_list squeeze ravel flatten reshape "
         "tz_convert tz_localize to_period to_timestamp numpy.ravel numpy.squeeze numpy.copy",
+        _listed: "builtins.list",
         _chosen: "drop pop filter get __delitem__",
         _chosen_across: "dropna sort_index sample take",
         _by_type: "select_dtypes",

@@ -1,13 +1,14 @@
 """Rules that users state for functions of their own."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any, TypeVar
 
 import pandas as pd
 
 from workbench.engine.links import Deferred, Link, StatedLinks
-from workbench.stepping.operation import Operation
-from workbench.stepping.rules.registry import set_rule
+from workbench.stepping.operation import Call, Operation, UserFunction
+from workbench.stepping.rules.registry import rule, set_rule, users_rule
 from workbench.stepping.rules.verifying import require, verified
 
 R = TypeVar("R", bound=Callable[[Operation], StatedLinks | None])
@@ -31,15 +32,24 @@ def rule_for(function: Callable[..., Any]) -> Callable[[R], R]:
             "Give it the function that the rule is for: `@rule_for(my_function)`."
         )
 
-    def register(rule: R) -> R:
+    def register(stated_by: R) -> R:
         def checked(operation: Operation) -> StatedLinks | None:
-            stated = rule(operation)
+            stated = stated_by(operation)
             return None if stated is None else [_checked(link, operation) for link in stated]
 
         set_rule(function, checked)
-        return rule
+        return stated_by
 
     return register
+
+
+@rule("pipe")
+def piped(operation: Operation) -> StatedLinks | None:
+    function, *args = operation.call.args or (None,)
+    if not (isinstance(function, UserFunction) and (stated := users_rule(function.function))):
+        return None
+    call = Call("pipe", (operation.subject, *args), operation.call.kwargs)
+    return stated(replace(operation, subject=None, calls=(call,), function=function.function))
 
 
 def _checked(link: Link | Deferred, operation: Operation) -> Link | Deferred:

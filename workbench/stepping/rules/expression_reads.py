@@ -4,7 +4,7 @@ import ast
 import re
 from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import replace
-from typing import Literal
+from typing import Any, Literal
 
 from workbench.engine.links import Link, Rows
 from workbench.stepping.operation import Operand, Operation
@@ -54,7 +54,8 @@ def expression_links(
 
 
 def _variable(operation: Operation, name: str, reach: Reach, column: int | None) -> list[Link]:
-    value, table = operation.scope.get(name), operation.operands[0].table
+    value: Any = operation.scope.get(name)
+    table = operation.operands[0].table
     if name not in operation.scope or not all(map(is_self_contained, leaves(value))):
         return [Link(0, {column: ()}, Rows.same(len(table)), exact=False)]
     by_row = isinstance(value, Operand) and dimensions(value.value) == 1 and reach == "row"

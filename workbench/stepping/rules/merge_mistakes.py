@@ -76,7 +76,8 @@ def _repeats(keys: _Keys) -> Iterator[Finding]:
     share = np.count_nonzero(repeating) / np.count_nonzero(keys.right)
     # A left side whose own keys repeat is not the "one" of a one-to-many join.
     is_many = ((keys.left > 1) & ~keys.empty).any()
-    if share <= _ALMOST_UNIQUE or (is_many and share < 0.5):
+    is_lone = np.count_nonzero(repeating) == 1 and share <= 0.25
+    if share <= _ALMOST_UNIQUE or is_lone or (is_many and share < 0.5):
         key, copies = int(np.argmax(matched)), (keys.left * keys.right)[matched].sum()
         both = f", {np.count_nonzero(on_both):,} of them on both sides" * bool(on_both.any())
         yield keys.finding(

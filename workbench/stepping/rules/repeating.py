@@ -34,7 +34,7 @@ def repeat(
     calls = calls or operation.calls
     _require_harmless(operation, calls)
     given = {operand: _copy(operand.value) for operand in operation.operands} | dict(instead or {})
-    found = given[operation.subject] if operation.subject else None
+    found: Any = given[operation.subject] if operation.subject else None
     with quietly():
         for at, call in enumerate(calls):
             is_function = at == 0 and operation.subject is None
