@@ -33,6 +33,23 @@ def call(function: Callable[..., Any], /, *args: Any, known: Known = (), **kwarg
     return record_call(Recording(trace, Tracker()), function, args, kwargs, known)
 
 
+def call_for_column(
+    function: Callable[[Any], Any], frame: Any, known: Known
+) -> tuple[Any, StepRecord | None]:
+    """`call` within a trace, with the record of the answer, which may be an array or a number."""
+    trace = inner_trace()
+    assert trace is not None
+    running = _Call(Recording(trace, Tracker()), function)
+    running.meet(known, dict(named_arguments(function, [frame], {})))
+    with running.failing():
+        value = running.callee(frame)
+    found = running.recording.tracker.get(value)
+    if kind_of(value) not in TABLES and isinstance(found, Tracked) and found.watch.holds_for(value):
+        record = running.recording.commit(found.node)
+        return running.finish(value), record
+    return running.finish(value), trace.result_step
+
+
 def record_call(
     recording: Recording,
     function: Callable[..., Any],

@@ -10,6 +10,7 @@ from workbench.engine import context
 from workbench.engine.findings import Finding
 from workbench.engine.source_rows import note_answer
 from workbench.engine.wording import moment
+from workbench.timeseries.own_code import fetched
 from workbench.timeseries.scope import RunScope, cut
 from workbench.timeseries.sources.base import DataSource, without_empty_tail
 
@@ -23,7 +24,7 @@ def fetch(
     try:
         with scope.active():
             answer = (
-                through_cache(source) if through_cache else source.fetch(scope.start, scope.end)
+                through_cache(source) if through_cache else fetched(source, scope.start, scope.end)
             )
     except Exception as error:
         if "thread" in str(error):
@@ -115,7 +116,9 @@ def _in_range(answer: pd.DataFrame | None, source: DataSource, scope: RunScope) 
 def _report_no_rows(name: str, scope: RunScope, span: tuple[Any, Any] | None) -> pd.DataFrame:
     step = context.current()
     if step and span is None:
-        span = next((found.span for found in step.report.provenance if found.span), None)
+        inside = step.report.inner_trace.walk() if step.report.inner_trace else ()
+        said = [*step.report.provenance, *(found for each in inside for found in each.provenance)]
+        span = next((found.span for found in said if found.span), None)
     zone = scope.timezone or "UTC"
     start, end = (bound.tz_convert(zone) for bound in scope.asked or (scope.start, scope.end))
     effect = "" if scope.asked else ", so it adds no columns"

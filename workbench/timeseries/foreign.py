@@ -10,7 +10,6 @@ from pathlib import PurePath
 from types import SimpleNamespace
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from workbench.engine.checks import ValidationResult
@@ -29,9 +28,6 @@ from workbench.timeseries.sources.base import DataSource
 from workbench.timeseries.transformers import Transformer
 from workbench.timeseries.transformers.linking import Frames
 from workbench.timeseries.validators.base import Validator
-
-# A reordering of sums, and no more, may set a twin's numbers apart.
-_TWIN_TOLERANCE = 1e-9
 
 
 def adapt(pipeline: Any) -> "ForeignPipeline | None":
@@ -89,29 +85,19 @@ def _transformer(transformer: Any) -> Transformer:
 def _links_of_twin(transformer: Any, frames: Frames) -> StatedLinks | None:
     """Those of ours with the same name and settings, if that gives the recorded frame."""
     name = type(transformer).__name__
-    if name not in transformers.__all__ or is_user_class(type(transformer)):
+    if (
+        frames.step.report.inner_trace
+        or name not in transformers.__all__
+        or is_user_class(type(transformer))
+    ):
         return None
     ours = getattr(transformers, name)
     try:
         names = [field.name for field in fields(ours) if hasattr(transformer, field.name)]
         twin = ours(**{name: getattr(transformer, name) for name in names})
-        agrees = not twin.holds_user_code and _agree(twin.transform(frames.before), frames.after)
-    except (ValueError, TypeError, KeyError):
+    except (ValueError, TypeError):
         return None
-    return twin._links_(frames) if agrees else None
-
-
-def _agree(ours: pd.DataFrame, theirs: pd.DataFrame) -> bool:
-    if not (ours.columns.equals(theirs.columns) and ours.index.equals(theirs.index)):
-        return False
-    return all(
-        a.array.equals(b.array)
-        or (
-            {a.dtype.kind, b.dtype.kind} <= set("fi")
-            and np.allclose(a, b, rtol=_TWIN_TOLERANCE, atol=0, equal_nan=True)
-        )
-        for (_, a), (_, b) in zip(ours.items(), theirs.items(), strict=True)
-    )
+    return twin._links_of_call_(twin.transform, frames.before, frames.after)
 
 
 def _validator(validator: Any) -> Validator:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import pandas as pd
 
+from workbench.timeseries.own_code import transformed
 from workbench.timeseries.padding import Shortfall, marked, shortfall_after, shortfall_of
 from workbench.timeseries.scope import RunScope, Span
 from workbench.timeseries.transformers.base import Transformer
@@ -28,7 +29,7 @@ def transform(
     if not len(delivered):
         return frame
     with scope.active():
-        result = transformer.transform(frame.copy(deep=False))
+        result = transformed(transformer, frame.copy(deep=False))
     if not isinstance(result, pd.DataFrame):
         raise TypeError(
             f"{type(transformer).__name__}.transform returned {type(result).__name__}. "

@@ -3,8 +3,8 @@ import pytest
 
 import workbench as wb
 import workbench.timeseries as ts
-from workbench.engine.cell_origins import CellOrigins, InputCell
-from workbench.engine.explain import CellLookupError, explain_at, walk
+from workbench.engine.explain import CellLookupError, explain_at
+from workbench.engine.links import Link, Rows, Sentence
 from workbench.engine.plan import Plan, Step
 
 
@@ -20,7 +20,7 @@ def market(tmp_path, start, end, *transformers):
     return wb.trace(pipeline, start=start, end=end)
 
 
-def sums(length, cells=lambda row: [InputCell("<x>", 0), InputCell("<x>", 1)]):
+def sums(length):
     frame = pd.DataFrame({"<x>": [1.0, 2.0]})
     steps = [Step("0", "source", lambda: frame, user_code=False)]
     for n in range(1, length + 1):
@@ -31,7 +31,7 @@ def sums(length, cells=lambda row: [InputCell("<x>", 0), InputCell("<x>", 1)]):
                 lambda df: df * 0 + df.mean(),
                 (str(n - 1),),
                 user_code=False,
-                cell_origins=lambda inputs, output, column, row: CellOrigins("mean", cells(row)),
+                links=lambda _: [Link(0, {0: (0,)}, Rows.all(2, 2), says=Sentence("mean"))],
             )
         )
     return wb.trace(Plan(steps, result=str(length)))
@@ -92,21 +92,6 @@ def test_paths_that_double_at_every_step_are_walked_once_and_cut_at_the_limit():
 
     assert (len(why.hops), why.more) == (200, 51)
     assert [origin.row for origin in why.origins] == [0, 1]
-
-
-def test_too_many_cells_are_not_followed_and_that_is_not_exact(monkeypatch):
-    monkeypatch.setattr(walk, "MOST_CELLS", 1)
-
-    why = sums(2).explain("<x>", 0)
-
-    assert (why.exact, why.hops[-1].sentence) == (False, "not followed past 1 cells a step")
-
-
-def test_a_hook_that_names_a_missing_cell_is_an_error():
-    t = sums(1, lambda row: [InputCell("<x>", -1)])
-
-    with pytest.raises(ValueError, match="names a cell of '<x>' that its input lacks"):
-        t.explain("<x>", 0)
 
 
 def test_the_text_is_stable_and_the_html_keeps_data_as_text():

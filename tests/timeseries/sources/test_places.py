@@ -69,7 +69,8 @@ def test_with_hours_across_each_series_has_its_own_line(tmp_path, prefix):
 
 def test_a_shifted_cell_that_equals_its_neighbour_does_not_get_that_ones_line():
     class Late(ts.DataSource):
-        async def fetch(self, start, end):
+        def fetch(self, start, end):
             return ts.CsvSource("jan.csv").fetch(start, end).shift(1, freq="h")
 
-    assert place(Late(), "flag", "2024-01-01 05:00") in ([("jan.csv", 6)], [(None, None)])
+    # Through a cache, its statements are not recorded.
+    assert place(Late(), "flag", "2024-01-01 05:00", cache="held.parquet") == [(None, None)]

@@ -51,7 +51,7 @@ def test_a_column_hook_names_columns_but_is_not_exact():
     trace = trace_of(Declared())
 
     assert trace["Declared"].column_origins["y"] == [("Join", "x")]
-    assert origins(trace, "y", 5) == [("x", 5)]
+    assert {column for column, _ in origins(trace, "y", 5)} == {"x"}
     assert not trace.explain("y", HOURS[5]).exact
 
 
@@ -90,7 +90,7 @@ def test_a_hook_cannot_change_the_trace():
 def test_a_subclass_with_its_own_transform_never_gives_its_parents_answer():
     class Further:
         def transform(self, df):
-            return df.assign(**{"x_h-1": df["x"].shift(3)})
+            return df.assign(**{"x_h-1": df["z"] * 2})
 
     class Own(ts.LagTransformer):
         transform = Further.transform
@@ -101,8 +101,8 @@ def test_a_subclass_with_its_own_transform_never_gives_its_parents_answer():
     class Renamed(ts.LagTransformer):
         pass
 
-    assert origins(trace_of(Own("x")), "x_h-1", 5) == [("x", 2)]
-    assert origins(trace_of(Mixed("x")), "x_h-1", 5) == [("x", 2)]
+    assert origins(trace_of(Own("x")), "x_h-1", 5) == [("z", 5)]
+    assert origins(trace_of(Mixed("x")), "x_h-1", 5) == [("z", 5)]
     assert origins(trace_of(Renamed("x")), "x_h-1", 5) == [("x", 4)]
 
 

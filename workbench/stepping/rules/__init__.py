@@ -15,6 +15,7 @@ from workbench.stepping.rules import (  # noqa: F401
     choices,
     choosing_rows,
     columns,
+    components,
     constructors,
     merge_mistakes,
     merges,

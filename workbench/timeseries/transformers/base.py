@@ -9,8 +9,10 @@ import pandas as pd
 from workbench.engine.cell_origins import CellOrigins
 from workbench.engine.links import StatedLinks
 from workbench.engine.params.parameters import is_builtin
+from workbench.engine.params.usercode import is_user_class
+from workbench.timeseries.quiet import silenced
 from workbench.timeseries.reach import Direction, Reach
-from workbench.timeseries.transformers.linking import Frames
+from workbench.timeseries.transformers.linking import Frames, agree
 
 
 class Transformer(ABC):
@@ -29,6 +31,24 @@ class Transformer(ABC):
     def _links_(self, frames: Frames) -> StatedLinks | None:
         """How a built-in transformer says where its cells came from. Users have the two hooks."""
         return None
+
+    def _links_of_call_(
+        self, transform: Any, before: pd.DataFrame, after: pd.DataFrame
+    ) -> StatedLinks | None:
+        """The links of one of our `transform` methods, if it makes `after` from `before`."""
+        owner = next(
+            c for c in type(self).__mro__ if vars(c).get("transform") is transform.__func__
+        )
+        if is_user_class(owner) or (owner.__name__ == "LambdaTransformer" and self.holds_user_code):
+            return None
+        try:
+            with silenced():
+                ours = transform(before)
+        except (ValueError, TypeError, KeyError):
+            return None
+        return (
+            vars(owner)["_links_"](self, Frames.of(before, after)) if agree(ours, after) else None
+        )
 
     def column_origins(
         self, columns: Sequence[Hashable]

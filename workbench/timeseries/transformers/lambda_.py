@@ -1,6 +1,6 @@
 """A user's own function or expressions as a step."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Annotated, Any
 
 import pandas as pd
@@ -12,16 +12,16 @@ from workbench.engine.params.component import component
 from workbench.timeseries.reach import Reach
 from workbench.timeseries.transformers.base import Transformer
 from workbench.timeseries.transformers.lambda_text import (
+    Code,
+    as_function,
     check_lambda_text,
-    compile_lambda_text,
-    is_lambda_text,
+    is_function,
 )
 from workbench.timeseries.transformers.linking import Frames
 
 if TYPE_CHECKING:
     from workbench.engine.expressions import Expression
 
-Code = str | Callable[[pd.DataFrame], Any]
 
 # pandas keeps each added column in a block of its own, and slows down past 100 blocks.
 _ENTRIES_PER_BLOCK = 32
@@ -80,13 +80,13 @@ class LambdaTransformer(Transformer):
     def holds_user_code(self) -> bool:
         if super().holds_user_code or self.columns is None:
             return True
-        return not all(map(_is_expression, self.columns.values()))
+        return any(map(is_function, self.columns.values()))
 
     def transform(self, df: pd.DataFrame) -> pd.DataFrame:
         # Under copy-on-write, pandas' own ways of editing this leave `df` alone.
         frame = df.copy(deep=False)
         if self.func is not None:
-            frame = _as_function(self.func)(frame)
+            frame = as_function(self.func)(frame)
         gathered = df.shape[1]
         for name, code in (self.columns or {}).items():
             context.check_cancelled()
@@ -109,11 +109,13 @@ class LambdaTransformer(Transformer):
         return Reach()
 
     def _links_(self, frames: Frames) -> StatedLinks | None:
-        from workbench.timeseries.transformers.lambda_links import ExpressionLinks
+        from workbench.timeseries.transformers.lambda_links import ExpressionLinks, entry_links
 
         entries = {name: _as_expression(code) for name, code in (self.columns or {}).items()}
         formulas = {name: entry for name, entry in entries.items() if entry}
-        return ExpressionLinks(frames, formulas) if formulas and formulas == entries else None
+        if formulas != entries:
+            return entry_links(frames, entries)
+        return ExpressionLinks(frames, formulas) if formulas else None
 
     def _written(self, frame: pd.DataFrame, name: str, code: Code) -> pd.DataFrame:
         from workbench.engine.expressions import ExpressionError
@@ -124,7 +126,7 @@ class LambdaTransformer(Transformer):
                 return _with_column(frame, name, expression.evaluate(frame))
             except ExpressionError as error:
                 raise type(error)(f"{where}: {error}") from None
-        value = _as_function(code)(frame)
+        value = as_function(code)(frame)
         try:
             frame = _with_column(frame, name, value)
         except ValueError as error:
@@ -166,18 +168,10 @@ def _require_code(code: Any, what: str) -> None:
         raise TypeError(f"{what} must be a function or text, not {type(code).__name__}.")
 
 
-def _is_expression(code: Code) -> bool:
-    return isinstance(code, str) and not is_lambda_text(code)
-
-
 def _as_expression(code: Code) -> "Expression | None":
     from workbench.engine.expressions import Expression
 
-    return Expression(str(code)) if _is_expression(code) else None
-
-
-def _as_function(code: Code) -> Callable[[pd.DataFrame], Any]:
-    return compile_lambda_text(code) if isinstance(code, str) else code
+    return None if is_function(code) else Expression(str(code))
 
 
 def _with_column(frame: pd.DataFrame, name: str, value: Any) -> pd.DataFrame:

@@ -7,9 +7,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from workbench.engine.cells import identical
 from workbench.engine.expressions import Expression
 from workbench.engine.expressions.reads import Read
-from workbench.engine.links import Deferred, Link, Rows, Sentence, carried, positions_of
+from workbench.engine.links import (
+    INNER,
+    Deferred,
+    Link,
+    Rows,
+    Sentence,
+    StatedLinks,
+    carried,
+    positions_of,
+)
 from workbench.timeseries.clock import Ints
 from workbench.timeseries.transformers.linking import Frames
 
@@ -34,9 +44,9 @@ class ExpressionLinks:
         written = {at: name for at, name in enumerate(after.columns) if name in self._entries}
         yield carried(self._frames.before, after, but=written)
         for position, name in written.items():
-            yield Deferred([position], partial(self._links, position, name))
+            yield Deferred([position], partial(self.of, position, name))
 
-    def _links(self, position: int, name: str) -> Iterator[Link]:
+    def of(self, position: int, name: str) -> Iterator[Link]:
         needed = {name}
         for entry in reversed(self._entries):
             if entry in needed and entry not in self._ways:
@@ -112,6 +122,28 @@ class ExpressionLinks:
             said = _in_own_terms(operands, [(used, rows[at]) for used, rows in taken])
             yield saying(everywhere.only(at), *said)
         yield saying(everywhere, ", which goes back to {values}" * bool(links), {})
+
+
+def entry_links(frames: Frames, names: Mapping[str, Any]) -> StatedLinks | None:
+    """The columns that the entries left alone go straight through, and not by each one's step."""
+    inner = frames.step.report.inner_trace
+    if inner is None or inner.result_step is None:
+        return None
+    kept = left_alone(frames, names)
+    written = {at: (at,) for at in range(frames.after.shape[1]) if at not in kept.columns}
+    return [kept, Link(INNER, dict(written), Rows.same(len(frames.after)), carries=True)]
+
+
+def left_alone(frames: Frames, written: Mapping[Any, Any]) -> Link:
+    """A function may edit the frame that it is given, and so any column."""
+    before, after = frames.before, frames.after
+    old: dict[Hashable, pd.Series] = dict(before.items())
+    others = (
+        at
+        for at, (name, column) in enumerate(after.items())
+        if name in written or name not in old or not identical(old[name], column)
+    )
+    return carried(before, after, but=others)
 
 
 def _in_own_terms(

@@ -10,12 +10,22 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+Code = str | Callable[[pd.DataFrame], Any]
+
 _EXAMPLE = "Write it like 'lambda df: df.round(2)'."
 
 
 def is_lambda_text(text: str) -> bool:
     """Whether it starts with the keyword. `lambda_1 * 2` starts with a column's name."""
     return bool(re.match(r"\s*lambda\b", text))
+
+
+def is_function(code: object) -> bool:
+    return is_lambda_text(code) if isinstance(code, str) else callable(code)
+
+
+def as_function(code: Code) -> Callable[[pd.DataFrame], Any]:
+    return compile_lambda_text(code) if isinstance(code, str) else code
 
 
 def check_lambda_text(text: str) -> None:
