@@ -1,5 +1,8 @@
 """A user's functions, transformers and sources, as traces inside a pipeline's."""
 
+import gc
+import weakref
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -128,6 +131,16 @@ def test_code_runs_once_in_a_trace_and_unrecorded_in_a_run(tmp_path, monkeypatch
     monkeypatch.delattr(stepping, "call_for_column")
     result = ts.DataPipeline([ts.FrameSource(FRAME)], steps).run(**DAYS)
     pd.testing.assert_frame_equal(result, trace.result)
+
+
+@pytest.mark.parametrize("make", [lambda df: df.a * 2, lambda df: df["nope"]])
+def test_a_trace_with_recorded_code_is_freed(make):
+    trace = wb.trace(ts.DataPipeline([ts.FrameSource(FRAME)], [Own(make)]), **DAYS)
+    joined = weakref.ref(trace["Join"])
+
+    del trace
+    gc.collect()
+    assert joined() is None
 
 
 def test_a_failing_function_keeps_its_own_error():

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+from workbench.engine.trace import Trace
 from workbench.stepping.activation import Activation
 from workbench.stepping.arguments import Callback, Seen, nodes_of, value_of
 from workbench.stepping.failures import note_raised
@@ -14,8 +15,9 @@ from workbench.stepping.loops import Loop
 from workbench.stepping.observing import is_followed
 from workbench.stepping.operation import UserFunction
 from workbench.stepping.programs import running
+from workbench.stepping.recording import Recording
 from workbench.stepping.sites import Site
-from workbench.stepping.tracking import Derived, Tracked
+from workbench.stepping.tracking import Derived, Tracked, Tracker
 from workbench.stepping.values import TABLES, Kind, kind_of
 
 _CALLING_ONCE = ("", "assign", "where", "mask", "pipe")
@@ -77,6 +79,16 @@ class Hooks:
         self._now, self._sites = activation, activation.program.sites
         self._callees: dict[Site, Any] = {}
         self._loops: dict[Site, Loop] = {}
+        activation.recording.on_close.append(self._detach)
+
+    def _detach(self) -> None:
+        """Python's collector does not look inside code, so a cycle through this is never freed."""
+        ended = Recording(Trace(self._now.recording.root.trace.overview), Tracker())
+        ended.step = None
+        ended.close()
+        self._now = Activation(ended, self._now.program, ended.root)
+        vars(self).update(dict.fromkeys(site.flag for site in self._loops))
+        self._callees, self._loops = {}, {}
 
     def _value(self, site: Site, value: Any) -> Any:
         now = self._now

@@ -3,7 +3,7 @@
 import logging
 import threading
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 from weakref import WeakSet
@@ -43,6 +43,7 @@ class Recording:
         self.step = context.current()
         self.bridges: dict[Node, StepRecord] = {}
         """The sources that stand for records of earlier cells."""
+        self.on_close: list[Callable[[], None]] = []
         self._takes_messages = takes_messages
         self._tables: WeakSet[Node] = WeakSet()
         self._empty: dict[StepRecord, Fusion] = {}
@@ -69,6 +70,8 @@ class Recording:
                 fusion.is_aside = record not in needed
         self.is_over, self.raised, self.root.is_open = True, None, False
         self.root.trace = Trace(trace.overview, (), trace.budget)
+        while self.on_close:
+            self.on_close.pop()()
 
     def note(self, text: str) -> None:
         """A warning about the recording itself, which the next step shows."""
