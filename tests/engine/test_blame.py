@@ -114,16 +114,16 @@ def test_a_daily_minimum_and_maximum_both_rest_on_a_filled_value():
     assert [outage.final_cells for outage in filled_outages(t)] == [3 + 24 + 24]
 
 
-@pytest.mark.parametrize("opaque", [False, True])
-def test_each_filled_column_has_its_own_count(opaque):
+@pytest.mark.parametrize("doubled", [False, True])
+def test_each_filled_column_has_its_own_count(doubled):
     frame = prices()
     frame.loc[at("03-27 01:00"), "load"] = None
-    last = [ts.LambdaTransformer(func=lambda df: df * 2)] if opaque else []
+    last = [ts.LambdaTransformer(func=lambda df: df * 2)] if doubled else []
 
     found = filled_outages(traced(ts.ImputeTransformer(["price", "load"]), LAG, *last, frame=frame))
 
     counts = [(outage.column, outage.final_cells, outage.exact) for outage in found]
-    assert counts == [("price", 6, not opaque), ("load", 1, not opaque)]
+    assert counts == [("price", 6, True), ("load", 1, True)]
 
 
 def test_a_filled_copy_is_listed_under_its_own_name():

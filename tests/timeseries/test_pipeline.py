@@ -237,10 +237,11 @@ def test_a_source_can_have_its_empty_last_rows_dropped():
     assert frame["x"].tolist() == pytest.approx([1, np.nan, 3], nan_ok=True)
 
 
-def test_a_cell_emptied_by_its_value_is_among_the_origins_of_its_filling():
+def test_a_cell_emptied_by_its_value_is_among_the_conditions_of_its_filling():
     steps = [LambdaTransformer(columns={"x": "x.where(x < 500)"}), ImputeTransformer("x")]
     frame = hours(x=[1.0, 2, 999, 4])
 
     found = wb.trace(pipeline_of(*steps, frame=frame), **JANUARY).explain("x", frame.index[2])
 
-    assert {frame.index[1], frame.index[2]} <= {origin.row for origin in found.origins}
+    assert [origin.row for origin in found.origins] == [frame.index[1]]
+    assert frame.index[2] in {origin.row for origin in found.conditions}

@@ -94,7 +94,8 @@ def _pairs_after(
         links = [link for link in step.links.of(column) if link.role != "possible"]
         opaque |= column >= 0 and not (links and all(link.exact for link in links))
         parts = []
-        for link in links:
+        # Such a condition sees only that a value is there, so nothing rests on the value.
+        for link in (k for k in links if not (k.role == "condition" and k.harmless_ahead)):
             given = reached.get(step.linked(link.input), {})
             for pairs in (given[at] for at in link.columns[column] if at in given):
                 if (moved := _moved(pairs, link.rows)) is None:

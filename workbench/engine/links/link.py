@@ -68,7 +68,7 @@ class Link:
     meant_ahead: bool = False
     """Reading later rows is the stated purpose, so that look-ahead is no surprise."""
     harmless_ahead: bool = False
-    """Its later rows are no look-ahead: they only show the time step, or hold this day's value."""
+    """Its later rows are no look-ahead: it asks only where values lie, or moves a day's value."""
     fault: str = ""
     """What went wrong in a user's hook. Only `explain` raises it; to the rest, rows are unknown."""
 

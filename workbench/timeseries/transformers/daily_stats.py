@@ -138,7 +138,7 @@ def _statistics_links(
     if "last" in written:
         # It is given only for a day that has all its values.
         day = Rows.take(clock.day_position).then(Rows.windows(bounds[:-1], bounds[1:], rows))
-        yield Link(0, {written["last"]: (old,)}, day, "condition", meant_ahead=True)
+        yield Link(0, {written["last"]: (old,)}, day, "condition", harmless_ahead=True)
 
 
 def days_with_every_slot(slots: DaySlots) -> Mask:
