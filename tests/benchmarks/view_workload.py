@@ -66,7 +66,7 @@ _TABS = {
     "Chart": "[data-step='{step}']",
     "Quality": "[data-step='{step}']",
     "Lineage": ".wb-graph-node",
-    "Look-ahead": ".wb-nothing",
+    "Look-ahead": ".wb-section",
     "Log": ".wb-log",
     "Data": "[data-step='{step}'] .wb-grid-row",
 }

@@ -112,13 +112,18 @@ def test_a_wrapped_pipeline_opens_into_its_own_steps(notebook, tmp_path):
     view.tab("Data")
     view.select("prices")
 
-    view.button("Open its steps").click()
-    view.select("LagTransformer")
-    expect(view.selected).to_contain_text("+1 column")
-    expect(view.root.get_by_role("tab", name="Chart")).to_be_visible()
+    chart = view.root.get_by_role("tab", name="Chart")
+    expect(chart).to_be_hidden()
 
-    view.button("‹ Back").click()
+    view.step("prices").locator(".wb-fold").click()
+    view.select("prices / LagTransformer")
+    expect(view.selected).to_contain_text("+1 column")
+    expect(view.tab("Chart").locator("[data-step='prices / LagTransformer']")).to_be_visible()
+
+    view.find(".wb-rail").press("ArrowLeft")
     view.showing("prices")
+    expect(view.step("prices / LagTransformer")).to_have_count(0)
+    expect(chart).to_be_hidden()
 
 
 def test_five_hundred_assets_open_collapsed_and_can_be_searched_and_focused(notebook):

@@ -63,12 +63,10 @@ def test_a_pinned_run_shows_where_an_edit_first_differs_and_its_cells(notebook):
     expect(view.step("ImputeTransformer")).to_contain_text("3 filled")
 
 
-def test_the_look_ahead_button_finds_a_leak_and_marks_its_column(notebook):
+def test_the_look_ahead_tab_finds_a_leak_and_marks_its_column(notebook):
     leak = "pipeline.add_transformer(ts.LambdaTransformer(columns={'next': 'price.shift(-2)'}));"
     view = notebook(IMPORTS, MARKET, leak, SHOW).view()
     panel = view.tab("Look-ahead")
-
-    view.button("Find look-ahead").click()
 
     row = panel.get_by_role("row").filter(has_text="Lambda")
     expect(row).to_contain_text("2 hours")

@@ -26,7 +26,7 @@ def click_at_random(view, dice):
             ("preview", {"arguments": dates, "refetch": dice.random() < 0.5}),
             ("cancel", {}),
             ("pin", {"pinned": dice.random() < 0.7, "comparing": dice.random() < 0.7}),
-            ("lookahead", {}),
+            ("lookahead.found", {"run": run}),
             ("badges", {"step": step, "run": run}),
             ("comparison", {"run": run}),
             ("data.open", {"query": {"step": step, "sort": "price"}, "run": run}),
@@ -52,7 +52,7 @@ def test_after_a_storm_of_clicks_on_two_views_each_shows_what_it_was_last_asked_
     for days, view in enumerate(views, 1):
         view.preview(start="2024-01-01", end=f"2024-01-0{days}")
 
-    assert refusals <= {None, "Wait for a preview to finish first."}
+    assert refusals == {None}
     for days, view in enumerate(views, 1):
         assert view.wait(20).result["price"].tolist() == [2 * n for n in range(24 * days)]
         assert ask(view, "data.open", query={"step": view.step})["table"]["rows"] == 24 * days
@@ -94,7 +94,7 @@ def previewed_and_pinned(pipeline):
     view.pin(view.wait(20))
     view.preview(refetch=True)
     view.wait(20)
-    view.find_lookahead()
+    ask(view, "lookahead.found")
     return view
 
 
@@ -127,7 +127,7 @@ def test_opening_and_closing_50_views_frees_their_data():
         view = opening(pipeline_of(LagTransformer("x"), frame=hours(x=np.zeros(700))))
         trace = view.wait(20)
         ask(view, "data.open", query={"step": view.step, "sort": "x"})
-        frames.append(weakref.ref(trace.steps[-1].snapshots.value(view.step)))
+        frames.append(weakref.ref(trace.steps[-1].snapshot.value))
         view.close()
 
     # The variables here hold the last, and a thread that is just ending may hold the one before.

@@ -150,7 +150,7 @@ def test_every_request_gets_an_answer_of_modest_size(name):
         size = len(str(ask(view, method, **params)))
         assert size < 200_000 or method in ("data.copy", "data.download"), method
 
-    assert ask(plain, "quality.filled", rows=20, wanted=True)["outages"] == []
+    assert ask(plain, "quality.filled", rows=20)["outages"] == []
     assert (table["rows"], len({name for name, *_ in table["columns"]})) == frame.shape
 
 

@@ -1,9 +1,10 @@
 """A fixture and a test to go with a time series that is saved as a module."""
 
+from copy import copy
 from keyword import iskeyword
 from pathlib import Path
 
-from workbench.engine.plan import Plannable, plan_of
+from workbench.engine.plan import Plannable
 from workbench.engine.trace import Trace
 from workbench.export.code.script import quote
 from workbench.export.fixtures import FixtureError, fixture
@@ -23,8 +24,10 @@ def save(module: Path, pipeline: Plannable, trace: Trace | None) -> str:
         return f"It has no test, since {obstacle}."
     assert trace is not None
     test, folder = places(module, trace)
+    as_saved = copy(trace)
+    as_saved.pipeline = pipeline
     try:
-        fixture(Trace(plan_of(pipeline, **trace.arguments), trace.steps), folder, replace=True)
+        fixture(as_saved, folder, replace=True)
     except FixtureError as error:
         return f"It has no test. {error}"
     with staged(test) as draft:

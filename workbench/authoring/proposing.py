@@ -80,7 +80,7 @@ def as_limit(rows: int, step: TimeStep) -> int | str:
 def _guide(trace: Trace | None, *, joined: bool) -> pd.DataFrame:
     """The last frame that was made, or for a source the joined sources."""
     for step in reversed(trace.steps if trace else []):
-        if (step.name == JOIN or (step.kind == "transform" and not joined)) and step.held:
+        if (step.name == JOIN or (step.kind == "transform" and not joined)) and step.shape:
             return step.frame
     return pd.DataFrame()
 

@@ -94,7 +94,7 @@ def _case(draft: Draft, finding: Finding, trace: Trace) -> _Case | None:
     chain = [JOIN, *(names[item.id] for item in items)]
     check = next((item for item, name in names.items() if name == finding.step), None)
     if check is None or not all(
-        name in trace and trace[name].held for name in [*chain, names[check]]
+        name in trace and trace[name].succeeded for name in [*chain, names[check]]
     ):
         return None
     validator, steps = draft.find(check)[2].value, [trace[name] for name in chain]

@@ -141,7 +141,7 @@ class TimeSeriesDraft(Draft):
         before = [steps.get(item.id) for item in self.items.get("transformers", ())[:end]]
         for name in [*reversed(before), JOIN]:
             if name and name in trace and trace[name].shape:
-                return [str(column) for column in trace[name].snapshots.held[name].columns]
+                return [str(column) for column in trace[name].columns]
         return []
 
     def kind_title(self, kind: type) -> str:

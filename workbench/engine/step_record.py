@@ -71,6 +71,11 @@ class StepRecord:
         return self.caption.title or self.name
 
     @property
+    def group(self) -> str:
+        """The heading that it is listed under."""
+        return self.caption.group or f"{self.kind.title()}s"
+
+    @property
     def path(self) -> str:
         """Its name after those of the steps around it, by which the whole trace finds it."""
         return self.name if self.parent is None else f"{self.parent.path} / {self.name}"

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
+from workbench.engine.captions import Capability
 from workbench.engine.context import Provenance
 from workbench.engine.trace import Trace
 from workbench.engine.wording import count
@@ -22,11 +23,11 @@ class Box:
     """The step that a click on it selects."""
 
 
-def batch_nodes(trace: Trace | None) -> tuple[dict[str, Box], list[tuple[str, str]]]:
+def batch_nodes(trace: Trace) -> tuple[dict[str, Box], list[tuple[str, str]]]:
     """Boxes by name, and the edges that join them to the steps."""
     boxes: dict[str, Box] = {}
     edges: list[tuple[str, str]] = []
-    if trace is None or "batches" not in trace.plan.capabilities:
+    if Capability.BATCHES not in trace.overview.capabilities:
         return boxes, edges
     result = trace.result
     kept = set() if result is None else set(result.index)
@@ -43,11 +44,13 @@ def batch_nodes(trace: Trace | None) -> tuple[dict[str, Box], list[tuple[str, st
                 hint = f"Fetched {times[0]:%Y-%m-%d %H:%M:%S %Z}"
                 boxes[name] = Box(title, count(len(rows), "row") + survived, hint, step.name)
                 edges += [(url, name), (name, step.name)]
-    if result is not None and trace.plan.result:
+    if result is not None and trace.result_step:
         rejected = len({error.row for step in trace.steps for error in step.report.row_errors})
         detail = f"{count(len(result), 'record')}, {rejected:,} rejected"
-        boxes["the dataset"] = Box(trace.plan.name, detail, "The dataset", trace.plan.result)
-        edges.append((trace.plan.result, "the dataset"))
+        boxes["the dataset"] = Box(
+            trace.overview.name, detail, "The dataset", trace.result_step.name
+        )
+        edges.append((trace.result_step.name, "the dataset"))
     return boxes, edges
 
 

@@ -44,7 +44,7 @@ def checks(trace: Trace, *, rows: int = 40) -> "go.Figure":
         for x, sign in enumerate([*(SIGNS[state] for state in row.states), row.verdict])
     ]
     x, y, signs = map(list, zip(*cells, strict=True))
-    titles = [text(step.definition.label) for step in steps]
+    titles = [text(step.label) for step in steps]
     across = figures.row_axis([*titles, ""]) | {"side": "top", "range": [-0.5, len(steps) + 0.5]}
     down = figures.row_axis([text(row.label, 40) for row in found])
     table = {"type": "scatter", "mode": "text", "x": x, "y": y, "text": signs, "hoverinfo": "skip"}
@@ -85,7 +85,7 @@ def _states(step: StepRecord, given: list[object]) -> dict[str, str]:
     assert step.verdict is not None
     examined = step.verdict.checked_columns
     # Statistics cannot fail, so they check nothing.
-    fine = "described" if step.definition.picture == "distributions" else "passed"
+    fine = "described" if step.caption.picture == "distributions" else "passed"
     states = (
         dict.fromkeys(map(str, given), "unknown")
         if examined is None

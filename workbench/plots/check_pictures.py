@@ -17,7 +17,7 @@ from workbench.plots.figures import LEVEL_COLOURS, NothingToPlotError, Spec, tex
 from workbench.plots.lines import above, line, stack, stretch_marks
 from workbench.plots.thinning import one_per_pixel
 from workbench.plots.time_axis import positions, time_axis
-from workbench.plots.timeline import Timeline, Window
+from workbench.plots.timed_frame import TimedFrame, Window
 from workbench.timeseries.dates import DateLike
 
 if TYPE_CHECKING:
@@ -37,37 +37,37 @@ def check(
 ) -> "go.Figure":
     """A check's picture: its outages, rows per day, marked series or distributions."""
     checked = trace[step]
-    if checked.verdict is None or checked.definition.picture is None:
+    if checked.verdict is None or checked.caption.picture is None:
         raise NothingToPlotError(f"{step} is not a check that ran and has a picture.")
-    timeline = Timeline(checked.shown_step)
-    chosen = figures.column_positions(timeline.frame, columns)
-    spec = picture_spec(checked, timeline, chosen, timeline.window(start, end), figures.WIDTH)
+    timed = TimedFrame(trace, checked.shown_step)
+    chosen = figures.column_positions(timed.frame, columns)
+    spec = picture_spec(checked, timed, chosen, timed.window(start, end), figures.WIDTH)
     return figures.as_figure(spec)
 
 
 def picture_spec(
-    step: StepRecord, timeline: Timeline, columns: Sequence[int], window: Window, width: int
+    step: StepRecord, timed: TimedFrame, columns: Sequence[int], window: Window, width: int
 ) -> Spec:
     """`layout.meta` has the picture's title, and how many of how many rows or plots it shows."""
     assert step.verdict is not None
-    assert step.definition.picture
+    assert step.caption.picture
     examined = step.verdict.checked_columns
     if examined is not None:
-        is_examined = timeline.frame.columns.isin(examined)
+        is_examined = timed.frame.columns.isin(examined)
         columns = [column for column in columns if is_examined[column]]
-    title, draw = _PICTURES[step.definition.picture]
-    spec = draw(step, timeline, columns, window, width)
+    title, draw = _PICTURES[step.caption.picture]
+    spec = draw(step, timed, columns, window, width)
     spec["layout"]["meta"] = spec["layout"].get("meta", {}) | {"title": title}
     return spec
 
 
 def _marks_by_column(
-    step: StepRecord, timeline: Timeline, window: Window
+    step: StepRecord, timed: TimedFrame, window: Window
 ) -> dict[str, pd.DataFrame]:
     if step.marks is None or step.marks.empty:
         return {}
     marks = step.marks.assign(
-        **{side: timeline.instants_of(step.marks[side]) for side in ("start", "end")}
+        **{side: timed.instants_of(step.marks[side]) for side in ("start", "end")}
     )
     marks = marks[(marks["end"] >= window[0]) & (marks["start"] < window[1])].sort_values("start")
     return {str(column): part for column, part in marks.groupby("column", sort=False)}
@@ -88,11 +88,11 @@ def _thinned(marks: pd.DataFrame, window: Window, width: int) -> list[tuple[str,
     ]
 
 
-def _symbols(timeline: Timeline, level: str, marks: pd.DataFrame, window: Window) -> Spec:
+def _symbols(timed: TimedFrame, level: str, marks: pd.DataFrame, window: Window) -> Spec:
     marker = {"symbol": _SYMBOLS[level], "size": 9, "color": LEVEL_COLOURS[level]}
     starts, ends = marks["start"].to_numpy(), marks["end"].to_numpy()
     return stretch_marks(
-        timeline, starts, ends, list(marks["label"]), window, name=level, marker=marker
+        timed, starts, ends, list(marks["label"]), window, name=level, marker=marker
     )
 
 
@@ -105,10 +105,10 @@ def _spans(marks: pd.DataFrame, heights: Sequence[float | None], *, corners: Seq
 
 
 def _outages(
-    step: StepRecord, timeline: Timeline, columns: Sequence[int], window: Window, width: int
+    step: StepRecord, timed: TimedFrame, columns: Sequence[int], window: Window, width: int
 ) -> Spec:
-    marks = _marks_by_column(step, timeline, window)
-    names = [name for name in map(str, timeline.frame.columns[list(columns)]) if name in marks]
+    marks = _marks_by_column(step, timed, window)
+    names = [name for name in map(str, timed.frame.columns[list(columns)]) if name in marks]
     if not names:
         raise NothingToPlotError("This check found no outage in these columns and times.")
     lost = [int((marks[name]["end"] - marks[name]["start"]).sum()) for name in names]
@@ -120,7 +120,7 @@ def _outages(
         worst = names[max(family.members, key=lost.__getitem__)]
         for level, part in _thinned(marks[worst], window, width):
             bar = {"line": {"color": LEVEL_COLOURS[level], "width": 5}, "showlegend": False}
-            symbols = _symbols(timeline, level, part, window)
+            symbols = _symbols(timed, level, part, window)
             symbols |= {
                 "y": [row] * len(part),
                 "meta": {"column": worst},
@@ -134,7 +134,7 @@ def _outages(
         "layout": figures.layout(
             22 * len(shown) + 125,
             figures.label_width(labels),
-            xaxis=time_axis(window, timeline.zone, width - figures.label_width(labels)),
+            xaxis=time_axis(window, timed.zone, width - figures.label_width(labels)),
             yaxis=figures.row_axis(labels) | {"showgrid": True, "gridcolor": figures.FAINT_LINE},
             meta={"shown": len(shown), "of": len(families)},
             **figures.LEGEND,
@@ -143,10 +143,10 @@ def _outages(
 
 
 def _marked_series(
-    step: StepRecord, timeline: Timeline, columns: Sequence[int], window: Window, width: int
+    step: StepRecord, timed: TimedFrame, columns: Sequence[int], window: Window, width: int
 ) -> Spec:
     assert step.verdict is not None
-    marks, names = _marks_by_column(step, timeline, window), timeline.frame.columns
+    marks, names = _marks_by_column(step, timed, window), timed.frame.columns
     at_fault = set(step.marks["column"]) if step.marks is not None else set()
     chosen = [n for n in columns if names[n] in at_fault] or list(columns)
     if not chosen:
@@ -156,7 +156,7 @@ def _marked_series(
         name = str(names[column])
         traces = [
             line(
-                timeline,
+                timed,
                 column,
                 window,
                 width,
@@ -173,11 +173,11 @@ def _marked_series(
             }
             band |= {"fillcolor": LEVEL_COLOURS[level], "name": level}
             traces += [
-                above(_symbols(timeline, level, part, window)),
+                above(_symbols(timed, level, part, window)),
                 above(_spans(part, [0, 1, 1, 0], corners=[0, 0, 1, 1]) | band),
             ]
         plots.append((name, traces))
-    spec = stack(plots, timeline, window, width, 250)
+    spec = stack(plots, timed, window, width, 250)
     spec["layout"]["meta"] = {"shown": len(plots), "of": len(chosen)}
     return spec
 
@@ -200,10 +200,10 @@ def _limits(
 
 
 def _rows_per_day(
-    step: StepRecord, timeline: Timeline, columns: Sequence[int], window: Window, width: int
+    step: StepRecord, timed: TimedFrame, columns: Sequence[int], window: Window, width: int
 ) -> Spec:
     assert step.verdict is not None
-    days, zone = step.verdict.stats, step.verdict.info.get("tz") or timeline.zone
+    days, zone = step.verdict.stats, step.verdict.info.get("tz") or timed.zone
     if days.empty:
         raise NothingToPlotError("This check counted no days.")
     dates = pd.DatetimeIndex(days["date"]).as_unit("ns")
@@ -229,7 +229,7 @@ def _rows_per_day(
             said = [f"{rows[n]:,} rows, of {expected[n]:,} expected" for n in found]
             marker = {"symbol": symbol, "size": 9, "color": colour}
             marks = stretch_marks(
-                timeline, starts[found], ends[found], said, window, name=name, marker=marker
+                timed, starts[found], ends[found], said, window, name=name, marker=marker
             )
             data.append(marks | {"y": rows[found].tolist()})
     counts = figures.value_axis() | ({"dtick": 1} if np.ptp(rows) < 5 else {})
@@ -239,9 +239,9 @@ def _rows_per_day(
 
 
 def _distributions(
-    step: StepRecord, timeline: Timeline, columns: Sequence[int], window: Window, width: int
+    step: StepRecord, timed: TimedFrame, columns: Sequence[int], window: Window, width: int
 ) -> Spec:
-    spec = distributions_spec(timeline.frame, columns[:_DISTRIBUTIONS_SHOWN], width)
+    spec = distributions_spec(timed.frame, columns[:_DISTRIBUTIONS_SHOWN], width)
     spec["layout"]["meta"] = {"shown": min(len(columns), _DISTRIBUTIONS_SHOWN), "of": len(columns)}
     return spec
 

@@ -14,7 +14,7 @@ from workbench.plots import figures
 from workbench.plots.families import MANY_COLUMNS, fold, unfolded
 from workbench.plots.figures import Spec, text
 from workbench.plots.time_axis import divide, positions, time_axis
-from workbench.plots.timeline import Timeline, Window, step_to_plot
+from workbench.plots.timed_frame import TimedFrame, Window, step_to_plot
 from workbench.timeseries.dates import DateLike
 
 if TYPE_CHECKING:
@@ -44,11 +44,11 @@ def coverage(
 
     Past 20 columns, families fold into one row each, and the worst `rows` are drawn.
     """
-    timeline = Timeline(step_to_plot(trace, step))
-    window = timeline.window(start, end)
-    chosen = figures.column_positions(timeline.frame, columns)
-    found = coverage_rows(timeline, chosen, window, folded=len(chosen) > MANY_COLUMNS)
-    return figures.as_figure(coverage_spec(timeline, found[:rows], window, figures.WIDTH))
+    timed = TimedFrame(trace, step_to_plot(trace, step))
+    window = timed.window(start, end)
+    chosen = figures.column_positions(timed.frame, columns)
+    found = coverage_rows(timed, chosen, window, folded=len(chosen) > MANY_COLUMNS)
+    return figures.as_figure(coverage_spec(timed, found[:rows], window, figures.WIDTH))
 
 
 @dataclass(frozen=True)
@@ -78,37 +78,35 @@ class CoverageRow:
 
 
 def coverage_rows(
-    timeline: Timeline, columns: Sequence[int], window: Window, *, folded: bool
+    timed: TimedFrame, columns: Sequence[int], window: Window, *, folded: bool
 ) -> list[CoverageRow]:
-    names = [timeline.names[column] for column in columns]
+    names = [timed.names[column] for column in columns]
     rows = []
     for family in fold(names) if folded else unfolded(names):
         distinct: dict[int, Any] = {}
         for member in family.members:
-            gaps = timeline.gaps(columns[member])
+            gaps = timed.gaps(columns[member])
             distinct.setdefault(id(gaps), (names[member], gaps))
         worst = max(_missing(gaps, np.array(window))[0] for _, gaps in distinct.values())
         present = 1 - worst / (window[1] - window[0])
-        own = timeline.coarser_step(columns[family.members[0]])
+        own = timed.coarser_step(columns[family.members[0]])
         label = f"{family.label}, every {duration(own)}" if own else family.label
         rows.append(CoverageRow(label, dict(distinct.values()), present))
     return sorted(rows, key=lambda row: row.present) if len(columns) > MANY_COLUMNS else rows
 
 
-def coverage_spec(timeline: Timeline, rows: list[CoverageRow], window: Window, width: int) -> Spec:
+def coverage_spec(timed: TimedFrame, rows: list[CoverageRow], window: Window, width: int) -> Spec:
     names = [text(row.label, figures.label_room(width)) for row in rows]
     margins = figures.label_width(names), figures.VALUE_LABEL_WIDTH
     inner = width - sum(margins)
-    edges, length, unit = divide(
-        window, timeline.zone, inner / _PIXELS_PER_BIN, timeline.row_length
-    )
+    edges, length, unit = divide(window, timed.zone, inner / _PIXELS_PER_BIN, timed.row_length)
     edges = np.unique(np.concatenate([window, edges]))
     lengths = np.diff(edges)
     missing = np.array(
         [np.max([_missing(gaps, edges) for gaps in row.gaps.values()], axis=0) for row in rows]
     )
     classes = (missing > 0).astype(int) + (2 * missing > lengths) + (missing >= lengths)
-    starts = [moment(timeline.local(edge), clock=length < 86_400e9) for edge in edges[:-1]]
+    starts = [moment(timed.local(edge), clock=length < 86_400e9) for edge in edges[:-1]]
     said = [[f"{lasting(n)} missing" if n else "complete" for n in row] for row in missing.tolist()]
     heatmap = {
         "type": "heatmap",
@@ -140,7 +138,7 @@ def coverage_spec(timeline: Timeline, rows: list[CoverageRow], window: Window, w
         "layout": figures.layout(
             _ROW_HEIGHT * len(rows) + 76,
             *margins,
-            xaxis=time_axis(window, timeline.zone, inner) | {"showgrid": False},
+            xaxis=time_axis(window, timed.zone, inner) | {"showgrid": False},
             yaxis=figures.row_axis(names),
             yaxis2=shares | {"overlaying": "y", "side": "right"},
             meta={"unit": unit, "edges": (edges // 10**6).tolist()},

@@ -5,7 +5,8 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
 
-from workbench.engine.plan import Plan, Step
+from workbench.engine.step_graph import StepGraph
+from workbench.engine.step_record import StepRecord
 
 Edge = tuple[str, str]
 
@@ -19,24 +20,27 @@ class Selection:
 
 
 def select(
-    plan: Plan, collapsed: Collection[str] = (), focus: tuple[str, str] | None = None
+    graph: StepGraph, collapsed: Collection[str] = (), focus: tuple[str, str] | None = None
 ) -> Selection:
     """`focus` is a step and `upstream` or `downstream`."""
-    edges = [(name, step.name) for step in plan.steps for name in (*step.inputs, *step.after)]
-    kept = _reachable(edges, *focus) if focus else plan.by_name
-    steps = [step for step in plan.steps if step.name in kept]
+    edges = [(earlier, path) for path, inputs in graph.inputs.items() for earlier in inputs]
+    kept = _reachable(edges, *focus) if focus else graph.steps
+    groups = {path: _group(step) for path, step in graph.steps.items() if path in kept}
     edges = [edge for edge in edges if edge[0] in kept and edge[1] in kept]
-    box_of = _boxes(steps, collapsed, dict.fromkeys(kept, 0))
+    box_of = _boxes(groups, collapsed, dict.fromkeys(kept, 0))
     if _has_cycle(_between(box_of, edges)):
         # Two groups that feed each other cannot each be one box in a graph that flows one way.
-        box_of = _boxes(steps, collapsed, _crossings(steps))
+        box_of = _boxes(groups, collapsed, _crossings(graph, groups))
     titles, members = {}, defaultdict(list)
-    for step in steps:
-        box = box_of[step.name]
-        titles[box] = step.label if box == step.name else step.group
-        if box != step.name:
-            members[box].append(step.name)
+    for path, box in box_of.items():
+        titles[box] = graph.steps[path].label if box == path else groups[path]
+        if box != path:
+            members[box].append(path)
     return Selection(titles, _between(box_of, edges), dict(members))
+
+
+def _group(step: StepRecord) -> str:
+    return _group(step.parent) if step.parent else step.group
 
 
 def _reachable(edges: Iterable[Edge], start: str, direction: str) -> set[str]:
@@ -52,10 +56,12 @@ def _reachable(edges: Iterable[Edge], start: str, direction: str) -> set[str]:
     return found
 
 
-def _boxes(steps: list[Step], collapsed: Collection[str], part: dict[str, int]) -> dict[str, str]:
+def _boxes(
+    groups: dict[str, str], collapsed: Collection[str], part: dict[str, int]
+) -> dict[str, str]:
     return {
-        step.name: f"group {part[step.name]} {step.group}" if step.group in collapsed else step.name
-        for step in steps
+        path: f"group {part[path]} {group}" if group in collapsed else path
+        for path, group in groups.items()
     }
 
 
@@ -63,13 +69,12 @@ def _between(box_of: dict[str, str], edges: Iterable[Edge]) -> list[Edge]:
     return list(dict.fromkeys((box_of[a], box_of[b]) for a, b in edges if box_of[a] != box_of[b]))
 
 
-def _crossings(steps: list[Step]) -> dict[str, int]:
+def _crossings(graph: StepGraph, groups: dict[str, str]) -> dict[str, int]:
     """The most changes of group on any way to each step."""
-    groups = {step.name: step.group for step in steps}
     found: dict[str, int] = {}
-    for step in steps:
-        earlier = (name for name in (*step.inputs, *step.after) if name in groups)
-        found[step.name] = max((found[n] + (groups[n] != step.group) for n in earlier), default=0)
+    for path, group in groups.items():
+        earlier = (name for name in graph.inputs[path] if name in found)
+        found[path] = max((found[name] + (groups[name] != group) for name in earlier), default=0)
     return found
 
 

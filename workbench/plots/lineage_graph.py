@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 from workbench.engine.lineage import ColumnLineage, Lineage
 from workbench.engine.plan import Plan, Plannable, plan_of
+from workbench.engine.recorder import blank_trace
+from workbench.engine.step_graph import StepGraph, paths_around
 from workbench.engine.step_record import StepRecord
 from workbench.engine.trace import Trace
 from workbench.plots import figures
@@ -38,46 +40,41 @@ def lineage(
     With `column`, it lights up where that came from and what depends on it, as the column is at
     `step`, or at the last step that has it. `step` is outlined.
     """
-    trace = trace_or_pipeline if isinstance(trace_or_pipeline, Trace) else None
-    plan = (
-        trace_or_pipeline.plan
-        if isinstance(trace_or_pipeline, Trace)
-        else plan_of(trace_or_pipeline)
-    )
-    if step is not None:
-        plan.step(step)
-    found = None
-    if column is not None:
-        if trace is None:
-            raise ValueError(
-                "A pipeline's columns are known only once it has run. "
-                "Pass `wb.trace(pipeline, ...)`, or leave out `column`."
-            )
-        found = Lineage(trace).follow(column, step)
-    return figures.as_figure(_spec(plan, trace, found, step))
+    if isinstance(trace_or_pipeline, Trace):
+        trace, has_run = trace_or_pipeline, True
+    else:
+        trace, has_run = blank_trace(plan_of(trace_or_pipeline)), False
+    followed = Lineage(trace, paths_around(trace, trace[step]) if step is not None else ())
+    if column is not None and not has_run:
+        raise ValueError(
+            "A pipeline's columns are known only once it has run. "
+            "Pass `wb.trace(pipeline, ...)`, or leave out `column`."
+        )
+    found = None if column is None else followed.follow(column, step)
+    return figures.as_figure(_spec(followed.graph, found, step, has_run=has_run))
 
 
-def plan_layout(
-    plan: Plan, trace: Trace | None = None, room: Point = ROOM, part: Selection | None = None
-) -> GraphLayout:
-    part = part or select(plan)
+def trace_layout(trace: Trace, part: Selection, room: Point = ROOM) -> GraphLayout:
     boxes, edges = batch_nodes(trace)
     titles = part.titles | {name: box.title for name, box in boxes.items()}
     return lay_out(titles, edges + part.edges, room)
 
 
-def _spec(plan: Plan, trace: Trace | None, found: ColumnLineage | None, chosen: str | None) -> Spec:
-    layout = plan_layout(plan, trace)
+def _spec(
+    graph: StepGraph, found: ColumnLineage | None, chosen: str | None, *, has_run: bool
+) -> Spec:
+    trace = graph.trace
+    layout = trace_layout(trace, select(graph))
     scale = min(1, _LARGEST[0] / layout.width, _LARGEST[1] / layout.height)
     width = max(round(layout.width * scale), 480)
     said = notes(found) if found else {}
-    sentences = [origin_sentence(found, plan), dependents_sentence(found, plan)] if found else []
+    sentences = [origin_sentence(found, trace), dependents_sentence(found, trace)] if found else []
     caption = [text(line) for sentence in sentences for line in wrap(sentence, width // 7)]
     below = 16 * len(caption) + 8
     hidden = {"visible": False, "constrain": "domain"}
     words = {"xref": "paper", "yref": "paper", "x": 0, "y": 0, "yanchor": "top", "align": "left"}
     return {
-        "data": _labels(plan, trace, said, layout, scale),
+        "data": _labels(graph, said, layout, scale, has_run=has_run),
         "layout": figures.layout(
             round(layout.height * scale) + 8 + below,
             width=width,
@@ -125,18 +122,18 @@ def _shapes(
 
 
 def _labels(
-    plan: Plan, trace: Trace | None, said: dict[str, Note], layout: GraphLayout, scale: float
+    graph: StepGraph, said: dict[str, Note], layout: GraphLayout, scale: float, *, has_run: bool
 ) -> list[Spec]:
-    boxes = batch_nodes(trace)[0]
-    corners = [layout.nodes[name] for name in (*plan.by_name, *boxes)]
+    boxes = batch_nodes(graph.trace)[0]
+    corners = [layout.nodes[name] for name in (*graph.steps, *boxes)]
     fits = int((layout.node_width - 30) / 6.8)
     marks, colours, titles, details, hovers = [], [], [], [], []
-    for step in plan.steps:
-        traced, note = trace[step.name] if trace else None, said.get(step.name)
+    for path, step in graph.steps.items():
+        traced, note = step if has_run else None, said.get(path)
         mark, colour = _mark(traced)
         title = step.label
         outcome = traced.outcome(with_diff=False) if traced else "not run yet"
-        brief = type(traced.error).__name__ if traced and traced.error else outcome
+        brief = step.failure.type if step.failure else outcome
         marks.append(mark)
         colours.append(colour)
         titles.append(text(title, fits))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from workbench.engine.lineage import WHOLE_VALUE, ColumnLineage, Effect, Use
-from workbench.engine.plan import Plan
+from workbench.engine.trace import Trace
 
 Side = Literal["upstream", "downstream"]
 
@@ -55,21 +55,21 @@ def lit_edges(found: ColumnLineage) -> dict[tuple[str, str], tuple[Side, bool]]:
     return lit | {edge: ("upstream", certain) for edge, certain in found.upstream.edges.items()}
 
 
-def origin_sentence(found: ColumnLineage, plan: Plan) -> str:
+def origin_sentence(found: ColumnLineage, trace: Trace) -> str:
     up = found.upstream
-    subject = f"{found.column} at {_titles(plan, [found.step])}"
+    subject = f"{found.column} at {_titles(trace, [found.step])}"
     unknown = [step for step, _ in up.uses("unknown")]
     by_source: dict[str, list[Hashable]] = {}
     for step, column in up.uses("source"):
         by_source.setdefault(step, []).append(column)
-    sources = [f"{_listed(names)} in {_titles(plan, [step])}" for step, names in by_source.items()]
+    sources = [f"{_listed(names)} in {_titles(trace, [step])}" for step, names in by_source.items()]
     if sources:
         said = [f"{subject} comes from {_listed(sources)}."]
     else:
         said = [f"{subject} {'has no certain source' if unknown else 'uses no source column'}."]
     effects: tuple[Effect, ...] = ("changed", "made")
     done = [
-        f"{effect} by {_titles(plan, (step for step, _ in uses))}"
+        f"{effect} by {_titles(trace, (step for step, _ in uses))}"
         for effect in effects
         if (uses := up.uses(effect))
     ]
@@ -77,11 +77,13 @@ def origin_sentence(found: ColumnLineage, plan: Plan) -> str:
         sentence = "; ".join(done)
         said.append(f"{sentence[0].upper()}{sentence[1:]}.")
     if unknown:
-        said.append(f"It may depend on any input of {_titles(plan, unknown)} (origins undeclared).")
+        said.append(
+            f"It may depend on any input of {_titles(trace, unknown)} (origins undeclared)."
+        )
     return " ".join(said)
 
 
-def dependents_sentence(found: ColumnLineage, plan: Plan) -> str:
+def dependents_sentence(found: ColumnLineage, trace: Trace) -> str:
     down = found.downstream
 
     def others(certain: bool) -> dict[Hashable, None]:
@@ -105,7 +107,7 @@ def dependents_sentence(found: ColumnLineage, plan: Plan) -> str:
         ),
         ("Not known for steps that did not finish:", found.not_run),
     ):
-        said += [f"{words} {_titles(plan, steps)}."] if steps else []
+        said += [f"{words} {_titles(trace, steps)}."] if steps else []
     return _DEPENDENT + " ".join(said)
 
 
@@ -141,8 +143,8 @@ def _note(side: Side, uses: Sequence[Use], followed: Hashable) -> Note:
     return Note(side, prefix + short, full, lead.effect != "passed", certain)
 
 
-def _titles(plan: Plan, steps: Iterable[str]) -> str:
-    return _listed([plan.by_name[step].label for step in dict.fromkeys(steps)], 6)
+def _titles(trace: Trace, steps: Iterable[str]) -> str:
+    return _listed([trace[step].label for step in dict.fromkeys(steps)], 6)
 
 
 def _listed(items: Iterable[Hashable], limit: int = 4) -> str:

@@ -12,26 +12,26 @@ from workbench.plots import figures
 from workbench.plots.figures import Spec, text
 from workbench.plots.thinning import around, extremes, one_per_pixel
 from workbench.plots.time_axis import labels, positions, time_axis, wall_labels
-from workbench.plots.timeline import Timeline, Window
+from workbench.plots.timed_frame import TimedFrame, Window
 
 _PIXELS_PER_DOT = 8
 _TITLE_HEIGHT = 24
 _AXIS_HEIGHT = 84
 
 
-def line(timeline: Timeline, column: int, window: Window, width: int, **style: Any) -> Spec:
+def line(timed: TimedFrame, column: int, window: Window, width: int, **style: Any) -> Spec:
     """Thinned by the lowest and highest value at each pixel, and broken at gaps."""
-    values = timeline.numbers(column)
+    values = timed.numbers(column)
     rows = np.flatnonzero(np.isfinite(values))
-    rows = rows[around(timeline.instants[rows], window)]
-    times = timeline.instants[rows]
-    starts, ends = timeline.gaps(column, np.isfinite(values))
+    rows = rows[around(timed.instants[rows], window)]
+    times = timed.instants[rows]
+    starts, ends = timed.gaps(column, np.isfinite(values))
     resumes = np.searchsorted(times, ends[one_per_pixel(starts, ends, window, width)])
     resumes = np.unique(resumes[(resumes > 0) & (resumes < len(rows))])
     kept = np.unique(
         np.concatenate([extremes(times, values[rows], window, width), resumes - 1, resumes])
     )
-    trace = points(timeline, values, rows[kept], **style)
+    trace = points(timed, values, rows[kept], **style)
     breaks = np.searchsorted(kept, resumes)
     # A value with a gap on both sides has no line to be seen by.
     alone = np.diff(np.concatenate([[0], breaks, [len(kept)]])) == 1
@@ -45,9 +45,9 @@ def line(timeline: Timeline, column: int, window: Window, width: int, **style: A
     return trace | {"mode": "lines+markers", "marker": dots | {"color": style["line"]["color"]}}
 
 
-def points(timeline: Timeline, values: np.ndarray, rows: Positions, **style: Any) -> Spec:
-    instants = timeline.instants[rows]
-    when = wall_labels(timeline.clock[rows]) if timeline.naive else labels(instants, timeline.zone)
+def points(timed: TimedFrame, values: np.ndarray, rows: Positions, **style: Any) -> Spec:
+    instants = timed.instants[rows]
+    when = wall_labels(timed.clock[rows]) if timed.naive else labels(instants, timed.zone)
     return {
         "type": "scatter",
         "mode": "markers",
@@ -59,7 +59,7 @@ def points(timeline: Timeline, values: np.ndarray, rows: Positions, **style: Any
 
 
 def stretch_marks(
-    timeline: Timeline,
+    timed: TimedFrame,
     starts: Times,
     ends: Times,
     said: Sequence[str],
@@ -68,7 +68,7 @@ def stretch_marks(
 ) -> Spec:
     """A symbol for each stretch, since a short one is narrower than a pixel. It has no `y` yet."""
     shown = np.maximum(starts, window[0])
-    when = labels(starts, timeline.zone)
+    when = labels(starts, timed.zone)
     return {
         "type": "scatter",
         "mode": "markers",
@@ -85,31 +85,29 @@ def above(marks: Spec) -> Spec:
     return {"y": [1] * len(marks["x"]), "rail": True} | marks
 
 
-def gap_marks(timeline: Timeline, column: int, window: Window, width: int) -> Spec:
-    starts, ends = timeline.gaps(column)
+def gap_marks(timed: TimedFrame, column: int, window: Window, width: int) -> Spec:
+    starts, ends = timed.gaps(column)
     kept = one_per_pixel(starts, ends, window, width // 4)
     said = [f"{lasting(n)} missing" for n in (ends - starts)[kept].tolist()]
     marker = {"symbol": "triangle-down", "size": 9, "color": figures.ORANGE}
     starts, ends = starts[kept], ends[kept]
-    return above(stretch_marks(timeline, starts, ends, said, window, name="gap", marker=marker))
+    return above(stretch_marks(timed, starts, ends, said, window, name="gap", marker=marker))
 
 
-def infinity_marks(timeline: Timeline, column: int, window: Window, width: int) -> Spec:
-    values = timeline.numbers(column)
+def infinity_marks(timed: TimedFrame, column: int, window: Window, width: int) -> Spec:
+    values = timed.numbers(column)
     rows = np.flatnonzero(np.isinf(values))
-    starts = timeline.instants[rows]
-    kept = one_per_pixel(starts, starts + timeline.row_length, window, width // 4)
+    starts = timed.instants[rows]
+    kept = one_per_pixel(starts, starts + timed.row_length, window, width // 4)
     starts, said = starts[kept], [str(value) for value in values[rows[kept]]]
     marker = {"symbol": "x", "size": 8, "color": figures.RED}
-    ends = starts + timeline.row_length
-    return above(
-        stretch_marks(timeline, starts, ends, said, window, name="infinite", marker=marker)
-    )
+    ends = starts + timed.row_length
+    return above(stretch_marks(timed, starts, ends, said, window, name="infinite", marker=marker))
 
 
 def stack(
     plots: Sequence[tuple[str, list[Spec]]],
-    timeline: Timeline,
+    timed: TimedFrame,
     window: Window,
     width: int,
     height: int,
@@ -120,7 +118,7 @@ def stack(
     layout = figures.layout(
         height,
         figures.VALUE_LABEL_WIDTH,
-        xaxis=time_axis(window, timeline.zone, width) | {"anchor": f"y{2 * len(plots)}"},
+        xaxis=time_axis(window, timed.zone, width) | {"anchor": f"y{2 * len(plots)}"},
         annotations=[],
         **figures.LEGEND,
     )

@@ -21,7 +21,7 @@ from workbench.plots.lines import (
     stretch_marks,
 )
 from workbench.plots.thinning import extremes, pixel_of
-from workbench.plots.timeline import Timeline, Window, step_to_plot
+from workbench.plots.timed_frame import TimedFrame, Window, step_to_plot
 from workbench.timeseries.dates import DateLike
 
 if TYPE_CHECKING:
@@ -52,23 +52,23 @@ def series(
 ) -> "go.Figure":
     """Columns before and after a step, by default the last, with gaps and filled values marked."""
     shown = step_to_plot(trace, step)
-    chart = Chart(Timeline(shown), compares=step in (None, shown.name))
+    chart = Chart(TimedFrame(trace, shown), compares=step in (None, shown.name))
     frame = chart.after.frame
     chosen = chart.suggested() if columns is None else figures.column_positions(frame, columns)
     return figures.as_figure(chart.spec(chosen, chart.after.window(start, end), figures.WIDTH, 400))
 
 
 class Chart:
-    def __init__(self, after: Timeline, *, compares: bool) -> None:
+    def __init__(self, after: TimedFrame, *, compares: bool) -> None:
         self.after, self.step = after, after.step
         self.diff = self.step.diff if compares and self.step.baseline else None
         self.numeric = [n for n, dtype in enumerate(after.frame.dtypes) if dtype.kind in "iufb"]
 
     @cached_property
-    def before(self) -> Timeline | None:
+    def before(self) -> TimedFrame | None:
         baseline: StepRecord | None = self.step.baseline if self.diff else None
         try:
-            return Timeline(baseline) if baseline else None
+            return TimedFrame(self.after.trace, baseline) if baseline else None
         except NothingToPlotError:
             return None
 

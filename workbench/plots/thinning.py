@@ -4,7 +4,7 @@ import numpy as np
 
 from workbench.engine.cells import Positions
 from workbench.engine.spacing import Times
-from workbench.plots.timeline import Window
+from workbench.plots.timed_frame import Window
 
 
 def pixel_of(times: Times, window: Window, width: int) -> Positions:

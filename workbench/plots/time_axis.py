@@ -9,7 +9,7 @@ import pandas as pd
 from workbench.engine.rows import localise
 from workbench.engine.spacing import Times
 from workbench.plots.figures import FAINT_LINE, Spec, text
-from workbench.plots.timeline import HOUR, Window
+from workbench.plots.timed_frame import HOUR, Window
 
 _MINUTE, _DAY = HOUR // 60, 24 * HOUR
 # A rule for `date_range`, its length, and its name.

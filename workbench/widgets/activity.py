@@ -8,7 +8,7 @@ from workbench.engine.cancel import CancelToken
 from workbench.engine.events import Event
 from workbench.engine.plan import Plan
 
-Purpose = Literal["preview", "refetch", "write", "probe"]
+Purpose = Literal["preview", "refetch", "write"]
 
 _SECONDS_BETWEEN_UPDATES = 0.1
 _STATUS = {

@@ -18,6 +18,7 @@ from workbench.widgets.edits import Edits
 from workbench.widgets.following import BLANK, Following
 from workbench.widgets.panels import Panel
 from workbench.widgets.panels.code import CodePanel
+from workbench.widgets.shown_run import ShownRun
 from workbench.widgets.welcome import Welcome
 from workbench.widgets.workbench import Opening
 
@@ -109,14 +110,14 @@ class Builder(Following):
             if self.history.can_move(by):
                 self._follow(self.history.move(by))
 
-    def _make_panels(self, plan: Plan, trace: Trace | None) -> list[Panel]:
-        if self._on and trace is self.trace:
-            self._extras.remedies = self._edits.remedy_labels
-        return [*super()._make_panels(plan, trace), CodePanel(plan, trace, self._extras, self)]
+    def _more_panels(self, run: ShownRun) -> list[Panel]:
+        if self._on:
+            run.remedies = self._edits.remedy_labels
+        return [CodePanel(run, self)]
 
-    def _display(self, *shown: Any, **where: Any) -> None:
+    def _display(self, plan: Plan, trace: Trace | None, step: str | None) -> None:
         with self.hold_sync():
-            super()._display(*shown, **where)
+            super()._display(plan, trace, step)
             self._publish()
 
     def _publish(self) -> None:

@@ -9,23 +9,22 @@ from IPython import get_ipython
 from workbench.engine.trace import Trace
 
 
-def frame_code(view: object, trace: Trace, step: str, inside: str | None) -> dict[str, Any]:
-    """`complete` is false if the notebook has no name for the view, its trace or its pipeline."""
-    wrapper = f"[{_quoted(inside)}].report.inner_trace" if inside else ""
-    ending = f"{wrapper}[{_quoted(step)}].frame"
+def frame_code(view: object, trace: Trace, path: str, *, can_run: bool) -> dict[str, Any]:
+    """`missing` is a word in the code that stands for something the notebook has no name for."""
+    ending = f"[{_quoted(path)}].frame"
     if name := _name_of(view):
-        return {"code": f"{name}.trace{ending}", "complete": True}
-    if name := _name_of(trace):
-        return {"code": f"{name}{ending}", "complete": True}
+        return {"code": f"{name}.trace{ending}", "missing": None}
+    if (name := _name_of(trace)) or not can_run:
+        return {"code": f"{name or 'trace'}{ending}", "missing": None if name else "trace"}
     pipeline, package = _name_of(trace.pipeline), _name_of(sys.modules["workbench"])
     given = [
         f"{argument.name}={_quoted(argument.value)}"
-        for argument in trace.plan.arguments
+        for argument in trace.overview.arguments
         if argument.value is not None
     ]
     call = f"{package or 'workbench'}.trace({', '.join([pipeline or 'pipeline', *given])})"
     code = f"{call}{ending}" if package else f"import workbench; {call}{ending}"
-    return {"code": code, "complete": bool(pipeline)}
+    return {"code": code, "missing": None if pipeline else "pipeline"}
 
 
 def _name_of(value: object) -> str | None:

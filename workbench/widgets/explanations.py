@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from workbench.engine.explain import explain_at
+from workbench.engine.explain import Hop, explain_at
 from workbench.engine.explain.explanation import place
 from workbench.engine.trace import Trace
 from workbench.io.secrets import mask
@@ -20,9 +20,8 @@ def describe_explanation(trace: Trace, step: str, column: int, row: int) -> dict
         "more": found.more + max(0, len(hops) - _HOPS_SHOWN),
         "hops": [
             {
-                "step": hop.step,
-                "title": _title(trace, hop.step, hop.inside),
-                "inside": hop.inside,
+                "step": _path(hop),
+                "title": trace[_path(hop)].label,
                 "column": None if hop.column is None else str(hop.column),
                 "start": None if hop.row is None or hop.position is None else str(hop.row),
                 "when": "" if hop.row is None else place(hop.row),
@@ -36,7 +35,5 @@ def describe_explanation(trace: Trace, step: str, column: int, row: int) -> dict
     }
 
 
-def _title(trace: Trace, step: str, inside: str | None) -> str:
-    owner = trace[inside].report.inner_trace if inside else trace
-    title = owner.plan.step(step).label
-    return f"{inside} › {title}" if inside else title
+def _path(hop: Hop) -> str:
+    return f"{hop.inside} / {hop.step}" if hop.inside else hop.step

@@ -1,6 +1,7 @@
 """What a builder's sources have fetched, or are fetching, so that no edit asks for it again."""
 
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
+from dataclasses import replace
 from threading import Lock
 
 from workbench.engine.cancel import CancelToken
@@ -25,10 +26,10 @@ class Fetches:
             return list(self._kept.values())
 
     def keep(self, step: StepRecord) -> None:
-        if _is_fetch(step) and step.held:
+        if _is_fetch(step) and step.succeeded:
             with self._lock:
                 self._kept.pop(step.reuse_keys[0], None)
-                kept = [*self._kept.items(), (step.reuse_keys[0], step.detached())]
+                kept = [*self._kept.items(), (step.reuse_keys[0], replace(step))]
                 self._kept = dict(kept[-_KEPT:])
 
     def forget(self) -> None:
@@ -74,7 +75,7 @@ class SharingRecorder(Recorder):
         self.also_reuse(self.fetches.kept())
 
         def listen(event: Event) -> None:
-            step = self.steps.get(event.step or "")
+            step = self.trace.get(event.step or "")
             if step and _is_fetch(step):
                 self._note(step, event)
                 if self.relay:

@@ -178,14 +178,14 @@ class Following(Workbench):
                 return None
             if not (self._dates_guessed and suggested):
                 self._dates_guessed &= not trace.ok
-                return self._conclude(trace, run)
+                return self._conclude(plan, trace, run)
             self._dates_guessed = False
             plan = plan_of(self.pipeline, **self._arguments(plan) | dict(suggested[0]))
         return self._trace(plan, run, on_event)
 
     def _paint_early(self, recorder: Recorder, token: CancelToken) -> None:
         """Show the new frames as soon as only checks are left."""
-        made = [step for step in recorder.steps.values() if step.kind != "check"]
+        made = [step for step in recorder.trace if step.kind != "check"]
         fresh = all(s.succeeded for s in made) and any(s.status == "ok" for s in made)
         with self._lock:
             if not fresh or self.plan is recorder.plan or self._superseded(token):
@@ -193,18 +193,18 @@ class Following(Workbench):
             self._present(recorder.plan, recorder.so_far(), self._step_to_show())
         sleep(_SECONDS_TO_SEND)
 
-    def _conclude(self, trace: Trace, run: _Run) -> None:
+    def _conclude(self, plan: Plan, trace: Trace, run: _Run) -> None:
         failed = next((step for step in trace if step.error), None)
         was_good = self.trace is not None and not any(step.error for step in self.trace)
-        if self.plan is trace.plan:
-            self._present(trace.plan, trace, self.step)
+        if self.plan is plan:
+            self._present(plan, trace, self.step)
         elif trace.cancelled and self.trace and not self.trace.cancelled:
             self._state = self._state | {"notice": "Cancelled; this is the earlier run"}
         elif not failed:
             stays = run.shows_failure and was_good
-            self._present(trace.plan, trace, self.step if stays else self._step_to_show())
+            self._present(plan, trace, self.step if stays else self._step_to_show())
         elif run.shows_failure or not was_good:
-            self._present(trace.plan, trace, None)
+            self._present(plan, trace, None)
         if failed and failed.error:
             items = {step: item for item, step in self.draft.steps().items()}
             self.attempt = trace

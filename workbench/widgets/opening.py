@@ -10,7 +10,7 @@ from workbench.authoring.draft import DraftError
 from workbench.authoring.resuming import draft_of
 from workbench.engine.plain import plan_of_frame
 from workbench.engine.plan import Plan, Plannable, plan_of
-from workbench.engine.recorder import Recorder
+from workbench.engine.recorder import Recorder, blank_trace
 from workbench.engine.snapshots import MEMORY_BUDGET
 from workbench.engine.tables.adapter import is_table
 from workbench.engine.trace import Trace
@@ -20,6 +20,7 @@ from workbench.widgets.builder import Builder
 from workbench.widgets.figure import FigureView
 from workbench.widgets.following import BLANK
 from workbench.widgets.panels import panels_for
+from workbench.widgets.shown_run import NO_PLAN
 from workbench.widgets.welcome import FormName
 from workbench.widgets.workbench import Opening, Workbench
 
@@ -48,24 +49,33 @@ def show(
     if hasattr(pipeline, "to_plotly_json"):
         return FigureView(pipeline)
     if is_table(pipeline):
-        pipeline = trace_of(pipeline) or Recorder(plan_of_frame(pipeline)).record()
+        pipeline = trace_of(pipeline) or tracing.trace(plan_of_frame(pipeline))
     pipeline, arguments = tracing.with_arguments(pipeline, args, arguments)
     if isinstance(pipeline, PlainCode):
         pipeline = tracing.trace(pipeline, memory_budget=memory_budget)
     trace, options = None, arguments
     if isinstance(pipeline, Trace):
+        # Plain code may write or call anything, so only its own cell runs it again.
+        can_run = not (pipeline.pipeline is None or isinstance(pipeline.pipeline, PlainCode))
+        if arguments and not can_run:
+            raise TypeError(f"{NO_PLAN.unready} Leave out {', '.join(arguments)}.")
         options = ({} if isinstance(pipeline.pipeline, Plan) else pipeline.arguments) | arguments
-        reuse, pipeline = pipeline, pipeline.pipeline
+        reuse, pipeline = pipeline, pipeline.pipeline if can_run else NO_PLAN
         trace = None if arguments else reuse
-    plan = trace.plan if trace else plan_of(pipeline, **options)
-    names = [served.name for served in panels_for(plan)]
+    plan = plan_of(pipeline, **({} if pipeline is NO_PLAN else options))
+    # An option such as `cache` is no reason to fetch before there are dates.
+    runs = arguments and (not plan.unready or any(a.name in arguments for a in plan.arguments))
+    names = [
+        served.name for served in panels_for(trace or blank_trace(plan), live=plan is not NO_PLAN)
+    ]
     if panel not in names:
         raise ValueError(f"There is no panel {panel!r}. Choose from {names}.")
-    if step is not None:
-        plan.step(step)
-    # An option such as `cache` is no reason to fetch before there are dates.
-    if arguments and (not plan.unready or any(a.name in arguments for a in plan.arguments)):
+    if step is not None and not trace and not plan.open_ended:
+        plan.step(step.partition(" / ")[0] if step not in plan.by_name else step)
+    if runs:
         trace = reuse = Recorder(plan, reuse, memory_budget, keeps_print=True).record()
+    if step is not None and trace:
+        step = trace[step].path
     opening = Opening(pipeline, plan, trace, options, step, panel, reuse, memory_budget)
     draft = None
     with suppress(DraftError):

@@ -20,7 +20,7 @@ def groups(
         if step.name in steps.values():
             group = home.get(step.name, group)
             continue
-        title = step.group or f"{step.kind.title()}s"
+        title = step.caption.group or f"{step.kind.title()}s"
         same = next((each for each in listed if each["title"] == title), None)
         if same is None:
             same = {"title": title, "rows": []}

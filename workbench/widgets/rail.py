@@ -1,51 +1,71 @@
 """What the header and the step rail show."""
 
+from collections.abc import Iterator
 from datetime import date, datetime
 from typing import Any
 
+from workbench.engine.captions import Argument
 from workbench.engine.comparison import Comparison
-from workbench.engine.plan import Argument, Plan, Step
 from workbench.engine.step_record import StepRecord
 from workbench.engine.trace import Trace
 from workbench.engine.wording import count
+from workbench.widgets.shown_run import NO_PLAN, ShownRun
 
 
-def header(plan: Plan, trace: Trace | None) -> dict[str, Any]:
-    steps = trace.steps if trace else []
-    fetches = [found.fetched_at.timestamp() for step in steps for found in step.provenance]
+def header(run: ShownRun) -> dict[str, Any]:
+    trace, actions, about = run.whole, run.plan.actions, run.whole.overview
+    fetches = [found.fetched_at.timestamp() for step in trace for found in step.provenance]
     return {
-        "name": plan.name,
-        "form": plan.form,
-        "timezone": plan.timezone,
+        "name": about.name,
+        "form": about.form,
+        "timezone": about.timezone,
+        "canRun": run.plan is not NO_PLAN,
         "arguments": [
             {"name": argument.name, "kind": argument.kind, "text": _argument_text(argument)}
-            for argument in plan.arguments
+            for argument in about.arguments
         ],
-        "actions": [action.label for action in plan.actions if not action.needs_selection],
-        "selectionActions": [action.label for action in plan.actions if action.needs_selection],
-        "capabilities": sorted(plan.capabilities),
+        "actions": [action.label for action in actions if not action.needs_selection],
+        "selectionActions": [action.label for action in actions if action.needs_selection],
         "fetchedAt": min(fetches, default=None),
-        "unfinished": bool(trace and trace.unfinished),
-        "notice": "Cancelled" if trace and trace.cancelled else None,
+        "unfinished": trace.unfinished,
+        "notice": "Cancelled" if trace.cancelled else None,
     }
 
 
-def entries(plan: Plan, trace: Trace | None) -> list[dict[str, Any]]:
-    """Only what is free to know; `badges` has what takes a diff."""
-    ended = {s.name: s for s in trace or () if s.succeeded or not (trace and trace.unfinished)}
-    listed = [_planned(s) | (_traced(ended[s.name]) if s.name in ended else {}) for s in plan.steps]
-    # The order in which a graph's steps run would break its groups into pieces.
-    places = {group: n for n, group in enumerate(dict.fromkeys(each["group"] for each in listed))}
-    return sorted(listed, key=lambda entry: places[entry["group"]])
+def entries(run: ShownRun) -> list[dict[str, Any]]:
+    """Each step, and then those inside it. What takes a diff is left to `badges`."""
+
+    def listed(step: StepRecord, group: str, within: str) -> Iterator[dict[str, Any]]:
+        inner = step.report.inner_trace
+        ended = run.has_run and (step.succeeded or not run.whole.unfinished)
+        yield _planned(step) | {"group": group, "within": within} | (_traced(step) if ended else {})
+        for each in inner or ():
+            yield from listed(
+                each, group, step.path if inner and inner.overview.capabilities else within
+            )
+
+    steps = run.whole.steps
+    if all(step.caption.group for step in steps):
+        # The order in which a graph's steps run would break its groups into pieces.
+        places = {name: n for n, name in enumerate(dict.fromkeys(s.caption.group for s in steps))}
+        steps = sorted(steps, key=lambda step: places[step.caption.group])
+    in_code = is_plain_code(run.whole)
+    return [e for step in steps for e in listed(step, "Steps" if in_code else step.group, "")]
+
+
+def is_plain_code(trace: Trace) -> bool:
+    return any(step.code for step in trace)
 
 
 def badges(step: StepRecord) -> list[tuple[str, str]]:
+    if step.kind == "output":
+        return [("output", "output")]
     return (step.diff.highlights() if step.diff else []) or [("none", "no change")]
 
 
 def differences(comparison: Comparison, step: str) -> list[tuple[str, str]]:
     """In place of `badges`, while a pinned run is what steps are compared with."""
-    if step in comparison.only_here:
+    if comparison.trace[step] not in comparison.partners:
         return [("added", "not in the pinned run")]
     if not comparison.differs(step):
         return [("none", "as pinned")]
@@ -53,20 +73,26 @@ def differences(comparison: Comparison, step: str) -> list[tuple[str, str]]:
     return (diff.highlights() if diff else []) or [("changed", "differs")]
 
 
-def first_difference(comparison: Comparison, plan: Plan) -> dict[str, Any]:
+def first_difference(comparison: Comparison) -> dict[str, Any]:
     name = comparison.first_difference
-    step = plan.by_name.get(name) if name else None
+    step = comparison.trace.get(name) if name else None
     title = step.label if step else name
-    return {"step": step and step.name, "title": title, "gone": list(comparison.only_there)}
+    return {"step": step and step.path, "title": title, "gone": list(comparison.only_there)}
 
 
-def first_step_to_show(plan: Plan, trace: Trace | None) -> str:
-    """A failure if there is one, a source that found nothing, or else the furthest frame."""
-    steps = trace.steps if trace else []
+def first_step_to_show(trace: Trace) -> str:
+    """A failure if there is one, a source that found nothing, or else the furthest frame.
+
+    In plain code, it is the very statement that failed, or else the first with a finding.
+    """
+    in_code = is_plain_code(trace)
+    steps = list(trace.walk()) if in_code else trace.steps
     failed = [step for step in steps if step.error]
     empty = [step for step in steps if step.report.suggested_arguments]
-    reached = [step for step in reversed(steps) if step.shape and step.kind != "check"]
-    return next((step.name for step in (*failed, *empty, *reached)), plan.steps[0].name)
+    faulted = [step for step in steps if in_code and step.reported_findings]
+    made = [step for step in reversed(trace.steps) if step.shape and step.kind != "check"]
+    made.sort(key=lambda step: step.kind == "output")
+    return (*failed, *empty, *faulted, *made, trace.steps[0])[0].path
 
 
 def _argument_text(argument: Argument) -> str:
@@ -76,14 +102,15 @@ def _argument_text(argument: Argument) -> str:
     return value.isoformat() if isinstance(value, date) else "" if value is None else str(value)
 
 
-def _planned(step: Step) -> dict[str, Any]:
+def _planned(step: StepRecord) -> dict[str, Any]:
+    inner = step.report.inner_trace
     return {
-        "name": step.name,
+        "name": step.path,
+        "parent": step.parent and step.parent.path,
+        "inside": len(inner.steps) if inner else 0,
         "title": step.label,
-        "group": step.group or f"{step.kind.title()}s",
-        "settings": step.settings,
-        "isCheck": step.kind == "check",
-        "wraps": step.subplan is not None,
+        "settings": step.caption.settings,
+        "kind": step.kind,
         "status": "pending",
     }
 
@@ -92,11 +119,11 @@ def _traced(step: StepRecord) -> dict[str, Any]:
     findings = step.reported_findings
     levels = {finding.level for finding in findings} | {e.level for e in step.report.messages}
     warnings = sum(event.level != "info" for event in step.report.messages)
-    said = [type(step.error).__name__] if step.error else step.outcome(with_diff=False).split(", ")
+    said = [step.failure.type] if step.failure else step.outcome(with_diff=False).split(", ")
     said += [count(warnings, "warning")] if warnings else []
     return {
         "status": step.status,
-        "compared": bool(step.kind != "check" and step.shape and step.baseline),
+        "compared": bool(step.kind != "check" and step.shape and any(s.shape for s in step.inputs)),
         "failure": step.outcome()[:500] if step.error else None,
         "seconds": step.seconds,
         "level": next((level for level in ("error", "warning") if level in levels), None),

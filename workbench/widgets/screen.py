@@ -3,46 +3,68 @@
 from collections.abc import Iterable
 from typing import Any
 
-from workbench.engine.plan import Plan
+from workbench.engine.comparison import Comparison
 from workbench.engine.trace import Trace
 from workbench.widgets import rail
-from workbench.widgets.panels import Extras, Panel
+from workbench.widgets.panels import PANELS, Panel, panels_for
+from workbench.widgets.shown_run import NO_PLAN, ShownRun
 
 
 class Screen:
     """Replaced whole, so that a request never reads half of one run and half of the next."""
 
     def __init__(
-        self,
-        plan: Plan,
-        trace: Trace | None,
-        panels: Iterable[Panel],
-        extras: Extras,
-        *,
-        pinned: Trace | None,
-        inside: str | None,
+        self, run: ShownRun, comparison: Comparison | None, more_panels: Iterable[Panel] = ()
     ) -> None:
-        """`inside` is the step that wraps this plan, where it is not the view's own."""
-        self.plan, self.trace, self.extras, self.inside = plan, trace, extras, inside
-        self.panels = {panel.name: panel for panel in panels}
-        self._comparison = trace.compare(pinned) if trace and pinned else None
+        self.run, self._comparison = run, comparison
+        self._more = list(more_panels)
+        own = (kind(run) for kind in panels_for(run.whole, live=run.plan is not NO_PLAN))
+        self.panels = {panel.name: panel for panel in (*own, *self._more)}
+        self._wrapped_panels: dict[tuple[str, str], Panel] = {}
+
+    def panel(self, name: str, within: str | None) -> Panel:
+        """`within` is the step that wraps the pipeline in which the selected step lies."""
+        kind = next((kind for kind in PANELS if kind.name == name and kind.per_pipeline), None)
+        if kind is None or within is None:
+            return self.panels[name]
+        if (name, within) not in self._wrapped_panels:
+            self._wrapped_panels[name, within] = kind(self.run.within(within))
+        return self._wrapped_panels[name, within]
 
     def badges(self, step: str) -> list[tuple[str, str]]:
-        if self.extras.against and self._comparison is not None:
-            return rail.differences(self._comparison, step)
-        return rail.badges(self.trace[step]) if self.trace else []
+        if self.run.comparison is not None:
+            return rail.differences(self.run.comparison, step)
+        return rail.badges(self.run.whole[step])
 
     def first_difference(self) -> dict[str, Any] | None:
-        if self._comparison is None:
-            return None
-        return rail.first_difference(self._comparison, self.plan)
+        return None if self._comparison is None else rail.first_difference(self._comparison)
+
+    def pipelines(self) -> dict[str, dict[str, list[str]]]:
+        """What there is to show of the run, under `""`, and inside each pipeline that it wraps."""
+        whole, live = self.run.whole, self.run.plan is not NO_PLAN
+        found = {"": {"panels": list(self.panels), "capabilities": _capabilities(self.run.whole)}}
+        kept = [name for name, panel in self.panels.items() if not panel.per_pipeline]
+        for step in whole.walk():
+            if (inner := step.report.inner_trace) and inner.overview.capabilities:
+                names = [kind.name for kind in panels_for(inner, live=live)]
+                found[step.path] = {"panels": kept + names, "capabilities": _capabilities(inner)}
+        return found
 
     def state(self, step: str) -> dict[str, Any]:
+        pipelines = self.pipelines()
+        offered = {name for pipeline in pipelines.values() for name in pipeline["panels"]}
+        tabs = [(kind.name, kind.title) for kind in PANELS]
+        tabs += [(panel.name, panel.title) for panel in self._more]
         return {
-            "comparing": self.extras.against is not None,
-            "traced": self.trace is not None,
-            **rail.header(self.plan, self.trace),
-            "steps": rail.entries(self.plan, self.trace),
-            "panels": [{"name": name, "title": each.title} for name, each in self.panels.items()],
+            "comparing": self.run.comparison is not None,
+            "traced": self.run.has_run,
+            **rail.header(self.run),
+            "steps": rail.entries(self.run),
+            "pipelines": pipelines,
+            "panels": [{"name": name, "title": title} for name, title in tabs if name in offered],
             "firstPaint": {"step": step, "data": self.panels["data"].first_paint(step)},
         }
+
+
+def _capabilities(trace: Trace) -> list[str]:
+    return sorted(map(str, trace.overview.capabilities))

@@ -1,7 +1,7 @@
 """The header, the step rail and the panels, over one pipeline's latest trace."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
@@ -9,8 +9,7 @@ import traitlets
 
 from workbench.engine.actions import Action
 from workbench.engine.cancel import CancelToken
-from workbench.engine.context import StepContext
-from workbench.engine.events import Event, Listener
+from workbench.engine.events import Listener
 from workbench.engine.plan import Plan, Plannable, plan_of
 from workbench.engine.recorder import Recorder
 from workbench.engine.snapshots import MEMORY_BUDGET
@@ -22,8 +21,9 @@ from workbench.widgets.background import BackgroundView
 from workbench.widgets.base import RequestError
 from workbench.widgets.code_line import frame_code
 from workbench.widgets.grid.formatting import preview_html
-from workbench.widgets.panels import Extras, Panel, panels_for
+from workbench.widgets.panels import Panel
 from workbench.widgets.screen import Screen
+from workbench.widgets.shown_run import NO_PLAN, ShownRun
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,6 @@ class Workbench(BackgroundView):
         self.pinned: Trace | None = None
         self._comparing = True
         self._run = 0
-        self._extras = Extras()
         self.options = opening.options
         """The run arguments given to `show`, including those that the header has no field for."""
         super().__init__()
@@ -89,34 +88,6 @@ class Workbench(BackgroundView):
             self.pinned, self._comparing = trace, comparing
             self._display(self.plan, self.trace, self.step)
 
-    def find_lookahead(self) -> None:
-        """Probe the trace on screen in the background, as the button does."""
-        with self._lock:
-            trace, extras = self._screen.trace, self._extras
-            if trace is None or self._activity:
-                raise RequestError("Wait for a preview to finish first.")
-
-        def probe(on_event: Listener, cancel: CancelToken) -> str:
-            def relay(event: Event) -> None:
-                on_event(replace(event, step=None))
-
-            with StepContext("Look-ahead", relay, cancel, recording=True).active():
-                extras.lookaheads = trace.lookahead()
-            return ""
-
-        self._start(Activity(trace.plan, "probe"), probe)
-
-    def open_step(self, step: str | None) -> None:
-        """Show the steps of the pipeline that this step wraps; with `None`, go back."""
-        with self._lock:
-            if step is None:
-                return self._display(self.plan, self.trace, self._screen.inside)
-            inner = self.trace[step].report.inner_trace if self.trace else None
-            subplan = self.plan.step(step).subplan
-            if subplan is None:
-                raise RequestError(f"{step} wraps no pipeline.")
-            return self._display(inner.plan if inner else subplan(), inner, None, inside=step)
-
     def wait(self, timeout: float | None = None) -> Trace | None:
         """The latest trace, once any run in the background has ended."""
         # One run may start the next, as reading a file starts its preview.
@@ -132,8 +103,9 @@ class Workbench(BackgroundView):
         if params.pop("run", current) != current:
             return {"stale": True}
         name, _, request = method.partition(".")
+        within = params.pop("within", None)
         if request:
-            return screen.panels[name].answer(request, params)
+            return screen.panel(name, within or None).answer(request, params)
         handlers: dict[str, Callable[..., Any]] = {
             "badges": screen.badges,
             "comparison": screen.first_difference,
@@ -141,8 +113,6 @@ class Workbench(BackgroundView):
             "preview": self._preview_typed,
             "cancel": self.cancel,
             "pin": self._toggle_pin,
-            "lookahead": self.find_lookahead,
-            "open": self.open_step,
             "describe": self._describe,
             "act": lambda label, choice, selection: self.act(label, choice, **selection),
         }
@@ -156,7 +126,7 @@ class Workbench(BackgroundView):
         if self.trace is None:
             return plan_html(self.plan)
         frame = self.trace[self.step].frame if self.step in self.trace else None
-        volatile = list(self.plan.volatile_columns)
+        volatile = list(self.trace.overview.volatile_columns)
         rows = "" if frame is None else preview_html(frame.loc[:, ~frame.columns.isin(volatile)])
         return trace_html(self.trace, with_diffs=False) + rows
 
@@ -179,10 +149,9 @@ class Workbench(BackgroundView):
         return None
 
     def _frame_code(self, screen: Screen, step: str) -> dict[str, Any]:
-        assert self.trace
-        assert screen.trace
-        shown = screen.trace[step].inspected or screen.trace[step]
-        return frame_code(self, self.trace, shown.name, screen.inside)
+        trace = screen.run.whole
+        shown = trace[step].inspected or trace[step]
+        return frame_code(self, trace, shown.path, can_run=self.plan is not NO_PLAN)
 
     def _toggle_pin(self, pinned: bool, comparing: bool = True) -> None:
         self.pin((self.pinned or self.trace) if pinned else None, comparing=comparing)
@@ -223,33 +192,33 @@ class Workbench(BackgroundView):
 
     def _present(self, plan: Plan, trace: Trace | None, step: str | None) -> None:
         self.plan, self.trace = plan, trace
-        if trace:
+        if trace and plan is not NO_PLAN:
             trace.pipeline, trace.arguments = self.pipeline, self._arguments(plan)
             self._reusable = trace
         self._display(plan, trace, step)
 
-    def _make_panels(self, plan: Plan, trace: Trace | None) -> list[Panel]:
-        return [kind(plan, trace, self._extras) for kind in panels_for(plan)]
+    def _more_panels(self, run: ShownRun) -> list[Panel]:
+        return []
 
-    def _display(
-        self, plan: Plan, trace: Trace | None, step: str | None, inside: str | None = None
-    ) -> None:
+    def _display(self, plan: Plan, trace: Trace | None, step: str | None) -> None:
+        run = ShownRun.of(plan, trace)
         # Pinning shows the same trace again, and what was found in it still holds.
-        found = self._extras.lookaheads if self._run and trace is self._screen.trace else None
-        pinned = None if inside or trace is self.pinned else self.pinned
-        self._extras = Extras(pinned if self._comparing else None, found)
-        panels = self._make_panels(plan, trace)
-        self._screen = Screen(plan, trace, panels, self._extras, pinned=pinned, inside=inside)
+        if self._run and trace is self._screen.run.whole:
+            run.lookaheads = self._screen.run.lookaheads
+        pinned = None if trace is self.pinned else self.pinned
+        comparison = trace.compare(pinned) if trace and pinned else None
+        run.comparison = comparison if self._comparing else None
+        self._screen = Screen(run, comparison, self._more_panels(run))
         self._run += 1
-        shown = step if step and step in plan.by_name else rail.first_step_to_show(plan, trace)
+        shown = step if step and step in run.whole else rail.first_step_to_show(run.whole)
+        state = self._screen.state(shown) | {
+            "run": self._run,
+            "pinned": self.pinned and ("this run" if self.pinned is trace else "another run"),
+        }
         with self.hold_sync():
-            self.step = shown
-            self.panel = self.panel if self.panel in self._screen.panels else "data"
-            self._state = self._screen.state(shown) | {
-                "run": self._run,
-                "inside": inside and f"{self.plan.name} › {inside}",
-                "pinned": self.pinned and ("this run" if self.pinned is trace else "another run"),
-            }
+            self.step, self._state = shown, state
+            if all(tab["name"] != self.panel for tab in state["panels"]):
+                self.panel = "data"
 
 
 def _whole_number(name: str, text: str) -> int:

@@ -26,7 +26,8 @@ def raw_rows(trace: Trace | None) -> list[Any]:
     """Not copies, which take long to make, so they are only to be read."""
     if trace is None or "fetch" not in trace or not trace["fetch"].succeeded:
         return []
-    return [envelope["raw"] for envelope in trace["fetch"].snapshots.value("fetch")]
+    fetched = trace["fetch"].snapshot
+    return [envelope["raw"] for envelope in fetched.value] if fetched else []
 
 
 def row_errors(trace: Trace) -> list[RowError]:

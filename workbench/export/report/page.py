@@ -24,7 +24,7 @@ def page(trace: Trace) -> str:
         f'{OPENING}<meta charset="utf-8">'
         f'<meta http-equiv="Content-Security-Policy" content="{_NO_REQUESTS}">'
         '<meta name="viewport" content="width=device-width, initial-scale=1">'
-        f"<title>{text(trace.plan.name)} · Workbench report</title><style>{style}</style>\n"
+        f"<title>{text(trace.overview.name)} · Workbench report</title><style>{style}</style>\n"
         f"<main>{''.join(sections(trace))}</main>\n"
         f"<script>{get_plotlyjs()}</script><script>{script}</script></html>\n"
     )

@@ -11,7 +11,7 @@ from workbench.io.secrets import mask
 from workbench.plots import figures, lineage
 from workbench.plots.coverage_map import coverage_rows, coverage_spec
 from workbench.plots.families import MANY_COLUMNS
-from workbench.plots.timeline import Timeline, step_to_plot
+from workbench.plots.timed_frame import TimedFrame, step_to_plot
 
 _COVERAGE_ROWS, _GAPS = 40, 10
 
@@ -32,7 +32,7 @@ def sections(trace: Trace) -> Iterator[str]:
 
 
 def _heading(trace: Trace) -> str:
-    plan = trace.plan
+    about = trace.overview
     if failed := [step.name for step in trace if step.error]:
         tone, verdict = "bad", f"Failed at {', '.join(failed)}"
     elif trace.cancelled:
@@ -40,9 +40,9 @@ def _heading(trace: Trace) -> str:
     else:
         tone = "doubtful" if trace.findings else "good"
         verdict = f"Finished with {count(len(trace.findings), 'finding')}"
-    given = [f"{a.name} {a.value}" for a in plan.arguments if a.value is not None]
-    facts = " · ".join(filter(None, [plan.form, *given, plan.timezone]))
-    return f'<h1>{text(plan.name)}</h1><p class="{tone}">{text(verdict)}</p>{note(facts)}'
+    given = [f"{a.name} {a.value}" for a in about.arguments if a.value is not None]
+    facts = " · ".join(filter(None, [about.form, *given, about.timezone]))
+    return f'<h1>{text(about.name)}</h1><p class="{tone}">{text(verdict)}</p>{note(facts)}'
 
 
 def _steps(trace: Trace) -> str:
@@ -52,7 +52,7 @@ def _steps(trace: Trace) -> str:
             step.status,
             f"{step.seconds:.2f} s" if step.status in ("ok", "failed") else "",
             step.report.skipped_because or step.outcome(),
-            step.definition.settings,
+            step.caption.settings,
         )
         for step in trace
     )
@@ -74,27 +74,27 @@ def _coverage(trace: Trace) -> Iterator[str]:
     joins = [step for step in trace if step.kind == "join" and step.shape]
     for step in dict.fromkeys([*joins, step_to_plot(trace, None)] if trace.steps else []):
         try:
-            timeline = Timeline(step)
+            timed = TimedFrame(trace, step)
         except figures.NothingToPlotError as nothing:
             yield note(str(nothing))
         else:
-            yield f"<h3>At {text(step.name)}</h3>{_heatmap_and_gaps(timeline)}"
+            yield f"<h3>At {text(step.name)}</h3>{_heatmap_and_gaps(timed)}"
 
 
-def _heatmap_and_gaps(timeline: Timeline) -> str:
-    columns, window = timeline.frame.columns, timeline.extent
-    found = coverage_rows(timeline, range(len(columns)), window, folded=len(columns) > MANY_COLUMNS)
+def _heatmap_and_gaps(timed: TimedFrame) -> str:
+    columns, window = timed.frame.columns, timed.extent
+    found = coverage_rows(timed, range(len(columns)), window, folded=len(columns) > MANY_COLUMNS)
     # Masked before a label is shortened, which would leave half a secret unrecognised.
     drawn = [replace(row, label=mask(row.label)) for row in found[:_COVERAGE_ROWS]]
-    parts = [figure(coverage_spec(timeline, drawn, window, figures.WIDTH))]
+    parts = [figure(coverage_spec(timed, drawn, window, figures.WIDTH))]
     if len(found) > len(drawn):
         parts.append(note(f"The {len(drawn)} least complete of {len(found):,} rows."))
     gaps = [gap for row in found for gap in row.longest_gaps(window, _GAPS)]
     named = {str(name): name for name in columns}
     rows = []
     for gap in sorted(gaps, key=lambda gap: gap.start - gap.end)[:_GAPS]:
-        start, end = timeline.local(gap.start), timeline.local(gap.end)
-        blamed = gap_origin(timeline.step, named[gap.column], start, end)
+        start, end = timed.local(gap.start), timed.local(gap.end)
+        blamed = gap_origin(timed.step, named[gap.column], start, end)
         rows.append((gap.column, stretch(start, end), lasting(gap.end - gap.start), blamed))
     if rows:
         parts.append(table(["Longest gaps", "Where", "Length", "First seen at"], rows))
@@ -105,20 +105,19 @@ def _filled(trace: Trace) -> str:
     outages = filled_outages(trace)
     if not outages:
         return ""
-    totals = {
-        (o.filled_by, o.counted_columns): f"{'' if o.exact else 'at least '}{o.final_cells:,}"
-        for o in outages
-    }
-    resting = (
-        (", ".join(map(str, columns)), step, total) for (step, columns), total in totals.items()
-    )
     rows = (
-        (o.column, stretch(o.start, o.end), o.first_seen, o.filled_by, f"{o.cells:,}")
-        for o in outages[:MOST_ROWS]
+        (
+            outage.column,
+            stretch(outage.start, outage.end),
+            outage.first_seen,
+            outage.filled_by,
+            f"{outage.cells:,}",
+            f"{'' if outage.exact else 'at least '}{outage.final_cells:,}",
+        )
+        for outage in outages[:MOST_ROWS]
     )
-    return table(["Column", "Filled by", "Final cells resting on filled values"], resting) + table(
-        ["Column", "Outage", "First seen at", "Filled by", "Cells filled"], rows, len(outages)
-    )
+    header = ["Column", "Outage", "First seen at", "Filled by", "Cells filled"]
+    return table([*header, "Final cells resting on them"], rows, len(outages))
 
 
 def _sources(trace: Trace) -> str:

@@ -10,12 +10,13 @@ import pandas as pd
 from workbench.engine.cells import Positions
 from workbench.engine.column_names import distinct_names
 from workbench.engine.columns import list_names
-from workbench.engine.diff import Alignment, Diff, align, diff_frames
+from workbench.engine.diff import Alignment, Diff
 from workbench.engine.explain.origins import places_of
 from workbench.engine.explain.sentences import Cells
+from workbench.engine.links.paths import carried_from
 from workbench.engine.rows import label_like
 from workbench.engine.step_record import StepRecord
-from workbench.engine.wording import duration, stretch
+from workbench.engine.wording import count, duration, stretch
 from workbench.export.tables import require_room
 from workbench.widgets.base import RequestError
 from workbench.widgets.grid.filters import Filter
@@ -44,24 +45,29 @@ class Query:
         return replace(query, filters=tuple(Filter(**each) for each in asked.get("filters", ())))
 
 
+@dataclass(frozen=True)
+class Earlier:
+    """What cells are marked against: the step's baseline, or its partner in a pinned run."""
+
+    step: StepRecord
+    alignment: Alignment
+    pinned_diff: Diff | None = None
+
+
 class Table:
-    def __init__(self, step: StepRecord, query: Query, against: StepRecord | None) -> None:
-        """Cells are marked against `against`: the step's baseline, or itself in another trace."""
-        self.step, self.query, self.against = step, query, against
-        self.frame: pd.DataFrame = step.frame
-        self.zone = step.timezone
-        self.before: pd.DataFrame | None = None
-        self.alignment: Alignment | None = None
-        if against:
-            self.before = against.frame
-            self.alignment = align(self.before, self.frame, (against.timezone, self.zone))
-        self.compared = self.alignment is not None and not self.alignment.spacings
-        self.showing = query.rows if self.compared else "all"
+    def __init__(self, step: StepRecord, query: Query, earlier: Earlier | None) -> None:
+        self.step, self.query, self.earlier = step, query, earlier
+        self.frame, self.zone = step.table, step.timezone
+        self.before = earlier.step.table if earlier else None
+        self.alignment = earlier.alignment if earlier else None
+        self.compared = self.alignment is not None and self.alignment.compares_cells
+        self.owner = step
+        """The step whose rows are on screen."""
         self.removed = self._removed_rows()
-        if self.showing == "removed" and not len(self.removed):
-            self.showing = "all"
-        if self.showing == "removed":
-            self.frame, self.alignment = self.before, None
+        possible = {"changed": self.compared, "removed": len(self.removed) > 0}
+        self.showing = query.rows if possible.get(query.rows) else "all"
+        if earlier and self.showing == "removed":
+            self.owner, self.frame, self.alignment = earlier.step, earlier.step.table, None
         self.columns = matching_columns(self.frame.columns, query.search)
         # Sorts and filters go by name, so each column needs its own.
         self.names = distinct_names(self.frame.columns)
@@ -149,8 +155,7 @@ class Table:
 
     def position(self, row: int, column: int) -> tuple[str, int, int]:
         """The step, column and row that a cell on screen belongs to."""
-        owner = self.against if self.showing == "removed" and self.against else self.step
-        return owner.name, int(self.columns[column]), int(self.rows[row])
+        return self.owner.path, int(self.columns[column]), int(self.rows[row])
 
     def profile(self, column: int) -> dict[str, Any]:
         return profile(self.frame.iloc[:, self.columns[column]])
@@ -160,8 +165,7 @@ class Table:
         position, place = self.rows[row : row + 1], self.columns[column]
         label = self.frame.index[position[0]]
         state = int(self._states(place, position)[0])
-        owner = self.against if self.showing == "removed" and self.against else self.step
-        batches, (batch,), (line,) = places_of(Cells(owner, int(place), position))
+        batches, (batch,), (line,) = places_of(Cells(self.owner, int(place), position))
         return {
             "column": self.names[place],
             "label": exact(label, CELL_CHARACTERS),
@@ -259,9 +263,7 @@ class Table:
 
     @cached_property
     def _diff(self) -> Diff | None:
-        if self.against is None or self.against is self.step.baseline:
-            return self.step.diff
-        return diff_frames(self.before, self.frame, (self.against.timezone, self.zone))
+        return self.earlier and (self.earlier.pinned_diff or self.step.diff)
 
     @cached_property
     def _changed_columns(self) -> Positions:
@@ -281,27 +283,51 @@ class Table:
         return number + 1 if row in self._changed_rows[number : number + 1] else None
 
     def _removed_rows(self) -> Positions:
-        if not self.compared or self.alignment is None or self.alignment.rows is None:
+        earlier = self.earlier
+        kept = earlier.alignment.rows if earlier and self.compared else None
+        if earlier and earlier.alignment.grouped and not earlier.pinned_diff:
+            carried = carried_from(self.step, earlier.step)
+            kept = carried.rows.behind(np.arange(len(self.frame))) if carried else None
+        if earlier is None or kept is None:
             return np.array([], np.intp)
-        assert self.before is not None
-        gone = np.ones(len(self.before), bool)
-        gone[self.alignment.rows[self.alignment.rows >= 0]] = False
+        gone = np.ones(len(earlier.step.table), bool)
+        gone[kept[kept >= 0]] = False
         return np.flatnonzero(gone)
 
     def _note(self) -> str:
-        if self.showing == "removed":
-            own = self.against is self.step.baseline
-            return (
-                f"These rows are only in {'the input of this step' if own else 'the pinned run'}."
-            )
-        if self.alignment is None or self.before is None:
+        if self.earlier is None:
             return ""
+        before, alignment, pinned = (
+            self.earlier.step,
+            self.earlier.alignment,
+            self.earlier.pinned_diff,
+        )
+        if self.showing == "removed":
+            where = "the pinned run" if pinned else "the input of this step"
+            return f"These rows are only in {where}."
         said = []
-        if spacings := self.alignment.spacings:
-            old, new = map(duration, spacings)
+        if alignment.spacings:
+            old, new = map(duration, alignment.spacings)
             said.append(f"Regridded from {old} to {new}, so cells are not compared.")
-        kept = self.alignment.columns[self.alignment.columns >= 0]
-        if removed := list(self.before.columns.delete(kept)):
+        elif alignment.grouped:
+            rows, groups = alignment.grouped
+            said.append(f"Gathered {count(rows, 'row')} into {count(groups, 'group')}.")
+        elif not alignment.matched:
+            where = "the pinned run" if pinned else before.label
+            said.append(f"Rows could not be matched with {where}, so cells are not compared.")
+        elif alignment.inferred and not pinned:
+            said.append("Rows were matched by inference, from their key, labels or values.")
+        new_columns = np.flatnonzero(alignment.columns >= 0)
+        kept = alignment.columns[new_columns]
+        pairs = zip(
+            before.columns[kept].tolist(), self.frame.columns[new_columns].tolist(), strict=True
+        )
+        if renamed := [
+            f"{old} to {new}" for old, new in pairs if old is not new and str(old) != str(new)
+        ]:
+            more = f" and {len(renamed) - 5:,} more" if renamed[5:] else ""
+            said.append(f"Renamed {', '.join(renamed[:5])}{more}.")
+        if removed := list(before.columns.delete(kept)):
             said.append(f"Removed {list_names(removed)}.")
         return " ".join(said)
 

@@ -1,7 +1,7 @@
 """The tabs of the workbench. Each has a class here and a module `static/<name>-panel.js`."""
 
-from workbench.engine.plan import Plan
-from workbench.widgets.panels.base import Extras, Panel
+from workbench.engine.trace import Trace
+from workbench.widgets.panels.base import Panel
 from workbench.widgets.panels.cases import CasesPanel
 from workbench.widgets.panels.chart import ChartPanel
 from workbench.widgets.panels.data import DataPanel
@@ -28,8 +28,10 @@ PANELS: list[type[Panel]] = [
     LogPanel,
 ]
 
-__all__ = ["PANELS", "Extras", "Panel", "panels_for"]
+__all__ = ["PANELS", "Panel", "panels_for"]
 
 
-def panels_for(plan: Plan) -> list[type[Panel]]:
-    return [panel for panel in PANELS if panel.needs <= plan.capabilities]
+def panels_for(trace: Trace, *, live: bool) -> list[type[Panel]]:
+    """`live` says that the trace's pipeline is at hand."""
+    capable = (panel for panel in PANELS if panel.needs <= trace.overview.capabilities)
+    return [panel for panel in capable if live or not panel.needs_plan]

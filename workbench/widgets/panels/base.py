@@ -1,34 +1,22 @@
 """The kernel's half of a panel."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import pandas as pd
 from IPython import get_ipython
 
+from workbench.engine.captions import Capability
+from workbench.engine.failure import Failure
 from workbench.engine.findings import Finding
-from workbench.engine.params.usercode import user_frames
-from workbench.engine.plan import Plan
 from workbench.engine.rows import label_like
 from workbench.engine.step_record import StepRecord
 from workbench.engine.trace import Trace
 from workbench.engine.wording import stretch
 from workbench.io.secrets import mask
 from workbench.widgets.base import RequestError
+from workbench.widgets.shown_run import ShownRun
 
 _RATES_SHOWN = 300
-
-
-@dataclass
-class Extras:
-    """What the user has asked for besides the trace, which several panels show."""
-
-    against: Trace | None = None
-    """The pinned trace, while cells are marked against it."""
-    lookaheads: Any = None
-    remedies: Callable[[Finding], Sequence[str]] | None = None
-    """While the pipeline is being edited: the labels of the edits that would answer a finding."""
 
 
 class Panel:
@@ -36,17 +24,24 @@ class Panel:
 
     name: ClassVar[str]
     title: ClassVar[str]
-    needs: ClassVar[frozenset[str]] = frozenset()
-    """The capabilities that a plan must declare for this panel to appear."""
+    needs: ClassVar[frozenset[Capability]] = frozenset()
+    """What a run must have to show, for this panel to appear."""
+    needs_plan: ClassVar[bool] = False
+    """It acts on the live pipeline, which a loaded trace lacks."""
+    per_pipeline: ClassVar[bool] = False
+    """At a step of a wrapped pipeline, it is about that pipeline alone."""
 
-    def __init__(self, plan: Plan, trace: Trace | None, extras: Extras) -> None:
-        self.plan, self._trace, self.extras = plan, trace, extras
+    def __init__(self, run: ShownRun) -> None:
+        self.run, self.plan = run, run.plan
 
     @property
     def trace(self) -> Trace:
-        if self._trace is None:
+        if not self.run.has_run:
             raise RequestError("Nothing has run yet. Press Preview.")
-        return self._trace
+        return self.run.trace
+
+    def step(self, path: str) -> StepRecord:
+        return self.run.whole[path]
 
     def answer(self, request: str, params: dict[str, Any]) -> Any:
         """A request `x` is answered by the method `ask_x`."""
@@ -57,13 +52,14 @@ class Panel:
         return None
 
     def title_of(self, step: str) -> str:
-        return self.plan.by_name[step].label
+        found = self.run.whole.get(step) or self.run.trace.get(step)
+        return found.label if found else step
 
     def whose_frame(self, step: StepRecord) -> str:
         if step.inspected is None or step.inspected is step:
             return ""
         role = "the input that it was given" if step.error else "the frame that it checked"
-        return f"This is {role}, from {self.title_of(step.inspected.name)}."
+        return f"This is {role}, from {step.inspected.label}."
 
     def why_no_frame(self, step: StepRecord) -> str:
         if step.status != "skipped":
@@ -74,7 +70,7 @@ class Panel:
             return "Still running."
         if self.trace.ok:
             return "Not run, because a step that it needs was not run."
-        failed = ", ".join(self.title_of(other.name) for other in self.trace.steps if other.error)
+        failed = ", ".join(other.label for other in self.trace.steps if other.error)
         cause = "the run was cancelled" if self.trace.cancelled else f"{failed} failed"
         return f"Not run, because {cause}."
 
@@ -93,11 +89,13 @@ class Panel:
         ]
 
     def describe_finding(self, finding: Finding, step: StepRecord) -> dict[str, Any]:
-        found = self.trace.locate(finding, step)
-        start, end = (_on_market_clock(time, step.timezone) for time in (found.start, found.end))
-        remedies = self.extras.remedies(found) if self.extras.remedies else ()
+        found = self.run.whole.locate(finding, step)
+        finder = self.step(found.step or step.path)
+        start, end = (_on_market_clock(time, finder.timezone) for time in (found.start, found.end))
+        remedies = self.run.remedies(found) if self.run.remedies else ()
         return {
             "remedies": list(remedies),
+            "reporter": step.path,
             "number": step.reported_findings.index(finding) if remedies else None,
             "level": found.level,
             "message": found.message,
@@ -105,18 +103,20 @@ class Panel:
             "where": stretch(start, end),
             "start": None if start is None else str(start),
             "end": None if end is None else str(end),
-            "step": step.name,
-            "rejected": bool(step.report.row_errors) and found.level == "error",
-            "check": self.title_of(step.name),
-            "firstSeen": self.title_of(found.first_seen or step.name),
+            "step": finder.path,
+            "rejected": bool(finder.report.row_errors) and found.level == "error",
+            "check": finder.label,
+            "firstSeen": self.title_of(found.first_seen or finder.path),
         }
 
 
-def describe_error(error: Exception) -> dict[str, Any]:
+def describe_failure(failure: Failure | None) -> dict[str, Any] | None:
+    if failure is None:
+        return None
     return {
-        "type": type(error).__name__,
-        "message": (mask("\n".join([str(error), *getattr(error, "__notes__", [])[:-1]]))[:5000]),
-        "lines": [describe_line(f.filename, f.lineno, f.line) for f in user_frames(error)[-3:]],
+        "type": failure.type,
+        "message": "\n".join([failure.message, *failure.notes[:-1]])[:5000],
+        "lines": [describe_line(*line) for line in failure.lines[-3:]],
     }
 
 

@@ -3,6 +3,7 @@
 from typing import Any
 
 from workbench.engine.actions import Case
+from workbench.engine.captions import Capability
 from workbench.widgets.base import RequestError
 from workbench.widgets.panels.base import Panel
 
@@ -10,7 +11,8 @@ from workbench.widgets.panels.base import Panel
 class CasesPanel(Panel):
     name = "fixtures"
     title = "Fixtures"
-    needs = frozenset({"cases"})
+    needs = frozenset({Capability.CASES})
+    needs_plan = per_pipeline = True
 
     def ask_cases(self) -> dict[str, Any]:
         assert self.plan.cases

@@ -9,12 +9,11 @@ from typing import TYPE_CHECKING, Any
 from IPython import get_ipython
 
 from workbench.authoring.draft import Draft
-from workbench.engine.plan import Plan
-from workbench.engine.trace import Trace
 from workbench.engine.wording import count
 from workbench.export.code.script import Script
 from workbench.widgets.base import RequestError
-from workbench.widgets.panels.base import Extras, Panel
+from workbench.widgets.panels.base import Panel
+from workbench.widgets.shown_run import ShownRun
 
 if TYPE_CHECKING:
     from workbench.widgets.builder import Builder
@@ -27,8 +26,8 @@ class CodePanel(Panel):
     name = "code"
     title = "Code"
 
-    def __init__(self, plan: Plan, trace: Trace | None, extras: Extras, view: "Builder") -> None:
-        super().__init__(plan, trace, extras)
+    def __init__(self, run: ShownRun, view: "Builder") -> None:
+        super().__init__(run)
         self.view = view
 
     @staticmethod

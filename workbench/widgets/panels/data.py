@@ -4,15 +4,15 @@ import re
 from typing import Any
 
 from workbench.engine.context import Provenance
-from workbench.engine.plan import Plan
+from workbench.engine.step_graph import pipeline_around
 from workbench.engine.step_record import StepRecord
-from workbench.engine.trace import Trace
 from workbench.export.fixtures import FixtureExistsError, fixture
 from workbench.export.tables import clipboard_text, csv_bytes, parquet_bytes
 from workbench.widgets.base import RequestError
 from workbench.widgets.explanations import describe_explanation
-from workbench.widgets.grid.table import Query, Table
-from workbench.widgets.panels.base import Extras, Panel, describe_error
+from workbench.widgets.grid.table import Earlier, Query, Table
+from workbench.widgets.panels.base import Panel, describe_failure
+from workbench.widgets.shown_run import ShownRun
 
 _FINDINGS_ABOVE_GRID = 20
 _TABLES_KEPT = 3
@@ -22,12 +22,12 @@ class DataPanel(Panel):
     name = "data"
     title = "Data"
 
-    def __init__(self, plan: Plan, trace: Trace | None, extras: Extras) -> None:
-        super().__init__(plan, trace, extras)
+    def __init__(self, run: ShownRun) -> None:
+        super().__init__(run)
         self._tables: dict[Query, Table] = {}
 
     def first_paint(self, step: str) -> Any:
-        if self._trace is None:
+        if not self.run.has_run:
             return None
         traced = self.trace[step]
         table = self._table({"step": step}) if traced.inspected else None
@@ -45,7 +45,7 @@ class DataPanel(Panel):
             return {"about": self._about(step), "table": None}
         label = self._label_of(**anchor) if anchor else None
         opening = self._table(query).opening(near=label, target=target)
-        self._mark_lookaheads(opening, step.name)
+        self._mark_lookaheads(opening, step)
         return {"about": self._about(step), "table": opening}
 
     def ask_page(self, query: dict[str, Any], rows: list[int], columns: list[int]) -> Any:
@@ -71,7 +71,7 @@ class DataPanel(Panel):
     def ask_download(self, query: dict[str, Any], form: str) -> dict[str, Any]:
         frame = self._table(query).selection(slice(None), slice(None), form)
         content = {"csv": csv_bytes, "parquet": parquet_bytes}[form](frame)
-        name = re.sub(r"[^\w-]+", "-", f"{self.plan.name}-{query['step']}").strip("-")
+        name = re.sub(r"[^\w-]+", "-", f"{self.trace.overview.name}-{query['step']}").strip("-")
         return {"name": f"{name}.{form}", "rows": len(frame), "buffer": content}
 
     def ask_fixture(self, folder: str, replace: bool) -> dict[str, Any]:
@@ -84,19 +84,28 @@ class DataPanel(Panel):
 
     def ask_explain(self, query: dict[str, Any], row: int, column: int) -> dict[str, Any]:
         table = self._table(query)
-        if table.showing == "removed" and self.extras.against:
+        if table.showing == "removed" and self.run.comparison is not None:
             raise RequestError("This row is only in the pinned run.")
         return describe_explanation(self.trace, *table.position(row, column))
 
-    def _against(self, step: StepRecord, shown: StepRecord) -> StepRecord | None:
-        if (pinned := self.extras.against) is None:
-            return shown.baseline if shown is step else None
-        return pinned[shown.name] if shown.name in pinned and pinned[shown.name].shape else None
+    def _earlier(self, step: StepRecord, shown: StepRecord) -> Earlier | None:
+        comparison = self.run.comparison
+        if comparison is not None:
+            if shown.path not in comparison:
+                return None
+            diff = comparison[shown.path]
+            return Earlier(comparison.partners[shown].shown_step, diff.alignment, diff)
+        if shown is step and shown.baseline and shown.alignment:
+            return Earlier(shown.baseline, shown.alignment)
+        return None
 
-    def _mark_lookaheads(self, opening: dict[str, Any], step: str) -> None:
-        order = list(self.plan.by_name)
-        so_far = set(order[: order.index(step) + 1])
-        found = sorted(self.extras.lookaheads or (), key=lambda each: not each.declared)
+    def _mark_lookaheads(self, opening: dict[str, Any], step: StepRecord) -> None:
+        trace = pipeline_around(self.trace, step)
+        if not (known := self.run.lookaheads.get(trace)):
+            return
+        order = list(trace.walk())
+        so_far = set(map(trace.path_of, order[: order.index(step) + 1]))
+        found = sorted(known, key=lambda each: not each.declared)
         said = {
             str(each.column): "ahead, as declared" if each.declared else "⚠ looks ahead"
             for each in found
@@ -118,14 +127,14 @@ class DataPanel(Panel):
             step = self.trace[query.step]
             shown = step.inspected
             assert shown
-            table = Table(shown, query, self._against(step, shown))
+            table = Table(shown, query, self._earlier(step, shown))
         self._tables = dict([*self._tables.items(), (query, table)][-_TABLES_KEPT:])
         return table
 
     def _about(self, step: StepRecord) -> dict[str, Any]:
         findings = sorted(step.reported_findings, key=lambda finding: finding.level != "error")
         return {
-            "error": describe_error(step.error) if step.error else None,
+            "error": describe_failure(step.failure),
             "note": self.whose_frame(step) or self.why_no_frame(step),
             "provenance": [_describe_provenance(found) for found in step.provenance[:3]],
             "moreProvenance": max(0, len(step.provenance) - 3),

@@ -2,8 +2,9 @@
 
 from typing import Any
 
+from workbench.engine.captions import Capability
 from workbench.io.secrets import mask
-from workbench.widgets.panels.base import Panel, describe_error
+from workbench.widgets.panels.base import Panel, describe_failure
 
 _MESSAGES_SHOWN = 100
 
@@ -11,14 +12,13 @@ _MESSAGES_SHOWN = 100
 class DetailsPanel(Panel):
     name = "details"
     title = "Details"
-    needs = frozenset({"details"})
+    needs = frozenset({Capability.DETAILS})
 
     def ask_step(self, step: str) -> dict[str, Any]:
-        describe = self.plan.step(step).details
-        traced = self._trace[step] if self._trace else None
-        messages = traced.report.messages[:_MESSAGES_SHOWN] if traced else []
-        sections = dict(describe() if describe else {})
-        if traced and (frame := traced.frame) is not None and not sections.get("Schema"):
+        traced = self.step(step)
+        messages = traced.report.messages[:_MESSAGES_SHOWN]
+        sections = dict(traced.details)
+        if (frame := traced.frame) is not None and not sections.get("Schema"):
             types = [(str(name), str(dtype)) for name, dtype in frame.dtypes.iloc[:500].items()]
             sections = {"Schema, as previewed": types} | sections
         return {
@@ -26,6 +26,6 @@ class DetailsPanel(Panel):
                 [title, [[mask(str(part)) for part in pair] for pair in pairs]]
                 for title, pairs in sections.items()
             ],
-            "error": describe_error(traced.error) if traced and traced.error else None,
+            "error": describe_failure(traced.failure),
             "log": [[event.level, event.message] for event in messages],
         }

@@ -4,6 +4,7 @@ from typing import Any
 
 import pandas as pd
 
+from workbench.engine.captions import Capability
 from workbench.engine.step_record import StepRecord
 from workbench.engine.wording import stretch
 from workbench.widgets.panels.base import Panel
@@ -12,19 +13,21 @@ from workbench.widgets.panels.base import Panel
 class FetchPanel(Panel):
     name = "fetch"
     title = "Fetch"
-    needs = frozenset({"requests"})
+    needs = frozenset({Capability.REQUESTS})
+    per_pipeline = True
 
     def ask_sources(self, rows: int) -> list[dict[str, Any]]:
         sources = [step for step in self.trace.steps if step.kind == "source"]
         return [self._source(step, rows) for step in sources]
 
     def ask_expire(self, step: str, start: str, end: str) -> None:
-        cache = self.plan.step(step).cache
+        cache = self.plan.step(self.step(step).name).cache
         assert cache
         cache.expire(pd.Timestamp(start), pd.Timestamp(end))
 
     def _held(self, step: StepRecord, most: int) -> dict[str, Any] | None:
-        if (cache := step.definition.cache) is None:
+        planned = self.plan.by_name.get(step.name)
+        if (cache := planned and planned.cache) is None:
             return None
         spans, zone = cache.spans(), self.plan.timezone or "UTC"
         return {
@@ -46,8 +49,8 @@ class FetchPanel(Panel):
     def _source(self, step: StepRecord, most: int) -> dict[str, Any]:
         requests = sorted(step.report.requests, key=lambda request: request.started_at)
         return {
-            "step": step.name,
-            "title": self.title_of(step.name),
+            "step": step.path,
+            "title": step.label,
             "outcome": step.outcome(with_diff=False),
             "failed": step.error is not None,
             "requestCount": len(requests),

@@ -15,14 +15,17 @@ class LogPanel(Panel):
 
     def ask_entries(self) -> list[dict[str, Any]]:
         return [
-            {"step": step.name, "title": self.title_of(step.name)} | entry
-            for step in self.trace.steps
+            {"step": step.path, "title": step.label} | entry
+            for step in self.trace.walk()
             for entry in self._entries(step)
         ]
 
     def _entries(self, step: StepRecord) -> list[dict[str, Any]]:
         messages = step.report.messages
-        findings = sorted(step.reported_findings, key=lambda finding: finding.level != "error")
+        own = (found for found in step.reported_findings if not found.step)
+        findings = sorted(own, key=lambda finding: finding.level != "error")
+        if step.parent and not (messages or findings or step.error):
+            return []
         entries: list[dict[str, Any]] = [
             {"level": event.level, "message": event.message[:_CHARACTERS_PER_MESSAGE]}
             for event in messages[:_ENTRIES_PER_STEP]

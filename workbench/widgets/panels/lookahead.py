@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from workbench.engine.captions import Capability
 from workbench.engine.wording import lasting
 from workbench.plots.families import fold
 from workbench.widgets.panels.base import Panel
@@ -12,11 +13,14 @@ _ROWS_SHOWN = 200
 class LookaheadPanel(Panel):
     name = "lookahead"
     title = "Look-ahead"
-    needs = frozenset({"time_index"})
+    needs = frozenset({Capability.TIME_INDEX})
+    per_pipeline = True
 
-    def ask_found(self) -> dict[str, Any] | None:
-        if (found := self.extras.lookaheads) is None:
-            return None
+    def ask_found(self) -> dict[str, Any]:
+        trace, known = self.trace, self.run.lookaheads
+        if trace not in known:
+            known[trace] = trace.lookahead()
+        found = known[trace]
         names = [str(each.column) for each in found]
         rows = []
         for family in fold(names, [(each.step, each.declared) for each in found]):
@@ -25,8 +29,9 @@ class LookaheadPanel(Panel):
                 {
                     "label": family.label,
                     "column": names[worst],
-                    "step": found[worst].step,
-                    "title": self.title_of(found[worst].step),
+                    "step": trace[found[worst].step].path,
+                    "title": trace[found[worst].step].label,
+                    "line": found[worst].line,
                     "reach": lasting(found[worst].reach.value),
                     "declared": found[worst].declared,
                 }

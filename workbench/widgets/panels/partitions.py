@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from itertools import groupby
 from typing import Any
 
+from workbench.engine.captions import Capability
 from workbench.engine.partitions import PartitionBoard, PartitionState
 from workbench.engine.wording import count
 from workbench.widgets.base import RequestError
@@ -16,7 +17,8 @@ _MOST_PARTITIONS = 10_000
 class PartitionsPanel(Panel):
     name = "partitions"
     title = "Partitions"
-    needs = frozenset({"partitions"})
+    needs = frozenset({Capability.PARTITIONS})
+    needs_plan = True
 
     def ask_board(self, shown: list[str] | None, search: str, rows: int) -> dict[str, Any]:
         keys = self._keys(shown)

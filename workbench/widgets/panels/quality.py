@@ -1,12 +1,12 @@
 """The Quality panel: coverage, findings, each check's own picture, and what goes unchecked."""
 
-import math
 from functools import cached_property
 from typing import Any
 
 import pandas as pd
 
 from workbench.engine.blame import filled_outages, gap_origin
+from workbench.engine.captions import Capability
 from workbench.engine.rows import label_like
 from workbench.engine.step_record import StepRecord
 from workbench.engine.wording import lasting, stretch
@@ -15,18 +15,18 @@ from workbench.plots.check_pictures import picture_spec
 from workbench.plots.coverage_map import CLASSES, CoverageRow, Gap, coverage_rows, coverage_spec
 from workbench.plots.families import MANY_COLUMNS
 from workbench.plots.figures import NothingToPlotError
-from workbench.plots.timeline import Timeline
+from workbench.plots.timed_frame import TimedFrame
 from workbench.widgets.grid.formatting import formatter
 from workbench.widgets.grid.ordering import matching_columns
 from workbench.widgets.panels.timed import TimedPanel, describe_window, window_of
 
 _GAPS_LISTED = 5
-_CELLS_COUNTED_UNASKED = 2_000_000
 
 
 class QualityPanel(TimedPanel):
     name = "quality"
     title = "Quality"
+    per_pipeline = True
 
     _rows: list[CoverageRow]
     _rows_key: tuple[Any, ...] = ()
@@ -35,11 +35,11 @@ class QualityPanel(TimedPanel):
         self, view: dict[str, Any], width: int, rows: dict[str, int]
     ) -> dict[str, Any]:
         """All that the tab opens with, in one round trip. A source's tallies are under Fetch."""
-        timed = "time_index" in self.plan.capabilities
+        has_times = Capability.TIME_INDEX in self.trace.overview.capabilities
         steps = [step for step in self.trace.steps if step.kind != "source"]
         return {
             "check": self.ask_check(view, width, rows["stats"]),
-            "coverage": self.ask_coverage(view, width, rows["coverage"]) if timed else None,
+            "coverage": self.ask_coverage(view, width, rows["coverage"]) if has_times else None,
             "findings": self.ask_findings(view["step"], view["search"], rows["findings"]),
             "matrix": self.ask_matrix(view["search"], rows["matrix"]),
             "tallies": [tally for step in steps for tally in self.describe_tallies(step)],
@@ -47,50 +47,50 @@ class QualityPanel(TimedPanel):
 
     def ask_coverage(self, view: dict[str, Any], width: int, rows: int) -> dict[str, Any]:
         try:
-            timeline, found = self._coverage(**view)
+            timed, found = self._coverage(**view)
         except NothingToPlotError as reason:
             return {"nothing": str(reason)}
-        window = window_of(timeline, view["zoom"])
-        figure = coverage_spec(timeline, found[:rows], window, width)
+        window = window_of(timed, view["zoom"])
+        figure = coverage_spec(timed, found[:rows], window, width)
         figure["data"][0]["showscale"] = False
         gaps = [gap for row in found for gap in row.longest_gaps(window, _GAPS_LISTED)]
         gaps.sort(key=lambda gap: max(gap.start, window[0]) - min(gap.end, window[1]))
-        return describe_window(timeline, window) | {
+        return describe_window(timed, window) | {
             "figure": figure,
             "legend": list(CLASSES.items()),
             "rows": len(found),
-            "foldable": timeline.frame.shape[1] > MANY_COLUMNS,
-            "gaps": [self._blamed_gap(gap, timeline) for gap in gaps[:_GAPS_LISTED]],
-            "note": self.whose_frame(self.trace[view["step"]]),
+            "foldable": timed.frame.shape[1] > MANY_COLUMNS,
+            "gaps": [self._blamed_gap(gap, timed) for gap in gaps[:_GAPS_LISTED]],
+            "note": self.whose_frame(self.step(view["step"])),
         }
 
     def ask_gap(self, view: dict[str, Any], row: int, between: list[int]) -> dict[str, Any]:
         """The longest gap in a cell of the heatmap, or else the cell's start."""
-        timeline, found = self._coverage(**view)
+        timed, found = self._coverage(**view)
         start, end = (bound * 10**6 for bound in between)
         if gaps := found[row].longest_gaps((start, end), 1):
-            return self._blamed_gap(gaps[0], timeline)
-        return {"column": next(iter(found[row].gaps)), "start": str(timeline.local(start))}
+            return self._blamed_gap(gaps[0], timed)
+        return {"column": next(iter(found[row].gaps)), "start": str(timed.local(start))}
 
     def ask_check(self, view: dict[str, Any], width: int, rows: int) -> dict[str, Any] | None:
-        step = self.trace[view["step"]]
+        step = self.step(view["step"])
         if step.verdict is None:
             return None
         reply = {"stats": _stats(step, view["search"], rows)}
-        if step.definition.picture is None:
+        if step.caption.picture is None:
             return reply
         try:
-            timeline = self.timeline(step)
-            columns = matching_columns(timeline.frame.columns, view["search"]).tolist()
-            window = window_of(timeline, view["zoom"])
-            return reply | {"figure": picture_spec(step, timeline, columns, window, width)}
+            timed = self.timed_frame(step)
+            columns = matching_columns(timed.frame.columns, view["search"]).tolist()
+            window = window_of(timed, view["zoom"])
+            return reply | {"figure": picture_spec(step, timed, columns, window, width)}
         except NothingToPlotError as reason:
             return reply | {"nothing": str(reason)}
 
     def ask_findings(self, step: str, search: str, rows: int) -> dict[str, Any]:
         """A check's own findings, or at any other step the whole run's."""
-        own = self.trace[step].kind == "check"
-        steps = [self.trace[step]] if own else self.trace.steps
+        own = self.step(step).kind == "check"
+        steps = [self.step(step)] if own else self.trace.steps
         found = [(finding, each) for each in steps for finding in each.reported_findings]
         named = pd.Index([str(finding.column or "") for finding, _ in found], dtype=object)
         found = [found[n] for n in matching_columns(named, search)]
@@ -105,25 +105,15 @@ class QualityPanel(TimedPanel):
             else self._whole_matrix
         )
         return {
-            "checks": [
-                [step.name, self.title_of(step.name), step.definition.group] for step in steps
-            ],
+            "checks": [[step.path, step.label, step.caption.group] for step in steps],
             "signs": SIGNS,
             "rows": len(found),
             "unchecked": sum(row.columns for row in found if row.verdict == "unchecked"),
             "matrix": [[row.label, row.states, row.verdict] for row in found[:rows]],
         }
 
-    def ask_filled(self, rows: int, wanted: bool) -> dict[str, Any]:
-        # Counting runs later steps again, which opening a tab should not do to the user's code.
-        steps = [step for step in self.trace.steps if step.kind == "transform" and step.shape]
-        quick = all(
-            not s.definition.user_code and math.prod(s.shape or ()) < _CELLS_COUNTED_UNASKED
-            for s in steps
-        )
-        if not (wanted or quick or "_filled" in vars(self)):
-            return {"rows": 0, "onRequest": True}
-        zone = self.plan.timezone or "UTC"
+    def ask_filled(self, rows: int) -> dict[str, Any]:
+        zone = self.trace.overview.timezone or "UTC"
         listed = []
         for outage in self._filled[:rows]:
             start, end = (
@@ -132,7 +122,7 @@ class QualityPanel(TimedPanel):
             )
             listed.append(
                 {
-                    "step": outage.filled_by,
+                    "step": self.trace[outage.filled_by].path,
                     "column": str(outage.column),
                     "start": str(start),
                     "end": str(end),
@@ -142,7 +132,6 @@ class QualityPanel(TimedPanel):
                     "filledBy": self.title_of(outage.filled_by),
                     "finalCells": outage.final_cells,
                     "exact": outage.exact,
-                    "countedWith": [outage.filled_by, *map(str, outage.counted_columns)],
                 }
             )
         return {"rows": len(self._filled), "outages": listed}
@@ -155,30 +144,28 @@ class QualityPanel(TimedPanel):
     def _filled(self) -> list[Any]:
         return filled_outages(self.trace)
 
-    def _blamed_gap(self, gap: Gap, timeline: Timeline) -> dict[str, str]:
-        column = timeline.frame.columns[timeline.names.index(gap.column)]
-        origin = gap_origin(
-            timeline.step, column, timeline.local(gap.start), timeline.local(gap.end)
-        )
-        return _describe_gap(gap, timeline) | {"firstSeen": self.title_of(origin)}
+    def _blamed_gap(self, gap: Gap, timed: TimedFrame) -> dict[str, str]:
+        column = timed.frame.columns[timed.names.index(gap.column)]
+        origin = gap_origin(timed.step, column, timed.local(gap.start), timed.local(gap.end))
+        return _describe_gap(gap, timed) | {"firstSeen": self.title_of(origin)}
 
     def _coverage(
         self, step: str, search: str, fold: bool, zoom: list[float] | None
-    ) -> tuple[Timeline, list[CoverageRow]]:
-        timeline = self.timeline(self.trace[step])
-        key = (timeline.step.name, search, fold, zoom)
+    ) -> tuple[TimedFrame, list[CoverageRow]]:
+        timed = self.timed_frame(self.step(step))
+        key = (timed.step.path, search, fold, zoom)
         if key != self._rows_key:
-            columns = matching_columns(timeline.frame.columns, search).tolist()
+            columns = matching_columns(timed.frame.columns, search).tolist()
             if not columns:
                 raise NothingToPlotError(f"No column matches “{search}”.")
             folded = fold and len(columns) > MANY_COLUMNS
-            self._rows = coverage_rows(timeline, columns, window_of(timeline, zoom), folded=folded)
+            self._rows = coverage_rows(timed, columns, window_of(timed, zoom), folded=folded)
             self._rows_key = key
-        return timeline, self._rows
+        return timed, self._rows
 
 
-def _describe_gap(gap: Gap, timeline: Timeline) -> dict[str, str]:
-    start, end = timeline.local(gap.start), timeline.local(gap.end)
+def _describe_gap(gap: Gap, timed: TimedFrame) -> dict[str, str]:
+    start, end = timed.local(gap.start), timed.local(gap.end)
     return {
         "column": gap.column,
         "start": str(start),

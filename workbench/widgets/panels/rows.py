@@ -6,6 +6,7 @@ from functools import cached_property
 from itertools import islice
 from typing import Any
 
+from workbench.engine.captions import Capability
 from workbench.engine.row_errors import Cause, RowError, by_cause
 from workbench.engine.step_record import StepRecord
 from workbench.widgets.base import RequestError
@@ -19,7 +20,8 @@ _FIELDS_SHOWN, _CAUSES_SHOWN = 500, 30
 class RowsPanel(Panel):
     name = "rows"
     title = "Rows"
-    needs = frozenset({"row_errors"})
+    needs = frozenset({Capability.ROW_ERRORS})
+    per_pipeline = True
 
     def ask_row(self, row: int | None, move: int = 0, cause: int | None = None) -> dict[str, Any]:
         """`move` goes to the next or previous failure, of one cause or any. No row: the first."""
@@ -76,7 +78,7 @@ class RowsPanel(Panel):
 
     @cached_property
     def _source(self) -> StepRecord:
-        return next(step for step in self.trace.steps if step.definition.to_row)
+        return next(step for step in self.trace.steps if step.kind == "source")
 
     @cached_property
     def _errors(self) -> dict[int, RowError]:

@@ -14,16 +14,13 @@ export function aboutStep(app, about, tableNote, roomy) {
     about.warnings.map((text) => h(".notice", {}, mark("warning"), h("span", {}, prose(text)))),
     about.findings.map((finding) => h(".notice", {}, mark(finding.level), h("span", {}, findingText(app, finding), remedyButtons(app, finding)))),
     about.moreFindings > 0 && h(".note", {}, `${number(about.moreFindings)} more findings; see the Log.`),
-    suggested && h(".note", {}, h("button", { type: "button", onclick: () => app.run(suggested) }, `Preview ${Object.values(suggested).join(" → ")}`)),
+    suggested && app.state.canRun && h(".note", {}, h("button", { type: "button", onclick: () => app.run(suggested) }, `Preview ${Object.values(suggested).join(" → ")}`)),
     notes && h(".note", {}, notes),
   ].filter(Boolean);
 }
 
 /** One line until it is opened, since a step may name hundreds of columns. */
-export const settingsOf = (app) => [
-  app.entry.settings ? h("details.settings", {}, h("summary", {}, app.entry.settings)) : null,
-  app.entry.wraps && h("div", {}, h("button", { type: "button", onclick: () => app.openStep(app.step) }, "Open its steps")),
-];
+export const settingsOf = (app) => (app.entry.settings ? h("details.settings", {}, h("summary", {}, app.entry.settings)) : null);
 
 /** A finding's message, as a link to its rows if it has any. */
 export function findingText(app, finding) {
@@ -31,7 +28,7 @@ export function findingText(app, finding) {
   return h("button.link", { type: "button", title: "Show these rows", onclick: () => app.reveal(finding) }, finding.message);
 }
 
-export const remedyButtons = (app, { remedies, step, number }) =>
+export const remedyButtons = (app, { remedies, reporter: step, number }) =>
   remedies.map((label) => h("button.remedy", { type: "button", onclick: () => app.edit("remedy", { step, number, label }) }, label));
 
 export function failure({ type, message, lines }) {

@@ -4,7 +4,7 @@ import { clamp, fill, h } from "./dom.js";
 import { oneAtATime } from "./kernel.js";
 import { number } from "./words.js";
 
-// Explaining your own code runs it again, which should not happen for each cell passed over.
+// A cell that the arrow keys only pass over needs no explanation.
 const PAUSE_MILLISECONDS = 250;
 
 export function createExplainer(app, ask) {
@@ -38,7 +38,7 @@ export function createExplainer(app, ask) {
     // An arrow leads to what a hop came from; a plus, to another of the same hop's inputs.
     const joint = (hop, at) => at > 0 && h("span.muted", { "aria-hidden": true }, hop.depth > reply.hops[at - 1].depth ? "←" : "+");
     fill(chain, reply.hops.map((hop, at) => h(".hop-joint", { style: { minWidth: `${clamp(2.3 * hop.sentence.length, 150, 420)}px` } }, joint(hop, at), hopButton(hop))), reply.more > 0 && h("span.muted", {}, `and ${number(reply.more)} more`));
-    if (!reply.exact) title.append(h("span.muted", {}, " Not exact: part of this was inferred, not declared."));
+    if (!reply.exact) title.append(h("span.muted", {}, " Not exact: part of this was inferred."));
   }, (error) => fill(chain, h("span", { role: "alert" }, error.message)));
 
   return {

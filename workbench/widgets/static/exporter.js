@@ -30,7 +30,7 @@ export function createExporter(app, { ask, selection, say, failed }) {
     const reply = await app.ask("code", { step: app.step });
     if (!reply) return;
     await toClipboard(reply.code);
-    done("Copied ", h("code", {}, reply.code), !reply.complete && " Put your pipeline in place of “pipeline”.");
+    done("Copied ", h("code", {}, reply.code), reply.missing && ` Put your ${reply.missing} in place of “${reply.missing}”.`);
   }
 
   async function download(form) {

@@ -47,19 +47,20 @@ export function createHeader(app) {
       placeholder: kind === "integer" ? "all" : name,
       size: Math.max(10, text.length + 1),
       spellcheck: "false",
-      onkeydown: (event) => event.key === "Enter" && run(false),
+      readonly: !app.state.canRun,
+      onkeydown: (event) => event.key === "Enter" && app.state.canRun && run(false),
       oninput() {
         input.size = Math.max(10, input.value.length);
         showProgress();
       },
     });
     inputs.set(name, input);
-    return kind === "date" ? h(".date", {}, input, datePicker(name, input)) : h("label", {}, `${name} `, input);
+    return kind === "date" ? h(".date", {}, input, app.state.canRun && datePicker(name, input)) : h("label", {}, `${name} `, input);
   }
 
   function showState() {
     const state = app.state;
-    fill(title, h("b", {}, state.inside ?? state.name), state.form && h("span.chip", {}, state.form));
+    fill(title, h("b", {}, state.name), state.form && h("span.chip", {}, state.form));
     // What the user has typed stays, unless it was the kernel that chose other arguments.
     const described = JSON.stringify(state.arguments);
     const asSubmitted = state.arguments.every(({ name, text }) => submitted?.[name]?.trim() === text.trim());
@@ -85,7 +86,7 @@ export function createHeader(app) {
     const percent = Math.round(100 * (running?.fraction ?? 0));
     progress.setAttribute("aria-valuenow", percent);
     bar.style.width = `${Math.max(percent, 3)}%`;
-    const edited = state.traced && !state.inside && state.arguments.some(({ name, text }) => inputs.get(name)?.value.trim() !== text.trim());
+    const edited = state.traced && state.arguments.some(({ name, text }) => inputs.get(name)?.value.trim() !== text.trim());
     const notice = [state.notice, edited && "Press Preview to apply"].filter(Boolean).join(". ");
     const parts = running
       ? [running.message || "Starting"]
@@ -97,11 +98,9 @@ export function createHeader(app) {
   const writers = app.state.actions.map((label) => button("button", `${label}…`, "Do it for real. It says what it will write first.", () => actions.offer(label)));
   const pin = createPin(app);
   const editor = createEditor(app, actions.report);
-  const back = button("button", "‹ Back", "Back to the graph that this pipeline is part of.", () => app.openStep(null));
-  const row = app.state.inside
-    ? h(".header-row", {}, back, title, facts)
-    : h(".header-row", {}, title, fields, facts, h(".actions", {}, preview, refetch, writers, pin.button, editor.toggle, cancel));
-  return { element: h(".header", {}, row, !app.state.inside && editor.strip, alert, actions.strip, pin.strip, progress), showState, showProgress, run, actions, editor };
+  const buttons = app.state.canRun ? [preview, refetch, ...writers, pin.button, editor.toggle, cancel] : [pin.button];
+  const row = h(".header-row", {}, title, fields, facts, h(".actions", {}, buttons));
+  return { element: h(".header", {}, row, editor.strip, alert, actions.strip, pin.strip, progress), showState, showProgress, run, actions, editor };
 }
 
 function datePicker(name, input) {

@@ -19,16 +19,17 @@ export function createPanel(app) {
   let stored = {};
   let storedIsOld = true;
   let shownStep = null;
+  let laidOut = null;
   const graph = createGraph({ label: "Graph of steps", onSelect, onResize: layOutAgain });
-  const isGraph = app.state.capabilities.includes("graph");
+  const isGraph = app.state.pipelines[""].capabilities.includes("graph");
   const allGroups = () => [...new Set(app.state.steps.map((step) => step.group))];
-  const collapsed = new Set(isGraph && app.state.steps.length > MANY_STEPS && allGroups().length > 1 ? allGroups() : []);
+  const collapsed = new Set(isGraph && app.state.steps.filter((step) => !step.parent).length > MANY_STEPS && allGroups().length > 1 ? allGroups() : []);
   const button = (text, title, onclick) => h("button", { type: "button", title, onclick }, text);
   const focus = h("select", { "aria-label": "Focus", onchange: layOutAgain },
     [["", "Whole graph"], ["upstream", "Upstream only"], ["downstream", "Downstream only"]].map(([value, text]) => h("option", { value }, text)));
   const foldOne = button("Collapse source", "Draw the selected step's source as one box", () => fold([app.entry.group], true));
   const foldAll = button("", "", () => fold(allGroups(), !collapsed.size));
-  const opener = button("Open its steps", "Show the pipeline that this step wraps", () => app.openStep(app.step));
+  const opener = button("", "Show or hide the steps inside the selected one", () => app.fold(app.step, app.unfolded.has(app.step)));
   const boxOf = (name) => [...groups].find(([, members]) => members.includes(name))?.[0] ?? name;
 
   function layOutAgain() {
@@ -109,15 +110,16 @@ export function createPanel(app) {
       : [h("p", {}, invitation), h("p.muted", {}, "Drag to pan. Ctrl + scroll zooms. Arrow keys move between steps.")]);
   }
 
-  const signature = () => JSON.stringify([[...collapsed], focus.value, focus.value && app.step]);
+  const signature = () => JSON.stringify([[...collapsed], [...app.unfolded], focus.value, focus.value && app.step]);
 
   const load = oneAtATime(async (superseded) => {
-    if (run !== app.state.run) {
+    const unfolded = [...app.unfolded];
+    if (run !== app.state.run || laidOut !== signature()) {
       const asked = signature();
       const [width, height] = graph.room().map((length, axis) => length - 8 > 0 ? length - 8 : [800, 390][axis]);
-      const [layout, names] = await Promise.all([app.ask("lineage.graph", { width, height, collapsed: [...collapsed], focus: focus.value ? [app.step, focus.value] : null }), app.state.traced ? app.ask("lineage.columns") : []]);
+      const [layout, names] = await Promise.all([app.ask("lineage.graph", { width, height, unfolded, collapsed: [...collapsed], focus: focus.value ? [app.step, focus.value] : null }), app.state.traced ? app.ask("lineage.columns", { unfolded }) : []]);
       if (!layout || !names || asked !== signature()) return;
-      [run, columns, followed] = [app.state.run, names, null];
+      [run, laidOut, columns, followed] = [app.state.run, asked, names, null];
       if (!columns.includes(column)) {
         column = null;
         picker.clear();
@@ -130,11 +132,11 @@ export function createPanel(app) {
       graph.select(boxOf(app.step));
       paint();
     }
-    if (storedIsOld && app.state.capabilities.includes("partitions")) {
+    if (storedIsOld && app.state.pipelines[""].capabilities.includes("partitions")) {
       storedIsOld = false;
       stored = (await app.ask("partitions.summaries", { shown: app.partitionRange })) ?? stored;
     }
-    const found = column === null ? null : await app.ask("lineage.follow", { column, step: app.step });
+    const found = column === null ? null : await app.ask("lineage.follow", { column, step: app.step, unfolded });
     if (superseded()) return;
     followed = found;
     paint();
@@ -145,19 +147,24 @@ export function createPanel(app) {
     fill(story, h("p", { role: "alert" }, error.message));
   });
 
+  function showOpener() {
+    opener.hidden = !app.entry.inside;
+    opener.textContent = app.unfolded.has(app.step) ? "Fold its steps" : "Open its steps";
+  }
+
   picker.input.disabled = true;
   return {
     element: h(".panel", {}, h(".toolbar", {}, picker.element, finder.element, isGraph && [focus, foldOne, foldAll], opener, graph.controls), graph.element, story),
     show() {
-      opener.hidden = !app.entry.wraps;
+      showOpener();
       // Stepping through hundreds of assets should not read what each has stored every time.
       storedIsOld ||= app.step === shownStep;
       shownStep = app.step;
-      if (focus.value) run = null;
       graph.select(boxOf(app.step));
       paint();
       load();
     },
+    folded: () => [showOpener(), load()],
     progressed: paint,
     close: graph.close,
   };

@@ -8,12 +8,13 @@ import { mark, number } from "./words.js";
 export function createPanel(app) {
   const scroll = h(".scroll", { tabindex: 0 });
   const say = (message) => fill(scroll, h(".nothing", {}, message));
-  const find = h("button.primary", { type: "button", onclick: () => app.kernel.ask("lookahead").catch((error) => say(error.message)) }, "Find look-ahead");
   const summary = h("span", { role: "status" });
+  const toolbar = h(".toolbar", {}, summary);
+  let shown = "";
 
-  const row = ({ label, column, step, title, reach, declared }) => h("tr", {},
+  const row = ({ label, column, step, title, line, reach, declared }) => h("tr", {},
     h("td.message", {}, h(".notice", {}, mark(declared ? "info" : "error"), h("button.link", { type: "button", title: "Show this column", onclick: () => app.reveal({ step, column }) }, label))),
-    h("td", {}, title),
+    h("td", {}, title, line && `, line ${line}`),
     h("td.tight", {}, reach));
 
   function list(title, hint, rows) {
@@ -21,21 +22,22 @@ export function createPanel(app) {
   }
 
   const load = oneAtATime(async () => {
-    find.disabled = !app.state.traced || Boolean(app.progress);
-    const found = app.state.traced && (await app.ask("lookahead.found"));
-    summary.textContent = found?.summary ?? "";
+    toolbar.hidden = !app.state.traced;
     if (!app.state.traced) return say("Nothing has run yet. Press Preview.");
-    if (!found) return say("A forecast trained on later values looks excellent, and then fails. This runs your own steps again on changed values, to see which columns move.");
+    const wanted = `${app.state.run} ${app.entry.within}`;
+    if (wanted === shown) return;
+    summary.textContent = "";
+    say("Following the links…");
+    const found = await app.ask("lookahead.found");
+    if (!found) return;
+    shown = wanted;
+    summary.textContent = found.summary;
     fill(scroll,
-      list("Surprises", "found by changing later values", found.rows.filter((each) => !each.declared)),
+      list("Surprises", "a forecast trained on these looks excellent, and then fails", found.rows.filter((each) => !each.declared)),
       list("Declared", "what these steps are meant to do", found.rows.filter((each) => each.declared)),
       found.more > 0 && section(`${number(found.more)} more`, "see view.trace.lookahead()"),
-      found.unprobed.length > 0 && section("Not probed", "", found.unprobed.map(([title, why]) => h(".notice", {}, mark("warning"), `${title}: ${why}`))));
+      found.unprobed.length > 0 && section("Not examined", "", found.unprobed.map(([title, why]) => h(".notice", {}, mark("warning"), `${title}: ${why}`))));
   }, (error) => say(error.message));
 
-  return {
-    element: h(".panel", {}, h(".toolbar", {}, find, summary), scroll),
-    show: load,
-    progressed: () => (find.disabled = !app.state.traced || Boolean(app.progress)),
-  };
+  return { element: h(".panel", {}, toolbar, scroll), show: load };
 }

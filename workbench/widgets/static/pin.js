@@ -9,12 +9,12 @@ export function createPin(app) {
   const strip = h(".strip.comparison", { hidden: true });
 
   async function show() {
-    const { pinned, traced, comparing } = app.state;
+    const { pinned, traced, comparing, canRun } = app.state;
     button.textContent = pinned ? "Unpin" : "Pin";
     button.disabled = !traced;
-    strip.hidden = !pinned || Boolean(app.state.inside);
+    strip.hidden = !pinned;
     if (strip.hidden) return;
-    if (pinned === "this run") return fill(strip, h(".strip-text.muted", {}, "Pinned. Change a step or the data, then press Preview or Refetch to see what differs."));
+    if (pinned === "this run") return fill(strip, h(".strip-text.muted", {}, `Pinned. Change a step or the data, then ${canRun ? "press Preview or Refetch" : "run this cell again"} to see what differs.`));
     const verdict = h(".strip-text", { role: "status" }, "Comparing with the pinned run…");
     const toggle = h("input", { type: "checkbox", checked: comparing, onchange: () => send({ pinned: true, comparing: toggle.checked }) });
     fill(strip, verdict, h("label", {}, toggle, "Mark cells against the pinned run"));

@@ -12,12 +12,10 @@ const FIRST_ROWS = { coverage: 20, findings: 8, stats: 8, filled: 5, matrix: 20 
 const MORE_ROWS = 40;
 
 export function createPanel(app) {
-  const timed = app.state.capabilities.includes("time_index");
   let rows = { ...FIRST_ROWS };
   // What the heatmap on screen was drawn from, so that a click on it means the same to the kernel.
   let drawn = null;
   let shownFor = "";
-  let countFor = null;
 
   const zoom = createZoom(app, () => load());
   const heatmap = createFigure(app.kernel, { label: "Coverage", zoomed: zoom.set, clicked: openGap });
@@ -29,7 +27,7 @@ export function createPanel(app) {
   const search = h("input", { type: "search", placeholder: "Find column", "aria-label": "Find column", size: 13, oninput: () => load() });
   const fold = h("input", { type: "checkbox", checked: true, onchange: () => load() });
   const foldLabel = h("label", { hidden: true, title: "One row for columns that differ only in a number, showing the worst of them" }, fold, "Fold families");
-  const toolbar = h(".toolbar", {}, search, foldLabel, timed && zoom.element);
+  const toolbar = h(".toolbar", {}, search, foldLabel, zoom.element);
 
   function section(name, figure = null) {
     const [head, body] = [h(".section-head"), h("div")];
@@ -89,7 +87,7 @@ export function createPanel(app) {
 
   function showFindings({ own, findings, rows: total }) {
     const unfinished = own && app.entry.status !== "ok" && app.entry.status !== "reused";
-    const checked = app.state.steps.some((step) => step.isCheck) || app.state.capabilities.includes("row_errors");
+    const checked = app.state.steps.some((step) => step.kind === "check") || app.pipeline.capabilities.includes("row_errors");
     const none = unfinished ? "The check did not finish." : checked ? "None." : "None: this pipeline has no checks.";
     sections.findings.show(own ? "This check's findings" : "Findings of this run", total ? number(total) : "", total ? findingsTable(app, findings, own) : note(none), more("findings", total));
   }
@@ -111,6 +109,8 @@ export function createPanel(app) {
     toolbar.hidden = !app.state.traced;
     if (!app.state.traced) return say("Nothing has run yet. Press Preview.");
     if (!room.hasSize()) return;
+    const timed = app.pipeline.capabilities.includes("time_index");
+    zoom.element.hidden = !timed;
     const key = `${app.state.run} ${app.step}`;
     if (key !== shownFor) [rows, scroll.scrollTop, shownFor] = [{ ...FIRST_ROWS }, 0, key];
     const view = { step: app.step, search: search.value, fold: fold.checked, zoom: app.zoom };
@@ -129,14 +129,12 @@ export function createPanel(app) {
     fill(tallies, tallySections(reply.tallies, view.search));
     await showCheck(check);
     if (coverage) await showCoverage(coverage, view);
+    else sections.coverage.element.hidden = sections.filled.element.hidden = true;
     element.dataset.step = view.step;
     if (!timed) return;
-    // Last, since it may run later steps again.
-    const filled = await app.ask("quality.filled", { rows: rows.filled, wanted: countFor === app.state.run });
-    sections.filled.element.hidden = !filled?.rows && countFor !== app.state.run;
-    const start = () => [(countFor = app.state.run), sections.filled.show("Outages that a step filled", "Counting…"), load()];
-    if (filled?.onRequest) sections.filled.show("Outages that a step filled", "Finding them runs the later steps again.", h("button", { type: "button", onclick: start }, "Find filled outages"));
-    else if (filled && !filled.rows && countFor === app.state.run) sections.filled.show("Outages that a step filled", "", note("None."));
+    // Last, so that the rest need not wait for the count.
+    const filled = await app.ask("quality.filled", { rows: rows.filled });
+    sections.filled.element.hidden = !filled?.rows;
     if (filled?.rows) sections.filled.show("Outages that a step filled", "", filledTable(app, filled.outages), more("filled", filled.rows));
   }, (error) => say(error.message));
 

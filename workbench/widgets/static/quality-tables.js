@@ -32,16 +32,13 @@ export function gapsTable(app, gaps) {
 }
 
 export function filledTable(app, outages) {
-  // The count is of all that a step filled in a column, so it stands once for those outages.
-  const isFirst = (outage) => outages.find((other) => `${other.countedWith}` === `${outage.countedWith}`) === outage;
-  const total = ({ exact, finalCells, countedWith }) => `${exact ? "" : "at least "}${number(finalCells)}${countedWith.length > 2 ? `, for ${countedWith.length - 1} columns` : ""}`;
   const row = (outage) => h("tr", {},
     h("td", {}, link(outage.where, "Show the filled cells", () => app.reveal(outage))),
     h("td", {}, outage.column),
     h("td", {}, outage.firstSeen),
     h("td", {}, `${outage.filledBy}, ${count(outage.cells, "cell")}`),
-    h("td.numeric", {}, outage.finalCells !== null && isFirst(outage) && total(outage)));
-  return table(["Outage", "Column", "First seen at", "Filled by", h("th.numeric", { scope: "col" }, "Final cells on the column's fills")], outages.map(row));
+    h("td.numeric", {}, `${outage.exact ? "" : "at least "}${number(outage.finalCells)}`));
+  return table(["Outage", "Column", "First seen at", "Filled by", h("th.numeric", { scope: "col" }, "Final cells resting on them")], outages.map(row));
 }
 
 export function statsTable({ header, cells }) {

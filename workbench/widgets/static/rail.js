@@ -1,97 +1,110 @@
 // The list of steps: status, shape, time and what changed. While editing, a draft's items too.
 
 import { fill, h, stepThrough, uniqueId } from "./dom.js";
-import { oneAtATime } from "./kernel.js";
 import { editHandlers, onEditKey } from "./rail-edits.js";
-import { elapsed, liveStatus, mark, markOf } from "./words.js";
+import { count, elapsed, liveStatus, mark, markOf } from "./words.js";
 
 export function createRail(app) {
   const prefix = uniqueId();
   const element = h(".rail", { role: "listbox", tabindex: 0, "aria-label": "Steps", onkeydown });
   /** Each row, which has a `step`, an `item` or both, with its element. */
   let rows = new Map();
-  let badges = new Map();
 
   function groups() {
-    if (app.editing.groups && !app.state.inside) return app.editing.groups;
     const grouped = [];
-    for (const step of app.state.steps) {
+    for (const step of app.editing.groups ? [] : app.state.steps.filter((each) => !each.parent)) {
       if (step.group !== grouped.at(-1)?.title) grouped.push({ title: step.group, rows: [] });
       grouped.at(-1).rows.push({ step: step.name });
     }
-    return grouped;
+    return app.editing.groups ?? grouped;
+  }
+
+  const stepsInside = (name) => app.state.steps.filter((step) => step.parent === name);
+
+  /** The row, and those of the steps inside it if it is unfolded. */
+  function withInner(row) {
+    const inner = app.unfolded.has(row.step) ? stepsInside(row.step) : [];
+    return [row, ...inner.flatMap((step) => withInner({ step: step.name }))];
   }
 
   function selected() {
     const listed = [...rows.keys()];
-    return listed.find((row) => row.item && row.item === app.item) ?? listed.find((row) => row.step === app.step);
+    const byItem = !app.entry?.parent && listed.find((row) => row.item && row.item === app.item);
+    return byItem || listed.find((row) => row.step === app.step);
   }
 
   const select = (row) => (row.item ? app.selectItem(row.item) : app.select(row.step));
 
-  function onkeydown(event) {
-    if (event.target !== element || onEditKey(app, event)) return;
+  /** Down and Up step over a folded step, Right steps into it, and Left steps out. */
+  function move(event) {
     const listed = [...rows.keys()];
     const next = stepThrough(event.key, listed.indexOf(selected()), listed.length, ["ArrowUp", "ArrowDown"]);
-    if (next === undefined) return;
+    const { name, parent, inside } = app.entry;
+    if (next !== undefined) select(listed[next]);
+    else if (event.key === "ArrowRight" && inside) app.select(stepsInside(name)[0].name);
+    else if (event.key === "ArrowLeft" && inside && app.unfolded.has(name)) app.fold(name, true);
+    else if (event.key === "ArrowLeft" && parent) app.fold(parent, true);
+    else return;
     event.preventDefault();
-    select(listed[next]);
+  }
+
+  function onkeydown(event) {
+    if (event.target === element && (app.entry.parent || !onEditKey(app, event))) move(event);
+  }
+
+  function folder({ name, inside }) {
+    const open = app.unfolded.has(name);
+    function onclick(event) {
+      event.stopPropagation();
+      app.fold(name, open);
+      element.focus({ preventScroll: true });
+    }
+    return h("button.fold", { type: "button", tabindex: -1, "aria-expanded": open, title: open ? "Fold its steps (←)" : "Open its steps (→)", onclick }, `${open ? "▾" : "▸"} ${count(inside, "step")}`);
   }
 
   function draw(row) {
-    const step = app.state.steps.find((each) => each.name === row.step);
+    const step = app.entryOf(row.step);
     const live = step && liveStatus(app, step.name);
     const broken = row.item && row.item === app.editing.trouble?.item;
     const time = step?.status === "reused" ? "reused" : step?.status === "ok" || step?.status === "failed" ? elapsed(step.seconds) : "";
-    const remarks = [...(badges.get(row.step) ?? []), ...(row.remarks ?? [])];
+    const remarks = [...(app.badges.of(row.step) ?? []), ...(row.remarks ?? [])];
     const level = ["error", "warning"].find((each) => row.remarks?.some(([kind]) => kind === each));
     fill(
       rows.get(row),
       mark(broken ? "failed" : step ? live || markOf(step) : row.enabled ? (level ?? "setting") : "off"),
       h(".step-title", {}, row.title ?? step?.title),
       h(".step-time", {}, row.enabled === false ? "off" : live ? "" : [step?.status === "failed" && h("b.is-failed", {}, "failed "), time]),
-      h(".step-outcome", {}, step?.outcome && h("span", {}, step.outcome), remarks.map(([kind, text]) => h(`span.badge.is-${kind}`, {}, text))),
+      h(".step-outcome", {}, step?.outcome && h("span", {}, step.outcome), remarks.map(([kind, text]) => h(`span.badge.is-${kind}`, {}, text)), step?.inside > 0 && folder(step)),
     );
   }
 
-  // One step at a time, so that the grid's requests are answered in between.
-  const fetchBadges = oneAtATime(async (superseded) => {
-    const wanted = badges;
-    for (const step of app.state.traced && !app.state.unfinished ? app.state.steps : []) {
-      if (superseded() || app.closed) return;
-      if (!step.compared && !app.state.comparing) continue;
-      const found = await app.ask("badges", { step: step.name }).catch(() => null);
-      if (!found || wanted !== badges) continue;
-      badges.set(step.name, found);
-      [...rows.keys()].filter((row) => row.step === step.name).forEach(draw);
-      showSelection();
-    }
-  }, console.error);
+  function showBadges(name) {
+    [...rows.keys()].filter((row) => row.step === name).forEach(draw);
+    showSelection();
+  }
 
   function showRows() {
-    const settings = new Map(app.state.steps.map((step) => [step.name, step.settings]));
+    for (const name of app.around(app.step)) app.unfolded.add(name);
     const focused = element.contains(document.activeElement);
     rows = new Map();
     fill(element, groups().map((group) => h("div", { role: "group", "aria-label": group.title },
       h(".group", editHandlers(app, group, null), h("span", { "aria-hidden": true }, group.title),
         group.canAdd && h("button.add", { type: "button", "aria-label": `Add ${group.noun}`, onclick: () => app.add(group) }, "+ Add")),
-      group.rows.map((row) => {
-        const attributes = { role: "option", id: `${prefix}-${rows.size}`, "data-step": row.step, "data-item": row.item, title: settings.get(row.step), onclick: () => select(row) };
-        rows.set(row, h(row.enabled === false ? ".step.off" : ".step", { ...attributes, ...editHandlers(app, group, row) }));
+      group.rows.flatMap(withInner).map((row) => {
+        const attributes = { role: "option", id: `${prefix}-${rows.size}`, "data-step": row.step, "data-item": row.item, title: app.entryOf(row.step)?.settings, onclick: () => select(row) };
+        const depth = app.around(row.step).length;
+        rows.set(row, h(`.step.${row.enabled === false ? "off" : ""}.${depth ? "inner" : ""}`, { ...attributes, ...editHandlers(app, group, row) }));
+        rows.get(row).style.setProperty("--wb-depth", depth);
         return rows.get(row);
       }))));
     showProgress();
     if (focused) element.focus({ preventScroll: true });
     showSelection();
-  }
-
-  function showState() {
-    badges = new Map();
-    showRows();
-    fetchBadges();
+    app.badges.want("rail", [...rows.keys()].map((row) => row.step), showBadges);
   }
 
   function showSelection() {
+    if (app.around(app.step).some((name) => !app.unfolded.has(name))) return showRows();
     const chosen = selected();
     for (const [row, item] of rows) item.setAttribute("aria-selected", row === chosen);
     const item = rows.get(chosen);
@@ -111,5 +124,5 @@ export function createRail(app) {
 
   const resizing = new ResizeObserver(showSelection);
   resizing.observe(element);
-  return { close: () => resizing.disconnect(), element, showState, showRows, showSelection, showProgress };
+  return { close: () => resizing.disconnect(), element, move, showRows, showSelection, showProgress };
 }

@@ -59,7 +59,7 @@ export function markOf(step) {
 export const prose = (message) => message.split(/`([\w.=]+|\w+=[^`\n]+|w(?:b\.|orkbench[ .])[^`\n]+)`/).map((part, position) => (position % 2 ? h("code", {}, part) : part));
 
 /** A step's status in the run under way. Only a preview is sure to reach every step. */
-export function liveStatus({ progress, state }, name) {
-  if (!progress || state.inside) return null;
+export function liveStatus({ progress }, name) {
+  if (!progress) return null;
   return progress.statuses[name] ?? (["preview", "refetch"].includes(progress.purpose) ? "pending" : null);
 }

@@ -1,5 +1,6 @@
-// The workbench: a header, the step rail, and a tab for each panel that the plan can serve.
+// The workbench: a header, the step rail, and a tab for each panel that the run has something for.
 
+import { createBadges } from "./badges.js";
 import { fill, h, stepThrough } from "./dom.js";
 import { createForm } from "./form.js";
 import { createHeader } from "./header.js";
@@ -8,24 +9,22 @@ import { createRail } from "./rail.js";
 import { createWelcome } from "./welcome.js";
 import { refreshAges } from "./words.js";
 
-// A wrapped pipeline has panels of its own, as a draft of another form has: the view is built anew.
+// A draft of another form has other panels, so the view is built anew.
 function layoutOf(model) {
-  const { inside, panels, actions, capabilities } = model.get("_state");
-  return JSON.stringify([inside, panels, actions, capabilities]);
+  const { panels, actions, pipelines } = model.get("_state");
+  return JSON.stringify([panels, actions, pipelines[""].capabilities]);
 }
 
 export async function render({ model, el, load }) {
   let layout = layoutOf(model);
-  // A cell to go to once the view has been built anew.
-  const handover = {};
-  let mounted = mount(model, el, load, handover);
+  let mounted = mount(model, el, load);
   function remount() {
     if (layout === layoutOf(model)) return;
     layout = layoutOf(model);
     mounted = mounted.then(async (unmount) => {
       const focused = el.contains(document.activeElement);
       unmount();
-      const next = await mount(model, el, load, handover);
+      const next = await mount(model, el, load);
       if (focused) el.querySelector(".wb-rail").focus({ preventScroll: true });
       return next;
     });
@@ -38,7 +37,7 @@ export async function render({ model, el, load }) {
   };
 }
 
-async function mount(model, el, load, handover) {
+async function mount(model, el, load) {
   const { panels: offered } = model.get("_state");
   const layout = layoutOf(model);
   const kernel = connect(model);
@@ -49,6 +48,7 @@ async function mount(model, el, load, handover) {
   const app = {
     kernel,
     closed: false,
+    badges: null,
     /** The stretch of time that plots show, in milliseconds; null for all of it. */
     zoom: null,
     get state() { return model.get("_state"); },
@@ -58,12 +58,29 @@ async function mount(model, el, load, handover) {
     partitionRange: null,
     get progress() { return model.get("_progress"); },
     get step() { return model.get("step"); },
-    get entry() { return app.state.steps.find((step) => step.name === app.step); },
+    get entry() { return app.entryOf(app.step); },
+    entryOf: (name) => byName().get(name),
+    /** The panels and capabilities of the pipeline that the selected step is in. */
+    get pipeline() { return app.state.pipelines[app.entry?.within ?? ""]; },
+    /** The steps whose inner steps show. */
+    unfolded: new Set(),
+    fold(name, closed) {
+      if (closed) app.unfolded.delete(name);
+      else app.unfolded.add(name);
+      if (closed && app.around(app.step).includes(name)) app.select(name);
+      rail.showRows();
+      panels.get(model.get("panel"))?.folded?.();
+    },
+    /** The steps that this one lies inside, from the outermost in. */
+    around(name) {
+      const parent = app.entryOf(name)?.parent;
+      return parent ? [...app.around(parent), parent] : [];
+    },
 
     /** Asks about the current trace. Resolves to null if another has replaced it meanwhile. */
     async ask(method, params = {}) {
       const run = app.state.run;
-      const reply = await kernel.ask(method, { ...params, run });
+      const reply = await kernel.ask(method, { ...params, run, within: app.entry?.within });
       return reply?.stale || run !== app.state.run ? null : reply;
     },
     select(step) {
@@ -93,10 +110,6 @@ async function mount(model, el, load, handover) {
 
     /** Opens the grid at `{ step, column, start, end }`. */
     reveal(target) {
-      if (target.inside) {
-        handover.target = { ...target, inside: null };
-        return app.openStep(target.inside);
-      }
       // A rejected row is not in the step's frame; the Rows panel shows why.
       if (target.rejected) app.row = Number(target.start);
       else panels.get("data").aim(target);
@@ -104,15 +117,23 @@ async function mount(model, el, load, handover) {
       choose({ step: target.step, ...itemAt(target.step), panel: target.rejected ? "rows" : "data" });
       showPanel();
     },
-    openStep: (step) => kernel.ask("open", { step }).catch(header.actions.failed),
     open: (panel) => choose({ panel }),
     offer: (label, selection) => header.actions.offer(label, selection),
     run: (given) => header.run(false, given),
   };
 
+  app.badges = createBadges(app);
+
+  const indexes = new WeakMap();
+  function byName() {
+    const { steps } = app.state;
+    if (!indexes.has(steps)) indexes.set(steps, new Map(steps.map((step) => [step.name, step])));
+    return indexes.get(steps);
+  }
+
   function itemAt(step) {
     const rows = app.editing.groups?.flatMap((group) => group.rows);
-    return rows && { item: rows.find((row) => row.step === step)?.item ?? "" };
+    return rows && { item: rows.find((row) => row.step === (app.around(step)[0] ?? step))?.item ?? "" };
   }
 
   function choose(values) {
@@ -142,7 +163,9 @@ async function mount(model, el, load, handover) {
   }
 
   function showPanel() {
+    if (!app.pipeline.panels.includes(model.get("panel"))) return choose({ panel: "data" });
     const name = model.get("panel");
+    showTabs();
     tabs.forEach((tab, position) => {
       const selected = tab.dataset.panel === name;
       tab.setAttribute("aria-selected", selected);
@@ -159,11 +182,15 @@ async function mount(model, el, load, handover) {
     panels.get(name)?.show();
   }
 
+  function showTabs() {
+    for (const tab of tabs) tab.hidden = !app.pipeline.panels.includes(tab.dataset.panel) || (tab.dataset.panel === "code" && !app.editing.on);
+  }
+
   function showEditing() {
     const { on, groups } = app.editing;
     root.classList.toggle("wb-editing", Boolean(on));
     body.hidden = Boolean(on && !groups);
-    for (const tab of tabs) tab.hidden = tab.dataset.panel === "code" && !on;
+    showTabs();
     for (const show of [header.editor.show, rail.showRows, form.show, welcome.show]) show();
     panels.get(model.get("panel"))?.edited?.();
   }
@@ -171,7 +198,7 @@ async function mount(model, el, load, handover) {
   const listeners = {
     "change:_editing": showEditing,
     "change:item": () => [rail.showSelection, form.show].forEach((show) => show()),
-    "change:_state": () => [header.showState, rail.showState, showPanel].forEach((show) => show()),
+    "change:_state": () => [header.showState, rail.showRows, showPanel].forEach((show) => show()),
     "change:_progress"() {
       header.showProgress();
       rail.showProgress();
@@ -197,8 +224,6 @@ async function mount(model, el, load, handover) {
   fill(el, root);
   listeners["change:_state"]();
   showEditing();
-  if (handover.target) app.reveal(handover.target);
-  handover.target = null;
   const clock = setInterval(() => refreshAges(root), 20_000);
 
   return () => {

@@ -11,6 +11,7 @@ from workbench.engine.column_names import distinct_names
 from workbench.engine.gaps import find_gaps
 from workbench.engine.rows import localise
 from workbench.engine.spacing import Times, middle_spacing, resolution, spacing
+from workbench.engine.step_graph import pipeline_around
 from workbench.engine.step_record import StepRecord
 from workbench.engine.trace import Trace
 from workbench.plots.figures import NothingToPlotError
@@ -21,16 +22,16 @@ Window = tuple[int, int]
 """Nanoseconds since 1970 in UTC, with the end excluded."""
 
 
-class Timeline:
-    def __init__(self, step: StepRecord) -> None:
-        frame, plan = step.frame, step.snapshots.plan
+class TimedFrame:
+    def __init__(self, trace: Trace, step: StepRecord) -> None:
+        self.trace, frame = trace, step.frame
         if frame is None:
             raise NothingToPlotError(f"{step.name} has no frame to plot.")
         if frame.empty:
             raise NothingToPlotError(f"The frame of {step.name} is empty.")
         if not isinstance(frame.index, pd.DatetimeIndex) or frame.index.isna().all():
             raise NothingToPlotError(f"The frame of {step.name} is not indexed by time.")
-        self.step, self.frame, self.span = step, frame, plan.span
+        self.step, self.frame, self.span = step, frame, pipeline_around(trace, step).overview.span
         self.zone: str = step.timezone or str(frame.index.tz or "UTC")
         """The market's, in which every label is written."""
         self.naive = frame.index.tz is None

@@ -1,0 +1,53 @@
+"""The run that a view has on screen."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+
+from workbench.engine.comparison import Comparison
+from workbench.engine.findings import Finding
+from workbench.engine.lookahead import Lookaheads
+from workbench.engine.plan import Plan
+from workbench.engine.recorder import blank_trace
+from workbench.engine.trace import Trace
+
+NO_PLAN = Plan([], unready="This trace has no pipeline to preview. Run its code again instead.")
+"""Of a loaded trace and of plain code, which a view never runs."""
+
+
+@dataclass(eq=False)
+class ShownRun:
+    """What every panel reads."""
+
+    whole: Trace
+    """Paths index this one. Until something has run, it holds the plan's steps, as not run."""
+    trace: Trace
+    """The same, or the trace of one pipeline that a step wraps."""
+    plan: Plan
+    """Only for what acts, or reads what is stored now."""
+    has_run: bool
+    comparison: Comparison | None = None
+    """With the pinned run, while cells are marked against it."""
+    lookaheads: dict[Trace, Lookaheads] = field(default_factory=dict)
+    """Those that have been asked for, by pipeline."""
+    remedies: Callable[[Finding], Sequence[str]] | None = None
+    """While the pipeline is being edited: the labels of the edits that would answer a finding."""
+
+    @classmethod
+    def of(cls, plan: Plan, trace: Trace | None) -> "ShownRun":
+        shown = trace or _not_run(plan)
+        return cls(shown, shown, plan, has_run=trace is not None)
+
+    def within(self, path: str) -> "ShownRun":
+        """The same run, narrowed to the pipeline that this step wraps."""
+        inner, wrapper = self.whole[path].report.inner_trace, self.plan.by_name.get(path)
+        assert inner
+        plan = wrapper.subplan() if wrapper and wrapper.subplan else NO_PLAN
+        return replace(self, trace=inner, plan=plan, remedies=None)
+
+
+def _not_run(plan: Plan) -> Trace:
+    blank = blank_trace(plan)
+    for step in plan.steps:
+        if step.subplan:
+            blank[step.name].nest(_not_run(step.subplan()))
+    return blank
