@@ -59,6 +59,10 @@ class Reading(ts.Transformer):
     def transform(self, df):
         return helper(df)
 
+class Calling:
+    def __call__(self, df):
+        return helper(df)
+
 class Declaring(ts.Transformer):
     means = []
     def transform(self, df):
@@ -80,6 +84,7 @@ class Declaring(ts.Transformer):
         "Lambda(closed_over())",
         "Lambda(once)",
         "Lambda(in_a_dict)",
+        "Lambda(Calling())",
         "Reading()",
         "Declaring()",
     ],

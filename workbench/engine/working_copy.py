@@ -93,7 +93,7 @@ class _Copier:
         return private
 
     def _is_shared(self, value: Any) -> bool:
-        kind: type = type(value)
+        kind: Any = type(value)
         if kind in _ATOMS or issubclass(kind, (*_UNCHANGING, *self.shared)):
             return True
         return _is_resource(kind) or (isinstance(value, np.ndarray) and not value.flags.writeable)
@@ -153,7 +153,12 @@ class _Copier:
             if hasattr(value, "__dict__"):
                 vars(made).update({n: convert(part) for n, part in list(vars(value).items())})
         for name, member in _class_members(value):
-            if (own := self.copy(member)) is not member:
+            if (own := self.copy(member)) is member:
+                continue
+            if name == "__call__":  # Python looks for it on the class alone.
+                body = {name: own, "__slots__": (), "__module__": kind.__module__}
+                object.__setattr__(made, "__class__", type(kind.__name__, (kind,), body))
+            else:
                 vars(made)[name] = own.__get__(made) if hasattr(type(own), "__get__") else own
         if isinstance(value, dict):
             made.clear()
@@ -250,7 +255,7 @@ def _class_members(value: Any) -> Iterator[tuple[str, Any]]:
     if not (bases and hasattr(value, "__dict__")):
         return
     for name in {name for base in bases for name in vars(base)} - vars(value).keys():
-        if name.startswith(("__", "_abc_")) or name == "model_config":
+        if name != "__call__" and name.startswith(("__", "_abc_", "model_config")):
             continue
         member = next(vars(base)[name] for base in type(value).__mro__ if name in vars(base))
         if isinstance(member, FunctionType | staticmethod) or not hasattr(type(member), "__get__"):

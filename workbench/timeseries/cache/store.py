@@ -83,7 +83,7 @@ class Store:
     def expired_at(self) -> str:
         """A mark that changes whenever something is expired."""
         with suppress(OSError):
-            return (self.folder / _EXPIRED).read_text()
+            return (self.folder / _EXPIRED).read_bytes().hex()
         return ""
 
     def withdraw(self, pieces: Mapping[Path, Piece], span: Span) -> None:
