@@ -183,9 +183,6 @@ class Recorder:
             record.status = "failed"
             return
         record.status = "skipped" if outcome.report.skipped_because else "ok"
-        if step.user_code:
-            # A source may count its calls or open a session; that is not an edit by the user.
-            record.reuse_keys += self._keys(step)
         record.version = self._version(record, outcome.value)
         self._hold(step, Snapshot(outcome.value, step.display.to_frame))
 
