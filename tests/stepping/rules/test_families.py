@@ -286,6 +286,8 @@ pd.cut(df.a, 2, labels=False)
 df.apply(lambda row: row['a'] + 1, axis=1)
 ts.index.hour
 n.apply(pd.to_numeric)
+s.transform(np.sqrt)
+np.where(m, df.a, 'none')
 ts.index.to_series().dt.day
 ts.index + pd.Timedelta('1h')
 pd.to_datetime(pd.DataFrame({'year': df.a + 2000, 'month': 1, 'day': df.a}))

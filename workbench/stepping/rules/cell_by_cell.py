@@ -219,7 +219,10 @@ def _mapped(operation: Operation) -> _Links:
     function = given.get("func", given.get("arg", given.get("mapper")))
     function = function.value if isinstance(function, Operand) else function
     is_function = callable(function) or isinstance(function, UserFunction)
-    applies = operation.call.name == "apply"
+    applies = operation.call.name != "map"
+    # `transform` gives a function the whole column if it fails on a cell.
+    if operation.call.name == "transform" and not isinstance(function, np.ufunc):
+        raise NotCoveredError
     if not (is_function or (isinstance(function, dict) and not applies)):
         raise NotCoveredError
     # A frame among the further arguments is read in ways that are not known.
@@ -298,7 +301,7 @@ _OPERATIONS: dict[str, Callable[[Operation], _Links]] = {
         _cut: "pandas.cut",
         _is_in: "isin numpy.isin",
         _duplicated: "duplicated",
-        _mapped: "map apply",
+        _mapped: "map apply transform",
         _evaluated: "eval",
         _blank: "numpy.zeros_like numpy.ones_like numpy.full_like",
     }.items()

@@ -66,7 +66,10 @@ class _Side:
         return column in self._links and bool(self._links[column].columns[column])
 
     def copied(self, column: int, chosen: Mask, **changes: Any) -> list[Link]:
-        return [verified(link, self._operation) for link in self.link(column, chosen, **changes)]
+        links = self.link(column, chosen, **changes)
+        # Beside a text, numpy spells numbers out.
+        is_spelt = isinstance(made := self._operation.result, np.ndarray) and made.dtype.kind == "U"
+        return links if is_spelt else [verified(link, self._operation) for link in links]
 
     def present(self, column: int) -> Mask:
         """The rows in which it has a cell that is not empty."""
