@@ -15,6 +15,7 @@ from workbench.stepping.rules.arguments import plain
 
 FOLLOWED = (pd.DataFrame, pd.Series, pd.Index, np.ndarray, np.number)
 ACCESSORS = ("loc", "iloc", "at", "iat", "str", "dt", "cat")
+BETWEEN = ("GroupBy", "Groupby", "Resampler", "Rolling", "Expanding", "Window", "Selector")
 OPERATORS = {ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Gt: "gt", ast.BitAnd: "and"}
 
 
@@ -38,18 +39,33 @@ def operation_of(code, **names):
         return UserFunction(value) if is_users else value
 
     owner, name, args, keywords = _parts(ast.parse(code).body[0])
-    chain = []
-    if isinstance(owner, ast.Attribute) and owner.attr in ACCESSORS:
-        owner, chain = owner.value, [Call(owner.attr)]
+    earlier = []
+    while _is_between(owner, evaluated):
+        owner, *link = _parts(ast.Expr(owner))
+        earlier.insert(0, link)
     subject, function = held(evaluated(owner)), None
     if isinstance(subject, ModuleType):
         function, name = getattr(subject, name), f"{subject.__name__}.{name}"
-    args = None if args is None else tuple(held(evaluated(node)) for node in args)
-    call = Call(name, args, {each.arg: held(evaluated(each.value)) for each in keywords})
+    calls = tuple(
+        Call(
+            name,
+            None if args is None else tuple(held(evaluated(node)) for node in args),
+            {each.arg: held(evaluated(each.value)) for each in keywords},
+        )
+        for name, args, keywords in [*earlier, (name, args, keywords)]
+    )
     scope = {key: held(value) for key, value in names.items() if f"@{key}" in code}
     subject = None if function else subject
-    made = Operation(subject, (*chain, call), None, tuple(operands), function, None, scope)
+    made = Operation(subject, calls, None, tuple(operands), function, None, scope)
     return Operation(**vars(made) | {"result": run(made)})
+
+
+def _is_between(node, evaluated):
+    """Whether it is an accessor, a group-by or a window, which the next call goes on from."""
+    if isinstance(node, ast.Attribute) and node.attr in ACCESSORS:
+        return True
+    made = type(evaluated(node)).__name__
+    return not isinstance(node, ast.Name) and made.endswith(BETWEEN)
 
 
 def _parts(statement):

@@ -84,6 +84,8 @@ def sentence_for(cell: Cells, links: Sequence[Link]) -> str:
     text = says.if_empty if says.if_empty and is_empty(cell.values[0]) else says.text
     place = int(link.rows.covered(row)[1][0]) if link.rows else int(row[0])
     fields = {"code": step.code or step.label, "input": step.linked(link.input).label}
+    for column in link.columns[cell.column][:1]:
+        fields["column"] = str(column_name(step.linked(link.input).table, column))
     fields |= fields_of(read[link], everything, step.table.index[row[0]])
     assumed = "; which rows it read is not known" * any(each.rows is None for each in speaking)
     return filled_in(text, says.facts, place, fields, step.timezone) + assumed
@@ -94,6 +96,7 @@ def fields_of(first: Sequence[Cells], everything: Sequence[Cells], own_row: Any)
     listed = [text for cells in everything[: _MOST_LISTED + 1] for text in _listed(cells, own_row)]
     more = " and more" if len(listed) > _MOST_LISTED else ""
     fields = {"values": ", ".join(listed[:_MOST_LISTED]) + more or "no cell", "count": "0"}
+    fields["rows"] = count(len(first[0].rows) if first else 0, "row")
     holes = (
         f"{cells.name} is empty at {cells.label(at)}"
         for cells in everything

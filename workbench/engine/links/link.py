@@ -24,6 +24,7 @@ class Sentence:
 
     These names in braces are filled in from the input cells that the link reads for that cell:
     `column`, `row` and `value` of the first, `last` (the last one's row), `last_value` and `count`.
+    `rows` is that count in words, as in "12 rows".
     `values` lists what all of the cell's value links read, and `hole` says which is empty.
     Any other name is a key of `facts`, which is also the place for a user's own text.
     """

@@ -9,6 +9,7 @@ from workbench.stepping.operation import Operation
 
 # Importing a family registers its rules.
 from workbench.stepping.rules import (  # noqa: F401
+    along_rows,
     assignments,
     cell_by_cell,
     cell_mistakes,
@@ -17,8 +18,10 @@ from workbench.stepping.rules import (  # noqa: F401
     columns,
     components,
     constructors,
+    groups,
     merge_mistakes,
     merges,
+    reductions,
     several_inputs,
 )
 from workbench.stepping.rules.linking import attempt, links_of

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from workbench.engine.cells import Mask, Positions
-from workbench.engine.links import Link, Rows, index_level
+from workbench.engine.links import Deferred, Link, Rows, index_level
 from workbench.engine.links.link import Role
 from workbench.stepping.operation import Operand, Operation, UserFunction
 from workbench.stepping.rules.arguments import operands_in
@@ -171,6 +171,11 @@ def given_as_is(argument: Any, columns: Iterable[int], height: int) -> Link:
 def with_settings(operation: Operation, links: Iterable[Link]) -> list[Link]:
     """Any operand that no link reads, as `n` in `head(n)`, is a condition of every row."""
     links = list(links)
-    read, height = {link.input for link in links}, len(operation.table)
+    return links + settings_of(operation, links)
+
+
+def settings_of(operation: Operation, links: Iterable[Link | Deferred]) -> list[Link]:
+    """The links that `with_settings` adds."""
+    read, height = {link.input for link in links if isinstance(link, Link)}, len(operation.table)
     unread = (operand for operand in operation.operands if operand.input not in read)
-    return links + [whole(operand, [None], height, "condition") for operand in unread]
+    return [whole(operand, [None], height, "condition") for operand in unread]

@@ -1,0 +1,104 @@
+"""What a function of the user's reads of the group that it is given, by its source alone."""
+
+import ast
+from collections.abc import Callable, Hashable, Sequence
+from types import FunctionType
+from typing import Any
+
+import pandas as pd
+
+from workbench.engine.links import Rows
+from workbench.engine.params.syntax import definition_of, nested_code
+from workbench.stepping.field_reads import keys_read
+from workbench.stepping.operation import Call, UserFunction
+from workbench.stepping.rules.along_rows import BY_POSITION, FILLING, WINDOWS, window_rows
+from workbench.stepping.rules.arguments import named
+from workbench.stepping.rules.lanes import Lanes
+from workbench.stepping.rules.registry import NotCoveredError
+from workbench.stepping.rules.summaries import WORDS
+
+_ALONG = {*BY_POSITION, *FILLING, *WINDOWS} - {"rank"}
+_CELL_BY_CELL = ("abs", "astype", "clip", "fillna", "isna", "notna", "round")
+_CELL_BY_CELL += ("eq", "ne", "lt", "le", "gt", "ge", "add", "sub", "mul", "div")
+
+
+def columns_read(function: Any, table: pd.DataFrame, given: Sequence[int]) -> tuple[int, ...]:
+    """Those of the `given` columns that it names, or else all of them."""
+
+    def key_of(attribute: str) -> Hashable | None:
+        return None if hasattr(pd.DataFrame, attribute) else attribute
+
+    known = isinstance(function, UserFunction) and len(given) > 1
+    names = keys_read(function.function, 0, key_of=key_of) if known else None
+    if not names or not all(name in table.columns for name in names) or table.columns.nlevels > 1:
+        return tuple(given)
+    return tuple(at for at in given if table.columns[at] in names)
+
+
+def rows_read(
+    function: UserFunction, lanes: Callable[[], Lanes], index: pd.Index
+) -> Sequence[Rows | None] | None:
+    """For one that goes along its group, such as `lambda s: s.shift().rolling(3).mean()`.
+
+    To say that it reads the whole group would be to say that it looks ahead. So its rows are
+    unknown unless they can be read off one expression. `None` is for any other function.
+    """
+    if not isinstance(own := function.function, FunctionType):
+        return None
+    if _ALONG.isdisjoint(name for code in nested_code(own.__code__) for name in code.co_names):
+        return None
+    node = definition_of(own.__code__)
+    body = node and node.body
+    if isinstance(body, list):
+        statements = body[bool(ast.get_docstring(node)) :]
+        body = statements[0].value if isinstance(statements[0], ast.Return) else None
+    if node is None or body is None or not node.args.args:
+        return [None]
+    try:
+        return _Expression(node.args.args[0].arg, lanes(), index).reads(body)
+    except NotCoveredError:
+        return [None]
+
+
+class _Expression:
+    def __init__(self, parameter: str, lanes: Lanes, index: pd.Index) -> None:
+        self.parameter, self.lanes, self.index = parameter, lanes, index
+
+    def reads(self, node: ast.expr) -> list[Rows]:
+        match node:
+            case ast.Name(self.parameter):
+                return [Rows.same(self.lanes.height)]
+            case ast.Constant():
+                return []
+            case ast.UnaryOp(_, inner) | ast.Subscript(inner, ast.Constant(str())):
+                return self.reads(inner)
+            case ast.Attribute(ast.Name() as inner, name) if not hasattr(pd.DataFrame, name):
+                return self.reads(inner)
+            case ast.BinOp(left, _, right) | ast.Compare(left, [_], [right]):
+                return self.reads(left) + self.reads(right)
+            case ast.Call(ast.Attribute(ast.Call(ast.Attribute(inner, name)) as window, last)) if (
+                name in WINDOWS and last in WORDS and not node.args and not node.keywords
+            ):
+                own = [window_rows(name, _given(window, name), self.lanes, self.index)]
+            case ast.Call(ast.Attribute(inner, name), args, []) if name in _CELL_BY_CELL:
+                return [rows for each in (inner, *args) for rows in self.reads(each)]
+            case ast.Call(ast.Attribute(inner, name)) if name in BY_POSITION:
+                own = [
+                    read.rows for read in BY_POSITION[name](name, _given(node, name), self.lanes)
+                ]
+            case _:
+                raise NotCoveredError
+        return [rows.then(earlier) for earlier in self.reads(inner) for rows in own]
+
+
+def _given(call: ast.Call, name: str) -> dict[str, Any]:
+    """Only literals, since a variable may have changed since."""
+    try:
+        args = tuple(map(ast.literal_eval, call.args))
+        kwargs = {str(each.arg): ast.literal_eval(each.value) for each in call.keywords}
+    except ValueError:
+        raise NotCoveredError from None
+    given = named(Call(name, args, kwargs), getattr(pd.Series, name), method=True)
+    if {"axis", "on", "step", "None"} & set(given):
+        raise NotCoveredError
+    return given
