@@ -90,6 +90,14 @@ def _parts(statement):
     raise ValueError(ast.unparse(statement))
 
 
+def _with_functions(argument):
+    if type(argument) is dict:
+        return {key: _with_functions(item) for key, item in argument.items()}
+    if type(argument) in (list, tuple):
+        return type(argument)(map(_with_functions, argument))
+    return argument.function if isinstance(argument, UserFunction) else argument
+
+
 def run(operation, changed=None):
     values = {operand: copy.deepcopy(operand.value) for operand in operation.operands}
     values |= changed or {}
@@ -98,9 +106,7 @@ def run(operation, changed=None):
         for call in operation.calls:
             found = operation.function or getattr(found, call.name)
             if call.args is not None:
-                args = [getattr(arg, "function", arg) for arg in plain(call.args, values)]
-                kwargs = plain(dict(call.kwargs), values)
-                kwargs = {name: getattr(arg, "function", arg) for name, arg in kwargs.items()}
+                args, kwargs = _with_functions(plain([call.args, dict(call.kwargs)], values))
                 scope = {"local_dict": plain(operation.scope, values)} if operation.scope else {}
                 found = found(*args, **kwargs, **scope)
     return subject if found is None else found

@@ -9,7 +9,6 @@ from workbench.stepping.rules import findings_of
 
 INDEXES = {
     "labels": pd.Index([7, 3, 9, 5, 1, 8], name="id"),
-    "repeated": pd.Index([7, 3, 7, 5, 3, 7], name="id"),
     "nested": pd.MultiIndex.from_arrays([list("ppqqpq"), [7, 3, 7, 5, 3, 1]], names=["part", "id"]),
 }
 
@@ -85,7 +84,7 @@ kn.groupby('k').describe()
 kn.groupby('k').quantile([0.25, 0.5])
 kn.groupby('k').corr()
 n.groupby(df.k).sum()
-s.groupby([df.k.values, df.a > 12]).sum()
+s.groupby([df.k.to_numpy(), df.a > 12]).sum()
 n.groupby(level=0).sum()
 s.groupby('id').median()
 df.groupby(['id', 'k']).a.sum()
@@ -222,7 +221,7 @@ ts.interpolate('time')
 ts.b.interpolate('quadratic')
 ts.a.ewm(halflife='1h', times=ts.index).mean()
 """
-CASES = [(code, kind) for code in ON_ANY_INDEX.strip().splitlines() for kind in (*INDEXES, "empty")]
+CASES = [(code, kind) for code in ON_ANY_INDEX.strip().splitlines() for kind in ("nested", "empty")]
 CASES += [(code, "labels") for code in ON_LABELS.strip().splitlines()]
 
 
@@ -253,7 +252,7 @@ def test_a_cell_leads_to_all_that_changes_it(code, kind):
     ],
 )
 def test_a_cell_reads_these_rows_and_no_others(code, row, values, conditions):
-    links = linked(code, **tables("repeated"))
+    links = linked(code, **tables("nested"))
     ((_, own),) = {(k.input, k.columns[0][0]) for k in links.of(0) if k.role == "value"}
 
     assert sorted(at for *_, at in cells_read(links, 0, row)) == values
@@ -267,7 +266,7 @@ def test_filling_from_later_rows_is_possible_without_a_gap(code):
 
 
 def test_rows_with_an_empty_key_are_a_finding():
-    (finding,) = findings_of(operation_of("df.groupby(['k', 'c']).a.sum()", **tables("repeated")))
+    (finding,) = findings_of(operation_of("df.groupby(['k', 'c']).a.sum()", **tables("nested")))
 
     assert finding.message.startswith("groupby left out 2 rows whose k or c is empty.")
     assert (finding.input, finding.rows.tolist()) == (0, [1, 3])

@@ -169,7 +169,8 @@ class Chain:
         self.calls: list[Call] = []
         """Those after `groupby`, but for selections."""
         for call in operation.calls[self.grouped :]:
-            if (call.args is not None and call.name != "__getitem__") or call.name == "nth" or (self.calls and self.calls[-1].name == "nth"):
+            is_nth = "nth" in (each.name for each in (call, *self.calls))
+            if is_nth or (call.args is not None and call.name != "__getitem__"):
                 self.calls.append(call)
             else:
                 self._select(call.args[0] if call.args else call.name)
@@ -217,7 +218,8 @@ class Chain:
         """What these calls give, after the `groupby`, for a column of row numbers."""
         first = [Call("groupby", (), self.options | {"as_index": True, "group_keys": True})]
         picked = [Call("__getitem__", (ROW,))] * (dimensions(self.subject.value) == 2)
-        chain = [*first * self.grouped, *calls[:-1], *picked, calls[-1]]
+        needs_columns = calls[0].name == "resample" and self.given(calls[0]).get("on") is not None
+        chain = [*first * self.grouped, *calls[:needs_columns], *picked, *calls[needs_columns:]]
         return repeat(self.operation, {self.subject: with_row_numbers(self.subject)}, chain)
 
     def time_key(self) -> Key:

@@ -110,7 +110,7 @@ def _column_positions(operation: Operation, names: pd.Index) -> list[int]:
 
 
 def _of_each_column(operation: Operation, function: Any) -> Iterator[Link]:
-    before, after, call = operation.operands[0].table, operation.table, operation.call
+    before, after = operation.operands[0].table, operation.table
     if function is None:
         raise NotCoveredError
     name = name_of_function(function)
