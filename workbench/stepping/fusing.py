@@ -182,9 +182,7 @@ class Fusion:
                 meant_ahead=link.meant_ahead or earlier.meant_ahead,
             )
         if inner_says and link.rows and (taken := link.rows.taken) is not None:
-            alone = np.intersect1d(
-                np.flatnonzero(taken < 0), link.rows.covered(np.arange(len(taken)))[0]
-            )
+            alone = link.rows.covered(np.flatnonzero(taken < 0))[0]
             if len(alone) and any(earlier.says for earlier in by_link):
                 rows = Rows.take(np.full(len(alone), -1)).placed(alone, len(taken))
                 earlier, read_by = next(iter(by_link.items()))
