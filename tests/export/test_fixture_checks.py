@@ -11,8 +11,9 @@ from pydantic import BaseModel
 import workbench as wb
 import workbench.timeseries as ts
 from tests.export.plans import HOURS, PRICES, chain, contents, mismatch
+from workbench.engine.captions import Argument
 from workbench.engine.checks import ValidationResult
-from workbench.engine.plan import Argument, Plan, Step
+from workbench.engine.plan import Display, Plan, Step
 from workbench.export.fixtures import Cell
 from workbench.timeseries.scope import current_scope
 
@@ -298,7 +299,9 @@ def test_models_and_dataclasses_compare_by_field(tmp_path):
 
 def test_an_opaque_value_is_compared_through_its_frame(tmp_path):
     def shown_as(frame):
-        step = Step("table", "transform", lambda _: object(), ("fetch",), to_frame=lambda _: frame)
+        step = Step(
+            "table", "transform", lambda _: object(), ("fetch",), display=Display(lambda _: frame)
+        )
         return Plan([*chain().steps, step])
 
     save(shown_as(PRICES), tmp_path)

@@ -11,6 +11,7 @@ import workbench as wb
 import workbench.timeseries as ts
 from tests.export.plans import PRICES, contents, mismatch
 from tests.frames import Watched
+from workbench.engine.captions import Caption
 from workbench.engine.plan import Plan, Step
 
 
@@ -85,7 +86,9 @@ def test_a_changed_class_attribute_or_zone_fails(tmp_path, monkeypatch):
 
 def test_a_hand_written_source_is_known_by_its_arguments_and_description(tmp_path):
     def plan(rows=2, settings="read(area='PL', api_key='first-secret')"):
-        return Plan([Step("fetch", "source", partial(range_list, rows), settings=settings)])
+        return Plan(
+            [Step("fetch", "source", partial(range_list, rows), caption=Caption(settings=settings))]
+        )
 
     def range_list(rows):
         return list(range(rows))

@@ -92,8 +92,8 @@ STATED = {
     "Characters that one": "engine.expressions.operators.MAX_JOINED_CHARACTERS",
     "Lineage batches": "records.ledger.MAX_BATCHES",
     "Partitions in": "assets.partitions.base.MAX_WINDOW_LENGTH",
-    "Bytes of a trace": "export.fixtures.encoding.MAX_BYTES",
-    "Nesting of a value": "export.fixtures.encoding.MAX_DEPTH",
+    "Bytes of a trace": "export.fixtures.saving.MAX_BYTES",
+    "Nesting of a value": "engine.codec.encoding.MAX_DEPTH",
 }
 
 

@@ -1,13 +1,12 @@
 """A fixture and a test to go with a time series that is saved as a module."""
 
-from copy import copy
 from keyword import iskeyword
 from pathlib import Path
 
-from workbench.engine.plan import Plannable
+from workbench.engine.plan import Plannable, plan_of
 from workbench.engine.trace import Trace
 from workbench.export.code.script import quote
-from workbench.export.fixtures import FixtureError, fixture
+from workbench.export.fixtures import FixtureError, saving
 from workbench.io.staging import staged
 
 
@@ -24,10 +23,8 @@ def save(module: Path, pipeline: Plannable, trace: Trace | None) -> str:
         return f"It has no test, since {obstacle}."
     assert trace is not None
     test, folder = places(module, trace)
-    as_saved = copy(trace)
-    as_saved.pipeline = pipeline
     try:
-        fixture(as_saved, folder, replace=True)
+        saving.save(trace, folder, plan_of(pipeline, **trace.arguments))
     except FixtureError as error:
         return f"It has no test. {error}"
     with staged(test) as draft:

@@ -1,7 +1,7 @@
 """Plain facts about a run and its steps, which a plan states and a trace keeps."""
 
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum, auto
 from typing import Any, Literal
 
@@ -81,3 +81,9 @@ class Overview:
     capabilities: frozenset[Capability] = frozenset()
     volatile_columns: frozenset[str] = frozenset()
     """Those that differ on every fetch, which comparisons and stable summaries leave out."""
+    open_ended: bool = False
+    """Its steps were not known beforehand, as those of plain code are not."""
+    call: tuple[tuple[Any, ...], dict[str, Any]] | None = field(
+        default=None, compare=False, repr=False
+    )
+    """For a function: its arguments and keywords as they were given, with secrets masked."""

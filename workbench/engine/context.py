@@ -64,6 +64,8 @@ class Report:
     """Why a step chose not to run. It may have several lines, such as a view's SQL."""
     suggested_arguments: Mapping[str, Any] | None = None
     """Run arguments that would give this step something to show."""
+    settings: dict[str, Any] | None = None
+    """How a source, or a reader such as `read_csv`, was set up when it ran."""
 
 
 @dataclass(frozen=True)

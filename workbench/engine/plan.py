@@ -57,9 +57,7 @@ class Step:
     reuse_key: Callable[[], str] | None = None
     """A digest of all that decides the value apart from the inputs; `None` means never reuse."""
     configured_by: object = None
-    """The object whose settings decide a source's value, where `function` takes more."""
-    input_files: Callable[[], str] | None = None
-    """A digest of the sizes and modification times of the files that the step reads."""
+    """What holds a source's settings. An edit to a file that they name rules out reuse."""
     concurrent: bool = False
     """Whether it may run beside other steps. The rest run one at a time, in order."""
     retry: Callable[[int, Exception], float | None] | None = None
@@ -103,6 +101,7 @@ class Plan:
     """Its one step appends the real steps to `inner_trace()` as it runs, and they are the trace."""
     always_recorded: bool = False
     """A check reads the records of the steps before it, so even a real run keeps them."""
+    call: tuple[tuple[Any, ...], dict[str, Any]] | None = None
     actions: Sequence[Action] = ()
     partitions: PartitionBoard | None = None
     cases: CaseBook | None = None

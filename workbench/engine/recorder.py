@@ -14,14 +14,17 @@ from workbench.engine.cancel import Cancelled, CancelToken
 from workbench.engine.captions import Capability
 from workbench.engine.capture import capturing
 from workbench.engine.cells import identical_frames
+from workbench.engine.codec.drained import Drained
 from workbench.engine.context import Report, StepContext, real_context
 from workbench.engine.events import Event, Listener
+from workbench.engine.params.input_files import fingerprint_files
 from workbench.engine.params.keys import fingerprint
+from workbench.engine.params.source_settings import Settings, settings_of
 from workbench.engine.plain import has_time_axis, zone_name
 from workbench.engine.plan import Plan, Plannable, Step, plan_of
 from workbench.engine.runner import execute
 from workbench.engine.sharing import private_copy, share_unchanged
-from workbench.engine.snapshots import MEMORY_BUDGET, Budget, Drained, Snapshot
+from workbench.engine.snapshots import MEMORY_BUDGET, Budget, Snapshot
 from workbench.engine.step_record import OnDemand, StepRecord
 from workbench.engine.trace import Trace
 from workbench.io.secrets import mask
@@ -141,14 +144,15 @@ class Recorder:
     def reuse(self, step: Step) -> bool:
         record = self.trace[step.name]
         # Read before the step runs, so that a file edited during the fetch is read again.
-        self.files[step.name] = step.input_files() if step.input_files else None
+        self._note_files(step)
+        record.report.settings = _settings(step)
         record.reuse_keys = self._keys(step)
         found = self.earlier_by_key.get(record.reuse_keys[0]) if record.reuse_keys else None
         if found is None or found.snapshot is None:
             return False
         messages = [replace(event, step=step.name) for event in found.report.messages]
         record.status, record.version = "reused", found.version
-        record.report = replace(found.report, messages=messages)
+        record.report = replace(found.report, messages=messages, settings=record.report.settings)
         if inner := found.report.inner_trace:
             record.nest(_copied(inner, dict(zip(found.inputs, record.inputs, strict=True))))
         self._hold(step, found.snapshot)
@@ -173,6 +177,7 @@ class Recorder:
 
     def keep(self, step: Step, outcome: Outcome) -> None:
         record = self.trace[step.name]
+        outcome.report.settings = record.report.settings
         record.seconds, record.error, record.report = outcome.seconds, outcome.error, outcome.report
         record.report.messages[:0] = self.retried.get(step.name, [])
         if printed := outcome.report.printed.getvalue().rstrip():
@@ -202,6 +207,10 @@ class Recorder:
     def _given(self, step: Step) -> tuple[list[Snapshot], list[pd.Index]]:
         inputs = [self.trace[name].snapshot or Snapshot(None) for name in step.inputs]
         return inputs, [self.trace[name].columns for name in step.columns_from]
+
+    def _note_files(self, step: Step) -> None:
+        held = step.configured_by
+        self.files[step.name] = None if held is None else fingerprint_files(held)
 
     def _keys(self, step: Step) -> tuple[str, ...]:
         if step.reuse_key is None or (step.user_code and step.kind != "source"):
@@ -244,6 +253,18 @@ class RecordedRun(Recorder):
             raise outcome.error
         self.trace[step.name].status = "ok"
         self._hold(step, Snapshot(outcome.value, step.display.to_frame))
+
+
+def _settings(step: Step) -> Settings | None:
+    try:
+        return settings_of(step) if is_fetched(step) else None
+    except Exception:  # A user's settings may be unreadable, which only rules out a fixture.
+        return None
+
+
+def is_fetched(step: Step | StepRecord) -> bool:
+    """Whether its data comes from outside the plan, so that a replay must not run it."""
+    return step.kind == "source" or (step.kind == "asset" and not step.inputs)
 
 
 def _lend(value: Any, to_user_code: bool) -> Any:

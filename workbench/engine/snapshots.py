@@ -12,10 +12,6 @@ MEMORY_BUDGET = 2 * 1024**3
 """Bytes of intermediate frames, beyond those shared with the sources and the result."""
 
 
-class Drained(list[Any]):
-    """The items of a step's iterator. Each reader is given a new iterator over them."""
-
-
 class Snapshot:
     """One step's value, and the table that shows it. Nothing may change either."""
 
@@ -23,6 +19,10 @@ class Snapshot:
         self, value: Any, to_frame: Callable[[Any], pd.DataFrame | None] | None = None
     ) -> None:
         self.value, self._to_frame = value, to_frame or as_frame
+        self.has_own_table = to_frame is not None
+        """The step says how its value is shown, so that the table stands for it."""
+        self.is_exact = True
+        """In a loaded trace, false where a part was masked or saved as text."""
 
     @cached_property
     def table(self) -> pd.DataFrame | None:

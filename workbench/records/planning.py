@@ -9,7 +9,6 @@ from uuid import uuid4
 
 from workbench.engine.actions import Action, Case
 from workbench.engine.captions import Argument, Capability, Caption
-from workbench.engine.params.input_files import fingerprint_files
 from workbench.engine.params.keys import value_key
 from workbench.engine.plan import Display, Plan, Step
 from workbench.io.secrets import mask_url
@@ -35,7 +34,7 @@ def make_plan(pipeline: type[EskerPipeline], *, preview: bool, limit: int | None
             "source",
             partial(preview_steps.fetch, source, limit, strict=not preview),
             reuse_key=partial(_reuse_key, source, limit),
-            input_files=partial(fingerprint_files, _local(settings)),
+            configured_by=_local(settings),
             caption=Caption("Fetch", "Source", source.__name__ + url),
             display=Display(
                 to_frame=preview_steps.raw_frame,

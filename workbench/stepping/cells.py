@@ -59,7 +59,7 @@ class Cell:
     """One run of one cell. It keeps in `variables` what later cells must know of its variables."""
 
     def __init__(self, variables: dict[str, Any]) -> None:
-        self.recording = Recording(Trace(Overview("cell", "code")), _TRACKER)
+        self.recording = Recording(Trace(Overview("cell", "code", open_ended=True)), _TRACKER)
         self.activation: Activation | None = None
         self.file, self._name = SourceFile("", ""), f"cell{next(_NUMBERS)}"
         self.variables = variables
@@ -125,7 +125,7 @@ def trace_of(value: Any) -> Trace | None:
         cell.recording.commit(found.node)
         cell.close()
     assert found.node.record
-    trace, copies = Trace(Overview(name, "code")), dict[StepRecord, StepRecord]()
+    trace, copies = Trace(Overview(name, "code", open_ended=True)), dict[StepRecord, StepRecord]()
     for step in _behind(found.node.record):
         if original := _PLACES[step].stands_for:
             copies[step] = copies[original]

@@ -17,6 +17,7 @@ from workbench.stepping.operation import UserFunction
 from workbench.stepping.programs import running
 from workbench.stepping.recording import Recording
 from workbench.stepping.sites import Site
+from workbench.stepping.stand_ins import stand_in
 from workbench.stepping.tracking import Derived, Tracked, Tracker
 from workbench.stepping.values import TABLES, Kind, kind_of
 
@@ -214,6 +215,8 @@ class Hooks:
         # A bound method is not kept, as that would be one more reference to its frame.
         helper = None if is_followed(subject) and not is_estimator else now.helper(site, callee)
         self._callees[site] = helper or (None if is_followed(subject) else callee)
+        if not helper and (given := now.recording.stand_ins):
+            return stand_in(given, site, callee)
         return helper and entered(helper, callee)
 
     @_shown

@@ -10,14 +10,16 @@ from typing import Any
 import pandas as pd
 
 from workbench.engine.context import Report
+from workbench.engine.params.source_settings import settings_of_call
 from workbench.stepping import rules
 from workbench.stepping.arguments import MOST_ITEMS, Arguments, Seen, nodes_of, value_of
 from workbench.stepping.naming import short_name
 from workbench.stepping.nodes import Node, Recipe, Use, operation_of
-from workbench.stepping.operation import Call
+from workbench.stepping.operation import Call, UserFunction
 from workbench.stepping.recording import Recording
 from workbench.stepping.scopes import Scope
 from workbench.stepping.sites import Site
+from workbench.stepping.stand_ins import WRITERS, reader_name
 from workbench.stepping.tracking import Derived, Tracked
 from workbench.stepping.values import TABLES, Kind, kind_of, package_of
 
@@ -31,10 +33,6 @@ _LAYOUT = frozenset(
 """What says how a table is laid out, and holds none of its cells."""
 _ABOUT_LAYOUT = (len, isinstance, type, id, hasattr, print, repr, callable)
 _JOINS = re.compile(r"(pandas\.)?(merge|merge_asof|merge_ordered|join|join_asof)")
-_WRITERS = re.compile(
-    r"to_(csv|parquet|sql|excel|json|pickle|feather|hdf|orc|stata|xml|html|latex|markdown"
-    r"|clipboard|iceberg)|write_\w+"
-)
 _FITTING = ("fit", "partial_fit", "fit_transform", "fit_predict")
 _TAKING_CELLS = ("assign", "insert", "where", "mask", "fillna", "clip", "isin")
 """A frame that is given to these is part of their step."""
@@ -180,11 +178,7 @@ class Observer:
         if type(subject) is not Tracked:
             return self._result(site, recipe, value, subject)
         live = subject.live
-        if (
-            subject.node.is_table
-            and _WRITERS.fullmatch(name)
-            and not isinstance(value, str | bytes)
-        ):
+        if subject.node.is_table and WRITERS.fullmatch(name) and not isinstance(value, str | bytes):
             return self._written(site, subject, value)
         if subject.node.kind is Kind.ESTIMATOR and name in _FITTING and live is not None:
             fit = replace(recipe.calls[0], name="fit" if name.startswith("fit") else name)
@@ -360,7 +354,15 @@ class Observer:
         node.recipe = Recipe(site, calls=(Call(recipe.calls[-1].name),), ruled=False)
         node.name = site.binds[0] if site.binds and not site.flag else ""
         self.fetched(node)
-        if node.kind is Kind.PANDAS and node.report and recipe.ruled:
+        call = recipe.calls[0]
+        if node.report and (reader := reader_name(recipe.function)):
+            node.report.settings = settings_of_call(reader, *_as_called((call.args, call.kwargs)))
+        if (
+            node.kind is Kind.PANDAS
+            and node.report
+            and recipe.ruled
+            and not self.recording.stand_ins
+        ):
             found = rules.provenance_of(operation_of(recipe, node.snapshot.value))
             node.report.provenance += [found] if found else []
 
@@ -413,6 +415,14 @@ def _parts(value: Any) -> list[Any]:
 def _qualified(callee: Any) -> str:
     named = callee if hasattr(callee, "__name__") else type(callee)
     return f"{package_of(named)}.{named.__name__}"
+
+
+def _as_called(value: Any) -> Any:
+    if type(value) is dict:
+        return {key: _as_called(item) for key, item in value.items()}
+    if type(value) in (list, tuple):
+        return type(value)(map(_as_called, value))
+    return value.function if type(value) is UserFunction else _plain(value)
 
 
 def _plain(key: Any) -> Any:

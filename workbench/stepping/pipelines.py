@@ -1,22 +1,30 @@
 """A function with its arguments, a script or a notebook, as something that can be traced."""
 
+import inspect
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from copy import copy
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain, repeat
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from workbench.engine.params.secrecy import Place, concealed, named
 from workbench.engine.plan import Plan, Plannable, Step
 from workbench.engine.sharing import private_copy
 from workbench.engine.trace import inner_trace
+from workbench.stepping.arguments import MOST_ITEMS
 from workbench.stepping.calling import name_of_callable, record_call
 from workbench.stepping.recording import Recording
 from workbench.stepping.scripts import ENDINGS, record_file
 from workbench.stepping.tracking import Tracker
 from workbench.stepping.values import Kind, frozen, kind_of
+
+_DEEPEST = 4
 
 
 def as_pipeline(target: Any, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Plannable | None:
@@ -32,22 +40,43 @@ def as_pipeline(target: Any, args: Sequence[Any], kwargs: Mapping[str, Any]) -> 
         return PlainCode(path.name, partial(record_file, path=path))
     if not callable(target) or isinstance(target, type) or hasattr(type(target), "_plan_"):
         return None
-    return PlainCode(name_of_callable(target), partial(_call_on_copies, target, args, kwargs))
+    record = partial(_call_on_copies, target, args, kwargs)
+    return PlainCode(name_of_callable(target), record, partial(_as_given, target, args, kwargs))
 
 
 @dataclass(frozen=True, eq=False)
 class PlainCode:
     name: str
     record: Callable[[Recording], Any]
+    call: Callable[[], Any] = lambda: None
 
     def _plan_(self, preview: bool = True) -> Plan:
         step = Step(self.name, "transform", self._run)
-        return Plan([step], self.name, "code", result=self.name, open_ended=True)
+        return Plan([step], self.name, "code", result=self.name, open_ended=True, call=self.call())
 
     def _run(self) -> Any:
         trace = inner_trace()
         assert trace is not None
         return self.record(Recording(trace, Tracker(), takes_messages=True))
+
+
+def _as_given(function: Any, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
+    """The arguments as they now are, without secrets, for a fixture to replay."""
+    names: list[str] = []
+    with suppress(TypeError, ValueError):
+        names = list(inspect.signature(function).parameters)
+    places = map(named, chain(names, repeat("")))
+    return tuple(map(_kept, args, places)), {key: _kept(kwargs[key], named(key)) for key in kwargs}
+
+
+def _kept(value: Any, place: Place, depth: int = 0) -> Any:
+    if type(value) in (list, tuple, dict, set) and depth < _DEEPEST:
+        if len(value) > MOST_ITEMS:  # So many are data, not settings.
+            return copy(value)
+        items = {key: _kept(item, at, depth + 1) for key, item, at in place.entries(value)}
+        return items if type(value) is dict else type(value)(items.values())
+    may_be_secret = isinstance(value, str | bytes | int) and not isinstance(value, bool)
+    return concealed(value, place) if may_be_secret else frozen(value)
 
 
 def _call_on_copies(

@@ -21,6 +21,7 @@ from workbench.stepping.nodes import Node, Recipe
 from workbench.stepping.operation import table_of
 from workbench.stepping.scopes import Effort, Scope
 from workbench.stepping.sites import Site
+from workbench.stepping.stand_ins import STAND_INS
 from workbench.stepping.tracking import Tracked, Tracker
 from workbench.stepping.values import TABLES, Kind, frozen, kind_of, shares_memory
 
@@ -40,7 +41,7 @@ class Recording:
         self.token = object()
         self.raised: Any = None
         """Where the latest exception arose, in case nothing handles it."""
-        self.step = context.current()
+        self.step, self.stand_ins = context.current(), STAND_INS.get()
         self.bridges: dict[Node, StepRecord] = {}
         """The sources that stand for records of earlier cells."""
         self.on_close: list[Callable[[], None]] = []

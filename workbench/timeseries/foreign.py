@@ -14,7 +14,6 @@ import pandas as pd
 
 from workbench.engine.checks import ValidationResult
 from workbench.engine.links import StatedLinks
-from workbench.engine.params.input_files import fingerprint_files
 from workbench.engine.params.keys import fingerprint
 from workbench.engine.params.parameters import attributes
 from workbench.engine.params.secrecy import register_secrets
@@ -119,7 +118,8 @@ def _reusable(step: Step, source: Any, span: tuple[Any, Any]) -> Step:
         return fingerprint([code, settings, source.get_cache_config(), span])
 
     watched = source if users_own else SimpleNamespace(**_public(source))
-    return replace(step, reuse_key=key, input_files=partial(fingerprint_files, watched))
+    vars(step.configured_by)["__wrapped__"] = watched
+    return replace(step, reuse_key=key)
 
 
 def _public(component: Any) -> dict[str, Any]:

@@ -11,7 +11,6 @@ import pandas as pd
 from workbench.engine.captions import Caption, Picture, StepKind
 from workbench.engine.checks import ValidationResult
 from workbench.engine.params.component import describe
-from workbench.engine.params.input_files import fingerprint_files
 from workbench.engine.params.keys import fingerprint
 from workbench.engine.params.parameters import is_builtin
 from workbench.engine.plan import Display, Plan, Step, number_repeats
@@ -110,7 +109,6 @@ class StepList:
                 concurrent=several or is_builtin(source),
                 reuse_key=partial(_reuse_key, source, scope, cache),
                 configured_by=source,
-                input_files=partial(fingerprint_files, source),
             )
         may_widen = self.padding and not self.padding.is_widest
         labels = [_label(n, step.name) for n, step in enumerate(self.steps, start=1)]

@@ -103,7 +103,7 @@ class SharingRecorder(Recorder):
         awaited = {}
         for step in self.plan.steps:
             if step.kind == "source" and not step.needs:
-                self.files[step.name] = step.input_files() if step.input_files else None
+                self._note_files(step)
                 if (keys := self._keys(step)) and (ended := earlier.under_way.get(keys[0])):
                     awaited[step.name] = ended
         if on_event:

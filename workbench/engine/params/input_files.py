@@ -19,7 +19,7 @@ _ITEMS = 10_000
 def fingerprint_files(source: object) -> str:
     """A digest of the size and modification time of each local file that a setting names."""
     stamps = []
-    for name, text in _texts("", _settings(source), _DEPTH):
+    for name, text in _texts("", _settings(getattr(source, "__wrapped__", source)), _DEPTH):
         with suppress(OSError, ValueError, RuntimeError):
             for file in _files(name, text):
                 if file.is_file():

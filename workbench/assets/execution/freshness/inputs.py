@@ -42,7 +42,8 @@ class Inputs:
     @cached_property
     def files(self) -> str | None:
         steps = self.wrapped.plan(None, preview=True).steps
-        return " ".join(step.input_files() for step in steps if step.input_files)
+        held = (step.configured_by for step in steps)
+        return " ".join(fingerprint_files(each) for each in held if each is not None)
 
     def changed(self, record: WriteRecord) -> str | None:
         return "An input file was modified since." if record.files != self.files else None

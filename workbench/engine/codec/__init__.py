@@ -1,0 +1,1 @@
+"""Tables and plain values as JSON and Parquet, for fixtures, saved traces and spilled frames."""
