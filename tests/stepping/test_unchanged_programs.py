@@ -377,7 +377,7 @@ def test_coverage_sees_the_same_lines_and_branches(path):
         measuring = coverage.Coverage(data_file=None, branch=True, include=[str(path)])
         with measuring.collect():
             run(load(path))
-        return sorted(measuring.get_data().arcs(str(path)))
+        return sorted(measuring.get_data().lines(str(path))), measuring.branch_stats(str(path))
 
     assert measured(recorded) == measured(plainly)
 
@@ -410,12 +410,15 @@ def test_code_without_source_is_one_step_with_inferred_rows():
     assert trace.follow("df", 2).rows == [2]
 
 
-def test_the_callers_frame_is_never_changed():
+@pytest.mark.parametrize("cells", [0, 1_000])
+def test_the_callers_frame_is_never_changed(cells, monkeypatch):
+    monkeypatch.setattr("workbench.stepping.pipelines._COPIED_CELLS", cells)
+
     def vandal(df, others):
-        df.loc[0, "a"] = 99
         df["a"].array[1] = 99
+        df.loc[0, "a"] = 99
         df["lists"][0].append(99)
-        others["same"].drop(columns="b", inplace=True)
+        del others["same"]["b"]
         return df
 
     given = table().assign(lists=[[1], [2], [3], [4]])
@@ -423,4 +426,5 @@ def test_the_callers_frame_is_never_changed():
     trace = wb.trace(vandal, given, {"same": given})
 
     assert list(trace.result) == ["a", "lists"]
+    assert trace.result["a"].tolist() == [99, 99, 3, 4]
     pd.testing.assert_frame_equal(given, table().assign(lists=[[1], [2], [3], [4]]))

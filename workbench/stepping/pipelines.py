@@ -27,6 +27,10 @@ from workbench.stepping.values import Kind, frozen, kind_of
 _DEEPEST = 4
 
 
+_COPIED_CELLS = 1_000_000
+"""A larger argument shares the caller's memory, and a raw write that we see is undone."""
+
+
 def as_pipeline(target: Any, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Plannable | None:
     """For a function, or the path of a `.py` or `.ipynb` file; `None` for anything else."""
     if isinstance(target, str | PathLike):
@@ -84,6 +88,7 @@ def _call_on_copies(
 ) -> Any:
     copies: dict[int, Any] = {}
     function, args, kwargs = _copied((function, tuple(args), dict(kwargs)), copies)
+    recording.lent = [frozen(copy) for copy in copies.values() if _is_large(copy)]
     return record_call(recording, function, args, kwargs)
 
 
@@ -106,14 +111,18 @@ def _copied(value: Any, copies: dict[int, Any], depth: int = 0) -> Any:
     return copies[id(value)]
 
 
+def _is_large(value: Any) -> bool:
+    return kind_of(value) is Kind.PANDAS and value.size > _COPIED_CELLS
+
+
 def _own_copy(value: Any) -> Any:
-    """A shallow copy would not do: `.array` writes through it, as does a list inside a cell."""
+    """`.array` writes through a shallow copy, as does a list inside a cell."""
     if kind_of(value) is not Kind.PANDAS:
         return frozen(value)
-    copy = value.copy()
+    copy = value.copy(deep=not _is_large(value))
     if isinstance(value, pd.Series):
         if value.dtype == object:
-            copy.array[:] = private_copy(value.to_frame()).iloc[:, 0].array
+            copy = private_copy(value.to_frame()).iloc[:, 0].rename(value.name)
         return copy
     for at, dtype in enumerate(value.dtypes):
         if pd.api.types.is_object_dtype(dtype):

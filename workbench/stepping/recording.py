@@ -23,7 +23,7 @@ from workbench.stepping.scopes import Effort, Scope
 from workbench.stepping.sites import Site
 from workbench.stepping.stand_ins import STAND_INS
 from workbench.stepping.tracking import Tracked, Tracker
-from workbench.stepping.values import TABLES, Kind, frozen, kind_of, shares_memory
+from workbench.stepping.values import TABLES, Kind, frozen, kind_of, shared_with
 
 MOST_IN_A_RUN = Effort(steps=2_000, operations=10_000)
 """Past either, helpers are no longer entered, and loops are only counted."""
@@ -45,6 +45,9 @@ class Recording:
         self.bridges: dict[Node, StepRecord] = {}
         """The sources that stand for records of earlier cells."""
         self.on_close: list[Callable[[], None]] = []
+        self.lent: list[Any] = []
+        """Tables in the caller's memory, which must be as they were when the recording ends."""
+        self._undo: dict[int, tuple[Any, Any]] = {}
         self._takes_messages = takes_messages
         self._tables: WeakSet[Node] = WeakSet()
         self._empty: dict[StepRecord, Fusion] = {}
@@ -69,6 +72,10 @@ class Recording:
             while self._empty:
                 record, fusion = self._empty.popitem()
                 fusion.is_aside = record not in needed
+        for buffer, saved in list(self._undo.values()):
+            self.protect_from(buffer)
+            buffer[...] = saved
+        self._undo.clear()
         self.is_over, self.raised, self.root.is_open = True, None, False
         self.root.trace = Trace(trace.overview, (), trace.budget)
         while self.on_close:
@@ -116,9 +123,12 @@ class Recording:
 
     def protect_from(self, array: Any) -> None:
         """Before a write to an array: the snapshots that lie in its memory get their own."""
+        for buffer in (each for table in self.lent for each in shared_with(table, array)):
+            if id(buffer) not in self._undo:
+                self._undo[id(buffer)] = buffer, buffer.copy()
         for node in list(self._tables):
             held = vars(node.snapshot)
-            if "value" in held and shares_memory(held["value"], array):
+            if "value" in held and shared_with(held["value"], array):
                 held["value"] = held["value"].copy()
                 held.pop("table", None)
                 for tracked in self.tracker.standing_for(node):

@@ -136,10 +136,11 @@ class Watch:
         return same
 
 
-def shares_memory(table: Any, array: Any) -> bool:
+def shared_with(table: Any, array: Any) -> list[Any]:
+    """The table's arrays that a write to this one may reach."""
     written = list(_buffers(array))
     held = (each for block in table._mgr.blocks for each in _buffers(block.values))
-    return any(np.may_share_memory(one, other) for one in held for other in written)
+    return [one for one in held if any(np.may_share_memory(one, other) for other in written)]
 
 
 def _parts(table: Any) -> list[Any]:
