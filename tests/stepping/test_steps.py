@@ -425,3 +425,51 @@ def test_snapshots_share_the_columns_that_a_step_left_alone(orders):
 
 def test_a_copy_by_a_library_is_inferred_from_its_argument(orders):
     assert outline(wb.trace(lambda df: copy.deepcopy(df), orders))[1] == ("deepcopy", ["df"])
+
+
+def test_a_filling_from_a_dict_of_numbers_is_not_exact(orders):
+    t = wb.trace(lambda df: df.fillna(df[["price"]].max().to_dict()), orders)
+
+    assert not t.explain("price", 2).exact
+
+
+def test_naming_an_axis_changes_no_cell(orders):
+    def named(df):
+        df.index.name = "order"
+        return df.head()
+
+    t = wb.trace(named, orders)
+
+    assert t["df"].frame.index.name is None
+    assert (t.result.index.name, t.explain("price", 0).exact) == ("order", True)
+
+
+@pytest.mark.parametrize("ignore_index", [False, True])
+def test_rows_that_are_kept_by_their_labels_are_those_that_were_made(
+    ignore_index, orders, monkeypatch
+):
+    monkeypatch.setattr("workbench.stepping.values.LARGE_CELLS", 0)
+
+    def largest(df):
+        ordered = df.sort_values("price", ascending=False, ignore_index=ignore_index).head(3)
+        df["price"].array[:] = 0
+        return ordered
+
+    t = wb.trace(largest, orders)
+
+    expected = orders.sort_values("price", ascending=False, ignore_index=ignore_index)
+    pd.testing.assert_frame_equal(t["sort_values"].frame, expected)
+    assert ("value" in vars(wb.trace(largest, orders)["sort_values"].snapshot)) == ignore_index
+
+
+def test_a_loop_that_writes_to_a_long_array_stops_being_recorded_early():
+    def fill(df):
+        values = df["a"].to_numpy(copy=True)
+        for at in range(150):
+            values[at] = 1
+        return df.assign(b=values)
+
+    t = wb.trace(fill, pd.DataFrame({"a": np.zeros(2_000_000, np.int8)}))
+
+    assert len(list(t.walk())) < 20
+    assert not t.explain("b", 149).exact

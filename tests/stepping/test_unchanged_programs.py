@@ -412,7 +412,7 @@ def test_code_without_source_is_one_step_with_inferred_rows():
 
 @pytest.mark.parametrize("cells", [0, 1_000])
 def test_the_callers_frame_is_never_changed(cells, monkeypatch):
-    monkeypatch.setattr("workbench.stepping.pipelines._COPIED_CELLS", cells)
+    monkeypatch.setattr("workbench.stepping.values.LARGE_CELLS", cells)
 
     def vandal(df, others):
         df["a"].array[1] = 99

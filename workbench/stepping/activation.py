@@ -153,8 +153,7 @@ class Activation(Observer):
             return
         self.recording.commit(*(tracked.node for tracked in tables))
         made = self.loops[-1].made if self.loops else self.made
-        made[:] = [each for each in made[-_REMEMBERED:] if each.live is not None]
-        made += tables
+        made[:] = [each for each in (*made[-_REMEMBERED:], *tables) if each.live is not None]
 
     def unwind(self, depth: int) -> None:
         """Leave the helpers that an exception has ended, and the loops deeper than this."""
@@ -207,11 +206,11 @@ class Activation(Observer):
             source = source if source.node.kind is Kind.ARRAY else None  # A frame gives its labels.
         for name, value in zip(site.binds, values, strict=True):
             slot = self.recording.tracker.get(value)
-            if not slot and kind_of(value) in TABLES and (nodes := nodes_of(source)):
-                made = Recipe(site, unseen=nodes)
+            if not slot and kind_of(value) in TABLES:
+                made = Recipe(site, unseen=nodes_of(source))
                 if recipe and recipe.calls[0].name == "groupby" and len(values) == 2:
                     made = replace(recipe, calls=(*recipe.calls, Call("get_group", (values[0],))))
-                slot = self.recording.made(value, site, made, self.scope, name=name)
+                slot = self.recording.made(value, site, made, self.scope, name=name, title=name)
             self.bind(name, value, slot or self.derived(value, source))
 
     def cut(self, loop: Loop) -> tuple[Node, ...]:
@@ -251,8 +250,15 @@ class Activation(Observer):
         self.slots.clear()
         self.unwind(0)
         self.flush(final=True)
-        self.is_over, self.outcome = True, outcome
-        recording, scope = self.recording, self.own_scope
+        for helper in self.helpers:  # A task may go on after the function that started it.
+            if self.caller and not self.caller.is_over:
+                self.caller.helpers.append(helper)
+            else:
+                helper.leave(None)
+        self.is_over, self.outcome, self.helpers = True, outcome, []
+        recording, scope, made = self.recording, self.own_scope, self.made
+        if self.caller:
+            self.variables, self.made, self.assigned = {}, [], []
         if self.original and recording.effort.operations > self._began:
             recording.idle[self.original.__code__] = 0
         if self.callback:
@@ -261,7 +267,7 @@ class Activation(Observer):
             return
         result = outcome if type(outcome) is Tracked else None
         if outcome is None:  # It may have changed a table that it was given.
-            result = next((each for each in reversed(self.made) if self._is_latest(each)), None)
+            result = next((each for each in reversed(made) if self._is_latest(each)), None)
         if result and scope.trace.steps and result.node.scope is scope:
             recording.commit(result.node)
         code = link_code(self.call, self.call, self.lent.node if self.lent else None)

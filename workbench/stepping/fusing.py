@@ -28,6 +28,10 @@ _COPYING = re.compile(
 """Operations that only move cells, so that another's sentence stays true through them."""
 
 
+_MOVING = re.compile(f"{_COPYING.pattern}|query|head|tail|sample|drop|rename|sort_values|reindex")
+"""Their other arguments choose or name the cells that they carry on, and make none of those."""
+
+
 class Fusion:
     """`root` with the `fused` nodes behind it. `inputs` has the position of each other node."""
 
@@ -83,10 +87,11 @@ class Fusion:
         stated = _guarded(partial(rules.links_of, node.operation))
         if stated is None or not (node.recipe and node.recipe.unseen):
             return stated
-        passed_on = (link for link in stated if isinstance(link, Link) and link.carries)
-        carried = {column for link in passed_on for column in link.columns}
-        width = node.table.shape[1]
-        made: list[int | None] = [at for at in range(width) if width == 1 or at not in carried]
+        made: list[int | None] = list(range(node.table.shape[1]))
+        if _MOVING.fullmatch(node.recipe.name):
+            passed_on = (link for link in stated if isinstance(link, Link) and link.carries)
+            carried = {column for link in passed_on for column in link.columns}
+            made = [at for at in made if at not in carried]
         hidden = range(len(node.recipe.operands), len(node.reads))
         role: Role = "value" if made else "condition"
         return stated + [replace(_guess(node, at, made or [None]), role=role) for at in hidden]

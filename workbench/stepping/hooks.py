@@ -120,7 +120,7 @@ class Hooks:
     def _protect(self, value: Any) -> None:
         """Before a write to an array, which may be a frame's own memory."""
         if kind_of(value) is Kind.ARRAY and getattr(value, "base", value) is not None:
-            self._now.recording.protect_from(value)
+            self._now.recording.keeper.protect_from(value)
 
     @_shown
     def awaited(self, site: Site, value: Any) -> Any:
@@ -252,8 +252,14 @@ class Hooks:
         self._now.begin(site, parameters)
 
     @_told
-    def discarded(self, site: Site, _: Any) -> None:
+    def discarded(self, site: Site, value: Any) -> None:
         self._now.end_statement(site)
+        # A notebook shows it, be it only a variable.
+        if (
+            kind_of(value) in TABLES
+            and type(shown := self._now.recording.tracker.get(value)) is Tracked
+        ):
+            self._now.recording.commit(shown.node)
 
     @_told
     def returned(self, site: Site, value: Any) -> None:

@@ -15,8 +15,8 @@ from workbench.stepping.scopes import Effort, Scope
 from workbench.stepping.sites import Site
 from workbench.stepping.tracking import Tracked
 
-MOST_IN_A_LOOP = Effort(steps=200, operations=1_000)
-"""With the loops and helpers inside it. Past either, its iterations are only counted."""
+MOST_IN_A_LOOP = Effort(steps=200, operations=1_000, cells=50_000_000)
+"""With the loops and helpers inside it. Past any of these, its iterations are only counted."""
 MOST_IDLE = 100
 """A loop or a helper that touches no table this many times in a row is no longer recorded."""
 

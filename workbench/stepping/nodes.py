@@ -83,6 +83,10 @@ class Node:
     """The code made it from no table, so it is no input."""
     copy_of: StepRecord | None = None
     """The record that has the same table, row for row."""
+    is_copy: bool = False
+    """It has the cells of the one node that it reads."""
+    dimensions: int = 0
+    """For a table: 1 or 2."""
     overwritten: bool = False
     """Its snapshot was written to, and proves nothing any more."""
     record: StepRecord | None = None

@@ -21,7 +21,7 @@ from workbench.stepping.scopes import Scope
 from workbench.stepping.sites import Site
 from workbench.stepping.stand_ins import WRITERS, reader_name
 from workbench.stepping.tracking import Derived, Tracked
-from workbench.stepping.values import TABLES, Kind, kind_of, package_of
+from workbench.stepping.values import TABLES, Kind, cells_read, kind_of, package_of
 
 Given = list[tuple[str, Site, Any]]
 """A call's arguments: the keyword, site and slot of each."""
@@ -65,6 +65,7 @@ class Observer:
         if isinstance(known, Tracked):
             if variable or not known.node.variable:
                 known.node.variable = variable or self._label(site, place)
+            recording.spend(cells=cells_read(value))
             if not known.watch.holds_for(value):
                 known = recording.changed(value, known, site, self.scope)
             self.used[known] = None
@@ -248,6 +249,9 @@ class Observer:
             name = "__setitem__" if is_column and stored and key in live.columns else "__setattr__"
             if name == "__setattr__" and (not stored or key not in ("columns", "index", "name")):
                 return
+        if type(subject) is Seen:
+            # Since a snapshot shares the column, pandas has had to copy it.
+            self.recording.spend(cells=len(live))
         at = target.arguments[0][1] if target.arguments else target
         self._node(statement, self.recipe(target, subject, name, [("", at, key), *stored]), live)
 
@@ -377,10 +381,10 @@ def _fuse(node: Node, recipe: Recipe) -> None:
     subject = recipe.subject.node if recipe.subject else None
     reads_item = last in ("__getitem__", "__setitem__", "__delitem__", "__setattr__")
     is_operator = last.startswith("__") and not reads_item
-    picks_column = last == "__getitem__" and not recipe.uses and _dimensions(node) == 1
-    node.fused = is_operator or (picks_column and _dimensions(subject) == 2)
+    picks_column = last == "__getitem__" and not recipe.uses and node.dimensions == 1
+    node.fused = is_operator or (picks_column and subject is not None and subject.dimensions == 2)
     takes_cells = reads_item or is_operator or last in _TAKING_CELLS
-    pending = [use.node for use in recipe.uses if takes_cells or _dimensions(use.node) < 2]
+    pending = [use.node for use in recipe.uses if takes_cells or use.node.dimensions < 2]
     pending += [subject] if subject and is_operator else []
     seen = set()
     while pending:
@@ -389,10 +393,6 @@ def _fuse(node: Node, recipe: Recipe) -> None:
             part.fused = True
             seen.add(part)
             pending += part.reads
-
-
-def _dimensions(node: Node | None) -> int:
-    return len(node.snapshot.value.shape) if node and node.is_table else 0
 
 
 def is_followed(slot: Any) -> bool:

@@ -22,13 +22,9 @@ from workbench.stepping.calling import name_of_callable, record_call
 from workbench.stepping.recording import Recording
 from workbench.stepping.scripts import ENDINGS, record_file
 from workbench.stepping.tracking import Tracker
-from workbench.stepping.values import Kind, frozen, kind_of
+from workbench.stepping.values import Kind, frozen, is_large, kind_of
 
 _DEEPEST = 4
-
-
-_COPIED_CELLS = 1_000_000
-"""A larger argument shares the caller's memory, and a raw write that we see is undone."""
 
 
 def as_pipeline(target: Any, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Plannable | None:
@@ -88,7 +84,7 @@ def _call_on_copies(
 ) -> Any:
     copies: dict[int, Any] = {}
     function, args, kwargs = _copied((function, tuple(args), dict(kwargs)), copies)
-    recording.lent = [frozen(copy) for copy in copies.values() if _is_large(copy)]
+    recording.keeper.lent = [frozen(copy) for copy in copies.values() if is_large(copy)]
     return record_call(recording, function, args, kwargs)
 
 
@@ -111,15 +107,14 @@ def _copied(value: Any, copies: dict[int, Any], depth: int = 0) -> Any:
     return copies[id(value)]
 
 
-def _is_large(value: Any) -> bool:
-    return kind_of(value) is Kind.PANDAS and value.size > _COPIED_CELLS
-
-
 def _own_copy(value: Any) -> Any:
-    """`.array` writes through a shallow copy, as does a list inside a cell."""
+    """`.array` writes through a shallow copy, as does a list inside a cell.
+
+    A large table shares the caller's memory all the same, and the writes that we see are undone.
+    """
     if kind_of(value) is not Kind.PANDAS:
         return frozen(value)
-    copy = value.copy(deep=not _is_large(value))
+    copy = value.copy(deep=not is_large(value))
     if isinstance(value, pd.Series):
         if value.dtype == object:
             copy = private_copy(value.to_frame()).iloc[:, 0].rename(value.name)

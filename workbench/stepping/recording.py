@@ -6,27 +6,25 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import Any
-from weakref import WeakSet
 
 from workbench.engine import context
 from workbench.engine.captions import Caption
 from workbench.engine.events import Event
 from workbench.engine.links import Link, Rows
-from workbench.engine.snapshots import Snapshot
 from workbench.engine.step_record import OnDemand, StepRecord
 from workbench.engine.trace import Trace
 from workbench.stepping.fusing import Fusion
+from workbench.stepping.keeping import Keeper
 from workbench.stepping.naming import caption_of, name_of
 from workbench.stepping.nodes import Node, Recipe
-from workbench.stepping.operation import table_of
 from workbench.stepping.scopes import Effort, Scope
 from workbench.stepping.sites import Site
 from workbench.stepping.stand_ins import STAND_INS
 from workbench.stepping.tracking import Tracked, Tracker
-from workbench.stepping.values import TABLES, Kind, frozen, kind_of, shared_with
+from workbench.stepping.values import cells_read, frozen, kind_of
 
-MOST_IN_A_RUN = Effort(steps=2_000, operations=10_000)
-"""Past either, helpers are no longer entered, and loops are only counted."""
+MOST_IN_A_RUN = Effort(steps=2_000, operations=10_000, cells=500_000_000)
+"""Past any of these, helpers are no longer entered, and loops are only counted."""
 
 _SEPARATE_SIDES = ("pandas.concat",)
 
@@ -34,7 +32,7 @@ _SEPARATE_SIDES = ("pandas.concat",)
 class Recording:
     def __init__(self, trace: Trace, tracker: Tracker, *, takes_messages: bool = False) -> None:
         self.root, self.tracker = Scope(trace, MOST_IN_A_RUN), tracker
-        self.effort = Effort(0, 0)
+        self.effort = Effort()
         self.idle: Counter[object] = Counter()
         """For each loop and function: how often in a row it has run without touching a table."""
         self.is_over = False
@@ -45,19 +43,19 @@ class Recording:
         self.bridges: dict[Node, StepRecord] = {}
         """The sources that stand for records of earlier cells."""
         self.on_close: list[Callable[[], None]] = []
-        self.lent: list[Any] = []
-        """Tables in the caller's memory, which must be as they were when the recording ends."""
-        self._undo: dict[int, tuple[Any, Any]] = {}
+        self.keeper = Keeper(trace.budget, tracker)
         self._takes_messages = takes_messages
-        self._tables: WeakSet[Node] = WeakSet()
         self._empty: dict[StepRecord, Fusion] = {}
         self._notes: dict[str, bool] = {}
         self._lock = threading.RLock()
 
+    def spend(self, steps: int = 0, operations: int = 0, cells: int = 0) -> None:
+        self.effort = self.effort.plus(Effort(steps, operations, cells))
+
     def is_full(self, scope: Scope) -> bool:
         if any(spent >= most for spent, most in zip(self.effort, self.root.limit, strict=True)):
             self.note(
-                f"Past {MOST_IN_A_RUN.steps:,} steps or {MOST_IN_A_RUN.operations:,} operations, "
+                f"The recording is full after {self.effort.steps:,} steps. From here on, "
                 "helpers are not entered and loops are only counted."
             )
         return any(spent >= most for spent, most in zip(self.effort, scope.limit, strict=True))
@@ -72,10 +70,7 @@ class Recording:
             while self._empty:
                 record, fusion = self._empty.popitem()
                 fusion.is_aside = record not in needed
-        for buffer, saved in list(self._undo.values()):
-            self.protect_from(buffer)
-            buffer[...] = saved
-        self._undo.clear()
+        self.keeper.close()
         self.is_over, self.raised, self.root.is_open = True, None, False
         self.root.trace = Trace(trace.overview, (), trace.budget)
         while self.on_close:
@@ -94,13 +89,11 @@ class Recording:
     ) -> Tracked:
         """A node for the value as it is now, which the value stands for from here on."""
         kind, kept = kind_of(value), frozen(value)
-        node = Node(Snapshot(kept, table_of), kind, site, recipe, scope=scope, **facts)
-        if kind in TABLES:
-            is_source = node.step_kind == "source"
-            node.snapshot = self.root.trace.budget.add(node.snapshot, kept=is_source)
-        if kind is Kind.PANDAS:
-            self._tables.add(node)
-        self.effort = self.effort.plus(Effort(0, 1))
+        snapshot = self.keeper.snapshot(kept, recipe, is_source=facts.get("step_kind") == "source")
+        node = Node(snapshot, kind, site, recipe, scope=scope, **facts)
+        node.dimensions = len(kept.shape) if node.is_table else 0
+        self.keeper.watch_over(node)
+        self.spend(operations=1, cells=cells_read(kept))
         return self.tracker.track(value, node, kept)
 
     def source(self, value: Any, name: str, site: Site | None = None) -> Tracked:
@@ -119,20 +112,10 @@ class Recording:
         tracked = self.made(value, site, None, scope, name=name, title=name, held=True)
         tracked.node.recipe = Recipe(site, unseen=read, ruled=False)
         tracked.node.variable = was.node.variable
+        if was.watch.only_renamed(value):
+            was.node.held, tracked.node.is_copy = True, True
+            tracked.node.recipe = Recipe(site, unseen=(was.node,), ruled=False)
         return tracked
-
-    def protect_from(self, array: Any) -> None:
-        """Before a write to an array: the snapshots that lie in its memory get their own."""
-        for buffer in (each for table in self.lent for each in shared_with(table, array)):
-            if id(buffer) not in self._undo:
-                self._undo[id(buffer)] = buffer, buffer.copy()
-        for node in list(self._tables):
-            held = vars(node.snapshot)
-            if "value" in held and shared_with(held["value"], array):
-                held["value"] = held["value"].copy()
-                held.pop("table", None)
-                for tracked in self.tracker.standing_for(node):
-                    tracked.watch.rebase(held["value"])
 
     def commit(self, *nodes: Node) -> StepRecord:
         """Make their records, after those of the nodes that they read, and give the last one's."""
@@ -182,7 +165,7 @@ class Recording:
         on_demand = OnDemand(links=fusion.links, findings=fusion.findings) if read else OnDemand()
         if node.copy_of:
             inputs, on_demand = (node.copy_of,), OnDemand(links=_same_cells)
-        elif node.step_kind == "output":
+        elif node.step_kind == "output" or node.is_copy:
             on_demand = OnDemand(links=_same_cells)
         record = StepRecord(
             name_of(node),
@@ -202,7 +185,7 @@ class Recording:
 
     def add(self, record: StepRecord, scope: Scope, site: Site | None) -> None:
         scope.add(record, site.file if site else None)
-        self.effort = self.effort.plus(Effort(1, 0))
+        self.spend(steps=1)
         self.tell(record)
 
     def tell(self, record: StepRecord) -> None:

@@ -10,11 +10,13 @@ from workbench.stepping.sites import SourceFile
 
 
 class Effort(NamedTuple):
-    steps: int
-    operations: int
+    steps: int = 0
+    operations: int = 0
+    cells: int = 0
+    """Those that recording copies or compares, as it must for arrays and for a write to a cell."""
 
     def plus(self, more: "Effort") -> "Effort":
-        return Effort(self.steps + more.steps, self.operations + more.operations)
+        return Effort(*map(sum, zip(self, more, strict=True)))
 
 
 class Scope:

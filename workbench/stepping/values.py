@@ -13,9 +13,12 @@ import numpy as np
 import pandas as pd
 
 from workbench.engine.cells import identical, identical_frames, same_labels
+from workbench.stepping.operation import table_of
 
-SAMPLED_ROWS = 1_000
-"""How many rows of each column are watched for writes that bypass pandas."""
+SAMPLED_CELLS = 10_000
+"""About how many cells of a frame are watched for writes that bypass pandas."""
+LARGE_CELLS = 1_000_000
+"""From here on, a copy of a table is worth avoiding."""
 
 
 class Kind(Enum):
@@ -63,6 +66,16 @@ def package_of(defined: Any) -> str:
     return str(module).partition(".")[0]
 
 
+def is_large(value: Any) -> bool:
+    return kind_of(value) is Kind.PANDAS and value.size > LARGE_CELLS
+
+
+def cells_read(value: Any) -> int:
+    """By copying it, or by seeing whether it has changed."""
+    kind = kind_of(value)
+    return value.size if kind is Kind.ARRAY else len(value) if kind is Kind.LIST else 0
+
+
 def frozen(value: Any) -> Any:
     """A copy that later changes do not reach. For pandas, copy-on-write makes it nearly free."""
     match kind_of(value):
@@ -94,7 +107,7 @@ class Watch:
     @property
     def overwritten(self) -> bool:
         """Whether a write went past pandas, and so into the copy too."""
-        return self.kind is Kind.PANDAS and _sample(self.kept) != self._sample
+        return any(hash(cells.tobytes()) != digest for cells, digest in self._sample)
 
     def holds_for(self, value: Any) -> bool:
         kept = self.kept
@@ -102,7 +115,7 @@ class Watch:
             case Kind.PANDAS if self.overwritten:
                 return False
             case Kind.PANDAS:
-                return self.untouched(value) or self._only_rearranged(value)
+                return _same_objects(_parts(value), self._parts) or self._only_rearranged(value)
             case Kind.FOREIGN:
                 return bool(value.equals(kept)) or package_of(type(value)) == "pyarrow"
             case Kind.ARRAY if isinstance(value, np.ndarray):
@@ -119,8 +132,14 @@ class Watch:
         """With a copy that shares no memory, only comparing the cells can tell."""
         self.kept, self._parts, self._sample = kept, [], _sample(kept)
 
-    def untouched(self, value: Any) -> bool:
-        return _same_objects(_parts(value), self._parts)
+    def only_renamed(self, value: Any) -> bool:
+        """Whether no more has changed than the names of its axes, as by `df.index.name = "day"`."""
+        if self.kind is not Kind.PANDAS or self.overwritten:
+            return False
+        before, after = table_of(self.kept), table_of(value)
+        if not (before.index.equals(after.index) and before.columns.equals(after.columns)):
+            return False
+        return all(identical(before.iloc[:, at], after.iloc[:, at]) for at in range(after.shape[1]))
 
     def _only_rearranged(self, value: Any) -> bool:
         """pandas sometimes gathers a frame's columns into new arrays, which changes no cell."""
@@ -157,12 +176,10 @@ def _buffers(values: Any) -> Iterator[Any]:
     return (each for each in held if isinstance(each, np.ndarray) and each.ndim)
 
 
-def _sample(table: Any) -> list[int]:
-    stride = (len(table) - 1) // SAMPLED_ROWS + 1 or 1
+def _sample(table: Any) -> list[tuple[Any, int]]:
+    stride = table.size // SAMPLED_CELLS + 1
     buffers = (each for block in table._mgr.blocks for each in _buffers(block.values))
-    # Column by column, since gathering them into one array must not look like a change.
-    rows = (row for each in buffers for row in np.atleast_2d(each[..., ::stride]))
-    return sorted(hash(row.tobytes()) for row in rows)
+    return [(cells, hash(cells.tobytes())) for cells in (each[..., ::stride] for each in buffers)]
 
 
 def _fitted(estimator: Any) -> list[Any]:
