@@ -15,12 +15,12 @@ from pydantic_settings import DotEnvSettingsSource, EnvSettingsSource, SettingsE
 from workbench.assets.asset import Asset, AssetMeta
 from workbench.assets.component import Component
 from workbench.assets.config import Config, Connection
-from workbench.assets.fields import hint
 from workbench.assets.relations import Relation
 from workbench.assets.source import Source
 from workbench.assets.views import View
 from workbench.assets.wrapping import Wrapped
 from workbench.engine.params.keys import value_key
+from workbench.engine.params.secrecy import Place
 
 _FRAMEWORK_CLASSES = frozenset({*View.__mro__, *Source.__mro__, *Config.__mro__, Connection})
 _FRAMEWORK_NAMES = frozenset(
@@ -166,10 +166,13 @@ def _own_fields(cls: type[Component]) -> list[tuple[str, FieldInfo]]:
     fields = cls.__pydantic_fields__
     shared = Asset.__pydantic_fields__.keys() if cls.kind in ("asset", "source") else {"id"}
     return [
-        (name, fields[name])
-        for name in sorted(fields.keys() - shared)
-        if hint(fields[name], "widget") != "password"
+        (name, fields[name]) for name in sorted(fields.keys() - shared) if not _is_secret(cls, name)
     ]
+
+
+def _is_secret(cls: type[Component], name: str) -> bool:
+    is_number = cls.__pydantic_fields__[name].annotation in (int, float, bool)
+    return Place().parameter(cls, name).in_secret and not is_number
 
 
 def _fields(component: Component) -> list[Any]:
