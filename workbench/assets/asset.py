@@ -119,6 +119,11 @@ class Asset(SharedSettings, metaclass=AssetMeta):
         names = ("__module__", "__qualname__", "__doc__")
         return {"data": data, **{name: getattr(fn, name) for name in names}}
 
+    def _register_secrets(self) -> None:
+        # The shared settings hold none, and a graph may have thousands of assets.
+        if self.__pydantic_fields__ is not Asset.__pydantic_fields__:
+            super()._register_secrets()
+
     def data(self, **kwargs: Any) -> Any:
         raise NotImplementedError(f"{type(self).__name__} must define `data()`.")
 

@@ -24,7 +24,8 @@ def is_table(value: Any) -> bool:
 
 def plain(table: Any) -> Any:
     """A table as rows, a DataFrame or an Arrow table. Any other value stays as it is."""
-    return adapter.collected(table) if adapter.is_table(table) else table
+    is_foreign = not isinstance(table, list) and adapter.is_table(table)
+    return adapter.collected(table) if is_foreign else table
 
 
 def settled(value: Any) -> Any:

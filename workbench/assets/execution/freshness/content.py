@@ -8,6 +8,7 @@ from types import SimpleNamespace
 from typing import Any
 from uuid import UUID
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
@@ -33,7 +34,9 @@ def content_digest(data: Any, volatile: Collection[str] = ()) -> str | None:
 def _cells(column: pd.Series) -> Any:
     if column.dtype.kind not in "biufmM":
         return column.tolist()
-    return sha256(pd.util.hash_pandas_object(column, index=False).to_numpy().tobytes()).digest()
+    is_plain = isinstance(column.dtype, np.dtype)
+    numbers = column if is_plain else pd.util.hash_pandas_object(column, index=False)
+    return sha256(numbers.to_numpy().tobytes()).digest()
 
 
 def _pickled(value: Any) -> str | None:

@@ -177,9 +177,10 @@ class TimedInputs(Inputs):
             return None
         frame = as_frame(data)
         for name, rows in self.given.items():
+            if rows.count(start, end):
+                return None
             # A monthly value, or a filled gap, has no row of its own in the partition.
-            carried = self._covers(name, start, end) and _has_values(frame, rows.columns)
-            if carried or rows.count(start, end):
+            if self._covers(name, start, end) and _has_values(frame, rows.columns):
                 return None
         return f"{' and '.join(self.given)} gave no rows for it."
 
