@@ -170,6 +170,9 @@ class Login(il.Connection):
     host: str = "db"
     token: str = il.SecretField(default="first-token")
 
+class Sale(il.Schema):
+    eur: float
+
 class Shop(il.Source):
     login: Login
     area: str = "north"
@@ -177,7 +180,7 @@ class Shop(il.Source):
     def rounded(self, n):
         return round(n, 2)
 
-    @il.asset(tags=["a"])
+    @il.asset(tags=["a"], schema=Sale)
     def sales(self):
         return [{"eur": self.rounded(taxed(3))}]
 
@@ -203,6 +206,7 @@ def defined(text, name):
         ('"n": 4', '"n": 5', "f", "f"),
         ("1.23", "1.08", "s", "f"),
         ("round(n, 2)", "round(n)", "s", "f"),
+        ("eur: float", "eur: str", "s", "f"),
         ("version=1", "version=2", "f", "s"),
         ('"north"', '"south"', "s", "s"),
         ('"db"', '"replica"', "s", "s"),

@@ -5,6 +5,8 @@ import site
 import sys
 import sysconfig
 import traceback
+from dataclasses import is_dataclass
+from enum import Enum
 from functools import cache, lru_cache
 from pathlib import Path
 from types import FunctionType, ModuleType
@@ -31,7 +33,8 @@ def is_user_class(cls: type) -> bool:
         return getattr(module, cls.__name__, None) is not cls
     if module is None or module is builtins:
         # Made by `exec`, or in a module that was run without being imported.
-        return any(isinstance(member, FunctionType) for member in vars(cls).values())
+        declares = hasattr(cls, "__pydantic_fields__") or is_dataclass(cls) or issubclass(cls, Enum)
+        return declares or any(isinstance(member, FunctionType) for member in vars(cls).values())
     return is_user_module(module)
 
 
