@@ -46,3 +46,20 @@ class Fixed(Watched, DataSource):
 
 def pipeline_of(*transformers, frame=None, **options):
     return DataPipeline([FrameSource(hours() if frame is None else frame)], transformers, **options)
+
+
+def generated_orders(size=400):
+    """Orders, and customers that lack numbers 61 and 62 and have number 7 twice."""
+    rng = np.random.default_rng(0)
+    orders = pd.DataFrame(
+        {
+            "order": np.arange(1, size + 1),
+            "customer": rng.integers(1, 63, size),
+            "status": rng.choice(["paid", "paid", "paid", "open"], size),
+            "amount": rng.integers(5, 500, size),
+        }
+    )
+    regions = rng.choice(["North", "South", "East", "West"], 60)
+    regions[6] = "East"
+    customers = pd.DataFrame({"customer": [*range(1, 61), 7], "region": [*regions, "West"]})
+    return orders, customers

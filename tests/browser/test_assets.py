@@ -122,6 +122,7 @@ def test_a_wrapped_pipeline_opens_into_its_own_steps(notebook, tmp_path):
 
     view.find(".wb-rail").press("ArrowLeft")
     view.showing("prices")
+    view.find(".wb-rail").press("ArrowLeft")
     expect(view.step("prices / LagTransformer")).to_have_count(0)
     expect(chart).to_be_hidden()
 

@@ -5,6 +5,8 @@ from collections.abc import Collection, Iterator
 from workbench.engine.step_record import StepRecord
 from workbench.engine.trace import Trace
 
+_MOST_UNFOLDED = 40
+
 
 class StepGraph:
     """Steps go by their paths in the trace. A folded step stands for all that lie inside it."""
@@ -40,6 +42,17 @@ class StepGraph:
             given.append(inner.result_step or inner.steps[-1])
         found = dict.fromkeys(map(self.standing_for, given))
         return [path for path in found if path and path != self.paths[step]]
+
+
+def unfolded_at_first(trace: Trace) -> list[str]:
+    """The helpers of plain code that is short enough to be seen whole. Loops stay folded."""
+    found, pending, shown = [], list(trace), 0
+    for step in pending:
+        shown += 1
+        if step.code and step.kind != "loop" and step.report.inner_trace:
+            found.append(trace.path_of(step))
+            pending += step.report.inner_trace
+    return found if shown <= _MOST_UNFOLDED else []
 
 
 def paths_around(trace: Trace, step: StepRecord) -> list[str]:

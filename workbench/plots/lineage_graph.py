@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from workbench.engine.lineage import ColumnLineage, Lineage
 from workbench.engine.plan import Plan, Plannable, plan_of
 from workbench.engine.recorder import blank_trace
-from workbench.engine.step_graph import StepGraph, paths_around
+from workbench.engine.step_graph import StepGraph, paths_around, unfolded_at_first
 from workbench.engine.step_record import StepRecord
 from workbench.engine.trace import Trace
 from workbench.plots import figures
@@ -44,7 +44,8 @@ def lineage(
         trace, has_run = trace_or_pipeline, True
     else:
         trace, has_run = blank_trace(plan_of(trace_or_pipeline)), False
-    followed = Lineage(trace, paths_around(trace, trace[step]) if step is not None else ())
+    around = [] if step is None else paths_around(trace, trace[step])
+    followed = Lineage(trace, {*around, *unfolded_at_first(trace)})
     if column is not None and not has_run:
         raise ValueError(
             "A pipeline's columns are known only once it has run. "

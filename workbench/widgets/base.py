@@ -4,6 +4,7 @@ import gc
 import gzip
 import json
 import sys
+from collections.abc import Sequence
 from functools import cache
 from importlib.resources import files
 from typing import Any
@@ -71,6 +72,9 @@ class View(anywidget.AnyWidget):
     def static_html(self) -> str:
         raise NotImplementedError
 
+    def succeed(self, earlier: Sequence["View"]) -> None:
+        """Take over from the views that this cell showed when it last ran, which are to close."""
+
     def close(self) -> None:
         if self.comm is None:
             return
@@ -95,12 +99,14 @@ class View(anywidget.AnyWidget):
         return data | {"text/plain": printable(mask(self.summary())), "text/html": html}, metadata
 
     def _ipython_display_(self) -> None:
+        earlier = self._take_over_cell()
+        self.succeed(earlier)
         # As one output, a notebook reopened on a new kernel would show only "model not found".
         data, metadata = self._repr_mimebundle_()
         live = {_WIDGET_TYPE: data.pop(_WIDGET_TYPE), "text/plain": ""}
         publish_display_data(data)
         publish_display_data(live, metadata)
-        _close(self._take_over_cell())
+        _close(earlier)
 
     def _take_over_cell(self) -> list["View"]:
         """The views that this cell showed when it last ran, and that no other cell shows."""

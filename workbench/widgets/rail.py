@@ -6,6 +6,7 @@ from typing import Any
 
 from workbench.engine.captions import Argument
 from workbench.engine.comparison import Comparison
+from workbench.engine.step_graph import unfolded_at_first
 from workbench.engine.step_record import StepRecord
 from workbench.engine.trace import Trace
 from workbench.engine.wording import count
@@ -27,6 +28,7 @@ def header(run: ShownRun) -> dict[str, Any]:
         "actions": [action.label for action in actions if not action.needs_selection],
         "selectionActions": [action.label for action in actions if action.needs_selection],
         "fetchedAt": min(fetches, default=None),
+        "unfolded": unfolded_at_first(trace),
         "unfinished": trace.unfinished,
         "notice": "Cancelled" if trace.cancelled else None,
     }
@@ -50,7 +52,8 @@ def entries(run: ShownRun) -> list[dict[str, Any]]:
         places = {name: n for n, name in enumerate(dict.fromkeys(s.caption.group for s in steps))}
         steps = sorted(steps, key=lambda step: places[step.caption.group])
     in_code = is_plain_code(run.whole)
-    return [e for step in steps for e in listed(step, "Steps" if in_code else step.group, "")]
+    found = (e for step in steps for e in listed(step, "Steps" if in_code else step.group, ""))
+    return [entry | {"order": order} for order, entry in enumerate(found)]
 
 
 def is_plain_code(trace: Trace) -> bool:
@@ -103,13 +106,14 @@ def _argument_text(argument: Argument) -> str:
 
 
 def _planned(step: StepRecord) -> dict[str, Any]:
-    inner = step.report.inner_trace
+    inner, code = step.report.inner_trace, step.caption.code
     return {
         "name": step.path,
         "parent": step.parent and step.parent.path,
         "inside": len(inner.steps) if inner else 0,
         "title": step.label,
         "settings": step.caption.settings,
+        "code": code and [code.file, code.line, code.character, code.end_line, code.end_character],
         "kind": step.kind,
         "status": "pending",
     }

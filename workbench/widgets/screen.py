@@ -5,6 +5,7 @@ from typing import Any
 
 from workbench.engine.comparison import Comparison
 from workbench.engine.trace import Trace
+from workbench.export.source_excerpts import Excerpt, excerpts
 from workbench.widgets import rail
 from workbench.widgets.panels import PANELS, Panel, panels_for
 from workbench.widgets.shown_run import NO_PLAN, ShownRun
@@ -39,6 +40,11 @@ class Screen:
     def first_difference(self) -> dict[str, Any] | None:
         return None if self._comparison is None else rail.first_difference(self._comparison)
 
+    def source(self, owner: str) -> list[Excerpt]:
+        """The code inside this step; under `""`, that of the run itself."""
+        trace = self.run.whole[owner].report.inner_trace if owner else self.run.whole
+        return excerpts(trace) if trace else []
+
     def pipelines(self) -> dict[str, dict[str, list[str]]]:
         """What there is to show of the run, under `""`, and inside each pipeline that it wraps."""
         whole, live = self.run.whole, self.run.plan is not NO_PLAN
@@ -62,7 +68,11 @@ class Screen:
             "steps": rail.entries(self.run),
             "pipelines": pipelines,
             "panels": [{"name": name, "title": title} for name, title in tabs if name in offered],
-            "firstPaint": {"step": step, "data": self.panels["data"].first_paint(step)},
+            "firstPaint": {
+                "step": step,
+                "data": self.panels["data"].first_paint(step),
+                "source": self.source(""),
+            },
         }
 
 

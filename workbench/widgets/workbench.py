@@ -1,6 +1,6 @@
 """The header, the step rail and the panels, over one pipeline's latest trace."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -18,7 +18,7 @@ from workbench.engine.trace import Trace
 from workbench.widgets import rail
 from workbench.widgets.activity import Activity
 from workbench.widgets.background import BackgroundView
-from workbench.widgets.base import RequestError
+from workbench.widgets.base import RequestError, View
 from workbench.widgets.code_line import frame_code
 from workbench.widgets.grid.formatting import preview_html
 from workbench.widgets.panels import Panel
@@ -109,6 +109,7 @@ class Workbench(BackgroundView):
         handlers: dict[str, Callable[..., Any]] = {
             "badges": screen.badges,
             "comparison": screen.first_difference,
+            "source": screen.source,
             "code": partial(self._frame_code, screen),
             "preview": self._preview_typed,
             "cancel": self.cancel,
@@ -117,6 +118,14 @@ class Workbench(BackgroundView):
             "act": lambda label, choice, selection: self.act(label, choice, **selection),
         }
         return handlers[method](**params) if method in handlers else super().answer(method, params)
+
+    def succeed(self, earlier: Sequence[View]) -> None:
+        """Without Preview, running the cell again is how a run is made to compare with a pin."""
+        if self.plan is NO_PLAN and self.trace and not self.pinned:
+            pins = (view.pinned for view in earlier if isinstance(view, Workbench) and view.pinned)
+            name = self.trace.overview.name
+            if pinned := next((pin for pin in pins if pin.overview.name == name), None):
+                self.pin(pinned)
 
     def summary(self) -> str:
         # Diffs wait until after the first paint, so they stay out of what is displayed with it.

@@ -1,17 +1,21 @@
 """An explanation, and how it reads as text and as HTML."""
 
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
 from html import escape
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from workbench.engine.cells import Positions
 from workbench.engine.html import html_table
 from workbench.engine.wording import count, moment, shown
 from workbench.io.secrets import mask
+
+if TYPE_CHECKING:
+    from workbench.engine.explain.sentences import Cells
 
 
 @dataclass(frozen=True)
@@ -50,6 +54,13 @@ class Hop:
     cells: int = 1
     position: tuple[int, int] | None = None
     """Of the cell in the step's frame: its column, then its row."""
+    rows: Positions = field(kw_only=True, compare=False, repr=False)
+    """The positions of all its cells."""
+
+    @property
+    def path(self) -> str:
+        """Its step, as the trace is indexed."""
+        return f"{self.inside} / {self.step}" if self.inside else self.step
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -63,6 +74,7 @@ class Explanation:
     origin_count: int
     _origins: Callable[[], list[Origin]]
     _conditions: Callable[[], list[Origin]]
+    _condition_cells: Callable[[], list["Cells"]]
 
     @cached_property
     def origins(self) -> list[Origin]:
@@ -73,6 +85,11 @@ class Explanation:
     def conditions(self) -> list[Origin]:
         """The source cells that chose which cells make it: keys, masks and the like."""
         return self._conditions()
+
+    @property
+    def condition_cells(self) -> list["Cells"]:
+        """The same as positions, column by column, which is quick however many they are."""
+        return self._condition_cells()
 
     @property
     def question(self) -> str:
@@ -92,7 +109,7 @@ class Explanation:
     def _rows(self) -> list[tuple[str, str, str]]:
         return [
             (
-                f"{hop.inside} / {hop.step}" if hop.inside else hop.step,
+                hop.path,
                 "all columns" if hop.column is None else str(hop.column),
                 hop.sentence + ("" if hop.exact else " (not exact)"),
             )

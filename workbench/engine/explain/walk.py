@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
-from functools import partial
+from functools import cache, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -45,22 +45,24 @@ def explain_at(
 def _explained(trace: "Trace", start: "StepRecord", column: int, row: int) -> Explanation:
     walk = _Walk(trace, [Cells(start, column, np.array([row]))])
     hops = [hop for cells in walk for hop in walk.hops(cells)]
+    choosing = cache(partial(_conditions, trace, walk))
     return Explanation(
         hops[:MOST_HOPS],
         all(hop.exact for hop in hops),
         max(0, len(hops) - MOST_HOPS),
         sum(len(cells.rows) for cells in walk.sources) + len(walk.whole_inputs),
         walk.origins,
-        partial(_conditions, trace, walk),
+        lambda: choosing().origins(),
+        lambda: choosing().sources,
     )
 
 
-def _conditions(trace: "Trace", values: "_Walk") -> list[Origin]:
+def _conditions(trace: "Trace", values: "_Walk") -> "_Walk":
     """All that lies behind the cells that chose, be it their values or what chose those."""
     walk = _Walk(trace, [found for cells in values.met for found in _choosers(cells)])
     for cells in walk:
         walk.want(_choosers(cells))
-    return walk.origins()
+    return walk
 
 
 def _choosers(cells: Cells) -> Iterator[Cells]:
@@ -176,6 +178,7 @@ class _Walk:
             self._inside(step),
             len(cells.rows),
             None if column < 0 else (column, row),
+            rows=cells.rows,
         )
 
     def _inside(self, step: "StepRecord") -> str | None:

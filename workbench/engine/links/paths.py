@@ -1,6 +1,6 @@
 """Links over several steps: through those inside one step, or back from a result."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Container, Hashable, Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pandas as pd
@@ -72,15 +72,20 @@ def column_values(table: pd.DataFrame, column: int) -> Any:
     ).array
 
 
-def carried_from(step: "StepRecord", earlier: "StepRecord") -> Carried | None:
-    """The rows of `earlier`, one of its inputs, that the step's are; by the first way found."""
+def carried_from(
+    step: "StepRecord", earlier: "StepRecord", through: Container["StepRecord"] = ()
+) -> Carried | None:
+    """The rows of `earlier` that the step's are, by the first way found.
+
+    `earlier` is one of its inputs, unless the way may go `through` other steps.
+    """
     seen = set()
     pending = [(step, Carried(Rows.same(len(step.table)), True))]
     while pending:
         record, (rows, exact) = pending.pop()
         if record is earlier:
             return Carried(rows, exact)
-        if record in seen or not lies_within(record, step):
+        if record in seen or not (lies_within(record, step) or record in through):
             continue
         seen.add(record)
         pending += [

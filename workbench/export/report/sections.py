@@ -4,9 +4,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from workbench.engine.blame import filled_outages, gap_origin
+from workbench.engine.captions import Capability
 from workbench.engine.trace import Trace
 from workbench.engine.wording import count, lasting, stretch
 from workbench.export.report.markup import MOST_ROWS, figure, note, table, text
+from workbench.export.report.source import source_listings
 from workbench.io.secrets import mask
 from workbench.plots import figures, lineage
 from workbench.plots.coverage_map import coverage_rows, coverage_spec
@@ -19,8 +21,10 @@ _COVERAGE_ROWS, _GAPS = 40, 10
 def sections(trace: Trace) -> Iterator[str]:
     yield _heading(trace)
     for title, body in (
+        ("Source", "".join(source_listings(trace))),
         ("Steps", _steps(trace)),
         ("Findings", _findings(trace)),
+        ("Joins", _joins(trace)),
         ("Coverage", "".join(_coverage(trace))),
         ("Filled outages", _filled(trace)),
         ("Lineage", figure(lineage(trace).to_plotly_json()) if trace.steps else ""),
@@ -69,9 +73,34 @@ def _findings(trace: Trace) -> str:
     return table(header, rows, len(found)) if found else note("None was reported.")
 
 
+def _joins(trace: Trace) -> str:
+    rows = [
+        (
+            step.path,
+            step.code or "",
+            *(f"{n:,}" for n in (join.left_only, join.right_only, join.repeated)),
+        )
+        for step in trace.walk()
+        if (join := step.join)
+    ]
+    header = [
+        "Step",
+        "Code",
+        "Left rows without a partner",
+        "Right rows without a partner",
+        "Left rows repeated",
+    ]
+    return table(header, rows[:MOST_ROWS], len(rows)) if rows else ""
+
+
 def _coverage(trace: Trace) -> Iterator[str]:
     """As the sources delivered it, and at the end."""
-    joins = [step for step in trace if step.kind == "join" and step.shape]
+    if (
+        any(step.code for step in trace)
+        and Capability.TIME_INDEX not in trace.overview.capabilities
+    ):
+        return
+    joins = [step for step in trace if step.kind == "join" and step.shape and not step.code]
     for step in dict.fromkeys([*joins, step_to_plot(trace, None)] if trace.steps else []):
         try:
             timed = TimedFrame(trace, step)
@@ -122,8 +151,9 @@ def _filled(trace: Trace) -> str:
 
 def _sources(trace: Trace) -> str:
     rows = [
-        (step.name, found.location, f"{found.fetched_at:%Y-%m-%d %H:%M:%S %Z}")
-        for step in trace
+        (step.path, found.location, f"{found.fetched_at:%Y-%m-%d %H:%M:%S %Z}")
+        for step in trace.walk()
+        if step.code or not step.parent
         for found in step.provenance
     ]
     return table(["Step", "Location", "Fetched"], rows[:MOST_ROWS], len(rows)) if rows else ""

@@ -1,6 +1,6 @@
 """One step's frame as the grid sees it. Rows and columns are counted as they are on screen."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -18,11 +18,13 @@ from workbench.engine.rows import label_like
 from workbench.engine.step_record import StepRecord
 from workbench.engine.wording import count, duration, stretch
 from workbench.export.tables import require_room
+from workbench.io.secrets import mask
 from workbench.widgets.base import RequestError
 from workbench.widgets.grid.filters import Filter
 from workbench.widgets.grid.formatting import CELL_CHARACTERS, exact, formatter, told_apart
 from workbench.widgets.grid.ordering import matching_columns, nearest_row, parse_label, sort_rows
 from workbench.widgets.grid.profile import profile
+from workbench.widgets.grid.row_sets import RowSet
 
 _STATES = (None, "changed", "filled", "emptied")
 _OPENING_ROWS, _OPENING_COLUMNS = 60, 20
@@ -38,11 +40,15 @@ class Query:
     rows: str = "all"
     """`all`, `changed`, or `removed` for those that the step dropped."""
     filters: tuple[Filter, ...] = ()
+    row_set: tuple[Any, ...] = ()
+    """A reference that `row_sets` reads. Its rows are shown in place of the step's."""
 
     @classmethod
     def from_json(cls, asked: dict[str, Any]) -> "Query":
-        query = cls(**asked)
-        return replace(query, filters=tuple(Filter(**each) for each in asked.get("filters", ())))
+        given = dict(asked)
+        row_set = tuple(given.pop("rowSet", None) or ())
+        filters = tuple(Filter(**each) for each in given.pop("filters", ()))
+        return cls(**given, filters=filters, row_set=row_set)
 
 
 @dataclass(frozen=True)
@@ -55,8 +61,10 @@ class Earlier:
 
 
 class Table:
-    def __init__(self, step: StepRecord, query: Query, earlier: Earlier | None) -> None:
-        self.step, self.query, self.earlier = step, query, earlier
+    def __init__(
+        self, step: StepRecord, query: Query, earlier: Earlier | None, chosen: RowSet | None
+    ) -> None:
+        self.step, self.query, self.earlier, self.chosen = step, query, earlier, chosen
         self.frame, self.zone = step.table, step.timezone
         self.before = earlier.step.table if earlier else None
         self.alignment = earlier.alignment if earlier else None
@@ -84,7 +92,7 @@ class Table:
 
     @cached_property
     def rows(self) -> Positions:
-        rows = np.arange(len(self.frame))
+        rows = self.chosen.rows if self.chosen else np.arange(len(self.frame))
         if self.showing == "changed" and self._diff:
             rows = self._diff.changed_rows
         elif self.showing == "removed":
@@ -98,15 +106,29 @@ class Table:
         return rows
 
     def opening(
-        self, *, quick: bool = False, near: Any = None, target: dict[str, Any] | None = None
+        self,
+        *,
+        quick: bool = False,
+        near: Any = None,
+        position: int | None = None,
+        target: dict[str, Any] | None = None,
     ) -> dict[str, Any]:
-        """The table's layout and a first page. `quick` leaves out all that needs a whole diff."""
+        """The table's layout and a first page. `quick` leaves out all that needs a whole diff.
+
+        It opens at a `target`, or else at the row that has this `position` or is `near` this label.
+        """
         index, types = self.frame.index, list(self.frame.dtypes)
         new = self.alignment.columns[self.columns] < 0 if self.alignment else None
         notable = [] if new is None else np.flatnonzero(new).tolist()
         changed = [] if quick else self._changed_columns.tolist()
         place = self._locate(target) if target else None
-        top = place["row"] if place else None if near is None else self._row_near(near)
+        top = (
+            place["row"]
+            if place
+            else self._row_at(position)
+            if near is None
+            else self._row_near(near)
+        )
         left = place["column"] if place else next(iter([*changed, *notable]), 0)
         first_row, first_column = max((top or 0) - 20, 0), max((left or 0) - 10, 0)
         return {
@@ -128,9 +150,10 @@ class Table:
             "changes": None if quick else len(self._changed_rows),
             "compared": self.compared,
             "removedRows": len(self.removed),
-            "note": self._note(),
+            "note": "" if self.chosen else self._note(),
+            "rowSet": self.chosen and mask(self.chosen.description),
             "top": top or 0,
-            "found": top is not None and self._is_at(top, near),
+            "found": top is not None and (near is None or self._is_at(top, near)),
             "filterProblems": self.filter_problems,
             "target": place,
             "page": self.page(
@@ -146,6 +169,7 @@ class Table:
             "row": rows.start,
             "column": columns.start,
             "labels": [exact(label, CELL_CHARACTERS) for label in self.frame.index[positions]],
+            "lines": self._lines(positions),
             "newRows": np.flatnonzero(earlier < 0).tolist() if self.compared else [],
             "cells": [
                 self._cells(column, positions)
@@ -215,6 +239,20 @@ class Table:
         require_room(len(kept_rows), len(kept_columns), form)
         return self.frame.iloc[kept_rows, kept_columns]
 
+    def _lines(self, positions: Positions) -> list[int] | None:
+        """Chosen rows of a source show their lines in the file; 0 where there is none."""
+        if not (self.chosen and self.step.is_source and self.frame.size):
+            return None
+        lines = places_of(Cells(self.step, self.chosen.column, positions)).lines
+        return lines.tolist() if lines.any() else None
+
+    def _row_at(self, position: int | None) -> int | None:
+        return (
+            None
+            if position is None
+            else next(iter(np.flatnonzero(self.rows == position).tolist()), None)
+        )
+
     def _row_near(self, label: Any) -> int | None:
         return nearest_row(self.frame.index[self.rows], label, self.zone)
 
@@ -223,6 +261,8 @@ class Table:
         shown = [self.names[position] for position in self.columns]
         column = shown.index(target["column"]) if target.get("column") in shown else None
         place: dict[str, Any] = {"row": None, "column": column, "rows": 0}
+        if target.get("position") is not None:
+            return place | {"row": self._row_at(target["position"]), "rows": 1}
         if target.get("start") is None:
             return place
         labels = self.frame.index[self.rows]

@@ -3,7 +3,6 @@
 from typing import Any, ClassVar
 
 import pandas as pd
-from IPython import get_ipython
 
 from workbench.engine.captions import Capability
 from workbench.engine.failure import Failure
@@ -12,8 +11,10 @@ from workbench.engine.rows import label_like
 from workbench.engine.step_record import StepRecord
 from workbench.engine.trace import Trace
 from workbench.engine.wording import stretch
+from workbench.export.source_excerpts import cell_title
 from workbench.io.secrets import mask
 from workbench.widgets.base import RequestError
+from workbench.widgets.grid.row_sets import table_name
 from workbench.widgets.shown_run import ShownRun
 
 _RATES_SHOWN = 300
@@ -59,7 +60,7 @@ class Panel:
         if step.inspected is None or step.inspected is step:
             return ""
         role = "the input that it was given" if step.error else "the frame that it checked"
-        return f"This is {role}, from {step.inspected.label}."
+        return f"This is {role}, from {table_name(step.inspected)}."
 
     def why_no_frame(self, step: StepRecord) -> str:
         if step.status != "skipped":
@@ -93,10 +94,12 @@ class Panel:
         finder = self.step(found.step or step.path)
         start, end = (_on_market_clock(time, finder.timezone) for time in (found.start, found.end))
         remedies = self.run.remedies(found) if self.run.remedies else ()
+        number = next(n for n, each in enumerate(step.reported_findings) if each is finding)
         return {
             "remedies": list(remedies),
             "reporter": step.path,
-            "number": step.reported_findings.index(finding) if remedies else None,
+            "number": number,
+            "rowSet": None if finding.rows is None else ["finding", step.path, number],
             "level": found.level,
             "message": found.message,
             "column": None if found.column is None else str(found.column),
@@ -121,10 +124,8 @@ def describe_failure(failure: Failure | None) -> dict[str, Any] | None:
 
 
 def describe_line(filename: str, line: int | None, code: str | None) -> dict[str, str]:
-    shell = get_ipython()
-    cell = shell.compile.format_code_name(filename) if shell else None
     return {
-        "place": f"{' '.join(cell) if cell else filename}, line {line}",
+        "place": f"{cell_title(filename) or filename}, line {line}",
         "code": mask(code or ""),
     }
 

@@ -4,12 +4,20 @@ import re
 from typing import Any
 
 from workbench.engine.context import Provenance
+from workbench.engine.links.paths import carried_from
 from workbench.engine.step_graph import pipeline_around
 from workbench.engine.step_record import StepRecord
+from workbench.engine.wording import count
 from workbench.export.fixtures import FixtureExistsError, fixture
 from workbench.export.tables import clipboard_text, csv_bytes, parquet_bytes
 from workbench.widgets.base import RequestError
-from workbench.widgets.explanations import describe_explanation
+from workbench.widgets.explanations import (
+    describe_conditions,
+    describe_explanation,
+    describe_fate,
+    describe_row,
+)
+from workbench.widgets.grid.row_sets import row_set, table_name
 from workbench.widgets.grid.table import Earlier, Query, Table
 from workbench.widgets.panels.base import Panel, describe_failure
 from workbench.widgets.shown_run import ShownRun
@@ -41,10 +49,12 @@ class DataPanel(Panel):
     ) -> dict[str, Any]:
         """`anchor` is a row on screen to keep there; `target` is a column and stretch to go to."""
         step = self.trace[query["step"]]
-        if step.inspected is None:
+        if step.inspected is None and not query.get("rowSet"):
             return {"about": self._about(step), "table": None}
-        label = self._label_of(**anchor) if anchor else None
-        opening = self._table(query).opening(near=label, target=target)
+        table = self._table(query)
+        opening = table.opening(
+            target=target, **(self._same_row(table, **anchor) if anchor else {})
+        )
         self._mark_lookaheads(opening, step)
         return {"about": self._about(step), "table": opening}
 
@@ -83,10 +93,26 @@ class DataPanel(Panel):
             raise RequestError(str(error)) from None
 
     def ask_explain(self, query: dict[str, Any], row: int, column: int) -> dict[str, Any]:
+        return describe_explanation(self.trace, *self._of_this_run(query).position(row, column))
+
+    def ask_conditions(self, query: dict[str, Any], row: int, column: int) -> dict[str, Any]:
+        return describe_conditions(self.trace, *self._of_this_run(query).position(row, column))
+
+    def ask_row(self, query: dict[str, Any], row: int) -> dict[str, Any] | None:
         table = self._table(query)
-        if table.showing == "removed" and self.run.comparison is not None:
+        return None if self._is_pinned(table) else describe_row(table.owner, int(table.rows[row]))
+
+    def ask_follow(self, query: dict[str, Any], row: int) -> dict[str, Any]:
+        table = self._of_this_run(query)
+        return describe_fate(self.trace, table.owner, int(table.rows[row]))
+
+    def _is_pinned(self, table: Table) -> bool:
+        return table.showing == "removed" and self.run.comparison is not None
+
+    def _of_this_run(self, query: dict[str, Any]) -> Table:
+        if self._is_pinned(table := self._table(query)):
             raise RequestError("This row is only in the pinned run.")
-        return describe_explanation(self.trace, *table.position(row, column))
+        return table
 
     def _earlier(self, step: StepRecord, shown: StepRecord) -> Earlier | None:
         comparison = self.run.comparison
@@ -115,19 +141,32 @@ class DataPanel(Panel):
             if column[0] in said:
                 column[1] += f" · {said[column[0]]}"
 
-    def _label_of(self, query: dict[str, Any], row: int) -> Any:
+    def _same_row(self, table: Table, query: dict[str, Any], row: int) -> dict[str, Any]:
+        """How `table` finds a row that was on screen: by its label, or in plain code by links."""
         # The row was on screen under an earlier trace, whose step may be gone by now.
-        shown = query["step"] in self.trace and self.trace[query["step"]].inspected
-        return self._table(query).label_at(row) if shown else None
+        if query["step"] not in self.trace or not self.trace[query["step"]].inspected:
+            return {}
+        was = self._table(query)
+        in_code = any(step.code for step in (was.owner, table.owner))
+        if not in_code or self._is_pinned(was) or row >= len(was.rows):
+            return {"near": was.label_at(row)}
+        # A merge numbers its rows anew, so the same label would be another row.
+        order, rows = list(self.trace.walk()), was.rows[row : row + 1]
+        old, new = order.index(was.owner), order.index(table.owner)
+        first, last = sorted((old, new))
+        carried = carried_from(order[last], order[first], set(order[first:last]))
+        found = carried and (carried.rows.ahead(rows) if new > old else carried.rows.behind(rows))
+        return {"position": int(found[0])} if found is not None and len(found) else {}
 
     def _table(self, asked: dict[str, Any]) -> Table:
         query = Query.from_json(asked)
         table = self._tables.pop(query, None)
         if table is None:
             step = self.trace[query.step]
-            shown = step.inspected
+            chosen = row_set(self.trace, query.row_set) if query.row_set else None
+            shown = chosen.step if chosen else step.inspected
             assert shown
-            table = Table(shown, query, self._earlier(step, shown))
+            table = Table(shown, query, self._earlier(step, shown), chosen)
         self._tables = dict([*self._tables.items(), (query, table)][-_TABLES_KEPT:])
         return table
 
@@ -135,6 +174,8 @@ class DataPanel(Panel):
         findings = sorted(step.reported_findings, key=lambda finding: finding.level != "error")
         return {
             "error": describe_failure(step.failure),
+            "inputs": _describe_inputs(step) if step.error else [],
+            "join": _describe_join(step),
             "note": self.whose_frame(step) or self.why_no_frame(step),
             "provenance": [_describe_provenance(found) for found in step.provenance[:3]],
             "moreProvenance": max(0, len(step.provenance) - 3),
@@ -143,6 +184,36 @@ class DataPanel(Panel):
             "moreFindings": max(0, len(findings) - _FINDINGS_ABOVE_GRID),
             "suggestedArguments": step.report.suggested_arguments,
         }
+
+
+def _describe_inputs(step: StepRecord) -> list[dict[str, Any]]:
+    return [
+        {
+            "text": f"{table_name(given)}, {given.shape[0]:,} × {given.shape[1]:,}",
+            "rowSet": ["input", step.path, number],
+        }
+        for number, given in enumerate(step.inputs)
+        if given.shape
+    ]
+
+
+def _describe_join(step: StepRecord) -> list[dict[str, Any]] | None:
+    if step.join is None:
+        return None
+    left, right = (
+        table_name(step.linked(step.join.rows[name][0] or 0))
+        for name in ("left_only", "right_only")
+    )
+    counts = [
+        ("left_only", step.join.left_only, f"only in {left}"),
+        ("right_only", step.join.right_only, f"only in {right}"),
+        ("repeated", step.join.repeated, "repeated"),
+    ]
+    return [
+        {"text": f"{count(size, 'row')} {words}", "rowSet": ["join", step.path, name]}
+        for name, size, words in counts
+        if size
+    ]
 
 
 def _describe_provenance(found: Provenance) -> dict[str, Any]:

@@ -8,9 +8,11 @@ export function aboutStep(app, about, tableNote, roomy) {
   const suggested = about.suggestedArguments;
   return [
     about.error && failure(about.error),
+    about.inputs.length > 1 && rowSets(app, "Its inputs:", about.inputs),
     settingsOf(app),
     about.provenance.map((found) => provenance(found, roomy)),
     about.moreProvenance > 0 && h(".note", {}, `and ${number(about.moreProvenance)} more; see Fetch.`),
+    about.join && rowSets(app, about.join.length ? "Join:" : "Every row found a partner, and no left row is repeated.", about.join),
     about.warnings.map((text) => h(".notice", {}, mark("warning"), h("span", {}, prose(text)))),
     about.findings.map((finding) => h(".notice", {}, mark(finding.level), h("span", {}, findingText(app, finding), remedyButtons(app, finding)))),
     about.moreFindings > 0 && h(".note", {}, `${number(about.moreFindings)} more findings; see the Log.`),
@@ -19,13 +21,18 @@ export function aboutStep(app, about, tableNote, roomy) {
   ].filter(Boolean);
 }
 
+const rowSets = (app, title, sets) => h(".row-sets", {}, h("span.muted", {}, title),
+  sets.map(({ text, rowSet }) => h("button", { type: "button", title: "Show these rows", onclick: () => app.reveal({ step: app.step, rowSet }) }, text)));
+
+export const hasRows = (finding) => finding.column != null || finding.start != null || finding.rowSet != null;
+
 /** One line until it is opened, since a step may name hundreds of columns. */
 export const settingsOf = (app) => (app.entry.settings ? h("details.settings", {}, h("summary", {}, app.entry.settings)) : null);
 
 /** A finding's message, as a link to its rows if it has any. */
 export function findingText(app, finding) {
-  if (finding.column == null && finding.start == null) return h("span", {}, finding.message);
-  return h("button.link", { type: "button", title: "Show these rows", onclick: () => app.reveal(finding) }, finding.message);
+  if (!hasRows(finding)) return h("span", {}, prose(finding.message));
+  return h("button.link", { type: "button", title: "Show these rows", onclick: () => app.reveal(finding) }, prose(finding.message));
 }
 
 export const remedyButtons = (app, { remedies, reporter: step, number }) =>

@@ -8,9 +8,10 @@ import { createFilters } from "./filters.js";
 import { valueOrEmpty } from "./grid-cells.js";
 import { createGrid } from "./grid.js";
 import { oneAtATime } from "./kernel.js";
+import { createRowStrip } from "./row-strip.js";
 import { count, mark, number } from "./words.js";
 
-const FRESH = { search: "", sort: null, descending: false, rows: "all", filters: [] };
+const FRESH = { search: "", sort: null, descending: false, rows: "all", filters: [], rowSet: null };
 
 export function createPanel(app) {
   let wanted = { ...FRESH };
@@ -26,6 +27,7 @@ export function createPanel(app) {
   // Where the gap or finding just opened first appeared.
   let cause = null;
   let painted = false;
+  let aimedAt = null;
 
   const ask = (request, params) => app.ask(`data.${request}`, { query, ...params });
   const current = () => table && run === app.state.run;
@@ -54,7 +56,7 @@ export function createPanel(app) {
 
   const search = h("input", { type: "search", placeholder: "Find column", "aria-label": "Find column", size: 11, oninput: () => change({ search: search.value }) });
   const jump = h("input", { type: "text", size: 13, spellcheck: "false", onkeydown: (event) => event.key === "Enter" && goTo(jump.value) });
-  const toggle = (rows) => h("input", { type: "checkbox", onchange: (event) => change({ rows: event.target.checked ? rows : "all" }, rows === "changed") });
+  const toggle = (rows) => h("input", { type: "checkbox", onchange: (event) => change({ rows: event.target.checked ? rows : "all", rowSet: null }, rows === "changed") });
   const [changedOnly, removedOnly] = [toggle("changed"), toggle("removed")];
   const removedText = h("span");
   const removed = h("label", {}, removedOnly, removedText);
@@ -88,7 +90,10 @@ export function createPanel(app) {
   const detail = h(".detail", { "aria-live": "polite" });
   const explainer = createExplainer(app, ask);
   const footer = h(".footer", {}, detail, size);
-  const element = h(".panel.data", {}, about, toolbar, h(".grid-holder", {}, grid.element, nothing), footer, explainer.element);
+  const rowStrip = createRowStrip(app, ask);
+  const rowSetText = h("span", { role: "status" });
+  const rowSetBar = h(".row-set", { hidden: true }, rowSetText, h("button.link", { type: "button", onclick: () => [grid.element.focus({ preventScroll: true }), change({ rowSet: null })] }, "Back to all rows"));
+  const element = h(".panel.data", {}, about, toolbar, rowSetBar, h(".grid-holder", {}, grid.element, nothing), footer, rowStrip.element, explainer.element);
 
   function change(values, keep = true) {
     wanted = { ...wanted, ...values };
@@ -98,11 +103,13 @@ export function createPanel(app) {
 
   const load = oneAtATime(async (superseded) => {
     if (!app.state.traced) return;
+    // Chosen rows belong to the step and the run that they were asked for at.
+    if (aimedAt !== `${app.state.run} ${app.step}`) wanted.rowSet = null;
     const asked = { ...wanted, step: app.step };
     if (grid.cursor && !grid.cursorOnScreen) picked = null;
     const carried = keepRow && picked ? { ...picked, offset: grid.cursor ? grid.cursor.row - grid.top : 3 } : null;
     const anchor = carried ? { query: carried.query, row: carried.row } : keepRow && table && grid.top > 0 ? { query, row: grid.top } : null;
-    const reply = await app.ask("data.open", { query: asked, anchor, target });
+    const reply = await app.ask("data.open", { query: asked, anchor: query?.rowSet && run !== app.state.run ? null : anchor, target });
     if (!reply || superseded()) return;
     // The first paint lacked only the diff, and the user may be scrolling or selecting in it by now.
     const completes = current() && table.changes === null && !target && JSON.stringify(asked) === JSON.stringify(query);
@@ -120,7 +127,8 @@ export function createPanel(app) {
   function showNothing(message) {
     table = null;
     explainer.clear();
-    toolbar.hidden = footer.hidden = grid.element.hidden = true;
+    rowStrip.show();
+    toolbar.hidden = rowSetBar.hidden = footer.hidden = grid.element.hidden = true;
     nothing.hidden = !message;
     nothing.textContent = message;
   }
@@ -129,10 +137,12 @@ export function createPanel(app) {
     const sameStep = asked.step === query?.step;
     [query, run] = [asked, app.state.run];
     element.dataset.step = query.step;
-    fill(about, aboutStep(app, reply.about, reply.table?.note, element.clientWidth > 600));
+    fill(about, aboutStep(app, reply.table?.rowSet ? { ...reply.about, note: "" } : reply.about, reply.table?.note, element.clientWidth > 600));
     if (!reply.table) return showNothing("");
     table = reply.table;
     toolbar.hidden = footer.hidden = grid.element.hidden = false;
+    rowSetBar.hidden = !table.rowSet;
+    rowSetText.textContent = table.rowSet;
     nothing.textContent = emptyMessage();
     nothing.hidden = !nothing.textContent;
     jump.placeholder = jump.ariaLabel = table.index.timed ? "Go to time" : "Go to row";
@@ -168,6 +178,7 @@ export function createPanel(app) {
     const cursor = grid.cursor;
     const { rows, columns } = grid.selection() ?? {};
     const cells = rows && (rows[1] - rows[0]) * (columns[1] - columns[0]);
+    rowStrip.show(query, rows && rows[1] - rows[0] === 1 ? cursor.row : null);
     if (cells !== 1 || cursor.column < 0) explainer.clear();
     if (cells > 1) return say(h("span.muted", {}, `${count(cells, "cell")} selected. Ctrl+C copies them.`));
     if (!cursor || cursor.row < 0 || cursor.column < 0) {
@@ -206,9 +217,12 @@ export function createPanel(app) {
   return {
     element,
     aim(place) {
-      target = place.column == null && place.start == null ? null : { column: place.column, start: place.start, end: place.end };
+      const { column, start, end, position, rowSet = null } = place;
+      target = (column ?? start ?? position ?? null) === null ? null : { column, start, end, position };
+      aimedAt = `${app.state.run} ${place.step}`;
+      if (rowSet) keepRow = false;
       cause = place.firstSeen && place.end ? `First seen at ${place.firstSeen}.` : null;
-      wanted = { ...FRESH };
+      wanted = { ...FRESH, rowSet };
       search.value = "";
     },
     show() {

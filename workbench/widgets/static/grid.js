@@ -3,6 +3,7 @@
 import { clamp, fill, h, uniqueId } from "./dom.js";
 import { cellContent, createMeasure, headerContent, typeLine, valueOrEmpty } from "./grid-cells.js";
 import { oneAtATime } from "./kernel.js";
+import { number } from "./words.js";
 
 const ROW = 24;
 const HEADER = 58;
@@ -11,6 +12,8 @@ const TALLEST = 8_000_000;
 const ROWS_AHEAD = 40;
 const COLUMNS_AHEAD = 5;
 const PAGES_KEPT = 12;
+
+const lineOf = (page, at) => (page.lines?.[at] ? `line ${number(page.lines[at])}` : "");
 
 /** `host` supplies `page`, `profiles`, `sortBy`, `orderOf`, `cursorMoved`, `copy` and `failed`. */
 export function createGrid(host) {
@@ -63,7 +66,7 @@ export function createGrid(host) {
 
   function addPage(page) {
     pages = [page, ...pages].slice(0, PAGES_KEPT);
-    indexWidth = Math.max(indexWidth, ...page.labels.map((label) => measure.cell(`${label} +`)));
+    indexWidth = Math.max(indexWidth, ...page.labels.map((label, at) => measure.cell(`${label} + ${lineOf(page, at)}`.trim())));
     page.cells.forEach((cells, offset) => widen(page.column + offset, Math.max(0, ...cells.map(measure.cell))));
   }
 
@@ -157,7 +160,7 @@ export function createGrid(host) {
     const isNew = page?.newRows.includes(row - page.row);
     const isMarked = marked && row >= marked[0] && row < marked[1];
     return h(`.grid-row.${isNew ? "new" : ""}.${isMarked ? "marked" : ""}`, { role: "row", "aria-rowindex": row + 2 },
-      h(".cell.index", { role: "rowheader", title: isNew && "A new row", ...place(-1, row) }, page ? valueOrEmpty(page.labels[row - page.row]) : "…"),
+      h(".cell.index", { role: "rowheader", title: isNew && "A new row", ...place(-1, row) }, page ? [valueOrEmpty(page.labels[row - page.row]), page.lines && h("span.file-line", {}, lineOf(page, row - page.row))] : "…"),
       columns.map((column) => {
         const cell = cellAt(row, column);
         const state = Array.isArray(cell) ? `is-${cell[2]}` : "";

@@ -87,7 +87,7 @@ export function createPanel(app) {
 
   function showFindings({ own, findings, rows: total }) {
     const unfinished = own && app.entry.status !== "ok" && app.entry.status !== "reused";
-    const checked = app.state.steps.some((step) => step.kind === "check") || app.pipeline.capabilities.includes("row_errors");
+    const checked = app.state.steps.some((step) => step.kind === "check") || app.pipeline.capabilities.includes("row_errors") || app.state.steps.some((step) => step.code);
     const none = unfinished ? "The check did not finish." : checked ? "None." : "None: this pipeline has no checks.";
     sections.findings.show(own ? "This check's findings" : "Findings of this run", total ? number(total) : "", total ? findingsTable(app, findings, own) : note(none), more("findings", total));
   }

@@ -1,6 +1,6 @@
 // The Quality panel's tables.
 
-import { remedyButtons } from "./about.js";
+import { hasRows, remedyButtons } from "./about.js";
 import { h } from "./dom.js";
 import { table } from "./tallies.js";
 import { count, mark, number } from "./words.js";
@@ -11,9 +11,8 @@ export function findingsTable(app, findings, own) {
   const row = (finding) => {
     const prefix = `${finding.column}: `;
     const text = finding.message.startsWith(prefix) ? finding.message.slice(prefix.length) : finding.message;
-    const placed = finding.column != null || finding.start != null;
     return h("tr", {},
-      h("td.message", {}, h(".notice", {}, mark(finding.level), h("span", {}, placed ? link(text, "Show these rows", () => app.reveal(finding)) : text, remedyButtons(app, finding)))),
+      h("td.message", {}, h(".notice", {}, mark(finding.level), h("span", {}, hasRows(finding) ? link(text, "Show these rows", () => app.reveal(finding)) : text, remedyButtons(app, finding)))),
       h("td", {}, finding.column),
       h("td.where", {}, finding.where),
       !own && h("td", {}, link(finding.check, "Select this step", () => app.select(finding.step))),

@@ -35,15 +35,16 @@ export function createRail(app) {
 
   const select = (row) => (row.item ? app.selectItem(row.item) : app.select(row.step));
 
-  /** Down and Up step over a folded step, Right steps into it, and Left steps out. */
+  /** Down and Up step over what is inside a step, Right steps into it, and Left steps out. */
   function move(event) {
-    const listed = [...rows.keys()];
+    const depth = (name) => app.around(name).length;
+    const listed = [...rows.keys()].filter((row) => depth(row.step) <= depth(app.step));
     const next = stepThrough(event.key, listed.indexOf(selected()), listed.length, ["ArrowUp", "ArrowDown"]);
     const { name, parent, inside } = app.entry;
     if (next !== undefined) select(listed[next]);
     else if (event.key === "ArrowRight" && inside) app.select(stepsInside(name)[0].name);
     else if (event.key === "ArrowLeft" && inside && app.unfolded.has(name)) app.fold(name, true);
-    else if (event.key === "ArrowLeft" && parent) app.fold(parent, true);
+    else if (event.key === "ArrowLeft" && parent) app.select(parent);
     else return;
     event.preventDefault();
   }
@@ -91,9 +92,9 @@ export function createRail(app) {
       h(".group", editHandlers(app, group, null), h("span", { "aria-hidden": true }, group.title),
         group.canAdd && h("button.add", { type: "button", "aria-label": `Add ${group.noun}`, onclick: () => app.add(group) }, "+ Add")),
       group.rows.flatMap(withInner).map((row) => {
-        const attributes = { role: "option", id: `${prefix}-${rows.size}`, "data-step": row.step, "data-item": row.item, title: app.entryOf(row.step)?.settings, onclick: () => select(row) };
+        const attributes = { role: "option", id: `${prefix}-${rows.size}`, "data-step": row.step, "data-item": row.item, title: app.entryOf(row.step)?.[app.entryOf(row.step).code ? "title" : "settings"], onclick: () => select(row) };
         const depth = app.around(row.step).length;
-        rows.set(row, h(`.step.${row.enabled === false ? "off" : ""}.${depth ? "inner" : ""}`, { ...attributes, ...editHandlers(app, group, row) }));
+        rows.set(row, h(`.step.${row.enabled === false ? "off" : ""}.${depth ? "inner" : ""}.${app.entryOf(row.step)?.code ? "in-code" : ""}`, { ...attributes, ...editHandlers(app, group, row) }));
         rows.get(row).style.setProperty("--wb-depth", depth);
         return rows.get(row);
       }))));

@@ -6,6 +6,7 @@ import { createForm } from "./form.js";
 import { createHeader } from "./header.js";
 import { connect } from "./kernel.js";
 import { createRail } from "./rail.js";
+import { createSource } from "./source.js";
 import { createWelcome } from "./welcome.js";
 import { refreshAges } from "./words.js";
 
@@ -69,6 +70,7 @@ async function mount(model, el, load) {
       else app.unfolded.add(name);
       if (closed && app.around(app.step).includes(name)) app.select(name);
       rail.showRows();
+      source.show();
       panels.get(model.get("panel"))?.folded?.();
     },
     /** The steps that this one lies inside, from the outermost in. */
@@ -108,7 +110,7 @@ async function mount(model, el, load) {
     add: (group) => form.add(group).catch(header.actions.failed),
     focusRail: () => rail.element.focus({ preventScroll: true }),
 
-    /** Opens the grid at `{ step, column, start, end }`. */
+    /** Opens the grid at `{ step, column, start, end }`, at a `position`, or on a `rowSet`. */
     reveal(target) {
       // A rejected row is not in the step's frame; the Rows panel shows why.
       if (target.rejected) app.row = Number(target.start);
@@ -145,6 +147,7 @@ async function mount(model, el, load) {
   offered.forEach(({ name }, position) => panels.set(name, modules[position].createPanel(app)));
   const header = createHeader(app);
   const rail = createRail(app);
+  const source = createSource(app, rail.move);
   const form = createForm(app);
   const welcome = createWelcome(app, header.actions.failed);
   const failed = h(".alert", { hidden: true });
@@ -191,14 +194,17 @@ async function mount(model, el, load) {
     root.classList.toggle("wb-editing", Boolean(on));
     body.hidden = Boolean(on && !groups);
     showTabs();
-    for (const show of [header.editor.show, rail.showRows, form.show, welcome.show]) show();
+    for (const show of [header.editor.show, rail.showRows, source.show, form.show, welcome.show]) show();
     panels.get(model.get("panel"))?.edited?.();
   }
 
   const listeners = {
     "change:_editing": showEditing,
     "change:item": () => [rail.showSelection, form.show].forEach((show) => show()),
-    "change:_state": () => [header.showState, rail.showRows, showPanel].forEach((show) => show()),
+    "change:_state"() {
+      for (const name of app.state.unfolded) app.unfolded.add(name);
+      for (const show of [header.showState, rail.showRows, source.show, showPanel]) show();
+    },
     "change:_progress"() {
       header.showProgress();
       rail.showProgress();
@@ -210,7 +216,7 @@ async function mount(model, el, load) {
       if (model.get("_outcome").text) header.actions.report(model.get("_outcome"));
       panels.get(model.get("panel"))?.show();
     },
-    "change:step": () => [rail.showSelection, showPanel].forEach((show) => show()),
+    "change:step": () => [rail.showSelection, source.show, showPanel].forEach((show) => show()),
     "change:panel": showPanel,
   };
   const guarded = Object.entries(listeners).map(([event, listener]) => [event, () => layoutOf(model) === layout && listener()]);
@@ -218,7 +224,7 @@ async function mount(model, el, load) {
 
   // The notebook's shortcuts match whatever has the focus, so D, D here would delete the cell.
   const keepKeys = (event) => event.target.setAttribute("data-lm-suppress-shortcuts", "true");
-  const body = h(".body", {}, rail.element, form.element, h(".main", {},
+  const body = h(".body", {}, h(".side", {}, rail.element, source.element), form.element, h(".main", {},
     h(".tabs", { role: "tablist", onkeydown: moveThroughTabs }, tabs), failed, pages));
   const root = h(".root", { onfocusin: keepKeys, onkeydown: header.editor.onKey }, header.element, welcome.element, body);
   fill(el, root);
