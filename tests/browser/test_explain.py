@@ -69,6 +69,7 @@ def test_the_look_ahead_tab_finds_a_leak_and_marks_its_column(notebook):
     panel = view.tab("Look-ahead")
 
     row = panel.get_by_role("row").filter(has_text="Lambda")
-    expect(row).to_contain_text("2 hours")
+    # Two rows on the wall clock span three hours on the night that the clocks go back.
+    expect(row).to_contain_text("3 hours")
     row.get_by_role("button").click()
     expect(view.header("next")).to_contain_text("⚠ looks ahead")

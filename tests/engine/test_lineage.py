@@ -73,9 +73,9 @@ def test_dependents_are_all_that_read_the_same_values_and_no_others():
     assert raw.uses("changed") == [(LAMBDA, "price")]
 
 
-def test_user_code_passes_on_what_it_left_alone_and_the_rest_may_depend_on_anything():
+def test_unseen_code_passes_on_what_it_left_alone_and_the_rest_may_depend_on_anything():
     t = traced(
-        ts.LambdaTransformer(lambda df: df.assign(price=df.price * 2, net=df.load)),
+        ts.LambdaTransformer(eval("lambda df: df.assign(price=df.price * 2, net=df.load)")),
         ts.LagTransformer("net", lags=[1]),
     )
     lineage = Lineage(t)

@@ -47,7 +47,9 @@ def first_seen(finding: Finding, reporter: "StepRecord") -> "StepRecord":
     # A rejected row has no cells to follow back, and a step that names rows caused the finding.
     if finding.column is None or reporter.report.row_errors or finding.rows is not None:
         return reporter
-    if not step.shape or (column := step.columns.get_indexer_for([finding.column])[0]) < 0:
+    # As an object, since pandas' own text type refuses a name that is not Unicode.
+    name = pd.Index([finding.column], dtype=object)
+    if not step.shape or (column := step.columns.get_indexer_for(name)[0]) < 0:
         return reporter
     rows = _rows_within(step, finding.start, finding.end)
     valued = rows[pd.notna(column_values(step.table, column)[rows])]

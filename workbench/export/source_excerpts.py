@@ -5,12 +5,13 @@ import re
 import sys
 from collections.abc import Iterator
 from pathlib import PurePath
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from workbench.engine.step_record import StepRecord
 from workbench.engine.trace import Trace
 
 _CELL_FILE = re.compile(r"ipykernel_\d+[/\\]\d+\.py$|^<ipython-input-")
+_FUNCTIONS = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 
 
 class Excerpt(NamedTuple):
@@ -31,10 +32,11 @@ def steps_in_code(trace: Trace) -> Iterator[StepRecord]:
 
 def excerpts(trace: Trace) -> list[Excerpt]:
     """Of a cell or a script that has steps of its own, all. Otherwise, the functions that ran."""
-    texts, places = dict(trace.files), dict[str, set[int]]()
+    texts, places = dict(trace.files), dict[str, set[tuple[int, int]]]()
     for step in steps_in_code(trace):
         texts |= step.report.inner_trace.files if step.report.inner_trace else {}
-        places.setdefault(step.file or "", set()).add(step.line or 0)
+        if code := step.caption.code:
+            places.setdefault(code.file, set()).add((code.line, code.character))
     return [
         Excerpt(file, cell_title(file) or PurePath(file).name, _around(texts[file], lines))
         for file, lines in places.items()
@@ -50,21 +52,26 @@ def cell_title(file: str) -> str | None:
     return "Cell" if _CELL_FILE.search(file) else None
 
 
-def _around(text: str, places: set[int]) -> list[tuple[int, str]]:
+def _around(text: str, steps: set[tuple[int, int]]) -> list[tuple[int, str]]:
+    """`steps` has the line and character at which each starts."""
     lines = list(enumerate(text.rstrip().replace("# %%workbench", "%%workbench", 1).split("\n"), 1))
     try:
-        functions = list(_functions(ast.parse(text)))
+        functions = [node for node in ast.walk(ast.parse(text)) if isinstance(node, _FUNCTIONS)]
     except (SyntaxError, RecursionError):  # Masking a secret can break the syntax.
         return lines
-    kept = {line for span in functions if not places.isdisjoint(span) for line in span}
-    return [line for line in lines if line[0] in kept] if places <= kept else lines
+    kept: set[int] = set()
+    for start in steps:
+        around = [
+            _lines_of(each)
+            for each in functions
+            if (each.lineno, each.col_offset) < start < (each.end_lineno, each.end_col_offset)
+        ]
+        if not around:
+            return lines
+        kept.update(min(around, key=len))
+    return [line for line in lines if line[0] in kept]
 
 
-def _functions(node: ast.AST) -> Iterator[range]:
-    """The lines of each outermost function."""
-    for child in ast.iter_child_nodes(node):
-        if isinstance(child, ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda):
-            first = min(each.lineno for each in (child, *getattr(child, "decorator_list", ())))
-            yield range(first, (child.end_lineno or first) + 1)
-        else:
-            yield from _functions(child)
+def _lines_of(function: Any) -> range:
+    first = min(each.lineno for each in (function, *getattr(function, "decorator_list", ())))
+    return range(first, function.end_lineno + 1)

@@ -12,6 +12,7 @@ class ChartPanel(TimedPanel):
     name = "chart"
     title = "Chart"
     needs = frozenset({Capability.TIME_INDEX})
+    per_pipeline = True
 
     def ask_figure(
         self, step: str, columns: list[str], zoom: list[float] | None, size: list[int], names: bool
