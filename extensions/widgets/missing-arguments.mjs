@@ -2,7 +2,7 @@
 // JSDoc type as optional, so this has it read the same modules as TypeScript, for that error alone.
 
 import { spawnSync } from "node:child_process";
-import { copyFileSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs";
+import { cpSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -10,8 +10,8 @@ import { fileURLToPath } from "node:url";
 const modules = fileURLToPath(new URL("../../workbench/widgets/static", import.meta.url));
 const copies = mkdtempSync(join(tmpdir(), "workbench-widgets-"));
 try {
-  for (const name of readdirSync(modules).filter((name) => name.endsWith(".js"))) {
-    copyFileSync(join(modules, name), join(copies, name.replace(/js$/, "ts")));
+  for (const name of readdirSync(modules, { recursive: true }).filter((name) => name.endsWith(".js"))) {
+    cpSync(join(modules, name), join(copies, name.replace(/js$/, "ts")));
   }
   writeFileSync(join(copies, "tsconfig.json"), JSON.stringify({ compilerOptions: { noEmit: true, strict: false } }));
   const { stdout, error } = spawnSync("tsc", ["--pretty", "false"], { cwd: copies, encoding: "utf8" });

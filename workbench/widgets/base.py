@@ -6,7 +6,7 @@ import json
 import sys
 from collections.abc import Sequence
 from functools import cache
-from importlib.resources import files
+from pathlib import Path
 from typing import Any
 
 import anywidget
@@ -18,7 +18,7 @@ from IPython.display import publish_display_data
 from workbench.export.tables import ExportError
 from workbench.io.secrets import mask
 
-_STATIC = files("workbench.widgets") / "static"
+_STATIC = Path(__file__).with_name("static")
 _PACKED_ABOVE = 20_000
 """Characters. Larger replies are mostly a chart's timestamps, which gzip to a fifth."""
 _WIDGET_TYPE = "application/vnd.jupyter.widget-view+json"
@@ -28,9 +28,11 @@ _shown_by_cell: dict[str, tuple[str, list["View"]]] = {}
 
 
 def _static_files() -> bytes:
-    found = (file for file in _STATIC.iterdir() if file.name.endswith((".js", ".css")))
-    texts = {file.name: file.read_text("utf-8") for file in found}
-    return gzip.compress(json.dumps(texts, sort_keys=True).encode())
+    names = (file.relative_to(_STATIC).as_posix() for file in _STATIC.rglob("*.*"))
+    # The other folders' styles build on those in `core`.
+    ordered = sorted(names, key=lambda name: (not name.startswith("core/"), name))
+    texts = {n: (_STATIC / n).read_text("utf-8") for n in ordered if n.endswith((".js", ".css"))}
+    return gzip.compress(json.dumps(texts).encode())
 
 
 @cache

@@ -1,4 +1,4 @@
-"""The tabs of the workbench. Each has a class here and a module `static/<name>-panel.js`."""
+"""The tabs of the workbench. Each has a class here, and `<name>-panel.js` in `static/panels/`."""
 
 from workbench.engine.trace import Trace
 from workbench.widgets.panels.base import Panel

@@ -1,8 +1,8 @@
 // A figure by itself.
 
-import { fill, h } from "./dom.js";
-import { createFigure } from "./figure.js";
-import { connect } from "./kernel.js";
+import { fill, h } from "./core/dom.js";
+import { connect } from "./core/kernel.js";
+import { createFigure } from "./panels/figure.js";
 
 export function render({ model, el }) {
   const kernel = connect(model);

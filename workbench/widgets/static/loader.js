@@ -1,13 +1,14 @@
 // anywidget takes one module. This one links the rest, which arrive gzipped in the widget's state.
 
-const RELATIVE_IMPORT = /from "\.\/([\w-]+\.js)"/g;
+const RELATIVE_IMPORT = /from "(\.[\w./-]+\.js)"/g;
 
 // One copy of each module and style sheet per page, however many widgets there are.
 const loaded = (globalThis.__workbenchFiles ??= new Map());
 
 function link(name, files, urls) {
   if (urls.has(name)) return urls.get(name);
-  const code = files[name].replace(RELATIVE_IMPORT, (_, other) => `from "${link(other, files, urls)}"`);
+  const beside = (other) => new URL(other, `file:///${name}`).pathname.slice(1);
+  const code = files[name].replace(RELATIVE_IMPORT, (_, other) => `from "${link(beside(other), files, urls)}"`);
   if (!loaded.has(code)) {
     const named = `${code}\n//# sourceURL=workbench/${name}`;
     loaded.set(code, URL.createObjectURL(new Blob([named], { type: "text/javascript" })));

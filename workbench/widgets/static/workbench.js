@@ -1,14 +1,14 @@
 // The workbench: a header, the step rail, and a tab for each panel that the run has something for.
 
-import { createBadges } from "./badges.js";
-import { fill, h, stepThrough } from "./dom.js";
-import { createForm } from "./form.js";
-import { createHeader } from "./header.js";
-import { connect } from "./kernel.js";
-import { createRail } from "./rail.js";
-import { createSource } from "./source.js";
-import { createWelcome } from "./welcome.js";
-import { refreshAges } from "./words.js";
+import { createForm } from "./builder/form.js";
+import { createWelcome } from "./builder/welcome.js";
+import { createBadges } from "./core/badges.js";
+import { fill, h, stepThrough } from "./core/dom.js";
+import { createHeader } from "./core/header.js";
+import { connect } from "./core/kernel.js";
+import { createRail } from "./core/rail.js";
+import { createSource } from "./core/source.js";
+import { refreshAges } from "./core/words.js";
 
 // A draft of another form has other panels, so the view is built anew.
 function layoutOf(model) {
@@ -143,7 +143,7 @@ async function mount(model, el, load) {
     model.save_changes();
   }
 
-  const modules = await Promise.all(offered.map(({ name }) => load(`${name}-panel.js`)));
+  const modules = await Promise.all(offered.map(({ name }) => load(`panels/${name}-panel.js`)));
   offered.forEach(({ name }, position) => panels.set(name, modules[position].createPanel(app)));
   const header = createHeader(app);
   const rail = createRail(app);
