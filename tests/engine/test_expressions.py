@@ -43,7 +43,7 @@ ROW_WISE = [
     *("`price_d-1` - `wind speed`", "price < inf", "1e3 * load", "0 < price <= 40"),
     *("price > 0 & load < 3 | peak", "price > 0 and not peak or load == 2", "~peak & load > 2"),
     *("~(price > 0)", "not price > 0", "flag & flag", "flag | peak", "price != price"),
-    *("load in [1, 3]", "load not in (1, 3)", "load == [1, 2]", "load != [1]", "load in flag"),
+    *("load in [1, 3]", "load not in (1, 3)", "load == [1, 2]", "load != [1]"),
     *("zone == 'PL'", "zone != 'PL'", "'PL' in zone", 'zone in ["PL", "DE-LU"]', "zone < 'E'"),
     *("zone == 'a&b|`c`@#'", "zone + zone", "price in [-3, inf]", "load in []"),
     *(f"{name}(price / 50)" for name in FUNCTIONS if name != "arctan2"),
@@ -61,6 +61,7 @@ ROW_WISE = [
     *("time.dt.day_of_week", "time.dt.day_of_year"),
 ]
 ACROSS_ROWS = [
+    "load in flag",
     *("price.shift()", "price.shift(-1)", "load.shift(1, fill_value=0)", "price.diff(2)"),
     *("load.pct_change()", "price.ffill(limit=1)", "price.bfill()", "price.interpolate()"),
     *("price.rank(pct=True)", "load.cumsum()", "load.cumprod()", "price.cummin()", "load.cummax()"),

@@ -20,7 +20,7 @@ from workbench.engine.cells import (
 )
 from workbench.engine.links.paths import Carried, carried_from, cells_behind
 from workbench.engine.matching import match_columns
-from workbench.engine.rows import match_labels
+from workbench.engine.rows import match_labels, match_rows
 from workbench.engine.spacing import spacing
 from workbench.engine.wording import count, duration
 
@@ -106,9 +106,12 @@ def align_rows(before: pd.DataFrame, after: pd.DataFrame, carried: Carried | Non
         # Few rows are merged, as in a repeated hour, and each is compared with its first.
         firsts = -carried.rows.largest(-np.arange(len(before), dtype=float))
         rows = np.nan_to_num(firsts, posinf=-1).astype(np.intp)
+    elif carried and taken is None and old and new:
+        by_time = match_rows(before.index, after.index)
+        rows = rows if by_time is None else by_time
     if old and new and (not same_step or (rows < 0).all()):
         chosen = exact and (rows >= 0).all() and after.index.equals(before.index[rows])
-        if not (chosen or (not exact and _is_selection(rows, after.index, new))):
+        if taken is None or not (chosen or (not exact and _is_selection(rows, after.index, new))):
             return Alignment(match_labels(before.columns, after.columns), rows, (old, new))
     if carried and (taken is None or carried.rows.gathers) and not (old and new):
         grouped = len(carried.rows.behind(np.arange(len(after)))), len(after)

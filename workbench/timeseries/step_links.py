@@ -67,7 +67,9 @@ def _after_a_wider_run(frames: Frames, new: int, old: Any, rows: Positions) -> l
     others = np.setdiff1d(np.arange(rows.size), same, assume_unique=True)
     kept = frames.link({new: old}, same, Rows.take(rows[same]))
     remade = frames.link({new: old}, others, None, _WIDER_RUN)
-    return [kept, replace(remade, exact=False)]
+    # What the first run's cell read ahead, the second's may have too.
+    alike = frames.link({new: old}, others, Rows.take(rows[others]))
+    return [kept, replace(remade, exact=False), replace(alike, role="possible", exact=False)]
 
 
 def transformer_links(transformer: Any, scope: RunScope, step: StepRecord) -> StatedLinks | None:

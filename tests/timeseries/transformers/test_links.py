@@ -78,6 +78,7 @@ CASES = [
     (STATS, counting(absent=[8]), "x_day_min", 0, [],
      "empty: 11 Mar 2024 has rows for only 23 hours"),
     (formula("x * 2"), HOURS, "y", 3, [3], "x * 2, with x = 3"),
+    (ts.LambdaTransformer(columns={"x": "x * 2"}), HOURS, "x", 0, [0], "x * 2, with x = 0"),
     (formula("x * 2"), HOURS, "x", 3, [3], "unchanged"),
     (formula("x.shift(2)"), HOURS, "y", 3, [1], "x.shift(2), with x = 1 at 11 Mar 2024 01:00"),
     (formula("x + 1"), GAPPY, "y", 0, [0],

@@ -56,6 +56,9 @@ def unchanged_rows(own: Cells, links: Sequence[Link]) -> Positions:
     step, name, found = own.step, own.name, [own.rows[:0]]
     carried = {link.input: link.rows for link in step.links.carrying if link.rows}
     for link in links:
+        if link.says and link.rows:  # The step has something to say, even of an equal value.
+            own = own._replace(rows=np.setdiff1d(own.rows, link.rows.covered(own.rows)[0], True))
+    for link in links:
         taken = link.rows.taken if link.rows and len(link.columns[own.column]) == 1 else None
         if taken is None or link.says or (same_row := carried.get(link.input)) is None:
             continue
@@ -105,8 +108,9 @@ def fields_of(first: Sequence[Cells], everything: Sequence[Cells], own_row: Any)
     fields["hole"] = next(holes, "no cell that it reads is empty")
     for cells in first[:1]:
         fields |= {"column": cells.name, "row": cells.label(0), "last": cells.label(-1)}
-        fields |= {"value": shown(cells.values[0]), "count": f"{len(cells.rows):,}"}
-        fields["last_value"] = shown(cells.values[-1])
+        values = cells.values
+        fields |= {"value": shown(values[0]), "last_value": shown(values[-1])}
+        fields["count"] = f"{len(cells.rows):,}"
     return fields
 
 

@@ -27,7 +27,7 @@ class Read(NamedTuple):
     def then(self, earlier: "Read") -> "Read":
         role = min(self.role, earlier.role, key=_WEAKEST_FIRST.index)
         rows = self.rows.then(earlier.rows)
-        if rows.inner and not rows.gathers:
+        if rows.inner and not rows.gathers and rows.taken is not None:
             rows = Rows.take(rows.taken)
         return Read(rows, role)
 
@@ -84,7 +84,8 @@ def _steps(node: Operation, index: pd.Index, value_of: ValueOf) -> Iterator[tupl
 
 
 def _own_row(used: Mask, otherwise: Role) -> Iterator[Read]:
-    for mask, role in ((used, "value"), (~used, otherwise)):
+    masks: dict[Role, Mask] = {"value": used, otherwise: ~used}
+    for role, mask in masks.items():
         if mask.all():
             yield Read(Rows.same(mask.size), role)
         elif mask.any() or role == "value":

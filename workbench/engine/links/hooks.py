@@ -139,7 +139,7 @@ class HookLinks:
                     pairs[None, one.exact].append((row, -1))
             # A wide frame is mostly columns that were left alone, and one answer stands for those.
             if row == 0 and not said and self._untouched(column):
-                if unknown:
+                if one is None:
                     return [], ()
                 rows = Rows.same(height)
                 return [Link(0, {column: (self._given[name],)}, rows, exact=one.exact)], ()
@@ -147,7 +147,7 @@ class HookLinks:
             Link(
                 0,
                 {column: () if old is None else (old,)},
-                Rows.pairs(*np.array(found).T, height),
+                Rows.pairs([row for row, _ in found], [at for _, at in found], height),
                 exact=exact,
             )
             for (old, exact), found in pairs.items()

@@ -20,8 +20,9 @@ from workbench.engine.links import (
     carried,
     positions_of,
 )
+from workbench.engine.links.link import Role
 from workbench.timeseries.clock import Ints
-from workbench.timeseries.transformers.linking import Frames
+from workbench.timeseries.transformers.linking import Columns, Frames
 
 _MOST_SAID = 6
 _MOST_WAYS = 256
@@ -48,16 +49,17 @@ class ExpressionLinks:
 
     def of(self, position: int, name: str) -> Iterator[Link]:
         needed = {name}
-        for entry in reversed(self._entries):
+        for entry in reversed(list(self._entries)):
             if entry in needed and entry not in self._ways:
                 needed |= self._earlier(entry)
         for entry in self._entries:
             if entry in needed and entry not in self._ways:
                 self._ways[entry] = self._ways_of(entry)
+        unknown: list[tuple[Rows | None, Role]] = [(None, "value")]
         links = [
             Link(0, {position: (column,)}, rows, role)
             for column, ways in self._ways[name].items()
-            for rows, role in ways or [(None, "value")]
+            for rows, role in ways or unknown
         ]
         yield from self._sentences(position, name, [k for k in links if k.role == "value"])
         yield from links
@@ -130,8 +132,8 @@ def entry_links(frames: Frames, names: Mapping[str, Any]) -> StatedLinks | None:
     if inner is None or inner.result_step is None:
         return None
     kept = left_alone(frames, names)
-    written = {at: (at,) for at in range(frames.after.shape[1]) if at not in kept.columns}
-    return [kept, Link(INNER, dict(written), Rows.same(len(frames.after)), carries=True)]
+    written: Columns = {at: (at,) for at in range(frames.after.shape[1]) if at not in kept.columns}
+    return [kept, Link(INNER, written, Rows.same(len(frames.after)), carries=True)]
 
 
 def left_alone(frames: Frames, written: Mapping[Any, Any]) -> Link:
@@ -150,7 +152,7 @@ def _in_own_terms(
     operands: pd.DataFrame, read: list[tuple[Hashable, Ints | None]]
 ) -> tuple[str, dict[str, Any]]:
     """The end of a sentence, with its facts, for columns read at these rows or else the own row."""
-    said, facts = [], {}
+    said, facts = [], dict[str, Any]()
     for n, (used, rows) in enumerate(read[:_MOST_SAID]):
         column = operands[used] if rows is None else operands[used].iloc[rows]
         facts |= {f"name{n}": str(used), f"value{n}": column.array}

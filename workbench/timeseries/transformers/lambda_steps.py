@@ -10,7 +10,7 @@ import pandas as pd
 
 from workbench import stepping
 from workbench.engine.captions import Caption
-from workbench.engine.cells import compare_arrays, identical_frames
+from workbench.engine.cells import compare_arrays
 from workbench.engine.expressions import Expression, ExpressionError
 from workbench.engine.links import Deferred, Link, Rows, Sentence, positions_of
 from workbench.engine.rows import match_rows
@@ -53,7 +53,7 @@ class _Steps:
         self._returned: dict[str, StepRecord] = {}
 
     def call_on_frame(self, code: Code, frame: pd.DataFrame) -> Any:
-        return stepping.call(as_function(code), frame, known=[(frame, self.reach(frame))])
+        return stepping.call(as_function(code), frame, known=[(frame, self._latest)])
 
     def call_for_entry(self, name: str, code: Code, frame: pd.DataFrame) -> Any:
         known = [(frame, self.reach(frame, before=name))]
@@ -72,17 +72,12 @@ class _Steps:
             for each in later:
                 if each in then:
                     table[each] = then[each]
-            code, returned = self._waiting.pop(name), self._returned.get(name)
-            self._add(str(name), table, partial(_links, name, code), returned)
-        if not names and not identical_frames(self._latest.table, frame):
-            self._add("changed", frame.copy(deep=False), None, None)
+            links = OnDemand(partial(_links, name, self._waiting.pop(name)))
+            inputs = (self._latest, *filter(None, [self._returned.get(name)]))
+            snapshot, title = self.trace.budget.add(Snapshot(table)), str(name)
+            record = StepRecord(title, "transform", snapshot, inputs, links, Caption(title))
+            self._latest = self.trace.append(record)
         return self._latest
-
-    def _add(self, name: str, table: pd.DataFrame, links: Any, returned: StepRecord | None) -> None:
-        inputs = (self._latest, returned) if returned else (self._latest,)
-        snapshot = self.trace.budget.add(Snapshot(table))
-        record = StepRecord(name, "transform", snapshot, inputs, OnDemand(links), Caption(name))
-        self._latest = self.trace.append(record)
 
 
 def _links(name: str, code: Any, step: StepRecord) -> Iterator[Link | Deferred]:

@@ -13,7 +13,8 @@ from workbench.engine.step_record import StepRecord
 from workbench.engine.wording import count, lasting
 from workbench.timeseries.clock import DAY, HOUR, MINUTE, SECOND, Ints
 
-Columns = Mapping[int | None, Sequence[int]]
+Columns = Mapping[Any, Sequence[int]]
+"""For each output column's position, those of the input columns that it reads."""
 
 COPIED = Sentence("taken from {column} at {row}", "empty: {column} at {row} is empty")
 
