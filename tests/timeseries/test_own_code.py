@@ -49,6 +49,9 @@ FORMS = {
     ("make", "expected"),
     [
         (lambda df: df.a - df.b, {("a", 20), ("b", 20)}),
+        (lambda df: df.a.shift(-3), {("a", 23)}),
+        (lambda df: df.a.rolling(3).max(), {("a", 18), ("a", 19), ("a", 20)}),
+        (lambda df: df.a.mean(), {("a", row) for row in range(48)}),
         (lambda df: df.a[df.b > 2], {("a", 20)}),
         (lambda df: np.where(df.b > 2, df.a, 0), {("a", 20)}),
         (lambda df: np.convolve(df.a.tolist(), [0, 1])[:48], None),
@@ -97,11 +100,11 @@ def test_a_source_is_followed_through_its_changes_to_the_line(tmp_path):
         def fetch(self, start, end):
             frame = ts.CsvSource(tmp_path / "a.csv", prefix="p").fetch(start, end)
             frame["p_a"] = frame["p_a"] * 1000
-            return frame
+            return frame.shift(2)
 
     why = traced(source=Late()).explain("p_a", HOURS[20])
 
-    assert [(origin.line, origin.value) for origin in why.origins] == [(22, 120)]
+    assert [(origin.line, origin.value) for origin in why.origins] == [(20, 118)]
     assert why.exact
 
 
