@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 import workbench as wb
+import workbench.assets as il
 import workbench.timeseries as ts
 from tests.benchmarks.reference import reference_pipeline, write_input
 from tests.peer import ask_peer, needs_peer, peer
@@ -69,7 +70,7 @@ LEAKY = {
     "expression": ([x("price.shift(-3)")], 3),
     "centred window": ([x(lambda df: df.price.rolling(5, center=True).mean())], 2),
     "interpolation of a real gap": ([x(lambda df: df.load.interpolate())], 6),
-    "interpolation with no gap": ([x(lambda df: df.price.interpolate())], 3),
+    "interpolation with no gap": ([x(lambda df: df.price.interpolate())], 1),
     "backward fill": ([x(lambda df: df.price.bfill(limit=1))], 1),
     "scaled by the mean": ([x(lambda df: df.price / df.price.mean())], 239),
     "scaled by the minimum": ([x(lambda df: df.price / df.price.min())], 239),
@@ -116,7 +117,7 @@ def test_nothing_is_found_in_a_causal_pipeline_as_the_clocks_go_back(steps):
 def test_a_class_that_interpolates_finer_rows_leaks_in_every_column():
     found = search(only("price"), Own(lambda df: df.resample("30min").asfreq().interpolate()))
 
-    assert hours(found) == {("price", "Own#2"): 3.5}
+    assert hours(found) == {("price", "Own#2"): 0.5}
 
 
 def test_declared_reach_is_listed_and_a_short_lag_only_shortens_it():
@@ -145,20 +146,97 @@ def test_the_made_up_spring_hour_is_declared_and_the_merged_autumn_one_is_silent
     assert spring.surprises == search(*steps, dates=AUTUMN) == []
 
 
-def test_random_code_is_listed_as_unprobed_and_earlier_leaks_survive_it():
-    noise = Own(lambda df: df.assign(noise=np.random.default_rng().random(len(df))))
+def test_code_that_cannot_be_seen_into_is_listed_and_earlier_leaks_survive_it():
+    hidden = Own(eval("lambda df: df.assign(y=df.load * 2)"))
 
-    found = search(x("price.shift(-1)"), noise)
+    found = search(x("price.shift(-1)"), hidden)
 
     assert hours(found) == {("x", LAMBDA): 1}
-    assert "another result for the same input" in found.unprobed["Own"]
+    assert list(found.unprobed) == ["Own"]
+    assert found.summary == "Undeclared look-ahead: 1 column; 1 step could not be examined."
 
 
-def test_code_that_raises_under_a_probe_is_not_passed():
-    found = search(x(lambda df: df.price.astype(int)))
+def by_hand(df):
+    values = df.price.tolist()
+    return df.assign(x=[*values[1:], 0.0])
 
-    assert "it raised" in found.unprobed[LAMBDA]
-    assert found.summary == "Undeclared look-ahead: none found; 1 step could not be probed."
+
+def test_a_step_that_cannot_be_seen_into_fails_the_validator_until_it_is_allowed():
+    def checked(*allow):
+        check = ts.LookaheadValidator(allow)
+        return pipeline(Own(by_hand), validators=[check], on_invalid="raise").run(**WINTER)
+
+    line = by_hand.__code__.co_firstlineno + 2
+    with pytest.raises(ts.DataValidationError, match=f"line {line}, .* add 'Own' to `allow`"):
+        checked()
+    assert "x" in checked("Own")
+
+
+def with_events():
+    rng, frame = np.random.default_rng(1), market().copy()
+    return frame.assign(
+        units=rng.integers(0, 20, len(frame)),
+        outage=(rng.random(len(frame)) < 0.01).astype(int),
+        event=np.where(rng.random(len(frame)) < 0.02, 1.0, np.nan),
+    )
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "outage.shift(-1) == 1",
+        "event.isna().shift(-1)",
+        "price.shift(-1).where(index.dt.hour >= 17 and index.dt.hour <= 19)",
+        lambda df: df.outage.shift(-1) == 1,
+        lambda df: df.units.replace(0, np.nan).interpolate(),
+        lambda df: (df.outage == 1).groupby(df.index.date).transform("any"),
+        lambda df: df.index.to_series().where(df.event.notna()).bfill() - df.index.to_series(),
+        lambda df: df.price.shift(-1) + np.random.default_rng().normal(size=len(df)),
+        lambda df: df.price[df.units.shift(-1) > 9].reindex(df.index),
+        lambda df: df.price.resample("1D").mean().reindex(df.index, method="ffill"),
+        lambda df: df.price.shift(freq="-2h").reindex(df.index),
+        lambda df: df.index.hour.map(df.price.groupby(df.index.hour).mean()).to_numpy(),
+        lambda df: np.roll(df.price.to_numpy(), -1),
+    ],
+)
+def test_a_leak_is_found_whatever_the_values_are(code):
+    leaky = ts.DataPipeline([ts.FrameSource(with_events())], [x(code)])
+
+    found = wb.trace(leaky, **WINTER).lookahead()
+
+    assert ([item.column for item in found.surprises], found.unprobed) == (["x"], {})
+
+
+def features(table):
+    table = table.assign(next=table["price"].shift(-1), last=table["price"].shift(1))
+    table["time"] = pd.to_datetime(table["time"])
+    return table.dropna()
+
+
+@pytest.mark.parametrize("indexed", [False, True])
+def test_plain_code_is_judged_by_times_that_it_reads_from_text(indexed):
+    table = pd.DataFrame({"time": [f"2024-01-01 0{hour}:00" for hour in range(9)], "price": 1.0})
+
+    t = wb.trace((lambda df: features(df).set_index("time")) if indexed else features, table)
+
+    assert [(item.column, item.reach) for item in t.lookahead()] == [("next", pd.Timedelta("1h"))]
+
+
+def test_a_leak_is_followed_across_assets_with_several_inputs():
+    prices = il.from_pipeline(pipeline(x("price.shift(-2)")), key="prices", history="1D")
+
+    @il.asset
+    def fees():
+        return pd.DataFrame({"fee": [3.0]})
+
+    @il.asset(partitioning=prices.partitioning)
+    def costs(fees: il.Upstream, prices: il.Upstream):
+        both = prices.data.merge(fees.data, how="cross")
+        return both.assign(cost=both["x"] + both["fee"]).drop(columns="x")
+
+    found = wb.trace(il.DAG(fees(), prices, costs()), window="2024-01-08").lookahead()
+
+    assert (hours(found), found.unprobed) == ({("cost", "prices"): 2}, {})
 
 
 def test_a_step_that_keeps_what_it_fitted_is_left_as_it_was():
@@ -178,22 +256,18 @@ def test_a_failed_trace_names_the_step_to_fix():
         search(x("absent"))
 
 
-def test_it_reports_progress_and_stops_between_probes_when_cancelled():
-    calls, token, events = [], CancelToken(), []
+def test_it_reports_progress_and_stops_when_cancelled():
+    trace, token, events = wb.trace(pipeline(STATS), **WINTER), CancelToken(), []
 
-    def counted(df):
-        calls.append(len(df))
-        if len(calls) == 5:
+    def listen(event):
+        events.append(event.fraction)
+        if event.fraction:
             token.cancel()
-        return df
 
-    trace = wb.trace(pipeline(Own(counted)), **WINTER)
-    with StepContext("search", events.append, token).active(), pytest.raises(Cancelled):
+    with StepContext("search", listen, token).active(), pytest.raises(Cancelled):
         trace.lookahead()
 
-    # One more call leaves the step on its real input.
-    assert calls == [240] * 6
-    assert {event.fraction for event in events} == {0, 0.5}
+    assert events == [0, 0.25]
 
 
 @pytest.mark.parametrize("library", [ts, pytest.param(peer, marks=needs_peer)], ids=["own", "peer"])

@@ -114,7 +114,7 @@ class Asset(SharedSettings, metaclass=AssetMeta):
         data: Any = wraps(fn)(call_async if inspect.iscoroutinefunction(fn) else call)
         if not is_method:
             parameters.insert(0, inspect.Parameter("self", inspect.Parameter.POSITIONAL_ONLY))
-        data.function, data.takes_self = fn, is_method
+        data.function, data.takes_self, data.made_of_function = fn, is_method, data
         data.__signature__ = signature.replace(parameters=parameters)
         names = ("__module__", "__qualname__", "__doc__")
         return {"data": data, **{name: getattr(fn, name) for name in names}}
@@ -132,8 +132,12 @@ class Asset(SharedSettings, metaclass=AssetMeta):
     ) -> Callable[[], Any]:
         """`data()` with every parameter filled. Its result may be awaitable."""
         given = {"context": context, "source": self.source, **upstreams}
+        data: Any = self.data
+        # The user's own function and not the method made of it, so that a trace can step in.
+        if getattr(data, "made_of_function", None) is getattr(data, "__func__", data):
+            data = partial(data.function, self.source) if data.takes_self else data.function
         return partial(
-            self.data,
+            data,
             **{
                 name: given[name] if name in given else self._required(name)
                 for name in self.data_parameters

@@ -40,8 +40,12 @@ def match_tables(
         if not shared and len(before) == len(after):
             renamed = match_columns(before, after, np.arange(len(after))).tolist()
             shared = [(old, new) for new, old in enumerate(renamed) if old >= 0]
-        found = _match_values([_codes(before, after, *pair) for pair in shared], len(before))
-        if (found < 0).all():
+        codes = [_codes(before, after, *pair) for pair in shared]
+        # With columns of their own on both sides, rows that share values may well be others.
+        own_columns = len(shared) < min(before.shape[1], after.shape[1])
+        if not codes or (own_columns and not pd.Index(_joined(codes)[: len(before)]).is_unique):
+            return None
+        if ((found := _match_values(codes, len(before))) < 0).all():
             return None
     same = len(before) == len(after) and (found == np.arange(len(after))).all()
     return Rows.same(len(after)) if same else Rows.take(found)
@@ -106,8 +110,6 @@ def _match_codes(codes: Positions, height: int) -> Positions:
 
 def _match_values(columns: Sequence[Positions], height: int) -> Positions:
     """Rows that are equal throughout; then the rest, by columns that tell all rows apart."""
-    if not columns:
-        return np.array([-1])
     whole = _joined(columns)
     found = _match_codes(whole, height)
     # A further copy of a row, as a merge makes.

@@ -120,7 +120,8 @@ class _Call:
                 self.given.append(found.node)
             for node in found.nodes if found else ():
                 node.variable = node.variable or name
-                recording.commit(node)
+                if kind_of(value) in TABLES:
+                    recording.commit(node)
 
     @contextmanager
     def failing(self) -> Iterator[None]:

@@ -92,9 +92,13 @@ class _StepLeads:
     def _is_seen(self, links: list[Link], column: int) -> bool:
         """What a link only assumes is made good by a possible one, such as one from a trial."""
         tried = {(k.input, *k.columns[column]) for k in links if k.role == "possible"}
-        vague = (k for k in links if k.rows is None or (self.step.user_code and not k.exact))
+        vague = filter(self._is_vague, links)
         doubts = any((link.input, *link.columns[column]) not in tried for link in vague)
         return any(link.role == "value" for link in links) and not doubts
+
+    def _is_vague(self, link: Link) -> bool:
+        assumed = self.step.user_code and not link.exact and link.role != "possible"
+        return link.rows is None or assumed
 
     def _earlier_self(self, column: int) -> list[Leads]:
         """Earlier leaks are taken to survive in a column that keeps its name."""
@@ -113,7 +117,10 @@ class _StepLeads:
         return list(filter(None, (self._move(link, earlier) for earlier in link.columns[column])))
 
     def _move(self, link: Link, column: int | None) -> Leads | None:
-        given, rows = self.step.linked(link.input), link.rows or self.carrying.get(link.input)
+        given, rows = self.step.linked(link.input), link.rows
+        # "It may have read any row" is no finding of a leak. The step is listed as unseen.
+        if rows is None or (self._is_vague(link) and rows.gathers):
+            rows = self.carrying.get(link.input)
         leads = self.leads.get(given, {}).get(column)
         if leads is None or (column is None and not leads.by_cause):
             return None
