@@ -32,7 +32,8 @@ def make_plan(pipeline: type[EskerPipeline], *, preview: bool, limit: int | None
         Step(
             "fetch",
             "source",
-            partial(preview_steps.fetch, source, limit, strict=not preview),
+            # Stored fixtures hold digests of a preview's arguments, so it must take no others.
+            partial(preview_steps.fetch, source, limit, **({} if preview else {"strict": True})),
             reuse_key=partial(_reuse_key, source, limit),
             configured_by=_local(settings),
             caption=Caption("Fetch", "Source", source.__name__ + url),

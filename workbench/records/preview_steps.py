@@ -33,7 +33,9 @@ Envelope = dict[str, Any]
 """A `Fetched` as plain data, which a fixture can store."""
 
 
-def fetch(source: type[EskerSource], limit: int | None, *, strict: bool) -> Iterator[Envelope]:
+def fetch(
+    source: type[EskerSource], limit: int | None, *, strict: bool = False
+) -> Iterator[Envelope]:
     batches: dict[tuple[str, datetime], list[int]] = defaultdict(list)
     fetched, empty = 0, list[Any]()
     own = working_copy(source())
