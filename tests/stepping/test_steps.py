@@ -9,6 +9,7 @@ import workbench as wb
 from workbench import stepping
 from workbench.engine.links import Rows, carried
 from workbench.io.secrets import register_secret
+from workbench.stepping import loops
 
 
 def outline(trace):
@@ -417,6 +418,27 @@ def test_source_text_is_masked(orders):
     assert "hunter2" not in line + t["assign"].code + t["assign"].label
 
 
+def test_a_secret_that_becomes_known_during_the_run_is_masked_in_earlier_steps(orders):
+    def main(df):
+        df = df.assign(key="hunter3-stepping")
+        register_secret("hunter3-stepping")
+        return df.head()
+
+    t = wb.trace(main, orders)
+
+    assert "hunter3-stepping" not in t.files[__file__] + t["assign"].code + t["assign"].label
+
+
+def test_functions_that_are_given_to_assign_read_the_columns_before_them(orders):
+    def scaled(df):
+        times = {f"x{n}": lambda d, n=n: d["price"] * n for n in (2, 3)}
+        return df.assign(**times, both=lambda d: d["x2"] + d["x3"] + d["customer"])
+
+    why = wb.trace(scaled, orders).explain("both", 1)
+
+    assert (why.exact, origins(why)) == (True, [("df", "customer", 1), ("df", "price", 1)])
+
+
 def test_snapshots_share_the_columns_that_a_step_left_alone(orders):
     t = wb.trace(lambda df: df.assign(more=1).rename(columns=str.upper), orders)
 
@@ -462,14 +484,16 @@ def test_rows_that_are_kept_by_their_labels_are_those_that_were_made(
     assert ("value" in vars(wb.trace(largest, orders)["sort_values"].snapshot)) == ignore_index
 
 
-def test_a_loop_that_writes_to_a_long_array_stops_being_recorded_early():
+def test_a_loop_that_writes_to_a_long_array_stops_being_recorded_early(monkeypatch):
+    monkeypatch.setattr(loops, "MOST_IN_A_LOOP", loops.MOST_IN_A_LOOP._replace(cells=5_000))
+
     def fill(df):
         values = df["a"].to_numpy(copy=True)
         for at in range(150):
             values[at] = 1
         return df.assign(b=values)
 
-    t = wb.trace(fill, pd.DataFrame({"a": np.zeros(2_000_000, np.int8)}))
+    t = wb.trace(fill, pd.DataFrame({"a": np.zeros(200)}))
 
     assert len(list(t.walk())) < 20
     assert not t.explain("b", 149).exact

@@ -237,6 +237,10 @@ assert trace.follow("raw", 2).dropped_at == "dropna"
 assert all(step.file in trace.files for step in trace if step.file)
 assert run("len(pd.concat(lazy))").result == 3
 
+run("from workbench.stepping import trace_of")
+asked = run("last = best.tail()\\ntrace_of(last.head())").result
+assert [step.name for step in asked][-3:] == ["top", "tail", "head"]
+
 record = weakref.ref(trace_of(shell.user_ns["unused"]).result_step.snapshot)
 run("del unused")
 gc.collect()

@@ -227,7 +227,7 @@ class Activation(Observer):
             siblings = [t for t in loop.made if last and t.node.site is last.node.site]
             if loop.site.owner or sum(map(self._is_latest, siblings)) > 1:
                 last = None  # It has collected several tables, and none is its result.
-            if (record := loop.close(last and last.node.record)) and last:
+            if (record := loop.close(last.node.record if last else None)) and last:
                 self._commit(self._through(record, last))
             loop.made = []
 
@@ -266,13 +266,15 @@ class Activation(Observer):
         if not (self.nests and self.caller and self.call and scope.record):
             return
         result = outcome if type(outcome) is Tracked else None
+        if result and not (result.node.is_table or result.node.name or result.node.record):
+            result.node.name = scope.record.name
         if outcome is None:  # It may have changed a table that it was given.
             result = next((each for each in reversed(made) if self._is_latest(each)), None)
         if result and scope.trace.steps and result.node.scope is scope:
             recording.commit(result.node)
         code = link_code(self.call, self.call, self.lent.node if self.lent else None)
         scope.record.caption = Caption(title_of(code), code=code)
-        if (record := scope.close(result and result.node.record)) and result:
+        if (record := scope.close(result.node.record if result else None)) and result:
             through = self._through(record, result)
             self.outcome = through if outcome is result else outcome
             if through is not result:

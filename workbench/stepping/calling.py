@@ -81,7 +81,7 @@ def named_arguments(
         if type(value) in (list, tuple, dict) and len(value) <= MOST_ITEMS:
             for key, item in value.items() if type(value) is dict else enumerate(value):
                 if kind_of(item) in TABLES:
-                    yield key if kwargs.get(key) is item else f"{name}[{key!r}]", item
+                    yield str(key) if kwargs.get(str(key)) is item else f"{name}[{key!r}]", item
 
 
 def name_of_callable(function: Any) -> str:

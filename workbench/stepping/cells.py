@@ -52,6 +52,7 @@ class _Place:
 _TRACKER = Tracker()
 _PLACES: WeakKeyDictionary[StepRecord, _Place] = WeakKeyDictionary()
 _RUNNING = _RunningCells()
+_OPEN: list["Cell"] = []
 _NUMBERS = count()
 
 
@@ -76,6 +77,7 @@ class Cell:
         hooks = Hooks(self.activation)
         vars(hooks)["opened"] = self._learn_text
         setattr(_RUNNING, self._name, hooks)
+        _OPEN.append(self)
         setattr(builtins, _BUILTIN, _RUNNING)
         first = ast.Expr(ast.Call(ast.Attribute(self._hooks(), "opened", ast.Load()), [], []))
         tree.body[after:] = [ast.copy_location(first, body[0]), *body]
@@ -91,6 +93,7 @@ class Cell:
     def finish(self, error: BaseException | None, namespace: dict[str, Any]) -> Trace:
         """Its own steps, in which a frame of an earlier cell is a source."""
         if self.activation:
+            _OPEN.remove(self)
             if isinstance(error, Exception):
                 record_failure(self.activation, error)
             self.activation.leave(None)
@@ -105,18 +108,29 @@ class Cell:
         return with_time_axis(trace)
 
     def close(self) -> Trace:
-        recording, trace = self.recording, self.recording.root.trace
-        recording.close()
-        earlier = {bridge: node.record for node, bridge in recording.bridges.items()}
-        for step in trace:
-            _PLACES[step] = _Place(next(_NUMBERS), trace.files, earlier.get(step))
+        trace = self.recording.root.trace
+        self.place_steps()
+        self.recording.close()
         return trace
+
+    def place_steps(self) -> None:
+        trace, bridges = self.recording.root.trace, self.recording.bridges
+        earlier = {bridge: node.record for node, bridge in bridges.items()}
+        for step in trace:
+            _PLACES.setdefault(step, _Place(next(_NUMBERS), trace.files, earlier.get(step)))
 
 
 def trace_of(value: Any) -> Trace | None:
     """The steps that made a live frame, in any recorded cells; `None` if none of them did."""
     found = _TRACKER.get(value) if kind_of(value) in TABLES else None
-    if not isinstance(found, Tracked) or found.node.record is None:
+    if not isinstance(found, Tracked):
+        return None
+    for running in _OPEN:  # It is asked from within a cell, which may just have made the frame.
+        if running.activation and found.node.record is None:
+            running.activation.flush(final=False)
+            running.recording.commit(found.node)
+        running.place_steps()
+    if found.node.record is None or _outermost(found.node.record) not in _PLACES:
         return None
     name = found.node.variable or "DataFrame"
     if not found.watch.holds_for(value):
@@ -136,14 +150,18 @@ def trace_of(value: Any) -> Trace | None:
     return with_time_axis(trace)
 
 
+def _outermost(step: StepRecord) -> StepRecord:
+    while step.parent:
+        step = step.parent
+    return step
+
+
 def _behind(last: StepRecord) -> list[StepRecord]:
     """The outermost steps that lead to it, in the order in which they ran."""
     found: set[StepRecord] = set()
     pending: list[StepRecord] = [last]
     while pending:
-        step = pending.pop()
-        while step.parent:
-            step = step.parent
+        step = _outermost(pending.pop())
         if step in _PLACES and step not in found:
             found.add(step)
             pending += filter(None, (*step.inputs, _PLACES[step].stands_for))

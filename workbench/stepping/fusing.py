@@ -145,7 +145,7 @@ class Fusion:
         unread = [out for out, read in link.columns.items() if middle.constant or not read]
         if unread := [out for out in unread if out is not None]:
             says = None if middle.constant else link.says
-            columns = dict.fromkeys(unread, ())
+            columns: dict[int | None, Sequence[int]] = dict.fromkeys(unread, ())
             yield Link(0, columns, _no_rows(link.rows), link.role, link.exact, says=says)
         if middle.constant:
             return
@@ -252,7 +252,8 @@ def _carried_on(link: Link, earlier: Link) -> Link:
 def _with_index(link: Link, node: Node, named: set[int | None]) -> Link:
     """What carrying implies, spelt out: the middle may have made its index of columns."""
     levels = min(node.table.index.nlevels, node.reads[link.input].table.index.nlevels)
-    index = {at: (at,) for at in map(index_level, range(levels)) if at not in named}
+    unnamed = (at for at in map(index_level, range(levels)) if at not in named)
+    index: dict[int | None, Sequence[int]] = {at: (at,) for at in unnamed}
     return replace(link, columns={None: (), **index, **link.columns})
 
 

@@ -18,6 +18,7 @@ from workbench.stepping.programs import running
 from workbench.stepping.recording import Recording
 from workbench.stepping.sites import Site
 from workbench.stepping.stand_ins import stand_in
+from workbench.stepping.storing import augment, store
 from workbench.stepping.tracking import Derived, Tracked, Tracker
 from workbench.stepping.values import TABLES, Kind, kind_of
 
@@ -146,10 +147,11 @@ class Hooks:
         if not is_followed(subject):
             return None
         if call.name == "pipe":
-            is_function = site is call.arguments[0][1] and type(subject) is Tracked
-            return self._piped(call, subject, value) if is_function else None
+            if site is call.arguments[0][1] and type(subject) is Tracked:
+                return self._piped(call, subject, value)
+            return None
         keyword = next(keyword for keyword, each in call.arguments if each is site)
-        if keyword == "**" and type(value) is dict:
+        if keyword == "**" and type(value) is dict and any(map(callable, value.values())):
             slots: dict[str, Any] = {}
             copies = {}
             for name, item in value.items():
@@ -237,9 +239,9 @@ class Hooks:
         scope: Any = {}
         if site.name in ("query", "eval"):
             frame = sys._getframe(2)
-            scope = ChainMap(frame.f_locals, frame.f_globals)  # type: ignore[arg-type]
+            scope = ChainMap(frame.f_locals, frame.f_globals)
         if site.name == "pipe" and type(subject) is Tracked and given and callable(given[0][2]):
-            piped = [("", site.subject, subject), *given[1:]]
+            piped = [("", site.subject or site, subject), *given[1:]]
             return now.function(site, "", given[0][2], piped, value)
         if is_followed(subject):
             return now.method(site, subject, given, value, scope)
@@ -285,7 +287,7 @@ class Hooks:
         for target in site.parts:
             key = now.take(target.arguments[0][1]) if target.arguments else None
             stored = [("", site.subject, slot)] if site.subject else []
-            now.store(site, target, now.take(target.subject), key, stored)
+            store(now, site, target, now.take(target.subject), key, stored)
         for name, value in zip(site.binds, values, strict=False):
             if site.name != "unpack":
                 now.bind(name, value, slot)
@@ -314,7 +316,7 @@ class Hooks:
         if site.parts:
             (target,) = site.parts
             key = now.take(target.arguments[0][1]) if target.arguments else None
-            now.augment(site, target, now.take(target.subject), key, now.given(site))
+            augment(now, site, target, now.take(target.subject), key, now.given(site))
         else:
             slot = now.operator(site, now.take(site.subject), now.given(site), value)
             now.bind(site.binds[0], value, slot)

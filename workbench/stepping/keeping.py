@@ -27,7 +27,7 @@ class ChosenRows(Snapshot):
         self._index, self._columns = chosen.index, chosen.columns
 
     @cached_property
-    def value(self) -> pd.DataFrame:  # type: ignore[override]
+    def value(self) -> pd.DataFrame:
         chosen = self._chosen()
         return self._given.value.take(self._index) if chosen is None else chosen
 

@@ -150,5 +150,16 @@ def operation_of(recipe: Recipe, result: Any) -> Operation:
     )
 
 
+def with_values(argument: Any) -> Any:
+    """With the value of each `Use` in its place."""
+    if type(argument) is Use:
+        return argument.node.snapshot.value
+    if type(argument) is slice:
+        return slice(*with_values((argument.start, argument.stop, argument.step)))
+    return (
+        type(argument)(map(with_values, argument)) if type(argument) in (list, tuple) else argument
+    )
+
+
 def _may_hold_uses(items: Iterable[Any]) -> bool:
     return not {Use, slice, dict, list, tuple}.isdisjoint(map(type, items))

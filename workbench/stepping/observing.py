@@ -1,7 +1,6 @@
-"""What the recorder makes of each attribute, subscript, operator, call and assignment."""
+"""What the recorder makes of each attribute, subscript, operator and call."""
 
 import re
-import warnings
 from collections.abc import Mapping
 from dataclasses import replace
 from time import perf_counter
@@ -13,15 +12,15 @@ from workbench.engine.context import Report
 from workbench.engine.params.source_settings import settings_of_call
 from workbench.stepping import rules
 from workbench.stepping.arguments import MOST_ITEMS, Arguments, Seen, nodes_of, value_of
-from workbench.stepping.naming import short_name
-from workbench.stepping.nodes import Node, Recipe, Use, operation_of
+from workbench.stepping.nodes import Node, Recipe, Use, operation_of, with_values
 from workbench.stepping.operation import Call, UserFunction
 from workbench.stepping.recording import Recording
 from workbench.stepping.scopes import Scope
 from workbench.stepping.sites import Site
 from workbench.stepping.stand_ins import WRITERS, reader_name
 from workbench.stepping.tracking import Derived, Tracked
-from workbench.stepping.values import TABLES, Kind, cells_read, kind_of, package_of
+from workbench.stepping.values import TABLES, Kind, kind_of, package_of
+from workbench.stepping.variables import Variables
 
 Given = list[tuple[str, Site, Any]]
 """A call's arguments: the keyword, site and slot of each."""
@@ -37,93 +36,18 @@ _FITTING = ("fit", "partial_fit", "fit_transform", "fit_predict")
 _TAKING_CELLS = ("assign", "insert", "where", "mask", "fillna", "clip", "isin")
 """A frame that is given to these is part of their step."""
 _MIRRORED = {"lt": "gt", "gt": "lt", "le": "ge", "ge": "le", "eq": "eq", "ne": "ne"}
-_GATHERED = (Kind.LIST, Kind.SCALAR, Kind.OTHER)
 _RANKS = {Kind.PANDAS: 3, Kind.FOREIGN: 3, Kind.INDEX: 2, Kind.ARRAY: 1}
 
 
-class Observer:
-    """For one call of one function. A slot is a `Tracked`, a `Seen`, or the value itself."""
+class Observer(Variables):
+    """Each method takes the slots of an operation's parts, and gives that of its value."""
 
     def __init__(self, recording: Recording, scope: Scope) -> None:
-        self.recording, self.scope = recording, scope
+        super().__init__(recording, scope)
         self.pending: list[Tracked] = []
         """What the present statement has made."""
-        self.used: dict[Tracked, None] = {}
-        self.variables: dict[str, tuple[int, Tracked | Derived]] = {}
-        self.unwatched: dict[str, tuple[Node, ...]] = {}
-        """The variables of loops that ran on unrecorded, with what those loops had read."""
         self.reported = 0, 0
         self.clock = perf_counter()
-
-    def find(self, value: Any, site: Site, place: str = "") -> Any:
-        """The slot for a value that the code has not just made. A new table is a source."""
-        recording, variable = self.recording, "" if site.subject or place else site.name
-        known = recording.tracker.get(value)
-        identity, earlier = self.variables.get(variable, (None, None))
-        if known is None and identity == id(value) and not getattr(earlier, "reference", None):
-            known = earlier
-        if isinstance(known, Tracked):
-            if variable or not known.node.variable:
-                known.node.variable = variable or self._label(site, place)
-            recording.spend(cells=cells_read(value))
-            if not known.watch.holds_for(value):
-                known = recording.changed(value, known, site, self.scope)
-            self.used[known] = None
-            return known
-        is_chain = isinstance(known, Derived) and known.recipe
-        if variable in self.unwatched and kind_of(value) in _GATHERED and not is_chain:
-            return Seen(value, Derived(nodes_of(known or earlier), is_partial=True))
-        if known:
-            return Seen(value, known)
-        if kind_of(value) not in TABLES:
-            return value
-        unseen = nodes_of(earlier) if variable in self.unwatched else ()
-        root = site.subject if site.subject and not site.name else site
-        return self._stranger(value, site, place, unseen or self.unwatched.get(root.name, ()))
-
-    def operand(self, value: Any, site: Site, place: str = "") -> Any:
-        """As `find`, where an array that was made from no table must be an operand too."""
-        slot = self.find(value, site, place)
-        if slot is value and kind_of(value) is Kind.ARRAY and value.ndim in (1, 2):
-            if site.name and not site.arguments and not site.subject:
-                return self._stranger(value, site, place, self.unwatched.get(site.name, ()))
-            return self.recording.made(value, site, None, self.scope, constant=True)
-        return slot
-
-    def _stranger(self, value: Any, site: Site, place: str, unseen: tuple[Node, ...]) -> Tracked:
-        name = self._label(site, place)
-        if unseen:
-            recipe, title = Recipe(site, unseen=unseen), f"{name}, from unrecorded iterations"
-            facts = {"name": name, "title": title, "held": True}
-            tracked = self.recording.made(value, site, recipe, self.scope, **facts)
-        else:
-            tracked = self.recording.source(value, name, site)
-        tracked.node.variable = name
-        self.used[tracked] = None
-        return tracked
-
-    def _label(self, site: Site, place: str) -> str:
-        return place[1:] if place.startswith("=") else short_name(site) + place
-
-    def bind(self, name: str, value: Any, slot: Any) -> None:
-        known = slot.known if type(slot) is Seen else slot
-        self.unwatched.pop(name, None)
-        if type(known) is Tracked:
-            known.node.variable = name
-            known.node.held = known.node.held or not known.node.constant
-        if type(known) in (Tracked, Derived):
-            self.variables[name] = id(value), known
-        else:
-            self.variables.pop(name, None)
-
-    def derived(self, value: Any, *slots: Any) -> Any:
-        """The slot for a value that came of these in a way that cannot be followed."""
-        slot = self.recording.tracker.get(value)
-        if value is None or slot or not (nodes := nodes_of(*slots)):
-            return value if slot is None else slot if type(slot) is Tracked else Seen(value, slot)
-        known = Derived(nodes)
-        self.recording.tracker.remember(value, known)
-        return Seen(value, known)
 
     def attribute(self, site: Site, subject: Any, value: Any) -> Any:
         if type(subject) is Tracked:
@@ -183,19 +107,19 @@ class Observer:
             return self._written(site, subject, value)
         if subject.node.kind is Kind.ESTIMATOR and name in _FITTING and live is not None:
             fit = replace(recipe.calls[0], name="fit" if name.startswith("fit") else name)
-            fitted = self._node(site, replace(recipe, calls=(fit,)), live)
+            fitted = self.node(site, replace(recipe, calls=(fit,)), live)
             fitted.node.held = True
             return fitted if value is live else self._result(site, recipe, value, subject)
         if subject.node.kind is Kind.PANDAS and live is not None:
             in_place = recipe.calls[0].kwargs.get("inplace") is True or name in ("insert", "update")
             if in_place:
-                changed = self._node(site, recipe, live)
+                changed = self.node(site, recipe, live)
                 return changed if value is live else value
             if name == "pop":
                 deletion = Call(
                     "__delitem__", recipe.calls[0].args or (*recipe.calls[0].kwargs.values(),)
                 )
-                self._node(site, replace(recipe, calls=(deletion,)), live).node.name = "pop"
+                self.node(site, replace(recipe, calls=(deletion,)), live).node.name = "pop"
                 recipe = replace(recipe, calls=(replace(deletion, name="__getitem__"),))
         return self._result(site, recipe, value, subject)
 
@@ -234,63 +158,11 @@ class Observer:
             return value
         return self._result(site, recipe, value, None)
 
-    def store(self, statement: Site, target: Site, subject: Any, key: Any, stored: Given) -> None:
-        """After an assignment to a subscript or an attribute; without `stored`, after a `del`."""
-        if not is_followed(subject):
-            self.absorb(subject, key, *(slot for *_, slot in stored))
-            return
-        live = (subject if type(subject) is Tracked else subject.known.subject).live
-        if live is None or kind_of(live) not in (Kind.PANDAS, Kind.FOREIGN, Kind.ARRAY):
-            return
-        name = "__setitem__" if stored else "__delitem__"
-        if target.name:
-            key = target.name
-            is_column = isinstance(live, pd.DataFrame) and not hasattr(type(live), key)
-            name = "__setitem__" if is_column and stored and key in live.columns else "__setattr__"
-            if name == "__setattr__" and (not stored or key not in ("columns", "index", "name")):
-                return
-        if type(subject) is Seen:
-            # Since a snapshot shares the column, pandas has had to copy it.
-            self.recording.spend(cells=len(live))
-        at = target.arguments[0][1] if target.arguments else target
-        self._node(statement, self.recipe(target, subject, name, [("", at, key), *stored]), live)
-
-    def augment(self, statement: Site, target: Site, subject: Any, key: Any, by: Given) -> None:
-        """After `df["a"] += 1`, whose two values in between never reach a hook."""
-        tracked = subject.known.subject if type(subject) is Seen else subject
-        if not is_followed(subject) or tracked.node.kind is not Kind.PANDAS:
-            self.absorb(subject, key, *(slot for *_, slot in by))
-            return
-        at = target.arguments[0][1] if target.arguments else target
-        reading = self.recipe(target, subject, "__getitem__", [("", at, target.name or key)])
-        *indexers, _ = (call.name for call in reading.calls)
-        if tracked.live is None or (target.name and hasattr(type(tracked.live), target.name)):
-            return
-        plain = _plain(reading.calls[-1].args[0])  # type: ignore[index]
-        with warnings.catch_warnings(action="ignore"):
-            old, new = (
-                (getattr(table, indexers[0]) if indexers else table)[plain]
-                for table in (tracked.watch.kept, tracked.live)
-            )
-        read = self._node(target, reading, old)
-        result = self._node(
-            statement, self.recipe(statement, read, f"__{statement.name}__", by), new
-        )
-        self.store(statement, target, subject, key, [("", statement, result)])
-
-    def absorb(self, container: Any, *slots: Any) -> None:
-        """A list or dict has been given these. Tables are found in it by their identity."""
-        hidden = (slot for slot in slots if not (type(slot) is Tracked and slot.node.is_table))
-        value, nodes = value_of(container), nodes_of(*hidden)
-        if nodes and type(value) in (list, dict) and type(container) is not Tracked:
-            known = Derived(tuple(dict.fromkeys((*nodes_of(container), *nodes))))
-            self.recording.tracker.remember(value, known)
-
     def mark_reports(self) -> None:
         if step := self.recording.step:
             self.reported = len(step.report.provenance), len(step.report.requests)
 
-    def fetched(self, node: Node) -> None:
+    def _fetched(self, node: Node) -> None:
         """Give a source what was reported during the call that made it."""
         node.step_kind, node.report = "source", Report()
         if step := self.recording.step:
@@ -326,11 +198,11 @@ class Observer:
         if parts := _parts(value):
             for at, part in enumerate(parts):
                 if not self.recording.tracker.get(part):
-                    self._node(site, replace(recipe, part=at), part)
+                    self.node(site, replace(recipe, part=at), part)
             return value
         is_flat = kind is not Kind.ARRAY or value.ndim in (1, 2)
         if kind not in (Kind.OTHER, Kind.ESTIMATOR) and is_flat:
-            return self._node(site, recipe, value)
+            return self.node(site, recipe, value)
         first = subject.known.subject if type(subject) is Seen else subject
         if first and package_of(type(value)) in ("pandas", "polars"):
             known = Derived(recipe.nodes, recipe, first)
@@ -338,7 +210,7 @@ class Observer:
             return Seen(value, known)
         return self.derived(value, Derived(recipe.nodes))
 
-    def _node(self, site: Site, recipe: Recipe, value: Any) -> Tracked:
+    def node(self, site: Site, recipe: Recipe, value: Any) -> Tracked:
         is_source = kind_of(value) in TABLES and not nodes_of(Derived(recipe.nodes))
         step_kind = "source" if is_source else "transform"
         tracked = self.recording.made(value, site, recipe, self.scope, step_kind=step_kind)
@@ -357,7 +229,7 @@ class Observer:
         # Its arguments may be open files or long lists, which are not to be kept alive.
         node.recipe = Recipe(site, calls=(Call(recipe.calls[-1].name),), ruled=False)
         node.name = site.binds[0] if site.binds and not site.flag else ""
-        self.fetched(node)
+        self._fetched(node)
         call = recipe.calls[0]
         if node.report and (reader := reader_name(recipe.function)):
             node.report.settings = settings_of_call(reader, *_as_called((call.args, call.kwargs)))
@@ -422,12 +294,4 @@ def _as_called(value: Any) -> Any:
         return {key: _as_called(item) for key, item in value.items()}
     if type(value) in (list, tuple):
         return type(value)(map(_as_called, value))
-    return value.function if type(value) is UserFunction else _plain(value)
-
-
-def _plain(key: Any) -> Any:
-    if type(key) is Use:
-        return key.node.snapshot.value
-    if type(key) is slice:
-        return slice(*_plain((key.start, key.stop, key.step)))
-    return type(key)(map(_plain, key)) if type(key) in (list, tuple) else key
+    return value.function if type(value) is UserFunction else with_values(value)

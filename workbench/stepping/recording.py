@@ -5,6 +5,7 @@ import threading
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 from workbench.engine import context
@@ -15,10 +16,10 @@ from workbench.engine.step_record import OnDemand, StepRecord
 from workbench.engine.trace import Trace
 from workbench.stepping.fusing import Fusion
 from workbench.stepping.keeping import Keeper
-from workbench.stepping.naming import caption_of, name_of
+from workbench.stepping.naming import caption_of, name_of, title_of
 from workbench.stepping.nodes import Node, Recipe
 from workbench.stepping.scopes import Effort, Scope
-from workbench.stepping.sites import Site
+from workbench.stepping.sites import Site, masked_lines
 from workbench.stepping.stand_ins import STAND_INS
 from workbench.stepping.tracking import Tracked, Tracker
 from workbench.stepping.values import cells_read, frozen, kind_of
@@ -71,6 +72,7 @@ class Recording:
                 record, fusion = self._empty.popitem()
                 fusion.is_aside = record not in needed
         self.keeper.close()
+        _mask_again(trace, cache(masked_lines))
         self.is_over, self.raised, self.root.is_open = True, None, False
         self.root.trace = Trace(trace.overview, (), trace.budget)
         while self.on_close:
@@ -215,6 +217,18 @@ def _needed(trace: Trace) -> set[StepRecord]:
     for step in reversed(list(trace.walk())):
         needed.update(step.reads if step in needed or step.kind == "output" else ())
     return needed
+
+
+def _mask_again(trace: Trace, masked: Callable[[str], str]) -> None:
+    """Code may have made a secret known after the first of its steps."""
+    trace.files.update({name: masked(text) for name, text in trace.files.items()})
+    for step in trace:
+        caption, code = step.caption, step.caption.code
+        if code and masked(code.text) != code.text:
+            code = replace(code, text=masked(code.text))
+            step.caption = replace(caption, title=title_of(code), code=code)
+        if inner := step.report.inner_trace:
+            _mask_again(inner, masked)
 
 
 def _stands(node: Node) -> bool:

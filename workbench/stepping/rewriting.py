@@ -225,7 +225,7 @@ class Rewriter:
         return site
 
     def _argument(self, call: Site, keyword: str, node: ast.expr) -> ast.expr:
-        may_be_function = isinstance(node, ast.Attribute | ast.Call | ast.Subscript)
+        may_be_function = isinstance(node, ast.Attribute | ast.Call | ast.Subscript | ast.DictComp)
         node, site = self._watched(node, "argument")
         if may_be_function and call.subject:
             node = self._wrap("offered", site, node)
@@ -294,7 +294,7 @@ class Rewriter:
 class _Undeclared(ast.NodeTransformer):
     """For the second copy of a body: a variable cannot be declared after it has been used."""
 
-    def visit(self, node: ast.AST) -> ast.AST:
+    def visit(self, node: ast.AST) -> Any:
         if isinstance(node, ast.Global | ast.Nonlocal):
             return _at(ast.Pass(), node)
         own_scope = isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef)

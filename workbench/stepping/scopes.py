@@ -47,8 +47,8 @@ class Scope:
         return scope
 
     def add(self, record: StepRecord, file: SourceFile | None) -> StepRecord:
-        if file and file.name not in self.trace.files:
-            self.trace.files[file.name] = file.masked()
+        if file:
+            self.trace.files.setdefault(file.name, file.masked)
         return self.trace.append(record)
 
     def close(self, result: StepRecord | None = None) -> StepRecord | None:

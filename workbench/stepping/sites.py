@@ -14,6 +14,11 @@ class Point(NamedTuple):
     """In bytes of UTF-8, as syntax trees count."""
 
 
+def masked_lines(text: str) -> str:
+    """One by one, so that each keeps its number."""
+    return "\n".join(map(mask, text.split("\n")))
+
+
 @dataclass(eq=False)
 class SourceFile:
     """A file or a cell, as it was when its code was loaded."""
@@ -25,8 +30,9 @@ class SourceFile:
     def lines(self) -> list[str]:
         return self.text.split("\n")
 
+    @cached_property
     def masked(self) -> str:
-        return "\n".join(map(mask, self.lines))
+        return masked_lines(self.text)
 
     def code(self, start: Point, end: Point) -> Code:
         """Its characters are counted in the masked text."""

@@ -36,6 +36,7 @@ class Magics:
             self.shell.run_cell(f"%%workbench\n{cell}")
         elif cell is None and line.strip() in ("on", "off"):
             self.is_on = line.strip() == "on"
+            self._variables.clear()
         else:
             raise UsageError(
                 "Write `%%workbench` alone on a cell's first line, or `%workbench on` or `off`."

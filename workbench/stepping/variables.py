@@ -1,0 +1,103 @@
+"""What is known of the values that one call of a function meets."""
+
+from typing import Any
+
+from workbench.stepping.arguments import Seen, nodes_of, value_of
+from workbench.stepping.naming import short_name
+from workbench.stepping.nodes import Node, Recipe
+from workbench.stepping.recording import Recording
+from workbench.stepping.scopes import Scope
+from workbench.stepping.sites import Site
+from workbench.stepping.tracking import Derived, Tracked
+from workbench.stepping.values import TABLES, Kind, cells_read, kind_of
+
+_GATHERED = (Kind.LIST, Kind.SCALAR, Kind.OTHER)
+
+
+class Variables:
+    """It gives a slot for each value: a `Tracked`, a `Seen`, or else the value itself."""
+
+    def __init__(self, recording: Recording, scope: Scope) -> None:
+        self.recording, self.scope = recording, scope
+        self.used: dict[Tracked, None] = {}
+        self.variables: dict[str, tuple[int, Tracked | Derived]] = {}
+        self.unwatched: dict[str, tuple[Node, ...]] = {}
+        """The variables of loops that ran on unrecorded, with what those loops had read."""
+
+    def find(self, value: Any, site: Site, place: str = "") -> Any:
+        """The slot for a value that the code has not just made. A new table is a source."""
+        recording, variable = self.recording, "" if site.subject or place else site.name
+        known = recording.tracker.get(value)
+        identity, earlier = self.variables.get(variable, (None, None))
+        if known is None and identity == id(value) and not getattr(earlier, "reference", None):
+            known = earlier
+        if isinstance(known, Tracked):
+            if variable or not known.node.variable:
+                known.node.variable = variable or self._label(site, place)
+            recording.spend(cells=cells_read(value))
+            if not known.watch.holds_for(value):
+                known = recording.changed(value, known, site, self.scope)
+            self.used[known] = None
+            return known
+        is_chain = isinstance(known, Derived) and known.recipe
+        if variable in self.unwatched and kind_of(value) in _GATHERED and not is_chain:
+            return Seen(value, Derived(nodes_of(known or earlier), is_partial=True))
+        if known:
+            return Seen(value, known)
+        if kind_of(value) not in TABLES:
+            return value
+        unseen = nodes_of(earlier) if variable in self.unwatched else ()
+        root = site.subject if site.subject and not site.name else site
+        return self._stranger(value, site, place, unseen or self.unwatched.get(root.name, ()))
+
+    def operand(self, value: Any, site: Site, place: str = "") -> Any:
+        """As `find`, where an array that was made from no table must be an operand too."""
+        slot = self.find(value, site, place)
+        if slot is value and kind_of(value) is Kind.ARRAY and value.ndim in (1, 2):
+            if site.name and not site.arguments and not site.subject:
+                return self._stranger(value, site, place, self.unwatched.get(site.name, ()))
+            return self.recording.made(value, site, None, self.scope, constant=True)
+        return slot
+
+    def _stranger(self, value: Any, site: Site, place: str, unseen: tuple[Node, ...]) -> Tracked:
+        name = self._label(site, place)
+        if unseen:
+            recipe, title = Recipe(site, unseen=unseen), f"{name}, from unrecorded iterations"
+            facts = {"name": name, "title": title, "held": True}
+            tracked = self.recording.made(value, site, recipe, self.scope, **facts)
+        else:
+            tracked = self.recording.source(value, name, site)
+        tracked.node.variable = name
+        self.used[tracked] = None
+        return tracked
+
+    def _label(self, site: Site, place: str) -> str:
+        return place[1:] if place.startswith("=") else short_name(site) + place
+
+    def bind(self, name: str, value: Any, slot: Any) -> None:
+        known = slot.known if type(slot) is Seen else slot
+        self.unwatched.pop(name, None)
+        if type(known) is Tracked:
+            known.node.variable = name
+            known.node.held = known.node.held or not known.node.constant
+        if type(known) in (Tracked, Derived):
+            self.variables[name] = id(value), known
+        else:
+            self.variables.pop(name, None)
+
+    def derived(self, value: Any, *slots: Any) -> Any:
+        """The slot for a value that came of these in a way that cannot be followed."""
+        slot = self.recording.tracker.get(value)
+        if value is None or slot or not (nodes := nodes_of(*slots)):
+            return Seen(value, slot) if isinstance(slot, Derived) else slot or value
+        known = Derived(nodes)
+        self.recording.tracker.remember(value, known)
+        return Seen(value, known)
+
+    def absorb(self, container: Any, *slots: Any) -> None:
+        """A list or dict has been given these. Tables are found in it by their identity."""
+        hidden = (slot for slot in slots if not (type(slot) is Tracked and slot.node.is_table))
+        value, nodes = value_of(container), nodes_of(*hidden)
+        if nodes and type(value) in (list, dict) and type(container) is not Tracked:
+            known = Derived(tuple(dict.fromkeys((*nodes_of(container), *nodes))))
+            self.recording.tracker.remember(value, known)
