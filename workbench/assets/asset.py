@@ -132,8 +132,12 @@ class Asset(SharedSettings, metaclass=AssetMeta):
     ) -> Callable[[], Any]:
         """`data()` with every parameter filled. Its result may be awaitable."""
         given = {"context": context, "source": self.source, **upstreams}
+        data: Any = self.data
+        # The recorder enters only the user's own functions, so it is given that one directly.
+        if (function := getattr(data, "function", None)) and function is data.__wrapped__:
+            data = partial(function, self.source) if data.takes_self else function
         return partial(
-            self.data,
+            data,
             **{
                 name: given[name] if name in given else self._required(name)
                 for name in self.data_parameters
