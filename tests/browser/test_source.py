@@ -65,7 +65,7 @@ def test_a_cells_silent_join_is_found_and_a_sum_leads_to_its_lines_in_the_file(n
     numbers = view.find(".wb-grid-row [data-column='order']")
     expect(numbers).to_have_text([str(order) for order in twice["order"].repeat(2)])
 
-    view.root.get_by_role("button", name=f"{len(lost)} rows only in").click()
+    view.button(f"{len(lost)} rows only in paid").click()
     expect(numbers.first).to_have_text(str(lost["order"].iloc[0]))
     numbers.first.click()
     view.button("Where did this row go?").click()
@@ -120,7 +120,7 @@ def test_the_keys_step_into_over_and_out_and_a_failure_shows_every_input(noteboo
         ("ArrowDown", "for share", "for share in"),
         ("ArrowRight", "for share / assign", "paid.assign"),
     ]:
-        view.find(".wb-source").press(key)
+        view.find(".wb-listing").press(key)
         view.showing(step)
         expect(highlighted).to_contain_text(code)
 

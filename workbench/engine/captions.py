@@ -44,6 +44,8 @@ class Caption:
     group: str = ""
     settings: str = ""
     code: Code | None = None
+    variable: str = ""
+    """The name to which that code's table was assigned."""
     timezone: str | None = None
     """The zone of a naive index in its table, where that is not the run's."""
     key: tuple[Hashable, ...] = ()

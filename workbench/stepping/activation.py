@@ -273,7 +273,7 @@ class Activation(Observer):
         if result and scope.trace.steps and result.node.scope is scope:
             recording.commit(result.node)
         code = link_code(self.call, self.call, self.lent.node if self.lent else None)
-        scope.record.caption = Caption(title_of(code), code=code)
+        scope.record.caption = Caption(title_of(code), code=code, variable=self.call.variable)
         if (record := scope.close(result.node.record if result else None)) and result:
             through = self._through(record, result)
             self.outcome = through if outcome is result else outcome

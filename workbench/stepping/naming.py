@@ -40,7 +40,7 @@ def caption_of(node: Node, fused: Container[Node]) -> Caption:
     if node.site is None:
         return Caption(title=node.title)
     code = _stretch(node, fused)
-    return Caption(title=node.title or title_of(code), code=code)
+    return Caption(title=node.title or title_of(code), code=code, variable=node.site.variable)
 
 
 def title_of(code: Code) -> str:

@@ -117,7 +117,8 @@ class Rewriter:
         site.name = "unpack" * any(isinstance(each, ast.Tuple | ast.List) for each in targets)
         stores = (each for each in targets if isinstance(each, ast.Subscript | ast.Attribute))
         site.parts = tuple(self._access(target) for target in stores)
-        chain = site.subject
+        if (chain := site.subject) and isinstance(targets[0], ast.Name):
+            chain.variable = targets[0].id
         while chain and not site.name:
             chain.binds, chain = site.binds[:1], chain.subject
 

@@ -72,6 +72,8 @@ class Site:
     """The sites inside an expression that is no operation, or a statement's targets."""
     owner: "Site | None" = None
     """For an argument, its call; for a target, the value that is assigned."""
+    variable: str = ""
+    """The name that is assigned this very value."""
     binds: tuple[str, ...] = ()
     """The variables that it sets. On an expression: the one that its chain ends up in."""
     mentions: tuple[str, ...] = ()

@@ -44,8 +44,11 @@ def row_set(trace: Trace, reference: Sequence[Any]) -> RowSet:
 
 
 def table_name(step: StepRecord) -> str:
-    """Code is too long to stand in a sentence."""
-    return step.name if step.code else step.label
+    """In plain code, the variable that holds it: the code is too long for a sentence."""
+    inner = step.report.inner_trace
+    if step.kind == "loop" and inner and inner.result_step:
+        return table_name(inner.result_step)
+    return step.caption.variable or (step.name if step.code else step.label)
 
 
 def sides_of(step: StepRecord) -> list[tuple[StepRecord, Rows]]:

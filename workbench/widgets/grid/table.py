@@ -24,7 +24,7 @@ from workbench.widgets.grid.filters import Filter
 from workbench.widgets.grid.formatting import CELL_CHARACTERS, exact, formatter, told_apart
 from workbench.widgets.grid.ordering import matching_columns, nearest_row, parse_label, sort_rows
 from workbench.widgets.grid.profile import profile
-from workbench.widgets.grid.row_sets import RowSet
+from workbench.widgets.grid.row_sets import RowSet, table_name
 
 _STATES = (None, "changed", "filled", "emptied")
 _OPENING_ROWS, _OPENING_COLUMNS = 60, 20
@@ -353,7 +353,7 @@ class Table:
             rows, groups = alignment.grouped
             said.append(f"Gathered {count(rows, 'row')} into {count(groups, 'group')}.")
         elif not alignment.matched:
-            where = "the pinned run" if pinned else before.label
+            where = "the pinned run" if pinned else table_name(before)
             said.append(f"Rows could not be matched with {where}, so cells are not compared.")
         elif alignment.inferred and not pinned:
             said.append("Rows were matched by inference, from their key, labels or values.")
@@ -367,7 +367,8 @@ class Table:
         ]:
             more = f" and {len(renamed) - 5:,} more" if renamed[5:] else ""
             said.append(f"Renamed {', '.join(renamed[:5])}{more}.")
-        if removed := list(before.columns.delete(kept)):
+        gone = before.columns.delete(kept)
+        if removed := [name for name in gone if name not in self.frame.index.names]:
             said.append(f"Removed {list_names(removed)}.")
         return " ".join(said)
 

@@ -224,7 +224,7 @@ async function mount(model, el, load) {
 
   // The notebook's shortcuts match whatever has the focus, so D, D here would delete the cell.
   const keepKeys = (event) => event.target.setAttribute("data-lm-suppress-shortcuts", "true");
-  const body = h(".body", {}, h(".side", {}, rail.element, source.element), form.element, h(".main", {},
+  const body = h(".body", {}, h(".navigator", {}, rail.element, source.element), form.element, h(".main", {},
     h(".tabs", { role: "tablist", onkeydown: moveThroughTabs }, tabs), failed, pages));
   const root = h(".root", { onfocusin: keepKeys, onkeydown: header.editor.onKey }, header.element, welcome.element, body);
   fill(el, root);

@@ -2,14 +2,14 @@
 
 import { fill, h } from "./dom.js";
 import { oneAtATime } from "./kernel.js";
+import { tokensOf } from "./python.js";
 import { mark, markOf, number } from "./words.js";
 
-const TOKENS = /(?<comment>#.*)|(?<text>"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')|(?<keyword>\b(?:and|as|async|await|class|def|elif|else|except|finally|for|from|if|import|in|is|lambda|not|or|raise|return|try|while|with|yield)\b)/g;
-const BADGES_IN_A_MARGIN = 3;
+const BADGES_IN_A_MARGIN = 2;
 
 /** `onKey` moves through the steps, as in the rail. */
 export function createSource(app, onKey) {
-  const element = h(".source", { tabindex: 0, role: "group", "aria-label": "Source", hidden: true, onkeydown: onKey });
+  const element = h(".listing", { tabindex: 0, role: "group", "aria-label": "Source", hidden: true, onkeydown: onKey });
   /** The run and the owner whose code is drawn. */
   let drawn = "";
   /** Each stretch of code that is a step, with its steps: several, in a loop or a helper. */
@@ -46,15 +46,12 @@ export function createSource(app, onKey) {
   function drawLine(file, line, text) {
     const characters = [...text];
     const here = sites.filter((site) => site.file === file && site.span[0] <= line && line <= site.span[2]);
-    const [owners, kinds] = [characters.map(() => null), characters.map(() => "")];
+    const owners = characters.map(() => null);
+    const kinds = tokensOf(text).flatMap(([kind, token]) => [...token].map(() => kind));
     for (const site of here) owners.fill(site, ...covered(site, line, characters));
-    for (const token of text.matchAll(TOKENS)) {
-      const start = [...text.slice(0, token.index)].length;
-      kinds.fill(Object.keys(token.groups).find((kind) => token.groups[kind]), start, start + [...token[0]].length);
-    }
     const starts = characters.map((_, at) => at).filter((at) => !at || owners[at] !== owners[at - 1] || kinds[at] !== kinds[at - 1]);
     const pieces = starts.map((start, at) => {
-      const piece = h(`span.${kinds[start] && `is-${kinds[start]}`}`, { "data-site": owners[start] && sites.indexOf(owners[start]) }, characters.slice(start, starts[at + 1]).join(""));
+      const piece = h(`span.is-${kinds[start]}`, { "data-site": owners[start] && sites.indexOf(owners[start]) }, characters.slice(start, starts[at + 1]).join(""));
       return { start, piece };
     });
     const own = here.filter((site) => site.span[0] === line).sort((a, b) => a.span[3] - b.span[3]);
@@ -87,11 +84,12 @@ export function createSource(app, onKey) {
     const steps = own.map(nearest);
     const trouble = ["failed", "error", "warning"].find((level) => steps.some((step) => markOf(step) === level));
     const effects = steps.flatMap((step) => app.badges.of(step.name) ?? (step.compared || step.status !== "ok" ? [] : [["shape", step.outcome]]));
-    // What happened to the rows matters most.
-    const badges = effects.filter(([kind]) => kind !== "none").sort((a, b) => Number(b[1].includes("row")) - Number(a[1].includes("row")));
-    const repeats = Math.max(0, ...own.map((site) => site.steps.length));
-    const turn = repeats > 1 && `${number(own[0].steps.indexOf(steps[0]) + 1)} of ${number(own[0].steps.length)}:`;
-    margin.title = badges.map(([, text]) => text).join(", ");
+    // What happened to the rows matters most, and the rail has the rest.
+    const ofRows = effects.filter(([, text]) => /\brows?\b/.test(text));
+    const badges = (ofRows.length ? ofRows : effects).filter(([kind]) => kind !== "none");
+    const repeats = own[0].steps.length;
+    const turn = repeats > 1 && `${number(own[0].steps.indexOf(steps[0]) + 1)} of ${number(repeats)}:`;
+    margin.title = effects.map(([, text]) => text).join(", ");
     fill(margin, trouble && mark(trouble), turn && h("span", {}, turn),
       badges.slice(0, BADGES_IN_A_MARGIN).map(([kind, text]) => h(`span.badge.is-${kind}`, {}, text)), badges.length > BADGES_IN_A_MARGIN && "…");
   }

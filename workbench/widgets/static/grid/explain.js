@@ -58,7 +58,7 @@ export function createExplainer(app, ask) {
       if (followed?.step === app.step) return void (followed = null);
       followed = null;
       [cursor, stale, element.hidden] = [{ ...place }, true, false];
-      fill(title, h("b", {}, `Why is ${cell.column} ${cell.value?.slice(0, 40) ?? "empty"} at ${cell.label}?`));
+      fill(title, h("b", {}, `Why is ${cell.column} ${cell.value?.slice(0, 40) ?? "empty"} at ${/^\d+$/.test(cell.label) ? "row " : ""}${cell.label}?`));
       fill(chain, h("span.muted", {}, "…"));
       fill(conditions);
       clearTimeout(timer);

@@ -86,6 +86,7 @@ export function createGrid(host) {
     Object.assign(canvas.style, { width: `${element.clientWidth}px`, height: `${element.clientHeight}px` });
     top = clamp(top, 0, lastTop());
     if (rowAtScroll() !== top) element.scrollTop = (top / Math.max(1, lastTop())) * scrollRange();
+    if (indexWidth + offsets.at(-1) <= element.clientWidth) ownScrollLeft = 0;
     if (pinned) {
       const rightmost = offsets[pinned[1] + 1] - (element.clientWidth - indexWidth);
       // Up to a column's edge, so that no number is left half hidden behind the index.

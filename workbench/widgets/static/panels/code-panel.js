@@ -2,21 +2,11 @@
 
 import { fill, h } from "../core/dom.js";
 import { oneAtATime } from "../core/kernel.js";
+import { tokensOf } from "../core/python.js";
 import { mark, prose } from "../core/words.js";
 import { toClipboard } from "../grid/exporter.js";
 
-const TOKEN = /("(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*')|(#.*)|\b(import|from|as|class|def|return|lambda|if|else|for|in|None|True|False)\b|\b(\d[\d_.]*)\b/g;
-
-function highlighted(code) {
-  const parts = [];
-  let done = 0;
-  for (const found of code.matchAll(TOKEN)) {
-    const kind = ["string", "comment", "keyword", "number"][found.slice(1).findIndex(Boolean)];
-    parts.push(code.slice(done, found.index), h(`span.is-${kind}`, {}, found[0]));
-    done = found.index + found[0].length;
-  }
-  return [...parts, code.slice(done)];
-}
+const highlighted = (code) => tokensOf(code).map(([kind, text]) => h(`span.is-${kind}`, {}, text));
 
 export function createPanel(app) {
   let suggested = "";
