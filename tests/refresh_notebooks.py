@@ -1,5 +1,6 @@
 """`make notebooks`: run each tutorial and store its outputs, without anything tied to a kernel."""
 
+import sys
 import tempfile
 from pathlib import Path
 
@@ -8,7 +9,9 @@ from nbclient import NotebookClient
 
 LIVE_VIEW = "application/vnd.jupyter.widget-view+json"
 
-for path in sorted((Path(__file__).parents[1] / "notebooks").glob("*.ipynb")):
+for path in map(
+    Path, sys.argv[1:] or sorted((Path(__file__).parents[1] / "notebooks").glob("*.ipynb"))
+):
     notebook = nbformat.read(path, as_version=4)
     with tempfile.TemporaryDirectory() as folder:
         client = NotebookClient(notebook, record_timing=False, store_widget_state=False)

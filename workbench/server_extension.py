@@ -1,4 +1,4 @@
-"""The Jupyter server's part of the extension: the tutorials, for the launcher's Tour card."""
+"""The Jupyter server's part of the extension: the tutorials, for the launcher's cards."""
 
 from pathlib import Path
 
@@ -15,20 +15,20 @@ class TutorialsHandler(APIHandler):
     @authenticated
     @authorized
     def post(self) -> None:
-        """Copy the tutorials that the served folder lacks, and answer with the tour's path."""
+        """Copy the tutorials that the served folder lacks, and answer with their folder."""
         # Not at the top: every server would load pandas to start.
         from workbench.demo.tutorials import TUTORIALS, copy_tutorials
 
         root = Path(self.contents_manager.root_dir)
         try:
-            tour = copy_tutorials(root / TUTORIALS)
+            copy_tutorials(root / TUTORIALS)
         except OSError as error:
             raise HTTPError(
                 409,
                 f"Cannot write the tutorials to {TUTORIALS}: {error.strerror}. "
                 "Start JupyterLab in a folder that you can write to.",
             ) from None
-        self.finish({"tour": tour.relative_to(root).as_posix()})
+        self.finish({"folder": TUTORIALS})
 
 
 def _jupyter_server_extension_points() -> list[dict[str, str]]:

@@ -1,4 +1,4 @@
-// The tour and a new pipeline of each form, as launcher cards and in the command palette.
+// Two tutorials and a new pipeline of each form, as launcher cards and in the command palette.
 
 import type { JupyterFrontEnd, JupyterFrontEndPlugin } from "@jupyterlab/application";
 import { ICommandPalette } from "@jupyterlab/apputils";
@@ -8,20 +8,23 @@ import { ILauncher } from "@jupyterlab/launcher";
 import type { NotebookPanel } from "@jupyterlab/notebook";
 import { ServerConnection } from "@jupyterlab/services";
 
-import { graphIcon, tableIcon, timeSeriesIcon, tourIcon } from "./icons";
+import { graphIcon, joinIcon, tableIcon, timeSeriesIcon, tourIcon } from "./icons";
 import { openNotebook, reporting, startNotebook } from "./notebooks";
 import { builderCell, stringLiteral } from "./python";
 
 const CATEGORY = "Workbench";
 const BELOW_NOTEBOOKS = 10;
-const TOUR = "workbench:open-tour";
+const TUTORIALS = [
+  { name: "tour", card: "Tour", label: "Open the Workbench Tour", icon: tourIcon },
+  { name: "joins", card: "Debug pandas", label: "Open the Tutorial on Debugging pandas", icon: joinIcon },
+];
 const FORMS = [
   { form: "timeseries", card: "Time series", label: "New Time-Series Pipeline", icon: timeSeriesIcon },
   { form: "records", card: "Records", label: "New Record Pipeline", icon: tableIcon },
   { form: "assets", card: "Assets", label: "New Asset Pipeline", icon: graphIcon },
 ];
 
-async function openTour(app: JupyterFrontEnd): Promise<NotebookPanel | undefined> {
+async function openTutorial(app: JupyterFrontEnd, name: string): Promise<NotebookPanel | undefined> {
   const settings = app.serviceManager.serverSettings;
   const url = URLExt.join(settings.baseUrl, "workbench/tutorials");
   const response = await ServerConnection.makeRequest(url, { method: "POST" }, settings);
@@ -29,13 +32,13 @@ async function openTour(app: JupyterFrontEnd): Promise<NotebookPanel | undefined
     throw new Error("This server has not loaded Workbench. Run `jupyter server extension enable workbench.server_extension`, and restart it.");
   }
   if (!response.ok) throw await ServerConnection.ResponseError.create(response);
-  const { tour }: { tour: string } = await response.json();
-  return openNotebook(app, tour);
+  const { folder }: { folder: string } = await response.json();
+  return openNotebook(app, `${folder}/${name}.ipynb`);
 }
 
 export const launcher: JupyterFrontEndPlugin<void> = {
   id: "data-workbench:launcher",
-  description: "Opens the tour, and starts a pipeline of each form.",
+  description: "Opens the tutorials, and starts a pipeline of each form.",
   autoStart: true,
   optional: [ILauncher, ICommandPalette, IDefaultFileBrowser],
   activate(app, cards: ILauncher | null, palette: ICommandPalette | null, browser: IDefaultFileBrowser | null) {
@@ -44,13 +47,16 @@ export const launcher: JupyterFrontEndPlugin<void> = {
       palette?.addItem({ command, category: CATEGORY, rank });
     }
 
-    app.commands.addCommand(TOUR, {
-      label: ({ onCard }) => (onCard ? "Tour" : "Open the Workbench Tour"),
-      caption: "Open the Workbench tour",
-      icon: ({ onCard }) => (onCard ? tourIcon : undefined),
-      execute: () => reporting("Cannot open the tour", openTour(app)),
+    TUTORIALS.forEach(({ name, card, label, icon }, position) => {
+      const command = `workbench:open-${name}`;
+      app.commands.addCommand(command, {
+        label: ({ onCard }) => (onCard ? card : label),
+        caption: label,
+        icon: ({ onCard }) => (onCard ? icon : undefined),
+        execute: () => reporting("Cannot open the tutorial", openTutorial(app, name)),
+      });
+      offer(command, position);
     });
-    offer(TOUR, 0);
 
     FORMS.forEach(({ form, card, label, icon }, position) => {
       const command = `workbench:new-${form}`;
@@ -64,7 +70,7 @@ export const launcher: JupyterFrontEndPlugin<void> = {
           return reporting("Cannot create the notebook", startNotebook(app, folder, form, source));
         },
       });
-      offer(command, position + 1);
+      offer(command, TUTORIALS.length + position);
     });
   },
 };

@@ -125,6 +125,12 @@ def test_the_tour_card_brings_missing_tutorials_and_keeps_an_edited_one(book, la
     assert (tutorials / "leaks.ipynb").read_text() == "mine"
 
 
+def test_the_pandas_card_opens_its_tutorial(book):
+    click_card(book, "Debug pandas")
+
+    expect(panel(book, "joins.ipynb")).to_contain_text("Hunt down a bad join")
+
+
 def test_the_tutorials_are_not_copied_for_a_request_without_the_token(lab):
     (tutorial := lab.root / "workbench-tutorials/assets.ipynb").unlink()
     connection = HTTPConnection("127.0.0.1", lab.port)
