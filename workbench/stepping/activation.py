@@ -21,6 +21,7 @@ from workbench.stepping.recording import Recording
 from workbench.stepping.rules.registry import users_rule
 from workbench.stepping.scopes import Scope
 from workbench.stepping.sites import Site
+from workbench.stepping.stages import Stages, record_stages
 from workbench.stepping.tracking import Derived, Tracked
 from workbench.stepping.values import TABLES, Kind, frozen, kind_of
 
@@ -242,6 +243,25 @@ class Activation(Observer):
         tracked = replace(inner, node=node)
         self.recording.tracker.remember(inner.live, tracked)
         return tracked
+
+    def unfold(self, site: Site, subject: Tracked, given: Given, value: Any, stages: Stages) -> Any:
+        """As `method`, for a pipeline's call, which holds a step for each of its stages."""
+        record = StepRecord(
+            site.name, "transform", caption=Caption(title_of(site.code), code=site.code)
+        )
+        around, self.scope = self.scope, self.scope.inner(record, site.file)
+        try:
+            given = record_stages(self, site, subject, given, stages)
+            outcome = self.method(site, subject, given, value, {})
+            if type(outcome) is not Tracked:
+                self.scope.close()
+                return outcome
+            outcome.node.name, last = subject.live.steps[-1]
+            outcome.node.title = f"{outcome.node.name}: {type(last).__name__}"
+            self.scope.close(self.recording.commit(outcome.node))
+            return self._through(record, outcome)
+        finally:
+            self.scope = around
 
     def leave(self, outcome: Any) -> None:
         """The function has returned this slot, or has raised."""

@@ -17,6 +17,7 @@ from workbench.stepping.operation import UserFunction
 from workbench.stepping.programs import running
 from workbench.stepping.recording import Recording
 from workbench.stepping.sites import Site
+from workbench.stepping.stages import stages_of
 from workbench.stepping.stand_ins import stand_in
 from workbench.stepping.storing import augment, store
 from workbench.stepping.tracking import Derived, Tracked, Tracker
@@ -243,6 +244,8 @@ class Hooks:
         if site.name == "pipe" and type(subject) is Tracked and given and callable(given[0][2]):
             piped = [("", site.subject or site, subject), *given[1:]]
             return now.function(site, "", given[0][2], piped, value)
+        if stages := stages_of(site.name, subject, given):
+            return now.unfold(site, subject, given, value, stages)
         if is_followed(subject):
             return now.method(site, subject, given, value, scope)
         if site.name in _ADDING:

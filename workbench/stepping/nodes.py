@@ -46,6 +46,7 @@ class Recipe:
     scope: Mapping[str, Any] = field(default_factory=dict)
     ruled: bool = True
     """Whether the calls are complete and of the kind that rules describe."""
+    parts: tuple[Any, ...] = ()
 
     @property
     def operands(self) -> tuple[Use, ...]:
@@ -147,6 +148,7 @@ def operation_of(recipe: Recipe, result: Any) -> Operation:
         recipe.function,
         recipe.part,
         filled(recipe.scope),
+        recipe.parts,
     )
 
 

@@ -19,7 +19,7 @@ from workbench.stepping.scopes import Scope
 from workbench.stepping.sites import Site
 from workbench.stepping.stand_ins import WRITERS, reader_name
 from workbench.stepping.tracking import Derived, Tracked
-from workbench.stepping.values import TABLES, Kind, kind_of, package_of
+from workbench.stepping.values import TABLES, Kind, frozen, kind_of, package_of
 from workbench.stepping.variables import Variables
 
 Given = list[tuple[str, Site, Any]]
@@ -196,6 +196,8 @@ class Observer(Variables):
     def _result(self, site: Site, recipe: Recipe, value: Any, subject: Any) -> Any:
         kind = kind_of(value)
         if parts := _parts(value):
+            if recipe.name == "sklearn.train_test_split":
+                recipe = replace(recipe, parts=tuple(map(frozen, parts)))
             for at, part in enumerate(parts):
                 if not self.recording.tracker.get(part):
                     self.node(site, replace(recipe, part=at), part)

@@ -72,6 +72,8 @@ class Operation:
     """Where a call gave several values, as `train_test_split` does: which of them `result` is."""
     scope: Mapping[str, Any] = field(default_factory=dict)
     """For `query` and `eval`: the variables that the text names with `@`, as arguments are kept."""
+    parts: tuple[Any, ...] = ()
+    """For `train_test_split`: all that it gave, since one part may tell the rows of another."""
 
     @cached_property
     def table(self) -> pd.DataFrame:

@@ -177,11 +177,12 @@ def moved_by(operation, operand, column, row):
     return {(c, r) for r, c in np.ndindex(after.shape) if not equal(old[r, c], new[r, c])}
 
 
-def hold_to_oracle(operation, *, copies, tight=False, changes=True):
+def hold_to_oracle(operation, *, copies, tight=False, changes=True, keys=False):
     """No cell changes with a cell that it is not linked to.
 
     With `copies`, a cell equals the one cell that makes it. With `tight`, it changes with each.
     Without `changes`, which are slow, no cell is changed.
+    With `keys`, a condition of any column is a key, which may move its row to another cell.
     """
     stated, after = links_of(operation), operation.table
     assert stated is not None
@@ -203,7 +204,11 @@ def hold_to_oracle(operation, *, copies, tight=False, changes=True):
             assert equal(cell(operation.operands[input].table, old, at), cell(after, ~level, row))
 
     # A key decides which rows are there at all, so cells cannot be compared place by place.
-    keys = {(link.input, old) for link in links.of(None) for old in link.columns[None]}
+    chosen = [None, *range(after.shape[1] * keys)]
+    choosing = (
+        (link, at) for at in chosen for link in links.of(at) if at is None or link.role != "value"
+    )
+    keys = {(link.input, old) for link, at in choosing for old in link.columns[at]}
     for operand in operation.operands if changes else ():
         for row, column in np.ndindex(operand.table.shape):
             if (operand.input, column) in keys:

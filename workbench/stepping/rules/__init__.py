@@ -18,11 +18,14 @@ from workbench.stepping.rules import (  # noqa: F401
     columns,
     components,
     constructors,
+    estimators,
     groups,
     merge_mistakes,
     merges,
     reductions,
+    reshaping,
     several_inputs,
+    trials,
 )
 from workbench.stepping.rules.linking import attempt, links_of
 from workbench.stepping.rules.readers import is_reader, lines_read, location_of

@@ -194,6 +194,17 @@ def along_an_array(operation: Operation) -> _Links | None:
     return with_settings(operation, [*kept(operation, first, {}, rows), *links])
 
 
+@rule("builtins.accumulate", "numpy.accumulate")
+def accumulated(operation: Operation) -> _Links | None:
+    """Such as `np.maximum.accumulate`."""
+    ufunc, first = getattr(operation.function, "__self__", None), operation.operands[0]
+    is_plain = isinstance(ufunc, np.ufunc) and "(vectorized)" not in ufunc.__name__
+    if not is_plain or operation.call.args != (first,) or operation.call.kwargs:
+        return None
+    every, rows = copies(range(first.table.shape[1])), Lanes(len(first.table)).so_far()
+    return [*kept(operation, first, {}), Link(0, every, rows)]
+
+
 FILLING = ("ffill", "bfill", "interpolate")
 
 

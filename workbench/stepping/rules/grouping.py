@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -127,7 +127,8 @@ def groups_by(operation: Operation, options: Mapping[str, Any]) -> Groups:
         # A Grouper remembers the last table that it sorted.
         given["by"] = list(map(_fresh, by)) if isinstance(by, list) else _fresh(by)
     instead = {subject: with_row_numbers(subject)} if sorts else None
-    grouped = repeat(operation, instead, [Call("groupby", (), given)])
+    as_method = replace(operation, subject=subject, function=None)
+    grouped = repeat(as_method, instead, [Call("groupby", (), given)])
     sizes, codes = grouped.size(), grouped.ngroup().fillna(-1).to_numpy(np.intp)
     if not np.array_equal(_sizes(codes, len(sizes)), sizes):
         # `ngroup` skips the categories that no row has.
@@ -275,10 +276,11 @@ def places_among(cells: Sequence[Any], labels: Sequence[Any]) -> Positions:
     return places[found]
 
 
-def empty_keys(keys: Sequence[Key], name: str, remedy: str) -> Iterator[Finding]:
+def empty_keys(keys: Sequence[Key], name: str) -> Iterator[Finding]:
     """The rows of the first operand that are in no group."""
     holes: dict[Key, Mask] = {key: np.asarray(pd.isna(key.cells)) for key in keys}
     if names := [key.name for key, empty in holes.items() if empty.any()]:
         rows = np.flatnonzero(np.any(list(holes.values()), axis=0))
         said = f"{name} left out {count(len(rows), 'row')} whose {' or '.join(names)} is empty."
+        remedy = "Give it `dropna=False` to keep them, or `dropna=True` if that is meant."
         yield Finding("warning", f"{said} {remedy}", rows=rows, input=0)

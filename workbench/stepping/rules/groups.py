@@ -419,7 +419,4 @@ def groups(operation: Operation) -> _Links | None:
 def dropped_for_empty_keys(operation: Operation) -> Iterator[Finding]:
     chain = Chain(operation)
     if "dropna" not in arguments(operation) and chain.calls[0].name != "get_group":
-        remedy = (
-            "Give it `dropna=False` to keep them as a group, or `dropna=True` if that is meant."
-        )
-        yield from empty_keys(chain.keys, "groupby", remedy)
+        yield from empty_keys(chain.keys, "groupby")
