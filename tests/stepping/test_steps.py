@@ -472,16 +472,16 @@ def test_rows_that_are_kept_by_their_labels_are_those_that_were_made(
 ):
     monkeypatch.setattr("workbench.stepping.values.LARGE_CELLS", 0)
 
-    def largest(df):
-        ordered = df.sort_values("price", ascending=False, ignore_index=ignore_index).head(3)
+    def priced(df):
+        kept = df.dropna(subset="price", ignore_index=ignore_index).head(3)
         df["price"].array[:] = 0
-        return ordered
+        return kept
 
-    t = wb.trace(largest, orders)
+    t = wb.trace(priced, orders)
 
-    expected = orders.sort_values("price", ascending=False, ignore_index=ignore_index)
-    pd.testing.assert_frame_equal(t["sort_values"].frame, expected)
-    assert ("value" in vars(wb.trace(largest, orders)["sort_values"].snapshot)) == ignore_index
+    expected = orders.dropna(subset="price", ignore_index=ignore_index)
+    pd.testing.assert_frame_equal(t["dropna"].frame, expected)
+    assert ("value" in vars(wb.trace(priced, orders)["dropna"].snapshot)) == ignore_index
 
 
 def test_a_loop_that_writes_to_a_long_array_stops_being_recorded_early(monkeypatch):

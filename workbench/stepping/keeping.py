@@ -12,7 +12,7 @@ from workbench.stepping.operation import table_of
 from workbench.stepping.tracking import Tracker
 from workbench.stepping.values import TABLES, Kind, is_large, kind_of, shared_with
 
-_CHOOSING = ("dropna", "drop_duplicates", "query", "sort_values")
+_CHOOSING = ("dropna", "drop_duplicates", "query")
 """They give whole rows under their labels, and change no cell."""
 
 
