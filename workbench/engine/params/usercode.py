@@ -18,12 +18,23 @@ def _library_folders() -> tuple[Path, ...]:
     return (*map(Path, folders), Path(__file__).parents[2])
 
 
+@cache
+def _installed_in(folder: Path) -> frozenset[str]:
+    """The files that an installer has put there, as with `pip install --target`."""
+    records = (record.read_text("utf-8") for record in folder.glob("*.dist-info/RECORD"))
+    return frozenset(line.partition(",")[0] for text in records for line in text.splitlines())
+
+
 @lru_cache(1024)
 def is_user_file(filename: str) -> bool:
     # Compiled extensions report relative source paths, and frozen modules a bracketed name.
     if filename.endswith((".pyx", ".pxi", ".pxd")) or filename.startswith("<frozen "):
         return False
-    return not any(Path(filename).is_relative_to(folder) for folder in _library_folders())
+    path = Path(filename)
+    if any(map(path.is_relative_to, _library_folders())):
+        return False
+    folders = filter(path.is_relative_to, map(Path, filter(None, sys.path)))
+    return not any(path.relative_to(each).as_posix() in _installed_in(each) for each in folders)
 
 
 def is_user_class(cls: type) -> bool:
