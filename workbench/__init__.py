@@ -38,7 +38,7 @@ _SUBPACKAGES = ("assets", "demo", "plots", "records", "timeseries")
 # A record pipeline is a class, so its type is a metaclass.
 _PIPELINE_TYPES = [
     ("workbench.timeseries.pipeline", "DataPipeline"),
-    ("workbench.assets.dag", "DAG"),
+    ("workbench.assets.graph.dag", "DAG"),
     ("workbench.records.model", "ModelType"),
     ("workbench.records.pipelines", "PipelineType"),
 ]

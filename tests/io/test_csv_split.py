@@ -1,6 +1,6 @@
 import pytest
 
-from workbench.assets.destinations.typed_csv import loads, loads_foreign
+from workbench.assets.destinations.formats.typed_csv import loads, loads_foreign
 from workbench.io.grid import read_sheet
 from workbench.io.text import TableError
 

@@ -1,11 +1,11 @@
 """Assets: functions that produce data, wired into a graph and stored by partition."""
 
 from workbench.assets import errors
-from workbench.assets.asset import Asset
-from workbench.assets.component import Component, ComponentIdentity
-from workbench.assets.config import Config, Connection
-from workbench.assets.context import ExecutionContext
-from workbench.assets.dag import DAG
+from workbench.assets.graph.asset import Asset
+from workbench.assets.components.component import Component, ComponentIdentity
+from workbench.assets.components.config import Config, Connection
+from workbench.assets.execution.context import ExecutionContext
+from workbench.assets.graph.dag import DAG
 from workbench.assets.data import (
     DataFrameNormalizer,
     MaterializationStrategy,
@@ -13,8 +13,8 @@ from workbench.assets.data import (
     Schema,
     schema,
 )
-from workbench.assets.decorators import asset, config, connection, reference, source, view
-from workbench.assets.definitions import AssetDefinition, ComponentDefinition, SourceDefinition
+from workbench.assets.graph.decorators import asset, config, connection, reference, source, view
+from workbench.assets.components.definitions import AssetDefinition, ComponentDefinition, SourceDefinition
 from workbench.assets.destinations import (
     CSVDestination,
     Destination,
@@ -43,7 +43,7 @@ from workbench.assets.execution import (
     bounded_gather,
     run,
 )
-from workbench.assets.fields import InputField, JsonField, SecretField, SelectField, TextField
+from workbench.assets.components.fields import InputField, JsonField, SecretField, SelectField, TextField
 from workbench.assets.partitions import (
     ListPartition,
     ListPartitionConfig,
@@ -56,12 +56,12 @@ from workbench.assets.partitions import (
     TimePartitionConfig,
     TimePartitionWindow,
 )
-from workbench.assets.relations import Relation
-from workbench.assets.retry import RetryPolicy
-from workbench.assets.source import Source
-from workbench.assets.upstream import Upstream
-from workbench.assets.views import Reference, View
-from workbench.assets.wrapping import from_pipeline
+from workbench.assets.components.relation import Relation
+from workbench.assets.execution.retry import RetryPolicy
+from workbench.assets.graph.source import Source
+from workbench.assets.execution.upstream import Upstream
+from workbench.assets.graph.views import Reference, View
+from workbench.assets.graph.from_pipeline import from_pipeline
 
 __all__ = [
     "DAG",

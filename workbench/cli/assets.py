@@ -8,7 +8,7 @@ from workbench.cli.modules import load_defined, split_target
 from workbench.cli.printing import say
 
 if TYPE_CHECKING:
-    from workbench.assets.dag import DAG
+    from workbench.assets.graph.dag import DAG
 
 _IMPORTS_ASSETS = re.compile(
     rb"^\s*(?:(?:import|from) workbench\.assets\b|from workbench import .*\bassets\b)", re.MULTILINE
@@ -41,6 +41,6 @@ def run_assets(target: str, window: str | None, scheduler: str | None, **options
 
 
 def load_dag(target: str) -> "DAG":
-    from workbench.assets.dag import DAG
+    from workbench.assets.graph.dag import DAG
 
     return load_defined(target, DAG, "dag = DAG(orders)")

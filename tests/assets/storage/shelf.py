@@ -4,7 +4,7 @@ import asyncio
 from datetime import date
 
 from workbench.assets.data import as_rows
-from workbench.assets.decorators import asset
+from workbench.assets.graph.decorators import asset
 from workbench.assets.destinations import (
     CSVDestination,
     DuckDBConnection,

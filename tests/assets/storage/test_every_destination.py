@@ -15,7 +15,7 @@ import pytest
 
 from tests.assets.storage.shelf import D1, D2, D3, MAKERS, Shelf, row
 from workbench.assets.destinations import protocol
-from workbench.assets.destinations.duck_tables import DuckTable
+from workbench.assets.destinations.duckdb.table import DuckTable
 from workbench.assets.errors import DestinationError, PartitionError, RepresentationError
 from workbench.assets.partitions import ListPartitionConfig, TimePartitionConfig
 

@@ -265,7 +265,7 @@ def test_rows_changed_with_sql_keep_their_new_values(tmp_path):
 
 
 def test_an_unnamed_index_past_the_limit_is_refused_with_a_remedy(tmp_path, monkeypatch):
-    monkeypatch.setattr("workbench.assets.destinations.layout.MAX_PACKED_BYTES", 10)
+    monkeypatch.setattr("workbench.assets.destinations.formats.table_layout.MAX_PACKED_BYTES", 10)
     shelf, frame = Shelf(MAKERS["parquet"](tmp_path), None), pd.DataFrame({"n": 1}, [9, 4, 70])
 
     with pytest.raises(RepresentationError, match="rename_axis"):

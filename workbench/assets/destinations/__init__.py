@@ -1,7 +1,7 @@
 """Where assets are stored."""
 
 from workbench.assets.destinations.base import Destination, TableReference, destination
-from workbench.assets.destinations.duck import DuckDBConnection, DuckDBDestination
+from workbench.assets.destinations.duckdb.destination import DuckDBConnection, DuckDBDestination
 from workbench.assets.destinations.files import CSVDestination, FileDestination
 from workbench.assets.destinations.io_context import IOContext
 from workbench.assets.destinations.memory import MemoryDestination

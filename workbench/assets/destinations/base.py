@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar
 
-from workbench.assets.component import Component
+from workbench.assets.components.component import Component
 from workbench.assets.data.tables import concatenate, row_count
 from workbench.assets.destinations.io_context import IOContext
 from workbench.assets.destinations.write_record import Records, WriteRecord
@@ -106,7 +106,7 @@ class Destination(Component):
 
 def destination(target: type | None = None, /, **settings: Any) -> Any:
     """Make a `Destination` of a class."""
-    from workbench.assets.decorators import decorate_class
+    from workbench.assets.graph.decorators import decorate_class
 
     return decorate_class(Destination, target, settings)
 

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from workbench.assets.data.tables import as_frame, require_table
-from workbench.assets.destinations import typed_csv
+from workbench.assets.destinations.formats import typed_csv
 from workbench.assets.destinations.base import key_of, nothing_stored
 from workbench.assets.destinations.folders import (
     BOOKKEEPING,
@@ -22,7 +22,7 @@ from workbench.assets.destinations.folders import (
     safe_name,
 )
 from workbench.assets.destinations.io_context import IOContext
-from workbench.assets.destinations.layout import known, layout_of, table_from_rows
+from workbench.assets.destinations.formats.table_layout import known, layout_of, table_from_rows
 from workbench.assets.destinations.staging import Part, Swap
 from workbench.assets.destinations.write_record import (
     FORMAT_VERSION,

@@ -13,7 +13,7 @@ from uuid import uuid4
 
 from pydantic import Field, field_validator
 
-from workbench.assets.destinations.locations import local_path
+from workbench.assets.destinations.local_paths import local_path
 from workbench.assets.destinations.staging import StagingDestination
 from workbench.assets.destinations.write_record import Records, WriteRecord
 from workbench.assets.errors import DestinationError

@@ -1,6 +1,6 @@
 """Running assets: directly, as a DAG, as a backfill, or as a preview."""
 
-from workbench.assets.execution.entry import (
+from workbench.assets.execution.runners import (
     AsyncRunner,
     SerialRunner,
     backfill,
@@ -14,8 +14,8 @@ from workbench.assets.execution.entry import (
     run_asset,
     run_asset_async,
 )
-from workbench.assets.execution.ledger import StatusReport, status
-from workbench.assets.execution.preview import make_plan
+from workbench.assets.execution.freshness.status import StatusReport, status
+from workbench.assets.execution.preview.plan import make_plan
 from workbench.assets.execution.reading import read_upstream
 from workbench.assets.execution.results import (
     BackfillResult,

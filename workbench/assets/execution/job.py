@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from workbench.assets.asset import Asset
+from workbench.assets.graph.asset import Asset
 from workbench.assets.data import as_frame, prepare, row_count
 from workbench.assets.destinations import Destination, IOContext
 from workbench.assets.destinations.base import key_of
@@ -27,11 +27,11 @@ from workbench.assets.execution.freshness.pending_write import PendingWrite
 from workbench.assets.execution.freshness.reads import Upstreams, listed
 from workbench.assets.execution.freshness.recipe import Recipe
 from workbench.assets.execution.reading import read_present, read_stored
-from workbench.assets.execution.reporting import Reporter, describe
+from workbench.assets.execution.reporter import Reporter, describe
 from workbench.assets.execution.results import OVERRIDE, Skip, Withheld
 from workbench.assets.partitions import PartitionWindow
-from workbench.assets.upstream import Upstream
-from workbench.assets.views import View
+from workbench.assets.execution.upstream import Upstream
+from workbench.assets.graph.views import View
 from workbench.engine.attempt import watched
 from workbench.engine.awaiting import wait_for
 from workbench.engine.context import check_cancelled

@@ -2,14 +2,14 @@
 
 from typing import Any
 
-from workbench.assets.asset import Asset
+from workbench.assets.graph.asset import Asset
 from workbench.assets.data import row_count
 from workbench.assets.destinations import IOContext
 from workbench.assets.destinations.protocol import read_window
 from workbench.assets.errors import AssetError
-from workbench.assets.execution.reporting import Reporter, Sink, describe
+from workbench.assets.execution.reporter import Reporter, Sink, describe
 from workbench.assets.execution.windows import window_for
-from workbench.assets.upstream import Upstream
+from workbench.assets.execution.upstream import Upstream
 from workbench.engine.awaiting import off_loop, wait_for
 from workbench.engine.columns import list_names
 

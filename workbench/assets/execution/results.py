@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from workbench.engine.wording import count
 
 if TYPE_CHECKING:
-    from workbench.assets.dag import DAG
+    from workbench.assets.graph.dag import DAG
     from workbench.assets.partitions.base import Partition, PartitionWindow
 
 _FAILURES_SHOWN, _KEYS_SHOWN = 20, 5

@@ -3,12 +3,12 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
-from workbench.assets.asset import Asset
+from workbench.assets.graph.asset import Asset
 from workbench.assets.partitions import PartitionConfig, PartitionWindow
-from workbench.assets.views import Reference
+from workbench.assets.graph.views import Reference
 
 if TYPE_CHECKING:
-    from workbench.assets.dag import DAG
+    from workbench.assets.graph.dag import DAG
 
 
 def in_order(dag: "DAG") -> list[Asset]:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
-from workbench.assets.asset import Asset
+from workbench.assets.graph.asset import Asset
 from workbench.assets.data import row_count
 from workbench.assets.destinations import Destination, WriteRecord
 from workbench.assets.destinations.protocol import write_records
@@ -15,7 +15,7 @@ from workbench.assets.execution.freshness import reads
 from workbench.assets.execution.freshness.content import content_digest, same_values
 from workbench.assets.execution.freshness.inputs import inputs_of
 from workbench.assets.execution.freshness.recipe import Recipe
-from workbench.assets.views import Reference, View
+from workbench.assets.graph.views import Reference, View
 
 
 class PendingWrite:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from workbench.assets.asset import Asset
+from workbench.assets.graph.asset import Asset
 from workbench.assets.destinations import Destination, IOContext, WriteRecord
 from workbench.assets.destinations.protocol import read_window
 from workbench.assets.destinations.write_record import EVERY_PARTITION

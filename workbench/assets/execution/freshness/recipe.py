@@ -12,13 +12,13 @@ from weakref import WeakKeyDictionary
 from pydantic.fields import FieldInfo
 from pydantic_settings import DotEnvSettingsSource, EnvSettingsSource, SettingsError
 
-from workbench.assets.asset import Asset, AssetMeta
-from workbench.assets.component import Component
-from workbench.assets.config import Config, Connection
-from workbench.assets.relations import Relation
-from workbench.assets.source import Source
-from workbench.assets.views import View
-from workbench.assets.wrapping import Wrapped
+from workbench.assets.graph.asset import Asset, AssetMeta
+from workbench.assets.components.component import Component
+from workbench.assets.components.config import Config, Connection
+from workbench.assets.components.relation import Relation
+from workbench.assets.graph.source import Source
+from workbench.assets.graph.views import View
+from workbench.assets.graph.from_pipeline import Wrapped
 from workbench.engine.params.keys import value_key
 from workbench.engine.params.secrecy import Place
 

@@ -1,0 +1,1 @@
+"""The base of assets, sources, configs, connections and destinations, and their relations."""

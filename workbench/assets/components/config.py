@@ -1,0 +1,38 @@
+"""Configs and connections: components that fill their fields from the environment."""
+
+from typing import Any, ClassVar
+
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from workbench.assets.components.component import Component
+
+
+class _KeyPrefix(str):
+    """A prefix that came from a class's key, and so is not handed down to subclasses."""
+
+
+class _FromEnvironment(Component, BaseSettings):
+    model_config = SettingsConfigDict(env_prefix=_KeyPrefix())
+
+    @classmethod
+    def __pydantic_init_subclass__(cls, **options: Any) -> None:
+        super().__pydantic_init_subclass__(**options)
+        # Without a prefix, fields named `home` or `path` would take the shell's variables.
+        if isinstance(cls.model_config["env_prefix"], _KeyPrefix):
+            cls.model_config["env_prefix"] = _KeyPrefix(f"{cls.key}_")
+
+
+class Config(_FromEnvironment):
+    """Settings. A field that is not passed is read from the variable `<KEY>_<FIELD>`."""
+
+    kind: ClassVar[str] = "config"
+
+
+class Connection(_FromEnvironment):
+    """The settings of an outside service, and usually its client, as a cached property."""
+
+    kind: ClassVar[str] = "connection"
+
+    def check(self) -> bool:
+        """Whether the service can be reached."""
+        raise NotImplementedError(f"{type(self).__name__} defines no `check()`.")

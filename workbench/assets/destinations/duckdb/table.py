@@ -1,0 +1,280 @@
+"""The SQL for one asset's table, inside a transaction that the caller owns."""
+
+import json
+from collections import Counter
+from collections.abc import Collection, Mapping
+from datetime import date
+from functools import cache, partial, reduce
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from workbench.assets.data.arrow import cast, filled_types, widen
+from workbench.assets.data.tables import concatenate
+from workbench.assets.destinations.duckdb.column_types import storable_types
+from workbench.assets.destinations.io_context import key_or_none
+from workbench.assets.destinations.formats.table_layout import (
+    Layout,
+    frame_from_arrow,
+    is_about_rows,
+    layout_from,
+    of_columns,
+)
+from workbench.assets.destinations.write_record import Records, WriteRecord
+from workbench.assets.errors import DestinationError
+from workbench.engine.tables.adapter import with_durations
+
+_BOOKKEEPING, _RECORDS, _LAYOUTS = "_workbench", "writes", "layouts"
+_THIS_TABLE = "lower(dataset) = lower($dataset) and lower(name) = lower($name)"
+_THESE_KEYS = "list_contains($keys, coalesce(key, ''))"
+_ZONE_MARGIN_DAYS = 2
+_NO_ROWS = np.arange(0)
+
+
+def quoted(*names: str) -> str:
+    return ".".join('"' + name.replace('"', '""') + '"' for name in names)
+
+
+class DuckTable:
+    def __init__(self, cursor: Any, dataset: str, name: str, partitioning: Any) -> None:
+        self.cursor, self.partitioning = cursor, partitioning
+        self.place = {"dataset": dataset, "name": name}
+        # Without the catalog, a dataset named like the database file would be ambiguous.
+        self.catalog = cursor.execute("select current_database()").fetchall()[0][0]
+        self.name = quoted(self.catalog, dataset, name)
+        self.kind = self._kind(dataset, name)
+
+    def _kind(self, dataset: str, name: str) -> str | None:
+        found = self.cursor.execute(
+            "select table_type from information_schema.tables where table_catalog = ? "
+            "and lower(table_schema) = lower(?) and lower(table_name) = lower(?)",
+            [self.catalog, dataset, name],
+        ).fetchall()
+        return found[0][0].removeprefix("BASE ") if found else None
+
+    def _run(self, statement: str, parameters: Any = None) -> None:
+        # An unfetched result would keep the connection busy.
+        self.cursor.execute(statement, parameters).fetchall()
+
+    def _arrow(self, query: str, parameters: Any = None) -> pa.Table:
+        return with_durations(self.cursor.sql(query, params=parameters).to_arrow_table())
+
+    def records(self, keys: Collection[str | None] | None) -> Records:
+        texts = self._notes(_RECORDS, keys)
+        found = {key: WriteRecord.from_dict(json.loads(text)) for key, text in texts.items()}
+        # Rows that were recorded are gone if someone has dropped the table.
+        return {key: record for key, record in found.items() if self.kind or not record.rows}
+
+    def save_records(self, records: Records) -> None:
+        self._save_notes(_RECORDS, {key: record.to_dict() for key, record in records.items()})
+
+    def save_layouts(self, layouts: dict[str | None, Layout]) -> None:
+        self._save_notes(_LAYOUTS, layouts)
+
+    def _notes(self, table: str, keys: Collection[str | None] | None) -> dict[str | None, str]:
+        if not self._kind(_BOOKKEEPING, table):
+            return {}
+        query = f"select key, record from {self._bookkeeping(table)} where {_THIS_TABLE}"
+        if keys is None:
+            return dict(self.cursor.execute(query, self.place).fetchall())
+        chosen = self.place | {"keys": [key or "" for key in keys]}
+        return dict(self.cursor.execute(f"{query} and {_THESE_KEYS}", chosen).fetchall())
+
+    def _save_notes(self, table: str, notes: Mapping[str | None, Any]) -> None:
+        name = self._bookkeeping(table)
+        self._run(
+            f"create schema if not exists {self._bookkeeping()}; "
+            f"create table if not exists {name} (dataset text, name text, key text, record text)"
+        )
+        keys = self.place | {"keys": [key or "" for key in notes]}
+        self._run(f"delete from {name} where {_THIS_TABLE} and {_THESE_KEYS}", keys)
+        self._run(
+            f"insert into {name} select $dataset, $name, nullif(unnest($keys), ''), unnest($texts)",
+            keys | {"texts": [json.dumps(note) for note in notes.values()]},
+        )
+
+    def _forget_notes(self, table: str) -> None:
+        if self._kind(_BOOKKEEPING, table):
+            self._run(f"delete from {self._bookkeeping(table)} where {_THIS_TABLE}", self.place)
+
+    def _bookkeeping(self, *table: str) -> str:
+        return quoted(self.catalog, _BOOKKEEPING, *table)
+
+    def _near(self, keys: list[Any]) -> tuple[str, list[Any]]:
+        """A filter that keeps the rows of these partitions, and few others.
+
+        It is no join, which would not keep the order of the rows.
+        """
+        column = f"{quoted(self.partitioning.column)}::text"
+        if not hasattr(self.partitioning, "granularity"):
+            return f"where list_contains(?, {column})", [keys]
+        start, end = self.partitioning.window(min(keys), max(keys)).bounds
+        first = date.fromordinal(max(start.toordinal() - _ZONE_MARGIN_DAYS, 1))
+        last = date.fromordinal(min(end.toordinal() + _ZONE_MARGIN_DAYS, date.max.toordinal()))
+        day = rf"try_cast(regexp_extract({column}, '\d\d\d\d-\d\d-\d\d') as date)"
+        return f"where coalesce({day} between ? and ?, true)", [first, last]
+
+    def _keyed_cells(self, keys: list[Any] | None) -> tuple[pa.Table, list[str | None]]:
+        """The partition column's values with their counts, and the key of each.
+
+        Keys come from the partitioning itself, so that they agree with every other destination.
+        """
+        column = quoted(self.partitioning.column)
+        near, bounds = self._near(keys) if keys else ("", None)
+        found = self._arrow(
+            f"select {column} as cell, count(*) as n from {self.name} {near} group by 1", bounds
+        )
+        return found, [key_or_none(self.partitioning, cell) for cell in found["cell"].to_pylist()]
+
+    def _within(self, keys: list[Any]) -> str:
+        """A condition for the rows of these partitions."""
+        found, found_keys = self._keyed_cells(keys)
+        wanted = set(keys)
+        chosen = pa.array([key in wanted for key in found_keys], pa.bool_())
+        self.cursor.register("workbench_cells", found.filter(chosen))
+        return f"{quoted(self.partitioning.column)} in (select cell from workbench_cells)"
+
+    def read(self, keys: list[Any]) -> tuple[pd.DataFrame | None, list[str | None]]:
+        """The partitions that exist, in the order of `keys`, and the keys of the others."""
+        rows, positions = self._rows(keys) if self.kind else (pa.table({}), {})
+        written = {key for key, record in self.records(keys).items() if record.write_id}
+        present = [key for key in keys if key in positions or key in written]
+        texts = self._notes(_LAYOUTS, keys)
+        if any(key not in texts for key in present):
+            texts = dict.fromkeys(present, self._latest_layout()) | texts
+        frames = []
+        for text, alike in groupby(present, texts.get):
+            layout = layout_from(text) if text else None
+            groups = [positions.get(key, _NO_ROWS) for key in alike]
+            for group in groups if layout and is_about_rows(layout) else [np.concatenate(groups)]:
+                frames.append(frame_from_arrow(rows.take(group) if len(rows) else rows, layout))
+        missing = [key for key in keys if key not in positions and key not in written]
+        return concatenate(frames) if frames else None, missing
+
+    def _rows(self, keys: list[Any]) -> tuple[pa.Table, dict[str | None, Any]]:
+        """Rows, and the positions among them of each partition that has some."""
+        if keys == [None] or self._is_empty():
+            rows = self._arrow(f"select * from {self.name}")
+            return rows, {None: np.arange(len(rows))}
+        near, bounds = self._near(keys)
+        rows = self._arrow(f"select * from {self.name} {near}", bounds)
+        column = next(name for name in rows.column_names if _same(name, self.partitioning.column))
+        key_of = cache(partial(key_or_none, self.partitioning))
+        found = pd.Series(map(key_of, rows[column].to_pylist()), dtype=object)
+        return rows, found.groupby(found).indices
+
+    def _latest_layout(self) -> str:
+        """Rows stored without a layout take the zones and index that the asset now writes."""
+        filled = [key for key, record in self.records(None).items() if record.rows]
+        texts = self._notes(_LAYOUTS, filled)
+        return json.dumps(of_columns(layout_from(texts[max(texts, key=str)]))) if texts else ""
+
+    def row_counts(self) -> dict[str, int]:
+        counts = Counter({key: 0 for key, record in self.records(None).items() if record.write_id})
+        if self.kind and self.partitioning and not self._is_empty():
+            found, keys = self._keyed_cells(None)
+            for key, rows in zip(keys, found["n"].to_pylist(), strict=True):
+                counts[key] += rows
+        return dict(sorted((key, rows) for key, rows in counts.items() if key is not None))
+
+    def _claim(self, keys: list[Any]) -> None:
+        written = [key for key, record in self.records(None).items() if record.write_id]
+        if self.kind and not written:
+            raise DestinationError(
+                f"{self.name} was not made by Workbench, so it is left alone. Drop or rename it, "
+                "or give the asset another key or dataset."
+            )
+        schema = quoted(self.catalog, self.place["dataset"])
+        self._run(f"create schema if not exists {schema}")
+        if keys == [None] or not self.kind:
+            # The records of a table that is replaced whole, or that someone dropped, end here.
+            kept = {} if keys == [None] else self.records(None)
+            self._forget_notes(_RECORDS)
+            self._forget_notes(_LAYOUTS)
+            if kept:
+                self.save_records(kept)
+
+    def _drop(self) -> None:
+        if self.kind:
+            self._run(f"drop {self.kind} {self.name}")
+
+    def replace_with_view(self, sql: str) -> None:
+        if len(self.cursor.extract_statements(sql)) != 1:
+            raise DestinationError(f"The view {self.name} must be one SELECT statement.")
+        self._claim([None])
+        self._drop()
+        self._run(f"create view {self.name} as {sql}")
+
+    def replace(self, keys: list[Any], tables: list[pa.Table]) -> None:
+        self._claim(keys)
+        columns = storable_types(reduce(widen, [table.schema for table in tables]))
+        rows = pa.concat_tables([cast(table, columns) for table in tables])
+        others = 0
+        if self.kind == "TABLE" and not self._is_empty():
+            condition = "true" if keys == [None] else self._within(keys)
+            self._run(f"delete from {self.name} where {condition}")
+            others = self.cursor.execute(f"select count(*) from {self.name}").fetchall()[0][0]
+        if not len(columns):
+            return
+        self.cursor.register("workbench_rows", rows)
+        if not others:
+            self._drop()
+            self._run(f"create table {self.name} as select * from workbench_rows")
+        elif len(rows):
+            self._insert(rows)
+
+    def _insert(self, rows: pa.Table) -> None:
+        stored = self._arrow(f"select * from {self.name} limit 0").schema
+        names = {name.lower(): name for name in stored.names}
+        known = {name for name in rows.column_names if name.lower() in names}
+        # As DuckDB hands them back, except that it would take an untyped column for integers.
+        seen = self._arrow("select * from workbench_rows limit 0").schema
+        kinds = {
+            names.get(own.name.lower(), own.name): own.type if _untyped(own.type) else field.type
+            for own, field in zip(filled_types(rows, known), seen, strict=True)
+        }
+        if all(n in stored.names and stored.field(n).type == k for n, k in kinds.items()):
+            self._run(f"insert into {self.name} by name select * from workbench_rows")
+            return
+        rows = rows.rename_columns(list(kinds))
+        blank = [field.name for field in stored if not self._has_values(field.name)]
+        typed = pa.schema({f.name: pa.null() if f.name in blank else f.type for f in stored})
+        wider = widen(typed, pa.schema(kinds))
+        columns = storable_types(
+            pa.schema(
+                [
+                    stored.field(f.name) if f.name in blank and f.type == pa.null() else f
+                    for f in wider
+                ]
+            )
+        )
+        rows, changed = cast(rows, columns), columns != stored
+        if changed:
+            old = self._arrow(f"select * from {self.name}").drop_columns(blank)
+            kept = cast(old, columns)
+            self._drop()
+            self.cursor.register("workbench_rows", pa.concat_tables([kept, rows]))
+            self._run(f"create table {self.name} as select * from workbench_rows")
+        else:
+            self.cursor.register("workbench_rows", rows)
+            self._run(f"insert into {self.name} select * from workbench_rows")
+
+    def _is_empty(self) -> bool:
+        """A table made from an empty frame may lack the partition column."""
+        return not self.cursor.execute(f"select 1 from {self.name} limit 1").fetchall()
+
+    def _has_values(self, column: str) -> bool:
+        query = f"select 1 from {self.name} where {quoted(column)} is not null limit 1"
+        return bool(self.cursor.execute(query).fetchall())
+
+
+def _same(one: str, other: str) -> bool:
+    return one.lower() == other.lower()
+
+
+def _untyped(kind: pa.DataType) -> bool:
+    inner = (kind.field(position).type for position in range(kind.num_fields))
+    return bool(kind == pa.null() or any(map(_untyped, inner)))

@@ -1,0 +1,1 @@
+"""Storing a table so that it reads back as it was written."""

@@ -1,0 +1,248 @@
+"""Whether what is stored is missing, fresh, stale or failed, from the records of its writes."""
+
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import asdict, replace
+from datetime import datetime
+from functools import cached_property
+from operator import itemgetter
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from workbench.assets.graph.asset import Asset
+from workbench.assets.destinations import Destination, IOContext, WriteRecord
+from workbench.assets.destinations.protocol import write_records
+from workbench.assets.destinations.write_record import Records
+from workbench.assets.execution.freshness import reads
+from workbench.assets.execution.freshness.inputs import Inputs, inputs_of
+from workbench.assets.execution.freshness.recipe import Recipes
+from workbench.assets.execution.windows import fit_window, in_order
+from workbench.assets.partitions import TimePartitionConfig
+from workbench.assets.graph.views import Reference, View
+from workbench.engine.awaiting import wait_for
+from workbench.engine.columns import list_names
+from workbench.engine.partitions import PartitionState, PartitionStatus
+
+if TYPE_CHECKING:
+    from workbench.assets.graph.dag import DAG
+
+_UNRECORDED = "unrecorded"
+_CAUSES_SHOWN = 3
+
+
+def stored_records(asset: Asset, keys: Collection[str | None] | None) -> Records:
+    return _records(asset.default_destination, asset, keys) if asset.destinations else {}
+
+
+def _records(
+    destination: Destination, asset: Asset, keys: Collection[str | None] | None
+) -> Records:
+    records, kind = write_records(destination, asset, keys), type(destination)
+    counts_rows = kind.partition_row_counts is not Destination.partition_row_counts
+    if asset.partitioning and counts_rows and kind.load_records is Destination.load_records:
+        # A user's destination forgets its records with the process, yet knows what it holds.
+        where = IOContext(asset, wait=wait_for)
+        for key, rows in where.settled(destination.partition_row_counts(where)).items():
+            known = records.get(key) or WriteRecord(write_id=None, written_at=None)
+            records[key] = (
+                known if known.write_id else replace(known, write_id=_UNRECORDED, rows=rows)
+            )
+    return records
+
+
+class Ledger:
+    """Each destination is asked once for each asset, and each input file is read once."""
+
+    def __init__(self, dag: "DAG", keys: Sequence[str]) -> None:
+        self.dag, self.recipes = dag, Recipes()
+        self.held: dict[str, list[Records]] = {}
+        """For each asset, its default destination's records and then the others'."""
+        self.keys = keys
+        for asset in in_order(dag):
+            places = sorted(asset.destinations, key=lambda d: d is not asset.default_destination)
+            self.held[asset.id] = [_records(each, asset, self._keys(asset)) for each in places] or [
+                {}
+            ]
+        self._inputs: dict[str, Inputs | None] = {}
+        self._first_recipes: dict[str, Mapping[str, str] | None] = {}
+        self._elsewhere: dict[tuple[str, str | None], WriteRecord | None] = {}
+        self._view_changes: dict[str, datetime | None] = {}
+
+    def _keys(self, asset: Asset) -> Sequence[str | None]:
+        return self.keys if asset.partitioning else [None]
+
+    def _written(self, asset: Asset, key: str | None) -> WriteRecord | None:
+        record = self.held[asset.id][0].get(key)
+        return record if record and record.write_id else None
+
+    def _upstreams(self, asset: Asset) -> list[Asset]:
+        return [self.dag.operation_map[id] for id in self.dag.get_predecessors(asset.id)]
+
+    @cached_property
+    def _outdated(self) -> dict[tuple[str, str | None], str]:
+        """Why each partition differs from what its present code and inputs would give."""
+        found = {}
+        for asset in in_order(self.dag):
+            upstreams, wired = self._upstreams(asset), reads.wiring(self.dag.upstreams(asset))
+            if isinstance(asset, View):
+                self._note_view(asset, upstreams)
+                upstreams = []
+            for key in self._keys(asset):
+                record = self._written(asset, key)
+                if record and not isinstance(asset, Reference):
+                    reasons = self._reasons(asset, key, record, upstreams, wired)
+                    if reason := next(filter(None, reasons), None):
+                        found[asset.id, key] = reason
+        return found
+
+    def _reasons(
+        self,
+        asset: Asset,
+        key: str | None,
+        record: WriteRecord,
+        upstreams: list[Asset],
+        wired: dict[str, list[str]],
+    ) -> Iterator[str | None]:
+        if record.write_id == _UNRECORDED:
+            yield "Its destination has kept no record of what it was made from."
+        if recipe := record.recipe or self._first_recipe(asset):
+            yield self.recipes.of(asset).changed_since(recipe)
+        if record.recipe and wired and wired != record.wiring:
+            yield "It now reads other upstreams."
+        for upstream in upstreams:
+            for read in reads.keys_read(upstream, key):
+                yield self._upstream_changed(upstream, read, record)
+        if record.lacks:
+            yield f"It was made while {record.lacks} was missing."
+        if asset.id not in self._inputs:
+            self._inputs[asset.id] = inputs_of(asset)
+        if record.recipe and (inputs := self._inputs[asset.id]):
+            yield inputs.changed(record)
+        config, began = asset.partitioning, record.started_at or record.written_at
+        if isinstance(config, TimePartitionConfig) and key and began:
+            early = began < config.instants(config.partition(key))[1]
+            yield f"It was written before its {config.granularity} was over." if early else None
+        yield record.unfinished
+
+    def _first_recipe(self, asset: Asset) -> Mapping[str, str] | None:
+        """Format 1 has no recipe, and is taken to have had that of the next write of its asset."""
+        if asset.id not in self._first_recipes:
+            recipes = [
+                record.first_recipe or {"at": record.written_at.isoformat(), **record.recipe}
+                for record in stored_records(asset, None).values()
+                if record.recipe and record.written_at
+            ]
+            self._first_recipes[asset.id] = min(recipes, key=itemgetter("at"), default=None)
+        return self._first_recipes[asset.id]
+
+    def _note_view(self, view: Asset, upstreams: list[Asset]) -> None:
+        """What a view shows changes with the content of each table beneath it."""
+        records = (r for upstream in upstreams for r in stored_records(upstream, None).values())
+        times = [record.changed_at or record.written_at for record in records]
+        times += [self._view_changes.get(upstream.id) for upstream in upstreams]
+        self._view_changes[view.id] = max(filter(None, times), default=None)
+
+    def _upstream_changed(
+        self, upstream: Asset, key: str | None, record: WriteRecord
+    ) -> str | None:
+        name, current = self.dag.name_of(upstream), self._written(upstream, key)
+        read = reads.noted(record, reads.location(upstream), key)
+        if current is None and record.recipe and isinstance(upstream, Reference):
+            if (upstream.id, key) not in self._elsewhere:
+                self._elsewhere[upstream.id, key] = reads.made_elsewhere(upstream, key)
+            current = self._elsewhere[upstream.id, key]
+        if current and current.write_id != _UNRECORDED and not current.holds(read):
+            return f"{name} has changed since." if read else f"{name} was written since."
+        changed, began = self._view_changes.get(upstream.id), record.started_at or record.written_at
+        if changed and began and changed > began:
+            return f"A table beneath the view {name} has changed since."
+        return None
+
+    @cached_property
+    def _stale(self) -> dict[tuple[str, str | None], str]:
+        """What is outdated, and all that was made from it."""
+        stale = dict(self._outdated)
+        for asset in in_order(self.dag):
+            is_view = isinstance(asset, View)
+            for upstream in self._upstreams(asset):
+                for key in self._keys(asset):
+                    read = self._keys(upstream) if is_view else reads.keys_read(upstream, key)
+                    if any((upstream.id, each) in stale for each in read) and self._written(
+                        asset, key
+                    ):
+                        stale.setdefault((asset.id, key), f"{self.dag.name_of(upstream)} is stale.")
+        return stale
+
+    def is_outdated(self, asset: Asset, key: str | None) -> bool:
+        """Whether it is stale for a reason of its own, and not only as its upstream is."""
+        return (asset.id, key) in self._outdated
+
+    def lacks_input(self, asset: Asset, key: str | None) -> bool:
+        record = self._written(asset, key)
+        return bool(record and record.lacks)
+
+    def is_stored(self, asset: Asset, key: str | None) -> bool:
+        return any(key in records and records[key].write_id for records in self.held[asset.id])
+
+    def stored_status(self, asset: Asset, key: str | None) -> PartitionStatus:
+        """The status by the records alone, so `fresh` may yet be stale."""
+        found = [records.get(key) for records in self.held[asset.id]]
+        if any(each and each.failure for each in found):
+            return "failed"
+        if self._written(asset, key) is None:
+            return "fresh" if isinstance(asset, Reference) else "missing"
+        ids = {each and each.write_id for each in found} - {_UNRECORDED}
+        return "missing" if None in ids or len(ids) > 1 else "fresh"
+
+    def state(self, asset: Asset, key: str | None) -> PartitionState:
+        found = [each for records in self.held[asset.id] if (each := records.get(key))]
+        record, status = self._written(asset, key), self.stored_status(asset, key)
+        reasons = [next((each.failure for each in found if each.failure), None)]
+        if record is None and status == "fresh":
+            reasons.append("It is made elsewhere.")
+        elif record and status == "missing":
+            reasons.append("Not every destination has this write.")
+        elif status == "fresh" and (asset.id, key) in self._stale:
+            status, reasons = "stale", [self._stale[asset.id, key]]
+        elif status == "fresh" and record and record.recipe:
+            unknown = list(dict.fromkeys(self.recipes.of(asset).unknown))
+            reasons += [f"A change to {list_names(unknown)} would not show."] if unknown else []
+        if withheld := next((each.withheld for each in found if each.withheld), None):
+            reasons.append(f"The last run did not write it. {withheld}")
+        rows, when = (record.rows, record.written_at) if record else (None, None)
+        return PartitionState(status, rows, when, " ".join(filter(None, reasons)))
+
+
+class StatusReport(dict[str, dict[str | None, PartitionState]]):
+    """By asset name, then by partition key, which is `None` for an unpartitioned asset."""
+
+    def to_frame(self) -> pd.DataFrame:
+        return pd.DataFrame(
+            {"asset": name, "partition": key, **asdict(state)}
+            for name, states in self.items()
+            for key, state in states.items()
+        )
+
+    def __repr__(self) -> str:
+        lines = []
+        for name, states in self.items():
+            counts = Counter(state.status for state in states.values())
+            tally = ", ".join(f"{number:,} {word}" for word, number in sorted(counts.items()))
+            lines.append(f"{name}: {states[None].status if None in states else tally}")
+            causes = Counter(each.reason for each in states.values() if each.status == "stale")
+            lines += [f"  {n:,} stale: {cause}" for cause, n in causes.most_common(_CAUSES_SHOWN)]
+        return "\n".join(lines)
+
+
+def status(dag: "DAG", window: Any = None) -> StatusReport:
+    assets = in_order(dag)
+    keys = [partition.key for partition in fit_window(assets, window, one_run=False) or ()]
+    ledger = Ledger(dag, keys)
+    return StatusReport(
+        (
+            dag.name_of(a),
+            {key: ledger.state(a, key) for key in (keys if a.partitioning else [None])},
+        )
+        for a in assets
+    )

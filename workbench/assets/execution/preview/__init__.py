@@ -1,0 +1,1 @@
+"""A DAG as the debugger shows it."""

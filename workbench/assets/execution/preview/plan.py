@@ -1,0 +1,202 @@
+"""A DAG as a plan that writes nothing: each asset's value goes to its readers in memory."""
+
+import operator
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
+from typing import Any
+
+import pandas as pd
+
+from workbench import stepping
+from workbench.assets.graph.asset import Asset
+from workbench.assets.components.component import Component
+from workbench.assets.components.config import Connection
+from workbench.assets.graph.dag import DAG
+from workbench.assets.data import as_frame
+from workbench.assets.destinations import Destination, IOContext
+from workbench.assets.errors import PartitionError
+from workbench.assets.execution.preview.board import Board
+from workbench.assets.execution.job import Job, checked_frame
+from workbench.assets.execution.preview.links import asset_links
+from workbench.assets.execution.reading import read_stored
+from workbench.assets.execution.reporter import Reporter, Sink
+from workbench.assets.execution.results import Skip
+from workbench.assets.execution.run import note_skip
+from workbench.assets.execution.windows import fit_window, produces, read_window, window_for
+from workbench.assets.execution.upstream import Upstream
+from workbench.assets.graph.views import View
+from workbench.engine import context
+from workbench.engine.captions import Argument, Capability, Caption
+from workbench.engine.cells import compare_cells
+from workbench.engine.checks import ValidationResult
+from workbench.engine.plan import Display, Plan, Step, number_repeats
+from workbench.engine.working_copy import working_copy
+
+
+def make_plan(target: Any, *, preview: bool, window: Any = None) -> Plan:
+    if not preview:
+        raise ValueError("Assets are written by `materialize` or `backfill`, not through a plan.")
+    dag = target if isinstance(target, DAG) else DAG(target)
+    board = Board(dag)
+    given, window, unready = read_window(board.assets, window), None, None
+    try:
+        window = fit_window(board.assets, given)
+    except PartitionError as error:
+        absent = "Choose a `window` to preview: a partition's key, or FIRST..LAST."
+        unready = absent if given is None else str(error)
+    arguments = []
+    if board.config:
+        suggested = board.suggested_window() if given is None else None
+        pinned = None if given is None else str(given)
+        arguments.append(Argument("window", "text", given, suggested, pinned))
+    final = [asset for asset in board.assets if not dag.get_successors(asset.id)]
+    own = working_copy(dag, shared=(Connection, Destination))
+    assets = [own.operation_map[asset.id] for asset in board.assets]
+    return Plan(
+        [step for asset in assets for step in _steps(own, asset, window)],
+        name="DAG" if target is dag else target.key,
+        form="assets",
+        result=dag.name_of(final[0]) if len(final) == 1 else None,
+        arguments=arguments,
+        capabilities=frozenset({Capability.GRAPH, Capability.DETAILS, Capability.PARTITIONS}),
+        unready=unready,
+        actions=board.actions(),
+        partitions=board,
+    )
+
+
+def _steps(dag: DAG, asset: Asset, window: Any) -> Iterator[Step]:
+    runs, name = produces(asset), dag.name_of(asset)
+    job = Job(asset, dag.upstreams(asset) if runs else {}, window_for(asset, window))
+    group = asset.source.key if asset.source else "Assets"
+    subplan = getattr(asset, "subplan", None)
+    yield Step(
+        name,
+        "asset",
+        partial(_value, job, bool(dag.get_successors(asset.id))),
+        inputs=tuple(map(dag.name_of, job.upstream_assets)),
+        concurrent=True,
+        retry=job.retry,
+        links=partial(asset_links, getattr(asset, "added_columns", ())),
+        caption=Caption(asset.key, group, partitions=tuple(each.key for each in job.window or ())),
+        display=Display(_shown, details=partial(_details, asset)),
+        subplan=partial(subplan, job.window) if subplan else None,
+    )
+    titles = number_repeats(type(check).__name__ for check in asset.checks)
+    for title, check in zip(titles, asset.checks, strict=True):
+        marks, picture = getattr(check, "marks", None), getattr(check, "picture", None)
+        yield Step(
+            f"{name}: {title}",
+            "check",
+            partial(_verdict, check),
+            inputs=(name,),
+            caption=Caption(title.replace("Validator", "") or title, group, picture=picture),
+            display=Display(marks=partial(_on_frame, marks) if marks else None),
+        )
+
+
+def _value(job: Job, has_readers: bool, *inputs: Any) -> Any:
+    asset = job.asset
+    reporter = Reporter(asset, job.window, {}, Sink())
+    if not produces(asset):
+        return read_stored(asset, reporter, job.window)
+    values = dict(zip((upstream.id for upstream in job.upstream_assets), inputs, strict=True))
+    try:
+        if isinstance(asset, View):
+            raise Skip(f"A preview does not create this view:\n{job.produce(reporter, job.refer)}")
+        read = {up.id: _as_read(up, job.window, values[up.id]) for up in job.upstream_assets}
+        call = operator.call if hasattr(asset, "wrapped") else partial(_step_into, [*read.values()])
+        value = job.produce(reporter, lambda upstream, _: read[upstream.id], call)
+        job.rehearse_write(reporter, value)
+        return value
+    except Skip as skip:
+        note_skip(skip)
+    # As in a real run, its readers get what is stored.
+    return read_stored(asset, reporter, job.window) if has_readers and job.destinations else None
+
+
+def _step_into(upstreams: Sequence[Upstream], function: Callable[[], Any]) -> Any:
+    step, known = context.current(), []
+    assert step
+    assert step.record
+    for upstream, record in zip(upstreams, step.record.inputs, strict=True):
+        # What is read of it in another way, such as by `rows`, is followed by its values.
+        known.append((upstream, record))
+        if isinstance(upstream.data, pd.DataFrame) and _same_cells(upstream.data, record.table):
+            known.append((upstream.data, record))
+    return stepping.call(function, known=known)
+
+
+def _same_cells(given: pd.DataFrame, shown: pd.DataFrame) -> bool:
+    """A destination may give rows back in another order."""
+    if given.shape != shown.shape or not given.columns.equals(shown.columns):
+        return False
+    pairs = zip(given.items(), shown.items(), strict=True)
+    return not any(compare_cells(one, other).any() for (_, one), (_, other) in pairs)
+
+
+def _as_read(upstream: Asset, window: Any, value: Any) -> Upstream:
+    """A reader gets the kind of table, and the order of rows, that a run would give it."""
+    is_new = produces(upstream) and not isinstance(upstream, View)
+    if is_new and value is not None and upstream.destinations:
+        where = IOContext(upstream, window_for(upstream, window), schema=upstream.schema)
+        value = upstream.default_destination.as_read(where, value)
+    return Upstream(upstream, value)
+
+
+def _verdict(check: Any, value: Any) -> ValidationResult | None:
+    if value is None:
+        note_skip(Skip("There is no data to check."))
+        return None
+    verdict: ValidationResult = check.validate(checked_frame(value))
+    return verdict
+
+
+def _on_frame(marks: Callable[[pd.DataFrame], pd.DataFrame], value: Any) -> pd.DataFrame:
+    return marks(checked_frame(value))
+
+
+def _shown(value: Any) -> pd.DataFrame:
+    if value is None:
+        return pd.DataFrame()
+    frame = as_frame(value)
+    cells = value if isinstance(value, list) else [value]
+    return pd.DataFrame({"value": pd.Series(cells, dtype=object)}) if frame is None else frame
+
+
+def _details(asset: Asset) -> Mapping[str, Sequence[tuple[str, str]]]:
+    fields = asset.schema.model_fields if asset.schema else {}
+    config = asset.partitioning
+    sections = {
+        "Schema": [(name, _type_name(field.annotation)) for name, field in fields.items()],
+        "Settings": asset.shown_settings(),
+        "Location": [
+            *([("dataset", asset.dataset)] if asset.dataset else []),
+            ("table", asset.table),
+            *([("partitioned", f"{config.describe()}, on {config.column}")] if config else []),
+            *(
+                (f"{destination.key}.{name}", value)
+                for destination in asset.destinations
+                for name, value in destination.shown_settings()
+            ),
+        ],
+    }
+    if asset.source:
+        sections["Source"] = asset.source.shown_settings()
+    for name, relation in asset.relations.items():
+        if relation.kind in ("config", "connection"):
+            sections[name] = _settings_of(asset, name)
+    return {title: rows for title, rows in sections.items() if rows}
+
+
+def _settings_of(asset: Asset, name: str) -> list[tuple[str, str]]:
+    try:
+        found = asset.resolve(name)
+    except ValueError as error:  # The environment lacks a field, which the run would say too.
+        return [("error", str(error))]
+    components = found if isinstance(found, list) else [found]
+    return [row for one in components if isinstance(one, Component) for row in one.shown_settings()]
+
+
+def _type_name(annotation: Any) -> str:
+    return annotation.__name__ if type(annotation) is type else str(annotation)

@@ -1,0 +1,293 @@
+"""A real run of assets: each task is a step for the engine, and values travel through storage."""
+
+import logging
+import pickle
+import threading
+import traceback
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import Executor, ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from functools import lru_cache, partial
+from typing import Any
+from uuid import uuid4
+
+from workbench.assets.events import Event, EventType
+from workbench.assets.execution.freshness.recipe import Recipes
+from workbench.assets.execution.job import Done, Job
+from workbench.assets.execution.reporter import Reporter, Sink, describe
+from workbench.assets.execution.results import (
+    Execution,
+    ExecutionStatus,
+    OperationResult,
+    Skip,
+    Withheld,
+)
+from workbench.assets.execution.workers.preflight import refuse_unshareable
+from workbench.assets.execution.workers.calls import Relay, Workers, dumps, is_dask_client
+from workbench.engine import context, events
+from workbench.engine.attempt import Call, Outcome
+from workbench.engine.awaiting import on_step_loop
+from workbench.engine.cancel import Cancelled, CancelToken
+from workbench.engine.plan import Plan, Step
+from workbench.engine.runner import execute
+from workbench.io.secrets import mask
+
+WORKERS = 4
+
+_LOGGER = logging.getLogger("workbench")
+
+
+@dataclass(eq=False)
+class Task:
+    """One job's place in a run."""
+
+    name: str
+    job: Job
+    partition: str | None = None
+    """Set where one run covers an asset's partitions one by one."""
+    needs: Sequence["Task"] = ()
+    idle_because: str | None = None
+    execution: Execution = field(init=False)
+    value: Any = None
+
+    def __post_init__(self) -> None:
+        asset = self.job.asset
+        self.execution = Execution(asset.id, asset.key, self.name)
+        if self.idle_because:
+            self.execution.status = ExecutionStatus.SKIPPED
+            self.execution.skipped_because = self.idle_because
+
+    @property
+    def label(self) -> str:
+        return self.name if self.partition is None else f"{self.name} [{self.partition}]"
+
+
+@dataclass(frozen=True)
+class Options:
+    executor: Any = None
+    max_workers: int = WORKERS
+    fail_fast: bool = False
+    on_event: Callable[[Event], None] | None = None
+    listener: events.Listener | None = None
+    """Takes the engine's events, as a view needs them."""
+    cancel: CancelToken | None = None
+    allow_incomplete: bool = False
+    direct: bool = False
+    """The caller takes the value, or raises the error itself."""
+
+
+class Run:
+    def __init__(
+        self,
+        tasks: Sequence[Task],
+        window: Any,
+        metadata: Mapping[str, Any] | None,
+        options: Options,
+    ) -> None:
+        self.tasks = {task.label: task for task in tasks if not task.idle_because}
+        self.options, self.window = options, window
+        self.metadata = {"run_id": str(uuid4()), **(metadata or {})}
+        self.sink = Sink(options.on_event)
+        self.workers: Workers | None = None
+        self.packed: dict[str, bytes] = {}
+        self.settled = 0
+        self.commits, self.commits_changed = 0, threading.Condition()
+
+    def perform(self) -> None:
+        """Fill in each task's execution. A failure or a cancel token's stop raises nothing."""
+        if on_step_loop():
+            raise RuntimeError(
+                "A blocking call would freeze the loop that this async asset runs on. "
+                "Await `run_async`, `materialize_async` or `asyncio.to_thread(...)` instead."
+            )
+        recipes = Recipes()
+        for task in self.tasks.values():
+            job = task.job
+            recipe = recipes.of(job.asset) if job.asset.destinations else None
+            job.recipe = recipe if job.writes else None
+            job.allow_incomplete = self.options.allow_incomplete
+        threads, count = self._choose_executor()
+        plan = Plan([self._step(task) for task in self.tasks.values()], name="this run")
+        run = Reporter(None, self.window, self.metadata, self.sink)
+        run.emit(EventType.RUN_STARTED)
+        for task in self.tasks.values() if self.sink.heard else ():
+            self._reporter(task).emit(EventType.OPERATION_QUEUED)
+        outer, ended = context.current(), False
+        cancel = self.options.cancel or (outer.token if outer else None)
+        if any(task.job.writes for task in self.tasks.values()):
+            cancel = cancel or CancelToken()  # With a token, no step runs on the caller's thread.
+        try:
+            execute(
+                plan,
+                self,
+                on_event=self._follow,
+                cancel=cancel,
+                executor=threads,
+                workers=count,
+                fail_fast=self.options.fail_fast,
+            )
+            ended = True
+        except Cancelled:
+            context.check_cancelled()
+        finally:
+            if self.workers:
+                self.workers.channel.close(cancel=not ended)
+            # A commit that had begun must not land after the caller has started a newer run.
+            with self.commits_changed:
+                self.commits_changed.wait_for(lambda: not self.commits)
+            recipes.note_run()
+            failed = any(task.execution.error for task in self.tasks.values())
+            run.emit(EventType.RUN_COMPLETED if ended and not failed else EventType.RUN_FAILED)
+
+    def _choose_executor(self) -> tuple[Executor | None, int]:
+        executor = self.options.executor
+        if executor is None:
+            return None, self.options.max_workers
+        if isinstance(executor, ThreadPoolExecutor):
+            return executor, executor._max_workers
+        if not (isinstance(executor, Executor) or is_dask_client(executor)):
+            raise TypeError(
+                "`executor` takes a concurrent.futures.Executor or a Dask Client, "
+                f"not a {type(executor).__name__}."
+            )
+        refuse_unshareable((task.job for task in self.tasks.values()), executor)
+        self.workers = Workers(executor)
+        return None, self.workers.capacity
+
+    def _step(self, task: Task) -> Step:
+        return Step(
+            task.label,
+            "asset",
+            partial(self._carry_out, task),
+            after=tuple(needed.label for needed in task.needs if not needed.idle_because),
+            concurrent=True,
+            retry=task.job.retry,
+        )
+
+    def _carry_out(self, task: Task) -> Any:
+        try:
+            job = task.job
+            if self.workers:
+                work = partial(_on_worker, self._packed(job), job.window, job.only_if_changed)
+                done = Done(None, self.workers.call(work, self.sink.send))
+            else:
+                done = job.perform(self._reporter(task), self._committing)
+            if done.withheld:
+                task.execution.withheld = done.withheld
+                if len(done.withheld) == len(job.window or [None]):
+                    raise Skip(next(iter(done.withheld.values())))
+            return done.value if self.options.direct else None
+        except Skip as skip:
+            return note_skip(skip)
+
+    def _packed(self, job: Job) -> bytes:
+        if job.asset.id not in self.packed:
+            self.packed[job.asset.id] = dumps((replace(job, window=None), self.metadata))
+        return self.packed[job.asset.id]
+
+    @contextmanager
+    def _committing(self) -> Iterator[None]:
+        with self.commits_changed:
+            context.check_cancelled()
+            self.commits += 1
+        try:
+            yield
+        finally:
+            with self.commits_changed:
+                self.commits -= 1
+                self.commits_changed.notify_all()
+
+    def _reporter(self, task: Task) -> Reporter:
+        return Reporter(task.job.asset, task.job.window, self.metadata, self.sink)
+
+    def _follow(self, event: events.Event) -> None:
+        listener = self.options.listener
+        if event.step is None:
+            if listener:
+                listener(event)
+            return
+        task = self.tasks[event.step]
+        self._advance(task, event)
+        if listener:
+            listener(replace(event, step=task.name, partition=task.partition))
+            if event.kind in ("step_finished", "step_failed", "step_skipped"):
+                self.settled += 1
+                done = f"{self.settled:,} of {len(self.tasks):,}"
+                listener(
+                    events.Event("progress", None, done, fraction=self.settled / len(self.tasks))
+                )
+
+    def _advance(self, task: Task, event: events.Event) -> None:
+        execution, emit = task.execution, self._reporter(task).emit
+        if event.kind == "step_started":
+            execution.status = ExecutionStatus.RUNNING
+            if execution.start_time is None:
+                execution.start_time = event.time
+                emit(EventType.OPERATION_STARTED, attempt=1)
+        elif event.kind == "step_retrying":
+            execution.attempt += 1
+            _LOGGER.warning("%s: %s", task.label, event.message)
+            emit(EventType.OPERATION_RETRIED, event.message, attempt=execution.attempt)
+        elif event.kind == "step_skipped" and not event.message:
+            execution.status = ExecutionStatus.CANCELED
+            emit(EventType.OPERATION_CANCELED)
+
+    # What follows is the engine's `Store`.
+
+    def context(
+        self, step: Step, listener: events.Listener, token: CancelToken
+    ) -> context.StepContext:
+        return context.StepContext(step.name, listener, token)
+
+    def reuse(self, step: Step) -> bool:
+        return False
+
+    def call(self, step: Step) -> Call:
+        return Call(step.function, lambda value: value)
+
+    def keep(self, step: Step, outcome: Outcome) -> None:
+        task, error = self.tasks[step.name], outcome.error
+        execution, emit = task.execution, self._reporter(task).emit
+        execution.end_time, execution.result = datetime.now(UTC), OperationResult(error)
+        if error is None:
+            task.value, reason = outcome.value, outcome.report.skipped_because
+            execution.status = ExecutionStatus.SKIPPED if reason else ExecutionStatus.COMPLETED
+            execution.skipped_because = reason
+            return emit(EventType.OPERATION_COMPLETED, reason or "", attempt=execution.attempt)
+        execution.status, execution.error = ExecutionStatus.FAILED, describe(error)
+        execution.traceback = mask("".join(traceback.format_exception(error)))
+        if not self.options.direct:
+            _LOGGER.error("%s failed: %s", task.label, execution.error)
+            # The frames' variables would keep every failed partition's data alive.
+            traceback.clear_frames(error.__traceback__)
+        task.job.record_failure(execution.error)
+        facts = {"error": execution.error, "traceback": execution.traceback}
+        return emit(EventType.OPERATION_FAILED, attempt=execution.attempt, **facts)
+
+
+def note_skip(skip: Skip) -> None:
+    if step := context.current():
+        step.report.skipped_because = mask(str(skip)) or "The asset skipped itself."
+
+
+@lru_cache(maxsize=8)
+def _unpacked(packed: bytes) -> Any:
+    """A run's partitions share one asset, with its open clients and parsed files, as on threads."""
+    return pickle.loads(packed)
+
+
+def _on_worker(
+    packed: bytes, window: Any, only_if_changed: bool, relay: Relay, confirm: Callable[[], None]
+) -> Withheld:
+    shared, metadata = _unpacked(packed)
+    job: Job = replace(shared, window=window, only_if_changed=only_if_changed)
+
+    @contextmanager
+    def committing() -> Iterator[None]:
+        confirm()
+        yield
+
+    reporter = Reporter(job.asset, window, metadata, Sink(relay, bus=False))
+    return job.perform(reporter, committing).withheld

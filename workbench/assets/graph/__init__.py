@@ -1,0 +1,1 @@
+"""What users declare: assets, the sources that group them, and the DAG that wires them."""

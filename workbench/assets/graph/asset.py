@@ -1,0 +1,258 @@
+"""An asset: a function that produces data, with its settings and relations."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from functools import partial, wraps
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, cast
+
+from pydantic import BaseModel
+
+from workbench.assets.components.metaclass import ComponentMeta
+from workbench.assets.components.definitions import AssetDefinition, describe_class
+from workbench.assets.errors import AssetError, ConfigError, PartitionError
+from workbench.assets.graph.data_parameters import read_parameters
+from workbench.assets.partitions import Partition, PartitionConfig, PartitionWindow
+from workbench.assets.graph.shared_settings import InheritedSetting, SharedSettings
+from workbench.engine.columns import suggest_column
+
+if TYPE_CHECKING:
+    from types import ModuleType
+
+    from workbench.assets.execution.context import ExecutionContext
+    from workbench.assets.graph.dag import DAG
+    from workbench.assets.destinations import Destination
+    from workbench.assets.graph.source import Source
+    from workbench.engine.plan import Plan
+
+Window = Partition | PartitionWindow | None
+
+
+def execution() -> "ModuleType":
+    """The code that runs assets, which imports this module in turn."""
+    import workbench.assets.execution
+
+    return workbench.assets.execution
+
+
+class Owner(NamedTuple):
+    """The source class that last claimed an asset class."""
+
+    key: str
+    path: str
+
+
+class AssetMeta(ComponentMeta):
+    def __get__(self, holder: Any, owner: type | None = None) -> Any:
+        """On a source instance, an asset class reads as that source's own asset."""
+        if getattr(holder, "kind", None) != "source":
+            return self
+        return holder.asset(cast("type[Asset]", self).key)
+
+
+class Asset(SharedSettings, metaclass=AssetMeta):
+    """Subclass this and write `data()`, or put `@asset` on a function."""
+
+    kind: ClassVar[str] = "asset"
+    schema: ClassVar[type[BaseModel] | None] = None  # type: ignore[assignment]
+    partitioning: ClassVar[PartitionConfig | None] = None
+    checks: ClassVar[tuple[Any, ...]] = ()
+    """Validators that the data must pass before it is written."""
+    version: ClassVar[str | int | None] = None
+    """If set, it stands for the code: stored partitions go stale when it changes, not on edits."""
+    data_parameters: ClassVar[tuple[str, ...]] = ()
+    owner: ClassVar[Owner | None] = None
+
+    @classmethod
+    def _declare(cls, declared: Mapping[str, Any]) -> None:
+        cls._check_class_settings()
+        inferred: dict[str, Any] = {}
+        if "data" in vars(cls):
+            # A new signature replaces what the old one implied, but not what a base declared.
+            cls.relations = {
+                name: each for name, each in cls.relations.items() if not each.inferred
+            }
+            explicit = {*declared, *cls.relations}
+            parameters = read_parameters(cls.data, asset=cls.key, declared=explicit)
+            cls.data_parameters = tuple(parameters)
+            inferred = {name: relation for name, relation in parameters.items() if relation}
+        super()._declare({**inferred, **declared})
+
+    @classmethod
+    def _check_class_settings(cls) -> None:
+        subject = f"of asset {cls.key!r} must be"
+        if not isinstance(cls.key, str) or not cls.key or "." in cls.key:
+            raise TypeError(f"The key {subject} text without a dot.")
+        if cls.schema is not None and not isinstance(cls.schema, type(BaseModel)):
+            raise TypeError(f"`schema` {subject} a Schema or pydantic class, not {cls.schema!r}.")
+        if not isinstance(cls.partitioning, PartitionConfig | None):
+            raise TypeError(
+                f"`partitioning` {subject} a TimePartitionConfig or a ListPartitionConfig, "
+                f"not {cls.partitioning!r}."
+            )
+        if not isinstance(cls.checks, list | tuple) or not all(
+            hasattr(check, "validate") and not isinstance(check, type) for check in cls.checks
+        ):
+            raise TypeError(
+                f"`checks` {subject} a list of validators from workbench.timeseries, such as "
+                "[CoverageValidator()]."
+            )
+        cls.checks = tuple(cls.checks)
+
+    @staticmethod
+    def body_from_function(fn: Any) -> dict[str, Any]:
+        """A class body whose `data()` calls the function. Its `self`, if any, is the source."""
+        signature = inspect.signature(fn)
+        parameters = list(signature.parameters.values())
+        is_method = bool(parameters) and parameters[0].name == "self"
+
+        def call(self: Asset, /, *args: Any, **kwargs: Any) -> Any:
+            return fn(self.source, *args, **kwargs) if is_method else fn(*args, **kwargs)
+
+        async def call_async(self: Asset, /, *args: Any, **kwargs: Any) -> Any:
+            return await call(self, *args, **kwargs)
+
+        data: Any = wraps(fn)(call_async if inspect.iscoroutinefunction(fn) else call)
+        if not is_method:
+            parameters.insert(0, inspect.Parameter("self", inspect.Parameter.POSITIONAL_ONLY))
+        data.function, data.takes_self = fn, is_method
+        data.__signature__ = signature.replace(parameters=parameters)
+        names = ("__module__", "__qualname__", "__doc__")
+        return {"data": data, **{name: getattr(fn, name) for name in names}}
+
+    def _register_secrets(self) -> None:
+        # The shared settings hold none, and a graph may have thousands of assets.
+        if self.__pydantic_fields__ is not Asset.__pydantic_fields__:
+            super()._register_secrets()
+
+    def data(self, **kwargs: Any) -> Any:
+        raise NotImplementedError(f"{type(self).__name__} must define `data()`.")
+
+    def bound_data(
+        self, context: "ExecutionContext", upstreams: Mapping[str, Any]
+    ) -> Callable[[], Any]:
+        """`data()` with every parameter filled. Its result may be awaitable."""
+        given = {"context": context, "source": self.source, **upstreams}
+        data: Any = self.data
+        # The recorder enters only the user's own functions, so it is given that one directly.
+        if (function := getattr(data, "function", None)) and function is data.__wrapped__:
+            data = partial(function, self.source) if data.takes_self else function
+        return partial(
+            data,
+            **{
+                name: given[name] if name in given else self._required(name)
+                for name in self.data_parameters
+            },
+        )
+
+    def _required(self, name: str) -> Any:
+        relation, value = self.relations[name], self.resolve(name)
+        if value is None and relation.accepts(self.source):
+            return self.source
+        if (value is None or value == []) and not relation.optional:
+            raise ConfigError(
+                f"Asset {self.qualified_key!r} needs a {relation.describe()} for {name!r}. "
+                f"Pass `{name}=` to the asset or to its source."
+            )
+        return value
+
+    @property
+    def source(self) -> "Source | None":
+        return self.parent  # type: ignore[return-value]
+
+    @property
+    def table(self) -> str:
+        return self.key if self.source is None else self.source.table(self)
+
+    @property
+    def default_destination(self) -> "Destination":
+        """The destination that readers load this asset from."""
+        destinations, wanted = self.destinations, self.default_destination_key
+        if not destinations:
+            raise AssetError(
+                f"Asset {self.qualified_key!r} has no destination to be read from. "
+                "Pass `destinations=[...]` to it or to its source."
+            )
+        keys = [destination.key for destination in destinations]
+        if wanted and wanted not in keys:
+            raise ConfigError(
+                f"The `default_destination_key` of {self.qualified_key!r} is {wanted!r}, but its "
+                f"destinations are {keys}. {suggest_column(wanted, keys)}".strip()
+            )
+        return destinations[keys.index(wanted) if wanted else 0]
+
+    def partition_row_counts(self) -> dict[str, int]:
+        """The rows that the default destination holds, by partition key."""
+        from workbench.assets.destinations import IOContext
+
+        if self.partitioning is None:
+            raise PartitionError(f"Asset {self.qualified_key!r} is not partitioned.")
+        return self.default_destination.partition_row_counts(IOContext(self, schema=self.schema))
+
+    @classmethod
+    def classpath(cls) -> str:
+        return f"{cls.owner.path}.{cls.key}" if cls.owner else super().classpath()
+
+    @classmethod
+    def definition(cls) -> AssetDefinition:
+        return AssetDefinition(
+            **describe_class(cls),
+            source_key=cls.owner.key if cls.owner else "",
+            asset_schema=cls.schema.model_json_schema() if cls.schema else None,
+            partitioning=cls.partitioning.to_dict() if cls.partitioning else None,
+        )
+
+    def run(
+        self,
+        window: Window = None,
+        dag: "DAG | None" = None,
+        metadata: dict[str, Any] | None = None,
+    ) -> Any:
+        """Return the data, writing nothing. Upstreams are read from their destinations."""
+        return execution().run_asset(self, window, dag, metadata)
+
+    async def run_async(
+        self,
+        window: Window = None,
+        dag: "DAG | None" = None,
+        metadata: dict[str, Any] | None = None,
+    ) -> Any:
+        return await execution().run_asset_async(self, window, dag, metadata)
+
+    def materialize(
+        self,
+        window: Window = None,
+        dag: "DAG | None" = None,
+        metadata: dict[str, Any] | None = None,
+        *,
+        allow_incomplete: bool = False,
+    ) -> Any:
+        """Write the data to every destination and return it; `None` if nothing was written.
+
+        A partition whose input is missing is left as it is, unless you `allow_incomplete`.
+        """
+        return execution().materialize_asset(
+            self, window, dag, metadata, allow_incomplete=allow_incomplete
+        )
+
+    async def materialize_async(
+        self,
+        window: Window = None,
+        dag: "DAG | None" = None,
+        metadata: dict[str, Any] | None = None,
+        *,
+        allow_incomplete: bool = False,
+    ) -> Any:
+        return await execution().materialize_asset_async(
+            self, window, dag, metadata, allow_incomplete=allow_incomplete
+        )
+
+    def execute(self, context: Any) -> Any:
+        """Materialize for an `OperationContext`. Await the result."""
+        return execution().execute_asset(self, context)
+
+    def _plan_(self, *, preview: bool, window: Window | str = None) -> "Plan":
+        return cast("Plan", execution().make_plan(self, preview=preview, window=window))
+
+
+for _name in SharedSettings.model_fields.keys() - {"id"}:
+    setattr(Asset, _name, InheritedSetting(_name))

@@ -1,0 +1,178 @@
+"""A graph of assets. It holds the bindings that it infers, and changes no asset."""
+
+from collections.abc import Iterator
+from graphlib import CycleError, TopologicalSorter
+from typing import TYPE_CHECKING, Any, cast
+
+from workbench.assets.graph.asset import Asset, Window, execution
+from workbench.assets.graph.dag_checks import check_dag
+from workbench.assets.errors import AssetNotFoundError, CircularDependencyError, DAGError
+from workbench.assets.graph.source import Source
+from workbench.assets.graph.wiring import Matcher
+from workbench.engine.columns import list_names
+from workbench.engine.plan import number_repeats
+
+if TYPE_CHECKING:
+    from workbench.assets.execution import BackfillResult, RunResult, StatusReport
+    from workbench.engine.plan import Plan
+
+Item = Asset | Source | type[Asset] | type[Source]
+
+
+class DAG:
+    def __init__(self, *items: Item) -> None:
+        listed: dict[str, Asset] = {}
+        for asset in _assets_in(items):
+            if asset.id in listed:
+                raise DAGError(f"Asset {asset.qualified_key!r} is listed twice. Remove one.")
+            listed[asset.id] = asset
+        if not listed:
+            raise DAGError("A DAG needs at least one asset, as in `DAG(orders, revenue)`.")
+        matcher = Matcher(listed.values())
+        self._assemble(
+            listed,
+            {
+                asset.id: {
+                    name: matcher.upstreams(asset, relation)
+                    for name, relation in asset.relations.items()
+                    if "asset" in relation.kinds
+                }
+                for asset in listed.values()
+            },
+        )
+
+    def _assemble(self, nodes: dict[str, Asset], links: dict[str, dict[str, list[Asset]]]) -> None:
+        # Edges hold ids, so that a listed copy stands in for the instance that was bound.
+        self._links: dict[str, dict[str, list[str]]] = {}
+        for reader, by_name in links.items():
+            self._links[reader] = {name: [up.id for up in ups] for name, ups in by_name.items()}
+            for upstream in (each for found in by_name.values() for each in found):
+                if upstream.id not in nodes:
+                    nodes[upstream.id] = upstream(enabled=False)
+        self.operation_map = nodes
+        self._names = dict(
+            zip(nodes, number_repeats(each.qualified_key for each in nodes.values()), strict=True)
+        )
+        self._predecessors = {
+            id: list(dict.fromkeys(up for ups in self._links.get(id, {}).values() for up in ups))
+            for id in nodes
+        }
+        self._successors: dict[str, list[str]] = {id: [] for id in nodes}
+        for id, predecessors in self._predecessors.items():
+            for predecessor in predecessors:
+                self._successors[predecessor].append(id)
+        self._generations = self._sorted()
+        check_dag(self)
+
+    @property
+    def operations(self) -> list[Asset]:
+        """The listed assets, then the upstreams that joined only to be read."""
+        return list(self.operation_map.values())
+
+    def _known(self, id: str) -> str:
+        if id not in self.operation_map:
+            raise AssetNotFoundError(
+                f"This DAG has no asset with the id {id!r}. Pass the `id` of an instance that it "
+                f"was built from; it holds {list_names(list(self._names.values()))}."
+            )
+        return id
+
+    def get_predecessors(self, id: str) -> list[str]:
+        return list(self._predecessors[self._known(id)])
+
+    def get_successors(self, id: str) -> list[str]:
+        return list(self._successors[self._known(id)])
+
+    def name_of(self, asset: Asset) -> str:
+        """The qualified key, numbered where several assets share it."""
+        return self._names[self._known(asset.id)]
+
+    def upstreams(self, asset: Asset) -> dict[str, Asset | list[Asset] | None]:
+        """What fills each of the asset's upstream relations in this DAG."""
+        filled: dict[str, Asset | list[Asset] | None] = {}
+        for name, ids in self._links.get(self._known(asset.id), {}).items():
+            found = [self.operation_map[id] for id in ids]
+            filled[name] = found if asset.relations[name].many else next(iter(found), None)
+        return filled
+
+    def topological_generations(self) -> list[list[Asset]]:
+        """Groups of assets, each of which needs only earlier groups."""
+        return [list(generation) for generation in self._generations]
+
+    def _sorted(self) -> list[list[Asset]]:
+        graph = TopologicalSorter(self._predecessors)
+        try:
+            graph.prepare()
+        except CycleError as error:
+            cycle = " → ".join(self._names[id] for id in error.args[1])
+            raise CircularDependencyError(f"These assets form a cycle: {cycle}.") from None
+        position = {id: index for index, id in enumerate(self.operation_map)}
+        generations = []
+        while ready := graph.get_ready():
+            generations.append(
+                [self.operation_map[id] for id in sorted(ready, key=position.__getitem__)]
+            )
+            graph.done(*ready)
+        return generations
+
+    def mini_dag(self, id: str) -> "DAG":
+        """One asset, with its upstreams there only to be read."""
+        links = {
+            name: [self.operation_map[each] for each in ids]
+            for name, ids in self._links.get(self._known(id), {}).items()
+        }
+        small = object.__new__(type(self))
+        small._assemble({id: self.operation_map[id]}, {id: links})
+        return small
+
+    def materialize(
+        self, window: Window | str = None, executor: Any = None, **options: Any
+    ) -> "RunResult":
+        """Run every enabled asset and write its data."""
+        return cast("RunResult", execution().materialize(self, window, executor, **options))
+
+    async def materialize_async(
+        self, window: Window | str = None, executor: Any = None, **options: Any
+    ) -> "RunResult":
+        result = await execution().materialize_async(self, window, executor, **options)
+        return cast("RunResult", result)
+
+    def backfill(
+        self,
+        window: Window | str = None,
+        executor: Any = None,
+        missing_only: bool = False,
+        **options: Any,
+    ) -> "BackfillResult":
+        """Run each partition of the window, carrying on past those that fail.
+
+        `stale=True` runs only what is missing, failed or stale. A partition whose input is
+        missing is left as it is, unless you pass `allow_incomplete=True`.
+        """
+        result = execution().backfill(self, window, executor, missing_only, **options)
+        return cast("BackfillResult", result)
+
+    def status(self, window: Window | str = None) -> "StatusReport":
+        """Whether each partition of each asset is missing, fresh, stale or failed."""
+        return cast("StatusReport", execution().status(self, window))
+
+    def _plan_(self, *, preview: bool, window: Window | str = None) -> "Plan":
+        return cast("Plan", execution().make_plan(self, preview=preview, window=window))
+
+    def __repr__(self) -> str:
+        return f"DAG({list_names(list(self._names.values()))})"
+
+
+def _assets_in(items: tuple[Item, ...]) -> Iterator[Asset]:
+    for item in items:
+        is_class = isinstance(item, type) and issubclass(item, Asset | Source)
+        instance = item() if is_class else item
+        if isinstance(instance, Source):
+            yield from instance.assets
+        elif isinstance(instance, Asset):
+            yield instance
+        else:
+            raise DAGError(
+                f"A DAG takes assets and sources, not a {type(item).__name__}. "
+                "Put `@asset` on a function, and `*` before a list."
+            )

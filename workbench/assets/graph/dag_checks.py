@@ -1,0 +1,98 @@
+"""Mistakes in a graph that can be found before anything runs."""
+
+import json
+from collections.abc import Hashable
+from pathlib import Path, PurePath
+from typing import TYPE_CHECKING, Any
+
+from workbench.assets.graph.asset import Asset
+from workbench.assets.components.component import Component
+from workbench.assets.destinations import Destination, DuckDBDestination, MemoryDestination
+from workbench.assets.errors import ConfigError, DAGError
+from workbench.assets.graph.views import Reference, View
+
+if TYPE_CHECKING:
+    from workbench.assets.graph.dag import DAG
+
+
+def check_dag(dag: "DAG") -> None:
+    writers: dict[Hashable, list[tuple[Asset, Destination]]] = {}
+    for asset in dag.operations:
+        upstreams = [dag.operation_map[id] for id in dag.get_predecessors(asset.id)]
+        for upstream in upstreams:
+            _check_partitioning(asset, upstream)
+        if destinations := asset.destinations:
+            _ = asset.default_destination
+        if not asset.enabled or isinstance(asset, Reference):
+            continue
+        if isinstance(asset, View):
+            _check_view(asset, upstreams)
+        for destination in destinations:
+            rivals = writers.setdefault(_location(destination, asset), [])
+            for rival, theirs in rivals:
+                if rival is not asset and (not destination.dialect or destination.reaches(theirs)):
+                    raise _collision(dag, rival, asset, destination)
+            rivals.append((asset, destination))
+
+
+def _collision(dag: "DAG", first: Asset, second: Asset, destination: Destination) -> DAGError:
+    place = ".".join(filter(None, [second.dataset, second.table]))
+    return DAGError(
+        f"{dag.name_of(first)!r} and {dag.name_of(second)!r} would both write {place!r} in one "
+        f"{type(destination).__name__}. Give one another `dataset`, or mark a source field that "
+        "tells them apart with `InputField(discriminator=True)`."
+    )
+
+
+def _check_partitioning(reader: Asset, upstream: Asset) -> None:
+    theirs, ours = upstream.partitioning, reader.partitioning
+    if theirs is None or (ours.divides_like(theirs) if ours else isinstance(reader, View)):
+        return
+    state = f"partitioned {ours.describe()}" if ours else "not partitioned"
+    raise DAGError(
+        f"{reader.qualified_key!r} is {state}, but its upstream {upstream.qualified_key!r} is "
+        f"partitioned {theirs.describe()}. Partition them alike."
+    )
+
+
+def _check_view(view: View, upstreams: list[Asset]) -> None:
+    subject = f"View {view.qualified_key!r}"
+    if len(view.destinations) != 1:
+        raise ConfigError(f"{subject} needs exactly one destination, not {len(view.destinations)}.")
+    [destination] = view.destinations
+    name, dialect = type(destination).__name__, destination.dialect
+    if dialect is None:
+        raise ConfigError(f"{subject} needs a SQL destination, such as DuckDB, not {name}.")
+    if view.dialect not in (None, dialect):
+        raise ConfigError(f"{subject} is written in {view.dialect}, but {name} takes {dialect}.")
+    for upstream in upstreams:
+        if not any(destination.reaches(each) for each in upstream.destinations):
+            raise ConfigError(
+                f"{subject} cannot reach {upstream.qualified_key!r}. Store both in one database."
+            )
+
+
+def _location(destination: Destination, asset: Asset) -> Hashable:
+    """SQL destinations are grouped by dialect, since they know which of them share a database."""
+    unnamed = "main" if isinstance(destination, DuckDBDestination) else ""
+    dataset = asset.dataset or getattr(destination, "default_dataset", None) or unnamed
+    # Some file systems and databases ignore case.
+    return destination.dialect or _store(destination), dataset.casefold(), asset.table.casefold()
+
+
+def _store(component: Component) -> Hashable:
+    """Equal for two destinations that are set up to keep their data in the same place."""
+    if isinstance(component, MemoryDestination):
+        return id(component)
+    names = type(component).model_fields.keys() - {"id", "default_dataset"}
+    settings = frozenset((name, _comparable(name, getattr(component, name))) for name in names)
+    related = [each for name in component.relations for each in component.targets(name)]
+    return component.key, settings, tuple(map(_store, related))
+
+
+def _comparable(name: str, value: Any) -> Hashable:
+    if name == "base_path":
+        return str(value).rstrip("/") if "://" in str(value) else Path(value).resolve()
+    if name == "storage_options":
+        return json.dumps(value, sort_keys=True, default=repr)
+    return value if isinstance(value, str | int | float | PurePath | None) else id(value)

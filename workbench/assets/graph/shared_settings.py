@@ -1,0 +1,53 @@
+"""The settings that a source hands down to its assets."""
+
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from pydantic import InstanceOf
+
+from workbench.assets.components.component import Component
+from workbench.assets.data import MaterializationStrategy, Normalizer
+from workbench.assets.components.metaclass import COLLECTING_FIELDS
+from workbench.assets.components.relation import Relation
+from workbench.assets.execution.retry import RetryPolicy
+
+if TYPE_CHECKING:
+    from workbench.assets.destinations import Destination
+
+
+class SharedSettings(Component):
+    internal_fields: ClassVar[frozenset[str]] = frozenset({"normalizer"})
+
+    destinations: "list[Destination]" = Relation("destination", many=True, optional=True)  # type: ignore[assignment]
+    enabled: bool = True
+    dataset: str | None = None
+    default_destination_key: str | None = None
+    materialization_strategy: MaterializationStrategy | None = None
+    normalizer: InstanceOf[Normalizer] | None = None
+    retry: RetryPolicy | None = None
+
+
+class InheritedSetting:
+    """Reads as the value in effect, while the instance's `__dict__` holds only its own."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def __get__(self, asset: Component | None, owner: type | None = None) -> Any:
+        if asset is None:
+            if COLLECTING_FIELDS.get():
+                # Otherwise pydantic would take this descriptor for a subclass's default.
+                raise AttributeError(self.name)
+            return self
+        own, source = asset.__dict__[self.name], asset.__dict__.get("_parent")
+        shared = None if source is None else getattr(source, self.name, None)
+        if self.name == "enabled":
+            return own and shared is not False
+        value = shared if own is None or own == "" else own
+        if self.name == "dataset" and source is not None:
+            return value or source.key
+        if self.name == "materialization_strategy":
+            return value or MaterializationStrategy.RECONCILE
+        return value
+
+    def __set__(self, asset: Component, value: Any) -> None:
+        asset.__dict__[self.name] = value
