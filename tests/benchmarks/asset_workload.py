@@ -12,7 +12,6 @@ def library(name):
     if name == "interloper":
         os.environ.update(DO_NOT_TRACK="1", OTEL_SDK_DISABLED="true")
         return importlib.import_module(name)
-    importlib.import_module("workbench.assets.execution")
     return importlib.import_module("workbench.assets")
 
 

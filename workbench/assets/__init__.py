@@ -1,11 +1,21 @@
 """Assets: functions that produce data, wired into a graph and stored by partition."""
 
 from workbench.assets import errors
-from workbench.assets.graph.asset import Asset
 from workbench.assets.components.component import Component, ComponentIdentity
-from workbench.assets.components.config import Config, Connection
-from workbench.assets.execution.context import ExecutionContext
-from workbench.assets.graph.dag import DAG
+from workbench.assets.components.config import Config, Connection, config, connection
+from workbench.assets.components.definitions import (
+    AssetDefinition,
+    ComponentDefinition,
+    SourceDefinition,
+)
+from workbench.assets.components.fields import (
+    InputField,
+    JsonField,
+    SecretField,
+    SelectField,
+    TextField,
+)
+from workbench.assets.components.relation import Relation
 from workbench.assets.data import (
     DataFrameNormalizer,
     MaterializationStrategy,
@@ -13,8 +23,6 @@ from workbench.assets.data import (
     Schema,
     schema,
 )
-from workbench.assets.graph.decorators import asset, config, connection, reference, source, view
-from workbench.assets.components.definitions import AssetDefinition, ComponentDefinition, SourceDefinition
 from workbench.assets.destinations import (
     CSVDestination,
     Destination,
@@ -29,21 +37,26 @@ from workbench.assets.destinations import (
     destination,
 )
 from workbench.assets.events import Event, EventBus, EventType
-from workbench.assets.execution import (
-    AsyncRunner,
+from workbench.assets.execution.context import ExecutionContext
+from workbench.assets.execution.freshness.status import StatusReport
+from workbench.assets.execution.results import (
     BackfillResult,
     Execution,
     ExecutionStatus,
     OperationContext,
     OperationResult,
     RunResult,
-    SerialRunner,
     Skip,
-    StatusReport,
-    bounded_gather,
-    run,
 )
-from workbench.assets.components.fields import InputField, JsonField, SecretField, SelectField, TextField
+from workbench.assets.execution.retry import RetryPolicy
+from workbench.assets.execution.runners import AsyncRunner, SerialRunner, bounded_gather, run
+from workbench.assets.execution.upstream import Upstream
+from workbench.assets.graph.asset import Asset
+from workbench.assets.graph.dag import DAG
+from workbench.assets.graph.decorators import asset, reference, source, view
+from workbench.assets.graph.from_pipeline import from_pipeline
+from workbench.assets.graph.source import Source
+from workbench.assets.graph.views import Reference, View
 from workbench.assets.partitions import (
     ListPartition,
     ListPartitionConfig,
@@ -56,12 +69,6 @@ from workbench.assets.partitions import (
     TimePartitionConfig,
     TimePartitionWindow,
 )
-from workbench.assets.components.relation import Relation
-from workbench.assets.execution.retry import RetryPolicy
-from workbench.assets.graph.source import Source
-from workbench.assets.execution.upstream import Upstream
-from workbench.assets.graph.views import Reference, View
-from workbench.assets.graph.from_pipeline import from_pipeline
 
 __all__ = [
     "DAG",

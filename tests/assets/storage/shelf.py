@@ -4,7 +4,6 @@ import asyncio
 from datetime import date
 
 from workbench.assets.data import as_rows
-from workbench.assets.graph.decorators import asset
 from workbench.assets.destinations import (
     CSVDestination,
     DuckDBConnection,
@@ -16,6 +15,7 @@ from workbench.assets.destinations import (
     WriteRecord,
     protocol,
 )
+from workbench.assets.graph.decorators import asset
 from workbench.assets.partitions import TimePartitionConfig
 
 DAILY = TimePartitionConfig(column="day", allow_window=True)

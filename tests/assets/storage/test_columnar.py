@@ -194,7 +194,9 @@ def test_an_interrupt_inside_a_duckdb_query_stays_an_interrupt(
 
     shelf = Shelf(MAKERS["duckdb"](tmp_path))
     shelf.write(D1, [row(D1, n=1)])
-    monkeypatch.setattr("workbench.assets.destinations.duckdb.destination.DuckTable.save_records", long_query)
+    monkeypatch.setattr(
+        "workbench.assets.destinations.duckdb.destination.DuckTable.save_records", long_query
+    )
 
     with pytest.raises(KeyboardInterrupt):
         shelf.write(D1, [row(D1, n=2)])

@@ -6,7 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.assets.storage.shelf import D1, D2, D3, MAKERS, Shelf, row
-from workbench.assets.destinations import MemoryDestination, destination, typed_csv
+from workbench.assets.destinations import MemoryDestination, destination
+from workbench.assets.destinations.formats import typed_csv
 from workbench.assets.errors import DataNotFoundError, DestinationError
 
 SCALARS = [

@@ -8,11 +8,11 @@ from uuid import uuid4
 from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationError
 from pydantic_core import PydanticCustomError
 
-from workbench.assets.components.metaclass import ComponentMeta, as_relation
 from workbench.assets.components.definitions import ComponentDefinition, describe_class
-from workbench.assets.errors import ConfigError
 from workbench.assets.components.fields import texts_in
+from workbench.assets.components.metaclass import ComponentMeta, as_relation
 from workbench.assets.components.relation import Relation
+from workbench.assets.errors import ConfigError
 from workbench.engine.columns import list_names, suggest_column
 from workbench.engine.params.equality import same_value
 from workbench.engine.params.secrecy import (

@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from workbench.assets.components.component import Component
+from workbench.assets.components.decoration import decorate, from_class
 
 
 class _KeyPrefix(str):
@@ -36,3 +37,13 @@ class Connection(_FromEnvironment):
     def check(self) -> bool:
         """Whether the service can be reached."""
         raise NotImplementedError(f"{type(self).__name__} defines no `check()`.")
+
+
+def config(target: Any = None, /, **settings: Any) -> Any:
+    """Make a `Config` of a class."""
+    return decorate(from_class, Config, target, settings)
+
+
+def connection(target: Any = None, /, **settings: Any) -> Any:
+    """Make a `Connection` of a class."""
+    return decorate(from_class, Connection, target, settings)

@@ -1,7 +1,7 @@
 """From what `data()` returns to what is stored: shape, normalize, conform."""
 
-from workbench.assets.data.normalizer import DataFrameNormalizer, Normalizer
 from workbench.assets.data.materialization import MaterializationStrategy, prepare
+from workbench.assets.data.normalizer import DataFrameNormalizer, Normalizer
 from workbench.assets.data.schemas import FieldSpec, Schema, schema
 from workbench.assets.data.tables import as_frame, as_rows, is_table, row_count
 

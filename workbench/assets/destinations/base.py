@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any, ClassVar
 
 from workbench.assets.components.component import Component
+from workbench.assets.components.decoration import decorate, from_class
 from workbench.assets.data.tables import concatenate, row_count
 from workbench.assets.destinations.io_context import IOContext
 from workbench.assets.destinations.write_record import Records, WriteRecord
@@ -106,9 +107,7 @@ class Destination(Component):
 
 def destination(target: type | None = None, /, **settings: Any) -> Any:
     """Make a `Destination` of a class."""
-    from workbench.assets.graph.decorators import decorate_class
-
-    return decorate_class(Destination, target, settings)
+    return decorate(from_class, Destination, target, settings)
 
 
 def key_of(partition: Any) -> str | None:

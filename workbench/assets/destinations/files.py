@@ -6,14 +6,15 @@ adds the new entry, renames the file, then drops the old entry: at each moment o
 
 import json
 import pickle
+import sys
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from hashlib import sha256
+from io import BytesIO
 from pathlib import Path
 from typing import Any, ClassVar
 
 from workbench.assets.data.tables import as_frame, require_table
-from workbench.assets.destinations.formats import typed_csv
 from workbench.assets.destinations.base import key_of, nothing_stored
 from workbench.assets.destinations.folders import (
     BOOKKEEPING,
@@ -21,8 +22,9 @@ from workbench.assets.destinations.folders import (
     not_ours,
     safe_name,
 )
-from workbench.assets.destinations.io_context import IOContext
+from workbench.assets.destinations.formats import typed_csv
 from workbench.assets.destinations.formats.table_layout import known, layout_of, table_from_rows
+from workbench.assets.destinations.io_context import IOContext
 from workbench.assets.destinations.staging import Part, Swap
 from workbench.assets.destinations.write_record import (
     FORMAT_VERSION,
@@ -36,6 +38,8 @@ from workbench.io.locking import FolderLock
 from workbench.io.staging import staging_folder, swap_in, write_draft
 
 Entry = dict[str, Any]
+
+_OUR_MODULES = "workbench.assets."
 
 
 class _RecordBesideFile(FolderDestination):
@@ -148,6 +152,17 @@ def _announce(draft: Path, path: Path, entry: Entry) -> list[tuple[Path, Path]]:
     return [(draft, path), (notes(entry), _notes(path))] if old else [(draft, path)]
 
 
+class _Unpickler(pickle.Unpickler):
+    """A stored config or asset names our classes by the modules that they were in at the time."""
+
+    def find_class(self, module: str, name: str) -> Any:
+        if module.startswith(_OUR_MODULES) and module not in sys.modules:
+            ours = (each for each in list(sys.modules) if each.startswith(_OUR_MODULES))
+            root = name.partition(".")[0]
+            module = next((each for each in ours if hasattr(sys.modules[each], root)), module)
+        return super().find_class(module, name)
+
+
 class FileDestination(_RecordBesideFile):
     """Pickles any value. Reading a pickle runs code, so use only a folder that you trust."""
 
@@ -162,7 +177,7 @@ class FileDestination(_RecordBesideFile):
             raise RepresentationError(f"The data cannot be pickled: {error}.") from None
 
     def _decode(self, context: IOContext, content: bytes, entry: Entry | None) -> Any:
-        return pickle.loads(content)
+        return _Unpickler(BytesIO(content)).load()
 
 
 class CSVDestination(_RecordBesideFile):

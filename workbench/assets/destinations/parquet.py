@@ -28,8 +28,12 @@ from workbench.assets.destinations.folders import (
     put,
     safe_name,
 )
+from workbench.assets.destinations.formats.table_layout import (
+    arrow_with_layout,
+    frame_from_arrow,
+    layout_from,
+)
 from workbench.assets.destinations.io_context import IOContext
-from workbench.assets.destinations.formats.table_layout import arrow_with_layout, frame_from_arrow, layout_from
 from workbench.assets.destinations.staging import Part, Swap
 from workbench.assets.destinations.write_record import Records, WriteRecord, require_known_version
 from workbench.assets.errors import DestinationError, RepresentationError, SchemaError

@@ -6,11 +6,10 @@ from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass
 from inspect import isawaitable
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pandas as pd
 
-from workbench.assets.graph.asset import Asset
 from workbench.assets.data import as_frame, prepare, row_count
 from workbench.assets.destinations import Destination, IOContext
 from workbench.assets.destinations.base import key_of
@@ -26,17 +25,18 @@ from workbench.assets.errors import AssetError, DestinationError
 from workbench.assets.execution.freshness.pending_write import PendingWrite
 from workbench.assets.execution.freshness.reads import Upstreams, listed
 from workbench.assets.execution.freshness.recipe import Recipe
-from workbench.assets.execution.reading import read_present, read_stored
 from workbench.assets.execution.reporter import Reporter, describe
 from workbench.assets.execution.results import OVERRIDE, Skip, Withheld
+from workbench.assets.execution.upstream import Upstream, read_present, read_stored
 from workbench.assets.partitions import PartitionWindow
-from workbench.assets.execution.upstream import Upstream
-from workbench.assets.graph.views import View
 from workbench.engine.attempt import watched
 from workbench.engine.awaiting import wait_for
 from workbench.engine.context import check_cancelled
 from workbench.engine.sharing import private_copy
 from workbench.engine.source_rows import watching_fetches
+
+if TYPE_CHECKING:
+    from workbench.assets.graph.asset import Asset
 
 Gate = Callable[[], AbstractContextManager[None]]
 """Entered to commit. It raises if the run has been stopped."""
@@ -53,7 +53,7 @@ class Done(NamedTuple):
 class Job:
     """All that a worker needs. It holds no DAG, so its size does not grow with the graph's."""
 
-    asset: Asset
+    asset: "Asset"
     upstreams: Upstreams
     window: PartitionWindow | None
     writes: bool = True
@@ -64,7 +64,7 @@ class Job:
     """It is due only because an upstream runs, which may write what it had."""
 
     @property
-    def upstream_assets(self) -> list[Asset]:
+    def upstream_assets(self) -> "list[Asset]":
         return list({up.id: up for ups in self.upstreams.values() for up in listed(ups)}.values())
 
     @property
@@ -85,7 +85,7 @@ class Job:
         write = PendingWrite(self.asset, self.upstreams, keys, self.recipe, self.allow_incomplete)
         if self.only_if_changed and write.reads_the_same():
             raise Skip(STORED)
-        if isinstance(self.asset, View):
+        if self.asset.is_view:
             value = self.produce(reporter, self.refer)
             slices = [(None, value)]
         else:
@@ -104,10 +104,10 @@ class Job:
         return Done(value if parts else None, withheld)
 
     def _only_produce(self, reporter: Reporter) -> Any:
-        def stored(upstream: Asset, parameter: str) -> Upstream:
+        def stored(upstream: "Asset", parameter: str) -> Upstream:
             return Upstream(upstream, read_stored(upstream, reporter, self.window, parameter))
 
-        value = self.produce(reporter, self.refer if isinstance(self.asset, View) else stored)
+        value = self.produce(reporter, self.refer if self.asset.is_view else stored)
         self._check(reporter, value)
         return value
 
@@ -116,7 +116,7 @@ class Job:
     ) -> tuple[Any, list[tuple[Any, Any]]]:
         """The value and each partition's part of it, noting which inputs were there."""
 
-        def stored(upstream: Asset, parameter: str) -> Upstream:
+        def stored(upstream: "Asset", parameter: str) -> Upstream:
             data, write.missing[upstream.id] = read_present(
                 upstream, reporter, self.window, parameter
             )
@@ -146,13 +146,13 @@ class Job:
         for key, reason in withheld.items():
             reporter.warn(f"{key or 'It'} was not written. {reason} {OVERRIDE}")
 
-    def refer(self, upstream: Asset, parameter: str) -> Upstream:
+    def refer(self, upstream: "Asset", parameter: str) -> Upstream:
         return Upstream.reference(upstream, self.asset.default_destination)
 
     def produce(
         self,
         reporter: Reporter,
-        fetch: Callable[[Asset, str], Upstream],
+        fetch: "Callable[[Asset, str], Upstream]",
         call: Callable[[Callable[[], Any]], Any] = operator.call,
     ) -> Any:
         """The conformed value, or a view's SQL."""
@@ -165,7 +165,7 @@ class Job:
         }
         with reporter.phase("ASSET_DATA") as facts:
             result = _resolved(call(asset.bound_data(reporter.context, given)))
-            if isinstance(asset, View):
+            if asset.is_view:
                 return self._sql(result)
             if result is None and self.destinations:
                 raise AssetError(
@@ -206,7 +206,7 @@ class Job:
 
     def _check(self, reporter: Reporter, value: Any) -> None:
         problems = []
-        for check in () if isinstance(self.asset, View) else self.asset.checks:
+        for check in () if self.asset.is_view else self.asset.checks:
             name, verdict = type(check).__name__, check.validate(private_copy(checked_frame(value)))
             for warning in verdict.warnings:
                 reporter.warn(f"{name}: {warning}")
@@ -239,7 +239,7 @@ class Job:
                 phase.enter_context(
                     reporter.phase("DEST_WRITE", destination_key=destination.key, rows=rows)
                 )
-                if isinstance(self.asset, View):
+                if self.asset.is_view:
                     draft = stage_view(destination, where, value, parts[0].record, wait_for)
                 else:
                     draft = stage_parts(destination, where, value, parts, wait_for)

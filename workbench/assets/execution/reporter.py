@@ -5,13 +5,15 @@ import threading
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from workbench.assets.graph.asset import Asset
-from workbench.assets.execution.context import ExecutionContext
 from workbench.assets.events import Event, EventBus, EventType
+from workbench.assets.execution.context import ExecutionContext
 from workbench.assets.execution.results import Skip
 from workbench.io.secrets import mask
+
+if TYPE_CHECKING:
+    from workbench.assets.graph.asset import Asset
 
 
 def describe(error: BaseException) -> str:
@@ -45,7 +47,7 @@ class Reporter:
     """Speaks for one asset in one window or, without an asset, for the whole run."""
 
     def __init__(
-        self, asset: Asset | None, window: Any, metadata: dict[str, Any], sink: Sink
+        self, asset: "Asset | None", window: Any, metadata: dict[str, Any], sink: Sink
     ) -> None:
         self.asset, self.window, self.metadata, self.sink = asset, window, metadata, sink
 

@@ -13,7 +13,7 @@ from functools import lru_cache, partial
 from typing import Any
 from uuid import uuid4
 
-from workbench.assets.events import Event, EventType
+from workbench.assets.events import EventType, Handler
 from workbench.assets.execution.freshness.recipe import Recipes
 from workbench.assets.execution.job import Done, Job
 from workbench.assets.execution.reporter import Reporter, Sink, describe
@@ -24,8 +24,8 @@ from workbench.assets.execution.results import (
     Skip,
     Withheld,
 )
-from workbench.assets.execution.workers.preflight import refuse_unshareable
 from workbench.assets.execution.workers.calls import Relay, Workers, dumps, is_dask_client
+from workbench.assets.execution.workers.preflight import refuse_unshareable
 from workbench.engine import context, events
 from workbench.engine.attempt import Call, Outcome
 from workbench.engine.awaiting import on_step_loop
@@ -35,6 +35,7 @@ from workbench.engine.runner import execute
 from workbench.io.secrets import mask
 
 WORKERS = 4
+Metadata = Mapping[str, Any] | None
 
 _LOGGER = logging.getLogger("workbench")
 
@@ -67,28 +68,23 @@ class Task:
 @dataclass(frozen=True)
 class Options:
     executor: Any = None
+    on_event: Handler | None = None
+    cancel: CancelToken | None = None
+    metadata: Metadata = None
+    allow_incomplete: bool = False
     max_workers: int = WORKERS
     fail_fast: bool = False
-    on_event: Callable[[Event], None] | None = None
     listener: events.Listener | None = None
     """Takes the engine's events, as a view needs them."""
-    cancel: CancelToken | None = None
-    allow_incomplete: bool = False
     direct: bool = False
     """The caller takes the value, or raises the error itself."""
 
 
 class Run:
-    def __init__(
-        self,
-        tasks: Sequence[Task],
-        window: Any,
-        metadata: Mapping[str, Any] | None,
-        options: Options,
-    ) -> None:
+    def __init__(self, tasks: Sequence[Task], window: Any, options: Options) -> None:
         self.tasks = {task.label: task for task in tasks if not task.idle_because}
         self.options, self.window = options, window
-        self.metadata = {"run_id": str(uuid4()), **(metadata or {})}
+        self.metadata = {"run_id": str(uuid4()), **(options.metadata or {})}
         self.sink = Sink(options.on_event)
         self.workers: Workers | None = None
         self.packed: dict[str, bytes] = {}

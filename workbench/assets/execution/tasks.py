@@ -1,25 +1,26 @@
-"""Which tasks a DAG's run or backfill has."""
+"""The tasks of a DAG's run, of a backfill, and of one asset that is run alone."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from time import perf_counter
 from typing import TYPE_CHECKING, Any
 
+from workbench.assets.errors import AssetError
+from workbench.assets.execution.freshness.status import Statuses
 from workbench.assets.execution.job import STORED, Job
-from workbench.assets.execution.freshness.status import Ledger
 from workbench.assets.execution.results import BackfillResult, RunResult
 from workbench.assets.execution.run import Options, Run, Task
 from workbench.assets.execution.windows import fit_window, in_order, produces, window_for
 from workbench.assets.partitions.base import PartitionWindow
 
 if TYPE_CHECKING:
+    from workbench.assets.graph.asset import Asset
     from workbench.assets.graph.dag import DAG
 
 _NOT_RUN = "It is only read."
 
 
-def run_dag(
-    dag: "DAG", window: Any, metadata: Mapping[str, Any] | None, options: Options
-) -> RunResult:
+def run_dag(dag: "DAG", window: Any, options: Options) -> RunResult:
     assets, began = in_order(dag), perf_counter()
     window = fit_window(assets, window)
     tasks: dict[str, Task] = {}
@@ -28,7 +29,7 @@ def run_dag(
         needs = [tasks[upstream.id] for upstream in job.upstream_assets]
         idle = None if produces(asset) else _NOT_RUN
         tasks[asset.id] = Task(dag.name_of(asset), job, None, needs, idle)
-    Run(list(tasks.values()), window, metadata, options).perform()
+    Run(list(tasks.values()), window, options).perform()
     executions = {id: task.execution for id, task in tasks.items()}
     return RunResult(window, executions, perf_counter() - began)
 
@@ -39,7 +40,7 @@ def backfill_tasks(
     """Oldest partition first, so that the work done so far is whole partitions."""
     assets = in_order(dag)
     windows = {partition.key: partition.window for partition in window or ()}
-    ledger = Ledger(dag, list(windows)) if missing_only or stale else None
+    statuses = Statuses(dag, list(windows)) if missing_only or stale else None
     made: dict[str, dict[str | None, Task]] = {}
     for asset in assets:
         made[asset.id], upstreams, name = {}, dag.upstreams(asset), dag.name_of(asset)
@@ -47,13 +48,13 @@ def backfill_tasks(
             job = Job(asset, upstreams, None if key is None else windows[key])
             needs = [task for up in job.upstream_assets for task in _feeding(made[up.id], key)]
             idle = None if produces(asset) else _NOT_RUN
-            if ledger and not idle:
-                status = ledger.stored_status(asset, key)
+            if statuses and not idle:
+                status = statuses.stored_status(asset, key)
                 fed = any(not task.idle_because for task in needs)
                 due = (
                     status in ("missing", "failed")
-                    or (fed and ledger.lacks_input(asset, key))
-                    or (stale and ledger.is_outdated(asset, key))
+                    or (fed and statuses.lacks_input(asset, key))
+                    or (stale and statuses.is_outdated(asset, key))
                 )
                 job.only_if_changed = not due
                 idle = None if due or (stale and fed) else STORED
@@ -70,17 +71,11 @@ def _feeding(tasks: Mapping[str | None, Task], key: str | None) -> Iterator[Task
 
 
 def run_backfill(
-    dag: "DAG",
-    window: Any,
-    metadata: Mapping[str, Any] | None,
-    options: Options,
-    *,
-    missing_only: bool,
-    stale: bool,
+    dag: "DAG", window: Any, options: Options, *, missing_only: bool, stale: bool
 ) -> BackfillResult:
     window = fit_window(in_order(dag), window, one_run=False)
     tasks = backfill_tasks(dag, window, missing_only=missing_only, stale=stale)
-    Run(tasks, window, metadata, options).perform()
+    Run(tasks, window, options).perform()
     by_key: dict[str | None, list[Task]] = {}
     for task in tasks:
         by_key.setdefault(task.partition, []).append(task)
@@ -92,3 +87,31 @@ def _result(tasks: Sequence[Task]) -> RunResult:
     executions = {task.job.asset.id: task.execution for task in tasks}
     seconds = sum(execution.execution_time or 0 for execution in executions.values())
     return RunResult(tasks[0].job.window if tasks else None, executions, seconds)
+
+
+def run_alone(
+    asset: "Asset", window: Any, dag: "DAG | None", options: Options, *, writes: bool = True
+) -> Any:
+    """The asset's value. A failure is raised."""
+    if writes and not produces(asset):
+        return None
+    window = window_for(asset, fit_window([asset], window, runs=lambda _: True))
+    upstreams = dag.upstreams(asset) if dag is not None else _without_a_dag(asset)
+    task = Task(asset.qualified_key, Job(asset, upstreams, window, writes))
+    Run([task], window, replace(options, direct=True)).perform()
+    if task.execution.result and task.execution.result.exception:
+        raise task.execution.result.exception
+    return task.value
+
+
+def _without_a_dag(asset: "Asset") -> dict[str, Any]:
+    unbound: dict[str, Any] = {}
+    for name, relation in asset.relations.items():
+        if "asset" in relation.kinds:
+            if asset.targets(name) or not relation.optional:
+                raise AssetError(
+                    f"{asset.qualified_key!r} reads the upstream {name!r}. "
+                    "Pass `dag=`, with a DAG that holds both."
+                )
+            unbound[name] = None
+    return unbound

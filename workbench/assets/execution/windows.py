@@ -3,29 +3,28 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
-from workbench.assets.graph.asset import Asset
 from workbench.assets.partitions import PartitionConfig, PartitionWindow
-from workbench.assets.graph.views import Reference
 
 if TYPE_CHECKING:
+    from workbench.assets.graph.asset import Asset
     from workbench.assets.graph.dag import DAG
 
 
-def in_order(dag: "DAG") -> list[Asset]:
+def in_order(dag: "DAG") -> "list[Asset]":
     return [asset for generation in dag.topological_generations() for asset in generation]
 
 
-def produces(asset: Asset) -> bool:
-    return bool(asset.enabled) and not isinstance(asset, Reference)
+def produces(asset: "Asset") -> bool:
+    return bool(asset.enabled) and not asset.is_reference
 
 
-def main_partitioning(assets: Iterable[Asset]) -> PartitionConfig | None:
+def main_partitioning(assets: "Iterable[Asset]") -> PartitionConfig | None:
     """That of the first partitioned asset which runs, or else of the first which is read."""
     partitioned = sorted((a for a in assets if a.partitioning), key=lambda a: not produces(a))
     return partitioned[0].partitioning if partitioned else None
 
 
-def read_window(assets: Iterable[Asset], window: Any) -> Any:
+def read_window(assets: "Iterable[Asset]", window: Any) -> Any:
     """Text such as `A..B` becomes a window. Where nothing is partitioned there is none."""
     config = main_partitioning(assets)
     if config is None or window == "":
@@ -34,11 +33,11 @@ def read_window(assets: Iterable[Asset], window: Any) -> Any:
 
 
 def fit_window(
-    assets: Sequence[Asset],
+    assets: "Sequence[Asset]",
     window: Any,
     *,
     one_run: bool = True,
-    runs: Callable[[Asset], bool] = produces,
+    runs: "Callable[[Asset], bool]" = produces,
 ) -> PartitionWindow | None:
     """The window, once every asset that will run has accepted it."""
     window = read_window(assets, window)
@@ -48,5 +47,5 @@ def fit_window(
     return getattr(window, "window", None)
 
 
-def window_for(asset: Asset, window: PartitionWindow | None) -> PartitionWindow | None:
+def window_for(asset: "Asset", window: PartitionWindow | None) -> PartitionWindow | None:
     return window if asset.partitioning else None

@@ -1,18 +1,141 @@
-"""A time-indexed frame as a table whose shape is the same in every partition."""
+"""Running a pipeline of another form, for a table of the same shape in every partition."""
 
+import copy
+from dataclasses import dataclass, replace
+from datetime import timedelta
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from workbench.assets.errors import AssetError
-from workbench.assets.partitions import TimePartitionConfig
+from workbench.assets.partitions import TimePartitionConfig, Window
+from workbench.engine import context
+from workbench.engine.cancel import Cancelled
+from workbench.engine.params.parameters import is_builtin, parameters
+from workbench.engine.plan import Plan
+from workbench.engine.recorder import trace
+from workbench.engine.run import run
 from workbench.engine.wall_bounds import wall_bound
+from workbench.engine.working_copy import working_copy
 
 _LARGEST_EXACT_FLOAT = 2**53
 
 
-def as_table(
+@dataclass(frozen=True)
+class Wrapped:
+    """A pipeline, and how to get an asset's rows from it."""
+
+    pipeline: Any
+    arguments: dict[str, Any]
+    volatile_columns: frozenset[str]
+
+    def recipe(self) -> tuple[list[Any], list[Any]]:
+        """The values that make up its code, and those that make up its settings."""
+        source = getattr(self.pipeline, "SOURCE", None)
+        settings = {name: getattr(source, name) for name in dir(source) if name.isupper()}
+        return [self.pipeline], [settings]
+
+    def plan(self, window: Window, *, preview: bool) -> Plan:
+        own = self.own_pipeline(preview)
+        plan: Plan = own._plan_(preview=preview, **self.arguments, **self.range_of(window))
+        return plan
+
+    def own_pipeline(self, preview: bool) -> Any:
+        # A run leaves its results on the pipeline, and partitions run side by side.
+        return copy.copy(self.pipeline)
+
+    def range_of(self, window: Window) -> dict[str, Any]:
+        return {}
+
+    def rows(self, window: Window) -> pd.DataFrame:
+        step = context.current()
+        plan = self.plan(window, preview=context.recording())
+        if step and step.recording:
+            frame = _traced(plan, step)
+        else:
+            frame = run(plan, cancel=step.token if step else None)
+        return self.shaped(frame, plan, window)
+
+    def shaped(self, frame: pd.DataFrame, plan: Plan, window: Window) -> pd.DataFrame:
+        return frame.reset_index(drop=True)
+
+
+@dataclass(frozen=True)
+class Timed(Wrapped):
+    partitioning: TimePartitionConfig
+    time_column: str
+
+    def recipe(self) -> tuple[list[Any], list[Any]]:
+        pipeline = self.pipeline
+        stages = (
+            pipeline.sources,
+            pipeline.source_validators,
+            pipeline.transformers,
+            pipeline.validators,
+        )
+        components = [component for stage in stages for component in stage]
+        code = [
+            (
+                type(each),
+                {name: value for name, value in parameters(each).items() if callable(value)},
+            )
+            for each in components
+        ]
+        settings = [[plain_settings(each) for each in stage] for stage in stages]
+        return code, [
+            settings,
+            pipeline.timezone,
+            pipeline.on_invalid,
+            self.arguments,
+            self.time_column,
+        ]
+
+    def own_pipeline(self, preview: bool) -> Any:
+        own = super().own_pipeline(preview)
+        if not preview:  # A preview makes its own copies.
+            # What a step fits on one partition must not reach another.
+            steps = own.source_validators, own.transformers, own.validators
+            own.source_validators, own.transformers, own.validators = working_copy(steps)
+        return own
+
+    def range_of(self, window: Any) -> dict[str, Any]:
+        if window is None:
+            return {}
+        start, end = self.partitioning.instants(window)
+        # An hour that the clocks skip has no range, yet its table needs the usual columns.
+        return {"start": start, "end": end if end > start else start + timedelta(hours=1)}
+
+    def shaped(self, frame: pd.DataFrame, plan: Plan, window: Any) -> pd.DataFrame:
+        wall_clock = plan.step(str(plan.result)).caption.timezone or plan.timezone
+        return _as_table(frame, wall_clock, window.window, self.partitioning, self.time_column)
+
+
+def plain_settings(component: object) -> tuple[str, dict[str, Any]]:
+    """Without functions, which are code, or a source's table, which is compared by partition."""
+    has_table = is_builtin(component) and hasattr(component, "whole_table")
+    return type(component).__name__, {
+        name: value
+        for name, value in sorted(parameters(component).items())
+        if not (callable(value) or (has_table and isinstance(value, pd.DataFrame)))
+    }
+
+
+def _traced(plan: Plan, step: context.StepContext) -> pd.DataFrame:
+    inner = step.report.inner_trace = trace(plan, cancel=step.token)
+    if inner.cancelled:
+        raise Cancelled
+    for traced in inner:
+        # Their rows are the inner frame's, whose labels the asset's table does not keep.
+        step.report.provenance += [
+            replace(p, lines=None, rows=None, table=None) for p in traced.report.provenance
+        ]
+    if error := next((traced.error for traced in inner if traced.error), None):
+        raise error
+    return inner.result
+
+
+def _as_table(
     frame: pd.DataFrame,
     wall_clock: str | None,
     window: Any,

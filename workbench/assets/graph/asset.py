@@ -7,31 +7,26 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, cast
 
 from pydantic import BaseModel
 
-from workbench.assets.components.metaclass import ComponentMeta
+from workbench.assets.components.decoration import names_of
 from workbench.assets.components.definitions import AssetDefinition, describe_class
+from workbench.assets.components.metaclass import ComponentMeta
+from workbench.assets.destinations import Destination, IOContext
 from workbench.assets.errors import AssetError, ConfigError, PartitionError
+from workbench.assets.execution.context import ExecutionContext
+from workbench.assets.execution.preview.plan import make_plan
+from workbench.assets.execution.results import OperationContext, OperationResult
+from workbench.assets.execution.run import Metadata, Options
+from workbench.assets.execution.tasks import run_alone
+from workbench.assets.graph.dag import DAG
 from workbench.assets.graph.data_parameters import read_parameters
-from workbench.assets.partitions import Partition, PartitionConfig, PartitionWindow
 from workbench.assets.graph.shared_settings import InheritedSetting, SharedSettings
+from workbench.assets.partitions import PartitionConfig, Window
+from workbench.engine.awaiting import off_loop
 from workbench.engine.columns import suggest_column
+from workbench.engine.plan import Plan
 
 if TYPE_CHECKING:
-    from types import ModuleType
-
-    from workbench.assets.execution.context import ExecutionContext
-    from workbench.assets.graph.dag import DAG
-    from workbench.assets.destinations import Destination
     from workbench.assets.graph.source import Source
-    from workbench.engine.plan import Plan
-
-Window = Partition | PartitionWindow | None
-
-
-def execution() -> "ModuleType":
-    """The code that runs assets, which imports this module in turn."""
-    import workbench.assets.execution
-
-    return workbench.assets.execution
 
 
 class Owner(NamedTuple):
@@ -61,6 +56,8 @@ class Asset(SharedSettings, metaclass=AssetMeta):
     """If set, it stands for the code: stored partitions go stale when it changes, not on edits."""
     data_parameters: ClassVar[tuple[str, ...]] = ()
     owner: ClassVar[Owner | None] = None
+    is_view: ClassVar[bool] = False
+    is_reference: ClassVar[bool] = False
 
     @classmethod
     def _declare(cls, declared: Mapping[str, Any]) -> None:
@@ -116,8 +113,7 @@ class Asset(SharedSettings, metaclass=AssetMeta):
             parameters.insert(0, inspect.Parameter("self", inspect.Parameter.POSITIONAL_ONLY))
         data.function, data.takes_self = fn, is_method
         data.__signature__ = signature.replace(parameters=parameters)
-        names = ("__module__", "__qualname__", "__doc__")
-        return {"data": data, **{name: getattr(fn, name) for name in names}}
+        return {"data": data, **names_of(fn)}
 
     def _register_secrets(self) -> None:
         # The shared settings hold none, and a graph may have thousands of assets.
@@ -128,7 +124,7 @@ class Asset(SharedSettings, metaclass=AssetMeta):
         raise NotImplementedError(f"{type(self).__name__} must define `data()`.")
 
     def bound_data(
-        self, context: "ExecutionContext", upstreams: Mapping[str, Any]
+        self, context: ExecutionContext, upstreams: Mapping[str, Any]
     ) -> Callable[[], Any]:
         """`data()` with every parameter filled. Its result may be awaitable."""
         given = {"context": context, "source": self.source, **upstreams}
@@ -164,7 +160,7 @@ class Asset(SharedSettings, metaclass=AssetMeta):
         return self.key if self.source is None else self.source.table(self)
 
     @property
-    def default_destination(self) -> "Destination":
+    def default_destination(self) -> Destination:
         """The destination that readers load this asset from."""
         destinations, wanted = self.destinations, self.default_destination_key
         if not destinations:
@@ -182,8 +178,6 @@ class Asset(SharedSettings, metaclass=AssetMeta):
 
     def partition_row_counts(self) -> dict[str, int]:
         """The rows that the default destination holds, by partition key."""
-        from workbench.assets.destinations import IOContext
-
         if self.partitioning is None:
             raise PartitionError(f"Asset {self.qualified_key!r} is not partitioned.")
         return self.default_destination.partition_row_counts(IOContext(self, schema=self.schema))
@@ -201,28 +195,21 @@ class Asset(SharedSettings, metaclass=AssetMeta):
             partitioning=cls.partitioning.to_dict() if cls.partitioning else None,
         )
 
-    def run(
-        self,
-        window: Window = None,
-        dag: "DAG | None" = None,
-        metadata: dict[str, Any] | None = None,
-    ) -> Any:
+    def run(self, window: Window = None, dag: DAG | None = None, metadata: Metadata = None) -> Any:
         """Return the data, writing nothing. Upstreams are read from their destinations."""
-        return execution().run_asset(self, window, dag, metadata)
+        return run_alone(self, window, dag, Options(metadata=metadata), writes=False)
 
     async def run_async(
-        self,
-        window: Window = None,
-        dag: "DAG | None" = None,
-        metadata: dict[str, Any] | None = None,
+        self, window: Window = None, dag: DAG | None = None, metadata: Metadata = None
     ) -> Any:
-        return await execution().run_asset_async(self, window, dag, metadata)
+        work = partial(run_alone, self, window, dag, writes=False)
+        return await off_loop(lambda token: work(Options(metadata=metadata, cancel=token)))
 
     def materialize(
         self,
         window: Window = None,
-        dag: "DAG | None" = None,
-        metadata: dict[str, Any] | None = None,
+        dag: DAG | None = None,
+        metadata: Metadata = None,
         *,
         allow_incomplete: bool = False,
     ) -> Any:
@@ -230,28 +217,27 @@ class Asset(SharedSettings, metaclass=AssetMeta):
 
         A partition whose input is missing is left as it is, unless you `allow_incomplete`.
         """
-        return execution().materialize_asset(
-            self, window, dag, metadata, allow_incomplete=allow_incomplete
-        )
+        options = Options(metadata=metadata, allow_incomplete=allow_incomplete)
+        return run_alone(self, window, dag, options)
 
     async def materialize_async(
         self,
         window: Window = None,
-        dag: "DAG | None" = None,
-        metadata: dict[str, Any] | None = None,
+        dag: DAG | None = None,
+        metadata: Metadata = None,
         *,
         allow_incomplete: bool = False,
     ) -> Any:
-        return await execution().materialize_asset_async(
-            self, window, dag, metadata, allow_incomplete=allow_incomplete
-        )
+        options = partial(Options, metadata=metadata, allow_incomplete=allow_incomplete)
+        return await off_loop(lambda token: run_alone(self, window, dag, options(cancel=token)))
 
-    def execute(self, context: Any) -> Any:
-        """Materialize for an `OperationContext`. Await the result."""
-        return execution().execute_asset(self, context)
+    async def execute(self, context: OperationContext) -> OperationResult:
+        """Materialize for an `OperationContext`."""
+        await self.materialize_async(context.window, context.dag, context.metadata)
+        return OperationResult()
 
-    def _plan_(self, *, preview: bool, window: Window | str = None) -> "Plan":
-        return cast("Plan", execution().make_plan(self, preview=preview, window=window))
+    def _plan_(self, *, preview: bool, window: Window | str = None) -> Plan:
+        return make_plan(DAG(self), self.key, preview, window)
 
 
 for _name in SharedSettings.model_fields.keys() - {"id"}:

@@ -2,21 +2,29 @@
 
 from collections.abc import Iterator
 from graphlib import CycleError, TopologicalSorter
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any, TypeAlias
 
-from workbench.assets.graph.asset import Asset, Window, execution
-from workbench.assets.graph.dag_checks import check_dag
+from workbench.assets.components.component import Component
 from workbench.assets.errors import AssetNotFoundError, CircularDependencyError, DAGError
-from workbench.assets.graph.source import Source
+from workbench.assets.events import Handler
+from workbench.assets.execution.freshness.status import StatusReport, status
+from workbench.assets.execution.preview.plan import make_plan
+from workbench.assets.execution.results import BackfillResult, RunResult
+from workbench.assets.execution.run import Metadata, Options
+from workbench.assets.execution.tasks import run_backfill, run_dag
+from workbench.assets.graph.dag_checks import check_dag
 from workbench.assets.graph.wiring import Matcher
+from workbench.assets.partitions import Window
+from workbench.engine.awaiting import off_loop
+from workbench.engine.cancel import CancelToken
 from workbench.engine.columns import list_names
-from workbench.engine.plan import number_repeats
+from workbench.engine.plan import Plan, number_repeats
 
 if TYPE_CHECKING:
-    from workbench.assets.execution import BackfillResult, RunResult, StatusReport
-    from workbench.engine.plan import Plan
+    from workbench.assets.graph.asset import Asset
+    from workbench.assets.graph.source import Source
 
-Item = Asset | Source | type[Asset] | type[Source]
+Item: TypeAlias = "Asset | Source | type[Asset] | type[Source]"
 
 
 class DAG:
@@ -41,7 +49,9 @@ class DAG:
             },
         )
 
-    def _assemble(self, nodes: dict[str, Asset], links: dict[str, dict[str, list[Asset]]]) -> None:
+    def _assemble(
+        self, nodes: "dict[str, Asset]", links: "dict[str, dict[str, list[Asset]]]"
+    ) -> None:
         # Edges hold ids, so that a listed copy stands in for the instance that was bound.
         self._links: dict[str, dict[str, list[str]]] = {}
         for reader, by_name in links.items():
@@ -65,7 +75,7 @@ class DAG:
         check_dag(self)
 
     @property
-    def operations(self) -> list[Asset]:
+    def operations(self) -> "list[Asset]":
         """The listed assets, then the upstreams that joined only to be read."""
         return list(self.operation_map.values())
 
@@ -83,11 +93,11 @@ class DAG:
     def get_successors(self, id: str) -> list[str]:
         return list(self._successors[self._known(id)])
 
-    def name_of(self, asset: Asset) -> str:
+    def name_of(self, asset: "Asset") -> str:
         """The qualified key, numbered where several assets share it."""
         return self._names[self._known(asset.id)]
 
-    def upstreams(self, asset: Asset) -> dict[str, Asset | list[Asset] | None]:
+    def upstreams(self, asset: "Asset") -> "dict[str, Asset | list[Asset] | None]":
         """What fills each of the asset's upstream relations in this DAG."""
         filled: dict[str, Asset | list[Asset] | None] = {}
         for name, ids in self._links.get(self._known(asset.id), {}).items():
@@ -95,11 +105,11 @@ class DAG:
             filled[name] = found if asset.relations[name].many else next(iter(found), None)
         return filled
 
-    def topological_generations(self) -> list[list[Asset]]:
+    def topological_generations(self) -> "list[list[Asset]]":
         """Groups of assets, each of which needs only earlier groups."""
         return [list(generation) for generation in self._generations]
 
-    def _sorted(self) -> list[list[Asset]]:
+    def _sorted(self) -> "list[list[Asset]]":
         graph = TopologicalSorter(self._predecessors)
         try:
             graph.prepare()
@@ -126,53 +136,65 @@ class DAG:
         return small
 
     def materialize(
-        self, window: Window | str = None, executor: Any = None, **options: Any
-    ) -> "RunResult":
+        self,
+        window: Window | str = None,
+        executor: Any = None,
+        *,
+        on_event: Handler | None = None,
+        cancel: CancelToken | None = None,
+        metadata: Metadata = None,
+        allow_incomplete: bool = False,
+    ) -> RunResult:
         """Run every enabled asset and write its data."""
-        return cast("RunResult", execution().materialize(self, window, executor, **options))
+        options = Options(executor, on_event, cancel, metadata, allow_incomplete)
+        return run_dag(self, window, options)
 
     async def materialize_async(
         self, window: Window | str = None, executor: Any = None, **options: Any
-    ) -> "RunResult":
-        result = await execution().materialize_async(self, window, executor, **options)
-        return cast("RunResult", result)
+    ) -> RunResult:
+        """As `materialize`. Cancelling the task that awaits it stops the run."""
+        return await off_loop(
+            lambda token: self.materialize(window, executor, cancel=token, **options)
+        )
 
     def backfill(
         self,
         window: Window | str = None,
         executor: Any = None,
         missing_only: bool = False,
-        **options: Any,
-    ) -> "BackfillResult":
+        *,
+        stale: bool = False,
+        on_event: Handler | None = None,
+        cancel: CancelToken | None = None,
+        metadata: Metadata = None,
+        allow_incomplete: bool = False,
+    ) -> BackfillResult:
         """Run each partition of the window, carrying on past those that fail.
 
         `stale=True` runs only what is missing, failed or stale. A partition whose input is
         missing is left as it is, unless you pass `allow_incomplete=True`.
         """
-        result = execution().backfill(self, window, executor, missing_only, **options)
-        return cast("BackfillResult", result)
+        options = Options(executor, on_event, cancel, metadata, allow_incomplete)
+        return run_backfill(self, window, options, missing_only=missing_only, stale=stale)
 
-    def status(self, window: Window | str = None) -> "StatusReport":
+    def status(self, window: Window | str = None) -> StatusReport:
         """Whether each partition of each asset is missing, fresh, stale or failed."""
-        return cast("StatusReport", execution().status(self, window))
+        return status(self, window)
 
-    def _plan_(self, *, preview: bool, window: Window | str = None) -> "Plan":
-        return cast("Plan", execution().make_plan(self, preview=preview, window=window))
+    def _plan_(self, *, preview: bool, window: Window | str = None) -> Plan:
+        return make_plan(self, "DAG", preview, window)
 
     def __repr__(self) -> str:
         return f"DAG({list_names(list(self._names.values()))})"
 
 
-def _assets_in(items: tuple[Item, ...]) -> Iterator[Asset]:
+def _assets_in(items: tuple[Item, ...]) -> "Iterator[Asset]":
     for item in items:
-        is_class = isinstance(item, type) and issubclass(item, Asset | Source)
-        instance = item() if is_class else item
-        if isinstance(instance, Source):
-            yield from instance.assets
-        elif isinstance(instance, Asset):
-            yield instance
-        else:
+        cls = item if isinstance(item, type) else type(item)
+        if not (issubclass(cls, Component) and cls.kind in ("asset", "source")):
             raise DAGError(
                 f"A DAG takes assets and sources, not a {type(item).__name__}. "
                 "Put `@asset` on a function, and `*` before a list."
             )
+        instance: Any = cls() if item is cls else item
+        yield from instance.assets if cls.kind == "source" else [instance]

@@ -5,13 +5,13 @@ from collections.abc import Hashable
 from pathlib import Path, PurePath
 from typing import TYPE_CHECKING, Any
 
-from workbench.assets.graph.asset import Asset
 from workbench.assets.components.component import Component
 from workbench.assets.destinations import Destination, DuckDBDestination, MemoryDestination
 from workbench.assets.errors import ConfigError, DAGError
-from workbench.assets.graph.views import Reference, View
+from workbench.assets.execution.windows import produces
 
 if TYPE_CHECKING:
+    from workbench.assets.graph.asset import Asset
     from workbench.assets.graph.dag import DAG
 
 
@@ -23,9 +23,9 @@ def check_dag(dag: "DAG") -> None:
             _check_partitioning(asset, upstream)
         if destinations := asset.destinations:
             _ = asset.default_destination
-        if not asset.enabled or isinstance(asset, Reference):
+        if not produces(asset):
             continue
-        if isinstance(asset, View):
+        if asset.is_view:
             _check_view(asset, upstreams)
         for destination in destinations:
             rivals = writers.setdefault(_location(destination, asset), [])
@@ -35,7 +35,7 @@ def check_dag(dag: "DAG") -> None:
             rivals.append((asset, destination))
 
 
-def _collision(dag: "DAG", first: Asset, second: Asset, destination: Destination) -> DAGError:
+def _collision(dag: "DAG", first: "Asset", second: "Asset", destination: Destination) -> DAGError:
     place = ".".join(filter(None, [second.dataset, second.table]))
     return DAGError(
         f"{dag.name_of(first)!r} and {dag.name_of(second)!r} would both write {place!r} in one "
@@ -44,9 +44,9 @@ def _collision(dag: "DAG", first: Asset, second: Asset, destination: Destination
     )
 
 
-def _check_partitioning(reader: Asset, upstream: Asset) -> None:
+def _check_partitioning(reader: "Asset", upstream: "Asset") -> None:
     theirs, ours = upstream.partitioning, reader.partitioning
-    if theirs is None or (ours.divides_like(theirs) if ours else isinstance(reader, View)):
+    if theirs is None or (ours.divides_like(theirs) if ours else reader.is_view):
         return
     state = f"partitioned {ours.describe()}" if ours else "not partitioned"
     raise DAGError(
@@ -55,7 +55,7 @@ def _check_partitioning(reader: Asset, upstream: Asset) -> None:
     )
 
 
-def _check_view(view: View, upstreams: list[Asset]) -> None:
+def _check_view(view: Any, upstreams: "list[Asset]") -> None:
     subject = f"View {view.qualified_key!r}"
     if len(view.destinations) != 1:
         raise ConfigError(f"{subject} needs exactly one destination, not {len(view.destinations)}.")
@@ -72,7 +72,7 @@ def _check_view(view: View, upstreams: list[Asset]) -> None:
             )
 
 
-def _location(destination: Destination, asset: Asset) -> Hashable:
+def _location(destination: Destination, asset: "Asset") -> Hashable:
     """SQL destinations are grouped by dialect, since they know which of them share a database."""
     unnamed = "main" if isinstance(destination, DuckDBDestination) else ""
     dataset = asset.dataset or getattr(destination, "default_dataset", None) or unnamed

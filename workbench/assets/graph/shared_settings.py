@@ -1,23 +1,21 @@
 """The settings that a source hands down to its assets."""
 
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 from pydantic import InstanceOf
 
 from workbench.assets.components.component import Component
-from workbench.assets.data import MaterializationStrategy, Normalizer
 from workbench.assets.components.metaclass import COLLECTING_FIELDS
 from workbench.assets.components.relation import Relation
+from workbench.assets.data import MaterializationStrategy, Normalizer
+from workbench.assets.destinations import Destination
 from workbench.assets.execution.retry import RetryPolicy
-
-if TYPE_CHECKING:
-    from workbench.assets.destinations import Destination
 
 
 class SharedSettings(Component):
     internal_fields: ClassVar[frozenset[str]] = frozenset({"normalizer"})
 
-    destinations: "list[Destination]" = Relation("destination", many=True, optional=True)  # type: ignore[assignment]
+    destinations: list[Destination] = Relation("destination", many=True, optional=True)  # type: ignore[assignment]
     enabled: bool = True
     dataset: str | None = None
     default_destination_key: str | None = None

@@ -3,18 +3,19 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, Self, cast
+from typing import Any, ClassVar, Self, cast
 
-from workbench.assets.graph.asset import Asset, AssetMeta, Owner, Window, execution
-from workbench.assets.data import MaterializationStrategy
 from workbench.assets.components.definitions import SourceDefinition, describe_class
-from workbench.assets.errors import ConfigError
 from workbench.assets.components.fields import hint
+from workbench.assets.data import MaterializationStrategy
+from workbench.assets.errors import ConfigError
+from workbench.assets.execution.preview.plan import make_plan
+from workbench.assets.graph.asset import Asset, AssetMeta, Owner
+from workbench.assets.graph.dag import DAG
 from workbench.assets.graph.shared_settings import SharedSettings
+from workbench.assets.partitions import Window
 from workbench.engine.columns import list_names, suggest_column
-
-if TYPE_CHECKING:
-    from workbench.engine.plan import Plan
+from workbench.engine.plan import Plan
 
 Overrides = Mapping[str, Mapping[str, Any] | None]
 _IDENTIFIER = re.compile(r"[^\W\d_]\w*")
@@ -151,5 +152,5 @@ class Source(SharedSettings):
         ]
         return SourceDefinition(**describe_class(cls), assets=assets)
 
-    def _plan_(self, *, preview: bool, window: Window | str = None) -> "Plan":
-        return cast("Plan", execution().make_plan(self, preview=preview, window=window))
+    def _plan_(self, *, preview: bool, window: Window | str = None) -> Plan:
+        return make_plan(DAG(self), self.key, preview, window)

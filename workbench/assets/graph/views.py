@@ -2,19 +2,21 @@
 
 from typing import Any, ClassVar
 
-from workbench.assets.graph.asset import Asset
 from workbench.assets.errors import AssetError
+from workbench.assets.graph.asset import Asset
 
 
 class View(Asset):
     """`data()` returns SQL text, or an object with `compile(dialect)`."""
 
+    is_view: ClassVar[bool] = True
     dialect: ClassVar[str | None] = None
 
 
 class Reference(Asset):
     """A table that others can read as an upstream, and that is never written."""
 
+    is_reference: ClassVar[bool] = True
     table_name: ClassVar[str | None] = None
 
     def data(self, **kwargs: Any) -> Any:

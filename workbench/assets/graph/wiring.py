@@ -2,17 +2,20 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
-from workbench.assets.graph.asset import Asset
-from workbench.assets.errors import ConfigError, DAGError
 from workbench.assets.components.relation import Relation
+from workbench.assets.errors import ConfigError, DAGError
 from workbench.engine.columns import list_names, suggest_column
+
+if TYPE_CHECKING:
+    from workbench.assets.graph.asset import Asset
 
 
 class Matcher:
     """An index by key, so that binding takes time in step with the number of edges."""
 
-    def __init__(self, assets: Iterable[Asset]) -> None:
+    def __init__(self, assets: "Iterable[Asset]") -> None:
         self._position: dict[str, int] = {}
         self._by_key: dict[str, list[Asset]] = defaultdict(list)
         self._siblings: dict[tuple[str | None, str], list[Asset]] = defaultdict(list)
@@ -23,7 +26,7 @@ class Matcher:
             if asset.source is not None:
                 self._by_key[f"*.{asset.key}"].append(asset)
 
-    def upstreams(self, reader: Asset, relation: Relation) -> list[Asset]:
+    def upstreams(self, reader: "Asset", relation: Relation) -> "list[Asset]":
         """Those bound to the relation, or else those that its keys match."""
         bound = reader.targets(relation.name)
         found = bound or self._matches(reader, relation)
@@ -38,9 +41,9 @@ class Matcher:
                 f"{len(found)} match: {list_names([each.qualified_key for each in found])}. "
                 f"Pass `{relation.name}=` to choose, or annotate it `list[Upstream]`."
             )
-        return [each for each in found if isinstance(each, Asset)]
+        return [each for each in found if each.kind == "asset"]
 
-    def _matches(self, reader: Asset, relation: Relation) -> list[Asset]:
+    def _matches(self, reader: "Asset", relation: Relation) -> "list[Asset]":
         found: list[Asset] = []
         for key in relation.keys or (relation.name,):
             if "." in key:
@@ -53,10 +56,10 @@ class Matcher:
         distinct = {each.id: each for each in found if each.id != reader.id}
         return sorted(distinct.values(), key=lambda each: self._position[each.id])
 
-    def _standalone(self, relation: Relation) -> list[Asset]:
+    def _standalone(self, relation: Relation) -> "list[Asset]":
         return self._siblings.get((None, str(relation.key)), [])
 
-    def _nothing_found(self, reader: Asset, relation: Relation) -> str:
+    def _nothing_found(self, reader: "Asset", relation: Relation) -> str:
         key = next(iter(relation.keys), relation.name)
         if elsewhere := self._by_key.get(f"*.{key}"):
             advice = (
@@ -71,5 +74,5 @@ class Matcher:
         )
 
 
-def _family(asset: Asset) -> str | None:
+def _family(asset: "Asset") -> str | None:
     return None if asset.source is None else asset.source.id

@@ -1,10 +1,10 @@
 """Partitions, windows of them, and the configs that say how an asset is divided."""
 
 from workbench.assets.partitions.base import (
-    MAX_WINDOW_LENGTH,
     Partition,
     PartitionConfig,
     PartitionWindow,
+    Window,
 )
 from workbench.assets.partitions.listed import (
     ListPartition,
@@ -19,7 +19,6 @@ from workbench.assets.partitions.timed import (
 )
 
 __all__ = [
-    "MAX_WINDOW_LENGTH",
     "ListPartition",
     "ListPartitionConfig",
     "ListPartitionWindow",
@@ -30,4 +29,5 @@ __all__ = [
     "TimePartition",
     "TimePartitionConfig",
     "TimePartitionWindow",
+    "Window",
 ]

@@ -126,3 +126,6 @@ class PartitionConfig(ABC):
                 "Use `dag.backfill(window)`, or set `allow_window=True`."
             )
         return window
+
+
+Window = Partition | PartitionWindow | None

@@ -13,10 +13,10 @@ from pydantic import BeforeValidator
 from workbench.assets.components.config import Connection
 from workbench.assets.data.arrow import cast
 from workbench.assets.destinations.base import Destination, TableReference, nothing_stored
-from workbench.assets.destinations.duckdb.table import DuckTable, quoted
 from workbench.assets.destinations.duckdb.column_types import storable_types
-from workbench.assets.destinations.io_context import IOContext
+from workbench.assets.destinations.duckdb.table import DuckTable, quoted
 from workbench.assets.destinations.formats.table_layout import arrow_with_layout, frame_from_arrow
+from workbench.assets.destinations.io_context import IOContext
 from workbench.assets.destinations.local_paths import local_path
 from workbench.assets.destinations.staging import Part, StagingDestination, Swap
 from workbench.assets.destinations.write_record import Records, WriteRecord

@@ -15,7 +15,6 @@ import pyarrow as pa
 from workbench.assets.data.arrow import cast, filled_types, widen
 from workbench.assets.data.tables import concatenate
 from workbench.assets.destinations.duckdb.column_types import storable_types
-from workbench.assets.destinations.io_context import key_or_none
 from workbench.assets.destinations.formats.table_layout import (
     Layout,
     frame_from_arrow,
@@ -23,6 +22,7 @@ from workbench.assets.destinations.formats.table_layout import (
     layout_from,
     of_columns,
 )
+from workbench.assets.destinations.io_context import key_or_none
 from workbench.assets.destinations.write_record import Records, WriteRecord
 from workbench.assets.errors import DestinationError
 from workbench.engine.tables.adapter import with_durations

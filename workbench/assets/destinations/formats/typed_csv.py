@@ -10,7 +10,13 @@ from pydantic import BaseModel
 
 from workbench.assets.data.schemas import conform
 from workbench.assets.data.tables import Rows, as_rows, column_cells, column_names, require_columns
-from workbench.assets.destinations.formats.typed_text import SCALARS, kind_of, plain_cell, tagged, untagged
+from workbench.assets.destinations.formats.typed_text import (
+    SCALARS,
+    kind_of,
+    plain_cell,
+    tagged,
+    untagged,
+)
 from workbench.io.csv_split import split_columns, split_lines, split_rows
 from workbench.io.layout import unique_names
 from workbench.io.text import TableError

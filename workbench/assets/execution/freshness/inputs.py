@@ -12,7 +12,7 @@ from workbench.assets.data import as_frame, row_count
 from workbench.assets.destinations import WriteRecord
 from workbench.assets.execution.freshness.blocks import TimedRows, block_edges, columns_with_values
 from workbench.assets.execution.freshness.content import same_values
-from workbench.assets.graph.from_pipeline import Timed, Wrapped, plain_settings
+from workbench.assets.execution.wrapped_pipeline import Timed, Wrapped, plain_settings
 from workbench.engine.columns import list_names
 from workbench.engine.params.input_files import fingerprint_files
 from workbench.engine.params.keys import value_key

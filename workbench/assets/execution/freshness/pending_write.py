@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from workbench.assets.graph.asset import Asset
 from workbench.assets.data import row_count
 from workbench.assets.destinations import Destination, WriteRecord
 from workbench.assets.destinations.protocol import write_records
@@ -15,7 +14,9 @@ from workbench.assets.execution.freshness import reads
 from workbench.assets.execution.freshness.content import content_digest, same_values
 from workbench.assets.execution.freshness.inputs import inputs_of
 from workbench.assets.execution.freshness.recipe import Recipe
-from workbench.assets.graph.views import Reference, View
+
+if TYPE_CHECKING:
+    from workbench.assets.graph.asset import Asset
 
 
 class PendingWrite:
@@ -23,7 +24,7 @@ class PendingWrite:
 
     def __init__(
         self,
-        asset: Asset,
+        asset: "Asset",
         upstreams: reads.Upstreams,
         keys: Sequence[str | None],
         recipe: Recipe,
@@ -36,7 +37,7 @@ class PendingWrite:
         self.wiring = reads.wiring(upstreams)
         self.upstreams: dict[str, Asset] = {}
         self.required: set[str] = set()
-        for name, filled in () if isinstance(asset, View) else upstreams.items():
+        for name, filled in () if asset.is_view else upstreams.items():
             self.upstreams.update(zip(self.wiring[name], reads.listed(filled), strict=True))
             if not asset.relations[name].optional:
                 self.required.update(self.wiring[name])
@@ -46,10 +47,10 @@ class PendingWrite:
         self.destination = asset.default_destination
         self.before = write_records(self.destination, asset, keys)
 
-    def _held(self, upstream: Asset) -> Records:
+    def _held(self, upstream: "Asset") -> Records:
         keys = {read for key in self.keys for read in reads.keys_read(upstream, key)}
         held = write_records(upstream.default_destination, upstream, keys)
-        if isinstance(upstream, Reference):
+        if upstream.is_reference:
             found = {key: reads.made_elsewhere(upstream, key) for key in keys - held.keys()}
             held |= {key: record for key, record in found.items() if record}
         return {key: record for key, record in held.items() if record.write_id}
@@ -67,7 +68,7 @@ class PendingWrite:
         upstream, held = self.upstreams[place], self.held[place].get(key)
         if held is None:
             return isinstance(upstream.default_destination, StagingDestination)
-        return not isinstance(upstream, View) and held.holds(reads.noted(before, place, key))
+        return not upstream.is_view and held.holds(reads.noted(before, place, key))
 
     def _lacking(self, key: str | None) -> str | None:
         """A missing upstream, if it is required or the stored partition had it."""
@@ -116,7 +117,7 @@ class PendingWrite:
         volatile = inputs.wrapped.volatile_columns if inputs else ()
         record = WriteRecord(
             run_id=run_id,
-            rows=0 if isinstance(self.asset, View) else row_count(data),
+            rows=0 if self.asset.is_view else row_count(data),
             started_at=self.started_at,
             content=content_digest(data, volatile),
             recipe=self.recipe.stored,
@@ -154,7 +155,7 @@ class PendingWrite:
         return replace(record, former_writes=former, first_recipe=first, changed_at=changed_at)
 
     def _is_stored(self, key: str | None, data: Any, volatile: Any) -> bool:
-        if isinstance(self.asset, View):
+        if self.asset.is_view:
             return True  # Format 1 kept no code, of which its SQL is a part.
         try:
             stored = reads.stored_data(self.destination, self.asset, key)

@@ -1,8 +1,8 @@
 """Which partitions of its upstreams a partition is made from, and what those hold."""
 
 from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 
-from workbench.assets.graph.asset import Asset
 from workbench.assets.destinations import Destination, IOContext, WriteRecord
 from workbench.assets.destinations.protocol import read_window
 from workbench.assets.destinations.write_record import EVERY_PARTITION
@@ -10,15 +10,18 @@ from workbench.assets.execution.freshness.content import content_digest
 from workbench.engine.awaiting import wait_for
 from workbench.engine.params.parameters import is_builtin
 
-Upstreams = Mapping[str, Asset | list[Asset] | None]
+if TYPE_CHECKING:
+    from workbench.assets.graph.asset import Asset
+
+Upstreams = Mapping[str, "Asset | list[Asset] | None"]
 
 
-def location(asset: Asset) -> str:
+def location(asset: "Asset") -> str:
     dataset = asset.dataset
     return f"{dataset}.{asset.table}" if dataset else asset.table
 
 
-def listed(filled: Asset | list[Asset] | None) -> list[Asset]:
+def listed(filled: "Asset | list[Asset] | None") -> "list[Asset]":
     return filled if isinstance(filled, list) else [] if filled is None else [filled]
 
 
@@ -26,7 +29,7 @@ def wiring(upstreams: Upstreams) -> dict[str, list[str]]:
     return {name: [location(up) for up in listed(filled)] for name, filled in upstreams.items()}
 
 
-def keys_read(upstream: Asset, key: str | None) -> Sequence[str | None]:
+def keys_read(upstream: "Asset", key: str | None) -> Sequence[str | None]:
     """The upstream's partitions that a reader's partition is made from."""
     return [key if upstream.partitioning else None]
 
@@ -37,7 +40,7 @@ def noted(record: WriteRecord, place: str, key: str | None) -> str | None:
     return read.get(key or "", read.get(EVERY_PARTITION))
 
 
-def stored_data(destination: Destination, asset: Asset, key: str | None) -> object:
+def stored_data(destination: Destination, asset: "Asset", key: str | None) -> object:
     partition = asset.partitioning.partition(key) if asset.partitioning and key else None
     try:
         return read_window(destination, IOContext(asset, partition, {}, asset.schema), wait_for)[0]
@@ -45,7 +48,7 @@ def stored_data(destination: Destination, asset: Asset, key: str | None) -> obje
         return None
 
 
-def made_elsewhere(upstream: Asset, key: str | None) -> WriteRecord | None:
+def made_elsewhere(upstream: "Asset", key: str | None) -> WriteRecord | None:
     """Stands in for the record of a table that has none, by reading the table."""
     destination = upstream.default_destination
     data = stored_data(destination, upstream, key) if is_builtin(destination) else None

@@ -1,32 +1,30 @@
 """The digests of an asset's code and settings, worked out without running any of that code."""
 
+import sys
 import threading
 from collections.abc import Hashable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from types import FunctionType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
 
 from pydantic.fields import FieldInfo
 from pydantic_settings import DotEnvSettingsSource, EnvSettingsSource, SettingsError
 
-from workbench.assets.graph.asset import Asset, AssetMeta
 from workbench.assets.components.component import Component
-from workbench.assets.components.config import Config, Connection
+from workbench.assets.components.metaclass import ComponentMeta
 from workbench.assets.components.relation import Relation
-from workbench.assets.graph.source import Source
-from workbench.assets.graph.views import View
-from workbench.assets.graph.from_pipeline import Wrapped
+from workbench.assets.execution.wrapped_pipeline import Wrapped
 from workbench.engine.params.keys import value_key
 from workbench.engine.params.secrecy import Place
 
-_FRAMEWORK_CLASSES = frozenset({*View.__mro__, *Source.__mro__, *Config.__mro__, Connection})
-_FRAMEWORK_NAMES = frozenset(
-    {*dir(Asset), *dir(Source), *dir(Config), *Asset.model_fields, *Asset.__class_vars__}
-    | {"table_name", "wrapped", "subplan", "added_columns", "_abc_impl"}
-)
+if TYPE_CHECKING:
+    from workbench.assets.graph.asset import Asset
+
+_FRAMEWORK_PACKAGES = ("workbench.assets.", "pydantic.", "pydantic_settings.")
+_OF_A_WRAPPED_PIPELINE = {"wrapped", "subplan", "added_columns"}
 
 
 @dataclass(frozen=True)
@@ -60,7 +58,7 @@ class Recipes:
         self._shared: dict[Hashable, tuple[Recipe, Any, Any]] = {}
         self._environment: dict[type, list[Any]] = {}
 
-    def of(self, asset: Asset) -> Recipe:
+    def of(self, asset: "Asset") -> Recipe:
         if asset.id not in self._found:
             self._found[asset.id] = asset, self._read(asset)
         found = self._found[asset.id][1]
@@ -81,7 +79,7 @@ class Recipes:
                 if in_foreground or again:
                     known[left] = before
 
-    def _read(self, asset: Asset) -> Recipe:
+    def _read(self, asset: "Asset") -> Recipe:
         cls, source = type(asset), asset.source
         wrapped = getattr(cls, "wrapped", None)
         if isinstance(wrapped, Wrapped):
@@ -119,7 +117,7 @@ class Recipes:
             inherited = holder.parent.relations.get(name) if holder.parent is not None else None
             default = (inherited and inherited.default) or relation.default
             if targets := holder.targets(name):
-                for target in (each for each in targets if not isinstance(each, Asset)):
+                for target in (each for each in targets if each.kind != "asset"):
                     yield _members(type(target)), [name, *_fields(target)]
                     yield from self._related(target)
             elif default:
@@ -141,7 +139,7 @@ class Recipes:
         return self._environment[cls]
 
 
-def _reaches_source(asset: Asset) -> bool:
+def _reaches_source(asset: "Asset") -> bool:
     return (
         getattr(type(asset).data, "takes_self", True)
         or "source" in asset.data_parameters
@@ -164,7 +162,8 @@ def _identity(part: Any) -> Hashable:
 
 def _own_fields(cls: type[Component]) -> list[tuple[str, FieldInfo]]:
     fields = cls.__pydantic_fields__
-    shared = Asset.__pydantic_fields__.keys() if cls.kind in ("asset", "source") else {"id"}
+    ours: Any = next(filter(_is_framework, cls.__mro__))
+    shared = ours.__pydantic_fields__.keys() if cls.kind in ("asset", "source") else {"id"}
     return [
         (name, fields[name]) for name in sorted(fields.keys() - shared) if not _is_secret(cls, name)
     ]
@@ -182,11 +181,26 @@ def _fields(component: Component) -> list[Any]:
 
 def _members(cls: type[Component]) -> list[Any]:
     """The methods and constants that the user added, less a source's assets."""
+    framework = tuple(base for base in cls.__mro__ if _is_framework(base))
     return [
         {name: member}
         for base in cls.__mro__
-        if base not in _FRAMEWORK_CLASSES
-        for name in sorted(vars(base).keys() - _FRAMEWORK_NAMES)
+        if base not in framework
+        for name in sorted(vars(base).keys() - _names_in(framework))
         if not name.startswith("__")
-        and not isinstance(member := vars(base)[name], AssetMeta | Relation)
+        and not isinstance(member := vars(base)[name], Relation)
+        and not (isinstance(member, ComponentMeta) and member.kind == "asset")
     ]
+
+
+def _is_framework(cls: type) -> bool:
+    if not cls.__module__.startswith(_FRAMEWORK_PACKAGES):
+        return cls is object
+    # An asset that `from_pipeline` made has our module too, but no name in it.
+    return getattr(sys.modules[cls.__module__], cls.__name__, None) is cls
+
+
+@cache
+def _names_in(framework: tuple[type, ...]) -> set[str]:
+    names = {name for base in framework for name in vars(base)}
+    return names | {*getattr(framework[0], "model_fields", ()), *_OF_A_WRAPPED_PIPELINE}

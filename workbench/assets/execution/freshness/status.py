@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from workbench.assets.graph.asset import Asset
 from workbench.assets.destinations import Destination, IOContext, WriteRecord
 from workbench.assets.destinations.protocol import write_records
 from workbench.assets.destinations.write_record import Records
@@ -19,24 +18,24 @@ from workbench.assets.execution.freshness.inputs import Inputs, inputs_of
 from workbench.assets.execution.freshness.recipe import Recipes
 from workbench.assets.execution.windows import fit_window, in_order
 from workbench.assets.partitions import TimePartitionConfig
-from workbench.assets.graph.views import Reference, View
 from workbench.engine.awaiting import wait_for
 from workbench.engine.columns import list_names
 from workbench.engine.partitions import PartitionState, PartitionStatus
 
 if TYPE_CHECKING:
+    from workbench.assets.graph.asset import Asset
     from workbench.assets.graph.dag import DAG
 
 _UNRECORDED = "unrecorded"
 _CAUSES_SHOWN = 3
 
 
-def stored_records(asset: Asset, keys: Collection[str | None] | None) -> Records:
+def stored_records(asset: "Asset", keys: Collection[str | None] | None) -> Records:
     return _records(asset.default_destination, asset, keys) if asset.destinations else {}
 
 
 def _records(
-    destination: Destination, asset: Asset, keys: Collection[str | None] | None
+    destination: Destination, asset: "Asset", keys: Collection[str | None] | None
 ) -> Records:
     records, kind = write_records(destination, asset, keys), type(destination)
     counts_rows = kind.partition_row_counts is not Destination.partition_row_counts
@@ -51,7 +50,7 @@ def _records(
     return records
 
 
-class Ledger:
+class Statuses:
     """Each destination is asked once for each asset, and each input file is read once."""
 
     def __init__(self, dag: "DAG", keys: Sequence[str]) -> None:
@@ -69,14 +68,14 @@ class Ledger:
         self._elsewhere: dict[tuple[str, str | None], WriteRecord | None] = {}
         self._view_changes: dict[str, datetime | None] = {}
 
-    def _keys(self, asset: Asset) -> Sequence[str | None]:
+    def _keys(self, asset: "Asset") -> Sequence[str | None]:
         return self.keys if asset.partitioning else [None]
 
-    def _written(self, asset: Asset, key: str | None) -> WriteRecord | None:
+    def _written(self, asset: "Asset", key: str | None) -> WriteRecord | None:
         record = self.held[asset.id][0].get(key)
         return record if record and record.write_id else None
 
-    def _upstreams(self, asset: Asset) -> list[Asset]:
+    def _upstreams(self, asset: "Asset") -> "list[Asset]":
         return [self.dag.operation_map[id] for id in self.dag.get_predecessors(asset.id)]
 
     @cached_property
@@ -85,12 +84,12 @@ class Ledger:
         found = {}
         for asset in in_order(self.dag):
             upstreams, wired = self._upstreams(asset), reads.wiring(self.dag.upstreams(asset))
-            if isinstance(asset, View):
+            if asset.is_view:
                 self._note_view(asset, upstreams)
                 upstreams = []
             for key in self._keys(asset):
                 record = self._written(asset, key)
-                if record and not isinstance(asset, Reference):
+                if record and not asset.is_reference:
                     reasons = self._reasons(asset, key, record, upstreams, wired)
                     if reason := next(filter(None, reasons), None):
                         found[asset.id, key] = reason
@@ -98,10 +97,10 @@ class Ledger:
 
     def _reasons(
         self,
-        asset: Asset,
+        asset: "Asset",
         key: str | None,
         record: WriteRecord,
-        upstreams: list[Asset],
+        upstreams: "list[Asset]",
         wired: dict[str, list[str]],
     ) -> Iterator[str | None]:
         if record.write_id == _UNRECORDED:
@@ -125,7 +124,7 @@ class Ledger:
             yield f"It was written before its {config.granularity} was over." if early else None
         yield record.unfinished
 
-    def _first_recipe(self, asset: Asset) -> Mapping[str, str] | None:
+    def _first_recipe(self, asset: "Asset") -> Mapping[str, str] | None:
         """Format 1 has no recipe, and is taken to have had that of the next write of its asset."""
         if asset.id not in self._first_recipes:
             recipes = [
@@ -136,7 +135,7 @@ class Ledger:
             self._first_recipes[asset.id] = min(recipes, key=itemgetter("at"), default=None)
         return self._first_recipes[asset.id]
 
-    def _note_view(self, view: Asset, upstreams: list[Asset]) -> None:
+    def _note_view(self, view: "Asset", upstreams: "list[Asset]") -> None:
         """What a view shows changes with the content of each table beneath it."""
         records = (r for upstream in upstreams for r in stored_records(upstream, None).values())
         times = [record.changed_at or record.written_at for record in records]
@@ -144,11 +143,11 @@ class Ledger:
         self._view_changes[view.id] = max(filter(None, times), default=None)
 
     def _upstream_changed(
-        self, upstream: Asset, key: str | None, record: WriteRecord
+        self, upstream: "Asset", key: str | None, record: WriteRecord
     ) -> str | None:
         name, current = self.dag.name_of(upstream), self._written(upstream, key)
         read = reads.noted(record, reads.location(upstream), key)
-        if current is None and record.recipe and isinstance(upstream, Reference):
+        if current is None and record.recipe and upstream.is_reference:
             if (upstream.id, key) not in self._elsewhere:
                 self._elsewhere[upstream.id, key] = reads.made_elsewhere(upstream, key)
             current = self._elsewhere[upstream.id, key]
@@ -164,7 +163,7 @@ class Ledger:
         """What is outdated, and all that was made from it."""
         stale = dict(self._outdated)
         for asset in in_order(self.dag):
-            is_view = isinstance(asset, View)
+            is_view = asset.is_view
             for upstream in self._upstreams(asset):
                 for key in self._keys(asset):
                     read = self._keys(upstream) if is_view else reads.keys_read(upstream, key)
@@ -174,28 +173,28 @@ class Ledger:
                         stale.setdefault((asset.id, key), f"{self.dag.name_of(upstream)} is stale.")
         return stale
 
-    def is_outdated(self, asset: Asset, key: str | None) -> bool:
+    def is_outdated(self, asset: "Asset", key: str | None) -> bool:
         """Whether it is stale for a reason of its own, and not only as its upstream is."""
         return (asset.id, key) in self._outdated
 
-    def lacks_input(self, asset: Asset, key: str | None) -> bool:
+    def lacks_input(self, asset: "Asset", key: str | None) -> bool:
         record = self._written(asset, key)
         return bool(record and record.lacks)
 
-    def is_stored(self, asset: Asset, key: str | None) -> bool:
+    def is_stored(self, asset: "Asset", key: str | None) -> bool:
         return any(key in records and records[key].write_id for records in self.held[asset.id])
 
-    def stored_status(self, asset: Asset, key: str | None) -> PartitionStatus:
+    def stored_status(self, asset: "Asset", key: str | None) -> PartitionStatus:
         """The status by the records alone, so `fresh` may yet be stale."""
         found = [records.get(key) for records in self.held[asset.id]]
         if any(each and each.failure for each in found):
             return "failed"
         if self._written(asset, key) is None:
-            return "fresh" if isinstance(asset, Reference) else "missing"
+            return "fresh" if asset.is_reference else "missing"
         ids = {each and each.write_id for each in found} - {_UNRECORDED}
         return "missing" if None in ids or len(ids) > 1 else "fresh"
 
-    def state(self, asset: Asset, key: str | None) -> PartitionState:
+    def state(self, asset: "Asset", key: str | None) -> PartitionState:
         found = [each for records in self.held[asset.id] if (each := records.get(key))]
         record, status = self._written(asset, key), self.stored_status(asset, key)
         reasons = [next((each.failure for each in found if each.failure), None)]
@@ -238,11 +237,11 @@ class StatusReport(dict[str, dict[str | None, PartitionState]]):
 def status(dag: "DAG", window: Any = None) -> StatusReport:
     assets = in_order(dag)
     keys = [partition.key for partition in fit_window(assets, window, one_run=False) or ()]
-    ledger = Ledger(dag, keys)
+    statuses = Statuses(dag, keys)
     return StatusReport(
         (
             dag.name_of(a),
-            {key: ledger.state(a, key) for key in (keys if a.partitioning else [None])},
+            {key: statuses.state(a, key) for key in (keys if a.partitioning else [None])},
         )
         for a in assets
     )

@@ -6,8 +6,8 @@ from datetime import UTC, datetime
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from workbench.assets.execution.freshness.status import Statuses, stored_records
 from workbench.assets.execution.job import Job
-from workbench.assets.execution.freshness.status import Ledger, stored_records
 from workbench.assets.execution.results import BackfillResult
 from workbench.assets.execution.run import Options
 from workbench.assets.execution.tasks import backfill_tasks, run_backfill
@@ -79,11 +79,11 @@ class Board:
     def states(
         self, keys: Sequence[str]
     ) -> Mapping[str, Sequence[PartitionState] | PartitionState]:
-        ledger = Ledger(self.dag, keys)
+        statuses = Statuses(self.dag, keys)
         return {
-            self.dag.name_of(asset): [ledger.state(asset, key) for key in keys]
+            self.dag.name_of(asset): [statuses.state(asset, key) for key in keys]
             if asset.partitioning
-            else ledger.state(asset, None)
+            else statuses.state(asset, None)
             for asset in self.assets
         }
 
@@ -122,8 +122,8 @@ class Board:
             return "Writes nothing: " + (
                 "nothing is due." if kept else "no asset has a destination."
             )
-        ledger = Ledger(self.dag, [partition.key for partition in window or ()])
-        replaced = [task for task in due if ledger.is_stored(task.job.asset, task.partition)]
+        statuses = Statuses(self.dag, [partition.key for partition in window or ()])
+        replaced = [task for task in due if statuses.is_stored(task.job.asset, task.partition)]
         parts = [
             f"{count(number, 'stored partition')} of {name}" if split else f"all of {name}"
             for (name, split), number in Counter(
@@ -153,4 +153,4 @@ class Board:
         cancel: CancelToken | None = None,
     ) -> BackfillResult:
         window, options = self._window(first, last), Options(listener=on_event, cancel=cancel)
-        return run_backfill(self.dag, window, None, options, missing_only=missing_only, stale=stale)
+        return run_backfill(self.dag, window, options, missing_only=missing_only, stale=stale)

@@ -3,28 +3,24 @@
 import operator
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from workbench import stepping
-from workbench.assets.graph.asset import Asset
 from workbench.assets.components.component import Component
 from workbench.assets.components.config import Connection
-from workbench.assets.graph.dag import DAG
 from workbench.assets.data import as_frame
 from workbench.assets.destinations import Destination, IOContext
 from workbench.assets.errors import PartitionError
-from workbench.assets.execution.preview.board import Board
 from workbench.assets.execution.job import Job, checked_frame
+from workbench.assets.execution.preview.board import Board
 from workbench.assets.execution.preview.links import asset_links
-from workbench.assets.execution.reading import read_stored
 from workbench.assets.execution.reporter import Reporter, Sink
 from workbench.assets.execution.results import Skip
 from workbench.assets.execution.run import note_skip
+from workbench.assets.execution.upstream import Upstream, read_stored
 from workbench.assets.execution.windows import fit_window, produces, read_window, window_for
-from workbench.assets.execution.upstream import Upstream
-from workbench.assets.graph.views import View
 from workbench.engine import context
 from workbench.engine.captions import Argument, Capability, Caption
 from workbench.engine.cells import compare_cells
@@ -32,11 +28,14 @@ from workbench.engine.checks import ValidationResult
 from workbench.engine.plan import Display, Plan, Step, number_repeats
 from workbench.engine.working_copy import working_copy
 
+if TYPE_CHECKING:
+    from workbench.assets.graph.asset import Asset
+    from workbench.assets.graph.dag import DAG
 
-def make_plan(target: Any, *, preview: bool, window: Any = None) -> Plan:
+
+def make_plan(dag: "DAG", name: str, preview: bool, window: Any) -> Plan:
     if not preview:
         raise ValueError("Assets are written by `materialize` or `backfill`, not through a plan.")
-    dag = target if isinstance(target, DAG) else DAG(target)
     board = Board(dag)
     given, window, unready = read_window(board.assets, window), None, None
     try:
@@ -54,7 +53,7 @@ def make_plan(target: Any, *, preview: bool, window: Any = None) -> Plan:
     assets = [own.operation_map[asset.id] for asset in board.assets]
     return Plan(
         [step for asset in assets for step in _steps(own, asset, window)],
-        name="DAG" if target is dag else target.key,
+        name=name,
         form="assets",
         result=dag.name_of(final[0]) if len(final) == 1 else None,
         arguments=arguments,
@@ -65,7 +64,7 @@ def make_plan(target: Any, *, preview: bool, window: Any = None) -> Plan:
     )
 
 
-def _steps(dag: DAG, asset: Asset, window: Any) -> Iterator[Step]:
+def _steps(dag: "DAG", asset: "Asset", window: Any) -> Iterator[Step]:
     runs, name = produces(asset), dag.name_of(asset)
     job = Job(asset, dag.upstreams(asset) if runs else {}, window_for(asset, window))
     group = asset.source.key if asset.source else "Assets"
@@ -102,7 +101,7 @@ def _value(job: Job, has_readers: bool, *inputs: Any) -> Any:
         return read_stored(asset, reporter, job.window)
     values = dict(zip((upstream.id for upstream in job.upstream_assets), inputs, strict=True))
     try:
-        if isinstance(asset, View):
+        if asset.is_view:
             raise Skip(f"A preview does not create this view:\n{job.produce(reporter, job.refer)}")
         read = {up.id: _as_read(up, job.window, values[up.id]) for up in job.upstream_assets}
         call = operator.call if hasattr(asset, "wrapped") else partial(_step_into, [*read.values()])
@@ -135,9 +134,9 @@ def _same_cells(given: pd.DataFrame, shown: pd.DataFrame) -> bool:
     return not any(compare_cells(one, other).any() for (_, one), (_, other) in pairs)
 
 
-def _as_read(upstream: Asset, window: Any, value: Any) -> Upstream:
+def _as_read(upstream: "Asset", window: Any, value: Any) -> Upstream:
     """A reader gets the kind of table, and the order of rows, that a run would give it."""
-    is_new = produces(upstream) and not isinstance(upstream, View)
+    is_new = produces(upstream) and not upstream.is_view
     if is_new and value is not None and upstream.destinations:
         where = IOContext(upstream, window_for(upstream, window), schema=upstream.schema)
         value = upstream.default_destination.as_read(where, value)
@@ -164,7 +163,7 @@ def _shown(value: Any) -> pd.DataFrame:
     return pd.DataFrame({"value": pd.Series(cells, dtype=object)}) if frame is None else frame
 
 
-def _details(asset: Asset) -> Mapping[str, Sequence[tuple[str, str]]]:
+def _details(asset: "Asset") -> Mapping[str, Sequence[tuple[str, str]]]:
     fields = asset.schema.model_fields if asset.schema else {}
     config = asset.partitioning
     sections = {
@@ -189,7 +188,7 @@ def _details(asset: Asset) -> Mapping[str, Sequence[tuple[str, str]]]:
     return {title: rows for title, rows in sections.items() if rows}
 
 
-def _settings_of(asset: Asset, name: str) -> list[tuple[str, str]]:
+def _settings_of(asset: "Asset", name: str) -> list[tuple[str, str]]:
     try:
         found = asset.resolve(name)
     except ValueError as error:  # The environment lacks a field, which the run would say too.

@@ -12,7 +12,12 @@ from typing import Any
 from uuid import uuid4
 
 from workbench.assets.errors import RunnerError
-from workbench.assets.execution.workers.channels import Channel, DaskChannel, FolderChannel, WorkerEnd
+from workbench.assets.execution.workers.channels import (
+    Channel,
+    DaskChannel,
+    FolderChannel,
+    WorkerEnd,
+)
 from workbench.engine import context
 from workbench.engine.cancel import Cancelled, CancelToken
 from workbench.engine.events import Event

@@ -4,15 +4,17 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 from tempfile import NamedTemporaryFile
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from workbench.assets.errors import ConfigError
-from workbench.assets.execution.job import Job
 from workbench.assets.execution.reporter import describe
 from workbench.assets.execution.workers.calls import dumps, is_dask_client
 
+if TYPE_CHECKING:
+    from workbench.assets.execution.job import Job
 
-def refuse_unshareable(jobs: Iterable[Job], executor: Any) -> None:
+
+def refuse_unshareable(jobs: "Iterable[Job]", executor: Any) -> None:
     folders = set()
     for job in {job.asset.id: job for job in jobs}.values():
         name = job.asset.qualified_key
