@@ -199,4 +199,4 @@ def test_details_mask_secrets():
     def fetched(keys: Keys):
         return []
 
-    assert plan_of(fetched()).steps[0].details()["keys"] == [("token", "***")]
+    assert plan_of(fetched()).steps[0].display.details()["keys"] == [("token", "***")]

@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.assets.storage.shelf import D1, D2, D3, MAKERS, Shelf, row
+from workbench.assets import Config
 from workbench.assets.destinations import MemoryDestination, destination
 from workbench.assets.destinations.formats import typed_csv
 from workbench.assets.errors import DataNotFoundError, DestinationError
@@ -43,9 +44,9 @@ def test_a_newer_format_is_refused(tmp_path):
     shelf = Shelf(MAKERS["file"](tmp_path), None)
     shelf.write(None, {1, 2})
     assert shelf.read() == ({1, 2}, [])
-    (tmp_path / "shop/orders/.data.pkl.json").write_text(json.dumps({"version": 2}))
+    (tmp_path / "shop/orders/.data.pkl.json").write_text(json.dumps({"version": 3}))
 
-    with pytest.raises(DestinationError, match="version 2"):
+    with pytest.raises(DestinationError, match="version 3"):
         shelf.read()
 
 
@@ -104,3 +105,11 @@ def test_a_subclass_of_a_built_in_has_its_hook_called_and_keeps_the_record():
     shelf.write(D1, [row(D1)], run="mine")
 
     assert (shelf.counts(), shelf.records()[D1].run_id) == ({D1: 2}, "mine")
+
+
+def test_a_pickle_finds_our_classes_where_they_are_now(tmp_path):
+    shelf = Shelf(MAKERS["file"](tmp_path), None)
+    (tmp_path / "shop/orders").mkdir(parents=True)
+    (tmp_path / "shop/orders/data.pkl").write_bytes(b"cworkbench.assets.config\nConfig\n.")
+
+    assert shelf.read() == (Config, [])
