@@ -9,7 +9,7 @@ import workbench as wb
 from workbench import stepping
 from workbench.engine.links import Rows, carried
 from workbench.io.secrets import register_secret
-from workbench.stepping import loops
+from workbench.stepping import loops, recording
 
 
 def outline(trace):
@@ -497,3 +497,40 @@ def test_a_loop_that_writes_to_a_long_array_stops_being_recorded_early(monkeypat
 
     assert len(list(t.walk())) < 20
     assert not t.explain("b", 149).exact
+
+
+@pytest.mark.parametrize(
+    ("items", "origin"),
+    [
+        (lambda df: pd.concat([row.tail(2) for _, row in df.iterrows()][1:2]), ("price", 1)),
+        (lambda df: pd.concat([part.tail(1) for _, part in df.groupby("customer")]), ("price", 3)),
+        (lambda df: pd.concat([cells.head(1) for _, cells in df.items()][2:3]), ("price", 0)),
+    ],
+)
+def test_the_rows_groups_and_columns_of_a_loop_are_linked(items, origin, orders):
+    t = wb.trace(items, orders)
+
+    is_frame = "price" in t.result
+    why = t.explain("price" if is_frame else t.result.columns[0], t.result.index[0])
+    assert [step.kind for step in t] == ["source", "loop", "transform"]
+    assert why.exact
+    assert ("df", *origin) in origins(why)
+
+
+def test_what_a_library_made_by_calling_a_helper_is_no_source(orders):
+    t = wb.trace(lambda df: pd.concat(list(map(paid, [df, df])), ignore_index=True), orders)
+
+    assert [step.name for step in t if step.kind == "source"] == ["df"]
+    assert not t.explain("price", 0).exact
+
+
+def test_a_full_recording_enters_no_more_helpers_and_says_so_once(orders, monkeypatch):
+    monkeypatch.setattr(recording, "MOST_IN_A_RUN", recording.MOST_IN_A_RUN._replace(steps=20))
+
+    def twice(df, n):
+        return twice(twice(df, n - 1), n - 1) if n else df.head(2)
+
+    t = wb.trace(twice, orders, 8)
+
+    assert (len(t.result), len(list(t.walk())) < 50) == (2, True)
+    assert [event.message[:22] for event in t.log] == ["The recording is full."]

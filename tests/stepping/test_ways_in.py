@@ -262,3 +262,14 @@ def test_cells_are_recorded_and_a_frame_is_traced_across_them(tmp_path, monkeypa
 
     assert done.returncode == 0, done.stdout + done.stderr
     assert "Error in callback" not in done.stdout
+
+
+def test_the_command_reports_on_a_notebook(script):
+    cell = "import pandas as pd\npd.read_csv('orders.csv').dropna()"
+    notebook, report = write_notebook(script.with_name("n.ipynb"), cell), script.with_name("r.html")
+
+    done = CliRunner().invoke(app, ["run", str(notebook), "--report", str(report)])
+
+    assert done.exit_code == 0, done.output
+    assert "dropna" in report.read_text("utf-8")
+    assert CliRunner().invoke(app, ["run", str(notebook), "-o", "out"]).exit_code == 2

@@ -15,7 +15,6 @@ from workbench.stepping.loops import MOST_IDLE, Loop
 from workbench.stepping.naming import link_code, title_of
 from workbench.stepping.nodes import Node, Recipe
 from workbench.stepping.observing import Given, Observer
-from workbench.stepping.operation import Call
 from workbench.stepping.programs import Program, function_in, program_of
 from workbench.stepping.recording import Recording
 from workbench.stepping.rules.registry import users_rule
@@ -202,16 +201,15 @@ class Activation(Observer):
         else:
             self.slots.clear()
             self.unwind(site.depth + 1)
-        recipe = source.recipe if type(source) is Derived else None
+
         if type(source) is Tracked and len(getattr(source.watch.kept, "shape", ())) == 2:
             source = source if source.node.kind is Kind.ARRAY else None  # A frame gives its labels.
         for name, value in zip(site.binds, values, strict=True):
             slot = self.recording.tracker.get(value)
             if not slot and kind_of(value) in TABLES:
-                made = Recipe(site, unseen=nodes_of(source))
-                if recipe and recipe.calls[0].name == "groupby" and len(values) == 2:
-                    made = replace(recipe, calls=(*recipe.calls, Call("get_group", (values[0],))))
-                slot = self.recording.made(value, site, made, self.scope, name=name, title=name)
+                recipe = loop.recipe_of_item(values)
+                slot = self.recording.made(value, site, recipe, self.scope, name=name, title=name)
+                self._commit(slot)
             self.bind(name, value, slot or self.derived(value, source))
 
     def cut(self, loop: Loop) -> tuple[Node, ...]:
@@ -294,7 +292,9 @@ class Activation(Observer):
             recording.commit(result.node)
         code = link_code(self.call, self.call, self.lent.node if self.lent else None)
         scope.record.caption = Caption(title_of(code), code=code, variable=self.call.variable)
-        if (record := scope.close(result.node.record if result else None)) and result:
+        record = scope.close(result.node.record if result else None)
+        recording.spend(steps=bool(record))
+        if record and result:
             through = self._through(record, result)
             self.outcome = through if outcome is result else outcome
             if through is not result:

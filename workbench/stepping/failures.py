@@ -1,6 +1,8 @@
 """The statement in which an exception arose, as a failed step."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 from traceback import walk_tb
 from types import FrameType
 
@@ -11,7 +13,7 @@ from workbench.stepping.arguments import nodes_of
 from workbench.stepping.naming import title_of
 from workbench.stepping.nodes import Node
 from workbench.stepping.scopes import Scope
-from workbench.stepping.sites import Site
+from workbench.stepping.sites import Point, Site
 from workbench.stepping.values import TABLES, kind_of
 
 
@@ -29,21 +31,21 @@ class Raised:
 
 def note_raised(outermost: Activation, error: BaseException) -> None:
     """Before a handler runs, while the statement's operands are still known."""
-    frames = list(walk_tb(error.__traceback__))
+    frames = list(_places(error))
     if not frames:
         return
-    recording, (deepest, line) = outermost.recording, frames[-1]
-    identity = id(error), id(type(error)), id(deepest), line
+    recording, (deepest, point) = outermost.recording, frames[-1]
+    identity = id(error), id(type(error)), id(deepest), *point
     if recording.raised and recording.raised.identity == identity:
         return
     activation, found = outermost, None
-    for frame, line in frames:
+    for frame, point in frames:
         inner = next((each for each in activation.helpers if each.code is frame.f_code), None)
         if inner and not inner.callback:
-            activation, found = inner, (frame, line)
+            activation, found = inner, (frame, point)
         elif found is None and _runs(activation, frame):
-            found = frame, line
-    statement = found and activation.program.statement_at(found[1] or 0)
+            found = frame, point
+    statement = found and activation.program.statement_at(found[1])
     if found and statement:
         operands = nodes_of(*activation.slots.values())
         scope = activation.scope
@@ -78,6 +80,15 @@ def record_failure(outermost: Activation, error: Exception) -> None:
     )
     recording.add(failed, raised.scope, site)
     raised.scope.fail(error)
+
+
+def _places(error: BaseException) -> Iterator[tuple[FrameType, Point]]:
+    traceback = error.__traceback__
+    while traceback:
+        positions = traceback.tb_frame.f_code.co_positions()
+        line, _, offset, _ = next(islice(positions, max(traceback.tb_lasti, 0) // 2, None))
+        yield traceback.tb_frame, Point(line or 0, offset or 0)
+        traceback = traceback.tb_next
 
 
 def _runs(activation: Activation, frame: FrameType) -> bool:

@@ -1,6 +1,8 @@
 """One run of a loop or a comprehension, and when its recording stops."""
 
 import sys
+from collections.abc import Sequence
+from dataclasses import replace
 from itertools import repeat
 from operator import length_hint
 from typing import Any
@@ -9,11 +11,14 @@ from workbench.engine.captions import Caption
 from workbench.engine.events import Event
 from workbench.engine.step_record import StepRecord
 from workbench.engine.wording import count
+from workbench.stepping.arguments import nodes_of
 from workbench.stepping.naming import title_of
+from workbench.stepping.nodes import Recipe, Use
+from workbench.stepping.operation import Call
 from workbench.stepping.recording import Recording
 from workbench.stepping.scopes import Effort, Scope
 from workbench.stepping.sites import Site
-from workbench.stepping.tracking import Tracked
+from workbench.stepping.tracking import Derived, Tracked
 
 MOST_IN_A_LOOP = Effort(steps=200, operations=1_000, cells=50_000_000)
 """With the loops and helpers inside it. Past any of these, its iterations are only counted."""
@@ -53,6 +58,19 @@ class Loop:
         self.is_cut = bool(is_idle or recording.is_over or recording.is_full(self.opened()))
         self.recorded += not self.is_cut
         return not self.is_cut
+
+    def recipe_of_item(self, values: Sequence[Any]) -> Recipe:
+        """For the table that this iteration gives: a group, a row, a column, or who knows what."""
+        site, read = self.site, nodes_of(self.iterable)
+        chain = self.iterable.recipe if isinstance(self.iterable, Derived) else None
+        method = site.subject.name if site.subject and site.subject.subject else ""
+        if chain and chain.calls[0].name == "groupby" and len(values) == 2:
+            return replace(chain, calls=(*chain.calls, Call("get_group", (values[0],))))
+        if method in ("iterrows", "items") and len(read) == 1 and read[0].dimensions == 2:
+            at = self.recorded - 1
+            key = at if method == "iterrows" else (slice(None), at)
+            return Recipe(site, Use(read[0]), (Call("iloc"), Call("__getitem__", (key,))))
+        return Recipe(site, unseen=read)
 
     def opened(self) -> Scope:
         if self.scope is None or not self.scope.is_open:

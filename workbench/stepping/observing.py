@@ -144,7 +144,7 @@ class Observer(Variables):
         makes_table = kind in TABLES or any(kind_of(part) in TABLES for part in parts)
         in_list = kind is Kind.ARRAY and any(type(value_of(s)) in (list, tuple) for s in slots)
         if not (makes_table or in_list or (direct and (parts or kind is not Kind.OTHER))):
-            return self.derived(value, *slots)
+            return self.derived(value, *slots, *self._mapped_over(slots))
         arguments = Arguments(
             self.operand if direct or makes_table else self.find, self.recording.tracker
         )
@@ -157,6 +157,13 @@ class Observer(Variables):
         if not (makes_table or nodes_of(Derived(recipe.nodes))):
             return value
         return self._result(site, recipe, value, None)
+
+    def _mapped_over(self, slots: list[Any]) -> list[Any]:
+        """The tables in the list, for a call such as `map(clean, frames)`."""
+        if not any(map(callable, slots)):
+            return []
+        lists = (slot[:MOST_ITEMS] for slot in slots if type(slot) in (list, tuple))
+        return [self.recording.tracker.get(item) for items in lists for item in items]
 
     def mark_reports(self) -> None:
         if step := self.recording.step:

@@ -17,7 +17,7 @@ from typing import Any
 from workbench.engine.params.syntax import definition_of, nested_code
 from workbench.engine.params.usercode import is_user_file
 from workbench.stepping.rewriting import Rewriter
-from workbench.stepping.sites import Site, SourceFile
+from workbench.stepping.sites import Point, Site, SourceFile
 
 _HOOKS = "<the recorder's hooks>"
 """A constant that each call has replaced by hooks of its own. A variable would show."""
@@ -38,9 +38,9 @@ class Program:
         assert self.code
         return _with_constants(self.code, lambda text: hooks if text == _HOOKS else text)
 
-    def statement_at(self, line: int) -> Site | None:
-        around = (site for site in self.statements if site.start.line <= line <= site.end.line)
-        return min(around, key=lambda site: site.end.line - site.start.line, default=None)
+    def statement_at(self, point: Point) -> Site | None:
+        around = (site for site in self.statements if site.start <= point <= site.end)
+        return max(around, key=lambda site: site.start, default=None)
 
 
 def script_program(file: SourceFile, flags: int = 0) -> Program:

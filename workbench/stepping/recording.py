@@ -56,8 +56,8 @@ class Recording:
     def is_full(self, scope: Scope) -> bool:
         if any(spent >= most for spent, most in zip(self.effort, self.root.limit, strict=True)):
             self.note(
-                f"The recording is full after {self.effort.steps:,} steps. From here on, "
-                "helpers are not entered and loops are only counted."
+                "The recording is full. From here on, helpers are not entered, "
+                "and loops are only counted."
             )
         return any(spent >= most for spent, most in zip(self.effort, scope.limit, strict=True))
 
