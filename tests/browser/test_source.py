@@ -60,6 +60,9 @@ def test_a_cells_silent_join_is_found_and_a_sum_leads_to_its_lines_in_the_file(n
     expect(line(view, 5)).to_contain_text(f"−{len(orders) - len(paid)} rows")
     expect(line(view, 6)).to_contain_text(f"−{len(lost)} rows")
     expect(view.button("Preview")).to_have_count(0)
+    stored = view.root.page.locator(".wb-static").text_content()
+    assert "repeated" in stored
+    assert not re.search(r"/|\d ms|0x|In\[", stored), "nbval would see a path, time or address"
 
     view.button(f"{len(twice)} rows repeated").click()
     numbers = view.find(".wb-grid-row [data-column='order']")

@@ -48,7 +48,7 @@ export function createExporter(app, { ask, selection, say, failed }) {
     say(h("span.muted", {}, "Saving the fixture…"));
     const reply = await app.ask("data.fixture", { folder: path, replace });
     if (reply?.exists) say(mark("warning"), `${path} holds a fixture already. `, button("Replace it", "", () => saveFixture(true, path)));
-    else if (reply) done(prose(reply.saved), " Replay it with ", h("code", {}, `wb.check_fixture(pipeline, ${JSON.stringify(path)})`));
+    else if (reply) done(prose(reply.saved), " Replay it with ", h("code", {}, `wb.check_fixture(${app.state.steps.some((step) => step.code && !step.parent) ? "function" : "pipeline"}, ${JSON.stringify(path)})`));
   }
 
   const suggested = `fixtures/${app.state.name.replace(/[^\p{L}\p{N}_-]+/gu, "-")}`;

@@ -106,10 +106,11 @@ export function createPanel(app) {
     // Chosen rows belong to the step and the run that they were asked for at.
     if (aimedAt !== `${app.state.run} ${app.step}`) wanted.rowSet = null;
     const asked = { ...wanted, step: app.step };
+    if (run !== app.state.run && (picked?.query.rowSet || query?.rowSet)) [picked, keepRow] = [null, false];
     if (grid.cursor && !grid.cursorOnScreen) picked = null;
     const carried = keepRow && picked ? { ...picked, offset: grid.cursor ? grid.cursor.row - grid.top : 3 } : null;
     const anchor = carried ? { query: carried.query, row: carried.row } : keepRow && table && grid.top > 0 ? { query, row: grid.top } : null;
-    const reply = await app.ask("data.open", { query: asked, anchor: query?.rowSet && run !== app.state.run ? null : anchor, target });
+    const reply = await app.ask("data.open", { query: asked, anchor, target });
     if (!reply || superseded()) return;
     // The first paint lacked only the diff, and the user may be scrolling or selecting in it by now.
     const completes = current() && table.changes === null && !target && JSON.stringify(asked) === JSON.stringify(query);

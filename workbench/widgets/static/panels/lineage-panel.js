@@ -132,7 +132,7 @@ export function createPanel(app) {
       graph.select(boxOf(app.step));
       paint();
     }
-    if (storedIsOld && app.state.pipelines[""].capabilities.includes("partitions")) {
+    if (storedIsOld && app.state.pipelines[""].panels.includes("partitions")) {
       storedIsOld = false;
       stored = (await app.ask("partitions.summaries", { shown: app.partitionRange })) ?? stored;
     }
