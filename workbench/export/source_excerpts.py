@@ -68,7 +68,8 @@ def _around(text: str, steps: set[tuple[int, int]]) -> list[tuple[int, str]]:
         ]
         if not around:
             return lines
-        kept.update(min(around, key=len))
+        innermost = min(around, key=len)
+        kept.update(innermost)
     return [line for line in lines if line[0] in kept]
 
 

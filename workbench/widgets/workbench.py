@@ -220,7 +220,7 @@ class Workbench(BackgroundView):
         self._screen = Screen(run, comparison, self._more_panels(run))
         self._run += 1
         shown = step if step and step in run.whole else rail.first_step_to_show(run.whole)
-        state = self._screen.state(shown) | {
+        state: dict[str, Any] = self._screen.state(shown) | {
             "run": self._run,
             "pinned": self.pinned and ("this run" if self.pinned is trace else "another run"),
         }

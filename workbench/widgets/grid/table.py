@@ -9,19 +9,19 @@ import pandas as pd
 
 from workbench.engine.cells import Positions
 from workbench.engine.column_names import distinct_names
-from workbench.engine.columns import list_names
 from workbench.engine.diff import Alignment, Diff
 from workbench.engine.explain.origins import places_of
 from workbench.engine.explain.sentences import Cells
 from workbench.engine.links.paths import carried_from
 from workbench.engine.rows import label_like
 from workbench.engine.step_record import StepRecord
-from workbench.engine.wording import count, duration, stretch
+from workbench.engine.wording import stretch
 from workbench.export.tables import require_room
 from workbench.io.secrets import mask
 from workbench.widgets.base import RequestError
 from workbench.widgets.grid.filters import Filter
 from workbench.widgets.grid.formatting import CELL_CHARACTERS, exact, formatter, told_apart
+from workbench.widgets.grid.notes import column_notes, row_note
 from workbench.widgets.grid.ordering import matching_columns, nearest_row, parse_label, sort_rows
 from workbench.widgets.grid.profile import profile
 from workbench.widgets.grid.row_sets import RowSet, table_name
@@ -303,7 +303,7 @@ class Table:
 
     @cached_property
     def _diff(self) -> Diff | None:
-        return self.earlier and (self.earlier.pinned_diff or self.step.diff)
+        return (self.earlier.pinned_diff or self.step.diff) if self.earlier else None
 
     @cached_property
     def _changed_columns(self) -> Positions:
@@ -335,42 +335,14 @@ class Table:
         return np.flatnonzero(gone)
 
     def _note(self) -> str:
-        if self.earlier is None:
+        if (earlier := self.earlier) is None:
             return ""
-        before, alignment, pinned = (
-            self.earlier.step,
-            self.earlier.alignment,
-            self.earlier.pinned_diff,
-        )
         if self.showing == "removed":
-            where = "the pinned run" if pinned else "the input of this step"
+            where = "the pinned run" if earlier.pinned_diff else "the input of this step"
             return f"These rows are only in {where}."
-        said = []
-        if alignment.spacings:
-            old, new = map(duration, alignment.spacings)
-            said.append(f"Regridded from {old} to {new}, so cells are not compared.")
-        elif alignment.grouped:
-            rows, groups = alignment.grouped
-            said.append(f"Gathered {count(rows, 'row')} into {count(groups, 'group')}.")
-        elif not alignment.matched:
-            where = "the pinned run" if pinned else table_name(before)
-            said.append(f"Rows could not be matched with {where}, so cells are not compared.")
-        elif alignment.inferred and not pinned:
-            said.append("Rows were matched by inference, from their key, labels or values.")
-        new_columns = np.flatnonzero(alignment.columns >= 0)
-        kept = alignment.columns[new_columns]
-        pairs = zip(
-            before.columns[kept].tolist(), self.frame.columns[new_columns].tolist(), strict=True
-        )
-        if renamed := [
-            f"{old} to {new}" for old, new in pairs if old is not new and str(old) != str(new)
-        ]:
-            more = f" and {len(renamed) - 5:,} more" if renamed[5:] else ""
-            said.append(f"Renamed {', '.join(renamed[:5])}{more}.")
-        gone = before.columns.delete(kept)
-        if removed := [name for name in gone if name not in self.frame.index.names]:
-            said.append(f"Removed {list_names(removed)}.")
-        return " ".join(said)
+        where = "the pinned run" if earlier.pinned_diff else table_name(earlier.step)
+        columns = column_notes(earlier.alignment, earlier.step.columns, self.frame)
+        return " ".join([row_note(earlier.alignment, where), *columns]).strip()
 
 
 def _index_name(index: pd.Index) -> str:

@@ -27,7 +27,7 @@ class FetchPanel(Panel):
 
     def _held(self, step: StepRecord, most: int) -> dict[str, Any] | None:
         planned = self.plan.by_name.get(step.name)
-        if (cache := planned and planned.cache) is None:
+        if planned is None or (cache := planned.cache) is None:
             return None
         spans, zone = cache.spans(), self.plan.timezone or "UTC"
         return {

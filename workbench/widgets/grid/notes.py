@@ -1,0 +1,39 @@
+"""What the grid says of how a table lines up with the one that it is compared with."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from workbench.engine.columns import list_names
+from workbench.engine.diff import Alignment
+from workbench.engine.wording import count, duration
+
+_RENAMES_SHOWN = 5
+
+
+def row_note(alignment: Alignment, compared_with: str) -> str:
+    if alignment.spacings:
+        old, new = map(duration, alignment.spacings)
+        return f"Regridded from {old} to {new}, so cells are not compared."
+    if alignment.grouped:
+        rows, groups = alignment.grouped
+        return f"Gathered {count(rows, 'row')} into {count(groups, 'group')}."
+    if not alignment.matched:
+        return f"Rows could not be matched with {compared_with}, so cells are not compared."
+    if alignment.inferred:
+        return f"Rows were matched by inference with {compared_with}, from keys, labels or values."
+    return ""
+
+
+def column_notes(alignment: Alignment, before: pd.Index, after: pd.DataFrame) -> Iterator[str]:
+    stayed = np.flatnonzero(alignment.columns >= 0)
+    kept = alignment.columns[stayed]
+    pairs = zip(
+        map(str, before[kept].tolist()), map(str, after.columns[stayed].tolist()), strict=True
+    )
+    if renamed := [f"{old} to {new}" for old, new in pairs if old != new]:
+        more = f" and {len(renamed) - _RENAMES_SHOWN:,} more" if renamed[_RENAMES_SHOWN:] else ""
+        yield f"Renamed {', '.join(renamed[:_RENAMES_SHOWN])}{more}."
+    if removed := [name for name in before.delete(kept) if name not in after.index.names]:
+        yield f"Removed {list_names(removed)}."
