@@ -4,7 +4,10 @@ import os
 import sqlite3
 import subprocess
 import sys
+from argparse import Namespace
+from configparser import ConfigParser
 from dataclasses import dataclass
+from string import Template
 
 import fsspec
 import numpy as np
@@ -12,6 +15,7 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 from pydantic import SecretStr
+from sklearn.tree import DecisionTreeRegressor
 
 import workbench as wb
 import workbench.assets as il
@@ -198,3 +202,47 @@ def test_secrets_that_change_places_change_the_key():
     assert value_key([one, other, one], secrets=True) != value_key(
         [one, other, other], secrets=True
     )
+
+
+@pytest.mark.parametrize("name", ["token", "base_token", "signature", "secret_santa", "area_key"])
+def test_an_everyday_value_counts_even_under_a_secrets_name(name):
+    def digest(value):
+        return value_key({name: value}, secrets=False).digest
+
+    assert digest("bitcoin-1") != digest("ether-2")
+    assert digest("9f86d081884c7d65") == digest("60303ae22b998861")
+
+
+def ini(rate):
+    parser = ConfigParser()
+    parser.read_dict({"pricing": {"rate": rate}})
+    return parser
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda rate: Namespace(rate=rate),
+        lambda rate: Template(f"{rate} $unit"),
+        lambda rate: DecisionTreeRegressor(random_state=0).fit([[0], [1]], [0, rate]),
+        lambda rate: ini(rate)["pricing"],
+        ini,
+    ],
+)
+def test_a_librarys_settings_or_model_count_by_what_they_hold(make):
+    one, same, other = (value_key(make(rate), secrets=False) for rate in (2, 2, 3))
+
+    assert one == same != other
+    assert one.unknown == ()
+
+
+@pytest.mark.parametrize(
+    "read", ["os.path.expandvars('${ZONE}/prices')", "'{ZONE}/prices'.format(**os.environ)"]
+)
+def test_an_environment_variable_in_a_template_counts(read, monkeypatch):
+    def digest(**variables):
+        for name, value in variables.items():
+            monkeypatch.setenv(name, value)
+        return key(f"def f():\n    return {read}", os=os).digest
+
+    assert digest(ZONE="PL") == digest(OTHER="x") != digest(ZONE="DE")

@@ -36,6 +36,10 @@ _RULES: dict[str, Kind] = {
     rf".*key{_STAGE}": "key",
 }
 _MAY_BE = re.compile(r"pass|pw|secret|key|token|cred|auth|hook|sig|jwt|cookie|bearer|id", re.I)
+_ONLY_SECRET = re.compile(
+    r"(?:secret|key|credential|authorization|hook|url)s?$|api|access|auth|refresh", re.I
+)
+_LONGEST_WORD = 32
 _TICKER = re.compile(r"[A-Z]{2,5}")
 _GENERATED = re.compile(
     r"(?<![A-Za-z0-9])(?:(?=[A-Za-z]*\d)(?=\d*[A-Za-z])[A-Za-z0-9]{12}|[A-Za-z]{24})"
@@ -67,3 +71,10 @@ def names_secret(name: str, value: object) -> bool:
     if name.strip("_").lower() == "key":
         return bool(_GENERATED.search(value)) and "." not in value[-9:]
     return not _COLUMN.fullmatch(value)
+
+
+def may_be_ordinary(name: str, value: str) -> bool:
+    """Whether the name has an everyday meaning too, and the value does not look generated."""
+    kind = kind_of(name)
+    is_sure = kind == "password" or (kind == "credential" and _ONLY_SECRET.search(name))
+    return not is_sure and len(value) <= _LONGEST_WORD and not _GENERATED.search(value)

@@ -47,6 +47,8 @@ class WriteRecord:
     """What each source of a wrapped pipeline gave."""
     files: str | None = None
     """A digest of the sizes and times of the input files whose rows only a run can read."""
+    opened: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    """By path, the `stamp` and `content` of each file that the asset's own function read."""
     lacks: str | None = None
     """A required upstream that was missing, here or further up."""
     unfinished: str | None = None

@@ -3,7 +3,7 @@
 import logging
 import operator
 from collections.abc import AsyncIterator, Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from dataclasses import dataclass
 from inspect import isawaitable
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -123,7 +123,7 @@ class Job:
             return Upstream(upstream, data)
 
         if write.inputs is None:
-            value = self.produce(reporter, stored)
+            value = self.produce(reporter, stored, watch=write.opened.watching)
             return value, where.slices(value)
         with watching_fetches() as fetches:
             try:
@@ -154,6 +154,7 @@ class Job:
         reporter: Reporter,
         fetch: "Callable[[Asset, str], Upstream]",
         call: Callable[[Callable[[], Any]], Any] = operator.call,
+        watch: Callable[[], AbstractContextManager[None]] = nullcontext,
     ) -> Any:
         """The conformed value, or a view's SQL."""
         asset = self.asset
@@ -163,7 +164,7 @@ class Job:
             else up and fetch(up, name)
             for name, up in self.upstreams.items()
         }
-        with reporter.phase("ASSET_DATA") as facts:
+        with reporter.phase("ASSET_DATA") as facts, watch():
             result = _resolved(call(asset.bound_data(reporter.context, given)))
             if asset.is_view:
                 return self._sql(result)

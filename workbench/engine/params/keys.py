@@ -16,6 +16,8 @@ class Key:
     digest: str
     unknown: tuple[str, ...]
     """What is read that has no stable value, such as `con (Connection)`. Only its type counts."""
+    files: tuple[str, ...] = ()
+    """The data files that it names, whose content it does not cover."""
 
 
 def settings_key(component: object, *, secrets: bool) -> Key:
@@ -53,7 +55,8 @@ def _key(parts: list[tuple[Place | None, Any]], secrets: bool) -> Key:
     digest.update(walk.environment())
     if secrets and walk.secrets:
         digest.update(_stretched(hashlib.sha256(repr(walk.secrets).encode()).digest()))
-    return Key(digest.hexdigest(), tuple(walk.unknown))
+    text = _stretched(digest.digest())[:32].hex() if walk.may_hold_secret else digest.hexdigest()
+    return Key(text, tuple(walk.unknown), tuple(sorted(walk.files)))
 
 
 @lru_cache(1024)

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, Union, get_args, get_origin
 
 from workbench.engine.params.parameters import declared_fields, parameters
 from workbench.engine.params.usercode import is_user_class
-from workbench.io.secret_names import kind_of, names_secret
+from workbench.io.secret_names import kind_of, may_be_ordinary, names_secret
 from workbench.io.secrets import (
     MASK,
     holds_secret,
@@ -78,6 +78,10 @@ class Place(NamedTuple):
             return False
         is_number = isinstance(value, int | float)
         return (self.in_secret and not is_number) or names_secret(self.name, value)
+
+    def may_be_ordinary(self, text: str) -> bool:
+        """Whether a text that is hidden may yet be a setting that decides a result."""
+        return not self.in_secret and may_be_ordinary(self.name, text)
 
     def public(self, text: str, *, keep_user: bool = False) -> str:
         """The text with `***` for its secrets. It is the same in every process."""

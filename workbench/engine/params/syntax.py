@@ -22,6 +22,7 @@ _ADDING = frozenset({"append", "appendleft", "extend", "add", "update", "put", "
 _WITHOUT_EFFECT = ("PUSH_NULL", "EXTENDED_ARG", "NOP")
 _QUERYING = frozenset({"query", "eval", "sql", "execute"})
 _IN_QUERY = re.compile(r"(?:@|\b(?:from|join)\s+)(\w+)", re.IGNORECASE)
+_READING_ENVIRONMENT = frozenset({"environ", "getenv", "expandvars"})
 _UNREAD_FIELDS = frozenset({"ctx", "kind", "type_comment", "returns"})
 
 
@@ -55,7 +56,7 @@ def _syntax(code: CodeType, _filename: str, by_source: bool) -> Syntax:
     names = tuple(sorted(global_names(code) | _named_in_queries(code)))
     node = definition_of(code) if by_source else None
     if node is None:
-        reads = any({"environ", "getenv"} & set(each.co_names) for each in nested_code(code))
+        reads = any(_READING_ENVIRONMENT & set(each.co_names) for each in nested_code(code))
         return Syntax(code_steps(code), names, looks_up="given" if reads else "")
     body = node.body if isinstance(node.body, list) else [node.body]
     nodes = [each for statement in body for each in ast.walk(statement)]
@@ -71,7 +72,7 @@ def _syntax(code: CodeType, _filename: str, by_source: bool) -> Syntax:
         _paths(nodes),
         tuple(_imports(nodes)),
         tuple(sorted({str(key.value) for key in keys if isinstance(key, ast.Constant)})),
-        _looks_up(keys),
+        _looks_up(keys, nodes),
     )
 
 
@@ -255,9 +256,12 @@ def _imports(nodes: list[ast.AST]) -> Iterator[tuple[str, str]]:
             yield from ((module, alias.name) for alias in node.names)
 
 
-def _looks_up(keys: list[ast.expr]) -> Literal["", "given", "built"]:
-    kinds = {type(key) for key in keys} - {ast.Constant}
-    return "built" if kinds - {ast.Name, ast.Attribute, ast.Subscript} else "given" if kinds else ""
+def _looks_up(keys: list[ast.expr], nodes: list[ast.AST]) -> Literal["", "given", "built"]:
+    if {type(key) for key in keys} - {ast.Constant, ast.Name, ast.Attribute, ast.Subscript}:
+        return "built"
+    # Any use but by a literal name counts: `expandvars(path)`, `url.format(**os.environ)`.
+    uses = sum(getattr(n, "attr", getattr(n, "id", "")) in _READING_ENVIRONMENT for n in nodes)
+    return "given" if uses > sum(isinstance(key, ast.Constant) for key in keys) else ""
 
 
 def _environment_keys(nodes: list[ast.AST]) -> Iterator[ast.expr]:

@@ -12,6 +12,7 @@ import re
 import threading
 import typing
 from collections.abc import Iterable, Iterator, Mapping, Set
+from configparser import ConfigParser, SectionProxy
 from contextlib import suppress
 from datetime import date, time, timedelta, tzinfo
 from decimal import Decimal
@@ -35,6 +36,7 @@ import pandas as pd
 from pydantic_core import PydanticUndefined
 
 from workbench.engine.params.class_body import members_of
+from workbench.engine.params.data_files import files_named
 from workbench.engine.params.parameters import attributes, declared_fields, is_builtin
 from workbench.engine.params.secrecy import (
     Place,
@@ -60,7 +62,9 @@ _WITHOUT_EFFECT = (
     *(threading.Semaphore, threading.Condition, threading.Event, threading.Barrier),
     type(os.environ),  # The variables that code names are counted one by one.
 )
+_LIBRARIES_OF_VALUES = frozenset({"argparse", "string", "sklearn", "scipy"})
 _IMMUTABLE_TYPE = 1 << 8
+_PLACEHOLDER = re.compile(r"(?:\$\{?|\{|%\(?)(\w+)")
 _PLAIN = (type(None), str, bytes, PurePath, Enum, list, tuple, *_SHOWN_WHOLE_BY_REPR)
 
 
@@ -76,6 +80,10 @@ class Walk:
         self.purpose = purpose
         self.unknown: dict[str, None] = {}
         self.secrets: list[bytes] = []
+        self.may_hold_secret = False
+        """Whether a text counted that may be a secret after all, such as `token="bitcoin"`."""
+        self.files: set[str] = set()
+        """The data files that settings, variables and literals name."""
         self._names: list[str] = []
         self._texts: set[str] = set()
         self._looks_up = False
@@ -130,8 +138,15 @@ class Walk:
         tag = b"b" if isinstance(value, bytes) else b"p" if isinstance(value, PurePath) else b"s"
         if text.isidentifier():
             self._texts.add(text)
+        elif "$" in text or "{" in text or "%" in text:
+            self._texts.update(_PLACEHOLDER.findall(text))
         if self.purpose == "key" and place is not None:
-            public = "" if place.hides(value) else place.by_form(text, keep_user=True)
+            is_hidden = place.hides(value)
+            if is_hidden and place.may_be_ordinary(text):
+                self.may_hold_secret, is_hidden = True, False
+            public = "" if is_hidden else place.by_form(text, keep_user=True)
+            if "." in public:
+                self.files.update(files_named(public))
             if public != text:
                 self.secrets.append(text.encode("utf-8", "surrogatepass"))
                 text, tag = public, tag.upper()
@@ -176,6 +191,8 @@ class Walk:
         elif self._has_settings(value):
             yield None, kind
             yield from settings(value, place)
+        elif self.purpose == "key" and (state := _library_state(value)) is not None:
+            yield from ((None, kind), (Place(), state))
         else:
             yield from self._opaque(value)
 
@@ -329,6 +346,18 @@ def _pieces(value: Any) -> tuple[Any, ...] | None:
         return (value.__wrapped__,)
     if isinstance(value, np.ufunc) or hasattr(kind, "__get__") or kind.__module__ == "typing":
         return (getattr(value, "__qualname__", getattr(value, "__name__", "")),)
+    return None
+
+
+def _library_state(value: Any) -> Any:
+    """All that a library's object holds, if it is settings or a model, and no live machinery."""
+    if isinstance(value, ConfigParser | SectionProxy):
+        if isinstance(value, SectionProxy):
+            return dict(value.parser.items(value.name, raw=True))
+        return {name: value[name] for name in value}
+    if type(value).__module__.partition(".")[0] in _LIBRARIES_OF_VALUES:
+        with suppress(Exception):  # Libraries refuse with errors of every type.
+            return value.__reduce_ex__(4)[1:3]
     return None
 
 

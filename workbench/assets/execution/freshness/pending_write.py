@@ -13,6 +13,7 @@ from workbench.assets.destinations.write_record import Records
 from workbench.assets.execution.freshness import reads
 from workbench.assets.execution.freshness.content import content_digest, same_values
 from workbench.assets.execution.freshness.inputs import inputs_of
+from workbench.assets.execution.freshness.opened_files import OpenedFiles, emptied, modified
 from workbench.assets.execution.freshness.recipe import Recipe
 
 if TYPE_CHECKING:
@@ -34,6 +35,7 @@ class PendingWrite:
         self.allow_incomplete, self.started_at = allow_incomplete, datetime.now(UTC)
         self.inputs = inputs_of(asset)
         self.files = self.inputs.files if self.inputs else None
+        self.opened = OpenedFiles(() if self.inputs else recipe.files)
         self.wiring = reads.wiring(upstreams)
         self.upstreams: dict[str, Asset] = {}
         self.required: set[str] = set()
@@ -88,8 +90,10 @@ class PendingWrite:
         """Why the partition must stay as it is, if it must."""
         key = None if partition is None else partition.key
         lacks = self._lacking(key)
-        if self.allow_incomplete or not (lacks or self.inputs):
+        if self.allow_incomplete:
             return None
+        if not (lacks or self.inputs):
+            return self._aged_out(key, data)
         if self.inputs and (reason := self.inputs.absent(partition, data)):
             return reason
         for destination in destinations:
@@ -112,6 +116,14 @@ class PendingWrite:
                 return reason
         return None
 
+    def _aged_out(self, key: str | None, data: Any) -> str | None:
+        """A file that holds only its last days must not empty the earlier ones."""
+        before = self.before.get(key)
+        if key and before and (file := modified(before.opened)):
+            loss = emptied(reads.stored_data(self.destination, self.asset, key), data)
+            return loss and f"{file} has changed, and would leave it {loss}."
+        return None
+
     def part(self, partition: Any, data: Any, run_id: str) -> Part:
         key, inputs = None if partition is None else partition.key, self.inputs
         volatile = inputs.wrapped.volatile_columns if inputs else ()
@@ -131,6 +143,7 @@ class PendingWrite:
             },
             sources=tuple(inputs.summaries(partition)) if inputs else (),
             files=self.files,
+            opened=self.opened.found,
             lacks=self._lacking(key),
             unfinished=inputs.unfinished(partition)
             if inputs and not self.allow_incomplete

@@ -33,6 +33,8 @@ class Recipe:
     settings: str
     unknown: tuple[str, ...] = ()
     """What the asset reads that cannot be compared, such as an open connection."""
+    files: tuple[str, ...] = ()
+    """The data files that its code or settings name."""
 
     @cached_property
     def stored(self) -> Mapping[str, str]:
@@ -105,7 +107,8 @@ class Recipes:
         ids = tuple(map(_identity, code)), tuple(map(id, settings))
         if ids not in self._shared:
             own, given = value_key(code, secrets=False), value_key(settings, secrets=False)
-            recipe = Recipe(own.digest[:32], given.digest[:32], own.unknown + given.unknown)
+            unknown, files = own.unknown + given.unknown, own.files + given.files
+            recipe = Recipe(own.digest[:32], given.digest[:32], unknown, files)
             self._shared[ids] = recipe, code, settings  # Kept, so that nothing takes their ids.
         return self._shared[ids][0]
 

@@ -15,6 +15,7 @@ from workbench.assets.destinations.protocol import write_records
 from workbench.assets.destinations.write_record import Records
 from workbench.assets.execution.freshness import reads
 from workbench.assets.execution.freshness.inputs import Inputs, inputs_of
+from workbench.assets.execution.freshness.opened_files import modified
 from workbench.assets.execution.freshness.recipe import Recipes
 from workbench.assets.execution.windows import fit_window, in_order
 from workbench.assets.partitions import TimePartitionConfig
@@ -118,6 +119,8 @@ class Statuses:
             self._inputs[asset.id] = inputs_of(asset)
         if record.recipe and (inputs := self._inputs[asset.id]):
             yield inputs.changed(record)
+        if file := modified(record.opened):
+            yield f"{file} has changed since."
         config, began = asset.partitioning, record.started_at or record.written_at
         if isinstance(config, TimePartitionConfig) and key and began:
             early = began < config.instants(config.partition(key))[1]
