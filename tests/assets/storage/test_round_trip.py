@@ -162,6 +162,11 @@ def test_rows_keep_their_zones(store, cells):
         pd.DataFrame(index=pd.Index(["a"], name="id")),
         pd.DataFrame({"id": [1, 2], "n": 3}).set_index("id", drop=False),
         pd.DataFrame([[1, 2]], columns=pd.date_range("2026", periods=2).date),
+        pd.DataFrame([[1, 2]], columns=pd.period_range("2026", periods=2, freq="M")),
+        pd.DataFrame([[1, 2]], columns=pd.cut([1, 3], [0, 2, 4])),
+        pd.DataFrame({"band": pd.cut([1, 3, 9], [0, 2, 4])}),
+        pd.DataFrame({"n": 1}, pd.cut(pd.date_range("2026", periods=3, tz="Europe/Warsaw"), 2)),
+        pd.DataFrame({"month": pd.period_range("2026", periods=2, freq="M").astype("category")}),
     ],
 )
 def test_frames_of_odd_shapes_come_back(store, frame):

@@ -70,6 +70,9 @@ def _from_frame(frame: pd.DataFrame) -> pa.Table:
     frame = flat(frame)
     frame.columns = names = [str(name) for name in frame.columns]
     index = names[:levels]
+    for name, column in frame.items():
+        if column.dtype == "category" and (texts := span_texts(column.cat.categories)):
+            frame[name] = column.cat.rename_categories(texts)
     objects = {n: _array(n, cells(c)) for n, c in frame.items() if c.dtype in ("O", "category")}
     for name in objects:
         frame[name] = None
@@ -86,6 +89,12 @@ def _from_frame(frame: pd.DataFrame) -> pa.Table:
         hints["columns"][-1]["name"] = None
         table = table.replace_schema_metadata({"pandas": json.dumps(hints)})
     return table
+
+
+def span_texts(categories: pd.Index) -> list[str] | None:
+    """Categories that are periods or intervals, as from `pd.cut`, are stored as their text."""
+    is_spans = isinstance(categories, pd.IntervalIndex | pd.PeriodIndex)
+    return list(map(str, categories)) if is_spans else None
 
 
 def _array(name: Any, values: list[Any]) -> pa.Array:

@@ -192,7 +192,7 @@ class Walk:
             yield None, kind
             yield from settings(value, place)
         elif self.purpose == "key" and (state := _library_state(value)) is not None:
-            yield from ((None, kind), (Place(), state))
+            yield from ((None, kind), (place or Place(), state))
         else:
             yield from self._opaque(value)
 

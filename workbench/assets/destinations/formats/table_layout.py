@@ -18,7 +18,7 @@ import pandas as pd
 import pyarrow as pa
 from pydantic import BaseModel
 
-from workbench.assets.data.arrow import as_arrow, zone_name, zone_of
+from workbench.assets.data.arrow import as_arrow, span_texts, zone_name, zone_of
 from workbench.assets.data.tables import (
     as_frame,
     column_cells,
@@ -173,9 +173,10 @@ def _typed(column: pd.Series, note: Any) -> pd.Series:
         dtype = _dtype(note)
         if isinstance(dtype, pd.CategoricalDtype):
             codes, filled = np.full(len(column), -1), column.notna().to_numpy()
-            codes[filled] = dtype.categories.get_indexer(
-                column[filled].astype(dtype.categories.dtype)
-            )
+            stored, values = dtype.categories, column[filled]
+            if (texts := span_texts(stored)) and pd.api.types.is_string_dtype(values):
+                stored = pd.Index(texts)
+            codes[filled] = stored.get_indexer(values.astype(stored.dtype))
             typed = pd.Series(pd.Categorical.from_codes(codes, dtype=dtype))
         else:
             typed = column.astype(dtype)

@@ -63,7 +63,7 @@ def kind_of(cell: Any, column: str) -> str:
     for name, (kind, _, _) in SCALARS.items():
         if isinstance(cell, kind):
             return name
-    if isinstance(cell, dict | list | tuple | set):
+    if isinstance(cell, dict | list | tuple | set | pd.Period | pd.Interval):
         return "json"
     raise RepresentationError(
         f"The {type(cell).__name__} in the column {column!r} cannot be stored. Convert it, as with "
@@ -80,6 +80,10 @@ def tagged(cell: Any, column: str) -> Any:
         if all(isinstance(name, str) and not name.startswith("$") for name in cell):
             return {name: tagged(item, column) for name, item in cell.items()}
         return {"$dict": tagged(list(cell.items()), column)}
+    if isinstance(cell, pd.Period):
+        return {"$period": [cell.ordinal, cell.freqstr]}
+    if isinstance(cell, pd.Interval):
+        return {"$interval": tagged([cell.left, cell.right, cell.closed], column)}
     if (kind := kind_of(cell, column)) == "json":
         return [tagged(item, column) for item in cell]
     zone = zone_name(cell.tzinfo) if kind == "datetime" else None
@@ -87,10 +91,21 @@ def tagged(cell: Any, column: str) -> Any:
     return {f"${kind}": SCALARS[kind][1](cell)} | named
 
 
+def _as_pandas(end: Any) -> Any:
+    if isinstance(end, datetime):
+        return pd.Timestamp(end)
+    return pd.Timedelta(end) if isinstance(end, timedelta) else end
+
+
 def untagged(mapping: dict[str, Any]) -> Any:
     tag = next(iter(mapping), "")
     if tag == "$dict":
         return {tuple(name) if isinstance(name, list) else name: v for name, v in mapping[tag]}
+    if tag == "$period":
+        return pd.Period(ordinal=mapping[tag][0], freq=mapping[tag][1])
+    if tag == "$interval":
+        *ends, closed = (untagged(n) if isinstance(n, dict) else n for n in mapping[tag])
+        return pd.Interval(*(_as_pandas(end) for end in ends), closed)
     if not tag.startswith("$"):
         return mapping
     value = SCALARS[tag[1:]][2](mapping[tag])
