@@ -66,3 +66,17 @@ def test_a_trace_with_nothing_to_plot_says_why(tmp_path, function, said):
 def test_a_frame_is_refused_with_the_remedy(tmp_path):
     with pytest.raises(TypeError, match=r"wb\.trace"):
         wb.report(prices(), tmp_path / "report.html")
+
+
+def test_of_a_script_only_the_statements_that_are_steps_are_listed(tmp_path):
+    script = tmp_path / "clean.py"
+    script.write_text(
+        'import pandas as pd\nlogin = ("me", "unheard-of")\n'
+        'df = pd.DataFrame({"a": [1, None]})\nkept = (\n    df.dropna()\n)\n'
+    )
+
+    written = body(wb.report(wb.trace(script), tmp_path / "report.html"))
+
+    assert "kept = (" in written
+    assert "−1 row" in written
+    assert "unheard-of" not in written

@@ -141,7 +141,7 @@ def test_a_followed_column_is_named_on_the_steps_and_in_the_caption():
 
 
 def test_a_guess_is_worded_as_a_guess():
-    t = trace_of(ts.LambdaTransformer(lambda df: df.assign(net=df.load)))
+    t = trace_of(ts.LambdaTransformer(eval("lambda df: df.assign(net=df.load)")))
 
     figure = lineage(t, "net")
 

@@ -3,10 +3,12 @@
 import ast
 import re
 import sys
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import PurePath
 from typing import Any, NamedTuple
 
+from workbench.engine.captions import Code
 from workbench.engine.step_record import StepRecord
 from workbench.engine.trace import Trace
 
@@ -30,16 +32,19 @@ def steps_in_code(trace: Trace) -> Iterator[StepRecord]:
                 yield from steps_in_code(step.report.inner_trace)
 
 
-def excerpts(trace: Trace) -> list[Excerpt]:
-    """Of a cell or a script that has steps of its own, all. Otherwise, the functions that ran."""
-    texts, places = dict(trace.files), dict[str, set[tuple[int, int]]]()
+def excerpts(trace: Trace, *, whole: bool = True) -> list[Excerpt]:
+    """The functions that ran, and all of a cell or script that has steps of its own.
+
+    Unless `whole`, only the statements that are steps: the rest may spell out a password.
+    """
+    texts, codes = dict(trace.files), defaultdict[str, set[Code]](set)
     for step in steps_in_code(trace):
         texts |= step.report.inner_trace.files if step.report.inner_trace else {}
         if code := step.caption.code:
-            places.setdefault(code.file, set()).add((code.line, code.character))
+            codes[code.file].add(code)
     return [
-        Excerpt(file, cell_title(file) or PurePath(file).name, _around(texts[file], lines))
-        for file, lines in places.items()
+        Excerpt(file, cell_title(file) or PurePath(file).name, _around(texts[file], found, whole))
+        for file, found in codes.items()
         if file in texts
     ]
 
@@ -52,27 +57,40 @@ def cell_title(file: str) -> str | None:
     return "Cell" if _CELL_FILE.search(file) else None
 
 
-def _around(text: str, steps: set[tuple[int, int]]) -> list[tuple[int, str]]:
-    """`steps` has the line and character at which each starts."""
-    lines = list(enumerate(text.rstrip().replace("# %%workbench", "%%workbench", 1).split("\n"), 1))
+def _around(text: str, codes: set[Code], whole: bool) -> list[tuple[int, str]]:
+    lines = text.rstrip().replace("# %%workbench", "%%workbench", 1).split("\n")
+    kept = {line for code in codes for line in range(code.line, code.end_line + 1)}
     try:
-        functions = [node for node in ast.walk(ast.parse(text)) if isinstance(node, _FUNCTIONS)]
-    except (SyntaxError, RecursionError):  # Masking a secret can break the syntax.
-        return lines
-    kept: set[int] = set()
-    for start in steps:
-        around = [
-            _lines_of(each)
-            for each in functions
-            if (each.lineno, each.col_offset) < start < (each.end_lineno, each.end_col_offset)
-        ]
-        if not around:
-            return lines
-        innermost = min(around, key=len)
-        kept.update(innermost)
-    return [line for line in lines if line[0] in kept]
+        # A masked secret reads as a name.
+        nodes: list[Any] = list(ast.walk(ast.parse(text.replace("***", "___"))))
+    except (SyntaxError, RecursionError):
+        nodes, whole = [], False
+    functions = [node for node in nodes if isinstance(node, _FUNCTIONS)]
+    statements = [n for n in nodes if isinstance(n, ast.stmt) and not hasattr(n, "body")]
+    for code in codes:
+        function = _innermost(functions, code)
+        if whole:
+            kept.update(_lines_of(function) if function else range(1, len(lines) + 1))
+        elif isinstance(function, ast.Lambda):
+            kept.update(_lines_of(function))
+        else:
+            statement = _innermost(statements, code)
+            kept.update(_lines_of(statement) if statement else ())
+            kept.update([function.lineno] if function else ())
+    return [(number, line) for number, line in enumerate(lines, 1) if number in kept]
 
 
-def _lines_of(function: Any) -> range:
-    first = min(each.lineno for each in (function, *getattr(function, "decorator_list", ())))
-    return range(first, function.end_lineno + 1)
+def _innermost(nodes: list[Any], code: Code) -> Any:
+    """`nodes` come as `ast.walk` gives them, each before those inside it."""
+    start = code.line, code.character
+    around = (
+        n
+        for n in reversed(nodes)
+        if (n.lineno, n.col_offset) <= start < (n.end_lineno, n.end_col_offset)
+    )
+    return next(around, None)
+
+
+def _lines_of(node: Any) -> range:
+    first = min(each.lineno for each in (node, *getattr(node, "decorator_list", ())))
+    return range(first, node.end_lineno + 1)

@@ -17,7 +17,7 @@ def source_listings(trace: Trace) -> Iterator[str]:
         by_line = defaultdict(list)
         for step in steps_in_code(inner):
             by_line[step.file, step.line].append(step)
-        for file, title, lines in excerpts(inner):
+        for file, title, lines in excerpts(inner, whole=False):
             rows = "".join(
                 f'<tr><td class="number">{number}</td><td class="code">{text(code)}</td>'
                 f'<td class="effect">{text(_effect(by_line[file, number]))}</td></tr>'
