@@ -1,4 +1,5 @@
 import json
+import os
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -20,16 +21,21 @@ MARCH = {"start": "2024-03-10", "end": "2024-03-14"}
 
 
 class Counted(ts.DataSource):
-    fetches = []  # noqa: RUF012
+    """It counts in a file, since a variable that it changed would be a reason to fetch again."""
 
     def fetch(self, start, end):
-        Counted.fetches.append(start)
+        with Path(os.environ["FETCH_LOG"]).open("a") as log:
+            log.write(".")
         return demo.market().loc[start:end].iloc[:-1].tz_convert("UTC")
 
 
+def fetches():
+    return len(Path(os.environ["FETCH_LOG"]).read_text())
+
+
 @pytest.fixture
-def pipeline():
-    Counted.fetches.clear()
+def pipeline(tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("FETCH_LOG", str(tmp_path_factory.mktemp("fetches") / "log"))
     return ts.DataPipeline(
         [Counted()],
         [ts.TimezoneTransformer(), ts.ResampleTransformer("1h"), ts.LagTransformer("price")],
@@ -72,7 +78,7 @@ def test_an_edit_recomputes_from_its_step_and_leaves_the_given_pipeline_alone(vi
         "LagTransformer",
         "CoverageValidator",
     ]
-    assert len(Counted.fetches) == 1
+    assert fetches() == 1
     assert (pipeline.transformers, pipeline.name) == (before, "DataPipeline")
 
 
@@ -132,7 +138,7 @@ def test_steps_are_added_moved_switched_off_and_removed_with_undo_and_redo(view)
         assert kinds() == earlier
     ask(view, "edit.redo")
     assert kinds() == seen[1]
-    assert len(Counted.fetches) == 1
+    assert fetches() == 1
 
 
 def test_a_source_switched_off_and_on_is_not_fetched_again(view):
@@ -151,10 +157,10 @@ def test_a_source_switched_off_and_on_is_not_fetched_again(view):
         ask(view, "edit.switch", item=item(view, "Counted"), enabled=enabled)
         assert ("price" in view.trace.result) == enabled
 
-    assert len(Counted.fetches) == 1
+    assert fetches() == 1
     view.preview(refetch=True)
     view.wait(30)
-    assert len(Counted.fetches) == 2
+    assert fetches() == 2
 
 
 def test_pickers_offer_the_columns_present_at_that_step(view):
@@ -445,7 +451,7 @@ def test_undoing_start_over_brings_back_the_dates_too(view):
     ask(view, "edit.undo")
 
     pd.testing.assert_frame_equal(view.trace.result, frame)
-    assert len(Counted.fetches) == 2
+    assert fetches() == 2
 
 
 def test_a_form_that_is_sent_twice_adds_one_step(view):
