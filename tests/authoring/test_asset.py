@@ -6,7 +6,7 @@ import workbench.assets as il
 import workbench.timeseries as ts
 from tests.generated_code import assert_ruff_accepts, run_code
 from workbench import records
-from workbench.authoring.asset import RecordAsset, TimeSeriesAsset, build_dag, write_asset
+from workbench.authoring.asset import RecordAsset, TimeSeriesAsset, write_asset
 from workbench.authoring.draft import DraftError
 from workbench.engine.params.component import ParameterError
 from workbench.export.code.script import Script
@@ -60,7 +60,7 @@ def test_the_code_and_the_built_dag_store_the_same(choice, key, rows, tmp_path, 
         assert list((tmp_path / name).iterdir()) == []
         return stored(dag, key)
 
-    built = stored_in("built", lambda: build_dag(choice, prices(LAG)))
+    built = stored_in("built", lambda: choice.dag(prices(LAG)))
     coded = stored_in("coded", lambda: run_code(code_for(choice), pipeline=prices(LAG))["dag"])
 
     pd.testing.assert_frame_equal(built, coded)
@@ -85,7 +85,7 @@ def test_a_record_asset_holds_every_record(tmp_path, monkeypatch):
 
     choice = RecordAsset("things", location="things")
 
-    built = stored(build_dag(RecordAsset("things"), Thing))
+    built = stored(RecordAsset("things").dag(Thing))
     coded = stored(run_code(code_for(choice), pipeline=Thing)["dag"])
 
     assert built["name"].tolist() == coded["name"].tolist() == ["a", "b"]
@@ -132,7 +132,7 @@ def test_a_step_of_unknown_reach_asks_for_a_history():
     pipeline = prices(ts.LambdaTransformer("lambda df: df.cumsum()"))
 
     with pytest.raises(DraftError) as caught:
-        build_dag(TimeSeriesAsset(), pipeline)
+        TimeSeriesAsset().dag(pipeline)
 
     assert list(caught.value.problems) == ["history"]
-    assert build_dag(TimeSeriesAsset(history="7D"), pipeline).operations
+    assert TimeSeriesAsset(history="7D").dag(pipeline).operations

@@ -62,6 +62,19 @@ class _Choice:
     def place(self) -> str:
         return self.location or ("lake.duckdb" if self.destination == "DuckDB" else "lake")
 
+    def dag(self, pipeline: Plannable) -> il.DAG:
+        """Nothing is written, and no folder made, until the DAG is materialized."""
+        destination: il.Destination = il.MemoryDestination()
+        if self.destination == "DuckDB":
+            destination = il.DuckDBDestination(connection=il.DuckDBConnection(database=self.place))
+        elif self.destination in _FOLDERS:
+            destination = _FOLDERS[self.destination](base_path=self.place)
+        try:
+            return il.DAG(il.from_pipeline(pipeline, **self.settings(), destinations=[destination]))
+        except il.errors.ConfigError as error:
+            blamed = {"history": str(error)} if "history" in str(error) else {}
+            raise DraftError(str(error), blamed) from None
+
 
 @declared
 class RecordAsset(_Choice):
@@ -131,22 +144,8 @@ def asset_stage(kind: type[_Choice]) -> Stage:
     return Stage("asset", "Asset", "asset", lambda: (kind,), most=1)
 
 
-def build_dag(choice: _Choice, pipeline: Plannable) -> il.DAG:
-    """Nothing is written, and no folder made, until the DAG is materialized."""
-    destination: il.Destination = il.MemoryDestination()
-    if choice.destination == "DuckDB":
-        destination = il.DuckDBDestination(connection=il.DuckDBConnection(database=choice.place))
-    elif choice.destination in _FOLDERS:
-        destination = _FOLDERS[choice.destination](base_path=choice.place)
-    try:
-        return il.DAG(il.from_pipeline(pipeline, **choice.settings(), destinations=[destination]))
-    except il.errors.ConfigError as error:
-        blamed = {"history": str(error)} if "history" in str(error) else {}
-        raise DraftError(str(error), blamed) from None
-
-
 def write_asset(script: Script, choice: _Choice, pipeline_name: str = "pipeline") -> None:
-    """Add the code that binds the asset and `dag`, as `build_dag` makes them."""
+    """Add the code that binds the asset and `dag`, as `choice.dag` makes them."""
     # Not written from the built destination, which has forgotten that its path was relative.
     place = Parameter(script, choice, named("location"))
     destination = Call(script.refer(il.MemoryDestination))

@@ -95,10 +95,8 @@ class Draft(ABC):
 
     def dag(self) -> Plannable | None:
         """The pipeline as an asset, if it is to be one."""
-        from workbench.authoring.asset import build_dag
-
         chosen = self.enabled("asset")
-        return build_dag(chosen[0], self.pipeline()) if chosen else None
+        return chosen[0].dag(self.pipeline()) if chosen else None
 
     def title(self, item: Item) -> str:
         return self.kind_title(type(item.value))
@@ -157,3 +155,18 @@ class Draft(ABC):
 
     def _with(self, stage: str, items: tuple[Item, ...]) -> Self:
         return replace(self, items={**self.items, stage: items})
+
+
+@dataclass(frozen=True, eq=False)
+class Start:
+    """A first draft, and how to preview it."""
+
+    draft: Draft
+    arguments: dict[str, Any] = field(default_factory=dict)
+    """For the first preview."""
+    dates_guessed: bool = False
+    """They give way to a source's own range, if it has no rows in them."""
+
+    @property
+    def notes(self) -> Sequence[str]:
+        return self.draft.notes

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from workbench.authoring.draft import Draft
 
 if TYPE_CHECKING:
-    from workbench.authoring.starting import Start
+    from workbench.authoring.draft import Start
 
 _VERSIONS_KEPT = 500
 

@@ -2,8 +2,7 @@
 
 import os
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from datetime import date, timedelta
 from pathlib import Path
 from typing import Any, Literal
@@ -11,23 +10,20 @@ from typing import Any, Literal
 import pandas as pd
 
 from workbench.authoring.downloading import download
-from workbench.authoring.draft import Draft, DraftError, Item
+from workbench.authoring.draft import DraftError, Start
+from workbench.authoring.table_survey import TableSource, informed, look_at
 from workbench.authoring.timeseries import TimeSeriesDraft
 from workbench.engine.wording import count
 from workbench.io.secrets import mask
-from workbench.io.text import COMPRESSED_ENDINGS, TableError
+from workbench.io.text import COMPRESSED_ENDINGS
 from workbench.timeseries.pipeline import DataPipeline
-from workbench.timeseries.quiet import silenced
-from workbench.timeseries.sources import survey
 from workbench.timeseries.sources.csv import CsvSource, is_text_table
 from workbench.timeseries.sources.frame import FrameSource
 from workbench.timeseries.sources.parquet import PARQUET_ENDINGS, ParquetSource
 from workbench.timeseries.sources.survey import Survey
 from workbench.timeseries.sources.time_columns import NoTimeAxisError
-from workbench.timeseries.transformers.timezone import TimezoneTransformer
 
 Form = Literal["timeseries", "records"]
-_Source = CsvSource | ParquetSource | FrameSource
 
 PREVIEW_CELLS = 10_000_000
 """Every edit goes over the preview's rows again, so it starts with no more than this."""
@@ -37,26 +33,13 @@ _MOST_REPEATS = 0.2
 """With a larger share of repeated stamps, time is a field of the rows and not their axis."""
 
 
-@dataclass(frozen=True, eq=False)
-class Start:
-    draft: Draft
-    arguments: dict[str, Any] = field(default_factory=dict)
-    """For the first preview."""
-    dates_guessed: bool = False
-    """They give way to a source's own range, if it has no rows in them."""
-
-    @property
-    def notes(self) -> Sequence[str]:
-        return self.draft.notes
-
-
 def start_from(location: str | Path | pd.DataFrame, form: Form | None = None) -> Start:
     """Without a `form`, a table with a time axis is a time series, and anything else records."""
     if isinstance(location, pd.DataFrame):
         if form == "records":
             raise DraftError("A record pipeline reads a file or a URL. Save the frame as CSV.")
         source = FrameSource(location)
-        return _start_series(source, "frame", _look_at(source))
+        return _start_series(source, "frame", look_at(source))
     if isinstance(location, str) and re.match(r"\s*https?://", location, re.IGNORECASE):
         url = location.strip()
         return _start_download(url) if form == "timeseries" else _start_records(url)
@@ -64,28 +47,6 @@ def start_from(location: str | Path | pd.DataFrame, form: Form | None = None) ->
     if path.suffix.lower() in {".yaml", ".yml"} and not path.is_dir():
         return _resume(path, form)
     return _start_records(str(path)) if form == "records" else _start_file(path, form)
-
-
-def surveyed(draft: TimeSeriesDraft) -> TimeSeriesDraft:
-    """With what its table shows, if its one source can now read it."""
-    sources = draft.enabled("sources")
-    if len(sources) != 1 or not isinstance(sources[0], CsvSource | ParquetSource):
-        return replace(draft, zone="given", notes=()) if sources else draft
-    found = _look_at(sources[0])
-    return _informed(draft, found) if isinstance(found, Survey) else draft
-
-
-def following_zone(draft: TimeSeriesDraft, before: Draft) -> TimeSeriesDraft:
-    """In the zone that its one source has just been given, if it was in the source's old one."""
-    old, new = (
-        [getattr(source, "timezone", None) for source in each.enabled("sources")]
-        for each in (before, draft)
-    )
-    was_in_step = old == [draft.enabled("pipeline")[0].timezone]
-    if not (was_in_step and len(new) == 1 and new != old and new[0]):
-        return draft
-    note = f"The pipeline's time zone is now {new[0]} too. Settings can choose another."
-    return replace(_in_zone(draft, new[0]), notes=[note])
 
 
 def _existing(location: str | Path) -> Path:
@@ -121,7 +82,7 @@ def _start_download(url: str) -> Start:
 
 
 def _start_file(path: Path, form: Form | None) -> Start:
-    source: _Source
+    source: TableSource
     is_folder = path.expanduser().is_dir()
     if is_folder or path.suffix.lower() in PARQUET_ENDINGS:
         source = ParquetSource(str(path))
@@ -134,24 +95,12 @@ def _start_file(path: Path, form: Form | None) -> Start:
             f"{path.name} is not a CSV or Parquet file, which a time series is read from. "
             "Save it as one, or start a record pipeline if it is JSON."
         )
-    found = _look_at(source)
+    found = look_at(source)
     # A record pipeline reads no folders.
     if form is None and not is_folder and _is_records(found):
         return _start_records(str(path))
     unpacked = path.with_suffix("") if path.suffix.lower() in COMPRESSED_ENDINGS else path
     return _start_series(source, unpacked.stem or unpacked.resolve().name, found)
-
-
-def _look_at(source: _Source) -> Survey | Exception:
-    try:
-        with silenced():
-            if isinstance(source, CsvSource):
-                return survey.survey_csv(source)
-            if isinstance(source, ParquetSource):
-                return survey.survey_parquet(source.path)
-            return survey.survey_frame(source.df)
-    except (OSError, TableError) as error:
-        return error
 
 
 def _is_records(found: Survey | Exception) -> bool:
@@ -160,36 +109,15 @@ def _is_records(found: Survey | Exception) -> bool:
     return isinstance(found, NoTimeAxisError)
 
 
-def _start_series(source: _Source, name: str, found: Survey | Exception) -> Start:
+def _start_series(source: TableSource, name: str, found: Survey | Exception) -> Start:
     draft = TimeSeriesDraft.of(DataPipeline([source], name=name))
     if not isinstance(found, Survey):
         note = "The source cannot read its table yet, and its error says which setting it needs."
         draft = replace(draft, zone="to propose", notes=[note])
         return Start(draft, _recent_days(), dates_guessed=True)
-    draft = _informed(draft, found)
+    draft = informed(draft, found)
     arguments, range_notes = _days_covering(found)
     return Start(replace(draft, notes=[*draft.notes, *range_notes]), arguments)
-
-
-def _informed(draft: TimeSeriesDraft, found: Survey) -> TimeSeriesDraft:
-    """Whatever the user has set already stays."""
-    source = next(item for item in draft.items["sources"] if item.enabled)
-    own_zone = source.value.timezone
-    unset = {name: v for name, v in found.options.items() if not getattr(source.value, name)}
-    draft = draft.changed(source.id, value=replace(source.value, **unset))
-    if zone := draft.enabled("pipeline")[0].timezone or own_zone or found.zone.zone:
-        draft = _in_zone(draft, zone)
-    notes = [note for note in ("" if own_zone else found.zone.note, found.note) if note]
-    return replace(draft, zone="proposed", notes=notes)
-
-
-def _in_zone(draft: TimeSeriesDraft, zone: str) -> TimeSeriesDraft:
-    settings = draft.items["pipeline"][0]
-    draft = draft.changed(settings.id, value=replace(settings.value, timezone=zone))
-    if any(isinstance(item.value, TimezoneTransformer) for item in draft.by_id().values()):
-        return draft
-    # Sources deliver UTC, in which later steps would count days that are not the file's.
-    return draft.inserted("transformers", 0, Item(TimezoneTransformer()))
 
 
 def _days_covering(found: Survey) -> tuple[dict[str, Any], list[str]]:

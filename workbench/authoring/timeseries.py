@@ -13,6 +13,7 @@ import workbench.timeseries as ts
 from workbench.authoring.asset import TimeSeriesAsset, asset_stage, named_after, write_asset
 from workbench.authoring.draft import Draft, DraftError, Item, Remedy, Stage
 from workbench.authoring.forms import Form
+from workbench.authoring.table_survey import following_zone, surveyed
 from workbench.engine.findings import Finding
 from workbench.engine.params.component import REGISTRY, declared
 from workbench.engine.trace import Trace
@@ -161,8 +162,6 @@ class TimeSeriesDraft(Draft):
         return remedies(self, finding, trace)
 
     def refreshed(self, before: Draft) -> Draft:
-        from workbench.authoring.starting import following_zone, surveyed
-
         if self.zone == "given" or self.items.get("sources") == before.items.get("sources"):
             return self
         return surveyed(self) if self.zone == "to propose" else following_zone(self, before)

@@ -1,7 +1,6 @@
 """`DataPipeline`: sources, joined on time, then transformed and checked."""
 
 from collections.abc import Iterable, Mapping
-from importlib import import_module
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -96,22 +95,30 @@ class DataPipeline:
         self, include_secrets: bool = False, base_dir: str | Path | None = None
     ) -> dict[str, Any]:
         """The pipeline as plain values. Keys become `${NAME}` unless `include_secrets`."""
-        return _serialisation().to_dict(self, include_secrets, base_dir)
+        from workbench.timeseries import serialisation  # On first use: it loads the YAML parser.
+
+        return serialisation.to_dict(self, include_secrets, base_dir)
 
     def save(self, path: str | Path, include_secrets: bool = False) -> None:
-        _serialisation().save(self, path, include_secrets)
+        from workbench.timeseries import serialisation
+
+        serialisation.save(self, path, include_secrets)
 
     @classmethod
     def from_dict(
         cls, config: Mapping[str, Any], base_dir: str | Path | None = None, *, trust: bool = False
     ) -> Self:
         """Lambda text is code, and is refused unless you `trust` it."""
-        return _serialisation().from_dict(cls, config, base_dir, trust=trust)
+        from workbench.timeseries import serialisation
+
+        return serialisation.from_dict(cls, config, base_dir, trust=trust)
 
     @classmethod
     def load(cls, path: str | Path, *, trust: bool = False) -> Self:
         """Loading runs no code. Lambda text is refused unless you `trust` the file."""
-        return _serialisation().load(cls, path, trust=trust)
+        from workbench.timeseries import serialisation
+
+        return serialisation.load(cls, path, trust=trust)
 
     def _plan_(
         self,
@@ -228,11 +235,6 @@ class DataPipeline:
             return plan_text(self._planned({}))
         except (TypeError, ValueError) as error:
             return f"{self.name}: {error}"
-
-
-def _serialisation() -> Any:
-    # On first use, since it loads the YAML parser.
-    return import_module("workbench.timeseries.serialisation")
 
 
 def _listed(components: Iterable[Any] | None, name: str) -> list[Any]:

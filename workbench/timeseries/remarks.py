@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -18,7 +18,9 @@ from workbench.engine.findings import Finding
 from workbench.engine.params.parameters import is_builtin
 from workbench.io.secrets import mask
 from workbench.timeseries.scope import Span
-from workbench.timeseries.sources.base import DataSource
+
+if TYPE_CHECKING:
+    from workbench.timeseries.sources.base import DataSource
 
 
 @dataclass(frozen=True)
@@ -78,7 +80,7 @@ class _Listening(context.StepContext):
 
 
 @contextmanager
-def listening(source: DataSource, request: Span, remarks: list[Remark]) -> Iterator[None]:
+def listening(source: "DataSource", request: Span, remarks: list[Remark]) -> Iterator[None]:
     """Put the source's warnings and findings in `remarks`. All else reaches the run as usual."""
     outer = context.current() or context.StepContext("", lambda event: None, CancelToken())
     inner = _Listening(
@@ -109,13 +111,13 @@ def warn_about(rows: Span | None, message: str) -> None:
         context.log(message, "warning")
 
 
-def review(source: DataSource, frame: pd.DataFrame, span: Span) -> None:
+def review(source: "DataSource", frame: pd.DataFrame, span: Span) -> None:
     """For a built-in `fetch`. A cache, which asks for parts, reviews the whole once it has it."""
     if not (isinstance(step := context.current(), _Listening) and step.reviews_later):
         source._review(frame, span)
 
 
-def reviews_whole_answer(source: DataSource) -> bool:
+def reviews_whole_answer(source: "DataSource") -> bool:
     """Not if a subclass has its own `fetch`, whose frame may have other columns."""
     owner = next((base for base in type(source).__mro__ if "fetch" in vars(base)), object)
-    return "_review" in vars(owner) and owner is not DataSource
+    return "_review" in vars(owner)

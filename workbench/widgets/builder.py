@@ -23,7 +23,7 @@ from workbench.widgets.welcome import Welcome
 from workbench.widgets.workbench import Opening
 
 if TYPE_CHECKING:
-    from workbench.authoring.starting import Start
+    from workbench.authoring.draft import Start
 
 
 class Builder(Following):

@@ -21,7 +21,7 @@ from workbench.widgets.fetches import Fetches, SharingRecorder
 from workbench.widgets.workbench import Opening, Workbench
 
 if TYPE_CHECKING:
-    from workbench.authoring.starting import Start
+    from workbench.authoring.draft import Start
 
 BLANK = Plan(
     [Step("Source", "source", list)],

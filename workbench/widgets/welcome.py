@@ -12,7 +12,7 @@ from workbench.engine.context import StepContext
 from workbench.engine.events import Listener
 
 if TYPE_CHECKING:
-    from workbench.authoring.starting import Start
+    from workbench.authoring.draft import Start
     from workbench.widgets.builder import Builder
 
 FormName = Literal["timeseries", "records", "assets"]
@@ -61,7 +61,7 @@ class Welcome:
 
     def ask_blank(self, form: FormName | None, sample: bool) -> None:
         from workbench import demo
-        from workbench.authoring.starting import Start
+        from workbench.authoring.draft import Start
         from workbench.authoring.timeseries import TimeSeriesDraft
         from workbench.timeseries import DataPipeline
 

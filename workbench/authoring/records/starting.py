@@ -3,9 +3,10 @@
 import re
 from math import ceil
 from pathlib import PurePath
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from urllib.parse import unquote, urlsplit
 
+from workbench.authoring.draft import Start
 from workbench.authoring.records.draft import DEFAULT_LIMIT, WHOLE_ROW, RecordDraft
 from workbench.authoring.records.environment import REFERENCE, site_name, without_secrets
 from workbench.authoring.records.items import RecordSettings, RecordSource
@@ -13,18 +14,13 @@ from workbench.authoring.records.names import field_name
 from workbench.authoring.records.sampling import take_sample
 from workbench.io.streams import local_path
 
-if TYPE_CHECKING:
-    from workbench.authoring.starting import Start
-
 _PREVIEW_CELLS = 50_000
 """Each edit transforms the preview's rows again."""
 _FORMATS: dict[str, Any] = {".csv": "csv", ".tsv": "csv", ".parquet": "parquet"}
 
 
-def start_records(location: str) -> "Start":
+def start_records(location: str) -> Start:
     """If the source cannot be read, the draft's preview says why, and its form can be corrected."""
-    from workbench.authoring.starting import Start
-
     source = RecordSource(location)
     hidden = without_secrets(source, {})[0].location
     file = local_path(hidden) or PurePath(unquote(urlsplit(REFERENCE.sub("", hidden)).path))

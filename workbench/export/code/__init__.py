@@ -1,6 +1,5 @@
 """Pipelines as Python source."""
 
-from importlib import import_module
 from typing import Any
 
 import workbench.assets as il
@@ -40,9 +39,12 @@ def _write(script: Script, pipeline: Any, name: str) -> str:
             "An epftoolbox2 pipeline is made of that package's components. Save it as YAML, and "
             "give `to_code` what `workbench.timeseries.DataPipeline.load` makes of the file."
         )
-    records = import_module("workbench.records")
+    # Only here, since the other forms need not load that of records.
+    from workbench import records
+    from workbench.export.code.records import write_record_pipeline
+
     kind = pipeline if isinstance(pipeline, type) else type(pipeline)
     if not issubclass(kind, records.EskerPipeline | records.EskerModel):
         raise TypeError(f"Expected a pipeline, an asset or a DAG, not a {type(pipeline).__name__}.")
-    import_module("workbench.export.code.records").write_record_pipeline(script, pipeline)
+    write_record_pipeline(script, pipeline)
     return "pipeline"

@@ -5,13 +5,12 @@ import re
 from collections.abc import Collection, Mapping
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from workbench.engine.params.component import REGISTRY
 from workbench.engine.params.keys import fingerprint
 from workbench.engine.params.secrecy import secrets_among
 from workbench.io.secrets import mask
-from workbench.timeseries.pipeline import DataPipeline
 from workbench.timeseries.serialisation import document, layout
 from workbench.timeseries.serialisation.document import Node, shown
 from workbench.timeseries.serialisation.scalars import read
@@ -19,7 +18,10 @@ from workbench.timeseries.serialisation.variables import Variables
 from workbench.timeseries.transformers.lambda_ import LambdaTransformer
 from workbench.timeseries.transformers.lambda_text import is_lambda_text
 
-P = TypeVar("P", bound=DataPipeline)
+if TYPE_CHECKING:
+    from workbench.timeseries.pipeline import DataPipeline
+
+P = TypeVar("P", bound="DataPipeline")
 
 _VARIABLE = re.compile(r"\$\{\w+\}")
 _ON_THIS_COMPUTER = re.compile(

@@ -8,7 +8,7 @@ from enum import Enum
 from itertools import chain, count
 from pathlib import Path, PurePath
 from types import FunctionType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -20,12 +20,14 @@ from workbench.engine.params.parameters import is_builtin
 from workbench.engine.params.secrecy import Place, placed_parameters
 from workbench.io.paths import seen_from
 from workbench.io.staging import write_file
-from workbench.timeseries.pipeline import DataPipeline
 from workbench.timeseries.serialisation import document, layout
 from workbench.timeseries.serialisation.lambda_source import lambda_source
 from workbench.timeseries.serialisation.variables import escape, needs_variable, variable_name
 from workbench.timeseries.sources.local import LocalSource
 from workbench.timeseries.transformers.lambda_ import LambdaTransformer
+
+if TYPE_CHECKING:
+    from workbench.timeseries.pipeline import DataPipeline
 
 # fmt: off
 _SHARED_NAMES = frozenset((
@@ -59,7 +61,7 @@ class _Dumper(yaml.SafeDumper):
 _Dumper.add_representer(str, _Dumper.represent_text)
 
 
-def save(pipeline: DataPipeline, path: str | Path, include_secrets: bool = False) -> None:
+def save(pipeline: "DataPipeline", path: str | Path, include_secrets: bool = False) -> None:
     file = Path(path).expanduser()
     config = to_dict(pipeline, include_secrets, file.parent)
     data = yaml.dump(
@@ -70,10 +72,10 @@ def save(pipeline: DataPipeline, path: str | Path, include_secrets: bool = False
 
 
 def to_dict(
-    pipeline: DataPipeline, include_secrets: bool = False, base_dir: str | Path | None = None
+    pipeline: "DataPipeline", include_secrets: bool = False, base_dir: str | Path | None = None
 ) -> dict[str, Any]:
     folder = None if base_dir is None else Path(base_dir).expanduser().resolve()
-    config: dict[str, Any] = {} if pipeline.name == DataPipeline().name else {"name": pipeline.name}
+    config: dict[str, Any] = {} if pipeline.name == "DataPipeline" else {"name": pipeline.name}
     config |= {"timezone": pipeline.timezone, "on_invalid": pipeline.on_invalid}
     variables: dict[str, Any] = {}
     for stage in layout.STAGES:
