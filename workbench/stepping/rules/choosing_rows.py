@@ -269,7 +269,7 @@ def _exploded(operation: Operation, subject: Operand) -> _Choice:
     assert choice.rows is not None
     item = Sentence("an item of {column} at {row}", "empty: {column} at {row} has no items")
     links = [Link(0, {key: (key,) for key in keys}, Rows.take(choice.rows), says=item)]
-    return replace(choice, links=links)
+    return replace(choice, keys=keys, links=links)
 
 
 _OPERATIONS: dict[str, Callable[[Operation, Operand], _Choice | list[Link]]] = {

@@ -92,7 +92,7 @@ def merge(operation: Operation) -> list[Link]:
     rows = [Rows.take(positions_in(again[f"{ROW}{side}"]).ravel()) for side in ("left", "right")]
     sides = list(zip((left, right), rows, strict=True))
 
-    columns, key_links = _columns(left, right, rows)
+    columns, key_links = _columns(left, right, rows, given)
     reasons = _reasons(left, right, "asof" if is_asof else given.get("how", "inner"))
     links = [
         verified(Link(side.operand.input, read, own, carries=True, dropped=reason), operation)
@@ -114,21 +114,31 @@ def _slim(side: Side, name: str) -> pd.DataFrame:
     return numbered(pd.DataFrame(side.operand.table).iloc[:, columns], name)
 
 
-def _columns(left: Side, right: Side, rows: list[Rows]) -> tuple[list[Columns], list[Link]]:
+def _columns(
+    left: Side, right: Side, rows: list[Rows], given: dict[str, Any]
+) -> tuple[list[Columns], list[Link]]:
     """Left's columns come first. A key that both sides share is there once, from either."""
     before, other = left.operand.table, right.operand.table
     pairs = list(zip(left.keys, right.keys, strict=True))
-    shared = [(a, b) for a, b in pairs if min(a, b) >= 0 and before.columns[a] == other.columns[b]]
-    gone = {b for _, b in shared}
+    alike = [(a, b) for a, b in pairs if column_name(before, a) == column_name(other, b)]
+    shared = [(a, b) for a, b in alike if b >= 0 and (a >= 0 or not given.get("left_index"))]
+    gone, own_columns = {b for _, b in shared}, list(range(before.shape[1]))
+    # A level of the left index becomes a column where the right side has it as one.
+    for level, theirs in shared:
+        if level < 0:
+            own_columns.insert(pairs.index((level, theirs)), level)
     stay = [old for old in range(other.shape[1]) if old not in gone]
     places = [
-        {old: old for old in range(before.shape[1])},
-        {old: new for new, old in enumerate(stay, before.shape[1])},
+        {old: new for new, old in enumerate(own_columns)},
+        {old: new for new, old in enumerate(stay, len(own_columns))},
     ]
     # A key column is also filled from the other side where that side's key is its index.
     filled = [
-        shared + [(a, b) for a, b in pairs if b < 0 <= a],
-        [(b, a) for a, b in pairs if a < 0 <= b],
+        shared
+        + [
+            (a, b) for a, b in pairs if b < 0 <= a and (given.get("right_index") or (a, b) in alike)
+        ],
+        [(b, a) for a, b in pairs if a < 0 <= b and given.get("left_index")],
     ]
     inputs, links = (left.operand.input, right.operand.input), []
     for at in (0, 1):
