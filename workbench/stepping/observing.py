@@ -97,7 +97,7 @@ class Observer(Variables):
     ) -> Any:
         """`scope` has the caller's variables, for `query` and `eval`."""
         name = site.name
-        if name in _LAYOUT:
+        if name in _LAYOUT and type(subject) is Tracked:  # A group-by's `size()` is a table.
             return value
         recipe = self._with_scope(self.recipe(site, subject, name, given), scope, r"@(\w+)")
         if type(subject) is not Tracked:
