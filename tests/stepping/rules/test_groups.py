@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import workbench as wb
 from tests.stepping.rules.operations import cells_read, hold_to_oracle, linked, operation_of
 from workbench.stepping.rules import findings_of
 
@@ -253,7 +254,7 @@ def test_a_cell_leads_to_all_that_changes_it(code, kind):
 )
 def test_a_cell_reads_these_rows_and_no_others(code, row, values, conditions):
     links = linked(code, **tables("nested"))
-    ((_, own),) = {(k.input, k.columns[0][0]) for k in links.of(0) if k.role == "value"}
+    ((_, own),) = {(k.input, at) for k in links.of(0) if k.role == "value" for at in k.columns[0]}
 
     assert sorted(at for *_, at in cells_read(links, 0, row)) == values
     chose = cells_read(links, 0, row, "condition")
@@ -275,3 +276,36 @@ def test_rows_with_an_empty_key_are_a_finding():
 @pytest.mark.parametrize("by", ["'a'", "'k', dropna=False", "'k', dropna=True"])
 def test_a_group_by_that_loses_no_row_by_surprise_is_quiet(by):
     assert findings_of(operation_of(f"df.groupby({by}).b.sum()", **tables("labels"))) == []
+
+
+@pytest.mark.parametrize(
+    ("function", "row", "said"),
+    [
+        (lambda df: df.groupby("k")["a"].sum(), "y", "the sum of 3 rows of a"),
+        (lambda df: df.groupby("c", observed=False)["a"].sum(), "v", "the sum of 0 rows of a"),
+        (lambda df: df.groupby("k")["a"].max(), "y", "the largest of a among 3, at row 8"),
+        (lambda df: df.groupby("k").size(), "x", "the size of a group of 2 rows"),
+        (lambda df: df["k"].value_counts(normalize=True), "x", "the share of 2 among 5 rows"),
+        (lambda df: df["a"].shift(-2), 7, "taken from a at row 9, 2 rows later"),
+        (lambda df: df["a"].rolling(2).mean(), 9, "the mean of 2 rows of a, from row 3 to row 9"),
+        (
+            lambda df: df.groupby("k")["a"].cumsum(),
+            3,
+            "empty: a row with an empty key is in no group",
+        ),
+    ],
+)
+def test_a_cell_says_how_it_was_made(function, row, said):
+    t = wb.trace(function, tables("labels")["df"])
+
+    assert t.explain(t.result.columns[0], row).hops[0].sentence == said
+
+
+def test_a_row_with_an_empty_key_is_followed_to_the_group_by():
+    t = wb.trace(lambda df: df.groupby("k")["a"].sum(), tables("labels")["df"])
+
+    assert (
+        t.follow("df", 3).reason
+        == "k is empty at row 3, and a row with an empty key is in no group"
+    )
+    assert t.follow("df", 9).rows == ["x"]

@@ -126,7 +126,6 @@ def _filled(name: str, given: Mapping[str, Any], lanes: Lanes, cells: Any, made:
         Read(only(own, ~filled & ~lost), is_copy=True),
         Read(only(gap, empty), None, "condition"),
     ]
-    reads.append(Read(only(lanes.whole(), lost), Sentence("empty: its row is in no group")))
     if name != "ffill":
         reads.append(Read(lanes.shifted(-1), None, "possible"))
     if name != "interpolate":
@@ -235,7 +234,7 @@ def along_the_rows(operation: Operation) -> _Links | None:
     lanes = Lanes(len(before), chain.groups if chain.grouped else None)
     made = summaries_of(call, before, chain.values, after.columns, is_series=chain.is_series)
     columns: Columns = {new: summary.read for new, summary in enumerate(made)}
-    links: _Links = [*kept(operation, chain.subject, {})]
+    links: _Links = [*kept(operation, chain.subject, {}), *chain.outside_groups(list(columns))]
     if call.name in FILLING:
         make = partial(_filled_column, chain, call.name, given, lanes)
         links += [Deferred([new], partial(make, new, old[0])) for new, old in columns.items()]

@@ -215,6 +215,14 @@ class Chain:
     def conditions(self, columns: Sequence[int | None], *rows: Rows) -> list[Link]:
         return [key.link(columns, each, "condition") for key in self.keys for each in rows]
 
+    def outside_groups(self, columns: Sequence[int | None]) -> list[Link]:
+        """Why these columns are empty in a row that is in no group. State it before the others."""
+        if not self.grouped or not len(lost := np.flatnonzero(self.groups.codes < 0)):
+            return []
+        nothing = Rows.take(np.full(len(lost), -1)).placed(lost, len(self.before))
+        says = Sentence("empty: a row with an empty key is in no group")
+        return [Link(0, dict.fromkeys(columns, ()), nothing, says=says)]
+
     def numbered_result(self, *calls: Call) -> Any:
         """What these calls give, after the `groupby`, for a column of row numbers."""
         first = [Call("groupby", (), self.options | {"as_index": True, "group_keys": True})]
@@ -232,10 +240,17 @@ class Chain:
 
     def bins(self) -> Groups:
         """Those of `resample`, which are stretches of each group's rows in the order of time."""
-        numbers, sizes = (
-            self.numbered_result(self.calls[0], Call(name, ())) for name in ("sum", "count")
-        )
-        times = pd.factorize(self.time_key().cells, sort=True)[0]
+        clock, sizes = self.time_key(), self.numbered_result(self.calls[0], Call("count", ()))
+        if (
+            not self.grouped
+            and sizes.sum() == len(self.before)
+            and pd.Index(clock.cells).is_monotonic_increasing
+        ):
+            stops = sizes.to_numpy().cumsum()
+            members = Rows.windows(stops - sizes.to_numpy(), stops)
+            return Groups(sizes.index, members, np.repeat(np.arange(len(sizes)), sizes))
+        numbers = self.numbered_result(self.calls[0], Call("sum", ()))
+        times = pd.factorize(clock.cells, sort=True)[0]
         codes = np.where(times < 0, -1, self.groups.codes)
         order = np.lexsort((times, codes))
         bins = np.repeat(np.arange(-1, len(sizes)), [np.count_nonzero(codes < 0), *sizes])
@@ -254,9 +269,11 @@ def shared_codes(cells: Sequence[Any], labels: Sequence[Any]) -> tuple[Positions
     """A number for each row of both sets of columns, the same where the rows are equal."""
     found = np.zeros(len(cells[0]) + len(labels[0]), np.intp)
     for one, other in zip(cells, labels, strict=True):
-        (left, seen), (right, wanted) = (
-            pd.factorize(pd.Series(c, copy=False)) for c in (one, other)
-        )
+        try:
+            left, seen = pd.factorize(pd.Series(one, copy=False))
+            right, wanted = pd.factorize(pd.Series(other, copy=False))
+        except TypeError:  # Its cells are lists or dicts.
+            raise NotCoveredError from None
         if seen.dtype != wanted.dtype or isinstance(seen, pd.CategoricalIndex | pd.IntervalIndex):
             seen, wanted = seen.astype(object), wanted.astype(object)
         known = wanted.get_indexer(seen)
@@ -274,6 +291,14 @@ def places_among(cells: Sequence[Any], labels: Sequence[Any]) -> Positions:
     if np.count_nonzero(places >= 0) != len(wanted):
         raise NotCoveredError
     return places[found]
+
+
+def recognised(cells: Sequence[Any], among: Sequence[Any]) -> Positions | None:
+    """The same, if each row of `cells` equals just one row."""
+    found, known = shared_codes(cells, among)
+    places = np.full(len(found) + len(known), -1)
+    places[known] = np.arange(len(known))
+    return places[found] if (np.bincount(known, minlength=len(places))[found] == 1).all() else None
 
 
 def empty_keys(keys: Sequence[Key], name: str) -> Iterator[Finding]:

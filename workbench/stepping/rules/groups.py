@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -21,9 +22,10 @@ from workbench.stepping.rules.alignment import (
     only,
     renumbered,
     settings_of,
+    whole,
 )
 from workbench.stepping.rules.along_rows import BETWEEN_TWO
-from workbench.stepping.rules.arguments import arguments, columns_named, plain
+from workbench.stepping.rules.arguments import arguments, columns_named, operands_in, plain
 from workbench.stepping.rules.columns import columns_by_name
 from workbench.stepping.rules.group_functions import columns_read, rows_read
 from workbench.stepping.rules.grouping import (
@@ -35,6 +37,7 @@ from workbench.stepping.rules.grouping import (
     index_columns,
     own_key,
     places_among,
+    recognised,
     shared_codes,
 )
 from workbench.stepping.rules.lanes import Lanes
@@ -141,11 +144,10 @@ def _several_each(chain: Chain, call: Call, groups: Groups, keys: list[Key]) -> 
             raise NotCoveredError
     elif call.name != "apply":
         raise NotCoveredError
-    rows = None
-    if call.name == "apply" and len(shown) == len(own) and before.index.is_unique:
-        rows = places_among(shown, own)
-        if (rows < 0).any() or (is_keyed and not np.array_equal(groups.codes[rows], codes)):
-            rows = None
+    keeps_labels = call.name == "apply" and len(shown) == len(own)
+    rows = _rows_given_back(chain, shown) if keeps_labels else None
+    if rows is not None and is_keyed and not np.array_equal(groups.codes[rows], codes):
+        rows = None
     if not is_keyed:
         # Only labels tell the groups, and a function may have given any label to any row.
         if rows is None or not _are_same_rows(chain, rows, groups):
@@ -157,8 +159,16 @@ def _several_each(chain: Chain, call: Call, groups: Groups, keys: list[Key]) -> 
     rest = levels(after)[len(keys) * is_keyed :]
     if rows is not None:
         read: Columns = dict(zip(rest, zip(levels(before), strict=True), strict=True))
-        links[0] = Link(0, read, Rows.take(rows), carries=True)
-        return links + _by_function(chain, call, groups, Rows.take(rows))
+        passed = _passed_on(chain, rows)
+        links[0] = Link(0, read | passed, Rows.take(rows), carries=True)
+        if passed:
+            judged = [*columns_read(function_of(call), before, chain.values), *levels(before)]
+            links.append(Link(0, {None: judged}, members, "condition", is_known(call.args)))
+        made = [at for at in made if at not in passed]
+        return links + _by_function(chain, call, groups, Rows.take(rows), made)
+    if keeps_labels and not before.index.is_unique:
+        # It may have chosen rows, which cannot be told from their twins.
+        links[0] = Link(0, {}, members, exact=False, carries=True)
     if call.name == "apply":
         source = [*columns_read(function_of(call), before, chain.values), *levels(before)]
         links.append(Link(0, dict.fromkeys(rest, source), members, exact=is_known(call.args)))
@@ -166,6 +176,18 @@ def _several_each(chain: Chain, call: Call, groups: Groups, keys: list[Key]) -> 
         links.append(constant(rest, len(after)))
     found = _summaries(chain, call, made)
     return links + summary_links(operation, found, groups.members, Rows.take(codes))
+
+
+def _rows_given_back(chain: Chain, labels: list[Any]) -> Positions | None:
+    """By their labels, and where those repeat, by the columns that kept their names."""
+    before, after = chain.before, chain.operation.table
+    own = index_columns(before)
+    if not before.index.is_unique:
+        earlier = chain.columns if chain.is_series else columns_by_name(before, after).tolist()
+        pairs = [(new, old) for new, old in enumerate(earlier) if old >= 0]
+        own += [column_values(before, old) for _, old in pairs]
+        labels = labels + [column_values(after, new) for new, _ in pairs]
+    return recognised(labels, own)
 
 
 def _are_same_rows(chain: Chain, rows: Positions, groups: Groups) -> bool:
@@ -180,9 +202,20 @@ def _are_same_rows(chain: Chain, rows: Positions, groups: Groups) -> bool:
     )
 
 
-def _by_function(chain: Chain, call: Call, groups: Groups, own: Rows) -> _Links:
+def _passed_on(chain: Chain, rows: Positions) -> Columns:
+    """The columns that a function gave back as it got them, in the rows that it chose."""
+    before, after = chain.before, chain.operation.table
+    earlier = [-1] if chain.is_series else columns_by_name(before, after).tolist()
+    return {
+        new: (old,)
+        for new, old in enumerate(earlier)
+        if old in chain.values
+        and same_cells(column_values(before, old).take(rows), column_values(after, new))
+    }
+
+
+def _by_function(chain: Chain, call: Call, groups: Groups, own: Rows, made: list[int]) -> _Links:
     """Each output row is the row `own`, and holds what a function made for it from its group."""
-    made = list(range(chain.operation.table.shape[1]))
     function, summaries = function_of(call), list(_summaries(chain, call, made))
     of_group = own.then(Rows.take(groups.codes))
     if isinstance(function, UserFunction):
@@ -204,7 +237,7 @@ def _transformed(chain: Chain, call: Call) -> _Links:
     if groups.reordered or not after.index.equals(before.index):
         raise NotCoveredError
     same, made = Rows.same(len(after)), list(range(after.shape[1]))
-    links: _Links = [*kept(operation, chain.subject, {})]
+    links: _Links = [*kept(operation, chain.subject, {}), *chain.outside_groups(made)]
     members = Rows.take(groups.codes).then(groups.members)
     if function == "size":
         return links + _sizes(keys, made, members) + chain.conditions(made, same)
@@ -213,12 +246,12 @@ def _transformed(chain: Chain, call: Call) -> _Links:
             return _numbered(chain, Call(function, ()))
         raise NotCoveredError
     links += [key.link(made, members, "condition") for key in keys[len(chain.keys) :]]
-    return links + _by_function(chain, call, groups, same)
+    return links + _by_function(chain, call, groups, same, made)
 
 
 def _numbered(chain: Chain, call: Call) -> _Links:
     operation, height = chain.operation, len(chain.before)
-    links: _Links = [*kept(operation, chain.subject, {})]
+    links: _Links = [*kept(operation, chain.subject, {}), *chain.outside_groups([0])]
     lanes, same = Lanes(height, chain.groups), Rows.same(height)
     rising = plain(chain.given(call)).get("ascending", True)
     if call.name == "cumcount":
@@ -295,8 +328,8 @@ def _recognised(chain: Chain) -> Positions:
     rows = np.flatnonzero(np.isin(codes, wanted))
     if chain.calls[0].name == "filter" and np.array_equal(codes[rows], wanted):
         return rows
-    found = rows[places_among([wanted], [codes[rows]])] if len(rows) else rows
-    require(np.array_equal(codes[found], wanted), "its rows")
+    if (found := recognised([wanted], [codes])) is None:
+        raise NotCoveredError
     return found
 
 
@@ -382,6 +415,8 @@ def _counted(chain: Chain, call: Call) -> _Links:
         labels = index_columns(pd.DataFrame(index=chain.groups.labels))
         shown = [column_values(after, at) for at in places[: len(chain.keys)]]
         among = Rows.take(places_among(shown, labels)).then(chain.groups.members)
+    links += [key.link(made, among, "condition") for key in keys]
+    among = among.then(Rows.take(np.where(codes < 0, -1, np.arange(len(codes)))))
     says = Sentence("the share of {own} among {rows}", facts={"own": counts})
     return [*links, *(replace(key.link(made, among), says=says) for key in keys)]
 
@@ -412,6 +447,9 @@ def groups(operation: Operation) -> _Links | None:
     if len(calls) > 1 + (calls[0].name == "nth"):
         return None
     links = table[calls[0].name](chain, calls[0])
+    if table[calls[0].name] in _OF_BOTH.values():
+        given, after = operands_in([calls[0].args, dict(calls[0].kwargs)]), operation.table
+        links += [whole(each, range(after.shape[1]), len(after)) for each in given]
     return links + settings_of(operation, links)
 
 

@@ -26,9 +26,10 @@ class Lanes:
         if groups is None:
             return
         members = groups.members
-        if groups.reordered or members.order is None:
+        if groups.reordered:
             raise NotCoveredError
-        self.order, codes = members.order, groups.codes[members.order]
+        self.order = self.slots if members.order is None else members.order
+        codes = groups.codes[self.order]
         self.starts, self.stops = (
             np.append(np.asarray(bounds, np.intp), 0)[codes]
             for bounds in (members.starts, members.stops)

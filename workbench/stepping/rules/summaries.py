@@ -190,7 +190,7 @@ def _with_winners(
     assert sizes is not None
     if won.any():
         facts = {"among": sizes[group_of[won]], "name": str(before.columns[old])}
-        says = Sentence(WORDS[name] + " of {name} among {among}, which is at {row}", facts=facts)
+        says = Sentence(WORDS[name] + " of {name} among {among}, at {row}", facts=facts)
         yield Link(0, {column: read}, only(Rows.take(best), won), says=says)
         yield Link(0, {column: (old,)}, only(rows, won), "condition")
     if not won.all() or not len(won):
