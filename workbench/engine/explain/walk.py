@@ -148,7 +148,7 @@ class _Walk:
             return
         if len(unlinked):
             cells = cells._replace(rows=np.setdiff1d(rows, unlinked, True))
-        changed = cells.rows[np.isin(cells.rows, unchanged_rows(cells, links), invert=True)]
+        changed = cells.rows[~np.isin(cells.rows, unchanged_rows(cells, links), kind="table")]
         row = int((changed if len(changed) else cells.rows)[0])
         said = sentence_for(cells._replace(rows=np.array([row])), links) if len(changed) else ""
         if len(cells.rows) > 1:

@@ -114,7 +114,8 @@ class Rows:
         if self.at is None:
             return rows, rows
         places = self.at.searchsorted(rows)
-        known = self.at.searchsorted(rows, side="right") > places
+        known = places < len(self.at)
+        known[known] = self.at[places[known]] == rows[known]
         return rows[known], places[known]
 
     def behind(self, rows: Positions) -> Positions:
