@@ -10,6 +10,7 @@ import workbench as wb
 import workbench.timeseries as ts
 from tests.frames import Watched
 from tests.timeseries.gappy import random_case
+from workbench.engine import context
 from workbench.engine.params.keys import fingerprint
 from workbench.timeseries.sources.csv_reading import CsvReading
 
@@ -140,6 +141,56 @@ def test_a_gap_that_outlasts_the_padding_is_filled_only_if_it_closes(source, gap
 
     assert again["ImputeTransformer"].status == "reused"
     assert [t.result["price_imputed"].sum() for t in (first, again)] == [filled, filled]
+
+
+class Doubling(ts.Transformer):
+    def transform(self, df):
+        context.warn(f"Doubling {len(df)} rows.")
+        calls.append(len(df))
+        return df * 2
+
+    def reach(self):
+        return ts.Reach()
+
+
+calls = []
+TENTH = {"start": "2024-01-10", "end": "2024-01-10", "history": "auto"}
+
+
+@pytest.mark.filterwarnings("ignore:Doubling")
+@pytest.mark.parametrize("gap_ends", ["2024-02-20", None])
+def test_the_padding_is_settled_before_a_users_step_runs(gap_ends):
+    source = ts.FrameSource(with_gap("2024-01-10 12:00", gap_ends))
+    pipeline = ts.DataPipeline([source], [ts.ImputeTransformer("price", limit="3h"), Doubling()])
+    expected = pipeline.run("2024", "2024").loc["2024-01-10"]
+    calls.clear()
+
+    trace = wb.trace(pipeline, **TENTH)
+
+    assert trace.result.equals(expected)
+    assert pipeline.run(**TENTH).equals(expected)
+    assert calls == [24 + 3 + 24] * 2
+    assert trace.explain("price", expected.index[13]).exact == (gap_ends is None)
+
+
+def test_a_value_from_outside_the_padding_passes_through_every_step_of_the_users():
+    capacity = ts.FrameSource(pd.DataFrame({"mw": [5.0]}, HOURS[:1]), periods={"mw": "YS"})
+    pipeline = ts.DataPipeline([capacity], [ts.ResampleTransformer(), Doubling(), Doubling()])
+    calls.clear()
+
+    trace = wb.trace(pipeline, start="2024-06-01", end="2024-06-01", history="auto")
+
+    assert (trace.result["mw"].tolist(), len(calls)) == ([20] * 24, 2)
+
+
+def test_a_users_step_that_must_run_again_is_named_and_heard():
+    source = ts.FrameSource(with_gap("2024-01-10 12:00", "2024-01-20"))
+    pipeline = ts.DataPipeline([source], [Doubling(), ts.ImputeTransformer("price", limit="3h")])
+
+    said = "\n".join(event.message for event in wb.trace(pipeline, **TENTH).log)
+
+    assert "That called Doubling again." in said
+    assert f"Doubling, on the wider range: Doubling {calls[-1]} rows." in said
 
 
 def test_a_yearly_value_reaches_a_day_far_from_its_stamp():

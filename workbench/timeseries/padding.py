@@ -34,6 +34,8 @@ class Shortfall:
 
     directions: frozenset[Direction] = frozenset()
     lacks_columns: bool = False
+    is_remade: bool = False
+    """It had a shortfall, and was replaced by a wider run's frame."""
 
 
 @dataclass(frozen=True)
@@ -101,7 +103,7 @@ def shortfall_of(frame: pd.DataFrame) -> Shortfall:
 def marked(frame: pd.DataFrame, shortfall: Shortfall) -> pd.DataFrame:
     frame = frame.copy(deep=False)
     frame.attrs = {key: value for key, value in frame.attrs.items() if key != SHORTFALL}
-    if shortfall.directions:
+    if shortfall != Shortfall():
         frame.attrs[SHORTFALL] = shortfall
     return frame
 

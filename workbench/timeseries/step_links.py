@@ -45,6 +45,11 @@ def _without_a_row(step: StepRecord, link: Link, holes: Positions) -> Iterator[L
         yield Link(link.input, {column: read}, rows, says=says)
 
 
+def unless_remade(links: Callable[[StepRecord], Any], step: StepRecord) -> Any:
+    """A wider run's frame does not follow from this step's input, so its links are inferred."""
+    return None if shortfall_of(step.table).is_remade else links(step)
+
+
 def trim_links(step: StepRecord) -> Iterator[Link | Deferred]:
     before, after = step.linked(0).table, step.table
     rows = match_labels(before.index, after.index)

@@ -13,8 +13,7 @@ from workbench.engine.checks import ValidationResult
 from workbench.engine.params.component import describe
 from workbench.engine.params.keys import fingerprint
 from workbench.engine.params.parameters import is_builtin
-from workbench.engine.plan import Display, Plan, Step, number_repeats
-from workbench.engine.run import run
+from workbench.engine.plan import Display, Step, number_repeats
 from workbench.engine.working_copy import working_copy
 from workbench.timeseries import step_links, transforming
 from workbench.timeseries.checking import CheckStage
@@ -24,7 +23,7 @@ from workbench.timeseries.scope import RunScope
 from workbench.timeseries.source_keys import reuse_key
 from workbench.timeseries.sources.base import DataSource
 from workbench.timeseries.transformers.base import Transformer
-from workbench.timeseries.trimming import trim
+from workbench.timeseries.trimming import Widening, settle, trim
 from workbench.timeseries.validators.base import Validator
 from workbench.timeseries.validators.lookahead import LookaheadValidator
 
@@ -77,7 +76,10 @@ class StepList:
         self.frame = JOIN
         self.add_sources(stages.sources)
         self.add_checks(stages.source_validators, "source_validators", "Source checks")
+        settled = False
         for position, transformer in enumerate(stages.transformers):
+            if not settled and _holds_user_code(transformer):
+                settled = self.settle_padding(position)
             self.add_transformer(transformer, position)
 
     @property
@@ -129,7 +131,6 @@ class StepList:
     def add_transformer(self, original: Transformer, position: int) -> None:
         transformer = self.running(original)
         after = transforming.scope_after(transformer, self.scope)
-        declared = isinstance(transformer, Transformer)
         scope, spans = self.loaded, []
         function = partial(transforming.transform, transformer, scope)
         if self.padding:
@@ -145,22 +146,41 @@ class StepList:
             columns_from=(JOIN,),
             group="Transforms",
             timezone=after.wall_clock,
-            user_code=not declared or transformer.holds_user_code,
+            user_code=_holds_user_code(transformer),
         )
         self.frame, self.scope = self.steps[-1].name, after
+
+    def widening(self, padding: Padding, transformers: int | None = None) -> Widening:
+        """Of the sources and of that many transformers."""
+        sources, _, steps, _ = (list(map(self.running, stage)) for stage in self.stages)
+        stages = Stages(sources, (), steps[:transformers], ())
+        # A cache file holds one range, which a wider run must not replace.
+        wider = partial(_wider_steps, stages, self.first_scope, self.cache is True)
+        return Widening(padding, self.scope, sources, wider)
+
+    def settle_padding(self, position: int) -> bool:
+        """Have the step before this transformer widen the run, unless a later one may need to."""
+        if self.padding is None or any(self.padding.searching[position:]):
+            return False
+        at = [step.name for step in self.steps].index(self.frame)
+        step, widening = self.steps[at], self.widening(self.padding, position)
+        needed = self.padding.spans((self.scope.start, self.scope.end))[position]
+        self.steps[at] = replace(
+            step,
+            function=partial(settle, widening, needed, step.function),
+            links=step.links and partial(step_links.unless_remade, step.links),
+            reuse_key=None,
+        )
+        return True
 
     def add_trim(self) -> None:
         if self.padding is None:
             return
-        stages = Stages(*(list(map(self.running, stage)) for stage in self.stages))
-        stages = replace(stages, source_validators=())
-        # A cache file holds one range, which a wider run must not replace.
-        compute = partial(_compute, stages, self.first_scope, self.cache is True)
         self.steps.append(
             Step(
                 TRIM,
                 "transform",
-                partial(trim, self.padding, self.scope, stages.sources, compute),
+                partial(trim, self.widening(self.padding)),
                 inputs=(self.frame,),
                 after=() if self.results is None else (self.steps[-1].name,),
                 user_code=False,
@@ -275,9 +295,12 @@ def _reuse_key(source: DataSource, scope: RunScope, cache: "SourceCache | FilePa
     return reuse_key(source, scope) + (cache.expired_at() if cache else "")
 
 
-def _compute(stages: Stages, scope: RunScope, cache: bool, padding: Padding) -> pd.DataFrame:
-    builder = StepList(stages, scope, False, {}, padding, cache)
-    return run(Plan(builder.steps, name="the run with more padding", result=builder.frame))
+def _holds_user_code(transformer: object) -> bool:
+    return not isinstance(transformer, Transformer) or transformer.holds_user_code
+
+
+def _wider_steps(stages: Stages, scope: RunScope, cache: bool, padding: Padding) -> list[Step]:
+    return StepList(stages, scope, False, {}, padding, cache).steps
 
 
 def _join_and_write(

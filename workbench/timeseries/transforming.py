@@ -46,6 +46,8 @@ def transform_padded(
     frame: pd.DataFrame,
     delivered: Sequence[Hashable],
 ) -> pd.DataFrame:
+    # A wider run may have found the rows that the first did not.
+    delivered = delivered if len(delivered) else list(frame.columns)
     if shortfall_of(frame).lacks_columns or not len(delivered):
         return frame
     result = transform(transformer, scope, marked(frame, Shortfall()), delivered)
