@@ -41,6 +41,13 @@ def test_hourly_slots_on_daily_data_warn(step):
         step("price").transform(DAYS[::24])
 
 
+def test_different_values_at_one_timestamp_are_refused(step):
+    day = counting("2024-01-01", 24)
+    refused = pytest.raises(ValueError, match="different values of 'price' at the repeated")
+    with pytest.warns(UserWarning, match="1 repeated timestamp"), refused:
+        step("price").transform(pd.concat([day, day[:1] + 1]))
+
+
 def test_a_utc_index_warns(step):
     with pytest.warns(UserWarning, match="UTC days"):
         step("price").transform(counting("2024-01-01", 24, tz="UTC"))

@@ -74,9 +74,15 @@ def test_a_lag_name_without_backticks_names_the_entry_and_the_remedy():
 @pytest.mark.parametrize(
     "elsewhere", [lambda df: pd.Series([1, 2, 3]), lambda df: df["price"].tz_localize(None)]
 )
-def test_a_result_on_another_index_warns(elsewhere):
-    with pytest.warns(UserWarning, match="LambdaTransformer, column 'a' is empty.*another index"):
-        result = LambdaTransformer(columns={"a": elsewhere}).transform(HOURS)
+def test_a_result_on_another_kind_of_index_is_refused(elsewhere):
+    with pytest.raises(ValueError, match=r"LambdaTransformer, column 'a' is empty.*another index"):
+        LambdaTransformer(columns={"a": elsewhere}).transform(HOURS)
+
+
+def test_a_shift_past_the_range_is_empty_and_warns():
+    step = LambdaTransformer(columns={"a": lambda df: df["price"].shift(freq="400D")})
+    with pytest.warns(UserWarning, match="column 'a' is empty"):
+        result = step.transform(HOURS)
     assert result["a"].isna().all()
 
 

@@ -54,6 +54,8 @@ class DailyProfileTransformer(Transformer):
         for column, part in zip(self.columns, np.split(block, len(self.columns)), strict=True):
             context.check_cancelled()
             values = slots.numbers(column)
+            if slots.clock.zone is not None:  # On a wall clock, a repeat is an hour's second pass.
+                slots.require_one_value(column, values)
             slots.warn_if_coarser(column, values, "the slots between them are empty")
             by_day = np.where(rows < 0, np.nan, values[rows])
             # In its default mode, `take` would fill a copy of `part` first.

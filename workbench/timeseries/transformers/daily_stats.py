@@ -60,6 +60,7 @@ class DailyStatsTransformer(Transformer):
         for column, part in zip(self.columns, np.split(block, len(self.columns)), strict=True):
             context.check_cancelled()
             values = slots.numbers(column)
+            slots.require_one_value(column, values)
             if len(rows) < len(df):
                 # Of two rows at one timestamp, an empty one does not hide the other.
                 values = pd.Series(values).groupby(clock.instants).transform("first").to_numpy()

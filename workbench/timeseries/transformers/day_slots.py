@@ -83,6 +83,17 @@ class DaySlots:
         except (ValueError, TypeError):
             raise problem from None
 
+    def require_one_value(self, name: Hashable, values: NDArray[np.float64]) -> None:
+        """Repeats of a timestamp must agree, since nothing says which is right."""
+        if len(self.rows) == len(values):
+            return
+        differing = pd.Series(values).groupby(self.clock.instants).transform("nunique") > 1
+        if differing.any():
+            raise ValueError(
+                f"{self._step} found different values of {name!r} at the repeated timestamp "
+                f"{self._frame.index[differing.argmax()]}. Drop or combine the repeats first."
+            )
+
     def warn_if_coarser(self, name: Hashable, values: NDArray[np.float64], effect: str) -> bool:
         """Warn of days whose values never lie in neighbouring slots, as hours do at `15min`."""
         clock = self.clock

@@ -136,11 +136,14 @@ class LambdaTransformer(Transformer):
             ) from None
         labelled = isinstance(value, pd.Series | pd.DataFrame) and value.notna().any(axis=None)
         if labelled and len(frame) and frame[name].isna().all(axis=None):
-            context.warn(
+            problem = (
                 f"{where} is empty, since the result is on another index: it starts at "
                 f"{value.index[0]!r}, and the frame at {frame.index[0]!r}. "
                 "Return a Series on the frame's index, or `.to_numpy()` to go by position."
             )
+            if _kind_of(value.index) != _kind_of(frame.index):
+                raise ValueError(problem)
+            context.warn(problem)  # Rightly empty, as after a shift longer than the range.
         return frame
 
     def _require_same_rows(self, result: Any, index: pd.Index) -> None:
@@ -161,6 +164,10 @@ class LambdaTransformer(Transformer):
                 "Blank unwanted values with `.where(...)`, or change the rows in a subclass of "
                 "Transformer."
             )
+
+
+def _kind_of(index: pd.Index) -> tuple[bool, bool]:
+    return isinstance(index, pd.DatetimeIndex), getattr(index, "tz", None) is None
 
 
 def _require_code(code: Any, what: str) -> None:
