@@ -4,6 +4,7 @@ import threading
 from collections import defaultdict, namedtuple
 from datetime import UTC, datetime
 from functools import partial
+from types import ModuleType
 
 import numpy as np
 import pandas as pd
@@ -63,6 +64,23 @@ class Calling:
     def __call__(self, df):
         return helper(df)
 
+class Naming(ts.Transformer):
+    own = Scaler()
+    def transform(self, df):
+        return Naming.own.centre(df)
+
+class Models:
+    price = Scaler()
+
+def local_class():
+    class Local:
+        price = Scaler()
+    return lambda df: Local.price.centre(df)
+
+helpers = ModuleType("helpers")
+vars(helpers).update(__file__="helpers.py", own=Scaler(), Models=Models)
+exec("def centre(df): return own.centre(df)", vars(helpers))
+
 class Declaring(ts.Transformer):
     means = []
     def transform(self, df):
@@ -87,10 +105,17 @@ class Declaring(ts.Transformer):
         "Lambda(Calling())",
         "Reading()",
         "Declaring()",
+        "Naming()",
+        "Lambda(lambda df: Models.price.centre(df))",
+        "Lambda(local_class())",
+        "Lambda(lambda df: helpers.own.centre(df))",
+        "Lambda(lambda df: helpers.centre(df))",
+        "Lambda(lambda df: helpers.Models.price.centre(df))",
     ],
 )
 def test_a_previews_fit_reaches_no_later_run_or_preview(step):
     names = globals() | {"Lambda": ts.LambdaTransformer, "Apply": Apply, "partial": partial}
+    names["ModuleType"] = ModuleType
     exec(CELL, names)
     pipeline = pipeline_of(eval(step, names))
 
@@ -160,6 +185,27 @@ def test_what_cannot_be_copied_is_shared_and_the_rest_is_copied_around_it():
     assert own.pair.shared is not shared
     assert list(map(id, own.pair.shared)) == list(map(id, shared))
     connection.close()
+
+
+def test_settings_whose_getattr_raises_key_error_run_and_preview():
+    class Settings:
+        def __init__(self):
+            self.values = {"rate": 2}
+
+        def __getattr__(self, name):
+            return self.values[name]
+
+    class Scaling(ts.Transformer):
+        def __init__(self):
+            self.settings = Settings()
+
+        def transform(self, df):
+            return df * self.settings.rate
+
+    pipeline = pipeline_of(Scaling())
+
+    assert wb.trace(pipeline, **FIRST_DAY).result["price"].iloc[1] == 2
+    assert pipeline.run(**FIRST_DAY)["price"].iloc[1] == 2
 
 
 def test_a_copy_that_is_dropped_does_not_close_the_users_connection():

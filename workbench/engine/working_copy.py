@@ -25,6 +25,7 @@ from typing import Any, TypeVar
 import numpy as np
 import pandas as pd
 
+from workbench.engine.params.dotted_names import StandIn, members_read
 from workbench.engine.params.parameters import is_builtin
 from workbench.engine.params.usercode import is_user_class, is_user_file
 
@@ -59,11 +60,12 @@ class _Copier:
         self.scopes: dict[int, dict[str, Any]] = {}
         self.filled: set[tuple[int, str]] = set()
         """The variables that some function fills on its first call."""
-        self.private = self._survey(components)
+        self.fitted, self.private = self._survey(components)
 
-    def _survey(self, components: Any) -> set[int]:
-        """The ids of the objects that have state to protect, and of all that lead to one."""
-        found: list[Any] = []
+    def _survey(self, components: Any) -> tuple[set[Any], set[Any]]:
+        """The ids of all that leads to a fit, and of all that leads to any state to protect."""
+        fits: list[Any] = []
+        owned: list[int] = []
         readers: defaultdict[Any, list[int]] = defaultdict(list)
         held, reached = [components], list[Any]()
         # All that is held comes first, so that nothing of it is taken for the notebook's.
@@ -73,8 +75,10 @@ class _Copier:
                 if id(value) in self.seen or self._is_shared(value):
                     continue
                 self.seen[id(value)] = value
-                if _can_fit(value) or (pending is held and not isinstance(value, _WRAPPERS)):
-                    found.append(id(value))
+                if _can_fit(value):
+                    fits.append(id(value))
+                elif pending is held and not isinstance(value, _WRAPPERS):
+                    owned.append(id(value))
                 for part in (part for part in _parts(value) if type(part) not in _ATOMS):
                     pending.append(part)
                     readers[id(part)].append(id(value))
@@ -84,13 +88,11 @@ class _Copier:
                         readers[place].append(id(value))
                     if _fills(value.__code__, name, read):
                         self.filled.add((id(home), name))
-                        found += [(id(home), name), *([] if read is None else [id(read)])]
-        private = set()
-        while found:
-            if (place := found.pop()) not in private:
-                private.add(place)
-                found += readers[place]
-        return private
+                        fits += [(id(home), name), *([] if read is None else [id(read)])]
+                    for _, member in members_read(value.__code__, name, read):
+                        reached.append(member)
+                        readers[id(member)].append(id(value))
+        return _leading_to(fits, readers), _leading_to(fits + owned, readers)
 
     def _is_shared(self, value: Any) -> bool:
         kind: Any = type(value)
@@ -171,7 +173,11 @@ class _Copier:
 
     def _function(self, function: FunctionType) -> FunctionType:
         scope, cells, changed = function.__globals__, {}, []
+        dotted = []
         for name, home, read in _variables(function):
+            members = members_read(function.__code__, name, read)
+            if fitted := [(path, each) for path, each in members if id(each) in self.fitted]:
+                dotted.append((name, home, read, fitted))
             if id(read) not in self.private and (id(home), name) not in self.filled:
                 continue
             if isinstance(home, CellType):
@@ -182,8 +188,11 @@ class _Copier:
                     self.scopes[id(home)] = dict(home)
                 scope = self.scopes[id(home)]
                 changed.append((scope, name, read))
+        # Other functions may need the class or the module itself, so no stand-in is shared.
+        cells |= {id(home): CellType() for _, home, *_ in dotted if isinstance(home, CellType)}
+        own = dict(scope) if any(isinstance(home, dict) for _, home, *_ in dotted) else scope
         closure = tuple(cells.get(id(cell), cell) for cell in function.__closure__ or ())
-        made = FunctionType(function.__code__, scope, function.__name__, None, closure)
+        made = FunctionType(function.__code__, own, function.__name__, None, closure)
         self.memo[id(function)] = made
         made.__qualname__, made.__dict__ = function.__qualname__, dict(vars(function))
         made.__defaults__ = tuple(map(self.copy, function.__defaults__ or ()))
@@ -192,8 +201,23 @@ class _Copier:
             if isinstance(home, CellType):
                 home.cell_contents = self.copy(read)
             else:
-                home[name] = self.copy(read)
+                home[name] = own[name] = self.copy(read)
+        for name, home, read, fitted in dotted:
+            stand_in = StandIn(read, [(path, self.copy(each)) for path, each in fitted])
+            if isinstance(home, CellType):
+                cells[id(home)].cell_contents = stand_in
+            else:
+                own[name] = stand_in
         return made
+
+
+def _leading_to(places: list[Any], readers: defaultdict[Any, list[int]]) -> set[Any]:
+    found, pending = set(), list(places)
+    while pending:
+        if (place := pending.pop()) not in found:
+            found.add(place)
+            pending += readers[place]
+    return found
 
 
 def _blank(kind: type) -> Any:

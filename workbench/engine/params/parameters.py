@@ -39,7 +39,8 @@ def parameters(instance: object) -> dict[str, Any]:
         is_memo = isinstance(getattr(cls, name, None), cached_property)
         if not is_memo and (is_ordinary or not name.startswith("_")):
             values[name] = value
-    values |= getattr(instance, "__pydantic_extra__", None) or {}
+    if hasattr(cls, "__pydantic_fields__"):  # Another's `__getattr__` may raise anything.
+        values |= getattr(instance, "__pydantic_extra__", None) or {}
     for name in getattr(cls, "_not_parameters", ()):
         values.pop(name, None)
     return values

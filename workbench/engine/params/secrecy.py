@@ -177,7 +177,7 @@ def concealed(value: Any, place: Place, depth: int = 0) -> Any:
         if isinstance(value, Mapping):
             return {concealed(key, Place(), depth + 1): item for key, item in items.items()}
         return (type(value) if type(value) in (list, set) else tuple)(items.values())
-    if hasattr(value, "get_secret_value") or callable(value):
+    if hasattr(type(value), "get_secret_value") or callable(value):
         return value
     if place.hides(value):
         return MASK
