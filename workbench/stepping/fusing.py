@@ -230,7 +230,8 @@ def _guesses(node: Node) -> Stated:
     for at, operand in enumerate(node.reads):
         link = _guess(node, at, range(table.shape[1]))
         given = operand.table
-        if len(given) > 1 and given.index.equals(table.index):
+        as_deep = given.index.nlevels == table.index.nlevels
+        if len(given) > 1 and as_deep and given.index.equals(table.index):
             found.append(Link(at, {}, Rows.same(len(table)), exact=False, carries=True))
             link = replace(link, rows=None)
         found.append(link)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from workbench.engine.cells import Positions, compare_arrays, identical
-from workbench.engine.links.link import INNER, Deferred, Link, Links, carried
+from workbench.engine.links.link import INNER, Deferred, Link, Links, carried, index_level
 from workbench.engine.links.rows import Rows
 from workbench.engine.matching import match_columns, match_tables
 
@@ -53,6 +53,9 @@ def _matched(step: "StepRecord", input: int) -> Iterator[Link | Deferred]:
     if rows is None:
         return
     yield Link(input, {}, rows, exact=False, carries=True)
+    if (depth := before.index.nlevels) < after.index.nlevels:
+        levels = [index_level(level) for level in range(after.index.nlevels)]
+        yield Link(input, dict.fromkeys(levels, levels[:depth]), rows, exact=False)
     assert rows.taken is not None
     for new, old in enumerate(match_columns(before, after, rows.taken).tolist()):
         if old >= 0:
