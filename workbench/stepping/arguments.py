@@ -21,6 +21,8 @@ from workbench.stepping.values import TABLES, Kind, kind_of, package_of
 MOST_ITEMS = 1_000
 """In a longer list or dict, only tables that were made in recorded code are followed."""
 
+DICT_VALUES: type = type({}.values())
+
 _DEEPEST = 4
 _COMPUTING = ("pandas", "numpy", "scipy", "math", "_operator")
 _PURE = (len, sum, min, max, abs, round, any, all, sorted)
@@ -110,6 +112,8 @@ class Arguments:
                 return [self.kept(item, site) for item in items]
             self.unseen += (*slot.nodes, *nodes_of(*items or ()))
             slot, is_partial, kind = slot.value, slot.known.is_partial, type(slot.value)
+        if kind is DICT_VALUES:
+            slot, kind = list(slot), list
         if kind in (list, tuple, dict) and (is_partial or len(slot) > MOST_ITEMS):
             items = list(slot.values() if kind is dict else slot)
             if items and kind_of(items[-1]) in TABLES:

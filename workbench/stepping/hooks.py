@@ -100,14 +100,8 @@ class Hooks:
         slot = next(chosen, None) or now.find(value, site)
         if slot is not value or not parts:
             return slot
-        # Tables, arrays and numpy's numbers are found again inside a list or dict.
         is_display = type(value) in (list, tuple, dict, slice)
-        tracker = now.recording.tracker
-        found_again = (
-            p for p in parts if type(p) is Tracked and (p.reference or tracker.get(p.watch.kept))
-        )
-        again = list(found_again) if is_display else []
-        return now.derived(value, *(part for part in parts if not any(part is p for p in again)))
+        return now.displayed(value, parts) if is_display else now.derived(value, *parts)
 
     value = _shown(_value)
 

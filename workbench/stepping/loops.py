@@ -64,8 +64,9 @@ class Loop:
         site, read = self.site, nodes_of(self.iterable)
         chain = self.iterable.recipe if isinstance(self.iterable, Derived) else None
         method = site.subject.name if site.subject and site.subject.subject else ""
-        if chain and chain.calls[0].name == "groupby" and len(values) == 2:
-            return replace(chain, calls=(*chain.calls, Call("get_group", (values[0],))))
+        if chain and chain.calls[0].name == "groupby" and len(values) > 1:
+            name = tuple(values[:-1]) if values[2:] else values[0]
+            return replace(chain, calls=(*chain.calls, Call("get_group", (name,))))
         if method in ("iterrows", "items") and len(read) == 1 and read[0].dimensions == 2:
             at = self.recorded - 1
             key = at if method == "iterrows" else (slice(None), at)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import replace
+from itertools import chain
 from time import perf_counter
 from typing import Any
 
@@ -31,6 +32,7 @@ _LAYOUT = frozenset(
 )
 """What says how a table is laid out, and holds none of its cells."""
 _ABOUT_LAYOUT = (len, isinstance, type, id, hasattr, print, repr, callable)
+_PASSING_ON = (list, tuple, dict, zip, enumerate, type(iter([])), type(reversed([])), chain)
 _JOINS = re.compile(r"(pandas\.)?(merge|merge_asof|merge_ordered|join|join_asof)")
 _FITTING = ("fit", "partial_fit", "fit_transform", "fit_predict")
 _TAKING_CELLS = ("assign", "insert", "where", "mask", "fillna", "clip", "isin")
@@ -62,6 +64,8 @@ class Observer(Variables):
     def operator(self, site: Site, left: Any, others: Given, value: Any) -> Any:
         name = f"__{site.name}__"
         if not (nodes_of(left, *(slot for *_, slot in others)) and site.subject):
+            if type(value) is str:  # `"%d of %d" % (part, whole)`
+                return self.derived(value, *self.held_in(*(slot for *_, slot in others)))
             return self.find(value, site) if kind_of(value) in TABLES else value
         if others and _rank(right := others[0][2]) > _rank(left):
             name = f"__{_MIRRORED.get(site.name, 'r' + site.name)}__"
@@ -139,12 +143,19 @@ class Observer(Variables):
         if value is None or any(callee is each for each in _ABOUT_LAYOUT):
             return value
         if self.recording.tracker.get(value) and kind is not Kind.INDEX:
+            rivals = (
+                nodes_of(*slots, *self.held_in(*slots)) if callee is min or callee is max else ()
+            )
+            if kind is Kind.SCALAR and rivals[1:]:
+                return Seen(value, Derived(rivals, is_chosen=True))
             return self.find(value, site)
+        if callee is dict and all(keyword.isidentifier() for keyword, *_ in given):
+            return self.displayed(value, slots)
         direct = any(type(slot) is Tracked for slot in slots)
         makes_table = kind in TABLES or any(kind_of(part) in TABLES for part in parts)
         in_list = kind is Kind.ARRAY and any(type(value_of(s)) in (list, tuple) for s in slots)
         if not (makes_table or in_list or (direct and (parts or kind is not Kind.OTHER))):
-            return self.derived(value, *slots, *self._mapped_over(slots))
+            return self.derived(value, *slots, *self._items_read(value, slots[1:]))
         arguments = Arguments(
             self.operand if direct or makes_table else self.find, self.recording.tracker
         )
@@ -158,12 +169,10 @@ class Observer(Variables):
             return value
         return self._result(site, recipe, value, None)
 
-    def _mapped_over(self, slots: list[Any]) -> list[Any]:
-        """The tables in the list, for a call such as `map(clean, frames)`."""
-        if not any(map(callable, slots)):
-            return []
-        lists = (slot[:MOST_ITEMS] for slot in slots if type(slot) in (list, tuple))
-        return [self.recording.tracker.get(item) for items in lists for item in items]
+    def _items_read(self, value: Any, slots: list[Any]) -> list[Any]:
+        """As by `np.mean([low, high])` or `map(clean, frames)`. Those passed on are found again."""
+        passes_on = type(value) in _PASSING_ON or kind_of(value) is Kind.ESTIMATOR
+        return [] if passes_on and not any(map(callable, slots)) else self.held_in(*slots)
 
     def mark_reports(self) -> None:
         if step := self.recording.step:

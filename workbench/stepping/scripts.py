@@ -102,7 +102,10 @@ def _cells(path: Path) -> Iterator[SourceFile]:
         if cell["cell_type"] == "code":
             text = "".join(cell["source"])
             text = _ONLY_WRAPPING.sub(lambda found: "#" if found[1] is None else found[1], text)
-            yield SourceFile(f"{path}, cell {number}", TransformerManager().transform_cell(text))
+            # IPython drops the blank lines at the top, by which all others would move up.
+            blank = "\n" * text.removesuffix(text.lstrip()).count("\n")
+            text = blank + TransformerManager().transform_cell(text)
+            yield SourceFile(f"{path}, cell {number}", text)
 
 
 class _NoShell:

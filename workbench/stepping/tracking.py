@@ -43,6 +43,8 @@ class Derived:
     """For a generator expression: what it has given so far."""
     is_partial: bool = False
     """A loop that was no longer recorded may have put tables in it."""
+    is_chosen: bool = False
+    """A call picked this very object from among several."""
 
 
 class Tracker:

@@ -1,8 +1,9 @@
 """What is known of the values that one call of a function meets."""
 
+from itertools import islice
 from typing import Any
 
-from workbench.stepping.arguments import Seen, nodes_of, value_of
+from workbench.stepping.arguments import DICT_VALUES, MOST_ITEMS, Seen, nodes_of, value_of
 from workbench.stepping.naming import short_name
 from workbench.stepping.nodes import Node, Recipe
 from workbench.stepping.recording import Recording
@@ -28,8 +29,10 @@ class Variables:
         """The slot for a value that the code has not just made. A new table is a source."""
         recording, variable = self.recording, "" if site.subject or place else site.name
         known = recording.tracker.get(value)
-        identity, earlier = self.variables.get(variable, (None, None))
-        if known is None and identity == id(value) and not getattr(earlier, "reference", None):
+        identity, earlier = self.variables.get(variable or place.removeprefix("="), (None, None))
+        # `max(low, high)` is one of two numbers, and only its variable knows that it read both.
+        is_less_known = known is None or (type(earlier) is Derived and earlier.is_chosen)
+        if is_less_known and identity == id(value) and not getattr(earlier, "reference", None):
             known = earlier
         if isinstance(known, Tracked):
             if variable or not known.node.variable:
@@ -93,6 +96,27 @@ class Variables:
         known = Derived(nodes)
         self.recording.tracker.remember(value, known)
         return Seen(value, known)
+
+    def displayed(self, value: Any, parts: list[Any]) -> Any:
+        """The slot for a list or dict of these. Tables, arrays and floats are found in it again."""
+        tracker = self.recording.tracker
+        again = [
+            p for p in parts if type(p) is Tracked and (p.reference or tracker.get(p.watch.kept))
+        ]
+        return self.derived(value, *(part for part in parts if not any(part is p for p in again)))
+
+    def held_in(self, *slots: Any, depth: int = 2) -> list[Any]:
+        """What is known of the items of these lists, tuples, dicts and generator expressions."""
+        found: list[Any] = []
+        for slot in slots:
+            if type(slot) is Seen:
+                found += slot.known.items or ()
+            value = slot.value if type(slot) is Seen else slot
+            if depth and type(value) in (list, tuple, dict, DICT_VALUES):
+                items = list(islice(value.values() if type(value) is dict else value, MOST_ITEMS))
+                found += filter(None, map(self.recording.tracker.get, items))
+                found += self.held_in(*items, depth=depth - 1)
+        return found
 
     def absorb(self, container: Any, *slots: Any) -> None:
         """A list or dict has been given these. Tables are found in it by their identity."""
