@@ -1,6 +1,8 @@
 """The kernel's half of a panel."""
 
-from typing import Any, ClassVar
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any, ClassVar, TypeVar
 
 import pandas as pd
 
@@ -18,6 +20,7 @@ from workbench.widgets.grid.row_sets import table_name
 from workbench.widgets.shown_run import ShownRun
 
 _RATES_SHOWN = 300
+_Result = TypeVar("_Result")
 
 
 class Panel:
@@ -111,6 +114,14 @@ class Panel:
             "check": finder.label,
             "firstSeen": self.title_of(found.first_seen or finder.path),
         }
+
+
+def in_background(work: Callable[[], _Result]) -> Future[_Result]:
+    """For what takes seconds on a wide frame, and would hold up the grid's requests."""
+    pool = ThreadPoolExecutor(1, "workbench-view")
+    future = pool.submit(work)
+    pool.shutdown(wait=False)
+    return future
 
 
 def describe_failure(failure: Failure | None) -> dict[str, Any] | None:

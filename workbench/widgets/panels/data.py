@@ -127,11 +127,12 @@ class DataPanel(Panel):
 
     def _mark_lookaheads(self, opening: dict[str, Any], step: StepRecord) -> None:
         trace = pipeline_around(self.trace, step)
-        if not (known := self.run.lookaheads.get(trace)):
+        search = self.run.lookaheads.get(trace)
+        if not (search and search.done()) or search.exception():
             return
         order = list(trace.walk())
         so_far = set(map(trace.path_of, order[: order.index(step) + 1]))
-        found = sorted(known, key=lambda each: not each.declared)
+        found = sorted(search.result(), key=lambda each: not each.declared)
         said = {
             str(each.column): "ahead, as declared" if each.declared else "⚠ looks ahead"
             for each in found

@@ -1,11 +1,12 @@
 """The Look-ahead panel: the columns that depend on rows later than their own."""
 
+from concurrent.futures import wait
 from typing import Any
 
 from workbench.engine.captions import Capability
 from workbench.engine.wording import lasting
 from workbench.plots.families import fold
-from workbench.widgets.panels.base import Panel
+from workbench.widgets.panels.base import Panel, in_background
 
 _ROWS_SHOWN = 200
 
@@ -16,11 +17,13 @@ class LookaheadPanel(Panel):
     needs = frozenset({Capability.TIME_INDEX})
     per_pipeline = True
 
-    def ask_found(self) -> dict[str, Any]:
+    def ask_found(self, patience: float | None = None) -> dict[str, Any]:
         trace, known = self.trace, self.run.lookaheads
         if trace not in known:
-            known[trace] = trace.lookahead()
-        found = known[trace]
+            known[trace] = in_background(trace.lookahead)
+        if not wait([known[trace]], patience).done:
+            return {"pending": True}
+        found = known[trace].result()
         names = [str(each.column) for each in found]
         rows = []
         for family in fold(names, [(each.step, each.declared) for each in found]):

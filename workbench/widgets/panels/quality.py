@@ -1,12 +1,14 @@
 """The Quality panel: coverage, findings, each check's own picture, and what goes unchecked."""
 
-from functools import cached_property
+from concurrent.futures import Future, wait
+from functools import cached_property, partial
 from typing import Any
 
 import pandas as pd
 
 from workbench.engine.blame import filled_outages, gap_origin
 from workbench.engine.captions import Capability
+from workbench.engine.filled import FilledOutage
 from workbench.engine.rows import label_like
 from workbench.engine.step_record import StepRecord
 from workbench.engine.wording import lasting, stretch
@@ -18,6 +20,7 @@ from workbench.plots.figures import NothingToPlotError
 from workbench.plots.timed_frame import TimedFrame
 from workbench.widgets.grid.formatting import formatter
 from workbench.widgets.grid.ordering import matching_columns
+from workbench.widgets.panels.base import in_background
 from workbench.widgets.panels.timed import TimedPanel, describe_window, window_of
 
 _GAPS_LISTED = 5
@@ -112,10 +115,13 @@ class QualityPanel(TimedPanel):
             "matrix": [[row.label, row.states, row.verdict] for row in found[:rows]],
         }
 
-    def ask_filled(self, rows: int) -> dict[str, Any]:
+    def ask_filled(self, rows: int, patience: float | None = None) -> dict[str, Any]:
+        if not wait([self._filled], patience).done:
+            return {"pending": True}
+        outages = self._filled.result()
         zone = self.trace.overview.timezone or "UTC"
         listed = []
-        for outage in self._filled[:rows]:
+        for outage in outages[:rows]:
             start, end = (
                 label_like(t, pd.DatetimeIndex([], tz=zone), zone)
                 for t in (outage.start, outage.end)
@@ -134,15 +140,15 @@ class QualityPanel(TimedPanel):
                     "exact": outage.exact,
                 }
             )
-        return {"rows": len(self._filled), "outages": listed}
+        return {"rows": len(outages), "outages": listed}
 
     @cached_property
     def _whole_matrix(self) -> tuple[list[StepRecord], list[MatrixRow]]:
         return check_matrix(self.trace)
 
     @cached_property
-    def _filled(self) -> list[Any]:
-        return filled_outages(self.trace)
+    def _filled(self) -> Future[list[FilledOutage]]:
+        return in_background(partial(filled_outages, self.trace))
 
     def _blamed_gap(self, gap: Gap, timed: TimedFrame) -> dict[str, str]:
         column = timed.frame.columns[timed.names.index(gap.column)]

@@ -10,6 +10,9 @@ import { createRail } from "./core/rail.js";
 import { createSource } from "./core/source.js";
 import { refreshAges } from "./core/words.js";
 
+// The longest that a request for slow work keeps the kernel from answering others.
+const SECONDS_OF_PATIENCE = 0.04;
+
 // A draft of another form has other panels, so the view is built anew.
 function layoutOf(model) {
   const { panels, actions, pipelines } = model.get("_state");
@@ -84,6 +87,15 @@ async function mount(model, el, load) {
       const run = app.state.run;
       const reply = await kernel.ask(method, { ...params, run, within: app.entry?.within });
       return reply?.stale || run !== app.state.run ? null : reply;
+    },
+    /** For work that the kernel does in the background. Resolves to null once `unwanted()`. */
+    async askUntilDone(method, params, unwanted) {
+      while (!unwanted() && !app.closed) {
+        const reply = await app.ask(method, { ...params, patience: SECONDS_OF_PATIENCE });
+        if (!reply?.pending) return reply;
+        await new Promise((resolve) => setTimeout(resolve, 1000 * SECONDS_OF_PATIENCE));
+      }
+      return null;
     },
     select(step) {
       choose({ step, ...itemAt(step) });

@@ -21,14 +21,14 @@ export function createPanel(app) {
     return section(title, hint, rows.length ? table(["Column", "Introduced by", "Reaches ahead"], rows.map(row)) : h(".note", {}, "None found."));
   }
 
-  const load = oneAtATime(async () => {
+  const load = oneAtATime(async (superseded) => {
     toolbar.hidden = !app.state.traced;
     if (!app.state.traced) return say("Nothing has run yet. Press Preview.");
     const wanted = `${app.state.run} ${app.entry.within}`;
     if (wanted === shown) return;
-    summary.textContent = "";
+    shown = summary.textContent = "";
     say("Following the links…");
-    const found = await app.ask("lookahead.found");
+    const found = await app.askUntilDone("lookahead.found", {}, superseded);
     if (!found) return;
     shown = wanted;
     summary.textContent = found.summary;

@@ -16,6 +16,7 @@ export function createPanel(app) {
   // What the heatmap on screen was drawn from, so that a click on it means the same to the kernel.
   let drawn = null;
   let shownFor = "";
+  let filledFor = "";
 
   const zoom = createZoom(app, () => load());
   const heatmap = createFigure(app.kernel, { label: "Coverage", zoomed: zoom.set, clicked: openGap });
@@ -124,6 +125,8 @@ export function createPanel(app) {
     order.forEach((name, position) => {
       if (scroll.children[position + 1] !== sections[name].element) scroll.children[position].after(sections[name].element);
     });
+    if (filledFor !== `${app.state.run} ${app.entry.within}`) sections.filled.element.hidden = true;
+    filledFor = `${app.state.run} ${app.entry.within}`;
     showFindings(findings);
     showMatrix(matrix);
     fill(tallies, tallySections(reply.tallies, view.search));
@@ -133,7 +136,7 @@ export function createPanel(app) {
     element.dataset.step = view.step;
     if (!timed) return;
     // Last, so that the rest need not wait for the count.
-    const filled = await app.ask("quality.filled", { rows: rows.filled });
+    const filled = await app.askUntilDone("quality.filled", { rows: rows.filled }, superseded);
     sections.filled.element.hidden = !filled?.rows;
     if (filled?.rows) sections.filled.show("Outages that a step filled", "", filledTable(app, filled.outages), more("filled", filled.rows));
   }, (error) => say(error.message));
