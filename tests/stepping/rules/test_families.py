@@ -185,6 +185,8 @@ pd.Index(df.a)
 np.array(n)
 """
 COPIES = """
+pd.merge_ordered(df.dropna(), right.dropna(), on="k")
+pd.merge_ordered(n, right, how="left")
 df.loc[[9, 7]]
 df.loc[df.index[1:]]
 df.loc[3:9, 'a']

@@ -19,6 +19,7 @@ from workbench.stepping.rules import (  # noqa: F401
     components,
     constructors,
     estimators,
+    group_functions,
     groups,
     merge_mistakes,
     merges,

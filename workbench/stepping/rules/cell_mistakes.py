@@ -93,13 +93,13 @@ def _is_part(operand: Operand, link: Link, name: str) -> bool:
     return used == len(index) and not (is_renumbered and len(index) > 1)
 
 
-def _newly_empty(operation: Operation) -> tuple[Positions, pd.Series]:
-    """The rows that were not empty before an operation on one column, and what they held."""
+def _newly_empty(operation: Operation, column: int = 0) -> tuple[Positions, pd.Series]:
+    """The rows that were not empty in this column before the operation, and what they held."""
     before, after = operation.operands[0].table, operation.table
-    if before.shape != after.shape or after.shape[1] != 1:
+    if before.shape != after.shape:
         return np.empty(0, np.intp), pd.Series()
-    rows = np.flatnonzero(_empty(after.iloc[:, 0]))
-    cells = before.iloc[rows, 0]
+    rows = np.flatnonzero(_empty(after.iloc[:, column]))
+    cells = before.iloc[rows, column]
     return rows[~_empty(cells)], cells.dropna()
 
 
@@ -137,11 +137,16 @@ def emptied_by_map(operation: Operation) -> Iterator[Finding]:
     )
 
 
-@finder("pandas.to_numeric", "pandas.to_datetime", "pandas.to_timedelta")
+@finder("pandas.to_numeric", "pandas.to_datetime", "pandas.to_timedelta", "apply")
 def emptied_by_coercion(operation: Operation) -> Iterator[Finding]:
     if not operation.operands or arguments(operation).get("errors") != "coerce":
         return
-    rows, cells = _newly_empty(operation)
+    for column in range(operation.table.shape[1]):
+        yield from _unread(operation, column)
+
+
+def _unread(operation: Operation, column: int) -> Iterator[Finding]:
+    rows, cells = _newly_empty(operation, column)
     # These texts mean "empty" already.
     lost = ~cells.astype("str").str.strip().str.lower().isin(["", "nan", "nat"]).to_numpy()
     if lost.any():
@@ -149,7 +154,7 @@ def emptied_by_coercion(operation: Operation) -> Iterator[Finding]:
             f'`errors="coerce"` emptied {count(lost.sum(), "cell")} that could not be read, such '
             f"as {exactly(cells[lost].iloc[0])}. Clean those first, or replace them on purpose.",
             operation,
-            0,
+            column,
             rows[lost],
         )
 

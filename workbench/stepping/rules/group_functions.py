@@ -1,4 +1,4 @@
-"""What a function of the user's reads of the group that it is given, by its source alone."""
+"""What a function of the user's reads of its group or column, by its source alone."""
 
 import ast
 from collections.abc import Callable, Hashable, Sequence
@@ -7,19 +7,22 @@ from typing import Any
 
 import pandas as pd
 
-from workbench.engine.links import Rows
+from workbench.engine.links import Link, Rows
 from workbench.engine.params.syntax import definition_of, nested_code
 from workbench.stepping.field_reads import keys_read
-from workbench.stepping.operation import Call, UserFunction
+from workbench.stepping.operation import Call, Operation, UserFunction
+from workbench.stepping.rules.alignment import copies, kept
 from workbench.stepping.rules.along_rows import BY_POSITION, FILLING, WINDOWS, window_rows
-from workbench.stepping.rules.arguments import named
+from workbench.stepping.rules.arguments import arguments, is_across, named
 from workbench.stepping.rules.lanes import Lanes
-from workbench.stepping.rules.registry import NotCoveredError
+from workbench.stepping.rules.registry import NotCoveredError, rule
 from workbench.stepping.rules.summaries import WORDS
 
 _ALONG = {*BY_POSITION, *FILLING, *WINDOWS} - {"rank"}
 _CELL_BY_CELL = ("abs", "astype", "clip", "fillna", "isna", "notna", "round")
 _CELL_BY_CELL += ("eq", "ne", "lt", "le", "gt", "ge", "add", "sub", "mul", "div")
+_OF_WHOLE_COLUMN = ("count", "max", "mean", "median", "min", "std", "sum", "var")
+_OF_TEXT = ("contains", "len", "lower", "lstrip", "replace", "rstrip", "strip", "title", "upper")
 
 
 def columns_read(function: Any, table: pd.DataFrame, given: Sequence[int]) -> tuple[int, ...]:
@@ -47,22 +50,44 @@ def rows_read(
         return None
     if _ALONG.isdisjoint(name for code in nested_code(own.__code__) for name in code.co_names):
         return None
-    node = definition_of(own.__code__)
-    body = node and node.body
-    if isinstance(body, list):
-        statements = body[bool(ast.get_docstring(node)) :]
-        body = statements[0].value if isinstance(statements[0], ast.Return) else None
-    if node is None or body is None or not node.args.args:
-        return [None]
     try:
-        return _Expression(node.args.args[0].arg, lanes(), index).reads(body)
+        return _Expression(own, lanes(), index).rows()
     except NotCoveredError:
         return [None]
 
 
+@rule("apply")
+def to_each_column(operation: Operation) -> list[Link] | None:
+    """`df.apply(lambda column: column / column.sum())`, where the function is one expression."""
+    subject, after = operation.subject, operation.table
+    if subject is None or not isinstance(subject.value, pd.DataFrame):
+        return None
+    given, before = arguments(operation), subject.table
+    function = given["func"].function if isinstance(given["func"], UserFunction) else None
+    if not isinstance(function, FunctionType) or is_across(given) or set(given) - {"func", "axis"}:
+        return None
+    same_axes = after.index.equals(before.index) and after.columns.equals(before.columns)
+    if not (same_axes and isinstance(operation.result, pd.DataFrame)):
+        return None
+    reads = _OfColumn(function, Lanes(len(before)), before.index).rows()
+    own = copies(range(after.shape[1]))
+    return [*kept(operation, subject, {}), *(Link(0, own, rows) for rows in reads)]
+
+
 class _Expression:
-    def __init__(self, parameter: str, lanes: Lanes, index: pd.Index) -> None:
-        self.parameter, self.lanes, self.index = parameter, lanes, index
+    def __init__(self, function: FunctionType, lanes: Lanes, index: pd.Index) -> None:
+        node = definition_of(function.__code__)
+        body = node and node.body
+        if isinstance(body, list):
+            statements = body[bool(ast.get_docstring(node)) :]
+            body = statements[0].value if isinstance(statements[0], ast.Return) else None
+        if node is None or body is None or not node.args.args:
+            raise NotCoveredError
+        self.function, self.parameter, self.body = function, node.args.args[0].arg, body
+        self.lanes, self.index = lanes, index
+
+    def rows(self) -> list[Rows]:
+        return self.reads(self.body)
 
     def reads(self, node: ast.expr) -> list[Rows]:
         match node:
@@ -89,6 +114,30 @@ class _Expression:
             case _:
                 raise NotCoveredError
         return [rows.then(earlier) for earlier in self.reads(inner) for rows in own]
+
+
+class _OfColumn(_Expression):
+    def reads(self, node: ast.expr) -> list[Rows]:
+        match node:
+            case ast.Subscript() | ast.Attribute():  # Of a Series, these pick a row.
+                raise NotCoveredError
+            case ast.Call(ast.Attribute(ast.Name(self.parameter), name), [], []) if (
+                name in _OF_WHOLE_COLUMN
+            ):
+                return [self.lanes.whole()]
+            case ast.Call(ast.Attribute(ast.Attribute(inner, "str"), name)) if (
+                name in _OF_TEXT and _has_literals(node.args, node.keywords)
+            ):
+                return self.reads(inner)
+            case ast.Call(ast.Attribute(ast.Name(module), "to_numeric"), [inner], keywords) if (
+                self.function.__globals__.get(module) is pd and _has_literals([], keywords)
+            ):
+                return self.reads(inner)
+        return super().reads(node)
+
+
+def _has_literals(args: list[ast.expr], keywords: list[ast.keyword]) -> bool:
+    return all(isinstance(each, ast.Constant) for each in (*args, *(k.value for k in keywords)))
 
 
 def _given(call: ast.Call, name: str) -> dict[str, Any]:

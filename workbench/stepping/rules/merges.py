@@ -25,7 +25,7 @@ from workbench.stepping.rules.registry import NotCoveredError, rule
 from workbench.stepping.rules.repeating import ROW, numbered, positions_in
 from workbench.stepping.rules.verifying import MismatchError, require, verified
 
-MERGES = ("merge", "join", "pandas.merge")
+MERGES = ("merge", "join", "pandas.merge", "pandas.merge_ordered")
 
 _FOUND_IN = Sentence("says which sides have {values}")
 
@@ -58,6 +58,10 @@ def sides_of(operation: Operation) -> tuple[Side, Side, dict[str, Any]]:
         given = {"how": how, "sort": given.get("sort", False), "validate": given.get("validate")}
         if how != "cross":
             given |= {"left_on": on, "left_index": on is None, "right_index": True}
+    if operation.call.name == "pandas.merge_ordered":
+        if any(given.pop(name, None) for name in ("left_by", "right_by", "fill_method")):
+            raise NotCoveredError
+        given = {"how": "outer", "sort": True} | given
     before, other = left.table, right.table
     named = any(given.get(name) is not None for name in ("on", "left_on", "right_on"))
     if not (named or given.get("left_index") or given.get("how") == "cross"):
