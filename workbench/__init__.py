@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from workbench import timeseries as timeseries
     from workbench.engine.cancel import CancelToken as CancelToken
     from workbench.engine.params.component import component as component
+    from workbench.engine.saved.loading import load as load
     from workbench.engine.trace import Trace as Trace
     from workbench.export.code import to_code as to_code
     from workbench.export.fixtures import check_fixture as check_fixture
@@ -29,6 +30,7 @@ _HOMES = {
     "check_fixture": "export.fixtures",
     "component": "engine.params.component",
     "fixture": "export.fixtures",
+    "load": "engine.saved.loading",
     "report": "export.report",
     "show": "widgets.opening",
     "to_code": "export.code",
@@ -50,6 +52,7 @@ __all__ = [
     "check_fixture",
     "component",
     "fixture",
+    "load",
     "report",
     "show",
     "to_code",

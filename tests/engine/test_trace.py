@@ -8,13 +8,11 @@ import pytest
 
 import workbench as wb
 from tests.frames import JANUARY, Apply, Fixed, hours, pipeline_of
-from workbench.engine.snapshots import SnapshotError
 from workbench.timeseries import (
     CoverageValidator,
     DataPipeline,
     ImputeTransformer,
     LagTransformer,
-    LambdaTransformer,
     TimezoneTransformer,
     ValidationResult,
     Validator,
@@ -85,27 +83,6 @@ def test_built_in_steps_share_the_columns_they_leave_alone():
 
     assert shares(t["FrameSource"].frame["price"], t.result["price"])
     assert t["TimezoneTransformer"].diff.highlights() == []
-
-
-def test_snapshots_past_the_budget_are_dropped_and_made_again():
-    steps = [Apply(lambda df: df + 1), LambdaTransformer(columns={"price": "price * 2"})] * 2
-    whole = wb.trace(pipeline_of(*steps), **JANUARY)
-
-    t = wb.trace(pipeline_of(*steps), memory_budget=0, **JANUARY)
-
-    assert [step.held for step in t.steps] == [True, True, False, False, False, True]
-    for dropped, kept in zip(t.steps[::-1], whole.steps[::-1], strict=True):
-        pd.testing.assert_frame_equal(dropped.frame, kept.frame)
-        assert dropped.diff == kept.diff
-
-
-def test_a_dropped_snapshot_is_never_replaced_by_different_numbers():
-    added = iter([1, 2])
-    steps = [Apply(lambda df: df + next(added)), Apply(lambda df: df * 2)]
-    t = wb.trace(pipeline_of(*steps), memory_budget=0, **JANUARY)
-
-    with pytest.raises(SnapshotError, match="Apply was dropped"):
-        _ = t["Apply"].frame
 
 
 def test_an_invalid_check_is_a_finding_that_names_where_the_gap_began():

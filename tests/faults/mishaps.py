@@ -25,6 +25,7 @@ _WRITING_CODE = tuple(
         *("timeseries/sources/zenodo", "records/output", "records/catalog", "records/releases"),
         *("records/fixtures/cases", "records/sources/cache", "records/sources/downloads"),
         *("assets/destinations", "export/fixtures/storage", "export/report/__init__"),
+        "engine/saved/archive",
     )
 )
 

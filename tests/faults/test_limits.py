@@ -93,6 +93,9 @@ STATED = {
     "Lineage batches": "records.ledger.MAX_BATCHES",
     "Partitions in": "assets.partitions.base.MAX_WINDOW_LENGTH",
     "Bytes of a trace": "export.fixtures.saving.MAX_BYTES",
+    "A saved trace's": "engine.saved.archive.MAX_BYTES",
+    "The description of": "engine.saved.archive.MAX_DESCRIPTION_BYTES",
+    "Steps within": "engine.saved.archive.MAX_DEPTH",
     "Nesting of a value": "engine.codec.encoding.MAX_DEPTH",
 }
 

@@ -377,6 +377,12 @@ def read_fixture():
     return {NOTHING}
 
 
+def read_trace():
+    if not Path("run.trace").exists():
+        return {NOTHING}
+    return {only((wb.load("run.trace")["fetch"].frame - PRICES).stack())}
+
+
 def write_report(version):
     wb.report(wb.trace(chain(1, **{f"version_{version}": str})), "report.html")
 
@@ -440,6 +446,7 @@ EXPORTS = {
     "trace fixture": Writer(
         lambda version: wb.fixture(wb.trace(plan(version)), "fixture", replace=True), read_fixture
     ),
+    "saved trace": Writer(lambda version: wb.trace(plan(version)).save("run.trace"), read_trace),
     "report": Writer(write_report, read_report),
     "built series": Writer(
         save_series_module, lambda: {only(run_path("built.py")["pipeline"].transformers[0].lags)}

@@ -7,6 +7,8 @@ from typing import Any, Literal
 
 import pandas as pd
 
+from workbench.engine.snapshots import Snapshot
+
 StepKind = Literal["source", "join", "transform", "check", "asset", "output", "loop"]
 Picture = Literal["outages", "rows_per_day", "marked_series", "distributions"]
 
@@ -85,7 +87,5 @@ class Overview:
     """Those that differ on every fetch, which comparisons and stable summaries leave out."""
     open_ended: bool = False
     """Its steps were not known beforehand, as those of plain code are not."""
-    call: tuple[tuple[Any, ...], dict[str, Any]] | None = field(
-        default=None, compare=False, repr=False
-    )
+    call: Snapshot | None = field(default=None, compare=False, repr=False)
     """For a function: its arguments and keywords as they were given, with secrets masked."""

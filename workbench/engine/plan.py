@@ -16,6 +16,7 @@ from workbench.engine.captions import Argument, Capability, Caption, Overview, S
 from workbench.engine.columns import list_names, suggest_column
 from workbench.engine.held import SpanCache
 from workbench.engine.partitions import PartitionBoard
+from workbench.engine.snapshots import Snapshot
 from workbench.engine.tallies import Tally
 
 if TYPE_CHECKING:
@@ -101,7 +102,7 @@ class Plan:
     """Its one step appends the real steps to `inner_trace()` as it runs, and they are the trace."""
     always_recorded: bool = False
     """A check reads the records of the steps before it, so even a real run keeps them."""
-    call: tuple[tuple[Any, ...], dict[str, Any]] | None = None
+    call: Snapshot | None = None
     actions: Sequence[Action] = ()
     partitions: PartitionBoard | None = None
     cases: CaseBook | None = None

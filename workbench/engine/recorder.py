@@ -154,13 +154,14 @@ class Recorder:
         record.status, record.version = "reused", found.version
         record.report = replace(found.report, messages=messages, settings=record.report.settings)
         if inner := found.report.inner_trace:
-            record.nest(_copied(inner, dict(zip(found.inputs, record.inputs, strict=True))))
+            copies = dict(zip(found.inputs, record.inputs, strict=True))
+            record.nest(_copied(inner, copies, self.trace.budget))
         self._hold(step, found.snapshot)
         return True
 
     def call(self, step: Step) -> Call:
         inputs, columns = self._given(step)
-        values = [snapshot.value for snapshot in inputs]
+        values = [snapshot.returned for snapshot in inputs]
 
         def start() -> Any:
             return step.function(*(_lend(value, step.user_code) for value in values), *columns)
@@ -170,6 +171,8 @@ class Recorder:
                 # Copied as they come, since a generator may yield one object again and again.
                 items = watched(value)
                 return Drained(map(private_copy, items) if step.user_code else items)
+            if lazy := Snapshot.of_lazy(value):
+                return lazy.shown_by(step.display.to_frame)
             is_data = step.user_code and step.kind != "check" and not self.plan.open_ended
             return share_unchanged(value, values) if is_data else value
 
@@ -189,7 +192,7 @@ class Recorder:
             return
         record.status = "skipped" if outcome.report.skipped_because else "ok"
         record.version = self._version(record, outcome.value)
-        self._hold(step, Snapshot(outcome.value, step.display.to_frame))
+        self._hold(step, _snapshot(step, outcome.value))
 
     def _hold(self, step: Step, snapshot: Snapshot) -> None:
         record, display = self.trace[step.name], step.display
@@ -252,7 +255,11 @@ class RecordedRun(Recorder):
         if outcome.error:
             raise outcome.error
         self.trace[step.name].status = "ok"
-        self._hold(step, Snapshot(outcome.value, step.display.to_frame))
+        self._hold(step, _snapshot(step, outcome.value))
+
+
+def _snapshot(step: Step, value: Any) -> Snapshot:
+    return value if isinstance(value, Snapshot) else Snapshot(value, step.display.to_frame)
 
 
 def _settings(step: Step) -> Settings | None:
@@ -281,13 +288,15 @@ def _marks(function: Any, inputs: list[Snapshot], columns: list[pd.Index]) -> pd
     return function(*(_lend(snapshot.value, True) for snapshot in inputs), *columns)
 
 
-def _copied(inner: Trace, copies: dict[StepRecord, StepRecord]) -> Trace:
+def _copied(inner: Trace, copies: dict[StepRecord, StepRecord], budget: Budget) -> Trace:
     """New records over the same tables, since a record belongs to one trace."""
-    copied = Trace(inner.overview, (), inner.budget)
+    copied = Trace(inner.overview, (), budget)
     for step in inner:
-        nested = step.report.inner_trace and _copied(step.report.inner_trace, copies)
+        nested = step.report.inner_trace and _copied(step.report.inner_trace, copies, budget)
         inputs = tuple(copies.get(given, given) for given in step.inputs)
         copies[step] = copied.append(replace(step, inputs=inputs, report=replace(step.report)))
+        if step.snapshot:
+            budget.add(step.snapshot, kept=not step.inputs)
         if nested:
             copies[step].nest(nested)
     copied.files = inner.files
@@ -303,6 +312,8 @@ def _unwrapped(outer: Trace) -> Trace:
         return outer
     unwrapped = Trace(outer.overview, inner.steps, inner.budget)
     unwrapped.files, unwrapped.result_step = inner.files, inner.result_step
+    if inner.result_step and inner.result_step.snapshot:
+        inner.budget.add(inner.result_step.snapshot, kept=True)
     if whole.error and all(step.error is not whole.error for step in inner):
         unwrapped.append(whole)
     else:

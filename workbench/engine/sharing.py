@@ -1,18 +1,30 @@
 """Keeping snapshots safe from user code without keeping a copy of every column."""
 
 import copy
-from collections.abc import Sequence
+import sys
+from collections.abc import Iterator, Sequence
+from itertools import count
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from workbench.engine.cells import identical, same_labels
 from workbench.engine.rows import match_labels
+from workbench.engine.tables.adapter import is_from
+
+_CELLS_WEIGHED = 50
+_PARTS = ("_ndarray", "_pa_array", "_data", "_mask")
+"""Where pandas' own array types hold their values."""
+_UNSHARED = count(-1, -1)
+"""Identities for memory of which Polars does not tell whether it is shared."""
 
 
 def private_copy(value: Any) -> Any:
     """A copy that shares nothing that can be changed, down to a list inside a cell."""
+    if isinstance(value, pa.Table | pa.RecordBatch):  # Nothing can change one.
+        return value
     if not isinstance(value, pd.DataFrame):
         try:
             return copy.deepcopy(value)
@@ -39,18 +51,48 @@ def share_unchanged(value: Any, inputs: Sequence[Any]) -> Any:
     return _assemble(columns, value, earlier.index)
 
 
-def buffers(frame: pd.DataFrame) -> dict[int, int]:
-    """The size of each block of memory that a frame keeps alive, by that block's identity."""
-    found = {}
-    for position, (_, column) in enumerate(frame.items()):
-        if isinstance(column.dtype, np.dtype):
-            owner = column.to_numpy()
-            while isinstance(owner.base, np.ndarray):
-                owner = owner.base
-            found[id(owner)] = owner.nbytes
+def buffers(table: Any) -> dict[int, int]:
+    """The size of each block of memory that a table keeps alive, by that block's identity."""
+    if isinstance(table, pd.DataFrame | pd.Series):
+        index = table.index
+        if isinstance(index, pd.MultiIndex):
+            arrays = [*index.codes, *(level.array for level in index.levels)]
         else:
-            found[hash((id(frame), position))] = column.array.nbytes
-    return found
+            arrays = [] if isinstance(index, pd.RangeIndex) else [index.array]
+        # Asking a wide frame for each of its columns would take far longer.
+        arrays += [block.values for block in table._mgr.blocks]
+    elif is_from("pyarrow", table):
+        arrays = table.columns
+    elif is_from("polars", table) and not hasattr(table, "collect"):
+        arrays = table.get_columns() if hasattr(table, "get_columns") else [table]
+    else:
+        return {}
+    return dict(block for array in arrays for block in _blocks(array))
+
+
+def _blocks(array: Any) -> Iterator[tuple[int, int]]:
+    if isinstance(array, np.ndarray):
+        while isinstance(array.base, np.ndarray):
+            array = array.base
+        size = array.nbytes
+        if array.dtype == object and size:
+            sample = array.flat[:: array.size // _CELLS_WEIGHED + 1]
+            size += array.size * sum(map(sys.getsizeof, sample)) // len(sample)
+        # Memory that numpy does not own may be Arrow's, which goes by its address.
+        yield id(array) if array.base is None else array.ctypes.data, size
+    elif isinstance(array, pa.Array | pa.ChunkedArray):
+        for chunk in getattr(array, "chunks", [array]):
+            yield from ((held.address, held.size) for held in chunk.buffers() if held)
+    elif is_from("polars", array):
+        shares = array.dtype.is_numeric() and "128" not in str(array.dtype)
+        for chunk in array.get_chunks() if shares else ():
+            yield from _blocks(chunk.to_arrow())
+        yield from () if shares else [(next(_UNSHARED), int(array.estimated_size()))]
+    else:
+        parts = [part for name in _PARTS if (part := getattr(array, name, None)) is not None]
+        for part in parts:
+            yield from _blocks(part)
+        yield from () if parts else [(id(array), array.nbytes)]
 
 
 def _copy_column(column: pd.Series) -> pd.Series:

@@ -1,15 +1,24 @@
 """The values that a trace holds, within a memory budget."""
 
+import threading
+import weakref
+from collections import Counter
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import pandas as pd
 
-from workbench.engine.tables.adapter import as_frame
+from workbench.engine.codec.spill import SpillFolder
+from workbench.engine.sharing import buffers
+from workbench.engine.tables.adapter import as_frame, collected, is_from
 
 MEMORY_BUDGET = 2 * 1024**3
 """Bytes of intermediate frames, beyond those shared with the sources and the result."""
+
+_AT_HAND = 2
+"""The latest snapshots stay in memory, since a view needs a step and the one before it."""
+_CACHES_AT_HAND = 4
 
 
 class Snapshot:
@@ -23,18 +32,121 @@ class Snapshot:
         """The step says how its value is shown, so that the table stands for it."""
         self.is_exact = True
         """In a loaded trace, false where a part was masked or saved as text."""
+        self.as_lazy: Callable[[Any], Any] | None = None
+        """For the rows of a lazy table: gives what the step's readers expect."""
+        self.budget: Budget | None = None
+        self._read: Callable[[], Any] | None = None
+        self._rows: int | None = None
+        self._columns: Callable[[], pd.Index] | None = None
+
+    @classmethod
+    def of_lazy(cls, value: Any) -> Self | None:
+        """The rows that a DuckDB relation or a Polars LazyFrame has now; `None` for the rest."""
+        if is_from("duckdb", value):
+            snapshot = cls(collected(value))
+            snapshot.as_lazy = lambda _: value
+        elif is_from("polars", value) and hasattr(value, "collect"):
+            snapshot = cls(value.collect())
+            snapshot.as_lazy = type(snapshot.value).lazy
+        else:
+            return None
+        return snapshot
+
+    @classmethod
+    def in_file(
+        cls,
+        value: Callable[[], Any] | None,
+        table: Callable[[], pd.DataFrame] | None,
+        rows: int | None,
+        columns: Callable[[], pd.Index],
+    ) -> Self:
+        """Without `value`, the table stands for it."""
+        snapshot = cls(None, lambda held: table() if value and table else held)
+        snapshot.read_on_demand(value or table, rows, columns)
+        return snapshot
+
+    def read_on_demand(
+        self, read: Callable[[], Any] | None, rows: int | None, columns: Callable[[], pd.Index]
+    ) -> None:
+        """In place of holding its value. `rows` is `None` where it has no table."""
+        del self.value
+        self._read, self._rows, self._columns = read, rows, columns
+
+    def shown_by(self, to_frame: Callable[[Any], pd.DataFrame | None] | None) -> Self:
+        self._to_frame, self.has_own_table = to_frame or as_frame, to_frame is not None
+        return self
+
+    @cached_property
+    def value(self) -> Any:
+        assert self._read
+        return self._counted("value", self._read())
 
     @cached_property
     def table(self) -> pd.DataFrame | None:
-        return self._to_frame(self.value)
+        if self._columns and self._rows is None:
+            return None
+        value = self.value
+        table = self._to_frame(value)
+        return table if table is value else self._counted("table", table)
+
+    @property
+    def returned(self) -> Any:
+        """The value, of the kind that the step gave."""
+        return self.as_lazy(self.value) if self.as_lazy else self.value
 
     @property
     def shape(self) -> tuple[int, int] | None:
+        if self._columns:
+            return None if self._rows is None else (self._rows, len(self._columns()))
         return None if self.table is None else self.table.shape
 
     @property
     def columns(self) -> pd.Index:
+        if self._columns:
+            return self._columns()
         return pd.Index([]) if self.table is None else self.table.columns
+
+    @property
+    def in_memory(self) -> bool:
+        return "value" in vars(self)
+
+    def held_by(self, owner: object, name: str) -> None:
+        """The owner's cached property of this name may hold tables, and can be worked out again."""
+        if self.budget:
+            self.budget.note_cache(owner, name)
+
+    def _counted(self, name: str, held: Any) -> Any:
+        vars(self)[name] = held
+        if self.budget:
+            self.budget.count(self)
+        return held
+
+    def _memory(self) -> dict[int, int]:
+        held = vars(self)
+        # The table of a value that cannot leave memory must stay with it.
+        found = buffers(held.get("value"))
+        shown = held.get("table") is not held.get("value") and (found or self._read)
+        return found | buffers(held.get("table")) if shown else found
+
+    def _leave(self, folder: SpillFolder) -> bool:
+        """Whether it could."""
+        held = vars(self)
+        if self._read is None:
+            value, table = held["value"], held.get("table")
+            self._read = folder.store(value)
+            if self._read is None:
+                return False
+            if table is None and is_from("pandas", value):
+                table = self._to_frame(value)
+            if table is not None:
+                columns = table.columns
+                self._rows, self._columns = len(table), lambda: columns
+        held.pop("value", None)
+        held.pop("table", None)
+        return True
+
+
+_Reference = weakref.ref[Snapshot]
 
 
 class Budget:
@@ -42,7 +154,68 @@ class Budget:
 
     def __init__(self, size: int = MEMORY_BUDGET) -> None:
         self.size = size
+        self.used = 0
+        """The bytes that snapshots hold and kept ones do not, with shared columns counted once."""
+        self.folder = SpillFolder()
+        self._movable: dict[_Reference, dict[int, int]] = {}
+        self._kept: dict[_Reference, dict[int, int]] = {}
+        self._holders: Counter[int] = Counter()
+        self._keepers: Counter[int] = Counter()
+        self._gone: list[_Reference] = []
+        self._caches: weakref.WeakKeyDictionary[Any, str] = weakref.WeakKeyDictionary()
+        self._lock = threading.RLock()
 
     def add(self, snapshot: Snapshot, *, kept: bool = False) -> Snapshot:
         """One that is `kept`, such as a source's or the result's, stays in memory."""
+        snapshot.budget = self
+        self.count(snapshot, kept=kept)
         return snapshot
+
+    def count(self, snapshot: Snapshot, *, kept: bool = False) -> None:
+        """What it now holds in memory. Older ones make room."""
+        with self._lock:
+            while self._gone:
+                self._forget(self._gone.pop())
+            reference = weakref.ref(snapshot, self._gone.append)
+            kept = kept or reference in self._kept
+            self._forget(reference)
+            if (memory := snapshot._memory()) or kept:
+                self._enter(reference, memory, kept)
+            if self.used > self.size:
+                self._make_room()
+
+    def note_cache(self, owner: object, name: str) -> None:
+        with self._lock:
+            self._caches[owner] = name
+
+    def _make_room(self) -> None:
+        for reference, memory in list(self._movable.items())[:-_AT_HAND]:
+            if self.used <= self.size:
+                break
+            if (snapshot := reference()) and not self._keepers.keys() >= memory.keys():
+                self._forget(reference)
+                if not snapshot._leave(self.folder):
+                    self._enter(reference, memory, True)
+        for owner, name in list(self._caches.items())[:-_CACHES_AT_HAND]:
+            vars(owner).pop(name, None)
+            del self._caches[owner]
+
+    def _enter(self, reference: _Reference, memory: dict[int, int], kept: bool) -> None:
+        (self._kept if kept else self._movable)[reference] = memory
+        self.used -= self._unkept(memory)
+        (self._keepers if kept else self._holders).update(memory.keys())
+        self.used += self._unkept(memory)
+
+    def _forget(self, reference: _Reference) -> None:
+        for listed, counts in ((self._movable, self._holders), (self._kept, self._keepers)):
+            memory = listed.pop(reference, {})
+            self.used -= self._unkept(memory)
+            for key in memory:
+                counts[key] -= 1
+                if not counts[key]:
+                    del counts[key]
+            self.used += self._unkept(memory)
+
+    def _unkept(self, memory: dict[int, int]) -> int:
+        holders, keepers = self._holders, self._keepers
+        return sum(size for key, size in memory.items() if key in holders and key not in keepers)

@@ -121,7 +121,7 @@ class StepRecord:
     @property
     def value(self) -> Any:
         """What the step returned: a check's `ValidationResult`, an iterator's items as a list."""
-        value = self.snapshot.value if self.snapshot and self.succeeded else None
+        value = self.snapshot.returned if self.snapshot and self.succeeded else None
         return value.copy(deep=False) if isinstance(value, pd.DataFrame) else private_copy(value)
 
     @property
@@ -164,6 +164,8 @@ class StepRecord:
         if self.kind == "check" or not self.shape:
             return Links()
         stated = self.on_demand.links(self) if self.on_demand.links else None
+        if stated is not None and self.snapshot:
+            self.snapshot.held_by(self, "links")
         return inferred_links(self) if stated is None else Links(stated)
 
     @property
@@ -227,14 +229,18 @@ class StepRecord:
         `Trace.findings` adds where each was first seen.
         """
         checked = [] if self.verdict is None else self.verdict.findings
-        find = self.on_demand.findings
         inner = [
             replace(found, step=" / ".join(filter(None, [step.name, found.step])))
             for step in self.report.inner_trace or ()
             for found in step.reported_findings
         ]
-        found = find(self) if find and self.succeeded else ()
-        return [*inner, *self.report.findings, *checked, *found]
+        return [*inner, *self.report.findings, *checked, *self.noticed]
+
+    @cached_property
+    def noticed(self) -> Sequence[Finding]:
+        """The findings that are worked out from its tables."""
+        find = self.on_demand.findings
+        return find(self) if find and self.succeeded else ()
 
     @property
     def verdict(self) -> ValidationResult | None:

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property
+from os import PathLike
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
@@ -52,6 +53,8 @@ class Trace:
             self._repeats[stem] += 1
             step.name = f"{stem}#{self._repeats[stem] + 1}"
         step.parent = self.parent
+        if step.snapshot and not step.snapshot.budget:
+            self.budget.add(step.snapshot, kept=step.kind == "source")
         self._by_name[step.name] = step
         self.steps.append(step)
         return step
@@ -124,6 +127,15 @@ class Trace:
                 "Make one with `wb.trace(pipeline, ...)`."
             )
         return Comparison(self, other)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write it to one file, which `wb.load` opens without the pipeline's code.
+
+        It holds every step's data, without secrets. Only a saved trace is ever replaced.
+        """
+        from workbench.engine.saved.saving import save
+
+        save(self, path)
 
     def debug(self, step: str | int | None = None) -> None:
         """Open the post-mortem debugger in a failed step's own frame: by default, the first's."""

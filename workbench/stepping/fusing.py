@@ -5,7 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from typing import TypeVar
 
 import numpy as np
@@ -43,7 +43,11 @@ class Fusion:
         """For a join: the input of each operand, since both sides may be one node."""
         self.is_aside = False
         """The result is not made from it, as where code asserts that no row is bad."""
-        self._links: dict[Node, Links] = {}
+
+    @cached_property
+    def _links(self) -> dict[Node, Links]:
+        self.root.snapshot.held_by(self, "_links")
+        return {}
 
     def links(self, _: StepRecord) -> Stated | None:
         stated = self._ruled(self.root)
@@ -53,8 +57,8 @@ class Fusion:
         return [
             self._placed(finding, node)
             for node in (*self.fused, self.root)
-            if node.operation and not _overwritten(node)
-            for finding in _guarded(partial(rules.findings_of, node.operation)) or ()
+            if (operation := node.operation) and not _overwritten(node)
+            for finding in _guarded(partial(rules.findings_of, operation)) or ()
             if not (finding.kind == "unmatched" and self._fills(node))
             and not (finding.kind == "no_rows" and self.is_aside)
         ]
@@ -82,9 +86,9 @@ class Fusion:
 
     def _ruled(self, node: Node) -> Stated | None:
         """Links to the node's own operands."""
-        if node.operation is None or _overwritten(node):
+        if (operation := node.operation) is None or _overwritten(node):
             return None
-        stated = _guarded(partial(rules.links_of, node.operation))
+        stated = _guarded(partial(rules.links_of, operation))
         if stated is None or not (node.recipe and node.recipe.unseen):
             return stated
         made: list[int | None] = list(range(node.table.shape[1]))
@@ -98,12 +102,11 @@ class Fusion:
 
     def _of(self, node: Node) -> Links:
         """Links from a fused node to the step's inputs."""
-        if node not in self._links:
+        known = self._links
+        if node not in known:
             stated = self._ruled(node)
-            self._links[node] = Links(
-                self._resolved(node, _guesses(node) if stated is None else stated)
-            )
-        return self._links[node]
+            known[node] = Links(self._resolved(node, _guesses(node) if stated is None else stated))
+        return known[node]
 
     def _resolved(self, node: Node, stated: Stated) -> Stated:
         found: Stated = []

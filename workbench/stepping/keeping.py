@@ -1,7 +1,6 @@
 """The snapshots of one recording: kept small, and kept safe from writes that bypass pandas."""
 
 import weakref
-from functools import cached_property
 from typing import Any
 
 import pandas as pd
@@ -23,25 +22,18 @@ class ChosenRows(Snapshot):
     """
 
     def __init__(self, given: Snapshot, chosen: pd.DataFrame) -> None:
-        self._given, self._chosen, self._to_frame = given, weakref.ref(chosen), table_of
-        self._index, self._columns = chosen.index, chosen.columns
+        super().__init__(None, table_of)
+        self._chosen = live = weakref.ref(chosen)
+        index, columns = chosen.index, chosen.columns
 
-    @cached_property
-    def value(self) -> pd.DataFrame:
-        chosen = self._chosen()
-        return self._given.value.take(self._index) if chosen is None else chosen
+        def read() -> pd.DataFrame:
+            return given.value.take(index) if (held := live()) is None else held
 
-    @property
-    def shape(self) -> tuple[int, int]:
-        return len(self._index), len(self._columns)
-
-    @property
-    def columns(self) -> pd.Index:
-        return self._columns
+        self.read_on_demand(read, len(index), lambda: columns)
 
     def hold_if_live(self) -> None:
-        if (chosen := self._chosen()) is not None:
-            vars(self).setdefault("value", chosen)
+        if self._chosen() is not None:
+            _ = self.value
 
 
 class Keeper:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
 from itertools import count
 from typing import TYPE_CHECKING, Any
 
@@ -111,9 +110,9 @@ class Node:
         assert table is not None
         return table
 
-    @cached_property
+    @property
     def operation(self) -> Operation | None:
-        """`None` where no rule can apply."""
+        """`None` where no rule can apply. It is not kept, so that its tables may leave memory."""
         recipe = self.recipe
         if recipe is None or not recipe.ruled or not recipe.calls:
             return None

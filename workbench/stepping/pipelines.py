@@ -13,9 +13,10 @@ from typing import Any
 
 import pandas as pd
 
-from workbench.engine.params.secrecy import Place, concealed, named
+from workbench.engine.params.secrecy import Place, concealed, named, register_all
 from workbench.engine.plan import Plan, Plannable, Step
 from workbench.engine.sharing import private_copy
+from workbench.engine.snapshots import Snapshot
 from workbench.engine.trace import inner_trace
 from workbench.stepping.arguments import MOST_ITEMS
 from workbench.stepping.calling import name_of_callable, record_call
@@ -48,7 +49,7 @@ def as_pipeline(target: Any, args: Sequence[Any], kwargs: Mapping[str, Any]) -> 
 class PlainCode:
     name: str
     record: Callable[[Recording], Any]
-    call: Callable[[], Any] = lambda: None
+    call: Callable[[], Snapshot | None] = lambda: None
 
     def _plan_(self, preview: bool = True) -> Plan:
         step = Step(self.name, "transform", self._run)
@@ -60,13 +61,14 @@ class PlainCode:
         return self.record(Recording(trace, Tracker(), takes_messages=True))
 
 
-def _as_given(function: Any, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
+def _as_given(function: Any, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Snapshot:
     """The arguments as they now are, without secrets, for a fixture to replay."""
     names: list[str] = []
     with suppress(TypeError, ValueError):
         names = list(inspect.signature(function).parameters)
     places = map(named, chain(names, repeat("")))
-    return tuple(map(_kept, args, places)), {key: _kept(kwargs[key], named(key)) for key in kwargs}
+    keywords = {key: _kept(value, named(key)) for key, value in kwargs.items()}
+    return Snapshot((tuple(map(_kept, args, places)), keywords))
 
 
 def _kept(value: Any, place: Place, depth: int = 0) -> Any:
@@ -75,6 +77,8 @@ def _kept(value: Any, place: Place, depth: int = 0) -> Any:
             return copy(value)
         items = {key: _kept(item, at, depth + 1) for key, item, at in place.entries(value)}
         return items if type(value) is dict else type(value)(items.values())
+    if isinstance(value, str):
+        register_all(place.secrets(value))
     may_be_secret = isinstance(value, str | bytes | int) and not isinstance(value, bool)
     return concealed(value, place) if may_be_secret else frozen(value)
 

@@ -1,7 +1,7 @@
 """`history=`: how far a run's range is padded, and whether that proved to be enough."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import astuple, dataclass, field, replace
 from datetime import timedelta
 from itertools import accumulate
 from typing import Any, Self
@@ -97,14 +97,14 @@ class Padding:
 
 
 def shortfall_of(frame: pd.DataFrame) -> Shortfall:
-    return frame.attrs.get(SHORTFALL, Shortfall())
+    return Shortfall(*frame.attrs.get(SHORTFALL, ()))
 
 
 def marked(frame: pd.DataFrame, shortfall: Shortfall) -> pd.DataFrame:
     frame = frame.copy(deep=False)
     frame.attrs = {key: value for key, value in frame.attrs.items() if key != SHORTFALL}
     if shortfall != Shortfall():
-        frame.attrs[SHORTFALL] = shortfall
+        frame.attrs[SHORTFALL] = astuple(shortfall)  # Plain data, which can go to disk.
     return frame
 
 

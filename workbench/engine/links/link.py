@@ -93,7 +93,7 @@ class Links:
     """All of one step's links, by output column. Iterating works out those that are deferred."""
 
     def __init__(self, stated: StatedLinks = (), *, inferred: bool = False) -> None:
-        self._stated = list(stated)
+        self.stated = list(stated)
         self.inferred = inferred
         """The step stated none, and these come from comparing its tables."""
 
@@ -111,19 +111,19 @@ class Links:
 
     @cached_property
     def carrying(self) -> list[Link]:
-        return [link for link in self._stated if isinstance(link, Link) and link.carries]
+        return [link for link in self.stated if isinstance(link, Link) and link.carries]
 
     @property
     def exact(self) -> bool:
         return not self.inferred and all(link.exact and link.rows is not None for link in self)
 
     def __iter__(self) -> Iterator[Link]:
-        return (link for stated in self._stated for link in _worked_out(stated))
+        return (link for stated in self.stated for link in _worked_out(stated))
 
     @cached_property
     def _by_column(self) -> dict[int | None, list[Link | Deferred]]:
         by_column = defaultdict(list)
-        for stated in self._stated:
+        for stated in self.stated:
             for column in stated.columns:
                 by_column[column].append(stated)
         return dict(by_column)

@@ -199,7 +199,11 @@ def secrets_among(cls: type, values: Mapping[str, Any]) -> list[str]:
 
 def register_secrets(component: object) -> None:
     """Mask a component's secrets from now on, in any message or log that repeats them."""
-    for secret in secrets_among(type(component), parameters(component)):
+    register_all(secrets_among(type(component), parameters(component)))
+
+
+def register_all(secrets: list[str]) -> None:
+    for secret in secrets:
         # Masking `postgres` everywhere would garble the messages and hide nothing.
         if not _EVERYDAY_WORD.fullmatch(secret):
             register_secret(secret)
