@@ -162,6 +162,11 @@ def test_rows_keep_their_zones(store, cells):
         pd.DataFrame(index=pd.Index(["a"], name="id")),
         pd.DataFrame({"id": [1, 2], "n": 3}).set_index("id", drop=False),
         pd.DataFrame([[1, 2]], columns=pd.date_range("2026", periods=2).date),
+        pd.DataFrame([[1, 2]], columns=pd.period_range("2026", periods=2, freq="M")),
+        pd.DataFrame([[1, 2]], columns=pd.cut([1, 3], [0, 2, 4])),
+        pd.DataFrame({"band": pd.cut([1, 3, 9], [0, 2, 4])}),
+        pd.DataFrame({"n": 1}, pd.cut(pd.date_range("2026", periods=3, tz="Europe/Warsaw"), 2)),
+        pd.DataFrame({"month": pd.period_range("2026", periods=2, freq="M").astype("category")}),
     ],
 )
 def test_frames_of_odd_shapes_come_back(store, frame):
@@ -265,7 +270,7 @@ def test_rows_changed_with_sql_keep_their_new_values(tmp_path):
 
 
 def test_an_unnamed_index_past_the_limit_is_refused_with_a_remedy(tmp_path, monkeypatch):
-    monkeypatch.setattr("workbench.assets.destinations.layout.MAX_PACKED_BYTES", 10)
+    monkeypatch.setattr("workbench.assets.destinations.formats.table_layout.MAX_PACKED_BYTES", 10)
     shelf, frame = Shelf(MAKERS["parquet"](tmp_path), None), pd.DataFrame({"n": 1}, [9, 4, 70])
 
     with pytest.raises(RepresentationError, match="rename_axis"):

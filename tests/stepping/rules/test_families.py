@@ -164,6 +164,8 @@ right.set_index('k').merge(df, left_index=True, right_on='k', how='outer')
 df.merge(other, on='id', how='outer')
 df.join(other, how='outer', rsuffix='_r')
 df.join(other.z)
+df.merge(other.reset_index(names='key'), left_on='id', right_on='key', how='outer')
+df.merge(other.reset_index(), on='id', how='outer')
 df.join(right.set_index('k'), on='k', rsuffix='_r')
 pd.concat([df, right], ignore_index=True)
 pd.concat([df, df.head(2)])
@@ -183,6 +185,8 @@ pd.Index(df.a)
 np.array(n)
 """
 COPIES = """
+pd.merge_ordered(df.dropna(), right.dropna(), on="k")
+pd.merge_ordered(n, right, how="left")
 df.loc[[9, 7]]
 df.loc[df.index[1:]]
 df.loc[3:9, 'a']

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, Union, get_args, get_origin
 
 from workbench.engine.params.parameters import declared_fields, parameters
 from workbench.engine.params.usercode import is_user_class
-from workbench.io.secret_names import kind_of, names_secret
+from workbench.io.secret_names import kind_of, may_be_ordinary, names_secret
 from workbench.io.secrets import (
     MASK,
     holds_secret,
@@ -78,6 +78,10 @@ class Place(NamedTuple):
             return False
         is_number = isinstance(value, int | float)
         return (self.in_secret and not is_number) or names_secret(self.name, value)
+
+    def may_be_ordinary(self, text: str) -> bool:
+        """Whether a text that is hidden may yet be a setting that decides a result."""
+        return not self.in_secret and may_be_ordinary(self.name, text)
 
     def public(self, text: str, *, keep_user: bool = False) -> str:
         """The text with `***` for its secrets. It is the same in every process."""
@@ -173,7 +177,7 @@ def concealed(value: Any, place: Place, depth: int = 0) -> Any:
         if isinstance(value, Mapping):
             return {concealed(key, Place(), depth + 1): item for key, item in items.items()}
         return (type(value) if type(value) in (list, set) else tuple)(items.values())
-    if hasattr(value, "get_secret_value") or callable(value):
+    if hasattr(type(value), "get_secret_value") or callable(value):
         return value
     if place.hides(value):
         return MASK
@@ -195,7 +199,11 @@ def secrets_among(cls: type, values: Mapping[str, Any]) -> list[str]:
 
 def register_secrets(component: object) -> None:
     """Mask a component's secrets from now on, in any message or log that repeats them."""
-    for secret in secrets_among(type(component), parameters(component)):
+    register_all(secrets_among(type(component), parameters(component)))
+
+
+def register_all(secrets: list[str]) -> None:
+    for secret in secrets:
         # Masking `postgres` everywhere would garble the messages and hide nothing.
         if not _EVERYDAY_WORD.fullmatch(secret):
             register_secret(secret)

@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from workbench.assets.asset import Asset
 from workbench.assets.data import row_count
 from workbench.assets.destinations import Destination, WriteRecord
 from workbench.assets.destinations.protocol import write_records
@@ -14,8 +13,11 @@ from workbench.assets.destinations.write_record import Records
 from workbench.assets.execution.freshness import reads
 from workbench.assets.execution.freshness.content import content_digest, same_values
 from workbench.assets.execution.freshness.inputs import inputs_of
+from workbench.assets.execution.freshness.opened_files import OpenedFiles, emptied, modified
 from workbench.assets.execution.freshness.recipe import Recipe
-from workbench.assets.views import Reference, View
+
+if TYPE_CHECKING:
+    from workbench.assets.graph.asset import Asset
 
 
 class PendingWrite:
@@ -23,7 +25,7 @@ class PendingWrite:
 
     def __init__(
         self,
-        asset: Asset,
+        asset: "Asset",
         upstreams: reads.Upstreams,
         keys: Sequence[str | None],
         recipe: Recipe,
@@ -33,10 +35,11 @@ class PendingWrite:
         self.allow_incomplete, self.started_at = allow_incomplete, datetime.now(UTC)
         self.inputs = inputs_of(asset)
         self.files = self.inputs.files if self.inputs else None
+        self.opened = OpenedFiles(() if self.inputs else recipe.files)
         self.wiring = reads.wiring(upstreams)
         self.upstreams: dict[str, Asset] = {}
         self.required: set[str] = set()
-        for name, filled in () if isinstance(asset, View) else upstreams.items():
+        for name, filled in () if asset.is_view else upstreams.items():
             self.upstreams.update(zip(self.wiring[name], reads.listed(filled), strict=True))
             if not asset.relations[name].optional:
                 self.required.update(self.wiring[name])
@@ -46,10 +49,10 @@ class PendingWrite:
         self.destination = asset.default_destination
         self.before = write_records(self.destination, asset, keys)
 
-    def _held(self, upstream: Asset) -> Records:
+    def _held(self, upstream: "Asset") -> Records:
         keys = {read for key in self.keys for read in reads.keys_read(upstream, key)}
         held = write_records(upstream.default_destination, upstream, keys)
-        if isinstance(upstream, Reference):
+        if upstream.is_reference:
             found = {key: reads.made_elsewhere(upstream, key) for key in keys - held.keys()}
             held |= {key: record for key, record in found.items() if record}
         return {key: record for key, record in held.items() if record.write_id}
@@ -67,7 +70,7 @@ class PendingWrite:
         upstream, held = self.upstreams[place], self.held[place].get(key)
         if held is None:
             return isinstance(upstream.default_destination, StagingDestination)
-        return not isinstance(upstream, View) and held.holds(reads.noted(before, place, key))
+        return not upstream.is_view and held.holds(reads.noted(before, place, key))
 
     def _lacking(self, key: str | None) -> str | None:
         """A missing upstream, if it is required or the stored partition had it."""
@@ -87,8 +90,10 @@ class PendingWrite:
         """Why the partition must stay as it is, if it must."""
         key = None if partition is None else partition.key
         lacks = self._lacking(key)
-        if self.allow_incomplete or not (lacks or self.inputs):
+        if self.allow_incomplete:
             return None
+        if not (lacks or self.inputs):
+            return self._aged_out(key, data)
         if self.inputs and (reason := self.inputs.absent(partition, data)):
             return reason
         for destination in destinations:
@@ -111,12 +116,20 @@ class PendingWrite:
                 return reason
         return None
 
+    def _aged_out(self, key: str | None, data: Any) -> str | None:
+        """A file that holds only its last days must not empty the earlier ones."""
+        before = self.before.get(key)
+        if key and before and (file := modified(before.opened)):
+            loss = emptied(reads.stored_data(self.destination, self.asset, key), data)
+            return loss and f"{file} has changed, and would leave it {loss}."
+        return None
+
     def part(self, partition: Any, data: Any, run_id: str) -> Part:
         key, inputs = None if partition is None else partition.key, self.inputs
         volatile = inputs.wrapped.volatile_columns if inputs else ()
         record = WriteRecord(
             run_id=run_id,
-            rows=0 if isinstance(self.asset, View) else row_count(data),
+            rows=0 if self.asset.is_view else row_count(data),
             started_at=self.started_at,
             content=content_digest(data, volatile),
             recipe=self.recipe.stored,
@@ -130,6 +143,7 @@ class PendingWrite:
             },
             sources=tuple(inputs.summaries(partition)) if inputs else (),
             files=self.files,
+            opened=self.opened.found,
             lacks=self._lacking(key),
             unfinished=inputs.unfinished(partition)
             if inputs and not self.allow_incomplete
@@ -154,7 +168,7 @@ class PendingWrite:
         return replace(record, former_writes=former, first_recipe=first, changed_at=changed_at)
 
     def _is_stored(self, key: str | None, data: Any, volatile: Any) -> bool:
-        if isinstance(self.asset, View):
+        if self.asset.is_view:
             return True  # Format 1 kept no code, of which its SQL is a part.
         try:
             stored = reads.stored_data(self.destination, self.asset, key)

@@ -1,0 +1,102 @@
+"""Decorators that turn functions and plain classes into assets and sources."""
+
+import inspect
+from collections.abc import Mapping
+from typing import Any
+
+from pydantic import ValidationError
+from pydantic.fields import FieldInfo
+
+from workbench.assets.components.annotations import read_annotation
+from workbench.assets.components.decoration import (
+    class_body,
+    decorate,
+    from_class,
+    make_class,
+    names_of,
+)
+from workbench.assets.components.metaclass import user_scope
+from workbench.assets.graph.asset import Asset
+from workbench.assets.graph.source import Source
+from workbench.assets.graph.views import Reference, View
+
+
+def asset(target: Any = None, /, **settings: Any) -> Any:
+    """Make an `Asset` class whose `data()` is the function, sync or async."""
+    return decorate(_asset_class, Asset, target, settings)
+
+
+def view(target: Any = None, /, **settings: Any) -> Any:
+    """Make a `View` class from a function that returns SQL."""
+    return decorate(_asset_class, View, target, settings)
+
+
+def reference(target: Any = None, /, *, table: str | None = None, **settings: Any) -> Any:
+    """Declare a table that is made elsewhere. The function gives only its key and description."""
+    return decorate(_asset_class, Reference, target, {**settings, "table_name": table})
+
+
+def source(target: Any = None, /, **settings: Any) -> Any:
+    """Make a `Source` class from a class, or from a function that returns assets."""
+    return decorate(_source_class, Source, target, settings)
+
+
+def _asset_class(base: type[Asset], function: Any, settings: Mapping[str, Any]) -> Any:
+    if isinstance(function, type):
+        return from_class(base, function, settings)
+    body = base.body_from_function(function) | class_body(base, settings)
+    if base is Reference:
+        del body["data"]
+    if presets := body.get("presets"):
+        base(**presets)  # A mistaken value should fail here, not where the first instance is made.
+    return make_class(function.__name__, (base,), body, same_fields=True)
+
+
+def _source_class(base: type[Source], function: Any, settings: Mapping[str, Any]) -> Any:
+    if isinstance(function, type):
+        return from_class(base, function, settings)
+    parameters = {
+        name: parameter
+        for name, parameter in inspect.signature(function).parameters.items()
+        if parameter.kind not in (parameter.VAR_KEYWORD, parameter.VAR_POSITIONAL)
+    }
+    defaults = {
+        name: each.default for name, each in parameters.items() if each.default is not each.empty
+    }
+    annotations = {
+        name: Any if each.annotation is each.empty else each.annotation
+        for name, each in parameters.items()
+    }
+    body = {**names_of(function), **defaults, "__annotations__": annotations}
+    body |= class_body(base, settings, parameters)
+
+    def call(values: Mapping[str, Any]) -> list[Any]:
+        made = function(**values)
+        return list(made) if isinstance(made, list | tuple) else [made]
+
+    stand_ins = {name: _stand_in(each, function) for name, each in parameters.items()}
+    body["asset_types"] = call(stand_ins)
+    if parameters:
+        names = tuple(parameters)
+        body["make_asset_types"] = lambda self: call({name: _value(self, name) for name in names})
+    return make_class(function.__name__, (base,), body)
+
+
+def _stand_in(parameter: inspect.Parameter, function: Any) -> Any:
+    """A parameter's value for the call at decoration: its default, or else an empty one."""
+    default = parameter.default
+    if isinstance(default, FieldInfo):
+        if not default.is_required():
+            return default.get_default(call_default_factory=True, validated_data={})
+    elif default is not parameter.empty:
+        return default
+    target, many, _ = read_annotation(parameter.annotation, user_scope(), function.__globals__)
+    return [] if many else target() if target in (str, int, float, bool, list, dict) else None
+
+
+def _value(instance: Source, name: str) -> Any:
+    try:
+        return getattr(instance, name)
+    except ValidationError:
+        # A config that the environment cannot fill yet fails at run time, if an asset asks for it.
+        return None
