@@ -37,6 +37,10 @@ class Display:
     """Titled lists of names and values, such as a schema or settings. Secrets are masked."""
     marks: Callable[..., pd.DataFrame] | None = None
     """For a check, given its inputs and `columns_from`: each stretch at fault, one per row."""
+    cache: SpanCache | None = None
+    """What a source holds already, which a view can list and renew."""
+    subplan: Callable[[], "Plan"] | None = None
+    """The preview plan of the pipeline that this step wraps."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,9 +72,6 @@ class Step:
     """Where its cells came from, asked of its record on demand. With none, they are inferred."""
     caption: Caption = field(default_factory=Caption)
     display: Display = field(default_factory=Display)
-    cache: SpanCache | None = None
-    subplan: Callable[[], "Plan"] | None = None
-    """The preview plan of the pipeline that this step wraps."""
 
     @property
     def label(self) -> str:

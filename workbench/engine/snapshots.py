@@ -1,5 +1,6 @@
 """The values that a trace holds, within a memory budget."""
 
+import gc
 import threading
 import weakref
 from collections import Counter
@@ -19,6 +20,8 @@ MEMORY_BUDGET = 2 * 1024**3
 _AT_HAND = 2
 """The latest snapshots stay in memory, since a view needs a step and the one before it."""
 _CACHES_AT_HAND = 4
+_UNCOLLECTED_BYTES = 64 << 20
+"""Links hold tables in reference cycles, and Python collects by objects made, not by their size."""
 
 
 class Snapshot:
@@ -161,6 +164,7 @@ class Budget:
         self._kept: dict[_Reference, dict[int, int]] = {}
         self._holders: Counter[int] = Counter()
         self._keepers: Counter[int] = Counter()
+        self._uncollected = 0
         self._gone: list[_Reference] = []
         self._caches: weakref.WeakKeyDictionary[Any, str] = weakref.WeakKeyDictionary()
         self._lock = threading.RLock()
@@ -189,6 +193,7 @@ class Budget:
             self._caches[owner] = name
 
     def _make_room(self) -> None:
+        before = self.used
         for reference, memory in list(self._movable.items())[:-_AT_HAND]:
             if self.used <= self.size:
                 break
@@ -199,6 +204,10 @@ class Budget:
         for owner, name in list(self._caches.items())[:-_CACHES_AT_HAND]:
             vars(owner).pop(name, None)
             del self._caches[owner]
+        self._uncollected += before - self.used if self._caches else 0
+        if self._uncollected > _UNCOLLECTED_BYTES:
+            self._uncollected = 0
+            gc.collect()
 
     def _enter(self, reference: _Reference, memory: dict[int, int], kept: bool) -> None:
         (self._kept if kept else self._movable)[reference] = memory

@@ -42,13 +42,13 @@ class ShownRun:
         """The same run, narrowed to the pipeline that this step wraps."""
         inner, wrapper = self.whole[path].report.inner_trace, self.plan.by_name.get(path)
         assert inner
-        plan = wrapper.subplan() if wrapper and wrapper.subplan else NO_PLAN
+        plan = wrapper.display.subplan() if wrapper and wrapper.display.subplan else NO_PLAN
         return replace(self, trace=inner, plan=plan, remedies=None)
 
 
 def _not_run(plan: Plan) -> Trace:
     blank = blank_trace(plan)
     for step in plan.steps:
-        if step.subplan:
-            blank[step.name].nest(_not_run(step.subplan()))
+        if step.display.subplan:
+            blank[step.name].nest(_not_run(step.display.subplan()))
     return blank

@@ -78,8 +78,11 @@ def _steps(dag: "DAG", asset: "Asset", window: Any) -> Iterator[Step]:
         retry=job.retry,
         links=partial(asset_links, getattr(asset, "added_columns", ())),
         caption=Caption(asset.key, group, partitions=tuple(each.key for each in job.window or ())),
-        display=Display(_shown, details=partial(_details, asset)),
-        subplan=partial(subplan, job.window) if subplan else None,
+        display=Display(
+            _shown,
+            details=partial(_details, asset),
+            subplan=subplan and partial(subplan, job.window),
+        ),
     )
     titles = number_repeats(type(check).__name__ for check in asset.checks)
     for title, check in zip(titles, asset.checks, strict=True):
