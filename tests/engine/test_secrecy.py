@@ -61,6 +61,9 @@ LEAKY = {
     "url": "postgresql://me:sesame#3/a?b@c@db/prices",
     "endpoint": "https://example.org/rows?$$app_token=sesame-4",
     "proxy": "me:sesame-5@proxy.test:3128",
+    "alerts": "https://hooks.slack.com/services/T01/B02/sesame9",
+    "bot": "https://api.telegram.org/bot123:sesame-10/sendMessage",
+    "setup": "CREATE SECRET (TYPE s3, SECRET 'sesame/11')",
     "db_pass": "sesame",
     "passphrase": "sesame seven",
     "options": {
@@ -78,6 +81,8 @@ READABLE = {
     "bypass": "ring road",
     "low_pass": "5min",
     "customer_key": "customer_id",
+    "s3_key": "raw/2024/prices.csv",
+    "metric_key": "load_actual_2",
     "token_url": "https://example.org/oauth",
     "password_file": "/run/pw",
 }

@@ -141,6 +141,12 @@ def test_a_cached_row_does_not_outlive_the_code_settings_or_variables_that_made_
     assert by_country("self.country.lower()")[0]().fetch_cached("a").raw == ["pl", 1]
 
 
+def test_a_cached_row_does_not_outlive_an_ordinary_setting_with_a_secrets_name():
+    source = by_country("self.token")[0]
+    for source.token in ("bitcoin", "ethereum"):
+        assert source().fetch_cached("a").raw == [source.token, 1]
+
+
 def test_a_cached_row_outlives_an_edit_to_fetch_all_a_new_key_and_a_new_pace():
     by_country()[0]().fetch_cached("a")
     source, scope = by_country(more="yield self.fetch_cached('b')")

@@ -45,7 +45,9 @@ _GENERATED = re.compile(
     r"(?<![A-Za-z0-9])(?:(?=[A-Za-z]*\d)(?=\d*[A-Za-z])[A-Za-z0-9]{12}|[A-Za-z]{24})"
 )
 _COLUMN = re.compile(
-    r"(?!.*(?:secret|pass|token|key))(?:[a-z_ ]{1,24}|(?:[A-Z][a-z]+|ID){1,3}|.{,5})"
+    r"(?!.*(?:secret|pass|token|key))"
+    r"(?:[a-z_ ]{1,24}(?:_\d{1,4})?|(?:[A-Z][a-z]+|ID){1,3}|.{,5}"
+    r"|\S+\.(?:csv|parquet|json|gz|xlsx))"
 )
 
 

@@ -16,7 +16,7 @@ class Span(NamedTuple):
     """Whether it is a query's value."""
 
 
-_MAY_HOLD_ONE = re.compile(r"[@=:]|Bearer|KEY-")
+_MAY_HOLD_ONE = re.compile(r"[@=:']|Bearer|KEY-")
 _ADDRESS = {
     True: re.compile(r"://((?:\w*:)?(?:(?!://)[^\n])*)"),
     False: re.compile(r"://((?:\w*:)?(?:(?!://)[^\s\"<>])*)"),
@@ -41,6 +41,11 @@ _NO_VALUE = re.compile(r"(?:\*\*\*|None|\.\.\.|…)(?!\w)|os\.(?:environ|getenv)
 _BEARER = re.compile(
     r"\b(?:Bearer|Authorization: ?(?:[A-Z][a-z]+ )?) ?((?=[^\s\d]{0,40}\d)[\w.~+/=-]{6,})"
 )
+_IN_PATH = re.compile(
+    r"(?:hooks\.slack\.com/services/|discord(?:app)?\.com/api/webhooks/|api\.telegram\.org/bot)"
+    r"((?:\d+:[\w-]+)|\w+/[\w/-]+)"
+)
+_IN_SQL = re.compile(r"\b(?:SECRET|PASSWORD|SESSION_TOKEN|IDENTIFIED BY) '((?:''|[^'\n])++)'")
 _PEM = re.compile(r"PRIVATE KEY-----((?:[^-]|-(?!----))++)")
 
 
@@ -52,7 +57,8 @@ def secret_spans(text: str, *, whole: bool) -> list[Span]:
     if "@" in text:
         found += _logins(text, whole)
     found += _assignments(text, whole)
-    found += (Span(*match.span(1)) for form in (_BEARER, _PEM) for match in form.finditer(text))
+    forms = _BEARER, _PEM, _IN_PATH, _IN_SQL
+    found += (Span(*match.span(1)) for form in forms for match in form.finditer(text))
     spans: list[Span] = []
     for span in sorted(found, key=lambda span: span.start):
         if spans and span.start < spans[-1].end:

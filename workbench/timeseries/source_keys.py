@@ -3,9 +3,11 @@
 from collections.abc import Mapping
 from functools import cache
 from importlib.metadata import version
+from types import SimpleNamespace
 from typing import Any
 from uuid import uuid4
 
+from workbench.engine.params.input_files import fingerprint_files
 from workbench.engine.params.keys import Key, code_key, fingerprint, value_key
 from workbench.engine.params.parameters import is_builtin
 from workbench.engine.params.secrecy import placed_parameters, secrets_among
@@ -27,7 +29,18 @@ def reuse_key(source: DataSource, scope: RunScope) -> str:
     config = declared_config(source, scope)
     # A config lists all that decides the rows, so a session beside it does not matter.
     key = value_key(source if config is None else [type(source), config], secrets=False)
-    return uuid4().hex if key.unknown else fingerprint([source, config, scope])
+    return uuid4().hex if key.unknown else fingerprint([source, config, scope, _stamps(key)])
+
+
+def files_in_code(source: DataSource, scope: RunScope) -> str:
+    """The stamps of the files that its code names. With a cache config, it is a service's rows."""
+    if is_builtin(source) or declared_config(source, scope) is not None:
+        return ""
+    return _stamps(code_key(type(source), secrets=False))
+
+
+def _stamps(key: Key) -> str:
+    return fingerprint_files(SimpleNamespace(named=key.files)) if key.files else ""
 
 
 def cache_key(source: DataSource, scope: RunScope) -> Key:

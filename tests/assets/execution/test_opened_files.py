@@ -7,8 +7,10 @@ import duckdb
 import pandas as pd
 import pytest
 
+import workbench as wb
 import workbench.assets as il
-from tests.assets.execution.market import DAILY, DAYS, PRICES, reason, rows, statuses
+import workbench.timeseries as ts
+from tests.assets.execution.market import DAILY, DAYS, PRICES, reason, rows, statuses, wrap
 
 
 class Files(il.Config):
@@ -101,3 +103,30 @@ def test_days_that_have_left_the_file_are_kept(memory, summed):
     assert statuses(dag, "prices") == "ssff"
     dag.backfill(DAYS, stale=True, allow_incomplete=True)
     assert sum(row["price"] for row in rows(asset, DAYS)) == PRICES["price"][48:96].sum()
+
+
+class Rate(ts.DataSource):
+    def fetch(self, start, end):
+        return PRICES.assign(rate=int(Path("rate.txt").read_text()))
+
+    def _validate_config(self):
+        pass
+
+    def get_cache_config(self):
+        return None
+
+
+def test_a_file_that_a_sources_code_names_is_followed_by_status_reuse_and_a_cache(memory):
+    pipeline, day = ts.DataPipeline([Rate()]), {"start": "2024-01-01", "end": "2024-01-01"}
+    dag = il.DAG(wrap(memory, [Rate()]))
+    Path("rate.txt").write_text("1")
+    dag.backfill(DAYS)
+    earlier = wb.trace(pipeline, **day)
+    pipeline.run(**day, cache="held/")
+    assert statuses(dag, "prices") == "ffff"
+
+    Path("rate.txt").write_text("22")
+
+    assert statuses(dag, "prices") == "ssss"
+    assert wb.trace(pipeline, **day, reuse=earlier).result["rate"].iloc[0] == 22
+    assert pipeline.run(**day, cache="held/")["rate"].iloc[0] == 22

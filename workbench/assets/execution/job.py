@@ -127,7 +127,7 @@ class Job:
             return value, where.slices(value)
         with watching_fetches() as fetches:
             try:
-                value = self.produce(reporter, stored)
+                value = self.produce(reporter, stored, watch=write.opened.watching)
             except Exception:
                 # Steps fail for want of a column or of rows. The cause is then the missing input.
                 if write.inputs.take(fetches, self.window) and all(

@@ -55,7 +55,9 @@ def fetch_key(source: object) -> str:
             for wrapper in ("fget", "func", "__func__"):
                 member = getattr(member, wrapper, member)
             names += _names_in(getattr(inspect.unwrap(member), "__code__", None))
-    return value_key(members, secrets=False).digest
+    # A list under a name such as `token` would be taken for a login.
+    named = [{name: member} for name, found in members.items() for member in found]
+    return value_key(named, secrets=False).digest
 
 
 def _is_ours(owner: object) -> bool:

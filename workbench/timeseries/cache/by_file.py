@@ -30,7 +30,7 @@ from workbench.timeseries.cache.spans import gaps
 from workbench.timeseries.cache.store import Store, turn_at
 from workbench.timeseries.remarks import Remark
 from workbench.timeseries.scope import RunScope, Span
-from workbench.timeseries.source_keys import cache_key, variables_key
+from workbench.timeseries.source_keys import cache_key, files_in_code, variables_key
 from workbench.timeseries.sources.base import DataSource
 
 
@@ -72,6 +72,7 @@ class FilePart:
         if not is_keyed(self.source, key := cache_key(self.source, self.scope)):
             return fetch_plainly(running, self.scope, self._wanted)
         identity = key.digest + fingerprint_files(self.source)
+        identity += files_in_code(self.source, self.scope)
         with turn_at(self._store.folder):
             held = self._store.read()
             if piece := None if self.renewing else self._served(held, identity, began):

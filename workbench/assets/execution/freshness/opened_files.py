@@ -34,7 +34,8 @@ _WATCHING: ContextVar["OpenedFiles | None"] = ContextVar("workbench_opened_files
 class OpenedFiles:
     """`named` are those that its code or settings name. Arrow and DuckDB open files unseen."""
 
-    def __init__(self, named: Sequence[str]) -> None:
+    def __init__(self, named: Sequence[str], *, only_named: bool) -> None:
+        self.only_named = only_named
         named = named if len(named) <= _MOST_NAMED else ()
         self.named = {path: _stamp(path) for path in named if _is_input(path)}
         self.read: dict[str, Stamp | None] = {}
@@ -61,7 +62,7 @@ class OpenedFiles:
         if isinstance(file, str | os.PathLike) and _is_input(path := os.fsdecode(file)):
             if writes:
                 self.written.add(os.path.realpath(path))
-            else:
+            elif not self.only_named:
                 self.read.setdefault(path, _stamp(path))
 
 

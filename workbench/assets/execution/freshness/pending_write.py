@@ -35,7 +35,7 @@ class PendingWrite:
         self.allow_incomplete, self.started_at = allow_incomplete, datetime.now(UTC)
         self.inputs = inputs_of(asset)
         self.files = self.inputs.files if self.inputs else None
-        self.opened = OpenedFiles(() if self.inputs else recipe.files)
+        self.opened = OpenedFiles(recipe.files, only_named=self.inputs is not None)
         self.wiring = reads.wiring(upstreams)
         self.upstreams: dict[str, Asset] = {}
         self.required: set[str] = set()

@@ -107,7 +107,9 @@ class Recipes:
         ids = tuple(map(_identity, code)), tuple(map(id, settings))
         if ids not in self._shared:
             own, given = value_key(code, secrets=False), value_key(settings, secrets=False)
-            unknown, files = own.unknown + given.unknown, own.files + given.files
+            unknown = own.unknown + given.unknown
+            # The files in a wrapped pipeline's settings are compared by their rows.
+            files = own.files + (() if isinstance(wrapped, Wrapped) else given.files)
             recipe = Recipe(own.digest[:32], given.digest[:32], unknown, files)
             self._shared[ids] = recipe, code, settings  # Kept, so that nothing takes their ids.
         return self._shared[ids][0]
