@@ -111,3 +111,12 @@ def test_blank_lines_at_the_top_of_a_cell_count(tmp_path):
     (path := tmp_path / "cells.ipynb").write_text(json.dumps({"cells": [cell]}))
 
     assert wb.trace(path)["df"].line == 4
+
+
+def test_a_group_by_a_plain_list_reads_its_members_and_no_key(frame):
+    trace = wb.trace(lambda df: df[["b"]].groupby(["p", "q", "p"]).sum().reset_index(), frame)
+
+    total, key = trace.explain("b", 0), trace.explain("index", 0)
+
+    assert (total.exact, [cell.value for cell in total.origins]) == (True, [5.0, 9.0])
+    assert (key.exact, key.origins) == (True, [])

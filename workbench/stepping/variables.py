@@ -105,18 +105,15 @@ class Variables:
         ]
         return self.derived(value, *(part for part in parts if not any(part is p for p in again)))
 
-    def held_in(self, *slots: Any, depth: int = 2) -> list[Any]:
+    def held_in(self, *slots: Any) -> list[Any]:
         """What is known of the items of these lists, tuples, dicts and generator expressions."""
-        found: list[Any] = []
-        for slot in slots:
-            if type(slot) is Seen:
-                found += slot.known.items or ()
-            value = slot.value if type(slot) is Seen else slot
-            if depth and type(value) in (list, tuple, dict, DICT_VALUES):
-                items = list(islice(value.values() if type(value) is dict else value, MOST_ITEMS))
-                found += filter(None, map(self.recording.tracker.get, items))
-                found += self.held_in(*items, depth=depth - 1)
-        return found
+        drawn = [item for slot in slots if type(slot) is Seen for item in slot.known.items or ()]
+        values = [slot.value if type(slot) is Seen else slot for slot in slots]
+        for value in values:  # It grows, by `MOST_ITEMS` at all depths together.
+            if type(value) in (list, tuple, dict, DICT_VALUES):
+                items = value.values() if type(value) is dict else value
+                values += islice(items, len(slots) + MOST_ITEMS - len(values))
+        return [*drawn, *filter(None, map(self.recording.tracker.get, values[len(slots) :]))]
 
     def absorb(self, container: Any, *slots: Any) -> None:
         """A list or dict has been given these. Tables are found in it by their identity."""

@@ -175,6 +175,11 @@ np.diff(n.values)
 np.roll(df.a.values, -1)
 """
 ON_LABELS = """
+n.groupby(list("pqpqqr")).mean()
+n.groupby(list("pqpqqr")).size()
+n.groupby(list("pqpqqr")).transform("sum")
+s.groupby([df.k, [1, 1, 2, 1, 2, None]]).cumsum()
+kn.set_axis(["a", "bb", "c", "dd", "e", "fff"]).groupby(len).a.sum()
 df.groupby('k').apply(best_two)
 df.groupby('k', group_keys=False).apply(best_two)
 df.groupby('k').a.apply(centred)

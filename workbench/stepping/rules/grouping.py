@@ -49,6 +49,32 @@ class Key:
         return Link(self.operand.input, read, rows.then(self.rows), role)
 
 
+@dataclass(frozen=True, eq=False)
+class _Listed(Key):
+    """A list with an item for each row, which the code made from no table."""
+
+    items: list[Any]
+
+    @cached_property
+    def cells(self) -> Any:
+        return pd.Series(self.items).array
+
+    @property
+    def name(self) -> str:
+        return "key"
+
+    def link(self, columns: Iterable[int | None], rows: Rows, role: Role = "value") -> Link:
+        return Link(self.operand.input, dict.fromkeys(columns, ()), rows, role)
+
+
+def _is_listed(by: Any, table: pd.DataFrame) -> bool:
+    """pandas takes a list that is as long as the table for one key, unless it is all names."""
+    if not (isinstance(by, list) and by and len(by) == len(table)):
+        return False
+    names = (*table.columns, *table.index.names)
+    return all(map(pd.api.types.is_scalar, by)) and not all(item in names for item in by)
+
+
 def _padded(cells: Any, rows: Positions) -> Any:
     return pd.Series(cells, copy=False).reindex(rows).array
 
@@ -62,7 +88,8 @@ def keys_of(subject: Operand, by: Any, level: Any = None) -> list[Key]:
     if level is not None:
         several = list(level) if isinstance(level, list | tuple) else [level]
         return [own_key(subject, level_named(subject.table, each)) for each in several]
-    return [_key(subject, each) for each in (by if isinstance(by, list) else [by])]
+    is_several = isinstance(by, list) and not _is_listed(by, subject.table)
+    return [_key(subject, each) for each in (by if is_several else [by])]
 
 
 def level_named(table: pd.DataFrame, level: Any) -> int:
@@ -81,7 +108,9 @@ def _key(subject: Operand, by: Any) -> Key:
         if by.key is None:
             return own_key(subject, level_named(table, by.level or 0))
         by = by.key
-    if isinstance(by, dict) and table.index.nlevels == 1:
+    if _is_listed(by, table):
+        return _Listed(subject, index_level(), Rows.same(len(table)), by)
+    if (isinstance(by, dict) or by is len) and table.index.nlevels == 1:
         return own_key(subject, index_level())
     if isinstance(by, list | Operand):
         raise NotCoveredError
