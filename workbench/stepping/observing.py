@@ -32,7 +32,16 @@ _LAYOUT = frozenset(
 )
 """What says how a table is laid out, and holds none of its cells."""
 _ABOUT_LAYOUT = (len, isinstance, type, id, hasattr, print, repr, callable)
-_PASSING_ON = (list, tuple, dict, zip, enumerate, type(iter([])), type(reversed([])), chain)
+_PASSING_ON: tuple[type, ...] = (
+    list,
+    tuple,
+    dict,
+    zip,
+    enumerate,
+    type(iter([])),
+    type(reversed([])),
+    chain,
+)
 _JOINS = re.compile(r"(pandas\.)?(merge|merge_asof|merge_ordered|join|join_asof)")
 _FITTING = ("fit", "partial_fit", "fit_transform", "fit_predict")
 _TAKING_CELLS = ("assign", "insert", "where", "mask", "fillna", "clip", "isin")
