@@ -84,7 +84,7 @@ def test_a_duration_pads_both_sides(history):
 
     assert source.asked == [("2024-01-08 00", "2024-01-13 00")]
     assert [len(step.frame) for step in trace] == [120, 120, 120, 24]
-    assert trace.plan.arguments[-1].value == "2D"
+    assert trace.overview.arguments[-1].value == "2D"
 
 
 def test_a_duration_shorter_than_a_declared_reach_does_not_cut_it():
@@ -97,7 +97,7 @@ def test_without_history_there_is_no_padding_step_or_argument():
     trace = wb.trace(ts.DataPipeline([Remote()], [Smooth()]), start="2024-01-10", end="2024-01-10")
 
     assert [step.name for step in trace] == ["Remote", "Join", "Smooth"]
-    assert [argument.name for argument in trace.plan.arguments] == ["start", "end"]
+    assert [argument.name for argument in trace.overview.arguments] == ["start", "end"]
 
 
 @pytest.mark.parametrize(
