@@ -147,13 +147,23 @@ def test_a_cached_row_does_not_outlive_an_ordinary_setting_with_a_secrets_name()
         assert source().fetch_cached("a").raw == [source.token, 1]
 
 
-def test_a_cached_row_outlives_an_edit_to_fetch_all_a_new_key_and_a_new_pace():
+def test_a_cached_row_outlives_an_edit_to_fetch_all_and_a_new_pace():
     by_country()[0]().fetch_cached("a")
     source, scope = by_country(more="yield self.fetch_cached('b')")
-    source.HEADERS, source.REQUESTS_PER_SECOND = {"X-Api-Key": "second-key"}, 5
+    source.REQUESTS_PER_SECOND = 5
 
     assert source().fetch_cached("a").raw == ["PL", 1]
     assert scope["asked"] == []
+
+
+def test_a_row_cached_under_one_key_is_not_served_to_another_account():
+    by_country()[0]().fetch_cached("a")
+    source, scope = by_country()
+    source.HEADERS = {"X-Api-Key": "second-key"}
+
+    source().fetch_cached("a")
+
+    assert scope["asked"] == ["a"]
 
 
 def test_the_cache_holds_no_secret(cache):

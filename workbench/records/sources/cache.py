@@ -57,7 +57,7 @@ def fetch_key(source: object) -> str:
             names += _names_in(getattr(inspect.unwrap(member), "__code__", None))
     # A list under a name such as `token` would be taken for a login.
     named = [{name: member} for name, found in members.items() for member in found]
-    return value_key(named, secrets=False).digest
+    return value_key(named, secrets=True).digest
 
 
 def _is_ours(owner: object) -> bool:
