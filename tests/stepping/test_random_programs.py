@@ -122,7 +122,10 @@ def hold_cells_to_changes(t, function, program, draw):
         cell = draw.randrange(t.result.shape[1]), draw.randrange(len(t.result))
         if (named := cells_named(t, cell, sources)) is not None:
             others = [each for each in every if each not in named and each[:2] not in keys]
-            again = function(*changed(sources, others, draw))
+            try:
+                again = function(*changed(sources, others, draw))
+            except KeyError:  # It names a column that was made of a value which is gone.
+                continue
             assert len(again) == len(t.result)
             if again.columns.equals(t.result.columns):
                 assert cell not in differing(t.result, again), cell

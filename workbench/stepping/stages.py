@@ -35,7 +35,7 @@ def stages_of(name: str, subject: Any, given: Given) -> Stages:
 
     A pipeline does not keep them, so scikit-learn's own transformers are applied again, on copies.
     """
-    pipeline = subject.live if type(subject) is Tracked else None
+    pipeline: Any = subject.live if type(subject) is Tracked else None
     if (type(pipeline).__module__, type(pipeline).__name__) != ("sklearn.pipeline", "Pipeline"):
         return []
     if name not in (*BY_ROW, "fit", "score") or name == "inverse_transform" or not given:

@@ -39,7 +39,7 @@ from workbench.stepping.rules.summaries import (
 )
 from workbench.stepping.rules.verifying import require, same_cells, verified
 
-_Links = list[Link | Deferred]
+_Links = Sequence[Link | Deferred]
 WINDOWS = ("rolling", "expanding", "ewm")
 _RUNNING = {"cumsum": "sum", "cumprod": "prod", "cummin": "min", "cummax": "max"}
 BETWEEN_TWO = ("linear", "time", "index", "values", "nearest", "zero", "slinear")
@@ -234,7 +234,10 @@ def along_the_rows(operation: Operation) -> _Links | None:
     lanes = Lanes(len(before), chain.groups if chain.grouped else None)
     made = summaries_of(call, before, chain.values, after.columns, is_series=chain.is_series)
     columns: Columns = {new: summary.read for new, summary in enumerate(made)}
-    links: _Links = [*kept(operation, chain.subject, {}), *chain.outside_groups(list(columns))]
+    links: list[Link | Deferred] = [
+        *kept(operation, chain.subject, {}),
+        *chain.outside_groups(list(columns)),
+    ]
     if call.name in FILLING:
         make = partial(_filled_column, chain, call.name, given, lanes)
         links += [Deferred([new], partial(make, new, old[0])) for new, old in columns.items()]
@@ -270,7 +273,7 @@ def _by_time(chain: Chain, name: str, given: Mapping[str, Any]) -> _Links:
         moved = Sentence("the label {value}, moved by {code}")
         labels: Columns = {level: (level,) for level in levels(before)}
         links = [verified(Link(0, every, same, carries=True), operation)]
-        return [*with_settings(operation, [*links, Link(0, labels, same, says=moved)])]
+        return with_settings(operation, [*links, Link(0, labels, same, says=moved)])
     if not before.index.is_unique:
         raise NotCoveredError
     moved_numbers = row_numbers(before.index).shift(given.get("periods", 1), given["freq"])
@@ -280,7 +283,7 @@ def _by_time(chain: Chain, name: str, given: Mapping[str, Any]) -> _Links:
     reads = [Read(rows, Sentence("the relative change: {values}")), Read(same)]
     reads += [Read(each, None, "condition", of_index=True) for each in (rows, same)]
     links = [*kept(operation, chain.subject, {}), *_links(operation, reads, every)]
-    return [*with_settings(operation, links)]
+    return with_settings(operation, links)
 
 
 def window_rows(name: str, given: Mapping[str, Any], lanes: Lanes, times: Any) -> Rows:
@@ -310,12 +313,12 @@ def _in_windows(chain: Chain) -> _Links | None:
     names = {
         before.columns[at]: at for at in copied if at >= 0 and dimensions(operation.result) == 2
     }
-    passed = {new: (names[name],) for new, name in enumerate(after.columns) if name in names}
+    passed: Columns = {
+        new: (names[name],) for new, name in enumerate(after.columns) if name in names
+    }
     made = [new for new in range(after.shape[1]) if new not in passed]
     found = summaries_of(last, before, chain.values, after.columns[made], is_series=chain.is_series)
-    carrying = Link(
-        0, dict(passed), carried, carries=True, dropped=EMPTY_KEY if chain.grouped else None
-    )
+    carrying = Link(0, passed, carried, carries=True, dropped=EMPTY_KEY if chain.grouped else None)
     links = [verified(carrying, operation), *_labels(chain, carried, clock)]
     exact = is_known([last.args, dict(last.kwargs)])
     for new, (read, function) in zip(made, found, strict=True):
@@ -332,7 +335,7 @@ def _in_windows(chain: Chain) -> _Links | None:
             ):
                 return None
             links.append(Link(other.input, dict.fromkeys(made, (0,)), rows))
-    return [*with_settings(operation, links)]
+    return with_settings(operation, links)
 
 
 def _over_a_window(window: str, name: str) -> Sentence:

@@ -225,8 +225,8 @@ def _by_function(chain: Chain, call: Call, groups: Groups, own: Rows, made: list
             columns: Columns = {new: summary.read for new, summary in summaries}
             found = [each and own.then(each) for each in reads]
             exact = is_known([call.args, dict(call.kwargs)])
-            links = [Link(0, columns, rows, exact=exact and bool(rows)) for rows in found]
-            return [*links, *chain.conditions(made, own, *filter(None, found))]
+            along = [Link(0, columns, rows, exact=exact and bool(rows)) for rows in found]
+            return [*along, *chain.conditions(made, own, *filter(None, found))]
     links = summary_links(chain.operation, summaries, groups.members, of_group)
     return links + chain.conditions(made, own, of_group.then(groups.members))
 

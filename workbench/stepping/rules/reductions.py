@@ -10,6 +10,7 @@ import pandas as pd
 from workbench.engine.links import Deferred, Link, Rows, Sentence
 from workbench.stepping.operation import Operation, UserFunction
 from workbench.stepping.rules.alignment import (
+    Columns,
     dimensions,
     is_labelled,
     kept,
@@ -117,12 +118,12 @@ def _of_each_column(operation: Operation, function: Any) -> Iterator[Link]:
     by_label = name.startswith("idx") or isinstance(function, UserFunction | list | dict)
     everything = Rows.all(len(after), len(before))
     if by_label:
-        read = dict.fromkeys(range(after.shape[1]), levels(before))
-        yield Link(0, dict(read), everything, "value" if name.startswith("idx") else "condition")
+        read: Columns = dict.fromkeys(range(after.shape[1]), levels(before))
+        yield Link(0, read, everything, "value" if name.startswith("idx") else "condition")
     if dimensions(operation.result) == 2:
         olds = _column_positions(operation, after.columns)
-        columns = {new: (old,) for new, old in enumerate(olds)}
-        yield Link(0, dict(columns), everything, says=sentence_of(function))
+        columns: Columns = {new: (old,) for new, old in enumerate(olds)}
+        yield Link(0, columns, everything, says=sentence_of(function))
     elif dimensions(operation.result) == 1:
         one = Rows.all(1, len(before))
         for new, old in enumerate(_column_positions(operation, after.index)):
@@ -136,11 +137,11 @@ def _of_each_pair(operation: Operation, name: str) -> Iterator[Link]:
     before, after = operation.operands[0].table, operation.table
     olds, one = _column_positions(operation, after.columns), Rows.all(1, len(before))
     says = Sentence(WORDS[name] + " of {values}")
-    columns = {new: (old,) for new, old in enumerate(olds)}
-    yield Link(0, dict(columns), Rows.all(len(after), len(before)), says=says)
+    columns: Columns = {new: (old,) for new, old in enumerate(olds)}
+    yield Link(0, columns, Rows.all(len(after), len(before)), says=says)
     for row, old in enumerate(olds):
-        others = {new: (old,) for new in columns if new != row}
-        yield Link(0, dict(others), one.placed([row], len(after)))
+        others: Columns = {new: (old,) for new in columns if new != row}
+        yield Link(0, others, one.placed([row], len(after)))
 
 
 def _of_each_row(operation: Operation, function: Any, given: dict[str, Any]) -> _Links:
@@ -153,6 +154,6 @@ def _of_each_row(operation: Operation, function: Any, given: dict[str, Any]) -> 
     for option, kinds in (("numeric_only", "biufc"), ("bool_only", "b")):
         read = [at for at in read if not given.get(option) or before.dtypes.iloc[at].kind in kinds]
     says = Sentence(WORDS[name] + " of {values}") if name in WORDS else None
-    columns = dict.fromkeys(range(after.shape[1]), read)
-    link = Link(0, dict(columns), Rows.same(len(after)), exact=is_known(function), says=says)
+    columns: Columns = dict.fromkeys(range(after.shape[1]), read)
+    link = Link(0, columns, Rows.same(len(after)), exact=is_known(function), says=says)
     return [*kept(operation, first, {}), link]

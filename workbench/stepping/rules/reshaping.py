@@ -122,6 +122,10 @@ class _Wide:
         links: _Links = [Link(first, {}, members, carries=True, dropped=dropped)]
         for key, level in zip(self.down, levels(self.after), strict=True):
             links += [key.link([level], members), key.link([None], members, "condition")]
+        if self.function is not None:
+            # A row of the output is left out where all its values are empty.
+            values = {(key.operand, key.column): key for keys in self.values for key in keys}
+            links += [key.link([None], members, "possible") for key in values.values()]
         return links + [
             Deferred([at], partial(self._column, at)) for at in range(self.after.shape[1])
         ]
@@ -275,7 +279,7 @@ def _checked(wide: _Wide) -> _Links:
 
 
 def _crossed_keys(operation: Operation) -> list[list[Key]]:
-    given, found = arguments(operation), []
+    given, found = arguments(operation), list[list[Any]]()
     for name in ("index", "columns", "values"):
         each = given.get(name)
         found.append(each if isinstance(each, list) else [each] * (each is not None))

@@ -186,8 +186,7 @@ def _with_winners(
     read = levels(before) if name.startswith("idx") else [old]
     cells = before.index.to_flat_index().array if name.startswith("idx") else rivals.array
     won[won] = compare_arrays(cells.take(best[won]), made[won]) == 0
-    sizes = (members.stops - members.starts) if members.stops is not None else None
-    assert sizes is not None
+    sizes = np.asarray(members.stops) - np.asarray(members.starts)
     if won.any():
         facts = {"among": sizes[group_of[won]], "name": str(before.columns[old])}
         says = Sentence(WORDS[name] + " of {name} among {among}, at {row}", facts=facts)
