@@ -124,7 +124,7 @@ def hold_cells_to_changes(t, function, program, draw):
             others = [each for each in every if each not in named and each[:2] not in keys]
             try:
                 again = function(*changed(sources, others, draw))
-            except KeyError:  # It names a column that was made of a value which is gone.
+            except (KeyError, NameError):  # It names a column that came of a lost value.
                 continue
             assert len(again) == len(t.result)
             if again.columns.equals(t.result.columns):

@@ -19,8 +19,10 @@ from workbench.stepping.rules.registry import NotCoveredError, rule
 from workbench.stepping.rules.summaries import WORDS
 
 _ALONG = {*BY_POSITION, *FILLING, *WINDOWS} - {"rank"}
-_CELL_BY_CELL = ("abs", "astype", "clip", "fillna", "isna", "notna", "round")
-_CELL_BY_CELL += ("eq", "ne", "lt", "le", "gt", "ge", "add", "sub", "mul", "div")
+_CELL_BY_CELL = (
+    *("abs", "astype", "clip", "fillna", "isna", "notna", "round"),
+    *("eq", "ne", "lt", "le", "gt", "ge", "add", "sub", "mul", "div"),
+)
 _OF_WHOLE_COLUMN = ("count", "max", "mean", "median", "min", "std", "sum", "var")
 _OF_TEXT = ("contains", "len", "lower", "lstrip", "replace", "rstrip", "strip", "title", "upper")
 
@@ -77,10 +79,10 @@ def to_each_column(operation: Operation) -> list[Link] | None:
 class _Expression:
     def __init__(self, function: FunctionType, lanes: Lanes, index: pd.Index) -> None:
         node = definition_of(function.__code__)
-        body = node and node.body
-        if isinstance(body, list):
-            statements = body[bool(ast.get_docstring(node)) :]
-            body = statements[0].value if isinstance(statements[0], ast.Return) else None
+        body = node.body if isinstance(node, ast.Lambda) else None
+        if isinstance(node, ast.FunctionDef):
+            first = node.body[bool(ast.get_docstring(node))]
+            body = first.value if isinstance(first, ast.Return) else None
         if node is None or body is None or not node.args.args:
             raise NotCoveredError
         self.function, self.parameter, self.body = function, node.args.args[0].arg, body
