@@ -119,18 +119,18 @@ def test_a_column_is_followed_through_helpers_and_loops_folded_or_not(view, unfo
     assert {tuple(edge[:2]) for edge in found["edges"]} <= {tuple(e[:2]) for e in graph["edges"]}
 
 
-def test_a_trace_without_its_pipeline_shows_the_same_but_offers_no_run():
+def test_a_loaded_trace_shows_the_same_but_offers_no_run(tmp_path):
     live = wb.trace(pipeline_of(LagTransformer("price"), Apply(lambda df: df["none"])), **JANUARY)
     before = wb.show(live)
     opened = [ask(before, "data.open", query={"step": step.path}) for step in live.walk()]
-    live.pipeline = None
+    live.save(tmp_path / "run.trace")
 
-    view = wb.show(live)
+    view = wb.show(wb.load(tmp_path / "run.trace"))
 
     assert [ask(view, "data.open", query={"step": step.path}) for step in live.walk()] == opened
     assert (view._state["canRun"], view.trace.pipeline) == (False, None)
     with pytest.raises(TypeError, match="Leave out end"):
-        wb.show(live, end="2024-01-02")
+        wb.show(view.trace, end="2024-01-02")
 
 
 @pytest.mark.parametrize(
