@@ -37,8 +37,6 @@ class Display:
     """Titled lists of names and values, such as a schema or settings. Secrets are masked."""
     marks: Callable[..., pd.DataFrame] | None = None
     """For a check, given its inputs and `columns_from`: each stretch at fault, one per row."""
-    cache: SpanCache | None = None
-    """What a source holds already, which a view can list and renew."""
     subplan: Callable[[], "Plan"] | None = None
     """The preview plan of the pipeline that this step wraps."""
 
@@ -63,6 +61,8 @@ class Step:
     """A digest of all that decides the value apart from the inputs; `None` means never reuse."""
     configured_by: object = None
     """What holds a source's settings. An edit to a file that they name rules out reuse."""
+    cache: SpanCache | None = None
+    """What a source holds already, which a view can list and renew."""
     concurrent: bool = False
     """Whether it may run beside other steps. The rest run one at a time, in order."""
     retry: Callable[[int, Exception], float | None] | None = None

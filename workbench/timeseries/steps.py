@@ -106,7 +106,7 @@ class StepList:
                 source,
                 "source",
                 partial(fetch, self.running(source), scope, cache.fetch if cache else None),
-                display=Display(cache=cache),
+                cache=cache,
                 group="Sources",
                 concurrent=several or is_builtin(source),
                 reuse_key=partial(_reuse_key, source, scope, cache),

@@ -153,8 +153,8 @@ class Workbench(BackgroundView):
         if not refetch:
             return self._reusable
         for step in plan.steps:
-            if step.display.cache:
-                step.display.cache.renew()
+            if step.cache:
+                step.cache.renew()
         return None
 
     def _frame_code(self, screen: Screen, step: str) -> dict[str, Any]:

@@ -21,7 +21,7 @@ def trace(source):
 
 def held(source):
     plan = ts.DataPipeline([source])._plan_(preview=True, cache=True)
-    return [(span.start, span.end) for span in plan.steps[0].display.cache.spans()]
+    return [(span.start, span.end) for span in plan.steps[0].cache.spans()]
 
 
 def test_only_the_rest_is_fetched_from_its_local_midnight():
@@ -118,7 +118,7 @@ def test_nightly_holes_cost_few_requests_and_no_more_files(tmp_path):
 
 def test_what_is_held_is_shown_and_can_be_refreshed():
     source = Publisher(hours().replace(30.5, np.nan))
-    cache = trace(source).plan.steps[0].display.cache
+    cache = trace(source).plan.steps[0].cache
     source.table = hours()
     assert [(span.rows, span.empty_cells) for span in cache.spans()] == [(96, 1)]
 
@@ -212,7 +212,7 @@ def test_an_async_source_is_cached():
 
 
 def test_a_source_without_a_config_writes_nothing(tmp_path):
-    assert trace(ts.FrameSource(hours())).plan.steps[0].display.cache is None
+    assert trace(ts.FrameSource(hours())).plan.steps[0].cache is None
     assert list(tmp_path.iterdir()) == []
 
 

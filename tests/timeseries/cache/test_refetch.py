@@ -45,7 +45,7 @@ def test_an_expired_stretch_is_not_served_from_an_earlier_trace():
     pipeline = ts.DataPipeline([source := Publisher(hours())])
     earlier = wb.trace(pipeline, **DATES, cache=True)
     source.table = hours() * 2
-    earlier.plan.steps[0].display.cache.expire(utc("2024-01-01"), utc("2024-01-02"))
+    earlier.plan.steps[0].cache.expire(utc("2024-01-01"), utc("2024-01-02"))
 
     prices = wb.trace(pipeline, **DATES, cache=True, reuse=earlier).result["price"]
 

@@ -21,13 +21,13 @@ class FetchPanel(Panel):
         return [self._source(step, rows) for step in sources]
 
     def ask_expire(self, step: str, start: str, end: str) -> None:
-        cache = self.plan.step(self.step(step).name).display.cache
+        cache = self.plan.step(self.step(step).name).cache
         assert cache
         cache.expire(pd.Timestamp(start), pd.Timestamp(end))
 
     def _held(self, step: StepRecord, most: int) -> dict[str, Any] | None:
         planned = self.plan.by_name.get(step.name)
-        if planned is None or (cache := planned.display.cache) is None:
+        if planned is None or (cache := planned.cache) is None:
             return None
         spans, zone = cache.spans(), self.plan.timezone or "UTC"
         return {
