@@ -118,8 +118,11 @@ def hold_cells_to_changes(t, function, program, draw):
         for column in table.columns.drop("rid", errors="ignore")
         for row in range(len(table))
     ]
-    for _ in range(3):
-        cell = draw.randrange(t.result.shape[1]), draw.randrange(len(t.result))
+    # The columns that a statement made or set come up most.
+    names = t.result.columns
+    weights = [1 + 10 * (name[0] in "mvw" or f"df[{name!r}] =" in program.text) for name in names]
+    for column in draw.choices(range(len(names)), weights, k=6):
+        cell = column, draw.randrange(len(t.result))
         if (named := cells_named(t, cell, sources)) is not None:
             others = [each for each in every if each not in named and each[:2] not in keys]
             try:
