@@ -520,7 +520,7 @@ def test_the_rows_groups_and_columns_of_a_loop_are_linked(items, origin, orders)
 def test_what_a_library_made_by_calling_a_helper_is_no_source(orders):
     t = wb.trace(lambda df: pd.concat(list(map(paid, [df, df])), ignore_index=True), orders)
 
-    assert [step.name for step in t if step.kind == "source"] == ["df"]
+    assert [step.name for step in t if step.kind == "source"] == ["df", "RATES"]
     assert not t.explain("price", 0).exact
 
 

@@ -95,7 +95,11 @@ class Activation(Observer):
         self.thread, self.clock = threading.get_ident(), perf_counter()
         caller, tracker = self.caller, self.recording.tracker
         if caller is None:
+            for name, value in zip(site.binds, parameters, strict=True):
+                if found := tracker.get(value):
+                    self.variables[name] = id(value), found
             return
+        self._inherit(caller)
         strangers = (each for each in parameters if self._is_lent(each))
         if self.lent and self.call and (copy := next(strangers, None)) is not None:
             if self.assigned:
@@ -110,8 +114,29 @@ class Activation(Observer):
         passed = [slot for slot in caller.slots.values() if type(slot) in (Tracked, Seen)]
         for name, value in zip(site.binds, parameters, strict=True):
             known = tracker.get(value) or next((s for s in passed if value_of(s) is value), None)
+            if not known and any(value is each for each in self.original.__defaults__ or ()):
+                known = next((k for at, k in caller.variables.values() if at == id(value)), None)
             if known:
                 self.variables[name] = id(value), known.known if type(known) is Seen else known
+
+    def _inherit(self, caller: "Activation") -> None:
+        """What is known of the variables that this function has from around it."""
+        code = self.original.__code__
+        for name in {*code.co_freevars, *code.co_names}.difference(code.co_varnames):
+            if name in caller.variables:
+                self.variables[name] = caller.variables[name]
+            if name in caller.decided:
+                self.decided[name] = caller.decided[name]
+
+    def behind(self, names: Iterable[str]) -> tuple[Node, ...]:
+        """What these variables hold, or were made from."""
+        tracker, found = self.recording.tracker, list[Any]()
+        outer = self.original.__globals__ if self.original else {}
+        for name in names:
+            known = self.variables[name][1] if name in self.variables else None
+            live = known.live if type(known) is Tracked else None if known else outer.get(name)
+            found += [tracker.get(live) or known, Derived(self.decided.get(name, ()))]
+        return nodes_of(*found)
 
     def _is_lent(self, value: Any) -> bool:
         """`assign` gives one copy to each of its functions, and adds to it in between."""
@@ -120,6 +145,8 @@ class Activation(Observer):
 
     def end_statement(self, site: Site) -> None:
         self.slots.clear()
+        if site.guards:
+            self.decide(site.binds, self.guarding(site).nodes)
         self.unwind(site.depth)
         self.flush(final=True)
         used, self.used = self.used, {}
@@ -214,8 +241,8 @@ class Activation(Observer):
 
     def cut(self, loop: Loop) -> tuple[Node, ...]:
         """What the loop may read from here on, to make what the recorder will not see made."""
-        known = [self.variables[name][1] for name in loop.site.mentions if name in self.variables]
-        read = nodes_of(loop.iterable, *known, *loop.made[-1:])
+        read = nodes_of(loop.iterable, Derived(self.behind(loop.site.mentions)), *loop.made[-1:])
+        self.decide(loop.site.changes, read)
         if not loop.site.owner:
             self.unwatched |= dict.fromkeys(loop.site.mentions, read)
         return read
@@ -276,6 +303,9 @@ class Activation(Observer):
         self.is_over, self.outcome, self.helpers = True, outcome, []
         recording, scope, made = self.recording, self.own_scope, self.made
         if self.caller:
+            shared = self.original.__code__.co_freevars
+            self.caller.variables |= {k: v for k, v in self.variables.items() if k in shared}
+            self.tested, self.decided = {}, {}
             self.variables, self.made, self.assigned = {}, [], []
         if self.original and recording.effort.operations > self._began:
             recording.idle[self.original.__code__] = 0

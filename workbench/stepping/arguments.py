@@ -132,6 +132,8 @@ class Arguments:
             labels = [f"[{key!r}]" if type(key) in (str, int) else "[…]" for key in keys]
             items = self._items(list(slot.values()), site, place, depth, labels)
             return dict(zip(slot, items, strict=True))
+        if issubclass(kind, dict):  # It may answer for keys that it lacks, so it stays as it is.
+            self.unseen += nodes_of(*map(self._tracker.get, islice(dict.values(slot), MOST_ITEMS)))
         if kind in (list, tuple):
             return kind(self._items(slot, site, place, depth))
         if callable(slot) and not _only_computes(slot):
@@ -141,8 +143,14 @@ class Arguments:
 
     def read_by(self, callee: Any, site: Site) -> None:
         """A function that is not entered may read the tables that its code names."""
-        for name, value in _variables(callee):
-            self.unseen += nodes_of(self._find(value, site, f"={name}"))
+        pending, seen = [callee], set()
+        while pending:
+            for name, value in _variables(pending.pop()):
+                if id(value) not in seen:
+                    self.unseen += nodes_of(self._find(value, site, f"={name}"))
+                if type(value) is FunctionType and id(value) not in seen:
+                    seen.add(id(value))
+                    pending.append(value)
 
     def _items(
         self, items: Any, site: Site, place: str, depth: int, labels: list[str] | None = None

@@ -14,6 +14,7 @@ from workbench.engine.recorder import with_time_axis
 from workbench.engine.step_record import StepRecord
 from workbench.engine.trace import Trace
 from workbench.stepping.activation import Activation
+from workbench.stepping.arguments import nodes_of
 from workbench.stepping.failures import record_failure
 from workbench.stepping.hooks import Hooks
 from workbench.stepping.programs import Program
@@ -21,7 +22,7 @@ from workbench.stepping.recording import Recording
 from workbench.stepping.rewriting import Rewriter
 from workbench.stepping.scripts import last_table
 from workbench.stepping.sites import SourceFile
-from workbench.stepping.tracking import Tracked, Tracker
+from workbench.stepping.tracking import Derived, Tracked, Tracker
 from workbench.stepping.values import TABLES, kind_of
 
 _BUILTIN = "<workbench>"
@@ -98,6 +99,10 @@ class Cell:
                 record_failure(self.activation, error)
             self.activation.leave(None)
         vars(_RUNNING).pop(self._name, None)
+        for name, nodes in self.activation.decided.items() if self.activation else ():
+            value, known = namespace.get(name), self.variables.get(name, (0, None))[1]
+            if kind_of(value) not in TABLES and not isinstance(known, Tracked):
+                self.variables[name] = id(value), Derived(nodes_of(known, Derived(nodes)))
         _TRACKER.keep_only(namespace.values())
         for name, (identity, _) in list(self.variables.items()):
             if name not in namespace or id(namespace[name]) != identity:

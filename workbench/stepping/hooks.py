@@ -21,11 +21,12 @@ from workbench.stepping.stages import stages_of
 from workbench.stepping.stand_ins import stand_in
 from workbench.stepping.storing import augment, store
 from workbench.stepping.tracking import Derived, Tracked, Tracker
-from workbench.stepping.values import TABLES, Kind, kind_of
+from workbench.stepping.values import TABLES, Kind, kind_of, package_of
 
 _CALLING_ONCE = ("", "assign", "where", "mask", "pipe")
 """The methods that call a function once, with the whole table. A subscript has no name."""
-_ADDING = ("append", "extend", "insert", "update", "setdefault")
+_READING_VARIABLES = ("duckdb", "_duckdb", "pandasql")
+"""Their SQL names the caller's variables as tables."""
 
 
 def _shown(method: Callable[[Any, Site, Any], Any]) -> Callable[..., Any]:
@@ -242,9 +243,26 @@ class Hooks:
             return now.unfold(site, subject, given, value, stages)
         if is_followed(subject):
             return now.method(site, subject, given, value, scope)
-        if site.name in _ADDING:
-            now.absorb(subject, *(slot for *_, slot in given))
+        if package_of(callee) in _READING_VARIABLES:
+            frame = sys._getframe(2)
+            named = now.named_in(site, given, ChainMap(frame.f_locals, frame.f_globals))
+            subject = Seen(value_of(subject), Derived(nodes_of(subject, *named)))
         return now.function(site, "", callee, given, value, scope, subject)
+
+    @_shown
+    def named(self, site: Site, value: Any) -> Any:
+        slot = self._now.take(site.subject)
+        self._now.bind(site.binds[0], value, slot)
+        return slot
+
+    @_stated
+    def branched(self, site: Site) -> None:
+        now = self._now
+        # `if df is not None` reads no cell.
+        read = (now.take(part) for part in site.parts)
+        tested = nodes_of(*(s for s in read if not (type(s) is Tracked and s.node.is_table)))
+        now.tested[site] = tested
+        now.decide(site.changes, tested)
 
     @_stated
     def began(self, site: Site, *parameters: Any) -> None:
@@ -266,6 +284,8 @@ class Hooks:
         outcome = now.take(site.subject) if site.subject else None
         if type(outcome) is Tracked and not now.callback:
             outcome.node.held |= not outcome.node.constant
+        if type(outcome) is not Tracked and (deciding := now.decided.get("return")):
+            outcome = Seen(value, Derived(nodes_of(outcome, Derived(deciding))))
         if site.subject:
             now.end_statement(site)
         if type(outcome) is Tracked and outcome.reference:
@@ -289,7 +309,10 @@ class Hooks:
             if site.name != "unpack":
                 now.bind(name, value, slot)
             elif kind_of(value) in TABLES:
-                now.bind(name, value, known := now.recording.tracker.get(value))
+                known = now.recording.tracker.get(value)
+                if known is None and nodes_of(slot):
+                    known = now.stranger(value, site, f"={name}", nodes_of(slot))
+                now.bind(name, value, known)
                 if (
                     type(known) is Tracked
                     and known.node.recipe
@@ -363,12 +386,12 @@ class Hooks:
 
     @_shown
     def collected(self, site: Site, value: Any) -> Any:
-        loop = self._loops[site.parts[0]]
+        loop, others = self._loops[site.parts[0]], Derived(self._now.behind(site.mentions))
         if type(value) not in (list, set, dict):
-            return Seen(value, Derived(nodes_of(loop.iterable), items=loop.items))
+            return Seen(value, Derived(nodes_of(loop.iterable, others), items=loop.items))
         if loop.items and all(type(item) is Tracked and item.reference for item in loop.items):
             return value
-        if not (nodes := nodes_of(loop.iterable, *loop.items)):
+        if not (nodes := nodes_of(loop.iterable, others, *loop.items)):
             return value
         known = Derived(nodes, is_partial=loop.is_cut)
         self._now.recording.tracker.remember(value, known)

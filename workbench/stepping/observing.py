@@ -3,8 +3,10 @@
 import re
 from collections.abc import Mapping
 from dataclasses import replace
+from io import BytesIO, StringIO
 from itertools import chain
 from time import perf_counter
+from types import AsyncGeneratorType, GeneratorType
 from typing import Any
 
 import pandas as pd
@@ -16,6 +18,7 @@ from workbench.stepping.arguments import MOST_ITEMS, Arguments, Seen, nodes_of, 
 from workbench.stepping.nodes import Node, Recipe, Use, operation_of, with_values
 from workbench.stepping.operation import Call, UserFunction
 from workbench.stepping.recording import Recording
+from workbench.stepping.rewriting import ADDING
 from workbench.stepping.scopes import Scope
 from workbench.stepping.sites import Site
 from workbench.stepping.stand_ins import WRITERS, reader_name
@@ -31,7 +34,7 @@ _LAYOUT = frozenset(
     | {"flags", "axes", "keys", "nlevels", "tz", "freq", "schema", "height", "width"}
 )
 """What says how a table is laid out, and holds none of its cells."""
-_ABOUT_LAYOUT = (len, isinstance, type, id, hasattr, print, repr, callable)
+_ABOUT_LAYOUT = (isinstance, type, id, hasattr, print, repr, callable)
 _PASSING_ON: tuple[type, ...] = (
     list,
     tuple,
@@ -67,8 +70,26 @@ class Observer(Variables):
             if isinstance(kept, pd.DataFrame) and not is_own and site.name in kept.columns:
                 return self.apply(site, subject, "__getitem__", [("", site, site.name)], value)
             if site.name in _LAYOUT:
-                return value
+                return self._counted(value, subject) if site.name in ("shape", "size") else value
+        tracker = self.recording.tracker
+        held = tracker.attributes.get((id(value_of(subject)), site.name))
+        if held and held[0] == id(value) and not tracker.get(value):
+            return held[1] if type(held[1]) is Tracked else Seen(value, held[1])
         return self.apply(site, subject, site.name, None, value)
+
+    def set_attribute(self, owner: Any, name: str, slot: Any) -> None:
+        attributes, key = self.recording.tracker.attributes, (id(value_of(owner)), name)
+        attributes.pop(key, None)
+        if type(slot) is Seen or (type(slot) is Tracked and not slot.reference):
+            attributes[key] = id(value_of(slot)), slot.known if type(slot) is Seen else slot
+
+    def _counted(self, value: Any, slot: Any) -> Any:
+        """`len(df[df.a > 0])` is a figure of the data, where `len(df)` mostly gives a layout."""
+        node = slot.node if type(slot) is Tracked else None
+        if not (node and node.recipe) or node.held or (call := node.recipe.calls[-1]).args is None:
+            return value
+        picks = call.name == "__getitem__" and not node.recipe.uses
+        return value if picks else Seen(value, Derived((node,)))
 
     def operator(self, site: Site, left: Any, others: Given, value: Any) -> Any:
         name = f"__{site.name}__"
@@ -117,6 +138,8 @@ class Observer(Variables):
             return self._result(site, recipe, value, subject)
         live = subject.live
         if subject.node.is_table and WRITERS.fullmatch(name) and not isinstance(value, str | bytes):
+            if given and isinstance(value_of(buffer := given[0][2]), StringIO | BytesIO):
+                self.absorb(buffer, subject)
             return self._written(site, subject, value)
         if subject.node.kind is Kind.ESTIMATOR and name in _FITTING and live is not None:
             fit = replace(recipe.calls[0], name="fit" if name.startswith("fit") else name)
@@ -149,7 +172,13 @@ class Observer(Variables):
         """For a call that is made on nothing that is followed. `owner` has a method's object."""
         slots = [owner, *(slot for *_, slot in given)]
         kind, parts = kind_of(value), _parts(value)
-        if value is None or any(callee is each for each in _ABOUT_LAYOUT):
+        if callee is len and given:
+            return self._counted(value, given[0][2])
+        if any(callee is each for each in _ABOUT_LAYOUT):
+            return value
+        if callee is not None and kind not in TABLES:
+            slots += self._left_with(site, callee, owner, given, value)
+        if value is None:
             return value
         if self.recording.tracker.get(value) and kind is not Kind.INDEX:
             rivals = (
@@ -178,10 +207,39 @@ class Observer(Variables):
             return value
         return self._result(site, recipe, value, None)
 
+    def _left_with(
+        self, site: Site, callee: Any, owner: Any, given: Given, value: Any
+    ) -> list[Any]:
+        """Note where a call that is not entered may keep what it gets. Give what else it reads."""
+        slots = [slot for *_, slot in given]
+        reader = Arguments(self.find, self.recording.tracker)
+        for function in (callee, *slots):
+            if function is not callee or type(value) in (GeneratorType, AsyncGeneratorType):
+                reader.read_by(function, site)
+        read = Derived(tuple(reader.unseen))
+        if site.name in ADDING or site.name == "register":
+            self.absorb(owner, *slots)
+        elif package_of(callee) == "numpy" and value is None and slots:
+            self.absorb(*slots)  # As `np.copyto` does.
+        for keyword, _, slot in given:
+            if keyword == "out":
+                self.absorb(slot, *slots)
+        if package_of(callee) == "threading":
+            handed = Derived(self.recording.handed_over)
+            self.recording.handed_over = nodes_of(handed, read, *slots, *self.held_in(*slots))
+        return [read]
+
     def _items_read(self, value: Any, slots: list[Any]) -> list[Any]:
         """As by `np.mean([low, high])` or `map(clean, frames)`. Those passed on are found again."""
         passes_on = type(value) in _PASSING_ON or kind_of(value) is Kind.ESTIMATOR
         return [] if passes_on and not any(map(callable, slots)) else self.held_in(*slots)
+
+    def named_in(self, site: Site, given: Given, scope: Mapping[str, Any]) -> list[Any]:
+        """The slots of the tables that a query's text names."""
+        texts = (text for *_, slot in given if type(text := value_of(slot)) is str)
+        names = dict.fromkeys(name for text in texts for name in re.findall(r"\w+", text))
+        tables = (name for name in names if name in scope and not callable(scope[name]))
+        return [self.find(scope[name], site, f"={name}") for name in tables]
 
     def mark_reports(self) -> None:
         if step := self.recording.step:

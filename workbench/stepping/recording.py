@@ -43,6 +43,8 @@ class Recording:
         self.step, self.stand_ins = context.current(), STAND_INS.get()
         self.bridges: dict[Node, StepRecord] = {}
         """The sources that stand for records of earlier cells."""
+        self.handed_over: tuple[Node, ...] = ()
+        """What other threads were given. A table that then turns up may be made of it."""
         self.on_close: list[Callable[[], None]] = []
         self.keeper = Keeper(trace.budget, tracker)
         self._takes_messages = takes_messages

@@ -39,6 +39,8 @@ _OPERATORS: dict[type, str] = {
     ast.UAdd: "pos",
     ast.Invert: "invert",
 }
+ADDING = ("append", "appendleft", "add", "extend", "insert", "update", "setdefault", "put", "write")
+"""The methods by which a container takes something in."""
 _MOST_METHOD_ARGUMENTS = 29
 """With more, CPython compiles a method call as it does any other."""
 
@@ -52,6 +54,7 @@ class Rewriter:
         self.statements: list[Site] = []
         self._numbers: dict[Site, int] = {}
         self._depth = 0
+        self._guards: tuple[Site, ...] = ()
 
     def module(self, body: list[ast.stmt]) -> list[ast.stmt]:
         return [rewritten for statement in body for rewritten in self._statement(statement)]
@@ -64,6 +67,7 @@ class Rewriter:
 
     def _statement(self, node: ast.stmt) -> list[ast.stmt]:
         site = self._site(node, depth=self._depth, mentions=_names(node, ast.expr_context))
+        site.guards = self._guards
         self.statements.append(site)
         match node:
             case ast.Expr() if not _is_literal(node):
@@ -86,9 +90,12 @@ class Rewriter:
             case ast.For() | ast.AsyncFor() | ast.While():
                 return self._loop(node, site)
             case ast.If():
-                site.end = _end(node.test)
-                node.test = self._inside(node.test, [])
-                node.body, node.orelse = self.module(node.body), self.module(node.orelse)
+                site.end, site.changes = _end(node.test), _changed(node)
+                parts: list[Site] = []
+                node.test = self._inside(node.test, parts)
+                site.parts = tuple(parts)
+                node.body = self._branch(node.body, site)
+                node.orelse = self._branch(node.orelse, site)
                 return [node]
             case ast.Match():
                 site.end = _end(node.subject)
@@ -97,7 +104,7 @@ class Rewriter:
                 return [node]
             case ast.With() | ast.AsyncWith():
                 site.end = _end(node.items[-1].context_expr)
-                node.body = self.module(node.body)
+                node.body = [*self._entering(node.items), *self.module(node.body)]
             case ast.Try() | ast.TryStar():
                 self.statements.pop()
                 node.body, node.orelse = self.module(node.body), self.module(node.orelse)
@@ -108,6 +115,19 @@ class Rewriter:
             case _:
                 return [node]
         return [node, self._say("ended", site, None, *_loads(site.binds))]
+
+    def _branch(self, body: list[ast.stmt], site: Site) -> list[ast.stmt]:
+        around, self._guards = self._guards, (*self._guards, site)
+        body, self._guards = self.module(body), around
+        return [self._say("branched", site, None), *body]
+
+    def _entering(self, items: list[ast.withitem]) -> Iterator[ast.stmt]:
+        for item in items[-1:]:
+            if item.optional_vars and (names := _names(item.optional_vars, ast.Store)):
+                site = self._site(item.context_expr, name="unpack", binds=names, depth=self._depth)
+                item.context_expr, site.subject = self._watched(item.context_expr)
+                site.subject.is_needed = False
+                yield self._say("ended", site, None, *_loads(names))
 
     def _handling(self, body: list[ast.stmt], site: Site) -> list[ast.stmt]:
         return [self._say("caught", site, body[0]), *self.module(body)]
@@ -136,7 +156,7 @@ class Rewriter:
 
     def _loop(self, node: ast.For | ast.AsyncFor | ast.While, site: Site) -> list[ast.stmt]:
         """It holds its body twice, and takes the plain one once it is no longer recorded."""
-        site.flag = f"loop{self._numbers[site]}"
+        site.flag, site.changes = f"loop{self._numbers[site]}", _changed(node)
         plain = [_Undeclared().visit(deepcopy(statement)) for statement in node.body]
         head: list[ast.stmt] = []
         if isinstance(node, ast.While):
@@ -199,6 +219,10 @@ class Rewriter:
                 return self._wrap("attribute" if site.name else "item", site, node), site
             case ast.ListComp() | ast.SetComp() | ast.DictComp() | ast.GeneratorExp():
                 return self._comprehension(node)
+            case ast.NamedExpr():
+                site = self._site(node, binds=(node.target.id,))
+                node.value, site.subject = self._watched(node.value)
+                return self._wrap("named", site, node), site
             case ast.BinOp():
                 site = self._site(node, name=_OPERATORS[type(node.op)])
                 node.left, site.subject = self._watched(node.left)
@@ -264,6 +288,9 @@ class Rewriter:
         site.flag = f"loop{self._numbers[site]}"
         loop = self._site(node, flag=site.flag, binds=_names(first.target, ast.Store), owner=site)
         site.parts, loop.mentions = (loop,), site.mentions
+        clauses = ast.Tuple([*first.ifs, *node.generators[1:]])  # type: ignore[list-item]
+        own = {name for each in node.generators for name in _names(each.target, ast.Store)}
+        site.mentions = tuple(name for name in _names(clauses, ast.Load) if name not in own)
         first.iter, loop.subject = self._watched(first.iter)
         first.iter = self._wrap("looping", loop, first.iter)
         plain = getattr(node, field)
@@ -336,6 +363,19 @@ def _names(node: ast.AST, context: type) -> tuple[str, ...]:
         return tuple(name for part in parts for name in _names(part, context))
     names = (each for each in ast.walk(node) if isinstance(each, ast.Name))
     return tuple(dict.fromkeys(name.id for name in names if isinstance(name.ctx, context)))
+
+
+def _changed(statement: ast.stmt) -> tuple[str, ...]:
+    found = []
+    for node in ast.walk(statement):
+        match node:
+            case ast.Return():
+                found.append("return")
+            case ast.Name(name, ast.Store()) | ast.Subscript(ast.Name(name), _, ast.Store()):
+                found.append(name)
+            case ast.Call(ast.Attribute(ast.Name(name), method)) if method in ADDING:
+                found.append(name)
+    return tuple(dict.fromkeys(found))
 
 
 def _is_literal(node: ast.AST) -> bool:

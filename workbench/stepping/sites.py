@@ -77,7 +77,11 @@ class Site:
     binds: tuple[str, ...] = ()
     """The variables that it sets. On an expression: the one that its chain ends up in."""
     mentions: tuple[str, ...] = ()
-    """For a statement: every variable in it."""
+    """For a statement: every variable in it. For a comprehension: those of its other clauses."""
+    changes: tuple[str, ...] = ()
+    """For an `if` or a loop: the variables that it may set or add to, and `return` if it may."""
+    guards: tuple["Site", ...] = ()
+    """For a statement: the `if` statements around it."""
     is_needed: bool = True
     """Whether an operation takes its value. If none does, holding it would delay its end."""
     depth: int = 0

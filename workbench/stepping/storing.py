@@ -5,11 +5,11 @@ from typing import Any
 
 import pandas as pd
 
-from workbench.stepping.arguments import Seen
+from workbench.stepping.arguments import Seen, nodes_of, value_of
 from workbench.stepping.nodes import with_values
 from workbench.stepping.observing import Given, Observer, is_followed
 from workbench.stepping.sites import Site
-from workbench.stepping.tracking import Tracked
+from workbench.stepping.tracking import Derived, Tracked
 from workbench.stepping.values import Kind, kind_of
 
 
@@ -17,8 +17,12 @@ def store(
     now: Observer, statement: Site, target: Site, subject: Any, key: Any, stored: Given
 ) -> None:
     """After an assignment to a subscript or attribute; without `stored`, after a `del`."""
+    stored = _guarded(now, statement, stored)
     if not is_followed(subject):
-        now.absorb(subject, key, *(slot for *_, slot in stored))
+        if not target.name:
+            now.absorb(subject, key, *(slot for *_, slot in stored))
+        elif stored:
+            now.set_attribute(subject, target.name, stored[0][2])
         return
     live = (subject if type(subject) is Tracked else subject.known.subject).live
     if live is None or kind_of(live) not in (Kind.PANDAS, Kind.FOREIGN, Kind.ARRAY):
@@ -41,6 +45,7 @@ def augment(
     now: Observer, statement: Site, target: Site, subject: Any, key: Any, by: Given
 ) -> None:
     """After `df["a"] += 1`, whose two values in between never reach a hook."""
+    by = _guarded(now, statement, by)
     tracked: Any = subject.known.subject if type(subject) is Seen else subject
     if not is_followed(subject) or tracked.node.kind is not Kind.PANDAS:
         now.absorb(subject, key, *(slot for *_, slot in by))
@@ -59,3 +64,11 @@ def augment(
     read = now.node(target, reading, old)
     result = now.node(statement, now.recipe(statement, read, f"__{statement.name}__", by), new)
     store(now, statement, target, subject, key, [("", statement, result)])
+
+
+def _guarded(now: Observer, statement: Site, given: Given) -> Given:
+    """A constant that is stored under an `if` says what the test read."""
+    guard = now.guarding(statement)
+    if not (guard.nodes and given) or type(slot := given[0][2]) is Tracked:
+        return given
+    return [("", given[0][1], Seen(value_of(slot), Derived(nodes_of(slot, guard))))]

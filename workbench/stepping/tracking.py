@@ -53,6 +53,8 @@ class Tracker:
     def __init__(self) -> None:
         self._weak: dict[int, tuple[weakref.ref[Any], Tracked | Derived]] = {}
         self._plain: dict[int, tuple[Any, Tracked | Derived]] = {}
+        self.attributes: dict[tuple[int, str], tuple[int, Tracked | Derived]] = {}
+        """As variables are kept, for whole numbers and texts. The key has the object's identity."""
 
     def get(self, value: Any) -> Tracked | Derived | None:
         found = self._weak.get(id(value)) or self._plain.get(id(value))
@@ -82,10 +84,12 @@ class Tracker:
         """Let go of the plain values, which cannot be held weakly, other than these."""
         wanted = set(map(id, values))
         self._plain = {key: found for key, found in self._plain.items() if key in wanted}
+        self.attributes = {key: found for key, found in self.attributes.items() if key[0] in wanted}
 
     def close(self) -> None:
         self._weak.clear()
         self._plain.clear()
+        self.attributes.clear()
 
 
 def _forget(tracker: "weakref.ref[Tracker]", key: int, _: object) -> None:
@@ -97,4 +101,4 @@ def _is_plain_and_unique(value: Any) -> bool:
     kind = type(value)
     if kind is float:
         return value == value  # `np.nan` is one object wherever it is met.
-    return kind in (list, dict, pd.Timestamp, pd.Timedelta) or issubclass(kind, np.number)
+    return kind in (list, pd.Timestamp, pd.Timedelta) or issubclass(kind, dict | np.number)

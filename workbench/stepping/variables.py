@@ -1,6 +1,8 @@
 """What is known of the values that one call of a function meets."""
 
+from collections.abc import Iterable
 from itertools import islice
+from types import ModuleType
 from typing import Any
 
 from workbench.stepping.arguments import DICT_VALUES, MOST_ITEMS, Seen, nodes_of, value_of
@@ -24,6 +26,10 @@ class Variables:
         self.variables: dict[str, tuple[int, Tracked | Derived]] = {}
         self.unwatched: dict[str, tuple[Node, ...]] = {}
         """The variables of loops that ran on unrecorded, with what those loops had read."""
+        self.tested: dict[Site, tuple[Node, ...]] = {}
+        """What the test of each `if` last read."""
+        self.decided: dict[str, tuple[Node, ...]] = {}
+        """What else a variable's plain value depends on: an `if`, or unrecorded iterations."""
 
     def find(self, value: Any, site: Site, place: str = "") -> Any:
         """The slot for a value that the code has not just made. A new table is a source."""
@@ -43,29 +49,37 @@ class Variables:
             self.used[known] = None
             return known
         is_chain = isinstance(known, Derived) and known.recipe
+        deciding = Derived(self.decided.get(variable or place.removeprefix("="), ()))
+        if type(value) is ModuleType:  # `np.append` adds nothing to `np`.
+            return value
         if variable in self.unwatched and kind_of(value) in _GATHERED and not is_chain:
-            return Seen(value, Derived(nodes_of(known or earlier), is_partial=True))
+            return Seen(value, Derived(nodes_of(known or earlier, deciding), is_partial=True))
+        if deciding.nodes and kind_of(value) not in TABLES and not is_chain:
+            return Seen(value, Derived(nodes_of(known, deciding)))
         if known:
             return Seen(value, known)
         if kind_of(value) not in TABLES:
             return value
         unseen = nodes_of(earlier) if variable in self.unwatched else ()
         root = site.subject if site.subject and not site.name else site
-        return self._stranger(value, site, place, unseen or self.unwatched.get(root.name, ()))
+        return self.stranger(value, site, place, unseen or self.unwatched.get(root.name, ()))
 
     def operand(self, value: Any, site: Site, place: str = "") -> Any:
         """As `find`, where an array that was made from no table must be an operand too."""
         slot = self.find(value, site, place)
         if slot is value and kind_of(value) is Kind.ARRAY and value.ndim in (1, 2):
             if site.name and not site.arguments and not site.subject:
-                return self._stranger(value, site, place, self.unwatched.get(site.name, ()))
+                return self.stranger(value, site, place, self.unwatched.get(site.name, ()))
             return self.recording.made(value, site, None, self.scope, constant=True)
         return slot
 
-    def _stranger(self, value: Any, site: Site, place: str, unseen: tuple[Node, ...]) -> Tracked:
+    def stranger(self, value: Any, site: Site, place: str, unseen: tuple[Node, ...]) -> Tracked:
         name = self._label(site, place)
-        if unseen:
-            recipe, title = Recipe(site, unseen=unseen), f"{name}, from unrecorded iterations"
+        origin = (
+            "unrecorded iterations" if unseen and self.unwatched else "code that was not recorded"
+        )
+        if unseen := unseen or self.recording.handed_over:
+            recipe, title = Recipe(site, unseen=unseen), f"{name}, from {origin}"
             facts = {"name": name, "title": title, "held": True}
             tracked = self.recording.made(value, site, recipe, self.scope, **facts)
         else:
@@ -80,6 +94,7 @@ class Variables:
     def bind(self, name: str, value: Any, slot: Any) -> None:
         known = slot.known if type(slot) is Seen else slot
         self.unwatched.pop(name, None)
+        self.decided.pop(name, None)
         if type(known) is Tracked:
             known.node.variable = name
             known.node.held = known.node.held or not known.node.constant
@@ -87,6 +102,14 @@ class Variables:
             self.variables[name] = id(value), known
         else:
             self.variables.pop(name, None)
+
+    def decide(self, names: Iterable[str], nodes: tuple[Node, ...]) -> None:
+        for name in names if nodes else ():
+            self.decided[name] = tuple(dict.fromkeys((*self.decided.get(name, ()), *nodes)))
+
+    def guarding(self, statement: Site) -> Derived:
+        """What the `if` statements around it have read."""
+        return Derived(tuple(n for guard in statement.guards for n in self.tested.get(guard, ())))
 
     def derived(self, value: Any, *slots: Any) -> Any:
         """The slot for a value that came of these in a way that cannot be followed."""
@@ -116,9 +139,13 @@ class Variables:
         return [*drawn, *filter(None, map(self.recording.tracker.get, values[len(slots) :]))]
 
     def absorb(self, container: Any, *slots: Any) -> None:
-        """A list or dict has been given these. Tables are found in it by their identity."""
-        hidden = (slot for slot in slots if not (type(slot) is Tracked and slot.node.is_table))
-        value, nodes = value_of(container), nodes_of(*hidden)
-        if nodes and type(value) in (list, dict) and type(container) is not Tracked:
-            known = Derived(tuple(dict.fromkeys((*nodes_of(container), *nodes))))
-            self.recording.tracker.remember(value, known)
+        """An object has been given these. In a list or dict, a table is found by its identity."""
+        value, tracker = value_of(container), self.recording.tracker
+        if type(value) in (list, dict):
+            slots = tuple(s for s in slots if not (type(s) is Tracked and s.node.is_table))
+        if type(container) is Tracked or type(value) is ModuleType or not nodes_of(*slots):
+            return
+        known = Derived(nodes_of(container, *slots))
+        tracker.remember(value, known)
+        if kind_of(value) is Kind.ARRAY and (base := getattr(value, "base", None)) is not None:
+            self.absorb(self.derived(base), known)
