@@ -534,3 +534,10 @@ def test_a_full_recording_enters_no_more_helpers_and_says_so_once(orders, monkey
 
     assert (len(t.result), len(list(t.walk())) < 50) == (2, True)
     assert [event.message[:22] for event in t.log] == ["The recording is full."]
+
+
+def test_a_function_in_a_chain_leaves_the_calls_before_it_their_steps(orders):
+    def chain(df):
+        return df.dropna().assign(net=lambda d: d.price * 2).loc[lambda d: d.net > 2]
+
+    assert [step.name for step in wb.trace(chain, orders)] == ["df", "dropna", "assign", "filter"]

@@ -173,7 +173,9 @@ class Hooks:
         helper = now.helper(call, function, callback) if callable(function) else None
         if helper is None:
             return function, function
-        helper.lent = subject if type(subject) is Tracked else subject.known.subject
+        helper.lent = lent = subject if type(subject) is Tracked else subject.known.subject
+        # What the function makes is part of this call's step, but the chain before it is not.
+        lent.node.held |= lent.node.dimensions == 2 and not lent.node.fused
         if call.name == "assign":
             before = call.arguments[: [each for _, each in call.arguments].index(site)]
             helper.assigned = [(key, each, now.slots.get(each)) for key, each in before] + more
