@@ -331,3 +331,22 @@ def test_the_validator_gives_a_finding_for_each_surprise_not_allowed(allow, colu
 def test_the_validator_is_refused_among_the_source_validators():
     with pytest.raises(ValueError, match="Move it to `validators`"):
         pipeline(source_validators=[ts.LookaheadValidator()]).run(**WINTER)
+
+
+def test_of_two_columns_of_times_the_rows_go_by_the_one_that_is_in_order():
+    born = pd.to_datetime(["1990-01-01", "1970-01-01", "1980-01-01", "1960-01-01"])
+    frame = pd.DataFrame({"born": born, "day": pd.date_range("2024-01-01", periods=4), "p": 1.0})
+
+    trace = wb.trace(lambda df: df.assign(before=df.p.shift(1), after=df.p.shift(-1)), frame)
+
+    assert [(item.column, item.reach.days) for item in trace.lookahead()] == [("after", 1)]
+
+
+@pytest.mark.parametrize(("days", "leaks"), [(0, ["mean"]), (1, [])])
+def test_a_daily_mean_spread_over_hours_leaks_only_on_its_own_day(days, leaks):
+    frame = pd.DataFrame({"p": range(12)}, pd.date_range("2024-01-01", periods=12, freq="6h"))
+
+    def spread(df):
+        return df.assign(mean=df.p.resample("D").mean().shift(days).reindex(df.index, method="pad"))
+
+    assert [item.column for item in wb.trace(spread, frame).lookahead()] == leaks

@@ -49,9 +49,10 @@ class RowTimes:
             self._times[step] = self._with_bins(step, self._labels[step])
             return
         self._from_links(step, step.links.carrying)
-        kinds = [dtype.kind for dtype in step.table.dtypes] if by_column else []
-        if step not in self and "M" in kinds:
-            self._times[step] = pd.DatetimeIndex(step.table.iloc[:, kinds.index("M")])
+        if by_column and step not in self:
+            found = [pd.DatetimeIndex(c) for _, c in step.table.items() if c.dtype.kind == "M"]
+            if found:
+                self._times[step] = max(found, key=_orderliness)
 
     def _with_bins(self, step: "StepRecord", labels: pd.DatetimeIndex) -> pd.DatetimeIndex:
         link = next((k for k in step.links.carrying if step.linked(k.input) in self), None)
@@ -104,6 +105,12 @@ def _labels(step: "StepRecord") -> pd.DatetimeIndex | None:
         if isinstance(level, pd.DatetimeIndex | pd.PeriodIndex):
             return level if isinstance(level, pd.DatetimeIndex) else level.to_timestamp()
     return None
+
+
+def _orderliness(times: pd.DatetimeIndex) -> float:
+    """Rows mostly go by their own time, and not by a date of birth. 1 if they always do."""
+    turns = np.sign(np.diff(times.dropna().asi8))
+    return float(abs(turns.sum()) / max(1, np.count_nonzero(turns)))
 
 
 def _microseconds(times: pd.DatetimeIndex) -> Floats:

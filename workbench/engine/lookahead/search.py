@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from workbench.engine import context
-from workbench.engine.links import Link, Rows
+from workbench.engine.links import Link, Rows, index_level
 from workbench.engine.links.paths import columns_needed, outermost
 from workbench.engine.links.rows import Floats
 from workbench.engine.lookahead.leads import Cause, Leads, combined, through
@@ -124,6 +124,8 @@ class _StepLeads:
         leads = self.leads.get(given, {}).get(column)
         if leads is None or (column is None and not leads.by_cause):
             return None
+        if link.role == "condition" and _is_calendar(given, column) and not leads.by_cause:
+            rows = None
         if rows is None:
             return Leads(np.full(self.height, -np.inf), {}, leads.unseen)
         if link.harmless_ahead:
@@ -145,6 +147,11 @@ class _StepLeads:
         if (key := tuple(dict.fromkeys(parts))) not in self._combined:
             self._combined[key] = combined(key, self.height)
         return self._combined[key]
+
+
+def _is_calendar(step: "StepRecord", column: int | None) -> bool:
+    """A bin's label is known before its last row is."""
+    return column == index_level(0) and isinstance(step.table.index, pd.DatetimeIndex)
 
 
 def _why_unseen(step: "StepRecord") -> str:
