@@ -97,13 +97,17 @@ def hold_join_to_its_keys(step):
     if step.join is None or not (on := re.search(r"merge\(.* on=(\[.*\]|.\w+.)", step.code)):
         return
     names = re.findall(r"\w+", on[1])
-    left, right = (
-        [tuple(None if pd.isna(cell) else cell for cell in row) for row in side.table[names].values]
-        for side in step.inputs
-    )
+    left, right = (keys_of(side.table, names) for side in step.inputs)
     assert step.join.left_only == sum(key not in right for key in left)
     assert step.join.right_only == sum(key not in left for key in right)
     assert step.join.repeated == sum(right.count(key) > 1 for key in left)
+
+
+def keys_of(table, names):
+    keys = (table[name] if name in table else table.index.get_level_values(name) for name in names)
+    return [
+        tuple(None if pd.isna(cell) else cell for cell in row) for row in zip(*keys, strict=True)
+    ]
 
 
 def hold_cells_to_changes(t, function, program, draw):
