@@ -27,7 +27,7 @@ from tests.servers import Reply
 from tests.timeseries.cache.publisher import Publisher, hours, run
 from workbench import records
 from workbench.assets.data import as_rows
-from workbench.assets.destinations.protocol import record_failure
+from workbench.assets.destinations.base import record_attempt
 from workbench.authoring.records import start_records
 from workbench.authoring.timeseries import TimeSeriesDraft
 from workbench.cli import last_runs
@@ -438,13 +438,14 @@ ASSETS = {
     "duckdb window": destination("duckdb", D1, D2),
     "parquet, on threads": on_threads("parquet"),
     "failure mark": Writer(
-        lambda n: record_failure((s := shelf("parquet")).destination, s.asset, D1, str(n) * 300),
+        lambda n: record_attempt((s := shelf("parquet")).destination, s.asset, D1, str(n) * 300),
         read_failure,
     ),
 }
 EXPORTS = {
     "trace fixture": Writer(
-        lambda version: wb.fixture(wb.trace(plan(version)), "fixture", replace=True), read_fixture
+        lambda version: wb.fixture(wb.trace(plan(version)), failure="fixture", replace=True),
+        read_fixture,
     ),
     "saved trace": Writer(lambda version: wb.trace(plan(version)).save("run.trace"), read_trace),
     "report": Writer(write_report, read_report),

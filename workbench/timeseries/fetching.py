@@ -18,9 +18,13 @@ from workbench.timeseries.sources.base import DataSource, without_empty_tail
 def fetch(
     source: DataSource,
     scope: RunScope,
-    through_cache: Callable[[DataSource], pd.DataFrame] | None = None,
+    through_cache: Callable[[DataSource], pd.DataFrame] | None,
+    original: DataSource,
 ) -> Any:
-    """The source's rows in range, on a UTC index; or an awaitable of them."""
+    """The source's rows in range, on a UTC index; or an awaitable of them.
+
+    In a preview, `source` may be a working copy of the `original`.
+    """
     try:
         with scope.active():
             answer = (
@@ -31,11 +35,11 @@ def fetch(
             error.add_note("Sources may run on other threads. Open connections inside `fetch`.")
         raise
     if not inspect.isawaitable(answer):
-        return _noted(answer, source, scope)
+        return _noted(answer, original, scope)
 
     async def finish() -> pd.DataFrame:
         with scope.active():
-            return _noted(await answer, source, scope)
+            return _noted(await answer, original, scope)
 
     return finish()
 

@@ -105,7 +105,7 @@ class StepList:
             self.add(
                 source,
                 "source",
-                partial(fetch, self.running(source), scope, cache.fetch if cache else None),
+                partial(fetch, self.running(source), scope, cache and cache.fetch, source),
                 cache=cache,
                 group="Sources",
                 concurrent=several or is_builtin(source),

@@ -1,6 +1,6 @@
 """Writing to and reading from a destination as a run does."""
 
-import asyncio
+from dataclasses import replace
 from datetime import date
 
 from workbench.assets.data import as_rows
@@ -13,8 +13,9 @@ from workbench.assets.destinations import (
     MemoryDestination,
     ParquetDestination,
     WriteRecord,
-    protocol,
 )
+from workbench.assets.destinations.base import read_window
+from workbench.assets.destinations.staging import parts_of, stage_parts
 from workbench.assets.graph.decorators import asset
 from workbench.assets.partitions import TimePartitionConfig
 
@@ -49,20 +50,20 @@ class Shelf:
         return IOContext(self.asset, window and self.asset.partitioning.parse_window(window))
 
     def stage(self, window, data, run="run"):
-        record = WriteRecord(run_id=run)
-        return protocol.stage(self.destination, self.context(window), data, record, asyncio.run)
+        context = replace(self.context(window), record=WriteRecord(run_id=run))
+        return stage_parts(self.destination, context, data, parts_of(context, context.slices(data)))
 
     def write(self, window, data, run="run"):
         self.stage(window, data, run).commit()
 
     def read(self, window=None):
-        return protocol.read_window(self.destination, self.context(window), asyncio.run)
+        return read_window(self.destination, self.context(window))
 
     def rows(self, window=None):
         return as_rows(self.read(window)[0])
 
     def records(self, keys=None):
-        return protocol.write_records(self.destination, self.asset, keys)
+        return self.destination.load_records(self.asset, keys)
 
     def counts(self):
         return self.destination.partition_row_counts(self.context())

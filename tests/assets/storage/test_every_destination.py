@@ -14,7 +14,7 @@ import pyarrow as pa
 import pytest
 
 from tests.assets.storage.shelf import D1, D2, D3, MAKERS, Shelf, row
-from workbench.assets.destinations import protocol
+from workbench.assets.destinations.base import record_attempt
 from workbench.assets.destinations.duckdb.table import DuckTable
 from workbench.assets.errors import DestinationError, PartitionError, RepresentationError
 from workbench.assets.partitions import ListPartitionConfig, TimePartitionConfig
@@ -178,7 +178,7 @@ def test_a_failure_keeps_the_data_and_ends_with_the_next_write(store):
     shelf = Shelf(store)
     shelf.write(D1, [row(D1)], run="good")
     for key in (D1, D2):
-        protocol.record_failure(store, shelf.asset, key, "it broke")
+        record_attempt(store, shelf.asset, key, failure="it broke")
 
     found = {key: (r.run_id, r.failure) for key, r in shelf.records([D1, D2, D3]).items()}
     assert found == {D1: ("good", "it broke"), D2: (None, "it broke")}

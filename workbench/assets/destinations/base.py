@@ -9,8 +9,9 @@ from workbench.assets.components.component import Component
 from workbench.assets.components.decoration import decorate, from_class
 from workbench.assets.data.tables import concatenate, row_count
 from workbench.assets.destinations.io_context import IOContext
-from workbench.assets.destinations.write_record import Records, WriteRecord
+from workbench.assets.destinations.write_record import NEVER_WRITTEN, Records, WriteRecord
 from workbench.assets.errors import ConfigError, DataNotFoundError
+from workbench.io.secrets import mask
 
 _HOOKS = ("write", "write_partition", "read", "read_partition")
 
@@ -68,7 +69,7 @@ class Destination(Component):
         """What `read` would give after a write of `data`, for a preview. Nothing is written."""
         parts = [rows for _, rows in context.slices(data)]
         known = next(cls for cls in type(self).__mro__ if "_partition_as_read" in vars(cls))
-        if any(getattr(type(self), hook) is not getattr(known, hook) for hook in _HOOKS):
+        if not inherits(self, known, *_HOOKS):
             return concatenate(parts)  # Only a write could tell what a user's hooks make of it.
         if isinstance(data, list):  # Each partition's rows decide its types.
             return concatenate(self._partition_as_read(context, rows) for rows in parts)
@@ -117,3 +118,33 @@ def key_of(partition: Any) -> str | None:
 def nothing_stored(asset: Any, where: Any) -> DataNotFoundError:
     place = "" if where is None else f" for {where}"
     return DataNotFoundError(f"{asset.qualified_key!r} has no data{place}. Materialize it first.")
+
+
+def inherits(destination: Destination, base: type, *methods: str) -> bool:
+    """Whether it overrides none of these."""
+    return all(getattr(type(destination), name) is getattr(base, name) for name in methods)
+
+
+def read_window(destination: Destination, context: IOContext) -> tuple[Any, list[str | None]]:
+    """What is stored, or `None`, and the keys of the partitions that are not."""
+    if inherits(destination, Destination, "read"):
+        return destination._read_present(context)
+    try:
+        return context.settled(destination.read(context)), []
+    except DataNotFoundError:
+        return None, [key_of(partition) for partition in context.partitions]
+
+
+def record_attempt(
+    destination: Destination,
+    asset: Any,
+    key: str | None,
+    *,
+    failure: str | None = None,
+    withheld: str | None = None,
+) -> None:
+    """Why an attempt wrote nothing. The data stays, and the next write clears the mark."""
+    before = destination.load_records(asset, [key]).get(key)
+    after = replace(before or NEVER_WRITTEN, failure=failure and mask(failure), withheld=withheld)
+    if after != before:
+        destination.save_record(asset, key, after)

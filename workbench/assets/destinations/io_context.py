@@ -1,7 +1,6 @@
 """What a destination is told about a read or a write."""
 
-import asyncio
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from inspect import isawaitable
 from typing import Any
@@ -21,10 +20,9 @@ from workbench.assets.data.tables import (
 from workbench.assets.destinations.write_record import WriteRecord
 from workbench.assets.errors import PartitionError
 from workbench.assets.partitions import Partition, PartitionWindow
+from workbench.engine.awaiting import wait_for
 from workbench.engine.columns import list_names, suggest_column
 from workbench.engine.wording import count
-
-Wait = Callable[[Awaitable[Any]], Any]
 
 
 @dataclass(frozen=True)
@@ -35,7 +33,6 @@ class IOContext:
     schema: type[BaseModel] | None = None
     record: WriteRecord | None = None
     """Describes the write under way."""
-    wait: Wait | None = field(default=None, repr=False)
     records: Mapping[str | None, WriteRecord] = field(default_factory=dict, repr=False)
     """Each partition's own record, where a run has made them."""
 
@@ -55,16 +52,17 @@ class IOContext:
             return [(partitions[0], data)]
         table = plain(data)
         require_table(table)
-        positions = self._positions(table, [partition.key for partition in partitions])
+        positions = self.positions(table, [partition.key for partition in partitions])
         if len(partitions) == 1:
             return [(partitions[0], data)]
         return [(each, like(data, take(table, positions[each.key]))) for each in partitions]
 
     def settled(self, result: Any) -> Any:
         """The result of a hook, which may be async."""
-        return (self.wait or asyncio.run)(result) if isawaitable(result) else result  # type: ignore[arg-type]
+        return wait_for(result) if isawaitable(result) else result
 
-    def _positions(self, data: Any, keys: list[str]) -> dict[str, list[int]]:
+    def positions(self, data: Any, keys: list[str]) -> dict[str, list[int]]:
+        """Where the rows of each of these partitions lie in a table."""
         config, name = self.asset.partitioning, self.asset.qualified_key
         positions: dict[str, list[int]] = {key: [] for key in keys}
         if not len(data):

@@ -1,12 +1,12 @@
 """Destinations that write in two moves: stage everything, then swap it in."""
 
 from collections.abc import Callable, Iterable
-from contextlib import AbstractContextManager, ExitStack
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from dataclasses import dataclass, replace
 from typing import Any
 
 from workbench.assets.data.tables import row_count
-from workbench.assets.destinations.base import Destination, key_of
+from workbench.assets.destinations.base import Destination, inherits, key_of
 from workbench.assets.destinations.io_context import IOContext
 from workbench.assets.destinations.write_record import WriteRecord
 
@@ -54,7 +54,44 @@ class StagingDestination(Destination):
         Staged(self._staging(context, parts_of(context, [(partition, data)]))).commit()
 
     def write(self, context: IOContext, data: Any) -> None:
-        if type(self).write_partition is not StagingDestination.write_partition:
+        if not inherits(self, StagingDestination, "write_partition"):
             super().write(context, data)
         else:
             Staged(self._staging(context, parts_of(context, context.slices(data)))).commit()
+
+
+def stage_parts(
+    destination: Destination, context: IOContext, data: Any, parts: list[Part]
+) -> Staged:
+    """Stage these parts of `data`, and leave the others. A user's hooks run at the commit."""
+    if isinstance(destination, StagingDestination) and inherits(
+        destination, StagingDestination, "write", "write_partition"
+    ):
+        return Staged(destination._staging(context, parts))
+    records = {part.key: part.record for part in parts}
+    whole = replace(context, record=parts[0].record, records=records)
+    partitions = {key_of(partition): partition for partition in context.partitions}
+    writes = [(whole, data)]
+    if len(parts) < len(partitions):
+        writes = [(replace(whole, window=partitions[part.key].window), part.data) for part in parts]
+
+    def swap() -> None:
+        for where, rows in writes:
+            where.settled(destination.write(where, rows))
+        for part in () if isinstance(destination, StagingDestination) else parts:
+            destination.save_record(context.asset, part.key, part.record)
+
+    return Staged(nullcontext(swap))
+
+
+def stage_view(
+    destination: Destination, context: IOContext, sql: str, record: WriteRecord
+) -> Staged:
+    context = replace(context, record=record)
+
+    def swap() -> None:
+        context.settled(destination.write_view(context, sql))
+        if not isinstance(destination, StagingDestination):
+            destination.save_record(context.asset, None, record)
+
+    return Staged(nullcontext(swap))

@@ -1,7 +1,7 @@
 """What is known about the write that a partition holds."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any, Self
 from uuid import uuid4
@@ -88,13 +88,7 @@ class WriteRecord:
 
 Records = dict[str | None, WriteRecord]
 
-
-def attempted(
-    record: WriteRecord | None, *, failure: str | None = None, withheld: str | None = None
-) -> WriteRecord:
-    """The record after an attempt that wrote nothing."""
-    before = record or WriteRecord(write_id=None, written_at=None)
-    return replace(before, failure=failure, withheld=withheld)
+NEVER_WRITTEN = WriteRecord(write_id=None, written_at=None)
 
 
 def require_known_version(stored: Mapping[str, Any]) -> None:

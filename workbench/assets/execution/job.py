@@ -12,15 +12,8 @@ import pandas as pd
 
 from workbench.assets.data import as_frame, prepare, row_count
 from workbench.assets.destinations import Destination, IOContext
-from workbench.assets.destinations.base import key_of
-from workbench.assets.destinations.protocol import (
-    Staged,
-    record_failure,
-    record_withheld,
-    stage_parts,
-    stage_view,
-)
-from workbench.assets.destinations.staging import Part
+from workbench.assets.destinations.base import key_of, record_attempt
+from workbench.assets.destinations.staging import Part, Staged, stage_parts, stage_view
 from workbench.assets.errors import AssetError, DestinationError
 from workbench.assets.execution.freshness.pending_write import PendingWrite
 from workbench.assets.execution.freshness.reads import Upstreams, listed
@@ -40,6 +33,9 @@ if TYPE_CHECKING:
 
 Gate = Callable[[], AbstractContextManager[None]]
 """Entered to commit. It raises if the run has been stopped."""
+Fetch = Callable[["Asset", str], Upstream]
+"""Gives an upstream, for the parameter of this name."""
+Call = Callable[[Callable[[], Any]], Any]
 
 STORED = "It is stored already."
 
@@ -71,6 +67,10 @@ class Job:
     def destinations(self) -> list[Destination]:
         return self.asset.destinations if self.writes else []
 
+    @property
+    def keys(self) -> list[str | None]:
+        return [partition.key for partition in self.window.partitions] if self.window else [None]
+
     def retry(self, attempts: int, error: Exception) -> float | None:
         policy = self.asset.retry
         if policy and attempts < policy.max_attempts and policy.retryable(error):
@@ -80,22 +80,22 @@ class Job:
     def perform(self, reporter: Reporter, gate: Gate) -> Done:
         if self.recipe is None:
             return Done(self._only_produce(reporter), {})
-        where = self._where(reporter)
-        destinations, keys = self.destinations, [key_of(each) for each in where.partitions]
-        write = PendingWrite(self.asset, self.upstreams, keys, self.recipe, self.allow_incomplete)
+        where, destinations = self.where(reporter), self.destinations
+        write = PendingWrite(
+            self.asset, self.upstreams, self.keys, self.recipe, self.allow_incomplete
+        )
         if self.only_if_changed and write.reads_the_same():
             raise Skip(STORED)
-        if self.asset.is_view:
-            value = self.produce(reporter, self.refer)
-            slices = [(None, value)]
-        else:
-            value, slices = self._gather(reporter, write, where)
-        run_id, withheld, parts = str(reporter.metadata["run_id"]), {}, []
-        for partition, rows in slices:
-            if reason := write.withheld(partition, rows, destinations):
-                withheld[key_of(partition)] = reason
-            else:
-                parts.append(write.part(partition, rows, run_id))
+
+        def stored(upstream: "Asset", parameter: str) -> Upstream:
+            data, write.missing[upstream.id] = read_present(
+                upstream, reporter, self.window, parameter
+            )
+            return Upstream(upstream, data)
+
+        value, slices, withheld = self.gather(reporter, write, stored)
+        run_id = str(reporter.metadata["run_id"])
+        parts = [write.part(partition, rows, run_id) for partition, rows in slices]
         if parts:
             self._check(reporter, value)
             self._write(reporter, where, value, parts, destinations, gate)
@@ -107,61 +107,65 @@ class Job:
         def stored(upstream: "Asset", parameter: str) -> Upstream:
             return Upstream(upstream, read_stored(upstream, reporter, self.window, parameter))
 
-        value = self.produce(reporter, self.refer if self.asset.is_view else stored)
+        value = self.produce(reporter, stored)
         self._check(reporter, value)
         return value
 
-    def _gather(
-        self, reporter: Reporter, write: PendingWrite, where: IOContext
-    ) -> tuple[Any, list[tuple[Any, Any]]]:
-        """The value and each partition's part of it, noting which inputs were there."""
+    def gather(
+        self, reporter: Reporter, write: PendingWrite, fetch: Fetch, call: Call = operator.call
+    ) -> tuple[Any, list[tuple[Any, Any]], Withheld]:
+        """The value, its part for each partition to be written, and why the others are not."""
+        where, destinations = self.where(reporter), self.destinations
 
-        def stored(upstream: "Asset", parameter: str) -> Upstream:
-            data, write.missing[upstream.id] = read_present(
-                upstream, reporter, self.window, parameter
-            )
-            return Upstream(upstream, data)
+        def withheld(slices: list[tuple[Any, Any]]) -> Withheld:
+            reasons = {
+                key_of(each): write.withheld(each, rows, destinations) for each, rows in slices
+            }
+            return {key: reason for key, reason in reasons.items() if reason}
 
         if write.inputs is None:
-            value = self.produce(reporter, stored, watch=write.opened.watching)
-            return value, where.slices(value)
-        with watching_fetches() as fetches:
-            try:
-                value = self.produce(reporter, stored, watch=write.opened.watching)
-            except Exception:
-                # Steps fail for want of a column or of rows. The cause is then the missing input.
-                if write.inputs.take(fetches, self.window) and all(
-                    write.withheld(each, None, self.destinations) for each in where.partitions
-                ):
-                    return None, [(each, None) for each in where.partitions]
-                raise
-        write.inputs.take(fetches, self.window)
-        return value, where.slices(value)
+            value = self.produce(reporter, fetch, call, write.opened.watching)
+        else:
+            with watching_fetches() as fetches:
+                try:
+                    value = self.produce(reporter, fetch, call, write.opened.watching)
+                except Exception:
+                    # Steps fail for want of a column or of rows. The cause is the missing input.
+                    if write.inputs.take(fetches, self.window):
+                        reasons = withheld([(each, None) for each in where.partitions])
+                        if len(reasons) == len(where.partitions):
+                            return None, [], reasons
+                    raise
+            write.inputs.take(fetches, self.window)
+        slices = [(None, value)] if self.asset.is_view else where.slices(value)
+        reasons = withheld(slices)
+        return value, [part for part in slices if key_of(part[0]) not in reasons], reasons
 
     def _report_withheld(self, reporter: Reporter, withheld: Withheld, gate: Gate) -> None:
         with gate():
             for key, reason in withheld.items():
                 for destination in self.destinations:
-                    record_withheld(destination, self.asset, key, reason)
+                    record_attempt(destination, self.asset, key, withheld=reason)
         for key, reason in withheld.items():
             reporter.warn(f"{key or 'It'} was not written. {reason} {OVERRIDE}")
-
-    def refer(self, upstream: "Asset", parameter: str) -> Upstream:
-        return Upstream.reference(upstream, self.asset.default_destination)
 
     def produce(
         self,
         reporter: Reporter,
-        fetch: "Callable[[Asset, str], Upstream]",
-        call: Callable[[Callable[[], Any]], Any] = operator.call,
+        fetch: Fetch,
+        call: Call = operator.call,
         watch: Callable[[], AbstractContextManager[None]] = nullcontext,
     ) -> Any:
         """The conformed value, or a view's SQL."""
         asset = self.asset
+
+        def one(upstream: "Asset", name: str) -> Upstream:
+            if asset.is_view:
+                return Upstream.reference(upstream, asset.default_destination)
+            return fetch(upstream, name)
+
         given = {
-            name: [fetch(each, name) for each in up]
-            if isinstance(up, list)
-            else up and fetch(up, name)
+            name: [one(each, name) for each in up] if isinstance(up, list) else up and one(up, name)
             for name, up in self.upstreams.items()
         }
         with reporter.phase("ASSET_DATA") as facts, watch():
@@ -183,16 +187,11 @@ class Job:
             facts["rows"] = row_count(value)
         return value
 
-    def rehearse_write(self, reporter: Reporter, value: Any) -> None:
-        """Raise what a write would about stray rows, or a value that cannot be stored."""
-        for destination in self.destinations:
-            destination.as_read(self._where(reporter), value)
-
     def record_failure(self, reason: str) -> None:
         try:
             for destination in self.destinations:
-                for key in [partition.key for partition in self.window] if self.window else [None]:
-                    record_failure(destination, self.asset, key, reason)
+                for key in self.keys:
+                    record_attempt(destination, self.asset, key, failure=reason)
         except Exception as error:  # The destination itself may be why the asset failed.
             logging.getLogger("workbench").warning(
                 "The failure of %s was not recorded: %s", self.asset.qualified_key, describe(error)
@@ -219,7 +218,7 @@ class Job:
                 + " ".join(problems)
             )
 
-    def _where(self, reporter: Reporter) -> IOContext:
+    def where(self, reporter: Reporter) -> IOContext:
         return IOContext(self.asset, self.window, reporter.metadata, self.asset.schema)
 
     def _write(
@@ -241,9 +240,9 @@ class Job:
                     reporter.phase("DEST_WRITE", destination_key=destination.key, rows=rows)
                 )
                 if self.asset.is_view:
-                    draft = stage_view(destination, where, value, parts[0].record, wait_for)
+                    draft = stage_view(destination, where, value, parts[0].record)
                 else:
-                    draft = stage_parts(destination, where, value, parts, wait_for)
+                    draft = stage_parts(destination, where, value, parts)
                 phase.callback(draft.abort)
                 drafts.append((destination, draft, phase))
             with gate():

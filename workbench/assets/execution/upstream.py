@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, Any
 
 from workbench.assets.data import as_rows, row_count
 from workbench.assets.destinations import Destination, IOContext
-from workbench.assets.destinations.protocol import read_window
+from workbench.assets.destinations.base import read_window
 from workbench.assets.errors import AssetError
 from workbench.assets.execution.reporter import Reporter, Sink, describe
 from workbench.assets.execution.windows import window_for
 from workbench.assets.partitions import PartitionWindow
-from workbench.engine.awaiting import off_loop, wait_for
+from workbench.engine.awaiting import off_loop
 from workbench.engine.columns import list_names
 
 if TYPE_CHECKING:
@@ -53,15 +53,15 @@ def read_stored(upstream: "Asset", reporter: Reporter, window: Any, parameter: s
 
 
 def read_present(
-    upstream: "Asset", reporter: Reporter, window: Any, parameter: str
+    upstream: "Asset", reporter: Reporter, window: Any, parameter: str = ""
 ) -> tuple[Any, list[str | None]]:
     """What is stored, or `None`, and the keys of the partitions that are not."""
     destination, name = upstream.default_destination, repr(upstream.qualified_key)
     window = window_for(upstream, window)
-    where = IOContext(upstream, window, reporter.metadata, upstream.schema, wait=wait_for)
+    where = IOContext(upstream, window, reporter.metadata, upstream.schema)
     with reporter.phase("DEST_READ", destination_key=destination.key) as facts:
         try:
-            data, missing = read_window(destination, where, wait_for)
+            data, missing = read_window(destination, where)
         except Exception as error:
             raise AssetError(f"{name} could not be read: {describe(error)}") from error
         facts["rows"] = row_count(data)

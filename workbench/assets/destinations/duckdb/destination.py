@@ -12,7 +12,7 @@ from pydantic import BeforeValidator
 
 from workbench.assets.components.config import Connection
 from workbench.assets.data.arrow import cast
-from workbench.assets.destinations.base import Destination, TableReference, nothing_stored
+from workbench.assets.destinations.base import Destination, TableReference, inherits, nothing_stored
 from workbench.assets.destinations.duckdb.column_types import storable_types
 from workbench.assets.destinations.duckdb.table import DuckTable, quoted
 from workbench.assets.destinations.formats.table_layout import arrow_with_layout, frame_from_arrow
@@ -162,7 +162,7 @@ class DuckDBDestination(StagingDestination):
         return frame_from_arrow(cast(rows, storable_types(rows.schema)), layout)
 
     def _read_present(self, context: IOContext) -> tuple[Any, list[str | None]]:
-        if type(self).read_partition is not DuckDBDestination.read_partition:
+        if not inherits(self, DuckDBDestination, "read_partition"):
             return super()._read_present(context)
         with self._table(context.asset) as table:
             return table.read([each and each.key for each in context.partitions])

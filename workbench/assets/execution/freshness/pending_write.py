@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 
 from workbench.assets.data import row_count
 from workbench.assets.destinations import Destination, WriteRecord
-from workbench.assets.destinations.protocol import write_records
 from workbench.assets.destinations.staging import Part, StagingDestination
 from workbench.assets.destinations.write_record import Records
 from workbench.assets.execution.freshness import reads
@@ -47,11 +46,11 @@ class PendingWrite:
         self.missing: dict[str, list[str | None]] = {}
         """By an upstream's id, the keys that its read did not find."""
         self.destination = asset.default_destination
-        self.before = write_records(self.destination, asset, keys)
+        self.before = self.destination.load_records(asset, keys)
 
     def _held(self, upstream: "Asset") -> Records:
         keys = {read for key in self.keys for read in reads.keys_read(upstream, key)}
-        held = write_records(upstream.default_destination, upstream, keys)
+        held = upstream.default_destination.load_records(upstream, keys)
         if upstream.is_reference:
             found = {key: reads.made_elsewhere(upstream, key) for key in keys - held.keys()}
             held |= {key: record for key, record in found.items() if record}
@@ -72,7 +71,7 @@ class PendingWrite:
             return isinstance(upstream.default_destination, StagingDestination)
         return not upstream.is_view and held.holds(reads.noted(before, place, key))
 
-    def _lacking(self, key: str | None) -> str | None:
+    def lacking(self, key: str | None) -> str | None:
         """A missing upstream, if it is required or the stored partition had it."""
         before = self.before.get(key)
         for place, upstream in self.upstreams.items():
@@ -89,7 +88,7 @@ class PendingWrite:
     def withheld(self, partition: Any, data: Any, destinations: list[Destination]) -> str | None:
         """Why the partition must stay as it is, if it must."""
         key = None if partition is None else partition.key
-        lacks = self._lacking(key)
+        lacks = self.lacking(key)
         if self.allow_incomplete:
             return None
         if not (lacks or self.inputs):
@@ -98,9 +97,7 @@ class PendingWrite:
             return reason
         for destination in destinations:
             own = destination is self.destination
-            before = (self.before if own else write_records(destination, self.asset, [key])).get(
-                key
-            )
+            before = (self.before if own else destination.load_records(self.asset, [key])).get(key)
             if before and before.write_id and not before.rows:
                 continue
             recorded = before and before.write_id and (before.recipe or not self.inputs)
@@ -144,7 +141,7 @@ class PendingWrite:
             sources=tuple(inputs.summaries(partition)) if inputs else (),
             files=self.files,
             opened=self.opened.found,
-            lacks=self._lacking(key),
+            lacks=self.lacking(key),
             unfinished=inputs.unfinished(partition)
             if inputs and not self.allow_incomplete
             else None,

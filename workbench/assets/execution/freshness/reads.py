@@ -4,10 +4,9 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from workbench.assets.destinations import Destination, IOContext, WriteRecord
-from workbench.assets.destinations.protocol import read_window
+from workbench.assets.destinations.base import read_window
 from workbench.assets.destinations.write_record import EVERY_PARTITION
 from workbench.assets.execution.freshness.content import content_digest
-from workbench.engine.awaiting import wait_for
 from workbench.engine.params.parameters import is_builtin
 
 if TYPE_CHECKING:
@@ -43,7 +42,7 @@ def noted(record: WriteRecord, place: str, key: str | None) -> str | None:
 def stored_data(destination: Destination, asset: "Asset", key: str | None) -> object:
     partition = asset.partitioning.partition(key) if asset.partitioning and key else None
     try:
-        return read_window(destination, IOContext(asset, partition, {}, asset.schema), wait_for)[0]
+        return read_window(destination, IOContext(asset, partition, {}, asset.schema))[0]
     except NotImplementedError:  # It can only be written to.
         return None
 

@@ -11,15 +11,13 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from workbench.assets.destinations import Destination, IOContext, WriteRecord
-from workbench.assets.destinations.protocol import write_records
-from workbench.assets.destinations.write_record import Records
+from workbench.assets.destinations.write_record import NEVER_WRITTEN, Records
 from workbench.assets.execution.freshness import reads
 from workbench.assets.execution.freshness.inputs import Inputs, inputs_of
 from workbench.assets.execution.freshness.opened_files import modified
 from workbench.assets.execution.freshness.recipe import Recipes
 from workbench.assets.execution.windows import fit_window, in_order
 from workbench.assets.partitions import TimePartitionConfig
-from workbench.engine.awaiting import wait_for
 from workbench.engine.columns import list_names
 from workbench.engine.partitions import PartitionState, PartitionStatus
 
@@ -38,13 +36,13 @@ def stored_records(asset: "Asset", keys: Collection[str | None] | None) -> Recor
 def _records(
     destination: Destination, asset: "Asset", keys: Collection[str | None] | None
 ) -> Records:
-    records, kind = write_records(destination, asset, keys), type(destination)
+    records, kind = destination.load_records(asset, keys), type(destination)
     counts_rows = kind.partition_row_counts is not Destination.partition_row_counts
     if asset.partitioning and counts_rows and kind.load_records is Destination.load_records:
         # A user's destination forgets its records with the process, yet knows what it holds.
-        where = IOContext(asset, wait=wait_for)
+        where = IOContext(asset)
         for key, rows in where.settled(destination.partition_row_counts(where)).items():
-            known = records.get(key) or WriteRecord(write_id=None, written_at=None)
+            known = records.get(key) or NEVER_WRITTEN
             records[key] = (
                 known if known.write_id else replace(known, write_id=_UNRECORDED, rows=rows)
             )

@@ -2,25 +2,46 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
+from workbench.assets.data import as_frame
 from workbench.engine.cells import compare_arrays
 from workbench.engine.links import INNER, Deferred, Link, Rows, Sentence, StatedLinks, index_level
 from workbench.engine.step_record import StepRecord
 
 _CONVERTED = Sentence("converted from {value}", "empty: {value} could not be converted")
+_STORED = Sentence("as it is stored, since a run would not write its partition")
 
 
-def asset_links(added: Sequence[str], step: StepRecord) -> StatedLinks | None:
+class Kept(NamedTuple):
+    """Of an asset whose table has stored rows, in place of some that it returned."""
+
+    returned: Any
+    positions: NDArray[np.intp]
+    """For each row of the table, the returned row that it is, or -1."""
+
+
+def asset_links(added: Sequence[str], kept: Kept | None, step: StepRecord) -> StatedLinks | None:
     """`added` names the partition and time columns that precede a wrapped pipeline's own."""
-    inner = step.report.inner_trace
-    if not (inner and inner.result_step and inner.result_step.shape):
-        return None
+    inner, table = step.report.inner_trace, step.table
+    returned = as_frame(kept.returned) if kept else table
+    # Stored rows must not be matched with rows that only look like them.
+    unknown: StatedLinks | None = [] if kept else None
+    if returned is None or not (inner and inner.result_step and inner.result_step.shape):
+        return unknown
     made = inner.result_step.table
-    rows = _rows(made, step.table, added[-1] if added else None)
-    return None if rows is None else list(_links(made, step.table, added, rows))
+    if (rows := _rows(made, returned, added[-1] if added else None)) is None:
+        return unknown
+    if kept is None:
+        return list(_links(made, table, added, rows))
+    rows = Rows.take(np.append(rows.taken, -1)[kept.positions])
+    cells: dict[int | None, Sequence[int]] = dict.fromkeys(range(table.shape[1]), ())
+    stored = Link(INNER, cells, rows.only(np.flatnonzero(kept.positions < 0)), says=_STORED)
+    return [stored, *_links(made, table, added, rows)]
 
 
 def _rows(made: pd.DataFrame, table: pd.DataFrame, time_column: str | None) -> Rows | None:

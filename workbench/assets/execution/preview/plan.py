@@ -1,29 +1,23 @@
 """A DAG as a plan that writes nothing: each asset's value goes to its readers in memory."""
 
-import operator
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from workbench import stepping
 from workbench.assets.components.component import Component
 from workbench.assets.components.config import Connection
 from workbench.assets.data import as_frame
-from workbench.assets.destinations import Destination, IOContext
+from workbench.assets.destinations import Destination
 from workbench.assets.errors import PartitionError
 from workbench.assets.execution.job import Job, checked_frame
 from workbench.assets.execution.preview.board import Board
-from workbench.assets.execution.preview.links import asset_links
-from workbench.assets.execution.reporter import Reporter, Sink
+from workbench.assets.execution.preview.rehearsal import Rehearsal
 from workbench.assets.execution.results import Skip
 from workbench.assets.execution.run import note_skip
-from workbench.assets.execution.upstream import Upstream, read_stored
 from workbench.assets.execution.windows import fit_window, produces, read_window, window_for
-from workbench.engine import context
 from workbench.engine.captions import Argument, Capability, Caption
-from workbench.engine.cells import compare_cells
 from workbench.engine.checks import ValidationResult
 from workbench.engine.plan import Display, Plan, Step, number_repeats
 from workbench.engine.working_copy import working_copy
@@ -51,8 +45,9 @@ def make_plan(dag: "DAG", name: str, preview: bool, window: Any) -> Plan:
     final = [asset for asset in board.assets if not dag.get_successors(asset.id)]
     own = working_copy(dag, shared=(Connection, Destination))
     assets = [own.operation_map[asset.id] for asset in board.assets]
+    rehearsal = Rehearsal(dag)
     return Plan(
-        [step for asset in assets for step in _steps(own, asset, window)],
+        [step for asset in assets for step in _steps(own, asset, window, rehearsal)],
         name=name,
         form="assets",
         result=dag.name_of(final[0]) if len(final) == 1 else None,
@@ -64,7 +59,7 @@ def make_plan(dag: "DAG", name: str, preview: bool, window: Any) -> Plan:
     )
 
 
-def _steps(dag: "DAG", asset: "Asset", window: Any) -> Iterator[Step]:
+def _steps(dag: "DAG", asset: "Asset", window: Any, rehearsal: Rehearsal) -> Iterator[Step]:
     runs, name = produces(asset), dag.name_of(asset)
     job = Job(asset, dag.upstreams(asset) if runs else {}, window_for(asset, window))
     group = asset.source.key if asset.source else "Assets"
@@ -72,11 +67,11 @@ def _steps(dag: "DAG", asset: "Asset", window: Any) -> Iterator[Step]:
     yield Step(
         name,
         "asset",
-        partial(_value, job, bool(dag.get_successors(asset.id))),
+        partial(rehearsal.value, job, bool(dag.get_successors(asset.id))),
         inputs=tuple(map(dag.name_of, job.upstream_assets)),
         concurrent=True,
         retry=job.retry,
-        links=partial(asset_links, getattr(asset, "added_columns", ())),
+        links=partial(rehearsal.links, asset),
         caption=Caption(asset.key, group, partitions=tuple(each.key for each in job.window or ())),
         display=Display(
             _shown,
@@ -95,55 +90,6 @@ def _steps(dag: "DAG", asset: "Asset", window: Any) -> Iterator[Step]:
             caption=Caption(title.replace("Validator", "") or title, group, picture=picture),
             display=Display(marks=partial(_on_frame, marks) if marks else None),
         )
-
-
-def _value(job: Job, has_readers: bool, *inputs: Any) -> Any:
-    asset = job.asset
-    reporter = Reporter(asset, job.window, {}, Sink())
-    if not produces(asset):
-        return read_stored(asset, reporter, job.window)
-    values = dict(zip((upstream.id for upstream in job.upstream_assets), inputs, strict=True))
-    try:
-        if asset.is_view:
-            raise Skip(f"A preview does not create this view:\n{job.produce(reporter, job.refer)}")
-        read = {up.id: _as_read(up, job.window, values[up.id]) for up in job.upstream_assets}
-        call = operator.call if hasattr(asset, "wrapped") else partial(_step_into, [*read.values()])
-        value = job.produce(reporter, lambda upstream, _: read[upstream.id], call)
-        job.rehearse_write(reporter, value)
-        return value
-    except Skip as skip:
-        note_skip(skip)
-    # As in a real run, its readers get what is stored.
-    return read_stored(asset, reporter, job.window) if has_readers and job.destinations else None
-
-
-def _step_into(upstreams: Sequence[Upstream], function: Callable[[], Any]) -> Any:
-    step, known = context.current(), []
-    assert step
-    assert step.record
-    for upstream, record in zip(upstreams, step.record.inputs, strict=True):
-        # What is read of it in another way, such as by `rows`, is followed by its values.
-        known.append((upstream, record))
-        if isinstance(upstream.data, pd.DataFrame) and _same_cells(upstream.data, record.table):
-            known.append((upstream.data, record))
-    return stepping.call(function, known=known)
-
-
-def _same_cells(given: pd.DataFrame, shown: pd.DataFrame) -> bool:
-    """A destination may give rows back in another order."""
-    if given.shape != shown.shape or not given.columns.equals(shown.columns):
-        return False
-    pairs = zip(given.items(), shown.items(), strict=True)
-    return not any(compare_cells(one, other).any() for (_, one), (_, other) in pairs)
-
-
-def _as_read(upstream: "Asset", window: Any, value: Any) -> Upstream:
-    """A reader gets the kind of table, and the order of rows, that a run would give it."""
-    is_new = produces(upstream) and not upstream.is_view
-    if is_new and value is not None and upstream.destinations:
-        where = IOContext(upstream, window_for(upstream, window), schema=upstream.schema)
-        value = upstream.default_destination.as_read(where, value)
-    return Upstream(upstream, value)
 
 
 def _verdict(check: Any, value: Any) -> ValidationResult | None:
