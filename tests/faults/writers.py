@@ -438,14 +438,15 @@ ASSETS = {
     "duckdb window": destination("duckdb", D1, D2),
     "parquet, on threads": on_threads("parquet"),
     "failure mark": Writer(
-        lambda n: record_attempt((s := shelf("parquet")).destination, s.asset, D1, str(n) * 300),
+        lambda n: record_attempt(
+            (s := shelf("parquet")).destination, s.asset, D1, failure=str(n) * 300
+        ),
         read_failure,
     ),
 }
 EXPORTS = {
     "trace fixture": Writer(
-        lambda version: wb.fixture(wb.trace(plan(version)), failure="fixture", replace=True),
-        read_fixture,
+        lambda version: wb.fixture(wb.trace(plan(version)), "fixture", replace=True), read_fixture
     ),
     "saved trace": Writer(lambda version: wb.trace(plan(version)).save("run.trace"), read_trace),
     "report": Writer(write_report, read_report),
