@@ -6,9 +6,11 @@ from datetime import date, datetime, time, timedelta, tzinfo
 from decimal import Decimal
 from enum import Enum
 from pathlib import PurePath
+from types import NoneType
 from typing import Any
 from uuid import UUID
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 from pydantic import AnyUrl, BaseModel
@@ -67,15 +69,20 @@ def as_arrow(table: Any, schema: type[BaseModel] | None = None) -> pa.Table:
 def _from_frame(frame: pd.DataFrame) -> pa.Table:
     levels = len(index_columns(frame))
     unnamed = bool(levels) and frame.index.names == [None]
-    frame = flat(frame)
-    frame.columns = names = [str(name) for name in frame.columns]
+    frame = flat(frame).copy(deep=False)
+    names = [str(name) for name in frame.columns.tolist()]
+    if names != frame.columns.tolist() or frame.columns.names != [None]:
+        frame.columns = names
     index = names[:levels]
-    for name, column in frame.items():
-        if column.dtype == "category" and (texts := span_texts(column.cat.categories)):
-            frame[name] = column.cat.rename_categories(texts)
-    objects = {n: _array(n, cells(c)) for n, c in frame.items() if c.dtype in ("O", "category")}
-    for name in objects:
-        frame[name] = None
+    objects = {}
+    for position, dtype in enumerate(frame.dtypes.tolist()):
+        is_category = isinstance(dtype, pd.CategoricalDtype)
+        if is_category or pd.api.types.is_object_dtype(dtype):
+            column = frame[name := names[position]]
+            if is_category and (texts := span_texts(dtype.categories)):
+                column = column.cat.rename_categories(texts)
+            objects[name] = _array(name, cells(column))
+            frame.isetitem(position, np.full(len(frame), None))
     try:
         table = pa.Table.from_pandas(
             frame.set_index(index) if index else frame, preserve_index=bool(index), nthreads=1
@@ -98,10 +105,13 @@ def span_texts(categories: pd.Index) -> list[str] | None:
 
 
 def _array(name: Any, values: list[Any]) -> pa.Array:
+    kinds = set(map(type, values)) - {NoneType}
+    is_simple = len(kinds) == 1 and kinds <= _DECLARED.keys() - {time}
     try:
-        values = [_plain(value) for value in values]
-        _require_one_kind(values)
-        if any(map(_has_nanoseconds, values)):
+        if not is_simple:
+            values = [_plain(value) for value in values]
+            _require_one_kind(values)
+        if not is_simple and any(map(_has_nanoseconds, values)):
             first = next(value for value in values if value is not None)
             if isinstance(first, timedelta):
                 return pa.array(values, pa.duration("ns"))

@@ -113,7 +113,9 @@ def _repeats(frame: pd.DataFrame, name: Any) -> bool:
 
 
 def flat(frame: pd.DataFrame) -> pd.DataFrame:
-    """The frame with its index among the columns."""
+    """The frame with its index among the columns. It may be the frame itself."""
+    if is_numbered(frame):
+        return frame
     if names := index_columns(frame):
         return frame.reset_index(names=names, allow_duplicates=True)
     return frame.reset_index(drop=True)
@@ -121,11 +123,12 @@ def flat(frame: pd.DataFrame) -> pd.DataFrame:
 
 def cells(column: pd.Series) -> list[Any]:
     """Python values, with `None` for every kind of empty cell."""
-    empty = column.isna().tolist()
-    return [
-        None if gone else cell.tolist() if isinstance(cell, np.ndarray) else cell
-        for cell, gone in zip(column.tolist(), empty, strict=True)
-    ]
+    values = column.tolist()
+    for position in np.flatnonzero(pd.isna(column.array)).tolist():
+        values[position] = None
+    if any(issubclass(kind, np.ndarray) for kind in set(map(type, values))):
+        return [cell.tolist() if isinstance(cell, np.ndarray) else cell for cell in values]
+    return values
 
 
 def as_rows(value: Any) -> Rows:
@@ -162,6 +165,10 @@ def series_of(values: list[Any]) -> pd.Series:
 def is_numbered(frame: pd.DataFrame) -> bool:
     """Whether the index only counts the rows from 0."""
     index = frame.index
+    if isinstance(index, pd.RangeIndex):
+        return index.name is None and range(index.start, index.stop, index.step) == range(
+            len(index)
+        )
     return (
         index.names == [None]
         and index.dtype.kind == "i"
@@ -170,13 +177,16 @@ def is_numbered(frame: pd.DataFrame) -> bool:
 
 
 def take(table: Any, positions: Sequence[int]) -> Any:
-    """Those rows of a plain table."""
+    """The rows of a plain table at these rising positions."""
     if isinstance(table, list):
         return [table[position] for position in positions]
     if isinstance(table, pa.Table):
         return table.take(pa.array(positions, pa.int64()))
-    taken = table.take(positions)
-    return taken.reset_index(drop=True) if is_numbered(table) else taken
+    is_run = bool(positions) and positions[-1] - positions[0] + 1 == len(positions)
+    taken = table.iloc[positions[0] : positions[-1] + 1] if is_run else table.take(positions)
+    if is_numbered(table):
+        taken.index = pd.RangeIndex(len(taken))
+    return taken
 
 
 def concatenate(tables: Iterable[Any]) -> Any:

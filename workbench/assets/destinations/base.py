@@ -1,6 +1,6 @@
 """The class that every destination extends."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar
@@ -57,12 +57,7 @@ class Destination(Component):
         return data
 
     def _read_present(self, context: IOContext) -> tuple[Any, list[str | None]]:
-        found, missing = [], []
-        for partition in context.partitions:
-            try:
-                found.append(context.settled(self.read_partition(context, partition)))
-            except DataNotFoundError:
-                missing.append(key_of(partition))
+        found, missing = each_present(context, self.read_partition)
         return concatenate(found) if found else None, missing
 
     def as_read(self, context: IOContext, data: Any) -> Any:
@@ -123,6 +118,19 @@ def nothing_stored(asset: Any, where: Any) -> DataNotFoundError:
 def inherits(destination: Destination, base: type, *methods: str) -> bool:
     """Whether it overrides none of these."""
     return all(getattr(type(destination), name) is getattr(base, name) for name in methods)
+
+
+def each_present(
+    context: IOContext, read: Callable[[IOContext, Any], Any]
+) -> tuple[list[Any], list[str | None]]:
+    """What `read` gives for each partition that is stored, and the keys of the others."""
+    found, missing = [], []
+    for partition in context.partitions:
+        try:
+            found.append(context.settled(read(context, partition)))
+        except DataNotFoundError:
+            missing.append(key_of(partition))
+    return found, missing
 
 
 def read_window(destination: Destination, context: IOContext) -> tuple[Any, list[str | None]]:

@@ -14,7 +14,7 @@ from io import BytesIO
 from pathlib import Path
 from typing import Any, ClassVar
 
-from workbench.assets.data.tables import as_frame, require_table
+from workbench.assets.data.tables import as_frame, concatenate, require_table
 from workbench.assets.destinations.base import key_of, nothing_stored
 from workbench.assets.destinations.folders import (
     BOOKKEEPING,
@@ -23,7 +23,12 @@ from workbench.assets.destinations.folders import (
     safe_name,
 )
 from workbench.assets.destinations.formats import typed_csv
-from workbench.assets.destinations.formats.table_layout import known, layout_of, table_from_rows
+from workbench.assets.destinations.formats.table_layout import (
+    Layout,
+    known,
+    layout_of,
+    table_from_rows,
+)
 from workbench.assets.destinations.io_context import IOContext
 from workbench.assets.destinations.staging import Part, Swap
 from workbench.assets.destinations.write_record import (
@@ -50,7 +55,9 @@ class _RecordBesideFile(FolderDestination):
         """The file's content, and what else `_decode` needs."""
         raise NotImplementedError
 
-    def _decode(self, context: IOContext, content: bytes, entry: Entry | None) -> Any:
+    def _decode(
+        self, context: IOContext, content: bytes, entry: Entry | None
+    ) -> tuple[Any, Layout | None]:
         raise NotImplementedError
 
     def _path(self, asset: Any, key: str | None) -> Path:
@@ -85,8 +92,8 @@ class _RecordBesideFile(FolderDestination):
 
             yield swap
 
-    def read_partition(self, context: IOContext, partition: Any) -> Any:
-        content, entry = _load(self._path(context.asset, key_of(partition)))
+    def _load(self, context: IOContext, partition: Any) -> tuple[Any, Layout | None]:
+        content, entry = _read(self._path(context.asset, key_of(partition)))
         if content is None or (entry and entry["key"] != key_of(partition)):
             raise nothing_stored(context.asset, partition)
         return self._decode(context, content, entry)
@@ -102,7 +109,7 @@ class _RecordBesideFile(FolderDestination):
         records = {}
         for path in filter(Path.exists, paths):
             entries = _entries(path)
-            if entry := entries[0] if len(entries) == 1 else _load(path)[1]:
+            if entry := entries[0] if len(entries) == 1 else _read(path)[1]:
                 records[entry["key"]] = WriteRecord.from_dict(entry["record"])
         return records
 
@@ -120,7 +127,7 @@ def _entries(path: Path) -> list[Entry]:
     return notes["writes"]
 
 
-def _load(path: Path) -> tuple[bytes | None, Entry | None]:
+def _read(path: Path) -> tuple[bytes | None, Entry | None]:
     """The content, with its entry if we wrote it. Read again if a swap came between the two."""
     seen = None
     while path.exists():
@@ -134,7 +141,7 @@ def _load(path: Path) -> tuple[bytes | None, Entry | None]:
 
 
 def _own_entry(path: Path, key: str | None) -> Entry | None:
-    content, entry = _load(path)
+    content, entry = _read(path)
     if content is not None and (entry is None or entry["key"] != key):
         raise not_ours(path)
     return entry
@@ -176,8 +183,10 @@ class FileDestination(_RecordBesideFile):
         except (pickle.PicklingError, TypeError) as error:
             raise RepresentationError(f"The data cannot be pickled: {error}.") from None
 
-    def _decode(self, context: IOContext, content: bytes, entry: Entry | None) -> Any:
-        return _Unpickler(BytesIO(content)).load()
+    def _decode(
+        self, context: IOContext, content: bytes, entry: Entry | None
+    ) -> tuple[Any, Layout | None]:
+        return _Unpickler(BytesIO(content)).load(), None
 
 
 class CSVDestination(_RecordBesideFile):
@@ -191,11 +200,16 @@ class CSVDestination(_RecordBesideFile):
         content, types = typed_csv.dumps(table, context.schema or context.asset.schema)
         return content, {"types": types, "layout": layout_of(table)}
 
-    def _decode(self, context: IOContext, content: bytes, entry: Entry | None) -> Any:
+    def _decode(
+        self, context: IOContext, content: bytes, entry: Entry | None
+    ) -> tuple[Any, Layout | None]:
         if entry is None:
-            return typed_csv.loads_foreign(content, context.schema or context.asset.schema)
+            return typed_csv.loads_foreign(content, context.schema or context.asset.schema), None
         layout = known(entry["layout"]) if "layout" in entry else None
-        return table_from_rows(typed_csv.loads(content, entry["types"]), layout)
+        return typed_csv.loads(content, entry["types"]), layout
+
+    def _restored(self, parts: list[Any], layout: Layout) -> Any:
+        return table_from_rows(concatenate(parts), layout)
 
     def _partition_as_read(self, context: IOContext, data: Any) -> Any:
-        return self._decode(context, *self._encode(context, data))
+        return self._joined([self._decode(context, *self._encode(context, data))])

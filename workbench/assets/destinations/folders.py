@@ -13,6 +13,10 @@ from uuid import uuid4
 
 from pydantic import Field, field_validator
 
+from workbench.assets.data.tables import concatenate
+from workbench.assets.destinations.base import each_present, inherits
+from workbench.assets.destinations.formats.table_layout import Layout, in_runs
+from workbench.assets.destinations.io_context import IOContext
 from workbench.assets.destinations.local_paths import local_path
 from workbench.assets.destinations.staging import StagingDestination
 from workbench.assets.destinations.write_record import Records, WriteRecord
@@ -67,6 +71,29 @@ class FolderDestination(StagingDestination):
 
     def _notes_folder(self, asset: Any) -> str:
         return f"{self._filesystem()[1]}/{BOOKKEEPING}/{'.'.join(_location(asset))}"
+
+    def _load(self, context: IOContext, partition: Any) -> tuple[Any, Layout | None]:
+        """The stored rows with their layout or, if there is none, what a reader gets."""
+        raise NotImplementedError
+
+    def _restored(self, parts: list[Any], layout: Layout) -> Any:
+        """The table that was written, from the rows of partitions that have this layout."""
+        raise NotImplementedError
+
+    def _joined(self, stored: list[tuple[Any, Layout | None]]) -> Any:
+        runs = in_runs(stored)
+        return concatenate(
+            self._restored(run, layout) if layout else run[0] for run, layout in runs
+        )
+
+    def read_partition(self, context: IOContext, partition: Any) -> Any:
+        return self._joined([self._load(context, partition)])
+
+    def _read_present(self, context: IOContext) -> tuple[Any, list[str | None]]:
+        if not inherits(self, FolderDestination, "read_partition"):
+            return super()._read_present(context)
+        stored, missing = each_present(context, self._load)
+        return self._joined(stored) if stored else None, missing
 
     def _written(self, asset: Any, keys: Collection[str | None] | None) -> Records:
         raise NotImplementedError

@@ -29,6 +29,7 @@ from workbench.assets.destinations.folders import (
     safe_name,
 )
 from workbench.assets.destinations.formats.table_layout import (
+    Layout,
     arrow_with_layout,
     frame_from_arrow,
     layout_from,
@@ -115,7 +116,7 @@ class ParquetDestination(FolderDestination):
 
             yield swap
 
-    def read_partition(self, context: IOContext, partition: Any) -> Any:
+    def _load(self, context: IOContext, partition: Any) -> tuple[Any, Layout | None]:
         table, key = self._table(context.asset), key_of(partition)
         try:
             rows = table.read(table.path(key))
@@ -123,16 +124,19 @@ class ParquetDestination(FolderDestination):
             # A table made elsewhere names its files as it likes.
             others = table.footers(table.files()) if key is None else {}
             if paths := [path for path, footer in others.items() if not _facts(footer)]:
-                return concatenate(as_frame(table.read(path)) for path in paths)
+                return concatenate(as_frame(table.read(path)) for path in paths), None
             raise nothing_stored(context.asset, partition) from None
         if (facts := _facts(rows.schema)) and not table.holds(facts, key):
             raise nothing_stored(context.asset, partition)
-        return _as_written(rows)
+        return _beside_layout(rows)
+
+    def _restored(self, parts: list[Any], layout: Layout) -> Any:
+        return frame_from_arrow(pa.concat_tables(parts), layout)
 
     def _partition_as_read(self, context: IOContext, data: Any) -> Any:
         rows = _with_layout(context, data)
         _encoded(rows.slice(0, 0))  # Raises for a type that Parquet lacks.
-        return _as_written(rows)
+        return self._joined([_beside_layout(rows)])
 
     def _written(self, asset: Any, keys: Collection[str | None] | None) -> Records:
         table = self._table(asset)
@@ -317,11 +321,11 @@ def _with_layout(context: IOContext, data: Any) -> pa.Table:
     return rows.replace_schema_metadata(notes)
 
 
-def _as_written(rows: pa.Table) -> Any:
+def _beside_layout(rows: pa.Table) -> tuple[Any, Layout | None]:
     text = (rows.schema.metadata or {}).get(_LAYOUT_KEY)
     if rows.schema == _NO_COLUMNS and not len(rows):
         rows = pa.table({})
-    return frame_from_arrow(rows, text and layout_from(text))
+    return (rows, layout_from(text)) if text else (as_frame(rows), None)
 
 
 def _ignores_case(existing: Path) -> bool:

@@ -12,7 +12,13 @@ from pydantic import BeforeValidator
 
 from workbench.assets.components.config import Connection
 from workbench.assets.data.arrow import cast
-from workbench.assets.destinations.base import Destination, TableReference, inherits, nothing_stored
+from workbench.assets.destinations.base import (
+    Destination,
+    TableReference,
+    inherits,
+    key_of,
+    nothing_stored,
+)
 from workbench.assets.destinations.duckdb.column_types import storable_types
 from workbench.assets.destinations.duckdb.table import DuckTable, quoted
 from workbench.assets.destinations.formats.table_layout import arrow_with_layout, frame_from_arrow
@@ -112,6 +118,18 @@ class DuckDBDestination(StagingDestination):
         with _one_at_a_time:
             return self.bound("connection") or self._unbound_connection
 
+    @property
+    def _exists(self) -> bool:
+        """Opening a database makes its file, which a read or a preview must not do."""
+        database = self._database.database
+        return database.startswith(_IN_MEMORY) or Path(database).exists()
+
+    def _read(self, asset: Any, keys: list[str | None]) -> tuple[Any, list[str | None]]:
+        if not self._exists:
+            return None, keys
+        with self._table(asset) as table:
+            return table.read(keys)
+
     def _location(self, asset: Any) -> tuple[str, str]:
         return asset.dataset or self.default_dataset or "main", asset.table
 
@@ -151,8 +169,7 @@ class DuckDBDestination(StagingDestination):
         yield lambda: write(commit=True)
 
     def read_partition(self, context: IOContext, partition: Any) -> Any:
-        with self._table(context.asset) as table:
-            data, missing = table.read([partition and partition.key])
+        data, missing = self._read(context.asset, [key_of(partition)])
         if missing:
             raise nothing_stored(context.asset, partition)
         return data
@@ -164,12 +181,10 @@ class DuckDBDestination(StagingDestination):
     def _read_present(self, context: IOContext) -> tuple[Any, list[str | None]]:
         if not inherits(self, DuckDBDestination, "read_partition"):
             return super()._read_present(context)
-        with self._table(context.asset) as table:
-            return table.read([each and each.key for each in context.partitions])
+        return self._read(context.asset, list(map(key_of, context.partitions)))
 
     def load_records(self, asset: Any, keys: Collection[str | None] | None) -> Records:
-        database = self._database.database
-        if not (database.startswith(_IN_MEMORY) or Path(database).exists()):
+        if not self._exists:
             return {}
         with self._table(asset) as table:
             return table.records(keys)

@@ -4,8 +4,7 @@ import json
 from collections import Counter
 from collections.abc import Collection, Mapping
 from datetime import date
-from functools import cache, partial, reduce
-from itertools import groupby
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -17,8 +16,9 @@ from workbench.assets.data.tables import concatenate
 from workbench.assets.destinations.duckdb.column_types import storable_types
 from workbench.assets.destinations.formats.table_layout import (
     Layout,
+    arrow_with_layout,
     frame_from_arrow,
-    is_about_rows,
+    in_runs,
     layout_from,
     of_columns,
 )
@@ -30,6 +30,12 @@ from workbench.engine.tables.adapter import with_durations
 _BOOKKEEPING, _RECORDS, _LAYOUTS = "_workbench", "writes", "layouts"
 _THIS_TABLE = "lower(dataset) = lower($dataset) and lower(name) = lower($name)"
 _THESE_KEYS = "list_contains($keys, coalesce(key, ''))"
+_TABLES = """
+    select table_name, table_type,
+        lower(table_schema) = lower($dataset) and lower(table_name) = lower($name) as is_it
+    from information_schema.tables
+    where table_catalog = current_database() and (is_it or table_schema = $notes)
+"""
 _ZONE_MARGIN_DAYS = 2
 _NO_ROWS = np.arange(0)
 
@@ -45,15 +51,9 @@ class DuckTable:
         # Without the catalog, a dataset named like the database file would be ambiguous.
         self.catalog = cursor.execute("select current_database()").fetchall()[0][0]
         self.name = quoted(self.catalog, dataset, name)
-        self.kind = self._kind(dataset, name)
-
-    def _kind(self, dataset: str, name: str) -> str | None:
-        found = self.cursor.execute(
-            "select table_type from information_schema.tables where table_catalog = ? "
-            "and lower(table_schema) = lower(?) and lower(table_name) = lower(?)",
-            [self.catalog, dataset, name],
-        ).fetchall()
-        return found[0][0].removeprefix("BASE ") if found else None
+        found = cursor.execute(_TABLES, self.place | {"notes": _BOOKKEEPING}).fetchall()
+        self.kind = next((kind.removeprefix("BASE ") for _, kind, is_it in found if is_it), None)
+        self.notes_tables = {table for table, _, is_it in found if not is_it}
 
     def _run(self, statement: str, parameters: Any = None) -> None:
         # An unfetched result would keep the connection busy.
@@ -75,7 +75,7 @@ class DuckTable:
         self._save_notes(_LAYOUTS, layouts)
 
     def _notes(self, table: str, keys: Collection[str | None] | None) -> dict[str | None, str]:
-        if not self._kind(_BOOKKEEPING, table):
+        if table not in self.notes_tables:
             return {}
         query = f"select key, record from {self._bookkeeping(table)} where {_THIS_TABLE}"
         if keys is None:
@@ -89,6 +89,7 @@ class DuckTable:
             f"create schema if not exists {self._bookkeeping()}; "
             f"create table if not exists {name} (dataset text, name text, key text, record text)"
         )
+        self.notes_tables.add(table)
         keys = self.place | {"keys": [key or "" for key in notes]}
         self._run(f"delete from {name} where {_THIS_TABLE} and {_THESE_KEYS}", keys)
         self._run(
@@ -97,7 +98,7 @@ class DuckTable:
         )
 
     def _forget_notes(self, table: str) -> None:
-        if self._kind(_BOOKKEEPING, table):
+        if table in self.notes_tables:
             self._run(f"delete from {self._bookkeeping(table)} where {_THIS_TABLE}", self.place)
 
     def _bookkeeping(self, *table: str) -> str:
@@ -145,12 +146,12 @@ class DuckTable:
         texts = self._notes(_LAYOUTS, keys)
         if any(key not in texts for key in present):
             texts = dict.fromkeys(present, self._latest_layout()) | texts
-        frames = []
-        for text, alike in groupby(present, texts.get):
-            layout = layout_from(text) if text else None
-            groups = [positions.get(key, _NO_ROWS) for key in alike]
-            for group in groups if layout and is_about_rows(layout) else [np.concatenate(groups)]:
-                frames.append(frame_from_arrow(rows.take(group) if len(rows) else rows, layout))
+        layouts = {text: layout_from(text) for text in set(texts.values())}
+        groups = [(positions.get(key, _NO_ROWS), layouts[texts[key]]) for key in present]
+        frames = [
+            frame_from_arrow(_taken(rows, np.concatenate(run)), layout)
+            for run, layout in in_runs(groups)
+        ]
         missing = [key for key in keys if key not in positions and key not in written]
         return concatenate(frames) if frames else None, missing
 
@@ -162,15 +163,18 @@ class DuckTable:
         near, bounds = self._near(keys)
         rows = self._arrow(f"select * from {self.name} {near}", bounds)
         column = next(name for name in rows.column_names if _same(name, self.partitioning.column))
-        key_of = cache(partial(key_or_none, self.partitioning))
-        found = pd.Series(map(key_of, rows[column].to_pylist()), dtype=object)
-        return rows, found.groupby(found).indices
+        cells = rows[column].combine_chunks().dictionary_encode("encode")
+        owners = [key_or_none(self.partitioning, cell) for cell in cells.dictionary.to_pylist()]
+        found = pd.Series(pd.Categorical(owners).take(cells.indices.to_numpy()))
+        return rows, found.groupby(found, observed=True).indices
 
     def _latest_layout(self) -> str:
         """Rows stored without a layout take the zones and index that the asset now writes."""
         filled = [key for key, record in self.records(None).items() if record.rows]
         texts = self._notes(_LAYOUTS, filled)
-        return json.dumps(of_columns(layout_from(texts[max(texts, key=str)]))) if texts else ""
+        if not texts:
+            return json.dumps(arrow_with_layout([], None)[1])
+        return json.dumps(of_columns(layout_from(texts[max(texts, key=str)])))
 
     def row_counts(self) -> dict[str, int]:
         counts = Counter({key: 0 for key, record in self.records(None).items() if record.write_id})
@@ -269,6 +273,11 @@ class DuckTable:
     def _has_values(self, column: str) -> bool:
         query = f"select 1 from {self.name} where {quoted(column)} is not null limit 1"
         return bool(self.cursor.execute(query).fetchall())
+
+
+def _taken(rows: pa.Table, positions: Any) -> pa.Table:
+    is_whole = len(positions) == len(rows) and (np.diff(positions) > 0).all()
+    return rows if is_whole else rows.take(positions)
 
 
 def _same(one: str, other: str) -> bool:

@@ -7,10 +7,11 @@ The rows stay plain columns, which other tools read without it.
 import json
 import zlib
 from base64 import b64decode, b64encode
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime
 from decimal import Decimal
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -68,8 +69,9 @@ def layout_of(table: Any, written: pa.Schema | None = None) -> Layout:
         loose = {name: column_cells(table, name) for name in column_names(table)}
     else:
         columns = flat(table)
-        loose = {name: column.tolist() for name, column in columns.items() if column.dtype == "O"}
-        dtypes = {str(name): _dtype_note(dtype, name) for name, dtype in columns.dtypes.items()}
+        notes = {name: _dtype_note(dtype, name) for name, dtype in columns.dtypes.items()}
+        loose = {name: columns[name].tolist() for name, note in notes.items() if note == "object"}
+        dtypes = {str(name): note for name, note in notes.items()}
         layout |= {"dtypes": list(dtypes.items())} | _axes_note(table, list(dtypes))
     decimals = {field.name for field in written or () if pa.types.is_decimal(field.type)}
     # Whole numbers past 64 bits are stored as decimals.
@@ -93,9 +95,19 @@ def known(layout: Layout) -> Layout:
     return layout
 
 
-def is_about_rows(layout: Layout) -> bool:
-    """Whether it holds something for each row, and so fits only its own partition."""
-    return any(layout.get(part) for part in _OF_EACH_ROW)
+def in_runs(stored: Iterable[tuple[Any, Layout | None]]) -> Iterator[tuple[list[Any], Any]]:
+    """Partitions' rows, in runs that share a layout. Making a frame of each would be slow."""
+
+    def form(partition: tuple[Any, Layout | None]) -> tuple[Layout | None, pa.Schema | None]:
+        rows, layout = partition
+        return layout, rows.schema if isinstance(rows, pa.Table) else None
+
+    for (layout, _), alike in groupby(stored, form):
+        parts = [rows for rows, _ in alike]
+        if layout and not any(layout.get(part) for part in _OF_EACH_ROW):
+            yield parts, layout
+        else:
+            yield from (([rows], layout) for rows in parts)
 
 
 def of_columns(layout: Layout) -> Layout:
@@ -122,7 +134,9 @@ def frame_from_arrow(rows: pa.Table, layout: Layout | None) -> pd.DataFrame:
             numbers = [None if cell is None else int(cell) for cell in column.to_pylist()]
             columns[field.name] = pd.Series(numbers, dtype=object)
         elif dtype == "object" or _mixes_zones(layout, field.name):
-            objects = _in_zones(column.to_pylist(), layout, field.name)
+            # pandas makes each distinct date once.
+            cells = column.to_pandas() if column.type == pa.date32() else column.to_pylist()
+            objects = _in_zones(cells, layout, field.name)
             columns[field.name] = pd.Series(objects, dtype=object)
         else:
             columns[field.name] = _typed(arrow_series(column), dtype)
@@ -134,10 +148,8 @@ def frame_from_arrow(rows: pa.Table, layout: Layout | None) -> pd.DataFrame:
     return frame
 
 
-def table_from_rows(rows: list[dict[str, Any]], layout: Layout | None) -> Any:
+def table_from_rows(rows: list[dict[str, Any]], layout: Layout) -> Any:
     """The rows or the frame that was written."""
-    if layout is None:
-        return rows
     for name in layout["zones"]:
         for row, cell in zip(rows, _in_zones(column_cells(rows, name), layout, name), strict=True):
             row[name] = cell
@@ -212,7 +224,7 @@ def _labels_note(labels: pd.Index, column: Any = None) -> list[Any]:
     levels = map(labels.get_level_values, range(labels.nlevels))
     return [
         {
-            "values": [tagged(label, str(column or label)) for label in level],
+            "values": [tagged(label, str(column or label)) for label in level.tolist()],
             "dtype": _dtype_note(level.dtype, column),
             "name": tagged(level.name, str(level.name)),
         }
@@ -287,6 +299,8 @@ def _with_axes(columns: dict[str, pd.Series], layout: Layout) -> pd.DataFrame:
 
 def _zones_note(cells: list[Any]) -> list[Any] | None:
     """The zones of a column of Python objects, and which one each cell has if they differ."""
+    if not any(issubclass(kind, datetime) for kind in set(map(type, cells))):
+        return None
     found = [cell.tzinfo if isinstance(cell, datetime) else None for cell in cells]
     # By identity, since dateutil's zones cannot be hashed.
     names = {key: zone_name(zone) for key, zone in {id(zone): zone for zone in found}.items()}

@@ -9,7 +9,13 @@ from typing import Any
 from pydantic import BaseModel
 
 from workbench.assets.data.schemas import conform
-from workbench.assets.data.tables import Rows, as_rows, column_cells, column_names, require_columns
+from workbench.assets.data.tables import (
+    Rows,
+    column_cells,
+    column_names,
+    flat,
+    require_columns,
+)
 from workbench.assets.destinations.formats.typed_text import (
     SCALARS,
     kind_of,
@@ -30,10 +36,11 @@ _NUMBER = re.compile(r"-\d+(\.\d+)?")
 def dumps(table: Any, schema: type[BaseModel] | None) -> tuple[bytes, dict[str, str]]:
     require_columns(table)
     names = column_names(table) or list(schema.model_fields if schema else ())
-    rows, types, columns = as_rows(table), {}, []
+    table, types, columns = table if isinstance(table, list) else flat(table), {}, []
     for name in names:
-        cells = [plain_cell(cell) for cell in column_cells(rows, name)]
-        kinds = {kind_of(cell, name) for cell in cells if cell is not None}
+        cells = list(map(plain_cell, column_cells(table, name))) if len(table) else []
+        samples = dict(zip(map(type, cells), cells, strict=True)).values()
+        kinds = {kind_of(cell, name) for cell in samples if cell is not None}
         kind = types[str(name)] = kinds.pop() if len(kinds) == 1 else "json"
         columns.append([_field(str(name), "str"), *(_field(cell, kind, name) for cell in cells)])
     return "".join(",".join(line) + "\r\n" for line in zip(*columns, strict=True)).encode(), types

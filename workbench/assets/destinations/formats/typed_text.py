@@ -47,7 +47,12 @@ SCALARS: dict[str, tuple[type, Callable[[Any], str], Callable[[str], Any]]] = {
 }
 
 
+_PLAIN = {kind for kind, _, _ in SCALARS.values()} | {pd.Timestamp}
+
+
 def plain_cell(cell: Any) -> Any:
+    if type(cell) in _PLAIN:
+        return cell
     if isinstance(cell, Enum):
         return plain_cell(cell.value)
     if isinstance(cell, np.datetime64 | np.timedelta64):

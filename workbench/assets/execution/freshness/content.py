@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from workbench.assets.data.tables import as_frame, as_rows, is_table, plain
+from workbench.assets.data.tables import as_frame, as_rows, is_numbered, is_table, plain
 from workbench.engine.params.keys import value_key
 
 
@@ -25,18 +25,36 @@ def content_digest(data: Any, volatile: Collection[str] = ()) -> str | None:
         return _pickled(data)
     table = plain(data)
     frame: Any = as_frame(table)
-    levels = [frame.index.get_level_values(n).to_series() for n in range(frame.index.nlevels)]
+    index = frame.index
+    levels = [] if is_numbered(frame) else map(index.get_level_values, range(index.nlevels))
     columns = [column for name, column in frame.items() if name not in volatile]
     parts = [(column.name, str(column.dtype), _cells(column)) for column in (*levels, *columns)]
-    return _pickled((parts, isinstance(table, pa.Table) and str(table.schema.types)))
+    return _pickled((len(frame), parts, isinstance(table, pa.Table) and str(table.schema.types)))
 
 
-def _cells(column: pd.Series) -> Any:
-    if column.dtype.kind not in "biufmM":
+def _cells(column: pd.Series | pd.Index) -> Any:
+    dtype = column.dtype
+    if isinstance(dtype, pd.StringDtype) and dtype.storage == "pyarrow":
+        return _texts(column.array.__arrow_array__().combine_chunks())
+    if dtype.kind not in "biufmM":
         return column.tolist()
-    is_plain = isinstance(column.dtype, np.dtype)
-    numbers = column if is_plain else pd.util.hash_pandas_object(column, index=False)
-    return sha256(numbers.to_numpy().tobytes()).digest()
+    if isinstance(dtype, np.dtype | pd.DatetimeTZDtype):
+        numbers = column.values
+    else:
+        numbers = pd.util.hash_pandas_object(column, index=False).to_numpy()
+    return sha256(np.ascontiguousarray(numbers).view("u1")).digest()
+
+
+def _texts(texts: pa.LargeStringArray) -> list[bytes]:
+    """The nulls, the lengths and the letters, wherever in Arrow's buffers they lie."""
+    nulls = np.packbits(texts.is_null().to_numpy(zero_copy_only=False))
+    texts = texts.drop_null()
+    if not len(texts):
+        return [nulls.tobytes()]
+    _, offsets, letters = texts.buffers()
+    ends = np.frombuffer(offsets, np.int64)[texts.offset :][: len(texts) + 1]
+    parts = nulls, np.diff(ends).astype(np.uint32), memoryview(letters or b"")[ends[0] : ends[-1]]
+    return [sha256(part).digest() for part in parts]
 
 
 def _pickled(value: Any) -> str | None:
