@@ -1,14 +1,12 @@
 """The copy of a user's components that a preview runs, so that no fit or counter outlives it."""
 
 import copy
-import dis
 import weakref
 from collections import defaultdict, deque
 from collections.abc import Iterator
 from contextlib import suppress
 from enum import Enum
 from functools import lru_cache, partial
-from itertools import pairwise
 from types import (
     BuiltinFunctionType,
     CellType,
@@ -27,6 +25,7 @@ import pandas as pd
 
 from workbench.engine.params.dotted_names import StandIn, members_read
 from workbench.engine.params.parameters import is_builtin
+from workbench.engine.params.syntax import global_names, rebound_names, tested_names
 from workbench.engine.params.usercode import is_user_class, is_user_file
 
 T = TypeVar("T")
@@ -36,7 +35,6 @@ _UNCHANGING = (type, ModuleType, Enum, str, int, float, BuiltinFunctionType, pd.
 _WRAPPERS = (tuple, frozenset, FunctionType, MethodType, partial, staticmethod)
 _COLLECTIONS = (list, set, deque)
 _FITTING = ("fit", "partial_fit", "fit_transform")
-_TESTS = ("CONTAINS_OP", "TO_BOOL", "UNARY_NOT", "POP_JUMP")
 
 
 def working_copy(components: T, shared: tuple[type, ...] = ()) -> T:
@@ -297,30 +295,13 @@ def _variables(value: Any) -> Iterator[tuple[str, CellType | dict[str, Any], Any
         with suppress(ValueError):  # The enclosing function has not assigned it yet.
             if is_users or isinstance(cell.cell_contents, FunctionType):
                 yield name, cell, cell.cell_contents
-    for name, uses in _uses(code).items() if is_users else ():
-        if "LOAD_GLOBAL" in uses and name in value.__globals__:
+    for name in global_names(code) if is_users else ():
+        if name in value.__globals__:
             yield name, value.__globals__, value.__globals__[name]
 
 
 def _fills(code: CodeType, name: str, value: Any) -> bool:
     """As in `if mean is None: mean = ...`, or `if "mean" not in state: state["mean"] = ...`."""
-    uses = _uses(code).get(name, set())
     if value is None:
-        return bool(uses & {"STORE_GLOBAL", "STORE_DEREF"} and uses & {"LOAD_GLOBAL", "LOAD_DEREF"})
-    return isinstance(value, dict | set) and "tested" in uses
-
-
-@lru_cache(4096)
-def _uses(code: CodeType) -> dict[str, set[str]]:
-    """The instructions that name each outer variable, and whether its content is tested."""
-    uses: defaultdict[str, set[str]] = defaultdict(set)
-    steps = (step for step in dis.get_instructions(code) if step.opname != "EXTENDED_ARG")
-    for step, following in pairwise(steps):
-        if step.opname.endswith(("_GLOBAL", "_DEREF")):
-            uses[step.argval].add(step.opname)
-            if following.opname.startswith(_TESTS) or following.argval == "setdefault":
-                uses[step.argval].add("tested")
-    for inner in (each for each in code.co_consts if isinstance(each, CodeType)):
-        for name, found in _uses(inner).items():
-            uses[name] |= found
-    return dict(uses)
+        return name in rebound_names(code)
+    return isinstance(value, dict | set) and name in tested_names(code)

@@ -12,7 +12,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import chain
+from itertools import chain, pairwise
 from types import CodeType
 from typing import Any, Literal
 
@@ -20,6 +20,7 @@ Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 
 _ADDING = frozenset({"append", "appendleft", "extend", "add", "update", "put", "set"})
 _WITHOUT_EFFECT = ("PUSH_NULL", "EXTENDED_ARG", "NOP")
+_TESTS = ("CONTAINS_OP", "TO_BOOL", "UNARY_NOT", "POP_JUMP")
 _QUERYING = frozenset({"query", "eval", "sql", "execute"})
 _IN_QUERY = re.compile(r"(?:@|\b(?:from|join)\s+)(\w+)", re.IGNORECASE)
 _READING_ENVIRONMENT = frozenset({"environ", "getenv", "expandvars"})
@@ -84,7 +85,7 @@ def nested_code(code: CodeType) -> Iterator[CodeType]:
             yield from nested_code(constant)
 
 
-def global_names(code: CodeType) -> set[str]:
+def global_names(code: CodeType) -> frozenset[str]:
     """The global and built-in names that the code loads."""
     return _operands(code, "LOAD_GLOBAL", "LOAD_NAME")
 
@@ -97,14 +98,36 @@ def _named_in_queries(code: CodeType) -> set[str]:
     return {name for _, text in steps for name in _IN_QUERY.findall(str(text))}
 
 
-def assigned_attributes(code: CodeType) -> set[str]:
+def assigned_attributes(code: CodeType) -> frozenset[str]:
     """The attributes that the code sets, on any object."""
     return _operands(code, "STORE_ATTR")
 
 
-def _operands(code: CodeType, *operations: str) -> set[str]:
+def rebound_names(code: CodeType) -> frozenset[str]:
+    """The outer variables that the code both reads and assigns."""
+    assigned = _operands(code, "STORE_GLOBAL", "STORE_DEREF")
+    return assigned & _operands(code, "LOAD_GLOBAL", "LOAD_DEREF")
+
+
+@lru_cache(4096)
+def tested_names(code: CodeType) -> frozenset[str]:
+    """The outer variables whose content it tests, as with `in`, `not` or `setdefault`."""
+    return frozenset(
+        step.argval
+        for step, following in pairwise(_instructions(code))
+        if step.opname.endswith(("_GLOBAL", "_DEREF"))
+        and (following.opname.startswith(_TESTS) or following.argval == "setdefault")
+    )
+
+
+@lru_cache(8192)
+def _operands(code: CodeType, *operations: str) -> frozenset[str]:
+    return frozenset(step.argval for step in _instructions(code) if step.opname in operations)
+
+
+def _instructions(code: CodeType) -> Iterator[dis.Instruction]:
     steps = (step for each in nested_code(code) for step in dis.get_instructions(each))
-    return {step.argval for step in steps if step.opname in operations}
+    return (step for step in steps if step.opname != "EXTENDED_ARG")
 
 
 def code_steps(code: CodeType) -> tuple[Any, ...]:
