@@ -38,8 +38,10 @@ def _cells(column: pd.Series | pd.Index) -> Any:
         return _texts(column.array.__arrow_array__().combine_chunks())
     if dtype.kind not in "biufmM":
         return column.tolist()
-    if isinstance(dtype, np.dtype | pd.DatetimeTZDtype):
-        numbers = column.values
+    if isinstance(dtype, np.dtype):
+        numbers = column.to_numpy()
+    elif isinstance(dtype, pd.DatetimeTZDtype):
+        numbers = column.array.asi8
     else:
         numbers = pd.util.hash_pandas_object(column, index=False).to_numpy()
     return sha256(np.ascontiguousarray(numbers).view("u1")).digest()
