@@ -183,13 +183,13 @@ class Component(BaseModel, metaclass=ComponentMeta):
             return relation.target()
         # Kept, since a default destination must be the same one for the writer and its readers.
         if name not in self._fallbacks:
-            made = self._fitting(name, _listed(relation.default()))
+            made = self._fitting(name, listed(relation.default()))
             self._fallbacks.setdefault(name, made if relation.many else next(iter(made), None))
         return self._fallbacks[name]
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name in self.relations:
-            self._bindings[name] = self._fitting(name, _listed(value))
+            self._bindings[name] = self._fitting(name, listed(value))
         elif name in self.__pydantic_fields__:
             self.__pydantic_validator__.validate_assignment(self, name, value)
             self._register_secrets()
@@ -249,7 +249,8 @@ class Component(BaseModel, metaclass=ComponentMeta):
         return ComponentDefinition(**describe_class(cls))
 
 
-def _listed(value: Any) -> list[Any]:
+def listed(value: Any) -> list[Any]:
+    """What fills a relation, which may be one component, several or none."""
     if value is None:
         return []
     return list(value) if isinstance(value, list | tuple) else [value]

@@ -37,7 +37,7 @@ _DECLARED = {
     time: pa.time64("us"),
     timedelta: pa.duration("us"),
 }
-_UNFIT = (pa.ArrowException, OverflowError, TypeError, ValueError)
+UNFIT = (pa.ArrowException, OverflowError, TypeError, ValueError)
 
 
 def as_arrow(table: Any, schema: type[BaseModel] | None = None) -> pa.Table:
@@ -87,7 +87,7 @@ def _from_frame(frame: pd.DataFrame) -> pa.Table:
         table = pa.Table.from_pandas(
             frame.set_index(index) if index else frame, preserve_index=bool(index), nthreads=1
         )
-    except _UNFIT as error:
+    except UNFIT as error:
         raise RepresentationError(f"A column cannot be stored: {error}. Convert it.") from None
     for name, array in objects.items():
         table = table.set_column(table.schema.get_field_index(name), name, array)
@@ -120,7 +120,7 @@ def _array(name: Any, values: list[Any]) -> pa.Array:
             return pa.array(values)
         except OverflowError:
             return pa.array(values, pa.decimal128(38, 0))
-    except _UNFIT as error:
+    except UNFIT as error:
         raise RepresentationError(
             f"The column {name!r} cannot be stored under one type: {error}. Give it one type, "
             "declare it as `str` in a schema, or use a FileDestination."
@@ -176,7 +176,7 @@ def zone_name(zone: tzinfo | None) -> str | None:
     """The zone's name or offset, as Arrow writes it; `None` if it has neither."""
     try:
         return pa.timestamp("us", zone).tz
-    except _UNFIT:
+    except UNFIT:
         return None
 
 
@@ -228,7 +228,7 @@ def _wider(name: str, old: pa.DataType, new: pa.DataType) -> pa.DataType:
         wider = pa.unify_schemas(schemas, promote_options="permissive").types[0]
         if wider in (pa.binary(), pa.large_binary()) and {pa.string(), pa.large_string()} & {*both}:
             raise TypeError
-    except _UNFIT:
+    except UNFIT:
         raise SchemaError(
             f"The column {name!r} is {old} in other partitions and {new} in this one, and no type "
             "holds both. Declare its type in a schema, or write every partition in one window."
@@ -253,7 +253,7 @@ def cast(table: pa.Table, target: pa.Schema) -> pa.Table:
             column = pa.nulls(len(table), field.type)
         try:
             columns.append(column.cast(field.type))
-        except _UNFIT as error:
+        except UNFIT as error:
             raise SchemaError(
                 f"The column {field.name!r} cannot change from {column.type} to {field.type} "
                 f"without loss: {error}. Declare its type in a schema."

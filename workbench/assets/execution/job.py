@@ -10,17 +10,18 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pandas as pd
 
+from workbench.assets.components.component import listed
 from workbench.assets.data import as_frame, prepare, row_count
 from workbench.assets.destinations import Destination, IOContext
 from workbench.assets.destinations.base import key_of, record_attempt
 from workbench.assets.destinations.staging import Part, Staged, stage_parts, stage_view
 from workbench.assets.errors import AssetError, DestinationError
 from workbench.assets.execution.freshness.pending_write import PendingWrite
-from workbench.assets.execution.freshness.reads import Upstreams, listed
+from workbench.assets.execution.freshness.reads import Upstreams
 from workbench.assets.execution.freshness.recipe import Recipe
 from workbench.assets.execution.reporter import Reporter, describe
 from workbench.assets.execution.results import OVERRIDE, Skip, Withheld
-from workbench.assets.execution.upstream import Upstream, read_present, read_stored
+from workbench.assets.execution.upstream import Upstream, read_present
 from workbench.assets.partitions import PartitionWindow
 from workbench.engine.attempt import watched
 from workbench.engine.awaiting import wait_for
@@ -78,38 +79,30 @@ class Job:
         return None
 
     def perform(self, reporter: Reporter, gate: Gate) -> Done:
+        missing: dict[str, list[str | None]] = {}
+
+        def stored(upstream: "Asset", parameter: str) -> Upstream:
+            data, missing[upstream.id] = read_present(upstream, reporter, self.window, parameter)
+            return Upstream(upstream, data)
+
         if self.recipe is None:
-            return Done(self._only_produce(reporter), {})
-        where, destinations = self.where(reporter), self.destinations
+            self._check(reporter, value := self.produce(reporter, stored))
+            return Done(value, {})
         write = PendingWrite(
             self.asset, self.upstreams, self.keys, self.recipe, self.allow_incomplete
         )
         if self.only_if_changed and write.reads_the_same():
             raise Skip(STORED)
-
-        def stored(upstream: "Asset", parameter: str) -> Upstream:
-            data, write.missing[upstream.id] = read_present(
-                upstream, reporter, self.window, parameter
-            )
-            return Upstream(upstream, data)
-
+        write.missing = missing
         value, slices, withheld = self.gather(reporter, write, stored)
         run_id = str(reporter.metadata["run_id"])
         parts = [write.part(partition, rows, run_id) for partition, rows in slices]
         if parts:
             self._check(reporter, value)
-            self._write(reporter, where, value, parts, destinations, gate)
+            self._write(reporter, value, parts, gate)
         if withheld:
             self._report_withheld(reporter, withheld, gate)
         return Done(value if parts else None, withheld)
-
-    def _only_produce(self, reporter: Reporter) -> Any:
-        def stored(upstream: "Asset", parameter: str) -> Upstream:
-            return Upstream(upstream, read_stored(upstream, reporter, self.window, parameter))
-
-        value = self.produce(reporter, stored)
-        self._check(reporter, value)
-        return value
 
     def gather(
         self, reporter: Reporter, write: PendingWrite, fetch: Fetch, call: Call = operator.call
@@ -221,19 +214,11 @@ class Job:
     def where(self, reporter: Reporter) -> IOContext:
         return IOContext(self.asset, self.window, reporter.metadata, self.asset.schema)
 
-    def _write(
-        self,
-        reporter: Reporter,
-        where: IOContext,
-        value: Any,
-        parts: list[Part],
-        destinations: list[Destination],
-        gate: Gate,
-    ) -> None:
-        rows = sum(part.record.rows for part in parts)
+    def _write(self, reporter: Reporter, value: Any, parts: list[Part], gate: Gate) -> None:
+        where, rows = self.where(reporter), sum(part.record.rows for part in parts)
         with ExitStack() as open_writes:
             drafts: list[tuple[Destination, Staged, ExitStack]] = []
-            for destination in destinations:
+            for destination in self.destinations:
                 check_cancelled()
                 phase = open_writes.enter_context(ExitStack())
                 phase.enter_context(

@@ -39,17 +39,13 @@ class Upstream:
     ) -> "Upstream":
         """Read what the upstream's default destination holds for the window."""
         reporter = Reporter(reader, window, metadata, Sink())
-        data = await off_loop(lambda _: read_stored(upstream, reporter, window, parameter))
+        data, _ = await off_loop(lambda _: read_present(upstream, reporter, window, parameter))
         return cls(upstream, data)
 
     @classmethod
     def reference(cls, upstream: "Asset", destination: Destination) -> "Upstream":
         """Name the upstream's table, reading nothing."""
         return cls(upstream, destination.reference(upstream))
-
-
-def read_stored(upstream: "Asset", reporter: Reporter, window: Any, parameter: str = "") -> Any:
-    return read_present(upstream, reporter, window, parameter)[0]
 
 
 def read_present(

@@ -2,11 +2,12 @@
 
 import copy
 from dataclasses import dataclass, replace
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from workbench.assets.errors import AssetError
 from workbench.assets.partitions import TimePartitionConfig, Window
@@ -153,13 +154,15 @@ def _as_table(
     times = frame.index.as_unit("us")
     owners = pd.DatetimeIndex(ends).as_unit("us").asi8.searchsorted(times.asi8, "right")
     inside = owners < len(partitions)
-    cells = pd.Series([partitioning.column_value(partition) for partition in partitions])
-    if cells.dtype == object:
-        cells = cells.astype("date32[pyarrow]")  # Unlike objects, it keeps its type with no rows.
-    leading = {partitioning.column: cells.array[owners[inside]], time_column: times[inside]}
-    values = frame[inside].reset_index(drop=True)
-    steady = {name: kind for name, column in values.items() if (kind := _steady_type(column))}
-    return pd.concat([pd.DataFrame(leading), values.astype(steady)], axis=1)
+    starts = [partitioning.column_value(partition) for partition in partitions]
+    # Unlike objects, Arrow's dates keep their type with no rows.
+    is_hourly = isinstance(starts[0], datetime)
+    cells = pd.array(starts, None if is_hourly else pd.ArrowDtype(pa.date32()))
+    table = (frame if inside.all() else frame[inside]).reset_index(drop=True)
+    if steady := {name: kind for name, column in table.items() if (kind := _steady_type(column))}:
+        table = table.astype(steady)
+    leading = {partitioning.column: cells[owners[inside]], time_column: times[inside]}
+    return pd.concat([pd.DataFrame(leading, copy=False), table], axis=1)
 
 
 def _steady_type(column: pd.Series) -> str | None:

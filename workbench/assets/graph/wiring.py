@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
+from workbench.assets.components.component import listed
 from workbench.assets.components.relation import Relation
 from workbench.assets.errors import ConfigError, DAGError
 from workbench.engine.columns import list_names, suggest_column
@@ -31,8 +32,7 @@ class Matcher:
         bound = reader.targets(relation.name)
         found = bound or self._matches(reader, relation)
         if not found and relation.default is not None:
-            default = reader.resolve(relation.name)
-            found = default if relation.many else list(filter(None, [default]))
+            found = listed(reader.resolve(relation.name))
         if reader.enabled and not found and not relation.optional:
             raise ConfigError(self._nothing_found(reader, relation))
         if len(found) > 1 and not relation.many:

@@ -19,7 +19,7 @@ import pandas as pd
 import pyarrow as pa
 from pydantic import BaseModel
 
-from workbench.assets.data.arrow import as_arrow, span_texts, zone_name, zone_of
+from workbench.assets.data.arrow import UNFIT, as_arrow, span_texts, zone_name, zone_of
 from workbench.assets.data.tables import (
     as_frame,
     column_cells,
@@ -39,7 +39,6 @@ VERSION = 1
 MAX_PACKED_BYTES = 2**24
 """A layout lies in a Parquet footer, which Arrow reads only up to 100 MB."""
 _OF_EACH_ROW = ("row_labels", "zones")
-_UNFIT = (pa.ArrowException, TypeError, ValueError, OverflowError)
 
 
 def storable(data: Any) -> Any:
@@ -170,7 +169,7 @@ def _narrowed(column: pa.ChunkedArray, kind: pa.DataType) -> pa.ChunkedArray:
     if column.type != kind and (kind != pa.null() or column.type == pa.int32()):
         if column.null_count == len(column):
             return pa.chunked_array([pa.nulls(len(column), kind)])
-        with suppress(*_UNFIT):
+        with suppress(*UNFIT):
             narrow = column.cast(kind)
             if narrow.cast(column.type).equals(column):
                 return narrow
@@ -181,7 +180,7 @@ def _typed(column: pd.Series, note: Any) -> pd.Series:
     """Rows that someone has changed with SQL may no longer fit. They keep their values."""
     if note is None or note == str(column.dtype):
         return column
-    with suppress(*_UNFIT):
+    with suppress(*UNFIT):
         dtype = _dtype(note)
         if isinstance(dtype, pd.CategoricalDtype):
             codes, filled = np.full(len(column), -1), column.notna().to_numpy()

@@ -5,8 +5,10 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
 
+from workbench.assets.components.component import listed
 from workbench.assets.data import row_count
 from workbench.assets.destinations import Destination, WriteRecord
+from workbench.assets.destinations.base import key_of
 from workbench.assets.destinations.staging import Part, StagingDestination
 from workbench.assets.destinations.write_record import Records
 from workbench.assets.execution.freshness import reads
@@ -39,7 +41,7 @@ class PendingWrite:
         self.upstreams: dict[str, Asset] = {}
         self.required: set[str] = set()
         for name, filled in () if asset.is_view else upstreams.items():
-            self.upstreams.update(zip(self.wiring[name], reads.listed(filled), strict=True))
+            self.upstreams.update(zip(self.wiring[name], listed(filled), strict=True))
             if not asset.relations[name].optional:
                 self.required.update(self.wiring[name])
         self.held = {place: self._held(upstream) for place, upstream in self.upstreams.items()}
@@ -87,7 +89,7 @@ class PendingWrite:
 
     def withheld(self, partition: Any, data: Any, destinations: list[Destination]) -> str | None:
         """Why the partition must stay as it is, if it must."""
-        key = None if partition is None else partition.key
+        key = key_of(partition)
         lacks = self.lacking(key)
         if self.allow_incomplete:
             return None
@@ -122,7 +124,7 @@ class PendingWrite:
         return None
 
     def part(self, partition: Any, data: Any, run_id: str) -> Part:
-        key, inputs = None if partition is None else partition.key, self.inputs
+        key, inputs = key_of(partition), self.inputs
         volatile = inputs.wrapped.volatile_columns if inputs else ()
         record = WriteRecord(
             run_id=run_id,

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
+from workbench.assets.components.component import listed
 from workbench.assets.destinations import Destination, IOContext, WriteRecord
 from workbench.assets.destinations.base import read_window
 from workbench.assets.destinations.write_record import EVERY_PARTITION
@@ -18,10 +19,6 @@ Upstreams = Mapping[str, "Asset | list[Asset] | None"]
 def location(asset: "Asset") -> str:
     dataset = asset.dataset
     return f"{dataset}.{asset.table}" if dataset else asset.table
-
-
-def listed(filled: "Asset | list[Asset] | None") -> "list[Asset]":
-    return filled if isinstance(filled, list) else [] if filled is None else [filled]
 
 
 def wiring(upstreams: Upstreams) -> dict[str, list[str]]:

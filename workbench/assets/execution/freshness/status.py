@@ -59,9 +59,8 @@ class Statuses:
         self.keys = keys
         for asset in in_order(dag):
             places = sorted(asset.destinations, key=lambda d: d is not asset.default_destination)
-            self.held[asset.id] = [_records(each, asset, self._keys(asset)) for each in places] or [
-                {}
-            ]
+            found = [_records(each, asset, self._keys(asset)) for each in places]
+            self.held[asset.id] = found or [{}]
         self._inputs: dict[str, Inputs | None] = {}
         self._first_recipes: dict[str, Mapping[str, str] | None] = {}
         self._elsewhere: dict[tuple[str, str | None], WriteRecord | None] = {}

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from workbench.assets.components.component import Component
+from workbench.assets.components.component import listed
 from workbench.assets.components.config import Connection
 from workbench.assets.data import as_frame
 from workbench.assets.destinations import Destination
@@ -142,8 +142,7 @@ def _settings_of(asset: "Asset", name: str) -> list[tuple[str, str]]:
         found = asset.resolve(name)
     except ValueError as error:  # The environment lacks a field, which the run would say too.
         return [("error", str(error))]
-    components = found if isinstance(found, list) else [found]
-    return [row for one in components if isinstance(one, Component) for row in one.shown_settings()]
+    return [row for component in listed(found) for row in component.shown_settings()]
 
 
 def _type_name(annotation: Any) -> str:
