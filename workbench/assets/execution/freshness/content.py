@@ -44,7 +44,7 @@ def _cells(column: pd.Series | pd.Index) -> Any:
         numbers = column.array.asi8
     else:
         numbers = pd.util.hash_pandas_object(column, index=False).to_numpy()
-    return sha256(np.ascontiguousarray(numbers).view("u1")).digest()
+    return sha256(np.ascontiguousarray(numbers).view("u1").data).digest()
 
 
 def _texts(texts: pa.LargeStringArray) -> list[bytes]:
@@ -55,7 +55,8 @@ def _texts(texts: pa.LargeStringArray) -> list[bytes]:
         return [nulls.tobytes()]
     _, offsets, letters = texts.buffers()
     ends = np.frombuffer(offsets, np.int64)[texts.offset :][: len(texts) + 1]
-    parts = nulls, np.diff(ends).astype(np.uint32), memoryview(letters or b"")[ends[0] : ends[-1]]
+    lengths = np.diff(ends).astype(np.uint32)
+    parts = nulls.data, lengths.data, memoryview(letters or b"")[ends[0] : ends[-1]]
     return [sha256(part).digest() for part in parts]
 
 

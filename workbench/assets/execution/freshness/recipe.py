@@ -14,7 +14,6 @@ from pydantic.fields import FieldInfo
 from pydantic_settings import DotEnvSettingsSource, EnvSettingsSource, SettingsError
 
 from workbench.assets.components.component import Component
-from workbench.assets.components.metaclass import ComponentMeta
 from workbench.assets.components.relation import Relation
 from workbench.assets.execution.wrapped_pipeline import Wrapped
 from workbench.engine.params.keys import value_key
@@ -194,7 +193,9 @@ def _members(cls: type[Component]) -> list[Any]:
         for name in sorted(vars(base).keys() - _names_in(framework))
         if not name.startswith("__")
         and not isinstance(member := vars(base)[name], Relation)
-        and not (isinstance(member, ComponentMeta) and member.kind == "asset")
+        and not (
+            isinstance(member, type) and issubclass(member, Component) and member.kind == "asset"
+        )
     ]
 
 

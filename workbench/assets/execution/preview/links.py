@@ -38,6 +38,7 @@ def asset_links(added: Sequence[str], kept: Kept | None, step: StepRecord) -> St
         return unknown
     if kept is None:
         return list(_links(made, table, added, rows))
+    assert rows.taken is not None
     rows = Rows.take(np.append(rows.taken, -1)[kept.positions])
     cells: dict[int | None, Sequence[int]] = dict.fromkeys(range(table.shape[1]), ())
     stored = Link(INNER, cells, rows.only(np.flatnonzero(kept.positions < 0)), says=_STORED)
