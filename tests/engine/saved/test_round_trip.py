@@ -19,7 +19,9 @@ from dateutil import tz
 import workbench as wb
 from tests.engine.saved import forms, telling
 from tests.export.plans import chain
+from tests.faults.test_views_of_odd_code import replies_at
 from tests.frames import JANUARY, hours, pipeline_of
+from tests.widgets.asking import as_sent, ask
 from workbench.engine.captions import Overview
 from workbench.engine.failure import RecordedError
 from workbench.engine.links import Link, Rows, Sentence
@@ -240,3 +242,16 @@ def test_a_loaded_trace_with_a_masked_cell_gives_no_fixture():
 
     with pytest.raises(FixtureError, match="holds only a part of what 'fetch' gave"):
         wb.fixture(t, "f")
+
+
+@pytest.mark.parametrize("form", ["code", "records", "failed"])
+def test_a_view_of_a_loaded_trace_answers_as_one_of_the_live_trace(form):
+    def answers(trace):
+        view = wb.show(trace)
+        steps = [step["name"] for step in as_sent(view._state)["steps"]]
+        anchor = {"query": {"step": steps[0]}, "row": 0}
+        return [list(replies_at(view, step, anchor)) for step in steps], ask(view, "log.entries")
+
+    live = forms.FORMS[form]()
+
+    assert answers(again(live)) == answers(live)
