@@ -12,7 +12,7 @@ from tests.export import format_1_forms
 from tests.export.plans import chain, contents, mismatch
 from tests.frames import JANUARY, hours
 from workbench.export.fixtures import FixtureError
-from workbench.timeseries import DataPipeline, DataSource
+from workbench.timeseries import DataPipeline, DataSource, FrameSource, LambdaTransformer
 
 ORDERS = pd.DataFrame({"customer": [1, 2, 2], "net": [10.0, 20.0, 30.0]})
 RATES = pd.DataFrame({"rate": [2.0]})
@@ -153,3 +153,18 @@ def test_a_fixture_from_before_functions_were_stepped_into_passes(form):
     folder = Path(__file__).parent / "generated-format-1-forms" / form
 
     assert wb.check_fixture(format_1_forms.FORMS[form](), folder).changed == ()
+
+
+def test_a_lambda_may_be_rewritten_to_the_same_effect():
+    def in_two_statements(df):
+        df["n"] = 0.0
+        return df.assign(n=df["n"].where(df["n"] > 0))
+
+    def traced(function):
+        return DataPipeline([FrameSource(hours())], [LambdaTransformer(function)])
+
+    t = wb.trace(traced(format_1_forms.coerced), **JANUARY)
+    wb.fixture(t, "f")
+
+    assert t.findings
+    assert wb.check_fixture(traced(in_two_statements), "f").changed == ()

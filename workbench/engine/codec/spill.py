@@ -26,7 +26,6 @@ class SpillFolder:
     def store(self, table: Any) -> Callable[[], Any] | None:
         """What reads it back; `None` if it would not come back as it is, or the disk is full."""
         from workbench.engine.codec.encoding import Encoder
-        from workbench.engine.codec.scalars import UnstorableError
 
         try:
             if not _comes_back(table):
@@ -36,7 +35,7 @@ class SpillFolder:
                 described = Encoder(arrays=parts).cell(table)
             finally:
                 parts.flush()
-        except (UnstorableError, OSError):
+        except Exception:  # Whatever the cause, a table that stays in memory is not lost.
             return None
         return partial(self._read, described)
 

@@ -50,7 +50,7 @@ class _Saving:
             overview=self.encoder.record(replace(trace.overview, call=None, arguments=arguments)),
             call=self._snapshot(trace.overview.call, is_input=True),
             steps=[self.numbers[step] for step in trace],
-            result=trace.result_step and self.numbers[trace.result_step],
+            result=self.numbers[trace.result_step] if trace.result_step else None,
             files=self.encoder.record(trace.files),
             cancelled=trace.cancelled,
             unfinished=trace.unfinished,
@@ -63,7 +63,7 @@ class _Saving:
         return StoredStep(
             inputs=[self.numbers[given] for given in step.inputs],
             snapshot=self._snapshot(step.snapshot, is_input=not step.inputs),
-            inner=inner and self._trace(inner),
+            inner=self._trace(inner) if inner else None,
             failure=encoder.record(step.failure),
             record={
                 n: encoder.record(v) for n, v in _fields_of(step, StepRecord, NOT_PLAIN).items()
@@ -87,7 +87,7 @@ class _Saving:
 
     def _snapshot(self, snapshot: Snapshot | None, *, is_input: bool) -> int | None:
         if snapshot is None or snapshot in self.snapshots:
-            return snapshot and self.snapshots[snapshot]
+            return self.snapshots[snapshot] if snapshot else None
         encoder, table, value = self.encoder, snapshot.table, snapshot.value
         losses = encoder.losses
         # A fixture needs its input as it was, whatever table shows it.
