@@ -9,6 +9,7 @@ import traceback
 import warnings
 from textwrap import dedent
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -428,3 +429,16 @@ def test_the_callers_frame_is_never_changed(cells, monkeypatch):
     assert list(trace.result) == ["a", "lists"]
     assert trace.result["a"].tolist() == [99, 99, 3, 4]
     pd.testing.assert_frame_equal(given, table().assign(lists=[[1], [2], [3], [4]]))
+
+
+def test_a_call_that_writes_to_a_large_arguments_array_leaves_the_callers_frame(monkeypatch):
+    monkeypatch.setattr("workbench.stepping.values.LARGE_CELLS", 1)
+
+    def zeroed(df):
+        np.asarray(df["a"].array).fill(0)
+        return df
+
+    given = pd.DataFrame({"a": [1.0, 2.0]})
+
+    assert wb.trace(zeroed, given).result["a"].tolist() == [0, 0]
+    assert given["a"].tolist() == [1, 2]

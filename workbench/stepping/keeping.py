@@ -54,11 +54,15 @@ class Keeper:
         if node.kind is Kind.PANDAS:
             self._nodes.add(node)
 
-    def protect_from(self, array: Any) -> None:
-        """Before a write to an array: the snapshots that lie in its memory get their own."""
+    def expose(self, array: Any) -> None:
+        """The code has got an array, through which any call might write to the caller's memory."""
         for buffer in (each for table in self.lent for each in shared_with(table, array)):
             if id(buffer) not in self._undo:
                 self._undo[id(buffer)] = buffer, buffer.copy()
+
+    def protect_from(self, array: Any) -> None:
+        """Before a write to an array: the snapshots that lie in its memory get their own."""
+        self.expose(array)
         self._hold_live()
         for node in list(self._nodes):
             held = vars(node.snapshot)
@@ -71,8 +75,9 @@ class Keeper:
     def close(self) -> None:
         self._hold_live()
         for buffer, saved in list(self._undo.values()):
-            self.protect_from(buffer)
-            buffer[...] = saved
+            if buffer.tobytes() != saved.tobytes():
+                self.protect_from(buffer)
+                buffer[...] = saved
         self._undo, self.lent = {}, []
 
     def _hold_live(self) -> None:

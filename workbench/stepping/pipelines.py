@@ -114,7 +114,7 @@ def _copied(value: Any, copies: dict[int, Any], depth: int = 0) -> Any:
 def _own_copy(value: Any) -> Any:
     """`.array` writes through a shallow copy, as does a list inside a cell.
 
-    A large table shares the caller's memory all the same, and the writes that we see are undone.
+    A large table shares the caller's memory all the same, and writes to its arrays are undone.
     """
     if kind_of(value) is not Kind.PANDAS:
         return frozen(value)

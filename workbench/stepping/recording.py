@@ -22,7 +22,7 @@ from workbench.stepping.scopes import Effort, Scope
 from workbench.stepping.sites import Site, masked_lines
 from workbench.stepping.stand_ins import STAND_INS
 from workbench.stepping.tracking import Tracked, Tracker
-from workbench.stepping.values import cells_read, frozen, kind_of
+from workbench.stepping.values import Kind, cells_read, frozen, kind_of
 
 MOST_IN_A_RUN = Effort(steps=2_000, operations=10_000, cells=500_000_000)
 """Past any of these, helpers are no longer entered, and loops are only counted."""
@@ -97,6 +97,8 @@ class Recording:
         node = Node(snapshot, kind, site, recipe, scope=scope, **facts)
         node.dimensions = len(kept.shape) if node.is_table else 0
         self.keeper.watch_over(node)
+        if kind is Kind.ARRAY:
+            self.keeper.expose(value)
         self.spend(operations=1, cells=cells_read(kept))
         return self.tracker.track(value, node, kept)
 
