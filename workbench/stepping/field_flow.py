@@ -7,12 +7,14 @@ from dataclasses import dataclass, field, replace
 from types import FunctionType
 from typing import Any
 
-from workbench.engine.params.syntax import definition_of
+from workbench.engine.params.syntax import Definition, definition_of
 from workbench.engine.params.usercode import is_user_file
+from workbench.stepping.rewriting import ADDING
 
 EVERY = object()
 """Among the fields that are read: any of them may be."""
 
+_LEAVING = ast.Return | ast.Break | ast.Continue
 _DEEPEST = 6
 """Helpers within helpers that are read. Past that, a call may read all of its arguments."""
 
@@ -75,6 +77,27 @@ def _either(one: _Value, other: _Value) -> _Value:
     return Fields(named, one.is_raw or other.is_raw, one.rest | other.rest)
 
 
+def _state_of(function: Definition, own: Iterable[str]) -> set[str]:
+    """What it or a function inside it changes, and has not made itself. `own` has its `self`."""
+    found = set()
+    for scope in (node for node in ast.walk(function) if isinstance(node, Definition)):
+        nodes = list(ast.walk(scope))
+        local = {n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)}
+        local |= {n.arg for n in nodes if isinstance(n, ast.arg)}.difference(own)
+        for node in nodes:
+            match node:
+                case ast.Global(names) | ast.Nonlocal(names):
+                    found.update(names)
+                case (
+                    ast.Subscript(changed, _, ast.Store())
+                    | (ast.Attribute(_, _, ast.Store()) as changed)
+                    | ast.Expr(ast.Call(ast.Attribute(changed, "append" | "add" | "update")))
+                ):
+                    text = ast.unparse(changed).partition("[")[0]
+                    found.update([] if text.partition(".")[0] in local else [text])
+    return found
+
+
 class _Flow:
     """One pass over a function. What a branch assigns is added to what a variable held."""
 
@@ -83,6 +106,10 @@ class _Flow:
         self.variables: dict[str, _Value] = {}
         self.guard, self.branches = Reads(), 0
         self.returned: _Value | None = None
+        self.state: set[str] = set()
+        """What is changed out of sight of this pass: by an earlier row, or an inner function."""
+        self.lists: dict[str, set[str]] = {}
+        """The variables that hold a list or a set, each with all the names that it goes by."""
 
     def called(
         self, callee: Any, args: Sequence[_Value], kwargs: Mapping[str, _Value], guard: Reads
@@ -100,6 +127,7 @@ class _Flow:
         inner = _Flow(self.model, {**outer.globals, **outer.nonlocals, **own}, self.depth + 1)
         inner.variables, inner.guard = dict(zip(names, args, strict=False)) | dict(kwargs), guard
         inner.branches = bool(self.branches)
+        inner.state = self.state | _state_of(node, own)
         inner.run([ast.Return(node.body)] if isinstance(node, ast.Lambda) else node.body)
         return inner.returned or Reads()
 
@@ -115,12 +143,19 @@ class _Flow:
             case ast.Assign(targets, value):
                 for target in targets:
                     self._assign(target, self._value(value))
+                    self._note_list(target, value)
+            case ast.Delete(targets):
+                for target in targets:
+                    self._assign(target, Reads())
             case ast.AnnAssign(target, _, value) if value:
+                self._note_list(target, value)
                 self._assign(target, self._value(value))
             case ast.AugAssign(target, _, value):
                 self._assign(target, _flat(self._value(target), self._value(value)))
-            case ast.If(test, body, other) | ast.While(test, body, other):
-                self._branch(self._value(test), [*body, *other] * (1 + isinstance(node, ast.While)))
+            case ast.If(test, body, other):
+                self._branch(self._value(test), [*body, *other], _LEAVING)
+            case ast.While(test, body, other):
+                self._branch(self._value(test), [*body, *other] * 2)
             case ast.For(target, items, body, other):
                 self._assign(target, _flat(self._value(items)))
                 self._branch(self._value(items), [*body, *body, *other])
@@ -135,7 +170,10 @@ class _Flow:
                     if name := getattr(part, "name", None) or getattr(part, "rest", None):
                         self._assign(ast.Name(name), chosen)
                 self._branch(chosen, [each for case in cases for each in case.body])
-            case ast.With(_, body):
+            case ast.With(items, body):
+                for item in items:
+                    if item.optional_vars:
+                        self._assign(item.optional_vars, _flat(self._value(item.context_expr)))
                 self.run(body)
             case ast.FunctionDef(name):
                 self.variables[name] = self._inside(node)
@@ -147,13 +185,25 @@ class _Flow:
             case ast.Expr(value):
                 self._value(value)
 
-    def _branch(self, test: _Value, statements: Sequence[ast.AST]) -> None:
+    def _note_list(self, target: ast.AST, value: ast.AST) -> None:
+        match target, value:
+            case ast.Name(name), ast.Name(other) if other in self.lists:
+                self.lists[name] = self.lists[other]
+                self.lists[name].add(name)
+            case ast.Name(name), (
+                ast.List() | ast.ListComp() | ast.Set() | ast.Call(ast.Name("list" | "set"))
+            ):
+                self.lists[name] = {name}
+
+    def _branch(
+        self, test: _Value, statements: Sequence[ast.AST], leaving: Any = ast.Return
+    ) -> None:
         outer = self.guard
         self.guard, self.branches = outer | _flat(test).as_condition, self.branches + 1
         self.run(statements)
         self.branches -= 1
         # What follows an early return runs only because it was not taken.
-        if not any(isinstance(n, ast.Return) for each in statements for n in ast.walk(each)):
+        if not any(isinstance(n, leaving) for each in statements for n in ast.walk(each)):
             self.guard = outer
 
     def _guarded(self, value: _Value) -> _Value:
@@ -191,10 +241,13 @@ class _Flow:
             if isinstance(held, Fields):
                 held.rest |= more | self.guard if more != Reads() else more
             else:
-                self.variables[owner.id] = held | more | self.guard
+                for name in self.lists.get(owner.id, [owner.id]):
+                    self.variables[name] = held | more | self.guard
 
     def _value(self, node: ast.AST) -> _Value:
         match node:
+            case ast.Name() | ast.Attribute() if self.state and ast.unparse(node) in self.state:
+                return Reads(frozenset([EVERY]))
             case ast.Name(name):
                 return self.variables.get(name, Reads())
             case ast.Subscript(owner, ast.Constant(key)) | ast.Call(
@@ -254,11 +307,21 @@ class _Flow:
             return self._fields([*((None, each) for each in node.args), *named])
         if isinstance(node.func, ast.Attribute) and method == "copy" and not node.args:
             return self._fields([(None, node.func.value)])
+        self._fill_containers(node)
         if not any(isinstance(each, ast.Starred) for each in node.args) and all(dict(named)):
             args, kwargs = map(self._value, node.args), {n: self._value(v) for n, v in named if n}
             if (made := self.called(callee, list(args), kwargs, self.guard)) is not None:
                 return made
         return self._inside(node)
+
+    def _fill_containers(self, call: ast.Call) -> None:
+        """A call may put its other arguments in a list that it is given, or in its own object."""
+        filled = [each for each in call.args if getattr(each, "id", None) in self.lists]
+        if isinstance(call.func, ast.Attribute) and call.func.attr in ADDING:
+            filled.append(call.func.value)
+        for container in filled:
+            others = (each for each in call.args if each is not container)
+            self._add_to(container, _flat(*map(self._value, others)))
 
     def _object(self, node: ast.AST) -> Any:
         """What a name or a dotted name stands for, where that takes no call of a property."""
