@@ -1,5 +1,6 @@
 """A value that takes a way which the recorder cannot follow is never taken for a constant."""
 
+import asyncio
 import collections
 import contextlib
 import io
@@ -207,6 +208,16 @@ def test_an_answer_names_the_cells_or_is_not_exact(function, frame):
     pd.testing.assert_frame_equal(trace.result, function(frame))
     assert [step.name for step in trace.walk() if step.kind == "source"] == ["df"]
     assert not why.exact or "b" in {cell.column for cell in why.origins + why.conditions}
+
+
+def test_what_is_awaited_from_a_thread_is_no_source(frame):
+    async def sorted_aside(df):
+        return await asyncio.to_thread(lambda: df.sort_values("b"))
+
+    trace = wb.trace(sorted_aside, frame)
+
+    assert [step.name for step in trace if step.kind == "source"] == ["df"]
+    assert not trace.explain("b", 2).exact
 
 
 def test_a_check_of_the_data_leaves_the_steps_after_it_exact(frame):

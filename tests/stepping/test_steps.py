@@ -541,3 +541,9 @@ def test_a_function_in_a_chain_leaves_the_calls_before_it_their_steps(orders):
         return df.dropna().assign(net=lambda d: d.price * 2).loc[lambda d: d.net > 2]
 
     assert [step.name for step in wb.trace(chain, orders)] == ["df", "dropna", "assign", "filter"]
+
+
+def test_a_row_that_only_chooses_others_is_not_called_unread(orders, customers):
+    t = wb.trace(lambda df, known: df[df.customer.isin(known.customer)], orders, customers)
+
+    assert t.follow("known", 0).reason == "it only helps to choose, at filter"

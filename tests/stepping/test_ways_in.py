@@ -241,6 +241,14 @@ run("from workbench.stepping import trace_of")
 asked = run("last = best.tail()\\ntrace_of(last.head())").result
 assert [step.name for step in asked][-3:] == ["top", "tail", "head"]
 
+run("means = {'a': full.a.mean()}\\ndef count():\\n    global n\\n    n = int(full.a.sum())")
+run("def scaled(df):\\n    return df / n\\ndef twice(df):\\n    return scaled(df)\\ncount()")
+for code in ("best - means['a']", "twice(best.copy())"):
+    why = trace_of(run(code).result).explain("a", 1)
+    assert {cell.row for cell in why.origins} == {0, 1}, code
+run("%time timed = full * 2")
+assert [step.name for step in trace_of(shell.user_ns["timed"])] == ["raw", "dropna", "timed"]
+
 record = weakref.ref(trace_of(shell.user_ns["unused"]).result_step.snapshot)
 run("del unused")
 gc.collect()

@@ -1,14 +1,16 @@
 """One call of one recorded function, script or cell: its statements, loops and helpers."""
 
+import ast
 import inspect
 import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from time import perf_counter
 from types import CodeType
 from typing import Any
 
 from workbench.engine.captions import Caption
+from workbench.engine.params.syntax import nested_code
 from workbench.engine.step_record import StepRecord
 from workbench.stepping.arguments import Callback, Seen, nodes_of, value_of
 from workbench.stepping.loops import MOST_IDLE, Loop
@@ -122,11 +124,15 @@ class Activation(Observer):
     def _inherit(self, caller: "Activation") -> None:
         """What is known of the variables that this function has from around it."""
         code = self.original.__code__
-        for name in {*code.co_freevars, *code.co_names}.difference(code.co_varnames):
-            if name in caller.variables:
-                self.variables[name] = caller.variables[name]
-            if name in caller.decided:
-                self.decided[name] = caller.decided[name]
+        names = {name for each in nested_code(code) for name in each.co_names}
+        for name in names.union(code.co_freevars).difference(code.co_varnames, code.co_cellvars):
+            owner = caller
+            while owner.caller and name not in owner.variables and name not in owner.decided:
+                owner = owner.caller
+            if name in owner.variables:
+                self.variables[name] = owner.variables[name]
+            if name in owner.decided:
+                self.decided[name] = owner.decided[name]
 
     def behind(self, names: Iterable[str]) -> tuple[Node, ...]:
         """What these variables hold, or were made from."""
@@ -137,6 +143,16 @@ class Activation(Observer):
             live = known.live if type(known) is Tracked else None if known else outer.get(name)
             found += [tracker.get(live) or known, Derived(self.decided.get(name, ()))]
         return nodes_of(*found)
+
+    def pass_over(self, code: str, scope: Mapping[str, Any]) -> None:
+        """After code that ran unrecorded, as under `%time`."""
+        names = [node for node in ast.walk(ast.parse(code)) if isinstance(node, ast.Name)]
+        read = [name.id for name in names if isinstance(name.ctx, ast.Load)]
+        stored = [name.id for name in names if isinstance(name.ctx, ast.Store)]
+        tracked = (self.recording.tracker.get(scope.get(name)) for name in read)
+        nodes = nodes_of(*tracked, Derived(self.behind(read)))
+        self.unwatched |= dict.fromkeys(stored, nodes)
+        self.decide(stored, nodes)
 
     def _is_lent(self, value: Any) -> bool:
         """`assign` gives one copy to each of its functions, and adds to it in between."""
@@ -303,8 +319,8 @@ class Activation(Observer):
         self.is_over, self.outcome, self.helpers = True, outcome, []
         recording, scope, made = self.recording, self.own_scope, self.made
         if self.caller:
-            shared = self.original.__code__.co_freevars
-            self.caller.variables |= {k: v for k, v in self.variables.items() if k in shared}
+            own = {*self.original.__code__.co_varnames, *self.original.__code__.co_cellvars}
+            self.caller.variables |= {k: v for k, v in self.variables.items() if k not in own}
             self.tested, self.decided = {}, {}
             self.variables, self.made, self.assigned = {}, [], []
         if self.original and recording.effort.operations > self._began:

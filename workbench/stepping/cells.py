@@ -17,6 +17,7 @@ from workbench.stepping.activation import Activation
 from workbench.stepping.arguments import nodes_of
 from workbench.stepping.failures import record_failure
 from workbench.stepping.hooks import Hooks
+from workbench.stepping.nodes import Recipe
 from workbench.stepping.programs import Program
 from workbench.stepping.recording import Recording
 from workbench.stepping.rewriting import Rewriter
@@ -84,6 +85,24 @@ class Cell:
         tree.body[after:] = [ast.copy_location(first, body[0]), *body]
         return tree
 
+    def _keep_for_later(self, now: Activation, namespace: dict[str, Any]) -> None:
+        """What unrecorded code or an `if` made of tables must not pass for given later."""
+        for name, nodes in now.unwatched.items():
+            if (
+                nodes
+                and kind_of(value := namespace.get(name)) in TABLES
+                and not _TRACKER.get(value)
+            ):
+                facts = {"name": name, "title": f"{name}, from code that was not recorded"}
+                recipe, root = Recipe(None, unseen=nodes), self.recording.root
+                self.recording.commit(self.recording.made(value, None, recipe, root, **facts).node)
+        for name, nodes in now.decided.items():
+            value = namespace.get(name)
+            identity, known = self.variables.get(name, (None, None))
+            is_followed = isinstance(known, Tracked) and identity == id(value)
+            if kind_of(value) not in TABLES and not is_followed:
+                self.variables[name] = id(value), Derived(nodes_of(known, Derived(nodes)))
+
     def _hooks(self) -> ast.expr:
         return ast.Attribute(ast.Name(_BUILTIN, ast.Load()), self._name, ast.Load())
 
@@ -98,11 +117,8 @@ class Cell:
             if isinstance(error, Exception):
                 record_failure(self.activation, error)
             self.activation.leave(None)
+            self._keep_for_later(self.activation, namespace)
         vars(_RUNNING).pop(self._name, None)
-        for name, nodes in self.activation.decided.items() if self.activation else ():
-            value, known = namespace.get(name), self.variables.get(name, (0, None))[1]
-            if kind_of(value) not in TABLES and not isinstance(known, Tracked):
-                self.variables[name] = id(value), Derived(nodes_of(known, Derived(nodes)))
         _TRACKER.keep_only(namespace.values())
         for name, (identity, _) in list(self.variables.items()):
             if name not in namespace or id(namespace[name]) != identity:

@@ -4,6 +4,7 @@ import sys
 import threading
 from collections import ChainMap
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -124,10 +125,8 @@ class Hooks:
         now = self._now
         if kind_of(value) not in TABLES or now.recording.tracker.get(value):
             return self._value(site, value)
-        given = [("", part, now.take(part)) for part in site.parts]
-        return now.function(
-            site, "await", None, [each for each in given if nodes_of(each[2])], value
-        )
+        read = Derived(nodes_of(*map(now.take, site.parts)))
+        return now.function(site, "await", None, [], value, owner=read)
 
     @_told
     def argument(self, site: Site, value: Any) -> Any:
@@ -245,6 +244,9 @@ class Hooks:
             return now.unfold(site, subject, given, value, stages)
         if is_followed(subject):
             return now.method(site, subject, given, value, scope)
+        if site.name in ("run_line_magic", "run_cell_magic") and given and given[0][2] == "time":
+            with suppress(SyntaxError):  # It holds another magic.
+                now.pass_over(given[-1][2], sys._getframe(2).f_globals)
         if package_of(callee) in _READING_VARIABLES:
             frame = sys._getframe(2)
             named = now.named_in(site, given, ChainMap(frame.f_locals, frame.f_globals))

@@ -13,6 +13,8 @@ import pandas as pd
 from workbench.stepping.nodes import Node, Recipe
 from workbench.stepping.values import Kind, Watch
 
+_LEVELS_KEPT, _ITEMS_KEPT = 3, 1_000
+
 
 @dataclass(frozen=True, eq=False)
 class Tracked:
@@ -81,8 +83,11 @@ class Tracker:
         return [found for found in known if isinstance(found, Tracked) and found.node is node]
 
     def keep_only(self, values: Iterable[Any]) -> None:
-        """Let go of the plain values, which cannot be held weakly, other than these."""
-        wanted = set(map(id, values))
+        """Let go of plain values, which cannot be held weakly, but for these and their items."""
+        wanted, level = set[int](), list(values)
+        for _ in range(_LEVELS_KEPT):
+            wanted.update(map(id, level))
+            level = [item for value in level for item in _items(value)]
         self._plain = {key: found for key, found in self._plain.items() if key in wanted}
         self.attributes = {key: found for key, found in self.attributes.items() if key[0] in wanted}
 
@@ -90,6 +95,12 @@ class Tracker:
         self._weak.clear()
         self._plain.clear()
         self.attributes.clear()
+
+
+def _items(value: Any) -> Iterable[Any]:
+    if type(value) not in (list, tuple, dict) or len(value) > _ITEMS_KEPT:
+        return ()
+    return list(value.values() if type(value) is dict else value)
 
 
 def _forget(tracker: "weakref.ref[Tracker]", key: int, _: object) -> None:

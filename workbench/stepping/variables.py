@@ -75,11 +75,8 @@ class Variables:
 
     def stranger(self, value: Any, site: Site, place: str, unseen: tuple[Node, ...]) -> Tracked:
         name = self._label(site, place)
-        origin = (
-            "unrecorded iterations" if unseen and self.unwatched else "code that was not recorded"
-        )
         if unseen := unseen or self.recording.handed_over:
-            recipe, title = Recipe(site, unseen=unseen), f"{name}, from {origin}"
+            recipe, title = Recipe(site, unseen=unseen), f"{name}, from code that was not recorded"
             facts = {"name": name, "title": title, "held": True}
             tracked = self.recording.made(value, site, recipe, self.scope, **facts)
         else:

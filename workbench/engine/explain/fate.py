@@ -113,10 +113,19 @@ def _walk(trace: "Trace", steps: list["StepRecord"], row: int, *, by_value: bool
         reason = f"it cannot be followed through {trace.path_of(lost)}"
         return Fate([], None, reason, False, positions)
     if dropped is None:
-        return Fate([], None, "no later step reads it", exact, positions)
+        return Fate([], None, _why_unused(trace, steps, reached), exact, positions)
     step, link = dropped
     reason = mask(_reason(step, link, reached[step.linked(link.input)][:1]))
     return Fate([], trace.path_of(step), reason, exact, positions)
+
+
+def _why_unused(trace: "Trace", steps: list["StepRecord"], reached: _Reached) -> str:
+    for step in steps[1:]:
+        for link in step.links:
+            rows = reached.get(step.linked(link.input))
+            if rows is not None and (link.rows is None or len(link.rows.ahead(rows))):
+                return f"it only helps to choose, at {trace.path_of(step)}"
+    return "no later step takes a value from it"
 
 
 def _nests(step: "StepRecord") -> bool:
