@@ -29,16 +29,15 @@ def class_body(
     base: type[Component], settings: Mapping[str, Any], own_fields: Any = ()
 ) -> dict[str, Any]:
     """Class values go in the body as they are, and field values become presets."""
-    class_values = {name for cls in base.__mro__ for name in getattr(cls, "__class_vars__", ())}
-    fields = {*base.model_fields, *own_fields}
-    known = sorted({*class_values, *fields, "relations"} - _INTERNAL)
+    fields = {*base.__pydantic_fields__, *own_fields}
+    known = {*base.__class_vars__, *fields, "relations"} - _INTERNAL
     for name in settings:
         if name in base.relations:
             raise TypeError(f"`{name}=` belongs on the instance, not on the decorator.")
         if name not in known:
             raise TypeError(
-                f"`@{base.kind}` has no setting {name!r}. {suggest_column(name, known)}"
-                f"The settings are {list_names(known, limit=30)}."
+                f"`@{base.kind}` has no setting {name!r}. {suggest_column(name, sorted(known))}"
+                f"The settings are {list_names(sorted(known), limit=30)}."
             )
     body = {name: value for name, value in settings.items() if name not in fields}
     presets = {name: value for name, value in settings.items() if name in fields}

@@ -1,7 +1,6 @@
 """Declared links from a component to the components that may fill them."""
 
 from collections.abc import Callable, Sequence
-from copy import copy
 from typing import TYPE_CHECKING, Any, Literal
 
 if TYPE_CHECKING:
@@ -54,8 +53,8 @@ class Relation:
         return self.default is not None or (buildable and not self.many)
 
     def named(self, name: str) -> "Relation":
-        stamped = copy(self)
-        stamped.name = name
+        stamped = object.__new__(type(self))  # `copy` is slow over thousands of assets.
+        vars(stamped).update(vars(self), name=name)
         return stamped
 
     def accepts(self, target: Any) -> bool:

@@ -5,6 +5,7 @@ import operator
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, nullcontext
 from dataclasses import dataclass
+from functools import cached_property
 from inspect import isawaitable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -60,11 +61,11 @@ class Job:
     only_if_changed: bool = False
     """It is due only because an upstream runs, which may write what it had."""
 
-    @property
+    @cached_property
     def upstream_assets(self) -> "list[Asset]":
         return list({up.id: up for ups in self.upstreams.values() for up in listed(ups)}.values())
 
-    @property
+    @cached_property
     def destinations(self) -> list[Destination]:
         return self.asset.destinations if self.writes else []
 

@@ -168,13 +168,15 @@ class Asset(SharedSettings, metaclass=AssetMeta):
                 f"Asset {self.qualified_key!r} has no destination to be read from. "
                 "Pass `destinations=[...]` to it or to its source."
             )
+        if not wanted:
+            return destinations[0]
         keys = [destination.key for destination in destinations]
-        if wanted and wanted not in keys:
+        if wanted not in keys:
             raise ConfigError(
                 f"The `default_destination_key` of {self.qualified_key!r} is {wanted!r}, but its "
                 f"destinations are {keys}. {suggest_column(wanted, keys)}".strip()
             )
-        return destinations[keys.index(wanted) if wanted else 0]
+        return destinations[keys.index(wanted)]
 
     def partition_row_counts(self) -> dict[str, int]:
         """The rows that the default destination holds, by partition key."""

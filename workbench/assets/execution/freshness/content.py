@@ -50,7 +50,7 @@ def _cells(column: pd.Series | pd.Index) -> Any:
 def _texts(texts: pa.LargeStringArray) -> list[bytes]:
     """The nulls, the lengths and the letters, wherever in Arrow's buffers they lie."""
     nulls = np.packbits(texts.is_null().to_numpy(zero_copy_only=False))
-    texts = texts.drop_null()
+    texts = texts.drop_null() if texts.null_count else texts
     if not len(texts):
         return [nulls.tobytes()]
     _, offsets, letters = texts.buffers()

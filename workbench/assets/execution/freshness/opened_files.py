@@ -50,6 +50,8 @@ class OpenedFiles:
             yield
         finally:
             _WATCHING.reset(reset)
+        if not (self.named or self.read):
+            return
         # A named file that has changed meanwhile is the asset's output.
         stamps = {path: was for path, was in self.named.items() if was == _stamp(path)} | self.read
         self.found = {

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Hashable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property, lru_cache
 from types import FunctionType
 from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
@@ -166,7 +166,7 @@ def _identity(part: Any) -> Hashable:
 
 def _own_fields(cls: type[Component]) -> list[tuple[str, FieldInfo]]:
     fields = cls.__pydantic_fields__
-    ours: Any = next(filter(_is_framework, cls.__mro__))
+    ours = _framework_of(cls)[0][0]
     shared = ours.__pydantic_fields__.keys() if cls.kind in ("asset", "source") else {"id"}
     return [
         (name, fields[name]) for name in sorted(fields.keys() - shared) if not _is_secret(cls, name)
@@ -185,12 +185,12 @@ def _fields(component: Component) -> list[Any]:
 
 def _members(cls: type[Component]) -> list[Any]:
     """The methods and constants that the user added, less a source's assets."""
-    framework = tuple(base for base in cls.__mro__ if _is_framework(base))
+    framework, names = _framework_of(cls)
     return [
         {name: member}
         for base in cls.__mro__
         if base not in framework
-        for name in sorted(vars(base).keys() - _names_in(framework))
+        for name in sorted(vars(base).keys() - names)
         if not name.startswith("__")
         and not isinstance(member := vars(base)[name], Relation)
         and not (
@@ -199,14 +199,21 @@ def _members(cls: type[Component]) -> list[Any]:
     ]
 
 
+def _framework_of(cls: type) -> tuple[tuple[Any, ...], set[str]]:
+    """The classes in its ancestry that are ours or pydantic's, and the names that they use."""
+    # By its ancestors, since each of a thousand assets has a class of its own.
+    return _framework(cls.__mro__ if _is_framework(cls) else cls.__mro__[1:])
+
+
+@lru_cache(256)
+def _framework(classes: tuple[type, ...]) -> tuple[tuple[Any, ...], set[str]]:
+    ours = tuple(filter(_is_framework, classes))
+    names = {name for base in ours for name in vars(base)}
+    return ours, names | {*getattr(ours[0], "model_fields", ()), *_OF_A_WRAPPED_PIPELINE}
+
+
 def _is_framework(cls: type) -> bool:
     if not cls.__module__.startswith(_FRAMEWORK_PACKAGES):
         return cls is object
     # An asset that `from_pipeline` made has our module too, but no name in it.
     return getattr(sys.modules[cls.__module__], cls.__name__, None) is cls
-
-
-@cache
-def _names_in(framework: tuple[type, ...]) -> set[str]:
-    names = {name for base in framework for name in vars(base)}
-    return names | {*getattr(framework[0], "model_fields", ()), *_OF_A_WRAPPED_PIPELINE}
