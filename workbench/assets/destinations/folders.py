@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Collection
 from contextlib import suppress
+from functools import cache
 from hashlib import sha256
 from pathlib import Path
 from typing import Any, ClassVar
@@ -62,9 +63,7 @@ class FolderDestination(StagingDestination):
         return local_path(path, "ParquetDestination takes a URL as text, such as 's3://lake/raw'.")
 
     def _filesystem(self) -> tuple[Any, str]:
-        import fsspec
-
-        return fsspec.filesystem("file"), Path(self.base_path).as_posix()
+        return _local_disk(), Path(self.base_path).as_posix()
 
     def _table_folder(self, asset: Any) -> str:
         return "/".join([self._filesystem()[1], *_location(asset)])
@@ -127,6 +126,13 @@ class FolderDestination(StagingDestination):
     def _forget_failure(self, asset: Any, key: str | None) -> None:
         with suppress(FileNotFoundError):
             self._filesystem()[0].rm_file(self._failure_path(asset, key))
+
+
+@cache
+def _local_disk() -> Any:
+    import fsspec
+
+    return fsspec.filesystem("file")
 
 
 def _location(asset: Any) -> list[str]:
