@@ -145,6 +145,24 @@ def returned_under_a_test(df):
 
 
 @way
+def counted_until_a_break(df):
+    turns = 1
+    for cell in df.b:
+        if cell > 8:
+            break
+        turns += 1
+    return df.assign(x=df.a * turns)
+
+
+@way
+def counted_while_a_test_holds(df):
+    turns = 0
+    while df.b.iloc[turns] < 8:
+        turns += 1
+    return df.assign(x=df.a * turns)
+
+
+@way
 def count_of_chosen_rows(df):
     return df.assign(x=df.a / len(df[df.b > 6]))
 
@@ -218,6 +236,10 @@ def test_what_is_awaited_from_a_thread_is_no_source(frame):
 
     assert [step.name for step in trace if step.kind == "source"] == ["df"]
     assert not trace.explain("b", 2).exact
+
+
+def test_a_lookup_that_only_fills_gaps_may_have_gaps_itself(frame):
+    assert not wb.trace(lambda df: df.assign(b=df.b.fillna(df.a.map({1: 0}))), frame).findings
 
 
 def test_a_check_of_the_data_leaves_the_steps_after_it_exact(frame):

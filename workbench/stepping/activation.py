@@ -209,6 +209,9 @@ class Activation(Observer):
             self.flush(final=True)
             if loop.is_cut and not loop.site.owner:
                 self._notice(loop.made, loop.site)
+            if not loop.site.owner:
+                for test in loop.site.parts:  # Of a `while`, which decided how often it ran.
+                    self.decide(loop.site.changes, self.behind(test.mentions))
             self.step_out()
             self._close(loop)
 

@@ -64,9 +64,9 @@ class Fusion:
         ]
 
     def _fills(self, node: Node) -> bool:
-        """`map(names).fillna("other")` expects its gaps."""
+        """`map(names).fillna("other")` expects its gaps, and so does `fillna(map(known))`."""
         recipes = (each.recipe for each in (*self.fused, self.root) if each.recipe)
-        return any(k.name == "fillna" and k.subject and k.subject.node is node for k in recipes)
+        return any(k.name in ("fillna", "combine_first") and node in k.nodes for k in recipes)
 
     def _placed(self, finding: Finding, node: Node) -> Finding:
         """With its rows in a table that the step shows: its own, or an input's."""

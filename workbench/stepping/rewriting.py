@@ -53,7 +53,7 @@ class Rewriter:
         self.sites: list[Site] = []
         self.statements: list[Site] = []
         self._numbers: dict[Site, int] = {}
-        self._depth = 0
+        self._loops: list[Site] = []
         self._guards: tuple[Site, ...] = ()
 
     def module(self, body: list[ast.stmt]) -> list[ast.stmt]:
@@ -66,7 +66,7 @@ class Rewriter:
         return [began, *self.module(body), self._say("returned", site, None, ast.Constant(None))]
 
     def _statement(self, node: ast.stmt) -> list[ast.stmt]:
-        site = self._site(node, depth=self._depth, mentions=_names(node, ast.expr_context))
+        site = self._site(node, depth=len(self._loops), mentions=_names(node, ast.expr_context))
         site.guards = self._guards
         self.statements.append(site)
         match node:
@@ -96,6 +96,11 @@ class Rewriter:
                 site.parts = tuple(parts)
                 node.body = self._branch(node.body, site)
                 node.orelse = self._branch(node.orelse, site)
+                if self._loops and any(
+                    type(n) in (ast.Break, ast.Continue) for n in ast.walk(node)
+                ):
+                    site.changes += self._loops[-1].changes
+                    self._guards += (site,)  # Of the rest of the loop's body.
                 return [node]
             case ast.Match():
                 site.end = _end(node.subject)
@@ -124,7 +129,9 @@ class Rewriter:
     def _entering(self, items: list[ast.withitem]) -> Iterator[ast.stmt]:
         for item in items[-1:]:
             if item.optional_vars and (names := _names(item.optional_vars, ast.Store)):
-                site = self._site(item.context_expr, name="unpack", binds=names, depth=self._depth)
+                site = self._site(
+                    item.context_expr, name="unpack", binds=names, depth=len(self._loops)
+                )
                 item.context_expr, site.subject = self._watched(item.context_expr)
                 site.subject.is_needed = False
                 yield self._say("ended", site, None, *_loads(names))
@@ -161,16 +168,19 @@ class Rewriter:
         head: list[ast.stmt] = []
         if isinstance(node, ast.While):
             site.end = _end(node.test)
+            site.parts = (self._site(node.test, mentions=_names(node.test, ast.Load)),)
             head.append(self._say("looping", site, node, ast.Constant(None)))
         else:
             site.end, site.binds = _end(node.iter), _names(node.target, ast.Store)
             node.iter, site.subject = self._watched(node.iter)
             node.iter = self._wrap("looping", site, node.iter)
-        self._depth += 1
+        guards = self._guards
+        self._loops.append(site)
         # On the line that runs next or has just run, so that a debugger stops no more often.
         at = node.body[0] if isinstance(node, ast.While) else node
         node.body = [_line_of(ast.If(self._turn(site, at), self.module(node.body), plain), at)]
-        self._depth -= 1
+        self._loops.pop()
+        self._guards = guards
         node.orelse = self.module(node.orelse)
         return [*head, node, self._say("ended", site, None)]
 
