@@ -3,6 +3,7 @@
 import asyncio
 import collections
 import contextlib
+import functools
 import io
 import threading
 import types
@@ -160,6 +161,51 @@ def counted_while_a_test_holds(df):
     while df.b.iloc[turns] < 8:
         turns += 1
     return df.assign(x=df.a * turns)
+
+
+def divided(column, *, by):
+    return column / by
+
+
+@way
+def partial_function(df):
+    return df.assign(x=functools.partial(divided, by=int(df.b.max()))(df.a))
+
+
+@way
+def spread_keywords(df):
+    return df.assign(x=(lambda column, **more: column / more["by"])(df.a, by=int(df.b.max())))
+
+
+@way
+def function_from_a_factory(df):
+    def scaler(by):
+        return lambda cell: cell / by
+
+    return df.assign(x=df.a.map(scaler(int(df.b.max()))))
+
+
+@way
+def dict_that_a_mapped_function_reads(df):
+    fitted = {"largest": float(df.b.max())}
+    return df.assign(x=df.a.map(lambda cell: cell / fitted["largest"]))
+
+
+@way
+def list_extended_by_a_column(df):
+    cells = []
+    cells.extend(df.b)
+    return df.assign(x=cells)
+
+
+@way
+def matched_case(df):
+    match int(df.b.max()):
+        case 9:
+            factor = 2
+        case _:
+            factor = 1
+    return df.assign(x=df.a * factor)
 
 
 @way

@@ -57,6 +57,8 @@ class Activation(Observer):
         self.assigned: Given = []
         """For a function given to `assign`: the columns that come before its own."""
         self.callback: Callback | None = None
+        self.enclosed: tuple[Node, ...] = ()
+        """What the closure or partial that is called was made from."""
         self.outcome: Any = None
         self.is_over, self.depth = False, 0
         self.nests = caller is not None and scope is not caller.scope
@@ -89,7 +91,7 @@ class Activation(Observer):
             scope = scope.inner(record, site.file)
         helper = Activation(recording, program, scope, self)
         helper.original, helper.call, helper.callback = function, site, callback
-        helper.depth = self.depth + 1
+        helper.depth, helper.enclosed = self.depth + 1, nodes_of(recording.tracker.get(callee))
         self.helpers.append(helper)
         return helper
 
@@ -120,6 +122,17 @@ class Activation(Observer):
                 known = next((k for at, k in caller.variables.values() if at == id(value)), None)
             if known:
                 self.variables[name] = id(value), known.known if type(known) is Seen else known
+        self._guess_parameters(dict(zip(site.binds, parameters, strict=True)), caller)
+
+    def _guess_parameters(self, parameters: Mapping[str, Any], caller: "Activation") -> None:
+        """Those of which nothing is known may have come through `*`, `**` or a partial."""
+        arguments = self.call.arguments if self.call and not self.callback else ()
+        slots = (caller.slots.get(each) for _, each in arguments)
+        plain = (s for s in slots if type(s) is Seen or (type(s) is Tracked and not s.reference))
+        lost = [s for s in plain if not any(value_of(s) is each for each in parameters.values())]
+        unknown = [name for name in parameters if name not in self.variables]
+        self.decide(unknown, (*nodes_of(*lost), *self.enclosed))
+        self.decide(self.original.__code__.co_freevars, self.enclosed)
 
     def _inherit(self, caller: "Activation") -> None:
         """What is known of the variables that this function has from around it."""

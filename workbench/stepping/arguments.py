@@ -147,7 +147,8 @@ class Arguments:
         while pending:
             for name, value in _variables(pending.pop()):
                 if id(value) not in seen:
-                    self.unseen += nodes_of(self._find(value, site, f"={name}"))
+                    found = self._find(value, site, f"={name}")
+                    self.unseen += nodes_of(found, *self._tracker.inside(value))
                 if type(value) is FunctionType and id(value) not in seen:
                     seen.add(id(value))
                     pending.append(value)

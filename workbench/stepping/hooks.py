@@ -6,6 +6,7 @@ from collections import ChainMap
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+from types import FunctionType
 from typing import Any
 
 from workbench.engine.trace import Trace
@@ -288,6 +289,8 @@ class Hooks:
         outcome = now.take(site.subject) if site.subject else None
         if type(outcome) is Tracked and not now.callback:
             outcome.node.held |= not outcome.node.constant
+        if type(value) is FunctionType:  # A closure outlives the variables that we know.
+            outcome = now.derived(value, Derived(now.behind(value.__code__.co_freevars)))
         if type(outcome) is not Tracked and (deciding := now.decided.get("return")):
             outcome = Seen(value, Derived(nodes_of(outcome, Derived(deciding))))
         if site.subject:

@@ -217,8 +217,12 @@ class Observer(Variables):
             if function is not callee or type(value) in (GeneratorType, AsyncGeneratorType):
                 reader.read_by(function, site)
         read = Derived(tuple(reader.unseen))
-        if site.name in ADDING or site.name == "register":
+        if site.name in ("extend", "sort"):  # A table gives its cells, and is not itself kept.
+            self.absorb(owner, Derived(nodes_of(read, *slots)))
+        elif site.name in ADDING or site.name == "register":
             self.absorb(owner, *slots)
+        elif callee is setattr:
+            self.set_attribute(slots[0], value_of(slots[1]), slots[-1])
         elif package_of(callee) == "numpy" and value is None and slots:
             self.absorb(*slots)  # As `np.copyto` does.
         for keyword, _, slot in given:

@@ -91,9 +91,7 @@ class Rewriter:
                 return self._loop(node, site)
             case ast.If():
                 site.end, site.changes = _end(node.test), _changed(node)
-                parts: list[Site] = []
-                node.test = self._inside(node.test, parts)
-                site.parts = tuple(parts)
+                node.test = self._tested(node.test, site)
                 node.body = self._branch(node.body, site)
                 node.orelse = self._branch(node.orelse, site)
                 if self._loops and any(
@@ -103,9 +101,10 @@ class Rewriter:
                     self._guards += (site,)  # Of the rest of the loop's body.
                 return [node]
             case ast.Match():
-                site.end = _end(node.subject)
+                site.end, site.changes = _end(node.subject), _changed(node)
+                node.subject = self._tested(node.subject, site)
                 for case in node.cases:
-                    case.body = self.module(case.body)
+                    case.body = self._branch(case.body, site)
                 return [node]
             case ast.With() | ast.AsyncWith():
                 site.end = _end(node.items[-1].context_expr)
@@ -120,6 +119,12 @@ class Rewriter:
             case _:
                 return [node]
         return [node, self._say("ended", site, None, *_loads(site.binds))]
+
+    def _tested(self, test: ast.expr, site: Site) -> ast.expr:
+        parts: list[Site] = []
+        test = self._inside(test, parts)
+        site.parts = tuple(parts)
+        return test
 
     def _branch(self, body: list[ast.stmt], site: Site) -> list[ast.stmt]:
         around, self._guards = self._guards, (*self._guards, site)

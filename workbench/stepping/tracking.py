@@ -62,6 +62,11 @@ class Tracker:
         found = self._weak.get(id(value)) or self._plain.get(id(value))
         return found[1] if found else None
 
+    def inside(self, value: Any) -> list[Tracked | Derived | None]:
+        """What is known of its items and attributes."""
+        own = (known for (owner, _), (_, known) in self.attributes.items() if owner == id(value))
+        return [*map(self.get, _items(value)), *own]
+
     def track(self, value: Any, node: Node, kept: Any) -> Tracked:
         """`kept` is a frozen copy of the value."""
         reference = None if node.kind in (Kind.SCALAR, Kind.LIST) else weakref.ref(value)
