@@ -88,10 +88,10 @@ def test_a_real_export_opens_whole_with_no_typing(recorded_data, name, zone, row
 
     trace = preview(start)
 
-    assert (trace.ok, trace.findings, trace.plan.timezone) == (True, [], zone)
+    assert (trace.ok, trace.findings, trace.overview.timezone) == (True, [], zone)
     assert len(trace.result) == rows
     assert value in trace.result.loc[pd.Timestamp(instant)].tolist()
-    assert trace.plan.name == Path(name).name.partition(".")[0]
+    assert trace.overview.name == Path(name).name.partition(".")[0]
 
 
 @pytest.mark.parametrize("zone", ["Europe/London", "Europe/Berlin", "Europe/Helsinki"])
@@ -289,7 +289,7 @@ def test_a_name_of_any_characters_opens_that_very_file(stem, ending):
     trace = preview(start_from(stem + ending))
 
     assert trace.result["price"].tolist() == [7, 7]
-    assert trace.plan.name == stem
+    assert trace.overview.name == stem
 
 
 def test_a_pasted_path_may_have_quotes_and_a_home_folder(monkeypatch, tmp_path):
@@ -323,7 +323,7 @@ def test_a_frame_or_parquet_file_opens_on_its_time_axis(frame, zone, stored):
 
     trace = preview(start_from("prices.parquet" if stored else frame))
 
-    assert (list(trace.result.index), trace.plan.timezone) == (list(OSLO.index), zone)
+    assert (list(trace.result.index), trace.overview.timezone) == (list(OSLO.index), zone)
 
 
 def test_a_frame_without_times_opens_with_the_sources_error():
