@@ -74,14 +74,16 @@ class Observer(Variables):
         tracker = self.recording.tracker
         held = tracker.attributes.get((id(value_of(subject)), site.name))
         if held and held[0] == id(value) and not tracker.get(value):
-            return held[1] if type(held[1]) is Tracked else Seen(value, held[1])
+            return Seen(value, held[1]) if isinstance(held[1], Derived) else held[1]
         return self.apply(site, subject, site.name, None, value)
 
     def set_attribute(self, owner: Any, name: str, slot: Any) -> None:
         attributes, key = self.recording.tracker.attributes, (id(value_of(owner)), name)
         attributes.pop(key, None)
-        if type(slot) is Seen or (type(slot) is Tracked and not slot.reference):
-            attributes[key] = id(value_of(slot)), slot.known if type(slot) is Seen else slot
+        if type(slot) is Seen:
+            attributes[key] = id(slot.value), slot.known
+        elif type(slot) is Tracked and not slot.reference:
+            attributes[key] = id(value_of(slot)), slot
 
     def _counted(self, value: Any, slot: Any) -> Any:
         """`len(df[df.a > 0])` is a figure of the data, where `len(df)` mostly gives a layout."""
