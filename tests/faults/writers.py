@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Callable
 from contextlib import suppress
+from contextvars import ContextVar, copy_context
 from dataclasses import dataclass
 from datetime import date
 from functools import cache, partial
@@ -229,29 +230,34 @@ def read_downloaded_releases():
     return {max(held, default=NOTHING)}
 
 
+SERVED = ContextVar("version", default=NOTHING)
+"""Out of the cache key's sight, so that all versions share one entry."""
+
+
 class ById(records.EskerSource):
-    SOURCE_ID, CACHE_MAX_AGE, version = "by-id", None, NOTHING
+    SOURCE_ID, CACHE_MAX_AGE = "by-id", None
 
     def fetch_all(self):
         return iter(())
 
     def fetch(self, id):
-        if not self.version:
+        if not SERVED.get():
             raise FileNotFoundError
-        return records.Fetched([self.version] * 500, "generated", NOON)
+        return records.Fetched([SERVED.get()] * 500, "generated", NOON)
 
 
 def cache_row(version):
-    source = ById()
-    source.version, source.CACHE_MAX_AGE = version, pd.Timedelta(0)
-    source.fetch_cached("row")
+    source, serving = ById(), copy_context()
+    source.CACHE_MAX_AGE = pd.Timedelta(0)
+    serving.run(SERVED.set, version)
+    serving.run(source.fetch_cached, "row")
 
 
 def keep_download(version):
     class Asking(Client):
-        def stream(self, url, headers):
+        def stream(self, url, headers, **options):
             """Out of the source's sight, so that all versions share one copy."""
-            return super().stream(url, headers=headers | {"Version": str(version)})
+            return super().stream(url, headers=headers | {"Version": str(version)}, **options)
 
     class Kept(BulkJsonSource):
         SOURCE_ID, URL, KEEP_DOWNLOAD = "kept", f"{server()}/rows.json", True

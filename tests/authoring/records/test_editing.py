@@ -14,6 +14,7 @@ from workbench.authoring.records import RecordField, start_records
 from workbench.engine.cancel import Cancelled, CancelToken
 from workbench.engine.context import StepContext
 from workbench.engine.params.component import ParameterError
+from workbench.engine.plan import plan_of
 
 ROWS = [
     {"id": "a", "mw": 1.5, "fuel": "gas", "units": 1},
@@ -49,7 +50,7 @@ def test_a_preview_neither_replaces_nor_runs_the_users_pipeline_of_that_domain()
     shown = edit(draft, "mw", name="power").pipeline()
 
     assert records.registered() == {"local.plants": own}
-    assert wb.trace(shown).plan.latest().SCHEMA is shown
+    assert plan_of(shown).latest().SCHEMA is shown
 
 
 def test_a_rejected_row_shows_the_generated_line():

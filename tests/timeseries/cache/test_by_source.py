@@ -19,9 +19,12 @@ def trace(source):
     return wb.trace(pipeline, start="2024-01-01", end="2024-01-04", cache=True)
 
 
+def cache_of(source):
+    return ts.DataPipeline([source])._plan_(preview=True, cache=True).steps[0].cache
+
+
 def held(source):
-    plan = ts.DataPipeline([source])._plan_(preview=True, cache=True)
-    return [(span.start, span.end) for span in plan.steps[0].cache.spans()]
+    return [(span.start, span.end) for span in cache_of(source).spans()]
 
 
 def test_only_the_rest_is_fetched_from_its_local_midnight():
@@ -118,7 +121,8 @@ def test_nightly_holes_cost_few_requests_and_no_more_files(tmp_path):
 
 def test_what_is_held_is_shown_and_can_be_refreshed():
     source = Publisher(hours().replace(30.5, np.nan))
-    cache = trace(source).plan.steps[0].cache
+    trace(source)
+    cache = cache_of(source)
     source.table = hours()
     assert [(span.rows, span.empty_cells) for span in cache.spans()] == [(96, 1)]
 
@@ -176,7 +180,7 @@ def test_served_stretches_are_reported_with_their_origin_and_fetch_time(set_cloc
     assert {(p.location, p.details["unit"], p.fetched_at) for p in report.provenance} == {
         ("the publisher", "EUR", utc("2024-06-01").to_pydatetime())
     }
-    assert "cache" not in [argument.name for argument in result.plan.arguments]
+    assert "cache" not in [argument.name for argument in result.overview.arguments]
 
 
 CELL = """
@@ -212,7 +216,8 @@ def test_an_async_source_is_cached():
 
 
 def test_a_source_without_a_config_writes_nothing(tmp_path):
-    assert trace(ts.FrameSource(hours())).plan.steps[0].cache is None
+    assert trace(ts.FrameSource(hours())).ok
+    assert cache_of(ts.FrameSource(hours())) is None
     assert list(tmp_path.iterdir()) == []
 
 

@@ -3,6 +3,7 @@ import pytest
 import workbench as wb
 import workbench.timeseries as ts
 from tests.timeseries.cache.publisher import Publisher, hours, run, utc
+from workbench.engine.plan import plan_of
 
 DATES = {"start": "2024-01-01", "end": "2024-01-04"}
 
@@ -45,7 +46,9 @@ def test_an_expired_stretch_is_not_served_from_an_earlier_trace():
     pipeline = ts.DataPipeline([source := Publisher(hours())])
     earlier = wb.trace(pipeline, **DATES, cache=True)
     source.table = hours() * 2
-    earlier.plan.steps[0].cache.expire(utc("2024-01-01"), utc("2024-01-02"))
+    plan_of(earlier.pipeline, **earlier.arguments).steps[0].cache.expire(
+        utc("2024-01-01"), utc("2024-01-02")
+    )
 
     prices = wb.trace(pipeline, **DATES, cache=True, reuse=earlier).result["price"]
 

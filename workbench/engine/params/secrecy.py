@@ -163,19 +163,20 @@ class _Shown(str):
         return str(self)
 
 
-def concealed(value: Any, place: Place, depth: int = 0) -> Any:
+def concealed(value: Any, place: Place, around: tuple[int, ...] = ()) -> Any:
     """The value as it may be shown, with `***` for each secret in it."""
     if isinstance(value, str | bytes | PurePath):
         text = value.decode("latin-1") if isinstance(value, bytes) else os.fspath(value)
         public = MASK if place.hides(value) else place.by_form(text)
         public = mask(public) if holds_secret(public) else public
         return value if public == text else public
-    if depth == _DEEPEST:
+    if len(around) == _DEEPEST or id(value) in around:
         return MASK
+    inside = (*around, id(value))
     if is_collection(value):
-        items = {k: concealed(item, at, depth + 1) for k, item, at in place.entries(value)}
+        items = {k: concealed(item, at, inside) for k, item, at in place.entries(value)}
         if isinstance(value, Mapping):
-            return {concealed(key, Place(), depth + 1): item for key, item in items.items()}
+            return {concealed(key, Place(), inside): item for key, item in items.items()}
         return (type(value) if type(value) in (list, set) else tuple)(items.values())
     if hasattr(type(value), "get_secret_value") or callable(value):
         return value
@@ -184,7 +185,7 @@ def concealed(value: Any, place: Place, depth: int = 0) -> Any:
     if any(_secrets(value, place, set())):
         # Its own repr knows nothing of secrets.
         shown = (
-            f"{name}={concealed(item, at, depth + 1)!r}"
+            f"{name}={concealed(item, at, inside)!r}"
             for name, item, at in placed_parameters(value, place)
         )
         return _Shown(f"{type(value).__name__}({', '.join(shown)})")

@@ -227,7 +227,7 @@ class Walk:
             with suppress(ValueError):  # The enclosing function has not assigned it yet.
                 cells[name] = cell.cell_contents
         if not is_user_file(code.co_filename):
-            yield None, f"{scope.get('__name__')}.{code.co_qualname}"
+            yield None, _library_name(str(scope.get("__name__")), code.co_qualname)
             if hasattr(function, "__wrapped__"):
                 yield from _plain(function.__wrapped__, dict(getattr(function, "registry", {})))
             else:
@@ -366,10 +366,14 @@ def _is_compiled(cls: type) -> bool:
     return holds_state and bool(cls.__flags__ & _IMMUTABLE_TYPE)
 
 
+def _library_name(module: str, name: str) -> str:
+    """Without the submodule, since a library moves its code from one version to the next."""
+    return f"{module.partition('.')[0]}.{name}"
+
+
 def _class(cls: type) -> Parts:
     if not is_user_class(cls):
-        # A library moves a class between its private modules from one version to the next.
-        yield None, f"{cls.__module__.partition('.')[0]}.{cls.__qualname__}"
+        yield None, _library_name(cls.__module__, cls.__qualname__)
         return
     yield from _plain(cls.__name__, cls.__bases__)
     fields = declared_fields(cls)

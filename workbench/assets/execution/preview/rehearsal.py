@@ -1,6 +1,7 @@
 """A run that writes nothing: what each asset would leave in storage goes to its readers."""
 
 import operator
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -49,7 +50,8 @@ class Rehearsal:
     def __init__(self, dag: "DAG") -> None:
         # Recipes are those of the user's own assets, since a working copy has other objects.
         self.originals, self.recipes = dag.operation_map, Recipes()
-        self.left: dict[str, _Left] = {}
+        # A fixture's replay gives an asset its stored value without running it.
+        self.left: dict[str, _Left] = defaultdict(_Left)
 
     def value(self, job: Job, has_readers: bool, *inputs: Any) -> Any:
         asset, reporter = job.asset, Reporter(job.asset, job.window, {}, Sink())
