@@ -122,6 +122,7 @@ export function createSource(app, onKey) {
       drawn = wanted;
     }
     element.hidden = owner === null;
+    element.closest(".wb-body").classList.toggle("wb-with-source", owner !== null);
     element.dataset.owner = owner;
     if (owner !== null) highlight();
   }, (error) => fill(element, h(".nothing", { role: "alert" }, error.message)));
