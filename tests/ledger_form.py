@@ -12,8 +12,8 @@ import pandas as pd
 from workbench.engine.links import Link, Rows, Sentence, carried, index_level, positions_of
 from workbench.engine.plan import Plan, Step
 from workbench.engine.snapshots import Snapshot
-from workbench.engine.step_record import OnDemand, StepRecord
-from workbench.engine.trace import inner_trace
+from workbench.engine.trace.step_record import OnDemand, StepRecord
+from workbench.engine.trace.tree import inner_trace
 
 
 @dataclass

@@ -71,7 +71,7 @@ def project(tmp_path, monkeypatch):
     for variable in ("ESKER_CATALOG", "ESKER_OUTPUT_DIR", "ESKER_CACHE_DIR"):
         monkeypatch.delenv(variable, raising=False)
     monkeypatch.setenv("ESKER_CONSUMER_CACHE_DIR", str(tmp_path / "downloads"))
-    monkeypatch.setattr("workbench.records.registry._REGISTRY", {})
+    monkeypatch.setattr("workbench.records.define.registry._REGISTRY", {})
     project = Project(tmp_path)
     project.serve(ROWS)
     yield project

@@ -3,7 +3,7 @@
 from contextlib import contextmanager
 
 from workbench.engine.cancel import Cancelled
-from workbench.io.reporting import Observer, observed_by
+from workbench.io.observers import Observer, observed_by
 
 
 class Watcher(Observer):

@@ -12,37 +12,37 @@ if TYPE_CHECKING:
     from workbench import timeseries as timeseries
     from workbench.engine.cancel import CancelToken as CancelToken
     from workbench.engine.params.component import component as component
-    from workbench.engine.saved.loading import load as load
-    from workbench.engine.trace import Trace as Trace
+    from workbench.engine.trace.loader import load as load
+    from workbench.engine.trace.tree import Trace as Trace
     from workbench.export.code import to_code as to_code
     from workbench.export.fixtures import check_fixture as check_fixture
     from workbench.export.fixtures import fixture as fixture
     from workbench.export.report import report as report
-    from workbench.stepping.tracing import trace as trace
+    from workbench.stepping.ways_in.trace import trace as trace
     from workbench.widgets.opening import build as build
     from workbench.widgets.opening import show as show
 
 # Resolved on first use, so that a script pays only for what it calls.
 _HOMES = {
     "CancelToken": "engine.cancel",
-    "Trace": "engine.trace",
+    "Trace": "engine.trace.tree",
     "build": "widgets.opening",
     "check_fixture": "export.fixtures",
     "component": "engine.params.component",
     "fixture": "export.fixtures",
-    "load": "engine.saved.loading",
+    "load": "engine.trace.loader",
     "report": "export.report",
     "show": "widgets.opening",
     "to_code": "export.code",
-    "trace": "stepping.tracing",
+    "trace": "stepping.ways_in.trace",
 }
 _SUBPACKAGES = ("assets", "demo", "plots", "records", "timeseries")
 # A record pipeline is a class, so its type is a metaclass.
 _PIPELINE_TYPES = [
     ("workbench.timeseries.pipeline", "DataPipeline"),
     ("workbench.assets.graph.dag", "DAG"),
-    ("workbench.records.model", "ModelType"),
-    ("workbench.records.pipelines", "PipelineType"),
+    ("workbench.records.define.model", "ModelType"),
+    ("workbench.records.define.pipelines", "PipelineType"),
 ]
 
 __all__ = [

@@ -72,7 +72,7 @@ def test_the_code_and_the_built_dag_store_the_same(choice, key, rows, tmp_path, 
 
 def test_a_record_asset_holds_every_record(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("workbench.records.registry._REGISTRY", {})
+    monkeypatch.setattr("workbench.records.define.registry._REGISTRY", {})
     (tmp_path / "things.json").write_text('[{"name": "a"}, {"name": "b"}]')
 
     @records.pipeline("xx.things@1.0.0", url="things.json", entity_type="thing", key="name")

@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import workbench as wb
-from workbench.engine.captions import Caption
 from workbench.engine.plan import Plan, Step
-from workbench.engine.spacing import spacing
+from workbench.engine.plan.captions import Caption
+from workbench.engine.tables.spacing import spacing
 
 nan = np.nan
 WARSAW = "Europe/Warsaw"

@@ -4,11 +4,11 @@ import pytest
 import workbench as wb
 import workbench.timeseries as ts
 from tests.benchmarks.reference import reference_pipeline, write_input
-from workbench.engine.checks import ValidationResult
-from workbench.engine.columns import MissingColumnError
-from workbench.engine.lineage import Lineage
 from workbench.engine.links import Link, Rows
+from workbench.engine.outcomes.validation import ValidationResult
 from workbench.engine.plan import Plan, Step
+from workbench.engine.tables.column_errors import MissingColumnError
+from workbench.engine.trace.lineage import Lineage
 
 LAG, LAMBDA = "LagTransformer", "LambdaTransformer"
 

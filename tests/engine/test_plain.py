@@ -4,7 +4,7 @@ import pytest
 
 import workbench as wb
 from tests.frames import hours
-from workbench.engine.plain import plan_of_frame
+from workbench.engine.plan.lone_table import plan_of_frame
 
 DAYS = pd.date_range("2024-01-01", periods=3)
 

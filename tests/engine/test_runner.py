@@ -11,7 +11,7 @@ import workbench as wb
 from workbench.engine import context
 from workbench.engine.cancel import Cancelled
 from workbench.engine.plan import Display, Plan, Step
-from workbench.engine.run import run
+from workbench.engine.run.real_run import run
 
 
 def step(name, function, *inputs, **options):

@@ -17,8 +17,8 @@ import workbench.assets as il
 import workbench.timeseries as ts
 from tests.frames import JANUARY, Apply, hours, pipeline_of
 from workbench import records
-from workbench.engine.working_copy import working_copy
-from workbench.records.preview_steps import fetch
+from workbench.engine.params.working_copy import working_copy
+from workbench.records.preview.steps import fetch
 
 FIRST_DAY = {"start": "2024-01-01", "end": "2024-01-01"}
 

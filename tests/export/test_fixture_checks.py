@@ -11,9 +11,9 @@ from pydantic import BaseModel
 import workbench as wb
 import workbench.timeseries as ts
 from tests.export.plans import HOURS, PRICES, chain, contents, mismatch
-from workbench.engine.captions import Argument
-from workbench.engine.checks import ValidationResult
+from workbench.engine.outcomes.validation import ValidationResult
 from workbench.engine.plan import Display, Plan, Step
+from workbench.engine.plan.captions import Argument
 from workbench.export.fixtures import Cell
 from workbench.timeseries.scope import current_scope
 
@@ -324,7 +324,7 @@ def test_a_relative_range_keeps_its_meaning_on_a_later_day(tmp_path, monkeypatch
     pipeline = ts.DataPipeline([ts.CalendarSource("PL")], [Length()], timezone="Europe/Warsaw")
     wb.fixture(wb.trace(pipeline, start="today_d-7", end="today"), tmp_path)
     then = pipeline.resolve_range("today_d-7", "today")
-    monkeypatch.setattr("workbench.timeseries.dates.datetime", Later)
+    monkeypatch.setattr("workbench.timeseries.time.dates.datetime", Later)
     assert pipeline.resolve_range("today_d-7", "today") != then
 
     assert wb.check_fixture(pipeline, tmp_path).changed == ()

@@ -11,8 +11,8 @@ import workbench as wb
 import workbench.timeseries as ts
 from tests.export.plans import PRICES, contents, mismatch
 from tests.frames import Watched
-from workbench.engine.captions import Caption
 from workbench.engine.plan import Plan, Step
+from workbench.engine.plan.captions import Caption
 
 
 class Feed(Watched, ts.DataSource):

@@ -29,18 +29,18 @@ from workbench.assets.errors import PartitionError
 from workbench.engine.expressions import Expression, ExpressionError
 from workbench.engine.plan import Plan, Step
 from workbench.export.fixtures.outcomes import FixtureError, FixtureMismatchError
-from workbench.io.csv_rows import csv_rows
-from workbench.io.json_rows import json_rows
-from workbench.io.numbers import ValueReader
+from workbench.io.csv.numbers import ValueReader
+from workbench.io.csv.rows import csv_rows
+from workbench.io.json.rows import json_rows
 from workbench.io.text import TableError
 from workbench.records.sources.parquet_rows import parquet_rows
 from workbench.timeseries import CsvSource, DataPipeline
-from workbench.timeseries.dates import resolve_bound
-from workbench.timeseries.durations import format_step, parse_duration
-from workbench.timeseries.serialisation.document import from_yaml
 from workbench.timeseries.sources.entsoe.documents import EntsoeApiError, read_reply
 from workbench.timeseries.sources.open_meteo.service import _table
-from workbench.timeseries.sources.stamps import parse_stamps
+from workbench.timeseries.sources.tables.stamps import parse_stamps
+from workbench.timeseries.time.dates import resolve_bound
+from workbench.timeseries.time.durations import format_step, parse_duration
+from workbench.timeseries.yaml.document import from_yaml
 
 ROUNDS = int(os.environ.get("WORKBENCH_FUZZ_ROUNDS", "1"))
 ODD_TEXT = [

@@ -21,7 +21,7 @@ from workbench import records
 from workbench.authoring.records.items import RecordSource
 from workbench.authoring.records.sampling import take_sample
 from workbench.io.http import Client, HttpError, transport
-from workbench.io.reporting import Observer
+from workbench.io.observers import Observer
 from workbench.io.text import TableError
 from workbench.records.sources import Fetched, fetch_rows
 from workbench.timeseries import CalendarSource, DataPipeline

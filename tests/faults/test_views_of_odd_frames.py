@@ -11,8 +11,8 @@ import pytest
 import workbench as wb
 from tests.frames import hours
 from tests.widgets.asking import as_sent, ask
-from workbench.engine.plain import plan_of_frame
 from workbench.engine.plan import Step
+from workbench.engine.plan.lone_table import plan_of_frame
 
 DAYS = pd.date_range("2024-01-01", periods=3)
 PAIRS = pd.MultiIndex.from_tuples([("a", 1), ("a", 2), ("b", None)], names=["letter", None])

@@ -23,7 +23,7 @@ from tests.timeseries.cache.publisher import Publisher, hours, run
 from workbench import records
 from workbench.cli.last_runs import last_run
 from workbench.export import record_notebook
-from workbench.records.registry import resolve
+from workbench.records.define.registry import resolve
 from workbench.records.sources import BulkJsonSource, fetch_rows
 from workbench.timeseries.cache.store import Store
 
@@ -32,7 +32,7 @@ from workbench.timeseries.cache.store import Store
 def in_sample(tmp_path, monkeypatch):
     shutil.unpack_archive(Path(__file__).with_name("generated_side_files_1.tar.gz"), tmp_path)
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("workbench.records.registry._REGISTRY", {})
+    monkeypatch.setattr("workbench.records.define.registry._REGISTRY", {})
     monkeypatch.setenv("ESKER_CACHE_DIR", "cache")
     monkeypatch.setenv("ESKER_CONSUMER_CACHE_DIR", "downloads")
 

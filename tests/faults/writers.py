@@ -35,9 +35,9 @@ from workbench.cli import last_runs
 from workbench.engine.cancel import CancelToken
 from workbench.export import record_notebook
 from workbench.export.fixtures import FixtureError, FixtureMismatchError
+from workbench.io.folder_lock import FolderLock
 from workbench.io.http import Client
-from workbench.io.locking import FolderLock
-from workbench.records.catalog import get_release, list_releases, push
+from workbench.records.catalog.datasets import get_release, list_releases, push
 from workbench.records.fixtures import run_fixtures, save_case
 from workbench.records.sources import BulkJsonSource, fetch_rows
 from workbench.timeseries.cache.store import Store

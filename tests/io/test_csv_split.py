@@ -1,7 +1,7 @@
 import pytest
 
 from workbench.assets.destinations.formats.typed_csv import loads, loads_foreign
-from workbench.io.grid import read_sheet
+from workbench.io.csv.sheet import read_sheet
 from workbench.io.text import TableError
 
 

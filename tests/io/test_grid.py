@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from workbench.io import csv_split
-from workbench.io.csv_split import find_separator
-from workbench.io.grid import read_sheet
+from workbench.io.csv import split
+from workbench.io.csv.sheet import read_sheet
+from workbench.io.csv.split import find_separator
 from workbench.io.text import TableError
 
 
@@ -39,6 +39,6 @@ def test_written_cells_are_read_back(rows, separator):
 
 @pytest.mark.parametrize("text", ["a,b,c\n" * 4, "a\n" * 3 + "a,b,c\n"])
 def test_a_table_past_the_limit_of_cells_is_refused(monkeypatch, text):
-    monkeypatch.setattr(csv_split, "MAX_CELLS", 11)
+    monkeypatch.setattr(split, "MAX_CELLS", 11)
     with pytest.raises(TableError, match="4 rows of 3 columns are past the limit"):
         read_sheet(text.encode(), ",")

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from workbench.io.numbers import ValueReader
+from workbench.io.csv.numbers import ValueReader
 from workbench.io.text import TableError
 
 

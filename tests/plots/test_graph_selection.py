@@ -1,9 +1,9 @@
 import pytest
 
-from workbench.engine.captions import Caption
 from workbench.engine.plan import Plan, Step
-from workbench.engine.recorder import blank_trace
-from workbench.engine.step_graph import StepGraph
+from workbench.engine.plan.captions import Caption
+from workbench.engine.run.tracer import blank_trace
+from workbench.engine.trace.step_graph import StepGraph
 from workbench.plots.graph_selection import select
 
 

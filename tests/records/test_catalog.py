@@ -13,7 +13,8 @@ import pytest
 
 from tests.record_projects import ROWS
 from tests.record_projects import project as project
-from workbench.records.catalog import (
+from workbench.records.catalog.compatibility import IncompatibleSchemaError, check
+from workbench.records.catalog.datasets import (
     CatalogError,
     DamagedReleaseError,
     ReleaseNotFoundError,
@@ -24,9 +25,8 @@ from workbench.records.catalog import (
     push,
     search,
 )
-from workbench.records.compatibility import IncompatibleSchemaError, check
+from workbench.records.catalog.store import Store
 from workbench.records.fixtures import FixtureFailure
-from workbench.records.releases.store import Store
 
 SAMPLE = Path(__file__).with_name("generated-catalog-1")
 
@@ -164,7 +164,7 @@ def test_a_changed_file_is_refused(project, files, name, read):
 
 
 def test_a_file_is_hashed_again_only_once_it_changes(project, monkeypatch):
-    from workbench.records.releases import release as module
+    from workbench.records.catalog import release as module
 
     path = Path("catalog/test.plants", str(publish(project).entry.run_id), "data.parquet")
     hashed, sha256 = [], module.sha256

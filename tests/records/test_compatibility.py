@@ -13,10 +13,10 @@ from hypothesis import strategies as st
 from pydantic import BaseModel, Field, create_model
 
 from tests.record_projects import project as project
-from workbench.records.compatibility import CompatReport, check
-from workbench.records.compatibility.patterns import is_looser
-from workbench.records.running import run
-from workbench.records.schema_exports import to_arrow_bytes, to_json_schema
+from workbench.records.catalog.compatibility import CompatReport, check
+from workbench.records.catalog.compatibility.patterns import is_looser
+from workbench.records.define.schema_exports import to_arrow_bytes, to_json_schema
+from workbench.records.runs.job import run
 
 
 def model(**fields):

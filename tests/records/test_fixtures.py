@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from tests.record_projects import HEADER, ROWS
 from tests.record_projects import project as project
 from workbench.io.secrets import register_secret
+from workbench.records.define.registry import unregister
 from workbench.records.fixtures import (
     FixtureFailure,
     accept_case,
@@ -17,7 +18,6 @@ from workbench.records.fixtures import (
 )
 from workbench.records.fixtures.canonical import canonical, same
 from workbench.records.loading import load_pipelines
-from workbench.records.registry import unregister
 
 FOLDER = "plants_fixtures"
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from tests.records.generated import define, named, stored
 from workbench import records
-from workbench.records.identifiers import encode_key, id_prefix, need_no_encoding
+from workbench.records.define.identifiers import encode_key, id_prefix, need_no_encoding
 
 AWKWARD = st.lists(st.sampled_from(["_", "x", "_x", "5F", "2", " ", ".", "é"]) | st.characters())
 

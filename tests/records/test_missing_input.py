@@ -20,7 +20,7 @@ from workbench import records
 from workbench.authoring.downloading import download
 from workbench.authoring.draft import DraftError
 from workbench.io.http import HttpError
-from workbench.io.http.ending import shown_whole
+from workbench.io.http.body_end import shown_whole
 from workbench.records import Fetched
 
 CSV = b"id,v\n" + b"".join(b"k%d,%d\n" % (n, 100_000 + n) for n in range(20))

@@ -12,7 +12,7 @@ import pytest
 
 from tests.records.generated import NOON, URL, contents, define, named, stored
 from workbench import records
-from workbench.records import storage
+from workbench.records.store import output_files
 
 NAMES = [
     f"xx.things.{end}" for end in ("lineage.json", "manifest.json", "parquet", "rejected.jsonl")
@@ -66,7 +66,7 @@ def test_a_changed_file_is_not_read(tmp_path):
 
 def test_a_later_format_is_neither_read_nor_replaced(tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(storage, "FORMAT_VERSION", 2)
+        patch.setattr(output_files, "FORMAT_VERSION", 2)
         path = records.run(define(named("a")), tmp_path).path
 
     with pytest.raises(records.NotAnOutputError, match=r"format 2.*Upgrade"):

@@ -15,7 +15,8 @@ from tests.records.generated import NOON, URL, contents, define, named, stored
 from workbench import records
 from workbench.engine.cancel import Cancelled
 from workbench.io import secrets
-from workbench.records import Fetched, ledger
+from workbench.records import Fetched
+from workbench.records.runs import ledger
 
 
 def priced(cls, raw):

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from workbench.io.csv_rows import csv_rows
+from workbench.io.csv.rows import csv_rows
 from workbench.io.text import TableError
 
 ROWS = [{"id": "007", "name": "Max", "mw": "1.50"}, {"id": "8", "name": "Total", "mw": ""}]

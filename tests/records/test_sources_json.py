@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from workbench.io import json_text
-from workbench.io.json_rows import json_rows
+from workbench.io.json import cursor
+from workbench.io.json.rows import json_rows
 from workbench.io.text import TableError
 
 KEYS = st.sampled_from(["a", "b", '{"a"'])
@@ -137,7 +137,7 @@ def test_nesting_is_read_up_to_the_limit_and_refused_past_it(depth):
 
 
 def test_a_row_past_the_size_limit_is_refused(monkeypatch):
-    monkeypatch.setattr(json_text, "MAX_ROW_CHARS", 100)
+    monkeypatch.setattr(cursor, "MAX_ROW_CHARS", 100)
 
     with pytest.raises(TableError, match="limit of 100 characters"):
         read(json.dumps([{"a": "x" * 200}]), 10)

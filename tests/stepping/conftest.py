@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from workbench.stepping.recording import Recording
+from workbench.stepping.graph.recording import Recording
 
 
 @pytest.fixture(autouse=True)

@@ -5,7 +5,7 @@ import heapq
 
 import pytest
 
-from workbench.stepping.field_flow import EVERY, field_flow
+from workbench.stepping.syntax.field_flow import EVERY, field_flow
 
 LATEST = {}
 

@@ -17,16 +17,16 @@ from tests.stepping.random_programs import TURNS, program_for
 from workbench.engine.explain.fate import follow_at
 from workbench.engine.explain.walk import explain_at
 from workbench.engine.links.paths import steps_behind
-from workbench.stepping import fusing
-from workbench.stepping.rules import linking
+from workbench.stepping.graph import fused_links
+from workbench.stepping.rules.tools import dispatch
 
 SEEDS = range(*map(int, os.environ.get("WORKBENCH_SEEDS", f"0:{TURNS}").split(":")))
 
 
 @pytest.fixture(autouse=True)
 def no_rule_fails(monkeypatch):
-    monkeypatch.setattr(linking, "STRICT", True)
-    monkeypatch.setattr(fusing, "_guarded", lambda ask: ask())
+    monkeypatch.setattr(dispatch, "STRICT", True)
+    monkeypatch.setattr(fused_links, "_guarded", lambda ask: ask())
     with warnings.catch_warnings(action="ignore"):
         yield
 

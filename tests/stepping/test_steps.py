@@ -9,7 +9,8 @@ import workbench as wb
 from workbench import stepping
 from workbench.engine.links import Rows, carried
 from workbench.io.secrets import register_secret
-from workbench.stepping import loops, recording
+from workbench.stepping.graph import recording
+from workbench.stepping.recorder import loops
 
 
 def outline(trace):

@@ -13,7 +13,7 @@ from workbench.engine.plan import Plannable
 from workbench.export.code.assets import write_dag_of
 from workbench.export.code.parameters import Parameter
 from workbench.export.code.script import Call, Script
-from workbench.timeseries.reach import as_length
+from workbench.timeseries.time.reach import as_length
 
 _Store = Literal["Parquet", "DuckDB", "CSV", "pickle", "memory"]
 

@@ -7,9 +7,9 @@ from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
-from workbench.engine.findings import Finding
+from workbench.engine.outcomes.findings import Finding
 from workbench.engine.plan import Plannable
-from workbench.engine.trace import Trace
+from workbench.engine.trace.tree import Trace
 
 if TYPE_CHECKING:
     from workbench.export.code.script import Script

@@ -4,9 +4,9 @@ from keyword import iskeyword
 from pathlib import Path
 
 from workbench.engine.plan import Plannable, plan_of
-from workbench.engine.trace import Trace
+from workbench.engine.trace.tree import Trace
 from workbench.export.code.script import quote
-from workbench.export.fixtures import FixtureError, saving
+from workbench.export.fixtures import FixtureError, writer
 from workbench.io.staging import staged
 
 
@@ -24,7 +24,7 @@ def save(module: Path, pipeline: Plannable, trace: Trace | None) -> str:
     assert trace is not None
     test, folder = places(module, trace)
     try:
-        saving.save(trace, folder, plan_of(pipeline, **trace.arguments))
+        writer.save(trace, folder, plan_of(pipeline, **trace.arguments))
     except FixtureError as error:
         return f"It has no test. {error}"
     with staged(test) as draft:

@@ -10,13 +10,13 @@ import pandas as pd
 import workbench.timeseries as ts
 from workbench.authoring.draft import Draft, Item, Remedy
 from workbench.authoring.proposing import as_limit, row_step
-from workbench.engine.columns import list_names
-from workbench.engine.findings import Finding
-from workbench.engine.step_record import StepRecord
-from workbench.engine.trace import Trace
-from workbench.timeseries.clock import DAY, HOUR
-from workbench.timeseries.quiet import silenced
-from workbench.timeseries.steps import JOIN
+from workbench.engine.outcomes.findings import Finding
+from workbench.engine.tables.column_errors import list_names
+from workbench.engine.trace.step_record import StepRecord
+from workbench.engine.trace.tree import Trace
+from workbench.timeseries.plan.steps import JOIN
+from workbench.timeseries.silence import silenced
+from workbench.timeseries.time.clock import DAY, HOUR
 from workbench.timeseries.validators.grid import TimeStep
 
 _STAGE = "transformers"

@@ -17,11 +17,11 @@ from workbench.engine.wording import count
 from workbench.io.secrets import mask
 from workbench.io.text import COMPRESSED_ENDINGS
 from workbench.timeseries.pipeline import DataPipeline
-from workbench.timeseries.sources.csv import CsvSource, is_text_table
-from workbench.timeseries.sources.frame import FrameSource
-from workbench.timeseries.sources.parquet import PARQUET_ENDINGS, ParquetSource
-from workbench.timeseries.sources.survey import Survey
-from workbench.timeseries.sources.time_columns import NoTimeAxisError
+from workbench.timeseries.sources.tables.csv import CsvSource, is_text_table
+from workbench.timeseries.sources.tables.frame import FrameSource
+from workbench.timeseries.sources.tables.parquet import PARQUET_ENDINGS, ParquetSource
+from workbench.timeseries.sources.tables.survey import Survey
+from workbench.timeseries.sources.tables.time_columns import NoTimeAxisError
 
 Form = Literal["timeseries", "records"]
 

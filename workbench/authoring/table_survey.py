@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING
 
 from workbench.authoring.draft import Draft, Item
 from workbench.io.text import TableError
-from workbench.timeseries.quiet import silenced
-from workbench.timeseries.sources import survey
-from workbench.timeseries.sources.csv import CsvSource
-from workbench.timeseries.sources.frame import FrameSource
-from workbench.timeseries.sources.parquet import ParquetSource
-from workbench.timeseries.sources.survey import Survey
+from workbench.timeseries.silence import silenced
+from workbench.timeseries.sources.tables import survey
+from workbench.timeseries.sources.tables.csv import CsvSource
+from workbench.timeseries.sources.tables.frame import FrameSource
+from workbench.timeseries.sources.tables.parquet import ParquetSource
+from workbench.timeseries.sources.tables.survey import Survey
 from workbench.timeseries.transformers.timezone import TimezoneTransformer
 
 if TYPE_CHECKING:

@@ -14,16 +14,16 @@ from workbench.authoring.asset import TimeSeriesAsset, asset_stage, named_after,
 from workbench.authoring.draft import Draft, DraftError, Item, Remedy, Stage
 from workbench.authoring.forms import Form
 from workbench.authoring.table_survey import following_zone, surveyed
-from workbench.engine.findings import Finding
+from workbench.engine.outcomes.findings import Finding
 from workbench.engine.params.component import REGISTRY, declared
-from workbench.engine.trace import Trace
+from workbench.engine.trace.tree import Trace
 from workbench.export.code.script import Call, Script
 from workbench.export.code.timeseries import write_pipeline
 from workbench.io.staging import staged
 from workbench.timeseries.pipeline import STAGE_NAMES
-from workbench.timeseries.serialisation.layout import WRITTEN, is_path_name, is_relative
-from workbench.timeseries.steps import JOIN, Stages, step_names
-from workbench.timeseries.zones import Zone
+from workbench.timeseries.plan.steps import JOIN, Stages, step_names
+from workbench.timeseries.time.zones import Zone
+from workbench.timeseries.yaml.layout import WRITTEN, is_path_name, is_relative
 
 
 @declared

@@ -2,7 +2,7 @@
 
 import re
 from contextlib import ExitStack
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from workbench.cli.modules import load_defined, split_target
 from workbench.cli.printing import say
@@ -21,7 +21,7 @@ def defines_assets(target: str) -> bool:
     return file.is_file() and bool(_IMPORTS_ASSETS.search(file.read_bytes()))
 
 
-def run_assets(target: str, window: str | None, scheduler: str | None, **options: bool) -> bool:
+def run_assets(target: str, window: str | None, scheduler: str | None, **options: Any) -> bool:
     """Whether every partition succeeded. The `options` are those of `backfill`."""
     dag = load_dag(target)
     partitioned = any(asset.partitioning for asset in dag.operations)

@@ -22,7 +22,7 @@ def cache(
     """Show what time-series sources have cached, and the downloads that record sources keep."""
     from workbench.io.cache_limit import size_limit
     from workbench.records.config import cache_dir
-    from workbench.records.sources.downloads import kept_downloads
+    from workbench.records.sources.download_cache import kept_downloads
     from workbench.timeseries.cache.eviction import ROOT, entries
 
     try:

@@ -23,7 +23,7 @@ from workbench.cli.running import counts
 from workbench.cli.testing import say_report
 
 if TYPE_CHECKING:
-    from workbench.records.compatibility import CompatReport
+    from workbench.records.catalog.compatibility import CompatReport
 
 
 def check(
@@ -31,9 +31,9 @@ def check(
 ) -> None:
     """Compare each schema with its latest release, and say which version it needs."""
     from workbench.cli.targets import NONE_INSTALLED, find_all
-    from workbench.records.compatibility import check_against
-    from workbench.records.releases.refs import DatasetRef
-    from workbench.records.releases.store import Store
+    from workbench.records.catalog.compatibility import check_against
+    from workbench.records.catalog.refs import DatasetRef
+    from workbench.records.catalog.store import Store
 
     with command(verbose) as outcome:
         pipelines = find_all(targets, outcome)
@@ -62,9 +62,9 @@ def schema(
 ) -> None:
     """Show a pipeline's columns, or export its schema."""
     from workbench.cli.targets import find_one, is_file_target
-    from workbench.records.arrow_schema import to_arrow_schema
-    from workbench.records.catalog import get_release
-    from workbench.records.schema_exports import to_json_schema
+    from workbench.records.catalog.datasets import get_release
+    from workbench.records.define.arrow_schema import to_arrow_schema
+    from workbench.records.define.schema_exports import to_json_schema
 
     if as_json and arrow:
         raise typer.BadParameter("Choose --json or --arrow, not both.")
@@ -111,8 +111,8 @@ def push(
 ) -> None:
     """Run the fixtures, check the schema, run the pipeline, and add a release to the catalog."""
     from workbench.cli.targets import find_one
-    from workbench.records.catalog import push as push_release
-    from workbench.records.compatibility import IncompatibleSchemaError
+    from workbench.records.catalog.compatibility import IncompatibleSchemaError
+    from workbench.records.catalog.datasets import push as push_release
     from workbench.records.fixtures import FixtureFailure
 
     with command(verbose) as outcome:

@@ -6,11 +6,11 @@ from pathlib import Path
 
 from workbench.io.staging import write_file
 from workbench.records import config
-from workbench.records.manifest import DatasetManifest
-from workbench.records.pipelines import EskerPipeline
-from workbench.records.reading import read_manifest
-from workbench.records.running import RunResult, output_path
-from workbench.records.storage import NotAnOutputError
+from workbench.records.define.pipelines import EskerPipeline
+from workbench.records.runs.job import RunResult, output_path
+from workbench.records.store.dataset import read_manifest
+from workbench.records.store.manifest import DatasetManifest
+from workbench.records.store.output_files import NotAnOutputError
 
 
 def remember(result: RunResult) -> None:

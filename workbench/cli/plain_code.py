@@ -31,7 +31,7 @@ def is_plain_code(target: str, *, reported: bool) -> bool:
 def run_plain_code(target: str, report: str | None) -> None:
     """Print its steps and findings. Its error, if any, is raised after that."""
     from workbench.engine.plan import plan_of
-    from workbench.engine.recorder import trace
+    from workbench.engine.run.tracer import trace
     from workbench.stepping import as_pipeline
 
     code = as_pipeline(target, (), {})

@@ -82,7 +82,7 @@ def _message(error: BaseException) -> str:
 
 
 def _place(error: BaseException) -> str | None:
-    from workbench.records.registry import registered
+    from workbench.records.define.registry import registered
 
     if isinstance(error, SyntaxError) and error.filename and Path(error.filename).is_file():
         return f"{_short(error.filename)}:{error.lineno}"

@@ -7,7 +7,7 @@ from workbench.cli.printing import say
 
 if TYPE_CHECKING:
     from workbench.engine.plan import Plan
-    from workbench.engine.trace import Trace
+    from workbench.engine.trace.tree import Trace
 
 
 def report_preview(target: str, window: str | None, path: str) -> None:
@@ -23,7 +23,7 @@ def report_preview(target: str, window: str | None, path: str) -> None:
 
 def trace_and_report(plan: "Plan", path: str) -> "Trace":
     """A step's error is raised once the report is written."""
-    from workbench.engine.recorder import trace
+    from workbench.engine.run.tracer import trace
     from workbench.export.report import report, report_path
 
     report_path(path)  # Refused before anything is fetched.

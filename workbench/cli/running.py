@@ -31,7 +31,7 @@ from workbench.cli.options import (
 from workbench.cli.printing import command, say, say_table
 
 if TYPE_CHECKING:
-    from workbench.records.manifest import DatasetManifest
+    from workbench.records.store.manifest import DatasetManifest
 
 
 def list_pipelines(

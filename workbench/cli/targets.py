@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from workbench.cli.printing import Outcome, say
-from workbench.engine.columns import list_names
-from workbench.records.identifiers import DOMAIN, fits
+from workbench.engine.tables.column_errors import list_names
+from workbench.records.define.identifiers import DOMAIN, fits
+from workbench.records.define.pipelines import EskerPipeline
+from workbench.records.define.registry import discover_pipelines, registered, resolve
 from workbench.records.loading import load_pipelines
-from workbench.records.pipelines import EskerPipeline
-from workbench.records.registry import discover_pipelines, registered, resolve
 
 NONE_INSTALLED = (
     "No pipelines are installed. Name a Python file, or add its module to the `esker.pipelines` "

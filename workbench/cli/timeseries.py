@@ -94,7 +94,7 @@ def _check_writable(name: str, option: str, inputs: list[Path]) -> None:
 
 def _inputs(pipeline: "DataPipeline") -> Iterator[Path]:
     from workbench.engine.params.parameters import parameters
-    from workbench.timeseries.serialisation.layout import STAGES, is_path_name
+    from workbench.timeseries.yaml.layout import STAGES, is_path_name
 
     for stage in STAGES:
         for component in getattr(pipeline, stage):

@@ -7,17 +7,17 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from workbench.engine.cells import Positions, compare_arrays
-from workbench.engine.filled import FilledOutage, find_filled
-from workbench.engine.findings import Finding
+from workbench.engine.filled_outages import FilledOutage, find_filled
 from workbench.engine.links import Link
 from workbench.engine.links.paths import column_values, outermost
-from workbench.engine.rows import instants, label_like
-from workbench.engine.spacing import spacing
+from workbench.engine.outcomes.findings import Finding
+from workbench.engine.tables.cells import Positions, compare_arrays
+from workbench.engine.tables.labels import instants, label_like
+from workbench.engine.tables.spacing import spacing
 
 if TYPE_CHECKING:
-    from workbench.engine.step_record import StepRecord
-    from workbench.engine.trace import Trace
+    from workbench.engine.trace.step_record import StepRecord
+    from workbench.engine.trace.tree import Trace
 
 MOST_JUDGED = 101
 """Cells of one stretch, evenly spaced, that are followed back."""

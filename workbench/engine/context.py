@@ -14,16 +14,16 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from workbench.engine.cancel import Cancelled, CancelToken
-from workbench.engine.events import Event, Listener, MessageLevel
-from workbench.engine.findings import Finding
-from workbench.engine.row_errors import RowError
-from workbench.io.reporting import Observer, RequestRecord, observed_by
+from workbench.engine.outcomes.events import Event, Listener, MessageLevel
+from workbench.engine.outcomes.findings import Finding
+from workbench.engine.outcomes.row_errors import RowError
+from workbench.io.observers import Observer, RequestRecord, observed_by
 from workbench.io.secrets import mask
 
 if TYPE_CHECKING:
     from workbench.engine.snapshots import Budget
-    from workbench.engine.step_record import StepRecord
-    from workbench.engine.trace import Trace
+    from workbench.engine.trace.step_record import StepRecord
+    from workbench.engine.trace.tree import Trace
 
 _LOGGER = logging.getLogger("workbench")
 _LOGGING_LEVELS = {"info": logging.INFO, "warning": logging.WARNING, "error": logging.ERROR}

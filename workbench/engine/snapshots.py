@@ -11,8 +11,8 @@ from typing import Any, Self
 import pandas as pd
 
 from workbench.engine.codec.spill import SpillFolder
-from workbench.engine.sharing import buffers
 from workbench.engine.tables.adapter import as_frame, collected, is_from
+from workbench.engine.tables.copies import buffers
 
 MEMORY_BUDGET = 2 * 1024**3
 """Bytes of intermediate frames, beyond those shared with the sources and the result."""

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from workbench.engine.column_names import distinct_names
+from workbench.engine.tables.column_names import distinct_names
 
 MOST_CELLS = {"clipboard": 500_000, "csv": 20_000_000, "parquet": 100_000_000}
 """What a browser tab takes in one piece, and the kernel writes within about half a minute."""

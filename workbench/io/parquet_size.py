@@ -6,7 +6,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from workbench.io.reporting import observer
+from workbench.io.observers import observer
 from workbench.io.text import TableError
 
 MAX_UNPACKED_BYTES = 4 << 30

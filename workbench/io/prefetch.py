@@ -5,7 +5,7 @@ from contextvars import copy_context
 from threading import Condition, Thread
 from typing import Generic, TypeVar
 
-from workbench.io.reporting import Observer, RequestRecord, observed_by, observer
+from workbench.io.observers import Observer, RequestRecord, observed_by, observer
 
 T = TypeVar("T")
 

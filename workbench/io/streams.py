@@ -10,7 +10,7 @@ from time import monotonic
 from typing import BinaryIO
 from urllib.parse import urlsplit
 
-from workbench.io.reporting import observer
+from workbench.io.observers import observer
 from workbench.io.text import TableError, check_expansion
 
 CHUNK_BYTES = 1 << 16

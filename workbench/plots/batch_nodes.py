@@ -6,9 +6,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
-from workbench.engine.captions import Capability
 from workbench.engine.context import Provenance
-from workbench.engine.trace import Trace
+from workbench.engine.plan.captions import Capability
+from workbench.engine.trace.tree import Trace
 from workbench.engine.wording import count
 
 _MOST_URLS, _MOST_BATCHES = 7, 2

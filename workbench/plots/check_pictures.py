@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from workbench.engine.captions import Picture
-from workbench.engine.rows import localise
-from workbench.engine.step_record import StepRecord
-from workbench.engine.trace import Trace
+from workbench.engine.plan.captions import Picture
+from workbench.engine.tables.labels import localise
+from workbench.engine.trace.step_record import StepRecord
+from workbench.engine.trace.tree import Trace
 from workbench.plots import figures
 from workbench.plots.distribution_grid import distributions_spec
 from workbench.plots.families import MANY_COLUMNS, fold, unfolded
@@ -18,7 +18,7 @@ from workbench.plots.lines import above, line, stack, stretch_marks
 from workbench.plots.thinning import one_per_pixel
 from workbench.plots.time_axis import positions, time_axis
 from workbench.plots.timed_frame import TimedFrame, Window
-from workbench.timeseries.dates import DateLike
+from workbench.timeseries.time.dates import DateLike
 
 if TYPE_CHECKING:
     import plotly.graph_objects as go

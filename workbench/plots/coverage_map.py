@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from workbench.engine.spacing import Times
-from workbench.engine.trace import Trace
+from workbench.engine.tables.spacing import Times
+from workbench.engine.trace.tree import Trace
 from workbench.engine.wording import duration, lasting, moment
 from workbench.plots import figures
 from workbench.plots.families import MANY_COLUMNS, fold, unfolded
 from workbench.plots.figures import Spec, text
 from workbench.plots.time_axis import divide, positions, time_axis
 from workbench.plots.timed_frame import TimedFrame, Window, step_to_plot
-from workbench.timeseries.dates import DateLike
+from workbench.timeseries.time.dates import DateLike
 
 if TYPE_CHECKING:
     import plotly.graph_objects as go

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from workbench.engine.columns import require_columns
 from workbench.engine.params.component import one_or_many
+from workbench.engine.tables.column_errors import require_columns
 
 if TYPE_CHECKING:
     import plotly.graph_objects as go

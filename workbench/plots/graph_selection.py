@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
 
-from workbench.engine.step_graph import StepGraph
-from workbench.engine.step_record import StepRecord
+from workbench.engine.trace.step_graph import StepGraph
+from workbench.engine.trace.step_record import StepRecord
 
 Edge = tuple[str, str]
 

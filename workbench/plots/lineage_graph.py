@@ -4,12 +4,12 @@ from collections.abc import Hashable
 from textwrap import wrap
 from typing import TYPE_CHECKING, Any
 
-from workbench.engine.lineage import ColumnLineage, Lineage
 from workbench.engine.plan import Plan, Plannable, plan_of
-from workbench.engine.recorder import blank_trace
-from workbench.engine.step_graph import StepGraph, paths_around, unfolded_at_first
-from workbench.engine.step_record import StepRecord
-from workbench.engine.trace import Trace
+from workbench.engine.run.tracer import blank_trace
+from workbench.engine.trace.lineage import ColumnLineage, Lineage
+from workbench.engine.trace.step_graph import StepGraph, paths_around, unfolded_at_first
+from workbench.engine.trace.step_record import StepRecord
+from workbench.engine.trace.tree import Trace
 from workbench.plots import figures
 from workbench.plots.batch_nodes import batch_nodes
 from workbench.plots.figures import Spec, text

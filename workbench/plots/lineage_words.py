@@ -4,8 +4,8 @@ from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from workbench.engine.lineage import WHOLE_VALUE, ColumnLineage, Effect, Use
-from workbench.engine.trace import Trace
+from workbench.engine.trace.lineage import WHOLE_VALUE, ColumnLineage, Effect, Use
+from workbench.engine.trace.tree import Trace
 
 Side = Literal["upstream", "downstream"]
 

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from workbench.engine.cells import Positions
-from workbench.engine.spacing import Times
+from workbench.engine.tables.cells import Positions
+from workbench.engine.tables.spacing import Times
 from workbench.engine.wording import lasting
 from workbench.plots import figures
 from workbench.plots.figures import Spec, text

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from workbench.engine.cells import CHANGED, FILLED, Positions
-from workbench.engine.step_record import StepRecord
-from workbench.engine.trace import Trace
+from workbench.engine.tables.cells import CHANGED, FILLED, Positions
+from workbench.engine.trace.step_record import StepRecord
+from workbench.engine.trace.tree import Trace
 from workbench.plots import figures
 from workbench.plots.figures import NothingToPlotError, Spec, text
 from workbench.plots.lines import (
@@ -22,7 +22,7 @@ from workbench.plots.lines import (
 )
 from workbench.plots.thinning import extremes, pixel_of
 from workbench.plots.timed_frame import TimedFrame, Window, step_to_plot
-from workbench.timeseries.dates import DateLike
+from workbench.timeseries.time.dates import DateLike
 
 if TYPE_CHECKING:
     import plotly.graph_objects as go

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from workbench.engine.cells import Positions
-from workbench.engine.spacing import Times
+from workbench.engine.tables.cells import Positions
+from workbench.engine.tables.spacing import Times
 from workbench.plots.timed_frame import Window
 
 

@@ -6,8 +6,8 @@ Plotly drops a time's offset, which would fold the repeated autumn hour onto its
 import numpy as np
 import pandas as pd
 
-from workbench.engine.rows import localise
-from workbench.engine.spacing import Times
+from workbench.engine.tables.labels import localise
+from workbench.engine.tables.spacing import Times
 from workbench.plots.figures import FAINT_LINE, Spec, text
 from workbench.plots.timed_frame import HOUR, Window
 

@@ -6,16 +6,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from workbench.engine.cells import Mask
-from workbench.engine.column_names import distinct_names
-from workbench.engine.gaps import find_gaps
-from workbench.engine.rows import localise
-from workbench.engine.spacing import Times, middle_spacing, resolution, spacing
-from workbench.engine.step_graph import pipeline_around
-from workbench.engine.step_record import StepRecord
-from workbench.engine.trace import Trace
+from workbench.engine.tables.cells import Mask
+from workbench.engine.tables.column_names import distinct_names
+from workbench.engine.tables.gaps import find_gaps
+from workbench.engine.tables.labels import localise
+from workbench.engine.tables.spacing import Times, middle_spacing, resolution, spacing
+from workbench.engine.trace.step_graph import pipeline_around
+from workbench.engine.trace.step_record import StepRecord
+from workbench.engine.trace.tree import Trace
 from workbench.plots.figures import NothingToPlotError
-from workbench.timeseries.dates import DateLike, resolve_bound
+from workbench.timeseries.time.dates import DateLike, resolve_bound
 
 HOUR = 3600 * 10**9
 Window = tuple[int, int]

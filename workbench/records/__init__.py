@@ -1,32 +1,34 @@
 """Record pipelines: from a source of raw rows to checked Parquet with lineage."""
 
 from workbench.records import config, parse
-from workbench.records.arrow_schema import to_arrow_schema
-from workbench.records.cadence import is_due
-from workbench.records.catalog import get, get_one, get_release, list_releases, push, search
-from workbench.records.cells import UnfitValueError
-from workbench.records.compatibility import (
+from workbench.records.catalog.compatibility import (
     CompatReport,
     IncompatibleSchemaError,
     check,
     check_against,
 )
-from workbench.records.decorator import pipeline
-from workbench.records.fixtures import (
-    FixtureFailure,
-    FixtureReport,
-    accept_case,
-    fixtures_folder,
-    run_fixtures,
-    save_case,
+from workbench.records.catalog.datasets import (
+    get,
+    get_one,
+    get_release,
+    list_releases,
+    push,
+    search,
 )
-from workbench.records.identifiers import EntityId, parse_id
-from workbench.records.loading import load_pipelines
-from workbench.records.manifest import DatasetManifest, LineageBatch, LineageBundle
-from workbench.records.model import EskerModel
-from workbench.records.pipelines import EskerPipeline
-from workbench.records.reading import Dataset, read, read_manifest
-from workbench.records.registry import (
+from workbench.records.catalog.errors import (
+    CatalogError,
+    DamagedReleaseError,
+    ReleaseNotFoundError,
+)
+from workbench.records.catalog.refs import DatasetRef
+from workbench.records.catalog.release import Release
+from workbench.records.define.arrow_schema import to_arrow_schema
+from workbench.records.define.arrow_values import UnfitValueError
+from workbench.records.define.decorator import pipeline
+from workbench.records.define.identifiers import EntityId, parse_id
+from workbench.records.define.model import EskerModel
+from workbench.records.define.pipelines import EskerPipeline
+from workbench.records.define.registry import (
     DiscoveryFailure,
     UnknownDomainError,
     discover_pipelines,
@@ -35,15 +37,18 @@ from workbench.records.registry import (
     resolve,
     unregister,
 )
-from workbench.records.releases.errors import (
-    CatalogError,
-    DamagedReleaseError,
-    ReleaseNotFoundError,
+from workbench.records.define.schema_exports import to_arrow_bytes, to_json_schema
+from workbench.records.fixtures import (
+    FixtureFailure,
+    FixtureReport,
+    accept_case,
+    fixtures_folder,
+    run_fixtures,
+    save_case,
 )
-from workbench.records.releases.refs import DatasetRef
-from workbench.records.releases.release import Release
-from workbench.records.running import NoRecordsError, RunResult, output_path, run
-from workbench.records.schema_exports import to_arrow_bytes, to_json_schema
+from workbench.records.loading import load_pipelines
+from workbench.records.runs.cadence import is_due
+from workbench.records.runs.job import NoRecordsError, RunResult, output_path, run
 from workbench.records.sources import (
     BulkCsvSource,
     BulkJsonSource,
@@ -51,7 +56,9 @@ from workbench.records.sources import (
     EskerSource,
     Fetched,
 )
-from workbench.records.storage import NotAnOutputError
+from workbench.records.store.dataset import Dataset, read, read_manifest
+from workbench.records.store.manifest import DatasetManifest, LineageBatch, LineageBundle
+from workbench.records.store.output_files import NotAnOutputError
 
 __all__ = [
     "BulkCsvSource",

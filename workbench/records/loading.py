@@ -8,9 +8,9 @@ from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
 from types import ModuleType
 
-from workbench.records.model import EskerModel
-from workbench.records.pipelines import EskerPipeline, pipeline_of
-from workbench.records.registry import registered, unregister
+from workbench.records.define.model import EskerModel
+from workbench.records.define.pipelines import EskerPipeline, pipeline_of
+from workbench.records.define.registry import registered, unregister
 
 
 def load_pipelines(path: str | Path) -> dict[str, type[EskerPipeline]]:

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from workbench.engine.cells import identical, identical_frames, same_labels
+from workbench.engine.tables.cells import identical, identical_frames, same_labels
 from workbench.stepping.operation import table_of
 
 SAMPLED_CELLS = 10_000

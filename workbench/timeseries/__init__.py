@@ -1,9 +1,8 @@
 """Pipelines for electricity time series: sources, transformers and validators."""
 
 from workbench.engine.params.component import component
-from workbench.timeseries.checking import DataValidationError
 from workbench.timeseries.pipeline import DataPipeline
-from workbench.timeseries.reach import Reach
+from workbench.timeseries.plan.check_stage import DataValidationError
 from workbench.timeseries.sources import (
     CalendarSource,
     CsvSource,
@@ -16,6 +15,7 @@ from workbench.timeseries.sources import (
     ParquetSource,
     list_regimes,
 )
+from workbench.timeseries.time.reach import Reach
 from workbench.timeseries.transformers import (
     DailyProfileTransformer,
     DailyStatsTransformer,

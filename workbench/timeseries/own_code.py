@@ -28,7 +28,7 @@ def transformed(transformer: Any, frame: pd.DataFrame) -> Any:
         return stepping.call(transformer.transform, frame, known=[(frame, given)])
     worker = getattr(transformer.transform, "__self__", transformer)
     if definer.__name__ == "LambdaTransformer" and transformer.holds_user_code:
-        from workbench.timeseries.transformers.lambda_steps import stepped_transform
+        from workbench.timeseries.transformers.lambdas.inner_steps import stepped_transform
 
         return stepped_transform(worker, frame, given)
     return transformer.transform(frame)

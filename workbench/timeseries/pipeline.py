@@ -6,20 +6,20 @@ from typing import Any, Literal, Self
 
 import pandas as pd
 
-from workbench.engine.checks import ValidationResult
+from workbench.engine.outcomes.validation import ValidationResult
 from workbench.engine.params.equality import same_component
 from workbench.engine.params.secrecy import register_secrets
 from workbench.engine.plan import Plan
-from workbench.engine.run import run
-from workbench.timeseries.dates import DateLike, resolve_range
-from workbench.timeseries.padding import History
-from workbench.timeseries.planning import make_plan
+from workbench.engine.run.real_run import run
+from workbench.timeseries.plan.assembly import make_plan
+from workbench.timeseries.plan.padding import History
+from workbench.timeseries.plan.steps import Cache, Stages
 from workbench.timeseries.scope import FollowsPipelineZone
 from workbench.timeseries.sources.base import DataSource
-from workbench.timeseries.steps import Cache, Stages
+from workbench.timeseries.time.dates import DateLike, resolve_range
+from workbench.timeseries.time.zones import check_zone
 from workbench.timeseries.transformers.base import Transformer
 from workbench.timeseries.validators.base import Validator
-from workbench.timeseries.zones import check_zone
 
 STAGE_NAMES = ("sources", "source_validators", "transformers", "validators")
 _SETTINGS = ("name", "timezone", "on_invalid")
@@ -95,30 +95,30 @@ class DataPipeline:
         self, include_secrets: bool = False, base_dir: str | Path | None = None
     ) -> dict[str, Any]:
         """The pipeline as plain values. Keys become `${NAME}` unless `include_secrets`."""
-        from workbench.timeseries import serialisation  # On first use: it loads the YAML parser.
+        from workbench.timeseries import yaml
 
-        return serialisation.to_dict(self, include_secrets, base_dir)
+        return yaml.to_dict(self, include_secrets, base_dir)
 
     def save(self, path: str | Path, include_secrets: bool = False) -> None:
-        from workbench.timeseries import serialisation
+        from workbench.timeseries import yaml
 
-        serialisation.save(self, path, include_secrets)
+        yaml.save(self, path, include_secrets)
 
     @classmethod
     def from_dict(
         cls, config: Mapping[str, Any], base_dir: str | Path | None = None, *, trust: bool = False
     ) -> Self:
         """Lambda text is code, and is refused unless you `trust` it."""
-        from workbench.timeseries import serialisation
+        from workbench.timeseries import yaml
 
-        return serialisation.from_dict(cls, config, base_dir, trust=trust)
+        return yaml.from_dict(cls, config, base_dir, trust=trust)
 
     @classmethod
     def load(cls, path: str | Path, *, trust: bool = False) -> Self:
         """Loading runs no code. Lambda text is refused unless you `trust` the file."""
-        from workbench.timeseries import serialisation
+        from workbench.timeseries import yaml
 
-        return serialisation.load(cls, path, trust=trust)
+        return yaml.load(cls, path, trust=trust)
 
     def _plan_(
         self,
@@ -228,7 +228,7 @@ class DataPipeline:
 
     def __repr__(self) -> str:
         # Here, since it loads the tracing modules, which a plain run never needs.
-        from workbench.engine.summary import plan_text
+        from workbench.engine.trace.summary import plan_text
 
         try:
             # Not a preview's plan, for which every component would be copied.

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any, Literal
 
 from workbench.engine.cancel import CancelToken
-from workbench.engine.events import Event
+from workbench.engine.outcomes.events import Event
 from workbench.engine.plan import Plan
 
 Purpose = Literal["preview", "refetch", "write"]

@@ -10,7 +10,7 @@ from workbench.authoring.draft import Draft, DraftError
 from workbench.authoring.history import History, Version
 from workbench.authoring.resuming import draft_of
 from workbench.engine.plan import Plan, Plannable
-from workbench.engine.trace import Trace
+from workbench.engine.trace.tree import Trace
 from workbench.widgets import outline
 from workbench.widgets.activity import Activity
 from workbench.widgets.base import RequestError

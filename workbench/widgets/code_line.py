@@ -6,7 +6,7 @@ from typing import Any
 
 from IPython import get_ipython
 
-from workbench.engine.trace import Trace
+from workbench.engine.trace.tree import Trace
 
 
 def frame_code(view: object, trace: Trace, path: str, *, can_run: bool) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from workbench.authoring.draft import DraftError, Item, Remedy, Stage, new_id
 from workbench.authoring.forms import Form, has_form, summary
-from workbench.engine.findings import Finding
+from workbench.engine.outcomes.findings import Finding
 from workbench.engine.params.component import describe
 from workbench.io.secrets import mask
 from workbench.widgets.outline import revision

@@ -7,8 +7,8 @@ import numpy as np
 from workbench.engine.explain import explain_at, follow_at
 from workbench.engine.explain.explanation import place
 from workbench.engine.explain.origins import describe_origins
-from workbench.engine.step_record import StepRecord
-from workbench.engine.trace import Trace
+from workbench.engine.trace.step_record import StepRecord
+from workbench.engine.trace.tree import Trace
 from workbench.engine.wording import count
 from workbench.io.secrets import mask
 from workbench.widgets.grid.formatting import exact

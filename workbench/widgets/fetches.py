@@ -5,11 +5,11 @@ from dataclasses import replace
 from threading import Lock
 
 from workbench.engine.cancel import CancelToken
-from workbench.engine.events import Event, Listener
+from workbench.engine.outcomes.events import Event, Listener
 from workbench.engine.plan import Plan
-from workbench.engine.recorder import Recorder
-from workbench.engine.step_record import StepRecord
-from workbench.engine.trace import Trace
+from workbench.engine.run.tracer import Tracer
+from workbench.engine.trace.step_record import StepRecord
+from workbench.engine.trace.tree import Trace
 
 _KEPT = 12
 _ENDINGS = ("step_finished", "step_failed", "step_skipped")
@@ -17,7 +17,7 @@ _ENDINGS = ("step_finished", "step_failed", "step_skipped")
 
 class Fetches:
     def __init__(self) -> None:
-        self.running: SharingRecorder | None = None
+        self.running: SharingTracer | None = None
         self._kept: dict[str, StepRecord] = {}
         self._lock = Lock()
 
@@ -42,7 +42,7 @@ class Fetches:
             running.answer_to(heir)
 
 
-class SharingRecorder(Recorder):
+class SharingTracer(Tracer):
     """It leaves its fetches in `fetches`, and waits for those that were handed over to it."""
 
     def __init__(self, plan: Plan, earlier: Trace | None, budget: int, fetches: Fetches) -> None:
@@ -99,7 +99,7 @@ class SharingRecorder(Recorder):
             if ended := self.under_way.pop(step.reuse_keys[0], None):
                 ended.set_result(None)
 
-    def _wait_for(self, earlier: "SharingRecorder", on_event: Listener | None) -> None:
+    def _wait_for(self, earlier: "SharingTracer", on_event: Listener | None) -> None:
         awaited = {}
         for step in self.plan.steps:
             if step.kind == "source" and not step.needs:

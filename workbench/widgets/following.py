@@ -12,12 +12,12 @@ from workbench.authoring.forms import placed
 from workbench.authoring.history import History, Version
 from workbench.engine.cancel import CancelToken
 from workbench.engine.context import StepContext
-from workbench.engine.events import Event, Listener
+from workbench.engine.outcomes.events import Event, Listener
 from workbench.engine.plan import Plan, Plannable, Step, plan_of
-from workbench.engine.recorder import Recorder
-from workbench.engine.trace import Trace
+from workbench.engine.run.tracer import Tracer
+from workbench.engine.trace.tree import Trace
 from workbench.widgets.activity import Activity
-from workbench.widgets.fetches import Fetches, SharingRecorder
+from workbench.widgets.fetches import Fetches, SharingTracer
 from workbench.widgets.workbench import Opening, Workbench
 
 if TYPE_CHECKING:
@@ -183,7 +183,7 @@ class Following(Workbench):
             plan = plan_of(self.pipeline, **self._arguments(plan) | dict(suggested[0]))
         return self._trace(plan, run, on_event)
 
-    def _paint_early(self, recorder: Recorder, token: CancelToken) -> None:
+    def _paint_early(self, recorder: Tracer, token: CancelToken) -> None:
         """Show the new frames as soon as only checks are left."""
         made = [step for step in recorder.trace if step.kind != "check"]
         fresh = all(s.succeeded for s in made) and any(s.status == "ok" for s in made)
@@ -223,13 +223,13 @@ class Following(Workbench):
                 self.item = item.id
             self._publish()
 
-    def _recorder(self, plan: Plan, *, refetch: bool = False) -> Recorder:
+    def _recorder(self, plan: Plan, *, refetch: bool = False) -> Tracer:
         earlier = self._earlier(plan, refetch)
         if self.history.untouched:
             self._fetches.forget()
         for step in earlier or ():
             self._fetches.keep(step)
-        return SharingRecorder(plan, earlier, self._memory_budget, self._fetches)
+        return SharingTracer(plan, earlier, self._memory_budget, self._fetches)
 
     def _present(self, plan: Plan, trace: Trace | None, step: str | None) -> None:
         self._planned, self.attempt = self._built.draft, trace

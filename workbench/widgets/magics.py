@@ -9,7 +9,7 @@ import re
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from workbench.stepping.cells import Cell
+    from workbench.stepping.ways_in.notebook_cells import Cell
 
 _HEADER = re.compile(r"\s*%%workbench[ \t]*(#.*)?(\r?\n|\Z)")
 
@@ -46,7 +46,7 @@ class Magics:
         is_shown = bool(_HEADER.match(info.raw_cell or ""))
         self._unread = None
         if is_shown or self.is_on:
-            from workbench.stepping.cells import Cell
+            from workbench.stepping.ways_in.notebook_cells import Cell
 
             self._unread = Cell(self._variables)
         self._running.append((self._unread, is_shown))

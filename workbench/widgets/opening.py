@@ -8,14 +8,15 @@ import pandas as pd
 
 from workbench.authoring.draft import DraftError
 from workbench.authoring.resuming import draft_of
-from workbench.engine.plain import plan_of_frame
 from workbench.engine.plan import Plan, Plannable, plan_of
-from workbench.engine.recorder import Recorder, blank_trace
+from workbench.engine.plan.lone_table import plan_of_frame
+from workbench.engine.run.tracer import Tracer, blank_trace
 from workbench.engine.snapshots import MEMORY_BUDGET
 from workbench.engine.tables.adapter import is_table
-from workbench.engine.trace import Trace
-from workbench.stepping import trace_of, tracing
-from workbench.stepping.pipelines import PlainCode
+from workbench.engine.trace.tree import Trace
+from workbench.stepping import trace_of
+from workbench.stepping.ways_in import trace as tracing
+from workbench.stepping.ways_in.pipelines import PlainCode
 from workbench.widgets.builder import Builder
 from workbench.widgets.figure import FigureView
 from workbench.widgets.following import BLANK
@@ -73,7 +74,7 @@ def show(
     if step is not None and not trace and not plan.open_ended:
         plan.step(step.partition(" / ")[0] if step not in plan.by_name else step)
     if runs:
-        trace = reuse = Recorder(plan, reuse, memory_budget, keeps_print=True).record()
+        trace = reuse = Tracer(plan, reuse, memory_budget, keeps_print=True).record()
     if step is not None and trace:
         step = trace[step].path
     opening = Opening(pipeline, plan, trace, options, step, panel, reuse, memory_budget)

@@ -5,7 +5,7 @@ from typing import Any
 
 from workbench.authoring.draft import Draft, DraftError, Item, Stage
 from workbench.engine.plan import Plan
-from workbench.engine.trace import Trace
+from workbench.engine.trace.tree import Trace
 
 
 def groups(

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from datetime import date, datetime
 from typing import Any
 
-from workbench.engine.captions import Argument
-from workbench.engine.comparison import Comparison
-from workbench.engine.step_graph import unfolded_at_first
-from workbench.engine.step_record import StepRecord
-from workbench.engine.trace import Trace
+from workbench.engine.plan.captions import Argument
+from workbench.engine.trace.comparison import Comparison
+from workbench.engine.trace.step_graph import unfolded_at_first
+from workbench.engine.trace.step_record import StepRecord
+from workbench.engine.trace.tree import Trace
 from workbench.engine.wording import count
 from workbench.widgets.shown_run import NO_PLAN, ShownRun
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from typing import Any
 
-from workbench.engine.comparison import Comparison
-from workbench.engine.trace import Trace
+from workbench.engine.trace.comparison import Comparison
+from workbench.engine.trace.tree import Trace
 from workbench.export.source_excerpts import Excerpt, excerpts
 from workbench.widgets import rail
 from workbench.widgets.panels import PANELS, Panel, panels_for

@@ -4,12 +4,12 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
 
-from workbench.engine.comparison import Comparison
-from workbench.engine.findings import Finding
 from workbench.engine.lookahead import Lookaheads
+from workbench.engine.outcomes.findings import Finding
 from workbench.engine.plan import Plan
-from workbench.engine.recorder import blank_trace
-from workbench.engine.trace import Trace
+from workbench.engine.run.tracer import blank_trace
+from workbench.engine.trace.comparison import Comparison
+from workbench.engine.trace.tree import Trace
 
 NO_PLAN = Plan([], unready="This trace has no pipeline to preview. Run its code again instead.")
 """Of a loaded trace and of plain code, which a view never runs."""

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from workbench.authoring.draft import Draft, Item
 from workbench.engine.cancel import CancelToken
 from workbench.engine.context import StepContext
-from workbench.engine.events import Listener
+from workbench.engine.outcomes.events import Listener
 
 if TYPE_CHECKING:
     from workbench.authoring.draft import Start

@@ -7,14 +7,14 @@ from typing import Any
 
 import traitlets
 
-from workbench.engine.actions import Action
 from workbench.engine.cancel import CancelToken
-from workbench.engine.events import Listener
+from workbench.engine.outcomes.events import Listener
 from workbench.engine.plan import Plan, Plannable, plan_of
-from workbench.engine.recorder import Recorder
+from workbench.engine.plan.actions import Action
+from workbench.engine.run.tracer import Tracer
 from workbench.engine.snapshots import MEMORY_BUDGET
-from workbench.engine.summary import plan_html, plan_text, trace_html, trace_text
-from workbench.engine.trace import Trace
+from workbench.engine.trace.summary import plan_html, plan_text, trace_html, trace_text
+from workbench.engine.trace.tree import Trace
 from workbench.widgets import rail
 from workbench.widgets.activity import Activity
 from workbench.widgets.background import BackgroundView
@@ -145,8 +145,8 @@ class Workbench(BackgroundView):
     def _arguments(self, plan: Plan) -> dict[str, Any]:
         return self.options | {argument.name: argument.value for argument in plan.arguments}
 
-    def _recorder(self, plan: Plan, *, refetch: bool = False) -> Recorder:
-        return Recorder(plan, self._earlier(plan, refetch), self._memory_budget, keeps_print=True)
+    def _recorder(self, plan: Plan, *, refetch: bool = False) -> Tracer:
+        return Tracer(plan, self._earlier(plan, refetch), self._memory_budget, keeps_print=True)
 
     def _earlier(self, plan: Plan, refetch: bool) -> Trace | None:
         """What a preview may reuse. A refetch takes nothing from a trace, nor from a cache."""
@@ -188,7 +188,7 @@ class Workbench(BackgroundView):
         except ValueError as error:
             raise RequestError(str(error)) from None
 
-    def _record(self, recorder: Recorder, on_event: Listener, cancel: CancelToken) -> None:
+    def _record(self, recorder: Tracer, on_event: Listener, cancel: CancelToken) -> None:
         trace = recorder.record(on_event=on_event, cancel=cancel)
         with self._lock:
             if self._superseded(cancel):

@@ -7,7 +7,7 @@ import pytest
 
 import workbench.assets as il
 from workbench.assets.errors import AssetError, ConfigError, DestinationError, PartitionError
-from workbench.engine.checks import ValidationResult
+from workbench.engine.outcomes.validation import ValidationResult
 
 ROW = [{"n": 1}]
 

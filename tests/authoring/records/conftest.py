@@ -1,6 +1,6 @@
 import pytest
 
-from workbench.records import registry
+from workbench.records.define import registry
 
 
 @pytest.fixture(autouse=True)

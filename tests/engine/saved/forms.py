@@ -13,7 +13,7 @@ from tests.frames import hours
 from tests.ledger_form import Ledger, by_month, generated_sales
 from workbench import records
 from workbench.engine import context
-from workbench.io.reporting import RequestRecord, observer
+from workbench.io.observers import RequestRecord, observer
 
 DAYS = {"start": "2024-01-01", "end": "2024-01-03"}
 ORDERS = "id,customer,price\n1,7,2.5\n2,912,3\n\n3,8,4\n4,7,\n5,8,1\n6,7,90\n"

@@ -13,8 +13,8 @@ import workbench as wb
 from tests.export.plans import PRICES, chain
 from workbench.engine.links import Link, Rows
 from workbench.engine.plan import Plan, Step
-from workbench.engine.saved import archive
-from workbench.engine.saved.archive import TraceFileError
+from workbench.engine.trace.file import archive
+from workbench.engine.trace.file.archive import TraceFileError
 
 PATH = Path("run.trace")
 

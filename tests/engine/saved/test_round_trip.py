@@ -22,11 +22,11 @@ from tests.export.plans import chain
 from tests.faults.test_views_of_odd_code import replies_at
 from tests.frames import JANUARY, hours, pipeline_of
 from tests.widgets.asking import as_sent, ask
-from workbench.engine.captions import Overview
-from workbench.engine.failure import RecordedError
 from workbench.engine.links import Link, Rows, Sentence
+from workbench.engine.outcomes.failure import RecordedError
 from workbench.engine.plan import Display, Plan, Step
-from workbench.engine.saved.values import SavedText
+from workbench.engine.plan.captions import Overview
+from workbench.engine.trace.file.values import SavedText
 from workbench.export.fixtures import FixtureError
 from workbench.io.secrets import register_secret
 from workbench.timeseries import LagTransformer

@@ -60,7 +60,7 @@ def hours(context, days: il.Upstream):
 
 def test_a_dag_holds_record_pipelines_beside_time_series(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("workbench.records.registry._REGISTRY", {})
+    monkeypatch.setattr("workbench.records.define.registry._REGISTRY", {})
     cell = """from workbench import records
 
 
@@ -80,7 +80,7 @@ class {1}:
 
     code = wb.to_code(il.DAG(*assets))
 
-    monkeypatch.setattr("workbench.records.registry._REGISTRY", {})
+    monkeypatch.setattr("workbench.records.define.registry._REGISTRY", {})
     made = run_code(code)["dag"].operations
     assert [asset.run()["name"].tolist() for asset in made[1:]] == [["plants"], ["lines"]]
     assert_ruff_accepts([code], tmp_path)

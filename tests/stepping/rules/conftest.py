@@ -1,8 +1,8 @@
 import pytest
 
-from workbench.stepping.rules import linking
+from workbench.stepping.rules.tools import dispatch
 
 
 @pytest.fixture(autouse=True)
 def strict_rules(monkeypatch):
-    monkeypatch.setattr(linking, "STRICT", True)
+    monkeypatch.setattr(dispatch, "STRICT", True)

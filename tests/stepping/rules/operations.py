@@ -11,7 +11,7 @@ import pandas as pd
 from workbench.engine.links import Links
 from workbench.stepping.operation import Call, Operand, Operation, UserFunction, table_of
 from workbench.stepping.rules import links_of
-from workbench.stepping.rules.arguments import plain
+from workbench.stepping.rules.tools.arguments import plain
 
 FOLLOWED = (pd.DataFrame, pd.Series, pd.Index, np.ndarray, np.number)
 ACCESSORS = ("loc", "iloc", "at", "iat", "str", "dt", "cat")

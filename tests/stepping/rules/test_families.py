@@ -9,7 +9,7 @@ import pytest
 from tests.stepping.rules.operations import cells_read, hold_to_oracle, linked, operation_of
 from workbench.engine.links import Links, index_level
 from workbench.stepping.rules import links_of
-from workbench.stepping.rules.verifying import MismatchError
+from workbench.stepping.rules.tools.verification import MismatchError
 
 INDEXES = {
     "labels": pd.Index([7, 3, 9, 5], name="id"),

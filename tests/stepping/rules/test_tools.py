@@ -5,12 +5,12 @@ import pytest
 from workbench.engine.links import Deferred, Link, Links, Rows
 from workbench.stepping import rules
 from workbench.stepping.operation import Call, Operand, Operation, UserFunction
-from workbench.stepping.rules import linking, registry
-from workbench.stepping.rules.alignment import lined_up
-from workbench.stepping.rules.arguments import arguments
-from workbench.stepping.rules.registry import NotCoveredError
-from workbench.stepping.rules.repeating import ROW, numbered, repeat
-from workbench.stepping.rules.verifying import MismatchError, verified
+from workbench.stepping.rules.tools import dispatch, registry
+from workbench.stepping.rules.tools.alignment import lined_up
+from workbench.stepping.rules.tools.arguments import arguments
+from workbench.stepping.rules.tools.registry import NotCoveredError
+from workbench.stepping.rules.tools.repetition import ROW, numbered, repeat
+from workbench.stepping.rules.tools.verification import MismatchError, verified
 
 FRAME = pd.DataFrame({"a": [3, 1, 2], "b": ["x", None, "z"]}, index=[7, 7, 5])
 
@@ -76,7 +76,7 @@ def test_a_link_to_the_wrong_rows_is_refused():
 
 
 def test_a_rule_that_fails_leaves_nothing_called_exact(monkeypatch):
-    monkeypatch.setattr(linking, "STRICT", False)
+    monkeypatch.setattr(dispatch, "STRICT", False)
     monkeypatch.setitem(registry._RULES, "now", [lambda operation: 1 / 0])
     monkeypatch.setitem(
         registry._RULES, "later", [lambda operation: [Deferred([0], lambda: 1 / 0)]]

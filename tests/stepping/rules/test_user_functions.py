@@ -7,9 +7,10 @@ import pytest
 from tests.stepping.rules.operations import cells_read, linked
 from workbench.engine.links import Rows, carried
 from workbench.stepping import Operation, rule_for
-from workbench.stepping.field_reads import keys_read
 from workbench.stepping.operation import Call, Operand
-from workbench.stepping.rules import linking, links_of
+from workbench.stepping.rules import links_of
+from workbench.stepping.rules.tools import dispatch
+from workbench.stepping.syntax.field_reads import keys_read
 
 FRAME = pd.DataFrame({"a": [1, 2], "b": [3, 4], "size": [5, 6]})
 RATES = pd.Series({1: 0.5, 2: 0.25})
@@ -120,7 +121,7 @@ def test_linking_never_calls_the_function():
 
 @pytest.mark.parametrize(("stated", "holds"), [([1], True), ([0], False), ([1, 1], False)])
 def test_a_users_rule_is_held_to_the_result(stated, holds, monkeypatch):
-    monkeypatch.setattr(linking, "STRICT", False)
+    monkeypatch.setattr(dispatch, "STRICT", False)
 
     def last_row(frame):
         return frame.tail(1)

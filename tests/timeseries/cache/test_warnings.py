@@ -13,7 +13,7 @@ from tests.servers import serve
 from tests.timeseries.cache.publisher import Publisher, hours, run, utc
 from tests.timeseries.sources.weather_server import Weather
 from workbench.engine import context
-from workbench.engine.findings import Finding
+from workbench.engine.outcomes.findings import Finding
 
 BOTH_MODES = pytest.mark.parametrize("cache", [True, "held.parquet"])
 BAD_DAY, DAY = utc("2024-01-03"), pd.Timedelta(days=1)

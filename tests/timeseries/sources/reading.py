@@ -4,7 +4,7 @@ import pandas as pd
 
 from workbench.engine.cancel import CancelToken
 from workbench.engine.context import StepContext
-from workbench.timeseries.sources.csv import CsvSource
+from workbench.timeseries.sources.tables.csv import CsvSource
 
 EVER = (pd.Timestamp("1900-01-01", tz="UTC"), pd.Timestamp("2100-01-01", tz="UTC"))
 

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from tests.timeseries.sources.reading import EVER, csv_source, hourly, provenance, read, utc
 from workbench.timeseries.scope import RunScope
-from workbench.timeseries.sources.csv import CsvSource
+from workbench.timeseries.sources.tables.csv import CsvSource
 
 HEADER = "time,price,load\n"
 ROWS = ["2024-01-01 00:00,12.5,18500\n", "2024-01-01 01:00,-3.25,950\n"]

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.timeseries.sources.reading import EVER
-from workbench.timeseries.sources.csv import CsvSource
+from workbench.timeseries.sources.tables.csv import CsvSource
 
 BERLIN = {"timezone": "Europe/Berlin"}
 GERMAN_PRICE = "Deutschland/Luxemburg [€/MWh] Originalauflösungen"

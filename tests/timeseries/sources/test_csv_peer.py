@@ -6,7 +6,7 @@ import pytest
 
 from tests.peer import ask_peer, needs_peer, peer
 from tests.timeseries.sources.reading import EVER
-from workbench.timeseries.sources.csv import CsvSource
+from workbench.timeseries.sources.tables.csv import CsvSource
 
 pytestmark = needs_peer
 

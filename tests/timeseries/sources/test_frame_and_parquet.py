@@ -6,8 +6,8 @@ from pydantic import TypeAdapter
 
 from tests.timeseries.sources.reading import EVER, hourly, provenance, utc
 from workbench.timeseries.scope import RunScope
-from workbench.timeseries.sources.frame import FrameSource
-from workbench.timeseries.sources.parquet import ParquetSource
+from workbench.timeseries.sources.tables.frame import FrameSource
+from workbench.timeseries.sources.tables.parquet import ParquetSource
 
 HOURS = pd.date_range("2024-10-27", periods=4, freq="h", tz="Europe/Warsaw", name="time")
 PRICES = pd.DataFrame({"price": [1.0, 2.0, 3.0, 4.0], "load": [5, 6, 7, 8]}, index=HOURS)

@@ -10,7 +10,7 @@ import workbench as wb
 from tests.peer import ask_peer, needs_peer, peer
 from tests.servers import Reply, in_turn, serve
 from tests.timeseries.sources.weather_server import MODELS, Weather, hours, refusal
-from workbench.io.reporting import Observer, observed_by
+from workbench.io.observers import Observer, observed_by
 from workbench.io.secrets import mask
 from workbench.timeseries import DataPipeline
 from workbench.timeseries.sources.open_meteo import OpenMeteoSource

@@ -105,7 +105,7 @@ def test_a_region_must_be_one_that_the_service_lists(server):
 
 
 def test_a_failing_service_is_tried_three_times(server, monkeypatch):
-    monkeypatch.setattr("workbench.io.reporting.Observer.pause", lambda self, seconds: None)
+    monkeypatch.setattr("workbench.io.observers.Observer.pause", lambda self, seconds: None)
     server.routes["/SchoolHolidays"] = Reply(status=503)
     with pytest.raises(RuntimeError, match="503"):
         fetch(server)

@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 
 import workbench as wb
-from workbench.engine.captions import Caption
 from workbench.engine.plan import Plan, Step
+from workbench.engine.plan.captions import Caption
+from workbench.timeseries.plan.links import transformer_links
+from workbench.timeseries.plan.transform_step import transform
 from workbench.timeseries.scope import RunScope
-from workbench.timeseries.step_links import transformer_links
-from workbench.timeseries.transforming import transform
 
 ZONE = "Europe/Warsaw"
 SCOPE = RunScope(ZONE, pd.Timestamp("2020", tz="UTC"), pd.Timestamp("2030", tz="UTC"))

@@ -4,7 +4,7 @@ from numpy import nan
 from numpy.testing import assert_array_equal
 
 from tests.timeseries.transformers.feature_frames import counting
-from workbench.timeseries.transformers.daily_profile import DailyProfileTransformer
+from workbench.timeseries.transformers.daily.profile import DailyProfileTransformer
 
 pytestmark = pytest.mark.filterwarnings("error")
 EARLY = ["price_h01", "price_h02", "price_h03"]

@@ -3,7 +3,7 @@ from numpy import nan
 from numpy.testing import assert_array_equal
 
 from tests.timeseries.transformers.feature_frames import counting
-from workbench.timeseries.transformers.daily_stats import DailyStatsTransformer
+from workbench.timeseries.transformers.daily.stats import DailyStatsTransformer
 
 pytestmark = pytest.mark.filterwarnings("error")
 

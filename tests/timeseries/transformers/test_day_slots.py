@@ -13,8 +13,8 @@ from tests.timeseries.transformers.feature_frames import (
     generated_market,
 )
 from tests.timeseries.transformers.linked import columns_read
-from workbench.timeseries.transformers.daily_profile import DailyProfileTransformer
-from workbench.timeseries.transformers.daily_stats import DailyStatsTransformer
+from workbench.timeseries.transformers.daily.profile import DailyProfileTransformer
+from workbench.timeseries.transformers.daily.stats import DailyStatsTransformer
 
 pytestmark = [
     pytest.mark.filterwarnings("error"),

@@ -17,10 +17,10 @@ from tests.timeseries.transformers.generated import (
     shares_memory,
 )
 from tests.timeseries.transformers.linked import columns_read
-from workbench.timeseries.dates import resolve_range
 from workbench.timeseries.sources.calendar import CalendarSource
+from workbench.timeseries.time.dates import resolve_range
 from workbench.timeseries.transformers.dst_normalize import DSTNormalizeTransformer
-from workbench.timeseries.transformers.resample import ResampleTransformer
+from workbench.timeseries.transformers.resample.transformer import ResampleTransformer
 
 SPRING, AUTUMN = "2024-03-31", "2024-10-27"
 

@@ -17,7 +17,7 @@ from tests.timeseries.transformers.feature_frames import (
     generated_market,
 )
 from tests.timeseries.transformers.linked import columns_read
-from workbench.timeseries.transformers.lambda_ import LambdaTransformer
+from workbench.timeseries.transformers.lambdas.transformer import LambdaTransformer
 
 pytestmark = pytest.mark.filterwarnings("error")
 HOURS = counting("2024-01-01", 3)

@@ -18,10 +18,10 @@ from tests.timeseries.transformers.generated import (
     series,
     shares_memory,
 )
-from workbench.timeseries.dates import resolve_range
 from workbench.timeseries.scope import RunScope
-from workbench.timeseries.transformers.binning import Binning
-from workbench.timeseries.transformers.resample import ResampleTransformer
+from workbench.timeseries.time.dates import resolve_range
+from workbench.timeseries.transformers.resample.binning import Binning
+from workbench.timeseries.transformers.resample.transformer import ResampleTransformer
 
 AGGREGATES = ["mean", "sum", "first", "last", "min", "max", "median"]
 

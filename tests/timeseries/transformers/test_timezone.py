@@ -15,10 +15,10 @@ from tests.timeseries.transformers.generated import (
     series,
     shares_memory,
 )
-from workbench.timeseries.dates import resolve_range
 from workbench.timeseries.scope import RunScope
+from workbench.timeseries.time.dates import resolve_range
 from workbench.timeseries.transformers.dst_normalize import DSTNormalizeTransformer
-from workbench.timeseries.transformers.resample import ResampleTransformer
+from workbench.timeseries.transformers.resample.transformer import ResampleTransformer
 from workbench.timeseries.transformers.timezone import TimezoneTransformer
 
 DAILY = "load_forecast_daily_min"

@@ -2,8 +2,8 @@
 
 import pandas as pd
 
-from workbench.timeseries.dates import resolve_range
 from workbench.timeseries.scope import RunScope
+from workbench.timeseries.time.dates import resolve_range
 
 WARSAW = "Europe/Warsaw"
 

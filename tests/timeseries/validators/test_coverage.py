@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.timeseries.validators.frames import WARSAW, at, in_run, places, series
-from workbench.timeseries.transformers.resample import ResampleTransformer
+from workbench.timeseries.transformers.resample.transformer import ResampleTransformer
 from workbench.timeseries.validators.coverage import CoverageValidator
 from workbench.timeseries.validators.outages import Timeline
 

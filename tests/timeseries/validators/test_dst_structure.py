@@ -3,7 +3,7 @@ from datetime import date
 import pytest
 
 from tests.timeseries.validators.frames import WARSAW, at, places, series
-from workbench.timeseries.transformers.resample import ResampleTransformer
+from workbench.timeseries.transformers.resample.transformer import ResampleTransformer
 from workbench.timeseries.validators.dst_structure import DSTStructureValidator
 
 YEAR = series("2024-01-01", a=[1.0] * 8784)

@@ -13,7 +13,6 @@ from workbench.assets.components.fields import texts_in
 from workbench.assets.components.metaclass import ComponentMeta, as_relation
 from workbench.assets.components.relation import Relation
 from workbench.assets.errors import ConfigError
-from workbench.engine.columns import list_names, suggest_column
 from workbench.engine.params.equality import same_value
 from workbench.engine.params.secrecy import (
     Place,
@@ -22,6 +21,7 @@ from workbench.engine.params.secrecy import (
     register_secrets,
     secrets_among,
 )
+from workbench.engine.tables.column_errors import list_names, suggest_column
 from workbench.io.secrets import MASK, mask, register_secret
 
 

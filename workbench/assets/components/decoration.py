@@ -6,8 +6,8 @@ from types import new_class
 from typing import Any
 
 from workbench.assets.components.component import Component
-from workbench.engine.columns import list_names, suggest_column
 from workbench.engine.params.class_body import body_of
+from workbench.engine.tables.column_errors import list_names, suggest_column
 
 _INTERNAL = {"kind", "presets", "data_parameters", "owner", "make_asset_types", "id"}
 _INTERNAL |= {"is_view", "is_reference"}

@@ -20,8 +20,8 @@ from workbench.assets.data.tables import (
 from workbench.assets.destinations.write_record import WriteRecord
 from workbench.assets.errors import PartitionError
 from workbench.assets.partitions import Partition, PartitionWindow
-from workbench.engine.awaiting import wait_for
-from workbench.engine.columns import list_names, suggest_column
+from workbench.engine.run.event_loop import wait_for
+from workbench.engine.tables.column_errors import list_names, suggest_column
 from workbench.engine.wording import count
 
 

@@ -38,8 +38,8 @@ from workbench.assets.destinations.io_context import IOContext
 from workbench.assets.destinations.staging import Part, Swap
 from workbench.assets.destinations.write_record import Records, WriteRecord, require_known_version
 from workbench.assets.errors import DestinationError, RepresentationError, SchemaError
-from workbench.io.disk import room_for
-from workbench.io.locking import FolderLock
+from workbench.io.folder_lock import FolderLock
+from workbench.io.full_disk import room_for
 from workbench.io.secrets import MASK
 from workbench.io.staging import staging_folder, swap_in, write_draft
 

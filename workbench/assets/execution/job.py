@@ -24,11 +24,11 @@ from workbench.assets.execution.reporter import Reporter, describe
 from workbench.assets.execution.results import OVERRIDE, Skip, Withheld
 from workbench.assets.execution.upstream import Upstream, read_present
 from workbench.assets.partitions import PartitionWindow
-from workbench.engine.attempt import watched
-from workbench.engine.awaiting import wait_for
 from workbench.engine.context import check_cancelled
-from workbench.engine.sharing import private_copy
-from workbench.engine.source_rows import watching_fetches
+from workbench.engine.outcomes.source_rows import watching_fetches
+from workbench.engine.run.attempt import watched
+from workbench.engine.run.event_loop import wait_for
+from workbench.engine.tables.copies import private_copy
 
 if TYPE_CHECKING:
     from workbench.assets.graph.asset import Asset

@@ -26,12 +26,13 @@ from workbench.assets.execution.results import (
 )
 from workbench.assets.execution.workers.calls import Relay, Workers, dumps, is_dask_client
 from workbench.assets.execution.workers.preflight import refuse_unshareable
-from workbench.engine import context, events
-from workbench.engine.attempt import Call, Outcome
-from workbench.engine.awaiting import on_step_loop
+from workbench.engine import context
 from workbench.engine.cancel import Cancelled, CancelToken
+from workbench.engine.outcomes import events
 from workbench.engine.plan import Plan, Step
-from workbench.engine.runner import execute
+from workbench.engine.run.attempt import Call, Outcome
+from workbench.engine.run.event_loop import on_step_loop
+from workbench.engine.run.scheduler import execute
 from workbench.io.secrets import mask
 
 WORKERS = 4

@@ -12,7 +12,7 @@ from workbench.assets.execution.results import (
 )
 from workbench.assets.execution.run import WORKERS, Metadata, Options
 from workbench.assets.execution.tasks import run_dag
-from workbench.engine.awaiting import off_loop, on_step_loop, wait_for
+from workbench.engine.run.event_loop import off_loop, on_step_loop, wait_for
 
 if TYPE_CHECKING:
     from workbench.assets.graph.dag import DAG

@@ -10,8 +10,8 @@ from workbench.assets.errors import AssetError
 from workbench.assets.execution.reporter import Reporter, Sink, describe
 from workbench.assets.execution.windows import window_for
 from workbench.assets.partitions import PartitionWindow
-from workbench.engine.awaiting import off_loop
-from workbench.engine.columns import list_names
+from workbench.engine.run.event_loop import off_loop
+from workbench.engine.tables.column_errors import list_names
 
 if TYPE_CHECKING:
     from workbench.assets.graph.asset import Asset

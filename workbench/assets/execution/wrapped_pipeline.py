@@ -14,11 +14,11 @@ from workbench.assets.partitions import TimePartitionConfig, Window
 from workbench.engine import context
 from workbench.engine.cancel import Cancelled
 from workbench.engine.params.parameters import is_builtin, parameters
+from workbench.engine.params.working_copy import working_copy
 from workbench.engine.plan import Plan
-from workbench.engine.recorder import trace
-from workbench.engine.run import run
-from workbench.engine.wall_bounds import wall_bound
-from workbench.engine.working_copy import working_copy
+from workbench.engine.run.real_run import run
+from workbench.engine.run.tracer import trace
+from workbench.engine.tables.wall_bounds import wall_bound
 
 _LARGEST_EXACT_FLOAT = 2**53
 

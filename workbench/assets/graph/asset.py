@@ -21,9 +21,9 @@ from workbench.assets.graph.dag import DAG
 from workbench.assets.graph.data_parameters import read_parameters
 from workbench.assets.graph.shared_settings import InheritedSetting, SharedSettings
 from workbench.assets.partitions import PartitionConfig, Window
-from workbench.engine.awaiting import off_loop
-from workbench.engine.columns import suggest_column
 from workbench.engine.plan import Plan
+from workbench.engine.run.event_loop import off_loop
+from workbench.engine.tables.column_errors import suggest_column
 
 if TYPE_CHECKING:
     from workbench.assets.graph.source import Source

@@ -15,10 +15,10 @@ from workbench.assets.execution.tasks import run_backfill, run_dag
 from workbench.assets.graph.dag_checks import check_dag
 from workbench.assets.graph.wiring import Matcher
 from workbench.assets.partitions import Window
-from workbench.engine.awaiting import off_loop
 from workbench.engine.cancel import CancelToken
-from workbench.engine.columns import list_names
 from workbench.engine.plan import Plan, number_repeats
+from workbench.engine.run.event_loop import off_loop
+from workbench.engine.tables.column_errors import list_names
 
 if TYPE_CHECKING:
     from workbench.assets.graph.asset import Asset

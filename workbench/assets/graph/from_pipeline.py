@@ -15,8 +15,8 @@ from workbench.assets.partitions import (
     TimePartitionConfig,
     Window,
 )
-from workbench.engine.captions import Capability
 from workbench.engine.plan import Plan, Plannable, plan_of
+from workbench.engine.plan.captions import Capability
 
 
 def from_pipeline(

@@ -14,8 +14,8 @@ from workbench.assets.graph.asset import Asset, AssetMeta, Owner
 from workbench.assets.graph.dag import DAG
 from workbench.assets.graph.shared_settings import SharedSettings
 from workbench.assets.partitions import Window
-from workbench.engine.columns import list_names, suggest_column
 from workbench.engine.plan import Plan
+from workbench.engine.tables.column_errors import list_names, suggest_column
 
 Overrides = Mapping[str, Mapping[str, Any] | None]
 _IDENTIFIER = re.compile(r"[^\W\d_]\w*")

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from workbench.assets.components.component import listed
 from workbench.assets.components.relation import Relation
 from workbench.assets.errors import ConfigError, DAGError
-from workbench.engine.columns import list_names, suggest_column
+from workbench.engine.tables.column_errors import list_names, suggest_column
 
 if TYPE_CHECKING:
     from workbench.assets.graph.asset import Asset

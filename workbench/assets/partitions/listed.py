@@ -7,7 +7,7 @@ from typing import Any
 
 from workbench.assets.errors import PartitionError
 from workbench.assets.partitions.base import Partition, PartitionConfig, PartitionWindow
-from workbench.engine.columns import list_names
+from workbench.engine.tables.column_errors import list_names
 
 
 @dataclass(frozen=True)

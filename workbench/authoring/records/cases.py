@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from workbench.records import EskerPipeline, Fetched
-from workbench.records.batches import publish_batch, transform_batch
 from workbench.records.fixtures.canonical import canonical
 from workbench.records.fixtures.cases import case_of
 from workbench.records.fixtures.folders import case_labels, module_folder
+from workbench.records.runs.batches import publish_batch, transform_batch
 
 
 def first_cases(pipeline: EskerPipeline, rows: Sequence[Any], module: Path) -> dict[Path, str]:

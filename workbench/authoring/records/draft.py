@@ -18,17 +18,17 @@ from workbench.authoring.records.previewing import run_code
 from workbench.authoring.records.proposing import Proposal, propose
 from workbench.authoring.records.sampling import Sample, take_sample
 from workbench.authoring.records.writing import write_model, write_source
-from workbench.engine.findings import Finding
+from workbench.engine.outcomes.findings import Finding
 from workbench.engine.params.component import changed_parameters
-from workbench.engine.trace import Trace
+from workbench.engine.trace.tree import Trace
 from workbench.engine.wording import count
 from workbench.export.code.script import Call, Raw, Script
 from workbench.io.secrets import mask_url
 from workbench.io.staging import staged
 from workbench.records import resolve
+from workbench.records.define.url_template import UrlTemplate
 from workbench.records.fixtures.folders import case_labels, module_folder
-from workbench.records.preview_frames import field_names
-from workbench.records.templates import UrlTemplate
+from workbench.records.preview.frames import field_names
 
 WHOLE_ROW = RecordField("row", type="json", key=True)
 """Stands in until the source can be read, so that the preview can show why it cannot."""

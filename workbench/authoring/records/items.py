@@ -10,7 +10,7 @@ from pydantic_core import SchemaError
 
 from workbench.authoring.records.names import name_problem
 from workbench.engine.params.component import Names, declared
-from workbench.records.identifiers import DOMAIN, ENTITY_TYPE, SEMVER, fits
+from workbench.records.define.identifiers import DOMAIN, ENTITY_TYPE, SEMVER, fits
 
 FieldType = Literal[
     "text", "integer", "number", "decimal", "boolean", "date", "datetime", "local datetime", "json"

@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Container, Sequence
 from itertools import count
 
-from workbench.records.model import CLASS_VARIABLES, INJECTED_COLUMNS, EskerModel
+from workbench.records.define.model import CLASS_VARIABLES, INJECTED_COLUMNS, EskerModel
 
 LONGEST_NAME = 48
 """So that a field's line fits in the code."""

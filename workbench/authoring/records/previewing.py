@@ -11,7 +11,7 @@ from typing import Any
 from weakref import finalize
 
 from workbench.authoring.draft import DraftError
-from workbench.records.registry import unlisted
+from workbench.records.define.registry import unlisted
 
 _NUMBERS = count(1)
 

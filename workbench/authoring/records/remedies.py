@@ -8,9 +8,9 @@ from workbench.authoring.draft import Draft, Item, Remedy
 from workbench.authoring.records.inferring import Hints, infer, is_empty
 from workbench.authoring.records.items import RecordField, field_at
 from workbench.authoring.records.proposing import find_key, values_at
-from workbench.engine.findings import Finding
-from workbench.engine.row_errors import RowError
-from workbench.engine.trace import Trace
+from workbench.engine.outcomes.findings import Finding
+from workbench.engine.outcomes.row_errors import RowError
+from workbench.engine.trace.tree import Trace
 
 _MOST_WORDS = 3
 _LOOSENED = {

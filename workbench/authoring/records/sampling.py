@@ -15,7 +15,7 @@ from workbench.authoring.records.names import unused
 from workbench.authoring.records.previewing import run_code
 from workbench.authoring.records.writing import BASES, SOURCE_CLASS, reading_settings, write_source
 from workbench.export.code.script import Script
-from workbench.io.json_rows import NotRowsError
+from workbench.io.json.rows import NotRowsError
 from workbench.io.secrets import link_cleaner, mask
 from workbench.io.streams import unpacked
 from workbench.io.text import TableError

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from workbench.engine.cells import Positions
 from workbench.engine.html import html_table
+from workbench.engine.tables.cells import Positions
 from workbench.engine.wording import count, moment, shown
 from workbench.io.secrets import mask
 

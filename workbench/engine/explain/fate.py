@@ -5,18 +5,18 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from workbench.engine.cells import Positions
 from workbench.engine.explain import locating
 from workbench.engine.explain.explanation import place
 from workbench.engine.explain.sentences import Cells, fields_of, filled_in
 from workbench.engine.links import INNER, Link
 from workbench.engine.links.rows import distinct
+from workbench.engine.tables.cells import Positions
 from workbench.engine.wording import count
 from workbench.io.secrets import mask
 
 if TYPE_CHECKING:
-    from workbench.engine.step_record import StepRecord
-    from workbench.engine.trace import Trace
+    from workbench.engine.trace.step_record import StepRecord
+    from workbench.engine.trace.tree import Trace
 
 _Reached = dict["StepRecord", Positions]
 

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from workbench.engine.columns import MissingColumnError, list_names, suggest_column
-from workbench.engine.rows import label_like
+from workbench.engine.tables.column_errors import MissingColumnError, list_names, suggest_column
+from workbench.engine.tables.labels import label_like
 from workbench.engine.wording import count
 
 if TYPE_CHECKING:
-    from workbench.engine.step_record import StepRecord
-    from workbench.engine.trace import Trace
+    from workbench.engine.trace.step_record import StepRecord
+    from workbench.engine.trace.tree import Trace
 
 _DAY_OR_MONTH_FIRST = re.compile(r"\s*\d{1,2}[./-]\d{1,2}[./-]")
 

@@ -7,16 +7,23 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 import pandas as pd
 
-from workbench.engine.cells import CHANGED, SAME, Mask, Positions, compare_arrays, same_memory
 from workbench.engine.context import Provenance
 from workbench.engine.explain.explanation import Origin, place
 from workbench.engine.explain.sentences import Cells
 from workbench.engine.links.paths import column_name
-from workbench.engine.rows import match_rows
+from workbench.engine.tables.cells import (
+    CHANGED,
+    SAME,
+    Mask,
+    Positions,
+    compare_arrays,
+    same_memory,
+)
+from workbench.engine.tables.labels import match_rows
 from workbench.engine.wording import count
 
 if TYPE_CHECKING:
-    from workbench.engine.step_record import StepRecord
+    from workbench.engine.trace.step_record import StepRecord
 
 
 class Places(NamedTuple):

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from workbench.engine.cells import Positions, compare_arrays
 from workbench.engine.links import Link, Sentence
 from workbench.engine.links.paths import carried_from, column_name, column_values
+from workbench.engine.tables.cells import Positions, compare_arrays
 from workbench.engine.wording import count, is_empty, on_clock, shown
 
 if TYPE_CHECKING:
-    from workbench.engine.step_record import StepRecord
+    from workbench.engine.trace.step_record import StepRecord
 
 _FIELD = re.compile(r"\{(\w+)\}")
 _MOST_LISTED = 6

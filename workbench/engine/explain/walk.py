@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from workbench.engine.cells import Positions
 from workbench.engine.context import check_cancelled
 from workbench.engine.explain import locating
 from workbench.engine.explain.explanation import Explanation, Hop, Origin, place
@@ -16,12 +15,13 @@ from workbench.engine.explain.sentences import Cells, cells_read, sentence_for, 
 from workbench.engine.links import Link
 from workbench.engine.links.paths import column_name
 from workbench.engine.links.rows import distinct
-from workbench.engine.sharing import private_copy
+from workbench.engine.tables.cells import Positions
+from workbench.engine.tables.copies import private_copy
 from workbench.io.secrets import mask
 
 if TYPE_CHECKING:
-    from workbench.engine.step_record import StepRecord
-    from workbench.engine.trace import Trace
+    from workbench.engine.trace.step_record import StepRecord
+    from workbench.engine.trace.tree import Trace
 
 MOST_HOPS = 200
 

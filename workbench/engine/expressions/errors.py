@@ -1,6 +1,6 @@
 """What can be wrong with an expression."""
 
-from workbench.engine.columns import MissingColumnError
+from workbench.engine.tables.column_errors import MissingColumnError
 
 
 class ExpressionError(ValueError):

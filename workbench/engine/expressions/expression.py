@@ -6,11 +6,11 @@ from typing import Any
 
 import pandas as pd
 
-from workbench.engine.columns import list_names, suggest_column
 from workbench.engine.expressions.errors import ExpressionError, UnknownNameError
 from workbench.engine.expressions.grammar import NAMED_NUMBERS, read
 from workbench.engine.expressions.reads import Read, reads
 from workbench.engine.expressions.tree import Name, Operation, evaluate, walk
+from workbench.engine.tables.column_errors import list_names, suggest_column
 
 
 class Expression:

@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from workbench.engine.cells import Mask
 from workbench.engine.expressions.operators import condition
 from workbench.engine.expressions.tree import Constant, Name, Node, Operation
 from workbench.engine.expressions.vocabulary import METHODS, WINDOWS
 from workbench.engine.links.link import Role
 from workbench.engine.links.rows import Rows
+from workbench.engine.tables.cells import Mask
 
 ValueOf = Callable[[Node], Any]
 

@@ -11,15 +11,15 @@ import numpy as np
 import pandas as pd
 
 from workbench.engine.cell_origins import CellOrigins
-from workbench.engine.cells import identical
 from workbench.engine.context import check_cancelled
 from workbench.engine.links.link import INNER, Deferred, Link, Links, Sentence, positions_of
 from workbench.engine.links.paths import cells_behind
 from workbench.engine.links.rows import Rows
+from workbench.engine.tables.cells import identical
 from workbench.io.secrets import mask
 
 if TYPE_CHECKING:
-    from workbench.engine.step_record import StepRecord
+    from workbench.engine.trace.step_record import StepRecord
 
 MOST_CELLS = 2_000_000
 """Once `cell_origins` has named this many cells for one column, it is not asked about more rows."""

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from workbench.engine.cells import Positions, compare_arrays, identical
 from workbench.engine.links.link import INNER, Deferred, Link, Links, carried, index_level
+from workbench.engine.links.matching import match_columns, match_tables
 from workbench.engine.links.rows import Rows
-from workbench.engine.matching import match_columns, match_tables
+from workbench.engine.tables.cells import Positions, compare_arrays, identical
 
 if TYPE_CHECKING:
-    from workbench.engine.step_record import StepRecord
+    from workbench.engine.trace.step_record import StepRecord
 
 
 def inferred_links(step: "StepRecord") -> Links:

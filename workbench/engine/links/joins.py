@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from workbench.engine.cells import Positions
+from workbench.engine.tables.cells import Positions
 
 if TYPE_CHECKING:
-    from workbench.engine.step_record import StepRecord
+    from workbench.engine.trace.step_record import StepRecord
 
 
 @dataclass(frozen=True)

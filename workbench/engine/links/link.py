@@ -9,7 +9,7 @@ from typing import Any, Literal
 import pandas as pd
 
 from workbench.engine.links.rows import Rows
-from workbench.engine.rows import match_labels
+from workbench.engine.tables.labels import match_labels
 
 Role = Literal["value", "condition", "possible"]
 """The cells make the value; only choose which cells do; or would be read if there were a gap."""

@@ -8,7 +8,7 @@ import pandas as pd
 from workbench.engine.links.rows import Rows
 
 if TYPE_CHECKING:
-    from workbench.engine.step_record import StepRecord
+    from workbench.engine.trace.step_record import StepRecord
 
 
 class Carried(NamedTuple):

@@ -10,7 +10,7 @@ import numpy as np
 from workbench.engine.links.rows import Floats, Rows
 
 if TYPE_CHECKING:
-    from workbench.engine.step_record import StepRecord
+    from workbench.engine.trace.step_record import StepRecord
 
 
 class Cause(NamedTuple):

@@ -8,10 +8,10 @@ import pandas as pd
 
 from workbench.engine.links import Link
 from workbench.engine.links.rows import Floats
-from workbench.engine.spacing import spacing
+from workbench.engine.tables.spacing import spacing
 
 if TYPE_CHECKING:
-    from workbench.engine.step_record import StepRecord
+    from workbench.engine.trace.step_record import StepRecord
 
 
 class RowTimes:

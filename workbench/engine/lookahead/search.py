@@ -18,8 +18,8 @@ from workbench.engine.lookahead.results import Lookahead, Lookaheads
 from workbench.engine.lookahead.row_times import RowTimes
 
 if TYPE_CHECKING:
-    from workbench.engine.step_record import StepRecord
-    from workbench.engine.trace import Trace
+    from workbench.engine.trace.step_record import StepRecord
+    from workbench.engine.trace.tree import Trace
 
 _ByColumn = dict[int | None, Leads]
 """Under `None`: how far ahead it was decided that each row is there."""

@@ -13,7 +13,7 @@ from workbench.engine.params.equality import same_value
 from workbench.engine.params.parameters import attributes, is_builtin, is_declared, parameters
 from workbench.engine.params.syntax import definition_of
 from workbench.export.code.values import CodeError
-from workbench.timeseries.serialisation.layout import as_written
+from workbench.timeseries.yaml.layout import as_written
 
 _DECLARE = "Declare it with @component, so that its fields are its arguments."
 

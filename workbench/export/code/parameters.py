@@ -22,9 +22,9 @@ from workbench.export.code.environment import lookup, secret_lookup
 from workbench.export.code.layout import Node
 from workbench.export.code.values import Call, CodeError, Raw, simpler
 from workbench.io.paths import seen_from
-from workbench.timeseries.serialisation import layout
-from workbench.timeseries.serialisation.document import MAX_DEPTH
-from workbench.timeseries.serialisation.variables import (
+from workbench.timeseries.yaml import layout
+from workbench.timeseries.yaml.document import MAX_DEPTH
+from workbench.timeseries.yaml.variables import (
     needs_variable,
     template_parts,
     variable_name,

@@ -19,7 +19,7 @@ from workbench.engine.params.syntax import code_steps, nested_code
 from workbench.export.code.layout import Brackets, Node, quote
 from workbench.export.code.values import CodeError
 from workbench.io.secrets import mask
-from workbench.timeseries.serialisation.lambda_source import typed_lambda
+from workbench.timeseries.yaml.lambda_source import typed_lambda
 
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _FORMAT_FIELD = re.compile(r"\{[^{}]*\}|%s")

@@ -3,7 +3,7 @@
 from os import PathLike
 from pathlib import Path
 
-from workbench.engine.trace import Trace
+from workbench.engine.trace.tree import Trace
 from workbench.export.report.page import OPENING, page
 from workbench.io.staging import staged
 

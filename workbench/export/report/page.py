@@ -2,7 +2,7 @@
 
 from importlib.resources import files
 
-from workbench.engine.trace import Trace
+from workbench.engine.trace.tree import Trace
 from workbench.export.report.markup import text
 from workbench.export.report.sections import sections
 

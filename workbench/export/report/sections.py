@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from workbench.engine.blame import filled_outages, gap_origin
-from workbench.engine.captions import Capability
-from workbench.engine.trace import Trace
+from workbench.engine.plan.captions import Capability
+from workbench.engine.trace.tree import Trace
 from workbench.engine.wording import count, lasting, stretch
 from workbench.export.report.markup import MOST_ROWS, figure, note, table, text
 from workbench.export.report.source import source_listings

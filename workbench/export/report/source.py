@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from workbench.engine.step_record import StepRecord
-from workbench.engine.trace import Trace
+from workbench.engine.trace.step_record import StepRecord
+from workbench.engine.trace.tree import Trace
 from workbench.export.report.markup import MOST_ROWS, note, text
 from workbench.export.source_excerpts import excerpts, steps_in_code
 

@@ -2,6 +2,6 @@
 
 from workbench.io.http.client import DEFAULT_TIMEOUT, Client, Download, Response
 from workbench.io.http.errors import HttpError
-from workbench.io.http.pacing import RateLimit, Retry
+from workbench.io.http.retries import RateLimit, Retry
 
 __all__ = ["DEFAULT_TIMEOUT", "Client", "Download", "HttpError", "RateLimit", "Response", "Retry"]

@@ -10,8 +10,8 @@ from time import monotonic
 from typing import TYPE_CHECKING, Any
 
 from workbench.io.http.errors import HttpError
-from workbench.io.http.pacing import RateLimit, Retry, retry_after
-from workbench.io.reporting import RequestRecord, observer
+from workbench.io.http.retries import RateLimit, Retry, retry_after
+from workbench.io.observers import RequestRecord, observer
 from workbench.io.secrets import mask_url
 
 if TYPE_CHECKING:
@@ -191,7 +191,7 @@ class _Request:
 
     def _checked(self, chunks: Iterator[bytes], headers: Mapping[str, str]) -> Iterator[bytes]:
         """A body whose end the server marks only by hanging up."""
-        from workbench.io.http.ending import digest, is_trusted, not_empty, shown_whole
+        from workbench.io.http.body_end import digest, is_trusted, not_empty, shown_whole
 
         client, chunks = self._client, not_empty(chunks)
         unpacked = "gzip" in headers.get("Content-Encoding", "").lower()

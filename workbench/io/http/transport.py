@@ -16,8 +16,8 @@ from requests.adapters import HTTPAdapter
 from requests.structures import CaseInsensitiveDict
 
 from workbench.io.http.errors import HttpError, refusal, too_slow
+from workbench.io.observers import observer
 from workbench.io.prefetch import Prefetch
-from workbench.io.reporting import observer
 from workbench.io.secrets import holds_secret, is_secret_name, mask, register_secret, secrets_in
 from workbench.io.streams import CHUNK_BYTES, Progress, gunzipped
 from workbench.io.text import TableError

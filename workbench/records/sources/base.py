@@ -11,8 +11,8 @@ from workbench.engine import context
 from workbench.io.http import Client, RateLimit, Retry
 from workbench.io.http.client import USER_AGENT
 from workbench.records import config
-from workbench.records.sources.cache import Entry, fetch_key
 from workbench.records.sources.fetched import Fetched
+from workbench.records.sources.row_cache import Entry, fetch_key
 
 Shard = Callable[[], Iterable[Fetched]]
 

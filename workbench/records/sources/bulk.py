@@ -11,14 +11,14 @@ from typing import Any, ClassVar, get_args
 from urllib.parse import urlsplit
 
 from workbench.engine import context
-from workbench.io.csv_rows import ShortRows, csv_rows
-from workbench.io.json_rows import json_rows
-from workbench.io.reporting import RequestRecord, observer
+from workbench.io.csv.rows import ShortRows, csv_rows
+from workbench.io.json.rows import json_rows
+from workbench.io.observers import RequestRecord, observer
 from workbench.io.secrets import mask, mask_url, secrets_in
 from workbench.io.streams import decoded, file_chunks, local_path, unpacked
 from workbench.io.text import TableError
 from workbench.records.sources.base import EskerSource
-from workbench.records.sources.downloads import kept_download
+from workbench.records.sources.download_cache import kept_download
 from workbench.records.sources.fetched import Fetched
 from workbench.records.sources.parquet_rows import parquet_rows
 

@@ -9,8 +9,8 @@ from typing import IO, Any
 
 import pyarrow as pa
 
+from workbench.io.observers import observer
 from workbench.io.parquet_size import unpacked_size
-from workbench.io.reporting import observer
 from workbench.io.text import TableError
 
 MAX_ROW_BYTES = 64 << 20

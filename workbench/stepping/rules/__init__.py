@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import partial
 
 from workbench.engine.context import Provenance
-from workbench.engine.findings import Finding
+from workbench.engine.outcomes.findings import Finding
 from workbench.stepping.operation import Operation
 
 # Importing a family registers its rules.
@@ -12,7 +12,6 @@ from workbench.stepping.rules import (  # noqa: F401
     along_rows,
     assignments,
     cell_by_cell,
-    cell_mistakes,
     choices,
     choosing_rows,
     columns,
@@ -21,16 +20,17 @@ from workbench.stepping.rules import (  # noqa: F401
     estimators,
     group_functions,
     groups,
-    merge_mistakes,
     merges,
     reductions,
     reshaping,
     several_inputs,
     trials,
 )
-from workbench.stepping.rules.linking import attempt, links_of
+from workbench.stepping.rules.mistakes import cells  # noqa: F401
+from workbench.stepping.rules.mistakes import merges as merge_mistakes  # noqa: F401
 from workbench.stepping.rules.readers import is_reader, lines_read, location_of
-from workbench.stepping.rules.registry import finders_for
+from workbench.stepping.rules.tools.dispatch import attempt, links_of
+from workbench.stepping.rules.tools.registry import finders_for
 
 __all__ = ["findings_of", "links_of", "provenance_of"]
 

@@ -13,7 +13,7 @@ from workbench.engine.links.link import Role
 from workbench.engine.links.paths import column_values
 from workbench.engine.wording import count
 from workbench.stepping.operation import Call, Operand, Operation
-from workbench.stepping.rules.alignment import (
+from workbench.stepping.rules.tools.alignment import (
     Columns,
     copies,
     dimensions,
@@ -25,19 +25,19 @@ from workbench.stepping.rules.alignment import (
     taken,
     with_settings,
 )
-from workbench.stepping.rules.arguments import arguments, columns_named, is_across, plain
-from workbench.stepping.rules.grouping import EMPTY_KEY, Chain, Key, own_key
-from workbench.stepping.rules.lanes import Lanes
-from workbench.stepping.rules.registry import NotCoveredError, rule
-from workbench.stepping.rules.repeating import positions_in, row_numbers
-from workbench.stepping.rules.summaries import (
+from workbench.stepping.rules.tools.arguments import arguments, columns_named, is_across, plain
+from workbench.stepping.rules.tools.group_keys import EMPTY_KEY, Chain, Key, own_key
+from workbench.stepping.rules.tools.lanes import Lanes
+from workbench.stepping.rules.tools.registry import NotCoveredError, rule
+from workbench.stepping.rules.tools.repetition import positions_in, row_numbers
+from workbench.stepping.rules.tools.summaries import (
     AGGREGATING,
     WORDS,
     is_known,
     name_of_function,
     summaries_of,
 )
-from workbench.stepping.rules.verifying import require, same_cells, verified
+from workbench.stepping.rules.tools.verification import require, same_cells, verified
 
 _Links = Sequence[Link | Deferred]
 WINDOWS = ("rolling", "expanding", "ewm")

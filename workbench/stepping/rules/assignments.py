@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from workbench.engine.cells import Positions
 from workbench.engine.links import Link, Rows, Sentence
+from workbench.engine.tables.cells import Positions
 from workbench.stepping.operation import Operand, Operation
-from workbench.stepping.rules.alignment import (
+from workbench.stepping.rules.constructors import column_from
+from workbench.stepping.rules.tools.alignment import (
     Columns,
     constant,
     copies,
@@ -23,11 +24,10 @@ from workbench.stepping.rules.alignment import (
     whole,
     with_settings,
 )
-from workbench.stepping.rules.arguments import arguments, columns_named, operands_in
-from workbench.stepping.rules.constructors import column_from
-from workbench.stepping.rules.indexers import ACCESSORS, Place, is_mask, mask_rows, place_of
-from workbench.stepping.rules.registry import NotCoveredError, rule
-from workbench.stepping.rules.verifying import verified
+from workbench.stepping.rules.tools.arguments import arguments, columns_named, operands_in
+from workbench.stepping.rules.tools.indexers import ACCESSORS, Place, is_mask, mask_rows, place_of
+from workbench.stepping.rules.tools.registry import NotCoveredError, rule
+from workbench.stepping.rules.tools.verification import verified
 
 SETTERS = tuple(f"{accessor}__setitem__" for accessor in ACCESSORS)
 WHOLE_COLUMNS = ("assign", "insert", "isetitem", "__setattr__")

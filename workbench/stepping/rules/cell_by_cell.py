@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from workbench.engine.cells import Positions
 from workbench.engine.links import Deferred, Link, Rows
-from workbench.stepping.field_reads import keys_read
+from workbench.engine.tables.cells import Positions
 from workbench.stepping.operation import Operand, Operation, UserFunction
-from workbench.stepping.rules.alignment import (
+from workbench.stepping.rules.choosing_rows import key_columns, rivals
+from workbench.stepping.rules.columns import columns_by_name
+from workbench.stepping.rules.tools.alignment import (
     Columns,
     constant,
     copies,
@@ -26,19 +27,18 @@ from workbench.stepping.rules.alignment import (
     renumbered,
     whole,
 )
-from workbench.stepping.rules.arguments import (
+from workbench.stepping.rules.tools.arguments import (
     arguments,
     columns_named,
     is_across,
     leaves,
     operands_in,
 )
-from workbench.stepping.rules.choosing_rows import key_columns, rivals
-from workbench.stepping.rules.columns import columns_by_name
-from workbench.stepping.rules.expression_reads import expression_links, statements_of
-from workbench.stepping.rules.registry import NotCoveredError, name_of, rule
-from workbench.stepping.rules.repeating import positions_in, row_numbers
-from workbench.stepping.rules.user_functions import is_self_contained
+from workbench.stepping.rules.tools.expression_reads import expression_links, statements_of
+from workbench.stepping.rules.tools.registry import NotCoveredError, name_of, rule
+from workbench.stepping.rules.tools.repetition import positions_in, row_numbers
+from workbench.stepping.rules.tools.user_functions import is_self_contained
+from workbench.stepping.syntax.field_reads import keys_read
 
 _Links = Sequence[Link | Deferred]
 

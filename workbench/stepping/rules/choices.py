@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from workbench.engine.cells import Mask
 from workbench.engine.links import Deferred, Link, Rows, Sentence
 from workbench.engine.links.paths import column_values
+from workbench.engine.tables.cells import Mask
 from workbench.stepping.operation import Operand, Operation
-from workbench.stepping.rules.alignment import (
+from workbench.stepping.rules.constructors import column_from
+from workbench.stepping.rules.tools.alignment import (
     by_label,
     dimensions,
     given_as_is,
@@ -24,11 +25,10 @@ from workbench.stepping.rules.alignment import (
     renumbered,
     taken,
 )
-from workbench.stepping.rules.arguments import arguments, is_across, plain
-from workbench.stepping.rules.constructors import column_from
-from workbench.stepping.rules.registry import NotCoveredError, rule
-from workbench.stepping.rules.repeating import changed_call, repeat
-from workbench.stepping.rules.verifying import verified
+from workbench.stepping.rules.tools.arguments import arguments, is_across, plain
+from workbench.stepping.rules.tools.registry import NotCoveredError, rule
+from workbench.stepping.rules.tools.repetition import changed_call, repeat
+from workbench.stepping.rules.tools.verification import verified
 
 _FILLED = Sentence("was empty, so taken from {column} at {row}", "empty, and {code} left it so")
 _FILLED_IN = Sentence("was empty, so set by {code}", "empty, and {code} left it so")

@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from workbench.engine.cells import Positions
 from workbench.engine.links import Link, Rows, Sentence, index_level
 from workbench.engine.links.paths import column_values
+from workbench.engine.tables.cells import Positions
 from workbench.engine.wording import count
 from workbench.stepping.operation import Call, Operand, Operation
-from workbench.stepping.rules.alignment import (
+from workbench.stepping.rules.columns import columns_by_name, index_from
+from workbench.stepping.rules.tools.alignment import (
     Columns,
     constant,
     copies,
@@ -23,25 +24,24 @@ from workbench.stepping.rules.alignment import (
     renumbered,
     with_settings,
 )
-from workbench.stepping.rules.arguments import (
+from workbench.stepping.rules.tools.arguments import (
     arguments,
     columns_named,
     is_across,
     leaves,
     plain,
 )
-from workbench.stepping.rules.columns import columns_by_name, index_from
-from workbench.stepping.rules.expression_reads import expression_links
-from workbench.stepping.rules.indexers import ACCESSORS, is_mask, mask_rows, place_of
-from workbench.stepping.rules.registry import NotCoveredError, name_of, rule
-from workbench.stepping.rules.repeating import (
+from workbench.stepping.rules.tools.expression_reads import expression_links
+from workbench.stepping.rules.tools.indexers import ACCESSORS, is_mask, mask_rows, place_of
+from workbench.stepping.rules.tools.registry import NotCoveredError, name_of, rule
+from workbench.stepping.rules.tools.repetition import (
     changed_call,
     numbered,
     positions_in,
     repeat,
     row_numbers,
 )
-from workbench.stepping.rules.verifying import require, same_cells, verified
+from workbench.stepping.rules.tools.verification import require, same_cells, verified
 
 
 @dataclass(frozen=True)

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from workbench.engine.cells import Positions
 from workbench.engine.links import Link, Rows, index_level
-from workbench.engine.rows import match_labels
+from workbench.engine.tables.cells import Positions
+from workbench.engine.tables.labels import match_labels
 from workbench.stepping.operation import Operand, Operation, UserFunction
-from workbench.stepping.rules.alignment import (
+from workbench.stepping.rules.tools.alignment import (
     Columns,
     constant,
     copies,
@@ -24,10 +24,10 @@ from workbench.stepping.rules.alignment import (
     whole,
     with_settings,
 )
-from workbench.stepping.rules.arguments import arguments, columns_named, is_across, listed
-from workbench.stepping.rules.registry import NotCoveredError, name_of, rule
-from workbench.stepping.rules.user_functions import is_self_contained
-from workbench.stepping.rules.verifying import require, verified
+from workbench.stepping.rules.tools.arguments import arguments, columns_named, is_across, listed
+from workbench.stepping.rules.tools.registry import NotCoveredError, name_of, rule
+from workbench.stepping.rules.tools.user_functions import is_self_contained
+from workbench.stepping.rules.tools.verification import require, verified
 
 
 def columns_by_name(before: pd.DataFrame, after: pd.DataFrame) -> Positions:

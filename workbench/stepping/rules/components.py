@@ -2,7 +2,7 @@
 
 from workbench.engine.links import StatedLinks
 from workbench.stepping.operation import Operation
-from workbench.stepping.rules.registry import rule
+from workbench.stepping.rules.tools.registry import rule
 
 
 @rule("workbench.transform")

@@ -8,7 +8,8 @@ import pandas as pd
 
 from workbench.engine.links import Link, Rows
 from workbench.stepping.operation import Operand, Operation
-from workbench.stepping.rules.alignment import (
+from workbench.stepping.rules.columns import index_from
+from workbench.stepping.rules.tools.alignment import (
     constant,
     dimensions,
     given_as_is,
@@ -19,10 +20,9 @@ from workbench.stepping.rules.alignment import (
     renumbered,
     with_settings,
 )
-from workbench.stepping.rules.arguments import arguments, operands_in
-from workbench.stepping.rules.columns import index_from
-from workbench.stepping.rules.registry import NotCoveredError, rule
-from workbench.stepping.rules.verifying import verified
+from workbench.stepping.rules.tools.arguments import arguments, operands_in
+from workbench.stepping.rules.tools.registry import NotCoveredError, rule
+from workbench.stepping.rules.tools.verification import verified
 
 _TABLES = ("pandas.DataFrame", "pandas.Series")
 _ARRAYS = (

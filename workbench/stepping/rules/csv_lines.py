@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from workbench.engine.cells import Mask, Positions
+from workbench.engine.tables.cells import Mask, Positions
 
 _LINE_FEED = ord("\n")
 _SPOT_CHECKS = 20

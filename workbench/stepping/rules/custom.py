@@ -8,8 +8,8 @@ import pandas as pd
 
 from workbench.engine.links import Deferred, Link, StatedLinks
 from workbench.stepping.operation import Call, Operation, UserFunction
-from workbench.stepping.rules.registry import rule, set_rule, users_rule
-from workbench.stepping.rules.verifying import require, verified
+from workbench.stepping.rules.tools.registry import rule, set_rule, users_rule
+from workbench.stepping.rules.tools.verification import require, verified
 
 R = TypeVar("R", bound=Callable[[Operation], StatedLinks | None])
 

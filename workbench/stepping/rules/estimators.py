@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from workbench.engine.cells import Positions
 from workbench.engine.links import Link, Rows, Sentence
+from workbench.engine.tables.cells import Positions
 from workbench.stepping.operation import Operand, Operation, table_of
-from workbench.stepping.rules.alignment import (
+from workbench.stepping.rules.tools.alignment import (
     Columns,
     copies,
     is_labelled,
@@ -18,9 +18,9 @@ from workbench.stepping.rules.alignment import (
     renumbered,
     whole,
 )
-from workbench.stepping.rules.arguments import leaves
-from workbench.stepping.rules.registry import NotCoveredError, rule
-from workbench.stepping.rules.verifying import verified
+from workbench.stepping.rules.tools.arguments import leaves
+from workbench.stepping.rules.tools.registry import NotCoveredError, rule
+from workbench.stepping.rules.tools.verification import verified
 from workbench.stepping.values import Kind, kind_of, package_of
 
 BY_ROW = (

@@ -9,14 +9,14 @@ import pandas as pd
 
 from workbench.engine.links import Link, Rows
 from workbench.engine.params.syntax import definition_of, nested_code
-from workbench.stepping.field_reads import keys_read
 from workbench.stepping.operation import Call, Operation, UserFunction
-from workbench.stepping.rules.alignment import copies, kept
 from workbench.stepping.rules.along_rows import BY_POSITION, FILLING, WINDOWS, window_rows
-from workbench.stepping.rules.arguments import arguments, is_across, named
-from workbench.stepping.rules.lanes import Lanes
-from workbench.stepping.rules.registry import NotCoveredError, rule
-from workbench.stepping.rules.summaries import WORDS
+from workbench.stepping.rules.tools.alignment import copies, kept
+from workbench.stepping.rules.tools.arguments import arguments, is_across, named
+from workbench.stepping.rules.tools.lanes import Lanes
+from workbench.stepping.rules.tools.registry import NotCoveredError, rule
+from workbench.stepping.rules.tools.summaries import WORDS
+from workbench.stepping.syntax.field_reads import keys_read
 
 _ALONG = {*BY_POSITION, *FILLING, *WINDOWS} - {"rank"}
 _CELL_BY_CELL = (

@@ -8,12 +8,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from workbench.engine.cells import Positions
-from workbench.engine.findings import Finding
 from workbench.engine.links import Deferred, Link, Rows, Sentence
 from workbench.engine.links.paths import column_values
+from workbench.engine.outcomes.findings import Finding
+from workbench.engine.tables.cells import Positions
 from workbench.stepping.operation import Call, Operation, UserFunction
-from workbench.stepping.rules.alignment import (
+from workbench.stepping.rules.along_rows import BETWEEN_TWO
+from workbench.stepping.rules.columns import columns_by_name
+from workbench.stepping.rules.group_functions import columns_read, rows_read
+from workbench.stepping.rules.tools.alignment import (
     Columns,
     constant,
     is_labelled,
@@ -24,11 +27,8 @@ from workbench.stepping.rules.alignment import (
     settings_of,
     whole,
 )
-from workbench.stepping.rules.along_rows import BETWEEN_TWO
-from workbench.stepping.rules.arguments import arguments, columns_named, operands_in, plain
-from workbench.stepping.rules.columns import columns_by_name
-from workbench.stepping.rules.group_functions import columns_read, rows_read
-from workbench.stepping.rules.grouping import (
+from workbench.stepping.rules.tools.arguments import arguments, columns_named, operands_in, plain
+from workbench.stepping.rules.tools.group_keys import (
     EMPTY_KEY,
     Chain,
     Groups,
@@ -40,10 +40,10 @@ from workbench.stepping.rules.grouping import (
     recognised,
     shared_codes,
 )
-from workbench.stepping.rules.lanes import Lanes
-from workbench.stepping.rules.registry import NotCoveredError, finder, rule
-from workbench.stepping.rules.repeating import positions_in
-from workbench.stepping.rules.summaries import (
+from workbench.stepping.rules.tools.lanes import Lanes
+from workbench.stepping.rules.tools.registry import NotCoveredError, finder, rule
+from workbench.stepping.rules.tools.repetition import positions_in
+from workbench.stepping.rules.tools.summaries import (
     AGGREGATING,
     WORDS,
     Summary,
@@ -53,7 +53,7 @@ from workbench.stepping.rules.summaries import (
     summaries_of,
     summary_links,
 )
-from workbench.stepping.rules.verifying import require, same_cells, verified
+from workbench.stepping.rules.tools.verification import require, same_cells, verified
 
 _Links = list[Link | Deferred]
 _KEY = Sentence("the key of {rows}")

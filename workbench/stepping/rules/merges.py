@@ -11,7 +11,7 @@ import pandas as pd
 from workbench.engine.links import Link, Rows, Sentence
 from workbench.engine.links.paths import column_name, column_values
 from workbench.stepping.operation import Operand, Operation
-from workbench.stepping.rules.alignment import (
+from workbench.stepping.rules.tools.alignment import (
     Columns,
     is_labelled,
     levels,
@@ -20,10 +20,10 @@ from workbench.stepping.rules.alignment import (
     taken,
     with_settings,
 )
-from workbench.stepping.rules.arguments import arguments, columns_named, listed, plain
-from workbench.stepping.rules.registry import NotCoveredError, rule
-from workbench.stepping.rules.repeating import ROW, numbered, positions_in
-from workbench.stepping.rules.verifying import MismatchError, require, verified
+from workbench.stepping.rules.tools.arguments import arguments, columns_named, listed, plain
+from workbench.stepping.rules.tools.registry import NotCoveredError, rule
+from workbench.stepping.rules.tools.repetition import ROW, numbered, positions_in
+from workbench.stepping.rules.tools.verification import MismatchError, require, verified
 
 MERGES = ("merge", "join", "pandas.merge", "pandas.merge_ordered")
 

@@ -11,8 +11,8 @@ from workbench.io.secrets import mask, mask_url
 from workbench.io.streams import local_path
 from workbench.io.text import COMPRESSED_ENDINGS, read_utf8
 from workbench.stepping.operation import Operation
-from workbench.stepping.rules.arguments import arguments, plain
 from workbench.stepping.rules.csv_lines import lines_of
+from workbench.stepping.rules.tools.arguments import arguments, plain
 
 _DELIMITED = ("pandas.read_csv", "pandas.read_table", "pandas.read_fwf")
 _HEAD_BYTES = 16 << 20

@@ -9,7 +9,8 @@ import pandas as pd
 
 from workbench.engine.links import Deferred, Link, Rows, Sentence
 from workbench.stepping.operation import Operation, UserFunction
-from workbench.stepping.rules.alignment import (
+from workbench.stepping.rules.columns import columns_by_name
+from workbench.stepping.rules.tools.alignment import (
     Columns,
     dimensions,
     is_labelled,
@@ -18,10 +19,9 @@ from workbench.stepping.rules.alignment import (
     renumbered,
     whole,
 )
-from workbench.stepping.rules.arguments import arguments, plain
-from workbench.stepping.rules.columns import columns_by_name
-from workbench.stepping.rules.registry import NotCoveredError, rule
-from workbench.stepping.rules.summaries import (
+from workbench.stepping.rules.tools.arguments import arguments, plain
+from workbench.stepping.rules.tools.registry import NotCoveredError, rule
+from workbench.stepping.rules.tools.summaries import (
     AGGREGATING,
     WORDS,
     Summary,

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from workbench.engine.cells import Mask, Positions
-from workbench.engine.findings import Finding
 from workbench.engine.links import Deferred, Link, Rows, Sentence, index_level
 from workbench.engine.links.rows import distinct
+from workbench.engine.outcomes.findings import Finding
+from workbench.engine.tables.cells import Mask, Positions
 from workbench.stepping.operation import Operand, Operation
-from workbench.stepping.rules.alignment import (
+from workbench.stepping.rules.tools.alignment import (
     Columns,
     constant,
     copies,
@@ -26,8 +26,14 @@ from workbench.stepping.rules.alignment import (
     settings_of,
     taken,
 )
-from workbench.stepping.rules.arguments import arguments, columns_named, listed, operands_in, plain
-from workbench.stepping.rules.grouping import (
+from workbench.stepping.rules.tools.arguments import (
+    arguments,
+    columns_named,
+    listed,
+    operands_in,
+    plain,
+)
+from workbench.stepping.rules.tools.group_keys import (
     Key,
     empty_keys,
     groups_by,
@@ -38,10 +44,10 @@ from workbench.stepping.rules.grouping import (
     places_among,
     shared_codes,
 )
-from workbench.stepping.rules.registry import NotCoveredError, finder, rule
-from workbench.stepping.rules.repeating import positions_in
-from workbench.stepping.rules.summaries import is_known, sentence_of
-from workbench.stepping.rules.verifying import require, same_cells, verified
+from workbench.stepping.rules.tools.registry import NotCoveredError, finder, rule
+from workbench.stepping.rules.tools.repetition import positions_in
+from workbench.stepping.rules.tools.summaries import is_known, sentence_of
+from workbench.stepping.rules.tools.verification import require, same_cells, verified
 
 _Links = list[Link | Deferred]
 _NO_CELL = Sentence("filled in: no row has these keys", "empty: no row has these keys")

@@ -8,7 +8,8 @@ import pandas as pd
 
 from workbench.engine.links import Link, Rows, Sentence, index_level
 from workbench.stepping.operation import Operand, Operation
-from workbench.stepping.rules.alignment import (
+from workbench.stepping.rules.columns import columns_by_name
+from workbench.stepping.rules.tools.alignment import (
     Columns,
     by_label,
     by_position,
@@ -23,10 +24,9 @@ from workbench.stepping.rules.alignment import (
     taken,
     with_settings,
 )
-from workbench.stepping.rules.arguments import arguments, is_across
-from workbench.stepping.rules.columns import columns_by_name
-from workbench.stepping.rules.registry import NotCoveredError, rule
-from workbench.stepping.rules.verifying import require, verified
+from workbench.stepping.rules.tools.arguments import arguments, is_across
+from workbench.stepping.rules.tools.registry import NotCoveredError, rule
+from workbench.stepping.rules.tools.verification import require, verified
 
 _NO_COLUMN = Sentence("empty: {input} has no such column")
 _LOOKED_UP = Sentence("looked up in {input}, at {row}", "empty: {input} has no value for its key")

@@ -9,10 +9,10 @@ import pandas as pd
 
 from workbench.engine.links import Link, Rows
 from workbench.stepping.operation import Operand, Operation, table_of
-from workbench.stepping.rules.alignment import dimensions, is_labelled, renumbered, whole
-from workbench.stepping.rules.lanes import Lanes
-from workbench.stepping.rules.registry import NotCoveredError, rule
-from workbench.stepping.rules.repeating import repeat
+from workbench.stepping.rules.tools.alignment import dimensions, is_labelled, renumbered, whole
+from workbench.stepping.rules.tools.lanes import Lanes
+from workbench.stepping.rules.tools.registry import NotCoveredError, rule
+from workbench.stepping.rules.tools.repetition import repeat
 
 _COMPUTING = (
     *(f"numpy.{name}" for name in ("fft", "linalg", "polynomial", "lib.stride_tricks")),

@@ -8,18 +8,18 @@ from typing import Any
 import pandas as pd
 
 from workbench.engine import context
-from workbench.engine.awaiting import wait_for
-from workbench.engine.columns import list_names
 from workbench.engine.params.keys import Key
-from workbench.io.reporting import RequestRecord, observer
+from workbench.engine.run.event_loop import wait_for
+from workbench.engine.tables.column_errors import list_names
+from workbench.io.observers import RequestRecord, observer
 from workbench.io.secrets import mask
 from workbench.timeseries.cache import settling
 from workbench.timeseries.cache.piece import Piece
 from workbench.timeseries.cache.stitching import Claim, rows_in
-from workbench.timeseries.fetching import on_utc_index
-from workbench.timeseries.remarks import Remark, listening, reviews_whole_answer
+from workbench.timeseries.fetch import on_utc_index
 from workbench.timeseries.scope import RunScope, Span, cut
 from workbench.timeseries.sources.base import DataSource
+from workbench.timeseries.sources.remarks import Remark, listening, reviews_whole_answer
 
 
 def is_keyed(source: DataSource, key: Key) -> bool:

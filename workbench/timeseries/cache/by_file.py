@@ -11,8 +11,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from workbench.engine.held import HeldSpan
 from workbench.engine.params.input_files import fingerprint_files
+from workbench.engine.plan.span_cache import HeldSpan
 from workbench.timeseries.cache import settling
 from workbench.timeseries.cache.asking import (
     ask,
@@ -28,10 +28,10 @@ from workbench.timeseries.cache.piece import Piece
 from workbench.timeseries.cache.released import lost_no_warning, released_identity
 from workbench.timeseries.cache.spans import gaps
 from workbench.timeseries.cache.store import Store, turn_at
-from workbench.timeseries.remarks import Remark
 from workbench.timeseries.scope import RunScope, Span
-from workbench.timeseries.source_keys import cache_key, files_in_code, variables_key
 from workbench.timeseries.sources.base import DataSource
+from workbench.timeseries.sources.keys import cache_key, files_in_code, variables_key
+from workbench.timeseries.sources.remarks import Remark
 
 
 def keep_joined(file: CacheFile, joined: pd.DataFrame, scope: RunScope) -> None:

@@ -9,9 +9,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from workbench.engine.held import HeldSpan
 from workbench.engine.params.keys import Key, value_key
 from workbench.engine.params.parameters import is_builtin
+from workbench.engine.plan.span_cache import HeldSpan
 from workbench.timeseries.cache import settling
 from workbench.timeseries.cache.asking import (
     ask,
@@ -38,11 +38,11 @@ from workbench.timeseries.cache.stitching import (
     stitch,
 )
 from workbench.timeseries.cache.store import Store, mark_used, turn_at
-from workbench.timeseries.remarks import Remark
 from workbench.timeseries.scope import RunScope, Span
-from workbench.timeseries.source_keys import cache_key, declared_config, variables_key
 from workbench.timeseries.sources.base import DataSource
-from workbench.timeseries.zones import local_midnight
+from workbench.timeseries.sources.keys import cache_key, declared_config, variables_key
+from workbench.timeseries.sources.remarks import Remark
+from workbench.timeseries.time.zones import local_midnight
 
 _MOST_FETCHES = 8
 """Data with a hole every night or weekend must not cost a request for each."""

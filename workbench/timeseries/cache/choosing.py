@@ -12,8 +12,8 @@ from workbench.timeseries.cache.by_source import SourceCache
 from workbench.timeseries.cache.eviction import ROOT
 from workbench.timeseries.cache.file import CacheFile
 from workbench.timeseries.scope import RunScope
-from workbench.timeseries.source_keys import cache_key, declared_config
 from workbench.timeseries.sources.base import DataSource
+from workbench.timeseries.sources.keys import cache_key, declared_config
 
 _VARIABLE = re.compile(r"\$(?:(\w+)|\{(\w+)\})")
 

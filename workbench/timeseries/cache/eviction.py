@@ -8,7 +8,7 @@ from pathlib import Path
 
 from workbench.engine import context
 from workbench.io.cache_limit import CacheEntry, evict
-from workbench.io.locking import FolderLock
+from workbench.io.folder_lock import FolderLock
 from workbench.timeseries.cache.file import CacheFile
 from workbench.timeseries.cache.store import Store
 

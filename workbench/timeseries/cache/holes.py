@@ -9,9 +9,9 @@ from workbench.timeseries.cache.piece import Piece
 from workbench.timeseries.cache.settling import steps_between
 from workbench.timeseries.cache.spans import within
 from workbench.timeseries.cache.stitching import is_calendar, period_labels, period_zones
-from workbench.timeseries.durations import parse_duration
 from workbench.timeseries.scope import RunScope, Span
 from workbench.timeseries.sources.base import DataSource
+from workbench.timeseries.time.durations import parse_duration
 
 _INSTANT = pd.Timedelta(1, "us")
 _HALF_A_DAY = pd.Timedelta(hours=12)

@@ -9,10 +9,10 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
-from workbench.engine.findings import Finding
+from workbench.engine.outcomes.findings import Finding
 from workbench.io.secrets import holds_secret
-from workbench.timeseries.remarks import Remark
 from workbench.timeseries.scope import Span
+from workbench.timeseries.sources.remarks import Remark
 
 FORMAT = 2
 """Format 1 is the same without `remarks` and `retries`."""

@@ -7,8 +7,8 @@ from typing import Any
 from workbench.engine.params.parameters import is_builtin
 from workbench.timeseries.cache.piece import Piece
 from workbench.timeseries.scope import RunScope
-from workbench.timeseries.source_keys import declared_config
 from workbench.timeseries.sources.base import DataSource
+from workbench.timeseries.sources.keys import declared_config
 
 _SOURCES = ("EntsoeSource", "OpenMeteoSource", "CalendarSource")
 """Local tables are read again. So are users' sources, whose old names left out their variables."""

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 
 from workbench.timeseries.cache.spans import gaps, within
 from workbench.timeseries.cache.stitching import Claim
-from workbench.timeseries.remarks import Remark
 from workbench.timeseries.scope import Span
+from workbench.timeseries.sources.remarks import Remark
 
 
 def said_once(requests: Iterable[Iterable[Remark]]) -> list[Remark]:

@@ -9,7 +9,7 @@ import pandas as pd
 from workbench.timeseries.cache.piece import Piece
 from workbench.timeseries.cache.spans import gaps, within
 from workbench.timeseries.scope import Span
-from workbench.timeseries.zones import local_midnight
+from workbench.timeseries.time.zones import local_midnight
 
 STILL_ARRIVING = pd.Timedelta(days=14)
 """A column that stops more recently than this is late; one that stopped earlier has ended."""

@@ -9,9 +9,9 @@ import pandas as pd
 
 from workbench.timeseries.cache.piece import Piece
 from workbench.timeseries.cache.spans import merged, within, without
-from workbench.timeseries.durations import parse_duration
 from workbench.timeseries.scope import RunScope, Span, cut
 from workbench.timeseries.sources.base import DataSource
+from workbench.timeseries.time.durations import parse_duration
 
 Claim = tuple[Span, Piece]
 

@@ -3,11 +3,11 @@
 from workbench.timeseries.sources.base import DataSource
 from workbench.timeseries.sources.benchmark import EpftoolboxBenchmarkSource
 from workbench.timeseries.sources.calendar import CalendarSource, list_regimes
-from workbench.timeseries.sources.csv import CsvSource
 from workbench.timeseries.sources.entsoe import EntsoeApiError, EntsoeSource
-from workbench.timeseries.sources.frame import FrameSource
 from workbench.timeseries.sources.open_meteo import OpenMeteoSource
-from workbench.timeseries.sources.parquet import ParquetSource
+from workbench.timeseries.sources.tables.csv import CsvSource
+from workbench.timeseries.sources.tables.frame import FrameSource
+from workbench.timeseries.sources.tables.parquet import ParquetSource
 
 __all__ = [
     "CalendarSource",

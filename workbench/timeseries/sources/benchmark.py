@@ -11,10 +11,10 @@ from pydantic import BeforeValidator, Field
 
 from workbench.engine import context
 from workbench.engine.params.component import component
-from workbench.timeseries.dates import resolve_range
 from workbench.timeseries.sources.base import DataSource
 from workbench.timeseries.sources.base_url import BaseUrl
 from workbench.timeseries.sources.zenodo import checked_copy
+from workbench.timeseries.time.dates import resolve_range
 
 ZENODO = "https://zenodo.org"
 RECORD = 4624805

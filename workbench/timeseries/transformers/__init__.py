@@ -1,13 +1,13 @@
 """Steps that take a frame and return the next one."""
 
 from workbench.timeseries.transformers.base import Transformer
-from workbench.timeseries.transformers.daily_profile import DailyProfileTransformer
-from workbench.timeseries.transformers.daily_stats import DailyStatsTransformer
+from workbench.timeseries.transformers.daily.profile import DailyProfileTransformer
+from workbench.timeseries.transformers.daily.stats import DailyStatsTransformer
 from workbench.timeseries.transformers.dst_normalize import DSTNormalizeTransformer
 from workbench.timeseries.transformers.impute import ImputeTransformer
 from workbench.timeseries.transformers.lag import LagTransformer
-from workbench.timeseries.transformers.lambda_ import LambdaTransformer
-from workbench.timeseries.transformers.resample import ResampleTransformer
+from workbench.timeseries.transformers.lambdas.transformer import LambdaTransformer
+from workbench.timeseries.transformers.resample.transformer import ResampleTransformer
 from workbench.timeseries.transformers.timezone import TimezoneTransformer
 
 __all__ = [

@@ -10,9 +10,9 @@ from workbench.engine.cell_origins import CellOrigins
 from workbench.engine.links import StatedLinks
 from workbench.engine.params.parameters import is_builtin
 from workbench.engine.params.usercode import is_user_class
-from workbench.timeseries.quiet import silenced
-from workbench.timeseries.reach import Direction, Reach
-from workbench.timeseries.transformers.linking import Frames, agree
+from workbench.timeseries.silence import silenced
+from workbench.timeseries.time.reach import Direction, Reach
+from workbench.timeseries.transformers.link_tools import Frames, agree
 
 
 class Transformer(ABC):

@@ -12,12 +12,13 @@ from pydantic import Field
 from workbench.engine import context
 from workbench.engine.links import Deferred, Link, Rows
 from workbench.engine.params.component import component
-from workbench.timeseries.clock import DAY, Clock, Ints, Mask, skipped_spans, to_index
-from workbench.timeseries.durations import DayStep, format_step, parse_day_step
-from workbench.timeseries.reach import OWN_DAY, Direction, Reach
-from workbench.timeseries.sizes import require_room
+from workbench.timeseries.size_limit import require_room
+from workbench.timeseries.time.clock import DAY, Clock, Ints, Mask, skipped_spans, to_index
+from workbench.timeseries.time.durations import DayStep, format_step, parse_day_step
+from workbench.timeseries.time.reach import OWN_DAY, Direction, Reach
+from workbench.timeseries.time.zones import Zone
 from workbench.timeseries.transformers.base import Transformer
-from workbench.timeseries.transformers.cells import (
+from workbench.timeseries.transformers.column_values import (
     Floats,
     as_floats,
     assemble,
@@ -29,10 +30,12 @@ from workbench.timeseries.transformers.dst_calendar import (
     has_calendar_name,
     slot_values,
 )
-from workbench.timeseries.transformers.linking import Columns, Frames
+from workbench.timeseries.transformers.index_checks import (
+    require_datetime_index,
+    require_increasing,
+)
+from workbench.timeseries.transformers.link_tools import Columns, Frames
 from workbench.timeseries.transformers.neighbours import sides_short_of
-from workbench.timeseries.transformers.stamps import require_datetime_index, require_increasing
-from workbench.timeseries.zones import Zone
 
 DST_FLAG = "is_dst_adjusted"
 

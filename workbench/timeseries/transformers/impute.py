@@ -11,17 +11,20 @@ import pandas as pd
 from pydantic import AfterValidator, Field
 
 from workbench.engine import context
-from workbench.engine.columns import require_columns
 from workbench.engine.links import Deferred, Link, Rows, carried, positions_of
 from workbench.engine.params.component import Integer, Names, component
+from workbench.engine.tables.column_errors import require_columns
 from workbench.engine.wording import count
-from workbench.timeseries.clock import DAY, Clock, Ints, Mask
-from workbench.timeseries.durations import parse_duration
-from workbench.timeseries.reach import Direction, Reach
+from workbench.timeseries.time.clock import DAY, Clock, Ints, Mask
+from workbench.timeseries.time.durations import parse_duration
+from workbench.timeseries.time.reach import Direction, Reach
 from workbench.timeseries.transformers.base import Transformer
-from workbench.timeseries.transformers.cells import take_rows
-from workbench.timeseries.transformers.linking import COPIED, Frames
-from workbench.timeseries.transformers.stamps import require_datetime_index, require_increasing
+from workbench.timeseries.transformers.column_values import take_rows
+from workbench.timeseries.transformers.index_checks import (
+    require_datetime_index,
+    require_increasing,
+)
+from workbench.timeseries.transformers.link_tools import COPIED, Frames
 
 _NAME = "ImputeTransformer"
 _SEASONS = {"previous_day": DAY, "previous_week": 7 * DAY}

@@ -12,24 +12,24 @@ import pandas as pd
 from pydantic import BeforeValidator, Field
 
 from workbench.engine import context
-from workbench.engine.columns import require_columns
 from workbench.engine.links import Deferred, Link, Rows, carried, positions_of
 from workbench.engine.params.component import Names, component, one_or_many
-from workbench.engine.spacing import commonest_spacing
-from workbench.timeseries.clock import DAY, HOUR, MINUTE, SECOND, Clock, Ints, to_index
-from workbench.timeseries.durations import LONGEST, Duration, format_step, parse_duration
-from workbench.timeseries.reach import CLOCK_CHANGE, Reach
-from workbench.timeseries.sizes import require_room
+from workbench.engine.tables.column_errors import require_columns
+from workbench.engine.tables.spacing import commonest_spacing
+from workbench.timeseries.size_limit import require_room
+from workbench.timeseries.time.clock import DAY, HOUR, MINUTE, SECOND, Clock, Ints, to_index
+from workbench.timeseries.time.durations import LONGEST, Duration, format_step, parse_duration
+from workbench.timeseries.time.reach import CLOCK_CHANGE, Reach
 from workbench.timeseries.transformers.base import Transformer
-from workbench.timeseries.transformers.day_slots import warn_if_utc
-from workbench.timeseries.transformers.linking import COPIED, Columns, Frames
+from workbench.timeseries.transformers.daily.slots import warn_if_utc
+from workbench.timeseries.transformers.index_checks import require_datetime_index, require_distinct
+from workbench.timeseries.transformers.link_tools import COPIED, Columns, Frames
 from workbench.timeseries.transformers.new_columns import (
     append_blocks,
     require_new_names,
     single_column,
 )
 from workbench.timeseries.transformers.row_copies import copy_rows
-from workbench.timeseries.transformers.stamps import require_datetime_index, require_distinct
 
 _CALENDAR_DAYS = re.compile(r"days?|\+?(\d+(\.0*)?)?\s*d")
 _NAMED_UNITS = {

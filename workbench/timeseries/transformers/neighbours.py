@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from workbench.timeseries.reach import Direction
+from workbench.timeseries.time.reach import Direction
 
 
 def sides_short_of(

@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from pandas.api.internals import create_dataframe_from_blocks
 
-from workbench.engine.columns import list_names
+from workbench.engine.tables.column_errors import list_names
 
 Block = tuple[Any, NDArray[np.intp]]
 """Values, and their places among the new columns.

@@ -15,15 +15,15 @@ from workbench.engine import context
 from workbench.engine.links import Deferred, Link, Rows, Sentence
 from workbench.engine.params.component import Names, component
 from workbench.engine.wording import count
-from workbench.timeseries.clock import DAY, Clock, Ints, midnights, to_index, to_wall
-from workbench.timeseries.reach import OWN_DAY, Reach
 from workbench.timeseries.scope import FollowsPipelineZone, current_scope
+from workbench.timeseries.time.clock import DAY, Clock, Ints, midnights, to_index, to_wall
+from workbench.timeseries.time.reach import OWN_DAY, Reach
+from workbench.timeseries.time.zones import Zone, check_zone
 from workbench.timeseries.transformers.base import Transformer
-from workbench.timeseries.transformers.cells import take_rows
+from workbench.timeseries.transformers.column_values import take_rows
 from workbench.timeseries.transformers.dst_normalize import DST_FLAG
-from workbench.timeseries.transformers.linking import Columns, Frames
-from workbench.timeseries.transformers.stamps import require_datetime_index
-from workbench.timeseries.zones import Zone, check_zone
+from workbench.timeseries.transformers.index_checks import require_datetime_index
+from workbench.timeseries.transformers.link_tools import Columns, Frames
 
 DAILY_COLUMNS = ("load_forecast_daily_min", "load_forecast_daily_max")
 

@@ -1,6 +1,6 @@
 """Checks that judge a frame without changing it."""
 
-from workbench.engine.checks import ValidationResult, results_to_frame
+from workbench.engine.outcomes.validation import ValidationResult, results_to_frame
 from workbench.timeseries.validators.base import Validator
 from workbench.timeseries.validators.coverage import CoverageValidator
 from workbench.timeseries.validators.dst_structure import DSTStructureValidator

@@ -7,8 +7,8 @@ from typing import Any, ClassVar
 import numpy as np
 import pandas as pd
 
-from workbench.engine.captions import Picture
-from workbench.engine.checks import ValidationResult
+from workbench.engine.outcomes.validation import ValidationResult
+from workbench.engine.plan.captions import Picture
 
 MARK_COLUMNS = ["column", "start", "end", "level", "label"]
 

@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from workbench.timeseries.clock import to_wall
-from workbench.timeseries.dates import Side
 from workbench.timeseries.scope import RunScope
+from workbench.timeseries.time.clock import to_wall
+from workbench.timeseries.time.dates import Side
 from workbench.timeseries.validators.outages import Bounds, Timeline
 
 

@@ -11,14 +11,14 @@ import numpy as np
 import pandas as pd
 from pydantic import BeforeValidator, Field
 
-from workbench.engine.checks import ValidationResult
-from workbench.engine.columns import list_names, suggest_column
-from workbench.engine.findings import Kind, Level
+from workbench.engine.outcomes.findings import Kind, Level
+from workbench.engine.outcomes.validation import ValidationResult
 from workbench.engine.params.component import Names, component
+from workbench.engine.tables.column_errors import list_names, suggest_column
 from workbench.engine.wording import count, lasting
-from workbench.timeseries.dates import Side, resolve_bound
-from workbench.timeseries.durations import parse_duration
 from workbench.timeseries.scope import RunScope, current_scope
+from workbench.timeseries.time.dates import Side, resolve_bound
+from workbench.timeseries.time.durations import parse_duration
 from workbench.timeseries.validators.base import Validator, join_marks
 from workbench.timeseries.validators.bounds import fill_in, on_index, run_range
 from workbench.timeseries.validators.grid import TimeStep

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
-from workbench.engine.checks import ValidationResult
+from workbench.engine.outcomes.validation import ValidationResult
 from workbench.engine.params.component import component
-from workbench.engine.spacing import commonest_spacing
+from workbench.engine.tables.spacing import commonest_spacing
 from workbench.engine.wording import count
-from workbench.timeseries.clock import (
+from workbench.timeseries.time.clock import (
     DAY,
     HOUR,
     NO_TIME,
@@ -21,10 +21,10 @@ from workbench.timeseries.clock import (
     to_index,
     to_instants,
 )
-from workbench.timeseries.durations import Duration, format_step, parse_duration
+from workbench.timeseries.time.durations import Duration, format_step, parse_duration
+from workbench.timeseries.time.zones import Zone
 from workbench.timeseries.validators.base import Validator, join_marks
 from workbench.timeseries.validators.reading import read_clock
-from workbench.timeseries.zones import Zone
 
 _DAYS_NAMED = 10
 

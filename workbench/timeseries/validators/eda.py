@@ -8,9 +8,9 @@ from typing import Any
 import pandas as pd
 from pydantic import Field
 
-from workbench.engine.checks import ValidationResult
-from workbench.engine.columns import suggest_column
+from workbench.engine.outcomes.validation import ValidationResult
 from workbench.engine.params.component import Names, component
+from workbench.engine.tables.column_errors import suggest_column
 from workbench.engine.wording import count
 from workbench.timeseries.validators.base import Validator
 from workbench.timeseries.validators.reading import (

@@ -8,9 +8,9 @@ from functools import cached_property
 
 import numpy as np
 
-from workbench.engine.spacing import commonest_spacing
+from workbench.engine.tables.spacing import commonest_spacing
 from workbench.engine.wording import count, lasting
-from workbench.timeseries.clock import (
+from workbench.timeseries.time.clock import (
     DAY,
     HOUR,
     NO_TIME,
@@ -20,7 +20,7 @@ from workbench.timeseries.clock import (
     to_instants,
     to_wall,
 )
-from workbench.timeseries.durations import format_step, parse_duration
+from workbench.timeseries.time.durations import format_step, parse_duration
 
 ZoneLike = tzinfo | str | None
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 from pydantic import Field
 
-from workbench.engine.checks import ValidationResult
+from workbench.engine.outcomes.validation import ValidationResult
 from workbench.engine.params.component import Names, component
 from workbench.timeseries.validators.base import Validator
 

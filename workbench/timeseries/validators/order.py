@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from workbench.engine.checks import ValidationResult
+from workbench.engine.outcomes.validation import ValidationResult
 from workbench.engine.wording import count
 from workbench.timeseries.validators.outages import Timeline
 from workbench.timeseries.validators.wording import when

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from workbench.timeseries.clock import DAY, HOUR, Clock, Ints, Mask, to_wall
+from workbench.timeseries.time.clock import DAY, HOUR, Clock, Ints, Mask, to_wall
 from workbench.timeseries.validators.grid import Grid, TimeStep, ZoneLike, fit_grid
 from workbench.timeseries.validators.stretches import true_runs
 

@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
-from workbench.engine.checks import ValidationResult
+from workbench.engine.outcomes.validation import ValidationResult
 from workbench.engine.params.component import Integer, Names, component
 from workbench.engine.wording import count, number
-from workbench.timeseries.clock import Ints, Mask
+from workbench.timeseries.time.clock import Ints, Mask
 from workbench.timeseries.validators import patterns
 from workbench.timeseries.validators.base import Validator, join_marks
 from workbench.timeseries.validators.reading import Floats, as_floats, columns_at, holds_numbers

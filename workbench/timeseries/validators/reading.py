@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 from pandas.api.types import is_complex_dtype, is_numeric_dtype
 
 from workbench.engine import context
-from workbench.engine.checks import ValidationResult
+from workbench.engine.outcomes.validation import ValidationResult
 from workbench.engine.wording import count
-from workbench.timeseries.clock import Clock
+from workbench.timeseries.time.clock import Clock
 from workbench.timeseries.validators.wording import NO_DATA
 
 Floats = NDArray[np.float64]

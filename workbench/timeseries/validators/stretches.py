@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from workbench.engine.spacing import commonest_spacing
+from workbench.engine.tables.spacing import commonest_spacing
 from workbench.engine.wording import count, lasting
-from workbench.timeseries.clock import Ints, Mask
+from workbench.timeseries.time.clock import Ints, Mask
 from workbench.timeseries.validators.reading import Floats
 
 

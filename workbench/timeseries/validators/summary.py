@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from workbench.timeseries.clock import Ints
+from workbench.timeseries.time.clock import Ints
 from workbench.timeseries.validators.reading import Floats
 
 STATISTICS = ("min", "max", "mean", "std", "25%", "50%", "75%")

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from workbench.engine.cells import Mask
-from workbench.engine.columns import suggest_column
 from workbench.engine.expressions import Expression, ExpressionError
+from workbench.engine.tables.cells import Mask
+from workbench.engine.tables.column_errors import suggest_column
 from workbench.widgets.base import RequestError
 from workbench.widgets.grid.ordering import parse_label
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from workbench.engine.columns import list_names
-from workbench.engine.diff import Alignment
+from workbench.engine.tables.column_errors import list_names
+from workbench.engine.trace.diff import Alignment
 from workbench.engine.wording import count, duration
 
 _RENAMES_SHOWN = 5

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from workbench.engine.cells import Positions
-from workbench.engine.rows import label_like
+from workbench.engine.tables.cells import Positions
+from workbench.engine.tables.labels import label_like
 from workbench.widgets.base import RequestError
 
 _UNAMBIGUOUS_TIME = re.compile(r"\d{4}|.*[A-Za-z]{3}.*\d{4}")

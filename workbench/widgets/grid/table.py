@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from workbench.engine.cells import Positions
-from workbench.engine.column_names import distinct_names
-from workbench.engine.diff import Alignment, Diff
 from workbench.engine.explain.origins import places_of
 from workbench.engine.explain.sentences import Cells
 from workbench.engine.links.paths import carried_from
-from workbench.engine.rows import label_like
-from workbench.engine.step_record import StepRecord
+from workbench.engine.tables.cells import Positions
+from workbench.engine.tables.column_names import distinct_names
+from workbench.engine.tables.labels import label_like
+from workbench.engine.trace.diff import Alignment, Diff
+from workbench.engine.trace.step_record import StepRecord
 from workbench.engine.wording import stretch
 from workbench.export.tables import require_room
 from workbench.io.secrets import mask

@@ -1,6 +1,6 @@
 """The tabs of the workbench. Each has a class here, and `<name>-panel.js` in `static/panels/`."""
 
-from workbench.engine.trace import Trace
+from workbench.engine.trace.tree import Trace
 from workbench.widgets.panels.base import Panel
 from workbench.widgets.panels.cases import CasesPanel
 from workbench.widgets.panels.chart import ChartPanel

@@ -6,12 +6,12 @@ from typing import Any, ClassVar, TypeVar
 
 import pandas as pd
 
-from workbench.engine.captions import Capability
-from workbench.engine.failure import Failure
-from workbench.engine.findings import Finding
-from workbench.engine.rows import label_like
-from workbench.engine.step_record import StepRecord
-from workbench.engine.trace import Trace
+from workbench.engine.outcomes.failure import Failure
+from workbench.engine.outcomes.findings import Finding
+from workbench.engine.plan.captions import Capability
+from workbench.engine.tables.labels import label_like
+from workbench.engine.trace.step_record import StepRecord
+from workbench.engine.trace.tree import Trace
 from workbench.engine.wording import stretch
 from workbench.export.source_excerpts import cell_title
 from workbench.io.secrets import mask

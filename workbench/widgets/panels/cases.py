@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from workbench.engine.actions import Case
-from workbench.engine.captions import Capability
+from workbench.engine.plan.actions import Case
+from workbench.engine.plan.captions import Capability
 from workbench.widgets.base import RequestError
 from workbench.widgets.panels.base import Panel
 

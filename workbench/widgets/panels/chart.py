@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from workbench.engine.captions import Capability
+from workbench.engine.plan.captions import Capability
 from workbench.plots.figures import NothingToPlotError
 from workbench.plots.series_chart import MOST_COLUMNS, Chart
 from workbench.widgets.panels.timed import TimedPanel, describe_window, window_of

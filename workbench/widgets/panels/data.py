@@ -5,8 +5,8 @@ from typing import Any
 
 from workbench.engine.context import Provenance
 from workbench.engine.links.paths import carried_from
-from workbench.engine.step_graph import pipeline_around
-from workbench.engine.step_record import StepRecord
+from workbench.engine.trace.step_graph import pipeline_around
+from workbench.engine.trace.step_record import StepRecord
 from workbench.engine.wording import count
 from workbench.export.fixtures import FixtureExistsError, fixture
 from workbench.export.tables import clipboard_text, csv_bytes, parquet_bytes

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from workbench.engine.captions import Capability
+from workbench.engine.plan.captions import Capability
 from workbench.io.secrets import mask
 from workbench.widgets.panels.base import Panel, describe_failure
 

@@ -4,8 +4,8 @@ from typing import Any
 
 import pandas as pd
 
-from workbench.engine.captions import Capability
-from workbench.engine.step_record import StepRecord
+from workbench.engine.plan.captions import Capability
+from workbench.engine.trace.step_record import StepRecord
 from workbench.engine.wording import stretch
 from workbench.widgets.panels.base import Panel
 

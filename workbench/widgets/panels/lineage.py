@@ -5,7 +5,7 @@ from collections.abc import Hashable, Sequence
 from dataclasses import asdict
 from typing import Any
 
-from workbench.engine.lineage import Lineage
+from workbench.engine.trace.lineage import Lineage
 from workbench.plots.batch_nodes import batch_nodes
 from workbench.plots.graph_layout import NODE_HEIGHT, svg_path
 from workbench.plots.graph_selection import select

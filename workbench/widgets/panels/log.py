@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from workbench.engine.step_record import StepRecord
+from workbench.engine.trace.step_record import StepRecord
 from workbench.widgets.panels.base import Panel
 
 _ENTRIES_PER_STEP = 100

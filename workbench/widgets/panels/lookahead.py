@@ -3,7 +3,7 @@
 from concurrent.futures import wait
 from typing import Any
 
-from workbench.engine.captions import Capability
+from workbench.engine.plan.captions import Capability
 from workbench.engine.wording import lasting
 from workbench.plots.families import fold
 from workbench.widgets.panels.base import Panel, in_background

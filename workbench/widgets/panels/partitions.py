@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from itertools import groupby
 from typing import Any
 
-from workbench.engine.captions import Capability
-from workbench.engine.partitions import PartitionBoard, PartitionState
+from workbench.engine.plan.captions import Capability
+from workbench.engine.plan.partition_board import PartitionBoard, PartitionState
 from workbench.engine.wording import count
 from workbench.widgets.base import RequestError
 from workbench.widgets.panels.base import Panel

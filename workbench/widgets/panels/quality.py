@@ -7,10 +7,10 @@ from typing import Any
 import pandas as pd
 
 from workbench.engine.blame import filled_outages, gap_origin
-from workbench.engine.captions import Capability
-from workbench.engine.filled import FilledOutage
-from workbench.engine.rows import label_like
-from workbench.engine.step_record import StepRecord
+from workbench.engine.filled_outages import FilledOutage
+from workbench.engine.plan.captions import Capability
+from workbench.engine.tables.labels import label_like
+from workbench.engine.trace.step_record import StepRecord
 from workbench.engine.wording import lasting, stretch
 from workbench.plots.check_matrix import SIGNS, MatrixRow, check_matrix
 from workbench.plots.check_pictures import picture_spec

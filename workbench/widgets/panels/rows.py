@@ -6,9 +6,9 @@ from functools import cached_property
 from itertools import islice
 from typing import Any
 
-from workbench.engine.captions import Capability
-from workbench.engine.row_errors import Cause, RowError, by_cause
-from workbench.engine.step_record import StepRecord
+from workbench.engine.outcomes.row_errors import Cause, RowError, by_cause
+from workbench.engine.plan.captions import Capability
+from workbench.engine.trace.step_record import StepRecord
 from workbench.widgets.base import RequestError
 from workbench.widgets.grid.formatting import exact
 from workbench.widgets.panels.base import Panel, describe_line

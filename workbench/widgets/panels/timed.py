@@ -1,6 +1,6 @@
 """What the panels that plot against time share."""
 
-from workbench.engine.step_record import StepRecord
+from workbench.engine.trace.step_record import StepRecord
 from workbench.plots.figures import NothingToPlotError
 from workbench.plots.timed_frame import TimedFrame, Window
 from workbench.widgets.panels.base import Panel

@@ -12,7 +12,7 @@ import workbench as wb
 from tests.entsoe_platform import KEY, NO_DATA, document, platform, refusal, series, window
 from tests.servers import Reply, Wire, in_turn, serve
 from workbench import demo
-from workbench.io.reporting import Observer, observed_by
+from workbench.io.observers import Observer, observed_by
 from workbench.timeseries import DataPipeline
 from workbench.timeseries.sources.entsoe import (
     EntsoeApiError,

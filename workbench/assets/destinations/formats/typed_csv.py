@@ -23,8 +23,8 @@ from workbench.assets.destinations.formats.typed_text import (
     tagged,
     untagged,
 )
-from workbench.io.csv_split import split_columns, split_lines, split_rows
-from workbench.io.layout import unique_names
+from workbench.io.csv.layout import unique_names
+from workbench.io.csv.split import split_columns, split_lines, split_rows
 from workbench.io.text import TableError
 
 _NEEDS_QUOTES = re.compile(r'[",\r\n]|^$')

@@ -13,12 +13,12 @@ from workbench.assets.destinations import WriteRecord
 from workbench.assets.execution.freshness.blocks import TimedRows, block_edges, columns_with_values
 from workbench.assets.execution.freshness.content import same_values
 from workbench.assets.execution.wrapped_pipeline import Timed, Wrapped, plain_settings
-from workbench.engine.columns import list_names
+from workbench.engine.outcomes.source_rows import Fetches
 from workbench.engine.params.input_files import fingerprint_files
 from workbench.engine.params.keys import value_key
 from workbench.engine.params.parameters import is_builtin
 from workbench.engine.plan import number_repeats
-from workbench.engine.source_rows import Fetches
+from workbench.engine.tables.column_errors import list_names
 from workbench.engine.wording import count
 from workbench.io.secrets import mask
 

@@ -14,9 +14,9 @@ from typing import Any
 import pandas as pd
 
 from workbench.assets.data import as_frame, row_count
-from workbench.engine.columns import list_names
 from workbench.engine.params.data_files import DATA_FILE
 from workbench.engine.params.usercode import is_user_file
+from workbench.engine.tables.column_errors import list_names
 from workbench.io.secret_names import kind_of
 
 Stamp = tuple[int, int]

@@ -18,8 +18,8 @@ from workbench.assets.execution.freshness.opened_files import modified
 from workbench.assets.execution.freshness.recipe import Recipes
 from workbench.assets.execution.windows import fit_window, in_order
 from workbench.assets.partitions import TimePartitionConfig
-from workbench.engine.columns import list_names
-from workbench.engine.partitions import PartitionState, PartitionStatus
+from workbench.engine.plan.partition_board import PartitionState, PartitionStatus
+from workbench.engine.tables.column_errors import list_names
 
 if TYPE_CHECKING:
     from workbench.assets.graph.asset import Asset

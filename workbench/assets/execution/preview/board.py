@@ -13,10 +13,10 @@ from workbench.assets.execution.run import Options
 from workbench.assets.execution.tasks import backfill_tasks, run_backfill
 from workbench.assets.execution.windows import fit_window, in_order, main_partitioning, produces
 from workbench.assets.partitions import PartitionWindow, TimePartitionConfig, TimePartitionWindow
-from workbench.engine.actions import Action
 from workbench.engine.cancel import CancelToken
-from workbench.engine.events import Listener
-from workbench.engine.partitions import PartitionState
+from workbench.engine.outcomes.events import Listener
+from workbench.engine.plan.actions import Action
+from workbench.engine.plan.partition_board import PartitionState
 from workbench.engine.wording import count
 
 if TYPE_CHECKING:

@@ -9,9 +9,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from workbench.assets.data import as_frame
-from workbench.engine.cells import compare_arrays
 from workbench.engine.links import INNER, Deferred, Link, Rows, Sentence, StatedLinks, index_level
-from workbench.engine.step_record import StepRecord
+from workbench.engine.tables.cells import compare_arrays
+from workbench.engine.trace.step_record import StepRecord
 
 _CONVERTED = Sentence("converted from {value}", "empty: {value} could not be converted")
 _STORED = Sentence("as it is stored, since a run would not write its partition")

@@ -17,10 +17,10 @@ from workbench.assets.execution.preview.rehearsal import Rehearsal
 from workbench.assets.execution.results import Skip
 from workbench.assets.execution.run import note_skip
 from workbench.assets.execution.windows import fit_window, produces, read_window, window_for
-from workbench.engine.captions import Argument, Capability, Caption
-from workbench.engine.checks import ValidationResult
+from workbench.engine.outcomes.validation import ValidationResult
+from workbench.engine.params.working_copy import working_copy
 from workbench.engine.plan import Display, Plan, Step, number_repeats
-from workbench.engine.working_copy import working_copy
+from workbench.engine.plan.captions import Argument, Capability, Caption
 
 if TYPE_CHECKING:
     from workbench.assets.graph.asset import Asset

@@ -26,9 +26,9 @@ from workbench.assets.execution.run import note_skip
 from workbench.assets.execution.upstream import Upstream, read_present
 from workbench.assets.execution.windows import produces, window_for
 from workbench.engine import context
-from workbench.engine.cells import compare_cells
 from workbench.engine.links import StatedLinks
-from workbench.engine.step_record import StepRecord
+from workbench.engine.tables.cells import compare_cells
+from workbench.engine.trace.step_record import StepRecord
 
 if TYPE_CHECKING:
     from workbench.assets.graph.asset import Asset

@@ -20,7 +20,7 @@ from workbench.assets.execution.workers.channels import (
 )
 from workbench.engine import context
 from workbench.engine.cancel import Cancelled, CancelToken
-from workbench.engine.events import Event
+from workbench.engine.outcomes.events import Event
 from workbench.io.secrets import mask
 
 Relay = Callable[[Any], None]

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from workbench.timeseries.clock import Ints, Mask
+from workbench.timeseries.time.clock import Ints, Mask
 
 _EPOCH = date(1970, 1, 1).toordinal()
 _ONE_HOT_YEARS = range(1970, 2101)

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from workbench.engine.columns import suggest_column
 from workbench.engine.params.component import one_or_many
-from workbench.timeseries.dates import Side, resolve_bound
+from workbench.engine.tables.column_errors import suggest_column
+from workbench.timeseries.time.dates import Side, resolve_bound
 
 Span = tuple[str, str | None]
 """The first and the last day, in ISO form. `None` means that it has not ended."""

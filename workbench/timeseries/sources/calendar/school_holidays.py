@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from workbench.engine import context
 from workbench.io.http import Client, HttpError, Retry
-from workbench.timeseries.clock import Ints
+from workbench.timeseries.time.clock import Ints
 
 OPEN_HOLIDAYS = "https://openholidaysapi.org"
 MAX_DAYS_A_REQUEST = 1095

@@ -11,11 +11,8 @@ from pydantic import AfterValidator, BeforeValidator, Field
 from workbench.engine import context
 from workbench.engine.params.component import Integer, Names, component
 from workbench.engine.params.parameters import parameters
-from workbench.timeseries.clock import DAY, HOUR, Clock, Ints, day_lengths, midnights
-from workbench.timeseries.dates import resolve_range
-from workbench.timeseries.durations import DayStep, parse_duration
 from workbench.timeseries.scope import FollowsPipelineZone
-from workbench.timeseries.sizes import require_room
+from workbench.timeseries.size_limit import require_room
 from workbench.timeseries.sources.base import DataSource
 from workbench.timeseries.sources.base_url import BaseUrl
 from workbench.timeseries.sources.calendar import public_holidays
@@ -23,7 +20,10 @@ from workbench.timeseries.sources.calendar.countries import CAPITALS
 from workbench.timeseries.sources.calendar.daylight import daylight_columns
 from workbench.timeseries.sources.calendar.regimes import Span, applies, read_regimes, spans
 from workbench.timeseries.sources.calendar.school_holidays import OPEN_HOLIDAYS, SchoolCalendar
-from workbench.timeseries.zones import Zone
+from workbench.timeseries.time.clock import DAY, HOUR, Clock, Ints, day_lengths, midnights
+from workbench.timeseries.time.dates import resolve_range
+from workbench.timeseries.time.durations import DayStep, parse_duration
+from workbench.timeseries.time.zones import Zone
 
 # Spelled out, because the standard library's names follow the machine's locale.
 _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")

@@ -12,8 +12,8 @@ from xml.etree import ElementTree
 import numpy as np
 import pandas as pd
 
-from workbench.engine.rows import localise
-from workbench.timeseries.remarks import warn_about
+from workbench.engine.tables.labels import localise
+from workbench.timeseries.sources.remarks import warn_about
 
 MAX_REPLY_BYTES = 64 << 20
 """Also once unpacked. Three weeks of German generation take under 5 MiB."""

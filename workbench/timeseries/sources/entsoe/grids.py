@@ -10,7 +10,7 @@ import pandas as pd
 from workbench.timeseries.scope import Span
 from workbench.timeseries.sources.entsoe.documents import Period
 from workbench.timeseries.sources.entsoe.queries import Query
-from workbench.timeseries.zones import local_midnight
+from workbench.timeseries.time.zones import local_midnight
 
 CHUNK_DAYS = 21
 """Under a month, which is all that the platform grants for load and generation at times, and

@@ -7,7 +7,7 @@ from threading import Lock
 from time import monotonic
 
 from workbench.io.http import Client, HttpError, RateLimit, Retry
-from workbench.io.reporting import observer
+from workbench.io.observers import observer
 from workbench.io.secrets import mask
 from workbench.timeseries.scope import Span
 from workbench.timeseries.sources.entsoe.documents import (

@@ -8,11 +8,9 @@ import pandas as pd
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from workbench.engine import context
-from workbench.engine.columns import list_names
 from workbench.engine.params.component import Names, component, one_or_many
+from workbench.engine.tables.column_errors import list_names
 from workbench.io.secrets import register_secret, secrets_in
-from workbench.timeseries.dates import DateLike, resolve_range
-from workbench.timeseries.remarks import review
 from workbench.timeseries.scope import FollowsPipelineZone, Span
 from workbench.timeseries.sources.base import DataSource
 from workbench.timeseries.sources.chunks import check_range, fetch_concurrently
@@ -20,7 +18,9 @@ from workbench.timeseries.sources.entsoe import codes
 from workbench.timeseries.sources.entsoe.grids import Grids
 from workbench.timeseries.sources.entsoe.queries import DAILY_COLUMNS, DataType, Query, queries
 from workbench.timeseries.sources.entsoe.service import Service
-from workbench.timeseries.sources.local import PREFIX_HELP
+from workbench.timeseries.sources.remarks import review
+from workbench.timeseries.sources.tables.local import PREFIX_HELP
+from workbench.timeseries.time.dates import DateLike, resolve_range
 
 KEY_VARIABLE = "ENTSOE_API_KEY"
 

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from workbench.timeseries.clock import DAY, HOUR, NO_TIME, Ints
 from workbench.timeseries.sources.open_meteo import service
 from workbench.timeseries.sources.open_meteo.places import Floats
 from workbench.timeseries.sources.open_meteo.runs import UNKNOWN, Model
+from workbench.timeseries.time.clock import DAY, HOUR, NO_TIME, Ints
 
 MAX_FORECAST_DAYS = 16
 

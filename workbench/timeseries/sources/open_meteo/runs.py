@@ -6,7 +6,7 @@ from functools import cache
 
 import numpy as np
 
-from workbench.timeseries.clock import DAY, HOUR, NO_TIME, Ints, to_instants, to_wall
+from workbench.timeseries.time.clock import DAY, HOUR, NO_TIME, Ints, to_instants, to_wall
 
 
 @dataclass(frozen=True)

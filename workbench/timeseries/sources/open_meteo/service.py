@@ -13,9 +13,9 @@ import numpy as np
 import pandas as pd
 
 from workbench.io.http import Client, HttpError, Retry
-from workbench.io.reporting import observer
-from workbench.timeseries.clock import Ints
+from workbench.io.observers import observer
 from workbench.timeseries.sources.open_meteo.places import Floats
+from workbench.timeseries.time.clock import Ints
 
 CALLS_A_MINUTE = 600
 MAX_OPEN_REQUESTS = 4

@@ -15,9 +15,6 @@ from workbench.engine import context
 from workbench.engine.params.component import Integer, Names, component, one_or_many
 from workbench.engine.params.parameters import parameters
 from workbench.io.secrets import register_secret, secrets_in
-from workbench.timeseries.clock import DAY, HOUR, NO_TIME, Ints, midnights, to_index, to_wall
-from workbench.timeseries.dates import resolve_range
-from workbench.timeseries.remarks import review, reviews_whole_answer
 from workbench.timeseries.scope import FollowsPipelineZone, Span
 from workbench.timeseries.sources.base import DataSource, without_empty_tail
 from workbench.timeseries.sources.base_url import BaseUrl
@@ -31,7 +28,10 @@ from workbench.timeseries.sources.open_meteo.places import (
     is_direction,
     read_places,
 )
-from workbench.timeseries.zones import Zone
+from workbench.timeseries.sources.remarks import review, reviews_whole_answer
+from workbench.timeseries.time.clock import DAY, HOUR, NO_TIME, Ints, midnights, to_index, to_wall
+from workbench.timeseries.time.dates import resolve_range
+from workbench.timeseries.time.zones import Zone
 
 DEFAULT_VARIABLES = (
     *("temperature_2m", "rain", "showers", "snowfall", "relative_humidity_2m", "dew_point_2m"),

@@ -1,0 +1,1 @@
+"""What a step says as it runs: events, findings, verdicts and failures."""

@@ -1,0 +1,193 @@
+"""The one scheduling loop: order, concurrency, retries, cancellation and events."""
+
+from collections import Counter
+from collections.abc import Callable
+from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
+from contextvars import copy_context
+from functools import partial
+from graphlib import TopologicalSorter
+from heapq import heappop, heappush
+from time import monotonic
+from typing import Any, Protocol
+
+from workbench.engine.cancel import Cancelled, CancelToken
+from workbench.engine.context import StepContext
+from workbench.engine.outcomes.events import Event, Listener
+from workbench.engine.plan import Plan, Step
+from workbench.engine.run.attempt import Call, Outcome, attempt
+from workbench.engine.run.event_loop import WAKE_SECONDS
+from workbench.io.secrets import mask
+
+THREADS = 8
+"""Steps that run at once. They mostly wait on the network, so this need not match the cores."""
+
+
+class Store(Protocol):
+    """What happens to values: a run passes them on and lets go, and a trace keeps them."""
+
+    def context(self, step: Step, listener: Listener, token: CancelToken) -> StepContext: ...
+
+    def reuse(self, step: Step) -> bool:
+        """Take the step's value from an earlier run, if it still holds."""
+
+    def call(self, step: Step) -> Call: ...
+
+    def keep(self, step: Step, outcome: Outcome) -> None:
+        """Take a step's last outcome. Raising here ends the run."""
+
+
+def execute(
+    plan: Plan,
+    store: Store,
+    *,
+    on_event: Listener | None = None,
+    cancel: CancelToken | None = None,
+    executor: Executor | None = None,
+    workers: int = THREADS,
+    fail_fast: bool = False,
+) -> None:
+    """Run each step whose needs succeeded. Raises `Cancelled` if `cancel` stops it.
+
+    With `fail_fast`, the steps under way at a failure finish, and no other starts.
+    """
+    if plan.unready:
+        raise ValueError(plan.unready)
+    threads = executor or ThreadPoolExecutor(workers, thread_name_prefix="workbench")
+    may_block = not (cancel or executor)
+    loop = _Loop(
+        plan, store, on_event, cancel, threads, workers, may_block=may_block, fail_fast=fail_fast
+    )
+    try:
+        loop.run()
+    finally:
+        if executor is None:
+            threads.shutdown(wait=False, cancel_futures=True)
+
+
+class _Loop:
+    def __init__(
+        self,
+        plan: Plan,
+        store: Store,
+        listener: Listener | None,
+        cancel: CancelToken | None,
+        executor: Executor,
+        workers: int,
+        *,
+        may_block: bool,
+        fail_fast: bool,
+    ) -> None:
+        self.plan, self.store, self.executor, self.may_block = plan, store, executor, may_block
+        self.listener, self.workers, self.fail_fast = listener, workers, fail_fast
+        self.halted = False
+        # A token of its own, so that a failure can stop other steps without touching the caller's.
+        self.token = token = CancelToken()
+        if cancel:
+            cancel.future.add_done_callback(lambda _: token.cancel())
+        self.position = {step.name: index for index, step in enumerate(plan.steps)}
+        self.graph = TopologicalSorter({step.name: step.needs for step in plan.steps})
+        self.ready: dict[bool, list[int]] = {True: [], False: []}
+        self.retries: list[tuple[float, int]] = []
+        self.running: dict[Future[Outcome], Step] = {}
+        self.attempts: Counter[str] = Counter()
+        self.succeeded: dict[str, bool] = {}
+
+    def run(self) -> None:
+        self.graph.prepare()
+        self.emit(Event("run_started"))
+        try:
+            while self.graph.is_active():
+                if self.token.cancelled:
+                    raise Cancelled
+                if step := self.next_step():
+                    self.start(step)
+                else:
+                    self.wait()
+        except BaseException:
+            self.token.cancel()
+            for future in self.running:
+                future.cancel()
+            for step in self.plan.steps:
+                if step.name not in self.succeeded:
+                    self.emit(Event("step_skipped", step.name))
+            raise
+        finally:
+            self.emit(Event("run_finished"))
+
+    def emit(self, event: Event) -> None:
+        if self.listener:
+            self.listener(event)
+
+    def emit_from_step(self, event: Event) -> None:
+        # A step that ignores cancellation runs on, but nobody is listening any more.
+        if not self.token.cancelled:
+            self.emit(event)
+
+    def next_step(self) -> Step | None:
+        due = [self.position[name] for name in self.graph.get_ready()]
+        while self.retries and self.retries[0][0] <= monotonic():
+            due.append(heappop(self.retries)[1])
+        for index in due:
+            heappush(self.ready[self.plan.steps[index].concurrent], index)
+        threaded = isinstance(self.executor, ThreadPoolExecutor)
+        if self.ready[True] and (len(self.running) < self.workers or not threaded):
+            return self.plan.steps[heappop(self.ready[True])]
+        if self.ready[False] and all(step.concurrent for step in self.running.values()):
+            return self.plan.steps[heappop(self.ready[False])]
+        return None
+
+    def start(self, step: Step) -> None:
+        halted = self.halted and not self.attempts[step.name]
+        if halted or not all(self.succeeded[name] for name in step.needs):
+            self.settle(step, False, Event("step_skipped", step.name))
+        elif self.store.reuse(step):
+            self.settle(step, True, Event("step_reused", step.name))
+        else:
+            self.attempts[step.name] += 1
+            self.emit(Event("step_started", step.name))
+            context = self.store.context(step, self.emit_from_step, self.token)
+            work: Callable[[], Any] = partial(attempt, self.store.call(step), context)
+            alone = not (self.running or self.ready[True] or self.ready[False])
+            # On the caller's thread, Ctrl-C, `breakpoint()` and thread-bound connections work.
+            if self.may_block and (alone or not step.concurrent):
+                self.finish(step, work())
+            else:
+                self.running[self.executor.submit(copy_context().run, work)] = step
+
+    def wait(self) -> None:
+        timeout = max(0, self.retries[0][0] - monotonic()) if self.retries else WAKE_SECONDS
+        awaited: list[Future[Any]] = [*self.running, self.token.future]
+        wait(awaited, min(timeout, WAKE_SECONDS), FIRST_COMPLETED)
+        for future in [future for future in self.running if future.done()]:
+            self.finish(self.running.pop(future), future.result())
+
+    def finish(self, step: Step, outcome: Outcome) -> None:
+        error = outcome.error
+        if error is None:
+            self.store.keep(step, outcome)
+            if reason := outcome.report.skipped_because:
+                # It chose not to run, which holds back none of its readers.
+                return self.settle(step, True, Event("step_skipped", step.name, reason))
+            return self.settle(step, True, Event("step_finished", step.name))
+        reason = mask(f"{type(error).__name__}: {error}")
+        delay = step.retry(self.attempts[step.name], error) if step.retry else None
+        if delay is not None:
+            heappush(self.retries, (monotonic() + delay, self.position[step.name]))
+            message = f"{reason} Trying again in {delay:g} s."
+            return self.emit(Event("step_retrying", step.name, message, "warning"))
+        self.halted = self.fail_fast
+        name_step(error, step, self.plan)
+        self.settle(step, False, Event("step_failed", step.name, reason, "error"))
+        return self.store.keep(step, outcome)
+
+    def settle(self, step: Step, succeeded: bool, event: Event) -> None:
+        self.succeeded[step.name] = succeeded
+        self.graph.done(step.name)
+        self.emit(event)
+
+
+def name_step(error: Exception, step: Step, plan: Plan) -> None:
+    """Note where an error arose, once per plan: a lazy value fails inside the step reading it."""
+    ending = f" of {plan.name}."
+    if not any(note.endswith(ending) for note in getattr(error, "__notes__", ())):
+        error.add_note(f"Raised in step {step.name!r}{ending}")

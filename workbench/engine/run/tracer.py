@@ -1,0 +1,331 @@
+"""A traced run: the same steps as a real one, with every value kept and earlier work reused."""
+
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Executor
+from dataclasses import replace
+from functools import partial
+from typing import Any
+from uuid import uuid4
+
+import pandas as pd
+
+from workbench.engine.cancel import Cancelled, CancelToken
+from workbench.engine.codec.drained import Drained
+from workbench.engine.context import Report, StepContext, real_context
+from workbench.engine.outcomes.events import Event, Listener
+from workbench.engine.params.input_files import fingerprint_files
+from workbench.engine.params.keys import fingerprint
+from workbench.engine.params.source_settings import Settings, settings_of
+from workbench.engine.plan import Plan, Plannable, Step, plan_of
+from workbench.engine.plan.captions import Capability
+from workbench.engine.plan.lone_table import has_time_axis, zone_name
+from workbench.engine.run.attempt import Call, Outcome, watched
+from workbench.engine.run.log_capture import capturing
+from workbench.engine.run.scheduler import execute
+from workbench.engine.snapshots import MEMORY_BUDGET, Budget, Snapshot
+from workbench.engine.tables.cells import identical_frames
+from workbench.engine.tables.copies import private_copy, share_unchanged
+from workbench.engine.trace.step_record import OnDemand, StepRecord
+from workbench.engine.trace.tree import Trace
+from workbench.io.secrets import mask
+
+
+def trace(
+    pipeline: Plannable | Plan,
+    *,
+    reuse: Trace | None = None,
+    memory_budget: int = MEMORY_BUDGET,
+    on_event: Listener | None = None,
+    cancel: CancelToken | None = None,
+    executor: Executor | None = None,
+    **arguments: Any,
+) -> Trace:
+    """Run a pipeline, keeping each step's frame, and its error if it fails. Nothing is written.
+
+    `arguments` are the pipeline's own, such as `start` and `end`. With `reuse`, only what an
+    edit affects is fetched or computed again.
+    """
+    recorder = Tracer(plan_of(pipeline, **arguments), reuse, memory_budget)
+    del reuse  # A failed step's traceback keeps this call's variables alive.
+    recorded = recorder.record(on_event=on_event, cancel=cancel, executor=executor)
+    recorded.pipeline, recorded.arguments = pipeline, arguments
+    return recorded
+
+
+def blank_trace(plan: Plan) -> Trace:
+    """A plan's steps as records of steps that have not run, which is how a view shows a plan."""
+    blank = Trace(plan.overview)
+    for step in plan.steps:
+        blank.append(
+            StepRecord(
+                step.name,
+                step.kind,
+                inputs=tuple(blank[name] for name in step.inputs),
+                on_demand=OnDemand(details=step.display.details),
+                caption=replace(step.caption, timezone=step.caption.timezone or plan.timezone),
+                status="skipped",
+                user_code=step.user_code,
+            )
+        )
+    blank.result_step = blank[plan.result] if plan.result else None
+    return blank
+
+
+class Tracer:
+    def __init__(
+        self,
+        plan: Plan,
+        earlier: Trace | None = None,
+        memory_budget: int = MEMORY_BUDGET,
+        *,
+        keeps_print: bool = False,
+    ) -> None:
+        if earlier is not None and not isinstance(earlier, Trace):
+            raise TypeError("`reuse` takes an earlier trace, such as `view.trace`.")
+        self.plan, self.keeps_print = plan, keeps_print
+        self.trace = blank_trace(plan)
+        self.trace.budget = Budget(memory_budget)
+        self.files: dict[str, str | None] = {}
+        self.retried: dict[str, list[Event]] = {}
+        usable = [step for step in earlier or () if step.succeeded and step.version]
+        self.earlier_by_name = {step.name: step for step in usable}
+        self.earlier_by_key = {key: step for step in usable for key in step.reuse_keys}
+
+    def also_reuse(self, steps: Iterable[StepRecord]) -> None:
+        spare = {key: step for step in steps for key in step.reuse_keys}
+        self.earlier_by_key = spare | self.earlier_by_key
+
+    def so_far(self) -> Trace:
+        """The steps that have ended. The others are copies, which stay as not run."""
+        steps = [step if step.succeeded else replace(step) for step in self.trace]
+        ended = Trace(self.trace.overview, steps, self.trace.budget)
+        ended.unfinished = True
+        ended.result_step = ended[self.plan.result] if self.plan.result else None
+        return ended
+
+    def record(
+        self,
+        *,
+        on_event: Listener | None = None,
+        cancel: CancelToken | None = None,
+        executor: Executor | None = None,
+    ) -> Trace:
+        def listen(event: Event) -> None:
+            if event.kind == "step_retrying" and event.step:
+                self.retried.setdefault(event.step, []).append(event)
+            if on_event:
+                on_event(event)
+
+        try:
+            with capturing():
+                execute(self.plan, self, on_event=listen, cancel=cancel, executor=executor)
+        except Cancelled:
+            self.trace.cancelled = True
+        finally:
+            self.earlier_by_name, self.earlier_by_key = {}, {}
+        return _unwrapped(self.trace) if self.plan.open_ended else self.trace
+
+    def context(self, step: Step, listener: Listener, token: CancelToken) -> StepContext:
+        record = self.trace[step.name]
+        # A stand-in takes what is said, since a cancelled step may go on saying it.
+        running = replace(record, report=Report())
+        return StepContext(
+            step.name,
+            listener,
+            token,
+            recording=True,
+            keeps_print=self.keeps_print,
+            shows_warnings=self.plan.open_ended,
+            report=running.report,
+            record=running,
+            budget=self.trace.budget,
+        )
+
+    def reuse(self, step: Step) -> bool:
+        record = self.trace[step.name]
+        # Read before the step runs, so that a file edited during the fetch is read again.
+        self._note_files(step)
+        record.report.settings = _settings(step)
+        record.reuse_keys = self._keys(step)
+        found = self.earlier_by_key.get(record.reuse_keys[0]) if record.reuse_keys else None
+        if found is None or found.snapshot is None:
+            return False
+        messages = [replace(event, step=step.name) for event in found.report.messages]
+        record.status, record.version = "reused", found.version
+        record.report = replace(found.report, messages=messages, settings=record.report.settings)
+        if inner := found.report.inner_trace:
+            copies = dict(zip(found.inputs, record.inputs, strict=True))
+            record.nest(_copied(inner, copies, self.trace.budget))
+        self._hold(step, found.snapshot)
+        return True
+
+    def call(self, step: Step) -> Call:
+        inputs, columns = self._given(step)
+        values = [snapshot.returned for snapshot in inputs]
+
+        def start() -> Any:
+            return step.function(*(_lend(value, step.user_code) for value in values), *columns)
+
+        def finish(value: Any) -> Any:
+            if isinstance(value, Iterator):
+                # Copied as they come, since a generator may yield one object again and again.
+                items = watched(value)
+                return Drained(map(private_copy, items) if step.user_code else items)
+            if lazy := Snapshot.of_lazy(value):
+                return lazy.shown_by(step.display.to_frame)
+            is_data = step.user_code and step.kind != "check" and not self.plan.open_ended
+            return share_unchanged(value, values) if is_data else value
+
+        return Call(start, finish)
+
+    def keep(self, step: Step, outcome: Outcome) -> None:
+        record = self.trace[step.name]
+        outcome.report.settings = record.report.settings
+        record.seconds, record.error, record.report = outcome.seconds, outcome.error, outcome.report
+        record.report.messages[:0] = self.retried.get(step.name, [])
+        if printed := outcome.report.printed.getvalue().rstrip():
+            record.report.messages.append(Event("message", step.name, mask(printed)))
+        if inner := outcome.report.inner_trace:
+            record.nest(inner)
+        if outcome.error:
+            record.status = "failed"
+            return
+        record.status = "skipped" if outcome.report.skipped_because else "ok"
+        record.version = self._version(record, outcome.value)
+        self._hold(step, _snapshot(step, outcome.value))
+
+    def _hold(self, step: Step, snapshot: Snapshot) -> None:
+        record, display = self.trace[step.name], step.display
+        kept = not step.inputs or step.name == self.plan.result
+        record.snapshot = self.trace.budget.add(snapshot, kept=kept)
+        if record.succeeded:
+            record.on_demand = OnDemand(
+                links=step.links,
+                tallies=display.tallies and partial(_of_value, display.tallies, snapshot),
+                marks=display.marks and partial(_marks, display.marks, *self._given(step)),
+                details=display.details,
+                row=display.to_row and partial(_of_value, display.to_row, snapshot),
+            )
+
+    def _given(self, step: Step) -> tuple[list[Snapshot], list[pd.Index]]:
+        inputs = [self.trace[name].snapshot or Snapshot(None) for name in step.inputs]
+        return inputs, [self.trace[name].columns for name in step.columns_from]
+
+    def _note_files(self, step: Step) -> None:
+        held = step.configured_by
+        self.files[step.name] = None if held is None else fingerprint_files(held)
+
+    def _keys(self, step: Step) -> tuple[str, ...]:
+        if step.reuse_key is None or (step.user_code and step.kind != "source"):
+            return ()
+        versions = [self.trace[name].version for name in step.inputs]
+        try:
+            settings = step.reuse_key()
+        except Exception:  # A user's settings may be unreadable, which only rules out reuse.
+            return ()
+        return (fingerprint([settings, self.files[step.name], versions, self._given(step)[1]]),)
+
+    def _version(self, record: StepRecord, value: Any) -> str:
+        if record.reuse_keys and record.kind != "source":
+            return record.reuse_keys[0]
+        # User code that gives the same frame again leaves the steps after it reusable.
+        found = self.earlier_by_name.get(record.name)
+        before = found.snapshot.value if found and found.snapshot else None
+        frames = isinstance(before, pd.DataFrame) and isinstance(value, pd.DataFrame)
+        return (
+            found.version if found and frames and identical_frames(before, value) else uuid4().hex
+        )
+
+
+class RecordedRun(Tracer):
+    """A real run, which warns and raises as one, and whose steps can read the records so far."""
+
+    def run(self, **options: Any) -> Any:
+        execute(self.plan, self, **options)
+        return self.trace.result_step and self.trace.result_step.value
+
+    def context(self, step: Step, listener: Listener, token: CancelToken) -> StepContext:
+        running = real_context(step.name, listener, token)
+        return replace(running, record=self.trace[step.name], budget=self.trace.budget)
+
+    def reuse(self, step: Step) -> bool:
+        return False
+
+    def keep(self, step: Step, outcome: Outcome) -> None:
+        if outcome.error:
+            raise outcome.error
+        self.trace[step.name].status = "ok"
+        self._hold(step, _snapshot(step, outcome.value))
+
+
+def _snapshot(step: Step, value: Any) -> Snapshot:
+    return value if isinstance(value, Snapshot) else Snapshot(value, step.display.to_frame)
+
+
+def _settings(step: Step) -> Settings | None:
+    try:
+        return settings_of(step) if is_fetched(step) else None
+    except Exception:  # A user's settings may be unreadable, which only rules out a fixture.
+        return None
+
+
+def is_fetched(step: Step | StepRecord) -> bool:
+    """Whether its data comes from outside the plan, so that a replay must not run it."""
+    return step.kind == "source" or (step.kind == "asset" and not step.inputs)
+
+
+def _lend(value: Any, to_user_code: bool) -> Any:
+    if isinstance(value, Drained):
+        return map(private_copy, value) if to_user_code else iter(value)
+    return private_copy(value) if to_user_code else value
+
+
+def _of_value(function: Any, snapshot: Snapshot, *more: Any) -> Any:
+    return function(snapshot.value, *more)
+
+
+def _marks(function: Any, inputs: list[Snapshot], columns: list[pd.Index]) -> pd.DataFrame:
+    return function(*(_lend(snapshot.value, True) for snapshot in inputs), *columns)
+
+
+def _copied(inner: Trace, copies: dict[StepRecord, StepRecord], budget: Budget) -> Trace:
+    """New records over the same tables, since a record belongs to one trace."""
+    copied = Trace(inner.overview, (), budget)
+    for step in inner:
+        nested = step.report.inner_trace and _copied(step.report.inner_trace, copies, budget)
+        inputs = tuple(copies.get(given, given) for given in step.inputs)
+        copies[step] = copied.append(replace(step, inputs=inputs, report=replace(step.report)))
+        if step.snapshot:
+            budget.add(step.snapshot, kept=not step.inputs)
+        if nested:
+            copies[step].nest(nested)
+    copied.files = inner.files
+    copied.result_step = inner.result_step and copies.get(inner.result_step, inner.result_step)
+    return copied
+
+
+def _unwrapped(outer: Trace) -> Trace:
+    """The steps that an open-ended plan's one step appended, as the trace."""
+    (whole,) = outer.steps
+    inner, whole.report.inner_trace = whole.report.inner_trace, None
+    if inner is None or not inner.steps:
+        return outer
+    unwrapped = Trace(outer.overview, inner.steps, inner.budget)
+    unwrapped.files, unwrapped.result_step = inner.files, inner.result_step
+    if inner.result_step and inner.result_step.snapshot:
+        inner.budget.add(inner.result_step.snapshot, kept=True)
+    if whole.error and all(step.error is not whole.error for step in inner):
+        unwrapped.append(whole)
+    else:
+        last = inner.steps[-1]
+        last.report.messages += [replace(said, step=last.name) for said in whole.report.messages]
+    return with_time_axis(unwrapped)
+
+
+def with_time_axis(ended: Trace) -> Trace:
+    """Of plain code, only the result can tell that it is a time series."""
+    if ended.result_step and has_time_axis(index := ended.result_step.table.index):
+        capabilities = ended.overview.capabilities | {Capability.TIME_INDEX}
+        zone = ended.overview.timezone or zone_name(index.tz)
+        ended.overview = replace(ended.overview, capabilities=capabilities, timezone=zone)
+    return ended

@@ -1,0 +1,114 @@
+"""Keeping snapshots safe from user code without keeping a copy of every column."""
+
+import copy
+import sys
+from collections.abc import Iterator, Sequence
+from itertools import count
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from workbench.engine.tables.adapter import is_from
+from workbench.engine.tables.cells import identical, same_labels
+from workbench.engine.tables.labels import match_labels
+
+_CELLS_WEIGHED = 50
+_PARTS = ("_ndarray", "_pa_array", "_data", "_mask")
+"""Where pandas' own array types hold their values."""
+_UNSHARED = count(-1, -1)
+"""Identities for memory of which Polars does not tell whether it is shared."""
+
+
+def private_copy(value: Any) -> Any:
+    """A copy that shares nothing that can be changed, down to a list inside a cell."""
+    if isinstance(value, pa.Table | pa.RecordBatch):  # Nothing can change one.
+        return value
+    if not isinstance(value, pd.DataFrame):
+        try:
+            return copy.deepcopy(value)
+        except (TypeError, copy.Error):  # A connection or a lock has no copy, and holds no data.
+            return value
+    # Column by column, so that keeping one changed column does not keep its neighbours alive.
+    columns = [_copy_column(column) for _, column in value.items()]
+    return _assemble(columns, value, value.index.copy(deep=True))
+
+
+def share_unchanged(value: Any, inputs: Sequence[Any]) -> Any:
+    """What user code returned, cut loose from it; columns it left alone are its input's again."""
+    if not isinstance(value, pd.DataFrame):
+        return private_copy(value)
+    frames = (given for given in inputs if isinstance(given, pd.DataFrame))
+    earlier = next((frame for frame in frames if same_labels(frame.index, value.index)), None)
+    if earlier is None:
+        return private_copy(value)
+    columns = []
+    positions = match_labels(earlier.columns, value.columns)
+    for (_, column), position in zip(value.items(), positions, strict=True):
+        old = earlier.iloc[:, position] if position >= 0 else None
+        columns.append(old if old is not None and identical(old, column) else _copy_column(column))
+    return _assemble(columns, value, earlier.index)
+
+
+def buffers(table: Any) -> dict[int, int]:
+    """The size of each block of memory that a table keeps alive, by that block's identity."""
+    if isinstance(table, pd.DataFrame | pd.Series):
+        index = table.index
+        if isinstance(index, pd.MultiIndex):
+            arrays = [*index.codes, *(level.array for level in index.levels)]
+        else:
+            arrays = [] if isinstance(index, pd.RangeIndex) else [index.array]
+        # Asking a wide frame for each of its columns would take far longer.
+        arrays += [block.values for block in table._mgr.blocks]
+    elif is_from("pyarrow", table):
+        arrays = table.columns
+    elif is_from("polars", table) and not hasattr(table, "collect"):
+        arrays = table.get_columns() if hasattr(table, "get_columns") else [table]
+    else:
+        return {}
+    return dict(block for array in arrays for block in _blocks(array))
+
+
+def _blocks(array: Any) -> Iterator[tuple[int, int]]:
+    if isinstance(array, np.ndarray):
+        while isinstance(array.base, np.ndarray):
+            array = array.base
+        size = array.nbytes
+        if array.dtype == object and size:
+            sample = array.flat[:: array.size // _CELLS_WEIGHED + 1]
+            size += array.size * sum(map(sys.getsizeof, sample)) // len(sample)
+        # Memory that numpy does not own may be Arrow's, which goes by its address.
+        yield id(array) if array.base is None else array.ctypes.data, size
+    elif isinstance(array, pa.Array | pa.ChunkedArray):
+        for chunk in getattr(array, "chunks", [array]):
+            yield from ((held.address, held.size) for held in chunk.buffers() if held)
+    elif is_from("polars", array):
+        shares = array.dtype.is_numeric() and "128" not in str(array.dtype)
+        for chunk in array.get_chunks() if shares else ():
+            yield from _blocks(chunk.to_arrow())
+        yield from () if shares else [(next(_UNSHARED), int(array.estimated_size()))]
+    else:
+        parts = [part for name in _PARTS if (part := getattr(array, name, None)) is not None]
+        for part in parts:
+            yield from _blocks(part)
+        yield from () if parts else [(id(array), array.nbytes)]
+
+
+def _copy_column(column: pd.Series) -> pd.Series:
+    values = column.array.copy()
+    if column.dtype == object:
+        for row, cell in enumerate(values):
+            if isinstance(cell, list | dict | set | tuple | np.ndarray):
+                np.asarray(values)[row] = copy.deepcopy(cell)
+    return pd.Series(values, index=column.index, dtype=column.dtype, copy=False)
+
+
+def _assemble(columns: list[pd.Series], like: pd.DataFrame, index: pd.Index) -> pd.DataFrame:
+    # Positions stand in for labels, which may repeat.
+    rows = pd.RangeIndex(len(index))
+    unlabelled = {position: column.set_axis(rows) for position, column in enumerate(columns)}
+    frame = pd.DataFrame(unlabelled, index=rows, copy=False)
+    frame.index, frame.columns = index, like.columns.copy(deep=True)
+    frame.attrs = copy.deepcopy(like.attrs)
+    return frame

@@ -1,0 +1,1 @@
+"""A run that happened, as plain data, and what is read from one."""

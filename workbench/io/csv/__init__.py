@@ -1,0 +1,1 @@
+"""Reading CSV as people save it."""

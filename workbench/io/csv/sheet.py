@@ -1,0 +1,131 @@
+"""A file's rows as columns of strings, which remember their lines."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+from typing import TypeAlias
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from workbench.io.csv.split import NumberedRows, check_shape, split_columns, split_lines, split_rows
+
+_BATCH_ROWS = 5_000
+_FEW_SLICES = 32
+
+TextColumn: TypeAlias = pa.ChunkedArray
+"""One column of strings, in which an empty cell is null."""
+Positions = NDArray[np.int64]
+Mask = NDArray[np.bool_]
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """Every row of a file, padded to one width."""
+
+    cells: pa.Table
+    lines: Positions
+    """The line on which each row starts, counted from 1."""
+    widths: Positions
+    """How many fields each row had before padding."""
+
+    def take(self, positions: Positions) -> pa.Table:
+        """The rows at ascending positions, without a copy if they lie in a few stretches."""
+        starts = np.flatnonzero(np.diff(positions, prepend=-2) != 1)
+        if not 0 < len(starts) <= _FEW_SLICES:
+            return self.cells.take(positions)
+        lengths = np.diff(starts, append=len(positions))
+        return pa.concat_tables(map(self.cells.slice, positions[starts], lengths))
+
+    def rows(self, positions: Positions) -> dict[int, list[str]]:
+        """The trimmed cells of the rows at ascending positions."""
+        columns = (column.to_pylist() for column in self.take(positions).columns)
+        return {
+            position: [(cell or "").strip() for cell in row[: self.widths[position]]]
+            for position, *row in zip(positions.tolist(), *columns, strict=True)
+        }
+
+
+def matches(cells: TextColumn, pattern: str) -> Mask:
+    """Which cells the pattern matches whole, whatever their case and outer blanks."""
+    return as_mask(pc.match_substring_regex(cells, rf"^\s*(?:{pattern})\s*$", ignore_case=True))
+
+
+def as_mask(flags: pa.ChunkedArray) -> Mask:
+    return np.asarray(pc.and_kleene(flags, flags.is_valid()), bool)
+
+
+def trimmed(cells: TextColumn) -> TextColumn:
+    cells = pc.utf8_trim_whitespace(cells)
+    blank = pc.equal(cells, "")
+    return pc.if_else(blank, None, cells) if pc.any(blank).as_py() else cells
+
+
+def read_sheet(data: bytes, separator: str) -> Sheet:
+    """Split UTF-8 text. A separator of several characters is a regular expression."""
+    return _read_rectangle(data, separator) or _read_ragged(data, separator)
+
+
+def _read_rectangle(data: bytes, separator: str) -> Sheet | None:
+    """The quick way, for text that has one row a line and the same width throughout."""
+    if len(separator.encode()) > 1 or (b'"' in data and f'{separator} "'.encode() in data):
+        return None
+    width = len(next(_records(data, separator), (0, []))[1])
+    height = _count_newlines(data) + (not data.endswith(b"\n"))
+    check_shape(height, width)
+    names = [str(position) for position in range(width or 1)]
+    try:
+        cells = split_columns(data, names, separator, verbatim=False)
+    except pa.ArrowInvalid:
+        return None
+    if len(cells) != height:
+        return None
+    return Sheet(cells, np.arange(1, height + 1), np.broadcast_to(len(names), height))
+
+
+def _count_newlines(data: bytes) -> int:
+    # Several times quicker than `bytes.count`.
+    blocks = np.array_split(np.frombuffer(data, np.uint8), 1 + len(data) // 2**18)
+    return sum(int(np.count_nonzero(block == ord("\n"))) for block in blocks)
+
+
+def _read_ragged(data: bytes, separator: str) -> Sheet:
+    records = _records(data, separator)
+    batches, lines, widths = [pa.table({"0": pa.array([], pa.string())})], [], []
+    widest = 1
+    while batch := list(islice(records, _BATCH_ROWS)):
+        lines += [line for line, _ in batch]
+        widths += [len(row) for _, row in batch]
+        widest = max(widest, *widths[-len(batch) :])
+        check_shape(len(lines), widest)
+        padded = (row + [""] * (widest - len(row)) for _, row in batch)
+        columns = (pa.array(column, pa.string()) for column in zip(*padded, strict=True))
+        batches.append(pa.table({str(n): trimmed(column) for n, column in enumerate(columns)}))
+    cells = pa.concat_tables(batches, promote_options="default")
+    return Sheet(cells, np.array(lines, np.int64), np.array(widths, np.int64))
+
+
+def _records(data: bytes, separator: str) -> NumberedRows:
+    if len(separator) > 1:
+        for number, line in enumerate(split_lines(data), start=1):
+            cells = re.split(separator, line.strip())
+            check_shape(1, len(cells))
+            yield number, [cell.strip('"') for cell in cells]
+        return
+    consumed: list[str] = []
+
+    def remembered() -> Iterator[str]:
+        for line in split_lines(data):
+            consumed.append(line)
+            yield line
+
+    for number, row in split_rows(remembered(), separator, spaced=True, strict=False):
+        check_shape(1, len(row))
+        if len(consumed) > 1:
+            # A stray quote would swallow the rows below it without a trace.
+            next(split_rows(consumed, separator, number, spaced=True))
+        yield number, row
+        consumed.clear()

@@ -1,0 +1,1 @@
+"""Declaring a record pipeline and its model."""

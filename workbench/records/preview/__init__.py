@@ -1,0 +1,1 @@
+"""A record pipeline as a plan to preview."""

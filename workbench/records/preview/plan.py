@@ -1,0 +1,135 @@
+"""A record pipeline as a plan: three steps to preview, and what its buttons do."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from types import SimpleNamespace
+from typing import Any
+from uuid import uuid4
+
+from workbench.engine.params.keys import value_key
+from workbench.engine.plan import Display, Plan, Step
+from workbench.engine.plan.actions import Action, Case
+from workbench.engine.plan.captions import Argument, Capability, Caption
+from workbench.io.secrets import mask_url
+from workbench.io.streams import local_path
+from workbench.records import fixtures
+from workbench.records.define.pipelines import EskerPipeline
+from workbench.records.define.registry import registered
+from workbench.records.preview import steps as preview_steps
+from workbench.records.preview import tallies
+from workbench.records.preview.links import record_links, transform_links
+from workbench.records.runs.job import output_path, run
+from workbench.records.sources import EskerSource
+
+
+def make_plan(pipeline: type[EskerPipeline], *, preview: bool, limit: int | None) -> Plan:
+    """Outside a preview, the same steps give the records as a frame, and a bad row raises."""
+    if limit is not None and (type(limit) is not int or limit < 1):
+        raise ValueError(f"`limit` is a number of rows from 1 up, or None for all; not {limit!r}.")
+    source, settings = pipeline.SOURCE, _source_settings(pipeline.SOURCE)
+    fields, key = ", ".join(pipeline.SCHEMA.model_fields), pipeline.key_fields()
+    url = f"({mask_url(str(settings['URL']))!r})" if "URL" in settings else ""
+    steps = [
+        Step(
+            "fetch",
+            "source",
+            # Stored fixtures hold digests of a preview's arguments, so it must take no others.
+            partial(preview_steps.fetch, source, limit, **({} if preview else {"strict": True})),
+            reuse_key=partial(_reuse_key, source, limit),
+            configured_by=_local(settings),
+            caption=Caption("Fetch", "Source", source.__name__ + url),
+            display=Display(
+                to_frame=preview_steps.raw_frame,
+                to_row=lambda envelopes, row: envelopes[row]["raw"],
+                tallies=tallies.raw_tallies,
+            ),
+        ),
+        Step(
+            "transform",
+            "transform",
+            partial(preview_steps.transform, pipeline, strict=not preview),
+            ("fetch",),
+            links=transform_links,
+            caption=Caption(
+                "Transform", "Records", f"{pipeline.SCHEMA.__name__}({fields})", key=key
+            ),
+            display=Display(preview_steps.Drafts.frame, tallies=tallies.draft_tallies),
+        ),
+        Step(
+            "records",
+            "transform",
+            partial(preview_steps.publish, strict=not preview),
+            ("transform",),
+            links=partial(record_links, pipeline),
+            caption=Caption(
+                "Records", "Records", "Add each record's id, source URL and lineage id", key=key
+            ),
+        ),
+    ]
+    current = _Current(pipeline)
+    choices: dict[str, Any] = {
+        "Run": current.write,
+        "Run, quarantining bad rows": partial(current.write, on_error="quarantine"),
+    }
+    return Plan(
+        steps,
+        name=pipeline.DOMAIN_ID,
+        form="records",
+        result="records",
+        arguments=[Argument("limit", "integer", limit)],
+        capabilities=frozenset(
+            {Capability.REQUESTS, Capability.ROW_ERRORS, Capability.BATCHES, Capability.CASES}
+        ),
+        volatile_columns=frozenset({"esker_source_url", "esker_lineage_id"}),
+        actions=[Action("Run", current.describe_run, choices)],
+        cases=current,
+        latest=current.pipeline,
+    )
+
+
+def _reuse_key(source: type[EskerSource], limit: int | None) -> str:
+    """Where the key cannot be known, it is one that matches no other."""
+    key = value_key([source, _source_settings(source)], secrets=True)
+    return uuid4().hex if key.unknown else f"{key.digest} {limit}"
+
+
+def _source_settings(source: type[EskerSource]) -> dict[str, Any]:
+    return {name: getattr(source, name) for name in dir(source) if name.isupper()}
+
+
+def _local(settings: dict[str, Any]) -> SimpleNamespace:
+    url = str(settings.get("URL", ""))
+    path = str(local_path(url)) if url.lower().startswith("file:") else ""
+    return SimpleNamespace(**settings, path=path)
+
+
+@dataclass(frozen=True)
+class _Current:
+    """Buttons act on the pipeline as it is now defined, since its cell may have run again."""
+
+    shown: type[EskerPipeline]
+
+    def pipeline(self) -> type[EskerPipeline]:
+        if self.shown.is_unlisted:
+            return self.shown
+        return registered().get(self.shown.DOMAIN_ID, self.shown)
+
+    def describe_run(self) -> str:
+        path = output_path(self.pipeline())
+        return f"Fetch every row and {'replace' if path.exists() else 'write'} {path}."
+
+    def write(self, **options: Any) -> object:
+        return run(self.pipeline(), progress=False, **options)
+
+    def folder(self) -> str:
+        return str(fixtures.fixtures_folder(self.pipeline()))
+
+    def run(self) -> Sequence[Case]:
+        return fixtures.run_fixtures(self.pipeline()).cases
+
+    def save(self, row: Any, label: str, *, record: bool) -> Case:
+        return fixtures.save_case(self.pipeline(), row, label, with_record=record)
+
+    def accept(self, label: str) -> None:
+        fixtures.accept_case(self.pipeline(), label)

@@ -1,0 +1,156 @@
+"""A record pipeline's three steps in a preview. They call what a real run calls."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from enum import Enum
+from functools import cached_property
+from itertools import islice
+from typing import Any, Self
+
+import pandas as pd
+import pyarrow as pa
+
+from workbench.engine import context
+from workbench.engine.outcomes.findings import Finding
+from workbench.engine.outcomes.row_errors import RowError, by_cause
+from workbench.engine.outcomes.source_rows import note_empty_shards
+from workbench.engine.params.working_copy import working_copy
+from workbench.engine.wording import count
+from workbench.io.secrets import mask_url
+from workbench.records.define.pipelines import EskerPipeline
+from workbench.records.preview.frames import as_fields, frame_of
+from workbench.records.preview.watched_row import EVERY_FIELD, WatchedRow
+from workbench.records.runs.batches import Transformed, publish_batch, transform_batch
+from workbench.records.sources import EskerSource, Fetched, fetch_rows
+from workbench.records.store.frames import table_to_frame
+
+_ROWS_PER_BATCH = 1000
+
+Envelope = dict[str, Any]
+"""A `Fetched` as plain data, which a fixture can store."""
+
+
+def fetch(
+    source: type[EskerSource], limit: int | None, *, strict: bool = False
+) -> Iterator[Envelope]:
+    batches: dict[tuple[str, datetime], list[int]] = defaultdict(list)
+    fetched, empty = 0, list[Any]()
+    own = working_copy(source())
+    with closing(fetch_rows(own if strict else own._replacing_nothing(), empty)) as rows:
+        for row in islice(rows, limit):
+            url = mask_url(row.source_url)
+            batches[url, row.fetched_at].append(fetched)
+            fetched += 1
+            if fetched % 100 == 0:
+                context.progress(fetched / limit if limit else None, count(fetched, "row"))
+            yield {"raw": row.raw, "source_url": url, "fetched_at": row.fetched_at}
+    note_empty_shards(len(empty))
+    for (url, time), positions in batches.items():
+        when = time if time.tzinfo else time.replace(tzinfo=UTC)
+        context.report_provenance(context.Provenance(url, fetched_at=when, rows=positions))
+    if fetched == limit:
+        context.log(f"Stopped at the limit of {count(fetched, 'row')}.")
+    elif not fetched:
+        context.report_finding(Finding("warning", "The source gave no rows."))
+
+
+def raw_frame(envelopes: Sequence[Envelope]) -> pd.DataFrame:
+    return frame_of([as_fields(each["raw"]) for each in envelopes], range(len(envelopes)))
+
+
+@dataclass(frozen=True)
+class Drafts:
+    """What the transform made of every fetched row."""
+
+    pipeline: EskerPipeline
+    batches: list[Transformed]
+    errors: list[RowError]
+    raw_fields: dict[Any, int]
+    """How many rows have each raw field."""
+    asked: list[frozenset[Any]]
+    """For each fetched row, the raw fields that the transform asked it for."""
+
+    @cached_property
+    def read(self) -> set[Any]:
+        return set().union(*set(self.asked))
+
+    def __deepcopy__(self, memo: Any) -> Self:
+        # Records are frozen, and copying a model is slower than making it.
+        return self
+
+    def frame(self) -> pd.DataFrame:
+        rows = [row for batch in self.batches for row in batch.rows]
+        records = [dict(record) for batch in self.batches for record in batch.records]
+        names = list(self.pipeline.SCHEMA.model_fields)
+        return frame_of([_plain(record) for record in records], rows, names)
+
+
+def transform(
+    pipeline_class: type[EskerPipeline], envelopes: Iterable[Envelope], *, strict: bool
+) -> Drafts:
+    drafts = Drafts(working_copy(pipeline_class()), [], [], defaultdict(int), [])
+    remaining, done = iter(envelopes), 0
+    shared: dict[frozenset[Any], frozenset[Any]] = {}
+    while batch := list(islice(remaining, _ROWS_PER_BATCH)):
+        context.progress(None, count(done, "row"))
+        for name in (name for each in batch for name in as_fields(each["raw"])):
+            drafts.raw_fields[name] += 1
+        raws: list[Any] = [
+            WatchedRow(e["raw"]) if type(e["raw"]) is dict else e["raw"] for e in batch
+        ]
+        fetched = [
+            Fetched(raw, each["source_url"], each["fetched_at"])
+            for each, raw in zip(batch, raws, strict=True)
+        ]
+        drafts.batches.append(transform_batch(drafts.pipeline, fetched, done, strict=strict))
+        asked = [getattr(raw, "asked", [EVERY_FIELD]) for raw in raws]
+        drafts.asked.extend(shared.setdefault(keys, keys) for keys in map(frozenset, asked))
+        drafts.errors.extend(_blame(e, asked[e.row - done]) for e in drafts.batches[-1].errors)
+        done += len(batch)
+    _report(drafts.errors)
+    return drafts
+
+
+def publish(drafts: Drafts, *, strict: bool) -> pd.DataFrame:
+    batches = drafts.batches or [transform_batch(drafts.pipeline, [], 0)]
+    published = [publish_batch(drafts.pipeline, batch, strict=strict) for batch in batches]
+    _report([error for batch in published for error in batch.errors])
+    frame = table_to_frame(pa.concat_tables(batch.table for batch in published))
+    frame.index = pd.Index([row for batch in published for row in batch.rows], dtype="int64")
+    repeats = frame.index[frame["esker_id"].duplicated()]
+    if len(repeats):
+        message = f"{count(len(repeats), 'record')} with the key of an earlier one; all are kept."
+        first = int(repeats[0])
+        context.report_finding(Finding("warning", message, "esker_id", first, first + 1))
+    return frame
+
+
+def _plain(value: Any) -> Any:
+    if hasattr(type(value), "model_fields"):
+        value = dict(value)
+    if isinstance(value, dict):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    return value.value if isinstance(value, Enum) else value
+
+
+def _blame(error: RowError, asked: list[Any]) -> RowError:
+    """A plain exception most likely concerns the field last read. Validation comes after all."""
+    if error.raw_field or not all(map(error.raised, error.problems)):
+        return error
+    if not asked or asked[-1] is EVERY_FIELD:
+        return error
+    return replace(error, raw_field=str(asked[-1]))
+
+
+def _report(errors: list[RowError]) -> None:
+    if step := context.current():
+        step.report.row_errors += errors
+    for cause in by_cause(errors):
+        first = cause.rows[0]
+        message = f"{count(len(cause.rows), 'row')} rejected: {cause.text}"
+        context.report_finding(Finding("error", message, cause.field, first, first + 1))

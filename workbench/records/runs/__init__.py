@@ -1,0 +1,1 @@
+"""Running a record pipeline for real."""

@@ -1,0 +1,1 @@
+"""The values that recorded code made, and the steps that are made of them."""

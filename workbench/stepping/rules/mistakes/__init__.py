@@ -1,0 +1,1 @@
+"""The silent mistakes that become findings."""

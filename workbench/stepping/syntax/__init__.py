@@ -1,0 +1,1 @@
+"""Reading and rewriting a user's source."""

@@ -1,0 +1,1 @@
+"""Functions, scripts, notebook files and cells, each as a trace."""

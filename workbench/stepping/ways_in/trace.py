@@ -1,0 +1,60 @@
+"""`wb.trace`, for a pipeline of any form and for plain code."""
+
+from concurrent.futures import Executor
+from typing import Any
+
+from workbench.engine.cancel import CancelToken
+from workbench.engine.outcomes.events import Listener
+from workbench.engine.run import tracer
+from workbench.engine.snapshots import MEMORY_BUDGET
+from workbench.engine.trace.tree import Trace
+from workbench.stepping.ways_in.pipelines import as_pipeline
+
+
+def trace(
+    pipeline: Any,
+    *args: Any,
+    reuse: Trace | None = None,
+    memory_budget: int = MEMORY_BUDGET,
+    on_event: Listener | None = None,
+    cancel: CancelToken | None = None,
+    executor: Executor | None = None,
+    **arguments: Any,
+) -> Trace:
+    """Run a pipeline or plain code once, keeping each step's frame, and its error if it fails.
+
+    A pipeline writes nothing, and `arguments` are its own, such as `start` and `end`. With `reuse`,
+    only what an edit affects is fetched or computed again. A function is called with `args` and
+    `arguments`, on copies of their tables. The path of a `.py` or `.ipynb` file runs that file.
+
+    >>> import pandas as pd
+    >>> def paid(orders):
+    ...     return orders[orders["status"] == "paid"]
+    >>> t = trace(paid, pd.DataFrame({"status": ["paid", "open"]}))  # doctest: +SKIP
+    >>> t.follow("orders", 1).dropped_at  # doctest: +SKIP
+    'filter'
+    """
+    pipeline, arguments = with_arguments(pipeline, args, arguments)
+    # A failed step's traceback keeps this call's variables alive.
+    earlier = [reuse]
+    del reuse
+    return tracer.trace(
+        pipeline,
+        reuse=earlier.pop(),
+        memory_budget=memory_budget,
+        on_event=on_event,
+        cancel=cancel,
+        executor=executor,
+        **arguments,
+    )
+
+
+def with_arguments(
+    target: Any, args: tuple[Any, ...], arguments: dict[str, Any]
+) -> tuple[Any, dict[str, Any]]:
+    """What to run, and its run arguments. Plain code takes its own along, and has none left."""
+    if code := as_pipeline(target, args, arguments):
+        return code, {}
+    if args:
+        raise TypeError("A pipeline takes its arguments by name, such as `start=` and `end=`.")
+    return target, arguments

@@ -1,0 +1,1 @@
+"""A `DataPipeline` as the steps of a plan."""

@@ -1,0 +1,87 @@
+"""Running a stage of validators, and what `on_invalid` does about a failure."""
+
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import pandas as pd
+
+from workbench.engine import context
+from workbench.engine.outcomes.validation import ValidationResult
+from workbench.timeseries.scope import RunScope, cut
+from workbench.timeseries.validators.base import Validator
+from workbench.timeseries.validators.lookahead import LookaheadValidator
+
+_ERRORS_QUOTED = 3
+
+
+class DataValidationError(ValueError):
+    """A check failed under `on_invalid="raise"`. `results` holds the failed ones by key."""
+
+    def __init__(self, message: str, results: Mapping[str, ValidationResult] | None = None) -> None:
+        super().__init__(message)
+        self.results = dict(results or {})
+
+
+@dataclass(frozen=True)
+class CheckStage:
+    keys: Sequence[str]
+    """Each validator's key in `validation_results`."""
+    scope: RunScope
+    stop_if_invalid: bool
+    results: dict[str, ValidationResult] | None
+    """Where a real run stores its results. A preview stores nothing, and never stops."""
+    padded: bool = False
+    """Whether the frame runs past the scope's range, which alone is judged."""
+
+    def check(
+        self, key: str, validator: Validator, frame: pd.DataFrame, delivered: Iterable[Hashable]
+    ) -> ValidationResult:
+        name = type(validator).__name__
+        with replace(self.scope, source_columns=frozenset(delivered)).active():
+            result = validator.validate(self._judged(frame).copy(deep=False))
+        if not isinstance(result, ValidationResult):
+            raise TypeError(
+                f"{name}.validate returned {type(result).__name__}. Return a ValidationResult."
+            )
+        return self._record(key, name, result)
+
+    def check_lookahead(
+        self, key: str, validator: LookaheadValidator, frame: pd.DataFrame
+    ) -> ValidationResult:
+        from workbench.engine.lookahead import lookahead_at
+
+        step = context.current()
+        assert step
+        assert step.record
+        found = lookahead_at(step.record.inputs[0])
+        return self._record(key, type(validator).__name__, validator.judge(found))
+
+    def _record(self, key: str, name: str, result: ValidationResult) -> ValidationResult:
+        result.validator = result.validator or name
+        if self.results is not None:
+            self.results[key] = result
+            if key == self.keys[-1]:
+                self._judge({k: self.results[k] for k in self.keys if not self.results[k]})
+        return result
+
+    def marks(
+        self, validator: Validator, frame: pd.DataFrame, delivered: Iterable[Hashable]
+    ) -> pd.DataFrame:
+        with replace(self.scope, source_columns=frozenset(delivered)).active():
+            return validator.marks(self._judged(frame))
+
+    def _judged(self, frame: pd.DataFrame) -> pd.DataFrame:
+        return cut(frame, (self.scope.start, self.scope.end), None) if self.padded else frame
+
+    def _judge(self, failed: Mapping[str, ValidationResult]) -> None:
+        if not failed:
+            return
+        lines = ["The data failed its checks."]
+        for key, result in failed.items():
+            lines += [f"{key}:", *(f"  {error}" for error in result.errors[:_ERRORS_QUOTED])]
+            if (hidden := len(result.errors) - _ERRORS_QUOTED) > 0:
+                lines.append(f"  and {hidden:,} more")
+        lines.append("See `pipeline.validation_results`, or find the cause with `workbench.show`.")
+        if self.stop_if_invalid:
+            raise DataValidationError("\n".join(lines), failed)
+        context.log("\n".join(lines), "warning")

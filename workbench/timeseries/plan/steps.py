@@ -1,0 +1,320 @@
+"""A `DataPipeline`'s components as the steps of a plan."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from os import PathLike
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from workbench.engine.outcomes.validation import ValidationResult
+from workbench.engine.params.component import describe
+from workbench.engine.params.keys import fingerprint
+from workbench.engine.params.parameters import is_builtin
+from workbench.engine.params.working_copy import working_copy
+from workbench.engine.plan import Display, Step, number_repeats
+from workbench.engine.plan.captions import Caption, Picture, StepKind
+from workbench.timeseries.fetch import fetch, join
+from workbench.timeseries.plan import links, transform_step
+from workbench.timeseries.plan.check_stage import CheckStage
+from workbench.timeseries.plan.padding import Padding, Shortfall, marked
+from workbench.timeseries.plan.trim_step import Widening, settle, trim
+from workbench.timeseries.scope import RunScope
+from workbench.timeseries.sources.base import DataSource
+from workbench.timeseries.sources.keys import reuse_key
+from workbench.timeseries.transformers.base import Transformer
+from workbench.timeseries.validators.base import Validator
+from workbench.timeseries.validators.lookahead import LookaheadValidator
+
+if TYPE_CHECKING:
+    from workbench.timeseries.cache.by_file import FilePart
+    from workbench.timeseries.cache.by_source import SourceCache
+    from workbench.timeseries.cache.file import CacheFile
+
+JOIN = "Join"
+TRIM = "Trim"
+
+Cache = bool | str | PathLike[str]
+
+
+@dataclass(frozen=True)
+class Stages:
+    sources: Sequence[DataSource]
+    source_validators: Sequence[Validator]
+    transformers: Sequence[Transformer]
+    validators: Sequence[Validator]
+
+    def __iter__(self) -> Iterator[Sequence[Any]]:
+        yield from (self.sources, self.source_validators, self.transformers, self.validators)
+
+
+def step_names(stages: Stages, *, padded: bool = False) -> list[str]:
+    """Of each component, stage by stage."""
+    own = [JOIN, TRIM] if padded else [JOIN]
+    return number_repeats([*own, *(type(c).__name__ for each in stages for c in each)])[len(own) :]
+
+
+class StepList:
+    """Starts with the steps up to the last transformer."""
+
+    def __init__(
+        self,
+        stages: Stages,
+        scope: RunScope,
+        stop_if_invalid: bool,
+        results: dict[str, ValidationResult] | None,
+        padding: Padding | None,
+        cache: Cache,
+    ) -> None:
+        self.cache = cache
+        self.copies = _working_copies(stages) if results is None else {}
+        self.stages, self.padding, self.first_scope = stages, padding, scope
+        self.scope, self.stop_if_invalid, self.results = scope, stop_if_invalid, results
+        self.names = iter(step_names(stages, padded=padding is not None))
+        self.steps: list[Step] = []
+        self.frame = JOIN
+        self.add_sources(stages.sources)
+        self.add_checks(stages.source_validators, "source_validators", "Source checks")
+        settled = False
+        for position, transformer in enumerate(stages.transformers):
+            if not settled and _holds_user_code(transformer):
+                settled = self.settle_padding(position)
+            self.add_transformer(transformer, position)
+
+    @property
+    def loaded(self) -> RunScope:
+        """The scope of sources and transformers, which includes the padding."""
+        if self.padding is None:
+            return self.scope
+        asked = self.scope.start, self.scope.end
+        start, end = self.padding.fetched(asked)
+        return replace(self.scope, start=start, end=end, asked=asked)
+
+    def running(self, component: Any) -> Any:
+        """What does a component's work. Names, settings and keys are those of the original."""
+        return self.copies.get(id(component), component)
+
+    def add_sources(self, sources: Sequence[DataSource]) -> None:
+        # A source knows nothing of the others, so their declared periods must not refetch it.
+        scope = replace(self.loaded, periods={})
+        # A user's only source stays on the caller's thread, where a database connection works.
+        several = sum(not is_builtin(source) for source in sources) > 1
+        caches, file = _caches(self.cache, sources, scope)
+        for source, cache in zip(sources, caches, strict=True):
+            self.add(
+                source,
+                "source",
+                partial(fetch, self.running(source), scope, cache.fetch if cache else None, source),
+                cache=cache,
+                group="Sources",
+                concurrent=several or is_builtin(source),
+                reuse_key=partial(_reuse_key, source, scope, cache),
+                configured_by=source,
+            )
+        may_widen = self.padding and not self.padding.is_widest
+        labels = [_label(n, step.name) for n, step in enumerate(self.steps, start=1)]
+        joining = partial(_join_padded if may_widen else join, labels)
+        self.steps.append(
+            Step(
+                JOIN,
+                "join",
+                partial(_join_and_write, joining, file, scope) if file else joining,
+                inputs=tuple(step.name for step in self.steps),
+                user_code=False,
+                reuse_key=lambda: str(file.path) if file else JOIN,
+                links=links.join_links,
+                caption=Caption(group="Sources", settings="Join on the timestamp"),
+            )
+        )
+
+    def add_transformer(self, original: Transformer, position: int) -> None:
+        transformer = self.running(original)
+        after = transform_step.scope_after(transformer, self.scope)
+        scope, spans = self.loaded, []
+        function = partial(transform_step.transform, transformer, scope)
+        if self.padding:
+            spans = self.padding.spans((self.scope.start, self.scope.end))[position : position + 2]
+            function = partial(transform_step.transform_padded, transformer, scope, *spans)
+        self.add(
+            original,
+            "transform",
+            function,
+            links=partial(links.transformer_links, transformer, scope),
+            reuse_key=partial(fingerprint, [original, scope, *spans]),
+            inputs=(self.frame,),
+            columns_from=(JOIN,),
+            group="Transforms",
+            timezone=after.wall_clock,
+            user_code=_holds_user_code(transformer),
+        )
+        self.frame, self.scope = self.steps[-1].name, after
+
+    def widening(self, padding: Padding, transformers: int | None = None) -> Widening:
+        """Of the sources and of that many transformers."""
+        sources, _, steps, _ = (list(map(self.running, stage)) for stage in self.stages)
+        stages = Stages(sources, (), steps[:transformers], ())
+        # A cache file holds one range, which a wider run must not replace.
+        wider = partial(_wider_steps, stages, self.first_scope, self.cache is True)
+        return Widening(padding, self.scope, sources, wider)
+
+    def settle_padding(self, position: int) -> bool:
+        """Have the step before this transformer widen the run, unless a later one may need to."""
+        if self.padding is None or any(self.padding.searching[position:]):
+            return False
+        at = [step.name for step in self.steps].index(self.frame)
+        step, widening = self.steps[at], self.widening(self.padding, position)
+        needed = self.padding.spans((self.scope.start, self.scope.end))[position]
+        self.steps[at] = replace(
+            step,
+            function=partial(settle, widening, needed, step.function),
+            links=step.links and partial(links.unless_remade, step.links),
+            reuse_key=None,
+        )
+        return True
+
+    def add_trim(self) -> None:
+        if self.padding is None:
+            return
+        self.steps.append(
+            Step(
+                TRIM,
+                "transform",
+                partial(trim, self.widening(self.padding)),
+                inputs=(self.frame,),
+                after=() if self.results is None else (self.steps[-1].name,),
+                user_code=False,
+                links=links.trim_links,
+                caption=Caption(
+                    group="Transforms",
+                    settings="Cut off the padding",
+                    timezone=self.scope.wall_clock,
+                ),
+            )
+        )
+        self.frame = TRIM
+
+    def add_checks(self, validators: Sequence[Validator], stage_name: str, group: str) -> None:
+        keys = number_repeats(f"{stage_name}.{type(check).__name__}" for check in validators)
+        padded = self.padding is not None and self.frame == JOIN
+        stage = CheckStage(keys, self.scope, self.stop_if_invalid, self.results, padded)
+        for key, original in zip(keys, validators, strict=True):
+            validator = self.running(original)
+            if isinstance(validator, LookaheadValidator):
+                self.add_lookahead_check(stage, key, validator, stage_name, group)
+                continue
+            function = partial(stage.check, key, validator)
+            declared = isinstance(validator, Validator)
+            self.add(
+                original,
+                "check",
+                function,
+                inputs=(self.frame,),
+                columns_from=(JOIN,),
+                group=group,
+                picture=validator.picture if declared else None,
+                display=Display(marks=partial(stage.marks, validator) if declared else None),
+            )
+
+    def add_lookahead_check(
+        self,
+        stage: CheckStage,
+        key: str,
+        validator: LookaheadValidator,
+        stage_name: str,
+        group: str,
+    ) -> None:
+        if stage_name != "validators":
+            raise ValueError(
+                "LookaheadValidator examines the transformers, which run after the "
+                "`source_validators`. Move it to `validators`."
+            )
+        self.add(
+            validator,
+            "check",
+            partial(stage.check_lookahead, key, validator),
+            inputs=(self.frame,),
+            group=group,
+            # An edit can add a leak and leave the frame as it was.
+            reuse_key=None,
+        )
+
+    def add(
+        self,
+        component: object,
+        kind: StepKind,
+        function: Callable[..., Any],
+        *,
+        group: str,
+        timezone: str | None = None,
+        picture: Picture | None = None,
+        **options: Any,
+    ) -> None:
+        name = next(self.names)
+        stem, mark, number = name.partition("#")
+        if kind != "source":
+            stem = stem.removesuffix("Transformer").removesuffix("Validator") or stem
+            if self.results is not None:
+                # A real run goes no further than a check that stops it.
+                options["after"] = (self.steps[-1].name,)
+        title, zone = f"{stem} {mark}{number}".strip(), timezone or self.scope.wall_clock
+        defaults: dict[str, Any] = {
+            "caption": Caption(title, group, describe(component), timezone=zone, picture=picture),
+            "user_code": not is_builtin(component),
+            "reuse_key": partial(fingerprint, [component, self.scope]),
+        }
+        self.steps.append(Step(name, kind, function, **defaults | options))
+
+
+def _working_copies(stages: Stages) -> dict[int, Any]:
+    """By the id of each component that has code of the user's. The others keep no state."""
+    components = (component for stage in stages for component in stage)
+    return working_copy(
+        {id(c): c for c in components if not is_builtin(c) or getattr(c, "holds_user_code", False)}
+    )
+
+
+def _caches(
+    cache: Cache, sources: Sequence[DataSource], scope: RunScope
+) -> "tuple[Sequence[SourceCache | FilePart | None], CacheFile | None]":
+    if cache is False or cache is None:
+        return [None] * len(sources), None
+    from workbench.timeseries.cache.choosing import choose_caches
+
+    return choose_caches(cache, sources, scope)
+
+
+def _label(position: int, step: str) -> str:
+    """Errors count sources by position, and step names by class; both are given if they differ."""
+    kind, _, repeat = step.partition("#")
+    return f"{kind} #{position}" + (f" (step {step})" if repeat not in ("", str(position)) else "")
+
+
+def _reuse_key(source: DataSource, scope: RunScope, cache: "SourceCache | FilePart | None") -> str:
+    # Rows that were expired in the cache must not come back from an earlier trace.
+    return reuse_key(source, scope) + (cache.expired_at() if cache else "")
+
+
+def _holds_user_code(transformer: object) -> bool:
+    return not isinstance(transformer, Transformer) or transformer.holds_user_code
+
+
+def _wider_steps(stages: Stages, scope: RunScope, cache: bool, padding: Padding) -> list[Step]:
+    return StepList(stages, scope, False, {}, padding, cache).steps
+
+
+def _join_and_write(
+    joining: Callable[..., pd.DataFrame], file: "CacheFile", scope: RunScope, *frames: pd.DataFrame
+) -> pd.DataFrame:
+    from workbench.timeseries.cache.by_file import keep_joined
+
+    keep_joined(file, joined := joining(*frames), scope)
+    return joined
+
+
+def _join_padded(labels: Sequence[str], *frames: pd.DataFrame) -> pd.DataFrame:
+    joined = join(labels, *frames)
+    if not any(frame.empty for frame in frames):
+        return joined
+    # A longer run would have the columns of the source that has no rows here.
+    return marked(joined, Shortfall(frozenset({"back", "forward"}), lacks_columns=True))

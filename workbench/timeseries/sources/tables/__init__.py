@@ -1,0 +1,1 @@
+"""Local tables as sources: CSV, Parquet and frames in memory."""

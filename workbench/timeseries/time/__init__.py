@@ -1,0 +1,1 @@
+"""Zones, dates, durations and the calendar of an index."""

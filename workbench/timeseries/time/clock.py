@@ -1,0 +1,195 @@
+"""An index's calendar, worked out once. Every time here is a count of nanoseconds since 1970.
+
+An *instant* counts elapsed time in UTC. A *wall time* counts what the local clock shows, so a
+clock change skips some and repeats others. A *day* is a local date, as days since 1970.
+"""
+
+from collections.abc import Callable
+from datetime import tzinfo
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from workbench.engine.tables.spacing import even_spacing
+
+Ints = NDArray[np.int64]
+Mask = NDArray[np.bool_]
+
+SECOND = 1_000_000_000
+MINUTE = 60 * SECOND
+HOUR = 60 * MINUTE
+DAY = 24 * HOUR
+NO_TIME = np.iinfo(np.int64).min
+"""Stands for a wall time's instant where there is none. pandas reads it as NaT."""
+
+
+def to_wall(instants: Ints, zone: tzinfo | str | None) -> Ints:
+    if zone is None:
+        return instants
+    return to_index(instants, zone).tz_localize(None).asi8
+
+
+def to_instants(wall: Ints, zone: tzinfo | str | None) -> tuple[Ints, Ints]:
+    """The first and the last instant of each wall time; both `NO_TIME` if it is skipped."""
+    if zone is None:
+        return wall, wall
+    # Only times near a clock change need pandas' slower look-up, and most share their day.
+    days, where = _distinct(wall // DAY)
+    before, after = (_offsets((days + shift) * DAY, zone) for shift in (-1, 2))
+    first = wall - before[where]
+    last = first.copy()
+    near = np.flatnonzero((before != after)[where])
+    early, late = first[near], wall[near] - after[where[near]]
+    early[to_wall(early, zone) != wall[near]] = NO_TIME
+    late[to_wall(late, zone) != wall[near]] = NO_TIME
+    first[near] = np.where(early == NO_TIME, late, early)
+    last[near] = np.where(late == NO_TIME, early, late)
+    return first, last
+
+
+def first_instants(wall: Ints, zone: tzinfo | str | None) -> Ints:
+    """When the clock first reaches each wall time. For a skipped one, that is the jump itself."""
+    first = to_instants(wall, zone)[0]
+    skipped = np.flatnonzero(first == NO_TIME)
+    target = wall[skipped]
+    first[skipped] = _earliest(lambda at: to_wall(at, zone) >= target, target - DAY, target + DAY)
+    return first
+
+
+def skipped_spans(first: int, last: int, zone: tzinfo | str) -> tuple[Ints, Ints]:
+    """The half-open spans of wall time that the clock jumps over within a day of these instants."""
+    probes = np.arange(first // DAY, last // DAY + 2) * DAY
+    offsets = _offsets(probes, zone)
+    days = np.flatnonzero(np.diff(offsets) > 0)
+    before, after = offsets[days], offsets[days + 1]
+    jumps = _earliest(lambda at: _offsets(at, zone) == after, probes[days], probes[days + 1])
+    return jumps + before, jumps + after
+
+
+def midnights(days: Ints, zone: tzinfo | str | None) -> Ints:
+    """Each local day's first instant."""
+    return first_instants(days * DAY, zone)
+
+
+def day_lengths(days: Ints, zone: tzinfo | str | None) -> Ints:
+    return midnights(days + 1, zone) - midnights(days, zone)
+
+
+def to_index(instants: Ints, zone: tzinfo | str | None) -> pd.DatetimeIndex:
+    index = pd.DatetimeIndex(instants.view("M8[ns]"), copy=False)
+    return index if zone is None else index.tz_localize("UTC").tz_convert(zone)
+
+
+def _distinct(days: Ints) -> tuple[Ints, Ints]:
+    """The distinct days in order, and each given one's place among them."""
+    if not days.size:
+        return days, days
+    # Neighbouring rows share their day, so only the first of each stretch needs sorting.
+    starts = np.append(0, np.flatnonzero(days[1:] != days[:-1]) + 1)
+    distinct, places = np.unique(days[starts], return_inverse=True)
+    return distinct, places.repeat(np.diff(starts, append=days.size))
+
+
+def _offsets(instants: Ints, zone: tzinfo | str) -> Ints:
+    return to_wall(instants, zone) - instants
+
+
+def _earliest(reached: Callable[[Ints], Mask], low: Ints, high: Ints) -> Ints:
+    """By bisection, the first whole second after each `low` at which `reached` holds."""
+    low, high = low // SECOND, high // SECOND
+    while (high - low > 1).any():
+        middle = (low + high) // 2
+        there = reached(middle * SECOND)
+        low, high = np.where(there, low, middle), np.where(there, middle, high)
+    return high * SECOND
+
+
+class Clock:
+    """The calendar of each row of an index, which may be naive, unsorted or in any time unit."""
+
+    def __init__(self, index: pd.DatetimeIndex) -> None:
+        if index.hasnans:
+            raise ValueError(
+                f"Row {index.isna().argmax()} has no timestamp (NaT). Drop it or give it one."
+            )
+        self.index = index
+        self.zone: tzinfo | None = index.tz
+        self.instants: Ints = index.as_unit("ns").asi8
+
+    @cached_property
+    def even_spacing(self) -> int | None:
+        return even_spacing(self.instants)
+
+    @cached_property
+    def wall(self) -> Ints:
+        return to_wall(self.instants, self.zone)
+
+    @cached_property
+    def day(self) -> Ints:
+        return self.wall // DAY
+
+    @cached_property
+    def time_of_day(self) -> Ints:
+        return self.wall - self.day * DAY
+
+    def slot(self, step: int) -> Ints:
+        """Each row's place in its day on the wall clock: 0 to 95 for a step of 15 minutes."""
+        return self.time_of_day // step
+
+    def off_grid(self, step: int) -> Mask:
+        """The rows that do not start a slot."""
+        return self.time_of_day % step != 0
+
+    @property
+    def days(self) -> Ints:
+        """The days that have rows, in order."""
+        return self._days[0]
+
+    @property
+    def day_position(self) -> Ints:
+        """For each row, where its day is in `days`."""
+        return self._days[1]
+
+    @cached_property
+    def day_lengths(self) -> Ints:
+        """The elapsed length of each of `days`."""
+        return day_lengths(self.days, self.zone)
+
+    @cached_property
+    def second_pass(self) -> Mask:
+        """The rows whose wall time the clock had already shown, whether or not a row has it."""
+        return to_instants(self.wall, self.zone)[0] != self.instants
+
+    def rows_at(self, instants: Ints) -> Ints:
+        """The position of the (first) row at each instant, or -1."""
+        if not len(self.instants):
+            return np.full(instants.shape, -1)
+        order, ordered = self._sorted
+        found = np.searchsorted(ordered, instants).clip(max=len(ordered) - 1)
+        return np.where(ordered[found] == instants, order[found], -1)
+
+    def rows_at_wall(self, wall: Ints, second_pass: Mask | bool = False) -> Ints:
+        """The position of the row at each wall time (a 1-D array), or -1.
+
+        A repeated time means its first pass, except where `second_pass` is set. The other pass
+        never stands in for one that has no row.
+        """
+        first, last = to_instants(wall, self.zone)
+        return self.rows_at(np.where(second_pass, last, first))
+
+    def index_at(self, instants: Ints) -> pd.DatetimeIndex:
+        """An index with this one's zone and name, and its unit if that is fine enough."""
+        index = to_index(instants, self.zone).rename(self.index.name)
+        tick = pd.Timedelta(1, self.index.unit).value
+        return index if (instants % tick).any() else index.as_unit(self.index.unit)
+
+    @cached_property
+    def _days(self) -> tuple[Ints, Ints]:
+        return _distinct(self.day)
+
+    @cached_property
+    def _sorted(self) -> tuple[Ints, Ints]:
+        order = np.argsort(self.instants, kind="stable")
+        return order, self.instants[order]

@@ -1,0 +1,51 @@
+"""How far from a row, in time, a transformer looks."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Literal, Self
+
+import pandas as pd
+
+from workbench.timeseries.time.durations import parse_duration
+
+Direction = Literal["back", "forward"]
+
+CLOCK_CHANGE = pd.Timedelta(hours=2)
+"""The most by which a span on the wall clock outlasts its nominal length."""
+
+
+@dataclass(frozen=True, init=False)
+class Reach:
+    """The elapsed time before and after an output row from which its input may come."""
+
+    back: pd.Timedelta
+    forward: pd.Timedelta
+    unbounded_because: str | None = None
+
+    def __init__(
+        self, back: timedelta | str = timedelta(0), forward: timedelta | str = timedelta(0)
+    ) -> None:
+        object.__setattr__(self, "back", as_length(back))
+        object.__setattr__(self, "forward", as_length(forward))
+
+    @classmethod
+    def unbounded(cls, because: str) -> Self:
+        """`because` completes an error message, as in "it has no `limit`"."""
+        reach = cls()
+        object.__setattr__(reach, "unbounded_because", because)
+        return reach
+
+    def __add__(self, other: "Reach") -> "Reach":
+        return Reach(self.back + other.back, self.forward + other.forward)
+
+
+def as_length(given: timedelta | str) -> pd.Timedelta:
+    if isinstance(given, str):
+        return pd.Timedelta(parse_duration(given))
+    if not isinstance(given, timedelta) or given < timedelta(0):
+        raise ValueError(f"{given!r} is not a length of time. Write it like '6h' or '7D'.")
+    return pd.Timedelta(given)
+
+
+OWN_DAY = Reach(pd.Timedelta(days=1) + CLOCK_CHANGE, pd.Timedelta(days=1) + CLOCK_CHANGE)
+"""Anywhere in the row's local day."""

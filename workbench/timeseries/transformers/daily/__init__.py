@@ -1,0 +1,1 @@
+"""The steps that read whole local days."""

@@ -1,0 +1,1 @@
+"""A user's own functions and expressions as a step."""

@@ -1,0 +1,1 @@
+"""Putting every column on one regular grid."""

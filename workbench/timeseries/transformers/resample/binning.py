@@ -1,0 +1,167 @@
+"""A resampling's plan: its output rows, and how each column's values lie over them."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from workbench.engine import context
+from workbench.engine.tables.spacing import middle_spacing
+from workbench.timeseries.scope import current_scope
+from workbench.timeseries.size_limit import require_room
+from workbench.timeseries.time.clock import DAY, MINUTE, Clock, Ints, Mask, to_wall
+from workbench.timeseries.time.durations import format_step
+from workbench.timeseries.transformers.index_checks import require_increasing
+from workbench.timeseries.transformers.resample.bins import (
+    Bins,
+    Frequency,
+    lay_bins,
+    parse_frequency,
+)
+from workbench.timeseries.transformers.resample.periods import SHORTEST_DAY, expiries
+from workbench.timeseries.transformers.resample.pieces import Pieces, cut_pieces
+
+_NAME = "ResampleTransformer"
+_JITTER_RATIO = 150
+"""Stamps are jittery if their only common step is seconds, and this far below their spacing."""
+
+
+@dataclass(frozen=True)
+class Pattern:
+    """Columns that have their values in the same rows, and the same declared period."""
+
+    positions: list[int]
+    rows: Ints
+    ends: Ints
+    """When the value in each of `rows` runs out."""
+
+
+class Binning:
+    """Worked out from the stamps and from where values are missing, never from the values.
+
+    `nan_spreads` has the positions of the columns whose aggregate is NaN if any of its values is.
+    """
+
+    def __init__(
+        self,
+        clock: Clock,
+        freq: str,
+        columns: Sequence[pd.Series],
+        nan_spreads: Collection[int] = (),
+    ) -> None:
+        require_increasing(clock, step=_NAME)
+        self._clock, self._freq, self._frequency = clock, freq, parse_frequency(freq)
+        self.patterns = self._find_patterns(columns, nan_spreads)
+        self.bins = self._lay_bins(len(columns))
+        labels, edges = self.bins.labels, self.bins.edges
+        self._same_rows = np.array_equal(labels, clock.instants) and labels[0] == edges[0]
+
+    @cached_property
+    def index(self) -> pd.DatetimeIndex:
+        index = self._clock.index if self._same_rows else self._clock.index_at(self.bins.labels)
+        return _with_freq(index, self._frequency)
+
+    def pieces(self, pattern: Pattern, *, fill: bool) -> Pieces:
+        binned = np.searchsorted(pattern.rows, self._bin_of_row.size)
+        rows, ends = pattern.rows[:binned], pattern.ends[:binned]
+        starts, first_bin = self._clock.instants[rows], self._bin_of_row[rows]
+        return cut_pieces(rows, starts, ends, first_bin, self.bins.edges, fill=fill)
+
+    def changes_nothing(self, pattern: Pattern) -> bool:
+        """Whether every value keeps its row, and lasts for just that row's bin."""
+        return self._same_rows and np.array_equal(pattern.ends, self.bins.edges[pattern.rows + 1])
+
+    @cached_property
+    def _bin_of_row(self) -> Ints:
+        """Stops short of any rows whose bin was dropped for lying past the run's end."""
+        edges, instants = self.bins.edges, self._clock.instants
+        return np.searchsorted(edges, instants[instants < edges[-1]], "right") - 1
+
+    def _find_patterns(
+        self, columns: Sequence[pd.Series], nan_spreads: Collection[int]
+    ) -> list[Pattern]:
+        scope = current_scope()
+        declared = scope.periods if scope else {}
+        spacing = self._frame_spacing()
+        patterns: dict[tuple[bytes, str | None], Pattern] = {}
+        for position, column in enumerate(columns):
+            context.check_cancelled()
+            present, period = pd.notna(column.array), declared.get(column.name)
+            if position in nan_spreads and period is None and self._each_lasts_a_row(present):
+                # The gaps will empty their bins by themselves, so such columns share one plan.
+                present = np.ones_like(present)
+            key = (np.packbits(present).tobytes(), period)
+            if key not in patterns:
+                rows = np.flatnonzero(present)
+                try:
+                    lasts = None if period is None else parse_frequency(period)
+                except ValueError as error:
+                    raise ValueError(
+                        f"The source of {column.name!r} declares a bad period: {error}"
+                    ) from None
+                patterns[key] = Pattern([], rows, expiries(self._clock, rows, spacing, lasts))
+            patterns[key].positions.append(position)
+        return list(patterns.values())
+
+    def _each_lasts_a_row(self, present: Mask) -> bool:
+        """True where the rows are even, the last has a value, and no value stands alone."""
+        if (self._clock.even_spacing or SHORTEST_DAY) >= SHORTEST_DAY or not present[-1]:
+            return False
+        beside = np.pad(present, 1)
+        return not (present & ~beside[:-2] & ~beside[2:]).any()
+
+    def _frame_spacing(self) -> int:
+        if self._clock.even_spacing:
+            return self._clock.even_spacing
+        instants = self._clock.instants
+        if instants.size == 1:
+            edges = lay_bins(self._frequency, instants[0], instants[0], self._clock.zone).edges
+            return int(edges[1] - edges[0])
+        gaps = np.diff(instants)
+        spacing, common = middle_spacing(instants) or 0, int(np.gcd.reduce(gaps))
+        if common < MINUTE and spacing > _JITTER_RATIO * common:
+            usual = round(spacing, -9) or spacing
+            usual = round(usual / MINUTE) * MINUTE or usual
+            odd = self._clock.index[np.argmax(gaps % usual != 0) + 1]
+            raise ValueError(
+                f"{_NAME}: the timestamps are too irregular. They lie about {format_step(usual)} "
+                f"apart, but share no step longer than {format_step(common)}; see {odd}. "
+                f"Round them first, as in df.set_axis(df.index.round('{format_step(usual)}'))."
+            )
+        return spacing
+
+    def _lay_bins(self, width: int) -> Bins:
+        first, last_row = self._clock.instants[[0, -1]].tolist()
+        expiry = max((int(p.ends[-1]) for p in self.patterns if p.ends.size), default=last_row)
+        end = self._run_end()
+        last = max(last_row, min(expiry, end or expiry) - 1)
+
+        step = self._frequency if isinstance(self._frequency, int) else DAY
+        if (count := (last - first) // step) > self._clock.instants.size:
+            remedy = (
+                f"The data runs from {self._clock.index[0]} to {self._clock.index[-1]}. "
+                f"Use a coarser `freq` than {self._freq!r}, or a shorter range."
+            )
+            require_room(count, width, step=_NAME, remedy=remedy)
+        bins = lay_bins(self._frequency, first, last, self._clock.zone)
+        if end and bins.labels[-1] >= max(end, last_row + 1):  # A period's last day is its label.
+            return Bins(bins.labels[:-1], bins.edges[:-1])
+        return bins
+
+    def _run_end(self) -> int | None:
+        scope = current_scope()
+        if scope is None or self._clock.zone is not None:
+            return scope.end.value if scope else None
+        return int(to_wall(np.array([scope.end.value]), scope.wall_clock)[0])
+
+
+def _with_freq(index: pd.DatetimeIndex, frequency: Frequency) -> pd.DatetimeIndex:
+    """The index with pandas' `freq` set, unless a clock change makes its steps uneven."""
+    if isinstance(frequency, int):
+        frequency = format_step(frequency)
+    try:
+        return pd.DatetimeIndex(index, freq=frequency, copy=False)
+    except ValueError:
+        return index

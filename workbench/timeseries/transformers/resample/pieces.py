@@ -1,0 +1,98 @@
+"""The pieces of values that lie in each bin of a resampling, and their aggregates."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from workbench.timeseries.time.clock import Ints
+from workbench.timeseries.transformers.column_values import Floats
+
+Aggregate = Literal["mean", "sum", "first", "last", "min", "max", "median"]
+
+
+@dataclass(frozen=True)
+class Pieces:
+    """The bins that get a value. A *piece* is the part of one value's period within one bin."""
+
+    bins: Ints
+    firsts: Ints
+    """Each of those bins' first piece. Its others follow, in order of time."""
+    rows: Ints
+    """Each piece's input row."""
+    lengths: Ints
+    shares: Floats
+    """Each piece's fraction of its value's period."""
+
+    def aggregate(self, values: Floats, how: Aggregate) -> Floats:
+        """For a column: a value for each of `bins`."""
+        if how in ("first", "last"):
+            return values[self.first_rows if how == "first" else self.last_rows]
+        pieces = values.take(self.rows)
+        if how in ("min", "max"):
+            extreme = np.minimum if how == "min" else np.maximum
+            return extreme.reduceat(pieces, self.firsts)
+        with np.errstate(invalid="ignore"):  # Opposite infinities make a NaN.
+            if how == "median":
+                return self._median(pieces)
+            pieces *= self.shares if how == "sum" else self._weights
+            totals = np.add.reduceat(pieces, self.firsts)
+        return totals if how == "sum" else totals / self._bin_weights
+
+    @property
+    def first_rows(self) -> Ints:
+        return self.rows[self.firsts]
+
+    @property
+    def last_rows(self) -> Ints:
+        return self.rows[self.firsts + self.counts - 1]
+
+    @cached_property
+    def counts(self) -> Ints:
+        return np.diff(self.firsts, append=self.rows.size)
+
+    @cached_property
+    def _weights(self) -> Ints:
+        # Small whole numbers keep a lone value, and the mean of 24 ones, exact.
+        if (self.lengths == self.lengths[:1]).all():
+            return np.ones_like(self.lengths)
+        return self.lengths // np.repeat(np.gcd.reduceat(self.lengths, self.firsts), self.counts)
+
+    @cached_property
+    def _bin_weights(self) -> Ints:
+        return np.add.reduceat(self._weights, self.firsts)
+
+    def _median(self, pieces: Floats) -> Floats:
+        order = np.lexsort((pieces, np.repeat(self.bins, self.counts)))
+        reached = 2 * np.cumsum(self._weights[order])
+        halfway = 2 * np.cumsum(self._bin_weights) - self._bin_weights
+        lower = pieces[order[np.searchsorted(reached, halfway, "left")]]
+        upper = pieces[order[np.searchsorted(reached, halfway, "right")]]
+        return (lower + upper) / 2
+
+
+def cut_pieces(
+    rows: Ints, starts: Ints, ends: Ints, first_bin: Ints, edges: Ints, *, fill: bool
+) -> Pieces:
+    """Cut the periods of `rows` at the bins' edges, and keep the bins that they cover fully.
+
+    Each period starts in its `first_bin`. Without `fill`, only such bins are kept.
+    """
+    bins, lengths, shares = first_bin, ends - starts, np.ones(rows.size)
+    if (ends > edges[first_bin + 1]).any():
+        counts = np.searchsorted(edges, ends).clip(max=edges.size - 1) - first_bin
+        rows, starts, ends = (np.repeat(values, counts) for values in (rows, starts, ends))
+        bins = np.arange(rows.size) + np.repeat(first_bin - np.cumsum(counts) + counts, counts)
+        lengths = np.minimum(ends, edges[bins + 1]) - np.maximum(starts, edges[bins])
+        shares = lengths / (ends - starts)
+
+    firsts = np.flatnonzero(np.diff(bins, prepend=-1) > 0)
+    sizes, touched = np.diff(firsts, append=bins.size), bins[firsts]
+    kept = np.add.reduceat(lengths, firsts) == edges[touched + 1] - edges[touched]
+    if not fill:
+        kept &= starts[firsts + sizes - 1] >= edges[touched]
+    pieces, sizes = np.repeat(kept, sizes), sizes[kept]
+    return Pieces(
+        touched[kept], np.cumsum(sizes) - sizes, rows[pieces], lengths[pieces], shares[pieces]
+    )
