@@ -160,5 +160,5 @@ def _in_order(trace: "Trace") -> list[StepRecord]:
     return list(depths)
 
 
-def _steps_of(trace: "Trace" | None) -> list[StepRecord]:
+def _steps_of(trace: "Trace | None") -> list[StepRecord]:
     return [*trace, *filter(None, [trace.result_step])] if trace else []
