@@ -20,7 +20,7 @@ from sklearn.tree import DecisionTreeRegressor
 import workbench as wb
 import workbench.assets as il
 from tests.generated_code import run_code
-from workbench.engine.params.keys import code_key, fingerprint, settings_key, value_key
+from workbench.engine.params.keys import code_key, fingerprint, value_key
 
 
 def defined(text, **scope):
@@ -189,7 +189,7 @@ class Configured(il.Config):
 )
 def test_a_secret_counts_only_when_asked_and_the_rest_always(kind, make):
     def digest(secret, rest, secrets):
-        return settings_key(kind(settings=make(secret, rest)), secrets=secrets).digest
+        return value_key(kind(settings=make(secret, rest)), secrets=secrets).digest
 
     assert digest("one", "cik", False) == digest("two", "cik", False)
     assert digest("one", "cik", False) != digest("one", "lei", False)

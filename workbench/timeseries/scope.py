@@ -30,6 +30,10 @@ class RunScope:
     """The range that the caller gave, where `start` and `end` include the padding of `history=`."""
 
     @property
+    def span(self) -> Span:
+        return self.start, self.end
+
+    @property
     def wall_clock(self) -> str | None:
         """The zone whose wall clock a naive index shows."""
         return self.converted_to or self.timezone

@@ -2,12 +2,11 @@
 
 from workbench.assets.data.materialization import MaterializationStrategy, prepare
 from workbench.assets.data.normalizer import DataFrameNormalizer, Normalizer
-from workbench.assets.data.schemas import FieldSpec, Schema, schema
+from workbench.assets.data.schemas import Schema, schema
 from workbench.assets.data.tables import as_frame, as_rows, is_table, row_count
 
 __all__ = [
     "DataFrameNormalizer",
-    "FieldSpec",
     "MaterializationStrategy",
     "Normalizer",
     "Schema",

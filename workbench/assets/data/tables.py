@@ -165,10 +165,6 @@ def series_of(values: list[Any]) -> pd.Series:
 def is_numbered(frame: pd.DataFrame) -> bool:
     """Whether the index only counts the rows from 0."""
     index = frame.index
-    if isinstance(index, pd.RangeIndex):
-        return index.name is None and range(index.start, index.stop, index.step) == range(
-            len(index)
-        )
     return (
         index.names == [None]
         and index.dtype.kind == "i"

@@ -25,6 +25,11 @@ def members_of(cls: type) -> dict[str, Any]:
     return {name: value for name, value in vars(cls).items() if name not in _PER_CLASS}
 
 
+def definer(instance: object, method: str) -> type | None:
+    """The class whose body gives the instance this method."""
+    return next((base for base in type(instance).__mro__ if method in vars(base)), None)
+
+
 def body_of(cls: type) -> dict[str, Any]:
     return members_of(cls) | {"__annotations__": own_annotations(cls)}
 

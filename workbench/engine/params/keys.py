@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import Any
 
 from workbench.engine.params.secrecy import Place
-from workbench.engine.params.walk import Walk, settings
+from workbench.engine.params.walk import Walk
 
 
 @dataclass(frozen=True)
@@ -20,11 +20,6 @@ class Key:
     """The data files that it names, whose content it does not cover."""
 
 
-def settings_key(component: object, *, secrets: bool) -> Key:
-    """The key of a component's class name and parameters."""
-    return _key([(None, type(component).__name__), *settings(component)], secrets)
-
-
 def code_key(function_or_class: Any, *, secrets: bool) -> Key:
     """The key of the user's code, of their code that it reaches, and of the values that it reads.
 
@@ -35,28 +30,22 @@ def code_key(function_or_class: Any, *, secrets: bool) -> Key:
 
 def value_key(value: Any, *, secrets: bool) -> Key:
     """The key of any value. Without `secrets`, changing a password leaves it as it was."""
-    return _key([(Place(), value)], secrets)
+    walk = Walk("key")
+    try:
+        part = walk.digest(value, Place())
+    except RecursionError:
+        part, walk.unknown[f"{type(value).__name__} (nested too deeply)"] = b"", None
+    digest = hashlib.sha256(hashlib.sha256(part).digest() + walk.environment())
+    if secrets and walk.secrets:
+        digest.update(_stretched(hashlib.sha256(repr(walk.secrets).encode()).digest()))
+    text = _stretched(digest.digest())[:32].hex() if walk.may_hold_secret else digest.hexdigest()
+    return Key(text, tuple(walk.unknown), tuple(sorted(walk.files)))
 
 
 def fingerprint(value: Any) -> str:
     """A digest for this process alone, in which an opaque object counts by its identity."""
     walk = Walk("fingerprint")
     return hashlib.sha256(walk.digest(value) + walk.environment()).hexdigest()
-
-
-def _key(parts: list[tuple[Place | None, Any]], secrets: bool) -> Key:
-    walk, digest = Walk("key"), hashlib.sha256()
-    for place, value in parts:
-        try:
-            part = walk.digest(value, place)
-        except RecursionError:
-            part, walk.unknown[f"{type(value).__name__} (nested too deeply)"] = b"", None
-        digest.update(hashlib.sha256(part).digest())
-    digest.update(walk.environment())
-    if secrets and walk.secrets:
-        digest.update(_stretched(hashlib.sha256(repr(walk.secrets).encode()).digest()))
-    text = _stretched(digest.digest())[:32].hex() if walk.may_hold_secret else digest.hexdigest()
-    return Key(text, tuple(walk.unknown), tuple(sorted(walk.files)))
 
 
 @lru_cache(1024)

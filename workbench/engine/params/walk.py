@@ -190,7 +190,8 @@ class Walk:
             yield from ((Place(), piece) for piece in pieces)
         elif self._has_settings(value):
             yield None, kind
-            yield from settings(value, place)
+            for name, held, at in sorted(placed_parameters(value, place), key=lambda each: each[0]):
+                yield from ((None, name), (at, held))
         elif self.purpose == "key" and (state := _library_state(value)) is not None:
             yield from ((None, kind), (place or Place(), state))
         else:
@@ -256,12 +257,6 @@ class Walk:
             self.unknown[f"the environment variable whose name {code.co_name} puts together"] = None
         for module, name in syntax.imports:
             yield from _imported(module, name, scope.get("__package__"))
-
-
-def settings(component: object, place: Place | None = None) -> Parts:
-    """Each parameter's name, and then its value."""
-    for name, value, at in sorted(placed_parameters(component, place), key=lambda each: each[0]):
-        yield from ((None, name), (at, value))
 
 
 def _plain(*values: Any) -> Parts:

@@ -8,7 +8,9 @@ Times = NDArray[np.int64]
 """Nanoseconds."""
 
 EVIDENCE = 12
-"""Spacings in a row that show a coarser resolution, rather than a patchy start."""
+"""Spacings in a row that show a coarser resolution, rather than a series of holes."""
+_UNEVEN = 1.15
+"""Local days and months differ in length by less than this factor."""
 
 
 def commonest_spacing(times: Times) -> int | None:
@@ -47,7 +49,7 @@ def spacing(index: pd.Index) -> pd.Timedelta | None:
         return None
     gaps = np.abs(np.diff(index.asi8))
     # Days, months and years vary in length, so their commonest length may be a minority.
-    regular = 2 * np.count_nonzero(gaps == step) >= gaps.size or gaps.max() < 1.15 * gaps.min()
+    regular = 2 * np.count_nonzero(gaps == step) >= gaps.size or gaps.max() < _UNEVEN * gaps.min()
     return pd.Timedelta(step, unit=index.unit) if regular else None
 
 
@@ -63,3 +65,16 @@ def resolution(times: Times, index_step: int) -> int:
     if len(common) and index_step not in lengths:
         return int(common[0])
     return index_step
+
+
+def steps_between(stamps: pd.DatetimeIndex) -> pd.TimedeltaIndex:
+    """How long each row lasts: up to the next one, unless rows are missing in between."""
+    spacing = np.diff(stamps.tz_convert(None).to_numpy())
+    if (spacing != spacing[0]).any():
+        starts = np.flatnonzero(np.append(True, spacing[1:] != spacing[:-1]))
+        lengths = np.diff(np.append(starts, len(spacing)))
+        runs = pd.Series(spacing[starts])
+        regular = runs.where((runs / runs.min() <= _UNEVEN) | (lengths >= EVIDENCE))
+        # Beside a change of resolution, the finer one decides what counts as missing.
+        spacing = np.fmin(regular.ffill().to_numpy(), regular.bfill().to_numpy()).repeat(lengths)
+    return pd.TimedeltaIndex(np.append(spacing, spacing[-1]), copy=False)

@@ -109,7 +109,7 @@ def _require_no_closure(function: FunctionType, subject: str) -> None:
 def _provide(script: "Script", text: str, scope: Mapping[str, Any], subject: str) -> None:
     """Make each global name in the text mean what it means in `scope`."""
     lacking = []
-    for name in sorted(set(_globals_in(symtable.symtable(text, "", "exec")))):
+    for name in sorted(set(globals_in(symtable.symtable(text, "", "exec")))):
         value = scope.get(name, _ABSENT)
         if value is _ABSENT and hasattr(builtins, name):
             continue
@@ -137,10 +137,10 @@ def _claim(script: "Script", name: str, value: Any, subject: str) -> None:
         raise CodeError(f"{subject} needs the name {name}, which has another use. Rename it.")
 
 
-def _globals_in(table: symtable.SymbolTable) -> Iterator[str]:
+def globals_in(table: symtable.SymbolTable) -> Iterator[str]:
     yield from (s.get_name() for s in table.get_symbols() if s.is_global() and s.is_referenced())
     for child in table.get_children():
-        yield from _globals_in(child)
+        yield from globals_in(child)
 
 
 def _imports_for(name: str, value: Any, text: str) -> list[Import]:

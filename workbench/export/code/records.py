@@ -16,6 +16,7 @@ from typing import Any
 
 from workbench.engine.params.secrecy import Place, named
 from workbench.engine.params.syntax import definition_of
+from workbench.export.code.definitions import globals_in
 from workbench.export.code.script import CodeError, Script, quote
 from workbench.io.secrets import MASK, MIN_LENGTH, holds_secret, mask, secrets_in
 from workbench.records import EskerSource, resolve
@@ -225,14 +226,8 @@ def _made_by(node: ast.stmt) -> set[str]:
 
 
 def _used_by(node: ast.stmt) -> set[str]:
-    def read(table: SymbolTable) -> Iterator[str]:
-        for symbol in table.get_symbols():
-            if symbol.is_referenced() and symbol.is_global():
-                yield symbol.get_name()
-        for child in table.get_children():
-            yield from read(child)
 
-    return {*read(_table(node)), *_quoted_names(node)}
+    return {*globals_in(_table(node)), *_quoted_names(node)}
 
 
 def _quoted_names(node: ast.stmt) -> Iterator[str]:

@@ -14,6 +14,7 @@ from typing import Any
 
 from workbench.engine import context
 from workbench.engine.params.keys import value_key
+from workbench.engine.params.syntax import nested_code
 from workbench.io.observers import RequestRecord, observer
 from workbench.io.secrets import holds_secret, mask, mask_url, secrets_in
 from workbench.io.staging import staged
@@ -54,7 +55,8 @@ def fetch_key(source: object) -> str:
         for member in members[name]:
             for wrapper in ("fget", "func", "__func__"):
                 member = getattr(member, wrapper, member)
-            names += _names_in(getattr(inspect.unwrap(member), "__code__", None))
+            if isinstance(code := getattr(inspect.unwrap(member), "__code__", None), CodeType):
+                names += (used for each in nested_code(code) for used in each.co_names)
     # A list under a name such as `token` would be taken for a login.
     named = [{name: member} for name, found in members.items() for member in found]
     return value_key(named, secrets=True).digest
@@ -62,12 +64,6 @@ def fetch_key(source: object) -> str:
 
 def _is_ours(owner: object) -> bool:
     return isinstance(owner, type) and owner.__module__.startswith("workbench.")
-
-
-def _names_in(code: object) -> list[str]:
-    if not isinstance(code, CodeType):
-        return []
-    return [*code.co_names, *(name for inner in code.co_consts for name in _names_in(inner))]
 
 
 class Entry:

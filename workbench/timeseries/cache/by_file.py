@@ -70,13 +70,13 @@ class FilePart:
         self.file.refuse_foreign()
         began, variables = settling.now(), variables_key(self.source)
         if not is_keyed(self.source, key := cache_key(self.source, self.scope)):
-            return fetch_plainly(running, self.scope, self._wanted)
+            return fetch_plainly(running, self.scope, self.scope.span)
         identity = key.digest + fingerprint_files(self.source)
         identity += files_in_code(self.source, self.scope)
         with turn_at(self._store.folder):
             held = self._store.read()
             if piece := None if self.renewing else self._served(held, identity, began):
-                report_served([(self._wanted, piece)], piece.frame)
+                report_served([(self.scope.span, piece)], piece.frame)
                 for remark in piece.remarks:
                     remark.say(again=True)
             else:
@@ -95,14 +95,10 @@ class FilePart:
     def _store(self) -> Store:
         return Store(self.file.folder / f"source-{self.position}")
 
-    @property
-    def _wanted(self) -> Span:
-        return self.scope.start, self.scope.end
-
     def _ask(self, running: DataSource) -> Piece:
         remarks: list[Remark] = []
         try:
-            return ask(running, self.scope, self._wanted, remarks)
+            return ask(running, self.scope, self.scope.span, remarks)
         finally:
             for remark in remarks:
                 remark.say(again=False)
@@ -138,7 +134,7 @@ class FilePart:
 
     def _is_current(self, piece: Piece) -> bool:
         written = pd.Timestamp(piece.fetched_at)
-        if piece.asked != self._wanted or gaps(piece.covers, self._wanted):
+        if piece.asked != self.scope.span or gaps(piece.covers, self.scope.span):
             return False
         if written.date() == settling.now().date():
             return True
@@ -151,5 +147,5 @@ class FilePart:
 
     def _holes(self, piece: Piece) -> list[Span]:
         periods = dict(getattr(self.source, "column_periods", dict)())
-        rows = gaps(settling.settled(piece, [], "UTC", periods), self._wanted)
+        rows = gaps(settling.settled(piece, [], "UTC", periods), self.scope.span)
         return [*rows, *column_holes(self.source, piece.frame, [piece], self.scope)]

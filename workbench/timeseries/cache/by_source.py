@@ -83,7 +83,7 @@ class SourceCache:
         """`running` is the source, or a preview's copy of it."""
         variables = variables_key(self.source)
         if not is_keyed(self.source, key := cache_key(self.source, self.scope)):
-            return fetch_plainly(running, self.scope, (self.scope.start, self.scope.end))
+            return fetch_plainly(running, self.scope, self.scope.span)
         store = self.fetched_into = self._store_for(key)
         self._take_over(store)
         fetch = _Fetch(running, self.scope, store, variables)
@@ -137,7 +137,7 @@ class _Fetch:
 
     def completed(self) -> pd.DataFrame:
         """What is held, with the rest fetched."""
-        held = self._usable(list(self.store.read(self._wanted).values()))
+        held = self._usable(list(self.store.read(self.scope.span).values()))
         claims, frame = self._stitched(self._missing(held), held)
         if frame is not None and (holes := self._holes_due(frame, claims, held)):
             for span in holes:
@@ -154,16 +154,12 @@ class _Fetch:
         return frame
 
     def renewed(self) -> pd.DataFrame:
-        before = self.store.read(self._wanted)
-        frame = self._stitched([self._wanted], [])[1]
+        before = self.store.read(self.scope.span)
+        frame = self._stitched([self.scope.span], [])[1]
         frame = self._whole([]) if frame is None else frame
         if not frame.empty:
-            self.store.withdraw(before, self._wanted)
+            self.store.withdraw(before, self.scope.span)
         return frame
-
-    @property
-    def _wanted(self) -> Span:
-        return self.scope.start, self.scope.end
 
     def _stitched(
         self, spans: Sequence[Span], held: Sequence[Piece]
@@ -176,18 +172,20 @@ class _Fetch:
                 counted = (replace(piece, retries=self.retries.get(span, 0)) for piece in pieces)
                 fresh += self._keep(counted, [*held, *self.fresh, *fresh])
         if len(fresh) > 1:
-            now = self.store.read(self._wanted).items()
+            now = self.store.read(self.scope.span).items()
             added = {path: piece for path, piece in now if path not in stored}
             join_chunks(self.store, added, zones, fixed_types=fixed_types)
         self.fresh[:0] = fresh
         answered = [piece for piece in self.fresh if not piece.frame.empty]
-        claims = claim([*answered, *held], self._wanted)
+        claims = claim([*answered, *held], self.scope.span)
         return claims, stitch(claims, zones, fixed_types=fixed_types)
 
     def _whole(self, held: Sequence[Piece]) -> pd.DataFrame:
         """One request for the range, where its parts leave the rows or the warnings in doubt."""
         self.remarks = [[]]
-        self.fresh = self._keep([ask(self.source, self.scope, self._wanted, self.remarks[0])], held)
+        self.fresh = self._keep(
+            [ask(self.source, self.scope, self.scope.span, self.remarks[0])], held
+        )
         return self.fresh[0].frame
 
     def _disagree(self, claims: Sequence[Claim]) -> bool:
@@ -216,7 +214,7 @@ class _Fetch:
         chosen: list[Span] = []
         for *_, first, last in sorted(due):
             day_after = self._midnight(last - pd.Timedelta(1, "us"), days_later=1)
-            more = within([*chosen, (self._midnight(first), day_after)], self._wanted)
+            more = within([*chosen, (self._midnight(first), day_after)], self.scope.span)
             if len(more) > _MOST_FETCHES:
                 break
             chosen = more
@@ -224,7 +222,7 @@ class _Fetch:
 
     def _usable(self, held: list[Piece]) -> list[Piece]:
         """The pieces, less an opening day that only the source knows."""
-        wanted = start, _ = self.scope.start, self.scope.end
+        wanted = start, _ = self.scope.span
         if self._starts_inside_a_period():
             opening = [(start, self._midnight(start, days_later=1))]
             held = [

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
+from workbench.engine.tables.spacing import steps_between
 from workbench.timeseries.cache.piece import Piece
-from workbench.timeseries.cache.settling import steps_between
 from workbench.timeseries.cache.spans import within
 from workbench.timeseries.cache.stitching import is_calendar, period_labels, period_zones
 from workbench.timeseries.scope import RunScope, Span

@@ -6,6 +6,7 @@ from datetime import timedelta
 import numpy as np
 import pandas as pd
 
+from workbench.engine.tables.spacing import steps_between
 from workbench.timeseries.cache.piece import Piece
 from workbench.timeseries.cache.spans import gaps, within
 from workbench.timeseries.scope import Span
@@ -14,10 +15,6 @@ from workbench.timeseries.time.zones import local_midnight
 STILL_ARRIVING = pd.Timedelta(days=14)
 """A column that stops more recently than this is late; one that stopped earlier has ended."""
 _REVISED_FOR = timedelta(days=2)
-_UNEVEN = 1.15
-"""Local days and months differ in length by less than this factor."""
-_RUN = 12
-"""A spacing repeated this often is another resolution, and not a series of holes."""
 
 
 def now() -> pd.Timestamp:
@@ -56,19 +53,6 @@ def settled(
 
 def _stamps(frame: pd.DataFrame | pd.Series) -> pd.DatetimeIndex:
     return pd.DatetimeIndex(frame.index).unique().sort_values()
-
-
-def steps_between(stamps: pd.DatetimeIndex) -> pd.TimedeltaIndex:
-    """How long each row lasts: up to the next one, unless rows are missing in between."""
-    spacing = np.diff(stamps.tz_convert(None).to_numpy())
-    if (spacing != spacing[0]).any():
-        starts = np.flatnonzero(np.append(True, spacing[1:] != spacing[:-1]))
-        lengths = np.diff(np.append(starts, len(spacing)))
-        runs = pd.Series(spacing[starts])
-        regular = runs.where((runs / runs.min() <= _UNEVEN) | (lengths >= _RUN))
-        # Beside a change of resolution, the finer one decides what counts as missing.
-        spacing = np.fmin(regular.ffill().to_numpy(), regular.bfill().to_numpy()).repeat(lengths)
-    return pd.TimedeltaIndex(np.append(spacing, spacing[-1]), copy=False)
 
 
 def _late_columns(

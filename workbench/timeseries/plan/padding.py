@@ -8,6 +8,7 @@ from typing import Any, Self
 
 import pandas as pd
 
+from workbench.engine.params.class_body import definer
 from workbench.engine.params.parameters import is_builtin
 from workbench.timeseries.scope import Span, cut, on_index_of
 from workbench.timeseries.sources.base import DataSource
@@ -59,7 +60,7 @@ class Padding:
             if isinstance(transformer, DSTNormalizeTransformer):
                 slack = Reach(CLOCK_CHANGE, CLOCK_CHANGE)  # Later steps count wall-clock time.
         searching = [
-            _definer(step, "needs_more") not in (Transformer, None) for _, step in transformers
+            definer(step, "needs_more") not in (Transformer, None) for _, step in transformers
         ]
         return cls(reaches, searching, given or Reach())
 
@@ -113,7 +114,7 @@ def shortfall_after(
 ) -> Shortfall:
     """`frame` is the transformer's input, which is right within `given`."""
     directions = shortfall_of(frame).directions
-    if _definer(transformer, "needs_more") not in (Transformer, None):
+    if definer(transformer, "needs_more") not in (Transformer, None):
         start, end = (on_index_of(frame, bound, zone) for bound in needed)
         directions |= transformer.needs_more(cut(frame, given, zone), start, end)
     return Shortfall(directions)
@@ -130,7 +131,7 @@ def _read_history(history: History) -> Reach | None:
 
 
 def _reach_of(name: str, transformer: Any, given: Reach | None) -> Reach:
-    declarer, worker = _definer(transformer, "reach"), _definer(transformer, "transform")
+    declarer, worker = definer(transformer, "reach"), definer(transformer, "transform")
     # A subclass with arithmetic of its own may look further than its parent declares.
     trusted = declarer and worker and issubclass(declarer, worker)
     reach = transformer.reach() if trusted else None
@@ -149,7 +150,3 @@ def _reach_of(name: str, transformer: Any, given: Reach | None) -> Reach:
         f"The reach in time of {name} {cause}. Change that, or say how much data it needs on "
         "each side of a row, as in history='7D'."
     )
-
-
-def _definer(instance: object, method: str) -> type | None:
-    return next((base for base in type(instance).__mro__ if method in vars(base)), None)

@@ -1,10 +1,10 @@
 """A `DataPipeline`'s components as the steps of a plan."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from os import PathLike
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pandas as pd
 
@@ -38,15 +38,11 @@ TRIM = "Trim"
 Cache = bool | str | PathLike[str]
 
 
-@dataclass(frozen=True)
-class Stages:
+class Stages(NamedTuple):
     sources: Sequence[DataSource]
     source_validators: Sequence[Validator]
     transformers: Sequence[Transformer]
     validators: Sequence[Validator]
-
-    def __iter__(self) -> Iterator[Sequence[Any]]:
-        yield from (self.sources, self.source_validators, self.transformers, self.validators)
 
 
 def step_names(stages: Stages, *, padded: bool = False) -> list[str]:
@@ -201,7 +197,16 @@ class StepList:
         for key, original in zip(keys, validators, strict=True):
             validator = self.running(original)
             if isinstance(validator, LookaheadValidator):
-                self.add_lookahead_check(stage, key, validator, stage_name, group)
+                if stage_name != "validators":
+                    raise ValueError(
+                        "LookaheadValidator examines the transformers, which run after the "
+                        "`source_validators`. Move it to `validators`."
+                    )
+                look = partial(stage.check_lookahead, key, validator)
+                # Never reused, since an edit can add a leak and leave the frame as it was.
+                self.add(
+                    validator, "check", look, inputs=(self.frame,), group=group, reuse_key=None
+                )
                 continue
             function = partial(stage.check, key, validator)
             declared = isinstance(validator, Validator)
@@ -215,29 +220,6 @@ class StepList:
                 picture=validator.picture if declared else None,
                 display=Display(marks=partial(stage.marks, validator) if declared else None),
             )
-
-    def add_lookahead_check(
-        self,
-        stage: CheckStage,
-        key: str,
-        validator: LookaheadValidator,
-        stage_name: str,
-        group: str,
-    ) -> None:
-        if stage_name != "validators":
-            raise ValueError(
-                "LookaheadValidator examines the transformers, which run after the "
-                "`source_validators`. Move it to `validators`."
-            )
-        self.add(
-            validator,
-            "check",
-            partial(stage.check_lookahead, key, validator),
-            inputs=(self.frame,),
-            group=group,
-            # An edit can add a leak and leave the frame as it was.
-            reuse_key=None,
-        )
 
     def add(
         self,

@@ -14,6 +14,7 @@ from workbench.engine import context
 from workbench.engine.cancel import CancelToken
 from workbench.engine.outcomes.events import MessageLevel
 from workbench.engine.outcomes.findings import Finding
+from workbench.engine.params.class_body import definer
 from workbench.engine.params.parameters import is_builtin
 from workbench.engine.run.log_capture import capturing
 from workbench.io.secrets import mask
@@ -119,5 +120,4 @@ def review(source: "DataSource", frame: pd.DataFrame, span: Span) -> None:
 
 def reviews_whole_answer(source: "DataSource") -> bool:
     """Not if a subclass has its own `fetch`, whose frame may have other columns."""
-    owner = next((base for base in type(source).__mro__ if "fetch" in vars(base)), object)
-    return "_review" in vars(owner)
+    return "_review" in vars(definer(source, "fetch") or object)

@@ -21,6 +21,9 @@ SECOND = 1_000_000_000
 MINUTE = 60 * SECOND
 HOUR = 60 * MINUTE
 DAY = 24 * HOUR
+MEAN_MONTH = 2_629_746 * SECOND
+SHORTEST_MONTH = 28 * DAY - HOUR
+MONTHS_IN = {"M": 1, "Q": 3, "Y": 12}
 NO_TIME = np.iinfo(np.int64).min
 """Stands for a wall time's instant where there is none. pandas reads it as NaT."""
 

@@ -13,7 +13,10 @@ from workbench.engine.wording import count, lasting
 from workbench.timeseries.time.clock import (
     DAY,
     HOUR,
+    MEAN_MONTH,
+    MONTHS_IN,
     NO_TIME,
+    SHORTEST_MONTH,
     Ints,
     Mask,
     first_instants,
@@ -23,9 +26,6 @@ from workbench.timeseries.time.clock import (
 from workbench.timeseries.time.durations import format_step, parse_duration
 
 ZoneLike = tzinfo | str | None
-
-_MEAN_MONTH = 2_629_746 * 10**9
-_MONTHS_IN = {"M": 1, "Q": 3, "Y": 12}
 
 
 @dataclass(frozen=True)
@@ -38,8 +38,8 @@ class TimeStep:
     @classmethod
     def parse(cls, text: str) -> "TimeStep":
         if calendar := re.fullmatch(r"([1-9]\d?)?([MQY])[SE](-[A-Z]{3})?", text.strip()):
-            months = int(calendar[1] or 1) * _MONTHS_IN[calendar[2]]
-            return cls(text, months * _MEAN_MONTH, months)
+            months = int(calendar[1] or 1) * MONTHS_IN[calendar[2]]
+            return cls(text, months * MEAN_MONTH, months)
         # A grid is in phase with the values, so the weekday in `W-MON` adds nothing.
         return cls(text, parse_duration(re.sub(r"W-[A-Z]{3}$", "W", text)))
 
@@ -127,12 +127,12 @@ def _grids(step: TimeStep, anchor: int, zones: Sequence[ZoneLike]) -> Iterator[G
 
 
 def _monthly_grids(spacing: int, anchor: int, zones: Sequence[ZoneLike]) -> Iterator[Grid]:
-    if spacing >= 28 * DAY - HOUR:
-        months = round(spacing / _MEAN_MONTH)
+    if spacing >= SHORTEST_MONTH:
+        months = round(spacing / MEAN_MONTH)
         count = f"{months}M" if months % 12 else f"{months // 12}Y"
         for zone in zones:
             text = count + ("E" if _is_month_end(anchor, zone) else "S")
-            yield from _grids(TimeStep(text, months * _MEAN_MONTH, months), anchor, [zone])
+            yield from _grids(TimeStep(text, months * MEAN_MONTH, months), anchor, [zone])
 
 
 def _is_month_end(instant: int, zone: ZoneLike) -> bool:

@@ -55,23 +55,22 @@ class Variables:
         self.texts: dict[str, str] = {}
 
     def expand(self, text: str, node: Node) -> str:
-        def value_of(found: re.Match[str]) -> str:
-            pairs, is_variable = divmod(len(found[1]), 2)
-            name = found[2]
-            if not is_variable:
-                return "$" * pairs + f"{{{name}}}"
-            if name not in os.environ:
-                raise node.error(
-                    f"the environment variable {name} is not set. Set it, or write $${{{name}}} "
-                    "for the text itself."
-                )
-            value = os.environ[name]
-            if is_secret_name(name):
-                register_secret(value)
-            self.stands_for(value, f"${{{name}}}")
-            return "$" * pairs + value
 
-        return _REFERENCE.sub(value_of, text)
+        parts = template_parts(text)
+        parts[1::2] = [self._value_of(name, node) for name in parts[1::2]]
+        return "".join(parts)
+
+    def _value_of(self, name: str, node: Node) -> str:
+        if name not in os.environ:
+            raise node.error(
+                f"the environment variable {name} is not set. Set it, or write $${{{name}}} "
+                "for the text itself."
+            )
+        value = os.environ[name]
+        if is_secret_name(name):
+            register_secret(value)
+        self.stands_for(value, f"${{{name}}}")
+        return value
 
     def stands_for(self, value: str, text: str) -> None:
         for spelling in (value.strip(), repr(value.strip())[1:-1]):

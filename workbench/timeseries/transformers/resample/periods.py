@@ -9,6 +9,9 @@ from workbench.timeseries.scope import current_scope
 from workbench.timeseries.time.clock import (
     DAY,
     HOUR,
+    MEAN_MONTH,
+    MONTHS_IN,
+    SHORTEST_MONTH,
     Clock,
     Ints,
     first_instants,
@@ -23,8 +26,6 @@ WINDOW = 4
 """How many spacings on each side of a value bear on its period."""
 
 SHORTEST_DAY = 23 * HOUR
-_SHORTEST_MONTH = 28 * DAY - HOUR
-_MEAN_MONTH = 30.436875 * DAY
 
 
 def expiries(clock: Clock, rows: Ints, frame_spacing: int, declared: Frequency | None) -> Ints:
@@ -89,7 +90,7 @@ def _period_near_an_end(before: list[int], after: list[int], frame_spacing: int)
 def _is_repeated(spacing: int, among: list[int]) -> bool:
     # Calendar days and months differ in length.
     slack = 0 if spacing < SHORTEST_DAY else 2 * HOUR
-    slack += 3 * DAY if spacing >= _SHORTEST_MONTH else 0
+    slack += 3 * DAY if spacing >= SHORTEST_MONTH else 0
     return sum(abs(other - spacing) <= slack for other in among) > 1
 
 
@@ -107,9 +108,9 @@ def _calendar(clock: Clock, starts: Ints) -> Calendar:
 def _round_to_calendar(starts: Ints, periods: Ints, calendar: Calendar) -> Ints:
     wall = _nominal_wall(starts, calendar)
     ends = wall + np.rint(periods / DAY).astype(np.int64) * DAY
-    months = np.flatnonzero(periods >= _SHORTEST_MONTH)
+    months = np.flatnonzero(periods >= SHORTEST_MONTH)
     if months.size and _fall_monthly(wall[months]):
-        counts = np.rint(periods[months] / _MEAN_MONTH).astype(np.int64)
+        counts = np.rint(periods[months] / MEAN_MONTH).astype(np.int64)
         ends[months] = _add_months(wall[months], counts)
     return first_instants(ends, calendar)
 
@@ -139,14 +140,14 @@ def nominal_length(period: Frequency) -> int:
     if isinstance(period, int):
         return period
     if months := _months_in(period):
-        return round(months * _MEAN_MONTH)
+        return months * MEAN_MONTH
     return period.n * {"W": 7 * DAY, "B": DAY, "S": 15 * DAY}[period.rule_code[0]]
 
 
 def _months_in(period: Frequency) -> int:
     if isinstance(period, int):
         return 0
-    return period.n * {"M": 1, "Q": 3, "Y": 12}.get(period.rule_code[0], 0)
+    return period.n * MONTHS_IN.get(period.rule_code[0], 0)
 
 
 def _fall_monthly(wall: Ints) -> bool:
