@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
-from workbench.engine.tables.wall_bounds import wall_bound
+from workbench.engine.tables.labels import wall_bound
 
 Span = tuple[pd.Timestamp, pd.Timestamp]
 

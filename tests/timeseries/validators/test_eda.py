@@ -7,8 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.timeseries.validators.frames import series
-from workbench.timeseries.validators.eda import EdaValidator
-from workbench.timeseries.validators.summary import STATISTICS
+from workbench.timeseries.validators.eda import STATISTICS, EdaValidator
 
 
 def described(frame, columns=None):

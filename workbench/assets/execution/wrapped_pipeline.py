@@ -18,7 +18,7 @@ from workbench.engine.params.working_copy import working_copy
 from workbench.engine.plan import Plan
 from workbench.engine.run.real_run import run
 from workbench.engine.run.tracer import trace
-from workbench.engine.tables.wall_bounds import wall_bound
+from workbench.engine.tables.labels import wall_bound
 
 _LARGEST_EXACT_FLOAT = 2**53
 

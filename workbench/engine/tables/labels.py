@@ -1,4 +1,4 @@
-"""Matching the rows of one frame with those of another."""
+"""Times as an index labels them, and matching the rows of one frame with those of another."""
 
 from typing import Any
 
@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 
 from workbench.engine.tables.cells import Positions
+
+_TICK = pd.Timedelta(1, "us")
 
 
 def instants(index: pd.DatetimeIndex, zone: str | None) -> pd.DatetimeIndex:
@@ -60,3 +62,8 @@ def match_labels(before: pd.Index, after: pd.Index) -> Positions:
         pd.MultiIndex.from_arrays([part, part.groupby(part).cumcount()]) for part in (old, new)
     )
     return old_keys.get_indexer(new_keys)
+
+
+def wall_bound(instant: pd.Timestamp, zone: str | None) -> pd.Timestamp:
+    """The wall time that ends what precedes `instant`, so skipped times fall after the bound."""
+    return (instant - _TICK).tz_convert(zone).tz_localize(None) + _TICK

@@ -2,10 +2,11 @@
 
 import dataclasses
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum
 from functools import partial
+from itertools import chain, count
 from pathlib import Path, PurePath
 from types import FunctionType, MethodType
 from typing import TYPE_CHECKING, Any
@@ -18,10 +19,10 @@ from workbench.engine.params.secrecy import Place
 from workbench.engine.params.usercode import is_user_class
 from workbench.export.code.arguments import arguments_of, leading_parameter
 from workbench.export.code.definitions import is_importable, written_lambda
-from workbench.export.code.environment import lookup, secret_lookup
-from workbench.export.code.layout import Node
+from workbench.export.code.layout import Brackets, Node, escaped, quote
 from workbench.export.code.values import Call, CodeError, Raw, simpler
 from workbench.io.paths import seen_from
+from workbench.io.secrets import MIN_LENGTH, is_secret_name
 from workbench.timeseries.yaml import layout
 from workbench.timeseries.yaml.document import MAX_DEPTH
 from workbench.timeseries.yaml.variables import (
@@ -228,3 +229,35 @@ class Parameter:
 
 def _laid_out(node: Node) -> Any:
     return Raw(node) if isinstance(node, str) else node
+
+
+def secret_lookup(script: "Script", usual: str, secret: str) -> Node:
+    """From the variable that holds it now, if one does. Two secrets never share a variable."""
+    holders = [
+        name
+        for name, value in sorted(os.environ.items())
+        if value == secret
+        and (
+            name == usual or (len(value) >= MIN_LENGTH and (is_secret_name(name) or "://" in value))
+        )
+    ]
+    numbered = (f"{usual}_{number}" for number in count(2))
+    names = chain([] if usual in holders else holders, [usual], numbered)
+    name = next(name for name in names if script.secrets.setdefault(name, secret) == secret)
+    return lookup(script, ["", name, ""])
+
+
+def lookup(script: "Script", parts: Sequence[str]) -> Node:
+    """`parts` are literal texts, with the name of a variable between each two."""
+    environ = f"{script.imported('os')}.environ"
+    if len(parts) == 3 and not parts[0] + parts[2]:
+        return Brackets(f"{environ}[", (("", quote(parts[1])),), "]", commas=False)
+    pieces = (
+        f"{{{environ}['{part}']}}" if position % 2 else _in_f_string(part)
+        for position, part in enumerate(parts)
+    )
+    return f'f"{"".join(pieces)}"'
+
+
+def _in_f_string(text: str) -> str:
+    return escaped(text).replace("{", "{{").replace("}", "}}").replace('"', r"\x22")

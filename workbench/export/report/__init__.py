@@ -1,13 +1,21 @@
 """A trace as one HTML file that needs nothing else."""
 
+from importlib.resources import files
 from os import PathLike
 from pathlib import Path
 
 from workbench.engine.trace.tree import Trace
-from workbench.export.report.page import OPENING, page
+from workbench.export.report.markup import text
+from workbench.export.report.sections import sections
 from workbench.io.staging import staged
 
 __all__ = ["report", "report_path"]
+OPENING = '<!doctype html><html lang="en"><meta name="generator" content="Workbench report">'
+"""How an earlier report is told from a file that must not be replaced."""
+
+_NO_REQUESTS = (
+    "default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'; img-src data: blob:"
+)
 
 
 def report(trace: Trace, path: str | PathLike[str]) -> Path:
@@ -36,3 +44,19 @@ def report_path(path: str | PathLike[str]) -> Path:
 def _is_report(file: Path) -> bool:
     with file.open("rb") as opened:
         return opened.read(len(OPENING)) == OPENING.encode()
+
+
+def page(trace: Trace) -> str:
+    from plotly.offline import get_plotlyjs
+
+    style, script = (
+        files(__package__).joinpath(name).read_text("utf-8") for name in ("page.css", "page.js")
+    )
+    return (
+        f'{OPENING}<meta charset="utf-8">'
+        f'<meta http-equiv="Content-Security-Policy" content="{_NO_REQUESTS}">'
+        '<meta name="viewport" content="width=device-width, initial-scale=1">'
+        f"<title>{text(trace.overview.name)} · Workbench report</title><style>{style}</style>\n"
+        f"<main>{''.join(sections(trace))}</main>\n"
+        f"<script>{get_plotlyjs()}</script><script>{script}</script></html>\n"
+    )
