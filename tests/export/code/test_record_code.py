@@ -54,7 +54,7 @@ class PlantPipeline(records.EskerPipeline):
 
 @pytest.fixture(autouse=True)
 def own_folder_and_registry(monkeypatch, tmp_path):
-    monkeypatch.setattr(records.registry, "_REGISTRY", {})
+    monkeypatch.setattr("workbench.records.define.registry._REGISTRY", {})
     monkeypatch.setattr(sys, "path", list(sys.path))
     monkeypatch.chdir(tmp_path)
     Path("plants.json").write_text('[{"id": "a", "power": "2 MW"}]')
