@@ -38,6 +38,7 @@ from workbench.export.fixtures import FixtureError, FixtureMismatchError
 from workbench.io.folder_lock import FolderLock
 from workbench.io.http import Client
 from workbench.records.catalog.datasets import get_release, list_releases, push
+from workbench.records.define.registry import resolve
 from workbench.records.fixtures import run_fixtures, save_case
 from workbench.records.sources import BulkJsonSource, fetch_rows
 from workbench.timeseries.cache.store import Store
@@ -276,7 +277,7 @@ def read_download():
 @cache
 def tested():
     model = define([], {"note": str})
-    records.registry.resolve(model).defining_file = None  # Its cases go in ./fixtures.
+    resolve(model).defining_file = None  # Its cases go in ./fixtures.
     return model
 
 
