@@ -11,6 +11,7 @@ import workbench as wb
 import workbench.timeseries as ts
 from tests.peer import ask_peer, needs_peer, peer
 from workbench import stepping
+from workbench.engine.tables.copies import buffers
 
 HOURS = pd.date_range("2024-01-01", periods=48, freq="h", tz="UTC", name="datetime")
 FRAME = pd.DataFrame({"a": np.arange(48.0) + 100, "b": np.arange(48.0) % 7}, HOURS)
@@ -168,3 +169,13 @@ def test_epftoolbox2s_steps_are_explained_through_their_twins_and_functions(tmp_
         return cells(wb.trace(pipeline, **DAYS), "d_h-1")
 
     assert ask_peer(look) == {("a", 19), ("b", 19)}
+
+
+def test_the_statements_of_a_function_hold_no_second_copy_of_its_input_or_result():
+    trace = traced(ts.LambdaTransformer(lambda df: df.clip(upper=120)))
+    step = trace["LambdaTransformer"]
+    first, last = step.report.inner_trace
+
+    assert buffers(first.table) == buffers(step.inputs[0].table)
+    assert buffers(last.table) == buffers(step.table)
+    assert (first.table["a"].max(), last.table["a"].max()) == (147, 120)

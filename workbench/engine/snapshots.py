@@ -12,7 +12,7 @@ import pandas as pd
 
 from workbench.engine.codec.spill import SpillFolder
 from workbench.engine.tables.adapter import as_frame, collected, is_from
-from workbench.engine.tables.copies import buffers
+from workbench.engine.tables.copies import buffers, is_shallow_copy
 
 MEMORY_BUDGET = 2 * 1024**3
 """Bytes of intermediate frames, beyond those shared with the sources and the result."""
@@ -113,6 +113,16 @@ class Snapshot:
     def in_memory(self) -> bool:
         return "value" in vars(self)
 
+    def trade(self, frame: Any, equal: Any) -> None:
+        """If it holds `frame`'s memory, hold that of `equal` instead, which has the same cells."""
+        if self.in_memory and is_shallow_copy(self.value, frame):
+            shared = equal.copy(deep=False)
+            shared.attrs = self.value.attrs
+            vars(self).pop("table", None)
+            if self.budget:
+                self.budget.release(self)  # Or a source would keep the other's memory in too.
+            self._counted("value", shared)
+
     def held_by(self, owner: object, name: str) -> None:
         """The owner's cached property of this name may hold tables, and can be worked out again."""
         if self.budget:
@@ -187,6 +197,10 @@ class Budget:
                 self._enter(reference, memory, kept)
             if self.used > self.size:
                 self._make_room()
+
+    def release(self, snapshot: Snapshot) -> None:
+        with self._lock:
+            self._forget(weakref.ref(snapshot))
 
     def note_cache(self, owner: object, name: str) -> None:
         with self._lock:

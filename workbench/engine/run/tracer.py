@@ -11,7 +11,7 @@ import pandas as pd
 
 from workbench.engine.cancel import Cancelled, CancelToken
 from workbench.engine.codec.drained import Drained
-from workbench.engine.context import Report, StepContext, real_context
+from workbench.engine.context import Report, StepContext, current, real_context
 from workbench.engine.outcomes.events import Event, Listener
 from workbench.engine.params.input_files import fingerprint_files
 from workbench.engine.params.keys import fingerprint
@@ -162,9 +162,11 @@ class Tracer:
     def call(self, step: Step) -> Call:
         inputs, columns = self._given(step)
         values = [snapshot.returned for snapshot in inputs]
+        lent: list[Any] = []
 
         def start() -> Any:
-            return step.function(*(_lend(value, step.user_code) for value in values), *columns)
+            lent[:] = (_lend(value, step.user_code) for value in values)
+            return step.function(*lent, *columns)
 
         def finish(value: Any) -> Any:
             if isinstance(value, Iterator):
@@ -174,7 +176,7 @@ class Tracer:
             if lazy := Snapshot.of_lazy(value):
                 return lazy.shown_by(step.display.to_frame)
             is_data = step.user_code and step.kind != "check" and not self.plan.open_ended
-            return share_unchanged(value, values) if is_data else value
+            return _kept(value, inputs, values, lent) if is_data else value
 
         return Call(start, finish)
 
@@ -278,6 +280,23 @@ def _lend(value: Any, to_user_code: bool) -> Any:
     if isinstance(value, Drained):
         return map(private_copy, value) if to_user_code else iter(value)
     return private_copy(value) if to_user_code else value
+
+
+def _kept(returned: Any, inputs: list[Snapshot], values: list[Any], lent: list[Any]) -> Any:
+    """The first and last steps of the user's code then share the frames that the trace has."""
+    running = current()
+    inner = running.report.inner_trace if running else None
+    copies = dict(zip(inputs, lent, strict=True))
+    for step in inner or ():
+        given = step.inputs[0].snapshot if step.kind == "source" and step.inputs else None
+        if step.snapshot and given and given in copies:
+            step.snapshot.trade(copies[given], given.value)
+    # Let go of before the next copy is made.
+    del copies, lent[:]
+    kept = share_unchanged(returned, values)
+    if inner and inner.result_step and inner.result_step.snapshot:
+        inner.result_step.snapshot.trade(returned, kept)
+    return kept
 
 
 def _of_value(function: Any, snapshot: Snapshot, *more: Any) -> Any:

@@ -46,21 +46,23 @@ def _states(before: Any, after: Any) -> NDArray[np.int8]:
 def same_memory(before: pd.Series, after: pd.Series) -> bool:
     if not isinstance(before.dtype, np.dtype) or before.dtype != after.dtype:
         return False
-    return before.to_numpy().__array_interface__ == after.to_numpy().__array_interface__
+    return bool(before.values.__array_interface__ == after.values.__array_interface__)
 
 
 def identical(before: pd.Series, after: pd.Series) -> bool:
     """Whether one column can stand in for the other: the same type and the same bits."""
     if before.dtype != after.dtype or len(before) != len(after):
         return False
-    if same_memory(before, after):
-        return True
     if not isinstance(before.dtype, np.dtype):
         return bool(before.array.equals(after.array))
-    old, new = before.to_numpy(), after.to_numpy()
+    if same_memory(before, after):
+        return True
+    old, new = before.values, after.values
     if old.dtype == object:
         return all(type(a) is type(b) and _equal(a, b) for a, b in zip(old, new, strict=True))
-    return old.tobytes() == new.tobytes()
+    if old.itemsize > 8:  # No integer is as wide as a complex number.
+        return bool(old.tobytes() == new.tobytes())
+    return np.array_equal(old.view(f"u{old.itemsize}"), new.view(f"u{old.itemsize}"))
 
 
 def identical_frames(before: pd.DataFrame, after: pd.DataFrame) -> bool:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from pandas.api.internals import create_dataframe_from_blocks
 
 from workbench.engine.tables.adapter import is_from
 from workbench.engine.tables.cells import identical, same_labels
@@ -31,8 +32,13 @@ def private_copy(value: Any) -> Any:
         except (TypeError, copy.Error):  # A connection or a lock has no copy, and holds no data.
             return value
     # Column by column, so that keeping one changed column does not keep its neighbours alive.
-    columns = [_copy_column(column) for _, column in value.items()]
-    return _assemble(columns, value, value.index.copy(deep=True))
+    blocks = []
+    for position, (_, column) in enumerate(value.items()):
+        cells = _copied_cells(column)
+        block = np.asarray(cells)[None] if isinstance(column.dtype, np.dtype) else cells
+        blocks.append((block, np.array([position])))
+    frame = create_dataframe_from_blocks(blocks, value.index, value.columns)
+    return _labelled(frame, value, value.index.copy(deep=True))
 
 
 def share_unchanged(value: Any, inputs: Sequence[Any]) -> Any:
@@ -43,12 +49,25 @@ def share_unchanged(value: Any, inputs: Sequence[Any]) -> Any:
     earlier = next((frame for frame in frames if same_labels(frame.index, value.index)), None)
     if earlier is None:
         return private_copy(value)
-    columns = []
+    # Positions stand in for labels, which may repeat.
+    rows, columns = pd.RangeIndex(len(value)), {}
+    given = [column for _, column in earlier.set_axis(rows).items()]
     positions = match_labels(earlier.columns, value.columns)
-    for (_, column), position in zip(value.items(), positions, strict=True):
-        old = earlier.iloc[:, position] if position >= 0 else None
-        columns.append(old if old is not None and identical(old, column) else _copy_column(column))
-    return _assemble(columns, value, earlier.index)
+    for at, ((_, column), old) in enumerate(zip(value.items(), positions, strict=True)):
+        if old >= 0 and identical(given[old], column):
+            columns[at] = given[old]
+        else:
+            columns[at] = pd.Series(_copied_cells(column), rows, column.dtype, copy=False)
+    return _labelled(pd.DataFrame(columns, index=rows, copy=False), value, earlier.index)
+
+
+def is_shallow_copy(one: Any, other: Any) -> bool:
+    """Whether both are frames with the same labels, over the same blocks of memory."""
+    return (
+        type(one) is type(other) is pd.DataFrame
+        and all(map(same_labels, one.axes, other.axes))
+        and buffers(one) == buffers(other)
+    )
 
 
 def buffers(table: Any) -> dict[int, int]:
@@ -95,20 +114,16 @@ def _blocks(array: Any) -> Iterator[tuple[int, int]]:
         yield from () if parts else [(id(array), array.nbytes)]
 
 
-def _copy_column(column: pd.Series) -> pd.Series:
+def _copied_cells(column: pd.Series) -> Any:
     values = column.array.copy()
     if column.dtype == object:
         for row, cell in enumerate(values):
             if isinstance(cell, list | dict | set | tuple | np.ndarray):
                 np.asarray(values)[row] = copy.deepcopy(cell)
-    return pd.Series(values, index=column.index, dtype=column.dtype, copy=False)
+    return values
 
 
-def _assemble(columns: list[pd.Series], like: pd.DataFrame, index: pd.Index) -> pd.DataFrame:
-    # Positions stand in for labels, which may repeat.
-    rows = pd.RangeIndex(len(index))
-    unlabelled = {position: column.set_axis(rows) for position, column in enumerate(columns)}
-    frame = pd.DataFrame(unlabelled, index=rows, copy=False)
+def _labelled(frame: pd.DataFrame, like: pd.DataFrame, index: pd.Index) -> pd.DataFrame:
     frame.index, frame.columns = index, like.columns.copy(deep=True)
     frame.attrs = copy.deepcopy(like.attrs)
     return frame

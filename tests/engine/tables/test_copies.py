@@ -1,0 +1,39 @@
+"""The copies that keep a trace safe from user code."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from workbench.engine.tables.copies import private_copy, share_unchanged
+
+TIMES = pd.date_range("2024-01-01", periods=2)
+EVERY_TYPE = pd.DataFrame(
+    {
+        "float": [0.0, np.nan],
+        "complex": [1j, 2],
+        "flag": [True, False],
+        "nullable": pd.array([1, None]),
+        "text": ["a", "b"],
+        "objects": pd.Series(["a", "b"], dtype=object),
+        "lists": [[1], [2]],
+        "kind": pd.Categorical(["a", "b"]),
+        "naive": TIMES,
+        "zoned": TIMES.tz_localize("Europe/Warsaw"),
+        "period": TIMES.to_period(),
+        "lasting": TIMES - TIMES[0],
+    }
+)
+
+
+@pytest.mark.parametrize("frame", [EVERY_TYPE, EVERY_TYPE[:0], EVERY_TYPE[[]]])
+def test_a_copy_keeps_every_type(frame):
+    pd.testing.assert_frame_equal(private_copy(frame), frame)
+    pd.testing.assert_frame_equal(share_unchanged(private_copy(frame), [frame]), frame)
+
+
+def test_a_column_is_shared_only_if_every_bit_is_the_same():
+    given = pd.DataFrame({"same": [0.0, np.nan], "signed": [0.0, 1.0]})
+
+    kept = share_unchanged(given.copy().assign(signed=[-0.0, 1.0]), [given])
+
+    assert [np.shares_memory(kept[name], given[name]) for name in given] == [True, False]
