@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta, tzinfo
 from enum import StrEnum
+from functools import cached_property
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -88,7 +89,7 @@ class TimePartition(Partition):
             )
         return cls(key, next(unit for unit, size in _KEY_LENGTHS.items() if size == len(key)))
 
-    @property
+    @cached_property
     def key(self) -> str:
         return self.value.isoformat()[: _KEY_LENGTHS[self.granularity]]
 
@@ -237,6 +238,8 @@ def _converted(moment: datetime, zone: tzinfo) -> datetime:
 
 def _number(value: Moment, unit: TimeGranularity) -> int:
     """Periods are numbered consecutively, which makes calendar arithmetic plain addition."""
+    if unit is DAY and type(value) is date:
+        return value.toordinal()
     moment = _wall_clock(value, "UTC" if unit is HOUR else None)
     if unit is HOUR:
         return moment.toordinal() * 24 + moment.hour
