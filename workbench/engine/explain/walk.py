@@ -104,13 +104,14 @@ class _Walk:
         return [*(origin for found in listed for origin in found), *self.whole_inputs]
 
     def _links(self, cells: Cells) -> list[Link]:
-        """Those that lead out of an inner trace end there, when it is asked by itself."""
+        """Those that speak of these cells. In an inner trace asked by itself, none leads out."""
         step, links = cells.step, cells.step.links.of(cells.column)
-        return [k for k in links if k.role == "value" and step.linked(k.input) in self.steps]
+        links = [k for k in links if k.role == "value" and step.linked(k.input) in self.steps]
+        return [k for k in links if k.rows is None or len(k.rows.covered(cells.rows)[0])]
 
-    def _unlinked(self, cells: Cells) -> Positions:
+    def _unlinked(self, cells: Cells, links: Sequence[Link]) -> Positions:
         rows = cells.rows
-        for link in self._links(cells):
+        for link in links:
             spoken_of = rows if link.rows is None else link.rows.covered(rows)[0]
             rows = rows[:0] if len(spoken_of) == len(rows) else np.setdiff1d(rows, spoken_of, True)
         return rows
@@ -118,11 +119,12 @@ class _Walk:
     def _follow(self, cells: Cells) -> None:
         step, column, rows = cells
         self.met.append(cells)
-        for link in self._links(cells):
+        links = self._links(cells)
+        for link in links:
             if link.fault:
                 raise ValueError(link.fault)
             self.want(cells_read(step, link, column, rows), self.depths[step, column] + 1)
-        if not len(unlinked := self._unlinked(cells)):
+        if not len(unlinked := self._unlinked(cells, links)):
             return
         if _is_source(step):
             self.sources.append(cells._replace(rows=unlinked))
@@ -136,7 +138,8 @@ class _Walk:
 
     def hops(self, cells: Cells) -> Iterator[Hop]:
         step, rows = cells.step, cells.rows
-        links, unlinked = self._links(cells), self._unlinked(cells)
+        links = self._links(cells)
+        unlinked = self._unlinked(cells, links)
         if len(unlinked) and _is_source(step):
             found = cells._replace(rows=unlinked)
             yield self._hop(found, int(unlinked[0]), describe_origins(found))
@@ -156,8 +159,7 @@ class _Walk:
             span = f"{place(index[cells.rows[0]])} to {place(index[cells.rows[-1]])}"
             about = f"; at {place(index[row])}" if said else ""
             said = f"{len(cells.rows):,} cells, {span}{about}: {said or 'unchanged'}"
-        used = (k for k in links if k.rows is None or len(k.rows.covered(cells.rows)[0]))
-        exact = all(link.exact and link.rows is not None for link in used)
+        exact = all(link.exact and link.rows is not None for link in links)
         yield self._hop(cells, row, said or "unchanged", exact=exact, passed_on=not len(changed))
 
     def _hop(

@@ -189,7 +189,9 @@ class Rows:
 def distinct(rows: Positions) -> Positions:
     """Rising, and each once. `np.unique` hashes, which is slower on rows that are nearly sorted."""
     rows = np.sort(rows)
-    return rows[np.diff(rows, prepend=-2) > 0]
+    first = np.ones(len(rows), bool)
+    first[1:] = rows[1:] > rows[:-1]
+    return rows[first]
 
 
 def _positions(values: ArrayLike) -> Positions:

@@ -1,6 +1,6 @@
 """Statistics of each row's whole day."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from typing import Annotated, Literal
@@ -15,7 +15,7 @@ from workbench.engine.params.component import Names, component, one_or_many
 from workbench.engine.tables.column_errors import require_columns
 from workbench.engine.wording import count
 from workbench.timeseries.size_limit import require_room
-from workbench.timeseries.time.clock import DAY, NO_TIME, SECOND, Mask, to_index, to_instants
+from workbench.timeseries.time.clock import DAY, NO_TIME, SECOND, Mask, to_instants
 from workbench.timeseries.time.durations import parse_day_step
 from workbench.timeseries.time.reach import OWN_DAY, Reach
 from workbench.timeseries.transformers.base import Transformer
@@ -113,29 +113,34 @@ def _statistics_links(
     holes = np.flatnonzero(empty[rows])
     hole_bounds = holes.searchsorted(bounds)
     holed, whole = np.diff(hole_bounds) > 0, days_with_every_slot(slots)
+    dates = clock.days.astype("M8[D]").tolist()
     by_day = {
-        "date": np.array(
-            to_index(clock.days * DAY, None).strftime("%d %b %Y").str.lstrip("0"), object
-        ),
+        "date": np.array([f"{date.day} {date:%b %Y}" for date in dates], object),
         "periods": words(partial(say_periods, length=slots.slot_length), np.diff(bounds)),
         "slots": words(partial(count, noun="slot"), np.diff(hole_bounds)),
     }
 
-    def link(columns: Columns, chosen: Mask, reads: Rows | None, text: str) -> Link:
+    def on_days(chosen: Mask, *told: str) -> Callable[[Columns, Rows | None, str], Link]:
         at = np.flatnonzero(chosen[clock.day_position])
         day = clock.day_position[at]
-        facts = {name: fact[day] for name, fact in by_day.items() if f"{{{name}}}" in text}
-        found = frames.link(columns, at, reads and Rows.take(day).then(reads), text, **facts)
-        return replace(found, meant_ahead=True)
+        facts = {name: by_day[name][day] for name in told}
+
+        def link(columns: Columns, reads: Rows | None, text: str) -> Link:
+            found = frames.link(columns, at, reads and Rows.take(day).then(reads), text, **facts)
+            return replace(found, meant_ahead=True)
+
+        return link
 
     every: Columns = dict.fromkeys(written.values(), (old,))
     gaps = Rows.windows(hole_bounds[:-1], hole_bounds[1:], rows[holes])
-    yield link(every, holed, gaps, "empty: {column} is empty in {slots} of the day, first {row}")
-    yield link(every, ~holed & ~whole, None, "empty: {date} has rows for only {periods}")
+    with_holes, short = on_days(holed, "slots"), on_days(~holed & ~whole, "date", "periods")
+    yield with_holes(every, gaps, "empty: {column} is empty in {slots} of the day, first {row}")
+    yield short(every, None, "empty: {date} has rows for only {periods}")
+    complete = on_days(~holed & whole, "date", "periods")
     for statistic, new in written.items():
         starts = bounds[1:] - 1 if statistic == "last" else bounds[:-1]
         said = statistic + " of {periods} of {column} on {date}"
-        yield link({new: (old,)}, ~holed & whole, Rows.windows(starts, bounds[1:], rows), said)
+        yield complete({new: (old,)}, Rows.windows(starts, bounds[1:], rows), said)
     if "last" in written:
         # It is given only for a day that has all its values.
         day = Rows.take(clock.day_position).then(Rows.windows(bounds[:-1], bounds[1:], rows))
