@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from workbench.engine.plan.captions import Code
 from workbench.io.secrets import mask
+from workbench.stepping.syntax.secret_literals import Cover, covers_in
 
 
 class Point(NamedTuple):
@@ -32,11 +33,11 @@ class SourceFile:
 
     @cached_property
     def masked(self) -> str:
-        return masked_lines(self.text)
+        return "\n".join(self._shown(line) for line in range(1, len(self.lines) + 1))
 
     def code(self, start: Point, end: Point) -> Code:
         """Its characters are counted in the masked text."""
-        lines = [mask(line) for line in self.lines[start.line - 1 : end.line]]
+        lines = [self._shown(line) for line in range(start.line, end.line + 1)]
         first, last = self._character(start), self._character(end)
         lines[-1] = lines[-1][:last]
         lines[0] = lines[0][first:]
@@ -52,7 +53,19 @@ class SourceFile:
             line, offset = line + 1, 0
 
     def _character(self, point: Point) -> int:
-        return len(mask(self.lines[point.line - 1].encode()[: point.offset].decode()))
+        return len(self._shown(*point))
+
+    def _shown(self, line: int, offset: int | None = None) -> str:
+        """A line, or the start of one, with its secrets masked."""
+        text = self.lines[line - 1].encode()[:offset]
+        for start, stop, cover in self._covers.get(line, ()):
+            if offset is None or start < offset:
+                text = text[:start] + cover + text[stop:]
+        return mask(text.decode())
+
+    @cached_property
+    def _covers(self) -> dict[int, list[Cover]]:
+        return covers_in(self.text)
 
 
 @dataclass(eq=False)
@@ -81,7 +94,7 @@ class Site:
     changes: tuple[str, ...] = ()
     """For an `if` or a loop: the variables that it may set or add to, and `return` if it may."""
     guards: tuple["Site", ...] = ()
-    """For a statement: the `if` statements around it."""
+    """The `if` statements around it."""
     is_needed: bool = True
     """Whether an operation takes its value. If none does, holding it would delay its end."""
     depth: int = 0
