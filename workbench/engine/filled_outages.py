@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from workbench.engine.links.paths import columns_needed
+from workbench.engine.explain.sentences import Cells, cells_read
+from workbench.engine.links.paths import columns_needed, lies_within
 from workbench.engine.links.rows import Rows, distinct
 from workbench.engine.tables.cells import CHANGED, EMPTIED, Positions, compare_cells, same_memory
 from workbench.engine.tables.gaps import find_gaps
@@ -52,13 +53,33 @@ def find_filled(trace: "Trace", blame: Callable[..., str]) -> list[FilledOutage]
             continue
         result = trace.result_step
         needed = needed or (columns_needed(result) if result and result.shape else {})
-        filled = [(step.columns.get_loc(column), rows) for column, *_, rows in outages]
-        counts, exact = _count_final_cells(step, filled, needed)
+        filled = [_as_filled(step, step.columns.get_loc(name), rows) for name, *_, rows in outages]
+        counts, exact = np.zeros(len(filled), np.intp), np.ones(len(filled), bool)
+        for filler in dict.fromkeys(cells.step for cells in filled):
+            own = [at for at, cells in enumerate(filled) if cells.step is filler]
+            cells = [(filled[at].column, filled[at].rows) for at in own]
+            counts[own], exact[own] = _count_final_cells(filler, cells, needed)
         for number, (column, origin, start, end, rows) in enumerate(outages):
             blamed = blame(step.baseline, origin, start, end)
             counted = len(rows), int(counts[number]), bool(exact[number])
             found.append(FilledOutage(column, start, end, blamed, step.name, *counted))
     return found
+
+
+def _as_filled(step: "StepRecord", column: int, rows: Positions) -> Cells:
+    """The same cells where they were filled inside the step, which may go on to use them."""
+    cells = Cells(step, column, rows)
+    while True:
+        links = [link for link in cells.step.links.of(cells.column) if link.role == "value"]
+        if len(links) != 1 or not (link := links[0]).rows:
+            return cells
+        read = cells_read(cells.step, link, cells.column, cells.rows)
+        if len(read) != 1 or not (link.carries or link.rows.is_same) or link.rows.gathers:
+            return cells
+        is_own = read[0].name == cells.name or read[0].step.table.shape[1] == 1
+        if not (is_own and lies_within(read[0].step, step)) or pd.isna(read[0].values).any():
+            return cells
+        cells = read[0]
 
 
 def _count_final_cells(
