@@ -69,5 +69,30 @@ def test_what_is_changed_out_of_sight_may_hold_any_field(transform):
     assert EVERY in field_flow(transform, object)["x"].values
 
 
+def through_a_pop(raw):
+    fields = {"x": 1}
+    if raw["a"]:
+        fields.pop("x")
+    return {"x": fields.get("x")}
+
+
+def through_a_pop_from_the_row(raw):
+    if raw["a"]:
+        _ = raw.pop("x", None)
+    return raw
+
+
+def through_a_clear(raw):
+    fields = {"x": 1}
+    if raw["a"]:
+        fields.clear()
+    return fields
+
+
+@pytest.mark.parametrize("transform", [through_a_pop, through_a_pop_from_the_row, through_a_clear])
+def test_a_test_that_removes_a_field_is_its_condition(transform):
+    assert field_flow(transform, object)["x"].conditions == {"a"}
+
+
 def test_a_field_beside_it_keeps_its_own():
     assert field_flow(from_an_earlier_row, object)["y"].values == {"b"}

@@ -214,6 +214,12 @@ def count_of_chosen_rows(df):
 
 
 @way
+def array_divided_by_a_count(df):
+    chosen = df[df.b > 6]
+    return df.assign(x=np.arange(3) / len(chosen))
+
+
+@way
 def array_filled_in_a_loop(df):
     filled = np.zeros(3)
     for at in range(3):
@@ -296,4 +302,4 @@ def test_a_check_of_the_data_leaves_the_steps_after_it_exact(frame):
 
     why = wb.trace(checked, frame).explain("x", 2)
 
-    assert (why.exact, [cell.value for cell in why.origins]) == (True, [3.0])
+    assert (why.exact, [cell.value for cell in why.origins if cell.column]) == (True, [3.0])

@@ -107,7 +107,7 @@ class Watch:
     @property
     def overwritten(self) -> bool:
         """Whether a write went past pandas, and so into the copy too."""
-        return any(hash(cells.tobytes()) != digest for cells, digest in self._sample)
+        return any(_digest(cells, gaps) != digest for cells, gaps, digest in self._sample)
 
     def holds_for(self, value: Any) -> bool:
         kept = self.kept
@@ -176,10 +176,20 @@ def _buffers(values: Any) -> Iterator[Any]:
     return (each for each in held if isinstance(each, np.ndarray) and each.ndim)
 
 
-def _sample(table: Any) -> list[tuple[Any, int]]:
-    stride = table.size // SAMPLED_CELLS + 1
-    buffers = (each for block in table._mgr.blocks for each in _buffers(block.values))
-    return [(cells, hash(cells.tobytes())) for cells in (each[..., ::stride] for each in buffers)]
+def _sample(table: Any) -> list[tuple[Any, Any, int]]:
+    stride, found = table.size // SAMPLED_CELLS + 1, []
+    for block in table._mgr.blocks:
+        mask = getattr(block.values, "_mask", None)
+        for buffer in _buffers(block.values):
+            cells = buffer[..., ::stride]
+            gaps = None if mask is None or buffer is mask else mask[::stride]
+            found.append((cells, gaps, _digest(cells, gaps)))
+    return found
+
+
+def _digest(cells: Any, gaps: Any) -> int:
+    """pandas itself writes to the memory behind an empty cell, as in `cumsum`."""
+    return hash((cells if gaps is None else cells[~gaps]).tobytes())
 
 
 def _fitted(estimator: Any) -> list[Any]:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import replace
 from functools import cache, partial
 from typing import TYPE_CHECKING, Any
 
@@ -12,8 +13,8 @@ from workbench.engine.explain import locating
 from workbench.engine.explain.explanation import Explanation, Hop, Origin, place
 from workbench.engine.explain.origins import describe_origins, origins_of
 from workbench.engine.explain.sentences import Cells, cells_read, sentence_for, unchanged_rows
-from workbench.engine.links import Link
-from workbench.engine.links.paths import column_name
+from workbench.engine.links import Link, index_level
+from workbench.engine.links.paths import column_name, is_renumbered
 from workbench.engine.links.rows import distinct
 from workbench.engine.tables.cells import Positions
 from workbench.engine.tables.copies import private_copy
@@ -70,6 +71,11 @@ def _choosers(cells: Cells) -> Iterator[Cells]:
         for link in cells.step.links.of(column):
             if link.role == "condition":
                 yield from cells_read(cells.step, link, column, cells.rows)
+    step, index = cells.step, index_level()
+    if cells.column == index and step.code and is_renumbered(step):
+        # A new number says nothing of its row, which is there for all that chose it earlier.
+        for link in step.links.carrying:
+            yield from cells_read(step, replace(link, columns={index: (index,)}), index, cells.rows)
 
 
 class _Walk:

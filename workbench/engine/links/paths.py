@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pandas as pd
 
+from workbench.engine.links.link import index_level
 from workbench.engine.links.rows import Rows
 
 if TYPE_CHECKING:
@@ -59,6 +60,13 @@ def columns_needed(result: "StepRecord") -> dict["StepRecord", set[int]]:
                 for given in step.reads:
                     needed[given].update(range(len(given.columns)))
     return needed
+
+
+def is_renumbered(step: "StepRecord") -> bool:
+    """Whether the step gave its rows new numbers as their labels."""
+    links = step.links.of(index_level())
+    is_new = bool(links) and not any(link.columns[index_level()] for link in links)
+    return is_new and isinstance(step.table.index, pd.RangeIndex)
 
 
 def column_name(table: pd.DataFrame, column: int) -> Hashable:

@@ -1,6 +1,6 @@
 """The time that each row of each step stands for, whether or not its index says."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -42,6 +42,13 @@ class RowTimes:
             return np.full(len(given.table), -np.inf), np.full(len(step.table), -np.inf)
         return _on_one_clock(self._times[given], self._times[step], step.timezone)
 
+    def moves(self, step: "StepRecord") -> bool:
+        """Whether it gives some of the rows that it carries on an earlier time."""
+        for link in step.links.carrying[:1]:
+            before, own = self.on_one_clock(step.linked(link.input), step)
+            return bool(link.rows and (link.rows.largest(before) > own).any())
+        return False
+
     def _go_on(self, step: "StepRecord", by_column: bool) -> None:
         if step in self:
             return
@@ -49,10 +56,23 @@ class RowTimes:
             self._times[step] = self._with_bins(step, self._labels[step])
             return
         self._from_links(step, step.links.carrying)
-        if by_column and step not in self:
-            found = [pd.DatetimeIndex(c) for _, c in step.table.items() if c.dtype.kind == "M"]
-            if found:
-                self._times[step] = max(found, key=_orderliness)
+        if (moved := self._moved_column(step)) is not None:
+            self._times[step] = moved
+        if by_column and step not in self and (found := _time_columns(step)):
+            self._times[step] = max(found.values(), key=_orderliness)
+
+    def _moved_column(self, step: "StepRecord") -> pd.DatetimeIndex | None:
+        """The column that held the rows' times, if the step has put other times in its place."""
+        link = next((k for k in step.links.carrying[:1] if k.rows and k.rows.is_same), None)
+        if not link or (given := step.linked(link.input)) not in self or given in self._labels:
+            return None
+        before, after = _time_columns(given), _time_columns(step)
+        own = _microseconds(self._times[given])
+        for name, new in after.items():
+            old = before.get(name)
+            if old is not None and np.array_equal(_microseconds(old), own) and _is_moved(old, new):
+                return new
+        return None
 
     def _with_bins(self, step: "StepRecord", labels: pd.DatetimeIndex) -> pd.DatetimeIndex:
         link = next((k for k in step.links.carrying if step.linked(k.input) in self), None)
@@ -105,6 +125,20 @@ def _labels(step: "StepRecord") -> pd.DatetimeIndex | None:
         if isinstance(level, pd.DatetimeIndex | pd.PeriodIndex):
             return level if isinstance(level, pd.DatetimeIndex) else level.to_timestamp()
     return None
+
+
+def _time_columns(step: "StepRecord") -> dict[Hashable, pd.DatetimeIndex]:
+    table = step.table
+    places = (at for at, dtype in enumerate(table.dtypes) if dtype.kind == "M")
+    return {table.columns[at]: pd.DatetimeIndex(table.iloc[:, at]) for at in places}
+
+
+def _is_moved(old: pd.DatetimeIndex, new: pd.DatetimeIndex) -> bool:
+    """Times that are put in bins, cut to their dates or given a zone stand for what they did."""
+    if (old.tz is None) != (new.tz is None) or not (old != new)[old.notna()].all():
+        return False
+    is_dated = new.is_normalized and new.equals(old.normalize())
+    return old.nunique() == new.nunique() and not is_dated
 
 
 def _orderliness(times: pd.DatetimeIndex) -> float:

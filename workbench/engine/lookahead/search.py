@@ -1,7 +1,7 @@
 """Following look-ahead through a trace, by its links."""
 
 from collections import Counter
-from collections.abc import Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -10,12 +10,13 @@ import numpy as np
 import pandas as pd
 
 from workbench.engine import context
-from workbench.engine.links import Link, Rows, index_level
-from workbench.engine.links.paths import columns_needed, outermost
+from workbench.engine.links import INNER, Link, Rows, index_level
+from workbench.engine.links.paths import columns_needed, is_renumbered, outermost
 from workbench.engine.links.rows import Floats
 from workbench.engine.lookahead.leads import Cause, Leads, combined, through
 from workbench.engine.lookahead.results import Lookahead, Lookaheads
 from workbench.engine.lookahead.row_times import RowTimes
+from workbench.engine.tables.cells import compare_arrays
 
 if TYPE_CHECKING:
     from workbench.engine.trace.step_record import StepRecord
@@ -40,21 +41,54 @@ def lookahead_at(result: "StepRecord") -> Lookaheads:
     times = RowTimes(list(needed))
     if result not in times:
         return Lookaheads(unprobed={result.name: "its rows have no times, as index or column."})
+    leads = _leads_of_last(needed, times, context.progress)
+    context.progress(1.0)
+    named = [(name, leads[at]) for at, name in enumerate(result.columns)]
+    unseen = {step for _, found in named for step in found.unseen}
+    unprobed = {outermost(s, result).name: _why_unseen(s) for s in reversed(needed) if s in unseen}
+    items = (item for name, found in named for item in _items(name, found, result))
+    return Lookaheads(items, dict(reversed(unprobed.items())))
+
+
+def _leads_of_last(
+    needed: Mapping["StepRecord", set[int]],
+    times: RowTimes,
+    progress: Callable[[float, str], None] = lambda *_: None,
+) -> _ByColumn:
     leads: dict[StepRecord, _ByColumn] = {}
     readers = Counter(given for step in needed for given in step.reads)
     for done, (step, columns) in enumerate(needed.items()):
-        context.progress(done / len(needed), f"Looking at {step.name}")
+        progress(done / len(needed), f"Looking at {step.name}")
         leads[step] = _StepLeads(step, leads, times).of(columns)
         readers.subtract(step.reads)
         for given in step.reads:
             if not readers[given]:
                 leads.pop(given, None)
-    context.progress(1.0)
-    named = [(name, leads[result][at]) for at, name in enumerate(result.columns)]
-    unseen = {step for _, found in named for step in found.unseen}
-    unprobed = {outermost(s, result).name: _why_unseen(s) for s in reversed(needed) if s in unseen}
-    items = (item for name, found in named for item in _items(name, found, result))
-    return Lookaheads(items, dict(reversed(unprobed.items())))
+    return leads[step]
+
+
+def _leaks_inside(source: "StepRecord", columns: set[int]) -> _ByColumn:
+    """Those of its own recorded code. It may move all times, since it says what they are."""
+    inner = source.report.inner_trace
+    if not (inner and (made := inner.result_step) and made.code and made.shape):
+        return {}
+    needed = columns_needed(made)
+    if made not in (times := RowTimes(list(needed))):
+        return {}
+    leads, found = _leads_of_last(needed, times), _ByColumn()
+    causes = {cause for each in leads.values() for cause in each.by_cause}
+    moves = {cause for cause in causes if times.moves(cause.step)}
+    for column in columns:
+        parts = [Leads(np.zeros(len(source.table)))]
+        for link in source.links.of(column):
+            for own in (leads[at] for at in link.columns[column] if at in leads):
+                for cause in (each for each in own.by_cause if each not in moves):
+                    if link.input == INNER and link.rows:
+                        lead = link.rows.largest(own.by_cause[cause])
+                        parts.append(Leads(lead, {cause: lead}) if (lead > 0).any() else parts[0])
+        if parts[1:]:
+            found[column] = combined(parts, len(source.table))
+    return found
 
 
 class _StepLeads:
@@ -69,7 +103,8 @@ class _StepLeads:
 
     def of(self, columns: set[int]) -> _ByColumn:
         if self.step.is_source:
-            return dict.fromkeys([None, *columns], Leads(np.zeros(self.height)))
+            fetched = dict.fromkeys([None, *columns], Leads(np.zeros(self.height)))
+            return fetched | _leaks_inside(self.step, columns)
         choosing = [part for link in self.step.links.of(None) for part in self._read(link, None)]
         kept = [self._move(link, None) for link in self.step.links.carrying]
         whole_row = self._combine([*choosing, *filter(None, kept)])
@@ -87,7 +122,35 @@ class _StepLeads:
                 parts += filter(None, [self._move(link, None)])
         if column >= 0 and not self._is_seen(links, column):
             parts += [*self._earlier_self(column), self._unseen]
+        elif column >= 0 and self._is_chosen_unseen:
+            parts.append(self._unseen)
+        if self.step.code and self._goes_by_place(links, column):
+            parts.append(self._of_places())
         return self._combine(parts)
+
+    @cached_property
+    def _is_chosen_unseen(self) -> bool:
+        choosing = (k for k in self.step.links.of(None) if k.columns[None] and not k.carries)
+        return bool(self.step.code) and any(map(self._is_vague, choosing))
+
+    def _goes_by_place(self, links: list[Link], column: int) -> bool:
+        """As new row numbers do, or a `range` that is made a column."""
+        if column < 0:
+            return column == index_level(0) and is_renumbered(self.step)
+        if len(links) != 1 or links[0].columns[column]:
+            return False
+        cells = self.step.table.iloc[:, column].array
+        in_place = any(rows and rows.is_same for rows in self.carrying.values())
+        return in_place and bool(compare_arrays(cells[1:], cells[:-1]).any())
+
+    def _of_places(self) -> Leads:
+        """After a sort, a row's place tells of all the rows that came to stand before it."""
+        own = self.times.on_one_clock(self.step, self.step)[1]
+        if not _was_sorted(self.step):
+            return Leads(np.zeros(self.height))
+        lead = np.maximum.accumulate(own) - np.where(own > -np.inf, own, np.inf)
+        ahead = {Cause(self.step, False): np.where(lead > 0, lead, -np.inf)}
+        return Leads(lead, ahead if (lead > 0).any() else {})
 
     def _is_seen(self, links: list[Link], column: int) -> bool:
         """What a link only assumes is made good by a possible one, such as one from a trial."""
@@ -147,6 +210,17 @@ class _StepLeads:
         if (key := tuple(dict.fromkeys(parts))) not in self._combined:
             self._combined[key] = combined(key, self.height)
         return self._combined[key]
+
+
+def _was_sorted(step: "StepRecord") -> bool:
+    """Whether its rows are in an order that some step took from their cells."""
+    while not step.is_source and (link := next(iter(step.links.carrying), None)):
+        taken = link.rows.taken if link.rows else None
+        is_moved = taken is not None and (np.diff(taken[taken >= 0]) < 0).any()
+        if is_moved and step.kind != "join" and any(k.columns[None] for k in step.links.of(None)):
+            return True
+        step = step.linked(link.input)
+    return False
 
 
 def _is_calendar(step: "StepRecord", column: int | None) -> bool:

@@ -42,6 +42,8 @@ class Alignment:
     matched: bool = True
     inferred: bool = False
     """The rows were matched by their key, labels or values, since no exact link says."""
+    rebuilt: bool = False
+    """Exact links say that its rows are none of the earlier ones, as in a summary."""
 
     @property
     def compares_cells(self) -> bool:
@@ -82,6 +84,8 @@ def align(earlier: "StepRecord", step: "StepRecord") -> Alignment:
     if step.kind == "check":
         return Alignment(np.arange(after.shape[1]), None)
     alignment = align_rows(before, after, carried_from(step, earlier))
+    if not alignment.matched and _is_exact(step):
+        return replace(alignment, rebuilt=True)
     gone = set(range(before.shape[1])) - set(alignment.columns.tolist())
     if alignment.inferred or not alignment.compares_cells or not gone:
         return alignment
@@ -91,6 +95,12 @@ def align(earlier: "StepRecord", step: "StepRecord") -> Alignment:
         if (earlier, int(columns[new])) not in cells_behind(step, new):
             columns[new] = -1
     return replace(alignment, columns=columns)
+
+
+def _is_exact(step: "StepRecord") -> bool:
+    inside = step.report.inner_trace.walk() if step.report.inner_trace else ()
+    linked = (each for each in (step, *inside) if each.inputs and each.shape)
+    return all(each.links.exact and each.links.stated for each in linked)
 
 
 def align_rows(before: pd.DataFrame, after: pd.DataFrame, carried: Carried | None) -> Alignment:
@@ -183,7 +193,9 @@ class Diff:
             said.append(("grid", f"regridded {duration(spacings[0])} → {duration(spacings[1])}"))
         if grouped := self.grouped:
             said.append(("grid", f"{count(grouped[0], 'row')} into {count(grouped[1], 'group')}"))
-        if not self.matched:
+        if self.alignment.rebuilt:
+            said.append(("grid", "reshaped or summarised into new rows"))
+        elif not self.matched:
             said.append(("unmatched", "rows could not be matched"))
         rows = (0, 0) if spacings else (self.rows_added, self.rows_removed)
         for kind, sign, columns, row_count in (

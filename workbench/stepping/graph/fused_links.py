@@ -59,7 +59,7 @@ class Fusion:
             for node in (*self.fused, self.root)
             if (operation := node.operation) and not _overwritten(node)
             for finding in _guarded(partial(rules.findings_of, operation)) or ()
-            if not (finding.kind == "unmatched" and self._fills(node))
+            if not (finding.kind == "unmatched" and (node.is_filled or self._fills(node)))
             and not (finding.kind == "no_rows" and self.is_aside)
         ]
 
@@ -89,16 +89,18 @@ class Fusion:
         if (operation := node.operation) is None or _overwritten(node):
             return None
         stated = _guarded(partial(rules.links_of, operation))
-        if stated is None or not (node.recipe and node.recipe.unseen):
+        if stated is None or not (node.recipe and (node.recipe.unseen or node.chosen_by)):
             return stated
         made: list[int | None] = list(range(node.table.shape[1]))
         if _MOVING.fullmatch(node.recipe.name):
             passed_on = (link for link in stated if isinstance(link, Link) and link.carries)
             carried = {column for link in passed_on for column in link.columns}
             made = [at for at in made if at not in carried]
-        hidden = range(len(node.recipe.operands), len(node.reads))
-        role: Role = "value" if made else "condition"
-        return stated + [replace(_guess(node, at, made or [None]), role=role) for at in hidden]
+        # A test is a guess too, since nothing tells what the other branch would have made.
+        for at in range(len(node.recipe.operands), len(node.reads)):
+            role: Role = "value" if made and at < len(node.recipe.nodes) else "condition"
+            stated = [*stated, replace(_guess(node, at, made or [None]), role=role)]
+        return stated
 
     def _of(self, node: Node) -> Links:
         """Links from a fused node to the step's inputs."""

@@ -89,6 +89,10 @@ class Node:
     """For a table: 1 or 2."""
     overwritten: bool = False
     """Its snapshot was written to, and proves nothing any more."""
+    chosen_by: tuple["Node", ...] = ()
+    """What the `if` statements read that let it be made."""
+    is_filled: bool = False
+    """A later operation fills its gaps."""
     record: StepRecord | None = None
     run: object = None
     """Stands for the recording that has `record`."""
@@ -102,7 +106,7 @@ class Node:
 
     @property
     def reads(self) -> tuple["Node", ...]:
-        return self.recipe.nodes if self.recipe else ()
+        return (*self.recipe.nodes, *self.chosen_by) if self.recipe else ()
 
     @property
     def table(self) -> pd.DataFrame:

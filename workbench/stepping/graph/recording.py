@@ -49,6 +49,8 @@ class Recording:
         self.keeper = Keeper(trace.budget, tracker)
         self._takes_messages = takes_messages
         self._empty: dict[StepRecord, Fusion] = {}
+        self._stacked: set[StepRecord] = set()
+        """Each `concat` that has rows. It is no mistake that one turn of a loop gave it none."""
         self._notes: dict[str, bool] = {}
         self._lock = threading.RLock()
 
@@ -69,10 +71,11 @@ class Recording:
         if trace.steps:
             self.tell(trace.steps[-1])
         if self._empty and trace.steps:
-            needed = _needed(trace)
+            needed, needed_whole = _needed(trace, set()), _needed(trace, self._stacked)
             while self._empty:
                 record, fusion = self._empty.popitem()
-                fusion.is_aside = record not in needed
+                fusion.is_aside = record not in (needed_whole if _is_looped(record) else needed)
+        self._stacked.clear()
         self.keeper.close()
         _mask_again(trace, cache(masked_lines))
         self.is_over, self.raised, self.root.is_open = True, None, False
@@ -185,6 +188,8 @@ class Recording:
         record.report = node.report or record.report
         if record.shape and not record.shape[0]:
             self._empty[record] = fusion
+        elif node.recipe and node.recipe.name == "pandas.concat":
+            self._stacked.add(record)
         scope = (node.scope or self.root).nearest_open()
         self.add(record, scope if scope.is_open else self.root, node.site)
         node.record, node.run, node.scope = record, self.token, None
@@ -215,11 +220,16 @@ class Recording:
         return self.bridges[node]
 
 
-def _needed(trace: Trace) -> set[StepRecord]:
+def _is_looped(step: StepRecord) -> bool:
+    return step.parent is not None and (step.parent.kind == "loop" or _is_looped(step.parent))
+
+
+def _needed(trace: Trace, ends: set[StepRecord]) -> set[StepRecord]:
     """The steps behind the result, or else the last step, and behind what was written."""
     needed = {trace.result_step or trace.steps[-1]}
     for step in reversed(list(trace.walk())):
-        needed.update(step.reads if step in needed or step.kind == "output" else ())
+        if step not in ends and (step in needed or step.kind == "output"):
+            needed.update(step.reads)
     return needed
 
 

@@ -47,6 +47,8 @@ class Derived:
     """A loop that was no longer recorded may have put tables in it."""
     is_chosen: bool = False
     """A call picked this very object from among several."""
+    counted: tuple[Node, ...] = ()
+    """The tables whose rows it counts. That matters once it is put in a cell, and not as a size."""
 
 
 class Tracker:
@@ -57,6 +59,8 @@ class Tracker:
         self._plain: dict[int, tuple[Any, Tracked | Derived]] = {}
         self.attributes: dict[tuple[int, str], tuple[int, Tracked | Derived]] = {}
         """As variables are kept, for whole numbers and texts. The key has the object's identity."""
+        self.in_attrs: tuple[Node, ...] = ()
+        """What is behind any table's `attrs`, which pandas copies from one table to the next."""
 
     def get(self, value: Any) -> Tracked | Derived | None:
         found = self._weak.get(id(value)) or self._plain.get(id(value))
@@ -100,6 +104,7 @@ class Tracker:
         self._weak.clear()
         self._plain.clear()
         self.attributes.clear()
+        self.in_attrs = ()
 
 
 def _items(value: Any) -> Iterable[Any]:

@@ -92,6 +92,7 @@ class Activation(Observer):
         helper = Activation(recording, program, scope, self)
         helper.original, helper.call, helper.callback = function, site, callback
         helper.depth, helper.enclosed = self.depth + 1, nodes_of(recording.tracker.get(callee))
+        helper.called_under = self.choosing(site)
         self.helpers.append(helper)
         return helper
 
@@ -337,7 +338,7 @@ class Activation(Observer):
         if self.caller:
             own = {*self.original.__code__.co_varnames, *self.original.__code__.co_cellvars}
             self.caller.variables |= {k: v for k, v in self.variables.items() if k not in own}
-            self.tested, self.decided = {}, {}
+            self.tested, self.decided, self.called_under = {}, {}, ()
             self.variables, self.made, self.assigned = {}, [], []
         if self.original and recording.effort.operations > self._began:
             recording.idle[self.original.__code__] = 0

@@ -52,6 +52,15 @@ def nodes_of(*slots: Any) -> tuple[Node, ...]:
     return tuple(dict.fromkeys(node for nodes in found for node in nodes if not node.constant))
 
 
+def counted_by(*slots: Any) -> tuple[Node, ...]:
+    known = (slot.known if type(slot) is Seen else slot for slot in slots)
+    return tuple(dict.fromkeys(n for each in known if type(each) is Derived for n in each.counted))
+
+
+def known_of(*slots: Any) -> Derived:
+    return Derived(nodes_of(*slots), counted=counted_by(*slots))
+
+
 def value_of(slot: Any) -> Any:
     """For a followed value, a copy that must not be changed."""
     if type(slot) is Tracked:

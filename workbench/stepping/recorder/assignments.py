@@ -18,6 +18,8 @@ def store(
 ) -> None:
     """After an assignment to a subscript or attribute; without `stored`, after a `del`."""
     stored = _guarded(now, statement, stored)
+    if "attrs" in (target.name, target.subject and target.subject.name):
+        now.put_in_attrs(*(slot for *_, slot in stored))
     if not is_followed(subject):
         if not target.name:
             now.absorb(subject, key, *(slot for *_, slot in stored))

@@ -5,17 +5,19 @@ import threading
 from collections import ChainMap
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from types import FunctionType
 from typing import Any
 
 from workbench.engine.trace.tree import Trace
+from workbench.stepping.graph.nodes import Node
 from workbench.stepping.graph.recording import Recording
 from workbench.stepping.graph.stand_ins import stand_in
 from workbench.stepping.graph.tracker import Derived, Tracked, Tracker
 from workbench.stepping.operation import UserFunction
 from workbench.stepping.recorder.activation import Activation
-from workbench.stepping.recorder.arguments import Callback, Seen, nodes_of, value_of
+from workbench.stepping.recorder.arguments import Callback, Seen, known_of, nodes_of, value_of
 from workbench.stepping.recorder.assignments import augment, store
 from workbench.stepping.recorder.estimator_stages import stages_of
 from workbench.stepping.recorder.failures import note_raised
@@ -39,7 +41,7 @@ def _shown(method: Callable[[Any, Site, Any], Any]) -> Callable[..., Any]:
             site = self._sites[number]
             slot = method(self, site, value)
             if not (site.is_needed or type(slot) is Tracked):
-                slot = Derived(nodes_of(slot))
+                slot = known_of(slot)
             self._now.slots[site] = slot
         except Exception as error:
             self._now.recording.stumbled(error)
@@ -72,6 +74,11 @@ def _stated(method: Callable[..., None]) -> Callable[..., None]:
     return hook
 
 
+def _tested(slots: list[Any]) -> tuple[Node, ...]:
+    """`if df is not None` reads no cell."""
+    return nodes_of(*(s for s in slots if not (type(s) is Tracked and s.node.is_table)))
+
+
 def entered(activation: Activation, callee: Any) -> Any:
     """A copy of the callable that reports to this activation."""
     activation.code = activation.program.bound_to(Hooks(activation))
@@ -101,6 +108,8 @@ class Hooks:
         parts = [now.take(part) for part in site.parts]
         chosen = (part for part in parts if type(part) is Tracked and part.watch.kept is value)
         slot = next(chosen, None) or now.find(value, site)
+        if parts and kind_of(value) in TABLES:  # `one if test else other`
+            return now.chosen(site, slot, _tested(parts))
         if slot is not value or not parts:
             return slot
         is_display = type(value) in (list, tuple, dict, slice)
@@ -263,11 +272,19 @@ class Hooks:
     @_stated
     def branched(self, site: Site) -> None:
         now = self._now
-        # `if df is not None` reads no cell.
-        read = (now.take(part) for part in site.parts)
-        tested = nodes_of(*(s for s in read if not (type(s) is Tracked and s.node.is_table)))
-        now.tested[site] = tested
+        now.tested[site] = tested = _tested([now.take(part) for part in site.parts])
         now.decide(site.changes, tested)
+
+    @_stated
+    def skipped(self, site: Site) -> None:
+        """In the `else` of an `if` that has none."""
+        now = self._now
+        if tested := now.tested.get(site):
+            for name in site.changes:
+                known = now.variables[name][1] if name in now.variables else None
+                if type(known) is Tracked:
+                    now.chosen(site, now.recording.tracker.get(known.live), tested)
+            now.flush(final=True)
 
     @_stated
     def began(self, site: Site, *parameters: Any) -> None:
@@ -287,6 +304,7 @@ class Hooks:
     def returned(self, site: Site, value: Any) -> None:
         now = self._now
         outcome = now.take(site.subject) if site.subject else None
+        outcome = now.chosen(site, outcome, now.decided.get("return", ()))
         if type(outcome) is Tracked and not now.callback:
             outcome.node.held |= not outcome.node.constant
         if type(value) is FunctionType:  # A closure outlives the variables that we know.
@@ -308,6 +326,8 @@ class Hooks:
     def _assigned(self, site: Site, values: tuple[Any, ...]) -> None:
         now = self._now
         slot = now.take(site.subject)
+        if site.binds:
+            slot = now.chosen(site, slot, now.guarding(site).nodes)
         for target in site.parts:
             key = now.take(target.arguments[0][1]) if target.arguments else None
             stored = [("", site.subject, slot)] if site.subject else []
@@ -386,7 +406,7 @@ class Hooks:
     def yielded(self, site: Site, _: Any) -> None:
         now, loop = self._now, self._loops[site]
         slot = now.take(site.parts[0])
-        loop.items.append(slot if type(slot) is Tracked else Derived(nodes_of(slot)))
+        loop.items.append(slot if type(slot) is Tracked else known_of(slot))
         now.flush(final=True)
         while loop in now.loops:
             now.step_out()
@@ -398,8 +418,8 @@ class Hooks:
             return Seen(value, Derived(nodes_of(loop.iterable, others), items=loop.items))
         if loop.items and all(type(item) is Tracked and item.reference for item in loop.items):
             return value
-        if not (nodes := nodes_of(loop.iterable, others, *loop.items)):
+        known = replace(known_of(loop.iterable, others, *loop.items), is_partial=loop.is_cut)
+        if not (known.nodes or known.counted):
             return value
-        known = Derived(nodes, is_partial=loop.is_cut)
         self._now.recording.tracker.remember(value, known)
         return Seen(value, known)

@@ -20,7 +20,15 @@ from workbench.stepping.graph.scopes import Scope
 from workbench.stepping.graph.stand_ins import WRITERS, reader_name
 from workbench.stepping.graph.tracker import Derived, Tracked
 from workbench.stepping.operation import Call, UserFunction
-from workbench.stepping.recorder.arguments import MOST_ITEMS, Arguments, Seen, nodes_of, value_of
+from workbench.stepping.recorder.arguments import (
+    MOST_ITEMS,
+    Arguments,
+    Seen,
+    counted_by,
+    nodes_of,
+    value_of,
+)
+from workbench.stepping.recorder.filled_gaps import note_filled
 from workbench.stepping.recorder.variables import Variables
 from workbench.stepping.syntax.rewriter import ADDING
 from workbench.stepping.syntax.sites import Site
@@ -35,6 +43,7 @@ _LAYOUT = frozenset(
 )
 """What says how a table is laid out, and holds none of its cells."""
 _ABOUT_LAYOUT = (isinstance, type, id, hasattr, print, repr, callable)
+_TYPE_TEST = re.compile(r"is_\w+_dtype")
 _PASSING_ON: tuple[type, ...] = (
     list,
     tuple,
@@ -49,6 +58,11 @@ _JOINS = re.compile(r"(pandas\.)?(merge|merge_asof|merge_ordered|join|join_asof)
 _FITTING = ("fit", "partial_fit", "fit_transform", "fit_predict")
 _TAKING_CELLS = ("assign", "insert", "where", "mask", "fillna", "clip", "isin")
 """A frame that is given to these is part of their step."""
+_MAKING_CELLS = re.compile(
+    r"__(?!getitem|delitem)\w+__|r?(add|sub|mul|div|truediv|floordiv|mod|pow)|divide|multiply"
+    r"|assign|fillna|where|mask|clip|numpy\.(where|divide|multiply)|pandas\.(DataFrame|Series)"
+)
+"""A number that is given to these ends up in cells. Other calls take one as a size or a place."""
 _MIRRORED = {"lt": "gt", "gt": "lt", "le": "ge", "ge": "le", "eq": "eq", "ne": "ne"}
 _RANKS = {Kind.PANDAS: 3, Kind.FOREIGN: 3, Kind.INDEX: 2, Kind.ARRAY: 1}
 
@@ -69,6 +83,8 @@ class Observer(Variables):
             is_own = hasattr(type(kept), site.name)
             if isinstance(kept, pd.DataFrame) and not is_own and site.name in kept.columns:
                 return self.apply(site, subject, "__getitem__", [("", site, site.name)], value)
+            if site.name == "attrs" and value:
+                return self.derived(value, Derived(self.recording.tracker.in_attrs))
             if site.name in _LAYOUT:
                 return self._counted(value, subject) if site.name in ("shape", "size") else value
         tracker = self.recording.tracker
@@ -87,18 +103,53 @@ class Observer(Variables):
 
     def _counted(self, value: Any, slot: Any) -> Any:
         """`len(df[df.a > 0])` is a figure of the data, where `len(df)` mostly gives a layout."""
-        node = slot.node if type(slot) is Tracked else None
-        if not (node and node.recipe) or node.held or (call := node.recipe.calls[-1]).args is None:
+        if type(slot) is not Tracked or (node := slot.node).constant:
             return value
-        picks = call.name == "__getitem__" and not node.recipe.uses
-        return value if picks else Seen(value, Derived((node,)))
+        if node.recipe and not node.held:
+            call = node.recipe.calls[-1]
+            if call.args is not None and (call.name != "__getitem__" or node.recipe.uses):
+                return Seen(value, Derived((node,)))
+        return Seen(value, Derived((), counted=(node,)))
+
+    def _with_counts(self, name: str, given: Given) -> Given:
+        """A count that ends up in cells becomes a step, which reads the rows that it counts."""
+        is_setting = name in ("__setitem__", "insert")
+        if not (is_setting or _MAKING_CELLS.fullmatch(name)):
+            return given
+        keys = len(given) - 1 if is_setting else 0
+        return given[:keys] + [(key, at, self._count(at, slot)) for key, at, slot in given[keys:]]
+
+    def _count(self, site: Site, slot: Any) -> Any:
+        if type(slot) is not Seen or not (counted := slot.known.counted):
+            return slot
+        if slot.nodes or kind_of(slot.value) is not Kind.SCALAR:
+            return Seen(slot.value, replace(slot.known, nodes=(*slot.nodes, *counted)))
+        names = tuple(node.variable or "a table" for node in counted)
+        recipe = Recipe(site, None, (Call("builtins.len", names),), tuple(map(Use, counted)))
+        return self.recording.made(slot.value, site, recipe, self.scope, held=True)
+
+    def chosen(self, site: Site, slot: Any, tested: tuple[Node, ...]) -> Any:
+        """A table that a test of the data has picked or left alone gets a step which says so."""
+        if type(slot) is not Tracked or not slot.node.is_table or (live := slot.live) is None:
+            return slot
+        if {*tested} <= {*slot.node.chosen_by} or self.recording.tracker.get(live) is not slot:
+            return slot
+        made = self.node(site, Recipe(site, Use(slot.node), (Call("copy", ()),)), live)
+        made.node.name, made.node.chosen_by = "if", tested
+        made.node.variable = slot.node.variable
+        return made
 
     def operator(self, site: Site, left: Any, others: Given, value: Any) -> Any:
         name = f"__{site.name}__"
         if not (nodes_of(left, *(slot for *_, slot in others)) and site.subject):
+            slots = [slot for *_, slot in others]
             if type(value) is str:  # `"%d of %d" % (part, whole)`
-                return self.derived(value, *self.held_in(*(slot for *_, slot in others)))
-            return self.find(value, site) if kind_of(value) in TABLES else value
+                return self.derived(value, left, *slots, *self.held_in(*slots))
+            if kind_of(value) in TABLES:
+                return self.find(value, site)
+            if kind_of(value) is Kind.ARRAY and (counted := counted_by(left, *slots)):
+                return self.derived(value, Derived(counted))
+            return self.derived(value, left, *slots) if counted_by(left, *slots) else value
         if others and _rank(right := others[0][2]) > _rank(left):
             name = f"__{_MIRRORED.get(site.name, 'r' + site.name)}__"
             left, others = right, [("", site.subject, left)]
@@ -115,6 +166,7 @@ class Observer(Variables):
             now = None if first.live is None else self.recording.tracker.get(first.live)
             if isinstance(now, Tracked) and now.node is not first.node:
                 recipe = replace(recipe, subject=Use(now.node))
+        given = given and self._with_counts(name, given)
         return Arguments(self.operand, self.recording.tracker).extend(recipe, name, given)
 
     def apply(self, site: Site, subject: Any, name: str, given: Given | None, value: Any) -> Any:
@@ -122,6 +174,8 @@ class Observer(Variables):
         if is_followed(subject):
             return self._result(site, self.recipe(site, subject, name, given), value, subject)
         keys = [slot for *_, slot in given or ()]
+        if keys and counted_by(subject) and kind_of(value) is Kind.SCALAR:
+            return self.derived(value, subject, *keys)
         if not nodes_of(subject, *keys) or self.recording.tracker.get(value):
             return self.find(value, site)
         if kind_of(value) in TABLES and type(subject) is not Seen:
@@ -176,7 +230,7 @@ class Observer(Variables):
         kind, parts = kind_of(value), _parts(value)
         if callee is len and given:
             return self._counted(value, given[0][2])
-        if any(callee is each for each in _ABOUT_LAYOUT):
+        if any(callee is each for each in _ABOUT_LAYOUT) or _TYPE_TEST.fullmatch(site.name):
             return value
         if callee is not None and kind not in TABLES:
             slots += self._left_with(site, callee, owner, given, value)
@@ -202,6 +256,7 @@ class Observer(Variables):
         arguments.unseen += nodes_of(owner)
         arguments.read_by(callee, site)
         name = name or _qualified(callee)
+        given = self._with_counts(name, given)
         recipe = arguments.extend(Recipe(site, function=callee, ruled=bool(callee)), name, given)
         if name == "pandas.eval":
             recipe = self._with_scope(recipe, scope or {}, r"(?<![.\w])([^\W\d]\w*)")
@@ -219,6 +274,8 @@ class Observer(Variables):
             if function is not callee or type(value) in (GeneratorType, AsyncGeneratorType):
                 reader.read_by(function, site)
         read = Derived(tuple(reader.unseen))
+        if site.subject and site.subject.name == "attrs" and site.name in ADDING:
+            self.put_in_attrs(*slots)
         if site.name in ("extend", "sort"):  # A table gives its cells, and is not itself kept.
             self.absorb(owner, Derived(nodes_of(read, *slots)))
         elif site.name in ADDING or site.name == "register":
@@ -314,6 +371,9 @@ class Observer(Variables):
             node.step_kind = "join"
         else:
             _fuse(node, recipe)
+            note_filled(recipe)
+        if node.is_table and not (is_source or (node.fused and recipe.name == "__getitem__")):
+            node.chosen_by = self.choosing(site)
         return tracked
 
     def _read(self, node: Node, recipe: Recipe, site: Site) -> None:
@@ -355,7 +415,7 @@ def _fuse(node: Node, recipe: Recipe) -> None:
         if not (part.record or part.held or part in seen or part.step_kind != "transform"):
             part.fused = True
             seen.add(part)
-            pending += part.reads
+            pending += part.recipe.nodes if part.recipe else ()
 
 
 def is_followed(slot: Any) -> bool:

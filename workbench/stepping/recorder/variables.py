@@ -10,7 +10,15 @@ from workbench.stepping.graph.recording import Recording
 from workbench.stepping.graph.scopes import Scope
 from workbench.stepping.graph.step_names import short_name
 from workbench.stepping.graph.tracker import Derived, Tracked
-from workbench.stepping.recorder.arguments import DICT_VALUES, MOST_ITEMS, Seen, nodes_of, value_of
+from workbench.stepping.recorder.arguments import (
+    DICT_VALUES,
+    MOST_ITEMS,
+    Seen,
+    counted_by,
+    known_of,
+    nodes_of,
+    value_of,
+)
 from workbench.stepping.syntax.sites import Site
 from workbench.stepping.values import TABLES, Kind, cells_read, kind_of
 
@@ -30,6 +38,8 @@ class Variables:
         """What the test of each `if` last read."""
         self.decided: dict[str, tuple[Node, ...]] = {}
         """What else a variable's plain value depends on: an `if`, or unrecorded iterations."""
+        self.called_under: tuple[Node, ...] = ()
+        """What the tests read that let this function be called."""
 
     def find(self, value: Any, site: Site, place: str = "") -> Any:
         """The slot for a value that the code has not just made. A new table is a source."""
@@ -55,7 +65,7 @@ class Variables:
         if variable in self.unwatched and kind_of(value) in _GATHERED and not is_chain:
             return Seen(value, Derived(nodes_of(known or earlier, deciding), is_partial=True))
         if deciding.nodes and kind_of(value) not in TABLES and not is_chain:
-            return Seen(value, Derived(nodes_of(known, deciding)))
+            return Seen(value, known_of(known, deciding))
         if known:
             return Seen(value, known)
         if kind_of(value) not in TABLES:
@@ -108,12 +118,18 @@ class Variables:
         """What the `if` statements around it have read."""
         return Derived(tuple(n for guard in statement.guards for n in self.tested.get(guard, ())))
 
+    def choosing(self, site: Site) -> tuple[Node, ...]:
+        """What the tests read that let this code run, be it by not returning early."""
+        earlier = Derived((*self.called_under, *self.decided.get("return", ())))
+        return nodes_of(earlier, self.guarding(site))
+
     def derived(self, value: Any, *slots: Any) -> Any:
         """The slot for a value that came of these in a way that cannot be followed."""
         slot = self.recording.tracker.get(value)
-        if value is None or slot or not (nodes := nodes_of(*slots)):
+        counted = counted_by(*(each for each in slots if _passes_count(each, value)))
+        known = Derived(nodes_of(*slots), counted=counted)
+        if value is None or slot or not (known.nodes or counted):
             return Seen(value, slot) if isinstance(slot, Derived) else slot or value
-        known = Derived(nodes)
         self.recording.tracker.remember(value, known)
         return Seen(value, known)
 
@@ -123,7 +139,11 @@ class Variables:
         again = [
             p for p in parts if type(p) is Tracked and (p.reference or tracker.get(p.watch.kept))
         ]
-        return self.derived(value, *(part for part in parts if not any(part is p for p in again)))
+        known = known_of(*(part for part in parts if not any(part is p for p in again)))
+        if known.counted and not tracker.get(value):
+            tracker.remember(value, known)
+            return Seen(value, known)
+        return self.derived(value, known)
 
     def held_in(self, *slots: Any) -> list[Any]:
         """What is known of the items of these lists, tuples, dicts and generator expressions."""
@@ -140,9 +160,26 @@ class Variables:
         value, tracker = value_of(container), self.recording.tracker
         if type(value) in (list, dict):
             slots = tuple(s for s in slots if not (type(s) is Tracked and s.node.is_table))
-        if type(container) is Tracked or type(value) is ModuleType or not nodes_of(*slots):
+        if type(container) is Tracked or type(value) is ModuleType:
             return
-        known = Derived(nodes_of(container, *slots))
+        if not (nodes_of(*slots) or counted_by(*slots)):
+            return
+        known = known_of(container, *slots)
         tracker.remember(value, known)
         if kind_of(value) is Kind.ARRAY and (base := getattr(value, "base", None)) is not None:
             self.absorb(self.derived(base), known)
+
+    def put_in_attrs(self, *slots: Any) -> None:
+        tracker = self.recording.tracker
+        read = Derived((*tracker.in_attrs, *counted_by(*slots)))
+        tracker.in_attrs = nodes_of(read, *slots, *self.held_in(*slots))
+
+
+def _passes_count(slot: Any, value: Any) -> bool:
+    """`len(df) / 2` is still a count, but not `range(len(df))`, nor the width in a `shape`."""
+    if kind_of(value) is not Kind.SCALAR or not counted_by(slot):
+        return False
+    given = value_of(slot)
+    return not (type(given) is tuple and type(value) is int) or any(
+        type(each) is int and each == value for each in given[:1]
+    )

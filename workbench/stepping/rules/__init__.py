@@ -17,6 +17,7 @@ from workbench.stepping.rules import (  # noqa: F401
     columns,
     components,
     constructors,
+    counts,
     estimators,
     group_functions,
     groups,

@@ -181,6 +181,11 @@ class _Flow:
                 # Such as `parts.append(...)` or `fields.update(...)`.
                 self._value(call)
                 given = _flat(*map(self._value, [*args, *(each.value for each in keywords)]))
+                match call:
+                    case ast.Call(ast.Attribute(_, "pop"), [ast.Constant(), *_]):
+                        pass
+                    case ast.Call(ast.Attribute(_, "pop" | "popitem" | "clear")):
+                        given |= self.guard
                 self._add_to(owner, given)
             case ast.Expr(value):
                 self._value(value)
@@ -253,6 +258,8 @@ class _Flow:
             case ast.Subscript(owner, ast.Constant(key)) | ast.Call(
                 ast.Attribute(owner, "get" | "pop"), [ast.Constant(key), *_]
             ) if isinstance(fields := self._value(owner), Fields):
+                if isinstance(node, ast.Call) and getattr(node.func, "attr", "") == "pop":
+                    fields.named[key] = fields[key] | self.guard if self.branches else fields[key]
                 return _flat(fields[key], *map(self._value, getattr(node, "args", [])))
             case ast.Compare(ast.Constant(key), [ast.In() | ast.NotIn()], [owner]) if isinstance(
                 fields := self._value(owner), Fields

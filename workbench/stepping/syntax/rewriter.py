@@ -67,7 +67,6 @@ class Rewriter:
 
     def _statement(self, node: ast.stmt) -> list[ast.stmt]:
         site = self._site(node, depth=len(self._loops), mentions=_names(node, ast.expr_context))
-        site.guards = self._guards
         self.statements.append(site)
         match node:
             case ast.Expr() if not _is_literal(node):
@@ -93,7 +92,8 @@ class Rewriter:
                 site.end, site.changes = _end(node.test), _changed(node)
                 node.test = self._tested(node.test, site)
                 node.body = self._branch(node.body, site)
-                node.orelse = self._branch(node.orelse, site)
+                skipped = [] if node.orelse else [self._say("skipped", site, None)]
+                node.orelse = self._branch(node.orelse, site) + skipped
                 if self._loops and any(
                     type(n) in (ast.Break, ast.Continue) for n in ast.walk(node)
                 ):
@@ -318,7 +318,7 @@ class Rewriter:
 
     def _site(self, node: Any, **fields: Any) -> Site:
         site = Site(self.file, Point(node.lineno, node.col_offset), _end(node), **fields)
-        self._numbers[site] = len(self.sites)
+        site.guards, self._numbers[site] = self._guards, len(self.sites)
         self.sites.append(site)
         return site
 
@@ -389,6 +389,8 @@ def _changed(statement: ast.stmt) -> tuple[str, ...]:
             case ast.Name(name, ast.Store()) | ast.Subscript(ast.Name(name), _, ast.Store()):
                 found.append(name)
             case ast.Call(ast.Attribute(ast.Name(name), method)) if method in ADDING:
+                found.append(name)
+            case ast.Call(ast.Attribute(ast.Name(name)), _, [*_, ast.keyword("inplace")]):
                 found.append(name)
     return tuple(dict.fromkeys(found))
 

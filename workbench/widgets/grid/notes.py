@@ -19,6 +19,8 @@ def row_note(alignment: Alignment, compared_with: str) -> str:
     if alignment.grouped:
         rows, groups = alignment.grouped
         return f"Gathered {count(rows, 'row')} into {count(groups, 'group')}."
+    if alignment.rebuilt:
+        return f"These rows are new ones, made from {compared_with}, so cells are not compared."
     if not alignment.matched:
         return f"Rows could not be matched with {compared_with}, so cells are not compared."
     if alignment.inferred:
