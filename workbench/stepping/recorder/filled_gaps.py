@@ -13,7 +13,7 @@ def note_filled(filling: Recipe) -> None:
     if filling.name not in ("fillna", "combine_first") or not filling.subject:
         return
     call = filling.calls[0]
-    value = call.args[0] if call.args else call.kwargs.get("value")
+    value: Any = call.args[0] if call.args else call.kwargs.get("value")
     is_by_column = type(value) is dict and filling.subject.node.dimensions == 2
     for column in value if is_by_column else [None]:
         _follow(filling.subject, column, _FURTHEST)
