@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from functools import cache
-from importlib.metadata import version
 from types import SimpleNamespace
 from typing import Any
 from uuid import uuid4
@@ -14,7 +13,12 @@ from workbench.engine.params.secrecy import placed_parameters, secrets_among
 from workbench.timeseries.scope import RunScope
 from workbench.timeseries.sources.base import DataSource
 
-_version = cache(version)
+
+@cache
+def _version() -> str:
+    from importlib.metadata import version  # It is slow to import, and only a cache needs it.
+
+    return version("data-workbench")
 
 
 def declared_config(source: DataSource, scope: RunScope) -> Any:
@@ -55,7 +59,7 @@ def cache_key(source: DataSource, scope: RunScope) -> Key:
         settings = source  # An inherited method knows nothing of what a subclass adds.
     else:
         settings = _credentials(source)
-    parts = [type(source), config, settings, scope.timezone, _version("data-workbench")]
+    parts = [type(source), config, settings, scope.timezone, _version()]
     return value_key(parts, secrets=True)
 
 
