@@ -12,11 +12,10 @@ class CancelToken:
     def __init__(self) -> None:
         self.future: Future[None] = Future()
         """Done once cancelled, so that the runner can wait on it along with its steps."""
+        self.cancelled = False
+        """Asked very often, and asking the future takes a lock."""
 
     def cancel(self) -> None:
+        self.cancelled = True
         with suppress(InvalidStateError):
             self.future.set_result(None)
-
-    @property
-    def cancelled(self) -> bool:
-        return self.future.done()

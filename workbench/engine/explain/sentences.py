@@ -89,7 +89,8 @@ def sentence_for(cell: Cells, links: Sequence[Link]) -> str:
     fields = {"code": step.code or step.label, "input": step.linked(link.input).label}
     for column in link.columns[cell.column][:1]:
         fields["column"] = str(column_name(step.linked(link.input).table, column))
-    fields |= fields_of(read[link], everything, step.table.index[row[0]])
+    if _FIELD.findall(text) - says.facts.keys():
+        fields |= fields_of(read[link], everything, step.table.index[row[0]])
     assumed = "; which rows it read is not known" * any(each.rows is None for each in speaking)
     return filled_in(text, says.facts, place, fields, step.timezone) + assumed
 
