@@ -75,7 +75,6 @@ def floor(path, output):
 
 def workbench(path, output):
     import filelock  # noqa: F401
-    import ijson  # noqa: F401
     import pyarrow.parquet  # noqa: F401
 
     from workbench import records
