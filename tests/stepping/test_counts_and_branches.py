@@ -116,6 +116,14 @@ def rows_under_a_test(df):
 
 
 @listed_in(BRANCHES)
+def enough_rows(df):
+    dear = df[df.p > 2]
+    if len(dear) > 1:
+        df["x"] = 1
+    return df
+
+
+@listed_in(BRANCHES)
 def through_attrs(df):
     df.attrs["top"] = int(df.p.max())
     copy = df.copy()
@@ -147,6 +155,9 @@ def sizes(df):
 @listed_in(EVERYDAY)
 def layout_is_tested(df):
     if df.empty or len(df) < 2:
+        return df
+    df = df[df.p > 1]
+    if len(df) == 0:
         return df
     for column in df.columns:
         if pd.api.types.is_numeric_dtype(df[column]) and column in df:
@@ -205,6 +216,17 @@ def test_everyday_code_is_exact_and_quiet(function, prices):
 
     assert [step.name for step in trace.walk() if step.inputs and not step.links.exact] == []
     assert (list(leaks), leaks.unprobed, trace.findings) == ([], {}, [])
+
+
+def test_no_rows_are_no_mistake_where_they_are_only_counted_or_tested(prices):
+    def checked(df):
+        negative = df[df.p < 0]
+        df["negative"] = len(negative)
+        if len(df[df.q < 0]):
+            df = df.abs()
+        return df
+
+    assert wb.trace(checked, prices).findings == []
 
 
 def test_a_map_is_reported_where_another_column_is_filled(prices):

@@ -51,6 +51,8 @@ class Recording:
         self._empty: dict[StepRecord, Fusion] = {}
         self._stacked: set[StepRecord] = set()
         """Each `concat` that has rows. It is no mistake that one turn of a loop gave it none."""
+        self._testing: set[StepRecord] = set()
+        """The steps with rows that count or test a table, which may well have none."""
         self._notes: dict[str, bool] = {}
         self._lock = threading.RLock()
 
@@ -71,11 +73,12 @@ class Recording:
         if trace.steps:
             self.tell(trace.steps[-1])
         if self._empty and trace.steps:
-            needed, needed_whole = _needed(trace, set()), _needed(trace, self._stacked)
+            needed = _needed(trace, self._testing)
+            needed_whole = _needed(trace, self._testing | self._stacked)
             while self._empty:
                 record, fusion = self._empty.popitem()
                 fusion.is_aside = record not in (needed_whole if _is_looped(record) else needed)
-        self._stacked.clear()
+        self._stacked, self._testing = set(), set()
         self.keeper.close()
         _mask_again(trace, cache(masked_lines))
         self.is_over, self.raised, self.root.is_open = True, None, False
@@ -190,6 +193,8 @@ class Recording:
             self._empty[record] = fusion
         elif node.recipe and node.recipe.name == "pandas.concat":
             self._stacked.add(record)
+        elif node.chosen_by or (node.recipe and node.recipe.name == "builtins.len"):
+            self._testing.add(record)
         scope = (node.scope or self.root).nearest_open()
         self.add(record, scope if scope.is_open else self.root, node.site)
         node.record, node.run, node.scope = record, self.token, None
@@ -224,12 +229,12 @@ def _is_looped(step: StepRecord) -> bool:
     return step.parent is not None and (step.parent.kind == "loop" or _is_looped(step.parent))
 
 
-def _needed(trace: Trace, ends: set[StepRecord]) -> set[StepRecord]:
+def _needed(trace: Trace, tolerant: set[StepRecord]) -> set[StepRecord]:
     """The steps behind the result, or else the last step, and behind what was written."""
     needed = {trace.result_step or trace.steps[-1]}
     for step in reversed(list(trace.walk())):
-        if step not in ends and (step in needed or step.kind == "output"):
-            needed.update(step.reads)
+        if step in needed or step.kind == "output":
+            needed.update(s for s in step.reads if step not in tolerant or (s.shape and s.shape[0]))
     return needed
 
 

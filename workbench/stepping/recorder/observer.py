@@ -18,6 +18,7 @@ from workbench.stepping.graph.nodes import Node, Recipe, Use, operation_of, with
 from workbench.stepping.graph.recording import Recording
 from workbench.stepping.graph.scopes import Scope
 from workbench.stepping.graph.stand_ins import WRITERS, reader_name
+from workbench.stepping.graph.step_names import name_of
 from workbench.stepping.graph.tracker import Derived, Tracked
 from workbench.stepping.operation import Call, UserFunction
 from workbench.stepping.recorder.arguments import (
@@ -147,9 +148,12 @@ class Observer(Variables):
                 return self.derived(value, left, *slots, *self.held_in(*slots))
             if kind_of(value) in TABLES:
                 return self.find(value, site)
-            if kind_of(value) is Kind.ARRAY and (counted := counted_by(left, *slots)):
+            counted = counted_by(left, *slots)
+            if counted and kind_of(value) is Kind.ARRAY:
                 return self.derived(value, Derived(counted))
-            return self.derived(value, left, *slots) if counted_by(left, *slots) else value
+            if counted and site.name in _MIRRORED and not _asks_if_empty(site.name, slots[0]):
+                slots.append(Derived(tuple(filter(_is_filtered, counted))))
+            return self.derived(value, left, *slots) if counted else value
         if others and _rank(right := others[0][2]) > _rank(left):
             name = f"__{_MIRRORED.get(site.name, 'r' + site.name)}__"
             left, others = right, [("", site.subject, left)]
@@ -416,6 +420,15 @@ def _fuse(node: Node, recipe: Recipe) -> None:
             part.fused = True
             seen.add(part)
             pending += part.recipe.nodes if part.recipe else ()
+
+
+def _asks_if_empty(comparison: str, limit: Any) -> bool:
+    return type(limit) is int and (limit == 0 or (limit == 1 and comparison in ("lt", "ge")))
+
+
+def _is_filtered(node: Node) -> bool:
+    """How many rows it has is a figure of the data."""
+    return bool(node.recipe) and name_of(node) in ("filter", "query")
 
 
 def is_followed(slot: Any) -> bool:
