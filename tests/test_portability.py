@@ -19,7 +19,8 @@ from tests.assets.storage.shelf import MAKERS, Shelf
 from tests.record_projects import project  # noqa: F401
 from workbench import records
 from workbench.io.paths import seen_from
-from workbench.records import catalog, fixtures
+from workbench.records import fixtures
+from workbench.records.catalog import datasets
 
 PACKAGE = Path(wb.__file__).parent
 AWKWARD = ["12:30", "a*b?", 'say "x"', "a|b<c>", "a\\b/c", "dot.", "blank ", "CON", "nul.txt"]
@@ -91,7 +92,7 @@ def test_records_are_stored_in_files_that_windows_allows(folder, project):  # no
         fixtures.save_case(pipeline, row)
     for _ in range(2):
         records.run(pipeline, on_error="quarantine")
-        release = catalog.push(pipeline, "catalog", on_error="quarantine")
+        release = datasets.push(pipeline, "catalog", on_error="quarantine")
 
     assert len(release.get()) == len(list(Source().fetch_all())) == len(rows)
 

@@ -7,6 +7,7 @@ import runpy
 import sys
 import traceback
 import warnings
+from concurrent.futures import ThreadPoolExecutor
 from textwrap import dedent
 
 import numpy as np
@@ -270,7 +271,11 @@ def load(path):
 def plainly(main):
     try:
         result = main(table())
-        return asyncio.run(result) if inspect.isawaitable(result) else result, None
+        if inspect.isawaitable(result):
+            # The browser tests leave an event loop running on the main thread.
+            with ThreadPoolExecutor(1) as pool:
+                result = pool.submit(asyncio.run, result).result()
+        return result, None
     except Exception as error:
         return None, error
 
