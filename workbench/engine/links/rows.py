@@ -169,7 +169,10 @@ class Rows:
         """For each output row, the largest of the input's `values` that it reads, or -inf."""
         found = values if self.inner is None else self.inner.largest(values)
         if self.order is not None:
-            found = np.append(found, -np.inf)[self.order]
+            found = (
+                np.asarray(found, float)[self.order] if len(found) else np.empty(len(self.order))
+            )
+            found[self.order < 0] = -np.inf
         if self.starts is not None and self.stops is not None:
             found = _largest_in_ranges(found, self.starts, self.stops)
         return self._spread(found[: self._entries], -np.inf)

@@ -13,7 +13,7 @@ from workbench.engine import context
 from workbench.engine.links import INNER, Link, Rows, index_level
 from workbench.engine.links.paths import columns_needed, is_renumbered, outermost
 from workbench.engine.links.rows import Floats
-from workbench.engine.lookahead.leads import Cause, Leads, combined, through
+from workbench.engine.lookahead.leads import Cause, Leads, combined, reading_nothing, through
 from workbench.engine.lookahead.results import Lookahead, Lookaheads
 from workbench.engine.lookahead.row_times import RowTimes
 from workbench.engine.tables.cells import compare_arrays
@@ -174,7 +174,7 @@ class _StepLeads:
 
     @cached_property
     def _unseen(self) -> Leads:
-        return Leads(np.full(self.height, -np.inf), {}, frozenset([self.step]))
+        return reading_nothing(self.height, frozenset([self.step]))
 
     def _read(self, link: Link, column: int | None) -> list[Leads]:
         return list(filter(None, (self._move(link, earlier) for earlier in link.columns[column])))
@@ -190,7 +190,7 @@ class _StepLeads:
         if link.role == "condition" and _is_calendar(given, column) and not leads.by_cause:
             rows = None
         if rows is None:
-            return Leads(np.full(self.height, -np.inf), {}, leads.unseen)
+            return reading_nothing(self.height, leads.unseen)
         if link.harmless_ahead:
             now = np.zeros(len(given.table)), np.zeros(self.height)
             moved = link.role == "value"
