@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from workbench.engine.params.component import component as component
     from workbench.engine.trace.loader import load as load
     from workbench.engine.trace.tree import Trace as Trace
+    from workbench.errors import WorkbenchError as WorkbenchError
     from workbench.export.code import to_code as to_code
     from workbench.export.fixtures import check_fixture as check_fixture
     from workbench.export.fixtures import fixture as fixture
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "CancelToken": "engine.cancel",
     "Trace": "engine.trace.tree",
+    "WorkbenchError": "errors",
     "build": "widgets.opening",
     "check_fixture": "export.fixtures",
     "component": "engine.params.component",
@@ -48,6 +50,7 @@ _PIPELINE_TYPES = [
 __all__ = [
     "CancelToken",
     "Trace",
+    "WorkbenchError",
     "build",
     "check_fixture",
     "component",

@@ -1,7 +1,9 @@
 """What can go wrong while assets are defined, wired or run."""
 
+from workbench.errors import WorkbenchError
 
-class InterloperError(Exception):
+
+class InterloperError(WorkbenchError):
     """The root of this package's errors, under the name that ported programs catch."""
 
 

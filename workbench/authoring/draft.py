@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 from workbench.engine.outcomes.findings import Finding
 from workbench.engine.plan import Plannable
 from workbench.engine.trace.tree import Trace
+from workbench.errors import WorkbenchError
 
 if TYPE_CHECKING:
     from workbench.export.code.script import Script
@@ -21,7 +22,7 @@ def new_id() -> str:
     return f"item-{next(_IDS)}"
 
 
-class DraftError(ValueError):
+class DraftError(WorkbenchError, ValueError):
     """Something that the user can correct. `problems` maps a parameter to what is wrong with it."""
 
     def __init__(self, message: str, problems: Mapping[str, str] | None = None) -> None:

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from workbench.engine.tables.column_names import distinct_names
+from workbench.errors import WorkbenchError
 
 MOST_CELLS = {"clipboard": 500_000, "csv": 20_000_000, "parquet": 100_000_000}
 """What a browser tab takes in one piece, and the kernel writes within about half a minute."""
@@ -17,7 +18,7 @@ _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 _NUMBER = re.compile(r"[+-]?\d+([.,]\d+)?")
 
 
-class ExportError(ValueError):
+class ExportError(WorkbenchError, ValueError):
     """The frame is too large for the format, or holds what the format cannot."""
 
 

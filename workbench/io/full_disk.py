@@ -6,10 +6,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from workbench.errors import WorkbenchError
+
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
-class DiskFullError(OSError):
+class DiskFullError(WorkbenchError, OSError):
     def __str__(self) -> str:
         return (
             f"There is no room to write {self.filename} ({self.strerror}). "

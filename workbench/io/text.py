@@ -10,6 +10,8 @@ from io import BufferedIOBase, BytesIO
 from pathlib import Path
 from typing import IO
 
+from workbench.errors import WorkbenchError
+
 MAX_BYTES = 1 << 30
 """After decompression. Ten years of quarter-hours in 300 columns take about 0.8 GiB."""
 MAX_EXPANSION = 500
@@ -19,7 +21,7 @@ EXPANSION_GRACE_BYTES = 64 << 20
 COMPRESSED_ENDINGS = (".gz", ".bz2", ".xz", ".zip")
 
 
-class TableError(ValueError):
+class TableError(WorkbenchError, ValueError):
     """A file cannot be read as it is. The message names the place, the cause and the remedy."""
 
 

@@ -8,6 +8,7 @@ import pandas as pd
 
 from workbench.engine.params.component import one_or_many
 from workbench.engine.tables.column_errors import require_columns
+from workbench.errors import WorkbenchError
 
 if TYPE_CHECKING:
     import plotly.graph_objects as go
@@ -35,7 +36,7 @@ VALUE_LABEL_WIDTH = 62
 _LETTER_WIDTH = 6.5
 
 
-class NothingToPlotError(ValueError):
+class NothingToPlotError(WorkbenchError, ValueError):
     """The step has no data of the kind that the plot shows."""
 
 

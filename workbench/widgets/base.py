@@ -15,6 +15,7 @@ import traitlets
 from IPython import get_ipython
 from IPython.display import publish_display_data
 
+from workbench.errors import WorkbenchError
 from workbench.export.tables import ExportError
 from workbench.io.secrets import mask
 
@@ -42,7 +43,7 @@ def _plotly_library() -> bytes:
     return gzip.compress(get_plotlyjs().encode(), 6)
 
 
-class RequestError(Exception):
+class RequestError(WorkbenchError):
     """The browser asked for something that the user can correct, such as a time that is not one."""
 
 

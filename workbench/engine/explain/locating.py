@@ -11,6 +11,7 @@ import pandas as pd
 from workbench.engine.tables.column_errors import MissingColumnError, list_names, suggest_column
 from workbench.engine.tables.labels import label_like
 from workbench.engine.wording import count
+from workbench.errors import WorkbenchError
 
 if TYPE_CHECKING:
     from workbench.engine.trace.step_record import StepRecord
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
 _DAY_OR_MONTH_FIRST = re.compile(r"\s*\d{1,2}[./-]\d{1,2}[./-]")
 
 
-class CellLookupError(KeyError, ValueError):
+class CellLookupError(WorkbenchError, KeyError, ValueError):
     """What was asked for is not exactly one cell."""
 
     def __str__(self) -> str:

@@ -1,9 +1,10 @@
 """What can be wrong with an expression."""
 
 from workbench.engine.tables.column_errors import MissingColumnError
+from workbench.errors import WorkbenchError
 
 
-class ExpressionError(ValueError):
+class ExpressionError(WorkbenchError, ValueError):
     """The text is outside the grammar or its limits, or cannot be worked out on this frame."""
 
 

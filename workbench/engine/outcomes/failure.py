@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from workbench.engine.params.usercode import user_frames
+from workbench.errors import WorkbenchError
 from workbench.io.secrets import mask
 
 
@@ -35,7 +36,7 @@ class Failure:
         return f"{self.type}: {self.message}"
 
 
-class RecordedError(Exception):
+class RecordedError(WorkbenchError):
     """Stands for an error in a loaded trace, where the original's class may not exist."""
 
     def __init__(self, failure: Failure) -> None:

@@ -21,6 +21,7 @@ from workbench.engine.params.secrecy import (
     register_secrets,
     secrets_among,
 )
+from workbench.errors import WorkbenchError
 from workbench.io.secrets import mask
 
 C = TypeVar("C")
@@ -33,7 +34,7 @@ _CONFIG = ConfigDict(
 )
 
 
-class ParameterError(ValueError):
+class ParameterError(WorkbenchError, ValueError):
     """A component was given bad values. `problems` maps each parameter to what is wrong."""
 
     def __init__(self, message: str, problems: Mapping[str, str] | None = None) -> None:

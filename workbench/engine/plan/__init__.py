@@ -18,6 +18,7 @@ from workbench.engine.plan.partition_board import PartitionBoard
 from workbench.engine.plan.span_cache import SpanCache
 from workbench.engine.snapshots import Snapshot
 from workbench.engine.tables.column_errors import list_names, suggest_column
+from workbench.errors import WorkbenchError
 
 if TYPE_CHECKING:
     from workbench.engine.links import StatedLinks
@@ -127,7 +128,7 @@ class Plan:
         return self.by_name[name]
 
 
-class UnknownStepError(KeyError):
+class UnknownStepError(WorkbenchError, KeyError):
     def __str__(self) -> str:
         name, known = self.args
         return (

@@ -5,8 +5,10 @@ from difflib import get_close_matches
 
 import pandas as pd
 
+from workbench.errors import WorkbenchError
 
-class MissingColumnError(KeyError, ValueError):
+
+class MissingColumnError(WorkbenchError, KeyError, ValueError):
     """A step named a column that its input lacks."""
 
     def __str__(self) -> str:

@@ -13,12 +13,13 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import pandas as pd
 
+from workbench.errors import WorkbenchError
 from workbench.export.code.layout import Brackets, Node, flat, quote
 
 Need = Callable[..., str]
 
 
-class CodeError(ValueError):
+class CodeError(WorkbenchError, ValueError):
     """Something cannot be written as code."""
 
 

@@ -4,6 +4,8 @@ import re
 from collections.abc import Mapping
 from http import HTTPStatus
 
+from workbench.errors import WorkbenchError
+
 _EXCERPT_CHARS = 300
 _REMEDIES = {
     401: "Check the key or password.",
@@ -15,7 +17,7 @@ _REMEDIES = {
 }
 
 
-class HttpError(OSError):
+class HttpError(WorkbenchError, OSError):
     """A request failed. Secrets are masked in the message, `url` and `body`."""
 
     def __init__(

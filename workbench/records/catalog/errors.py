@@ -1,7 +1,9 @@
 """What a catalog raises."""
 
+from workbench.errors import WorkbenchError
 
-class CatalogError(Exception):
+
+class CatalogError(WorkbenchError):
     """The catalog refused a request, or cannot answer it."""
 
 

@@ -9,11 +9,13 @@ from typing import Any
 
 import pyarrow as pa
 
+from workbench.errors import WorkbenchError
+
 WIDEN_DECIMAL = "Widen it with `Field(max_digits=..., decimal_places=...)`"
 MAX_DECIMAL_DIGITS = 76
 
 
-class UnfitValueError(ValueError):
+class UnfitValueError(WorkbenchError, ValueError):
     """A valid record holds a value that its column, id or URL cannot hold unchanged."""
 
     def __init__(self, reason: str, rule: str = "unfit_value", field: str = "") -> None:

@@ -10,6 +10,7 @@ from importlib.util import find_spec
 from typing import Any, TypeVar
 
 from workbench.engine.tables.column_errors import list_names, suggest_column
+from workbench.errors import WorkbenchError
 from workbench.records.define.model import EskerModel
 from workbench.records.define.pipelines import EskerPipeline, bind_model, pipeline_of
 
@@ -19,7 +20,7 @@ PipelineLike = str | EskerPipeline | type[EskerPipeline] | type[EskerModel]
 _Pipeline = TypeVar("_Pipeline", bound=type[EskerPipeline])
 
 
-class UnknownDomainError(KeyError):
+class UnknownDomainError(WorkbenchError, KeyError):
     def __str__(self) -> str:
         return str(self.args[0])
 

@@ -22,6 +22,7 @@ from workbench.engine.outcomes.row_errors import RowError
 from workbench.engine.plan import Plan, Step
 from workbench.engine.run.real_run import run as run_plan
 from workbench.engine.wording import count
+from workbench.errors import WorkbenchError
 from workbench.records import config
 from workbench.records.define.arrow_schema import to_arrow_schema
 from workbench.records.define.pipelines import EskerPipeline
@@ -51,7 +52,7 @@ _BATCH_SECONDS = 0.1
 """Where rows are slow or large, a batch ends early, so a run still reports and can be stopped."""
 
 
-class NoRecordsError(ValueError):
+class NoRecordsError(WorkbenchError, ValueError):
     """A run, or one of its shards, produced no record, so nothing was written."""
 
 

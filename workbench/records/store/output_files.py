@@ -12,6 +12,7 @@ from uuid import UUID
 
 import pyarrow as pa
 
+from workbench.errors import WorkbenchError
 from workbench.records.store.manifest import DatasetManifest, LineageBundle
 
 FORMAT_VERSION = 1
@@ -24,7 +25,7 @@ _OUR_JSON = re.compile(rb'\s*\{\s*"written_by":\s*"workbench"')
 SHARE_FETCH_TIME = "Give the rows of one request the same `source_url` and `fetched_at`"
 
 
-class NotAnOutputError(ValueError):
+class NotAnOutputError(WorkbenchError, ValueError):
     """A file is not the intact output of a run."""
 
 

@@ -7,6 +7,7 @@ import pandas as pd
 
 from workbench.engine import context
 from workbench.engine.outcomes.validation import ValidationResult
+from workbench.errors import WorkbenchError
 from workbench.timeseries.scope import RunScope, cut
 from workbench.timeseries.validators.base import Validator
 from workbench.timeseries.validators.lookahead import LookaheadValidator
@@ -14,7 +15,7 @@ from workbench.timeseries.validators.lookahead import LookaheadValidator
 _ERRORS_QUOTED = 3
 
 
-class DataValidationError(ValueError):
+class DataValidationError(WorkbenchError, ValueError):
     """A check failed under `on_invalid="raise"`. `results` holds the failed ones by key."""
 
     def __init__(self, message: str, results: Mapping[str, ValidationResult] | None = None) -> None:

@@ -21,6 +21,7 @@ from workbench.assets.execution.workers.channels import (
 from workbench.engine import context
 from workbench.engine.cancel import Cancelled, CancelToken
 from workbench.engine.outcomes.events import Event
+from workbench.errors import WorkbenchError
 from workbench.io.secrets import mask
 
 Relay = Callable[[Any], None]
@@ -31,7 +32,7 @@ _POLL_SECONDS = 0.2
 _FEWEST_CALLS = 8
 
 
-class WorkerError(Exception):
+class WorkerError(WorkbenchError):
     """The text of a worker's traceback, which pickling drops."""
 
 

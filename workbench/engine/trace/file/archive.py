@@ -15,6 +15,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from workbench.engine.codec.parts import Parts
+from workbench.errors import WorkbenchError
 from workbench.io.full_disk import room_for
 from workbench.io.parquet_size import unpacked_size
 from workbench.io.staging import staged
@@ -46,7 +47,7 @@ _FAULTS = (
 )
 
 
-class TraceFileError(ValueError):
+class TraceFileError(WorkbenchError, ValueError):
     """A trace cannot be saved, or a file is not a whole trace that this release can read."""
 
 

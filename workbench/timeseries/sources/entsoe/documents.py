@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from workbench.engine.tables.labels import localise
+from workbench.errors import WorkbenchError
 from workbench.timeseries.sources.remarks import warn_about
 
 MAX_REPLY_BYTES = 64 << 20
@@ -28,7 +29,7 @@ _DATA_DOCUMENTS = ("GL_MarketDocument", "Publication_MarketDocument")
 _CALENDAR_UNITS = {"M": "months", "Y": "years"}
 
 
-class EntsoeApiError(RuntimeError):
+class EntsoeApiError(WorkbenchError, RuntimeError):
     """The platform refused a request, could not be reached, or sent something unreadable."""
 
 

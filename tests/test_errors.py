@@ -1,0 +1,31 @@
+import errno
+import pickle
+
+import pandas as pd
+import pytest
+
+import workbench as wb
+import workbench.assets as il
+import workbench.timeseries as ts
+from workbench.io.full_disk import DiskFullError
+
+
+@pytest.mark.parametrize(
+    ("mistake", "built_in"),
+    [
+        (lambda: ts.LagTransformer("price", lags="x"), ValueError),
+        (lambda: wb.trace(lambda: pd.DataFrame({"a": [1]}))["absent"], KeyError),
+        (lambda: il.DAG(), ValueError),
+    ],
+)
+def test_our_errors_share_a_root_and_keep_their_built_in_base(mistake, built_in):
+    with pytest.raises(wb.WorkbenchError) as raised:
+        mistake()
+
+    assert isinstance(raised.value, built_in)
+
+
+def test_an_error_of_the_system_keeps_its_number_across_processes():
+    error = pickle.loads(pickle.dumps(DiskFullError(errno.ENOSPC, "No room")))
+
+    assert (error.errno, error.strerror) == (errno.ENOSPC, "No room")
