@@ -21,6 +21,14 @@ def _forget_secrets(monkeypatch):
     monkeypatch.setattr(secrets, "_registered", secrets._registered)
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _own_folder_of_runs(tmp_path_factory):
+    """Kernels and commands inherit it, so that no test's run lands among the user's own."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("WORKBENCH_RUNS", str(tmp_path_factory.mktemp("runs")))
+        yield
+
+
 @pytest.fixture
 def interruptible():
     """A shell's background job inherits a SIGINT that is ignored."""
