@@ -11,7 +11,7 @@ from typing import BinaryIO
 from urllib.parse import urlsplit
 
 from workbench.io.observers import observer
-from workbench.io.text import TableError, check_expansion
+from workbench.io.text import TableError, check_expansion, encoding_choices
 
 CHUNK_BYTES = 1 << 16
 GZIP_MARK = b"\x1f\x8b"
@@ -108,7 +108,8 @@ def decoded(chunks: Iterable[bytes], encoding: str) -> Iterator[str]:
     except UnicodeError as error:
         raise TableError(
             f"it is not {encoding} text ({error}). Set `ENCODING` to the one that it was saved "
-            "in, such as 'cp1252', 'cp1250' or 'utf-16'."
+            "in, such as 'cp1252', 'cp1250' or 'utf-16'.",
+            encoding_choices("ENCODING", encoding),
         ) from None
 
 

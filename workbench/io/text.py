@@ -6,6 +6,8 @@ import lzma
 import zipfile
 import zlib
 from codecs import BOM_UTF8
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from io import BufferedIOBase, BytesIO
 from pathlib import Path
 from typing import IO
@@ -21,8 +23,30 @@ EXPANSION_GRACE_BYTES = 64 << 20
 COMPRESSED_ENDINGS = (".gz", ".bz2", ".xz", ".zip")
 
 
+@dataclass(frozen=True)
+class Choice:
+    """One answer to the question that a `TableError` asks."""
+
+    label: str
+    options: Mapping[str, object]
+    """What to set on the source: keyword arguments, or a record source's class variables.
+
+    `None` stands for leaving an option out.
+    """
+
+
 class TableError(WorkbenchError, ValueError):
     """A file cannot be read as it is. The message names the place, the cause and the remedy."""
+
+    def __init__(self, message: str = "", choices: Iterable[Choice] = ()) -> None:
+        super().__init__(message)
+        self.choices: Sequence[Choice] = tuple(choices)
+        """The settings that the message advises, the likeliest first."""
+
+
+def encoding_choices(option: str, tried: str | None) -> list[Choice]:
+    usual = {"cp1252": "Western European", "cp1250": "Central European", "utf-16": "UTF-16"}
+    return [Choice(f"{kind} text", {option: name}) for name, kind in usual.items() if name != tried]
 
 
 def read_utf8(path: Path, encoding: str | None = None) -> bytes:
@@ -36,7 +60,8 @@ def read_utf8(path: Path, encoding: str | None = None) -> bytes:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise TableError(
             f"line {line} is not {encoding or 'UTF-8'} text. Set `encoding=` to the one that the "
-            "file was saved in, such as 'cp1252', 'cp1250' or 'utf-16'."
+            "file was saved in, such as 'cp1252', 'cp1250' or 'utf-16'.",
+            encoding_choices("encoding", encoding),
         ) from None
     return (text.encode() if encoding else data).removeprefix(BOM_UTF8)
 

@@ -143,8 +143,8 @@ class LocalSource(DataSource):
         try:
             yield
         except (TableError, MissingColumnError) as error:
-            kind = ValueError if isinstance(error, TableError) else MissingColumnError
-            raise kind(f"{self._location}: {error}") from None
+            error.args = (f"{self._location}: {error}",)
+            raise
 
 
 def missing_column(name: str, available: Sequence[Hashable], option: str) -> MissingColumnError:

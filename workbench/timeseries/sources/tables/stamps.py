@@ -15,7 +15,7 @@ from pandas.tseries.api import guess_datetime_format
 
 from workbench.io.csv.numbers import try_cast
 from workbench.io.csv.sheet import Mask, TextColumn, matches, trimmed
-from workbench.io.text import TableError
+from workbench.io.text import Choice, TableError
 from workbench.timeseries.sources.tables.zone_labels import label_offsets, named_zone
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
@@ -224,7 +224,11 @@ def _by_parts(cells: TextColumn, place: Place, day_first: bool | None) -> Stamps
             row = int((codes == year_last.index(found[0])).argmax())
             raise TableError(
                 f"{place(row)}: {found[0][0]!r} could have the day or the month first, and no "
-                "other row settles it. Set `day_first=True` or `False`, or `datetime_format=`."
+                "other row settles it. Set `day_first=True` or `False`, or `datetime_format=`.",
+                [
+                    Choice("Day first", {"day_first": True}),
+                    Choice("Month first", {"day_first": False}),
+                ],
             )
         form = "day first" if day_first else "month first"
     days = [_day(text, match, day_first) for text, match in zip(texts, year_last, strict=True)]
