@@ -13,7 +13,7 @@ from workbench.io.full_disk import DiskFullError
 @pytest.mark.parametrize(
     ("mistake", "built_in"),
     [
-        (lambda: ts.LagTransformer("price", lags="x"), ValueError),
+        (lambda: ts.CoverageValidator("price", min_coverage="most"), ValueError),
         (lambda: wb.trace(lambda: pd.DataFrame({"a": [1]}))["absent"], KeyError),
         (lambda: il.DAG(), ValueError),
     ],
