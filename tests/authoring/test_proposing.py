@@ -7,8 +7,8 @@ import pytest
 import workbench as wb
 import workbench.timeseries as ts
 from tests.frames import JANUARY, Fixed, hours
-from workbench.authoring.proposing import initial_values, source_columns
 from workbench.authoring.timeseries import TimeSeriesDraft
+from workbench.authoring.timeseries.proposing import initial_values, source_columns
 
 AUTUMN = {"start": "2024-10-25", "end": "2024-10-29"}
 DAILY = [ts.DailyProfileTransformer, ts.DailyStatsTransformer]

@@ -5,8 +5,8 @@ import pytest
 import workbench as wb
 import workbench.timeseries as ts
 from tests.frames import Apply
-from workbench.authoring.remedies import remedies
 from workbench.authoring.timeseries import TimeSeriesDraft
+from workbench.authoring.timeseries.remedies import remedies
 
 ZONE = "Europe/Warsaw"
 YEAR = {"start": "2024-01-01", "end": "2024-12-31"}

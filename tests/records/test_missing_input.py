@@ -17,8 +17,8 @@ import workbench as wb
 import workbench.assets as il
 from tests.servers import Reply, Wire, in_turn, serve
 from workbench import records
-from workbench.authoring.downloading import download
 from workbench.authoring.draft import DraftError
+from workbench.authoring.timeseries.downloading import download
 from workbench.io.http import HttpError
 from workbench.io.http.body_end import shown_whole
 from workbench.records import Fetched

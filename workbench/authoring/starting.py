@@ -9,10 +9,10 @@ from typing import Any, Literal
 
 import pandas as pd
 
-from workbench.authoring.downloading import download
 from workbench.authoring.draft import DraftError, Start
-from workbench.authoring.table_survey import TableSource, informed, look_at
 from workbench.authoring.timeseries import TimeSeriesDraft
+from workbench.authoring.timeseries.downloading import download
+from workbench.authoring.timeseries.table_survey import TableSource, informed, look_at
 from workbench.engine.wording import count
 from workbench.io.secrets import mask
 from workbench.io.text import COMPRESSED_ENDINGS

@@ -13,7 +13,7 @@ import workbench.timeseries as ts
 from workbench.authoring.asset import TimeSeriesAsset, asset_stage, named_after, write_asset
 from workbench.authoring.draft import Draft, DraftError, Item, Remedy, Stage
 from workbench.authoring.forms import Form
-from workbench.authoring.table_survey import following_zone, surveyed
+from workbench.authoring.timeseries.table_survey import following_zone, surveyed
 from workbench.engine.outcomes.findings import Finding
 from workbench.engine.params.component import REGISTRY, declared
 from workbench.engine.trace.tree import Trace
@@ -105,12 +105,12 @@ class TimeSeriesDraft(Draft):
             script.add(script.render("frame = ", run) + "\nframe")
 
     def files(self, path: Path, trace: Trace | None) -> list[Path]:
-        from workbench.authoring import first_test
+        from workbench.authoring.timeseries import first_test
 
         return [path, *(first_test.places(path, trace) if path.suffix.lower() == ".py" else ())]
 
     def save(self, path: Path, trace: Trace | None) -> str:
-        from workbench.authoring import first_test
+        from workbench.authoring.timeseries import first_test
 
         if path.suffix.lower() != ".py":
             if self.enabled("asset"):
@@ -131,7 +131,7 @@ class TimeSeriesDraft(Draft):
         return dict(zip((item.id for item in items), names, strict=True))
 
     def columns(self, stage: str, position: int, trace: Trace) -> Sequence[str]:
-        from workbench.authoring.proposing import source_columns
+        from workbench.authoring.timeseries.proposing import source_columns
 
         steps = self.steps()
         if stage == "sources":
@@ -150,14 +150,14 @@ class TimeSeriesDraft(Draft):
         return name.removesuffix("Transformer").removesuffix("Validator") or name
 
     def initial(self, kind: type, trace: Trace | None) -> Mapping[str, Any]:
-        from workbench.authoring.proposing import initial_values
+        from workbench.authoring.timeseries.proposing import initial_values
 
         if kind is TimeSeriesAsset:
             return named_after(self.enabled("pipeline")[0].name)
         return initial_values(kind, self, trace)
 
     def remedies(self, finding: Finding, trace: Trace) -> Sequence[Remedy]:
-        from workbench.authoring.remedies import remedies
+        from workbench.authoring.timeseries.remedies import remedies
 
         return remedies(self, finding, trace)
 

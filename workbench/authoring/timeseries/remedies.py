@@ -9,7 +9,7 @@ import pandas as pd
 
 import workbench.timeseries as ts
 from workbench.authoring.draft import Draft, Item, Remedy
-from workbench.authoring.proposing import as_limit, row_step
+from workbench.authoring.timeseries.proposing import as_limit, row_step
 from workbench.engine.outcomes.findings import Finding
 from workbench.engine.tables.column_errors import list_names
 from workbench.engine.trace.step_record import StepRecord

@@ -14,7 +14,7 @@ from workbench.timeseries.sources.tables.survey import Survey
 from workbench.timeseries.transformers.timezone import TimezoneTransformer
 
 if TYPE_CHECKING:
-    from workbench.authoring.timeseries import TimeSeriesDraft
+    from workbench.authoring.timeseries.draft import TimeSeriesDraft
 
 TableSource = CsvSource | ParquetSource | FrameSource
 

@@ -1,0 +1,5 @@
+"""Building a time-series pipeline in forms."""
+
+from workbench.authoring.timeseries.draft import TimeSeriesDraft
+
+__all__ = ["TimeSeriesDraft"]
