@@ -1,6 +1,7 @@
 // The strip under the header while editing, and getting the code into the notebook.
 
 import { fill, h } from "../core/dom.js";
+import { repeating } from "../core/presses.js";
 import { mark, prose } from "../core/words.js";
 import { toClipboard } from "../grid/exporter.js";
 
@@ -15,7 +16,7 @@ export function createEditor(app, report) {
   const save = button("button", "Save…", "Save the pipeline to a file", () => app.open("code"));
   const insert = button("button", "Insert as cell", "Put the pipeline's code in a new cell below", () => insertCell().catch(failed));
   const said = h(".strip-text", { role: "status" });
-  const strip = h(".strip.editor", { hidden: true }, undo, redo, again, said, save, insert);
+  const strip = h(".strip.editor", { hidden: true }, repeating(undo), repeating(redo), again, said, save, insert);
 
   async function insertCell() {
     const { code, problems } = await app.kernel.ask("code.text", { final: true });

@@ -1,5 +1,7 @@
 // Building elements. Text only ever goes in as text nodes, so data cannot become markup.
 
+import { oncePerAnswer } from "./presses.js";
+
 /**
  * The element that a selector such as "button.primary" makes, given the elements by tag.
  * @template {string} Selector
@@ -34,7 +36,8 @@ export function svg(selector, attributes = {}, ...children) {
 function dress(element, classes, attributes, children) {
   for (const name of classes.filter(Boolean)) element.classList.add(`wb-${name}`);
   for (const [name, value] of Object.entries(attributes)) {
-    if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
+    if (name === "onclick" && element.localName === "button") element.addEventListener("click", oncePerAnswer(value));
+    else if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
     else if (name === "style") Object.assign(element.style, value);
     else if (value === true) element.setAttribute(name, name.startsWith("aria-") ? "true" : "");
     else if (value === false && name.startsWith("aria-")) element.setAttribute(name, "false");

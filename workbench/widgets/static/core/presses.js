@@ -1,5 +1,4 @@
-// Pressing the mouse elsewhere ends an edit in a text box. If the view were redrawn for that edit
-// before the button came up again, the click would be lost with the element under it.
+// What a press of the mouse or of a key may do: one thing, to the element that it was aimed at.
 
 /** @type {(() => void)[] | null} */
 let held = null;
@@ -17,8 +16,57 @@ document.addEventListener("mousedown", (event) => {
 }, true);
 for (const ending of ["mouseup", "dragstart", "keydown"]) document.addEventListener(ending, release, true);
 
-/** Now; or, while the mouse button is down, just before its click. */
+/**
+ * Now; or, while the mouse button is down, just before its click. Pressing elsewhere ends an edit
+ * in a text box, and a view redrawn for that edit would lose the click with the element under it.
+ */
 export function afterPress(action) {
   if (held) held.push(action);
   else action();
 }
+
+const repeats = new WeakSet();
+
+/** Marks a button, such as Next or Undo, of which every press counts however fast they come. */
+export function repeating(button) {
+  repeats.add(button);
+  return button;
+}
+
+/** The handler, deaf to further presses until the promise that it returned has settled. */
+export function oncePerAnswer(handler) {
+  let waiting = false;
+  return (event) => {
+    if (waiting) return;
+    const answer = handler(event);
+    if (!(answer instanceof Promise) || repeats.has(event?.currentTarget)) return;
+    waiting = true;
+    answer.finally(() => (waiting = false));
+  };
+}
+
+function actsOnce({ target }) {
+  const button = target.closest?.(".wb-root button");
+  return Boolean(button) && !repeats.has(button);
+}
+
+function ignore(event) {
+  event.preventDefault();
+  event.stopPropagation();
+}
+
+// The second half of a double click lands on whatever the first half has put there, such as the
+// next case's Accept, so it is dropped wherever it lands.
+let firstActed = false;
+for (const type of ["mousedown", "click"]) {
+  document.addEventListener(type, (/** @type {MouseEvent} */ event) => {
+    if (event.detail > 1 && (firstActed || actsOnce(event))) ignore(event);
+    else if (type === "mousedown") firstActed = actsOnce(event);
+  }, true);
+}
+
+// Enter presses again for as long as it is held, and the focus may have moved to another button.
+document.addEventListener("keydown", (event) => {
+  const inField = event.target instanceof HTMLInputElement && event.target.closest(".wb-root");
+  if (event.repeat && event.key === "Enter" && (inField || actsOnce(event))) ignore(event);
+}, true);

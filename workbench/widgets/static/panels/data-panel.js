@@ -2,6 +2,7 @@
 
 import { fill, h } from "../core/dom.js";
 import { oneAtATime } from "../core/kernel.js";
+import { repeating } from "../core/presses.js";
 import { count, mark, number } from "../core/words.js";
 import { aboutStep, settingsOf } from "../grid/about.js";
 import { valueOrEmpty } from "../grid/cells.js";
@@ -61,7 +62,7 @@ export function createPanel(app) {
   const removedText = h("span");
   const removed = h("label", {}, removedOnly, removedText);
   const arrow = (text, label, direction) => h("button.icon", { type: "button", "aria-label": label, title: label, onclick: () => goToChange(direction) }, text);
-  const [previous, next] = [arrow("‹", "Previous change", -1), arrow("›", "Next change", 1)];
+  const [previous, next] = [arrow("‹", "Previous change", -1), arrow("›", "Next change", 1)].map(repeating);
   const position = h("span.position", { "aria-live": "polite" });
   const stepper = h(".stepper", {}, previous, position, next);
   const changedLabel = h("label", {}, changedOnly, "Changed rows only");

@@ -1,6 +1,7 @@
 // A directed graph that pans, zooms and selects. It is given its geometry, and knows no pipeline.
 
 import { clamp, fill, h, svg, uniqueId } from "../core/dom.js";
+import { repeating } from "../core/presses.js";
 import { markText } from "../core/words.js";
 
 const LEGIBLE = 0.7;
@@ -15,7 +16,7 @@ export function createGraph({ label, onSelect, onResize }) {
   const canvas = svg("svg", { role: "listbox", tabindex: 0, "aria-label": label, onkeydown, onpointerdown, onpointermove, onpointerup }, scene);
   const element = h(".graph", {}, canvas);
   const percent = h("span.graph-zoom.muted");
-  const button = (name, face, onclick) => h(`button.${face === name ? "" : "icon"}`, { type: "button", "aria-label": name, title: name, onclick }, face);
+  const button = (name, face, onclick) => repeating(h(`button.${face === name ? "" : "icon"}`, { type: "button", "aria-label": name, title: name, onclick }, face));
   const controls = h(".graph-controls", {}, percent,
     button("Zoom out", "−", () => zoom(0.75)), button("Zoom in", "+", () => zoom(1 / 0.75)), button("Fit", "Fit", fit));
   let layout, selected, drag, laidOutFor, family;

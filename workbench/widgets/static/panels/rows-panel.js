@@ -1,6 +1,7 @@
 // The Rows panel: one raw row beside its record, or beside the reason it has none.
 
 import { fill, h } from "../core/dom.js";
+import { oncePerAnswer, repeating } from "../core/presses.js";
 import { count, mark, number, prose } from "../core/words.js";
 import { failure } from "../grid/about.js";
 import { valueOrEmpty } from "../grid/cells.js";
@@ -14,13 +15,14 @@ export function createPanel(app) {
   /** @type {Promise<unknown>} */
   let queue = Promise.resolve();
 
-  const icon = (text, label, onclick) => h("button.icon", { type: "button", "aria-label": label, title: label, onclick }, text);
+  const icon = (text, label, onclick) => repeating(h("button.icon", { type: "button", "aria-label": label, title: label, onclick }, text));
   const [previous, next] = [icon("‹", "Previous row", () => go(-1)), icon("›", "Next row", () => go(1))];
   const position = h("input", { type: "text", "aria-label": "Row", size: 5, inputmode: "numeric", onkeydown: typed });
   const total = h("span.muted");
   const previousFailure = icon("‹", "Previous failure", () => go(0, -1));
-  const nextFailure = h("button", { type: "button", onclick: () => go(0, 1) }, "Next failure");
+  const nextFailure = repeating(h("button", { type: "button", onclick: () => go(0, 1) }, "Next failure"));
   const failures = h("span", { "aria-live": "polite" });
+  const save = oncePerAnswer(saveShown);
   const label = h("input", { type: "text", "aria-label": "Fixture label", placeholder: "label", size: 9, onkeydown: (event) => event.key === "Enter" && save() });
   const saver = h(".actions", {}, label, h("button", { type: "button", title: "Keep this raw row, and its record, as a test case", onclick: save }, "Save as fixture"));
   const toolbar = h(".toolbar", {}, h(".stepper", {}, previous, position, next, total), h(".stepper", {}, previousFailure, nextFailure, failures), saver);
@@ -53,7 +55,7 @@ export function createPanel(app) {
     }).catch(failed);
   }
 
-  async function save() {
+  async function saveShown() {
     const saved = await app.ask("rows.save", { row: shown.row, label: label.value }).catch((error) => void failed(error));
     if (!saved) return;
     label.value = "";

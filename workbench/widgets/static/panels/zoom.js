@@ -1,6 +1,7 @@
 // The stretch of time on screen. Chart and Quality share it, and it carries over between steps.
 
 import { h } from "../core/dom.js";
+import { repeating } from "../core/presses.js";
 
 export function createZoom(app, changed) {
   let shown = null;
@@ -18,7 +19,7 @@ export function createZoom(app, changed) {
     set(shown.window);
   }
 
-  const button = (text, label, onclick) => h("button.icon", { type: "button", "aria-label": label, title: label, onclick }, text);
+  const button = (text, label, onclick) => repeating(h("button.icon", { type: "button", "aria-label": label, title: label, onclick }, text));
   const earlier = button("‹", "Earlier", () => move(-0.5, 0.5));
   const later = button("›", "Later", () => move(0.5, 1.5));
   const closer = button("+", "Zoom in", () => move(0.375, 0.625));
