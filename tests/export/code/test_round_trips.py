@@ -173,6 +173,10 @@ PARAMETERS = {
         "constant_columns": names,
     },
 }
+published = pick("D-1 13:00", "+1h", "always")
+for kind, strategies in PARAMETERS.items():
+    if issubclass(kind, ts.DataSource):
+        strategies["known"] = published | st.dictionaries(text, published)
 
 
 @declared

@@ -4,6 +4,7 @@ import dataclasses
 import inspect
 import reprlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from copy import copy
 from difflib import get_close_matches
 from typing import Annotated, Any, TypeVar, dataclass_transform
 
@@ -13,6 +14,7 @@ from pydantic import BeforeValidator, ConfigDict, Field, Strict, ValidationError
 from pydantic.dataclasses import dataclass as pydantic_dataclass
 from pydantic.dataclasses import rebuild_dataclass
 
+from workbench.engine.params.class_body import own_annotations
 from workbench.engine.params.equality import same_component, same_value
 from workbench.engine.params.parameters import parameters
 from workbench.engine.params.secrecy import (
@@ -72,6 +74,7 @@ def component(cls: type[C]) -> type[C]:
 @dataclass_transform(frozen_default=True, field_specifiers=(Field,))
 def declared(cls: type[C]) -> type[C]:
     """`@component` without the registration, for settings that are not steps."""
+    _add_shared_fields(cls)
     built: Any = pydantic_dataclass(cls, frozen=True, eq=False, repr=False, config=_CONFIG)
     built.__signature__ = _signature(built)
     built.__init__ = _with_plain_errors(built, built.__signature__)
@@ -80,6 +83,14 @@ def declared(cls: type[C]) -> type[C]:
     built.__eq__ = _equal
     built.__hash__ = lambda self: hash(type(self))
     return built
+
+
+def _add_shared_fields(cls: type) -> None:
+    """A base that must stay an ordinary class lists its subclasses' fields in `_shared_fields`."""
+    for name, (annotation, field) in getattr(cls, "_shared_fields", {}).items():
+        if not hasattr(cls, name) and not any(name in own_annotations(c) for c in cls.__mro__):
+            cls.__annotations__ = own_annotations(cls) | {name: annotation}
+            setattr(cls, name, copy(field))
 
 
 def changed_parameters(instance: object) -> dict[str, Any]:

@@ -43,7 +43,18 @@ def parameters(instance: object) -> dict[str, Any]:
         values |= getattr(instance, "__pydantic_extra__", None) or {}
     for name in getattr(cls, "_not_parameters", ()):
         values.pop(name, None)
+    for name in unkeyed(instance):
+        if values.get(name) is None:
+            values.pop(name, None)
     return values
+
+
+def unkeyed(instance: object) -> tuple[str, ...]:
+    """The parameters that only describe its output, so that no key covers them.
+
+    A class names them in `_unkeyed_`.
+    """
+    return tuple(getattr(type(instance), "_unkeyed_", lambda _: ())(instance))
 
 
 def is_declared(cls: type) -> bool:

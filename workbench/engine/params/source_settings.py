@@ -19,7 +19,7 @@ import numpy as np
 from workbench.engine.params.class_body import members_of
 from workbench.engine.params.component import REGISTRY
 from workbench.engine.params.equality import same_value
-from workbench.engine.params.parameters import declared_fields, is_builtin
+from workbench.engine.params.parameters import declared_fields, is_builtin, unkeyed
 from workbench.engine.params.secrecy import Place, named
 from workbench.engine.params.syntax import assigned_attributes
 from workbench.engine.params.usercode import is_user_class
@@ -102,6 +102,8 @@ def _parameters(instance: Any, place: Place) -> dict[str, tuple[Any, Place]]:
         # Our defaults are left out, so that a parameter that a later release adds changes nothing.
         if not field.repr or (is_builtin(instance) and same_value(found[name], field.default)):
             del found[name]
+    for name in unkeyed(instance):
+        found.pop(name, None)
     return {name: (value, place.parameter(type(instance), name)) for name, value in found.items()}
 
 

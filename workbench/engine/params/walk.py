@@ -37,7 +37,7 @@ from pydantic_core import PydanticUndefined
 
 from workbench.engine.params.class_body import members_of
 from workbench.engine.params.data_files import files_named
-from workbench.engine.params.parameters import attributes, declared_fields, is_builtin
+from workbench.engine.params.parameters import attributes, declared_fields, is_builtin, unkeyed
 from workbench.engine.params.secrecy import (
     Place,
     has_parameters,
@@ -190,8 +190,10 @@ class Walk:
             yield from ((Place(), piece) for piece in pieces)
         elif self._has_settings(value):
             yield None, kind
+            left_out = () if self.purpose == "equality" else unkeyed(value)
             for name, held, at in sorted(placed_parameters(value, place), key=lambda each: each[0]):
-                yield from ((None, name), (at, held))
+                if name not in left_out:
+                    yield from ((None, name), (at, held))
         elif self.purpose == "key" and (state := _library_state(value)) is not None:
             yield from ((None, kind), (place or Place(), state))
         else:

@@ -1,6 +1,6 @@
 """Plain facts about a run and its steps, which a plan states and a trace keeps."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum, auto
 from typing import Any, Literal
@@ -39,6 +39,22 @@ class Code:
 
 
 @dataclass(frozen=True)
+class KnownTimes:
+    """When a source's values are known, as texts such as `D-1 13:00` by pattern of columns."""
+
+    given: Mapping[str, str] = field(default_factory=dict)
+    """By the user, whose word counts first."""
+    declared: Mapping[str, str] = field(default_factory=dict)
+    """By the source's class."""
+    periods: Mapping[str, str] = field(default_factory=dict)
+    """How long one value lasts, where the spacing of the rows cannot tell."""
+    prefix: str = ""
+    """A pattern may leave this start of the names out."""
+    timezone: str | None = None
+    """The market's clock, for a run that has no zone."""
+
+
+@dataclass(frozen=True)
 class Caption:
     """How a step is presented, and how to read its table."""
 
@@ -56,6 +72,7 @@ class Caption:
     """The keys of the partitions that its table holds."""
     picture: Picture | None = None
     """For a check: the kind of plot that shows its result."""
+    known: KnownTimes | None = field(default=None, hash=False)
 
 
 @dataclass(frozen=True)

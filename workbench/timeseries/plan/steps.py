@@ -14,14 +14,14 @@ from workbench.engine.params.keys import fingerprint
 from workbench.engine.params.parameters import is_builtin
 from workbench.engine.params.working_copy import working_copy
 from workbench.engine.plan import Display, Step, number_repeats
-from workbench.engine.plan.captions import Caption, Picture, StepKind
+from workbench.engine.plan.captions import Caption, KnownTimes, Picture, StepKind
 from workbench.timeseries.fetch import fetch, join
 from workbench.timeseries.plan import links, transform_step
 from workbench.timeseries.plan.check_stage import CheckStage
 from workbench.timeseries.plan.padding import Padding, Shortfall, marked
 from workbench.timeseries.plan.trim_step import Widening, settle, trim
 from workbench.timeseries.scope import RunScope
-from workbench.timeseries.sources.base import DataSource
+from workbench.timeseries.sources.base import DataSource, known_times
 from workbench.timeseries.sources.keys import reuse_key
 from workbench.timeseries.transformers.base import Transformer
 from workbench.timeseries.validators.base import Validator
@@ -107,6 +107,7 @@ class StepList:
                 concurrent=several or is_builtin(source),
                 reuse_key=partial(_reuse_key, source, scope, cache),
                 configured_by=source,
+                known=known_times(self.running(source), scope),
             )
         may_widen = self.padding and not self.padding.is_widest
         labels = [_label(n, step.name) for n, step in enumerate(self.steps, start=1)]
@@ -230,6 +231,7 @@ class StepList:
         group: str,
         timezone: str | None = None,
         picture: Picture | None = None,
+        known: KnownTimes | None = None,
         **options: Any,
     ) -> None:
         name = next(self.names)
@@ -240,8 +242,9 @@ class StepList:
                 # A real run goes no further than a check that stops it.
                 options["after"] = (self.steps[-1].name,)
         title, zone = f"{stem} {mark}{number}".strip(), timezone or self.scope.wall_clock
+        settings = describe(component)
         defaults: dict[str, Any] = {
-            "caption": Caption(title, group, describe(component), timezone=zone, picture=picture),
+            "caption": Caption(title, group, settings, timezone=zone, picture=picture, known=known),
             "user_code": not is_builtin(component),
             "reuse_key": partial(fingerprint, [component, self.scope]),
         }

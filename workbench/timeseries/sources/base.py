@@ -5,9 +5,25 @@ from collections.abc import Mapping
 from typing import Any, ClassVar
 
 import pandas as pd
+from pydantic import Field
+
+from workbench.engine.lookahead.timing import Known, TimingError, by_pattern
+from workbench.engine.plan.captions import KnownTimes
+from workbench.timeseries.scope import RunScope
+
+_KNOWN_HELP = "When values are known, for look-ahead: such as 'D-1 13:00', '+1h' or 'always'."
 
 
 class DataSource(ABC):
+    """The base of every source. Subclass it and write `fetch`.
+
+    A source that is a `@component` takes `known=`: one time, or one for each pattern of columns.
+    A class with its own `__init__` keeps that in the attribute `known`.
+    """
+
+    _shared_fields: ClassVar[Mapping[str, Any]] = {
+        "known": (Known, Field(default=None, kw_only=True, description=_KNOWN_HELP))
+    }
     drops_empty_tail: ClassVar[bool] = False
     """Whether a run leaves out its last rows if they hold no value, with a cache or without."""
     _uniform_details: ClassVar[tuple[str, ...]] = ()
@@ -33,6 +49,17 @@ class DataSource(ABC):
         """How long one value lasts, such as `"1D"` or `"YS"`, where the spacing cannot tell."""
         return {}
 
+    def _known_(self) -> Mapping[str, str]:
+        """When its values are published, by pattern of columns. The user's `known=` comes first.
+
+        The narrowest pattern that matches counts, with or without the `prefix`, and a pattern
+        may match nothing. `D-1 13:00 Europe/Brussels` reads both day and time in that zone.
+        """
+        return {}
+
+    def _unkeyed_(self) -> tuple[str, ...]:
+        return () if _given_times(self) is None else ("known",)
+
     def _accounted_for(self, frame: pd.DataFrame) -> pd.DataFrame:
         """False for each cell that should have a value and has none. A cache asks for it again."""
         return frame.notna()
@@ -43,6 +70,27 @@ class DataSource(ABC):
 
     def _review(self, frame: pd.DataFrame, span: tuple[Any, Any]) -> None:  # noqa: B027
         """Warn of what the answer for a whole range shows, however it was put together."""
+
+
+def known_times(source: DataSource, scope: RunScope) -> KnownTimes:
+    """What a trace keeps of when the source's values are known."""
+    if not isinstance(source, DataSource):
+        return KnownTimes()
+    with scope.active():
+        declared, periods = dict(source._known_()), dict(source.column_periods())
+        prefix = getattr(source, "prefix", None)
+        zones = (getattr(source, name, None) for name in ("index_timezone", "cache_timezone"))
+        zone = next((each for each in zones if isinstance(each, str)), None)
+    prefix = f"{prefix}_" if prefix and isinstance(prefix, str) else ""
+    return KnownTimes(_given_times(source) or {}, declared, periods, prefix, zone)
+
+
+def _given_times(source: DataSource) -> dict[str, str] | None:
+    """`None` where a user's class has an attribute `known` that means something else."""
+    try:
+        return by_pattern(getattr(source, "known", None))
+    except TimingError:
+        return None
 
 
 def without_empty_tail(frame: pd.DataFrame) -> pd.DataFrame:

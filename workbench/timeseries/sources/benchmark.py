@@ -1,6 +1,7 @@
 """The five day-ahead markets of Lago, Marcjasz, De Schutter and Weron (2021)."""
 
 import os
+from collections.abc import Mapping
 from hashlib import sha256
 from io import BytesIO
 from pathlib import Path
@@ -79,6 +80,10 @@ class EpftoolboxBenchmarkSource(DataSource):
     def test_period(self) -> tuple[str, str]:
         """The first and last day on which the paper compares forecasts."""
         return _MARKETS[self.dataset].test_period
+
+    def _known_(self) -> Mapping[str, str]:
+        # The paper takes both forecasts to be at hand when the bids are made.
+        return {"price": "D-1 13:00", "*_forecast*": "D-1 10:00"}
 
     def fetch(self, start: pd.Timestamp, end: pd.Timestamp) -> pd.DataFrame:
         start, end = resolve_range(start, end, None)

@@ -26,7 +26,7 @@ from workbench.engine.outcomes.row_errors import FieldProblem, RowError
 from workbench.engine.outcomes.tallies import Rate, Tally
 from workbench.engine.outcomes.validation import ValidationResult
 from workbench.engine.params.secrecy import Place, concealed
-from workbench.engine.plan.captions import Argument, Capability, Caption, Code, Overview
+from workbench.engine.plan.captions import Argument, Capability, Caption, Code, KnownTimes, Overview
 from workbench.io.observers import RequestRecord
 from workbench.io.secrets import holds_secret, mask
 
@@ -49,6 +49,7 @@ _CLASSES: dict[str, Any] = {
     for cls in (
         *(Argument, Caption, Code, Overview, Event, Failure, Finding, ValidationResult, SavedText),
         *(Link, Rows, Sentence, Provenance, RequestRecord, RowError, FieldProblem, Rate, Tally),
+        KnownTimes,
     )
 }
 """The only classes that loading makes. Each is stored field by field."""
