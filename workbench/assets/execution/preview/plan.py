@@ -8,7 +8,6 @@ import pandas as pd
 
 from workbench.assets.components.component import listed
 from workbench.assets.components.config import Connection
-from workbench.assets.data import as_frame
 from workbench.assets.destinations import Destination
 from workbench.assets.errors import PartitionError
 from workbench.assets.execution.job import Job, checked_frame
@@ -16,6 +15,7 @@ from workbench.assets.execution.preview.board import Board
 from workbench.assets.execution.preview.rehearsal import Rehearsal
 from workbench.assets.execution.results import Skip
 from workbench.assets.execution.run import note_skip
+from workbench.assets.execution.tracing.steps import shown
 from workbench.assets.execution.windows import fit_window, produces, read_window, window_for
 from workbench.engine.outcomes.validation import ValidationResult
 from workbench.engine.params.working_copy import working_copy
@@ -74,7 +74,7 @@ def _steps(dag: "DAG", asset: "Asset", window: Any, rehearsal: Rehearsal) -> Ite
         links=partial(rehearsal.links, asset),
         caption=Caption(asset.key, group, partitions=tuple(each.key for each in job.window or ())),
         display=Display(
-            _shown,
+            shown,
             details=partial(_details, asset),
             subplan=subplan and partial(subplan, job.window),
         ),
@@ -102,14 +102,6 @@ def _verdict(check: Any, value: Any) -> ValidationResult | None:
 
 def _on_frame(marks: Callable[[pd.DataFrame], pd.DataFrame], value: Any) -> pd.DataFrame:
     return marks(checked_frame(value))
-
-
-def _shown(value: Any) -> pd.DataFrame:
-    if value is None:
-        return pd.DataFrame()
-    frame = as_frame(value)
-    cells = value if isinstance(value, list) else [value]
-    return pd.DataFrame({"value": pd.Series(cells, dtype=object)}) if frame is None else frame
 
 
 def _details(asset: "Asset") -> Mapping[str, Sequence[tuple[str, str]]]:

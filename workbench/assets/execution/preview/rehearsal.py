@@ -2,15 +2,13 @@
 
 import operator
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
 
-from workbench import stepping
 from workbench.assets.data import row_count
 from workbench.assets.data.tables import concatenate
 from workbench.assets.destinations import IOContext, WriteRecord
@@ -19,15 +17,14 @@ from workbench.assets.destinations.write_record import Records
 from workbench.assets.execution.freshness.pending_write import PendingWrite
 from workbench.assets.execution.freshness.recipe import Recipes
 from workbench.assets.execution.job import Job
-from workbench.assets.execution.preview.links import Kept, asset_links
 from workbench.assets.execution.reporter import Reporter, Sink
 from workbench.assets.execution.results import OVERRIDE, Skip, Withheld
 from workbench.assets.execution.run import note_skip
+from workbench.assets.execution.tracing.links import Kept, asset_links
+from workbench.assets.execution.tracing.steps import step_into
 from workbench.assets.execution.upstream import Upstream, read_present
 from workbench.assets.execution.windows import produces, window_for
-from workbench.engine import context
 from workbench.engine.links import StatedLinks
-from workbench.engine.tables.cells import compare_cells
 from workbench.engine.trace.step_record import StepRecord
 
 if TYPE_CHECKING:
@@ -76,7 +73,7 @@ class Rehearsal:
             raise Skip(f"A preview does not create this view:\n{sql}")
         given = zip(job.upstream_assets, inputs, strict=True)
         read = {upstream.id: self._as_read(upstream, job, value) for upstream, value in given}
-        call = operator.call if hasattr(asset, "wrapped") else partial(_step_into, [*read.values()])
+        call = operator.call if hasattr(asset, "wrapped") else partial(step_into, [*read.values()])
 
         def fetch(upstream: "Asset", _: str) -> Upstream:
             return read[upstream.id]
@@ -131,23 +128,3 @@ class Rehearsal:
             where = IOContext(upstream, window_for(upstream, job.window), schema=upstream.schema)
             value = upstream.default_destination.as_read(where, value)
         return Upstream(upstream, value)
-
-
-def _step_into(upstreams: Sequence[Upstream], function: Callable[[], Any]) -> Any:
-    step, known = context.current(), []
-    assert step
-    assert step.record
-    for upstream, record in zip(upstreams, step.record.inputs, strict=True):
-        # What is read of it in another way, such as by `rows`, is followed by its values.
-        known.append((upstream, record))
-        if isinstance(upstream.data, pd.DataFrame) and _same_cells(upstream.data, record.table):
-            known.append((upstream.data, record))
-    return stepping.call(function, known=known)
-
-
-def _same_cells(given: pd.DataFrame, shown: pd.DataFrame) -> bool:
-    """A destination may give rows back in another order."""
-    if given.shape != shown.shape or not given.columns.equals(shown.columns):
-        return False
-    pairs = zip(given.items(), shown.items(), strict=True)
-    return not any(compare_cells(one, other).any() for (_, one), (_, other) in pairs)
