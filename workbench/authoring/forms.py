@@ -15,9 +15,9 @@ from workbench.engine.params.component import changed_parameters
 from workbench.engine.params.secrecy import Place
 from workbench.io.secrets import mask
 
-_NAMES_COLUMNS = re.compile(r"(.*_)?columns?|allow|agg|fill|ranges|periods")
+_NAMES_COLUMNS = re.compile(r"(.*_)?columns?|allow|drop|agg|fill|ranges|periods")
 _NAMES_A_ZONE = re.compile(r"(.*_)?(timezone|tz)")
-_NAMES_A_STEP = re.compile(r"freq|max_gap|limit")
+_NAMES_A_STEP = re.compile(r"freq|max_gap|limit|window")
 _STEPS = ("15min", "30min", "1h", "3h", "6h", "1D", "7D")
 _SHOWN_AT_FIRST = 5
 _WORDS = {

@@ -17,13 +17,18 @@ from workbench.timeseries.sources import (
 )
 from workbench.timeseries.time.reach import Reach
 from workbench.timeseries.transformers import (
+    CarryForwardTransformer,
     DailyProfileTransformer,
+    DailyRowTransformer,
     DailyStatsTransformer,
     DSTNormalizeTransformer,
     ImputeTransformer,
     LagTransformer,
     LambdaTransformer,
+    RenameTransformer,
     ResampleTransformer,
+    RollingTransformer,
+    SelectTransformer,
     TimezoneTransformer,
     Transformer,
 )
@@ -40,11 +45,13 @@ from workbench.timeseries.validators import (
 
 __all__ = [
     "CalendarSource",
+    "CarryForwardTransformer",
     "CoverageValidator",
     "CsvSource",
     "DSTNormalizeTransformer",
     "DSTStructureValidator",
     "DailyProfileTransformer",
+    "DailyRowTransformer",
     "DailyStatsTransformer",
     "DataPipeline",
     "DataSource",
@@ -62,7 +69,10 @@ __all__ = [
     "ParquetSource",
     "PlausibilityValidator",
     "Reach",
+    "RenameTransformer",
     "ResampleTransformer",
+    "RollingTransformer",
+    "SelectTransformer",
     "TimezoneTransformer",
     "Transformer",
     "ValidationResult",

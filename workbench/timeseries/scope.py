@@ -1,9 +1,10 @@
 """What a component may know about the run that it is part of."""
 
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 import pandas as pd
 
@@ -24,6 +25,8 @@ class RunScope:
     """How long one value lasts, for the columns whose source declares it."""
     source_columns: frozenset[Hashable] = frozenset()
     """The columns that the sources delivered. Filled in for validators only."""
+    renames: tuple[Mapping[Any, str], ...] = ()
+    """What each earlier step that renames columns has done, in order."""
     converted_to: str | None = None
     """The zone that an earlier step put the index in, if it named one."""
     asked: Span | None = None
@@ -37,6 +40,11 @@ class RunScope:
     def wall_clock(self) -> str | None:
         """The zone whose wall clock a naive index shows."""
         return self.converted_to or self.timezone
+
+    def with_source_columns(self, delivered: Iterable[Hashable]) -> Self:
+        for renamed in self.renames:
+            delivered = [renamed.get(name, name) for name in delivered]
+        return replace(self, source_columns=frozenset(delivered))
 
     @contextmanager
     def active(self) -> Iterator[None]:

@@ -133,6 +133,17 @@ PARAMETERS = {
     },
     ts.DailyProfileTransformer: {"columns": names, "freq": freq},
     ts.DailyStatsTransformer: {"columns": names, "stats": pick("min", ["max"]), "freq": freq},
+    ts.DailyRowTransformer: {"at": pick("00:00", "12:00", "9:30")},
+    ts.SelectTransformer: {"columns": names, "drop": names},
+    ts.RenameTransformer: {"columns": st.dictionaries(text, text, min_size=1)},
+    ts.RollingTransformer: {
+        "columns": names,
+        "window": freq | pick("7D"),
+        "stats": pick("sum", ["min", "std"]),
+        "min_coverage": st.floats(0, 1),
+        "include_current": flag,
+    },
+    ts.CarryForwardTransformer: {"columns": names, "limit": freq | pick("3D")},
     ts.DSTNormalizeTransformer: {"freq": freq, "tz": zone},
     ts.ImputeTransformer: {
         "columns": names,

@@ -41,6 +41,12 @@ STEPS = {
     "hours": lambda step: ts.LagTransformer("x", [3], "1h"),
     "profile": lambda step: ts.DailyProfileTransformer("x", step),
     "stats": lambda step: ts.DailyStatsTransformer("x", ["mean", "last"], step),
+    "select": lambda step: ts.SelectTransformer("x*"),
+    "rename": lambda step: ts.RenameTransformer({"x": "y"}),
+    "rolling": lambda step: ts.RollingTransformer("x", "3h", ["mean", "max"]),
+    "rolling day": lambda step: ts.RollingTransformer("x", "1D", "sum", 0.5, include_current=True),
+    "daily row": lambda step: ts.DailyRowTransformer("02:00"),
+    "carry": lambda step: ts.CarryForwardTransformer("x", "1h"),
     "entries": lambda step: ts.LambdaTransformer(
         columns={"x": "x.shift(1)", "a": "x.rolling(2).sum()", "b": "a.shift(-1) + 3 * x"}
     ),
@@ -95,7 +101,7 @@ def test_only_cells_that_some_link_names_matter_by_being_empty(name):
         transformer = STEPS[name](step)
         trace = traced(transformer, before)
         column = [column for column in trace.result if column != "is_dst_adjusted"][-1]
-        for row in rng.choice(len(trace.result) - 2, 6):
+        for row in rng.choice(max(len(trace.result) - 2, 1), 6):
             named = list(rows_read(trace, column, row, "value", "condition"))
             value = trace.result[column].iloc[row]
             if pd.isna(value):

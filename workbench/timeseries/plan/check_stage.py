@@ -1,7 +1,7 @@
 """Running a stage of validators, and what `on_invalid` does about a failure."""
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import pandas as pd
 
@@ -38,7 +38,7 @@ class CheckStage:
         self, key: str, validator: Validator, frame: pd.DataFrame, delivered: Iterable[Hashable]
     ) -> ValidationResult:
         name = type(validator).__name__
-        with replace(self.scope, source_columns=frozenset(delivered)).active():
+        with self.scope.with_source_columns(delivered).active():
             result = validator.validate(self._judged(frame).copy(deep=False))
         if not isinstance(result, ValidationResult):
             raise TypeError(
@@ -68,7 +68,7 @@ class CheckStage:
     def marks(
         self, validator: Validator, frame: pd.DataFrame, delivered: Iterable[Hashable]
     ) -> pd.DataFrame:
-        with replace(self.scope, source_columns=frozenset(delivered)).active():
+        with self.scope.with_source_columns(delivered).active():
             return validator.marks(self._judged(frame))
 
     def _judged(self, frame: pd.DataFrame) -> pd.DataFrame:

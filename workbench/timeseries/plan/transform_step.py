@@ -9,6 +9,7 @@ from workbench.timeseries.own_code import transformed
 from workbench.timeseries.plan.padding import Shortfall, marked, shortfall_after, shortfall_of
 from workbench.timeseries.scope import RunScope, Span
 from workbench.timeseries.transformers.base import Transformer
+from workbench.timeseries.transformers.columns.rename import RenameTransformer
 from workbench.timeseries.transformers.dst_normalize import DSTNormalizeTransformer
 from workbench.timeseries.transformers.resample.transformer import ResampleTransformer
 from workbench.timeseries.transformers.timezone import TimezoneTransformer
@@ -19,6 +20,10 @@ def scope_after(transformer: Transformer, scope: RunScope) -> RunScope:
         return replace(scope, converted_to=transformer.target_tz)
     if isinstance(transformer, DSTNormalizeTransformer):
         return replace(scope, converted_to=transformer.tz or scope.converted_to)
+    if isinstance(transformer, RenameTransformer):
+        renamed = transformer.columns
+        periods = {renamed.get(name, name): period for name, period in scope.periods.items()}
+        return replace(scope, periods=periods, renames=(*scope.renames, renamed))
     # After resampling, a value lasts one bin, whatever its source declared.
     return replace(scope, periods={}) if isinstance(transformer, ResampleTransformer) else scope
 

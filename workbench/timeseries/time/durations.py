@@ -32,6 +32,7 @@ _ISO = re.compile(
 _CLOCK = re.compile(
     r"(?:(?P<d>\d+) ?(?:days?|[dD]),? ?\+?)?(?P<h>\d+):(?P<min>\d\d):(?P<s>\d\d(?:\.\d+)?)"
 )
+_LOCAL_DAYS = re.compile(r"days?|\+?(\d+(\.0*)?)?\s*d")
 _LONGEST_TEXT = 100
 _EXAMPLES = "Write it like '15min', '1h' or '2D'."
 
@@ -51,6 +52,11 @@ def parse_duration(text: str) -> int:
     if not 0 < length <= LONGEST:
         raise ValueError(f"{text!r} must be longer than zero and at most 100 years. {_EXAMPLES}")
     return length
+
+
+def counts_local_days(text: str) -> bool:
+    """Whether a duration is written in days, as `7D` is, and so keeps to the wall clock."""
+    return bool(_LOCAL_DAYS.fullmatch(text.strip().lower()))
 
 
 def _parts(written: str) -> list[tuple[str, str]]:

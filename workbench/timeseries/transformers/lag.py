@@ -1,9 +1,7 @@
 """Earlier or later values of a column, found by timestamp."""
 
-import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
-from fnmatch import fnmatchcase
 from functools import partial
 from typing import Annotated, Any
 
@@ -14,13 +12,19 @@ from pydantic import BeforeValidator, Field
 from workbench.engine import context
 from workbench.engine.links import Deferred, Link, Rows, carried, positions_of
 from workbench.engine.params.component import Names, component, one_or_many
-from workbench.engine.tables.column_errors import require_columns
 from workbench.engine.tables.spacing import commonest_spacing
 from workbench.timeseries.size_limit import require_room
 from workbench.timeseries.time.clock import DAY, HOUR, MINUTE, SECOND, Clock, Ints, to_index
-from workbench.timeseries.time.durations import LONGEST, Duration, format_step, parse_duration
+from workbench.timeseries.time.durations import (
+    LONGEST,
+    Duration,
+    counts_local_days,
+    format_step,
+    parse_duration,
+)
 from workbench.timeseries.time.reach import CLOCK_CHANGE, Reach
 from workbench.timeseries.transformers.base import Transformer
+from workbench.timeseries.transformers.columns.patterns import matching_columns
 from workbench.timeseries.transformers.daily.slots import warn_if_utc
 from workbench.timeseries.transformers.index_checks import require_datetime_index, require_distinct
 from workbench.timeseries.transformers.link_tools import COPIED, Columns, Frames
@@ -31,7 +35,6 @@ from workbench.timeseries.transformers.new_columns import (
 )
 from workbench.timeseries.transformers.row_copies import copy_rows
 
-_CALENDAR_DAYS = re.compile(r"days?|\+?(\d+(\.0*)?)?\s*d")
 _NAMED_UNITS = {
     "h": ("h", "1h", "hour", "hours"),
     "min": ("min", "1min", "minute", "minutes"),
@@ -89,9 +92,7 @@ class LagTransformer(Transformer):
 
     def transform(self, df: pd.DataFrame) -> pd.DataFrame:
         step = type(self).__name__
-        matches = self._matches(df.columns.tolist())
-        require_columns(df, [entry for entry, found in matches.items() if not found], step=step)
-        columns = _once_each(matches)
+        columns = self._lagged(df)
         suffixes = self._shifts()
         remedy = "Use fewer `columns` or `lags`, or a shorter range."
         require_room(
@@ -117,7 +118,7 @@ class LagTransformer(Transformer):
         before, shifts = frames.before, list(self._shifts().values())
         yield carried(before, frames.after)
         positions = positions_of(before)
-        lagged = [positions[name] for name in _once_each(self._matches(list(positions)))]
+        lagged = [positions[name] for name in self._lagged(before)]
         clock = self._clock(before.index)
         for first, shift in enumerate(shifts, start=before.shape[1]):
             columns: Columns = {first + n * len(shifts): (old,) for n, old in enumerate(lagged)}
@@ -160,7 +161,7 @@ class LagTransformer(Transformer):
 
     @property
     def _by_calendar(self) -> bool:
-        return bool(_CALENDAR_DAYS.fullmatch(self.freq.strip().lower()))
+        return counts_local_days(self.freq)
 
     def _shifts(self) -> dict[str, int]:
         """How far each lag looks back, by its suffix."""
@@ -173,15 +174,8 @@ class LagTransformer(Transformer):
             shifts[f"{unit}{-shift // _UNIT_LENGTHS[unit]:+}"] = shift
         return shifts
 
-    def _matches(self, available: Sequence[Hashable]) -> dict[Hashable, list[Hashable]]:
-        """The columns that each entry of `columns` picks. An exact name is no pattern."""
-        existing = set(available)
-        return {
-            entry: [entry]
-            if entry in existing
-            else [name for name in available if fnmatchcase(str(name), str(entry))]
-            for entry in self.columns or available
-        }
+    def _lagged(self, df: pd.DataFrame) -> list[Hashable]:
+        return matching_columns(df, self.columns or df.columns.tolist(), step=type(self).__name__)
 
     def _warn_of_empty_lags(self, index: pd.Index, rows: dict[str, Ints]) -> None:
         if not isinstance(index, pd.DatetimeIndex) or index.empty:
@@ -203,7 +197,3 @@ class LagTransformer(Transformer):
             context.warn(
                 f"{type(self).__name__}: the {', '.join(suffixes)} columns are empty, since {cause}"
             )
-
-
-def _once_each(matches: dict[Hashable, list[Hashable]]) -> list[Hashable]:
-    return list(dict.fromkeys(column for found in matches.values() for column in found))

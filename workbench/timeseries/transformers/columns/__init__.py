@@ -1,0 +1,1 @@
+"""The steps that choose and name columns."""

@@ -1,0 +1,45 @@
+"""Giving columns other names."""
+
+from collections.abc import Iterator
+from typing import Annotated
+
+import pandas as pd
+from pydantic import Field
+
+from workbench.engine.links import Link, Rows
+from workbench.engine.params.component import component
+from workbench.engine.tables.column_errors import require_columns
+from workbench.timeseries.time.reach import Reach
+from workbench.timeseries.transformers.base import Transformer
+from workbench.timeseries.transformers.link_tools import Columns, Frames
+from workbench.timeseries.transformers.new_columns import require_new_names
+
+_NAME = "RenameTransformer"
+
+
+@component
+class RenameTransformer(Transformer):
+    """Give columns other names. They keep their places.
+
+    >>> frame = pd.DataFrame(columns=["Day-ahead Price", "load"])
+    >>> list(RenameTransformer({"Day-ahead Price": "price"}).transform(frame))
+    ['price', 'load']
+    """
+
+    columns: dict[str, Annotated[str, Field(min_length=1)]] = Field(
+        min_length=1, description="Each column to rename, with its new name."
+    )
+
+    def transform(self, df: pd.DataFrame) -> pd.DataFrame:
+        require_columns(df, self.columns, step=_NAME)
+        others = df.iloc[:0].drop(columns=list(self.columns))
+        require_new_names(others, list(self.columns.values()), step=_NAME)
+        return df.rename(columns=self.columns)
+
+    def reach(self) -> Reach:
+        return Reach()
+
+    def _links_(self, frames: Frames) -> Iterator[Link]:
+        height, width = frames.after.shape
+        columns: Columns = {at: (at,) for at in range(width)}
+        yield Link(0, columns, Rows.same(height), carries=True)

@@ -1,0 +1,1 @@
+"""The steps that read the stretch of time before each row."""
