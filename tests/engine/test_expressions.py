@@ -295,3 +295,14 @@ def test_the_manual_lists_the_whole_vocabulary():
     manual = (Path(__file__).parents[2] / "docs/reference/expressions.md").read_text("utf-8")
     names = [*FUNCTIONS, *METHODS, *PROPERTIES, *WINDOWS, *WINDOW_STATISTICS]
     assert [name for name in names if not re.search(rf"`{re.escape(name)}[`(]", manual)] == []
+
+
+@pytest.mark.parametrize(
+    ("day", "expected"), [("2024-03-31", [0, 1, np.nan, 2]), ("2024-10-27", [0, 1, 2, 4])]
+)
+def test_a_shift_by_days_keeps_the_clock_time_across_a_clock_change(day, expected):
+    hours = pd.date_range(day, periods=30, freq="h", tz="Europe/Warsaw")
+
+    result = Expression("x.shift(1, '1D')").evaluate(pd.DataFrame({"x": range(30)}, hours))
+
+    np.testing.assert_array_equal(result[hours.day != hours.day[0]][:4], expected)

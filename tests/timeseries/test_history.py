@@ -74,6 +74,51 @@ def test_reaches_add_up_on_each_side():
     assert result.attrs == {}
 
 
+def test_auto_works_out_a_bounded_expression():
+    source = Remote()
+    step = ts.LambdaTransformer(columns={"x": "price.shift(24).rolling(168).mean()"})
+
+    result = ts.DataPipeline([source], [step]).run("2024-01-10", "2024-01-10", history="auto")
+
+    assert source.asked == [("2024-01-02 00", "2024-01-11 00")]
+    assert (result["price"] - result["x"]).tolist() == [24 + 167 / 2] * 24
+
+
+@pytest.mark.parametrize("step", ["15min", "1h", "1D"])
+@pytest.mark.parametrize(
+    "entries",
+    [
+        {"a": "x.shift(24).rolling(30, 1).max()"},
+        {"a": "x.diff(-3) + x.pct_change(2)"},
+        {"a": "x.shift(2, '1D').rolling('2D', closed='both').min().shift(5)"},
+        {"a": "x.rolling(9, 1, center=True).max().ffill(limit=4).bfill(limit=2)"},
+        {"x": "x.shift(9)", "a": "x.rolling('h').max()", "b": "a.shift(9) + x.shift(-1)"},
+    ],
+    ids=str,
+)
+def test_expressions_that_count_rows_get_them_at_any_step_and_over_gaps(entries, step):
+    index = pd.date_range("2024-08-01", "2024-11-30", freq=step, tz="Europe/Warsaw")
+    frame = pd.DataFrame({"x": np.random.default_rng(0).random(len(index))}, index)
+    frame = frame[~frame.index.strftime("%m-%d").isin(["10-21", "10-22", "10-25", "10-29"])]
+    steps = [ts.TimezoneTransformer(daily_columns=[]), ts.LambdaTransformer(columns=entries)]
+    pipeline = ts.DataPipeline([ts.FrameSource(frame)], steps, timezone="Europe/Warsaw")
+    days = ["2024-10-26", "2024-10-27", "2024-10-28"]
+
+    result = pd.concat([pipeline.run(day, day, history="auto") for day in days])
+
+    expected = pipeline.run("2024", "2024")[days[0] : days[-1]]
+    pd.testing.assert_frame_equal(result, expected, check_freq=False)
+
+
+def test_rows_are_counted_far_back_in_a_built_in_source_that_has_no_end():
+    source = ts.CalendarSource("PL", "UTC", freq="1D", holidays=False, weekday="number")
+    step = ts.LambdaTransformer(columns={"n": "weekday.rolling(70).sum()"})
+
+    result = ts.DataPipeline([source], [step]).run("2024-01-10", "2024-01-10", history="auto")
+
+    assert result["n"].tolist() == [10 * sum(range(7))]
+
+
 @pytest.mark.parametrize("history", ["2D", timedelta(days=2)])
 def test_a_duration_pads_both_sides(history):
     source = Remote()

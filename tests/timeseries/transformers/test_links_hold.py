@@ -132,7 +132,7 @@ def test_every_word_that_reads_other_rows_says_so(text):
     roles = "value", "condition", "possible"
 
     assert any(rows_read(trace, "y", row, *roles) - {row} for row in range(len(before)))
-    assert ts.LambdaTransformer(columns={"y": text}).reach().unbounded_because
+    assert ts.LambdaTransformer(columns={"y": text}).reach() != ts.Reach()
 
 
 @pytest.mark.parametrize("method", ["bfill", "interpolate"])

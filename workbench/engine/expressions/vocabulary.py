@@ -115,7 +115,13 @@ def _between(column: pd.Series, left: Any, right: Any, inclusive: Any = "both") 
 
 
 def _shift(column: pd.Series, **arguments: Any) -> pd.Series:
-    return column.shift(**arguments).reindex(column.index)
+    zone = getattr(column.index, "tz", None)
+    if zone is None or not arguments.get("freq", "").endswith("D"):
+        return column.shift(**arguments).reindex(column.index)
+    # pandas fails where days move a row onto a skipped time, or both passes onto one time.
+    wall = column.index.tz_localize(None).shift(-arguments.get("periods", 1), arguments["freq"])
+    earlier = wall.tz_localize(zone, ambiguous=np.ones(len(wall), bool), nonexistent="NaT")
+    return column.reindex(earlier).set_axis(column.index)
 
 
 def _contains(

@@ -15,7 +15,12 @@ from workbench.timeseries.sources.base import DataSource
 from workbench.timeseries.sources.tables.local import LocalSource
 from workbench.timeseries.time.reach import CLOCK_CHANGE, Direction, Reach, as_length
 from workbench.timeseries.transformers.base import Transformer
+from workbench.timeseries.transformers.daily.rows import DailyRowTransformer
 from workbench.timeseries.transformers.dst_normalize import DSTNormalizeTransformer
+from workbench.timeseries.transformers.lambdas.transformer import LambdaTransformer
+from workbench.timeseries.transformers.resample.bins import parse_frequency
+from workbench.timeseries.transformers.resample.periods import nominal_length
+from workbench.timeseries.transformers.resample.transformer import ResampleTransformer
 
 History = str | timedelta
 
@@ -25,6 +30,7 @@ SHORTFALL = "workbench_shortfall"
 HORIZON = pd.Timedelta(days=400)
 """How far a user's source is searched, since it does not say where its data ends."""
 
+_HOUR = pd.Timedelta(hours=1)
 _DAY = pd.Timedelta(days=1)
 _GROWTH = 16
 
@@ -46,6 +52,8 @@ class Padding:
     searching: Sequence[bool]
     """Whether each looks for the nearest values, which a gap puts past any fixed reach."""
     least: Reach
+    sparse: Reach
+    """How far the rows that the steps count would stretch, if they were a day apart."""
     margin: Reach = field(default_factory=Reach)
     """What each searching step gets on top of its reach."""
     is_widest: bool = False
@@ -54,15 +62,16 @@ class Padding:
     def of(cls, history: History, transformers: Sequence[tuple[str, Any]]) -> Self:
         """A duration stands in for each reach that is unbounded or unknown."""
         given = _read_history(history)
-        reaches, slack = [], Reach()
+        reaches, searching, slack, row_length, sparse = [], [], Reach(), _HOUR, Reach()
         for name, transformer in transformers:
-            reaches.append(_reach_of(name, transformer, given) + slack)
+            reach = _reach_of(name, transformer, given)
+            reaches.append(reach.timed(row_length) + slack)
+            searching.append(_searches(transformer, reach))
+            sparse += Reach(rows=reach.rows).timed(_DAY)
+            row_length = _row_length_after(transformer) or row_length
             if isinstance(transformer, DSTNormalizeTransformer):
                 slack = Reach(CLOCK_CHANGE, CLOCK_CHANGE)  # Later steps count wall-clock time.
-        searching = [
-            definer(step, "needs_more") not in (Transformer, None) for _, step in transformers
-        ]
-        return cls(reaches, searching, given or Reach())
+        return cls(reaches, searching, given or Reach(), sparse)
 
     def spans(self, asked: Span) -> list[Span]:
         """The time in which each transformer's input must be right, and last the range itself."""
@@ -86,6 +95,7 @@ class Padding:
         forward = max([least, *(span[1] - asked[1] for span in spans if span)])
         # A lag carries values past the end of its source.
         carried = sum((reach.back + reach.forward for reach in self.reaches), _DAY)
+        back, forward = max(back, self.sparse.back), max(forward, self.sparse.forward)
         return Reach((back + carried).ceil("D"), (forward + carried).ceil("D"))
 
     def widened(self, directions: frozenset[Direction], widest: Reach) -> Self:
@@ -118,6 +128,18 @@ def shortfall_after(
         start, end = (on_index_of(frame, bound, zone) for bound in needed)
         directions |= transformer.needs_more(cut(frame, given, zone), start, end)
     return Shortfall(directions)
+
+
+def _searches(transformer: Any, reach: Reach) -> bool:
+    declarer = definer(transformer, "needs_more")
+    return any(reach.rows) if declarer is LambdaTransformer else declarer not in (Transformer, None)
+
+
+def _row_length_after(transformer: Any) -> pd.Timedelta | None:
+    """A first guess at the rows' step, which spares most runs a second, wider one."""
+    if isinstance(transformer, ResampleTransformer):
+        return pd.Timedelta(nominal_length(parse_frequency(transformer.freq)))
+    return _DAY if isinstance(transformer, DailyRowTransformer) else None
 
 
 def _read_history(history: History) -> Reach | None:

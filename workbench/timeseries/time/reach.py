@@ -6,7 +6,7 @@ from typing import Literal, Self
 
 import pandas as pd
 
-from workbench.timeseries.time.durations import parse_duration
+from workbench.timeseries.time.durations import LONGEST, parse_duration
 
 Direction = Literal["back", "forward"]
 
@@ -16,15 +16,25 @@ CLOCK_CHANGE = pd.Timedelta(hours=2)
 
 @dataclass(frozen=True, init=False)
 class Reach:
-    """The elapsed time before and after an output row from which its input may come."""
+    """The elapsed time before and after an output row from which its input may come.
+
+    `rows` is a number of rows on each side, past that time. A step that counts rows also defines
+    `needs_more`, since only the data shows how long they are.
+    """
 
     back: pd.Timedelta
     forward: pd.Timedelta
+    rows: tuple[int, int] = (0, 0)
     unbounded_because: str | None = None
 
     def __init__(
-        self, back: timedelta | str = timedelta(0), forward: timedelta | str = timedelta(0)
+        self,
+        back: timedelta | str = timedelta(0),
+        forward: timedelta | str = timedelta(0),
+        *,
+        rows: tuple[int, int] = (0, 0),
     ) -> None:
+        object.__setattr__(self, "rows", rows)
         object.__setattr__(self, "back", as_length(back))
         object.__setattr__(self, "forward", as_length(forward))
 
@@ -36,7 +46,13 @@ class Reach:
         return reach
 
     def __add__(self, other: "Reach") -> "Reach":
-        return Reach(self.back + other.back, self.forward + other.forward)
+        rows = self.rows[0] + other.rows[0], self.rows[1] + other.rows[1]
+        return Reach(self.back + other.back, self.forward + other.forward, rows=rows)
+
+    def timed(self, row_length: pd.Timedelta) -> "Reach":
+        """With its rows counted as time, up to a century of them."""
+        back, forward = (pd.Timedelta(min(n * row_length.value, LONGEST)) for n in self.rows)
+        return Reach(self.back + back, self.forward + forward)
 
 
 def as_length(given: timedelta | str) -> pd.Timedelta:

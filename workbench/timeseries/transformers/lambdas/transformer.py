@@ -9,7 +9,7 @@ from pydantic import Field, PlainValidator, WithJsonSchema
 from workbench.engine import context
 from workbench.engine.links import StatedLinks
 from workbench.engine.params.component import component
-from workbench.timeseries.time.reach import Reach
+from workbench.timeseries.time.reach import Direction, Reach
 from workbench.timeseries.transformers.base import Transformer
 from workbench.timeseries.transformers.lambdas.text import (
     Code,
@@ -21,6 +21,7 @@ from workbench.timeseries.transformers.link_tools import Frames
 
 if TYPE_CHECKING:
     from workbench.engine.expressions import Expression
+    from workbench.engine.expressions.tree import Node
 
 
 # pandas keeps each added column in a block of its own, and slows down past 100 blocks.
@@ -98,15 +99,31 @@ class LambdaTransformer(Transformer):
         return frame
 
     def reach(self) -> Reach:
+        from workbench.engine.expressions.distance import is_bounded
+        from workbench.timeseries.transformers.lambdas.reach import reach_of
+
         if self.columns is None:
             return Reach.unbounded("`func` can read any row")
-        for name, code in self.columns.items():
-            expression = _as_expression(code)
-            if expression is None:
+        trees = self._trees()
+        for name in self.columns:
+            if name not in trees:
                 return Reach.unbounded(f"{name!r} is a function, which can read any row")
-            if not expression.row_wise:
-                return Reach.unbounded(f"the expression for {name!r} reads other rows")
-        return Reach()
+            if not is_bounded(trees[name]):
+                return Reach.unbounded(f"the expression for {name!r} reads other rows, however far")
+        return reach_of(trees)
+
+    def needs_more(
+        self, df: pd.DataFrame, start: pd.Timestamp, end: pd.Timestamp
+    ) -> set[Direction]:
+        from workbench.timeseries.transformers.lambdas.reach import sides_short_of_rows
+
+        if not any(LambdaTransformer.reach(self).rows):
+            return set()
+        return sides_short_of_rows(self._trees(), df.index, start, end)
+
+    def _trees(self) -> "dict[str, Node]":
+        entries = ((name, _as_expression(code)) for name, code in (self.columns or {}).items())
+        return {name: expression.tree for name, expression in entries if expression}
 
     def _links_(self, frames: Frames) -> StatedLinks | None:
         from workbench.timeseries.transformers.lambdas.links import ExpressionLinks, entry_links
