@@ -1,6 +1,8 @@
 """An asset's own function reads files, whose changes make it stale and erase nothing."""
 
+import glob
 import json
+import os
 from pathlib import Path
 
 import duckdb
@@ -103,6 +105,107 @@ def test_days_that_have_left_the_file_are_kept(memory, summed):
     assert statuses(dag, "prices") == "ssff"
     dag.backfill(DAYS, stale=True, allow_incomplete=True)
     assert sum(row["price"] for row in rows(asset, DAYS)) == PRICES["price"][48:96].sum()
+
+
+SAVED_AS = {
+    "prices.csv": pd.DataFrame.to_csv,
+    "prices.csv.gz": pd.DataFrame.to_csv,
+    "prices.txt": lambda table, path: table.to_csv(path, date_format="%d.%m.%Y %H:%M"),
+    "prices.tsv": lambda table, path: table.to_csv(path, date_format="%m/%d/%Y %H:%M"),
+    "prices.json": lambda table, path: table.reset_index().to_json(
+        path, orient="records", date_format="iso"
+    ),
+    "prices.parquet": pd.DataFrame.to_parquet,
+}
+
+
+def summing(path, days_back):
+    @il.asset(partitioning=DAILY)
+    def total(context):
+        read = {"json": pd.read_json, "parquet": pd.read_parquet}.get(path[7:], pd.read_csv)
+        table = read(path).reset_index()
+        days = pd.to_datetime(table["datetime"], dayfirst=path.endswith("txt")).dt.date
+        first = context.partition_date - pd.Timedelta(days=days_back)
+        summed = table["price"][days.between(first, context.partition_date)].sum()
+        return [{"date": context.partition_date, "price": float(summed)}]
+
+    return total
+
+
+@pytest.mark.parametrize("path", SAVED_AS)
+def test_a_file_that_now_starts_at_noon_leaves_that_days_sum_and_corrects_a_later_one(memory, path):
+    SAVED_AS[path](PRICES[:96], path)
+    dag = il.DAG(total := summing(path, 0)(destinations=[memory]))
+    dag.backfill(DAYS)
+    expected = [row["price"] for row in rows(total, DAYS)]
+
+    rolled = PRICES[36:96].copy()
+    rolled.iloc[-1, rolled.columns.get_loc("price")] += 1000
+    expected[3] += 1000
+    SAVED_AS[path](rolled, path)
+    result = dag.backfill(DAYS, stale=True)
+
+    assert [row["price"] for row in rows(total, DAYS)] == pytest.approx(expected)
+    assert statuses(dag, "total") == "ssff"
+    assert f"{path} has lost rows that it was made from." in str(result)
+
+
+def test_a_trailing_sum_stays_when_its_earlier_days_have_left_the_file(memory):
+    PRICES[:96].to_csv("prices.csv")
+    dag = il.DAG(total := summing("prices.csv", 1)(destinations=[memory]))
+    dag.backfill(DAYS)
+    before = rows(total, DAYS)
+
+    PRICES[48:96].to_csv("prices.csv")
+    dag.backfill(DAYS, stale=True)
+
+    assert rows(total, DAYS) == before
+    assert statuses(dag, "total") == "sssf"
+
+
+@pytest.mark.parametrize(
+    "listing",
+    [
+        lambda: glob.glob("sales/*"),  # noqa: PTH207
+        lambda: Path("sales").glob("*"),
+        lambda: Path("sales").rglob("*"),
+        lambda: Path("sales").iterdir(),
+        lambda: [Path("sales", name) for name in os.listdir("sales")],  # noqa: PTH208
+        lambda: [Path(top, name) for top, _, names in os.walk("sales") for name in names],
+    ],
+)
+def test_a_new_file_in_a_folder_that_the_function_lists_makes_it_stale(memory, listing):
+    @il.asset
+    def sales():
+        return pd.concat(pd.read_csv(path) for path in listing() if "draft" not in str(path))
+
+    Path("sales").mkdir()
+    for name in ("north", "draft"):
+        Path(f"sales/{name}.csv").write_text("eur\n1\n")
+    dag = il.DAG(sales(destinations=[memory]))
+    dag.materialize()
+    Path("unrelated.csv").write_text("eur\n1\n")
+    assert statuses(dag, "sales", None) == "f"
+
+    Path("sales/south.csv").write_text("eur\n2\n")
+    assert reason(dag, "sales") == "sales/south.csv was added since."
+    dag.materialize()
+    assert statuses(dag, "sales", None) == "f"
+
+
+def test_a_new_file_stales_only_the_day_whose_pattern_it_matches(memory):
+    @il.asset(partitioning=DAILY)
+    def sales(context):
+        day = context.partition_date
+        return pd.concat(map(pd.read_csv, Path().glob(f"{day}-*"))).assign(date=day)
+
+    for day in "1234":
+        Path(f"2024-01-0{day}-a.csv").write_text("eur\n1\n")
+    dag = il.DAG(sales(destinations=[memory]))
+    dag.backfill(DAYS)
+    Path("2024-01-02-b.csv").write_text("eur\n1\n")
+
+    assert statuses(dag, "sales") == "fsff"
 
 
 class Rate(ts.DataSource):

@@ -1,8 +1,9 @@
 """The local files that an asset's own function read, and whether they have changed since."""
 
+import glob
 import os
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from functools import cache, lru_cache
@@ -11,23 +12,26 @@ from pathlib import Path
 from stat import S_ISREG
 from typing import Any
 
-import pandas as pd
-
-from workbench.assets.data import as_frame, row_count
+from workbench.assets.execution.freshness.aging import dated_rows
 from workbench.engine.params.data_files import DATA_FILE
 from workbench.engine.params.usercode import is_user_file
-from workbench.engine.tables.column_errors import list_names
+from workbench.io.paths import seen_from
 from workbench.io.secret_names import kind_of
 
 Stamp = tuple[int, int]
 """A file's size and modification time."""
 Files = Mapping[str, Mapping[str, Any]]
-"""By path: the `stamp`, and a digest of the `content`."""
+"""By path: the `stamp`, a digest of the `content`, and its dated `rows`. By a pattern of paths
+that was listed: the files that were `passed_over`."""
 
 _LARGEST_DIGESTED = 2**28
 """A larger file goes by its stamp alone, since the asset may have read only a little of it."""
 _MOST_NAMED = 20
 """More are a list from which each partition picks its own."""
+_EVENTS = frozenset(
+    {"open", "os.rename", "os.listdir", "os.scandir", "glob.glob/2"}
+    | {"pathlib.Path.glob", "pathlib.Path.rglob"}
+)
 _WATCHING: ContextVar["OpenedFiles | None"] = ContextVar("workbench_opened_files", default=None)
 
 
@@ -37,7 +41,9 @@ class OpenedFiles:
     def __init__(self, named: Sequence[str], *, only_named: bool) -> None:
         self.only_named = only_named
         named = named if len(named) <= _MOST_NAMED else ()
-        self.named = {path: _stamp(path) for path in named if _is_input(path)}
+        self.listed = {each: _matches(each) for each in named if "*" in each}
+        paths = set(named).union(*self.listed.values())
+        self.named = {path: _stamp(path) for path in paths if _is_input(path)}
         self.read: dict[str, Stamp | None] = {}
         self.written: set[str] = set()
         self.found: Files = {}
@@ -50,8 +56,6 @@ class OpenedFiles:
             yield
         finally:
             _WATCHING.reset(reset)
-        if not (self.named or self.read):
-            return
         # A named file that has changed meanwhile is the asset's output.
         stamps = {path: was for path, was in self.named.items() if was == _stamp(path)} | self.read
         self.found = {
@@ -59,6 +63,24 @@ class OpenedFiles:
             for path, was in sorted(stamps.items())
             if was and os.path.realpath(path) not in self.written
         }
+
+    def made(self, partition: object) -> Files:
+        """What a partition's record keeps."""
+        files = {
+            path: {**file, "rows": dated_rows(path, file["stamp"], partition)}
+            for path, file in self.found.items()
+        }
+        read = _normal(files) if self.listed else set()
+        return files | {
+            pattern: {"passed_over": sorted(paths - read | _normal(self.written))}
+            for pattern, paths in self.listed.items()
+            if pattern not in files and (not paths or paths & read)
+        }
+
+    def note_listing(self, pattern: str) -> None:
+        if not self.only_named and pattern not in self.listed and is_user_file(pattern):
+            self.listed[pattern] = set()  # Looking for the matches is a listing too.
+            self.listed[pattern] = _matches(pattern)
 
     def note(self, file: object, *, writes: bool) -> None:
         if isinstance(file, str | os.PathLike) and _is_input(path := os.fsdecode(file)):
@@ -69,30 +91,29 @@ class OpenedFiles:
 
 
 def modified(files: Files) -> str | None:
-    """The first that holds other bytes now. One that is gone has aged out, which is no change."""
+    """The first that is new or holds other bytes. One that is gone has only aged out."""
     for path, was in files.items():
-        is_touched = _stamp(path) not in (None, tuple(was["stamp"]))
-        if is_touched and (was["content"] is None or was["content"] != _content(path)):
+        if "passed_over" in was:
+            if new := _matches(path) - {*was["passed_over"], *_normal(files)}:
+                return min(new)
+        elif _stamp(path) not in (None, tuple(was["stamp"])) and (
+            was["content"] is None or was["content"] != _content(path)
+        ):
             return path
     return None
 
 
-def emptied(stored: Any, new: Any) -> str | None:
-    """What became of a partition, if it looks as it would once its rows had left the file."""
-    if 2 * row_count(new) < row_count(stored):
-        return "under half of its rows"
-    before, after = _filled(stored), _filled(new)
-    blank = [name for name, is_filled in after.items() if before.get(name) and not is_filled]
-    return f"only nulls or zeros in {list_names(blank)}" if blank else None
+def gone(files: Files) -> str | None:
+    return next((path for path, was in files.items() if "stamp" in was and not _stamp(path)), None)
 
 
-def _filled(data: Any) -> dict[str, bool]:
-    frame = as_frame(data)
-    is_number = pd.api.types.is_any_real_numeric_dtype
-    return {
-        str(name): bool(cells.any() if is_number(cells) else cells.count())
-        for name, cells in (() if frame is None else frame.items())
-    }
+def _matches(pattern: str) -> set[str]:
+    return _normal(filter(_is_input, glob.glob(pattern, recursive=True)))  # noqa: PTH207
+
+
+def _normal(paths: Iterable[str]) -> set[str]:
+    """One spelling for each path, which still holds when the project's folder is moved."""
+    return {seen_from(".", path) for path in paths}
 
 
 @cache
@@ -101,10 +122,22 @@ def _start_auditing() -> None:
 
 
 def _audit(event: str, arguments: tuple[Any, ...]) -> None:
-    if event == "open" and (files := _WATCHING.get()):
-        files.note(arguments[0], writes=bool(arguments[2] & (os.O_WRONLY | os.O_RDWR)))
-    elif event == "os.rename" and (files := _WATCHING.get()):
+    """Python offers no other way to hear of a file, and none to take this hook out again."""
+    if event not in _EVENTS or not (files := _WATCHING.get()):
+        return
+    place = arguments[0]
+    if event == "open":
+        files.note(place, writes=bool(arguments[2] & (os.O_WRONLY | os.O_RDWR)))
+    elif event == "os.rename":
         files.note(arguments[1], writes=True)
+    elif event == "glob.glob/2":
+        files.note_listing(str(Path(os.fsdecode(arguments[2] or ""), os.fsdecode(place))))
+    elif event.startswith("pathlib"):
+        files.note_listing(str(Path(place, "**" * event.endswith("rglob"), arguments[1])))
+    elif isinstance(place, str | os.PathLike):
+        caller = sys._getframe(1).f_code  # Imports and patterns list folders too.
+        if caller.co_name in ("iterdir", "walk", "_walk") or is_user_file(caller.co_filename):
+            files.note_listing(str(Path(glob.escape(os.fsdecode(place)), "*")))
 
 
 def _is_input(path: str) -> bool:

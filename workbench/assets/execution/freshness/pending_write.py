@@ -12,9 +12,10 @@ from workbench.assets.destinations.base import key_of
 from workbench.assets.destinations.staging import Part, StagingDestination
 from workbench.assets.destinations.write_record import Records
 from workbench.assets.execution.freshness import reads
+from workbench.assets.execution.freshness.aging import emptied, lost_rows
 from workbench.assets.execution.freshness.content import content_digest, same_values
 from workbench.assets.execution.freshness.inputs import inputs_of
-from workbench.assets.execution.freshness.opened_files import OpenedFiles, emptied, modified
+from workbench.assets.execution.freshness.opened_files import OpenedFiles, gone, modified
 from workbench.assets.execution.freshness.recipe import Recipe
 
 if TYPE_CHECKING:
@@ -94,7 +95,7 @@ class PendingWrite:
         if self.allow_incomplete:
             return None
         if not (lacks or self.inputs):
-            return self._aged_out(key, data)
+            return self._aged_out(partition, data)
         if self.inputs and (reason := self.inputs.absent(partition, data)):
             return reason
         for destination in destinations:
@@ -115,13 +116,18 @@ class PendingWrite:
                 return reason
         return None
 
-    def _aged_out(self, key: str | None, data: Any) -> str | None:
-        """A file that holds only its last days must not empty the earlier ones."""
-        before = self.before.get(key)
-        if key and before and (file := modified(before.opened)):
-            loss = emptied(reads.stored_data(self.destination, self.asset, key), data)
-            return loss and f"{file} has changed, and would leave it {loss}."
-        return None
+    def _aged_out(self, partition: Any, data: Any) -> str | None:
+        """A file that holds only its last days must not empty or shrink the earlier ones."""
+        before = self.before.get(key := key_of(partition))
+        if not (key and before and (file := gone(before.opened) or modified(before.opened))):
+            return None
+        stored = reads.stored_data(self.destination, self.asset, key)
+        if loss := emptied(stored, data):
+            return f"{file} has changed, and would leave it {loss}."
+        same = before.recipe == self.recipe.stored and self.reads_the_same()
+        lost = lost_rows(before.opened, self.opened.made(partition), all_else_same=same)
+        is_other = lost and not same_values(stored, data)
+        return f"{file} has lost rows that it was made from." if is_other else None
 
     def part(self, partition: Any, data: Any, run_id: str) -> Part:
         key, inputs = key_of(partition), self.inputs
@@ -142,7 +148,7 @@ class PendingWrite:
             },
             sources=tuple(inputs.summaries(partition)) if inputs else (),
             files=self.files,
-            opened=self.opened.found,
+            opened=self.opened.made(partition),
             lacks=self.lacking(key),
             unfinished=inputs.unfinished(partition)
             if inputs and not self.allow_incomplete

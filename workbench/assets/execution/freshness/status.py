@@ -117,7 +117,7 @@ class Statuses:
         if record.recipe and (inputs := self._inputs[asset.id]):
             yield inputs.changed(record)
         if file := modified(record.opened):
-            yield f"{file} has changed since."
+            yield f"{file} {'has changed' if file in record.opened else 'was added'} since."
         config, began = asset.partitioning, record.started_at or record.written_at
         if isinstance(config, TimePartitionConfig) and key and began:
             early = began < config.instants(config.partition(key))[1]
