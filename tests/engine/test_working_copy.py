@@ -3,7 +3,7 @@ import sqlite3
 import threading
 from collections import defaultdict, namedtuple
 from datetime import UTC, datetime
-from functools import partial
+from functools import cache, cached_property, partial
 from types import ModuleType
 
 import numpy as np
@@ -86,6 +86,41 @@ class Declaring(ts.Transformer):
     def transform(self, df):
         self.means.append(df.mean())
         return df - self.means[0]
+
+class Inheriting(Reading):
+    def transform(self, df):
+        return super().transform(df)
+
+class ByProperty(ts.Transformer):
+    @property
+    def own(self):
+        return scaler
+    @cached_property
+    def kept(self):
+        return scalers["price"]
+    def transform(self, df):
+        return (self.own.centre(df) + self.kept.centre(df)) / 2
+
+class ByType(ts.Transformer):
+    own = Scaler()
+    def transform(self, df):
+        return type(self).own.centre(df)
+
+@wb.component
+class ByClassMethod(ts.Transformer):
+    factor: int = 1
+    _mean = None
+    @classmethod
+    def mean(cls, df):
+        cls._mean = df.mean() if cls._mean is None else cls._mean
+        return cls._mean
+    def transform(self, df):
+        assert isinstance(self, ByClassMethod)
+        return df - self.factor * self.mean(df)
+
+@cache
+def scaler_of(column):
+    return Scaler()
 """
 
 
@@ -106,6 +141,11 @@ class Declaring(ts.Transformer):
         "Reading()",
         "Declaring()",
         "Naming()",
+        "Inheriting()",
+        "ByProperty()",
+        "ByType()",
+        "ByClassMethod()",
+        "Lambda(lambda df: scaler_of('price').centre(df))",
         "Lambda(lambda df: Models.price.centre(df))",
         "Lambda(local_class())",
         "Lambda(lambda df: helpers.own.centre(df))",
@@ -115,7 +155,7 @@ class Declaring(ts.Transformer):
 )
 def test_a_previews_fit_reaches_no_later_run_or_preview(step):
     names = globals() | {"Lambda": ts.LambdaTransformer, "Apply": Apply, "partial": partial}
-    names["ModuleType"] = ModuleType
+    names |= {"ModuleType": ModuleType, "cache": cache, "cached_property": cached_property}
     exec(CELL, names)
     pipeline = pipeline_of(eval(step, names))
 
@@ -135,6 +175,23 @@ def test_steps_that_share_an_object_share_its_copy_however_they_reach_it():
 
     assert wb.trace(pipeline_of(first, *later), **FIRST_DAY).result["price"].iloc[0] == 46
     assert vars(first) == {}
+
+
+def test_a_copy_registers_no_class_of_its_own():
+    registered = []
+
+    class Registering(ts.Transformer):
+        def __init_subclass__(cls):
+            registered.append(cls)
+
+    class Centring(Registering):
+        own = Scaler()
+
+        def transform(self, df):
+            return type(self).own.centre(df)
+
+    assert wb.trace(pipeline_of(Centring()), **FIRST_DAY).ok
+    assert (registered, Centring.own.mean) == ([Centring], None)
 
 
 def test_a_notebooks_own_list_is_still_appended_to():

@@ -2,11 +2,12 @@
 
 import copy
 import weakref
+from abc import ABCMeta
 from collections import defaultdict, deque
 from collections.abc import Iterator
 from contextlib import suppress
 from enum import Enum
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache, partial
 from types import (
     BuiltinFunctionType,
     CellType,
@@ -23,6 +24,7 @@ from typing import Any, TypeVar
 import numpy as np
 import pandas as pd
 
+from workbench.engine.params.class_body import definer
 from workbench.engine.params.dotted_names import StandIn, members_read
 from workbench.engine.params.parameters import is_builtin
 from workbench.engine.params.syntax import global_names, rebound_names, tested_names
@@ -32,7 +34,9 @@ T = TypeVar("T")
 
 _ATOMS = frozenset({NoneType, bool, int, float, complex, str, bytes, object})
 _UNCHANGING = (type, ModuleType, Enum, str, int, float, BuiltinFunctionType, pd.Index)
-_WRAPPERS = (tuple, frozenset, FunctionType, MethodType, partial, staticmethod)
+_DESCRIPTORS = (staticmethod, classmethod, property, cached_property)
+_Memoized: Any = type(lru_cache(len))
+_WRAPPERS = (tuple, frozenset, FunctionType, MethodType, partial, *_DESCRIPTORS, _Memoized)
 _COLLECTIONS = (list, set, deque)
 _FITTING = ("fit", "partial_fit", "fit_transform")
 
@@ -73,7 +77,7 @@ class _Copier:
                 if id(value) in self.seen or self._is_shared(value):
                     continue
                 self.seen[id(value)] = value
-                if _can_fit(value):
+                if _can_fit(value) or _is_memoized(value) or _fills_its_class(value):
                     fits.append(id(value))
                 elif pending is held and not isinstance(value, _WRAPPERS):
                     owned.append(id(value))
@@ -113,8 +117,10 @@ class _Copier:
             return self._function(value)
         if isinstance(value, MethodType):
             return MethodType(self.copy(value.__func__), self.copy(value.__self__))
-        if isinstance(value, staticmethod):
-            return staticmethod(self.copy(value.__func__))
+        if isinstance(value, _DESCRIPTORS):
+            return type(value)(*map(self.copy, _parts(value)))
+        if isinstance(value, _Memoized):
+            return _giving_copies(value, self.shared)
         if isinstance(value, partial):
             keywords = {name: self.copy(part) for name, part in value.keywords.items()}
             return partial(self.copy(value.func), *map(self.copy, value.args), **keywords)
@@ -137,9 +143,12 @@ class _Copier:
 
     def _in_parts(self, value: Any) -> Any:
         kind = type(value)
+        own_kind = self._twin(kind) if self._needs_twin(value) else kind
         made: Any
         try:
-            made = copy.copy(value) if isinstance(value, (dict, *_COLLECTIONS)) else _blank(kind)
+            made = (
+                copy.copy(value) if isinstance(value, (dict, *_COLLECTIONS)) else _blank(own_kind)
+            )
             if hasattr(kind, "__del__"):
                 # Its finalizer would close what it shares, while the user still needs that.
                 weakref.finalize(value, id, made)
@@ -152,13 +161,8 @@ class _Copier:
                 slot.__set__(made, convert(part))
             if hasattr(value, "__dict__"):
                 vars(made).update({n: convert(part) for n, part in list(vars(value).items())})
-        for name, member in _class_members(value):
-            if (own := self.copy(member)) is member:
-                continue
-            if name == "__call__":  # Python looks for it on the class alone.
-                body = {name: own, "__slots__": (), "__module__": kind.__module__}
-                object.__setattr__(made, "__class__", type(kind.__name__, (kind,), body))
-            else:
+        for name, member in _class_members(value) if own_kind is kind else ():
+            if (own := self.copy(member)) is not member:
                 vars(made)[name] = own.__get__(made) if hasattr(type(own), "__get__") else own
         if isinstance(value, dict):
             made.clear()
@@ -168,6 +172,35 @@ class _Copier:
             made.clear()
             (made.update if isinstance(value, set) else made.extend)(map(self.copy, list(value)))
         return made
+
+    def _needs_twin(self, value: Any) -> bool:
+        """Whether state is reached by way of the class, which an instance's members cannot hide."""
+        on_instance = {id(member) for _, member in _class_members(value)}
+        members = [(n, m) for base in _user_bases(value.__class__) for n, m in _own_members(base)]
+        asks = any(_asks_for_class(member) for _, member in members)
+        return _fills_its_class(value) or any(
+            id(member) in (self.private if name == "__call__" else self.fitted)
+            for name, member in members
+            if asks or id(member) not in on_instance
+        )
+
+    def _twin(self, kind: type) -> type:
+        """A subclass with copies of the members. Twins of its bases follow it, for `super()`."""
+        if id(kind) not in self.memo:
+            bases = (kind, *(self._twin(base) for base in kind.__bases__ if is_user_class(base)))
+            body = {
+                "__slots__": (),
+                "__module__": kind.__module__,
+                "__qualname__": kind.__qualname__,
+            }
+            # Neither a metaclass nor `__init_subclass__` may register it as one of the user's.
+            make: Any = ABCMeta.__new__ if isinstance(kind, ABCMeta) else type.__new__
+            self.memo[id(kind)] = twin = make(type(kind), kind.__name__, (_unseen(), *bases), body)
+            for name, member in _own_members(kind):
+                type.__setattr__(twin, name, own := self.copy(member))
+                if isinstance(own, cached_property):
+                    own.__set_name__(twin, name)
+        return self.memo[id(kind)]
 
     def _function(self, function: FunctionType) -> FunctionType:
         scope, cells, changed = function.__globals__, {}, []
@@ -207,6 +240,42 @@ class _Copier:
             else:
                 own[name] = stand_in
         return made
+
+
+def _unseen() -> type:
+    return type("Unseen", (), {"__slots__": (), "__init_subclass__": lambda cls: None})
+
+
+def _giving_copies(memoized: Any, shared: tuple[type, ...]) -> Any:
+    """The notebook's cache still answers, but what it holds for fitting is copied, once."""
+    copies: dict[int, tuple[Any, Any]] = {}
+
+    def call(*args: Any, **kwargs: Any) -> Any:
+        if id(result := memoized(*args, **kwargs)) not in copies:
+            copier = _Copier(result, shared)
+            copies[id(result)] = result, copier.copy(result) if copier.fitted else result
+        return copies[id(result)][1]
+
+    vars(call).update(cache_info=memoized.cache_info, cache_clear=memoized.cache_clear)
+    return call
+
+
+def _is_memoized(value: Any) -> bool:
+    code = isinstance(value, _Memoized) and getattr(value.__wrapped__, "__code__", None)
+    return bool(code and is_user_file(code.co_filename))
+
+
+def _asks_for_class(member: Any) -> bool:
+    if isinstance(member, FunctionType):
+        return not {"type", "__class__"}.isdisjoint(member.__code__.co_names)
+    wraps = isinstance(member, property | cached_property)
+    return isinstance(member, classmethod) or (wraps and any(map(_asks_for_class, _parts(member))))
+
+
+def _fills_its_class(value: Any) -> bool:
+    """As in `if cls.mean is None: cls.mean = ...`."""
+    members = [member for base in _user_bases(value.__class__) for _, member in _own_members(base)]
+    return any(member is None for member in members) and any(map(_asks_for_class, members))
 
 
 def _leading_to(places: list[Any], readers: defaultdict[Any, list[int]]) -> set[Any]:
@@ -250,8 +319,12 @@ def _parts(value: Any) -> Iterator[Any]:
         yield from (*(value.__defaults__ or ()), *(value.__kwdefaults__ or {}).values())
     elif isinstance(value, MethodType):
         yield from (value.__func__, value.__self__)
-    elif isinstance(value, staticmethod):
+    elif isinstance(value, staticmethod | classmethod):
         yield value.__func__
+    elif isinstance(value, property):
+        yield from (value.fget, value.fset, value.fdel)
+    elif isinstance(value, cached_property):
+        yield value.func
     elif isinstance(value, partial):
         yield from (value.func, *value.args, *value.keywords.values())
     elif isinstance(value, tuple | frozenset):
@@ -260,7 +333,8 @@ def _parts(value: Any) -> Iterator[Any]:
         if isinstance(value, (dict, *_COLLECTIONS)):
             yield from (*value, *(value.values() if isinstance(value, dict) else ()))
         yield from list(getattr(value, "__dict__", {}).values())
-        yield from (part for _, part in (*_slots(value), *_class_members(value)))
+        for members in (_slots(value), *map(_own_members, _user_bases(value.__class__))):
+            yield from (part for _, part in members)
 
 
 def _slots(value: Any) -> Iterator[tuple[MemberDescriptorType, Any]]:
@@ -271,17 +345,22 @@ def _slots(value: Any) -> Iterator[tuple[MemberDescriptorType, Any]]:
                     yield slot, slot.__get__(value)
 
 
-def _class_members(value: Any) -> Iterator[tuple[str, Any]]:
-    """The methods and values of a user's class that the instance can have its own of."""
-    bases = _user_bases(value.__class__)
-    if not (bases and hasattr(value, "__dict__")):
-        return
-    for name in {name for base in bases for name in vars(base)} - vars(value).keys():
-        if name != "__call__" and name.startswith(("__", "_abc_", "model_config")):
-            continue
-        member = next(vars(base)[name] for base in type(value).__mro__ if name in vars(base))
-        if isinstance(member, FunctionType | staticmethod) or not hasattr(type(member), "__get__"):
+def _own_members(kind: type) -> Iterator[tuple[str, Any]]:
+    """The methods and values that a user's class defines."""
+    for name, member in list(vars(kind).items()):
+        is_pythons = name != "__call__" and name.startswith(("__", "_abc_", "model_config"))
+        is_known = isinstance(member, (FunctionType, _Memoized, *_DESCRIPTORS))
+        if not is_pythons and (is_known or not hasattr(type(member), "__get__")):
             yield name, member
+
+
+def _class_members(value: Any) -> Iterator[tuple[str, Any]]:
+    """Those that the instance can have its own of."""
+    for base in _user_bases(value.__class__) if hasattr(value, "__dict__") else ():
+        for name, member in _own_members(base):
+            by_class = name == "__call__" or isinstance(member, _DESCRIPTORS[1:])
+            if not by_class and name not in vars(value) and definer(value, name) is base:
+                yield name, member
 
 
 def _variables(value: Any) -> Iterator[tuple[str, CellType | dict[str, Any], Any]]:
