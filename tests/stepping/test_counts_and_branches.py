@@ -43,6 +43,29 @@ def unpacked_and_rounded(df):
     return df
 
 
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda df: df.assign(x=np.full(4, len(df))),
+        lambda df: df.assign(x=np.full((4,), fill_value=len(df) / 2)),
+        lambda df: df.assign(x=np.repeat(len(df), 4)),
+        lambda df: df.assign(x=[len(df)] * 4),
+    ],
+)
+def test_a_count_that_fills_an_array_or_a_list_is_no_constant(function, prices):
+    why = wb.trace(function, prices).explain("x", prices.index[0])
+
+    assert (why.exact, {origin.row for origin in why.origins}) == (False, set(prices.index))
+
+
+def test_a_count_that_only_gives_a_size_leaves_a_constant(prices):
+    trace = wb.trace(lambda df: df.assign(x=np.full(len(df), 1), y=[0] * len(df)), prices)
+
+    for column in "xy":
+        why = trace.explain(column, prices.index[0])
+        assert (why.exact, why.origins) == (True, [])
+
+
 @pytest.mark.parametrize("function", COUNTS)
 def test_a_count_in_a_cell_names_the_cells_that_chose_its_rows(function, prices):
     trace = wb.trace(function, prices)

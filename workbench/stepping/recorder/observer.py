@@ -64,6 +64,8 @@ _MAKING_CELLS = re.compile(
     r"|assign|fillna|where|mask|clip|numpy\.(where|divide|multiply)|pandas\.(DataFrame|Series)"
 )
 """A number that is given to these ends up in cells. Other calls take one as a size or a place."""
+_REPEATED_ARGUMENT = {"full": 1, "full_like": 1, "repeat": 0, "tile": 0}
+"""The argument with which these calls of numpy fill an array. Their others give its size."""
 _MIRRORED = {"lt": "gt", "gt": "lt", "le": "ge", "ge": "le", "eq": "eq", "ne": "ne"}
 _RANKS = {Kind.PANDAS: 3, Kind.FOREIGN: 3, Kind.INDEX: 2, Kind.ARRAY: 1}
 
@@ -249,6 +251,11 @@ class Observer(Variables):
             return self.find(value, site)
         if callee is dict and all(keyword.isidentifier() for keyword, *_ in given):
             return self.displayed(value, slots)
+        if package_of(callee) == "numpy" and site.name in _REPEATED_ARGUMENT:
+            for at, (keyword, _, slot) in enumerate(given):
+                fills = keyword in ("fill_value", "a", "A") or at == _REPEATED_ARGUMENT[site.name]
+                if fills and (counted := counted_by(slot)):
+                    return self.derived(value, Derived(counted), *slots)
         direct = any(type(slot) is Tracked for slot in slots)
         makes_table = kind in TABLES or any(kind_of(part) in TABLES for part in parts)
         in_list = kind is Kind.ARRAY and any(type(value_of(s)) in (list, tuple) for s in slots)

@@ -177,9 +177,11 @@ class Variables:
 
 def _passes_count(slot: Any, value: Any) -> bool:
     """`len(df) / 2` is still a count, but not `range(len(df))`, nor the width in a `shape`."""
-    if kind_of(value) is not Kind.SCALAR or not counted_by(slot):
+    if not counted_by(slot):
         return False
     given = value_of(slot)
+    if kind_of(value) is not Kind.SCALAR:  # `[len(df)] * 3` holds it, and `[0] * len(df)` does not.
+        return kind_of(value) in (Kind.LIST, Kind.ARRAY) and type(given) is list
     return not (type(given) is tuple and type(value) is int) or any(
         type(each) is int and each == value for each in given[:1]
     )
