@@ -21,6 +21,8 @@ class Request:
     path: str
     query: dict[str, str]
     headers: Message
+    method: str = "GET"
+    body: bytes = b""
     ended: Event = field(default_factory=Event)
     """Set once the reply is sent, or the client has hung up."""
 
@@ -80,12 +82,17 @@ class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         parts = urlsplit(self.path)
         request = Request(self.path, parts.path, dict(parse_qsl(parts.query)), self.headers)
+        request.method = self.command
+        request.body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         self.server.requests.append(request)
         self.close_connection = True
         reply = self.server.routes.get(parts.path, Reply("no such route", 404))
         with suppress(ConnectionError):
             self._send(reply(request) if callable(reply) else reply)
         request.ended.set()
+
+    def do_POST(self):
+        self.do_GET()
 
     def _send(self, reply):
         if isinstance(reply, Wire):

@@ -56,6 +56,7 @@ from workbench.records.sources import (
     EskerSource,
     Fetched,
 )
+from workbench.records.sources.dates import Dates
 from workbench.records.store.dataset import Dataset, read, read_manifest
 from workbench.records.store.manifest import DatasetManifest, LineageBatch, LineageBundle
 from workbench.records.store.output_files import NotAnOutputError
@@ -70,6 +71,7 @@ __all__ = [
     "Dataset",
     "DatasetManifest",
     "DatasetRef",
+    "Dates",
     "DiscoveryFailure",
     "EntityId",
     "EskerModel",

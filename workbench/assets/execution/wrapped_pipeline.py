@@ -1,9 +1,12 @@
 """Running a pipeline of another form, for a table of the same shape in every partition."""
 
 import copy
-from dataclasses import dataclass, replace
+import json
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from typing import Any
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pandas as pd
@@ -13,13 +16,17 @@ from workbench.assets.errors import AssetError
 from workbench.assets.partitions import TimePartitionConfig, Window
 from workbench.engine import context
 from workbench.engine.cancel import Cancelled
+from workbench.engine.outcomes.source_rows import quarantining
 from workbench.engine.params.parameters import is_builtin, parameters
 from workbench.engine.params.working_copy import working_copy
 from workbench.engine.plan import Plan
 from workbench.engine.run.real_run import run
 from workbench.engine.run.tracer import trace
 from workbench.engine.tables.labels import wall_bound
+from workbench.engine.wording import count
 
+MAX_QUARANTINE_BYTES = 1 << 20
+"""For each partition. They lie in its write record, which every look at its status reads."""
 _LARGEST_EXACT_FLOAT = 2**53
 
 
@@ -30,6 +37,7 @@ class Wrapped:
     pipeline: Any
     arguments: dict[str, Any]
     volatile_columns: frozenset[str]
+    quarantines: bool = field(default=False, kw_only=True)
 
     def recipe(self) -> tuple[list[Any], list[Any]]:
         """The values that make up its code, and those that make up its settings."""
@@ -49,17 +57,57 @@ class Wrapped:
     def range_of(self, window: Window) -> dict[str, Any]:
         return {}
 
-    def rows(self, window: Window) -> pd.DataFrame:
+    def rows(self, window: Window, warn: Callable[[str], None]) -> pd.DataFrame:
+        if not self.quarantines:
+            return self._rows(window)
+        with quarantining() as rejected:
+            frame = self._rows(window)
+        if not rejected:
+            return frame
+        first, rows = rejected[0], count(len(rejected), "row")
+        cause = f"Row {first['row']} (from {first['source_url']}): {first['message']}"
+        if frame.empty:
+            raise AssetError(f"The source gave {rows}, all rejected. {cause}")
+        if len(json.dumps(rejected)) > MAX_QUARANTINE_BYTES:
+            raise AssetError(
+                f"{rows} would be quarantined, which is over the limit of 1 MiB for a partition. "
+                f"Change the pipeline to accept them. {cause}"
+            )
+        warn(f"{rows} quarantined. {cause}")
+        return frame
+
+    def _rows(self, window: Window) -> pd.DataFrame:
         step = context.current()
         plan = self.plan(window, preview=context.recording())
         if step and step.recording:
-            frame = _traced(plan, step)
+            frame = _traced(plan, step, self.quarantines)
         else:
             frame = run(plan, cancel=step.token if step else None)
         return self.shaped(frame, plan, window)
 
     def shaped(self, frame: pd.DataFrame, plan: Plan, window: Window) -> pd.DataFrame:
         return frame.reset_index(drop=True)
+
+
+@dataclass(frozen=True)
+class Dated(Wrapped):
+    """A record pipeline whose source is asked for each partition's dates."""
+
+    partitioning: TimePartitionConfig
+
+    def range_of(self, window: Any) -> dict[str, Any]:
+        if window is None:
+            return {}
+        zone = ZoneInfo(self.partitioning.timezone)
+        start, end = (each.astimezone(zone) for each in self.partitioning.instants(window))
+        return {"dates": f"{start.isoformat()}/{end.isoformat()}"}
+
+    def shaped(self, frame: pd.DataFrame, plan: Plan, window: Any) -> pd.DataFrame:
+        table, column = frame.reset_index(drop=True), self.partitioning.column
+        if column not in table.columns:
+            cells = _partition_cells(self.partitioning, [window.window.first])
+            table.insert(0, column, cells[np.zeros(len(table), np.intp)])
+        return table
 
 
 @dataclass(frozen=True)
@@ -122,7 +170,7 @@ def plain_settings(component: object) -> tuple[str, dict[str, Any]]:
     }
 
 
-def _traced(plan: Plan, step: context.StepContext) -> pd.DataFrame:
+def _traced(plan: Plan, step: context.StepContext, quarantines: bool) -> pd.DataFrame:
     inner = step.report.inner_trace = trace(plan, cancel=step.token)
     if inner.cancelled:
         raise Cancelled
@@ -133,7 +181,21 @@ def _traced(plan: Plan, step: context.StepContext) -> pd.DataFrame:
         ]
     if error := next((traced.error for traced in inner if traced.error), None):
         raise error
+    rejected = [error for traced in inner for error in traced.report.row_errors]
+    if rejected and not quarantines:  # A preview of the pipeline goes on where a run stops.
+        bad = min(rejected, key=lambda error: error.row)
+        raise AssetError(
+            f"Row {bad.row} (from {bad.source_url}): {bad.error_type}: {bad.message}. "
+            '`on_error="quarantine"` sets such rows aside.'
+        )
     return inner.result
+
+
+def _partition_cells(partitioning: TimePartitionConfig, partitions: list[Any]) -> Any:
+    starts = [partitioning.column_value(partition) for partition in partitions]
+    # Unlike objects, Arrow's dates keep their type with no rows.
+    is_hourly = isinstance(starts[0], datetime)
+    return pd.array(starts, None if is_hourly else pd.ArrowDtype(pa.date32()))
 
 
 def _as_table(
@@ -154,10 +216,7 @@ def _as_table(
     times = frame.index.as_unit("us")
     owners = pd.DatetimeIndex(ends).as_unit("us").asi8.searchsorted(times.asi8, "right")
     inside = owners < len(partitions)
-    starts = [partitioning.column_value(partition) for partition in partitions]
-    # Unlike objects, Arrow's dates keep their type with no rows.
-    is_hourly = isinstance(starts[0], datetime)
-    cells = pd.array(starts, None if is_hourly else pd.ArrowDtype(pa.date32()))
+    cells = _partition_cells(partitioning, partitions)
     table = (frame if inside.all() else frame[inside]).reset_index(drop=True)
     if steady := {name: kind for name, column in table.items() if (kind := _steady_type(column))}:
         table = table.astype(steady)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from functools import partial, wraps
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, cast
 
+import pandas as pd
 from pydantic import BaseModel
 
 from workbench.assets.components.decoration import names_of
@@ -17,6 +18,7 @@ from workbench.assets.execution.preview.plan import make_plan
 from workbench.assets.execution.results import OperationContext, OperationResult
 from workbench.assets.execution.run import Metadata, Options
 from workbench.assets.execution.tasks import run_alone
+from workbench.assets.execution.windows import fit_window
 from workbench.assets.graph.dag import DAG
 from workbench.assets.graph.data_parameters import read_parameters
 from workbench.assets.graph.shared_settings import InheritedSetting, SharedSettings
@@ -27,6 +29,8 @@ from workbench.engine.tables.column_errors import suggest_column
 
 if TYPE_CHECKING:
     from workbench.assets.graph.source import Source
+
+_REJECTED_COLUMNS = ["partition", "row", "source_url", "error_type", "message", "problems", "raw"]
 
 
 class Owner(NamedTuple):
@@ -183,6 +187,22 @@ class Asset(SharedSettings, metaclass=AssetMeta):
         if self.partitioning is None:
             raise PartitionError(f"Asset {self.qualified_key!r} is not partitioned.")
         return self.default_destination.partition_row_counts(IOContext(self, schema=self.schema))
+
+    def rejected(self, window: Window | str = None) -> pd.DataFrame:
+        """The raw rows that a wrapped record pipeline quarantined, with their reasons.
+
+        They are those of the stored partitions in the window, or by default of all.
+        """
+        fitted = window and fit_window([self], window, one_run=False, runs=lambda _: True)
+        keys = [partition.key for partition in fitted] if fitted else None
+        records = self.default_destination.load_records(self, keys)
+        rows = [
+            {"partition": key, **row}
+            for key in sorted(records, key=str)
+            for source in records[key].sources
+            for row in source.get("rejected", ())
+        ]
+        return pd.DataFrame(rows, columns=_REJECTED_COLUMNS)
 
     @classmethod
     def classpath(cls) -> str:

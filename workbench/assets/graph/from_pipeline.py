@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 from datetime import timedelta
-from typing import Any
+from typing import Any, Literal
 
 import pandas as pd
 
 from workbench.assets.errors import ConfigError
-from workbench.assets.execution.wrapped_pipeline import Timed, Wrapped
+from workbench.assets.execution.wrapped_pipeline import Dated, Timed, Wrapped
 from workbench.assets.graph.asset import Asset
 from workbench.assets.graph.decorators import asset
 from workbench.assets.partitions import (
@@ -26,27 +26,43 @@ def from_pipeline(
     partitioning: TimePartitionConfig | None = None,
     history: str | timedelta | None = None,
     time_column: str = "time",
+    on_error: Literal["raise", "quarantine"] = "raise",
     destinations: Any = None,
     **settings: Any,
 ) -> Asset:
     """An asset instance that runs `pipeline`. `settings` are those of `@asset`.
 
     A time-series pipeline runs on each partition's range, by default a local day. A record
-    pipeline gives all its records, unpartitioned.
+    pipeline gives all its records, unpartitioned, unless its source takes dates: then it runs for
+    each partition, by default a UTC day. With `on_error="quarantine"`, its bad rows are set aside
+    for the asset's `rejected()`.
     """
     plan = plan_of(pipeline)
+    takes, quarantines = {each.name for each in plan.arguments}, on_error == "quarantine"
+    every_row = {"limit": None} if "limit" in takes else {}
+    if on_error != "raise" and not (quarantines and Capability.ROW_ERRORS in plan.capabilities):
+        raise ConfigError(
+            f"`on_error` is 'raise' or, for a record pipeline, 'quarantine'; not {on_error!r}."
+        )
     if Capability.TIME_INDEX in plan.capabilities:
         zoned = _in_zone_of(plan, partitioning)
         arguments = {"history": "auto" if history is None else history}
         wrapped: Wrapped = Timed(pipeline, arguments, frozenset(), zoned, time_column)
         settings["partitioning"] = partitioning or zoned
+    elif "dates" in takes:
+        dated = settings["partitioning"] = partitioning or TimePartitionConfig(column="date")
+        if not isinstance(dated, TimePartitionConfig) or dated.allow_window or history:
+            raise ConfigError(
+                f"{plan.name} is read for one partition's dates at a time. Give it a "
+                "TimePartitionConfig without `allow_window`, and no `history`."
+            )
+        wrapped = Dated(pipeline, every_row, plan.volatile_columns, dated, quarantines=quarantines)
     elif partitioning is None and history is None:
-        takes_limit = any(argument.name == "limit" for argument in plan.arguments)
-        wrapped = Wrapped(pipeline, {"limit": None} if takes_limit else {}, plan.volatile_columns)
+        wrapped = Wrapped(pipeline, every_row, plan.volatile_columns, quarantines=quarantines)
     else:
         raise ConfigError(
             f"{plan.name} has no time range, so {key!r} holds all its rows. "
-            "Leave out `partitioning` and `history`."
+            "Leave out `partitioning` and `history`, or put `{date}` in its source's URL."
         )
     try:
         plan_of(pipeline, **wrapped.arguments)
@@ -54,7 +70,8 @@ def from_pipeline(
         raise ConfigError(f"Asset {key!r}: {error}") from None
 
     def data(context: Any) -> pd.DataFrame:
-        return wrapped.rows(context.window if isinstance(wrapped, Timed) else None)
+        window = context.window if context.asset.partitioning else None
+        return wrapped.rows(window, context.logger.warning)
 
     def subplan(self: Asset, window: Window = None) -> Plan:
         """The preview plan of the wrapped pipeline."""
@@ -66,6 +83,8 @@ def from_pipeline(
     made.subplan, made.wrapped = subplan, wrapped
     if isinstance(wrapped, Timed):
         made.added_columns = (wrapped.partitioning.column, time_column)
+    elif isinstance(wrapped, Dated):
+        made.added_columns = (wrapped.partitioning.column,)
     return made(destinations=destinations)
 
 

@@ -80,6 +80,19 @@ class RecordSource:
         title="Keep each row's name as",
         description="JSON: where the rows are an object's values, the raw key for their names.",
     )
+    paging: Literal["link", "header", "cursor", "page", "offset", "none"] | None = Field(
+        default=None,
+        description="JSON: how to reach further pages. With none, only the first is read.",
+    )
+    next: str | None = Field(
+        default=None, title="Path to the next link or cursor", description="As in meta.next_cursor."
+    )
+    page_parameter: str | None = Field(
+        default=None, description="The name under which the cursor, page or offset is sent."
+    )
+    check_total: bool = Field(
+        default=True, description="JSON: fail if there are fewer rows than the replies say."
+    )
     encoding: str = Field(default="utf-8", description="Such as cp1252, cp1250 or utf-16.")
     delimiter: str | None = Field(
         default=None, min_length=1, max_length=1, description="CSV. Default: as found."

@@ -24,6 +24,13 @@ _LONGEST_KEY = 100
 _IDENTIFIER = re.compile(r"(^|_)(id|uuid|guid|key|code|number|no|symbol|ticker|isin|sku|slug)_?$")
 _DIGIT_CODE = re.compile(r"(^|_)(zip|zipcode|post(al)?_?code|plz|(tele)?phone|fax|isbn|fips)(_|$)")
 _VERSION = re.compile(r"(^|_)version$")
+_PAGING_NOTES = {
+    "link": "each reply's next link",
+    "header": "each reply's Link header",
+    "cursor": "sending each reply's cursor back",
+    "page": "counting pages",
+    "offset": "counting rows",
+}
 
 
 @dataclass(frozen=True)
@@ -52,6 +59,8 @@ def propose(sample: Sample) -> Proposal:
         notes.append(f"Kept as JSON text, since no one type holds them: {', '.join(as_json)}.")
     keys, unique = find_key(list(fields.values()), sample.rows)
     notes.insert(bool(sample.problem), _key_note(keys, unique, sample))
+    if how := _PAGING_NOTES.get(sample.source.paging or ""):
+        notes.append(f"The rows come in pages, which are followed by {how}.")
     keyed = [replace(field, key=True) if name in keys else field for name, field in fields.items()]
     return Proposal(sample, keyed, notes)
 

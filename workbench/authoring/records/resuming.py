@@ -192,8 +192,7 @@ def _source(node: ast.ClassDef, constants: _Assigned, file: Path | None) -> Reco
         "json lines" if given.pop("LINES", None) else formats[ast.unparse(node.bases[0])]
     )
     settings |= {name.lower(): text(value) for name, value in given.items()}
-    if "items" in settings:
-        settings["items"] = typed_items(settings["items"])
+    settings |= {name: typed_items(settings[name]) for name in settings.keys() & {"items", "next"}}
     return RecordSource(**settings)
 
 

@@ -1,4 +1,4 @@
-"""The first rows of a source, and how to read it, from one request."""
+"""The first rows of a source, and how to read it."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -19,10 +19,14 @@ from workbench.io.json.rows import NotRowsError
 from workbench.io.secrets import link_cleaner, mask
 from workbench.io.streams import unpacked
 from workbench.io.text import TableError
+from workbench.records.sources import fetch_rows
+from workbench.records.sources.dates import for_dates, takes_dates, yesterday
+from workbench.records.sources.paging.tally import MorePagesError
 
 MOST_ROWS = 50_000
 MOST_CHARACTERS = 8_000_000
 """Of the rows as text, which bounds the time that proposing takes for wide ones."""
+_MOST_PAGED_ROWS, _MOST_PAGES = 1000, 10
 
 
 @dataclass(frozen=True)
@@ -36,16 +40,19 @@ class Sample:
     """What ended the reading early."""
     commas: bool = False
     """It is CSV with commas between its cells, where a point is the decimal mark."""
+    has_pages: bool = False
+    """The rows are only those of the first page."""
 
 
 def take_sample(source: RecordSource, secrets: Mapping[str, str], *, detect: bool) -> Sample:
     """A source that cannot be read gives no rows, and says why. `detect` finds its layout."""
-    script = Script()
-    write_source(script, source)
+    # Pages that are only counted need not show in a reply, so such paging is never dropped.
+    if detect and source.paging not in ("page", "offset"):
+        source = replace(source, next=None, page_parameter=None, paging=None)
     try:
-        fetcher = run_code(script.text, SOURCE_CLASS, secrets)
-        with closing(fetcher()._replacing_nothing().chunks()) as chunks:
-            file = _File(fetcher.URL, tee(chunks, 1)[0])
+        fetcher = _fetcher(source, secrets)
+        with closing(fetcher.chunks()) as chunks:
+            file = _File(fetcher, tee(chunks, 1)[0])
             if detect:
                 source = replace(source, format=file.format(source))
             sample = (
@@ -53,14 +60,42 @@ def take_sample(source: RecordSource, secrets: Mapping[str, str], *, detect: boo
             )
     except (OSError, ValueError) as error:
         return Sample(source, [], whole=False, problem=mask(str(error), secrets.values()))
+    if sample.has_pages:
+        sample = _across_pages(sample, secrets)
     return sample if sample.rows else replace(sample, problem="The source has no rows.")
+
+
+def _fetcher(source: RecordSource, secrets: Mapping[str, str]) -> Any:
+    script = Script()
+    write_source(script, source)
+    written = run_code(script.text, SOURCE_CLASS, secrets)
+    return for_dates(written, yesterday() if takes_dates(written) else None)()._replacing_nothing()
+
+
+def _across_pages(first: Sample, secrets: Mapping[str, str]) -> Sample:
+    """Reading on also tries the paging that was proposed."""
+    rows, pages = list[Any](), set[str]()
+    try:
+        with closing(fetch_rows(_fetcher(first.source, secrets))) as fetched:
+            for row in fetched:
+                pages.add(row.source_url)
+                if len(pages) > _MOST_PAGES or (len(pages) > 1 and len(rows) >= _MOST_PAGED_ROWS):
+                    return replace(first, rows=rows)
+                rows.append(row.raw)
+    except (OSError, ValueError) as error:
+        return replace(first, rows=rows or first.rows, problem=mask(str(error), secrets.values()))
+    return replace(first, rows=rows, whole=True)
 
 
 @dataclass(frozen=True)
 class _File:
-    url: str
+    fetcher: Any
     chunks: Iterator[bytes]
     """Each copy starts again from the first byte."""
+
+    @property
+    def url(self) -> str:
+        return str(self.fetcher.URL)
 
     def head(self, encoding: str) -> str:
         with suppress(TableError):
@@ -81,7 +116,8 @@ class _File:
     def read(self, source: RecordSource) -> Sample:
         base = getattr(records, BASES[source.format])
         reader = type(SOURCE_CLASS, (base,), {"URL": self.url, **reading_settings(source)})()
-        clean = link_cleaner(self.url)
+        next(copy(self.chunks), None)  # The reply's headers come with its first chunk.
+        reader._reply_headers, clean = self.fetcher._reply_headers, link_cleaner(self.url)
         rows: list[Any] = []
         size, whole, problem = 0, False, None
         # Parquet is read once and to its end, so no copy keeps it in memory.
@@ -94,10 +130,18 @@ class _File:
                 size += len(str(row.raw))
             else:
                 whole = True
+        except MorePagesError as error:
+            found = {name.lower(): value for name, value in error.settings.items()}
+            found["next"] = typed_items(found["next"]) if "next" in found else None
+            return Sample(
+                source if source.paging else replace(source, **found), rows, False, has_pages=True
+            )
         except TableError as error:
             if not rows:
                 raise
             problem = str(error)
+        if whole and source.paging not in (None, "none") and "://" in self.url:
+            return Sample(source, rows, False, has_pages=True)  # A reply need not show them.
         commas = source.format == "csv" and self._has_commas(source, rows)
         return Sample(source, rows, whole, problem, commas)
 
@@ -111,7 +155,11 @@ class _File:
 def _search(file: _File, source: RecordSource) -> Sample:
     """The rows of JSON: where the form says, or else where the reader's error says they are."""
     try:
-        return _with_names(file, file.read(source))
+        sample = file.read(source)
+        # The World Bank's replies are a pair: the numbers of the page, and then its rows.
+        if list(map(type, sample.rows)) == [dict, list] and "page" in sample.rows[0]:
+            sample = file.read(replace(source, items="1"))
+        return _with_names(file, sample)
     except TableError as error:
         if source.items or source.name_as:
             return _search(file, replace(source, items=None, name_as=None))

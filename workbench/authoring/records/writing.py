@@ -91,6 +91,10 @@ def reading_settings(source: RecordSource) -> dict[str, Any]:
         settings["LINES"] = source.format == "json lines" or None
         settings["ITEMS"] = items_setting(source.items) if source.items else None
         settings["NAME_AS"] = source.name_as or None
+        settings["PAGING"] = source.paging
+        settings["NEXT"] = items_setting(source.next) if source.next else None
+        settings["PAGE_PARAMETER"] = source.page_parameter or None
+        settings["CHECK_TOTAL"] = None if source.check_total else False
     return {name: value for name, value in settings.items() if value is not None}
 
 

@@ -136,6 +136,8 @@ def describe_origins(cells: Cells) -> str:
     first, last = (place(table.index[cells.rows[at]]) for at in (0, -1))
     if len(cells.rows) == 1:
         which = f"line {lines[0]:,}" if len(lines) else first
+        if len(batches) > 1 and batch[0] >= 0 and (held := batches[batch[0]].rows) is not None:
+            which += f" (number {list(held).index(cells.rows[0]) + 1:,} of that reply)"
     elif len(lines) == len(cells.rows) and len(urls) == 1:
         which = f"{count(len(np.unique(lines)), 'line')} from {lines.min():,} to {lines.max():,}"
     else:

@@ -1,10 +1,10 @@
 """How a run's sources tell whoever stores its result what they gave."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pandas as pd
 
@@ -22,9 +22,14 @@ class Fetches:
     answers: dict[int, Answer] = field(default_factory=dict)
     """Each source's latest answer, by the source's `id`."""
     empty_shards: int = 0
+    rejected: list[dict[str, Any]] = field(default_factory=list)
+    """The rows that a record pipeline set aside, as JSON data."""
 
 
 _WATCHING: ContextVar[Fetches | None] = ContextVar("workbench_fetches", default=None)
+_QUARANTINE: ContextVar[list[dict[str, Any]] | None] = ContextVar(
+    "workbench_quarantine", default=None
+)
 
 
 @contextmanager
@@ -46,3 +51,25 @@ def note_answer(source: object, rows: pd.DataFrame, start: pd.Timestamp, end: pd
 def note_empty_shards(number: int) -> None:
     if fetches := _WATCHING.get():
         fetches.empty_shards = number
+
+
+@contextmanager
+def quarantining() -> Iterator[list[dict[str, Any]]]:
+    """A record pipeline that is planned and run in this block sets its bad rows aside here."""
+    rejected: list[dict[str, Any]] = []
+    if fetches := _WATCHING.get():
+        fetches.rejected = rejected
+    reset = _QUARANTINE.set(rejected)
+    try:
+        yield rejected
+    finally:
+        _QUARANTINE.reset(reset)
+
+
+def is_quarantining() -> bool:
+    return _QUARANTINE.get() is not None
+
+
+def note_rejected(rows: Iterable[dict[str, Any]]) -> None:
+    if (rejected := _QUARANTINE.get()) is not None:
+        rejected += rows

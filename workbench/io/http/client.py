@@ -1,4 +1,4 @@
-"""GET requests that are retried, limited and reported."""
+"""Requests that are retried, limited and reported."""
 
 import json
 from collections.abc import Callable, Iterator, Mapping
@@ -10,6 +10,7 @@ from time import monotonic
 from typing import TYPE_CHECKING, Any
 
 from workbench.io.http.errors import HttpError
+from workbench.io.http.payload import Payload
 from workbench.io.http.retries import RateLimit, Retry, retry_after
 from workbench.io.observers import RequestRecord, observer
 from workbench.io.secrets import mask_url
@@ -40,6 +41,8 @@ class Download(_Answer):
 @dataclass(frozen=True)
 class Response(_Answer):
     content: bytes = field(repr=False)
+    location: str = field(default="", repr=False)
+    """Where the answer came from, after any redirects. It is not masked."""
 
     @property
     def text(self) -> str:
@@ -87,8 +90,28 @@ class Client:
         headers: Mapping[str, str] | None = None,
     ) -> Response:
         """The whole answer. One that breaks off is fetched again."""
-        with _Request(self, url, params, headers).sent(buffered=True) as answer:
-            return Response(answer.url, answer.status, answer.headers, b"".join(answer.chunks))
+        return _Request(self, url, params, headers).response()
+
+    def post(
+        self,
+        url: str,
+        *,
+        json: Any = None,
+        data: Mapping[str, Any] | None = None,
+        params: Mapping[str, Any] | None = None,
+        headers: Mapping[str, str] | None = None,
+        idempotent: bool = False,
+    ) -> Response:
+        """Send `json`, or `data` as a form, and give the whole answer.
+
+        A request that failed may have had its effect, so only a 429 is retried, unless you say
+        that it is `idempotent`, as a query is.
+        """
+        if json is not None and data is not None:
+            raise TypeError("A request has one body. Pass `json` or `data`, not both.")
+        is_form = json is None
+        payload = Payload.of((data or {}) if is_form else json, form=is_form, idempotent=idempotent)
+        return _Request(self, url, params, headers, payload=payload).response()
 
     @contextmanager
     def stream(
@@ -98,13 +121,16 @@ class Client:
         params: Mapping[str, Any] | None = None,
         headers: Mapping[str, str] | None = None,
         lines: bool = False,
+        json: Any = None,
     ) -> Iterator[Download]:
         """The answer as it arrives. Leaving the block ends the download.
 
         Retries end with the first chunk, which cannot be taken back. `lines` says that it holds
-        a row on each line, so that a closed JSON value does not show its end.
+        a row on each line, so that a closed JSON value does not show its end. With `json`, it is
+        a query by POST, which is retried like any other.
         """
-        with _Request(self, url, params, headers, lines).sent(buffered=False) as answer:
+        payload = None if json is None else Payload.of(json)
+        with _Request(self, url, params, headers, lines, payload).sent(buffered=False) as answer:
             yield answer
 
 
@@ -118,11 +144,13 @@ class _Request:
         params: Mapping[str, Any] | None,
         headers: Mapping[str, str] | None,
         lines: bool = False,
+        payload: Payload | None = None,
     ) -> None:
         from workbench.io.http.transport import with_params
 
         self._client = client
-        self._lines = lines
+        self._lines, self._payload = lines, payload
+        self._idempotent = payload is None or payload.idempotent
         self._url = with_params(url, params or {})
         self._headers = {"User-Agent": USER_AGENT, **client.headers, **(headers or {})}
         self._attempt: Attempt | None = None
@@ -134,6 +162,12 @@ class _Request:
                     f"The header {name} must be text, got {type(value).__name__}. "
                     "If it comes from an environment variable, check that the variable is set."
                 )
+
+    def response(self) -> Response:
+        with self.sent(buffered=True) as answer:
+            assert self._attempt
+            content, location = b"".join(answer.chunks), self._attempt.location
+            return Response(answer.url, answer.status, answer.headers, content, location)
 
     @contextmanager
     def sent(self, buffered: bool) -> Iterator[Download]:
@@ -166,7 +200,7 @@ class _Request:
             if client.rate_limit:
                 client.rate_limit.wait()
             self._attempt = attempt = Attempt(
-                self._url, self._headers, client.timeout, client.proxy
+                self._url, self._headers, client.timeout, client.proxy, self._payload
             )
             try:
                 chunks = _limited(attempt.body(), attempt.headers, limit)
@@ -177,7 +211,7 @@ class _Request:
                 attempt.close()
                 error.url = mask_url(self._url)
                 wait = client.retry.wait(error, self._retries + 1)
-                if wait is None:
+                if wait is None or not (self._idempotent or error.status == 429):
                     self._describe(error)
                     raise
                 cause = error.status or "No complete answer"
@@ -199,10 +233,11 @@ class _Request:
             return chunks
 
         def comes_again(first: bytes) -> bool:
-            if not client.on_unproven:
+            if not (client.on_unproven and self._idempotent):
                 return False
             trusting = replace(client, trust_end=True)
-            with suppress(HttpError), trusting.stream(self._url, headers=self._headers) as second:
+            again = _Request(trusting, self._url, None, self._headers, payload=self._payload)
+            with suppress(HttpError), again.sent(buffered=False) as second:
                 if digest(second.chunks) == first:
                     client.on_unproven(second.url)
                     return True
@@ -223,7 +258,8 @@ class _Request:
         error.url = mask_url(self._url)
         tries = f" after {self._retries + 1} attempts" if self._retries else ""
         asked = f" It asks for a wait of {wait:,.0f} s." if (wait := retry_after(error)) else ""
-        self._error = f"GET {error.url} failed{tries}: {error}{asked}"
+        method = "POST" if self._payload else "GET"
+        self._error = f"{method} {error.url} failed{tries}: {error}{asked}"
         error.args = (self._error,)
 
 

@@ -8,7 +8,7 @@ from contextlib import suppress
 from functools import cache
 from time import monotonic
 from typing import Any
-from urllib.parse import unquote_plus, urlencode, urlsplit
+from urllib.parse import urlencode
 
 import requests
 import urllib3
@@ -16,9 +16,11 @@ from requests.adapters import HTTPAdapter
 from requests.structures import CaseInsensitiveDict
 
 from workbench.io.http.errors import HttpError, refusal, too_slow
+from workbench.io.http.origins import PUBLIC_HEADERS, for_another_origin, same_origin
+from workbench.io.http.payload import Payload
 from workbench.io.observers import observer
 from workbench.io.prefetch import Prefetch
-from workbench.io.secrets import holds_secret, is_secret_name, mask, register_secret, secrets_in
+from workbench.io.secrets import is_secret_name, mask, register_secret, secrets_in
 from workbench.io.streams import CHUNK_BYTES, Progress, gunzipped
 from workbench.io.text import TableError
 
@@ -28,8 +30,6 @@ MIN_BYTES_PER_TIMEOUT = 1 << 14
 """A socket's timeout starts afresh with each byte, so a server that drips would never meet it."""
 
 _CHUNKS_AHEAD = 4
-# Any other header may be a key under a name that we do not know.
-_PUBLIC_HEADERS = ("user-agent", "accept", "if-none-match", "if-modified-since", "range")
 _NO_SCHEME = (requests.exceptions.InvalidSchema, requests.exceptions.MissingSchema)
 _ANSWERS_TO = {206: {"range"}, 304: {"if-none-match", "if-modified-since"}}
 
@@ -64,16 +64,19 @@ class _Session(requests.Session):
     ) -> None:
         super().__init__()
         self._own = {name: value.strip() for name, value in headers.items()}
-        self._private = [name for name in headers if name.lower() not in _PUBLIC_HEADERS]
+        self._private = [name for name in headers if name.lower() not in PUBLIC_HEADERS]
         self._proxies, self._secrets = proxies, secrets
         self.headers["Accept-Encoding"] = "gzip"
         self.max_redirects = MAX_REDIRECTS
         for scheme in ("http://", "https://"):
             self.mount(scheme, _connections(os.getpid()))
 
-    def open(self, url: str, timeout: float) -> requests.Response:
+    def open(self, url: str, timeout: float, payload: Payload | None) -> requests.Response:
         login = requests.utils.get_auth_from_url(url)
         request = requests.Request("GET", url, self._own, auth=login if any(login) else None)
+        if payload:
+            request.method, request.data = "POST", payload.content
+            request.headers = {"Content-Type": payload.content_type, **self._own}
         return self.send(self.prepare_request(request), timeout=timeout)
 
     def send(self, request: Any, **options: Any) -> requests.Response:
@@ -93,33 +96,45 @@ class _Session(requests.Session):
         """`send` chooses them, and the adapter logs in to them."""
         return proxies
 
+    def should_strip_auth(self, old_url: str, new_url: str) -> bool:
+        return not same_origin(old_url, new_url)
+
+    def rebuild_method(self, prepared_request: Any, response: Any) -> None:
+        # After 301 and 302 requests would drop the body, and so ask another question.
+        stays = response.status_code > 303 and same_origin(response.url, prepared_request.url)
+        if prepared_request.method == "POST" and response.status_code != 303 and not stays:
+            target = mask(prepared_request.url, self._secrets)
+            raise HttpError(
+                f"it was redirected to {target}, where its body is not sent. "
+                "If you trust that address, use it in place of this one."
+            )
+        super().rebuild_method(prepared_request, response)
+
     def rebuild_auth(self, prepared_request: Any, response: Any) -> None:
         if self.should_strip_auth(response.request.url, prepared_request.url):
             for name in self._private:
                 self._own.pop(name, None)
                 prepared_request.headers.pop(name, None)
-            parts = urlsplit(prepared_request.url)
-            kept = (pair for pair in parts.query.split("&") if not self._is_ours(pair))
-            prepared_request.url = parts._replace(query="&".join(kept)).geturl()
+            prepared_request.url = for_another_origin(prepared_request.url, self._secrets)
         elif "Authorization" in prepared_request.headers:
             return
         super().rebuild_auth(prepared_request, response)
-
-    def _is_ours(self, pair: str) -> bool:
-        """A signed link to a file store needs the keys that it came with."""
-        name, _, value = unquote_plus(pair).partition("=")
-        echoed = is_secret_name(name) and value in self._secrets
-        return echoed or holds_secret(f"{pair} {value}", self._secrets)
 
 
 class Attempt:
     """The socket is read on another thread, so that Cancel and the timeout work at any point."""
 
     def __init__(
-        self, url: str, headers: Mapping[str, str], timeout: float, proxy: str | None
+        self,
+        url: str,
+        headers: Mapping[str, str],
+        timeout: float,
+        proxy: str | None,
+        payload: Payload | None,
     ) -> None:
         self.status: int | None = None
         self.headers: Mapping[str, str] = {}
+        self.location = url
         self.whole = False
         self.marks_end = True
         """False if the body has no length and no last chunk, and just stops."""
@@ -128,12 +143,13 @@ class Attempt:
         self._timeout = timeout
         self._proxies = {"http": proxy, "https": proxy} if proxy else {}
         self._secrets = secrets_in(url) + secrets_in(proxy or "")
+        self._secrets += payload.secrets if payload else ()
         self._response: requests.Response | None = None
         for name, value in headers.items():
             if is_secret_name(name):
                 register_secret(value)
                 register_secret(value.strip().partition(" ")[2])  # What follows `Bearer`.
-        self._incoming = Prefetch(lambda: self._receive(url, headers), _CHUNKS_AHEAD)
+        self._incoming = Prefetch(lambda: self._receive(url, headers, payload), _CHUNKS_AHEAD)
 
     def body(self) -> Iterator[bytes]:
         """Wait for the answer, and raise unless it is a success."""
@@ -141,7 +157,7 @@ class Attempt:
         next(arriving)
         assert self._response is not None
         self.status = self._response.status_code
-        self.headers = self._response.headers
+        self.headers, self.location = self._response.headers, self._response.url
         chunks = self._decoded(arriving)
         if (asking := _ANSWERS_TO.get(self.status)) and not asking & self._asked:
             raise HttpError(
@@ -198,11 +214,13 @@ class Attempt:
         except TableError as error:
             raise HttpError(str(error), transient=self.whole) from None
 
-    def _receive(self, url: str, headers: Mapping[str, str]) -> Iterator[bytes]:
+    def _receive(
+        self, url: str, headers: Mapping[str, str], payload: Payload | None
+    ) -> Iterator[bytes]:
         """An empty chunk once the headers are in, and then the body as it was sent."""
         try:
             session = _Session(headers, self._proxies, self._secrets)
-            with session.open(url, self._timeout) as response:
+            with session.open(url, self._timeout, payload) as response:
                 self._response = response
                 self.progress = Progress("Downloaded", response.raw.length_remaining)
                 self.marks_end = response.raw.chunked or response.raw.length_remaining is not None
@@ -216,6 +234,8 @@ class Attempt:
         raise fault
 
     def _explain(self, error: BaseException) -> HttpError:
+        if isinstance(error, HttpError):
+            return HttpError(str(error))
         causes = [error]
         while cause := causes[-1].__cause__ or causes[-1].__context__:
             causes.append(cause)

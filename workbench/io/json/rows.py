@@ -17,6 +17,8 @@ _WRAPPER_MEMBERS = 20
 """An object of more objects than this is not an envelope around the rows."""
 _WRAPPER_DEPTH = 8
 _NAMES_LISTED = 10
+_MOST_KEPT = 100
+"""Of the members beside the rows, and of each one's own. More than this are data."""
 
 Batches = Iterator[list[Any]]
 
@@ -29,10 +31,16 @@ class NotRowsError(TableError):
 
     @property
     def setting(self) -> str | tuple[str, ...] | None:
-        """That path as `ITEMS` spells it: with dots, unless a key is empty or has one."""
-        if self.items is None or not all(key and "." not in key for key in self.items):
-            return self.items
-        return ".".join(self.items)
+        return None if self.items is None else as_setting(self.items)
+
+
+def as_setting(path: tuple[str, ...]) -> str | tuple[str, ...]:
+    """A path as `ITEMS` spells it: with dots, unless a key is empty or has one."""
+    return ".".join(path) if all(key and "." not in key for key in path) else path
+
+
+def as_path(setting: str | Sequence[str] | None) -> tuple[str, ...]:
+    return tuple(setting.split(".") if isinstance(setting, str) and setting else setting or ())
 
 
 def json_rows(
@@ -41,12 +49,14 @@ def json_rows(
     *,
     lines: bool = False,
     name_as: str | None = None,
+    around: dict[str, Any] | None = None,
 ) -> Batches:
     """The rows, some at a time.
 
     `items` is the path to the array or object that holds them, and `""` is the top level.
     `lines` says that each top-level value is a row, even if there is only one.
     With `name_as` the rows are an object's values, and each keeps its name under that key.
+    `around` is filled with what lies beside the rows, such as a link to the next page.
     """
     text = JsonText(chunks)
     if not text.peek():
@@ -54,12 +64,12 @@ def json_rows(
             return
         raise TableError("it is empty. Check the URL or the file.")
     refuse_web_page(text.ahead(20), "JSON")
-    path = items.split(".") if isinstance(items, str) and items else list(items or ())
+    path, around = as_path(items), {} if around is None else around
     if name_as:
-        yield from _rows_at(text, path, (), partial(_named_rows, name_as))
+        yield from _rows_at(text, path, (), partial(_named_rows, name_as), around)
     elif items is not None:
         while text.peek():
-            yield from _rows_at(text, path, (), _rows)
+            yield from _rows_at(text, path, (), _rows, around)
     elif not lines and text.peek() == "[":
         yield from _rows(text)
     elif not lines and text.peek() != "{":
@@ -99,7 +109,11 @@ def _named_rows(name_as: str, text: JsonText) -> Batches:
 
 
 def _rows_at(
-    text: JsonText, path: Sequence[str], above: tuple[str, ...], read: Callable[[JsonText], Batches]
+    text: JsonText,
+    path: Sequence[str],
+    above: tuple[str, ...],
+    read: Callable[[JsonText], Batches],
+    around: dict[str, Any],
 ) -> Batches:
     where = repr(".".join(above)) if above else "the top level"
     if text.peek() not in ("[", "{"):
@@ -112,9 +126,12 @@ def _rows_at(
     for key in text.members():
         if key == path[0]:
             found = True
-            yield from _rows_at(text, path[1:], (*above, key), read)
+            yield from _rows_at(text, path[1:], (*above, key), read, around.setdefault(key, {}))
         else:
-            text.value()
+            value = text.value()
+            is_small = not isinstance(value, list | dict) or len(value) <= _MOST_KEPT
+            if is_small and (key in around or len(around) < _MOST_KEPT):
+                around[key] = value
             others = [*others, key][:_NAMES_LISTED]
     if not found:
         raise TableError(f"{where} has no {path[0]!r}, but has {others}. Correct `ITEMS`.")

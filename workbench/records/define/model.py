@@ -1,6 +1,7 @@
 """The base class of records."""
 
 from abc import ABCMeta
+from datetime import date
 from importlib import import_module
 from typing import Any, ClassVar
 
@@ -14,11 +15,13 @@ INJECTED_COLUMNS = ("esker_id", "esker_source_url", "esker_lineage_id")
 CLASS_VARIABLES = ("DOMAIN_ID", "schema_version")
 
 
-def plan_records(self: Any, *, preview: bool, limit: int | None = 1000) -> Plan:
+def plan_records(
+    self: Any, *, preview: bool, limit: int | None = 1000, dates: str | date | None = None
+) -> Plan:
     # Both modules build on this one.
     pipeline = import_module("workbench.records.define.registry").resolve(self)
     planning = import_module("workbench.records.preview.plan")
-    return planning.make_plan(pipeline, preview=preview, limit=limit)
+    return planning.make_plan(pipeline, preview=preview, limit=limit, dates=dates)
 
 
 def is_being_unpickled(namespace: dict[str, Any]) -> bool:

@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import date
 from functools import partial
 from types import SimpleNamespace
 from typing import Any
 from uuid import uuid4
 
+from workbench.engine.outcomes.source_rows import is_quarantining
 from workbench.engine.params.keys import value_key
 from workbench.engine.plan import Display, Plan, Step
 from workbench.engine.plan.actions import Action, Case
@@ -21,13 +23,22 @@ from workbench.records.preview import tallies
 from workbench.records.preview.links import record_links, transform_links
 from workbench.records.runs.job import output_path, run
 from workbench.records.sources import EskerSource
+from workbench.records.sources.dates import for_dates, takes_dates, yesterday
 
 
-def make_plan(pipeline: type[EskerPipeline], *, preview: bool, limit: int | None) -> Plan:
+def make_plan(
+    pipeline: type[EskerPipeline],
+    *,
+    preview: bool,
+    limit: int | None,
+    dates: str | date | None = None,
+) -> Plan:
     """Outside a preview, the same steps give the records as a frame, and a bad row raises."""
     if limit is not None and (type(limit) is not int or limit < 1):
         raise ValueError(f"`limit` is a number of rows from 1 up, or None for all; not {limit!r}.")
-    source, settings = pipeline.SOURCE, _source_settings(pipeline.SOURCE)
+    is_dated, dates = takes_dates(pipeline.SOURCE), str(dates) if dates else None
+    source = for_dates(pipeline.SOURCE, dates) if dates else pipeline.SOURCE
+    settings, strict = _source_settings(source), not (preview or is_quarantining())
     fields, key = ", ".join(pipeline.SCHEMA.model_fields), pipeline.key_fields()
     url = f"({mask_url(str(settings['URL']))!r})" if "URL" in settings else ""
     steps = [
@@ -48,7 +59,7 @@ def make_plan(pipeline: type[EskerPipeline], *, preview: bool, limit: int | None
         Step(
             "transform",
             "transform",
-            partial(preview_steps.transform, pipeline, strict=not preview),
+            partial(preview_steps.transform, pipeline, strict=strict),
             ("fetch",),
             links=transform_links,
             caption=Caption(
@@ -59,7 +70,7 @@ def make_plan(pipeline: type[EskerPipeline], *, preview: bool, limit: int | None
         Step(
             "records",
             "transform",
-            partial(preview_steps.publish, strict=not preview),
+            partial(preview_steps.publish, strict=strict),
             ("transform",),
             links=partial(record_links, pipeline),
             caption=Caption(
@@ -67,7 +78,7 @@ def make_plan(pipeline: type[EskerPipeline], *, preview: bool, limit: int | None
             ),
         ),
     ]
-    current = _Current(pipeline)
+    current = _Current(pipeline, dates)
     choices: dict[str, Any] = {
         "Run": current.write,
         "Run, quarantining bad rows": partial(current.write, on_error="quarantine"),
@@ -77,7 +88,9 @@ def make_plan(pipeline: type[EskerPipeline], *, preview: bool, limit: int | None
         name=pipeline.DOMAIN_ID,
         form="records",
         result="records",
-        arguments=[Argument("limit", "integer", limit)],
+        arguments=[Argument("limit", "integer", limit)]
+        + [Argument("dates", "text", dates, yesterday())] * is_dated,
+        unready="Choose `dates`: a day, or FIRST..LAST." if is_dated and not dates else None,
         capabilities=frozenset(
             {Capability.REQUESTS, Capability.ROW_ERRORS, Capability.BATCHES, Capability.CASES}
         ),
@@ -109,6 +122,7 @@ class _Current:
     """Buttons act on the pipeline as it is now defined, since its cell may have run again."""
 
     shown: type[EskerPipeline]
+    dates: str | None
 
     def pipeline(self) -> type[EskerPipeline]:
         if self.shown.is_unlisted:
@@ -117,10 +131,11 @@ class _Current:
 
     def describe_run(self) -> str:
         path = output_path(self.pipeline())
-        return f"Fetch every row and {'replace' if path.exists() else 'write'} {path}."
+        rows = f"every row of {self.dates}" if self.dates else "every row"
+        return f"Fetch {rows} and {'replace' if path.exists() else 'write'} {path}."
 
     def write(self, **options: Any) -> object:
-        return run(self.pipeline(), progress=False, **options)
+        return run(self.pipeline(), progress=False, dates=self.dates, **options)
 
     def folder(self) -> str:
         return str(fixtures.fixtures_folder(self.pipeline()))

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from enum import Enum
 from functools import cached_property
@@ -16,7 +16,7 @@ import pyarrow as pa
 from workbench.engine import context
 from workbench.engine.outcomes.findings import Finding
 from workbench.engine.outcomes.row_errors import RowError, by_cause
-from workbench.engine.outcomes.source_rows import note_empty_shards
+from workbench.engine.outcomes.source_rows import is_quarantining, note_empty_shards, note_rejected
 from workbench.engine.params.working_copy import working_copy
 from workbench.engine.wording import count
 from workbench.io.secrets import mask_url
@@ -24,6 +24,7 @@ from workbench.records.define.pipelines import EskerPipeline
 from workbench.records.preview.frames import as_fields, frame_of
 from workbench.records.preview.watched_row import EVERY_FIELD, WatchedRow
 from workbench.records.runs.batches import Transformed, publish_batch, transform_batch
+from workbench.records.runs.quarantine import copying, quarantine_entry
 from workbench.records.sources import EskerSource, Fetched, fetch_rows
 from workbench.records.store.frames import table_to_frame
 
@@ -72,6 +73,8 @@ class Drafts:
     """How many rows have each raw field."""
     asked: list[frozenset[Any]]
     """For each fetched row, the raw fields that the transform asked it for."""
+    originals: list[Fetched] = field(default_factory=list)
+    """Where bad rows are quarantined: every row as it arrived."""
 
     @cached_property
     def read(self) -> set[Any]:
@@ -98,6 +101,8 @@ def transform(
         context.progress(None, count(done, "row"))
         for name in (name for each in batch for name in as_fields(each["raw"])):
             drafts.raw_fields[name] += 1
+        if is_quarantining():
+            list(copying((Fetched(**each) for each in batch), drafts.originals))
         raws: list[Any] = [
             WatchedRow(e["raw"]) if type(e["raw"]) is dict else e["raw"] for e in batch
         ]
@@ -117,7 +122,9 @@ def transform(
 def publish(drafts: Drafts, *, strict: bool) -> pd.DataFrame:
     batches = drafts.batches or [transform_batch(drafts.pipeline, [], 0)]
     published = [publish_batch(drafts.pipeline, batch, strict=strict) for batch in batches]
-    _report([error for batch in published for error in batch.errors])
+    _report(errors := [error for batch in published for error in batch.errors])
+    errors = sorted(drafts.errors + errors, key=lambda error: error.row)
+    note_rejected(quarantine_entry(error, drafts.originals[error.row]) for error in errors)
     frame = table_to_frame(pa.concat_tables(batch.table for batch in published))
     frame.index = pd.Index([row for batch in published for row in batch.rows], dtype="int64")
     repeats = frame.index[frame["esker_id"].duplicated()]

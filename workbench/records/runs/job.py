@@ -5,7 +5,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from functools import partial
 from importlib.metadata import version
 from itertools import chain, islice, takewhile
@@ -40,6 +40,7 @@ from workbench.records.runs.quarantine import copying, quarantine_line
 from workbench.records.runs.rejections import summary
 from workbench.records.sources import EskerSource, Fetched, fetch_rows
 from workbench.records.sources.base import Shard
+from workbench.records.sources.dates import for_dates
 from workbench.records.store.drafts import Draft, drafting, replaceable_run
 from workbench.records.store.manifest import DatasetManifest, LineageBundle
 from workbench.records.store.output_files import OutputFiles, sha256
@@ -109,6 +110,7 @@ def run(
     cancel: CancelToken | None = None,
     progress: bool | None = None,
     supersedes: DatasetManifest | None = None,
+    dates: str | date | None = None,
 ) -> RunResult:
     """Fetch every row and replace the pipeline's output. A run that fails leaves it as it was.
 
@@ -116,13 +118,19 @@ def run(
     `allow_empty` lets a run without any record write an empty file, and lets one whose shards
     have run dry replace a larger output.
     `supersedes` is the run to hold this one against, if that is not in `output` but in a catalog.
+    `dates` is the day, or `FIRST..LAST`, that a dated source is read for.
     """
     if on_error not in get_args(OnError):
         raise ValueError(f"`on_error` is 'raise' or 'quarantine', not {on_error!r}.")
     instance = pipeline if isinstance(pipeline, EskerPipeline) else resolve(pipeline)()
     check_publishable(instance)
     job = _Job(
-        instance, output_path(instance, output), on_error == "raise", allow_empty, supersedes
+        instance,
+        output_path(instance, output),
+        on_error == "raise",
+        allow_empty,
+        supersedes,
+        for_dates(instance.SOURCE, dates),
     )
     plan = Plan([Step("records", "source", job)], instance.DOMAIN_ID, "records", result="records")
     with progress_bar(instance.DOMAIN_ID, progress) as show:
@@ -157,9 +165,10 @@ class _Job:
         strict: bool,
         allow_empty: bool,
         released: DatasetManifest | None,
+        source: type[EskerSource],
     ) -> None:
         self.pipeline, self.strict, self.allow_empty = pipeline, strict, allow_empty
-        self.released = released
+        self.released, self.source = released, source
         self.empty_shards: list[Shard] = []
         # A transform may change the working directory.
         self.path, self.files = path, OutputFiles(path.absolute())
@@ -172,7 +181,7 @@ class _Job:
     def __call__(self) -> RunResult:
         pipeline = self.pipeline
         previous = replaceable_run(self.files, pipeline.DOMAIN_ID) or self.released
-        source = pipeline.SOURCE() if previous else pipeline.SOURCE()._replacing_nothing()
+        source = self.source() if previous else self.source()._replacing_nothing()
         with drafting(
             self.files, to_arrow_schema(pipeline.SCHEMA), pipeline.ROW_GROUP_SIZE
         ) as draft:

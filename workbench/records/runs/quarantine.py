@@ -30,10 +30,14 @@ def _snapshot(raw: Any) -> Any:
 
 
 def quarantine_line(run_id: UUID, error: RowError, fetched: Fetched) -> bytes:
-    entry = {
-        "written_by": "workbench",
-        "manifest_version": "1.0",
-        "run_id": str(run_id),
+    entry = {"written_by": "workbench", "manifest_version": "1.0", "run_id": str(run_id)}
+    entry |= quarantine_entry(error, fetched)
+    # Half of a surrogate pair becomes its JSON escape.
+    return json.dumps(entry, ensure_ascii=False).encode(errors="backslashreplace") + b"\n"
+
+
+def quarantine_entry(error: RowError, fetched: Fetched) -> dict[str, Any]:
+    return {
         "row": error.row,
         "source_url": error.source_url,
         "lineage_id": str(lineage_id(fetched.source_url, fetched.fetched_at)),
@@ -42,8 +46,6 @@ def quarantine_line(run_id: UUID, error: RowError, fetched: Fetched) -> bytes:
         "problems": list(map(asdict, error.problems)),
         "raw": _as_json(fetched.raw),
     }
-    # Half of a surrogate pair becomes its JSON escape.
-    return json.dumps(entry, ensure_ascii=False).encode(errors="backslashreplace") + b"\n"
 
 
 def _as_json(value: Any) -> Any:

@@ -39,6 +39,8 @@ class EskerSource(ABC):
     """After this long, `fetch_cached` fetches an id again."""
     TRUST_END: ClassVar[bool] = False
     """Take a download as whole even if neither the server nor the data marks its end."""
+    DATED: ClassVar[bool | None] = None
+    """It is read for the `Dates` in `self.dates`. By default, if its `URL` has `{date}`."""
 
     _unproven: list[str] | None = None
     """The downloads that passed without being shown whole. None where none may."""

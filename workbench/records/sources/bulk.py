@@ -1,7 +1,7 @@
 """Sources that read one JSON, CSV or Parquet file."""
 
 from abc import abstractmethod
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from copy import copy
 from datetime import UTC, datetime
@@ -12,14 +12,21 @@ from urllib.parse import urlsplit
 
 from workbench.engine import context
 from workbench.io.csv.rows import ShortRows, csv_rows
-from workbench.io.json.rows import json_rows
+from workbench.io.http import Download
+from workbench.io.http.payload import secrets_among
+from workbench.io.json.rows import as_path, json_rows
 from workbench.io.observers import RequestRecord, observer
-from workbench.io.secrets import mask, mask_url, secrets_in
+from workbench.io.secrets import mask, mask_url, register_secret, secrets_in
 from workbench.io.streams import decoded, file_chunks, local_path, unpacked
 from workbench.io.text import TableError
 from workbench.records.sources.base import EskerSource
+from workbench.records.sources.dates import for_dates
 from workbench.records.sources.download_cache import kept_download
 from workbench.records.sources.fetched import Fetched
+from workbench.records.sources.paging.pager import Pager, Paging
+from workbench.records.sources.paging.request import PageRequest
+from workbench.records.sources.paging.signs import Signs
+from workbench.records.sources.paging.tally import Tally
 from workbench.records.sources.parquet_rows import parquet_rows
 
 _MAX_NOTES = 20
@@ -31,6 +38,10 @@ class _BulkSource(EskerSource):
     ENCODING: ClassVar[str] = "utf-8"
     KEEP_DOWNLOAD: ClassVar[bool] = False
     """Keep a copy in the cache, and download again only if the server says it has changed."""
+    BODY: ClassVar[Any] = None
+    """JSON to send by POST, for an API that takes its query that way."""
+
+    _reply_headers: Mapping[str, str] = {}
 
     def fetch_all(self) -> Iterator[Fetched]:
         with closing(self.chunks()) as chunks:
@@ -38,10 +49,22 @@ class _BulkSource(EskerSource):
 
     def chunks(self) -> Generator[bytes, None, None]:
         """The file's bytes as they arrive."""
-        if not getattr(self, "URL", None):
-            raise TypeError(f"{type(self).__name__} must declare a URL class variable")
-        path = local_path(self.URL)
+        path = self._checked_path()
         return _read_file(path, path.absolute().as_uri()) if path else self._download()
+
+    def _checked_path(self) -> Path | None:
+        name = type(self).__name__
+        if not getattr(self, "URL", None):
+            raise TypeError(f"{name} must declare a URL class variable")
+        if self.KEEP_DOWNLOAD and (self.BODY is not None or self._is_paged()):
+            raise ValueError(f"{name} cannot keep pages or a POST's reply. Remove `KEEP_DOWNLOAD`.")
+        for_dates(type(self), None)  # It refuses a source that still lacks its dates.
+        for secret in secrets_among(self.BODY):
+            register_secret(secret)
+        return local_path(self.URL)
+
+    def _is_paged(self) -> bool:
+        return False
 
     def rows_of(self, chunks: Iterator[bytes]) -> Iterator[Fetched]:
         path = local_path(self.URL)
@@ -64,11 +87,16 @@ class _BulkSource(EskerSource):
         return decoded(unpacked(chunks), self.ENCODING)
 
     def _download(self) -> Generator[bytes, None, None]:
+        url, lines = str(self.URL), self._has_lines()
         if self.KEEP_DOWNLOAD:
-            yield from kept_download(self, str(self.URL), lines=self._has_lines())
+            yield from kept_download(self, url, self._answered, lines=lines)
         else:
-            with self.http_client().stream(str(self.URL), lines=self._has_lines()) as download:
+            with self.http_client().stream(url, lines=lines, json=self.BODY) as download:
+                self._answered(download)
                 yield from download.chunks
+
+    def _answered(self, download: Download) -> None:
+        vars(self)["_reply_headers"] = download.headers
 
     def _has_lines(self) -> bool:
         return False
@@ -85,7 +113,13 @@ class _BulkSource(EskerSource):
 
 
 class BulkJsonSource(_BulkSource):
-    """A row for each item of an array, each value of an object, or each line of JSON Lines."""
+    """A row for each item of an array, each value of an object, or each line of JSON Lines.
+
+    >>> class Orders(BulkJsonSource):
+    ...     URL = "https://example.org/orders?day={date}"
+    ...     ITEMS = "data"
+    ...     PAGING = "link"
+    """
 
     ITEMS: ClassVar[str | Sequence[str] | None] = None
     """Where the rows are, as in `"data.results"`. A tuple of keys allows dots in them."""
@@ -93,10 +127,68 @@ class BulkJsonSource(_BulkSource):
     """Read JSON Lines even if there is one line, as a name in `.jsonl` or `.ndjson` also does."""
     NAME_AS: ClassVar[str | None] = None
     """Where the rows are an object's values: the key under which each row gets its own name."""
+    PAGING: ClassVar[Paging | None] = None
+    """How to reach further pages. Without it, a reply that shows any is an error."""
+    NEXT: ClassVar[str | Sequence[str] | None] = None
+    """Where the next link or cursor is, spelled as `ITEMS` is. By default, a usual place."""
+    PAGE_PARAMETER: ClassVar[str | None] = None
+    """The name under which the cursor, page or offset is sent. By default, that word."""
+    CHECK_TOTAL: ClassVar[bool] = True
+    """Fail if there are fewer rows or pages than the replies say there are."""
+
+    def fetch_all(self) -> Iterator[Fetched]:
+        if self._checked_path() or not (self.PAGING and self._is_paged()):
+            yield from super().fetch_all()
+            return
+        yield from Pager(
+            self.http_client(),
+            PageRequest(str(self.URL).strip(), self.BODY),
+            self._page,
+            self.PAGING,
+            None if self.NEXT is None else as_path(self.NEXT),
+            self.PAGE_PARAMETER or self.PAGING,
+            self.CHECK_TOTAL,
+        ).rows()
+
+    def _is_paged(self) -> bool:
+        if self.PAGING not in (None, *get_args(Paging)):
+            raise ValueError(
+                f"{type(self).__name__}.PAGING must be one of {get_args(Paging)}, "
+                f"got {self.PAGING!r}."
+            )
+        return self.PAGING not in (None, "none")
+
+    def _batches(self, chunks: Iterator[bytes], around: dict[str, Any]) -> Iterator[list[Any]]:
+        text, lines = self._text(chunks), self._has_lines()
+        return json_rows(text, self.ITEMS, lines=lines, name_as=self.NAME_AS, around=around)
+
+    def _page(
+        self, content: bytes, headers: Mapping[str, str], asked: Mapping[str, Any]
+    ) -> tuple[list[Any], Signs]:
+        around: dict[str, Any] = {}
+        rows = list(chain.from_iterable(self._batches(iter([content]), around)))
+        return rows, Signs(around, as_path(self.ITEMS), len(rows), rows[-1:], headers, asked)
 
     def _rows(self, chunks: Iterator[bytes], url: str) -> Iterable[Any]:
-        text, lines = self._text(chunks), self._has_lines()
-        return chain.from_iterable(json_rows(text, self.ITEMS, lines=lines, name_as=self.NAME_AS))
+        return chain.from_iterable(self._only_page(chunks, url))
+
+    def _only_page(self, chunks: Iterator[bytes], url: str) -> Iterator[list[Any]]:
+        around: dict[str, Any] = {}
+        rows, last = 0, []
+        for batch in self._batches(chunks, around):
+            rows, last = rows + len(batch), batch[-1:] or last
+            yield batch
+        if self.PAGING == "none":
+            return
+        is_file = local_path(self.URL) is not None
+        asked = {} if is_file else PageRequest(str(self.URL), self.BODY).parameters
+        signs = Signs(around, as_path(self.ITEMS), rows, last, self._reply_headers, asked)
+        tally = Tally(signs, self.CHECK_TOTAL)
+        tally.add(signs)
+        if not is_file:
+            tally.require_no_more()
+        elif sign := tally.shows_more(by_pointer=True):
+            context.log(f"{url} seems to be one saved page of several: {sign}.", "warning")
 
     def _has_lines(self) -> bool:
         name = str(local_path(self.URL) or urlsplit(str(self.URL)).path)

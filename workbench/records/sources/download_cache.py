@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import ExitStack, suppress
 from functools import partial
 from hashlib import file_digest, sha256
@@ -11,11 +11,13 @@ from io import BufferedReader
 from pathlib import Path
 
 from workbench.io.cache_limit import CacheEntry, evict
+from workbench.io.http import Download
 from workbench.io.secrets import holds_secret, secrets_in
 from workbench.io.staging import staged
 from workbench.io.streams import file_chunks
 from workbench.records import config
 from workbench.records.sources.base import EskerSource
+from workbench.records.sources.paging.signs import speaks_of_pages
 from workbench.records.sources.row_cache import FORMAT, cache_path
 
 _CONDITIONS = {"ETag": "If-None-Match", "Last-Modified": "If-Modified-Since"}
@@ -29,7 +31,9 @@ class _NotKeptError(Exception):
     """The body holds a secret, or cannot be shown whole."""
 
 
-def kept_download(source: EskerSource, url: str, *, lines: bool) -> Generator[bytes, None, None]:
+def kept_download(
+    source: EskerSource, url: str, answered: Callable[[Download], None], *, lines: bool
+) -> Generator[bytes, None, None]:
     """The body, from the copy if the server says that it is current.
 
     The copy is a digest of the rest, a line of JSON, and the body. Only a whole body is kept.
@@ -44,6 +48,7 @@ def kept_download(source: EskerSource, url: str, *, lines: bool) -> Generator[by
             copy = stack.enter_context(path.open("rb"))
             conditions = _conditions(copy)
         download = stack.enter_context(client.stream(url, headers=conditions, lines=lines))
+        answered(download)
         if copy and conditions and download.status == 304:
             with suppress(OSError):
                 os.utime(path)  # Eviction goes by this.
@@ -53,7 +58,9 @@ def kept_download(source: EskerSource, url: str, *, lines: bool) -> Generator[by
         if copy:
             copy.close()  # Windows cannot replace an open file.
         given = download.headers
-        if conditions := {ask: given[name] for name, ask in _CONDITIONS.items() if name in given}:
+        conditions = {ask: given[name] for name, ask in _CONDITIONS.items() if name in given}
+        # A copy has no headers, and would hide that it is one page of several.
+        if conditions and not speaks_of_pages(given):
             with suppress(_NotKeptError):
                 yield from _copied(source, download.chunks, path, conditions, secrets_in(url))
                 evict(kept_downloads())

@@ -12,7 +12,7 @@ from workbench.assets.data import as_frame, row_count
 from workbench.assets.destinations import WriteRecord
 from workbench.assets.execution.freshness.blocks import TimedRows, block_edges, columns_with_values
 from workbench.assets.execution.freshness.content import same_values
-from workbench.assets.execution.wrapped_pipeline import Timed, Wrapped, plain_settings
+from workbench.assets.execution.wrapped_pipeline import Dated, Timed, Wrapped, plain_settings
 from workbench.engine.outcomes.source_rows import Fetches
 from workbench.engine.params.input_files import fingerprint_files
 from workbench.engine.params.keys import value_key
@@ -26,10 +26,12 @@ _PUBLISHING_TIME = timedelta(days=7)
 """How long after a period a service may still add its last values."""
 
 
-def inputs_of(asset: Any) -> "Inputs | None":
+def inputs_of(asset: Any, key: str | None = None) -> "Inputs | None":
     wrapped = getattr(type(asset), "wrapped", None)
     if not isinstance(wrapped, Wrapped):
         return None
+    if isinstance(wrapped, Dated):
+        return DatedInputs(wrapped, key)
     return TimedInputs(wrapped) if isinstance(wrapped, Timed) else Inputs(wrapped)
 
 
@@ -41,11 +43,14 @@ class Inputs:
 
     @cached_property
     def files(self) -> str | None:
-        steps = self.wrapped.plan(None, preview=True).steps
+        return self._files_for(None)
+
+    def _files_for(self, window: Any) -> str:
+        steps = self.wrapped.plan(window, preview=True).steps
         held = (step.configured_by for step in steps)
         return " ".join(fingerprint_files(each) for each in held if each is not None)
 
-    def changed(self, record: WriteRecord) -> str | None:
+    def changed(self, record: WriteRecord, key: str | None) -> str | None:
         return "An input file was modified since." if record.files != self.files else None
 
     def take(self, fetches: Fetches, window: Any) -> bool:
@@ -54,9 +59,10 @@ class Inputs:
         return False
 
     def summaries(self, partition: Any) -> Sequence[Mapping[str, Any]]:
-        return [{"empty_shards": self.fetches.empty_shards}]
+        rejected = {"rejected": self.fetches.rejected} if self.fetches.rejected else {}
+        return [{"empty_shards": self.fetches.empty_shards, **rejected}]
 
-    def unfinished(self, partition: Any) -> str | None:
+    def unfinished(self, partition: Any, data: Any) -> str | None:
         return None
 
     def absent(self, partition: Any, data: Any) -> str | None:
@@ -81,6 +87,31 @@ class Inputs:
         return None
 
 
+class DatedInputs(Inputs):
+    """A record pipeline's source, which is asked for each partition by itself."""
+
+    def __init__(self, wrapped: Dated, key: str | None) -> None:
+        super().__init__(wrapped)
+        self.key = key
+
+    @cached_property
+    def files(self) -> str | None:
+        return self._files_for(self.wrapped.partitioning.partition(self.key))
+
+    def changed(self, record: WriteRecord, key: str | None) -> str | None:
+        return Inputs.changed(DatedInputs(self.wrapped, key), record, key)
+
+    def absent(self, partition: Any, data: Any) -> str | None:
+        """A whole reply without rows is a quiet day. It still replaces no rows."""
+        return None
+
+    def unfinished(self, partition: Any, data: Any) -> str | None:
+        start, end = self.wrapped.partitioning.instants(partition)
+        if start < end and not row_count(data) and datetime.now(UTC) < end + _PUBLISHING_TIME:
+            return "Its source had no rows for it yet."
+        return None
+
+
 class TimedInputs(Inputs):
     """A time-series pipeline's sources, but for those, such as a calendar, that never run out."""
 
@@ -97,7 +128,7 @@ class TimedInputs(Inputs):
     def files(self) -> str | None:
         return " ".join(fingerprint_files(s) for s in self.sources.values() if not is_builtin(s))
 
-    def changed(self, record: WriteRecord) -> str | None:
+    def changed(self, record: WriteRecord, key: str | None) -> str | None:
         for earlier in record.sources:
             name = earlier["name"]
             if name in self.sources and (read := _reader(self.sources[name])):
@@ -106,7 +137,7 @@ class TimedInputs(Inputs):
                     return table
                 if table.differs_from(earlier):
                     return f"The rows that {name} has for it have changed."
-        return super().changed(record)
+        return super().changed(record, key)
 
     def _table(self, name: str, read: Callable[[], pd.DataFrame]) -> TimedRows | str:
         if name not in self.tables:
@@ -149,7 +180,7 @@ class TimedInputs(Inputs):
             for first, last in [self._span(name, partition)]
         ]
 
-    def unfinished(self, partition: Any) -> str | None:
+    def unfinished(self, partition: Any, data: Any) -> str | None:
         start, end = self._bounds(partition)
         recent = datetime.now(UTC).timestamp() < end + _PUBLISHING_TIME.total_seconds()
         for name, rows in self.given.items():

@@ -35,7 +35,7 @@ class PendingWrite:
     ) -> None:
         self.asset, self.keys, self.recipe = asset, keys, recipe
         self.allow_incomplete, self.started_at = allow_incomplete, datetime.now(UTC)
-        self.inputs = inputs_of(asset)
+        self.inputs = inputs_of(asset, keys[0])
         self.files = self.inputs.files if self.inputs else None
         self.opened = OpenedFiles(recipe.files, only_named=self.inputs is not None)
         self.wiring = reads.wiring(upstreams)
@@ -150,7 +150,7 @@ class PendingWrite:
             files=self.files,
             opened=self.opened.made(partition),
             lacks=self.lacking(key),
-            unfinished=inputs.unfinished(partition)
+            unfinished=inputs.unfinished(partition, data)
             if inputs and not self.allow_incomplete
             else None,
         )

@@ -115,7 +115,7 @@ class Statuses:
         if asset.id not in self._inputs:
             self._inputs[asset.id] = inputs_of(asset)
         if record.recipe and (inputs := self._inputs[asset.id]):
-            yield inputs.changed(record)
+            yield inputs.changed(record, key)
         if file := modified(record.opened):
             yield f"{file} {'has changed' if file in record.opened else 'was added'} since."
         config, began = asset.partitioning, record.started_at or record.written_at

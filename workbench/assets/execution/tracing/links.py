@@ -34,6 +34,7 @@ def asset_links(added: Sequence[str], kept: Kept | None, step: StepRecord) -> St
     if returned is None or not (inner and inner.result_step and inner.result_step.shape):
         return unknown
     made = inner.result_step.table
+    added = [name for name in added if name not in made.columns]
     if (rows := _rows(made, returned, added[-1] if added else None)) is None:
         return unknown
     if kept is None:
@@ -68,7 +69,8 @@ def _links(
         if (earlier := column if renamed else by_name.get(name)) is None:
             continue
         if earlier < len(added):
-            what = "the row's time" if name == added[-1] else "the partition of the row's time"
+            what = "the row's time" if earlier else "the partition of the row's time"
+            what = what if len(added) > 1 else "the partition that the row was fetched for"
             yield Link(INNER, {column: ()}, rows, says=Sentence(what))
         else:
             pair = made.iloc[:, earlier - len(added)], table.iloc[:, column]

@@ -1,0 +1,1 @@
+"""APIs that give their rows a page at a time."""
