@@ -61,7 +61,7 @@ def test_materializing_a_dragged_range_changes_the_heatmap(notebook, tmp_path):
     mouse.up()
     view.button("Materialize…").click()
     expect(view.find(".wb-strip[role=status]")).to_contain_text(
-        "Replaces 1 stored partition of prices"
+        "Replaces what is stored of prices, daily for 2024-01-02."
     )
     view.button("Materialize").click()
     expect(track(view, "daily")).to_have_attribute("aria-label", "daily: 5 fresh, 5 missing")

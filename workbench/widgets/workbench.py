@@ -24,6 +24,7 @@ from workbench.widgets.grid.formatting import preview_html
 from workbench.widgets.panels import Panel
 from workbench.widgets.screen import Screen
 from workbench.widgets.shown_run import NO_PLAN, ShownRun
+from workbench.widgets.write_watch import WriteWatch
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,7 @@ class Workbench(BackgroundView):
 
     _entry = traitlets.Unicode("workbench.js").tag(sync=True)
     _state = traitlets.Dict().tag(sync=True)
+    _writes = traitlets.Any(None).tag(sync=True)
     step = traitlets.Unicode().tag(sync=True)
     panel = traitlets.Unicode().tag(sync=True)
 
@@ -60,6 +62,9 @@ class Workbench(BackgroundView):
         self.pipeline, self.panel = opening.pipeline, opening.panel
         self._reusable, self._memory_budget = opening.reuse, opening.memory_budget
         self._present(opening.plan, opening.trace, opening.step)
+        self._write_watch = WriteWatch(
+            lambda: self.plan.partitions if self.comm else None, partial(setattr, self, "_writes")
+        )
 
     def preview(self, *, refetch: bool = False, **arguments: Any) -> None:
         """Trace again in the background, as the buttons do. `wait` blocks until it is done."""
@@ -112,7 +117,7 @@ class Workbench(BackgroundView):
             "source": screen.source,
             "code": partial(self._frame_code, screen),
             "preview": self._preview_typed,
-            "cancel": self.cancel,
+            "cancel": self.cancel if self._running() else self._write_watch.cancel,
             "pin": self._toggle_pin,
             "describe": self._describe,
             "act": lambda label, choice, selection: self.act(label, choice, **selection),

@@ -129,7 +129,7 @@ def test_a_plan_without_its_window_is_unready_and_suggests_one(shop):
 
     assert "window" in plan.unready
     assert plan.arguments[0].suggested == "2024-01-03"
-    assert plan.partitions.default_range() == ("2024-01-01", "2024-01-03")
+    assert plan.partitions.default_range() == ("2024-01-01", "2024-01-30")
 
 
 def test_actions_say_what_they_replace_and_report_by_step_and_partition(shop):
@@ -138,10 +138,10 @@ def test_actions_say_what_they_replace_and_report_by_step_and_partition(shop):
     selection, seen = {"first": "2024-01-01", "last": "2024-01-03"}, []
 
     assert materialize.describe(**selection) == (
-        "Writes 3 assets in 3 partitions. Replaces all of rates, "
-        "2 stored partitions of orders, 2 stored partitions of totals."
+        "Writes rates; orders, totals for 2024-01-01 to 2024-01-03 (3 partitions). Replaces what "
+        "is stored of rates; orders, totals for 2024-01-01 to 2024-01-02 (2 partitions)."
     )
-    assert fill.describe(**selection) == "Writes 2 assets in 1 partition. Replaces nothing."
+    assert fill.describe(**selection) == "Writes orders, totals for 2024-01-03. Replaces nothing."
     assert fill.choices["Fill missing"](on_event=seen.append, cancel=CancelToken(), **selection)
     finished = [(e.step, e.partition) for e in seen if e.kind == "step_finished"]
     assert finished == [("orders", "2024-01-03"), ("totals", "2024-01-03")]

@@ -95,7 +95,11 @@ class Job:
         if self.only_if_changed and write.reads_the_same():
             raise Skip(STORED)
         write.missing = missing
-        value, slices, withheld = self.gather(reporter, write, stored)
+        try:
+            value, slices, withheld = self.gather(reporter, write, stored)
+        except Skip as skip:
+            self._record_unwritten(dict.fromkeys(self.keys, skip.reason), gate)
+            raise
         run_id = str(reporter.metadata["run_id"])
         parts = [write.part(partition, rows, run_id) for partition, rows in slices]
         if parts:
@@ -135,11 +139,14 @@ class Job:
         reasons = withheld(slices)
         return value, [part for part in slices if key_of(part[0]) not in reasons], reasons
 
-    def _report_withheld(self, reporter: Reporter, withheld: Withheld, gate: Gate) -> None:
+    def _record_unwritten(self, reasons: Withheld, gate: Gate) -> None:
         with gate():
-            for key, reason in withheld.items():
+            for key, reason in reasons.items():
                 for destination in self.destinations:
                     record_attempt(destination, self.asset, key, withheld=reason)
+
+    def _report_withheld(self, reporter: Reporter, withheld: Withheld, gate: Gate) -> None:
+        self._record_unwritten(withheld, gate)
         for key, reason in withheld.items():
             reporter.warn(f"{key or 'It'} was not written. {reason} {OVERRIDE}")
 

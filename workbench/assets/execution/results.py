@@ -8,6 +8,7 @@ from enum import StrEnum
 from typing import TYPE_CHECKING, Any
 
 from workbench.engine.wording import count
+from workbench.io.secrets import mask
 
 if TYPE_CHECKING:
     from workbench.assets.graph.dag import DAG
@@ -23,6 +24,10 @@ Withheld = dict[str | None, str]
 
 class Skip(Exception):  # noqa: N818
     """Raise this in `data()` to write nothing, and keep what is stored."""
+
+    @property
+    def reason(self) -> str:
+        return mask(str(self)) or "The asset skipped itself."
 
 
 class ExecutionStatus(StrEnum):

@@ -24,6 +24,7 @@ from workbench.assets.execution.results import (
     Skip,
     Withheld,
 )
+from workbench.assets.execution.under_way import announce, remember_failure
 from workbench.assets.execution.workers.calls import Relay, Workers, dumps, is_dask_client
 from workbench.assets.execution.workers.preflight import refuse_unshareable
 from workbench.engine import context
@@ -115,6 +116,7 @@ class Run:
         cancel = self.options.cancel or (outer.token if outer else None)
         if any(task.job.writes for task in self.tasks.values()):
             cancel = cancel or CancelToken()  # With a token, no step runs on the caller's thread.
+        withdraw = announce(self.tasks.values(), self.window, cancel)
         try:
             execute(
                 plan,
@@ -134,6 +136,7 @@ class Run:
             # A commit that had begun must not land after the caller has started a newer run.
             with self.commits_changed:
                 self.commits_changed.wait_for(lambda: not self.commits)
+            withdraw()
             recipes.note_run()
             failed = any(task.execution.error for task in self.tasks.values())
             run.emit(EventType.RUN_COMPLETED if ended and not failed else EventType.RUN_FAILED)
@@ -255,6 +258,7 @@ class Run:
             return emit(EventType.OPERATION_COMPLETED, reason or "", attempt=execution.attempt)
         execution.status, execution.error = ExecutionStatus.FAILED, describe(error)
         execution.traceback = mask("".join(traceback.format_exception(error)))
+        remember_failure(task.job, error, outcome.report.messages)
         if not self.options.direct:
             _LOGGER.error("%s failed: %s", task.label, execution.error)
             # The frames' variables would keep every failed partition's data alive.
@@ -266,7 +270,7 @@ class Run:
 
 def note_skip(skip: Skip) -> None:
     if step := context.current():
-        step.report.skipped_because = mask(str(skip)) or "The asset skipped itself."
+        step.report.skipped_because = skip.reason
 
 
 @lru_cache(maxsize=8)

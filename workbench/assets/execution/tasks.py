@@ -1,6 +1,6 @@
 """The tasks of a DAG's run, of a backfill, and of one asset that is run alone."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from time import perf_counter
 from typing import TYPE_CHECKING, Any
@@ -19,6 +19,9 @@ if TYPE_CHECKING:
 
 _NOT_RUN = "It is only read."
 
+Only = Collection[str] | None
+"""The ids of the assets to run, if not all. The others are only read."""
+
 
 def run_dag(dag: "DAG", window: Any, options: Options) -> RunResult:
     assets, began = in_order(dag), perf_counter()
@@ -35,7 +38,12 @@ def run_dag(dag: "DAG", window: Any, options: Options) -> RunResult:
 
 
 def backfill_tasks(
-    dag: "DAG", window: PartitionWindow | None, *, missing_only: bool, stale: bool
+    dag: "DAG",
+    window: PartitionWindow | None,
+    *,
+    missing_only: bool,
+    stale: bool,
+    only: Only = None,
 ) -> list[Task]:
     """Oldest partition first, so that the work done so far is whole partitions."""
     assets = in_order(dag)
@@ -47,7 +55,7 @@ def backfill_tasks(
         for key in windows if asset.partitioning else [None]:
             job = Job(asset, upstreams, None if key is None else windows[key])
             needs = [task for up in job.upstream_assets for task in _feeding(made[up.id], key)]
-            idle = None if produces(asset) else _NOT_RUN
+            idle = None if produces(asset) and (not only or asset.id in only) else _NOT_RUN
             if statuses and not idle:
                 status = statuses.stored_status(asset, key)
                 fed = any(not task.idle_because for task in needs)
@@ -71,10 +79,10 @@ def _feeding(tasks: Mapping[str | None, Task], key: str | None) -> Iterator[Task
 
 
 def run_backfill(
-    dag: "DAG", window: Any, options: Options, *, missing_only: bool, stale: bool
+    dag: "DAG", window: Any, options: Options, *, missing_only: bool, stale: bool, only: Only = None
 ) -> BackfillResult:
     window = fit_window(in_order(dag), window, one_run=False)
-    tasks = backfill_tasks(dag, window, missing_only=missing_only, stale=stale)
+    tasks = backfill_tasks(dag, window, missing_only=missing_only, stale=stale, only=only)
     Run(tasks, window, options).perform()
     by_key: dict[str | None, list[Task]] = {}
     for task in tasks:

@@ -3,9 +3,15 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, Literal, Protocol
+from typing import Any, Literal, NamedTuple, Protocol
+
+from workbench.engine.outcomes.events import Event
+from workbench.engine.outcomes.failure import Failure
+from workbench.engine.outcomes.writes import Write
 
 PartitionStatus = Literal["missing", "fresh", "stale", "failed"]
+CellStatus = PartitionStatus | Literal["skipped"]
+"""A skipped partition is a missing one that the last run chose not to write."""
 
 
 @dataclass(frozen=True)
@@ -17,19 +23,45 @@ class PartitionState:
     """Why it is stale or failed, or why the last run did not write it."""
 
 
+class BoardRow(NamedTuple):
+    statuses: Sequence[CellStatus]
+    """One for each key, or just one for a step without partitions."""
+    is_partitioned: bool
+    rows_stored: int | None
+
+
+class Cell(NamedTuple):
+    """All that is known of one partition of one step."""
+
+    status: CellStatus
+    state: PartitionState
+    failure: Failure | None = None
+    log: Sequence[Event] = ()
+    """Of the attempt that failed."""
+
+
 class PartitionBoard(Protocol):
     """Reads only. A key is a partition's text, such as `2024-01-31`."""
 
-    def default_range(self) -> tuple[str, str] | None:
-        """The first and last key worth showing; `None` if nothing is partitioned."""
+    def default_range(self, shown: Sequence[str] | None = None) -> tuple[str, str] | None:
+        """The first and last key worth showing; `None` if nothing is partitioned.
+
+        The range that is `shown` stays, if nothing worth showing lies outside it.
+        """
+
+    def previewed(self) -> tuple[str, str] | None:
+        """The first and last key of the plan's own window."""
 
     def keys(self, first: str, last: str) -> Sequence[str]:
-        """In order, with both ends. Text that is not a key is a `ValueError`."""
+        """In order, with both ends. Text that is not a key, or too many, is a `ValueError`."""
 
-    def states(
-        self, keys: Sequence[str]
-    ) -> Mapping[str, Sequence[PartitionState] | PartitionState]:
-        """By step name: a state for each key, or one for a step without partitions."""
+    def rows(self, keys: Sequence[str]) -> Mapping[str, BoardRow]:
+        """By step name."""
 
-    def preview_arguments(self, first: str, last: str) -> Mapping[str, Any]:
-        """Run arguments, as text, for as much of the range as one run can cover."""
+    def cell(self, step: str, key: str | None) -> Cell: ...
+
+    def preview_arguments(self, first: str, last: str) -> tuple[Mapping[str, Any], str]:
+        """Run arguments for as much of the range as one run can cover, and why if not all."""
+
+    def writes(self) -> Sequence[Write]:
+        """The runs of this process that are writing where these steps are stored."""

@@ -6,12 +6,13 @@ from itertools import groupby
 from typing import Any
 
 from workbench.engine.plan.captions import Capability
-from workbench.engine.plan.partition_board import PartitionBoard, PartitionState
+from workbench.engine.plan.partition_board import BoardRow, PartitionBoard
 from workbench.engine.wording import count
 from workbench.widgets.base import RequestError
-from workbench.widgets.panels.base import Panel
+from workbench.widgets.panels.base import Panel, describe_failure
 
-_MOST_PARTITIONS = 10_000
+_ROWS_AT_A_GLANCE, _LOG_LINES_SHOWN = 12, 100
+_TROUBLE = ("failed", "stale")
 
 
 class PartitionsPanel(Panel):
@@ -20,75 +21,74 @@ class PartitionsPanel(Panel):
     needs = frozenset({Capability.PARTITIONS})
     needs_plan = True
 
-    def ask_board(self, shown: list[str] | None, search: str, rows: int) -> dict[str, Any]:
-        keys = self._keys(shown)
-        states = self._board.states(keys)
-        names = [name for name in states if search.strip().casefold() in name.casefold()]
+    def answer(self, request: str, params: dict[str, Any]) -> Any:
+        try:
+            return super().answer(request, params)
+        except ValueError as error:  # What was typed is no range of partitions.
+            raise RequestError(str(error)) from None
+
+    def ask_board(
+        self, shown: list[str] | None, search: str, rows: int, typed: bool = True
+    ) -> dict[str, Any]:
+        """A range that was not `typed` gives way once something worth showing lies outside it."""
+        keys = self._keys(shown, typed)
+        found = self._board.rows(keys)
+        names = [name for name in found if search.strip().casefold() in name.casefold()]
+        if len(found) > _ROWS_AT_A_GLANCE:
+            names.sort(key=lambda name: [each not in found[name].statuses for each in _TROUBLE])
         return {
             "keys": keys,
+            "previewed": self._board.previewed(),
             "total": len(names),
+            "assetsWith": Counter(each for name in names for each in set(found[name].statuses)),
             "rows": [
-                {
-                    "step": name,
-                    "whole": not isinstance(states[name], Sequence),
-                    "runs": _runs(states[name]),
-                }
+                {"step": name, "whole": not found[name].is_partitioned, "runs": _runs(found[name])}
                 for name in names[:rows]
             ],
         }
 
     def ask_cell(self, step: str, key: str | None) -> dict[str, Any]:
-        (state,) = _listed(self._board.states([key] if key else [])[step])
+        status, state, failure, log = self._board.cell(step, key)
         return {
-            "status": state.status,
+            "status": status,
             "rows": state.rows,
             "writtenAt": state.written_at and state.written_at.timestamp(),
             "reason": state.reason,
+            "failure": describe_failure(failure),
+            "log": [[event.level, event.message[:2000]] for event in log[-_LOG_LINES_SHOWN:]],
         }
 
     def ask_arguments(self, first: str, last: str) -> dict[str, Any]:
-        self._keys([first, last])
-        return dict(self._board.preview_arguments(first, last))
+        arguments, why_not_all = self._board.preview_arguments(first, last)
+        return {"arguments": dict(arguments), "whyNotAll": why_not_all}
 
-    def ask_summaries(self, shown: list[str] | None) -> dict[str, dict[str, Any]]:
+    def ask_summaries(
+        self, shown: list[str] | None, typed: bool = True
+    ) -> dict[str, dict[str, Any]]:
         """A few words for each step, for the graph."""
-        states = self._board.states(self._keys(shown))
-        return {name: _summary(_listed(found)) for name, found in states.items()}
+        found = self._board.rows(self._keys(shown, typed))
+        return {name: _summary(row) for name, row in found.items()}
 
     @property
     def _board(self) -> PartitionBoard:
         assert self.plan.partitions
         return self.plan.partitions
 
-    def _keys(self, shown: Sequence[str] | None) -> list[str]:
-        try:
-            bounds = shown or self._board.default_range()
-            keys = list(self._board.keys(*bounds)) if bounds else []
-        except ValueError as error:
-            raise RequestError(str(error)) from None
-        if shown and len(keys) > _MOST_PARTITIONS:
-            raise RequestError(
-                f"That is {len(keys):,} partitions. Show {_MOST_PARTITIONS:,} at most."
-            )
-        return keys[-_MOST_PARTITIONS:]
+    def _keys(self, shown: Sequence[str] | None, typed: bool) -> list[str]:
+        bounds = shown if shown and typed else self._board.default_range(shown)
+        return list(self._board.keys(*bounds)) if bounds else []
 
 
-def _listed(states: Sequence[PartitionState] | PartitionState) -> Sequence[PartitionState]:
-    return [states] if isinstance(states, PartitionState) else states
+def _runs(row: BoardRow) -> list[list[Any]]:
+    return [[status, len(list(run))] for status, run in groupby(row.statuses)]
 
 
-def _runs(states: Sequence[PartitionState] | PartitionState) -> list[list[Any]]:
-    statuses = (state.status for state in _listed(states))
-    return [[status, len(list(run))] for status, run in groupby(statuses)]
-
-
-def _summary(states: Sequence[PartitionState]) -> dict[str, Any]:
-    tally = Counter(state.status for state in states)
+def _summary(row: BoardRow) -> dict[str, Any]:
+    tally: Counter[str] = Counter(row.statuses)
     trouble = [
-        status if len(states) == 1 else f"{tally[status]:,} {status}"
-        for status in ("failed", "stale")
+        status if len(row.statuses) == 1 else f"{tally[status]:,} {status}"
+        for status in _TROUBLE
         if tally[status]
     ]
-    known = [state.rows for state in states if state.rows is not None]
-    stored = f"{count(sum(known), 'row')} stored" if known else "nothing stored"
-    return {"trouble": ", ".join(trouble), "stored": stored}
+    stored = "nothing" if row.rows_stored is None else count(row.rows_stored, "row")
+    return {"trouble": ", ".join(trouble), "stored": f"{stored} stored"}

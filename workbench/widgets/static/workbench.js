@@ -59,8 +59,10 @@ async function mount(model, el, load) {
     /** The row that the grid or the Rows panel last showed, where rows are numbered. */
     row: null,
     /** The first and last partition that the heatmap shows; null for the kernel's choice. */
-    partitionRange: null,
-    get progress() { return model.get("_progress"); },
+    partitionRange: { shown: null, typed: false },
+    /** Changes with each write in this kernel. */
+    get writes() { return model.get("_writes")?.version; },
+    get progress() { return model.get("_progress") ?? model.get("_writes")?.progress; },
     get step() { return model.get("step"); },
     get entry() { return app.entryOf(app.step); },
     entryOf: (name) => byName().get(name),
@@ -132,7 +134,7 @@ async function mount(model, el, load) {
       showPanel();
     },
     open: (panel) => choose({ panel }),
-    offer: (label, selection) => header.actions.offer(label, selection),
+    get actions() { return header.actions; },
     run: (given) => header.run(false, given),
   };
 
@@ -215,7 +217,7 @@ async function mount(model, el, load) {
     "change:item": () => [rail.showSelection, form.show].forEach((show) => show()),
     "change:_state"() {
       for (const name of app.state.unfolded) app.unfolded.add(name);
-      for (const show of [header.showState, rail.showRows, source.show, showPanel]) show();
+      for (const show of [header.showState, rail.showRows, source.show, showPanel, header.actions.follow]) show();
     },
     "change:_progress"() {
       header.showProgress();
@@ -223,12 +225,17 @@ async function mount(model, el, load) {
       if (!app.progress) form.show();
       panels.get(model.get("panel"))?.progressed?.();
     },
+    "change:_writes"() {
+      listeners["change:_progress"]();
+      header.actions.follow();
+      panels.get(model.get("panel"))?.written?.();
+    },
     "change:_outcome"() {
       if (!model.get("_outcome")) return;
       if (model.get("_outcome").text) header.actions.report(model.get("_outcome"));
       panels.get(model.get("panel"))?.show();
     },
-    "change:step": () => [rail.showSelection, source.show, showPanel].forEach((show) => show()),
+    "change:step": () => [rail.showSelection, source.show, showPanel, header.actions.follow].forEach((show) => show()),
     "change:panel": showPanel,
   };
   const guarded = Object.entries(listeners).map(([event, listener]) => [event, () => layoutOf(model) === layout && listener()]);

@@ -25,6 +25,8 @@ if TYPE_CHECKING:
     from workbench.assets.graph.asset import Asset
     from workbench.assets.graph.dag import DAG
 
+NOT_WRITTEN = "The last run did not write it."
+
 _UNRECORDED = "unrecorded"
 _CAUSES_SHOWN = 3
 
@@ -208,7 +210,7 @@ class Statuses:
             unknown = list(dict.fromkeys(self.recipes.of(asset).unknown))
             reasons += [f"A change to {list_names(unknown)} would not show."] if unknown else []
         if withheld := next((each.withheld for each in found if each.withheld), None):
-            reasons.append(f"The last run did not write it. {withheld}")
+            reasons.append(f"{NOT_WRITTEN} {withheld}")
         rows, when = (record.rows, record.written_at) if record else (None, None)
         return PartitionState(status, rows, when, " ".join(filter(None, reasons)))
 

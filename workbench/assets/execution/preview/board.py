@@ -1,156 +1,174 @@
-"""What views need in order to show a DAG's partitions, and to write a selection of them."""
+"""What views need in order to show a DAG's partitions."""
 
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
-from functools import partial
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from workbench.assets.execution.freshness.status import Statuses, stored_records
-from workbench.assets.execution.job import Job
-from workbench.assets.execution.results import BackfillResult
-from workbench.assets.execution.run import Options
-from workbench.assets.execution.tasks import backfill_tasks, run_backfill
-from workbench.assets.execution.windows import fit_window, in_order, main_partitioning, produces
+from workbench.assets.errors import PartitionError
+from workbench.assets.execution.freshness.status import NOT_WRITTEN, Statuses, stored_records
+from workbench.assets.execution.under_way import AssetWrite, last_failure, places, writes_to
+from workbench.assets.execution.windows import in_order, main_partitioning, produces
 from workbench.assets.partitions import PartitionWindow, TimePartitionConfig, TimePartitionWindow
-from workbench.engine.cancel import CancelToken
-from workbench.engine.outcomes.events import Listener
-from workbench.engine.plan.actions import Action
-from workbench.engine.plan.partition_board import PartitionState
-from workbench.engine.wording import count
+from workbench.engine.plan.partition_board import BoardRow, Cell, CellStatus, PartitionState
+from workbench.engine.tables.column_errors import list_names
 
 if TYPE_CHECKING:
+    from workbench.assets.graph.asset import Asset
     from workbench.assets.graph.dag import DAG
 
-_FEWEST_SHOWN, _MOST_SHOWN, _NAMES_SHOWN = 30, 1100, 8
-
-
-def _may_lack_input(job: Job) -> bool:
-    return hasattr(job.asset, "wrapped") or not all(map(produces, job.upstream_assets))
+_FEWEST_SHOWN, _MOST_SHOWN = 30, 1100
+MAX_PARTITIONS, MAX_CELLS = 10_000, 100_000
+"""In one range, for one asset and for all together. The kernel answers nothing else meanwhile."""
 
 
 class Board:
-    def __init__(self, dag: "DAG") -> None:
+    def __init__(self, dag: "DAG", window: Any = None) -> None:
         self.dag, self.assets = dag, in_order(dag)
         self.config = main_partitioning(self.assets)
+        self._window = getattr(window, "window", None)
+        partitioned = sum(bool(asset.partitioning) for asset in self.assets)
+        self._most = min(MAX_PARTITIONS, max(MAX_CELLS // max(partitioned, 1), _FEWEST_SHOWN))
 
-    def default_range(self) -> tuple[str, str] | None:
-        """What is stored, or else the latest partitions that are over."""
+    def previewed(self) -> tuple[str, str] | None:
+        return self._ends(self._window) if self._window else None
+
+    def default_range(self, shown: Sequence[str] | None = None) -> tuple[str, str] | None:
+        """What is previewed, being written or stored, or else the latest that is over."""
         config = self.config
         if not isinstance(config, TimePartitionConfig):
-            values = getattr(config, "values", None)
+            values = getattr(config, "values", ())[: self._most]
             return (values[0], values[-1]) if values else None
-        alike = [a for a in self.assets if a.partitioning and config.divides_like(a.partitioning)]
-        stored = sorted(
-            {
-                key
-                for a in alike
-                for key, record in stored_records(a, None).items()
-                if key and (record.write_id or record.failure)
-            }
-        )
-        unit, start = config.granularity, self._start()
-        if not stored:
-            now = config.partition_of(datetime.now(UTC)).value
-            recent = TimePartitionWindow.lookback(now, _FEWEST_SHOWN, 1, unit, start)
-            return (recent.first.key, recent.last.key) if recent else (config.key_of(start),) * 2
-        last = config.partition(stored[-1]).value
-        earliest = config.partition(stored[0]).value
-        shown = TimePartitionWindow.lookback(last, _MOST_SHOWN, 0, unit, earliest)
-        assert shown
-        return shown.first.key, shown.last.key
+        windows = [write.window for write in self.writes()] + [self._window]
+        in_focus = [key for window in windows for key in self._ends(window) or ()]
+        keys = [*in_focus, *self._stored_keys()] or [self._latest_over()]
+        if shown and shown[0] <= min(keys) and max(keys) <= shown[1]:
+            return shown[0], shown[1]
+        unit, most = config.granularity, min(_MOST_SHOWN, self._most)
+        first, last = min(keys), max(keys)
+        if unit.periods_between(first, last) >= most:
+            # Whatever is in focus stays in, with as much as fits before it.
+            last = in_focus[1] if in_focus else last
+        # A few cells would leave nothing to select.
+        lacking = _FEWEST_SHOWN - 1 - unit.periods_between(first, last)
+        ahead = min(lacking, unit.periods_between(last, self._latest_over()))
+        end = unit.advance(last, max(ahead, 0))
+        length = min(max(unit.periods_between(first, end) + 1, _FEWEST_SHOWN), most)
+        start = self._start() and min(first, config.key_of(self._start()))
+        return self._ends(TimePartitionWindow.lookback(end, length, 0, unit, start))
 
     def suggested_window(self) -> str | None:
-        shown = self.default_range()
-        return shown and shown[isinstance(self.config, TimePartitionConfig)]
+        if isinstance(self.config, TimePartitionConfig):
+            return max(self._stored_keys(), default=None) or self._latest_over()
+        return (self.default_range() or [None])[0]
+
+    def _ends(self, window: Any) -> tuple[str, str] | None:
+        """`None` for a window of another kind than the board's."""
+        unit = getattr(self.config, "granularity", None)
+        fits = window and getattr(window, "granularity", None) is unit
+        return (window.first.key, window.last.key) if fits else None
+
+    def _stored_keys(self) -> set[str]:
+        return {
+            key
+            for asset in self.assets
+            if self.config and asset.partitioning and self.config.divides_like(asset.partitioning)
+            for key, record in stored_records(asset, None).items()
+            if key and (record.write_id or record.failure or record.withheld)
+        }
+
+    def _latest_over(self) -> str:
+        config = self.config
+        assert isinstance(config, TimePartitionConfig)
+        now = config.partition_of(datetime.now(UTC)).value
+        latest = config.key_of(config.granularity.advance(now, -1))
+        return max(latest, config.key_of(self._start())) if self._start() else latest
 
     def _start(self) -> Any:
         starts = (getattr(asset.partitioning, "start", None) for asset in self.assets)
         return max(filter(None, starts), key=str, default=None)
 
-    def _window(self, first: str | None, last: str | None) -> PartitionWindow | None:
+    def window(self, first: str | None, last: str | None) -> PartitionWindow | None:
         if self.config is None or first is None or last is None:
             return None
-        return self.config.window(first, last)
+        window = self.config.window(first, last)
+        if len(window) > self._most:
+            raise PartitionError(
+                f"{first} to {last} is {len(window):,} partitions, and this view takes "
+                f"{self._most:,} at most. Check the years. `dag.backfill` takes longer windows."
+            )
+        return window
 
     def keys(self, first: str, last: str) -> Sequence[str]:
-        return [partition.key for partition in self._window(first, last) or ()]
+        return [partition.key for partition in self.window(first, last) or ()]
 
-    def states(
-        self, keys: Sequence[str]
-    ) -> Mapping[str, Sequence[PartitionState] | PartitionState]:
-        statuses = Statuses(self.dag, keys)
-        return {
-            self.dag.name_of(asset): [statuses.state(asset, key) for key in keys]
-            if asset.partitioning
-            else statuses.state(asset, None)
-            for asset in self.assets
-        }
+    def asset_named(self, name: str | None) -> "Asset":
+        named = {self.dag.name_of(asset): asset for asset in self.assets}
+        if name not in named:
+            raise ValueError(f"There is no asset {name!r}, only {list_names(list(named))}.")
+        return named[name]
 
-    def preview_arguments(self, first: str, last: str) -> Mapping[str, Any]:
-        configs = [a.partitioning for a in self.assets if a.partitioning and produces(a)]
-        whole = all(config.allow_window for config in configs)
-        window = self._window(first, last if whole else first)
-        return {"window": str(window)} if window else {}
-
-    def actions(self) -> list[Action]:
-        everything, missing = partial(self._write, False), partial(self._write, True)
-        filling = {"Fill missing": missing, "Also redo stale": partial(missing, stale=True)}
-        return [
-            Action(
-                "Materialize", partial(self._describe, False), {"Materialize": everything}, True
-            ),
-            Action("Fill missing", self._describe_filling, filling, True),
-        ]
-
-    def _describe_filling(self, first: str | None = None, last: str | None = None) -> str:
-        plain, with_stale = (self._describe(True, first, last, stale) for stale in (False, True))
-        return plain if plain == with_stale else f"{plain}\nWith stale ones too: {with_stale}"
-
-    def _describe(
-        self,
-        missing_only: bool,
-        first: str | None = None,
-        last: str | None = None,
-        stale: bool = False,
-    ) -> str:
-        window = fit_window(self.assets, self._window(first, last), one_run=False)
-        tasks = backfill_tasks(self.dag, window, missing_only=missing_only, stale=stale)
-        due = [task for task in tasks if not task.idle_because and task.job.destinations]
-        if not due:
-            kept = any(asset.destinations for asset in self.assets)
-            return "Writes nothing: " + (
-                "nothing is due." if kept else "no asset has a destination."
+    def rows(self, keys: Sequence[str]) -> Mapping[str, BoardRow]:
+        statuses, found = Statuses(self.dag, keys), {}
+        for asset in self.assets:
+            states = [
+                statuses.state(asset, key) for key in (keys if asset.partitioning else [None])
+            ]
+            counts = [state.rows for state in states if state.rows is not None]
+            found[self.dag.name_of(asset)] = BoardRow(
+                list(map(_status, states)),
+                bool(asset.partitioning),
+                sum(counts) if counts else None,
             )
-        statuses = Statuses(self.dag, [partition.key for partition in window or ()])
-        replaced = [task for task in due if statuses.is_stored(task.job.asset, task.partition)]
-        parts = [
-            f"{count(number, 'stored partition')} of {name}" if split else f"all of {name}"
-            for (name, split), number in Counter(
-                (task.name, task.partition is not None) for task in replaced
-            ).items()
-        ]
-        if len(parts) > _NAMES_SHOWN:
-            parts[_NAMES_SHOWN:] = [f"data of {count(len(parts) - _NAMES_SHOWN, 'more asset')}"]
-        keys = {task.partition for task in due} - {None}
-        writes = count(len({task.name for task in due}), "asset")
-        where = f" in {count(len(keys), 'partition')}" if keys else ""
-        said = f"Writes {writes}{where}. Replaces {', '.join(parts) or 'nothing'}."
-        if any(task.job.only_if_changed for task in due):
-            said += " A reader is left alone if its upstream comes out the same."
-        if any(_may_lack_input(task.job) for task in due):
-            said += " A partition whose input is missing stays as it is."
-        return said
+        return found
 
-    def _write(
-        self,
-        missing_only: bool,
-        first: str | None = None,
-        last: str | None = None,
-        *,
-        stale: bool = False,
-        on_event: Listener | None = None,
-        cancel: CancelToken | None = None,
-    ) -> BackfillResult:
-        window, options = self._window(first, last), Options(listener=on_event, cancel=cancel)
-        return run_backfill(self.dag, window, options, missing_only=missing_only, stale=stale)
+    def cell(self, step: str, key: str | None) -> Cell:
+        asset, statuses = self.asset_named(step), Statuses(self.dag, [key] if key else [])
+        state = statuses.state(asset, key)
+        status = _status(state)
+        if status == "missing" and not state.reason:
+            state = replace(state, reason=self._held_up_by(statuses, asset, key))
+        failed = last_failure(asset, key) if status == "failed" else None
+        # Another process may have failed there since, in another way.
+        if failed and state.reason.startswith(str(failed.failure)):
+            return Cell(status, state, failed.failure, failed.log)
+        return Cell(status, state)
+
+    def _held_up_by(self, statuses: Statuses, asset: "Asset", key: str | None) -> str:
+        """The nearest upstream that failed, since a run leaves the readers of one unmarked."""
+        ids = self.dag.get_predecessors(asset.id)
+        for id in ids:
+            upstream = self.dag.operation_map[id]
+            status = statuses.stored_status(upstream, key if upstream.partitioning else None)
+            if status == "failed":
+                return f"Its upstream {self.dag.name_of(upstream)} failed."
+            if status == "missing":
+                ids += [each for each in self.dag.get_predecessors(id) if each not in ids]
+        return ""
+
+    def preview_arguments(self, first: str, last: str) -> tuple[Mapping[str, Any], str]:
+        window = self.window(first, last)
+        singly = [
+            self.dag.name_of(asset)
+            for asset in self.assets
+            if asset.partitioning and produces(asset) and not asset.partitioning.allow_window
+        ]
+        if window and singly and len(window) > 1:
+            return {"window": window.first.key}, (
+                f"A preview is one run, and a run of {list_names(singly)} takes one partition, "
+                f"so it covers only {window.first} of these {len(window):,}. For a whole range, "
+                "set `allow_window=True` in the partitioning."
+            )
+        return {"window": str(window)} if window else {}, ""
+
+    def writes(self) -> Sequence[AssetWrite]:
+        return writes_to(self._places)
+
+    @cached_property
+    def _places(self) -> set[Hashable]:
+        return places(self.assets)
+
+
+def _status(state: PartitionState) -> CellStatus:
+    return "skipped" if state.status == "missing" and NOT_WRITTEN in state.reason else state.status

@@ -13,10 +13,17 @@ from workbench.assets.errors import PartitionError
 from workbench.assets.execution.job import Job, checked_frame
 from workbench.assets.execution.preview.board import Board
 from workbench.assets.execution.preview.rehearsal import Rehearsal
+from workbench.assets.execution.preview.writing import write_actions
 from workbench.assets.execution.results import Skip
 from workbench.assets.execution.run import note_skip
 from workbench.assets.execution.tracing.steps import shown
-from workbench.assets.execution.windows import fit_window, produces, read_window, window_for
+from workbench.assets.execution.windows import (
+    fit_window,
+    in_order,
+    produces,
+    read_window,
+    window_for,
+)
 from workbench.engine.outcomes.validation import ValidationResult
 from workbench.engine.params.working_copy import working_copy
 from workbench.engine.plan import Display, Plan, Step, number_repeats
@@ -30,8 +37,8 @@ if TYPE_CHECKING:
 def make_plan(dag: "DAG", name: str, preview: bool, window: Any) -> Plan:
     if not preview:
         raise ValueError("Assets are written by `materialize` or `backfill`, not through a plan.")
-    board = Board(dag)
-    given, window, unready = read_window(board.assets, window), None, None
+    given, window, unready = read_window(in_order(dag), window), None, None
+    board = Board(dag, given)
     try:
         window = fit_window(board.assets, given)
     except PartitionError as error:
@@ -54,7 +61,7 @@ def make_plan(dag: "DAG", name: str, preview: bool, window: Any) -> Plan:
         arguments=arguments,
         capabilities=frozenset({Capability.GRAPH, Capability.DETAILS, Capability.PARTITIONS}),
         unready=unready,
-        actions=board.actions(),
+        actions=write_actions(board),
         partitions=board,
     )
 
@@ -72,7 +79,7 @@ def _steps(dag: "DAG", asset: "Asset", window: Any, rehearsal: Rehearsal) -> Ite
         concurrent=True,
         retry=job.retry,
         links=partial(rehearsal.links, asset),
-        caption=Caption(asset.key, group, partitions=tuple(each.key for each in job.window or ())),
+        caption=Caption(asset.key, group, partitions=tuple(job.keys) if job.window else ()),
         display=Display(
             shown,
             details=partial(_details, asset),

@@ -57,3 +57,10 @@ export function oneAtATime(task, onError) {
     running = false;
   };
 }
+
+/** As `oneAtATime`, resting after each call, so that a long run is not slowed by looks at it. */
+export const unhurried = (task) => oneAtATime(async () => {
+  const began = Date.now();
+  await task();
+  await new Promise((resolve) => setTimeout(resolve, Math.max(500, 2 * (Date.now() - began))));
+}, console.error);

@@ -58,8 +58,8 @@ function ignore(event) {
 // The second half of a double click lands on whatever the first half has put there, such as the
 // next case's Accept, so it is dropped wherever it lands.
 let firstActed = false;
-for (const type of ["mousedown", "click"]) {
-  document.addEventListener(type, (/** @type {MouseEvent} */ event) => {
+for (const type of /** @type {const} */ (["mousedown", "click"])) {
+  document.addEventListener(type, (event) => {
     if (event.detail > 1 && (firstActed || actsOnce(event))) ignore(event);
     else if (type === "mousedown") firstActed = actsOnce(event);
   }, true);

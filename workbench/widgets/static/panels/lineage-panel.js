@@ -1,7 +1,7 @@
 // The Lineage panel: the graph of steps, and the way that one column takes through it.
 
 import { fill, h } from "../core/dom.js";
-import { oneAtATime } from "../core/kernel.js";
+import { oneAtATime, unhurried } from "../core/kernel.js";
 import { createSearchBox } from "../core/search-box.js";
 import { count, liveStatus, markOf } from "../core/words.js";
 import { createGraph } from "./graph.js";
@@ -18,7 +18,8 @@ export function createPanel(app) {
   let groups = new Map();
   let stored = {};
   let storedIsOld = true;
-  let shownStep = null;
+  let [shownStep, storedAt] = [null, null];
+  const hasPartitions = app.state.pipelines[""].panels.includes("partitions");
   let laidOut = null;
   const graph = createGraph({ label: "Graph of steps", onSelect, onResize: layOutAgain });
   const isGraph = app.state.pipelines[""].capabilities.includes("graph");
@@ -30,6 +31,7 @@ export function createPanel(app) {
   const foldOne = button("Collapse source", "Draw the selected step's source as one box", () => fold([app.entry.group], true));
   const foldAll = button("", "", () => fold(allGroups(), !collapsed.size));
   const opener = button("", "Show or hide the steps inside the selected one", () => app.fold(app.step, app.unfolded.has(app.step)));
+  const refresh = button("Refresh", "Read what is stored again, as after a write by another process", () => [(storedIsOld = true), load()]);
   const boxOf = (name) => [...groups].find(([, members]) => members.includes(name))?.[0] ?? name;
 
   function layOutAgain() {
@@ -132,9 +134,10 @@ export function createPanel(app) {
       graph.select(boxOf(app.step));
       paint();
     }
-    if (storedIsOld && app.state.pipelines[""].panels.includes("partitions")) {
-      storedIsOld = false;
-      stored = (await app.ask("partitions.summaries", { shown: app.partitionRange })) ?? stored;
+    const now = `${app.state.run} ${app.writes}`;
+    if (hasPartitions && (storedIsOld || storedAt !== now)) {
+      [storedIsOld, storedAt] = [false, now];
+      stored = (await app.ask("partitions.summaries", app.partitionRange)) ?? stored;
     }
     const found = column === null ? null : await app.ask("lineage.follow", { column, step: app.step, unfolded });
     if (superseded()) return;
@@ -154,7 +157,7 @@ export function createPanel(app) {
 
   picker.input.disabled = true;
   return {
-    element: h(".panel", {}, h(".toolbar", {}, picker.element, finder.element, isGraph && [focus, foldOne, foldAll], opener, graph.controls), graph.element, story),
+    element: h(".panel", {}, h(".toolbar", {}, picker.element, finder.element, isGraph && [focus, foldOne, foldAll], opener, hasPartitions && refresh, graph.controls), graph.element, story),
     show() {
       showOpener();
       // Stepping through hundreds of assets should not read what each has stored every time.
@@ -166,6 +169,7 @@ export function createPanel(app) {
     },
     folded: () => [showOpener(), load()],
     progressed: paint,
+    written: unhurried(load),
     close: graph.close,
   };
 }

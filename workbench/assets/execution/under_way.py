@@ -1,0 +1,84 @@
+"""A run of assets as a view sees it from outside, whichever cell or thread began it."""
+
+from collections import deque
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from workbench.assets.execution.freshness.reads import location
+from workbench.assets.execution.results import ExecutionStatus
+from workbench.engine.cancel import CancelToken
+from workbench.engine.outcomes.events import Event
+from workbench.engine.outcomes.failure import Failure
+from workbench.engine.outcomes.writes import WriteProgress, begin, under_way
+
+if TYPE_CHECKING:
+    from workbench.assets.execution.job import Job
+    from workbench.assets.execution.run import Task
+    from workbench.assets.graph.asset import Asset
+
+
+def places(assets: "Iterable[Asset]") -> set[Hashable]:
+    """Where they are stored, which stays the same when their cell is run again."""
+    return {
+        (location(asset), (each.key, *each.shown_settings()) if each.shareable else each.id)
+        for asset in assets
+        for each in asset.destinations
+    }
+
+
+@dataclass(eq=False)
+class AssetWrite:
+    tasks: "Collection[Task]"
+    window: Any
+    token: CancelToken
+
+    @property
+    def title(self) -> str:
+        return f"Writing {self.window}" if self.window else "Writing"
+
+    @cached_property
+    def places(self) -> set[Hashable]:
+        return places({task.job.asset.id: task.job.asset for task in self.tasks}.values())
+
+    def progress(self) -> WriteProgress:
+        running = [t.name for t in self.tasks if t.execution.status is ExecutionStatus.RUNNING]
+        queued = sum(task.execution.status is ExecutionStatus.QUEUED for task in self.tasks)
+        return WriteProgress(len(self.tasks) - queued - len(running), len(self.tasks), running)
+
+
+def announce(
+    tasks: "Collection[Task]", window: Any, token: CancelToken | None
+) -> Callable[[], None]:
+    """Call the result when the run has ended."""
+    if token and any(task.job.writes for task in tasks):
+        return begin(AssetWrite(tasks, window, token))
+    return lambda: None
+
+
+def writes_to(stored: set[Hashable]) -> list[AssetWrite]:
+    return [each for each in under_way() if isinstance(each, AssetWrite) and each.places & stored]
+
+
+class _Failed(NamedTuple):
+    places: set[Hashable]
+    keys: list[str | None]
+    failure: Failure
+    log: Sequence[Event]
+
+
+_failures: deque[_Failed] = deque(maxlen=2000)
+"""A destination, which others may read, is told only the error's one line."""
+
+
+def remember_failure(job: "Job", error: Exception, log: Sequence[Event]) -> None:
+    if job.destinations:
+        _failures.append(_Failed(places([job.asset]), job.keys, Failure.of(error), log[-100:]))
+
+
+def last_failure(asset: "Asset", key: str | None) -> _Failed | None:
+    stored = places([asset])
+    return next(
+        (f for f in reversed(_failures.copy()) if key in f.keys and f.places & stored), None
+    )
