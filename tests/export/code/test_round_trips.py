@@ -128,6 +128,7 @@ PARAMETERS = {
         "timezone": zone,
         "prefix": text,
         "strict": flag,
+        "api_key": pick("a-generated-key", None),
         "proxy_url": pick("http://proxy.example:3128"),
         "base_url": url,
     },

@@ -9,7 +9,9 @@ import pytest
 
 import workbench.timeseries as ts
 from tests.timeseries.cache.publisher import utc
+from workbench.timeseries.cache.released import released_folder
 from workbench.timeseries.cache.store import Store
+from workbench.timeseries.scope import RunScope
 
 HERE = Path(__file__).parent
 
@@ -33,6 +35,26 @@ def test_built_in_sources_are_served_without_a_fetch(cache, monkeypatch):
     for _ in range(2):
         result = pipeline.run("2024-01-10", "2024-01-11", cache)
         pd.testing.assert_frame_equal(result, expected, check_freq=False)
+
+
+@pytest.mark.parametrize(
+    ("settings", "served"),
+    [
+        ({"columns": "temperature_2m"}, True),
+        ({"columns": "temperature_2m", "model": "gem_global"}, True),
+        ({"columns": "temperature_2m", "model": "icon_mix", "api": "single_runs"}, True),
+        ({}, False),
+        ({"columns": "rain", "api": "single_runs"}, False),
+        ({"columns": "apparent_temperature", "model": "ecmwf_ifs025"}, False),
+        ({"columns": "temperature_2m", "model": "icon_mix"}, False),
+        ({"columns": "temperature_2m", "model": "gfs_graphcast025"}, False),
+    ],
+    ids=str,
+)
+def test_weather_that_was_an_hour_off_or_looked_ahead_is_not_taken_over(settings, served):
+    scope = RunScope("Europe/Warsaw", utc("2024-01-10"), utc("2024-01-11"))
+
+    assert bool(released_folder(ts.OpenMeteoSource(52, 21, **settings), scope)) == served
 
 
 def test_the_generated_sample_of_format_2_opens():

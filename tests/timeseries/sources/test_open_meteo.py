@@ -1,4 +1,5 @@
 import json
+import re
 from urllib.parse import urlsplit
 
 import numpy as np
@@ -9,11 +10,12 @@ from requests.adapters import HTTPAdapter
 import workbench as wb
 from tests.peer import ask_peer, needs_peer, peer
 from tests.servers import Reply, in_turn, serve
-from tests.timeseries.sources.weather_server import MODELS, Weather, hours, refusal
+from tests.timeseries.sources.weather_server import MODELS, Weather, broken_off, hours, refusal
 from workbench.io.observers import Observer, observed_by
 from workbench.io.secrets import mask
 from workbench.timeseries import DataPipeline
 from workbench.timeseries.sources.open_meteo import OpenMeteoSource
+from workbench.timeseries.sources.open_meteo.runs import Reading
 from workbench.timeseries.sources.open_meteo.service import Quota
 
 WARSAW = "Europe/Warsaw"
@@ -76,7 +78,8 @@ def test_each_hour_takes_the_youngest_forecast_allowed(server, model, column, ex
     ],
 )
 def test_no_cell_uses_a_run_after_its_cutoff(server, model, zone, start, end, options):
-    frame = run(server, start, end, zone, model=model, strict=True, **options)
+    columns = ["run", "precipitation_run", "radiation_run"]
+    frame = run(server, start, end, zone, model=model, strict=True, columns=columns, **options)
 
     days = frame.index.tz_convert(zone).tz_localize(None).normalize()
     cutoffs = days.map(hours).to_numpy() + int(options.get("run", 0))
@@ -95,6 +98,7 @@ def test_no_cell_uses_a_run_after_its_cutoff(server, model, zone, start, end, op
         ("gfs_global", 6),
         ("jma_gsm", 6),
         ("gem_global", 5),
+        ("gfs_graphcast025", 5),
     ],
 )
 def test_the_horizon_ends_where_the_archive_would_look_ahead(model, horizon):
@@ -156,6 +160,115 @@ def test_a_cutoff_still_ahead_means_now(server, monkeypatch, api):
     assert len(server.requests) <= 4
 
 
+@pytest.mark.parametrize(
+    ("options", "leads"),
+    [
+        ({}, [25] * 6),
+        ({"api": "single_runs"}, [25] * 6),
+        ({"temporal_resolution": "hourly_3"}, [27] * 6),
+        ({"temporal_resolution": "hourly_6", "api": "single_runs"}, [30, 29, 28, 27, 26, 25]),
+    ],
+    ids=str,
+)
+def test_a_sum_or_mean_is_on_the_start_of_its_interval(server, options, leads):
+    columns = ["precipitation_valid", "radiation_valid"]
+    frame = run(server, zone="UTC", columns=columns, horizon=1, strict=True, **options)
+
+    found = frame.sub(frame.index.map(hours).to_numpy(), axis=0)
+
+    assert found[:6].T.to_numpy().tolist() == [leads, leads]
+
+
+@pytest.mark.parametrize(
+    ("variable", "expected"),
+    [
+        ("wind_gusts_10m", (True, False)),
+        ("snowfall", (True, False)),
+        ("snowfall_height", (False, False)),
+        ("direct_normal_irradiance", (True, True)),
+        ("et0_fao_evapotranspiration", (True, True)),
+        ("shortwave_radiation_instant", (False, True)),
+        ("apparent_temperature", (False, True)),
+        ("temperature_2m", (False, False)),
+    ],
+)
+def test_which_variables_end_their_interval_and_which_read_radiation(variable, expected):
+    assert Reading.of(variable, "ecmwf_ifs025") == expected
+
+
+@pytest.mark.parametrize(
+    ("now", "latest"),
+    [("10 02:00", "09T18:00"), ("10 14:37", "10T06:00"), ("10 01:00", "09T12:00")],
+)
+def test_a_run_that_is_not_out_yet_gives_way_to_the_latest_that_is(
+    server, monkeypatch, now, latest
+):
+    set_clock(monkeypatch, f"2024-01-{now}")
+    server.routes[PATH] = Weather(published_until=f"2024-01-{latest}")
+
+    frame = run(server, "2024-01-09", "2024-01-11", api="single_runs", horizon=1, strict=True)
+
+    used = [min(f"{day}T00:00", latest) for day in ("09", "10", "11")]
+    assert frame["run_d+1"][::24].tolist() == [hours(pd.Timestamp(f"2024-01-{at}")) for at in used]
+
+
+def test_an_old_run_that_breaks_off_as_unavailable_is_missing(server):
+    server.routes[PATH] = Weather(published_until="2024-01-09T18:00")
+
+    assert len(run(server, "2024-01-09", "2024-01-10", api="single_runs")) == 24
+    assert len(server.requests) == 2
+
+
+def test_a_reply_that_breaks_off_under_status_200_is_asked_for_again(server):
+    failure = broken_off("timeoutReached", sent='{"hourly": {"time": ["2024-')
+    turns, weather = in_turn(failure, None, failure), source(server, timezone="UTC")
+    server.routes[PATH] = lambda request: turns(request) or Weather()(request)
+
+    with observed_by(Waits()):
+        assert len(weather.fetch("2024-01-01", "2024-01-01")) == 24
+        with pytest.raises(RuntimeError, match=r"timeoutReached.*Run again later"):
+            weather.fetch("2024-01-01", "2024-01-01")
+
+    assert len(server.requests) == 2 + 5
+
+
+def test_a_key_goes_in_a_header_and_lifts_the_limit_by_the_minute(server, monkeypatch):
+    server.routes[PATH] = Weather(key="a-generated-weather-key")
+    with pytest.raises(ValueError, match=r"API key required.*OPENMETEO_API_KEY"):
+        run(server)
+    monkeypatch.setenv("OPENMETEO_API_KEY", "a-generated-weather-key")
+    with pytest.raises(ValueError, match="key is invalid"):
+        run(server, api_key="another-generated-key")
+
+    with observed_by(paused := Waits()):
+        source(server, columns=None, timezone=WARSAW).fetch("2023-01-01", "2025-06-30")
+
+    assert (server.routes[PATH].calls > 600, paused.seconds) == (True, [])
+    assert not any("generated" in request.target for request in server.requests)
+    assert mask("a-generated-weather-key") == "***"
+
+
+def test_a_key_chooses_the_customers_host_and_is_never_saved(tmp_path, monkeypatch):
+    free, paid = OpenMeteoSource(**POINT), OpenMeteoSource(**POINT, api_key="a-generated-key")
+
+    DataPipeline([free, paid]).save(path := tmp_path / "pipeline.yaml")
+
+    assert free._service.url == "https://previous-runs-api.open-meteo.com/v1/forecast"
+    assert paid._service.url == "https://customer-previous-runs-api.open-meteo.com/v1/forecast"
+    assert free.get_cache_config() == paid.get_cache_config()
+    assert re.findall("api_key.*", path.read_text()) == ["api_key: ${OPENMETEO_API_KEY}"]
+
+
+def test_a_file_may_name_another_host_only_while_there_is_no_key(tmp_path, monkeypatch):
+    pipeline = DataPipeline([OpenMeteoSource(**POINT, base_url="https://weather.example")])
+    pipeline.save(path := tmp_path / "pipeline.yaml")
+
+    assert DataPipeline.load(path).sources == pipeline.sources
+    monkeypatch.setenv("OPENMETEO_API_KEY", "a-generated-key")
+    with pytest.raises(ValueError, match="would send a key"):
+        DataPipeline.load(path)
+
+
 def test_a_run_that_the_archive_lacks_is_a_reported_gap(server, caplog):
     server.routes[PATH] = Weather(lacking=["2024-01-07T00:00", "2024-01-10T00:00"])
 
@@ -163,7 +276,7 @@ def test_a_run_that_the_archive_lacks_is_a_reported_gap(server, caplog):
 
     assert (len(frame), frame["run_d+5"].isna().sum()) == (9 * 24, 24)
     assert "240 of 1,200 forecasts (20.0%)" in caplog.text
-    with pytest.raises(ValueError, match="strict=False"):
+    with pytest.raises(ValueError, match=r"start on 2026-04-02.*hindcasts.*strict=False"):
         run(server, api="single_runs", strict=True)
 
 
@@ -398,15 +511,16 @@ def test_a_recorded_reply_in_local_time_is_read_at_its_one_offset(server, record
     server.routes[PATH] = json.dumps(json.loads(server.routes[PATH].body) | {"hourly": hourly})
     options = {"columns": "precipitation", "model": "gfs_global", "horizon": 1}
     frame = run(server, "2025-11-01", zone="America/New_York", **options)
-    # Noon on 2 November is 17:00 UTC, which the reply labels 13:00.
-    assert frame.loc["2025-11-01 16:00", "precipitation_d+1"] == 24 + 13
+    # Noon on 2 November is 17:00 UTC, which the reply labels 13:00, and its rain 14:00.
+    assert frame.loc["2025-11-01 16:00", "precipitation_d+1"] == 24 + 14
 
 
 def test_recorded_nulls_are_gaps(server, recorded_data):
     hourly = replay(server, recorded_data, "forecast_12_models.json")
     names = list(hourly)[1:]
     frame = run(server, "2025-11-24", zone="UTC", columns=names, api="single_runs")
-    expected = np.array([hourly[name][120:144] for name in names], float).T
+    firsts = {name: 120 + Reading.of(name, "").ends_interval for name in names}
+    expected = np.array([hourly[name][at : at + 24] for name, at in firsts.items()], float).T
     assert np.isnan(expected).any()
     np.testing.assert_array_equal(frame.filter(like="d+5"), expected)
 

@@ -9,6 +9,8 @@ from workbench.timeseries.cache.piece import Piece
 from workbench.timeseries.scope import RunScope
 from workbench.timeseries.sources.base import DataSource
 from workbench.timeseries.sources.keys import declared_config
+from workbench.timeseries.sources.open_meteo import OpenMeteoSource
+from workbench.timeseries.sources.open_meteo.runs import MODELS, Reading
 
 _SOURCES = ("EntsoeSource", "OpenMeteoSource", "CalendarSource")
 """Local tables are read again. So are users' sources, whose old names left out their variables."""
@@ -22,6 +24,8 @@ def released_folder(source: DataSource, scope: RunScope) -> str | None:
     """Under `.cache/sources`."""
     if not is_builtin(source) or (name := type(source).__name__) not in _SOURCES:
         return None
+    if _answered_otherwise(source):
+        return None
     bases = ABCMeta((name, "FollowsPipelineZone", "DataSource", "ABC", "object"))
     return _digest([[bases, {}], [declared_config(source, scope)], scope.timezone, "0.2.0"])[:32]
 
@@ -30,6 +34,21 @@ def released_identity(source: DataSource, scope: RunScope) -> str | None:
     """In a piece beside a cache file."""
     folder = released_folder(source, scope)
     return folder and _digest([folder, _digest([])])
+
+
+def _answered_otherwise(source: DataSource) -> bool:
+    """Then what that version kept is left where it is, and is not served."""
+    if not isinstance(source, OpenMeteoSource):
+        return False
+    readings = {Reading.of(variable, source.model) for variable in source.columns}
+    if any(reading.ends_interval for reading in readings):
+        return True
+    if source.api == "single_runs":
+        return False
+    # It knew a model by the start of its name, and took radiation for any other variable.
+    was_known = source.model.startswith(("icon_", "ecmwf_ifs", "gfs_", "jma_"))
+    misread = was_known != (source.model in MODELS) or source.model == "icon_mix"
+    return misread or any(reading.solar for reading in readings)
 
 
 def lost_no_warning(source: DataSource, piece: Piece) -> bool:

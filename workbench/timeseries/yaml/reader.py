@@ -11,6 +11,8 @@ from workbench.engine.params.component import REGISTRY
 from workbench.engine.params.keys import fingerprint
 from workbench.engine.params.secrecy import secrets_among
 from workbench.io.secrets import mask
+from workbench.timeseries.sources.open_meteo import OpenMeteoSource
+from workbench.timeseries.sources.open_meteo.service import KEY_VARIABLE
 from workbench.timeseries.transformers.lambdas.text import is_lambda_text
 from workbench.timeseries.transformers.lambdas.transformer import LambdaTransformer
 from workbench.timeseries.yaml import document, layout
@@ -169,6 +171,8 @@ def _class(node: Node, stage: str) -> Any:
 def _sends_secrets_elsewhere(cls: Any, templates: dict[str, Any], values: dict[str, Any]) -> str:
     """The parameter that names such a host. A whole address from a variable is the user's own."""
     key_from_environment = "api_key" in cls.__pydantic_fields__ and not templates.get("api_key")
+    if issubclass(cls, OpenMeteoSource) and KEY_VARIABLE not in os.environ:
+        key_from_environment = False
     if not key_from_environment and "${" not in repr(templates):
         return ""
     for name, address in values.items():

@@ -20,6 +20,7 @@ from workbench.engine.params.parameters import is_builtin
 from workbench.engine.params.secrecy import Place, placed_parameters
 from workbench.io.paths import seen_from
 from workbench.io.staging import write_file
+from workbench.timeseries.sources.open_meteo import OpenMeteoSource
 from workbench.timeseries.sources.tables.local import LocalSource
 from workbench.timeseries.transformers.lambdas.transformer import LambdaTransformer
 from workbench.timeseries.yaml import document, layout
@@ -99,6 +100,8 @@ class _Writer:
         shared = _SHARED_NAMES
         if isinstance(self.component, LocalSource):
             shared -= _DETECTED
+        elif isinstance(self.component, OpenMeteoSource):
+            shared -= {"api_key"}  # It works without one, and epftoolbox2 takes none.
         return {
             name: self._parameter(name, value, place)
             for name, value, place in placed_parameters(self.component)

@@ -3,10 +3,27 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 
+from workbench.timeseries.sources.open_meteo.variables import ends_its_interval, reads_radiation
 from workbench.timeseries.time.clock import DAY, HOUR, NO_TIME, Ints, to_instants, to_wall
+
+
+class Reading(NamedTuple):
+    """What decides a variable's stamps, and the stored points behind them."""
+
+    ends_interval: bool
+    solar: bool
+
+    @classmethod
+    def of(cls, variable: str, model: str) -> "Reading":
+        return cls(ends_its_interval(variable), reads_radiation(variable, model))
+
+    def stamps(self, times: Ints, step: int = HOUR) -> Ints:
+        """The service's stamps for the intervals that start at these times."""
+        return np.where(times == NO_TIME, times, times + step * self.ends_interval)
 
 
 @dataclass(frozen=True)
@@ -19,19 +36,30 @@ class Model:
     """The largest K of `<variable>_previous_day<K>`."""
     run_step: int
     """The archive of single runs has those that start at a multiple of this hour."""
+    delay: int = 6
+    """The hours that a run usually takes to be published, at most."""
 
-    def ages(self, times: Ints, cutoffs: Ints, least: int) -> Ints:
-        """For each time, the smallest K from `least` that uses no run after its cutoff, or 0."""
-        step = self.spacing * HOUR
-        before = times // step * step
-        # A time between stored points blends two on each side.
-        points = np.where(before == times, times, before + step * np.arange(-1, 3)[:, None])
-        ages = np.zeros(len(times), np.int64)
-        pending = np.flatnonzero(times != NO_TIME)
+    def published(self, run_hour: int) -> int:
+        """The UTC hour by which the last run that has started by this one is out."""
+        return max(hour for hour in self.lengths if hour <= run_hour) + self.delay
+
+    def ages(self, stamps: Ints, cutoffs: Ints, least: int, reading: Reading) -> Ints:
+        """For each stamp, the smallest K from `least` that uses no run after its cutoff, or 0."""
+        points, pending = self._points(stamps, reading), np.flatnonzero(stamps != NO_TIME)
+        ages = np.zeros(len(stamps), np.int64)
         for age in range(least, self.largest_age + 1):
             safe = (self._runs(points[:, pending], age) <= cutoffs[pending]).all(axis=0)
             ages[pending[safe]], pending = age, pending[~safe]
         return ages
+
+    def _points(self, stamps: Ints, reading: Reading) -> Ints:
+        """The stored points that the service blends for each stamp: up to two on each side."""
+        step = self.spacing * HOUR
+        around = step * np.arange(-1, 3)[:, None]
+        if reading.solar and step > HOUR:
+            # Means are lined up by their middles, so even a stored hour lies between two.
+            return (stamps + (step - HOUR) // 2) // step * step + around
+        return np.where(stamps % step == 0, stamps, stamps // step * step + around)
 
     def _runs(self, points: Ints, age: int) -> Ints:
         """The latest run that is `age` days older than each point, and reaches it."""
@@ -47,23 +75,27 @@ def _six_hourly(main: int, between: int) -> dict[int, int]:
 
 
 _THREE_HOURLY = dict.fromkeys(range(0, 24, 3), 48)
-_BY_PREFIX = {
-    "icon_d2": Model(_THREE_HOURLY, 1, 1, 3),
-    "icon_eu": Model(_six_hourly(120, 120), 1, 4, 3),
-    "icon_seamless": Model(_THREE_HOURLY | _six_hourly(180, 120), 1, 6, 6),
-    "icon_": Model(_six_hourly(180, 120), 1, 6, 6),
-    "ecmwf_ifs025": Model(_six_hourly(360, 144), 3, 7, 6),
-    "ecmwf_ifs04": Model(_six_hourly(360, 144), 3, 7, 6),
+_ROWS = {
+    "icon_d2 dwd_icon_d2": Model(_THREE_HOURLY, 1, 1, 3, delay=3),
+    "icon_eu dwd_icon_eu": Model(_six_hourly(120, 120), 1, 4, 3),
+    "icon_seamless icon_mix dwd_icon_seamless": Model(
+        _THREE_HOURLY | _six_hourly(180, 120), 1, 6, 6
+    ),
+    "icon_global dwd_icon_global dwd_icon": Model(_six_hourly(180, 120), 1, 6, 6),
+    "ecmwf_ifs025 ecmwf_ifs04": Model(_six_hourly(360, 144), 3, 7, 6, delay=8),
     "ecmwf_ifs": Model(_six_hourly(360, 144), 1, 7, 6),
-    "gfs_": Model(_six_hourly(384, 384), 1, 7, 6),
-    "jma_": Model(_six_hourly(264, 132), 6, 7, 6),
+    "gfs_seamless gfs_mix gfs_global ncep_gfs_seamless ncep_gfs_global": Model(
+        _six_hourly(384, 384), 1, 7, 6
+    ),
+    "jma_seamless jma_mix jma_gsm": Model(_six_hourly(264, 132), 6, 7, 6),
 }
-UNKNOWN = Model(dict.fromkeys(range(24), 10_000), 6, 7, 1)
+MODELS = {name: model for names, model in _ROWS.items() for name in names.split()}
+UNKNOWN = Model(dict.fromkeys(range(24), 10_000), 6, 7, 3, delay=9)
 """The worst case, so that a model we do not know cannot look ahead either."""
 
 
 def model_named(name: str) -> Model:
-    return next((model for start, model in _BY_PREFIX.items() if name.startswith(start)), UNKNOWN)
+    return MODELS.get(name, UNKNOWN)
 
 
 def cutoffs_of(rows: Ints, zone: str, run_hour: int) -> Ints:
@@ -76,7 +108,7 @@ def targets_of(rows: Ints, zone: str, days_ahead: int) -> Ints:
 
 
 @cache
-def longest_horizon(name: str, zone: str, run_hour: int) -> int:
+def longest_horizon(name: str, zone: str, run_hour: int, reading: Reading) -> int:
     """The last day ahead that previous runs cover at every hour of a year."""
     model = model_named(name)
     rows = np.arange("2024-01-01", "2025-01-01", dtype="M8[h]").astype("M8[ns]").view(np.int64)
@@ -86,6 +118,7 @@ def longest_horizon(name: str, zone: str, run_hour: int) -> int:
         real = targets != NO_TIME
         # Days differ only in their UTC offsets, so a few dozen cases stand for the year.
         leads = np.unique(targets[real] - cutoffs[real])
-        if model.ages(leads + cutoffs[0], np.full(len(leads), cutoffs[0]), ahead).all():
+        stamps = reading.stamps(leads + cutoffs[0])
+        if model.ages(stamps, np.full(len(leads), cutoffs[0]), ahead, reading).all():
             return ahead
     return 0

@@ -1,9 +1,11 @@
 """One request to Open-Meteo: its share of the rate limit, its retries and its reply."""
 
 import json
+import re
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from functools import cache
 from threading import Lock, Semaphore
 from time import monotonic
@@ -12,11 +14,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from workbench.io.http import Client, HttpError, Retry
+from workbench.io.http import Client, HttpError, Response, Retry
 from workbench.io.observers import observer
+from workbench.io.secrets import mask
 from workbench.timeseries.sources.open_meteo.places import Floats
 from workbench.timeseries.time.clock import Ints
 
+KEY_VARIABLE = "OPENMETEO_API_KEY"
 CALLS_A_MINUTE = 600
 MAX_OPEN_REQUESTS = 4
 """The free service queues an address's requests, and refuses them once six are waiting."""
@@ -24,6 +28,8 @@ MAX_REPLY_BYTES = 64 << 20
 
 _MINUTE = 60.0
 _SPENT = ("Hourly API request limit", "Daily API request limit")
+_BROKE_OFF = b"Unexpected error while streaming data"
+_NO_SUCH_RUN = re.compile("requested model run is not available|modelRunUnavailable")
 
 
 class Quota:
@@ -62,38 +68,68 @@ def _quota(url: str) -> Quota:
     return Quota()
 
 
-def hourly(
-    url: str, query: Mapping[str, Any], names: Sequence[str], days: int, proxy: str | None
-) -> pd.DataFrame | None:
-    """The named series by UTC nanosecond, or `None` if the archive lacks the run."""
-    client = Client(
-        retry=Retry(attempts=5, backoff=2, rule=_wait), max_bytes=MAX_REPLY_BYTES, proxy=proxy
-    )
-    calls = max(1, len(names) / 10) * max(1, days / 14)
-    try:
-        with _quota(url).spending(calls):
-            # In local time, the service would label the whole range with a single offset.
-            reply = client.get(url, params={**query, "timezone": "GMT", "hourly": names})
-    except HttpError as error:
-        if not (reason := _reason(error.body)):
-            raise
-        passing = error.status == 429 or (error.status or 0) >= 500
-    else:
-        body = reply.json()
-        if not (isinstance(body, dict) and body.get("error")):
-            return _table(body, names, reply.url)
-        reason, passing = str(body.get("reason")), False
-    if "requested model run is not available" in reason:
-        return None
-    said = f"OpenMeteoSource: the service answered {reason[:300]!r}."
-    if passing or "API request limit" in reason:
-        raise RuntimeError(f"{said} Run again later: `cache=True` keeps what has arrived.")
-    raise ValueError(f"{said} Check `columns`, `model` and the range.")
+@dataclass(frozen=True)
+class Service:
+    url: str
+    key: str = field(repr=False)
+    proxy: str | None = field(repr=False)
+
+    def hourly(
+        self, query: Mapping[str, Any], names: Sequence[str], days: int
+    ) -> pd.DataFrame | None:
+        """The named series by UTC nanosecond, or `None` if the archive lacks the run."""
+        # In local time, the service would label the whole range with a single offset.
+        asked = {**query, "timezone": "GMT", "hourly": names}
+        try:
+            # A paid plan is counted by the month, not by the minute.
+            reply = self._get(asked, 0 if self.key else max(1, len(names) / 10) * max(1, days / 14))
+        except HttpError as error:
+            if not (reason := _reason(error.body)):
+                raise
+            passing = error.status == 429 or (error.status or 0) >= 500
+        else:
+            reason, passing = _failure_in(reply), True
+            if not reason:
+                body = reply.json()
+                if not (isinstance(body, dict) and body.get("error")):
+                    return _table(body, names, reply.url)
+                reason, passing = str(body.get("reason")), False
+        if _NO_SUCH_RUN.search(reason):
+            return None
+        said = f"OpenMeteoSource: the service answered {mask(reason)[:300]!r}."
+        if passing or "API request limit" in reason:
+            raise RuntimeError(f"{said} Run again later: `cache=True` keeps what has arrived.")
+        if re.search(r"API (key|Professional|Enterprise)", reason):
+            raise ValueError(f"{said} The key comes from `api_key`, or else from {KEY_VARIABLE}.")
+        raise ValueError(f"{said} Check `columns`, `model` and the range.")
+
+    def _get(self, query: Mapping[str, Any], calls: float) -> Response:
+        retry = Retry(attempts=5, backoff=2, rule=_wait)
+        headers = {"X-Api-Key": self.key} if self.key else {}
+        client = Client(headers, retry=retry, max_bytes=MAX_REPLY_BYTES, proxy=self.proxy)
+        attempt = 1
+        while True:
+            with _quota(self.url).spending(calls):
+                reply = client.get(self.url, params=query)
+            failure = _failure_in(reply)
+            passing = failure and not _NO_SUCH_RUN.search(failure)
+            wait = retry.wait(HttpError(failure, transient=True), attempt) if passing else None
+            if wait is None:
+                return reply
+            observer().progressed(None, f"Open-Meteo broke off: trying again in {wait:.1f} s")
+            observer().pause(wait)
+            attempt += 1
+
+
+def _failure_in(reply: Response) -> str:
+    """Once the service has sent status 200, it can only append a failure to the body, as text."""
+    at = reply.content.rfind(_BROKE_OFF)
+    return "" if at < 0 else reply.content[at : at + 1000].decode(errors="replace")
 
 
 def _wait(error: HttpError, usual: float | None) -> float | None:
     reason = _reason(error.body)
-    if reason.startswith(_SPENT) or "requested model run is not available" in reason:
+    if reason.startswith(_SPENT) or _NO_SUCH_RUN.search(reason):
         return None
     return _MINUTE if reason.startswith("Minutely API request limit") else usual
 

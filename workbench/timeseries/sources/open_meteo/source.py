@@ -1,5 +1,6 @@
 """The source: its parameters, its chunks, and naming the columns."""
 
+import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise, product
@@ -20,7 +21,7 @@ from workbench.timeseries.sources.base import DataSource, without_empty_tail
 from workbench.timeseries.sources.base_url import BaseUrl
 from workbench.timeseries.sources.chunks import check_range, fetch_concurrently
 from workbench.timeseries.sources.open_meteo import runs
-from workbench.timeseries.sources.open_meteo.forecasts import Archive
+from workbench.timeseries.sources.open_meteo.forecasts import LONGEST_DELAY, Archive
 from workbench.timeseries.sources.open_meteo.places import (
     Floats,
     Places,
@@ -28,6 +29,7 @@ from workbench.timeseries.sources.open_meteo.places import (
     is_direction,
     read_places,
 )
+from workbench.timeseries.sources.open_meteo.service import KEY_VARIABLE, Service
 from workbench.timeseries.sources.remarks import review, reviews_whole_answer
 from workbench.timeseries.time.clock import DAY, HOUR, NO_TIME, Ints, midnights, to_index, to_wall
 from workbench.timeseries.time.dates import resolve_range
@@ -40,8 +42,10 @@ DEFAULT_VARIABLES = (
 )
 CHUNK_DAYS = {"previous_runs": 90, "single_runs": 7}
 MAX_SINGLE_RUN_HORIZON = 14
-PUBLICATION_DELAY = 12 * HOUR
-"""A generous time for a run to reach the archive. Until then its rows may still change."""
+_SINGLE_RUNS_START = (
+    " Most models' single runs start on 2026-04-02. Those of ecmwf_ifs start on 2024-03-14, "
+    "with hindcasts, which were computed later."
+)
 
 Chunk = tuple[pd.Timestamp, pd.Timestamp, pd.DataFrame]
 
@@ -93,6 +97,9 @@ class OpenMeteoSource(FollowsPipelineZone, DataSource):
         default=None, repr=False, description="A proxy for this source's requests."
     )
     base_url: BaseUrl | None = Field(default=None, description="A server to use for Open-Meteo's.")
+    api_key: Annotated[str, AfterValidator(str.strip)] | None = Field(
+        default=None, repr=False, description=f"A paid plan's key. Default: {KEY_VARIABLE}, if set."
+    )
 
     def __post_init__(self) -> None:
         self._check_places()
@@ -121,7 +128,8 @@ class OpenMeteoSource(FollowsPipelineZone, DataSource):
 
     def get_cache_config(self) -> dict[str, Any]:
         settings = {k: list(v) if isinstance(v, tuple) else v for k, v in parameters(self).items()}
-        del settings["proxy_url"]
+        for name in ("proxy_url", "api_key", "known"):
+            settings.pop(name, None)
         # The order of the places is that of the columns, and a mapping's may not be kept.
         places = [[name, place] for name, place in (self.locations or {}).items()]
         in_force = {"timezone": self.market_timezone}
@@ -179,9 +187,11 @@ class OpenMeteoSource(FollowsPipelineZone, DataSource):
         return np.arange(*(-(-bound.value // step) for bound in span), dtype=np.int64) * step
 
     @property
-    def _url(self) -> str:
-        server = self.base_url or f"https://{self.api.replace('_', '-')}-api.open-meteo.com"
-        return f"{server}/v1/forecast"
+    def _service(self) -> Service:
+        key = os.environ.get(KEY_VARIABLE, "").strip() if self.api_key is None else self.api_key
+        register_secret(key)
+        host = f"{'customer-' * bool(key)}{self.api.replace('_', '-')}-api.open-meteo.com"
+        return Service(f"{self.base_url or f'https://{host}'}/v1/forecast", key, self.proxy_url)
 
     @property
     def _places(self) -> Places:
@@ -218,8 +228,9 @@ class OpenMeteoSource(FollowsPipelineZone, DataSource):
         if self.api == "single_runs":
             default, limit, hint = 5, MAX_SINGLE_RUN_HORIZON, "Lower `horizon`."
         else:
+            readings = {runs.Reading.of(name, self.model) for name in self.columns}
             default = limit = (
-                runs.longest_horizon(self.model, zone, int(self.run))
+                min(runs.longest_horizon(self.model, zone, int(self.run), r) for r in readings)
                 if zone
                 else runs.model_named(self.model).largest_age
             )
@@ -258,7 +269,7 @@ class OpenMeteoSource(FollowsPipelineZone, DataSource):
             raise ValueError(f"{self._gaps(missing, due.size, *span)} Or set strict=False.")
         index = to_index(rows, "UTC").as_unit("us").rename("datetime")
         frame = pd.DataFrame(self._named(values), index=index)
-        unpublished = (now - PUBLICATION_DELAY - int(self.run) * HOUR) // DAY + 1
+        unpublished = (now - LONGEST_DELAY - int(self.run) * HOUR) // DAY + 1
         frame.attrs["settled_until"] = to_index(midnights(np.array([unpublished]), zone), "UTC")[0]
         return frame
 
@@ -269,9 +280,7 @@ class OpenMeteoSource(FollowsPipelineZone, DataSource):
             "models": self.model,
             "temporal_resolution": self.temporal_resolution,
         }
-        archive = Archive(
-            self._url, query, self.columns, runs.model_named(self.model), now, self.proxy_url
-        )
+        archive = Archive(self._service, query, self.columns, self._row_hours * HOUR, now)
         read = archive.single_runs if self.api == "single_runs" else archive.previous_runs
         return read(targets, cutoffs)
 
@@ -303,7 +312,7 @@ class OpenMeteoSource(FollowsPipelineZone, DataSource):
             f"OpenMeteoSource: {missing:,} of {due:,} forecasts ({missing / due:.1%}) from "
             f"{start:%Y-%m-%d %H:%M} to {end:%Y-%m-%d %H:%M} UTC are missing. "
             f"Check that the archive of {self.model} has these days and variables."
-        )
+        ) + _SINGLE_RUNS_START * (self.api == "single_runs")
 
     def _report(self, zone: str, horizon: int) -> None:
         details = {
@@ -316,4 +325,4 @@ class OpenMeteoSource(FollowsPipelineZone, DataSource):
             ),
             "credit": "Weather data by Open-Meteo.com (CC BY 4.0)",
         }
-        context.report_provenance(context.Provenance(self._url, details))
+        context.report_provenance(context.Provenance(self._service.url, details))
