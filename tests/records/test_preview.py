@@ -1,4 +1,6 @@
+import itertools
 import json
+from pathlib import Path
 from typing import Annotated
 
 import pandas as pd
@@ -6,6 +8,7 @@ import pytest
 from pydantic import Field
 
 import workbench as wb
+import workbench.assets as il
 from tests.servers import serve
 from workbench import demo, plots, records
 
@@ -193,3 +196,86 @@ def test_a_row_shown_as_rejected_is_not_accepted_by_saving_it(monkeypatch):
     saved = view.answer("rows.save", {"row": 17, "label": ""})
 
     assert (saved["label"], saved["status"]) == ("row-17", "no expected record")
+
+
+@pytest.fixture
+def as_in_a_notebook(monkeypatch):
+    def defined(**options):
+        model = define(**options)
+        monkeypatch.setattr(records.resolve(model), "defining_file", None)
+        return model
+
+    return defined
+
+
+def test_the_record_saved_is_the_one_shown(as_in_a_notebook, tmp_path):
+    counter = itertools.count(1)
+    view = wb.show(as_in_a_notebook(convert=lambda _: next(counter)), limit=20)
+
+    saved = view.answer("rows.save", {"row": 2, "label": "third"})
+
+    (expected,) = tmp_path.rglob("expected_third.json")
+    assert (json.loads(expected.read_text())["mw"], saved["status"]) == (3, "mismatch")
+
+
+def test_accept_and_delete_are_undone_unless_the_file_was_edited(as_in_a_notebook, tmp_path):
+    view = wb.show(as_in_a_notebook(), limit=20)
+    view.answer("rows.save", {"row": 2, "label": "a"})
+    (expected,) = tmp_path.rglob("expected_a.json")
+    expected.write_text("{}")
+    (case,) = view.answer("fixtures.cases", {})["cases"]
+
+    accepted = view.answer("fixtures.accept", {"label": "a", "diff": case["diff"]})
+    deleted = view.answer("fixtures.delete", {"label": "a"})
+    assert list(tmp_path.rglob("*_a.json")) == []
+    view.preview()
+    view.wait()
+    view.answer("fixtures.undo", {"ticket": deleted})
+    assert view.answer("fixtures.cases", {})["cases"][0]["status"] == "passed"
+    view.answer("fixtures.undo", {"ticket": accepted})
+    assert expected.read_text() == "{}"
+
+    deleted = view.answer("fixtures.delete", {"label": "a"})
+    expected.write_text("mine")
+    with pytest.raises(wb.WorkbenchError, match="has changed since"):
+        view.answer("fixtures.undo", {"ticket": deleted})
+    assert expected.read_text() == "mine"
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "status"),
+    [
+        (100, 20, "reused"),
+        (None, 20, "reused"),
+        (900, None, "reused"),
+        (20, 100, "ok"),
+        (20, None, "ok"),
+    ],
+)
+def test_a_fetch_serves_any_limit_whose_rows_it_holds(first, second, status):
+    model = define()
+
+    t, fresh = (
+        wb.trace(model, limit=second, reuse=r) for r in (wb.trace(model, limit=first), None)
+    )
+
+    assert t["fetch"].status == status
+    pd.testing.assert_frame_equal(t["transform"].frame, fresh["transform"].frame)
+    assert t["fetch"].provenance[0].rows == fresh["fetch"].provenance[0].rows
+    assert [e.message for e in t["fetch"].report.messages] == [
+        e.message for e in fresh["fetch"].report.messages
+    ]
+
+
+def test_a_wrapped_pipeline_fails_on_a_bad_row_and_is_mended_without_a_new_download():
+    def wrapped(convert):
+        return il.from_pipeline(define("rows.json", convert), key="plants")
+
+    Path("rows.json").write_text('[{"id": 1, "fuel": "Coal", "mw": "1,5"}]')
+    failed = wb.trace(wrapped(float))
+    mended = wb.trace(wrapped(lambda text: text.replace(",", ".")), reuse=failed)
+
+    assert "Row 0" in str(failed["plants"].error)
+    assert (mended.result["mw"].tolist(), mended["plants / fetch"].status) == ([1.5], "reused")
+    Path("rows.json").write_text('[{"id": 1, "fuel": "Coal", "mw": "22"}]')
+    assert wb.trace(wrapped(float), reuse=mended).result["mw"].tolist() == [22]

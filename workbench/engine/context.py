@@ -2,7 +2,7 @@
 
 import logging
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import wait
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -82,6 +82,8 @@ class StepContext(Observer):
     record: "StepRecord | None" = None
     """In a trace, the step's own record, whose `inputs` have ended."""
     budget: "Budget | None" = None
+    earlier_inside: "Callable[[], Trace | None]" = lambda: None
+    """Hands over the step's inner trace in the run that this one reuses."""
 
     @contextmanager
     def active(self) -> Iterator[None]:

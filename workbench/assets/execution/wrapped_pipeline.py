@@ -16,10 +16,11 @@ from workbench.assets.errors import AssetError
 from workbench.assets.partitions import TimePartitionConfig, Window
 from workbench.engine import context
 from workbench.engine.cancel import Cancelled
-from workbench.engine.outcomes.source_rows import quarantining
+from workbench.engine.outcomes.source_rows import has_empty_shards, quarantining
 from workbench.engine.params.parameters import is_builtin, parameters
 from workbench.engine.params.working_copy import working_copy
 from workbench.engine.plan import Plan
+from workbench.engine.plan.captions import Capability
 from workbench.engine.run.real_run import run
 from workbench.engine.run.tracer import trace
 from workbench.engine.tables.labels import wall_bound
@@ -171,7 +172,12 @@ def plain_settings(component: object) -> tuple[str, dict[str, Any]]:
 
 
 def _traced(plan: Plan, step: context.StepContext, quarantines: bool) -> pd.DataFrame:
-    inner = step.report.inner_trace = trace(plan, cancel=step.token)
+    # What a time series' sources answer is watched for missing input, so they are always asked.
+    reuse = None if Capability.TIME_INDEX in plan.capabilities else step.earlier_inside()
+    inner = step.report.inner_trace = trace(plan, reuse=reuse, cancel=step.token)
+    del reuse  # A failure's traceback keeps this call's variables alive.
+    if has_empty_shards():
+        inner.steps[0].reuse_keys = ()
     if inner.cancelled:
         raise Cancelled
     for traced in inner:

@@ -53,6 +53,10 @@ def note_empty_shards(number: int) -> None:
         fetches.empty_shards = number
 
 
+def has_empty_shards() -> bool:
+    return bool((fetches := _WATCHING.get()) and fetches.empty_shards)
+
+
 @contextmanager
 def quarantining() -> Iterator[list[dict[str, Any]]]:
     """A record pipeline that is planned and run in this block sets its bad rows aside here."""

@@ -21,6 +21,7 @@ from workbench.engine.tables.column_errors import list_names, suggest_column
 from workbench.errors import WorkbenchError
 
 if TYPE_CHECKING:
+    from workbench.engine.context import Report
     from workbench.engine.links import StatedLinks
     from workbench.engine.trace.step_record import StepRecord
 
@@ -42,6 +43,16 @@ class Display:
     """The preview plan of the pipeline that this step wraps."""
 
 
+@dataclass(frozen=True)
+class Part:
+    """Of a source that reads only a part of its input, such as the first rows."""
+
+    extent: Any
+    """Which part. The step's `reuse_key` leaves it out."""
+    cut_from: "Callable[[StepRecord], tuple[Any, Report] | None]"
+    """Its value and report, if the record of another part holds them."""
+
+
 @dataclass(frozen=True, eq=False)
 class Step:
     """One call that a plan makes, with what it needs and how a trace describes it."""
@@ -60,6 +71,7 @@ class Step:
     """In a trace, user code works on copies, and runs every time unless it is a source."""
     reuse_key: Callable[[], str] | None = None
     """A digest of all that decides the value apart from the inputs; `None` means never reuse."""
+    part: Part | None = None
     configured_by: object = None
     """What holds a source's settings. An edit to a file that they name rules out reuse."""
     cache: SpanCache | None = None

@@ -2,7 +2,10 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Protocol
+
+if TYPE_CHECKING:
+    from workbench.engine.trace.tree import Trace
 
 
 @dataclass(frozen=True)
@@ -36,7 +39,10 @@ class CaseBook(Protocol):
 
     def folder(self) -> str: ...
     def run(self) -> Sequence[Case]: ...
-    def save(self, row: Any, label: str, *, record: bool) -> Case:
-        """Without `record`, nothing is expected of the row until that is accepted."""
+    def save(self, trace: "Trace", row: int, label: str) -> Case:
+        """The row and the record that this trace has of it. A rejected row has no record."""
 
-    def accept(self, label: str) -> None: ...
+    def accept(self, label: str) -> Callable[[], None]:
+        """As `delete` does, it gives a function that undoes it."""
+
+    def delete(self, label: str) -> Callable[[], None]: ...

@@ -88,6 +88,7 @@ class Tracer:
         self.files: dict[str, str | None] = {}
         self.retried: dict[str, list[Event]] = {}
         usable = [step for step in earlier or () if step.succeeded and step.version]
+        self.earlier_inside = {step.name: step.report.inner_trace for step in earlier or ()}
         self.earlier_by_name = {step.name: step for step in usable}
         self.earlier_by_key = {key: step for step in usable for key in step.reuse_keys}
 
@@ -123,6 +124,7 @@ class Tracer:
             self.trace.cancelled = True
         finally:
             self.earlier_by_name, self.earlier_by_key = {}, {}
+            self.earlier_inside.clear()
         return _unwrapped(self.trace) if self.plan.open_ended else self.trace
 
     def context(self, step: Step, listener: Listener, token: CancelToken) -> StepContext:
@@ -139,6 +141,7 @@ class Tracer:
             report=running.report,
             record=running,
             budget=self.trace.budget,
+            earlier_inside=partial(self.earlier_inside.pop, step.name, None),
         )
 
     def reuse(self, step: Step) -> bool:
@@ -149,7 +152,7 @@ class Tracer:
         record.reuse_keys = self._keys(step)
         found = self.earlier_by_key.get(record.reuse_keys[0]) if record.reuse_keys else None
         if found is None or found.snapshot is None:
-            return False
+            return self._reuse_part(step)
         messages = [replace(event, step=step.name) for event in found.report.messages]
         record.status, record.version = "reused", found.version
         record.report = replace(found.report, messages=messages, settings=record.report.settings)
@@ -157,6 +160,16 @@ class Tracer:
             copies = dict(zip(found.inputs, record.inputs, strict=True))
             record.nest(_copied(inner, copies, self.trace.budget))
         self._hold(step, found.snapshot)
+        return True
+
+    def _reuse_part(self, step: Step) -> bool:
+        record = self.trace[step.name]
+        wider = self.earlier_by_key.get(record.reuse_keys[-1]) if record.reuse_keys else None
+        if not (step.part and wider and (cut := step.part.cut_from(wider))):
+            return False
+        record.status, record.version = "reused", uuid4().hex
+        record.report = replace(cut[1], settings=record.report.settings)
+        self._hold(step, _snapshot(step, cut[0]))
         return True
 
     def call(self, step: Step) -> Call:
@@ -225,7 +238,8 @@ class Tracer:
             settings = step.reuse_key()
         except Exception:  # A user's settings may be unreadable, which only rules out reuse.
             return ()
-        return (fingerprint([settings, self.files[step.name], versions, self._given(step)[1]]),)
+        whole = fingerprint([settings, self.files[step.name], versions, self._given(step)[1]])
+        return (f"{whole} {step.part.extent}", whole) if step.part else (whole,)
 
     def _version(self, record: StepRecord, value: Any) -> str:
         if record.reuse_keys and record.kind != "source":

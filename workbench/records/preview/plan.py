@@ -1,6 +1,6 @@
 """A record pipeline as a plan: three steps to preview, and what its buttons do."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import date
 from functools import partial
@@ -10,14 +10,17 @@ from uuid import uuid4
 
 from workbench.engine.outcomes.source_rows import is_quarantining
 from workbench.engine.params.keys import value_key
-from workbench.engine.plan import Display, Plan, Step
+from workbench.engine.plan import Display, Part, Plan, Step
 from workbench.engine.plan.actions import Action, Case
 from workbench.engine.plan.captions import Argument, Capability, Caption
+from workbench.engine.trace.tree import Trace
 from workbench.io.secrets import mask_url
 from workbench.io.streams import local_path
 from workbench.records import fixtures
 from workbench.records.define.pipelines import EskerPipeline
 from workbench.records.define.registry import registered
+from workbench.records.fixtures.cases import case_paths
+from workbench.records.fixtures.undo import undoably
 from workbench.records.preview import steps as preview_steps
 from workbench.records.preview import tallies
 from workbench.records.preview.links import record_links, transform_links
@@ -47,7 +50,8 @@ def make_plan(
             "source",
             # Stored fixtures hold digests of a preview's arguments, so it must take no others.
             partial(preview_steps.fetch, source, limit, **({} if preview else {"strict": True})),
-            reuse_key=partial(_reuse_key, source, limit),
+            reuse_key=partial(_reuse_key, source),
+            part=Part(limit, partial(preview_steps.first_rows, limit)),
             configured_by=_local(settings),
             caption=Caption("Fetch", "Source", source.__name__ + url),
             display=Display(
@@ -101,10 +105,10 @@ def make_plan(
     )
 
 
-def _reuse_key(source: type[EskerSource], limit: int | None) -> str:
+def _reuse_key(source: type[EskerSource]) -> str:
     """Where the key cannot be known, it is one that matches no other."""
     key = value_key([source, _source_settings(source)], secrets=True)
-    return uuid4().hex if key.unknown else f"{key.digest} {limit}"
+    return uuid4().hex if key.unknown else key.digest
 
 
 def _source_settings(source: type[EskerSource]) -> dict[str, Any]:
@@ -143,8 +147,18 @@ class _Current:
     def run(self) -> Sequence[Case]:
         return fixtures.run_fixtures(self.pipeline()).cases
 
-    def save(self, row: Any, label: str, *, record: bool) -> Case:
-        return fixtures.save_case(self.pipeline(), row, label, with_record=record)
+    def save(self, trace: Trace, row: int, label: str) -> Case:
+        was_shown = trace.result is not None and row in trace.result.index
+        record = trace["transform"].value.record(row) if was_shown else None
+        raw = trace["fetch"].row(row)
+        return fixtures.save_case(self.pipeline(), raw, label, with_record=record or False)
 
-    def accept(self, label: str) -> None:
-        fixtures.accept_case(self.pipeline(), label)
+    def accept(self, label: str) -> Callable[[], None]:
+        return self._undoably(fixtures.accept_case, label)
+
+    def delete(self, label: str) -> Callable[[], None]:
+        return self._undoably(fixtures.delete_case, label)
+
+    def _undoably(self, change: Callable[[Any, str], object], label: str) -> Callable[[], None]:
+        pipeline = self.pipeline()
+        return undoably(case_paths(pipeline, label), partial(change, pipeline, label))

@@ -14,12 +14,16 @@ import pandas as pd
 import pyarrow as pa
 
 from workbench.engine import context
+from workbench.engine.codec.drained import Drained
+from workbench.engine.outcomes.events import Event
 from workbench.engine.outcomes.findings import Finding
 from workbench.engine.outcomes.row_errors import RowError, by_cause
 from workbench.engine.outcomes.source_rows import is_quarantining, note_empty_shards, note_rejected
 from workbench.engine.params.working_copy import working_copy
+from workbench.engine.trace.step_record import StepRecord
 from workbench.engine.wording import count
 from workbench.io.secrets import mask_url
+from workbench.records.define.model import EskerModel
 from workbench.records.define.pipelines import EskerPipeline
 from workbench.records.preview.frames import as_fields, frame_of
 from workbench.records.preview.watched_row import EVERY_FIELD, WatchedRow
@@ -29,6 +33,7 @@ from workbench.records.sources import EskerSource, Fetched, fetch_rows
 from workbench.records.store.frames import table_to_frame
 
 _ROWS_PER_BATCH = 1000
+_STOPPED = "Stopped at the limit of"
 
 Envelope = dict[str, Any]
 """A `Fetched` as plain data, which a fixture can store."""
@@ -53,9 +58,26 @@ def fetch(
         when = time if time.tzinfo else time.replace(tzinfo=UTC)
         context.report_provenance(context.Provenance(url, fetched_at=when, rows=positions))
     if fetched == limit:
-        context.log(f"Stopped at the limit of {count(fetched, 'row')}.")
+        context.log(f"{_STOPPED} {count(fetched, 'row')}.")
     elif not fetched:
         context.report_finding(Finding("warning", "The source gave no rows."))
+
+
+def is_cut_short(fetched: StepRecord) -> bool:
+    return any(event.message.startswith(_STOPPED) for event in fetched.report.messages)
+
+
+def first_rows(limit: int | None, earlier: StepRecord) -> tuple[Drained, context.Report] | None:
+    """What `fetch` would give and say, if a fetch under another limit holds all those rows."""
+    assert earlier.snapshot
+    rows, report = earlier.snapshot.value, earlier.report
+    if limit is None or limit > len(rows):
+        return None if is_cut_short(earlier) else (rows, report)
+    kept = (replace(p, rows=[n for n in p.rows or () if n < limit]) for p in report.provenance)
+    messages = [event for event in report.messages if not event.message.startswith(_STOPPED)]
+    messages.append(Event("message", earlier.name, f"{_STOPPED} {count(limit, 'row')}."))
+    provenance = [each for each in kept if each.rows]
+    return Drained(rows[:limit]), replace(report, provenance=provenance, messages=messages)
 
 
 def raw_frame(envelopes: Sequence[Envelope]) -> pd.DataFrame:
@@ -83,6 +105,10 @@ class Drafts:
     def __deepcopy__(self, memo: Any) -> Self:
         # Records are frozen, and copying a model is slower than making it.
         return self
+
+    def record(self, row: int) -> EskerModel:
+        batch = self.batches[row // _ROWS_PER_BATCH]
+        return batch.records[batch.rows.index(row)]
 
     def frame(self) -> pd.DataFrame:
         rows = [row for batch in self.batches for row in batch.rows]

@@ -1,11 +1,17 @@
 """The Fixtures panel: each saved case against the transform as it is now."""
 
+from collections.abc import Callable
 from typing import Any
+from uuid import uuid4
 
-from workbench.engine.plan.actions import Case
+from workbench.engine.plan.actions import Case, CaseBook
 from workbench.engine.plan.captions import Capability
 from workbench.widgets.base import RequestError
 from workbench.widgets.panels.base import Panel
+
+_CHANGES_KEPT = 200
+_undos: dict[str, Callable[[], None]] = {}
+"""By a ticket that the browser holds, since a panel lasts only until the next Preview."""
 
 
 class CasesPanel(Panel):
@@ -15,17 +21,41 @@ class CasesPanel(Panel):
     needs_plan = per_pipeline = True
 
     def ask_cases(self) -> dict[str, Any]:
-        assert self.plan.cases
-        cases = sorted(self.plan.cases.run(), key=lambda case: case.status == "passed")
-        return {"folder": self.plan.cases.folder(), "cases": list(map(describe_case, cases))}
+        cases = sorted(self._book.run(), key=lambda case: case.status == "passed")
+        return {"folder": self._book.folder(), "cases": list(map(describe_case, cases))}
 
-    def ask_accept(self, label: str, diff: str) -> None:
+    def ask_accept(self, label: str, diff: str) -> str:
         """Only what the user saw: the transform may have been edited since."""
-        assert self.plan.cases
         seen = [case for case in self.ask_cases()["cases"] if case["label"] == label]
         if [case["diff"] for case in seen] != [diff]:
             raise RequestError(f"The case {label} has changed since it was shown. Look again.")
-        self.plan.cases.accept(label)
+        return _ticket(self._book.accept(label))
+
+    def ask_delete(self, label: str) -> str:
+        try:
+            return _ticket(self._book.delete(label))
+        except LookupError as error:
+            raise RequestError(str(error)) from None
+
+    def ask_undo(self, ticket: str) -> None:
+        if (undo := _undos.pop(ticket, None)) is None:
+            raise RequestError("That change can no longer be undone.")
+        try:
+            undo()
+        except ValueError as error:
+            raise RequestError(str(error)) from None
+
+    @property
+    def _book(self) -> CaseBook:
+        assert self.plan.cases
+        return self.plan.cases
+
+
+def _ticket(undo: Callable[[], None]) -> str:
+    _undos[ticket := uuid4().hex] = undo
+    if len(_undos) > _CHANGES_KEPT:
+        del _undos[next(iter(_undos))]
+    return ticket
 
 
 def describe_case(case: Case) -> dict[str, Any]:
@@ -35,4 +65,5 @@ def describe_case(case: Case) -> dict[str, Any]:
         "message": case.message or "",
         "diff": case.diff or "",
         "canAccept": case.can_accept,
+        "canDelete": case.status != "unclaimed",
     }

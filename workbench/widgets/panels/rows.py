@@ -54,11 +54,7 @@ class RowsPanel(Panel):
     def ask_save(self, row: int, label: str) -> dict[str, Any]:
         assert self.plan.cases
         try:
-            case = self.plan.cases.save(
-                self._source.row(row),
-                label.strip() or f"row-{row}",
-                record=self._errors.get(row) is None,
-            )
+            case = self.plan.cases.save(self.trace, row, label.strip() or f"row-{row}")
         except (ValueError, TypeError, OSError) as error:
             raise RequestError(str(error)) from None
         return describe_case(case) | {"folder": self.plan.cases.folder()}

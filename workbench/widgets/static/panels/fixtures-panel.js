@@ -17,18 +17,31 @@ export function createPanel(app) {
     fill(alert, prose(error.message));
   }
 
-  async function accept({ label, diff }) {
+  /** The changes that can be undone, latest last. */
+  const changes = [];
+  const undo = h("button", { type: "button", hidden: true, onclick: () => change("undo", { ticket: changes.pop().ticket }) });
+
+  // A press made meanwhile was aimed at a list that is about to change.
+  async function change(request, params) {
     again.focus();
     alert.hidden = true;
-    await app.ask("fixtures.accept", { label, diff }).catch(failed);
-    load();
+    scroll.inert = true;
+    const ticket = await app.ask(`fixtures.${request}`, params).catch(failed);
+    if (ticket) changes.push({ ticket, text: `Undo ${request} of ${params.label}` });
+    [undo.hidden, undo.textContent] = [!changes.length, changes.at(-1)?.text];
+    await load();
+    scroll.inert = false;
   }
+
+  const button = (text, title, request, { label, diff }) =>
+    h("button", { type: "button", title, onclick: () => change(request, request === "accept" ? { label, diff } : { label }) }, text);
 
   function describe(found) {
     const lines = found.diff.split("\n").filter(Boolean).map((line) => h(`div.${LINE_KINDS[line[0]] ?? ""}`, {}, line));
     return h("section.section.case", { "aria-label": found.label },
       h(".case-head", {}, mark(found.status === "passed" ? "ok" : "error"), h("b", {}, found.label), h("span.muted", {}, found.status),
-        found.canAccept && h(".actions", {}, h("button", { type: "button", title: "Make the record shown the expected one", onclick: () => accept(found) }, "Accept"))),
+        h(".actions", {}, found.canAccept && button("Accept", "Make the record shown the expected one", "accept", found),
+          found.canDelete && button("Delete", "Remove this case's files", "delete", found))),
       found.message && h(".failure-message", {}, prose(found.message)),
       lines.length > 0 && h(".diff", {}, lines));
   }
@@ -46,5 +59,5 @@ export function createPanel(app) {
     load();
   }
 
-  return { element: h(".panel", {}, h(".toolbar", {}, again, totals), alert, scroll), show: refresh };
+  return { element: h(".panel", {}, h(".toolbar", {}, again, totals, h(".actions", {}, undo)), alert, scroll), show: refresh };
 }

@@ -17,7 +17,7 @@ export function createPanel(app) {
 
   const icon = (text, label, onclick) => repeating(h("button.icon", { type: "button", "aria-label": label, title: label, onclick }, text));
   const [previous, next] = [icon("‹", "Previous row", () => go(-1)), icon("›", "Next row", () => go(1))];
-  const position = h("input", { type: "text", "aria-label": "Row", size: 5, inputmode: "numeric", onkeydown: typed });
+  const position = h("input", { type: "text", "aria-label": "Row", size: 5, inputmode: "numeric", onkeydown: typed, onblur: () => shown && (position.value = shown.row) });
   const total = h("span.muted");
   const previousFailure = icon("‹", "Previous failure", () => go(0, -1));
   const nextFailure = repeating(h("button", { type: "button", onclick: () => go(0, 1) }, "Next failure"));
@@ -56,12 +56,13 @@ export function createPanel(app) {
   }
 
   async function saveShown() {
-    const saved = await app.ask("rows.save", { row: shown.row, label: label.value }).catch((error) => void failed(error));
+    const { row, record } = shown;
+    const saved = await app.ask("rows.save", { row, label: label.value }).catch((error) => void failed(error));
     if (!saved) return;
     label.value = "";
     const passes = saved.status === "passed";
-    fill(detail, mark(passes ? "ok" : "warning"), h("span", {}, `Saved as ${saved.label} in ${saved.folder}. `,
-      !passes && "It fails until you fix the transform and accept its record. ",
+    fill(detail, mark(passes ? "ok" : "warning"), h("span", {}, `Saved row ${number(row)} as ${saved.label} in ${saved.folder}. `,
+      !passes && (record ? "It fails, since the transform now gives another record than the one shown. " : "It fails until you fix the transform and accept its record. "),
       h("button.link", { type: "button", onclick: () => app.open("fixtures") }, "Open Fixtures")));
   }
 
