@@ -9,7 +9,8 @@ import pytest
 
 import workbench.timeseries as ts
 from tests.timeseries.cache.publisher import utc
-from workbench.timeseries.cache.released import released_folder
+from workbench.timeseries.cache.piece import Piece
+from workbench.timeseries.cache.released import lost_no_warning, released_folder
 from workbench.timeseries.cache.store import Store
 from workbench.timeseries.scope import RunScope
 
@@ -55,6 +56,18 @@ def test_weather_that_was_an_hour_off_or_looked_ahead_is_not_taken_over(settings
     scope = RunScope("Europe/Warsaw", utc("2024-01-10"), utc("2024-01-11"))
 
     assert bool(released_folder(ts.OpenMeteoSource(52, 21, **settings), scope)) == served
+
+
+def test_calendars_whose_answer_has_changed_are_not_taken_over():
+    scope = RunScope(None, utc("2024-01-10"), utc("2024-01-11"))
+    rows = pd.DataFrame({"hour": [0, 1]}, pd.date_range(scope.start, periods=2, freq="h"))
+    piece = Piece(rows, scope.span, [scope.span], scope.end, "generated")
+
+    assert released_folder(ts.CalendarSource("GB", region="SCT"), scope)
+    assert not released_folder(ts.CalendarSource("GB"), scope)
+    assert not released_folder(ts.CalendarSource("PL", school_holidays=True), scope)
+    assert lost_no_warning(ts.CalendarSource("IN", "UTC"), piece)
+    assert not lost_no_warning(ts.CalendarSource("IN", "Asia/Kolkata"), piece)
 
 
 def test_the_generated_sample_of_format_2_opens():

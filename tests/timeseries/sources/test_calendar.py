@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import workbench.timeseries as ts
 from tests.peer import ask_peer, needs_peer, peer
 from workbench.engine.cancel import CancelToken
 from workbench.engine.context import StepContext
@@ -210,6 +211,43 @@ def test_a_bad_setting_is_explained(options, reason):
         CalendarSource(**{"country": "DE"} | options)
 
 
+@pytest.mark.parametrize(
+    ("country", "kept", "regional"),
+    [
+        ("GB", ["04-21", "08-25"], ["01-02", "08-04"]),
+        ("CH", ["04-18", "04-21", "06-09", "12-26"], ["05-01", "11-01"]),
+        ("ES", ["04-17"], ["04-21"]),
+        ("CA", ["05-19", "10-13"], ["11-11"]),
+        ("DE", ["10-03"], ["10-31"]),
+    ],
+)
+def test_without_a_region_the_holidays_are_those_that_most_of_the_country_keeps(
+    country, kept, regional
+):
+    flags = CalendarSource(country, "UTC", freq="1D").fetch("2025", "2025")["is_holiday"]
+
+    assert {flags[f"2025-{day}"] for day in kept} == {1}
+    assert {flags[f"2025-{day}"] for day in regional} == {0}
+
+
+@pytest.mark.parametrize(
+    ("zone", "day", "hours"),
+    [
+        ("Asia/Kolkata", "2024-01-26", range(24)),
+        ("Asia/Kathmandu", "2024-01-26", range(24)),
+        ("Australia/Adelaide", "2024-10-06", [0, 1, *range(3, 24)]),
+        ("America/St_Johns", "2024-11-03", [0, 1, *range(1, 24)]),
+    ],
+)
+def test_rows_start_the_local_hours(zone, day, hours):
+    source = CalendarSource("IN", hour="number")
+    steps = [ts.TimezoneTransformer(), ts.ResampleTransformer()]
+
+    frame = ts.DataPipeline([source], steps, timezone=zone).run(day, day)
+
+    assert frame["hour"].tolist() == frame.index.hour.tolist() == list(hours)
+
+
 def test_regimes_are_listed_by_country():
     assert list_regimes("ee").name.tolist() == ["baltic_sync"]
 
@@ -231,7 +269,7 @@ def test_every_country_equals_the_peer(seed, country, holidays):
         "freq": pick("30min", "1h", "3h", "1D"),
         "prefix": pick("", "cal_"),
         "holiday_distance": pick(0, 5, 366),
-        "region": {"DE": "de-by", "GB": "SCT", "ES": "CT"}.get(country),
+        "region": {"DE": "de-by", "GB": "SCT", "ES": "CT", "CH": "GE"}.get(country),
         "categories": {"SE": ["public", "de_facto"], "AT": "bank"}.get(country),
         # The peer leaves a day or two of the northern summer empty.
         "daylight": country not in ("FI", "NO", "SE"),

@@ -47,8 +47,8 @@ def server():
         yield server
 
 
-def fetch(server, start="2024-02-01", end="2024-02-06", school_holidays=True, **options):
-    source = CalendarSource("DE", school_holidays=school_holidays, base_url=server.url(), **options)
+def fetch(server, start="2024-02-01", end="2024-02-06", country="DE", **options):
+    source = CalendarSource(country, base_url=server.url(), **{"school_holidays": True} | options)
     return source.fetch(start, end)
 
 
@@ -66,6 +66,88 @@ def test_a_holiday_counts_where_it_applies(server, options, column, expected):
     assert frame[column].iloc[12::24].tolist() == expected
     assert (frame.columns[-1], frame[column].dtype) == (column, "float64")
     assert server.requests[0].headers["accept"] == "text/json"
+
+
+def coded(*codes):
+    return [{"code": code} for code in codes]
+
+
+def february(first, last, *regions, groups=(), **more):
+    dates = (f"2024-02-0{day}" for day in (first, last))
+    return period(*dates, *regions, groups=coded(*groups), **more)
+
+
+COUNTRIES = {
+    "BE": ([], [february(1, 3, groups=["BE-NL"]), february(3, 4, groups=["BE-FR", "BE-DE"])]),
+    "NL": (
+        [
+            {"code": "NL-GR", "groups": coded("NL-NO")},
+            {
+                "code": "NL-UT",
+                "groups": coded("NL-MI", "NL-NO"),
+                "children": [
+                    {"code": f"NL-UT-{n}", "groups": coded(zone)}
+                    for n, zone in enumerate(["NL-MI", "NL-MI", "NL-NO"])
+                ],
+            },
+        ],
+        [february(1, 2, groups=["NL-NO"]), february(2, 4, groups=["NL-MI"])],
+    ),
+    "FR": (coded("FR-ZA", "FR-ZB"), [february(1, 2, "FR-ZA"), february(3, 4, "FR-ZB")]),
+    "DE": (
+        coded("DE-MV", "DE-SH"),
+        [
+            february(1, 2, "DE-MV", groups=["DE-MV-ABS"]),
+            february(2, 3, "DE-MV", groups=["DE-MV-BBS"]),
+            february(3, 3, "DE-SH"),
+            february(1, 4, "DE-SH", tags=["Exception"]),
+        ],
+    ),
+    "IT": (
+        [
+            {"code": "IT-TO", "isoCode": "IT-52"},
+            {
+                "code": "IT-PI",
+                "children": [{"code": "IT-PI-TO", "isoCode": "IT-TO"}, {"code": "IT-PI-CN"}],
+            },
+        ],
+        [february(1, 1, "IT-TO"), february(2, 3, "IT-PI-TO"), february(3, 4, "IT-PI-CN")],
+    ),
+    "LT": ([], [february(1, 2, type="School"), february(3, 3, type="BackToSchool")]),
+}
+
+
+@pytest.mark.parametrize(
+    ("country", "options", "expected"),
+    [
+        ("BE", {}, [0, 0, 1, 0]),
+        ("BE", {"region": "BE-NL"}, [1, 1, 1, 0]),
+        ("BE", {"school_holidays": "all"}, [1 / 3, 1 / 3, 1, 2 / 3]),
+        ("NL", {"region": "NL-UT"}, [0, 1, 1, 1]),
+        ("NL", {"region": "gr"}, [1, 1, 0, 0]),
+        ("NL", {"region": "Midden"}, [0, 1, 1, 1]),
+        ("FR", {"region": "FR-ZA"}, [1, 1, 0, 0]),
+        ("DE", {"region": "MV"}, [1, 1, 0, 0]),
+        ("DE", {"region": "SH"}, [0, 0, 1, 0]),
+        ("IT", {"school_holidays": "all"}, [0.5, 0.25, 0.5, 0.25]),
+        ("IT", {"region": "TO"}, [0, 1, 1, 0]),
+        ("LT", {"timezone": "Europe/Vilnius"}, [1, 1, 0, 0]),
+    ],
+    ids=str,
+)
+def test_zones_school_types_exceptions_and_parts_of_regions(server, country, options, expected):
+    regions, periods = COUNTRIES[country]
+    server.routes["/Subdivisions"] = json.dumps(regions)
+    server.routes["/SchoolHolidays"] = publishing([*periods, *GENERATED[:5]])
+
+    frame = fetch(server, end="2024-02-04", country=country, **options)
+
+    assert frame.iloc[12::24, -1].tolist() == pytest.approx(expected)
+
+
+def test_a_school_zone_is_refused_where_nothing_would_check_it():
+    with pytest.raises(ValueError, match="needs school_holidays=True"):
+        CalendarSource("FR", region="ZA", school_holidays="all")
 
 
 def test_a_holiday_starts_at_local_midnight(server):

@@ -8,9 +8,12 @@ from workbench.engine.params.parameters import is_builtin
 from workbench.timeseries.cache.piece import Piece
 from workbench.timeseries.scope import RunScope
 from workbench.timeseries.sources.base import DataSource
+from workbench.timeseries.sources.calendar import CalendarSource
+from workbench.timeseries.sources.calendar.public_holidays import LARGEST_REGIONS
 from workbench.timeseries.sources.keys import declared_config
 from workbench.timeseries.sources.open_meteo import OpenMeteoSource
 from workbench.timeseries.sources.open_meteo.runs import MODELS, Reading
+from workbench.timeseries.time.clock import HOUR, Clock, to_wall
 
 _SOURCES = ("EntsoeSource", "OpenMeteoSource", "CalendarSource")
 """Local tables are read again. So are users' sources, whose old names left out their variables."""
@@ -38,6 +41,9 @@ def released_identity(source: DataSource, scope: RunScope) -> str | None:
 
 def _answered_otherwise(source: DataSource) -> bool:
     """Then what that version kept is left where it is, and is not served."""
+    if isinstance(source, CalendarSource):
+        by_region = source.country in LARGEST_REGIONS and not source.region
+        return by_region or bool(source.school_holidays)
     if not isinstance(source, OpenMeteoSource):
         return False
     readings = {Reading.of(variable, source.model) for variable in source.columns}
@@ -61,6 +67,10 @@ def lost_no_warning(source: DataSource, piece: Piece) -> bool:
         known = country_holidays(getattr(source, "country", ""))
         start, end = piece.asked
         if start.year < known.start_year or end.year > known.end_year:
+            return False
+        # And it kept to the hours of UTC where the local ones start at half past.
+        stamps = Clock(piece.frame.index).instants
+        if ((to_wall(stamps, getattr(source, "market_timezone", None)) - stamps) % HOUR).any():
             return False
         return not (named_regimes or piece.frame.select_dtypes("number").isna().any(axis=None))
     return "," not in piece.details.get("currency", "")

@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
 from typing import Any
@@ -15,6 +16,8 @@ from workbench.timeseries.time.clock import Ints, Mask
 _EPOCH = date(1970, 1, 1).toordinal()
 _ONE_HOT_YEARS = range(1970, 2101)
 _SUBSTITUTED_FROM = re.compile(r" from \d[\d./-]*")
+LARGEST_REGIONS = {"GB": "ENG", "CH": "ZH", "ES": "AN", "AU": "NSW", "CA": "ON"}
+"""Of the countries where holidays that most people keep are listed only by region."""
 
 NamesByDay = dict[int, list[str]]
 
@@ -25,11 +28,15 @@ class HolidayCalendar:
     region: str | None
     categories: Sequence[str] | None
 
-    def check(self) -> None:
+    def check(self, *, any_region: bool) -> None:
+        """With `any_region`, one that the package does not know keeps the country's holidays."""
         national = _open_country(self.country)
-        if self.region and self._subdivision(national) is None:
-            known = ", ".join(national.subdivisions) or "none"
-            raise ValueError(f"{self.country} has no region {self.region!r}. It has: {known}.")
+        if self.region and self._subdivision(national) is None and not any_region:
+            raise ValueError(
+                f"{self.country} has no region {self.region!r}. It has: "
+                f"{', '.join(national.subdivisions) or 'none'}. "
+                "A school zone needs school_holidays=True."
+            )
         supported = national.supported_categories
         if self.categories is not None and not set() < set(self.categories) <= set(supported):
             raise ValueError(
@@ -41,7 +48,7 @@ class HolidayCalendar:
     def region_code(self) -> str | None:
         """The region as `DE-BY`, however it was written."""
         national = _open_country(self.country)
-        name = self._subdivision(national)
+        name = self._subdivision(national) or self._written_region or None
         return name and f"{self.country}-{national.subdivisions_aliases.get(name, name)}"
 
     def around(self, days: Ints) -> NamesByDay:
@@ -71,13 +78,24 @@ class HolidayCalendar:
                 flags[_slug(name)][position] = True
         return flags
 
-    def _in_years(self, years: Iterable[int]) -> NamesByDay:
+    def _in_years(self, years: range) -> NamesByDay:
+        national = _open_country(self.country)
+        names = self._listed(years, region := self._subdivision(national))
+        if region or self.country not in LARGEST_REGIONS:
+            return names
+        regions = {name: self._listed(years, name) for name in national.subdivisions}
+        kept = Counter(day for listed in regions.values() for day in listed)
+        largest = regions[LARGEST_REGIONS[self.country]]
+        return {
+            day: of_day for day, of_day in largest.items() if 2 * kept[day] > len(regions)
+        } | names
+
+    def _listed(self, years: range, region: str | None) -> NamesByDay:
         import holidays
 
-        national = _open_country(self.country)
         calendar = holidays.country_holidays(
             self.country,
-            subdiv=self._subdivision(national),
+            subdiv=region,
             years=years,
             language="en_US",
             categories=self.categories,
@@ -96,7 +114,11 @@ class HolidayCalendar:
         known = {
             name.upper(): name for name in (*national.subdivisions_aliases, *national.subdivisions)
         }
-        return known.get((self.region or "").strip().upper().removeprefix(f"{self.country}-"))
+        return known.get(self._written_region)
+
+    @property
+    def _written_region(self) -> str:
+        return (self.region or "").strip().upper().removeprefix(f"{self.country}-")
 
 
 def is_holiday(names: NamesByDay, days: Ints) -> Mask:

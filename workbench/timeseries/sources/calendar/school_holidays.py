@@ -1,36 +1,29 @@
 """School holidays, from the OpenHolidays API. Days are counted from 1970."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from workbench.engine import context
 from workbench.io.http import Client, HttpError, Retry
+from workbench.timeseries.sources.calendar.school_regions import Period, Region, Shares, Terms
 from workbench.timeseries.time.clock import Ints
 
 OPEN_HOLIDAYS = "https://openholidaysapi.org"
 MAX_DAYS_A_REQUEST = 1095
-LONGEST_TERM = 366
-"""A longer stretch without a holiday is a gap in the data."""
 _MARGIN = 400
 """More than the longest term, so that a day's value does not depend on the range."""
-
-Lineage = frozenset[str]
-"""A region's code with those of the regions that contain it. Empty for the whole country."""
-
-
-class _Period(NamedTuple):
-    first: int
-    last: int
-    everywhere: bool
-    national: bool
-    regions: frozenset[str]
-
-    def applies_in(self, place: Lineage) -> bool:
-        return self.everywhere or (bool(self.regions & place) if place else self.national)
+_ZONE_CODES = {
+    "BE-FLEMISH": "BE-NL",
+    "BE-FRENCH": "BE-FR",
+    "BE-GERMAN": "BE-DE",
+    "NL-NOORD": "NL-NO",
+    "NL-MIDDEN": "NL-MI",
+    "NL-ZUID": "NL-ZU",
+}
+"""By the names that the `holidays` package has for them."""
 
 
 @dataclass(frozen=True)
@@ -38,21 +31,18 @@ class SchoolCalendar:
     country: str
     base_url: str
 
-    def share(
-        self, days: Ints, region: str | None, all_regions: bool
-    ) -> tuple[NDArray[np.float64], int]:
+    def share(self, days: Ints, region: str | None, all_regions: bool) -> tuple[Shares, int]:
         """The share of the places on holiday each day, and the first day not yet published."""
         first, last = int(days[0]) - _MARGIN, int(days[-1]) + _MARGIN
         try:
-            places = self._places(region, all_regions)
             periods = list(self._periods(first, last))
+            terms = Terms(periods, first, last)
+            shares = self._shares(terms, region, all_regions)
         except (KeyError, TypeError, AttributeError):
             raise ValueError(
                 f"CalendarSource: {self.base_url} does not answer as the OpenHolidays "
                 "API does. Check `base_url`."
             ) from None
-        flags = np.array([_flags(periods, place, first, last) for place in places])
-        shares = flags.mean(axis=0)
         values, known = shares[days - first], np.flatnonzero(~np.isnan(shares))
         if unknown := np.isnan(values).sum():
             regional = periods and not known.size and not region and not all_regions
@@ -64,41 +54,36 @@ class SchoolCalendar:
             )
         return values, first + int(known[-1]) + 1 if known.size else int(days[0])
 
-    def _places(self, region: str | None, all_regions: bool) -> list[Lineage]:
+    def _shares(self, terms: Terms, region: str | None, all_regions: bool) -> Shares:
         if not (region or all_regions):
-            return [frozenset()]
-        top = self._get("Subdivisions")
-        if not top:
+            # Where the country is split into zones, a nationwide holiday is one in each of them.
+            return np.min([terms.share(zone) for zone in terms.zones or [Region(frozenset())]], 0)
+        top = [Region.read(entry) for entry in self._get("Subdivisions")]
+        if not (top or terms.zones):
             raise ValueError(
-                f"CalendarSource: OpenHolidays lists no regions of {self.country}. "
-                "Use school_holidays='national', without `region`."
+                f"CalendarSource: OpenHolidays lists no regions of {self.country} for these "
+                "years. Use school_holidays='national', without `region`."
             )
-        if all_regions:
-            return [frozenset([entry["code"]]) for entry in top]
-        for entry, lineage in _descend(top, frozenset()):
-            if region in (entry["code"], entry.get("isoCode")):
-                return [lineage]
-        raise ValueError(
-            f"CalendarSource: OpenHolidays has no region {region}. It has: "
-            f"{', '.join(entry['code'] for entry in top)}. Use school_holidays='all' instead."
-        )
+        if all_regions or region is None:
+            return np.mean([terms.share(each) for each in terms.zones or top], axis=0)
+        code = _ZONE_CODES.get(region.upper(), region.upper())
+        every = [*terms.zones, *(part for each in top for part in each.walk())]
+        # The ISO code first, as for public holidays: IT-TO is Turin, and the service's Tuscany.
+        found = [r for r in every if r.iso_code == code] or [r for r in every if r.code == code]
+        if not found:
+            raise ValueError(
+                f"CalendarSource: OpenHolidays has no region {region}. It has: "
+                f"{', '.join(each.code for each in (*terms.zones, *top))}."
+            )
+        shares = terms.share(found[0])
+        return np.where(np.isnan(shares), np.nan, shares > 0.5)
 
-    def _periods(self, first: int, last: int) -> Iterator[_Period]:
+    def _periods(self, first: int, last: int) -> Iterator[Period]:
         for opening in range(first, last + 1, MAX_DAYS_A_REQUEST):
             closing = min(opening + MAX_DAYS_A_REQUEST - 1, last)
             since, until = np.array([opening, closing], "M8[D]")
-            for entry in self._get(
-                "SchoolHolidays", languageIsoCode="EN", validFrom=since, validTo=until
-            ):
-                if entry.get("temporalScope") != "HalfDay":
-                    regions = frozenset(part["code"] for part in entry.get("subdivisions") or ())
-                    dates = np.array([entry["startDate"], entry["endDate"]], "M8[D]")
-                    if np.isnat(dates).any():
-                        raise TypeError("A period lacks a date.")
-                    start, end = dates.astype(int).tolist()
-                    everywhere = bool(entry.get("nationwide")) or not regions
-                    national = entry.get("regionalScope") == "National"
-                    yield _Period(start, end, everywhere, national, regions)
+            asked = {"languageIsoCode": "EN", "validFrom": since, "validTo": until}
+            yield from filter(None, map(Period.read, self._get("SchoolHolidays", **asked)))
 
     def _get(self, path: str, **query: Any) -> list[Any]:
         client = Client({"accept": "text/json"}, retry=Retry(attempts=3), max_bytes=64 << 20)
@@ -110,25 +95,3 @@ class SchoolCalendar:
         if not isinstance(entries, list):
             raise TypeError("The reply is not a list.")
         return entries
-
-
-def _descend(entries: Sequence[Any], above: Lineage) -> Iterator[tuple[Any, Lineage]]:
-    for entry in entries:
-        lineage = above | {entry["code"]}
-        yield entry, lineage
-        yield from _descend(entry.get("children") or (), lineage)
-
-
-def _flags(
-    periods: Sequence[_Period], place: Lineage, first: int, last: int
-) -> NDArray[np.float64]:
-    """For each day from `first` through `last`: 1 on holiday, 0 in term, NaN if unknown."""
-    flags = np.zeros(last - first + 1)
-    for period in periods:
-        if period.applies_in(place):
-            flags[max(period.first - first, 0) : max(period.last - first + 1, 0)] = 1
-    stops = np.append(-1, np.flatnonzero(flags))
-    for gap in np.flatnonzero(np.diff(stops) - 1 > LONGEST_TERM):
-        flags[stops[gap] + 1 : stops[gap + 1]] = np.nan
-    flags[stops[-1] + 1 :] = np.nan
-    return flags

@@ -1,6 +1,7 @@
 """The source: its parameters, and spreading each day's values over that day's rows."""
 
 from collections.abc import Hashable, Iterator, Mapping, Sequence
+from glob import escape
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -18,9 +19,24 @@ from workbench.timeseries.sources.base_url import BaseUrl
 from workbench.timeseries.sources.calendar import public_holidays
 from workbench.timeseries.sources.calendar.countries import CAPITALS
 from workbench.timeseries.sources.calendar.daylight import daylight_columns
-from workbench.timeseries.sources.calendar.regimes import Span, applies, read_regimes, spans
+from workbench.timeseries.sources.calendar.regimes import (
+    CATALOGUE,
+    Span,
+    applies,
+    read_regimes,
+    spans,
+)
 from workbench.timeseries.sources.calendar.school_holidays import OPEN_HOLIDAYS, SchoolCalendar
-from workbench.timeseries.time.clock import DAY, HOUR, Clock, Ints, day_lengths, midnights
+from workbench.timeseries.time.clock import (
+    DAY,
+    HOUR,
+    Clock,
+    Ints,
+    day_lengths,
+    midnights,
+    to_index,
+    to_wall,
+)
 from workbench.timeseries.time.dates import resolve_range
 from workbench.timeseries.time.durations import DayStep, parse_duration
 from workbench.timeseries.time.zones import Zone
@@ -95,7 +111,11 @@ class CalendarSource(FollowsPipelineZone, DataSource):
             raise ValueError(
                 f"`freq` ({self.freq!r}) must divide an hour, as '15min' does, or be whole hours."
             )
-        self._holiday_calendar.check()
+        # Schools have zones of their own, such as FR-ZA, which only their service can check.
+        is_zone = "-" not in (self.region or "").upper().removeprefix(f"{self.country}-")
+        self._holiday_calendar.check(
+            any_region=is_zone and self.school_holidays in (True, "national")
+        )
         if self.daylight:
             self._place()
 
@@ -112,7 +132,12 @@ class CalendarSource(FollowsPipelineZone, DataSource):
         from importlib.metadata import version
 
         in_force = {"timezone": self.market_timezone, "holidays_version": version("holidays")}
-        return parameters(self) | in_force
+        return {name: v for name, v in parameters(self).items() if name != "known"} | in_force
+
+    def _known_(self) -> Mapping[str, str]:
+        listed = () if isinstance(self.regimes, Mapping) else spans(self.regimes, self.country)
+        hindsight = (name for name in listed if not CATALOGUE[name].ex_ante)
+        return {"*": "always"} | {f"{escape(self.prefix)}regime_{n}": "+0h" for n in hindsight}
 
     def fetch(self, start: pd.Timestamp, end: pd.Timestamp) -> pd.DataFrame:
         zone = self.market_timezone
@@ -121,7 +146,7 @@ class CalendarSource(FollowsPipelineZone, DataSource):
                 f"CalendarSource has no default time zone for {self.country}. "
                 "Give `timezone=` to it or to its pipeline."
             )
-        index = self._index(*resolve_range(start, end, None))
+        index = self._index(*resolve_range(start, end, None), zone)
         clock = Clock(index.tz_convert(zone))
         # A range too short for a row still has its columns.
         days = clock.days if len(index) else np.array([pd.Timestamp(start).value // DAY])
@@ -169,12 +194,19 @@ class CalendarSource(FollowsPipelineZone, DataSource):
             raise ValueError(f"`daylight` in {self.country} needs a place. Give `lat` and `lon`.")
         return lat, lon
 
-    def _index(self, start: pd.Timestamp, end: pd.Timestamp) -> pd.DatetimeIndex:
+    def _index(self, start: pd.Timestamp, end: pd.Timestamp, zone: str) -> pd.DatetimeIndex:
         if start.year < 1700 or end.year > 2200:
             raise ValueError("CalendarSource covers the years 1700 to 2200. Shorten the range.")
         step = parse_duration(self.freq)
         first, stop = (-(-bound.value // step) for bound in (start, end))
         self._require_room(stop - first, 1)
+        # From a step earlier, since where the clock is half an hour off UTC the rows come later.
+        instants = np.arange(first - 1, stop) * step
+        if (late := -to_wall(instants, zone) % self._slot_length).any():
+            instants = np.unique(instants + late)
+            instants = instants[(instants >= start.value) & (instants < end.value)]
+            on_slots = to_wall(instants, zone) % self._slot_length == 0
+            return to_index(instants[on_slots], "UTC").as_unit("us")
         opening = pd.Timestamp(first * step, tz="UTC")
         return pd.date_range(opening, periods=stop - first, freq=pd.Timedelta(step), unit="us")
 
