@@ -155,6 +155,23 @@ class Notebook:
             dedent(code),
         )
 
+    def edit_cell(self, position, old="", new=""):
+        """Replace text in a cell, and run it."""
+        self.page.evaluate(
+            """async ([position, old, replacement]) => {
+                const notebook = jupyterapp.shell.currentWidget.content;
+                notebook.activeCellIndex = position;
+                const cell = notebook.activeCell.model.sharedModel;
+                if (!cell.getSource().includes(old)) throw new Error(`The cell has no ${old}`);
+                cell.setSource(cell.getSource().replace(old, replacement));
+                await jupyterapp.commands.execute("notebook:run-cell");
+            }""",
+            [position, old, new],
+        )
+
+    def view_in(self, cell):
+        return View(self.page.locator(".jp-CodeCell").nth(cell).locator(".wb-root"))
+
     def theme(self, name):
         self.command("apputils:change-theme", theme=f"JupyterLab {name}")
         self.page.locator(f"body[data-jp-theme-name='JupyterLab {name}']").wait_for(

@@ -40,14 +40,8 @@ def texts(values):
     return [str(value) for value in values]
 
 
-def test_it_opens_at_the_finding_with_helpers_unfolded_and_no_way_to_run(view):
-    assert (view.step, view._state["unfolded"], view._state["canRun"]) == (
-        "merge",
-        ["paid_of"],
-        False,
-    )
-    with pytest.raises(ValueError, match="Run its code again"):
-        view.preview()
+def test_it_opens_at_the_finding_with_helpers_unfolded(view):
+    assert (view.step, view._state["unfolded"]) == ("merge", ["paid_of"])
 
 
 def test_the_source_is_that_of_the_functions_that_ran(view):

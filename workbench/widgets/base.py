@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
 import anywidget
 import ipywidgets
@@ -54,6 +55,7 @@ class View(anywidget.AnyWidget):
     _entry = traitlets.Unicode().tag(sync=True)
 
     def __init__(self) -> None:
+        self._display_id: str | None = None
         super().__init__()
         self.on_msg(_handle_request)
 
@@ -98,8 +100,17 @@ class View(anywidget.AnyWidget):
             self.layout = ipywidgets.Layout()
             self.open()
         data, metadata = super()._repr_mimebundle_(**kwargs) or ({}, {})
+        return data | self._static_output(), metadata
+
+    def _static_output(self) -> dict[str, str]:
         html = f'<div class="wb-static">{printable(mask(self.static_html()))}</div>'
-        return data | {"text/plain": printable(mask(self.summary())), "text/html": html}, metadata
+        return {"text/plain": printable(mask(self.summary())), "text/html": html}
+
+    def _renew_static_output(self) -> None:
+        """So that a notebook is saved with the run that is on screen."""
+        if self._display_id and self.comm is not None:
+            transient = {"display_id": self._display_id}
+            publish_display_data(self._static_output(), transient=transient, update=True)
 
     def _ipython_display_(self) -> None:
         earlier = self._take_over_cell()
@@ -107,7 +118,8 @@ class View(anywidget.AnyWidget):
         # As one output, a notebook reopened on a new kernel would show only "model not found".
         data, metadata = self._repr_mimebundle_()
         live = {_WIDGET_TYPE: data.pop(_WIDGET_TYPE), "text/plain": ""}
-        publish_display_data(data)
+        self._display_id = self._display_id or uuid4().hex
+        publish_display_data(data, transient={"display_id": self._display_id})
         publish_display_data(live, metadata)
         _close(earlier)
 

@@ -10,6 +10,7 @@ import traitlets
 from workbench.authoring.draft import Draft, DraftError
 from workbench.authoring.forms import placed
 from workbench.authoring.history import History, Version
+from workbench.authoring.resuming import draft_of
 from workbench.engine.cancel import CancelToken
 from workbench.engine.context import StepContext
 from workbench.engine.outcomes.events import Event, Listener
@@ -83,16 +84,32 @@ class Following(Workbench):
         """Called whenever the history or the trouble has changed."""
 
     def _preview_draft(self, refetch: bool, arguments: dict[str, Any]) -> None:
+        self._require_no_write()
+        self._take_redefinition()
         arguments = self.run_arguments() | arguments
         plan = BLANK if self.pipeline is BLANK else plan_of(self.pipeline, **arguments)
         if plan.unready and self._built is self.history.current:
             raise ValueError(plan.unready)
-        self._require_no_write()
         self._dates_guessed = False
         if refetch:
             self._abandon()
             self._fetches.forget()
         self._launch(plan, arguments, refetch=refetch, shows_failure=True)
+
+    def _has_own_edits(self) -> bool:
+        return not self.history.untouched
+
+    def _take_redefinition(self) -> None:
+        """A cell that has changed the pipeline counts as the next edit, so Undo leads back."""
+        if self._follower.look().digests == self._follower.taken.digests:
+            return
+        draft = draft_of(self._follower.reading.pipeline)
+        self.pipeline, version = self._latest(), Version(draft, self.history.current.start)
+        if self.history.untouched:
+            self.history = History(version)
+        else:
+            self.history.push(version)
+        self._built, self.item, self.trouble = version, "", None
 
     def _follow(self, item: str) -> None:
         """Select an item, and start on the preview of the current version."""

@@ -8,6 +8,8 @@ import ast
 import re
 from typing import TYPE_CHECKING, Any
 
+from workbench.widgets.notebook import cells
+
 if TYPE_CHECKING:
     from workbench.stepping.ways_in.notebook_cells import Cell
 
@@ -77,9 +79,9 @@ class Magics:
         from IPython.display import display
 
         if hasattr(self.shell, "kernel"):
-            from workbench.widgets.opening import show
+            from workbench.widgets.opening import show_cell
 
-            trace = show(trace)
+            trace = show_cell(trace)
         display(trace)
 
 
@@ -109,3 +111,4 @@ def register(shell: Any) -> None:
     shell.ast_transformers.append(magics)
     shell.events.register("pre_run_cell", magics.before_cell)
     shell.events.register("post_run_cell", magics.after_cell)
+    cells.listen(shell)

@@ -2,7 +2,8 @@
 
 from contextlib import suppress
 from os import PathLike
-from typing import TYPE_CHECKING, Any, get_args
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NoReturn, get_args
 
 import pandas as pd
 
@@ -16,10 +17,11 @@ from workbench.engine.tables.adapter import is_table
 from workbench.engine.trace.tree import Trace
 from workbench.stepping import trace_of
 from workbench.stepping.ways_in import trace as tracing
-from workbench.stepping.ways_in.pipelines import PlainCode
+from workbench.stepping.ways_in.pipelines import PlainCode, as_pipeline
 from workbench.widgets.builder import Builder
 from workbench.widgets.figure import FigureView
 from workbench.widgets.following import BLANK
+from workbench.widgets.notebook.subject import Given, Subject
 from workbench.widgets.panels import panels_for
 from workbench.widgets.shown_run import NO_PLAN
 from workbench.widgets.welcome import FormName
@@ -44,20 +46,22 @@ def show(
     A table is one of pandas, Arrow, Polars or DuckDB, or a Series. If recorded cells made it, their
     steps are shown. A function, a `.py` file or a notebook is traced, as by `wb.trace`.
     With run arguments, such as `start` and `end`, the pipeline is traced before this returns.
-    Without them, nothing is fetched until Preview is pressed.
+    Without them, nothing is fetched until Preview is pressed. The view follows the variable that
+    it was shown from, so Preview runs what the notebook then defines.
     A plotly figure is shown by itself, with the page's one copy of plotly.js.
     """
     if hasattr(pipeline, "to_plotly_json"):
         return FigureView(pipeline)
+    target, given, code = pipeline, arguments, None
     if is_table(pipeline):
         pipeline = trace_of(pipeline) or tracing.trace(plan_of_frame(pipeline))
     pipeline, arguments = tracing.with_arguments(pipeline, args, arguments)
     if isinstance(pipeline, PlainCode):
-        pipeline = tracing.trace(pipeline, memory_budget=memory_budget)
+        code, pipeline = pipeline, tracing.trace(pipeline, memory_budget=memory_budget)
     trace, options = None, arguments
     if isinstance(pipeline, Trace):
-        # Plain code may write or call anything, so only its own cell runs it again.
-        can_run = not (pipeline.pipeline is None or isinstance(pipeline.pipeline, PlainCode))
+        # The trace of a function does not say where its arguments came from.
+        can_run = code or not isinstance(pipeline.pipeline, PlainCode | None)
         if arguments and not can_run:
             raise TypeError(f"{NO_PLAN.unready} Leave out {', '.join(arguments)}.")
         options = ({} if isinstance(pipeline.pipeline, Plan) else pipeline.arguments) | arguments
@@ -77,7 +81,8 @@ def show(
         trace = reuse = Tracer(plan, reuse, memory_budget, keeps_print=True).record()
     if step is not None and trace:
         step = trace[step].path
-    opening = Opening(pipeline, plan, trace, options, step, panel, reuse, memory_budget)
+    subject = _code_subject(code, target, args, given) if code else _subject(target, pipeline, plan)
+    opening = Opening(pipeline, plan, trace, options, step, panel, reuse, memory_budget, subject)
     draft = None
     with suppress(DraftError):
         draft = draft_of(pipeline)
@@ -85,6 +90,55 @@ def show(
     if pinned:
         view.pin(pinned)
     return view
+
+
+def show_cell(trace: Trace) -> Workbench:
+    """The widget under a `%%workbench` cell."""
+    return Workbench(Opening(NO_PLAN, NO_PLAN, trace, subject=Subject.of_cell(NO_PLAN)))
+
+
+def _code_subject(code: PlainCode, target: Any, args: Any, keywords: dict[str, Any]) -> Subject:
+    if isinstance(target, str | PathLike):
+        return Subject([Given(code)], script=Path(target).expanduser().absolute())
+
+    def make(function: Any, /, *args: Any, **keywords: Any) -> Any:
+        return as_pipeline(function, args, keywords) or _refuse(function)
+
+    return Subject.of(target, make, args, keywords)
+
+
+def _subject(target: Any, pipeline: Any, plan: Plan) -> Subject:
+    """`pipeline` is what `target` has come down to."""
+    if pipeline is NO_PLAN:
+        return Subject.of(target, lambda now: now)
+    if is_table(target):
+        return Subject.of(target, lambda now: plan_of_frame(now) if is_table(now) else _refuse(now))
+    form, renew = _form_of(pipeline), plan.latest and not isinstance(pipeline, Plan)
+
+    def make(now: Any) -> Any:
+        now = now.pipeline if isinstance(now, Trace) else now
+        if _form_of(now) != form:
+            _refuse(now)
+        latest = plan_of(now).latest if renew else None
+        return latest() if latest else now
+
+    # A trace follows its pipeline's variable, if that has one.
+    subjects = [Subject.of(each, make) for each in (pipeline, target)]
+    return next((subject for subject in subjects if subject.name), subjects[0])
+
+
+def _form_of(pipeline: Any) -> object:
+    """One of our packages, for a pipeline of that form; or else the type."""
+    kind = type(pipeline)
+    homes = (base.__module__.split(".") for base in kind.__mro__ if hasattr(base, "_plan_"))
+    return next((home[1] for home in homes if home[0] == "workbench"), kind)
+
+
+def _refuse(value: Any) -> NoReturn:
+    raise TypeError(
+        f"What this view was shown from is now of the type {type(value).__name__}. "
+        "Run the view's cell again."
+    )
 
 
 def build(

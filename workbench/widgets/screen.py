@@ -3,10 +3,12 @@
 from collections.abc import Iterable
 from typing import Any
 
+from workbench.engine.plan import Plan
 from workbench.engine.trace.comparison import Comparison
 from workbench.engine.trace.tree import Trace
 from workbench.export.source_excerpts import Excerpt, excerpts
 from workbench.widgets import rail
+from workbench.widgets.notebook.guard import guarded
 from workbench.widgets.panels import PANELS, Panel, panels_for
 from workbench.widgets.shown_run import NO_PLAN, ShownRun
 
@@ -31,6 +33,12 @@ class Screen:
         if (name, within) not in self._wrapped_panels:
             self._wrapped_panels[name, within] = kind(self.run.within(within))
         return self._wrapped_panels[name, within]
+
+    def act_on(self, plan: Plan) -> None:
+        """From now on, what writes or reads what is stored does so through this newer plan."""
+        self.run.plan = guarded(plan, self.run.require_current)
+        for (_, within), panel in self._wrapped_panels.items():
+            panel.run.plan = self.run.within(within).plan
 
     def badges(self, step: str) -> list[tuple[str, str]]:
         if self.run.comparison is not None:

@@ -10,9 +10,10 @@ from workbench.engine.plan import Plan
 from workbench.engine.run.tracer import blank_trace
 from workbench.engine.trace.comparison import Comparison
 from workbench.engine.trace.tree import Trace
+from workbench.widgets.notebook.guard import guarded
 
 NO_PLAN = Plan([], unready="This trace has no pipeline to preview. Run its code again instead.")
-"""Of a loaded trace and of plain code, which a view never runs."""
+"""Of a loaded trace and of a recorded cell, which a view cannot run."""
 
 
 @dataclass(eq=False)
@@ -24,7 +25,7 @@ class ShownRun:
     trace: Trace
     """The same, or the trace of one pipeline that a step wraps."""
     plan: Plan
-    """Only for what acts, or reads what is stored now."""
+    """Only for what acts, or reads what is stored now. It may be newer than the trace."""
     has_run: bool
     comparison: Comparison | None = None
     """With the pinned run, while cells are marked against it."""
@@ -32,18 +33,20 @@ class ShownRun:
     """Those that have been asked for, by pipeline."""
     remedies: Callable[[Finding], Sequence[str]] | None = None
     """While the pipeline is being edited: the labels of the edits that would answer a finding."""
+    require_current: Callable[[], None] = lambda: None
+    """Raises while the notebook has replaced something that the plan still holds."""
 
     @classmethod
-    def of(cls, plan: Plan, trace: Trace | None) -> "ShownRun":
-        shown = trace or _not_run(plan)
-        return cls(shown, shown, plan, has_run=trace is not None)
+    def of(cls, plan: Plan, trace: Trace | None, require_current: Callable[[], None]) -> "ShownRun":
+        shown, plan = trace or _not_run(plan), guarded(plan, require_current)
+        return cls(shown, shown, plan, trace is not None, require_current=require_current)
 
     def within(self, path: str) -> "ShownRun":
         """The same run, narrowed to the pipeline that this step wraps."""
         inner, wrapper = self.whole[path].report.inner_trace, self.plan.by_name.get(path)
         assert inner
         plan = wrapper.display.subplan() if wrapper and wrapper.display.subplan else NO_PLAN
-        return replace(self, trace=inner, plan=plan, remedies=None)
+        return replace(self, trace=inner, plan=guarded(plan, self.require_current), remedies=None)
 
 
 def _not_run(plan: Plan) -> Trace:

@@ -8,6 +8,7 @@ from typing import Any
 import traitlets
 
 from workbench.engine.cancel import CancelToken
+from workbench.engine.html import html_table
 from workbench.engine.outcomes.events import Listener
 from workbench.engine.plan import Plan, Plannable, plan_of
 from workbench.engine.plan.actions import Action
@@ -21,7 +22,10 @@ from workbench.widgets.background import BackgroundView
 from workbench.widgets.base import RequestError, View
 from workbench.widgets.code_line import frame_code
 from workbench.widgets.grid.formatting import preview_html
+from workbench.widgets.notebook.follower import Follower, OutOfDateError
+from workbench.widgets.notebook.subject import Given, Subject
 from workbench.widgets.panels import Panel
+from workbench.widgets.panels.base import describe_failure
 from workbench.widgets.screen import Screen
 from workbench.widgets.shown_run import NO_PLAN, ShownRun
 from workbench.widgets.write_watch import WriteWatch
@@ -39,6 +43,7 @@ class Opening:
     panel: str = "data"
     reuse: Trace | None = None
     memory_budget: int = MEMORY_BUDGET
+    subject: Subject | None = None
 
 
 class Workbench(BackgroundView):
@@ -47,6 +52,7 @@ class Workbench(BackgroundView):
     _entry = traitlets.Unicode("workbench.js").tag(sync=True)
     _state = traitlets.Dict().tag(sync=True)
     _writes = traitlets.Any(None).tag(sync=True)
+    _staleness = traitlets.Any(None).tag(sync=True)
     step = traitlets.Unicode().tag(sync=True)
     panel = traitlets.Unicode().tag(sync=True)
 
@@ -54,17 +60,31 @@ class Workbench(BackgroundView):
 
     def __init__(self, opening: Opening) -> None:
         self.pinned: Trace | None = None
-        self._comparing = True
+        self._comparing, self._is_succeeded = True, False
         self._run = 0
         self.options = opening.options
         """The run arguments given to `show`, including those that the header has no field for."""
         super().__init__()
         self.pipeline, self.panel = opening.pipeline, opening.panel
         self._reusable, self._memory_budget = opening.reuse, opening.memory_budget
+        subject = opening.subject or Subject([Given(opening.pipeline)])
+        self._follower = Follower(subject, opening.pipeline, self._publish_staleness)
         self._present(opening.plan, opening.trace, opening.step)
         self._write_watch = WriteWatch(
-            lambda: self.plan.partitions if self.comm else None, partial(setattr, self, "_writes")
+            lambda: self._screen.run.plan.partitions if self.comm else None,
+            partial(setattr, self, "_writes"),
         )
+
+    @property
+    def out_of_date(self) -> str | None:
+        """Why the run on screen is not that of the notebook's present definitions, if it is not."""
+        self._follower.look()
+        return self._staleness and self._staleness["text"]
+
+    def close(self) -> None:
+        if follower := getattr(self, "_follower", None):
+            follower.close()
+        super().close()
 
     def preview(self, *, refetch: bool = False, **arguments: Any) -> None:
         """Trace again in the background, as the buttons do. `wait` blocks until it is done."""
@@ -80,12 +100,15 @@ class Workbench(BackgroundView):
                 refetch = True
             activity = Activity(plan, "refetch" if refetch else "preview")
             self._start(activity, partial(self._record, self._recorder(plan, refetch=refetch)))
+        if self._follower.subject.script:
+            # A script takes over `__main__` and the working folder, so no cell may run beside it.
+            self.wait()
 
     def act(self, label: str, choice: str | None = None, **selection: Any) -> None:
         """Start one of the plan's actions in the background, as its button does once confirmed."""
         choices = self._action(label).choices
         work = partial(choices[choice or next(iter(choices))], **selection)
-        self._start(Activity(self.plan, "write"), work)
+        self._start(Activity(self._screen.run.plan, "write"), work)
 
     def pin(self, trace: Trace | None, *, comparing: bool = True) -> None:
         """Mark what differs from this trace, instead of what each step did. `None` unpins."""
@@ -104,6 +127,7 @@ class Workbench(BackgroundView):
     def answer(self, method: str, params: dict[str, Any]) -> Any:
         """A request that names a `run` is about that one, and is dropped once another shows."""
         with self._lock:
+            self._follow_plan()
             screen, current = self._screen, self._run
         if params.pop("run", current) != current:
             return {"stale": True}
@@ -119,18 +143,22 @@ class Workbench(BackgroundView):
             "preview": self._preview_typed,
             "cancel": self.cancel if self._running() else self._write_watch.cancel,
             "pin": self._toggle_pin,
+            "look": lambda: self.out_of_date,
+            "reload": self._reload,
             "describe": self._describe,
             "act": lambda label, choice, selection: self.act(label, choice, **selection),
         }
         return handlers[method](**params) if method in handlers else super().answer(method, params)
 
     def succeed(self, earlier: Sequence[View]) -> None:
-        """Without Preview, running the cell again is how a run is made to compare with a pin."""
-        if self.plan is NO_PLAN and self.trace and not self.pinned:
-            pins = (view.pinned for view in earlier if isinstance(view, Workbench) and view.pinned)
-            name = self.trace.overview.name
-            if pinned := next((pin for pin in pins if pin.overview.name == name), None):
-                self.pin(pinned)
+        """A pin passes to the view of the same variable, or else to the one in the same place."""
+        views = [view for view in earlier if isinstance(view, Workbench)]
+        alike = [view for view in views if view._identity() == self._identity()]
+        heir_of = next((view for view in alike if not view._is_succeeded), None)
+        if heir_of:
+            heir_of._is_succeeded = True
+            if heir_of.pinned and not self.pinned:
+                self.pin(heir_of.pinned, comparing=heir_of._comparing)
 
     def summary(self) -> str:
         # Diffs wait until after the first paint, so they stay out of what is displayed with it.
@@ -142,10 +170,57 @@ class Workbench(BackgroundView):
         frame = self.trace[self.step].frame if self.step in self.trace else None
         volatile = list(self.trace.overview.volatile_columns)
         rows = "" if frame is None else preview_html(frame.loc[:, ~frame.columns.isin(volatile)])
-        return trace_html(self.trace, with_diffs=False) + rows
+        return trace_html(self.trace, with_diffs=False) + _failed_lines(self.trace) + rows
 
     def _latest(self) -> Plannable | Plan:
-        return self.plan.latest() if self.plan.latest else self.pipeline
+        return self.pipeline if self.plan is NO_PLAN else self._follower.take()
+
+    def _identity(self) -> tuple[str | None, ...]:
+        about = self._screen.run.whole.overview
+        return about.form, self._follower.subject.name or about.name
+
+    def _has_own_edits(self) -> bool:
+        """Whether its pipeline is no longer the one that it was shown from."""
+        return False
+
+    def _publish_staleness(self) -> None:
+        follower, can_run = self._follower, self.plan is not NO_PLAN
+        reading = follower.reading
+        # Before the first run, there is nothing on screen for an edit to put out of date.
+        text = follower.notice(can_run=can_run) if self.trace else reading.obstacle
+        self._staleness = text and {
+            "text": text,
+            "blocked": bool(reading.obstacle),
+            "canReload": reading.can_reload,
+        }
+
+    def _reload(self) -> None:
+        self._require_no_write()
+        self._follower.reload()
+
+    def _require_current(self) -> None:
+        """Every write passes here: the plan's actions, its test cases, and a fixture of a run."""
+        self._follower.require_current()
+        if self._has_own_edits() and self._follower.changed():
+            raise OutOfDateError(f"{self._staleness['text']} Nothing is written until then.")
+        self._follow_plan()
+
+    def _follow_plan(self) -> None:
+        """Buttons that write use the present definitions, even before they are previewed."""
+        with self._lock:
+            now, then = self._follower.reading, self._acting_on
+            is_new = now.pipeline is not then.pipeline or now.digests != then.digests
+            if is_new and self.plan.actions and not self._has_own_edits():
+                arguments = {} if isinstance(now.pipeline, Plan) else self._arguments(self.plan)
+                self._screen.act_on(plan_of(now.pipeline, **arguments))
+                self._acting_on = now
+
+    def _perform(self, work: Callable[..., object], activity: Activity) -> None:
+        def followed(**options: Any) -> object:
+            with self._follower.running():
+                return work(**options)
+
+        super()._perform(followed, activity)
 
     def _arguments(self, plan: Plan) -> dict[str, Any]:
         return self.options | {argument.name: argument.value for argument in plan.arguments}
@@ -184,14 +259,17 @@ class Workbench(BackgroundView):
             raise RequestError(str(error)) from None
 
     def _action(self, label: str) -> Action:
-        return {action.label: action for action in self.plan.actions}[label]
+        self._require_current()
+        return {action.label: action for action in self._screen.run.plan.actions}[label]
 
     def _describe(self, label: str, selection: dict[str, Any]) -> dict[str, Any]:
         action = self._action(label)
         try:
-            return {"text": action.describe(**selection), "choices": list(action.choices)}
+            said = {"text": action.describe(**selection), "choices": list(action.choices)}
         except ValueError as error:
             raise RequestError(str(error)) from None
+        # The page asks again as it is confirmed, and goes on only if the answer is the same.
+        return said | {"definitions": self._follower.revision}
 
     def _record(self, recorder: Tracer, on_event: Listener, cancel: CancelToken) -> None:
         trace = recorder.record(on_event=on_event, cancel=cancel)
@@ -209,13 +287,17 @@ class Workbench(BackgroundView):
         if trace and plan is not NO_PLAN:
             trace.pipeline, trace.arguments = self.pipeline, self._arguments(plan)
             self._reusable = trace
-        self._display(plan, trace, step)
+        self._follower.showing(trace)
+        with self.hold_sync():
+            self._display(plan, trace, step)
+            self._publish_staleness()
+        self._renew_static_output()
 
     def _more_panels(self, run: ShownRun) -> list[Panel]:
         return []
 
     def _display(self, plan: Plan, trace: Trace | None, step: str | None) -> None:
-        run = ShownRun.of(plan, trace)
+        run, self._acting_on = ShownRun.of(plan, trace, self._require_current), self._follower.shown
         # Pinning shows the same trace again, and what was found in it still holds.
         if self._run and trace is self._screen.run.whole:
             run.lookaheads = self._screen.run.lookaheads
@@ -233,6 +315,13 @@ class Workbench(BackgroundView):
             self.step, self._state = shown, state
             if all(tab["name"] != self.panel for tab in state["panels"]):
                 self.panel = "data"
+
+
+def _failed_lines(trace: Trace) -> str:
+    failures = (describe_failure(step.failure) for step in trace.walk())
+    last = (failure["lines"][-1] for failure in failures if failure and failure["lines"])
+    rows = dict.fromkeys((line["place"], line["code"]) for line in last)
+    return html_table(["Failed at", "Line"], rows) if rows else ""
 
 
 def _whole_number(name: str, text: str) -> int:

@@ -1,5 +1,6 @@
 """The kernel's half of a panel."""
 
+import linecache
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, ClassVar, TypeVar
@@ -8,6 +9,7 @@ import pandas as pd
 
 from workbench.engine.outcomes.failure import Failure
 from workbench.engine.outcomes.findings import Finding
+from workbench.engine.plan import Plan
 from workbench.engine.plan.captions import Capability
 from workbench.engine.tables.labels import label_like
 from workbench.engine.trace.step_record import StepRecord
@@ -15,6 +17,7 @@ from workbench.engine.trace.tree import Trace
 from workbench.engine.wording import stretch
 from workbench.export.source_excerpts import cell_title
 from workbench.io.secrets import mask
+from workbench.stepping.syntax.sites import Point, SourceFile
 from workbench.widgets.base import RequestError
 from workbench.widgets.grid.row_sets import table_name
 from workbench.widgets.shown_run import ShownRun
@@ -36,7 +39,11 @@ class Panel:
     """At a step of a wrapped pipeline, it is about that pipeline alone."""
 
     def __init__(self, run: ShownRun) -> None:
-        self.run, self.plan = run, run.plan
+        self.run = run
+
+    @property
+    def plan(self) -> Plan:
+        return self.run.plan
 
     @property
     def trace(self) -> Trace:
@@ -135,10 +142,12 @@ def describe_failure(failure: Failure | None) -> dict[str, Any] | None:
 
 
 def describe_line(filename: str, line: int | None, code: str | None) -> dict[str, str]:
-    return {
-        "place": f"{cell_title(filename) or filename}, line {line}",
-        "code": mask(code or ""),
-    }
+    # Only the code around a text shows that it is a password, and a notebook may be saved with it.
+    source = SourceFile(filename, "".join(linecache.getlines(filename)))
+    text = linecache.getline(filename, line or 0).rstrip()
+    if line and text and mask(text.strip()) == mask(code or ""):
+        code = source.code(Point(line, 0), Point(line, len(text.encode()))).text.strip()
+    return {"place": f"{cell_title(filename) or filename}, line {line}", "code": mask(code or "")}
 
 
 def _on_market_clock(label: Any, zone: str | None) -> Any:

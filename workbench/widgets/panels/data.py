@@ -85,6 +85,7 @@ class DataPanel(Panel):
         return {"name": f"{name}.{form}", "rows": len(frame), "buffer": content}
 
     def ask_fixture(self, folder: str, replace: bool) -> dict[str, Any]:
+        self.run.require_current()
         try:
             return {"saved": str(fixture(self.trace, folder, replace=replace))}
         except FixtureExistsError:

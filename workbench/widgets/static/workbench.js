@@ -44,7 +44,7 @@ export async function render({ model, el, load }) {
 async function mount(model, el, load) {
   const { panels: offered } = model.get("_state");
   const layout = layoutOf(model);
-  const kernel = connect(model);
+  const kernel = connect(model, () => header.showState());
   const panels = new Map();
   let shown = "";
 
@@ -63,6 +63,8 @@ async function mount(model, el, load) {
     /** Changes with each write in this kernel. */
     get writes() { return model.get("_writes")?.version; },
     get progress() { return model.get("_progress") ?? model.get("_writes")?.progress; },
+    /** Why the run on screen is out of date, if it is. */
+    get staleness() { return model.get("_staleness"); },
     get step() { return model.get("step"); },
     get entry() { return app.entryOf(app.step); },
     entryOf: (name) => byName().get(name),
@@ -154,7 +156,7 @@ async function mount(model, el, load) {
 
   function choose(values) {
     for (const [name, value] of Object.entries(values)) model.set(name, value);
-    model.save_changes();
+    kernel.save();
   }
 
   const modules = await Promise.all(offered.map(({ name }) => load(`panels/${name}-panel.js`)));
@@ -236,16 +238,24 @@ async function mount(model, el, load) {
       panels.get(model.get("panel"))?.show();
     },
     "change:step": () => [rail.showSelection, source.show, showPanel, header.actions.follow].forEach((show) => show()),
+    "change:_staleness"() {
+      header.showStaleness();
+      // These two are about the pipeline as it is now defined, and not about the run.
+      if (["partitions", "fixtures"].includes(model.get("panel"))) panels.get(model.get("panel")).show();
+    },
     "change:panel": showPanel,
   };
   const guarded = Object.entries(listeners).map(([event, listener]) => [event, () => layoutOf(model) === layout && listener()]);
   for (const [event, listener] of guarded) model.on(event, listener);
 
   // The notebook's shortcuts match whatever has the focus, so D, D here would delete the cell.
-  const keepKeys = (event) => event.target.setAttribute("data-lm-suppress-shortcuts", "true");
+  function keepKeys(event) {
+    event.target.setAttribute("data-lm-suppress-shortcuts", "true");
+    if (!root.contains(event.relatedTarget)) header.look();
+  }
   const body = h(".body", {}, h(".navigator", {}, rail.element, source.element), form.element, h(".main", {},
     h(".tabs", { role: "tablist", onkeydown: moveThroughTabs }, tabs), failed, pages));
-  const root = h(".root", { onfocusin: keepKeys, onkeydown: header.editor.onKey }, header.element, welcome.element, body);
+  const root = h(".root", { onfocusin: keepKeys, onpointerenter: header.look, onkeydown: header.editor.onKey }, header.element, welcome.element, body);
   fill(el, root);
   listeners["change:_state"]();
   showEditing();

@@ -74,5 +74,8 @@ export function createActions(app) {
     follow();
   }
 
-  return { strip, offer, follow, report, failed };
+  /** An error that was reported is about the definitions that there were then. */
+  const forget = () => !offered && strip.querySelector(".wb-is-error") && close();
+
+  return { strip, offer, follow, report, failed, forget };
 }

@@ -4,9 +4,14 @@ import { createEditor } from "../builder/editor.js";
 import { createActions } from "./actions.js";
 import { fill, h, svg } from "./dom.js";
 import { createPin } from "./pin.js";
+import { createStaleness } from "./staleness.js";
 import { age, prose } from "./words.js";
 
 const ISO_DAY = /^\d{4}-\d{2}-\d{2}/;
+const PREVIEW_TIPS = {
+  pipeline: "Run the pipeline as it is now defined, reusing what is unchanged. Nothing is written.",
+  code: "Run the code again as it is now defined. Whatever it writes, it writes again.",
+};
 
 export function createHeader(app) {
   const inputs = new Map();
@@ -19,7 +24,8 @@ export function createHeader(app) {
   const bar = h(".progress-bar");
   const progress = h(".progress", { role: "progressbar", "aria-label": "Progress", hidden: true }, bar);
   const button = (selector, text, tip, onclick) => h(selector, { type: "button", title: tip, onclick }, text);
-  const preview = button("button.primary", "Preview", "Run the pipeline, reusing what is unchanged. Nothing is written.", () => run(false));
+  const isCode = app.state.form === "code";
+  const preview = button("button.primary", "Preview", PREVIEW_TIPS[isCode ? "code" : "pipeline"], () => run(false));
   const refetch = button("button", "Refetch", "Fetch every source again, then run the pipeline.", () => run(true));
   const cancel = button("button", "Cancel", "Stop this run.", () => {
     preview.focus();
@@ -34,6 +40,7 @@ export function createHeader(app) {
   async function run(again, given = {}) {
     for (const [name, text] of Object.entries(given)) inputs.get(name).value = text;
     say(null);
+    actions.forget();
     submitted = Object.fromEntries([...inputs].map(([name, input]) => [name, input.value]));
     await app.kernel.ask("preview", { arguments: submitted, refetch: again }).catch((error) => say(error.message));
   }
@@ -74,15 +81,24 @@ export function createHeader(app) {
     shownArguments = described;
     say(null);
     pin.show();
+    staleness.show();
     preview.hidden = refetch.hidden = pin.button.hidden = Boolean(app.editing.on && !app.editing.groups);
     showProgress();
   }
 
+  function showStaleness() {
+    staleness.show();
+    if (!app.staleness?.blocked) actions.forget();
+    actions.follow();
+  }
+
   function showProgress() {
-    const { state, progress: running } = app;
+    const { state, kernel } = app;
+    const running = !kernel.gone && app.progress;
     progress.hidden = !running;
     cancel.disabled = !running;
-    for (const each of [preview, refetch, ...writers]) each.disabled = running?.purpose === "write";
+    for (const each of [preview, refetch, ...writers]) each.disabled = kernel.gone || running?.purpose === "write";
+    editor.toggle.disabled = kernel.gone;
     const percent = Math.round(100 * (running?.fraction ?? 0));
     progress.setAttribute("aria-valuenow", percent);
     bar.style.width = `${Math.max(percent, 3)}%`;
@@ -98,9 +114,10 @@ export function createHeader(app) {
   const writers = app.state.actions.map((label) => button("button", `${label}…`, "Do it for real. It says what it will write first.", () => actions.offer(label)));
   const pin = createPin(app);
   const editor = createEditor(app, actions.report);
-  const buttons = app.state.canRun ? [preview, refetch, ...writers, pin.button, editor.toggle, cancel] : [pin.button];
+  const staleness = createStaleness(app, () => run(false), actions.failed);
+  const buttons = app.state.canRun ? [preview, !isCode && refetch, ...writers, pin.button, editor.toggle, cancel] : [pin.button];
   const row = h(".header-row", {}, title, fields, facts, h(".actions", {}, buttons));
-  return { element: h(".header", {}, row, editor.strip, alert, actions.strip, pin.strip, progress), showState, showProgress, run, actions, editor };
+  return { element: h(".header", {}, row, editor.strip, staleness.strip, alert, actions.strip, pin.strip, progress), showState, showProgress, showStaleness, look: staleness.look, run, actions, editor };
 }
 
 function datePicker(name, input) {

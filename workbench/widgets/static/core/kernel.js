@@ -4,7 +4,10 @@ import { uniqueId } from "./dom.js";
 
 export const gunzip = (bytes) => new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip")));
 
-export function connect(model) {
+export const GONE = "The kernel that showed this view has stopped. Run the view's cell again.";
+
+/** `onGone` is called once the kernel has been restarted or shut down. */
+export function connect(model, onGone = () => {}) {
   // Every view of a widget hears every reply, so each one marks its own requests.
   const prefix = uniqueId();
   const waiting = new Map();
@@ -19,20 +22,46 @@ export function connect(model) {
     else request.resolve(buffers?.length ? { ...JSON.parse(reply.json), buffer: buffers[0] } : JSON.parse(reply.json));
   }
 
+  function end() {
+    if (connection.gone) return;
+    connection.gone = true;
+    for (const request of waiting.values()) request.reject(new Error(GONE));
+    waiting.clear();
+    onGone();
+  }
+
+  /** Does something that sends a message, unless there is no one to hear it. */
+  function attempt(send) {
+    try {
+      if (!connection.gone) send();
+    } catch {
+      end();
+    }
+  }
+
+  // Only Jupyter's own front ends have this. Elsewhere, the first message that fails tells.
+  const status = model.widget_manager?.kernel?.statusChanged;
+  const onStatus = (_, now) => ["restarting", "autorestarting", "dead"].includes(now) && end();
+  status?.connect(onStatus);
   model.on("msg:custom", receive);
-  return {
+  const connection = {
+    gone: false,
+    save: () => attempt(() => model.save_changes()),
     ask(method, params = {}) {
       const id = `${prefix}-${sent++}`;
       return new Promise((resolve, reject) => {
+        if (connection.gone) return reject(new Error(GONE));
         waiting.set(id, { resolve, reject });
-        model.send({ id, method, params });
+        attempt(() => model.send({ id, method, params }));
       });
     },
     close() {
+      status?.disconnect(onStatus);
       model.off("msg:custom", receive);
       waiting.clear();
     },
   };
+  return connection;
 }
 
 /**

@@ -9,12 +9,13 @@ export function createPin(app) {
   const strip = h(".strip.comparison", { hidden: true });
 
   async function show() {
-    const { pinned, traced, comparing, canRun } = app.state;
+    const { pinned, traced, comparing, canRun, form } = app.state;
     button.textContent = pinned ? "Unpin" : "Pin";
-    button.disabled = !traced;
+    button.disabled = !traced || app.kernel.gone;
     strip.hidden = !pinned;
     if (strip.hidden) return;
-    if (pinned === "this run") return fill(strip, h(".strip-text.muted", {}, `Pinned. Change a step or the data, then ${canRun ? "press Preview or Refetch" : "run this cell again"} to see what differs.`));
+    if (pinned === "this run") return fill(strip, h(".strip-text.muted", {}, `Pinned. Change a step or the data, then ${canRun ? `press Preview${form === "code" ? "" : " or Refetch"}` : "run this cell again"} to see what differs.`));
+    if (app.kernel.gone) return;
     const verdict = h(".strip-text", { role: "status" }, "Comparing with the pinned run…");
     const toggle = h("input", { type: "checkbox", checked: comparing, onchange: () => send({ pinned: true, comparing: toggle.checked }) });
     fill(strip, verdict, h("label", {}, toggle, "Mark cells against the pinned run"));

@@ -1,0 +1,223 @@
+"""Whether a view is out of date, what it should run instead, and whether it may write."""
+
+import re
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from types import FunctionType
+from typing import Any
+
+from workbench.engine.trace.tree import Trace
+from workbench.io.secrets import mask
+from workbench.widgets.base import RequestError
+from workbench.widgets.notebook import cells, modules
+from workbench.widgets.notebook.definitions import Part, Survey, parts_of, replaced
+from workbench.widgets.notebook.subject import Subject
+
+_NAMES_LISTED = 4
+
+
+class OutOfDateError(RequestError, RuntimeError):
+    """What would be written does not come from the notebook's present definitions."""
+
+
+@dataclass(frozen=True)
+class Reading:
+    """The subject as it was when last looked at."""
+
+    pipeline: Any
+    digests: tuple[bytes, ...]
+    """One for each value that was given."""
+    obstacle: str | None = None
+    """Why even this is not what the notebook now says, and what to do about it."""
+    can_reload: bool = False
+
+
+class Follower:
+    """`reading` is the latest look, `taken` the one that was last run, and `shown` is on screen."""
+
+    def __init__(self, subject: Subject, pipeline: Any, on_change: Callable[[], None]) -> None:
+        self.subject, self._on_change = subject, on_change
+        self._lock = threading.RLock()
+        self.revision = 0
+        """How often it has been found changed."""
+        self._born = cells.Clock.ticks
+        self._survey = Survey()
+        self._modules: list[modules.Loaded] = []
+        self._homes: set[str] = set()
+        self._imported: int | None = None
+        self._files_run: set[str] = set()
+        self._parts: dict[str, Part] = {}
+        self._bindings: dict[str, int] = {}
+        self.reading = Reading(pipeline, ())
+        self.reading = self.taken = self.shown = self._read()
+        cells.listen(cells.shell())
+        cells.listeners.add(self)
+
+    def close(self) -> None:
+        cells.listeners.discard(self)
+
+    def look(self) -> Reading:
+        with self._lock:
+            before, self.reading = self.reading, self._read()
+            self.revision += before.digests != self.reading.digests
+        self._on_change()
+        return self.reading
+
+    def take(self) -> Any:
+        """The pipeline as it is now defined, for a run."""
+        self.taken = self.look()
+        return self.taken.pipeline
+
+    def showing(self, trace: Trace | None) -> None:
+        """What was last taken is now on screen."""
+        self.shown = self.taken
+        files = {step.file for step in trace.walk() if step.file} if trace else set()
+        if self.subject.script and files != self._files_run:
+            # What a script imports is known only once it has run.
+            self._files_run = files
+            with self._lock:
+                self.reading = self._read()
+
+    def changed(self) -> list[str | None]:
+        """The names of the values that differ from those on screen."""
+        pairs = zip(self.subject.given, self.shown.digests, self.reading.digests, strict=True)
+        return [given.name for given, then, now in pairs if then != now]
+
+    def require_current(self) -> None:
+        """The guard that every write passes."""
+        if obstacle := self.look().obstacle:
+            raise OutOfDateError(f"{obstacle} Nothing is written until then.")
+
+    def reload(self) -> None:
+        try:
+            modules.reload(self._modules, cells.variables())
+        finally:
+            for listener in list(cells.listeners):
+                listener.cell_ran("reload")
+            self.look()
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        """What the user's code does to its own counters and memos is no edit."""
+        ticks, is_idle, before = cells.Clock.ticks, not cells.Clock.is_running, self.look()
+        try:
+            yield
+        finally:
+            if is_idle and ticks == cells.Clock.ticks and not self.subject.script:
+                with self._lock:
+                    self.reading = self._read()
+                    if self.taken.digests == before.digests:
+                        self.taken = self.reading
+                    if self.shown.digests == before.digests:
+                        self.shown = self.reading
+            self._on_change()
+
+    def cell_ran(self, source: str) -> None:
+        if self._born == cells.Clock.ticks and cells.Clock.is_running:
+            self.subject.forget_reused_names()
+            self._parts = {}
+        if self._may_have_changed(source):
+            self.look()
+
+    def _may_have_changed(self, source: str) -> bool:
+        """It may miss an edit by a roundabout way, so a run or a write always looks for itself."""
+        held, words = cells.variables(), set(re.findall(r"\w+", source))
+        if any(id(held.get(name)) != was for name, was in self._bindings.items()):
+            return True
+        if not words.isdisjoint([*self._bindings, "environ", "reload"]):
+            return True
+        named = [held[word] for word in words & held.keys()]
+        if any(type(value) is FunctionType or self._survey.reaches(value) for value in named):
+            return True
+        is_edited = any(loaded.is_edited() for loaded in self._modules)
+        return is_edited != self.reading.can_reload or self.subject.script is not None
+
+    def _read(self) -> Reading:
+        subject = self.subject
+        try:
+            pipeline, obstacle = subject.latest(), None
+        except (TypeError, LookupError, ValueError) as error:
+            pipeline, obstacle = self.reading.pipeline, mask(str(error))
+        # The registry may have a newer pipeline for a record's model.
+        values = [each.value for each in subject.given] if subject.given[1:] else [pipeline]
+        survey = self._survey = Survey(*values, earlier=self._survey)
+        digests = [modules.read(subject.script)] if subject.script else survey.digests
+        held = cells.variables()
+        self._parts = parts_of(survey, self._parts)
+        names = survey.names_read() | subject.roots() | self._parts.keys()
+        self._bindings = {name: id(held.get(name)) for name in names}
+        self._modules = self._modules_behind(subject.given[0].value)
+        edited = [loaded.path.name for loaded in self._modules if loaded.is_edited()]
+        if edited:
+            has = "has changed since it was" if len(edited) == 1 else "have changed since they were"
+            obstacle = f"{_listed(edited)} {has} imported. Press Reload."
+        elif old := self._replaced():
+            obstacle = obstacle or self._what_to_run_again(old)
+        return Reading(pipeline, tuple(digests), obstacle or self._left_behind(), bool(edited))
+
+    def _replaced(self) -> list[tuple[str, Any]]:
+        """What it holds that the notebook has since defined otherwise, with its name."""
+        survey = self._survey
+        code = [(each.__qualname__.partition(".")[0], each) for each in replaced(survey)]
+        parts = self._parts.items()
+        return code + [(name, part.value) for name, part in parts if part.is_replaced(name, survey)]
+
+    def _modules_behind(self, target: Any) -> list[modules.Loaded]:
+        loaded = modules.user_modules()
+        if homes := {name for name, each in loaded.items() if _holds(each, target)}:
+            self._homes, self._imported = homes, id(target)
+        elif self._homes and self._imported != id(target):
+            self._homes = set()
+        ran = {name for name, each in loaded.items() if str(each.path) in self._files_run}
+        return modules.with_imports(self._survey.modules | self._homes | ran)
+
+    def _left_behind(self) -> str | None:
+        """After a module is reloaded by hand, what was imported from it is still the old one."""
+        homes = [each for each in self._modules if each.spec.name in self._homes]
+        if homes and not any(_holds(each, self.subject.given[0].value) for each in homes):
+            name, file = _listed([self.subject.name]), homes[0].path.name
+            return (
+                f"{name} is from before `{file}` was reloaded. Run the cell that imports it again."
+            )
+        return None
+
+    def _what_to_run_again(self, old: list[tuple[str, Any]]) -> str:
+        sizes = {}
+        for name, value in list(cells.variables().items()):
+            if name[0] != "_" and self._survey.reaches(value) and type(value) is not FunctionType:
+                inside = Survey(value, earlier=self._survey)
+                if any(inside.reaches(each) for _, each in old):
+                    sizes[name] = inside.size
+        # What lies inside another must be made first.
+        holders = [*sorted(sizes, key=sizes.__getitem__), self.subject.name]
+        holders = [name for name in dict.fromkeys(holders) if name]
+        steps = []
+        if holders:
+            cell = "cell that defines" if len(holders) == 1 else "cells that define"
+            steps.append(f"the {cell} {_listed(holders)}")
+        if not self.subject.name:
+            steps.append("this view's cell")
+        names = _listed(sorted({name for name, _ in old}))
+        holder = _listed([self.subject.name])
+        return f"{holder} still holds the old {names}. Run {', then '.join(steps)} again."
+
+    def notice(self, *, can_run: bool) -> str | None:
+        """Why what is on screen is out of date, if it is."""
+        if self.reading.obstacle or not (changed := self.changed()):
+            return self.reading.obstacle
+        names = [self.subject.script.name] if self.subject.script else changed
+        has = "have" if len(names) > 1 else "has"
+        remedy = "Preview runs the new one." if can_run else "Run this view's cell again."
+        return f"{_listed(names)} {has} changed since this run. {remedy}"
+
+
+def _holds(loaded: modules.Loaded, target: Any) -> bool:
+    return any(value is target for value in list(vars(loaded.module).values()))
+
+
+def _listed(names: list[Any]) -> str:
+    quoted = [f"`{name}`" if name else "What is shown" for name in names[:_NAMES_LISTED]]
+    quoted += [f"{len(names) - _NAMES_LISTED} more"] if names[_NAMES_LISTED:] else []
+    return " and ".join(filter(None, [", ".join(quoted[:-1]), quoted[-1]]))

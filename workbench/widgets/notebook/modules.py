@@ -1,0 +1,149 @@
+"""Whether a module of the user's still is what its file says, and running it again."""
+
+import ast
+import importlib.util
+import linecache
+import sys
+import time
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from copy import copy
+from dataclasses import dataclass, field
+from functools import cached_property
+from importlib.machinery import SourceFileLoader
+from pathlib import Path
+from types import CodeType, FunctionType, ModuleType
+from typing import Any
+
+from workbench.engine.params.syntax import nested_code
+from workbench.engine.params.usercode import is_user_module
+from workbench.widgets.notebook import cells
+
+_SHARED_BY_CHANCE = (type(None), int, float, str, bytes, tuple, frozenset, ModuleType)
+
+
+@dataclass(eq=False)
+class Loaded:
+    """One import of a module."""
+
+    module: ModuleType
+    spec: Any
+    source: bytes | None = field(default=None, repr=False)
+    """What ran; `None` if the file had been edited by the time that a view first looked."""
+
+    @property
+    def path(self) -> Path:
+        return Path(self.spec.origin)
+
+    def is_edited(self) -> bool:
+        return self.source is None or self.source != read(self.path)
+
+    @cached_property
+    def imports(self) -> frozenset[str]:
+        """Each name that may be that of a module which it imports."""
+        names: set[str] = set()
+        with suppress(SyntaxError, ValueError, ImportError):
+            for node in ast.walk(_compiled(self.source or read(self.path), ast.PyCF_ONLY_AST)):
+                if isinstance(node, ast.Import):
+                    names.update(alias.name for alias in node.names)
+                elif isinstance(node, ast.ImportFrom):
+                    relative = "." * node.level + (node.module or "")
+                    base = importlib.util.resolve_name(relative, self.spec.parent)
+                    names.update([base, *(f"{base}.{alias.name}" for alias in node.names)])
+        return frozenset(names)
+
+
+_loaded: dict[str, Loaded | None] = {}
+"""`None` for a library's module."""
+
+
+def read(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError:
+        return b""
+
+
+def user_modules() -> dict[str, Loaded]:
+    """Those that were imported from a source file, each after those that it imports."""
+    found = {}
+    for name, module in sys.modules.copy().items():
+        if (known := _loaded.get(name, ...)) is None:
+            continue
+        if not isinstance(known, Loaded) or known.spec is not cells.spec_of(module):
+            known = _loaded[name] = _first_seen(name, module)
+        if known:
+            found[name] = known
+    return found
+
+
+def with_imports(names: Iterable[str]) -> list[Loaded]:
+    """The user's modules among these, and those that they import in turn."""
+    everything, due, reached = user_modules(), list(names), set()
+    while due:
+        if (name := due.pop()) in everything and name not in reached:
+            reached.add(name)
+            due += everything[name].imports
+    return [loaded for name, loaded in everything.items() if name in reached]
+
+
+def reload(modules: Iterable[Loaded], variables: dict[str, Any]) -> None:
+    """Run the edited modules again, and those that import them. `variables` get the new values."""
+    due: dict[str, Loaded] = {}
+    for loaded in modules:
+        if loaded.is_edited() or loaded.imports & due.keys():
+            due[loaded.spec.name] = loaded
+    # Each counts as edited until it has run, in case an earlier one raises.
+    for loaded in due.values():
+        loaded.source = None
+    for name, loaded in due.items():
+        held, source = vars(loaded.module), loaded.path.read_bytes()
+        before = dict(held)
+        held["__spec__"] = copy(loaded.spec)
+        linecache.checkcache(str(loaded.path))
+        try:
+            # `importlib.reload` takes the cached bytecode after a quick edit that keeps the size.
+            exec(_compiled(source, filename=str(loaded.path)), held)
+        except BaseException:
+            held.update(before)
+            raise
+        _loaded[name] = Loaded(loaded.module, held["__spec__"], source)
+        renewed = {
+            id(old): held[key]
+            for key, old in before.items()
+            if key in held and key[:2] != "__" and not isinstance(old, _SHARED_BY_CHANCE)
+        }
+        variables.update({key: renewed[id(v)] for key, v in variables.items() if id(v) in renewed})
+
+
+def _first_seen(name: str, module: Any) -> Loaded | None:
+    spec = cells.spec_of(module)
+    if type(getattr(spec, "loader", None)) is not SourceFileLoader or not is_user_module(module):
+        return None
+    path = Path(spec.origin)
+    source = read(path)
+    with suppress(OSError, SyntaxError, ValueError):
+        # A time in the future is a file server's clock, and says nothing about an edit.
+        is_later = cells.imported_by(name, spec) < path.stat().st_mtime <= time.time()
+        # The time is that of a cell's end, so an edit within that cell shows only in the code.
+        written = set(nested_code(_compiled(source)))
+        names = {code.co_qualname for code in written}
+        # A reload leaves behind the functions that the file no longer has.
+        ran = {code for code in _functions(vars(module), spec.origin) if code.co_qualname in names}
+        if not is_later and ran <= written:
+            return Loaded(module, spec, source)
+    return Loaded(module, spec)
+
+
+def _functions(held: dict[str, Any], file: str) -> Iterator[CodeType]:
+    bodies = [held, *(vars(value) for value in held.values() if issubclass(type(value), type))]
+    for member in (member for body in bodies for member in body.values()):
+        function = member.__func__ if type(member) in (classmethod, staticmethod) else member
+        if type(function) is FunctionType and function.__code__.co_filename == file:
+            yield function.__code__
+
+
+def _compiled(source: bytes, flags: int = 0, filename: str = "") -> Any:
+    with warnings.catch_warnings(action="ignore"):
+        return compile(source, filename, "exec", flags, dont_inherit=True)
