@@ -7,6 +7,7 @@ from threading import Timer
 import duckdb
 import pandas as pd
 import pytest
+from fsspec.implementations.memory import MemoryFileSystem
 
 from tests.assets.storage.shelf import D1, D2, D3, MAKERS, Shelf, row
 from workbench.assets.destinations import DuckDBDestination, ParquetDestination
@@ -131,6 +132,22 @@ def test_parquet_on_s3_takes_concurrent_writers_and_is_read_directly(s3_destinat
     assert shelf.rows(f"{D1}..{D3}") == [row(D2, n=1), row(D3, n=2.5)]
     url, options = s3_destination_options.values()
     assert pd.read_parquet(f"{url}/shop/orders", storage_options=options).n.tolist() == [1, 2.5]
+
+
+def test_a_footer_is_read_from_a_place_that_every_store_understands(tmp_path, monkeypatch):
+    starts, read = [], MemoryFileSystem.cat_file
+
+    def noting(self, path, start=None, **options):
+        starts.append(start)
+        return read(self, path, start, **options)
+
+    monkeypatch.setattr(MemoryFileSystem, "cat_file", noting)
+    shelf = Shelf(ParquetDestination(base_path=f"memory://{tmp_path.name}"))
+    shelf.write(D1, [row(D1, n=n) for n in range(20_000)])
+    shelf.write(D2, [row(D2, n=1)])
+
+    assert shelf.counts() == {D1: 20_000, D2: 1}
+    assert min(start for start in starts if start is not None) == 0 < max(filter(None, starts))
 
 
 def test_storage_options_are_masked():

@@ -182,8 +182,9 @@ class _Table:
         try:
             if self.local:
                 return pq.ParquetFile(path).schema_arrow
-            tail = self.fs.cat_file(path, start=-_FOOTER_BYTES)
-            if int.from_bytes(tail[-8:-4], "little") + 8 > len(tail):
+            # Not a negative start, which adlfs passes on to Azure as it is.
+            tail = self.fs.cat_file(path, start=max(self.fs.size(path) - _FOOTER_BYTES, 0))
+            if len(tail) < 8 or int.from_bytes(tail[-8:-4], "little") + 8 > len(tail):
                 tail = self.fs.cat_file(path)
             return pq.ParquetFile(pa.BufferReader(tail)).schema_arrow
         except FileNotFoundError:
