@@ -45,3 +45,30 @@ def test_a_source_that_stops_early_fails():
 def test_a_source_with_nothing_in_range_fails():
     with pytest.raises(DataValidationError, match="price: no values"):
         checked(PRICES).run(pd.Timestamp("2030-01-01"), "2030-01-31")
+
+
+@pytest.mark.parametrize("columns", [None, "price"])
+@pytest.mark.parametrize("as_empty_cell", [False, True])
+@pytest.mark.parametrize(
+    ("step", "kept", "rows", "missing"),
+    [
+        ("1h", [0, 2], 3, "1 hour"),
+        ("1h", [0, 3], 4, "2 hours"),
+        ("15min", [0, 2], 3, "15 minutes"),
+        ("6h", [0, 1], 2, None),
+        ("1h", [0, 1], 2, None),
+    ],
+)
+def test_a_hole_between_two_lone_values_is_found(step, kept, rows, missing, as_empty_cell, columns):
+    index = pd.date_range("2024-01-01 05:00", periods=rows + 1, freq=step, tz="UTC")
+    frame = pd.DataFrame({"price": 1.0}, index[kept])
+    frame = frame.reindex(index[:-1]) if as_empty_cell else frame
+    pipeline = DataPipeline([FrameSource(frame)], validators=[CoverageValidator(columns)])
+
+    pipeline.run(index[0], index[-1])
+
+    (result,) = pipeline.validation_results.values()
+    said = [error.partition(" missing")[0] for error in result.errors]
+    assert said == ([f"price: {missing}"] if missing else [])
+    if as_empty_cell:
+        assert CoverageValidator().validate(frame).is_valid == (not missing)

@@ -248,7 +248,9 @@ def _percent(measured: Measurement) -> str:
 
 def _read_timeline(df: pd.DataFrame, result: ValidationResult) -> Timeline | None:
     clock, scope = read_clock(df, result), current_scope()
-    return Timeline(clock, scope.timezone if scope else None) if clock else None
+    if clock and scope:
+        return Timeline(clock, scope.timezone, (scope.end - scope.start).value)
+    return Timeline(clock, None) if clock else None
 
 
 def _declared_steps(scope: RunScope) -> Iterator[tuple[Hashable, TimeStep]]:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from workbench.timeseries.time.clock import DAY, HOUR, Clock, Ints, Mask, to_wall
-from workbench.timeseries.validators.grid import Grid, TimeStep, ZoneLike, fit_grid
+from workbench.timeseries.validators.grid import Grid, TimeStep, ZoneLike, fit_grid, step_within
 from workbench.timeseries.validators.stretches import true_runs
 
 Bounds = tuple[int | None, int | None]
@@ -60,13 +60,16 @@ class Measurement:
 class Timeline:
     """An index's distinct stamps in order, against which any of its columns can be measured."""
 
-    def __init__(self, clock: Clock, market_zone: str | None) -> None:
+    def __init__(self, clock: Clock, market_zone: str | None, run_length: int = 0) -> None:
+        self._extent = run_length
         self.clock = clock
         self.market_zone = market_zone if clock.zone is not None else None
         self._in_order = bool((np.diff(clock.instants) > 0).all())
         self.stamps = self._distinct(clock.instants)
         grid = self._fit(self.stamps, None)
         self.step = grid.step if grid else None
+        if self.step and not run_length:
+            self._extent = int(self.stamps[-1] - self.stamps[0]) + self.step.length
         self._tick = pd.Timedelta(1, clock.index.unit).value
 
     def label(self, instant: int | None) -> Any:
@@ -114,7 +117,7 @@ class Timeline:
             # Sources deliver the market's days on a UTC index.
             at_midnight = to_wall(stamps[:1], self.market_zone)[0] % DAY < HOUR
             zones.insert(0 if at_midnight else 1, self.market_zone)
-        return fit_grid(stamps, step, zones)
+        return fit_grid(stamps, step or step_within(stamps, self._extent), zones)
 
 
 def _measure_rows(has_value: Mask, grid: Grid, start: int | None, end: int | None) -> Measurement:
