@@ -10,6 +10,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from email.message import Message
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from ssl import SSLError
 from threading import Event, Thread
 from urllib.parse import parse_qsl, urlsplit
 
@@ -46,21 +47,24 @@ class Wire:
 class Server(ThreadingHTTPServer):
     request_queue_size = 64
 
-    def __init__(self, routes):
+    def __init__(self, routes, tls=None):
         super().__init__(("127.0.0.1", 0), _Handler)
+        self.scheme = "https" if tls else "http"
+        if tls:
+            self.socket = tls.wrap_socket(self.socket, server_side=True)
         self.routes = dict(routes)
         self.requests = []
         self.closing = Event()
         """A route that stalls waits on this, so that it ends with the test."""
 
     def url(self, path="/"):
-        return f"http://127.0.0.1:{self.server_port}{path}"
+        return f"{self.scheme}://127.0.0.1:{self.server_port}{path}"
 
 
 @contextmanager
-def serve(routes=()):
+def serve(routes=(), tls=None):
     """Each path has a body, a `Reply`, a `Wire`, or a function from a `Request` to one of them."""
-    with Server(routes) as server:
+    with Server(routes, tls) as server:
         Thread(target=server.serve_forever, args=(0.005,), daemon=True).start()
         try:
             yield server
@@ -87,7 +91,7 @@ class _Handler(BaseHTTPRequestHandler):
         self.server.requests.append(request)
         self.close_connection = True
         reply = self.server.routes.get(parts.path, Reply("no such route", 404))
-        with suppress(ConnectionError):
+        with suppress(ConnectionError, SSLError):
             self._send(reply(request) if callable(reply) else reply)
         request.ended.set()
 
