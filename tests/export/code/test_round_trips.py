@@ -109,6 +109,8 @@ PARAMETERS = {
         "api_key": pick("a-generated-key", None),
         "type": pick("load", ["price", "transfer_capacity"]),
         "prefer_15min": flag,
+        "currency": pick(None, "PLN"),
+        "timeout": pick(30, 0.5),
         "neighbours": pick(None, ["CZ", "SK"]),
         "prefix": text,
         "base_url": url,

@@ -90,13 +90,11 @@ def test_a_source_that_always_warns_is_still_fetched_by_parts():
 
 
 @BOTH_MODES
-@pytest.mark.parametrize("fault", ["starts late", "two currencies", "stray point"])
+@pytest.mark.parametrize("fault", ["starts late", "stray point"])
 def test_entsoe_warns_of_the_whole_range(cache, fault):
     def day(start):
-        currency = "PLN" if fault == "two currencies" and start < BAD_DAY else "EUR"
         points = range(25 if fault == "stray point" and start == BAD_DAY - DAY else 24)
-        label = f"<currency_Unit.name>{currency}</currency_Unit.name>"
-        return series(start, start + DAY, "PT60M", points, label)
+        return series(start, start + DAY, "PT60M", points)
 
     def answer(query, start, end):
         first = max(start, BAD_DAY) if fault == "starts late" else start

@@ -109,12 +109,71 @@ def test_another_auction_neither_replaces_nor_fills_the_day_ahead_price(labels):
     assert prices(reply)["price"].tolist() == [1, 2]
 
 
-def test_prices_in_two_currencies_are_warned_of():
-    label = "<currency_Unit.name>{}</currency_Unit.name>".format
-    parts = (series(*DAY, "PT60M", {n: 1}, label(c)) for n, c in ((1, "PLN"), (2, "EUR")))
+def in_zloty_then_euro(query, start, end):
+    """Whole local days, as the platform sends them, and the day after."""
+    local = (bound.tz_convert("Europe/Warsaw").normalize() for bound in (start, end))
+    parts = []
+    for day in pd.date_range(*local):
+        name, price = ("PLN", 200) if f"{day:%F}" <= "2019-11-19" else ("EUR", 50)
+        bounds = (bound.tz_convert("UTC") for bound in (day, day + pd.DateOffset(days=1)))
+        label = f"<currency_Unit.name>{name}</currency_Unit.name>"
+        parts.append(series(*bounds, "PT60M", [price], label, curve="A03"))
+    return document(*parts)
 
-    with pytest.warns(UserWarning, match="EUR, PLN"):
-        prices(document(*parts))
+
+@pytest.mark.parametrize("cache", [False, True, "held.parquet"])
+def test_one_column_never_holds_two_currencies(server, cache, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    server.routes["/"] = platform(in_zloty_then_euro)
+
+    def run(start, end, **options):
+        source = EntsoeSource("PL", KEY, base_url=server.url(), **options)
+        return DataPipeline([source], timezone="Europe/Warsaw").run(start, end, cache)["price"]
+
+    assert set(run("2019-10-01", "2019-11-19")) == {200}
+    assert set(run("2019-11-20", "2019-12-31")) == {50}
+    dates = "PLN from 2019-10-01 to 2019-11-19 and in EUR from 2019-11-20 to 2019-12-31"
+    for _ in range(2):
+        with pytest.raises(ValueError, match=f"{dates}.*currency='EUR'"):
+            run("2019-10-01", "2019-12-31")
+    assert run("2019-11-19", "2019-11-20", currency="eur").tolist() == [50] * 24
+    assert set(run("2019-11-10", "2019-11-19")) == {200}
+
+
+def test_positions_may_have_a_thousands_comma():
+    end = "2024-01-22T00:00Z"
+    reply = document(series(DAY[0], end, "PT15M", {f"{n:,}": n for n in range(1, 2017)}))
+
+    assert prices(reply, (DAY[0], end), prefer_15min=True)["price"].tolist() == [*range(1, 2017)]
+
+
+def test_intraday_auctions_do_not_use_up_a_replys_series(server):
+    def answer(query, start, end):
+        days = pd.date_range(start, end, inclusive="left")
+        kinds = [""] + [INTRADAY] * 4 * (query.get("contract_MarketAgreement.type") != "A01")
+        parts = (series(d, d + 24 * HOUR, "PT60M", [1], k, "A03") for d in days for k in kinds)
+        return document(*parts)
+
+    server.routes["/"] = platform(answer)
+
+    assert len(EntsoeSource("ES", KEY, base_url=server.url()).fetch("2024-01", "2024-01")) == 744
+
+
+def test_a_control_area_has_transfer_capacities(server):
+    source = EntsoeSource(
+        "DE_TENNET", KEY, "transfer_capacity", neighbours="SE", base_url=server.url()
+    )
+
+    assert source.fetch(*DAY).shape == (24, 2)
+    assert "10YDE-EON------1" in {request.query["in_Domain"] for request in server.requests}
+
+
+def test_a_request_has_the_platforms_five_minutes_unless_told_otherwise(server):
+    server.routes["/"] = lambda request: server.closing.wait(30) and ""
+
+    with observed_by(Waits()), pytest.raises(EntsoeApiError, match=r"nothing for 0\.02 s"):
+        EntsoeSource("PL", KEY, base_url=server.url(), timeout=0.02).fetch(*DAY)
+    assert EntsoeSource("PL", KEY).timeout == 300
 
 
 @pytest.mark.parametrize("days", [13, grids.CHUNK_DAYS, 27])
@@ -298,7 +357,8 @@ def test_the_key_comes_from_the_environment(server, monkeypatch):
         ({"country_code": "DE"}, "not a bidding zone.*DE_LU"),
         ({"type": "transfer_capacity"}, "`neighbours`"),
         ({"neighbours": "CZ"}, "`neighbours`"),
-        ({"type": "transfer_capacity", "neighbours": "SE"}, "not a bidding zone.*SE_4"),
+        ({"currency": "złoty"}, "like 'EUR'"),
+        ({"currency": "EUR", "type": "load"}, "only for prices"),
         ({"base_url": "http://127.0.0.1/?securityToken=abcdefgh"}, "as `api_key`"),
     ],
 )

@@ -197,8 +197,7 @@ def require_bidding_zone(area: str) -> None:
         zones = [zone for zone in EIC_CODES if zone not in _NOT_BIDDING_ZONES]
         near = [zone for zone in zones if _country(zone) == country] or ["DE_LU", "FR"]
         raise ValueError(
-            f"{area} is not a bidding zone, so it has no prices or transfer capacities. "
-            f"Use one such as {', '.join(near)}."
+            f"{area} is not a bidding zone, so it has no prices. Use one such as {', '.join(near)}."
         )
 
 

@@ -158,7 +158,8 @@ def _values(
     count = len(steps)
     points = period.findall(f"{namespace}Point")
     position, quantity, price = (namespace + n for n in ("position", "quantity", "price.amount"))
-    places = np.array([int(point.findtext(position, "")) for point in points], np.int64) - 1
+    numerals = (point.findtext(position, "") for point in points)
+    places = np.array([int(_ungrouped(n) if "," in n else n) for n in numerals], np.int64) - 1
     texts = (point.findtext(quantity) or point.findtext(price) or "nan" for point in points)
     numbers = np.array([float(_ungrouped(text) if "," in text else text) for text in texts])
     if np.isinf(numbers).any():

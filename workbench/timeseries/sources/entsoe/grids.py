@@ -14,7 +14,7 @@ from workbench.timeseries.time.zones import local_midnight
 
 CHUNK_DAYS = 21
 """Under a month, which is all that the platform grants for load and generation at times, and
-under 100 price documents where a zone has four auctions a day."""
+well under the 100 series that a reply of prices may hold."""
 
 _DAY = timedelta(days=1)
 

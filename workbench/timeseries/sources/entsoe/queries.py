@@ -2,14 +2,28 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
 from workbench.timeseries.sources.entsoe.codes import EIC_CODES, PRODUCTION_TYPES
+from workbench.timeseries.sources.entsoe.currencies import currency_of
 
 DataType = Literal["price", "load", "generation", "transfer_capacity", "installed_capacity"]
 Labels = Mapping[str, str]
 
 DAILY_COLUMNS = {"A60": "load_forecast_daily_min", "A61": "load_forecast_daily_max"}
+
+DEADLINES = {
+    "price": "D-1 13:00 Europe/Brussels",  # 12(2)(d): an hour after the gate closes, at noon.
+    "load_actual": "+1h",  # 6(2)(a)
+    "load_forecast": "D-1 10:00 Europe/Brussels",  # 6(2)(b)
+    "load_forecast_daily_*": "D-3 10:00 Europe/Brussels",  # 6(2)(c): on Friday, for the next week.
+    "generation_*": "+1h",  # 16(2)(b)
+    "generation_*_forecast": "D-1 18:00 Europe/Brussels",  # 14(2)(d)
+    "transfer_capacity_*": "D-1 11:00 Europe/Brussels",  # 11 and the annex.
+    "installed_capacity_*": "D-7 00:00 Europe/Brussels",  # 14(2)(a): a week before the year ends.
+}
+"""When each column must be published, with its article of Regulation (EU) No 543/2013."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,7 +35,9 @@ class Query:
     grid: Literal["published", "price", "daily", "yearly"] = "published"
 
 
-def queries(kind: DataType, area: str, neighbours: Sequence[str]) -> Iterator[Query]:
+def queries(
+    kind: DataType, area: str, neighbours: Sequence[str], currency: str | None
+) -> Iterator[Query]:
     code = EIC_CODES[area]
 
     def process(document: str, process: str, domain: str = "in_Domain") -> dict[str, str]:
@@ -30,7 +46,9 @@ def queries(kind: DataType, area: str, neighbours: Sequence[str]) -> Iterator[Qu
     match kind:
         case "price":
             asked = {"documentType": "A44", "in_Domain": code, "out_Domain": code}
-            yield Query("prices", asked, _price, "price")
+            # Intraday auctions would count towards the 100 series that a reply may hold.
+            asked["contract_MarketAgreement.type"] = "A01"
+            yield Query("prices", asked, partial(_price, currency), "price")
         case "load":
             actual, day_ahead, week_ahead = (
                 process("A65", each, "outBiddingZone_Domain") for each in ("A16", "A01", "A31")
@@ -63,7 +81,9 @@ def _always(name: str) -> Callable[[Labels], str]:
     return lambda labels: name
 
 
-def _price(labels: Labels) -> str | None:
+def _price(currency: str | None, labels: Labels) -> str | None:
+    if currency and currency_of(labels) not in (currency, ""):
+        return None
     # Sequence 2 is a separate auction (EXAA), and contract A07 an intraday one.
     sequence = labels.get("classificationSequence_AttributeInstanceComponent.position", "1")
     contract = labels.get("contract_MarketAgreement.type", "A01")

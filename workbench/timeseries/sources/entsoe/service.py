@@ -47,10 +47,14 @@ class MinuteQuota(RateLimit):
 
 
 class Service:
-    def __init__(self, url: str, key: str, zone: str) -> None:
+    def __init__(self, url: str, key: str, zone: str, timeout: float) -> None:
         self._url, self._zone = url, zone
         self._client = Client(
-            {"SECURITY_TOKEN": key}, retry=RETRY, rate_limit=_quota(url), max_bytes=MAX_REPLY_BYTES
+            {"SECURITY_TOKEN": key},
+            timeout,
+            retry=RETRY,
+            rate_limit=_quota(url),
+            max_bytes=MAX_REPLY_BYTES,
         )
 
     def ask(self, subject: str, parameters: Mapping[str, str], span: Span) -> list[Period]:

@@ -1,6 +1,7 @@
 """Prices, load, generation and capacities from the ENTSO-E Transparency Platform."""
 
 import os
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Annotated, Any
 
@@ -15,8 +16,15 @@ from workbench.timeseries.scope import FollowsPipelineZone, Span
 from workbench.timeseries.sources.base import DataSource
 from workbench.timeseries.sources.chunks import check_range, fetch_concurrently
 from workbench.timeseries.sources.entsoe import codes
+from workbench.timeseries.sources.entsoe.currencies import Currencies, currency_of
 from workbench.timeseries.sources.entsoe.grids import Grids
-from workbench.timeseries.sources.entsoe.queries import DAILY_COLUMNS, DataType, Query, queries
+from workbench.timeseries.sources.entsoe.queries import (
+    DAILY_COLUMNS,
+    DEADLINES,
+    DataType,
+    Query,
+    queries,
+)
 from workbench.timeseries.sources.entsoe.service import Service
 from workbench.timeseries.sources.remarks import review
 from workbench.timeseries.sources.tables.local import PREFIX_HELP
@@ -30,6 +38,12 @@ _Answers = dict[Query, dict[str, pd.Series]]
 def _areas(names: Sequence[str]) -> tuple[str, ...]:
     listed = (name for text in names for name in text.split(",") if name.strip())
     return tuple(dict.fromkeys(map(codes.check_area, listed)))
+
+
+def _currency(code: str) -> str:
+    if not re.fullmatch("[A-Za-z]{3}", code.strip()):
+        raise ValueError(f"{code!r} is not a currency's code. Write it like 'EUR' or 'PLN'.")
+    return code.strip().upper()
 
 
 @component
@@ -47,11 +61,17 @@ class EntsoeSource(FollowsPipelineZone, DataSource):
     )
     prefer_15min: bool = Field(default=False, description="Quarter-hourly prices, not hourly.")
     neighbours: Annotated[Names, AfterValidator(_areas)] | None = Field(
-        default=None, description="The bidding zones across the border, for `transfer_capacity`."
+        default=None, description="The areas across the border, for `transfer_capacity`."
     )
     prefix: str = Field(default="", description=PREFIX_HELP)
     base_url: str = Field(
         default="https://web-api.tp.entsoe.eu/api", description="The API's address, or a mirror's."
+    )
+    currency: Annotated[str, AfterValidator(_currency)] | None = Field(
+        default=None, description="Keep only the prices in this currency, such as EUR or PLN."
+    )
+    timeout: float = Field(
+        default=300, gt=0, le=86_400, description="The seconds to wait for each answer."
     )
 
     always_shown = ("type",)
@@ -63,9 +83,10 @@ class EntsoeSource(FollowsPipelineZone, DataSource):
             raise ValueError("`type` is empty. Name at least one, such as 'price' or 'load'.")
         if ("transfer_capacity" in self.type) != bool(self.neighbours):
             raise ValueError("Give `neighbours` and the type 'transfer_capacity' both, or neither.")
-        if {"price", "transfer_capacity"} & set(self.type):
-            for area in (self.country_code, *(self.neighbours or ())):
-                codes.require_bidding_zone(area)
+        if "price" in self.type:
+            codes.require_bidding_zone(self.country_code)
+        elif self.currency:
+            raise ValueError("`currency` is only for prices. Add 'price' to `type`, or drop it.")
         if self.country_code in (self.neighbours or ()):
             raise ValueError(f"{self.country_code} is the area itself. Drop it from `neighbours`.")
         if secrets_in(self.base_url):
@@ -126,7 +147,10 @@ class EntsoeSource(FollowsPipelineZone, DataSource):
             "prefix": self.prefix,
             "base_url": self.base_url,
             "day_timezone": self._day_zone if "load" in self.type else None,
-        }
+        } | ({"currency": self.currency} if self.currency else {})
+
+    def _known_(self) -> Mapping[str, str]:
+        return DEADLINES
 
     @property
     def _day_zone(self) -> str:
@@ -143,15 +167,19 @@ class EntsoeSource(FollowsPipelineZone, DataSource):
 
     def _queries(self) -> list[Query]:
         area, neighbours = self.country_code, self.neighbours or ()
-        return [q for kind in dict.fromkeys(self.type) for q in queries(kind, area, neighbours)]
+        return [
+            q
+            for kind in dict.fromkeys(self.type)
+            for q in queries(kind, area, neighbours, self.currency)
+        ]
 
     def _answers(
         self, asked: list[Query], start: pd.Timestamp, end: pd.Timestamp
     ) -> Iterator[tuple[Span, _Answers]]:
         check_range(start, end, step="EntsoeSource")
         grids = Grids(self.cache_timezone, self._day_zone, 15 if self.prefer_15min else 60, start)
-        service = Service(self.base_url, self._key(), self.cache_timezone)
-        currencies: set[str] = set()
+        service = Service(self.base_url, self._key(), self.cache_timezone, self.timeout)
+        currencies = Currencies()
         details = {
             "area": f"{self.country_code} ({codes.EIC_CODES[self.country_code]})",
             "types": ", ".join(self.type),
@@ -161,29 +189,34 @@ class EntsoeSource(FollowsPipelineZone, DataSource):
 
         def answer(job: tuple[Span, Query]) -> dict[str, pd.Series]:
             chunk, query = job
+            if len(currencies.names) > 1 and query.grid != "price":
+                return {}  # The fetch will be refused, and goes on only to find the dates.
             subject = f"{query.subject} for {self.country_code}"
             periods = [
                 period
                 for window in grids.windows(query, chunk)
                 for period in service.ask(subject, query.parameters, window)
             ]
-            wanted = (period.labels for period in periods if query.column(period.labels))
-            currencies.update({labels.get("currency_Unit.name", "") for labels in wanted} - {""})
-            return grids.columns(query, periods, chunk)
+            columns = grids.columns(query, periods, chunk)
+            named = {currency_of(period.labels) for period in periods}
+            for name in named - {""}:
+                own = [period for period in periods if currency_of(period.labels) == name]
+                found = columns if len(named) == 1 else grids.columns(query, own, chunk)
+                if "price" in found:
+                    currencies.note(name, found["price"])
+            return columns
 
         jobs = [(chunk, query) for chunk in grids.chunks(start, end) for query in asked]
         unfinished: dict[Span, _Answers] = {}
         for (chunk, query), columns in fetch_concurrently(answer, jobs, label="ENTSO-E"):
             unfinished.setdefault(chunk, {})[query] = columns
-            if currencies:
-                details["currency"] = ", ".join(sorted(currencies))
+            if len(names := currencies.names) > 1:
+                continue
+            if names:
+                details["currency"] = names[0]
             if len(unfinished[chunk]) == len(asked):
                 yield chunk, unfinished.pop(chunk)
-        if len(currencies) > 1:
-            context.warn(
-                f"ENTSO-E's prices for {self.country_code} are partly in each of "
-                f"{details['currency']}. Convert them, or choose a range with one currency."
-            )
+        currencies.require_one(self.country_code, self.cache_timezone)
 
     def _table(self, asked: list[Query], chunks: list[_Answers]) -> pd.DataFrame:
         columns = {
