@@ -223,7 +223,6 @@ def test_json_urls_and_whatever_is_asked_for_are_records():
         ("compose.yml", None, "cannot be opened as a pipeline.*'services'"),
         ("empty.yaml", None, "cannot be opened as a pipeline"),
         ("code.yaml", None, "lambda text is Python code"),
-        ("code.yaml", "records", "not records"),
         (hours(), "records", "Save the frame"),
     ],
 )

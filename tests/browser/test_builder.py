@@ -176,7 +176,7 @@ def test_a_new_source_waits_to_be_fetched_and_its_empty_form_is_no_error(noteboo
     view = BuilderView(notebook(building(tmp_path)))
     fetch = view.button("Add it, and fetch its data")
     view.button("Choose a source, such as ENTSO-E").click()
-    view.add("source", "CsvSource")
+    view.form.get_by_role("button", name="CsvSource", exact=True).click()
 
     view.enter("Time zone", "Nowhere")
     # The kernel answers in order, so it has refused that by the time that it gives the code.

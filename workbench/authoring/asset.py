@@ -1,8 +1,12 @@
 """The last stage of a draft, which makes an asset of its pipeline."""
 
+import ast
 import re
-from typing import Any, Literal
+from collections.abc import Callable, Collection, Hashable
+from dataclasses import replace
+from typing import Any, Literal, Self
 
+import pandas as pd
 from pydantic import Field, field_validator
 
 import workbench.assets as il
@@ -13,6 +17,7 @@ from workbench.engine.plan import Plannable
 from workbench.export.code.assets import write_dag_of
 from workbench.export.code.parameters import Parameter
 from workbench.export.code.script import Call, Script
+from workbench.io.text import Choice
 from workbench.timeseries.time.reach import as_length
 
 _Store = Literal["Parquet", "DuckDB", "CSV", "pickle", "memory"]
@@ -21,6 +26,10 @@ _FOLDERS: dict[str, type[il.Destination]] = {
     "Parquet": il.ParquetDestination,
     "CSV": il.CSVDestination,
     "pickle": il.FileDestination,
+}
+_STORES = {f"il.{kind.__name__}": store for store, kind in _FOLDERS.items()} | {
+    "il.DuckDBDestination": "DuckDB",
+    "il.MemoryDestination": "memory",
 }
 
 
@@ -54,9 +63,31 @@ class _Choice:
             raise ValueError("Only Parquet can be stored at a URL. Give a path, or choose Parquet.")
         return location or None
 
+    @classmethod
+    def read(cls, call: Any, text: Callable[[ast.expr], str]) -> Self:
+        """Loosely, from the call that `write_asset` wrote. `text` gives a path's text."""
+        given = _keywords(call)
+        store = given.pop("destinations").elts[0]
+        settings: dict[str, Any] = {"destination": _STORES[ast.unparse(store.func)]}
+        if "partitioning" in given:
+            config = _keywords(given.pop("partitioning"))
+            unit = config["granularity"].attr.lower() if "granularity" in config else "day"
+            settings |= {"partition_by": unit, "partition_label": text(config["column"])}
+        for name, value in given.items():
+            settings[name.replace("time_column", "time_label")] = text(value)
+        choice = cls(**settings)
+        if not store.keywords:
+            return choice
+        place = store.keywords[0].value
+        location = text(place.keywords[0].value if choice.destination == "DuckDB" else place)
+        return choice if location == choice.place else replace(choice, location=location)
+
     def settings(self) -> dict[str, Any]:
         """What `from_pipeline` takes, but for the destination."""
         return {"key": self.key}
+
+    def check_columns(self, columns: Collection[Hashable]) -> None:
+        """Raises `DraftError` if a table with these cannot be stored."""
 
     @property
     def place(self) -> str:
@@ -118,6 +149,21 @@ class TimeSeriesAsset(_Choice):
         if self.time_label == self.partition_label:
             raise ValueError("`partition_label` is the time column's name too. Choose another.")
 
+    def check_columns(self, columns: Collection[Hashable]) -> None:
+        for label in ("partition_label", "time_label"):
+            if (name := getattr(self, label)) in columns:
+                other = f"{label.removesuffix('_label')}_{name}".replace("time_time", "timestamp")
+                problem = f"The result has a column {name!r} of its own. Choose another name."
+                raise DraftError("", {label: problem}, [Choice(f"Call it {other}", {label: other})])
+
+    def window(self, start: pd.Timestamp, end: pd.Timestamp, zone: str | None) -> str:
+        """The partitions that cover a range, whose end is excluded."""
+        unit = il.TimeGranularity(self.partition_by)
+        clock = "UTC" if self.partition_by == "hour" else zone or "UTC"
+        ends = (start, end - pd.Timedelta(microseconds=1))
+        keys = (unit.format(moment.tz_convert(clock).tz_localize(None)) for moment in ends)
+        return "..".join(dict.fromkeys(keys))
+
     def settings(self) -> dict[str, Any]:
         settings = super().settings()
         if (self.partition_by, self.partition_label) != ("day", "date"):
@@ -132,6 +178,10 @@ class TimeSeriesAsset(_Choice):
         if self.time_label != "time":
             settings["time_column"] = self.time_label
         return settings
+
+
+def _keywords(call: ast.Call) -> dict[Any, Any]:
+    return {keyword.arg: keyword.value for keyword in call.keywords}
 
 
 def named_after(pipeline: str) -> dict[str, str]:

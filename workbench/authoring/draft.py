@@ -11,6 +11,7 @@ from workbench.engine.outcomes.findings import Finding
 from workbench.engine.plan import Plannable
 from workbench.engine.trace.tree import Trace
 from workbench.errors import WorkbenchError
+from workbench.io.text import Choice
 
 if TYPE_CHECKING:
     from workbench.export.code.script import Script
@@ -25,9 +26,27 @@ def new_id() -> str:
 class DraftError(WorkbenchError, ValueError):
     """Something that the user can correct. `problems` maps a parameter to what is wrong with it."""
 
-    def __init__(self, message: str, problems: Mapping[str, str] | None = None) -> None:
+    def __init__(
+        self,
+        message: str,
+        problems: Mapping[str, str] | None = None,
+        choices: Sequence[Choice] = (),
+    ) -> None:
         super().__init__(message)
         self.problems = dict(problems or {})
+        self.choices = choices
+        """Each with the values of the item's parameters that would settle it."""
+
+
+class UnopenedFileError(DraftError):
+    """A file is there, but gives no draft."""
+
+    def __init__(self, message: str, *, untrusted: Path | None = None, unset: str = "") -> None:
+        super().__init__(message)
+        self.untrusted = untrusted
+        """The file, if trusting it is the remedy."""
+        self.unset = unset
+        """The environment variable, if it lacks one."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,10 +113,24 @@ class Draft(ABC):
     def columns(self, stage: str, position: int, trace: Trace) -> Sequence[str]:
         """What a column picker offers to an item at this place."""
 
-    def dag(self) -> Plannable | None:
-        """The pipeline as an asset, if it is to be one."""
+    def dag(self, trace: Trace | None = None) -> Plannable | None:
+        """The pipeline as an asset, if it is to be one. `trace` shows what it would store."""
         chosen = self.enabled("asset")
+        if chosen and trace and trace.ok and trace.result_step:
+            chosen[0].check_columns(trace.result_step.columns)
         return chosen[0].dag(self.pipeline()) if chosen else None
+
+    def run_settings(self) -> Mapping[str, Any]:
+        """The run arguments that an item decides, which the preview must then have too."""
+        return {}
+
+    def obstacles(self, trace: Trace | None) -> Sequence[str]:
+        """Why a real run would fail, although no step of the preview did."""
+        return ()
+
+    def first_lines(self, item: Item) -> Sequence[str]:
+        """Of the file that the item reads, if it reads one."""
+        return ()
 
     def title(self, item: Item) -> str:
         return self.kind_title(type(item.value))

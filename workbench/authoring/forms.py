@@ -3,6 +3,7 @@
 import inspect
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -14,6 +15,7 @@ from workbench.authoring.draft import DraftError
 from workbench.engine.params.component import changed_parameters
 from workbench.engine.params.secrecy import Place
 from workbench.io.secrets import mask
+from workbench.io.text import Choice, TableError
 
 _NAMES_COLUMNS = re.compile(r"(.*_)?columns?|allow|drop|agg|fill|ranges|periods")
 _NAMES_A_ZONE = re.compile(r"(.*_)?(timezone|tz)")
@@ -91,6 +93,32 @@ class Form:
                 problems.setdefault(name, "This is needed.")
         if problems:
             raise DraftError("", problems)
+        return self._made(values)
+
+    def build_valid(self, typed: Mapping[str, Any]) -> tuple[Any, DraftError | None]:
+        """The component with as many of the controls as it accepts, and why it refuses the rest."""
+        try:
+            return self.build(typed), None
+        except DraftError as error:
+            refusal = error
+        # Some values are valid only together, and a refusal may not say which value it is about.
+        unblamed = {name: shown for name, shown in typed.items() if name not in refusal.problems}
+        valid: dict[str, Any] = {}
+        built = None
+        for more in (unblamed, *({name: shown} for name, shown in typed.items())):
+            if more.keys() - valid.keys():
+                with suppress(DraftError):
+                    built = self.build(valid | more)
+                    valid |= more
+        return built, refusal
+
+    def choose(self, choice: Choice) -> Any:
+        """The component with a choice's options, where `None` stands for the default."""
+        unset = {name for name, value in choice.options.items() if value is None}
+        values = {**self.values, **choice.options}
+        return self._made({name: value for name, value in values.items() if name not in unset})
+
+    def _made(self, values: Mapping[str, Any]) -> Any:
         try:
             return self.kind(**values)
         except Exception as error:  # A user's `__post_init__` may raise anything.
@@ -124,7 +152,13 @@ def placed(error: Exception, kind: type) -> DraftError:
         named += [name for name in fields if name.endswith("path")]
     if named:
         problems[named[0]], general = general, ""
-    return DraftError(mask(general), {name: mask(why) for name, why in problems.items()})
+    # A record source's class variables are its form's parameters in capitals.
+    choices = [
+        Choice(choice.label, {name.lower(): value for name, value in choice.options.items()})
+        for choice in (error.choices if isinstance(error, TableError | DraftError) else ())
+    ]
+    usable = [choice for choice in choices if choice.options.keys() <= fields.keys()]
+    return DraftError(mask(general), {name: mask(why) for name, why in problems.items()}, usable)
 
 
 def _fields(kind: type) -> dict[str, FieldInfo]:

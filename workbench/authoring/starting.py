@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Mapping
 from dataclasses import replace
 from datetime import date, timedelta
 from pathlib import Path
@@ -9,7 +10,8 @@ from typing import Any, Literal
 
 import pandas as pd
 
-from workbench.authoring.draft import DraftError, Start
+from workbench.authoring.draft import DraftError, Start, UnopenedFileError
+from workbench.authoring.resuming import SAVED_ENDINGS, reopened
 from workbench.authoring.timeseries import TimeSeriesDraft
 from workbench.authoring.timeseries.downloading import download
 from workbench.authoring.timeseries.table_survey import TableSource, informed, look_at
@@ -33,7 +35,13 @@ _MOST_REPEATS = 0.2
 """With a larger share of repeated stamps, time is a field of the rows and not their axis."""
 
 
-def start_from(location: str | Path | pd.DataFrame, form: Form | None = None) -> Start:
+def start_from(
+    location: str | Path | pd.DataFrame,
+    form: Form | None = None,
+    *,
+    trust: bool = False,
+    variables: Mapping[str, str] | None = None,
+) -> Start:
     """Without a `form`, a table with a time axis is a time series, and anything else records."""
     if isinstance(location, pd.DataFrame):
         if form == "records":
@@ -44,8 +52,11 @@ def start_from(location: str | Path | pd.DataFrame, form: Form | None = None) ->
         url = location.strip()
         return _start_download(url) if form == "timeseries" else _start_records(url)
     path = _existing(location)
-    if path.suffix.lower() in {".yaml", ".yml"} and not path.is_dir():
-        return _resume(path, form)
+    if path.suffix.lower() in SAVED_ENDINGS and not path.is_dir():
+        draft = reopened(path.expanduser(), trust, variables or {})
+        if isinstance(draft, TimeSeriesDraft):
+            return Start(draft, _recent_days(), dates_guessed=True)
+        return Start(draft)
     return _start_records(str(path)) if form == "records" else _start_file(path, form)
 
 
@@ -62,16 +73,6 @@ def _existing(location: str | Path) -> Path:
     if "://" in typed:
         raise DraftError("Only URLs that start with http:// or https:// can be read.")
     raise DraftError(f"There is no file at {mask(typed)!r}. Paths start from {Path.cwd()}.")
-
-
-def _resume(path: Path, form: Form | None) -> Start:
-    if form == "records":
-        raise DraftError(f"{path.name} is YAML, which holds a time-series pipeline, not records.")
-    try:
-        pipeline = DataPipeline.load(path)
-    except (OSError, TypeError, ValueError) as error:
-        raise DraftError(f"This YAML cannot be opened as a pipeline. {error}") from None
-    return Start(TimeSeriesDraft.of(pipeline), _recent_days(), dates_guessed=True)
 
 
 def _start_download(url: str) -> Start:
@@ -91,7 +92,7 @@ def _start_file(path: Path, form: Form | None) -> Start:
     elif form is None:
         return _start_records(str(path))
     else:
-        raise DraftError(
+        raise UnopenedFileError(
             f"{path.name} is not a CSV or Parquet file, which a time series is read from. "
             "Save it as one, or start a record pipeline if it is JSON."
         )

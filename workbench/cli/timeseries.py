@@ -94,7 +94,8 @@ def _check_writable(name: str, option: str, inputs: list[Path]) -> None:
 
 def _inputs(pipeline: "DataPipeline") -> Iterator[Path]:
     from workbench.engine.params.parameters import parameters
-    from workbench.timeseries.yaml.layout import STAGES, is_path_name
+    from workbench.io.paths import is_path_name
+    from workbench.timeseries.yaml.layout import STAGES
 
     for stage in STAGES:
         for component in getattr(pipeline, stage):

@@ -1,7 +1,8 @@
 """The workbench with an editable rail: its commands, and what the browser is told of the draft."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import nullcontext
+from html import escape
 from typing import TYPE_CHECKING, Any
 
 import traitlets
@@ -9,8 +10,9 @@ import traitlets
 from workbench.authoring.draft import Draft, DraftError
 from workbench.authoring.history import History, Version
 from workbench.authoring.resuming import draft_of
-from workbench.engine.plan import Plan, Plannable
+from workbench.engine.plan import Plan, Plannable, plan_of
 from workbench.engine.trace.tree import Trace
+from workbench.io.secrets import mask
 from workbench.widgets import outline
 from workbench.widgets.activity import Activity
 from workbench.widgets.base import RequestError
@@ -35,6 +37,8 @@ class Builder(Following):
         self.welcome = Welcome(self)
         self._edits = Edits(self)
         self._on = False
+        self._run_settings: Mapping[str, Any] = {}
+        self._decided: set[str] = set()
         super().__init__(draft, opening)
 
     @property
@@ -62,6 +66,9 @@ class Builder(Following):
 
     def preview(self, *, refetch: bool = False, **arguments: Any) -> None:
         with self._lock:
+            for name, value in self._run_settings.items():
+                if arguments.get(name, value) != value:
+                    raise ValueError(f"`{name}` is the asset's. Change it in the asset's form.")
             if self.history.current.draft and (self._on or not self.history.untouched):
                 self._preview_draft(refetch, arguments)
             else:
@@ -69,12 +76,33 @@ class Builder(Following):
 
     def begin(self, start: "Start | None") -> None:
         """Start afresh from a file's draft; with `None`, from the choice of a file."""
+        self.welcome.unopened, self.panel = None, "data"
         self._go(Version(self.welcome.completed(start.draft) if start else None, start))
 
-    def change(self, draft: Draft, item: str = "") -> None:
-        """Make this the current draft, select one of its items, and preview it."""
+    def change(self, draft: Draft, item: str = "", dates: dict[str, str] | None = None) -> None:
+        """Make this the current draft, select one of its items, and preview it over `dates`."""
         with self._lock:
+            if dates:
+                try:
+                    plan_of(
+                        draft.pipeline(), **{name: text or None for name, text in dates.items()}
+                    )
+                except (TypeError, ValueError) as error:
+                    raise RequestError(str(error)) from None
             self._go(self.history.current.edited(draft, item))
+            if dates:
+                self._preview_typed(dates, refetch=False)
+
+    def publish(self) -> None:
+        """Tell the browser of a change to the first screen."""
+        with self._lock:
+            self._publish()
+
+    def summary(self) -> str:
+        return self.welcome.unopened["message"] if self.welcome.unopened else super().summary()
+
+    def static_html(self) -> str:
+        return escape(self.summary()) if self.welcome.unopened else super().static_html()
 
     def in_background(self, work: Callable[..., object]) -> None:
         self._start(Activity(self.plan), work)
@@ -108,7 +136,15 @@ class Builder(Following):
         with self._lock:
             self._require_no_write()
             if self.history.can_move(by):
+                self.welcome.unopened = None
                 self._follow(self.history.move(by))
+
+    def _dated_plan(self, pipeline: Plannable, arguments: dict[str, Any]) -> Plan:
+        """With what the draft decides of the run, in place of what an earlier one did."""
+        self._run_settings = settings = self.draft.run_settings()
+        self._decided |= settings.keys()
+        freed = {name: self.options.get(name) for name in self._decided & arguments.keys()}
+        return super()._dated_plan(pipeline, arguments | freed | dict(settings))
 
     def _more_panels(self, run: ShownRun) -> list[Panel]:
         if self._on:
@@ -130,7 +166,11 @@ class Builder(Following):
                 "canUndo": self.history.can_move(-1),
                 "canRedo": self.history.can_move(1),
                 "form": self.welcome.form,
+                "unopened": self.welcome.unopened,
                 "trouble": self.trouble and outline.trouble(self.trouble.item, self.trouble.error),
+                "choices": [mask(each.label) for each in self.trouble.error.choices]
+                if self.trouble
+                else [],
                 "lastGood": bool(self.trouble and self.trace and not self.is_previewed()),
                 "notes": list(draft.notes) if draft else [],
                 "groups": draft and outline.groups(draft, steps, plan, self.trace),

@@ -7,6 +7,8 @@ from workbench.authoring.draft import DraftError, Item, Remedy, Stage, new_id
 from workbench.authoring.forms import Form, has_form, summary
 from workbench.engine.outcomes.findings import Finding
 from workbench.engine.params.component import describe
+from workbench.engine.params.equality import same_value
+from workbench.engine.params.parameters import parameters
 from workbench.io.secrets import mask
 from workbench.widgets.outline import revision
 
@@ -62,8 +64,15 @@ class Edits:
         return _refusal(DraftError(""))
 
     def ask_add(
-        self, stage: str, kind: str, position: int, typed: dict[str, Any], id: str = ""
+        self,
+        stage: str,
+        kind: str,
+        position: int,
+        typed: dict[str, Any],
+        id: str = "",
+        arguments: dict[str, str] | None = None,
     ) -> dict[str, Any]:
+        """`arguments` are the header's, if they have been typed since the last preview."""
         # The form may be sent again before it has heard that its item was added.
         if id in self.view.draft.by_id():
             return self.ask_apply(id, typed)
@@ -71,21 +80,32 @@ class Edits:
             item = Item(self._new_form(stage, kind).build(typed), id=id or new_id())
         except DraftError as error:
             return _refusal(error)
-        self.view.change(self.view.draft.inserted(stage, position, item), item.id)
+        self.view.change(self.view.draft.inserted(stage, position, item), item.id, arguments)
         return _accepted(item.id, item.value)
 
     def ask_apply(self, item: str, typed: dict[str, Any]) -> dict[str, Any]:
         draft = self.view.draft
         old = draft.find(item)[2].value
-        try:
-            value = Form.of(old).build(typed)
-        except DraftError as error:
-            return _refusal(error)
-        if value == old:
+        value, refusal = Form.of(old).build_valid(typed)
+        # Not `==`, to which two spellings of one path are the same.
+        if value is None or same_value(parameters(value), parameters(old)):
             value = old
         else:
             self.view.change(draft.changed(item, value=value), item)
-        return _accepted(item, value)
+        return _accepted(item, value) | (_refusal(refusal) if refusal else {})
+
+    def ask_first_lines(self, item: str) -> Sequence[str]:
+        return self.view.draft.first_lines(self.view.draft.find(item)[2])
+
+    def ask_choose(self, label: str) -> None:
+        """One of the choices that the present trouble offers."""
+        draft, trouble = self.view.draft, self.view.trouble
+        offered = trouble.error.choices if trouble else ()
+        choice = next((each for each in offered if mask(each.label) == label), None)
+        if not (choice and trouble and trouble.item):
+            raise DraftError("The pipeline has changed since that was offered.")
+        value = Form.of(draft.find(trouble.item)[2].value).choose(choice)
+        self.view.change(draft.changed(trouble.item, value=value), trouble.item)
 
     def ask_switch(self, item: str, enabled: bool) -> None:
         self.view.change(self.view.draft.changed(item, enabled=enabled), item)

@@ -167,7 +167,7 @@ class Following(Workbench):
                     return self._present(plan, None, self._step_to_show())
             self._trace(plan, run, on_event)
             suspect = next((item.id for item in draft.items.get("asset", ())), suspect)
-            draft.dag()
+            draft.dag(self.attempt)
         except Exception as error:  # Whatever a user's component raises belongs beside its form.
             with self._lock:
                 if not self._superseded(cancel):

@@ -145,12 +145,14 @@ def build(
     pipeline: Plannable | Trace | pd.DataFrame | str | PathLike[str] | None = None,
     *,
     form: FormName | None = None,
+    trust: bool = False,
     **arguments: Any,
 ) -> Builder:
     """The widget with its forms open. Its `pipeline` is what it has built.
 
-    Start from nothing, a data file, a URL, a frame, a YAML file, or a pipeline, which is never
-    changed. `form` overrules what a file looks like. `arguments` are those of `show`.
+    Start from nothing, a data file, a URL, a frame, a saved `.py` or YAML file, or a pipeline,
+    which is never changed. `form` overrules what a file looks like. A saved file's own code runs
+    only with `trust`. `arguments` are those of `show`.
     """
     if form not in (None, *get_args(FormName)):
         raise ValueError(f"`form` is one of {', '.join(get_args(FormName))}; not {form!r}.")
@@ -163,7 +165,7 @@ def build(
     view.welcome.form, view.welcome.arguments = form, arguments
     view.edit()
     if is_data:
-        view.begin(view.welcome.start(pipeline))
+        view.welcome.open(pipeline, trust=trust)
     elif pipeline is not None and form == "assets":
         view.change(view.welcome.completed(view.draft))
     view.wait()

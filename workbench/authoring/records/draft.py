@@ -8,6 +8,7 @@ from typing import Any, Self
 
 from workbench.authoring.asset import RecordAsset, asset_stage, named_after, write_asset
 from workbench.authoring.draft import Draft, DraftError, Item, Remedy, Stage
+from workbench.authoring.file_head import first_lines
 from workbench.authoring.records import remedies
 from workbench.authoring.records.cases import first_cases
 from workbench.authoring.records.environment import variables, without_secrets
@@ -25,6 +26,7 @@ from workbench.engine.wording import count
 from workbench.export.code.script import Call, Raw, Script
 from workbench.io.secrets import mask_url
 from workbench.io.staging import staged
+from workbench.io.streams import local_path
 from workbench.records import resolve
 from workbench.records.define.url_template import UrlTemplate
 from workbench.records.fixtures.folders import case_labels, module_folder
@@ -110,8 +112,6 @@ class RecordDraft(Draft):
             said.append(
                 f"Kept {count(others, 'other fixture')}, which `workbench test` checks too."
             )
-        if needed := variables(without_secrets(self.source, self.secrets)[0]):
-            said.append(f"It reads {', '.join(needed)} from the environment.")
         return " ".join(said)
 
     def steps(self) -> Mapping[str, str]:
@@ -151,6 +151,19 @@ class RecordDraft(Draft):
                 said.append(("error", f"{rejected[own.name]:,} rejected"))
             remarks[item.id] = said
         return remarks
+
+    def obstacles(self, trace: Trace | None) -> Sequence[str]:
+        if not (rejected := len(remedies.row_errors(trace)) if trace else 0):
+            return []
+        other = "" if self.enabled("asset") else ', or run it with `on_error="quarantine"`'
+        return [
+            f"The preview rejects {count(rejected, 'row')}, and a run stops at the first. "
+            f"Mend the fields{other}."
+        ]
+
+    def first_lines(self, item: Item) -> Sequence[str]:
+        file = local_path(self.source.location) if item.value is self.source else None
+        return first_lines(file, self.source.encoding) if file else ()
 
     def shown_with(self, item: Item) -> str | None:
         return "transform" if isinstance(item.value, RecordField) else "records"

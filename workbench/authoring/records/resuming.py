@@ -8,7 +8,6 @@ import ast
 import io
 import tokenize
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import partial
 from itertools import zip_longest
 from pathlib import Path
@@ -32,13 +31,6 @@ from workbench.records import resolve
 
 _Assigned = dict[str, ast.expr]
 _TYPES = {name: kind for kind, (_, name) in ANNOTATIONS.items() if kind != "json"}
-_STORES: dict[str, Any] = {
-    "ParquetDestination": "Parquet",
-    "DuckDBDestination": "DuckDB",
-    "CSVDestination": "CSV",
-    "FileDestination": "pickle",
-    "MemoryDestination": "memory",
-}
 _LOOK_UPS = {"raw.get": 0, "parse.nested": 1}
 """Each with the argument at which its path starts."""
 _UNREADABLE = (AttributeError, LookupError, TypeError, ValueError, SyntaxError)
@@ -48,13 +40,16 @@ def resume_records(pipeline: Any) -> RecordDraft:
     """Raises `DraftError` if the forms cannot hold all of its code. Nothing is run or fetched."""
     pipeline = resolve(pipeline)
     name, file = pipeline.SCHEMA.__name__, pipeline.defining_file
-
-    def refusal(reason: str) -> DraftError:
-        where = file.name if file else "its cell"
-        return DraftError(f"{name} cannot be edited in forms: {reason}. Edit it in {where}.")
-
     if not (text := defining_text(pipeline.transform)):
-        raise refusal("its source code cannot be found")
+        raise _refusal(name, file, "its source code cannot be found")
+    draft = read_records(text, name, file)
+    if not vars(pipeline).get("_DECORATED") or draft.settings.name != pipeline.DOMAIN_ID:
+        raise _refusal(name, file, "it is not the pipeline that its code now defines")
+    return draft
+
+
+def read_records(text: str, name: str, file: Path | None) -> RecordDraft:
+    """The draft of the class `name` in a module's or a cell's text."""
     try:
         tree = ast.parse(text)
         draft = _read(tree, name, file)
@@ -64,12 +59,15 @@ def resume_records(pipeline: Any) -> RecordDraft:
         if draft.enabled("asset"):
             _rename_asset(written, _asset_variable(_assigned(tree.body)))
     except _UNREADABLE:
-        raise refusal("it has hand-written code, which they would drop") from None
-    if not vars(pipeline).get("_DECORATED") or draft.settings.name != pipeline.DOMAIN_ID:
-        raise refusal("it is not the pipeline that its code now defines")
+        raise _refusal(name, file, "it has hand-written code, which they would drop") from None
     if line := next(_own_lines(text, tree, written, in_cell=file is None), None):
-        raise refusal(f"they would drop what was written by hand on line {line}")
+        raise _refusal(name, file, f"they would drop what was written by hand on line {line}")
     return draft
+
+
+def _refusal(name: str, file: Path | None, reason: str) -> DraftError:
+    where = file.name if file else "its cell"
+    return DraftError(f"{name} cannot be edited in forms: {reason}. Edit it in {where}.")
 
 
 def _rename_asset(tree: ast.Module, name: str) -> None:
@@ -137,21 +135,10 @@ def _read(tree: ast.Module, name: str, file: Path | None) -> RecordDraft:
     source = _source(classes[SOURCE_CLASS], constants, file)
     draft = RecordDraft.of(RecordSettings(domain, version=version, **options), source, fields)
     if "dag" in constants:
-        return draft.inserted("asset", 0, Item(_asset(constants, file)))
+        text = partial(_text, constants=constants, file=file)
+        asset = RecordAsset.read(constants[_asset_variable(constants)], text)
+        return draft.inserted("asset", 0, Item(asset))
     return draft
-
-
-def _asset(constants: Any, file: Path | None) -> RecordAsset:
-    wrapping = constants[_asset_variable(constants)]
-    given = {keyword.arg: keyword.value for keyword in wrapping.keywords}
-    destination = given["destinations"].elts[0]
-    asset = RecordAsset(ast.literal_eval(given["key"]), _STORES[destination.func.attr])
-    if not destination.keywords:
-        return asset
-    place = destination.keywords[0].value
-    place = place.keywords[0].value if asset.destination == "DuckDB" else place
-    location = _text(place, constants, file)
-    return asset if location == asset.place else replace(asset, location=location)
 
 
 def _asset_variable(constants: Any) -> str:

@@ -135,6 +135,7 @@ def _write_look_ups(script: Script, source: RecordSource) -> dict[str, str]:
     constants: dict[str, str] = {}
     code = []
     for name in variables(source):
+        script.variables[name] = None
         stem = name.upper().strip("_")[:40]
         constant = stem if stem[:1].isalpha() else f"VALUE_{stem}"
         constants[name] = unused(constant, {*_TAKEN, *constants.values()}, "_")

@@ -1,10 +1,10 @@
 """A `DataPipeline` as a draft."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any, Literal, Self
 
 from pydantic import Field
@@ -12,18 +12,22 @@ from pydantic import Field
 import workbench.timeseries as ts
 from workbench.authoring.asset import TimeSeriesAsset, asset_stage, named_after, write_asset
 from workbench.authoring.draft import Draft, DraftError, Item, Remedy, Stage
+from workbench.authoring.file_head import first_lines
 from workbench.authoring.forms import Form
 from workbench.authoring.timeseries.table_survey import following_zone, surveyed
 from workbench.engine.outcomes.findings import Finding
 from workbench.engine.params.component import REGISTRY, declared
+from workbench.engine.plan import plan_of
 from workbench.engine.trace.tree import Trace
-from workbench.export.code.script import Call, Script
+from workbench.export.code.script import Call, Raw, Script
 from workbench.export.code.timeseries import write_pipeline
+from workbench.io.paths import each_path, in_full, is_path_name, seen_from
 from workbench.io.staging import staged
 from workbench.timeseries.pipeline import STAGE_NAMES
 from workbench.timeseries.plan.steps import JOIN, Stages, step_names
 from workbench.timeseries.time.zones import Zone
-from workbench.timeseries.yaml.layout import WRITTEN, is_path_name, is_relative
+from workbench.timeseries.yaml.layout import WRITTEN
+from workbench.timeseries.yaml.variables import is_from_variable
 
 
 @declared
@@ -94,13 +98,21 @@ class TimeSeriesDraft(Draft):
         return ts.DataPipeline(**stages, **vars(self.enabled("pipeline")[0]))
 
     def write(self, script: Script, arguments: Mapping[str, Any], *, cell: bool) -> None:
-        write_pipeline(script, self.pipeline())
+        write_pipeline(script, pipeline := self.pipeline())
         given = {name: value for name, value in arguments.items() if value is not None}
         if assets := self.enabled("asset"):
             write_asset(script, assets[0])
-        if cell and assets:
+        dated = {"start", "end"} <= given.keys()
+        if cell and assets and dated:
+            span = pipeline.resolve_range(given["start"], given["end"])
+            window = assets[0].window(*span, plan_of(pipeline).timezone)
+            show = Call(
+                f"{script.imported('workbench', alias='wb')}.show", Raw("dag"), window=window
+            )
+            script.add(script.render("", show))
+        elif cell and assets:
             script.add("dag")
-        elif cell and {"start", "end"} <= given.keys():
+        elif cell and dated:
             run = Call("pipeline.run", given.pop("start"), given.pop("end"), **given)
             script.add(script.render("frame = ", run) + "\nframe")
 
@@ -112,18 +124,19 @@ class TimeSeriesDraft(Draft):
     def save(self, path: Path, trace: Trace | None) -> str:
         from workbench.authoring.timeseries import first_test
 
+        portable = self.with_paths(partial(_portable, folder=path.parent))
         if path.suffix.lower() != ".py":
             if self.enabled("asset"):
                 raise DraftError("YAML cannot hold the asset. Save as .py, or switch it off.")
-            self.pipeline().save(path)
+            portable.pipeline().save(path)
             return f"Saved {path}."
         script = Script(path.parent)
-        self.write(script, {}, cell=False)
+        portable.write(script, {}, cell=False)
         if script.problems:
             raise DraftError(" ".join(["Nothing was saved.", *script.problems]))
         with staged(path.resolve()) as draft:
             draft.write_text(script.text, "utf-8")
-        return f"Saved {path}. {first_test.save(path, self._with_full_paths().pipeline(), trace)}"
+        return f"Saved {path}. {first_test.save(path, self.with_paths(in_full).pipeline(), trace)}"
 
     def steps(self) -> Mapping[str, str]:
         items = [item for name in STAGE_NAMES for item in self.items.get(name, ()) if item.enabled]
@@ -144,6 +157,27 @@ class TimeSeriesDraft(Draft):
             if name and name in trace and trace[name].shape:
                 return [str(column) for column in trace[name].columns]
         return []
+
+    def run_settings(self) -> Mapping[str, Any]:
+        try:
+            return {"history": self.enabled("asset")[0].history} if self.dag() else {}
+        except DraftError:  # The asset's form says why, and the steps can still be previewed.
+            return {}
+
+    def obstacles(self, trace: Trace | None) -> Sequence[str]:
+        if not self.enabled("sources"):
+            return ["This code cannot run, since it has no source. Add one, or switch one on."]
+        failed = [
+            step for step in trace or () if step.verdict is not None and not step.verdict.is_valid
+        ]
+        if failed and self.enabled("pipeline")[0].on_invalid == "raise":
+            return [f"A run stops at {failed[0].name}, which fails on the previewed data."]
+        return []
+
+    def first_lines(self, item: Item) -> Sequence[str]:
+        if not isinstance(item.value, ts.CsvSource):
+            return ()
+        return first_lines(item.value.file_path, item.value.encoding)
 
     def kind_title(self, kind: type) -> str:
         name = kind.__name__.replace("TimeSeriesAsset", "Asset")
@@ -173,16 +207,28 @@ class TimeSeriesDraft(Draft):
             object.__setattr__(changes["value"], WRITTEN, written)
         return super().changed(item_id, **changes)
 
-    def _with_full_paths(self) -> Self:
-        """As a saved module has its sources, since it finds their files from its own."""
+    def with_paths(self, change: Callable[[str], str]) -> Self:
+        """With each path of each component changed, but for those that a variable gave."""
+
+        def changed(path: str | PurePath) -> Any:
+            return type(path)(change(str(path)))
+
         draft = self
-        for item in self.items.get("sources", ()):
-            given = Form.of(item.value).values.items()
+        for item in self.by_id().values():
             paths = {
-                name: type(value)(Path(value).absolute())
-                for name, value in given
-                if is_path_name(name) and isinstance(value, str | Path) and is_relative(str(value))
+                name: new
+                for name, value in Form.of(item.value).values.items()
+                if is_path_name(name)
+                and not is_from_variable(item.value, name)
+                and (new := each_path(value, changed)) != value
             }
             if paths:
                 draft = draft.changed(item.id, value=replace(item.value, **paths))
         return draft
+
+
+def _portable(path: str, folder: Path) -> str:
+    """Relative, if it is to a file that travels with the notebook or with the saved file."""
+    roots = (Path.cwd(), folder.resolve())
+    is_near = any(root.name and Path(path).is_relative_to(root) for root in roots)
+    return seen_from(Path.cwd(), path) if is_near else path

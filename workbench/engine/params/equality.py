@@ -4,6 +4,7 @@ from typing import Any
 
 from workbench.engine.params.parameters import parameters
 from workbench.engine.params.walk import Walk
+from workbench.io.paths import each_path, in_full, is_path_name
 
 
 def same_value(one: Any, other: Any) -> bool:
@@ -19,5 +20,13 @@ def same_value(one: Any, other: Any) -> bool:
 
 def same_component(one: object, other: object) -> bool:
     """A class that was defined again, as by running its cell twice, counts as the same class."""
-    mine, theirs = (dict(sorted(parameters(each).items())) for each in (one, other))
+    mine, theirs = map(_compared, (one, other))
     return same_value(type(one), type(other)) and same_value(mine, theirs)
+
+
+def _compared(component: object) -> dict[str, Any]:
+    """Two spellings of a path are equal, since a saved pipeline finds its files from its own."""
+    return {
+        name: each_path(value, in_full) if is_path_name(name) else value
+        for name, value in sorted(parameters(component).items())
+    }

@@ -21,7 +21,7 @@ from workbench.export.code.arguments import arguments_of, leading_parameter
 from workbench.export.code.definitions import is_importable, written_lambda
 from workbench.export.code.layout import Brackets, Node, escaped, quote
 from workbench.export.code.values import Call, CodeError, Raw, simpler
-from workbench.io.paths import seen_from
+from workbench.io.paths import each_path, is_path_name, is_relative, seen_from
 from workbench.io.secrets import MIN_LENGTH, is_secret_name
 from workbench.timeseries.yaml import layout
 from workbench.timeseries.yaml.document import MAX_DEPTH
@@ -65,7 +65,7 @@ class Parameter:
     def path(self, path: str | PurePath) -> Any:
         """A relative one is found from the script's file, if it is to have one."""
         script, text = self.script, str(path)
-        if script.base_dir is None or not layout.is_relative(text) or self._is_secret(text):
+        if script.base_dir is None or not is_relative(text) or self._is_secret(text):
             return self.written(path)
         return self._from_here(text, isinstance(path, str))
 
@@ -90,7 +90,7 @@ class Parameter:
             raise CodeError(
                 f"it holds itself, or nests deeper than {MAX_DEPTH} levels. Flatten it."
             )
-        if isinstance(value, Call | Raw):
+        if isinstance(value, Call | Raw | Brackets):
             return value
         if isinstance(value, Enum):
             kind = script.refer(type(value))
@@ -167,12 +167,15 @@ class Parameter:
             return self._loaded_path(loaded.template, loaded.folder, value)
         if loaded:
             return self._loaded(loaded.template, value)
-        if layout.is_path_name(name) and isinstance(value, str | PurePath):
-            return self.path(value)
-        return self.written(value)
+        return self.written(each_path(value, self.path) if is_path_name(name) else value)
 
-    def _loaded_path(self, template: str, folder: str, value: str) -> Any:
+    def _loaded_path(self, template: Any, folder: str, value: Any) -> Any:
         """One that a YAML file gave relative to itself."""
+        if isinstance(template, list):
+            pairs = zip(template, value, strict=True)
+            return [self._loaded_path(one, folder, found) for one, found in pairs]
+        if not is_relative(template):
+            return self._loaded(template, value)
         parts = template_parts(template)
         if self.script.base_dir is None:
             whole = [f"{folder}/{parts[0]}", *parts[1:]]
@@ -250,6 +253,7 @@ def secret_lookup(script: "Script", usual: str, secret: str) -> Node:
 def lookup(script: "Script", parts: Sequence[str]) -> Node:
     """`parts` are literal texts, with the name of a variable between each two."""
     environ = f"{script.imported('os')}.environ"
+    script.variables.update(dict.fromkeys(parts[1::2]))
     if len(parts) == 3 and not parts[0] + parts[2]:
         return Brackets(f"{environ}[", (("", quote(parts[1])),), "]", commas=False)
     pieces = (

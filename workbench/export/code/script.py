@@ -1,6 +1,7 @@
 """A Python module in the making."""
 
 import keyword
+import os
 from collections.abc import Mapping
 from dataclasses import replace
 from itertools import chain, count
@@ -40,6 +41,8 @@ class Script:
         """What each name that the code binds stands for: an `Import`, or the object."""
         self.secrets: dict[str, str] = {}
         """The value that each environment variable in the code is meant to hold."""
+        self.variables: dict[str, None] = {}
+        """The environment variables that the code reads, in order."""
         self._imports: set[Import] = set()
         self._blocks: list[str] = []
 
@@ -84,6 +87,14 @@ class Script:
             self.bound[name] = _PLACEHOLDER
             self.add(_PLACEHOLDER.format(name=name))
         return Call(name, what)
+
+    def unset_variables(self) -> list[str]:
+        """Those that the code reads, and that do not hold what it is meant to find there."""
+        return [
+            name
+            for name in self.variables
+            if name not in os.environ or self.secrets.get(name) not in (None, os.environ[name])
+        ]
 
     def add(self, text: str) -> None:
         """Add top-level statements, with the blank lines that they need around them."""

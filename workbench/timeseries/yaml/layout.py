@@ -34,18 +34,3 @@ class Written:
 def as_written(component: object, name: str, value: Any) -> Written | None:
     written = getattr(component, WRITTEN, {}).get(name)
     return written if written and written.fingerprint == fingerprint(value) else None
-
-
-def is_path_name(name: str) -> bool:
-    return name == "path" or name.endswith(("_path", "_file", "_dir"))
-
-
-def is_relative(path: Any) -> bool:
-    """Judged alike on every system, since files travel between them."""
-    return (
-        isinstance(path, str)
-        and bool(path)
-        and not path.startswith(("/", "\\", "~"))
-        and path[1:3] not in (":\\", ":/")
-        and "://" not in path
-    )

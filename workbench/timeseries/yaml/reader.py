@@ -3,13 +3,17 @@
 import os
 import re
 from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
 from difflib import get_close_matches
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from workbench.engine.params.component import REGISTRY
 from workbench.engine.params.keys import fingerprint
 from workbench.engine.params.secrecy import secrets_among
+from workbench.errors import WorkbenchError
+from workbench.io.paths import each_path, in_full, is_path_name, is_relative
 from workbench.io.secrets import mask
 from workbench.timeseries.sources.open_meteo import OpenMeteoSource
 from workbench.timeseries.sources.open_meteo.service import KEY_VARIABLE
@@ -32,11 +36,31 @@ _ON_THIS_COMPUTER = re.compile(
 _SETTINGS = ("timezone", "on_invalid", "name")
 
 
-def load(cls: type[P], path: str | Path, *, trust: bool = False) -> P:
+class UntrustedError(WorkbenchError, ValueError):
+    """A file would run code, or send a key away, and was loaded without `trust`."""
+
+
+@dataclass(frozen=True)
+class Loading:
+    folder: str | None
+    """What paths are relative to."""
+    trust: bool
+    variables: Mapping[str, str] = field(default_factory=dict, repr=False)
+    """Values for those that the environment lacks."""
+
+
+def load(
+    cls: type[P],
+    path: str | Path,
+    *,
+    trust: bool = False,
+    variables: Mapping[str, str] | None = None,
+) -> P:
     file = Path(path).expanduser()
     with file.open("rb") as stream:
         data = stream.read(document.MAX_BYTES + 1)
-    return _pipeline(cls, document.from_yaml(data, str(path)), file.parent, trust)
+    loading = Loading(str(file.parent.resolve()), trust, variables or {})
+    return _pipeline(cls, document.from_yaml(data, str(path)), loading)
 
 
 def from_dict(
@@ -46,11 +70,11 @@ def from_dict(
     *,
     trust: bool = False,
 ) -> P:
-    return _pipeline(cls, document.from_values(config), base_dir, trust)
-
-
-def _pipeline(cls: type[P], root: Node, base_dir: str | Path | None, trust: bool) -> P:
     folder = None if base_dir is None else str(Path(base_dir).expanduser().resolve())
+    return _pipeline(cls, document.from_values(config), Loading(folder, trust))
+
+
+def _pipeline(cls: type[P], root: Node, loading: Loading) -> P:
     entries = _entries(root, "a pipeline")
     # First, since a later version may have keys that this one does not know.
     if "version" in entries:
@@ -74,12 +98,7 @@ def _pipeline(cls: type[P], root: Node, base_dir: str | Path | None, trust: bool
         if not isinstance(entries[stage].value, list):
             raise entries[stage].error(f"`{stage}` is a list. Begin each entry with `- class:`.")
         for node in entries[stage].value:
-            built = _component(node, stage, folder, trust)
-            if not trust and _holds_lambda_text(built):
-                raise node.error(
-                    "lambda text is Python code, which would run with the pipeline. If you trust "
-                    "its author, load it with `trust=True`. An expression needs no trust."
-                )
+            built = read_component(node, stage, loading)
             try:
                 getattr(pipeline, f"add_{stage.removesuffix('s')}")(built)
             except ValueError as error:
@@ -98,7 +117,8 @@ def _check_version(node: Node) -> None:
         )
 
 
-def _component(node: Node, stage: str, folder: str | None, trust: bool) -> Any:
+def read_component(node: Node, stage: str, loading: Loading) -> Any:
+    """From an entry with a `class` and its `params`."""
     entries = _entries(node, f"an entry of `{stage}`")
     _refuse_unknown(entries, ["class", "params"], "an entry has no key")
     if "class" not in entries or not isinstance(entries["class"].value, str):
@@ -109,27 +129,33 @@ def _component(node: Node, stage: str, folder: str | None, trust: bool) -> Any:
     fields = cls.__pydantic_fields__
     _refuse_unknown(params, fields, f"{cls.__name__} has no parameter", TypeError)
 
-    variables, values, written, templates = Variables(), {}, {}, {}
+    variables, values, written, templates = Variables(loading.variables), {}, {}, {}
     for name, param in params.items():
         template = read(param, fields[name].annotation)
         value = read(param, fields[name].annotation, variables.expand)
         is_expanded = isinstance(template, str | list | dict) and template != value
-        base = folder if layout.is_path_name(name) and layout.is_relative(value) else None
+        paths = value if isinstance(value, list) else [value]
+        base = loading.folder if is_path_name(name) and any(map(is_relative, paths)) else None
         if base:
-            value = os.path.normpath(Path(base, value))
-        if is_expanded and layout.is_path_name(name) and isinstance(value, str):
+            value = each_path(value, partial(in_full, folder=base))
+        if is_expanded and is_path_name(name) and isinstance(value, str):
             variables.stands_for(value, template)
             variables.stands_for(Path(value).name, Path(template).name)
         if is_expanded or base:
             written[name] = (template, base)
         values[name], templates[name] = value, template
-    if not trust and (name := _sends_secrets_elsewhere(cls, templates, values)):
-        raise params[name].error(
-            f"`{name}` would send a key or variable of yours to a host that this file chooses. "
-            "If you trust its author, load it with `trust=True`."
+    if not loading.trust and (name := _sends_secrets_elsewhere(cls, templates, values)):
+        raise UntrustedError(
+            f"{params[name].place}: `{name}` would send a key or variable of yours to a host that "
+            "this file chooses. If you trust its author, load it with `trust=True`."
         )
 
     built = _construct(cls, values, variables, node, params)
+    if not loading.trust and _holds_lambda_text(built):
+        raise UntrustedError(
+            f"{node.place}: lambda text is Python code, which would run with the pipeline. If you "
+            "trust its author, load it with `trust=True`. An expression needs no trust."
+        )
     if written:
         kept = {
             name: layout.Written(template, fingerprint(getattr(built, name)), base)

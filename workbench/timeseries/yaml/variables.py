@@ -2,13 +2,23 @@
 
 import os
 import re
+from collections import ChainMap
+from collections.abc import Mapping
 from typing import Any
 
 from workbench.engine.params.secrecy import Place
+from workbench.errors import WorkbenchError
 from workbench.io.secrets import MASK, is_secret_name, mask, register_secret
 from workbench.timeseries.yaml.document import Node
+from workbench.timeseries.yaml.layout import as_written
 
 _REFERENCE = re.compile(r"(?<!\$)(\$++)\{([A-Za-z_][A-Za-z0-9_]*+)\}")
+
+
+class UnsetVariableError(WorkbenchError, ValueError):
+    """A file reads an environment variable that is not set."""
+
+    variable: str
 
 
 def escape(text: str) -> str:
@@ -31,6 +41,12 @@ def template_parts(template: str) -> list[str]:
     return parts
 
 
+def is_from_variable(component: object, name: str) -> bool:
+    """Whether a file gave this parameter with a `${NAME}` in it."""
+    written = as_written(component, name, getattr(component, name))
+    return bool(written and template_parts(str(written.template))[1:])
+
+
 def needs_variable(text: str, place: Place, *, is_template: bool) -> bool:
     """Whether the text holds a secret. Of a template, only what it says by itself counts."""
     parts = template_parts(text) if is_template else [text]
@@ -51,7 +67,8 @@ def variable_name(component: object, keys: tuple[Any, ...]) -> str:
 class Variables:
     """Expands one component's texts, and remembers how to undo that in a message."""
 
-    def __init__(self) -> None:
+    def __init__(self, given: Mapping[str, str]) -> None:
+        self.environment = ChainMap(dict(given), os.environ)
         self.texts: dict[str, str] = {}
 
     def expand(self, text: str, node: Node) -> str:
@@ -61,12 +78,14 @@ class Variables:
         return "".join(parts)
 
     def _value_of(self, name: str, node: Node) -> str:
-        if name not in os.environ:
-            raise node.error(
-                f"the environment variable {name} is not set. Set it, or write $${{{name}}} "
-                "for the text itself."
+        if name not in self.environment:
+            error = UnsetVariableError(
+                f"{node.place}: the environment variable {name} is not set. Set it, or write "
+                f"$${{{name}}} for the text itself."
             )
-        value = os.environ[name]
+            error.variable = name
+            raise error
+        value = self.environment[name]
         if is_secret_name(name):
             register_secret(value)
         self.stands_for(value, f"${{{name}}}")

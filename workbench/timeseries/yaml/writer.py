@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import date, datetime
 from enum import Enum
+from functools import partial
 from itertools import chain, count
 from pathlib import Path, PurePath
 from types import FunctionType
@@ -18,7 +19,7 @@ from pydantic import SecretStr
 from workbench.engine.params.component import changed_parameters
 from workbench.engine.params.parameters import is_builtin
 from workbench.engine.params.secrecy import Place, placed_parameters
-from workbench.io.paths import seen_from
+from workbench.io.paths import each_path, is_path_name, is_relative, seen_from
 from workbench.io.staging import write_file
 from workbench.timeseries.sources.open_meteo import OpenMeteoSource
 from workbench.timeseries.sources.tables.local import LocalSource
@@ -113,19 +114,24 @@ class _Writer:
         }
 
     def _parameter(self, name: str, value: Any, place: Place) -> Any:
+        written = layout.as_written(self.component, name, value)
         if is_builtin(self.component) and name == "api_key" and value is None:
             # It is read from this variable, and epftoolbox2 needs to be told so.
             usual = variable_name(self.component, place.keys)
             return self._variable(place, os.environ.get(usual))
         if is_builtin(self.component) and name == "proxy_url":
             place = place._replace(in_secret=False)  # Without a login, it is only an address.
-        written = layout.as_written(self.component, name, value)
         plain = self._plain(written.template if written else value, place, bool(written))
-        if not (layout.is_path_name(name) and layout.is_relative(plain)) or plain.startswith("${"):
+        if not is_path_name(name):
             return plain
-        if written and written.folder:
-            plain = os.path.normpath(Path(escape(written.folder), plain))
-        return plain if self.folder is None else seen_from(self.folder, plain)
+        return each_path(plain, partial(self._path, written.folder if written else None))
+
+    def _path(self, loaded_from: str | None, path: str) -> str:
+        if not is_relative(path) or path.startswith("${"):
+            return path
+        if loaded_from:
+            path = os.path.normpath(Path(escape(loaded_from), path))
+        return path if self.folder is None else seen_from(self.folder, path)
 
     def _plain(self, value: Any, place: Place, is_template: bool) -> Any:
         where = f"{type(self.component).__name__}, parameter `{place.keys[0]}`"

@@ -46,7 +46,7 @@ class CodePanel(Panel):
         off = sum(not item.enabled for items in draft.items.values() for item in items)
         return {
             "code": script.text,
-            "problems": [*script.problems, *self._failure()],
+            "problems": [*script.problems, *self._warnings(script, final)],
             "note": f"Left out, as switched off: {count(off, 'item')}." if off else "",
             "fileName": _module_name(self.plan.name),
             "suffixes": draft.suffixes,
@@ -61,7 +61,8 @@ class CodePanel(Panel):
             present = [str(file) for file in draft.files(target, trace) if file.exists()]
             if present and not replace:
                 return {"present": present}
-            return {"saved": draft.save(target, trace), "problems": self._failure()}
+            saved = draft.save(target, trace)
+            return {"saved": saved, "problems": self._warnings(self.script(draft, {}), True)}
         except (OSError, TypeError, ValueError) as error:
             raise RequestError(str(error)) from None
 
@@ -74,6 +75,17 @@ class CodePanel(Panel):
                 "Wait for the preview, or press Preview."
             )
         return self.view.draft
+
+    def _warnings(self, script: Script, final: bool) -> list[str]:
+        """Why the code would not run as the preview did."""
+        view = self.view
+        trace = view.trace if view.is_previewed() else None
+        said = self._failure() or list(view.draft.obstacles(trace))
+        if final and not said and not (trace and trace.ok):
+            said.append("This code has not been tried, since its preview has not run to the end.")
+        if unset := ", ".join(script.unset_variables()):
+            said.append(f"Set {unset} in the environment first. The code holds no key itself.")
+        return said
 
     def _failure(self) -> list[str]:
         if (trouble := self.view.trouble) is None:

@@ -124,6 +124,9 @@ async function mount(model, el, load) {
     },
     edit: (request, params) => kernel.ask(`edit.${request}`, params).catch(header.actions.failed),
     add: (group) => form.add(group).catch(header.actions.failed),
+    typedArguments: () => header.typedArguments(),
+    /** What is on screen and not in the builder's code. */
+    leftOut: () => [...form.leftOut(), ...(header.typedArguments() ? ["What was typed in the header has not been previewed, so this code lacks it."] : [])],
     focusRail: () => rail.element.focus({ preventScroll: true }),
 
     /** Opens the grid at `{ step, column, start, end }`, at a `position`, or on a `rowSet`. */

@@ -4,6 +4,7 @@ import { fill, h } from "../core/dom.js";
 import { repeating } from "../core/presses.js";
 import { mark, prose } from "../core/words.js";
 import { toClipboard } from "../grid/exporter.js";
+import { createQuestion } from "./question.js";
 
 export function createEditor(app, report) {
   const failed = (error) => report({ ok: false, text: error.message });
@@ -17,14 +18,17 @@ export function createEditor(app, report) {
   const insert = button("button", "Insert as cell", "Put the pipeline's code in a new cell below", () => insertCell().catch(failed));
   const said = h(".strip-text", { role: "status" });
   const strip = h(".strip.editor", { hidden: true }, repeating(undo), repeating(redo), again, said, save, insert);
+  const question = createQuestion(app, failed);
 
   async function insertCell() {
-    const { code, problems } = await app.kernel.ask("code.text", { final: true });
+    const { code, problems: found } = await app.kernel.ask("code.text", { final: true });
+    const problems = [...app.leftOut(), ...found];
     // The JupyterLab extension cancels this event once it has made the cell.
     const inserted = !strip.dispatchEvent(new CustomEvent("workbench:insert-cell", { bubbles: true, cancelable: true, detail: { code } }));
     if (!inserted) await toClipboard(code);
-    const text = [inserted ? "" : "Copied the code. Paste it into a new cell.", ...problems].filter(Boolean).join("\n");
-    if (text) report({ ok: !problems.length, text });
+    const text = [inserted ? "Inserted the cell below." : "Copied the code. Paste it into a new cell.", ...problems].join("\n");
+    // Even without a problem, so that an earlier warning does not stay on screen.
+    report({ ok: !problems.length, text });
   }
 
   function show() {
@@ -32,6 +36,7 @@ export function createEditor(app, report) {
     toggle.textContent = on ? "Done" : "Edit";
     toggle.hidden = on === undefined || (on && !groups);
     strip.hidden = !on || !(groups || canUndo || canRedo);
+    question.show();
     if (!on) return;
     const focused = document.activeElement;
     [undo.disabled, redo.disabled] = [!canUndo, !canRedo];
@@ -54,5 +59,5 @@ export function createEditor(app, report) {
     chosen.click();
   }
 
-  return { toggle, strip, show, onKey };
+  return { toggle, strip: h("div", {}, strip, question.element), show, onKey };
 }

@@ -11,7 +11,9 @@ const helpText = (text) => text.split("`").map((part, position) => (position % 2
 export function createForm(app) {
   const [head, body] = [h(".form-head"), h(".form-body")];
   const general = h(".form-error", { role: "alert" });
-  const element = h("section.form", { "aria-label": "Step settings", hidden: true }, head, body);
+  // A field's own error may be scrolled out of sight.
+  const refused = h("button.form-error.refused", { type: "button", role: "status", onclick: () => showFirstError(true) });
+  const element = h("section.form", { "aria-label": "Step settings", hidden: true }, head, refused, body);
   /** What the form is for: `{ item, revision }`, or `{ stage, position, kind }` until it is added. */
   let subject = null;
   let fields = new Map();
@@ -21,6 +23,8 @@ export function createForm(app) {
   /** How many edits have been sent, and how many of them answered. */
   let [sent, answered] = [0, 0];
   let unfolded = false;
+  /** The choice of a source has been opened unasked, for a pipeline that has none. */
+  let prompted = false;
   const more = h("button.link.rare", { type: "button", onclick() {
     const first = [...fields.values()].find(({ holder }) => holder.hidden);
     unfolded = true;
@@ -70,6 +74,7 @@ export function createForm(app) {
   function reset() {
     [fields, refusal, unfolded, body.scrollTop] = [new Map(), null, false, 0];
     fill(general);
+    fill(refused);
   }
 
   function draw({ help, fields: described, fixed, rare }) {
@@ -113,7 +118,7 @@ export function createForm(app) {
     const title = h("span.field-name", { title: name }, label, required && h("span.muted", {}, " (needed)"));
     const holder = h(".form-field", { "data-field": name },
       shape.kind === "flag" ? h("label", {}, control.element, title) : [title, control.element], error, help && h(".form-help", {}, helpText(help)));
-    const field = { control, error, holder, required, value, edited: false };
+    const field = { control, error, holder, label, required, value, edited: false };
     fields.set(name, field);
     return holder;
   }
@@ -127,12 +132,12 @@ export function createForm(app) {
     const { item, stage, kind, position, id } = mine;
     const waits = mine.fetches && !confirming;
     sent++;
-    const request = item ? ask("apply", { item, typed }) : waits ? ask("try", { stage, kind, typed }) : ask("add", { stage, kind, position, typed, id });
+    const request = item ? ask("apply", { item, typed }) : waits ? ask("try", { stage, kind, typed }) : ask("add", { stage, kind, position, typed, id, arguments: mine.fetches ? app.typedArguments() : null });
     const reply = await request.catch((error) => ({ message: error.message, problems: {} }));
     answered++;
     if (subject === mine) {
-      refusal = reply.item ? null : reply;
-      if (reply.item) Object.assign(mine, reply);
+      refusal = reply.problems ? reply : null;
+      if (reply.item) Object.assign(mine, { item: reply.item, revision: reply.revision });
       if (reply.item) fold(reply.rare);
     }
     show();
@@ -165,11 +170,28 @@ export function createForm(app) {
       holder.toggleAttribute("data-invalid", name in problems);
       holder.hidden &&= !(name in problems);
     }
-    // The field that needs mending may be far down a long form.
+    const labels = labelsOf(problems);
+    fill(refused, labels && `${refusal && subject.item ? "Not applied" : "To mend"}: ${labels}`);
     const said = JSON.stringify([message, problems]);
-    const first = message ? general : fields.get(Object.keys(problems)[0])?.holder;
-    if (first && said !== subject.said && !first.contains(document.activeElement)) bringIntoView(first);
+    if (said !== subject.said) showFirstError(false);
     subject.said = said;
+  }
+
+  const labelsOf = (problems) => Object.keys(problems).map((name) => fields.get(name)?.label ?? name).join(", ");
+
+  function showFirstError(focusing) {
+    const first = [...fields.values()].find(({ error }) => error.textContent);
+    if (general.textContent) bringIntoView(general);
+    else if (first) [first.holder, first.error].forEach(bringIntoView);
+    if (first && focusing) focusWithin(first.holder);
+  }
+
+  /** What this form shows and the code lacks. */
+  function leftOut() {
+    if (subject?.kind && !subject.item) return [`The new ${subject.title} is not in this code, since it has not been added.`];
+    if (!subject?.item || !refusal) return [];
+    const title = app.placeOf(subject.item)?.row.title;
+    return [`This code lacks an edit to ${title}, which was refused. ${[labelsOf(refusal.problems), refusal.message || Object.values(refusal.problems).join(" ")].filter(Boolean).join(": ")}`];
   }
 
   // `scrollIntoView` would scroll the notebook as well.
@@ -200,6 +222,11 @@ export function createForm(app) {
       if (subject?.item || !app.editing.groups) subject = null;
       element.hidden = !subject;
       if (subject) showErrors();
+      const sources = app.editing.on && app.editing.groups?.find((group) => group.stage === "sources");
+      const empty = Boolean(sources) && !sources.rows.some((row) => row.item);
+      const prompting = empty && !prompted && !subject;
+      prompted = empty;
+      if (prompting) await add(sources).catch(failed);
       return;
     }
     element.hidden = false;
@@ -224,5 +251,5 @@ export function createForm(app) {
     showErrors();
   }
 
-  return { element, show, add, dismiss: () => [(subject = null), show()] };
+  return { element, show, add, leftOut, dismiss: () => [(subject = null), show()] };
 }

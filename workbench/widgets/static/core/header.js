@@ -45,6 +45,12 @@ export function createHeader(app) {
     await app.kernel.ask("preview", { arguments: submitted, refetch: again }).catch((error) => say(error.message));
   }
 
+  /** The arguments as they are typed, if they differ from the run's. */
+  function typedArguments() {
+    const typed = Object.fromEntries([...inputs].map(([name, input]) => [name, input.value.trim()]));
+    return app.state.arguments.some(({ name, text }) => typed[name] !== text.trim()) ? typed : null;
+  }
+
   function field({ name, kind, text }) {
     // Free text beside the picker, since a date may also be an instant or `today_d-7`.
     const input = h("input", {
@@ -102,7 +108,7 @@ export function createHeader(app) {
     const percent = Math.round(100 * (running?.fraction ?? 0));
     progress.setAttribute("aria-valuenow", percent);
     bar.style.width = `${Math.max(percent, 3)}%`;
-    const edited = state.traced && state.arguments.some(({ name, text }) => inputs.get(name)?.value.trim() !== text.trim());
+    const edited = state.traced && typedArguments();
     const notice = [state.notice, edited && "Press Preview to apply"].filter(Boolean).join(". ");
     const parts = running
       ? [running.message || "Starting"]
@@ -117,7 +123,7 @@ export function createHeader(app) {
   const staleness = createStaleness(app, () => run(false), actions.failed);
   const buttons = app.state.canRun ? [preview, !isCode && refetch, ...writers, pin.button, editor.toggle, cancel] : [pin.button];
   const row = h(".header-row", {}, title, fields, facts, h(".actions", {}, buttons));
-  return { element: h(".header", {}, row, editor.strip, staleness.strip, alert, actions.strip, pin.strip, progress), showState, showProgress, showStaleness, look: staleness.look, run, actions, editor };
+  return { element: h(".header", {}, row, editor.strip, staleness.strip, alert, actions.strip, pin.strip, progress), showState, showProgress, showStaleness, look: staleness.look, run, typedArguments, actions, editor };
 }
 
 function datePicker(name, input) {

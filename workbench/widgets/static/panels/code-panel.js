@@ -20,13 +20,19 @@ export function createPanel(app) {
   const yaml = button("Save as YAML", () => save(path.value.replace(/(\.py|\.yaml)?$/i, ".yaml").replace(/\.yml\.yaml$/, ".yml"), false));
   const python = button("Save as .py", () => save(path.value.replace(/(\.py|\.ya?ml)?$/i, ".py"), false));
   const copy = button("Copy", async () => {
-    await toClipboard((await app.kernel.ask("code.text", { final: true })).code);
-    say(mark("ok"), "Copied.");
+    const { code, problems } = await app.kernel.ask("code.text", { final: true });
+    await toClipboard(code);
+    done("Copied.", problems);
   });
+
+  function done(what, found) {
+    const problems = [...app.leftOut(), ...found];
+    say(mark(problems.length ? "warning" : "ok"), h(".strip-text", {}, prose([what, ...problems].join(" "))));
+  }
 
   async function save(target, replace) {
     const { saved, problems, present } = await app.kernel.ask("code.save", { path: target, replace });
-    if (saved) return say(mark(problems.length ? "warning" : "ok"), h(".strip-text", {}, prose([saved, ...problems].join(" "))));
+    if (saved) return done(saved, problems);
     say(mark("warning"), h(".strip-text", {}, `This would replace ${present.join(", ")}.`), button("Replace", () => save(target, true)), button("Not now", async () => (said.hidden = true)));
   }
 
