@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from workbench import assets as assets
+    from workbench import checks as checks
     from workbench import demo as demo
     from workbench import plots as plots
     from workbench import records as records
@@ -38,7 +39,7 @@ _HOMES = {
     "to_code": "export.code",
     "trace": "stepping.ways_in.trace",
 }
-_SUBPACKAGES = ("assets", "demo", "plots", "records", "timeseries")
+_SUBPACKAGES = ("assets", "checks", "demo", "plots", "records", "timeseries")
 # A record pipeline is a class, so its type is a metaclass.
 _PIPELINE_TYPES = [
     ("workbench.timeseries.pipeline", "DataPipeline"),

@@ -45,15 +45,16 @@ def first_seen(finding: Finding, reporter: "StepRecord") -> "StepRecord":
     """The step that first gave most of the finding's cells their values, or emptied them."""
     step = reporter.shown_step
     # A rejected row has no cells to follow back, and a step that names rows caused the finding.
-    if finding.column is None or reporter.report.row_errors or finding.rows is not None:
+    is_cause = finding.rows is not None and reporter.kind != "check"
+    if finding.column is None or reporter.report.row_errors or is_cause:
         return reporter
     # As an object, since pandas' own text type refuses a name that is not Unicode.
     name = pd.Index([finding.column], dtype=object)
     if not step.shape or (column := step.columns.get_indexer_for(name)[0]) < 0:
         return reporter
-    rows = _rows_within(step, finding.start, finding.end)
+    rows = _rows_within(step, finding.start, finding.end) if finding.rows is None else finding.rows
     valued = rows[pd.notna(column_values(step.table, column)[rows])]
-    if finding.start is None and len(valued):
+    if finding.start is None and finding.rows is None and len(valued):
         return outermost(_last_written(step, column), reporter)
     start: _Cells | _Absence = _Absence(step, column, finding.start, finding.end, MOST_JUDGED)
     if len(rows):

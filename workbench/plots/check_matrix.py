@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     import plotly.graph_objects as go
 
 SIGNS = {"error": "✕", "warning": "!", "passed": "✓", "unknown": "?", "described": "◦", "": ""}
+WHOLE_TABLE = "(whole table)"
 
 
 @dataclass(frozen=True)
@@ -53,11 +54,15 @@ def checks(trace: Trace, *, rows: int = 40) -> "go.Figure":
 
 
 def check_matrix(
-    trace: Trace, choose: Callable[[pd.Index], Any] | None = None
+    trace: Trace, choose: Callable[[pd.Index], Any] | None = None, of: StepRecord | None = None
 ) -> tuple[list[StepRecord], list[MatrixRow]]:
-    """The checks that ran, and a row for each column. `choose` picks among the names."""
-    steps = [step for step in trace.steps if step.verdict is not None]
-    frames = [step for step in trace.steps if step.shape and step.kind != "check"][-1:]
+    """The checks that ran, and a row for each column. `choose` picks among the names.
+
+    In a graph, where each step has columns of its own, it can be `of` one step's table.
+    """
+    among = [step for step in trace.steps if of is None or step.shown_step is of]
+    steps = [step for step in among if step.verdict is not None]
+    frames = [step for step in among if step.shape and step.kind != "check"][-1:]
     columns: list[Any] = [
         [] if step.frame is None else step.frame.columns for step in (*steps, *frames)
     ]
@@ -78,7 +83,17 @@ def check_matrix(
                 "warning" not in row.states,
             )
         )
-    return steps, rows
+    whole = tuple(map(_state_of_table, steps))
+    return steps, [MatrixRow(WHOLE_TABLE, whole, 0)] * any(whole) + rows
+
+
+def _state_of_table(step: StepRecord) -> str:
+    """For a check that names no column, such as one of the number of rows."""
+    assert step.verdict is not None
+    names_none = not (step.verdict.checked_columns or step.caption.picture)
+    levels = {found.level for found in step.reported_findings if found.column is None}
+    worst = next((level for level in ("error", "warning") if level in levels), "")
+    return (worst if step.reported_findings else "passed") if names_none else ""
 
 
 def _states(step: StepRecord, given: list[object]) -> dict[str, str]:
@@ -92,8 +107,10 @@ def _states(step: StepRecord, given: list[object]) -> dict[str, str]:
         else dict.fromkeys(map(str, examined), fine)
     )
     for level in ("warning", "error"):
-        faulted = (
-            f.column for f in step.reported_findings if f.level == level and f.column is not None
-        )
+        faulted: list[object] = []
+        for found in (each for each in step.reported_findings if each.level == level):
+            # A key of several columns, or a rule over them, faults them together.
+            together = found.column is None and not step.caption.picture and found.start is None
+            faulted += (examined or ()) if together else [found.column] * (found.column is not None)
         states |= dict.fromkeys(map(str, faulted), level)
     return states

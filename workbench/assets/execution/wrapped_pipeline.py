@@ -42,9 +42,11 @@ class Wrapped:
 
     def recipe(self) -> tuple[list[Any], list[Any]]:
         """The values that make up its code, and those that make up its settings."""
-        source = getattr(self.pipeline, "SOURCE", None)
+        # A model stands for its pipeline, which has the source, the key and the checks.
+        pipeline = getattr(self.pipeline, "__pipeline__", self.pipeline)
+        source = getattr(pipeline, "SOURCE", None)
         settings = {name: getattr(source, name) for name in dir(source) if name.isupper()}
-        return [self.pipeline], [settings]
+        return [pipeline], [settings]
 
     def plan(self, window: Window, *, preview: bool) -> Plan:
         own = self.own_pipeline(preview)

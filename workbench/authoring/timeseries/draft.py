@@ -15,6 +15,7 @@ from workbench.authoring.draft import Draft, DraftError, Item, Remedy, Stage
 from workbench.authoring.file_head import first_lines
 from workbench.authoring.forms import Form
 from workbench.authoring.timeseries.table_survey import following_zone, surveyed
+from workbench.checks import KeysPresent
 from workbench.engine.outcomes.findings import Finding
 from workbench.engine.params.component import REGISTRY, declared
 from workbench.engine.plan import plan_of
@@ -49,7 +50,11 @@ class Settings:
 
 def _kinds(base: type, *, but: type | None = None) -> list[type]:
     """Users' own first. A frame cannot be typed into a form; `wb.build(frame)` starts from one."""
-    found = [kind for kind in REGISTRY.values() if issubclass(kind, base) and kind is not but]
+    found = [
+        kind
+        for kind in REGISTRY.values()
+        if issubclass(kind, base) and kind not in (but, KeysPresent)
+    ]
     return sorted(found, key=lambda k: (k.__module__.startswith("workbench."), k.__name__.lower()))
 
 

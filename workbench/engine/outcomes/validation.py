@@ -10,6 +10,7 @@ import pandas as pd
 
 from workbench.engine.html import html_table
 from workbench.engine.outcomes.findings import Finding, Kind, Level
+from workbench.engine.tables.cells import Positions
 from workbench.engine.wording import is_empty, moment, number
 
 _ROWS_SHOWN, _ITEMS_SHOWN = 20, 4
@@ -38,11 +39,12 @@ class ValidationResult:
         start: Any = None,
         end: Any = None,
         kind: Kind | None = None,
+        rows: Positions | None = None,
     ) -> None:
-        """Fail the check. `column`, `start` and `end` (excluded) let a view go to the rows."""
+        """Fail. `start` and `end` (excluded), or positions in `rows`, lead to the rows."""
         self.is_valid = False
         self.errors.append(message)
-        self._details[message] = {"column": column, "start": start, "end": end, "kind": kind}
+        self._details[message] = _place(column=column, start=start, end=end, kind=kind, rows=rows)
 
     def add_warning(
         self,
@@ -52,9 +54,17 @@ class ValidationResult:
         start: Any = None,
         end: Any = None,
         kind: Kind | None = None,
+        rows: Positions | None = None,
     ) -> None:
         self.warnings.append(message)
-        self._details[message] = {"column": column, "start": start, "end": end, "kind": kind}
+        self._details[message] = _place(column=column, start=start, end=end, kind=kind, rows=rows)
+
+    def include(self, part: "ValidationResult", positions: Positions, label: str = "") -> None:
+        """Add the findings of a verdict on only the rows at these positions."""
+        for found in part.findings:
+            add = self.add_error if found.level == "error" else self.add_warning
+            rows = None if found.rows is None else positions[found.rows]
+            add(label + found.message, column=found.column, rows=rows)
 
     @property
     def findings(self) -> list[Finding]:
@@ -115,6 +125,10 @@ class ValidationResult:
         return "\n".join(lines)
 
     __repr__ = __str__
+
+
+def _place(**given: Any) -> dict[str, Any]:
+    return {name: value for name, value in given.items() if value is not None}
 
 
 def _abridged(value: Any) -> str:

@@ -29,11 +29,13 @@ def pipeline(
     pipeline_version: str | None = None,
     cadence: str | None = None,
     user_agent: str | None = None,
+    checks: Sequence[Any] = (),
 ) -> Callable[[type], Any]:
     """Register a class of fields and a `transform` classmethod, and return it as a model.
 
     `ref` is `<domain>@<semver>`. `key` names the field, or fields, that identify a record.
     `source_url` is a template for each record's own URL, such as `https://host/{cik}`.
+    `checks`, such as `wb.checks.Unique("id")`, must pass before a run replaces the output.
     """
     domain, _, version = str(ref).partition("@")
     if not (fits(DOMAIN, domain) and fits(SEMVER, version)):
@@ -71,6 +73,7 @@ def pipeline(
             "_SOURCE_URL_TEMPLATE": source_url,
             "_DECORATED": True,
             "cadence": cadence,
+            "CHECKS": checks,
             "transform": staticmethod(model.transform),
         }
         built: Any = PipelineType(f"{stem}Pipeline", (EskerPipeline,), home | declarations)

@@ -2,12 +2,13 @@
 
 import sys
 from abc import ABCMeta, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from importlib import import_module
 from pathlib import Path
 from types import MethodType
 from typing import TYPE_CHECKING, Any, ClassVar
 
+from workbench.checks.verdicts import as_checks
 from workbench.records.define.identifiers import ENTITY_TYPE, SEMVER, fits
 from workbench.records.define.model import EskerModel, is_being_unpickled, plan_records
 from workbench.records.sources import EskerSource
@@ -50,6 +51,8 @@ class EskerPipeline(metaclass=PipelineType):
     _KEY: ClassVar[str | tuple[str, ...]]
     _SOURCE_URL_TEMPLATE: ClassVar[str | None] = None
     ROW_GROUP_SIZE: ClassVar[int] = 10_000
+    CHECKS: ClassVar[Sequence[Any]] = ()
+    """What the records as a whole must pass before they replace the output."""
     cadence: ClassVar[str | None] = None
     defining_file: ClassVar[Path | None] = None
     """The file that defines the pipeline; `None` in a notebook."""
@@ -63,6 +66,8 @@ class EskerPipeline(metaclass=PipelineType):
         if unpickling:
             return
         _check_declarations(cls)
+        if cls.CHECKS:
+            cls.CHECKS = as_checks(cls.CHECKS, f"The checks of {cls.DOMAIN_ID}")
         filename = getattr(sys.modules.get(cls.__module__), "__file__", None)
         cls.defining_file = Path(filename).resolve() if filename else None
         own = pipeline_of(cls.SCHEMA)

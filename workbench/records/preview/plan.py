@@ -23,6 +23,7 @@ from workbench.records.fixtures.cases import case_paths
 from workbench.records.fixtures.undo import undoably
 from workbench.records.preview import steps as preview_steps
 from workbench.records.preview import tallies
+from workbench.records.preview.check_steps import check_steps
 from workbench.records.preview.links import record_links, transform_links
 from workbench.records.runs.job import output_path, run
 from workbench.records.sources import EskerSource
@@ -81,6 +82,7 @@ def make_plan(
                 "Records", "Records", "Add each record's id, source URL and lineage id", key=key
             ),
         ),
+        *check_steps(pipeline, preview=preview),
     ]
     current = _Current(pipeline, dates)
     choices: dict[str, Any] = {

@@ -33,6 +33,7 @@ from workbench.records.runs.batches import (
     stretches_of,
     transform_batch,
 )
+from workbench.records.runs.checking import check_output
 from workbench.records.runs.garbage_collector import rare_collections
 from workbench.records.runs.ledger import Ledger
 from workbench.records.runs.progress_bar import progress_bar
@@ -191,6 +192,7 @@ class _Job:
             self.require_records()
             lineage = LineageBundle(run_id=self.run_id, batches=self.ledger.batches())
             manifest = draft.finish(self.manifest(source.SOURCE_ID, lineage, previous), lineage)
+            check_output(pipeline, draft.parquet, self.files.parquet.parent)
             with self.committing:
                 context.check_cancelled()
                 draft.commit(pipeline.DOMAIN_ID, partial(self.require_all_input, source))

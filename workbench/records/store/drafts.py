@@ -49,7 +49,7 @@ class Draft:
 
     def __init__(self, target: OutputFiles, folder: Path, schema: pa.Schema, size: int) -> None:
         self._target, self._files = target, OutputFiles(folder / "draft.parquet")
-        self._group_size = size
+        self.parquet, self._group_size = self._files.parquet, size
         self._pending = [schema.empty_table()]
         self._pending_rows = self._pending_bytes = 0
         self._writer: Any = None

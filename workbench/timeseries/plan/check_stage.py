@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from workbench.checks import Check
 from workbench.engine import context
 from workbench.engine.outcomes.validation import ValidationResult
 from workbench.errors import WorkbenchError
@@ -44,6 +45,11 @@ class CheckStage:
             raise TypeError(
                 f"{name}.validate returned {type(result).__name__}. Return a ValidationResult."
             )
+        if self.padded and isinstance(validator, Check):
+            # Its rows are opened in the padded frame.
+            rows = self._judged(pd.DataFrame({"at": range(len(frame))}, frame.index))["at"]
+            result, part = ValidationResult(checked_columns=result.checked_columns), result
+            result.include(part, rows.to_numpy())
         return self._record(key, name, result)
 
     def check_lookahead(

@@ -245,7 +245,7 @@ class StepList:
         settings = describe(component)
         defaults: dict[str, Any] = {
             "caption": Caption(title, group, settings, timezone=zone, picture=picture, known=known),
-            "user_code": not is_builtin(component),
+            "user_code": not is_builtin(component) or getattr(component, "holds_user_code", False),
             "reuse_key": partial(fingerprint, [component, self.scope]),
         }
         self.steps.append(Step(name, kind, function, **defaults | options))

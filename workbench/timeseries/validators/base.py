@@ -1,32 +1,13 @@
-"""The contract of a validator."""
+"""What the validators of time series share."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterable, Mapping
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from workbench.engine.outcomes.validation import ValidationResult
-from workbench.engine.plan.captions import Picture
-
-MARK_COLUMNS = ["column", "start", "end", "level", "label"]
-
-
-class Validator(ABC):
-    picture: ClassVar[Picture | None] = None
-    """The plot that views draw from `marks` and `stats`; `None` shows them as tables only."""
-
-    @abstractmethod
-    def validate(self, df: pd.DataFrame) -> ValidationResult:
-        """Judge the frame without changing it. Bad data gives errors, not exceptions."""
-
-    def marks(self, df: pd.DataFrame) -> pd.DataFrame:
-        """Every stretch at fault, one per row, where a result names only the worst.
-
-        `start` and `end` (excluded) are labels like the index's. Only views call this.
-        """
-        return pd.DataFrame(columns=MARK_COLUMNS)
+from workbench.checks.validator import MARK_COLUMNS
+from workbench.checks.validator import Validator as Validator
 
 
 def join_marks(parts: Iterable[tuple[Hashable, Mapping[str, Any]]]) -> pd.DataFrame:

@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from workbench.checks import Rule
 from workbench.engine.params.component import REGISTRY
 from workbench.engine.params.keys import fingerprint
 from workbench.engine.params.secrecy import secrets_among
@@ -211,7 +212,7 @@ def _sends_secrets_elsewhere(cls: Any, templates: dict[str, Any], values: dict[s
 
 def _holds_lambda_text(built: object) -> bool:
     if not isinstance(built, LambdaTransformer):
-        return False
+        return isinstance(built, Rule) and built.holds_lambda_text
     texts = [code for code in (built.columns or {}).values() if isinstance(code, str)]
     return isinstance(built.func, str) or any(map(is_lambda_text, texts))
 

@@ -16,6 +16,7 @@ import pandas as pd
 import yaml
 from pydantic import SecretStr
 
+from workbench.checks import Rule
 from workbench.engine.params.component import changed_parameters
 from workbench.engine.params.parameters import is_builtin
 from workbench.engine.params.secrecy import Place, placed_parameters
@@ -137,7 +138,7 @@ class _Writer:
         where = f"{type(self.component).__name__}, parameter `{place.keys[0]}`"
         if len(place.keys) > document.MAX_DEPTH:
             raise TypeError(f"{where} nests deeper than {document.MAX_DEPTH} levels.")
-        if isinstance(value, FunctionType) and isinstance(self.component, LambdaTransformer):
+        if isinstance(value, FunctionType) and isinstance(self.component, LambdaTransformer | Rule):
             value = lambda_source(value, where)
         if isinstance(value, SecretStr):
             value, place = value.get_secret_value(), place._replace(in_secret=True)

@@ -44,7 +44,7 @@ class QualityPanel(TimedPanel):
             "check": self.ask_check(view, width, rows["stats"]),
             "coverage": self.ask_coverage(view, width, rows["coverage"]) if has_times else None,
             "findings": self.ask_findings(view["step"], view["search"], rows["findings"]),
-            "matrix": self.ask_matrix(view["search"], rows["matrix"]),
+            "matrix": self.ask_matrix(view["search"], rows["matrix"], view["step"]),
             "tallies": [tally for step in steps for tally in self.describe_tallies(step)],
         }
 
@@ -101,14 +101,13 @@ class QualityPanel(TimedPanel):
         listed = [self.describe_finding(*pair) for pair in found[:rows]]
         return {"own": own, "rows": len(found), "findings": listed}
 
-    def ask_matrix(self, search: str, rows: int) -> dict[str, Any]:
-        steps, found = (
-            check_matrix(self.trace, lambda names: matching_columns(names, search))
-            if search
-            else self._whole_matrix
-        )
+    def ask_matrix(self, search: str, rows: int, step: str | None = None) -> dict[str, Any]:
+        of = self._asset_at(step)
+        choose = partial(matching_columns, search=search) if search else None
+        steps, found = check_matrix(self.trace, choose, of) if choose or of else self._whole_matrix
         return {
             "checks": [[step.path, step.label, step.caption.group] for step in steps],
+            "of": of and of.label,
             "signs": SIGNS,
             "rows": len(found),
             "unchecked": sum(row.columns for row in found if row.verdict == "unchecked"),
@@ -141,6 +140,14 @@ class QualityPanel(TimedPanel):
                 }
             )
         return {"rows": len(outages), "outages": listed}
+
+    def _asset_at(self, path: str | None) -> StepRecord | None:
+        if path is None or Capability.GRAPH not in self.trace.overview.capabilities:
+            return None
+        step = self.step(path)
+        while step.parent:
+            step = step.parent
+        return step.shown_step
 
     @cached_property
     def _whole_matrix(self) -> tuple[list[StepRecord], list[MatrixRow]]:

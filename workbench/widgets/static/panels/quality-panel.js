@@ -89,14 +89,14 @@ export function createPanel(app) {
   function showFindings({ own, findings, rows: total }) {
     const unfinished = own && app.entry.status !== "ok" && app.entry.status !== "reused";
     const checked = app.state.steps.some((step) => step.kind === "check") || app.pipeline.capabilities.includes("row_errors") || app.state.steps.some((step) => step.code);
-    const none = unfinished ? "The check did not finish." : checked ? "None." : "None: this pipeline has no checks.";
+    const none = unfinished ? (app.entry.status === "skipped" ? "The check did not run; the Data tab says why." : "The check did not finish.") : checked ? "None." : "None: this pipeline has no checks.";
     sections.findings.show(own ? "This check's findings" : "Findings of this run", total ? number(total) : "", total ? findingsTable(app, findings, own) : note(none), more("findings", total));
   }
 
   function showMatrix(reply) {
     sections.matrix.element.hidden = true;
     if (!reply.checks.length || !reply.rows) return;
-    sections.matrix.show("What is checked", reply.unchecked ? `${count(reply.unchecked, "column")} that nothing checks` : "", matrixTable(app, reply), more("matrix", reply.rows));
+    sections.matrix.show(reply.of ? `What is checked in ${reply.of}` : "What is checked", reply.unchecked ? `${count(reply.unchecked, "column")} that nothing checks` : "", matrixTable(app, reply), more("matrix", reply.rows));
   }
 
   function say(message) {

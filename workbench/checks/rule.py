@@ -1,0 +1,134 @@
+"""A user's own function or expression as a check."""
+
+import ast
+import re
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from pydantic import Field
+
+from workbench.checks.base import Check, CheckError, Columns, Fault, Mask, numbered, only
+from workbench.checks.tables import Others, Table
+from workbench.engine.params.component import component
+
+if TYPE_CHECKING:
+    from workbench.engine.expressions import Expression
+
+
+@component
+class Rule(Check):
+    """A condition that every row, or the table as a whole, must meet.
+
+    >>> Rule("amount > 0").validate(pd.DataFrame({"amount": [5, -1]})).errors
+    ['1 row against the rule amount > 0: -1.']
+    """
+
+    condition: str | Callable[[pd.DataFrame], Any] = Field(
+        description="An expression such as amount > 0, or a function such as lambda df: "
+        "df.amount.sum() > 0. It gives true for each good row, or once for a good table."
+    )
+    name: str | None = Field(default=None, description="What findings call it.")
+    columns: Columns | None = Field(
+        default=None, description="The only columns that it is given. Default: all."
+    )
+    row_by_row: bool = Field(
+        default=False,
+        description="The function judges each row by itself, so it can be given a file in parts.",
+    )
+
+    def __post_init__(self) -> None:
+        if self._expression is None and isinstance(self.condition, str):
+            _lambda(self.condition)
+
+    @property
+    def holds_lambda_text(self) -> bool:
+        return isinstance(self.condition, str) and bool(re.match(r"\s*lambda\b", self.condition))
+
+    @property
+    def holds_user_code(self) -> bool:
+        return callable(self.condition) or self.holds_lambda_text
+
+    @property
+    def _expression(self) -> "Expression | None":
+        from workbench.engine.expressions import Expression
+
+        return None if self.holds_user_code else Expression(str(self.condition))
+
+    @property
+    def reads(self) -> Sequence[str] | None:
+        from workbench.engine.expressions.grammar import NAMED_NUMBERS
+
+        if self.columns or not (expression := self._expression):
+            return self.columns
+        return [name for name in expression.names if name not in (*NAMED_NUMBERS, "index")]
+
+    @property
+    def title(self) -> str:
+        own = self.condition
+        text = own if isinstance(own, str) else getattr(own, "__name__", "<lambda>")
+        return self.name or ("Rule" if text == "<lambda>" else text.strip())
+
+    @property
+    def needs_every_row(self) -> bool:
+        return not (self.row_by_row or ((found := self._expression) and found.row_wise))
+
+    def faults(self, table: Table, others: Others | None) -> Iterator[Fault | str]:
+        reads, function = self.reads, self._function()
+        called = "the rule" + f" {self.title}" * (self.title != "Rule")
+        fault, holds = Fault(f"against {called}", only(reads or ())), True
+        parts = [(0, table.whole(reads))] if self.needs_every_row else numbered(table, reads)
+        for start, part in parts:
+            try:
+                verdict = function(part.copy(deep=False))
+            except (KeyError, AttributeError):
+                if len(table) or table.columns:
+                    raise
+                return  # An empty list of rows has no columns.
+            if isinstance(verdict, bool | np.bool_):
+                holds &= bool(verdict)
+            else:
+                fault.add(~_as_mask(verdict, part.index), start, part if reads else None)
+        yield fault if holds else f"The table does not meet {called}."
+
+    def _function(self) -> Callable[[pd.DataFrame], Any]:
+        if callable(self.condition):
+            return self.condition
+        if expression := self._expression:
+            return expression.evaluate
+        return eval(compile(_lambda(self.condition), "<rule>", "eval"), {"pd": pd, "np": np})
+
+
+def _lambda(text: str) -> ast.Expression:
+    try:
+        tree = ast.parse(text.strip(), mode="eval")
+    except (SyntaxError, RecursionError, MemoryError):
+        tree = None
+    if tree is None or not isinstance(tree.body, ast.Lambda):
+        raise ValueError("`condition` is not one valid lambda, such as lambda df: df.amount > 0.")
+    return tree
+
+
+def _as_mask(verdict: Any, index: pd.Index) -> Mask:
+    """A row for which the condition is unknown does not meet it."""
+    labels = getattr(verdict, "index", None)
+    if isinstance(labels, pd.Index) and not labels.equals(index):
+        if not (labels.is_unique and len(labels) == len(index) and index.isin(labels).all()):
+            raise CheckError(
+                "The rule's result is on another index than the table. Give a mask of the "
+                "table's own rows, or end the function with `.all()`."
+            )
+        verdict = verdict.reindex(index)
+    cells = np.asarray(verdict)
+    if cells.dtype == object:
+        cells = np.where(pd.isna(cells), False, cells)
+        cells = (
+            cells.astype(bool) if all(type(c) in (bool, np.bool_) for c in cells.flat) else cells
+        )
+    if cells.ndim not in (1, 2) or len(cells) != len(index) or (cells.size and cells.dtype != bool):
+        raise CheckError(
+            f"The rule gave a {type(verdict).__name__} that is no mask of its {len(index):,} rows. "
+            "Give True or False for each row, or once for the table."
+        )
+    return cells.astype(bool) if cells.ndim == 1 else cells.astype(bool).all(axis=1)
