@@ -2,15 +2,19 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import chain, combinations, islice
+from functools import cache
+from itertools import chain, combinations, islice, repeat
 from math import prod
-from typing import Any
+from types import NoneType
+from typing import Any, NamedTuple
 
 from workbench.authoring.records.inferring import Hints, decimal_mark, infer, is_empty
 from workbench.authoring.records.items import NUMERIC, TEMPORAL, RawPath, RecordField, field_at
 from workbench.authoring.records.names import field_name
 from workbench.authoring.records.sampling import Sample
+from workbench.authoring.records.witnesses import witnesses
 from workbench.engine.wording import count
 from workbench.records import parse
 
@@ -40,19 +44,25 @@ class Proposal:
     notes: Sequence[str]
 
 
+class _Column(NamedTuple):
+    values: Sequence[Any]
+    """Those that decide its type, and no `None`."""
+    has_gaps: bool
+
+
 def propose(sample: Sample) -> Proposal:
     columns = dict(islice(_columns(sample.rows, ()), MOST_FIELDS + 1))
     notes = [f"The sample ends early. {sample.problem}"] if sample.problem else []
     if len(columns) > MOST_FIELDS:
         columns.popitem()
         notes.append(f"Only the first {MOST_FIELDS} fields are proposed. Add others as you need.")
-    shown = {decimal_mark(values[:1000]) for values in columns.values()} - {None}
+    shown = {decimal_mark(column.values[:1000]) for column in columns.values()} - {None}
     decimal = shown.pop() if len(shown) == 1 else None
 
     fields: dict[str, RecordField] = {}
-    for path, values in columns.items():
+    for path, column in columns.items():
         name = field_name(path, fields)
-        fields[name], doubt = _field(path, name, values, sample, decimal)
+        fields[name], doubt = _field(path, name, column, sample, decimal)
         if doubt:
             notes.append(f"{name} stays text: {doubt}.")
     if as_json := [name for name, field in fields.items() if field.type == "json"]:
@@ -72,6 +82,9 @@ def values_at(rows: Sequence[Any], path: RawPath) -> list[Any]:
         except TypeError:
             return None
 
+    if len(path) == 1 and isinstance(path[0], str):
+        with suppress(TypeError):
+            return list(map(dict.get, rows, repeat(path[0])))
     return list(map(value, rows))
 
 
@@ -79,31 +92,41 @@ def find_key(fields: Sequence[RecordField], rows: Sequence[Any]) -> tuple[list[s
     """The fields that best tell the rows apart, and whether they tell all apart."""
     single = [field for field in fields if not field.many]
     filled = [field for field in single if not field.optional] or single
-    ranked = sorted(filled, key=_rank)[:50]
-    cells = {f.name: [str(value) for value in values_at(rows, f.path)] for f in ranked}
-    distinct = {name: len(set(values)) for name, values in cells.items()}
+    ranked = {field.name: field for field in sorted(filled, key=_rank)[:50]}
 
-    def describes(field: RecordField) -> bool:
+    # The first field that is tried is usually the key, so the others are read only when needed.
+    @cache
+    def cells(name: str) -> list[str]:
+        return list(map(str, values_at(rows, ranked[name].path)))
+
+    @cache
+    def distinct(name: str) -> int:
+        return len(set(cells(name)))
+
+    def describes(name: str) -> bool:
         """A measurement that happens to be unique says nothing of which row it is."""
+        field = ranked[name]
         if field.type == "integer":
-            named = _IDENTIFIER.search(field.name) or field.name in ("year", "month", "day", "hour")
+            named = _IDENTIFIER.search(name) or name in ("year", "month", "day", "hour")
             return bool(named) or field is fields[0]
-        short = field.type == "text" and max(map(len, cells[field.name])) <= _LONGEST_KEY
+        short = field.type == "text" and max(map(len, cells(name))) <= _LONGEST_KEY
         return short or field.type in TEMPORAL
 
-    likely = [field.name for field in ranked if describes(field)]
-    varied = [name for name in likely if distinct[name] > 1][:_KEY_CANDIDATES]
-    choices: list[tuple[str, ...]] = [(name,) for name in likely]
-    choices += [names for size in (2, 3, 4) for names in combinations(varied, size)]
-    choices += [(field.name,) for field in ranked if field.type == "integer"]
-    for names in choices:
-        possible = prod(distinct[name] for name in names) >= len(rows)
-        if possible and _all_differ(zip(*(cells[name] for name in names), strict=True)):
+    def choices() -> Iterator[tuple[str, ...]]:
+        yield from ((name,) for name in ranked if describes(name))
+        varied = [name for name in filter(describes, ranked) if distinct(name) > 1]
+        for size in (2, 3, 4):
+            yield from combinations(varied[:_KEY_CANDIDATES], size)
+        yield from ((name,) for name, field in ranked.items() if field.type == "integer")
+
+    for names in choices():
+        possible = prod(map(distinct, names)) >= len(rows)
+        if possible and (not names[1:] or _all_differ(zip(*map(cells, names), strict=True))):
             return list(names), True
-    if not cells:
+    if not ranked:
         return [], False
-    best = max(likely or cells, key=lambda name: distinct[name])
-    return [best], distinct[best] == len(rows)
+    best = max(list(filter(describes, ranked)) or ranked, key=distinct)
+    return [best], distinct(best) == len(rows)
 
 
 def _rank(field: RecordField) -> tuple[bool, ...]:
@@ -119,32 +142,35 @@ def _all_differ(keys: Iterator[tuple[str, ...]]) -> bool:
     return True
 
 
-def _columns(values: Sequence[Any], path: RawPath) -> Iterator[tuple[RawPath, Sequence[Any]]]:
-    """Each place that holds values, with one for every row. Nested objects are spread out."""
-    present = [value for value in values if value is not None]
-    kinds = set(map(type, present))
+def _columns(values: Sequence[Any], path: RawPath) -> Iterator[tuple[RawPath, _Column]]:
+    """Each place that holds values. Nested objects are spread out."""
+    kinds = set(map(type, values))
+    has_gaps = NoneType in kinds
+    present = [value for value in values if value is not None] if has_gaps else values
+    kinds.discard(NoneType)
     if kinds == {dict} and len(path) < _DEEPEST:
-        keys = dict.fromkeys(key for value in present for key in value)
+        keys: dict[str, Any] = {}
+        for value in present:
+            keys |= value
         if keys and (not path or len(keys) <= _MOST_MEMBERS):
             for key in keys:
-                yield from _columns(
-                    [value.get(key) if value else None for value in values], (*path, key)
-                )
+                yield from _columns(values_at(values, (key,)), (*path, key))
             return
     if kinds == {list} and not path and len(set(map(len, present))) == 1 and present[0]:
         for position in range(len(present[0])):
-            yield (position,), [value[position] if value else None for value in values]
+            inner = [value[position] for value in present if value[position] is not None]
+            yield (position,), _Column(inner, len(inner) < len(values))
         return
-    yield path, values
+    yield path, _Column(witnesses(present) if kinds == {str} else present, has_gaps)
 
 
 def _field(
-    path: RawPath, name: str, values: Sequence[Any], sample: Sample, decimal: str | None
+    path: RawPath, name: str, column: _Column, sample: Sample, decimal: str | None
 ) -> tuple[RecordField, str | None]:
     typed = sample.source.format == "parquet"
     # A row that was not sampled may have a leading zero, which an integer would lose.
     code = _DIGIT_CODE.search(name) or (_IDENTIFIER.search(name) and not sample.whole)
-    present = [value for value in values if value is not None]
+    present = column.values
     point_is_usual = sample.commas or sample.source.format != "csv"
     reading = infer(present, Hints(decimal, point_is_usual, bool(code) or typed, typed))
     settings = reading.settings
@@ -158,7 +184,7 @@ def _field(
         "json",
     )
     blanks = blank_counts and any(map(is_empty, present))
-    optional = len(present) < len(values) or blanks or "missing" in settings
+    optional = column.has_gaps or blanks or "missing" in settings
     return field_at(path, name, optional=optional, **settings), reading.doubt
 
 

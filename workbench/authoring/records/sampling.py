@@ -26,6 +26,8 @@ from workbench.records.sources.paging.tally import MorePagesError
 MOST_ROWS = 50_000
 MOST_CHARACTERS = 8_000_000
 """Of the rows as text, which bounds the time that proposing takes for wide ones."""
+_MEASURED_EVERY = 17
+"""Turning a row into text takes longer than reading it."""
 _MOST_PAGED_ROWS, _MOST_PAGES = 1000, 10
 
 
@@ -126,8 +128,9 @@ class _File:
             for row in reader.rows_of(chunks):
                 if len(rows) == MOST_ROWS or size > MOST_CHARACTERS:
                     break
+                if not len(rows) % _MEASURED_EVERY:
+                    size += _MEASURED_EVERY * len(str(row.raw))
                 rows.append(clean(row.raw) if clean else row.raw)
-                size += len(str(row.raw))
             else:
                 whole = True
         except MorePagesError as error:
