@@ -11,6 +11,7 @@ from workbench.authoring.draft import Draft, DraftError, Item, Remedy, Stage
 from workbench.authoring.file_head import first_lines
 from workbench.authoring.records import remedies
 from workbench.authoring.records.cases import first_cases
+from workbench.authoring.records.checks import CHECK_STAGE, first_values
 from workbench.authoring.records.environment import variables, without_secrets
 from workbench.authoring.records.following import followed_up, merged
 from workbench.authoring.records.items import RecordField, RecordSettings, RecordSource
@@ -21,6 +22,7 @@ from workbench.authoring.records.sampling import Sample, take_sample
 from workbench.authoring.records.writing import write_model, write_source
 from workbench.engine.outcomes.findings import Finding
 from workbench.engine.params.component import changed_parameters
+from workbench.engine.plan import number_repeats
 from workbench.engine.trace.tree import Trace
 from workbench.engine.wording import count
 from workbench.export.code.script import Call, Raw, Script
@@ -48,6 +50,7 @@ class RecordDraft(Draft):
         Stage("pipeline", "Pipeline"),
         Stage("source", "Source"),
         Stage("fields", "Fields", "field", lambda: [RecordField]),
+        CHECK_STAGE,
         asset_stage(RecordAsset),
     )
 
@@ -115,9 +118,14 @@ class RecordDraft(Draft):
         return " ".join(said)
 
     def steps(self) -> Mapping[str, str]:
-        return {self.items["source"][0].id: "fetch"}
+        checks = [item for item in self.items.get("checks", ()) if item.enabled]
+        names = number_repeats(type(item.value).__name__ for item in checks)
+        steps = {item.id: name for item, name in zip(checks, names, strict=True)}
+        return {self.items["source"][0].id: "fetch"} | steps
 
     def columns(self, stage: str, position: int, trace: Trace) -> Sequence[str]:
+        if stage == "checks":
+            return [own.name for own in self.enabled("fields")]
         return field_names([row for row in self._rows(trace) if isinstance(row, dict)])
 
     def title(self, item: Item) -> str:
@@ -154,7 +162,8 @@ class RecordDraft(Draft):
 
     def obstacles(self, trace: Trace | None) -> Sequence[str]:
         if not (rejected := len(remedies.row_errors(trace)) if trace else 0):
-            return []
+            failed = (s for s in trace or () if s.verdict is not None and not s.verdict.is_valid)
+            return [f"A run stops at {s.name}, which fails on the previewed data." for s in failed]
         other = "" if self.enabled("asset") else ', or run it with `on_error="quarantine"`'
         return [
             f"The preview rejects {count(rejected, 'row')}, and a run stops at the first. "
@@ -170,6 +179,8 @@ class RecordDraft(Draft):
 
     def initial(self, kind: type, trace: Trace | None) -> Mapping[str, Any]:
         """The first raw field that no field reads."""
+        if kind in CHECK_STAGE.kinds():
+            return first_values(kind, self.enabled("fields"))
         if kind is not RecordField:
             return named_after(self.enabled("pipeline")[0].name.removeprefix("local."))
         held = [item.value for item in self.items.get("fields", ())]
@@ -225,7 +236,7 @@ class RecordDraft(Draft):
         _check(self.settings, fields)
         source, secrets = without_secrets(self.source, self.secrets)
         write_source(script, source)
-        write_model(script, self.settings, source, fields)
+        write_model(script, self.settings, source, fields, self.enabled("checks"))
         script.secrets |= {name: secrets[name] for name in variables(source) if name in secrets}
 
     def _rows(self, trace: Trace | None) -> Sequence[Any]:

@@ -15,6 +15,7 @@ from typing import Any
 
 from workbench.authoring.asset import RecordAsset
 from workbench.authoring.draft import DraftError, Item
+from workbench.authoring.records.checks import read_checks
 from workbench.authoring.records.draft import RecordDraft
 from workbench.authoring.records.items import (
     RecordField,
@@ -123,7 +124,9 @@ def _read(tree: ast.Module, name: str, file: Path | None) -> RecordDraft:
     model, constants = classes[name], _assigned(tree.body)
     decorator = model.decorator_list[0]
     domain, _, version = ast.literal_eval(decorator.args[0]).partition("@")
-    options = {k.arg: ast.literal_eval(k.value) for k in decorator.keywords if k.arg != "source"}
+    given = {k.arg: k.value for k in decorator.keywords if k.arg != "source"}
+    checks = read_checks(given.pop("checks")) if "checks" in given else []
+    options = {option: ast.literal_eval(value) for option, value in given.items()}
     keys = options.pop("key")
     keys = [keys] if isinstance(keys, str) else keys
     values = {k.arg: k.value for k in model.body[-1].body[-1].value.keywords}
@@ -134,6 +137,8 @@ def _read(tree: ast.Module, name: str, file: Path | None) -> RecordDraft:
     ]
     source = _source(classes[SOURCE_CLASS], constants, file)
     draft = RecordDraft.of(RecordSettings(domain, version=version, **options), source, fields)
+    for position, check in enumerate(checks):
+        draft = draft.inserted("checks", position, Item(check))
     if "dag" in constants:
         text = partial(_text, constants=constants, file=file)
         asset = RecordAsset.read(constants[_asset_variable(constants)], text)

@@ -99,7 +99,11 @@ def reading_settings(source: RecordSource) -> dict[str, Any]:
 
 
 def write_model(
-    script: Script, settings: RecordSettings, source: RecordSource, fields: Sequence[RecordField]
+    script: Script,
+    settings: RecordSettings,
+    source: RecordSource,
+    fields: Sequence[RecordField],
+    checks: Sequence[Any] = (),
 ) -> None:
     """Also binds `pipeline`."""
     name = settings.entity_type.capitalize()
@@ -107,7 +111,7 @@ def write_model(
     taken = {*_TAKEN, name, *variables(source)}
     annotations = [_annotation(script, field, taken) for field in fields]
     keys = tuple(field.name for field in fields if field.key)
-    options = {"source_url": settings.source_url, "cadence": settings.cadence}
+    options = {"source_url": settings.source_url, "cadence": settings.cadence, "checks": [*checks]}
     decorator = Call(
         "records.pipeline",
         f"{settings.name}@{settings.version}",
