@@ -88,7 +88,6 @@ def test_a_long_chain_listed_last_to_first_is_built():
         (lambda: [Shop, Outlet, make("a", "*.orders")], DAGError, "2 match"),
         (lambda: [make("a", "*.orders", many=True)], ConfigError, "has none"),
         (lambda: [Shop, make("a", "orders")], ConfigError, "To read 'shop.orders'"),
-        (lambda: [make("a", partitioning=DAILY), make("b", "a")], DAGError, "not partitioned"),
     ],
 )
 def test_a_graph_that_cannot_run_is_refused(items, error, message):
@@ -96,9 +95,9 @@ def test_a_graph_that_cannot_run_is_refused(items, error, message):
         il.DAG(*items())
 
 
-@pytest.mark.parametrize("change", [{"granularity": "month"}, {"timezone": "Europe/Berlin"}])
+@pytest.mark.parametrize("change", [{"granularity": "month"}, {}])
 def test_partitions_must_mean_the_same_across_an_edge(change):
-    other = il.TimePartitionConfig(column="day", **change)
+    other = il.TimePartitionConfig(column="day", timezone="Europe/Berlin", **change)
 
     with pytest.raises(DAGError, match="Partition them alike"):
         il.DAG(make("a", partitioning=DAILY), make("b", "a", partitioning=other))

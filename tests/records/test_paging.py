@@ -276,7 +276,7 @@ def test_an_explanation_ends_at_the_page_and_the_row():
         why = wb.trace(pipeline(server.url(), PAGING="link")).explain("id", 12)
 
     assert [(each.url, each.row) for each in why.origins] == [(server.url("/?at=10"), 12)]
-    assert "row 12 (number 3 of that reply)" in str(why)
+    assert "row 12 (number 3 there)" in str(why)
 
 
 def test_a_preview_asks_for_no_page_past_its_limit():

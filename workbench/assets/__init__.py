@@ -68,6 +68,7 @@ from workbench.assets.partitions import (
     TimePartition,
     TimePartitionConfig,
     TimePartitionWindow,
+    Trailing,
 )
 
 __all__ = [
@@ -126,6 +127,7 @@ __all__ = [
     "TimePartition",
     "TimePartitionConfig",
     "TimePartitionWindow",
+    "Trailing",
     "Upstream",
     "View",
     "WriteRecord",

@@ -429,13 +429,13 @@ def test_redoing_what_is_stale_always_ends_as_a_build_from_scratch(folder, seed,
             case "edit":
                 edits[rng.choice(["rate", "fee", "lag", "power"])] = rng.choice([1, 2, 3])
             case "write":
-                graph(store, **edits).materialize("..".join(sorted(rng.choices(days, k=2))))
+                with_sums(store, **edits).materialize("..".join(sorted(rng.choices(days, k=2))))
             case "redo":
-                graph(store, **edits).backfill(rng.choice(days), stale=True)
+                with_sums(store, **edits).backfill(rng.choice(days), stale=True)
         export(frame[first:last])
         if step % 4:
             continue
-        dag, scratch = graph(store, **edits), graph(il.MemoryDestination(), **edits)
+        dag, scratch = with_sums(store, **edits), with_sums(il.MemoryDestination(), **edits)
         before = dag.operations[0].partition_row_counts()
         assert dag.backfill(f"{D1}..{D5}", stale=True)
         assert scratch.backfill(f"{D1}..{D5}")
@@ -444,10 +444,43 @@ def test_redoing_what_is_stale_always_ends_as_a_build_from_scratch(folder, seed,
         for number, day in enumerate(days):
             if 24 * number < last and (not first or 24 * number - 24 >= first):
                 assert statuses(dag, "prices", day) + statuses(dag, "costs", day) == "ff"
-                for ours, theirs in zip(dag.operations[::2], scratch.operations[::2], strict=True):
+                for ours, theirs in zip(
+                    dag.operations[:3:2], scratch.operations[:3:2], strict=True
+                ):
                     assert list(map(filled, rows(ours, day))) == list(
                         map(filled, rows(theirs, day))
                     )
+        costs, recent, *totals = dag.operations[2:]
+        spans = [(recent, day, days[max(n - 1, 0) : n + 1]) for n, day in enumerate(days)]
+        for reader, key, read in spans + [(total, None, days) for total in totals]:
+            span = f"{read[0]}..{read[-1]}"
+            is_fresh = dag.status(f"{D1}..{D5}")[reader.key][key].status == "fresh"
+            assert is_fresh == (set(statuses(dag, "costs", span)) == {"f"} and read[0] != key)
+            if is_fresh:
+                assert rows(reader, key)[0]["eur"] == sum(row["eur"] for row in rows(costs, span))
+
+
+def with_sums(store, **edits):
+    """The graph, with a sum of two days and one of all."""
+
+    @il.asset(
+        partitioning=il.TimePartitionConfig(column="date", allow_window=True), trailing={"costs": 2}
+    )
+    def recent(context, costs: il.Upstream):
+        ages = [
+            (day.value, [((day.value - row["date"]).days, row["eur"]) for row in costs.rows])
+            for day in context.window
+        ]
+        return [
+            {"date": day, "eur": sum(eur for age, eur in own if age in (0, 1))} for day, own in ages
+        ]
+
+    @il.asset
+    def total(costs: il.Upstream):
+        return [{"eur": sum(row["eur"] for row in costs.rows)}]
+
+    readers = [recent] if isinstance(store, Shelf) else [recent, total]  # It cannot list its days.
+    return il.DAG(*graph(store, **edits).operations, *(r(destinations=[store]) for r in readers))
 
 
 def filled(row):

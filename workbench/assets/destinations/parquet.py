@@ -141,7 +141,7 @@ class ParquetDestination(FolderDestination):
     def _written(self, asset: Any, keys: Collection[str | None] | None) -> Records:
         table = self._table(asset)
         paths = set(table.files() if keys is None else map(table.path, keys))
-        if keys is not None and len(paths) > 1:
+        if keys is not None and len(paths) > 1 and not table.local:
             paths &= set(table.files())
         found = filter(None, map(_facts, table.footers(paths).values()))
         return {f["key"]: WriteRecord.from_dict(f) for f in found if table.holds(f, f["key"])}

@@ -5,7 +5,7 @@ import operator
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, nullcontext
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from inspect import isawaitable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -18,11 +18,11 @@ from workbench.assets.destinations.base import key_of, record_attempt
 from workbench.assets.destinations.staging import Part, Staged, stage_parts, stage_view
 from workbench.assets.errors import AssetError, DestinationError
 from workbench.assets.execution.freshness.pending_write import PendingWrite
-from workbench.assets.execution.freshness.reads import Upstreams
 from workbench.assets.execution.freshness.recipe import Recipe
+from workbench.assets.execution.readings import Reading, Upstreams, reading_of, readings_of
 from workbench.assets.execution.reporter import Reporter, describe
 from workbench.assets.execution.results import OVERRIDE, Skip, Withheld
-from workbench.assets.execution.upstream import Upstream, read_present
+from workbench.assets.execution.upstream import Upstream, read_upstream
 from workbench.assets.partitions import PartitionWindow
 from workbench.engine.context import check_cancelled
 from workbench.engine.outcomes.source_rows import watching_fetches
@@ -35,8 +35,7 @@ if TYPE_CHECKING:
 
 Gate = Callable[[], AbstractContextManager[None]]
 """Entered to commit. It raises if the run has been stopped."""
-Fetch = Callable[["Asset", str], Upstream]
-"""Gives an upstream, for the parameter of this name."""
+Fetch = Callable[[Reading], Upstream]
 Call = Callable[[Callable[[], Any]], Any]
 
 STORED = "It is stored already."
@@ -66,6 +65,10 @@ class Job:
         return list({up.id: up for ups in self.upstreams.values() for up in listed(ups)}.values())
 
     @cached_property
+    def readings(self) -> list[Reading]:
+        return readings_of(self.asset, self.upstreams)
+
+    @cached_property
     def destinations(self) -> list[Destination]:
         return self.asset.destinations if self.writes else []
 
@@ -80,21 +83,21 @@ class Job:
         return None
 
     def perform(self, reporter: Reporter, gate: Gate) -> Done:
-        missing: dict[str, list[str | None]] = {}
-
-        def stored(upstream: "Asset", parameter: str) -> Upstream:
-            data, missing[upstream.id] = read_present(upstream, reporter, self.window, parameter)
-            return Upstream(upstream, data)
-
+        read = partial(read_upstream, reporter=reporter, own=self.window)
         if self.recipe is None:
-            self._check(reporter, value := self.produce(reporter, stored))
+            self._check(reporter, value := self.produce(reporter, read))
             return Done(value, {})
         write = PendingWrite(
             self.asset, self.upstreams, self.keys, self.recipe, self.allow_incomplete
         )
+
+        def stored(reading: Reading) -> Upstream:
+            found = read(reading, stored=write.spanned(reading))
+            write.missing[reading.upstream.id].update(found.missing)
+            return found
+
         if self.only_if_changed and write.reads_the_same():
             raise Skip(STORED)
-        write.missing = missing
         try:
             value, slices, withheld = self.gather(reporter, write, stored)
         except Skip as skip:
@@ -163,7 +166,7 @@ class Job:
         def one(upstream: "Asset", name: str) -> Upstream:
             if asset.is_view:
                 return Upstream.reference(upstream, asset.default_destination)
-            return fetch(upstream, name)
+            return fetch(reading_of(asset, name, upstream))
 
         given = {
             name: [one(each, name) for each in up] if isinstance(up, list) else up and one(up, name)

@@ -59,8 +59,11 @@ class Task:
         asset = self.job.asset
         self.execution = Execution(asset.id, asset.key, self.name)
         if self.idle_because:
-            self.execution.status = ExecutionStatus.SKIPPED
-            self.execution.skipped_because = self.idle_because
+            self.leave_idle(self.idle_because)
+
+    def leave_idle(self, reason: str) -> None:
+        self.idle_because = self.execution.skipped_because = reason
+        self.execution.status = ExecutionStatus.SKIPPED
 
     @property
     def label(self) -> str:

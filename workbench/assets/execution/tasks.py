@@ -1,6 +1,6 @@
 """The tasks of a DAG's run, of a backfill, and of one asset that is run alone."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from time import perf_counter
 from typing import TYPE_CHECKING, Any
@@ -8,16 +8,18 @@ from typing import TYPE_CHECKING, Any
 from workbench.assets.errors import AssetError
 from workbench.assets.execution.freshness.status import Statuses
 from workbench.assets.execution.job import STORED, Job
-from workbench.assets.execution.results import BackfillResult, RunResult
+from workbench.assets.execution.readings import readings_of
+from workbench.assets.execution.results import BackfillResult, Execution, RunResult
 from workbench.assets.execution.run import Options, Run, Task
-from workbench.assets.execution.windows import fit_window, in_order, produces, window_for
-from workbench.assets.partitions.base import PartitionWindow
+from workbench.assets.execution.windows import Windows, fit_window, in_order, produces
+from workbench.assets.partitions import ListPartitionWindow, PartitionWindow
 
 if TYPE_CHECKING:
     from workbench.assets.graph.asset import Asset
     from workbench.assets.graph.dag import DAG
 
 _NOT_RUN = "It is only read."
+_WORST = ("failed", "canceled", "running", "ready", "queued", "completed", "skipped")
 
 Only = Collection[str] | None
 """The ids of the assets to run, if not all. The others are only read."""
@@ -26,15 +28,44 @@ Only = Collection[str] | None
 def run_dag(dag: "DAG", window: Any, options: Options) -> RunResult:
     assets, began = in_order(dag), perf_counter()
     window = fit_window(assets, window)
-    tasks: dict[str, Task] = {}
-    for asset in assets:
-        job = Job(asset, dag.upstreams(asset), window_for(asset, window))
-        needs = [tasks[upstream.id] for upstream in job.upstream_assets]
-        idle = None if produces(asset) else _NOT_RUN
-        tasks[asset.id] = Task(dag.name_of(asset), job, None, needs, idle)
-    Run(list(tasks.values()), window, options).perform()
-    executions = {id: task.execution for id, task in tasks.items()}
+    tasks = list(_tasks(dag, Windows(assets, window), singly=False))
+    Run(tasks, window, options).perform()
+    by_asset: dict[str, list[Task]] = {asset.id: [] for asset in assets}
+    for task in tasks:
+        by_asset[task.job.asset.id].append(task)
+    executions = {id: _overall(own) for id, own in by_asset.items() if own}
     return RunResult(window, executions, perf_counter() - began)
+
+
+def _overall(tasks: Sequence[Task]) -> Execution:
+    """An hourly asset in a day's run has many executions, of which the worst stands for all."""
+    if len(tasks) == 1:
+        return tasks[0].execution
+    worst = min((task.execution for task in tasks), key=lambda each: _WORST.index(each.status))
+    withheld = {key: why for task in tasks for key, why in task.execution.withheld.items()}
+    return replace(worst, withheld=withheld)
+
+
+def _tasks(dag: "DAG", windows: Windows, *, singly: bool) -> Iterator[Task]:
+    """One for each call of an asset's function, after those that write what it reads."""
+    made: dict[str, dict[str | None, Task]] = {}
+    for asset in in_order(dag):
+        made[asset.id], upstreams, name = {}, dag.upstreams(asset), dag.name_of(asset)
+        readings, pieces = readings_of(asset, upstreams), windows.pieces(asset, singly=singly)
+        idle = None if produces(asset) else _NOT_RUN
+        for piece in pieces:
+            job = Job(asset, upstreams, piece)
+            keys, needs = job.keys, dict[Task | None, None]()
+            for reading in readings:
+                theirs, mapping = made[reading.upstream.id], reading.mapping
+                if mapping.reads_all:
+                    needs |= dict.fromkeys(theirs.values())
+                else:
+                    needs |= dict.fromkeys(map(theirs.get, mapping.needed(mapping.window(piece))))
+            partition = keys[0] if singly or len(pieces) > 1 else None
+            task = Task(name, job, partition, list(filter(None, needs)), idle)
+            made[asset.id] |= dict.fromkeys(keys, task)
+            yield task
 
 
 def backfill_tasks(
@@ -46,36 +77,30 @@ def backfill_tasks(
     only: Only = None,
 ) -> list[Task]:
     """Oldest partition first, so that the work done so far is whole partitions."""
-    assets = in_order(dag)
-    windows = {partition.key: partition.window for partition in window or ()}
-    statuses = Statuses(dag, list(windows)) if missing_only or stale else None
-    made: dict[str, dict[str | None, Task]] = {}
-    for asset in assets:
-        made[asset.id], upstreams, name = {}, dag.upstreams(asset), dag.name_of(asset)
-        for key in windows if asset.partitioning else [None]:
-            job = Job(asset, upstreams, None if key is None else windows[key])
-            needs = [task for up in job.upstream_assets for task in _feeding(made[up.id], key)]
-            idle = None if produces(asset) and (not only or asset.id in only) else _NOT_RUN
-            if statuses and not idle:
-                status = statuses.stored_status(asset, key)
-                fed = any(not task.idle_because for task in needs)
-                due = (
-                    status in ("missing", "failed")
-                    or (fed and statuses.lacks_input(asset, key))
-                    or (stale and statuses.is_outdated(asset, key))
-                )
-                job.only_if_changed = not due
-                idle = None if due or (stale and fed) else STORED
-            made[asset.id][key] = Task(name, job, key, needs, idle)
-    return [tasks[key] for key in (None, *windows) for tasks in made.values() if key in tasks]
-
-
-def _feeding(tasks: Mapping[str | None, Task], key: str | None) -> Iterator[Task]:
-    """An unpartitioned view waits for all of an upstream's partitions."""
-    if key is None or None in tasks:
-        yield from tasks.values()
-    else:
-        yield tasks[key]
+    keys = [partition.key for partition in window or ()]
+    statuses = Statuses(dag, keys) if missing_only or stale else None
+    tasks = list(_tasks(dag, Windows(in_order(dag), window), singly=True))
+    for task in (task for task in tasks if not task.idle_because):
+        asset, key = task.job.asset, task.partition
+        if only and asset.id not in only:
+            task.leave_idle(_NOT_RUN)
+        elif statuses:
+            fed = any(not needed.idle_because for needed in task.needs)
+            due = (
+                statuses.stored_status(asset, key) in ("missing", "failed")
+                or (fed and statuses.lacks_input(asset, key))
+                or (stale and statuses.is_outdated(asset, key))
+            )
+            task.job.only_if_changed = not due
+            if not (due or (stale and fed)):
+                task.leave_idle(STORED)
+    ranks = (
+        {key: rank for rank, key in enumerate(keys)}
+        if isinstance(window, ListPartitionWindow)
+        else {}
+    )
+    # "~" sorts after "-" and "T", which puts a month after its days, and a day after its hours.
+    return sorted(tasks, key=lambda t: (ranks.get(t.partition or "", -1), f"{t.partition or ' '}~"))
 
 
 def run_backfill(
@@ -103,7 +128,7 @@ def run_alone(
     """The asset's value. A failure is raised."""
     if writes and not produces(asset):
         return None
-    window = window_for(asset, fit_window([asset], window, runs=lambda _: True))
+    window = fit_window([asset], window, runs=lambda _: True)
     upstreams = dag.upstreams(asset) if dag is not None else _without_a_dag(asset)
     task = Task(asset.qualified_key, Job(asset, upstreams, window, writes))
     Run([task], window, replace(options, direct=True)).perform()

@@ -1,9 +1,18 @@
 """Which assets run, in what order, and for which partitions."""
 
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from copy import copy
 from typing import TYPE_CHECKING, Any
 
-from workbench.assets.partitions import PartitionConfig, PartitionWindow
+from workbench.assets.errors import PartitionError
+from workbench.assets.partitions import (
+    PartitionConfig,
+    PartitionWindow,
+    TimePartitionConfig,
+    TimePartitionWindow,
+)
+from workbench.assets.partitions.mapping import from_start, overlapping
 
 if TYPE_CHECKING:
     from workbench.assets.graph.asset import Asset
@@ -18,18 +27,68 @@ def produces(asset: "Asset") -> bool:
     return bool(asset.enabled) and not asset.is_reference
 
 
-def main_partitioning(assets: "Iterable[Asset]") -> PartitionConfig | None:
-    """That of the first partitioned asset which runs, or else of the first which is read."""
+def partitionings(assets: "Iterable[Asset]") -> list[PartitionConfig]:
+    """Those of the assets that run come before those of the assets that are only read."""
     partitioned = sorted((a for a in assets if a.partitioning), key=lambda a: not produces(a))
-    return partitioned[0].partitioning if partitioned else None
+    return [asset.partitioning for asset in partitioned if asset.partitioning]
+
+
+def main_partitioning(assets: "Iterable[Asset]") -> PartitionConfig | None:
+    return next(iter(partitionings(assets)), None)
 
 
 def read_window(assets: "Iterable[Asset]", window: Any) -> Any:
     """Text such as `A..B` becomes a window. Where nothing is partitioned there is none."""
-    config = main_partitioning(assets)
-    if config is None or window == "":
+    configs = partitionings(assets)
+    if not configs or window == "":
         return None
-    return config.parse_window(window) if isinstance(window, str) else window
+    if not isinstance(window, str):
+        return window
+    for config in configs:
+        with suppress(PartitionError):
+            return config.parse_window(window)
+    return configs[0].parse_window(window)
+
+
+class Windows:
+    """Each asset's part of a run's window, which may be in the periods of any one of them."""
+
+    def __init__(self, assets: "Iterable[Asset]", window: Any) -> None:
+        self.window: PartitionWindow | None = getattr(window, "window", None)
+        unit = getattr(self.window, "granularity", None)
+        timed = [each for each in partitionings(assets) if isinstance(each, TimePartitionConfig)]
+        self._alike = [config for config in timed if config.granularity is unit]
+
+    def narrowed(self, key: str) -> "Windows":
+        """The same for one partition of the window."""
+        one = copy(self)
+        one.window = self._alike[0].partition(key).window
+        return one
+
+    def is_converted(self, asset: "Asset") -> bool:
+        """Whether its periods are longer or shorter than the window's."""
+        config = asset.partitioning
+        if not (isinstance(config, TimePartitionConfig) and self._alike):
+            return False
+        return config.granularity is not self._alike[0].granularity
+
+    def of(self, asset: "Asset", *, before_start: bool = False) -> PartitionWindow | None:
+        """`None` for an asset without partitions, and for one that starts after the window."""
+        config, window = asset.partitioning, self.window
+        if not (isinstance(config, TimePartitionConfig) and self._alike):
+            return window if config else None
+        assert isinstance(window, TimePartitionWindow)
+        own = overlapping(window, self._alike[0], config) if self.is_converted(asset) else window
+        return own if before_start else from_start(own, config)
+
+    def pieces(self, asset: "Asset", *, singly: bool = False) -> list[PartitionWindow | None]:
+        """The window of each call of its function."""
+        if asset.partitioning is None or self.window is None:
+            return [] if singly and asset.partitioning else [None]
+        if (window := self.of(asset)) is None:
+            return []
+        is_whole = not singly and (asset.partitioning.allow_window or not produces(asset))
+        return [window] if is_whole else [partition.window for partition in window]
 
 
 def fit_window(
@@ -39,13 +98,15 @@ def fit_window(
     one_run: bool = True,
     runs: "Callable[[Asset], bool]" = produces,
 ) -> PartitionWindow | None:
-    """The window, once every asset that will run has accepted it."""
+    """The window, once every asset that will run has accepted its part of it."""
     window = read_window(assets, window)
-    for asset in assets:
-        if asset.partitioning and runs(asset):
-            asset.partitioning.check(window, asset=asset.qualified_key, one_run=one_run)
-    return getattr(window, "window", None)
-
-
-def window_for(asset: "Asset", window: PartitionWindow | None) -> PartitionWindow | None:
-    return window if asset.partitioning else None
+    windows, running = Windows(assets, window), [a for a in assets if a.partitioning and runs(a)]
+    # One asset may start later than the others, as a forecast does after its history.
+    has_begun = any(windows.of(a) == windows.of(a, before_start=True) for a in running)
+    for asset in running:
+        assert asset.partitioning
+        own = windows.of(asset, before_start=not has_begun)
+        if own or not windows.window:
+            once = one_run and not windows.is_converted(asset)
+            asset.partitioning.check(own or window, asset=asset.qualified_key, one_run=once)
+    return windows.window

@@ -22,7 +22,7 @@ from workbench.assets.execution.windows import fit_window
 from workbench.assets.graph.dag import DAG
 from workbench.assets.graph.data_parameters import read_parameters
 from workbench.assets.graph.shared_settings import InheritedSetting, SharedSettings
-from workbench.assets.partitions import PartitionConfig, Window
+from workbench.assets.partitions import PartitionConfig, Trailing, Window
 from workbench.engine.plan import Plan
 from workbench.engine.run.event_loop import off_loop
 from workbench.engine.tables.column_errors import suggest_column
@@ -54,6 +54,8 @@ class Asset(SharedSettings, metaclass=AssetMeta):
     kind: ClassVar[str] = "asset"
     schema: ClassVar[type[BaseModel] | None] = None  # type: ignore[assignment]
     partitioning: ClassVar[PartitionConfig | None] = None
+    trailing: ClassVar[Mapping[str, int | Trailing]] = {}
+    """By parameter, how many of this asset's periods it reads of that upstream, up to its own."""
     checks: ClassVar[tuple[Any, ...]] = ()
     """Validators that the data must pass before it is written."""
     version: ClassVar[str | int | None] = None
@@ -77,6 +79,24 @@ class Asset(SharedSettings, metaclass=AssetMeta):
             cls.data_parameters = tuple(parameters)
             inferred = {name: relation for name, relation in parameters.items() if relation}
         super()._declare({**inferred, **declared})
+        if cls.trailing:
+            cls._check_trailing()
+
+    @classmethod
+    def _check_trailing(cls) -> None:
+        names = [name for name, relation in cls.relations.items() if "asset" in relation.kinds]
+        if not isinstance(cls.trailing, Mapping) or not set(cls.trailing).issubset(names):
+            raise TypeError(
+                f"`trailing` of asset {cls.key!r} must give a number of periods for some of its "
+                f"upstreams, {names}, as in {{'prices': 56}}; not {cls.trailing!r}."
+            )
+        for name in cls.trailing:
+            cls.trailing_window(name)
+
+    @classmethod
+    def trailing_window(cls, parameter: str) -> Trailing | None:
+        declared = cls.trailing.get(parameter)
+        return declared if isinstance(declared, Trailing | None) else Trailing(declared)
 
     @classmethod
     def _check_class_settings(cls) -> None:

@@ -7,8 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 from workbench.assets.components.component import Component
 from workbench.assets.destinations import Destination, DuckDBDestination, MemoryDestination
+from workbench.assets.destinations.base import inherits
 from workbench.assets.errors import ConfigError, DAGError
+from workbench.assets.execution.readings import Reading, readings_of
 from workbench.assets.execution.windows import produces
+from workbench.assets.partitions import TimePartitionConfig
 
 if TYPE_CHECKING:
     from workbench.assets.graph.asset import Asset
@@ -19,8 +22,8 @@ def check_dag(dag: "DAG") -> None:
     writers: dict[Hashable, list[tuple[Asset, Destination]]] = {}
     for asset in dag.operations:
         upstreams = [dag.operation_map[id] for id in dag.get_predecessors(asset.id)]
-        for upstream in upstreams:
-            _check_partitioning(asset, upstream)
+        for reading in readings_of(asset, dag.upstreams(asset)):
+            _check_partitioning(asset, reading)
         if destinations := asset.destinations:
             _ = asset.default_destination
         if not produces(asset):
@@ -44,15 +47,32 @@ def _collision(dag: "DAG", first: "Asset", second: "Asset", destination: Destina
     )
 
 
-def _check_partitioning(reader: "Asset", upstream: "Asset") -> None:
-    theirs, ours = upstream.partitioning, reader.partitioning
-    if theirs is None or (ours.divides_like(theirs) if ours else reader.is_view):
-        return
-    state = f"partitioned {ours.describe()}" if ours else "not partitioned"
-    raise DAGError(
-        f"{reader.qualified_key!r} is {state}, but its upstream {upstream.qualified_key!r} is "
-        f"partitioned {theirs.describe()}. Partition them alike."
-    )
+def _check_partitioning(reader: "Asset", reading: Reading) -> None:
+    upstream, problem = reading.upstream, reading.mapping.problem()
+    is_timed = isinstance(upstream.partitioning, TimePartitionConfig)
+    spans = reading.mapping.reads_all and is_timed and not reader.is_view
+    if spans and upstream.destinations and not _lists_partitions(upstream.default_destination):
+        problem = (
+            f"A {type(upstream.default_destination).__name__} cannot say which partitions it "
+            "holds. Give that class `partition_row_counts`, or `load_records` and `save_record`."
+        )
+    if problem:
+        ours, theirs = (
+            f"partitioned {each.partitioning.describe()}"
+            if each.partitioning
+            else "not partitioned"
+            for each in (reader, upstream)
+        )
+        raise DAGError(
+            f"{reader.qualified_key!r} is {ours}, and its upstream {upstream.qualified_key!r} is "
+            f"{theirs}. {problem}"
+        )
+
+
+def _lists_partitions(destination: Destination) -> bool:
+    """Records in memory end with the process, which only a memory destination's data does too."""
+    forgets = inherits(destination, Destination, "load_records", "partition_row_counts")
+    return isinstance(destination, MemoryDestination) or not forgets
 
 
 def _check_view(view: Any, upstreams: "list[Asset]") -> None:

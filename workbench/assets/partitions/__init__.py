@@ -11,6 +11,7 @@ from workbench.assets.partitions.listed import (
     ListPartitionConfig,
     ListPartitionWindow,
 )
+from workbench.assets.partitions.mapping import Trailing
 from workbench.assets.partitions.timed import (
     TimeGranularity,
     TimePartition,
@@ -29,5 +30,6 @@ __all__ = [
     "TimePartition",
     "TimePartitionConfig",
     "TimePartitionWindow",
+    "Trailing",
     "Window",
 ]

@@ -103,8 +103,9 @@ def origins_of(cells: Cells, inside: str | None) -> list[Origin]:
     urls = [*(_url(step, found) for found in batches), None if batches else _url(step, None)]
     times = [*(found.fetched_at for found in batches), None]
     partition = step.caption.partitions[0] if len(step.caption.partitions) == 1 else None
+    keys = [*(found.details.get("partition", partition) for found in batches), partition]
     return [
-        Origin(step.name, name, label, urls[at], line or None, times[at], value, partition, inside)
+        Origin(step.name, name, label, urls[at], line or None, times[at], value, keys[at], inside)
         for label, value, at, line in zip(
             table.index[cells.rows], values, batch.tolist(), lines.tolist(), strict=True
         )
@@ -137,7 +138,7 @@ def describe_origins(cells: Cells) -> str:
     if len(cells.rows) == 1:
         which = f"line {lines[0]:,}" if len(lines) else first
         if len(batches) > 1 and batch[0] >= 0 and (held := batches[batch[0]].rows) is not None:
-            which += f" (number {list(held).index(cells.rows[0]) + 1:,} of that reply)"
+            which += f" (number {list(held).index(cells.rows[0]) + 1:,} there)"
     elif len(lines) == len(cells.rows) and len(urls) == 1:
         which = f"{count(len(np.unique(lines)), 'line')} from {lines.min():,} to {lines.max():,}"
     else:

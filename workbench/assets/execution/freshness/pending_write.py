@@ -1,11 +1,11 @@
 """A write under way: what it is made from, and what it must not replace."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
 
-from workbench.assets.components.component import listed
 from workbench.assets.data import row_count
 from workbench.assets.destinations import Destination, WriteRecord
 from workbench.assets.destinations.base import key_of
@@ -17,6 +17,7 @@ from workbench.assets.execution.freshness.content import content_digest, same_va
 from workbench.assets.execution.freshness.inputs import inputs_of
 from workbench.assets.execution.freshness.opened_files import OpenedFiles, gone, modified
 from workbench.assets.execution.freshness.recipe import Recipe
+from workbench.assets.execution.readings import Reading, Upstreams, readings_of
 
 if TYPE_CHECKING:
     from workbench.assets.graph.asset import Asset
@@ -28,7 +29,7 @@ class PendingWrite:
     def __init__(
         self,
         asset: "Asset",
-        upstreams: reads.Upstreams,
+        upstreams: Upstreams,
         keys: Sequence[str | None],
         recipe: Recipe,
         allow_incomplete: bool,
@@ -39,54 +40,93 @@ class PendingWrite:
         self.files = self.inputs.files if self.inputs else None
         self.opened = OpenedFiles(recipe.files, only_named=self.inputs is not None)
         self.wiring = reads.wiring(upstreams)
-        self.upstreams: dict[str, Asset] = {}
-        self.required: set[str] = set()
-        for name, filled in () if asset.is_view else upstreams.items():
-            self.upstreams.update(zip(self.wiring[name], listed(filled), strict=True))
-            if not asset.relations[name].optional:
-                self.required.update(self.wiring[name])
-        self.held = {place: self._held(upstream) for place, upstream in self.upstreams.items()}
-        self.missing: dict[str, list[str | None]] = {}
-        """By an upstream's id, the keys that its read did not find."""
+        self.readings = [] if asset.is_view else readings_of(asset, upstreams)
+        self.places = {reading: reads.location(reading.upstream) for reading in self.readings}
+        self.missing: dict[str, set[str | None]] = defaultdict(set)
+        """By an upstream's id, the keys that its reads did not find."""
         self.destination = asset.default_destination
         self.before = self.destination.load_records(asset, keys)
+        self.held: dict[str, Records] = defaultdict(dict)
+        """By an upstream's location, the records of the partitions that are read."""
+        for reading, place in self.places.items():
+            self.held[place] |= self._held(reading)
 
-    def _held(self, upstream: "Asset") -> Records:
-        keys = {read for key in self.keys for read in reads.keys_read(upstream, key)}
-        held = upstream.default_destination.load_records(upstream, keys)
+    def _held(self, reading: Reading) -> Records:
+        upstream, mapping = reading.upstream, reading.mapping
+        if mapping.reads_all:
+            held = reads.written_records(upstream, None)
+            keys = set(held)
+        else:
+            keys = {read for key in self.keys for read in mapping.keys(key)}
+            held = upstream.default_destination.load_records(upstream, keys)
         if upstream.is_reference:
-            found = {key: reads.made_elsewhere(upstream, key) for key in keys - held.keys()}
+            unknown = [k for k in keys if k not in held or held[k].write_id == reads.UNRECORDED]
+            found = {key: reads.made_elsewhere(upstream, key) for key in unknown}
             held |= {key: record for key, record in found.items() if record}
         return {key: record for key, record in held.items() if record.write_id}
+
+    def spanned(self, reading: Reading) -> Collection[str | None]:
+        """For an unpartitioned reader: the keys that are stored, and those that it had."""
+        if not reading.mapping.reads_all:
+            return ()
+        upstream, before = (
+            reading.upstream,
+            None if self.allow_incomplete else self.before.get(None),
+        )
+        return self.held[reads.location(upstream)].keys() | reads.keys_had(before, upstream)
+
+    def _keys_read(self, reading: Reading, key: str | None) -> Sequence[str | None]:
+        return reading.mapping.keys(key, self.spanned(reading))
 
     def reads_the_same(self) -> bool:
         """Whether no upstream holds anything new to the stored partitions."""
         return all(
-            key in self.before and self._is_unchanged(place, read, self.before[key])
+            key in self.before and self._is_unchanged(reading, read, self.before[key])
             for key in self.keys
-            for place, upstream in self.upstreams.items()
-            for read in reads.keys_read(upstream, key)
+            for reading in self.readings
+            for read in self._keys_read(reading, key)
         )
 
-    def _is_unchanged(self, place: str, key: str | None, before: WriteRecord) -> bool:
-        upstream, held = self.upstreams[place], self.held[place].get(key)
-        if held is None:
+    def _is_unchanged(self, reading: Reading, key: str | None, before: WriteRecord) -> bool:
+        upstream, place = reading.upstream, self.places[reading]
+        if (held := self.held[place].get(key)) is None:
             return isinstance(upstream.default_destination, StagingDestination)
         return not upstream.is_view and held.holds(reads.noted(before, place, key))
 
     def lacking(self, key: str | None) -> str | None:
-        """A missing upstream, if it is required or the stored partition had it."""
+        """A missing upstream, if it is required or partly there, or if what is stored had it."""
         before = self.before.get(key)
-        for place, upstream in self.upstreams.items():
-            for read in reads.keys_read(upstream, key):
-                held = self.held[place].get(read)
-                lacks = held.lacks if held else None
-                if read in self.missing.get(upstream.id, ()):
-                    lacks = upstream.qualified_key
-                had = before and not before.lacks and reads.noted(before, place, read)
-                if lacks and (place in self.required or (had and not self.allow_incomplete)):
-                    return lacks
+        for reading, place in self.places.items():
+            name, held = reading.upstream.qualified_key, self.held[place]
+            keys = self._keys_read(reading, key)
+            absent = [read for read in keys if read in self.missing[reading.upstream.id]]
+            lacks = next(
+                (held[read].lacks for read in keys if read in held and held[read].lacks), None
+            )
+            is_part = 0 < len(absent) < len(keys)
+            if absent:
+                more = f" and {len(absent) - 1:,} more" if len(absent) > 1 else ""
+                lacks = f"part of {name} ({absent[0]}{more})" if is_part else name
+            had = before and not before.lacks and any(reads.noted(before, place, k) for k in keys)
+            is_required = is_part or not self.asset.relations[reading.parameter].optional
+            if lacks and (is_required or (had and not self.allow_incomplete)):
+                return lacks
         return None
+
+    def _adds_to(self, key: str | None, before: WriteRecord) -> bool:
+        """Whether what is stored is incomplete too, and had no partition that is missing now."""
+        return bool(before.lacks) and not any(
+            read in self.missing[reading.upstream.id] and reads.noted(before, place, read)
+            for reading, place in self.places.items()
+            for read in self._keys_read(reading, key)
+        )
+
+    def _noted(self, key: str | None) -> dict[str, dict[str, str | None]]:
+        noted: dict[str, dict[str, str | None]] = {}
+        for reading, place in self.places.items():
+            held, keys = self.held[place], self._keys_read(reading, key)
+            noted.setdefault(place, {}).update({k or "": _token(held.get(k)) for k in keys})
+        return noted
 
     def withheld(self, partition: Any, data: Any, destinations: list[Destination]) -> str | None:
         """Why the partition must stay as it is, if it must."""
@@ -101,7 +141,10 @@ class PendingWrite:
         for destination in destinations:
             own = destination is self.destination
             before = (self.before if own else destination.load_records(self.asset, [key])).get(key)
-            if before and before.write_id and not before.rows:
+            if before and before.write_id and lacks and self._adds_to(key, before):
+                continue
+            is_direct = all(reading.mapping.is_direct for reading in self.readings)
+            if before and before.write_id and not before.rows and is_direct:
                 continue
             recorded = before and before.write_id and (before.recipe or not self.inputs)
             stored = None if recorded else reads.stored_data(destination, self.asset, key)
@@ -139,13 +182,7 @@ class PendingWrite:
             content=content_digest(data, volatile),
             recipe=self.recipe.stored,
             wiring=self.wiring,
-            upstreams={
-                place: {
-                    read or "": _token(self.held[place].get(read))
-                    for read in reads.keys_read(upstream, key)
-                }
-                for place, upstream in self.upstreams.items()
-            },
+            upstreams=self._noted(key),
             sources=tuple(inputs.summaries(partition)) if inputs else (),
             files=self.files,
             opened=self.opened.made(partition),

@@ -91,6 +91,9 @@ class Recipes:
         config = asset.partitioning
         settings += [asset.normalizer, asset.materialization_strategy, *asset.checks]
         settings += [config and config.column, getattr(config, "timezone", None), *_fields(asset)]
+        settings += (
+            [{n: asset.trailing_window(n) for n in asset.trailing}] if asset.trailing else []
+        )
         holders: list[Component] = [asset]
         if source is not None:
             settings += _fields(source)

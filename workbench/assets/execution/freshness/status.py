@@ -1,23 +1,32 @@
 """Whether what is stored is missing, fresh, stale or failed, from the records of its writes."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import asdict, replace
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import asdict
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, partial
 from operator import itemgetter
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from workbench.assets.destinations import Destination, IOContext, WriteRecord
-from workbench.assets.destinations.write_record import NEVER_WRITTEN, Records
+from workbench.assets.destinations import WriteRecord
+from workbench.assets.destinations.write_record import Records
+from workbench.assets.errors import PartitionError
 from workbench.assets.execution.freshness import reads
 from workbench.assets.execution.freshness.inputs import Inputs, inputs_of
 from workbench.assets.execution.freshness.opened_files import modified
+from workbench.assets.execution.freshness.reads import (
+    UNRECORDED,
+    records_in,
+    stored_records,
+    written_records,
+)
 from workbench.assets.execution.freshness.recipe import Recipes
-from workbench.assets.execution.windows import fit_window, in_order
-from workbench.assets.partitions import TimePartitionConfig
+from workbench.assets.execution.readings import Reading, readings_of
+from workbench.assets.execution.windows import Windows, fit_window, in_order, partitionings
+from workbench.assets.partitions import PartitionWindow, TimePartitionConfig
 from workbench.engine.plan.partition_board import PartitionState, PartitionStatus
 from workbench.engine.tables.column_errors import list_names
 
@@ -27,49 +36,77 @@ if TYPE_CHECKING:
 
 NOT_WRITTEN = "The last run did not write it."
 
-_UNRECORDED = "unrecorded"
 _CAUSES_SHOWN = 3
-
-
-def stored_records(asset: "Asset", keys: Collection[str | None] | None) -> Records:
-    return _records(asset.default_destination, asset, keys) if asset.destinations else {}
-
-
-def _records(
-    destination: Destination, asset: "Asset", keys: Collection[str | None] | None
-) -> Records:
-    records, kind = destination.load_records(asset, keys), type(destination)
-    counts_rows = kind.partition_row_counts is not Destination.partition_row_counts
-    if asset.partitioning and counts_rows and kind.load_records is Destination.load_records:
-        # A user's destination forgets its records with the process, yet knows what it holds.
-        where = IOContext(asset)
-        for key, rows in where.settled(destination.partition_row_counts(where)).items():
-            known = records.get(key) or NEVER_WRITTEN
-            records[key] = (
-                known if known.write_id else replace(known, write_id=_UNRECORDED, rows=rows)
-            )
-    return records
+_NEEDS = ("failed", "missing", "stale", "fresh")
 
 
 class Statuses:
     """Each destination is asked once for each asset, and each input file is read once."""
 
     def __init__(self, dag: "DAG", keys: Sequence[str]) -> None:
-        self.dag, self.recipes = dag, Recipes()
+        """`keys` are consecutive, and in the periods of any one of the assets."""
+        self.dag, self.recipes, self.assets = dag, Recipes(), in_order(dag)
+        self.windows = Windows(self.assets, _window_of(self.assets, keys))
         self.held: dict[str, list[Records]] = {}
         """For each asset, its default destination's records and then the others'."""
-        self.keys = keys
-        for asset in in_order(dag):
-            places = sorted(asset.destinations, key=lambda d: d is not asset.default_destination)
-            found = [_records(each, asset, self._keys(asset)) for each in places]
-            self.held[asset.id] = found or [{}]
+        self._readings = {a.id: readings_of(a, dag.upstreams(a)) for a in self.assets}
+        self._read: dict[tuple[Reading, str | None], Sequence[str | None]] = {}
+        self._asked: dict[PartitionWindow | None, list[str | None]] = {None: []}
+        self._needed = {asset.id: dict.fromkeys(self.keys_of(asset)) for asset in self.assets}
+        """For each asset, the keys that were asked about and those that they are made from."""
+        self._whole: dict[str, Records] = {}
+        for asset in reversed(self.assets):
+            self._load(asset)
         self._inputs: dict[str, Inputs | None] = {}
         self._first_recipes: dict[str, Mapping[str, str] | None] = {}
         self._elsewhere: dict[tuple[str, str | None], WriteRecord | None] = {}
         self._view_changes: dict[str, datetime | None] = {}
 
-    def _keys(self, asset: "Asset") -> Sequence[str | None]:
-        return self.keys if asset.partitioning else [None]
+    def _load(self, asset: "Asset") -> None:
+        """After all its readers, which say what they need of it."""
+        keys, whole = self._needed[asset.id], self._whole.get(asset.id)
+        places = sorted(asset.destinations, key=lambda d: d is not asset.default_destination)
+        found = [records_in(each, asset, keys) for each in places[whole is not None :]]
+        self.held[asset.id] = found or [{}] if whole is None else [whole, *found]
+        for reading in () if asset.is_view else self._readings[asset.id]:
+            upstream, needed = reading.upstream, self._needed[reading.upstream.id]
+            if reading.mapping.is_direct:
+                needed |= keys if upstream.partitioning else {}
+                continue
+            if reading.mapping.reads_all and upstream.id not in self._whole:
+                marks = stored_records(upstream, None)
+                self._whole[upstream.id] = (
+                    marks | written_records(upstream, None) if upstream.is_reference else marks
+                )
+            for key in filter(partial(self._written, asset), keys) if asset.partitioning else keys:
+                needed |= dict.fromkeys(filter(None, self._keys_read(reading, key)))
+
+    def keys_of(self, asset: "Asset") -> Sequence[str | None]:
+        """Its own keys, for those that were asked about."""
+        if asset.partitioning is None:
+            return [None]
+        if (window := self.windows.of(asset)) not in self._asked:
+            self._asked[window] = [partition.key for partition in window or ()]
+        return self._asked[window]
+
+    def key_for(self, asset: "Asset", key: str | None) -> str | None:
+        """Of its partitions that overlap one which was asked about, the one in most need."""
+        if asset.partitioning is None or key is None:
+            return None
+        if not self.windows.is_converted(asset):
+            return key
+        own = self.windows.narrowed(key).of(asset, before_start=True) or ()
+        keys = [partition.key for partition in own]
+        return min(keys, key=lambda k: _NEEDS.index(self.state(asset, k).status), default=key)
+
+    def _keys_read(self, reading: Reading, key: str | None) -> Sequence[str | None]:
+        if reading.mapping.is_direct:
+            return reading.mapping.keys(key)
+        if (reading, key) not in self._read:
+            whole = self._whole[reading.upstream.id] if reading.mapping.reads_all else {}
+            stored = [each for each, record in whole.items() if record.write_id]
+            self._read[reading, key] = reading.mapping.keys(key, stored)
+        return self._read[reading, key]
 
     def _written(self, asset: "Asset", key: str | None) -> WriteRecord | None:
         record = self.held[asset.id][0].get(key)
@@ -82,15 +119,15 @@ class Statuses:
     def _outdated(self) -> dict[tuple[str, str | None], str]:
         """Why each partition differs from what its present code and inputs would give."""
         found = {}
-        for asset in in_order(self.dag):
-            upstreams, wired = self._upstreams(asset), reads.wiring(self.dag.upstreams(asset))
+        for asset in self.assets:
+            readings, wired = self._readings[asset.id], reads.wiring(self.dag.upstreams(asset))
             if asset.is_view:
-                self._note_view(asset, upstreams)
-                upstreams = []
-            for key in self._keys(asset):
+                self._note_view(asset, self._upstreams(asset))
+                readings = []
+            for key in self._needed[asset.id]:
                 record = self._written(asset, key)
                 if record and not asset.is_reference:
-                    reasons = self._reasons(asset, key, record, upstreams, wired)
+                    reasons = self._reasons(asset, key, record, readings, wired)
                     if reason := next(filter(None, reasons), None):
                         found[asset.id, key] = reason
         return found
@@ -100,18 +137,21 @@ class Statuses:
         asset: "Asset",
         key: str | None,
         record: WriteRecord,
-        upstreams: "list[Asset]",
+        readings: list[Reading],
         wired: dict[str, list[str]],
     ) -> Iterator[str | None]:
-        if record.write_id == _UNRECORDED:
+        if record.write_id == UNRECORDED:
             yield "Its destination has kept no record of what it was made from."
         if recipe := record.recipe or self._first_recipe(asset):
             yield self.recipes.of(asset).changed_since(recipe)
         if record.recipe and wired and wired != record.wiring:
             yield "It now reads other upstreams."
-        for upstream in upstreams:
-            for read in reads.keys_read(upstream, key):
-                yield self._upstream_changed(upstream, read, record)
+        for reading in readings:
+            for read in self._keys_read(reading, key):
+                if change := self._upstream_changed(reading.upstream, read, record):
+                    yield change if reading.mapping.is_direct else f"{read} of {change}"
+        for reading in (each for each in readings if not each.mapping.is_direct):
+            yield self._reads_less(reading, readings, key, record)
         if record.lacks:
             yield f"It was made while {record.lacks} was missing."
         if asset.id not in self._inputs:
@@ -125,6 +165,17 @@ class Statuses:
             early = began < config.instants(config.partition(key))[1]
             yield f"It was written before its {config.granularity} was over." if early else None
         yield record.unfinished
+
+    def _reads_less(
+        self, reading: Reading, readings: list[Reading], key: str | None, record: WriteRecord
+    ) -> str | None:
+        """After a change to the upstream's `start` or zone. A partition that is gone is none."""
+        upstream, same = reading.upstream, (r for r in readings if r.upstream is reading.upstream)
+        noted = record.upstreams.get(reads.location(upstream), {})
+        dropped = noted.keys() - {"", *(read for r in same for read in self._keys_read(r, key))}
+        if any(not reading.mapping.reads_all or self._written(upstream, k) for k in dropped):
+            return f"It now reads other partitions of {self.dag.name_of(upstream)}."
+        return None
 
     def _first_recipe(self, asset: "Asset") -> Mapping[str, str] | None:
         """Format 1 has no recipe, and is taken to have had that of the next write of its asset."""
@@ -149,11 +200,12 @@ class Statuses:
     ) -> str | None:
         name, current = self.dag.name_of(upstream), self._written(upstream, key)
         read = reads.noted(record, reads.location(upstream), key)
-        if current is None and record.recipe and upstream.is_reference:
+        is_unrecorded = current is None or current.write_id == UNRECORDED
+        if is_unrecorded and record.recipe and upstream.is_reference:
             if (upstream.id, key) not in self._elsewhere:
                 self._elsewhere[upstream.id, key] = reads.made_elsewhere(upstream, key)
             current = self._elsewhere[upstream.id, key]
-        if current and current.write_id != _UNRECORDED and not current.holds(read):
+        if current and current.write_id != UNRECORDED and not current.holds(read):
             return f"{name} has changed since." if read else f"{name} was written since."
         changed, began = self._view_changes.get(upstream.id), record.started_at or record.written_at
         if changed and began and changed > began:
@@ -164,14 +216,17 @@ class Statuses:
     def _stale(self) -> dict[tuple[str, str | None], str]:
         """What is outdated, and all that was made from it."""
         stale = dict(self._outdated)
-        for asset in in_order(self.dag):
-            is_view = asset.is_view
-            for upstream in self._upstreams(asset):
-                for key in self._keys(asset):
-                    read = self._keys(upstream) if is_view else reads.keys_read(upstream, key)
-                    if any((upstream.id, each) in stale for each in read) and self._written(
-                        asset, key
-                    ):
+        for asset in self.assets:
+            written = [key for key in self._needed[asset.id] if self._written(asset, key)]
+            for reading in self._readings[asset.id]:
+                upstream = reading.upstream
+                for key in written:
+                    read = (
+                        self._needed[upstream.id]
+                        if asset.is_view
+                        else self._keys_read(reading, key)
+                    )
+                    if any((upstream.id, each) in stale for each in read):
                         stale.setdefault((asset.id, key), f"{self.dag.name_of(upstream)} is stale.")
         return stale
 
@@ -193,7 +248,7 @@ class Statuses:
             return "failed"
         if self._written(asset, key) is None:
             return "fresh" if asset.is_reference else "missing"
-        ids = {each and each.write_id for each in found} - {_UNRECORDED}
+        ids = {each and each.write_id for each in found} - {UNRECORDED}
         return "missing" if None in ids or len(ids) > 1 else "fresh"
 
     def state(self, asset: "Asset", key: str | None) -> PartitionState:
@@ -241,9 +296,13 @@ def status(dag: "DAG", window: Any = None) -> StatusReport:
     keys = [partition.key for partition in fit_window(assets, window, one_run=False) or ()]
     statuses = Statuses(dag, keys)
     return StatusReport(
-        (
-            dag.name_of(a),
-            {key: statuses.state(a, key) for key in (keys if a.partitioning else [None])},
-        )
+        (dag.name_of(a), {key: statuses.state(a, key) for key in statuses.keys_of(a)})
         for a in assets
     )
+
+
+def _window_of(assets: "list[Asset]", keys: Sequence[str]) -> PartitionWindow | None:
+    for config in partitionings(assets) if keys else ():
+        with suppress(PartitionError):
+            return config.window(keys[0], keys[-1])
+    return None

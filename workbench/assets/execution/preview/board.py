@@ -7,7 +7,8 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from workbench.assets.errors import PartitionError
-from workbench.assets.execution.freshness.status import NOT_WRITTEN, Statuses, stored_records
+from workbench.assets.execution.freshness.reads import stored_records
+from workbench.assets.execution.freshness.status import NOT_WRITTEN, Statuses
 from workbench.assets.execution.under_way import AssetWrite, last_failure, places, writes_to
 from workbench.assets.execution.windows import in_order, main_partitioning, produces
 from workbench.assets.partitions import PartitionWindow, TimePartitionConfig, TimePartitionWindow
@@ -112,10 +113,12 @@ class Board:
     def rows(self, keys: Sequence[str]) -> Mapping[str, BoardRow]:
         statuses, found = Statuses(self.dag, keys), {}
         for asset in self.assets:
-            states = [
-                statuses.state(asset, key) for key in (keys if asset.partitioning else [None])
-            ]
-            counts = [state.rows for state in states if state.rows is not None]
+            own = {key: statuses.state(asset, key) for key in statuses.keys_of(asset)}
+            shown = (
+                statuses.key_for(asset, key) for key in (keys if asset.partitioning else [None])
+            )
+            states = [own.get(key) or statuses.state(asset, key) for key in shown]
+            counts = [state.rows for state in own.values() if state.rows is not None]
             found[self.dag.name_of(asset)] = BoardRow(
                 list(map(_status, states)),
                 bool(asset.partitioning),
@@ -125,10 +128,11 @@ class Board:
 
     def cell(self, step: str, key: str | None) -> Cell:
         asset, statuses = self.asset_named(step), Statuses(self.dag, [key] if key else [])
+        column, key = key, statuses.key_for(asset, key)
         state = statuses.state(asset, key)
         status = _status(state)
         if status == "missing" and not state.reason:
-            state = replace(state, reason=self._held_up_by(statuses, asset, key))
+            state = replace(state, reason=self._held_up_by(statuses, asset, column))
         failed = last_failure(asset, key) if status == "failed" else None
         # Another process may have failed there since, in another way.
         if failed and state.reason.startswith(str(failed.failure)):
@@ -140,7 +144,7 @@ class Board:
         ids = self.dag.get_predecessors(asset.id)
         for id in ids:
             upstream = self.dag.operation_map[id]
-            status = statuses.stored_status(upstream, key if upstream.partitioning else None)
+            status = statuses.stored_status(upstream, statuses.key_for(upstream, key))
             if status == "failed":
                 return f"Its upstream {self.dag.name_of(upstream)} failed."
             if status == "missing":

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
+from itertools import product
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
@@ -12,26 +13,31 @@ from workbench.assets.destinations import Destination
 from workbench.assets.errors import PartitionError
 from workbench.assets.execution.job import Job, checked_frame
 from workbench.assets.execution.preview.board import Board
-from workbench.assets.execution.preview.rehearsal import Rehearsal
+from workbench.assets.execution.preview.gathering import Gathering, Joining, Piece
+from workbench.assets.execution.preview.rehearsal import Call, Rehearsal
 from workbench.assets.execution.preview.writing import write_actions
 from workbench.assets.execution.results import Skip
 from workbench.assets.execution.run import note_skip
 from workbench.assets.execution.tracing.steps import shown
 from workbench.assets.execution.windows import (
+    Windows,
     fit_window,
     in_order,
     produces,
     read_window,
-    window_for,
 )
 from workbench.engine.outcomes.validation import ValidationResult
 from workbench.engine.params.working_copy import working_copy
 from workbench.engine.plan import Display, Plan, Step, number_repeats
 from workbench.engine.plan.captions import Argument, Capability, Caption
+from workbench.engine.wording import count
 
 if TYPE_CHECKING:
     from workbench.assets.graph.asset import Asset
     from workbench.assets.graph.dag import DAG
+
+_MOST_CALLS = 800
+"""Of one asset in one preview, where each is a step. A month has up to 745 hours."""
 
 
 def make_plan(dag: "DAG", name: str, preview: bool, window: Any) -> Plan:
@@ -40,7 +46,7 @@ def make_plan(dag: "DAG", name: str, preview: bool, window: Any) -> Plan:
     given, window, unready = read_window(in_order(dag), window), None, None
     board = Board(dag, given)
     try:
-        window = fit_window(board.assets, given)
+        window = _few_enough(board.assets, fit_window(board.assets, given))
     except PartitionError as error:
         absent = "Choose a `window` to preview: a partition's key, or FIRST..LAST."
         unready = absent if given is None else str(error)
@@ -52,9 +58,9 @@ def make_plan(dag: "DAG", name: str, preview: bool, window: Any) -> Plan:
     final = [asset for asset in board.assets if not dag.get_successors(asset.id)]
     own = working_copy(dag, shared=(Connection, Destination))
     assets = [own.operation_map[asset.id] for asset in board.assets]
-    rehearsal = Rehearsal(dag)
+    rehearsal, windows = Rehearsal(dag), Windows(assets, window)
     return Plan(
-        [step for asset in assets for step in _steps(own, asset, window, rehearsal)],
+        [step for asset in assets for step in _steps(own, asset, windows, rehearsal)],
         name=name,
         form="assets",
         result=dag.name_of(final[0]) if len(final) == 1 else None,
@@ -66,34 +72,78 @@ def make_plan(dag: "DAG", name: str, preview: bool, window: Any) -> Plan:
     )
 
 
-def _steps(dag: "DAG", asset: "Asset", window: Any, rehearsal: Rehearsal) -> Iterator[Step]:
-    runs, name = produces(asset), dag.name_of(asset)
-    job = Job(asset, dag.upstreams(asset) if runs else {}, window_for(asset, window))
-    group = asset.source.key if asset.source else "Assets"
-    subplan = getattr(asset, "subplan", None)
+def _few_enough(assets: "Sequence[Asset]", window: Any) -> Any:
+    windows = Windows(assets, window)
+    for asset in assets:
+        if (calls := len(windows.pieces(asset))) > _MOST_CALLS:
+            raise PartitionError(
+                f"{window} would call {asset.qualified_key!r} {calls:,} times, and a preview takes "
+                f"{_MOST_CALLS} at most. Choose a shorter window, or set `allow_window=True`."
+            )
+    return window
+
+
+def _pieces(dag: "DAG", asset: "Asset", windows: Windows) -> list[Piece]:
+    """An hourly asset in a day's preview has a step for each hour, and then one that joins them."""
+    name, own = dag.name_of(asset), windows.pieces(asset)
+    if len(own) > 1:
+        return [Piece(f"{name} [{window}]", window) for window in own]
+    return [Piece(name, next(iter(own), None))]
+
+
+def _call_steps(
+    dag: "DAG", asset: "Asset", piece: Piece, windows: Windows, rehearsal: Rehearsal
+) -> Iterator[Step]:
+    job = Job(asset, dag.upstreams(asset) if produces(asset) else {}, piece.window)
+    group, fed_by = asset.source.key if asset.source else "Assets", {}
+    for reading in job.readings:
+        upstream = reading.upstream
+        whole = Piece(dag.name_of(upstream), windows.of(upstream))
+        feeding, is_idle = whole.name, asset.partitioning and piece.window is None
+        is_same = reading.mapping.is_direct and (
+            not upstream.partitioning or whole.window == piece.window
+        )
+        if not (is_same or is_idle or asset.is_view):
+            gathering = Gathering(asset, piece, reading, whole, rehearsal.left)
+            feeding = gathering.name
+            yield from gathering.steps(group)
+        fed_by[reading.parameter, upstream.id] = feeding
+    call, subplan = Call(piece.name, job, fed_by), getattr(asset, "subplan", None)
+    title = asset.key if piece.name == dag.name_of(asset) else f"{asset.key} [{piece.window}]"
     yield Step(
-        name,
+        piece.name,
         "asset",
-        partial(rehearsal.value, job, bool(dag.get_successors(asset.id))),
-        inputs=tuple(map(dag.name_of, job.upstream_assets)),
+        partial(rehearsal.value, call, bool(dag.get_successors(asset.id))),
+        inputs=call.inputs,
         concurrent=True,
         retry=job.retry,
         links=partial(rehearsal.links, asset),
-        caption=Caption(asset.key, group, partitions=tuple(job.keys) if job.window else ()),
+        caption=Caption(title, group, partitions=tuple(job.keys) if job.window else ()),
         display=Display(
             shown,
             details=partial(_details, asset),
             subplan=subplan and partial(subplan, job.window),
         ),
     )
+
+
+def _steps(dag: "DAG", asset: "Asset", windows: Windows, rehearsal: Rehearsal) -> Iterator[Step]:
+    name, pieces = dag.name_of(asset), _pieces(dag, asset, windows)
+    group = asset.source.key if asset.source else "Assets"
+    for piece in pieces:
+        yield from _call_steps(dag, asset, piece, windows, rehearsal)
+    if len(pieces) > 1:
+        joining, window = Joining(asset, name, rehearsal.left), windows.of(asset)
+        caption = Caption(asset.key, group, partitions=tuple(map(str, window or ())))
+        yield joining.step(partial(joining.join, window, pieces), [p.name for p in pieces], caption)
     titles = number_repeats(type(check).__name__ for check in asset.checks)
-    for title, check in zip(titles, asset.checks, strict=True):
+    for piece, (title, check) in product(pieces, zip(titles, asset.checks, strict=True)):
         marks, picture = getattr(check, "marks", None), getattr(check, "picture", None)
         yield Step(
-            f"{name}: {title}",
+            f"{piece.name}: {title}",
             "check",
             partial(_verdict, check),
-            inputs=(name,),
+            inputs=(piece.name,),
             caption=Caption(title.replace("Validator", "") or title, group, picture=picture),
             display=Display(marks=partial(_on_frame, marks) if marks else None),
         )
@@ -121,6 +171,7 @@ def _details(asset: "Asset") -> Mapping[str, Sequence[tuple[str, str]]]:
             *([("dataset", asset.dataset)] if asset.dataset else []),
             ("table", asset.table),
             *([("partitioned", f"{config.describe()}, on {config.column}")] if config else []),
+            *((f"reads of {name}", _trailing(asset, name)) for name in asset.trailing),
             *(
                 (f"{destination.key}.{name}", value)
                 for destination in asset.destinations
@@ -134,6 +185,16 @@ def _details(asset: "Asset") -> Mapping[str, Sequence[tuple[str, str]]]:
         if relation.kind in ("config", "connection"):
             sections[name] = _settings_of(asset, name)
     return {title: rows for title, rows in sections.items() if rows}
+
+
+def _trailing(asset: "Asset", parameter: str) -> str:
+    window, unit = (
+        asset.trailing_window(parameter),
+        str(getattr(asset.partitioning, "granularity", "")),
+    )
+    assert window
+    end = f"{count(window.offset, unit)} before its own" if window.offset else "its own"
+    return f"{count(window.periods, unit)}, up to {end}"
 
 
 def _settings_of(asset: "Asset", name: str) -> list[tuple[str, str]]:

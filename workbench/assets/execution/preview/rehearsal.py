@@ -2,10 +2,10 @@
 
 import operator
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -13,17 +13,18 @@ from workbench.assets.data import row_count
 from workbench.assets.data.tables import concatenate
 from workbench.assets.destinations import IOContext, WriteRecord
 from workbench.assets.destinations.base import key_of, read_window
-from workbench.assets.destinations.write_record import Records
 from workbench.assets.execution.freshness.pending_write import PendingWrite
 from workbench.assets.execution.freshness.recipe import Recipes
 from workbench.assets.execution.job import Job
+from workbench.assets.execution.preview.gathering import Left
+from workbench.assets.execution.readings import Reading
 from workbench.assets.execution.reporter import Reporter, Sink
 from workbench.assets.execution.results import OVERRIDE, Skip, Withheld
 from workbench.assets.execution.run import note_skip
 from workbench.assets.execution.tracing.links import Kept, asset_links
 from workbench.assets.execution.tracing.steps import step_into
-from workbench.assets.execution.upstream import Upstream, read_present
-from workbench.assets.execution.windows import produces, window_for
+from workbench.assets.execution.upstream import Upstream, read_stored, warn_of_missing
+from workbench.assets.execution.windows import produces
 from workbench.engine.links import StatedLinks
 from workbench.engine.trace.step_record import StepRecord
 
@@ -32,15 +33,20 @@ if TYPE_CHECKING:
     from workbench.assets.graph.dag import DAG
 
 
-@dataclass
-class _Left:
-    """What a run would leave of one asset."""
+class Call(NamedTuple):
+    """One step that calls an asset's function, or reads it."""
 
-    is_new: bool = False
-    """Its step's value is as the asset returned it, and not yet as a destination gives it back."""
-    missing: list[str | None] = field(default_factory=list)
-    written: Records = field(default_factory=dict)
-    kept: Kept | None = None
+    name: str
+    job: Job
+    fed_by: Mapping[tuple[str, str], str]
+    """By parameter and upstream id, the step that gives it."""
+
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(self.fed_by.values()))
+
+    def feeding(self, reading: Reading) -> str:
+        return self.fed_by[reading.parameter, reading.upstream.id]
 
 
 class Rehearsal:
@@ -48,39 +54,47 @@ class Rehearsal:
         # Recipes are those of the user's own assets, since a working copy has other objects.
         self.originals, self.recipes = dag.operation_map, Recipes()
         # A fixture's replay gives an asset its stored value without running it.
-        self.left: dict[str, _Left] = defaultdict(_Left)
+        self.left: dict[str, Left] = defaultdict(Left)
+        """By the name of its step."""
 
-    def value(self, job: Job, has_readers: bool, *inputs: Any) -> Any:
+    def value(self, step: Call, has_readers: bool, *inputs: Any) -> Any:
+        job = step.job
         asset, reporter = job.asset, Reporter(job.asset, job.window, {}, Sink())
-        left = self.left[asset.id] = _Left()
+        left = self.left[step.name] = Left()
+        if asset.partitioning and job.window is None:
+            return note_skip(Skip("It has no partition in this window."))
         if produces(asset):
             try:
-                return self._produced(job, reporter, inputs)
+                return self._produced(step, reporter, inputs)
             except Skip as skip:
                 note_skip(skip)
             if not (job.destinations and has_readers):
                 return None
-        data, left.missing = read_present(asset, reporter, job.window)
+        data, left.missing = read_stored(asset, reporter, job.window)
+        warn_of_missing(asset, reporter, left.missing)
         return data
 
     def links(self, asset: "Asset", step: StepRecord) -> StatedLinks | None:
-        return asset_links(getattr(asset, "added_columns", ()), self.left[asset.id].kept, step)
+        return asset_links(getattr(asset, "added_columns", ()), self.left[step.name].kept, step)
 
-    def _produced(self, job: Job, reporter: Reporter, inputs: Sequence[Any]) -> Any:
-        asset, left = job.asset, self.left[job.asset.id]
+    def _produced(self, step: Call, reporter: Reporter, inputs: Sequence[Any]) -> Any:
+        job, asset, left = step.job, step.job.asset, self.left[step.name]
         if asset.is_view:
-            sql = job.produce(reporter, Upstream)
+            sql = job.produce(reporter, lambda reading: Upstream(reading.upstream, None))
             raise Skip(f"A preview does not create this view:\n{sql}")
-        given = zip(job.upstream_assets, inputs, strict=True)
-        read = {upstream.id: self._as_read(upstream, job, value) for upstream, value in given}
+        upstreams = {step.feeding(reading): reading.upstream for reading in job.readings}
+        given = zip(upstreams.items(), inputs, strict=True)
+        read = {
+            name: self._as_read(name, upstream, job, value) for (name, upstream), value in given
+        }
         call = operator.call if hasattr(asset, "wrapped") else partial(step_into, [*read.values()])
 
-        def fetch(upstream: "Asset", _: str) -> Upstream:
-            return read[upstream.id]
+        def fetch(reading: Reading) -> Upstream:
+            return read[step.feeding(reading)]
 
         withheld: Withheld = {}
         if all(each.destinations for each in (asset, *job.upstream_assets)):
-            write = self._pending(job)
+            write = self._pending(step)
             value, slices, withheld = job.gather(reporter, write, fetch, call)
             keys = [key_of(partition) for partition, _ in slices]
             left.written = {key: WriteRecord(lacks=write.lacking(key)) for key in keys}
@@ -94,21 +108,25 @@ class Rehearsal:
         for destination in job.destinations:
             destination.as_read(job.where(reporter), value)
         left.is_new = not withheld
-        return self._beside_stored(job, reporter, value, dict(slices)) if withheld else value
+        return self._beside_stored(step, reporter, value, dict(slices)) if withheld else value
 
-    def _pending(self, job: Job) -> PendingWrite:
+    def _pending(self, step: Call) -> PendingWrite:
+        job = step.job
         recipe = self.recipes.of(self.originals[job.asset.id])
         write = PendingWrite(job.asset, job.upstreams, job.keys, recipe, allow_incomplete=False)
-        for place, upstream in write.upstreams.items():
-            write.missing[upstream.id] = self.left[upstream.id].missing
-            write.held[place] |= self.left[upstream.id].written
+        for reading, place in write.places.items():
+            left = self.left[step.feeding(reading)]
+            write.missing[reading.upstream.id].update(left.missing)
+            write.held[place] |= left.written
         return write
 
-    def _beside_stored(self, job: Job, reporter: Reporter, value: Any, new: dict[Any, Any]) -> Any:
+    def _beside_stored(
+        self, step: Call, reporter: Reporter, value: Any, new: dict[Any, Any]
+    ) -> Any:
         """The new rows of partitions that a run would write, and the stored rows of the rest."""
-        where, destination = job.where(reporter), job.asset.default_destination
+        where, destination = step.job.where(reporter), step.job.asset.default_destination
         made = where.positions(value, [partition.key for partition in where.partitions])
-        left, parts, positions = self.left[job.asset.id], [], []
+        left, parts, positions = self.left[step.name], [], []
         for partition in where.partitions:
             one = replace(where, window=partition)
             if partition in new:
@@ -122,9 +140,11 @@ class Rehearsal:
         left.kept = Kept(value, np.array(positions, int))
         return concatenate(parts)
 
-    def _as_read(self, upstream: "Asset", job: Job, value: Any) -> Upstream:
+    def _as_read(self, name: str, upstream: "Asset", job: Job, value: Any) -> Upstream:
         """A reader gets the kind of table, and the order of rows, that a run would give it."""
-        if self.left[upstream.id].is_new and upstream.destinations:
-            where = IOContext(upstream, window_for(upstream, job.window), schema=upstream.schema)
+        if self.left[name].is_new and upstream.destinations:
+            where = IOContext(
+                upstream, upstream.partitioning and job.window, schema=upstream.schema
+            )
             value = upstream.default_destination.as_read(where, value)
-        return Upstream(upstream, value)
+        return Upstream(upstream, value, self.left[name].missing)

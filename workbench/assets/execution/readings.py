@@ -1,0 +1,36 @@
+"""The edges of a graph, each with the mapping of its partitions."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from workbench.assets.components.component import listed
+from workbench.assets.partitions.mapping import PartitionMapping
+
+if TYPE_CHECKING:
+    from workbench.assets.graph.asset import Asset
+
+Upstreams = Mapping[str, "Asset | list[Asset] | None"]
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    """One upstream, as one parameter of its reader receives it."""
+
+    parameter: str
+    upstream: "Asset"
+    mapping: PartitionMapping
+
+
+def reading_of(reader: "Asset", parameter: str, upstream: "Asset") -> Reading:
+    trailing = reader.trailing_window(parameter)
+    mapping = PartitionMapping(reader.partitioning, upstream.partitioning, trailing)
+    return Reading(parameter, upstream, mapping)
+
+
+def readings_of(reader: "Asset", upstreams: Upstreams) -> list[Reading]:
+    return [
+        reading_of(reader, name, upstream)
+        for name, filled in upstreams.items()
+        for upstream in listed(filled)
+    ]
