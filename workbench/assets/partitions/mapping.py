@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from datetime import datetime, time, timedelta
+from datetime import timedelta
 from functools import cached_property
 
 from workbench.assets.errors import PartitionError
@@ -40,13 +40,7 @@ def overlapping(
     window: TimePartitionWindow, source: TimePartitionConfig, target: TimePartitionConfig
 ) -> TimePartitionWindow | None:
     """The target's partitions that share an instant with a window of the source's."""
-    if source.timezone == target.timezone:
-        start, end = (
-            bound if isinstance(bound, datetime) else datetime.combine(bound, time())
-            for bound in window.bounds
-        )
-    else:
-        start, end = source.instants(window)
+    start, end = source.instants(window)
     if start == end:  # Clocks skip it.
         return None
     first, last = target.partition_of(start), target.partition_of(end - timedelta.resolution)

@@ -1,6 +1,7 @@
 """Partitions by hour, day, month or year, as a wall clock in one time zone shows them."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta, tzinfo
@@ -191,7 +192,7 @@ class TimePartitionConfig(PartitionConfig):
         """The bounds in UTC. The hour that clocks repeat lasts two; the one they skip is empty."""
         zone = ZoneInfo(self.timezone)
         start, end = (_wall_clock(bound).replace(tzinfo=zone) for bound in window.bounds)
-        return _converted(start, UTC), _converted(end, UTC)
+        return _instant(start), _instant(end)
 
     def divides_like(self, other: PartitionConfig) -> bool:
         return isinstance(other, TimePartitionConfig) and other.describe() == self.describe()
@@ -227,6 +228,19 @@ def _wall_clock(value: Any, timezone: str | None = None) -> datetime:
     if moment.tzinfo is not None and timezone is not None:
         moment = _converted(moment, ZoneInfo(timezone))
     return moment.replace(tzinfo=None)
+
+
+def _instant(moment: datetime) -> datetime:
+    """In UTC. Every time that clocks skip stands for the instant at which they jump."""
+    late, early = _converted(moment, UTC), _converted(moment.replace(fold=1), UTC)
+    if early >= late:
+        return late
+    offset, second = late.astimezone(moment.tzinfo).utcoffset(), timedelta(seconds=1)
+
+    def has_jumped(seconds: int) -> bool:
+        return (early + seconds * second).astimezone(moment.tzinfo).utcoffset() == offset
+
+    return early + bisect_left(range((late - early) // second), True, key=has_jumped) * second
 
 
 def _converted(moment: datetime, zone: tzinfo) -> datetime:
