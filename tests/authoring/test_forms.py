@@ -31,6 +31,8 @@ CSV = next(SAMPLES.rglob("*.csv"))
 EXAMPLES = [
     ts.CsvSource(CSV, columns=['say "x"', "1"], periods={"p": "1D"}, skip_lines=[2]),
     ts.CsvSource(CSV, thousands="", day_first=False, first_hour=0, day="2024-03-01"),
+    ts.CsvSource([CSV, CSV], rename={"a": "b"}, series_column="zone", stamps="end"),
+    ts.ExcelSource(SAMPLES / "io" / "generated_load.xls", sheet=1),
     ts.ParquetSource(SAMPLES, timezone="Europe/Oslo"),
     ts.FrameSource(pd.DataFrame({"p": [1.0]}, index=pd.DatetimeIndex(["2024-01-01"]))),
     ts.CalendarSource("PL", holidays=False, regimes={"own": ("2020-01-01", None)}),

@@ -172,7 +172,7 @@ def test_an_hour_that_is_missing_every_day_is_no_clock_change():
         ("time,prix é\n2024-01-01,1\n2024-01-02,2\n".encode("cp1252"), "encoding"),
         (TWO_HOURS.encode("utf-16"), "encoding"),
         (TWO_HOURS + "2024-01-01 02:00,off\n2024-01-01 03:00,4\n", "missing_values"),
-        (TWO_HOURS + "2024-01-01 01:00,3\n", "timezone"),
+        (TWO_HOURS + "2024-01-01 01:00,3\n", "skip_lines"),
         ("Date,price\n45292,1\n45293,2\n", "datetime_format"),
     ],
 )
@@ -194,8 +194,6 @@ def test_an_ambiguous_export_opens_with_the_sources_error(recorded_data, name, o
         "name,city\nAda,Oslo\nBo,Riga\n",
         "name,hours,from\nAda,7,Oslo\nBo,8,Riga\n",
         "id,name,closed\n1,Ada,\n2,Bo,2024-01-01\n3,Cy,\n4,Di,\n",
-        "day,area,price\n" + "".join(f"2024-01-0{d},{a},1\n" for d in "123" for a in "ABC"),
-        "time,area,price\n" + "".join(f"2024-01-01 0{h}:00,{a},1\n" for h in "123" for a in "AB"),
         "day,hour,area\n" + "".join(f"2024-01-01,{h},{a}\n" for h in range(24) for a in "AB"),
         "name,ville\nZoé,Orléans\n".encode("cp1252"),
     ],
@@ -329,13 +327,13 @@ def test_a_frame_without_times_opens_with_the_sources_error():
     start = start_from(pd.DataFrame({"price": [1, 2]}))
 
     assert isinstance(start.draft, TimeSeriesDraft)
-    assert "`datetime_column=`" in error_of(start)
+    assert "pandas.to_datetime" in error_of(start)
 
 
 def test_a_folder_without_times_opens_with_the_sources_error():
     pd.DataFrame({"price": [1, 2]}).to_parquet("part.parquet")
 
-    assert "`datetime_column=`" in error_of(start_from(Path.cwd()))
+    assert "pandas.to_datetime" in error_of(start_from(Path.cwd()))
 
 
 def test_a_huge_table_is_previewed_from_its_last_days(monkeypatch):

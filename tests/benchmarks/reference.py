@@ -30,7 +30,7 @@ def library(side):
         return peer
     import workbench.engine.expressions
     import workbench.timeseries.cache.choosing
-    import workbench.timeseries.sources.tables.csv_reader
+    import workbench.timeseries.sources.tables.reading
 
     return workbench.timeseries
 

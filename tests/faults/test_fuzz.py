@@ -37,7 +37,7 @@ from workbench.records.sources.parquet_rows import parquet_rows
 from workbench.timeseries import CsvSource, DataPipeline
 from workbench.timeseries.sources.entsoe.documents import EntsoeApiError, read_reply
 from workbench.timeseries.sources.open_meteo.service import _table
-from workbench.timeseries.sources.tables.stamps import parse_stamps
+from workbench.timeseries.sources.tables.clock.stamps import parse_stamps
 from workbench.timeseries.time.dates import resolve_bound
 from workbench.timeseries.time.durations import format_step, parse_duration
 from workbench.timeseries.yaml.document import from_yaml
@@ -207,7 +207,7 @@ def test_a_number_is_read_as_python_reads_it_or_refused(outcomes):
         texts = ["1.5", "2.25", mutated(random, number) or "0", "4"]
 
         def read(texts):
-            return ValueReader({"x": cells(texts)}, np.arange(4), ";").values("x")
+            return ValueReader({"x": cells(texts)}, "{} {}".format, ";").values("x")
 
         values = outcomes.of(read, texts, TableError)
 

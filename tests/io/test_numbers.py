@@ -1,6 +1,5 @@
 from math import nan
 
-import numpy as np
 import pyarrow as pa
 import pytest
 from hypothesis import given
@@ -15,7 +14,9 @@ def values(cells, beside=(), separator=";", **options):
         name: pa.chunked_array([[cell or None for cell in column]], pa.string())
         for name, column in {"a": cells, "b": beside}.items()
     }
-    return list(ValueReader(columns, np.arange(len(cells)) + 2, separator, **options).values("a"))
+    return list(
+        ValueReader(columns, lambda name, row: f"line {row + 2}", separator, **options).values("a")
+    )
 
 
 @pytest.mark.parametrize(

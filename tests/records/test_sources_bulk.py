@@ -88,7 +88,7 @@ def test_the_download_stops_when_the_reader_does(cache, base, start, row, keep):
         (gzip.compress(CSV)[:-3], "cut short"),
         (gzip.compress(CSV) + b"junk", "damaged"),
         (b"PK\x03\x04 and more", "zip archive"),
-        ("city\nKöln\n".encode("cp1252"), "not utf-8 text.*Set `ENCODING`"),
+        ("city\nKöln\n".encode("cp1252"), "not utf-8 text.*Set `ENCODING = "),
     ],
     ids=["cut", "damaged", "zip", "cp1252"],
 )

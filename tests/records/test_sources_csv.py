@@ -115,7 +115,7 @@ def test_units_and_totals_are_left_out_only_where_they_cannot_be_data():
     assert read(CLEAN.replace("\n", "\n,-,MW\n", 1)) == ROWS
     assert read("firm,mw\n,[GW el]\nRWE,1\n") == [{"firm": "RWE", "mw": "1"}]
     assert len(read("firm,mw\n,pending\nRWE,1\nEDF,2\n")) == 3
-    assert len(read("firm,mw\nEnel,n/a\nRWE,1\nEDF,2\nTotal,3\n")) == 4
+    assert len(read("firm,mw\nEnel,n/a\nRWE,1\nEDF,2\nTotal,7\n")) == 4
 
 
 def test_header_line_and_delimiter_settle_an_ambiguous_file():

@@ -12,7 +12,7 @@ from tests.frames import Watched
 from tests.timeseries.gappy import random_case
 from workbench.engine import context
 from workbench.engine.params.keys import fingerprint
-from workbench.timeseries.sources.tables.csv_reader import CsvReading
+from workbench.timeseries.sources.tables.reading import TableReading
 
 HOURS = pd.date_range("2024-01-01", "2024-03-01", freq="h", tz="UTC", inclusive="left")
 PRICES = pd.DataFrame({"price": np.arange(len(HOURS), dtype=float)}, HOURS)
@@ -265,8 +265,8 @@ def test_checks_and_findings_ignore_the_padding():
 
 @pytest.fixture
 def parses(monkeypatch):
-    calls, read = [], CsvReading.read
-    monkeypatch.setattr(CsvReading, "read", lambda self: calls.append(1) or read(self))
+    calls, read = [], TableReading.read
+    monkeypatch.setattr(TableReading, "read", lambda self: calls.append(1) or read(self))
     return calls
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from decimal import Decimal
 from enum import Enum
+from pathlib import Path
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
@@ -240,7 +241,8 @@ def control_for(annotation: Any, place: Place) -> Control:
         options.append(Choice((*([None] if optional else []), *values)))
     if scalars or not (values or containers):
         options.append(Text((*scalars, *([NoneType] if optional else [])), place))
-    options += containers
+    # Several paths are mostly a folder or a pattern, which one text holds.
+    options += [] if Path in scalars else containers
     return options[0] if len(options) == 1 else Either(tuple(options))
 
 

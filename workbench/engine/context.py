@@ -46,6 +46,9 @@ class Provenance:
     """Which of the step's rows these are, where it fetched several batches."""
     table: pd.DataFrame | None = None
     """The cells as they were read. Only a cell that still equals one of them is placed here."""
+    sheet: str | None = None
+    fields: pd.DataFrame | None = None
+    """In that sheet, each cell's column, counted from 0. Its row is in `lines`."""
 
 
 @dataclass

@@ -107,8 +107,7 @@ def decoded(chunks: Iterable[bytes], encoding: str) -> Iterator[str]:
         yield from codecs.iterdecode(chunks, "utf-8-sig" if is_utf8 else encoding)
     except UnicodeError as error:
         raise TableError(
-            f"it is not {encoding} text ({error}). Set `ENCODING` to the one that it was saved "
-            "in, such as 'cp1252', 'cp1250' or 'utf-16'.",
+            f"it is not {encoding} text ({error}). It needs the encoding that it was saved in.",
             encoding_choices("ENCODING", encoding),
         ) from None
 

@@ -34,18 +34,32 @@ class Choice:
     `None` stands for leaving an option out.
     """
 
+    def __str__(self) -> str:
+        settings = (
+            f"`{name} = {value!r}`" if name.isupper() else f"`{name}={value!r}`"
+            for name, value in self.options.items()
+        )
+        return f"{' and '.join(settings)} ({self.label})"
+
 
 class TableError(WorkbenchError, ValueError):
     """A file cannot be read as it is. The message names the place, the cause and the remedy."""
 
-    def __init__(self, message: str = "", choices: Iterable[Choice] = ()) -> None:
-        super().__init__(message)
+    def __init__(self, cause: str = "", choices: Iterable[Choice] = ()) -> None:
+        super().__init__()
+        self.reword(cause, choices)
+
+    def reword(self, cause: str, choices: Iterable[Choice]) -> None:
+        """The advice is written from the choices, so that the two cannot disagree."""
+        self.cause = cause
         self.choices: Sequence[Choice] = tuple(choices)
         """The settings that the message advises, the likeliest first."""
+        advice = ", or ".join(map(str, self.choices))
+        self.args = (f"{cause} Set {advice}." if advice else cause,)
 
 
 def encoding_choices(option: str, tried: str | None) -> list[Choice]:
-    usual = {"cp1252": "Western European", "cp1250": "Central European", "utf-16": "UTF-16"}
+    usual = {"cp1252": "Western European", "cp1250": "Central European", "utf-16": "Unicode"}
     return [Choice(f"{kind} text", {option: name}) for name, kind in usual.items() if name != tried]
 
 
@@ -59,8 +73,8 @@ def read_utf8(path: Path, encoding: str | None = None) -> bytes:
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise TableError(
-            f"line {line} is not {encoding or 'UTF-8'} text. Set `encoding=` to the one that the "
-            "file was saved in, such as 'cp1252', 'cp1250' or 'utf-16'.",
+            f"line {line} is not {encoding or 'UTF-8'} text. It needs the encoding that it was "
+            "saved in.",
             encoding_choices("encoding", encoding),
         ) from None
     return (text.encode() if encoding else data).removeprefix(BOM_UTF8)

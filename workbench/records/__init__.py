@@ -51,6 +51,7 @@ from workbench.records.runs.cadence import is_due
 from workbench.records.runs.job import NoRecordsError, RunResult, output_path, run
 from workbench.records.sources import (
     BulkCsvSource,
+    BulkExcelSource,
     BulkJsonSource,
     BulkParquetSource,
     EskerSource,
@@ -63,6 +64,7 @@ from workbench.records.store.output_files import NotAnOutputError
 
 __all__ = [
     "BulkCsvSource",
+    "BulkExcelSource",
     "BulkJsonSource",
     "BulkParquetSource",
     "CatalogError",

@@ -56,30 +56,38 @@ local = {
     "timezone": zone,
     "periods": st.dictionaries(text, freq),
     "repeated_hour": pick("first", "second"),
+    "rename": st.dictionaries(text, text),
+    "series_column": names,
+    "stamps": pick("start", "end"),
+    "force_timezone": pick(False),
+    "always_24_hours": flag,
 }
 FRAME = pd.DataFrame({"price": [1.0]}, index=pd.to_datetime(["2024-01-01"], utc=True))
 FILE = 'it\'s "a" {file}.csv'
 path = pick(FILE, Path(FILE))
 
+files = {
+    **local,
+    "datetime_format": text.map("%Y{}".format),
+    "separator": pick(";", "\t", "|"),
+    "encoding": pick("cp1252"),
+    "header_line": st.integers(1),
+    "skip_lines": st.lists(st.integers(1)),
+    "decimal": pick(","),
+    "thousands": pick("'", "", " "),
+    "missing_values": names,
+    "text_columns": names,
+    "day_first": flag,
+    "time_column": text,
+    "first_hour": pick(0, 1),
+    "hours_across": flag,
+    "day": st.dates(),
+    "overlap": pick("later"),
+}
+
 PARAMETERS = {
-    ts.CsvSource: {
-        "file_path": path,
-        **local,
-        "datetime_format": text.map("%Y{}".format),
-        "separator": pick(";", "\t", "|"),
-        "encoding": pick("cp1252"),
-        "header_line": st.integers(1),
-        "skip_lines": st.lists(st.integers(1)),
-        "decimal": pick(","),
-        "thousands": pick("'", "", " "),
-        "missing_values": names,
-        "text_columns": names,
-        "day_first": flag,
-        "time_column": text,
-        "first_hour": pick(0, 1),
-        "hours_across": flag,
-        "day": st.dates(),
-    },
+    ts.CsvSource: {"file_path": path | pick([FILE, Path(FILE)]), **files},
+    ts.ExcelSource: {"file_path": pick("a.xlsx"), "sheet": text | st.integers(0), **files},
     ts.ParquetSource: {"path": path, **local},
     ts.FrameSource: {"df": st.just(FRAME), **local},
     ts.EpftoolboxBenchmarkSource: {
@@ -227,6 +235,7 @@ def here(tmp_path, monkeypatch):
     monkeypatch.setenv("ENTSOE_API_KEY", "a-generated-key")
     monkeypatch.setenv("OPENMETEO_PROXY_URL", "http://proxy.example:3128")
     (tmp_path / FILE).touch()
+    (tmp_path / "a.xlsx").touch()
     return tmp_path
 
 

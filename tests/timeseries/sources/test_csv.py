@@ -65,8 +65,8 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(tmp_path, text):
         (CLEAN + "2024-0", "line 4: '2024-0' is not a timestamp"),
         (CLEAN + ROWS[0], "line 2 and line 4 are both for 2024-01-01 00:00"),
         (HEADER + '2024-01-02 00:00,1,"2\n' + BODY, "line 2 opens a quote"),
-        ("name,size\nfig,3\n", "no column .* holds timestamps.*datetime_column="),
-        (CLEAN + "\nday,rain\n2024-01-01,3\n", "2 tables.*line 5: day, rain.*header_line=1"),
+        ("name,size\nfig,3\n", "no column .* holds timestamps.*datetime_column"),
+        (CLEAN + "\nday,rain\n2024-01-01,3\n", "2 tables.*header_line=5.*line 5: day, rain"),
         ("czas,cena ł\n".encode("cp1250"), "line 1 is not UTF-8.*encoding="),
     ],
 )

@@ -98,9 +98,6 @@ def test_an_export_gives_its_known_values(recorded_data, name):
 @pytest.mark.parametrize(
     ("name", "left_out"),
     [
-        ("entsoe_old_load_DE-LU_2022.csv.gz", "timezone"),
-        ("entsoe_old_generation_PT_2022.csv.gz", "timezone"),
-        ("entsoe_new_prices_FI_2024.csv.gz", "timezone"),
         ("smard_prices_2022.csv.gz", "timezone"),
         ("energy-charts_exaa_DE-LU_2023.csv.gz", "timezone"),
         ("open-meteo_berlin_three_tables.csv", "header_line"),

@@ -53,7 +53,7 @@ def test_columns_prefix_periods_and_range_apply(source_of):
 
 def test_two_datetime_columns_need_a_choice(source_of):
     frame = PRICES.reset_index().assign(issued=pd.Timestamp("2024-01-01"))
-    with pytest.raises(ValueError, match="`datetime_column=` to one of 'time', 'issued'"):
+    with pytest.raises(ValueError, match=r"`datetime_column='time'`.*='issued'"):
         source_of(frame).fetch(*EVER)
     assert list(source_of(frame, datetime_column="time").fetch(*EVER).index) == IN_UTC
 
@@ -79,8 +79,6 @@ def test_naive_times_follow_the_rules_of_csv_files(source_of):
         source_of(AUTUMN).fetch(*EVER)
     with pytest.raises(ValueError, match="repeated_hour="):
         source_of(AUTUMN[:2], timezone="Europe/Warsaw").fetch(*EVER)
-    with pytest.raises(ValueError, match="timezone="):
-        source_of(AUTUMN[:1].rename_axis("time_cet")).fetch(*EVER)
     with RunScope("Europe/Warsaw", *EVER).active(), pytest.warns(UserWarning, match="as UTC"):
         source_of(AUTUMN[:1]).fetch(*EVER)
 

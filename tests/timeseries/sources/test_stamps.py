@@ -32,6 +32,11 @@ def instants(folder, *stamps, header="time", **options):
         (["20240101", "20240102"], ["2024-01-01", "2024-01-02"]),
         (["2024010123", "2024010124"], ["2024-01-01 23:00", "2024-01-02"]),
         (["202401010015"], ["2024-01-01 00:15"]),
+        (["2024-01-01 00:00 Europe/Berlin"], ["2023-12-31 23:00"]),
+        (["01.01.2024 00:00 CET"], ["2023-12-31 23:00"]),
+        (["01.07.2024 00:00 - 01:00 (CET/CEST)"], ["2024-06-30 22:00"]),
+        (["2024-01-01T00:00:00.5Z/2024-01-01T00:00:01.0Z"], ["2024-01-01 00:00:00.5"]),
+        (["2024-01-01T06:00Z/PT1H"], ["2024-01-01 06:00"]),
         (["20240101T001500Z"], ["2024-01-01 00:15"]),
         (["1704067200", "1704070800.5"], ["2024-01-01", "2024-01-01 01:00:00.5"]),
         (["1704067200123"], ["2024-01-01 00:00:00.123"]),
@@ -72,13 +77,8 @@ def test_stamps_are_read_without_options(tmp_path, stamps, expected):
         (["01/02/2024"], {"day_first": True}, ["2024-02-01"]),
         (["01/02/2024"], {"day_first": False}, ["2024-01-02"]),
         (["24/01/02"], {"datetime_format": "%y/%m/%d"}, ["2024-01-02"]),
-        (["01/02/2024 24:00"], {"datetime_format": "%d/%m/%Y %H:%M"}, ["2024-02-02"]),
-        (["01/02/2024 00:00 - 01:00"], {"datetime_format": "%d/%m/%Y %H:%M"}, ["2024-02-01"]),
         (["45292.0416666667"], {"datetime_format": "excel"}, ["2024-01-01 01:00"]),
         (["3600"], {"datetime_format": "epoch"}, ["1970-01-01 01:00"]),
-        (["2024-01-01 00:00 Europe/Berlin"], BERLIN, ["2023-12-31 23:00"]),
-        (["01.01.2024 00:00 CET"], BERLIN, ["2023-12-31 23:00"]),
-        (["01.07.2024 00:00 - 01:00 (CET/CEST)"], BERLIN, ["2024-06-30 22:00"]),
         (["2024-01-01 00:00", "2024-01-01 00:00Z"], BERLIN, ["2023-12-31 23:00", "2024-01-01"]),
         (["27.10.2024 02:00"], BERLIN | {"repeated_hour": "first"}, ["2024-10-27 00:00"]),
         (["27.10.2024 02:00"], BERLIN | {"repeated_hour": "second"}, ["2024-10-27 01:00"]),
@@ -108,30 +108,11 @@ def test_one_stamp_out_of_step_with_the_rest_is_an_error(tmp_path, stamps):
 
 
 @pytest.mark.parametrize(
-    "header", ["MTU (CET/CEST)", "time_cet", "Time (UTC+1)", "local time", "time Europe/Oslo"]
+    ("stamp", "expected"),
+    [("01/02/2024 24:00", "2024-02-02"), ("01/02/2024 00:00 - 01:00", "2024-02-01")],
 )
-def test_naive_stamps_under_a_named_zone_are_never_taken_as_utc(tmp_path, header):
-    with pytest.raises(ValueError, match="timezone="):
-        instants(tmp_path, "2024-01-01 00:00", header=header)
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "All times are CET\n" + table("2024-01-01 00:00"),
-        "time,n\nCET,MW\n2024-01-01 00:00,1\n",
-        "time,timezone,n\n2024-01-01 00:00,Europe/Berlin,1\n",
-    ],
-)
-def test_a_zone_named_beside_the_table_counts_too(tmp_path, text):
-    with pytest.raises(ValueError, match="timezone='Europe/Berlin'"):
-        read(tmp_path, text)
-
-
-def test_a_zone_that_contradicts_the_header_is_obeyed_with_a_warning(tmp_path):
-    with pytest.warns(UserWarning, match="in CET, but they were read in Europe/Lisbon"):
-        found = instants(tmp_path, "2024-01-01", header="Time (CET)", timezone="Europe/Lisbon")
-    assert found == utc("2024-01-01")
+def test_a_format_also_reads_hour_24_and_intervals(tmp_path, stamp, expected):
+    assert instants(tmp_path, stamp, datetime_format="%d/%m/%Y %H:%M") == utc(expected)
 
 
 def test_a_stray_offset_that_collides_is_corrected_with_a_warning_once_the_zone_is_set(tmp_path):
@@ -260,7 +241,7 @@ def test_days_with_their_hours_across_the_columns_become_one_series(tmp_path):
 def test_series_with_hours_across_need_a_day(tmp_path):
     rows = [["", *range(1, 25)], ["price", *range(24)], ["load", *range(100, 124)]]
     text = "".join(";".join(map(str, row)) + "\n" for row in rows)
-    with pytest.raises(ValueError, match="day="):
+    with pytest.raises(ValueError, match="`day`"):
         read(tmp_path, text, hours_across=True)
     frame = read(tmp_path, text, hours_across=True, day="2024-01-15")
     assert frame.loc["2024-01-15 05:00"].to_dict() == {"price": 5, "load": 105}

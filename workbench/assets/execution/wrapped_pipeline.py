@@ -185,7 +185,8 @@ def _traced(plan: Plan, step: context.StepContext, quarantines: bool) -> pd.Data
     for traced in inner:
         # Their rows are the inner frame's, whose labels the asset's table does not keep.
         step.report.provenance += [
-            replace(p, lines=None, rows=None, table=None) for p in traced.report.provenance
+            replace(p, lines=None, rows=None, table=None, fields=None)
+            for p in traced.report.provenance
         ]
     if error := next((traced.error for traced in inner if traced.error), None):
         raise error

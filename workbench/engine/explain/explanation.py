@@ -34,6 +34,9 @@ class Origin:
     value: Any = None
     partition: str | None = None
     inside: str | None = None
+    sheet: str | None = None
+    cell: str | None = None
+    """In that sheet of a workbook, such as `B7`. Its row is `line`."""
 
 
 @dataclass(frozen=True)

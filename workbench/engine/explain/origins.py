@@ -32,6 +32,22 @@ class Places(NamedTuple):
     batches: Sequence[Provenance]
     batch: Positions
     lines: Positions
+    fields: Positions
+    """Its column in a workbook's sheet, from 0; otherwise -1."""
+
+    def cell(self, at: int) -> str | None:
+        """Its name in a sheet, such as `AB7`."""
+        letters, number = "", int(self.fields[at]) + 1
+        while number:
+            number, letter = divmod(number - 1, 26)
+            letters = chr(ord("A") + letter) + letters
+        return f"{letters}{self.lines[at]}" if letters and self.lines[at] else None
+
+    def describe(self, at: int) -> str:
+        if not (sheet := self.batches[self.batch[at]].sheet):
+            return f"line {self.lines[at]:,}"
+        cell = self.cell(at)
+        return f"sheet {sheet}, " + (f"cell {cell}" if cell else f"row {self.lines[at]:,}")
 
 
 def places_of(cells: Cells) -> Places:
@@ -41,13 +57,13 @@ def places_of(cells: Cells) -> Places:
         step = step.parent
     batches = step.provenance
     batch, lines = np.full(len(cells.rows), -1), np.zeros(len(cells.rows), np.intp)
-    claims = np.zeros(len(cells.rows), np.intp)
+    claims, fields = np.zeros(len(cells.rows), np.intp), np.full(len(cells.rows), -1)
     for number, found in enumerate(batches):
         if found.rows is not None:
             batch[np.isin(cells.rows, found.rows) & (step is cells.step)] = number
         elif found.lines is not None or found.table is not None:
-            held, at = _held(found, cells)
-            batch[held], lines[held] = number, at[held]
+            held, at, across = _held(found, cells)
+            batch[held], lines[held], fields[held] = number, at[held], across[held]
             claims += held
     batch[claims > 1], lines[claims > 1] = -1, 0
     general = [
@@ -59,13 +75,14 @@ def places_of(cells: Cells) -> Places:
     read_here = any(found.table is not None and cells.name in found.table for found in batches)
     if len({batches[number].location for number in general}) == 1 and not read_here:
         batch[(batch < 0) & (claims == 0)] = general[-1]
-    return Places(batches, batch, lines)
+    return Places(batches, batch, lines, fields)
 
 
-def _held(found: Provenance, cells: Cells) -> tuple[Mask, Positions]:
+def _held(found: Provenance, cells: Cells) -> tuple[Mask, Positions, Positions]:
     """Which of the cells the batch has, under the same labels and with the same value."""
     table = cells.step.table
     held, lines = np.ones(len(cells.rows), bool), np.zeros(len(cells.rows), np.intp)
+    fields = lines - 1
 
     def looked_up(given: pd.DataFrame | pd.Series) -> tuple[Positions, pd.Series]:
         """Where each of the step's rows is in `given`, or -1, and its column there."""
@@ -77,7 +94,7 @@ def _held(found: Provenance, cells: Cells) -> tuple[Mask, Positions]:
         return rows, given
 
     if any(given is not None and given.empty for given in (found.table, found.lines)):
-        return ~held, lines
+        return ~held, lines, fields
     if found.table is not None:
         rows, values = looked_up(found.table)
         held, given_as_is = rows[cells.rows] >= 0, found.table.index.equals(table.index)
@@ -91,7 +108,11 @@ def _held(found: Provenance, cells: Cells) -> tuple[Mask, Positions]:
         rows, numbers = looked_up(found.lines)
         held &= rows[cells.rows] >= 0
         lines = numbers.iloc[rows[cells.rows]].fillna(0).to_numpy(np.intp)
-    return held, lines
+        held &= lines > 0
+    if found.fields is not None and cells.column >= 0 and held.any():
+        rows, numbers = looked_up(found.fields)
+        fields = numbers.to_numpy(np.intp)[rows[cells.rows]]
+    return held, lines, fields
 
 
 def origins_of(cells: Cells, inside: str | None) -> list[Origin]:
@@ -99,15 +120,20 @@ def origins_of(cells: Cells, inside: str | None) -> list[Origin]:
     whole_row = cells.column < 0 and table.index.names[-1 - cells.column] is None
     name = None if whole_row else column_name(table, cells.column)
     values = [None] * len(cells.rows) if whole_row else pd.Series(cells.values, copy=False).tolist()
-    batches, batch, lines = places_of(cells)
+    batches, batch, lines, _ = places = places_of(cells)
+    sheets = [*(found.sheet for found in batches), None]
     urls = [*(_url(step, found) for found in batches), None if batches else _url(step, None)]
     times = [*(found.fetched_at for found in batches), None]
     partition = step.caption.partitions[0] if len(step.caption.partitions) == 1 else None
     keys = [*(found.details.get("partition", partition) for found in batches), partition]
     return [
-        Origin(step.name, name, label, urls[at], line or None, times[at], value, keys[at], inside)
-        for label, value, at, line in zip(
-            table.index[cells.rows], values, batch.tolist(), lines.tolist(), strict=True
+        Origin(
+            *(step.name, name, label, urls[at], line or None, times[at], value, keys[at], inside),
+            sheet=sheets[at],
+            cell=places.cell(n) if sheets[at] else None,
+        )
+        for n, (label, value, at, line) in enumerate(
+            zip(table.index[cells.rows], values, batch.tolist(), lines.tolist(), strict=True)
         )
     ]
 
@@ -123,7 +149,7 @@ def _url(step: "StepRecord", batch: Provenance | None) -> str | None:
 
 def describe_origins(cells: Cells) -> str:
     step, table = cells.step, cells.step.table
-    batches, batch, lines = places_of(cells)
+    batches, batch, lines, _ = places = places_of(cells)
     numbers = pd.unique(batch).tolist()
     found = (
         [_url(step, batches[at]) for at in numbers if at >= 0] if batches else [_url(step, None)]
@@ -136,11 +162,15 @@ def describe_origins(cells: Cells) -> str:
         where += f" and {count(len(urls) - 1, 'other')}"
     first, last = (place(table.index[cells.rows[at]]) for at in (0, -1))
     if len(cells.rows) == 1:
-        which = f"line {lines[0]:,}" if len(lines) else first
+        which = places.describe(0) if len(lines) else first
         if len(batches) > 1 and batch[0] >= 0 and (held := batches[batch[0]].rows) is not None:
             which += f" (number {list(held).index(cells.rows[0]) + 1:,} there)"
     elif len(lines) == len(cells.rows) and len(urls) == 1:
-        which = f"{count(len(np.unique(lines)), 'line')} from {lines.min():,} to {lines.max():,}"
+        sheet = batches[batch[0]].sheet
+        which = count(len(np.unique(lines)), "row" if sheet else "line")
+        which = (
+            f"sheet {sheet}, " * bool(sheet) + f"{which} from {lines.min():,} to {lines.max():,}"
+        )
     else:
         which = f"{count(len(cells.rows), 'row')} from {first} to {last}"
     whole_row = cells.column < 0 and table.index.names[-1 - cells.column] is None

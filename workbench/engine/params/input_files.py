@@ -1,6 +1,5 @@
 """Noticing that a file which a source's settings name has been edited."""
 
-import glob
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path, PurePath
@@ -10,6 +9,7 @@ from typing import Any
 from workbench.engine.params.keys import fingerprint
 from workbench.engine.params.parameters import attributes
 from workbench.engine.params.usercode import is_user_class
+from workbench.io.file_list import is_pattern, matching
 
 _DEPTH = 3
 _ITEMS = 10_000
@@ -48,9 +48,9 @@ def _files(name: str, text: str | PurePath) -> list[Path]:
     if not text:
         return []
     path = Path(text).expanduser()
-    if "*" in path.name and path.suffix and not path.exists():
-        return sorted(map(Path, glob.glob(str(path), recursive=True)))  # noqa: PTH207
     # Any word might also be a folder's name, and listing one can take long.
     named = any(word in name.lower() for word in ("path", "dir", "folder"))
-    listed = (named or isinstance(text, PurePath)) and path.is_dir()
-    return sorted(path.rglob("*")) if listed else [path]
+    named = named or isinstance(text, PurePath)
+    if (named or ("*" in path.name and path.suffix)) and is_pattern(path):
+        return matching(path)
+    return sorted(path.rglob("*")) if named and path.is_dir() else [path]

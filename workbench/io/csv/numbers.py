@@ -1,7 +1,7 @@
 """Turning columns of strings into numbers, booleans or text."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -11,9 +11,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from workbench.io.csv.sheet import Positions, TextColumn, matches, trimmed
+from workbench.io.csv.sheet import Mask, TextColumn, matches, trimmed
 from workbench.io.csv.split import is_match
-from workbench.io.text import TableError
+from workbench.io.text import Choice, TableError
 
 # The words that `pandas.read_csv` takes as missing in any column.
 _ALWAYS_MISSING = (
@@ -38,6 +38,8 @@ _MEASURE = (
 _ANY_UNIT = re.compile(rf"\[.{{1,30}}\]|\(.{{1,30}}\)|(?:in )?(?:{_MEASURE})(?:/\w{{1,10}})?")
 _LONGEST_NUMBER = 400
 _HEAD = 64
+_MOST_WORDS = 10
+EXACT_IN_A_FLOAT = 2**53
 
 
 def is_number(cell: str) -> bool:
@@ -69,11 +71,14 @@ class ValueReader:
     """Types the columns of one table, which share a way of writing numbers."""
 
     columns: Mapping[str, TextColumn]
-    lines: Positions
+    place: Callable[[str, int], str]
+    """Words for where a column's row is, such as `line 7`."""
     separator: str
     decimal: str | None = None
     thousands: str | None = None
     missing_values: Collection[str] = ()
+    stored: Mapping[str, Mask] = field(default_factory=dict)
+    """The cells that were numbers already, and are written with a point whatever the others do."""
     facts: dict[str, dict[str, None]] = field(default_factory=dict)
     """What was met on the way, by topic."""
 
@@ -82,10 +87,10 @@ class ValueReader:
 
     def values(self, name: str) -> Any:
         """int64, float64, bool or str as pandas would infer them; stray text is an error."""
-        if not self.missing_values and (plain := self._plain(self.columns[name])) is not None:
+        if not self.missing_values and (plain := self._plain(name, self.columns[name])) is not None:
             return plain
         cells = self._present(name)
-        if (plain := self._plain(cells)) is not None:
+        if (plain := self._plain(name, cells)) is not None:
             return plain
         if pc.all(pc.is_in(pc.utf8_lower(cells.drop_null()), pa.array(["true", "false"]))).as_py():
             flags = pc.equal(pc.utf8_lower(cells), "true").to_numpy()
@@ -96,15 +101,11 @@ class ValueReader:
         placeholders = cells.filter(numbers.is_null()).drop_null()
         self._note("missing values", *pc.unique(placeholders).to_pylist())
         self._check_units(name, cells)
+        numbers = self._written(name, numbers)
         decimal = self._decimal(name, numbers)
         valid = matches(numbers, self._pattern(decimal)) | np.asarray(numbers.is_null())
         if not valid.all():
-            row = int(valid.argmin())
-            raise TableError(
-                f"{self._place(name, row)} is not a number like the rest of the column. Correct "
-                "it, list it in `missing_values=`, set `decimal=` and `thousands=`, or name the "
-                "column in `text_columns=`."
-            )
+            raise self._stray(name, cells, valid)
         for mark in self._thousands(decimal):
             if pc.any(pc.match_substring(numbers, mark)).as_py():
                 self._note("thousands", repr(mark))
@@ -112,10 +113,28 @@ class ValueReader:
         if pc.any(pc.match_substring(numbers, decimal)).as_py():
             self._note("decimal", repr(decimal))
         numbers = pc.replace_substring(numbers, decimal, ".")
+        if name in self.stored:
+            numbers = pc.if_else(self.stored[name], cells, numbers)
         return _narrowed(numbers, _to_floats(numbers))
 
-    def _plain(self, cells: TextColumn) -> Any:
+    def _stray(self, name: str, cells: TextColumn, valid: Mask) -> TableError:
+        words = pc.unique(cells.filter(~valid)).to_pylist()
+        choices = [Choice("Keep the column as text", {"text_columns": [name]})]
+        if len(words) <= _MOST_WORDS and not any(map(is_number, words)):
+            choices.insert(0, Choice("Such cells have no value", {"missing_values": words}))
+        if is_number(words[0]) and (self.decimal or self.thousands is not None):
+            choices.insert(0, Choice("Find the marks", {"decimal": None, "thousands": None}))
+        place = self._place(name, int(valid.argmin()))
+        return TableError(f"{place} is not a number like the rest of the column.", choices)
+
+    def _written(self, name: str, cells: TextColumn) -> TextColumn:
+        return pc.if_else(self.stored[name], None, cells) if name in self.stored else cells
+
+    def _plain(self, name: str, cells: TextColumn) -> Any:
         """The quick way, for a column that needs no cleaning and can be read in one way only."""
+        if name in self.stored and self.stored[name].any():
+            is_all = self.stored[name].sum() == len(cells) - cells.null_count
+            return _narrowed(cells, _to_floats(cells)) if is_all else None
         decimal = self._given_decimal or _shown_decimal(cells)
         pointed = _comma_to_point(cells) if decimal == "," else cells
         if (floats := _to_floats(pointed)) is None:
@@ -158,7 +177,8 @@ class ValueReader:
         if len(units) > 1:
             raise TableError(
                 f"{self._place(name, pc.index(found, units[1]).as_py())} has another unit than "
-                f"{units[0]!r} above it. Convert it, or name the column in `text_columns=`."
+                f"{units[0]!r} above it.",
+                [Choice("Keep the column as text", {"text_columns": [name]})],
             )
         self._note("units removed", *units)
 
@@ -185,7 +205,9 @@ class ValueReader:
 
     @cached_property
     def _table_evidence(self) -> set[str]:
-        columns = (self._number_text(self._present(name)) for name in self.columns)
+        columns = (
+            self._number_text(self._written(name, self._present(name))) for name in self.columns
+        )
         return {mark for cells in columns if cells is not None and (mark := self._evidence(cells))}
 
     def _decimal(self, name: str, cells: TextColumn) -> str:
@@ -204,13 +226,16 @@ class ValueReader:
         row = int(doubtful.argmax())
         mark = "," if "," in cells[row].as_py() else "."
         raise TableError(
-            f"{self._place(name, row)} could have a decimal mark or a thousands mark. "
-            f"Set `decimal={mark!r}` or `thousands={mark!r}`."
+            f"{self._place(name, row)} could have a decimal mark or a thousands mark.",
+            [
+                Choice("It marks decimals", {"decimal": mark}),
+                Choice("It marks thousands", {"thousands": mark}),
+            ],
         )
 
     def _place(self, name: str, row: int) -> str:
         cell = self.columns[name][row].as_py().strip()
-        return f"line {self.lines[row]}: {cell[:60]!r} in column {name!r}"
+        return f"{self.place(name, row)}: {cell[:60]!r} in column {name!r}"
 
     def _note(self, topic: str, *items: str) -> None:
         if items:
@@ -255,12 +280,16 @@ def _to_floats(cells: TextColumn) -> Any:
 
 
 def _narrowed(cells: TextColumn, floats: Any) -> Any:
-    """Integers if every cell is written as one."""
-    if not len(floats) or any((part != np.trunc(part)).any() for part in (floats[:_HEAD], floats)):
+    """Integers if every cell is written as one, and text if a float would round such cells."""
+    if not len(floats) or any(
+        (abs(part) > abs(np.trunc(part))).any() for part in (floats[:_HEAD], floats)
+    ):
         return floats
     unsigned = pc.utf8_ltrim(cells, "+")
-    for kind in (pa.int64(), pa.uint64()):
+    for kind in () if cells.null_count else (pa.int64(), pa.uint64()):
         if (integers := try_cast(unsigned, kind)) is not None:
             return integers.to_numpy().copy()
-    # Longer runs of digits are identifiers, which a float would round.
-    return pd.array(cells, dtype="str") if matches(unsigned, r"-?\d+").all() else floats
+    is_long = (np.abs(floats) >= EXACT_IN_A_FLOAT).any()
+    if is_long and matches(unsigned.drop_null(), r"-?\d+").all():
+        return pd.array(cells, dtype="str")
+    return floats

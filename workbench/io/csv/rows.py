@@ -5,7 +5,8 @@ from io import StringIO
 from itertools import chain, islice
 from typing import Literal
 
-from workbench.io.csv.layout import find_header, has_keys, is_total, is_units, unique_names
+from workbench.io.csv.names import stacked_names, unique_names
+from workbench.io.csv.record_layout import continues_header, find_header, is_units
 from workbench.io.csv.split import (
     BLANKS,
     NumberedRows,
@@ -15,10 +16,13 @@ from workbench.io.csv.split import (
     first_lines,
     split_rows,
 )
+from workbench.io.csv.totals import OPENINGS, Totals
 from workbench.io.streams import refuse_web_page
-from workbench.io.text import TableError
+from workbench.io.text import Choice, TableError
 
 ShortRows = Literal["error", "keep", "skip"]
+
+_FOOTER_ROWS = 200
 
 
 def csv_rows(
@@ -28,12 +32,14 @@ def csv_rows(
     header_line: int | None,
     short_rows: ShortRows,
     note: Callable[[str], None],
+    keep_totals: bool = False,
 ) -> Iterator[dict[str, str]]:
     """The layout is settled on the first lines. `note` hears of each line that is left out."""
     lines: Iterator[str] = chain.from_iterable(_blocks(chunks))
     first = header_line or 1
     lines = islice(lines, first - 1, None)
     head = first_lines(lines)
+    beyond = list(islice(lines, 1))
     refuse_web_page("".join(head), "CSV")
     if head and head[0].startswith("```"):
         raise TableError(f"line {first} is a Markdown fence. Remove it, and the one at the end.")
@@ -47,66 +53,114 @@ def csv_rows(
         check_shape(1, len(row))
         if "".join(row).strip():
             sample[line] = row
+    start = header_among(sample, header_line, note)
+    # Blanks after a separator belong to the cell, unless the header has them throughout.
+    spaced = len(sample[start]) > 1 and all(name[:1] == " " for name in sample[start][1:])
+    rows = split_rows(chain(head[start - first :], beyond, lines), delimiter, start, spaced=spaced)
+    yield from as_dicts(rows, sample, not beyond, short_rows, note, keep_totals)
+
+
+def header_among(
+    sample: Mapping[int, list[str]], header_line: int | None, note: Callable[[str], None]
+) -> int:
+    """The header's line, given the first filled rows by line."""
     if header_line and header_line not in sample:
-        raise TableError(f"line {header_line} is empty. Correct `HEADER_LINE`.")
+        raise TableError(
+            f"line {header_line} is empty.", [Choice("Find the header", {"HEADER_LINE": None})]
+        )
     if not sample:
         raise TableError("it is empty. Check the URL or the file.")
     start = header_line or find_header(sample)
     if start > min(sample):
         note(f"the header is on line {start}, and the lines above it are left out.")
-    # Blanks after a separator belong to the cell, unless the header has them throughout.
-    spaced = len(sample[start]) > 1 and all(name[:1] == " " for name in sample[start][1:])
-    rows = split_rows(chain(head[start - first :], lines), delimiter, start, spaced=spaced)
-    header = next(rows)[1]
-    below = {line: row for line, row in sample.items() if line > start}
-    yield from _as_dicts(rows, header, below, short_rows, note)
+    return start
 
 
-def _as_dicts(
+def as_dicts(
     rows: NumberedRows,
-    header: list[str],
-    below: Mapping[int, list[str]],
+    first_rows: Mapping[int, list[str]],
+    whole: bool,
     short_rows: ShortRows,
     note: Callable[[str], None],
+    keep_totals: bool,
 ) -> Iterator[dict[str, str]]:
-    sample = list(below.values())
-    units_line = min(below) if below and is_units(sample[0], sample[1:]) else None
-    keyed = has_keys(sample[1:] if units_line else sample)
+    """`rows` start at the header. `whole` says that `first_rows` reach the end."""
+    start, header = next(rows)
+    stack = _header_rows(first_rows, start, header)
+    last_heading = max(stack)
+    sample = [row for line, row in first_rows.items() if line > last_heading]
+    totals = Totals(sample, whole)
     width = len(header)
     while not any("".join(row[width - 1 : width]).strip() for row in (header, *sample)):
         width -= 1
-    names = list(unique_names([name.strip() for name in header[:width]]))
+    names = list(unique_names(stacked_names(stack, start, width)))
     # An empty cell too many may come from a stray separator that has shifted the others,
     # so it passes only where every row ends that way.
     widest = max(len(header), min(map(len, sample)) if len(sample) > 1 else 0)
+    footer: dict[int, list[str]] = {}
     for line, row in rows:
         if not (row and (row[0].strip() or "".join(row).strip())):
             continue
-        if keyed and row[0][:1].isalpha() and is_total(row):
-            note(f"line {line} is left out as a total.")
+        if line <= last_heading:
+            note(f"line {line} is left out as the columns' units or further names.")
             continue
-        if line == units_line:
-            note(f"line {line} is left out as the columns' units.")
+        suspect = row[0].lstrip(" *")[:3].lower() in OPENINGS and not keep_totals
+        if suspect and totals.is_certain(row):
+            note(f"line {line} is left out as a total. `KEEP_TOTALS = True` keeps it.")
             continue
-        if len(row) != width:
-            if len(row) > widest or "".join(row[width:]).strip():
-                raise TableError(
-                    f"line {line} has {len(row)} fields, but the header names {width}. Quote any "
-                    "cell that holds the separator, or set `DELIMITER` or `HEADER_LINE`."
-                )
-            if len(row) < width:
-                if short_rows == "skip" or row[0].startswith("# "):
-                    note(f"line {line} is left out, since it has too few fields for a row.")
-                    continue
-                if short_rows == "error":
-                    raise TableError(
-                        f"line {line} has {len(row)} of the header's {width} fields, so it may be "
-                        'cut short. Correct it, or set `SHORT_ROWS = "skip"` if such lines are '
-                        'notes, or `"keep"` if their last cells are just left off.'
-                    )
+        if len(row) != width and not _fits(line, row, width, widest, short_rows):
+            note(f"line {line} is left out, since it has too few fields for a row.")
+        elif suspect and totals.may_close(row) and len(footer) < _FOOTER_ROWS:
+            footer[line] = row
         # Files that were joined end to end repeat their header.
-        if row != header or width == 1:
+        elif row != header or width == 1:
+            if footer:
+                yield from (dict(zip(names, held, strict=False)) for held in footer.values())
+                footer = {}
             yield dict(zip(names, row))  # noqa: B905 (a keyword makes the call far slower)
+    for line, row in footer.items():
+        if totals.closes(row):
+            note(f"line {line} is left out as a total. `KEEP_TOTALS = True` keeps it.")
+        else:
+            yield dict(zip(names, row, strict=False))
+
+
+def _header_rows(
+    rows: Mapping[int, list[str]], start: int, header: list[str]
+) -> dict[int, list[str]]:
+    """The header, with a row of group labels above it and a row of units or names below it."""
+    stack = {start: header}
+    if "".join(rows.get(start - 1, [])[1:]).strip() and len(rows[start - 1]) > 2:
+        stack[start - 1] = rows[start - 1]
+    lines = [line for line in rows if line > start]
+    below = [rows[line] for line in lines]
+    if below and (is_units(below[0], below[1:]) or continues_header(header, below[0], below[1:])):
+        stack[lines[0]] = below[0]
+    return {line: [cell.strip() for cell in row] for line, row in stack.items()}
+
+
+def _fits(line: int, row: list[str], width: int, widest: int, short_rows: ShortRows) -> bool:
+    """Whether to keep a row that has not the header's width."""
+    if len(row) > widest or "".join(row[width:]).strip():
+        raise TableError(
+            f"line {line} has {len(row)} fields, but the header names {width}. Quote any "
+            "cell that holds the separator.",
+            [
+                Choice("Find the delimiter", {"DELIMITER": None}),
+                Choice("Find the header", {"HEADER_LINE": None}),
+            ],
+        )
+    if len(row) > width:
+        return True
+    if short_rows == "error" and not row[0].startswith("# "):
+        raise TableError(
+            f"line {line} has {len(row)} of the header's {width} fields, so it may be cut short.",
+            [
+                Choice("Such lines are notes", {"SHORT_ROWS": "skip"}),
+                Choice("Their last cells are just left off", {"SHORT_ROWS": "keep"}),
+            ],
+        )
+    return short_rows == "keep" and not row[0].startswith("# ")
 
 
 def _blocks(chunks: Iterable[str]) -> Iterator[StringIO]:

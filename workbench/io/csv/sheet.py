@@ -31,6 +31,10 @@ class Sheet:
     """The line on which each row starts, counted from 1."""
     widths: Positions
     """How many fields each row had before padding."""
+    first_field: int = 0
+    """How many empty columns a workbook has to the left."""
+    numbers: Mask | None = None
+    """By column and row, the cells that a workbook stores as numbers."""
 
     def take(self, positions: Positions) -> pa.Table:
         """The rows at ascending positions, without a copy if they lie in a few stretches."""

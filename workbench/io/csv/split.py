@@ -24,7 +24,7 @@ MAX_LINE_CHARS = 16 << 20
 BLANKS = r"\s+"
 # The comma comes last because it also turns up in the numbers of files that use the others.
 _SEPARATORS = ("\t", ";", "|", ",")
-_SAMPLE_LINES = 200
+SAMPLE_LINES = 200
 _SAMPLE_CHARS = 4 << 20
 
 NumberedRows = Iterator[tuple[int, list[str]]]
@@ -86,7 +86,7 @@ def split_lines(data: bytes) -> Iterator[str]:
 def first_lines(lines: Iterator[str]) -> list[str]:
     """Enough to settle the layout on: fewer if they are very long."""
     sample, size = [], 0
-    for line in islice(lines, _SAMPLE_LINES):
+    for line in islice(lines, SAMPLE_LINES):
         sample.append(line)
         size += len(line)
         if size > _SAMPLE_CHARS:

@@ -1,7 +1,7 @@
 """Sources that read one JSON, CSV or Parquet file."""
 
 from abc import abstractmethod
-from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from copy import copy
 from datetime import UTC, datetime
@@ -18,7 +18,7 @@ from workbench.io.json.rows import as_path, json_rows
 from workbench.io.observers import RequestRecord, observer
 from workbench.io.secrets import mask, mask_url, register_secret, secrets_in
 from workbench.io.streams import decoded, file_chunks, local_path, unpacked
-from workbench.io.text import TableError
+from workbench.io.text import Choice, TableError
 from workbench.records.sources.base import EskerSource
 from workbench.records.sources.dates import for_dates
 from workbench.records.sources.download_cache import kept_download
@@ -75,10 +75,15 @@ class _BulkSource(EskerSource):
         except TableError as error:
             # A copy has its type and attributes, but no chained error that is not masked.
             named = copy(error)
+            if error.choices:
+                named.reword(error.cause, filter(self._is_untried, error.choices))
         else:
             return
         named.args = (f"Cannot read {path or url}: {mask(str(named), secrets_in(str(self.URL)))}",)
         raise named
+
+    def _is_untried(self, choice: Choice) -> bool:
+        return any(getattr(self, name, value) != value for name, value in choice.options.items())
 
     @abstractmethod
     def _rows(self, chunks: Iterator[bytes], url: str) -> Iterable[Any]: ...
@@ -204,6 +209,8 @@ class BulkCsvSource(_BulkSource):
     """Counted from 1. By default, the first line that is not a title."""
     SHORT_ROWS: ClassVar[ShortRows] = "error"
     """For a row with too few cells: `"keep"` it without their keys, or `"skip"` it."""
+    KEEP_TOTALS: ClassVar[bool] = False
+    """Take a row such as `Total` for a record."""
 
     def _rows(self, chunks: Iterator[bytes], url: str) -> Iterable[Any]:
         name = type(self).__name__
@@ -215,19 +222,13 @@ class BulkCsvSource(_BulkSource):
             raise ValueError(
                 f"{name}.SHORT_ROWS must be one of {get_args(ShortRows)}, got {self.SHORT_ROWS!r}."
             )
-        noted = count(1)
-
-        def note(message: str) -> None:
-            if (number := next(noted)) <= _MAX_NOTES:
-                more = " Further such lines are not listed." if number == _MAX_NOTES else ""
-                context.log(f"{url}: {message}{more}", "warning")
-
         return csv_rows(
             self._text(chunks),
             delimiter=self.DELIMITER,
             header_line=self.HEADER_LINE,
             short_rows=self.SHORT_ROWS,
-            note=note,
+            note=noting(url),
+            keep_totals=self.KEEP_TOTALS,
         )
 
 
@@ -238,6 +239,18 @@ class BulkParquetSource(_BulkSource):
         if path := local_path(self.URL):
             next(chunks, None)  # This lists the file in the preview, or says that it is missing.
         return parquet_rows(path or chunks)
+
+
+def noting(url: str) -> Callable[[str], None]:
+    """Logs the first lines that a reader leaves out."""
+    noted = count(1)
+
+    def note(message: str) -> None:
+        if (number := next(noted)) <= _MAX_NOTES:
+            more = " Further such lines are not listed." if number == _MAX_NOTES else ""
+            context.log(f"{url}: {message}{more}", "warning")
+
+    return note
 
 
 def _read_file(path: Path, url: str) -> Generator[bytes, None, None]:

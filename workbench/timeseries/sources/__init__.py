@@ -6,6 +6,7 @@ from workbench.timeseries.sources.calendar import CalendarSource, list_regimes
 from workbench.timeseries.sources.entsoe import EntsoeApiError, EntsoeSource
 from workbench.timeseries.sources.open_meteo import OpenMeteoSource
 from workbench.timeseries.sources.tables.csv import CsvSource
+from workbench.timeseries.sources.tables.excel import ExcelSource
 from workbench.timeseries.sources.tables.frame import FrameSource
 from workbench.timeseries.sources.tables.parquet import ParquetSource
 
@@ -16,6 +17,7 @@ __all__ = [
     "EntsoeApiError",
     "EntsoeSource",
     "EpftoolboxBenchmarkSource",
+    "ExcelSource",
     "FrameSource",
     "OpenMeteoSource",
     "ParquetSource",

@@ -189,14 +189,14 @@ class Table:
         position, place = self.rows[row : row + 1], self.columns[column]
         label = self.frame.index[position[0]]
         state = int(self._states(place, position)[0])
-        batches, (batch,), (line,) = places_of(Cells(self.owner, int(place), position))
+        batches, (batch,), (line,), _ = places = places_of(Cells(self.owner, int(place), position))
         return {
             "column": self.names[place],
             "label": exact(label, CELL_CHARACTERS),
             "value": exact(self.frame.iloc[position[0], place]),
             "state": _STATES[state],
             "old": exact(self._old_values(place, position)[0]) if state else None,
-            "line": f"{batches[batch].location}, line {line:,}" if line else None,
+            "line": f"{batches[batch].location}, {places.describe(0)}" if line else None,
             "change": self._change_number(row),
         }
 

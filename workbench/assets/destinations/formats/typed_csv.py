@@ -23,7 +23,7 @@ from workbench.assets.destinations.formats.typed_text import (
     tagged,
     untagged,
 )
-from workbench.io.csv.layout import unique_names
+from workbench.io.csv.names import unique_names
 from workbench.io.csv.split import split_columns, split_lines, split_rows
 from workbench.io.text import TableError
 

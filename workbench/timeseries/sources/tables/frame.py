@@ -1,6 +1,7 @@
 """A DataFrame in memory as a source."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -11,12 +12,13 @@ from pydantic.json_schema import SkipJsonSchema
 
 from workbench.engine.params.component import Names, component
 from workbench.engine.tables.column_errors import list_names
-from workbench.io.text import TableError
+from workbench.io.text import Choice, TableError
 from workbench.timeseries.sources.tables import local
+from workbench.timeseries.sources.tables.reading_result import Reading
 from workbench.timeseries.time.zones import Zone
 
 if TYPE_CHECKING:
-    from workbench.timeseries.sources.tables.stamps import Stamps
+    from workbench.timeseries.sources.tables.clock.stamps import Stamps
 
 DATETIME_COLUMN_HELP = "The column of timestamps. Default: the index, or the only such column."
 
@@ -24,28 +26,36 @@ DATETIME_COLUMN_HELP = "The column of timestamps. Default: the index, or the onl
 class TypedSource(local.LocalSource):
     """A source whose table already has types, so that only its index is left to settle."""
 
-    datetime_column: str | None
-    columns: Sequence[str] | None
-    timezone: str | None
-    repeated_hour: local.Pass | None
-
-    def _indexed(self, frame: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, str], None]:
-        from workbench.timeseries.sources.tables.wall_clock import choose_zone, index_by_instant
-        from workbench.timeseries.sources.tables.zone_labels import named_zone
+    def _indexed(self, frame: pd.DataFrame) -> Reading:
+        from workbench.timeseries.sources.tables.assembly import Assembly, Block, combined
+        from workbench.timeseries.sources.tables.clock.interval_ends import ends_under
+        from workbench.timeseries.sources.tables.clock.statements import edge_named
+        from workbench.timeseries.sources.tables.clock.zone_choice import choose_zone
+        from workbench.timeseries.sources.tables.clock.zone_labels import named_zone
 
         if frame.columns.has_duplicates:
             repeated = list_names(list(frame.columns[frame.columns.duplicated()]))
             raise TableError(f"more than one column is called {repeated}. Rename them.")
         times, frame = self._split(frame)
-        if self.columns:
-            names = [_find(name, list(frame.columns), "columns") for name in self.columns]
-            frame = frame[names].set_axis(list(self.columns), axis=1)
-        stamps = stamps_of(times)
-        named = named_zone(f"{stamps.label} ; {times.name}")
-        zone, why = choose_zone(stamps, self.timezone, named, _place, self._location)
-        frame, _ = index_by_instant(frame, stamps, zone, self.repeated_hour, _place)
+        stamps, heading = stamps_of(times), str(times.name)
+        zone = choose_zone(stamps, named_zone(f"{stamps.label} ; {heading}"), self, _place)
         place = "the index" if times.name is None else repr(times.name)
-        return frame.rename_axis(times.name), {"time column": place, "time zone": why}, None
+        details = {"time column": place, "time zone": zone.why}
+        files = np.zeros(len(frame), np.int64)
+        assembly = Assembly(self, stamps, zone, _place, lambda: frame, files, details=details)
+        assembly.find_series()
+        outputs = assembly.outputs(list(frame.columns), list(frame.columns))
+        blocks = []
+        for rows, columns in outputs:
+            own = frame[list(columns.values())] if assembly.series or self.columns else frame
+            own = own.set_axis(list(columns), axis=1) if own is not frame else own
+            blocks.append(Block(own if rows is None else own.take(rows), {}))
+        is_start = stamps.are_starts or isinstance(times, pd.PeriodIndex)
+        edge = None if is_start else self.stamps or edge_named(heading)
+        if ends := ends_under(heading, edge, are_dates=True):
+            details["stamps"] = "ends of intervals, moved to their starts"
+        frame, _ = combined(self, [assembly], assembly.placed(outputs, blocks, ends))
+        return Reading(frame.rename_axis(times.name), details)
 
     def _split(self, frame: pd.DataFrame) -> tuple[pd.Index, pd.DataFrame]:
         """The timestamps, and the other columns."""
@@ -57,13 +67,21 @@ class TypedSource(local.LocalSource):
         levels = [name for name in frame.index.names if name is not None and name not in frame]
         frame = frame.reset_index(levels) if levels else frame
         if wanted:
-            found = [_find(wanted, list(frame.columns), "datetime_column")]
+            found = [local.find_name(wanted, list(frame.columns))]
+            if found == [None]:
+                raise local.missing_column(wanted, list(frame.columns), "datetime_column")
         else:
             found = [name for name, column in frame.items() if holds_times(column)]
         if len(found) != 1:
+            usable = found or _written_times(frame)
             raise TableError(
-                f"it has no DatetimeIndex, and {len(found) or 'no'} columns of datetime values. "
-                f"Set `datetime_column=` to one of {list_names(found or list(frame.columns))}."
+                f"it has no DatetimeIndex, and {len(found) or 'no'} columns of datetime values."
+                + ("" if usable else " Make one with `pandas.to_datetime`."),
+                (
+                    Choice(f"The time is in {name!r}", {"datetime_column": name})
+                    for name in usable[:10]
+                    if isinstance(name, str)
+                ),
             )
         return pd.Index(frame[found[0]]), frame.drop(columns=found)
 
@@ -92,7 +110,7 @@ class FrameSource(TypedSource):
     def _location(self) -> str:
         return "a DataFrame in memory"
 
-    def _read(self) -> tuple[pd.DataFrame, dict[str, str], None]:
+    def _read(self) -> Reading:
         return self._indexed(self.df)
 
 
@@ -100,15 +118,14 @@ def _place(row: int) -> str:
     return f"the row at position {row}"
 
 
-def _find(name: str, available: list[Hashable], option: str) -> Hashable:
-    from workbench.io.csv.layout import fold
-
-    if name in available:
-        return name
-    alike = [column for column in available if fold(str(column)) == fold(name)]
-    if len(alike) != 1:
-        raise local.missing_column(name, available, option)
-    return alike[0]
+def _written_times(frame: pd.DataFrame) -> list[Hashable]:
+    """The columns of text or numbers that start with timestamps."""
+    found = []
+    for name, column in frame.head().items():
+        with suppress(TableError):
+            stamps_of(pd.Index(column))
+            found.append(name)
+    return found
 
 
 def holds_times(values: pd.Index | pd.Series) -> bool:
@@ -117,7 +134,7 @@ def holds_times(values: pd.Index | pd.Series) -> bool:
 
 
 def stamps_of(times: pd.Index) -> "Stamps":
-    from workbench.timeseries.sources.tables.stamps import Stamps, parse_stamps
+    from workbench.timeseries.sources.tables.clock.stamps import Stamps, parse_stamps
 
     if times.hasnans:
         raise TableError(f"{_place(int(times.isna().argmax()))} has no timestamp. Drop that row.")
@@ -130,6 +147,4 @@ def stamps_of(times: pd.Index) -> "Stamps":
     try:
         return parse_stamps(pa.chunked_array([pa.array(times.astype(str), pa.string())]), _place)
     except TableError as error:
-        # The remedies that follow the cause are options of CsvSource.
-        cause = str(error).partition(". ")[0]
-        raise TableError(f"{cause}. Convert the column with `pandas.to_datetime`.") from None
+        raise TableError(f"{error.cause} Convert the column with `pandas.to_datetime`.") from None

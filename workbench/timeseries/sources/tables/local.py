@@ -3,20 +3,24 @@
 import re
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
+from difflib import get_close_matches
 from types import SimpleNamespace
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, NamedTuple
 
 import pandas as pd
 from pydantic import AfterValidator, Field
 
 from workbench.engine import context
+from workbench.engine.params.component import Names
 from workbench.engine.params.input_files import fingerprint_files
 from workbench.engine.params.parameters import is_builtin
 from workbench.engine.tables.column_errors import MissingColumnError, list_names, suggest_column
-from workbench.io.text import TableError
+from workbench.io.text import Choice, TableError
 from workbench.timeseries.scope import Span, current_scope
 from workbench.timeseries.silence import silenced
 from workbench.timeseries.sources.base import DataSource
+from workbench.timeseries.sources.tables.reading_result import Reading
 from workbench.timeseries.time.dates import DateLike, resolve_range
 from workbench.timeseries.time.durations import parse_duration
 
@@ -38,54 +42,86 @@ ColumnName = Annotated[str, Field(min_length=1)]
 
 COLUMNS_HELP = "The columns to keep, in this order. Default: all."
 PREFIX_HELP = "Names become `<prefix>_<name>`."
-TIMEZONE_HELP = "The zone of timestamps that have no UTC offset. Default: UTC."
+TIMEZONE_HELP = "The zone of timestamps for which the table states none. Default: UTC."
 PERIODS_HELP = "How long one value of a column lasts, such as '1D', 'MS' or 'YS'."
 REPEATED_HOUR_HELP = "Which pass of the autumn hour is listed first, or alone, if it is unclear."
 
 
-Table = tuple[pd.DataFrame, dict[str, str], pd.Series | pd.DataFrame | None]
+_ADDED_TO = ("skip_lines", "missing_values", "text_columns")
+"""Advice for these options adds to what they hold."""
 
 
-class _Reading(NamedTuple):
+def _option(annotation: Any, default: Any, description: str) -> tuple[Any, Any]:
+    return annotation, Field(default=default, kw_only=True, description=description)
+
+
+class NoSuchColumnError(TableError, MissingColumnError):
+    """An option names a column that the table lacks."""
+
+
+class _Kept(NamedTuple):
     key: tuple[str, str | None]
     """The files' sizes and modification times, and the zone that the warnings speak of."""
-    table: Table
+    reading: Reading
     warnings: list[str]
 
 
 class LocalSource(DataSource):
     """Reads a whole table, so that no value or error depends on the range, and then cuts it."""
 
+    _shared_fields: ClassVar[Mapping[str, Any]] = {
+        "rename": _option(
+            Mapping[str, ColumnName] | None, None, "A new name for each of some columns."
+        ),
+        "series_column": _option(
+            Names | None, None, "In a long table, the column that names each row's zone or meter."
+        ),
+        "stamps": _option(
+            Literal["start", "end"] | None, None, "Which end of its interval a timestamp marks."
+        ),
+        "force_timezone": _option(bool, False, "Use `timezone` even if the table states another."),
+        "always_24_hours": _option(
+            bool, False, "Local times, made to have 24 hours on the days when clocks change."
+        ),
+        **DataSource._shared_fields,
+    }
+
+    datetime_column: str | None
+    columns: Sequence[str] | None
     prefix: str
+    timezone: str | None
     periods: Periods | None
+    repeated_hour: Pass | None
+    if TYPE_CHECKING:
+        rename: Mapping[str, str] | None = None
+        series_column: Sequence[str] | None = None
+        stamps: Literal["start", "end"] | None = None
+        force_timezone: bool = False
+        always_24_hours: bool = False
 
     _reads_files = True
-    _last_reading: _Reading | None = None
+    _last_reading: _Kept | None = None
+
+    def __post_init__(self) -> None:
+        if self.force_timezone and not self.timezone:
+            raise ValueError("`force_timezone` needs a `timezone`.")
 
     def fetch(self, start: DateLike, end: DateLike) -> pd.DataFrame:
         first, last = resolve_range(start, end, None)
         scope = current_scope()
         padded = bool(scope and scope.asked)
-        with self._naming_errors():
-            frame, details, lines = self._read_once() if padded else self._read()
-            for name in self.periods or {}:
-                if name not in frame.columns:
-                    raise missing_column(name, list(frame.columns), "periods")
-        span = (frame.index[0], frame.index[-1]) if len(frame) else None
+        is_kept = padded or self._has_many_files
+        reading = self._read_once() if is_kept else self._named_reading()
+        frame = reading.frame
         wanted = (frame.index >= first) & (frame.index < last)
-        if padded:
+        if is_kept:
             # Types are judged on the whole table, and the kept reading must not be edited.
             frame = frame.infer_objects()[wanted].copy()
         elif not wanted.all():
             frame = frame[wanted]
-        frame = self._detached(frame.rename(columns=self._prefixed) if self.prefix else frame)
-        if isinstance(lines, pd.DataFrame):
-            lines = lines.rename(columns=self._prefixed)
-        # A user's source may go on to change or move these cells, which then have no place here.
-        table = frame.copy(deep=False) if context.recording() else None
-        context.report_provenance(
-            context.Provenance(self._location, details, lines, span, table=table)
-        )
+        frame = self._detached(frame)
+        for found in reading.provenance(self._location, frame, wanted):
+            context.report_provenance(found)
         return frame
 
     def column_periods(self) -> Mapping[str, str]:
@@ -93,42 +129,91 @@ class LocalSource(DataSource):
 
     def whole_table(self) -> pd.DataFrame:
         """Every row, as a padded fetch would give it, with no warnings."""
-        with silenced(), self._naming_errors():
-            frame = self._read_once()[0].infer_objects()
-        return frame.rename(columns=self._prefixed) if self.prefix else frame
+        with silenced():
+            return self._read_once().frame.infer_objects()
 
     def whole_span(self) -> Span | None:
         """The first and last timestamp of the whole table."""
-        index = self._read_once()[0].index
+        index = self._read_once().frame.index
         return (index[0], index[-1]) if len(index) else None
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_last_reading"}
+        return {name: value for name, value in vars(self).items() if not name.startswith("_last_")}
 
-    def _read_once(self) -> Table:
-        """A backfill asks for hundreds of ranges, so the table is kept until its file changes."""
+    def _read_once(self) -> Reading:
+        """A backfill asks for hundreds of ranges, so the table is kept until its files change."""
         if not (self._reads_files and is_builtin(self)):
-            return self._read()
-        scope, reading = current_scope(), self._last_reading
-        key = (
-            fingerprint_files(SimpleNamespace(path=self._location)),
-            scope.timezone if scope else None,
-        )
-        if reading is None or reading.key != key:
+            return self._named_reading()
+        scope, kept = current_scope(), self._last_reading
+        key = (self._version(), scope.timezone if scope else None)
+        if kept is None or kept.key != key:
             with silenced() as report:
-                table = self._read()
+                reading = self._named_reading()
             warnings = [event.message for event in report.messages]
-            reading = self._last_reading = _Reading(key, table, warnings)
-        for warning in reading.warnings:
+            kept = self._last_reading = _Kept(key, reading, warnings)
+        for warning in kept.warnings:
             context.warn(warning)
-        return reading.table
+        return kept.reading
+
+    def _named_reading(self) -> Reading:
+        with self.advising(f"{self._location}: "):
+            reading = self._read()
+            if not (self.rename or self.prefix or self.periods):
+                return reading
+            names = self._renamed(list(reading.frame.columns))
+            for name in self.periods or {}:
+                if name not in names.values():
+                    raise missing_column(name, list(names.values()), "periods", self.periods)
+        return reading.renamed({old: self._prefixed(new) for old, new in names.items()})
+
+    def _renamed(self, columns: list[Hashable]) -> dict[Hashable, Hashable]:
+        names = {name: name for name in columns}
+        for old, new in (self.rename or {}).items():
+            if (found := find_name(old, columns)) is None:
+                raise missing_column(old, columns, "rename", self.rename)
+            names[found] = new
+        if len(twice := pd.Index(names.values())[pd.Index(names.values()).duplicated()]):
+            rest = {old: new for old, new in (self.rename or {}).items() if new not in twice}
+            raise TableError(
+                f"two columns would be called {twice[0]!r}. Choose another name.",
+                [Choice("Keep their own names", {"rename": rest or None})],
+            )
+        return names
+
+    @contextmanager
+    def advising(self, place: str = "") -> Iterator[None]:
+        """Leave in an error only the advice that this source can take and has not yet taken."""
+        try:
+            yield
+        except TableError as error:
+            error.reword(place + error.cause, filter(None, map(self._still_open, error.choices)))
+            raise
+
+    def _still_open(self, choice: Choice) -> Choice | None:
+        options = {}
+        for name, value in choice.options.items():
+            if not hasattr(self, name):
+                return None
+            held = getattr(self, name)
+            if name in _ADDED_TO and isinstance(value, list):
+                value = list(dict.fromkeys([*held, *value]))
+            if value not in (held, list(held) if isinstance(held, tuple) else held):
+                options[name] = value
+        return replace(choice, options=options) if options else None
 
     @property
     def _location(self) -> str:
         raise NotImplementedError
 
-    def _read(self) -> Table:
-        """Every row in time order on a UTC index, facts about the reading, and cells' lines."""
+    @property
+    def _has_many_files(self) -> bool:
+        return False
+
+    def _version(self) -> str:
+        return fingerprint_files(SimpleNamespace(path=self._location))
+
+    def _read(self) -> Reading:
+        """Every row in time order on a UTC index."""
         raise NotImplementedError
 
     def _detached(self, frame: pd.DataFrame) -> pd.DataFrame:
@@ -138,17 +223,35 @@ class LocalSource(DataSource):
     def _prefixed(self, name: Any) -> str:
         return f"{self.prefix}_{name}" if self.prefix else name
 
-    @contextmanager
-    def _naming_errors(self) -> Iterator[None]:
-        try:
-            yield
-        except (TableError, MissingColumnError) as error:
-            error.args = (f"{self._location}: {error}",)
-            raise
+
+def find_name(name: str, available: Sequence[Hashable]) -> Hashable | None:
+    """The column with this name, or the only one that differs from it in case or blanks."""
+    if name in available:
+        return name
+    wanted = name.casefold().split()
+    alike = [column for column in available if str(column).casefold().split() == wanted]
+    return alike[0] if len(alike) == 1 else None
 
 
-def missing_column(name: str, available: Sequence[Hashable], option: str) -> MissingColumnError:
-    return MissingColumnError(
+def missing_column(
+    name: str, available: Sequence[Hashable], option: str, held: Any = None
+) -> NoSuchColumnError:
+    """`held` is the option's value, if that is a list or a dict in which `name` stands."""
+
+    def using(new: str | None) -> Any:
+        if isinstance(held, Mapping):
+            items = ((new if key == name else key, value) for key, value in held.items())
+            return {key: value for key, value in items if key is not None} or None
+        if held is None:
+            return new
+        names = [each for each in (new if old == name else old for old in held) if each is not None]
+        return tuple(names) if option in _ADDED_TO else names or None
+
+    free = {str(each).casefold(): str(each) for each in available if each not in (held or ())}
+    near = [free[each] for each in get_close_matches(name.casefold(), free, n=1)]
+    choices = [Choice(f"Use {new!r}", {option: using(new)}) for new in near]
+    return NoSuchColumnError(
         f"there is no column {name!r}, only {list_names(available, 30) or 'timestamps'}. "
-        f"{suggest_column(name, available)}Correct `{option}=`."
+        f"{suggest_column(name, available)}".strip(),
+        [*choices, Choice(f"Do without {name!r}", {option: using(None)})],
     )

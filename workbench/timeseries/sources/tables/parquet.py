@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from workbench.io.parquet_size import unpacked_size
 from workbench.io.text import TableError
 from workbench.timeseries.sources.tables import local
 from workbench.timeseries.sources.tables.frame import DATETIME_COLUMN_HELP, TypedSource
+from workbench.timeseries.sources.tables.reading_result import Reading
 from workbench.timeseries.time.zones import Zone
 
 PARQUET_ENDINGS = (".parquet", ".parq", ".pq")
@@ -32,6 +34,7 @@ class ParquetSource(TypedSource):
     repeated_hour: local.Pass | None = Field(default=None, description=local.REPEATED_HOUR_HELP)
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         if not Path(self.path).expanduser().exists():
             raise FileNotFoundError(f"ParquetSource: there is no file or folder at {self.path}.")
 
@@ -39,22 +42,28 @@ class ParquetSource(TypedSource):
     def _location(self) -> str:
         return str(self.path)
 
-    def _read(self) -> tuple[pd.DataFrame, dict[str, str], None]:
+    def _read(self, every_column: bool = False) -> Reading:
         from workbench.io.csv.split import check_shape
 
         with opened(self.path) as found:
-            names = self._needed(found.schema)
+            names = found.schema.names if every_column else self._needed(found.schema)
             check_shape(found.count_rows(), len(names))
             held = 0
             for part in found.get_fragments():
                 held = unpacked_size(part.path, part.metadata, columns=names, held=held)
             frame = found.to_table(names).to_pandas()
-        frame, details, _ = self._indexed(frame)
-        return frame, details | {"files": f"{len(found.files):,}"}, None
+        if len(names) < len(found.schema) and self._is_long(frame):
+            return self._read(every_column=True)
+        reading = self._indexed(frame)
+        return replace(reading, details={**reading.details, "files": f"{len(found.files):,}"})
+
+    def _is_long(self, frame: pd.DataFrame) -> bool:
+        """Then the column that tells its series apart is needed too."""
+        return bool(self.series_column) or self._split(frame)[0].has_duplicates
 
     def _needed(self, schema: pa.Schema) -> list[str]:
         """The columns to read. With a wrong name that is all of them, for the error to list."""
-        from workbench.io.csv.layout import fold
+        from workbench.io.csv.table import fold
 
         wanted = {fold(name) for name in (*(self.columns or ()), self.datetime_column) if name}
         if not self.columns or not wanted <= set(map(fold, schema.names)):
@@ -102,5 +111,5 @@ def _files(root: Path) -> list[str]:
         and not any(part.startswith((".", "_")) for part in path.relative_to(root).parts)
     ]
     if not files:
-        raise TableError("the folder holds no .parquet file. Correct `path=`.")
+        raise TableError("the folder holds no .parquet file. Correct its path.")
     return files

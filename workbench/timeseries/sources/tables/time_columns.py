@@ -3,12 +3,14 @@
 import re
 
 from workbench.engine.tables.column_errors import list_names
-from workbench.io.csv.layout import Table
 from workbench.io.csv.sheet import TextColumn, matches
-from workbench.io.text import TableError
-from workbench.timeseries.sources.tables.hours import CLOCK_TIME, HOUR_NUMBER
+from workbench.io.csv.table import Table
+from workbench.io.text import Choice, TableError
+from workbench.timeseries.sources.tables.clock.hours import CLOCK_TIME, HOUR_NUMBER, HOUR_RANGE
+from workbench.timeseries.sources.tables.clock.stamps import STAMP, WRITTEN_STAMP
+from workbench.timeseries.sources.tables.clock.statements import edge_named, words_of
+from workbench.timeseries.sources.tables.clock.zone_labels import named_zone
 from workbench.timeseries.sources.tables.local import missing_column
-from workbench.timeseries.sources.tables.stamps import STAMP, WRITTEN_STAMP
 
 
 def _words(words: str) -> str:
@@ -17,14 +19,12 @@ def _words(words: str) -> str:
 
 _HOUR_WORDS = (
     r"hours?|hr|he|time|period|interval|quarter|stunde|uhrzeit|zeit|godzina|godz|czas|hora|periodo"
-    r"|heure|ora|uur|tijd|hodina|timme|hour ?ending|settlement ?period|delivery ?hour"
+    r"|heures?|ora|uur|tijd|hodina|timme|hour ?ending|settlement ?period|delivery ?hour"
 )
 TIME_NAME = _words(
     rf"{_HOUR_WORDS}|date|datetime|timestamp|ts|epoch|unix|day|month|year|mtu|utc|datum|data|doba"
     r"|fecha|start|from"
 )
-HOUR_RANGE = r"\d\d? ?[-–] ?\d\d?"
-_END_NAME = _words(r"end|ending|ende|to|until|bis|do|fin|hour ?ending")
 _RECORD_NAME = _words(r"created|updated|modified|issued?|published|publication|exported|run")
 
 
@@ -44,7 +44,11 @@ def mostly(cells: TextColumn, pattern: str) -> bool:
 
 
 def is_end(name: str) -> bool:
-    return _says(name, _END_NAME)
+    return edge_named(name) == "end"
+
+
+def is_hour(name: str) -> bool:
+    return _says(name, _words(_HOUR_WORDS))
 
 
 def is_time(name: str) -> bool:
@@ -86,8 +90,12 @@ def guess_stamp_column(table: Table) -> str:
         return next(iter(table.columns))
     raise NoTimeAxisError(
         f"no column under line {table.header_line} holds timestamps; it has "
-        f"{list_names(list(table.columns))}. Set `datetime_column=` and `datetime_format=`, "
-        "or `separator=` or `header_line=` if those names look wrong."
+        f"{list_names(list(table.columns))}. Times in an unusual form need `datetime_column` "
+        "and `datetime_format`.",
+        [
+            Choice("Find the separator", {"separator": None}),
+            Choice("Find the header", {"header_line": None}),
+        ],
     )
 
 
@@ -97,14 +105,33 @@ def find_time_column(table: Table, day_column: str, days_repeat: bool) -> str | 
     clocks = [name for name, cells in others.items() if mostly(cells, CLOCK_TIME)]
     if not days_repeat:
         # Beside distinct days a clock time is usually a value, such as the time of sunrise.
-        return next((name for name in clocks if re.fullmatch(_HOUR_WORDS, name, re.I)), None)
+        return next((name for name in clocks if _names_only_time(name)), None)
     numbered = [
         name
         for name, cells in others.items()
-        if _says(name, _words(_HOUR_WORDS)) and mostly(cells, f"{HOUR_NUMBER}|{HOUR_RANGE}")
+        if name not in clocks and is_hour(name) and mostly(cells, f"{HOUR_NUMBER}|{HOUR_RANGE}")
     ]
-    candidates = [name for name in clocks if not is_end(name)] + numbered
-    return max(candidates, key=lambda name: len(others[name].unique()) > 1, default=None)
+    # Hours come before their quarters, and starts before ends.
+    ordered = sorted(clocks, key=is_end) + sorted(
+        numbered, key=lambda name: is_part_of_hour(table, name)
+    )
+    return max(ordered, key=lambda name: len(others[name].unique()) > 1, default=None)
+
+
+def is_part_of_hour(table: Table, name: str) -> bool:
+    """Whether a column numbers the quarters, or other parts, of each hour."""
+    if not _says(name, _words(r"interval|quarter|period|quarter ?hour|qh|viertelstunde")):
+        return False
+    numbers = {
+        (cell or "").strip().lstrip("0") for cell in table.columns[name].unique().to_pylist()
+    }
+    return len(numbers) in (2, 4, 6, 12) and numbers == {str(n + 1) for n in range(len(numbers))}
+
+
+def _names_only_time(name: str) -> bool:
+    zone = named_zone(name)
+    rest = words_of(name.replace(zone.text, "") if zone else name)
+    return bool(re.fullmatch(rf"(?:(?:{_HOUR_WORDS}|start|end|ending|beginning|hh|mm) ?)*", rest))
 
 
 def _says(name: str, pattern: str) -> bool:

@@ -1,12 +1,11 @@
 """What a table's own stamps show of their time zone."""
 
-import re
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from workbench.timeseries.sources.tables.zone_labels import NamedZone
+from workbench.timeseries.sources.tables.clock.zone_labels import NamedZone, fixed_zone, winter_zone
 
 _CHANGING = (
     "Europe/London",
@@ -55,7 +54,8 @@ def from_offsets(
     if len(offsets) > 1:
         candidates += _CHANGING
     else:
-        candidates += filter(None, (_fixed(offsets[0] / _HOUR), *_PART_HOURS))
+        candidates += filter(None, (fixed_zone(offsets[0] / _HOUR * 60), *_PART_HOURS))
+    candidates = [zone for zone in candidates if ":" not in zone]  # An option takes IANA names.
     utc = instants.tz_localize("UTC")
     for zone in candidates:
         if (utc.tz_convert(zone).tz_localize(None) == wall).mean() >= _MOST:
@@ -69,8 +69,11 @@ def from_offsets(
 def from_wall_clock(wall: pd.DatetimeIndex, named: NamedZone | None) -> ZoneEvidence:
     """For stamps without offsets: what their label says, or where their clock changes fall."""
     wall = wall.sort_values()
-    if labelled := named and (named.zone or _labelled_offset(named.text)):
-        return _from_label(wall, named.text, labelled)
+    if named and named.zone and ":" not in named.zone:
+        is_loose = named.other and follows_clock_changes(wall, named.other)
+        return _from_label(
+            wall, named.text, named.other if is_loose and named.other else named.zone
+        )
     fitting = _changing_with(wall)
     if len(fitting) == 1:
         return ZoneEvidence(
@@ -89,6 +92,37 @@ def from_wall_clock(wall: pd.DatetimeIndex, named: NamedZone | None) -> ZoneEvid
     return ZoneEvidence(None, f"The stamps {said}. If they are local times, {remedy}")
 
 
+def follows_clock_changes(wall: pd.DatetimeIndex, zone: str) -> bool:
+    """Whether rows are fewer or more just where that zone's clocks change, in any one layout."""
+    rows = wall.value_counts().sort_index()
+    times = pd.DatetimeIndex(rows.index)
+    twice = rows[is_repeated(times, zone)]
+    if len(twice) and twice.min() >= 2 * rows.min() and len(twice) < len(rows):
+        return bool(twice.min() >= 2 * rows.median() or len(rows) < 4)
+    if not times.is_normalized:
+        return _jumps_with(times, _missed(times), zone)
+    # Days whose hours are still to be added.
+    starts, ends = (
+        days.tz_localize(zone, ambiguous=np.ones(len(days), bool), nonexistent="shift_forward")
+        for days in (times, times + pd.Timedelta(days=1))
+    )
+    hours = ((ends - starts) / _HOUR).to_numpy()
+    usual = rows[hours == 24].median() if (hours == 24).any() else 24
+    return bool((rows.to_numpy() * 24 == usual * hours)[hours != 24].any())
+
+
+def zones_repeating(wall: pd.DatetimeIndex) -> list[str]:
+    """The usual zones whose clocks pass through all of these times twice."""
+    just_before = wall - pd.Timedelta(seconds=1)  # For the ends of intervals.
+    return [z for z in _CHANGING if is_repeated(wall, z).all() or is_repeated(just_before, z).all()]
+
+
+def zones_changing_by(day: pd.Timestamp, hours: int) -> list[str]:
+    """The usual zones in which the day is longer by so many hours."""
+    noons = pd.DatetimeIndex([day - 12 * _HOUR, day + 12 * _HOUR])
+    return [z for z in _CHANGING if np.diff(noons.tz_localize(z))[0] == (24 + hours) * _HOUR]
+
+
 def _from_label(wall: pd.DatetimeIndex, label: str, zone: str) -> ZoneEvidence:
     if zone == "UTC":
         return _IN_UTC
@@ -96,55 +130,48 @@ def _from_label(wall: pd.DatetimeIndex, label: str, zone: str) -> ZoneEvidence:
         is_exact = label == zone or "Etc/" in zone
         check = "" if is_exact else f" That zone has summer time. {_ALIKE}"
         return ZoneEvidence(zone, f"The file says {label}, so it is read in {zone}.{check}")
+    winter = winter_zone(zone, wall[0].year)
     return ZoneEvidence(
         None,
         f"The file says {label}, yet it has rows in an hour that {zone} skips. Set the source's "
-        f"time zone to {zone} if those rows are empty, or else to a fixed offset, such as "
-        "Etc/GMT-1 for UTC+1.",
+        f"time zone to {zone}, or to {winter} if the times stay on winter time all year.",
     )
 
 
 def _runs_through_changes(wall: pd.DatetimeIndex, zone: str) -> bool:
     """Whether there are stamps in a skipped hour, and no repeated hour to speak for the zone."""
-    return wall.is_unique and bool(_is_skipped(wall, zone).any())
+    return wall.is_unique and bool(is_skipped(wall, zone).any())
 
 
 def _changing_with(wall: pd.DatetimeIndex) -> list[str]:
     """The zones whose clock changes the sorted stamps show, and do not contradict."""
-    steps = pd.Series(wall[1:] - wall[:-1])
-    step = steps[steps > pd.Timedelta(0)].median()
-    if not step <= _HOUR:
+    missed = _missed(wall)
+    if missed is None:
         return []
     repeated = wall[wall.duplicated()]
-    missed = wall[:-1][(steps == step + _HOUR).to_numpy()] + step
-    return [
-        zone
-        for zone in _CHANGING
-        if _is_repeated(repeated, zone).any() or _jumps_with(wall, missed, zone)
-    ]
+    return [z for z in _CHANGING if is_repeated(repeated, z).any() or _jumps_with(wall, missed, z)]
 
 
-def _jumps_with(wall: pd.DatetimeIndex, missed: pd.DatetimeIndex, zone: str) -> bool:
+def _missed(wall: pd.DatetimeIndex) -> pd.DatetimeIndex | None:
+    """Where sorted stamps leave out just an hour. `None` if they are too far apart to show it."""
+    steps = pd.Series(wall[1:] - wall[:-1])
+    step = steps[steps > pd.Timedelta(0)].quantile(0.5, "lower")
+    return wall[:-1][(steps == step + _HOUR).to_numpy()] + step if step <= _HOUR else None
+
+
+def _jumps_with(wall: pd.DatetimeIndex, missed: pd.DatetimeIndex | None, zone: str) -> bool:
     """A missing hour says nothing where many are, or where the same one often is."""
-    jumps = missed[_is_skipped(missed, zone)]
+    if missed is None:
+        return False
+    jumps = missed[is_skipped(missed, zone)]
     alike = missed.hour.isin(jumps.hour).sum()
     is_rare = alike < 2 * len(jumps) and len(missed) <= _CHANCE * len(jumps)
-    return bool(is_rare) and not _is_skipped(wall, zone).any()
+    return bool(is_rare) and not is_skipped(wall, zone).any()
 
 
-def _is_skipped(wall: pd.DatetimeIndex, zone: str) -> np.ndarray:
+def is_skipped(wall: pd.DatetimeIndex, zone: str) -> np.ndarray:
     return wall.tz_localize(zone, ambiguous=np.ones(len(wall), bool), nonexistent="NaT").isna()
 
 
-def _is_repeated(wall: pd.DatetimeIndex, zone: str) -> np.ndarray:
+def is_repeated(wall: pd.DatetimeIndex, zone: str) -> np.ndarray:
     return wall.tz_localize(zone, ambiguous="NaT", nonexistent="shift_forward").isna()
-
-
-def _labelled_offset(label: str) -> str | None:
-    found = re.fullmatch(r"(?:UTC|GMT) ?([-+−]) ?(\d\d?)(?::?00)?", label, re.IGNORECASE)
-    return _fixed(int(found[2]) * (1 if found[1] == "+" else -1)) if found else None
-
-
-def _fixed(hours: float) -> str | None:
-    # The signs of these names are the reverse of ISO 8601's.
-    return f"Etc/GMT{-int(hours):+d}" if hours == int(hours) and -12 <= hours <= 14 else None

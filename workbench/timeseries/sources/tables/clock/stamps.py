@@ -15,8 +15,9 @@ from pandas.tseries.api import guess_datetime_format
 
 from workbench.io.csv.numbers import try_cast
 from workbench.io.csv.sheet import Mask, TextColumn, matches, trimmed
-from workbench.io.text import Choice, TableError
-from workbench.timeseries.sources.tables.zone_labels import label_offsets, named_zone
+from workbench.io.csv.table import FaultyRowsError
+from workbench.io.text import TableError
+from workbench.timeseries.sources.tables.clock.zone_labels import label_offsets, named_zone
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
@@ -25,21 +26,22 @@ _NAMED_DAY = (
 )
 _COMPACT_DAY = r"(?:19|20)\d\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])"
 _COMPACT = rf"{_COMPACT_DAY}(?:[01]\d|2[0-4])?(?:[0-5]\d){{0,2}}"
-_DAY = (
+DAY = (
     rf"\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.] ?\d\d?[-/.] ?\d\d(?:\d\d)?|{_COMPACT_DAY}"
     rf"|{_NAMED_DAY}"
 )
-WRITTEN_STAMP = rf"(?:{_DAY})(?:,? [^,;|\t]*|[T_][^,;|\t]*)?|\d{{4}}(?:[-/]\d\d|-?Q[1-4])"
+WRITTEN_STAMP = rf"(?:{DAY})(?:,? [^,;|\t]*|[T_][^,;|\t]*)?|\d{{4}}(?:[-/]\d\d|-?Q[1-4])"
 STAMP = rf"{WRITTEN_STAMP}|{_COMPACT}|(?:1\d|[3-9])\d{{8}}(?:\d{{3}}){{0,3}}(?:\.\d+)?"
 """A cell that looks like a timestamp, be it a compact date or an epoch."""
 
 _CLOCK = re.compile(
     r"(?P<h>\d\d?):(?P<m>[0-5]\d)(?::(?P<s>[0-5]\d(?:[.,]\d+)?))? ?(?P<half>[ap]m)? ?"
-    r"\(?(?P<label>[a-z/_]*?)(?:(?P<sign>[-+])(?P<oh>[01]?\d)(?::?(?P<om>[0-5]\d))?)?\)?",
+    r"\(?(?P<label>[a-z/_*]*?)(?:(?P<sign>[-+])(?P<oh>[01]?\d)(?::?(?P<om>[0-5]\d))?)?\)?",
     re.IGNORECASE,
 )
 _TIGHT_INTERVAL = r"(?:^|[ T])(?P<start>\d\d?:\d\d)-(?P<end>\d\d?:\d\d)(?: .*)?$"
 _INTERVAL_END = r"(?:\s+(?:-|to|bis)\s+|\s*[–—]\s*)\d.*$"
+_LATEST_CHANGE = np.timedelta64(4, "h")
 
 Place = Callable[[int], str]
 """Words for where a row is, such as `line 7`."""
@@ -54,6 +56,9 @@ class Stamps:
     """How they were written, in a few words."""
     label: str = ""
     """Text beside the stamps that may name their zone."""
+    are_starts: bool = False
+    """Whether they were taken from whole intervals, so that they cannot be ends."""
+    has_hour_24: bool = False
 
 
 def parse_stamps(
@@ -65,10 +70,8 @@ def parse_stamps(
     """Read each cell, or the start of the interval that it names."""
     cells = trimmed(cells)
     if cells.null_count:
-        raise TableError(
-            f"{place(pc.index(cells.is_null(), True).as_py())} has no timestamp. "
-            "Fill it in, or leave the row out with `skip_lines=`."
-        )
+        rows = np.flatnonzero(cells.is_null())
+        raise FaultyRowsError(f"{place(rows[0])} has no timestamp.").at(rows)
     if not len(cells):
         return Stamps(pd.DatetimeIndex([], dtype="M8[us]"), np.zeros(0, bool))
     if datetime_format in {"epoch", "excel"}:
@@ -78,19 +81,18 @@ def parse_stamps(
     else:
         stamps = _by_rules(cells, place, day_first)
     if stamps.values.hasnans:
-        row = int(stamps.values.isna().argmax())
-        raise TableError(
-            f"{place(row)}: {cells[row].as_py()[:60]!r} is not a timestamp ({stamps.form}). "
-            "Correct it, set `datetime_format=` or `datetime_column=`, or leave the row out "
-            "with `skip_lines=`."
-        )
+        rows = np.flatnonzero(stamps.values.isna())
+        raise FaultyRowsError(
+            f"{place(rows[0])}: {cells[rows[0]].as_py()[:60]!r} is not a timestamp ({stamps.form})."
+        ).at(rows)
     return stamps
 
 
 def add_clock(days: Stamps, clocks: TextColumn) -> Stamps:
     """Add times of day, such as `06:00`, `24:00` or `06:00-07:00`; a bad one gives NaT."""
-    starts = _interval_starts(clocks.fill_null("?"))
-    return _with_clock(days.values, starts, days.form, _label(clocks))
+    starts = _interval_starts(filled := clocks.fill_null("?"))
+    stamps = _with_clock(days.values, starts, days.form, _label(clocks))
+    return replace(stamps, are_starts=starts is not filled)
 
 
 def _by_rules(cells: TextColumn, place: Place, day_first: bool | None) -> Stamps:
@@ -105,9 +107,8 @@ def _by_rules(cells: TextColumn, place: Place, day_first: bool | None) -> Stamps
             stamps = _by_format(starts, guess)
     if starts is cells:
         return stamps
-    return replace(
-        stamps, form=f"{stamps.form}, start of interval", label=f"{stamps.label} {_label(cells)}"
-    )
+    form, label = f"{stamps.form}, start of interval", f"{stamps.label} {_label(cells)}"
+    return replace(stamps, form=form, label=label, are_starts=True)
 
 
 def _label(cells: TextColumn) -> str:
@@ -119,7 +120,11 @@ def _interval_starts(cells: TextColumn) -> TextColumn:
     if re.search(_INTERVAL_END, first):
         return pc.replace_substring_regex(cells, _INTERVAL_END, "")
     for start, end in (
-        (r"\d:\d\d(?::\d\d)?(?:Z|[-+]\d\d:\d\d)?", r"[-/]\d+[-./]\d+[-./]\d.*"),
+        (
+            r"\d:\d\d(?::\d\d(?:[.,]\d+)?)?(?:Z|[-+]\d\d(?::?\d\d)?)?",
+            r"(?:(?:/|--?)\d+[-./]\d+[-./]\d| ?/ ?(?:P|T?\d)).*",
+        ),
+        (r"^\d{4}-\d\d-\d\d", r"/[P\d].*"),
         (r"\d:\d\d:\d\d", r"-\d\d?:\d\d:\d\d"),
     ):
         if re.search(start + end, first):
@@ -166,10 +171,11 @@ def _by_format(cells: TextColumn, pattern: str) -> Stamps:
 
     starts = _interval_starts(cells) if read(cells.slice(0, 1)).hasnans else cells
     values = read(starts)
-    if values.hasnans:
+    if has_hour_24 := values.hasnans:
         midnights = read(pc.replace_substring_regex(starts, r"(^|[ T])24(:00(:00)?)$", r"\100\2"))
         values = values.where(values.notna(), midnights + pd.Timedelta(days=1))
-    return Stamps(values, np.full(len(cells), absolute), pattern, _label(cells))
+    flags = np.full(len(cells), absolute)
+    return Stamps(values, flags, pattern, _label(cells), starts is not cells, has_hour_24)
 
 
 def _by_digits(cells: TextColumn, place: Place) -> Stamps:
@@ -183,8 +189,7 @@ def _by_digits(cells: TextColumn, place: Place) -> Stamps:
         return _by_format(cells, "%Y" if len(first) == 4 else "%Y%m")
     if re.fullmatch(r"[2-6]\d{4}([.,]\d+)?", first):
         raise TableError(
-            f"{place(0)}: {first!r} is not a timestamp, unless it counts days as a spreadsheet "
-            "does. If so, set `datetime_format='excel'`; otherwise set `datetime_column=`."
+            f"{place(0)}: {first!r} is not a timestamp, unless it is a spreadsheet's day."
         )
     return _from_numbers(cells, None)
 
@@ -224,11 +229,7 @@ def _by_parts(cells: TextColumn, place: Place, day_first: bool | None) -> Stamps
             row = int((codes == year_last.index(found[0])).argmax())
             raise TableError(
                 f"{place(row)}: {found[0][0]!r} could have the day or the month first, and no "
-                "other row settles it. Set `day_first=True` or `False`, or `datetime_format=`.",
-                [
-                    Choice("Day first", {"day_first": True}),
-                    Choice("Month first", {"day_first": False}),
-                ],
+                "other row settles it."
             )
         form = "day first" if day_first else "month first"
     days = [_day(text, match, day_first) for text, match in zip(texts, year_last, strict=True)]
@@ -269,15 +270,18 @@ def _with_clock(days: pd.DatetimeIndex, clocks: TextColumn, form: str, label: st
     offsets = label_offsets({text.upper() for text in labels})
     # One zone's name may stand beside wall-clock times. Any other word could hide an offset.
     name = next((text for text in labels if text.upper() not in offsets and named_zone(text)), "")
-    readings = [
-        _clock(match, offsets)
-        if match and (text.upper() in offsets or text in {name, "", "h", "Uhr"})
-        else (None, False)
-        for match, text in zip(found, labels, strict=True)
-    ]
+    readings = [_clock(match, offsets) if match else (None, False) for match in found]
     shifts = np.array([shift for shift, _ in readings], "m8[us]")
     absolute = np.array([is_absolute for _, is_absolute in readings])
-    return Stamps(days + shifts[codes], absolute[codes], form, f"{label} {name}")
+    values = days + shifts[codes]
+    known = {name.upper(), "", "H", "UHR", "DST", *offsets}
+    if (unknown := np.array([text.upper() not in known for text in labels])).any():
+        # On a time at night that another row has without it, a word marks the repeated hour.
+        is_mark = values.duplicated(keep=False) & (shifts <= _LATEST_CHANGE)[codes]
+        is_mark &= np.array([not named_zone(text) for text in labels])[codes]
+        values = values.where(~unknown[codes] | is_mark)
+    has_hour_24 = bool((shifts[~absolute] == np.timedelta64(1, "D")).any())
+    return Stamps(values, absolute[codes], form, f"{label} {name}", has_hour_24=has_hour_24)
 
 
 def _clock(match: re.Match[str], offsets: dict[str, int]) -> tuple[int | None, bool]:

@@ -1,0 +1,79 @@
+"""Telling a row of totals from a record whose name happens to be `Total` or `Max`."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from itertools import zip_longest
+from math import isclose
+from statistics import mean, median
+
+from workbench.io.csv.names import OTHER_WORDS, SUM_WORDS
+from workbench.io.csv.numbers import is_number, is_placeholder
+from workbench.io.csv.record_layout import has_keys, is_total, is_value
+
+OPENINGS = frozenset(word[:3] for word in f"|grand|sub|{SUM_WORDS}|{OTHER_WORDS}".split("|"))
+"""How such a row's first cell starts, to pass over nearly all records without a pattern."""
+
+
+class Totals:
+    """Judges by the first rows of a table, which are all of them if it is `whole`."""
+
+    def __init__(self, sample: Sequence[list[str]], whole: bool) -> None:
+        self._sample, self._whole = sample, whole
+        self._keyed = has_keys(sample)
+        data = [row for row in sample if not is_total(row) and row[0].strip()]
+        self._text_fields = [
+            n
+            for n, cells in enumerate(zip_longest(*data, fillvalue=""))
+            if n and len(cells) > 1 and not any(map(_is_blank, cells)) and not is_number(cells[0])
+        ]
+
+    def is_certain(self, row: list[str]) -> bool:
+        """Wherever it stands: its label is no key, or it lacks the text that all records have."""
+        if not is_total(row):
+            return False
+        texts = [row[n] for n in self._text_fields if n < len(row)]
+        keyless = self._keyed and not is_value(row[0])
+        return keyless or sum(map(_is_blank, texts)) >= max(1, len(texts) - (not row[0].strip()))
+
+    def may_close(self, row: list[str]) -> bool:
+        return is_total(row) or (self._whole and not row[0].strip())
+
+    def closes(self, row: list[str]) -> bool:
+        """For one of the table's last rows: whether its numbers sum up those above."""
+        above = [other for other in self._sample if not self.may_close(other)]
+        is_sum = not is_total(row) or re.search(SUM_WORDS, "".join(row), re.IGNORECASE)
+        fields = [n for n, cell in enumerate(row) if is_number(cell.strip())]
+        if len(above) < 2 or not fields:
+            return False
+        if not self._whole:
+            # The rest of the table has gone by, so the label must do.
+            return bool(is_sum) and all(
+                _is_blank(row[n]) for n in self._text_fields if n < len(row)
+            )
+        verdicts = (
+            any(
+                _sums_up(row[n], [other[n] for other in above if n < len(other)], mark, not is_sum)
+                for mark in ".,"
+            )
+            for n in fields
+        )
+        return any(verdicts) if is_sum and is_total(row) else all(verdicts)
+
+
+def _is_blank(cell: str) -> bool:
+    return not cell.strip() or is_placeholder(cell.strip())
+
+
+def _sums_up(cell: str, cells: list[str], decimal: str, is_statistic: bool) -> bool:
+    def read(text: str) -> float:
+        return float(re.sub(rf"[^-\d{decimal}]", "", text).replace(",", "."))
+
+    with suppress(ValueError):
+        stated, values = read(cell), [read(text) for text in cells if is_number(text.strip())]
+        # Each number may have been rounded for show.
+        places = len(cell.strip().partition(decimal)[2])
+        slack = 0.5 * 10**-places * (len(values) if places else 1)
+        made = [f(values) for f in (mean, median, min, max, len)] if is_statistic else [sum(values)]
+        return stated != 0 and any(isclose(stated, number, abs_tol=slack) for number in made)
+    return False

@@ -1,0 +1,85 @@
+"""Stamps that mark the ends of intervals, and the starts that they stand for."""
+
+import re
+from typing import Literal, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from workbench.io.csv.sheet import Positions
+from workbench.io.text import Choice, TableError
+
+_DAY = pd.Timedelta(days=1)
+_HOUR = pd.Timedelta(hours=1)
+_STEADY_ROWS = 4
+"""After so many equal steps the resolution has changed. Fewer are gaps."""
+_AS_WRITTEN = Choice("Take them as written", {"stamps": "start"})
+
+
+class Ends(NamedTuple):
+    """How to read stamps that mark the ends of intervals."""
+
+    are_dates: bool
+    length: pd.Timedelta | None
+    """Where the header gives it, as `Hour ending` does."""
+
+
+def ends_under(heading: str, edge: Literal["start", "end"] | None, are_dates: bool) -> Ends | None:
+    is_hourly = re.search(r"(?<![a-z-])(?<!half )(?:hour.?end|he\b)", heading, re.IGNORECASE)
+    return Ends(are_dates, _HOUR if is_hourly else None) if edge == "end" else None
+
+
+def refuse_likely_ends(times: pd.DatetimeIndex, first: pd.Timedelta, has_hour_24: bool) -> None:
+    """`first` is the earliest stamp's time of day, as it was written."""
+    if not (has_hour_24 or pd.Timedelta(0) < first <= _HOUR) or times.nunique() < 23:
+        return
+    times = times.unique().sort_values()
+    step = pd.Series(times[1:] - times[:-1]).median()
+    # A clock change adds or takes an hour, but only where stamps have offsets.
+    past_midnight = (times[-1] - times[0] + first) % _DAY
+    shifts = (pd.Timedelta(0), _HOUR, _DAY - _HOUR) if times.tz else (pd.Timedelta(0),)
+    if step <= _HOUR and (has_hour_24 or (first == step and past_midnight in shifts)):
+        raise TableError(
+            f"its days run from {pd.Timestamp(0) + step:%H:%M} to 24:00, as the ends of intervals "
+            "do, but nothing says so.",
+            [Choice("Each stamp ends its interval", {"stamps": "end"}), _AS_WRITTEN],
+        )
+
+
+def starts_of(ends: pd.DatetimeIndex, strands: Positions, lone: pd.Timedelta | None) -> pd.Index:
+    """Each interval is as long as the steady step around it. `lone` is for where there is none."""
+    order = np.lexsort((ends.asi8, strands))
+    own = pd.Series(strands[order])
+    steps = pd.Series(ends[order]).groupby(own).diff()
+    is_repeat = steps == pd.Timedelta(0)
+    steps = steps.mask(is_repeat)
+    usual = steps.mode().min()
+    if pd.isna(usual):
+        usual = pd.Series(ends.unique().sort_values()).diff().min()
+    if pd.isna(usual) and lone is None:
+        raise _no_length()
+    steady = steps.groupby((steps != steps.shift()).cumsum()).transform("size") >= _STEADY_ROWS
+    lengths = steps.where(steady).groupby(own).bfill().groupby(own).ffill()
+    lengths = lengths.fillna(lone if pd.isna(usual) else min(usual, lone or usual))
+    lengths = lengths.mask(steps < lengths, steps).mask(is_repeat).ffill()
+    return (ends - pd.TimedeltaIndex(lengths)[order.argsort()]).as_unit(ends.unit)
+
+
+def first_days(ends: pd.DatetimeIndex, are_dates: bool) -> pd.DatetimeIndex:
+    """For periods of whole days. A date is its period's last day, and a midnight comes after it."""
+    if ends.is_month_end.all() or (are_dates and not ends.is_month_start.all()):
+        ends += _DAY
+    distinct = ends.unique().sort_values()
+    if by_months := bool(distinct.is_month_start.all()):
+        steps = pd.Series(distinct.year * 12 + distinct.month).diff().dropna()
+    else:
+        steps = pd.Series(distinct).diff().dropna().dt.days
+    if steps.empty or (steps % steps.min()).any():
+        raise _no_length()
+    return ends - pd.DateOffset(**{"months" if by_months else "days": int(steps.min())})
+
+
+def _no_length() -> TableError:
+    return TableError(
+        "its stamps mark the ends of intervals, but do not show how long those are.", [_AS_WRITTEN]
+    )

@@ -1,0 +1,180 @@
+"""What a text table shows of its times, gathered in one pass before anything is decided."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from workbench.io.csv.sheet import Positions, TextColumn, trimmed
+from workbench.io.csv.table import FaultyRowsError, Table
+from workbench.io.text import Choice, TableError
+from workbench.timeseries.sources.tables import time_columns
+from workbench.timeseries.sources.tables.clock import hours, statements
+from workbench.timeseries.sources.tables.clock.stamps import (
+    WRITTEN_STAMP,
+    Place,
+    Stamps,
+    add_clock,
+    parse_stamps,
+)
+from workbench.timeseries.sources.tables.clock.statements import Edge, Preamble
+from workbench.timeseries.sources.tables.clock.zone_labels import NamedZone
+from workbench.timeseries.sources.tables.shapes import Shape
+from workbench.timeseries.sources.tables.time_columns import mostly, require_column
+
+if TYPE_CHECKING:
+    from workbench.timeseries.sources.tables.file_source import FileSource
+
+_FORMATS = (
+    *(
+        f"{day}{clock}"
+        for day in ("%y/%m/%d", "%y-%m-%d", "%y.%m.%d", "%d%m%Y", "%m%d%Y")
+        for clock in ("", " %H:%M", " %H:%M:%S")
+    ),
+    *(
+        f"{day} {clock}"
+        for day in ("%d.%m.%Y", "%Y-%m-%d")
+        for clock in ("%H.%M", "%H.%M.%S", "%H")
+    ),
+    *("%m/%Y", "%m.%Y", "%b-%y", "excel"),
+)
+"""Forms that are never assumed, and are offered where they fit."""
+_SAMPLE_ROWS = 50
+
+
+@dataclass(frozen=True)
+class TimeAxis:
+    columns: list[str]
+    """That of the stamps or days, then any of hours and of their parts."""
+    stamps: Stamps
+    hours: Positions | None
+    """Numbers that are still to be added to the days, once the zone is known."""
+    parts_of_hour: Positions | None
+    heading: str
+    zone: NamedZone | None
+    edge: Edge | None
+    """Which end of an interval the header, or else the title, says that a stamp marks."""
+
+
+def stamp_column(shape: Shape, source: "FileSource") -> str:
+    table = shape.table
+    if shape.stamp_column:
+        return shape.stamp_column
+    if source.datetime_column:
+        return require_column(table, source.datetime_column, "datetime_column")
+    return time_columns.find_stamp_column(table) or time_columns.guess_stamp_column(table)
+
+
+def find_axis(
+    shape: Shape, preamble: Preamble, files: Positions, source: "FileSource", place: Place
+) -> TimeAxis:
+    table, name = shape.table, stamp_column(shape, source)
+    time = shape.time_column
+    if source.time_column and not time:
+        time = require_column(table, source.time_column, "time_column")
+    cells = table.columns[name]
+    if 2 * cells.null_count > len(cells) and (
+        time or time_columns.find_time_column(table, name, True)
+    ):
+        cells = pc.fill_null_forward(cells)  # The day is written once, above or beside its hours.
+    stamps = _parsed(table, name, cells, source, place)
+    whole_days = stamps.values.is_normalized and not stamps.absolute.any()
+    if time and not whole_days:
+        raise TableError(
+            f"column {name!r} holds more than days, so no hours can be added to it.",
+            [Choice("Use it alone", {"time_column": None})],
+        )
+    if whole_days and not time:
+        days_repeat = pd.MultiIndex.from_arrays([files, stamps.values]).has_duplicates
+        if days_repeat or not source.datetime_column:
+            time = time_columns.find_time_column(table, name, days_repeat)
+    columns = [name, time] if time else [name]
+    edge = statements.edge_named(table.heading(columns[-1])) or preamble.edge
+    numbers = parts = None
+    if time and len(cells):
+        clocks = trimmed(table.columns[time])
+        counts = (source.stamps or edge) == "end" or source.first_hour is not None
+        if mostly(clocks, hours.HOUR_RANGE):
+            starts = pc.replace_substring_regex(clocks, r"^(\d+).*", r"\1:00")
+            stamps = replace(_with_clock(stamps, starts, clocks, place), are_starts=True)
+        elif mostly(clocks, hours.CLOCK_TIME) and not (counts and _counts_hours(clocks)):
+            stamps = _with_clock(stamps, clocks, clocks, place)
+        else:
+            numbers = hours.hour_numbers(clocks, place)
+        others = (other for other in table.columns if other not in columns)
+        if numbers is not None and (
+            part := next((n for n in others if time_columns.is_part_of_hour(table, n)), None)
+        ):
+            columns.append(part)
+            parts = hours.hour_numbers(table.columns[part], place)
+    heading = " ; ".join([stamps.label, *map(table.heading, columns)])
+    zone = None
+    if not stamps.absolute.all():
+        if numbers is None and not source.force_timezone:
+            stamps = statements.with_row_offsets(table, stamps, heading)
+        zone = statements.zone_of(table, heading, preamble)
+    return TimeAxis(columns, stamps, numbers, parts, heading, zone, edge)
+
+
+def _counts_hours(clocks: TextColumn) -> bool:
+    """`01:00` to `24:00`, or to `25:00`, which number the hours of a day."""
+    distinct = [cell or "" for cell in clocks.unique().to_pylist()]
+    is_whole = all(re.fullmatch(hours.HOUR_NUMBER, cell, re.IGNORECASE) for cell in distinct)
+    return is_whole and len(distinct) >= 23 and not any(re.match("0?0:", cell) for cell in distinct)
+
+
+def _with_clock(days: Stamps, clocks: TextColumn, written: TextColumn, place: Place) -> Stamps:
+    stamps = add_clock(days, clocks)
+    if len(rows := np.flatnonzero(stamps.values.isna())):
+        raise FaultyRowsError(
+            f"{place(rows[0])}: {written[rows[0]].as_py() or ''!r} is not a time of day.",
+            [Choice("Find the column of hours", {"time_column": None})],
+        ).at(rows)
+    return stamps
+
+
+def _parsed(
+    table: Table, name: str, cells: TextColumn, source: "FileSource", place: Place
+) -> Stamps:
+    try:
+        return parse_stamps(cells, place, source.datetime_format, source.day_first)
+    except TableError as error:
+        # A header such as `Date (MM/DD/YYYY)` settles what the dates themselves leave open.
+        order = re.search(r"(dd|tt|jj)\Wmm\W[yja]|mm\Wdd\Wy", table.heading(name), re.IGNORECASE)
+        if order and source.day_first is None and not source.datetime_format:
+            return parse_stamps(cells, place, None, bool(order[1]))
+        choices = list(_other_ways(table, name, cells, getattr(error, "rows", [])[:1]))
+        is_unknown = not choices and len(getattr(error, "rows", [])) == len(cells)
+        hint = " An unusual form needs a `datetime_format` pattern." if is_unknown else ""
+        error.reword(error.cause + hint, choices)
+        raise
+
+
+def _other_ways(table: Table, name: str, cells: TextColumn, faulty: Any) -> Iterator[Choice]:
+    """The options under which a sample of the column, with its faulty cell, does read."""
+    rows = np.linspace(0, len(cells) - 1, _SAMPLE_ROWS).astype(np.int64)
+    sample = cells.take(pa.array(np.concatenate([faulty, rows]).astype(np.int64)))
+    first, seen = (sample[0].as_py() or "").strip(), set()
+    ways: list[tuple[str | None, bool | None]] = [(None, order) for order in (None, True, False)]
+    ways += [(form, None) for form in _FORMATS]
+    if first.isdigit() and re.search("epoch|unix|time", name, re.IGNORECASE):
+        ways.append(("epoch", None))
+    for form, day_first in ways:
+        with suppress(TableError, ValueError, OverflowError):
+            values = parse_stamps(sample, str, form, day_first).values
+            is_likely = 1950 <= values[0].year <= 2100
+            if (reading := values.asi8.tobytes()) not in seen and is_likely:
+                seen.add(reading)
+                shown = f"{values[0]:%d %B %Y %H:%M}".removesuffix(" 00:00").lstrip("0")
+                yield Choice(
+                    f"{first} is {shown}", {"datetime_format": form, "day_first": day_first}
+                )
+    for other, column in table.columns.items():
+        if other != name and mostly(column, WRITTEN_STAMP) and not column.null_count:
+            yield Choice(f"The time is in {other!r}", {"datetime_column": other})
