@@ -35,7 +35,7 @@ from workbench.stepping.rules.tools.arguments import (
     operands_in,
 )
 from workbench.stepping.rules.tools.expression_reads import expression_links, statements_of
-from workbench.stepping.rules.tools.registry import NotCoveredError, name_of, rule
+from workbench.stepping.rules.tools.registry import NotCoveredError, by_name, name_of, rule
 from workbench.stepping.rules.tools.repetition import positions_in, row_numbers
 from workbench.stepping.rules.tools.user_functions import is_self_contained
 from workbench.stepping.syntax.field_reads import keys_read
@@ -287,9 +287,8 @@ def _blank(operation: Operation) -> _Links:
     return [*kept(operation, first, {}), constant(range(after.shape[1]), len(after))]
 
 
-_OPERATIONS: dict[str, Callable[[Operation], _Links]] = {
-    name: links
-    for links, names in {
+_OPERATIONS: dict[str, Callable[[Operation], _Links]] = by_name(
+    {
         _lined_up: " ".join(OPERATORS) + " clip between numpy.clip numpy.isclose",
         _own: "astype round __round__ abs isna isnull notna notnull replace convert_dtypes "
         "infer_objects pandas.isna pandas.isnull pandas.notna pandas.notnull pandas.to_datetime "
@@ -304,9 +303,8 @@ _OPERATIONS: dict[str, Callable[[Operation], _Links]] = {
         _mapped: "map apply transform",
         _evaluated: "eval",
         _blank: "numpy.zeros_like numpy.ones_like numpy.full_like",
-    }.items()
-    for name in names.split()
-}
+    }
+)
 
 
 @rule(*_OPERATIONS)

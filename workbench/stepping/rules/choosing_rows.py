@@ -33,7 +33,7 @@ from workbench.stepping.rules.tools.arguments import (
 )
 from workbench.stepping.rules.tools.expression_reads import expression_links
 from workbench.stepping.rules.tools.indexers import ACCESSORS, is_mask, mask_rows, place_of
-from workbench.stepping.rules.tools.registry import NotCoveredError, name_of, rule
+from workbench.stepping.rules.tools.registry import NotCoveredError, by_name, name_of, rule
 from workbench.stepping.rules.tools.repetition import (
     changed_call,
     numbered,
@@ -272,9 +272,8 @@ def _exploded(operation: Operation, subject: Operand) -> _Choice:
     return replace(choice, keys=keys, links=links)
 
 
-_OPERATIONS: dict[str, Callable[[Operation, Operand], _Choice | list[Link]]] = {
-    name: choose
-    for choose, names in {
+_OPERATIONS: dict[str, Callable[[Operation, Operand], _Choice | list[Link]]] = by_name(
+    {
         _subscript: " ".join(f"{accessor}__getitem__" for accessor in ACCESSORS),
         _by_labels: "drop filter sort_index truncate between_time at_time xs take repeat",
         _ends: "head tail",
@@ -286,9 +285,8 @@ _OPERATIONS: dict[str, Callable[[Operation, Operand], _Choice | list[Link]]] = {
         _extremes: "nlargest nsmallest",
         _queried: "query",
         _exploded: "explode",
-    }.items()
-    for name in names.split()
-}
+    }
+)
 CHOOSERS = tuple(_OPERATIONS)
 
 

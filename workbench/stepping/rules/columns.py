@@ -25,7 +25,7 @@ from workbench.stepping.rules.tools.alignment import (
     with_settings,
 )
 from workbench.stepping.rules.tools.arguments import arguments, columns_named, is_across, listed
-from workbench.stepping.rules.tools.registry import NotCoveredError, name_of, rule
+from workbench.stepping.rules.tools.registry import NotCoveredError, by_name, name_of, rule
 from workbench.stepping.rules.tools.user_functions import is_self_contained
 from workbench.stepping.rules.tools.verification import require, verified
 
@@ -210,9 +210,8 @@ def _dummies(operation: Operation, subject: Operand) -> list[Link]:
     return kept(operation, subject, copies(earlier))
 
 
-_OPERATIONS: dict[str, Callable[[Operation, Operand], list[Link]]] = {
-    name: links
-    for links, names in {
+_OPERATIONS: dict[str, Callable[[Operation, Operand], list[Link]]] = by_name(
+    {
         _in_place: "copy __copy__ __deepcopy__ rename_axis set_names set_flags add_prefix "
         "add_suffix values array to_numpy tolist to_list squeeze ravel flatten reshape "
         "tz_convert tz_localize to_period to_timestamp numpy.ravel numpy.squeeze numpy.copy",
@@ -230,9 +229,8 @@ _OPERATIONS: dict[str, Callable[[Operation, Operand], list[Link]]] = {
         _as_table: "to_frame to_series",
         _names: "columns dtypes",
         _dummies: "pandas.get_dummies",
-    }.items()
-    for name in names.split()
-}
+    }
+)
 
 
 @rule(*_OPERATIONS)

@@ -44,7 +44,7 @@ from workbench.stepping.rules.tools.group_keys import (
     places_among,
     shared_codes,
 )
-from workbench.stepping.rules.tools.registry import NotCoveredError, finder, rule
+from workbench.stepping.rules.tools.registry import NotCoveredError, by_name, finder, rule
 from workbench.stepping.rules.tools.repetition import positions_in
 from workbench.stepping.rules.tools.summaries import is_known, sentence_of
 from workbench.stepping.rules.tools.verification import require, same_cells, verified
@@ -402,9 +402,8 @@ def _transposed(operation: Operation) -> _Links:
     ]
 
 
-_OPERATIONS: dict[str, Callable[[Operation], _Links]] = {
-    name: links
-    for links, names in {
+_OPERATIONS: dict[str, Callable[[Operation], _Links]] = by_name(
+    {
         _pivoted: "pivot pandas.pivot",
         _summed_up: "pivot_table pandas.pivot_table",
         _crossed: "pandas.crosstab",
@@ -412,9 +411,8 @@ _OPERATIONS: dict[str, Callable[[Operation], _Links]] = {
         _melted: "melt pandas.melt",
         _stacked: "stack",
         _transposed: "T transpose",
-    }.items()
-    for name in names.split()
-}
+    }
+)
 
 
 @rule(*_OPERATIONS)

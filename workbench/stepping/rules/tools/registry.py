@@ -1,7 +1,7 @@
 """Which rule gives the links of which operation, and which finders look for its mistakes."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeVar
 
 import pandas as pd
@@ -15,6 +15,7 @@ Rule = Callable[[Operation], StatedLinks | None]
 Finder = Callable[[Operation], Iterable[Finding]]
 """It must be cheap where nothing is wrong, since the `repr` of a trace asks for findings."""
 
+T = TypeVar("T")
 F = TypeVar("F", bound=Callable[[Operation], Any])
 
 _RULES: dict[str, list[Rule]] = defaultdict(list)
@@ -37,6 +38,11 @@ def rule(*names: str) -> Callable[[F], F]:
 def finder(*names: str) -> Callable[[F], F]:
     """For the silent mistakes of these operations, which are named as for `rule`."""
     return _registrar(_FINDERS, names)
+
+
+def by_name(family: Mapping[T, str]) -> dict[str, T]:
+    """A family's table, which lists the names of the operations that each function serves."""
+    return {name: function for function, names in family.items() for name in names.split()}
 
 
 def set_rule(function: Callable[..., Any], stated: Rule) -> None:
