@@ -36,7 +36,8 @@ class Observer:
 
     def pause(self, seconds: float) -> None:
         """Wait, and raise if the run is cancelled before or meanwhile. With 0, only check."""
-        time.sleep(seconds)
+        if seconds > 0:  # Even a sleep of no time gives the processor away.
+            time.sleep(seconds)
 
 
 _CURRENT: ContextVar[Observer | None] = ContextVar("workbench_io_observer", default=None)

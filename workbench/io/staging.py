@@ -27,14 +27,11 @@ def write_file(target: Path, content: bytes, *, private: bool = False) -> None:
 
 
 @contextmanager
-def staged(
-    target: Path, *, private: bool = False, durable: bool = True, drafts_in: Path | None = None
-) -> Iterator[Path]:
+def staged(target: Path, *, private: bool = False, drafts_in: Path | None = None) -> Iterator[Path]:
     """A path to write to. It replaces `target` in one step, unless the block raises.
 
     A link is followed. The file keeps its permissions, or with `private` is its owner's alone.
-    A file that carries its own checksum need not be `durable`. `drafts_in` spares a folder of
-    very many files from being searched for dead drafts.
+    `drafts_in` spares a folder of very many files from being searched for dead drafts.
     """
     real = target.resolve()
     if real.exists() and not (real.is_file() or real.is_dir()):
@@ -45,12 +42,43 @@ def staged(
         if private or real.exists():
             draft.touch(_OWNER_ONLY)  # Until it has the permissions of the file that it replaces.
         yield draft
-        if durable:
-            flush(draft)
+        flush(draft)
         if private:
             draft.replace(real)
         else:
             swap_in(draft, real)
+
+
+class CacheFolder:
+    """Writes very many small files that carry their own checksums, and can be made again.
+
+    Such a draft needs no lock and no flush. The first write removes all others, and a live writer
+    that loses its draft to that writes it again.
+    """
+
+    def __init__(self, path: Path) -> None:
+        self.path, self._drafts, self._is_swept = path, path / ".drafts", False
+
+    def write(self, target: Path, content: bytes) -> None:
+        if not self._is_swept:
+            shutil.rmtree(self._drafts, ignore_errors=True)
+            self._is_swept = True
+        try:
+            self._swap_in(target, content)
+        except FileNotFoundError:
+            self._drafts.mkdir(parents=True, exist_ok=True)
+            with suppress(FileNotFoundError):  # Lost twice, so it is left to the next run.
+                self._swap_in(target, content)
+
+    def _swap_in(self, target: Path, content: bytes) -> None:
+        draft = self._drafts / f".workbench-{os.urandom(8).hex()}.tmp"
+        try:
+            draft.write_bytes(content)
+            draft.replace(target)
+        except BaseException:
+            with suppress(OSError):
+                draft.unlink()
+            raise
 
 
 def write_draft(draft: Path, content: bytes) -> Path:

@@ -10,9 +10,10 @@ from typing import Any, ClassVar, Self
 from workbench.engine import context
 from workbench.io.http import Client, RateLimit, Retry
 from workbench.io.http.client import USER_AGENT
+from workbench.io.staging import CacheFolder
 from workbench.records import config
 from workbench.records.sources.fetched import Fetched
-from workbench.records.sources.row_cache import Entry, fetch_key
+from workbench.records.sources.row_cache import Entry, cache_folder, fetch_key
 
 Shard = Callable[[], Iterable[Fetched]]
 
@@ -62,12 +63,9 @@ class EskerSource(ABC):
     def fetch_cached(self, id: str) -> Fetched:
         """What `fetch(id)` gave before, or else what it gives now."""
         name = type(self).__name__
-        if isinstance(getattr_static(self, "SOURCE_ID"), _DefaultId):
-            # Two notebooks may each have a class of this name.
-            raise TypeError(f"{name} must declare a SOURCE_ID class variable, to name its cache.")
         if not isinstance(self.CACHE_MAX_AGE, timedelta | None):
             raise TypeError(f"{name}.CACHE_MAX_AGE must be a timedelta, as in timedelta(days=1).")
-        entry = Entry(self.SOURCE_ID, id, self._fetch_key)
+        entry = Entry(self.SOURCE_ID, id, self._fetch_key, self._row_folder)
         if cached := entry.read(self.CACHE_MAX_AGE):
             return cached
         if limit := _rate_limit(self.SOURCE_ID, self.REQUESTS_PER_SECOND, "fetch"):
@@ -83,6 +81,15 @@ class EskerSource(ABC):
     def _fetch_key(self) -> str:
         # Taken once, since `fetch` may count its calls or keep a token on the source.
         return fetch_key(self)
+
+    @cached_property
+    def _row_folder(self) -> CacheFolder:
+        if isinstance(getattr_static(self, "SOURCE_ID"), _DefaultId):
+            # Two notebooks may each have a class of this name.
+            raise TypeError(
+                f"{type(self).__name__} must declare a SOURCE_ID class variable, to name its cache."
+            )
+        return CacheFolder(cache_folder(self.SOURCE_ID))
 
     def http_client(self) -> Client:
         """The shared client, with this source's headers, retries and rate limit."""

@@ -17,7 +17,7 @@ from workbench.engine.params.keys import value_key
 from workbench.engine.params.syntax import nested_code
 from workbench.io.observers import RequestRecord, observer
 from workbench.io.secrets import holds_secret, mask, mask_url, secrets_in
-from workbench.io.staging import staged
+from workbench.io.staging import CacheFolder
 from workbench.records import config
 from workbench.records.sources.fetched import Fetched
 
@@ -26,8 +26,12 @@ _READABLE_CHARS = 40
 _DIGEST_CHARS = 32
 
 
+def cache_folder(source_id: str) -> Path:
+    return config.cache_dir() / _file_name(source_id)
+
+
 def cache_path(source_id: str, key: str | int, ending: str) -> Path:
-    return config.cache_dir() / _file_name(source_id) / (_file_name(key) + ending)
+    return cache_folder(source_id) / (_file_name(key) + ending)
 
 
 def _file_name(key: str | int) -> str:
@@ -67,13 +71,13 @@ def _is_ours(owner: object) -> bool:
 
 
 class Entry:
-    def __init__(self, source_id: str, id: object, key: str) -> None:
+    def __init__(self, source_id: str, id: object, key: str, folder: CacheFolder) -> None:
         if not isinstance(id, str | Integral):
             raise TypeError(
                 f"fetch_cached takes a text or integer id, got {type(id).__name__}. Pass `str(id)`."
             )
-        self._source_id, self._key = source_id, key
-        self._path = cache_path(source_id, id if isinstance(id, str) else int(id), ".json")
+        self._source_id, self._key, self._folder = source_id, key, folder
+        self._path = folder.path / f"{_file_name(id if isinstance(id, str) else int(id))}.json"
 
     def read(self, max_age: timedelta | None) -> Fetched | None:
         """None if the entry is absent, too old, damaged, in another format or under another key."""
@@ -104,8 +108,9 @@ class Entry:
                 "Return `Fetched(raw, source_url, fetched_at)`."
             )
         self._check_is_json(fetched.raw)
-        secrets = secrets_in(str(fetched.source_url))
-        fetched = replace(fetched, source_url=mask_url(str(fetched.source_url)))
+        given, url = fetched.source_url, mask_url(str(fetched.source_url))
+        secrets = [] if url == given else secrets_in(str(given))
+        fetched = fetched if url is given else replace(fetched, source_url=url)
         if not keep:
             return fetched
         stored = {
@@ -121,9 +126,8 @@ class Entry:
             context.log(f"{fetched.source_url} is not cached: its row holds a secret.", "warning")
             return fetched
         try:
-            drafts = self._path.with_name(".drafts")
-            with staged(self._path, durable=False, drafts_in=drafts) as draft:
-                draft.write_text(json.dumps(stored | {"checksum": _checksum(stored)}), "ascii")
+            content = json.dumps(stored | {"checksum": _checksum(stored)}).encode()
+            self._folder.write(self._path, content)
         except OSError as error:
             context.warn(
                 f"Rows cannot be cached in {self._path.parent} ({error.strerror}). "
