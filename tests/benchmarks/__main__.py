@@ -118,6 +118,21 @@ def tracing(folder):
     compare("`lookahead` / `run()`", ("looking_ahead", year), (*jobs[1], "rolling"), 3, seconds=5)
 
 
+def growth(folder):
+    heading("pandas", "numpy")
+    year, month, trace = (
+        ("growth", "gaps", work, days, folder)
+        for work, days in (("report", 365), ("report", 36), ("trace", 365))
+    )
+    compare("`wb.report` on a year of minutes with 2% gaps / `trace()`", year, trace, 3, seconds=20)
+    compare("The same report / that on 36 days", year, month, 3, seconds=365 / 36)
+    for work in ("lookahead", "report", "compare"):
+        sides = (("growth", "many_steps", work, steps, folder) for steps in (200, 20))
+        compare(f"`{work}` of 200 steps / of 20", *sides, 3, seconds=15)
+    sides = (("growth", "cached_rows", side, folder) for side in ("workbench", "floor"))
+    compare("`fetch_cached` of 10,000 new ids / a file each", *sides, 3, equal=True, seconds=5)
+
+
 def stepping(folder):
     heading("pandas", "tracepipe")
     for rows in (200_000, 2_000_000):
@@ -222,7 +237,7 @@ def _by_action(times):
 
 def main(*names):
     # The groups that load a browser's driver into this process come last.
-    headless = (timeseries, components, cache, imports, tracing, stepping, records, assets)
+    headless = (timeseries, components, cache, imports, tracing, growth, stepping, records, assets)
     groups = {group.__name__: group for group in (*headless, editing, views)}
     if unknown := set(names) - set(groups):
         raise SystemExit(f"There is no group {unknown.pop()!r}. Choose from {', '.join(groups)}.")

@@ -138,6 +138,13 @@ def plain_pandas(workload, *arguments):
     return getattr(pandas_workload, workload)(*arguments)
 
 
+def growth(workload, *arguments):
+    """`workload` names a function in `growth_workload`."""
+    from tests.benchmarks import growth_workload
+
+    return getattr(growth_workload, workload)(*arguments)
+
+
 def again(job, *arguments):
     """The same work a second time in one process."""
     work = globals()[job](*arguments)

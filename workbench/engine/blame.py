@@ -1,7 +1,8 @@
 """The step at which a finding or a gap first appeared, and the outages that steps filled."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -74,9 +75,32 @@ def gap_origin(step: "StepRecord", column: Hashable, start: Any, end: Any) -> st
     return first_seen(Finding("warning", "", column, start, end), step.shown_step).name
 
 
-def filled_outages(trace: "Trace") -> list[FilledOutage]:
+def filled_outages(trace: "Trace") -> Sequence[FilledOutage]:
     """Each stretch without data that a later step put values in, by step, column and time."""
-    return find_filled(trace, gap_origin)
+    return find_filled(trace, _blamer)
+
+
+def _blamer(step: "StepRecord", column: Hashable) -> Callable[[Any, Any], str]:
+    """`gap_origin` for many gaps of one column, which are all a source's if it came unchanged."""
+    given, at = step.shown_step, step.columns.get_indexer_for([column])[0]
+    while not given.is_source and (earlier := _passed_on_from(given, at)):
+        given, at = earlier
+    if given.is_source:
+        return lambda start, end: outermost(given, step.shown_step).name
+    return partial(gap_origin, step, column)
+
+
+def _passed_on_from(step: "StepRecord", column: int) -> "tuple[StepRecord, int] | None":
+    """The input's column, where the step left every row, label and cell of this one as it was."""
+    links = _value_links(step, column)
+    if len(links) != 1 or len(links[0].columns[column]) != 1 or not links[0].rows:
+        return None
+    given, earlier = step.linked(links[0].input), links[0].columns[column][0]
+    before, after = given.table, step.table
+    if not (links[0].rows.is_same and before.index.equals(after.index)):
+        return None
+    differing = compare_arrays(column_values(before, earlier), column_values(after, column))
+    return None if differing.any() else (given, earlier)
 
 
 def _judged(rows: Positions) -> Positions:
@@ -237,7 +261,13 @@ def _rows_within(step: "StepRecord", start: Any, end: Any) -> Positions:
         start, end = (label_like(bound, index, step.timezone) for bound in (start, end))
         if isinstance(index, pd.DatetimeIndex) and index.is_monotonic_increasing:
             times = index.asi8.view(f"M8[{index.unit}]")
-            return np.arange(*(times.searchsorted(bound.asm8) for bound in (start, end)))
+            return np.arange(*(_place(times, bound) for bound in (start, end)))
         return np.flatnonzero((index >= start) & (index < end))
     except (TypeError, ValueError):  # A user's validator may give any bounds at all.
         return np.arange(len(index))
+
+
+def _place(times: Any, bound: pd.Timestamp) -> int:
+    """With a bound of a finer unit, numpy would convert all the times for each search."""
+    own = bound.asm8.astype(times.dtype)
+    return int(times.searchsorted(own, "left" if own >= bound.asm8 else "right"))

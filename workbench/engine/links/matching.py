@@ -30,7 +30,7 @@ def match_tables(
         for new, old in enumerate(match_labels(before.columns, after.columns).tolist())
         if old >= 0
     ]
-    keyed = [pair for pair in shared if after.columns[pair[1]] in key]
+    keyed = [pair for pair in shared if key and after.columns[pair[1]] in key]
     if key and len(keyed) == len(key):
         found = _match_codes(_joined([_codes(before, after, *p) for p in keyed]), len(before))
     elif _meaningful(before.index, after.index):
@@ -54,7 +54,7 @@ def match_tables(
 def match_columns(before: pd.DataFrame, after: pd.DataFrame, rows: Positions | None) -> Positions:
     """Each column's position in `before`: by its name, or as the renamed copy of one that went."""
     found = match_labels(before.columns, after.columns)
-    gone = np.setdiff1d(np.arange(before.shape[1]), found)
+    gone = np.delete(np.arange(before.shape[1]), found[found >= 0])
     rows = np.arange(len(after)) if rows is None else rows
     if not len(gone) or (found >= 0).all() or not len(kept := np.flatnonzero(rows >= 0)):
         return found

@@ -75,9 +75,9 @@ def column_name(table: pd.DataFrame, column: int) -> Hashable:
 
 
 def column_values(table: pd.DataFrame, column: int) -> Any:
-    return (
-        table.iloc[:, column] if column >= 0 else table.index.get_level_values(-1 - column)
-    ).array
+    if column < 0:
+        return table.index.get_level_values(-1 - column).array
+    return table._ixs(column, axis=1).array  # What `iloc` comes to, at twice the cost.
 
 
 def carried_from(

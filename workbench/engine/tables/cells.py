@@ -11,6 +11,8 @@ Positions = NDArray[np.intp]
 
 SAME, CHANGED, FILLED, EMPTIED = range(4)
 _EXACT_IN_FLOAT = 2**53
+_SHORT = 4096
+"""So many cells are compared sooner than their place in memory is looked up."""
 
 
 def compare_cells(before: pd.Series, after: pd.Series) -> NDArray[np.int8]:
@@ -47,6 +49,34 @@ def same_memory(before: pd.Series, after: pd.Series) -> bool:
     if not isinstance(before.dtype, np.dtype) or before.dtype != after.dtype:
         return False
     return bool(before.values.__array_interface__ == after.values.__array_interface__)
+
+
+def untouched_columns(before: pd.DataFrame, after: pd.DataFrame, earlier: Positions) -> Mask:
+    """Which columns of `after` are seen at a glance to be those of `before` at `earlier`.
+
+    Asking a wide frame for each of its columns would take far longer than reading its blocks.
+    """
+    old, new = _plain_columns(before), _plain_columns(after)
+    pairs = zip(earlier.tolist(), new, strict=True)
+    return np.array([at >= 0 and _same_bits(old[at], own) for at, own in pairs], bool)
+
+
+def _plain_columns(frame: pd.DataFrame) -> list[Any]:
+    found: list[Any] = [None] * frame.shape[1]
+    for block in frame._mgr.blocks:
+        if isinstance(values := block.values, np.ndarray):
+            for row, at in enumerate(block.mgr_locs):
+                found[at] = values[row]
+    return found
+
+
+def _same_bits(old: Any, new: Any) -> bool:
+    if old is None or new is None or old.dtype != new.dtype or old.shape != new.shape:
+        return False
+    if len(new) > _SHORT and old.__array_interface__ == new.__array_interface__:
+        return True
+    pieces = (slice(start, start + _SHORT) for start in range(0, len(new), _SHORT))
+    return all(old[piece].tobytes() == new[piece].tobytes() for piece in pieces)
 
 
 def identical(before: pd.Series, after: pd.Series) -> bool:

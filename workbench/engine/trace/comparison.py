@@ -146,8 +146,8 @@ def _definition(step: StepRecord) -> Hashable:
 
 
 def _new_columns(step: StepRecord) -> Hashable:
-    given = set(step.inputs[0].columns) if step.inputs else set()
-    return _class_of(step), tuple(str(name) for name in step.columns if name not in given)
+    given = set(step.inputs[0].columns.tolist()) if step.inputs else set()
+    return _class_of(step), tuple(str(name) for name in step.columns.tolist() if name not in given)
 
 
 _LIKENESSES: tuple[Callable[[StepRecord], Hashable], ...] = (

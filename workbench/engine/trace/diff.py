@@ -18,7 +18,7 @@ from workbench.engine.tables.cells import (
     SAME,
     Positions,
     compare_arrays,
-    same_memory,
+    untouched_columns,
 )
 from workbench.engine.tables.labels import match_labels, match_rows
 from workbench.engine.tables.spacing import spacing
@@ -231,18 +231,23 @@ def diff_frames(
     touched = new_rows & compared
     counts: dict[int, dict[Hashable, int]] = {CHANGED: {}, FILLED: {}, EMPTIED: {}}
     added_empty, retyped, renamed, changed_columns = {}, {}, {}, []
-    old_columns = [column for _, column in before.items()]
-    for position, (name, new) in enumerate(after.items()):
-        if (earlier := alignment.columns[position]) < 0:
+    in_place = alignment.columns if alignment.rows is None else np.full(after.shape[1], -1)
+    untouched = untouched_columns(before, after, in_place)
+    old_names, names = before.columns.tolist(), after.columns.tolist()
+    for position, (name, earlier) in enumerate(zip(names, alignment.columns.tolist(), strict=True)):
+        if earlier >= 0 and not _same_name(old_names[earlier], name):
+            renamed[old_names[earlier]] = name
+        if untouched[position]:
+            continue
+        new = after.iloc[:, position]
+        if earlier < 0:
             if empty := int(np.count_nonzero(pd.isna(new.array))):
                 added_empty[name] = empty
             continue
-        old = old_columns[earlier]
-        if not _same_name(old.name, name):
-            renamed[old.name] = name
+        old = before.iloc[:, earlier]
         if old.dtype != new.dtype:
             retyped[name] = (str(old.dtype), str(new.dtype))
-        if not compared or (alignment.rows is None and same_memory(old, new)):
+        if not compared:
             continue
         states = alignment.compare(old, new)
         if len(differing := np.flatnonzero(states != SAME)):

@@ -1,5 +1,6 @@
 """The Quality panel: coverage, findings, each check's own picture, and what goes unchecked."""
 
+from collections.abc import Sequence
 from concurrent.futures import Future, wait
 from functools import cached_property, partial
 from typing import Any
@@ -154,7 +155,7 @@ class QualityPanel(TimedPanel):
         return check_matrix(self.trace)
 
     @cached_property
-    def _filled(self) -> Future[list[FilledOutage]]:
+    def _filled(self) -> Future[Sequence[FilledOutage]]:
         return in_background(partial(filled_outages, self.trace))
 
     def _blamed_gap(self, gap: Gap, timed: TimedFrame) -> dict[str, str]:
