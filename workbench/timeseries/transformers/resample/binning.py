@@ -34,6 +34,7 @@ class Pattern:
 
     positions: list[int]
     rows: Ints
+    starts: Ints
     ends: Ints
     """When the value in each of `rows` runs out."""
 
@@ -64,20 +65,11 @@ class Binning:
         return _with_freq(index, self._frequency)
 
     def pieces(self, pattern: Pattern, *, fill: bool) -> Pieces:
-        binned = np.searchsorted(pattern.rows, self._bin_of_row.size)
-        rows, ends = pattern.rows[:binned], pattern.ends[:binned]
-        starts, first_bin = self._clock.instants[rows], self._bin_of_row[rows]
-        return cut_pieces(rows, starts, ends, first_bin, self.bins.edges, fill=fill)
+        return cut_pieces(pattern.rows, pattern.starts, pattern.ends, self.bins.edges, fill=fill)
 
     def changes_nothing(self, pattern: Pattern) -> bool:
         """Whether every value keeps its row, and lasts for just that row's bin."""
         return self._same_rows and np.array_equal(pattern.ends, self.bins.edges[pattern.rows + 1])
-
-    @cached_property
-    def _bin_of_row(self) -> Ints:
-        """Stops short of any rows whose bin was dropped for lying past the run's end."""
-        edges, instants = self.bins.edges, self._clock.instants
-        return np.searchsorted(edges, instants[instants < edges[-1]], "right") - 1
 
     def _find_patterns(
         self, columns: Sequence[pd.Series], nan_spreads: Collection[int]
@@ -101,7 +93,9 @@ class Binning:
                     raise ValueError(
                         f"The source of {column.name!r} declares a bad period: {error}"
                     ) from None
-                patterns[key] = Pattern([], rows, expiries(self._clock, rows, spacing, lasts))
+                starts = self._clock.instants[rows]
+                ends = expiries(self._clock, starts, spacing, lasts)
+                patterns[key] = Pattern([], rows, starts, ends)
             patterns[key].positions.append(position)
         return list(patterns.values())
 

@@ -28,15 +28,14 @@ WINDOW = 4
 SHORTEST_DAY = 23 * HOUR
 
 
-def expiries(clock: Clock, rows: Ints, frame_spacing: int, declared: Frequency | None) -> Ints:
-    """The instant at which the value in each of `rows`, a column's non-missing ones, runs out."""
-    starts = clock.instants[rows]
-    if not rows.size:
+def expiries(clock: Clock, starts: Ints, frame_spacing: int, declared: Frequency | None) -> Ints:
+    """The instant at which each of a column's values runs out."""
+    if not starts.size:
         return starts
     if declared is None:
         periods = _infer_periods(starts, frame_spacing)
     else:
-        periods = np.full(rows.size, nominal_length(declared))
+        periods = np.full(starts.size, nominal_length(declared))
     ends = starts + periods
     if (long := np.flatnonzero(periods >= SHORTEST_DAY)).size:
         calendar = _calendar(clock, starts[long])
@@ -45,7 +44,7 @@ def expiries(clock: Clock, rows: Ints, frame_spacing: int, declared: Frequency |
         else:
             ends[long] = _declared_ends(starts[long], declared, calendar)
         # A day kept in another zone is an hour longer when that zone's clocks go back.
-        inner = long[long < rows.size - 1]
+        inner = long[long < starts.size - 1]
         inner = inner[starts[inner + 1] - ends[inner] <= HOUR]
         ends[inner] = starts[inner + 1]
     np.minimum(ends[:-1], starts[1:], out=ends[:-1])
@@ -61,11 +60,9 @@ def _infer_periods(starts: Ints, frame_spacing: int) -> Ints:
         return np.full(count, gaps[0])
     periods = np.empty(count, np.int64)
     if count > 2 * WINDOW:
-        runs = gaps.size - WINDOW + 1
-        shortest = gaps[:runs].copy()
-        for shift in range(1, WINDOW):
-            np.minimum(shortest, gaps[shift : shift + runs], out=shortest)
-        periods[WINDOW:-WINDOW] = np.maximum(shortest[:-WINDOW], shortest[WINDOW:])
+        of_two = np.minimum(gaps[:-1], gaps[1:])
+        of_four = np.minimum(of_two[:-2], of_two[2:])
+        np.maximum(of_four[:-WINDOW], of_four[WINDOW:], out=periods[WINDOW:-WINDOW])
     for value in {*range(count)[:WINDOW], *range(count)[-WINDOW:]}:
         before, after = gaps[:value][::-1][:WINDOW], gaps[value : value + WINDOW]
         periods[value] = _period_near_an_end(before.tolist(), after.tolist(), frame_spacing)

@@ -72,27 +72,29 @@ class Pieces:
         return (lower + upper) / 2
 
 
-def cut_pieces(
-    rows: Ints, starts: Ints, ends: Ints, first_bin: Ints, edges: Ints, *, fill: bool
-) -> Pieces:
+def cut_pieces(rows: Ints, starts: Ints, ends: Ints, edges: Ints, *, fill: bool) -> Pieces:
     """Cut the periods of `rows` at the bins' edges, and keep the bins that they cover fully.
 
-    Each period starts in its `first_bin`. Without `fill`, only such bins are kept.
+    Without `fill`, only bins in which a period starts are kept.
     """
-    bins, lengths, shares = first_bin, ends - starts, np.ones(rows.size)
-    if (ends > edges[first_bin + 1]).any():
-        counts = np.searchsorted(edges, ends).clip(max=edges.size - 1) - first_bin
-        rows, starts, ends = (np.repeat(values, counts) for values in (rows, starts, ends))
-        bins = np.arange(rows.size) + np.repeat(first_bin - np.cumsum(counts) + counts, counts)
-        lengths = np.minimum(ends, edges[bins + 1]) - np.maximum(starts, edges[bins])
-        shares = lengths / (ends - starts)
-
-    firsts = np.flatnonzero(np.diff(bins, prepend=-1) > 0)
-    sizes, touched = np.diff(firsts, append=bins.size), bins[firsts]
-    kept = np.add.reduceat(lengths, firsts) == edges[touched + 1] - edges[touched]
+    begun = starts.searchsorted(edges, "right") - 1
+    bins = np.flatnonzero(begun[:-1] >= 0)
+    # The periods that are running at each bin's first and last instant, unless they have ended.
+    opening, closing = begun[bins], begun[bins + 1]
+    closing -= starts[closing] == edges[bins + 1]
+    before_gaps = np.flatnonzero(ends[:-1] < starts[1:])
+    kept = before_gaps.searchsorted(opening) == before_gaps.searchsorted(closing)
+    kept &= ends[closing] >= edges[bins + 1]
     if not fill:
-        kept &= starts[firsts + sizes - 1] >= edges[touched]
-    pieces, sizes = np.repeat(kept, sizes), sizes[kept]
-    return Pieces(
-        touched[kept], np.cumsum(sizes) - sizes, rows[pieces], lengths[pieces], shares[pieces]
-    )
+        kept &= starts[closing] >= edges[bins]
+    bins, opening, closing = bins[kept], opening[kept], closing[kept]
+
+    sizes = closing - opening + 1
+    firsts = np.cumsum(sizes) - sizes
+    lasts = firsts + sizes - 1
+    periods = np.arange(sizes.sum()) + np.repeat(opening - firsts, sizes)
+    whole = (ends - starts)[periods]
+    lengths = whole.copy()
+    lengths[firsts] -= edges[bins] - starts[opening]
+    lengths[lasts] -= ends[closing] - edges[bins + 1]
+    return Pieces(bins, firsts, rows[periods], lengths, lengths / whole)
