@@ -74,7 +74,7 @@ def components(folder):
     with replay_server() as server:
         for name in SOURCES:
             alone("source", f"{name}Source", server)
-        alone("source", "EntsoeSource", server, factor=1, slack=0)
+        alone("source", "EntsoeSource", server, factor=0.5, slack=0)
     for kind, names in (("Transformer", TRANSFORMERS), ("Validator", VALIDATORS)):
         for name in names:
             alone("step", name + kind)
@@ -85,6 +85,8 @@ def components(folder):
     compare("`CsvSource` / `read_csv` and `to_datetime`", *jobs, equal=True, seconds=1.3)
     again = (("again", *job) for job in jobs)
     compare("The same, on a process's second read", *again, seconds=None)
+    sides = (("component", "irregular", side) for side in ("workbench", "pandas"))
+    compare("Resampling irregular stamps / pandas", *sides, equal=True, seconds=5)
 
 
 def cache(folder):

@@ -111,6 +111,21 @@ def pandas_csv(folder):
     return read
 
 
+def irregular(side):
+    """A year of five columns in which 2% of the minutes have no row."""
+    rng = np.random.default_rng(0)
+    index = pd.date_range(START, END, freq="min", inclusive="left").tz_convert(ZONE)
+    frame = pd.DataFrame({name: rng.random(len(index)) for name in "abcde"}, index)
+    frame = frame[rng.random(len(index)) > 0.02]
+    step = library("workbench").ResampleTransformer("15min")
+
+    def by_pandas():
+        bins = frame.resample("15min")
+        return bins.mean().where(bins.count() == 15)
+
+    return by_pandas if side == "pandas" else lambda: step.transform(frame)
+
+
 def _made_and_called(side, make, call):
     component = answer_of(side, make)
     lap("constructing")

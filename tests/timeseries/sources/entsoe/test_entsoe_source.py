@@ -140,6 +140,23 @@ def test_one_column_never_holds_two_currencies(server, cache, tmp_path, monkeypa
     assert set(run("2019-11-10", "2019-11-19")) == {200}
 
 
+def test_plain_and_unusual_points_are_read_alike_and_in_order():
+    values = {1: "1.5", 2: "2e1", 3: "-3", 4: " 4 ", 5: "", 6: "6.", 7: "7,000", "01": "9"}
+    reply = document(series(*DAY, "PT60M", values, tag="price.amount"))
+    commented = "<!-- <Point><position>5</position><quantity>5</quantity></Point> --></Period>"
+
+    found = prices(reply.replace("</Period>", commented))["price"]
+
+    assert dict(zip(found.index.hour, found, strict=True)) == {
+        0: 9,
+        1: 20,
+        2: -3,
+        3: 4,
+        5: 6,
+        6: 7000,
+    }
+
+
 def test_positions_may_have_a_thousands_comma():
     end = "2024-01-22T00:00Z"
     reply = document(series(DAY[0], end, "PT15M", {f"{n:,}": n for n in range(1, 2017)}))

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from io import BytesIO
+from string import ascii_letters, whitespace
 from xml.etree import ElementTree
 
 import numpy as np
@@ -27,6 +28,16 @@ NO_DATA = "No matching data found"
 
 _DATA_DOCUMENTS = ("GL_MarketDocument", "Publication_MarketDocument")
 _CALENDAR_UNITS = {"M": "months", "Y": "years"}
+
+_NUMBER = rb"-?\d++\.?+\d*+"
+_POINT = (
+    rb"<Point>\s*+<position>\d{1,9}+</position>\s*+"
+    rb"<(?:quantity>%b</quantity|price\.amount>%b</price\.amount)>\s*+</Point>\s*+"
+) % (_NUMBER, _NUMBER)
+_PLAIN_POINTS = re.compile(rb"%b(?:%b){0,999}" % (_POINT, _POINT))
+"""A stretch of points in their usual form. Any other point is left to the XML parser."""
+_TAG_ENDS_AS_SPACES = bytes.maketrans(b">", b" ")
+_REST_OF_TAGS = f"{ascii_letters}{whitespace}</".encode()
 
 
 class EntsoeApiError(WorkbenchError, RuntimeError):
@@ -95,11 +106,17 @@ def _parse(document: bytes) -> ElementTree.Element:
     try:
         # Entities are declared before the root, so the slow, guarded parser can stop there.
         next(iterparse(BytesIO(document), ("start",), forbid_dtd=True))
-        return ElementTree.fromstring(document)
+        return ElementTree.fromstring(_PLAIN_POINTS.sub(_as_one_element, document))
     except DTDForbidden:
         raise _unreadable("has a DTD, as web pages do and market documents do not") from None
     except (ElementTree.ParseError, ValueError, LookupError) as error:
         raise _unreadable(f"is not valid XML ({error})") from None
+
+
+def _as_one_element(points: re.Match[bytes]) -> bytes:
+    """Positions and values in turn. Three elements for each point were most of a fetch's work."""
+    text = points[0].replace(b"price.amount", b"")
+    return b"<Points>%b</Points>" % text.translate(_TAG_ENDS_AS_SPACES, _REST_OF_TAGS)
 
 
 def _period_elements(
@@ -156,12 +173,8 @@ def _values(
     period: ElementTree.Element, namespace: str, steps: pd.DatetimeIndex, repeats: bool
 ) -> np.ndarray:
     count = len(steps)
-    points = period.findall(f"{namespace}Point")
-    position, quantity, price = (namespace + n for n in ("position", "quantity", "price.amount"))
-    numerals = (point.findtext(position, "") for point in points)
-    places = np.array([int(_ungrouped(n) if "," in n else n) for n in numerals], np.int64) - 1
-    texts = (point.findtext(quantity) or point.findtext(price) or "nan" for point in points)
-    numbers = np.array([float(_ungrouped(text) if "," in text else text) for text in texts])
+    positions, numbers = _points(period, namespace).T
+    places = positions.clip(0, count + 1).astype(np.int64) - 1
     if np.isinf(numbers).any():
         raise ValueError("a value is infinite")
     inside = (places >= 0) & (places < count)
@@ -175,6 +188,21 @@ def _values(
         latest[places[inside]] = places[inside]
         return values[np.maximum.accumulate(latest)]
     return values
+
+
+def _points(period: ElementTree.Element, namespace: str) -> np.ndarray:
+    """A row for each point: its position and its value."""
+    texts: list[str] = []
+    for element in period:
+        if element.tag == f"{namespace}Points":
+            texts += (element.text or "").split()
+        elif element.tag == f"{namespace}Point":
+            position, quantity, price = (
+                element.findtext(namespace + name, "")
+                for name in ("position", "quantity", "price.amount")
+            )
+            texts += str(int(_ungrouped(position))), _ungrouped(quantity or price or "nan")
+    return np.array(texts, np.float64).reshape(-1, 2)
 
 
 def _ungrouped(text: str) -> str:
