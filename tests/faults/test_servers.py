@@ -299,9 +299,9 @@ def shorten_timeouts(scene, monkeypatch):
     """Only while faults are due, so that a busy machine cannot time a healthy reply out."""
     start = transport.Attempt.__init__
 
-    def impatient(attempt, url, headers, timeout, proxy):
+    def impatient(attempt, url, headers, timeout, *rest):
         is_due = scene.turns and url.partition("?")[0].endswith(scene.fetcher.path)
-        start(attempt, url, headers, 0.04 if is_due else timeout, proxy)
+        start(attempt, url, headers, 0.04 if is_due else timeout, *rest)
 
     monkeypatch.setattr(transport.Attempt, "__init__", impatient)
     monkeypatch.setattr("workbench.io.prefetch._TICK", 0.01)
