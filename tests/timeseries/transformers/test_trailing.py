@@ -55,6 +55,12 @@ def test_daily_rows_count_as_whole_days(start, window):
     same(result.iloc[:, 1], [nan, nan, 3, 6, 12, 24])
 
 
+def test_a_spike_leaves_no_trace_once_it_is_out_of_the_window():
+    result = ts.RollingTransformer("x", "2h", ["sum", "std"]).transform(series([1e30, 1, 2, 4, 8]))
+
+    same(result.iloc[-1], [8, 6, 2**0.5])
+
+
 def test_a_rolling_cell_is_explained():
     frame = series([1, 2, 3, nan, 5], tz=WARSAW)
     trace = traced(ts.RollingTransformer("x", "2h"), frame)
@@ -111,7 +117,7 @@ def test_with_history_single_days_equal_one_long_run(change):
     steps = [
         ts.TimezoneTransformer(daily_columns=[]),
         ts.CarryForwardTransformer("gas_x", "3D"),
-        ts.RollingTransformer("*", "7D", ["mean", "max"]),
+        ts.RollingTransformer("*", "7D", STATS),
     ]
     pipeline = ts.DataPipeline(list(map(ts.FrameSource, (prices, gas))), steps, timezone=WARSAW)
     days = pd.date_range(end=pd.Timestamp(change) + pd.Timedelta("2D"), periods=4).strftime("%F")
@@ -119,6 +125,6 @@ def test_with_history_single_days_equal_one_long_run(change):
     result = pd.concat([pipeline.run(day, day, history="auto") for day in days])
 
     expected = pipeline.run(first.date(), days[-1])[days[0] :]
-    pd.testing.assert_frame_equal(result, expected, check_freq=False)
+    pd.testing.assert_frame_equal(result, expected, check_freq=False, check_exact=True)
     assert result.loc[change].notna().all(axis=None)
     assert result.loc[days[-1], "gas_x"].isna().all()

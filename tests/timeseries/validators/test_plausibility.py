@@ -57,7 +57,8 @@ def test_rows_without_times_are_named_by_label():
 
 def test_flags_and_per_day_columns_raise_no_alarm():
     flags = ["load_actual_imputed", "load_actual_imputed_d-1", "regime_nwe_price_coupling"]
-    per_day = ["price_h07", "price_s95_d-7", "price_day_mean", "de_price_h00"]
+    flags += ["load_forecast_std_24h"]
+    per_day = ["price_h07", "price_s95_d-7", "price_day_mean", "de_price_h00", "price_max_7d"]
     columns = dict.fromkeys([*flags, "is_peak_load", *per_day], (0,) * 96)
     frame = series(**columns, load_actual=range(1, 97), residual_load=range(-96, 0))
 

@@ -33,6 +33,7 @@ from workbench.timeseries.transformers.new_columns import (
     single_column,
 )
 from workbench.timeseries.transformers.trailing.spans import reach_back, sorted_clock, span_starts
+from workbench.timeseries.transformers.trailing.window_sums import window_statistic
 
 _NAME = "RollingTransformer"
 _SHORTEST_DAY = 23 * HOUR
@@ -91,9 +92,8 @@ class RollingTransformer(Transformer):
                     "statistics are empty. Load a longer range, fill the gaps first, or lower "
                     "`min_coverage`."
                 )
-            rolling = pd.Series(values).rolling(windows, min_periods=1)
             for statistic, target in zip(self._names(column), part, strict=True):
-                target[:] = np.where(enough, rolling.agg(statistic), np.nan)
+                target[:] = np.where(enough, windows.statistic(values, statistic), np.nan)
         return append_blocks(df, names, [(block, np.arange(len(names)))])
 
     def reach(self) -> Reach:
@@ -145,6 +145,11 @@ class _Windows(BaseIndexer):  # type: ignore[misc]
         self, num_values: int, min_periods: Any, center: Any, closed: Any, step: Any
     ) -> tuple[Ints, Ints]:
         return self.starts, self.stops
+
+    def statistic(self, values: Floats, how: str) -> Floats:
+        if how in ("min", "max", "median"):
+            return pd.Series(values).rolling(self, min_periods=1).agg(how).to_numpy()
+        return window_statistic(values, self.starts, self.stops, how)
 
     def counts(self, chosen: Mask) -> Ints:
         so_far = np.append(0, chosen.cumsum())
