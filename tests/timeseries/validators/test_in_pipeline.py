@@ -10,6 +10,7 @@ from workbench.timeseries import (
     DataValidationError,
     DSTNormalizeTransformer,
     FrameSource,
+    ResampleTransformer,
     LagTransformer,
     TimezoneTransformer,
 )
@@ -72,3 +73,12 @@ def test_a_hole_between_two_lone_values_is_found(step, kept, rows, missing, as_e
     assert said == ([f"price: {missing}"] if missing else [])
     if as_empty_cell:
         assert CoverageValidator().validate(frame).is_valid == (not missing)
+
+
+def test_resampling_does_not_hide_the_missing_hour_of_a_three_hour_run():
+    hours = pd.date_range("2024-01-01", periods=4, freq="h", tz="UTC")
+    source = FrameSource(pd.DataFrame({"price": 1.0}, hours[[0, 2]]))
+    pipeline = DataPipeline([source], [ResampleTransformer()], validators=[CoverageValidator()])
+
+    assert pipeline.run(hours[0], hours[3])["price"].isna().tolist() == [False, True, False]
+    assert not pipeline.validation_results["validators.CoverageValidator"]

@@ -2,11 +2,12 @@
 
 import re
 from decimal import Decimal
+from math import gcd
 from typing import Annotated
 
 from pydantic import AfterValidator
 
-from workbench.timeseries.time.clock import DAY, HOUR, MINUTE, SECOND
+from workbench.timeseries.time.clock import DAY, HOUR, MINUTE, SECOND, Ints
 
 LONGEST = 36_525 * DAY
 """A century. Much more, added to a stamp, would overflow its 64 bits."""
@@ -93,6 +94,17 @@ Duration = Annotated[str, AfterValidator(_check_duration)]
 
 DayStep = Annotated[str, AfterValidator(_check_day_step)]
 """Text that `parse_day_step` accepts."""
+
+
+def step_within(stamps: Ints, extent: int) -> int | None:
+    """A finer step than two lone stamps are apart, if theirs does not fit `extent` and this does.
+
+    Values two hours apart in a three-hour run are hourly ones with a hole.
+    """
+    if stamps.size != 2 or (gap := int(stamps[1] - stamps[0])) == HOUR or gap >= DAY // 2:
+        return None
+    step = gcd(gap, extent, HOUR)
+    return step if extent % gap and step >= 5 * MINUTE else None
 
 
 def format_step(length: int) -> str:

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import tzinfo
 from functools import cached_property
-from math import gcd
 
 import numpy as np
 
@@ -15,7 +14,6 @@ from workbench.timeseries.time.clock import (
     DAY,
     HOUR,
     MEAN_MONTH,
-    MINUTE,
     MONTHS_IN,
     NO_TIME,
     SHORTEST_MONTH,
@@ -119,17 +117,6 @@ def fit_grid(stamps: Ints, step: TimeStep | None, zones: Sequence[ZoneLike]) -> 
         on_wall = (Grid(best.step, anchor, zone) for zone in zones)
         return next((grid for grid in on_wall if grid.locate(stamps)[1].all()), best)
     return best
-
-
-def step_within(stamps: Ints, extent: int) -> TimeStep | None:
-    """A finer step than two lone stamps are apart, if theirs does not fit `extent` and this does.
-
-    Values two hours apart in a three-hour run are hourly ones with a hole.
-    """
-    if stamps.size != 2 or (gap := int(stamps[1] - stamps[0])) == HOUR or gap >= DAY // 2:
-        return None
-    step = gcd(gap, extent, HOUR)
-    return TimeStep(format_step(step), step) if extent % gap and step >= 5 * MINUTE else None
 
 
 def _grids(step: TimeStep, anchor: int, zones: Sequence[ZoneLike]) -> Iterator[Grid]:

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from workbench.timeseries.time.clock import DAY, HOUR, Clock, Ints, Mask, to_wall
-from workbench.timeseries.validators.grid import Grid, TimeStep, ZoneLike, fit_grid, step_within
+from workbench.timeseries.time.durations import format_step, step_within
+from workbench.timeseries.validators.grid import Grid, TimeStep, ZoneLike, fit_grid
 from workbench.timeseries.validators.stretches import true_runs
 
 Bounds = tuple[int | None, int | None]
@@ -117,7 +118,9 @@ class Timeline:
             # Sources deliver the market's days on a UTC index.
             at_midnight = to_wall(stamps[:1], self.market_zone)[0] % DAY < HOUR
             zones.insert(0 if at_midnight else 1, self.market_zone)
-        return fit_grid(stamps, step or step_within(stamps, self._extent), zones)
+        if step is None and (finer := step_within(stamps, self._extent)):
+            step = TimeStep(format_step(finer), finer)
+        return fit_grid(stamps, step, zones)
 
 
 def _measure_rows(has_value: Mask, grid: Grid, start: int | None, end: int | None) -> Measurement:

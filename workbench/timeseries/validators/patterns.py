@@ -28,7 +28,7 @@ _LOOKALIKE = re.compile(r"regime_|holiday_|(^|_)(is_|(residual|net)_load)")
 
 
 def range_rule(name: str, patterns: Iterable[str], *, default: bool) -> str | None:
-    """The first pattern that claims the column. One meant for a quantity spares its flag and sums."""
+    """The first pattern that claims the column. A quantity's spares its flag and its sums."""
     return next((p for p in patterns if _claims(p, name, _OTHER_QUANTITY, default)), None)
 
 

@@ -12,7 +12,7 @@ from workbench.engine.tables.spacing import middle_spacing
 from workbench.timeseries.scope import current_scope
 from workbench.timeseries.size_limit import require_room
 from workbench.timeseries.time.clock import DAY, MINUTE, Clock, Ints, Mask, to_wall
-from workbench.timeseries.time.durations import format_step
+from workbench.timeseries.time.durations import format_step, step_within
 from workbench.timeseries.transformers.index_checks import require_increasing
 from workbench.timeseries.transformers.resample.bins import (
     Bins,
@@ -101,15 +101,18 @@ class Binning:
 
     def _each_lasts_a_row(self, present: Mask) -> bool:
         """True where the rows are even, the last has a value, and no value stands alone."""
-        if (self._clock.even_spacing or SHORTEST_DAY) >= SHORTEST_DAY or not present[-1]:
+        spacing = self._clock.even_spacing or SHORTEST_DAY
+        if spacing >= SHORTEST_DAY or present.size == 2 or not present[-1]:
             return False
         beside = np.pad(present, 1)
         return not (present & ~beside[:-2] & ~beside[2:]).any()
 
     def _frame_spacing(self) -> int:
+        instants, scope = self._clock.instants, current_scope()
+        if scope and (finer := step_within(instants, (scope.end - scope.start).value)):
+            return finer
         if self._clock.even_spacing:
             return self._clock.even_spacing
-        instants = self._clock.instants
         if instants.size == 1:
             edges = lay_bins(self._frequency, instants[0], instants[0], self._clock.zone).edges
             return int(edges[1] - edges[0])
