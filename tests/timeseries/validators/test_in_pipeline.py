@@ -10,8 +10,8 @@ from workbench.timeseries import (
     DataValidationError,
     DSTNormalizeTransformer,
     FrameSource,
-    ResampleTransformer,
     LagTransformer,
+    ResampleTransformer,
     TimezoneTransformer,
 )
 

@@ -80,7 +80,7 @@ class Archive:
                 for ahead, wanted in enumerate(targets):
                     points = self._nearest(table, wanted[rows], reading)
                     found = table.to_numpy()[points[points >= 0]]
-                    values[ahead][np.ix_(rows[points >= 0], own)] = found[:, own]
+                    values[ahead, rows[points >= 0, None], own] = found[:, own]
         return values
 
     @property

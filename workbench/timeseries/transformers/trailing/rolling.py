@@ -121,7 +121,7 @@ class RollingTransformer(Transformer):
         return {statistic: f"{column}_{statistic}_{window}" for statistic in self.stats}
 
 
-class _Windows(BaseIndexer):  # type: ignore[misc]
+class _Windows(BaseIndexer):
     """The rows in each row's window, and how many there would be if none were absent."""
 
     def __init__(self, clock: Clock, settings: RollingTransformer) -> None:
