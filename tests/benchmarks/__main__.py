@@ -117,7 +117,22 @@ def tracing(folder):
     for column in ("price_s08_d-1", "price_day_mean_d-1"):
         explain = ("explaining", column, year)
         compare(f"`explain` of `{column}` / `run()`", explain, jobs[1], 3, seconds=0.1)
-    compare("`lookahead` / `run()`", ("looking_ahead", year), (*jobs[1], "rolling"), 3, seconds=5)
+
+
+def lookahead(folder):
+    heading("pandas", "numpy")
+    paths = {1: generated(folder), 10: generated(folder, 10)}
+    for title, decision in (("`lookahead()`", ""), ("`lookahead(decision=)`", "D-1 12:00")):
+        for years, path in paths.items():
+            run = ("pipeline", "workbench", path, "rolling", years)
+            name = f"{title} / `run()`, {'1 year' if years == 1 else f'{years} years'}"
+            compare(name, ("looking_ahead", path, decision, years), run, 3, seconds=1)
+        for name, large, small in (
+            ("200 / 20 steps", (200, 1), (20, 1)),
+            ("2,000 / 200 columns", (1, 2000), (1, 200)),
+        ):
+            jobs = (("looking_along", *size, decision) for size in (large, small))
+            compare(f"{title}, {name}", *jobs, 3, seconds=15)
 
 
 def growth(folder):
@@ -240,7 +255,7 @@ def _by_action(times):
 def main(*names):
     # The groups that load a browser's driver into this process come last.
     headless = (timeseries, components, cache, imports, tracing, growth, stepping, records, assets)
-    groups = {group.__name__: group for group in (*headless, editing, views)}
+    groups = {group.__name__: group for group in (*headless, lookahead, editing, views)}
     if unknown := set(names) - set(groups):
         raise SystemExit(f"There is no group {unknown.pop()!r}. Choose from {', '.join(groups)}.")
     # As pip does on installing; pandas comes compiled too.

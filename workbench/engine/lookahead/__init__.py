@@ -1,6 +1,6 @@
-"""Finding the columns that depend on rows later than their own."""
+"""Finding the columns that read later rows, or values that are known too late."""
 
-from workbench.engine.lookahead.results import Lookahead, Lookaheads
-from workbench.engine.lookahead.search import lookahead, lookahead_at
+from workbench.engine.lookahead.check import lookahead, lookahead_at
+from workbench.engine.lookahead.results import LateColumn, Lookahead, Lookaheads
 
-__all__ = ["Lookahead", "Lookaheads", "lookahead", "lookahead_at"]
+__all__ = ["LateColumn", "Lookahead", "Lookaheads", "lookahead", "lookahead_at"]

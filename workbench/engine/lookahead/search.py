@@ -1,132 +1,189 @@
-"""Following look-ahead through a trace, by its links."""
+"""Carrying what each column has read through a trace, by its links."""
 
+import re
 from collections import Counter
-from collections.abc import Callable, Hashable, Mapping
-from dataclasses import replace
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
-import pandas as pd
 
 from workbench.engine import context
-from workbench.engine.links import INNER, Link, Rows, index_level
-from workbench.engine.links.paths import columns_needed, is_renumbered, outermost
-from workbench.engine.links.rows import Floats
-from workbench.engine.lookahead.leads import Cause, Leads, combined, reading_nothing, through
-from workbench.engine.lookahead.results import Lookahead, Lookaheads
-from workbench.engine.lookahead.row_times import RowTimes
+from workbench.engine.links import Link, Rows, index_level
+from workbench.engine.links.paths import is_renumbered, outermost, steps_behind
+from workbench.engine.lookahead.latest import identity
+from workbench.engine.lookahead.reads import Question, Reads
 from workbench.engine.tables.cells import compare_arrays
 
 if TYPE_CHECKING:
     from workbench.engine.trace.step_record import StepRecord
-    from workbench.engine.trace.tree import Trace
 
-_ByColumn = dict[int | None, Leads]
-"""Under `None`: how far ahead it was decided that each row is there."""
-
-
-def lookahead(trace: "Trace") -> Lookaheads:
-    """The columns of the result that depend on rows later than their own."""
-    if trace.result_step is None or not trace.result_step.succeeded:
-        failed = [step.name for step in trace.steps if step.error]
-        remedy = f"Fix {failed[0]}, then trace" if failed else "Trace a pipeline with one result"
-        raise ValueError(f"This trace has no result to search for look-ahead. {remedy} again.")
-    return lookahead_at(trace.result_step)
+_CLEANING = re.compile(r"\.drop(na|_duplicates)\(")
+"""These ask where values lie, and not what they are."""
+_NOTHING_READ = Reads()
 
 
-def lookahead_at(result: "StepRecord") -> Lookaheads:
-    """The same for the table of any step."""
-    needed = columns_needed(result)
-    times = RowTimes(list(needed))
-    if result not in times:
-        return Lookaheads(unprobed={result.name: "its rows have no times, as index or column."})
-    leads = _leads_of_last(needed, times, context.progress)
-    context.progress(1.0)
-    named = [(name, leads[at]) for at, name in enumerate(result.columns)]
-    unseen = {step for _, found in named for step in found.unseen}
-    unprobed = {outermost(s, result).name: _why_unseen(s) for s in reversed(needed) if s in unseen}
-    items = (item for name, found in named for item in _items(name, found, result))
-    return Lookaheads(items, dict(reversed(unprobed.items())))
+@dataclass(frozen=True)
+class _Table:
+    columns: dict[int, Reads]
+    whole_row: Reads
+    """What decided that each row is there."""
+    filtered: Reads
+    """The part of that which left rows out by their values."""
 
 
-def _leads_of_last(
-    needed: Mapping["StepRecord", set[int]],
-    times: RowTimes,
-    progress: Callable[[float, str], None] = lambda *_: None,
-) -> _ByColumn:
-    leads: dict[StepRecord, _ByColumn] = {}
-    readers = Counter(given for step in needed for given in step.reads)
-    for done, (step, columns) in enumerate(needed.items()):
-        progress(done / len(needed), f"Looking at {step.name}")
-        leads[step] = _StepLeads(step, leads, times).of(columns)
-        readers.subtract(step.reads)
-        for given in step.reads:
-            if not readers[given]:
-                leads.pop(given, None)
-    return leads[step]
+class Search:
+    """The steps and columns that can bear on one table."""
+
+    def __init__(self, result: "StepRecord") -> None:
+        self.result = result
+        self.needed: dict[StepRecord, set[int]] = {step: set() for step in steps_behind(result)}
+        self.passed_on = {step: _passed_on(step) for step in self.needed}
+        self.needed[result].update(range(len(result.columns)))
+        for step, columns in reversed(self.needed.items()):
+            if not step.is_source:
+                self._ask_inputs(step, columns)
+
+    def _ask_inputs(self, step: "StepRecord", columns: set[int]) -> None:
+        others, is_unknown = set(columns), False
+        for link, copies in self.passed_on[step].items():
+            self.needed[step.linked(link.input)].update(
+                map(copies.__getitem__, others & copies.keys())
+            )
+            others -= copies.keys()
+        for column in (None, *others):
+            links = step.links.of(column)
+            for link in links:
+                self.needed[step.linked(link.input)].update(link.columns[column])
+            is_unknown |= column is not None and not (links and all(k.exact for k in links))
+        for given in step.reads if is_unknown else ():
+            self.needed[given].update(range(len(given.columns)))
+
+    def run(
+        self,
+        question: Question,
+        wanted: Iterable[int],
+        progress: Callable[[float, str], None] = context.progress,
+    ) -> dict[int, Reads]:
+        """What the `wanted` columns of the result have read."""
+        tables: dict[StepRecord, _Table] = {}
+        readers = Counter(given for step in self.needed for given in step.reads)
+        for done, (step, columns) in enumerate(self.needed.items()):
+            progress(done / len(self.needed), f"Looking at {step.name}")
+            question.begin(step)
+            if step.is_source:
+                tables[step] = _Table(question.at_source(columns), Reads(), Reads())
+            else:
+                tables[step] = _StepReads(step, tables, question).of(columns, self.passed_on[step])
+            question.end(tables[step].columns)
+            readers.subtract(step.reads)
+            for given in step.reads:
+                if not readers[given]:
+                    tables.pop(given, None)
+        progress(1.0, "")
+        return {at: tables[self.result].columns.get(at, _NOTHING_READ) for at in wanted}
+
+    def behind(self, step: "StepRecord", column: int) -> list[tuple["StepRecord", int]]:
+        """The columns that one reads, one step back."""
+        for link, copies in self.passed_on[step].items():
+            if column in copies:
+                return [(step.linked(link.input), copies[column])]
+        links = [] if step.is_source else step.links.of(column)
+        found = ((step.linked(link.input), at) for link in links for at in link.columns[column])
+        return list(dict.fromkeys(found))
+
+    def unprobed(self, reads: Mapping[int, Reads]) -> dict[str, str]:
+        """Why each step that these columns pass through could not be seen into."""
+        unseen = {step for found in set(reads.values()) for step in found.unseen}
+        found: dict[str, str] = {}
+        for step in filter(unseen.__contains__, self.needed):
+            found.setdefault(outermost(step, self.result).name, _why_unseen(step))
+        return found
 
 
-def _leaks_inside(source: "StepRecord", columns: set[int]) -> _ByColumn:
-    """Those of its own recorded code. It may move all times, since it says what they are."""
-    inner = source.report.inner_trace
-    if not (inner and (made := inner.result_step) and made.code and made.shape):
-        return {}
-    needed = columns_needed(made)
-    if made not in (times := RowTimes(list(needed))):
-        return {}
-    leads, found = _leads_of_last(needed, times), _ByColumn()
-    causes = {cause for each in leads.values() for cause in each.by_cause}
-    moves = {cause for cause in causes if times.moves(cause.step)}
-    for column in columns:
-        parts = [Leads(np.zeros(len(source.table)))]
-        for link in source.links.of(column):
-            for own in (leads[at] for at in link.columns[column] if at in leads):
-                for cause in (each for each in own.by_cause if each not in moves):
-                    if link.input == INNER and link.rows:
-                        lead = link.rows.largest(own.by_cause[cause])
-                        parts.append(Leads(lead, {cause: lead}) if (lead > 0).any() else parts[0])
-        if parts[1:]:
-            found[column] = combined(parts, len(source.table))
+def _passed_on(step: "StepRecord") -> dict[Link, dict[int, int]]:
+    """By carrying link, the columns that are only copied: most of a wide table, at most steps."""
+    found = {}
+    for link in () if step.is_source else step.links.carrying:
+        if link.exact and link.rows and link.role == "value":
+            others = {at for k in step.links.stated if k is not link for at in k.columns}
+            found[link] = {
+                new: old[0]
+                for new, old in link.columns.items()
+                if new not in others and len(old) == 1 and new is not None
+            }
     return found
 
 
-class _StepLeads:
+class _StepReads:
     def __init__(
-        self, step: "StepRecord", leads: Mapping["StepRecord", _ByColumn], times: RowTimes
+        self, step: "StepRecord", tables: Mapping["StepRecord", _Table], question: Question
     ) -> None:
-        self.step, self.leads, self.times, self.height = step, leads, times, len(step.table)
+        self.step, self.tables, self.question = step, tables, question
+        self.height = _height(step)
         self.carrying = {link.input: link.rows for link in step.links.carrying}
-        self._clocks: dict[StepRecord, tuple[Floats, Floats, bool]] = {}
-        self._moved: dict[tuple[Leads, Rows, StepRecord, bool], Leads] = {}
-        self._combined: dict[tuple[Leads, ...], Leads] = {}
+        self._moved: dict[Hashable, Reads] = {}
+        self._combined: dict[tuple[Reads, ...], Reads] = {}
+        self.choosing = [part for link in step.links.of(None) for part in self._read(link, None)]
+        kept = [self._of_rows(link, self._given(link).whole_row) for link in step.links.carrying]
+        self.whole_row = self._combine([*self.choosing, *filter(None, kept)])
 
-    def of(self, columns: set[int]) -> _ByColumn:
-        if self.step.is_source:
-            fetched = dict.fromkeys([None, *columns], Leads(np.zeros(self.height)))
-            return fetched | _leaks_inside(self.step, columns)
-        choosing = [part for link in self.step.links.of(None) for part in self._read(link, None)]
-        kept = [self._move(link, None) for link in self.step.links.carrying]
-        whole_row = self._combine([*choosing, *filter(None, kept)])
-        return {None: whole_row} | {column: self._column(column, choosing) for column in columns}
+    def of(self, columns: set[int], passed_on: Mapping[Link, Mapping[int, int]]) -> _Table:
+        found: dict[int, Reads] = {}
+        for link, copies in passed_on.items():
+            if self._only_copies(link):
+                given = self._given(link).columns
+                found |= {new: given[old] for new, old in copies.items() if old in given}
+        found |= {column: self._column(column) for column in columns - found.keys()}
+        return _Table(found, self.whole_row, self._filtered())
 
-    def _column(self, column: int, choosing: list[Leads]) -> Leads:
+    def _only_copies(self, link: Link) -> bool:
+        return (
+            bool(link.rows and link.rows.is_same)
+            and not (self.choosing or self._is_chosen_unseen or link.harmless_ahead)
+            and _height(self.step.linked(link.input)) == self.height
+            and self.question.changes_nothing(self.step.linked(link.input))
+        )
+
+    def _filtered(self) -> Reads:
+        if not self.question.counts_filters:
+            return Reads()
+        carrying = self.step.links.carrying
+        parts = list(filter(None, (self._of_rows(k, self._given(k).filtered) for k in carrying)))
+        is_shorter = any(_height(self.step.linked(k.input)) > self.height for k in carrying[:1])
+        if is_shorter and not _CLEANING.search(self.step.code or ""):
+            parts += self.choosing
+        return self._combine(parts)
+
+    def _column(self, column: int) -> Reads:
         links = self.step.links.of(column)
         parts = [part for link in links for part in self._read(link, column)]
         main = next(iter(self.carrying), None)
         # Leaving a row out changes no value, until its absence shows as a gap or in a total.
-        if any(link.input != main or (link.rows and link.rows.gathers) for link in links):
-            parts += choosing
-        for link in links:
-            if len(self.step.linked(link.input).table) < self.height:
-                parts += filter(None, [self._move(link, None)])
+        if self.choosing and any(k.input != main or (k.rows and k.rows.gathers) for k in links):
+            parts += self.choosing
+        parts += filter(None, (self._of_rows_left(link) for link in links))
         if column >= 0 and not self._is_seen(links, column):
             parts += [*self._earlier_self(column), self._unseen]
         elif column >= 0 and self._is_chosen_unseen:
             parts.append(self._unseen)
         if self.step.code and self._goes_by_place(links, column):
-            parts.append(self._of_places())
+            parts.append(self.question.of_places(self.whole_row, _was_sorted(self.step)))
         return self._combine(parts)
+
+    def _of_rows_left(self, link: Link) -> Reads | None:
+        """What a column tells of the rows that earlier steps left out."""
+        given, rows = self._given(link), link.rows
+        if not given.whole_row.latest:
+            return None
+        is_stacked = link.carries and rows is not None and rows.at is not None
+        if _height(self.step.linked(link.input)) < self.height and not is_stacked:
+            return self._of_rows(link, given.whole_row)
+        own = self.carrying.get(link.input)
+        if rows and (rows.gathers or not (rows.is_same or rows is own or link.carries)):
+            return self._of_rows(link, given.filtered)
+        return None
 
     @cached_property
     def _is_chosen_unseen(self) -> bool:
@@ -143,73 +200,72 @@ class _StepLeads:
         in_place = any(rows and rows.is_same for rows in self.carrying.values())
         return in_place and bool(compare_arrays(cells[1:], cells[:-1]).any())
 
-    def _of_places(self) -> Leads:
-        """After a sort, a row's place tells of all the rows that came to stand before it."""
-        own = self.times.on_one_clock(self.step, self.step)[1]
-        if not _was_sorted(self.step):
-            return Leads(np.zeros(self.height))
-        lead = np.maximum.accumulate(own) - np.where(own > -np.inf, own, np.inf)
-        ahead = {Cause(self.step, False): np.where(lead > 0, lead, -np.inf)}
-        return Leads(lead, ahead if (lead > 0).any() else {})
-
     def _is_seen(self, links: list[Link], column: int) -> bool:
         """What a link only assumes is made good by a possible one, such as one from a trial."""
-        tried = {(k.input, *k.columns[column]) for k in links if k.role == "possible"}
-        vague = filter(self._is_vague, links)
-        doubts = any((link.input, *link.columns[column]) not in tried for link in vague)
-        return any(link.role == "value" for link in links) and not doubts
+        if vague := list(filter(self._is_vague, links)):
+            tried = {(k.input, *k.columns[column]) for k in links if k.role == "possible"}
+            if any((link.input, *link.columns[column]) not in tried for link in vague):
+                return False
+        return any(link.role == "value" for link in links)
 
     def _is_vague(self, link: Link) -> bool:
         assumed = self.step.user_code and not link.exact and link.role != "possible"
         return link.rows is None or assumed
 
-    def _earlier_self(self, column: int) -> list[Leads]:
+    def _earlier_self(self, column: int) -> list[Reads]:
         """Earlier leaks are taken to survive in a column that keeps its name."""
         found = []
         for link in self.step.links.carrying:
-            names = self.step.linked(link.input).columns
-            for earlier in names.get_indexer_for([self.step.columns[column]]).tolist():
-                found += [self._move(link, earlier)] if earlier >= 0 else []
-        return list(filter(None, found))
+            names, given = self.step.linked(link.input).columns, self._given(link).columns
+            for at in names.get_indexer_for([self.step.columns[column]]).tolist():
+                found += [self._move(link, given[at], at)] if at >= 0 and at in given else []
+        return found
 
     @cached_property
-    def _unseen(self) -> Leads:
-        return reading_nothing(self.height, frozenset([self.step]))
+    def _unseen(self) -> Reads:
+        return Reads(unseen=frozenset([self.step]))
 
-    def _read(self, link: Link, column: int | None) -> list[Leads]:
-        return list(filter(None, (self._move(link, earlier) for earlier in link.columns[column])))
+    def _given(self, link: Link) -> _Table:
+        return self.tables[self.step.linked(link.input)]
 
-    def _move(self, link: Link, column: int | None) -> Leads | None:
-        given, rows = self.step.linked(link.input), link.rows
+    def _read(self, link: Link, column: int | None) -> list[Reads]:
+        given = self._given(link).columns
+        return [self._move(link, given[at], at) for at in link.columns[column] if at in given]
+
+    def _of_rows(self, link: Link, reads: Reads) -> Reads | None:
+        return self._move(link, reads, None) if self.question.matters(reads) else None
+
+    def _move(self, link: Link, reads: Reads, column: int | None) -> Reads:
+        if not reads.latest:
+            return reads
+        rows: Rows | None = link.rows
         # "It may have read any row" is no finding of a leak. The step is listed as unseen.
         if rows is None or (self._is_vague(link) and rows.gathers):
             rows = self.carrying.get(link.input)
-        leads = self.leads.get(given, {}).get(column)
-        if leads is None or (column is None and not leads.by_cause):
-            return None
-        if link.role == "condition" and _is_calendar(given, column) and not leads.by_cause:
-            rows = None
-        if rows is None:
-            return reading_nothing(self.height, leads.unseen)
-        if link.harmless_ahead:
-            now = np.zeros(len(given.table)), np.zeros(self.height)
-            moved = link.role == "value"
-            return through(leads, rows, *now, Cause(self.step, True)) if moved else None
-        if given not in self._clocks:
-            pair = self.times.on_one_clock(given, self.step)
-            self._clocks[given] = *pair, np.array_equal(*pair)
-        before, own, same_times = self._clocks[given]
-        if rows.is_same and same_times:
-            return leads
-        if (key := (leads, rows, given, link.meant_ahead)) not in self._moved:
-            cause = Cause(self.step, link.meant_ahead)
-            self._moved[key] = through(leads, rows, before, own, cause)
+        if link.harmless_ahead and link.role != "value" and rows:
+            return Reads(unseen=reads.unseen) if reads.unseen else _NOTHING_READ
+        how = link.input, link.role, link.meant_ahead, link.harmless_ahead, link.carries
+        key = reads, rows and identity(rows), rows is link.rows, column == index_level(0), how
+        if key not in self._moved:
+            self._moved[key] = self.question.through(reads, link, rows, column)
+            if rows and rows.gathers and rows.at is None and not link.carries:
+                is_window = reads.is_window or link.role == "value"
+                self._moved[key] = replace(self._moved[key], is_window=is_window)
         return self._moved[key]
 
-    def _combine(self, parts: list[Leads]) -> Leads:
-        if (key := tuple(dict.fromkeys(parts))) not in self._combined:
-            self._combined[key] = combined(key, self.height)
+    def _combine(self, parts: list[Reads]) -> Reads:
+        key = tuple(dict.fromkeys(part for part in parts if part.latest or part.unseen))
+        if not key:
+            return _NOTHING_READ
+        if len(key) == 1 and all(latest.at is None for latest in key[0].latest.values()):
+            return key[0]
+        if key not in self._combined:
+            self._combined[key] = self.question.combined(key)
         return self._combined[key]
+
+
+def _height(step: "StepRecord") -> int:
+    return step.shape[0] if step.shape else 0
 
 
 def _was_sorted(step: "StepRecord") -> bool:
@@ -223,25 +279,9 @@ def _was_sorted(step: "StepRecord") -> bool:
     return False
 
 
-def _is_calendar(step: "StepRecord", column: int | None) -> bool:
-    """A bin's label is known before its last row is."""
-    return column == index_level(0) and isinstance(step.table.index, pd.DatetimeIndex)
-
-
 def _why_unseen(step: "StepRecord") -> str:
     if step.code:
         return (
             f"line {step.line}, `{' '.join(step.code.split())}`, does not show which rows it reads."
         )
     return "its code cannot be seen into, and it does not say which rows it reads."
-
-
-def _items(column: Hashable, leads: Leads, result: "StepRecord") -> list[Lookahead]:
-    """One for each step that surprises; or else the declared reach that goes furthest."""
-    found: dict[tuple[str, bool], Lookahead] = {}
-    for (step, declared), lead in leads.by_cause.items():
-        name, reach = outermost(step, result).name, pd.Timedelta(microseconds=int(lead.max()))
-        first = found.get((name, declared), Lookahead(name, column, reach, declared, step.line))
-        found[name, declared] = replace(first, reach=max(reach, first.reach))
-    surprises = [item for item in found.values() if not item.declared]
-    return surprises or sorted(found.values(), key=lambda item: -item.reach)[:1]

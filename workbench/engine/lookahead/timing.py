@@ -35,6 +35,10 @@ _DECISION_EXAMPLES = (
     "Write 'D-1 12:00' for noon on the day before each row's, or '-15min' for a quarter of an "
     "hour before the row starts."
 )
+NEEDS_A_DECISION = (
+    "`known` is held against the time at which each forecast is made. "
+    "Give that as `decision`, such as 'D-1 12:00'."
+)
 
 
 class TimingError(WorkbenchError, ValueError):
@@ -122,3 +126,11 @@ def _checked(known: Any) -> Any:
 
 Known = Annotated[str | Mapping[str, str] | None, BeforeValidator(_checked)]
 """One time for all columns, or one for each pattern of column names."""
+
+
+def _checked_decision(text: Any) -> Any:
+    parse_decision(text)
+    return text
+
+
+Decision = Annotated[str, BeforeValidator(_checked_decision)]

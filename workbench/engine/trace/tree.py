@@ -1,7 +1,7 @@
 """The record of one run: every step's frame, error, messages and findings."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
 from os import PathLike
@@ -111,11 +111,23 @@ class Trace:
 
         return follow(self, step, row)
 
-    def lookahead(self) -> "Lookaheads":
-        """The columns of the result that depend on rows later than their own."""
+    def lookahead(
+        self,
+        decision: str | None = None,
+        known: str | Mapping[str, str] | None = None,
+        targets: Hashable | Iterable[Hashable] = (),
+    ) -> "Lookaheads":
+        """The columns of the result that are not known when each row's forecast is made.
+
+        `decision` is that time, such as `"D-1 12:00"` or `"-15min"`. Without it, this finds only
+        the columns that read later rows. `known` says when source columns are published, and
+        `targets` are exempt.
+
+            t.lookahead("D-1 12:00", {"price": "D-1 13:00", "load": "+1h"}, targets=["price"])
+        """
         from workbench.engine.lookahead import lookahead
 
-        return lookahead(self)
+        return lookahead(self, decision=decision, known=known, targets=targets)
 
     def compare(self, other: "Trace") -> "Comparison":
         """Each step's diff from `other`'s frame to this trace's."""

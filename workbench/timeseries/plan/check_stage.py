@@ -60,7 +60,9 @@ class CheckStage:
         step = context.current()
         assert step
         assert step.record
-        found = lookahead_at(step.record.inputs[0])
+        found = lookahead_at(
+            step.record.inputs[0], validator.decision, validator.known, validator.targets
+        )
         return self._record(key, type(validator).__name__, validator.judge(found))
 
     def _record(self, key: str, name: str, result: ValidationResult) -> ValidationResult:

@@ -81,7 +81,7 @@ def known_times(source: DataSource, scope: RunScope) -> KnownTimes:
         prefix = getattr(source, "prefix", None)
         zones = (getattr(source, name, None) for name in ("index_timezone", "cache_timezone"))
         zone = next((each for each in zones if isinstance(each, str)), None)
-    prefix = f"{prefix}_" if prefix and isinstance(prefix, str) else ""
+    prefix = prefix if isinstance(prefix, str) else ""
     return KnownTimes(_given_times(source) or {}, declared, periods, prefix, zone)
 
 

@@ -111,7 +111,7 @@ def test_a_leak_is_reported_with_its_step_and_reach(steps, reach):
 
 @pytest.mark.parametrize("steps", SOUND.values(), ids=SOUND)
 def test_nothing_is_found_in_a_causal_pipeline_as_the_clocks_go_back(steps):
-    assert repr(search(*steps, dates=AUTUMN)) == "Undeclared look-ahead: none found."
+    assert search(*steps, dates=AUTUMN).verdict == "Undeclared look-ahead: none found."
 
 
 def test_a_class_that_interpolates_finer_rows_leaks_in_every_column():
@@ -153,7 +153,7 @@ def test_code_that_cannot_be_seen_into_is_listed_and_earlier_leaks_survive_it():
 
     assert hours(found) == {("x", LAMBDA): 1}
     assert list(found.unprobed) == ["Own"]
-    assert found.summary == "Undeclared look-ahead: 1 column; 1 step could not be examined."
+    assert found.verdict == "Undeclared look-ahead: 1 column; 1 step could not be examined."
 
 
 def by_hand(df):
