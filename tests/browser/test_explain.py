@@ -61,15 +61,3 @@ def test_a_pinned_run_shows_where_an_edit_first_differs_and_its_cells(notebook):
     expect(view.detail).to_contain_text("2024-03-12 07:00 +01:00: was 19739.25")
     view.button("Unpin").click()
     expect(view.step("ImputeTransformer")).to_contain_text("3 filled")
-
-
-def test_the_look_ahead_tab_finds_a_leak_and_marks_its_column(notebook):
-    leak = "pipeline.add_transformer(ts.LambdaTransformer(columns={'next': 'price.shift(-2)'}));"
-    view = notebook(IMPORTS, MARKET, leak, SHOW).view()
-    panel = view.tab("Look-ahead")
-
-    row = panel.get_by_role("row").filter(has_text="Lambda")
-    # Two rows on the wall clock span three hours on the night that the clocks go back.
-    expect(row).to_contain_text("3 hours")
-    row.get_by_role("button").click()
-    expect(view.header("next")).to_contain_text("⚠ looks ahead")

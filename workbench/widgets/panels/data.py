@@ -131,13 +131,12 @@ class DataPanel(Panel):
         search = self.run.lookaheads.get(trace)
         if not (search and search.done()) or search.exception():
             return
-        order = list(trace.walk())
-        so_far = set(map(trace.path_of, order[: order.index(step) + 1]))
-        found = sorted(search.result(), key=lambda each: not each.declared)
+        shown, found = step.inspected or step, search.result()
+        surprise = "⚠ known too late" if found.terms.decision else "⚠ looks ahead"
         said = {
-            str(each.column): "ahead, as declared" if each.declared else "⚠ looks ahead"
-            for each in found
-            if each.step in so_far
+            str(shown.columns[at]): "ahead, as declared" if item.declared else surprise
+            for at, item in found.carried_at(shown).items()
+            if at >= 0
         }
         for column in opening["columns"]:
             if column[0] in said:
