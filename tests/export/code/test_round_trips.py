@@ -188,7 +188,12 @@ PARAMETERS = {
     },
     ts.DSTStructureValidator: {"tz": zone, "freq": freq, "allow_partial_edges": flag},
     ts.EdaValidator: {"columns": names, "verbose": flag},
-    ts.LookaheadValidator: {"allow": names},
+    ts.LookaheadValidator: {
+        "allow": names,
+        "decision": pick("D-1 12:00", "-15min"),
+        "known": pick("+1h", {"*_forecast": "D-1 10:00"}),
+        "targets": names,
+    },
     ts.PlausibilityValidator: {
         "ranges": st.dictionaries(text, st.tuples(number | st.none(), number | st.none())),
         "max_constant_run": st.none() | st.integers(2),
