@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from workbench.timeseries.time.clock import DAY, HOUR, MINUTE, Clock, Ints, to_wall
-from workbench.timeseries.transformers.column_values import Floats, as_floats, holds_numbers
+from workbench.timeseries.transformers.columns.values import Floats, as_floats, holds_numbers
 
 _SLOT_NUMBER = re.compile(r"(.*)(hour|period)")
 _SLOT_FLAG = re.compile(r"(.*)is_(period_)?(\d{1,4})")

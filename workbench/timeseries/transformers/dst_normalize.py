@@ -18,7 +18,7 @@ from workbench.timeseries.time.durations import DayStep, format_step, parse_day_
 from workbench.timeseries.time.reach import OWN_DAY, Direction, Reach
 from workbench.timeseries.time.zones import Zone
 from workbench.timeseries.transformers.base import Transformer
-from workbench.timeseries.transformers.column_values import (
+from workbench.timeseries.transformers.columns.values import (
     Floats,
     as_floats,
     assemble,

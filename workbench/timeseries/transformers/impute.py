@@ -19,7 +19,7 @@ from workbench.timeseries.time.clock import DAY, Clock, Ints, Mask
 from workbench.timeseries.time.durations import parse_duration
 from workbench.timeseries.time.reach import Direction, Reach
 from workbench.timeseries.transformers.base import Transformer
-from workbench.timeseries.transformers.column_values import take_rows
+from workbench.timeseries.transformers.columns.values import take_rows
 from workbench.timeseries.transformers.index_checks import (
     require_datetime_index,
     require_increasing,

@@ -24,16 +24,16 @@ from workbench.timeseries.time.durations import (
 )
 from workbench.timeseries.time.reach import CLOCK_CHANGE, Reach
 from workbench.timeseries.transformers.base import Transformer
-from workbench.timeseries.transformers.columns.patterns import matching_columns
-from workbench.timeseries.transformers.daily.slots import warn_if_utc
-from workbench.timeseries.transformers.index_checks import require_datetime_index, require_distinct
-from workbench.timeseries.transformers.link_tools import COPIED, Columns, Frames
-from workbench.timeseries.transformers.new_columns import (
+from workbench.timeseries.transformers.columns.appending import (
     append_blocks,
     require_new_names,
     single_column,
 )
-from workbench.timeseries.transformers.row_copies import copy_rows
+from workbench.timeseries.transformers.columns.patterns import matching_columns
+from workbench.timeseries.transformers.columns.row_copies import copy_rows
+from workbench.timeseries.transformers.daily.slots import warn_if_utc
+from workbench.timeseries.transformers.index_checks import require_datetime_index, require_distinct
+from workbench.timeseries.transformers.link_tools import COPIED, Columns, Frames
 
 _NAMED_UNITS = {
     "h": ("h", "1h", "hour", "hours"),

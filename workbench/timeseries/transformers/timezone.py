@@ -20,7 +20,7 @@ from workbench.timeseries.time.clock import DAY, Clock, Ints, midnights, to_inde
 from workbench.timeseries.time.reach import OWN_DAY, Reach
 from workbench.timeseries.time.zones import Zone, check_zone
 from workbench.timeseries.transformers.base import Transformer
-from workbench.timeseries.transformers.column_values import take_rows
+from workbench.timeseries.transformers.columns.values import take_rows
 from workbench.timeseries.transformers.dst_normalize import DST_FLAG
 from workbench.timeseries.transformers.index_checks import require_datetime_index
 from workbench.timeseries.transformers.link_tools import Columns, Frames

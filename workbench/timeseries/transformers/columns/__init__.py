@@ -1,1 +1,1 @@
-"""The steps that choose and name columns."""
+"""Choosing, naming, reading and adding columns."""

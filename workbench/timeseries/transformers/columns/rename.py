@@ -11,8 +11,8 @@ from workbench.engine.params.component import component
 from workbench.engine.tables.column_errors import require_columns
 from workbench.timeseries.time.reach import Reach
 from workbench.timeseries.transformers.base import Transformer
+from workbench.timeseries.transformers.columns.appending import require_new_names
 from workbench.timeseries.transformers.link_tools import Columns, Frames
-from workbench.timeseries.transformers.new_columns import require_new_names
 
 _NAME = "RenameTransformer"
 

@@ -17,9 +17,9 @@ from workbench.timeseries.time.clock import DAY, HOUR, MINUTE, Clock, Ints, to_i
 from workbench.timeseries.time.durations import parse_day_step
 from workbench.timeseries.time.reach import OWN_DAY, Reach
 from workbench.timeseries.transformers.base import Transformer
+from workbench.timeseries.transformers.columns.appending import append_blocks, require_new_names
 from workbench.timeseries.transformers.daily.slots import DaySlots, SlotLength, name_day
 from workbench.timeseries.transformers.link_tools import COPIED, Columns, Frames
-from workbench.timeseries.transformers.new_columns import append_blocks, require_new_names
 
 
 @component

@@ -13,8 +13,8 @@ from workbench.engine import context
 from workbench.engine.wording import count
 from workbench.timeseries.time.clock import Clock, Ints
 from workbench.timeseries.time.durations import DayStep, format_step
+from workbench.timeseries.transformers.columns.appending import single_column
 from workbench.timeseries.transformers.index_checks import require_datetime_index
-from workbench.timeseries.transformers.new_columns import single_column
 
 _UTC_NAMES = {"UTC", "Etc/UTC"}
 

@@ -19,9 +19,9 @@ from workbench.timeseries.time.clock import DAY, NO_TIME, SECOND, Mask, to_insta
 from workbench.timeseries.time.durations import parse_day_step
 from workbench.timeseries.time.reach import OWN_DAY, Reach
 from workbench.timeseries.transformers.base import Transformer
+from workbench.timeseries.transformers.columns.appending import append_blocks, require_new_names
 from workbench.timeseries.transformers.daily.slots import DaySlots, SlotLength
 from workbench.timeseries.transformers.link_tools import Columns, Frames, say_periods, words
-from workbench.timeseries.transformers.new_columns import append_blocks, require_new_names
 
 Statistics = Annotated[
     Sequence[Literal["min", "max", "mean", "last"]], BeforeValidator(one_or_many)

@@ -16,7 +16,7 @@ from workbench.timeseries.scope import current_scope
 from workbench.timeseries.time.clock import DAY, HOUR, Clock
 from workbench.timeseries.time.reach import CLOCK_CHANGE, Direction, Reach
 from workbench.timeseries.transformers.base import Transformer
-from workbench.timeseries.transformers.column_values import (
+from workbench.timeseries.transformers.columns.values import (
     as_floats,
     assemble,
     holds_numbers,

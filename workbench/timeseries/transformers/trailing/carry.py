@@ -16,10 +16,10 @@ from workbench.timeseries.time.clock import Clock, Ints
 from workbench.timeseries.time.durations import Duration
 from workbench.timeseries.time.reach import Reach
 from workbench.timeseries.transformers.base import Transformer
-from workbench.timeseries.transformers.column_values import take_rows
+from workbench.timeseries.transformers.columns.appending import single_column
 from workbench.timeseries.transformers.columns.patterns import matching_columns
+from workbench.timeseries.transformers.columns.values import take_rows
 from workbench.timeseries.transformers.link_tools import Frames
-from workbench.timeseries.transformers.new_columns import single_column
 from workbench.timeseries.transformers.trailing.spans import reach_back, sorted_clock, span_starts
 
 _NAME = "CarryForwardTransformer"

@@ -23,15 +23,15 @@ from workbench.timeseries.time.durations import (
 )
 from workbench.timeseries.time.reach import Reach
 from workbench.timeseries.transformers.base import Transformer
-from workbench.timeseries.transformers.column_values import Floats, as_floats, holds_numbers
-from workbench.timeseries.transformers.columns.patterns import matching_columns
-from workbench.timeseries.transformers.daily.slots import warn_if_utc
-from workbench.timeseries.transformers.link_tools import Columns, Frames, say_periods, words
-from workbench.timeseries.transformers.new_columns import (
+from workbench.timeseries.transformers.columns.appending import (
     append_blocks,
     require_new_names,
     single_column,
 )
+from workbench.timeseries.transformers.columns.patterns import matching_columns
+from workbench.timeseries.transformers.columns.values import Floats, as_floats, holds_numbers
+from workbench.timeseries.transformers.daily.slots import warn_if_utc
+from workbench.timeseries.transformers.link_tools import Columns, Frames, say_periods, words
 from workbench.timeseries.transformers.trailing.spans import reach_back, sorted_clock, span_starts
 from workbench.timeseries.transformers.trailing.window_sums import window_statistic
 

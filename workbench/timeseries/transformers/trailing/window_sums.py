@@ -7,7 +7,7 @@ past. A day's run would then differ from a year's.
 import numpy as np
 
 from workbench.timeseries.time.clock import Ints
-from workbench.timeseries.transformers.column_values import Floats
+from workbench.timeseries.transformers.columns.values import Floats
 
 
 def window_statistic(values: Floats, starts: Ints, stops: Ints, how: str) -> Floats:

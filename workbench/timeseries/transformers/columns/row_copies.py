@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from workbench.engine import context
 from workbench.timeseries.time.clock import Ints
-from workbench.timeseries.transformers.new_columns import Block
+from workbench.timeseries.transformers.columns.appending import Block
 
 # Copying a slice is several times quicker a row than `take`, but starting one costs as much as
 # taking a few hundred rows.
