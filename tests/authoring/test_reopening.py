@@ -14,6 +14,7 @@ import workbench.timeseries as ts
 from tests.frames import hours
 from tests.generated_code import run_code
 from tests.record_drafts import code_of, previewed, values
+from workbench import checks
 from workbench.authoring.asset import RecordAsset, TimeSeriesAsset
 from workbench.authoring.draft import Item, UnopenedFileError
 from workbench.authoring.starting import start_from
@@ -32,6 +33,8 @@ CHECKS = [
     lambda draw: ts.CoverageValidator("price", min_coverage=draw.random()),
     lambda draw: ts.PlausibilityValidator(ranges={"price": (-draw.random(), float("inf"))}),
     lambda draw: ts.DSTStructureValidator(),
+    lambda draw: checks.Rule(draw.choice(["price >= 0", "lambda df: df.price >= 0"])),
+    lambda draw: checks.AcceptedValues("price", [1, "2"], level="warning"),
 ]
 
 
@@ -61,9 +64,9 @@ def any_series(draw, data):
         source = ts.ParquetSource(file, periods={"price": "1h"})
     calendar = [ts.CalendarSource("NO", holidays=False)] * draw.randint(0, 1)
     zone = draw.choice([None, "Europe/Oslo"])
-    steps, checks = some(draw, STEPS), some(draw, CHECKS)
+    steps, validators = some(draw, STEPS), some(draw, CHECKS)
     pipeline = ts.DataPipeline(
-        [source, *calendar], steps, checks, None, zone, name=draw.choice(NAMES)
+        [source, *calendar], steps, validators, None, zone, name=draw.choice(NAMES)
     )
     return TimeSeriesDraft.of(pipeline)
 
@@ -74,14 +77,17 @@ def any_records(draw, data):
         Path(file := f"{data}.json").write_text(json.dumps(rows))
     else:
         pd.DataFrame(rows).to_csv(file := f"{data}.csv", index=False)
-    return start_from(file, "records").draft
+    check = draw.choice([checks.Unique("id"), checks.Rule("lambda df: df.id >= 0")])
+    return start_from(file, "records").draft.inserted("checks", 0, Item(check))
 
 
 def with_any_asset(draw, draft):
     store = draw.choice(["Parquet", "DuckDB", "CSV", "pickle", "memory"])
     given = (draw.choice(NAMES), store, None if store == "memory" else draw.choice([None, "out/x"]))
     if not isinstance(draft, TimeSeriesDraft):
-        return draft.inserted("asset", 0, Item(RecordAsset(*given)))
+        return draft.inserted(
+            "asset", 0, Item(RecordAsset(*given, draw.choice(["raise", "quarantine"])))
+        )
     unit, labels = draw.choice(["hour", "day", "month"]), draw.choice([(), ("part", "at")])
     return draft.inserted("asset", 0, Item(TimeSeriesAsset(*given, unit, "2D", *labels)))
 
@@ -212,7 +218,7 @@ TOUCH = "open('ran', 'w').close()"
             "would send a key",
         ),
         (MODULE.format("", "sources=["), "cannot be opened as a pipeline"),
-        (MODULE.format("", "sources=[ts.CsvSource('gone.csv')]"), "line 4.*no file"),
+        (MODULE.format("", "sources=[ts.CsvSource('gone.csv')]"), "Line 4.*no file"),
     ],
 )
 def test_opening_a_module_runs_none_of_it_unasked(text, said, monkeypatch):
@@ -234,6 +240,16 @@ def test_a_record_module_that_sends_a_variable_needs_trust():
     with pytest.raises(UnopenedFileError, match="would send PLANTS_TOKEN"):
         start_from("mine.py")
     assert start_from("mine.py", trust=True).draft.source == remote
+
+
+def test_a_record_module_whose_check_is_a_lambda_needs_trust():
+    rule = Item(checks.Rule(f"lambda df: {TOUCH}"))
+    start_from("prices.csv", "records").draft.inserted("checks", 0, rule).save(
+        Path("mine.py"), None
+    )
+
+    assert "trust=True" in repr(wb.build("mine.py"))
+    assert not Path("ran").exists()
 
 
 def test_a_date_parameter_reopens_as_a_date():

@@ -218,7 +218,7 @@ def test_json_urls_and_whatever_is_asked_for_are_records():
         ("absent.csv", None, "no file at 'absent.csv'"),
         ("", None, "Give the path"),
         ("a.json", "timeseries", "not a CSV or Parquet file"),
-        ("compose.yml", None, "cannot be opened as a pipeline.*'services'"),
+        ("compose.yml", None, "cannot be opened as a pipeline.*another program"),
         ("empty.yaml", None, "cannot be opened as a pipeline"),
         ("code.yaml", None, "lambda text is Python code"),
         (hours(), "records", "Save the frame"),

@@ -86,6 +86,17 @@ def test_rejected_rows_are_a_warning():
     ask(view, "edit.apply", item=item(view, "price"), typed={"maximum": "69"})
 
     assert "rejects 2 rows" in warnings_of(view)
+    ask(view, "edit.add", stage="asset", kind="RecordAsset", position=0, typed={"on_error": 1})
+    assert warnings_of(view) == ""
+
+
+def test_the_cell_of_dated_records_keeps_the_previewed_day():
+    with serve({"/2024-01-02.json": b'[{"id": 1}]'}) as server:
+        view = wb.build(server.url("/{date}.json"), dates="2024-01-02")
+        assert view.code.endswith('wb.show(pipeline, dates="2024-01-02")\n')
+        ask(view, "edit.add", stage="asset", kind="RecordAsset", position=0, typed={})
+
+    assert view.code.endswith('wb.show(dag, window="2024-01-02")\n')
 
 
 def test_a_key_that_the_environment_lacks_or_has_another_value_for_is_a_warning(monkeypatch):

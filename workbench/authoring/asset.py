@@ -109,7 +109,18 @@ class _Choice:
 
 @declared
 class RecordAsset(_Choice):
-    """Store all records as one table. It has no partitions: the source is always read whole."""
+    """Store the records as one table, which has a partition a day if the URL takes a date."""
+
+    on_error: Literal["raise", "quarantine"] = Field(
+        default="raise",
+        title="When a row is rejected",
+        description="Whether materializing stops, or sets the row aside and goes on.",
+    )
+
+    def settings(self) -> dict[str, Any]:
+        return super().settings() | (
+            {} if self.on_error == "raise" else {"on_error": self.on_error}
+        )
 
 
 @declared

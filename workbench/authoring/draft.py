@@ -204,3 +204,9 @@ class Start:
     @property
     def notes(self) -> Sequence[str]:
         return self.draft.notes
+
+
+def stopping_checks(trace: Trace | None) -> list[str]:
+    """A sentence for each check that failed, for a pipeline whose run stops there."""
+    failed = (step for step in trace or () if step.verdict is not None and not step.verdict)
+    return [f"A run stops at {step.name}, which fails on the previewed data." for step in failed]

@@ -60,7 +60,7 @@ class Form:
                 "control": (control := _control(self.kind, name)).describe(),
                 "value": control.show(self._value(name)),
                 "offersColumns": bool(_NAMES_COLUMNS.fullmatch(name)),
-                "offers": _offers(name),
+                "offers": _offers(self.kind, name),
             }
             for name, field in _fields(self.kind).items()
         ]
@@ -147,22 +147,29 @@ def placed(error: Exception, kind: type) -> DraftError:
     text = str(error).removeprefix(f"{kind.__name__}: ")
     problems = dict(getattr(error, "problems", None) or {"": text})
     general = " ".join(problems.pop(name) for name in list(problems) if name not in fields)
-    named = [name for name in re.findall(r"`(\w+)[`=]", general) if name in fields]
-    if isinstance(error, FileNotFoundError):
-        named += [name for name in fields if name.endswith("path")]
-    if named:
-        problems[named[0]], general = general, ""
     # A record source's class variables are its form's parameters in capitals.
-    choices = [
+    offered = [
         Choice(choice.label, {name.lower(): value for name, value in choice.options.items()})
         for choice in (error.choices if isinstance(error, TableError | DraftError) else ())
     ]
-    usable = [choice for choice in choices if choice.options.keys() <= fields.keys()]
-    return DraftError(mask(general), {name: mask(why) for name, why in problems.items()}, usable)
+    choices = [choice for choice in offered if choice.options.keys() <= fields.keys()]
+    named = [name for choice in choices for name in choice.options]
+    named += [name for name in re.findall(r"`(\w+)[`=]", general) if name in fields]
+    if isinstance(error, FileNotFoundError):
+        named += [name for name in fields if name.endswith("path")]
+    if named and general:
+        problems[named[0]], general = general, ""
+    return DraftError(mask(general), {name: mask(why) for name, why in problems.items()}, choices)
 
 
 def _fields(kind: type) -> dict[str, FieldInfo]:
-    return dict(vars(kind).get("__pydantic_fields__", {}))
+    """Those of a base class come first in it, but matter least."""
+    fields = vars(kind).get("__pydantic_fields__", {})
+    return dict(
+        sorted(
+            fields.items(), key=lambda named: bool(named[1].kw_only) and not named[1].is_required()
+        )
+    )
 
 
 def _label(name: str) -> str:
@@ -178,7 +185,11 @@ def _is_empty(value: Any) -> bool:
     return value is None or (isinstance(value, list) and not value)
 
 
-def _offers(name: str) -> list[str]:
+def _offers(kind: type, name: str) -> list[str]:
+    if kind.__name__ == "EntsoeSource" and name in ("country_code", "neighbours"):
+        from workbench.timeseries.sources.entsoe.codes import EIC_CODES
+
+        return sorted(EIC_CODES)
     if _NAMES_A_ZONE.fullmatch(name):
         return _zones()
     return list(_STEPS) if _NAMES_A_STEP.fullmatch(name) else []

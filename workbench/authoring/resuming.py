@@ -70,7 +70,11 @@ def reopened(file: Path, trust: bool, variables: Mapping[str, str]) -> Draft:
             unset=error.variable,
         ) from None
     except (OSError, SyntaxError, TypeError, ValueError) as error:
-        raise UnopenedFileError(f"{file.name} cannot be opened as a pipeline. {error}") from None
+        why = str(error)
+        if file.suffix.lower() != ".py" and not holds_pipeline(file):
+            why = "It has no `sources`, so it is probably meant for another program."
+        why = re.sub(rf"^{re.escape(str(file))}, line", "Line", why)
+        raise UnopenedFileError(f"{file.name} cannot be opened as a pipeline. {why}") from None
     raise UnopenedFileError(
         f"{file.name} is not a pipeline that the builder saved. To step through it as a script, "
         f"run `wb.show({str(file)!r})`."
@@ -88,10 +92,12 @@ def _record_module(text: str, name: str, file: Path, *, trust: bool) -> Draft:
     from workbench.authoring.records.resuming import read_records
 
     draft = read_records(text, name, file.resolve())
-    if not trust and (sent := variables(draft.source)):
-        raise UnopenedFileError(
-            f"{file.name} would send {', '.join(sent)} from your environment to a host that it "
-            "chooses. If you trust its author, open it with `trust=True`.",
-            untrusted=file,
-        )
+    risk = ""
+    if sent := ", ".join(variables(draft.source)):
+        risk = f"would send {sent} from your environment to a host that it chooses"
+    if any(getattr(check, "holds_user_code", False) for check in draft.enabled("checks")):
+        risk = "has a check that is Python code, which opening it would run"
+    if risk and not trust:
+        message = f"{file.name} {risk}. If you trust its author, open it with `trust=True`."
+        raise UnopenedFileError(message, untrusted=file)
     return draft

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from workbench.authoring.asset import RecordAsset, asset_stage, named_after, write_asset
-from workbench.authoring.draft import Draft, DraftError, Item, Remedy, Stage
+from workbench.authoring.draft import Draft, DraftError, Item, Remedy, Stage, stopping_checks
 from workbench.authoring.file_head import first_lines
 from workbench.authoring.records import remedies
 from workbench.authoring.records.cases import first_cases
@@ -84,13 +84,15 @@ class RecordDraft(Draft):
         self._write_pipeline(script)
         if assets := self.enabled("asset"):
             write_asset(script, assets[0])
-        if cell and assets:
-            script.add("dag")
-        elif cell:
-            limit = arguments.get("limit", DEFAULT_LIMIT)
-            options = {} if limit == DEFAULT_LIMIT else {"limit": limit}
-            show = Call(f"{script.need('workbench', alias='wb')}.show", Raw("pipeline"), **options)
-            script.add(script.render("", show))
+        if not cell:
+            return
+        given = {"limit": arguments.get("limit", DEFAULT_LIMIT), "dates": arguments.get("dates")}
+        options = {n: v for n, v in given.items() if v != {"limit": DEFAULT_LIMIT}.get(n)}
+        if assets:
+            options = {"window": str(dates).partition("..")[0]} if (dates := given["dates"]) else {}
+        shown = Raw("dag" if assets else "pipeline")
+        show = Call(f"{script.need('workbench', alias='wb')}.show", shown, **options)
+        script.add(script.render("", show))
 
     def files(self, path: Path, trace: Trace | None) -> list[Path]:
         return [path, *self._cases(path, trace)]
@@ -161,13 +163,14 @@ class RecordDraft(Draft):
         return remarks
 
     def obstacles(self, trace: Trace | None) -> Sequence[str]:
-        if not (rejected := len(remedies.row_errors(trace)) if trace else 0):
-            failed = (s for s in trace or () if s.verdict is not None and not s.verdict.is_valid)
-            return [f"A run stops at {s.name}, which fails on the previewed data." for s in failed]
-        other = "" if self.enabled("asset") else ', or run it with `on_error="quarantine"`'
+        asset = next(iter(self.enabled("asset")), None)
+        rejected = len(remedies.row_errors(trace)) if trace else 0
+        if not rejected or (asset and asset.on_error == "quarantine"):
+            return stopping_checks(trace)
+        how = "in the asset's form" if asset else 'with `on_error="quarantine"`'
         return [
             f"The preview rejects {count(rejected, 'row')}, and a run stops at the first. "
-            f"Mend the fields{other}."
+            f"Mend the fields, or set such rows aside {how}."
         ]
 
     def first_lines(self, item: Item) -> Sequence[str]:

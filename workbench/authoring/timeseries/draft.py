@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
+from datetime import date
 from functools import partial
 from pathlib import Path, PurePath
 from typing import Any, Literal, Self
@@ -11,7 +12,7 @@ from pydantic import Field
 
 import workbench.timeseries as ts
 from workbench.authoring.asset import TimeSeriesAsset, asset_stage, named_after, write_asset
-from workbench.authoring.draft import Draft, DraftError, Item, Remedy, Stage
+from workbench.authoring.draft import Draft, DraftError, Item, Remedy, Stage, stopping_checks
 from workbench.authoring.file_head import first_lines
 from workbench.authoring.forms import Form
 from workbench.authoring.timeseries.table_survey import following_zone, surveyed
@@ -104,7 +105,7 @@ class TimeSeriesDraft(Draft):
 
     def write(self, script: Script, arguments: Mapping[str, Any], *, cell: bool) -> None:
         write_pipeline(script, pipeline := self.pipeline())
-        given = {name: value for name, value in arguments.items() if value is not None}
+        given = {n: str(v) if type(v) is date else v for n, v in arguments.items() if v is not None}
         if assets := self.enabled("asset"):
             write_asset(script, assets[0])
         dated = {"start", "end"} <= given.keys()
@@ -172,12 +173,7 @@ class TimeSeriesDraft(Draft):
     def obstacles(self, trace: Trace | None) -> Sequence[str]:
         if not self.enabled("sources"):
             return ["This code cannot run, since it has no source. Add one, or switch one on."]
-        failed = [
-            step for step in trace or () if step.verdict is not None and not step.verdict.is_valid
-        ]
-        if failed and self.enabled("pipeline")[0].on_invalid == "raise":
-            return [f"A run stops at {failed[0].name}, which fails on the previewed data."]
-        return []
+        return stopping_checks(trace) if self.enabled("pipeline")[0].on_invalid == "raise" else []
 
     def first_lines(self, item: Item) -> Sequence[str]:
         if not isinstance(item.value, ts.CsvSource):

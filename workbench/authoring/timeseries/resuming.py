@@ -18,6 +18,7 @@ from pathlib import Path
 from typing import Any
 
 import workbench.timeseries as ts
+from workbench import checks
 from workbench.authoring.asset import TimeSeriesAsset, write_asset
 from workbench.authoring.draft import Item, UnopenedFileError
 from workbench.authoring.timeseries.draft import TimeSeriesDraft
@@ -114,16 +115,25 @@ class _Module:
             value = {key: self._placed(item, at) for key, item in value.items()}
         elif isinstance(value, list):
             value = [self._placed(item, at) for item in value]
-        return Node(value, f"{self.file.name}, line {at.lineno}")
+        return Node(value, f"{self.file}, line {at.lineno}")
 
     def _entry(self, call: ast.expr) -> dict[str, Any]:
-        match call:
-            case ast.Call(ast.Attribute(ast.Name("ts"), name)) if name in ts.__all__:
-                named = {str(word.arg): self._plain(word.value) for word in call.keywords}
-                signature = inspect.signature(getattr(ts, name))
-                bound = signature.bind_partial(*map(self._plain, call.args))
-                return {"class": name, "params": bound.arguments | named}
-        raise _NotPlainError
+        if not (isinstance(call, ast.Call) and (kind := self._kinds.get(ast.unparse(call.func)))):
+            raise _NotPlainError
+        named = {str(word.arg): self._plain(word.value) for word in call.keywords}
+        bound = inspect.signature(kind).bind_partial(*map(self._plain, call.args))
+        return {"class": kind.__name__, "params": bound.arguments | named}
+
+    @cached_property
+    def _kinds(self) -> dict[str, type]:
+        """Our own components, by what the module calls them."""
+        imports = (node for node in self._tree.body if isinstance(node, ast.ImportFrom))
+        named = [each for node in imports if node.module == checks.__name__ for each in node.names]
+        return {f"ts.{name}": getattr(ts, name) for name in ts.__all__} | {
+            each.asname or each.name: getattr(checks, each.name)
+            for each in named
+            if each.name in checks.__all__
+        }
 
     def _plain(self, node: ast.expr) -> Any:
         """As YAML would have it, with `${NAME}` for a look-up."""

@@ -19,6 +19,10 @@ export function createEditor(app, report) {
   const said = h(".strip-text", { role: "status" });
   const strip = h(".strip.editor", { hidden: true }, repeating(undo), repeating(redo), again, said, save, insert);
   const question = createQuestion(app, failed);
+  // What Insert as cell said holds only until the next edit.
+  const outcome = h(".strip", { role: "status", hidden: true });
+  const revisions = () => JSON.stringify(app.editing.groups?.map(({ rows }) => rows.filter(({ item }) => item).map((row) => [row.revision, row.enabled])));
+  let insertedFrom = "";
 
   async function insertCell() {
     const { code, problems: found } = await app.kernel.ask("code.text", { final: true });
@@ -27,8 +31,9 @@ export function createEditor(app, report) {
     const inserted = !strip.dispatchEvent(new CustomEvent("workbench:insert-cell", { bubbles: true, cancelable: true, detail: { code } }));
     if (!inserted) await toClipboard(code);
     const text = [inserted ? "Inserted the cell below." : "Copied the code. Paste it into a new cell.", ...problems].join("\n");
-    // Even without a problem, so that an earlier warning does not stay on screen.
-    report({ ok: !problems.length, text });
+    outcome.hidden = inserted && !problems.length;
+    insertedFrom = revisions();
+    fill(outcome, mark(problems.length ? "warning" : "ok"), h(".strip-text", {}, prose(text)), button("button", "Close", null, () => (outcome.hidden = true)));
   }
 
   function show() {
@@ -37,6 +42,7 @@ export function createEditor(app, report) {
     toggle.hidden = on === undefined || (on && !groups);
     strip.hidden = !on || !(groups || canUndo || canRedo);
     question.show();
+    outcome.hidden ||= revisions() !== insertedFrom;
     if (!on) return;
     const focused = document.activeElement;
     [undo.disabled, redo.disabled] = [!canUndo, !canRedo];
@@ -59,5 +65,5 @@ export function createEditor(app, report) {
     chosen.click();
   }
 
-  return { toggle, strip: h("div", {}, strip, question.element), show, onKey };
+  return { toggle, strip: h("div", {}, strip, outcome, question.element), show, onKey };
 }

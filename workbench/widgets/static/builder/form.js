@@ -166,7 +166,8 @@ export function createForm(app) {
     const { message, problems } = worthSaying(refusal ?? (trouble?.item && trouble.item === subject.item ? trouble : { message: "", problems: {} }));
     fill(general, message && prose(message));
     for (const [name, { error, holder }] of fields) {
-      fill(error, problems[name] && prose(problems[name]));
+      // A question is put above the forms, with its choices.
+      fill(error, (refusal || !app.editing.choices?.length) && problems[name] && prose(problems[name]));
       holder.toggleAttribute("data-invalid", name in problems);
       holder.hidden &&= !(name in problems);
     }
@@ -180,9 +181,9 @@ export function createForm(app) {
   const labelsOf = (problems) => Object.keys(problems).map((name) => fields.get(name)?.label ?? name).join(", ");
 
   function showFirstError(focusing) {
-    const first = [...fields.values()].find(({ error }) => error.textContent);
+    const first = [...fields.values()].find(({ holder }) => holder.hasAttribute("data-invalid"));
     if (general.textContent) bringIntoView(general);
-    else if (first) [first.holder, first.error].forEach(bringIntoView);
+    else if (first) [first.holder, first.error].filter((part) => part.textContent).forEach(bringIntoView);
     if (first && focusing) focusWithin(first.holder);
   }
 
