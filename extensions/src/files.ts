@@ -11,7 +11,7 @@ import { folderOf, reporting, startNotebook } from "./notebooks";
 import { builderCell, stringLiteral } from "./python";
 
 const OPEN = "workbench:open-file";
-const READABLE = /\.((csv|tsv|json|jsonl|ndjson)(\.(gz|bz2|xz|zip))?|parquet|parq|pq|xlsx|xlsm|xls|ods|py|yaml|yml)$/i;
+const READABLE = /\.((csv|tsv|json|jsonl|ndjson)(\.(gz|bz2|xz|zip))?|parquet|parq|pq|xls[xmb]?|ods|py|yaml|yml)$/i;
 
 /** Starts a notebook beside the file. */
 export function openInWorkbench(app: JupyterFrontEnd, path: string): Promise<NotebookPanel | undefined> {

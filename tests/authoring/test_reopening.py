@@ -52,16 +52,26 @@ def some(draw, makers):
     return [make(draw) for make in draw.sample(makers, draw.randint(0, len(makers)))]
 
 
-def any_series(draw, data):
-    frame = hours(price=range(48))
-    if draw.random() < 0.5:
+def any_source(draw, data):
+    frame, kind = hours(price=range(48)), draw.choice(["csv", "many", "xlsx", "parquet"])
+    spelt = draw.choice([str, Path, "./{}".format, lambda file: Path(file).absolute()])
+    if kind == "csv":
         frame.to_csv(file := f"{data}.csv")
-        source = ts.CsvSource(
-            draw.choice([str, Path, "./{}".format, lambda f: Path(f).absolute()])(file)
-        )
-    else:
+        return ts.CsvSource(spelt(file), stamps="start")
+    if kind == "xlsx":
+        frame.tz_localize(None).to_excel(file := f"{data}.xlsx", sheet_name="2024")
+        return ts.ExcelSource(spelt(file), sheet=draw.choice(["2024", 0]))
+    if kind == "parquet":
         Path(file := f"{data}.parquet").write_bytes(frame.to_parquet())
-        source = ts.ParquetSource(file, periods={"price": "1h"})
+        return ts.ParquetSource(spelt(file), periods={"price": "1h"})
+    Path(data := f"{data} exports").mkdir()
+    frame[:24].to_csv(first := f"{data}/1.csv")
+    frame[24:].to_csv(second := f"{data}/2.csv")
+    return ts.CsvSource(draw.choice([spelt(data), spelt(f"{data}/*.csv"), [spelt(first), second]]))
+
+
+def any_series(draw, data):
+    source = any_source(draw, data)
     calendar = [ts.CalendarSource("NO", holidays=False)] * draw.randint(0, 1)
     zone = draw.choice([None, "Europe/Oslo"])
     steps, validators = some(draw, STEPS), some(draw, CHECKS)
@@ -73,8 +83,10 @@ def any_series(draw, data):
 
 def any_records(draw, data):
     rows = [{"id": n, draw.choice(NAMES): draw.choice([1.5, "x", None])} for n in range(4)]
-    if draw.random() < 0.5:
+    if (kind := draw.choice(["json", "xlsx", "csv"])) == "json":
         Path(file := f"{data}.json").write_text(json.dumps(rows))
+    elif kind == "xlsx":
+        pd.DataFrame(rows).to_excel(file := f"{data}.xlsx", index=False)
     else:
         pd.DataFrame(rows).to_csv(file := f"{data}.csv", index=False)
     check = draw.choice([checks.Unique("id"), checks.Rule("lambda df: df.id >= 0")])

@@ -217,7 +217,7 @@ def test_json_urls_and_whatever_is_asked_for_are_records():
         ("ftp://me:hunter22@host.invalid/a.csv", None, "Only URLs that start with"),
         ("absent.csv", None, "no file at 'absent.csv'"),
         ("", None, "Give the path"),
-        ("a.json", "timeseries", "not a CSV or Parquet file"),
+        ("a.json", "timeseries", "not what a time series is read from"),
         ("compose.yml", None, "cannot be opened as a pipeline.*another program"),
         ("empty.yaml", None, "cannot be opened as a pipeline"),
         ("code.yaml", None, "lambda text is Python code"),

@@ -114,7 +114,7 @@ def test_a_readers_question_is_answered_by_a_click_beside_the_files_first_lines(
     start(view, "days.csv")
 
     expect(view.field("The file's first lines")).to_contain_text("day,<b>mw</b>")
-    view.button("Day first").click()
+    view.field("Choices").get_by_role("button", name="1 February").click()
 
     expect(view.field("end")).to_have_value("2024-02-02")
     expect(view.item("CsvSource")).to_contain_text("2 × 1")

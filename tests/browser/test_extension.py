@@ -10,6 +10,8 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.browser.lab import Notebook
+from tests.frames import hours
+from workbench.authoring.starting import start_from
 
 AWKWARD = 'it\'s "a\\b"\n$HOME #1 100%41 \u2028\U0001f50c'
 INSERT = """(element, code) => !element.dispatchEvent(
@@ -101,6 +103,31 @@ def test_the_context_menu_opens_data_files_and_replaces_no_notebook(book, folder
     expect(panel(book, "prices-2.ipynb")).to_contain_text('wb.build("prices.CSV")')
     assert 'wb.build("prices.CSV")' in first_cell(folder / "prices-2.ipynb")
     assert (folder / "prices.ipynb").read_text() == "mine"
+
+
+@pytest.mark.parametrize(
+    ("name", "shown"),
+    [
+        ("load.xlsx", "ExcelSource"),
+        ("saved.py", "CsvSource"),
+        ("environment.yml", "another program"),
+    ],
+)
+def test_the_context_menu_opens_workbooks_and_saved_files_without_a_traceback(
+    book, folder, name, shown
+):
+    frame = hours().tz_localize(None)
+    frame.to_excel(folder / "load.xlsx")
+    frame.to_csv(folder / "load.csv")
+    start_from(folder / "load.csv").draft.save(folder / "saved.py", None)
+    (folder / "environment.yml").write_text("name: lab\nchannels: [conda-forge]\n")
+    browse(book, folder)
+
+    listed(book, name).click(button="right")
+    book.page.get_by_role("menuitem", name="Open in Workbench").click()
+
+    view = panel(book, f"{name.partition('.')[0]}.ipynb").locator(".wb-root")
+    expect(view).to_contain_text(shown, timeout=60_000)
 
 
 def test_a_launcher_card_runs_a_new_builder_in_the_launchers_folder(book, folder):

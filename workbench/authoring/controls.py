@@ -100,7 +100,8 @@ class Text(Control):
         word = text.strip()
         if int in self.types and word.removeprefix("-").isdecimal():
             return int(word)
-        if str in self.types or Decimal in self.types:
+        is_paths = Path in self.types and word.startswith("['") and word.endswith("']")
+        if (str in self.types and not is_paths) or Decimal in self.types:
             return text
         if float in self.types or int in self.types:
             return _number(word, whole=float not in self.types)

@@ -128,9 +128,9 @@ class Draft(ABC):
         """Why a real run would fail, although no step of the preview did."""
         return ()
 
-    def first_lines(self, item: Item) -> Sequence[str]:
-        """Of the file that the item reads, if it reads one."""
-        return ()
+    def file_of(self, item: Item) -> Path | None:
+        """The local file that the item reads, or the first of several."""
+        return None
 
     def title(self, item: Item) -> str:
         return self.kind_title(type(item.value))

@@ -2,7 +2,7 @@
 
 import inspect
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
@@ -17,11 +17,12 @@ from workbench.engine.params.secrecy import Place
 from workbench.io.secrets import mask
 from workbench.io.text import Choice, TableError
 
-_NAMES_COLUMNS = re.compile(r"(.*_)?columns?|allow|drop|agg|fill|ranges|periods")
+_NAMES_COLUMNS = re.compile(r"(.*_)?columns?|allow|drop|agg|fill|rename|ranges|periods")
 _NAMES_A_ZONE = re.compile(r"(.*_)?(timezone|tz)")
 _NAMES_A_STEP = re.compile(r"freq|max_gap|limit|window")
 _STEPS = ("15min", "30min", "1h", "3h", "6h", "1D", "7D")
 _SHOWN_AT_FIRST = 5
+_NEVER_FOLDED = ("sheet", "rename", "series_column")
 _WORDS = {
     "agg": "aggregation",
     "api": "API",
@@ -50,7 +51,7 @@ class Form:
         given = [*changed_parameters(component), *hidden] if has_form(kind) else []
         return cls(kind, {name: getattr(component, name) for name in given})
 
-    def describe(self) -> list[dict[str, Any]]:
+    def describe(self, sheets: Sequence[str] = ()) -> list[dict[str, Any]]:
         return [
             {
                 "name": name,
@@ -60,7 +61,7 @@ class Form:
                 "control": (control := _control(self.kind, name)).describe(),
                 "value": control.show(self._value(name)),
                 "offersColumns": bool(_NAMES_COLUMNS.fullmatch(name)),
-                "offers": _offers(self.kind, name),
+                "offers": list(sheets) if name == "sheet" else _offers(self.kind, name),
             }
             for name, field in _fields(self.kind).items()
         ]
@@ -71,7 +72,7 @@ class Form:
         choose = getattr(self.kind, "_usual_parameters", None)
         if choose is None and len(fields) <= _SHOWN_AT_FIRST + 2:
             return []
-        usual = choose(self.values) if choose else list(fields)[:_SHOWN_AT_FIRST]
+        usual = choose(self.values) if choose else [*list(fields)[:_SHOWN_AT_FIRST], *_NEVER_FOLDED]
         return [
             name
             for name, field in fields.items()
@@ -144,15 +145,17 @@ def summary(kind: type) -> str:
 def placed(error: Exception, kind: type) -> DraftError:
     """The error beside the field that it is about, if it says which."""
     fields = _fields(kind)
-    text = str(error).removeprefix(f"{kind.__name__}: ")
-    problems = dict(getattr(error, "problems", None) or {"": text})
-    general = " ".join(problems.pop(name) for name in list(problems) if name not in fields)
     # A record source's class variables are its form's parameters in capitals.
     offered = [
         Choice(choice.label, {name.lower(): value for name, value in choice.options.items()})
         for choice in (error.choices if isinstance(error, TableError | DraftError) else ())
     ]
     choices = [choice for choice in offered if choice.options.keys() <= fields.keys()]
+    text = error.cause if choices and isinstance(error, TableError) else str(error)
+    problems = dict(
+        getattr(error, "problems", None) or {"": text.removeprefix(f"{kind.__name__}: ")}
+    )
+    general = " ".join(problems.pop(name) for name in list(problems) if name not in fields)
     named = [name for choice in choices for name in choice.options]
     named += [name for name in re.findall(r"`(\w+)[`=]", general) if name in fields]
     if isinstance(error, FileNotFoundError):
@@ -163,13 +166,15 @@ def placed(error: Exception, kind: type) -> DraftError:
 
 
 def _fields(kind: type) -> dict[str, FieldInfo]:
-    """Those of a base class come first in it, but matter least."""
+    """In the form's order. What a class shares with its whole family is given only by name."""
+
+    def rank(name: str) -> int:
+        if fields[name].is_required():
+            return 0
+        return 1 if name == "sheet" else 3 if fields[name].kw_only else 2
+
     fields = vars(kind).get("__pydantic_fields__", {})
-    return dict(
-        sorted(
-            fields.items(), key=lambda named: bool(named[1].kw_only) and not named[1].is_required()
-        )
-    )
+    return {name: fields[name] for name in sorted(fields, key=rank)}
 
 
 def _label(name: str) -> str:
@@ -178,7 +183,9 @@ def _label(name: str) -> str:
 
 
 def _control(kind: type, name: str) -> Control:
-    return control_for(_fields(kind)[name].annotation, Place().parameter(kind, name))
+    # A sheet that is called 1 is not the second one.
+    annotation = str | None if name == "sheet" else _fields(kind)[name].annotation
+    return control_for(annotation, Place().parameter(kind, name))
 
 
 def _is_empty(value: Any) -> bool:

@@ -2,7 +2,9 @@
 
 import os
 import re
+from collections import Counter
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from datetime import date, timedelta
 from pathlib import Path
@@ -16,10 +18,12 @@ from workbench.authoring.timeseries import TimeSeriesDraft
 from workbench.authoring.timeseries.downloading import download
 from workbench.authoring.timeseries.table_survey import TableSource, informed, look_at
 from workbench.engine.wording import count
+from workbench.io.file_list import Location, is_pattern, is_workbook, list_files, matching
 from workbench.io.secrets import mask
-from workbench.io.text import COMPRESSED_ENDINGS
+from workbench.io.text import COMPRESSED_ENDINGS, TableError
 from workbench.timeseries.pipeline import DataPipeline
 from workbench.timeseries.sources.tables.csv import CsvSource, is_text_table
+from workbench.timeseries.sources.tables.excel import ExcelSource
 from workbench.timeseries.sources.tables.frame import FrameSource
 from workbench.timeseries.sources.tables.parquet import PARQUET_ENDINGS, ParquetSource
 from workbench.timeseries.sources.tables.survey import Survey
@@ -36,7 +40,7 @@ _MOST_REPEATS = 0.2
 
 
 def start_from(
-    location: str | Path | pd.DataFrame,
+    location: Location | pd.DataFrame,
     form: Form | None = None,
     *,
     trust: bool = False,
@@ -51,13 +55,15 @@ def start_from(
     if isinstance(location, str) and re.match(r"\s*https?://", location, re.IGNORECASE):
         url = location.strip()
         return _start_download(url) if form == "timeseries" else _start_records(url)
+    if not isinstance(location, str | os.PathLike):
+        return _start_files([_existing(each) for each in location], form)
     path = _existing(location)
     if path.suffix.lower() in SAVED_ENDINGS and not path.is_dir():
         draft = reopened(path.expanduser(), trust, variables or {})
         if isinstance(draft, TimeSeriesDraft):
             return Start(draft, _recent_days(), dates_guessed=True)
         return Start(draft)
-    return _start_records(str(path)) if form == "records" else _start_file(path, form)
+    return _start_files([path], form)
 
 
 def _existing(location: str | Path) -> Path:
@@ -68,6 +74,8 @@ def _existing(location: str | Path) -> Path:
     typed = str(location).strip().strip("\"'")
     if os.path.exists(os.path.expanduser(typed)):  # noqa: PTH110, PTH111
         return Path(typed)
+    if is_pattern(pattern := Path(typed).expanduser()) and matching(pattern):
+        return Path(typed)
     if not typed:
         raise DraftError("Give the path of a file, or a URL that starts with https://.")
     if "://" in typed:
@@ -77,43 +85,74 @@ def _existing(location: str | Path) -> Path:
 
 def _start_download(url: str) -> Start:
     path = download(url)
-    start = _start_file(path, "timeseries")
+    start = _start_files([path], "timeseries")
     note = f"The pipeline reads {path}, a copy in this folder, and not the URL."
     return replace(start, draft=replace(start.draft, notes=[note, *start.notes]))
 
 
-def _start_file(path: Path, form: Form | None) -> Start:
-    source: TableSource
-    is_folder = path.expanduser().is_dir()
-    if is_folder or path.suffix.lower() in PARQUET_ENDINGS:
-        source = ParquetSource(str(path))
-    elif is_text_table(path):
-        source = CsvSource(str(path))
-    elif form is None:
-        return _start_records(str(path))
-    else:
+def _start_files(paths: list[Path], form: Form | None) -> Start:
+    """Each of the `paths` is a file, a folder or a pattern."""
+    is_one_file = len(paths) == 1 and paths[0].expanduser().is_file()
+    if form == "records" and not is_one_file:
+        raise UnopenedFileError("A record pipeline reads one file. Give the path of one.")
+    source = None if form == "records" else _source_of(paths, is_one_file)
+    if source is None and is_one_file and form != "timeseries":
+        return _start_records(str(paths[0]))
+    if source is None:
         raise UnopenedFileError(
-            f"{path.name} is not a CSV or Parquet file, which a time series is read from. "
-            "Save it as one, or start a record pipeline if it is JSON."
+            f"{', '.join(map(str, paths)) or 'An empty list'} is not what a time series is read "
+            "from: CSV files, workbooks, or one Parquet file or folder. For JSON, start a record "
+            "pipeline from one file."
         )
     found = look_at(source)
-    # A record pipeline reads no folders.
-    if form is None and not is_folder and _is_records(found):
-        return _start_records(str(path))
+    if form is None and is_one_file and _is_records(source, found):
+        return _start_records(str(paths[0]))
+    return _start_series(source, _name_of(paths[0]), found)
+
+
+def _source_of(paths: list[Path], is_one_file: bool) -> TableSource | None:
+    """For the kind of table of which there are the most."""
+    kinds: Counter[Any] = Counter()
+    with suppress(FileNotFoundError):
+        kinds = Counter(filter(None, map(_kind_of, list_files(paths, Path.is_file))))
+    is_folder = len(paths) == 1 and paths[0].expanduser().is_dir()
+    # The parts of a Parquet dataset need have no ending.
+    kind = max(kinds, key=kinds.__getitem__, default=ParquetSource if is_folder else None)
+    if kind is None or (kind is ParquetSource and not (is_one_file or is_folder)):
+        return None
+    try:
+        return kind([str(path) for path in paths] if paths[1:] else str(paths[0]))
+    except (OSError, ValueError) as error:
+        raise UnopenedFileError(str(error)) from None
+
+
+def _kind_of(file: Path) -> type | None:
+    if file.suffix.lower() in PARQUET_ENDINGS:
+        return ParquetSource
+    return ExcelSource if is_workbook(file) else CsvSource if is_text_table(file) else None
+
+
+def _name_of(path: Path) -> str:
+    while is_pattern(path.expanduser()):
+        path = path.parent
     unpacked = path.with_suffix("") if path.suffix.lower() in COMPRESSED_ENDINGS else path
-    return _start_series(source, unpacked.stem or unpacked.resolve().name, found)
+    return unpacked.stem or unpacked.resolve().name
 
 
-def _is_records(found: Survey | Exception) -> bool:
+def _is_records(source: TableSource, found: Survey | Exception) -> bool:
     if isinstance(found, Survey):
         return found.repeats > max(1, _MOST_REPEATS * len(found.times))
+    offered = found.choices if isinstance(found, TableError) else ()
+    if isinstance(source, ExcelSource) and offered and offered[0].options.keys() == {"sheet"}:
+        # If any sheet has times, only those that do are offered.
+        return _is_records(source, look_at(replace(source, **offered[0].options)))  # type: ignore[arg-type]
     return isinstance(found, NoTimeAxisError)
 
 
 def _start_series(source: TableSource, name: str, found: Survey | Exception) -> Start:
     draft = TimeSeriesDraft.of(DataPipeline([source], name=name))
     if not isinstance(found, Survey):
-        note = "The source cannot read its table yet, and its error says which setting it needs."
+        note = "The source cannot read its table yet."
         draft = replace(draft, zone="to propose", notes=[note])
         return Start(draft, _recent_days(), dates_guessed=True)
     draft = informed(draft, found)

@@ -119,8 +119,8 @@ class Builder(Following):
             if name == "welcome":
                 return getattr(self.welcome, f"ask_{request}")(**params)
             if name == "edit":
-                # A follow-up must not replace the draft under an edit. Columns may be slow to read.
-                with nullcontext() if request == "columns" else self._lock:
+                # A follow-up must not replace the draft under an edit. Files may be slow to read.
+                with nullcontext() if request in ("columns", "first_lines") else self._lock:
                     return getattr(self._edits, f"ask_{request}")(**params)
             return super().answer(method, params)
         except DraftError as error:

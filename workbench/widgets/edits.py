@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from workbench.authoring.draft import DraftError, Item, Remedy, Stage, new_id
+from workbench.authoring.file_head import Line, first_lines, sheet_names
 from workbench.authoring.forms import Form, has_form, summary
 from workbench.engine.outcomes.findings import Finding
 from workbench.engine.params.component import describe
@@ -41,9 +42,11 @@ class Edits:
         ]
 
     def ask_form(self, item: str) -> dict[str, Any]:
-        value = self.view.draft.find(item)[2].value
+        found = self.view.draft.find(item)[2]
+        value, file = found.value, self.view.draft.file_of(found)
+        sheets = sheet_names(file) if file else []
         fixed = None if has_form(type(value)) else mask(describe(value))
-        return _described(Form.of(value)) | {"fixed": fixed}
+        return _described(Form.of(value), sheets) | {"fixed": fixed}
 
     def ask_new_form(self, stage: str, kind: str) -> dict[str, Any]:
         about = {"id": new_id(), "fetches": self._stage(stage).fetches}
@@ -94,8 +97,12 @@ class Edits:
             self.view.change(draft.changed(item, value=value), item)
         return _accepted(item, value) | (_refusal(refusal) if refusal else {})
 
-    def ask_first_lines(self, item: str) -> Sequence[str]:
-        return self.view.draft.first_lines(self.view.draft.find(item)[2])
+    def ask_first_lines(self, item: str) -> Sequence[Line]:
+        draft = self.view.draft
+        found = draft.find(item)[2]
+        if (file := draft.file_of(found)) is None:
+            return []
+        return first_lines(file, found.value.encoding, getattr(found.value, "sheet", None))
 
     def ask_choose(self, label: str) -> None:
         """One of the choices that the present trouble offers."""
@@ -148,8 +155,8 @@ class Edits:
         return Form(kind, self.view.draft.initial(kind, self.view.trace))
 
 
-def _described(form: Form) -> dict[str, Any]:
-    return {"help": summary(form.kind), "fields": form.describe(), "rare": form.rare()}
+def _described(form: Form, sheets: Sequence[str] = ()) -> dict[str, Any]:
+    return {"help": summary(form.kind), "fields": form.describe(sheets), "rare": form.rare()}
 
 
 def _accepted(item: str, value: object) -> dict[str, Any]:

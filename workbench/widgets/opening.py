@@ -1,5 +1,6 @@
 """`wb.show` and `wb.build`: the view for whatever they are given."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from os import PathLike
 from pathlib import Path
@@ -142,7 +143,13 @@ def _refuse(value: Any) -> NoReturn:
 
 
 def build(
-    pipeline: Plannable | Trace | pd.DataFrame | str | PathLike[str] | None = None,
+    pipeline: Plannable
+    | Trace
+    | pd.DataFrame
+    | str
+    | PathLike[str]
+    | Sequence[str | PathLike[str]]
+    | None = None,
     *,
     form: FormName | None = None,
     trust: bool = False,
@@ -156,7 +163,7 @@ def build(
     """
     if form not in (None, *get_args(FormName)):
         raise ValueError(f"`form` is one of {', '.join(get_args(FormName))}; not {form!r}.")
-    is_data = isinstance(pipeline, str | PathLike | pd.DataFrame)
+    is_data = isinstance(pipeline, str | PathLike | pd.DataFrame | list | tuple)
     if pipeline is None or is_data:
         view = Builder(None, Opening(BLANK, BLANK))
     else:

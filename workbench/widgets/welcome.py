@@ -1,5 +1,6 @@
 """The builder's first screen: a file, a URL or nothing to start from."""
 
+import re
 from dataclasses import replace
 from functools import partial
 from itertools import islice
@@ -11,6 +12,7 @@ from workbench.authoring.resuming import SAVED_ENDINGS, holds_pipeline
 from workbench.engine.cancel import CancelToken
 from workbench.engine.context import StepContext
 from workbench.engine.outcomes.events import Listener
+from workbench.io.file_list import WORKBOOK_ENDINGS
 from workbench.io.secrets import mask
 
 if TYPE_CHECKING:
@@ -19,7 +21,16 @@ if TYPE_CHECKING:
 
 FormName = Literal["timeseries", "records", "assets"]
 
-_DATA_SUFFIXES = {".csv", ".tsv", ".txt", ".json", ".jsonl", ".ndjson", ".parquet"}
+_DATA_SUFFIXES = {
+    ".csv",
+    ".tsv",
+    ".txt",
+    ".json",
+    ".jsonl",
+    ".ndjson",
+    ".parquet",
+    *WORKBOOK_ENDINGS,
+}
 _NAMES_READ = 5000
 _FILES_LISTED = 40
 
@@ -59,7 +70,7 @@ class Welcome:
     def ask_files(self) -> dict[str, Any]:
         here = Path()
         found = [*islice(here.glob("*"), _NAMES_READ), *islice(here.glob("data/*"), _NAMES_READ)]
-        files = sorted(path.as_posix() for path in found if _is_offered(path))
+        files = sorted(path.as_posix() + "/" * path.is_dir() for path in found if _is_offered(path))
         return {"files": files[:_FILES_LISTED], "more": len(files) > _FILES_LISTED}
 
     def ask_open(self, location: str, form: FormName | None, **granted: Any) -> None:
@@ -107,8 +118,19 @@ class Welcome:
 
 
 def _is_offered(path: Path) -> bool:
-    if path.name.startswith("."):
+    if path.name.startswith((".", "~$")):
         return False
+    if path.is_dir():
+        return _is_a_series_of_exports(path)
     if path.suffix.lower() in SAVED_ENDINGS:
         return path.is_file() and holds_pipeline(path)
     return bool(_DATA_SUFFIXES & {suffix.lower() for suffix in path.suffixes[-2:]})
+
+
+def _is_a_series_of_exports(folder: Path) -> bool:
+    """Whether it has several tables whose names differ only in their digits."""
+    tables = (
+        p for p in islice(folder.glob("*"), _FILES_LISTED) if p.suffix.lower() in _DATA_SUFFIXES
+    )
+    names = [re.sub(r"\d+", "", path.name) for path in tables if "json" not in path.suffix]
+    return len(set(names)) < len(names)

@@ -8,7 +8,6 @@ from typing import Any, Self
 
 from workbench.authoring.asset import RecordAsset, asset_stage, named_after, write_asset
 from workbench.authoring.draft import Draft, DraftError, Item, Remedy, Stage, stopping_checks
-from workbench.authoring.file_head import first_lines
 from workbench.authoring.records import remedies
 from workbench.authoring.records.cases import first_cases
 from workbench.authoring.records.checks import CHECK_STAGE, first_values
@@ -173,9 +172,8 @@ class RecordDraft(Draft):
             f"Mend the fields, or set such rows aside {how}."
         ]
 
-    def first_lines(self, item: Item) -> Sequence[str]:
-        file = local_path(self.source.location) if item.value is self.source else None
-        return first_lines(file, self.source.encoding) if file else ()
+    def file_of(self, item: Item) -> Path | None:
+        return local_path(self.source.location) if item.value is self.source else None
 
     def shown_with(self, item: Item) -> str | None:
         return "transform" if isinstance(item.value, RecordField) else "records"

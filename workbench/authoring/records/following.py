@@ -51,7 +51,7 @@ def followed_up(
     """With the further settings that a new type, or being required, needs in order to work."""
     changes: dict[str, Any] = {}
     if field.type != before.type:
-        if field.type == "text" and source.format != "csv":
+        if field.type == "text" and not source.has_cells:
             changes["numbers_as_text"] = before.type in (*NUMERIC, "boolean")
         elif field.type != "text":
             changes["numbers_as_text"] = False
@@ -65,6 +65,6 @@ def followed_up(
             changes["date_format"] = found.settings.get("date_format") if found else None
     # An empty cell is text too, so that nothing else would reject it.
     required_text = field.type == "text" and before.optional and not field.optional
-    if required_text and source.format == "csv" and not (field.min_length or field.missing):
+    if required_text and source.has_cells and not (field.min_length or field.missing):
         changes["min_length"] = 1 if field.max_length != 0 else None
     return replace(field, **changes) if changes else field

@@ -58,7 +58,7 @@ class RecordSource:
     """The file that holds the rows. `${NAME}` in a URL or header is an environment variable."""
 
     location: str = Field(min_length=1, description="A URL or a path. The file may be gzip.")
-    format: Literal["json", "json lines", "csv", "parquet"] = Field(
+    format: Literal["json", "json lines", "csv", "workbook", "parquet"] = Field(
         default="json", description="Found again whenever the location changes."
     )
     user_agent: str | None = Field(
@@ -103,6 +103,27 @@ class RecordSource:
     short_rows: Literal["error", "keep", "skip"] = Field(
         default="error", description="CSV: what to do with a row that has too few cells."
     )
+    keep_totals: bool = Field(
+        default=False, description="CSV: take a row such as Total for a record."
+    )
+    sheet: str | None = Field(
+        default=None, description="Of a workbook. Default: the only one that holds a table."
+    )
+
+    @staticmethod
+    def _usual_parameters(given: Mapping[str, object]) -> tuple[str, ...]:
+        of_format = {
+            "json": ("items", "paging"),
+            "csv": ("encoding", "delimiter", "header_line"),
+            "workbook": ("sheet", "header_line"),
+        }.get(str(given.get("format", "json")), ())
+        of_requests = ("user_agent", "headers") if "://" in str(given.get("location")) else ()
+        return "format", *of_format, *of_requests
+
+    @property
+    def has_cells(self) -> bool:
+        """Its rows are text under a header, in which no value is an empty text."""
+        return self.format in ("csv", "workbook")
 
     @field_validator("encoding")
     @classmethod

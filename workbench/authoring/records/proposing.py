@@ -179,7 +179,7 @@ def _field(
     if not sample.whole and settings.get("type") in NUMERIC:
         each = chain.from_iterable(present) if "many" in settings else present
         settings = settings | {"unpadded": any(isinstance(value, str) for value in each)}
-    blank_counts = sample.source.format == "csv" or settings.get("type", "text") not in (
+    blank_counts = sample.source.has_cells or settings.get("type", "text") not in (
         "text",
         "json",
     )

@@ -15,6 +15,7 @@ from workbench.authoring.records.names import unused
 from workbench.authoring.records.previewing import run_code
 from workbench.authoring.records.writing import BASES, SOURCE_CLASS, reading_settings, write_source
 from workbench.export.code.script import Script
+from workbench.io.file_list import starts_like_workbook
 from workbench.io.json.rows import NotRowsError
 from workbench.io.secrets import link_cleaner, mask
 from workbench.io.streams import unpacked
@@ -105,9 +106,11 @@ class _File:
         return ""
 
     def format(self, source: RecordSource) -> Any:
-        if next(copy(self.chunks), b"").startswith(b"PAR1\x15"):
+        if (first := next(copy(self.chunks), b"")).startswith(b"PAR1\x15"):
             return "parquet"
         path = urlsplit(self.url).path if "://" in self.url else self.url
+        if starts_like_workbook(first) and not path.lower().endswith(".zip"):
+            return "workbook"
         name, head = path.lower().removesuffix(".gz"), self.head(source.encoding)
         if name.endswith((".jsonl", ".ndjson")):
             return "json lines"

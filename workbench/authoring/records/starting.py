@@ -12,11 +12,13 @@ from workbench.authoring.records.environment import REFERENCE, site_name, withou
 from workbench.authoring.records.items import RecordSettings, RecordSource
 from workbench.authoring.records.names import field_name
 from workbench.authoring.records.sampling import take_sample
+from workbench.io.file_list import WORKBOOK_ENDINGS
 from workbench.io.streams import local_path
 
 _PREVIEW_CELLS = 50_000
 """Each edit transforms the preview's rows again."""
 _FORMATS: dict[str, Any] = {".csv": "csv", ".tsv": "csv", ".parquet": "parquet"}
+_FORMATS |= dict.fromkeys(WORKBOOK_ENDINGS, "workbook")
 
 
 def start_records(location: str) -> Start:

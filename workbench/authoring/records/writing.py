@@ -25,6 +25,7 @@ BASES = {
     "json": "BulkJsonSource",
     "json lines": "BulkJsonSource",
     "csv": "BulkCsvSource",
+    "workbook": "BulkExcelSource",
     "parquet": "BulkParquetSource",
 }
 ANNOTATIONS = {
@@ -83,7 +84,9 @@ def reading_settings(source: RecordSource) -> dict[str, Any]:
     settings: dict[str, Any] = {}
     if source.format != "parquet" and source.encoding != "utf-8":
         settings["ENCODING"] = source.encoding
-    if source.format == "csv":
+    if source.has_cells:
+        settings["SHEET"] = source.sheet if source.format == "workbook" else None
+        settings["KEEP_TOTALS"] = source.keep_totals or None
         settings["DELIMITER"] = source.delimiter
         settings["HEADER_LINE"] = source.header_line
         settings["SHORT_ROWS"] = None if source.short_rows == "error" else source.short_rows
@@ -204,7 +207,7 @@ def _value(script: Script, field: RecordField, source: RecordSource) -> Node:
         return _call(f"{module}.{function}", value, *more, **named)
 
     steps = [_literal(step) for step in field.path]
-    all_present = source.format == "csv" and source.short_rows != "keep"
+    all_present = source.has_cells and source.short_rows != "keep"
     value: Node
     if not steps:
         value = "raw"
@@ -215,7 +218,7 @@ def _value(script: Script, field: RecordField, source: RecordSource) -> Node:
     else:
         value = read("nested", "raw", *steps)
     is_text = field.type in ("text", "json") or field.many
-    if field.missing or (field.optional and (source.format == "csv" or not is_text)):
+    if field.missing or (field.optional and (source.has_cells or not is_text)):
         value = read("optional", value, *map(quote, field.missing))
 
     if field.unpadded and field.type in NUMERIC:

@@ -6,11 +6,12 @@ from pathlib import Path, PurePosixPath
 from urllib.parse import unquote, urlsplit
 
 from workbench.authoring.draft import DraftError
+from workbench.io.file_list import starts_like_workbook
 from workbench.io.http import Client, HttpError
 from workbench.io.secrets import mask_url
 from workbench.io.staging import staged
 
-_ENDINGS = re.compile(r"\.(?:parquet|(?:csv|tsv|txt)(?:\.gz)?)$", re.IGNORECASE)
+_ENDINGS = re.compile(r"\.(?:parquet|xls[xmb]?|ods|(?:csv|tsv|txt)(?:\.gz)?)$", re.IGNORECASE)
 
 
 def download(url: str) -> Path:
@@ -21,12 +22,12 @@ def download(url: str) -> Path:
         raise DraftError(str(error)) from None
     if content.removeprefix(b"\xef\xbb\xbf").lstrip().startswith((b"{", b"[", b"<")):
         raise DraftError(
-            "That URL gives JSON or a web page, and a time series is read from CSV or Parquet. "
+            "That URL gives JSON or a web page, and a time series is read from a table. "
             "Give the address of the file itself, or start a record pipeline if it is JSON."
         )
     name = PurePosixPath(unquote(urlsplit(mask_url(url)).path)).name
     named = _ENDINGS.search(name)
-    ending = named[0] if named else ".parquet" if content.startswith(b"PAR1") else ".csv"
+    ending = named[0] if named else _ending_of(content)
     # With a word in front, no name is one that Windows reserves.
     stem = re.sub(r"\W+", "_", f"downloaded {name.removesuffix(ending)[:60]}").strip("_")
     paths = (Path(f"{stem}{f'_{number}' * (number > 1)}{ending}") for number in count(1))
@@ -35,6 +36,12 @@ def download(url: str) -> Path:
         with staged(path) as draft:
             draft.write_bytes(content)
     return path
+
+
+def _ending_of(content: bytes) -> str:
+    if content.startswith(b"PAR1"):
+        return ".parquet"
+    return ".xlsx" if starts_like_workbook(content) else ".csv"
 
 
 def _holds(path: Path, content: bytes) -> bool:

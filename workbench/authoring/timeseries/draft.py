@@ -1,6 +1,7 @@
 """A `DataPipeline` as a draft."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass, replace
 from datetime import date
@@ -13,7 +14,6 @@ from pydantic import Field
 import workbench.timeseries as ts
 from workbench.authoring.asset import TimeSeriesAsset, asset_stage, named_after, write_asset
 from workbench.authoring.draft import Draft, DraftError, Item, Remedy, Stage, stopping_checks
-from workbench.authoring.file_head import first_lines
 from workbench.authoring.forms import Form
 from workbench.authoring.timeseries.table_survey import following_zone, surveyed
 from workbench.checks import KeysPresent
@@ -27,6 +27,7 @@ from workbench.io.paths import each_path, in_full, is_path_name, seen_from
 from workbench.io.staging import staged
 from workbench.timeseries.pipeline import STAGE_NAMES
 from workbench.timeseries.plan.steps import JOIN, Stages, step_names
+from workbench.timeseries.sources.tables.file_source import FileSource
 from workbench.timeseries.time.zones import Zone
 from workbench.timeseries.yaml.layout import WRITTEN
 from workbench.timeseries.yaml.variables import is_from_variable
@@ -175,10 +176,10 @@ class TimeSeriesDraft(Draft):
             return ["This code cannot run, since it has no source. Add one, or switch one on."]
         return stopping_checks(trace) if self.enabled("pipeline")[0].on_invalid == "raise" else []
 
-    def first_lines(self, item: Item) -> Sequence[str]:
-        if not isinstance(item.value, ts.CsvSource):
-            return ()
-        return first_lines(item.value.file_path, item.value.encoding)
+    def file_of(self, item: Item) -> Path | None:
+        with suppress(OSError):
+            return item.value.files()[0] if isinstance(item.value, FileSource) else None
+        return None
 
     def kind_title(self, kind: type) -> str:
         name = kind.__name__.replace("TimeSeriesAsset", "Asset")

@@ -10,6 +10,7 @@ from workbench.engine.trace.step_record import StepRecord
 from workbench.engine.trace.tree import Trace
 from workbench.timeseries.plan.steps import JOIN
 from workbench.timeseries.sources.calendar.countries import CAPITALS
+from workbench.timeseries.sources.tables.file_source import FileSource
 from workbench.timeseries.sources.tables.headers import headers
 from workbench.timeseries.time.clock import DAY, HOUR, MINUTE, SECOND, Clock
 from workbench.timeseries.time.durations import format_step
@@ -51,14 +52,16 @@ def initial_values(kind: type, draft: Draft, trace: Trace | None) -> dict[str, A
 
 
 def source_columns(source: object, trace_step: StepRecord | None) -> list[str]:
-    if isinstance(source, ts.CsvSource | ts.ParquetSource | ts.FrameSource):
-        return headers(source)
+    frame = trace_step.frame if trace_step else None
+    delivered = [] if frame is None else list(map(str, frame.columns))
+    if isinstance(source, FileSource | ts.ParquetSource | ts.FrameSource):
+        # A long table's columns are named by its cells.
+        return [*headers(source), *([] if source.prefix or source.rename else delivered)]
     if isinstance(source, ts.OpenMeteoSource):
         # Its `columns` are the service's variables, from which the frame's names are made.
         usual = type(source).__pydantic_fields__["columns"].default  # type: ignore[attr-defined]
         return list(dict.fromkeys([*source.columns, *usual]))
-    frame = trace_step.frame if trace_step else None
-    return [] if frame is None else list(map(str, frame.columns))
+    return delivered
 
 
 def row_step(index: pd.Index, zone: str | None) -> TimeStep | None:

@@ -7,7 +7,7 @@ from workbench.authoring.draft import Draft, Item
 from workbench.io.text import TableError
 from workbench.timeseries.silence import silenced
 from workbench.timeseries.sources.tables import survey
-from workbench.timeseries.sources.tables.csv import CsvSource
+from workbench.timeseries.sources.tables.file_source import FileSource
 from workbench.timeseries.sources.tables.frame import FrameSource
 from workbench.timeseries.sources.tables.parquet import ParquetSource
 from workbench.timeseries.sources.tables.survey import Survey
@@ -16,13 +16,13 @@ from workbench.timeseries.transformers.timezone import TimezoneTransformer
 if TYPE_CHECKING:
     from workbench.authoring.timeseries.draft import TimeSeriesDraft
 
-TableSource = CsvSource | ParquetSource | FrameSource
+TableSource = FileSource | ParquetSource | FrameSource
 
 
 def surveyed(draft: "TimeSeriesDraft") -> "TimeSeriesDraft":
     """With what its table shows, if its one source can now read it."""
     sources = draft.enabled("sources")
-    if len(sources) != 1 or not isinstance(sources[0], CsvSource | ParquetSource):
+    if len(sources) != 1 or not isinstance(sources[0], FileSource | ParquetSource):
         return replace(draft, zone="given", notes=()) if sources else draft
     found = look_at(sources[0])
     return informed(draft, found) if isinstance(found, Survey) else draft
@@ -44,7 +44,7 @@ def following_zone(draft: "TimeSeriesDraft", before: Draft) -> "TimeSeriesDraft"
 def look_at(source: TableSource) -> Survey | Exception:
     try:
         with silenced():
-            if isinstance(source, CsvSource):
+            if isinstance(source, FileSource):
                 return survey.survey_csv(source)
             if isinstance(source, ParquetSource):
                 return survey.survey_parquet(source.path)

@@ -71,7 +71,7 @@ class EntsoeSource(FollowsPipelineZone, DataSource):
         default=None, description="Keep only the prices in this currency, such as EUR or PLN."
     )
     timeout: float = Field(
-        default=300, gt=0, le=86_400, description="The seconds to wait for each answer."
+        default=300.0, gt=0, le=86_400, description="The seconds to wait for each answer."
     )
 
     always_shown = ("type",)

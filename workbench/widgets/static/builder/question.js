@@ -3,8 +3,9 @@
 import { fill, h } from "../core/dom.js";
 import { prose } from "../core/words.js";
 
+/** Each line is its number and its text. One without a number is a heading. */
 export const numberedLines = (lines, label) =>
-  h(".file-lines", { role: "group", tabindex: 0, "aria-label": label }, lines.map((line, position) => h("div", {}, h("span.muted", {}, position + 1), line)));
+  h(".file-lines", { role: "group", tabindex: 0, "aria-label": label }, lines.map(([number, text]) => h("div", {}, h("span.muted", {}, number), number ? text : h("b", {}, text))));
 
 export function createQuestion(app, failed) {
   const element = h(".question", { role: "group", "aria-label": "Choices", hidden: true });

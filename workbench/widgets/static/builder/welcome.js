@@ -31,7 +31,7 @@ export function createWelcome(app, failed) {
     h(".forms", { role: "radiogroup", "aria-label": "Form" }, FORMS.map(([, title, help], position) => h("label", {}, radios[position], h("span", {}, h("b", {}, title), h("span.muted", {}, help))))),
     h("h4", {}, "Start from a file or a URL"),
     h(".location", {}, location, button("button.primary", "Start", () => open(location.value))),
-    h(".form-help", {}, "CSV, JSON, Parquet, or a pipeline saved as .py or YAML. Paths start from this notebook's folder."),
+    h(".form-help", {}, "CSV, a workbook, JSON or Parquet; a folder or a pattern such as exports/*.csv; or a saved pipeline. Paths start from this notebook's folder."),
     refusal, files, others);
 
   function showOthers() {
@@ -46,7 +46,7 @@ export function createWelcome(app, failed) {
     fill(refusal, unopened && [
       h(".form-error", {}, prose(unopened.message)),
       unopened.unset ? h(".location", {}, value, button("button", "Open", give)) : null,
-      unopened.text ? [numberedLines(unopened.text.trimEnd().split("\n"), "The file"), button("button", "Trust it and open", () => retry(true))] : null,
+      unopened.text ? [numberedLines(unopened.text.trimEnd().split("\n").map((line, position) => [position + 1, line]), "The file"), button("button", "Trust it and open", () => retry(true))] : null,
     ]);
   }
 
