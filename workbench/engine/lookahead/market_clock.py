@@ -31,7 +31,8 @@ class MarketClock:
     def on_day(self, starts: Floats, time: OnDay, *, latest: bool = False) -> Floats:
         """That time, counted from the local day of each of these instants."""
         clock = MarketClock(time.zone) if time.zone else self
-        codes, days = pd.factorize(np.floor(clock.wall(starts) / DAY))
+        calendar = MarketClock(time.day_zone) if time.day_zone else clock
+        codes, days = pd.factorize(np.floor(calendar.wall(starts) / DAY))
         return np.asarray(
             clock.instants((days + time.days) * DAY + time.time, latest=latest)[codes]
         )

@@ -25,7 +25,10 @@ _UNITS = {
 }
 _PART = rf"(\d{{1,6}}(?:\.\d{{1,6}})?) ?({'|'.join(_UNITS)}) ?"
 _OFFSET = re.compile(rf"([+-]?) ?((?:{_PART}){{1,4}})", re.IGNORECASE)
-_ON_A_DAY = re.compile(r"[Dd] ?(?:([+-]) ?(\d{1,4}))? ([01]?\d|2[0-4]):([0-5]\d)(?: ([\w/+-]+))?")
+_ON_A_DAY = re.compile(
+    r"[Dd] ?(?:([+-]) ?(\d{1,4}))? ([01]?\d|2[0-4]):([0-5]\d)"
+    r"(?: ([\w/+-]+)(?:, days in ([\w/+-]+))?)?"
+)
 _LONGEST = 36_525 * DAY
 _KNOWN_EXAMPLES = (
     "Write 'D-1 13:00' for a time on the day before the value's own, '+1h' for an hour after its "
@@ -54,6 +57,8 @@ class OnDay:
     """In microseconds from midnight."""
     zone: str | None = None
     """Where both the day and the time are read, if not on the market's clock."""
+    day_zone: str | None = None
+    """Where the row's own day is read, if not in `zone`."""
 
 
 @dataclass(frozen=True)
@@ -84,10 +89,10 @@ def parse_decision(text: object) -> Timing:
 def _parse(text: object) -> Timing | None:
     written = " ".join(text.replace("\N{MINUS SIGN}", "-").split()) if isinstance(text, str) else ""
     if found := _ON_A_DAY.fullmatch(written):
-        sign, days, hour, minute, zone = found.groups()
+        sign, days, hour, minute, *zones = found.groups()
         time = int(hour) * HOUR + int(minute) * MINUTE
-        is_valid = time <= DAY and (zone is None or _is_zone(zone))
-        return OnDay(int(f"{sign}{days}") if days else 0, time, zone) if is_valid else None
+        is_valid = time <= DAY and all(map(_is_zone, filter(None, zones)))
+        return OnDay(int(f"{sign}{days}") if days else 0, time, *zones) if is_valid else None
     if found := _OFFSET.fullmatch(written):
         parts = re.findall(rf"{_PART}(?![a-z])", found[2].lower())
         length = round(sum(float(number) * _UNITS[unit] for number, unit in parts))
