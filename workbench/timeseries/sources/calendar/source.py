@@ -1,7 +1,6 @@
 """The source: its parameters, and spreading each day's values over that day's rows."""
 
 from collections.abc import Hashable, Iterator, Mapping, Sequence
-from glob import escape
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -137,7 +136,7 @@ class CalendarSource(FollowsPipelineZone, DataSource):
     def _known_(self) -> Mapping[str, str]:
         listed = () if isinstance(self.regimes, Mapping) else spans(self.regimes, self.country)
         hindsight = (name for name in listed if not CATALOGUE[name].ex_ante)
-        return {"*": "always"} | {f"{escape(self.prefix)}regime_{n}": "+0h" for n in hindsight}
+        return {"*": "always"} | {f"regime_{n}": "+0h" for n in hindsight}
 
     def fetch(self, start: pd.Timestamp, end: pd.Timestamp) -> pd.DataFrame:
         zone = self.market_timezone

@@ -13,18 +13,6 @@ Labels = Mapping[str, str]
 
 DAILY_COLUMNS = {"A60": "load_forecast_daily_min", "A61": "load_forecast_daily_max"}
 
-DEADLINES = {
-    "price": "D-1 13:00 Europe/Brussels",  # 12(2)(d): an hour after the gate closes, at noon.
-    "load_actual": "+1h",  # 6(2)(a)
-    "load_forecast": "D-1 10:00 Europe/Brussels",  # 6(2)(b)
-    "load_forecast_daily_*": "D-3 10:00 Europe/Brussels",  # 6(2)(c): on Friday, for the next week.
-    "generation_*": "+1h",  # 16(2)(b)
-    "generation_*_forecast": "D-1 18:00 Europe/Brussels",  # 14(2)(d)
-    "transfer_capacity_*": "D-1 11:00 Europe/Brussels",  # 11 and the annex.
-    "installed_capacity_*": "D-7 00:00 Europe/Brussels",  # 14(2)(a): a week before the year ends.
-}
-"""When each column must be published, with its article of Regulation (EU) No 543/2013."""
-
 
 @dataclass(frozen=True, eq=False)
 class Query:
@@ -75,6 +63,22 @@ def queries(
                     }
                     name = f"transfer_capacity_{way}_{neighbour.lower()}"
                     yield Query(f"{way} capacity with {neighbour}", asked, _always(name))
+
+
+def deadlines(day_zone: str) -> dict[str, str]:
+    """When each column must be published, with its article of Regulation (EU) No 543/2013."""
+    # The auction's day is Brussels' everywhere, but a grid operator's is its own.
+    clock = "Europe/Brussels" + f", days in {day_zone}" * (day_zone != "Europe/Brussels")
+    return {
+        "price": "D-1 13:00 Europe/Brussels",  # 12(2)(d): an hour after the gate closes, at noon.
+        "load_actual": "+1h",  # 6(2)(a)
+        "load_forecast": f"D-1 10:00 {clock}",  # 6(2)(b)
+        "load_forecast_daily_*": f"D-3 10:00 {clock}",  # 6(2)(c): on Friday, for the next week.
+        "generation_*": "+1h",  # 16(2)(b)
+        "generation_*_forecast": f"D-1 18:00 {clock}",  # 14(2)(d)
+        "transfer_capacity_*": f"D-1 11:00 {clock}",  # 11, and the annex.
+        "installed_capacity_*": f"D-7 00:00 {clock}",  # 14(2)(a): a week before the year ends.
+    }
 
 
 def _always(name: str) -> Callable[[Labels], str]:

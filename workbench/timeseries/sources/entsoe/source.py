@@ -20,9 +20,9 @@ from workbench.timeseries.sources.entsoe.currencies import Currencies, currency_
 from workbench.timeseries.sources.entsoe.grids import Grids
 from workbench.timeseries.sources.entsoe.queries import (
     DAILY_COLUMNS,
-    DEADLINES,
     DataType,
     Query,
+    deadlines,
     queries,
 )
 from workbench.timeseries.sources.entsoe.service import Service
@@ -150,7 +150,7 @@ class EntsoeSource(FollowsPipelineZone, DataSource):
         } | ({"currency": self.currency} if self.currency else {})
 
     def _known_(self) -> Mapping[str, str]:
-        return DEADLINES
+        return deadlines(self.cache_timezone)
 
     @property
     def _day_zone(self) -> str:

@@ -135,6 +135,11 @@ class OpenMeteoSource(FollowsPipelineZone, DataSource):
         in_force = {"timezone": self.market_timezone}
         return settings | in_force | {"locations": places}
 
+    def _known_(self) -> Mapping[str, str]:
+        days, hour = divmod(runs.model_named(self.model).published(int(self.run)), 24)
+        day = f"D+{days}" if days else "D"
+        return {"*": f"{day} {hour:02}:00 UTC, days in {self.market_timezone or 'UTC'}"}
+
     def fetch(self, start: pd.Timestamp, end: pd.Timestamp) -> pd.DataFrame:
         chunks = sorted(self.fetch_chunks(start, end), key=lambda chunk: chunk[0])
         frame = without_empty_tail(pd.concat([frame for _, _, frame in chunks]))
