@@ -39,6 +39,20 @@ class Plant:
     def transform(cls, raw):
         return cls(id=raw["id"], size=111)
 """
+LOAD = "Actual Total Load [MW] - BZN|DE-LU"
+GRID = f"""
+times = pd.date_range("2024-01-01", periods=96 * 5, freq="15min", tz="UTC")
+pd.DataFrame({{{LOAD!r}: 56_000 + np.arange(len(times)) * 3}}, times).to_csv("loop-load.csv")
+steps = [ts.ResampleTransformer("1h"), ts.LagTransformer({LOAD!r})]
+hourly = ts.DataPipeline([ts.CsvSource("loop-load.csv")], steps)
+wb.show(hourly, start="2024-01-03", end="2024-01-04")
+"""
+PLAIN = f"""
+%%workbench
+read = pd.read_csv("loop-load.csv")
+read["gigawatts"] = read[{LOAD!r}] / 1000
+read["rounded"] = read["gigawatts"].round(1).clip(0, 57).shift(-1)
+"""
 CELLS = {
     "imports": IMPORTS,
     "class": SERIES,
@@ -53,6 +67,8 @@ CELLS = {
     "function view": "wb.show(priced, load)",
     "file view": "from loop_plants import Plant as Filed\nwb.show(Filed, limit=3)",
     "cell view": "%%workbench\nout = priced(load)",
+    "grid": GRID,
+    "code grid": PLAIN,
 }
 
 
@@ -150,6 +166,64 @@ def test_an_edited_file_is_offered_for_reloading(book, lab):
     expect(notice(view)).to_be_hidden()
     view.tab("Data")
     expect(view.find(".wb-grid-row [data-column='size']").first).to_have_text("555")
+
+
+def test_a_selected_cell_keeps_its_time_across_steps_and_dates(book):
+    view = book.view_of("grid")
+    view.select("Join")
+    view.enter("Go to time", "2024-01-03 19:15")
+    expect(view.detail).to_contain_text("at 2024-01-03 19:15")
+
+    view.select("ResampleTransformer")
+    expect(view.detail).to_contain_text("at 2024-01-03 19:00")
+    view.select("Join")
+    expect(view.detail).to_contain_text("at 2024-01-03 19:15")
+    view.enter("start", "2024-01-01")
+    expect(view.selected).to_contain_text("384 × 1")
+    expect(view.find(".wb-size").first).to_contain_text("384 rows")
+    expect(view.detail).to_contain_text("at 2024-01-03 19:15")
+    view.enter("start", "2024-01-04")
+    expect(view.detail).to_contain_text("Select a cell")
+
+
+def test_the_filter_takes_the_time_column_and_a_number_as_it_is_shown(book):
+    view = book.view_of("grid")
+    view.select("Join")
+    view.button("Filter").click()
+
+    for column, text in [("time", "2024-01-04 08"), (LOAD, "56,963")]:
+        view.field("Filter column").fill(column)
+        view.field("Test").select_option("contains")
+        view.enter("Value", text)
+
+    expect(view.labels).to_have_text(["2024-01-04 08:15 +00:00"])
+    view.button("Filter").click()
+    for left in (1, 0):
+        view.find(".wb-data .wb-chosen button").first.click()
+        expect(view.find(".wb-data .wb-chosen")).to_have_count(left)
+
+
+@pytest.mark.parametrize(("cell", "column"), [("grid", LOAD), ("code grid", "rounded")])
+def test_the_hop_that_names_the_file_is_seen_whole_without_scrolling(book, cell, column):
+    view = book.view_of(cell)
+
+    view.find(f".wb-grid-row [data-column='{column}']").nth(1).click()
+
+    last = view.find(".wb-hop").last
+    expect(last).to_contain_text("loop-load.csv, line")
+    view.root.scroll_into_view_if_needed()
+    expect(last).to_be_in_viewport(ratio=0.99)
+
+
+def test_dates_outside_the_data_say_where_it_is_and_offer_to_go_there(book):
+    view = book.view_of("grid")
+
+    view.field("end").fill("2031-01-02")
+    view.enter("start", "2031-01-01")
+    expect(view.find(".wb-data")).to_contain_text("Its data runs from 1 Jan 2024")
+    view.button("Preview 2024-01-01 → 2024-01-05").click()
+
+    expect(view.step("CsvSource")).to_contain_text("480 × 1")
 
 
 def test_after_a_restart_a_view_says_to_run_its_cell_again(book):

@@ -17,6 +17,8 @@ from workbench.plots.timed_frame import TimedFrame, Window
 _PIXELS_PER_DOT = 8
 _TITLE_HEIGHT = 24
 _AXIS_HEIGHT = 84
+_ROUNDED_FROM = 10**6
+"""The browser shows eight digits, which from here on would lose the cents, and then the units."""
 
 
 def line(timed: TimedFrame, column: int, window: Window, width: int, **style: Any) -> Spec:
@@ -31,7 +33,7 @@ def line(timed: TimedFrame, column: int, window: Window, width: int, **style: An
     kept = np.unique(
         np.concatenate([extremes(times, values[rows], window, width), resumes - 1, resumes])
     )
-    trace = points(timed, values, rows[kept], **style)
+    trace = points(timed, column, rows[kept], **style)
     breaks = np.searchsorted(kept, resumes)
     # A value with a gap on both sides has no line to be seen by.
     alone = np.diff(np.concatenate([[0], breaks, [len(kept)]])) == 1
@@ -45,16 +47,23 @@ def line(timed: TimedFrame, column: int, window: Window, width: int, **style: An
     return trace | {"mode": "lines+markers", "marker": dots | {"color": style["line"]["color"]}}
 
 
-def points(timed: TimedFrame, values: np.ndarray, rows: Positions, **style: Any) -> Spec:
+def points(timed: TimedFrame, column: int, rows: Positions, **style: Any) -> Spec:
     instants = timed.instants[rows]
     when = wall_labels(timed.clock[rows]) if timed.naive else labels(instants, timed.zone)
+    values, said = timed.numbers(column)[rows], "%{text}<br><b>%{y:,.8~r}</b>"
+    if np.abs(values).max(initial=0) >= _ROUNDED_FROM:
+        # From the cells themselves, since a float cannot hold every digit of an integer.
+        cells = timed.frame.iloc[:, column].array[timed.order][rows].tolist()
+        whole = (int(cell) if abs(cell) < 1e18 and cell == int(cell) else cell for cell in cells)
+        when = [f"{time}<br><b>{cell:,}</b>" for time, cell in zip(when, whole, strict=True)]
+        said = "%{text}"
     return {
         "type": "scatter",
         "mode": "markers",
         "x": positions(instants),
-        "y": values[rows].tolist(),
+        "y": values.tolist(),
         "text": when,
-        "hovertemplate": "%{text}<br><b>%{y:,.8~r}</b> %{fullData.name}<extra></extra>",
+        "hovertemplate": said + " %{fullData.name}<extra></extra>",
     } | style
 
 

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from workbench.engine.tables.cells import CHANGED, FILLED, Positions
+from workbench.engine.trace.comparison import Comparison
+from workbench.engine.trace.diff import Diff
 from workbench.engine.trace.step_record import StepRecord
 from workbench.engine.trace.tree import Trace
 from workbench.plots import figures
@@ -59,16 +61,24 @@ def series(
 
 
 class Chart:
-    def __init__(self, after: TimedFrame, *, compares: bool) -> None:
-        self.after, self.step = after, after.step
-        self.diff = self.step.diff if compares and self.step.baseline else None
+    def __init__(
+        self, after: TimedFrame, *, compares: bool, pinned: Comparison | None = None
+    ) -> None:
+        """With `pinned`, "before" is the same step in the other run, and not the step's input."""
+        self.after, self.step, self.pinned = after, after.step, pinned
         self.numeric = [n for n, dtype in enumerate(after.frame.dtypes) if dtype.kind in "iufb"]
+        self.diff: Diff | None = None
+        self._baseline: tuple[Trace, StepRecord] | None = None
+        if pinned is None and compares and self.step.baseline:
+            self.diff, self._baseline = self.step.diff, (after.trace, self.step.baseline)
+        elif pinned is not None and self.step.path in pinned:
+            self.diff = pinned[self.step.path]
+            self._baseline = pinned.other, pinned.partners[self.step].shown_step
 
     @cached_property
     def before(self) -> TimedFrame | None:
-        baseline: StepRecord | None = self.step.baseline if self.diff else None
         try:
-            return TimedFrame(self.after.trace, baseline) if baseline else None
+            return TimedFrame(*self._baseline) if self._baseline and self.diff else None
         except NothingToPlotError:
             return None
 
@@ -111,8 +121,11 @@ class Chart:
         assert self.diff
         assert self.before
         names, position = self.before.frame.columns, int(self.diff.alignment.columns[column])
-        label = "before"
-        if position < 0:
+        label = "before" if self.pinned is None else "pinned run"
+        if self.pinned is not None:
+            if position < 0:
+                return None
+        elif position < 0:
             origins = (self.step.column_origins or {}).get(self.after.frame.columns[column]) or []
             if len(origins) != 1 or origins[0][0] != self.before.step.name:
                 return None
@@ -130,7 +143,9 @@ class Chart:
         after, alignment = self.after, self.diff.alignment
         values = after.numbers(column)
         states = alignment.cell_states(self.before.frame, after.frame, column)
-        if alignment.rows is not None and not alignment.spacings and alignment.columns[column] >= 0:
+        # A row that the pinned run lacks, as on other dates, was not filled in.
+        adds_rows = self.pinned is None and alignment.rows is not None and not alignment.spacings
+        if adds_rows and alignment.columns[column] >= 0:
             states[alignment.rows < 0] = FILLED
         marks = []
         for state, (name, marker) in _MARKERS.items():
@@ -140,7 +155,7 @@ class Chart:
                 marks.append(self._changed_strip(rows, window, width))
             else:
                 rows = rows[extremes(after.instants[rows], values[rows], window, width // 4)]
-                marks.append(points(after, values, rows, name=name, marker=marker))
+                marks.append(points(after, column, rows, name=name, marker=marker))
         return marks
 
     def _changed_strip(self, rows: Positions, window: Window, width: int) -> Spec:

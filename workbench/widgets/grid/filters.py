@@ -10,6 +10,7 @@ from workbench.engine.expressions import Expression, ExpressionError
 from workbench.engine.tables.cells import Mask
 from workbench.engine.tables.column_errors import suggest_column
 from workbench.widgets.base import RequestError
+from workbench.widgets.grid.formatting import formatter, index_name
 from workbench.widgets.grid.ordering import parse_label
 
 _TRUTHS = {"true": 1, "false": 0}
@@ -26,23 +27,20 @@ class Filter:
     def mask(self, frame: pd.DataFrame, names: list[str]) -> Mask:
         if self.test == "expression":
             return _evaluate(self.value, frame)
-        if self.column not in names:
-            raise RequestError(
-                f"No column {self.column!r} here. {suggest_column(self.column, names)}"
-            )
-        column = frame.iloc[:, names.index(self.column)]
+        column = _column(frame, names, self.column)
         empty = column.isna().to_numpy()
         if self.test in ("is empty", "is not empty"):
             return empty if self.test == "is empty" else ~empty
         if self.test == "contains":
-            texts = _texts(column).str.casefold()
-            return _truth(texts.str.contains(self.value.casefold(), regex=False))
+            return _contains(column, self.value.casefold())
         # Other cells are compared as the text that the grid shows.
         column = column if column.dtype.kind in "iufbM" else _texts(column)
         if column.dtype.kind == "M" and isinstance(column.dtype, pd.ArrowDtype):
             column = pd.to_datetime(column.astype(object))
         if self.test in ("is", "is not"):
-            equal = _truth(column == _read(self.value, column))
+            # A date stands for its whole day.
+            first, last = _read(self.value, column), _read_upper(self.value, column)
+            equal = _truth(column == first if first == last else column.between(first, last))
             return equal if self.test == "is" else ~equal
         kept = ~empty
         if self.value.strip():
@@ -50,6 +48,37 @@ class Filter:
         if self.upper.strip():
             kept &= _truth(column <= _read_upper(self.upper, column))
         return kept
+
+
+def _column(frame: pd.DataFrame, names: list[str], name: str) -> pd.Series:
+    """Row labels count as a column too. Times go by `time` at any step, whatever their name."""
+    if name in names:
+        return frame.iloc[:, names.index(name)]
+    index = frame.index
+    levels = {str(each): at for at, each in enumerate(index.names) if each is not None}
+    if index.nlevels == 1:
+        levels |= {index_name(index): 0} | ({"time": 0} if index.dtype.kind == "M" else {})
+    if name not in levels:
+        raise RequestError(f"No column {name!r} here. {suggest_column(name, [*names, *levels])}")
+    return pd.Series(index.get_level_values(levels[name]))
+
+
+def _contains(column: pd.Series, part: str) -> Mask:
+    """In the cell as the grid writes it, or in its plain text with every digit."""
+    if column.dtype.kind == "M":
+        found = np.zeros(len(column), bool)
+    else:
+        found = _truth(_texts(column).str.casefold().str.contains(part, regex=False)).copy()
+    if isinstance(column.dtype, pd.StringDtype):
+        return found
+    text, rest = formatter(column, column.iloc[:0]), column[~found]
+    codes, distinct = (
+        (slice(None), rest.array) if column.dtype == object else rest.array.factorize()
+    )
+    # The last entry is for the empty cells, whose code is -1.
+    shown = np.array([*(part in (text(value) or "").casefold() for value in distinct), False])
+    found[~found] = shown[codes][: len(rest)]
+    return found & column.notna().to_numpy()
 
 
 def _texts(column: pd.Series) -> pd.Series:

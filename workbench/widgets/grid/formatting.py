@@ -48,6 +48,13 @@ def _nested(value: Any, depth: int, limit: int) -> str:
     return f"{{{inside}}}" if isinstance(value, dict | set) else f"[{inside}]"
 
 
+def index_name(index: pd.Index) -> str:
+    names = [str(name) for name in index.names if name is not None]
+    # pandas' word for a header cell that was blank.
+    names = [name for name in names if not name.startswith("Unnamed: ")]
+    return " · ".join(names) or ("time" if isinstance(index, pd.DatetimeIndex) else "row")
+
+
 def time_text(time: pd.Timestamp) -> str:
     """The offset tells the two passes of the repeated autumn hour apart."""
     whole_minute = not (time.second or time.microsecond or time.nanosecond)

@@ -9,6 +9,7 @@ import pandas as pd
 
 from workbench.engine.tables.cells import Positions
 from workbench.engine.tables.labels import label_like
+from workbench.engine.tables.spacing import spacing
 from workbench.widgets.base import RequestError
 
 _UNAMBIGUOUS_TIME = re.compile(r"\d{4}|.*[A-Za-z]{3}.*\d{4}")
@@ -52,6 +53,30 @@ def parse_label(text: str, index: pd.Index) -> Any:
     except (ValueError, OverflowError):
         pass
     raise RequestError(f"Cannot read {text!r} as a time. Put the year first: 2024-03-12 08:00.")
+
+
+def row_holding(labels: pd.Index, label: Any, zone: str | None, whole: pd.Index) -> int | None:
+    """The row with this label; for a time, else the one whose hour or day holds it.
+
+    `labels` are some of `whole`, whose spacing says how long a row lasts.
+    """
+    if not isinstance(labels, pd.DatetimeIndex) or not isinstance(label, pd.Timestamp):
+        return nearest_row(labels, label, zone)
+    time = label_like(label, labels, zone)
+    if not len(earlier := np.flatnonzero(labels <= time)):
+        return None
+    row = int(earlier[labels[earlier].argmax()])
+    return row if labels[row] == time or time < _end_of_row(labels[row], whole) else None
+
+
+def _end_of_row(start: pd.Timestamp, index: pd.Index) -> pd.Timestamp:
+    step = spacing(index) or pd.Timedelta(0)
+    days = round(step / pd.Timedelta(days=1)) if step >= pd.Timedelta(hours=23) else 0
+    if not days:
+        return start + step
+    # Days and months end by the calendar, whatever their length.
+    span = pd.DateOffset(months=round(days / 30.4)) if days >= 28 else pd.DateOffset(days=days)
+    return label_like(start.tz_localize(None) + span, index, str(start.tz))
 
 
 def nearest_row(labels: pd.Index, label: Any, zone: str | None) -> int | None:

@@ -20,9 +20,21 @@ from workbench.export.tables import require_room
 from workbench.io.secrets import mask
 from workbench.widgets.base import RequestError
 from workbench.widgets.grid.filters import Filter
-from workbench.widgets.grid.formatting import CELL_CHARACTERS, exact, formatter, told_apart
+from workbench.widgets.grid.formatting import (
+    CELL_CHARACTERS,
+    exact,
+    formatter,
+    index_name,
+    told_apart,
+)
 from workbench.widgets.grid.notes import column_notes, row_note
-from workbench.widgets.grid.ordering import matching_columns, nearest_row, parse_label, sort_rows
+from workbench.widgets.grid.ordering import (
+    matching_columns,
+    nearest_row,
+    parse_label,
+    row_holding,
+    sort_rows,
+)
 from workbench.widgets.grid.profile import profile
 from workbench.widgets.grid.row_sets import RowSet, table_name
 
@@ -122,13 +134,10 @@ class Table:
         notable = [] if new is None else np.flatnonzero(new).tolist()
         changed = [] if quick else self._changed_columns.tolist()
         place = self._locate(target) if target else None
-        top = (
-            place["row"]
-            if place
-            else self._row_at(position)
-            if near is None
-            else self._row_near(near)
-        )
+        kept = self._row_at(position) if near is None else self.row_holding(near)
+        top = place["row"] if place else kept
+        if top is None and near is not None and not place:
+            top = self._row_near(near)
         left = place["column"] if place else next(iter([*changed, *notable]), 0)
         first_row, first_column = max((top or 0) - 20, 0), max((left or 0) - 10, 0)
         return {
@@ -137,7 +146,8 @@ class Table:
             "allColumns": self.frame.shape[1],
             "showing": self.showing,
             "index": {
-                "name": _index_name(index),
+                "name": index_name(index),
+                "zone": self.zone,
                 "type": _index_type(index),
                 "timed": isinstance(index, pd.DatetimeIndex),
             },
@@ -153,7 +163,7 @@ class Table:
             "note": "" if self.chosen else self._note(),
             "rowSet": self.chosen and mask(self.chosen.description),
             "top": top or 0,
-            "found": top is not None and (near is None or self._is_at(top, near)),
+            "found": kept is not None,
             "filterProblems": self.filter_problems,
             "target": place,
             "page": self.page(
@@ -230,9 +240,16 @@ class Table:
             return label_like(label, pd.DatetimeIndex([], tz="UTC"), self.zone)
         return label
 
-    def _is_at(self, row: int, label: Any) -> bool:
-        """Whether the row stands for the label. Among selected rows, a neighbour does not."""
-        return len(self.rows) == len(self.frame) or bool(self.label_at(row) == label)
+    def row_labelled(self, text: str | None, was_at: int) -> int:
+        """The row whose label the grid writes so, or -1. It is looked for first where it was."""
+        labels = self.frame.index[self.rows]
+        if [exact(label, CELL_CHARACTERS) for label in labels[was_at : was_at + 1]] == [text]:
+            return was_at
+        return next(iter(np.flatnonzero(labels.to_flat_index().astype(str) == text).tolist()), -1)
+
+    def row_holding(self, label: Any) -> int | None:
+        """The row on screen that stands for the label, which a neighbour does not."""
+        return row_holding(self.frame.index[self.rows], label, self.zone, self.frame.index)
 
     def selection(self, rows: slice, columns: slice, form: str) -> pd.DataFrame:
         kept_rows, kept_columns = self.rows[rows], self.columns[columns]
@@ -343,13 +360,6 @@ class Table:
         where = "the pinned run" if earlier.pinned_diff else table_name(earlier.step)
         columns = column_notes(earlier.alignment, earlier.step.columns, self.frame)
         return " ".join([row_note(earlier.alignment, where), *columns]).strip()
-
-
-def _index_name(index: pd.Index) -> str:
-    names = [str(name) for name in index.names if name is not None]
-    # pandas' word for a header cell that was blank.
-    names = [name for name in names if not name.startswith("Unnamed: ")]
-    return " · ".join(names) or ("time" if isinstance(index, pd.DatetimeIndex) else "row")
 
 
 def _index_type(index: pd.Index) -> str:

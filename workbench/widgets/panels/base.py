@@ -22,7 +22,7 @@ from workbench.widgets.base import RequestError
 from workbench.widgets.grid.row_sets import table_name
 from workbench.widgets.shown_run import ShownRun
 
-_RATES_SHOWN = 300
+_RATES_SHOWN, _CAUSES_SHOWN = 300, 3
 _Result = TypeVar("_Result")
 
 
@@ -85,6 +85,15 @@ class Panel:
         cause = "the run was cancelled" if self.trace.cancelled else f"{failed} failed"
         return f"Not run, because {cause}."
 
+    def why_no_rows(self, step: StepRecord) -> str:
+        """Nothing, unless the step's frame has none."""
+        causes = []
+        for first in first_without_rows(step):
+            said = [finding.message for finding in first.reported_findings]
+            had_rows = any(given.shape and given.shape[0] for given in first.reads)
+            causes += said[:1] or [f"{first.label} {'left' if had_rows else 'gave'} none."]
+        return mask(" ".join(["No rows.", *causes[:_CAUSES_SHOWN]])) if causes else ""
+
     def describe_tallies(self, step: StepRecord) -> list[dict[str, Any]]:
         return [
             {
@@ -121,6 +130,25 @@ class Panel:
             "check": finder.label,
             "firstSeen": self.title_of(found.first_seen or finder.path),
         }
+
+
+def first_without_rows(step: StepRecord) -> list[StepRecord]:
+    """For an empty frame: the steps behind it that were the first to have no rows."""
+
+    def is_empty(each: StepRecord) -> bool:
+        return bool(each.shape and not each.shape[0])
+
+    due = [step.inspected] if step.inspected and is_empty(step.inspected) else []
+    seen, firsts = set(due), []
+    for each in due:
+        before = [given for given in (*each.reads, *each.inputs) if is_empty(given)]
+        # A source says why itself, better than the statements inside it do.
+        if not before or (each.kind == "source" and each.reported_findings):
+            firsts.append(each)
+        else:
+            due += [given for given in dict.fromkeys(before) if given not in seen]
+            seen.update(before)
+    return firsts
 
 
 def in_background(work: Callable[[], _Result]) -> Future[_Result]:

@@ -21,7 +21,7 @@ class ChartPanel(TimedPanel):
         traced = self.step(step)
         try:
             timed = self.timed_frame(traced)
-            chart = Chart(timed, compares=timed.step is traced)
+            chart = Chart(timed, compares=timed.step is traced, pinned=self.run.comparison)
             available = {timed.names[n]: n for n in chart.numeric}
             chosen = [available[name] for name in columns if name in available] or chart.suggested()
             window = window_of(timed, zoom)

@@ -1,10 +1,14 @@
 """The Data panel: a step's frame in the grid, with what is known about the step above it."""
 
 import re
+from collections.abc import Mapping
 from typing import Any
+
+import pandas as pd
 
 from workbench.engine.context import Provenance
 from workbench.engine.links.paths import carried_from
+from workbench.engine.tables.labels import label_like
 from workbench.engine.trace.step_graph import pipeline_around
 from workbench.engine.trace.step_record import StepRecord
 from workbench.engine.wording import count
@@ -19,11 +23,12 @@ from workbench.widgets.explanations import (
 )
 from workbench.widgets.grid.row_sets import row_set, table_name
 from workbench.widgets.grid.table import Earlier, Query, Table
-from workbench.widgets.panels.base import Panel, describe_failure
+from workbench.widgets.panels.base import Panel, describe_failure, first_without_rows
 from workbench.widgets.shown_run import ShownRun
 
 _FINDINGS_ABOVE_GRID = 20
 _TABLES_KEPT = 3
+_UTC = pd.DatetimeIndex([], tz="UTC")
 
 
 class DataPanel(Panel):
@@ -142,22 +147,42 @@ class DataPanel(Panel):
             if column[0] in said:
                 column[1] += f" · {said[column[0]]}"
 
-    def _same_row(self, table: Table, query: dict[str, Any], row: int) -> dict[str, Any]:
-        """How `table` finds a row that was on screen: by its label, or in plain code by links."""
-        # The row was on screen under an earlier trace, whose step may be gone by now.
+    def _same_row(
+        self,
+        table: Table,
+        query: dict[str, Any],
+        row: int,
+        label: str | None = None,
+        clock: dict[str, Any] | None = None,
+        earlier_run: bool = False,
+    ) -> dict[str, Any]:
+        """How `table` finds a row that was on screen: by its label, or in plain code by links.
+
+        `label` is as the grid wrote it. With a `clock` it is a time, and says in what zone.
+        """
+        time = label_like(label, _UTC, clock["zone"]) if clock and label else None
+        if earlier_run and time is not None:
+            return {"near": time}
+        # Its step may be gone by now.
         if query["step"] not in self.trace or not self.trace[query["step"]].inspected:
             return {}
         was = self._table(query)
+        if earlier_run and (row := was.row_labelled(label, row)) < 0:
+            return {}
         in_code = any(step.code for step in (was.owner, table.owner))
         if not in_code or self._is_pinned(was) or row >= len(was.rows):
-            return {"near": was.label_at(row)}
+            return {"near": was.label_at(row) if time is None else time}
         # A merge numbers its rows anew, so the same label would be another row.
         order, rows = list(self.trace.walk()), was.rows[row : row + 1]
         old, new = order.index(was.owner), order.index(table.owner)
         first, last = sorted((old, new))
         carried = carried_from(order[last], order[first], set(order[first:last]))
         found = carried and (carried.rows.ahead(rows) if new > old else carried.rows.behind(rows))
-        return {"position": int(found[0])} if found is not None and len(found) else {}
+        if found is None or not len(found):
+            return {}
+        held = None if time is None else table.row_holding(time)
+        is_member = held is not None and table.rows[held] in found
+        return {"near": time} if is_member else {"position": int(found[0])}
 
     def _table(self, asked: dict[str, Any]) -> Table:
         query = Query.from_json(asked)
@@ -183,8 +208,15 @@ class DataPanel(Panel):
             "warnings": [e.message for e in step.report.messages if e.level != "info"][:5],
             "findings": [self.describe_finding(f, step) for f in findings[:_FINDINGS_ABOVE_GRID]],
             "moreFindings": max(0, len(findings) - _FINDINGS_ABOVE_GRID),
-            "suggestedArguments": step.report.suggested_arguments,
+            "suggestedArguments": self._other_dates(step),
+            "whyNoRows": self.why_no_rows(step),
         }
+
+    def _other_dates(self, step: StepRecord) -> Mapping[str, Any] | None:
+        """Those of the data, where the run's dates found none and the header can take them."""
+        taken = {argument.name for argument in self.trace.overview.arguments}
+        offers = (each.report.suggested_arguments for each in (step, *first_without_rows(step)))
+        return next((offer for offer in offers if offer and offer.keys() <= taken), None)
 
 
 def _describe_inputs(step: StepRecord) -> list[dict[str, Any]]:

@@ -21,6 +21,8 @@ class TimedPanel(Panel):
             raise NothingToPlotError(
                 self.why_no_frame(step) or "The step failed, with no input to show."
             )
+        if reason := self.why_no_rows(step):
+            raise NothingToPlotError(reason)
         timed = self._frames.pop(shown.path, None) or TimedFrame(self.run.whole, shown)
         kept = [*self._frames.items(), (shown.path, timed)]
         self._frames = dict(kept[-_FRAMES_KEPT:])

@@ -1,6 +1,6 @@
 // Why a cell holds what it does: a chain of hops, each a link to that cell at that step.
 
-import { clamp, fill, h } from "../core/dom.js";
+import { fill, h } from "../core/dom.js";
 import { oneAtATime } from "../core/kernel.js";
 import { number } from "../core/words.js";
 
@@ -24,8 +24,9 @@ export function createExplainer(app, ask) {
     app.reveal(place);
   };
 
-  function hopButton(hop) {
-    const place = [hop.title, hop.column, hop.when].filter(Boolean).join(" · ");
+  /** A column is named where it changes, since a real name can be as long as a sentence. */
+  function hopButton(hop, columnBefore) {
+    const place = [hop.title, hop.column !== columnBefore && hop.column, hop.when].filter(Boolean).join(" · ");
     const hint = hop.rowSet ? "Show these rows" : `Go to this cell, which is ${hop.value ?? "empty"}`;
     return h(`button.hop.${hop.exact ? "" : "is-guess"}`, { type: "button", title: hint, onclick: following(hop) },
       h("span.muted", {}, place, !hop.exact && " · not exact"), h("span", {}, hop.sentence));
@@ -34,14 +35,14 @@ export function createExplainer(app, ask) {
   const load = oneAtATime(async (superseded) => {
     if (!cursor || !element.open) return;
     const asked = cursor;
-    const reply = await ask("explain", asked);
+    const reply = await ask("explain", asked.place);
     if (!reply || superseded() || asked !== cursor) return;
     stale = false;
     // An arrow leads to what a hop came from; a plus, to another of the same hop's inputs.
     const joint = (hop, at) => at > 0 && h("span.muted", { "aria-hidden": true }, hop.depth > reply.hops[at - 1].depth ? "←" : "+");
-    fill(chain, reply.hops.map((hop, at) => h(".hop-joint", { style: { minWidth: `${clamp(2.3 * hop.sentence.length, 150, 420)}px` } }, joint(hop, at), hopButton(hop))), reply.more > 0 && h("span.muted", {}, `and ${number(reply.more)} more`));
+    fill(chain, reply.hops.map((hop, at) => h(".hop-joint", {}, joint(hop, at), hopButton(hop, at ? reply.hops[at - 1].column : asked.name))), reply.more > 0 && h("span.muted", {}, `and ${number(reply.more)} more`));
     if (!reply.exact) title.append(h("span.muted", {}, " Not exact: part of this was inferred."));
-    const chosen = await ask("conditions", asked);
+    const chosen = await ask("conditions", asked.place);
     if (!chosen?.conditions.length || asked !== cursor) return;
     const link = (each) => h("button.link", { type: "button", title: each.where, onclick: following(each) }, each.title);
     fill(conditions, h("span.muted", { title: "These chose which cells make the value, and are no part of it" }, "Chosen by"), chosen.conditions.map(link), chosen.more > 0 && `and ${number(chosen.more)} more`);
@@ -57,7 +58,7 @@ export function createExplainer(app, ask) {
     show(place, cell) {
       if (followed?.step === app.step) return void (followed = null);
       followed = null;
-      [cursor, stale, element.hidden] = [{ ...place }, true, false];
+      [cursor, stale, element.hidden] = [{ place: { ...place }, name: cell.column }, true, false];
       fill(title, h("b", {}, `Why is ${cell.column} ${cell.value?.slice(0, 40) ?? "empty"} at ${/^\d+$/.test(cell.label) ? "row " : ""}${cell.label}?`));
       fill(chain, h("span.muted", {}, "…"));
       fill(conditions);

@@ -65,7 +65,7 @@ export function createFilters(changed) {
     form,
     chips,
     show(inForce, table) {
-      [filters, columns] = [inForce, table.columns];
+      [filters, columns] = [inForce, [...table.index.name.split(" · ").map((name) => [name]), ...table.columns]];
       fill(chips, filters.map((filter, position) => chip(filter, table.filterProblems[position])));
     },
   };

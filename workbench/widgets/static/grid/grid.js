@@ -300,6 +300,8 @@ export function createGrid(host) {
       pinned = [columns[0], columns.at(-1)];
       settle();
     },
+    /** As it is written, if its page is at hand. */
+    labelAt: (row) => pages.map((page) => page.labels[row - page.row]).find((label) => label !== undefined),
     get cursor() { return cursor; },
     get top() { return top; },
     get cursorOnScreen() { return cursor !== null && cursor.row >= top && cursor.row <= top + visibleRows(); },

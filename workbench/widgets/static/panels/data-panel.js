@@ -19,6 +19,7 @@ export function createPanel(app) {
   // The query, run and layout of the table on screen, which lag behind while a request is out.
   let query = null;
   let run = null;
+  let dates = null;
   let table = null;
   let target = null;
   let keepRow = true;
@@ -44,7 +45,9 @@ export function createPanel(app) {
     },
     cursorMoved(byUser, note) {
       const { row, column } = grid.cursor ?? {};
-      if (row >= 0 && column >= 0) picked = { query, row, name: table.columns[column][0] };
+      // 19:15 stays the time in hand at a step that has only 19:00.
+      const time = !byUser && picked?.clock && table.index.timed && { label: picked.label, clock: picked.clock };
+      if (row >= 0 && column >= 0) picked = { ...placeOf(row), ...time, name: table.columns[column][0] };
       else if (byUser) picked = null;
       remark = [note, byUser && cause].filter(Boolean).join(" ") || null;
       if (byUser) cause = null;
@@ -53,6 +56,15 @@ export function createPanel(app) {
     copy: () => exporter.copySelection(),
     failed,
   });
+  const argumentsNow = () => JSON.stringify(app.state.arguments);
+  const placeOf = (row) => ({ query, row, run, dates, label: grid.labelAt(row), clock: table.index.timed ? { zone: table.index.zone } : null });
+
+  /** A row's number means another row once the dates have changed. Its time does not. */
+  function anchorOf(place) {
+    if (!place || (!place.clock && place.dates !== argumentsNow())) return null;
+    return { query: place.query, row: place.row, label: place.label, clock: place.clock, earlier_run: place.run !== app.state.run };
+  }
+
   const sortKey = (column) => (column < 0 ? "" : table.columns[column][0]);
 
   const search = h("input", { type: "search", placeholder: "Find column", "aria-label": "Find column", size: 11, oninput: () => change({ search: search.value }) });
@@ -109,8 +121,9 @@ export function createPanel(app) {
     const asked = { ...wanted, step: app.step };
     if (run !== app.state.run && (picked?.query.rowSet || query?.rowSet)) [picked, keepRow] = [null, false];
     if (grid.cursor && !grid.cursorOnScreen) picked = null;
+    if (picked && grid.cursor) picked.label ??= grid.labelAt(grid.cursor.row);
     const carried = keepRow && picked ? { ...picked, offset: grid.cursor ? grid.cursor.row - grid.top : 3 } : null;
-    const anchor = carried ? { query: carried.query, row: carried.row } : keepRow && table && grid.top > 0 ? { query, row: grid.top } : null;
+    const anchor = anchorOf(carried ?? (keepRow && table && grid.top > 0 && placeOf(grid.top)));
     const reply = await app.ask("data.open", { query: asked, anchor, target });
     if (!reply || superseded()) return;
     // The first paint lacked only the diff, and the user may be scrolling or selecting in it by now.
@@ -137,7 +150,7 @@ export function createPanel(app) {
 
   function present(asked, reply, carried = null) {
     const sameStep = asked.step === query?.step;
-    [query, run] = [asked, app.state.run];
+    [query, run, dates] = [asked, app.state.run, argumentsNow()];
     element.dataset.step = query.step;
     fill(about, aboutStep(app, reply.table?.rowSet ? { ...reply.about, note: "" } : reply.about, reply.table?.note, element.clientWidth > 600));
     if (!reply.table) return showNothing("");
@@ -145,7 +158,7 @@ export function createPanel(app) {
     toolbar.hidden = footer.hidden = grid.element.hidden = false;
     rowSetBar.hidden = !table.rowSet;
     rowSetText.textContent = table.rowSet;
-    nothing.textContent = emptyMessage();
+    nothing.textContent = emptyMessage(reply.about);
     nothing.hidden = !nothing.textContent;
     jump.placeholder = jump.ariaLabel = table.index.timed ? "Go to time" : "Go to row";
     jump.title = table.index.timed ? `Such as 2024-03-12 08:00 (${table.index.type}), then Enter` : "";
@@ -162,7 +175,8 @@ export function createPanel(app) {
     grid.open(table, { sameStep, carried });
   }
 
-  function emptyMessage() {
+  function emptyMessage({ whyNoRows }) {
+    if (whyNoRows && !table.allRows) return whyNoRows;
     if (table.allColumns && !table.columns.length) return `No column matches “${query.search}”.`;
     if (table.rows) return "";
     if (query.filters.length) return "No row passes the filters.";
