@@ -36,6 +36,7 @@ def describe_explanation(trace: Trace, step: str, column: int, row: int) -> dict
                 "sentence": mask(hop.sentence),
                 "exact": hop.exact,
                 "depth": hop.depth,
+                "isSource": trace[hop.path].is_source,
             }
             for number, hop in hops[:_HOPS_SHOWN]
         ],

@@ -6,12 +6,21 @@ import { number } from "../core/words.js";
 
 // A cell that the arrow keys only pass over needs no explanation.
 const PAUSE_MILLISECONDS = 250;
+// What the explanation may take from the grid.
+const ROOM_PIXELS = 140;
 
 export function createExplainer(app, ask) {
   const title = h("summary");
   const chain = h(".hops");
   const conditions = h(".conditions");
   const element = h("details.explain", { open: true, hidden: true, ontoggle: () => element.open && stale && load() }, title, chain, conditions);
+  // The view grows to hold a long chain, and does not shrink again, or the page would jump at each cell.
+  let tallest = ROOM_PIXELS;
+  const growing = new ResizeObserver(() => {
+    tallest = Math.max(tallest, element.offsetHeight);
+    requestAnimationFrame(() => element.closest(".wb-body")?.style.setProperty("--wb-more-height", `${tallest - ROOM_PIXELS}px`));
+  });
+  growing.observe(element);
   let cursor = null;
   let stale = false;
   let timer;
@@ -39,7 +48,7 @@ export function createExplainer(app, ask) {
     if (!reply || superseded() || asked !== cursor) return;
     stale = false;
     // An arrow leads to what a hop came from; a plus, to another of the same hop's inputs.
-    const joint = (hop, at) => at > 0 && h("span.muted", { "aria-hidden": true }, hop.depth > reply.hops[at - 1].depth ? "←" : "+");
+    const joint = (hop, at) => at > 0 && h("span.muted", { "aria-hidden": true }, hop.depth > reply.hops[at - 1].depth && !reply.hops[at - 1].isSource ? "←" : "+");
     fill(chain, reply.hops.map((hop, at) => h(".hop-joint", {}, joint(hop, at), hopButton(hop, at ? reply.hops[at - 1].column : asked.name))), reply.more > 0 && h("span.muted", {}, `and ${number(reply.more)} more`));
     if (!reply.exact) title.append(h("span.muted", {}, " Not exact: part of this was inferred."));
     const chosen = await ask("conditions", asked.place);
@@ -50,6 +59,7 @@ export function createExplainer(app, ask) {
 
   return {
     element,
+    close: () => growing.disconnect(),
     clear() {
       if (followed) return;
       cursor = null;
@@ -60,7 +70,7 @@ export function createExplainer(app, ask) {
       followed = null;
       [cursor, stale, element.hidden] = [{ place: { ...place }, name: cell.column }, true, false];
       fill(title, h("b", {}, `Why is ${cell.column} ${cell.value?.slice(0, 40) ?? "empty"} at ${/^\d+$/.test(cell.label) ? "row " : ""}${cell.label}?`));
-      fill(chain, h("span.muted", {}, "…"));
+      fill(chain, h("span.muted", { style: { height: `${chain.clientHeight - 2}px` } }, "…"));
       fill(conditions);
       clearTimeout(timer);
       timer = setTimeout(load, PAUSE_MILLISECONDS);

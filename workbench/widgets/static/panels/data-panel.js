@@ -253,6 +253,6 @@ export function createPanel(app) {
       painted = true;
       load();
     },
-    close: grid.close,
+    close: () => [grid.close(), explainer.close()],
   };
 }
