@@ -142,7 +142,7 @@ def test_preview_runs_the_edited_cell(book, cell, column):
     view = book.view_of(f"{cell} view")
 
     book.edit(cell, "111", "555")
-    expect(notice(view)).to_contain_text("has changed since this run")
+    expect(notice(view)).to_contain_text("has changed.")
     view.button("Preview").click()
 
     expect(view.find(f".wb-grid-row [data-column='{column}']").first).to_have_text("555")
@@ -224,6 +224,19 @@ def test_dates_outside_the_data_say_where_it_is_and_offer_to_go_there(book):
     view.button("Preview 2024-01-01 → 2024-01-05").click()
 
     expect(view.step("CsvSource")).to_contain_text("480 × 1")
+
+
+def test_the_saved_output_follows_the_view_after_the_page_is_reloaded(book, lab):
+    book.command("docmanager:save")
+    book.page.reload()
+    book.wait_for_kernel()
+    view = book.view_of("series view")
+
+    view.enter("end", "2024-01-01")
+
+    expect(book.page.locator(".wb-static").first).to_contain_text("end=2024-01-01")
+    assert "end=2024-01-01" in saved_output(book, lab, "series view")
+    expect(view.step("Scale")).to_contain_text("24 × 2")
 
 
 def test_after_a_restart_a_view_says_to_run_its_cell_again(book):

@@ -104,7 +104,7 @@ def test_an_edited_cell_marks_the_view_and_preview_runs_it(book, definition, sho
     assert notice(view) is None
     book.run(definition.format(5))
 
-    assert notice(view) == f"{changed} has changed since this run. Preview runs the new one."
+    assert notice(view) == f"{changed} has changed. Preview runs the new one."
     assert previewed(view)[column].iloc[0] == 5
     assert view.out_of_date is None
 
@@ -191,6 +191,24 @@ def test_an_edited_asset_is_not_written_until_its_dag_is_made_again(book):
     book.run(DAG)
     materialize(view)
     assert stored(book) == [5]
+
+
+def test_the_header_gains_and_loses_its_window_as_an_asset_does(book):
+    daily = """
+    @il.asset(partitioning=il.TimePartitionConfig(column="day"))
+    def totals(context):
+        return [dict(day=context.partition_date, total=5)]
+    """
+    book.run(ASSET.format(2), DAG, "view = wb.show(dag, window=None)", daily, DAG)
+    view = book["view"]
+
+    view.preview()
+    assert [field["name"] for field in view._state["arguments"]] == ["window"]
+    view.preview(window="2024-01-01")
+    assert view.wait(60).result["total"].tolist() == [5]
+
+    book.run(ASSET.format(7), DAG)
+    assert previewed(view)["total"].tolist() == [7]
 
 
 def test_a_wrapped_pipeline_is_replaced_by_its_own_cell_and_not_by_a_reuse_of_its_name(book):
@@ -311,7 +329,7 @@ def test_a_script_and_what_it_imports_are_followed(book):
     view = book["view"]
 
     Path("clean.py").write_text(script.format(5))
-    assert view.out_of_date.startswith("`clean.py` has changed since this run")
+    assert view.out_of_date.startswith("`clean.py` has changed.")
     assert previewed(view)["x"].tolist() == [5]
 
     Path("helper.py").write_text("def scaled(df):\n    return df * 3")
@@ -327,7 +345,7 @@ def test_an_unrelated_cell_walks_nothing_and_a_related_one_reads_no_large_frame(
         definitions.Survey, "_parts", lambda *given: walked.append(given[1]) or parts(*given)
     )
 
-    book.run("total = sum(range(10))")
+    book.run("other = pd.DataFrame(), ts.LagTransformer")
     assert not walked
     book.run("pipeline.name")
     assert walked

@@ -63,6 +63,8 @@ class View(anywidget.AnyWidget):
         """JSON values; a dict may carry bytes under `buffer`."""
         if method == "plotly":
             return {"buffer": _plotly_library()}
+        if method == "static":
+            return {"model": self.model_id, "data": self._static_output()}
         if method != "ping":
             raise RequestError(f"Unknown request {method!r}.")
         return None

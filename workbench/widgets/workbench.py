@@ -1,31 +1,30 @@
 """The header, the step rail and the panels, over one pipeline's latest trace."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import traitlets
 
 from workbench.engine.cancel import CancelToken
-from workbench.engine.html import html_table
 from workbench.engine.outcomes.events import Listener
 from workbench.engine.plan import Plan, Plannable, plan_of
 from workbench.engine.plan.actions import Action
 from workbench.engine.run.tracer import Tracer
 from workbench.engine.snapshots import MEMORY_BUDGET
-from workbench.engine.trace.summary import plan_html, plan_text, trace_html, trace_text
+from workbench.engine.trace.summary import plan_html, plan_text, trace_text
 from workbench.engine.trace.tree import Trace
 from workbench.widgets import rail
 from workbench.widgets.activity import Activity
 from workbench.widgets.background import BackgroundView
 from workbench.widgets.base import RequestError, View
 from workbench.widgets.code_line import frame_code
-from workbench.widgets.grid.formatting import preview_html
 from workbench.widgets.notebook.follower import Follower, OutOfDateError
 from workbench.widgets.notebook.subject import Given, Subject
 from workbench.widgets.panels import Panel
-from workbench.widgets.panels.base import describe_failure
+from workbench.widgets.saved_output import run_html
 from workbench.widgets.screen import Screen
 from workbench.widgets.shown_run import NO_PLAN, ShownRun
 from workbench.widgets.write_watch import WriteWatch
@@ -88,12 +87,20 @@ class Workbench(BackgroundView):
 
     def preview(self, *, refetch: bool = False, **arguments: Any) -> None:
         """Trace again in the background, as the buttons do. `wait` blocks until it is done."""
-        self.pipeline = self._latest()
-        fixed = isinstance(self.pipeline, Plan)
-        plan = plan_of(self.pipeline, **({} if fixed else self._arguments(self.plan) | arguments))
-        if plan.unready:
+        reading = self._follower.look()
+        plan = NO_PLAN if self.plan is NO_PLAN else self._plan_anew(reading.pipeline, arguments)
+        gone = _argument_names(self.plan) - _argument_names(plan)
+        has_new_fields = _argument_names(plan) - _argument_names(self.plan)
+        if plan.unready and not has_new_fields:
             raise ValueError(plan.unready)
         with self._lock:
+            self._require_no_write()
+            self.pipeline, self._follower.taken = reading.pipeline, reading
+            self.options = {name: held for name, held in self.options.items() if name not in gone}
+            if plan.unready:
+                self._abandon()
+                self._present(plan, None, self.step)
+                return
             # A refetch that this interrupts is still owed.
             running = self._activity
             if running and running.purpose == "refetch" and not running.token.cancelled:
@@ -126,8 +133,10 @@ class Workbench(BackgroundView):
 
     def answer(self, method: str, params: dict[str, Any]) -> Any:
         """A request that names a `run` is about that one, and is dropped once another shows."""
-        with self._lock:
+        # The run on screen can be read even if the new definitions make no plan. A write says why.
+        with suppress(TypeError, ValueError):
             self._follow_plan()
+        with self._lock:
             screen, current = self._screen, self._run
         if params.pop("run", current) != current:
             return {"stale": True}
@@ -151,29 +160,35 @@ class Workbench(BackgroundView):
         return handlers[method](**params) if method in handlers else super().answer(method, params)
 
     def succeed(self, earlier: Sequence[View]) -> None:
-        """A pin passes to the view of the same variable, or else to the one in the same place."""
+        """A pin passes to the view of the same variable or name. Namesakes go in order."""
         views = [view for view in earlier if isinstance(view, Workbench)]
         alike = [view for view in views if view._identity() == self._identity()]
-        heir_of = next((view for view in alike if not view._is_succeeded), None)
-        if heir_of:
-            heir_of._is_succeeded = True
-            if heir_of.pinned and not self.pinned:
-                self.pin(heir_of.pinned, comparing=heir_of._comparing)
+        if before := next((view for view in alike if not view._is_succeeded), None):
+            before._is_succeeded = True
+            if before.pinned and not self.pinned:
+                self.pin(before.pinned, comparing=before._comparing)
 
     def summary(self) -> str:
         # Diffs wait until after the first paint, so they stay out of what is displayed with it.
         return trace_text(self.trace, with_diffs=False) if self.trace else plan_text(self.plan)
 
     def static_html(self) -> str:
-        if self.trace is None:
-            return plan_html(self.plan)
-        frame = self.trace[self.step].frame if self.step in self.trace else None
-        volatile = list(self.trace.overview.volatile_columns)
-        rows = "" if frame is None else preview_html(frame.loc[:, ~frame.columns.isin(volatile)])
-        return trace_html(self.trace, with_diffs=False) + _failed_lines(self.trace) + rows
+        return run_html(self.trace, self.step) if self.trace else plan_html(self.plan)
 
     def _latest(self) -> Plannable | Plan:
-        return self.pipeline if self.plan is NO_PLAN else self._follower.take()
+        """The pipeline as it is now defined, which the next run on screen is taken to be of."""
+        self._follower.taken = self._follower.look()
+        return cast(Plannable | Plan, self._follower.taken.pipeline)
+
+    def _plan_anew(self, pipeline: Plannable | Plan, given: dict[str, Any]) -> Plan:
+        """With the header's arguments, but for those that an edit has done away with."""
+        if isinstance(pipeline, Plan):
+            return pipeline
+        arguments = self._arguments(self.plan) | given
+        if pipeline is not self._follower.shown.pipeline and self.plan.arguments:
+            gone = _argument_names(self.plan) - _argument_names(plan_of(pipeline))
+            arguments = {name: value for name, value in arguments.items() if name not in gone}
+        return plan_of(pipeline, **arguments)
 
     def _identity(self) -> tuple[str | None, ...]:
         about = self._screen.run.whole.overview
@@ -184,10 +199,8 @@ class Workbench(BackgroundView):
         return False
 
     def _publish_staleness(self) -> None:
-        follower, can_run = self._follower, self.plan is not NO_PLAN
-        reading = follower.reading
-        # Before the first run, there is nothing on screen for an edit to put out of date.
-        text = follower.notice(can_run=can_run) if self.trace else reading.obstacle
+        reading = self._follower.reading
+        text = self._follower.notice(can_run=self.plan is not NO_PLAN)
         self._staleness = text and {
             "text": text,
             "blocked": bool(reading.obstacle),
@@ -211,8 +224,7 @@ class Workbench(BackgroundView):
             now, then = self._follower.reading, self._acting_on
             is_new = now.pipeline is not then.pipeline or now.digests != then.digests
             if is_new and self.plan.actions and not self._has_own_edits():
-                arguments = {} if isinstance(now.pipeline, Plan) else self._arguments(self.plan)
-                self._screen.act_on(plan_of(now.pipeline, **arguments))
+                self._screen.act_on(self._plan_anew(now.pipeline, {}))
                 self._acting_on = now
 
     def _perform(self, work: Callable[..., object], activity: Activity) -> None:
@@ -317,11 +329,8 @@ class Workbench(BackgroundView):
                 self.panel = "data"
 
 
-def _failed_lines(trace: Trace) -> str:
-    failures = (describe_failure(step.failure) for step in trace.walk())
-    last = (failure["lines"][-1] for failure in failures if failure and failure["lines"])
-    rows = dict.fromkeys((line["place"], line["code"]) for line in last)
-    return html_table(["Failed at", "Line"], rows) if rows else ""
+def _argument_names(plan: Plan) -> set[str]:
+    return {argument.name for argument in plan.arguments}
 
 
 def _whole_number(name: str, text: str) -> int:

@@ -2,10 +2,10 @@
 
 import re
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from types import FunctionType
+from types import FunctionType, ModuleType
 from typing import Any
 
 from workbench.engine.trace.tree import Trace
@@ -13,7 +13,7 @@ from workbench.io.secrets import mask
 from workbench.widgets.base import RequestError
 from workbench.widgets.notebook import cells, modules
 from workbench.widgets.notebook.definitions import Part, Survey, parts_of, replaced
-from workbench.widgets.notebook.subject import Subject
+from workbench.widgets.notebook.subject import Subject, is_user_code
 
 _NAMES_LISTED = 4
 
@@ -44,10 +44,7 @@ class Follower:
         """How often it has been found changed."""
         self._born = cells.Clock.ticks
         self._survey = Survey()
-        self._modules: list[modules.Loaded] = []
-        self._homes: set[str] = set()
-        self._imported: int | None = None
-        self._files_run: set[str] = set()
+        self._imports = modules.Imports()
         self._parts: dict[str, Part] = {}
         self._bindings: dict[str, int] = {}
         self.reading = Reading(pipeline, ())
@@ -65,19 +62,12 @@ class Follower:
         self._on_change()
         return self.reading
 
-    def take(self) -> Any:
-        """The pipeline as it is now defined, for a run."""
-        self.taken = self.look()
-        return self.taken.pipeline
-
     def showing(self, trace: Trace | None) -> None:
         """What was last taken is now on screen."""
         self.shown = self.taken
-        files = {step.file for step in trace.walk() if step.file} if trace else set()
-        if self.subject.script and files != self._files_run:
-            # What a script imports is known only once it has run.
-            self._files_run = files
+        if self.subject.script and trace:
             with self._lock:
+                self._imports.files_run = {step.file for step in trace.walk() if step.file}
                 self.reading = self._read()
 
     def changed(self) -> list[str | None]:
@@ -92,7 +82,7 @@ class Follower:
 
     def reload(self) -> None:
         try:
-            modules.reload(self._modules, cells.variables())
+            modules.reload(self._imports.modules, cells.variables())
         finally:
             for listener in list(cells.listeners):
                 listener.cell_ran("reload")
@@ -101,7 +91,8 @@ class Follower:
     @contextmanager
     def running(self) -> Iterator[None]:
         """What the user's code does to its own counters and memos is no edit."""
-        ticks, is_idle, before = cells.Clock.ticks, not cells.Clock.is_running, self.look()
+        ticks, is_idle = cells.Clock.ticks, not cells.Clock.is_running
+        before = self.reading if self._read_at == ticks else self.look()
         try:
             yield
         finally:
@@ -126,16 +117,19 @@ class Follower:
         held, words = cells.variables(), set(re.findall(r"\w+", source))
         if any(id(held.get(name)) != was for name, was in self._bindings.items()):
             return True
-        if not words.isdisjoint([*self._bindings, "environ", "reload"]):
+        if not words.isdisjoint(["environ", "reload"]):
             return True
-        named = [held[word] for word in words & held.keys()]
-        if any(type(value) is FunctionType or self._survey.reaches(value) for value in named):
-            return True
-        is_edited = any(loaded.is_edited() for loaded in self._modules)
+        for name in words & held.keys():
+            if issubclass(type(value := held[name]), FunctionType | type | ModuleType):
+                if is_user_code(value):
+                    return True
+            elif name in self._bindings or self._survey.reaches(value):
+                return True
+        is_edited = bool(self._imports.edited())
         return is_edited != self.reading.can_reload or self.subject.script is not None
 
     def _read(self) -> Reading:
-        subject = self.subject
+        subject, self._read_at = self.subject, cells.Clock.ticks
         try:
             pipeline, obstacle = subject.latest(), None
         except (TypeError, LookupError, ValueError) as error:
@@ -148,14 +142,18 @@ class Follower:
         self._parts = parts_of(survey, self._parts)
         names = survey.names_read() | subject.roots() | self._parts.keys()
         self._bindings = {name: id(held.get(name)) for name in names}
-        self._modules = self._modules_behind(subject.given[0].value)
-        edited = [loaded.path.name for loaded in self._modules if loaded.is_edited()]
-        if edited:
+        self._imports.look(subject.given[0].value, survey.modules)
+        if edited := self._imports.edited():
             has = "has changed since it was" if len(edited) == 1 else "have changed since they were"
             obstacle = f"{_listed(edited)} {has} imported. Press Reload."
+        elif file := self._imports.left_behind:
+            obstacle = (
+                f"{_listed([subject.name])} is from before `{file.name}` was reloaded. "
+                "Run the cell that imports it again."
+            )
         elif old := self._replaced():
             obstacle = obstacle or self._what_to_run_again(old)
-        return Reading(pipeline, tuple(digests), obstacle or self._left_behind(), bool(edited))
+        return Reading(pipeline, tuple(digests), obstacle, bool(edited))
 
     def _replaced(self) -> list[tuple[str, Any]]:
         """What it holds that the notebook has since defined otherwise, with its name."""
@@ -163,25 +161,6 @@ class Follower:
         code = [(each.__qualname__.partition(".")[0], each) for each in replaced(survey)]
         parts = self._parts.items()
         return code + [(name, part.value) for name, part in parts if part.is_replaced(name, survey)]
-
-    def _modules_behind(self, target: Any) -> list[modules.Loaded]:
-        loaded = modules.user_modules()
-        if homes := {name for name, each in loaded.items() if _holds(each, target)}:
-            self._homes, self._imported = homes, id(target)
-        elif self._homes and self._imported != id(target):
-            self._homes = set()
-        ran = {name for name, each in loaded.items() if str(each.path) in self._files_run}
-        return modules.with_imports(self._survey.modules | self._homes | ran)
-
-    def _left_behind(self) -> str | None:
-        """After a module is reloaded by hand, what was imported from it is still the old one."""
-        homes = [each for each in self._modules if each.spec.name in self._homes]
-        if homes and not any(_holds(each, self.subject.given[0].value) for each in homes):
-            name, file = _listed([self.subject.name]), homes[0].path.name
-            return (
-                f"{name} is from before `{file}` was reloaded. Run the cell that imports it again."
-            )
-        return None
 
     def _what_to_run_again(self, old: list[tuple[str, Any]]) -> str:
         sizes = {}
@@ -207,17 +186,13 @@ class Follower:
         """Why what is on screen is out of date, if it is."""
         if self.reading.obstacle or not (changed := self.changed()):
             return self.reading.obstacle
-        names = [self.subject.script.name] if self.subject.script else changed
+        names: Sequence[str | None] = [script.name] if (script := self.subject.script) else changed
         has = "have" if len(names) > 1 else "has"
         remedy = "Preview runs the new one." if can_run else "Run this view's cell again."
-        return f"{_listed(names)} {has} changed since this run. {remedy}"
+        return f"{_listed(names)} {has} changed. {remedy}"
 
 
-def _holds(loaded: modules.Loaded, target: Any) -> bool:
-    return any(value is target for value in list(vars(loaded.module).values()))
-
-
-def _listed(names: list[Any]) -> str:
+def _listed(names: Sequence[str | None]) -> str:
     quoted = [f"`{name}`" if name else "What is shown" for name in names[:_NAMES_LISTED]]
     quoted += [f"{len(names) - _NAMES_LISTED} more"] if names[_NAMES_LISTED:] else []
     return " and ".join(filter(None, [", ".join(quoted[:-1]), quoted[-1]]))

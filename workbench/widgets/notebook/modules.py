@@ -9,7 +9,7 @@ import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from copy import copy
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from importlib.machinery import SourceFileLoader
 from pathlib import Path
@@ -29,12 +29,30 @@ class Loaded:
 
     module: ModuleType
     spec: Any
-    source: bytes | None = field(default=None, repr=False)
-    """What ran; `None` if the file had been edited by the time that a view first looked."""
 
     @property
     def path(self) -> Path:
         return Path(self.spec.origin)
+
+    @cached_property
+    def source(self) -> bytes | None:
+        """What ran; `None` if the file had been edited by the time that a view first asked."""
+        source, imported = read(self.path), cells.imported_by(self.spec.name, self.spec)
+        with suppress(OSError, SyntaxError, ValueError):
+            # A time in the future is a file server's clock, and says nothing about an edit.
+            if imported < self.path.stat().st_mtime <= time.time():
+                return None
+            # That time is of a cell's end, so an edit within the cell shows only in the code.
+            written = set(nested_code(_compiled(source)))
+            names = {code.co_qualname for code in written}
+            ran = _functions(vars(self.module), self.spec.origin)
+            # A reload leaves behind the functions that the file no longer has.
+            if all(code in written for code in ran if code.co_qualname in names):
+                return source
+        return None
+
+    def holds(self, value: Any) -> bool:
+        return any(held is value for held in list(vars(self.module).values()))
 
     def is_edited(self) -> bool:
         return self.source is None or self.source != read(self.path)
@@ -72,7 +90,7 @@ def user_modules() -> dict[str, Loaded]:
         if (known := _loaded.get(name, ...)) is None:
             continue
         if not isinstance(known, Loaded) or known.spec is not cells.spec_of(module):
-            known = _loaded[name] = _first_seen(name, module)
+            known = _loaded[name] = _first_seen(module)
         if known:
             found[name] = known
     return found
@@ -86,6 +104,34 @@ def with_imports(names: Iterable[str]) -> list[Loaded]:
             reached.add(name)
             due += everything[name].imports
     return [loaded for name, loaded in everything.items() if name in reached]
+
+
+class Imports:
+    """The user's modules that one view rests on."""
+
+    def __init__(self) -> None:
+        self.modules: list[Loaded] = []
+        self.files_run: set[str] = set()
+        """What a script imports is known only once it has run."""
+        self.left_behind: Path | None = None
+        """The file that the target was imported from, if that has been reloaded without it."""
+        self._home: tuple[int, str, Loaded] | None = None
+
+    def look(self, target: Any, names: set[str]) -> None:
+        """`names` are the modules of the code in it. It may itself be a variable of another."""
+        loaded = user_modules()
+        if home := next((name for name, each in loaded.items() if each.holds(target)), None):
+            self._home = id(target), home, loaded[home]
+        self.left_behind = None
+        if self._home and self._home[0] == id(target):
+            _, name, then = self._home
+            names = names | {name}
+            self.left_behind = then.path if loaded.get(name, then) is not then else None
+        ran = {name for name, each in loaded.items() if str(each.path) in self.files_run}
+        self.modules = with_imports(names | ran)
+
+    def edited(self) -> list[str]:
+        return [loaded.path.name for loaded in self.modules if loaded.is_edited()]
 
 
 def reload(modules: Iterable[Loaded], variables: dict[str, Any]) -> None:
@@ -108,7 +154,8 @@ def reload(modules: Iterable[Loaded], variables: dict[str, Any]) -> None:
         except BaseException:
             held.update(before)
             raise
-        _loaded[name] = Loaded(loaded.module, held["__spec__"], source)
+        fresh = _loaded[name] = Loaded(loaded.module, held["__spec__"])
+        fresh.source = source
         renewed = {
             id(old): held[key]
             for key, old in before.items()
@@ -117,23 +164,10 @@ def reload(modules: Iterable[Loaded], variables: dict[str, Any]) -> None:
         variables.update({key: renewed[id(v)] for key, v in variables.items() if id(v) in renewed})
 
 
-def _first_seen(name: str, module: Any) -> Loaded | None:
+def _first_seen(module: Any) -> Loaded | None:
     spec = cells.spec_of(module)
-    if type(getattr(spec, "loader", None)) is not SourceFileLoader or not is_user_module(module):
-        return None
-    path = Path(spec.origin)
-    source = read(path)
-    with suppress(OSError, SyntaxError, ValueError):
-        # A time in the future is a file server's clock, and says nothing about an edit.
-        is_later = cells.imported_by(name, spec) < path.stat().st_mtime <= time.time()
-        # The time is that of a cell's end, so an edit within that cell shows only in the code.
-        written = set(nested_code(_compiled(source)))
-        names = {code.co_qualname for code in written}
-        # A reload leaves behind the functions that the file no longer has.
-        ran = {code for code in _functions(vars(module), spec.origin) if code.co_qualname in names}
-        if not is_later and ran <= written:
-            return Loaded(module, spec, source)
-    return Loaded(module, spec)
+    is_from_source = type(getattr(spec, "loader", None)) is SourceFileLoader
+    return Loaded(module, spec) if is_from_source and is_user_module(module) else None
 
 
 def _functions(held: dict[str, Any], file: str) -> Iterator[CodeType]:

@@ -74,7 +74,7 @@ class Subject:
         """For a recorded cell, which is shown from the user's functions that it names."""
         names = {node.id: node for node in ast.walk(_cell_tree()) if isinstance(node, ast.Name)}
         named = (Given(_value_of(node), node) for node in names.values())
-        code = [each for each in named if _is_user_code(each.value)]
+        code = [each for each in named if is_user_code(each.value)]
         return cls([Given(pipeline), *code], lambda first, *_: first)
 
     @property
@@ -108,7 +108,7 @@ def _is_show(call: ast.Call) -> bool:
     return getattr(call.func, "attr", getattr(call.func, "id", "")) in ("show", "build")
 
 
-def _is_user_code(value: Any) -> bool:
+def is_user_code(value: Any) -> bool:
     if type(value) is FunctionType:
         return is_user_file(value.__code__.co_filename)
     if issubclass(type(value), type):

@@ -7,6 +7,7 @@ import { fill, h, stepThrough } from "./core/dom.js";
 import { createHeader } from "./core/header.js";
 import { connect } from "./core/kernel.js";
 import { createRail } from "./core/rail.js";
+import { renewSavedOutput } from "./core/saved-output.js";
 import { createSource } from "./core/source.js";
 import { refreshAges } from "./core/words.js";
 
@@ -33,10 +34,15 @@ export async function render({ model, el, load }) {
       return next;
     });
   }
+  const kernel = connect(model);
+  const renew = () => renewSavedOutput(model, kernel);
   model.on("change:_state", remount);
+  model.on("change:_state", renew);
   await mounted;
   return async () => {
     model.off("change:_state", remount);
+    model.off("change:_state", renew);
+    kernel.close();
     (await mounted)();
   };
 }

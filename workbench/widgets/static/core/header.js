@@ -76,7 +76,7 @@ export function createHeader(app) {
     fill(title, h("b", {}, state.name), state.form && h("span.chip", {}, state.form));
     // What the user has typed stays, unless it was the kernel that chose other arguments.
     const described = JSON.stringify(state.arguments);
-    const asSubmitted = state.arguments.every(({ name, text }) => submitted?.[name]?.trim() === text.trim());
+    const asSubmitted = inputs.size === state.arguments.length && state.arguments.every(({ name, text }) => submitted?.[name]?.trim() === text.trim());
     if (described !== shownArguments && !asSubmitted) {
       inputs.clear();
       fill(fields, state.arguments.map((argument, position, all) => [

@@ -41,7 +41,7 @@ export function connect(model, onGone = () => {}) {
 
   // Only Jupyter's own front ends have this. Elsewhere, the first message that fails tells.
   const status = model.widget_manager?.kernel?.statusChanged;
-  const onStatus = (_, now) => ["restarting", "autorestarting", "dead"].includes(now) && end();
+  const onStatus = (_, now) => ["starting", "restarting", "autorestarting", "dead"].includes(now) && end();
   status?.connect(onStatus);
   model.on("msg:custom", receive);
   const connection = {
