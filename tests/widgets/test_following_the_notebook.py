@@ -282,7 +282,7 @@ def test_an_edited_file_stops_its_cases_from_passing_until_it_is_reloaded(book):
     Path("plants.py").write_text("from sizes import SIZE\n" + plant("SIZE"))
     book.run("from plants import Plant", "view = wb.show(Plant, limit=2)")
     view = book["view"]
-    view._screen.run.plan.cases.save(view.trace["fetch"].row(0), "first", record=True)
+    view._screen.run.plan.cases.save(view.trace, 0, "first")
 
     Path("sizes.py").write_text("SIZE = 7")
 

@@ -144,8 +144,8 @@ class Chart:
         values = after.numbers(column)
         states = alignment.cell_states(self.before.frame, after.frame, column)
         # A row that the pinned run lacks, as on other dates, was not filled in.
-        adds_rows = self.pinned is None and alignment.rows is not None and not alignment.spacings
-        if adds_rows and alignment.columns[column] >= 0:
+        adds_rows = self.pinned is None and not alignment.spacings
+        if adds_rows and alignment.rows is not None and alignment.columns[column] >= 0:
             states[alignment.rows < 0] = FILLED
         marks = []
         for state, (name, marker) in _MARKERS.items():

@@ -21,7 +21,7 @@ from workbench.widgets.activity import Activity
 from workbench.widgets.background import BackgroundView
 from workbench.widgets.base import RequestError, View
 from workbench.widgets.code_line import frame_code
-from workbench.widgets.notebook.follower import Follower, OutOfDateError
+from workbench.widgets.notebook.follower import Follower, OutOfDateError, Reading
 from workbench.widgets.notebook.subject import Given, Subject
 from workbench.widgets.panels import Panel
 from workbench.widgets.saved_output import run_html
@@ -56,6 +56,8 @@ class Workbench(BackgroundView):
     panel = traitlets.Unicode().tag(sync=True)
 
     _screen: Screen
+    _acting_on: Reading
+    """The definitions that the screen's plan was made from."""
 
     def __init__(self, opening: Opening) -> None:
         self.pinned: Trace | None = None

@@ -192,7 +192,7 @@ def _identity(definition: Definition) -> tuple[str, int]:
 
 
 def _functions(definition: Definition) -> list[FunctionType]:
-    members = vars(definition).values() if isinstance(definition, type) else [definition]
+    members: Any = vars(definition).values() if isinstance(definition, type) else [definition]
     found = (
         each.__func__ if type(each) in (classmethod, staticmethod) else each for each in members
     )
