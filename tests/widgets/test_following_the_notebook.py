@@ -321,6 +321,18 @@ def test_a_module_reloaded_by_hand_leaves_its_importer_to_run_again(book):
     assert "Run the cell that imports it again" in notice(book["view"])
 
 
+def test_a_function_is_previewed_on_the_thread_that_its_connection_is_bound_to(book):
+    book.run(
+        """
+        import sqlite3
+        def read(con): return pd.read_sql("select 5 as x", con)
+        view = wb.show(read, sqlite3.connect(":memory:"))
+        """
+    )
+
+    assert previewed(book["view"])["x"].tolist() == [5]
+
+
 def test_a_script_and_what_it_imports_are_followed(book):
     script = "import pandas as pd, helper\ndf = helper.scaled(pd.DataFrame(dict(x=[{}])))"
     Path("helper.py").write_text("def scaled(df):\n    return df * 1")

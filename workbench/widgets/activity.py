@@ -25,6 +25,9 @@ class Activity:
 
     def __init__(self, plan: Plan, purpose: Purpose = "preview") -> None:
         self.plan, self.purpose = plan, purpose
+        self.in_place = plan.form == "code"
+        """Plain code runs on the kernel's own thread, as it did in its cell. It may hold a
+        connection that is bound to that, and a script takes over `__main__` and the folder."""
         self.token = CancelToken()
         self.finished = threading.Event()
         self._lock = threading.Lock()
@@ -79,5 +82,7 @@ class Activity:
             while not self.finished.wait(_SECONDS_BETWEEN_UPDATES):
                 publish()
 
-        for target in (run, report):
+        for target in (report,) if self.in_place else (run, report):
             threading.Thread(target=target, name="workbench-view", daemon=True).start()
+        if self.in_place:
+            run()

@@ -62,7 +62,7 @@ class BackgroundView(View):
         try:
             result = work(on_event=activity.listen, cancel=activity.token)
             ok, text = getattr(result, "ok", True), None if result is None else str(result)
-        except Cancelled:
+        except (Cancelled, KeyboardInterrupt):
             ok, text = False, "Cancelled."
         except BaseException as error:  # Even `sys.exit` in a step: no cell would show it.
             lines = [f"{type(error).__name__}: {error}", *getattr(error, "__notes__", ())]

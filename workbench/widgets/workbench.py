@@ -88,7 +88,7 @@ class Workbench(BackgroundView):
         super().close()
 
     def preview(self, *, refetch: bool = False, **arguments: Any) -> None:
-        """Trace again in the background, as the buttons do. `wait` blocks until it is done."""
+        """Trace again, as the buttons do: in the background until `wait`, but for plain code."""
         reading = self._follower.look()
         plan = NO_PLAN if self.plan is NO_PLAN else self._plan_anew(reading.pipeline, arguments)
         gone = _argument_names(self.plan) - _argument_names(plan)
@@ -108,10 +108,8 @@ class Workbench(BackgroundView):
             if running and running.purpose == "refetch" and not running.token.cancelled:
                 refetch = True
             activity = Activity(plan, "refetch" if refetch else "preview")
-            self._start(activity, partial(self._record, self._recorder(plan, refetch=refetch)))
-        if self._follower.subject.script:
-            # A script takes over `__main__` and the working folder, so no cell may run beside it.
-            self.wait()
+            recorder = self._recorder(plan, refetch=refetch)
+        self._start(activity, partial(self._record, recorder, activity))
 
     def act(self, label: str, choice: str | None = None, **selection: Any) -> None:
         """Start one of the plan's actions in the background, as its button does once confirmed."""
@@ -285,8 +283,11 @@ class Workbench(BackgroundView):
         # The page asks again as it is confirmed, and goes on only if the answer is the same.
         return said | {"definitions": self._follower.revision}
 
-    def _record(self, recorder: Tracer, on_event: Listener, cancel: CancelToken) -> None:
-        trace = recorder.record(on_event=on_event, cancel=cancel)
+    def _record(
+        self, recorder: Tracer, activity: Activity, on_event: Listener, cancel: CancelToken
+    ) -> None:
+        # Given a token, the tracer would move the steps to a thread of its own.
+        trace = recorder.record(on_event=on_event, cancel=None if activity.in_place else cancel)
         with self._lock:
             if self._superseded(cancel):
                 return

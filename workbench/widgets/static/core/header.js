@@ -10,7 +10,7 @@ import { age, prose } from "./words.js";
 const ISO_DAY = /^\d{4}-\d{2}-\d{2}/;
 const PREVIEW_TIPS = {
   pipeline: "Run the pipeline as it is now defined, reusing what is unchanged. Nothing is written.",
-  code: "Run the code again as it is now defined. Whatever it writes, it writes again.",
+  code: "Run the code again as it is now defined. Whatever it writes, it writes again. Interrupt the kernel to stop it.",
 };
 
 export function createHeader(app) {
@@ -103,7 +103,7 @@ export function createHeader(app) {
     const running = !kernel.gone && app.progress;
     progress.hidden = !running;
     cancel.disabled = !running;
-    for (const each of [preview, refetch, ...writers]) each.disabled = kernel.gone || running?.purpose === "write";
+    for (const each of [preview, refetch, ...writers]) each.disabled = kernel.gone || running?.purpose === "write" || Boolean(running && isCode);
     editor.toggle.disabled = kernel.gone;
     const percent = Math.round(100 * (running?.fraction ?? 0));
     progress.setAttribute("aria-valuenow", percent);
@@ -121,7 +121,7 @@ export function createHeader(app) {
   const pin = createPin(app);
   const editor = createEditor(app, actions.report);
   const staleness = createStaleness(app, () => run(false), actions.failed);
-  const buttons = app.state.canRun ? [preview, !isCode && refetch, ...writers, pin.button, editor.toggle, cancel] : [pin.button];
+  const buttons = app.state.canRun ? [preview, !isCode && refetch, ...writers, pin.button, editor.toggle, !isCode && cancel] : [pin.button];
   const row = h(".header-row", {}, title, fields, facts, h(".actions", {}, buttons));
   return { element: h(".header", {}, row, editor.strip, staleness.strip, alert, actions.strip, pin.strip, progress), showState, showProgress, showStaleness, look: staleness.look, run, typedArguments, actions, editor };
 }
