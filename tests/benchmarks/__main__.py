@@ -202,6 +202,16 @@ def assets(folder):
     compare("365-day backfill / interloper", *backfills, rounds=(3, 1), seconds=0.5)
 
 
+def drafting(folder):
+    rows = Path(folder, "plants.csv")
+    measure("drafting", "generate", rows)
+    measure("drafting", "assert_same_result", rows)
+    heading("pandas", "pyarrow")
+    jobs = [("drafting", side, rows) for side in ("draft", "read_csv")]
+    compare("A record draft of 50,000 rows / `read_csv`", *jobs, seconds=10)
+    compare("The same, a second time in the process", *(("again", *j) for j in jobs), seconds=10)
+
+
 def editing(folder):
     from tests.benchmarks.view_workload import edit_and_trace
 
@@ -255,7 +265,7 @@ def _by_action(times):
 def main(*names):
     # The groups that load a browser's driver into this process come last.
     headless = (timeseries, components, cache, imports, tracing, growth, stepping, records, assets)
-    groups = {group.__name__: group for group in (*headless, lookahead, editing, views)}
+    groups = {group.__name__: group for group in (*headless, lookahead, drafting, editing, views)}
     if unknown := set(names) - set(groups):
         raise SystemExit(f"There is no group {unknown.pop()!r}. Choose from {', '.join(groups)}.")
     # As pip does on installing; pandas comes compiled too.

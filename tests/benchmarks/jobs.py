@@ -173,6 +173,13 @@ def growth(workload, *arguments):
     return getattr(growth_workload, workload)(*arguments)
 
 
+def drafting(workload, path):
+    """`workload` names a function in `draft_workload`."""
+    from tests.benchmarks import draft_workload
+
+    return getattr(draft_workload, workload)(path)
+
+
 def again(job, *arguments):
     """The same work a second time in one process."""
     work = globals()[job](*arguments)

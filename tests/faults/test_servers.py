@@ -19,7 +19,7 @@ from tests.servers import Reply, Wire, serve
 from tests.timeseries.sources.weather_server import Weather
 from workbench import records
 from workbench.authoring.records.items import RecordSource
-from workbench.authoring.records.sampling import take_sample
+from workbench.authoring.records.proposal.sampling import take_sample
 from workbench.io.http import Client, HttpError, transport
 from workbench.io.observers import Observer
 from workbench.io.text import TableError

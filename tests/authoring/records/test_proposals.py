@@ -9,7 +9,8 @@ import pytest
 
 import workbench as wb
 from tests.record_drafts import edit, fields, previewed, start
-from workbench.authoring.records import sampling, start_records
+from workbench.authoring.records import start_records
+from workbench.authoring.records.proposal import sampling
 
 ROWS = [{"id": "a", "mw": 1.5}, {"id": "b", "mw": 2.0}]
 LINES = "\n".join(map(json.dumps, ROWS))

@@ -3,8 +3,8 @@ from random import Random
 
 import pytest
 
-from workbench.authoring.records.inferring import Hints, infer
-from workbench.authoring.records.witnesses import witnesses
+from workbench.authoring.records.proposal.inferring import Hints, infer
+from workbench.authoring.records.proposal.witnesses import witnesses
 
 
 def moments(spelling):

@@ -16,8 +16,8 @@ from workbench.authoring.records.following import followed_up, merged
 from workbench.authoring.records.items import RecordField, RecordSettings, RecordSource
 from workbench.authoring.records.names import unused
 from workbench.authoring.records.previewing import run_code
-from workbench.authoring.records.proposing import Proposal, propose
-from workbench.authoring.records.sampling import Sample, take_sample
+from workbench.authoring.records.proposal.proposing import Proposal, propose
+from workbench.authoring.records.proposal.sampling import Sample, take_sample
 from workbench.authoring.records.writing import write_model, write_source
 from workbench.engine.outcomes.findings import Finding
 from workbench.engine.params.component import changed_parameters

@@ -5,10 +5,10 @@ from dataclasses import replace
 from typing import Any
 
 from workbench.authoring.draft import Item
-from workbench.authoring.records.inferring import dates, is_empty
 from workbench.authoring.records.items import NUMERIC, TEMPORAL, RecordField, RecordSource
 from workbench.authoring.records.names import unused
-from workbench.authoring.records.proposing import values_at
+from workbench.authoring.records.proposal.inferring import dates, is_empty
+from workbench.authoring.records.proposal.proposing import values_at
 
 
 def merged(

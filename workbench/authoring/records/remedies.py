@@ -5,9 +5,9 @@ from dataclasses import replace
 from typing import Any
 
 from workbench.authoring.draft import Draft, Item, Remedy
-from workbench.authoring.records.inferring import Hints, infer, is_empty
 from workbench.authoring.records.items import RecordField, field_at
-from workbench.authoring.records.proposing import find_key, values_at
+from workbench.authoring.records.proposal.inferring import Hints, infer, is_empty
+from workbench.authoring.records.proposal.proposing import find_key, values_at
 from workbench.engine.outcomes.findings import Finding
 from workbench.engine.outcomes.row_errors import RowError
 from workbench.engine.trace.tree import Trace

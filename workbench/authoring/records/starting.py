@@ -11,7 +11,7 @@ from workbench.authoring.records.draft import DEFAULT_LIMIT, WHOLE_ROW, RecordDr
 from workbench.authoring.records.environment import REFERENCE, site_name, without_secrets
 from workbench.authoring.records.items import RecordSettings, RecordSource
 from workbench.authoring.records.names import field_name
-from workbench.authoring.records.sampling import take_sample
+from workbench.authoring.records.proposal.sampling import take_sample
 from workbench.io.file_list import WORKBOOK_ENDINGS
 from workbench.io.streams import local_path
 

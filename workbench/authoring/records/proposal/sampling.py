@@ -13,12 +13,13 @@ from workbench import records
 from workbench.authoring.records.items import RecordSource, typed_items
 from workbench.authoring.records.names import unused
 from workbench.authoring.records.previewing import run_code
+from workbench.authoring.records.proposal.plain_csv import plain_rows
 from workbench.authoring.records.writing import BASES, SOURCE_CLASS, reading_settings, write_source
 from workbench.export.code.script import Script
 from workbench.io.file_list import starts_like_workbook
 from workbench.io.json.rows import NotRowsError
 from workbench.io.secrets import link_cleaner, mask
-from workbench.io.streams import unpacked
+from workbench.io.streams import decoded, unpacked
 from workbench.io.text import TableError
 from workbench.records.sources import fetch_rows
 from workbench.records.sources.dates import for_dates, takes_dates, yesterday
@@ -27,6 +28,7 @@ from workbench.records.sources.paging.tally import MorePagesError
 MOST_ROWS = 50_000
 MOST_CHARACTERS = 8_000_000
 """Of the rows as text, which bounds the time that proposing takes for wide ones."""
+_READ_SINGLY = 500
 _MEASURED_EVERY = 17
 """Turning a row into text takes longer than reading it."""
 _MOST_PAGED_ROWS, _MOST_PAGES = 1000, 10
@@ -131,6 +133,8 @@ class _File:
             for row in reader.rows_of(chunks):
                 if len(rows) == MOST_ROWS or size > MOST_CHARACTERS:
                     break
+                if len(rows) == _READ_SINGLY and not clean and (plain := self._plain(source, rows)):
+                    return plain
                 if not len(rows) % _MEASURED_EVERY:
                     size += _MEASURED_EVERY * len(str(row.raw))
                 rows.append(clean(row.raw) if clean else row.raw)
@@ -150,6 +154,13 @@ class _File:
             return Sample(source, rows, False, has_pages=True)  # A reply need not show them.
         commas = source.format == "csv" and self._has_commas(source, rows)
         return Sample(source, rows, whole, problem, commas)
+
+    def _plain(self, source: RecordSource, rows: list[Any]) -> Sample | None:
+        if source.format != "csv":
+            return None
+        texts = decoded(unpacked(copy(self.chunks)), source.encoding)
+        found = plain_rows(texts, rows, MOST_ROWS, MOST_CHARACTERS)
+        return Sample(source, *found, commas=self._has_commas(source, rows)) if found else None
 
     def _has_commas(self, source: RecordSource, rows: list[Any]) -> bool:
         names = [re.escape(name) for name in (rows[0] if rows else ())][:2]

@@ -23,10 +23,10 @@ _NUMBER = re.compile(rb"[-+\s9.,'eE\x80-\xff]+")
 Rows = NDArray[np.intp]
 
 
-def witnesses(values: Sequence[str]) -> Sequence[str]:
+def witnesses(values: Sequence[str] | pa.ChunkedArray) -> Sequence[str]:
     """Some of the values, in their order, of which `infer` makes what it makes of them all."""
     try:
-        texts = pa.array(values, pa.string()).unique()
+        texts = (values if isinstance(values, pa.ChunkedArray) else pa.array(values)).unique()
     except UnicodeEncodeError:  # JSON can spell half of a character.
         return values
     if len(texts) <= _SPREAD:

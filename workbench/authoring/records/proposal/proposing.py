@@ -10,11 +10,12 @@ from math import prod
 from types import NoneType
 from typing import Any, NamedTuple
 
-from workbench.authoring.records.inferring import Hints, decimal_mark, infer, is_empty
 from workbench.authoring.records.items import NUMERIC, TEMPORAL, RawPath, RecordField, field_at
 from workbench.authoring.records.names import field_name
-from workbench.authoring.records.sampling import Sample
-from workbench.authoring.records.witnesses import witnesses
+from workbench.authoring.records.proposal.inferring import Hints, decimal_mark, infer, is_empty
+from workbench.authoring.records.proposal.plain_csv import ColumnRows
+from workbench.authoring.records.proposal.sampling import Sample
+from workbench.authoring.records.proposal.witnesses import witnesses
 from workbench.engine.wording import count
 from workbench.records import parse
 
@@ -83,6 +84,8 @@ def values_at(rows: Sequence[Any], path: RawPath) -> list[Any]:
             return None
 
     if len(path) == 1 and isinstance(path[0], str):
+        if isinstance(rows, ColumnRows) and path[0] in rows.table.column_names:
+            return rows.table[path[0]].to_numpy().tolist()
         with suppress(TypeError):
             return list(map(dict.get, rows, repeat(path[0])))
     return list(map(value, rows))
@@ -144,6 +147,10 @@ def _all_differ(keys: Iterator[tuple[str, ...]]) -> bool:
 
 def _columns(values: Sequence[Any], path: RawPath) -> Iterator[tuple[RawPath, _Column]]:
     """Each place that holds values. Nested objects are spread out."""
+    if isinstance(values, ColumnRows):
+        for name in values.table.column_names:
+            yield (name,), _Column(witnesses(values.table[name]), has_gaps=False)
+        return
     kinds = set(map(type, values))
     has_gaps = NoneType in kinds
     present = [value for value in values if value is not None] if has_gaps else values

@@ -1,0 +1,1 @@
+"""From the first rows of a source to its fields and its key."""
