@@ -98,3 +98,65 @@ def test_partitions_follow_writes_and_a_confirmation_follows_the_selection(noteb
     book.evaluate("gate.set()")
     expect(view.button("Cancel")).to_be_disabled()
     assert book.evaluate("print(min(dag.operations[0].partition_row_counts()))") == "2024-03-06"
+
+
+RECORDS = """
+import json, os
+import workbench as wb
+from workbench import checks, records
+
+os.chdir({folder!r})
+with open("plants.json", "w") as file:
+    json.dump([dict(id=id, fuel=fuel) for id, fuel in zip([1, 2, 3, 2], "abcd")], file)
+"""
+PLANT = """
+@records.pipeline(
+    "demo.plants@1.0.0", url="plants.json", entity_type="plant", key="fuel",
+    checks=[checks.Unique("id"), checks.NotEmpty(["id", "fuel"]), checks.RowCount(at_least=9)],
+)
+class Plant:
+    id: int
+    fuel: str
+
+    @classmethod
+    def transform(cls, raw):
+        return cls(id=raw["id"], fuel=raw["fuel"]{change})
+"""
+
+
+def test_a_double_click_acts_once_and_a_finding_opens_its_rows(notebook, tmp_path):
+    cells = RECORDS.format(folder=str(tmp_path)), PLANT.format(change="")
+    book = notebook(*cells, "wb.show(Plant, limit=None)", "wb.build('plants.json')")
+    view, builder = book.view(), book.view(1)
+
+    quality = view.tab("Quality")
+    expect(quality.get_by_role("row", name="(whole table) error")).to_be_visible()
+    book.shots(view, "quality")  # SHOT
+    quality.get_by_role("button", name="2 rows with a repeated id: 2.").click()
+    expect(view.labels).to_have_text(["1", "3"])
+
+    rows = view.tab("Rows")
+    view.button("Save as fixture").dblclick()
+    expect(rows).to_contain_text("Saved row 1 as row-1")
+    view.button("Next row").dblclick()
+    expect(rows).to_contain_text("Raw row 3")
+    view.button("Save as fixture").click()
+    expect(rows).to_contain_text("Saved row 3 as row-3")
+
+    book.evaluate(PLANT.format(change=".upper()"))
+    cases = view.tab("Fixtures")
+    expect(cases).to_contain_text("0 of 2 cases passed")
+    view.button("Accept").first.dblclick(delay=150)
+    expect(view.button("Undo accept of row-1")).to_be_visible()
+    book.shots(view, "fixtures")  # SHOT
+    view.button("Delete").first.dblclick(delay=150)
+    expect(cases).to_contain_text("1 of 1 case passed")
+    view.button("Undo delete of row-3").click()
+    view.button("Undo accept of row-1").click()
+    expect(cases).to_contain_text("0 of 2 cases passed")
+
+    builder.button("Add check").click()
+    builder.button("Unique").dblclick()
+    expect(builder.step("Unique")).to_contain_text("passed")
+    expect(builder.find(".wb-step[data-step^='Unique']")).to_have_count(1)
+    book.shots(builder, "builder")  # SHOT

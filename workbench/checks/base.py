@@ -75,6 +75,10 @@ class Check(Validator):
         return getattr(self, "columns", ())
 
     @property
+    def examined(self) -> tuple[str, ...] | None:
+        return None if (reads := self.reads) is None else tuple(reads)
+
+    @property
     def title(self) -> str:
         return f"{type(self).__name__} {', '.join(self.reads or ())}".strip()
 
@@ -88,9 +92,8 @@ class Check(Validator):
 
     def judge(self, table: Table, others: Others | None = None) -> ValidationResult:
         """As `validate`, where the rows need not all be in memory."""
-        reads = self.reads
-        examined = None if reads is None else tuple(reads)
-        result = ValidationResult(validator=type(self).__name__, checked_columns=examined)
+        reads = self.examined
+        result = ValidationResult(validator=type(self).__name__, checked_columns=reads)
         # An empty list of rows has no columns, and no row at fault either.
         if reads and not (len(table) or table.columns):
             return result

@@ -8,6 +8,8 @@ from workbench.checks.rule import Rule
 from workbench.checks.tables import Others, Table
 from workbench.engine.outcomes.validation import ValidationResult
 
+_ERRORS_QUOTED = 10
+
 
 def as_checks(given: Any, subject: str) -> tuple[Any, ...]:
     """A bare function stands for a `Rule`."""
@@ -43,7 +45,9 @@ def failures(
         for warning in verdict.warnings:
             warn(f"{name}: {warning}")
         if not verdict.is_valid:
-            problems.append(f"{name}: {' '.join(map(str, verdict.errors)) or 'invalid.'}")
+            said, more = verdict.errors[:_ERRORS_QUOTED], len(verdict.errors) - _ERRORS_QUOTED
+            said += [f"And {more:,} more."] * (more > 0)
+            problems.append(f"{name}: {' '.join(map(str, said)) or 'invalid.'}")
     return problems
 
 

@@ -159,7 +159,7 @@ def test_a_check_is_a_step_whose_failure_is_a_finding():
     assert not trace.steps[1].value.is_valid
 
 
-def test_a_view_shows_its_sql_in_a_preview_and_passes_staleness_on(tmp_path):
+def test_a_view_shows_its_rows_in_a_preview_and_passes_staleness_on(tmp_path):
     store = il.DuckDBDestination(connection=il.DuckDBConnection(database=str(tmp_path / "v.db")))
 
     @il.asset(partitioning=DAILY)
@@ -177,8 +177,7 @@ def test_a_view_shows_its_sql_in_a_preview_and_passes_staleness_on(tmp_path):
     assets = [each(destinations=[store]) for each in (orders, counted, report)]
     dag = il.DAG(*assets)
     view = wb.trace(dag, window="2024-01-01")["counted"]
-    assert view.status == "skipped"
-    assert "select count(*)" in view.report.skipped_because
+    assert view.frame["n"].tolist() == [1]
 
     assert dag.backfill(DAYS).ok
     assert assets[2].run(dag=dag) == [{"n": 3}]

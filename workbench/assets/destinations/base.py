@@ -97,6 +97,13 @@ class Destination(Component):
     def reference(self, asset: Any) -> TableReference:
         raise ConfigError(f"{type(self).__name__} holds no views. Use a DuckDBDestination.")
 
+    def query(self, asset: Any, sql: str) -> Any:
+        """The rows of a SELECT, for the checks of a view."""
+        raise ConfigError(
+            f"{type(self).__name__} cannot run the checks of the view {asset.qualified_key!r}. "
+            "Define its `query`, or move the checks to an asset that reads the view."
+        )
+
     def write_view(self, context: IOContext, sql: str) -> Any:
         raise ConfigError(f"{type(self).__name__} holds no views. Use a DuckDBDestination.")
 

@@ -2,21 +2,20 @@
 
 import logging
 import operator
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import AsyncIterator, Callable, Collection, Iterator
 from contextlib import AbstractContextManager, ExitStack, nullcontext
 from dataclasses import dataclass
 from functools import cached_property, partial
 from inspect import isawaitable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-import pandas as pd
-
 from workbench.assets.components.component import listed
-from workbench.assets.data import as_frame, prepare, row_count
+from workbench.assets.data import prepare, row_count
 from workbench.assets.destinations import Destination, IOContext
 from workbench.assets.destinations.base import key_of, record_attempt
 from workbench.assets.destinations.staging import Part, Staged, stage_parts, stage_view
 from workbench.assets.errors import AssetError, DestinationError
+from workbench.assets.execution.checking import judge, looked_in
 from workbench.assets.execution.freshness.pending_write import PendingWrite
 from workbench.assets.execution.freshness.recipe import Recipe
 from workbench.assets.execution.readings import Reading, Upstreams, reading_of, readings_of
@@ -24,11 +23,11 @@ from workbench.assets.execution.reporter import Reporter, describe
 from workbench.assets.execution.results import OVERRIDE, Skip, Withheld
 from workbench.assets.execution.upstream import Upstream, read_upstream
 from workbench.assets.partitions import PartitionWindow
+from workbench.checks.verdicts import failures
 from workbench.engine.context import check_cancelled
 from workbench.engine.outcomes.source_rows import watching_fetches
 from workbench.engine.run.attempt import watched
 from workbench.engine.run.event_loop import wait_for
-from workbench.engine.tables.copies import private_copy
 
 if TYPE_CHECKING:
     from workbench.assets.graph.asset import Asset
@@ -106,7 +105,7 @@ class Job:
         run_id = str(reporter.metadata["run_id"])
         parts = [write.part(partition, rows, run_id) for partition, rows in slices]
         if parts:
-            self._check(reporter, value)
+            self._check(reporter, value, withheld)
             self._write(reporter, value, parts, gate)
         if withheld:
             self._report_withheld(reporter, withheld, gate)
@@ -172,6 +171,7 @@ class Job:
             name: [one(each, name) for each in up] if isinstance(up, list) else up and one(up, name)
             for name, up in self.upstreams.items()
         }
+        reporter.looked_in |= looked_in(asset, given)
         with reporter.phase("ASSET_DATA") as facts, watch():
             result = _resolved(call(asset.bound_data(reporter.context, given)))
             if asset.is_view:
@@ -208,15 +208,14 @@ class Job:
             raise AssetError(f"View {self.asset.qualified_key!r} must return SQL, not {result!r}.")
         return result
 
-    def _check(self, reporter: Reporter, value: Any) -> None:
-        problems = []
-        for check in () if self.asset.is_view else self.asset.checks:
-            name, verdict = type(check).__name__, check.validate(private_copy(checked_frame(value)))
-            for warning in verdict.warnings:
-                reporter.warn(f"{name}: {warning}")
-            if not verdict.is_valid:
-                problems.append(f"{name}: {' '.join(map(str, verdict.errors)) or 'invalid.'}")
-        if problems:
+    def _check(self, reporter: Reporter, value: Any, unwritten: Collection[Any] = ()) -> None:
+        asset, others, verdicts = self.asset, reporter.looked_in, []
+        if asset.is_view and asset.checks:
+            query = partial(asset.default_destination.query, asset)
+            value, others = query(value), {n: query(f"from {ref}") for n, ref in others.items()}
+        for check in asset.checks:
+            verdicts.append((check, judge(check, value, self.where(reporter), others, unwritten)))
+        if problems := failures(verdicts, reporter.warn):
             raise AssetError(
                 f"{self.asset.qualified_key!r} failed its checks, so nothing was written. "
                 + " ".join(problems)
@@ -257,17 +256,6 @@ class Job:
                     f", but not in {', '.join(labels[done:])}: {describe(error)}. Run it again."
                 ) from error
             phase.close()
-
-
-def checked_frame(value: Any) -> pd.DataFrame:
-    frame = as_frame(value)
-    if frame is None:
-        raise AssetError(f"Checks need a table, but the data is a {type(value).__name__}.")
-    # Validators read time from the index, where a stored table keeps it in a column.
-    timed = [name for name in frame.columns if pd.api.types.is_datetime64_any_dtype(frame[name])]
-    timed = [name for name in timed if "date32" not in str(frame[name].dtype)]
-    keeps_index = isinstance(frame.index, pd.DatetimeIndex) or len(timed) != 1
-    return frame if keeps_index else frame.set_index(pd.DatetimeIndex(frame[timed[0]]))
 
 
 def _resolved(result: Any) -> Any:

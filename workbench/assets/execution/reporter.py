@@ -50,6 +50,8 @@ class Reporter:
         self, asset: "Asset | None", window: Any, metadata: dict[str, Any], sink: Sink
     ) -> None:
         self.asset, self.window, self.metadata, self.sink = asset, window, metadata, sink
+        self.looked_in: dict[str, Any] = {}
+        """By name, the data of each other asset that a check of this attempt looks in."""
 
     @property
     def context(self) -> ExecutionContext:

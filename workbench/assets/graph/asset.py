@@ -11,8 +11,10 @@ from pydantic import BaseModel
 from workbench.assets.components.decoration import names_of
 from workbench.assets.components.definitions import AssetDefinition, describe_class
 from workbench.assets.components.metaclass import ComponentMeta
+from workbench.assets.components.relation import Relation
 from workbench.assets.destinations import Destination, IOContext
 from workbench.assets.errors import AssetError, ConfigError, PartitionError
+from workbench.assets.execution.checking import relations_to_look_in
 from workbench.assets.execution.context import ExecutionContext
 from workbench.assets.execution.preview.plan import make_plan
 from workbench.assets.execution.results import OperationContext, OperationResult
@@ -23,6 +25,7 @@ from workbench.assets.graph.dag import DAG
 from workbench.assets.graph.data_parameters import read_parameters
 from workbench.assets.graph.shared_settings import InheritedSetting, SharedSettings
 from workbench.assets.partitions import PartitionConfig, Trailing, Window
+from workbench.checks.verdicts import as_checks
 from workbench.engine.plan import Plan
 from workbench.engine.run.event_loop import off_loop
 from workbench.engine.tables.column_errors import suggest_column
@@ -57,7 +60,7 @@ class Asset(SharedSettings, metaclass=AssetMeta):
     trailing: ClassVar[Mapping[str, int | Trailing]] = {}
     """By parameter, how many of this asset's periods it reads of that upstream, up to its own."""
     checks: ClassVar[tuple[Any, ...]] = ()
-    """Validators that the data must pass before it is written."""
+    """Checks, validators or functions that the data must pass before it is written."""
     version: ClassVar[str | int | None] = None
     """If set, it stands for the code: stored partitions go stale when it changes, not on edits."""
     data_parameters: ClassVar[tuple[str, ...]] = ()
@@ -79,6 +82,8 @@ class Asset(SharedSettings, metaclass=AssetMeta):
             cls.data_parameters = tuple(parameters)
             inferred = {name: relation for name, relation in parameters.items() if relation}
         super()._declare({**inferred, **declared})
+        for among, name in relations_to_look_in(cls.checks, cls.relations).items():
+            super()._declare({} if name in cls.relations else {name: Relation("asset", among)})
         if cls.trailing:
             cls._check_trailing()
 
@@ -110,14 +115,7 @@ class Asset(SharedSettings, metaclass=AssetMeta):
                 f"`partitioning` {subject} a TimePartitionConfig or a ListPartitionConfig, "
                 f"not {cls.partitioning!r}."
             )
-        if not isinstance(cls.checks, list | tuple) or not all(
-            hasattr(check, "validate") and not isinstance(check, type) for check in cls.checks
-        ):
-            raise TypeError(
-                f"`checks` {subject} a list of validators from workbench.timeseries, such as "
-                "[CoverageValidator()]."
-            )
-        cls.checks = tuple(cls.checks)
+        cls.checks = as_checks(cls.checks, f"`checks` of asset {cls.key!r}")
 
     @staticmethod
     def body_from_function(fn: Any) -> dict[str, Any]:

@@ -210,6 +210,10 @@ class DuckDBDestination(StagingDestination):
         parts = self._location(asset)
         return TableReference(quoted(*parts), parts, asset.schema)
 
+    def query(self, asset: Any, sql: str) -> Any:
+        with self._table(asset) as table:
+            return frame_from_arrow(*arrow_with_layout(table.select(sql), None))
+
     def write_view(self, context: IOContext, sql: str) -> None:
         with self._table(context.asset) as table:
             table.replace_with_view(sql)

@@ -205,9 +205,16 @@ class DuckTable:
         if self.kind:
             self._run(f"drop {self.kind} {self.name}")
 
-    def replace_with_view(self, sql: str) -> None:
-        if len(self.cursor.extract_statements(sql)) != 1:
+    def select(self, sql: str) -> pa.Table:
+        self._require_select(sql)
+        return self._arrow(sql)
+
+    def _require_select(self, sql: str) -> None:
+        if [each.type.name for each in self.cursor.extract_statements(sql)] != ["SELECT"]:
             raise DestinationError(f"The view {self.name} must be one SELECT statement.")
+
+    def replace_with_view(self, sql: str) -> None:
+        self._require_select(sql)
         self._claim([None])
         self._drop()
         self._run(f"create view {self.name} as {sql}")

@@ -36,6 +36,8 @@ class Left:
     missing: list[str | None] = field(default_factory=list)
     written: Records = field(default_factory=dict)
     kept: Kept | None = None
+    looked_in: dict[str, Any] = field(default_factory=dict)
+    """The data of the other assets that its checks look in."""
 
 
 class Piece(NamedTuple):

@@ -11,13 +11,12 @@ from workbench.assets.components.component import listed
 from workbench.assets.components.config import Connection
 from workbench.assets.destinations import Destination
 from workbench.assets.errors import PartitionError
-from workbench.assets.execution.job import Job, checked_frame
+from workbench.assets.execution.checking import checked_frame
+from workbench.assets.execution.job import Job
 from workbench.assets.execution.preview.board import Board
 from workbench.assets.execution.preview.gathering import Gathering, Joining, Piece
 from workbench.assets.execution.preview.rehearsal import Call, Rehearsal
 from workbench.assets.execution.preview.writing import write_actions
-from workbench.assets.execution.results import Skip
-from workbench.assets.execution.run import note_skip
 from workbench.assets.execution.tracing.steps import shown
 from workbench.assets.execution.windows import (
     Windows,
@@ -26,7 +25,8 @@ from workbench.assets.execution.windows import (
     produces,
     read_window,
 )
-from workbench.engine.outcomes.validation import ValidationResult
+from workbench.checks import Check
+from workbench.engine.params.component import describe
 from workbench.engine.params.working_copy import working_copy
 from workbench.engine.plan import Display, Plan, Step, number_repeats
 from workbench.engine.plan.captions import Argument, Capability, Caption
@@ -58,7 +58,8 @@ def make_plan(dag: "DAG", name: str, preview: bool, window: Any) -> Plan:
     final = [asset for asset in board.assets if not dag.get_successors(asset.id)]
     own = working_copy(dag, shared=(Connection, Destination))
     assets = [own.operation_map[asset.id] for asset in board.assets]
-    rehearsal, windows = Rehearsal(dag), Windows(assets, window)
+    windows = Windows(assets, window)
+    rehearsal = Rehearsal(dag, windows)
     return Plan(
         [step for asset in assets for step in _steps(own, asset, windows, rehearsal)],
         name=name,
@@ -142,19 +143,17 @@ def _steps(dag: "DAG", asset: "Asset", windows: Windows, rehearsal: Rehearsal) -
         yield Step(
             f"{piece.name}: {title}",
             "check",
-            partial(_verdict, check),
+            partial(rehearsal.verdict, check, asset, piece),
             inputs=(piece.name,),
-            caption=Caption(title.replace("Validator", "") or title, group, picture=picture),
+            caption=Caption(_title(check, title, asset), group, describe(check), picture=picture),
             display=Display(marks=partial(_on_frame, marks) if marks else None),
         )
 
 
-def _verdict(check: Any, value: Any) -> ValidationResult | None:
-    if value is None:
-        note_skip(Skip("There is no data to check."))
-        return None
-    verdict: ValidationResult = check.validate(checked_frame(value))
-    return verdict
+def _title(check: Any, name: str, asset: "Asset") -> str:
+    if isinstance(check, Check):
+        return f"{asset.key}: {check.title}"
+    return name.replace("Validator", "") or name
 
 
 def _on_frame(marks: Callable[[pd.DataFrame], pd.DataFrame], value: Any) -> pd.DataFrame:

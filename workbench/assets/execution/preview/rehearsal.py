@@ -11,12 +11,14 @@ import numpy as np
 
 from workbench.assets.data import row_count
 from workbench.assets.data.tables import concatenate
-from workbench.assets.destinations import IOContext, WriteRecord
+from workbench.assets.destinations import DuckDBDestination, IOContext, WriteRecord
 from workbench.assets.destinations.base import key_of, read_window
+from workbench.assets.execution.checking import judge
 from workbench.assets.execution.freshness.pending_write import PendingWrite
 from workbench.assets.execution.freshness.recipe import Recipes
 from workbench.assets.execution.job import Job
-from workbench.assets.execution.preview.gathering import Left
+from workbench.assets.execution.preview.gathering import Left, Piece
+from workbench.assets.execution.preview.sql_view import view_rows
 from workbench.assets.execution.readings import Reading
 from workbench.assets.execution.reporter import Reporter, Sink
 from workbench.assets.execution.results import OVERRIDE, Skip, Withheld
@@ -24,7 +26,9 @@ from workbench.assets.execution.run import note_skip
 from workbench.assets.execution.tracing.links import Kept, asset_links
 from workbench.assets.execution.tracing.steps import step_into
 from workbench.assets.execution.upstream import Upstream, read_stored, warn_of_missing
-from workbench.assets.execution.windows import produces
+from workbench.assets.execution.windows import Windows, produces
+from workbench.checks import KeysPresent
+from workbench.engine import context
 from workbench.engine.links import StatedLinks
 from workbench.engine.trace.step_record import StepRecord
 
@@ -50,7 +54,8 @@ class Call(NamedTuple):
 
 
 class Rehearsal:
-    def __init__(self, dag: "DAG") -> None:
+    def __init__(self, dag: "DAG", windows: Windows) -> None:
+        self.windows = windows
         # Recipes are those of the user's own assets, since a working copy has other objects.
         self.originals, self.recipes = dag.operation_map, Recipes()
         # A fixture's replay gives an asset its stored value without running it.
@@ -60,7 +65,7 @@ class Rehearsal:
     def value(self, step: Call, has_readers: bool, *inputs: Any) -> Any:
         job = step.job
         asset, reporter = job.asset, Reporter(job.asset, job.window, {}, Sink())
-        left = self.left[step.name] = Left()
+        left = self.left[step.name] = Left(looked_in=reporter.looked_in)
         if asset.partitioning and job.window is None:
             return note_skip(Skip("It has no partition in this window."))
         if produces(asset):
@@ -74,6 +79,12 @@ class Rehearsal:
         warn_of_missing(asset, reporter, left.missing)
         return data
 
+    def verdict(self, check: Any, asset: "Asset", piece: Piece, value: Any) -> Any:
+        left = self.left[piece.name]
+        if value is None or (isinstance(check, KeysPresent) and not produces(asset)):
+            return note_skip(Skip("There is no new data to check."))
+        return judge(check, value, IOContext(asset, piece.window), left.looked_in, left.missing)
+
     def links(self, asset: "Asset", step: StepRecord) -> StatedLinks | None:
         return asset_links(getattr(asset, "added_columns", ()), self.left[step.name].kept, step)
 
@@ -81,7 +92,7 @@ class Rehearsal:
         job, asset, left = step.job, step.job.asset, self.left[step.name]
         if asset.is_view:
             sql = job.produce(reporter, lambda reading: Upstream(reading.upstream, None))
-            raise Skip(f"A preview does not create this view:\n{sql}")
+            return self._viewed(step, sql, inputs)
         upstreams = {step.feeding(reading): reading.upstream for reading in job.readings}
         given = zip(upstreams.items(), inputs, strict=True)
         read = {
@@ -109,6 +120,19 @@ class Rehearsal:
             destination.as_read(job.where(reporter), value)
         left.is_new = not withheld
         return self._beside_stored(step, reporter, value, dict(slices)) if withheld else value
+
+    def _viewed(self, step: Call, sql: str, inputs: Sequence[Any]) -> Any:
+        view, values = step.job.asset, dict(zip(step.inputs, inputs, strict=True))
+        if not isinstance(view.default_destination, DuckDBDestination):
+            raise Skip(f"A preview runs only DuckDB's SQL:\n{sql}")
+        context.log(sql)
+        upstreams = {step.feeding(reading): reading.upstream for reading in step.job.readings}
+        new = [
+            (IOContext(asset, self.windows.of(asset), schema=asset.schema), values[name])
+            for name, asset in upstreams.items()
+            if values[name] is not None and produces(asset)
+        ]
+        return view_rows(view, sql, new, self.left[step.name].looked_in)
 
     def _pending(self, step: Call) -> PendingWrite:
         job = step.job

@@ -43,10 +43,11 @@ export function createPanel(app) {
   const hint = () => fill(detail, h("span.muted", {}, keys.length ? "Drag to select a range. Click a cell for its last write, or why there was none." : "Click a bar for its last write, or why there was none."));
   const failed = (error) => fill(detail, mark("error"), h("span", { role: "alert" }, prose(error.message)));
 
-  /** The selected asset, where the selected step may be inside it or one of its checks. */
+  /** The selected asset, where the selected step may be inside it, or one of its checks or parts. */
   function asset() {
     const name = app.around(app.step)[0] ?? app.step;
-    return app.entryOf(name).kind === "check" ? app.state.steps.find((step) => name.startsWith(`${step.name}: `)).name : name;
+    const owners = app.state.steps.map((step) => step.name).filter((other) => name.startsWith(`${other}: `) || name.startsWith(`${other} [`));
+    return owners.sort((one, other) => one.length - other.length)[0] ?? name;
   }
 
   function nameAsset() {
