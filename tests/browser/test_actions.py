@@ -131,7 +131,6 @@ def test_a_double_click_acts_once_and_a_finding_opens_its_rows(notebook, tmp_pat
 
     quality = view.tab("Quality")
     expect(quality.get_by_role("row", name="(whole table) error")).to_be_visible()
-    book.shots(view, "quality")  # SHOT
     quality.get_by_role("button", name="2 rows with a repeated id: 2.").click()
     expect(view.labels).to_have_text(["1", "3"])
 
@@ -148,7 +147,6 @@ def test_a_double_click_acts_once_and_a_finding_opens_its_rows(notebook, tmp_pat
     expect(cases).to_contain_text("0 of 2 cases passed")
     view.button("Accept").first.dblclick(delay=150)
     expect(view.button("Undo accept of row-1")).to_be_visible()
-    book.shots(view, "fixtures")  # SHOT
     view.button("Delete").first.dblclick(delay=150)
     expect(cases).to_contain_text("1 of 1 case passed")
     view.button("Undo delete of row-3").click()
@@ -159,4 +157,3 @@ def test_a_double_click_acts_once_and_a_finding_opens_its_rows(notebook, tmp_pat
     builder.button("Unique").dblclick()
     expect(builder.step("Unique")).to_contain_text("passed")
     expect(builder.find(".wb-step[data-step^='Unique']")).to_have_count(1)
-    book.shots(builder, "builder")  # SHOT
