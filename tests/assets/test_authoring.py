@@ -110,7 +110,7 @@ def test_a_changed_copy_keeps_its_id_and_leaves_the_original_alone():
         (lambda: il.asset(lambda: 1, destinations=[]), "belongs on the instance"),
         (lambda: il.asset(lambda limit=3: 1), "parameter 'limit'"),
         (lambda: il.asset(lambda: 1, schema=dict), "Schema or pydantic"),
-        (lambda: il.asset(lambda: 1, checks=[len]), "list of validators"),
+        (lambda: il.asset(lambda: 1, checks=["id"]), "list of checks"),
         (lambda: il.asset("name"), "by keyword"),
         (lambda: Shop(acount="a"), "no field or relation 'acount'"),
         (lambda: il.source(lambda: [len]), "not an `@asset`"),

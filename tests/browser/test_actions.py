@@ -75,6 +75,7 @@ def test_partitions_follow_writes_and_a_confirmation_follows_the_selection(noteb
 
     book.evaluate("dag.backfill('2024-03-06..2024-03-11')")
     has(view, "orders", "5 fresh, 1 failed, 1 skipped, 23 missing")
+    expect(story).to_contain_text("could not convert")
     press_day(view, "orders", 10)
     expect(story).to_contain_text("The shop was closed.")
     press_day(view, "orders", 11)

@@ -11,7 +11,8 @@ const PAGE = 40;
 export function createPanel(app) {
   let keys = [];
   let rows = PAGE;
-  let dragFrom = null;
+  /** Where a drag began: the position of its key, and its asset. */
+  let [dragFrom, pressed] = [null, null];
   /** The cell that the footer is about, the window last previewed, and the step and run last shown. */
   let [picked, previewed, shownStep, shownRun] = [null, null, null, null];
   let scope = "all";
@@ -91,7 +92,8 @@ export function createPanel(app) {
       dragFrom = event.shiftKey && keys.includes(first.value) ? keys.indexOf(first.value) : indexAt(event);
       selectTo(indexAt(event));
     }
-    picked = { step: track.dataset.step, key: "whole" in track.dataset ? null : keys[indexAt(event)] };
+    pressed = track.dataset.step;
+    picked = { step: pressed, key: "whole" in track.dataset ? null : keys[indexAt(event)] };
     loadCell();
   }
 
@@ -102,7 +104,8 @@ export function createPanel(app) {
   // Only now, since a confirmation that changed its height would move the grid under the drag.
   function onpointerup() {
     dragFrom = null;
-    if (picked && picked.step !== asset()) app.select(picked.step);
+    if (pressed && pressed !== asset()) app.select(pressed);
+    pressed = null;
     app.actions.follow();
   }
 
@@ -143,6 +146,19 @@ export function createPanel(app) {
     return app.partitionRange.typed && !keys.includes(ends[0]);
   }
 
+  /** The footer turns to a failure that has just appeared, so that its line needs no search. */
+  let failures = new Set();
+  function pickNewFailure(shown) {
+    const cells = shown.flatMap(({ step, whole, runs }) => {
+      let end = 0;
+      const starts = runs.map(([status, length]) => [status, (end += length) - length]);
+      return starts.filter(([status]) => status === "failed").map(([, at]) => JSON.stringify({ step, key: whole ? null : keys[at] }));
+    });
+    const found = cells.find((cell) => !failures.has(cell));
+    if (found) picked = JSON.parse(found);
+    failures = new Set(cells);
+  }
+
   const load = oneAtATime(async () => {
     const asked = app.partitionRange;
     const reply = await app.ask("partitions.board", { ...asked, search: search.value, rows });
@@ -164,6 +180,7 @@ export function createPanel(app) {
     fill(more, reply.total > rows && h("button.more", { type: "button", onclick: () => [(rows += 2 * PAGE), load()] }, `Show more of ${number(reply.total)}`),
       !reply.total && h(".note", {}, "No asset matches."));
     drawSelection();
+    if (dragFrom === null) pickNewFailure(reply.rows);
     loadCell();
   }, failed);
 
