@@ -64,7 +64,9 @@ def test_a_wrong_name_is_refused(step, problem):
         step.transform(FRAME)
 
 
-def test_select_needs_something_to_do():
+def test_each_needs_something_to_do():
+    with pytest.raises(ValueError, match="Add a column, with its new name"):
+        ts.RenameTransformer({})
     with pytest.raises(ValueError, match="`columns` to keep, or those to `drop`"):
         ts.SelectTransformer()
 

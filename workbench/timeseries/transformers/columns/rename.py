@@ -27,8 +27,12 @@ class RenameTransformer(Transformer):
     """
 
     columns: dict[str, Annotated[str, Field(min_length=1)]] = Field(
-        min_length=1, description="Each column to rename, with its new name."
+        description="Each column to rename, with its new name."
     )
+
+    def __post_init__(self) -> None:
+        if not self.columns:
+            raise ValueError("`columns` is empty. Add a column, with its new name.")
 
     def transform(self, df: pd.DataFrame) -> pd.DataFrame:
         require_columns(df, self.columns, step=_NAME)
