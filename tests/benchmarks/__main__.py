@@ -212,6 +212,23 @@ def drafting(folder):
     compare("The same, a second time in the process", *(("again", *j) for j in jobs), seconds=10)
 
 
+def storage(folder):
+    heading("pandas", "pyarrow", "duckdb")
+    for title, target, workload, *arguments in (
+        ("200,000 rows, partitioned on a timestamp / `to_parquet`", 3, "frame", 200_000, "plain"),
+        ("The same with a schema / `to_parquet`", 4, "frame", 200_000, "schema"),
+        ("DuckDB backfill of 100 days / plain SQL", 3, "duckdb_backfill", 100),
+        ("DuckDB write of 3,000 partitions / plain SQL", 3, "duckdb_write", 3000),
+        ("Parquet backfill of 3,000 days / pandas", 2.5, "parquet_backfill", 3000),
+        ("`from_pipeline`, 90 days one by one / in one pass", 3, "wrapped", 90),
+    ):
+        sides = (("storage", workload, side, folder, *arguments) for side in ("ours", "plain"))
+        compare(title, *sides, 1 if "backfill" in workload else 3, equal=True, seconds=target)
+    for title, kind, days in (("A total", "total", 3000), ("A 56-day sum", "recent", 1460)):
+        sides = (("storage", "reader", "memory", folder, n, kind) for n in (days, days // 4))
+        compare(f"{title} over {days:,} days / over {days // 4} days", *sides, 3, seconds=5)
+
+
 def editing(folder):
     from tests.benchmarks.view_workload import edit_and_trace
 
@@ -265,7 +282,9 @@ def _by_action(times):
 def main(*names):
     # The groups that load a browser's driver into this process come last.
     headless = (timeseries, components, cache, imports, tracing, growth, stepping, records, assets)
-    groups = {group.__name__: group for group in (*headless, lookahead, drafting, editing, views)}
+    groups = {
+        group.__name__: group for group in (*headless, storage, lookahead, drafting, editing, views)
+    }
     if unknown := set(names) - set(groups):
         raise SystemExit(f"There is no group {unknown.pop()!r}. Choose from {', '.join(groups)}.")
     # As pip does on installing; pandas comes compiled too.

@@ -146,6 +146,13 @@ def asset_backfill(name):
     return lambda: backfill(il)
 
 
+def storage(workload, *arguments):
+    """`workload` names a function in `storage_workload`."""
+    from tests.benchmarks.storage_workload import prepared
+
+    return prepared(workload, *arguments)
+
+
 def generate_frames(folder):
     from tests.benchmarks.component_workload import write_inputs
 

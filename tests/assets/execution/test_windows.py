@@ -131,6 +131,17 @@ def test_a_total_with_a_hole_does_not_replace_a_whole_one_until_it_is_filled(mem
     assert (eur(dag, "total"), statuses(dag, "total", "2023-02")) == ([5], "f")
 
 
+def test_a_destination_that_reads_whole_windows_does_not_hide_a_missing_day(till):
+    class Whole(il.MemoryDestination):
+        def read(self, context):
+            return super().read(context)
+
+    dag = shop(Whole(), till)
+    dag.backfill("2023-02-03..2023-02-05")
+
+    assert statuses(dag, "recent", "2023-02-03..2023-02-05") == "ssf"
+
+
 def test_a_failed_day_cancels_just_what_reads_it(memory, till):
     till.days["2023-02-02"] = "n/a"
 

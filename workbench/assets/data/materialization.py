@@ -10,11 +10,13 @@ from pydantic import BaseModel
 
 from workbench.assets.data.arrow import as_arrow
 from workbench.assets.data.normalizer import Normalizer
+from workbench.assets.data.plain_schemas import by_column
 from workbench.assets.data.schemas import conform
 from workbench.assets.data.tables import (
     as_frame,
     as_rows,
     concatenate,
+    flat,
     index_columns,
     is_table,
     like,
@@ -22,6 +24,9 @@ from workbench.assets.data.tables import (
     settled,
 )
 from workbench.assets.errors import AssetError
+
+_FEW_ROWS = 200
+"""Up to here, going row by row is quicker than going column by column."""
 
 
 class MaterializationStrategy(StrEnum):
@@ -64,9 +69,18 @@ def _conformed_frame(
     index = index_columns(frame)
     declared = [name for name in index if name in schema.model_fields]
     # An index that the schema does not mention is kept as it is.
-    rows = as_rows(frame if declared else frame.reset_index(drop=True))
-    rows = conform(schema, rows, strict=strict, warn=warn)
-    result: Any = as_frame(rows or as_arrow(rows, schema))
+    columns, warnings = flat(frame) if declared else frame.reset_index(drop=True), dict[str, None]()
+
+    def by_row(table: pd.DataFrame) -> Any:
+        rows = conform(schema, as_rows(table), strict=strict, warn=warnings.setdefault)
+        return as_frame(rows or as_arrow(rows, schema))
+
+    try:
+        result = by_column(columns, schema, by_row) if len(frame) > _FEW_ROWS else None
+        result = by_row(columns) if result is None else result
+    finally:
+        for warning in warnings:
+            warn(warning)
     if declared:
         return result.set_index(declared)
     return result.set_axis(frame.index)

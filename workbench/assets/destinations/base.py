@@ -1,6 +1,7 @@
 """The class that every destination extends."""
 
 from collections.abc import Callable, Collection
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar
@@ -72,6 +73,10 @@ class Destination(Component):
 
     def _partition_as_read(self, context: IOContext, data: Any) -> Any:
         return data
+
+    def _backfilling(self) -> AbstractContextManager[None]:
+        """Entered around a backfill, whose many jobs may share what is slow to open."""
+        return nullcontext()
 
     def partition_row_counts(self, context: IOContext) -> dict[str, int]:
         records = self.load_records(context.asset, None)

@@ -2,15 +2,21 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from datetime import date
 from inspect import isawaitable
+from itertools import pairwise
 from typing import Any
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
+from numpy.typing import NDArray
 from pydantic import BaseModel
 
 from workbench.assets.data.tables import (
     column_cells,
     column_names,
+    flat,
     is_table,
     like,
     plain,
@@ -19,10 +25,13 @@ from workbench.assets.data.tables import (
 )
 from workbench.assets.destinations.write_record import WriteRecord
 from workbench.assets.errors import PartitionError
-from workbench.assets.partitions import Partition, PartitionWindow
+from workbench.assets.partitions import Partition, PartitionWindow, TimePartitionConfig
 from workbench.engine.run.event_loop import wait_for
 from workbench.engine.tables.column_errors import list_names, suggest_column
 from workbench.engine.wording import count
+
+_MANY_ROWS = 200
+"""From here on, a column is quicker to split as an array than cell by cell."""
 
 
 @dataclass(frozen=True)
@@ -73,6 +82,10 @@ class IOContext:
                 f"{list_names(names)}. {suggest_column(config.column, names)}"
                 "Put the column in every row. Nothing was written."
             )
+        is_small = isinstance(data, list) or len(data) < _MANY_ROWS
+        found = None if is_small else keyed_rows(config, _column(data, config.column))
+        if found and found.keys() <= positions.keys():
+            return positions | {key: rows.tolist() for key, rows in found.items() if key}
         known: dict[Any, str | None] = {}
         strays = []
         for position, cell in enumerate(column_cells(data, config.column)):
@@ -94,6 +107,41 @@ class IOContext:
                 "dates as text must be ISO. Return only this run's rows. Nothing was written."
             )
         return positions
+
+
+def _column(table: Any, name: str) -> Any:
+    table = plain(table)
+    return table[name] if isinstance(table, pa.Table) else flat(table)[name]
+
+
+def keyed_rows(config: Any, column: Any) -> dict[str | None, NDArray[np.intp]] | None:
+    """The rising positions of each key's cells, unless they must be looked at one by one."""
+    if isinstance(column, pa.ChunkedArray):
+        column = pd.Series(pd.arrays.ArrowExtensionArray(column))
+    dtype, cells = column.dtype, column.array
+    if isinstance(dtype, pd.ArrowDtype) and pa.types.is_nested(dtype.pyarrow_dtype):
+        return None
+    if str(dtype).startswith(("datetime64", "timestamp")):
+        if not isinstance(config, TimePartitionConfig):
+            return None
+        times = pd.DatetimeIndex(
+            pa.array(cells).to_pandas() if isinstance(dtype, pd.ArrowDtype) else cells
+        )
+        if times.tz is not None:
+            times = times.tz_convert(config.timezone).tz_localize(None)
+        codes, hours = pd.factorize(times.to_numpy().astype("M8[h]").view("i8"))
+        distinct = hours.view("M8[h]").tolist()
+    elif dtype == "object" and not set(map(type, column.to_numpy())) <= {date, str}:
+        return None
+    else:
+        codes, uniques = pd.factorize(cells, use_na_sentinel=False)
+        distinct = list(uniques)
+    keys: dict[str | None, int] = {}
+    owners = np.array([keys.setdefault(key_or_none(config, c), len(keys)) for c in distinct], int)[
+        codes
+    ]
+    order, ends = owners.argsort(kind="stable"), np.bincount(owners).cumsum().tolist()
+    return {key: order[a:b] for key, (a, b) in zip(keys, pairwise([0, *ends]), strict=True)}
 
 
 def key_or_none(config: Any, cell: Any) -> str | None:

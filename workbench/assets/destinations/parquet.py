@@ -30,7 +30,7 @@ from workbench.assets.destinations.folders import (
 )
 from workbench.assets.destinations.formats.table_layout import (
     Layout,
-    arrow_with_layout,
+    each_with_layout,
     frame_from_arrow,
     layout_from,
 )
@@ -89,7 +89,7 @@ class ParquetDestination(FolderDestination):
     @contextmanager
     def _staging(self, context: IOContext, parts: list[Part]) -> Iterator[Swap]:
         table, keys = self._table(context.asset), [part.key for part in parts]
-        new = [_with_layout(context, part.data) for part in parts]
+        new = _with_layouts(context, [part.data for part in parts])
         columns = table.columns_after(keys, new)[0]
         new = [cast(rows, columns) for rows in new]
         with table.drafting() as draft:
@@ -134,7 +134,7 @@ class ParquetDestination(FolderDestination):
         return frame_from_arrow(pa.concat_tables(parts), layout)
 
     def _partition_as_read(self, context: IOContext, data: Any) -> Any:
-        rows = _with_layout(context, data)
+        [rows] = _with_layouts(context, [data])
         _encoded(rows.slice(0, 0))  # Raises for a type that Parquet lacks.
         return self._joined([_beside_layout(rows)])
 
@@ -316,10 +316,13 @@ class _Table:
             yield draft
 
 
-def _with_layout(context: IOContext, data: Any) -> pa.Table:
-    rows, layout = arrow_with_layout(data, context.schema or context.asset.schema)
-    notes = {**(rows.schema.metadata or {}), _LAYOUT_KEY: json.dumps(layout)}
-    return rows.replace_schema_metadata(notes)
+def _with_layouts(context: IOContext, slices: list[Any]) -> list[pa.Table]:
+    return [
+        rows.replace_schema_metadata(
+            {**(rows.schema.metadata or {}), _LAYOUT_KEY: json.dumps(layout)}
+        )
+        for rows, layout in each_with_layout(slices, context.schema or context.asset.schema)
+    ]
 
 
 def _beside_layout(rows: pa.Table) -> tuple[Any, Layout | None]:

@@ -1,6 +1,7 @@
 """The tasks of a DAG's run, of a backfill, and of one asset that is run alone."""
 
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import ExitStack
 from dataclasses import replace
 from time import perf_counter
 from typing import TYPE_CHECKING, Any
@@ -108,7 +109,13 @@ def run_backfill(
 ) -> BackfillResult:
     window = fit_window(in_order(dag), window, one_run=False)
     tasks = backfill_tasks(dag, window, missing_only=missing_only, stale=stale, only=only)
-    Run(tasks, window, options).perform()
+    destinations = (
+        {id(d): d for a in dag.operations for d in a.destinations} if len(window or ()) > 1 else {}
+    )
+    with ExitStack() as shared:
+        for destination in destinations.values():
+            shared.enter_context(destination._backfilling())
+        Run(tasks, window, options).perform()
     by_key: dict[str | None, list[Task]] = {}
     for task in tasks:
         by_key.setdefault(task.partition, []).append(task)

@@ -1,12 +1,13 @@
 """An upstream asset, as its reader receives it from its default destination."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from workbench.assets.data import as_rows, row_count
+from workbench.assets.data.tables import concatenate
 from workbench.assets.destinations import Destination, IOContext
-from workbench.assets.destinations.base import read_window
+from workbench.assets.destinations.base import each_present, inherits, read_window
 from workbench.assets.errors import AssetError, PartitionError
 from workbench.assets.execution.freshness.reads import written_records
 from workbench.assets.execution.readings import Reading, reading_of
@@ -77,7 +78,7 @@ def read_upstream(
     window = window_read(reading, own, stored)
     if window is None and not mapping.is_direct:
         return as_given(reading, reporter, None, mapping.needed(None))
-    data, missing = read_stored(upstream, reporter, window)
+    data, missing = read_stored(upstream, reporter, window, exactly=not mapping.is_direct)
     if missing and not mapping.is_direct:
         needed = set(mapping.needed(window))
         missing = [key for key in missing if key in needed]
@@ -101,14 +102,24 @@ def warn_of_missing(
 
 
 def read_stored(
-    asset: "Asset", reporter: Reporter, window: PartitionWindow | None
+    asset: "Asset", reporter: Reporter, window: PartitionWindow | None, *, exactly: bool = False
 ) -> tuple[Any, list[str | None]]:
-    """What is stored, or `None`, and the keys of the partitions that are not."""
+    """What is stored, or `None`, and the keys of the partitions that are not.
+
+    A user's `read` of a whole window does not say which those are. To know `exactly`, it is called
+    for one partition at a time.
+    """
     destination = asset.default_destination
     where = IOContext(asset, window, reporter.metadata, asset.schema)
     with reporter.phase("DEST_READ", destination_key=destination.key) as facts:
         try:
-            data, missing = read_window(destination, where)
+            if exactly and not inherits(destination, Destination, "read"):
+                found, missing = each_present(
+                    where, lambda _, one: destination.read(replace(where, window=one.window))
+                )
+                data = concatenate(found) if found else None
+            else:
+                data, missing = read_window(destination, where)
         except Exception as error:
             name = repr(asset.qualified_key)
             raise AssetError(f"{name} could not be read: {describe(error)}") from error

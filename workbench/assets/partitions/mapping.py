@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import cached_property
+from typing import Any
 
 from workbench.assets.errors import PartitionError
 from workbench.assets.partitions.base import PartitionConfig, PartitionWindow
@@ -111,7 +112,8 @@ class PartitionMapping:
         """Of a window that is read. An hour that clocks skip need never have been written."""
         if window is None:
             return [None] if self.reads_all or self.is_direct else []
-        config, partitions = self.upstream, window.partitions
+        config = self.upstream
+        partitions: list[Any] = window.partitions
         if (
             self.is_direct
             or not isinstance(config, TimePartitionConfig)

@@ -179,7 +179,7 @@ class BulkJsonSource(_BulkSource):
 
     def _only_page(self, chunks: Iterator[bytes], url: str) -> Iterator[list[Any]]:
         around: dict[str, Any] = {}
-        rows, last = 0, []
+        rows, last = 0, list[Any]()
         for batch in self._batches(chunks, around):
             rows, last = rows + len(batch), batch[-1:] or last
             yield batch

@@ -2,10 +2,9 @@
 
 import re
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager
 from functools import cached_property
 from pathlib import Path
-from threading import RLock
 from typing import Annotated, Any, ClassVar
 
 from pydantic import BeforeValidator
@@ -19,9 +18,14 @@ from workbench.assets.destinations.base import (
     key_of,
     nothing_stored,
 )
+from workbench.assets.destinations.duckdb import lease
 from workbench.assets.destinations.duckdb.column_types import storable_types
 from workbench.assets.destinations.duckdb.table import DuckTable, quoted
-from workbench.assets.destinations.formats.table_layout import arrow_with_layout, frame_from_arrow
+from workbench.assets.destinations.formats.table_layout import (
+    arrow_with_layout,
+    each_with_layout,
+    frame_from_arrow,
+)
 from workbench.assets.destinations.io_context import IOContext
 from workbench.assets.destinations.local_paths import local_path
 from workbench.assets.destinations.staging import Part, StagingDestination, Swap
@@ -37,7 +41,6 @@ _LOCAL_ONLY = (
     "Give a DuckDB file, ':memory:' or ':memory:name'. For a remote store, use a "
     "ParquetDestination or your own Destination."
 )
-_one_at_a_time = RLock()
 
 
 def _absolute(database: Any) -> Any:
@@ -90,11 +93,20 @@ class DuckDBConnection(Connection):
     @contextmanager
     def session(self) -> Iterator[Any]:
         """A connection for one job. Between jobs the file is free for other programs."""
-        file = None if self.database.startswith(_IN_MEMORY) else Path(self.database)
-        turn = FolderLock(file.parent, file.name) if file else nullcontext()
-        with _one_at_a_time, turn, self._connect() if file else self.client.cursor() as cursor:
+        with lease.one_at_a_time, self._cursor() as cursor:
             cursor.execute("set TimeZone = 'UTC'").fetchall()
             yield cursor
+
+    def _cursor(self) -> AbstractContextManager[Any]:
+        if self.database.startswith(_IN_MEMORY):
+            return self.client.cursor()
+        return lease.session(self.database, self._opened)
+
+    @contextmanager
+    def _opened(self) -> Iterator[Any]:
+        file = Path(self.database)
+        with FolderLock(file.parent, file.name), self._connect() as connection:
+            yield connection
 
     def __getstate__(self) -> dict[Any, Any]:
         state = super().__getstate__()
@@ -115,7 +127,7 @@ class DuckDBDestination(StagingDestination):
 
     @property
     def _database(self) -> DuckDBConnection:
-        with _one_at_a_time:
+        with lease.one_at_a_time:
             return self.bound("connection") or self._unbound_connection
 
     @property
@@ -123,6 +135,9 @@ class DuckDBDestination(StagingDestination):
         """Opening a database makes its file, which a read or a preview must not do."""
         database = self._database.database
         return database.startswith(_IN_MEMORY) or Path(database).exists()
+
+    def _backfilling(self) -> AbstractContextManager[None]:
+        return lease.backfilling(self._database.database)
 
     def _read(self, asset: Any, keys: list[str | None]) -> tuple[Any, list[str | None]]:
         if not self._exists:
@@ -153,7 +168,13 @@ class DuckDBDestination(StagingDestination):
     @contextmanager
     def _staging(self, context: IOContext, parts: list[Part]) -> Iterator[Swap]:
         asset = context.asset
-        new = {p.key: arrow_with_layout(p.data, context.schema or asset.schema) for p in parts}
+        new = dict(
+            zip(
+                (p.key for p in parts),
+                each_with_layout([p.data for p in parts], context.schema or asset.schema),
+                strict=True,
+            )
+        )
 
         def write(*, commit: bool) -> None:
             with self._table(asset) as table:

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Mapping
 from datetime import date
 from functools import reduce
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -22,7 +23,7 @@ from workbench.assets.destinations.formats.table_layout import (
     layout_from,
     of_columns,
 )
-from workbench.assets.destinations.io_context import key_or_none
+from workbench.assets.destinations.io_context import key_or_none, keyed_rows
 from workbench.assets.destinations.write_record import Records, WriteRecord
 from workbench.assets.errors import DestinationError
 from workbench.engine.tables.adapter import with_durations
@@ -30,12 +31,14 @@ from workbench.engine.tables.adapter import with_durations
 _BOOKKEEPING, _RECORDS, _LAYOUTS = "_workbench", "writes", "layouts"
 _THIS_TABLE = "lower(dataset) = lower($dataset) and lower(name) = lower($name)"
 _THESE_KEYS = "list_contains($keys, coalesce(key, ''))"
-_TABLES = """
-    select table_name, table_type,
-        lower(table_schema) = lower($dataset) and lower(table_name) = lower($name) as is_it
-    from information_schema.tables
-    where table_catalog = current_database() and (is_it or table_schema = $notes)
+_TABLES = (
+    "select schema_name, table_name from duckdb_tables() where database_name = current_database()"
+)
+_VIEWS = """
+    select schema_name, view_name from duckdb_views()
+    where database_name = current_database() and not internal
 """
+_TIMED = ("DATE", "TIMESTAMP")
 _ZONE_MARGIN_DAYS = 2
 _NO_ROWS = np.arange(0)
 
@@ -48,12 +51,21 @@ class DuckTable:
     def __init__(self, cursor: Any, dataset: str, name: str, partitioning: Any) -> None:
         self.cursor, self.partitioning = cursor, partitioning
         self.place = {"dataset": dataset, "name": name}
+        # The row without a table names the catalog even of an empty database.
+        *tables, (self.catalog, _) = sorted(
+            cursor.execute(f"{_TABLES} union all select current_database(), ''").fetchall(),
+            key=lambda row: not row[1],
+        )
         # Without the catalog, a dataset named like the database file would be ambiguous.
-        self.catalog = cursor.execute("select current_database()").fetchall()[0][0]
         self.name = quoted(self.catalog, dataset, name)
-        found = cursor.execute(_TABLES, self.place | {"notes": _BOOKKEEPING}).fetchall()
-        self.kind = next((kind.removeprefix("BASE ") for _, kind, is_it in found if is_it), None)
-        self.notes_tables = {table for table, _, is_it in found if not is_it}
+        self.notes_tables = {table for schema, table in tables if schema == _BOOKKEEPING}
+        self.kind = "TABLE" if self._is_among(tables) else None
+        if not self.kind and self._is_among(cursor.execute(_VIEWS).fetchall()):
+            self.kind = "VIEW"
+
+    def _is_among(self, found: list[tuple[str, str]]) -> bool:
+        dataset, name = self.place.values()
+        return any(_same(table, name) and _same(schema, dataset) for schema, table in found)
 
     def _run(self, statement: str, parameters: Any = None) -> None:
         # An unfetched result would keep the connection busy.
@@ -85,10 +97,11 @@ class DuckTable:
 
     def _save_notes(self, table: str, notes: Mapping[str | None, Any]) -> None:
         name = self._bookkeeping(table)
-        self._run(
-            f"create schema if not exists {self._bookkeeping()}; "
-            f"create table if not exists {name} (dataset text, name text, key text, record text)"
-        )
+        if table not in self.notes_tables:
+            self._run(
+                f"create schema if not exists {self._bookkeeping()}; "
+                f"create table {name} (dataset text, name text, key text, record text)"
+            )
         self.notes_tables.add(table)
         keys = self.place | {"keys": [key or "" for key in notes]}
         self._run(f"delete from {name} where {_THIS_TABLE} and {_THESE_KEYS}", keys)
@@ -115,6 +128,9 @@ class DuckTable:
         start, end = self.partitioning.window(min(keys), max(keys)).bounds
         first = date.fromordinal(max(start.toordinal() - _ZONE_MARGIN_DAYS, 1))
         last = date.fromordinal(min(end.toordinal() + _ZONE_MARGIN_DAYS, date.max.toordinal()))
+        own = self.cursor.sql(f"select {quoted(self.partitioning.column)} from {self.name}")
+        if str(own.types[0]).startswith(_TIMED):  # DuckDB then skips the row groups out of range.
+            return f"where {quoted(self.partitioning.column)}::date between ? and ?", [first, last]
         day = rf"try_cast(regexp_extract({column}, '\d\d\d\d-\d\d-\d\d') as date)"
         return f"where coalesce({day} between ? and ?, true)", [first, last]
 
@@ -130,13 +146,18 @@ class DuckTable:
         )
         return found, [key_or_none(self.partitioning, cell) for cell in found["cell"].to_pylist()]
 
-    def _within(self, keys: list[Any]) -> str:
-        """A condition for the rows of these partitions."""
+    def _delete(self, keys: list[Any]) -> None:
+        if keys == [None]:
+            return self._run(f"delete from {self.name}")
         found, found_keys = self._keyed_cells(keys)
         wanted = set(keys)
-        chosen = pa.array([key in wanted for key in found_keys], pa.bool_())
-        self.cursor.register("workbench_cells", found.filter(chosen))
-        return f"{quoted(self.partitioning.column)} in (select cell from workbench_cells)"
+        if cells := found.filter(pa.array([key in wanted for key in found_keys], pa.bool_())):
+            self.cursor.register("workbench_cells", cells)
+            column = quoted(self.partitioning.column)
+            self._run(
+                f"delete from {self.name} where {column} in (from workbench_cells select cell)"
+            )
+        return None
 
     def read(self, keys: list[Any]) -> tuple[pd.DataFrame | None, list[str | None]]:
         """The partitions that exist, in the order of `keys`, and the keys of the others."""
@@ -163,10 +184,7 @@ class DuckTable:
         near, bounds = self._near(keys)
         rows = self._arrow(f"select * from {self.name} {near}", bounds)
         column = next(name for name in rows.column_names if _same(name, self.partitioning.column))
-        cells = rows[column].combine_chunks().dictionary_encode("encode")
-        owners = [key_or_none(self.partitioning, cell) for cell in cells.dictionary.to_pylist()]
-        found = pd.Series(pd.Categorical(owners).take(cells.indices.to_numpy()))
-        return rows, found.groupby(found, observed=True).indices
+        return rows, keyed_rows(self.partitioning, rows[column]) or {}
 
     def _latest_layout(self) -> str:
         """Rows stored without a layout take the zones and index that the asset now writes."""
@@ -185,14 +203,13 @@ class DuckTable:
         return dict(sorted((key, rows) for key, rows in counts.items() if key is not None))
 
     def _claim(self, keys: list[Any]) -> None:
-        written = [key for key, record in self.records(None).items() if record.write_id]
-        if self.kind and not written:
+        if self.kind and not self._was_written():
             raise DestinationError(
                 f"{self.name} was not made by Workbench, so it is left alone. Drop or rename it, "
                 "or give the asset another key or dataset."
             )
-        schema = quoted(self.catalog, self.place["dataset"])
-        self._run(f"create schema if not exists {schema}")
+        if not self.kind:
+            self._run(f"create schema if not exists {quoted(self.catalog, self.place['dataset'])}")
         if keys == [None] or not self.kind:
             # The records of a table that is replaced whole, or that someone dropped, end here.
             kept = {} if keys == [None] else self.records(None)
@@ -200,6 +217,17 @@ class DuckTable:
             self._forget_notes(_LAYOUTS)
             if kept:
                 self.save_records(kept)
+
+    def _was_written(self) -> bool:
+        """By one record, since reading all for each write would make a backfill quadratic."""
+        if _RECORDS not in self.notes_tables:
+            return False
+        query = (
+            f"select record from {self._bookkeeping(_RECORDS)} where {_THIS_TABLE} "
+            """and not contains(record, '"write_id": null') limit 1"""
+        )
+        found = self.cursor.execute(query, self.place).fetchall()
+        return any(WriteRecord.from_dict(json.loads(text)).write_id for (text,) in found)
 
     def _drop(self) -> None:
         if self.kind:
@@ -221,13 +249,13 @@ class DuckTable:
 
     def replace(self, keys: list[Any], tables: list[pa.Table]) -> None:
         self._claim(keys)
-        columns = storable_types(reduce(widen, [table.schema for table in tables]))
-        rows = pa.concat_tables([cast(table, columns) for table in tables])
-        others = 0
-        if self.kind == "TABLE" and not self._is_empty():
-            condition = "true" if keys == [None] else self._within(keys)
-            self._run(f"delete from {self.name} where {condition}")
-            others = self.cursor.execute(f"select count(*) from {self.name}").fetchall()[0][0]
+        alike = [pa.concat_tables(run) for _, run in groupby(tables, lambda table: table.schema)]
+        columns = storable_types(reduce(widen, [table.schema for table in alike]))
+        rows = pa.concat_tables([cast(table, columns) for table in alike]).combine_chunks()
+        others = self.kind == "TABLE" and not self._is_empty()
+        if others:
+            self._delete(keys)
+            others = not self._is_empty()
         if not len(columns):
             return
         self.cursor.register("workbench_rows", rows)

@@ -9,9 +9,9 @@ import zlib
 from base64 import b64decode, b64encode
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from datetime import datetime
+from datetime import date, datetime
 from decimal import Decimal
-from itertools import groupby
+from itertools import accumulate, groupby
 from typing import Any
 
 import numpy as np
@@ -55,6 +55,32 @@ def arrow_with_layout(data: Any, schema: type[BaseModel] | None) -> tuple[pa.Tab
     table = storable(data)
     rows = as_arrow(table, schema)
     return rows, layout_of(table, rows.schema)
+
+
+def each_with_layout(
+    slices: list[Any], schema: type[BaseModel] | None
+) -> list[tuple[pa.Table, Layout]]:
+    """For the partitions of one table. Where none can have a layout of its own, all share one."""
+    filled = [each for each in slices if isinstance(each, pd.DataFrame) and len(each)]
+    if len(filled) < 2 or not all(map(is_numbered, filled)):
+        return [arrow_with_layout(each, schema) for each in slices]
+    whole = pd.concat(filled, ignore_index=True)
+    if not all(_has_one_type(column) for _, column in whole.items()):
+        return [arrow_with_layout(each, schema) for each in slices]
+    (rows, layout), stops = arrow_with_layout(whole, schema), accumulate(map(len, slices))
+    return [
+        (rows.slice(stop - len(each), len(each)), layout)
+        if len(each)
+        else arrow_with_layout(each, schema)
+        for each, stop in zip(slices, stops, strict=True)
+    ]
+
+
+def _has_one_type(column: pd.Series) -> bool:
+    """Whether any of its cells would be stored as all are."""
+    if column.dtype == "object":
+        return set(map(type, column.to_numpy())) in ({date}, {str})
+    return not isinstance(column.dtype, pd.CategoricalDtype)
 
 
 def layout_of(table: Any, written: pa.Schema | None = None) -> Layout:

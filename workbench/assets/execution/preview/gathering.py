@@ -186,7 +186,7 @@ class Gathering:
         window = self._beside(self._wanted, side)
         if not (window and asset.destinations):
             return None
-        data, missing = read_stored(asset, self.reporter, window)
+        data, missing = read_stored(asset, self.reporter, window, exactly=True)
         self.left[name] = Left(missing=missing)
         if is_table(data) and row_count(data):
             keys = [partition.key for partition in window.partitions]

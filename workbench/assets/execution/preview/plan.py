@@ -119,7 +119,7 @@ def _call_steps(
         concurrent=True,
         retry=job.retry,
         links=partial(rehearsal.links, asset),
-        caption=Caption(title, group, partitions=tuple(job.keys) if job.window else ()),
+        caption=Caption(title, group, partitions=tuple(map(str, job.window or ()))),
         display=Display(
             shown,
             details=partial(_details, asset),

@@ -168,7 +168,7 @@ class Rehearsal:
         """A reader gets the kind of table, and the order of rows, that a run would give it."""
         if self.left[name].is_new and upstream.destinations:
             where = IOContext(
-                upstream, upstream.partitioning and job.window, schema=upstream.schema
+                upstream, job.window if upstream.partitioning else None, schema=upstream.schema
             )
             value = upstream.default_destination.as_read(where, value)
         return Upstream(upstream, value, self.left[name].missing)
