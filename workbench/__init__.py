@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from workbench.export.fixtures import check_fixture as check_fixture
     from workbench.export.fixtures import fixture as fixture
     from workbench.export.report import report as report
+    from workbench.past_runs import runs as runs
     from workbench.stepping.ways_in.trace import trace as trace
     from workbench.widgets.opening import build as build
     from workbench.widgets.opening import show as show
@@ -35,6 +36,7 @@ _HOMES = {
     "fixture": "export.fixtures",
     "load": "engine.trace.loader",
     "report": "export.report",
+    "runs": "past_runs",
     "show": "widgets.opening",
     "to_code": "export.code",
     "trace": "stepping.ways_in.trace",
@@ -46,6 +48,8 @@ _PIPELINE_TYPES = [
     ("workbench.assets.graph.dag", "DAG"),
     ("workbench.records.define.model", "ModelType"),
     ("workbench.records.define.pipelines", "PipelineType"),
+    ("workbench.past_runs.listing", "Runs"),
+    ("workbench.past_runs.past_run", "PastRun"),
 ]
 
 __all__ = [
@@ -58,6 +62,7 @@ __all__ = [
     "fixture",
     "load",
     "report",
+    "runs",
     "show",
     "to_code",
     "trace",

@@ -4,6 +4,7 @@
 """
 
 import compileall
+import os
 import sys
 import tempfile
 import time
@@ -200,6 +201,8 @@ def assets(folder):
     compare("10,000 assets / 1,000 assets", larger, ours, rounds=3, seconds=15)
     backfills = (("asset_backfill", side) for side in sides)
     compare("365-day backfill / interloper", *backfills, rounds=(3, 1), seconds=0.5)
+    for title, job in ("1,000 assets", ours), ("365-day backfill", ("asset_backfill", "workbench")):
+        compare(f"{title}, with / without its record", job, ("unrecorded", *job), 15, seconds=1.1)
 
 
 def drafting(folder):
@@ -295,6 +298,7 @@ def main(*names):
         began = time.monotonic()
         try:
             with tempfile.TemporaryDirectory() as folder:
+                os.environ["WORKBENCH_RUNS"] = str(Path(folder, "runs"))
                 groups[name](folder)
         except Exception:
             traceback.print_exc()

@@ -153,6 +153,14 @@ def storage(workload, *arguments):
     return prepared(workload, *arguments)
 
 
+def unrecorded(job, *arguments):
+    """The same work on assets, with nothing done for the record of the run."""
+    from workbench.assets.execution import run
+
+    run.Journal = lambda *_: None
+    return globals()[job](*arguments)
+
+
 def generate_frames(folder):
     from tests.benchmarks.component_workload import write_inputs
 

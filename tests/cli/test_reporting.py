@@ -72,7 +72,7 @@ def test_a_preview_of_any_form_writes_only_the_report(project, line, code, said)
 
 @pytest.mark.parametrize(
     "line",
-    ["run plants.py --report r.html", f"{RUN} --preview", f"{RUN} --preview --report r -o a"],
+    ["run plants.py --samples 3", f"{RUN} --preview", f"{RUN} --preview --report r -o a"],
 )
 def test_report_options_that_do_not_go_together_are_wrong_arguments(line):
     assert workbench(line).exit_code == 2

@@ -13,6 +13,7 @@ from functools import cache, partial
 from hashlib import md5
 from pathlib import Path
 from runpy import run_path
+from unittest.mock import patch
 from uuid import uuid4
 
 import fsspec
@@ -451,6 +452,45 @@ ASSETS = {
         read_failure,
     ),
 }
+
+
+def in_own_folder_of_runs(function, *arguments):
+    with patch.dict(os.environ, WORKBENCH_RUNS="runs"):
+        return function(*arguments)
+
+
+def record_run(fails, version):
+    def numbers():
+        return [{"version": version}] * 50
+
+    def reader(numbers: il.Upstream):
+        return 1 / 0 if fails else numbers.rows
+
+    store = [il.MemoryDestination()]
+    last = il.asset(reader, key=f"version_{version}")(destinations=store)
+    result = il.DAG(il.asset(numbers)(destinations=store), last).materialize(record="all")
+    assert result.ok is not fails
+
+
+def read_run():
+    listed = wb.runs()
+    assert not listed.unreadable
+    if not listed:
+        return {NOTHING}
+    (version,) = named_version(listed[0].name)
+    assert all(set(step.frame["version"]) == {version} for step in listed[0].trace if step.shape)
+    return {version}
+
+
+RUNS = {
+    f"record of a run that {ending}": Writer(
+        partial(in_own_folder_of_runs, record_run, ending == "fails"),
+        partial(in_own_folder_of_runs, read_run),
+        adds=True,
+        optional=True,
+    )
+    for ending in ("fails", "succeeds")
+}
 EXPORTS = {
     "trace fixture": Writer(
         lambda version: wb.fixture(wb.trace(plan(version)), "fixture", replace=True), read_fixture
@@ -484,4 +524,4 @@ BROKEN = {
     "in place": Writer(write_in_place, read_file),
     "untidy": Writer(write_leaving_drafts, read_file),
 }
-WRITERS = TIME_SERIES | RECORDS | ASSETS | EXPORTS | BROKEN
+WRITERS = TIME_SERIES | RECORDS | ASSETS | RUNS | EXPORTS | BROKEN

@@ -8,7 +8,9 @@ import typer
 from workbench.cli.cache import cache
 from workbench.cli.catalog import check, push, schema
 from workbench.cli.lab import lab
+from workbench.cli.past_runs import list_runs
 from workbench.cli.running import list_pipelines, run
+from workbench.cli.status import status
 from workbench.cli.testing import OptionalNotebookPath, run_tests
 
 # Locals stay out of tracebacks, since they may hold keys.
@@ -16,6 +18,8 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_
 app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})(lab)
 app.command("list")(list_pipelines)
 app.command()(run)
+app.command("runs")(list_runs)
+app.command()(status)
 app.command("test", cls=OptionalNotebookPath)(run_tests)
 app.command()(check)
 app.command()(schema)

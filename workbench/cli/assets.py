@@ -1,11 +1,14 @@
 """`workbench run` for a file that defines a DAG of assets."""
 
+import logging
 import re
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING, Any
 
-from workbench.cli.modules import load_defined, split_target
-from workbench.cli.printing import say
+from workbench.cli.printing import say, say_failure
+from workbench.cli.relative_dates import absolute_window
+from workbench.io.python_files import load_defined, split_target
 
 if TYPE_CHECKING:
     from workbench.assets.graph.dag import DAG
@@ -21,7 +24,9 @@ def defines_assets(target: str) -> bool:
     return file.is_file() and bool(_IMPORTS_ASSETS.search(file.read_bytes()))
 
 
-def run_assets(target: str, window: str | None, scheduler: str | None, **options: Any) -> bool:
+def run_assets(
+    target: str, window: str | None, scheduler: str | None, verbose: bool, **options: Any
+) -> bool:
     """Whether every partition succeeded. The `options` are those of `backfill`."""
     dag = load_dag(target)
     partitioned = any(asset.partitioning for asset in dag.operations)
@@ -30,14 +35,42 @@ def run_assets(target: str, window: str | None, scheduler: str | None, **options
     if window is not None and not partitioned:
         raise ValueError(f"{target} has no partitioned asset. Leave out --window.")
     with ExitStack() as stack:
+        stack.enter_context(_saying_failures(verbose))
         client = None
         if scheduler:
             from distributed import Client
 
             client = stack.enter_context(Client(scheduler))
-        result = dag.backfill(window, executor=client, **options)
+        result = dag.backfill(resolved_window(dag, window), executor=client, **options)
     say(repr(result).replace("`allow_incomplete=True`", "--allow-incomplete"))
     return bool(result.ok)
+
+
+def resolved_window(dag: "DAG", window: str | None) -> str | None:
+    from workbench.assets.execution.windows import in_order, main_partitioning
+
+    return window and absolute_window(window, main_partitioning(in_order(dag)))
+
+
+@contextmanager
+def _saying_failures(verbose: bool) -> Iterator[None]:
+    """Each as it happens, since a backfill goes on for long after."""
+
+    class Handler(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            task = getattr(record, "task", None)
+            if task and task.execution.failure:
+                traceback = task.execution.traceback if verbose else None
+                say_failure(task.execution.failure, traceback, of=f"{task.label} failed: ")
+            else:
+                say(record.getMessage(), err=True)
+
+    logger, handler = logging.getLogger("workbench"), Handler(logging.WARNING)
+    logger.addHandler(handler)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
 
 
 def load_dag(target: str) -> "DAG":

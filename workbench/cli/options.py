@@ -13,6 +13,12 @@ class RowPolicy(StrEnum):
     QUARANTINE = "quarantine"
 
 
+class Kept(StrEnum):
+    FAILURES = "failures"
+    ALL = "all"
+    NONE = "none"
+
+
 Target = Annotated[str, typer.Argument(help=_TARGET, show_default=False)]
 RunTarget = Annotated[
     str, typer.Argument(help=f"{_TARGET} Or a .yaml file, script or notebook.", show_default=False)
@@ -36,7 +42,7 @@ Catalog = Annotated[
 Owner = Annotated[str | None, typer.Option(help="A namespace within the catalog.")]
 OnError = Annotated[RowPolicy, typer.Option(help="Whether a bad row fails the run.")]
 Window = Annotated[
-    str | None, typer.Option(help="For assets: the partitions to run, as KEY or FIRST..LAST.")
+    str | None, typer.Option(help="For assets: KEY, FIRST..LAST, or a word such as yesterday.")
 ]
 Scheduler = Annotated[str | None, typer.Option(help="For assets: a Dask scheduler's address.")]
 MissingOnly = Annotated[
@@ -64,6 +70,14 @@ History = Annotated[
 Trust = Annotated[bool, typer.Option("--trust", help="For YAML: run the file's lambda text.")]
 Report = Annotated[
     str | None, typer.Option(help="Also write an HTML report of the run, even if it fails.")
+]
+Samples = Annotated[
+    int,
+    typer.Option(min=0, max=1000, help="With --report: rows to show for each finding and diff."),
+]
+Record = Annotated[Kept, typer.Option(help="Whose data the run's record keeps.")]
+Dates = Annotated[
+    str | None, typer.Option(help="For dated records: a day, FIRST..LAST, or yesterday.")
 ]
 Preview = Annotated[
     bool, typer.Option("--preview", help="With --report: trace, and write only the report.")

@@ -2,10 +2,14 @@
 
 import re
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from workbench.cli.assets import defines_assets
 from workbench.cli.printing import say
-from workbench.cli.reporting import trace_and_report
+from workbench.cli.reporting import ReportFile, raise_failure, trace_and_report
+
+if TYPE_CHECKING:
+    from workbench.journal.layout import Level
 
 _DEFINES_PIPELINE = re.compile(
     rb"^\s*from workbench import [^#\n]*\brecords\b|\b(?:wb|workbench)\.records\b|\bDataPipeline\b",
@@ -28,16 +32,17 @@ def is_plain_code(target: str, *, reported: bool) -> bool:
     return reported or bool(_USES_TABLES.search(text))
 
 
-def run_plain_code(target: str, report: str | None) -> None:
+def run_plain_code(target: str, report: ReportFile | None, level: "Level") -> None:
     """Print its steps and findings. Its error, if any, is raised after that."""
     from workbench.engine.plan import plan_of
     from workbench.engine.run.tracer import trace
+    from workbench.journal.recorder import Recorder
     from workbench.stepping import as_pipeline
 
     code = as_pipeline(target, (), {})
     assert code
-    traced = trace_and_report(plan_of(code), report) if report else trace(code)
-    say(repr(traced))
-    for step in traced:
-        if step.error:
-            raise step.error
+    with Recorder(target, "code", level) as recorder:
+        traced = trace_and_report(plan_of(code), report) if report else trace(code)
+        recorder.add_trace(traced)
+        say(repr(traced))
+        raise_failure(traced)

@@ -6,13 +6,18 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from textwrap import indent
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import typer
 
 from workbench.engine.params.usercode import user_frames
 from workbench.io.secrets import mask
 
+if TYPE_CHECKING:
+    from workbench.engine.outcomes.failure import Failure
+
+_SAID_ALREADY = " of this run."
+"""Ends the note that names a failed asset."""
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
@@ -30,9 +35,26 @@ def say_table(rows: Sequence[Sequence[str]], depth: int = 0) -> None:
         say("  ".join(map(str.ljust, row, widths)).rstrip(), depth)
 
 
+def say_failure(
+    failure: "Failure", traceback: str | None, *, depth: int = 0, err: bool = True, of: str = ""
+) -> None:
+    """As `say_error`, for a step's failure, and with the text of the user's line."""
+    message = _message(failure.type, failure.message, failure.notes)
+    say(f"{of}{failure.type}: {message}", depth, "error", err=err)
+    for file, line, code in failure.lines[-1:]:
+        say(f"{_short(file)}:{line}  {code}", depth + 1, "detail", err=err)
+    if traceback:
+        say(traceback.rstrip(), depth, "detail", err=err)
+
+
 def say_error(error: BaseException, *, verbose: bool) -> None:
     """Two lines: the type and message, then the deepest line of the user's own code."""
-    say(f"{type(error).__name__}: {_message(error)}", tone="error", err=True)
+    kind = type(error).__name__
+    say(
+        f"{kind}: {_message(kind, str(error), getattr(error, '__notes__', []))}",
+        tone="error",
+        err=True,
+    )
     if place := _place(error):
         say(place, 1, "detail", err=True)
     if verbose:
@@ -66,16 +88,22 @@ def command(verbose: bool) -> Iterator[Outcome]:
         raise typer.Exit(1)
 
 
-def _message(error: BaseException) -> str:
-    notes = getattr(error, "__notes__", [])
+def _message(kind: str, text: str, notes: Sequence[str]) -> str:
     # A rejected row's note holds the message too, without the input that pydantic would quote.
-    marker = f": {type(error).__name__}: "
+    marker = f": {kind}: "
     row = next((note for note in notes if note.startswith("Row ") and marker in note), None)
     if row:
         where, _, message = row.partition(marker)
         parts = [message, where]
     else:
-        parts = [str(error), *(note for note in notes if "step 'records'" not in note)]
+        parts = [
+            text,
+            *(
+                note
+                for note in notes
+                if not note.endswith(_SAID_ALREADY) and "step 'records'" not in note
+            ),
+        ]
     lines = (line.strip() for part in parts for line in part.splitlines())
     text = " · ".join(filter(None, lines))
     return text.replace("`allow_empty=True`", "--allow-empty").replace("`trust=True`", "--trust")

@@ -1,25 +1,29 @@
 """`workbench list` and `workbench run`."""
 
+from contextlib import nullcontext
 from datetime import UTC
 from time import perf_counter
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import typer
 
-from workbench.cli.modules import split_target
 from workbench.cli.options import (
     AllowEmpty,
     AllowIncomplete,
     Cache,
+    Dates,
     End,
     History,
+    Kept,
     MissingOnly,
     OnError,
     Output,
     Preview,
+    Record,
     Report,
     RowPolicy,
     RunTarget,
+    Samples,
     Scheduler,
     Stale,
     Start,
@@ -29,6 +33,8 @@ from workbench.cli.options import (
     Window,
 )
 from workbench.cli.printing import command, say, say_table
+from workbench.cli.relative_dates import absolute_days
+from workbench.io.python_files import split_target
 
 if TYPE_CHECKING:
     from workbench.records.store.manifest import DatasetManifest
@@ -62,6 +68,7 @@ def run(
     output: Output = None,
     on_error: OnError = RowPolicy.RAISE,
     allow_empty: AllowEmpty = False,
+    dates: Dates = None,
     window: Window = None,
     scheduler: Scheduler = None,
     missing_only: MissingOnly = False,
@@ -73,13 +80,16 @@ def run(
     history: History = None,
     trust: Trust = False,
     report: Report = None,
+    samples: Samples = 0,
     preview: Preview = False,
+    record: Record = Kept.FAILURES,
     verbose: Verbose = False,
 ) -> None:
     """Run a record pipeline, a DAG of assets, a time series, or plain pandas code."""
     from workbench.cli.assets import defines_assets, run_assets
+    from workbench.cli.past_runs import launched
     from workbench.cli.plain_code import is_plain_code, run_plain_code
-    from workbench.cli.reporting import report_preview
+    from workbench.cli.reporting import ReportFile, report_preview, reported
     from workbench.cli.timeseries import OUTPUT_ENDINGS, is_yaml, run_time_series
 
     choices = {"missing_only": missing_only, "stale": stale, "allow_incomplete": allow_incomplete}
@@ -89,19 +99,22 @@ def run(
             "--preview writes only a report. Give --report FILE.html, and leave out -o, "
             "--allow-empty, --scheduler, --missing-only, --stale and --allow-incomplete."
         )
+    if samples and not report:
+        raise typer.BadParameter("--samples adds rows to a report. Give --report FILE.html too.")
+    level, page = record.value, ReportFile(report, samples) if report else None
     # Each kind of target has its own function, and is chosen here.
     for_assets = window is not None or backfills
     if is_yaml(target) or (start and end and split_target(target)[0].suffix == ".py"):
-        if for_assets or on_error is not RowPolicy.RAISE:
+        if for_assets or dates or on_error is not RowPolicy.RAISE:
             raise typer.BadParameter(
-                "--on-error, --window, --scheduler, --missing-only, --stale and "
+                "--on-error, --dates, --window, --scheduler, --missing-only, --stale and "
                 "--allow-incomplete are not for a time series."
             )
         if not (start and end and (preview or (output or "").lower().endswith(OUTPUT_ENDINGS))):
             raise typer.BadParameter(
                 "A time series needs --start, --end, and -o with a .parquet or .csv file."
             )
-        with command(verbose):
+        with command(verbose), nullcontext() if preview else launched(target, level, trusted=trust):
             run_time_series(
                 target,
                 start,
@@ -111,7 +124,8 @@ def run(
                 history=history,
                 trust=trust,
                 allow_empty=allow_empty,
-                report=report,
+                report=page,
+                level=level,
             )
         return
     if start or end or cache or history or trust:
@@ -119,36 +133,43 @@ def run(
             "--start, --end, --cache, --history and --trust are for a time series in a .yaml or "
             ".py file, which needs both dates."
         )
-    for_records = output or allow_empty or on_error is not RowPolicy.RAISE
+    for_records = output or dates or allow_empty or on_error is not RowPolicy.RAISE
     options = for_records or for_assets or preview
     if is_plain_code(target, reported=bool(report)) and (not options or target.endswith(".ipynb")):
         if options:
-            raise typer.BadParameter("A notebook runs as it is, and takes only --report.")
-        with command(verbose):
-            run_plain_code(target, report)
+            raise typer.BadParameter(
+                "A notebook runs as it is, and takes only --report and --record."
+            )
+        with command(verbose), launched(target, level):
+            run_plain_code(target, page, level)
         return
-    if report and not preview:
-        raise typer.BadParameter(
-            "A run of records or assets keeps no frames to report on. "
-            "Add --preview to trace it instead, which writes only the report."
-        )
     with command(verbose) as outcome:
-        if report:
-            report_preview(target, window, report)
+        if page and preview:
+            report_preview(target, window, dates, page)
             return
         if for_records and for_assets:
             raise ValueError(
-                "--output, --on-error and --allow-empty are for record pipelines; --window, "
-                "--scheduler, --missing-only, --stale and --allow-incomplete are for assets. "
-                "Give only one kind."
+                "--output, --on-error, --dates and --allow-empty are for record pipelines; "
+                "--window, --scheduler, --missing-only, --stale and --allow-incomplete are for "
+                "assets. Give only one kind."
             )
-        if for_assets or (not for_records and defines_assets(target)):
-            outcome.failed = not run_assets(target, window, scheduler, **choices)
-        else:
-            _run_records(target, output, on_error, allow_empty)
+        with launched(target, level) as launch, reported(launch, page, level) as kept:
+            if for_assets or (not for_records and defines_assets(target)):
+                ok = run_assets(target, window, scheduler, verbose, record=kept, **choices)
+                outcome.failed = not ok
+            else:
+                days = dates and absolute_days(dates)
+                _run_records(
+                    target,
+                    output,
+                    on_error=on_error.value,
+                    allow_empty=allow_empty,
+                    dates=days,
+                    record=kept,
+                )
 
 
-def _run_records(target: str, output: str | None, on_error: RowPolicy, allow_empty: bool) -> None:
+def _run_records(target: str, output: str | None, **options: Any) -> None:
     from workbench import records
     from workbench.cli.last_runs import remember
     from workbench.cli.targets import find_one
@@ -156,7 +177,7 @@ def _run_records(target: str, output: str | None, on_error: RowPolicy, allow_emp
     found = find_one(target)
     say(found.ref)
     began = perf_counter()
-    result = records.run(found.pipeline, output, on_error=on_error.value, allow_empty=allow_empty)
+    result = records.run(found.pipeline, output, **options)
     remember(result)
     say(f"{counts(result.manifest)} · {perf_counter() - began:.1f}s · {result.path}", 1)
     if result.quarantine_path:

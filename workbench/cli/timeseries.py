@@ -6,13 +6,17 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from time import perf_counter
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from workbench.cli.modules import load_defined, split_target
 from workbench.cli.printing import say
-from workbench.cli.reporting import trace_and_report
+from workbench.cli.reporting import ReportFile, raise_failure, trace_and_report
+from workbench.io.python_files import load_defined, split_target
 
 if TYPE_CHECKING:
+    import pandas as pd
+
+    from workbench.engine.plan import Plan
+    from workbench.journal.layout import Level
     from workbench.timeseries.pipeline import DataPipeline
 
 OUTPUT_ENDINGS = (".parquet", ".csv")
@@ -33,12 +37,11 @@ def run_time_series(
     history: str | None,
     trust: bool,
     allow_empty: bool,
-    report: str | None,
+    report: ReportFile | None,
+    level: "Level",
 ) -> None:
     """Without `output`, it is a preview for the report alone."""
     from workbench.engine.wording import count
-    from workbench.export.tables import csv_bytes, parquet_bytes
-    from workbench.io.staging import staged
     from workbench.timeseries import DataPipeline
 
     began = perf_counter()
@@ -48,36 +51,74 @@ def run_time_series(
         else:
             pipeline = load_defined(target, DataPipeline, "pipeline = DataPipeline(...)")
         inputs = [split_target(target)[0], *_inputs(pipeline)]
-        for option, name in (("-o", output), ("--report", report)):
+        for option, name in (("-o", output), ("--report", report and report.path)):
             if name:
                 _check_writable(name, option, inputs)
-        if output and report and _resolved(output) == _resolved(report):
+        if output and report and _resolved(output) == _resolved(report.path):
             raise ValueError(f"-o and --report both name {output}. Choose another for the report.")
-        if report:
-            # The real run's own steps, so that one fetch serves the output and the report.
-            plan = pipeline._plan_(
-                preview=not output, start=start, end=end, cache=cache, history=history
-            )
-            frame = trace_and_report(plan, report).result
-        else:
-            frame = pipeline.run(start, end, cache, history=history)
-    if not output:
-        return
-    assert frame is not None
-    if frame.empty and not allow_empty:
-        raise ValueError(
-            f"There is no data from {start} to {end}, so nothing was written. "
-            "Correct the range, or pass --allow-empty."
+        start, end = map(_relative, (start, end))
+        plan = pipeline._plan_(
+            preview=not output, start=start, end=end, cache=cache, history=history
         )
+        if not output:
+            assert report
+            raise_failure(trace_and_report(plan, report))
+            return
+        # A word such as `today` will mean another day by the time that the record is read.
+        arguments = {
+            a.name: a.pinned if str(a.value)[0].isalpha() else a.value for a in plan.arguments
+        }
+        with _recorded(plan, report, level, arguments | {"history": history}) as frame:
+            if frame.empty and not allow_empty:
+                raise ValueError(
+                    f"There is no data from {start} to {end}, so nothing was written. "
+                    "Correct the range, or pass --allow-empty."
+                )
+            _write(frame, output)
+    parts = [count(len(frame), "row"), count(frame.shape[1], "column")]
+    if failed := sum(not result for result in pipeline.validation_results.values()):
+        parts.append(count(failed, "failed check"))
+    say(" · ".join([*parts, f"{perf_counter() - began:.1f}s", output]))
+
+
+def _relative(bound: str) -> str:
+    """The pipeline reads `today` and `today_d-7` itself."""
+    return "today_d-1" if bound.strip().lower() == "yesterday" else bound
+
+
+@contextmanager
+def _recorded(
+    plan: "Plan", report: ReportFile | None, level: "Level", arguments: dict[str, Any]
+) -> Iterator["pd.DataFrame"]:
+    """Gives the run's frame. A failure to write it is part of the record."""
+    from workbench.journal.keeper import Keeper
+    from workbench.journal.recorder import Recorder
+
+    keeper = Keeper(level)
+    with Recorder(plan.name, plan.form, level, arguments) as recorder:
+        try:
+            if report:
+                # The real run's own steps, so that one fetch serves the output and the report.
+                keeper.trace = trace_and_report(plan, report)
+                raise_failure(keeper.trace)
+            yield keeper.trace.result if keeper.trace else keeper.run(plan)
+        except Exception as error:
+            if failed := keeper.with_inputs():
+                recorder.add_trace(failed, error)
+            raise
+        assert keeper.trace
+        recorder.add_trace(keeper.trace)
+
+
+def _write(frame: "pd.DataFrame", output: str) -> None:
+    from workbench.export.tables import csv_bytes, parquet_bytes
+    from workbench.io.staging import staged
+
     is_csv = output.lower().endswith(".csv")
     if is_csv and frame.index.name is None and "datetime" not in frame.columns:
         frame = frame.rename_axis("datetime")
     with staged(_resolved(output)) as draft:
         draft.write_bytes(csv_bytes(frame) if is_csv else parquet_bytes(frame))
-    parts = [count(len(frame), "row"), count(frame.shape[1], "column")]
-    if failed := sum(not result for result in pipeline.validation_results.values()):
-        parts.append(count(failed, "failed check"))
-    say(" · ".join([*parts, f"{perf_counter() - began:.1f}s", output]))
 
 
 def _resolved(name: str) -> Path:

@@ -53,7 +53,7 @@ def first_seen(finding: Finding, reporter: "StepRecord") -> "StepRecord":
     name = pd.Index([finding.column], dtype=object)
     if not step.shape or (column := step.columns.get_indexer_for(name)[0]) < 0:
         return reporter
-    rows = _rows_within(step, finding.start, finding.end) if finding.rows is None else finding.rows
+    rows = rows_within(step, finding.start, finding.end) if finding.rows is None else finding.rows
     valued = rows[pd.notna(column_values(step.table, column)[rows])]
     if finding.start is None and finding.rows is None and len(valued):
         return outermost(_last_written(step, column), reporter)
@@ -234,7 +234,7 @@ def _before_absence(place: _Absence) -> Iterator[_Cells | _Absence]:
     read = [(k.input, at) for k in links for at in k.columns[column]]
     for input, earlier in [*read, *((k.input, None) for k in step.links.carrying)][:1]:
         given = step.linked(input)
-        rows = _rows_within(given, place.start, place.end)
+        rows = rows_within(given, place.start, place.end)
         if not len(rows) and _lasts(given, place):
             yield place._replace(step=given, column=earlier)
         elif len(rows) and earlier is not None:
@@ -253,7 +253,7 @@ def _lasts(step: "StepRecord", place: _Absence) -> bool:
     return bool(start != end or place.start == place.end)
 
 
-def _rows_within(step: "StepRecord", start: Any, end: Any) -> Positions:
+def rows_within(step: "StepRecord", start: Any, end: Any) -> Positions:
     index = step.table.index
     if start is None or end is None:
         return np.arange(len(index))

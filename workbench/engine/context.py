@@ -69,6 +69,8 @@ class Report:
     """Run arguments that would give this step something to show."""
     settings: dict[str, Any] | None = None
     """How a source, or a reader such as `read_csv`, was set up when it ran."""
+    rows_left_out: int | None = None
+    """In a past run: the length of the step's table, if the table itself was not kept."""
 
 
 @dataclass(frozen=True)
@@ -99,7 +101,7 @@ class StepContext(Observer):
 
     def requested(self, record: RequestRecord) -> None:
         # A real run may make millions, and only a trace shows them.
-        if self.recording:
+        if self.recording or self.record:
             self.report.requests.append(record)
         self.listener(Event("request", self.step, record.url, request=record))
 

@@ -1,7 +1,9 @@
 """Keeping keys and passwords out of messages, logs and files."""
 
 from base64 import b64encode
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from threading import Lock
 from typing import Any
 from urllib.parse import quote, quote_plus, unquote, unquote_plus
@@ -15,6 +17,7 @@ MIN_LENGTH = 6
 
 _registered: tuple[str, ...] = ()
 _registering = Lock()
+_within_block: ContextVar[tuple[str, ...]] = ContextVar("workbench_secrets", default=())
 
 
 def register_secret(value: str) -> None:
@@ -23,6 +26,16 @@ def register_secret(value: str) -> None:
     with _registering:
         if new := _spellings(value).difference(_registered):
             _registered = _longest_first({*_registered, *new})
+
+
+@contextmanager
+def also_masking(values: Iterable[str]) -> Iterator[None]:
+    """Treat these as registered, within the block alone."""
+    reset = _within_block.set(_known(values))
+    try:
+        yield
+    finally:
+        _within_block.reset(reset)
 
 
 def is_secret_name(name: str) -> bool:
@@ -100,7 +113,8 @@ def _mask(text: str, known: Iterable[str], *, whole: bool, keep_user: bool = Fal
 
 def _known(also: Iterable[str]) -> tuple[str, ...]:
     more = {spelling for value in also for spelling in _spellings(value)}
-    return _longest_first({*_registered, *more}) if more else _registered
+    known = _within_block.get() or _registered
+    return _longest_first({*known, *more}) if more else known
 
 
 def _spellings(value: str) -> set[str]:

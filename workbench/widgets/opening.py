@@ -16,6 +16,7 @@ from workbench.engine.run.tracer import Tracer, blank_trace
 from workbench.engine.snapshots import MEMORY_BUDGET
 from workbench.engine.tables.adapter import is_table
 from workbench.engine.trace.tree import Trace
+from workbench.past_runs import PastRun, Runs
 from workbench.stepping import trace_of
 from workbench.stepping.ways_in import trace as tracing
 from workbench.stepping.ways_in.pipelines import PlainCode, as_pipeline
@@ -24,6 +25,7 @@ from workbench.widgets.figure import FigureView
 from workbench.widgets.following import BLANK
 from workbench.widgets.notebook.subject import Given, Subject
 from workbench.widgets.panels import panels_for
+from workbench.widgets.past_runs import RunsView
 from workbench.widgets.shown_run import NO_PLAN
 from workbench.widgets.welcome import FormName
 from workbench.widgets.workbench import Opening, Workbench
@@ -54,6 +56,8 @@ def show(
     if hasattr(pipeline, "to_plotly_json"):
         return FigureView(pipeline)
     target, given, code = pipeline, arguments, None
+    if isinstance(pipeline, Runs | PastRun):
+        return RunsView(pipeline)
     if is_table(pipeline):
         pipeline = trace_of(pipeline) or tracing.trace(plan_of_frame(pipeline))
     pipeline, arguments = tracing.with_arguments(pipeline, args, arguments)

@@ -71,7 +71,9 @@ def differences(comparison: Comparison, step: str) -> list[tuple[str, str]]:
     if comparison.trace[step] not in comparison.partners:
         return [("added", "not in the pinned run")]
     if not comparison.differs(step):
-        return [("none", "as pinned")]
+        pair = comparison.trace[step], comparison.partners[comparison.trace[step]]
+        is_whole = all(each.report.rows_left_out is None for each in pair)
+        return [("none", "as pinned" if is_whole else "not compared")]
     diff = comparison.get(step)
     return (diff.highlights() if diff else []) or [("changed", "differs")]
 

@@ -7,6 +7,7 @@ from multiprocessing import get_context
 
 import pytest
 
+import workbench as wb
 import workbench.assets as il
 from workbench.assets.errors import ConfigError
 from workbench.engine.cancel import CancelToken
@@ -164,3 +165,28 @@ def test_workers_write_to_s3(client, s3_destination_options):
     assert dag.backfill(DAYS, client).ok
     assert last_rows(dag) == DOUBLED
     assert dag.backfill(DAYS, client, missing_only=True).completed == []
+
+
+def test_a_worker_sends_back_the_record_of_its_step(executor, folder):
+    @il.asset(partitioning=DAILY)
+    def orders(context):
+        return [{"day": context.partition_date, "amount": "12,50"}]
+
+    @il.asset(partitioning=DAILY)
+    def revenue(context, orders: il.Upstream):
+        context.logger.info("Adding up.")
+        return [{**row, "amount": float(row["amount"])} for row in orders.rows]
+
+    stores = [il.ParquetDestination(base_path=str(folder))]
+    dag = il.DAG(orders(destinations=stores), revenue(destinations=stores))
+    for level in ("failures", "all"):
+        dag.materialize("2024-01-01", executor, record=level)
+
+        run = wb.runs()[0]
+        assert [(step.rows, step.log) for step in run.steps] == [
+            (1, []),
+            (None, [("info", "revenue: Adding up.")]),
+        ]
+        assert "float(row" in run.trace["revenue"].failure.lines[-1].code
+        assert run.trace["revenue"].inputs[0].frame["amount"].tolist() == ["12,50"]
+        assert "float(row" in run.steps[1].traceback

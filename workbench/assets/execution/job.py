@@ -173,7 +173,8 @@ class Job:
         }
         reporter.looked_in |= looked_in(asset, given)
         with reporter.phase("ASSET_DATA") as facts, watch():
-            result = _resolved(call(asset.bound_data(reporter.context, given)))
+            function = reporter.witness.calling(asset.bound_data(reporter.context, given), given)
+            result = reporter.witness.returned(_resolved(call(function)))
             if asset.is_view:
                 return self._sql(result)
             if result is None and self.destinations:
@@ -189,6 +190,7 @@ class Job:
                 warn=reporter.warn,
             )
             facts["rows"] = row_count(value)
+        reporter.witness.made(value)
         return value
 
     def record_failure(self, reason: str) -> None:
@@ -215,6 +217,7 @@ class Job:
             value, others = query(value), {n: query(f"from {ref}") for n, ref in others.items()}
         for check in asset.checks:
             verdicts.append((check, judge(check, value, self.where(reporter), others, unwritten)))
+            reporter.witness.checked(type(check).__name__, verdicts[-1][1])
         if problems := failures(verdicts, reporter.warn):
             raise AssetError(
                 f"{self.asset.qualified_key!r} failed its checks, so nothing was written. "

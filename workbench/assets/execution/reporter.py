@@ -3,13 +3,14 @@
 import logging
 import threading
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import TYPE_CHECKING, Any
 
 from workbench.assets.events import Event, EventBus, EventType
 from workbench.assets.execution.context import ExecutionContext
 from workbench.assets.execution.results import Skip
+from workbench.engine.outcomes.validation import ValidationResult
 from workbench.io.secrets import mask
 
 if TYPE_CHECKING:
@@ -43,12 +44,38 @@ class Sink:
                 logging.getLogger("workbench").warning("`on_event` raised %s", describe(error))
 
 
+class Bystander:
+    """Is shown each stage of a job, and keeps nothing. A real run has a `Witness` instead."""
+
+    def calling(self, function: Callable[[], Any], given: Mapping[str, Any]) -> Callable[[], Any]:
+        """What to call in place of the asset's function, which has been `given` its upstreams."""
+        return function
+
+    def returned(self, result: Any) -> Any:
+        return result
+
+    def made(self, value: Any) -> None:
+        """The result, once it conforms to the schema."""
+
+    def checked(self, name: str, verdict: ValidationResult) -> None:
+        pass
+
+
+_BYSTANDER = Bystander()
+
+
 class Reporter:
     """Speaks for one asset in one window or, without an asset, for the whole run."""
 
     def __init__(
-        self, asset: "Asset | None", window: Any, metadata: dict[str, Any], sink: Sink
+        self,
+        asset: "Asset | None",
+        window: Any,
+        metadata: dict[str, Any],
+        sink: Sink,
+        witness: Bystander = _BYSTANDER,
     ) -> None:
+        self.witness = witness
         self.asset, self.window, self.metadata, self.sink = asset, window, metadata, sink
         self.looked_in: dict[str, Any] = {}
         """By name, the data of each other asset that a check of this attempt looks in."""

@@ -7,6 +7,7 @@ from datetime import datetime
 from enum import StrEnum
 from typing import TYPE_CHECKING, Any
 
+from workbench.engine.outcomes.failure import Failure
 from workbench.engine.wording import count
 from workbench.io.secrets import mask
 
@@ -66,6 +67,8 @@ class Execution:
     end_time: datetime | None = None
     error: str | None = None
     traceback: str | None = field(default=None, repr=False)
+    failure: Failure | None = field(default=None, repr=False)
+    """Of a run that writes: the error as plain data, with the lines of the user's own code."""
     result: OperationResult | None = field(default=None, repr=False)
     skipped_because: str | None = None
     withheld: Withheld = field(default_factory=dict)

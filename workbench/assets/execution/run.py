@@ -6,7 +6,7 @@ import threading
 import traceback
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import lru_cache, partial
@@ -24,8 +24,9 @@ from workbench.assets.execution.results import (
     Skip,
     Withheld,
 )
-from workbench.assets.execution.under_way import announce, remember_failure
-from workbench.assets.execution.workers.calls import Relay, Workers, dumps, is_dask_client
+from workbench.assets.execution.tracing.journal import Journal, Testimony, testifying
+from workbench.assets.execution.under_way import announce
+from workbench.assets.execution.workers.calls import Relay, Workers, is_dask_client
 from workbench.assets.execution.workers.preflight import refuse_unshareable
 from workbench.engine import context
 from workbench.engine.cancel import Cancelled, CancelToken
@@ -35,6 +36,7 @@ from workbench.engine.run.attempt import Call, Outcome
 from workbench.engine.run.event_loop import on_step_loop
 from workbench.engine.run.scheduler import execute
 from workbench.io.secrets import mask
+from workbench.journal.layout import Level
 
 WORKERS = 4
 Metadata = Mapping[str, Any] | None
@@ -83,6 +85,7 @@ class Options:
     """Takes the engine's events, as a view needs them."""
     direct: bool = False
     """The caller takes the value, or raises the error itself."""
+    record: Level = "failures"
 
 
 class Run:
@@ -94,10 +97,16 @@ class Run:
         self.workers: Workers | None = None
         self.packed: dict[str, bytes] = {}
         self.settled = 0
+        writes = any(task.job.writes for task in tasks)
+        self.journal = Journal(tasks, window, options.record) if writes else None
         self.commits, self.commits_changed = 0, threading.Condition()
 
     def perform(self) -> None:
         """Fill in each task's execution. A failure or a cancel token's stop raises nothing."""
+        with self.journal.open() if self.journal else nullcontext():
+            self._perform()
+
+    def _perform(self) -> None:
         if on_step_loop():
             raise RuntimeError(
                 "A blocking call would freeze the loop that this async asset runs on. "
@@ -173,10 +182,13 @@ class Run:
         try:
             job = task.job
             if self.workers:
-                work = partial(_on_worker, self._packed(job), job.window, job.only_if_changed)
-                done = Done(None, self.workers.call(work, self.sink.send))
+                kept = task.name, self.journal.level_now() if self.journal else "none"
+                work = partial(_on_worker, self._packed(job), job.window, job.only_if_changed, kept)
+                done = Done(None, self.workers.call(work, partial(self._receive, task)))
             else:
-                done = job.perform(self._reporter(task), self._committing)
+                reporter = self._reporter(task)
+                with self.journal.watching(task, reporter) if self.journal else nullcontext():
+                    done = job.perform(reporter, self._committing)
             if done.withheld:
                 task.execution.withheld = done.withheld
                 if len(done.withheld) == len(job.window or [None]):
@@ -185,9 +197,19 @@ class Run:
         except Skip as skip:
             return note_skip(skip)
 
+    def _receive(self, task: Task, news: Any) -> None:
+        if not isinstance(news, Testimony):
+            self.sink.send(news)
+        elif self.journal:
+            self.journal.take(task, news)
+
     def _packed(self, job: Job) -> bytes:
         if job.asset.id not in self.packed:
-            self.packed[job.asset.id] = dumps((replace(job, window=None), self.metadata))
+            from workbench.assets.execution.workers.pickling import dumps_with_source
+
+            self.packed[job.asset.id] = dumps_with_source(
+                (replace(job, window=None), self.metadata)
+            )
         return self.packed[job.asset.id]
 
     @contextmanager
@@ -254,6 +276,7 @@ class Run:
         task, error = self.tasks[step.name], outcome.error
         execution, emit = task.execution, self._reporter(task).emit
         execution.end_time, execution.result = datetime.now(UTC), OperationResult(error)
+        execution.failure = self.journal.add(task, outcome) if self.journal else None
         if error is None:
             task.value, reason = outcome.value, outcome.report.skipped_because
             execution.status = ExecutionStatus.SKIPPED if reason else ExecutionStatus.COMPLETED
@@ -261,9 +284,8 @@ class Run:
             return emit(EventType.OPERATION_COMPLETED, reason or "", attempt=execution.attempt)
         execution.status, execution.error = ExecutionStatus.FAILED, describe(error)
         execution.traceback = mask("".join(traceback.format_exception(error)))
-        remember_failure(task.job, error, outcome.report.messages)
         if not self.options.direct:
-            _LOGGER.error("%s failed: %s", task.label, execution.error)
+            _LOGGER.error("%s failed: %s", task.label, execution.error, extra={"task": task})
             # The frames' variables would keep every failed partition's data alive.
             traceback.clear_frames(error.__traceback__)
         task.job.record_failure(execution.error)
@@ -283,7 +305,12 @@ def _unpacked(packed: bytes) -> Any:
 
 
 def _on_worker(
-    packed: bytes, window: Any, only_if_changed: bool, relay: Relay, confirm: Callable[[], None]
+    packed: bytes,
+    window: Any,
+    only_if_changed: bool,
+    kept: tuple[str, Level],
+    relay: Relay,
+    confirm: Callable[[], None],
 ) -> Withheld:
     shared, metadata = _unpacked(packed)
     job: Job = replace(shared, window=window, only_if_changed=only_if_changed)
@@ -293,5 +320,6 @@ def _on_worker(
         confirm()
         yield
 
-    reporter = Reporter(job.asset, window, metadata, Sink(relay, bus=False))
-    return job.perform(reporter, committing).withheld
+    with testifying(job, *kept, relay) as witness:
+        reporter = Reporter(job.asset, window, metadata, Sink(relay, bus=False), witness)
+        return job.perform(reporter, committing).withheld

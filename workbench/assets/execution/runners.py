@@ -13,12 +13,13 @@ from workbench.assets.execution.results import (
 from workbench.assets.execution.run import WORKERS, Metadata, Options
 from workbench.assets.execution.tasks import run_dag
 from workbench.engine.run.event_loop import off_loop, on_step_loop, wait_for
+from workbench.journal.layout import Level
 
 if TYPE_CHECKING:
     from workbench.assets.graph.dag import DAG
 
 T = TypeVar("T")
-_RUN_OPTIONS = ("executor", "max_workers", "fail_fast", "on_event", "allow_incomplete")
+_RUN_OPTIONS = ("executor", "max_workers", "fail_fast", "on_event", "allow_incomplete", "record")
 
 
 def run(awaitable: Awaitable[T]) -> T:
@@ -60,6 +61,7 @@ class AsyncRunner:
     on_event: Handler | None = None
     executor: Any = None
     allow_incomplete: bool = False
+    record: Level = "failures"
 
     def __post_init__(self) -> None:
         if self.max_workers < 1:

@@ -1,20 +1,16 @@
 """A run of assets as a view sees it from outside, whichever cell or thread began it."""
 
-from collections import deque
-from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from workbench.assets.execution.freshness.reads import location
 from workbench.assets.execution.results import ExecutionStatus
 from workbench.engine.cancel import CancelToken
-from workbench.engine.outcomes.events import Event
-from workbench.engine.outcomes.failure import Failure
 from workbench.engine.outcomes.writes import WriteProgress, begin, under_way
 
 if TYPE_CHECKING:
-    from workbench.assets.execution.job import Job
     from workbench.assets.execution.run import Task
     from workbench.assets.graph.asset import Asset
 
@@ -59,26 +55,3 @@ def announce(
 
 def writes_to(stored: set[Hashable]) -> list[AssetWrite]:
     return [each for each in under_way() if isinstance(each, AssetWrite) and each.places & stored]
-
-
-class _Failed(NamedTuple):
-    places: set[Hashable]
-    keys: list[str | None]
-    failure: Failure
-    log: Sequence[Event]
-
-
-_failures: deque[_Failed] = deque(maxlen=2000)
-"""A destination, which others may read, is told only the error's one line."""
-
-
-def remember_failure(job: "Job", error: Exception, log: Sequence[Event]) -> None:
-    if job.destinations:
-        _failures.append(_Failed(places([job.asset]), job.keys, Failure.of(error), log[-100:]))
-
-
-def last_failure(asset: "Asset", key: str | None) -> _Failed | None:
-    stored = places([asset])
-    return next(
-        (f for f in reversed(_failures.copy()) if key in f.keys and f.places & stored), None
-    )

@@ -46,7 +46,7 @@ class Wrapped:
         pipeline = getattr(self.pipeline, "__pipeline__", self.pipeline)
         source = getattr(pipeline, "SOURCE", None)
         settings = {name: getattr(source, name) for name in dir(source) if name.isupper()}
-        return [pipeline], [settings]
+        return list({id(each): each for each in (self.pipeline, pipeline)}.values()), [settings]
 
     def plan(self, window: Window, *, preview: bool) -> Plan:
         own = self.own_pipeline(preview)

@@ -29,6 +29,7 @@ from workbench.checks.verdicts import as_checks
 from workbench.engine.plan import Plan
 from workbench.engine.run.event_loop import off_loop
 from workbench.engine.tables.column_errors import suggest_column
+from workbench.journal.layout import Level
 
 if TYPE_CHECKING:
     from workbench.assets.graph.source import Source
@@ -252,12 +253,13 @@ class Asset(SharedSettings, metaclass=AssetMeta):
         metadata: Metadata = None,
         *,
         allow_incomplete: bool = False,
+        record: Level = "failures",
     ) -> Any:
         """Write the data to every destination and return it; `None` if nothing was written.
 
         A partition whose input is missing is left as it is, unless you `allow_incomplete`.
         """
-        options = Options(metadata=metadata, allow_incomplete=allow_incomplete)
+        options = Options(metadata=metadata, allow_incomplete=allow_incomplete, record=record)
         return run_alone(self, window, dag, options)
 
     async def materialize_async(
@@ -267,8 +269,11 @@ class Asset(SharedSettings, metaclass=AssetMeta):
         metadata: Metadata = None,
         *,
         allow_incomplete: bool = False,
+        record: Level = "failures",
     ) -> Any:
-        options = partial(Options, metadata=metadata, allow_incomplete=allow_incomplete)
+        options = partial(
+            Options, metadata=metadata, allow_incomplete=allow_incomplete, record=record
+        )
         return await off_loop(lambda token: run_alone(self, window, dag, options(cancel=token)))
 
     async def execute(self, context: OperationContext) -> OperationResult:

@@ -19,6 +19,7 @@ from workbench.engine.cancel import CancelToken
 from workbench.engine.plan import Plan, number_repeats
 from workbench.engine.run.event_loop import off_loop
 from workbench.engine.tables.column_errors import list_names
+from workbench.journal.layout import Level
 
 if TYPE_CHECKING:
     from workbench.assets.graph.asset import Asset
@@ -144,9 +145,10 @@ class DAG:
         cancel: CancelToken | None = None,
         metadata: Metadata = None,
         allow_incomplete: bool = False,
+        record: Level = "failures",
     ) -> RunResult:
         """Run every enabled asset and write its data."""
-        options = Options(executor, on_event, cancel, metadata, allow_incomplete)
+        options = Options(executor, on_event, cancel, metadata, allow_incomplete, record=record)
         return run_dag(self, window, options)
 
     async def materialize_async(
@@ -168,13 +170,14 @@ class DAG:
         cancel: CancelToken | None = None,
         metadata: Metadata = None,
         allow_incomplete: bool = False,
+        record: Level = "failures",
     ) -> BackfillResult:
         """Run each partition of the window, carrying on past those that fail.
 
         `stale=True` runs only what is missing, failed or stale. A partition whose input is
         missing is left as it is, unless you pass `allow_incomplete=True`.
         """
-        options = Options(executor, on_event, cancel, metadata, allow_incomplete)
+        options = Options(executor, on_event, cancel, metadata, allow_incomplete, record=record)
         return run_backfill(self, window, options, missing_only=missing_only, stale=stale)
 
     def status(self, window: Window | str = None) -> StatusReport:

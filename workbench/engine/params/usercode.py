@@ -1,6 +1,7 @@
 """Telling the user's own code from libraries'."""
 
 import builtins
+import os
 import site
 import sys
 import sysconfig
@@ -21,7 +22,10 @@ def _library_folders() -> tuple[Path, ...]:
 @cache
 def _installed_in(folder: Path) -> frozenset[str]:
     """The files that an installer has put there, as with `pip install --target`."""
-    records = (record.read_text("utf-8") for record in folder.glob("*.dist-info/RECORD"))
+    # Not by `glob`: the hook that notes what an asset lists would come back here for ever.
+    names = os.listdir(folder) if os.access(folder, os.R_OK) and folder.is_dir() else ()  # noqa: PTH208
+    files = (folder / name / "RECORD" for name in names if name.endswith(".dist-info"))
+    records = (file.read_text("utf-8") for file in files if file.is_file())
     return frozenset(line.partition(",")[0] for text in records for line in text.splitlines())
 
 

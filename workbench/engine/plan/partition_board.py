@@ -5,8 +5,6 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal, NamedTuple, Protocol
 
-from workbench.engine.outcomes.events import Event
-from workbench.engine.outcomes.failure import Failure
 from workbench.engine.outcomes.writes import Write
 
 PartitionStatus = Literal["missing", "fresh", "stale", "failed"]
@@ -35,9 +33,8 @@ class Cell(NamedTuple):
 
     status: CellStatus
     state: PartitionState
-    failure: Failure | None = None
-    log: Sequence[Event] = ()
-    """Of the attempt that failed."""
+    key: str | None
+    """Its own, where the step has other partitions than the grid's columns."""
 
 
 class PartitionBoard(Protocol):

@@ -1,6 +1,6 @@
-"""Bringing what user code warns, logs and prints into a trace's log.
+"""Bringing what user code warns, logs and prints into the log of a trace or of a real run.
 
-The hooks are process-wide, so each one passes on whatever comes from outside a traced step.
+The hooks are process-wide, so each one passes on whatever comes from outside a step.
 """
 
 import logging
@@ -12,7 +12,10 @@ from contextlib import ExitStack, contextmanager, redirect_stdout
 from typing import Any, TextIO
 
 from workbench.engine.context import StepContext, current
-from workbench.engine.outcomes.events import MessageLevel
+from workbench.engine.outcomes.events import Event, MessageLevel
+from workbench.io.secrets import mask
+
+MOST_NOTED = 1000
 
 _lock = threading.Lock()
 _hooks = ExitStack()
@@ -40,6 +43,16 @@ def capturing() -> Iterator[None]:
                 _hooks.close()
 
 
+def _note(level: MessageLevel, message: str) -> None:
+    """A real run's record keeps what is said, and it is still said as usual."""
+    if (step := current()) is None:
+        return
+    said, message = step.report.messages, mask(message)
+    # What goes through `context.log` or `context.warn` has just been added.
+    if len(said) < MOST_NOTED and not (said and message.endswith(said[-1].message)):
+        said.append(Event("message", step.step, message, level))
+
+
 def _traced_step() -> StepContext | None:
     step = current()
     return step if step and step.recording else None
@@ -54,6 +67,8 @@ def _warnings_hook() -> Iterator[None]:
             is_old = issubclass(category, DeprecationWarning | FutureWarning)
             via = f"{'deprecation' if is_old else 'warnings'}:{category.__name__}"
             step.say("warning", f"{category.__name__}: {message}", via)
+        else:
+            _note("warning", f"{category.__name__}: {message}")
         if not step or step.shows_warnings:
             original(message, category, *args, **kwargs)
 
@@ -72,13 +87,17 @@ def _logging_hook() -> Iterator[None]:
     def make_record(*args: Any, **kwargs: Any) -> logging.LogRecord:
         record = original(*args, **kwargs)
         # Libraries' debug records are noise, and are where request headers get logged.
-        if (step := _traced_step()) and (record.levelno or 0) >= logging.INFO:
+        if current() and (record.levelno or 0) >= logging.INFO:
             levels: dict[int, MessageLevel] = {logging.INFO: "info", logging.WARNING: "warning"}
             try:
                 text = record.getMessage()
             except (TypeError, ValueError):  # `logging` reports a bad format without raising.
                 text = str(record.msg)
-            step.say(levels.get(record.levelno, "error"), text, f"logging:{record.name}")
+            level = levels.get(record.levelno, "error")
+            if step := _traced_step():
+                step.say(level, text, f"logging:{record.name}")
+            else:
+                _note(level, text)
         return record
 
     logging.setLogRecordFactory(make_record)

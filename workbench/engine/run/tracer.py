@@ -11,7 +11,7 @@ import pandas as pd
 
 from workbench.engine.cancel import Cancelled, CancelToken
 from workbench.engine.codec.drained import Drained
-from workbench.engine.context import Report, StepContext, current, real_context
+from workbench.engine.context import Report, StepContext, current, real_context, recording
 from workbench.engine.outcomes.events import Event, Listener
 from workbench.engine.params.input_files import fingerprint_files
 from workbench.engine.params.keys import fingerprint
@@ -262,16 +262,19 @@ class RecordedRun(Tracer):
 
     def context(self, step: Step, listener: Listener, token: CancelToken) -> StepContext:
         running = real_context(step.name, listener, token)
-        return replace(running, record=self.trace[step.name], budget=self.trace.budget)
+        # Inside a traced step, the report is that step's, and must not take this one's inner steps.
+        own = Report() if running.recording else running.report
+        record = replace(self.trace[step.name], report=own)
+        return replace(running, record=record, budget=self.trace.budget)
 
     def reuse(self, step: Step) -> bool:
+        self.trace[step.name].report.settings = _settings(step)
         return False
 
     def keep(self, step: Step, outcome: Outcome) -> None:
+        super().keep(step, replace(outcome, report=Report()) if recording() else outcome)
         if outcome.error:
             raise outcome.error
-        self.trace[step.name].status = "ok"
-        self._hold(step, _snapshot(step, outcome.value))
 
 
 def _snapshot(step: Step, value: Any) -> Snapshot:

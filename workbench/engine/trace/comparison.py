@@ -65,6 +65,11 @@ class Comparison(Mapping[str, Diff]):
             return f"{_ending(there)} there, {_ending(here)} here"
         if not here.succeeded:
             return "" if here.outcome() == there.outcome() else "another error"
+        if (here.report.rows_left_out, there.report.rows_left_out) != (None, None):
+            ours, theirs = (
+                s.shape[0] if s.shape else s.report.rows_left_out for s in (here, there)
+            )
+            return "" if ours == theirs else "another number of rows"
         changes = self[name].highlights() if name in self else []
         said = [text for kind, text in changes if kind != "reordered"]
         if here.reported_findings != there.reported_findings:

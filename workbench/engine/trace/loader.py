@@ -114,7 +114,7 @@ class _Loading:
             if (held := stored.get(each.name)) and each.default is MISSING:
                 delattr(report, each.name)
                 report.unread[each.name] = partial(self._part, held)
-            elif held:
+            elif held is not None:
                 setattr(report, each.name, self.decoder.cell(held))
         return report
 

@@ -278,6 +278,8 @@ class StepRecord:
             said.append(f"{self.shape[0]:,} × {self.shape[1]:,}")
             if with_diff and self.baseline and self.diff:
                 said += [text for _, text in self.diff.highlights()]
+        if self.report.rows_left_out is not None:
+            said.append(count(self.report.rows_left_out, "row"))
         if self.reported_findings:
             said.append(count(len(self.reported_findings), "finding"))
         return ", ".join(said) or ("passed" if self.kind == "check" else "done")

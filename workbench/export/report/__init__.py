@@ -5,7 +5,7 @@ from os import PathLike
 from pathlib import Path
 
 from workbench.engine.trace.tree import Trace
-from workbench.export.report.markup import text
+from workbench.export.report.markup import MOST_ROWS, text
 from workbench.export.report.sections import sections
 from workbench.io.staging import staged
 
@@ -18,13 +18,18 @@ _NO_REQUESTS = (
 )
 
 
-def report(trace: Trace, path: str | PathLike[str]) -> Path:
-    """Write the steps, findings, coverage and lineage. Only an earlier report is replaced."""
+def report(trace: Trace, path: str | PathLike[str], *, samples: int = 0) -> Path:
+    """Write the steps, findings, coverage and lineage. Only an earlier report is replaced.
+
+    With `samples`, it also shows that many of the rows behind each finding and each step's changes.
+    """
+    if type(samples) is not int or not 0 <= samples <= MOST_ROWS:
+        raise ValueError(f"`samples` is a number of rows from 0 to {MOST_ROWS:,}, not {samples!r}.")
     if not isinstance(trace, Trace):
         raise TypeError("A report needs a trace. Make one with `wb.trace(pipeline, ...)`.")
     target = report_path(path)
     with staged(target) as draft:
-        draft.write_text(page(trace), encoding="utf-8", errors="replace", newline="\n")
+        draft.write_text(page(trace, samples), encoding="utf-8", errors="replace", newline="\n")
         report_path(target)  # Another program may have taken the name meanwhile.
     return target
 
@@ -46,7 +51,7 @@ def _is_report(file: Path) -> bool:
         return opened.read(len(OPENING)) == OPENING.encode()
 
 
-def page(trace: Trace) -> str:
+def page(trace: Trace, samples: int = 0) -> str:
     from plotly.offline import get_plotlyjs
 
     style, script = (
@@ -57,6 +62,6 @@ def page(trace: Trace) -> str:
         f'<meta http-equiv="Content-Security-Policy" content="{_NO_REQUESTS}">'
         '<meta name="viewport" content="width=device-width, initial-scale=1">'
         f"<title>{text(trace.overview.name)} · Workbench report</title><style>{style}</style>\n"
-        f"<main>{''.join(sections(trace))}</main>\n"
+        f"<main>{''.join(sections(trace, samples))}</main>\n"
         f"<script>{get_plotlyjs()}</script><script>{script}</script></html>\n"
     )

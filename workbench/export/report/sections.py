@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from pathlib import PurePath
 
 from workbench.engine.blame import filled_outages, gap_origin
 from workbench.engine.plan.captions import Capability
@@ -10,6 +11,7 @@ from workbench.engine.trace.step_record import StepRecord
 from workbench.engine.trace.tree import Trace
 from workbench.engine.wording import count, lasting, stretch
 from workbench.export.report.markup import MOST_ROWS, figure, note, table, text
+from workbench.export.report.samples import samples
 from workbench.export.source_excerpts import excerpts, steps_in_code
 from workbench.io.secrets import mask
 from workbench.plots import figures, lineage
@@ -20,12 +22,14 @@ from workbench.plots.timed_frame import TimedFrame, step_to_plot
 _COVERAGE_ROWS, _GAPS = 40, 10
 
 
-def sections(trace: Trace) -> Iterator[str]:
+def sections(trace: Trace, sampled: int) -> Iterator[str]:
     yield _heading(trace)
     for title, body in (
+        ("Failures", _failures(trace)),
         ("Source", "".join(source_listings(trace))),
         ("Steps", _steps(trace)),
         ("Findings", _findings(trace)),
+        ("Rows", "".join(samples(trace, sampled)) if sampled else ""),
         ("Joins", _joins(trace)),
         ("Coverage", "".join(_coverage(trace))),
         ("Filled outages", _filled(trace)),
@@ -49,6 +53,16 @@ def _heading(trace: Trace) -> str:
     given = [f"{a.name} {a.value}" for a in about.arguments if a.value is not None]
     facts = " · ".join(filter(None, [about.form, *given, about.timezone]))
     return f'<h1>{text(about.name)}</h1><p class="{tone}">{text(verdict)}</p>{note(facts)}'
+
+
+def _failures(trace: Trace) -> str:
+    rows = [
+        (step.name, failure, f"{PurePath(place.file).name}, line {place.line}", place.code)
+        for step in trace
+        if (failure := step.failure)
+        for place in failure.lines[-1:]
+    ]
+    return table(["Step", "Error", "Where", "Code"], rows[:MOST_ROWS], len(rows)) if rows else ""
 
 
 def _steps(trace: Trace) -> str:

@@ -110,7 +110,7 @@ def transform_batch(
             row = first_row + len(records) + len(errors)
             errors.append(describe(error, row, envelope, model.model_fields))
             if strict:
-                raise annotate(error, errors[-1])  # noqa: B904  # It keeps its own cause.
+                raise annotate(error, errors[-1], envelope)  # noqa: B904  # It keeps its cause.
             continue
         if not lean:
             origin = envelope

@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
@@ -18,16 +18,18 @@ from uuid import uuid4
 from workbench.engine import context
 from workbench.engine.cancel import Cancelled, CancelToken
 from workbench.engine.outcomes.events import Event, Listener
-from workbench.engine.outcomes.row_errors import RowError
 from workbench.engine.plan import Plan, Step
 from workbench.engine.run.real_run import run as run_plan
 from workbench.engine.wording import count
 from workbench.errors import WorkbenchError
+from workbench.journal.layout import Level
 from workbench.records import config
 from workbench.records.define.arrow_schema import to_arrow_schema
 from workbench.records.define.pipelines import EskerPipeline
 from workbench.records.define.registry import PipelineLike, resolve
 from workbench.records.runs.batches import (
+    Published,
+    Transformed,
     check_publishable,
     publish_batch,
     stretches_of,
@@ -35,9 +37,9 @@ from workbench.records.runs.batches import (
 )
 from workbench.records.runs.checking import check_output
 from workbench.records.runs.garbage_collector import rare_collections
-from workbench.records.runs.ledger import Ledger
 from workbench.records.runs.progress_bar import progress_bar
 from workbench.records.runs.quarantine import copying, quarantine_line
+from workbench.records.runs.recording import Recording
 from workbench.records.runs.rejections import summary
 from workbench.records.sources import EskerSource, Fetched, fetch_rows
 from workbench.records.sources.base import Shard
@@ -112,6 +114,7 @@ def run(
     progress: bool | None = None,
     supersedes: DatasetManifest | None = None,
     dates: str | date | None = None,
+    record: Level = "failures",
 ) -> RunResult:
     """Fetch every row and replace the pipeline's output. A run that fails leaves it as it was.
 
@@ -120,11 +123,13 @@ def run(
     have run dry replace a larger output.
     `supersedes` is the run to hold this one against, if that is not in `output` but in a catalog.
     `dates` is the day, or `FIRST..LAST`, that a dated source is read for.
+    `record` says whose data the run's record keeps, for `wb.runs()`: "failures", "all" or "none".
     """
     if on_error not in get_args(OnError):
         raise ValueError(f"`on_error` is 'raise' or 'quarantine', not {on_error!r}.")
     instance = pipeline if isinstance(pipeline, EskerPipeline) else resolve(pipeline)()
     check_publishable(instance)
+    recording = Recording(instance, on_error == "raise", record, dates, cancel)
     job = _Job(
         instance,
         output_path(instance, output),
@@ -132,9 +137,10 @@ def run(
         allow_empty,
         supersedes,
         for_dates(instance.SOURCE, dates),
+        recording,
     )
     plan = Plan([Step("records", "source", job)], instance.DOMAIN_ID, "records", result="records")
-    with progress_bar(instance.DOMAIN_ID, progress) as show:
+    with recording.open(), progress_bar(instance.DOMAIN_ID, progress) as show:
 
         def listen(event: Event) -> None:
             show(event)
@@ -167,6 +173,7 @@ class _Job:
         allow_empty: bool,
         released: DatasetManifest | None,
         source: type[EskerSource],
+        recording: Recording,
     ) -> None:
         self.pipeline, self.strict, self.allow_empty = pipeline, strict, allow_empty
         self.released, self.source = released, source
@@ -174,21 +181,21 @@ class _Job:
         # A transform may change the working directory.
         self.path, self.files = path, OutputFiles(path.absolute())
         self.run_id, self.began = uuid4(), datetime.now(UTC)
-        self.ledger = Ledger()
-        self.first_error: RowError | None = None
+        self.recording, self.ledger = recording, recording.ledger
         self.committing = threading.Lock()
         self.result: RunResult | None = None
 
     def __call__(self) -> RunResult:
-        pipeline = self.pipeline
+        pipeline, running = self.pipeline, context.current()
+        if running and not running.recording:
+            self.recording.report = running.report
         previous = replaceable_run(self.files, pipeline.DOMAIN_ID) or self.released
         source = self.source() if previous else self.source()._replacing_nothing()
         with drafting(
             self.files, to_arrow_schema(pipeline.SCHEMA), pipeline.ROW_GROUP_SIZE
         ) as draft:
             with rare_collections(), closing(fetch_rows(source, self.empty_shards)) as rows:
-                while self.write_batch(rows, draft):
-                    context.progress(None, count(self.ledger.record_count, "record"))
+                self.write(rows, draft)
             self.require_records()
             lineage = LineageBundle(run_id=self.run_id, batches=self.ledger.batches())
             manifest = draft.finish(self.manifest(source.SOURCE_ID, lineage, previous), lineage)
@@ -199,29 +206,43 @@ class _Job:
                 self.result = RunResult(self.path, manifest)
         return self.result
 
+    def write(self, rows: Iterator[Fetched], draft: Draft) -> None:
+        if self.recording.level == "all":
+            self.recording.write_whole(rows, partial(self.store, draft))
+            return
+        rows = self.recording.watching(rows)
+        while self.write_batch(rows, draft):
+            context.progress(None, count(self.ledger.record_count, "record"))
+
     def write_batch(self, rows: Iterator[Fetched], draft: Draft) -> bool:
         """False once there are no rows left."""
         first = self.ledger.record_count + self.ledger.rejected_count
         originals: list[Fetched] = []
         batch = _next_batch(rows) if self.strict else copying(_next_batch(rows), originals)
         transformed = transform_batch(self.pipeline, batch, first, strict=self.strict, lean=True)
+        self.store(draft, transformed, lambda row: originals[row - first])
+        return bool(transformed.rows or transformed.errors)
+
+    def store(
+        self, draft: Draft, transformed: Transformed, original: Callable[[int], Fetched]
+    ) -> Published:
         published = publish_batch(self.pipeline, transformed, strict=self.strict)
         draft.add(published.table)
         self.ledger.add_stored(published.stretches, published.keys)
         if errors := sorted(transformed.errors + published.errors, key=attrgetter("row")):
-            self.first_error = self.first_error or errors[0]
-            rejected = [originals[error.row - first] for error in errors]
+            self.recording.first_error = self.recording.first_error or errors[0]
+            rejected = [original(error.row) for error in errors]
             self.ledger.add_rejected(stretches_of(rejected, [error.row for error in errors]))
             draft.reject(map(partial(quarantine_line, self.run_id), errors, rejected))
-        return bool(transformed.rows or errors)
+        return published
 
     def require_records(self) -> None:
         if self.ledger.record_count or self.allow_empty:
             return
         cause = "The source gave no rows."
-        if self.first_error:
+        if first_error := self.recording.first_error:
             rows = count(self.ledger.rejected_count, "row")
-            cause = f"The source gave {rows}, all rejected. {summary(self.first_error)}\n"
+            cause = f"The source gave {rows}, all rejected. {summary(first_error)}\n"
         raise NoRecordsError(
             f"{cause} Nothing was written to {self.path}. "
             "If an empty dataset is right, pass `allow_empty=True`."

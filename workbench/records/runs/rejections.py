@@ -14,6 +14,7 @@ from pydantic_core import PydanticCustomError
 from workbench.engine.outcomes.row_errors import FieldProblem, RowError
 from workbench.engine.params.usercode import is_user_file, user_frames
 from workbench.io.secrets import mask, mask_url
+from workbench.journal.keeper import note_failed_row
 from workbench.records.define.arrow_values import WIDEN_DECIMAL, UnfitValueError
 from workbench.records.sources import Fetched
 
@@ -68,8 +69,15 @@ def summary(rejected: RowError) -> str:
     return f"{', '.join(places)}: {rejected.error_type}: {rejected.message}"
 
 
-def annotate(error: Exception, rejected: RowError) -> Exception:
+def as_envelope(fetched: Fetched) -> dict[str, Any]:
+    """A row as a trace holds it."""
+    url = mask_url(fetched.source_url)
+    return {"raw": fetched.raw, "source_url": url, "fetched_at": fetched.fetched_at}
+
+
+def annotate(error: Exception, rejected: RowError, fetched: Fetched | None = None) -> Exception:
     """The error, ready to end a run: it names its row, and quotes no secret."""
+    note_failed_row(rejected, fetched and as_envelope(fetched))
     if isinstance(error, ValidationError) and mask(told := repr(error.errors())) != told:
         error = _without_input(error)
     cause: BaseException | None = error

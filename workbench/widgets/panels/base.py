@@ -73,6 +73,8 @@ class Panel:
         return f"This is {role}, from {table_name(step.inspected)}."
 
     def why_no_frame(self, step: StepRecord) -> str:
+        if step.report.rows_left_out is not None:
+            return 'This step\'s table was not kept. A run with `record="all"` keeps every one.'
         if step.status != "skipped":
             return "" if step.error or step.inspected else "This step's value is not a table."
         if step.report.skipped_because:

@@ -2,16 +2,18 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from importlib import import_module
 from itertools import groupby
 from typing import Any
 
 from workbench.engine.plan.captions import Capability
 from workbench.engine.plan.partition_board import BoardRow, PartitionBoard
 from workbench.engine.wording import count
+from workbench.past_runs.listing import run_behind
 from workbench.widgets.base import RequestError
 from workbench.widgets.panels.base import Panel, describe_failure
 
-_ROWS_AT_A_GLANCE, _LOG_LINES_SHOWN = 12, 100
+_ROWS_AT_A_GLANCE = 12
 _TROUBLE = ("failed", "stale")
 
 
@@ -48,15 +50,25 @@ class PartitionsPanel(Panel):
         }
 
     def ask_cell(self, step: str, key: str | None) -> dict[str, Any]:
-        status, state, failure, log = self._board.cell(step, key)
+        status, state, own = self._board.cell(step, key)
+        run, entry = run_behind(step, own, state) or (None, None)
+        failure, log = (entry.failure, entry.log) if entry and entry.failure else (None, [])
         return {
             "status": status,
             "rows": state.rows,
             "writtenAt": state.written_at and state.written_at.timestamp(),
             "reason": state.reason,
             "failure": describe_failure(failure),
-            "log": [[event.level, event.message[:2000]] for event in log[-_LOG_LINES_SHOWN:]],
+            "log": log,
+            "hasRun": run is not None,
         }
+
+    def ask_run(self, step: str, key: str | None) -> dict[str, Any]:
+        cell = self._board.cell(step, key)
+        if not (found := run_behind(step, cell.key, cell.state)):
+            raise RequestError("The record of that run is no longer there.")
+        # That view holds a workbench, which holds this panel.
+        return {"widget": import_module("workbench.widgets.past_runs").opened_from_a_cell(found[0])}
 
     def ask_arguments(self, first: str, last: str) -> dict[str, Any]:
         arguments, why_not_all = self._board.preview_arguments(first, last)

@@ -24,13 +24,13 @@ function addStyles(files) {
 }
 
 export default {
-  async render({ model, el }) {
+  async render({ model, el, host }) {
     const text = new Blob([model.get("_files")]).stream().pipeThrough(new DecompressionStream("gzip"));
     const files = await new Response(text).json();
     addStyles(files);
     const urls = new Map();
     const load = (name) => import(link(name, files, urls));
     const { render } = await load(model.get("_entry"));
-    return render({ model, el, load });
+    return render({ model: { ...model, host }, el, load });
   },
 };

@@ -145,6 +145,7 @@ async function mount(model, el, load) {
       showPanel();
     },
     open: (panel) => choose({ panel }),
+    showBeneath: (widget) => kernel.embed(widget, beneath).then(() => beneath.scrollIntoView({ block: "center" })),
     get actions() { return header.actions; },
     run: (given) => header.run(false, given),
   };
@@ -265,7 +266,8 @@ async function mount(model, el, load) {
   const body = h(".body", {}, h(".navigator", {}, rail.element, source.element), form.element, h(".main", {},
     h(".tabs", { role: "tablist", onkeydown: moveThroughTabs }, tabs), failed, pages));
   const root = h(".root", { onfocusin: keepKeys, onpointerenter: header.look, onkeydown: header.editor.onKey }, header.element, welcome.element, body);
-  fill(el, root);
+  const beneath = h(".beneath");
+  fill(el, root, beneath);
   listeners["change:_state"]();
   showEditing();
   const clock = setInterval(() => refreshAges(root), 20_000);

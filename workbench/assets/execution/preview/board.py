@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from workbench.assets.errors import PartitionError
 from workbench.assets.execution.freshness.reads import stored_records
 from workbench.assets.execution.freshness.status import NOT_WRITTEN, Statuses
-from workbench.assets.execution.under_way import AssetWrite, last_failure, places, writes_to
+from workbench.assets.execution.under_way import AssetWrite, places, writes_to
 from workbench.assets.execution.windows import in_order, main_partitioning, produces
 from workbench.assets.partitions import PartitionWindow, TimePartitionConfig, TimePartitionWindow
 from workbench.engine.plan.partition_board import BoardRow, Cell, CellStatus, PartitionState
@@ -133,11 +133,7 @@ class Board:
         status = _status(state)
         if status == "missing" and not state.reason:
             state = replace(state, reason=self._held_up_by(statuses, asset, column))
-        failed = last_failure(asset, key) if status == "failed" else None
-        # Another process may have failed there since, in another way.
-        if failed and state.reason.startswith(str(failed.failure)):
-            return Cell(status, state, failed.failure, failed.log)
-        return Cell(status, state)
+        return Cell(status, state, key)
 
     def _held_up_by(self, statuses: Statuses, asset: "Asset", key: str | None) -> str:
         """The nearest upstream that failed, since a run leaves the readers of one unmarked."""

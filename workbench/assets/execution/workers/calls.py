@@ -36,6 +36,10 @@ class WorkerError(WorkbenchError):
     """The text of a worker's traceback, which pickling drops."""
 
 
+class Parcel:
+    """News that may be large, and so travels only with the call's result."""
+
+
 def is_dask_client(executor: object) -> bool:
     dask = sys.modules.get("distributed")
     return dask is not None and isinstance(executor, dask.Client)
@@ -84,8 +88,10 @@ class Workers:
         if step.token.cancelled:
             future.cancel()
             raise Cancelled
-        news, value, failure = pickle.loads(future.result())
+        news, parcels, value, failure = pickle.loads(future.result())
         take(news)
+        for parcel in parcels:
+            relay(parcel)
         if failure:
             error, text = failure
             raise error from WorkerError(text)
@@ -104,12 +110,15 @@ def _pass_on(item: Any, step: context.StepContext, relay: Relay) -> None:
 def materialize(work: bytes, call: str, end: WorkerEnd) -> bytes:
     """A worker's side of one call. Dask's dashboard shows this function's name."""
     news: list[bytes] = []
+    parcels: list[Parcel] = []
     token, ended, sending = CancelToken(), threading.Event(), threading.Lock()
     send, run_has_stopped = end.connect()
 
     def relay(item: Any) -> None:
+        if isinstance(item, Parcel):
+            return parcels.append(item)
         with sending:
-            news.append(dumps((len(news), item)))
+            return news.append(dumps((len(news), item)))
 
     def confirm() -> None:
         if run_has_stopped():
@@ -129,11 +138,11 @@ def materialize(work: bytes, call: str, end: WorkerEnd) -> bytes:
     try:
         confirm()
         with context.StepContext(call, relay, token).active():
-            return dumps((news, pickle.loads(work)(relay, confirm), None))
+            return dumps((news, parcels, pickle.loads(work)(relay, confirm), None))
     except Cancelled:
-        return dumps((news, None, (RunnerError("The run was cancelled."), "")))
+        return dumps((news, [], None, (RunnerError("The run was cancelled."), "")))
     except Exception as error:
-        return dumps((news, None, (_portable(error), mask(traceback.format_exc()))))
+        return dumps((news, parcels, None, (_portable(error), mask(traceback.format_exc()))))
     finally:
         ended.set()
         watcher.join()

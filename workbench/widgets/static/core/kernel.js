@@ -12,6 +12,7 @@ export function connect(model, onGone = () => {}) {
   const prefix = uniqueId();
   const waiting = new Map();
   let sent = 0;
+  let embedded = null;
 
   function receive(reply, buffers) {
     const request = waiting.get(reply?.id);
@@ -55,7 +56,16 @@ export function connect(model, onGone = () => {}) {
         attempt(() => model.send({ id, method, params }));
       });
     },
+    /** Draws the widget of this id in `element`, in place of the last one. Null draws none. */
+    async embed(id, element) {
+      embedded?.abort();
+      const { signal } = (embedded = new AbortController());
+      const el = document.createElement("div");
+      element.replaceChildren(...(id ? [el] : []));
+      if (id) await (await model.host.getWidget(`anywidget:${id}`)).render({ el, signal });
+    },
     close() {
+      embedded?.abort();
       status?.disconnect(onStatus);
       model.off("msg:custom", receive);
       waiting.clear();

@@ -130,10 +130,15 @@ export function createPanel(app) {
     return h(".track", { role: "img", "aria-label": `${step}: ${summary}`, title: `${step}: ${summary}${whole ? " (no partitions)" : ""}`, "data-step": step, "data-whole": whole }, runs.map(run), cells);
   }
 
+  async function openRun() {
+    const reply = await app.ask("partitions.run", picked).catch((error) => void failed(error));
+    if (reply) await app.showBeneath(reply.widget);
+  }
+
   const loadCell = oneAtATime(async (superseded) => {
     const cell = picked && (await app.ask("partitions.cell", picked));
     if (superseded()) return;
-    if (cell) fill(detail, describeCell(picked, cell));
+    if (cell) fill(detail, describeCell(picked, cell, openRun));
     else if (!picked) hint();
   }, failed);
 

@@ -1,0 +1,154 @@
+"""The record of a run of assets, whose attempts are made here or on workers."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Any
+
+from workbench.assets.execution.reporter import Reporter
+from workbench.assets.execution.results import Skip
+from workbench.assets.execution.tracing.witness import Witness
+from workbench.assets.execution.workers.calls import Parcel
+from workbench.engine import context
+from workbench.engine.outcomes.failure import Failure
+from workbench.engine.run.attempt import Outcome
+from workbench.engine.run.log_capture import capturing
+from workbench.engine.tables.column_errors import list_names
+from workbench.engine.trace.loader import load
+from workbench.io.secrets import mask
+from workbench.journal.entries import Noted, failure_of
+from workbench.journal.evidence import secrets_around
+from workbench.journal.layout import Level
+from workbench.journal.recorder import Recorder
+
+if TYPE_CHECKING:
+    from workbench.assets.execution.job import Job
+    from workbench.assets.execution.run import Task
+
+_NAMES_IN_TITLE = 3
+
+
+@dataclass
+class Testimony(Parcel):
+    """What a worker's witness saw. The worker may not share the run's disk."""
+
+    noted: Noted
+    secrets: set[str]
+    saved: bytes | None = None
+
+
+class Journal:
+    def __init__(self, tasks: "Iterable[Task]", window: Any, level: Level) -> None:
+        self.tasks, self.level = list(tasks), level
+        self.recorder = Recorder(_title(self.tasks), "assets", level, {"window": window})
+        self._seen: dict[Task, Witness | Testimony] = {}
+
+    @contextmanager
+    def open(self) -> Iterator[None]:
+        with self.recorder:
+            try:
+                yield
+            finally:
+                for task in self.tasks:
+                    if not (task.idle_because or task.execution.end_time):
+                        self.recorder.add(_entry(task, "cancelled"))
+
+    def level_now(self) -> Level:
+        return self.level if self.recorder.keeps_data(failed=True) else "none"
+
+    def watching(self, task: "Task", reporter: Reporter) -> AbstractContextManager[None]:
+        """Around an attempt in this process."""
+        reporter.witness = self._seen[task] = Witness(task.job, task.name, self.level_now())
+        return _watching(reporter.witness)
+
+    def take(self, task: "Task", testimony: Testimony) -> None:
+        self._seen[task] = testimony
+
+    def add(self, task: "Task", outcome: Outcome) -> Failure | None:
+        """Call this with a task's last outcome, while its error still has its frames."""
+        error, report, seen = outcome.error, outcome.report, self._seen.pop(task, None)
+        entry = _entry(task, "failed" if error else "skipped" if report.skipped_because else "ok")
+        entry["seconds"] = round(outcome.seconds, 6)
+        if report.skipped_because:
+            entry["skipped_because"] = report.skipped_because
+        save_to: Callable[[Path], None] | None = None
+        try:
+            if isinstance(seen, Witness):
+                entry |= seen.noted(report, error)
+                save_to = partial(seen.save, report, error)
+            elif seen:
+                entry |= seen.noted
+                self.recorder.also_mask(seen.secrets)
+                save_to = partial(_save_again, seen.saved) if seen.saved else None
+        except Exception as fault:
+            self.recorder.warn(fault)
+        if error and "failure" not in entry:  # Its worker may have been killed.
+            entry |= failure_of(error)
+        if task.execution.attempt > 1:
+            tried = "warning", f"This was attempt number {task.execution.attempt}."
+            entry["log"] = [tried, *entry.get("log", ())]
+        self.recorder.add(entry, error, save_to)
+        return Failure(**entry["failure"]) if error else None
+
+
+def _watching(witness: Witness) -> AbstractContextManager[None]:
+    return witness.stepping() if witness.level == "all" else nullcontext()
+
+
+@contextmanager
+def testifying(
+    job: "Job", name: str, level: Level, send: Callable[[Any], None]
+) -> Iterator[Witness]:
+    """A worker's side of an attempt."""
+    witness, running, error = Witness(job, name, level), context.current(), None
+    assert running
+    try:
+        with capturing(), _watching(witness):
+            yield witness
+    except Exception as raised:
+        error = raised
+        raise
+    finally:
+        try:
+            send(_testimony(witness, running.report, error))
+        except Exception as fault:
+            context.log(mask(f"No record was made on the worker: {fault}"), "warning")
+        del error
+
+
+def _testimony(witness: Witness, report: context.Report, error: Exception | None) -> Testimony:
+    failure = None if isinstance(error, Skip) else error
+    testimony = Testimony(
+        witness.noted(report, failure), secrets_around(failure) if failure else set()
+    )
+    if witness.level == "all" or (failure and witness.level == "failures"):
+        with TemporaryDirectory(prefix="workbench-") as folder:
+            witness.save(report, error, file := Path(folder, "step.trace"))
+            testimony.saved = file.read_bytes()
+    return testimony
+
+
+def _save_again(saved: bytes, path: Path) -> None:
+    """This process knows secrets that the worker does not."""
+    with TemporaryDirectory(prefix="workbench-") as folder:
+        (file := Path(folder, "step.trace")).write_bytes(saved)
+        load(file).save(path)
+
+
+def _entry(task: "Task", status: str) -> Noted:
+    entry: Noted = {"name": task.name, "status": status}
+    if task.job.window is not None:
+        entry["window"] = task.partition or str(task.job.window)
+    if task.needs:
+        entry["reads"] = list({needed.name: None for needed in task.needs})
+    return entry
+
+
+def _title(tasks: "list[Task]") -> str:
+    """A DAG has no name, so its last assets stand for it."""
+    read = {needed.name for task in tasks for needed in task.needs}
+    last = list({task.name: None for task in tasks if task.name not in read})
+    return list_names(last, limit=_NAMES_IN_TITLE).replace("'", "")
