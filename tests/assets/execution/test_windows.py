@@ -169,6 +169,18 @@ def test_a_preview_joins_new_and_stored_days_and_explains_by_both(memory, till):
     assert eur(dag, "total") == [28]
 
 
+def test_a_fixture_keeps_the_stored_days_that_were_read(memory, till):
+    dag = shop(memory, till)
+    dag.backfill("2023-02-01..2023-02-06")
+    wb.fixture(wb.trace(dag, window="2023-02-04"), "fixture")
+    memory.clear()
+
+    wb.check_fixture(dag, "fixture")
+    till.days["2023-02-04"] = 2
+    with pytest.raises(AssertionError, match="differs from the fixture"):
+        wb.check_fixture(shop(memory, till, days=2), "fixture")
+
+
 def test_a_month_can_be_previewed_and_run_whole_with_one_call_for_each_day(memory, till):
     dag = shop(memory, till)
 

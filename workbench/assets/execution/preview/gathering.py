@@ -7,7 +7,15 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from workbench.assets.data.tables import concatenate, is_table, like, plain, row_count, take
+from workbench.assets.data.tables import (
+    column_cells,
+    concatenate,
+    is_table,
+    like,
+    plain,
+    row_count,
+    take,
+)
 from workbench.assets.destinations import IOContext
 from workbench.assets.destinations.write_record import Records
 from workbench.assets.execution.freshness.reads import keys_had, written_records
@@ -184,10 +192,11 @@ class Gathering:
     def _read(self, name: str, side: str) -> Any:
         asset = self.reading.upstream
         window = self._beside(self._wanted, side)
+        self.left[name] = Left()
         if not (window and asset.destinations):
             return None
         data, missing = read_stored(asset, self.reporter, window, exactly=True)
-        self.left[name] = Left(missing=missing)
+        self.left[name].missing = missing
         if is_table(data) and row_count(data):
             keys = [partition.key for partition in window.partitions]
             for key, rows in IOContext(asset, window).positions(plain(data), keys).items():
@@ -198,8 +207,20 @@ class Gathering:
                 context.report_provenance(context.Provenance(place, details, rows=rows))
         return data
 
+    def _replayed(self, tables: Sequence[Any]) -> PartitionWindow | None:
+        """A fixture gives the stored rows that it kept, whatever storage holds now."""
+        config = self.reading.upstream.partitioning
+        assert config
+        filled = (table for table in tables if is_table(table) and row_count(table))
+        keys = {
+            config.key_of(c) for table in filled for c in set(column_cells(table, config.column))
+        }
+        return self.reading.mapping.window(None, keys | {*map(str, self.previewed.window or ())})
+
     def _gather(self, names: Sequence[str], *values: Any) -> Any:
-        wanted, mapping = self._wanted, self.reading.mapping
+        given, mapping = dict(zip(names, values, strict=True)), self.reading.mapping
+        is_replay = mapping.reads_all and not any(name in self.left for name in self.sides)
+        wanted = self._replayed([given[name] for name in self.sides]) if is_replay else self._wanted
         sides = {name: self._beside(wanted, side) for name, side in self.sides.items()}
         pieces = [Piece(name, sides[name]) if name in sides else self.previewed for name in names]
         data, left = self.joining.join(wanted, pieces, *values), self.left[self.name]
