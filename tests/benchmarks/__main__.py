@@ -127,13 +127,12 @@ def lookahead(folder):
         for years, path in paths.items():
             run = ("pipeline", "workbench", path, "rolling", years)
             name = f"{title} / `run()`, {'1 year' if years == 1 else f'{years} years'}"
-            compare(name, ("looking_ahead", path, decision, years), run, 3, seconds=1)
-        for name, large, small in (
-            ("200 / 20 steps", (200, 1), (20, 1)),
-            ("2,000 / 200 columns", (1, 2000), (1, 200)),
-        ):
-            jobs = (("looking_along", *size, decision) for size in (large, small))
-            compare(f"{title}, {name}", *jobs, 3, seconds=15)
+            rounds = 5 if years == 1 else 1
+            compare(name, ("looking_ahead", path, decision, years), run, rounds, seconds=1)
+    sides = (("growth", "many_steps", "decision", steps, folder) for steps in (200, 20))
+    compare("`lookahead(decision=)` of 200 steps / of 20", *sides, 3, seconds=15)
+    sides = (("growth", "many_columns", columns) for columns in (2000, 200))
+    compare("`lookahead(decision=)` of 2,000 columns / of 200", *sides, 3, seconds=15)
 
 
 def growth(folder):

@@ -55,16 +55,33 @@ def many_steps(work, steps, folder):
     def lookahead(trace, _):
         assert not trace.lookahead().surprises
 
+    def decision(trace, _):
+        assert len(trace.lookahead("D-1 12:00")) == trace.result.shape[1]
+
     def report(trace, _):
         wb.report(trace, Path(folder, "report.html"))
 
     def compare(trace, other):
         assert trace.compare(other).first_difference is None
 
-    do = {"lookahead": lookahead, "report": report, "compare": compare}[work]
+    do = {"lookahead": lookahead, "decision": decision, "report": report, "compare": compare}[work]
     do(_chain(2), _chain(2))
     traces = _chain(int(steps)), _chain(int(steps))
     return lambda: do(*traces)
+
+
+def many_columns(columns):
+    """Look-ahead against a decision, on a lag of every source column."""
+    hours = pd.date_range("2024-01-01", periods=720, freq="h", tz="UTC")
+    frame = pd.DataFrame(np.ones((720, int(columns))), hours).add_prefix("c")
+    pipeline = ts.DataPipeline([ts.FrameSource(frame)], [ts.LagTransformer(lags=48)])
+    warm, trace = (wb.trace(pipeline, start="2024-01-01", end="2024-01-30") for _ in range(2))
+    warm.lookahead("D-1 12:00")
+
+    def look():
+        assert len(trace.lookahead("D-1 12:00")) == frame.shape[1]
+
+    return look
 
 
 def _row(id):

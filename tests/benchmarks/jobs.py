@@ -5,7 +5,6 @@ returns is stored there afterwards.
 """
 
 import importlib
-import itertools
 import json
 import logging
 import resource
@@ -77,31 +76,6 @@ def looking_ahead(path, decision="", years=1):
         names = {item.column for item in found}
         assert (bool(found.surprises), found.unprobed) == (bool(decision), {})
         assert names & {"price_day_max", "price_day_max_d-1"} == {"price_day_max"}
-
-    return look
-
-
-def looking_along(steps, columns, decision=""):
-    """A chain of formulas, one in ten of them a rolling mean; then a lag of each source column."""
-    import numpy as np
-    import pandas as pd
-
-    import workbench as wb
-    import workbench.timeseries as ts
-
-    hours = pd.date_range("2024-01-01", periods=720, freq="h", tz="UTC")
-    frame = pd.DataFrame(np.ones((720, int(columns))), hours).add_prefix("c")
-    names = ["c0", *(f"x{n}" for n in range(int(steps)))]
-    chain = [
-        ts.LambdaTransformer(columns={new: old + (" + 1" if n % 10 else ".rolling(2).mean()")})
-        for n, (old, new) in enumerate(itertools.pairwise(names))
-    ]
-    built = ts.DataPipeline([ts.FrameSource(frame)], [*chain, ts.LagTransformer("c*", 48)])
-    warm, traced = (wb.trace(built, start="2024-01-01", end="2024-01-30") for _ in range(2))
-    warm.lookahead(decision or None)
-
-    def look():
-        assert not traced.lookahead(decision or None).unprobed
 
     return look
 

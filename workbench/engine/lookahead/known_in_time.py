@@ -204,12 +204,16 @@ class KnownInTime(Question):
     def _trail(self, column: int) -> Trail:
         """Back to the step that made the column, past those that only resample or mend it."""
         trail = [(self.search.result, column)]
-        while len(earlier := self.search.behind(*trail[-1])) == 1 and earlier[0][1] >= 0:
-            (step, at), (given, old) = trail[-1], earlier[0]
-            if given.columns[old] != step.columns[at] or _moves_rows(step, at):
-                break
-            trail.append((given, old))
+        while earlier := self.search.original(*trail[-1]) or self._before_mending(*trail[-1]):
+            trail.append(earlier)
         return trail
+
+    def _before_mending(self, step: "StepRecord", column: int) -> tuple["StepRecord", int] | None:
+        if len(earlier := self.search.behind(step, column)) != 1 or _moves_rows(step, column):
+            return None
+        given, at = earlier[0]
+        is_same = min(at, column) >= 0 and given.columns[at] == step.columns[column]
+        return earlier[0] if is_same else None
 
 
 def _moves_rows(step: "StepRecord", column: int) -> bool:

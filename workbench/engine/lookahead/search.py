@@ -84,11 +84,17 @@ class Search:
         progress(1.0, "")
         return {at: tables[self.result].columns.get(at, _NOTHING_READ) for at in wanted}
 
-    def behind(self, step: "StepRecord", column: int) -> list[tuple["StepRecord", int]]:
-        """The columns that one reads, one step back."""
+    def original(self, step: "StepRecord", column: int) -> tuple["StepRecord", int] | None:
+        """One step back, if the column was only passed on."""
         for link, copies in self.passed_on[step].items():
             if column in copies:
-                return [(step.linked(link.input), copies[column])]
+                return step.linked(link.input), copies[column]
+        return None
+
+    def behind(self, step: "StepRecord", column: int) -> list[tuple["StepRecord", int]]:
+        """The columns that one reads, one step back."""
+        if original := self.original(step, column):
+            return [original]
         links = [] if step.is_source else step.links.of(column)
         found = ((step.linked(link.input), at) for link in links for at in link.columns[column])
         return list(dict.fromkeys(found))

@@ -11,7 +11,7 @@ from workbench.engine.lookahead.timing import Known, TimingError, by_pattern
 from workbench.engine.plan.captions import KnownTimes
 from workbench.timeseries.scope import RunScope
 
-_KNOWN_HELP = "When values are known, for look-ahead: such as 'D-1 13:00', '+1h' or 'always'."
+KNOWN_HELP = "When values are known, for look-ahead: such as 'D-1 13:00', '+1h' or 'always'."
 
 
 class DataSource(ABC):
@@ -22,7 +22,7 @@ class DataSource(ABC):
     """
 
     _shared_fields: ClassVar[Mapping[str, Any]] = {
-        "known": (Known, Field(default=None, kw_only=True, description=_KNOWN_HELP))
+        "known": (Known, Field(default=None, kw_only=True, description=KNOWN_HELP))
     }
     drops_empty_tail: ClassVar[bool] = False
     """Whether a run leaves out its last rows if they hold no value, with a cache or without."""

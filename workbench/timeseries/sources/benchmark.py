@@ -11,8 +11,9 @@ import pandas as pd
 from pydantic import BeforeValidator, Field
 
 from workbench.engine import context
+from workbench.engine.lookahead.timing import Known
 from workbench.engine.params.component import component
-from workbench.timeseries.sources.base import DataSource
+from workbench.timeseries.sources.base import KNOWN_HELP, DataSource
 from workbench.timeseries.sources.base_url import BaseUrl
 from workbench.timeseries.sources.zenodo import checked_copy
 from workbench.timeseries.time.dates import resolve_range
@@ -70,6 +71,7 @@ class EpftoolboxBenchmarkSource(DataSource):
     )
     prefix: str = Field(default="", description="Names become `<prefix>_<name>`.")
     base_url: BaseUrl | None = Field(default=None, description=f"A server to use for {ZENODO}.")
+    known: Known = Field(default=None, kw_only=True, description=KNOWN_HELP)
 
     @property
     def index_timezone(self) -> str:

@@ -9,11 +9,12 @@ from numpy.typing import NDArray
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from workbench.engine import context
+from workbench.engine.lookahead.timing import Known
 from workbench.engine.params.component import Integer, Names, component
 from workbench.engine.params.parameters import parameters
 from workbench.timeseries.scope import FollowsPipelineZone
 from workbench.timeseries.size_limit import require_room
-from workbench.timeseries.sources.base import DataSource
+from workbench.timeseries.sources.base import KNOWN_HELP, DataSource
 from workbench.timeseries.sources.base_url import BaseUrl
 from workbench.timeseries.sources.calendar import public_holidays
 from workbench.timeseries.sources.calendar.countries import CAPITALS
@@ -103,6 +104,7 @@ class CalendarSource(FollowsPipelineZone, DataSource):
     base_url: BaseUrl | None = Field(
         default=None, description=f"A server to use for {OPEN_HOLIDAYS}."
     )
+    known: Known = Field(default=None, kw_only=True, description=KNOWN_HELP)
 
     def __post_init__(self) -> None:
         step = parse_duration(self.freq)

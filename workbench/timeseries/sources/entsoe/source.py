@@ -9,11 +9,12 @@ import pandas as pd
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from workbench.engine import context
+from workbench.engine.lookahead.timing import Known
 from workbench.engine.params.component import Names, component, one_or_many
 from workbench.engine.tables.column_errors import list_names
 from workbench.io.secrets import register_secret, secrets_in
 from workbench.timeseries.scope import FollowsPipelineZone, Span
-from workbench.timeseries.sources.base import DataSource
+from workbench.timeseries.sources.base import KNOWN_HELP, DataSource
 from workbench.timeseries.sources.chunks import check_range, fetch_concurrently
 from workbench.timeseries.sources.entsoe import codes
 from workbench.timeseries.sources.entsoe.currencies import Currencies, currency_of
@@ -73,6 +74,7 @@ class EntsoeSource(FollowsPipelineZone, DataSource):
     timeout: float = Field(
         default=300.0, gt=0, le=86_400, description="The seconds to wait for each answer."
     )
+    known: Known = Field(default=None, kw_only=True, description=KNOWN_HELP)
 
     always_shown = ("type",)
     _uniform_details = ("currency",)

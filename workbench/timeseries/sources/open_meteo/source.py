@@ -13,11 +13,12 @@ from numpy.typing import NDArray
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from workbench.engine import context
+from workbench.engine.lookahead.timing import Known
 from workbench.engine.params.component import Integer, Names, component, one_or_many
 from workbench.engine.params.parameters import parameters
 from workbench.io.secrets import register_secret, secrets_in
 from workbench.timeseries.scope import FollowsPipelineZone, Span
-from workbench.timeseries.sources.base import DataSource, without_empty_tail
+from workbench.timeseries.sources.base import KNOWN_HELP, DataSource, without_empty_tail
 from workbench.timeseries.sources.base_url import BaseUrl
 from workbench.timeseries.sources.chunks import check_range, fetch_concurrently
 from workbench.timeseries.sources.open_meteo import runs
@@ -100,6 +101,7 @@ class OpenMeteoSource(FollowsPipelineZone, DataSource):
     api_key: Annotated[str, AfterValidator(str.strip)] | None = Field(
         default=None, repr=False, description=f"A paid plan's key. Default: {KEY_VARIABLE}, if set."
     )
+    known: Known = Field(default=None, kw_only=True, description=KNOWN_HELP)
 
     def __post_init__(self) -> None:
         self._check_places()

@@ -10,11 +10,13 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import pyarrow as pa
 from pydantic import BeforeValidator, Field
 
+from workbench.engine.lookahead.timing import Known
 from workbench.engine.params.component import Integer, Names, declared, one_or_many
 from workbench.engine.params.input_files import fingerprint_files
 from workbench.engine.params.parameters import is_builtin
 from workbench.io.file_list import list_files
 from workbench.io.text import Choice
+from workbench.timeseries.sources.base import KNOWN_HELP
 from workbench.timeseries.sources.tables import local
 from workbench.timeseries.sources.tables.reading_result import Reading
 from workbench.timeseries.time.zones import Zone
@@ -77,6 +79,7 @@ class FileSource(local.LocalSource):
     overlap: Literal["error", "later"] = Field(
         default="error", description="What to do where two files differ about the same time."
     )
+    known: Known = Field(default=None, kw_only=True, description=KNOWN_HELP)
 
     def __post_init__(self) -> None:
         super().__post_init__()

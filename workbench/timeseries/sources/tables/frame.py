@@ -10,9 +10,11 @@ import pyarrow as pa
 from pydantic import Field
 from pydantic.json_schema import SkipJsonSchema
 
+from workbench.engine.lookahead.timing import Known
 from workbench.engine.params.component import Names, component
 from workbench.engine.tables.column_errors import list_names
 from workbench.io.text import Choice, TableError
+from workbench.timeseries.sources.base import KNOWN_HELP
 from workbench.timeseries.sources.tables import local
 from workbench.timeseries.sources.tables.reading_result import Reading
 from workbench.timeseries.time.zones import Zone
@@ -97,6 +99,7 @@ class FrameSource(TypedSource):
     timezone: Zone | None = Field(default=None, description=local.TIMEZONE_HELP)
     periods: local.Periods | None = Field(default=None, description=local.PERIODS_HELP)
     repeated_hour: local.Pass | None = Field(default=None, description=local.REPEATED_HOUR_HELP)
+    known: Known = Field(default=None, kw_only=True, description=KNOWN_HELP)
 
     _reads_files = False
 

@@ -10,9 +10,11 @@ import pandas as pd
 import pyarrow as pa
 from pydantic import Field
 
+from workbench.engine.lookahead.timing import Known
 from workbench.engine.params.component import Names, component
 from workbench.io.parquet_size import unpacked_size
 from workbench.io.text import TableError
+from workbench.timeseries.sources.base import KNOWN_HELP
 from workbench.timeseries.sources.tables import local
 from workbench.timeseries.sources.tables.frame import DATETIME_COLUMN_HELP, TypedSource
 from workbench.timeseries.sources.tables.reading_result import Reading
@@ -32,6 +34,7 @@ class ParquetSource(TypedSource):
     timezone: Zone | None = Field(default=None, description=local.TIMEZONE_HELP)
     periods: local.Periods | None = Field(default=None, description=local.PERIODS_HELP)
     repeated_hour: local.Pass | None = Field(default=None, description=local.REPEATED_HOUR_HELP)
+    known: Known = Field(default=None, kw_only=True, description=KNOWN_HELP)
 
     def __post_init__(self) -> None:
         super().__post_init__()
