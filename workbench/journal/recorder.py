@@ -82,7 +82,7 @@ class Recorder:
             opened.callback(LAUNCH.reset, LAUNCH.set(None))
             opened.enter_context(capturing())
             with self.guarded():
-                self._secrets, self.head.folder = secrets_around(None), os.fspath(Path.cwd())
+                self.head.folder = os.fspath(Path.cwd())
                 root = folder.runs_folder()
                 self._begin(root, opened.enter_context(folder.drafts_folder(root)))
             self._open = opened.pop_all()
@@ -175,7 +175,7 @@ class Recorder:
 
     def _keep(self, save_to: Callable[[Path], object], entries: list[Noted]) -> None:
         assert self.folder
-        with self.guarded(), also_masking(self._secrets):
+        with self.guarded(), also_masking(self._secrets | secrets_around(None)):
             self._files += 1
             with room_for(self.folder):
                 save_to(draft := self._drafts / "step.trace")
@@ -213,12 +213,12 @@ class Recorder:
             draft.replace(self.folder / folder.RECORD)
 
     def _record(self) -> bytes:
-        with also_masking(self._secrets):
+        worded = [entry for entry in self.entries if not entry.keys().isdisjoint(_TEXTS)]
+        with also_masking(self._secrets | secrets_around(None) if worded else ()):
             head = self.head.model_dump(mode="json")
             head |= {name: _masked(head[name]) for name in ("name", "arguments", "summary")}
-            for entry in self.entries:
-                if not entry.keys().isdisjoint(_TEXTS):
-                    entry |= {name: _masked(entry[name]) for name in _TEXTS if name in entry}
+            for entry in worded:
+                entry |= {name: _masked(entry[name]) for name in _TEXTS if name in entry}
         # The head has a line of its own, so that a list of runs reads no more.
         lines = [json.dumps(part, separators=(",", ":")) for part in (head, self.entries)]
         return "\n".join([*lines, ""]).encode()

@@ -2,7 +2,9 @@
 
 import pickle
 from collections.abc import Callable, Iterator
+from datetime import date, datetime
 from itertools import chain, islice
+from types import NoneType
 from typing import Any
 
 import pandas as pd
@@ -17,6 +19,7 @@ MAX_BYTES = 50_000_000
 """Of one input, in memory. Of a larger one, the first rows are kept."""
 
 _ROWS_WEIGHED = 100
+_UNCHANGING = {NoneType, bool, int, float, str, date, datetime}
 
 
 class Held:
@@ -28,6 +31,9 @@ class Held:
         self._pickled: bytes | None = None
         self.rows_in_all: int | None = None
         """Set if only the first rows are held."""
+        if type(value) is list and len(value) <= _ROWS_WEIGHED and _are_flat(value):
+            self._value = list(map(dict.copy, value))
+            return
         size = _size(value)
         if size > MAX_BYTES:
             self.rows_in_all = len(value)
@@ -84,6 +90,13 @@ def _pickled(value: Any) -> bytes | None:
         return pickle.dumps(value, pickle.HIGHEST_PROTOCOL)
     except Exception:  # It holds a lock, a local class or the like.
         return None
+
+
+def _are_flat(rows: list[Any]) -> bool:
+    for row in rows:
+        if type(row) is not dict or not _UNCHANGING.issuperset(map(type, row.values())):
+            return False
+    return True
 
 
 def _size(value: Any) -> int:

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from workbench.assets.execution.run import Task
 
 _NAMES_IN_TITLE = 3
+_UNWATCHED = nullcontext()
 
 
 @dataclass
@@ -71,7 +72,7 @@ class Journal:
         """Call this with a task's last outcome, while its error still has its frames."""
         error, report, seen = outcome.error, outcome.report, self._seen.pop(task, None)
         entry = _entry(task, "failed" if error else "skipped" if report.skipped_because else "ok")
-        entry["seconds"] = round(outcome.seconds, 6)
+        entry["seconds"] = outcome.seconds
         if report.skipped_because:
             entry["skipped_because"] = report.skipped_because
         save_to: Callable[[Path], None] | None = None
@@ -95,7 +96,7 @@ class Journal:
 
 
 def _watching(witness: Witness) -> AbstractContextManager[None]:
-    return witness.stepping() if witness.level == "all" else nullcontext()
+    return witness.stepping() if witness.level == "all" else _UNWATCHED
 
 
 @contextmanager

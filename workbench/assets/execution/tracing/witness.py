@@ -46,7 +46,9 @@ class Witness(Bystander):
     ) -> None:
         """`inputs` stand in for the sources of the pipeline that the asset wraps."""
         self.job, self.name, self.level = job, name, level
-        self.keeper = Keeper(level, inputs) if hasattr(job.asset, "wrapped") else None
+        # Asking a model for an attribute that it lacks takes longer than all the rest.
+        is_wrapped = "wrapped" in vars(type(job.asset))
+        self.keeper = Keeper(level, inputs) if is_wrapped else None
         self.read: list[tuple[str, Upstream, Held | None]] = []
         self.result = self.value = _NOTHING
         self.verdicts: list[tuple[str, ValidationResult]] = []
@@ -75,7 +77,7 @@ class Witness(Bystander):
         return partial(step_into, [upstream for _, upstream, _ in self.read], function)
 
     def returned(self, result: Any) -> Any:
-        if isinstance(result, Iterator) and self.level != "none":
+        if hasattr(type(result), "__next__") and self.level != "none":
             result = iter(items := list(result))
             self.result = items
         else:
@@ -90,7 +92,9 @@ class Witness(Bystander):
 
     def noted(self, report: context.Report, error: Exception | None) -> Noted:
         """Its part of the attempt's entry."""
-        noted: Noted = {} if self.value is _NOTHING else {"rows": row_count(self.value)}
+        value, noted = self.value, Noted()
+        if value is not _NOTHING:
+            noted["rows"] = len(value) if type(value) is list else row_count(value)
         inner = self.keeper.trace if self.keeper else self.record and self.record.report.inner_trace
         if inner or self.verdicts or report.messages or report.findings:
             findings = [*report.findings, *(f for _, each in self.verdicts for f in each.findings)]
