@@ -83,10 +83,19 @@ def launched(target: str, level: "Level", *, trusted: bool = False) -> Iterator[
     reset = LAUNCH.set(launch)
     try:
         yield launch
-    except Exception:
+    except (Exception, SystemExit):
         if launch.records:
             raise
         with Recorder(launch.name, "", level):
             raise
     finally:
         LAUNCH.reset(reset)
+
+
+def say_where_recorded(launch: "Launch") -> None:
+    from workbench.journal.folder import id_of
+
+    if launch.records and (folder := launch.records[-1].folder):
+        say(
+            f'To open this run in a notebook: wb.runs()["{id_of(folder)}"]', tone="detail", err=True
+        )

@@ -3,7 +3,7 @@
 from contextlib import nullcontext
 from datetime import UTC
 from time import perf_counter
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import typer
 
@@ -37,6 +37,7 @@ from workbench.cli.relative_dates import absolute_days
 from workbench.io.python_files import split_target
 
 if TYPE_CHECKING:
+    from workbench.journal.layout import Level
     from workbench.records.store.manifest import DatasetManifest
 
 
@@ -87,7 +88,7 @@ def run(
 ) -> None:
     """Run a record pipeline, a DAG of assets, a time series, or plain pandas code."""
     from workbench.cli.assets import defines_assets, run_assets
-    from workbench.cli.past_runs import launched
+    from workbench.cli.past_runs import launched, say_where_recorded
     from workbench.cli.plain_code import is_plain_code, run_plain_code
     from workbench.cli.reporting import ReportFile, report_preview, reported
     from workbench.cli.timeseries import OUTPUT_ENDINGS, is_yaml, run_time_series
@@ -101,7 +102,7 @@ def run(
         )
     if samples and not report:
         raise typer.BadParameter("--samples adds rows to a report. Give --report FILE.html too.")
-    level, page = record.value, ReportFile(report, samples) if report else None
+    level, page = cast("Level", record.value), ReportFile(report, samples) if report else None
     # Each kind of target has its own function, and is chosen here.
     for_assets = window is not None or backfills
     if is_yaml(target) or (start and end and split_target(target)[0].suffix == ".py"):
@@ -157,6 +158,8 @@ def run(
             if for_assets or (not for_records and defines_assets(target)):
                 ok = run_assets(target, window, scheduler, verbose, record=kept, **choices)
                 outcome.failed = not ok
+                if not ok:
+                    say_where_recorded(launch)
             else:
                 days = dates and absolute_days(dates)
                 _run_records(

@@ -20,7 +20,7 @@ from workbench.engine.tables.adapter import is_table
 from workbench.engine.trace.step_record import StepRecord
 from workbench.engine.trace.tree import Trace
 from workbench.engine.wording import count
-from workbench.io.secret_names import may_be_ordinary, names_secret
+from workbench.io.secret_names import kind_of, may_be_ordinary, names_secret
 from workbench.journal.keeper import keep_table
 
 _MOST_TABLES, _ITEMS_SEARCHED, _DEPTH_SEARCHED = 5, 200, 3
@@ -29,19 +29,22 @@ _QUOTED = re.compile(r"'([^'\n]+)'|\"([^\"\n]+)\"")
 
 def secrets_around(error: BaseException | None) -> set[str]:
     """Values that their names give away, in the environment and in the code that failed."""
-    found = set(_secrets_in(dict(os.environ), 1, len(os.environ)))
+    found = set(_secrets_in(dict(os.environ), 1, are_variables=True))
     for frame in _own_frames(error):
         for names in (frame.f_locals, frame.f_globals):
-            found.update(_secrets_in(dict(names), _DEPTH_SEARCHED, len(names)))
+            found.update(_secrets_in(dict(names), _DEPTH_SEARCHED, are_variables=True))
     return found
 
 
-def _secrets_in(value: Any, depth: int, most: int = _ITEMS_SEARCHED) -> Iterator[str]:
+def _secrets_in(value: Any, depth: int, *, are_variables: bool = False) -> Iterator[str]:
     if not depth or type(value) not in (dict, list, tuple):
         return
+    most = None if are_variables else _ITEMS_SEARCHED
     for name, item in islice(value.items() if type(value) is dict else enumerate(value), most):
         if not (isinstance(name, str) and isinstance(item, str)):
             yield from () if name == "__builtins__" else _secrets_in(item, depth - 1)
+        elif kind_of(name) == "key" and not are_variables:
+            continue  # In a row, it is a column.
         elif names_secret(name, item) and not (may_be_ordinary(name, item) or _is_path(item)):
             # A header's value starts with its scheme, as in `Bearer ...`.
             yield from (item, item.rpartition(" ")[2])

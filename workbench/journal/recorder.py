@@ -100,6 +100,10 @@ class Recorder:
         self, kind: object, error: BaseException | None, traceback: TracebackType | None
     ) -> None:
         with self.guarded(), self._open:
+            if isinstance(error, SystemExit):
+                error = RuntimeError(f"It called sys.exit({error.code!r}).").with_traceback(
+                    traceback
+                )
             if _is_failure(error) and not self._first("failed"):
                 entry = {"name": self.head.name, "kind": "output", "status": "failed"}
                 self.add(entry | failure_of(error), error)

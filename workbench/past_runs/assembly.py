@@ -98,6 +98,6 @@ def _without_data(entry: Entry) -> StepRecord:
         caption=Caption(key, (source or "Assets") if key else "Steps"),
         status="skipped" if entry.status == "cancelled" else entry.status,
         seconds=entry.seconds,
-        error=entry.failure and RecordedError(entry.failure),
+        error=RecordedError(entry.failure) if entry.failure else None,
         report=report,
     )

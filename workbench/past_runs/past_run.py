@@ -64,7 +64,7 @@ class PastRun:
 
     @property
     def seconds(self) -> float | None:
-        return self.head.ended and (self.head.ended - self.began).total_seconds()
+        return (self.head.ended - self.began).total_seconds() if self.head.ended else None
 
     @property
     def window(self) -> str:

@@ -139,7 +139,9 @@ class RunsView(View):
             return None
         failed = next((step for step in trace.walk() if step.error), None)
         panel = "rows" if failed and failed.report.row_errors else "data"
-        opening = Opening(NO_PLAN, NO_PLAN, trace, step=failed and failed.path, panel=panel)
+        opening = Opening(
+            NO_PLAN, NO_PLAN, trace, step=failed.path if failed else None, panel=panel
+        )
         self.workbench = Workbench(opening)
         if other and _share_a_table(trace, other):
             self.workbench.pin(other)
@@ -184,8 +186,8 @@ def _row(run: PastRun) -> dict[str, Any]:
 def _in_words(step: pd.Series) -> str:
     if pd.isna(step["status"]):
         return "not in it"
-    counts = [(step["rows"], "row"), (step["findings"] or None, "finding")]
-    said = [count(int(many), noun) for many, noun in counts if pd.notna(many)]
+    said = [count(int(step["rows"]), "row")] if pd.notna(step["rows"]) else []
+    said += [count(int(step["findings"]), "finding")] if step["findings"] else []
     return " · ".join([step["status"], *said, f"{step['seconds']:.2f} s"])
 
 

@@ -32,7 +32,7 @@ class Held:
         self.rows_in_all: int | None = None
         """Set if only the first rows are held."""
         if type(value) is list and len(value) <= _ROWS_WEIGHED and _are_flat(value):
-            self._value = list(map(dict.copy, value))
+            self._value: Any = list(map(dict.copy, value))
             return
         size = _size(value)
         if size > MAX_BYTES:

@@ -79,7 +79,8 @@ class Journal:
         try:
             if isinstance(seen, Witness):
                 entry |= seen.noted(report, error)
-                save_to = partial(seen.save, report, error)
+                if error or self.level == "all":
+                    save_to = partial(seen.save, report, error)
             elif seen:
                 entry |= seen.noted
                 self.recorder.also_mask(seen.secrets)
