@@ -82,25 +82,11 @@ def filled_outages(trace: "Trace") -> Sequence[FilledOutage]:
 
 def _blamer(step: "StepRecord", column: Hashable) -> Callable[[Any, Any], str]:
     """`gap_origin` for many gaps of one column, which are all a source's if it came unchanged."""
-    given, at = step.shown_step, step.columns.get_indexer_for([column])[0]
-    while not given.is_source and (earlier := _passed_on_from(given, at)):
-        given, at = earlier
+    at = step.columns.get_indexer_for([column])[0]
+    given = _last_written(step.shown_step, at, or_moved=True)
     if given.is_source:
         return lambda start, end: outermost(given, step.shown_step).name
     return partial(gap_origin, step, column)
-
-
-def _passed_on_from(step: "StepRecord", column: int) -> "tuple[StepRecord, int] | None":
-    """The input's column, where the step left every row, label and cell of this one as it was."""
-    links = _value_links(step, column)
-    if len(links) != 1 or len(links[0].columns[column]) != 1 or not links[0].rows:
-        return None
-    given, earlier = step.linked(links[0].input), links[0].columns[column][0]
-    before, after = given.table, step.table
-    if not (links[0].rows.is_same and before.index.equals(after.index)):
-        return None
-    differing = compare_arrays(column_values(before, earlier), column_values(after, column))
-    return None if differing.any() else (given, earlier)
 
 
 def _judged(rows: Positions) -> Positions:
@@ -111,17 +97,18 @@ def _weight(place: _Cells | _Absence) -> int:
     return place.weight if isinstance(place, _Absence) else len(place.rows)
 
 
-def _last_written(step: "StepRecord", column: int) -> "StepRecord":
-    """For a finding about a whole column: the last step that changed a cell of it."""
+def _last_written(step: "StepRecord", column: int, *, or_moved: bool = False) -> "StepRecord":
+    """The last step that changed a cell of the column; with `or_moved`, also a row or a label."""
     while not step.is_source:
         links = _value_links(step, column)
         if len(links) != 1 or len(links[0].columns[column]) != 1 or not links[0].rows:
             break
         given, earlier = step.linked(links[0].input), links[0].columns[column][0]
-        taken = links[0].rows.taken
-        if taken is None:
-            break
-        before = column_values(given.table, earlier).take(taken, allow_fill=True)
+        rows, before = links[0].rows, column_values(given.table, earlier)
+        if not (rows.is_same and given.table.index.equals(step.table.index)):
+            if or_moved or rows.taken is None:
+                break
+            before = before.take(rows.taken, allow_fill=True)
         if compare_arrays(before, column_values(step.table, column)).any():
             break
         step, column = given, earlier
