@@ -20,7 +20,7 @@ from sklearn.tree import DecisionTreeRegressor
 import workbench as wb
 import workbench.assets as il
 from tests.generated_code import run_code
-from workbench.engine.params.keys import code_key, fingerprint, value_key
+from workbench.engine.params.keys import fingerprint, value_key
 
 
 def defined(text, **scope):
@@ -28,7 +28,7 @@ def defined(text, **scope):
 
 
 def key(text, **scope):
-    return code_key(defined(text, **scope), secrets=False)
+    return value_key(defined(text, **scope), secrets=False)
 
 
 @dataclass
@@ -53,10 +53,10 @@ def test_a_key_is_the_same_on_every_python():
 def test_a_key_is_the_same_in_every_process(tmp_path):
     script = tmp_path / "script.py"
     script.write_text(
-        "from workbench.engine.params.keys import code_key\n"
+        "from workbench.engine.params.keys import value_key\n"
         "NAMES, PASSWORD = set('abcdefgh'), 'hid'\n"
         "class Query:\n    def run(self): return NAMES, PASSWORD, Query\n"
-        "print(code_key(Query, secrets=True))\n"
+        "print(value_key(Query, secrets=True))\n"
     )
     printed = {
         subprocess.check_output([sys.executable, script], env=os.environ | {"PYTHONHASHSEED": seed})
@@ -137,7 +137,7 @@ def test_code_counts_as_it_runs_when_its_file_has_been_edited():
     file = function.__code__.co_filename
     linecache.cache[file] = (0, None, ["def f(): return 2"], file)
 
-    assert code_key(function, secrets=False) != key("def f(): return 2")
+    assert value_key(function, secrets=False) != key("def f(): return 2")
 
 
 def test_what_has_no_stable_value_is_named_and_counts_by_its_type():

@@ -14,6 +14,8 @@ from workbench.engine.codec.spill import SpillFolder
 from workbench.engine.tables.adapter import as_frame, collected, is_from
 from workbench.engine.tables.copies import buffers, is_shallow_copy
 
+ToFrame = Callable[[Any], pd.DataFrame | None]
+
 MEMORY_BUDGET = 2 * 1024**3
 """Bytes of intermediate frames, beyond those shared with the sources and the result."""
 
@@ -27,9 +29,7 @@ _UNCOLLECTED_BYTES = 64 << 20
 class Snapshot:
     """One step's value, and the table that shows it. Nothing may change either."""
 
-    def __init__(
-        self, value: Any, to_frame: Callable[[Any], pd.DataFrame | None] | None = None
-    ) -> None:
+    def __init__(self, value: Any, to_frame: ToFrame | None = None) -> None:
         self.value, self._to_frame = value, to_frame or as_frame
         self.has_own_table = to_frame is not None
         """The step says how its value is shown, so that the table stands for it."""
@@ -43,13 +43,13 @@ class Snapshot:
         self._columns: Callable[[], pd.Index] | None = None
 
     @classmethod
-    def of_lazy(cls, value: Any) -> Self | None:
+    def of_lazy(cls, value: Any, to_frame: ToFrame | None) -> Self | None:
         """The rows that a DuckDB relation or a Polars LazyFrame has now; `None` for the rest."""
         if is_from("duckdb", value):
-            snapshot = cls(collected(value))
+            snapshot = cls(collected(value), to_frame)
             snapshot.as_lazy = lambda _: value
         elif is_from("polars", value) and hasattr(value, "collect"):
-            snapshot = cls(value.collect())
+            snapshot = cls(value.collect(), to_frame)
             snapshot.as_lazy = type(snapshot.value).lazy
         else:
             return None
@@ -74,10 +74,6 @@ class Snapshot:
         """In place of holding its value. `rows` is `None` where it has no table."""
         del self.value
         self._read, self._rows, self._columns = read, rows, columns
-
-    def shown_by(self, to_frame: Callable[[Any], pd.DataFrame | None] | None) -> Self:
-        self._to_frame, self.has_own_table = to_frame or as_frame, to_frame is not None
-        return self
 
     @cached_property
     def value(self) -> Any:

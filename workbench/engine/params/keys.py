@@ -20,16 +20,12 @@ class Key:
     """The data files that it names, whose content it does not cover."""
 
 
-def code_key(function_or_class: Any, *, secrets: bool) -> Key:
-    """The key of the user's code, of their code that it reaches, and of the values that it reads.
+def value_key(value: Any, *, secrets: bool) -> Key:
+    """The key of any value. Without `secrets`, changing a password leaves it as it was.
 
+    That of the user's code covers their code that it reaches, and the values that it reads.
     Comments, docstrings and layout do not count. A library's code counts by its name.
     """
-    return value_key(function_or_class, secrets=secrets)
-
-
-def value_key(value: Any, *, secrets: bool) -> Key:
-    """The key of any value. Without `secrets`, changing a password leaves it as it was."""
     walk = Walk("key")
     try:
         part = walk.digest(value, Place())

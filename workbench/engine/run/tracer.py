@@ -186,8 +186,8 @@ class Tracer:
                 # Copied as they come, since a generator may yield one object again and again.
                 items = watched(value)
                 return Drained(map(private_copy, items) if step.user_code else items)
-            if lazy := Snapshot.of_lazy(value):
-                return lazy.shown_by(step.display.to_frame)
+            if lazy := Snapshot.of_lazy(value, step.display.to_frame):
+                return lazy
             is_data = step.user_code and step.kind != "check" and not self.plan.open_ended
             return _kept(value, inputs, values, lent) if is_data else value
 

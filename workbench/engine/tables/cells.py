@@ -15,13 +15,8 @@ _SHORT = 4096
 """So many cells are compared sooner than their place in memory is looked up."""
 
 
-def compare_cells(before: pd.Series, after: pd.Series) -> NDArray[np.int8]:
-    """What happened to each cell of two columns that are already lined up."""
-    return compare_arrays(before.array, after.array)
-
-
 def compare_arrays(before: Any, after: Any) -> NDArray[np.int8]:
-    """`compare_cells`, for the arrays behind two columns."""
+    """What happened to each cell of the arrays behind two columns that are already lined up."""
     numpy_backed = isinstance(before, pd.arrays.NumpyExtensionArray) and before.dtype == after.dtype
     if not numpy_backed or before.dtype.kind not in "biuf":
         return _states(before, after)

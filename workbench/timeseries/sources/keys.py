@@ -7,7 +7,7 @@ from typing import Any
 from uuid import uuid4
 
 from workbench.engine.params.input_files import fingerprint_files
-from workbench.engine.params.keys import Key, code_key, fingerprint, value_key
+from workbench.engine.params.keys import Key, fingerprint, value_key
 from workbench.engine.params.parameters import is_builtin
 from workbench.engine.params.secrecy import placed_parameters, secrets_among
 from workbench.timeseries.scope import RunScope
@@ -40,7 +40,7 @@ def files_in_code(source: DataSource, scope: RunScope) -> str:
     """The stamps of the files that its code names. With a cache config, it is a service's rows."""
     if is_builtin(source) or declared_config(source, scope) is not None:
         return ""
-    return _stamps(code_key(type(source), secrets=False))
+    return _stamps(value_key(type(source), secrets=False))
 
 
 def _stamps(key: Key) -> str:
@@ -65,7 +65,7 @@ def cache_key(source: DataSource, scope: RunScope) -> Key:
 
 def variables_key(source: DataSource) -> str:
     """Of the source's code and the variables that it reads, which may change during a fetch."""
-    return code_key(type(source), secrets=True).digest
+    return value_key(type(source), secrets=True).digest
 
 
 def _credentials(source: DataSource) -> dict[str, Any]:

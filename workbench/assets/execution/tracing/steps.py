@@ -9,7 +9,7 @@ from workbench import stepping
 from workbench.assets.data import as_frame
 from workbench.assets.execution.upstream import Upstream
 from workbench.engine import context
-from workbench.engine.tables.cells import compare_cells
+from workbench.engine.tables.cells import compare_arrays
 
 
 def shown(value: Any) -> pd.DataFrame:
@@ -37,4 +37,4 @@ def same_cells(given: pd.DataFrame, shown: pd.DataFrame) -> bool:
     if given.shape != shown.shape or not given.columns.equals(shown.columns):
         return False
     pairs = zip(given.items(), shown.items(), strict=True)
-    return not any(compare_cells(one, other).any() for (_, one), (_, other) in pairs)
+    return not any(compare_arrays(one.array, other.array).any() for (_, one), (_, other) in pairs)
