@@ -1,7 +1,6 @@
 """Making a component's class from what a decorator was put on."""
 
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from types import new_class
 from typing import Any
 
@@ -53,18 +52,7 @@ def from_class(base: type[Component], cls: Any, settings: Mapping[str, Any]) -> 
     body = body_of(cls)
     body |= names_of(cls) | class_body(base, settings, body["__annotations__"])
     bases = (*(each for each in cls.__bases__ if each is not object), base)
-    made = make_class(cls.__name__, bases, body)
-    _repoint_super(cls, made)
-    return made
-
-
-def _repoint_super(old: type, new: type) -> None:
-    """Make a bare `super()` in the methods of a rebuilt class refer to the new class."""
-    for member in vars(old).values():
-        for cell in getattr(member, "__closure__", None) or ():
-            with suppress(ValueError):
-                if cell.cell_contents is old:
-                    cell.cell_contents = new
+    return make_class(cls.__name__, bases, body)
 
 
 def names_of(target: Any) -> dict[str, Any]:

@@ -31,7 +31,16 @@ def definer(instance: object, method: str) -> type | None:
 
 
 def body_of(cls: type) -> dict[str, Any]:
-    return members_of(cls) | {"__annotations__": own_annotations(cls)}
+    """For a class that takes its place. A bare `super()` in its methods then means the new one."""
+    body = members_of(cls) | {"__annotations__": own_annotations(cls)}
+    for member in vars(cls).values():
+        for wrapper in ("wrapped", "fget", "func", "__func__"):
+            member = getattr(member, wrapper, member)
+        if inspect.isfunction(member) and "__class__" in (names := member.__code__.co_freevars):
+            cell = (member.__closure__ or ())[names.index("__class__")]
+            if cell.cell_contents is cls:
+                body["__classcell__"] = cell
+    return body
 
 
 def editable_annotations(body: dict[str, Any]) -> dict[str, Any]:

@@ -4,7 +4,7 @@ import inspect
 import os
 import sys
 from collections.abc import Callable, Sequence
-from types import CellType, FrameType
+from types import FrameType
 from typing import Any
 
 from pydantic import BaseModel
@@ -101,9 +101,6 @@ def _check_class(plain: type) -> None:
 
 def _make_model(plain: type, domain: str, version: str) -> Any:
     namespace = body_of(plain)
-    # With the cell handed on, `super()` in the user's methods means the new class.
-    if cell := next(filter(None, map(_class_cell, namespace.values())), None):
-        namespace["__classcell__"] = cell
     namespace |= {
         "__qualname__": plain.__qualname__,
         "__annotations__": {
@@ -117,15 +114,6 @@ def _make_model(plain: type, domain: str, version: str) -> Any:
     bases = (*(base for base in plain.__bases__ if base is not object), EskerModel)
     # Otherwise pydantic would look for quoted names among this function's variables.
     return ModelType(plain.__name__, bases, namespace, __pydantic_reset_parent_namespace__=False)
-
-
-def _class_cell(member: Any) -> CellType | None:
-    for wrapper in ("wrapped", "fget", "func", "__func__"):
-        member = getattr(member, wrapper, member)
-    if inspect.isfunction(member) and member.__closure__:
-        cells = dict(zip(member.__code__.co_freevars, member.__closure__, strict=True))
-        return cells.get("__class__")
-    return None
 
 
 def _resolve_annotations(model: type[EskerModel], caller: FrameType) -> None:
