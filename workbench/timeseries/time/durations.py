@@ -1,6 +1,7 @@
 """Steps and durations: read from text, inferred from stamps, written back. All in nanoseconds."""
 
 import re
+from collections.abc import Callable
 from decimal import Decimal
 from math import gcd
 from typing import Annotated
@@ -79,20 +80,20 @@ def parse_day_step(text: str) -> int:
     return step
 
 
-def _check_duration(text: str) -> str:
-    parse_duration(text)
-    return text
+def checked_by(parse: Callable[[str], object]) -> AfterValidator:
+    """For a parameter that is kept as it was written, once `parse` has accepted it."""
+
+    def check(text: str) -> str:
+        parse(text)
+        return text
+
+    return AfterValidator(check)
 
 
-def _check_day_step(text: str) -> str:
-    parse_day_step(text)
-    return text
-
-
-Duration = Annotated[str, AfterValidator(_check_duration)]
+Duration = Annotated[str, checked_by(parse_duration)]
 """Text that `parse_duration` accepts."""
 
-DayStep = Annotated[str, AfterValidator(_check_day_step)]
+DayStep = Annotated[str, checked_by(parse_day_step)]
 """Text that `parse_day_step` accepts."""
 
 

@@ -17,6 +17,7 @@ from workbench.engine.params.component import Names, component
 from workbench.engine.wording import count
 from workbench.timeseries.scope import FollowsPipelineZone, current_scope
 from workbench.timeseries.time.clock import DAY, Clock, Ints, midnights, to_index, to_wall
+from workbench.timeseries.time.durations import checked_by
 from workbench.timeseries.time.reach import OWN_DAY, Reach
 from workbench.timeseries.time.zones import Zone, check_zone
 from workbench.timeseries.transformers.base import Transformer
@@ -43,11 +44,6 @@ def _anchor_zone(text: str) -> tzinfo | str:
         raise ValueError(f"{error} An offset such as 'UTC+02:00' works too.") from None
 
 
-def _check_anchor(text: str) -> str:
-    _anchor_zone(text)
-    return text
-
-
 @component
 class TimezoneTransformer(FollowsPipelineZone, Transformer):
     """Convert the index to a time zone, and put daily values on that zone's midnights."""
@@ -61,7 +57,7 @@ class TimezoneTransformer(FollowsPipelineZone, Transformer):
         default=DAILY_COLUMNS,
         description="Columns with one value a day, by whole name or by ending.",
     )
-    daily_anchor: Annotated[str, AfterValidator(_check_anchor)] | None = Field(
+    daily_anchor: Annotated[str, checked_by(_anchor_zone)] | None = Field(
         default=None,
         description="The zone or UTC offset that dates a daily value. Left unset, the target zone.",
     )

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import BeforeValidator, Field
 
 from workbench.engine import context
 from workbench.engine.links import Deferred, Link, Rows, carried
@@ -14,6 +14,7 @@ from workbench.engine.params.component import component
 from workbench.engine.tables.column_errors import require_columns
 from workbench.timeseries.scope import current_scope
 from workbench.timeseries.time.clock import DAY, HOUR, Clock
+from workbench.timeseries.time.durations import checked_by
 from workbench.timeseries.time.reach import CLOCK_CHANGE, Direction, Reach
 from workbench.timeseries.transformers.base import Transformer
 from workbench.timeseries.transformers.columns.values import (
@@ -35,11 +36,6 @@ _NAME = "ResampleTransformer"
 _NEED_NUMBERS = ("mean", "sum", "median")
 
 
-def _check_frequency(text: str) -> str:
-    parse_frequency(text)
-    return text
-
-
 Fill = Annotated[
     Literal["ffill", "none"] | None,
     BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value),
@@ -52,7 +48,7 @@ class ResampleTransformer(Transformer):
 
     always_shown = ("freq", "agg")
 
-    freq: Annotated[str, AfterValidator(_check_frequency)] = Field(
+    freq: Annotated[str, checked_by(parse_frequency)] = Field(
         default="1h", description="The new step, such as 15min, 1h, 1D, W, MS or ME."
     )
     agg: Aggregate | dict[str, Aggregate] = Field(
