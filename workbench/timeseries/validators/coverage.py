@@ -15,12 +15,12 @@ from workbench.engine.outcomes.findings import Kind, Level
 from workbench.engine.outcomes.validation import ValidationResult
 from workbench.engine.params.component import Names, component
 from workbench.engine.tables.column_errors import list_names, suggest_column
+from workbench.engine.tables.labels import wall_bound
 from workbench.engine.wording import count, lasting
 from workbench.timeseries.scope import RunScope, current_scope
-from workbench.timeseries.time.dates import Side, resolve_bound
+from workbench.timeseries.time.dates import resolve_bound
 from workbench.timeseries.time.durations import parse_duration
 from workbench.timeseries.validators.base import Validator, join_marks
-from workbench.timeseries.validators.bounds import fill_in, on_index, run_range
 from workbench.timeseries.validators.grid import TimeStep
 from workbench.timeseries.validators.order import check_order
 from workbench.timeseries.validators.outages import Bounds, Measurement, Timeline
@@ -165,8 +165,8 @@ class CoverageValidator(Validator):
         """Each column's measurement, and whether its step was stated rather than inferred."""
         scope = current_scope()
         step = TimeStep.parse(self.freq) if self.freq else None
-        own = self._bound("start", timeline, scope), self._bound("end", timeline, scope)
-        named_source = fill_in(own, run_range(timeline, scope)) if scope else own
+        own = self._bounds(timeline, scope, (None, None))
+        named_source = self._bounds(timeline, scope, scope.span) if scope else own
         on_run_range = scope.source_columns if scope and self.columns else frozenset()
         periods = dict(_declared_steps(scope)) if scope else {}
         stamped = df.index.notna() if df.index.hasnans else slice(None)
@@ -184,11 +184,15 @@ class CoverageValidator(Validator):
             measured = measure(np.packbits(pd.notna(column.array)).tobytes(), period, bounds)
             yield name, measured, measured is not None and measured.grid.step in (step, period)
 
-    def _bound(self, side: Side, timeline: Timeline, scope: RunScope | None) -> int | None:
-        if (value := getattr(self, side)) is None:
-            return None
-        bound = resolve_bound(value, side, scope.timezone if scope else None)
-        return on_index(bound, side, timeline, scope.wall_clock if scope else None)
+    def _bounds(self, timeline: Timeline, scope: RunScope | None, usual: tuple[Any, Any]) -> Bounds:
+        """As the index counts time: a naive one in a pipeline shows its wall clock."""
+        zone = scope.timezone if scope else None
+        start = usual[0] if self.start is None else resolve_bound(self.start, "start", zone)
+        end = usual[1] if self.end is None else resolve_bound(self.end, "end", zone)
+        if scope and scope.wall_clock and timeline.clock.zone is None:
+            start = start and start.tz_convert(scope.wall_clock).tz_localize(None)
+            end = end and wall_bound(end, scope.wall_clock)
+        return start and start.value, end and end.value
 
     def _remarks(
         self, measured: Measurement, timeline: Timeline, step_known: bool
