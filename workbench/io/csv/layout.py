@@ -25,8 +25,9 @@ def find_table(
     header_hint: str,
     header_line: int | None = None,
     skip_lines: Collection[int] = (),
+    is_chosen: bool = True,
 ) -> Table:
-    """The file's one table, or the one under `header_line`.
+    """The file's one table, or the one under `header_line` if that `is_chosen` among several.
 
     `key` is a pattern for a cell that data rows hold and headers do not, such as a date.
     `header_hint` is a pattern for a name that makes a row more likely to be the header.
@@ -44,12 +45,15 @@ def find_table(
             [Choice("Find the header", {"header_line": None})] if header_line else [],
         )
     if not keyed.any():
-        keyed[used[1:]] = True
+        # With no key to go by, the header is the first row that is as wide as most.
+        widths = sheet.widths[used]
+        first = 0 if header_line else int((widths >= np.median(widths)).argmax())
+        keyed[used[first + 1 :]] = True
     runs = [run for run in _runs(used, keyed) if keyed[run[0]]]
     rows = sheet.rows(np.union1d(np.flatnonzero(filled & ~keyed), [run[0] for run in runs] or used))
 
     headers = _headers(sheet, rows, used, runs, key, header_hint, bool(header_line))
-    if len(headers) > 1 and not header_line:
+    if len(headers) > 1 and not (header_line and is_chosen):
         raise TableError(
             f"the file holds {len(headers)} tables.",
             (

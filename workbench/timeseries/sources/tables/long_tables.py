@@ -18,7 +18,11 @@ from workbench.io.csv.table import FaultyRowsError
 from workbench.io.text import Choice, TableError
 from workbench.timeseries.sources.tables.clock.hours import CLOCK_TIME
 from workbench.timeseries.sources.tables.clock.stamps import WRITTEN_STAMP, Place
-from workbench.timeseries.sources.tables.clock.statements import is_about_clock, words_of
+from workbench.timeseries.sources.tables.clock.statements import (
+    edge_named,
+    is_about_clock,
+    words_of,
+)
 from workbench.timeseries.sources.tables.local import find_name
 from workbench.timeseries.sources.tables.time_columns import is_time
 
@@ -145,7 +149,9 @@ class LongTable:
         return 2 * sum(map(is_number, sample)) >= len(sample)
 
     def _is_label(self, name: Hashable) -> bool:
-        return not self._is_numeric(name) or bool(re.fullmatch(_IDENTIFIER, words_of(str(name))))
+        if not self._is_numeric(name) or re.fullmatch(_IDENTIFIER, words_of(str(name))):
+            return True
+        return all(re.fullmatch(r"\d{13,}", cell) for cell in self._sample(name) or [""])
 
     def _may_label(self, name: Hashable) -> bool:
         sample = self._sample(name)
@@ -156,14 +162,19 @@ class LongTable:
             return is_whole and (
                 self._is_label(name) or 2 * self.cells[name].nunique() <= len(self.cells)
             )
-        return not is_match(sample[0], f"{WRITTEN_STAMP}|{CLOCK_TIME}")
+        return not self._holds_times(name)
+
+    def _holds_times(self, name: Hashable) -> bool:
+        return any(
+            is_match(cell, f"{WRITTEN_STAMP}|{CLOCK_TIME}") for cell in self._sample(name)[:1]
+        )
 
     def _follows(self, name: Hashable, codes: Positions) -> bool:
         """Whether rows with the same code have the same cell."""
         return bool(self.cells[name].groupby(codes).nunique(dropna=False).max() <= 1)
 
     def _describes(self, name: Hashable, codes: Positions) -> bool:
-        if is_about_clock(str(name)):
+        if is_about_clock(str(name)) or (edge_named(str(name)) and self._holds_times(name)):
             return True
         if self._is_label(name):
             return self._follows(name, codes) or self._follows(name, self.moments)

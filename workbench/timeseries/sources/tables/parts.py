@@ -17,7 +17,7 @@ from workbench.io.csv.split import check_shape, find_separator, is_match
 from workbench.io.csv.table import Table
 from workbench.io.file_list import is_workbook
 from workbench.io.streams import refuse_web_page
-from workbench.io.text import TableError, read_utf8
+from workbench.io.text import Choice, TableError, read_utf8
 from workbench.timeseries.sources.tables.clock.hours import CLOCK_TIME
 from workbench.timeseries.sources.tables.clock.stamps import STAMP
 from workbench.timeseries.sources.tables.clock.statements import Preamble, read_preamble
@@ -114,6 +114,8 @@ class _Reader:
                 separator = source.separator or find_separator(data, STAMP)
                 cells = read_sheet(data, separator)
             shape = find_shape(cells, source)
+            if separator == "\t" and not source.separator:
+                _refuse_lined_up(shape.table)
         except TableError as error:
             raise self._named(error, path, sheet) from None
         table = shape.table
@@ -167,6 +169,22 @@ class _Reader:
             form = _date_form(body[: body.index(b"\n")].decode())
             yield Part(path, self.versions[path], own, preamble, model.separator, None, form)
             start += count
+
+
+def _refuse_lined_up(table: Table) -> None:
+    """Tabs that line columns up by eye leave names above nothing, and values under no name."""
+    kinds = {
+        (name.startswith("Unnamed: "), cells.null_count == len(cells))
+        for name, cells in list(table.columns.items())[1:]
+    }
+    if {(True, False), (False, True)} <= kinds:
+        raise TableError(
+            f"line {table.header_line} has names above empty columns, and none above some values.",
+            [
+                Choice("Several tabs are one separator", {"separator": r"\t+"}),
+                Choice("Each tab starts a column", {"separator": "\t"}),
+            ],
+        )
 
 
 def _date_form(row: str) -> tuple[bool, str] | None:

@@ -64,7 +64,14 @@ def find_shape(sheet: Sheet, source: "FileSource") -> Shape:
         hint = f"^{re.escape(source.datetime_column.strip())}$"
     # Without dates, a row of data is known by its year or its hour.
     key = {"parts": r"\d{1,4}(?:\.0)?", "hours": _TIME_OF_DAY}.get(kind, STAMP)
-    table = find_table(sheet, key, header_hint=hint, header_line=line, skip_lines=source.skip_lines)
+    table = find_table(
+        sheet,
+        key,
+        header_hint=hint,
+        header_line=line,
+        skip_lines=source.skip_lines,
+        is_chosen=bool(source.header_line),
+    )
     if kind == "days across":
         return _days_down(table)
     if kind == "hours":

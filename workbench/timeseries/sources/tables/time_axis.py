@@ -22,6 +22,7 @@ from workbench.timeseries.sources.tables.clock.stamps import (
     Stamps,
     add_clock,
     parse_stamps,
+    past_midnight,
 )
 from workbench.timeseries.sources.tables.clock.statements import Edge, Preamble
 from workbench.timeseries.sources.tables.clock.zone_labels import NamedZone
@@ -113,6 +114,7 @@ def find_axis(
         ):
             columns.append(part)
             parts = hours.hour_numbers(table.columns[part], place)
+    stamps = past_midnight(stamps)
     heading = " ; ".join([stamps.label, *map(table.heading, columns)])
     zone = None
     if not stamps.absolute.all():
@@ -160,21 +162,23 @@ def _other_ways(table: Table, name: str, cells: TextColumn, faulty: Any) -> Iter
     """The options under which a sample of the column, with its faulty cell, does read."""
     rows = np.linspace(0, len(cells) - 1, _SAMPLE_ROWS).astype(np.int64)
     sample = cells.take(pa.array(np.concatenate([faulty, rows]).astype(np.int64)))
-    first, seen = (sample[0].as_py() or "").strip(), set()
     ways: list[tuple[str | None, bool | None]] = [(None, order) for order in (None, True, False)]
     ways += [(form, None) for form in _FORMATS]
-    if first.isdigit() and re.search("epoch|unix|time", name, re.IGNORECASE):
+    if re.search("epoch|unix|time", name, re.IGNORECASE):
         ways.append(("epoch", None))
+    readings: dict[tuple[pd.Timestamp, ...], dict[str, object]] = {}
     for form, day_first in ways:
         with suppress(TableError, ValueError, OverflowError):
             values = parse_stamps(sample, str, form, day_first).values
-            is_likely = 1950 <= values[0].year <= 2100
-            if (reading := values.asi8.tobytes()) not in seen and is_likely:
-                seen.add(reading)
-                shown = f"{values[0]:%d %B %Y %H:%M}".removesuffix(" 00:00").lstrip("0")
-                yield Choice(
-                    f"{first} is {shown}", {"datetime_format": form, "day_first": day_first}
+            if 1950 <= values[0].year <= 2100:
+                readings.setdefault(
+                    tuple(values), {"datetime_format": form, "day_first": day_first}
                 )
+    # The example is a cell on which they differ.
+    row = max(range(len(sample)), key=lambda n: len({times[n] for times in readings}))
+    for times, options in readings.items():
+        shown = f"{times[row]:%d %B %Y %H:%M}".removesuffix(" 00:00").lstrip("0")
+        yield Choice(f"{sample[row].as_py().strip()} is {shown}", options)
     for other, column in table.columns.items():
         if other != name and mostly(column, WRITTEN_STAMP) and not column.null_count:
             yield Choice(f"The time is in {other!r}", {"datetime_column": other})

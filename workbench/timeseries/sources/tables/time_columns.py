@@ -67,15 +67,22 @@ def find_stamp_column(table: Table) -> str | None:
         or (mostly(cells, STAMP) and (name == first or _says(name, TIME_NAME)))
     ]
 
+    def is_utc(name: str) -> bool:
+        return bool(re.search(r"\b(?:utc|gmt)\b", words_of(name)))
+
+    # Beside an end in UTC, a column that names neither its zone nor its edge may be that end too.
+    has_start = any(edge_named(name) == "start" for name in candidates)
+
     def demerit(name: str) -> tuple[bool, ...]:
         head = table.columns[name].slice(0, 100)
         has_clock = mostly(head, r".*\d:\d\d.*")
         return (
             _says(name, _RECORD_NAME),
-            is_end(name),
+            is_end(name) and (has_start or not is_utc(name)),
             not (mostly(head, WRITTEN_STAMP) or _says(name, TIME_NAME)),
             len(head.unique()) < len(head) and not (has_clock and len(head.unique()) > 1),
-            not (has_clock and _says(name, _words("utc|gmt"))),
+            not (has_clock and is_utc(name)),
+            is_end(name),
         )
 
     return min(candidates, key=demerit, default=None)

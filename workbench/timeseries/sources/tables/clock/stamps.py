@@ -31,7 +31,8 @@ DAY = (
     rf"|{_NAMED_DAY}"
 )
 WRITTEN_STAMP = rf"(?:{DAY})(?:,? [^,;|\t]*|[T_][^,;|\t]*)?|\d{{4}}(?:[-/]\d\d|-?Q[1-4])"
-STAMP = rf"{WRITTEN_STAMP}|{_COMPACT}|(?:1\d|[3-9])\d{{8}}(?:\d{{3}}){{0,3}}(?:\.\d+)?"
+_EPOCH = r"(?:1\d|[3-9])\d{8}(?:\d{3}){0,3}(?:\.\d+)?"
+STAMP = rf"{WRITTEN_STAMP}|{_COMPACT}|{_COMPACT_DAY}[-:]\d{{4,6}}|{_EPOCH}"
 """A cell that looks like a timestamp, be it a compact date or an epoch."""
 
 _CLOCK = re.compile(
@@ -95,7 +96,35 @@ def add_clock(days: Stamps, clocks: TextColumn) -> Stamps:
     return replace(stamps, are_starts=starts is not filled)
 
 
+def past_midnight(stamps: Stamps) -> Stamps:
+    """Move to the next day the rows with which a day runs on, as in `23:30`, `00:00`, `00:30`.
+
+    A trading day or a gas day does that under one date, and so does `00:00` written for `24:00`.
+    """
+    if stamps.values.is_monotonic_increasing or stamps.absolute.any():
+        return stamps
+    times, day = pd.Series(stamps.values), pd.Timedelta(days=1)
+    dates, steps = times.dt.normalize(), times.diff()
+    runs = (dates != dates.shift()).cumsum()
+    wraps = (steps + day <= steps[steps > 0 * day].median()) & (dates == dates.shift())
+    carried = wraps.groupby(runs).cummax()
+    # A day that starts again for another series passes the time at which it began.
+    moved = carried & ~(carried & (times >= times.groupby(runs).transform("first"))).groupby(
+        runs
+    ).transform("any")
+    if not moved.any():
+        return stamps
+    return replace(
+        stamps,
+        values=stamps.values.where(~moved, stamps.values + day),
+        form=f"{stamps.form}, with days that run past midnight",
+        has_hour_24=bool((times == dates)[moved].all()),
+    )
+
+
 def _by_rules(cells: TextColumn, place: Place, day_first: bool | None) -> Stamps:
+    if re.fullmatch(r"\d{8}[-:_ ]\d{4,6}", cells[0].as_py()):
+        cells = pc.replace_substring_regex(cells, r"^(\d{8})\D", r"\1")
     if re.fullmatch(r"\d+([.,]\d+)?", cells[0].as_py()):
         return _by_digits(cells, place)
     starts = _interval_starts(cells)

@@ -38,6 +38,11 @@ _ZONE_OF = {label: row[3] for row in _ZONES for label in row[:2] if label != "GM
 }
 _IANA = r"(?:Africa|America|Asia|Atlantic|Australia|Europe|Indian|Pacific|Etc|US)/[\w/+-]+"
 _OFFSET = r"(?:UTC|GMT|Z)? ?([-+−]) ?(\d\d?)(?::?([0-5]\d))?(?![\d.:])"
+_UNIVERSAL = r"\(UT\)|(?i:universal time|greenwich mean time|\bzulu\b)"
+_SPELLED = (
+    r"(?i)\b(?:(?:australian )?(?:eastern|central|mountain|pacific)|new zealand|british)"
+    r" (?:european )?(?:standard |daylight |summer |prevailing )?time\b"
+)
 _UNCLEAR = (
     r"IST|BRT|(?i:local[ _]?time|ortszeit|(?:eastern|central|mountain|pacific)(?: \w+)? time)"
 )
@@ -92,6 +97,7 @@ def named_zone(text: str, *, is_name: bool = True) -> NamedZone | None:
             return NamedZone(candidate, check_zone(candidate))
         except ValueError:
             continue
+    text = re.sub(_UNIVERSAL, " UTC ", re.sub(_SPELLED, _initials, text))
     flags = re.IGNORECASE if is_name else re.NOFLAG
     if is_name:
         text = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z]{3})(?=[A-Z][a-z])", " ", text)
@@ -114,6 +120,11 @@ def named_zone(text: str, *, is_name: bool = True) -> NamedZone | None:
     if unclear := offsets or find(_UNCLEAR + "|local" * is_name):
         return NamedZone(unclear[0][0], None)
     return next((NamedZone(found[0], "UTC") for found in find("UTC|GMT")), None)
+
+
+def _initials(name: re.Match[str]) -> str:
+    label = "".join(word[0] for word in name[0].upper().split())
+    return f"({label})" if label in _ZONE_OF else name[0]
 
 
 def _labelled(labels: list[str]) -> NamedZone:
