@@ -90,6 +90,35 @@ def components(folder):
     compare("Resampling irregular stamps / pandas", *sides, equal=True, seconds=5)
 
 
+def files(folder):
+    year, days, book = generated(folder), Path(folder, "days"), Path(folder, "year.xlsx")
+    measure("files", "write_inputs", folder)
+    heading("pandas", "pyarrow", "python-calamine")
+    for title, ours, theirs, target in (
+        (
+            "A clean CSV file / `read_csv`",
+            ("CsvSource", year),
+            ("component", "pandas_csv", folder),
+            1.3,
+        ),
+        (
+            "365 daily files / `read_csv` in a loop",
+            ("CsvSource", days),
+            ("files", "pandas_loop", days),
+            2,
+        ),
+        (
+            "A workbook / python-calamine's lists",
+            ("ExcelSource", book),
+            ("files", "bare_workbook", book),
+            1.5,
+        ),
+    ):
+        jobs = (("files", "source", *ours), theirs)
+        compare(title, *(("again", *job) for job in jobs), equal=book not in ours, seconds=target)
+        compare("The same, on a process's first read", *jobs, seconds=None)
+
+
 def cache(folder):
     with replay_server() as server, ThreadPoolExecutor() as threads:
         jobs = [("component", "cached_decade", side, folder, server) for side in SIDES]
@@ -285,7 +314,8 @@ def main(*names):
     # The groups that load a browser's driver into this process come last.
     headless = (timeseries, components, cache, imports, tracing, growth, stepping, records, assets)
     groups = {
-        group.__name__: group for group in (*headless, storage, lookahead, drafting, editing, views)
+        group.__name__: group
+        for group in (*headless, files, storage, lookahead, drafting, editing, views)
     }
     if unknown := set(names) - set(groups):
         raise SystemExit(f"There is no group {unknown.pop()!r}. Choose from {', '.join(groups)}.")

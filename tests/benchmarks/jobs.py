@@ -148,6 +148,13 @@ def component(workload, *arguments):
     return getattr(component_workload, workload)(*arguments)
 
 
+def files(workload, *arguments):
+    """`workload` names a function in `file_workload`."""
+    from tests.benchmarks import file_workload
+
+    return getattr(file_workload, workload)(*arguments)
+
+
 def plain_pandas(workload, *arguments):
     """`workload` names a function in `pandas_workload`."""
     from tests.benchmarks import pandas_workload

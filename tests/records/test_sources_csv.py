@@ -128,3 +128,47 @@ def test_a_long_cell_is_read_without_changing_the_limit_of_the_csv_module():
 
     assert read(f"id,shape\n1,{cell}\n") == [{"id": "1", "shape": cell}]
     assert csv.field_size_limit() < len(cell)
+
+
+PLANTS = "id,name,mw\nA1,Mill,10.5\nB2,Bay,4\n"
+MANY = "firm,mw\n" + "".join(f"F{n},1\n" for n in range(300))
+
+
+@pytest.mark.parametrize(
+    ("table", "footer"),
+    [
+        (PLANTS, "Total,,14.5\n"),
+        (PLANTS, "Grand total:,all,14.5\nAverage,,7.25\n"),
+        (PLANTS, ",Total,14.5\n"),
+        (PLANTS, ",,14.5\n"),
+        (PLANTS, "Subtotal,,14.5\n# end\n"),
+        ("firm;mw\nRWE;1.000,5\nEDF;2\n", "Summe;1.002,5\n"),
+        (MANY, "Total (300 firms),300\n"),
+    ],
+    ids=lambda text: text[-20:],
+)
+def test_a_footer_of_totals_is_no_record_unless_asked_for(table, footer):
+    assert read(table + footer) == read(table)
+    assert len(read(table + footer, keep_totals=True)) > len(read(table))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        PLANTS + "Total,Donges,7\n",
+        PLANTS + ",Weir,7\n",
+        "firm,mw\nRWE,1\nEDF,2\nTotal,3\nEnel,4\n",
+        MANY + "Max,1\n",
+    ],
+    ids=lambda text: text[-20:],
+)
+def test_a_record_that_is_only_named_like_a_total_stays_in_its_place(text):
+    assert [",".join(row.values()) for row in read(text)] == text.splitlines()[1:]
+
+
+@pytest.mark.parametrize(
+    "head", [",North,,South,\nid,mw,gwh,mw,gwh", "id,North,North,South,South\n,mw,gwh,mw,gwh"]
+)
+def test_stacked_headers_keep_the_words_that_tell_columns_apart(head):
+    (row, _) = read(f"{head}\nA,1,2,3,4\nB,5,6,7,8\n")
+    assert list(row) == ["id", "North mw", "North gwh", "South mw", "South gwh"]

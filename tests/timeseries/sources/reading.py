@@ -1,9 +1,11 @@
 """Short ways to read a table and to state what should come out."""
 
 import pandas as pd
+import pytest
 
 from workbench.engine.cancel import CancelToken
 from workbench.engine.context import StepContext
+from workbench.io.text import TableError
 from workbench.timeseries.sources.tables.csv import CsvSource
 
 EVER = (pd.Timestamp("1900-01-01", tz="UTC"), pd.Timestamp("2100-01-01", tz="UTC"))
@@ -33,3 +35,14 @@ def utc(*stamps):
 
 def hourly(start, count):
     return list(pd.date_range(start, periods=count, freq="h", tz="UTC"))
+
+
+def lines(*rows):
+    return "".join(f"{row}\n" for row in rows)
+
+
+def advice(source):
+    """The options of each choice that the source's error offers."""
+    with pytest.raises(TableError) as caught:
+        source.fetch(*EVER)
+    return [dict(choice.options) for choice in caught.value.choices]

@@ -60,7 +60,11 @@ def places_of(cells: Cells) -> Places:
     claims, fields = np.zeros(len(cells.rows), np.intp), np.full(len(cells.rows), -1)
     for number, found in enumerate(batches):
         if found.rows is not None:
-            batch[np.isin(cells.rows, found.rows) & (step is cells.step)] = number
+            own = np.isin(cells.rows, found.rows) & (step is cells.step)
+            batch[own] = number
+            if found.lines is not None:
+                _, at, across = _held(found, cells)
+                lines[own], fields[own] = at[own], across[own]
         elif found.lines is not None or found.table is not None:
             held, at, across = _held(found, cells)
             batch[held], lines[held], fields[held] = number, at[held], across[held]
@@ -111,7 +115,7 @@ def _held(found: Provenance, cells: Cells) -> tuple[Mask, Positions, Positions]:
         held &= lines > 0
     if found.fields is not None and cells.column >= 0 and held.any():
         rows, numbers = looked_up(found.fields)
-        fields = numbers.to_numpy(np.intp)[rows[cells.rows]]
+        fields = np.where(rows < 0, -1, numbers.to_numpy(np.intp)[rows])[cells.rows]
     return held, lines, fields
 
 

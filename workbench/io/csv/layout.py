@@ -76,8 +76,15 @@ def find_table(
     stack = _header_rows(notes, header, body[0] if len(body) else header + 1, rows[header])
     names = list(unique_names(stacked_names(stack, header, len(columns))))
     stored = [] if sheet.numbers is None else sheet.numbers[:, body]
+    named = dict(zip(names, columns, strict=True))
+    if sheet.numbers is not None:  # A sheet has empty columns as margins and spacers.
+        named = {
+            name: cells
+            for name, cells in named.items()
+            if cells.null_count < len(cells) or not name.startswith("Unnamed: ")
+        } or named
     return Table(
-        dict(zip(names, columns, strict=True)),
+        named,
         sheet.lines[body],
         int(sheet.lines[header]),
         {int(sheet.lines[position]): notes[position] for position in sorted(notes)},

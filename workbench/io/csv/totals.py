@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from itertools import zip_longest
+from itertools import takewhile, zip_longest
 from math import isclose
 from statistics import mean, median
 
@@ -20,12 +20,17 @@ class Totals:
 
     def __init__(self, sample: Sequence[list[str]], whole: bool) -> None:
         self._sample, self._whole = sample, whole
-        self._keyed = has_keys(sample)
-        data = [row for row in sample if not is_total(row) and row[0].strip()]
+        # A table that was saved from a sheet may start after empty columns.
+        self._key = key = min((len(list(takewhile(_is_empty, row))) for row in sample), default=0)
+        self._keyed = has_keys([row[key:] for row in sample])
+        data = [row for row in sample if not is_total(row) and row[key].strip()]
         self._text_fields = [
             n
             for n, cells in enumerate(zip_longest(*data, fillvalue=""))
-            if n and len(cells) > 1 and not any(map(_is_blank, cells)) and not is_number(cells[0])
+            if n > key
+            and len(cells) > 1
+            and not any(map(_is_blank, cells))
+            and not is_number(cells[0])
         ]
 
     def is_certain(self, row: list[str]) -> bool:
@@ -33,11 +38,12 @@ class Totals:
         if not is_total(row):
             return False
         texts = [row[n] for n in self._text_fields if n < len(row)]
-        keyless = self._keyed and not is_value(row[0])
-        return keyless or sum(map(_is_blank, texts)) >= max(1, len(texts) - (not row[0].strip()))
+        key = "".join(row[self._key : self._key + 1]).strip()
+        keyless = self._keyed and not is_value(key)
+        return keyless or sum(map(_is_blank, texts)) >= max(1, len(texts) - (not key))
 
     def may_close(self, row: list[str]) -> bool:
-        return is_total(row) or (self._whole and not row[0].strip())
+        return is_total(row) or (self._whole and _is_empty(row[self._key]))
 
     def closes(self, row: list[str]) -> bool:
         """For one of the table's last rows: whether its numbers sum up those above."""
@@ -59,6 +65,10 @@ class Totals:
             for n in fields
         )
         return any(verdicts) if is_sum and is_total(row) else all(verdicts)
+
+
+def _is_empty(cell: str) -> bool:
+    return not cell.strip()
 
 
 def _is_blank(cell: str) -> bool:

@@ -30,6 +30,7 @@ from workbench.records.preview.watched_row import EVERY_FIELD, WatchedRow
 from workbench.records.runs.batches import Transformed, publish_batch, transform_batch
 from workbench.records.runs.quarantine import copying, quarantine_entry
 from workbench.records.sources import EskerSource, Fetched, fetch_rows
+from workbench.records.sources.fetched import FetchedFromSheet, SheetPlace
 from workbench.records.store.frames import table_to_frame
 
 _ROWS_PER_BATCH = 1000
@@ -44,11 +45,14 @@ def fetch(
 ) -> Iterator[Envelope]:
     batches: dict[tuple[str, datetime], list[int]] = defaultdict(list)
     fetched, empty = 0, list[Any]()
+    places: dict[int, SheetPlace] = {}
     own = working_copy(source())
     with closing(fetch_rows(own if strict else own._replacing_nothing(), empty)) as rows:
         for row in islice(rows, limit):
             url = mask_url(row.source_url)
             batches[url, row.fetched_at].append(fetched)
+            if isinstance(row, FetchedFromSheet) and row.place:
+                places[fetched] = row.place
             fetched += 1
             if fetched % 100 == 0:
                 context.progress(fetched / limit if limit else None, count(fetched, "row"))
@@ -56,11 +60,22 @@ def fetch(
     note_empty_shards(len(empty))
     for (url, time), positions in batches.items():
         when = time if time.tzinfo else time.replace(tzinfo=UTC)
-        context.report_provenance(context.Provenance(url, fetched_at=when, rows=positions))
+        found = context.Provenance(url, fetched_at=when, rows=positions)
+        context.report_provenance(
+            _in_sheet(found, {n: places[n] for n in positions if n in places})
+        )
     if fetched == limit:
         context.log(f"{_STOPPED} {count(fetched, 'row')}.")
     elif not fetched:
         context.report_finding(Finding("warning", "The source gave no rows."))
+
+
+def _in_sheet(found: context.Provenance, places: dict[int, SheetPlace]) -> context.Provenance:
+    if len(sheets := {place.sheet for place in places.values()}) != 1:
+        return found
+    lines = pd.Series([place.line for place in places.values()], list(places))
+    fields = pd.DataFrame([place.fields for place in places.values()], list(places), dtype="int16")
+    return replace(found, sheet=sheets.pop(), lines=lines, fields=fields)
 
 
 def is_cut_short(fetched: StepRecord) -> bool:

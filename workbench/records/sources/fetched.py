@@ -1,8 +1,9 @@
 """The envelope around each raw row."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 
 @dataclass(frozen=True, slots=True, init=False)
@@ -24,3 +25,17 @@ class Fetched:
 _set_raw = vars(Fetched)["raw"].__set__
 _set_source_url = vars(Fetched)["source_url"].__set__
 _set_fetched_at = vars(Fetched)["fetched_at"].__set__
+
+
+class SheetPlace(NamedTuple):
+    sheet: str
+    line: int
+    fields: Mapping[str, int]
+    """The column of each key, counted from 0."""
+
+
+@dataclass(frozen=True)
+class FetchedFromSheet(Fetched):
+    """A row of a workbook, with the place at which an explanation ends."""
+
+    place: SheetPlace | None = None

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from io import BytesIO
-from itertools import chain, islice
+from itertools import chain, islice, repeat, tee
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from workbench.io.csv.rows import as_dicts, header_among
@@ -11,6 +11,7 @@ from workbench.io.csv.split import SAMPLE_LINES, NumberedRows
 from workbench.io.file_list import starts_like_workbook
 from workbench.io.text import TableError
 from workbench.records.sources.bulk import BulkCsvSource, noting
+from workbench.records.sources.fetched import Fetched, FetchedFromSheet, SheetPlace
 
 if TYPE_CHECKING:
     from workbench.io.csv.sheet import Sheet
@@ -30,13 +31,20 @@ class BulkExcelSource(BulkCsvSource):
     SHEET: ClassVar[str | int | None] = None
     """Its name, or its position from 0. By default, the only one that holds a table."""
 
+    def rows_of(self, chunks: Iterator[bytes]) -> Iterator[Fetched]:
+        for row in super().rows_of(chunks):
+            raw, place = row.raw
+            yield FetchedFromSheet(raw, row.source_url, row.fetched_at, place)
+
     def _rows(self, chunks: Iterator[bytes], url: str) -> Iterable[Any]:
         first = next(chunks, b"")
         if not starts_like_workbook(first):  # Text under a workbook's name.
-            return super()._rows(chain([first], chunks), url)
+            return zip(super()._rows(chain([first], chunks), url), repeat(None))
         return self._sheet_rows(chain([first], chunks), url)
 
-    def _sheet_rows(self, chunks: Iterator[bytes], url: str) -> Iterator[dict[str, str]]:
+    def _sheet_rows(
+        self, chunks: Iterator[bytes], url: str
+    ) -> Iterator[tuple[dict[str, str], SheetPlace]]:
         from workbench.io.workbook import as_rows_of_a_sheet, check_size, read_workbook
 
         data = BytesIO()
@@ -56,7 +64,13 @@ class BulkExcelSource(BulkCsvSource):
         try:
             start = header_among(sample, self.HEADER_LINE, note)
             below = chain((each for each in sample.items() if each[0] >= start), beyond, rows)
-            yield from as_dicts(below, sample, not beyond, "keep", note, self.KEEP_TOTALS)
+            given, seen = tee(below)
+            fields: dict[str, int] = {}
+            for raw in as_dicts(given, sample, not beyond, "keep", note, self.KEEP_TOTALS):
+                cells = list(raw.values())
+                fields = fields or _named_fields(list(raw), sheet, start)
+                line = next(n for n, row in seen if n > start and row[: len(cells)] == cells)
+                yield {key: raw[key] for key in fields}, SheetPlace(name, line, fields)
         except TableError as error:
             choices = [replace(c, label=as_rows_of_a_sheet(c.label)) for c in error.choices]
             error.reword(f"sheet {name!r}, {as_rows_of_a_sheet(error.cause)}", choices)
@@ -65,6 +79,13 @@ class BulkExcelSource(BulkCsvSource):
 
 def _has_table(rows: list[list[str]]) -> bool:
     return sum(sum(map(bool, row)) > 1 for row in rows) > 1
+
+
+def _named_fields(names: list[str], sheet: "Sheet", header_line: int) -> dict[str, int]:
+    """Each name's column, but for the margins and spacers that are empty from the header down."""
+    table = sheet.cells.slice(header_line - sheet.lines[0])
+    filled = (n for n in range(len(names)) if table.column(n).null_count < len(table))
+    return {names[n]: sheet.first_field + n for n in filled}
 
 
 def _numbered(sheet: "Sheet") -> NumberedRows:

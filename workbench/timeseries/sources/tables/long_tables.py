@@ -32,6 +32,8 @@ _IDENTIFIER = (
 )
 _SAMPLE_ROWS = 100
 _MOST_LABELS = 8
+_LONG_SHARE = 0.3
+"""With fewer repeats among its rows, a table may just have a faulty stretch."""
 _SLIPS = 0.05
 """The share of the repeats that may be left, for an error to name, once the series are apart."""
 
@@ -87,7 +89,8 @@ class LongTable:
             sets = [list(by) for by in combinations(labels, size)]
             left = [self.surplus(by) for by in sets]
             if sets and min(left) <= _SLIPS * repeats:
-                return [by for by, count in zip(sets, left, strict=True) if count == min(left)]
+                best = [by for by, count in zip(sets, left, strict=True) if count == min(left)]
+                return [by for by in best if all(map(self._is_label, by))] or best
         return []
 
     def detected(self) -> list[Hashable]:
@@ -97,7 +100,7 @@ class LongTable:
             return []
         series = self.codes(named[0]).max() + 1
         is_dense = 2 * len(self.cells) > series * (self.moments.max() + 1)
-        return named[0] if is_dense and len(self.cells) >= 1.5 * series else []
+        return named[0] if is_dense and self.surplus() > _LONG_SHARE * len(self.cells) else []
 
     def choices(self) -> list[Choice]:
         return [

@@ -106,8 +106,8 @@ def _odd_header(sheet: Sheet, source: "FileSource") -> tuple[str, int | None]:
             break
         if hour_headings(row):
             return "hours across", line
-        is_dated = any(is_match(cell, WRITTEN_STAMP) for cell in row)
-        if is_dated and any(map(is_number, row)):
+        undated = [cell for cell in row if not is_match(cell, WRITTEN_STAMP)]
+        if len(undated) < len(row) and any(map(is_number, undated)):
             break
         below = [other for _, other in rows[at + 1 : at + 5] if not TOTAL.match(other[0])]
         if (

@@ -118,10 +118,8 @@ def find_time_column(table: Table, day_column: str, days_repeat: bool) -> str | 
         for name, cells in others.items()
         if name not in clocks and is_hour(name) and mostly(cells, f"{HOUR_NUMBER}|{HOUR_RANGE}")
     ]
-    # Hours come before their quarters, and starts before ends.
-    ordered = sorted(clocks, key=is_end) + sorted(
-        numbered, key=lambda name: is_part_of_hour(table, name)
-    )
+    wholes = [name for name in numbered if not is_part_of_hour(table, name)]
+    ordered = sorted(clocks, key=is_end) + (wholes or numbered)
     return max(ordered, key=lambda name: len(others[name].unique()) > 1, default=None)
 
 

@@ -107,7 +107,7 @@ def follows_clock_changes(wall: pd.DatetimeIndex, zone: str) -> bool:
         for days in (times, times + pd.Timedelta(days=1))
     )
     hours = ((ends - starts) / _HOUR).to_numpy()
-    usual = rows[hours == 24].median() if (hours == 24).any() else 24
+    usual = rows[hours == 24].mode().max() if (hours == 24).any() else 24
     return bool((rows.to_numpy() * 24 == usual * hours)[hours != 24].any())
 
 

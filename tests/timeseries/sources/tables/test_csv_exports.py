@@ -1,8 +1,11 @@
 """Files as publishers hand them out. The expected values were read from the files themselves."""
 
+import pandas as pd
 import pytest
 
-from tests.timeseries.sources.reading import EVER
+from tests.timeseries.sources.reading import EVER, advice, hourly, utc
+from workbench import records
+from workbench.authoring.starting import start_from
 from workbench.timeseries.sources.tables.csv import CsvSource
 
 BERLIN = {"timezone": "Europe/Berlin"}
@@ -70,6 +73,26 @@ EXPORTS = {
         24,
         {"RCE": {"2023-08-29 22:00": 488.13, "2023-08-30 21:00": 504.05}},
     ),
+    "ercot_native_load_2021.csv.gz": (
+        {"timezone": "America/Chicago"},
+        8_760,
+        {"ERCOT": {"2021-01-01 06:00": 43719.85}, "COAST": {"2021-11-07 07:00": 9609.37}},
+    ),
+    "nyiso_pal.csv.gz": (
+        {"timezone": "America/New_York"},
+        290,
+        {"CAPITL": {"2017-11-22 05:00": 1140.5}},
+    ),
+    "energinet_elspot.csv.gz": (
+        {"timezone": "Europe/Copenhagen"},
+        480,
+        {"SpotPriceEUR": {"2024-02-29 23:00": 25.43}},
+    ),
+    "aemo_tas_202404.csv.gz": (
+        {"timezone": "Etc/GMT-10", "stamps": "end"},
+        8_640,
+        {"RRP": {"2024-03-31 14:00": 70.12}},
+    ),
     "omie_2020-03-29.txt": (
         {"timezone": "Europe/Madrid", "encoding": "latin-1", "hours_across": True},
         23,
@@ -92,7 +115,7 @@ def test_an_export_gives_its_known_values(recorded_data, name):
     frame = CsvSource(recorded_data / "exports" / name, **options).fetch(*EVER)
     assert len(frame) == rows
     for column, expected in values.items():
-        assert {stamp: frame.loc[stamp, column] for stamp in expected} == expected
+        assert {stamp: frame.loc[utc(stamp)[0], column] for stamp in expected} == expected
 
 
 @pytest.mark.parametrize(
@@ -129,3 +152,72 @@ def test_placeholder_words_become_missing_numbers(recorded_data):
 def test_a_benchmark_file_gives_all_its_hours(recorded_data, name, column):
     source = CsvSource(recorded_data / "benchmark" / f"{name}.csv.gz", column, timezone="Etc/GMT-1")
     assert source.fetch(*EVER).select_dtypes("number").shape == (52_416, 3)
+
+
+def test_ends_that_only_the_shape_shows_are_asked_about(recorded_data):
+    path = recorded_data / "exports" / "aemo_tas_202404.csv.gz"
+    assert advice(CsvSource(path, timezone="Etc/GMT-10"))[0] == {"stamps": "end"}
+    frame = CsvSource(path, timezone="Etc/GMT-10", stamps="end").fetch(*EVER)
+    assert frame.loc["2024-04-11 06", "RRP"].mean() == pytest.approx(135.615)
+
+
+def test_a_benchmark_file_keeps_its_local_hours_in_summer(recorded_data):
+    path = recorded_data / "benchmark" / "DE.csv.gz"
+    assert advice(CsvSource(path, **BERLIN))[0] == {"always_24_hours": True}
+    frame = CsvSource(path, always_24_hours=True, **BERLIN).fetch(*EVER)
+    assert len(frame) == 52_416 - 6
+    assert frame.iloc[:, 0][utc("2016-03-27 01:00", "2016-10-30 00:00")].tolist() == [6.1, 31.55]
+
+
+def every(step, start, count):
+    return list(pd.date_range(start, periods=count, freq=step, tz="UTC"))
+
+
+FAULTS = {
+    "hour_ending_stamps.csv": ("America/Chicago", hourly("2024-01-15 06:00", 3)),
+    "interval_end.csv": ("UTC", every("15min", "2025-01-15 08:00", 8)),
+    "end_stamp_spring.csv": ("America/Chicago", every("5min", "2026-03-08 07:45", 4)),
+    "dst_suffix.csv": ("America/Chicago", hourly("2023-11-05 05:00", 4)),
+    "utc_in_camel_case.csv": ("Europe/Copenhagen", hourly("2024-01-15 11:00", 2)),
+    "stated_offset_ignored.csv": ("Europe/Amsterdam", hourly("2024-07-20 11:00", 2)),
+    "no_break_hours.csv": ("Europe/Oslo", hourly("2024-01-14 23:00", 4)),
+    "long_table.csv": ("America/New_York", hourly("2024-01-15 05:00", 2)),
+    "iso_interval.csv": ("UTC", every("min", "2024-06-15 12:00", 2)),
+    "split_date_columns.csv": ("UTC", every("30min", "2024-01-15", 3)),
+    "day_in_title.csv": ("UTC", hourly("2024-01-15", 3)),
+    "days_across.csv": ("UTC", hourly("2024-01-15", 3) + hourly("2024-01-16", 3)),
+    "text_named_xls.xls": ("UTC", every("15min", "2024-01-15", 2)),
+}
+
+
+@pytest.fixture
+def faults(recorded_data):
+    """Small made-up files that were once misread or refused, kept beside the recorded ones."""
+    if not (folder := recorded_data.resolve().parent / "faults" / "files").is_dir():
+        pytest.skip("no reproduced faults beside the recorded data")
+    return folder
+
+
+@pytest.mark.parametrize("name", FAULTS)
+def test_a_reproduced_fault_gives_its_right_times(faults, name):
+    zone, times = FAULTS[name]
+    day_first = False if name == "dst_suffix.csv" else None
+    frame = CsvSource(faults / name, timezone=zone, day_first=day_first).fetch(*EVER)
+    assert list(frame.index) == times
+
+
+def test_the_reproduced_faults_of_names_and_values_are_gone(faults):
+    def read(name):
+        return CsvSource(faults / name, timezone="UTC").fetch(*EVER)
+
+    class Plants(records.BulkCsvSource):
+        URL = faults / "total_row_is_a_record.csv"
+
+    assert read("long_id_rounded.csv")["meter"].iloc[0].endswith("123")
+    assert list(read("stacked_header.csv")) == ["Yield [Wh]", "Feed-in [Wh]"]
+    assert list(read("long_table.csv")) == ["NORTH", "WEST"]
+    assert len(list(Plants().fetch_all())) == 2
+    hint = advice(CsvSource(faults / "wrong_zone_hint.csv", timezone="America/Toronto"))
+    assert {"timezone": "Etc/GMT+5"} in hint
+    start = start_from(faults / "build_mst.csv")
+    assert start.draft.pipeline().run(**start.arguments).index[0] == utc("2024-07-20 19:00")[0]

@@ -1,0 +1,172 @@
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import workbench as wb
+import workbench.assets as il
+import workbench.timeseries as ts
+from tests.timeseries.sources.reading import EVER, advice, hourly, lines
+from workbench.engine.params.input_files import fingerprint_files
+from workbench.timeseries.sources.tables import parts
+
+
+def write_day(path, day, value=None, head="time,n"):
+    path.write_text(lines(head, *(f"2024-01-{day:02} 0{h}:00,{value or day}" for h in range(2))))
+
+
+@pytest.fixture
+def folder(tmp_path):
+    (folder := tmp_path / "exports").mkdir()
+    for day in (1, 2, 3):
+        write_day(folder / f"day {day}.csv", day)
+    return folder
+
+
+WAYS = {
+    "folder": lambda folder: folder,
+    "pattern": lambda folder: str(folder / "day ?.csv"),
+    "pattern of folders": lambda folder: str(folder.parent / "ex*" / "*"),
+    "list": lambda folder: [folder / "day 1.csv", folder / "day [2-9].csv"],
+}
+
+
+@pytest.mark.parametrize("way", WAYS.values(), ids=WAYS)
+def test_files_that_are_added_changed_or_removed_are_seen(folder, way):
+    for other in ("README.txt", ".hidden.csv", "chart.png"):
+        (folder / other).write_text("not a table")
+    source = ts.CsvSource(way(folder))
+    versions = set()
+
+    def days():
+        versions.add(fingerprint_files(source))
+        return source.fetch(*EVER)["n"].tolist()[::2]
+
+    assert days() == [1, 2, 3]
+    write_day(folder / "day 4.csv", 4)
+    assert days() == [1, 2, 3, 4]
+    write_day(folder / "day 2.csv", 2, 20)
+    assert days() == [1, 20, 3, 4]
+    (folder / "day 3.csv").unlink()
+    assert days() == [1, 20, 4]
+    assert len(versions) == 4
+
+
+def test_only_a_new_or_changed_file_is_read_again(folder, monkeypatch):
+    opened, read = [], parts.read_utf8
+    monkeypatch.setattr(parts, "read_utf8", lambda *a: opened.append(a[0].name) or read(*a))
+    pipeline = ts.DataPipeline([ts.CsvSource(folder)])
+    pipeline.run("2024-01-01", "2024-01-01").iloc[0] = 99
+    opened.clear()
+
+    write_day(folder / "day 3.csv", 3, 30)
+
+    assert pipeline.run("2024-01-01", "2024-01-03")["n"].tolist() == [1, 1, 2, 2, 30, 30]
+    assert wb.trace(pipeline, start="2024-01-02", end="2024-01-02").ok
+    assert opened == ["day 3.csv"]
+
+
+def test_a_cache_file_and_a_wrapped_pipeline_follow_the_folder(folder, tmp_path):
+    pipeline = ts.DataPipeline([ts.CsvSource(str(folder / "*.csv"))])
+    store = il.ParquetDestination(base_path=tmp_path / "store")
+    dag, days = (
+        il.DAG(il.from_pipeline(pipeline, key="load", destinations=store)),
+        "2024-01-01..2024-01-03",
+    )
+    dag.backfill(days)
+
+    def seen():
+        frame = pipeline.run("2024-01-01", "2024-01-03", cache=tmp_path / "cache.parquet")
+        return frame["n"].sum(), "".join(
+            each.status[0] for each in dag.status(days)["load"].values()
+        )
+
+    assert seen() == (12, "fff")
+    write_day(folder / "day 2.csv", 2, 20)
+    assert seen() == (48, "fsf")
+    (folder / "day 2.csv").unlink()
+    assert seen() == (8, "fsf")
+    (folder / "late.csv").write_text(lines("time,n", "2024-01-03 02:00,5"))
+    assert seen() == (13, "fss")
+
+
+def test_equal_overlaps_merge_and_a_blank_contradicts_nothing(folder):
+    (folder / "again.csv").write_text(lines("time,n", "2024-01-02 00:00,2.0", "2024-01-02 01:00,"))
+    assert ts.CsvSource(folder).fetch(*EVER)["n"].tolist() == [1, 1, 2, 2, 3, 3]
+
+
+@pytest.mark.parametrize("name", ["day 2 (1).csv", "day 10.csv"])
+def test_differing_overlaps_name_both_files_and_the_later_can_win(folder, name):
+    write_day(folder / name, 2, 20)
+    source = ts.CsvSource(folder)
+
+    with pytest.raises(ValueError, match=r"is 2 in day 2\.csv, line 2, but 20 in") as caught:
+        source.fetch(*EVER)
+
+    assert name in str(caught.value)
+    assert advice(source) == [{"overlap": "later"}]
+    later = replace(source, overlap="later")
+    assert later.fetch(*EVER)["n"].tolist() == [1, 1, 20, 20, 3, 3]
+    listed = replace(later, file_path=[folder / name, folder / "day 2.csv"])
+    assert listed.fetch(*EVER)["n"].tolist() == [2, 2]
+
+
+def test_one_file_settles_the_order_of_day_and_month_for_those_like_it(tmp_path):
+    for day in ("02", "13"):
+        (tmp_path / f"{day}.csv").write_text(lines("time,n", f"{day}/01/2024 00:00,1"))
+    assert ts.CsvSource(tmp_path).fetch(*EVER).index.month.tolist() == [1, 1]
+
+
+def test_files_may_differ_in_columns_zone_and_layout(folder):
+    (folder / "day 4.csv").write_text("Day 04.01.2024\nTime (UTC+1);m;n\n01:00;0,5;4\n")
+    (folder / "day 5.csv").write_text("time,n\n")
+    frame = ts.CsvSource(folder).fetch(*EVER)
+    assert frame.loc["2024-01-04 00:00"].to_dict() == {"n": 4, "m": 0.5}
+    assert frame["m"].count() == 1
+
+
+def test_an_error_names_its_file_and_offers_nothing_that_would_harm_the_others(folder):
+    (folder / "day 3.csv").write_text(lines("time,n", "2024-01-03 00:00,1", "soon,2"))
+    with pytest.raises(ValueError, match=r"day 3\.csv, line 3: 'soon'"):
+        ts.CsvSource(folder).fetch(*EVER)
+    assert advice(ts.CsvSource(folder)) == []
+
+
+def test_a_pattern_that_matches_nothing_is_refused(folder):
+    with pytest.raises(FileNotFoundError, match=r"no file .*\*\.tsv"):
+        ts.CsvSource(folder / "*.tsv")
+
+
+@settings(max_examples=15)
+@given(
+    cuts=st.lists(
+        st.tuples(st.integers(0, 11), st.integers(2, 6), st.sampled_from(["", "\n", "Total,0\n"])),
+        min_size=2,
+        max_size=5,
+    )
+)
+def test_each_cell_is_explained_by_a_file_and_line_that_hold_it(tmp_path_factory, cuts):
+    folder, times = tmp_path_factory.mktemp("cuts"), hourly("2024-01-01", 18)
+    for number, (first, length, ending) in enumerate(cuts):
+        rows = (f"{times[n]:%F %R},{n}" for n in range(first, first + length))
+        (folder / f"{number}.csv").write_text(lines("time,n", *rows) + ending)
+
+    t = wb.trace(ts.DataPipeline([ts.CsvSource(folder)]), start="2024-01-01", end="2024-01-01")
+
+    held = sorted({n for first, length, _ in cuts for n in range(first, first + length)})
+    assert t.result["n"].to_dict() == {times[n]: n for n in held}
+    for row in (0, len(held) // 2, len(held) - 1):
+        (origin,) = t.explain("n", times[held[row]]).origins
+        assert Path(origin.url).read_text().split("\n")[origin.line - 1].endswith(f",{held[row]}")
+
+
+def test_the_repeated_hour_is_told_apart_in_each_file(tmp_path):
+    times = pd.date_range("2024-10-26 22:00", periods=6, freq="h", tz="UTC")
+    rows = [f"{time:%F %R},{n}" for n, time in enumerate(times.tz_convert("Europe/Oslo"))]
+    (tmp_path / "a.csv").write_text(lines("time,n", *rows[:5]))
+    (tmp_path / "b.csv").write_text(lines("time,n", *rows[1:]))
+    frame = ts.CsvSource(tmp_path, timezone="Europe/Oslo").fetch(*EVER)
+    assert frame["n"].to_dict() == {time: n for n, time in enumerate(times)}
