@@ -67,6 +67,8 @@ STATED = {
     "Unpacked size": "io.text.EXPANSION_GRACE_BYTES",
     "Cells of a": "io.csv.split.MAX_CELLS",
     "Columns of a": "io.csv.split.MAX_COLUMNS",
+    "Bytes of a workbook": "io.workbook.MAX_BYTES",
+    "Cells between": "io.workbook.MAX_CELLS",
     "Characters of a CSV line": "io.csv.split.MAX_LINE_CHARS",
     "Parquet data": "io.parquet_size.MAX_UNPACKED_BYTES",
     "A Parquet record": "records.sources.parquet_rows.MAX_ROW_BYTES",

@@ -3,10 +3,10 @@
 import re
 import zipfile
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import date, datetime, time, timedelta
 from io import BytesIO
-from itertools import pairwise
+from itertools import chain, pairwise, product
 from types import NoneType
 from typing import TYPE_CHECKING, Any
 
@@ -14,7 +14,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from workbench.io.csv.sheet import Mask, Sheet, TextColumn
+from workbench.io.csv.sheet import Sheet, TextColumn
 from workbench.io.text import Choice, TableError, check_expansion
 
 if TYPE_CHECKING:
@@ -26,7 +26,7 @@ MAX_CELLS = 20_000_000
 """From a sheet's first filled cell to its last. Each takes about 100 bytes while it is read."""
 
 _EDGE_ROWS = 32
-_BLOCK_ROWS = 4096
+_BLOCK_ROWS = 16_384
 _DRIFT_MICROSECONDS = 100_000
 """Times are fractions of a day, and a column that was filled by adding a step drifts."""
 
@@ -140,40 +140,40 @@ def _choose(
 
 
 def _as_sheet(found: "CalamineSheet") -> Sheet:
-    rows = found.to_python(empty_as_none=True)
-    if not rows:
+    if not found.start:
         raise TableError(f"sheet {found.name!r} is empty.")
-    top, left = found.start or (0, 0)
-    height, width = len(rows), len(rows[0])
+    (top, left), height, width = found.start, found.height, found.width
+    cells = list(chain.from_iterable(found.to_python(empty_as_none=True)))
     # Titles and totals lie at the edges. Between them a column nearly always has one type.
     inner = range(_EDGE_ROWS, height - _EDGE_ROWS, _BLOCK_ROWS)
     edges = sorted({0, *inner, max(height - _EDGE_ROWS, 0), height})
-    numbers = np.zeros((width, height), bool)
+    numbers = np.empty((width, height))
     chunks: list[list[pa.Array]] = [[] for _ in range(width)]
-    for start, stop in pairwise(edges):
-        for n, cells in enumerate(zip(*rows[start:stop], strict=True)):
-            texts, numbers[n, start:stop] = _texts(cells)
-            chunks[n].append(texts)
+    for (start, stop), n in product(pairwise(edges), range(width)):
+        texts, numbers[n, start:stop] = _texts(cells[start * width + n : stop * width : width])
+        chunks[n].append(texts)
     table = pa.table({str(n): _days_or_times(column) for n, column in enumerate(chunks)})
     return Sheet(table, np.arange(height) + top + 1, np.broadcast_to(width, height), left, numbers)
 
 
-def _texts(cells: Sequence[Any]) -> tuple[pa.Array, Mask | bool]:
-    """The cells as text, and which of them are numbers."""
-    kinds = set(map(type, cells)) - {NoneType}
-    if kinds <= {float}:
+def _texts(cells: list[Any]) -> tuple[pa.Array, Any]:
+    """The cells as text, and as numbers where they are stored as such."""
+    with suppress(pa.ArrowInvalid, pa.ArrowTypeError):
         values = pa.array(cells, pa.float64())
         floats = values.to_numpy(zero_copy_only=False)
-        if not (abs(floats) >= 1e9).any():  # Arrow writes those with an exponent.
-            return values.cast(pa.string()), floats == floats
-    elif kinds <= {datetime, date}:
+        has_flags = ((floats == 0) | (floats == 1)).any() and bool in set(map(type, cells))
+        if not (has_flags or (abs(floats) >= 1e9).any()):  # Arrow would write an exponent.
+            return values.cast(pa.string()), floats
+    if {datetime} <= (kinds := set(map(type, cells))) <= {datetime, date, NoneType}:
         exact = [datetime.combine(cell, time()) if type(cell) is date else cell for cell in cells]
         stamps = pa.array(exact, pa.timestamp("us"))
         micros = stamps.drop_null().cast(pa.int64()).to_numpy()
         if not (micros % 1_000_000).any() and micros.min() >= 0:
-            return stamps.cast(pa.timestamp("s")).cast(pa.string()), False
+            return stamps.cast(pa.timestamp("s")).cast(pa.string()), np.nan
     texts = pa.array([_text(cell) or None for cell in cells], pa.string())
-    return texts, np.array([type(cell) in (float, int) for cell in cells])
+    if not kinds & {float, int}:
+        return texts, np.nan
+    return texts, [cell if type(cell) in (float, int) else np.nan for cell in cells]
 
 
 def _text(cell: Any) -> str:

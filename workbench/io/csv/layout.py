@@ -134,6 +134,8 @@ def _classify(sheet: Sheet, key: str) -> tuple[Mask, Mask]:
     rest = np.flatnonzero(~keyed)
     for cells in sheet.take(rest).columns:
         filled[rest] |= as_mask(trimmed(cells).is_valid())
+        if filled[rest].all():
+            break
     for position, row in sheet.rows(np.flatnonzero(filled)).items():
         keyed[position] = any(is_match(cell, key) for cell in row)
     return keyed, filled | keyed
@@ -223,7 +225,9 @@ def _notes(
     last = data[-1]
     if column is not None:
         # A footer may hold a date too, but not in the column where data rows have theirs.
-        for position, row in reversed(sheet.rows(data[-_NOTE_ROWS:]).items()):
+        ends_well = is_match(sheet.cells[column][last].as_py() or "", key)
+        footer = {} if ends_well else sheet.rows(data[-_NOTE_ROWS:])
+        for position, row in reversed(footer.items()):
             last = position
             if column < len(row) and is_match(row[column], key):
                 break

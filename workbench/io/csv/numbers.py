@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from workbench.io.csv.sheet import Mask, TextColumn, matches, trimmed
+from workbench.io.csv.sheet import Floats, Mask, TextColumn, matches, trimmed
 from workbench.io.csv.split import is_match
 from workbench.io.text import Choice, TableError
 
@@ -77,7 +77,7 @@ class ValueReader:
     decimal: str | None = None
     thousands: str | None = None
     missing_values: Collection[str] = ()
-    stored: Mapping[str, Mask] = field(default_factory=dict)
+    stored: Mapping[str, Floats] = field(default_factory=dict)
     """The cells that were numbers already, and are written with a point whatever the others do."""
     facts: dict[str, dict[str, None]] = field(default_factory=dict)
     """What was met on the way, by topic."""
@@ -114,7 +114,7 @@ class ValueReader:
             self._note("decimal", repr(decimal))
         numbers = pc.replace_substring(numbers, decimal, ".")
         if name in self.stored:
-            numbers = pc.if_else(self.stored[name], cells, numbers)
+            numbers = pc.if_else(np.isnan(self.stored[name]), numbers, cells)
         return _narrowed(numbers, _to_floats(numbers))
 
     def _stray(self, name: str, cells: TextColumn, valid: Mask) -> TableError:
@@ -128,13 +128,14 @@ class ValueReader:
         return TableError(f"{place} is not a number like the rest of the column.", choices)
 
     def _written(self, name: str, cells: TextColumn) -> TextColumn:
-        return pc.if_else(self.stored[name], None, cells) if name in self.stored else cells
+        stored = self.stored.get(name)
+        return cells if stored is None else pc.if_else(np.isnan(stored), cells, None)
 
     def _plain(self, name: str, cells: TextColumn) -> Any:
         """The quick way, for a column that needs no cleaning and can be read in one way only."""
-        if name in self.stored and self.stored[name].any():
-            is_all = self.stored[name].sum() == len(cells) - cells.null_count
-            return _narrowed(cells, _to_floats(cells)) if is_all else None
+        if name in self.stored and not (others := np.isnan(self.stored[name])).all():
+            is_all = np.array_equal(others, cells.is_null())
+            return _narrowed(cells, self.stored[name].copy()) if is_all else None
         decimal = self._given_decimal or _shown_decimal(cells)
         pointed = _comma_to_point(cells) if decimal == "," else cells
         if (floats := _to_floats(pointed)) is None:

@@ -20,6 +20,7 @@ TextColumn: TypeAlias = pa.ChunkedArray
 """One column of strings, in which an empty cell is null."""
 Positions = NDArray[np.int64]
 Mask = NDArray[np.bool_]
+Floats = NDArray[np.float64]
 
 
 @dataclass(frozen=True)
@@ -33,8 +34,8 @@ class Sheet:
     """How many fields each row had before padding."""
     first_field: int = 0
     """How many empty columns a workbook has to the left."""
-    numbers: Mask | None = None
-    """By column and row, the cells that a workbook stores as numbers."""
+    numbers: Floats | None = None
+    """By column and row, what a workbook stores as numbers; NaN for other cells."""
 
     def take(self, positions: Positions) -> pa.Table:
         """The rows at ascending positions, without a copy if they lie in a few stretches."""

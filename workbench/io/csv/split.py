@@ -113,10 +113,13 @@ def find_separator(data: bytes, key: str | None = None) -> str:
         keyed = sum(any(is_match(cell.strip(), key) for cell in row) for row in rows[-10:] if key)
         return keyed, max(lines_by_width.values(), default=0)
 
-    scores = {separator: score(separator) for separator in _SEPARATORS}
-    best = max(scores, key=scores.__getitem__)
-    if scores[best][1]:
-        return best
+    text = "".join(sample)
+    present = [mark for mark in _SEPARATORS if mark in text]
+    if len(present) == 1 and '"' not in text:
+        return present[0]
+    scores = {mark: found for mark in present if (found := score(mark))[1]}
+    if scores:
+        return max(scores, key=scores.__getitem__)
     widths = {len(line.split()) for line in sample}
     return BLANKS if len(widths) == 1 and widths != {1} else ","
 

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from workbench.io.csv.sheet import Mask, Positions, TextColumn
+from workbench.io.csv.sheet import Floats, Positions, TextColumn
 from workbench.io.text import Choice, TableError
 
 _MOST_SKIPPED = 20
@@ -25,8 +25,8 @@ class Table:
     """Where in its line each column lies, from 0: row by row if the table was turned."""
     headings: dict[str, str] = field(default_factory=dict)
     """All that a header of several rows says above each column."""
-    numbers: dict[str, Mask] = field(default_factory=dict)
-    """The cells that a workbook stores as numbers, which have one way of being read."""
+    numbers: dict[str, Floats] = field(default_factory=dict)
+    """What a workbook stores as numbers, which have one reading; NaN for other cells."""
 
     def find(self, name: str) -> str | None:
         """The column with this name, or the only one that differs from it in case or blanks."""

@@ -30,9 +30,7 @@ if TYPE_CHECKING:
 
 _TITLE_ROWS = 60
 _TIME_OF_DAY = f"{HOUR_NUMBER}|{HOUR_RANGE}|{CLOCK_TIME}"
-_HOUR_HEADING = re.compile(
-    rf"{HOUR_NUMBER}|(\d\d?)(?::\d\d){{0,2}}(?: ?[-–] ?\d\d?(?::\d\d){{0,2}})?", re.IGNORECASE
-)
+_HOUR_HEADING = rf"(?i){HOUR_NUMBER}|(\d\d?)(?::\d\d){{0,2}}(?: ?[-–] ?\d\d?(?::\d\d){{0,2}})?"
 _PART_NAMES = {
     "year": "year|yr|yy|yyyy|jahr|rok|année|annee|año|ano|anno|jaar|år",
     "month": "month|mon|mo|mm|monat|miesiąc|mois|mes|mês|mese|maand|måned|månad",
@@ -83,7 +81,9 @@ def find_shape(sheet: Sheet, source: "FileSource") -> Shape:
 
 def hour_headings(names: Sequence[str]) -> list[str]:
     """The names that are hours, if there are enough of them, in order, to make a day."""
-    found = [match for name in names if (match := _HOUR_HEADING.fullmatch(name))]
+    if len(names) < 23:
+        return []
+    found = [match for name in names if (match := re.fullmatch(_HOUR_HEADING, name))]
     hours = [int(match[1] or match[2]) for match in found]
     if len(set(hours)) < 23:
         return []
@@ -95,6 +95,9 @@ def hour_headings(names: Sequence[str]) -> list[str]:
 def _odd_header(sheet: Sheet, source: "FileSource") -> tuple[str, int | None]:
     """The kind and line of a header that the dates in the rows below it do not lead to."""
     start = int(sheet.lines.searchsorted(source.header_line or 0))
+    top = list(sheet.rows(np.arange(start, min(len(sheet.lines), start + 2))).values())
+    if len(top) == 2 and _starts_plainly(*top) and not source.skip_lines:
+        return "", source.header_line
     head = sheet.rows(np.arange(start, min(len(sheet.lines), start + _TITLE_ROWS)))
     rows = [
         (int(sheet.lines[position]), row)
@@ -120,6 +123,13 @@ def _odd_header(sheet: Sheet, source: "FileSource") -> tuple[str, int | None]:
             if kind and not any(is_match(cell, STAMP) for cell in rows[-1][1][:1]):
                 return kind, line
     return "", source.header_line
+
+
+def _starts_plainly(names: list[str], row: list[str]) -> bool:
+    """Words, above a stamp and a number. Most files do, and are spared the search."""
+    has_data = len(row) > 1 and is_match(row[0], STAMP) and is_number(row[-1])
+    is_header = len(names) == len(row) and names[-1][:1].isalpha()
+    return has_data and is_header and not hour_headings(names)
 
 
 def _kind_of_header(row: list[str], below: list[list[str]]) -> str:
@@ -158,7 +168,8 @@ def _parts(names: Collection[str]) -> dict[str, str]:
 
 def _joined(table: Table, source: "FileSource", has_dates: bool) -> Shape:
     """Join a year, month and day, and an hour and minute, that have columns of their own."""
-    parts = _parts(table.columns)
+    has_minutes = any(name[:2].lower() in ("mi", "mm", "mn") for name in table.columns)
+    parts = _parts(table.columns) if has_minutes or not has_dates else {}
     if has_dates and not {"hour", "minute"} <= parts.keys():
         return Shape(table)
 
@@ -256,7 +267,7 @@ def _hours_down(table: Table, source: "FileSource") -> Shape:
             ],
         )
     hours = {name: re.sub(r"\.\d$", "", name) for name in table.columns}
-    hours = {name: hour for name, hour in hours.items() if _HOUR_HEADING.fullmatch(hour)}
+    hours = {name: hour for name, hour in hours.items() if re.fullmatch(_HOUR_HEADING, hour)}
     if not hours:
         raise TableError(
             f"line {table.header_line} lists no hours.",

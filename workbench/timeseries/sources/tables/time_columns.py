@@ -67,6 +67,9 @@ def find_stamp_column(table: Table) -> str | None:
         or (mostly(cells, STAMP) and (name == first or _says(name, TIME_NAME)))
     ]
 
+    if len(candidates) == 1:
+        return candidates[0]
+
     def is_utc(name: str) -> bool:
         return bool(re.search(r"\b(?:utc|gmt)\b", words_of(name)))
 
