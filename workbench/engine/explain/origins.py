@@ -58,6 +58,7 @@ def places_of(cells: Cells) -> Places:
     batches = step.provenance
     batch, lines = np.full(len(cells.rows), -1), np.zeros(len(cells.rows), np.intp)
     claims, fields = np.zeros(len(cells.rows), np.intp), np.full(len(cells.rows), -1)
+    labels = cells.step.table.index[cells.rows]
     for number, found in enumerate(batches):
         if found.rows is not None:
             own = np.isin(cells.rows, found.rows) & (step is cells.step)
@@ -65,7 +66,7 @@ def places_of(cells: Cells) -> Places:
             if found.lines is not None:
                 _, at, across = _held(found, cells)
                 lines[own], fields[own] = at[own], across[own]
-        elif found.lines is not None or found.table is not None:
+        elif (found.lines is not None or found.table is not None) and _may_hold(found, labels):
             held, at, across = _held(found, cells)
             batch[held], lines[held], fields[held] = number, at[held], across[held]
             claims += held
@@ -80,6 +81,16 @@ def places_of(cells: Cells) -> Places:
     if len({batches[number].location for number in general}) == 1 and not read_here:
         batch[(batch < 0) & (claims == 0)] = general[-1]
     return Places(batches, batch, lines, fields)
+
+
+def _may_hold(found: Provenance, labels: pd.Index) -> bool:
+    """By its times alone, to pass quickly over most of a source's many files."""
+    times = pd.Index([]) if found.lines is None else found.lines.index
+    if not all(
+        getattr(each, "tz", None) and len(each) and not each.hasnans for each in (times, labels)
+    ):
+        return True
+    return bool(times.min() <= labels.max() and labels.min() <= times.max())
 
 
 def _held(found: Provenance, cells: Cells) -> tuple[Mask, Positions, Positions]:

@@ -75,7 +75,7 @@ def find_table(
     columns = _columns(sheet, rows[header], body)
     stack = _header_rows(notes, header, body[0] if len(body) else header + 1, rows[header])
     names = list(unique_names(stacked_names(stack, header, len(columns))))
-    stored = [] if sheet.numbers is None else sheet.numbers[:, body]
+    stored = [] if sheet.numbers is None else list(sheet.numbers[:, body])
     named = dict(zip(names, columns, strict=True))
     if sheet.numbers is not None:  # A sheet has empty columns as margins and spacers.
         named = {
@@ -89,11 +89,20 @@ def find_table(
         int(sheet.lines[header]),
         {int(sheet.lines[position]): notes[position] for position in sorted(notes)},
         fields={name: sheet.first_field + n for n, name in enumerate(names)},
-        headings={
-            name: " ; ".join(row[n] for row in stack.values() if n < len(row))
-            for n, name in enumerate(names)
-        },
+        headings={name: _heading(stack, header, n) for n, name in enumerate(names)},
         numbers=dict(zip(names, stored, strict=False)),
+    )
+
+
+def _heading(stack: dict[int, list[str]], header: int, field: int) -> str:
+    """Without the cells of comments, or of lines such as `End use,Heating` above the header."""
+    is_named = any(stack[header][field : field + 1])
+    return " ; ".join(
+        row[field]
+        for position, row in stack.items()
+        if field < len(row)
+        and (position == header or not row[0].startswith("#"))
+        and (position >= header or not is_named or sum(map(bool, row)) > 2)
     )
 
 

@@ -32,7 +32,7 @@ def stacked_names(rows: Mapping[int, list[str]], header: int, width: int) -> lis
         return own
     # A merged cell has its text in the first of its columns only.
     spread = {
-        at: list(accumulate(row, lambda left, cell: cell or left)) if at < header else row
+        at: list(accumulate(row, _own_or_left)) if at < header else row
         for at, row in padded.items()
     } | {header: own}
 
@@ -51,6 +51,10 @@ def stacked_names(rows: Mapping[int, list[str]], header: int, width: int) -> lis
         used.append(best)
     clearer = dict(zip(vague, joined(used), strict=True))
     return [clearer.get(n, name) for n, name in enumerate(own)]
+
+
+def _own_or_left(left: str, cell: str) -> str:
+    return cell or left
 
 
 def unique_names(header: list[str]) -> Iterator[str]:

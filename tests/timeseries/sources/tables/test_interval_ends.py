@@ -39,7 +39,14 @@ def test_a_header_or_title_that_says_ends_is_believed(tmp_path, head):
 
 @pytest.mark.parametrize(
     "head",
-    ["Hora do dia,n", "from - to,n", "Period ending 2025-02-28\ntime,n", "Calendar time,n"],
+    [
+        "Hora do dia,n",
+        "from - to,n",
+        "Period ending 2025-02-28\ntime,n",
+        "Calendar time,n",
+        "End use,Heating\ntime,n",
+        "time,n\n# end of the notes",
+    ],
 )
 def test_words_that_only_look_like_ends_move_nothing(tmp_path, head):
     assert read(tmp_path, lines(head, *QUARTERS)).index[0] == utc("2025-02-03 10:15")[0]
@@ -61,9 +68,9 @@ def test_a_day_that_only_has_the_shape_of_ends_is_refused(tmp_path, midnight):
 
 
 def test_the_shape_is_judged_on_the_clock_that_offsets_are_written_in(tmp_path):
-    ends = pd.date_range("2024-03-30 01:00", "2024-04-01", freq="h", tz="Europe/Oslo")
+    ends = pd.date_range("2024-03-30 01:00", "2024-04-01", freq="h", tz="Europe/Athens")
     assert advice(csv_source(tmp_path, lines("t,n", *(f"{t.isoformat()},1" for t in ends))))
-    starts = pd.date_range("2024-01-01", periods=48, freq="h", tz="Atlantic/Azores")
+    starts = pd.date_range("2024-01-01", periods=48, freq="h", tz="UTC").tz_convert("Europe/Oslo")
     assert len(read(tmp_path, lines("t,n", *(f"{t.isoformat()},1" for t in starts)))) == 48
 
 

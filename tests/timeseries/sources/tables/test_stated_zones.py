@@ -33,6 +33,7 @@ NOON = "2024-07-10 12:00,1"
         (lines("Times are Eastern Standard Time", "time,n", NOON), "17:00"),
         (lines("Time zone,-7", "", "local time,n", NOON), "19:00"),
         (lines("timezone,utc_offset_seconds", "Europe/Paris,3600", "", "time,n", NOON), "11:00"),
+        (lines("Time Zone,Local Time Zone", "0,-7", "", "time,n", NOON), "12:00"),
         (lines("time,n,Time Zone", f"{NOON},PDT"), "19:00"),
         (lines("time,n,utc_offset", f"{NOON},+03:00"), "09:00"),
     ],
@@ -53,6 +54,8 @@ def test_a_zone_that_the_file_states_wins_and_the_preview_says_so(tmp_path, text
     [
         "Exported at 09:30 UTC\ntime,n",
         "Load of the WEST region\ntime,n",
+        "Hourly load, weather zone: WEST\ntime,n",
+        "Est. time,n",
         "time,n (UTC day)",
         "local time,n",
         "Time zone: (UTC+01:00) Amsterdam, Berlin\n\ntime,n",

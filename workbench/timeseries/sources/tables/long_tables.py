@@ -181,4 +181,4 @@ class LongTable:
             return True
         if self._is_label(name):
             return self._follows(name, codes) or self._follows(name, self.moments)
-        return is_time(str(name)) and codes.any() and self._follows(name, self.moments)
+        return is_time(str(name)) and bool(codes.any()) and self._follows(name, self.moments)

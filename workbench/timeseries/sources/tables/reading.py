@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -211,7 +211,10 @@ class TableReading:
             if stamps.absolute[earliest] and clock:
                 times = times.tz_localize("UTC")
                 first = pd.Timedelta(hours=int(clock[1]), minutes=int(clock[2]))
-            if clock or not stamps.absolute[earliest]:
+            # With offsets, `01:00+01:00` may just as well begin a day of UTC.
+            if not stamps.absolute[earliest] or (
+                clock and not times[earliest : earliest + 1].is_normalized
+            ):
                 interval_ends.refuse_likely_ends(times, first, stamps.has_hour_24)
         elif edge == "end":
             why = "set" if source.stamps else "the file says so"
@@ -249,7 +252,7 @@ class TableReading:
             for name, own in columns.items()
         }
 
-        def cut(cells: Positions, rows: Positions | None) -> Positions:
+        def cut(cells: Any, rows: Positions | None) -> Any:
             return cells if rows is None else cells.take(rows)
 
         def place(name: str, row: int) -> str:
@@ -300,7 +303,7 @@ class TableReading:
 
 
 def _place(parts: Sequence[Part], address: int) -> str:
-    part, line = parts[file_of(np.int64(address))], line_of(np.int64(address))
+    part, line = parts[file_of(address)], line_of(address)
     where = f"line {line}" if part.sheet is None else f"sheet {part.sheet!r}, row {line}"
     if len(parts) == 1:
         return where

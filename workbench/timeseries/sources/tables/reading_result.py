@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -11,6 +11,7 @@ from workbench.engine import context
 from workbench.engine.tables.cells import Mask, Positions
 
 _LINE_BITS = 32
+_Lines = TypeVar("_Lines", int, Positions)
 
 
 class Address(NamedTuple):
@@ -26,11 +27,11 @@ def file_lines(files: Positions, lines: Positions) -> Positions:
     return (files << _LINE_BITS) + lines if files.any() else lines
 
 
-def file_of(lines: Positions) -> Positions:
+def file_of(lines: _Lines) -> _Lines:
     return lines >> _LINE_BITS
 
 
-def line_of(lines: Positions) -> Positions:
+def line_of(lines: _Lines) -> _Lines:
     return lines & ((1 << _LINE_BITS) - 1)
 
 
@@ -86,6 +87,8 @@ class Reading:
         index = self.frame.index[rows]
 
         def own(lines: Positions) -> Positions:
+            if len(self.files) == 1:
+                return lines[rows]
             return np.where(file_of(lines[rows]) == file, line_of(lines[rows]), 0)
 
         first, *others = (address.lines for address in self.addresses.values())

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 from workbench.io.csv.layout import find_table
 from workbench.io.csv.names import TOTAL
 from workbench.io.csv.numbers import is_number
-from workbench.io.csv.sheet import Positions, Sheet, TextColumn, trimmed
+from workbench.io.csv.sheet import Positions, Sheet, TextColumn, matches, trimmed
 from workbench.io.csv.split import is_match
 from workbench.io.csv.table import Table
 from workbench.io.text import Choice, TableError
@@ -115,7 +115,7 @@ def _odd_header(sheet: Sheet, source: "FileSource") -> tuple[str, int | None]:
         below = [other for _, other in rows[at + 1 : at + 5] if not TOTAL.match(other[0])]
         if (
             below
-            and any(map(is_number, below[-1]))
+            and any(map(is_number, chain(*below)))
             and source.datetime_format not in ("epoch", "excel")
         ):
             is_undated = not any(is_match(c, WRITTEN_STAMP) for other in below for c in other)
@@ -138,7 +138,7 @@ def _kind_of_header(row: list[str], below: list[list[str]]) -> str:
 
     days = [n for n, cell in enumerate(row) if is_match(cell, rf"(?:{DAY})(?: 0?0:00(?::00)?)?")]
     if days:
-        has_numbers = any(is_number(cell) for cell in below[0][days[0] :])
+        has_numbers = any(is_number(cell) for other in below for cell in other[days[0] :])
         is_wide = len(days) > 1 or (time_columns.is_hour(row[0]) and holds(0, _TIME_OF_DAY))
         return "days across" if days[0] and has_numbers and is_wide else ""
     if any(map(is_number, row)):
@@ -226,7 +226,7 @@ def _on_one_day(table: Table, source: "FileSource") -> Shape:
     name, day = _unused("date", table.columns), _day_of(table, source.day)
     columns = {name: _column([day] * len(table.lines)), **table.columns}
     # A day's own report begins with its first hour.
-    first = 1 if hours and table.columns[hours][0].as_py().strip() in ("1", "01") else None
+    first = 1 if hours and matches(table.columns[hours].slice(0, 1), "0?1").any() else None
     return Shape(replace(table, columns=columns), name, hours, None, first, f"one day, {day}")
 
 

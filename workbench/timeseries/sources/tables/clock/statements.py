@@ -22,11 +22,14 @@ from workbench.timeseries.sources.tables.clock.zone_labels import (
 Edge = Literal["start", "end"]
 
 _ZONE_KEY = (
-    r"(?:\w+ )?(?:tz|time ?zone|zeitzone|fuseau horaire|(?:utc|gmt|tz|time ?zone) ?offset)"
+    r"(?:(?:local|data|time ?stamp|standard) )?"
+    r"(?:tz|time ?zone|zeitzone|fuseau horaire|(?:utc|gmt|tz|time ?zone) ?offset)"
     r"(?: (?:name|abbreviation|hours?|min\w*|sec\w*|h|s))?"
 )
 _FLAG_KEY = r"(?:is )?(?:dst|summer ?time|daylight saving\w*|repeated hour)(?: flag| indicator)?"
-_ABOUT_TIME = r"time|zone|stamp|hour|date|zeit|heure|hora|czas|tijd|\(\s*[A-Z/]+\s*\)"
+_TIME_WORD = (
+    r"\b(?:time|(?:time)?stamp|timezone|hour|date|\w*zeit\w*|heure|hora|czas|tijd)(?:s|en)?\b"
+)
 _CLOCK = r"(?<![-+−\d:])\d\d?:\d\d"
 _ISSUED = r"creat|export|generat|print|download|publi|issue|updat|as of|\brun|erstellt|stand|emisi"
 _SPAN = r"(?:hour|interval|period|time ?stamp|time ?step|integration|measurement)s?"
@@ -146,7 +149,8 @@ def _keyed_zone(table: Table) -> NamedZone | None:
         for n, cell in enumerate(row):
             key, *rest = re.split(r"\s*[:=]\s*", cell, maxsplit=1)
             if re.fullmatch(_ZONE_KEY, words_of(key)):
-                values = filter(None, [*rest, *row[n + 1 : n + 2], *below[n : n + 1]])
+                beside = (cell for cell in row[n + 1 : n + 2] if not is_about_clock(cell))
+                values = filter(None, [*rest, *beside, *below[n : n + 1]])
                 if zone := next(filter(None, (_zone_in_cell(key, v) for v in values)), None):
                     # A file with both gives the offset of its stamps, and the zone of its place.
                     found.append(
@@ -178,11 +182,18 @@ def _zone_in_prose(lines: list[str]) -> NamedZone | None:
     found = []
     for line in lines:
         if zone := named_zone(line, is_name=False):
-            is_about_time = re.search(_ABOUT_TIME, line, re.I) or re.search(r"[/+-]", zone.text)
             # In `Exported at 09:30 UTC` it is the zone of that time only.
             is_aside = re.search(f"{_CLOCK}|(?:{_ISSUED}).*\\d{{4}}", line, re.IGNORECASE)
-            found.append(replace(zone, is_stated=bool(is_about_time and not is_aside)))
+            found.append(replace(zone, is_stated=_is_about_time(line, zone) and not is_aside))
     stated = [zone for zone in found if zone.is_stated and zone.zone]
     if len({zone.zone for zone in stated}) > 1:
         return NamedZone(" and ".join(zone.text for zone in stated), None)
     return next(iter(stated or found), None)
+
+
+def _is_about_time(line: str, zone: NamedZone) -> bool:
+    if re.search(r"[/+-]", zone.text):
+        return True
+    if zone.text in ("WEST", "WET"):  # Also a region, and a kind of weather.
+        return bool(re.search(rf"(?i:times?(?: zone| are| in)*)\W+{zone.text}", line))
+    return bool(re.search(_TIME_WORD, line, re.IGNORECASE)) or f"({zone.text})" in line

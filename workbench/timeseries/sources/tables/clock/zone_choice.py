@@ -44,7 +44,7 @@ def choose_zone(
     if (named and named.zone != "UTC") or stamps.absolute.any():
         other = place(int(stamps.absolute.argmax()))
         but = f"and the file mentions {named.text}" if named else f"unlike {other}"
-        likely = [named and named.zone, around, from_wall_clock(wall, None).zone, "UTC"]
+        likely = [named.zone if named else None, around, from_wall_clock(wall, None).zone, "UTC"]
         raise TableError(
             f"{where} has no UTC offset, {but}. It needs the name of its zone.",
             _zone_choices(*likely),

@@ -106,7 +106,9 @@ def named_zone(text: str, *, is_name: bool = True) -> NamedZone | None:
         return list(re.finditer(rf"(?<![^\W_])(?:{words})(?![^\W_])", text, flags))
 
     offsets = find(rf"(?=UTC|GMT){_OFFSET}")
-    labels = [found[0].upper() for found in find("|".join(_ZONE_OF))]
+    labels = [
+        found[0].upper() for found in find(r"(?!(?i:est\.))(?:{})".format("|".join(_ZONE_OF)))
+    ]
     # `UTC+1/UTC+2` and `CET (UTC+1), CEST (UTC+2)` give no one offset.
     if len({found[0] for found in offsets}) == 1 and len(set(labels)) < 2:
         zone = fixed_zone(offset_minutes(offsets[0][0]) or 0)
