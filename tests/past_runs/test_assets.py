@@ -260,3 +260,21 @@ def test_a_record_of_format_1_opens(monkeypatch):
     assert [(step.status, step.rows) for step in run.steps] == [("ok", 2), ("failed", None)]
     assert run.trace["orders"].frame["amount"].tolist() == ["9.90", "12,50"]
     assert "float(row" in run.trace["revenue"].failure.lines[-1].code
+
+
+def test_todays_code_fails_on_what_a_destination_would_refuse():
+    def graph(day):
+        @il.asset
+        def rates():
+            return [{"rate": 2}]
+
+        @il.asset(partitioning=DAILY)
+        def priced(rates: il.Upstream):
+            return [{"day": day, **rates.rows[0]}]
+
+        stores = [il.MemoryDestination()]
+        return il.DAG(rates(destinations=stores), priced(destinations=stores))
+
+    graph(GOOD).materialize(BAD)
+
+    assert [wb.runs()[0].replay(graph(day)).ok for day in (GOOD, BAD)] == [False, True]

@@ -6,6 +6,7 @@ import pytest
 
 import workbench as wb
 import workbench.assets as il
+import workbench.timeseries as ts
 from tests.cli.test_records import workbench
 from workbench import records
 from workbench.cli import relative_dates
@@ -150,3 +151,27 @@ def test_a_report_samples_changed_cells_and_removed_rows(project):
     assert "&lt;b&gt; → &lt;B&gt;" in rows
     assert "THREE" not in rows
     assert "And 1 more." in rows
+
+
+def test_a_run_that_fetched_again_with_more_padding_is_replayed_without_a_fetch():
+    calls = []
+
+    class Meter(ts.DataSource):
+        def fetch(self, start, end):
+            calls.append(start)
+            hours = pd.date_range(start, end, freq="h", inclusive="left")
+            table = pd.DataFrame({"load": hours.day.astype(float)}, hours)
+            return table.mask((table >= 8) & (table <= 20))
+
+    def graph(*checks):
+        steps = [ts.ImputeTransformer("load", method="ffill", limit=400)]
+        stores = [il.MemoryDestination()]
+        pipeline = ts.DataPipeline([Meter()], steps)
+        return il.DAG(il.from_pipeline(pipeline, key="load", destinations=stores, checks=checks))
+
+    graph(lambda table: False).materialize("2024-03-20")
+    fetched = len(calls)
+    replayed = wb.runs()[0].replay(graph())
+
+    assert fetched > 1
+    assert (len(calls), set(replayed.result["load"])) == (fetched, {7})

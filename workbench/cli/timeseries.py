@@ -107,7 +107,7 @@ def _recorded(
                 recorder.add_trace(failed, error)
             raise
         assert keeper.trace
-        recorder.add_trace(keeper.trace)
+        recorder.add_trace((level == "all" and keeper.with_inputs()) or keeper.trace)
 
 
 def _write(frame: "pd.DataFrame", output: str) -> None:

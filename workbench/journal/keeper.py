@@ -1,7 +1,7 @@
 """Real runs of a plan that leave a trace, with as much data in it as the run's record keeps."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from dataclasses import replace
 from functools import partial
@@ -18,7 +18,7 @@ from workbench.engine.run.kept_values import MAX_BYTES, Held, HeldRows
 from workbench.engine.run.passing_store import PassingStore
 from workbench.engine.run.real_run import KEPT_BY
 from workbench.engine.run.scheduler import execute
-from workbench.engine.run.tracer import RecordedRun, blank_trace, is_fetched
+from workbench.engine.run.tracer import RecordedRun, blank_trace, is_fetched, trace
 from workbench.engine.snapshots import Snapshot
 from workbench.engine.tables.adapter import is_table
 from workbench.engine.tables.copies import private_copy
@@ -27,6 +27,7 @@ from workbench.engine.trace.tree import Trace
 from workbench.errors import WorkbenchError
 from workbench.journal.layout import Level
 
+_WIDER = ", with more padding"
 _FAILED_ROWS: ContextVar[list[tuple[RowError, Any]] | None] = ContextVar(
     "workbench_failed_rows", default=None
 )
@@ -60,30 +61,27 @@ class Keeper:
         self.level, self._inputs = level, inputs
         self.trace: Trace | None = None
         self._store: _FailureStore | None = None
+        self._wider: Keeper | None = None
 
-    @contextmanager
-    def active(self) -> Iterator[None]:
-        reset = KEPT_BY.set(self.run)
-        try:
-            yield
-        finally:
-            KEPT_BY.reset(reset)
+    def active(self) -> AbstractContextManager[None]:
+        return _runs_made_by(self.run)
 
     def run(self, plan: Plan, **options: Any) -> Any:
-        if self._inputs is not None:
-            plan = on_inputs(plan, self._inputs)
-        # A run that one of its steps starts is part of that step.
-        reset = KEPT_BY.set(None)
-        try:
-            with noting_failed_rows() as failed_rows:
-                if self.level == "all" or plan.always_recorded:
-                    return self._whole(plan, failed_rows, options)
-                self._store = store = _FailureStore(plan, failed_rows, self.level != "none")
-                self.trace = store.trace
-                execute(plan, store, **options)
-                return store.values[plan.result] if plan.result else None
-        finally:
-            KEPT_BY.reset(reset)
+        within = self._within if self._inputs is None else partial(_on_kept_inputs, self._inputs)
+        plan = plan if self._inputs is None else _on_inputs(plan, self._inputs)
+        with _runs_made_by(within), noting_failed_rows() as failed_rows:
+            if self.level == "all" or plan.always_recorded:
+                return self._whole(plan, failed_rows, options)
+            self._store = store = _FailureStore(plan, failed_rows, self.level != "none")
+            self.trace = store.trace
+            execute(plan, store, **options)
+            return store.values[plan.result] if plan.result else None
+
+    def _within(self, plan: Plan, **options: Any) -> Any:
+        """A run that one of the steps starts. One of no form fetches again, more widely."""
+        keeper = Keeper("none" if plan.form or self.level == "none" else "failures")
+        self._wider = self._wider if plan.form else keeper
+        return keeper.run(plan, **options)
 
     def _whole(self, plan: Plan, rows: list[tuple[RowError, Any]], options: dict[str, Any]) -> Any:
         recorder = RecordedRun(plan)
@@ -91,18 +89,49 @@ class Keeper:
         try:
             return recorder.run(**options)
         finally:
-            for step in recorder.trace:
-                step.report.row_errors += [error for error, _ in rows] if step.error else []
+            _add_row_errors(recorder.trace, rows)
 
     def with_inputs(self) -> Trace | None:
         """The trace, with what its sources gave. For when it, or what came after it, has failed."""
         if self._store:
             self._store.fill_in()
             self._store = None
+        if self.trace and self._wider and (wider := self._wider.with_inputs()):
+            self._wider = None
+            for step in filter(is_fetched, wider):
+                caption = replace(step.caption, title=f"{step.label}{_WIDER}")
+                self.trace.append(replace(step, name=f"{step.name}{_WIDER}", caption=caption))
         return self.trace
 
 
-def on_inputs(plan: Plan, inputs: Mapping[str, Any]) -> Plan:
+@contextmanager
+def _runs_made_by(function: Callable[..., Any]) -> Iterator[None]:
+    reset = KEPT_BY.set(function)
+    try:
+        yield
+    finally:
+        KEPT_BY.reset(reset)
+
+
+def _on_kept_inputs(inputs: Mapping[str, Any], plan: Plan, **options: Any) -> Any:
+    wider = {name.removesuffix(_WIDER): v for name, v in inputs.items() if name.endswith(_WIDER)}
+    return Keeper("none", {} if plan.form else wider).run(plan, **options)
+
+
+def traced_on(plan: Plan, inputs: Mapping[str, Any]) -> Trace:
+    """A trace in which no source runs, even in a run that one of its steps starts."""
+    with _runs_made_by(partial(_on_kept_inputs, inputs)), noting_failed_rows() as failed_rows:
+        traced = trace(_on_inputs(plan, inputs))
+    _add_row_errors(traced, failed_rows)
+    return traced
+
+
+def _add_row_errors(traced: Trace, failed_rows: list[tuple[RowError, Any]]) -> None:
+    for step in traced:
+        step.report.row_errors += [error for error, _ in failed_rows] if step.error else []
+
+
+def _on_inputs(plan: Plan, inputs: Mapping[str, Any]) -> Plan:
     """The plan with no source in it that would fetch anything."""
 
     def given(name: str, *_: Any) -> Any:

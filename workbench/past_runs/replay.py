@@ -22,7 +22,7 @@ from workbench.engine.trace.step_record import StepRecord
 from workbench.engine.trace.tree import Trace
 from workbench.export.fixtures import FixtureError, fixture, storage
 from workbench.export.fixtures.writer import save
-from workbench.journal.keeper import NotKeptError, noting_failed_rows, on_inputs
+from workbench.journal.keeper import NotKeptError, traced_on
 from workbench.journal.layout import Entry
 from workbench.past_runs.assembly import assembled
 from workbench.past_runs.todays_code import todays_pipeline
@@ -50,8 +50,8 @@ def replay_of(run: "PastRun", pipeline: Any, step: str | None) -> "Replay":
     replay = kinds.get(run.head.form, Replay)(run, entry, saved, pipeline)
     if not replay.sources:
         raise NotKeptError(
-            f"{entry.name!r} failed while it fetched, or fetches its own data, so there is no "
-            "input to run it on. Fetch in one asset and convert in another, or use `from_pipeline`."
+            f"{entry.name!r} has no input to run it on: it failed while it fetched, is a view, "
+            "or fetches its own data. Fetch in one asset and convert in another, or use `from_pipeline`."
             if entry.kind in ("asset", "source")
             else "This run kept nothing that it read."
         )
@@ -113,23 +113,23 @@ class Replay:
             # A bad row ends this run as it did the past one. These steps write nothing either.
             given = {argument.name: argument.value for argument in plan.arguments}
             plan = self.pipeline._plan_(preview=False, **given)
-        with noting_failed_rows() as rows:
-            replayed = trace(on_inputs(plan, self.inputs))
-        for step in replayed:
-            step.report.row_errors += [error for error, _ in rows] if step.error else []
-        return replayed
+        return traced_on(plan, self.inputs)
 
     def save_fixture(self, folder: str | PathLike[str] | None) -> str:
         if folder is None:
             return self._save_case()
         plan, place = self.preview(), Path(folder).expanduser()
         storage.require_writable(place, replace=False)
-        replayed = trace(on_inputs(plan, self.inputs_of(plan)))
+        replayed = traced_on(plan, self.inputs_of(plan))
         check = f"wb.check_fixture({self.checked_as}, {str(folder)!r}"
         failed = next((step for step in replayed if step.error), None)
         if failed and is_fetched(failed):
             raise FixtureError(f"{failed.outcome()} Its sources have changed since.")
-        if failed is None and not any(step.report.row_errors for step in replayed):
+        # What stops a real run is only a finding in a preview.
+        refused = (
+            s.report.row_errors or (s.verdict is not None and not s.verdict) for s in replayed
+        )
+        if failed is None and not (self.entry.failure and any(refused)):
             save(replayed, place, plan, replace=False)
             return f"Saved the inputs, and what today's code makes of them. Test it: `{check})`."
         # With nothing expected yet, the test fails until the code is fixed and accepted.

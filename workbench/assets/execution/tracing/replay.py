@@ -35,7 +35,7 @@ def replay_asset(
     name, own = dag.name_of(asset), working_copy(dag, shared=(Connection, Destination))
     asset, unused = own.operation_map[asset.id], list(read)
     partitions = asset.partitioning.parse_window(window) if asset.partitioning and window else None
-    job = Job(asset, own.upstreams(asset), partitions, writes=False)
+    job = Job(asset, own.upstreams(asset), partitions)
     witness = Witness(job, name, "all", fetched)
 
     def kept(reading: Reading) -> Upstream:
@@ -51,7 +51,10 @@ def replay_asset(
     def perform() -> None:
         reporter = Reporter(asset, partitions, {}, Sink(bus=False), witness)
         with witness.stepping():
-            job._check(reporter, job.produce(reporter, kept))
+            job._check(reporter, value := job.produce(reporter, kept))
+        # A write would raise about stray rows, or a value that cannot be stored.
+        for destination in job.destinations:
+            destination.as_read(job.where(reporter), value)
 
     with capturing():
         outcome = attempt(Call(perform, lambda _: None), StepContext(name, _unheard, CancelToken()))

@@ -142,7 +142,7 @@ class Witness(Bystander):
         if error:
             is_valid = all(verdict for _, verdict in self.verdicts)
             stage = "write" if is_valid and len(titles) == len(self.job.asset.checks) else "checks"
-            stage = "conform" if self.value is _NOTHING else stage
+            stage = "conform" if self.value is _NOTHING and not self.job.asset.is_view else stage
             caption = self._caption(f"{self.job.asset.key}: {stage}")
             failed = StepRecord(f"{self.name}: {stage}", "output", None, (record,), caption=caption)
             failed.status, failed.error = "failed", error
