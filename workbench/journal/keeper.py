@@ -218,7 +218,7 @@ class _FailureStore(PassingStore):
             self.streams[step.name] = HeldRows()
             value = self.streams[step.name].watching(value)
         elif self.holds and is_fetched(step):
-            self.held[step.name] = Held(value)
+            self.held[step.name] = Held(value, outlives=True)
         return super()._pass_on(step, value)
 
     def keep(self, step: Step, outcome: Outcome) -> None:

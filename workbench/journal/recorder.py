@@ -53,7 +53,7 @@ class Recorder:
         self, name: str, form: str, level: Level, arguments: Mapping[str, Any] | None = None
     ) -> None:
         self.level, self._launch = checked(level), LAUNCH.get()
-        self.head = Head(
+        self.head = Head.model_construct(
             name=name,
             form=form,
             arguments={
@@ -101,9 +101,8 @@ class Recorder:
     ) -> None:
         with self.guarded(), self._open:
             if isinstance(error, SystemExit):
-                error = RuntimeError(f"It called sys.exit({error.code!r}).").with_traceback(
-                    traceback
-                )
+                exited = RuntimeError(f"It called sys.exit({error.code!r}).")
+                error = exited.with_traceback(traceback)
             if _is_failure(error) and not self._first("failed"):
                 entry = {"name": self.head.name, "kind": "output", "status": "failed"}
                 self.add(entry | failure_of(error), error)

@@ -52,7 +52,9 @@ class _Copy:
         if step.kind == "check" or not (step.shape and step.snapshot):
             return
         if step in self.read or (step.kind == "source" and not step.inputs):
-            if (held := Held(step.snapshot.value)).rows_in_all and not step.on_demand.row:
+            if (
+                held := Held(step.snapshot.value, outlives=True)
+            ).rows_in_all and not step.on_demand.row:
                 keep_table(copy, held, step.snapshot._to_frame)
             return
         copy.snapshot, copy.on_demand = None, OnDemand(details=step.on_demand.details)

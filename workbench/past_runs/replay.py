@@ -51,7 +51,8 @@ def replay_of(run: "PastRun", pipeline: Any, step: str | None) -> "Replay":
     if not replay.sources:
         raise NotKeptError(
             f"{entry.name!r} has no input to run it on: it failed while it fetched, is a view, "
-            "or fetches its own data. Fetch in one asset and convert in another, or use `from_pipeline`."
+            "or fetches its own data. Fetch in one asset and convert in another, or use "
+            "`from_pipeline`."
             if entry.kind in ("asset", "source")
             else "This run kept nothing that it read."
         )

@@ -27,24 +27,40 @@ class Held:
 
     __slots__ = ("_pickled", "_value", "rows_in_all")
 
-    def __init__(self, value: Any) -> None:
+    def __init__(self, value: Any, *, outlives: bool = False) -> None:
+        """One that `outlives` the run's own use of the value lets go of what is past the limit."""
         self._pickled: bytes | None = None
+        self._value = value
         self.rows_in_all: int | None = None
-        """Set if only the first rows are held."""
+        """Set once only the first rows are held."""
+        try:
+            self._take(value, outlives)
+        except Exception:  # No oddity of the data may fail the run.
+            self._value = value
+
+    def _take(self, value: Any, outlives: bool) -> None:
         if type(value) is list and len(value) <= _ROWS_WEIGHED and _are_flat(value):
-            self._value: Any = list(map(dict.copy, value))
-            return
-        size = _size(value)
-        if size > MAX_BYTES:
-            self.rows_in_all = len(value)
-            value = _head(value, len(value) * MAX_BYTES // size)
-        if isinstance(value, pd.DataFrame | pd.Series):
-            value = private_copy(value) if _has_containers(value) else value.copy(deep=False)
+            self._value = list(map(dict.copy, value))
         elif isinstance(value, list | dict):
-            self._pickled = _pickled(value)
-        self._value = None if self._pickled else value
+            self._cut()
+            self._pickled = _pickled(self._value)
+            self._value = None if self._pickled else self._value
+        elif isinstance(value, pd.DataFrame | pd.Series) and _has_containers(value):
+            self._cut()
+            self._value = private_copy(self._value)
+        else:
+            is_pandas = isinstance(value, pd.DataFrame | pd.Series)
+            self._value = value.copy(deep=False) if is_pandas else value
+            if outlives:
+                self._cut()
+
+    def _cut(self) -> None:
+        if self.rows_in_all is None and (size := _size(self._value)) > MAX_BYTES:
+            self.rows_in_all = len(self._value)
+            self._value = _head(self._value, self.rows_in_all * MAX_BYTES // size)
 
     def snapshot(self, to_frame: Callable[[Any], pd.DataFrame | None] | None = None) -> Snapshot:
+        self._cut()
         value = pickle.loads(self._pickled) if self._pickled else self._value
         snapshot = Snapshot(value, to_frame)
         snapshot.is_exact = self.rows_in_all is None

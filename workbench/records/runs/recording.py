@@ -34,7 +34,7 @@ from workbench.records.sources import Fetched, fetch_rows
 from workbench.records.store.frames import table_to_frame
 
 MOST_ROWS_HELD = 5000
-"""Holding each row as it arrived would slow a long run by a third."""
+"""A copy of every row would cost a long run its speed and its flat memory."""
 
 Store = Callable[[Transformed, Callable[[int], Fetched]], Published]
 """Writes a batch. It is also given a way to get a row as it was fetched."""
@@ -59,19 +59,20 @@ class Recording:
 
     @contextmanager
     def open(self) -> Iterator[None]:
-        began, error = perf_counter(), None
+        def add_steps(error: Exception | None) -> None:
+            with self.recorder.guarded():
+                trace = self._trace(error, failed_rows, perf_counter() - began)
+                self.recorder.add_trace(trace, error)
+
+        began = perf_counter()
         with self.recorder, noting_failed_rows() as failed_rows:
             try:
                 yield
-            except Exception as raised:
-                error = raised
+            except Exception as error:
+                if not isinstance(error, Cancelled):
+                    add_steps(error)
                 raise
-            finally:
-                with self.recorder.guarded():
-                    if not isinstance(error, Cancelled):
-                        seconds = perf_counter() - began
-                        self.recorder.add_trace(self._trace(error, failed_rows, seconds), error)
-                del error
+            add_steps(None)
 
     def watching(self, rows: Iterator[Fetched]) -> Iterator[Fetched]:
         return rows if self.level == "none" else self._held.watching(rows)
