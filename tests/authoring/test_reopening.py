@@ -167,6 +167,21 @@ def test_the_same_name_in_another_folder_is_another_source(project):
     assert ts.CsvSource("prices.csv") != ts.CsvSource(project.parent / "prices.csv")
 
 
+def test_a_real_lambda_reopens_from_yaml_as_text_that_equals_it():
+    steps = run_code(
+        "import numpy as np\nimport workbench.timeseries as ts\n"
+        "steps = [ts.LambdaTransformer(lambda df: np.sqrt(df)), "
+        "ts.LambdaTransformer(columns={'a': lambda df: df.price + 1, 'b': 'a * 2'})]"
+    )["steps"]
+    pipeline = ts.DataPipeline([ts.CsvSource("prices.csv")], steps)
+    TimeSeriesDraft.of(pipeline).save(Path("mine.yaml"), None)
+
+    assert wb.build("mine.yaml", trust=True).pipeline == pipeline
+    assert steps[0] != ts.LambdaTransformer("lambda df: np.exp(df)")
+    assert steps[0] != ts.LambdaTransformer(f"lambda df, _={TOUCH}: np.sqrt(df)")
+    assert not Path("ran").exists()
+
+
 def test_own_functions_and_classes_reopen_once_trusted_and_are_saved_again():
     cell = run_code(
         "import workbench as wb\nimport workbench.timeseries as ts\n"

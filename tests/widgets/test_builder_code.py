@@ -1,6 +1,7 @@
 """What Insert and Save give is what the forms and the preview show."""
 
 from pathlib import Path
+from runpy import run_path
 
 import pandas as pd
 import pytest
@@ -93,7 +94,7 @@ def test_rejected_rows_are_a_warning():
 def test_the_cell_of_dated_records_keeps_the_previewed_day():
     with serve({"/2024-01-02.json": b'[{"id": 1}]'}) as server:
         view = wb.build(server.url("/{date}.json"), dates="2024-01-02")
-        assert view.code.endswith('wb.show(pipeline, dates="2024-01-02")\n')
+        assert view.code.endswith('wb.show(pipeline, limit=1000, dates="2024-01-02")\n')
         ask(view, "edit.add", stage="asset", kind="RecordAsset", position=0, typed={})
 
     assert view.code.endswith('wb.show(dag, window="2024-01-02")\n')
@@ -179,3 +180,11 @@ def test_the_first_screen_lists_saved_pipelines_and_says_why_another_file_does_n
     assert ask(view, "welcome.files")["files"] == ["mine.py", "prices.csv"]
     ask(view, "welcome.open", location="mine.py", form=None)
     assert (view.trace.result.shape, view._editing["unopened"]) == ((72, 2), None)
+    assert ask(view, "code.text")["fileName"] == "mine.py"
+
+
+def test_the_test_that_is_saved_with_an_asset_passes_on_its_padded_preview():
+    lagged(form="assets").answer("code.save", {"path": "mine.py", "replace": False})
+
+    wb.check_fixture(run_path(str(Path("mine.py").absolute()))["pipeline"], "mine_fixture")
+    assert wb.build("mine.py", **SECOND_DAY).trace.result["price_h-1"].iloc[0] == 23

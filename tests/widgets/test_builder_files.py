@@ -66,7 +66,7 @@ def test_one_question_leads_to_the_next_and_undo_leads_back():
     choose(view, "Western")
     choose(view, "1 February")
 
-    assert lines[1:] == [[2, "01/02/2024;1"], [3, "02/02/2024;2"]]
+    assert lines[2:] == [[2, "01/02/2024;1"], [3, "02/02/2024;2"]]
     assert view.pipeline.sources == [ts.CsvSource("table.csv", encoding="cp1252", day_first=True)]
     assert (view.trace.result["é"].tolist(), view._editing["choices"]) == ([1, 2], [])
     ask(view, "edit.undo")

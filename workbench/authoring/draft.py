@@ -200,6 +200,8 @@ class Start:
     """For the first preview."""
     dates_guessed: bool = False
     """They give way to a source's own range, if it has no rows in them."""
+    file: Path | None = None
+    """The saved pipeline that it was read from."""
 
     @property
     def notes(self) -> Sequence[str]:

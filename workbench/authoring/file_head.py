@@ -11,7 +11,7 @@ from workbench.io.streams import unpacked
 from workbench.io.text import TableError
 
 Line = tuple[int | None, str]
-"""Its number, which a sheet's name lacks, and its text."""
+"""Its number, which the name of a file or a sheet lacks, and its text."""
 
 _LINES, _WIDTH, _BYTES = 30, 300, 1 << 16
 _SHEETS, _ROWS_OF_EACH = 5, 3
@@ -46,7 +46,8 @@ def _of_text(file: Path, encoding: str | None) -> Iterator[Line]:
         head = next(unpacked(iter(partial(stream.read, _BYTES), b"")), b"")[:_BYTES]
     text = head.decode(encoding or "utf-8", "replace").replace("\0", "").lstrip("\ufeff")
     # As the readers count lines, which is not at every break that Unicode knows.
-    return enumerate(map(bytes.decode, text.encode().splitlines()[:_LINES]), 1)
+    yield None, file.name
+    yield from enumerate(map(bytes.decode, text.encode().splitlines()[:_LINES]), 1)
 
 
 def _of_workbook(file: Path, chosen: str | int | None) -> Iterator[Line]:

@@ -22,6 +22,7 @@ _NAMES_A_ZONE = re.compile(r"(.*_)?(timezone|tz)")
 _NAMES_A_STEP = re.compile(r"freq|max_gap|limit|window")
 _STEPS = ("15min", "30min", "1h", "3h", "6h", "1D", "7D")
 _SHOWN_AT_FIRST = 5
+_SHEET_HELP = "Its name. Default: the only one that can be meant."
 _NEVER_FOLDED = ("sheet", "rename", "series_column")
 _WORDS = {
     "agg": "aggregation",
@@ -56,7 +57,7 @@ class Form:
             {
                 "name": name,
                 "label": field.title or _label(name),
-                "help": field.description or "",
+                "help": _SHEET_HELP if name == "sheet" else field.description or "",
                 "required": field.is_required(),
                 "control": (control := _control(self.kind, name)).describe(),
                 "value": control.show(self._value(name)),

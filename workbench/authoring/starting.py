@@ -61,12 +61,12 @@ def start_from(
     if path.suffix.lower() in SAVED_ENDINGS and not path.is_dir():
         draft = reopened(path.expanduser(), trust, variables or {})
         if isinstance(draft, TimeSeriesDraft):
-            return Start(draft, _recent_days(), dates_guessed=True)
-        return Start(draft)
+            return Start(draft, _recent_days(), dates_guessed=True, file=path)
+        return Start(draft, file=path)
     return _start_files([path], form)
 
 
-def _existing(location: str | Path) -> Path:
+def _existing(location: str | os.PathLike[str]) -> Path:
     """The file of exactly this name, or else the one meant by `~` or by a pasted, quoted path."""
     if os.path.exists(location):  # noqa: PTH110, since Path("") is the current folder
         # Sources would take a leading `~` for a home folder.
@@ -117,7 +117,7 @@ def _source_of(paths: list[Path], is_one_file: bool) -> TableSource | None:
         kinds = Counter(filter(None, map(_kind_of, list_files(paths, Path.is_file))))
     is_folder = len(paths) == 1 and paths[0].expanduser().is_dir()
     # The parts of a Parquet dataset need have no ending.
-    kind = max(kinds, key=kinds.__getitem__, default=ParquetSource if is_folder else None)
+    kind: Any = max(kinds, key=kinds.__getitem__, default=ParquetSource if is_folder else None)
     if kind is None or (kind is ParquetSource and not (is_one_file or is_folder)):
         return None
     try:

@@ -85,10 +85,13 @@ class RecordDraft(Draft):
             write_asset(script, assets[0])
         if not cell:
             return
-        given = {"limit": arguments.get("limit", DEFAULT_LIMIT), "dates": arguments.get("dates")}
-        options = {n: v for n, v in given.items() if v != {"limit": DEFAULT_LIMIT}.get(n)}
+        dates = arguments.get("dates")
         if assets:
-            options = {"window": str(dates).partition("..")[0]} if (dates := given["dates"]) else {}
+            options = {"window": str(dates).partition("..")[0]} if dates else {}
+        else:
+            options = {"limit": arguments.get("limit", DEFAULT_LIMIT)} | (
+                {"dates": dates} if dates else {}
+            )
         shown = Raw("dag" if assets else "pipeline")
         show = Call(f"{script.need('workbench', alias='wb')}.show", shown, **options)
         script.add(script.render("", show))

@@ -29,7 +29,7 @@ def save(module: Path, pipeline: Plannable, trace: Trace | None) -> str:
         return f"It has no test. {error}"
     with staged(test) as draft:
         draft.write_text(_test_code(module, folder), "utf-8")
-    return f"`pytest {test}` checks it against the previewed data, which is now in {folder.name}/."
+    return f"Run pytest on {test} to check it against the previewed data in {folder.name}/."
 
 
 def _obstacle(module: Path, trace: Trace | None) -> str | None:

@@ -1,8 +1,13 @@
 """Whether two values, or two components, are the same."""
 
+import ast
+from contextlib import suppress
 from typing import Any
 
-from workbench.engine.params.parameters import parameters
+import numpy as np
+import pandas as pd
+
+from workbench.engine.params.parameters import is_builtin, parameters
 from workbench.engine.params.walk import Walk
 from workbench.io.paths import each_path, in_full, is_path_name
 
@@ -25,8 +30,21 @@ def same_component(one: object, other: object) -> bool:
 
 
 def _compared(component: object) -> dict[str, Any]:
-    """Two spellings of a path are equal, since a saved pipeline finds its files from its own."""
-    return {
-        name: each_path(value, in_full) if is_path_name(name) else value
-        for name, value in sorted(parameters(component).items())
+    """Saving a pipeline respells its paths and its lambdas, and must leave it equal."""
+    values = dict(sorted(parameters(component).items()))
+    if is_builtin(component) and getattr(component, "holds_user_code", False):
+        values = _with_functions(values)
+    return values | {
+        name: each_path(values[name], in_full) for name in filter(is_path_name, values)
     }
+
+
+def _with_functions(value: Any) -> Any:
+    """Making a lambda that has no default values runs none of it."""
+    if isinstance(value, dict):
+        return {name: _with_functions(each) for name, each in value.items()}
+    with suppress(SyntaxError, ValueError):
+        match ast.parse(value.strip(), mode="eval").body if isinstance(value, str) else None:
+            case ast.Lambda(ast.arguments(defaults=[], kw_defaults=[])):
+                return eval(value.strip(), {"pd": pd, "np": np})
+    return value

@@ -43,12 +43,13 @@ class CodePanel(Panel):
             script = self.script(draft, self.view.run_arguments())
         except (TypeError, ValueError) as error:
             raise RequestError(f"There is no code until this is mended: {error}") from None
+        start = self.view.history.current.start
         off = sum(not item.enabled for items in draft.items.values() for item in items)
         return {
             "code": script.text,
             "problems": [*script.problems, *self._warnings(script, final)],
             "note": f"Left out, as switched off: {count(off, 'item')}." if off else "",
-            "fileName": _module_name(self.plan.name),
+            "fileName": str(start.file) if start and start.file else _module_name(self.plan.name),
             "suffixes": draft.suffixes,
         }
 

@@ -130,7 +130,7 @@ function rows(shapes, value, context, unwrap) {
     return element;
   }
 
-  value.forEach(append);
+  (context.required && !value.length ? [[]] : value).forEach(append);
   return { element: h(".stack", {}, holder, add), read: () => entries.map((parts) => unwrap(parts.map((part) => part.read()))) };
 }
 

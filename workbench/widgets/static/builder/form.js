@@ -110,7 +110,7 @@ export function createForm(app) {
 
   function drawField({ name, label, help, required, control: shape, value, offers, offersColumns }) {
     const error = h(".form-error", { role: "alert" });
-    const control = createControl(shape, value, { label, offers: () => (offersColumns ? columns : offers), changed() {
+    const control = createControl(shape, value, { label, required, offers: () => (offersColumns ? columns : offers), changed() {
       if (fields.get(name) !== field) return;
       field.edited = true;
       afterPress(send);
