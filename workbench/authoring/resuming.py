@@ -69,7 +69,7 @@ def reopened(file: Path, trust: bool, variables: Mapping[str, str]) -> Draft:
             "Set it, or give its value here for the preview.",
             unset=error.variable,
         ) from None
-    except (OSError, SyntaxError, TypeError, ValueError) as error:
+    except (LookupError, OSError, RecursionError, SyntaxError, TypeError, ValueError) as error:
         why = str(error)
         if file.suffix.lower() != ".py" and not holds_pipeline(file):
             why = "It has no `sources`, so it is probably meant for another program."
