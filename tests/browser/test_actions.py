@@ -90,7 +90,7 @@ def test_partitions_follow_writes_and_a_confirmation_follows_the_selection(noteb
     view.tab("Partitions")
     view.field("Select to").fill("2024-03-14")
     view.button("Preview range").click()
-    expect(strip).to_contain_text("covers only 2024-03-11 of these 4")
+    expect(view.step("totals")).to_contain_text("4 × 2")
 
     book.evaluate("gate.clear()")
     book.evaluate("threading.Thread(target=dag.backfill, args=['2024-03-01..2024-03-04']).start()")

@@ -140,3 +140,14 @@ def test_a_new_view_of_the_same_store_shows_a_backfill_and_cancels_it(tmp_path):
     gate.set()
     backfill.join()
     assert len(results[0].canceled) == 9
+
+
+def test_a_range_is_previewed_whole_with_a_step_for_each_partition():
+    view = wb.show(chain(il.MemoryDestination(), 2))
+
+    view.preview(**ask(view, "partitions.arguments", first="2024-03-01", last="2024-03-03"))
+
+    assert [day.day for day in view.wait().result["day"]] == [1, 2, 3]
+    assert [step.name for step in view.trace["a1 [2024-03-02]"].inputs] == ["a0 [2024-03-02]"]
+    with pytest.raises(ValueError, match="over 5,000 calls"):
+        wb.trace(chain(il.MemoryDestination(), 20), window="2024-01-01..2024-12-31")

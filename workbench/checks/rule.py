@@ -131,4 +131,4 @@ def _as_mask(verdict: Any, index: pd.Index) -> Mask:
             f"The rule gave a {type(verdict).__name__} that is no mask of its {len(index):,} rows. "
             "Give True or False for each row, or once for the table."
         )
-    return cells.astype(bool) if cells.ndim == 1 else cells.astype(bool).all(axis=1)
+    return np.asarray(cells if cells.ndim == 1 else cells.all(axis=1), bool)

@@ -57,8 +57,8 @@ class PartitionBoard(Protocol):
 
     def cell(self, step: str, key: str | None) -> Cell: ...
 
-    def preview_arguments(self, first: str, last: str) -> tuple[Mapping[str, Any], str]:
-        """Run arguments for as much of the range as one run can cover, and why if not all."""
+    def preview_arguments(self, first: str, last: str) -> Mapping[str, Any]:
+        """The run arguments, as text, that cover the range."""
 
     def writes(self) -> Sequence[Write]:
         """The runs of this process that are writing where these steps are stored."""

@@ -71,8 +71,7 @@ class PartitionsPanel(Panel):
         return {"widget": import_module("workbench.widgets.past_runs").opened_from_a_cell(found[0])}
 
     def ask_arguments(self, first: str, last: str) -> dict[str, Any]:
-        arguments, why_not_all = self._board.preview_arguments(first, last)
-        return {"arguments": dict(arguments), "whyNotAll": why_not_all}
+        return dict(self._board.preview_arguments(first, last))
 
     def ask_summaries(
         self, shown: list[str] | None, typed: bool = True

@@ -10,7 +10,7 @@ from workbench.assets.errors import PartitionError
 from workbench.assets.execution.freshness.reads import stored_records
 from workbench.assets.execution.freshness.status import NOT_WRITTEN, Statuses
 from workbench.assets.execution.under_way import AssetWrite, places, writes_to
-from workbench.assets.execution.windows import in_order, main_partitioning, produces
+from workbench.assets.execution.windows import in_order, main_partitioning
 from workbench.assets.partitions import PartitionWindow, TimePartitionConfig, TimePartitionWindow
 from workbench.engine.plan.partition_board import BoardRow, Cell, CellStatus, PartitionState
 from workbench.engine.tables.column_errors import list_names
@@ -147,20 +147,9 @@ class Board:
                 ids += [each for each in self.dag.get_predecessors(id) if each not in ids]
         return ""
 
-    def preview_arguments(self, first: str, last: str) -> tuple[Mapping[str, Any], str]:
+    def preview_arguments(self, first: str, last: str) -> Mapping[str, Any]:
         window = self.window(first, last)
-        singly = [
-            self.dag.name_of(asset)
-            for asset in self.assets
-            if asset.partitioning and produces(asset) and not asset.partitioning.allow_window
-        ]
-        if window and singly and len(window) > 1:
-            return {"window": window.first.key}, (
-                f"A preview is one run, and a run of {list_names(singly)} takes one partition, "
-                f"so it covers only {window.first} of these {len(window):,}. For a whole range, "
-                "set `allow_window=True` in the partitioning."
-            )
-        return {"window": str(window)} if window else {}, ""
+        return {"window": str(window)} if window else {}
 
     def writes(self) -> Sequence[AssetWrite]:
         return writes_to(self._places)

@@ -38,6 +38,7 @@ if TYPE_CHECKING:
 
 _MOST_CALLS = 800
 """Of one asset in one preview, where each is a step. A month has up to 745 hours."""
+_MOST_IN_ALL = 5000
 
 
 def make_plan(dag: "DAG", name: str, preview: bool, window: Any) -> Plan:
@@ -46,7 +47,7 @@ def make_plan(dag: "DAG", name: str, preview: bool, window: Any) -> Plan:
     given, window, unready = read_window(in_order(dag), window), None, None
     board = Board(dag, given)
     try:
-        window = _few_enough(board.assets, fit_window(board.assets, given))
+        window = _few_enough(board.assets, fit_window(board.assets, given, one_run=False))
     except PartitionError as error:
         absent = "Choose a `window` to preview: a partition's key, or FIRST..LAST."
         unready = absent if given is None else str(error)
@@ -74,12 +75,18 @@ def make_plan(dag: "DAG", name: str, preview: bool, window: Any) -> Plan:
 
 
 def _few_enough(assets: "Sequence[Asset]", window: Any) -> Any:
-    windows = Windows(assets, window)
+    windows, repeats = Windows(assets, window), 0
     for asset in assets:
         if (calls := len(windows.pieces(asset))) > _MOST_CALLS:
             raise PartitionError(
                 f"{window} would call {asset.qualified_key!r} {calls:,} times, and a preview takes "
                 f"{_MOST_CALLS} at most. Choose a shorter window, or set `allow_window=True`."
+            )
+        repeats += calls if calls > 1 else 0
+        if repeats > _MOST_IN_ALL:
+            raise PartitionError(
+                f"{window} would take over {_MOST_IN_ALL:,} calls of its assets, which is too many "
+                "to preview. Choose a shorter window, or preview fewer with `dag.mini_dag`."
             )
     return window
 
@@ -95,6 +102,7 @@ def _pieces(dag: "DAG", asset: "Asset", windows: Windows) -> list[Piece]:
 def _call_steps(
     dag: "DAG", asset: "Asset", piece: Piece, windows: Windows, rehearsal: Rehearsal
 ) -> Iterator[Step]:
+    rehearsal.calls.add(piece.name)
     job = Job(asset, dag.upstreams(asset) if produces(asset) else {}, piece.window)
     group, fed_by = asset.source.key if asset.source else "Assets", {}
     for reading in job.readings:
@@ -104,7 +112,10 @@ def _call_steps(
         is_same = reading.mapping.is_direct and (
             not upstream.partitioning or whole.window == piece.window
         )
-        if not (is_same or is_idle or asset.is_view):
+        twin = f"{whole.name} [{piece.window}]"
+        if reading.mapping.is_direct and twin in rehearsal.calls:
+            feeding = twin
+        elif not (is_same or is_idle or asset.is_view):
             gathering = Gathering(asset, piece, reading, whole, rehearsal.left)
             feeding = gathering.name
             yield from gathering.steps(group)

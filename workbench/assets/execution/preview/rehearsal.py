@@ -56,6 +56,8 @@ class Call(NamedTuple):
 class Rehearsal:
     def __init__(self, dag: "DAG", windows: Windows) -> None:
         self.windows = windows
+        self.calls: set[str] = set()
+        """The names of the steps that have been planned to call an asset."""
         # Recipes are those of the user's own assets, since a working copy has other objects.
         self.originals, self.recipes = dag.operation_map, Recipes()
         # A fixture's replay gives an asset its stored value without running it.

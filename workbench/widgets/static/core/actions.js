@@ -20,9 +20,9 @@ export function createActions(app) {
     fill(strip, content);
   }
 
-  function report({ ok, text, level = ok ? "ok" : "error" }) {
+  function report({ ok, text }) {
     offered = null;
-    show(mark(level), h(".strip-text", {}, prose(text)), button("button", "Close", close));
+    show(mark(ok ? "ok" : "error"), h(".strip-text", {}, prose(text)), button("button", "Close", close));
   }
 
   const failed = (error) => report({ ok: false, text: error.message });

@@ -67,11 +67,10 @@ export function createPanel(app) {
   }
 
   async function preview() {
-    const reply = keys.length ? await app.ask("partitions.arguments", range()).catch((error) => void failed(error)) : { arguments: {} };
-    if (!reply) return;
-    app.run(reply.arguments);
+    const given = keys.length ? await app.ask("partitions.arguments", range()).catch((error) => void failed(error)) : {};
+    if (!given) return;
+    app.run(given);
     app.open("data");
-    if (reply.whyNotAll) app.actions.report({ ok: true, level: "warning", text: reply.whyNotAll });
   }
 
   function indexAt(event) {
