@@ -47,7 +47,7 @@ def test_partitions_follow_writes_and_a_confirmation_follows_the_selection(noteb
     assets = ASSETS.format(folder=str(tmp_path))
     book = notebook(assets, "wb.show(dag, window='2024-03-01', panel='partitions')")
     view = book.view()
-    strip, story = view.find(".wb-strip[role=status]"), view.find(".wb-cell-story")
+    strip, story = view.find(".wb-action"), view.find(".wb-cell-story")
     expect(view.field("Show from")).to_have_value("2024-03-01")
 
     press_day(view, "orders", 5)

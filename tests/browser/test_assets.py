@@ -42,7 +42,7 @@ wb.show(il.DAG(*map(chain, range(20))), panel="lineage")
 
 
 def track(view, step):
-    return view.find(f".wb-track[data-step='{step}']")
+    return view.find(f".wb-board-row[data-step='{step}']")
 
 
 def test_materializing_a_dragged_range_changes_the_heatmap(notebook, tmp_path):
@@ -60,7 +60,7 @@ def test_materializing_a_dragged_range_changes_the_heatmap(notebook, tmp_path):
     mouse.move(box["x"] + 0.45 * box["width"], box["y"] + 10)
     mouse.up()
     view.button("Materialize…").click()
-    expect(view.find(".wb-strip[role=status]")).to_contain_text(
+    expect(view.find(".wb-action")).to_contain_text(
         "Replaces what is stored of prices, daily for 2024-01-02."
     )
     view.button("Materialize").click()
@@ -73,13 +73,13 @@ def test_materializing_a_dragged_range_changes_the_heatmap(notebook, tmp_path):
     view.button("Fill missing").click()
     expect(view.root.get_by_role("progressbar")).to_be_visible()
     view.button("Cancel").click()
-    expect(view.find(".wb-strip[role=status]")).to_contain_text("ancel")
+    expect(view.find(".wb-action")).to_contain_text("ancel")
     book.evaluate("gate.set()")
 
     view.button("Fill missing…").click()
     view.button("Fill missing").click()
     expect(track(view, "daily")).to_have_attribute("aria-label", "daily: 9 fresh, 1 failed")
-    expect(view.find(".wb-strip[role=status]")).to_contain_text("a<b>c</b> & d")
+    expect(view.find(".wb-action")).to_contain_text("a<b>c</b> & d")
 
     book.evaluate("market.__setitem__('price', market['price'].mask(market.index == noon, 0))")
     book.evaluate("prices.materialize(il.TimePartition('2024-01-03'))")
@@ -91,7 +91,7 @@ def test_materializing_a_dragged_range_changes_the_heatmap(notebook, tmp_path):
     track(view, "daily").click(position={"x": 0.25 * box["width"], "y": 10})
     expect(view.find(".wb-detail:visible")).to_contain_text("prices has changed since.")
     view.button("Fill missing…").click()
-    expect(view.find(".wb-strip[role=status]")).to_contain_text("With stale ones too")
+    expect(view.find(".wb-action")).to_contain_text("With stale ones too")
     view.button("Also redo stale").click()
     expect(track(view, "daily")).to_have_attribute("aria-label", "daily: 9 fresh, 1 failed")
 
@@ -100,7 +100,7 @@ def test_materializing_a_dragged_range_changes_the_heatmap(notebook, tmp_path):
     view.field("Select to").fill("2023-12-30")
     view.button("Fill missing…").click()
     view.button("Fill missing").click()
-    expect(view.find(".wb-strip[role=status]")).to_contain_text("prices was not written")
+    expect(view.find(".wb-action")).to_contain_text("prices was not written")
     track(view, "prices").click(position={"x": 5, "y": 10})
     expect(view.find(".wb-detail:visible")).to_contain_text("FrameSource gave no rows for it.")
 

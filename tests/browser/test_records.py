@@ -67,7 +67,7 @@ def test_a_failing_row_is_found_saved_as_a_fixture_and_accepted_once_fixed(noteb
 def test_run_says_what_it_will_write_and_reports_a_bad_row(notebook, tmp_path):
     cells = PLANT.format(folder=str(tmp_path), capacity=STRICT), "wb.show(Plant, limit=10)"
     view = notebook(*cells).view()
-    strip, output = view.find(".wb-strip[role=status]"), tmp_path / "output" / "demo.plants.parquet"
+    strip, output = view.find(".wb-action"), tmp_path / "output" / "demo.plants.parquet"
 
     view.button("Run…").click()
     expect(strip).to_contain_text("Fetch every row and write")

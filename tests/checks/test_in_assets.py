@@ -66,6 +66,8 @@ def test_the_other_asset_runs_first_and_its_changes_make_the_checked_one_stale(t
     store = il.MemoryDestination()
     dag = shop(store, tmp_path, KeysPresent("id", "customers", "number"))
     assert dag.backfill(DAYS)
+    t = wb.trace(dag, window=DAYS)
+    assert (t["orders"].inputs, t["orders: KeysPresent"].inputs[1].name) == ((), "customers")
 
     il.asset(lambda: [{"number": 1}], key="customers")(destinations=[store]).materialize()
 

@@ -107,7 +107,9 @@ class QualityPanel(TimedPanel):
         choose = partial(matching_columns, search=search) if search else None
         steps, found = check_matrix(self.trace, choose, of) if choose or of else self._whole_matrix
         return {
-            "checks": [[step.path, step.label, step.caption.group] for step in steps],
+            "checks": [
+                [step.path, _title(step, of), "" if of else step.caption.group] for step in steps
+            ],
             "of": of and of.label,
             "signs": SIGNS,
             "rows": len(found),
@@ -176,6 +178,10 @@ class QualityPanel(TimedPanel):
             self._rows = coverage_rows(timed, columns, window_of(timed, zoom), folded=folded)
             self._rows_key = key
         return timed, self._rows
+
+
+def _title(check: StepRecord, of: StepRecord | None) -> str:
+    return check.label.removeprefix(f"{of.label}: ") if of else check.label
 
 
 def _describe_gap(gap: Gap, timed: TimedFrame) -> dict[str, str]:

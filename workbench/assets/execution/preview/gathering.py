@@ -45,7 +45,7 @@ class Left:
     written: Records = field(default_factory=dict)
     kept: Kept | None = None
     looked_in: dict[str, Any] = field(default_factory=dict)
-    """The data of the other assets that its checks look in."""
+    """For a view, the rows of the other assets that its checks look in."""
 
 
 class Piece(NamedTuple):

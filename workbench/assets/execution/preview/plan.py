@@ -102,7 +102,6 @@ def _pieces(dag: "DAG", asset: "Asset", windows: Windows) -> list[Piece]:
 def _call_steps(
     dag: "DAG", asset: "Asset", piece: Piece, windows: Windows, rehearsal: Rehearsal
 ) -> Iterator[Step]:
-    rehearsal.calls.add(piece.name)
     job = Job(asset, dag.upstreams(asset) if produces(asset) else {}, piece.window)
     group, fed_by = asset.source.key if asset.source else "Assets", {}
     for reading in job.readings:
@@ -121,12 +120,14 @@ def _call_steps(
             yield from gathering.steps(group)
         fed_by[reading.parameter, upstream.id] = feeding
     call, subplan = Call(piece.name, job, fed_by), getattr(asset, "subplan", None)
+    rehearsal.calls[piece.name] = call
     title = asset.key if piece.name == dag.name_of(asset) else f"{asset.key} [{piece.window}]"
     yield Step(
         piece.name,
         "asset",
         partial(rehearsal.value, call, bool(dag.get_successors(asset.id))),
         inputs=call.inputs,
+        after=tuple(fed_by.values()),
         concurrent=True,
         retry=job.retry,
         links=partial(rehearsal.links, asset),
@@ -151,11 +152,12 @@ def _steps(dag: "DAG", asset: "Asset", windows: Windows, rehearsal: Rehearsal) -
     titles = number_repeats(type(check).__name__ for check in asset.checks)
     for piece, (title, check) in product(pieces, zip(titles, asset.checks, strict=True)):
         marks, picture = getattr(check, "marks", None), getattr(check, "picture", None)
+        call = rehearsal.calls[piece.name]
         yield Step(
             f"{piece.name}: {title}",
             "check",
-            partial(rehearsal.verdict, check, asset, piece),
-            inputs=(piece.name,),
+            partial(rehearsal.verdict, check, call),
+            inputs=(piece.name, *call.looked_in_by(check)),
             caption=Caption(_title(check, title, asset), group, describe(check), picture=picture),
             display=Display(marks=partial(_on_frame, marks) if marks else None),
         )
@@ -167,7 +169,7 @@ def _title(check: Any, name: str, asset: "Asset") -> str:
     return name.replace("Validator", "") or name
 
 
-def _on_frame(marks: Callable[[pd.DataFrame], pd.DataFrame], value: Any) -> pd.DataFrame:
+def _on_frame(marks: Callable[[pd.DataFrame], pd.DataFrame], value: Any, *_: Any) -> pd.DataFrame:
     return marks(checked_frame(value))
 
 

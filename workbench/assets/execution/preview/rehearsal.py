@@ -13,11 +13,11 @@ from workbench.assets.data import row_count
 from workbench.assets.data.tables import concatenate
 from workbench.assets.destinations import DuckDBDestination, IOContext, WriteRecord
 from workbench.assets.destinations.base import key_of, read_window
-from workbench.assets.execution.checking import judge
+from workbench.assets.execution.checking import judge, relations_to_look_in
 from workbench.assets.execution.freshness.pending_write import PendingWrite
 from workbench.assets.execution.freshness.recipe import Recipes
 from workbench.assets.execution.job import Job
-from workbench.assets.execution.preview.gathering import Left, Piece
+from workbench.assets.execution.preview.gathering import Left
 from workbench.assets.execution.preview.sql_view import view_rows
 from workbench.assets.execution.readings import Reading
 from workbench.assets.execution.reporter import Reporter, Sink
@@ -47,7 +47,18 @@ class Call(NamedTuple):
 
     @property
     def inputs(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(self.fed_by.values()))
+        """Without those that only its checks read, which its rows must not be matched with."""
+        asset = self.job.asset
+        checked = relations_to_look_in(asset.checks, asset.relations).values()
+        unread = () if asset.is_view else set(checked).difference(asset.data_parameters)
+        given = (step for (parameter, _), step in self.fed_by.items() if parameter not in unread)
+        return tuple(dict.fromkeys(given))
+
+    def looked_in_by(self, check: Any) -> tuple[str, ...]:
+        """The step that gives the other table of this check, if it has one."""
+        asset = self.job.asset
+        names = relations_to_look_in([] if asset.is_view else [check], asset.relations).values()
+        return tuple(step for (parameter, _), step in self.fed_by.items() if parameter in names)
 
     def feeding(self, reading: Reading) -> str:
         return self.fed_by[reading.parameter, reading.upstream.id]
@@ -56,8 +67,8 @@ class Call(NamedTuple):
 class Rehearsal:
     def __init__(self, dag: "DAG", windows: Windows) -> None:
         self.windows = windows
-        self.calls: set[str] = set()
-        """The names of the steps that have been planned to call an asset."""
+        self.calls: dict[str, Call] = {}
+        """By name, the steps that have been planned so far."""
         # Recipes are those of the user's own assets, since a working copy has other objects.
         self.originals, self.recipes = dag.operation_map, Recipes()
         # A fixture's replay gives an asset its stored value without running it.
@@ -67,7 +78,7 @@ class Rehearsal:
     def value(self, step: Call, has_readers: bool, *inputs: Any) -> Any:
         job = step.job
         asset, reporter = job.asset, Reporter(job.asset, job.window, {}, Sink())
-        left = self.left[step.name] = Left(looked_in=reporter.looked_in)
+        left = self.left[step.name] = Left()
         if asset.partitioning and job.window is None:
             return note_skip(Skip("It has no partition in this window."))
         if produces(asset):
@@ -81,11 +92,12 @@ class Rehearsal:
         warn_of_missing(asset, reporter, left.missing)
         return data
 
-    def verdict(self, check: Any, asset: "Asset", piece: Piece, value: Any) -> Any:
-        left = self.left[piece.name]
+    def verdict(self, check: Any, step: Call, value: Any, *other: Any) -> Any:
+        asset, left = step.job.asset, self.left[step.name]
         if value is None or (isinstance(check, KeysPresent) and not produces(asset)):
             return note_skip(Skip("There is no new data to check."))
-        return judge(check, value, IOContext(asset, piece.window), left.looked_in, left.missing)
+        others = {check.among: other[0]} if other else left.looked_in
+        return judge(check, value, IOContext(asset, step.job.window), others, left.missing)
 
     def links(self, asset: "Asset", step: StepRecord) -> StatedLinks | None:
         return asset_links(getattr(asset, "added_columns", ()), self.left[step.name].kept, step)
@@ -94,16 +106,15 @@ class Rehearsal:
         job, asset, left = step.job, step.job.asset, self.left[step.name]
         if asset.is_view:
             sql = job.produce(reporter, lambda reading: Upstream(reading.upstream, None))
+            left.looked_in = reporter.looked_in
             return self._viewed(step, sql, inputs)
         upstreams = {step.feeding(reading): reading.upstream for reading in job.readings}
-        given = zip(upstreams.items(), inputs, strict=True)
-        read = {
-            name: self._as_read(name, upstream, job, value) for (name, upstream), value in given
-        }
+        given = zip(step.inputs, inputs, strict=True)
+        read = {name: self._as_read(name, upstreams[name], job, value) for name, value in given}
         call = operator.call if hasattr(asset, "wrapped") else partial(step_into, [*read.values()])
 
         def fetch(reading: Reading) -> Upstream:
-            return read[step.feeding(reading)]
+            return read.get(step.feeding(reading)) or Upstream(reading.upstream, None)
 
         withheld: Withheld = {}
         if all(each.destinations for each in (asset, *job.upstream_assets)):

@@ -5,7 +5,7 @@ import { oneAtATime } from "./kernel.js";
 import { mark, prose } from "./words.js";
 
 export function createActions(app) {
-  const strip = h(".strip", { role: "status", hidden: true });
+  const strip = h(".strip.action", { role: "status", hidden: true });
   const button = (selector, text, onclick) => h(selector, { type: "button", onclick }, text);
   /** The action that waits to be confirmed, with what was last `said` of it. */
   let offered = null;

@@ -84,7 +84,7 @@ export function createPanel(app) {
   }
 
   function onpointerdown(event) {
-    const track = event.target.closest(".wb-track");
+    const track = event.target.closest(".wb-board-row");
     if (event.button || !track) return;
     tracks.setPointerCapture(event.pointerId);
     if (keys.length) {
@@ -126,7 +126,7 @@ export function createPanel(app) {
     let start = 0;
     const run = ([status, length]) => h(`i.run.is-${status}`, { style: { left: `${(100 * ((start += length) - length)) / total}%`, width: `${(100 * length) / total}%` } });
     const cells = !whole && total <= 120 && h("i.cell-lines", { style: { backgroundSize: `${100 / total}% 100%` } });
-    return h(".track", { role: "img", "aria-label": `${step}: ${summary}`, title: `${step}: ${summary}${whole ? " (no partitions)" : ""}`, "data-step": step, "data-whole": whole }, runs.map(run), cells);
+    return h(".board-row", { role: "img", "aria-label": `${step}: ${summary}`, title: `${step}: ${summary}${whole ? " (no partitions)" : ""}`, "data-step": step, "data-whole": whole }, runs.map(run), cells);
   }
 
   async function openRun() {
@@ -188,17 +188,20 @@ export function createPanel(app) {
     loadCell();
   }, failed);
 
+  function progressed() {
+    for (const each of buttons) each.disabled = app.progress?.purpose === "write";
+  }
+
   return {
     element: h(".panel", {}, h(".toolbar", {}, search, showing, h(".actions", {}, refresh)), h(".toolbar.shaded", {}, selecting, h(".actions", {}, buttons)), scroll, h(".footer", {}, detail)),
     show() {
       nameAsset();
+      progressed();
       // Picking another asset changes nothing that is stored.
       if (app.step === shownStep || `${app.state.run} ${app.writes}` !== shownRun) load();
       [shownStep, shownRun] = [app.step, `${app.state.run} ${app.writes}`];
     },
     written: unhurried(load),
-    progressed() {
-      for (const each of buttons) each.disabled = app.progress?.purpose === "write";
-    },
+    progressed,
   };
 }
