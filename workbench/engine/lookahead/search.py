@@ -127,12 +127,13 @@ class _StepReads:
         self, step: "StepRecord", tables: Mapping["StepRecord", _Table], question: Question
     ) -> None:
         self.step, self.tables, self.question = step, tables, question
-        self.height = _height(step)
-        self.carrying = {link.input: link.rows for link in step.links.carrying}
+        # Held, since a step forgets its links when its table goes to disk, and keys use addresses.
+        self.links, self.height = step.links, _height(step)
+        self.carrying = {link.input: link.rows for link in self.links.carrying}
         self._moved: dict[Hashable, Reads] = {}
         self._combined: dict[tuple[Reads, ...], Reads] = {}
-        self.choosing = [part for link in step.links.of(None) for part in self._read(link, None)]
-        kept = [self._of_rows(link, self._given(link).whole_row) for link in step.links.carrying]
+        self.choosing = [part for link in self.links.of(None) for part in self._read(link, None)]
+        kept = [self._of_rows(link, self._given(link).whole_row) for link in self.links.carrying]
         self.whole_row = self._combine([*self.choosing, *filter(None, kept)])
 
     def of(self, columns: set[int], passed_on: Mapping[Link, Mapping[int, int]]) -> _Table:
@@ -155,7 +156,7 @@ class _StepReads:
     def _filtered(self) -> Reads:
         if not self.question.counts_filters:
             return Reads()
-        carrying = self.step.links.carrying
+        carrying = self.links.carrying
         parts = list(filter(None, (self._of_rows(k, self._given(k).filtered) for k in carrying)))
         is_shorter = any(_height(self.step.linked(k.input)) > self.height for k in carrying[:1])
         if is_shorter and not _CLEANING.search(self.step.code or ""):
@@ -163,7 +164,7 @@ class _StepReads:
         return self._combine(parts)
 
     def _column(self, column: int) -> Reads:
-        links = self.step.links.of(column)
+        links = self.links.of(column)
         parts = [part for link in links for part in self._read(link, column)]
         main = next(iter(self.carrying), None)
         # Leaving a row out changes no value, until its absence shows as a gap or in a total.
@@ -193,7 +194,7 @@ class _StepReads:
 
     @cached_property
     def _is_chosen_unseen(self) -> bool:
-        choosing = (k for k in self.step.links.of(None) if k.columns[None] and not k.carries)
+        choosing = (k for k in self.links.of(None) if k.columns[None] and not k.carries)
         return bool(self.step.code) and any(map(self._is_vague, choosing))
 
     def _goes_by_place(self, links: list[Link], column: int) -> bool:
@@ -221,7 +222,7 @@ class _StepReads:
     def _earlier_self(self, column: int) -> list[Reads]:
         """Earlier leaks are taken to survive in a column that keeps its name."""
         found = []
-        for link in self.step.links.carrying:
+        for link in self.links.carrying:
             names, given = self.step.linked(link.input).columns, self._given(link).columns
             for at in names.get_indexer_for([self.step.columns[column]]).tolist():
                 found += [self._move(link, given[at], at)] if at >= 0 and at in given else []
