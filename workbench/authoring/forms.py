@@ -18,7 +18,7 @@ from workbench.io.secrets import mask
 from workbench.io.text import Choice, TableError
 
 _NAMES_COLUMNS = re.compile(r"(.*_)?columns?|allow|drop|agg|fill|rename|ranges|periods")
-_NAMES_A_ZONE = re.compile(r"(.*_)?(timezone|tz)")
+_NAMES_A_ZONE = re.compile(r"(?!force_)(.*_)?(timezone|tz)")
 _NAMES_A_STEP = re.compile(r"freq|max_gap|limit|window")
 _STEPS = ("15min", "30min", "1h", "3h", "6h", "1D", "7D")
 _SHOWN_AT_FIRST = 5
