@@ -239,7 +239,7 @@ class _FailureStore(PassingStore):
         for name, held in self.held.items():
             keep_table(self.trace[name], held, self.plan.step(name).display.to_frame)
         for name, stream in self.streams.items():
-            record, items = self.trace[name], stream.items()
+            record, items = self.trace[name], stream.items
             if stream.error and failed:
                 # It surfaced in the step that was pulling on it.
                 record.status, record.error = "failed", stream.error

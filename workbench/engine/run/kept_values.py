@@ -16,7 +16,7 @@ from workbench.engine.tables.adapter import is_table
 from workbench.engine.tables.copies import buffers, private_copy
 
 MAX_BYTES = 50_000_000
-"""Of one input, in memory. Of a larger one, the first rows are kept."""
+"""Of the data of one input. Of a larger one, the first rows are kept."""
 
 _ROWS_WEIGHED = 100
 _UNCHANGING = {NoneType, bool, int, float, str, date, datetime}
@@ -25,34 +25,24 @@ _UNCHANGING = {NoneType, bool, int, float, str, date, datetime}
 class Held:
     """A value as it is now. Taking one is cheap, since most are never looked at."""
 
-    __slots__ = ("_pickled", "_value", "rows_in_all")
+    __slots__ = ("_value", "rows_in_all")
 
     def __init__(self, value: Any, *, outlives: bool = False) -> None:
         """One that `outlives` the run's own use of the value lets go of what is past the limit."""
-        self._pickled: bytes | None = None
         self._value = value
         self.rows_in_all: int | None = None
         """Set once only the first rows are held."""
         try:
-            self._take(value, outlives)
-        except Exception:  # No oddity of the data may fail the run.
-            self._value = value
-
-    def _take(self, value: Any, outlives: bool) -> None:
-        if type(value) is list and len(value) <= _ROWS_WEIGHED and _are_flat(value):
-            self._value = list(map(dict.copy, value))
-        elif isinstance(value, list | dict):
-            self._cut()
-            self._pickled = _pickled(self._value)
-            self._value = None if self._pickled else self._value
-        elif isinstance(value, pd.DataFrame | pd.Series) and _has_containers(value):
-            self._cut()
-            self._value = private_copy(self._value)
-        else:
-            is_pandas = isinstance(value, pd.DataFrame | pd.Series)
-            self._value = value.copy(deep=False) if is_pandas else value
-            if outlives:
+            is_pandas = type(value) is not list and isinstance(value, pd.DataFrame | pd.Series)
+            is_deep = isinstance(value, list | dict) or (is_pandas and _has_containers(value))
+            if outlives or is_deep:
                 self._cut()
+            if is_deep:
+                self._value = copied(self._value)
+            elif is_pandas:
+                self._value = self._value.copy(deep=False)
+        except Exception:  # No oddity of the data may fail the run.
+            self._value, self.rows_in_all = value, None
 
     def _cut(self) -> None:
         if self.rows_in_all is None and (size := _size(self._value)) > MAX_BYTES:
@@ -61,18 +51,28 @@ class Held:
 
     def snapshot(self, to_frame: Callable[[Any], pd.DataFrame | None] | None = None) -> Snapshot:
         self._cut()
-        value = pickle.loads(self._pickled) if self._pickled else self._value
-        snapshot = Snapshot(value, to_frame)
+        snapshot = Snapshot(self._value, to_frame)
         snapshot.is_exact = self.rows_in_all is None
         return snapshot
+
+
+def copied(value: Any) -> Any:
+    """As `private_copy`, and far quicker on rows of plain values."""
+    if type(value) is dict:
+        if _UNCHANGING.issuperset(map(type, value.values())):
+            return value.copy()
+        return {name: copied(item) for name, item in value.items()}
+    if type(value) is list:
+        return list(map(copied, value))
+    return value if type(value) in _UNCHANGING else private_copy(value)
 
 
 class HeldRows:
     """The first items of a stream, each as it arrived."""
 
-    def __init__(self, most: int | None = None) -> None:
-        self._items: list[bytes | tuple[Any]] = []
-        self._most = most
+    def __init__(self, most: int | None = None, copy: Callable[[Any], Any] = copied) -> None:
+        self._most, self._copy = most, copy
+        self.items = Drained()
         self.is_whole = False
         self.error: Exception | None = None
         """What the stream itself raised."""
@@ -82,37 +82,29 @@ class HeldRows:
         return chain(self._first(items), items)
 
     def _first(self, items: Iterator[Any]) -> Iterator[Any]:
-        size = 0
+        weight = size = 0
         try:
-            for item in islice(items, self._most):
-                pickled = _pickled(item)
-                self._items.append(pickled or (item,))
-                size += len(pickled or b"")
+            for number, item in enumerate(islice(items, self._most)):
+                try:
+                    self.items.append(self._copy(item))
+                except Exception:  # No oddity of the data may fail the run.
+                    self.items.append(item)
+                weight = weight if number % _ROWS_WEIGHED else _weight(self.items[-1])
                 yield item
-                if size > MAX_BYTES:
+                if (size := size + weight) > MAX_BYTES:
                     return
         except Exception as error:
             self.error = error
             raise
-        self.is_whole = len(self._items) != self._most
-
-    def items(self) -> Drained:
-        return Drained(pickle.loads(i) if isinstance(i, bytes) else i[0] for i in self._items)
+        self.is_whole = len(self.items) != self._most
 
 
-def _pickled(value: Any) -> bytes | None:
-    """Far quicker than a deep copy. Only this process reads it back."""
+def _weight(value: Any) -> int:
+    """Roughly, the bytes of its data."""
     try:
-        return pickle.dumps(value, pickle.HIGHEST_PROTOCOL)
+        return len(pickle.dumps(value))
     except Exception:  # It holds a lock, a local class or the like.
-        return None
-
-
-def _are_flat(rows: list[Any]) -> bool:
-    for row in rows:
-        if type(row) is not dict or not _UNCHANGING.issuperset(map(type, row.values())):
-            return False
-    return True
+        return 0
 
 
 def _size(value: Any) -> int:
@@ -120,7 +112,7 @@ def _size(value: Any) -> int:
         if len(value) <= _ROWS_WEIGHED:
             return 0
         sample = value[:: len(value) // _ROWS_WEIGHED]
-        return len(_pickled(sample) or b"") * len(value) // len(sample)
+        return _weight(sample) * len(value) // len(sample)
     if isinstance(value, pd.DataFrame | pd.Series):
         # A slice keeps its parent's memory alive, and yet weighs only its own rows.
         alive = sum(buffers(value).values())

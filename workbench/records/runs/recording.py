@@ -19,7 +19,7 @@ from workbench.engine.codec.drained import Drained
 from workbench.engine.outcomes.findings import Finding
 from workbench.engine.outcomes.row_errors import RowError
 from workbench.engine.plan import Plan
-from workbench.engine.run.kept_values import HeldRows
+from workbench.engine.run.kept_values import HeldRows, copied
 from workbench.engine.run.tracer import blank_trace
 from workbench.engine.trace.tree import Trace
 from workbench.engine.wording import count
@@ -55,7 +55,7 @@ class Recording:
         self.recorder = Recorder(pipeline.DOMAIN_ID, "records", level, arguments)
         self.report = context.Report()
         self.first_error: RowError | None = None
-        self._held, self._keeper = HeldRows(MOST_ROWS_HELD), Keeper("all")
+        self._held, self._keeper = HeldRows(MOST_ROWS_HELD, _copy_of), Keeper("all")
 
     @contextmanager
     def open(self) -> Iterator[None]:
@@ -138,7 +138,7 @@ class Recording:
         # The three run as one, so the time is not theirs to share out.
         (transform if failed_rows else records).seconds = seconds
         if error and self.level != "none":
-            items = Drained(_envelopes(self._held.items(), fetch.provenance.append))
+            items = Drained(_envelopes(self._held.items, fetch.provenance.append))
             errors = keep_stream(fetch, steps[0], items, self._held.is_whole, failed_rows)
             transform.report.row_errors += errors
         return trace
@@ -151,6 +151,10 @@ class Recording:
         if repeats := ledger.repeated_key_count():
             said = f"{count(repeats, 'record')} with the key of an earlier one; all are kept."
             yield Finding("warning", said, "esker_id")
+
+
+def _copy_of(row: Fetched) -> Fetched:
+    return Fetched(copied(row.raw), row.source_url, row.fetched_at)
 
 
 def _envelopes(
