@@ -30,7 +30,7 @@ def library(side):
         return peer
     import workbench.engine.expressions
     import workbench.timeseries.cache.choosing
-    import workbench.timeseries.sources.tables.reading
+    import workbench.timeseries.sources.tables.reader.reading
 
     return workbench.timeseries
 

@@ -12,7 +12,7 @@ from tests.frames import Watched
 from tests.timeseries.gappy import random_case
 from workbench.engine import context
 from workbench.engine.params.keys import fingerprint
-from workbench.timeseries.sources.tables.reading import TableReading
+from workbench.timeseries.sources.tables.reader.reading import TableReading
 
 HOURS = pd.date_range("2024-01-01", "2024-03-01", freq="h", tz="UTC", inclusive="left")
 PRICES = pd.DataFrame({"price": np.arange(len(HOURS), dtype=float)}, HOURS)

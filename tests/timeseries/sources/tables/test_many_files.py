@@ -11,7 +11,7 @@ import workbench.assets as il
 import workbench.timeseries as ts
 from tests.timeseries.sources.reading import EVER, advice, hourly, lines
 from workbench.engine.params.input_files import fingerprint_files
-from workbench.timeseries.sources.tables import parts
+from workbench.timeseries.sources.tables.reader import parts
 
 
 def write_day(path, day, value=None, head="time,n"):

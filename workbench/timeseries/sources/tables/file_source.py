@@ -22,7 +22,7 @@ from workbench.timeseries.sources.tables.reading_result import Reading
 from workbench.timeseries.time.zones import Zone
 
 if TYPE_CHECKING:
-    from workbench.timeseries.sources.tables.parts import Part
+    from workbench.timeseries.sources.tables.reader.parts import Part
 
 _MANY_CELLS = 1_000_000
 
@@ -150,7 +150,7 @@ class FileSource(local.LocalSource):
 
     def parts(self) -> "list[Part]":
         """Each file's table, as text. Of many files, only the new and changed are read."""
-        from workbench.timeseries.sources.tables.parts import read_parts
+        from workbench.timeseries.sources.tables.reader.parts import read_parts
 
         parts = read_parts(self, vars(self).get("_last_parts", ()))
         if self._has_many_files and is_builtin(self):
@@ -158,7 +158,7 @@ class FileSource(local.LocalSource):
         return parts
 
     def _read(self) -> Reading:
-        from workbench.timeseries.sources.tables.reading import read_files
+        from workbench.timeseries.sources.tables.reader.reading import read_files
 
         reading = read_files(self)
         if reading.frame.size > _MANY_CELLS:

@@ -33,9 +33,9 @@ from workbench.timeseries.sources.tables.clock.zone_labels import NamedZone, nam
 from workbench.timeseries.sources.tables.file_source import FileSource
 from workbench.timeseries.sources.tables.frame import FrameSource, holds_times, stamps_of
 from workbench.timeseries.sources.tables.parquet import opened
-from workbench.timeseries.sources.tables.reading import TableReading, table_readings
-from workbench.timeseries.sources.tables.shapes import hour_headings
-from workbench.timeseries.sources.tables.time_axis import stamp_column
+from workbench.timeseries.sources.tables.reader.reading import TableReading, table_readings
+from workbench.timeseries.sources.tables.reader.shapes import hour_headings
+from workbench.timeseries.sources.tables.reader.time_axis import stamp_column
 from workbench.timeseries.sources.tables.time_columns import NoTimeAxisError, mostly
 
 _SAMPLE_ROWS = 2_000

@@ -31,7 +31,8 @@ from workbench.timeseries.sources.tables.clock.zone_choice import ChosenZone, ch
 from workbench.timeseries.sources.tables.clock.zone_evidence import from_offsets
 from workbench.timeseries.sources.tables.local import find_name, missing_column
 from workbench.timeseries.sources.tables.long_tables import Output
-from workbench.timeseries.sources.tables.parts import Part, joined
+from workbench.timeseries.sources.tables.reader.parts import Part, joined
+from workbench.timeseries.sources.tables.reader.time_axis import TimeAxis, find_axis
 from workbench.timeseries.sources.tables.reading_result import (
     Address,
     ReadFile,
@@ -40,7 +41,6 @@ from workbench.timeseries.sources.tables.reading_result import (
     file_of,
     line_of,
 )
-from workbench.timeseries.sources.tables.time_axis import TimeAxis, find_axis
 
 if TYPE_CHECKING:
     from workbench.timeseries.sources.tables.file_source import FileSource

@@ -21,7 +21,7 @@ from workbench.io.text import Choice, TableError, read_utf8
 from workbench.timeseries.sources.tables.clock.hours import CLOCK_TIME
 from workbench.timeseries.sources.tables.clock.stamps import STAMP
 from workbench.timeseries.sources.tables.clock.statements import Preamble, read_preamble
-from workbench.timeseries.sources.tables.shapes import Shape, find_shape
+from workbench.timeseries.sources.tables.reader.shapes import Shape, find_shape
 from workbench.timeseries.sources.tables.time_columns import is_time
 
 if TYPE_CHECKING:

@@ -26,7 +26,7 @@ from workbench.timeseries.sources.tables.clock.stamps import (
 )
 from workbench.timeseries.sources.tables.clock.statements import Edge, Preamble
 from workbench.timeseries.sources.tables.clock.zone_labels import NamedZone
-from workbench.timeseries.sources.tables.shapes import Shape
+from workbench.timeseries.sources.tables.reader.shapes import Shape
 from workbench.timeseries.sources.tables.time_columns import mostly, require_column
 
 if TYPE_CHECKING:
