@@ -157,12 +157,19 @@ def test_a_recorded_cell_says_to_run_it_again(book):
 
 def test_an_edited_file_is_offered_for_reloading(book, lab):
     view, file = book.view_of("file view"), lab.root / "loop_plants.py"
+    view.tab("Rows")
+    view.button("Save as fixture").click()
+    view.button("Open Fixtures").click()
+    totals = view.root.get_by_text("of 1 case passed")
+    expect(totals).to_contain_text("1 of 1")
     file.write_text(file.read_text().replace("111", "555"))
 
-    view.tab("Fixtures")
+    view.button("Run again").click()
     expect(notice(view)).to_contain_text("loop_plants.py has changed")
+    expect(totals).to_have_count(0)
     view.button("Reload").click()
 
+    expect(totals).to_contain_text("0 of 1")
     expect(notice(view)).to_be_hidden()
     view.tab("Data")
     expect(view.find(".wb-grid-row [data-column='size']").first).to_have_text("555")

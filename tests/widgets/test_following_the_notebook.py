@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from tests.widgets.asking import RefusedError, ask
+from workbench.io.secrets import register_secret
 from workbench.widgets.notebook import definitions
 from workbench.widgets.notebook.follower import OutOfDateError
 
@@ -222,6 +223,15 @@ def test_a_wrapped_pipeline_is_replaced_by_its_own_cell_and_not_by_a_reuse_of_it
     assert "`dag` still holds the old `pipeline`" in notice(book["view"])
 
 
+def test_a_table_that_its_cell_has_replaced_is_named(book):
+    table = "df = pd.DataFrame(dict(x={}), hours)"
+    book.run(table.format(1), "pipeline = ts.DataPipeline([ts.FrameSource(df)])", SHOW)
+
+    book.run(table.format(2))
+
+    assert "`pipeline` still holds the old `df`" in notice(book["view"])
+
+
 def test_an_offer_to_write_is_another_offer_once_the_code_has_changed(book):
     book.run(plant(1), "view = wb.show(Plant, limit=2)")
     offers = []
@@ -387,3 +397,10 @@ def test_the_saved_output_has_the_failed_line_without_its_password(book):
     assert "steps.py, line 2" in saved
     assert "return df.get(1, auth=" in saved
     assert "hunter2" not in saved + str(book["view"].get_state())
+
+
+def test_the_saved_output_masks_a_secret_that_html_would_spell_otherwise(book):
+    register_secret("p&ss<w0rd>-42")
+    book.run("view = wb.show(pd.DataFrame(dict(reply=['denied: p&ss<w0rd>-42'])))")
+
+    assert "denied: ***" in book["view"]._static_output()["text/html"]

@@ -3,9 +3,11 @@
 import gc
 import gzip
 import json
+import re
 import sys
 from collections.abc import Sequence
 from functools import cache
+from html import escape, unescape
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
@@ -23,6 +25,7 @@ from workbench.io.secrets import mask
 _STATIC = Path(__file__).with_name("static")
 _PACKED_ABOVE = 20_000
 """Characters. Larger replies are mostly a chart's timestamps, which gzip to a fifth."""
+_TEXT_IN_HTML = re.compile(r"(?<=>)[^<]+")
 _WIDGET_TYPE = "application/vnd.jupyter.widget-view+json"
 
 _shown_by_cell: dict[str, tuple[str, list["View"]]] = {}
@@ -105,7 +108,9 @@ class View(anywidget.AnyWidget):
         return data | self._static_output(), metadata
 
     def _static_output(self) -> dict[str, str]:
-        html = f'<div class="wb-static">{printable(mask(self.static_html()))}</div>'
+        # A secret with `&` or a quote in it is spelt otherwise in HTML.
+        html = _TEXT_IN_HTML.sub(lambda text: escape(mask(unescape(text[0]))), self.static_html())
+        html = f'<div class="wb-static">{printable(html)}</div>'
         return {"text/plain": printable(mask(self.summary())), "text/html": html}
 
     def _renew_static_output(self) -> None:

@@ -142,7 +142,7 @@ def replaced(survey: Survey) -> Iterator[Definition]:
 
 @dataclass(frozen=True)
 class Part:
-    """A component or a lambda in a pipeline, which has a variable of its own."""
+    """A component, a table or a lambda in a pipeline, which has a variable of its own."""
 
     value: Any
     cell: str | None
@@ -169,7 +169,8 @@ def parts_of(survey: Survey, earlier: dict[str, Part]) -> dict[str, Part]:
 def _is_part(value: Any) -> bool:
     if type(value) is FunctionType:
         return value.__name__ == "<lambda>"
-    return is_builtin(value) or is_user_class(type(value)) or type(value) is partial
+    kind = type(value)
+    return is_builtin(value) or is_user_class(kind) or kind in (partial, pd.DataFrame)
 
 
 def _differ(old: Any, new: Any, survey: Survey) -> bool:

@@ -243,7 +243,7 @@ async function mount(model, el, load) {
       panels.get(model.get("panel"))?.written?.();
     },
     "change:_outcome"() {
-      if (!model.get("_outcome")) return;
+      if (!model.get("_outcome")) return header.actions.forget();
       if (model.get("_outcome").text) header.actions.report(model.get("_outcome"));
       panels.get(model.get("panel"))?.show();
     },

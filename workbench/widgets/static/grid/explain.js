@@ -18,7 +18,8 @@ export function createExplainer(app, ask) {
   let tallest = ROOM_PIXELS;
   const growing = new ResizeObserver(() => {
     tallest = Math.max(tallest, element.offsetHeight);
-    requestAnimationFrame(() => element.closest(".wb-body")?.style.setProperty("--wb-more-height", `${tallest - ROOM_PIXELS}px`));
+    const body = /** @type {HTMLElement} */ (element.closest(".wb-body"));
+    requestAnimationFrame(() => body?.style.setProperty("--wb-more-height", `${tallest - ROOM_PIXELS}px`));
   });
   growing.observe(element);
   let cursor = null;

@@ -52,7 +52,7 @@ export function createPanel(app) {
     const passed = reply.cases.filter((found) => found.status === "passed").length;
     fill(totals, reply.cases.length > 0 && `${passed} of ${count(reply.cases.length, "case")} passed `, h("span.muted", {}, reply.folder));
     fill(scroll, reply.cases.length ? reply.cases.map(describe) : h(".nothing", {}, "No fixtures yet. Under Rows, pick a row and press Save as fixture."));
-  }, failed);
+  }, (error) => [fill(totals), fill(scroll), failed(error)]);
 
   function refresh() {
     alert.hidden = true;
