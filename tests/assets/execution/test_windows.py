@@ -199,7 +199,8 @@ def test_the_board_shows_a_month_under_each_of_its_days(memory, till):
 
     row = board.rows(board.keys("2023-02-27", "2023-03-01"))["monthly"]
 
-    assert (row[0], row[2]) == (["fresh", "fresh", "missing"], 1)
+    assert (row.statuses, row.rows_stored) == (["fresh", "fresh", "missing"], 1)
+    assert row.tally == {"fresh": 1, "missing": 1}
     assert board.cell("monthly", "2023-02-27").status == "fresh"
 
 

@@ -26,6 +26,8 @@ class BoardRow(NamedTuple):
     """One for each key, or just one for a step without partitions."""
     is_partitioned: bool
     rows_stored: int | None
+    tally: Mapping[str, int]
+    """Of its own partitions, which may be longer or shorter than the keys'."""
 
 
 class Cell(NamedTuple):

@@ -95,9 +95,9 @@ def _runs(row: BoardRow) -> list[list[Any]]:
 
 
 def _summary(row: BoardRow) -> dict[str, Any]:
-    tally: Counter[str] = Counter(row.statuses)
+    tally = Counter(row.tally)
     trouble = [
-        status if len(row.statuses) == 1 else f"{tally[status]:,} {status}"
+        status if tally.total() == 1 else f"{tally[status]:,} {status}"
         for status in _TROUBLE
         if tally[status]
     ]

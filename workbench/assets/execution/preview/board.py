@@ -1,5 +1,6 @@
 """What views need in order to show a DAG's partitions."""
 
+from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -123,6 +124,7 @@ class Board:
                 list(map(_status, states)),
                 bool(asset.partitioning),
                 sum(counts) if counts else None,
+                Counter(map(_status, own.values())),
             )
         return found
 
