@@ -166,7 +166,7 @@ def wrapped(side, folder, count):
     window = il.TimePartitionWindow.lookback("2024-12-31", count)
     dag = il.DAG(il.from_pipeline(pipeline, key="prices", destinations=_lake(folder)))
     work = _succeeding(dag.backfill if side == "ours" else dag.materialize, window)
-    return work, lambda: pd.read_parquet(folder / "prices")
+    return work, lambda: pd.read_parquet(folder / "prices").astype({"date": str})
 
 
 def reader(side, folder, count, kind):

@@ -102,7 +102,9 @@ def test_a_wrapped_pipeline_is_followed_to_the_line_in_its_file(prices):
 
 
 def test_wrapped_records_are_found_by_position_after_a_rejected_row(plants):
-    why = wb.trace(il.DAG(il.from_pipeline(plants, key="plants"))).explain("code", 0)
+    why = wb.trace(il.DAG(il.from_pipeline(plants, key="plants", on_error="quarantine"))).explain(
+        "code", 0
+    )
 
     assert [(o.column, o.row, o.value) for o in why.origins] == [("id", 1, "A1")]
 
