@@ -267,6 +267,20 @@ def test_a_row_number_after_a_sort_looks_ahead(prices):
     assert [(leak.column, leak.reach) for leak in trace.lookahead()] == [("x", 2 * HOUR)]
 
 
+@pytest.mark.parametrize(
+    ("weights", "leaks"),
+    [(np.arange, ["x"]), (lambda n: [1, 2, 3, 4], ["x"]), (np.ones, []), (lambda n: [2] * n, [])],
+)
+def test_weights_that_go_by_place_look_ahead_after_a_sort(weights, leaks, prices):
+    def weighted(df):
+        df["before"] = df.q * weights(4)
+        df = df.sort_values("p")
+        df["x"] = df.q * weights(4) + 1
+        return df
+
+    assert [leak.column for leak in wb.trace(weighted, prices).lookahead()] == leaks
+
+
 def test_moving_the_time_column_back_looks_ahead(prices):
     def moved(df):
         df = df.reset_index(names="time")

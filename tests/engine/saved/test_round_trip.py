@@ -97,7 +97,7 @@ def test_an_error_keeps_its_type_and_lines():
 def test_no_field_of_a_link_or_a_trace_is_forgotten():
     rows = Rows(2, *np.array([[1, 0], [0, 1], [1, 2], [0, 1]]), Rows.take([3, 2]))
     says = Sentence("{a}", "empty", {"a": np.array(["x", "y"]), "b": hours().index[:2], "c": "c"})
-    link = Link(0, {0: range(2)}, rows, "possible", False, True, says, says, True, True, "fault")
+    link = Link(0, {0: range(2)}, rows, "possible", False, True, says, says, *[True] * 3, "fault")
     step = Step("head", "transform", lambda df: df.head(2), ("fetch",), links=lambda _: [link])
 
     t = again(wb.trace(Plan([*chain().steps, step])))

@@ -70,6 +70,8 @@ class Link:
     """Reading later rows is the stated purpose, so that look-ahead is no surprise."""
     harmless_ahead: bool = False
     """Its later rows are no look-ahead: it asks only where values lie, or moves a day's value."""
+    by_place: bool = False
+    """It reads no cell, but a sequence such as a range, which the rows meet in their order."""
     fault: str = ""
     """What went wrong in a user's hook. Only `explain` raises it; to the rest, rows are unknown."""
 

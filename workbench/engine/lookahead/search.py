@@ -14,7 +14,7 @@ from workbench.engine.links import Link, Rows, index_level
 from workbench.engine.links.paths import is_renumbered, outermost, steps_behind
 from workbench.engine.lookahead.latest import identity
 from workbench.engine.lookahead.reads import Question, Reads
-from workbench.engine.tables.cells import compare_arrays
+from workbench.engine.tables.cells import varies
 
 if TYPE_CHECKING:
     from workbench.engine.trace.step_record import StepRecord
@@ -202,10 +202,9 @@ class _StepReads:
         if column < 0:
             return column == index_level(0) and is_renumbered(self.step)
         if len(links) != 1 or links[0].columns[column]:
-            return False
-        cells = self.step.table.iloc[:, column].array
+            return any(link.by_place for link in links)
         in_place = any(rows and rows.is_same for rows in self.carrying.values())
-        return in_place and bool(compare_arrays(cells[1:], cells[:-1]).any())
+        return in_place and varies(self.step.table.iloc[:, [column]])
 
     def _is_seen(self, links: list[Link], column: int) -> bool:
         """What a link only assumes is made good by a possible one, such as one from a trial."""

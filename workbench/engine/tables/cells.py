@@ -46,6 +46,11 @@ def same_memory(before: pd.Series, after: pd.Series) -> bool:
     return bool(before.values.__array_interface__ == after.values.__array_interface__)
 
 
+def varies(table: pd.DataFrame) -> bool:
+    """Whether any row differs from the one before it."""
+    return any(compare_arrays(c.array[1:], c.array[:-1]).any() for _, c in table.items())
+
+
 def untouched_columns(before: pd.DataFrame, after: pd.DataFrame, earlier: Positions) -> Mask:
     """Which columns of `after` are seen at a glance to be those of `before` at `earlier`.
 

@@ -13,9 +13,12 @@ import numpy as np
 from workbench.engine.links import Deferred, Link, Links, Rows, Sentence, index_level
 from workbench.engine.links.link import Role
 from workbench.engine.outcomes.findings import Finding
+from workbench.engine.tables.cells import varies
 from workbench.engine.trace.step_record import StepRecord
 from workbench.stepping import rules
 from workbench.stepping.graph.nodes import Node
+from workbench.stepping.operation import table_of
+from workbench.stepping.values import Kind
 
 T = TypeVar("T")
 Stated = list[Link | Deferred]
@@ -151,7 +154,9 @@ class Fusion:
         if unread := [out for out in unread if out is not None]:
             says = None if middle.constant else link.says
             columns: dict[int | None, Sequence[int]] = dict.fromkeys(unread, ())
-            yield Link(0, columns, _no_rows(link.rows), link.role, link.exact, says=says)
+            by_place = link.by_place or (middle.constant and _goes_by_place(middle, link))
+            rows = _no_rows(link.rows)
+            yield Link(0, columns, rows, link.role, link.exact, says=says, by_place=by_place)
         if middle.constant:
             return
         behind = self._of(middle)
@@ -190,6 +195,7 @@ class Fusion:
                 link.exact and earlier.exact,
                 says=says,
                 meant_ahead=link.meant_ahead or earlier.meant_ahead,
+                by_place=earlier.by_place,
             )
         if inner_says and link.rows and (taken := link.rows.taken) is not None:
             alone = link.rows.covered(np.flatnonzero(taken < 0))[0]
@@ -299,12 +305,18 @@ def _with_sentence(
     return rows, replace(says, facts=facts)
 
 
+def _goes_by_place(constant: Node, link: Link) -> bool:
+    """As `np.arange(n)` does, and `np.ones(n)` does not."""
+    is_along = link.rows is not None and link.rows.is_same and constant.kind is Kind.ARRAY
+    return is_along and varies(table_of(constant.snapshot.value))
+
+
 def _merged(links: Sequence[Link]) -> list[Link]:
     """One link for those that differ only in their columns."""
     alike: dict[object, tuple[Link, dict[int | None, dict[int, None]]]] = {}
     for link in links:
         rows = "same" if link.rows and link.rows.is_same else link.rows
-        key = link.input, rows, link.role, link.exact, link.says, link.meant_ahead
+        key = link.input, rows, link.role, link.exact, link.says, link.meant_ahead, link.by_place
         _, columns = alike.setdefault(key, (link, defaultdict(dict)))
         for out, read in link.columns.items():
             columns[out].update(dict.fromkeys(read))

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from workbench.engine.links import Deferred, Link, Rows
-from workbench.engine.tables.cells import Positions
+from workbench.engine.tables.cells import Positions, varies
 from workbench.stepping.operation import Operand, Operation, UserFunction
 from workbench.stepping.rules.choosing_rows import key_columns, rivals
 from workbench.stepping.rules.columns import columns_by_name
@@ -91,6 +91,9 @@ def _lined_up(operation: Operation) -> _Links:
         for link in lined_up(operand, index, after.columns, across=across, labels=bool(labelled)):
             carries = operand is next(iter(labelled or along), None)
             links.append(replace(link, rows=joined.get(operand, link.rows), carries=carries))
+    listed = (each for each in passed if isinstance(each, list | tuple | range) and not across)
+    if any(len(each) == len(after) and varies(pd.DataFrame({0: each})) for each in listed):
+        links.append(replace(constant(range(after.shape[1]), len(after)), by_place=True))
     if joined:
         return links + labels_from(operation, joined.items())
     return links + [renumbered(after)] * (not labelled)
