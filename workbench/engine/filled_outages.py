@@ -87,9 +87,9 @@ class FilledOutages(Sequence[FilledOutage]):
         start, end = (
             pd.Timestamp(int(t[at]), tz="UTC").tz_convert(zone) for t in (own.starts, own.ends)
         )
-        steps = self._blame(own)(start, end), step.name
+        blamed: str = self._blame(own)(start, end)
         counted = int(self._cells[number]), int(self._counts[number]), bool(self._exact[number])
-        return FilledOutage(step.columns[own.position], start, end, *steps, *counted)
+        return FilledOutage(step.columns[own.position], start, end, blamed, step.name, *counted)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Sequence) and list(self) == list(other)
