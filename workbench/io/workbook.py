@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import date, datetime, time, timedelta
 from io import BytesIO
-from itertools import chain, pairwise, product
+from itertools import chain, islice, pairwise, product
 from types import NoneType
 from typing import TYPE_CHECKING, Any
 
@@ -143,7 +143,8 @@ def _as_sheet(found: "CalamineSheet") -> Sheet:
     if not found.start:
         raise TableError(f"sheet {found.name!r} is empty.")
     (top, left), height, width = found.start, found.height, found.width
-    cells = list(chain.from_iterable(found.to_python(empty_as_none=True)))
+    # Row by row, since keeping a list for each makes the garbage collector run again and again.
+    cells = list(chain.from_iterable(islice(found.iter_rows(empty_as_none=True), top, None)))
     # Titles and totals lie at the edges. Between them a column nearly always has one type.
     inner = range(_EDGE_ROWS, height - _EDGE_ROWS, _BLOCK_ROWS)
     edges = sorted({0, *inner, max(height - _EDGE_ROWS, 0), height})

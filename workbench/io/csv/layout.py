@@ -14,6 +14,7 @@ from workbench.io.csv.table import FaultyRowsError, Table
 from workbench.io.text import Choice, TableError
 
 _MOST_TABLES = 10
+_LONGEST_HEADING = 500
 _NOTE_ROWS = 30
 """The longest stretch of dated lines that is taken for a preamble or a footer."""
 
@@ -98,7 +99,7 @@ def _heading(stack: dict[int, list[str]], header: int, field: int) -> str:
     """Without the cells of comments, or of lines such as `End use,Heating` above the header."""
     is_named = any(stack[header][field : field + 1])
     return " ; ".join(
-        row[field]
+        row[field][:_LONGEST_HEADING]
         for position, row in stack.items()
         if field < len(row)
         and (position == header or not row[0].startswith("#"))

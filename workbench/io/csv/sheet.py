@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from workbench.io.csv import split
 from workbench.io.csv.split import NumberedRows, check_shape, split_columns, split_lines, split_rows
 
 _BATCH_ROWS = 5_000
@@ -79,15 +80,18 @@ def _read_rectangle(data: bytes, separator: str) -> Sheet | None:
     if len(separator.encode()) > 1 or (b'"' in data and f'{separator} "'.encode() in data):
         return None
     width = len(next(_records(data, separator), (0, []))[1])
-    height = _count_newlines(data) + (not data.endswith(b"\n"))
+    # Only a quoted cell can span lines, and each line takes a byte.
+    must_count = b'"' in data or len(data) * width > split.MAX_CELLS
+    height = _count_newlines(data) + (not data.endswith(b"\n")) if must_count else 0
     check_shape(height, width)
     names = [str(position) for position in range(width or 1)]
     try:
         cells = split_columns(data, names, separator, verbatim=False)
     except pa.ArrowInvalid:
         return None
-    if len(cells) != height:
+    if must_count and len(cells) != height:
         return None
+    height = len(cells)
     return Sheet(cells, np.arange(1, height + 1), np.broadcast_to(len(names), height))
 
 

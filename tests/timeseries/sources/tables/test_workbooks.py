@@ -41,6 +41,7 @@ LAYOUTS = {
         ["Date", "Time", "load"],
         *([date(2024, 1, 15), t.time(), v] for t, v in TABLE[1:]),
     ],
+    "away from the corner": [[], [], *([None, None, *row] for row in TABLE)],
     "drifted": [TABLE[0], *([t - timedelta(milliseconds=5), v] for t, v in TABLE[1:])],
     "a number typed as text": [*TABLE[:3], [HOURS[2], "20,1250"]],
     "days across": [["Hour ending", date(2024, 1, 15)], *([n + 1, 18.125 + n] for n in range(3))],

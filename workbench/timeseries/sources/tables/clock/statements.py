@@ -21,6 +21,8 @@ from workbench.timeseries.sources.tables.clock.zone_labels import (
 
 Edge = Literal["start", "end"]
 
+_LONGEST_NOTE = 2_000
+_MOST_NOTES = 2_000
 _ZONE_KEY = (
     r"(?:(?:local|data|time ?stamp|standard) )?"
     r"(?:tz|time ?zone|zeitzone|fuseau horaire|(?:utc|gmt|tz|time ?zone) ?offset)"
@@ -78,18 +80,19 @@ def is_about_clock(name: str) -> bool:
 def read_preamble(table: Table) -> Preamble:
     if not table.notes:
         return Preamble(None, None)
-    lines = [" ".join(filter(None, row)) for row in table.notes.values()]
+    notes = _short_notes(table)
+    lines = [" ".join(filter(None, row))[:_LONGEST_NOTE] for row in notes.values()]
     # `Period ending 2024-01-31` is about the whole report.
     prose = " ; ".join(line for line in lines if not re.search(DAY, line, re.IGNORECASE))
     ends, starts = (bool(re.search(words, prose, re.IGNORECASE)) for words in (_ENDS, _STARTS))
     edge: Edge | None = None if ends == starts else "end" if ends else "start"
-    return Preamble(_keyed_zone(table) or _zone_in_prose(lines), edge)
+    return Preamble(_keyed_zone(notes) or _zone_in_prose(lines), edge)
 
 
 def title_days(table: Table) -> list[str]:
     """The dates above the header, but for those that say when the file was made."""
     days = []
-    for line, row in table.notes.items():
+    for line, row in _short_notes(table).items():
         for n, cell in enumerate(row if line < table.header_line else ()):
             for found in re.finditer(rf"(?<![\w./-])(?:{DAY})(?![\d/-]|\W*{_CLOCK})", cell, re.I):
                 label = cell[: found.start()] or (row[n - 1] if n else "")
@@ -141,11 +144,19 @@ def _columns_named(table: Table, pattern: str) -> Iterator[tuple[str, TextColumn
             yield name, trimmed(cells)
 
 
-def _keyed_zone(table: Table) -> NamedZone | None:
+def _short_notes(table: Table) -> dict[int, list[str]]:
+    """Those nearest the header, cut short, since patterns are slow on overlong text."""
+    lines = sorted(
+        sorted(table.notes, key=lambda line: abs(line - table.header_line))[:_MOST_NOTES]
+    )
+    return {n: [" ".join(cell.split())[:_LONGEST_NOTE] for cell in table.notes[n]] for n in lines}
+
+
+def _keyed_zone(notes: dict[int, list[str]]) -> NamedZone | None:
     """From a key such as `Time zone`, with its value after it or below it."""
     found: list[tuple[bool, bool, int, NamedZone]] = []
-    for line, row in table.notes.items():
-        below = table.notes.get(line + 1, [])
+    for line, row in notes.items():
+        below = notes.get(line + 1, [])
         for n, cell in enumerate(row):
             key, *rest = re.split(r"\s*[:=]\s*", cell, maxsplit=1)
             if re.fullmatch(_ZONE_KEY, words_of(key)):
