@@ -120,6 +120,8 @@ def test_a_time_series_is_repaired_saved_as_repaired_and_compared_with_its_pin(b
     expect(view.find(".wb-comparison")).to_contain_text("differs from the pinned run at Impute")
     book.edit("series view")
     expect(view.find(".wb-comparison")).to_contain_text("differs from the pinned run at Impute")
+    expect(view.tab("Chart").locator(".legend")).to_contain_text("pinned run")
+    view.tab("Data")
 
 
 def test_an_edited_asset_is_refused_until_its_dag_is_made_again(book, lab):
