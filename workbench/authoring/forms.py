@@ -13,6 +13,7 @@ from pydantic.fields import FieldInfo
 from workbench.authoring.controls import ABSENT, Control, control_for
 from workbench.authoring.draft import DraftError
 from workbench.engine.params.component import changed_parameters
+from workbench.engine.params.help import written_docstring
 from workbench.engine.params.secrecy import Place
 from workbench.io.secrets import mask
 from workbench.io.text import Choice, TableError
@@ -138,7 +139,7 @@ def has_form(kind: type) -> bool:
 
 
 def summary(kind: type) -> str:
-    written = inspect.cleandoc(vars(kind).get("__doc__") or "")
+    written = inspect.cleandoc(written_docstring(kind))
     # A dataclass without a docstring is given its signature as one.
     return "" if written.startswith(f"{kind.__name__}(") else written.partition("\n\n")[0]
 

@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, Field
 
 from workbench.checks.base import Check, Columns, Fault, Mask, numbered
 from workbench.checks.tables import Others, Table, comparable
-from workbench.engine.params.component import component, one_or_many
+from workbench.engine.params.component import OneOrMany, component, one_or_many
 
 
 @component
@@ -55,7 +55,7 @@ class AcceptedValues(Check):
     """
 
     column: str = Field(description="The column to check.")
-    values: Annotated[Sequence[Any], BeforeValidator(_in_order)] = Field(
+    values: Annotated[OneOrMany[Any], BeforeValidator(_in_order)] = Field(
         min_length=1, description="A cell matches a value that it equals, or that prints the same."
     )
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NoReturn, get_args
+from typing import TYPE_CHECKING, Any, NoReturn, Protocol, cast, get_args, overload
 
 import pandas as pd
 
@@ -34,6 +34,25 @@ if TYPE_CHECKING:
     from plotly.graph_objects import Figure
 
 
+class _Figure(Protocol):
+    def to_plotly_json(self) -> Any: ...
+
+
+@overload
+def show(pipeline: _Figure) -> FigureView: ...
+@overload
+def show(pipeline: Runs | PastRun) -> RunsView: ...
+@overload
+def show(
+    pipeline: object,
+    *args: Any,
+    step: str | None = None,
+    panel: str = "data",
+    reuse: Trace | None = None,
+    pinned: Trace | None = None,
+    memory_budget: int = MEMORY_BUDGET,
+    **arguments: Any,
+) -> Workbench: ...
 def show(
     pipeline: "Plannable | Plan | Trace | pd.DataFrame | pd.Series | Figure | Any",
     *args: Any,
@@ -43,7 +62,7 @@ def show(
     pinned: Trace | None = None,
     memory_budget: int = MEMORY_BUDGET,
     **arguments: Any,
-) -> Any:
+) -> Workbench | RunsView | FigureView:
     """The widget for a pipeline, a trace or a table, opened at `step` and `panel`.
 
     A table is one of pandas, Arrow, Polars or DuckDB, or a Series. If recorded cells made it, their
@@ -172,7 +191,7 @@ def build(
         view = Builder(None, Opening(BLANK, BLANK))
     else:
         draft_of(pipeline.pipeline if isinstance(pipeline, Trace) else pipeline)
-        view = show(pipeline, **arguments)
+        view = cast(Builder, show(pipeline, **arguments))
     view.welcome.form, view.welcome.arguments = form, arguments
     view.edit()
     if is_data:

@@ -1,6 +1,7 @@
 """Configs and connections: components that fill their fields from the environment."""
 
-from typing import Any, ClassVar
+from collections.abc import Callable
+from typing import Any, ClassVar, overload
 
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
@@ -39,11 +40,19 @@ class Connection(_FromEnvironment):
         raise NotImplementedError(f"{type(self).__name__} defines no `check()`.")
 
 
+@overload
+def config(target: type, /, **settings: Any) -> type[Config]: ...
+@overload
+def config(**settings: Any) -> Callable[[type], type[Config]]: ...
 def config(target: Any = None, /, **settings: Any) -> Any:
     """Make a `Config` of a class."""
     return decorate(from_class, Config, target, settings)
 
 
+@overload
+def connection(target: type, /, **settings: Any) -> type[Connection]: ...
+@overload
+def connection(**settings: Any) -> Callable[[type], type[Connection]]: ...
 def connection(target: Any = None, /, **settings: Any) -> Any:
     """Make a `Connection` of a class."""
     return decorate(from_class, Connection, target, settings)

@@ -1,10 +1,12 @@
 """Descriptions of component classes, as plain data that holds no secret."""
 
+import inspect
 from typing import TYPE_CHECKING, Any
 
 from pydantic import BaseModel
 from pydantic.json_schema import GenerateJsonSchema
 
+from workbench.engine.params.help import written_docstring
 from workbench.engine.params.secrecy import Place, concealed, is_password_field, named
 from workbench.io.secrets import MASK
 
@@ -50,6 +52,8 @@ class _AnyType(GenerateJsonSchema):
 
 def describe_class(cls: "type[Component]") -> dict[str, Any]:
     schema = cls.model_json_schema(by_alias=False, schema_generator=_AnyType)
+    if schema.pop("description", None) and (written := written_docstring(cls)):
+        schema["description"] = inspect.cleandoc(written)
     described = schema["properties"]
     for name in ("id", *cls.internal_fields):
         described.pop(name, None)
@@ -68,7 +72,7 @@ def describe_class(cls: "type[Component]") -> dict[str, Any]:
         "path": cls.classpath(),
         "name": cls.name or cls.key.replace("_", " ").title(),
         "icon": cls.icon,
-        "description": cls.__doc__ or "",
+        "description": written_docstring(cls),
         "tags": cls.tags,
         "group": cls.group or cls.key,
         "config_schema": schema,

@@ -1,5 +1,6 @@
 """Making a component's class: its key, and the relations that its body declares."""
 
+import inspect
 import re
 import sys
 from abc import ABCMeta
@@ -8,10 +9,13 @@ from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from pydantic import BaseModel
+from pydantic_settings import BaseSettings
 
 from workbench.assets.components.annotations import read_annotation
 from workbench.assets.components.relation import Relation
+from workbench.assets.components.signature import signature_of
 from workbench.engine.params.class_body import editable_annotations
+from workbench.engine.params.help import add_parameter_help
 
 if TYPE_CHECKING:
     from pydantic._internal._model_construction import ModelMetaclass
@@ -67,12 +71,27 @@ class ComponentMeta(ModelMetaclass):
                 COLLECTING_FIELDS.reset(reset)
             if not cls.__pydantic_complete__:
                 cls.model_rebuild(raise_errors=False, _types_namespace=user_scope())
+            add_parameter_help(cls)
         inherited: dict[str, Relation] = {}
         for base in reversed(bases):
             inherited |= getattr(base, "relations", {})
         cls.relations = inherited
         cls._declare(declared)
         return cls
+
+    @property
+    def __signature__(self) -> inspect.Signature:
+        return signature_of(self)
+
+    @__signature__.setter
+    def __signature__(self, _: Any) -> None:
+        """Pydantic's own knows no relations or presets, and shows secret defaults."""
+
+    def __dir__(self) -> list[str]:
+        """For `help` and completions: without what pydantic adds, or presets that may be secret."""
+        ours = (base for base in self.__mro__ if base not in BaseSettings.__mro__)
+        names = {name for base in ours for name in vars(base)} - {"model_config", "presets"}
+        return [name for name in names if not name.startswith("__")]
 
 
 def as_relation(declared: Any, inherited: Relation | None = None) -> Relation:

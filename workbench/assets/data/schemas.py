@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from enum import Enum
 from types import NoneType, UnionType
-from typing import Annotated, Any, Union, get_args, get_origin
+from typing import Annotated, Any, Union, get_args, get_origin, overload
 
 import pydantic
 from pydantic import AliasChoices, AliasPath, BaseModel
@@ -61,6 +61,10 @@ class Schema(BaseModel):
         return conform(cls, rows, strict=False, warn=lambda message: None)
 
 
+@overload
+def schema(target: type, /) -> type[Schema]: ...
+@overload
+def schema() -> Callable[[type], type[Schema]]: ...
 def schema(target: type | None = None, /) -> Any:
     """Make a `Schema` of a class with annotated attributes."""
     if target is None:

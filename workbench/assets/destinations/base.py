@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any, ClassVar, overload
 
 from workbench.assets.components.component import Component
 from workbench.assets.components.decoration import decorate, from_class
@@ -113,6 +113,10 @@ class Destination(Component):
         raise ConfigError(f"{type(self).__name__} holds no views. Use a DuckDBDestination.")
 
 
+@overload
+def destination(target: type, /, **settings: Any) -> type[Destination]: ...
+@overload
+def destination(**settings: Any) -> Callable[[type], type[Destination]]: ...
 def destination(target: type | None = None, /, **settings: Any) -> Any:
     """Make a `Destination` of a class."""
     return decorate(from_class, Destination, target, settings)

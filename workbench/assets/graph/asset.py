@@ -236,19 +236,21 @@ class Asset(SharedSettings, metaclass=AssetMeta):
             partitioning=cls.partitioning.to_dict() if cls.partitioning else None,
         )
 
-    def run(self, window: Window = None, dag: DAG | None = None, metadata: Metadata = None) -> Any:
+    def run(
+        self, window: Window | str = None, dag: DAG | None = None, metadata: Metadata = None
+    ) -> Any:
         """Return the data, writing nothing. Upstreams are read from their destinations."""
         return run_alone(self, window, dag, Options(metadata=metadata), writes=False)
 
     async def run_async(
-        self, window: Window = None, dag: DAG | None = None, metadata: Metadata = None
+        self, window: Window | str = None, dag: DAG | None = None, metadata: Metadata = None
     ) -> Any:
         work = partial(run_alone, self, window, dag, writes=False)
         return await off_loop(lambda token: work(Options(metadata=metadata, cancel=token)))
 
     def materialize(
         self,
-        window: Window = None,
+        window: Window | str = None,
         dag: DAG | None = None,
         metadata: Metadata = None,
         *,
@@ -264,7 +266,7 @@ class Asset(SharedSettings, metaclass=AssetMeta):
 
     async def materialize_async(
         self,
-        window: Window = None,
+        window: Window | str = None,
         dag: DAG | None = None,
         metadata: Metadata = None,
         *,

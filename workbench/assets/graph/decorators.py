@@ -1,8 +1,8 @@
 """Decorators that turn functions and plain classes into assets and sources."""
 
 import inspect
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Any, Unpack, overload
 
 from pydantic import ValidationError
 from pydantic.fields import FieldInfo
@@ -17,27 +17,84 @@ from workbench.assets.components.decoration import (
 )
 from workbench.assets.components.metaclass import user_scope
 from workbench.assets.graph.asset import Asset
+from workbench.assets.graph.decorator_types import (
+    AssetDecorator,
+    AssetSettings,
+    Method,
+    S,
+    SourceMember,
+    ViewSettings,
+)
 from workbench.assets.graph.source import Source
 from workbench.assets.graph.views import Reference, View
 
 
+@overload
+def asset(target: Method[S], /, **settings: Unpack[AssetSettings]) -> SourceMember[Asset]: ...
+@overload
+def asset(target: Callable[..., Any], /, **settings: Unpack[AssetSettings]) -> type[Asset]: ...
+@overload
+def asset(**settings: Unpack[AssetSettings]) -> AssetDecorator[Asset]: ...
 def asset(target: Any = None, /, **settings: Any) -> Any:
-    """Make an `Asset` class whose `data()` is the function, sync or async."""
+    """Make an `Asset` class whose `data()` is the function, sync or async.
+
+    A parameter that is named after another asset gets that asset's data, and `context` gets the
+    run. The settings are those of an `Asset`: `key`, `partitioning`, `trailing`, `schema`,
+    `checks`, `version`, `relations`, `dataset`, `normalizer`, `materialization_strategy`, `retry`,
+    `enabled`, `default_destination_key`, and the labels `name`, `icon`, `tags` and `group`.
+
+    >>> @il.asset(checks=[wb.checks.Unique("id")])
+    ... def orders():
+    ...     return [{"id": 1}, {"id": 2}]
+    >>> orders(destinations=il.MemoryDestination()).materialize()
+    [{'id': 1}, {'id': 2}]
+    """
     return decorate(_asset_class, Asset, target, settings)
 
 
+@overload
+def view(target: Method[S], /, **settings: Unpack[ViewSettings]) -> SourceMember[View]: ...
+@overload
+def view(target: Callable[..., Any], /, **settings: Unpack[ViewSettings]) -> type[View]: ...
+@overload
+def view(**settings: Unpack[ViewSettings]) -> AssetDecorator[View]: ...
 def view(target: Any = None, /, **settings: Any) -> Any:
     """Make a `View` class from a function that returns SQL."""
     return decorate(_asset_class, View, target, settings)
 
 
+@overload
+def reference(
+    target: Method[S], /, *, table: str | None = None, **settings: Unpack[AssetSettings]
+) -> SourceMember[Reference]: ...
+@overload
+def reference(
+    target: Callable[..., Any], /, *, table: str | None = None, **settings: Unpack[AssetSettings]
+) -> type[Reference]: ...
+@overload
+def reference(
+    *, table: str | None = None, **settings: Unpack[AssetSettings]
+) -> AssetDecorator[Reference]: ...
 def reference(target: Any = None, /, *, table: str | None = None, **settings: Any) -> Any:
     """Declare a table that is made elsewhere. The function gives only its key and description."""
     return decorate(_asset_class, Reference, target, {**settings, "table_name": table})
 
 
+@overload
+def source(target: Callable[..., Any], /, **settings: Any) -> type[Source]: ...
+@overload
+def source(**settings: Any) -> Callable[[Callable[..., Any]], type[Source]]: ...
 def source(target: Any = None, /, **settings: Any) -> Any:
-    """Make a `Source` class from a class, or from a function that returns assets."""
+    """Make a `Source` class from a class, or from a function that returns assets.
+
+    >>> @il.source
+    ... class Shop(il.Source):
+    ...     @il.asset
+    ...     def orders(self):
+    ...         return [{"id": 1}]
+    >>> Shop().orders.qualified_key
+    'shop.orders'
+    """
     return decorate(_source_class, Source, target, settings)
 
 

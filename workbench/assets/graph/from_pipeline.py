@@ -79,7 +79,7 @@ def from_pipeline(
 
     data.__name__ = data.__qualname__ = key
     data.__doc__ = f"The rows of {plan.name}."
-    made = asset(data, key=key, **settings)
+    made: Any = asset(data, key=key, **settings)
     made.subplan, made.wrapped = subplan, wrapped
     if isinstance(wrapped, Timed):
         made.added_columns = (wrapped.partitioning.column, time_column)

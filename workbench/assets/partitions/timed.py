@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta, tzinfo
 from enum import StrEnum
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from zoneinfo import ZoneInfo
 
 from workbench.assets.errors import PartitionError
@@ -161,6 +161,18 @@ class TimePartitionConfig(PartitionConfig):
     granularity: TimeGranularity = DAY
     start: date | None = None
     timezone: str = "UTC"
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            column: str,
+            allow_window: bool = False,
+            granularity: TimeGranularity | str = DAY,
+            start: date | str | None = None,
+            timezone: str = "UTC",
+        ) -> None: ...
 
     def __post_init__(self) -> None:
         super().__post_init__()

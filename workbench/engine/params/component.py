@@ -3,10 +3,11 @@
 import dataclasses
 import inspect
 import reprlib
+from abc import ABCMeta
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import copy
 from difflib import get_close_matches
-from typing import Annotated, Any, TypeVar, dataclass_transform
+from typing import TYPE_CHECKING, Annotated, Any, Generic, TypeAlias, TypeVar, dataclass_transform
 
 import numpy as np
 import pandas as pd
@@ -16,6 +17,13 @@ from pydantic.dataclasses import rebuild_dataclass
 
 from workbench.engine.params.class_body import own_annotations
 from workbench.engine.params.equality import same_component, same_value
+from workbench.engine.params.help import (
+    ONE_OR_MANY,
+    QuietType,
+    Takes,
+    add_parameter_help,
+    field_type,
+)
 from workbench.engine.params.parameters import parameters
 from workbench.engine.params.secrecy import (
     concealed,
@@ -27,6 +35,8 @@ from workbench.errors import WorkbenchError
 from workbench.io.secrets import mask
 
 C = TypeVar("C")
+Given = TypeVar("Given")
+Held = TypeVar("Held")
 
 REGISTRY: dict[str, type] = {}
 """Every `@component` class by name. Defining a name again replaces the earlier class."""
@@ -54,7 +64,29 @@ def _plain(value: Any) -> Any:
     return value.item() if isinstance(value, np.generic) else value
 
 
-Names = Annotated[Sequence[str], BeforeValidator(one_or_many)]
+if TYPE_CHECKING:
+
+    class Converted(Generic[Given, Held]):
+        """A field whose validator turns what it is given into what it holds.
+
+        Type checkers read a constructor's parameter from `__set__`. They accept the field's
+        default only from a `Field` with `validate_default=True`.
+        """
+
+        def __get__(self, instance: object, owner: object) -> Held: ...
+        def __set__(self, instance: object, value: Given) -> None: ...
+
+    OneOrMany: TypeAlias = Converted[C | Iterable[C], tuple[C, ...]]
+else:
+
+    class Converted:
+        def __class_getitem__(cls, types: tuple[Any, Any]) -> Any:
+            given, held = types
+            return Annotated[held, Takes(given)]
+
+    OneOrMany = Annotated[Sequence[C], BeforeValidator(one_or_many), ONE_OR_MANY]
+
+Names = Annotated[Sequence[str], BeforeValidator(one_or_many), ONE_OR_MANY]
 """One name or several, held as a tuple."""
 
 Integer = Annotated[int, Strict(), BeforeValidator(_plain)]
@@ -65,7 +97,18 @@ Integer = Annotated[int, Strict(), BeforeValidator(_plain)]
 def component(cls: type[C]) -> type[C]:
     """Make `cls` a frozen pydantic dataclass, and register it under its name.
 
-    Values are checked on construction: by the field types, then by `__post_init__`.
+    Values are checked on construction: by the field types, then by `__post_init__`. The fields
+    also give the class its help, its form in the builder, its YAML and its generated code.
+
+    >>> from pydantic import Field
+    >>> @wb.component
+    ... class Scale(ts.Transformer):
+    ...     by: float = Field(default=2, description="The factor.")
+    ...
+    ...     def transform(self, df):
+    ...         return df * self.by
+    >>> Scale(by=3)
+    Scale(by=3.0)
     """
     REGISTRY[cls.__name__] = built = declared(cls)
     return built
@@ -75,7 +118,12 @@ def component(cls: type[C]) -> type[C]:
 def declared(cls: type[C]) -> type[C]:
     """`@component` without the registration, for settings that are not steps."""
     _add_shared_fields(cls)
+    written = cls.__doc__
     built: Any = pydantic_dataclass(cls, frozen=True, eq=False, repr=False, config=_CONFIG)
+    built.__doc__ = written  # A dataclass without one is given its signature.
+    add_parameter_help(built)
+    if type(built) is ABCMeta:
+        built.__class__ = QuietType
     built.__signature__ = _signature(built)
     built.__init__ = _with_plain_errors(built, built.__signature__)
     built.__setattr__ = _refusing_edits(built)
@@ -191,6 +239,7 @@ def _signature(cls: Any) -> inspect.Signature:
             default=inspect.Parameter.empty
             if field.is_required()
             else field.get_default(call_default_factory=True),
+            annotation=field_type(field),
         )
         for name, field in cls.__pydantic_fields__.items()
     ]

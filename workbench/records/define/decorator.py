@@ -5,9 +5,9 @@ import os
 import sys
 from collections.abc import Callable, Sequence
 from types import FrameType
-from typing import Any
+from typing import Any, dataclass_transform
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from workbench.engine.params.class_body import body_of, own_annotations
 from workbench.records.define.identifiers import DOMAIN, ENTITY_TYPE, SEMVER, fits
@@ -17,6 +17,7 @@ from workbench.records.define.registry import register
 from workbench.records.sources import BulkJsonSource, EskerSource
 
 
+@dataclass_transform(kw_only_default=True, field_specifiers=(Field,))
 def pipeline(
     ref: str,
     *,

@@ -16,7 +16,8 @@ from workbench.records.define.pipelines import EskerPipeline, bind_model, pipeli
 
 ENTRY_POINT_GROUP = "esker.pipelines"
 
-PipelineLike = str | EskerPipeline | type[EskerPipeline] | type[EskerModel]
+PipelineLike = str | EskerPipeline | type
+"""Any class, since mypy does not see that `@pipeline` makes a model of a plain one."""
 _Pipeline = TypeVar("_Pipeline", bound=type[EskerPipeline])
 
 

@@ -1,7 +1,7 @@
 """Earlier or later values of a column, found by timestamp."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator
 from functools import partial
 from typing import Annotated, Any
 
@@ -11,7 +11,7 @@ from pydantic import BeforeValidator, Field
 
 from workbench.engine import context
 from workbench.engine.links import Deferred, Link, Rows, carried, positions_of
-from workbench.engine.params.component import Names, component, one_or_many
+from workbench.engine.params.component import Names, OneOrMany, component, one_or_many
 from workbench.engine.tables.spacing import commonest_spacing
 from workbench.timeseries.size_limit import require_room
 from workbench.timeseries.time.clock import DAY, HOUR, MINUTE, SECOND, Clock, Ints, to_index
@@ -65,8 +65,10 @@ class LagTransformer(Transformer):
         min_length=1,
         description="Columns to lag, by name or by a pattern such as price_h*. Unset means all.",
     )
-    lags: Annotated[Sequence[int], BeforeValidator(_whole_numbers)] = Field(
-        default=(1,), description="How many steps to look back. A negative number looks ahead."
+    lags: Annotated[OneOrMany[int], BeforeValidator(_whole_numbers)] = Field(
+        default=(1,),
+        validate_default=True,
+        description="How many steps to look back. A negative number looks ahead.",
     )
     freq: Duration = Field(
         default="1h",

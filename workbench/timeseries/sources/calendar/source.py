@@ -10,7 +10,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from workbench.engine import context
 from workbench.engine.lookahead.timing import Known
-from workbench.engine.params.component import Integer, Names, component
+from workbench.engine.params.component import Converted, Integer, Names, component
 from workbench.engine.params.parameters import parameters
 from workbench.timeseries.scope import FollowsPipelineZone
 from workbench.timeseries.size_limit import require_room
@@ -52,6 +52,11 @@ Column = tuple[str, NDArray[Any]]
 Encoding = Literal["number", "name", "onehot", False]
 
 
+Regimes = Converted[
+    bool | str | Sequence[str] | Mapping[str, Any], bool | Sequence[str] | Mapping[str, Span]
+]
+
+
 @component
 class CalendarSource(FollowsPipelineZone, DataSource):
     """Holidays, weekdays, daylight and market regimes, on the market's wall clock."""
@@ -91,11 +96,10 @@ class CalendarSource(FollowsPipelineZone, DataSource):
         default=0, ge=0, le=366, description="Count days to and since a holiday, up to this many."
     )
     dst_switch: bool = Field(default=False, description="Flag the days on which clocks change.")
-    regimes: Annotated[bool | Sequence[str] | Mapping[str, Span], BeforeValidator(read_regimes)] = (
-        Field(
-            default=False,
-            description="Flag market regimes: the country's, those named, or your own with dates.",
-        )
+    regimes: Annotated[Regimes, BeforeValidator(read_regimes)] = Field(
+        default=False,
+        validate_default=True,
+        description="Flag market regimes: the country's, those named, or your own with dates.",
     )
     school_holidays: bool | Literal["national", "all"] = Field(
         default=False,

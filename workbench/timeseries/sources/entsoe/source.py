@@ -6,11 +6,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Annotated, Any
 
 import pandas as pd
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, Field
 
 from workbench.engine import context
 from workbench.engine.lookahead.timing import Known
-from workbench.engine.params.component import Names, component, one_or_many
+from workbench.engine.params.component import Names, OneOrMany, component
 from workbench.engine.tables.column_errors import list_names
 from workbench.io.secrets import register_secret, secrets_in
 from workbench.timeseries.scope import FollowsPipelineZone, Span
@@ -57,8 +57,8 @@ class EntsoeSource(FollowsPipelineZone, DataSource):
     api_key: Annotated[str, AfterValidator(str.strip)] | None = Field(
         default=None, repr=False, description=f"Your security token. Default: {KEY_VARIABLE}."
     )
-    type: Annotated[Sequence[DataType], BeforeValidator(one_or_many)] = Field(
-        default=("price",), description="The kinds of data to fetch."
+    type: OneOrMany[DataType] = Field(
+        default=("price",), validate_default=True, description="The kinds of data to fetch."
     )
     prefer_15min: bool = Field(default=False, description="Quarter-hourly prices, not hourly.")
     neighbours: Annotated[Names, AfterValidator(_areas)] | None = Field(

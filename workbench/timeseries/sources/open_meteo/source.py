@@ -14,7 +14,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from workbench.engine import context
 from workbench.engine.lookahead.timing import Known
-from workbench.engine.params.component import Integer, Names, component, one_or_many
+from workbench.engine.params.component import Converted, Integer, Names, component, one_or_many
 from workbench.engine.params.parameters import parameters
 from workbench.io.secrets import register_secret, secrets_in
 from workbench.timeseries.scope import FollowsPipelineZone, Span
@@ -57,6 +57,10 @@ def _with_secrets_registered(url: str) -> str:
     return url.strip()
 
 
+Statistic = Literal["mean", "median", "min", "max", "sum"]
+Statistics = Annotated[Sequence[Statistic], BeforeValidator(one_or_many)]
+
+
 @component
 class OpenMeteoSource(FollowsPipelineZone, DataSource):
     """Weather forecasts for the days ahead, from the model runs started by each day's cutoff."""
@@ -65,15 +69,16 @@ class OpenMeteoSource(FollowsPipelineZone, DataSource):
 
     latitude: float | None = Field(default=None, ge=-90, le=90, description="Degrees north.")
     longitude: float | None = Field(default=None, ge=-180, le=180, description="Degrees east.")
-    locations: Annotated[Places | None, BeforeValidator(read_places)] = Field(
-        default=None, description="Several places instead: `name:lat:lon[:weight], …`."
+    locations: Annotated[
+        Converted[str | Places | None, Places | None], BeforeValidator(read_places)
+    ] = Field(
+        default=None,
+        validate_default=True,
+        description="Several places instead: `name:lat:lon[:weight], …`.",
     )
-    agg: (
-        Annotated[
-            Sequence[Literal["mean", "median", "min", "max", "sum"]], BeforeValidator(one_or_many)
-        ]
-        | None
-    ) = Field(default=None, description="How to combine the places.")
+    agg: Converted[Statistic | Sequence[Statistic] | None, Statistics | None] = Field(
+        default=None, validate_default=True, description="How to combine the places."
+    )
     keep_locations: bool = Field(default=False, description="Keep each place's columns too.")
     columns: Annotated[
         Names, BeforeValidator(lambda names: DEFAULT_VARIABLES if names is None else names)

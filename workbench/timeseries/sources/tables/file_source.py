@@ -11,7 +11,7 @@ import pyarrow as pa
 from pydantic import BeforeValidator, Field
 
 from workbench.engine.lookahead.timing import Known
-from workbench.engine.params.component import Integer, Names, declared, one_or_many
+from workbench.engine.params.component import Integer, Names, OneOrMany, declared, one_or_many
 from workbench.engine.params.input_files import fingerprint_files
 from workbench.engine.params.parameters import is_builtin
 from workbench.io.file_list import list_files
@@ -53,8 +53,8 @@ class FileSource(local.LocalSource):
     header_line: Integer | None = Field(
         default=None, ge=1, description="The line of column names, counted from 1."
     )
-    skip_lines: Annotated[Sequence[Integer], BeforeValidator(one_or_many)] = Field(
-        default=(), description="Lines to leave out, counted from 1."
+    skip_lines: OneOrMany[Integer] = Field(
+        default=(), validate_default=True, description="Lines to leave out, counted from 1."
     )
     decimal: Literal[".", ","] | None = Field(default=None, description="The decimal mark.")
     thousands: Literal[".", ",", " ", "'", ""] | None = Field(

@@ -12,7 +12,7 @@ import pandas as pd
 from pydantic import AfterValidator, Field
 
 from workbench.engine import context
-from workbench.engine.params.component import Names
+from workbench.engine.params.component import Names, declared
 from workbench.engine.params.input_files import fingerprint_files
 from workbench.engine.params.parameters import is_builtin
 from workbench.engine.tables.column_errors import MissingColumnError, list_names, suggest_column
@@ -66,7 +66,23 @@ class _Kept(NamedTuple):
     warnings: list[str]
 
 
-class LocalSource(DataSource):
+if TYPE_CHECKING:
+
+    @declared
+    class _WithSharedFields(DataSource):
+        """Type checkers cannot read `_shared_fields`."""
+
+        rename: Mapping[str, str] | None = Field(default=None, kw_only=True)
+        series_column: Sequence[str] | None = Field(default=None, kw_only=True)
+        stamps: Literal["start", "end"] | None = Field(default=None, kw_only=True)
+        force_timezone: bool = Field(default=False, kw_only=True)
+        always_24_hours: bool = Field(default=False, kw_only=True)
+
+else:
+    _WithSharedFields = DataSource
+
+
+class LocalSource(_WithSharedFields):
     """Reads a whole table, so that no value or error depends on the range, and then cuts it."""
 
     _shared_fields: ClassVar[Mapping[str, Any]] = {
@@ -92,12 +108,6 @@ class LocalSource(DataSource):
     timezone: str | None
     periods: Periods | None
     repeated_hour: Pass | None
-    if TYPE_CHECKING:
-        rename: Mapping[str, str] | None = None
-        series_column: Sequence[str] | None = None
-        stamps: Literal["start", "end"] | None = None
-        force_timezone: bool = False
-        always_24_hours: bool = False
 
     _reads_files = True
     _last_reading: _Kept | None = None

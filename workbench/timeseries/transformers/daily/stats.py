@@ -1,17 +1,17 @@
 """Statistics of each row's whole day."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cache, partial
-from typing import Annotated, Literal
+from typing import Literal
 
 import numpy as np
 import pandas as pd
-from pydantic import BeforeValidator, Field
+from pydantic import Field
 
 from workbench.engine import context
 from workbench.engine.links import Deferred, Link, Rows, carried, positions_of
-from workbench.engine.params.component import Names, component, one_or_many
+from workbench.engine.params.component import Names, OneOrMany, component
 from workbench.engine.tables.column_errors import require_columns
 from workbench.engine.wording import count
 from workbench.timeseries.size_limit import require_room
@@ -23,9 +23,7 @@ from workbench.timeseries.transformers.columns.appending import append_blocks, r
 from workbench.timeseries.transformers.daily.slots import DaySlots, SlotLength
 from workbench.timeseries.transformers.link_tools import Columns, Frames, say_periods, words
 
-Statistics = Annotated[
-    Sequence[Literal["min", "max", "mean", "last"]], BeforeValidator(one_or_many)
-]
+Statistics = OneOrMany[Literal["min", "max", "mean", "last"]]
 
 
 @component
@@ -34,7 +32,10 @@ class DailyStatsTransformer(Transformer):
 
     columns: Names = Field(min_length=1, description="Columns to summarise by day.")
     stats: Statistics = Field(
-        default=("min", "max", "mean", "last"), min_length=1, description="Statistics to add."
+        default=("min", "max", "mean", "last"),
+        validate_default=True,
+        min_length=1,
+        description="Statistics to add.",
     )
     freq: SlotLength = Field(
         default="1h",

@@ -1,17 +1,17 @@
 """Statistics of the window of time before each row."""
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator
 from functools import cache, partial
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 from pandas.api.indexers import BaseIndexer
-from pydantic import BeforeValidator, Field
+from pydantic import Field
 
 from workbench.engine import context
 from workbench.engine.links import Deferred, Link, Rows, carried, positions_of
-from workbench.engine.params.component import Names, component, one_or_many
+from workbench.engine.params.component import Names, OneOrMany, component
 from workbench.engine.tables.spacing import commonest_spacing
 from workbench.timeseries.size_limit import require_room
 from workbench.timeseries.time.clock import DAY, HOUR, Clock, Ints, Mask
@@ -38,9 +38,7 @@ from workbench.timeseries.transformers.trailing.window_sums import window_statis
 _NAME = "RollingTransformer"
 _SHORTEST_DAY = 23 * HOUR
 
-Statistics = Annotated[
-    Sequence[Literal["mean", "median", "min", "max", "sum", "std"]], BeforeValidator(one_or_many)
-]
+Statistics = OneOrMany[Literal["mean", "median", "min", "max", "sum", "std"]]
 
 
 @component
@@ -62,7 +60,9 @@ class RollingTransformer(Transformer):
         default="24h",
         description="How far back: 24h of elapsed time, or 7D to the same local clock time.",
     )
-    stats: Statistics = Field(default=("mean",), min_length=1, description="Statistics to add.")
+    stats: Statistics = Field(
+        default=("mean",), validate_default=True, min_length=1, description="Statistics to add."
+    )
     min_coverage: float = Field(
         default=1.0, ge=0, le=1, description="The share of a window's values that must be present."
     )
