@@ -1,7 +1,5 @@
 """A user's own function or expression as a check."""
 
-import ast
-import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +10,7 @@ from pydantic import Field
 from workbench.checks.base import Check, CheckError, Columns, Fault, Mask, numbered, only
 from workbench.checks.tables import Others, Table
 from workbench.engine.params.component import component
+from workbench.engine.params.lambda_text import as_function, check_lambda_text, is_function
 
 if TYPE_CHECKING:
     from workbench.engine.expressions import Expression
@@ -40,15 +39,15 @@ class Rule(Check):
 
     def __post_init__(self) -> None:
         if self._expression is None and isinstance(self.condition, str):
-            _lambda(self.condition)
+            check_lambda_text(self.condition)
 
     @property
     def holds_lambda_text(self) -> bool:
-        return isinstance(self.condition, str) and bool(re.match(r"\s*lambda\b", self.condition))
+        return isinstance(self.condition, str) and self.holds_user_code
 
     @property
     def holds_user_code(self) -> bool:
-        return callable(self.condition) or self.holds_lambda_text
+        return is_function(self.condition)
 
     @property
     def _expression(self) -> "Expression | None":
@@ -93,21 +92,8 @@ class Rule(Check):
         yield fault if holds else f"The table does not meet {called}."
 
     def _function(self) -> Callable[[pd.DataFrame], Any]:
-        if callable(self.condition):
-            return self.condition
-        if expression := self._expression:
-            return expression.evaluate
-        return eval(compile(_lambda(self.condition), "<rule>", "eval"), {"pd": pd, "np": np})
-
-
-def _lambda(text: str) -> ast.Expression:
-    try:
-        tree = ast.parse(text.strip(), mode="eval")
-    except (SyntaxError, RecursionError, MemoryError):
-        tree = None
-    if tree is None or not isinstance(tree.body, ast.Lambda):
-        raise ValueError("`condition` is not one valid lambda, such as lambda df: df.amount > 0.")
-    return tree
+        expression = self._expression
+        return expression.evaluate if expression else as_function(self.condition)
 
 
 def _as_mask(verdict: Any, index: pd.Index) -> Mask:

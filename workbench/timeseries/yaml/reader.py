@@ -12,13 +12,13 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from workbench.checks import Rule
 from workbench.engine.params.component import REGISTRY
 from workbench.engine.params.keys import fingerprint
+from workbench.engine.params.lambda_text import is_lambda_text
 from workbench.engine.params.secrecy import secrets_among
 from workbench.errors import WorkbenchError
 from workbench.io.paths import each_path, in_full, is_path_name, is_relative
 from workbench.io.secrets import mask
 from workbench.timeseries.sources.open_meteo import OpenMeteoSource
 from workbench.timeseries.sources.open_meteo.service import KEY_VARIABLE
-from workbench.timeseries.transformers.lambdas.text import is_lambda_text
 from workbench.timeseries.transformers.lambdas.transformer import LambdaTransformer
 from workbench.timeseries.yaml import document, layout
 from workbench.timeseries.yaml.document import Node, shown

@@ -11,6 +11,7 @@ import pandas as pd
 from workbench import stepping
 from workbench.engine.expressions import Expression, ExpressionError
 from workbench.engine.links import Deferred, Link, Rows, Sentence, positions_of
+from workbench.engine.params.lambda_text import Code, as_function, is_function
 from workbench.engine.plan.captions import Caption
 from workbench.engine.snapshots import Snapshot
 from workbench.engine.tables.cells import compare_arrays
@@ -18,7 +19,6 @@ from workbench.engine.tables.labels import match_rows
 from workbench.engine.trace.step_record import OnDemand, StepRecord
 from workbench.engine.trace.tree import inner_trace
 from workbench.timeseries.transformers.lambdas.links import ExpressionLinks, left_alone
-from workbench.timeseries.transformers.lambdas.text import Code, as_function, is_function
 from workbench.timeseries.transformers.link_tools import Frames
 
 

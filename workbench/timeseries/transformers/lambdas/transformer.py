@@ -9,14 +9,14 @@ from pydantic import Field, PlainValidator, WithJsonSchema
 from workbench.engine import context
 from workbench.engine.links import StatedLinks
 from workbench.engine.params.component import component
-from workbench.timeseries.time.reach import Direction, Reach
-from workbench.timeseries.transformers.base import Transformer
-from workbench.timeseries.transformers.lambdas.text import (
+from workbench.engine.params.lambda_text import (
     Code,
     as_function,
     check_lambda_text,
     is_function,
 )
+from workbench.timeseries.time.reach import Direction, Reach
+from workbench.timeseries.transformers.base import Transformer
 from workbench.timeseries.transformers.link_tools import Frames
 
 if TYPE_CHECKING:

@@ -12,7 +12,7 @@ import pandas as pd
 
 Code = str | Callable[[pd.DataFrame], Any]
 
-_EXAMPLE = "Write it like 'lambda df: df.round(2)'."
+_EXAMPLE = "Write it like 'lambda df: df.price > 0'."
 
 
 def is_lambda_text(text: str) -> bool:
