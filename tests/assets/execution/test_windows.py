@@ -9,7 +9,8 @@ import pytest
 
 import workbench as wb
 import workbench.assets as il
-from tests.assets.execution.market import STORES, Shelf, reason, rows, statuses
+import workbench.timeseries as ts
+from tests.assets.execution.market import PRICES, STORES, Shelf, reason, rows, statuses
 from workbench.assets.partitions.mapping import PartitionMapping
 from workbench.engine.plan import plan_of
 
@@ -251,6 +252,116 @@ def test_a_local_day_sums_its_own_hours_when_clocks_change(memory, zone, day, ho
     assert (eur(dag, "energy", day), statuses(dag, "energy", day)) == ([hours], "f")
 
 
+UTC_DAYS = il.TimePartitionConfig(column="at")
+HOURS = pd.date_range("2024-09-29", "2024-11-03", freq="h", tz="UTC", inclusive="left")
+
+
+def meter(store, spell, zone, unit="day", upstream=UTC_DAYS, **settings):
+    """Each hour's value is its number, and the reader lists those that it gets."""
+
+    @il.asset(partitioning=upstream)
+    def load(context):
+        start, end = upstream.instants(context.partition)
+        return [{"at": spell(at), "n": n} for n, at in enumerate(HOURS) if start <= at < end]
+
+    @il.asset(
+        partitioning=il.TimePartitionConfig(column="on", granularity=unit, timezone=zone),
+        **settings,
+    )
+    def local(context, load: il.Upstream):
+        return pd.DataFrame({"on": context.partition.value, "eur": pd.DataFrame(load.data)["n"]})
+
+    return il.DAG(load(destinations=[store]), local(destinations=[store]))
+
+
+def numbers_in(zone, *keys):
+    days = HOURS.tz_convert(zone).strftime("%Y-%m-%d")
+    return [n for n, day in enumerate(days) if day.startswith(keys)]
+
+
+@pytest.mark.parametrize(
+    ("name", "spell", "zone"),
+    [
+        ("parquet", lambda at: at, "Europe/Berlin"),
+        ("duckdb", lambda at: at.tz_localize(None), "America/New_York"),
+        ("memory", lambda at: at.tz_convert("Asia/Tokyo").isoformat(), "Asia/Kathmandu"),
+        ("memory", lambda at: at.tz_localize(None).to_pydatetime(), "Europe/Berlin"),
+    ],
+)
+def test_a_local_day_gets_just_its_own_rows_of_two_utc_days(folder, name, spell, zone):
+    dag, day = meter(STORES[name](folder / "lake"), spell, zone), "2024-10-27"
+
+    assert dag.backfill("2024-10-26..2024-10-28")
+    trace, expected = wb.trace(dag, window=day), numbers_in(zone, day)
+
+    assert eur(dag, "local", day) == trace.result["eur"].tolist() == expected
+    assert statuses(dag, "local", day) == "f"
+    for row in (0, len(expected) - 1):
+        origins = trace.explain("n", row, step="local: load").origins
+        assert {each.value for each in origins if each.column == "n"} <= {expected[row]}
+
+
+def test_a_local_month_and_a_trailing_window_are_cut_too(memory):
+    zone = "Europe/Berlin"
+    month = meter(memory, lambda at: at, zone, "month")
+    month.backfill("2024-10-01..2024-10-31")
+    assert statuses(month, "local", "2024-10") == "s"  # Its first two hours are in September.
+
+    month.backfill("2024-09-30", stale=True)
+    assert eur(month, "local", "2024-10") == numbers_in(zone, "2024-10")
+    recent = meter(memory, lambda at: at, zone, trailing={"load": 2})
+    given = recent.operations[1].run("2024-10-28", recent)
+    assert given["eur"].tolist() == numbers_in(zone, "2024-10-27", "2024-10-28")
+
+
+@pytest.mark.parametrize(
+    ("spell", "upstream_zone", "cause"),
+    [
+        (lambda at: at.date(), "UTC", "does not hold a time of day"),
+        (lambda at: str(at.date()), "UTC", "does not hold a time of day"),
+        (lambda at: at.normalize(), "UTC", "only the start of each day"),
+        (lambda at: at.tz_convert("Europe/Berlin").tz_localize(None), "Europe/Berlin", "twice"),
+    ],
+)
+def test_rows_that_cannot_be_placed_fail_their_reader(memory, spell, upstream_zone, cause):
+    upstream = il.TimePartitionConfig(column="at", timezone=upstream_zone)
+    dag = meter(memory, spell, "Atlantic/Cape_Verde", upstream=upstream)
+
+    assert not dag.backfill("2024-10-26..2024-10-27")
+
+    assert cause in reason(dag, "local", "2024-10-26")
+    assert not wb.trace(dag, window="2024-10-26").ok
+
+
+@pytest.mark.parametrize("given", [None, il.TimePartitionConfig(column="date")])
+def test_a_wrapped_time_series_is_cut_by_its_times(memory, given):
+    pipeline = ts.DataPipeline([ts.FrameSource(PRICES)], timezone="Asia/Tokyo")
+
+    @il.asset(partitioning=il.TimePartitionConfig(column="day", timezone="Europe/London"))
+    def first(context, prices: il.Upstream):
+        return [{"day": context.partition_date, "eur": row["price"]} for row in prices.rows]
+
+    prices = il.from_pipeline(pipeline, key="prices", partitioning=given, destinations=[memory])
+    dag = il.DAG(prices, first(destinations=[memory]))
+    dag.backfill("2024-01-02..2024-01-03")
+
+    assert eur(dag, "first", "2024-01-02") == PRICES.loc["2024-01-02", "price"].tolist()
+
+
+def test_a_total_over_your_own_destination_works_once_that_counts_its_rows(till):
+    class Listing(Shelf):
+        def partition_row_counts(self, context):
+            own = (each for table, each in self.held if table == context.asset.table)
+            return {each.key: 1 for each in own}
+
+    first = shop(Listing(), till)
+    first.backfill("2023-02-01..2023-02-03")
+    restarted = shop(Listing(held=first.operations[0].default_destination.held), till)
+
+    assert restarted.materialize("2023-02-04")
+    assert eur(restarted, "total") == [4]
+
+
 def test_a_total_of_a_list_needs_every_value(memory):
     @il.asset(partitioning=il.ListPartitionConfig(column="land", values=["pl", "de", "fr"]))
     def sales(context):
@@ -354,9 +465,9 @@ def test_a_reader_needs_just_the_partitions_that_hold_its_instants(seed):
 
             assert mapping.keys(key) == expected, (mapping, key)
             is_finer = LENGTHS[units[1]] >= LENGTHS[units[0]]
-            if is_finer and not trailing and zones[0] != zones[1]:
+            if is_finer:
                 spills = pd.Index(theirs).isin(expected).sum() > inside.sum()
-                assert bool(mapping.problem(reader.partition(key).window)) == spills
+                assert bool(mapping.span_to_cut(reader.partition(key).window)) == spills
 
 
 @pytest.mark.parametrize(("seed", "name"), list(enumerate(["memory"] * 4)))

@@ -24,7 +24,11 @@ class Reading:
 
 def reading_of(reader: "Asset", parameter: str, upstream: "Asset") -> Reading:
     trailing = reader.trailing_window(parameter)
-    mapping = PartitionMapping(reader.partitioning, upstream.partitioning, trailing)
+    ours, theirs = reader.partitioning, upstream.partitioning
+    if ours and getattr(ours, "timezone", None) != getattr(theirs, "timezone", None):
+        # A wrapped time series has its pipeline's days, also where its config says UTC.
+        theirs = getattr(getattr(upstream, "wrapped", None), "partitioning", theirs)
+    mapping = PartitionMapping(ours, theirs, trailing)
     return Reading(parameter, upstream, mapping)
 
 

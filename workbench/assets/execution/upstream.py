@@ -9,6 +9,7 @@ from workbench.assets.data.tables import concatenate
 from workbench.assets.destinations import Destination, IOContext
 from workbench.assets.destinations.base import each_present, inherits, read_window
 from workbench.assets.errors import AssetError, PartitionError
+from workbench.assets.execution.cutting import cut
 from workbench.assets.execution.freshness.reads import written_records
 from workbench.assets.execution.readings import Reading, reading_of
 from workbench.assets.execution.reporter import Reporter, Sink, describe
@@ -82,7 +83,7 @@ def read_upstream(
     if missing and not mapping.is_direct:
         needed = set(mapping.needed(window))
         missing = [key for key in missing if key in needed]
-    return as_given(reading, reporter, data, missing)
+    return as_given(reading, reporter, cut(reading, own, data)[0], missing)
 
 
 def as_given(

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 from functools import cached_property
 from typing import Any
 
@@ -94,12 +94,33 @@ class PartitionMapping:
         if own is None:
             return None
         assert isinstance(reader, TimePartitionConfig)
+        return from_start(overlapping(self._periods(own), reader, upstream), upstream)
+
+    def _periods(self, own: PartitionWindow) -> TimePartitionWindow:
+        """The reader's periods that `own` is made from."""
         assert isinstance(own, TimePartitionWindow)
-        if trailing := self.trailing:
-            unit = own.granularity
-            first = unit.advance(own.start, 1 - trailing.offset - trailing.periods)
-            own = TimePartitionWindow(first, unit.advance(own.end, -trailing.offset), unit)
-        return from_start(overlapping(own, reader, upstream), upstream)
+        if not (trailing := self.trailing):
+            return own
+        unit = own.granularity
+        first = unit.advance(own.start, 1 - trailing.offset - trailing.periods)
+        return TimePartitionWindow(first, unit.advance(own.end, -trailing.offset), unit)
+
+    def span_to_cut(self, own: PartitionWindow | None) -> tuple[datetime, datetime] | None:
+        """The instants that `own` is made from, if they begin or end within a partition."""
+        reader, upstream = self.reader, self.upstream
+        if not (
+            own
+            and isinstance(reader, TimePartitionConfig)
+            and isinstance(upstream, TimePartitionConfig)
+            and reader.timezone != upstream.timezone
+            and not _is_longer(upstream, reader)
+        ):
+            return None
+        (start, end), read = reader.instants(self._periods(own)), self.window(own)
+        if not isinstance(read, TimePartitionWindow):
+            return None
+        first, last = upstream.instants(read)
+        return (start, end) if first < start or last > end else None
 
     def keys(self, key: str | None, stored: Collection[str | None] = ()) -> Sequence[str | None]:
         """The keys that the partition with this key needs. `None` is a table without any."""
@@ -133,30 +154,34 @@ class PartitionMapping:
             if self.trailing:
                 return "A trailing window needs both to be partitioned by time."
             return "Partition them alike, or leave the reader without partitions."
-        if self.trailing or reader.timezone == upstream.timezone:
+        if (
+            self.trailing
+            or reader.timezone == upstream.timezone
+            or not _is_longer(upstream, reader)
+        ):
             return None
         windows = [own] if own else [reader.partition_of(at).window for at in _WINTER_AND_SUMMER]
-        if all(_nests(window, reader, upstream) for window in windows):
+        if all(_lies_in_one(window, reader, upstream) for window in windows):
             return None
         return (
-            "Their bounds do not meet, so the reader would get rows from outside its period. "
-            "Partition them alike. Or give the reader `trailing=` of 1 for this upstream, to get "
-            "every partition that overlaps, and filter the rows by their times."
+            f"Their bounds do not meet, so one {reader.granularity} can lie in two of its periods. "
+            "Give both one `timezone`. Or give the reader `trailing=` of 1 for this upstream, to "
+            "get each period that it overlaps."
         )
 
 
-def _nests(
+def _is_longer(config: TimePartitionConfig, other: TimePartitionConfig) -> bool:
+    return _UNITS.index(config.granularity) > _UNITS.index(other.granularity)
+
+
+def _lies_in_one(
     window: PartitionWindow, reader: TimePartitionConfig, upstream: TimePartitionConfig
 ) -> bool:
-    """Whether the window is made of whole upstream partitions, or lies within a longer one."""
+    """Whether the longer partitions that it overlaps are made of whole ones of the reader's."""
     assert isinstance(window, TimePartitionWindow)
-    read = overlapping(window, reader, upstream)
-    if read is None:
-        return True
-    if _UNITS.index(upstream.granularity) <= _UNITS.index(reader.granularity):
-        return upstream.instants(read) == reader.instants(window)
-    # The window is tried against the bounds of the longer partition, as if the roles were swapped.
-    return _nests(read, upstream, reader)
+    longer = overlapping(window, reader, upstream)
+    parts = longer and overlapping(longer, upstream, reader)
+    return not (longer and parts) or reader.instants(parts) == upstream.instants(longer)
 
 
 def _spanning(

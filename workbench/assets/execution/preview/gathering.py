@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
+from itertools import count
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -18,6 +19,7 @@ from workbench.assets.data.tables import (
 )
 from workbench.assets.destinations import IOContext
 from workbench.assets.destinations.write_record import Records
+from workbench.assets.execution.cutting import cut
 from workbench.assets.execution.freshness.reads import keys_had, written_records
 from workbench.assets.execution.readings import Reading
 from workbench.assets.execution.reporter import Reporter, Sink
@@ -107,6 +109,11 @@ class Joining:
             return asset.default_destination.as_read(where, rows)
         self.taken[-1] = sorted(order)
         return rows
+
+    def narrow(self, kept: Sequence[int]) -> None:
+        """Only these rows of what was joined remain."""
+        wanted, numbers = set(kept), count()
+        self.taken = [[row for row in rows or () if next(numbers) in wanted] for rows in self.taken]
 
     def _links(self, step: StepRecord) -> list[Link] | None:
         if sum(len(rows or ()) for rows in self.taken) != len(step.table):
@@ -224,6 +231,9 @@ class Gathering:
         sides = {name: self._beside(wanted, side) for name, side in self.sides.items()}
         pieces = [Piece(name, sides[name]) if name in sides else self.previewed for name in names]
         data, left = self.joining.join(wanted, pieces, *values), self.left[self.name]
+        data, kept = cut(self.reading, self.own.window, data)
+        if kept is not None:
+            self.joining.narrow(kept)
         absent = {*left.missing, None}
         left.missing = [key for key in mapping.needed(wanted) if key in absent]
         return as_given(self.reading, self.reporter, data, left.missing).data
