@@ -1,5 +1,7 @@
 import json
+from concurrent.futures import ProcessPoolExecutor
 from datetime import UTC, date, datetime, timedelta
+from multiprocessing import get_context
 
 import pytest
 
@@ -7,6 +9,7 @@ import workbench as wb
 import workbench.assets as il
 from tests.servers import Reply, serve
 from workbench import records
+from workbench.journal.folder import runs_folder
 
 DAYS = "2024-03-30..2024-03-31"
 
@@ -30,7 +33,9 @@ def sales_at(url):
 
 
 @pytest.fixture
-def api():
+def api(tmp_path, monkeypatch):
+    monkeypatch.setenv("WORKBENCH_RUNS", str(tmp_path / ".runs"))
+
     def route(request):
         amounts, at = (
             server.days.get(request.query.get("day"), []),
@@ -95,6 +100,22 @@ def test_quarantined_rows_are_kept_as_they_arrived_until_their_day_is_replaced(a
     api.days["2024-03-31"][2] = "12.50"
     dag.backfill(DAYS)
     assert sales.rejected().empty
+    assert not any((runs_folder() / "quarantine").glob("*.json"))
+
+
+def test_quarantined_rows_stay_with_their_user(api, tmp_path, monkeypatch):
+    api.days["2024-03-31"][2] = "private"
+    sales, dag = stored(api.sales, tmp_path / "lake", on_error="quarantine")
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        assert dag.backfill(DAYS, executor=pool).ok
+
+    assert sales.rejected()["raw"].tolist() == [{"id": 2, "eur": "private"}]
+    assert (runs_folder() / "quarantine").stat().st_mode & 0o077 == 0
+    files = (each for each in (tmp_path / "lake").rglob("*") if each.is_file())
+    assert not any(b"private" in file.read_bytes() for file in files)
+    monkeypatch.setenv("WORKBENCH_RUNS", str(tmp_path / "another user"))
+    with pytest.raises(il.errors.DataNotFoundError, match="for 2024-03-31 are not in"):
+        sales.rejected()
 
 
 @pytest.mark.parametrize("amounts", [[], ["4", "5", "down"], ["a", "b", "c"]])

@@ -2,7 +2,7 @@
 
 import logging
 import operator
-from collections.abc import AsyncIterator, Callable, Collection, Iterator
+from collections.abc import AsyncIterator, Callable, Collection, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, nullcontext
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -18,6 +18,7 @@ from workbench.assets.errors import AssetError, DestinationError
 from workbench.assets.execution.checking import judge, looked_in
 from workbench.assets.execution.freshness.pending_write import PendingWrite
 from workbench.assets.execution.freshness.recipe import Recipe
+from workbench.assets.execution.quarantine import Quarantine
 from workbench.assets.execution.readings import Reading, Upstreams, reading_of, readings_of
 from workbench.assets.execution.reporter import Reporter, describe
 from workbench.assets.execution.results import OVERRIDE, Skip, Withheld
@@ -43,6 +44,7 @@ STORED = "It is stored already."
 class Done(NamedTuple):
     value: Any
     withheld: Withheld
+    quarantines: Sequence[Quarantine] = ()
 
 
 @dataclass(eq=False)
@@ -109,7 +111,12 @@ class Job:
             self._write(reporter, value, parts, gate)
         if withheld:
             self._report_withheld(reporter, withheld, gate)
-        return Done(value if parts else None, withheld)
+        quarantines = [
+            Quarantine(part.record, write.before.get(part.key), write.inputs.fetches.rejected)
+            for part in parts
+            if write.inputs
+        ]
+        return Done(value if parts else None, withheld, quarantines)
 
     def gather(
         self, reporter: Reporter, write: PendingWrite, fetch: Fetch, call: Call = operator.call

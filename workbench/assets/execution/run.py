@@ -22,7 +22,6 @@ from workbench.assets.execution.results import (
     ExecutionStatus,
     OperationResult,
     Skip,
-    Withheld,
 )
 from workbench.assets.execution.tracing.journal import Journal, Testimony, testifying
 from workbench.assets.execution.under_way import announce
@@ -184,11 +183,13 @@ class Run:
             if self.workers:
                 kept = task.name, self.journal.level_now() if self.journal else "none"
                 work = partial(_on_worker, self._packed(job), job.window, job.only_if_changed, kept)
-                done = Done(None, self.workers.call(work, partial(self._receive, task)))
+                done = self.workers.call(work, partial(self._receive, task))
             else:
                 reporter = self._reporter(task)
                 with self.journal.watching(task, reporter) if self.journal else nullcontext():
                     done = job.perform(reporter, self._committing)
+            for quarantine in done.quarantines:
+                quarantine.keep()
             if done.withheld:
                 task.execution.withheld = done.withheld
                 if len(done.withheld) == len(job.window or [None]):
@@ -311,7 +312,7 @@ def _on_worker(
     kept: tuple[str, Level],
     relay: Relay,
     confirm: Callable[[], None],
-) -> Withheld:
+) -> Done:
     shared, metadata = _unpacked(packed)
     job: Job = replace(shared, window=window, only_if_changed=only_if_changed)
 
@@ -322,4 +323,4 @@ def _on_worker(
 
     with testifying(job, *kept, relay) as witness:
         reporter = Reporter(job.asset, window, metadata, Sink(relay, bus=False), witness)
-        return job.perform(reporter, committing).withheld
+        return job.perform(reporter, committing)._replace(value=None)

@@ -1,7 +1,6 @@
 """Running a pipeline of another form, for a table of the same shape in every partition."""
 
 import copy
-import json
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
@@ -26,8 +25,6 @@ from workbench.engine.run.tracer import trace
 from workbench.engine.tables.labels import wall_bound
 from workbench.engine.wording import count
 
-MAX_QUARANTINE_BYTES = 1 << 20
-"""For each partition. They lie in its write record, which every look at its status reads."""
 _LARGEST_EXACT_FLOAT = 2**53
 
 
@@ -71,11 +68,6 @@ class Wrapped:
         cause = f"Row {first['row']} (from {first['source_url']}): {first['message']}"
         if frame.empty:
             raise AssetError(f"The source gave {rows}, all rejected. {cause}")
-        if len(json.dumps(rejected)) > MAX_QUARANTINE_BYTES:
-            raise AssetError(
-                f"{rows} would be quarantined, which is over the limit of 1 MiB for a partition. "
-                f"Change the pipeline to accept them. {cause}"
-            )
         warn(f"{rows} quarantined. {cause}")
         return frame
 

@@ -17,6 +17,7 @@ from workbench.assets.errors import AssetError, ConfigError, PartitionError
 from workbench.assets.execution.checking import relations_to_look_in
 from workbench.assets.execution.context import ExecutionContext
 from workbench.assets.execution.preview.plan import make_plan
+from workbench.assets.execution.quarantine import quarantined
 from workbench.assets.execution.results import OperationContext, OperationResult
 from workbench.assets.execution.run import Metadata, Options
 from workbench.assets.execution.tasks import run_alone
@@ -218,8 +219,7 @@ class Asset(SharedSettings, metaclass=AssetMeta):
         rows = [
             {"partition": key, **row}
             for key in sorted(records, key=str)
-            for source in records[key].sources
-            for row in source.get("rejected", ())
+            for row in quarantined(key, records[key])
         ]
         return pd.DataFrame(rows, columns=_REJECTED_COLUMNS)
 

@@ -59,7 +59,7 @@ class Inputs:
         return False
 
     def summaries(self, partition: Any) -> Sequence[Mapping[str, Any]]:
-        rejected = {"rejected": self.fetches.rejected} if self.fetches.rejected else {}
+        rejected = {"rejected": len(self.fetches.rejected)} if self.fetches.rejected else {}
         return [{"empty_shards": self.fetches.empty_shards, **rejected}]
 
     def unfinished(self, partition: Any, data: Any) -> str | None:
