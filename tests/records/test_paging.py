@@ -2,12 +2,14 @@
 
 import json
 import tracemalloc
+from dataclasses import replace
 
 import pytest
 
 import workbench as wb
 from tests.servers import Reply, in_turn, serve
 from workbench import records
+from workbench.authoring.records.resuming import read_records
 from workbench.authoring.records.starting import start_records
 from workbench.io.http import Client, HttpError, Retry
 from workbench.io.text import TableError
@@ -186,6 +188,33 @@ def test_the_builder_proposes_the_paging_that_reads_every_row(name):
             TableError, match=f'one page of several.*PAGING = "{draft.source.paging}"'
         ):
             list(fetch_rows(unpaged()))
+
+
+def test_the_builder_posts_a_body_pages_in_it_and_keeps_its_key_out_of_the_code(tmp_path):
+    key = "sk-9f8e7d6c5b4a39281706"
+
+    def search(request):
+        asked = json.loads(request.body or "{}")
+        if asked.get("auth") != {"api_key": key} or asked["tags"] != ["a", None, 1.5]:
+            return Reply(status=405)
+        assert len(asked["day"]) == len("2024-01-31")
+        at = asked["offset"]
+        return json.dumps({"data": ROWS[at : at + 10], "total_count": len(ROWS)})
+
+    body = {"auth": {"api_key": key}, "tags": ["a", None, 1.5], "day": "{date}", "offset": 0}
+    with serve({"/": search}) as server:
+        first = start_records(server.url()).draft
+        typed = replace(first.source, body=json.dumps(body))
+        draft = first.changed(first.items["source"][0].id, value=typed).refreshed(first)
+        trace = wb.trace(draft.pipeline(), dates="2024-01-31")
+
+    assert trace.result["id"].tolist() == [row["id"] for row in ROWS]
+    draft.save(tmp_path / "search.py", None)
+    code = (tmp_path / "search.py").read_text()
+    assert key not in code + repr(draft)
+    assert read_records(code, "Record", tmp_path / "search.py").source == draft.source
+    with pytest.raises(ValueError, match="JSON object or array"):
+        replace(typed, body="{status: open}")
 
 
 @pytest.mark.parametrize(

@@ -211,7 +211,8 @@ class RecordDraft(Draft):
                 old.items,
                 old.name_as,
             )
-            unknown = source.location != old.location or self.enabled("fields") == [WHOLE_ROW]
+            moved = (source.location, source.body) != (old.location, old.body)
+            unknown = moved or self.enabled("fields") == [WHOLE_ROW]
             return draft.proposed(take_sample(source, secrets, detect=unknown and not laid_out))
         earlier = {item.id: item.value for item in before.items.get("fields", ())}
         for item in self.items.get("fields", ()):

@@ -1,12 +1,15 @@
 """Moving the secrets of a source into environment variables."""
 
+import json
 import re
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 from urllib.parse import urlsplit
 
 from workbench.authoring.records.items import RecordSource
 from workbench.authoring.records.names import unused
+from workbench.io.secret_names import names_secret
 from workbench.io.secret_spans import secret_spans
 from workbench.io.secrets import holds_secret, is_secret_name
 from workbench.io.streams import local_path
@@ -21,7 +24,7 @@ def variables(source: RecordSource) -> list[str]:
     """Those that the request is made from. A local file has none."""
     if local_path(source.location):
         return []
-    texts = (source.location, source.user_agent or "", *source.headers.values())
+    texts = (source.location, source.user_agent or "", *source.headers.values(), source.body or "")
     return list(dict.fromkeys(name for text in texts for name in REFERENCE.findall(text)))
 
 
@@ -61,6 +64,16 @@ def without_secrets(
         secret = _SCHEME.sub("", value, count=1)
         return value.removesuffix(secret) + hidden(name, secret)
 
+    def member(name: str, value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: member(key, inner) for key, inner in value.items()}
+        if isinstance(value, list):
+            return [member(name, item) for item in value]
+        is_secret = isinstance(value, str) and (names_secret(name, value) or holds_secret(value))
+        return (
+            hidden(name if is_secret_name(name) else f"{name}_key", value) if is_secret else value
+        )
+
     location = source.location
     if not local_path(location):
         for start, end in _logins(location):
@@ -71,7 +84,8 @@ def without_secrets(
                 hidden("key", part) if holds_secret(part) else part for part in location.split("/")
             )
     headers = {name: header(name, value) for name, value in source.headers.items()}
-    return replace(source, location=location, headers=headers), values
+    body = source.body and json.dumps(member("", source.sent))
+    return replace(source, location=location, headers=headers, body=body), values
 
 
 def site_name(url: str) -> str:

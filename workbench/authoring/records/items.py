@@ -1,9 +1,10 @@
 """What the forms of a record pipeline hold."""
 
 import codecs
+import json
 import re
 from collections.abc import Mapping
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field, TypeAdapter, ValidationInfo, field_validator
 from pydantic_core import SchemaError
@@ -55,7 +56,7 @@ class RecordSettings:
 
 @declared
 class RecordSource:
-    """The file that holds the rows. `${NAME}` in a URL or header is an environment variable."""
+    """The file that holds the rows. `${NAME}` in its request is an environment variable."""
 
     location: str = Field(min_length=1, description="A URL or a path. The file may be gzip.")
     format: Literal["json", "json lines", "csv", "workbook", "parquet"] = Field(
@@ -69,6 +70,11 @@ class RecordSource:
     headers: Mapping[str, str] = Field(
         default_factory=dict,
         description="Sent with the request. A key becomes an environment variable in the code.",
+    )
+    body: str | None = Field(
+        default=None,
+        title="JSON to POST",
+        description='For an API that takes its query that way, as in {"day": "{date}"}.',
     )
     items: str | None = Field(
         default=None,
@@ -117,13 +123,32 @@ class RecordSource:
             "csv": ("encoding", "delimiter", "header_line"),
             "workbook": ("sheet", "header_line"),
         }.get(str(given.get("format", "json")), ())
-        of_requests = ("user_agent", "headers") if "://" in str(given.get("location")) else ()
+        of_requests = (
+            ("user_agent", "headers", "body") if "://" in str(given.get("location")) else ()
+        )
         return "format", *of_format, *of_requests
 
     @property
     def has_cells(self) -> bool:
         """Its rows are text under a header, in which no value is an empty text."""
         return self.format in ("csv", "workbook")
+
+    @property
+    def sent(self) -> Any:
+        """The body's value."""
+        return json.loads(self.body) if self.body else None
+
+    @field_validator("body")
+    @classmethod
+    def _is_json(cls, text: str | None) -> str | None:
+        if not (text and text.strip()):
+            return None
+        try:
+            if isinstance(value := json.loads(text), dict | list):
+                return json.dumps(value, ensure_ascii=False, allow_nan=False)
+        except (ValueError, RecursionError):
+            pass
+        raise ValueError('should be a JSON object or array, as in {"status": "open"}')
 
     @field_validator("encoding")
     @classmethod

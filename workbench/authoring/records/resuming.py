@@ -6,6 +6,7 @@ nothing that a person has added can be lost.
 
 import ast
 import io
+import json
 import tokenize
 from collections.abc import Iterator
 from functools import partial
@@ -155,6 +156,11 @@ def _text(value: Any, constants: Any, file: Path | None) -> Any:
     match value:
         case ast.Name(id=constant) | ast.FormattedValue(value=ast.Name(id=constant)):
             return f"${{{ast.literal_eval(constants[constant].slice)}}}"
+        case ast.Dict(keys=names, values=members):
+            pairs = zip(names, members, strict=True)
+            return {_text(n, constants, file): _text(v, constants, file) for n, v in pairs}
+        case ast.List(elts=items):
+            return [_text(item, constants, file) for item in items]
         case ast.JoinedStr():
             return "".join(_text(part, constants, file) for part in value.values)
         case ast.BinOp(right=relative) | ast.Call(args=[_, relative]) if file:
@@ -175,10 +181,8 @@ def _source(node: ast.ClassDef, constants: _Assigned, file: Path | None) -> Reco
     text = partial(_text, constants=constants, file=file)
     given: dict[str, Any] = _assigned(node.body)
     settings: dict[str, Any] = {"location": text(given.pop("URL"))}
-    if headers := given.pop("HEADERS", None):
-        settings["headers"] = dict(
-            zip(map(text, headers.keys), map(text, headers.values), strict=True)
-        )
+    if body := given.pop("BODY", None):
+        settings["body"] = json.dumps(text(body))
     formats = {f"records.{base}": kind for kind, base in reversed(BASES.items())}
     settings["format"] = (
         "json lines" if given.pop("LINES", None) else formats[ast.unparse(node.bases[0])]

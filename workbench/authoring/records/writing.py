@@ -19,6 +19,7 @@ from workbench.export.code.script import Call, Raw, Script, quote
 from workbench.io.paths import seen_from
 from workbench.io.secrets import is_secret_name, mask_url
 from workbench.io.streams import local_path
+from workbench.records.sources.dates import with_texts
 
 SOURCE_CLASS = "Source"
 BASES = {
@@ -48,7 +49,7 @@ CONSTRAINTS = {
 }
 _TAKEN = frozenset(
     {SOURCE_CLASS, "Annotated", "ClassVar", "Decimal", "Field", "Literal", "NaiveDatetime", "Path"}
-    | {"URL", "HEADERS", "USER_AGENT", "HERE", *vars(builtins)}
+    | {"URL", "HEADERS", "BODY", "USER_AGENT", "HERE", *vars(builtins)}
 )
 _BODY = " " * 4
 
@@ -73,6 +74,9 @@ def write_source(script: Script, source: RecordSource) -> None:
     if source.headers and not is_file:
         declared = f"HEADERS: {script.need('typing', 'ClassVar')}[dict[str, str]]"
         settings[declared] = {name: filled(value) for name, value in source.headers.items()}
+    if source.body and not is_file:
+        declared = f"BODY: {script.need('typing', 'ClassVar')}"
+        settings[declared] = with_texts(source.sent, filled)
     settings |= reading_settings(source)
     body += [script.render(f"{name} = ", value, 4) for name, value in settings.items()]
     base = f"{script.need('workbench', 'records')}.{BASES[source.format]}"

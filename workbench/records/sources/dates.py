@@ -108,7 +108,7 @@ def for_dates(source: type[EskerSource], given: str | dt.date | None) -> type[Es
     if used:
         url = str(getattr(source, "URL", ""))
         members["URL"] = fill(url, quote if "://" in url else str)
-        members["BODY"] = _with_texts(getattr(source, "BODY", None), fill)
+        members["BODY"] = with_texts(getattr(source, "BODY", None), fill)
         members["SOURCE_ID"] = source.SOURCE_ID  # All days share a name and a rate limit.
     if dates.start == dates.end:  # The hour that clocks skip.
         members["fetch_shards"] = lambda self: ()
@@ -117,13 +117,13 @@ def for_dates(source: type[EskerSource], given: str | dt.date | None) -> type[Es
 
 def _placeholders(source: type[EskerSource]) -> list[tuple[str, str]]:
     texts: list[str] = []
-    _with_texts([getattr(source, name, None) for name in ("URL", "BODY")], texts.append)
+    with_texts([getattr(source, name, None) for name in ("URL", "BODY")], texts.append)
     return [found for text in texts for found in _PLACEHOLDER.findall(text)]
 
 
-def _with_texts(value: Any, change: Callable[[str], Any]) -> Any:
+def with_texts(value: Any, change: Callable[[str], Any]) -> Any:
     if isinstance(value, Mapping):
-        return {name: _with_texts(member, change) for name, member in value.items()}
+        return {name: with_texts(member, change) for name, member in value.items()}
     if isinstance(value, list | tuple):
-        return [_with_texts(item, change) for item in value]
+        return [with_texts(item, change) for item in value]
     return change(str(value)) if isinstance(value, str | PurePath) else value

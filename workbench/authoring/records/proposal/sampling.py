@@ -122,7 +122,8 @@ class _File:
 
     def read(self, source: RecordSource) -> Sample:
         base = getattr(records, BASES[source.format])
-        reader = type(SOURCE_CLASS, (base,), {"URL": self.url, **reading_settings(source)})()
+        request = {"URL": self.url, "BODY": self.fetcher.BODY}
+        reader = type(SOURCE_CLASS, (base,), request | reading_settings(source))()
         next(copy(self.chunks), None)  # The reply's headers come with its first chunk.
         reader._reply_headers, clean = self.fetcher._reply_headers, link_cleaner(self.url)
         rows: list[Any] = []
