@@ -146,6 +146,5 @@ class FilePart:
         )
 
     def _holes(self, piece: Piece) -> list[Span]:
-        periods = dict(getattr(self.source, "column_periods", dict)())
-        rows = gaps(settling.settled(piece, [], "UTC", periods), self.scope.span)
+        rows = gaps(settling.settled(self.source, piece, [], "UTC"), self.scope.span)
         return [*rows, *column_holes(self.source, piece.frame, [piece], self.scope)]

@@ -268,7 +268,7 @@ class _Fetch:
         return final
 
     def _hold(self, piece: Piece, others: Sequence[Piece]) -> None:
-        covers = settling.settled(piece, others, self.scope.timezone or "UTC", self._periods())
+        covers = settling.settled(self.source, piece, others, self.scope.timezone or "UTC")
         # If a variable changed during the fetch, these rows may answer another question.
         if not covers or variables_key(self.source) != self.variables:
             return
@@ -279,9 +279,6 @@ class _Fetch:
             replaced = old.asked[0] == piece.asked[0] and not without(old.covers, covers)
             if replaced and added not in (None, path):
                 path.unlink()
-
-    def _periods(self) -> dict[str, str]:
-        return dict(getattr(self.source, "column_periods", dict)())
 
     def _midnight(self, instant: pd.Timestamp, days_later: int = 0) -> pd.Timestamp:
         zone = day_zone(self.source, self.scope)

@@ -1,13 +1,13 @@
 """Where one column has no values, although the rows are there."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
 
 from workbench.engine.tables.spacing import steps_between
 from workbench.timeseries.cache.piece import Piece
-from workbench.timeseries.cache.spans import within
+from workbench.timeseries.cache.spans import uncovered, within
 from workbench.timeseries.cache.stitching import is_calendar, period_labels, period_zones
 from workbench.timeseries.scope import RunScope, Span
 from workbench.timeseries.sources.base import DataSource
@@ -47,24 +47,18 @@ def column_holes(
     return sorted(holes)
 
 
-def _empty_steps(stamps: pd.DatetimeIndex, rows: pd.DatetimeIndex, span: Span) -> Iterator[Span]:
+def _empty_steps(stamps: pd.DatetimeIndex, rows: pd.DatetimeIndex, span: Span) -> Iterable[Span]:
     if stamps.empty:
-        yield span
-        return
+        return [span]
     if len(stamps) > 2:
-        steps = steps_between(stamps)
-    else:  # Too few to show a step of their own.
-        steps = steps_between(rows)[rows.get_indexer(stamps)]
-    if stamps[0] - steps[0] >= span[0]:
-        yield span[0], stamps[0]
-    before = np.flatnonzero(np.diff(stamps.tz_convert(None).to_numpy()) > steps.to_numpy()[:-1])
-    yield from zip(stamps[before] + steps[before], stamps[before + 1], strict=True)
-    yield stamps[-1] + steps[-1], span[1]
+        return uncovered(stamps, steps_between(stamps), span)
+    # Too few to show a step of their own.
+    return uncovered(stamps, steps_between(rows)[rows.get_indexer(stamps)], span)
 
 
 def _empty_periods(
     stamps: pd.DatetimeIndex, rows: pd.DatetimeIndex, period: str, zone: str, span: Span
-) -> Iterator[Span]:
+) -> Iterable[Span]:
     """The days, years or other declared periods that begin in the range and have no value."""
     if is_calendar(period) or parse_duration(period) > _HALF_A_DAY.value:
         # Two instants a day meet every period, and are far fewer than the rows.

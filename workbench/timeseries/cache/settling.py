@@ -3,13 +3,13 @@
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from datetime import timedelta
 
-import numpy as np
 import pandas as pd
 
 from workbench.engine.tables.spacing import steps_between
 from workbench.timeseries.cache.piece import Piece
-from workbench.timeseries.cache.spans import gaps, within
+from workbench.timeseries.cache.spans import gaps, uncovered, within
 from workbench.timeseries.scope import Span
+from workbench.timeseries.sources.base import DataSource
 from workbench.timeseries.time.zones import local_midnight
 
 STILL_ARRIVING = pd.Timedelta(days=14)
@@ -26,15 +26,13 @@ def revised_from(moment: pd.Timestamp, zone: str) -> pd.Timestamp:
     return local_midnight(moment.tz_convert(zone).date() - _REVISED_FOR, zone).tz_convert("UTC")
 
 
-def settled(
-    piece: Piece, others: Sequence[Piece], zone: str, periods: Mapping[str, str]
-) -> list[Span]:
+def settled(source: DataSource, piece: Piece, others: Sequence[Piece], zone: str) -> list[Span]:
     """`others` are the source's other answers, which show what this one should have had."""
     stamps = _stamps(piece.frame)
     if len(stamps) in (0, 2):  # Two rows cannot tell a step from a hole.
         return []
     start, end = piece.asked
-    limits = [end, revised_from(now(), zone), *_late_columns(piece, others, periods)]
+    limits = [end, revised_from(now(), zone), *_late_columns(source, piece, others)]
     if piece.settled_until is not None:
         limits.append(piece.settled_until)
     if len(stamps) > 1:
@@ -43,12 +41,7 @@ def settled(
         steps = steps_between(spaced[0])[-1:]
     else:
         return within([piece.asked], (start, min(limits)))
-    ends = stamps + steps
-    holes = [(ends[row], stamps[row + 1]) for row in np.flatnonzero(ends[:-1] < stamps[1:])]
-    holes.append((ends[-1], end))
-    if stamps[0] - steps[0] >= start:
-        holes.append((start, stamps[0]))
-    return gaps(holes, (start, min(limits)))
+    return gaps(uncovered(stamps, steps, piece.asked), (start, min(limits)))
 
 
 def _stamps(frame: pd.DataFrame | pd.Series) -> pd.DatetimeIndex:
@@ -56,12 +49,13 @@ def _stamps(frame: pd.DataFrame | pd.Series) -> pd.DatetimeIndex:
 
 
 def _late_columns(
-    piece: Piece, others: Sequence[Piece], periods: Mapping[str, str]
+    source: DataSource, piece: Piece, others: Sequence[Piece]
 ) -> Iterator[pd.Timestamp]:
     """One step after the last value of each column that may be going to continue."""
     recent, end = now() - STILL_ARRIVING, piece.asked[1]
     if end <= recent:
         return
+    periods: Mapping[str, str] = getattr(source, "column_periods", dict)()
     reached: dict[Hashable, pd.Timestamp] = {}
     # A column that is late enough is absent from this answer, and shows only in an earlier one.
     for frame in (known.frame for known in (piece, *others) if known.asked[1] > recent):

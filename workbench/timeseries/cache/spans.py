@@ -1,8 +1,9 @@
 """Arithmetic on half-open stretches of time."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 
+import numpy as np
 import pandas as pd
 
 from workbench.timeseries.scope import Span
@@ -37,3 +38,12 @@ def at_most(count: int, spans: Sequence[Span]) -> list[Span]:
     """The nearest neighbours made one, until no more than `count` are left."""
     distances = sorted(after[0] - before[1] for before, after in pairwise(spans))
     return merged(spans, distances[-count]) if len(spans) > count else list(spans)
+
+
+def uncovered(stamps: pd.DatetimeIndex, steps: pd.TimedeltaIndex, span: Span) -> Iterator[Span]:
+    """Where values that each last their step leave a hole. The last may be empty."""
+    if stamps[0] - steps[0] >= span[0]:
+        yield span[0], stamps[0]
+    before = np.flatnonzero(np.diff(stamps.tz_convert(None).to_numpy()) > steps.to_numpy()[:-1])
+    yield from zip(stamps[before] + steps[before], stamps[before + 1], strict=True)
+    yield stamps[-1] + steps[-1], span[1]
