@@ -14,7 +14,7 @@ import pandas as pd
 
 from tests.entsoe_platform import document, platform, series
 from tests.servers import serve
-from workbench.timeseries.sources.open_meteo.variables import ends_its_interval
+from workbench.timeseries.sources.open_meteo.runs import Reading
 
 QUARTER_HOUR = pd.Timedelta(minutes=15)
 PLANTS = {"A75": range(1, 18), "A69": (16, 18, 19)}
@@ -49,7 +49,7 @@ def forecasts(target):
     for name in query["hourly"]:
         variable = name.partition("_previous_day")[0]
         # The peer leaves a sum on the end of its hour, so those are the same at every hour.
-        times = hours.astype(int) * (not ends_its_interval(variable))
+        times = hours.astype(int) * (not Reading.of(variable, "").ends_interval)
         phase = zlib.crc32(variable.encode())
         hourly[name] = (50 + 40 * np.sin((times + phase) / 4)).round(1).tolist()
     return json.dumps({"utc_offset_seconds": 0, "hourly": hourly})

@@ -87,7 +87,7 @@ class FollowsPipelineZone:
     @property
     def own_timezone(self) -> str | None:
         """The zone given to the constructor."""
-        raise NotImplementedError
+        return getattr(self, "timezone", None)
 
     @property
     def market_timezone(self) -> str | None:

@@ -65,3 +65,14 @@ def as_length(given: timedelta | str) -> pd.Timedelta:
 
 OWN_DAY = Reach(pd.Timedelta(days=1) + CLOCK_CHANGE, pd.Timedelta(days=1) + CLOCK_CHANGE)
 """Anywhere in the row's local day."""
+
+
+def sides_short_of(
+    stamps: pd.Index, start: pd.Timestamp, end: pd.Timestamp, *, before: int, after: int
+) -> set[Direction]:
+    """The sides on which a stretch of time has too few stamps around it."""
+    short: dict[Direction, bool] = {
+        "back": (stamps < start).sum() < before,
+        "forward": (stamps >= end).sum() < after,
+    }
+    return {side for side, is_short in short.items() if is_short}

@@ -15,7 +15,7 @@ from workbench.engine.params.component import component
 from workbench.timeseries.size_limit import require_room
 from workbench.timeseries.time.clock import DAY, Clock, Ints, Mask, skipped_spans, to_index
 from workbench.timeseries.time.durations import DayStep, format_step, parse_day_step
-from workbench.timeseries.time.reach import OWN_DAY, Direction, Reach
+from workbench.timeseries.time.reach import OWN_DAY, Direction, Reach, sides_short_of
 from workbench.timeseries.time.zones import Zone
 from workbench.timeseries.transformers.base import Transformer
 from workbench.timeseries.transformers.columns.values import (
@@ -35,7 +35,6 @@ from workbench.timeseries.transformers.index_checks import (
     require_increasing,
 )
 from workbench.timeseries.transformers.link_tools import Columns, Frames
-from workbench.timeseries.transformers.neighbours import sides_short_of
 
 DST_FLAG = "is_dst_adjusted"
 

@@ -125,10 +125,6 @@ class CalendarSource(FollowsPipelineZone, DataSource):
             self._place()
 
     @property
-    def own_timezone(self) -> str | None:
-        return self.timezone
-
-    @property
     def market_timezone(self) -> str | None:
         capital = CAPITALS.get(self.country)
         return super().market_timezone or (capital.zone if capital else None)

@@ -1,5 +1,6 @@
 """Which model runs a cell may draw on. Times are nanoseconds since 1970."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
@@ -7,19 +8,28 @@ from typing import NamedTuple
 
 import numpy as np
 
-from workbench.timeseries.sources.open_meteo.variables import ends_its_interval, reads_radiation
 from workbench.timeseries.time.clock import DAY, HOUR, NO_TIME, Ints, to_instants, to_wall
+
+_OVER_AN_INTERVAL = re.compile(
+    r"precipitation(?!_type)|^rain|showers|snowfall(?!_height)|^hail|runoff|evapotranspiration"
+    r"|radiation|irradiance|sunshine_duration|uv_index|gusts|temperature_2m_m(in|ax)"
+)
+_FROM_RADIATION = re.compile(r"radiation|irradiance|sunshine_duration|uv_index|^et0_")
 
 
 class Reading(NamedTuple):
     """What decides a variable's stamps, and the stored points behind them."""
 
     ends_interval: bool
+    """Whether it is a sum, mean or extreme of the time before its stamp."""
     solar: bool
 
     @classmethod
     def of(cls, variable: str, model: str) -> "Reading":
-        return cls(ends_its_interval(variable), reads_radiation(variable, model))
+        ends = bool(_OVER_AN_INTERVAL.search(variable)) and not variable.endswith("_instant")
+        # JMA's model with points hours apart has no radiation to add to the felt temperature.
+        felt = variable == "apparent_temperature" and not model.startswith("jma_")
+        return cls(ends, felt or bool(_FROM_RADIATION.search(variable)))
 
     def stamps(self, times: Ints, step: int = HOUR) -> Ints:
         """The service's stamps for the intervals that start at these times."""

@@ -126,10 +126,6 @@ class OpenMeteoSource(FollowsPipelineZone, DataSource):
         self._horizon(self.timezone)
 
     @property
-    def own_timezone(self) -> str | None:
-        return self.timezone
-
-    @property
     def cache_timezone(self) -> str | None:
         return self.market_timezone
 

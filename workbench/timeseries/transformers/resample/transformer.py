@@ -15,7 +15,7 @@ from workbench.engine.tables.column_errors import require_columns
 from workbench.timeseries.scope import current_scope
 from workbench.timeseries.time.clock import DAY, HOUR, Clock
 from workbench.timeseries.time.durations import checked_by
-from workbench.timeseries.time.reach import CLOCK_CHANGE, Direction, Reach
+from workbench.timeseries.time.reach import CLOCK_CHANGE, Direction, Reach, sides_short_of
 from workbench.timeseries.transformers.base import Transformer
 from workbench.timeseries.transformers.columns.values import (
     as_floats,
@@ -25,7 +25,6 @@ from workbench.timeseries.transformers.columns.values import (
 )
 from workbench.timeseries.transformers.index_checks import require_datetime_index
 from workbench.timeseries.transformers.link_tools import Frames
-from workbench.timeseries.transformers.neighbours import sides_short_of
 from workbench.timeseries.transformers.resample.binning import Binning
 from workbench.timeseries.transformers.resample.bins import parse_frequency
 from workbench.timeseries.transformers.resample.links import BinLinks
