@@ -1,4 +1,5 @@
 import errno
+import inspect
 import pickle
 
 import pandas as pd
@@ -7,7 +8,25 @@ import pytest
 import workbench as wb
 import workbench.assets as il
 import workbench.timeseries as ts
+from tests.help.public_names import modules
 from workbench.io.full_disk import DiskFullError
+
+# These steer the run, and `except wb.WorkbenchError` must let them pass.
+SIGNALS = {"Cancelled", "Skip"}
+# These are caught inside the package, as are those with private names.
+CAUGHT_INSIDE = {"MismatchError", "NotCoveredError", "TooLargeError", "UnstorableError"}
+
+
+def test_every_error_class_that_users_can_meet_has_the_root():
+    strays = {
+        name
+        for module in modules()
+        for name, cls in inspect.getmembers(module, inspect.isclass)
+        if cls.__module__ == module.__name__ and not name.startswith("_")
+        if issubclass(cls, BaseException) and not issubclass(cls, wb.WorkbenchError | Warning)
+    }
+
+    assert strays == SIGNALS | CAUGHT_INSIDE
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,12 @@
 class WorkbenchError(Exception):
     """The base of every error class that Workbench defines for its users to meet.
 
-    Each also derives from the built-in error that fits it, such as `ValueError`. An error that
-    your own code raises inside a pipeline keeps its own type.
+    Most also derive from the built-in error that fits them, such as `ValueError`. A plain mistake
+    in a call may raise a bare built-in error, and an error of your own code keeps its own type.
+
+    >>> try:
+    ...     ts.LagTransformer("price", freq="often")
+    ... except wb.WorkbenchError as error:
+    ...     isinstance(error, ValueError)
+    True
     """

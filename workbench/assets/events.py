@@ -15,6 +15,8 @@ from workbench.io.secrets import mask
 
 
 class EventType(StrEnum):
+    """What an `Event` reports: a stage of a run, an asset, a read or a write, or a logged line."""
+
     RUN_STARTED = auto()
     RUN_COMPLETED = auto()
     RUN_FAILED = auto()
@@ -38,6 +40,8 @@ class EventType(StrEnum):
 
 @dataclass
 class Event:
+    """Something that happened in a run: its `type`, `timestamp`, `metadata` and a unique `id`."""
+
     type: EventType
     timestamp: datetime = field(default_factory=lambda: datetime.now(UTC))
     metadata: dict[str, Any] = field(default_factory=dict)
@@ -50,6 +54,7 @@ class Event:
                 self.metadata[name] = mask(text)
 
     def to_dict(self) -> dict[str, Any]:
+        """The metadata, with the event's id, type and time."""
         return {
             **self.metadata,
             "event_id": self.id,
@@ -58,6 +63,7 @@ class Event:
         }
 
     def to_json(self) -> str:
+        """`to_dict` as JSON text."""
         return json.dumps(self.to_dict(), default=str)
 
 
@@ -80,6 +86,7 @@ class EventBus:
 
     @classmethod
     def unsubscribe(cls, handler: Handler) -> None:
+        """Stop calling this handler."""
         with cls._changing:
             cls._handlers = cls._without(handler)
 
@@ -89,6 +96,7 @@ class EventBus:
 
     @classmethod
     def has_subscribers(cls) -> bool:
+        """Whether any handler is listening."""
         return bool(cls._handlers)
 
     @classmethod

@@ -32,7 +32,10 @@ class CheckError(WorkbenchError, ValueError):
 
 @dataclass
 class Fault:
-    """The rows that are at fault in one way, gathered over the parts of a table."""
+    """The rows that are at fault in one way, gathered over the parts of a table.
+
+    There are `total` of them, in `column`. `quotes` holds the first few values, as text.
+    """
 
     says: str
     """What follows "3 rows", such as "with an empty name"."""
@@ -57,6 +60,7 @@ class Fault:
 
     @property
     def message(self) -> str:
+        """The sentence that a result gives."""
         quotes = list(self.quotes)
         quoted = ", ".join(quotes[:_VALUES_QUOTED]) + " and more" * (len(quotes) > _VALUES_QUOTED)
         rows = "At least " * self.is_partial + count(self.total, "row")
@@ -76,10 +80,12 @@ class Check(Validator):
 
     @property
     def examined(self) -> tuple[str, ...] | None:
+        """The columns that it reads, or `None` for all."""
         return None if (reads := self.reads) is None else tuple(reads)
 
     @property
     def title(self) -> str:
+        """What views call it."""
         return f"{type(self).__name__} {', '.join(self.reads or ())}".strip()
 
     @property

@@ -43,10 +43,12 @@ class Rule(Check):
 
     @property
     def holds_lambda_text(self) -> bool:
+        """Whether the condition is the text of a lambda."""
         return isinstance(self.condition, str) and self.holds_user_code
 
     @property
     def holds_user_code(self) -> bool:
+        """Whether checking runs your own code."""
         return is_function(self.condition)
 
     @property

@@ -12,6 +12,8 @@ MARK_COLUMNS = ["column", "start", "end", "level", "label"]
 
 
 class Validator(ABC):
+    """A check of a frame. Subclass it under `@component`, and define `validate`."""
+
     picture: ClassVar[Picture | None] = None
     """The plot that views draw from `marks` and `stats`; `None` shows them as tables only."""
 

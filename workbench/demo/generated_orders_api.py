@@ -18,10 +18,12 @@ class OrdersApi:
 
     url: str
     token: str = field(default_factory=token_hex, repr=False)
+    """The bearer token that it accepts."""
     is_corrected: bool = False
     """Until this is set, one amount of 2 March 2024 is written with a comma."""
 
     def page(self, query: Mapping[str, str]) -> dict[str, Any]:
+        """The reply to a request with these query parameters."""
         day, start = date.fromisoformat(query["day"]), int(query.get("from", 0))
         amounts = np.random.RandomState(day.toordinal()).lognormal(3, 0.6, _ORDERS_A_DAY)
         rows = [

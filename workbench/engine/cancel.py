@@ -9,6 +9,8 @@ class Cancelled(BaseException):
 
 
 class CancelToken:
+    """Pass it as `cancel=` to a trace or a run, and call `cancel()` from another thread."""
+
     def __init__(self) -> None:
         self.future: Future[None] = Future()
         """Done once cancelled, so that the runner can wait on it along with its steps."""
@@ -16,6 +18,7 @@ class CancelToken:
         """Asked very often, and asking the future takes a lock."""
 
     def cancel(self) -> None:
+        """Stop the run. A step that does not check for this runs on, and its value is dropped."""
         self.cancelled = True
         with suppress(InvalidStateError):
             self.future.set_result(None)

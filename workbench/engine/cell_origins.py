@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 
 class InputCell(NamedTuple):
+    """A cell of a transformer's input, by its `column` and the position of its row."""
+
     column: Hashable
     row: int
     """A position in the input frame."""
@@ -13,6 +15,8 @@ class InputCell(NamedTuple):
 
 @dataclass(frozen=True)
 class CellOrigins:
+    """A transformer's answer to where one of its cells came from."""
+
     sentence: str
     """With the real values, such as `empty, so taken from 11 Mar 2024 08:00`."""
     cells: Sequence[InputCell]
@@ -20,3 +24,4 @@ class CellOrigins:
     passed_on: bool = False
     """The step left the cell as it was."""
     exact: bool = True
+    """False if the answer is a guess."""

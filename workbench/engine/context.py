@@ -42,18 +42,24 @@ class Provenance:
     span: tuple[Any, Any] | None = None
     """The first and last row label held there, whatever range was asked for."""
     fetched_at: datetime = field(default_factory=lambda: datetime.now(UTC))
+    """When they were read."""
     rows: Sequence[int] | None = None
     """Which of the step's rows these are, where it fetched several batches."""
     table: pd.DataFrame | None = None
     """The cells as they were read. Only a cell that still equals one of them is placed here."""
     sheet: str | None = None
+    """The sheet, if the location is a workbook."""
     fields: pd.DataFrame | None = None
     """In that sheet, each cell's column, counted from 0. Its row is in `lines`."""
 
 
 @dataclass
 class Report:
-    """All that one attempt at a step said about itself."""
+    """All that one attempt at a step said about itself.
+
+    It has the step's `messages`, what it `printed`, its `findings`, its HTTP `requests`, the
+    `provenance` of its rows, and the `row_errors` of those that it rejected.
+    """
 
     messages: list[Event] = field(default_factory=list)
     printed: StringIO = field(default_factory=StringIO)

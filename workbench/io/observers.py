@@ -10,7 +10,11 @@ from datetime import UTC, datetime
 
 @dataclass(frozen=True)
 class RequestRecord:
-    """One request, once it has ended. Secrets are masked in every text."""
+    """One request, once it has ended. Secrets are masked in every text.
+
+    It asked for `url` at `started_at`, and took `seconds` and some `retries`, unless it was
+    `cached`. It ended with a `status`, an `error`, or both.
+    """
 
     url: str
     status: int | None

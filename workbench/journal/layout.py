@@ -43,13 +43,20 @@ class Head(BaseModel):
 
 
 class NotedFinding(NamedTuple):
+    """A finding as a run's record keeps it: its `level`, `message` and `column`."""
+
     level: FindingLevel
     message: str
     column: str | None
 
 
 class Entry(BaseModel):
-    """One step; of assets, one asset in one window."""
+    """One step; of assets, one asset in one window.
+
+    It has the step's `name`, `kind`, `window`, `status`, `seconds`, number of `rows`, `findings`
+    and `log`, and names the steps that it `reads`. A failed step has a `failure` and a `traceback`,
+    and a skipped one has `skipped_because`.
+    """
 
     name: str
     kind: StepKind = "asset"

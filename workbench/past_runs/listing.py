@@ -58,8 +58,12 @@ def runs(name: str | None = None) -> Runs:
 
     `name` keeps those whose name holds this text.
 
-    >>> failed = next(run for run in runs() if not run.ok)  # doctest: +SKIP
-    >>> failed.trace  # doctest: +SKIP
+    >>> @il.asset
+    ... def orders():
+    ...     return [{"id": 1}]
+    >>> _ = il.DAG(orders).materialize()
+    >>> [run.ok for run in runs()]
+    [True]
     """
     unreadable: list[str] = []
     found = [run for run in _readable(unreadable) if (name or "") in run.name]

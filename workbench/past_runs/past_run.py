@@ -31,8 +31,14 @@ class RunRecordError(WorkbenchError, ValueError):
 class PastRun:
     """A run that has happened. Opening it runs none of your code.
 
-    >>> run = wb.runs()[0]  # doctest: +SKIP
-    >>> run.ok, run.trace, run.replay()  # doctest: +SKIP
+    Its record lies in `folder`, under a unique `id`.
+
+    >>> @il.asset
+    ... def orders():
+    ...     raise ValueError("The shop is closed.")
+    >>> _ = il.DAG(orders).materialize()
+    >>> wb.runs()[0].trace["orders"].failure.message
+    'The shop is closed.'
     """
 
     def __init__(self, folder: Path, window: str | None = None) -> None:
@@ -56,14 +62,17 @@ class PastRun:
 
     @property
     def name(self) -> str:
+        """The name of what was run."""
         return self.head.name
 
     @property
     def began(self) -> datetime:
+        """When it began."""
         return self.head.began
 
     @property
     def seconds(self) -> float | None:
+        """How long it took; `None` if it has not ended."""
         return (self.head.ended - self.began).total_seconds() if self.head.ended else None
 
     @property
@@ -83,6 +92,7 @@ class PastRun:
 
     @property
     def ok(self) -> bool:
+        """Whether it ended without a failure."""
         return self.status == "ok"
 
     @cached_property
@@ -137,6 +147,7 @@ class PastRun:
         return self.on_kept_inputs(pipeline, step).save_fixture(folder)
 
     def on_kept_inputs(self, pipeline: Any = None, step: str | None = None) -> "Replay":
+        """Today's code with the inputs that this run kept, to run or to save as a fixture."""
         from workbench.past_runs.replay import replay_of
 
         return replay_of(self, pipeline, step)

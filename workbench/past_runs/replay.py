@@ -67,7 +67,11 @@ def replay_of(run: "PastRun", pipeline: Any, step: str | None) -> "Replay":
 
 @dataclass
 class Replay:
-    """Of a time series or a record pipeline."""
+    """Of a time series or a record pipeline.
+
+    It replays the step `entry` of the run `past`, whose kept trace is `saved`, with the pipeline
+    `given` if there is one.
+    """
 
     past: "PastRun"
     entry: Entry
@@ -76,6 +80,7 @@ class Replay:
 
     @cached_property
     def pipeline(self) -> Any:
+        """The pipeline that was given, or else today's version of the one that ran."""
         return (
             todays_pipeline(self.past.head, self.entry.name) if self.given is None else self.given
         )
@@ -87,11 +92,13 @@ class Replay:
 
     @property
     def sources(self) -> list[StepRecord]:
+        """The source steps that were kept; none if any of them failed."""
         found = [step for step in self.fetching or () if is_fetched(step)]
         return found if all(step.succeeded for step in found) else []
 
     @property
     def inputs(self) -> Mapping[str, Any]:
+        """What each kept source gave, by its name."""
         return {step.name: step.value for step in self.sources}
 
     def inputs_of(self, plan: Plan) -> Mapping[str, Any]:
@@ -100,15 +107,18 @@ class Replay:
 
     @property
     def failed_row(self) -> RowError | None:
+        """The first row that was rejected, if any was."""
         return next((e for step in self.fetching or () for e in step.report.row_errors), None)
 
     def preview(self) -> Plan:
+        """The plan of today's pipeline, with the run's arguments."""
         given = self.past.head.arguments
         arguments: dict[str, Any] = {n: v for n, v in given.items() if isinstance(v, str)}
         rows = {"limit": None} if self.past.head.form == "records" else {}
         return plan_of(self.pipeline, **arguments, **rows)
 
     def run(self) -> Trace:
+        """Trace today's code on the kept inputs."""
         plan = self.preview()
         if self.past.head.arguments.get("quarantine") is False:
             # A bad row ends this run as it did the past one. These steps write nothing either.
@@ -117,6 +127,7 @@ class Replay:
         return traced_on(plan, self.inputs)
 
     def save_fixture(self, folder: str | PathLike[str] | None) -> str:
+        """Save the kept inputs as a fixture."""
         if folder is None:
             return self._save_case()
         plan, place = self.preview(), Path(folder).expanduser()
@@ -139,6 +150,7 @@ class Replay:
 
     @property
     def checked_as(self) -> str:
+        """The name by which a saved fixture's test refers to what it checks."""
         return "pipeline"
 
     def _save_case(self) -> str:

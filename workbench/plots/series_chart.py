@@ -52,7 +52,11 @@ def series(
     start: DateLike | None = None,
     end: DateLike | None = None,
 ) -> "go.Figure":
-    """Columns before and after a step, by default the last, with gaps and filled values marked."""
+    """Columns before and after a step, by default the last, with gaps and filled values marked.
+
+    >>> pipeline = ts.DataPipeline([ts.FrameSource(wb.demo.market())])
+    >>> figure = series(wb.trace(pipeline, start="2024-03-01", end="2024-03-07"), "price")
+    """
     shown = step_to_plot(trace, step)
     chart = Chart(TimedFrame(trace, shown), compares=step in (None, shown.name))
     frame = chart.after.frame

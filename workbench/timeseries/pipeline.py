@@ -30,6 +30,15 @@ class DataPipeline:
 
     `timezone` is the market's: dates given to `run` are its local days, and components with no
     zone of their own follow it. `on_invalid="raise"` makes a failed check stop `run`.
+
+    `source_validators` check the joined `sources`, and `validators` the frame that the
+    `transformers` leave. `validation_results` has the last run's verdicts, and `name` is shown in
+    views.
+
+    >>> source = ts.FrameSource(wb.demo.market(), columns="price")
+    >>> pipeline = DataPipeline([source], [ts.ResampleTransformer("1h")], timezone="Europe/Warsaw")
+    >>> pipeline.run("2024-03-31", "2024-03-31").shape
+    (23, 1)
     """
 
     def __init__(
@@ -56,9 +65,11 @@ class DataPipeline:
             self._adopt(component)
 
     def add_source(self, source: DataSource) -> Self:
+        """Append a source, and return the pipeline."""
         return self._add(self.sources, source, DataSource)
 
     def add_transformer(self, transformer: Transformer) -> Self:
+        """Append a transformer, and return the pipeline."""
         return self._add(self.transformers, transformer, Transformer)
 
     def add_validator(self, validator: Validator) -> Self:
@@ -100,6 +111,7 @@ class DataPipeline:
         return yaml.to_dict(self, include_secrets, base_dir)
 
     def save(self, path: str | Path, include_secrets: bool = False) -> None:
+        """Write the pipeline as YAML. Keys become `${NAME}` unless `include_secrets`."""
         from workbench.timeseries import yaml
 
         yaml.save(self, path, include_secrets)

@@ -23,6 +23,7 @@ class BackgroundView(View):
         super().__init__()
 
     def cancel(self) -> None:
+        """Stop the preview or write that is under way, as the Cancel button does."""
         if activity := self._activity:
             activity.token.cancel()
 

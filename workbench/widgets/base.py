@@ -80,6 +80,7 @@ class View(anywidget.AnyWidget):
         raise NotImplementedError
 
     def static_html(self) -> str:
+        """What a saved notebook shows where no kernel runs."""
         raise NotImplementedError
 
     def succeed(self, earlier: Sequence["View"]) -> None:

@@ -29,7 +29,10 @@ if TYPE_CHECKING:
 
 
 class Builder(Following):
-    """`pipeline` is what it has built, `dag` the same as an asset, and `code` its Python."""
+    """`pipeline` is what it has built, `dag` the same as an asset, and `code` its Python.
+
+    `welcome` is its first screen, where a file is chosen.
+    """
 
     _editing = traitlets.Any(None).tag(sync=True)
 
@@ -43,10 +46,12 @@ class Builder(Following):
 
     @property
     def dag(self) -> Plannable | None:
+        """What it has built, as assets."""
         return self.draft.dag()
 
     @property
     def code(self) -> str:
+        """The Python that makes what it has built."""
         return CodePanel.script(self.draft, self.run_arguments()).text
 
     def edit(self, on: bool = True) -> None:
@@ -105,12 +110,15 @@ class Builder(Following):
         return escape(self.summary()) if self.welcome.unopened else super().static_html()
 
     def in_background(self, work: Callable[..., object]) -> None:
+        """Do this work without blocking the kernel."""
         self._start(Activity(self.plan), work)
 
     def undo(self) -> None:
+        """Take back the last edit."""
         self._move(-1)
 
     def redo(self) -> None:
+        """Make the edit that was last undone again."""
         self._move(1)
 
     def answer(self, method: str, params: dict[str, Any]) -> Any:

@@ -10,6 +10,8 @@ from workbench.widgets.base import View
 
 
 class FigureView(View):
+    """A plotly figure, shown by itself."""
+
     _entry = traitlets.Unicode("figure-view.js").tag(sync=True)
     _figure = traitlets.Dict().tag(sync=True)
 

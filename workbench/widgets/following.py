@@ -51,6 +51,12 @@ class _Run:
 
 
 class Following(Workbench):
+    """A view that previews each edit of a draft.
+
+    `history` holds the drafts for Undo, `trouble` says why the latest has no preview, and `item` is
+    the selected one.
+    """
+
     item = traitlets.Unicode().tag(sync=True)
 
     def __init__(self, draft: Draft | None, opening: Opening) -> None:
@@ -67,6 +73,7 @@ class Following(Workbench):
 
     @property
     def draft(self) -> Draft:
+        """The pipeline as its forms now stand."""
         if self.history.current.draft is None:
             raise DraftError("Nothing has been built yet. Choose a file or a URL first.")
         return self.history.current.draft

@@ -71,6 +71,11 @@ def show(
     Without them, nothing is fetched until Preview is pressed. The view follows the variable that
     it was shown from, so Preview runs what the notebook then defines.
     A plotly figure is shown by itself, with the page's one copy of plotly.js.
+
+    >>> pipeline = ts.DataPipeline([ts.FrameSource(wb.demo.market())], [ts.ResampleTransformer()])
+    >>> view = show(pipeline, start="2024-03-01", end="2024-03-07")
+    >>> len(view.trace.result)
+    168
     """
     if hasattr(pipeline, "to_plotly_json"):
         return FigureView(pipeline)
@@ -183,6 +188,10 @@ def build(
     Start from nothing, a data file, a URL, a frame, a saved `.py` or YAML file, or a pipeline,
     which is never changed. `form` overrules what a file looks like. A saved file's own code runs
     only with `trust`. `arguments` are those of `show`.
+
+    >>> view = build(wb.demo.market_csv())
+    >>> type(view.pipeline.sources[0]).__name__
+    'CsvSource'
     """
     if form not in (None, *get_args(FormName)):
         raise ValueError(f"`form` is one of {', '.join(get_args(FormName))}; not {form!r}.")

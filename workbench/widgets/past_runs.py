@@ -20,7 +20,10 @@ _MOST_STEPS_AT_ONCE, _OTHERS_OFFERED = 200, 30
 
 
 class RunsView(View):
-    """`run` is the past run that is open, and `workbench` the view of it."""
+    """`run` is the past run that is open, and `workbench` the view of it.
+
+    `shown` is the list of runs, or the one run, that it was given.
+    """
 
     _entry = traitlets.Unicode("runs/runs-view.js").tag(sync=True)
     _state = traitlets.Dict().tag(sync=True)

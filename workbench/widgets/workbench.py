@@ -46,7 +46,10 @@ class Opening:
 
 
 class Workbench(BackgroundView):
-    """`trace` is the latest trace, and `step` and `panel` are what is on screen."""
+    """`trace` is the latest trace, and `step` and `panel` are what is on screen.
+
+    `pinned` is the trace that it is compared with, if there is one.
+    """
 
     _entry = traitlets.Unicode("workbench.js").tag(sync=True)
     _state = traitlets.Dict().tag(sync=True)

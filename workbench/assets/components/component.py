@@ -26,6 +26,8 @@ from workbench.io.secrets import MASK, mask, register_secret
 
 
 class ComponentIdentity(NamedTuple):
+    """A component's `key`, and the `source_key` of its owner if it has one."""
+
     source_key: str | None
     key: str
 
@@ -34,7 +36,12 @@ class ComponentIdentity(NamedTuple):
 
 
 class Component(BaseModel, metaclass=ComponentMeta):
-    """A pydantic model with an identity, and with relations to other components."""
+    """A pydantic model with an identity, and with relations to other components.
+
+    Its `id` is unique to the instance. The class has a `kind`, such as "asset"; a `key`, by default
+    its name in snake case; its `relations` by name; and the labels `name`, `icon`, `tags` and
+    `group`.
+    """
 
     model_config = ConfigDict(
         arbitrary_types_allowed=True,
@@ -114,10 +121,12 @@ class Component(BaseModel, metaclass=ComponentMeta):
 
     @property
     def parent(self) -> "Component | None":
+        """The source that owns it, if any."""
         return self.__dict__.get("_parent")
 
     @property
     def qualified_key(self) -> str:
+        """Its key, after its source's if it has one, as in `shop.orders`."""
         return self.key if self.parent is None else f"{self.parent.key}.{self.key}"
 
     def _relation(self, name: str) -> Relation:
@@ -238,14 +247,17 @@ class Component(BaseModel, metaclass=ComponentMeta):
 
     @property
     def identity(self) -> ComponentIdentity:
+        """Its source's key and its own."""
         return ComponentIdentity(self.parent.key if self.parent is not None else None, self.key)
 
     @classmethod
     def classpath(cls) -> str:
+        """The dotted path of the class."""
         return f"{cls.__module__}.{cls.__qualname__}"
 
     @classmethod
     def definition(cls) -> ComponentDefinition:
+        """The class described as plain data, with secrets masked."""
         return ComponentDefinition(**describe_class(cls))
 
 

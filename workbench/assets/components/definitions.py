@@ -15,6 +15,12 @@ if TYPE_CHECKING:
 
 
 class ComponentDefinition(BaseModel):
+    """A component's class as plain data.
+
+    It has the class's `kind`, `key`, dotted `path` and `relations`, and its labels: `name`, `icon`,
+    `description`, `tags` and `group`. `config_schema` is the JSON Schema of its fields.
+    """
+
     kind: str
     key: str
     path: str
@@ -28,16 +34,21 @@ class ComponentDefinition(BaseModel):
 
 
 class AssetDefinition(ComponentDefinition):
+    """An asset's class, with its `source_key`, `partitioning` and `asset_schema` as JSON Schema."""
+
     source_key: str = ""
     asset_schema: dict[str, Any] | None = None
     partitioning: dict[str, Any] | None = None
 
     @property
     def qualified_key(self) -> str:
+        """Its key, after its source's if it has one."""
         return f"{self.source_key}.{self.key}" if self.source_key else self.key
 
 
 class SourceDefinition(ComponentDefinition):
+    """A source's class, with the definitions of its `assets`."""
+
     assets: list[AssetDefinition]
 
 

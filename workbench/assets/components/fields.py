@@ -10,20 +10,21 @@ from pydantic_core import PydanticUndefined
 _HINTS = ("label", "options", "discriminator", "info", "placeholder")
 
 
-def _maker(widget: str) -> Callable[..., Any]:
+def _maker(widget: str, shown_as: str) -> Callable[..., Any]:
     def make(default: Any = PydanticUndefined, **settings: Any) -> Any:
         hints = {f"x-{name}": settings.pop(name) for name in _HINTS if name in settings}
         extra = {"x-widget": widget, **hints, **settings.pop("json_schema_extra", {})}
         return Field(default, json_schema_extra=extra, **settings)
 
+    make.__doc__ = f"Pydantic's `Field`, for {shown_as}. It also takes {', '.join(_HINTS)}."
     return make
 
 
-InputField = _maker("text")
-SecretField = _maker("password")
-TextField = _maker("textarea")
-SelectField = _maker("select")
-JsonField = _maker("json")
+InputField = _maker("text", "a line of text")
+SecretField = _maker("password", "a secret, which is masked wherever it is shown")
+TextField = _maker("textarea", "several lines of text")
+SelectField = _maker("select", "a choice among `options`")
+JsonField = _maker("json", "a JSON value")
 
 
 def hint(field: FieldInfo, name: str) -> Any:

@@ -10,7 +10,14 @@ KINDS = ("asset", "destination", "config", "connection", "source")
 
 
 class Relation:
-    """On a class this reads as the declaration, and on an instance as what fills it."""
+    """On a class this reads as the declaration, and on an instance as what fills it.
+
+    It takes components of a `kind`, such as "asset", and with a `key`, such as "orders" or
+    "*.orders". A class in place of the kind is its `target`. With `many` it holds a list, with
+    `optional` it may stay empty, and `default` makes what fills it when nothing is bound.
+    `on_delete` is only reported in definitions. `name` is the attribute or parameter that it fills,
+    and `inferred` says that it was read from a function's signature.
+    """
 
     def __init__(
         self,
@@ -40,10 +47,12 @@ class Relation:
 
     @property
     def kinds(self) -> tuple[str, ...]:
+        """The kinds that it takes."""
         return (self.kind,) if isinstance(self.kind, str) else tuple(self.kind)
 
     @property
     def keys(self) -> tuple[str, ...]:
+        """The keys that it takes; none if any will do."""
         return tuple(filter(None, [self.key] if isinstance(self.key, str) else self.key))
 
     @property
@@ -53,11 +62,13 @@ class Relation:
         return self.default is not None or (buildable and not self.many)
 
     def named(self, name: str) -> "Relation":
+        """A copy with this name."""
         stamped = object.__new__(type(self))  # `copy` is slow over thousands of assets.
         vars(stamped).update(vars(self), name=name)
         return stamped
 
     def accepts(self, target: Any) -> bool:
+        """Whether this instance may fill it."""
         if isinstance(target, type) or getattr(target, "kind", None) not in self.kinds:
             return False
         if not self.keys or (self.target and isinstance(target, self.target)):
@@ -69,6 +80,7 @@ class Relation:
         return not names.isdisjoint(self.keys)
 
     def describe(self) -> str:
+        """What it takes, in words."""
         keyed = f" keyed {' or '.join(map(repr, self.keys))}" if self.keys else ""
         return f"{' or '.join(self.kinds)}{keyed}"
 

@@ -30,6 +30,8 @@ _FEW_ROWS = 200
 
 
 class MaterializationStrategy(StrEnum):
+    """Whether data is fitted to an asset's schema (`RECONCILE`), or must match it (`STRICT`)."""
+
     RECONCILE = "reconcile"
     STRICT = "strict"
 

@@ -18,24 +18,37 @@ from workbench.assets.data.tables import (
     series_of,
 )
 from workbench.assets.errors import NormalizerError
+from workbench.engine.params.help import add_parameter_help
 
 
+@add_parameter_help
 class Normalizer(BaseModel):
-    """Takes rows and returns rows."""
+    """Takes rows and returns rows.
+
+    >>> Normalizer().normalize([{"Order ID": 1}])
+    [{'order_id': 1}]
+    """
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    normalize_columns_names: bool = True
-    flatten_max_level: int | None = Field(default=0, ge=0)
-    flatten_separator: str = "_"
-    fill_missing: bool = True
-    drop_na_columns: bool = False
-    snake_case_digits: bool = False
-    column_overrides: dict[str, str] = {}
-    replace_empty_dicts: bool = False
-    replace_empty_strings: bool = False
+    normalize_columns_names: bool = Field(
+        default=True, description="Put column names in snake case."
+    )
+    flatten_max_level: int | None = Field(
+        default=0, ge=0, description="Levels of nested dicts to turn into columns; None for all."
+    )
+    flatten_separator: str = Field(default="_", description="Joins the names of nested columns.")
+    fill_missing: bool = Field(default=True, description="Give absent keys the value None.")
+    drop_na_columns: bool = Field(default=False, description="Drop columns without a value.")
+    snake_case_digits: bool = Field(default=False, description="Split digits off, as in `top_10`.")
+    column_overrides: dict[str, str] = Field(
+        default={}, description="Exact names for some columns."
+    )
+    replace_empty_dicts: bool = Field(default=False, description="Turn `{}` into None.")
+    replace_empty_strings: bool = Field(default=False, description="Turn empty text into None.")
 
     def normalize(self, data: Any) -> Any:
+        """The data, cleaned as the settings say."""
         if not (isinstance(data, list) and is_table(data)):
             raise NormalizerError(
                 f"Normalizer takes a list of dicts, not this {type(data).__name__}. "
@@ -57,6 +70,7 @@ class Normalizer(BaseModel):
         ]
 
     def column_name(self, name: str) -> str:
+        """The name that a column is given."""
         if name in self.column_overrides:
             return self.column_overrides[name]
         if not self.normalize_columns_names:
@@ -88,11 +102,14 @@ class Normalizer(BaseModel):
         return {path: name for name, path in owners.items()}
 
 
+@add_parameter_help
 class DataFrameNormalizer(Normalizer):
     """Takes any table and returns a DataFrame. `epoch_columns` go by their new names."""
 
-    epoch_columns: tuple[str, ...] = ()
-    epoch_unit: Literal["s", "ms"] = "s"
+    epoch_columns: tuple[str, ...] = Field(
+        default=(), description="Columns of epoch numbers to turn into UTC times."
+    )
+    epoch_unit: Literal["s", "ms"] = Field(default="s", description="The unit of `epoch_columns`.")
 
     def normalize(self, data: Any) -> pd.DataFrame:
         frame = as_frame(data)

@@ -18,6 +18,11 @@ from workbench.engine.params.class_body import body_of
 
 @dataclass(frozen=True)
 class FieldSpec:
+    """One column of a schema: its `name`, `type` and `description`.
+
+    It is `nullable` if it may be empty, and `repeated` if it holds a list of that type.
+    """
+
     name: str
     type: Any
     nullable: bool
@@ -30,10 +35,12 @@ class Schema(BaseModel):
 
     @classmethod
     def field_specs(cls) -> list[FieldSpec]:
+        """The columns, in order."""
         return field_specs(cls)
 
     @classmethod
     def json_schema(cls) -> dict[str, Any]:
+        """The JSON Schema of a row."""
         return cls.model_json_schema()
 
     @classmethod
@@ -58,6 +65,7 @@ class Schema(BaseModel):
 
     @classmethod
     def reconcile(cls, rows: Rows) -> Rows:
+        """The rows, fitted to this schema."""
         return conform(cls, rows, strict=False, warn=lambda message: None)
 
 

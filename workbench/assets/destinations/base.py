@@ -19,7 +19,10 @@ _HOOKS = ("write", "write_partition", "read", "read_partition")
 
 @dataclass(frozen=True)
 class TableReference:
-    """A table, for a view's SQL. `name` is quoted and qualified."""
+    """A table, for a view's SQL. `name` is quoted and qualified.
+
+    `parts` are the pieces of the name, unquoted, and `schema` is that of its asset.
+    """
 
     name: str
     parts: tuple[str, ...]
@@ -39,9 +42,11 @@ class Destination(Component):
     """The SQL dialect of the views that it can hold."""
 
     def write_partition(self, context: IOContext, partition: Any, data: Any) -> Any:
+        """Replace one partition, which is `None` for an unpartitioned asset."""
         raise NotImplementedError(f"{type(self).__name__} defines no `write_partition`.")
 
     def read_partition(self, context: IOContext, partition: Any) -> Any:
+        """The data of one partition. Raises `DataNotFoundError` if none is stored."""
         raise NotImplementedError(f"{type(self).__name__} defines no `read_partition`.")
 
     def write(self, context: IOContext, data: Any) -> Any:
@@ -79,6 +84,7 @@ class Destination(Component):
         return nullcontext()
 
     def partition_row_counts(self, context: IOContext) -> dict[str, int]:
+        """The number of stored rows, by partition key."""
         records = self.load_records(context.asset, None)
         written = {key: r.rows for key, r in records.items() if key is not None and r.write_id}
         return dict(sorted(written.items()))
@@ -89,6 +95,7 @@ class Destination(Component):
         return held.copy() if keys is None else {key: held[key] for key in keys if key in held}
 
     def save_record(self, asset: Any, key: str | None, record: WriteRecord) -> None:
+        """Keep the record of a partition's last write or failure."""
         self._records.setdefault((asset.dataset, asset.table), {})[key] = record
 
     @cached_property
@@ -100,6 +107,7 @@ class Destination(Component):
         return False
 
     def reference(self, asset: Any) -> TableReference:
+        """How a view's SQL names the asset's table."""
         raise ConfigError(f"{type(self).__name__} holds no views. Use a DuckDBDestination.")
 
     def query(self, asset: Any, sql: str) -> Any:
@@ -110,6 +118,7 @@ class Destination(Component):
         )
 
     def write_view(self, context: IOContext, sql: str) -> Any:
+        """Create or replace the asset's view."""
         raise ConfigError(f"{type(self).__name__} holds no views. Use a DuckDBDestination.")
 
 

@@ -50,6 +50,7 @@ _OUR_MODULES = "workbench.assets."
 class _RecordBesideFile(FolderDestination):
     shareable: ClassVar[bool] = True
     file_name: ClassVar[str]
+    """The name of the data file in each partition's folder."""
 
     def _encode(self, context: IOContext, data: Any) -> tuple[bytes, Entry]:
         """The file's content, and what else `_decode` needs."""

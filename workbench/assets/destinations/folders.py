@@ -50,8 +50,9 @@ def not_ours(path: object) -> DestinationError:
 
 class FolderDestination(StagingDestination):
     takes_urls: ClassVar[bool] = False
+    """Whether `base_path` may be an fsspec URL."""
 
-    base_path: str = Field(min_length=1)
+    base_path: str = Field(min_length=1, description="The folder that holds the datasets.")
 
     @field_validator("base_path", mode="before")
     @classmethod

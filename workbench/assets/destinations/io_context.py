@@ -36,6 +36,11 @@ _MANY_ROWS = 200
 
 @dataclass(frozen=True)
 class IOContext:
+    """What a destination is told of a read or write.
+
+    That is the `asset`, its `schema`, the `window` of partitions and the run's `metadata`.
+    """
+
     asset: Any
     window: Partition | PartitionWindow | None = None
     metadata: dict[str, Any] = field(default_factory=dict)

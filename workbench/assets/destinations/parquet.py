@@ -51,11 +51,24 @@ _PARALLEL_READS = 16
 
 
 class ParquetDestination(FolderDestination):
-    """A folder or an fsspec URL. Reads back DataFrames."""
+    """A folder or an fsspec URL. Reads back DataFrames.
+
+    >>> @il.asset
+    ... def orders():
+    ...     return [{"id": 1}]
+    >>> stored = orders(destinations=ParquetDestination(base_path="lake"))
+    >>> _ = stored.materialize()
+    >>> pd.read_parquet("lake/orders/data.parquet")["id"].tolist()
+    [1]
+    """
 
     takes_urls: ClassVar[bool] = True
 
-    storage_options: dict[str, Any] = Field(default_factory=dict, repr=False)
+    storage_options: dict[str, Any] = Field(
+        default_factory=dict,
+        repr=False,
+        description="For fsspec, such as S3's `key` and `secret`. They are never shown.",
+    )
 
     @model_validator(mode="after")
     def _hide_credentials(self) -> "ParquetDestination":

@@ -18,7 +18,10 @@ _TIMES = ("written_at", "started_at", "changed_at")
 
 @dataclass(frozen=True, kw_only=True)
 class WriteRecord:
-    """One write of one partition, and what it was made from. All of it is stored as JSON."""
+    """One write of one partition, and what it was made from. All of it is stored as JSON.
+
+    It has the `run_id` of the run, the time `written_at` and the number of `rows`.
+    """
 
     write_id: str | None = field(default_factory=lambda: uuid4().hex)
     """`None` if the partition has never been written."""
@@ -67,11 +70,13 @@ class WriteRecord:
         )
 
     def to_dict(self) -> dict[str, Any]:
+        """The record as JSON values, with the format's version."""
         times = {name: when.isoformat() for name in _TIMES if (when := getattr(self, name))}
         return {"version": FORMAT_VERSION, **vars(self), **times}
 
     @classmethod
     def from_dict(cls, stored: Mapping[str, Any]) -> Self:
+        """The record that `to_dict` gave. A newer format is refused."""
         require_known_version(stored)
         values = {name: stored[name] for name in cls.__dataclass_fields__ if name in stored}
         values |= {

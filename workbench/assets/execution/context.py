@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 
 class ExecutionContext:
+    """What a `context` parameter gets: the `asset`, its window and the run's `metadata`."""
+
     def __init__(
         self,
         asset: "Asset",
@@ -30,10 +32,12 @@ class ExecutionContext:
 
     @cached_property
     def logger(self) -> "EventLogger":
+        """Logs to the run's events, and to a trace's log."""
         return EventLogger(self)
 
     @property
     def window(self) -> PartitionWindow:
+        """The partitions that are being made."""
         if self.asset.partitioning is None:
             raise self._unavailable("is not partitioned. Give it `partitioning=`")
         if self._window is None:
@@ -42,6 +46,7 @@ class ExecutionContext:
 
     @property
     def partition(self) -> Partition:
+        """The one partition that is being made."""
         if len(self.window) > 1:
             raise self._unavailable(
                 f"runs on several partitions, {self.window}. Use `context.window`"
@@ -50,6 +55,7 @@ class ExecutionContext:
 
     @property
     def partition_date(self) -> date:
+        """The day that is being made, for a daily asset."""
         partition = self.partition
         if isinstance(partition, TimePartition) and partition.granularity is TimeGranularity.DAY:
             return partition.value
@@ -77,15 +83,19 @@ class EventLogger:
         self._context = context
 
     def debug(self, message: object) -> None:
+        """Send a `LOG` event only."""
         self._context.emit(EventType.LOG, level="DEBUG", message=str(message))
 
     def info(self, message: object) -> None:
+        """Log what the asset is doing."""
         self._say("info", message)
 
     def warning(self, message: object) -> None:
+        """Log a warning."""
         self._say("warning", message)
 
     def error(self, message: object) -> None:
+        """Log an error. The asset carries on."""
         self._say("error", message)
 
     def _say(self, level: Any, message: object) -> None:

@@ -28,10 +28,13 @@ class Skip(Exception):  # noqa: N818
 
     @property
     def reason(self) -> str:
+        """Its message, with secrets masked."""
         return mask(str(self)) or "The asset skipped itself."
 
 
 class ExecutionStatus(StrEnum):
+    """How far an asset's execution has come, or how it ended."""
+
     QUEUED = "queued"
     READY = "ready"
     RUNNING = "running"
@@ -43,7 +46,10 @@ class ExecutionStatus(StrEnum):
 
 @dataclass
 class OperationContext:
-    """What one execution of an asset is scoped to."""
+    """What one execution of an asset is scoped to.
+
+    That is a `window` of partitions, the `dag` that gives its upstreams, and the run's `metadata`.
+    """
 
     window: "Partition | PartitionWindow | None" = None
     dag: "DAG | None" = None
@@ -52,11 +58,20 @@ class OperationContext:
 
 @dataclass
 class OperationResult:
+    """What executing an asset gave, with the `exception` if it failed."""
+
     exception: Exception | None = None
 
 
 @dataclass
 class Execution:
+    """One asset's part in a run.
+
+    The asset has the `component_id` and `component_key`. Its last `attempt` ran from `start_time`
+    to `end_time`, and has a `status` and a `result`. A failure has its `error` and `traceback` as
+    text, and `skipped_because` says why an asset was skipped.
+    """
+
     component_id: str
     component_key: str
     name: str
@@ -76,6 +91,7 @@ class Execution:
 
     @property
     def execution_time(self) -> float | None:
+        """The seconds that it took, once it has ended."""
         if self.start_time and self.end_time:
             return (self.end_time - self.start_time).total_seconds()
         return None
@@ -83,7 +99,10 @@ class Execution:
 
 @dataclass(repr=False)
 class RunResult:
-    """It is truthy only if nothing failed or was canceled."""
+    """It is truthy only if nothing failed or was canceled.
+
+    The run of `window` took `execution_time` seconds, and has its `executions` by asset id.
+    """
 
     window: "PartitionWindow | None"
     executions: dict[str, Execution]
@@ -91,24 +110,29 @@ class RunResult:
 
     @property
     def status(self) -> ExecutionStatus:
+        """Failed if any asset failed, else canceled if any was, else completed."""
         found = {execution.status for execution in self.executions.values()}
         worst = (ExecutionStatus.FAILED, ExecutionStatus.CANCELED)
         return next((status for status in worst if status in found), ExecutionStatus.COMPLETED)
 
     @property
     def ok(self) -> bool:
+        """Whether nothing failed or was canceled."""
         return self.status is ExecutionStatus.COMPLETED
 
     @property
     def completed_ids(self) -> list[str]:
+        """The ids of the assets that completed."""
         return self._ids(ExecutionStatus.COMPLETED)
 
     @property
     def failed_ids(self) -> list[str]:
+        """The ids of the assets that failed."""
         return self._ids(ExecutionStatus.FAILED)
 
     @property
     def canceled_ids(self) -> list[str]:
+        """The ids of the assets that were canceled."""
         return self._ids(ExecutionStatus.CANCELED)
 
     @property
@@ -139,6 +163,7 @@ class BackfillResult:
     """It is truthy only if nothing failed or was canceled."""
 
     window: "PartitionWindow | None"
+    """The partitions that were asked for."""
     partitions: Mapping[str, RunResult]
     """By key, in order."""
     unpartitioned: RunResult
@@ -146,10 +171,12 @@ class BackfillResult:
 
     @property
     def ok(self) -> bool:
+        """Whether nothing failed or was canceled."""
         return self.unpartitioned.ok and all(self.partitions.values())
 
     @property
     def completed(self) -> list[str]:
+        """The keys of the partitions that completed."""
         return self._keys(ExecutionStatus.COMPLETED)
 
     @property
@@ -159,10 +186,12 @@ class BackfillResult:
 
     @property
     def failed(self) -> list[str]:
+        """The keys of the partitions in which an asset failed."""
         return self._keys(ExecutionStatus.FAILED)
 
     @property
     def canceled(self) -> list[str]:
+        """The keys of the partitions that were canceled."""
         return self._keys(ExecutionStatus.CANCELED)
 
     @property

@@ -4,8 +4,13 @@ import random
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from workbench.engine.params.help import add_parameter_help
 
+
+@add_parameter_help
 class RetryPolicy(BaseModel):
+    """How often a failed asset is attempted, and how long to wait in between."""
+
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     max_attempts: int = Field(default=3, ge=1, description="Attempts in all, with the first.")

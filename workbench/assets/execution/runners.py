@@ -55,6 +55,12 @@ async def bounded_gather(awaitables: Iterable[Awaitable[T]], *, limit: int) -> l
 
 @dataclass
 class AsyncRunner:
+    """Materializes a DAG from async code, with up to `max_workers` assets at once.
+
+    `fail_fast` cancels the rest after a failure, and `reraise` raises its error. `on_event`,
+    `executor`, `allow_incomplete` and `record` are those of `DAG.materialize`.
+    """
+
     max_workers: int = WORKERS
     fail_fast: bool = False
     reraise: bool = False
@@ -68,6 +74,7 @@ class AsyncRunner:
             raise ValueError(f"`max_workers` must be at least 1, not {self.max_workers}.")
 
     async def run(self, dag: "DAG", window: Any = None, metadata: Metadata = None) -> RunResult:
+        """Materialize the DAG in this window."""
         settings = {name: getattr(self, name) for name in _RUN_OPTIONS}
         options = partial(Options, metadata=metadata, **settings)
         result = await off_loop(lambda token: run_dag(dag, window, options(cancel=token)))
@@ -79,4 +86,6 @@ class AsyncRunner:
 
 @dataclass
 class SerialRunner(AsyncRunner):
+    """A runner of one asset at a time."""
+
     max_workers: int = 1

@@ -26,6 +26,7 @@ class Upstream:
     """What an asset gets for a parameter of this type: the partitions that it reads, joined."""
 
     asset: "Asset"
+    """The asset that was read."""
     data: Any
     """As the destination holds it; `None` if nothing is stored. A view gets a table reference."""
     missing: Sequence[str | None] = ()
@@ -33,6 +34,7 @@ class Upstream:
 
     @property
     def rows(self) -> list[dict[str, Any]]:
+        """The data as a list of dicts, which is empty if there is none."""
         return [] if self.data is None else as_rows(self.data)
 
     @classmethod

@@ -39,7 +39,10 @@ _REJECTED_COLUMNS = ["partition", "row", "source_url", "error_type", "message", 
 
 
 class Owner(NamedTuple):
-    """The source class that last claimed an asset class."""
+    """The source class that last claimed an asset class.
+
+    It has this `key`, and this dotted `path`.
+    """
 
     key: str
     path: str
@@ -59,6 +62,7 @@ class Asset(SharedSettings, metaclass=AssetMeta):
     kind: ClassVar[str] = "asset"
     schema: ClassVar[type[BaseModel] | None] = None  # type: ignore[assignment]
     partitioning: ClassVar[PartitionConfig | None] = None
+    """How its data is split, such as by day."""
     trailing: ClassVar[Mapping[str, int | Trailing]] = {}
     """By parameter, how many of this asset's periods it reads of that upstream, up to its own."""
     checks: ClassVar[tuple[Any, ...]] = ()
@@ -66,9 +70,13 @@ class Asset(SharedSettings, metaclass=AssetMeta):
     version: ClassVar[str | int | None] = None
     """If set, it stands for the code: stored partitions go stale when it changes, not on edits."""
     data_parameters: ClassVar[tuple[str, ...]] = ()
+    """The names of the parameters of `data()`."""
     owner: ClassVar[Owner | None] = None
+    """The source class that holds it, if any."""
     is_view: ClassVar[bool] = False
+    """Whether `data()` returns SQL."""
     is_reference: ClassVar[bool] = False
+    """Whether it stands for a table that is made elsewhere."""
 
     @classmethod
     def _declare(cls, declared: Mapping[str, Any]) -> None:
@@ -102,6 +110,7 @@ class Asset(SharedSettings, metaclass=AssetMeta):
 
     @classmethod
     def trailing_window(cls, parameter: str) -> Trailing | None:
+        """What `trailing` declares for this parameter, if anything."""
         declared = cls.trailing.get(parameter)
         return declared if isinstance(declared, Trailing | None) else Trailing(declared)
 
@@ -145,6 +154,7 @@ class Asset(SharedSettings, metaclass=AssetMeta):
             super()._register_secrets()
 
     def data(self, **kwargs: Any) -> Any:
+        """Return the asset's data. Parameters name its upstreams, configs and connections."""
         raise NotImplementedError(f"{type(self).__name__} must define `data()`.")
 
     def bound_data(
@@ -177,10 +187,12 @@ class Asset(SharedSettings, metaclass=AssetMeta):
 
     @property
     def source(self) -> "Source | None":
+        """The source that owns it, if any."""
         return self.parent  # type: ignore[return-value]
 
     @property
     def table(self) -> str:
+        """The name under which it is stored."""
         return self.key if self.source is None else self.source.table(self)
 
     @property
@@ -245,6 +257,7 @@ class Asset(SharedSettings, metaclass=AssetMeta):
     async def run_async(
         self, window: Window | str = None, dag: DAG | None = None, metadata: Metadata = None
     ) -> Any:
+        """`run`, for async code."""
         work = partial(run_alone, self, window, dag, writes=False)
         return await off_loop(lambda token: work(Options(metadata=metadata, cancel=token)))
 
@@ -273,6 +286,7 @@ class Asset(SharedSettings, metaclass=AssetMeta):
         allow_incomplete: bool = False,
         record: Level = "failures",
     ) -> Any:
+        """`materialize`, for async code."""
         options = partial(
             Options, metadata=metadata, allow_incomplete=allow_incomplete, record=record
         )

@@ -29,6 +29,19 @@ Item: TypeAlias = "Asset | Source | type[Asset] | type[Source]"
 
 
 class DAG:
+    """Assets and sources, wired together by the names of their parameters.
+
+    >>> @il.asset
+    ... def orders():
+    ...     return [{"eur": 5}, {"eur": 7}]
+    >>> @il.asset
+    ... def total(orders: il.Upstream):
+    ...     return [{"eur": sum(row["eur"] for row in orders.rows)}]
+    >>> memory = il.MemoryDestination()
+    >>> DAG(orders(destinations=memory), total(destinations=memory)).materialize().ok
+    True
+    """
+
     def __init__(self, *items: Item) -> None:
         listed: dict[str, Asset] = {}
         for asset in _assets_in(items):
@@ -89,9 +102,11 @@ class DAG:
         return id
 
     def get_predecessors(self, id: str) -> list[str]:
+        """The ids of the assets that this one reads."""
         return list(self._predecessors[self._known(id)])
 
     def get_successors(self, id: str) -> list[str]:
+        """The ids of the assets that read this one."""
         return list(self._successors[self._known(id)])
 
     def name_of(self, asset: "Asset") -> str:
@@ -176,6 +191,13 @@ class DAG:
 
         `stale=True` runs only what is missing, failed or stale. A partition whose input is
         missing is left as it is, unless you pass `allow_incomplete=True`.
+
+        >>> @il.asset(partitioning=il.TimePartitionConfig(column="day"))
+        ... def sales(context):
+        ...     return [{"day": context.partition_date, "eur": 5}]
+        >>> dag = DAG(sales(destinations=il.MemoryDestination()))
+        >>> dag.backfill(il.TimePartitionWindow("2024-01-01", "2024-01-02")).completed
+        ['2024-01-01', '2024-01-02']
         """
         options = Options(executor, on_event, cancel, metadata, allow_incomplete, record=record)
         return run_backfill(self, window, options, missing_only=missing_only, stale=stale)

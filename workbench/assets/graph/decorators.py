@@ -38,8 +38,8 @@ def asset(**settings: Unpack[AssetSettings]) -> AssetDecorator[Asset]: ...
 def asset(target: Any = None, /, **settings: Any) -> Any:
     """Make an `Asset` class whose `data()` is the function, sync or async.
 
-    A parameter that is named after another asset gets that asset's data, and `context` gets the
-    run. The settings are those of an `Asset`: `key`, `partitioning`, `trailing`, `schema`,
+    A parameter of the type `Upstream` gets the asset of its name, and `context` gets the run.
+    The settings are those of an `Asset`: `key`, `partitioning`, `trailing`, `schema`,
     `checks`, `version`, `relations`, `dataset`, `normalizer`, `materialization_strategy`, `retry`,
     `enabled`, `default_destination_key`, and the labels `name`, `icon`, `tags` and `group`.
 

@@ -36,6 +36,10 @@ def from_pipeline(
     pipeline gives all its records, unpartitioned, unless its source takes dates: then it runs for
     each partition, by default a UTC day. With `on_error="quarantine"`, its bad rows are set aside
     for the asset's `rejected()`.
+
+    >>> pipeline = ts.DataPipeline([ts.FrameSource(wb.demo.market())], timezone="Europe/Warsaw")
+    >>> len(from_pipeline(pipeline, key="market").run("2024-01-15"))
+    96
     """
     plan = plan_of(pipeline)
     takes, quarantines = {each.name for each in plan.arguments}, on_error == "quarantine"

@@ -2,7 +2,7 @@
 
 from typing import Any, ClassVar
 
-from pydantic import InstanceOf
+from pydantic import Field, InstanceOf
 
 from workbench.assets.components.component import Component
 from workbench.assets.components.metaclass import COLLECTING_FIELDS
@@ -16,12 +16,23 @@ class SharedSettings(Component):
     internal_fields: ClassVar[frozenset[str]] = frozenset({"normalizer"})
 
     destinations: list[Destination] = Relation("destination", many=True, optional=True)  # type: ignore[assignment]
-    enabled: bool = True
-    dataset: str | None = None
-    default_destination_key: str | None = None
-    materialization_strategy: MaterializationStrategy | None = None
-    normalizer: InstanceOf[Normalizer] | None = None
-    retry: RetryPolicy | None = None
+    """Where the data is written."""
+    enabled: bool = Field(default=True, description="A disabled asset is read, but not run.")
+    dataset: str | None = Field(
+        default=None, description="The folder or database schema. Default: the source's key."
+    )
+    default_destination_key: str | None = Field(
+        default=None, description="Which destination readers use. Default: the first."
+    )
+    materialization_strategy: MaterializationStrategy | None = Field(
+        default=None, description="Whether data is fitted to the schema, or must match it."
+    )
+    normalizer: InstanceOf[Normalizer] | None = Field(
+        default=None, description="Cleans the data before it is checked."
+    )
+    retry: RetryPolicy | None = Field(
+        default=None, description="Without one, an asset is attempted once."
+    )
 
 
 class InheritedSetting:

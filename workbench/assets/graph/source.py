@@ -43,6 +43,7 @@ class Source(SharedSettings):
 
     kind: ClassVar[str] = "source"
     asset_types: ClassVar[Sequence[type[Asset]]] = ()
+    """The classes of its assets."""
     make_asset_types: ClassVar[Callable[[Any], Sequence[type[Asset]]] | None] = None
     """Makes the classes anew for an instance, where they close over its values."""
 
@@ -108,9 +109,11 @@ class Source(SharedSettings):
 
     @property
     def assets(self) -> list[Asset]:
+        """This instance's own assets."""
         return list(self._assets.values())
 
     def asset(self, key: str) -> Asset:
+        """Its asset with this key, which is also an attribute."""
         if key not in self._assets:
             raise AttributeError(_no_asset(self.key, key, self._assets))
         return self._assets[key]

@@ -11,6 +11,7 @@ class View(Asset):
 
     is_view: ClassVar[bool] = True
     dialect: ClassVar[str | None] = None
+    """The SQL dialect that it is written in."""
 
 
 class Reference(Asset):
@@ -18,6 +19,7 @@ class Reference(Asset):
 
     is_reference: ClassVar[bool] = True
     table_name: ClassVar[str | None] = None
+    """The table's name, where it is not the key."""
 
     def data(self, **kwargs: Any) -> Any:
         raise AssetError(f"{self.qualified_key!r} refers to a table made elsewhere; it cannot run.")

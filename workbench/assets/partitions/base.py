@@ -13,11 +13,14 @@ MAX_WINDOW_LENGTH = 200_000
 
 
 class Partition(ABC):
+    """One slice of an asset: the rows whose partition column has this `value`."""
+
     value: Any
 
     @property
     @abstractmethod
-    def key(self) -> str: ...
+    def key(self) -> str:
+        """The text that names it, such as `2024-01-31`."""
 
     @property
     @abstractmethod
@@ -26,6 +29,7 @@ class Partition(ABC):
 
     @property
     def id(self) -> str:
+        """The same as `key`."""
         return self.key
 
     def __str__(self) -> str:
@@ -46,14 +50,17 @@ class PartitionWindow(ABC):
 
     @property
     def first(self) -> Partition:
+        """Its first partition."""
         return self._at(0)
 
     @property
     def last(self) -> Partition:
+        """Its last partition."""
         return self._at(len(self) - 1)
 
     @property
     def partitions(self) -> list[Partition]:
+        """Every partition in it."""
         return list(self._listed)
 
     @cached_property
@@ -62,6 +69,7 @@ class PartitionWindow(ABC):
 
     @property
     def window(self) -> "PartitionWindow":
+        """Itself, so that a partition and a window can be read alike."""
         return self
 
     def __str__(self) -> str:
@@ -70,7 +78,13 @@ class PartitionWindow(ABC):
 
 @dataclass(frozen=True, kw_only=True)
 class PartitionConfig(ABC):
+    """How an asset is split by the values of one `column`.
+
+    With `allow_window`, its function may be given several partitions at once.
+    """
+
     kind: ClassVar[str]
+    """Names this way of splitting in definitions."""
     column: str
     allow_window: bool = False
 
@@ -79,10 +93,12 @@ class PartitionConfig(ABC):
             raise PartitionError(f"`column` must name the partition column, not {self.column!r}.")
 
     @abstractmethod
-    def partition(self, key: str) -> Partition: ...
+    def partition(self, key: str) -> Partition:
+        """The partition with this key."""
 
     @abstractmethod
-    def window(self, start_key: str, end_key: str) -> PartitionWindow: ...
+    def window(self, start_key: str, end_key: str) -> PartitionWindow:
+        """The partitions from one key to another, with both ends."""
 
     @abstractmethod
     def key_of(self, value: Any) -> str:
@@ -93,12 +109,14 @@ class PartitionConfig(ABC):
         """Whether a key means the same slice under both configs."""
 
     @abstractmethod
-    def describe(self) -> str: ...
+    def describe(self) -> str:
+        """How it splits, in words."""
 
     @abstractmethod
     def _misfit(self, window: PartitionWindow) -> str | None: ...
 
     def to_dict(self) -> dict[str, Any]:
+        """Its kind and settings."""
         return {"kind": self.kind, **asdict(self)}
 
     def column_value(self, partition: Partition) -> Any:

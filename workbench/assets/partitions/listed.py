@@ -12,6 +12,8 @@ from workbench.engine.tables.column_errors import list_names
 
 @dataclass(frozen=True)
 class ListPartition(Partition):
+    """The partition of one listed value."""
+
     value: str
 
     @property
@@ -25,6 +27,8 @@ class ListPartition(Partition):
 
 @dataclass(frozen=True)
 class ListPartitionWindow(PartitionWindow):
+    """The listed `values` from `start` to `end`, with both ends."""
+
     start: str
     end: str
     values: Sequence[str]
@@ -50,6 +54,8 @@ class ListPartitionWindow(PartitionWindow):
 
 @dataclass(frozen=True, kw_only=True)
 class ListPartitionConfig(PartitionConfig):
+    """A partition for each of a fixed list of `values`, such as countries."""
+
     kind = "list"
     values: Sequence[str]
 

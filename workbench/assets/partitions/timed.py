@@ -74,6 +74,8 @@ _OUT_OF_RANGE = "A partition must start and end in the years 1 to 9999. Check th
 
 @dataclass(frozen=True, order=True, init=False)
 class TimePartition(Partition):
+    """One period of a `granularity`, such as a day. Its `value` is its start."""
+
     value: date
     granularity: TimeGranularity
 
@@ -84,6 +86,7 @@ class TimePartition(Partition):
 
     @classmethod
     def from_key(cls, key: str) -> "TimePartition":
+        """The partition of a key such as `2026-01`, whose form gives the granularity."""
         if not _KEY.fullmatch(key):
             raise PartitionError(
                 f"{key!r} is not a partition key, such as 2026, 2026-01, 2026-01-31 or {_EXAMPLE}."
@@ -106,6 +109,12 @@ class TimePartition(Partition):
 
 @dataclass(frozen=True, init=False)
 class TimePartitionWindow(PartitionWindow):
+    """The periods of a `granularity` from `start` to `end`, with both ends.
+
+    >>> len(TimePartitionWindow("2024-02-01", "2024-02-29"))
+    29
+    """
+
     start: date
     end: date
     granularity: TimeGranularity
@@ -146,6 +155,7 @@ class TimePartitionWindow(PartitionWindow):
 
     @property
     def bounds(self) -> tuple[date, date]:
+        """Its start, and the start of the period after it."""
         return self.start, self._at(len(self)).value
 
     def __len__(self) -> int:
@@ -157,6 +167,14 @@ class TimePartitionWindow(PartitionWindow):
 
 @dataclass(frozen=True, kw_only=True)
 class TimePartitionConfig(PartitionConfig):
+    """A partition for each period of a `granularity`, by default a day, on the clock of `timezone`.
+
+    `column` holds each row's period, and `start` is the first period that has data.
+
+    >>> TimePartitionConfig(column="day", granularity="month").partition_of("2024-02-10").key
+    '2024-02'
+    """
+
     kind = "time"
     granularity: TimeGranularity = DAY
     start: date | None = None

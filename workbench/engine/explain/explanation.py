@@ -20,7 +20,12 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Origin:
-    """A cell of a source."""
+    """A cell of a source.
+
+    The source `step` read this `value` at the time `fetched_at`. Where they are known, it has the
+    `line` of a file, the `sheet` of a workbook and the key of an asset's `partition`. `inside` is
+    the path of the step that the source lies in, if any.
+    """
 
     step: str
     column: Hashable
@@ -41,7 +46,12 @@ class Origin:
 
 @dataclass(frozen=True)
 class Hop:
-    """The cells of one column at one step. Of several, `row` and `value` show one."""
+    """The cells of one column at one step. Of several, `row` and `value` show one.
+
+    It stands for a number of `cells` of `column` at `step`, and its `sentence` says what the step
+    did. They were `passed_on` if the step left them as they were. It is not `exact` if anything is
+    inferred or not known.
+    """
 
     step: str
     column: Hashable
@@ -68,7 +78,11 @@ class Hop:
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Explanation:
-    """A cell's way back to its sources. The lists of cells are made when first read."""
+    """A cell's way back to its sources. The lists of cells are made when first read.
+
+    `hops` has one for each step and column, newest first, and it is `exact` if all are.
+    `origin_count` is the number of source cells that make the value.
+    """
 
     hops: list[Hop]
     exact: bool
@@ -96,6 +110,7 @@ class Explanation:
 
     @property
     def question(self) -> str:
+        """What was asked, as a sentence."""
         asked = self.hops[0]
         return mask(f"Why is {asked.column} {shown(asked.value)} at {place(asked.row)}?")
 

@@ -32,6 +32,7 @@ class Fate:
     reason: str
     """Why it was dropped, in its real values; or where it could not be followed."""
     exact: bool
+    """False if any part of the row's way is inferred or not known."""
     positions: dict[str, list[int]] = field(default_factory=dict, compare=False)
     """Its rows at each step that still had it, by the step's path."""
 

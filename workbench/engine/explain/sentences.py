@@ -23,7 +23,10 @@ _NO_PARTNER = Sentence("made from no cell", "empty: no row of {input} belongs he
 
 
 class Cells(NamedTuple):
-    """Positions in one column of a step's table."""
+    """Positions in one column of a step's table.
+
+    They are the `rows` of `column` in the table of `step`.
+    """
 
     step: "StepRecord"
     column: int
@@ -31,13 +34,16 @@ class Cells(NamedTuple):
 
     @property
     def name(self) -> str:
+        """The column's name."""
         return str(column_name(self.step.table, self.column))
 
     @property
     def values(self) -> Any:
+        """What the cells hold."""
         return column_values(self.step.table, self.column)[self.rows]
 
     def label(self, at: int) -> str:
+        """The row label of one of the cells, as text."""
         return on_clock(self.step.table.index[self.rows[at]], self.step.timezone)
 
 

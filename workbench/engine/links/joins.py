@@ -13,7 +13,10 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Join:
-    """The rows of each side that have no partner, and the left rows that have several."""
+    """The rows of each side that have no partner, and the left rows that have several.
+
+    `left_only` and `right_only` count the former, and `repeated` the latter.
+    """
 
     left_only: int
     right_only: int

@@ -30,6 +30,7 @@ class Sentence:
     """
 
     text: str
+    """The template."""
     if_empty: str = ""
     """Said in place of `text` where the cell is empty."""
     facts: Mapping[str, Any] = field(default_factory=dict)
@@ -51,6 +52,7 @@ class Link:
     rows: Rows | None
     """`None` where the columns are known and the rows are not."""
     role: Role = "value"
+    """Whether the cells that are read make the value, or only choose which cells do."""
     exact: bool = True
     """Verified, or true by construction; never inferred."""
     carries: bool = False
@@ -92,7 +94,10 @@ StatedLinks = Iterable[Link | Deferred]
 
 
 class Links:
-    """All of one step's links, by output column. Iterating works out those that are deferred."""
+    """All of one step's links, by output column. Iterating works out those that are deferred.
+
+    `stated` holds them as the step gave them.
+    """
 
     def __init__(self, stated: StatedLinks = (), *, inferred: bool = False) -> None:
         self.stated = list(stated)
@@ -113,10 +118,12 @@ class Links:
 
     @cached_property
     def carrying(self) -> list[Link]:
+        """The links along which the inputs' rows go on."""
         return [link for link in self.stated if isinstance(link, Link) and link.carries]
 
     @property
     def exact(self) -> bool:
+        """Whether every link is verified or true by construction."""
         return not self.inferred and all(link.exact and link.rows is not None for link in self)
 
     def __iter__(self) -> Iterator[Link]:

@@ -25,7 +25,9 @@ class Rows:
     """The number of output rows."""
     order: Positions | None = None
     starts: Positions | None = None
+    """Where each output row's stretch of `order` begins."""
     stops: Positions | None = None
+    """Where each stretch ends, excluded."""
     at: Positions | None = None
     """The output rows that this speaks of, in rising order."""
     inner: "Rows | None" = None
@@ -87,6 +89,7 @@ class Rows:
 
     @property
     def is_same(self) -> bool:
+        """Whether each output row reads just the input row at its own position."""
         return self.order is None and self.starts is None and self.at is None and self.inner is None
 
     @property

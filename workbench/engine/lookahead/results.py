@@ -104,7 +104,11 @@ class Terms:
 
 
 class Lookaheads(list[Lookahead]):
-    """Surprises first, and otherwise in the order of the result's columns."""
+    """Surprises first, and otherwise in the order of the result's columns.
+
+    `terms` are the decision time and all else that was taken as given, and `features` the columns
+    that were judged against it.
+    """
 
     def __init__(
         self,
@@ -120,6 +124,7 @@ class Lookaheads(list[Lookahead]):
 
     @property
     def surprises(self) -> list[Lookahead]:
+        """Those that no step declared."""
         return [item for item in self if not item.declared]
 
     @property
@@ -157,6 +162,7 @@ class Lookaheads(list[Lookahead]):
 
     @property
     def summary(self) -> str:
+        """The verdict, and what could not be checked."""
         return " ".join([self.verdict, *self.caveats])
 
     def carried_at(self, step: "StepRecord") -> Mapping[int, Lookahead]:

@@ -25,6 +25,11 @@ MessageLevel = Literal["info", "warning", "error"]
 
 @dataclass(frozen=True)
 class Event:
+    """Something that happened in a run, of some `kind`, at a `time` and perhaps in a `step`.
+
+    A logged line has its `message` and `level`, and an HTTP request its record in `request`.
+    """
+
     kind: EventKind
     step: str | None = None
     message: str = ""

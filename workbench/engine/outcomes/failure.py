@@ -9,6 +9,8 @@ from workbench.io.secrets import mask
 
 
 class FailedLine(NamedTuple):
+    """A line of your own code in a traceback: its `file`, its `line` number and its `code`."""
+
     file: str
     line: int | None
     code: str
@@ -16,7 +18,10 @@ class FailedLine(NamedTuple):
 
 @dataclass(frozen=True)
 class Failure:
-    """With secrets masked."""
+    """With secrets masked.
+
+    It is an error as plain data: the name of its `type`, its `message` and its `notes`.
+    """
 
     type: str
     message: str
@@ -26,6 +31,7 @@ class Failure:
 
     @classmethod
     def of(cls, error: Exception) -> "Failure":
+        """The failure that this error stands for."""
         if isinstance(error, RecordedError):
             return error.failure
         lines = (FailedLine(f.filename, f.lineno, mask(f.line or "")) for f in user_frames(error))

@@ -21,8 +21,11 @@ class Finding:
     """
 
     level: Level
+    """How serious it is."""
     message: str
+    """What was found."""
     column: Hashable | None = None
+    """The column that it is about, if there is one."""
     start: Any = None
     end: Any = None
     first_seen: str | None = None

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class FieldProblem:
+    """What is wrong with one field of a row, with its `message`."""
+
     field: str
     """The output field at fault; `a.b` or `a.0` inside a nested one, and `""` for the whole row."""
     rule: str
@@ -16,6 +18,11 @@ class FieldProblem:
 
 @dataclass(frozen=True)
 class RowError:
+    """Why the row at position `row` was rejected: the `error_type`, `message` and `problems`.
+
+    The row came from `source_url`. If your code raised, `filename` and `line` say where.
+    """
+
     row: int
     error_type: str
     message: str
@@ -33,6 +40,7 @@ class RowError:
         return problem.rule == self.error_type
 
     def words_for(self, problem: FieldProblem) -> str:
+        """One problem as text, with the error's type if your code raised it."""
         return f"{problem.rule}: {problem.message}" if self.raised(problem) else problem.message
 
 

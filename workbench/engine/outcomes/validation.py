@@ -19,7 +19,11 @@ _MESSAGE_COLUMNS = ["validator", "valid", "level", "message"]
 
 @dataclass(eq=False)
 class ValidationResult:
-    """A verdict on one frame. It is truthy when valid; warnings never make it invalid."""
+    """A verdict on one frame. It is truthy when valid; warnings never make it invalid.
+
+    It has `is_valid`, the messages in `errors` and `warnings`, and the name of its `validator`.
+    What was measured is in the dict `info` and the table `stats`.
+    """
 
     is_valid: bool = True
     errors: list[str] = field(default_factory=list)
@@ -56,6 +60,7 @@ class ValidationResult:
         kind: Kind | None = None,
         rows: Positions | None = None,
     ) -> None:
+        """Add a warning, and where in the frame it applies."""
         self.warnings.append(message)
         self._details[message] = _place(column=column, start=start, end=end, kind=kind, rows=rows)
 
@@ -68,6 +73,7 @@ class ValidationResult:
 
     @property
     def findings(self) -> list[Finding]:
+        """The errors and warnings, each with its place in the frame."""
         messages = self._messages()
         if not self.is_valid and not self.errors:
             messages.insert(0, ("error", "The check failed without giving a reason."))
@@ -76,6 +82,7 @@ class ValidationResult:
         ]
 
     def to_frame(self) -> pd.DataFrame:
+        """The result as a table, as `results_to_frame` gives it."""
         return results_to_frame([self])
 
     def stats_table(self) -> pd.DataFrame:

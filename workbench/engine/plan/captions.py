@@ -28,7 +28,10 @@ class Capability(StrEnum):
 
 @dataclass(frozen=True)
 class Code:
-    """A stretch of the user's source. Lines count from 1, and characters from 0."""
+    """A stretch of the user's source. Lines count from 1, and characters from 0.
+
+    The `text` lies in `file`, from `line` and `character` to `end_line` and `end_character`.
+    """
 
     text: str
     file: str
@@ -56,7 +59,11 @@ class KnownTimes:
 
 @dataclass(frozen=True)
 class Caption:
-    """How a step is presented, and how to read its table."""
+    """How a step is presented, and how to read its table.
+
+    Views show its `title`, its `group`, its `settings` as text, and its `code`. `known` says when a
+    source's values are known, for look-ahead.
+    """
 
     title: str = ""
     group: str = ""

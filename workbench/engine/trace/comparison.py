@@ -23,6 +23,8 @@ class Comparison(Mapping[str, Diff]):
     """For each step that has a frame on both sides: the diff from `other`'s to `trace`'s.
 
     Steps go by their names in `trace`, and a step inside another by its path.
+
+    `only_here` and `only_there` name the steps that only `trace`, or only `other`, has.
     """
 
     def __init__(self, trace: "Trace", other: "Trace") -> None:
@@ -49,9 +51,11 @@ class Comparison(Mapping[str, Diff]):
 
     @cached_property
     def first_difference(self) -> str | None:
+        """The name of the first step that differs, if any does."""
         return next(filter(self.differs, self.names), None)
 
     def differs(self, name: str) -> bool:
+        """Whether this step differs between the two traces."""
         return bool(self.difference(name))
 
     def difference(self, name: str) -> str:

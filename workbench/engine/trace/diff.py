@@ -145,7 +145,12 @@ def _is_selection(rows: Positions, index: pd.DatetimeIndex, step: pd.Timedelta) 
 
 @dataclass(frozen=True)
 class Diff:
-    """A cell counts under one of `changed`, `filled` and `emptied`; a new cell under none."""
+    """A cell counts under one of `changed`, `filled` and `emptied`; a new cell under none.
+
+    `added_columns` and `removed_columns` are names, and `rows_added` and `rows_removed` are counts.
+    `retyped` has the old and new type by column. `alignment` says which rows and columns were
+    compared, and `changed_columns` has the positions of those that differ.
+    """
 
     added_columns: list[Hashable]
     removed_columns: list[Hashable]

@@ -33,6 +33,10 @@ def load(path: str | PathLike[str], *, memory_budget: int = MEMORY_BUDGET) -> Tr
     """Open a trace that `trace.save(path)` wrote. It needs none of your code, and runs none.
 
     Tables and links are read when they are first asked for. The trace cannot be run again.
+
+    >>> _ = wb.trace(lambda: pd.DataFrame({"n": [2, 3]})).save("numbers.trace")
+    >>> load("numbers.trace").result["n"].tolist()
+    [2, 3]
     """
     archive = Archive(Path(path).expanduser())
     with archive.checking("its description is not that of a trace"):

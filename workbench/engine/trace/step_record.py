@@ -45,23 +45,32 @@ class OnDemand:
 
 @dataclass(eq=False, repr=False)
 class StepRecord:
-    """What one step read, made and said."""
+    """What one step read, made and said.
+
+    It has a `name`, a `kind` such as "source" or "transform", the `seconds` that it took, and a
+    `status`: "ok", "reused", "failed" with an `error`, or "skipped". `report` is all that it said,
+    and `caption` how views present it.
+    """
 
     name: str
     kind: StepKind
     snapshot: Snapshot | None = None
+    """Holds its value, in memory or on disk."""
     inputs: tuple["StepRecord", ...] = ()
     """Earlier records, at any depth of the same run."""
     on_demand: OnDemand = field(default_factory=OnDemand)
+    """Works out its links and findings when they are first read."""
     caption: Caption = field(default_factory=Caption)
     status: Status = "ok"
     seconds: float = 0.0
     error: Exception | None = None
     report: Report = field(default_factory=Report)
     user_code: bool = True
+    """Whether it may have run your own code."""
     parent: "StepRecord | None" = None
     """The step in whose inner trace this one lies."""
     reuse_keys: tuple[str, ...] = ()
+    """Stand for all that decided its value, so that a later trace can reuse it."""
     version: str = ""
     """Equal versions mean equal values."""
 
@@ -87,10 +96,12 @@ class StepRecord:
 
     @property
     def file(self) -> str | None:
+        """The file of its code, for a step of plain code."""
         return self.caption.code.file if self.caption.code else None
 
     @property
     def line(self) -> int | None:
+        """The first line of its code, for a step of plain code."""
         return self.caption.code.line if self.caption.code else None
 
     @property
@@ -100,10 +111,12 @@ class StepRecord:
 
     @property
     def succeeded(self) -> bool:
+        """Whether it ran without an error, or was reused."""
         return self.status in ("ok", "reused")
 
     @property
     def failure(self) -> Failure | None:
+        """Its error as plain data, with secrets masked."""
         return None if self.error is None else Failure.of(self.error)
 
     @property
@@ -138,6 +151,7 @@ class StepRecord:
 
     @property
     def shape(self) -> tuple[int, int] | None:
+        """The numbers of rows and columns in its table, without loading it."""
         snapshot = self.shown_step.snapshot if self.succeeded else None
         return snapshot.shape if snapshot else None
 
@@ -255,6 +269,7 @@ class StepRecord:
 
     @cached_property
     def tallies(self) -> list[Tally]:
+        """The rates that it counted, such as of rejected rows."""
         return list(self.on_demand.tallies()) if self.on_demand.tallies else []
 
     @cached_property

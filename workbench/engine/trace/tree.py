@@ -25,7 +25,12 @@ if TYPE_CHECKING:
 
 
 class Trace:
-    """Plain data about a run that happened: a tree of step records, appended as the run goes."""
+    """Plain data about a run that happened: a tree of step records, appended as the run goes.
+
+    `steps` lists the records, and `trace[name]` gives one. `result_step` is the one whose table is
+    the result. The run had these `arguments`, and may have been `cancelled`.
+    `overview` describes the pipeline, and `budget` moves tables to disk when memory is short.
+    """
 
     def __init__(
         self, overview: Overview, steps: Iterable[StepRecord] = (), budget: Budget | None = None
@@ -100,7 +105,12 @@ class Trace:
         return step.path.removeprefix(f"{self.parent.path} / " if self.parent else "")
 
     def explain(self, column: Hashable, row: Any, step: str | None = None) -> "Explanation":
-        """Why a cell of the result, or of `step`, holds what it does. `row` is an index label."""
+        """Why a cell of the result, or of `step`, holds what it does. `row` is an index label.
+
+        >>> t = wb.trace(lambda df: df.assign(eur=df["n"] * 5), pd.DataFrame({"n": [2, 3]}))
+        >>> [(origin.column, int(origin.value)) for origin in t.explain("eur", 1).origins]
+        [('n', 3)]
+        """
         from workbench.engine.explain import explain
 
         return explain(self, column, row, step)

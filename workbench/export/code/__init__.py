@@ -16,6 +16,9 @@ def to_code(pipeline: Any) -> str:
 
     Defaults are left out, and secrets are read from the environment. Raises `CodeError`, which
     names each part that cannot be written and says what to do about it.
+
+    >>> "CalendarSource(" in to_code(ts.DataPipeline([ts.CalendarSource("PL")]))
+    True
     """
     script = Script()
     if isinstance(pipeline, il.Asset | type(il.Asset)):

@@ -22,6 +22,9 @@ def report(trace: Trace, path: str | PathLike[str], *, samples: int = 0) -> Path
     """Write the steps, findings, coverage and lineage. Only an earlier report is replaced.
 
     With `samples`, it also shows that many of the rows behind each finding and each step's changes.
+
+    >>> report(wb.trace(lambda: pd.DataFrame({"n": [2, 3]})), "numbers.html").name
+    'numbers.html'
     """
     if type(samples) is not int or not 0 <= samples <= MOST_ROWS:
         raise ValueError(f"`samples` is a number of rows from 0 to {MOST_ROWS:,}, not {samples!r}.")

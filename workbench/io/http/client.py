@@ -30,16 +30,22 @@ class _Answer:
     url: str
     """The one asked for, with secrets masked."""
     status: int
+    """The HTTP status code."""
     headers: Mapping[str, str] = field(repr=False)
+    """The reply's headers."""
 
 
 @dataclass(frozen=True)
 class Download(_Answer):
+    """A reply whose body arrives in `chunks`."""
+
     chunks: Iterator[bytes] = field(repr=False)
 
 
 @dataclass(frozen=True)
 class Response(_Answer):
+    """A reply, with its whole body in `content`."""
+
     content: bytes = field(repr=False)
     location: str = field(default="", repr=False)
     """Where the answer came from, after any redirects. It is not masked."""
@@ -54,6 +60,7 @@ class Response(_Answer):
         return self.content.decode(described.get_content_charset("utf-8")).removeprefix("\ufeff")
 
     def json(self) -> Any:
+        """The body, parsed as JSON."""
         try:
             return json.loads(self.content)
         except (ValueError, RecursionError) as error:
@@ -68,10 +75,13 @@ class Client:
     """Settings for requests. Threads may share one. Every failure is an `HttpError`."""
 
     headers: Mapping[str, str] = field(default_factory=dict, repr=False)
+    """Sent with every request."""
     timeout: float = DEFAULT_TIMEOUT
     """The seconds to wait for the headers, and then for each 16 KiB of the body."""
     retry: Retry = field(default_factory=Retry)
+    """Which failures are tried again, and how often."""
     rate_limit: RateLimit | None = None
+    """Spaces the requests, if it is set."""
     max_bytes: int | None = None
     """The limit on a body, once unpacked: by default 1 GiB in `get`, and 64 GiB in `stream`."""
     proxy: str | None = field(default=None, repr=False)

@@ -18,7 +18,10 @@ _REMEDIES = {
 
 
 class HttpError(WorkbenchError, OSError):
-    """A request failed. Secrets are masked in the message, `url` and `body`."""
+    """A request failed. Secrets are masked in the message, `url` and `body`.
+
+    `headers` are those of the reply, if there was one.
+    """
 
     def __init__(
         self,

@@ -12,6 +12,8 @@ from workbench.io.observers import observer
 
 @dataclass(frozen=True)
 class Retry:
+    """When a request is tried again: after a transient failure, or one of these `statuses`."""
+
     attempts: int = 4
     """The first one included."""
     backoff: float = 0.5
@@ -62,6 +64,7 @@ class RateLimit:
         self._lock = Lock()
 
     def wait(self) -> None:
+        """Pause until it is this request's turn."""
         with self._lock:
             now = monotonic()
             turn = max(now, self._next)

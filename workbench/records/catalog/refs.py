@@ -17,6 +17,8 @@ _REF = re.compile(
 
 @dataclass(frozen=True)
 class DatasetRef:
+    """`[owner/]domain[@version][#release]`, as `owner`, `domain`, `version` and `number`."""
+
     domain: str
     owner: str | None = None
     version: str | None = None
@@ -45,6 +47,7 @@ class DatasetRef:
 
     @property
     def dataset(self) -> str:
+        """The owner and domain, without a version or release."""
         return f"{self.owner}/{self.domain}" if self.owner else self.domain
 
     def __str__(self) -> str:

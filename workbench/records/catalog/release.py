@@ -36,9 +36,11 @@ class Release:
 
     _store: Store
     entry: Entry
+    """What the catalog lists of it."""
 
     @property
     def version(self) -> str:
+        """The version of its schema."""
         return self.entry.version
 
     @property
@@ -53,21 +55,26 @@ class Release:
 
     @cached_property
     def manifest(self) -> DatasetManifest:
+        """The manifest of the run that made it."""
         return DatasetManifest.model_validate_json(self._read(MANIFEST))
 
     @cached_property
     def lineage(self) -> LineageBundle:
+        """Where its rows came from."""
         return LineageBundle.model_validate_json(self._read(LINEAGE))
 
     @property
     def json_schema(self) -> dict[str, Any]:
+        """The JSON Schema of a record."""
         return json.loads(self._read(JSON_SCHEMA))
 
     @property
     def arrow_schema(self) -> pa.Schema:
+        """The schema of its Parquet file."""
         return pa.ipc.read_schema(pa.py_buffer(self._read(ARROW_SCHEMA)))
 
     def get(self) -> pd.DataFrame:
+        """All of its records."""
         return self.search()
 
     def search(self, /, **criteria: Any) -> pd.DataFrame:

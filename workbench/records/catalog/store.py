@@ -33,11 +33,19 @@ _committing = threading.Lock()
 
 
 class StoredFile(BaseModel):
+    """The SHA-256 `hash` of one of a release's files, and its `size` in bytes."""
+
     hash: str = Field(pattern=r"^sha256:[0-9a-f]{64}$")
     size: int
 
 
 class Entry(BaseModel):
+    """What a catalog lists of a release, in the layout numbered `format`.
+
+    That is its `number`, its schema's `version`, the `run_id` that made it, its `files` by name,
+    and the `entity_type` and `key` fields of its records' ids.
+    """
+
     format: int = FORMAT_VERSION
     number: int
     version: str

@@ -16,13 +16,17 @@ MAX_DECIMAL_DIGITS = 76
 
 
 class UnfitValueError(WorkbenchError, ValueError):
-    """A valid record holds a value that its column, id or URL cannot hold unchanged."""
+    """A valid record holds a value that its column, id or URL cannot hold unchanged.
+
+    It names the `field`, the `rule` that was broken, and the `reason`.
+    """
 
     def __init__(self, reason: str, rule: str = "unfit_value", field: str = "") -> None:
         super().__init__(reason)
         self.reason, self.rule, self.field = reason, rule, field
 
     def inside(self, parent: object) -> "UnfitValueError":
+        """The same error, with its field named as a part of `parent`."""
         self.field = f"{parent}.{self.field}" if self.field else str(parent)
         return self
 

@@ -37,6 +37,18 @@ def pipeline(
     `ref` is `<domain>@<semver>`. `key` names the field, or fields, that identify a record.
     `source_url` is a template for each record's own URL, such as `https://host/{cik}`.
     `checks`, such as `wb.checks.Unique("id")`, must pass before a run replaces the output.
+
+    >>> from pathlib import Path
+    >>> _ = Path("towns.json").write_text('[{"Name": "Hel"}]')
+    >>> @pipeline("pl.towns@1.0.0", entity_type="town", key="name", url="towns.json")
+    ... class Town:
+    ...     name: str
+    ...
+    ...     @classmethod
+    ...     def transform(cls, raw):
+    ...         return cls(name=raw["Name"])
+    >>> wb.records.read(wb.records.run(Town).path).frame["name"].tolist()
+    ['Hel']
     """
     domain, _, version = str(ref).partition("@")
     if not (fits(DOMAIN, domain) and fits(SEMVER, version)):

@@ -24,6 +24,8 @@ _PLAIN = f"{ascii_letters}{digits}_.-".encode()
 
 
 class EntityId(NamedTuple):
+    """The parts of a record's id: its `jurisdiction`, its `entity_type` and its key."""
+
     jurisdiction: str
     entity_type: str
     key: tuple[str, ...]

@@ -77,6 +77,7 @@ class EskerModel(BaseModel, metaclass=ModelType):
 
     @classmethod
     def declared_version(cls) -> str:
+        """Its `schema_version`. Raises `ValueError` if it has none."""
         if not hasattr(cls, "schema_version"):
             raise ValueError(
                 f'{cls.__name__} has no version. Add `schema_version: ClassVar[str] = "1.0.0"`.'

@@ -44,16 +44,22 @@ class EskerPipeline(metaclass=PipelineType):
     """Subclass it with the six required class variables and a `transform`."""
 
     DOMAIN_ID: ClassVar[str]
+    """Names the dataset, as in `us.sec.companies`."""
     PIPELINE_VERSION: ClassVar[str]
+    """The version of this code, for the manifest."""
     SOURCE: ClassVar[type[EskerSource]]
+    """Yields the raw rows."""
     SCHEMA: ClassVar[type[EskerModel]]
+    """The model of a record."""
     _ENTITY_TYPE: ClassVar[str]
     _KEY: ClassVar[str | tuple[str, ...]]
     _SOURCE_URL_TEMPLATE: ClassVar[str | None] = None
     ROW_GROUP_SIZE: ClassVar[int] = 10_000
+    """The number of rows that are written to Parquet at a time."""
     CHECKS: ClassVar[Sequence[Any]] = ()
     """What the records as a whole must pass before they replace the output."""
     cadence: ClassVar[str | None] = None
+    """How often it should run, for `is_due`."""
     defining_file: ClassVar[Path | None] = None
     """The file that defines the pipeline; `None` in a notebook."""
     is_unlisted: ClassVar[bool] = False
@@ -85,6 +91,7 @@ class EskerPipeline(metaclass=PipelineType):
 
     @classmethod
     def key_fields(cls) -> tuple[str, ...]:
+        """The fields that identify a record."""
         return key_fields(cls._KEY)
 
 

@@ -22,12 +22,16 @@ _Pipeline = TypeVar("_Pipeline", bound=type[EskerPipeline])
 
 
 class UnknownDomainError(WorkbenchError, KeyError):
+    """No pipeline is registered under this domain id."""
+
     def __str__(self) -> str:
         return str(self.args[0])
 
 
 @dataclass(frozen=True)
 class DiscoveryFailure:
+    """An entry point whose `module` could not be loaded, with its `error`."""
+
     name: str
     """The entry point's name."""
     module: str
@@ -79,6 +83,7 @@ def register(pipeline: _Pipeline) -> _Pipeline:
 
 
 def unregister(domain_id: str) -> None:
+    """Forget the pipeline of this domain id, if there is one."""
     _REGISTRY.pop(domain_id, None)
 
 

@@ -62,23 +62,29 @@ class NoRecordsError(WorkbenchError, ValueError):
 
 @dataclass(frozen=True, repr=False)
 class RunResult:
+    """What a run wrote: the `path` of its Parquet file, and its `manifest`."""
+
     path: Path
     manifest: DatasetManifest
 
     @property
     def record_count(self) -> int:
+        """The number of rows stored."""
         return self.manifest.record_count
 
     @property
     def rejected_count(self) -> int:
+        """The number of rows quarantined."""
         return self.manifest.rejected_count
 
     @property
     def repeated_key_count(self) -> int:
+        """The number of rows whose id an earlier row has."""
         return self.manifest.repeated_key_count
 
     @property
     def quarantine_path(self) -> Path | None:
+        """The file of rejected rows, if there are any."""
         return OutputFiles(self.path).quarantine if self.rejected_count else None
 
     def __str__(self) -> str:

@@ -31,11 +31,15 @@ class EskerSource(ABC):
     SOURCE_ID: ClassVar[str] = _DefaultId()  # type: ignore[assignment]
     """Names the source in the manifest and the cache."""
     USER_AGENT: ClassVar[str] = USER_AGENT
+    """Sent with every request."""
     HEADERS: ClassVar[Mapping[str, str]] = {}
+    """More headers for every request."""
     RETRY: ClassVar[Retry] = Retry()
+    """Which failed requests are tried again, and how often."""
     REQUESTS_PER_SECOND: ClassVar[float | None] = None
     """Over all shards: for requests through `http_client`, and for calls by `fetch_cached`."""
     MAX_PARALLEL_SHARDS: ClassVar[int] = 1
+    """How many shards are fetched at once."""
     CACHE_MAX_AGE: ClassVar[timedelta | None] = None
     """After this long, `fetch_cached` fetches an id again."""
     TRUST_END: ClassVar[bool] = False

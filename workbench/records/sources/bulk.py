@@ -36,6 +36,7 @@ class _BulkSource(EskerSource):
     URL: ClassVar[str | Path]
     """A web address, a file URL or a path. The file may be gzip."""
     ENCODING: ClassVar[str] = "utf-8"
+    """The encoding of the text."""
     KEEP_DOWNLOAD: ClassVar[bool] = False
     """Keep a copy in the cache, and download again only if the server says it has changed."""
     BODY: ClassVar[Any] = None
@@ -67,6 +68,7 @@ class _BulkSource(EskerSource):
         return False
 
     def rows_of(self, chunks: Iterator[bytes]) -> Iterator[Fetched]:
+        """The rows of a body that arrives in these chunks."""
         path = local_path(self.URL)
         url = path.absolute().as_uri() if path else mask_url(str(self.URL))
         fetched_at = datetime.now(UTC)

@@ -22,10 +22,10 @@ class BulkExcelSource(BulkCsvSource):
 
     Numbers have a point and dates are ISO 8601, however the sheet shows them.
 
-    Example:
-        class Plants(BulkExcelSource):
-            URL = "plants.xlsx"
-            SHEET = "Operating"
+    >>> class Plants(BulkExcelSource):
+    ...     SOURCE_ID = "plants"
+    ...     URL = "plants.xlsx"
+    ...     SHEET = "Operating"
     """
 
     SHEET: ClassVar[str | int | None] = None

@@ -27,6 +27,8 @@ _REJECTED_COLUMNS = ["row", "source_url", "lineage_id", "error_type", "message",
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Dataset:
+    """A run's output at `path`: its rows in `frame`, with their `manifest` and `lineage`."""
+
     path: Path
     frame: pd.DataFrame
     manifest: DatasetManifest

@@ -12,13 +12,19 @@ class _Document(BaseModel):
     written_by: Literal["workbench"] = "workbench"
     """First in each file, so that a run can tell what it may replace."""
     manifest_version: Literal["1.0"] = "1.0"
+    """The version of the file's format."""
 
     def to_bytes(self) -> bytes:
+        """The JSON file."""
         return self.model_dump_json(indent=2).encode() + b"\n"
 
 
 class LineageBatch(BaseModel):
-    """The rows that share a source URL and a fetch time."""
+    """The rows that share a source URL and a fetch time.
+
+    Those are `source_url` and `fetched_at`. It has `record_count` stored rows, which carry its
+    `lineage_id`, and `rejected_count` quarantined ones.
+    """
 
     model_config = ConfigDict(frozen=True)
 
@@ -32,11 +38,21 @@ class LineageBatch(BaseModel):
 
 
 class LineageBundle(_Document):
+    """Where the rows of the run `run_id` came from, in `batches`."""
+
     run_id: UUID
     batches: tuple[LineageBatch, ...]
 
 
 class DatasetManifest(_Document):
+    """What one run stored.
+
+    `domain_id`, `schema_version`, `pipeline_version`, `source_id` and `cadence` are as declared.
+    The run `run_id` stored `record_count` rows, quarantined `rejected_count`, and met
+    `empty_shard_count` shards without a row. `lineage_hash` is the SHA-256 of the lineage file,
+    `produced_by` is the version of Workbench, and `owner` is a catalog's namespace.
+    """
+
     owner: str | None = None
     domain_id: str
     schema_version: str

@@ -21,6 +21,8 @@ def rule_for(function: Callable[..., Any]) -> Callable[[R], R]:
     `operands`, or `None` where it does not know. It must not call the function. The columns of
     a link that `carries` are checked against the result, and if they differ, links are inferred.
 
+    >>> def every_other(table):
+    ...     return table.iloc[::2]
     >>> @rule_for(every_other)
     ... def every_other_links(operation):
     ...     before, after = operation.operands[0].table, operation.table

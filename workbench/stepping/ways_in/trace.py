@@ -27,11 +27,10 @@ def trace(
     only what an edit affects is fetched or computed again. A function is called with `args` and
     `arguments`, on copies of their tables. The path of a `.py` or `.ipynb` file runs that file.
 
-    >>> import pandas as pd
     >>> def paid(orders):
     ...     return orders[orders["status"] == "paid"]
-    >>> t = trace(paid, pd.DataFrame({"status": ["paid", "open"]}))  # doctest: +SKIP
-    >>> t.follow("orders", 1).dropped_at  # doctest: +SKIP
+    >>> t = trace(paid, pd.DataFrame({"status": ["paid", "open"]}))
+    >>> t.follow("orders", 1).dropped_at
     'filter'
     """
     pipeline, arguments = with_arguments(pipeline, args, arguments)

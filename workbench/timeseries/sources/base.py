@@ -21,6 +21,8 @@ class DataSource(ABC):
     A class with its own `__init__` keeps that in the attribute `known`.
     """
 
+    always_shown: ClassVar[tuple[str, ...]] = ()
+    """The parameters that its repr shows even at their defaults."""
     _shared_fields: ClassVar[Mapping[str, Any]] = {
         "known": (Known, Field(default=None, kw_only=True, description=KNOWN_HELP))
     }

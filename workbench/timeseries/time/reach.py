@@ -23,9 +23,12 @@ class Reach:
     """
 
     back: pd.Timedelta
+    """How long before the row."""
     forward: pd.Timedelta
+    """How long after the row."""
     rows: tuple[int, int] = (0, 0)
     unbounded_because: str | None = None
+    """Why no amount of history is enough, if none is."""
 
     def __init__(
         self,

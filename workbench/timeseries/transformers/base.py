@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Mapping, Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 import pandas as pd
 
@@ -16,6 +16,11 @@ from workbench.timeseries.transformers.link_tools import Frames, agree
 
 
 class Transformer(ABC):
+    """A step from one frame to the next. Subclass it under `@component`, and define `transform`."""
+
+    always_shown: ClassVar[tuple[str, ...]] = ()
+    """The parameters that its repr shows even at their defaults."""
+
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
         # What a parent says of its cells is not true of another `transform`.

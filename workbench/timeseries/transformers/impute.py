@@ -45,7 +45,13 @@ def _check_limit(limit: int | str | None) -> int | str | None:
 
 @component
 class ImputeTransformer(Transformer):
-    """Fill empty cells from earlier real values, between a column's first and last one."""
+    """Fill empty cells from earlier real values, between a column's first and last one.
+
+    >>> hours = pd.date_range("2024-01-01", periods=3, freq="h", tz="UTC")
+    >>> frame = pd.DataFrame({"load": [5.0, None, 7.0]}, hours)
+    >>> ImputeTransformer("load").transform(frame)["load"].tolist()
+    [5.0, 5.0, 7.0]
+    """
 
     always_shown = ("method",)
 

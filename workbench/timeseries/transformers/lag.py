@@ -56,7 +56,13 @@ def _whole_numbers(given: Any) -> tuple[int, ...]:
 
 @component
 class LagTransformer(Transformer):
-    """Add each column's value from some time before, such as `price_d-7`, or after."""
+    """Add each column's value from some time before, such as `price_d-7`, or after.
+
+    >>> days = pd.date_range("2024-01-01", periods=2, tz="Europe/Warsaw")
+    >>> frame = pd.DataFrame({"price": [10, 20]}, days)
+    >>> LagTransformer("price", lags=1, freq="1D").transform(frame)["price_d-1"].tolist()
+    [nan, 10.0]
+    """
 
     always_shown = ("lags", "freq")
 

@@ -65,7 +65,11 @@ class _Remark(NamedTuple):
 
 @component
 class CoverageValidator(Validator):
-    """Find missing values and rows, duplicate timestamps and values off the grid."""
+    """Find missing values and rows, duplicate timestamps and values off the grid.
+
+    >>> CoverageValidator("load_actual", min_coverage=1).validate(wb.demo.market()).is_valid
+    False
+    """
 
     picture = "outages"
 

@@ -51,6 +51,7 @@ class LookaheadValidator(Validator):
         )
 
     def judge(self, found: "Lookaheads") -> ValidationResult:
+        """The verdict on what a trace's `lookahead` found."""
         result = ValidationResult(info={"summary": found.summary})
         if self.decision:
             given = by_pattern(self.known)

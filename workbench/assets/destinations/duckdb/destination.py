@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, ClassVar
 
-from pydantic import BeforeValidator
+from pydantic import BeforeValidator, Field
 
 from workbench.assets.components.config import Connection
 from workbench.assets.data.arrow import cast
@@ -62,7 +62,9 @@ def _duckdb() -> Any:
 class DuckDBConnection(Connection):
     """A DuckDB file on this machine, or a database in memory."""
 
-    database: Annotated[str, BeforeValidator(_absolute)] = _IN_MEMORY
+    database: Annotated[str, BeforeValidator(_absolute)] = Field(
+        default=_IN_MEMORY, description="The path of the file. Default: a database in memory."
+    )
 
     @cached_property
     def client(self) -> Any:
@@ -114,12 +116,17 @@ class DuckDBConnection(Connection):
 
 
 class DuckDBDestination(StagingDestination):
-    """Reads back DataFrames."""
+    """Reads back DataFrames.
+
+    Each asset is a table or a view in the database of its `connection`.
+    """
 
     dialect: ClassVar[str | None] = "duckdb"
 
     connection: DuckDBConnection
-    default_dataset: str | None = None
+    default_dataset: str | None = Field(
+        default=None, description="The schema of assets without a `dataset`. Default: main."
+    )
 
     @cached_property
     def _unbound_connection(self) -> DuckDBConnection:

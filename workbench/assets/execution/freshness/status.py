@@ -274,6 +274,7 @@ class StatusReport(dict[str, dict[str | None, PartitionState]]):
     """By asset name, then by partition key, which is `None` for an unpartitioned asset."""
 
     def to_frame(self) -> pd.DataFrame:
+        """A row for each asset and partition."""
         return pd.DataFrame(
             {"asset": name, "partition": key, **asdict(state)}
             for name, states in self.items()

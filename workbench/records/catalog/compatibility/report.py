@@ -11,6 +11,11 @@ _BUMPS: tuple[Bump, ...] = ("major", "minor", "patch")
 
 @dataclass(frozen=True, repr=False)
 class CompatReport:
+    """How a schema differs from an earlier one, and whether its `new_version` says so.
+
+    The changes are listed as `breaking` or `additive`.
+    """
+
     breaking: list[str] = field(default_factory=list)
     additive: list[str] = field(default_factory=list)
     old_version: str | None = None
@@ -19,10 +24,12 @@ class CompatReport:
 
     @property
     def compatible(self) -> bool:
+        """Whether no change is breaking."""
         return not self.breaking
 
     @property
     def required_bump(self) -> Bump:
+        """The part of the version that must go up."""
         return "major" if self.breaking else "minor" if self.additive else "patch"
 
     @property
@@ -58,6 +65,7 @@ class CompatReport:
 
     @property
     def verdict(self) -> str:
+        """Whether a push is accepted, and if not, which version it needs."""
         if self.ok:
             return "accepted"
         remedy = f"Set the version to {self.required_version}."

@@ -59,7 +59,12 @@ Regimes = Converted[
 
 @component
 class CalendarSource(FollowsPipelineZone, DataSource):
-    """Holidays, weekdays, daylight and market regimes, on the market's wall clock."""
+    """Holidays, weekdays, daylight and market regimes, on the market's wall clock.
+
+    >>> calendar = ts.DataPipeline([CalendarSource("PL")], timezone="Europe/Warsaw")
+    >>> int(calendar.run("2024-05-03", "2024-05-03")["is_holiday"].min())
+    1
+    """
 
     is_computed = True
 

@@ -49,7 +49,10 @@ def _currency(code: str) -> str:
 
 @component
 class EntsoeSource(FollowsPipelineZone, DataSource):
-    """Fetch prices, load, generation or capacities from the ENTSO-E Transparency Platform."""
+    """Fetch prices, load, generation or capacities from the ENTSO-E Transparency Platform.
+
+    >>> source = EntsoeSource("PL", api_key="your-security-token", type=["price", "load"])
+    """
 
     country_code: Annotated[str, AfterValidator(codes.check_area)] = Field(
         description="The area, such as PL, DE_LU or SE_3."
@@ -100,6 +103,7 @@ class EntsoeSource(FollowsPipelineZone, DataSource):
 
     @property
     def cache_timezone(self) -> str:
+        """The zone of the area, by whose days the cache goes."""
         return codes.area_timezone(self.country_code)
 
     def fetch(self, start: DateLike, end: DateLike) -> pd.DataFrame:

@@ -63,7 +63,10 @@ Statistics = Annotated[Sequence[Statistic], BeforeValidator(one_or_many)]
 
 @component
 class OpenMeteoSource(FollowsPipelineZone, DataSource):
-    """Weather forecasts for the days ahead, from the model runs started by each day's cutoff."""
+    """Weather forecasts for the days ahead, from the model runs started by each day's cutoff.
+
+    >>> source = OpenMeteoSource(52.23, 21.01, columns="temperature_2m", horizon=2)
+    """
 
     drops_empty_tail = True
 
@@ -127,6 +130,7 @@ class OpenMeteoSource(FollowsPipelineZone, DataSource):
 
     @property
     def cache_timezone(self) -> str | None:
+        """The zone of the market, by whose days the cache goes."""
         return self.market_timezone
 
     def get_cache_config(self) -> dict[str, Any]:

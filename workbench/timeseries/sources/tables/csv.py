@@ -23,8 +23,9 @@ def is_text_table(path: Path) -> bool:
 class CsvSource(FileSource):
     """Read a time series from CSV files. An option left unset is worked out from the file.
 
-    Example:
-        CsvSource("exports/*.csv", timezone="Europe/Paris", rename={"Prix [€/MWh]": "price"})
+    >>> source = CsvSource(wb.demo.market_csv(), columns="price")
+    >>> source.fetch("2024-03-01", "2024-03-01").shape
+    (96, 1)
     """
 
     def _takes(self, path: Path) -> bool:

@@ -13,8 +13,8 @@ from workbench.timeseries.sources.tables.file_source import FileSource
 class ExcelSource(FileSource):
     """Read a time series from a sheet of .xlsx, .xls or .ods workbooks, as from a CSV file.
 
-    Example:
-        ExcelSource("load_2024.xlsx", sheet="Hourly", timezone="America/Chicago")
+    >>> wb.demo.market().head().tz_convert(None).to_excel("load_2024.xlsx", sheet_name="Hourly")
+    >>> source = ExcelSource("load_2024.xlsx", sheet="Hourly", timezone="UTC")
     """
 
     sheet: str | Integer | None = Field(

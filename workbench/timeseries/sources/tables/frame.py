@@ -90,7 +90,11 @@ class TypedSource(local.LocalSource):
 
 @component
 class FrameSource(TypedSource):
-    """Use a DataFrame. It is held by reference, and each fetch takes a copy as it then is."""
+    """Use a DataFrame. It is held by reference, and each fetch takes a copy as it then is.
+
+    >>> FrameSource(wb.demo.market(), columns="price").fetch("2024-03-01", "2024-03-01").shape
+    (96, 1)
+    """
 
     df: SkipJsonSchema[pd.DataFrame] = Field(description="The table.")
     datetime_column: local.ColumnName | None = Field(default=None, description=DATETIME_COLUMN_HELP)

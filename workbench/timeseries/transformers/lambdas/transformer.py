@@ -46,7 +46,12 @@ _Entries = Annotated[
 
 @component
 class LambdaTransformer(Transformer):
-    """Apply a function to the whole frame, or work out columns one after another."""
+    """Apply a function to the whole frame, or work out columns one after another.
+
+    >>> frame = pd.DataFrame({"load": [9], "wind": [2]}, pd.to_datetime(["2024-01-01"], utc=True))
+    >>> LambdaTransformer(columns={"rest": "load - wind"}).transform(frame)["rest"].tolist()
+    [7]
+    """
 
     func: _Function = Field(
         default=None,

@@ -43,7 +43,13 @@ Fill = Annotated[
 
 @component
 class ResampleTransformer(Transformer):
-    """Put every column on one grid. A bin that its values do not cover fully stays empty."""
+    """Put every column on one grid. A bin that its values do not cover fully stays empty.
+
+    >>> halves = pd.date_range("2024-01-01", periods=4, freq="30min", tz="UTC")
+    >>> frame = pd.DataFrame({"price": [10, 20, 30, 50]}, halves)
+    >>> ResampleTransformer("1h").transform(frame)["price"].tolist()
+    [15.0, 40.0]
+    """
 
     always_shown = ("freq", "agg")
 
