@@ -59,7 +59,8 @@ def test_only_a_new_or_changed_file_is_read_again(folder, monkeypatch):
     opened, read = [], parts.read_utf8
     monkeypatch.setattr(parts, "read_utf8", lambda *a: opened.append(a[0].name) or read(*a))
     pipeline = ts.DataPipeline([ts.CsvSource(folder)])
-    pipeline.run("2024-01-01", "2024-01-01").iloc[0] = 99
+    edited = pipeline.run("2024-01-01", "2024-01-01")
+    edited.iloc[0] = 99
     opened.clear()
 
     write_day(folder / "day 3.csv", 3, 30)
