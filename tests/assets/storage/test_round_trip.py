@@ -13,7 +13,7 @@ import pyarrow as pa
 import pytest
 
 from tests.assets.storage.shelf import D1, D2, D3, MAKERS, Shelf, row
-from workbench.assets.data.tables import as_rows, flat
+from workbench.assets.data.tables import as_frame, as_rows, flat
 from workbench.assets.errors import RepresentationError, SchemaError
 
 BIG = 2**53 + 1
@@ -143,6 +143,26 @@ def test_partitions_written_one_by_one_come_back_alone_and_joined(store, seed):
         assert_same(shelf.read(day)[0], part)
     assert_same(shelf.read(f"{D1}..{D3}")[0], frame)
     assert_same(store.as_read(shelf.context(f"{D1}..{D3}"), frame), frame)
+
+
+@pytest.mark.parametrize("kind", ["frame", "arrow"])
+def test_a_reader_may_edit_any_cell_and_what_is_stored_stays(store, kind):
+    # Arrow hands over its own memory only where a column has no gap.
+    columns = [pd.Series(cells[:1] * 2, dtype=dtype) for dtype, cells in COLUMNS]
+    frame = pd.DataFrame({f"c{n}": column for n, column in enumerate(columns)})
+    if kind == "arrow":
+        frame = frame.select_dtypes(["int64", "float64", "datetime"])
+        frame = pa.table({name: pa.array(column) for name, column in frame.items()})
+    shelf = Shelf(store, None)
+    shelf.write(None, frame)
+    before = spelled(shelf.rows())
+
+    for given in shelf.read()[0], store.as_read(shelf.context(), frame):
+        given = as_frame(given)
+        for at, dtype in enumerate(given.dtypes):
+            given.iloc[0, at] = given.iloc[1, at] if dtype.kind in "iub" else None
+
+    assert spelled(shelf.rows()) == before
 
 
 @pytest.mark.parametrize("cells", [FOLD, OFFSETS, [{"at": FOLD[0]}], [[timedelta(1)]], [None]])

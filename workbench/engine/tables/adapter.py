@@ -5,6 +5,7 @@ from contextlib import suppress
 from datetime import timedelta
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
@@ -105,12 +106,20 @@ def frame_of(table: pa.Table) -> pd.DataFrame:
         columns = {at: arrow_series(column) for at, column in enumerate(table.columns)}
         frame = pd.DataFrame(columns, index=pd.RangeIndex(len(table)), copy=False)
         return frame.set_axis(table.column_names, axis="columns") if columns else frame
-    frame = table.to_pandas()
+    frame = editable(table.to_pandas())
     stored = zip(table.column_names, table.columns, strict=True)
     data = [column for name, column in stored if name not in hints["index_columns"]]
     for position, (column, dtype) in enumerate(zip(data, frame.dtypes, strict=True)):
         if _loses_digits(column) and not pd.api.types.is_extension_array_dtype(dtype):
             frame.isetitem(position, arrow_series(column).set_axis(frame.index))
+    return frame
+
+
+def editable(frame: pd.DataFrame) -> pd.DataFrame:
+    """For what `Table.to_pandas` gives, whose categories lie in Arrow's read-only memory."""
+    for position, dtype in enumerate(frame.dtypes):
+        if not isinstance(dtype, np.dtype):
+            frame.isetitem(position, frame.iloc[:, position].copy())
     return frame
 
 
@@ -121,10 +130,11 @@ def _loses_digits(column: pa.ChunkedArray) -> bool:
 
 
 def arrow_series(column: pa.ChunkedArray) -> pd.Series:
-    """One column, with nested values as lists and dicts."""
+    """One column that may be edited, with nested values as lists and dicts."""
     if pa.types.is_nested(column.type):
         return pd.Series(column.to_pylist(), dtype=object)
     if _loses_digits(column):
         nullable = pd.api.types.pandas_dtype(str(column.type).title().replace("Ui", "UI"))
         return column.to_pandas(types_mapper=lambda _: nullable)
-    return column.to_pandas()
+    # Numbers and times would lie in Arrow's own memory, which is read-only.
+    return column.to_pandas().copy()

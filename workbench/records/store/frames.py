@@ -18,7 +18,8 @@ def table_to_frame(table: pa.Table) -> pd.DataFrame:
             columns[field.name] = pd.Series(values, dtype=object)
         else:
             mapper = _NULLABLE.get if field.nullable else None
-            columns[field.name] = column.to_pandas(types_mapper=mapper)
+            # Numbers and times would lie in Arrow's own memory, which is read-only.
+            columns[field.name] = column.to_pandas(types_mapper=mapper).copy()
     return pd.DataFrame(columns, copy=False)
 
 

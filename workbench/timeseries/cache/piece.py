@@ -10,6 +10,7 @@ import pandas as pd
 import pyarrow as pa
 
 from workbench.engine.outcomes.findings import Finding
+from workbench.engine.tables.adapter import editable
 from workbench.io.secrets import holds_secret
 from workbench.timeseries.scope import Span
 from workbench.timeseries.sources.remarks import Remark
@@ -88,7 +89,7 @@ def decode(content: bytes) -> Piece:
 
     table = pq.ParquetFile(pa.BufferReader(content)).read(use_threads=False)
     footer = json.loads(table.schema.metadata[_FOOTER_KEY])
-    frame = table.to_pandas(use_threads=False)
+    frame = editable(table.to_pandas(use_threads=False))
     for position in footer["objects"]:
         values = table.column(position).to_pylist()
         frame.isetitem(position, pd.Series(values, frame.index, dtype=object))

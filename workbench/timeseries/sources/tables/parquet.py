@@ -12,6 +12,7 @@ from pydantic import Field
 
 from workbench.engine.lookahead.timing import Known
 from workbench.engine.params.component import Names, component
+from workbench.engine.tables.adapter import editable
 from workbench.io.parquet_size import unpacked_size
 from workbench.io.text import TableError
 from workbench.timeseries.sources.base import KNOWN_HELP
@@ -54,7 +55,7 @@ class ParquetSource(TypedSource):
             held = 0
             for part in found.get_fragments():
                 held = unpacked_size(part.path, part.metadata, columns=names, held=held)
-            frame = found.to_table(names).to_pandas()
+            frame = editable(found.to_table(names).to_pandas())
         if len(names) < len(found.schema) and self._is_long(frame):
             return self._read(every_column=True)
         reading = self._indexed(frame)
