@@ -8,6 +8,8 @@ import pytest
 import workbench.assets as il
 import workbench.timeseries as ts
 from workbench.assets.execution.freshness.content import content_digest
+from workbench.engine.params.component import declared
+from workbench.engine.params.keys import value_key
 
 RATE = 2.5
 
@@ -54,9 +56,54 @@ def test_the_digests_of_a_wrapped_pipeline():
     record = written(il.from_pipeline(pipeline, key="prices"))
 
     assert record.recipe["code"] == "0ffbc1fdbc9cccebce9b7582065d6384"
-    assert record.recipe["settings"] == "3e4d9b3f2203d9da9dcf2c5967fe7686"
+    assert record.recipe["settings"] == "2e2ee537600e9a7c1c8e759acd42c3a9"
     assert record.content == "fc2d362b1626eb7c3d4c0bccd41a7760"
     assert record.sources[0]["digests"][0] == "c30f3d22a3f9"
+
+
+def in_a_release(monkeypatch, added):
+    """A built-in step as one release has it, and a user's subclass of it."""
+
+    class Shift(ts.Transformer):
+        __module__ = ts.__name__
+        __annotations__ = {"by": int} | dict.fromkeys(added, object)
+        by = 1
+        vars().update(added)
+
+        def transform(self, df):
+            return df
+
+    monkeypatch.setattr(ts, "Shift", declared(Shift), raising=False)
+
+    class Own(Shift):
+        pass
+
+    return Shift, Own
+
+
+def test_a_parameter_that_a_release_adds_changes_no_digest_until_it_is_used(monkeypatch):
+    def recipe(step):
+        frame = pd.DataFrame({"price": 1}, pd.date_range("2024", periods=48, freq="h", tz="UTC"))
+        pipeline = ts.DataPipeline([ts.FrameSource(frame)], [step], timezone="UTC")
+        record = written(il.from_pipeline(pipeline, key="prices", history="1D"))
+        return record.recipe, value_key(step, secrets=True).digest
+
+    before = [recipe(step(by=2)) for step in in_a_release(monkeypatch, {})]
+    steps = in_a_release(monkeypatch, {"fill": None, "skip": (), "round": round})
+
+    assert [recipe(step(by=2)) for step in steps] == before
+    for step, (stored, key) in zip(steps, before, strict=True):
+        for other in step(by=2, fill=0), step(by=2, skip=("a",)), step(by=1):
+            assert recipe(other)[0] != stored
+            assert recipe(other)[1] != key
+
+
+def test_columns_of_dates_that_differ_have_other_keys():
+    one, other = date(2024, 1, 1), date(2024, 1, 2)
+    columns = [[one, other], [other, one], [one, None], [one, one], [one.toordinal(), 0]]
+    frames = [pd.DataFrame({"day": column}, dtype=object) for column in columns * 2]
+
+    assert len({value_key(frame, secrets=False).digest for frame in frames}) == len(columns)
 
 
 @pytest.mark.parametrize("pieces", [[slice(1, 4)], [slice(1, 2), slice(2, 4)]])

@@ -16,7 +16,7 @@ from workbench.assets.partitions import TimePartitionConfig, Window
 from workbench.engine import context
 from workbench.engine.cancel import Cancelled
 from workbench.engine.outcomes.source_rows import has_empty_shards, quarantining
-from workbench.engine.params.parameters import is_builtin, parameters
+from workbench.engine.params.parameters import is_builtin, parameters, without_builtin_defaults
 from workbench.engine.params.working_copy import working_copy
 from workbench.engine.plan import Plan
 from workbench.engine.plan.captions import Capability
@@ -43,6 +43,9 @@ class Wrapped:
         pipeline = getattr(self.pipeline, "__pipeline__", self.pipeline)
         source = getattr(pipeline, "SOURCE", None)
         settings = {name: getattr(source, name) for name in dir(source) if name.isupper()}
+        settings = without_builtin_defaults(
+            source if isinstance(source, type) else type(source), settings
+        )
         return list({id(each): each for each in (self.pipeline, pipeline)}.values()), [settings]
 
     def plan(self, window: Window, *, preview: bool) -> Plan:
@@ -122,7 +125,7 @@ class Timed(Wrapped):
         code = [
             (
                 type(each),
-                {name: value for name, value in parameters(each).items() if callable(value)},
+                {name: value for name, value in _chosen(each).items() if callable(value)},
             )
             for each in components
         ]
@@ -160,9 +163,13 @@ def plain_settings(component: object) -> tuple[str, dict[str, Any]]:
     has_table = is_builtin(component) and hasattr(component, "whole_table")
     return type(component).__name__, {
         name: value
-        for name, value in sorted(parameters(component).items())
+        for name, value in sorted(_chosen(component).items())
         if not (callable(value) or (has_table and isinstance(value, pd.DataFrame)))
     }
+
+
+def _chosen(component: object) -> dict[str, Any]:
+    return without_builtin_defaults(type(component), parameters(component))
 
 
 def _traced(plan: Plan, step: context.StepContext, quarantines: bool) -> pd.DataFrame:

@@ -1,7 +1,9 @@
 """A component's parameters, and which of them are secret."""
 
 import dataclasses
-from functools import cached_property
+import sys
+from collections.abc import Mapping
+from functools import cache, cached_property
 from types import MemberDescriptorType
 from typing import Any
 
@@ -47,6 +49,42 @@ def parameters(instance: object) -> dict[str, Any]:
         if values.get(name) is None:
             values.pop(name, None)
     return values
+
+
+def without_builtin_defaults(cls: type, values: Mapping[str, Any]) -> dict[str, Any]:
+    """For a stored key, which must not change when a release adds a parameter to our class.
+
+    So a release that changes a default must tell users what to run again.
+    """
+    defaults: dict[str, Any] = {}
+    for base in reversed(cls.__mro__):
+        # A class that we make from a user's settings has our module, but no name in it.
+        module = sys.modules.get(base.__module__)
+        if base.__module__.startswith("workbench.") and vars(module).get(base.__name__) is base:
+            defaults |= _defaults(base)
+    return {n: v for n, v in values.items() if n not in defaults or not _same(v, defaults[n])}
+
+
+@cache
+def _defaults(cls: type) -> dict[str, Any]:
+    shared = {name: field for name, (_, field) in getattr(cls, "_shared_fields", {}).items()}
+    # A record source's settings are constants of its class.
+    constants = {name: getattr(cls, name) for name in vars(cls) if name.isupper()}
+    return constants | {n: default_of(f) for n, f in (shared | declared_fields(cls)).items()}
+
+
+def default_of(field: Any) -> Any:
+    """Of a pydantic or a dataclass field: its value, or the function that makes it."""
+    return field.default_factory if callable(field.default_factory) else field.default
+
+
+def _same(value: Any, default: Any) -> bool:
+    if value is default:
+        return True
+    default = default() if any(default is kind for kind in (dict, list, tuple, set)) else default
+    if isinstance(value, list | tuple) and isinstance(default, list | tuple):
+        return len(value) == len(default) and all(map(_same, value, default))
+    return type(value) is type(default) and (value == default) is True
 
 
 def unkeyed(instance: object) -> tuple[str, ...]:

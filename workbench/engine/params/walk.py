@@ -37,7 +37,14 @@ from pydantic_core import PydanticUndefined
 
 from workbench.engine.params.class_body import members_of
 from workbench.engine.params.data_files import files_named
-from workbench.engine.params.parameters import attributes, declared_fields, is_builtin, unkeyed
+from workbench.engine.params.parameters import (
+    attributes,
+    declared_fields,
+    default_of,
+    is_builtin,
+    unkeyed,
+    without_builtin_defaults,
+)
 from workbench.engine.params.secrecy import (
     Place,
     has_parameters,
@@ -167,7 +174,7 @@ class Walk:
         elif isinstance(value, pd.DataFrame | pd.Series | pd.Index | pd.Categorical):
             yield from _plain(*_table(value))
         elif isinstance(value, np.ndarray):
-            yield from _plain(value.shape, value.ravel().tolist())
+            yield from _plain(value.shape, _objects(value.ravel().tolist()))
         elif kind.__module__.startswith(("pyarrow", "polars")) and self._is_read(value):
             yield None, value.to_pandas()
         elif is_collection(value) or kind is bytearray:
@@ -191,8 +198,11 @@ class Walk:
         elif self._has_settings(value):
             yield None, kind
             left_out = () if self.purpose == "equality" else unkeyed(value)
-            for name, held, at in sorted(placed_parameters(value, place), key=lambda each: each[0]):
-                if name not in left_out:
+            placed = sorted(placed_parameters(value, place), key=lambda each: each[0])
+            chosen = {name: held for name, held, _ in placed if name not in left_out}
+            chosen = without_builtin_defaults(kind, chosen) if self.purpose == "key" else chosen
+            for name, held, at in placed:
+                if name in chosen:
                     yield from ((None, name), (at, held))
         elif self.purpose == "key" and (state := _library_state(value)) is not None:
             yield from ((None, kind), (place or Place(), state))
@@ -293,6 +303,13 @@ def _array(values: np.ndarray) -> bytes:
     return b"#" + digest.digest()
 
 
+def _objects(cells: list[Any]) -> Any:
+    """A column of dates as numbers, since a step of the walk for each would be slow."""
+    if set(map(type, cells)) - {type(None)} != {date}:
+        return cells
+    return date, np.array([cell.toordinal() if cell else 0 for cell in cells], "<i4")
+
+
 def _table(value: Any) -> Iterator[Any]:
     if isinstance(value, pd.DataFrame):
         yield from (value.columns, value.index)
@@ -374,14 +391,13 @@ def _class(cls: type) -> Parts:
         return
     yield from _plain(cls.__name__, cls.__bases__)
     fields = declared_fields(cls)
-    for name, field in fields.items():
-        made_by = field.default_factory
-        default = made_by if callable(made_by) else field.default
+    defaults = {name: default_of(field) for name, field in fields.items()}
+    for name, default in without_builtin_defaults(cls, defaults).items():
         yield None, name
         if default is not dataclasses.MISSING and default is not PydanticUndefined:
             yield Place().parameter(cls, name), default
         if hasattr(cls, "model_fields"):
-            yield None, field.annotation
+            yield None, fields[name].annotation
     members = members_of(cls).items()
     yield from _variables({n: m for n, m in members if n not in fields and _is_typed(n, m)})
 

@@ -40,7 +40,7 @@ from workbench.timeseries.cache.stitching import (
 from workbench.timeseries.cache.store import Store, mark_used, turn_at
 from workbench.timeseries.scope import RunScope, Span
 from workbench.timeseries.sources.base import DataSource
-from workbench.timeseries.sources.keys import cache_key, declared_config, variables_key
+from workbench.timeseries.sources.keys import cache_key, keyed_config, variables_key
 from workbench.timeseries.sources.remarks import Remark
 from workbench.timeseries.time.zones import local_midnight
 
@@ -106,7 +106,7 @@ class SourceCache:
     def _store_for(self, key: Key) -> Store:
         """Editions of one class with one config differ only in the last part of the name."""
         name = re.sub(r"\W", "", type(self.source).__name__, flags=re.ASCII)[:40] or "Source"
-        settings = [declared_config(self.source, self.scope), self.scope.timezone]
+        settings = [keyed_config(self.source, self.scope), self.scope.timezone]
         config = value_key(settings, secrets=True).digest[:8]
         return Store(self.root / f"{name}_{config}_{key.digest[:32]}")
 

@@ -8,7 +8,7 @@ from uuid import uuid4
 
 from workbench.engine.params.input_files import fingerprint_files
 from workbench.engine.params.keys import Key, fingerprint, value_key
-from workbench.engine.params.parameters import is_builtin
+from workbench.engine.params.parameters import is_builtin, without_builtin_defaults
 from workbench.engine.params.secrecy import placed_parameters, secrets_among
 from workbench.timeseries.scope import RunScope
 from workbench.timeseries.sources.base import DataSource
@@ -24,6 +24,11 @@ def _version() -> str:
 def declared_config(source: DataSource, scope: RunScope) -> Any:
     with scope.active():
         return source.get_cache_config() if hasattr(source, "get_cache_config") else None
+
+
+def keyed_config(source: DataSource, scope: RunScope) -> Any:
+    config = declared_config(source, scope)
+    return without_builtin_defaults(type(source), config) if isinstance(config, dict) else config
 
 
 def reuse_key(source: DataSource, scope: RunScope) -> str:
@@ -49,7 +54,7 @@ def _stamps(key: Key) -> str:
 
 def cache_key(source: DataSource, scope: RunScope) -> Key:
     """The same in every process, whatever the range."""
-    config = declared_config(source, scope)
+    config = keyed_config(source, scope)
     settings: Any
     if config is None:
         settings = source

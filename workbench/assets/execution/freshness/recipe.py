@@ -17,6 +17,7 @@ from workbench.assets.components.component import Component
 from workbench.assets.components.relation import Relation
 from workbench.assets.execution.wrapped_pipeline import Wrapped
 from workbench.engine.params.keys import value_key
+from workbench.engine.params.parameters import default_of, without_builtin_defaults
 from workbench.engine.params.secrecy import Place
 
 if TYPE_CHECKING:
@@ -138,11 +139,12 @@ class Recipes:
             given: dict[str, Any] = {}
             with suppress(SettingsError):  # The run says what is wrong with the variable.
                 given = DotEnvSettingsSource(cls)() | EnvSettingsSource(cls)()
-            self._environment[cls] = [
-                {name: given.get(alias, given.get(name, field.default_factory or field.default))}
+            values = {
+                name: given.get(alias, given.get(name, default_of(field)))
                 for name, field in _own_fields(cls)
                 for alias in [_first_alias(field.validation_alias)]
-            ]
+            }
+            self._environment[cls] = _named(cls, values)
         return self._environment[cls]
 
 
@@ -182,8 +184,14 @@ def _is_secret(cls: type[Component], name: str) -> bool:
 
 
 def _fields(component: Component) -> list[Any]:
+    cls = type(component)
+    return _named(cls, {name: vars(component)[name] for name, _ in _own_fields(cls)})
+
+
+def _named(cls: type, values: dict[str, Any]) -> list[Any]:
     """Each under its name, by which a secret is known."""
-    return [{name: vars(component)[name]} for name, _ in _own_fields(type(component))]
+    chosen = without_builtin_defaults(cls, values) if values else {}
+    return [{name: value} for name, value in chosen.items()]
 
 
 def _members(cls: type[Component]) -> list[Any]:
