@@ -56,12 +56,13 @@ def untouched_columns(before: pd.DataFrame, after: pd.DataFrame, earlier: Positi
 
     Asking a wide frame for each of its columns would take far longer than reading its blocks.
     """
-    old, new = _plain_columns(before), _plain_columns(after)
+    old, new = plain_columns(before), plain_columns(after)
     pairs = zip(earlier.tolist(), new, strict=True)
     return np.array([at >= 0 and _same_bits(old[at], own) for at, own in pairs], bool)
 
 
-def _plain_columns(frame: pd.DataFrame) -> list[Any]:
+def plain_columns(frame: pd.DataFrame) -> list[Any]:
+    """A view of each column that numpy holds, which must not be written to; `None` for others."""
     found: list[Any] = [None] * frame.shape[1]
     for block in frame._mgr.blocks:
         if isinstance(values := block.values, np.ndarray):

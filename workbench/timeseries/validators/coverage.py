@@ -185,7 +185,7 @@ class CoverageValidator(Validator):
         for name, column in columns_at(df, range(df.shape[1]) if wanted is None else wanted):
             period = periods.get(name)
             bounds = named_source if name in on_run_range else own
-            measured = measure(np.packbits(pd.notna(column.array)).tobytes(), period, bounds)
+            measured = measure(np.packbits(pd.notna(column)).tobytes(), period, bounds)
             yield name, measured, measured is not None and measured.grid.step in (step, period)
 
     def _bounds(self, timeline: Timeline, scope: RunScope | None, usual: tuple[Any, Any]) -> Bounds:

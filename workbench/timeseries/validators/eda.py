@@ -75,17 +75,17 @@ class EdaValidator(Validator):
         return result
 
 
-def _describe(name: Hashable, column: pd.Series, result: ValidationResult) -> tuple[int, list[Any]]:
+def _describe(name: Hashable, column: Any, result: ValidationResult) -> tuple[int, list[Any]]:
     kind = column.dtype.kind
     if kind == "m":
-        described = column.describe()
+        described = pd.Series(column).describe()
         return int(described["count"]), described[list(STATISTICS)].tolist()
     if not holds_numbers(column.dtype):
         result.add_warning(f"{name}: holds no numbers, so it is only counted", column=name)
-        return int(column.count()), [math.nan] * len(STATISTICS)
+        return int(pd.notna(column).sum()), [math.nan] * len(STATISTICS)
     present, statistics = summarise(as_floats(column))
     if kind in "iu" and present:
-        statistics[:2] = int(column.array.min()), int(column.array.max())
+        statistics[:2] = int(column.min()), int(column.max())
     return present, statistics
 
 

@@ -1,6 +1,7 @@
 """Reading a frame for a check: its timestamps, and one column at a time without a copy."""
 
 from collections.abc import Hashable, Iterable, Iterator
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ from pandas.api.types import is_complex_dtype, is_numeric_dtype
 
 from workbench.engine import context
 from workbench.engine.outcomes.validation import ValidationResult
+from workbench.engine.tables.cells import plain_columns
 from workbench.engine.wording import count
 from workbench.timeseries.time.clock import Clock
 from workbench.timeseries.validators.wording import NO_DATA
@@ -38,19 +40,18 @@ def read_clock(df: pd.DataFrame, result: ValidationResult) -> Clock | None:
     return Clock(stamps)
 
 
-def columns_at(df: pd.DataFrame, positions: Iterable[int]) -> Iterator[tuple[Hashable, pd.Series]]:
-    """Names and views of the columns at these positions. A name may be held by more than one."""
-    # Looking a column up by a name in an Arrow-backed index takes twice as long.
-    names, numbered = df.columns.tolist(), df.set_axis(pd.RangeIndex(df.shape[1]), axis=1)
-    for position in positions:
+def columns_at(df: pd.DataFrame, positions: Iterable[int]) -> Iterator[tuple[Hashable, Any]]:
+    """Names and arrays of the columns at these positions. A name may be held by more than one."""
+    names, plain = df.columns.tolist(), plain_columns(df)
+    for at in positions:
         context.check_cancelled()
-        yield names[position], numbered[position]
+        yield names[at], df.iloc[:, at].array if plain[at] is None else plain[at]
 
 
 def positions_of(df: pd.DataFrame, names: Iterable[Hashable]) -> list[int]:
     """Where these columns are, in the order given. Absent names are left out."""
     places: dict[Hashable, list[int]] = {}
-    for position, name in enumerate(df.columns):
+    for position, name in enumerate(df.columns.tolist()):
         places.setdefault(name, []).append(position)
     return [position for name in names for position in places.get(name, ())]
 
@@ -60,7 +61,7 @@ def holds_numbers(dtype: object) -> bool:
     return is_numeric_dtype(dtype) and not is_complex_dtype(dtype)
 
 
-def as_floats(column: pd.Series) -> Floats:
+def as_floats(column: Any) -> Floats:
     if isinstance(column.dtype, np.dtype):
-        return np.ascontiguousarray(column.to_numpy(), dtype=np.float64)
+        return np.ascontiguousarray(column, dtype=np.float64)
     return column.to_numpy(np.float64, na_value=np.nan)
