@@ -42,7 +42,7 @@ def test_the_frame_is_not_copied():
 
 def test_a_later_edit_shows_on_preview_and_not_before():
     frame = hours()
-    view = wb.show(wb.trace(plan_of_frame(frame)))
+    view = wb.show(frame)
 
     frame.iloc[0, 0] = -1
     frame.index = range(72)
