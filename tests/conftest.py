@@ -1,6 +1,7 @@
 import os
 import signal
 from pathlib import Path
+from uuid import uuid4
 
 import pytest
 from hypothesis import settings
@@ -43,3 +44,49 @@ def recorded_data():
     if not RECORDED_DATA.is_dir():
         pytest.skip("no recorded market files; set WORKBENCH_TEST_DATA to their folder")
     return RECORDED_DATA
+
+
+@pytest.fixture(scope="session")
+def s3_endpoint():
+    from moto.server import ThreadedMotoServer
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+        patch.setenv("no_proxy", "127.0.0.1")
+        server = ThreadedMotoServer(ip_address="127.0.0.1", port=0, verbose=False)
+        server.start()
+        yield f"http://127.0.0.1:{server.get_host_and_port()[1]}"
+        server.stop()
+
+
+@pytest.fixture
+def s3_destination_options(s3_endpoint):
+    """The keywords of a `ParquetDestination` in an empty bucket of an S3 server on loopback."""
+    import fsspec
+
+    options = {
+        "key": "dummy-access-id",
+        "secret": "dummy-access-secret",
+        "endpoint_url": s3_endpoint,
+        "client_kwargs": {"region_name": "eu-west-1"},
+    }
+    bucket = f"bucket-{uuid4().hex}"
+    fsspec.filesystem("s3", **options).mkdir(bucket)
+    return {"base_path": f"s3://{bucket}/lake", "storage_options": options}
+
+
+@pytest.fixture
+def s3_bucket(s3_endpoint, monkeypatch):
+    """The URL of an empty bucket on that server, which is reached by AWS's own variables."""
+    import fsspec
+
+    for name in [name for name in os.environ if name.startswith(("AWS_", "FSSPEC_S3"))]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+    monkeypatch.setenv("AWS_ENDPOINT_URL_S3", s3_endpoint)
+    monkeypatch.setenv("AWS_ACCESS_KEY_ID", "dummy-access-id")
+    monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "dummy-access-secret")
+    s3 = fsspec.filesystem("s3")
+    assert s3.s3.meta.endpoint_url == s3_endpoint
+    s3.mkdir(bucket := f"bucket-{uuid4().hex}")
+    return f"s3://{bucket}"

@@ -31,13 +31,15 @@ from workbench.records.fixtures import FixtureFailure
 SAMPLE = Path(__file__).with_name("generated-catalog-1")
 
 
-@pytest.fixture(params=["folder", "memory"])
+@pytest.fixture(params=["folder", "memory", "s3"])
 def files(request, project, monkeypatch):
     """The default catalog, of each kind, as a mapping from path to bytes."""
     location = str(project.folder / "cat [1]")
     location = location if request.param == "folder" else f"memory://{uuid4().hex}"
+    if request.param == "s3":
+        location = f"{request.getfixturevalue('s3_bucket')}/catalog"
     monkeypatch.setenv("ESKER_CATALOG", location)
-    yield (mapper := fsspec.get_mapper(location))
+    yield (mapper := fsspec.get_mapper(location, use_listings_cache=False))
     if request.param == "memory":
         mapper.clear()
 

@@ -14,6 +14,7 @@ import pyarrow as pa
 import pytest
 
 from tests.assets.storage.shelf import D1, D2, D3, MAKERS, Shelf, row
+from workbench.assets.destinations import ParquetDestination
 from workbench.assets.destinations.base import record_attempt
 from workbench.assets.destinations.duckdb.table import DuckTable
 from workbench.assets.errors import DestinationError, PartitionError, RepresentationError
@@ -23,9 +24,11 @@ FOLDERS = ["file", "csv", "parquet"]
 forks = pytest.mark.skipif(not hasattr(os, "fork"), reason="the writers are forked")
 
 
-@pytest.fixture(params=MAKERS)
+@pytest.fixture(params=[*MAKERS, "s3"])
 def store(request, tmp_path):
     (tmp_path / "store").mkdir()
+    if request.param == "s3":
+        return ParquetDestination(**request.getfixturevalue("s3_destination_options"))
     return MAKERS[request.param](tmp_path / "store")
 
 

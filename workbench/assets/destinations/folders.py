@@ -155,7 +155,14 @@ def listing(fs: Any, folder: str) -> list[str]:
 def put(fs: Any, path: str, content: bytes, **conditions: Any) -> None:
     """Replace a remote file in one step."""
     if protocols(fs) & _ATOMIC_UPLOADS:
-        fs.pipe_file(path, content, **conditions)
+        try:
+            fs.pipe_file(path, content, **conditions)
+        except FileNotFoundError as error:
+            if conditions:  # Then it may be the file that has gone.
+                raise
+            raise DestinationError(
+                f"The bucket of {path} does not exist. Create it, or correct `base_path`."
+            ) from error
         return
     folder = path.rpartition("/")[0]
     draft = f"{folder}/.{uuid4().hex}.tmp"

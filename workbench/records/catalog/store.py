@@ -68,6 +68,7 @@ class Store:
         else:
             self._fs, root = LocalFileSystem(), Path(location).expanduser().absolute().as_posix()
         self.is_local = isinstance(self._fs, LocalFileSystem)
+        self._is_s3 = "s3" in self._fs.protocol
         self.name, self.ref = mask_url(location), DatasetRef(ref.domain, ref.owner)
         self._root = root
         self._folder = f"{root.rstrip('/')}/{ref.dataset}"
@@ -129,8 +130,15 @@ class Store:
                     self.discard(run_id)
 
     def upload(self, run_id: UUID, name: str, source: Path) -> None:
-        self._fs.makedirs(f"{self._folder}/{run_id}", exist_ok=True)
-        self._fs.put_file(str(source), self.path(run_id, name))
+        self._make_folder(str(run_id))
+        try:
+            self._fs.put_file(str(source), self.path(run_id, name))
+        except FileNotFoundError as error:
+            if not self._is_s3:
+                raise
+            raise CatalogError(
+                f"The bucket of {self.name} does not exist. Create it, or correct the URL."
+            ) from error
         if self.is_local:
             flush(Path(self.path(run_id, name)))
 
@@ -144,7 +152,7 @@ class Store:
     def commit(self, entry: Entry) -> bool:
         """Make the release visible. False if another push has taken its number."""
         path, content = self._entry_path(entry.number), entry.model_dump_json(indent=2) + "\n"
-        self._fs.makedirs(f"{self._folder}/releases", exist_ok=True)
+        self._make_folder("releases")
         if self.is_local:
             with FolderLock(Path(path).parent):
                 if not Path(path).exists():
@@ -153,6 +161,11 @@ class Store:
             with _committing, suppress(FileExistsError):
                 self._fs.pipe_file(path, content.encode(), mode="create")
         return self.entry(entry.number).run_id == entry.run_id
+
+    def _make_folder(self, name: str) -> None:
+        # S3 has no folders, and s3fs would make a bucket of a misspelt name.
+        if not self._is_s3:
+            self._fs.makedirs(f"{self._folder}/{name}", exist_ok=True)
 
     def _entry_path(self, number: int) -> str:
         return f"{self._folder}/releases/{number:06}.json"
