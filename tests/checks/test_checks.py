@@ -164,3 +164,26 @@ def test_checks_round_trip_through_yaml_and_code_and_lambda_text_needs_trust(tmp
         ts.DataPipeline.load(tmp_path / "p.yaml")
     loaded = ts.DataPipeline.load(tmp_path / "p.yaml", trust=True)
     assert not loaded.validators[-1].validate(pd.DataFrame({"price": [0]}))
+
+
+@pytest.mark.parametrize(
+    ("rule", "passes"),
+    [
+        (Rule(lambda df: df.eur.sum() > 0), False),
+        (Rule(lambda df: df["eur"].count() > 0), False),
+        (Rule(lambda df: len(df) > 0, columns="eur"), False),
+        (Rule(lambda df: (df.eur > 0).all()), True),
+        (Rule(lambda df: df.day.dt.year > 2000), True),
+        (Rule("eur > 0"), True),
+    ],
+)
+def test_a_rule_of_the_whole_table_can_refuse_a_table_without_rows_or_columns(rule, passes):
+    assert rule.validate(pd.DataFrame()).is_valid == passes
+
+
+def test_integers_are_accepted_as_text_also_beside_an_empty_cell():
+    frame = pd.DataFrame({"stars": [1, 2, None, 2.5]})
+
+    assert AcceptedValues("stars", ["1", "2"]).validate(frame).errors == [
+        "1 row whose stars is not accepted: 2.5."
+    ]

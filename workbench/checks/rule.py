@@ -1,6 +1,7 @@
 """A user's own function or expression as a check."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from pydantic import Field
 
 from workbench.checks.base import Check, CheckError, Columns, Fault, Mask, numbered, only
 from workbench.checks.tables import Others, Table
+from workbench.engine.outcomes.validation import ValidationResult
 from workbench.engine.params.component import component
 from workbench.engine.params.lambda_text import as_function, check_lambda_text, is_function
 
@@ -75,27 +77,50 @@ class Rule(Check):
     def needs_every_row(self) -> bool:
         return not (self.row_by_row or ((found := self._expression) and found.row_wise))
 
+    def judge(self, table: Table, others: Others | None = None) -> ValidationResult:
+        if len(table) or table.columns:
+            return Check.judge(self, table, others)
+        # No row is at fault in an empty list, but a rule of the whole table may refuse it.
+        result = ValidationResult(validator=type(self).__name__, checked_columns=self.examined)
+        # The types of its columns are not known, so what needs one cannot be asked.
+        with suppress(AttributeError, KeyError, TypeError, ValueError):
+            verdict = self._function()(_NoRows(columns=list(self.reads or ())))
+            if isinstance(verdict, bool | np.bool_) and not verdict:
+                report = result.add_error if self.level == "error" else result.add_warning
+                report(f"The table has no rows, and does not meet {self._called}.")
+        return result
+
+    @property
+    def _called(self) -> str:
+        return "the rule" + f" {self.title}" * (self.title != "Rule")
+
     def faults(self, table: Table, others: Others | None) -> Iterator[Fault | str]:
         reads, function = self.reads, self._function()
-        called = "the rule" + f" {self.title}" * (self.title != "Rule")
-        fault, holds = Fault(f"against {called}", only(reads or ())), True
+        fault, holds = Fault(f"against {self._called}", only(reads or ())), True
         parts = [(0, table.whole(reads))] if self.needs_every_row else numbered(table, reads)
         for start, part in parts:
-            try:
-                verdict = function(part.copy(deep=False))
-            except (KeyError, AttributeError):
-                if len(table) or table.columns:
-                    raise
-                return  # An empty list of rows has no columns.
+            verdict = function(part.copy(deep=False))
             if isinstance(verdict, bool | np.bool_):
                 holds &= bool(verdict)
             else:
                 fault.add(~_as_mask(verdict, part.index), start, part if reads else None)
-        yield fault if holds else f"The table does not meet {called}."
+        yield fault if holds else f"The table does not meet {self._called}."
 
     def _function(self) -> Callable[[pd.DataFrame], Any]:
         expression = self._expression
         return expression.evaluate if expression else as_function(self.condition)
+
+
+class _NoRows(pd.DataFrame):
+    """An empty list of rows, which has every column."""
+
+    def __getitem__(self, key: Any) -> Any:
+        return pd.Series([], dtype=object) if isinstance(key, str) else super().__getitem__(key)
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return self[name]
 
 
 def _as_mask(verdict: Any, index: pd.Index) -> Mask:

@@ -41,6 +41,12 @@ def _is_empty(column: pd.Series) -> Mask:
     )
 
 
+def _spellings(value: Any) -> set[Any]:
+    """One empty cell turns a column of integers into floats."""
+    is_whole = isinstance(value, float) and value.is_integer()
+    return {value, str(value), str(int(value) if is_whole else value)}
+
+
 def _in_order(values: Any) -> Any:
     """A set's order differs between processes, and would change the digest of the settings."""
     return one_or_many(sorted(values, key=repr) if isinstance(values, set | frozenset) else values)
@@ -70,6 +76,6 @@ class AcceptedValues(Check):
         accepted = {*filter(pd.api.types.is_hashable, values), *map(str, values)}
         for start, part in numbered(table, self.reads):
             codes, distinct = pd.factorize(comparable(part)[self.column])
-            refused = [not accepted & {value, str(value)} for value in distinct.tolist()]
+            refused = [accepted.isdisjoint(_spellings(value)) for value in distinct.tolist()]
             fault.add(np.array([*refused, False])[codes], start, part)
         yield fault
