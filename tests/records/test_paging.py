@@ -1,5 +1,6 @@
 """The replies are generated, in the shapes that the named APIs document."""
 
+import itertools
 import json
 import tracemalloc
 from dataclasses import replace
@@ -171,6 +172,19 @@ APIS = {
         int,
         lambda rows, at, to: {"features": rows, "exceededTransferLimit": bool(to)},
     ),
+    "PostgREST": api(
+        "offset",
+        int,
+        lambda rows, at, to: (rows, {"Content-Range": f"{at}-{at + len(rows) - 1}/25"}),
+    ),
+    "a page in a header": api(
+        "page",
+        by_page,
+        lambda rows, at, to: (rows, {"X-Next-Page": str(at // 10 + 2) if to else ""}),
+    ),
+    "a flag that is a number": api(
+        "offset", int, lambda rows, at, to: {"data": rows, "offset": at, "more": int(bool(to))}
+    ),
     "only a total": api("offset", int, lambda rows, at, to: {"data": rows, "total": 25}),
 }
 
@@ -277,6 +291,93 @@ def test_pages_may_count_from_0_or_from_1_without_saying_so(first):
 def test_pages_that_loop_or_end_early_are_refused(route, paging, said):
     with serve({"/": route}) as server, pytest.raises(TableError, match=said):
         raws(server.url(), PAGING=paging)
+
+
+@pytest.mark.parametrize(
+    "around", [{"next_update": None}, {"total": {"value": 20, "relation": "gte"}}]
+)
+def test_numbered_pages_do_not_end_at_what_only_looks_like_an_end(around):
+    with serve({"/": api("offset", int, lambda rows, at, to: {"data": rows} | around)}) as server:
+        assert raws(server.url(), PAGING="offset") == ROWS
+
+
+def changing(rows, change, *, counted=True):
+    """A list that changes once its first page is read."""
+
+    def route(request):
+        at = int(request.query.get("offset", 0))
+        now = change(rows) if at else rows
+        return json.dumps({"data": now[at : at + 10], "total_count": len(now) if counted else None})
+
+    return route
+
+
+@pytest.mark.parametrize(("rows", "counted"), [(ROWS, True), (ROWS, False), ([*range(25)], True)])
+def test_rows_that_move_on_to_the_next_page_are_read_once_and_none_is_lost(rows, counted):
+    route = changing(rows, lambda rows: [{"id": n} for n in range(6)] + rows, counted=counted)
+    with serve({"/": route}) as server:
+        assert raws(server.url(), PAGING="offset") == rows
+
+
+def test_rows_that_are_just_alike_are_all_kept_where_pages_meet():
+    rows = [{"eur": n // 4} for n in range(25)]
+    with serve({"/": changing(rows, list)}) as server:
+        assert raws(server.url(), PAGING="offset") == rows
+
+
+@pytest.mark.parametrize(("query", "size"), [("/", 20), ("/?offset=1", 21)])
+def test_offsets_may_count_from_1(query, size):
+    def route(request):
+        at = int(request.query.get("offset", 1)) - 1
+        return json.dumps({"data": ROWS[:size][at : at + 10], "total_count": size})
+
+    with serve({"/": route}) as server:
+        assert raws(server.url(query), PAGING="offset") == ROWS[:size]
+
+
+def stamped(rows, at, to, ticks=itertools.count()):  # noqa: B008
+    return {"data": [row | {"served": next(ticks)} for row in rows], "total_count": 25}
+
+
+@pytest.mark.parametrize(
+    ("route", "paging", "said"),
+    [
+        (changing(ROWS, lambda rows: rows[1:]), "offset", "fell by 1"),
+        (
+            api("offset", int, lambda rows, at, to: {"data": rows, "total": 15}),
+            "offset",
+            "is 15, yet 20",
+        ),
+        (api("other", int, stamped), "offset", "is 25, yet 30"),
+        (api("page", by_page, stamped), "page", "as in `page=1`"),
+        (
+            api(
+                "page", lambda n: int(n) * 10, lambda rows, at, to: {"data": [at, 0] if to else []}
+            ),
+            "page",
+            "as in `page=1`",
+        ),
+        (
+            api(
+                "offset",
+                int,
+                lambda rows, at, to: {"data": [] if at else rows, "error": at and "busy"},
+            ),
+            "offset",
+            "the error 'busy'",
+        ),
+    ],
+)
+def test_numbered_pages_that_may_lose_or_double_rows_are_refused(route, paging, said):
+    with serve({"/": route}) as server, pytest.raises(TableError, match=said):
+        raws(server.url(), PAGING=paging)
+
+
+def test_a_csv_reply_that_is_one_page_of_several_is_refused():
+    with serve({"/": Reply("a,b\n1,2\n", headers={"Link": '</?p=2>; rel="next"'})}) as server:
+        export = type("Export", (records.BulkCsvSource,), {"URL": server.url()})
+        with pytest.raises(TableError, match="one page of several"):
+            list(fetch_rows(export()))
 
 
 def test_a_total_that_is_an_estimate_can_be_ignored():

@@ -25,7 +25,7 @@ from workbench.records.sources.download_cache import kept_download
 from workbench.records.sources.fetched import Fetched
 from workbench.records.sources.paging.pager import Pager, Paging
 from workbench.records.sources.paging.request import PageRequest
-from workbench.records.sources.paging.signs import Signs
+from workbench.records.sources.paging.signs import Signs, header_link
 from workbench.records.sources.paging.tally import Tally
 from workbench.records.sources.parquet_rows import parquet_rows
 
@@ -74,6 +74,7 @@ class _BulkSource(EskerSource):
         fetched_at = datetime.now(UTC)
         try:
             yield from map(Fetched, self._rows(chunks, url), repeat(url), repeat(fetched_at))
+            self._require_one_page()
         except TableError as error:
             # A copy has its type and attributes, but no chained error that is not masked.
             named = copy(error)
@@ -83,6 +84,13 @@ class _BulkSource(EskerSource):
             return
         named.args = (f"Cannot read {path or url}: {mask(str(named), secrets_in(str(self.URL)))}",)
         raise named
+
+    def _require_one_page(self) -> None:
+        if header_link(self._reply_headers):
+            raise TableError(
+                "it is one page of several, by its Link header. Only a BulkJsonSource follows "
+                "pages: ask for JSON, or for all the rows at once, or write your own source."
+            )
 
     def _is_untried(self, choice: Choice) -> bool:
         return any(getattr(self, name, value) != value for name, value in choice.options.items())
@@ -164,6 +172,9 @@ class BulkJsonSource(_BulkSource):
                 f"got {self.PAGING!r}."
             )
         return self.PAGING not in (None, "none")
+
+    def _require_one_page(self) -> None:
+        """Its rows are read with a look at every sign of pages."""
 
     def _batches(self, chunks: Iterator[bytes], around: dict[str, Any]) -> Iterator[list[Any]]:
         text, lines = self._text(chunks), self._has_lines()

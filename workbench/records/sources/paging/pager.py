@@ -12,6 +12,7 @@ from workbench.io.secrets import mask, mask_url, secrets_in
 from workbench.io.text import TableError
 from workbench.records.sources.fetched import Fetched
 from workbench.records.sources.paging.request import PageRequest
+from workbench.records.sources.paging.seams import Seam
 from workbench.records.sources.paging.signs import Path, Signs, header_link, is_blank
 from workbench.records.sources.paging.tally import Tally
 
@@ -41,6 +42,10 @@ class Pager:
         self._given: dict[int, int] = {}
         """By a hash of its rows, the number of each page."""
 
+    @property
+    def _counts(self) -> bool:
+        return self.paging in ("page", "offset")
+
     def rows(self) -> Iterator[Fetched]:
         try:
             yield from self._rows()
@@ -65,23 +70,27 @@ class Pager:
 
     def _rows(self) -> Iterator[Fetched]:
         tally: Tally | None = None
-        empty, url, first_rows = 0, "", list[Any]()
+        empty, url, previous, unnumbered = 0, "", Seam(()), False
         while True:
             reply, fetched_at = self._request.send(self.client), datetime.now(UTC)
             rows, signs = self.read(reply.content, reply.headers, self._request.parameters)
-            if first_rows and first_rows[0] in rows:
+            seam = Seam(rows if self._counts else ())
+            if unnumbered and previous.is_page(seam, self.parameter):
                 # We asked for page 1 in case the first was page 0, and it was not.
-                self._request, first_rows = self.first.with_value(self.parameter, 2), []
+                self._request, unnumbered = self.first.with_value(self.parameter, 2), False
                 continue
             tally = tally or Tally(signs, self.check_total)
             tally.add(signs)
             empty = 0 if rows else empty + 1
             self._refuse_a_loop(rows, empty)
+            if self._counts:
+                tally.repeats += (repeats := previous.repeats_in(seam, tally.growth))
+                tally.require_steady()
+                rows = rows[repeats:]
             following = self._following(tally, reply.location)
             if not following:
                 self._require_all(tally)
-            unnumbered = self.paging == "page" and self._page_number(signs) is None
-            first_rows = [dict(r) if isinstance(r, dict) else r for r in rows[:unnumbered]]
+            previous, unnumbered = seam, self.paging == "page" and self._page_number(signs) is None
             url = url or reply.url
             # A POST's pages share one address, as do those whose cursor is masked.
             alike = self._number > 1 and (reply.url == url or "***" in reply.url)
@@ -110,7 +119,7 @@ class Pager:
         signs = tally.last
         if signs.denies_more or (tally.has_all and not signs.rows):
             return None
-        if self.paging in ("page", "offset"):
+        if self._counts:
             ended = not signs.rows or signs.is_last or tally.has_all
             return None if ended else self.first.with_value(self.parameter, self._position(tally))
         pointer = self._pointer(signs)
@@ -161,6 +170,8 @@ class Pager:
         return None if value is None else int(value)
 
     def _require_all(self, tally: Tally) -> None:
+        if self._number > 1 and not tally.last.rows and (said := tally.last.complaint):
+            raise TableError(f"it has no rows, but the error {said!r:.200}. Try again.")
         if sign := tally.shows_more(by_pointer=bool(tally.last.rows)):
             raise TableError(
                 f"the pages end here, after {count(tally.rows, 'row')}, but {sign}. "

@@ -15,7 +15,7 @@ _NEXT = re.compile(r"(odata|hydra)?next(page|records|results)?(link|ur[li]|href)
 _ADDRESS = re.compile(r"href|link|ur[li]")
 _CURSOR = re.compile(
     r"x?next(page)?(cursor(mark)?|token|key|marker|offset|start)?|continuation(token)?"
-    r"|(end)?cursor|(starting)?after|offset"
+    r"|(end)?cursor|(starting)?after|offset|x(ms)?continuation(token)?"
 )
 _MORE = re.compile(
     r"(has)?more(results|records|items|pages|data)?|hasnext(page)?|(is)?truncated"
@@ -24,7 +24,7 @@ _MORE = re.compile(
 _LAST = re.compile(r"(is)?last(page)?")
 _TOTAL = re.compile(
     r"x?total(record|result|item|row)?(count|s)|total(elements|entries|hits|size)|x(wp)?total"
-    r"|numfound|numbermatched|nbhits|odatacount|hydratotalitems"
+    r"|numfound|numbermatched|nbhits|odatacount|hydratotalitems|totalatleast"
 )
 _VAGUE_TOTAL = re.compile(r"total|count")
 _PAGES = re.compile(r"(x|xwp)?(total|nb|num|numberof)pages|pages(total)?|pagecount|lastpage")
@@ -35,7 +35,11 @@ _LINK = re.compile(r"https?://|[/?]|[\w./-]+\?\S*=")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _HEADER_LINK = re.compile(r'<([^<>]*)>((?:[^<"]|"[^"]*")*)')
 _REL_NEXT = re.compile(r';\s*rel\s*=\s*(?:"(?:[^"]*\s)?next(?:\s[^"]*)?"|next\s*(?:[;,]|$))', re.I)
+_RANGE = re.compile(r"(?!bytes)[a-z]* ?\d+-\d+/(\d+)")
+_TRUTHS = {"true": True, "1": True, "false": False, "0": False}
 _DEEPEST = 6
+AT_LEAST = "totalatleast"
+"""The word for a total at which the API stopped counting."""
 
 Path = tuple[str, ...]
 
@@ -82,7 +86,9 @@ def _members(value: Any, rows_at: Path, path: Path = ()) -> Iterator[Member]:
         if at == rows_at:
             continue
         if word == "total" and isinstance(inner, dict):  # Elasticsearch's.
-            yield Member(at, "totalhits", inner.get("value"))
+            yield Member(
+                at, AT_LEAST if inner.get("relation") == "gte" else "totalhits", inner.get("value")
+            )
         elif isinstance(inner, dict) and (at == rows_at[: len(at)] or _HOLDER.fullmatch(word)):
             yield from _members(inner, rows_at, at)
         elif isinstance(inner, list) and word in ("links", "link"):
@@ -114,7 +120,10 @@ class Signs:
     @cached_property
     def _in_headers(self) -> list[Member]:
         named = self.headers.items()
-        return [Member((n,), _word(n), v) for n, v in named if n.lower().startswith("x-")]
+        found = [Member((n,), _word(n), v) for n, v in named if n.lower().startswith("x-")]
+        if part := _RANGE.fullmatch(self.headers.get("Content-Range", "")):  # PostgREST's.
+            found.append(Member(("Content-Range",), "totalcount", part[1]))
+        return found
 
     @cached_property
     def _in_request(self) -> list[Member]:
@@ -132,7 +141,8 @@ class Signs:
         last = (*self.rows_at, "-1")
         if path[: len(last)] == last:
             return value_at(list(self.last_rows), path[len(self.rows_at) :])
-        return value_at(self.around, path)
+        in_header = (each.value for each in self._in_headers if each.path == path)
+        return value_at(self.around, path) or next(in_header, None)
 
     @cached_property
     def link(self) -> Member | None:
@@ -142,7 +152,9 @@ class Signs:
     @cached_property
     def cursor(self) -> Member | None:
         echoes = {str(value) for value in self.asked.values()}
-        for each in sorted(self._in_body, key=lambda each: "next" not in each.word):
+        for each in sorted(
+            [*self._in_body, *self._in_headers], key=lambda each: "next" not in each.word
+        ):
             if not _CURSOR.fullmatch(each.word) or is_blank(each.value) or each.value is True:
                 continue
             text = str(each.value)
@@ -156,10 +168,10 @@ class Signs:
     @cached_property
     def flag(self) -> Member | None:
         """Its value is whether there is more."""
-        for each in (each for each in self._in_body if isinstance(each.value, bool)):
-            if _MORE.fullmatch(each.word):
-                return each
-            if _LAST.fullmatch(each.word):
+        for each in self._in_body:
+            if _MORE.fullmatch(each.word) and (said := str(each.value).lower()) in _TRUTHS:
+                return each._replace(value=_TRUTHS[said])
+            if _LAST.fullmatch(each.word) and isinstance(each.value, bool):
                 return each._replace(value=not each.value)
         return None
 
@@ -171,9 +183,14 @@ class Signs:
     @property
     def is_last(self) -> bool:
         """Whether it says so, by a flag or by a `next` that is empty."""
-        nexts = [each.value for each in self._in_body if each.word.startswith("next")]
+        named = (each for each in self._in_body if each.word.startswith("next"))
+        nexts = [e.value for e in named if _NEXT.fullmatch(e.word) or _CURSOR.fullmatch(e.word)]
         has_next = self.link or self.cursor or (self.flag and self.flag.value)
         return self.denies_more or (bool(nexts) and all(map(is_blank, nexts)) and not has_next)
+
+    @property
+    def complaint(self) -> Any:
+        return self.around.get("error") or self.around.get("errors")
 
     @cached_property
     def total(self) -> Member | None:
@@ -223,6 +240,8 @@ class Signs:
     def skipped_rows(self) -> int | None:
         """How many rows precede those that were asked for, if that can be known."""
         if offset := self._counted(_OFFSET, self._in_request):
+            if offset.value == 1:  # Its rows count from 1.
+                return 0
             # `start` is as often a year or a time.
             if offset.word != "start" or not self.total or offset.value < self.total.value:
                 return int(offset.value)
@@ -272,6 +291,8 @@ def _cursor_parameter(cursor: Member) -> str:
     if cursor.word == "endcursor":
         return "after"
     name = cursor.path[-1]
+    if name.lower().startswith("x-next-"):
+        return name.lower().removeprefix("x-next-").replace("-", "_")
     rest = name if cursor.word == "nexttoken" else re.sub(r"^[nN]ext[_-]?", "", name)
     return rest[:1].lower() + rest[1:] if name[:1].islower() else rest
 

@@ -8,7 +8,7 @@ from workbench.engine import context
 from workbench.engine.wording import count
 from workbench.io.json.rows import as_setting
 from workbench.io.text import TableError
-from workbench.records.sources.paging.signs import Member, Signs
+from workbench.records.sources.paging.signs import AT_LEAST, Member, Signs
 
 
 class MorePagesError(TableError):
@@ -23,20 +23,25 @@ class Tally:
         self.rows, self.pages, self.last = 0, first.skipped_pages, first
         self.skipped, self.check_total = first.skipped_rows, check_total
         self.total: Member | None = None
+        self.latest = self.growth = self.repeats = 0
+        """The last total, how far that is above the one before, and the rows that came twice."""
         self.is_sure = first.total_counts_rows or bool(first.pointer and not first.denies_more)
 
     def add(self, signs: Signs) -> None:
         self.rows, self.pages, self.last = self.rows + signs.rows, self.pages + 1, signs
         total = signs.total if self.check_total and self.skipped is not None else None
+        self.growth = 0
         if not total or (self.total and not signs.rows and not total.value):
             return  # A page past the end often has a total of 0.
+        self.growth, self.latest = total.value - self.latest if self.total else 0, total.value
         # The least, since rows that were added meanwhile need not be on any page that we read.
         if not self.total or total.value < self.total.value:
             self.total = total
 
     @property
     def _short_by(self) -> int:
-        return self.total.value - self.rows - (self.skipped or 0) if self.total else 0
+        read = self.rows - self.repeats + (self.skipped or 0)
+        return self.total.value - read if self.total else 0
 
     @property
     def has_all(self) -> bool:
@@ -48,9 +53,32 @@ class Tally:
             return bool(self.pages >= last.pages.value)
         if not self.total or self._short_by > 0:
             return False
+        is_behind = self.rows + (self.skipped or 0) < self.latest
+        if last.rows and (is_behind or self.total.word == AT_LEAST):
+            return False
         # A `count`, and now and then a `total`, is only that of its own page.
         of_page = self.total.word in ("count", "total") and self.total.value <= last.rows
         return not last.rows or not (of_page and (self.total.word == "count" or last.is_full))
+
+    def require_steady(self) -> None:
+        """For numbered pages, where a row that goes moves another onto a page that was read."""
+        last, rows = self.last, self.rows - self.repeats
+        if (
+            not (self.total and last.rows)
+            or self.latest == last.rows
+            or self.total.word == AT_LEAST
+        ):
+            return
+        if self.growth < 0:
+            cause = f"{self.total} fell by {-self.growth:,}, so a row may have been passed over"
+        elif rows > self.latest:
+            cause = f"{self.total} is {self.latest:,}, yet {count(rows, 'row')} have come"
+        else:
+            return
+        raise TableError(
+            f"{cause}. Try again, or follow a cursor. If that is no exact count of the rows, set "
+            "`CHECK_TOTAL = False`."
+        )
 
     def shows_more(self, *, by_pointer: bool) -> str | None:
         last = self.last
