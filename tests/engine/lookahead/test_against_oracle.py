@@ -1,5 +1,6 @@
 """Day-ahead features, judged row by row against a search by brute force, on generated data."""
 
+import re
 import warnings
 from functools import cache
 
@@ -195,3 +196,36 @@ def test_a_lead_is_judged_as_by_brute_force():
 
     assert found == oracle(make, frame, lambda index: index - HOUR / 4)
     assert [name for name in found if found[name]] == ["load", "load 1", "load 2", "early"]
+
+
+@pytest.mark.parametrize(
+    ("zone", "start"),
+    [
+        ("Australia/Lord_Howe", "2024-10-03"),
+        ("America/New_York", "2024-10-31"),
+        ("Asia/Kolkata", "2024-03-05"),
+    ],
+)
+def test_rows_and_remedies_hold_on_other_clocks(zone, start):
+    """Each value is its own row's number, so a lagged cell shows which row it read."""
+    index = pd.date_range(start, periods=7 * 48, freq="30min", tz=zone)
+    frame = pd.DataFrame(dict.fromkeys(["price", "load"], np.arange(len(index))), index)
+    eve = index.tz_localize(None).normalize() - DAY
+    published = {"price": (eve + 13 * HOUR).tz_localize(zone), "load": index + 1.5 * HOUR}
+    due = (eve + 12 * HOUR).tz_localize(zone)
+
+    def late_rows(name, cells):
+        held = cells.notna().to_numpy()
+        return list(index[held][published[name][cells.dropna().astype(int)] > due[held]])
+
+    trace = wb.trace(lambda df: df.tz_convert("UTC").shift(24), frame)
+    found = trace.lookahead(f"D-1 12:00 {zone}", {"price": "D-1 13:00", "load": "+1h"})
+
+    assert [item.column for item in found] == ["price", "load"]
+    for item in found:
+        name, column = item.column, frame[item.column]
+        days, *hours = map(int, re.findall(r"\d+", item.remedy))
+        rows = 2 * (hours[0] if hours else 24 * days)
+        by_clock = ts.LagTransformer(name, days, "day").transform(frame).iloc[:, -1]
+        assert list(item.rows) == late_rows(name, column.shift(24))
+        assert late_rows(name, by_clock) == late_rows(name, column.shift(rows)) == []

@@ -75,8 +75,15 @@ def test_an_item_says_which_rows_by_how_long_and_the_remedy():
             lambda df: df.load_forecast - df.load_forecast.mean(),
             NOON,
             "216 rows, first 8 Jan 2024 00:00",
-            "all rows read the same cells, so use a trailing window and lag it",
+            "it reads across the whole range, so use a trailing window and lag it",
         ),
+        (
+            lambda df: df.price.groupby(df.index.hour).transform("mean"),
+            NOON,
+            "every row",
+            "it reads across the whole range, so use a trailing window and lag it",
+        ),
+        ("load_actual", "-22h", "every row", "a lag of 24 hours is safe"),
     ],
 )
 def test_the_words_fit_the_kind_of_leak(code, decision, rows, remedy):
@@ -90,7 +97,58 @@ def test_a_lag_of_24_rows_leaks_only_in_the_25th_hour():
 
     t = wb.trace(lambda df: df.shift(24), pd.DataFrame({"price": 1.0}, hours))
 
-    assert t.lookahead(NOON, "D-1 13:00")[0].which_rows == "1 row, first 27 Oct 2024 23:00"
+    (item,) = t.lookahead(NOON, "D-1 13:00")
+    assert item.which_rows == "1 row, first 27 Oct 2024 23:00"
+    assert item.remedy == "a lag of 1 day on the clock, or 25 hours, is safe"
+
+
+def test_a_lag_of_days_is_safe_for_a_lead_on_the_day_of_23_hours():
+    days = pd.DataFrame({"load": 1.0}, pd.date_range("2024-03-26", periods=10, tz=ZONE))
+
+    def found(lag):
+        return wb.trace(lambda df: df.shift(lag), days).lookahead("-23h", "+1h")
+
+    assert found(0)[0].remedy == "a lag of 3 days is safe"
+    assert (len(found(2)), len(found(3))) == (1, 0)
+
+
+def test_a_lag_is_not_called_safe_where_some_rows_read_further():
+    load = MARKET[["load_actual"]].copy()
+    load.iloc[80:110] = np.nan
+
+    def found(lag):
+        return wb.trace(lambda df: df.bfill().shift(lag), load).lookahead(NOON, "+1h")
+
+    assert found(24)[0].remedy == "lagging it by 2 days makes it safe"
+    assert (len(found(48)), len(found(72))) == (1, 0)
+
+
+def cheap(df):
+    return df[df.price < 130]
+
+
+@pytest.mark.parametrize(
+    ("leave_out", "feature", "is_late"),
+    [
+        (cheap, lambda df: df.price.shift(48), True),
+        (cheap, lambda df: df.price.rolling(3).mean().shift(48), True),
+        (cheap, lambda df: df.price.shift(freq="48h"), False),
+        (cheap, lambda df: df.price.resample("D").mean().shift(1), False),
+        (lambda df: df.assign(price=df.price.mask(df.price > 130)).dropna(), None, True),
+        (lambda df: df.assign(band=df.price // 1).drop_duplicates("band"), None, True),
+        (lambda df: df.assign(old=df.price.shift(25)).dropna(), None, False),
+        (lambda df: df.assign(old=df.price.shift(25)).ffill().dropna(), None, False),
+        (lambda df: pd.concat([df, df.tail()]).drop_duplicates(), None, False),
+    ],
+)
+def test_a_lag_tells_of_the_values_that_left_rows_out(leave_out, feature, is_late):
+    def features(df):
+        left = leave_out(df)
+        return (feature(left) if feature else left.load_forecast.shift(1)).to_frame("x")
+
+    found = wb.trace(features, MARKET).lookahead(NOON, KNOWN)
+
+    assert (bool(found), found.unprobed) == (is_late, {})
 
 
 class Published(ts.FrameSource):

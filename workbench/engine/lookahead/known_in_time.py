@@ -152,7 +152,7 @@ class KnownInTime(Question):
 
     def _moved(self, reads: Reads, rows: Rows) -> Reads:
         moved = {key: self.mover.through(latest, rows) for key, latest in reads.latest.items()}
-        return reads if moved == reads.latest else Reads(moved, reads.unseen, reads.is_window)
+        return reads if moved == reads.latest else replace(reads, latest=moved)
 
     def combined(self, parts: Sequence[Reads]) -> Reads:
         found = super().combined(parts)

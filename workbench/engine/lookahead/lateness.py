@@ -1,10 +1,10 @@
 """One column against its rows' deadlines: which rows are late, by how long, and the remedy."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from math import ceil
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -22,7 +22,7 @@ from workbench.engine.wording import count, lasting, on_clock
 _NEARLY_ALL = 0.95
 """A change of the clocks may spare a row or two, which changes no description."""
 _STEADY = 0.8
-"""The share of rows with one lag that makes a column a lag, whatever gaps were filled in it."""
+"""The share of rows with one lag that makes a column a lag, if the others read older cells."""
 
 
 class Input(NamedTuple):
@@ -56,19 +56,21 @@ class Decisions:
         """`ends` differ from `starts` for bins, where they are the times of their last rows."""
         self.timing, self.starts, self.ends = timing, starts, ends
         self.clock, self.labels = clock, labels
-        self._later: dict[float, Deadlines] = {}
-        self.deadlines = self.later_by(0)
+        self._later: dict[tuple[int, float], Deadlines] = {}
+        self.deadlines = self.later_by()
 
-    def later_by(self, lag: float) -> Deadlines:
-        """Those of the rows that would read each row through a lag this long."""
-        if lag not in self._later:
+    def later_by(self, days: int = 0, elapsed: float = 0) -> Deadlines:
+        """Those of the rows that would read each row through a lag of local days, or of time."""
+        if (key := (days, elapsed)) not in self._later:
+            starts = self.starts + elapsed
             if isinstance(timing := self.timing, OnDay):
-                timing = replace(timing, days=timing.days + int(lag // DAY))
-                times = self.clock.on_day(self.starts, timing)
+                times = self.clock.on_day(starts, replace(timing, days=timing.days + days))
+            elif days:
+                times = self.clock.instants(self.clock.wall(starts) + days * DAY) + timing.length
             else:
-                times = self.starts + lag + timing.length
-            self._later[lag] = Deadlines(np.where(self.starts > -np.inf, times, np.inf))
-        return self._later[lag]
+                times = starts + timing.length
+            self._later[key] = Deadlines(np.where(starts > -np.inf, times, np.inf))
+        return self._later[key]
 
     @cached_property
     def mirrored(self) -> Deadlines:
@@ -86,16 +88,24 @@ class Decisions:
         codes, times = pd.factorize(wall % DAY, sort=True)
         return codes, times
 
-    def shortest_lag(self, known: Latest) -> float:
+    def shortest_lag(self, known: Sequence[Latest]) -> str:
         """The least by which values that are known at these times must lag to be in time."""
-        overrun = self.deadlines.overrun(known)
-        if not isinstance(self.timing, OnDay):
-            unit = DAY if self.spacing >= DAY - HOUR else self.spacing
-            return float(ceil(overrun / unit) * unit)
-        days = max(1, ceil((overrun - 2 * HOUR) / DAY))
-        while self.later_by(days * DAY).overrun(known) > 0:
+
+        def overrun(**lag: Any) -> float:
+            return max(map(self.later_by(**lag).overrun, known))
+
+        is_daily = self.spacing >= DAY - HOUR
+        if not (is_daily or isinstance(self.timing, OnDay)):
+            return _elapsed(ceil(overrun() / self.spacing) * self.spacing)
+        days = max(1, ceil((overrun() - 2 * HOUR) / DAY))
+        while overrun(days=days) > 0:
             days += 1
-        return days * DAY
+        # So many times 24 hours, as `shift(24)` takes, fall short when the clocks change.
+        elapsed = days * DAY
+        while not is_daily and overrun(elapsed=elapsed) > 0:
+            elapsed += HOUR
+        said = count(days, "day")
+        return said if elapsed == days * DAY else f"{said} on the clock, or {_elapsed(elapsed)},"
 
 
 class Lateness:
@@ -165,12 +175,11 @@ class Lateness:
     @cached_property
     def remedy(self) -> str:
         decisions, late = self._decisions, self.late_inputs
-        if any(map(self._is_one_for_all, late)):
-            return "all rows read the same cells, so use a trailing window and lag it"
+        if any(map(self._spans_the_range, late)):
+            return "it reads across the whole range, so use a trailing window and lag it"
         if len(self._overruns) == 1 and (unlagged := self._unlagged(late[0])):
-            return f"a lag of {_lasting(decisions.shortest_lag(unlagged))} is safe"
-        lag = max(decisions.shortest_lag(self._known(each)) for each in late)
-        return f"lagging it by {_lasting(lag)} makes it safe"
+            return f"a lag of {decisions.shortest_lag([unlagged])} is safe"
+        return f"lagging it by {decisions.shortest_lag([*map(self._known, late)])} makes it safe"
 
     def _known(self, input: Input) -> Latest:
         latest = self._reads.latest[input]
@@ -182,24 +191,31 @@ class Lateness:
         known = [each for each in map(self._known, self._overruns) if each is not NOTHING]
         return np.asarray(np.max([each.by_row() for each in known], axis=0))
 
-    def _is_one_for_all(self, input: Input) -> bool:
-        """As a whole column's mean does, which a longer range would make later still."""
-        ranks, times = self._reads.latest[input].by_row(), self._decisions.deadlines.times
-        read = ranks > -np.inf
-        return bool(np.ptp(ranks[read]) == 0 and times[read].min() < times[read].max())
+    def _lags(self, input: Input) -> tuple[NDArray[np.bool_], Floats]:
+        """The rows that read this input, and how far behind each its newest cell lies."""
+        ranks, ends = self._reads.latest[input].by_row(), self._decisions.ends
+        read = (ranks > -np.inf) & (ends > -np.inf)
+        return read, ends[read] - input.schedule.starts[_ranks(ranks[read])]
+
+    def _spans_the_range(self, input: Input) -> bool:
+        """As a mean of all rows, or by hour, does. A longer range would outrun any lag."""
+        read, lags = self._lags(input)
+        ends, deadlines = self._decisions.ends[read], self._decisions.deadlines.times[read]
+        if np.ptp(ends - lags) == 0:
+            return bool(np.ptp(deadlines))
+        return bool(np.ptp(lags.clip(max=0)) > max(np.ptp(ends) / 2, DAY + HOUR))
 
     def _unlagged(self, input: Input) -> Latest | None:
         """If the column is a plain lag of its input: when it would be known without that lag."""
-        starts, ends = input.schedule.starts, self._decisions.ends
-        ranks = self._reads.latest[input].by_row()
-        read = (ranks > -np.inf) & (ends > -np.inf)
-        lags = ends[read] - starts[_ranks(ranks[read])]
+        lags = self._lags(input)[1]
         usual = np.median(lags)
         # A calendar lag is an hour out after each change of the clocks.
-        is_usual = np.abs(lags - usual) <= (HOUR if usual >= DAY - HOUR else 0)
-        if self._reads.is_window or usual < 0 or is_usual.mean() < _STEADY:
+        slack = HOUR if usual >= DAY - HOUR else 0
+        is_steady = (lags <= usual + slack).mean() >= _STEADY and lags.min() >= usual - slack
+        if self._reads.is_window or usual < 0 or not is_steady:
             return None
-        unlagged = Latest.of(input.schedule.known[starts.searchsorted(ends, "right") - 1])
+        own = input.schedule.starts.searchsorted(self._decisions.ends, "right") - 1
+        unlagged = Latest.of(input.schedule.known[own])
         return unlagged if self._decisions.deadlines.overrun(unlagged) > 0 else None
 
 
@@ -207,8 +223,11 @@ def _ranks(values: Floats) -> NDArray[np.intp]:
     return np.maximum(values, -1).astype(np.intp)
 
 
-def _lasting(length: float) -> str:
-    return lasting(int(length) * 1000)
+def _elapsed(length: float) -> str:
+    """Never in days, which a lag counts on the clock."""
+    hours, rest = divmod(int(length), HOUR)
+    parts = [count(hours, "hour")] * bool(hours) + [lasting(rest * 1000)] * bool(rest)
+    return " ".join(parts)
 
 
 def _time_of_day(time: float) -> str:

@@ -24,6 +24,8 @@ class Reads:
     """The steps on the way whose links do not say what was read."""
     is_window: bool = False
     """Somewhere on the way, a row was made from several around it."""
+    is_masked: bool = False
+    """Some cells were emptied by a condition, so that where values lie tells of other values."""
 
 
 class Question(ABC):
@@ -73,4 +75,5 @@ class Question(ABC):
             {key: self.mover.largest(each) for key, each in by_key.items()},
             frozenset["StepRecord"]().union(*(part.unseen for part in parts)),
             any(part.is_window for part in parts) or any(len(each) > 1 for each in ways),
+            any(part.is_masked for part in parts),
         )

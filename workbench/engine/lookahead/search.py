@@ -1,6 +1,5 @@
 """Carrying what each column has read through a trace, by its links."""
 
-import re
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass, replace
@@ -8,6 +7,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import NDArray
 
 from workbench.engine import context
 from workbench.engine.links import Link, Rows, index_level
@@ -19,8 +19,6 @@ from workbench.engine.tables.cells import varies
 if TYPE_CHECKING:
     from workbench.engine.trace.step_record import StepRecord
 
-_CLEANING = re.compile(r"\.drop(na|_duplicates)\(")
-"""These ask where values lie, and not what they are."""
 _NOTHING_READ = Reads()
 
 
@@ -158,10 +156,18 @@ class _StepReads:
             return Reads()
         carrying = self.links.carrying
         parts = list(filter(None, (self._of_rows(k, self._given(k).filtered) for k in carrying)))
-        is_shorter = any(_height(self.step.linked(k.input)) > self.height for k in carrying[:1])
-        if is_shorter and not _CLEANING.search(self.step.code or ""):
-            parts += self.choosing
+        given = next((self.step.linked(link.input) for link in carrying), None)
+        if given is not None and _height(given) > self.height and not self._drops_repeats(given):
+            # `dropna` asks where values lie, and not what they are.
+            only_gaps = ".dropna(" in (self.step.code or "")
+            parts += [part for part in self.choosing if part.is_masked or not only_gaps]
         return self._combine(parts)
+
+    def _drops_repeats(self, given: "StepRecord") -> bool:
+        """Whether it is a `drop_duplicates` that leaves a row for every time."""
+        if ".drop_duplicates(" not in (self.step.code or ""):
+            return False
+        return bool(np.isin(*self.question.times.on_one_clock(given, self.step)).all())
 
     def _column(self, column: int) -> Reads:
         links = self.links.of(column)
@@ -177,7 +183,22 @@ class _StepReads:
             parts.append(self._unseen)
         if self.step.code and self._goes_by_place(links, column):
             parts.append(self.question.of_places(self.whole_row, _was_sorted(self.step)))
-        return self._combine(parts)
+        found = self._combine(parts)
+        return replace(found, is_masked=True) if self._masks(links, column) else found
+
+    def _masks(self, links: list[Link], column: int) -> bool:
+        """Whether a condition on values may have emptied some of its cells, as `where` does."""
+        if not (self.question.counts_filters and self.step.code) or column < 0:
+            return False
+        tests = [k for k in links if k.role == "condition"]
+        for link in tests if tests and (gaps := _gaps(self.step, column)).any() else ():
+            given, reads = self.step.linked(link.input), self._given(link).columns
+            for at in (at for at in link.columns[column] if at >= 0 and at in reads):
+                # A gap that `ffill` leaves was decided by other gaps alone.
+                held = np.where(_gaps(given, at), 0.0, 1.0)
+                if reads[at].latest and link.rows and (link.rows.largest(held)[gaps] > 0).any():
+                    return True
+        return False
 
     def _of_rows_left(self, link: Link) -> Reads | None:
         """What a column tells of the rows that earlier steps left out."""
@@ -188,9 +209,24 @@ class _StepReads:
         if _height(self.step.linked(link.input)) < self.height and not is_stacked:
             return self._of_rows(link, given.whole_row)
         own = self.carrying.get(link.input)
-        if rows and (rows.gathers or not (rows.is_same or rows is own or link.carries)):
-            return self._of_rows(link, given.filtered)
-        return None
+        if not (rows and (rows.gathers or not (rows.is_same or rows is own or link.carries))):
+            return None
+        found = [self._of_rows(link, given.filtered)]
+        if given.filtered.latest and own and own.is_same and self._counts_over_holes(rows):
+            # Which row lies so many rows back depends on all those up to the row itself.
+            carrying = (k for k in self.links.carrying if k.input == link.input)
+            found += [self._of_rows(k, given.filtered) for k in carrying]
+        return self._combine(list(filter(None, found)))
+
+    def _counts_over_holes(self, rows: Rows) -> bool:
+        """Whether it goes back by a number of rows, as `shift` does, where rows are absent."""
+        times = self.question.times.of(self.step)
+        steps = np.diff(np.unique(times[times > -np.inf]))
+        if not (self.step.code and steps.size) or steps.max() < 1.5 * steps.min():
+            return False
+        newest = rows.largest(np.arange(self.height, dtype=float))
+        back = (np.arange(self.height) - newest)[newest >= 0]
+        return bool(back.size and back.min() == back.max() > 0)
 
     @cached_property
     def _is_chosen_unseen(self) -> bool:
@@ -268,6 +304,10 @@ class _StepReads:
         if key not in self._combined:
             self._combined[key] = self.question.combined(key)
         return self._combined[key]
+
+
+def _gaps(step: "StepRecord", column: int) -> NDArray[np.bool_]:
+    return np.asarray(step.table.iloc[:, column].isna())
 
 
 def _height(step: "StepRecord") -> int:
