@@ -18,6 +18,7 @@ from tests.timeseries.transformers.generated import (
     series,
     shares_memory,
 )
+from workbench.timeseries import DataPipeline, FrameSource
 from workbench.timeseries.scope import RunScope
 from workbench.timeseries.time.dates import resolve_range
 from workbench.timeseries.transformers.resample.binning import Binning
@@ -303,6 +304,7 @@ def mixed_market(seed):
     )
 
 
+@pytest.mark.filterwarnings("ignore:.*do not cover them fully")
 @needs_peer
 @pytest.mark.parametrize("seed", range(56))
 def test_mixed_resolutions_resample_as_in_the_peer(seed):
@@ -339,3 +341,17 @@ def test_columns_that_share_a_plan_equal_those_planned_alone(values, freq, agg, 
         expected = resample(frame, freq, agg, fill)
 
     pd.testing.assert_frame_equal(resample(frame, freq, agg, fill), expected, check_exact=True)
+
+
+def test_readings_at_random_times_get_a_warning_whose_remedy_fills_the_bins():
+    minutes = pd.date_range("2024-01-01", "2024-01-04", freq="min", tz=WARSAW)
+    frame = pd.DataFrame({"level": 5.0}, minutes[np.random.default_rng(0).random(4321) < 0.2])
+
+    def run(**options):
+        steps = [ResampleTransformer("1h")]
+        pipeline = DataPipeline([FrameSource(frame, **options)], steps, timezone=WARSAW)
+        return pipeline.run("2024-01-01", "2024-01-03")["level"]
+
+    with pytest.warns(UserWarning, match=r"most 1h bins.*periods=\{'level': '1h'\}"):
+        assert run().count() < 10
+    assert run(periods={"level": "1h"})[1:].tolist() == [5] * 71

@@ -128,3 +128,20 @@ def test_with_history_single_days_equal_one_long_run(change):
     pd.testing.assert_frame_equal(result, expected, check_freq=False, check_exact=True)
     assert result.loc[change].notna().all(axis=None)
     assert result.loc[days[-1], "gas_x"].isna().all()
+
+
+def test_a_window_has_the_same_bits_wherever_a_long_run_starts():
+    rng = np.random.default_rng(0)
+    index = pd.date_range("2023-09-01", periods=40_000, freq="15min", tz=WARSAW)
+    frame = pd.DataFrame({"x": rng.normal(1e6, 1, len(index))}, index)
+    frame = frame.mask(rng.random(frame.shape) < 0.01)[rng.random(len(index)) > 0.005]
+    step = ts.RollingTransformer("x", "1D", ["sum", "mean", "std"], min_coverage=0.5)
+
+    whole = step.transform(frame)
+
+    for first, last in (5_300, 5_700), (16_000, 16_600), (777, 40_000):
+        part = step.transform(frame[first:last])[101:]
+        pd.testing.assert_frame_equal(part, whole.loc[part.index], check_exact=True)
+    elapsed = ts.RollingTransformer("x", "24h", "std", min_coverage=0.5).transform(frame)
+    expected = (frame["x"] - 1e6).rolling("24h", closed="left").std()
+    np.testing.assert_allclose(elapsed["x_std_24h"][96:], expected[96:], rtol=1e-8)

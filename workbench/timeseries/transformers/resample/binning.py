@@ -67,6 +67,14 @@ class Binning:
     def pieces(self, pattern: Pattern, *, fill: bool) -> Pieces:
         return cut_pieces(pattern.rows, pattern.starts, pattern.ends, self.bins.edges, fill=fill)
 
+    def counts(self, chosen: Mask) -> Ints:
+        """How many of these rows lie in each bin."""
+        return np.diff(np.append(0, chosen.cumsum())[self._first_rows])
+
+    @cached_property
+    def _first_rows(self) -> Ints:
+        return self._clock.instants.searchsorted(self.bins.edges)
+
     def changes_nothing(self, pattern: Pattern) -> bool:
         """Whether every value keeps its row, and lasts for just that row's bin."""
         return self._same_rows and np.array_equal(pattern.ends, self.bins.edges[pattern.rows + 1])
@@ -93,7 +101,7 @@ class Binning:
                     raise ValueError(
                         f"The source of {column.name!r} declares a bad period: {error}"
                     ) from None
-                starts = self._clock.instants[rows]
+                starts = self._clock.instants.take(rows)
                 ends = expiries(self._clock, starts, spacing, lasts)
                 patterns[key] = Pattern([], rows, starts, ends)
             patterns[key].positions.append(position)

@@ -22,8 +22,8 @@ class Pieces:
     rows: Ints
     """Each piece's input row."""
     lengths: Ints
-    shares: Floats
-    """Each piece's fraction of its value's period."""
+    periods: Ints
+    """The length of each piece's whole period."""
 
     def aggregate(self, values: Floats, how: Aggregate) -> Floats:
         """For a column: a value for each of `bins`."""
@@ -36,7 +36,8 @@ class Pieces:
         with np.errstate(invalid="ignore"):  # Opposite infinities make a NaN.
             if how == "median":
                 return self._median(pieces)
-            pieces *= self.shares if how == "sum" else self._weights
+            if how == "sum" or not self._is_even:
+                pieces *= self.shares if how == "sum" else self._weights
             totals = np.add.reduceat(pieces, self.firsts)
         return totals if how == "sum" else totals / self._bin_weights
 
@@ -49,19 +50,27 @@ class Pieces:
         return self.rows[self.firsts + self.counts - 1]
 
     @cached_property
+    def shares(self) -> Floats:
+        return self.lengths / self.periods
+
+    @cached_property
     def counts(self) -> Ints:
         return np.diff(self.firsts, append=self.rows.size)
 
     @cached_property
+    def _is_even(self) -> bool:
+        return bool((self.lengths == self.lengths[:1]).all())
+
+    @cached_property
     def _weights(self) -> Ints:
         # Small whole numbers keep a lone value, and the mean of 24 ones, exact.
-        if (self.lengths == self.lengths[:1]).all():
+        if self._is_even:
             return np.ones_like(self.lengths)
         return self.lengths // np.repeat(np.gcd.reduceat(self.lengths, self.firsts), self.counts)
 
     @cached_property
     def _bin_weights(self) -> Ints:
-        return np.add.reduceat(self._weights, self.firsts)
+        return self.counts if self._is_even else np.add.reduceat(self._weights, self.firsts)
 
     def _median(self, pieces: Floats) -> Floats:
         order = np.lexsort((pieces, np.repeat(self.bins, self.counts)))
@@ -83,7 +92,7 @@ def cut_pieces(rows: Ints, starts: Ints, ends: Ints, edges: Ints, *, fill: bool)
     opening, closing = begun[bins], begun[bins + 1]
     closing -= starts[closing] == edges[bins + 1]
     before_gaps = np.flatnonzero(ends[:-1] < starts[1:])
-    kept = before_gaps.searchsorted(opening) == before_gaps.searchsorted(closing)
+    kept = np.append(before_gaps, len(starts))[before_gaps.searchsorted(opening)] >= closing
     kept &= ends[closing] >= edges[bins + 1]
     if not fill:
         kept &= starts[closing] >= edges[bins]
@@ -92,9 +101,10 @@ def cut_pieces(rows: Ints, starts: Ints, ends: Ints, edges: Ints, *, fill: bool)
     sizes = closing - opening + 1
     firsts = np.cumsum(sizes) - sizes
     lasts = firsts + sizes - 1
-    periods = np.arange(sizes.sum()) + np.repeat(opening - firsts, sizes)
-    whole = (ends - starts)[periods]
+    periods = np.repeat(opening - firsts, sizes)
+    periods += np.arange(len(periods))
+    whole = (ends - starts).take(periods)
     lengths = whole.copy()
     lengths[firsts] -= edges[bins] - starts[opening]
     lengths[lasts] -= ends[closing] - edges[bins + 1]
-    return Pieces(bins, firsts, rows[periods], lengths, lengths / whole)
+    return Pieces(bins, firsts, rows.take(periods), lengths, whole)

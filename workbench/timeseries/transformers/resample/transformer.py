@@ -11,7 +11,7 @@ from pydantic import BeforeValidator, Field
 from workbench.engine import context
 from workbench.engine.links import Deferred, Link, Rows, carried
 from workbench.engine.params.component import component
-from workbench.engine.tables.column_errors import require_columns
+from workbench.engine.tables.column_errors import list_names, require_columns
 from workbench.timeseries.scope import current_scope
 from workbench.timeseries.time.clock import DAY, HOUR, Clock
 from workbench.timeseries.time.durations import checked_by
@@ -33,6 +33,8 @@ from workbench.timeseries.transformers.resample.pieces import Aggregate, Pieces
 
 _NAME = "ResampleTransformer"
 _NEED_NUMBERS = ("mean", "sum", "median")
+_FEW_BINS = 3
+"""One outage may empty this many, which in a short range are most."""
 
 
 Fill = Annotated[
@@ -77,7 +79,15 @@ class ResampleTransformer(Transformer):
         rules = [self._rule(column) for column in columns]
         nan_spreads = {at for at, rule in enumerate(rules) if rule.spreads_nan}
         binning = Binning(Clock(frame.index), self.freq, columns, nan_spreads)
-        return self._apply(binning, columns, rules, frame.columns)
+        result = self._apply(binning, columns, rules, frame.columns)
+        if lost := _mostly_lost(binning, columns, result):
+            context.warn(
+                f"{_NAME}: most {self.freq} bins that hold values of {list_names(lost, 5)} stay "
+                "empty, since the values do not cover them fully. If each holds until the next, "
+                "give its source the longest that one may last, as in "
+                f"periods={{{lost[0]!r}: '1h'}}. If there are gaps, fill them first."
+            )
+        return result
 
     def reach(self) -> Reach:
         frequency = parse_frequency(self.freq)
@@ -179,6 +189,17 @@ class _Rule(NamedTuple):
     @property
     def spreads_nan(self) -> bool:
         return self.numeric and self.how in ("mean", "sum", "min", "max")
+
+
+def _mostly_lost(binning: Binning, columns: list[pd.Series], result: pd.DataFrame) -> list[Any]:
+    """The first and the last bin do not count, since a range may cut them short."""
+    inner, lost = result.iloc[1:-1], []
+    for at in np.flatnonzero(2 * inner.count().to_numpy() < len(inner)):
+        has_values = binning.counts(pd.notna(columns[at].array))[1:-1] > 0
+        is_empty = inner.iloc[:, at].isna().to_numpy()[has_values]
+        if is_empty.sum() > max(_FEW_BINS, len(is_empty) / 2):
+            lost.append(columns[at].name)
+    return lost
 
 
 def _setting(given: Any, name: Hashable, default: str) -> Any:

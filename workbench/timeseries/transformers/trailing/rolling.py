@@ -1,7 +1,7 @@
 """Statistics of the window of time before each row."""
 
 from collections.abc import Hashable, Iterator
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from typing import Any, Literal
 
 import numpy as np
@@ -33,7 +33,7 @@ from workbench.timeseries.transformers.columns.values import Floats, as_floats, 
 from workbench.timeseries.transformers.daily.slots import warn_if_utc
 from workbench.timeseries.transformers.link_tools import Columns, Frames, say_periods, words
 from workbench.timeseries.transformers.trailing.spans import reach_back, sorted_clock, span_starts
-from workbench.timeseries.transformers.trailing.window_sums import window_statistic
+from workbench.timeseries.transformers.trailing.window_sums import WindowSums
 
 _NAME = "RollingTransformer"
 _SHORTEST_DAY = 23 * HOUR
@@ -85,7 +85,8 @@ class RollingTransformer(Transformer):
         for column, part in zip(columns, np.split(block, len(columns)), strict=True):
             context.check_cancelled()
             values = _numbers(df, column)
-            enough = windows.has_enough(windows.counts(np.isfinite(values)))
+            counts = windows.counts(np.isfinite(values))
+            enough = windows.has_enough(counts)
             if len(df) and not enough.any():
                 context.warn(
                     f"{_NAME}: no {self.window} window has enough values of {column!r}, so its "
@@ -93,7 +94,8 @@ class RollingTransformer(Transformer):
                     "`min_coverage`."
                 )
             for statistic, target in zip(self._names(column), part, strict=True):
-                target[:] = np.where(enough, windows.statistic(values, statistic), np.nan)
+                target[:] = windows.statistic(values, counts, statistic)
+                target[~enough] = np.nan
         return append_blocks(df, names, [(block, np.arange(len(names)))])
 
     def reach(self) -> Reach:
@@ -146,14 +148,19 @@ class _Windows(BaseIndexer):
     ) -> tuple[Ints, Ints]:
         return self.starts, self.stops
 
-    def statistic(self, values: Floats, how: str) -> Floats:
+    def statistic(self, values: Floats, counts: Ints, how: str) -> Floats:
         if how in ("min", "max", "median"):
             return pd.Series(values).rolling(self, min_periods=1).agg(how).to_numpy()
-        return window_statistic(values, self.starts, self.stops, how)
+        return self._sums.statistic(values, counts, how)
+
+    @cached_property
+    def _sums(self) -> WindowSums:
+        return WindowSums(self.starts, self.stops)
 
     def counts(self, chosen: Mask) -> Ints:
-        so_far = np.append(0, chosen.cumsum())
-        return so_far[self.stops] - so_far[self.starts]
+        so_far = np.zeros(len(chosen) + 1, np.int64)
+        np.cumsum(chosen, out=so_far[1:])
+        return so_far.take(self.stops) - so_far.take(self.starts)
 
     def has_enough(self, counts: Ints) -> Mask:
         return (counts > 0) & (counts / self.expected >= self._min_coverage)
