@@ -125,3 +125,24 @@ def test_known_goes_through_yaml_and_code(csv, known, tmp_path):
     exec(to_code(pipeline), names)
 
     assert ts.DataPipeline.load(tmp_path / "pipeline.yaml") == pipeline == names["pipeline"]
+
+
+def test_a_class_whose_constructor_lacks_known_is_given_it_in_a_copy():
+    class Flat(ts.DataSource):
+        def __init__(self, level):
+            self.level = level
+
+        def fetch(self, start, end):
+            return prices(start, end) * self.level
+
+    def late(source):
+        return len(wb.trace(ts.DataPipeline([source]), **DAYS).lookahead("D-1 12:00"))
+
+    plain = Flat(2)
+
+    assert (late(plain.with_known("D-1 10:00")), late(plain)) == (0, 1)
+    assert Declared().with_known(TIMES) == Declared(known=TIMES)
+    with pytest.raises(wb.WorkbenchError, match="Write 'D-1 13:00'"):
+        plain.with_known("D-1 10")
+    with pytest.raises(wb.WorkbenchError, match="for something else"):
+        Ordinary({"a", "b"}).with_known("+1h")

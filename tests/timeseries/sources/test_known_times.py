@@ -45,15 +45,14 @@ def test_entsoes_deadlines_are_on_the_clock_of_brussels(server, area, zone, ahea
         found = late(trace, f"D-1 {hour + ahead}:{minute:02}")
         return {name.removeprefix("e_"): rows for name, rows in found.items()}
 
-    actuals = {"load_actual": hours, "generation_solar": hours}
+    cautious = ["transfer_capacity_export_lt", "transfer_capacity_import_lt"]
+    cautious += ["installed_capacity_solar"]
+    actuals = dict.fromkeys(["load_actual", "generation_solar", *cautious], hours)
     assert late_at(18) == actuals
     assert late_at(13) == late_at(17, 59) == actuals | {"generation_solar_forecast": hours}
     # Helsinki's first hour is sold in the auction of the day before.
     assert late_at(12, 59)["price"] == hours - ahead
-    assert late_at(10, 59).keys() - late_at(11).keys() == {
-        "transfer_capacity_export_lt",
-        "transfer_capacity_import_lt",
-    }
+    assert not [name for name in late(trace, "D 00:00") if "transfer" in name]
     assert late_at(9, 59).items() - late_at(10).items() == {("load_forecast", hours)}
 
 

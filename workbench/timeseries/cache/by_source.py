@@ -1,7 +1,7 @@
 """`cache=True`: each source's settled rows are held, and only the rest is fetched."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
@@ -146,7 +146,7 @@ class _Fetch:
             claims, frame = self._stitched(holes, held)
         served = [claimed for claimed in claims if claimed[1] in held]
         repeated = remarks_to_repeat(served, said_once(self.remarks))
-        if frame is None or (served and (repeated is None or self._disagree(claims))):
+        if frame is None or (served and repeated is None):
             return self._whole(held)
         report_served(served, frame)
         for remark in repeated or ():
@@ -188,12 +188,6 @@ class _Fetch:
         )
         return self.fresh[0].frame
 
-    def _disagree(self, claims: Sequence[Claim]) -> bool:
-        return any(
-            len({piece.details.get(label) for _, piece in claims} - {None}) > 1
-            for label in getattr(self.source, "_uniform_details", ())
-        )
-
     def _holes_due(
         self, frame: pd.DataFrame, claims: Sequence[Claim], held: Sequence[Piece]
     ) -> list[Span]:
@@ -221,7 +215,7 @@ class _Fetch:
         return chosen
 
     def _usable(self, held: list[Piece]) -> list[Piece]:
-        """The pieces, less an opening day that only the source knows."""
+        """The pieces that the source would give again, less an opening day that only it knows."""
         wanted = start, _ = self.scope.span
         if self._starts_inside_a_period():
             opening = [(start, self._midnight(start, days_later=1))]
@@ -231,7 +225,13 @@ class _Fetch:
                 else replace(piece, covers=without(piece.covers, opening))
                 for piece in held
             ]
-        return [piece for piece in held if within(piece.covers, wanted)]
+        required: Mapping[str, str] = getattr(self.source, "_required_details", dict)()
+        return [
+            piece
+            for piece in held
+            if within(piece.covers, wanted)
+            and all(piece.details.get(label, fact) == fact for label, fact in required.items())
+        ]
 
     def _starts_inside_a_period(self) -> bool:
         """If so, the source may report at `start` a daily or yearly value that began earlier."""

@@ -73,7 +73,7 @@ def lost_no_warning(source: DataSource, piece: Piece) -> bool:
         if ((to_wall(stamps, getattr(source, "market_timezone", None)) - stamps) % HOUR).any():
             return False
         return not (named_regimes or piece.frame.select_dtypes("number").isna().any(axis=None))
-    return "," not in piece.details.get("currency", "")
+    return True
 
 
 def _digest(value: Any) -> str:

@@ -2,7 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from typing import Any, ClassVar
+from copy import copy
+from typing import Any, ClassVar, Self
 
 import pandas as pd
 from pydantic import Field
@@ -18,7 +19,7 @@ class DataSource(ABC):
     """The base of every source. Subclass it and write `fetch`.
 
     A source that is a `@component` takes `known=`: one time, or one for each pattern of columns.
-    A class with its own `__init__` keeps that in the attribute `known`.
+    Any other class gets it by `with_known`.
     """
 
     always_shown: ClassVar[tuple[str, ...]] = ()
@@ -28,8 +29,6 @@ class DataSource(ABC):
     }
     drops_empty_tail: ClassVar[bool] = False
     """Whether a run leaves out its last rows if they hold no value, with a cache or without."""
-    _uniform_details: ClassVar[tuple[str, ...]] = ()
-    """The facts in its provenance on which answers must agree, for a cache to join them."""
     is_computed: ClassVar[bool] = False
     """Whether it has rows for any time, as a calendar does, so that they show no data to exist."""
 
@@ -39,6 +38,18 @@ class DataSource(ABC):
 
         A row's values must not depend on the range asked for.
         """
+
+    def with_known(self, known: str | Mapping[str, str]) -> Self:
+        """A copy that says when its values are known, as in `MySource().with_known("+1h")`."""
+        times = by_pattern(known)
+        if _given_times(self) is None:
+            raise TimingError(
+                f"{type(self).__name__} uses its attribute `known` for something else. Rename "
+                "that, or give the times to `lookahead(known=)`."
+            )
+        timed = copy(self)
+        object.__setattr__(timed, "known", known if isinstance(known, str) else times)
+        return timed
 
     def _validate_config(self) -> Any:  # noqa: B027
         """A place for a subclass's own checks; its `__init__` calls it."""
@@ -61,6 +72,10 @@ class DataSource(ABC):
 
     def _unkeyed_(self) -> tuple[str, ...]:
         return () if _given_times(self) is None else ("known",)
+
+    def _required_details(self) -> Mapping[str, str]:
+        """Facts of its provenance. A cached answer that says otherwise is not served."""
+        return {}
 
     def _accounted_for(self, frame: pd.DataFrame) -> pd.DataFrame:
         """False for each cell that should have a value and has none. A cache asks for it again."""

@@ -130,14 +130,27 @@ def test_one_column_never_holds_two_currencies(server, cache, tmp_path, monkeypa
         source = EntsoeSource("PL", KEY, base_url=server.url(), **options)
         return DataPipeline([source], timezone="Europe/Warsaw").run(start, end, cache)["price"]
 
-    assert set(run("2019-10-01", "2019-11-19")) == {200}
+    with pytest.raises(ValueError, match=r"PLN from 2019-11-19 to 2019-11-19.*currency='PLN'"):
+        run("2019-11-19", "2019-11-19")
     assert set(run("2019-11-20", "2019-12-31")) == {50}
-    dates = "PLN from 2019-10-01 to 2019-11-19 and in EUR from 2019-11-20 to 2019-12-31"
+    dates = "PLN from 2019-10-01 to 2019-11-19"
     for _ in range(2):
         with pytest.raises(ValueError, match=f"{dates}.*currency='EUR'"):
             run("2019-10-01", "2019-12-31")
     assert run("2019-11-19", "2019-11-20", currency="eur").tolist() == [50] * 24
-    assert set(run("2019-11-10", "2019-11-19")) == {200}
+    assert set(run("2019-11-10", "2019-11-20", currency="PLN")) == {200}
+
+
+def test_prices_that_were_cached_in_another_currency_are_not_served(server, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    server.routes["/"] = platform(in_zloty_then_euro)
+    pipeline = DataPipeline([EntsoeSource("PL", KEY, base_url=server.url())])
+    with monkeypatch.context() as earlier:
+        earlier.setattr(EntsoeSource, "_currency", "PLN")
+        assert set(pipeline.run("2019-11-01", "2019-11-02", cache=True)["price"]) == {200}
+
+    with pytest.raises(ValueError, match="this column is in EUR"):
+        pipeline.run("2019-11-01", "2019-11-02", cache=True)
 
 
 def test_plain_and_unusual_points_are_read_alike_and_in_order():

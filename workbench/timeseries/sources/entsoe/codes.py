@@ -205,5 +205,10 @@ def area_timezone(area: str) -> str:
     return _ZONES.get(area) or _ZONES.get(_country(area), "Europe/Brussels")
 
 
+def area_currency(area: str) -> str:
+    """The one that its prices are expected in, unless the user names another."""
+    return {"GB": "GBP", "UA": "UAH"}.get(_country(area), "EUR")
+
+
 def _country(area: str) -> str:
     return area.partition("_")[0]

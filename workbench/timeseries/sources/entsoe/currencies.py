@@ -10,7 +10,7 @@ from workbench.timeseries.scope import Span
 
 
 class MixedCurrencyError(WorkbenchError, ValueError):
-    """The prices of one range are in several currencies."""
+    """Some prices are in another currency than their column's."""
 
 
 def currency_of(labels: Mapping[str, str]) -> str:
@@ -18,9 +18,13 @@ def currency_of(labels: Mapping[str, str]) -> str:
 
 
 class Currencies:
-    """The first and the last price that one fetch has had in each. Its threads share this."""
+    """The first and the last price that one fetch has had in each. Its threads share this.
 
-    def __init__(self) -> None:
+    The `wanted` one does not depend on the range, since separate runs may fill one table.
+    """
+
+    def __init__(self, wanted: str) -> None:
+        self.wanted = wanted
         self._spans: dict[str, Span] = {}
         self._lock = Lock()
 
@@ -31,19 +35,18 @@ class Currencies:
             self._spans = self._spans | {currency: (min(first, span[0]), max(last, span[1]))}
 
     @property
-    def names(self) -> list[str]:
-        return list(self._spans)
+    def others(self) -> list[str]:
+        return [name for name in self._spans if name != self.wanted]
 
-    def require_one(self, area: str, zone: str) -> None:
-        if len(self._spans) < 2:
+    def require_wanted(self, area: str, zone: str) -> None:
+        if not self.others:
             return
-        in_order = sorted(self._spans.items(), key=lambda item: item[1])
         stretches = " and ".join(
             f"in {name} from {first.tz_convert(zone):%Y-%m-%d} to {last.tz_convert(zone):%Y-%m-%d}"
-            for name, (first, last) in in_order
+            for name, (first, last) in sorted(self._spans.items(), key=lambda item: item[1])
         )
         raise MixedCurrencyError(
-            f"ENTSO-E's prices for {area} are {stretches}, and one column cannot hold both. "
-            f"Give currency={in_order[-1][0]!r} to keep only those. For the others, add a second "
-            "source with its own `currency` and `prefix`."
+            f"ENTSO-E's prices for {area} are {stretches}, but this column is in {self.wanted} "
+            f"and cannot hold both. Give currency={self.others[0]!r} or currency={self.wanted!r} "
+            "to keep only those prices. For both, add a second source with its own `prefix`."
         )

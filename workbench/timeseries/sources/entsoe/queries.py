@@ -76,8 +76,10 @@ def deadlines(day_zone: str) -> dict[str, str]:
         "load_forecast_daily_*": f"D-3 10:00 {clock}",  # 6(2)(c): on Friday, for the next week.
         "generation_*": "+1h",  # 16(2)(b)
         "generation_*_forecast": f"D-1 18:00 {clock}",  # 14(2)(d)
-        "transfer_capacity_*": f"D-1 11:00 {clock}",  # 11, and the annex.
-        "installed_capacity_*": f"D-7 00:00 {clock}",  # 14(2)(a): a week before the year ends.
+        # No deadline is confirmed for these two, so they get cautious times. The annex's hour
+        # before the gate closes is for offered capacity, and we ask for the forecast one.
+        "transfer_capacity_*": f"D 00:00 {day_zone}",
+        "installed_capacity_*": "+0h",
     }
 
 

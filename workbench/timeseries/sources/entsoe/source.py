@@ -80,7 +80,6 @@ class EntsoeSource(FollowsPipelineZone, DataSource):
     known: Known = Field(default=None, kw_only=True, description=KNOWN_HELP)
 
     always_shown = ("type",)
-    _uniform_details = ("currency",)
 
     def __post_init__(self) -> None:
         self._key()
@@ -158,6 +157,13 @@ class EntsoeSource(FollowsPipelineZone, DataSource):
     def _known_(self) -> Mapping[str, str]:
         return deadlines(self.cache_timezone)
 
+    def _required_details(self) -> Mapping[str, str]:
+        return {"currency": self._currency}
+
+    @property
+    def _currency(self) -> str:
+        return self.currency or codes.area_currency(self.country_code)
+
     @property
     def _day_zone(self) -> str:
         return self.market_timezone or self.cache_timezone
@@ -185,7 +191,7 @@ class EntsoeSource(FollowsPipelineZone, DataSource):
         check_range(start, end, step="EntsoeSource")
         grids = Grids(self.cache_timezone, self._day_zone, 15 if self.prefer_15min else 60, start)
         service = Service(self.base_url, self._key(), self.cache_timezone, self.timeout)
-        currencies = Currencies()
+        currencies = Currencies(self._currency)
         details = {
             "area": f"{self.country_code} ({codes.EIC_CODES[self.country_code]})",
             "types": ", ".join(self.type),
@@ -195,7 +201,7 @@ class EntsoeSource(FollowsPipelineZone, DataSource):
 
         def answer(job: tuple[Span, Query]) -> dict[str, pd.Series]:
             chunk, query = job
-            if len(currencies.names) > 1 and query.grid != "price":
+            if currencies.others and query.grid != "price":
                 return {}  # The fetch will be refused, and goes on only to find the dates.
             subject = f"{query.subject} for {self.country_code}"
             periods = [
@@ -210,19 +216,16 @@ class EntsoeSource(FollowsPipelineZone, DataSource):
                 found = columns if len(named) == 1 else grids.columns(query, own, chunk)
                 if "price" in found:
                     currencies.note(name, found["price"])
+                    details["currency"] = currencies.wanted
             return columns
 
         jobs = [(chunk, query) for chunk in grids.chunks(start, end) for query in asked]
         unfinished: dict[Span, _Answers] = {}
         for (chunk, query), columns in fetch_concurrently(answer, jobs, label="ENTSO-E"):
             unfinished.setdefault(chunk, {})[query] = columns
-            if len(names := currencies.names) > 1:
-                continue
-            if names:
-                details["currency"] = names[0]
-            if len(unfinished[chunk]) == len(asked):
+            if not currencies.others and len(unfinished[chunk]) == len(asked):
                 yield chunk, unfinished.pop(chunk)
-        currencies.require_one(self.country_code, self.cache_timezone)
+        currencies.require_wanted(self.country_code, self.cache_timezone)
 
     def _table(self, asked: list[Query], chunks: list[_Answers]) -> pd.DataFrame:
         columns = {
