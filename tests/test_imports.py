@@ -23,3 +23,26 @@ def loaded_by(code):
 )
 def test_headless_use_loads_no_heavy_library(code, absent):
     assert not loaded_by(code) & absent
+
+
+def test_a_component_is_imported_only_once_it_is_named():
+    loaded = loaded_by("import workbench.timeseries as ts; ts.CsvSource")
+
+    assert "workbench.timeseries.sources.tables.csv" in loaded
+    assert not loaded & {"workbench.timeseries.sources.entsoe", "workbench.io.http"}
+
+
+def test_yaml_finds_components_that_were_never_named_and_prefers_the_users_own():
+    script = """
+import workbench.timeseries as ts
+
+@ts.component
+class LagTransformer(ts.Transformer):
+    def transform(self, df):
+        return df
+
+steps = [{"class": "LagTransformer"}, {"class": "RollingTransformer", "params": {"columns": "a"}}]
+loaded = ts.DataPipeline.from_dict({"transformers": steps}).transformers
+assert list(map(type, loaded)) == [LagTransformer, ts.RollingTransformer]
+"""
+    assert "workbench.timeseries.transformers.lag" in loaded_by(script)

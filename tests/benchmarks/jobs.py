@@ -66,7 +66,7 @@ def explaining(column, path):
 
 
 def looking_ahead(path, decision="", years=1):
-    import workbench.engine.lookahead  # noqa: F401
+    import workbench.engine.lookahead.check  # noqa: F401
 
     traced = _traced(path, "rolling", years)
     known = {"price": "D-1 13:00", "*_forecast": "D-1 10:00", "load_actual": "+1h"}

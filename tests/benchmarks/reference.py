@@ -31,7 +31,9 @@ def library(side):
     import workbench.engine.expressions
     import workbench.timeseries.cache.choosing
     import workbench.timeseries.sources.tables.reader.reading
+    from workbench.timeseries.known_components import known_components
 
+    known_components()
     return workbench.timeseries
 
 

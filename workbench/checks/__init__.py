@@ -5,11 +5,18 @@
 ['2 rows with a repeated id: 7.']
 """
 
-from workbench.checks.base import Check, CheckError
-from workbench.checks.keys import KeysPresent, Unique
-from workbench.checks.row_count import RowCount
-from workbench.checks.rule import Rule
-from workbench.checks.values import AcceptedValues, NotEmpty
+from typing import TYPE_CHECKING
+
+from workbench.engine.lazy_exports import lazy_exports
+
+if TYPE_CHECKING:
+    from workbench.checks.base import Check, CheckError
+    from workbench.checks.keys import KeysPresent, Unique
+    from workbench.checks.row_count import RowCount
+    from workbench.checks.rule import Rule
+    from workbench.checks.values import AcceptedValues, NotEmpty
+else:
+    __getattr__, __dir__ = lazy_exports(__name__)
 
 __all__ = [
     "AcceptedValues",

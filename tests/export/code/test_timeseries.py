@@ -15,10 +15,11 @@ from pydantic import Field, SecretStr
 import workbench as wb
 import workbench.timeseries as ts
 from tests.generated_code import assert_ruff_accepts, run_code
-from workbench.engine.params.component import REGISTRY, declared
+from workbench.engine.params.component import declared
 from workbench.export.code import CodeError
 from workbench.export.code.script import Script
 from workbench.export.code.timeseries import write_pipeline
+from workbench.timeseries.known_components import known_components
 
 FRAME = pd.DataFrame({"a": [1.0, 4.0]}, index=pd.date_range("2024", periods=2, freq="h", tz="UTC"))
 IMPORTS = "import numpy as np\nimport workbench.timeseries as ts\n"
@@ -30,7 +31,7 @@ def here(tmp_path, monkeypatch):
     monkeypatch.delenv("ENTSOE_API_KEY", raising=False)
     monkeypatch.setattr("workbench.io.secrets._registered", ())
     (tmp_path / "prices.csv").write_text("time,a\n2024-01-01T00:00Z,1\n")
-    with patch.dict(REGISTRY):
+    with patch.dict(known_components()):
         yield tmp_path
 
 

@@ -18,13 +18,14 @@ from workbench.authoring.forms import Form
 from workbench.authoring.timeseries.table_survey import following_zone, surveyed
 from workbench.checks import KeysPresent
 from workbench.engine.outcomes.findings import Finding
-from workbench.engine.params.component import REGISTRY, declared
+from workbench.engine.params.component import declared
 from workbench.engine.plan import plan_of
 from workbench.engine.trace.tree import Trace
 from workbench.export.code.script import Call, Raw, Script
 from workbench.export.code.timeseries import write_pipeline
 from workbench.io.paths import each_path, in_full, is_path_name, seen_from
 from workbench.io.staging import staged
+from workbench.timeseries.known_components import known_components
 from workbench.timeseries.pipeline import STAGE_NAMES
 from workbench.timeseries.plan.steps import JOIN, Stages, step_names
 from workbench.timeseries.sources.tables.file_source import FileSource
@@ -54,7 +55,7 @@ def _kinds(base: type, *, but: type | None = None) -> list[type]:
     """Users' own first. A frame cannot be typed into a form; `wb.build(frame)` starts from one."""
     found = [
         kind
-        for kind in REGISTRY.values()
+        for kind in known_components().values()
         if issubclass(kind, base) and kind not in (but, KeysPresent)
     ]
     return sorted(found, key=lambda k: (k.__module__.startswith("workbench."), k.__name__.lower()))

@@ -110,7 +110,10 @@ def component(cls: type[C]) -> type[C]:
     >>> Scale(by=3)
     Scale(by=3.0)
     """
-    REGISTRY[cls.__name__] = built = declared(cls)
+    built = declared(cls)
+    # Ours are imported on first use, which may be after a user's class has taken the name.
+    if cls.__name__ not in REGISTRY or not cls.__module__.startswith("workbench."):
+        REGISTRY[cls.__name__] = built
     return built
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from workbench.checks import Check
+from workbench.checks.base import Check
 from workbench.engine import context
 from workbench.engine.outcomes.validation import ValidationResult
 from workbench.errors import WorkbenchError

@@ -1,19 +1,26 @@
 """Steps that take a frame and return the next one."""
 
-from workbench.timeseries.transformers.base import Transformer
-from workbench.timeseries.transformers.columns.rename import RenameTransformer
-from workbench.timeseries.transformers.columns.select import SelectTransformer
-from workbench.timeseries.transformers.daily.profile import DailyProfileTransformer
-from workbench.timeseries.transformers.daily.rows import DailyRowTransformer
-from workbench.timeseries.transformers.daily.stats import DailyStatsTransformer
-from workbench.timeseries.transformers.dst_normalize import DSTNormalizeTransformer
-from workbench.timeseries.transformers.impute import ImputeTransformer
-from workbench.timeseries.transformers.lag import LagTransformer
-from workbench.timeseries.transformers.lambdas.transformer import LambdaTransformer
-from workbench.timeseries.transformers.resample.transformer import ResampleTransformer
-from workbench.timeseries.transformers.timezone import TimezoneTransformer
-from workbench.timeseries.transformers.trailing.carry import CarryForwardTransformer
-from workbench.timeseries.transformers.trailing.rolling import RollingTransformer
+from typing import TYPE_CHECKING
+
+from workbench.engine.lazy_exports import lazy_exports
+
+if TYPE_CHECKING:
+    from workbench.timeseries.transformers.base import Transformer
+    from workbench.timeseries.transformers.columns.rename import RenameTransformer
+    from workbench.timeseries.transformers.columns.select import SelectTransformer
+    from workbench.timeseries.transformers.daily.profile import DailyProfileTransformer
+    from workbench.timeseries.transformers.daily.rows import DailyRowTransformer
+    from workbench.timeseries.transformers.daily.stats import DailyStatsTransformer
+    from workbench.timeseries.transformers.dst_normalize import DSTNormalizeTransformer
+    from workbench.timeseries.transformers.impute import ImputeTransformer
+    from workbench.timeseries.transformers.lag import LagTransformer
+    from workbench.timeseries.transformers.lambdas.transformer import LambdaTransformer
+    from workbench.timeseries.transformers.resample.transformer import ResampleTransformer
+    from workbench.timeseries.transformers.timezone import TimezoneTransformer
+    from workbench.timeseries.transformers.trailing.carry import CarryForwardTransformer
+    from workbench.timeseries.transformers.trailing.rolling import RollingTransformer
+else:
+    __getattr__, __dir__ = lazy_exports(__name__)
 
 __all__ = [
     "CarryForwardTransformer",

@@ -10,13 +10,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from workbench.checks import Rule
-from workbench.engine.params.component import REGISTRY
 from workbench.engine.params.keys import fingerprint
 from workbench.engine.params.lambda_text import is_lambda_text
 from workbench.engine.params.secrecy import secrets_among
 from workbench.errors import WorkbenchError
 from workbench.io.paths import each_path, in_full, is_path_name, is_relative
 from workbench.io.secrets import mask
+from workbench.timeseries.known_components import known_components
 from workbench.timeseries.sources.open_meteo import OpenMeteoSource
 from workbench.timeseries.sources.open_meteo.service import KEY_VARIABLE
 from workbench.timeseries.transformers.lambdas.transformer import LambdaTransformer
@@ -183,11 +183,12 @@ def _construct(
 
 
 def _class(node: Node, stage: str) -> Any:
-    known = {name: cls for name, cls in REGISTRY.items() if issubclass(cls, layout.STAGES[stage])}
+    classes = known_components()
+    known = {name: cls for name, cls in classes.items() if issubclass(cls, layout.STAGES[stage])}
     if node.value in known:
         return known[node.value]
     for other, base in reversed(layout.STAGES.items()):
-        if issubclass(REGISTRY.get(node.value, object), base):
+        if issubclass(classes.get(node.value, object), base):
             raise node.error(f"{node.value} belongs under `{other}`, not `{stage}`.")
     raise node.error(
         f"the class {shown(node.value)} is unknown. {_suggestion(node.value, sorted(known))} "

@@ -1,0 +1,31 @@
+"""Exports that are imported on first use, so that a script pays only for what it calls."""
+
+import ast
+import inspect
+import sys
+from collections.abc import Callable
+from functools import cache
+from importlib import import_module
+from typing import Any
+
+
+def lazy_exports(package: str) -> tuple[Callable[[str], Any], Callable[[], list[str]]]:
+    """The `__getattr__` and `__dir__` of a package that imports under `if TYPE_CHECKING`."""
+    module = sys.modules[package]
+
+    @cache
+    def homes() -> dict[str, str]:
+        return {
+            alias.name: node.module
+            for node in ast.walk(ast.parse(inspect.getsource(module)))
+            if isinstance(node, ast.ImportFrom) and node.module
+            for alias in node.names
+        }
+
+    def resolve(name: str) -> Any:
+        if name not in module.__all__:
+            raise AttributeError(f"module {package!r} has no attribute {name!r}")
+        value = vars(module)[name] = getattr(import_module(homes()[name]), name)
+        return value
+
+    return resolve, lambda: [*module.__all__]
