@@ -34,6 +34,7 @@ def test_help_describes_every_field_and_none_of_the_machinery(component):
 
     assert set(component.__pydantic_fields__) - {"id"} <= set(described)
     assert not re.search(NOISE, text)
+    assert "pydantic" not in (inspect.getdoc(component.__init__) or "")  # Shift+Tab shows it.
 
 
 def test_a_signature_has_the_types_that_may_be_given():

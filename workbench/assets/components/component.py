@@ -66,6 +66,7 @@ class Component(BaseModel, metaclass=ComponentMeta):
     id: str = Field(default_factory=lambda: str(uuid4()), repr=False)
 
     def __init__(self, /, **values: Any) -> None:
+        """Give its fields, and what fills its relations, by keyword."""
         targets = {name: values.pop(name) for name in self.relations if name in values}
         self._refuse_unknown(values)
         refusal = None

@@ -50,6 +50,7 @@ class Source(SharedSettings):
     materialization_strategy: MaterializationStrategy | None = MaterializationStrategy.RECONCILE
 
     def __init__(self, /, assets: Overrides | None = None, **values: Any) -> None:
+        """`assets` keeps only these keys, each with its own keywords, as in `{"orders": {}}`."""
         super().__init__(**values)
         classes = self.make_asset_types() if self.make_asset_types else self.asset_types
         by_key = _by_key(classes, self.key)
