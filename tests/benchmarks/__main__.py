@@ -230,7 +230,8 @@ def assets(folder):
     backfills = (("asset_backfill", side) for side in sides)
     compare("365-day backfill / interloper", *backfills, rounds=(3, 1), seconds=0.5)
     for title, job in ("1,000 assets", ours), ("365-day backfill", ("asset_backfill", "workbench")):
-        compare(f"{title}, with / without its record", job, ("unrecorded", *job), 15, seconds=1.1)
+        sides = ("collected", *job), ("collected", "unrecorded", *job)
+        compare(f"{title}, with / without its record", *sides, rounds=9, seconds=1.1)
 
 
 def drafting(folder):

@@ -4,6 +4,7 @@ A job imports and prepares, and returns the work to be timed. Unless RESULT is e
 returns is stored there afterwards.
 """
 
+import gc
 import importlib
 import json
 import logging
@@ -125,6 +126,13 @@ def storage(workload, *arguments):
     from tests.benchmarks.storage_workload import prepared
 
     return prepared(workload, *arguments)
+
+
+def collected(job, *arguments):
+    """The imports leave a full collection due, which would fall in one side's time by chance."""
+    work = globals()[job](*arguments)
+    gc.collect()
+    return work
 
 
 def unrecorded(job, *arguments):

@@ -181,7 +181,7 @@ class Run:
         try:
             job = task.job
             if self.workers:
-                kept = task.name, self.journal.level_now() if self.journal else "none"
+                kept = task.name, self.journal.level_now if self.journal else "none"
                 work = partial(_on_worker, self._packed(job), job.window, job.only_if_changed, kept)
                 done = self.workers.call(work, partial(self._receive, task))
             else:

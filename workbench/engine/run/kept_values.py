@@ -33,7 +33,10 @@ class Held:
         self.rows_in_all: int | None = None
         """Set once only the first rows are held."""
         try:
-            is_pandas = type(value) is not list and isinstance(value, pd.DataFrame | pd.Series)
+            if type(value) is list and len(value) <= _ROWS_WEIGHED:
+                self._value = list(map(copied, value))
+                return
+            is_pandas = isinstance(value, pd.DataFrame | pd.Series)
             is_deep = isinstance(value, list | dict) or (is_pandas and _has_containers(value))
             if outlives or is_deep:
                 self._cut()

@@ -46,23 +46,34 @@ class Journal:
         self.tasks, self.level = list(tasks), level
         self.recorder = Recorder(_title(self.tasks), "assets", level, {"window": window})
         self._seen: dict[Task, Witness | Testimony] = {}
+        self.level_now = level
+        """What there is still room to keep."""
+        self._uneventful: list[tuple[Task, float, int]] = []
 
     @contextmanager
     def open(self) -> Iterator[None]:
         with self.recorder:
+            self._look_for_room()
             try:
                 yield
             finally:
+                self._add_uneventful()
                 for task in self.tasks:
                     if not (task.idle_because or task.execution.end_time):
                         self.recorder.add(_entry(task, "cancelled"))
 
-    def level_now(self) -> Level:
-        return self.level if self.recorder.keeps_data(failed=True) else "none"
+    def _look_for_room(self) -> None:
+        self.level_now = self.level if self.recorder.keeps_data(failed=True) else "none"
+
+    def _add_uneventful(self) -> None:
+        """Many at a time, which is several times quicker than one between two steps."""
+        for task, seconds, rows in self._uneventful:
+            self.recorder.add(_entry(task, "ok") | {"seconds": round(seconds, 6), "rows": rows})
+        self._uneventful.clear()
 
     def watching(self, task: "Task", reporter: Reporter) -> AbstractContextManager[None]:
         """Around an attempt in this process."""
-        reporter.witness = self._seen[task] = Witness(task.job, task.name, self.level_now())
+        reporter.witness = self._seen[task] = Witness(task.job, task.name, self.level_now)
         return _watching(reporter.witness)
 
     def take(self, task: "Task", testimony: Testimony) -> None:
@@ -71,6 +82,11 @@ class Journal:
     def add(self, task: "Task", outcome: Outcome) -> Failure | None:
         """Call this with a task's last outcome, while its error still has its frames."""
         error, report, seen = outcome.error, outcome.report, self._seen.pop(task, None)
+        is_quiet = not (error or report.messages or report.findings or report.skipped_because)
+        if is_quiet and type(seen) is Witness and seen.is_plain and task.execution.attempt == 1:
+            self._uneventful.append((task, outcome.seconds, seen.rows))
+            return None
+        self._add_uneventful()
         entry = _entry(task, "failed" if error else "skipped" if report.skipped_because else "ok")
         entry["seconds"] = outcome.seconds
         if report.skipped_because:
@@ -93,6 +109,7 @@ class Journal:
             tried = "warning", f"This was attempt number {task.execution.attempt}."
             entry["log"] = [tried, *entry.get("log", ())]
         self.recorder.add(entry, error, save_to)
+        self._look_for_room()
         return Failure(**entry["failure"]) if error else None
 
 

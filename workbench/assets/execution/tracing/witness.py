@@ -77,7 +77,7 @@ class Witness(Bystander):
         return partial(step_into, [upstream for _, upstream, _ in self.read], function)
 
     def returned(self, result: Any) -> Any:
-        if hasattr(type(result), "__next__") and self.level != "none":
+        if type(result) is not list and isinstance(result, Iterator) and self.level != "none":
             result = iter(items := list(result))
             self.result = items
         else:
@@ -90,11 +90,18 @@ class Witness(Bystander):
     def checked(self, name: str, verdict: ValidationResult) -> None:
         self.verdicts.append((name, verdict))
 
+    @property
+    def is_plain(self) -> bool:
+        """It has seen a value, and no steps or checks."""
+        return self.value is not _NOTHING and not (self.keeper or self.record or self.verdicts)
+
+    @property
+    def rows(self) -> int:
+        return len(self.value) if type(self.value) is list else row_count(self.value)
+
     def noted(self, report: context.Report, error: Exception | None) -> Noted:
         """Its part of the attempt's entry."""
-        value, noted = self.value, Noted()
-        if value is not _NOTHING:
-            noted["rows"] = len(value) if type(value) is list else row_count(value)
+        noted: Noted = {} if self.value is _NOTHING else {"rows": self.rows}
         inner = self.keeper.trace if self.keeper else self.record and self.record.report.inner_trace
         if inner or self.verdicts or report.messages or report.findings:
             findings = [*report.findings, *(f for _, each in self.verdicts for f in each.findings)]
