@@ -95,12 +95,19 @@ def test_a_graph_that_cannot_run_is_refused(items, error, message):
         il.DAG(*items())
 
 
-@pytest.mark.parametrize("change", [{"granularity": "month"}, {}])
-def test_partitions_must_mean_the_same_across_an_edge(change):
-    other = il.TimePartitionConfig(column="day", timezone="Europe/Berlin", **change)
-
-    with pytest.raises(DAGError, match="Partition them alike"):
-        il.DAG(make("a", partitioning=DAILY), make("b", "a", partitioning=other))
+@pytest.mark.parametrize(
+    ("other", "said"),
+    [
+        (il.ListPartitionConfig(column="land", values=["de"]), "Partition them alike"),
+        (
+            il.TimePartitionConfig(column="month", granularity="month", timezone="Europe/Berlin"),
+            "one day can lie in two",
+        ),
+    ],
+)
+def test_partitions_that_cannot_be_mapped_across_an_edge_are_refused(other, said):
+    with pytest.raises(DAGError, match=said):
+        il.DAG(make("a", partitioning=other), make("b", "a", partitioning=DAILY))
 
 
 @pytest.mark.parametrize(

@@ -13,6 +13,7 @@ from workbench import records
 from workbench.authoring.records.resuming import read_records
 from workbench.authoring.records.starting import start_records
 from workbench.io.http import Client, HttpError, Retry
+from workbench.io.secrets import mask
 from workbench.io.text import TableError
 from workbench.records.sources import fetch_rows
 from workbench.records.sources.paging.request import PageRequest
@@ -226,6 +227,7 @@ def test_the_builder_posts_a_body_pages_in_it_and_keeps_its_key_out_of_the_code(
     draft.save(tmp_path / "search.py", None)
     code = (tmp_path / "search.py").read_text()
     assert key not in code + repr(draft)
+    assert mask(draft.source.body) == draft.source.body  # So its form can be edited again.
     assert read_records(code, "Record", tmp_path / "search.py").source == draft.source
     with pytest.raises(ValueError, match="JSON object or array"):
         replace(typed, body="{status: open}")

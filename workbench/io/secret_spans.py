@@ -37,7 +37,9 @@ _QUOTED = re.compile(
 _BRACED = re.compile(r"\{((?:\}\}|[^}\n]){0,256}+)\}(?=\s*(?:[;'\"]|$))")
 _NEXT_ENTRY = r"; *(?:[A-Za-z][\w.]*|[A-Z][\w ]{1,40}|(?:user|data|initial|connect\w*) \w+)="
 _TO_SEMICOLON = re.compile(rf"(?:(?! [\w.]+=|</)[^\n]){{0,256}}?(?={_NEXT_ENTRY}|; *(?:$|['\"]))")
-_NO_VALUE = re.compile(r"(?:\*\*\*|None|\.\.\.|…)(?!\w)|os\.(?:environ|getenv)|self\.|`(?!\w)")
+_NO_VALUE = re.compile(
+    r"(?:\*\*\*|None|\.\.\.|…)(?!\w)|os\.(?:environ|getenv)|self\.|`(?!\w)|\"\$\{[A-Z_\d]+\}\""
+)
 _BEARER = re.compile(
     r"\b(?:Bearer|Authorization: ?(?:[A-Z][a-z]+ )?) ?((?=[^\s\d]{0,40}\d)[\w.~+/=-]{6,})"
 )

@@ -13,13 +13,14 @@ class Seam:
         self.rows = list(map(repr, rows))
         fields = rows[0] if rows and all(isinstance(row, dict) for row in rows) else ()
         self.has_ids = any(name.strip("_").lower() in ("id", "uuid") for name in fields)
-        self._source = [dict(row) for row in rows] if fields else []
+        self._dicts = [dict(row) for row in rows] if fields else []
 
     @property
     def _keys(self) -> set[tuple[str, ...]]:
         """Each field whose values tell the rows apart, with those values."""
-        rows = self._source
-        columns = ((name, *(repr(row.get(name)) for row in rows)) for name in rows and rows[0])
+        rows = self._dicts
+        names = rows[0] if rows else ()
+        columns = ((name, *(repr(row.get(name)) for row in rows)) for name in names)
         return {column for column in columns if 2 < len(column) == len(set(column))}
 
     def repeats_in(self, following: "Seam", added: int) -> int:
