@@ -2,6 +2,7 @@ import pandas as pd
 import pytest
 
 import workbench as wb
+import workbench.timeseries as ts
 from tests.frames import JANUARY, Apply, hours, pipeline_of
 from tests.widgets.asking import ask
 
@@ -72,6 +73,15 @@ def test_the_charts_hover_has_every_digit_of_a_large_integer():
         "123,456,789,012</b>",
         "9,007,199,254,740,993</b>",
     ]
+
+
+def test_a_join_knows_that_no_row_came_from_a_source_without_any():
+    sources = [ts.FrameSource(hours(x=[1, 2])), ts.CalendarSource("PL")]
+
+    for given, added in [(sources[:1], 0), (sources, 24)]:
+        diff = wb.trace(ts.DataPipeline(given), start="2031-01-01", end="2031-01-01")["Join"].diff
+
+        assert (diff.matched, diff.inferred, diff.rows_added) == (True, False, added)
 
 
 def test_an_empty_frame_names_the_step_that_left_no_rows():

@@ -26,7 +26,9 @@ _WIDER_RUN = "comes from a second run on a wider range, since the padding ended 
 def join_links(step: StepRecord) -> Iterator[Link | Deferred]:
     after = step.table
     for number in range(len(step.inputs)):
-        if (given := step.linked(number).table).empty:
+        given = step.linked(number).table
+        if given.empty:
+            yield Link(number, {}, Rows.take(np.full(len(after), -1)), carries=True)
             continue
         rows = match_rows(given.index, after.index)
         link = carried(given, after, None if rows is None else Rows.take(rows), input=number)
