@@ -1,4 +1,6 @@
 import gc
+import os
+import time
 import weakref
 from pathlib import Path
 
@@ -126,6 +128,116 @@ def test_an_edit_in_place_marks_the_view(book, edit):
     )
 
     assert "`pipeline` has changed" in notice(book["view"])
+
+
+LAGGED = "ts.DataPipeline([source], [ts.LagTransformer('x', {})])"
+MAKE = "def make(source): return " + LAGGED
+
+
+@pytest.mark.parametrize(
+    ("definition", "show", "said"),
+    [
+        (MAKE, "pipeline = make(source);" + SHOW, "`pipeline` was made from the old `make`."),
+        (MAKE, "view = wb.show(make(source), **DAY)", "old `make`. Run this view's cell again."),
+        ("N = {}", f"pipeline = {LAGGED.format('N')};" + SHOW, "was made from the old `N`."),
+        ("df = pd.DataFrame([{}])", "view = wb.show(df.dropna())", "made from the old `df`."),
+        ("df = pd.DataFrame([{}])", "view = wb.show(lambda d: d, df.head())", "old `df`."),
+    ],
+)
+def test_an_edit_to_what_made_it_names_the_cell_to_run_again(book, definition, show, said):
+    book.run(definition.format(1), cell="a")
+    book.run(show, cell="b")
+
+    book.run(definition.format(1), cell="a")
+    assert notice(book["view"]) is None
+    book.run(definition.format(2), cell="a")
+    assert said in notice(book["view"])
+
+
+def test_only_a_cell_that_makes_it_anew_clears_that(book):
+    book.run(MAKE.format(1), "pipeline = make(source)", SHOW, MAKE.format("1 / 0"))
+    with pytest.raises(ZeroDivisionError):
+        book.run("pipeline = make(source)")
+    assert "old `make`" in notice(book["view"])
+
+    book.run(MAKE.format(2), "pipeline = make(source)")
+
+    assert notice(book["view"]) == "`pipeline` has changed. Preview runs the new one."
+    assert list(previewed(book["view"])) == ["x", "x_h-2"]
+
+
+@pytest.mark.parametrize("make", ["make", "etl.make"])
+def test_the_file_of_a_function_that_made_it_is_followed(book, make):
+    module, made = "import workbench.timeseries as ts\n" + MAKE, f"pipeline = {make}(source)"
+    Path("etl.py").write_text(module.format(1))
+    book.run("import etl; from etl import make", f"{made}; {SHOW}")
+    view = book["view"]
+
+    Path("etl.py").write_text(module.format(2))
+    assert view.out_of_date.endswith("Press Reload.")
+    ask(view, "reload")
+    assert view.out_of_date.startswith("`pipeline` was made from the old `etl.py`.")
+    book.run(made)
+
+    assert list(previewed(view)) == ["x", "x_h-2"]
+    assert view.out_of_date is None
+
+
+@pytest.mark.parametrize(
+    "traced", ["t = wb.trace(pipeline, **DAY)", "t = wb.show(pipeline, **DAY).trace"]
+)
+@pytest.mark.parametrize("edit", ["pipeline.add_transformer(ts.LagTransformer('x'))", "BY = 5"])
+def test_a_trace_is_out_of_date_if_its_pipeline_changed_before_it_was_shown(book, traced, edit):
+    book.run(
+        "BY, big = 2, pd.DataFrame(dict(x=range(50_000)))",
+        "pipeline = ts.DataPipeline([source], [ts.LambdaTransformer(lambda d: d * BY + len(big))])",
+        f"{traced}; same = wb.show(t); was = same.out_of_date; {edit}; view = wb.show(t)",
+    )
+
+    assert book["was"] is None
+    assert notice(book["view"]) == "`pipeline` has changed. Preview runs the new one."
+    previewed(book["view"])
+    assert book["view"].out_of_date is None
+
+
+def test_a_trace_of_a_pipeline_that_was_since_replaced_says_so(book):
+    made = "pipeline = " + LAGGED
+    book.run(made.format(1), "t = wb.trace(pipeline, **DAY)", made.format(2), "view = wb.show(t)")
+
+    assert notice(book["view"]).startswith("`t` was made from the old `pipeline`.")
+
+
+def test_the_builder_gives_no_plain_tick_for_the_code_of_an_earlier_pipeline(book):
+    Path("x.csv").write_text("time,x\n2024-01-01T00:00Z,1\n2024-01-01T01:00Z,2")
+    made = "pipeline = " + LAGGED
+    book.run("source = ts.CsvSource('x.csv')", made.format(1), SHOW, "view.edit()", made.format(2))
+    view = book["view"]
+
+    assert "earlier pipeline" in ask(view, "code.text", final=True)["problems"][0]
+    with pytest.raises(RefusedError, match="Nothing is written until then"):
+        ask(view, "code.save", path="saved.py", replace=False)
+    previewed(view)
+
+    assert ask(view, "code.save", path="saved.py", replace=False)["problems"] == []
+    assert "lags=[2]" in Path("saved.py").read_text()
+
+
+@pytest.mark.parametrize(
+    ("rest", "said"), [("", "`f` has changed. Preview"), ("ONE = f(1)", "`etl.py` has changed")]
+)
+def test_autoreload_is_enough_unless_the_import_called_the_old_code(book, rest, said):
+    module = "def f(df):\n    return df * {}\n" + rest
+    Path("etl.py").write_text(module.format(2))
+    book.run("%load_ext autoreload\n%autoreload 2", "from etl import f")
+    book.run("view = wb.show(f, pd.DataFrame(dict(x=[1])))")
+
+    Path("etl.py").write_text(module.format(55))
+    os.utime("etl.py", (0, Path("etl.py").stat().st_mtime + 2))
+    assert book["view"].out_of_date.endswith("Press Reload.")
+    book.run("pass")
+
+    assert notice(book["view"]).startswith(said)
+    assert previewed(book["view"])["x"].tolist() == [55]
 
 
 def test_an_edited_constraint_marks_a_record_view(book):
@@ -311,6 +423,7 @@ def test_a_file_edited_before_the_view_opens_is_seen_and_a_failed_reload_changes
     Path("etl.py").write_text(IN_A_FILE.format("a"))
     book.run("from etl import pipeline")
     Path("etl.py").write_text(IN_A_FILE.format("b") + "\n1 / 0")
+    os.utime("etl.py", (0, time.time()))  # The file system's clock lags by a few milliseconds.
     book.run("pipeline.add_source(source)", SHOW)
     view = book["view"]
 

@@ -72,7 +72,7 @@ class Workbench(BackgroundView):
         self.pipeline, self.panel = opening.pipeline, opening.panel
         self._reusable, self._memory_budget = opening.reuse, opening.memory_budget
         subject = opening.subject or Subject([Given(opening.pipeline)])
-        self._follower = Follower(subject, opening.pipeline, self._publish_staleness)
+        self._follower = Follower(subject, opening.pipeline, opening.trace, self._publish_staleness)
         self._present(opening.plan, opening.trace, opening.step)
         self._write_watch = WriteWatch(
             lambda: self._screen.run.plan.partitions if self.comm else None,

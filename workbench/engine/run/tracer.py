@@ -21,6 +21,7 @@ from workbench.engine.plan.captions import Capability
 from workbench.engine.plan.lone_table import has_time_axis, zone_name
 from workbench.engine.run.attempt import Call, Outcome, watched
 from workbench.engine.run.log_capture import capturing
+from workbench.engine.run.observers import observers
 from workbench.engine.run.scheduler import execute
 from workbench.engine.snapshots import MEMORY_BUDGET, Budget, Snapshot
 from workbench.engine.tables.cells import identical_frames
@@ -49,6 +50,8 @@ def trace(
     del reuse  # A failed step's traceback keeps this call's variables alive.
     recorded = recorder.record(on_event=on_event, cancel=cancel, executor=executor)
     recorded.pipeline, recorded.arguments = pipeline, arguments
+    for observer in observers:
+        observer(recorded)
     return recorded
 
 

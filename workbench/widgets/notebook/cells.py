@@ -2,9 +2,12 @@
 
 import sys
 import time
+from importlib import import_module
 from types import ModuleType
 from typing import Any, Protocol
 from weakref import WeakSet
+
+from workbench.engine.run.observers import observers
 
 
 class Listener(Protocol):
@@ -14,15 +17,15 @@ class Listener(Protocol):
 listeners: WeakSet[Listener] = WeakSet()
 _imports: dict[str, tuple[Any, float]] = {}
 """Each module's spec, which a reload replaces, and the end of the cell that first had it."""
-_assignments: dict[str, tuple[int, str | None]] = {}
-"""The id of each variable's value, and that of the cell after which it was first there."""
+_assignments: dict[str, tuple[int, str | None, str]] = {}
+"""The id of each variable's value, and the id and source of the cell that left it there."""
 
 
 class Clock:
     """It ticks as a cell starts, and as it ends."""
 
     ticks = 0
-    is_running = False
+    is_running = succeeded = False
     cell: str | None = None
 
 
@@ -42,8 +45,17 @@ def latest_source() -> str:
 
 def assigned_in(name: str) -> str | None:
     """The id of the cell that gave the variable its value."""
-    value, cell = _assignments.get(name, (None, None))
-    return cell if value == id(variables().get(name)) else Clock.cell
+    return _assignment(name)[0]
+
+
+def assigned_by(name: str) -> str:
+    """The source of that cell, as plain Python."""
+    return _assignment(name)[1]
+
+
+def _assignment(name: str) -> tuple[str | None, str]:
+    value, cell, source = _assignments.get(name, (None, None, ""))
+    return (cell, source) if value == id(variables().get(name)) else (Clock.cell, latest_source())
 
 
 def spec_of(module: Any) -> Any:
@@ -63,6 +75,12 @@ def listen(ipython: Any) -> None:
     if ipython is not None:
         ipython.events.register("pre_run_cell", _before_cell)
         ipython.events.register("post_run_cell", _after_cell)
+        observers.add(_after_trace)
+
+
+def _after_trace(trace: Any) -> None:
+    if shell() is not None:
+        import_module("workbench.widgets.notebook.definitions").note_traced(trace)
 
 
 def _before_cell(info: Any) -> None:
@@ -72,11 +90,13 @@ def _before_cell(info: Any) -> None:
 def _after_cell(result: Any) -> None:
     info, now = getattr(result, "info", None), time.time()
     source, Clock.cell = getattr(info, "raw_cell", None) or "", getattr(info, "cell_id", None)
+    Clock.succeeded = getattr(result, "success", False)
     for name, value in list(variables().items()):
         if _assignments.get(name, (None,))[0] != id(value):
-            _assignments[name] = id(value), Clock.cell
+            _assignments[name] = id(value), Clock.cell, latest_source()
     loaded = sys.modules.copy()
-    for name in loaded if "load" in source else loaded.keys() - _imports.keys():
+    may_renew = "load" in source or "import" in source
+    for name in loaded if may_renew else loaded.keys() - _imports.keys():
         if (spec := spec_of(loaded[name])) is not _imports.get(name, (...,))[0]:
             _imports[name] = spec, now
     for listener in list(listeners):

@@ -8,6 +8,7 @@ from functools import partial
 from itertools import count
 from types import FunctionType, ModuleType
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
@@ -20,8 +21,10 @@ from workbench.engine.params.secrecy import Place
 from workbench.engine.params.syntax import code_steps, global_names, nested_code
 from workbench.engine.params.usercode import is_user_class, is_user_file
 from workbench.engine.params.walk import Parts, Walk
+from workbench.engine.plan import Plan
 from workbench.engine.trace.tree import Trace
 from workbench.stepping.values import SAMPLED_CELLS, Watch, frozen
+from workbench.stepping.ways_in.pipelines import PlainCode
 from workbench.timeseries.pipeline import DataPipeline
 from workbench.widgets.notebook import cells
 
@@ -121,6 +124,15 @@ class Survey(Walk):
             self.modules.add(value.__module__)
 
 
+traced: WeakKeyDictionary[Trace, Survey] = WeakKeyDictionary()
+"""Each trace's pipeline as it was then, since it may be changed before the trace is shown."""
+
+
+def note_traced(trace: Trace) -> None:
+    if not isinstance(trace.pipeline, Plan | PlainCode):
+        traced[trace] = Survey(trace.pipeline)
+
+
 def replaced(survey: Survey) -> Iterator[Definition]:
     """The classes and functions in it whose names now stand for something that differs."""
     namesakes = Counter(map(_identity, survey.definitions.values()))
@@ -151,7 +163,8 @@ class Part:
     def is_replaced(self, name: str, survey: Survey) -> bool:
         """Only by its own cell. Another is more likely to have used the name for something else."""
         new = cells.variables().get(name, self.value)
-        if new is self.value or not _is_part(new) or cells.assigned_in(name) != self.cell:
+        is_alike = _is_part(new) or type(new) is type(self.value)
+        if new is self.value or not is_alike or cells.assigned_in(name) != self.cell:
             return False
         return _differ(self.value, new, survey)
 

@@ -12,7 +12,8 @@ from workbench.engine.trace.tree import Trace
 from workbench.io.secrets import mask
 from workbench.widgets.base import RequestError
 from workbench.widgets.notebook import cells, modules
-from workbench.widgets.notebook.definitions import Part, Survey, parts_of, replaced
+from workbench.widgets.notebook.definitions import Part, Survey, parts_of, replaced, traced
+from workbench.widgets.notebook.ingredients import Ingredients
 from workbench.widgets.notebook.subject import Subject, is_user_code
 
 _NAMES_LISTED = 4
@@ -32,23 +33,30 @@ class Reading:
     obstacle: str | None = None
     """Why even this is not what the notebook now says, and what to do about it."""
     can_reload: bool = False
+    survey: Survey | None = None
 
 
 class Follower:
     """`reading` is the latest look, `taken` the one that was last run, and `shown` is on screen."""
 
-    def __init__(self, subject: Subject, pipeline: Any, on_change: Callable[[], None]) -> None:
+    def __init__(
+        self, subject: Subject, pipeline: Any, trace: Trace | None, on_change: Callable[[], None]
+    ) -> None:
         self.subject, self._on_change = subject, on_change
         self._lock = threading.RLock()
         self.revision = 0
         """How often it has been found changed."""
         self._born = cells.Clock.ticks
-        self._survey = Survey()
+        then = traced.get(trace) if trace and trace.pipeline is pipeline else None
+        self._survey = then or Survey()
+        self._ingredients = [Ingredients(given) for given in subject.given]
         self._imports = modules.Imports()
         self._parts: dict[str, Part] = {}
         self._bindings: dict[str, int] = {}
         self.reading = Reading(pipeline, ())
         self.reading = self.taken = self.shown = self._read()
+        if then:
+            self.taken = self.shown = Reading(pipeline, tuple(then.digests), survey=then)
         cells.listen(cells.shell())
         cells.listeners.add(self)
 
@@ -65,6 +73,9 @@ class Follower:
     def showing(self, trace: Trace | None) -> None:
         """What was last taken is now on screen."""
         self.shown = self.taken
+        survey, is_alone = self.shown.survey, not self.subject.given[1:]
+        if trace and survey and is_alone and trace.pipeline is self.shown.pipeline:
+            traced.setdefault(trace, survey)
         if self.subject.script and trace:
             with self._lock:
                 self._imports.files_run = {step.file for step in trace.walk() if step.file}
@@ -109,6 +120,10 @@ class Follower:
         if self._born == cells.Clock.ticks and cells.Clock.is_running:
             self.subject.forget_reused_names()
             self._parts = {}
+            self._ingredients = [Ingredients(given) for given in self.subject.given]
+        elif [each for each in self._ingredients if each.follow_cell()]:
+            self.look()
+            return
         if self._may_have_changed(source):
             self.look()
 
@@ -125,8 +140,7 @@ class Follower:
                     return True
             elif name in self._bindings or self._survey.reaches(value):
                 return True
-        is_edited = bool(self._imports.edited())
-        return is_edited != self.reading.can_reload or self.subject.script is not None
+        return bool(self.reading.can_reload or self._imports.edited() or self.subject.script)
 
     def _read(self) -> Reading:
         subject, self._read_at = self.subject, cells.Clock.ticks
@@ -141,8 +155,10 @@ class Follower:
         held = cells.variables()
         self._parts = parts_of(survey, self._parts)
         names = survey.names_read() | subject.roots() | self._parts.keys()
+        names = names.union(*(each.parts for each in self._ingredients))
         self._bindings = {name: id(held.get(name)) for name in names}
-        self._imports.look(subject.given[0].value, survey.modules)
+        called = survey.modules.union(*(each.modules for each in self._ingredients))
+        self._imports.look(subject.given[0].value, called)
         if edited := self._imports.edited():
             has = "has changed since it was" if len(edited) == 1 else "have changed since they were"
             obstacle = f"{_listed(edited)} {has} imported. Press Reload."
@@ -153,7 +169,9 @@ class Follower:
             )
         elif old := self._replaced():
             obstacle = obstacle or self._what_to_run_again(old)
-        return Reading(pipeline, tuple(digests), obstacle, bool(edited))
+        else:
+            obstacle = obstacle or next(self._made_from_old(), None)
+        return Reading(pipeline, tuple(digests), obstacle, bool(edited), survey)
 
     def _replaced(self) -> list[tuple[str, Any]]:
         """What it holds that the notebook has since defined otherwise, with its name."""
@@ -161,6 +179,13 @@ class Follower:
         code = [(each.__qualname__.partition(".")[0], each) for each in replaced(survey)]
         parts = self._parts.items()
         return code + [(name, part.value) for name, part in parts if part.is_replaced(name, survey)]
+
+    def _made_from_old(self) -> Iterator[str]:
+        for each in self._ingredients:
+            if names := each.replaced(self._survey):
+                made = _listed([each.given.name])
+                cell = f"the cell that defines {made}" if each.given.name else "this view's cell"
+                yield f"{made} was made from the old {_listed(names)}. Run {cell} again."
 
     def _what_to_run_again(self, old: list[tuple[str, Any]]) -> str:
         sizes = {}

@@ -19,6 +19,7 @@ from typing import Any
 from workbench.engine.params.syntax import nested_code
 from workbench.engine.params.usercode import is_user_module
 from workbench.widgets.notebook import cells
+from workbench.widgets.notebook.patches import is_patched
 
 _SHARED_BY_CHANCE = (type(None), int, float, str, bytes, tuple, frozenset, ModuleType)
 
@@ -129,6 +130,20 @@ class Imports:
             self.left_behind = then.path if loaded.get(name, then) is not then else None
         ran = {name for name, each in loaded.items() if str(each.path) in self.files_run}
         self.modules = with_imports(names | ran)
+        if "IPython.extensions.autoreload" in sys.modules:
+            self.modules = [self._as_patched(each) for each in self.modules]
+
+    def _as_patched(self, loaded: Loaded) -> Loaded:
+        """`%autoreload` gives functions their new bodies without running the file again."""
+        source = read(loaded.path)
+        if loaded.source in (None, source):
+            return loaded
+        with suppress(SyntaxError, ValueError):
+            others = [each.source or b"" for each in self.modules]
+            if is_patched(loaded.module, loaded.source or b"", source, others):
+                loaded = _loaded[loaded.spec.name] = Loaded(loaded.module, loaded.spec)
+                loaded.source = source
+        return loaded
 
     def edited(self) -> list[str]:
         return [loaded.path.name for loaded in self.modules if loaded.is_edited()]

@@ -19,6 +19,13 @@ class Given:
 
     value: Any
     variable: ast.expr | None = None
+    expression: ast.expr | None = None
+    """What made it in the view's own cell, if no variable holds it."""
+
+    @property
+    def root(self) -> str:
+        """The variable in which it is found."""
+        return _root(self.variable) if self.variable else ""
 
     @property
     def name(self) -> str | None:
@@ -47,7 +54,7 @@ class Subject:
         keywords: Mapping[str, Any] | None = None,
     ) -> "Subject":
         """`make` takes the target, then the arguments as they were given."""
-        keywords, tree = keywords or {}, _cell_tree()
+        keywords, tree = keywords or {}, parsed(cells.latest_source())
         passing = _loop_variables(tree)
 
         def given(value: Any, *written: ast.expr | None) -> Given:
@@ -64,6 +71,13 @@ class Subject:
         named = {each.arg: each.value for each in calls[0].keywords} if calls else {}
         found += [given(value, positional.get(at)) for at, value in enumerate(args)]
         found += [given(value, named.get(key)) for key, value in keywords.items()]
+        shows = [call for call in calls if _is_show(call)]
+        if len(shows) == 1:
+            expressions = [*shows[0].args, *map(named.get, keywords)]
+            for each, expression in zip(found, expressions, strict=False):
+                each.expression = (
+                    None if each.variable or isinstance(expression, ast.Name) else expression
+                )
         keys, split = list(keywords), 1 + len(args)
         return cls(
             found, lambda *now: make(*now[:split], **dict(zip(keys, now[split:], strict=True)))
@@ -72,7 +86,11 @@ class Subject:
     @classmethod
     def of_cell(cls, pipeline: Any) -> "Subject":
         """For a recorded cell, which is shown from the user's functions that it names."""
-        names = {node.id: node for node in ast.walk(_cell_tree()) if isinstance(node, ast.Name)}
+        names = {
+            node.id: node
+            for node in ast.walk(parsed(cells.latest_source()))
+            if isinstance(node, ast.Name)
+        }
         named = (Given(_value_of(node), node) for node in names.values())
         code = [each for each in named if is_user_code(each.value)]
         return cls([Given(pipeline), *code], lambda first, *_: first)
@@ -95,7 +113,7 @@ class Subject:
         return pipeline
 
     def roots(self) -> set[str]:
-        return {_root(each.variable) for each in self.given if each.variable}
+        return {each.root for each in self.given if each.variable}
 
     def forget_reused_names(self) -> None:
         """A variable that the view's own cell goes on to use for something else is not followed."""
@@ -116,9 +134,9 @@ def is_user_code(value: Any) -> bool:
     return type(value) is ModuleType and is_user_module(value)
 
 
-def _cell_tree() -> ast.Module:
+def parsed(source: str) -> ast.Module:
     try:
-        return ast.parse(cells.latest_source())
+        return ast.parse(source)
     except (SyntaxError, ValueError, RecursionError):
         return ast.Module([], [])
 

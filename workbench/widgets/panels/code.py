@@ -12,6 +12,7 @@ from workbench.authoring.draft import Draft
 from workbench.engine.wording import count
 from workbench.export.code.script import Script
 from workbench.widgets.base import RequestError
+from workbench.widgets.notebook.follower import OutOfDateError
 from workbench.widgets.panels.base import Panel
 from workbench.widgets.shown_run import ShownRun
 
@@ -55,6 +56,8 @@ class CodePanel(Panel):
 
     def ask_save(self, path: str, replace: bool) -> dict[str, Any]:
         draft, target = self._final_draft(), Path(path.strip()).expanduser()
+        if stale := self.view.out_of_date:
+            raise OutOfDateError(f"{stale} Nothing is written until then.")
         if target.suffix.lower() not in draft.suffixes:
             raise RequestError(f"End the file's name in {' or '.join(draft.suffixes)}.")
         trace = self.view.trace if self.view.is_previewed() else None
@@ -84,6 +87,8 @@ class CodePanel(Panel):
         said = self._failure() or list(view.draft.obstacles(trace))
         if final and not said and not (trace and trace.ok):
             said.append("This code has not been tried, since its preview has not run to the end.")
+        if stale := view.out_of_date:
+            said.append(f"This code is of the earlier pipeline. {stale}")
         if unset := ", ".join(script.unset_variables()):
             said.append(f"Set {unset} in the environment first. The code holds no key itself.")
         return said
