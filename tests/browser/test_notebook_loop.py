@@ -249,12 +249,19 @@ def test_the_saved_output_follows_the_view_after_the_page_is_reloaded(book, lab)
 
 
 def test_after_a_restart_a_view_says_to_run_its_cell_again(book):
-    view = book.view_of("series view")
+    view, builder = book.view_of("series view"), book.view_of("grid")
+    builder.button("Edit").click()
+    offers = [builder.button(name) for name in ("Insert as cell", "Add transform", "Export")]
+    for each in offers:
+        expect(each).to_be_visible()
 
     book.page.evaluate("jupyterapp.shell.currentWidget.sessionContext.restartKernel()")
 
     expect(notice(view)).to_contain_text("Run the view's cell again")
     expect(view.button("Preview")).to_be_disabled()
+    expect(notice(builder)).to_contain_text("Run the view's cell again")
+    for each in offers:
+        expect(each).to_be_hidden()
     view.step("ImputeTransformer").click()
     view.tab("Chart")
     expect(view.root).not_to_contain_text("Cannot send")

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from functools import cache
 from html import escape, unescape
 from pathlib import Path
+from threading import Thread
 from typing import Any
 from uuid import uuid4
 
@@ -164,6 +165,13 @@ def _free_closed_views() -> None:
 def _handle_request(view: View, request: Any, _buffers: Any) -> None:
     if not isinstance(request, dict) or "method" not in request:
         return
+    if request.get("background"):
+        Thread(target=_reply, args=(view, request), name="workbench-view", daemon=True).start()
+    else:
+        _reply(view, request)
+
+
+def _reply(view: View, request: dict[str, Any]) -> None:
     try:
         result = view.answer(request["method"], request.get("params", {}))
         buffers = [result.pop("buffer")] if isinstance(result, dict) and "buffer" in result else []

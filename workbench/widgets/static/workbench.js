@@ -50,7 +50,11 @@ export async function render({ model, el, load }) {
 async function mount(model, el, load) {
   const { panels: offered } = model.get("_state");
   const layout = layoutOf(model);
-  const kernel = connect(model, () => header.showState());
+  const kernel = connect(model, () => {
+    root.classList.add("wb-gone");
+    form.element.inert = welcome.element.inert = true;
+    header.showState();
+  });
   const panels = new Map();
   let shown = "";
 

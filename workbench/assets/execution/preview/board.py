@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 _FEWEST_SHOWN, _MOST_SHOWN = 30, 1100
 MAX_PARTITIONS, MAX_CELLS = 10_000, 100_000
-"""In one range, for one asset and for all together. The kernel answers nothing else meanwhile."""
+"""In one range, for one asset and for all together. More is likely a mistyped year."""
 
 
 class Board:

@@ -41,10 +41,19 @@ export function createActions(app) {
     fill(mine.parts.choices, said.choices.map((choice, position) => button(position ? "button" : "button.primary", choice, () => confirm(mine, choice))));
   }
 
+  function wait({ parts }) {
+    fill(parts.sign, mark("running"));
+    parts.text.classList.add("wb-muted");
+    for (const each of parts.choices.children) each.disabled = true;
+  }
+
   // What is stored, or the code, may have changed since it was said, and nothing need have told the view.
   async function confirm(mine, choice) {
-    const [seen, now] = [mine.said, await describe(mine)];
+    const seen = mine.said;
+    wait(mine);
+    const now = await describe(mine);
     if (offered !== mine) return;
+    if (JSON.stringify(mine.selected()) !== JSON.stringify(now.selection)) return follow();
     if (JSON.stringify(now) !== JSON.stringify(seen)) return draw(mine, now, "This has changed, so nothing was written. ");
     close();
     await app.kernel.ask("act", { label: mine.label, choice, selection: now.selection }).catch(failed);
@@ -59,14 +68,13 @@ export function createActions(app) {
   /** Call it when the selection, or what is stored, has changed. */
   function follow() {
     if (!offered) return;
-    offered.parts.text.classList.add("wb-muted");
-    for (const each of offered.parts.choices.children) each.disabled = true;
+    wait(offered);
     sayAgain();
   }
 
   /** `selected` gives whatever the panel that offers the action has picked, and `controls` change that. */
   function offer(label, selected = () => ({}), controls = null) {
-    const parts = { sign: h("span", {}, mark("pending")), text: h(".strip-text", {}, "Waiting for the kernel…"), choices: h(".strip-choices") };
+    const parts = { sign: h("span", {}, mark("pending")), text: h(".strip-text", {}, "Working out what this would write…"), choices: h(".strip-choices") };
     const decline = button("button", "Not now", close);
     offered = { label, selected, parts };
     show(parts.sign, parts.text, h(".strip-choices", {}, parts.choices, decline), controls);

@@ -6,6 +6,9 @@ export const gunzip = (bytes) => new Response(new Blob([bytes]).stream().pipeThr
 
 export const GONE = "The kernel that showed this view has stopped. Run the view's cell again.";
 
+// These read every partition's record, which may take seconds, so the kernel goes on meanwhile.
+const IN_BACKGROUND = ["describe", "partitions.board", "partitions.summaries"];
+
 /** `onGone` is called once the kernel has been restarted or shut down. */
 export function connect(model, onGone = () => {}) {
   // Every view of a widget hears every reply, so each one marks its own requests.
@@ -53,7 +56,7 @@ export function connect(model, onGone = () => {}) {
       return new Promise((resolve, reject) => {
         if (connection.gone) return reject(new Error(GONE));
         waiting.set(id, { resolve, reject });
-        attempt(() => model.send({ id, method, params }));
+        attempt(() => model.send({ id, method, params, background: IN_BACKGROUND.includes(method) }));
       });
     },
     /** Draws the widget of this id in `element`, in place of the last one. Null draws none. */

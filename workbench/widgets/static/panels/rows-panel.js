@@ -23,7 +23,7 @@ export function createPanel(app) {
   const nextFailure = repeating(h("button", { type: "button", onclick: () => go(0, 1) }, "Next failure"));
   const failures = h("span", { "aria-live": "polite" });
   const save = oncePerAnswer(saveShown);
-  const label = h("input", { type: "text", "aria-label": "Fixture label", placeholder: "label", size: 9, onkeydown: (event) => event.key === "Enter" && save() });
+  const label = h("input", { type: "text", "aria-label": "Fixture label", placeholder: "label", size: 9, onkeydown: (event) => event.key === "Enter" && save(event) });
   const saver = h(".actions", {}, label, h("button", { type: "button", title: "Keep this raw row, and its record, as a test case", onclick: save }, "Save as fixture"));
   const toolbar = h(".toolbar", {}, h(".stepper", {}, previous, position, next, total), h(".stepper", {}, previousFailure, nextFailure, failures), saver);
   const causes = h(".about.causes");
