@@ -337,6 +337,14 @@ def test_offsets_may_count_from_1(query, size):
         assert raws(server.url(query), PAGING="offset") == ROWS[:size]
 
 
+def test_a_last_page_that_only_repeats_a_row_adds_none():
+    def route(request):
+        return json.dumps({"data": ROWS[:10][int(request.query.get("offset", 1)) - 1 :]})
+
+    with serve({"/": route}) as server:
+        assert raws(server.url(), PAGING="offset") == ROWS[:10]
+
+
 def stamped(rows, at, to, ticks=itertools.count()):  # noqa: B008
     return {"data": [row | {"served": next(ticks)} for row in rows], "total_count": 25}
 
@@ -345,6 +353,7 @@ def stamped(rows, at, to, ticks=itertools.count()):  # noqa: B008
     ("route", "paging", "said"),
     [
         (changing(ROWS, lambda rows: rows[1:]), "offset", "fell by 1"),
+        (changing(ROWS, lambda rows: [*range(15), *rows]), "offset", "rose by over a page"),
         (
             api("offset", int, lambda rows, at, to: {"data": rows, "total": 15}),
             "offset",

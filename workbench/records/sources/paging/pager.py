@@ -85,7 +85,7 @@ class Pager:
             self._refuse_a_loop(rows, empty)
             if self._counts:
                 tally.repeats += (repeats := previous.repeats_in(seam, tally.growth))
-                tally.require_steady()
+                tally.require_steady(len(previous.rows))
                 rows = rows[repeats:]
             following = self._following(tally, reply.location)
             if not following:

@@ -25,7 +25,7 @@ class Seam:
 
     def repeats_in(self, following: "Seam", added: int) -> int:
         """How many of its last rows begin the next page. Rows without ids may just be alike."""
-        most = min(len(self.rows), len(following.rows) - 1)
+        most = min(len(self.rows), len(following.rows))
         for size in range(most if self.has_ids else min(most, added), 0, -1):
             if self.rows[-size] == following.rows[0] and self.rows[-size:] == following.rows[:size]:
                 return size

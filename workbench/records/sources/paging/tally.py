@@ -60,7 +60,7 @@ class Tally:
         of_page = self.total.word in ("count", "total") and self.total.value <= last.rows
         return not last.rows or not (of_page and (self.total.word == "count" or last.is_full))
 
-    def require_steady(self) -> None:
+    def require_steady(self, page_size: int) -> None:
         """For numbered pages, where a row that goes moves another onto a page that was read."""
         last, rows = self.last, self.rows - self.repeats
         if (
@@ -71,6 +71,8 @@ class Tally:
             return
         if self.growth < 0:
             cause = f"{self.total} fell by {-self.growth:,}, so a row may have been passed over"
+        elif self.growth > page_size:
+            cause = f"{self.total} rose by over a page, so rows may come twice"
         elif rows > self.latest:
             cause = f"{self.total} is {self.latest:,}, yet {count(rows, 'row')} have come"
         else:
