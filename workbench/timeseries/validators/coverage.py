@@ -67,6 +67,15 @@ class _Remark(NamedTuple):
 class CoverageValidator(Validator):
     """Find missing values and rows, duplicate timestamps and values off the grid.
 
+    A column's grid passes through its first value. Its step is `freq`, else the period that its
+    source declares, else its commonest spacing. A naive index is the pipeline's wall clock, or UTC.
+
+    `stats` has `column, freq, start, end, expected, present, missing, coverage,
+    longest_missing_run, longest_missing_start, longest_missing_end, first_valid, last_valid,
+    off_grid`. `longest_missing_end` is the last missing stamp. `info` has the main ones by column,
+    `duplicate_count` and `unsorted_count`, and any `duplicates` (the first 10) and
+    `missing_columns`.
+
     >>> CoverageValidator("load_actual", min_coverage=1).validate(wb.demo.market()).is_valid
     False
     """

@@ -31,7 +31,11 @@ _DAYS_NAMED = 10
 
 @component
 class DSTStructureValidator(Validator):
-    """Count each local day's rows: 23, 24 or 25 hours' worth, as the clock changes demand."""
+    """Count each local day's rows: 23, 24 or 25 hours' worth, as the clock changes demand.
+
+    `stats` has `date, hours, rows, expected`. `info` has `tz, freq, rows_per_day, dst_days,
+    bad_days`, and any `partial_days`.
+    """
 
     picture = "rows_per_day"
 

@@ -34,7 +34,11 @@ _ROWS_PER_RUN = 8
 
 @component
 class EdaValidator(Validator):
-    """Describe each column: empty cells, extremes, mean, spread and quartiles. It never fails."""
+    """Describe each column: empty cells, extremes, mean, spread and quartiles. It never fails.
+
+    `stats` has `column, dtype, count, null_count, null_pct, min, max, mean, std, 25%, 50%, 75%`,
+    with quartiles interpolated linearly. `info` has `columns_analyzed`.
+    """
 
     picture = "distributions"
 

@@ -25,7 +25,16 @@ _DIGITS = 10
 
 @component
 class PlausibilityValidator(Validator):
-    """Find values out of range, infinities, and feeds frozen on one value."""
+    """Find values out of range, infinities, and feeds frozen on one value.
+
+    Patterns are case-sensitive, and `ranges={}` checks no range. A range for `load*` spares flags,
+    rolling sums and deviations. Watching `price*` for runs spares per-day columns, such as
+    `price_h07`, and rolling extremes and medians; `price_h*` watches the former.
+
+    `stats` has `column, rule, low, high, min, max, out_of_range, longest_constant_run,
+    constant_value, constant_start`. `info` has `checked_columns`, and by column
+    `longest_constant_run` and any `out_of_range`.
+    """
 
     picture = "marked_series"
 
