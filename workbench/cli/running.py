@@ -3,7 +3,7 @@
 from contextlib import nullcontext
 from datetime import UTC
 from time import perf_counter
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
 
 import typer
 
@@ -102,7 +102,8 @@ def run(
         )
     if samples and not report:
         raise typer.BadParameter("--samples adds rows to a report. Give --report FILE.html too.")
-    level, page = cast("Level", record.value), ReportFile(report, samples) if report else None
+    level: Level = record.value
+    page = ReportFile(report, samples) if report else None
     # Each kind of target has its own function, and is chosen here.
     for_assets = window is not None or backfills
     if is_yaml(target) or (start and end and split_target(target)[0].suffix == ".py"):
