@@ -11,7 +11,7 @@ import workbench.assets as il
 import workbench.timeseries as ts
 from tests.timeseries.sources.reading import EVER, advice, hourly, lines
 from workbench.engine.params.input_files import fingerprint_files
-from workbench.timeseries.sources.tables.reader import parts
+from workbench.timeseries.sources.tables.reader import file_index, parts
 
 
 def write_day(path, day, value=None, head="time,n"):
@@ -55,19 +55,67 @@ def test_files_that_are_added_changed_or_removed_are_seen(folder, way):
     assert len(versions) == 4
 
 
-def test_only_a_new_or_changed_file_is_read_again(folder, monkeypatch):
-    opened, read = [], parts.read_utf8
-    monkeypatch.setattr(parts, "read_utf8", lambda *a: opened.append(a[0].name) or read(*a))
+@pytest.fixture
+def opened(monkeypatch):
+    names, read = [], parts.read_utf8
+    monkeypatch.setattr(parts, "read_utf8", lambda *a: names.append(a[0].stem) or read(*a))
+    return names
+
+
+def test_only_the_files_that_a_range_needs_are_read_again(folder, opened):
+    for day in range(4, 20):
+        write_day(folder / f"day {day}.csv", day)
     pipeline = ts.DataPipeline([ts.CsvSource(folder)])
-    edited = pipeline.run("2024-01-01", "2024-01-01")
-    edited.iloc[0] = 99
+    pipeline.run("2024-01-01", "2024-01-01")
     opened.clear()
 
-    write_day(folder / "day 3.csv", 3, 30)
+    edited = pipeline.run("2024-01-07", "2024-01-08")
+    edited.iloc[0] = 99
+    assert pipeline.run("2024-01-07", "2024-01-07")["n"].tolist() == [7, 7]
+    assert opened == ["day 7", "day 8"]
 
-    assert pipeline.run("2024-01-01", "2024-01-03")["n"].tolist() == [1, 1, 2, 2, 30, 30]
-    assert wb.trace(pipeline, start="2024-01-02", end="2024-01-02").ok
-    assert opened == ["day 3.csv"]
+    opened.clear()
+    write_day(folder / "day 15.csv", 7, 7, head="time,m")
+    assert pipeline.run("2024-01-07", "2024-01-07").to_dict("list") == {"n": [7, 7], "m": [7, 7]}
+    assert set(opened) == {"day 7", "day 14", "day 15", "day 16"}
+    (folder / "day 15.csv").unlink()
+    assert list(pipeline.run("2024-01-07", "2024-01-07")) == ["n"]
+
+
+def test_a_first_fetch_holds_a_few_files_at_a_time(folder, monkeypatch):
+    for day in range(4, 20):
+        write_day(folder / f"day {day}.csv", day)
+    counts, read = [], file_index.read_files
+    monkeypatch.setattr(file_index, "BATCH_BYTES", 100)
+    monkeypatch.setattr(file_index, "read_files", lambda s, p: counts.append(len(p)) or read(s, p))
+
+    assert ts.CsvSource(folder).fetch("2024-01-02", "2024-01-02")["n"].tolist() == [2, 2]
+    assert max(counts) == 4
+
+
+SETTLED_BY_ANOTHER = {
+    "day first": ("t,n", "0{n}/01/2024,1", "13/01/2024,1"),
+    "decimal mark": ("t;n", "2024-01-0{n};1.50{n}", "2024-01-13;1.000,5"),
+    "a gap": ("t,n", "2024-01-0{n},1", "2024-01-13,"),
+    "a gap among long numbers": ("t,n", "2024-01-0{n},12345678901234567{n}", "2024-01-13,"),
+    "series": ("t,zone,n", "2024-01-0{n},a,1", "2024-01-13,a,1\n2024-01-13,b,1"),
+    "length": ("period end,n", "2024-01-0{n} 06:00,1", "2024-01-09 18:00,1"),
+}
+
+
+@pytest.mark.parametrize("batch", [1, 1 << 20])
+@pytest.mark.parametrize("rows", SETTLED_BY_ANOTHER.values(), ids=SETTLED_BY_ANOTHER)
+def test_a_range_has_the_rows_and_types_of_all_the_files(tmp_path, monkeypatch, rows, batch):
+    head, usual, telling = rows
+    for n, row in enumerate([*(usual.format(n=n) for n in range(1, 10)), telling]):
+        (tmp_path / f"{n}.csv").write_text(lines(head, row))
+    options = {"series_column": "zone"} if "zone" in head else {}
+    whole = ts.CsvSource(tmp_path, **options).fetch(*EVER)
+    monkeypatch.setattr(file_index, "BATCH_BYTES", batch)
+    source = ts.CsvSource(tmp_path, **options)
+
+    for day in ("2024-01-02", "2024-01-08", "2024-01-20"):
+        pd.testing.assert_frame_equal(source.fetch(day, day), whole.loc[day:day])
 
 
 def test_a_cache_file_and_a_wrapped_pipeline_follow_the_folder(folder, tmp_path):

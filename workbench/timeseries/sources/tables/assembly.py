@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -29,6 +29,8 @@ class Block(NamedTuple):
 
     frame: pd.DataFrame
     addresses: dict[Hashable, Address]
+    lines: Positions = np.zeros(0, np.int64)
+    """Each row's file and line, until blocks are combined. A typed table has none."""
 
 
 @dataclass
@@ -141,7 +143,7 @@ class Assembly:
         @cache
         def filled() -> Mask:
             found = np.zeros(len(self.files), bool)
-            for (rows, _), (frame, _) in zip(outputs, blocks, strict=True):
+            for (rows, _), (frame, *_) in zip(outputs, blocks, strict=True):
                 numbers = frame.select_dtypes("number")
                 has_any = (numbers if numbers.shape[1] else frame).notna().any(axis=1)
                 found[slice(None) if rows is None else rows] = has_any
@@ -221,7 +223,7 @@ def combined(
     later_wins: bool = False,
 ) -> Block:
     """The blocks as one, with the columns that were asked for in their order."""
-    frame, addresses = _side_by_side(blocks, place, later_wins)
+    frame, addresses, _ = _side_by_side(blocks, place, later_wins)
     if source.columns and not any(each.spreads_wanted() for each in assemblies):
         for name in source.columns:
             if name not in frame.columns:
@@ -237,18 +239,15 @@ class RepeatedTimeError(FaultyRowsError):
 
 def _in_order(block: Block, index: pd.DatetimeIndex) -> Block:
     if index.is_monotonic_increasing and not index.hasnans:
-        return Block(block.frame.set_axis(index), block.addresses)
+        return block._replace(frame=block.frame.set_axis(index))
     rows = np.flatnonzero(index.notna())
     rows = rows[index[rows].argsort(kind="stable")]
-    taken: dict[int, Positions] = {}  # Most columns share one array of lines.
-    addresses = {}
-    for name, (lines, fields) in block.addresses.items():
-        if id(lines) not in taken:
-            taken[id(lines)] = lines[rows]
-        addresses[name] = Address(
-            taken[id(lines)], fields if isinstance(fields, int) else fields[rows]
-        )
-    return Block(block.frame.take(rows).set_axis(index[rows]), addresses)
+    lines = block.lines[rows] if len(block.lines) else block.lines
+    addresses = {
+        name: Address(lines, fields if isinstance(fields, int) else fields[rows])
+        for name, (_, fields) in block.addresses.items()
+    }
+    return Block(block.frame.take(rows).set_axis(index[rows]), addresses, lines)
 
 
 def _side_by_side(blocks: Sequence[Block], place: Callable[[int], str], later_wins: bool) -> Block:
@@ -283,18 +282,18 @@ def _side_by_side(blocks: Sequence[Block], place: Callable[[int], str], later_wi
     return Block(pd.DataFrame(values, index), addresses)
 
 
+def has_long_integers(cells: pd.Series) -> bool:
+    return cells.dtype.kind in "iu" and bool((cells.abs() >= EXACT_IN_A_FLOAT).any())
+
+
 def _joined(pieces: list[pd.Series], rows: int) -> pd.Series:
     """Long whole numbers become text where a gap or another type would make floats of them."""
     is_whole = (
         len({piece.dtype for piece in pieces}) == 1
         and pieces[0].index.append([p.index for p in pieces[1:]]).nunique() == rows
     )
-
-    def is_long(piece: pd.Series) -> Any:
-        return piece.dtype.kind in "iu" and (piece.abs() >= EXACT_IN_A_FLOAT).any()
-
     has_text = any(isinstance(piece.dtype, pd.StringDtype) for piece in pieces)
-    if not is_whole and (has_text or any(map(is_long, pieces))):
+    if not is_whole and (has_text or any(map(has_long_integers, pieces))):
         pieces = [piece.astype("str") for piece in pieces]
     return pd.concat(pieces) if len(pieces) > 1 else pieces[0]
 

@@ -7,7 +7,6 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-import pyarrow as pa
 from pydantic import BeforeValidator, Field
 
 from workbench.engine.lookahead.timing import Known
@@ -16,15 +15,15 @@ from workbench.engine.params.input_files import fingerprint_files
 from workbench.engine.params.parameters import is_builtin
 from workbench.io.file_list import list_files
 from workbench.io.text import Choice
+from workbench.timeseries.scope import Span
 from workbench.timeseries.sources.base import KNOWN_HELP
 from workbench.timeseries.sources.tables import local
 from workbench.timeseries.sources.tables.reading_result import Reading
 from workbench.timeseries.time.zones import Zone
 
 if TYPE_CHECKING:
+    from workbench.timeseries.sources.tables.reader.file_index import FileIndex
     from workbench.timeseries.sources.tables.reader.parts import Part
-
-_MANY_CELLS = 1_000_000
 
 
 def _as_given(value: Any) -> Any:
@@ -149,19 +148,30 @@ class FileSource(local.LocalSource):
         return super()._still_open(choice)
 
     def parts(self) -> "list[Part]":
-        """Each file's table, as text. Of many files, only the new and changed are read."""
+        """Each file's table, as text."""
         from workbench.timeseries.sources.tables.reader.parts import read_parts
 
-        parts = read_parts(self, vars(self).get("_last_parts", ()))
-        if self._has_many_files and is_builtin(self):
-            vars(self)["_last_parts"] = parts
-        return parts
+        return read_parts(self, self.files())
+
+    def whole_span(self) -> Span | None:
+        if not (self._has_many_files and is_builtin(self)):
+            return super().whole_span()
+        with self._naming_errors():
+            return self._index().span(self)
+
+    def _read_once(self, span: Span | None = None) -> Reading:
+        if not (self._has_many_files and is_builtin(self)):
+            return super()._read_once()
+        with self._naming_errors():
+            return self._named(self._index().reading(self, span))
+
+    def _index(self) -> "FileIndex":
+        from workbench.timeseries.sources.tables.reader.file_index import FileIndex
+
+        index: FileIndex = vars(self).setdefault("_last_index", FileIndex())
+        return index
 
     def _read(self) -> Reading:
         from workbench.timeseries.sources.tables.reader.reading import read_files
 
-        reading = read_files(self)
-        if reading.frame.size > _MANY_CELLS:
-            # Arrow would keep the memory of the cells' text, twice the file's size, for itself.
-            pa.default_memory_pool().release_unused()
-        return reading
+        return read_files(self, self.files())[0]

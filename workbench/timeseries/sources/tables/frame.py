@@ -56,7 +56,7 @@ class TypedSource(local.LocalSource):
         edge = None if is_start else self.stamps or edge_named(heading)
         if ends := ends_under(heading, edge, are_dates=True):
             details["stamps"] = "ends of intervals, moved to their starts"
-        frame, _ = combined(self, [assembly], assembly.placed(outputs, blocks, ends))
+        frame = combined(self, [assembly], assembly.placed(outputs, blocks, ends)).frame
         return Reading(frame.rename_axis(times.name), details)
 
     def _split(self, frame: pd.DataFrame) -> tuple[pd.Index, pd.DataFrame]:

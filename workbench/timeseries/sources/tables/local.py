@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Hashable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
 from difflib import get_close_matches
 from types import SimpleNamespace
@@ -121,7 +121,7 @@ class LocalSource(_WithSharedFields):
         scope = current_scope()
         padded = bool(scope and scope.asked)
         is_kept = padded or self._has_many_files
-        reading = self._read_once() if is_kept else self._named_reading()
+        reading = self._read_once((first, last)) if is_kept else self._named_reading()
         frame = reading.frame
         wanted = (frame.index >= first) & (frame.index < last)
         if is_kept:
@@ -150,8 +150,11 @@ class LocalSource(_WithSharedFields):
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if not name.startswith("_last_")}
 
-    def _read_once(self) -> Reading:
-        """A backfill asks for hundreds of ranges, so the table is kept until its files change."""
+    def _read_once(self, span: Span | None = None) -> Reading:
+        """A backfill asks for hundreds of ranges, so the table is kept until its files change.
+
+        Rows outside `span` may be left out.
+        """
         if not (self._reads_files and is_builtin(self)):
             return self._named_reading()
         scope, kept = current_scope(), self._last_reading
@@ -166,14 +169,19 @@ class LocalSource(_WithSharedFields):
         return kept.reading
 
     def _named_reading(self) -> Reading:
-        with self.advising(f"{self._location}: "):
-            reading = self._read()
-            if not (self.rename or self.prefix or self.periods):
-                return reading
-            names = self._renamed(list(reading.frame.columns))
-            for name in self.periods or {}:
-                if name not in names.values():
-                    raise missing_column(name, list(names.values()), "periods", self.periods)
+        with self._naming_errors():
+            return self._named(self._read())
+
+    def _naming_errors(self) -> AbstractContextManager[None]:
+        return self.advising(f"{self._location}: ")
+
+    def _named(self, reading: Reading) -> Reading:
+        if not (self.rename or self.prefix or self.periods):
+            return reading
+        names = self._renamed(list(reading.frame.columns))
+        for name in self.periods or {}:
+            if name not in names.values():
+                raise missing_column(name, list(names.values()), "periods", self.periods)
         return reading.renamed({old: self._prefixed(new) for old, new in names.items()})
 
     def _renamed(self, columns: list[Hashable]) -> dict[Hashable, Hashable]:

@@ -48,6 +48,8 @@ class Reading:
     """Facts about all of it."""
     addresses: Mapping[Hashable, Address] = field(default_factory=dict)
     files: Sequence[ReadFile] = ()
+    span: tuple[pd.Timestamp, pd.Timestamp] | None = None
+    """That of all the files, where only some were read."""
 
     def renamed(self, names: Mapping[Hashable, Hashable]) -> "Reading":
         addresses = {names[name]: address for name, address in self.addresses.items()}
@@ -58,7 +60,7 @@ class Reading:
     ) -> Iterator[context.Provenance]:
         """Of the rows `given`: one for each file that has some of them."""
         index = self.frame.index
-        span = (index[0], index[-1]) if len(index) else None
+        span = self.span or ((index[0], index[-1]) if len(index) else None)
         # A user's source may go on to change or move these cells, which then have no place here.
         table = given.copy(deep=False) if context.recording() else None
         whole = context.Provenance(location, self.details, span=span, table=table)

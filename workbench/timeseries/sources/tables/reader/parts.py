@@ -1,7 +1,7 @@
 """Each file's table as raw strings, and those of files that are alike joined into one."""
 
 import re
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -35,7 +35,6 @@ _BATCH_BYTES = 16 << 20
 @dataclass(frozen=True)
 class Part:
     path: Path
-    version: tuple[int, ...]
     shape: Shape
     preamble: Preamble
     separator: str | None
@@ -51,31 +50,20 @@ class Part:
         return layout, self.preamble, self.separator, self.date_form
 
 
-def read_parts(source: "FileSource", earlier: Iterable[Part] = ()) -> list[Part]:
-    kept = {(part.path, part.version): part for part in earlier}
-    versions = {path: _version(path) for path in source.files()}
-    fresh = {path: version for path, version in versions.items() if (path, version) not in kept}
-    new = {part.path: part for part in _Reader(source, fresh, len(versions) > 1).parts()}
-    return [new.get(path) or kept[path, version] for path, version in versions.items()]
+def read_parts(source: "FileSource", paths: Sequence[Path]) -> list[Part]:
+    return list(_Reader(source, paths).parts())
 
 
-def _version(path: Path) -> tuple[int, ...]:
-    stat = path.stat()
-    return stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns, stat.st_ino
-
-
-@dataclass
 class _Reader:
-    source: "FileSource"
-    versions: dict[Path, tuple[int, ...]]
-    names_files: bool
+    def __init__(self, source: "FileSource", paths: Sequence[Path]) -> None:
+        self.source, self.paths = source, paths
 
     def parts(self) -> Iterator[Part]:
         """Finding a layout takes longer than reading a small file, so like files share it."""
         model, head = None, b""
         batch: dict[Path, bytes] = {}
         size = 0
-        for path in self.versions:
+        for path in self.paths:
             context.check_cancelled()
             data = self._bytes(path)
             is_alike = model and head and data.startswith(head) and len(data) < _BATCH_BYTES
@@ -87,7 +75,7 @@ class _Reader:
                 size += len(data)
             else:
                 yield (model := self._part(path, data))
-                head = self._head(model, data) if len(self.versions) > 1 else b""
+                head = self._head(model, data) if self.paths[1:] else b""
         if model and batch:
             yield from self._like(model, head, batch)
 
@@ -121,14 +109,14 @@ class _Reader:
         table = shape.table
         first = (cells[0].as_py() or "" for cells in table.columns.values() if len(cells))
         form = _date_form(" ".join(first))
-        return Part(path, self.versions[path], shape, read_preamble(table), separator, sheet, form)
+        return Part(path, shape, read_preamble(table), separator, sheet, form)
 
     def _named(self, error: TableError, path: Path, sheet: str | None = None) -> TableError:
         cause, choices = error.cause, error.choices
         if sheet is not None:
             cause = f"sheet {sheet!r}, {workbook.as_rows_of_a_sheet(cause)}"
             choices = [replace(c, label=workbook.as_rows_of_a_sheet(c.label)) for c in choices]
-        error.reword(f"{path.name}: {cause}" if self.names_files else cause, choices)
+        error.reword(f"{path.name}: {cause}" if self.paths[1:] else cause, choices)
         return error
 
     def _head(self, part: Part, data: bytes) -> bytes:
@@ -167,7 +155,7 @@ class _Reader:
             columns = {name: cells.slice(start, count) for name, cells in whole.columns.items()}
             own = Shape(replace(whole, columns=columns, lines=whole.lines[:count]))
             form = _date_form(body[: body.index(b"\n")].decode())
-            yield Part(path, self.versions[path], own, preamble, model.separator, None, form)
+            yield Part(path, own, preamble, model.separator, None, form)
             start += count
 
 

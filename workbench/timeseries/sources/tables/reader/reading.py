@@ -5,10 +5,12 @@ from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from workbench.engine import context
 from workbench.io.csv.numbers import ValueReader
@@ -31,7 +33,7 @@ from workbench.timeseries.sources.tables.clock.zone_choice import ChosenZone, ch
 from workbench.timeseries.sources.tables.clock.zone_evidence import from_offsets
 from workbench.timeseries.sources.tables.local import find_name, missing_column
 from workbench.timeseries.sources.tables.long_tables import Output
-from workbench.timeseries.sources.tables.reader.parts import Part, joined
+from workbench.timeseries.sources.tables.reader.parts import Part, joined, read_parts
 from workbench.timeseries.sources.tables.reader.time_axis import TimeAxis, find_axis
 from workbench.timeseries.sources.tables.reading_result import (
     Address,
@@ -45,12 +47,23 @@ from workbench.timeseries.sources.tables.reading_result import (
 if TYPE_CHECKING:
     from workbench.timeseries.sources.tables.file_source import FileSource
 
+_MANY_CELLS = 1_000_000
 
-def read_files(source: "FileSource") -> Reading:
-    parts = source.parts()
+
+def read_files(source: "FileSource", paths: Sequence[Path]) -> tuple[Reading, list[Block]]:
+    """The files as one table, and their rows as they were before any overlap was merged."""
+    found = _read_files(source, paths)
+    if found[0].frame.size > _MANY_CELLS:
+        # Arrow would keep the memory of the cells' text, twice the file's size, for itself.
+        pa.default_memory_pool().release_unused()
+    return found
+
+
+def _read_files(source: "FileSource", paths: Sequence[Path]) -> tuple[Reading, list[Block]]:
+    parts = read_parts(source, paths)
     readings = table_readings(source, parts)
     blocks = [block for reading in readings for block in reading.read()]
-    frame, addresses = combined(
+    frame, addresses, _ = combined(
         source,
         [reading.assembly for reading in readings],
         blocks,
@@ -68,7 +81,7 @@ def read_files(source: "FileSource") -> Reading:
         )
         for number, part in enumerate(parts)
     ]
-    return Reading(frame, {"files": f"{len(parts):,}"} if many else {}, addresses, files)
+    return Reading(frame, {"files": f"{len(parts):,}"} if many else {}, addresses, files), blocks
 
 
 def table_readings(source: "FileSource", parts: Sequence[Part]) -> "list[TableReading]":
@@ -295,7 +308,7 @@ class TableReading:
             # The copy packs columns together, without which pandas warns about a wide frame.
             names = pd.Index(list(values), dtype="str")
             frame = pd.DataFrame(values, pd.RangeIndex(len(lines)), names, copy=len(values) > 50)
-            blocks.append(Block(frame, addresses))
+            blocks.append(Block(frame, addresses, lines))
         for topic, items in reader.facts.items():
             option = {"decimal": source.decimal, "thousands": source.thousands}.get(topic)
             self._state(topic, ", ".join(list(items)[:10]), option)
