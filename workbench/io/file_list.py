@@ -34,11 +34,15 @@ def matching(pattern: Path) -> list[Path]:
     return sorted(map(Path, glob.glob(str(pattern), recursive=True)))  # noqa: PTH207
 
 
+def each_path(location: Location) -> list[Path]:
+    given = [location] if isinstance(location, str | Path) else location
+    return [Path(each).expanduser() for each in given]
+
+
 def list_files(location: Location, is_table: Callable[[Path], bool]) -> list[Path]:
     """A list keeps its order. A folder or pattern gives its tables by name, 9 before 10."""
     files: list[Path] = []
-    for given in [location] if isinstance(location, str | Path) else location:
-        path = Path(given).expanduser()
+    for path in each_path(location):
         if path.is_file():
             files.append(path)
             continue
@@ -47,9 +51,9 @@ def list_files(location: Location, is_table: Callable[[Path], bool]) -> list[Pat
         elif path.is_dir():
             found = _under(path)
         else:
-            raise FileNotFoundError(f"there is no file at {given}.")
+            raise FileNotFoundError(f"there is no file at {path}.")
         if not (found := [file for file in found if file.is_file() and is_table(file)]):
-            raise FileNotFoundError(f"there is no file of a kind that it reads in {given}.")
+            raise FileNotFoundError(f"there is no file of a kind that it reads in {path}.")
         files += sorted(found, key=_natural_order)
     return list(dict.fromkeys(files))
 

@@ -25,6 +25,9 @@ QUARTERS = ["2025-02-03 10:15,1", "2025-02-03 10:30,2"]
         "period_end,n",
         "endTime,n",
         "Zeit bis,n",
+        "Eindtijd,n",
+        "Endzeitpunkt,n",
+        "Values are for the preceding 15 minutes\ntime,n",
         "time (end),n",
         "Timestamps mark the end of the interval\ntime,n",
         "Readings, interval ending\n\ntime,n",
@@ -141,3 +144,41 @@ def test_a_lone_end_has_no_length_unless_its_header_gives_one(tmp_path):
 def test_a_frames_index_may_hold_ends_too():
     frame = pd.DataFrame({"n": [1, 2]}, hourly("2025-01-01 01:00", 2))
     assert list(ts.FrameSource(frame, stamps="end").fetch(*EVER).index) == hourly("2025-01-01", 2)
+
+
+@pytest.mark.parametrize(
+    ("first", "count", "form", "zone"),
+    [
+        ("01:00", 47, "%FT%RZ", None),
+        ("01:00", 49, "%FT%RZ", None),
+        ("23:00", 48, "%F %R", None),
+        ("01:00", 48, "%FT%RZ", "Atlantic/Azores"),
+    ],
+)
+def test_stamps_that_need_not_be_ends_are_not_refused(tmp_path, first, count, form, zone):
+    times = hourly(f"2024-01-15 {first}", count)
+    text = lines("t,n", *(f"{time.strftime(form)},1" for time in times))
+    assert list(read(tmp_path, text, timezone=zone).index) == times
+
+
+def test_a_day_with_both_its_midnights_is_taken_as_written(tmp_path):
+    text = lines("t,n", *(f"2024-01-15 {hour:02}:00,1" for hour in range(25)))
+    assert list(read(tmp_path, text).index) == hourly("2024-01-15", 25)
+
+
+@pytest.mark.parametrize("rest", ["59", "59:59", "59:59.999"])
+def test_an_end_may_be_the_last_moment_of_its_interval(tmp_path, rest):
+    text = lines("period end,n", *(f"2024-01-15 0{hour}:{rest},1" for hour in range(3)))
+    assert list(read(tmp_path, text).index) == hourly("2024-01-15", 3)
+
+
+@pytest.mark.parametrize("form", ["{}", "{:02}00", "{}00"])
+def test_hours_that_end_may_be_clock_times_without_a_colon(tmp_path, form):
+    ends = hourly("2024-01-15 01:00", 48)
+    text = lines("Date,Hour Ending,n", *(f"{end:%F},{form.format(end.hour)},1" for end in ends))
+    assert list(read(tmp_path, text).index) == hourly("2024-01-15", 48)
+
+
+def test_a_title_that_denies_ends_moves_nothing(tmp_path):
+    text = lines("Times are not hour ending", "time,n", *QUARTERS)
+    assert read(tmp_path, text).index[0] == utc("2025-02-03 10:15")[0]

@@ -94,3 +94,8 @@ def test_an_explanation_ends_at_the_line_of_its_own_series(tmp_path):
     ]
 
     assert found == [2, 3, 4, None]
+
+
+def test_a_lone_label_makes_no_long_table(tmp_path):
+    text = lines("t,kind,n", "2024-01-04,,1", "2024-01-05,,2", "2024-01-05,Total,3")
+    assert advice(csv_source(tmp_path, text)) == [{"skip_lines": [4]}]

@@ -2,6 +2,8 @@ from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -219,3 +221,27 @@ def test_the_repeated_hour_is_told_apart_in_each_file(tmp_path):
     (tmp_path / "b.csv").write_text(lines("time,n", *rows[1:]))
     frame = ts.CsvSource(tmp_path, timezone="Europe/Oslo").fetch(*EVER)
     assert frame["n"].to_dict() == {time: n for n, time in enumerate(times)}
+
+
+def write_parquet(path, first, values):
+    pd.DataFrame({"n": values}, hourly(first, len(values))).to_parquet(path)
+
+
+def test_parquet_files_may_be_a_pattern_or_a_list_and_may_overlap(tmp_path):
+    write_parquet(a := tmp_path / "a.parquet", "2024-01-01", [1, 2])
+    write_parquet(b := tmp_path / "b.parquet", "2024-01-01 01:00", [2, 3])
+    write_parquet(other := tmp_path / "other.parquet", "2024-01-01 01:00", [9])
+
+    assert ts.ParquetSource(tmp_path / "?.parquet").fetch(*EVER)["n"].tolist() == [1, 2, 3]
+    source = ts.ParquetSource([a, other, b])
+    with pytest.raises(ValueError, match=r"2 in .*a\.parquet, but 9 in .*other\.parquet"):
+        source.fetch(*EVER)
+    assert advice(source) == [{"overlap": "later"}]
+    later = ts.ParquetSource([a, b, other], overlap="later")
+    assert later.fetch(*EVER)["n"].tolist() == [1, 9, 3]
+
+
+def test_a_long_whole_number_beside_a_null_in_parquet_keeps_its_digits(tmp_path):
+    table = pa.table({"t": hourly("2024-01-01", 2), "id": [2**53 + 1, None]})
+    pq.write_table(table, tmp_path / "a.parquet")
+    assert ts.ParquetSource(tmp_path).fetch(*EVER)["id"].iloc[0] == str(2**53 + 1)

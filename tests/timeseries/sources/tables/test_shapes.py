@@ -140,3 +140,30 @@ def test_rename_comes_after_columns_and_before_the_prefix(tmp_path, kind):
         source = (ts.CsvSource if kind == "csv" else ts.ParquetSource)(path, **options)
 
     assert source.fetch(*EVER).to_dict("list") == {"fr_price": [1.5, 2.5]}
+
+
+@pytest.mark.parametrize(
+    "stamps",
+    [
+        ["15 23:00", "15 00:00", "15 12:00", "16 05:00"],
+        ["15 18:00", "15 06:00", "16 18:00", "16 06:00"],
+    ],
+)
+def test_rows_that_are_only_out_of_order_keep_their_days(tmp_path, stamps):
+    written = [f"2024-01-{stamp}" for stamp in stamps]
+    frame = read(tmp_path, lines("time,n", *(f"{stamp},1" for stamp in written)))
+    assert list(frame.index) == sorted(utc(*written))
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.csv", lines("t,n", "15JAN2024:00:00:00,1", "15JAN2024:01:00:00,2")),
+        ("a.csv", lines("time,n", "2024年1月15日 00:00,1", "2024年1月15日 01:00,2")),
+        ("prices_20240115.csv", lines("Hour;n", "1;1", "2;2")),
+    ],
+)
+def test_a_format_or_a_day_that_fits_is_offered(tmp_path, name, text):
+    (path := tmp_path / name).write_text(text, "utf-8")
+    options = advice(ts.CsvSource(path))[0]
+    assert list(ts.CsvSource(path, **options).fetch(*EVER).index) == hourly("2024-01-15", 2)

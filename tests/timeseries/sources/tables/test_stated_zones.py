@@ -21,6 +21,15 @@ NOON = "2024-07-10 12:00,1"
         (lines("HourUTC,n", NOON), "12:00"),
         (lines("startTimeUtc,n", NOON), "12:00"),
         (lines("UTCTime,n", NOON), "12:00"),
+        (lines("DATETIMEUTC,n", NOON), "12:00"),
+        (lines("Time (Z),n", NOON), "12:00"),
+        (lines("Time (+02:00),n", NOON), "10:00"),
+        (lines("Time UTC+5.5,n", NOON), "06:30"),
+        (lines("time_utc_plus_2,n", NOON), "10:00"),
+        (lines("Time (ACST),n", NOON), "02:30"),
+        (lines("All times are UTC+2.", "time,n", NOON), "10:00"),
+        (lines("time,n,offset", f"{NOON},+03:00"), "09:00"),
+        (lines("time,n,Zone", f"{NOON},UTC"), "12:00"),
         (lines("Time (MST),n", NOON), "19:00"),
         (lines("datetime_ept,n", NOON), "16:00"),
         (lines("MTU (CET/CEST),n", NOON), "10:00"),
@@ -127,3 +136,14 @@ def test_days_of_24_rows_keep_their_local_times_in_summer(tmp_path):
 
     assert len(frame) == len(wall) - 1
     assert (frame.index.tz_convert("Europe/Berlin").hour == frame["hour of day"]).all()
+
+
+def test_each_row_may_name_its_own_zone(tmp_path):
+    text = lines("time,n,tz", f"{NOON},Europe/Berlin", "2024-07-10 13:00,2,Europe/London")
+    frame = read(tmp_path, text, timezone="UTC")
+    assert list(frame.index) == utc("2024-07-10 10:00", "2024-07-10 12:00")
+
+
+def test_a_zone_that_is_denied_is_not_stated(tmp_path):
+    frame = read(tmp_path, lines("Times are not in UTC", "time,n", NOON), timezone="Europe/London")
+    assert list(frame.index) == utc("2024-07-10 11:00")

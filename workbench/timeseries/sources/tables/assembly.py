@@ -150,6 +150,8 @@ class Assembly:
             return found
 
         source, stamps = self.source, self.stamps
+        if ends and (whole := interval_ends.exclusive(stamps.values)) is not stamps.values:
+            stamps, ends = replace(stamps, values=whole), ends._replace(are_dates=False)
         if ends and len(stamps.values) and stamps.values.is_normalized and not ends.length:
             stamps = replace(stamps, values=interval_ends.first_days(stamps.values, ends.are_dates))
             ends = None
@@ -219,10 +221,10 @@ def combined(
     source: LocalSource,
     assemblies: Sequence[Assembly],
     blocks: Sequence[Block],
-    place: Callable[[int], str] = str,
-    later_wins: bool = False,
+    place: Callable[[int], str],
 ) -> Block:
     """The blocks as one, with the columns that were asked for in their order."""
+    later_wins = getattr(source, "overlap", None) == "later"
     frame, addresses, _ = _side_by_side(blocks, place, later_wins)
     if source.columns and not any(each.spreads_wanted() for each in assemblies):
         for name in source.columns:

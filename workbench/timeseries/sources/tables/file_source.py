@@ -1,19 +1,16 @@
 """What the sources of text tables and of workbooks have in common: all but their endings."""
 
 import re
-from collections.abc import Sequence
 from datetime import date
 from pathlib import Path
-from types import SimpleNamespace
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Literal
 
-from pydantic import BeforeValidator, Field
+from pydantic import Field
 
 from workbench.engine.lookahead.timing import Known
-from workbench.engine.params.component import Integer, Names, OneOrMany, declared, one_or_many
-from workbench.engine.params.input_files import fingerprint_files
+from workbench.engine.params.component import Integer, Names, OneOrMany, declared
 from workbench.engine.params.parameters import is_builtin
-from workbench.io.file_list import list_files
+from workbench.io.file_list import Location, list_files
 from workbench.io.text import Choice
 from workbench.timeseries.scope import Span
 from workbench.timeseries.sources.base import KNOWN_HELP
@@ -26,17 +23,11 @@ if TYPE_CHECKING:
     from workbench.timeseries.sources.tables.reader.parts import Part
 
 
-def _as_given(value: Any) -> Any:
-    return value if isinstance(value, str | Path) else one_or_many(value)
-
-
 @declared
 class FileSource(local.LocalSource):
     """Reads one file, or many, by the same rules of layout."""
 
-    file_path: Annotated[str | Path | Sequence[str | Path], BeforeValidator(_as_given)] = Field(
-        description="A file, a folder, a pattern such as 'exports/*.csv', or a list of them."
-    )
+    file_path: local.Paths = Field(description=local.PATHS_HELP)
     datetime_column: local.ColumnName | None = Field(
         default=None, description="The column of timestamps, or of days."
     )
@@ -75,9 +66,7 @@ class FileSource(local.LocalSource):
     day: date | None = Field(
         default=None, description="The day of a table that has hours and no column of days."
     )
-    overlap: Literal["error", "later"] = Field(
-        default="error", description="What to do where two files differ about the same time."
-    )
+    overlap: Literal["error", "later"] = Field(default="error", description=local.OVERLAP_HELP)
     known: Known = Field(default=None, kw_only=True, description=KNOWN_HELP)
 
     def __post_init__(self) -> None:
@@ -127,19 +116,13 @@ class FileSource(local.LocalSource):
         raise NotImplementedError
 
     @property
-    def _location(self) -> str:
-        if isinstance(self.file_path, str | Path):
-            return str(self.file_path)
-        first, *others = self.file_path
-        return f"{first} and {len(others):,} more" if others else str(first)
+    def _paths(self) -> Location:
+        return self.file_path
 
     @property
     def _has_many_files(self) -> bool:
         one = self.file_path
         return not (isinstance(one, str | Path) and Path(one).expanduser().is_file())
-
-    def _version(self) -> str:
-        return fingerprint_files(SimpleNamespace(path=self.file_path))
 
     def _still_open(self, choice: Choice) -> Choice | None:
         # They would hold for every file.

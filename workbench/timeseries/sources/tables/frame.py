@@ -1,6 +1,6 @@
 """A DataFrame in memory as a source."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
@@ -16,7 +16,7 @@ from workbench.engine.tables.column_errors import list_names
 from workbench.io.text import Choice, TableError
 from workbench.timeseries.sources.base import KNOWN_HELP
 from workbench.timeseries.sources.tables import local
-from workbench.timeseries.sources.tables.reading_result import Reading
+from workbench.timeseries.sources.tables.reading_result import Address, Reading, file_lines, file_of
 from workbench.timeseries.time.zones import Zone
 
 if TYPE_CHECKING:
@@ -28,7 +28,8 @@ DATETIME_COLUMN_HELP = "The column of timestamps. Default: the index, or the onl
 class TypedSource(local.LocalSource):
     """A source whose table already has types, so that only its index is left to settle."""
 
-    def _indexed(self, frame: pd.DataFrame) -> Reading:
+    def _indexed(self, frame: pd.DataFrame, files: Mapping[str, int] | None = None) -> Reading:
+        """`files` gives each file's number of rows, where they may overlap."""
         from workbench.timeseries.sources.tables.assembly import Assembly, Block, combined
         from workbench.timeseries.sources.tables.clock.interval_ends import ends_under
         from workbench.timeseries.sources.tables.clock.statements import edge_named
@@ -43,20 +44,27 @@ class TypedSource(local.LocalSource):
         zone = choose_zone(stamps, named_zone(f"{stamps.label} ; {heading}"), self, _place)
         place = "the index" if times.name is None else repr(times.name)
         details = {"time column": place, "time zone": zone.why}
-        files = np.zeros(len(frame), np.int64)
-        assembly = Assembly(self, stamps, zone, _place, lambda: frame, files, details=details)
+        names, heights = zip(*(files or {"": len(frame)}).items(), strict=True)
+        owners = np.repeat(np.arange(len(names)), heights)
+        assembly = Assembly(self, stamps, zone, _place, lambda: frame, owners, details=details)
         assembly.find_series()
         outputs = assembly.outputs(list(frame.columns), list(frame.columns))
         blocks = []
         for rows, columns in outputs:
             own = frame[list(columns.values())] if assembly.series or self.columns else frame
             own = own.set_axis(list(columns), axis=1) if own is not frame else own
-            blocks.append(Block(own if rows is None else own.take(rows), {}))
+            block = Block(own if rows is None else own.take(rows), {})
+            if files:
+                held = owners if rows is None else owners[rows]
+                lines = file_lines(held, np.ones_like(held))
+                block = Block(block.frame, dict.fromkeys(own, Address(lines, 0)), lines)
+            blocks.append(block)
         is_start = stamps.are_starts or isinstance(times, pd.PeriodIndex)
         edge = None if is_start else self.stamps or edge_named(heading)
         if ends := ends_under(heading, edge, are_dates=True):
             details["stamps"] = "ends of intervals, moved to their starts"
-        frame = combined(self, [assembly], assembly.placed(outputs, blocks, ends)).frame
+        blocks = assembly.placed(outputs, blocks, ends)
+        frame = combined(self, [assembly], blocks, lambda line: names[file_of(line)]).frame
         return Reading(frame.rename_axis(times.name), details)
 
     def _split(self, frame: pd.DataFrame) -> tuple[pd.Index, pd.DataFrame]:

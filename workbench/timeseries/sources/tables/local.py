@@ -5,17 +5,19 @@ from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
 from difflib import get_close_matches
+from pathlib import Path
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, NamedTuple
 
 import pandas as pd
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field
 
 from workbench.engine import context
-from workbench.engine.params.component import Names, declared
+from workbench.engine.params.component import Names, declared, one_or_many
 from workbench.engine.params.input_files import fingerprint_files
 from workbench.engine.params.parameters import is_builtin
 from workbench.engine.tables.column_errors import MissingColumnError, list_names, suggest_column
+from workbench.io.file_list import Location
 from workbench.io.text import Choice, TableError
 from workbench.timeseries.scope import Span, current_scope
 from workbench.timeseries.silence import silenced
@@ -36,14 +38,21 @@ def _check_period(period: str) -> str:
     return period
 
 
+def _as_given(value: Any) -> Any:
+    return value if isinstance(value, str | Path) else one_or_many(value)
+
+
+Paths = Annotated[Location, BeforeValidator(_as_given)]
 Periods = Mapping[str, Annotated[str, AfterValidator(_check_period)]]
 Pass = Literal["first", "second"]
 ColumnName = Annotated[str, Field(min_length=1)]
 
+PATHS_HELP = "A file, a folder, a pattern such as 'exports/2024-*', or a list of them."
 COLUMNS_HELP = "The columns to keep, in this order. Default: all."
 PREFIX_HELP = "Names become `<prefix>_<name>`."
 TIMEZONE_HELP = "The zone of timestamps for which the table states none. Default: UTC."
 PERIODS_HELP = "How long one value of a column lasts, such as '1D', 'MS' or 'YS'."
+OVERLAP_HELP = "What to do where two files differ about the same time."
 REPEATED_HOUR_HELP = "Which pass of the autumn hour is listed first, or alone, if it is unclear."
 
 
@@ -220,15 +229,22 @@ class LocalSource(_WithSharedFields):
         return replace(choice, options=options) if options else None
 
     @property
-    def _location(self) -> str:
+    def _paths(self) -> Location:
         raise NotImplementedError
+
+    @property
+    def _location(self) -> str:
+        if isinstance(self._paths, str | Path):
+            return str(self._paths)
+        first, *others = self._paths
+        return f"{first} and {len(others):,} more" if others else str(first)
 
     @property
     def _has_many_files(self) -> bool:
         return False
 
     def _version(self) -> str:
-        return fingerprint_files(SimpleNamespace(path=self._location))
+        return fingerprint_files(SimpleNamespace(path=self._paths))
 
     def _read(self) -> Reading:
         """Every row in time order on a UTC index."""

@@ -27,7 +27,7 @@ from workbench.timeseries.sources.tables.local import find_name
 from workbench.timeseries.sources.tables.time_columns import is_time
 
 _IDENTIFIER = (
-    r".*(?:\b(?:code|nr|no|number|key|ean|mpan|nmi)|(?<!gr)(?<!b)(?<!m)(?<!pa)id)"
+    r".*(?:\b(?:code|nr|no|number|key|ean|mpan|nmi)|(?<!gr)(?<!b)(?<!m)(?<!pa)(?<!qu)(?<!flu)(?<!ol)id)"
     r"|meter|station|zone|node|site|sensor|unit|channel|area|region"
 )
 _SAMPLE_ROWS = 100
@@ -158,7 +158,7 @@ class LongTable:
 
     def _may_label(self, name: Hashable) -> bool:
         sample = self._sample(name)
-        if is_about_clock(str(name)) or len(self.cells[name].unique()) < 2 or not sample:
+        if is_about_clock(str(name)) or self.cells[name].nunique() < 2 or not sample:
             return False
         if self._is_numeric(name):
             is_whole = all(map(str.isdigit, sample)) and not is_time(str(name))

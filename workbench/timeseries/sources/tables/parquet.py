@@ -1,10 +1,11 @@
 """A Parquet file, or a folder of them, as a source."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import pandas as pd
 import pyarrow as pa
@@ -13,6 +14,13 @@ from pydantic import Field
 from workbench.engine.lookahead.timing import Known
 from workbench.engine.params.component import Names, component
 from workbench.engine.tables.adapter import editable
+from workbench.io.file_list import (
+    Location,
+    each_path,
+    is_pattern,
+    list_files,
+    matching,
+)
 from workbench.io.parquet_size import unpacked_size
 from workbench.io.text import TableError
 from workbench.timeseries.sources.base import KNOWN_HELP
@@ -26,28 +34,35 @@ PARQUET_ENDINGS = (".parquet", ".parq", ".pq")
 
 @component
 class ParquetSource(TypedSource):
-    """Read a time series from a Parquet file, or from all of those under a folder."""
+    """Read a time series from Parquet files: one, or a folder, a pattern or a list of them."""
 
-    path: str | Path = Field(description="The file or folder.")
+    path: local.Paths = Field(description=local.PATHS_HELP)
     datetime_column: local.ColumnName | None = Field(default=None, description=DATETIME_COLUMN_HELP)
     columns: Names | None = Field(default=None, description=local.COLUMNS_HELP)
     prefix: str = Field(default="", description=local.PREFIX_HELP)
     timezone: Zone | None = Field(default=None, description=local.TIMEZONE_HELP)
     periods: local.Periods | None = Field(default=None, description=local.PERIODS_HELP)
     repeated_hour: local.Pass | None = Field(default=None, description=local.REPEATED_HOUR_HELP)
+    overlap: Literal["error", "later"] = Field(
+        default="error", kw_only=True, description=local.OVERLAP_HELP
+    )
     known: Known = Field(default=None, kw_only=True, description=KNOWN_HELP)
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if not Path(self.path).expanduser().exists():
-            raise FileNotFoundError(f"ParquetSource: there is no file or folder at {self.path}.")
+        if not (paths := each_path(self.path)):
+            raise ValueError("`path` is an empty list.")
+        for path in paths:
+            if not (path.exists() or (is_pattern(path) and matching(path))):
+                raise FileNotFoundError(f"ParquetSource: there is no file or folder at {path}.")
 
     @property
-    def _location(self) -> str:
-        return str(self.path)
+    def _paths(self) -> Location:
+        return self.path
 
     def _read(self, every_column: bool = False) -> Reading:
         from workbench.io.csv.split import check_shape
+        from workbench.timeseries.sources.tables.assembly import RepeatedTimeError
 
         with opened(self.path) as found:
             names = found.schema.names if every_column else self._needed(found.schema)
@@ -55,10 +70,18 @@ class ParquetSource(TypedSource):
             held = 0
             for part in found.get_fragments():
                 held = unpacked_size(part.path, part.metadata, columns=names, held=held)
-            frame = editable(found.to_table(names).to_pandas())
+            heights = {part.path: part.metadata.num_rows for part in found.get_fragments()}
+            frame = _as_frame(found.to_table(names))
         if len(names) < len(found.schema) and self._is_long(frame):
             return self._read(every_column=True)
-        reading = self._indexed(frame)
+        try:
+            reading = self._indexed(frame)
+        except RepeatedTimeError as error:
+            # Files with the same times may as well hold a zone or a meter each.
+            is_long = any("series_column" in choice.options for choice in error.choices)
+            if len(heights) < 2 or (is_long and self.overlap == "error"):
+                raise
+            reading = self._indexed(frame, heights)
         return replace(reading, details={**reading.details, "files": f"{len(found.files):,}"})
 
     def _is_long(self, frame: pd.DataFrame) -> bool:
@@ -80,15 +103,29 @@ class ParquetSource(TypedSource):
         ]
 
 
+def _is_parquet(path: Path) -> bool:
+    return path.suffix.lower() in PARQUET_ENDINGS
+
+
+def _as_frame(table: pa.Table) -> pd.DataFrame:
+    frame = editable(table.to_pandas())
+    for name, cells in zip(table.column_names, table.columns, strict=True):
+        if pa.types.is_integer(cells.type) and cells.null_count and name in frame:
+            floats = frame[name]
+            if floats.dtype.kind == "f" and (floats.abs() >= 2**53).any():  # As in a CSV file.
+                frame[name] = pd.array(cells.cast(pa.string()), "str")
+    return frame
+
+
 @contextmanager
-def opened(path: str | Path) -> Iterator[Any]:
-    """The file, or those under the folder, as one Arrow dataset."""
+def opened(path: Location) -> Iterator[Any]:
+    """The files as one Arrow dataset."""
     from pyarrow import dataset
 
-    root = Path(path).expanduser()
-    files = _files(root)
+    roots = each_path(path)
+    files = list(dict.fromkeys(file for root in roots for file in _files(root)))
     options = {"format": "parquet"}
-    if root.is_dir():
+    if (root := _common_folder(roots)).is_dir():
         options |= {"partitioning": "hive", "partition_base_dir": str(root)}
     try:
         found = dataset.dataset(files, **options)
@@ -104,13 +141,22 @@ def opened(path: str | Path) -> Iterator[Any]:
         ) from None
 
 
+def _common_folder(roots: list[Path]) -> Path:
+    """Below it, `key=value` folders are columns. For one file, it is that file."""
+    fixed = [next(p for p in (root, *root.parents) if not is_pattern(p)) for root in roots]
+    return Path(os.path.commonpath([path.absolute() for path in fixed]))
+
+
 def _files(root: Path) -> list[str]:
+    root = root.absolute()
+    if is_pattern(root):
+        return [str(path) for path in list_files(root, _is_parquet)]
     if not root.is_dir():
         return [str(root)]
     files = [
         str(path)
         for path in sorted(root.rglob("*"))
-        if path.suffix.lower() in PARQUET_ENDINGS
+        if _is_parquet(path)
         and path.is_file()
         and not any(part.startswith((".", "_")) for part in path.relative_to(root).parts)
     ]

@@ -13,7 +13,7 @@ import pyarrow as pa
 from workbench.io.csv.sheet import TextColumn
 from workbench.io.csv.split import check_shape
 from workbench.io.csv.table import Table
-from workbench.io.file_list import is_workbook
+from workbench.io.file_list import Location, is_workbook
 from workbench.io.text import TableError, read_utf8
 from workbench.timeseries.sources.tables import time_columns
 from workbench.timeseries.sources.tables.assembly import Assembly
@@ -104,7 +104,7 @@ def _lacks_dates(path: Path) -> bool:
     return not mostly(pa.chunked_array([lines[-100:]], pa.string()), dated)
 
 
-def survey_parquet(path: str | Path) -> Survey:
+def survey_parquet(path: Location) -> Survey:
     with opened(path) as found:
         index = (found.schema.pandas_metadata or {}).get("index_columns", [])
         names = [

@@ -6,7 +6,12 @@ from workbench.engine.tables.column_errors import list_names
 from workbench.io.csv.sheet import TextColumn, matches
 from workbench.io.csv.table import Table
 from workbench.io.text import Choice, TableError
-from workbench.timeseries.sources.tables.clock.hours import CLOCK_TIME, HOUR_NUMBER, HOUR_RANGE
+from workbench.timeseries.sources.tables.clock.hours import (
+    CLOCK_TIME,
+    HOUR_NUMBER,
+    HOUR_RANGE,
+    are_compact_clocks,
+)
 from workbench.timeseries.sources.tables.clock.stamps import STAMP, WRITTEN_STAMP
 from workbench.timeseries.sources.tables.clock.statements import edge_named, words_of
 from workbench.timeseries.sources.tables.clock.zone_labels import named_zone
@@ -119,7 +124,9 @@ def find_time_column(table: Table, day_column: str, days_repeat: bool) -> str | 
     numbered = [
         name
         for name, cells in others.items()
-        if name not in clocks and is_hour(name) and mostly(cells, f"{HOUR_NUMBER}|{HOUR_RANGE}")
+        if name not in clocks
+        and is_hour(name)
+        and (mostly(cells, f"{HOUR_NUMBER}|{HOUR_RANGE}") or are_compact_clocks(cells))
     ]
     wholes = [name for name in numbered if not is_part_of_hour(table, name)]
     ordered = sorted(clocks, key=is_end) + (wholes or numbered)

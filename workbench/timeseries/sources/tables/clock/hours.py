@@ -16,6 +16,13 @@ HOUR_RANGE = r"\d\d? ?[-–] ?\d\d?[ab]?"
 CLOCK_TIME = r"\d\d?:\d\d.*"
 
 
+def are_compact_clocks(cells: TextColumn) -> bool:
+    """Such as `0130` or `1300`. Some must be neither a small number nor a year."""
+    distinct = pa.chunked_array([cells.unique().drop_null()])
+    is_telling = matches(distinct, r"(?:0[1-9]|1[0-8])[0-5]\d").any()
+    return bool(is_telling and matches(distinct, r"(?:[01]?\d|2[0-4])?[0-5]?\d").all())
+
+
 def hour_numbers(cells: TextColumn, place: Place) -> Positions:
     if len(rows := np.flatnonzero(~matches(cells, HOUR_NUMBER))):
         cell = cells[rows[0]].as_py() or ""

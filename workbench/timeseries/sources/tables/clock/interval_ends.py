@@ -11,6 +11,7 @@ from workbench.io.text import Choice, TableError
 
 _DAY = pd.Timedelta(days=1)
 _HOUR = pd.Timedelta(hours=1)
+_MINUTE = pd.Timedelta(minutes=1)
 _STEADY_ROWS = 4
 """After so many equal steps the resolution has changed. Fewer are gaps."""
 _AS_WRITTEN = Choice("Take them as written", {"stamps": "start"})
@@ -29,21 +30,28 @@ def ends_under(heading: str, edge: Literal["start", "end"] | None, are_dates: bo
     return Ends(are_dates, _HOUR if is_hourly else None) if edge == "end" else None
 
 
-def refuse_likely_ends(times: pd.DatetimeIndex, first: pd.Timedelta, has_hour_24: bool) -> None:
-    """`first` is the earliest stamp's time of day, as it was written."""
-    if not (has_hour_24 or pd.Timedelta(0) < first <= _HOUR) or times.nunique() < 23:
+def refuse_likely_ends(
+    times: pd.DatetimeIndex, first: pd.Timedelta, last: pd.Timedelta, has_hour_24: bool
+) -> None:
+    """`first` and `last` are the times of day of the earliest and latest stamp, as written."""
+    runs_to_midnight = first <= _HOUR and not last % _DAY
+    if not (first and (has_hour_24 or runs_to_midnight)) or times.nunique() < 23:
         return
     times = times.unique().sort_values()
     step = pd.Series(times[1:] - times[:-1]).median()
-    # A clock change adds or takes an hour, but only where stamps have offsets.
-    past_midnight = (times[-1] - times[0] + first) % _DAY
-    shifts = (pd.Timedelta(0), _HOUR, _DAY - _HOUR) if times.tz else (pd.Timedelta(0),)
-    if step <= _HOUR and (has_hour_24 or (first == step and past_midnight in shifts)):
+    if step <= _HOUR and (has_hour_24 or first == step):
         raise TableError(
             f"its days run from {pd.Timestamp(0) + step:%H:%M} to 24:00, as the ends of intervals "
             "do, but nothing says so.",
             [Choice("Each stamp ends its interval", {"stamps": "end"}), _AS_WRITTEN],
         )
+
+
+def exclusive(ends: pd.DatetimeIndex) -> pd.DatetimeIndex:
+    """An interval that is said to end at 00:59, or at 00:59:59, lasts until 01:00."""
+    rounded = ends.ceil("5min")
+    short = (rounded - ends).unique()
+    return rounded if len(short) == 1 and pd.Timedelta(0) < short[0] <= _MINUTE else ends
 
 
 def starts_of(ends: pd.DatetimeIndex, strands: Positions, lone: pd.Timedelta | None) -> pd.Index:

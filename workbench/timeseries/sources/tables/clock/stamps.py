@@ -43,6 +43,7 @@ _CLOCK = re.compile(
 _TIGHT_INTERVAL = r"(?:^|[ T])(?P<start>\d\d?:\d\d)-(?P<end>\d\d?:\d\d)(?: .*)?$"
 _INTERVAL_END = r"(?:\s+(?:-|to|bis)\s+|\s*[–—]\s*)\d.*$"
 _LATEST_CHANGE = np.timedelta64(4, "h")
+_STEADY_SHARE = 0.75
 
 Place = Callable[[int], str]
 """Words for where a row is, such as `line 7`."""
@@ -106,7 +107,10 @@ def past_midnight(stamps: Stamps) -> Stamps:
     times, day = pd.Series(stamps.values), pd.Timedelta(days=1)
     dates, steps = times.dt.normalize(), times.diff()
     runs = (dates != dates.shift()).cumsum()
-    wraps = (steps + day <= steps[steps > 0 * day].median()) & (dates == dates.shift())
+    usual, moves = steps[steps > 0 * day].median(), steps[steps.abs() > 0 * day]
+    if not (usual < day / 2 and (moves % day == usual).mean() >= _STEADY_SHARE):
+        return stamps  # The rows are merely out of order.
+    wraps = (steps + day <= usual) & (dates == dates.shift())
     carried = wraps.groupby(runs).cummax()
     # A day that starts again for another series passes the time at which it began.
     moved = carried & ~(carried & (times >= times.groupby(runs).transform("first"))).groupby(

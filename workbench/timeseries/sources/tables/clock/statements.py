@@ -8,8 +8,9 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from workbench.io.csv.sheet import Mask, TextColumn, matches, trimmed
+from workbench.io.csv.sheet import Mask, Positions, TextColumn, matches, trimmed
 from workbench.io.csv.table import Table, fold
+from workbench.io.text import Choice, TableError
 from workbench.timeseries.sources.tables.clock.stamps import DAY, Stamps
 from workbench.timeseries.sources.tables.clock.zone_labels import (
     NamedZone,
@@ -38,10 +39,12 @@ _SPAN = r"(?:hour|interval|period|time ?stamp|time ?step|integration|measurement
 _ENDS = (
     rf"{_SPAN}[ -](?:ending|ended)|(?:hour|interval)[ -]end\b|\bend of (?:\w+[ -]){{0,3}}{_SPAN}"
     r"|intervall?ende|ende des (?:\w*intervalls|zeitraums)|fin de (?:la période|l.intervalle)"
+    r"|ende der \w*(?:stunde|periode)|values (?:are )?(?:for|cover) the preceding"
 )
 _STARTS = rf"{_SPAN}[ -](?:beginning|starting)|(?:start|beginning) of (?:\w+[ -]){{0,3}}{_SPAN}"
 _END_NAME = (
-    r"\b(?:(?:hour|interval|period)?end(?:ing|ed|e|time|date|zeit)?|he|slutt?|einde?|koniec|fin)\b"
+    r"\b(?:(?:hour|interval|period)?end(?:ing|ed|e|time|date|zeit|zeitpunkt|datum)?|he|koniec|fin"
+    r"|slutt?(?:id|tid|dato|datum)?|eind(?:e|tijd|datum)?)\b"
     # These are prepositions elsewhere in a name, as in `hora do dia`.
     r"|\b(?:to|until|till?|bis|do|tot|hasta)(?: (?:date|time|utc|gmt|local))*$|^(?:to|until|bis)\b"
 )
@@ -84,6 +87,7 @@ def read_preamble(table: Table) -> Preamble:
     lines = [" ".join(filter(None, row))[:_LONGEST_NOTE] for row in notes.values()]
     # `Period ending 2024-01-31` is about the whole report.
     prose = " ; ".join(line for line in lines if not re.search(DAY, line, re.IGNORECASE))
+    prose = re.sub(rf"(?i)\bnot (?:the |an? )?(?:{_ENDS}|{_STARTS})", "", prose)
     ends, starts = (bool(re.search(words, prose, re.IGNORECASE)) for words in (_ENDS, _STARTS))
     edge: Edge | None = None if ends == starts else "end" if ends else "start"
     return Preamble(_keyed_zone(notes) or _zone_in_prose(lines), edge)
@@ -103,7 +107,7 @@ def title_days(table: Table) -> list[str]:
 def zone_of(table: Table, heading: str, preamble: Preamble) -> NamedZone | None:
     """The nearest statement counts: the stamps' own header, then a column, then the preamble."""
     found = [named_zone(heading)]
-    for name, cells in _columns_named(table, _ZONE_KEY):
+    for name, cells in _zone_columns(table):
         zones = {_zone_in_cell(name, cell) for cell in cells.unique().drop_null().to_pylist()}
         if known := sorted(filter(None, zones), key=lambda named: named.text):
             several = NamedZone(f"several zones, in column {name!r}", None)
@@ -117,25 +121,55 @@ def zone_of(table: Table, heading: str, preamble: Preamble) -> NamedZone | None:
 
 def with_row_offsets(table: Table, stamps: Stamps, heading: str) -> Stamps:
     """Make instants of the stamps where a column gives offsets that change, as `EST` and `EDT`."""
-    for name, cells in _columns_named(table, _ZONE_KEY):
+    for name, cells in _zone_columns(table):
         codes, texts = pd.factorize(cells.to_pandas())
         labels = label_offsets({text.upper() for text in texts})
         minutes = [labels.get(text.upper(), _minutes(name, text)) for text in texts]
         own = named_zone(heading)
-        if len(texts) > 1 and None not in minutes and not (own and own.zone):
-            shifts = np.array([*minutes, 0], "m8[m]")[codes]
-            values = stamps.values.where(stamps.absolute, stamps.values - shifts)
-            form = f"{stamps.form}, offsets in {name!r}"
-            return replace(
-                stamps, values=values, absolute=stamps.absolute | (codes >= 0), form=form
-            )
+        if len(texts) < 2 or (own and own.zone):
+            continue
+        if None not in minutes:
+            values = stamps.values - np.array([*minutes, 0], "m8[m]")[codes]
+        elif all((named := named_zone(text)) and named.zone == text for text in texts):
+            values = _in_own_zones(stamps.values, codes, texts, name)
+        else:
+            continue
+        return replace(
+            stamps,
+            values=stamps.values.where(stamps.absolute, values),
+            absolute=stamps.absolute | (codes >= 0),
+            form=f"{stamps.form}, offsets in {name!r}",
+        )
     return stamps
+
+
+def _in_own_zones(
+    wall: pd.DatetimeIndex, codes: Positions, zones: pd.Index, column: str
+) -> pd.DatetimeIndex:
+    values = wall.to_numpy(copy=True)
+    for code, zone in enumerate(zones):
+        try:
+            values[codes == code] = wall[codes == code].tz_localize(zone, "infer").tz_convert(None)
+        except ValueError:
+            raise TableError(
+                f"column {column!r} puts rows in {zone}, whose clock changes they do not follow.",
+                [Choice("The times are in UTC", {"timezone": "UTC", "force_timezone": True})],
+            ) from None
+    return pd.DatetimeIndex(values)
 
 
 def flagged_rows(table: Table) -> Mask | None:
     """The rows that a column flags as summer time, or as the repeated hour."""
     flags = (matches(cells, "y|yes|true|1") for _, cells in _columns_named(table, _FLAG_KEY))
     return next(flags, None)
+
+
+def _zone_columns(table: Table) -> Iterator[tuple[str, TextColumn]]:
+    yield from _columns_named(table, _ZONE_KEY)
+    # These names are as often those of a bidding zone or a calibration, so the cells must show it.
+    for name, cells in _columns_named(table, "zone|offset"):
+        if len(cells) and matches(cells, r"(?:UTC|GMT)(?:[-+][\d:]+)?|[-+]\d\d:\d\d").all():
+            yield name, cells
 
 
 def _columns_named(table: Table, pattern: str) -> Iterator[tuple[str, TextColumn]]:

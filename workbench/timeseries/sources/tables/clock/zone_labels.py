@@ -20,6 +20,8 @@ _ZONES = (
     ("CST", "CDT", -6, "America/Chicago"),
     ("MST", "MDT", -7, "America/Denver"),
     ("PST", "PDT", -8, "America/Los_Angeles"),
+    ("AKST", "AKDT", -9, "America/Anchorage"),
+    ("ACST", "ACDT", 9.5, "Australia/Adelaide"),
     ("AEST", "AEDT", 10, "Australia/Sydney"),
     ("NZST", "NZDT", 12, "Pacific/Auckland"),
 )
@@ -30,6 +32,9 @@ _ZONE_OF = {label: row[3] for row in _ZONES for label in row[:2] if label != "GM
     "CPT": "America/Chicago",
     "MPT": "America/Denver",
     "PPT": "America/Los_Angeles",
+    "HST": "Pacific/Honolulu",
+    "AWST": "Australia/Perth",
+    "SAST": "Africa/Johannesburg",
     "JST": "Asia/Tokyo",
     "KST": "Asia/Seoul",
     "MSK": "Europe/Moscow",
@@ -38,14 +43,28 @@ _ZONE_OF = {label: row[3] for row in _ZONES for label in row[:2] if label != "GM
 }
 _IANA = r"(?:Africa|America|Asia|Atlantic|Australia|Europe|Indian|Pacific|Etc|US)/[\w/+-]+"
 _OFFSET = r"(?:UTC|GMT|Z)? ?([-+−]) ?(\d\d?)(?::?([0-5]\d))?(?![\d.:])"
-_UNIVERSAL = r"\(UT\)|(?i:universal time|greenwich mean time|\bzulu\b)"
+_UNIVERSAL = r"\((?:UT|Z)\)|(?i:universal time|greenwich mean time|\bzulu\b)"
+_TIME = "time|stamp|date|hour"
+_RESPELLED = (
+    (rf"(?i)({_TIME})(utc|gmt)|\b(utc|gmt)({_TIME})", r"\1\3 \2\4"),
+    (r"(?i)(utc|gmt)[ _]?plus[ _]?(?=\d)", r"\1+"),
+    (r"(?i)(utc|gmt)[ _]?minus[ _]?(?=\d)", r"\1-"),
+    (r"(?i)((?:utc|gmt) ?[-+] ?\d\d?)[.,](?:50?|30)\b", r"\1:30"),
+    (r"(?i)((?:utc|gmt) ?[-+] ?\d\d?)[.,](?:75|45)\b", r"\1:45"),
+    (r"(?i)((?:utc|gmt) ?[-+] ?\d\d?)(?:[.,]0+\b|\.(?!\d))", r"\1 "),
+    (r"[(\[]([-+]\d\d:?\d\d)[)\]]", r"(UTC\1)"),
+    (r"(?i)\bnot (?:in )?(?:utc|gmt)\b(?![-+])", "local time"),
+)
+"""Other ways of writing an offset, or of denying one."""
 _SPELLED = (
     r"(?i)\b(?:(?:australian )?(?:eastern|central|mountain|pacific)|new zealand|british)"
     r" (?:european )?(?:standard |daylight |summer |prevailing )?time\b"
 )
 _UNCLEAR = (
-    r"IST|BRT|(?i:local[ _]?time|ortszeit|(?:eastern|central|mountain|pacific)(?: \w+)? time)"
+    r"IST|AST|BRT|(?i:local[ _]?time|ortszeit|(?:eastern|central|mountain|pacific)(?: \w+)? time)"
 )
+_ONLY_TIME = re.compile(rf"(?:{_TIME}|[\s;_])*", re.IGNORECASE)
+"""Most headers, which are spared the compiling of all those patterns."""
 
 
 @dataclass(frozen=True)
@@ -92,11 +111,15 @@ def offset_minutes(text: str) -> int | None:
 
 def named_zone(text: str, *, is_name: bool = True) -> NamedZone | None:
     """The zone in a column's name or else in running text, where `west` and `wet` are words."""
+    if _ONLY_TIME.fullmatch(text):
+        return None
     for candidate in re.findall(_IANA, text):
         try:
             return NamedZone(candidate, check_zone(candidate))
         except ValueError:
             continue
+    for old, new in _RESPELLED:
+        text = re.sub(old, new, text)
     text = re.sub(_UNIVERSAL, " UTC ", re.sub(_SPELLED, _initials, text))
     flags = re.IGNORECASE if is_name else re.NOFLAG
     if is_name:
@@ -147,5 +170,5 @@ def label_offsets(labels: Collection[str]) -> dict[str, int]:
     offsets = {"Z": 0, "UTC": 0, "GMT": 0}
     for winter, summer, hours, _ in _ZONES:
         if summer in labels:
-            offsets |= {winter: hours * 60, summer: hours * 60 + 60}
+            offsets |= {winter: round(hours * 60), summer: round(hours * 60) + 60}
     return offsets

@@ -27,7 +27,7 @@ from workbench.timeseries.sources.tables.time_columns import is_time
 if TYPE_CHECKING:
     from workbench.timeseries.sources.tables.file_source import FileSource
 
-_ODD_BLANKS = {"\u00a0": " ", "\u202f": " ", "\u2009": " ", "\u200b": "", "\ufeff": ""}
+_ODD_BLANKS = dict.fromkeys("\u00a0\u2007\u2009\u202f", " ") | dict.fromkeys("\u200b\ufeff", "")
 _DATE_FORM = re.compile(r"(?:(\d{4})|\d\d?)([-./])\d\d?\2\d")
 _BATCH_BYTES = 16 << 20
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from datetime import time
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -18,6 +19,7 @@ from workbench.io.csv.sheet import Positions, trimmed
 from workbench.io.csv.table import FaultyRowsError
 from workbench.io.text import Choice, TableError
 from workbench.io.workbook import as_rows_of_a_sheet
+from workbench.timeseries.scope import current_scope
 from workbench.timeseries.sources.tables import time_columns
 from workbench.timeseries.sources.tables.assembly import (
     Assembly,
@@ -68,7 +70,6 @@ def _read_files(source: "FileSource", paths: Sequence[Path]) -> tuple[Reading, l
         [reading.assembly for reading in readings],
         blocks,
         lambda line: _place(parts, line),
-        later_wins=source.overlap == "later",
     )
     frame.index.name = source.datetime_column or readings[0].axis.columns[0]
     read_by = {number: reading for reading in readings for number in reading.numbers}
@@ -213,26 +214,33 @@ class TableReading:
         source, axis = self.source, self.axis
         if stamps.are_starts or not len(stamps.values):
             return None
-        earliest = int(stamps.values.argmin())
-        written = self.table.columns[axis.columns[-1]][earliest].as_py() or ""
+        earliest, latest = int(stamps.values.argmin()), int(stamps.values.argmax())
+        first, last = self._written_clock(earliest), self._written_clock(latest)
+        if edge := source.stamps or axis.edge:
+            if edge == "end":
+                why = "set" if source.stamps else "the file says so"
+                self.details["stamps"] = f"ends of intervals, moved to their starts ({why})"
+        elif not self._begins_a_day(stamps, earliest):
+            if not stamps.absolute[earliest]:
+                first, last = (t - t.normalize() for t in stamps.values[[earliest, latest]])
+                first = first or self._written_clock(earliest)  # It may be 24:00.
+            if first is not None and last is not None:
+                interval_ends.refuse_likely_ends(stamps.values, first, last, stamps.has_hour_24)
+        are_dates = first is None and not axis.columns[1:]
+        return interval_ends.ends_under(axis.heading, edge, are_dates)
+
+    def _written_clock(self, row: int) -> pd.Timedelta | None:
+        written = self.table.columns[self.axis.columns[-1]][row].as_py() or ""
         clock = re.search(r"(\d\d?):(\d\d)", written)
-        if not (edge := source.stamps or axis.edge):
-            times, first = (
-                stamps.values,
-                stamps.values[earliest] - stamps.values[earliest].normalize(),
-            )
-            if stamps.absolute[earliest] and clock:
-                times = times.tz_localize("UTC")
-                first = pd.Timedelta(hours=int(clock[1]), minutes=int(clock[2]))
-            # With offsets, `01:00+01:00` may just as well begin a day of UTC.
-            if not stamps.absolute[earliest] or (
-                clock and not times[earliest : earliest + 1].is_normalized
-            ):
-                interval_ends.refuse_likely_ends(times, first, stamps.has_hour_24)
-        elif edge == "end":
-            why = "set" if source.stamps else "the file says so"
-            self.details["stamps"] = f"ends of intervals, moved to their starts ({why})"
-        return interval_ends.ends_under(axis.heading, edge, are_dates=not clock)
+        return clock and pd.Timedelta(hours=int(clock[1]), minutes=int(clock[2]))
+
+    def _begins_a_day(self, stamps: Stamps, row: int) -> bool:
+        """Whether a stamp on another clock is a midnight of UTC, or of the user's own zone."""
+        if stamps.has_hour_24 or not (stamps.absolute[row] or self.assembly.zone.name == "UTC"):
+            return False
+        scope, instant = current_scope(), stamps.values[row].tz_localize("UTC")
+        zones = filter(None, ("UTC", self.source.timezone, scope and scope.timezone))
+        return any(instant.tz_convert(zone).time() == time() for zone in zones)
 
     def _as_written(self) -> Stamps | None:
         """The clock times of stamps whose offsets put some of them on top of others."""

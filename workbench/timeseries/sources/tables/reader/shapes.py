@@ -3,8 +3,8 @@
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
-from datetime import date
 from itertools import chain, pairwise
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from workbench.timeseries.sources.tables.file_source import FileSource
 
 _TITLE_ROWS = 60
+_MOST_TITLE_CHARS = 2_000
 _TIME_OF_DAY = f"{HOUR_NUMBER}|{HOUR_RANGE}|{CLOCK_TIME}"
 _HOUR_HEADING = rf"(?i){HOUR_NUMBER}|(\d\d?)(?::\d\d){{0,2}}(?: ?[-–] ?\d\d?(?::\d\d){{0,2}})?"
 _PART_NAMES = {
@@ -223,20 +224,24 @@ def _on_one_day(table: Table, source: "FileSource") -> Shape:
         table, source.time_column, "time_column"
     )
     hours = hours or time_columns.find_time_column(table, "", days_repeat=True)
-    name, day = _unused("date", table.columns), _day_of(table, source.day)
+    name, day = _unused("date", table.columns), _day_of(table, source)
     columns = {name: _column([day] * len(table.lines)), **table.columns}
     # A day's own report begins with its first hour.
     first = 1 if hours and matches(table.columns[hours].slice(0, 1), "0?1").any() else None
     return Shape(replace(table, columns=columns), name, hours, None, first, f"one day, {day}")
 
 
-def _day_of(table: Table, day: date | None) -> str:
-    days = [str(day)] if day else title_days(table)
+def _day_of(table: Table, source: "FileSource") -> str:
+    days = [str(source.day)] if source.day else title_days(table)
     if len(days) == 1:
         return days[0]
+    # A date in the file's name, or the day on which it was made, is only worth offering.
+    around = " ; ".join([Path(source._location).name, *chain(*table.notes.values())])
+    nearby = re.findall(rf"(?i)(?<!\d)(?:{DAY})(?!\d)", around[:_MOST_TITLE_CHARS])
+    offered = days or list(dict.fromkeys(nearby))
     dates = (
         pd.to_datetime(text, format="mixed", dayfirst=not text[:4].isdigit(), errors="coerce")
-        for text in days
+        for text in offered
     )
     raise (TableError if days else NoTimeAxisError)(
         f"the lines above line {table.header_line} do not name one day for its hours."
@@ -277,7 +282,7 @@ def _hours_down(table: Table, source: "FileSource") -> Shape:
         hours[last] = "24:00"
     if not days:
         days = _unused("date", table.columns)
-        cells = _column([_day_of(table, source.day)] * len(table.lines))
+        cells = _column([_day_of(table, source)] * len(table.lines))
         table = replace(table, columns={days: cells, **table.columns})
     return _turned(table, hours, "hour", {"date": days})
 

@@ -43,10 +43,14 @@ _FORMATS = (
         for day in ("%d.%m.%Y", "%Y-%m-%d")
         for clock in ("%H.%M", "%H.%M.%S", "%H")
     ),
+    *(f"%Y年%m月%d日{clock}" for clock in ("", " %H:%M", " %H:%M:%S")),
+    *("%H:%M %d.%m.%Y", "%H:%M %d/%m/%Y", "%H:%M %m/%d/%Y", "%H:%M %Y-%m-%d"),
+    *("%d%b%Y:%H:%M:%S", "%d/%b/%Y:%H:%M:%S %z", "%Y-%m-%d-%H", "%Y-%m-%d-%H-%M", "%Y-%j"),
     *("%m/%Y", "%m.%Y", "%b-%y", "excel"),
 )
 """Forms that are never assumed, and are offered where they fit."""
 _SAMPLE_ROWS = 50
+_LEADING_COLUMNS = 3
 
 
 @dataclass(frozen=True)
@@ -69,7 +73,17 @@ def stamp_column(shape: Shape, source: "FileSource") -> str:
         return shape.stamp_column
     if source.datetime_column:
         return require_column(table, source.datetime_column, "datetime_column")
-    return time_columns.find_stamp_column(table) or time_columns.guess_stamp_column(table)
+    try:
+        return time_columns.find_stamp_column(table) or time_columns.guess_stamp_column(table)
+    except time_columns.NoTimeAxisError as error:
+        ways = [
+            Choice(way.label, {"datetime_column": name, **way.options})
+            for name, cells in list(table.columns.items())[:_LEADING_COLUMNS]
+            if not cells.null_count
+            for way in _other_ways(table, name, cells, [])
+        ]
+        error.reword(error.cause, [*ways, *error.choices])
+        raise
 
 
 def find_axis(
@@ -106,6 +120,9 @@ def find_axis(
             stamps = replace(_with_clock(stamps, starts, clocks, place), are_starts=True)
         elif mostly(clocks, hours.CLOCK_TIME) and not (counts and _counts_hours(clocks)):
             stamps = _with_clock(stamps, clocks, clocks, place)
+        elif hours.are_compact_clocks(clocks):
+            spelled = pc.replace_substring_regex(pc.utf8_lpad(clocks, 4, "0"), r"^\d\d", r"\0:")
+            stamps = _with_clock(stamps, spelled, clocks, place)
         else:
             numbers = hours.hour_numbers(clocks, place)
         others = (other for other in table.columns if other not in columns)
@@ -114,6 +131,10 @@ def find_axis(
         ):
             columns.append(part)
             parts = hours.hour_numbers(table.columns[part], place)
+        elif counts and source.first_hour is None and numbers is not None and _is_dial(numbers):
+            # No hour of a day ends at 0, so these are clock times.
+            stamps = _with_clock(stamps, _on_the_hour(numbers), clocks, place)
+            numbers = None
     stamps = past_midnight(stamps)
     heading = " ; ".join([stamps.label, *map(table.heading, columns)])
     zone = None
@@ -129,6 +150,14 @@ def _counts_hours(clocks: TextColumn) -> bool:
     distinct = [cell or "" for cell in clocks.unique().to_pylist()]
     is_whole = all(re.fullmatch(hours.HOUR_NUMBER, cell, re.IGNORECASE) for cell in distinct)
     return is_whole and len(distinct) >= 23 and not any(re.match("0?0:", cell) for cell in distinct)
+
+
+def _is_dial(numbers: Positions) -> bool:
+    return bool(numbers.min() == 0 and numbers.max() < 24)
+
+
+def _on_the_hour(numbers: Positions) -> TextColumn:
+    return pc.binary_join_element_wise(pa.chunked_array([numbers]).cast(pa.string()), "00", ":")
 
 
 def _with_clock(days: Stamps, clocks: TextColumn, written: TextColumn, place: Place) -> Stamps:
