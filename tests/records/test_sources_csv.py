@@ -144,6 +144,9 @@ MANY = "firm,mw\n" + "".join(f"F{n},1\n" for n in range(300))
         (PLANTS, "Subtotal,,14.5\n# end\n"),
         ("firm;mw\nRWE;1.000,5\nEDF;2\n", "Summe;1.002,5\n"),
         (MANY, "Total (300 firms),300\n"),
+        (MANY, ",300\n"),
+        (PLANTS, "Total for January,,14.5\n"),
+        (PLANTS, "Gesamtsumme,,14.5\n"),
     ],
     ids=lambda text: text[-20:],
 )
@@ -156,6 +159,8 @@ def test_a_footer_of_totals_is_no_record_unless_asked_for(table, footer):
     "text",
     [
         PLANTS + "Total,Donges,7\n",
+        MANY + "Total,17\n",
+        "firm,mw\nRWE,1\nEDF,2\nTotal Energies,7\n",
         PLANTS + ",Weir,7\n",
         "firm,mw\nRWE,1\nEDF,2\nTotal,3\nEnel,4\n",
         MANY + "Max,1\n",

@@ -24,6 +24,7 @@ from workbench.io.text import COMPRESSED_ENDINGS, TableError
 from workbench.timeseries.pipeline import DataPipeline
 from workbench.timeseries.sources.tables.csv import CsvSource, is_text_table
 from workbench.timeseries.sources.tables.excel import ExcelSource
+from workbench.timeseries.sources.tables.file_source import FileSource
 from workbench.timeseries.sources.tables.frame import FrameSource
 from workbench.timeseries.sources.tables.parquet import PARQUET_ENDINGS, ParquetSource
 from workbench.timeseries.sources.tables.survey import Survey
@@ -93,24 +94,27 @@ def _start_download(url: str) -> Start:
 def _start_files(paths: list[Path], form: Form | None) -> Start:
     """Each of the `paths` is a file, a folder or a pattern."""
     is_one_file = len(paths) == 1 and paths[0].expanduser().is_file()
-    if form == "records" and not is_one_file:
-        raise UnopenedFileError("A record pipeline reads one file. Give the path of one.")
-    source = None if form == "records" else _source_of(paths, is_one_file)
-    if source is None and is_one_file and form != "timeseries":
+    source = None if form == "records" and is_one_file else _source_of(paths)
+    may_be_records = is_one_file or (len(paths) == 1 and isinstance(source, FileSource))
+    if form == "records" and not may_be_records:
+        raise UnopenedFileError(
+            "A record draft reads one file, or one folder or pattern of CSV files or workbooks."
+        )
+    if form == "records" or (source is None and is_one_file and form is None):
         return _start_records(str(paths[0]))
     if source is None:
         raise UnopenedFileError(
             f"{', '.join(map(str, paths)) or 'An empty list'} is not what a time series is read "
-            "from: CSV files, workbooks, or one Parquet file or folder. For JSON, start a record "
+            "from: CSV files, workbooks or Parquet files. For JSON, start a record "
             "pipeline from one file."
         )
     found = look_at(source)
-    if form is None and is_one_file and _is_records(source, found):
+    if form is None and may_be_records and _is_records(source, found):
         return _start_records(str(paths[0]))
     return _start_series(source, _name_of(paths[0]), found)
 
 
-def _source_of(paths: list[Path], is_one_file: bool) -> TableSource | None:
+def _source_of(paths: list[Path]) -> TableSource | None:
     """For the kind of table of which there are the most."""
     kinds: Counter[Any] = Counter()
     with suppress(FileNotFoundError):
@@ -118,7 +122,7 @@ def _source_of(paths: list[Path], is_one_file: bool) -> TableSource | None:
     is_folder = len(paths) == 1 and paths[0].expanduser().is_dir()
     # The parts of a Parquet dataset need have no ending.
     kind: Any = max(kinds, key=kinds.__getitem__, default=ParquetSource if is_folder else None)
-    if kind is None or (kind is ParquetSource and not (is_one_file or is_folder)):
+    if kind is None:
         return None
     try:
         return kind([str(path) for path in paths] if paths[1:] else str(paths[0]))

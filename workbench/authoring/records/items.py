@@ -58,7 +58,10 @@ class RecordSettings:
 class RecordSource:
     """The file that holds the rows. `${NAME}` in its request is an environment variable."""
 
-    location: str = Field(min_length=1, description="A URL or a path. The file may be gzip.")
+    location: str = Field(
+        min_length=1,
+        description="A URL or a path, plain or gzip; for CSV, also a folder or a pattern.",
+    )
     format: Literal["json", "json lines", "csv", "workbook", "parquet"] = Field(
         default="json", description="Found again whenever the location changes."
     )

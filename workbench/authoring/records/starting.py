@@ -1,8 +1,10 @@
 """From a URL or a path to a first record draft."""
 
 import re
+from collections import Counter
+from contextlib import suppress
 from math import ceil
-from pathlib import PurePath
+from pathlib import Path, PurePath
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
@@ -12,8 +14,9 @@ from workbench.authoring.records.environment import REFERENCE, site_name, withou
 from workbench.authoring.records.items import RecordSettings, RecordSource
 from workbench.authoring.records.names import field_name
 from workbench.authoring.records.proposal.sampling import take_sample
-from workbench.io.file_list import WORKBOOK_ENDINGS
+from workbench.io.file_list import WORKBOOK_ENDINGS, is_pattern, is_workbook, list_files
 from workbench.io.streams import local_path
+from workbench.timeseries.sources.tables.csv import is_text_table
 
 _PREVIEW_CELLS = 50_000
 """Each edit transforms the preview's rows again."""
@@ -28,13 +31,23 @@ def start_records(location: str) -> Start:
     file = local_path(hidden) or PurePath(unquote(urlsplit(REFERENCE.sub("", hidden)).path))
     file = PurePath(file.name.lower().removesuffix(".gz"))
     site = "local" if local_path(hidden) else site_name(hidden) or "web"
-    source = RecordSource(location, _FORMATS.get(file.suffix, "json"))
+    kind = _FORMATS.get(file.suffix, "json")
+    if (path := local_path(hidden)) and (path.is_dir() or is_pattern(path)):
+        with suppress(FileNotFoundError):
+            kinds = Counter(map(is_workbook, list_files(path, _is_table)))
+            kind = "workbook" if kinds[True] > kinds[False] else "csv"
+        file = next(each for each in (path, *path.parents) if not is_pattern(each)).absolute()
+    source = RecordSource(location, kind)
     draft = RecordDraft.of(_settings(site, file.stem), source, [WHOLE_ROW])
 
     sample = take_sample(draft.source, draft.secrets, detect=True)
     draft = draft.proposed(sample)
     rows = min(len(sample.rows) + 1, _PREVIEW_CELLS // len(draft.items["fields"]))
     return Start(draft, {"limit": ceil(rows / DEFAULT_LIMIT) * DEFAULT_LIMIT})
+
+
+def _is_table(path: Path) -> bool:
+    return is_workbook(path) or is_text_table(path)
 
 
 def _settings(site: str, stem: str) -> RecordSettings:

@@ -7,7 +7,10 @@ from itertools import accumulate
 
 from workbench.io.csv.numbers import is_unit
 
-SUM_WORDS = "total|totals|totale|totaal|totalt|sum|summe|suma|somme|gesamt|insgesamt|razem|ogółem"
+SUM_WORDS = (
+    "total|totals|totale|totaal|totalt|sum|summe|summa|suma|somme|gesamt|gesamtsumme|insgesamt"
+    "|razem|ogółem|celkem|yhteensä|összesen|toplam|итого|合計|合计"
+)
 OTHER_WORDS = (
     "average|avg|mean|median|mittelwert|durchschnitt|średnia|moyenne|min|max|minimum|maximum|count"
 )

@@ -3,11 +3,12 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 from itertools import takewhile, zip_longest
 from math import isclose
 from statistics import mean, median
 
-from workbench.io.csv.names import OTHER_WORDS, SUM_WORDS
+from workbench.io.csv.names import OTHER_WORDS, SUM_WORDS, TOTAL
 from workbench.io.csv.numbers import is_number, is_placeholder
 from workbench.io.csv.record_layout import has_keys, is_total, is_value
 
@@ -43,7 +44,7 @@ class Totals:
         return keyless or sum(map(_is_blank, texts)) >= max(1, len(texts) - (not key))
 
     def may_close(self, row: list[str]) -> bool:
-        return is_total(row) or (self._whole and _is_empty(row[self._key]))
+        return _opens_like_total(row) or _is_empty("".join(row[self._key : self._key + 1]))
 
     def closes(self, row: list[str]) -> bool:
         """For one of the table's last rows: whether its numbers sum up those above."""
@@ -53,18 +54,22 @@ class Totals:
         if len(above) < 2 or not fields:
             return False
         if not self._whole:
-            # The rest of the table has gone by, so the label must do.
-            return bool(is_sum) and all(
-                _is_blank(row[n]) for n in self._text_fields if n < len(row)
-            )
+            if not is_sum or not all(_is_blank(row[n]) for n in self._text_fields if n < len(row)):
+                return False
+            # The rest of the table has gone by, so only the first rows can speak against it.
+            fits = partial(_may_sum_up, is_labelled=is_total(row))
+        else:
+            fits = partial(_sums_up, is_statistic=not is_sum)
         verdicts = (
-            any(
-                _sums_up(row[n], [other[n] for other in above if n < len(other)], mark, not is_sum)
-                for mark in ".,"
-            )
+            any(fits(row[n], [each[n] for each in above if n < len(each)], mark) for mark in ".,")
             for n in fields
         )
         return any(verdicts) if is_sum and is_total(row) else all(verdicts)
+
+
+def _opens_like_total(row: list[str]) -> bool:
+    """As `Total for January` does, and `Total Energies` too, so that only its numbers can tell."""
+    return is_total(row) or bool(TOTAL.match(next(filter(str.strip, row), "")))
 
 
 def _is_empty(cell: str) -> bool:
@@ -75,12 +80,23 @@ def _is_blank(cell: str) -> bool:
     return not cell.strip() or is_placeholder(cell.strip())
 
 
-def _sums_up(cell: str, cells: list[str], decimal: str, is_statistic: bool) -> bool:
-    def read(text: str) -> float:
-        return float(re.sub(rf"[^-\d{decimal}]", "", text).replace(",", "."))
+def _numbers(cells: list[str], decimal: str) -> list[float]:
+    digits = (re.sub(rf"[^-\d{decimal}]", "", cell) for cell in cells if is_number(cell.strip()))
+    return [float(text.replace(",", ".")) for text in digits]
 
+
+def _may_sum_up(cell: str, some: list[str], decimal: str, is_labelled: bool) -> bool:
     with suppress(ValueError):
-        stated, values = read(cell), [read(text) for text in cells if is_number(text.strip())]
+        stated, *values = _numbers([cell, *some], decimal)
+        if min(values, default=0) < 0 or not any(values):
+            return is_labelled
+        return stated >= sum(values)
+    return False
+
+
+def _sums_up(cell: str, cells: list[str], decimal: str, is_statistic: bool) -> bool:
+    with suppress(ValueError):
+        stated, *values = _numbers([cell, *cells], decimal)
         # Each number may have been rounded for show.
         places = len(cell.strip().partition(decimal)[2])
         slack = 0.5 * 10**-places * (len(values) if places else 1)

@@ -10,7 +10,7 @@ from pydantic_core import from_json
 
 from workbench.io.json.cursor import JsonText
 from workbench.io.streams import refuse_web_page
-from workbench.io.text import TableError
+from workbench.io.text import Choice, TableError
 
 _HEAD_SIZES = (1 << 12, 1 << 16, 1 << 19, 1 << 22)
 _WRAPPER_MEMBERS = 20
@@ -122,7 +122,7 @@ def _rows_at(
     if not path:
         yield from read(text)
         return
-    found, others = False, list[str]()
+    found, others, likely = False, list[str](), list[tuple[str, ...]]()
     for key in text.members():
         if key == path[0]:
             found = True
@@ -132,9 +132,15 @@ def _rows_at(
             is_small = not isinstance(value, list | dict) or len(value) <= _MOST_KEPT
             if is_small and (key in around or len(around) < _MOST_KEPT):
                 around[key] = value
+            if len(likely) < _NAMES_LISTED:
+                likely += [(*above, *inner) for *_, inner in _candidates({key: value}, ())]
             others = [*others, key][:_NAMES_LISTED]
     if not found:
-        raise TableError(f"{where} has no {path[0]!r}, but has {others}. Correct `ITEMS`.")
+        settings = (as_setting(each) for each in likely[:_NAMES_LISTED])
+        raise TableError(
+            f"{where} has no {path[0]!r}, but has {others}. Correct `ITEMS`.",
+            (Choice(f"The rows are in {s}", {"ITEMS": s}) for s in settings if isinstance(s, str)),
+        )
 
 
 def _is_lines(text: JsonText) -> bool:

@@ -27,7 +27,7 @@ from workbench.records.preview.check_steps import check_steps
 from workbench.records.preview.links import record_links, transform_links
 from workbench.records.runs.job import output_path, run
 from workbench.records.sources import EskerSource
-from workbench.records.sources.dates import for_dates, takes_dates, yesterday
+from workbench.records.sources.dates import for_dates, takes_dates, with_texts, yesterday
 
 
 def make_plan(
@@ -118,9 +118,7 @@ def _source_settings(source: type[EskerSource]) -> dict[str, Any]:
 
 
 def _local(settings: dict[str, Any]) -> SimpleNamespace:
-    url = str(settings.get("URL", ""))
-    path = str(local_path(url)) if url.lower().startswith("file:") else ""
-    return SimpleNamespace(**settings, path=path)
+    return SimpleNamespace(**settings, path=with_texts(settings.get("URL") or None, local_path))
 
 
 @dataclass(frozen=True)

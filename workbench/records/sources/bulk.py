@@ -1,4 +1,4 @@
-"""Sources that read one JSON, CSV or Parquet file."""
+"""Sources that read JSON, CSV or Parquet files."""
 
 from abc import abstractmethod
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
@@ -7,11 +7,12 @@ from copy import copy
 from datetime import UTC, datetime
 from itertools import chain, count, repeat
 from pathlib import Path
-from typing import Any, ClassVar, get_args
+from typing import Any, ClassVar, Self, get_args
 from urllib.parse import urlsplit
 
 from workbench.engine import context
 from workbench.io.csv.rows import ShortRows, csv_rows
+from workbench.io.file_list import is_pattern, list_files
 from workbench.io.http import Download
 from workbench.io.http.payload import secrets_among
 from workbench.io.json.rows import as_path, json_rows
@@ -214,7 +215,7 @@ class BulkJsonSource(_BulkSource):
 
 
 class BulkCsvSource(_BulkSource):
-    """A dict of raw strings for each row below the header."""
+    """A dict of raw strings for each row below the header, of one file or of many."""
 
     DELIMITER: ClassVar[str | None] = None
     """By default, whichever of tab, semicolon, bar and comma splits the first lines best."""
@@ -224,6 +225,34 @@ class BulkCsvSource(_BulkSource):
     """For a row with too few cells: `"keep"` it without their keys, or `"skip"` it."""
     KEEP_TOTALS: ClassVar[bool] = False
     """Take a row such as `Total` for a record."""
+
+    def fetch_all(self) -> Iterator[Fetched]:
+        for source in self._of_each_file():
+            with closing(source.chunks()) as chunks:
+                yield from source.rows_of(chunks)
+
+    def chunks(self) -> Generator[bytes, None, None]:
+        """The bytes of the first file, as they arrive."""
+        return _BulkSource.chunks(self._of_each_file()[0])
+
+    def _of_each_file(self) -> list[Self]:
+        """`URL` may be a folder, a pattern, or a list of those, of paths and of addresses."""
+        given = getattr(self, "URL", "")
+        places: list[str | Path] = []
+        for_dates(type(self), None)  # Or a placeholder beside a `*` would only match nothing.
+        for place in given if isinstance(given, list | tuple) else [given]:
+            path = local_path(place) if place else None
+            is_many = path and (path.is_dir() or is_pattern(path))
+            places += list_files(path, self._takes) if path and is_many else [place]
+        if places in ([given], []):
+            return [self]
+        sources = {place: copy(self) for place in places}
+        for place, source in sources.items():
+            vars(source)["URL"] = place
+        return list(sources.values())
+
+    def _takes(self, path: Path) -> bool:
+        return path.name.lower().removesuffix(".gz").endswith((".csv", ".tsv", ".txt"))
 
     def _rows(self, chunks: Iterator[bytes], url: str) -> Iterable[Any]:
         name = type(self).__name__

@@ -106,8 +106,9 @@ def for_dates(source: type[EskerSource], given: str | dt.date | None) -> type[Es
 
     members: dict[str, Any] = {"__module__": source.__module__, "dates": dates, "DATED": False}
     if used:
-        url = str(getattr(source, "URL", ""))
-        members["URL"] = fill(url, quote if "://" in url else str)
+        members["URL"] = with_texts(
+            getattr(source, "URL", ""), lambda url: fill(url, quote if "://" in url else str)
+        )
         members["BODY"] = with_texts(getattr(source, "BODY", None), fill)
         members["SOURCE_ID"] = source.SOURCE_ID  # All days share a name and a rate limit.
     if dates.start == dates.end:  # The hour that clocks skip.

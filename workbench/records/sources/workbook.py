@@ -4,11 +4,12 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from io import BytesIO
 from itertools import chain, islice, repeat, tee
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from workbench.io.csv.rows import as_dicts, header_among
 from workbench.io.csv.split import SAMPLE_LINES, NumberedRows
-from workbench.io.file_list import starts_like_workbook
+from workbench.io.file_list import WORKBOOK_ENDINGS, starts_like_workbook
 from workbench.io.text import TableError
 from workbench.records.sources.bulk import BulkCsvSource, noting
 from workbench.records.sources.fetched import Fetched, FetchedFromSheet, SheetPlace
@@ -30,6 +31,9 @@ class BulkExcelSource(BulkCsvSource):
 
     SHEET: ClassVar[str | int | None] = None
     """Its name, or its position from 0. By default, the only one that holds a table."""
+
+    def _takes(self, path: Path) -> bool:
+        return path.suffix.lower() in WORKBOOK_ENDINGS
 
     def rows_of(self, chunks: Iterator[bytes]) -> Iterator[Fetched]:
         for row in super().rows_of(chunks):

@@ -63,6 +63,8 @@ def take_sample(source: RecordSource, secrets: Mapping[str, str], *, detect: boo
             sample = (
                 _search(file, source) if detect and source.format == "json" else file.read(source)
             )
+        if isinstance(fetcher, records.BulkCsvSource) and fetcher._of_each_file()[1:]:
+            sample = _across_files(sample, fetcher)
     except (OSError, ValueError) as error:
         return Sample(source, [], whole=False, problem=mask(str(error), secrets.values()))
     if sample.has_pages:
@@ -75,6 +77,20 @@ def _fetcher(source: RecordSource, secrets: Mapping[str, str]) -> Any:
     write_source(script, source)
     written = run_code(script.text, SOURCE_CLASS, secrets)
     return for_dates(written, yesterday() if takes_dates(written) else None)()._replacing_nothing()
+
+
+def _across_files(first: Sample, fetcher: Any) -> Sample:
+    """A key, or a field's type, has to hold in the later files too."""
+    if not first.whole:
+        return first
+    most = min(MOST_ROWS, MOST_CHARACTERS // max(1, len(str(first.rows[:1]))))
+    rows: list[Any] = []
+    try:
+        with closing(fetch_rows(fetcher)) as fetched:
+            rows.extend(row.raw for row in islice(fetched, most))
+    except TableError as error:
+        return replace(first, rows=rows, whole=False, problem=str(error))
+    return replace(first, rows=rows, whole=len(rows) < most)
 
 
 def _across_pages(first: Sample, secrets: Mapping[str, str]) -> Sample:
