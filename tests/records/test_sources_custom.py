@@ -3,6 +3,7 @@ import pickle
 from dataclasses import FrozenInstanceError
 from datetime import UTC, date, datetime, timedelta
 from functools import partial
+from hashlib import sha256
 from itertools import count
 from threading import Barrier, Event
 
@@ -68,6 +69,20 @@ def test_a_cached_row_equals_the_fetched_one_and_is_reported():
 
     assert details.asked == ["1"]
     assert [(record.url, record.cached) for record in watcher.requests] == [("memory:rows", True)]
+
+
+def test_a_row_that_was_cached_without_a_key_is_served_and_then_follows_edits(cache):
+    Details().fetch_cached("1")
+    [entry] = cache.rglob("*.json")
+    stored = {
+        k: v for k, v in json.loads(entry.read_text()).items() if k not in ("key", "checksum")
+    }
+    checksum = sha256(json.dumps(stored).encode()).hexdigest()
+    entry.write_text(json.dumps(stored | {"checksum": checksum}))
+    details = Details()
+
+    assert (details.fetch_cached("1").raw, details.asked) == ({"id": "1"}, [])
+    assert Details(lambda id: row({"edited": id})).fetch_cached("1").raw == {"edited": "1"}
 
 
 def test_distinct_ids_never_share_an_entry_or_leave_the_folder(cache):

@@ -3,6 +3,7 @@
 import inspect
 import json
 import re
+from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from hashlib import sha256
@@ -92,7 +93,10 @@ class Entry:
             fetched_at = datetime.fromisoformat(stored["fetched_at"])
         except (OSError, ValueError, KeyError, TypeError, RecursionError):
             return None
-        if stored.get("key", self._key) != self._key:  # An entry need not have one.
+        if "key" not in stored:  # From 0.2.0. It is taken to be this code's, and follows its edits.
+            with suppress(OSError):
+                self._store(stored | {"key": self._key})
+        elif stored["key"] != self._key:
             return None
         if max_age is not None and not timedelta(0) <= age < max_age:
             return None
@@ -126,14 +130,17 @@ class Entry:
             context.log(f"{fetched.source_url} is not cached: its row holds a secret.", "warning")
             return fetched
         try:
-            content = json.dumps(stored | {"checksum": _checksum(stored)}).encode()
-            self._folder.write(self._path, content)
+            self._store(stored)
         except OSError as error:
             context.warn(
                 f"Rows cannot be cached in {self._path.parent} ({error.strerror}). "
                 "Set ESKER_CACHE_DIR to a folder that you can write to, with room."
             )
         return fetched
+
+    def _store(self, stored: dict[str, Any]) -> None:
+        content = json.dumps(stored | {"checksum": _checksum(stored)})
+        self._folder.write(self._path, content.encode())
 
     def _check_is_json(self, value: Any) -> None:
         """Anything else would come back from the cache as another type."""

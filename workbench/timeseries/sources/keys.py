@@ -1,7 +1,6 @@
 """What makes a source the same one in another preview, run or process."""
 
 from collections.abc import Mapping
-from functools import cache
 from types import SimpleNamespace
 from typing import Any
 from uuid import uuid4
@@ -13,12 +12,8 @@ from workbench.engine.params.secrecy import placed_parameters, secrets_among
 from workbench.timeseries.scope import RunScope
 from workbench.timeseries.sources.base import DataSource
 
-
-@cache
-def _version() -> str:
-    from importlib.metadata import version  # It is slow to import, and only a cache needs it.
-
-    return version("data-workbench")
+_REVISION = 1
+"""Raise it only when a release gives other rows for the same key. Caches outlive all others."""
 
 
 def declared_config(source: DataSource, scope: RunScope) -> Any:
@@ -64,7 +59,7 @@ def cache_key(source: DataSource, scope: RunScope) -> Key:
         settings = source  # An inherited method knows nothing of what a subclass adds.
     else:
         settings = _credentials(source)
-    parts = [type(source), config, settings, scope.timezone, _version()]
+    parts = [type(source), config, settings, scope.timezone, _REVISION]
     return value_key(parts, secrets=True)
 
 
