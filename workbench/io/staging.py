@@ -20,6 +20,9 @@ Undo = Callable[[Path], None]
 _DRAFTS = re.compile(r"(\.workbench-[0-9a-f]{16})\.(?:tmp|lock)")
 _OWNER_ONLY = 0o600
 
+_in_use: set[str] = set()
+"""This process's own folders of drafts, whose locks there is no need to try."""
+
 
 def write_file(target: Path, content: bytes, *, private: bool = False) -> None:
     with staged(target, private=private) as draft:
@@ -129,6 +132,7 @@ def staging_folder(
         drafts = folder / f".workbench-{os.urandom(8).hex()}.tmp"
         alive = FileLock(drafts.with_suffix(".lock"))
         try:
+            _in_use.add(drafts.stem)
             with room_for(folder):
                 _make(drafts, mode)
                 alive.acquire(poll_interval=0.001)
@@ -140,13 +144,14 @@ def staging_folder(
             try:
                 _remove(drafts, undo)
             finally:
+                _in_use.discard(drafts.stem)
                 alive.release()
             _remove_lock(drafts)
 
 
 def clear_dead_drafts(folder: Path, undo: Undo = lambda drafts: None) -> None:
     found = (_DRAFTS.fullmatch(path.name) for path in folder.iterdir())
-    for name in {ours[1] for ours in found if ours}:
+    for name in {ours[1] for ours in found if ours} - _in_use:
         _remove_if_dead(folder / f"{name}.tmp", undo)
 
 

@@ -101,7 +101,7 @@ def test_a_parameter_that_a_release_adds_changes_no_digest_until_it_is_used(monk
 def test_columns_of_dates_that_differ_have_other_keys():
     one, other = date(2024, 1, 1), date(2024, 1, 2)
     columns = [[one, other], [other, one], [one, None], [one, one], [one.toordinal(), 0]]
-    frames = [pd.DataFrame({"day": column}, dtype=object) for column in columns * 2]
+    frames = [pd.DataFrame({"day": column * 5}, dtype=object) for column in columns * 2]
 
     assert len({value_key(frame, secrets=False).digest for frame in frames}) == len(columns)
 

@@ -51,7 +51,7 @@ class Shelf:
 
     def stage(self, window, data, run="run"):
         context = replace(self.context(window), record=WriteRecord(run_id=run))
-        return stage_parts(self.destination, context, data, parts_of(context, context.slices(data)))
+        return stage_parts(self.destination, context, data, parts_of(context, context.split(data)))
 
     def write(self, window, data, run="run"):
         self.stage(window, data, run).commit()

@@ -13,9 +13,12 @@ import pytest
 from pydantic import Field, create_model, field_validator
 
 import workbench.assets as il
+from tests.assets.storage.test_round_trip import generated_frame
 from workbench.assets.data import materialization, schemas
+from workbench.assets.data.slices import Slice
 from workbench.assets.destinations.formats.table_layout import arrow_with_layout, each_with_layout
 from workbench.assets.destinations.io_context import key_or_none, keyed_rows
+from workbench.assets.execution.freshness.content import content_digest, content_digests
 
 SIZE = 30
 NUMBERS = pd.Series(np.arange(SIZE) - 3)
@@ -99,9 +102,18 @@ def test_a_column_is_split_as_its_cells_would_be(unit, zone):
 @pytest.mark.parametrize("other", [TIMES, NUMBERS.astype(object).mask(NUMBERS < 9, None)])
 def test_partitions_that_are_converted_together_are_as_if_converted_alone(other):
     frame = pd.DataFrame({"day": TIMES.dt.date, "text": NUMBERS.astype(str), "other": other})
-    slices = [frame[a:b].reset_index(drop=True) for a, b in [(0, 4), (4, 4), (4, SIZE)]]
+    positions = [[0, 1, 2, 3], [], [*range(4, SIZE, 2)], [*range(5, SIZE, 2)]]
+    slices = [Slice(frame, frame, each) for each in positions]
 
-    assert each_with_layout(slices, None) == [arrow_with_layout(each, None) for each in slices]
+    assert each_with_layout(slices, None) == [arrow_with_layout(s.data, None) for s in slices]
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_partitions_that_are_digested_together_are_as_if_digested_alone(seed):
+    frame = generated_frame(seed)
+    slices = [Slice(frame, frame, each) for each in ([0, 1], [], [2, 4], [3], [5])]
+
+    assert content_digests(slices) == [content_digest(each.data) for each in slices]
 
 
 def test_a_backfill_lets_go_of_a_duckdb_file_while_it_waits_and_at_its_end(tmp_path):

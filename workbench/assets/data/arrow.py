@@ -5,6 +5,7 @@ from collections.abc import Container
 from datetime import date, datetime, time, timedelta, tzinfo
 from decimal import Decimal
 from enum import Enum
+from functools import lru_cache
 from pathlib import PurePath
 from types import NoneType
 from typing import Any
@@ -17,6 +18,7 @@ from pydantic import AnyUrl, BaseModel
 
 from workbench.assets.data.schemas import field_specs
 from workbench.assets.data.tables import (
+    array_of,
     cells,
     column_cells,
     column_names,
@@ -69,33 +71,42 @@ def as_arrow(table: Any, schema: type[BaseModel] | None = None) -> pa.Table:
 def _from_frame(frame: pd.DataFrame) -> pa.Table:
     levels = len(index_columns(frame))
     unnamed = bool(levels) and frame.index.names == [None]
-    frame = flat(frame).copy(deep=False)
-    names = [str(name) for name in frame.columns.tolist()]
-    if names != frame.columns.tolist() or frame.columns.names != [None]:
-        frame.columns = names
-    index = names[:levels]
-    objects = {}
-    for position, dtype in enumerate(frame.dtypes.tolist()):
-        is_category = isinstance(dtype, pd.CategoricalDtype)
-        if is_category or pd.api.types.is_object_dtype(dtype):
-            column = frame[name := names[position]]
+    columns, dtypes = {}, []
+    try:
+        for label, column in flat(frame).items():
+            name, dtype = str(label), column.dtype
+            is_category = isinstance(dtype, pd.CategoricalDtype)
             if is_category and (texts := span_texts(dtype.categories)):
                 column = column.cat.rename_categories(texts)
-            objects[name] = _array(name, cells(column))
-            frame.isetitem(position, np.full(len(frame), None))
-    try:
-        table = pa.Table.from_pandas(
-            frame.set_index(index) if index else frame, preserve_index=bool(index), nthreads=1
-        )
+            if is_category or pd.api.types.is_object_dtype(dtype):
+                columns[name], dtype = _array(name, cells(column)), np.dtype(object)
+            else:
+                columns[name] = pa.array(array_of(column), from_pandas=True)
+            dtypes.append((name, dtype))
+        attrs = json.dumps(frame.attrs, default=str, skipkeys=True)
+        order, hints = _pandas_hints(tuple(dtypes), levels, unnamed, attrs)
+    except RepresentationError:
+        raise
     except UNFIT as error:
         raise RepresentationError(f"A column cannot be stored: {error}. Convert it.") from None
-    for name, array in objects.items():
-        table = table.set_column(table.schema.get_field_index(name), name, array)
+    return pa.table({name: columns[name] for name in order}, metadata={"pandas": hints})
+
+
+@lru_cache(64)
+def _pandas_hints(
+    dtypes: tuple[tuple[str, Any], ...], levels: int, unnamed: bool, attrs: str
+) -> tuple[list[str], str]:
+    """Arrow's order of these columns, and its note for pandas, which is slow to make."""
+    frame = pd.DataFrame({name: pd.Series(dtype=dtype) for name, dtype in dtypes})
+    frame.attrs = json.loads(attrs)
+    index = [name for name, _ in dtypes[:levels]]
+    schema = pa.Table.from_pandas(
+        frame.set_index(index) if index else frame, preserve_index=bool(index), nthreads=1
+    ).schema
+    hints = schema.pandas_metadata
     if unnamed:
-        hints = table.schema.pandas_metadata
         hints["columns"][-1]["name"] = None
-        table = table.replace_schema_metadata({"pandas": json.dumps(hints)})
-    return table
+    return schema.names, json.dumps(hints)
 
 
 def span_texts(categories: pd.Index) -> list[str] | None:
@@ -117,7 +128,7 @@ def _array(name: Any, values: list[Any]) -> pa.Array:
                 return pa.array(values, pa.duration("ns"))
             return pa.array(values, pa.timestamp("ns", zone_name(first.tzinfo)))
         try:
-            return pa.array(values)
+            return pa.array(values, pa.date32() if kinds == {date} else None)
         except OverflowError:
             return pa.array(values, pa.decimal128(38, 0))
     except UNFIT as error:
@@ -240,6 +251,10 @@ def _wider(name: str, old: pa.DataType, new: pa.DataType) -> pa.DataType:
 
 def cast(table: pa.Table, target: pa.Schema) -> pa.Table:
     """The table under the target's columns. Raises `SchemaError` if a value would change."""
+    if table.schema == target and (
+        b"pandas" in (table.schema.metadata or ()) or not target.metadata
+    ):
+        return table
     columns = []
     changed = set()
     for field in target:

@@ -87,7 +87,7 @@ def column_names(table: Any) -> list[Any]:
     if isinstance(table, list):
         return list({name: None for row in table for name in row})
     table = plain(table)
-    return table.column_names if isinstance(table, pa.Table) else list(flat(table).columns)
+    return table.column_names if isinstance(table, pa.Table) else flat(table).columns.tolist()
 
 
 def column_cells(table: Any, name: str) -> list[Any]:
@@ -165,11 +165,21 @@ def series_of(values: list[Any]) -> pd.Series:
 def is_numbered(frame: pd.DataFrame) -> bool:
     """Whether the index only counts the rows from 0."""
     index = frame.index
-    return (
-        index.names == [None]
-        and index.dtype.kind == "i"
-        and index.equals(pd.RangeIndex(len(index)))
-    )
+    if index.name is not None or index.dtype.kind != "i":
+        return False
+    if isinstance(index, pd.RangeIndex):
+        return range(index.start, index.stop, index.step) == range(len(index))
+    return bool(index.equals(pd.RangeIndex(len(index))))
+
+
+def arrays(frame: pd.DataFrame) -> list[tuple[Any, Any]]:
+    """Each column's label, and its cells as `array_of` gives them."""
+    return [(label, array_of(column)) for label, column in frame.items()]
+
+
+def array_of(column: pd.Series | pd.Index) -> Any:
+    """NumPy's array where it has the type, or else pandas' own."""
+    return column.to_numpy() if isinstance(column.dtype, np.dtype) else column.array
 
 
 def take(table: Any, positions: Sequence[int]) -> Any:
@@ -178,11 +188,18 @@ def take(table: Any, positions: Sequence[int]) -> Any:
         return [table[position] for position in positions]
     if isinstance(table, pa.Table):
         return table.take(pa.array(positions, pa.int64()))
-    is_run = bool(positions) and positions[-1] - positions[0] + 1 == len(positions)
-    taken = table.iloc[positions[0] : positions[-1] + 1] if is_run else table.take(positions)
+    taken = table.iloc[selector(positions)]
     if is_numbered(table):
         taken.index = pd.RangeIndex(len(taken))
     return taken
+
+
+def selector(positions: Sequence[int]) -> slice | Sequence[int]:
+    """Rising positions as an index for an array. A run of them needs no copy."""
+    if not positions:
+        return slice(0, 0)
+    is_run = positions[-1] - positions[0] + 1 == len(positions)
+    return slice(positions[0], positions[-1] + 1) if is_run else positions
 
 
 def concatenate(tables: Iterable[Any]) -> Any:

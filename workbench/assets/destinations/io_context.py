@@ -13,15 +13,14 @@ import pyarrow as pa
 from numpy.typing import NDArray
 from pydantic import BaseModel
 
+from workbench.assets.data.slices import Slice
 from workbench.assets.data.tables import (
     column_cells,
     column_names,
     flat,
     is_table,
-    like,
     plain,
     require_table,
-    take,
 )
 from workbench.assets.destinations.write_record import WriteRecord
 from workbench.assets.errors import PartitionError
@@ -61,15 +60,19 @@ class IOContext:
 
     def slices(self, data: Any) -> list[tuple[Any, Any]]:
         """Each partition with its rows. A row that belongs to none of them is an error."""
+        return [(partition, rows.data) for partition, rows in self.split(data)]
+
+    def split(self, data: Any) -> list[tuple[Any, Slice]]:
+        """As `slices`, but each partition's rows are cut out only if they are asked for."""
         partitions = self.partitions
         if partitions == [None] or (len(partitions) == 1 and not is_table(data)):
-            return [(partitions[0], data)]
+            return [(partitions[0], Slice(data))]
         table = plain(data)
         require_table(table)
         positions = self.positions(table, [partition.key for partition in partitions])
         if len(partitions) == 1:
-            return [(partitions[0], data)]
-        return [(each, like(data, take(table, positions[each.key]))) for each in partitions]
+            return [(partitions[0], Slice(data))]
+        return [(each, Slice(data, table, positions[each.key])) for each in partitions]
 
     def settled(self, result: Any) -> Any:
         """The result of a hook, which may be async."""
@@ -93,7 +96,11 @@ class IOContext:
             return positions | {key: rows.tolist() for key, rows in found.items() if key}
         known: dict[Any, str | None] = {}
         strays = []
-        for position, cell in enumerate(column_cells(data, config.column)):
+        cells = column_cells(data, config.column)
+        is_constant = set(map(type, cells)) in ({date}, {str}) and len(set(cells)) == 1
+        if is_constant and (key := key_or_none(config, cells[0])) and key in positions:
+            return positions | {key: list(range(len(cells)))}
+        for position, cell in enumerate(cells):
             # Python takes the two times that a clock shows alike for equal.
             seen = cell, getattr(cell, "fold", 0)
             if not (pd.api.types.is_hashable(cell) and seen in known):

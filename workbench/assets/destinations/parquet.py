@@ -6,9 +6,11 @@ the table's columns, which spares the usual write from opening every file.
 """
 
 import json
+import os
 from collections.abc import Callable, Collection, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from functools import lru_cache
 from itertools import chain, count
 from pathlib import Path
 from typing import Any, ClassVar
@@ -17,6 +19,7 @@ import pyarrow as pa
 from pydantic import Field, model_validator
 
 from workbench.assets.data.arrow import cast, filled_types, widen
+from workbench.assets.data.slices import Slice
 from workbench.assets.data.tables import as_frame, concatenate
 from workbench.assets.destinations.base import key_of, nothing_stored
 from workbench.assets.destinations.folders import (
@@ -102,7 +105,7 @@ class ParquetDestination(FolderDestination):
     @contextmanager
     def _staging(self, context: IOContext, parts: list[Part]) -> Iterator[Swap]:
         table, keys = self._table(context.asset), [part.key for part in parts]
-        new = _with_layouts(context, [part.data for part in parts])
+        new = _with_layouts(context, [part.slice for part in parts])
         columns = table.columns_after(keys, new)[0]
         new = [cast(rows, columns) for rows in new]
         with table.drafting() as draft:
@@ -147,7 +150,7 @@ class ParquetDestination(FolderDestination):
         return frame_from_arrow(pa.concat_tables(parts), layout)
 
     def _partition_as_read(self, context: IOContext, data: Any) -> Any:
-        [rows] = _with_layouts(context, [data])
+        [rows] = _with_layouts(context, [Slice(data)])
         _encoded(rows.slice(0, 0))  # Raises for a type that Parquet lacks.
         return self._joined([_beside_layout(rows)])
 
@@ -190,20 +193,22 @@ class _Table:
         return pq.ParquetFile(pa.BufferReader(self.fs.cat_file(path))).read()
 
     def footer(self, path: str) -> pa.Schema | None:
-        import pyarrow.parquet as pq
-
         try:
-            if self.local:
-                return pq.ParquetFile(path).schema_arrow
-            # Not a negative start, which adlfs passes on to Azure as it is.
-            tail = self.fs.cat_file(path, start=max(self.fs.size(path) - _FOOTER_BYTES, 0))
-            if len(tail) < 8 or int.from_bytes(tail[-8:-4], "little") + 8 > len(tail):
-                tail = self.fs.cat_file(path)
-            return pq.ParquetFile(pa.BufferReader(tail)).schema_arrow
+            tail = self._tail(path)
+            if (length := int.from_bytes(tail[-8:-4], "little") + 8) <= len(tail):
+                return _remembered_schema(tail[-length:])
+            return _schema_in(path if self.local else pa.BufferReader(self.fs.cat_file(path)))
         except FileNotFoundError:
             return None
-        except pa.ArrowInvalid:
-            return pa.schema([])
+
+    def _tail(self, path: str) -> bytes:
+        if self.local:
+            with Path(path).open("rb") as file:
+                file.seek(max(file.seek(0, os.SEEK_END) - _FOOTER_BYTES, 0))
+                return file.read()
+        # Not a negative start, which adlfs passes on to Azure as it is.
+        tail: bytes = self.fs.cat_file(path, start=max(self.fs.size(path) - _FOOTER_BYTES, 0))
+        return tail
 
     def footers(self, paths: Iterable[str]) -> dict[str, pa.Schema]:
         paths = sorted(paths)
@@ -329,7 +334,22 @@ class _Table:
             yield draft
 
 
-def _with_layouts(context: IOContext, slices: list[Any]) -> list[pa.Table]:
+def _schema_in(file: Any) -> pa.Schema:
+    import pyarrow.parquet as pq
+
+    try:
+        return pq.ParquetFile(file).schema_arrow
+    except pa.ArrowInvalid:
+        return pa.schema([])
+
+
+@lru_cache(32)
+def _remembered_schema(footer: bytes) -> pa.Schema:
+    """Each write of a table looks twice at the same file's footer."""
+    return _schema_in(pa.BufferReader(footer))
+
+
+def _with_layouts(context: IOContext, slices: list[Slice]) -> list[pa.Table]:
     return [
         rows.replace_schema_metadata(
             {**(rows.schema.metadata or {}), _LAYOUT_KEY: json.dumps(layout)}

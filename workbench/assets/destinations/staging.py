@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager, ExitStack, nullcontext
 from dataclasses import dataclass, replace
 from typing import Any
 
-from workbench.assets.data.tables import row_count
+from workbench.assets.data.slices import Slice
 from workbench.assets.destinations.base import Destination, inherits, key_of
 from workbench.assets.destinations.io_context import IOContext
 from workbench.assets.destinations.write_record import WriteRecord
@@ -16,15 +16,19 @@ Swap = Callable[[], None]
 @dataclass(frozen=True)
 class Part:
     key: str | None
-    data: Any
+    slice: Slice
     record: WriteRecord
 
+    @property
+    def data(self) -> Any:
+        return self.slice.data
 
-def parts_of(context: IOContext, slices: Iterable[tuple[Any, Any]]) -> list[Part]:
+
+def parts_of(context: IOContext, slices: Iterable[tuple[Any, Slice]]) -> list[Part]:
     whole = context.record or WriteRecord()
     return [
-        Part(key, data, replace(context.records.get(key, whole), rows=row_count(data)))
-        for partition, data in slices
+        Part(key, own, replace(context.records.get(key, whole), rows=own.rows))
+        for partition, own in slices
         for key in [key_of(partition)]
     ]
 
@@ -51,13 +55,13 @@ class StagingDestination(Destination):
         raise NotImplementedError
 
     def write_partition(self, context: IOContext, partition: Any, data: Any) -> None:
-        Staged(self._staging(context, parts_of(context, [(partition, data)]))).commit()
+        Staged(self._staging(context, parts_of(context, [(partition, Slice(data))]))).commit()
 
     def write(self, context: IOContext, data: Any) -> None:
         if not inherits(self, StagingDestination, "write_partition"):
             super().write(context, data)
         else:
-            Staged(self._staging(context, parts_of(context, context.slices(data)))).commit()
+            Staged(self._staging(context, parts_of(context, context.split(data)))).commit()
 
 
 def stage_parts(

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from workbench.assets.components.component import listed
 from workbench.assets.data import prepare, row_count
+from workbench.assets.data.slices import Slice
 from workbench.assets.destinations import Destination, IOContext
 from workbench.assets.destinations.base import key_of, record_attempt
 from workbench.assets.destinations.staging import Part, Staged, stage_parts, stage_view
@@ -105,7 +106,7 @@ class Job:
             self._record_unwritten(dict.fromkeys(self.keys, skip.reason), gate)
             raise
         run_id = str(reporter.metadata["run_id"])
-        parts = [write.part(partition, rows, run_id) for partition, rows in slices]
+        parts = write.parts(slices, run_id)
         if parts:
             self._check(reporter, value, withheld)
             self._write(reporter, value, parts, gate)
@@ -120,11 +121,11 @@ class Job:
 
     def gather(
         self, reporter: Reporter, write: PendingWrite, fetch: Fetch, call: Call = operator.call
-    ) -> tuple[Any, list[tuple[Any, Any]], Withheld]:
+    ) -> tuple[Any, list[tuple[Any, Slice]], Withheld]:
         """The value, its part for each partition to be written, and why the others are not."""
         where, destinations = self.where(reporter), self.destinations
 
-        def withheld(slices: list[tuple[Any, Any]]) -> Withheld:
+        def withheld(slices: list[tuple[Any, Slice]]) -> Withheld:
             reasons = {
                 key_of(each): write.withheld(each, rows, destinations) for each, rows in slices
             }
@@ -139,12 +140,12 @@ class Job:
                 except Exception:
                     # Steps fail for want of a column or of rows. The cause is the missing input.
                     if write.inputs.take(fetches, self.window):
-                        reasons = withheld([(each, None) for each in where.partitions])
+                        reasons = withheld([(each, Slice(None)) for each in where.partitions])
                         if len(reasons) == len(where.partitions):
                             return None, [], reasons
                     raise
             write.inputs.take(fetches, self.window)
-        slices = [(None, value)] if self.asset.is_view else where.slices(value)
+        slices = [(None, Slice(value))] if self.asset.is_view else where.split(value)
         reasons = withheld(slices)
         return value, [part for part in slices if key_of(part[0]) not in reasons], reasons
 

@@ -216,6 +216,8 @@ class TimePartitionConfig(PartitionConfig):
         return TimePartition(_wall_clock(value, self.timezone), self.granularity)
 
     def key_of(self, value: Any) -> str:
+        if self.granularity is DAY and type(value) is date:
+            return value.isoformat()
         return self.partition_of(value).key
 
     def instants(self, window: TimePartition | TimePartitionWindow) -> tuple[datetime, datetime]:

@@ -4,6 +4,7 @@ import dataclasses
 import sys
 from collections.abc import Mapping
 from functools import cache, cached_property
+from itertools import chain
 from types import MemberDescriptorType
 from typing import Any
 
@@ -22,8 +23,8 @@ def declared_fields(cls: type) -> dict[str, Any]:
 
 def attributes(value: object) -> dict[str, Any]:
     """An object's own attributes, whether it keeps them in a dict or in slots."""
-    members = (member for base in type(value).__mro__ for member in vars(base).values())
-    slots = (member.__name__ for member in members if isinstance(member, MemberDescriptorType))
+    members = chain.from_iterable(vars(base).values() for base in type(value).__mro__)
+    slots = [member.__name__ for member in members if type(member) is MemberDescriptorType]
     held = {name: getattr(value, name, None) for name in slots if not name.startswith("__")}
     return held | getattr(value, "__dict__", {})
 

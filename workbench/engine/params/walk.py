@@ -108,8 +108,14 @@ class Walk:
             return _array(value)
         if kind in (list, tuple) and len(value) > 8:
             may_be_secret = place is not None and self.purpose == "key"
-            if set(map(type, value)) <= (_NUMBERS if may_be_secret else _NUMBERS | {str}):
+            if (kinds := set(map(type, value))) <= (
+                _NUMBERS if may_be_secret else _NUMBERS | {str}
+            ):
                 return _joined([b"%a" % (value,)])
+            # A step of the walk for each cell of a column of dates would be slow.
+            if kinds - {type(None)} == {date}:
+                days = np.array([day.toordinal() if day else 0 for day in value], "<i4")
+                return _joined([b"dates", _array(days)])
         is_code = isinstance(value, FunctionType | type | ModuleType)
         entry = (id(value), *(() if is_code or place is None else place[1:]))
         if (known := self._done.get(entry)) is not None:
@@ -174,7 +180,7 @@ class Walk:
         elif isinstance(value, pd.DataFrame | pd.Series | pd.Index | pd.Categorical):
             yield from _plain(*_table(value))
         elif isinstance(value, np.ndarray):
-            yield from _plain(value.shape, _objects(value.ravel().tolist()))
+            yield from _plain(value.shape, value.ravel().tolist())
         elif kind.__module__.startswith(("pyarrow", "polars")) and self._is_read(value):
             yield None, value.to_pandas()
         elif is_collection(value) or kind is bytearray:
@@ -301,13 +307,6 @@ def _array(values: np.ndarray) -> bytes:
         digest.update(np.ma.getmaskarray(values).tobytes())
     digest.update(np.ascontiguousarray(values).reshape(-1).view(np.uint8).data)
     return b"#" + digest.digest()
-
-
-def _objects(cells: list[Any]) -> Any:
-    """A column of dates as numbers, since a step of the walk for each would be slow."""
-    if set(map(type, cells)) - {type(None)} != {date}:
-        return cells
-    return date, np.array([cell.toordinal() if cell else 0 for cell in cells], "<i4")
 
 
 def _table(value: Any) -> Iterator[Any]:

@@ -178,7 +178,7 @@ class DuckDBDestination(StagingDestination):
         new = dict(
             zip(
                 (p.key for p in parts),
-                each_with_layout([p.data for p in parts], context.schema or asset.schema),
+                each_with_layout([p.slice for p in parts], context.schema or asset.schema),
                 strict=True,
             )
         )

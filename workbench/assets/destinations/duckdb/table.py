@@ -4,7 +4,7 @@ import json
 from collections import Counter
 from collections.abc import Collection, Mapping
 from datetime import date
-from functools import reduce
+from functools import cached_property, reduce
 from itertools import groupby
 from typing import Any
 
@@ -31,9 +31,7 @@ from workbench.engine.tables.adapter import with_durations
 _BOOKKEEPING, _RECORDS, _LAYOUTS = "_workbench", "writes", "layouts"
 _THIS_TABLE = "lower(dataset) = lower($dataset) and lower(name) = lower($name)"
 _THESE_KEYS = "list_contains($keys, coalesce(key, ''))"
-_TABLES = (
-    "select schema_name, table_name from duckdb_tables() where database_name = current_database()"
-)
+_TABLES = "select database_name, schema_name, table_name, current_database() from duckdb_tables()"
 _VIEWS = """
     select schema_name, view_name from duckdb_views()
     where database_name = current_database() and not internal
@@ -51,11 +49,11 @@ class DuckTable:
     def __init__(self, cursor: Any, dataset: str, name: str, partitioning: Any) -> None:
         self.cursor, self.partitioning = cursor, partitioning
         self.place = {"dataset": dataset, "name": name}
-        # The row without a table names the catalog even of an empty database.
-        *tables, (self.catalog, _) = sorted(
-            cursor.execute(f"{_TABLES} union all select current_database(), ''").fetchall(),
-            key=lambda row: not row[1],
-        )
+        found = cursor.execute(_TABLES).fetchall()
+        self.catalog = (found or cursor.execute("select current_database()").fetchall())[0][-1]
+        tables = [(schema, table) for catalog, schema, table, _ in found if catalog == self.catalog]
+        self._unnoted: dict[str, set[str | None]] = {}
+        """For each table of notes, the keys that are known to have none."""
         # Without the catalog, a dataset named like the database file would be ambiguous.
         self.name = quoted(self.catalog, dataset, name)
         self.notes_tables = {table for schema, table in tables if schema == _BOOKKEEPING}
@@ -81,13 +79,15 @@ class DuckTable:
         return {key: record for key, record in found.items() if self.kind or not record.rows}
 
     def save_records(self, records: Records) -> None:
-        self._save_notes(_RECORDS, {key: record.to_dict() for key, record in records.items()})
+        self._save_notes(_RECORDS, {key: json.dumps(r.to_dict()) for key, r in records.items()})
 
     def save_layouts(self, layouts: dict[str | None, Layout]) -> None:
-        self._save_notes(_LAYOUTS, layouts)
+        shared = {id(layout): layout for layout in layouts.values()}
+        texts = {number: json.dumps(layout) for number, layout in shared.items()}
+        self._save_notes(_LAYOUTS, {key: texts[id(layout)] for key, layout in layouts.items()})
 
     def _notes(self, table: str, keys: Collection[str | None] | None) -> dict[str | None, str]:
-        if table not in self.notes_tables:
+        if table not in self.notes_tables or not (keys or keys is None):
             return {}
         query = f"select key, record from {self._bookkeeping(table)} where {_THIS_TABLE}"
         if keys is None:
@@ -95,19 +95,19 @@ class DuckTable:
         chosen = self.place | {"keys": [key or "" for key in keys]}
         return dict(self.cursor.execute(f"{query} and {_THESE_KEYS}", chosen).fetchall())
 
-    def _save_notes(self, table: str, notes: Mapping[str | None, Any]) -> None:
-        name = self._bookkeeping(table)
+    def _save_notes(self, table: str, notes: Mapping[str | None, str]) -> None:
+        name, keys = self._bookkeeping(table), self.place | {"keys": [key or "" for key in notes]}
         if table not in self.notes_tables:
             self._run(
                 f"create schema if not exists {self._bookkeeping()}; "
                 f"create table {name} (dataset text, name text, key text, record text)"
             )
-        self.notes_tables.add(table)
-        keys = self.place | {"keys": [key or "" for key in notes]}
-        self._run(f"delete from {name} where {_THIS_TABLE} and {_THESE_KEYS}", keys)
+            self.notes_tables.add(table)
+        elif not notes.keys() <= self._unnoted.pop(table, set()):
+            self._run(f"delete from {name} where {_THIS_TABLE} and {_THESE_KEYS}", keys)
         self._run(
             f"insert into {name} select $dataset, $name, nullif(unnest($keys), ''), unnest($texts)",
-            keys | {"texts": [json.dumps(note) for note in notes.values()]},
+            keys | {"texts": list(notes.values())},
         )
 
     def _forget_notes(self, table: str) -> None:
@@ -128,11 +128,23 @@ class DuckTable:
         start, end = self.partitioning.window(min(keys), max(keys)).bounds
         first = date.fromordinal(max(start.toordinal() - _ZONE_MARGIN_DAYS, 1))
         last = date.fromordinal(min(end.toordinal() + _ZONE_MARGIN_DAYS, date.max.toordinal()))
-        own = self.cursor.sql(f"select {quoted(self.partitioning.column)} from {self.name}")
-        if str(own.types[0]).startswith(_TIMED):  # DuckDB then skips the row groups out of range.
+        if self._partition_type().startswith(_TIMED):  # DuckDB skips the row groups out of range.
             return f"where {quoted(self.partitioning.column)}::date between ? and ?", [first, last]
         day = rf"try_cast(regexp_extract({column}, '\d\d\d\d-\d\d-\d\d') as date)"
         return f"where coalesce({day} between ? and ?, true)", [first, last]
+
+    def _types(self, table: str) -> dict[str, str]:
+        """By name in lower case. No query is run."""
+        bound = self.cursor.sql(f"from {table}")
+        return {n.lower(): str(kind) for n, kind in zip(bound.columns, bound.types, strict=True)}
+
+    @cached_property
+    def _stored_types(self) -> dict[str, str]:
+        return self._types(self.name)
+
+    def _partition_type(self) -> str:
+        """Empty if the column is missing, as it may be from a table made of an empty frame."""
+        return self._stored_types.get(self.partitioning.column.lower(), "")
 
     def _keyed_cells(self, keys: list[Any] | None) -> tuple[pa.Table, list[str | None]]:
         """The partition column's values with their counts, and the key of each.
@@ -147,8 +159,13 @@ class DuckTable:
         return found, [key_or_none(self.partitioning, cell) for cell in found["cell"].to_pylist()]
 
     def _delete(self, keys: list[Any]) -> None:
-        if keys == [None]:
-            return self._run(f"delete from {self.name}")
+        config = self.partitioning
+        if self._partition_type() == "DATE" and getattr(config, "granularity", "hour") != "hour":
+            window = config.window(min(keys), max(keys))
+            if len(window) == len(keys):
+                day = quoted(config.column)
+                query = f"delete from {self.name} where {day} >= ? and {day} < ?"
+                return self._run(query, list(window.bounds))
         found, found_keys = self._keyed_cells(keys)
         wanted = set(keys)
         if cells := found.filter(pa.array([key in wanted for key in found_keys], pa.bool_())):
@@ -162,7 +179,8 @@ class DuckTable:
     def read(self, keys: list[Any]) -> tuple[pd.DataFrame | None, list[str | None]]:
         """The partitions that exist, in the order of `keys`, and the keys of the others."""
         rows, positions = self._rows(keys) if self.kind else (pa.table({}), {})
-        written = {key for key, record in self.records(keys).items() if record.write_id}
+        rowless = [key for key in keys if key not in positions]
+        written = {key for key, record in self.records(rowless).items() if record.write_id}
         present = [key for key in keys if key in positions or key in written]
         texts = self._notes(_LAYOUTS, keys)
         if any(key not in texts for key in present):
@@ -178,11 +196,13 @@ class DuckTable:
 
     def _rows(self, keys: list[Any]) -> tuple[pa.Table, dict[str | None, Any]]:
         """Rows, and the positions among them of each partition that has some."""
-        if keys == [None] or self._is_empty():
+        if keys == [None] or (not self._partition_type() and self._is_empty()):
             rows = self._arrow(f"select * from {self.name}")
             return rows, {None: np.arange(len(rows))}
         near, bounds = self._near(keys)
         rows = self._arrow(f"select * from {self.name} {near}", bounds)
+        if not len(rows):
+            return rows, {}
         column = next(name for name in rows.column_names if _same(name, self.partitioning.column))
         return rows, keyed_rows(self.partitioning, rows[column]) or {}
 
@@ -203,7 +223,7 @@ class DuckTable:
         return dict(sorted((key, rows) for key, rows in counts.items() if key is not None))
 
     def _claim(self, keys: list[Any]) -> None:
-        if self.kind and not self._was_written():
+        if self.kind and not self._was_written(keys):
             raise DestinationError(
                 f"{self.name} was not made by Workbench, so it is left alone. Drop or rename it, "
                 "or give the asset another key or dataset."
@@ -218,16 +238,19 @@ class DuckTable:
             if kept:
                 self.save_records(kept)
 
-    def _was_written(self) -> bool:
+    def _was_written(self, keys: list[Any]) -> bool:
         """By one record, since reading all for each write would make a backfill quadratic."""
         if _RECORDS not in self.notes_tables:
             return False
         query = (
-            f"select record from {self._bookkeeping(_RECORDS)} where {_THIS_TABLE} "
-            """and not contains(record, '"write_id": null') limit 1"""
+            """select any_value(record) filter (not contains(record, '"write_id": null')), """
+            f"bool_or({_THESE_KEYS}) from {self._bookkeeping(_RECORDS)} where {_THIS_TABLE}"
         )
-        found = self.cursor.execute(query, self.place).fetchall()
-        return any(WriteRecord.from_dict(json.loads(text)).write_id for (text,) in found)
+        chosen = self.place | {"keys": [key or "" for key in keys]}
+        [(text, is_noted)] = self.cursor.execute(query, chosen).fetchall()
+        if not is_noted:  # A layout is only ever stored beside a record.
+            self._unnoted = {_RECORDS: set(keys), _LAYOUTS: set(keys)}
+        return bool(text and WriteRecord.from_dict(json.loads(text)).write_id)
 
     def _drop(self) -> None:
         if self.kind:
@@ -252,20 +275,23 @@ class DuckTable:
         alike = [pa.concat_tables(run) for _, run in groupby(tables, lambda table: table.schema)]
         columns = storable_types(reduce(widen, [table.schema for table in alike]))
         rows = pa.concat_tables([cast(table, columns) for table in alike]).combine_chunks()
-        others = self.kind == "TABLE" and not self._is_empty()
-        if others:
+        if self.kind == "TABLE" and keys == [None]:
+            self._run(f"delete from {self.name}")
+        elif self.kind == "TABLE" and (self._partition_type() or not self._is_empty()):
             self._delete(keys)
-            others = not self._is_empty()
+        others = self.kind == "TABLE" and not self._is_empty()
         if not len(columns):
             return
         self.cursor.register("workbench_rows", rows)
         if not others:
             self._drop()
             self._run(f"create table {self.name} as select * from workbench_rows")
+        elif self._types("workbench_rows").items() <= self._stored_types.items():
+            self._run(f"insert into {self.name} by name select * from workbench_rows")
         elif len(rows):
-            self._insert(rows)
+            self._insert_widening(rows)
 
-    def _insert(self, rows: pa.Table) -> None:
+    def _insert_widening(self, rows: pa.Table) -> None:
         stored = self._arrow(f"select * from {self.name} limit 0").schema
         names = {name.lower(): name for name in stored.names}
         known = {name for name in rows.column_names if name.lower() in names}
@@ -275,9 +301,6 @@ class DuckTable:
             names.get(own.name.lower(), own.name): own.type if _untyped(own.type) else field.type
             for own, field in zip(filled_types(rows, known), seen, strict=True)
         }
-        if all(n in stored.names and stored.field(n).type == k for n, k in kinds.items()):
-            self._run(f"insert into {self.name} by name select * from workbench_rows")
-            return
         rows = rows.rename_columns(list(kinds))
         blank = [field.name for field in stored if not self._has_values(field.name)]
         typed = pa.schema({f.name: pa.null() if f.name in blank else f.type for f in stored})

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import date, datetime
 from decimal import Decimal
-from itertools import accumulate, groupby
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -20,7 +20,9 @@ import pyarrow as pa
 from pydantic import BaseModel
 
 from workbench.assets.data.arrow import UNFIT, as_arrow, span_texts, zone_name, zone_of
+from workbench.assets.data.slices import Slice, shared_frame
 from workbench.assets.data.tables import (
+    arrays,
     as_frame,
     column_cells,
     column_names,
@@ -58,21 +60,22 @@ def arrow_with_layout(data: Any, schema: type[BaseModel] | None) -> tuple[pa.Tab
 
 
 def each_with_layout(
-    slices: list[Any], schema: type[BaseModel] | None
+    slices: list[Slice], schema: type[BaseModel] | None
 ) -> list[tuple[pa.Table, Layout]]:
     """For the partitions of one table. Where none can have a layout of its own, all share one."""
-    filled = [each for each in slices if isinstance(each, pd.DataFrame) and len(each)]
-    if len(filled) < 2 or not all(map(is_numbered, filled)):
-        return [arrow_with_layout(each, schema) for each in slices]
-    whole = pd.concat(filled, ignore_index=True)
-    if not all(_has_one_type(column) for _, column in whole.items()):
-        return [arrow_with_layout(each, schema) for each in slices]
-    (rows, layout), stops = arrow_with_layout(whole, schema), accumulate(map(len, slices))
+    whole = shared_frame(slices)
+    if (
+        whole is None
+        or not is_numbered(whole)
+        or not all(_has_one_type(c) for _, c in whole.items())
+    ):
+        return [arrow_with_layout(each.data, schema) for each in slices]
+    rows, layout = arrow_with_layout(whole, schema)
     return [
-        (rows.slice(stop - len(each), len(each)), layout)
-        if len(each)
-        else arrow_with_layout(each, schema)
-        for each, stop in zip(slices, stops, strict=True)
+        (rows[at] if isinstance(at := each.at, slice) else rows.take(at), layout)
+        if each.rows
+        else arrow_with_layout(each.data, schema)
+        for each in slices
     ]
 
 
@@ -93,8 +96,8 @@ def layout_of(table: Any, written: pa.Schema | None = None) -> Layout:
     if isinstance(table, list):
         loose = {name: column_cells(table, name) for name in column_names(table)}
     else:
-        columns = flat(table)
-        notes = {name: _dtype_note(dtype, name) for name, dtype in columns.dtypes.items()}
+        columns = dict(arrays(flat(table)))
+        notes = {name: _dtype_note(cells.dtype, name) for name, cells in columns.items()}
         loose = {name: columns[name].tolist() for name, note in notes.items() if note == "object"}
         dtypes = {str(name): note for name, note in notes.items()}
         layout |= {"dtypes": list(dtypes.items())} | _axes_note(table, list(dtypes))

@@ -1,7 +1,8 @@
 """Whether two writes hold the same data."""
 
 import pickle
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
+from datetime import date
 from hashlib import sha256
 from pathlib import PurePath
 from types import SimpleNamespace
@@ -12,7 +13,16 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from workbench.assets.data.tables import as_frame, as_rows, is_numbered, is_table, plain
+from workbench.assets.data.slices import Slice, shared_frame
+from workbench.assets.data.tables import (
+    array_of,
+    arrays,
+    as_frame,
+    as_rows,
+    is_numbered,
+    is_table,
+    plain,
+)
 from workbench.engine.params.keys import value_key
 
 
@@ -25,25 +35,49 @@ def content_digest(data: Any, volatile: Collection[str] = ()) -> str | None:
         return _pickled(data)
     table = plain(data)
     frame: Any = as_frame(table)
+    types = isinstance(table, pa.Table) and str(table.schema.types)
+    return _digest(len(frame), _columns(frame, volatile), slice(None), types)
+
+
+def content_digests(slices: Sequence[Slice], volatile: Collection[str] = ()) -> list[str | None]:
+    """What `content_digest` gives for each."""
+    frame = shared_frame(slices)
+    # Of other whole numbers, some partition's index may be a bare count of its rows.
+    if frame is None or (frame.index.dtype.kind == "i" and not is_numbered(frame)):
+        return [content_digest(each.data, volatile) for each in slices]
+    columns = _columns(frame, volatile)
+    return [_digest(each.rows, columns, each.at) for each in slices]
+
+
+def _columns(frame: pd.DataFrame, volatile: Collection[str]) -> list[tuple[Any, str, Any]]:
     index = frame.index
     levels = [] if is_numbered(frame) else map(index.get_level_values, range(index.nlevels))
-    columns = [column for name, column in frame.items() if name not in volatile]
-    parts = [(column.name, str(column.dtype), _cells(column)) for column in (*levels, *columns)]
-    return _pickled((len(frame), parts, isinstance(table, pa.Table) and str(table.schema.types)))
+    named = [(level.name, array_of(level)) for level in levels]
+    named += [(name, cells) for name, cells in arrays(frame) if name not in volatile]
+    return [(name, str(cells.dtype), cells) for name, cells in named]
 
 
-def _cells(column: pd.Series | pd.Index) -> Any:
-    dtype = column.dtype
+def _digest(rows: int, columns: list[Any], at: Any, types: Any = False) -> str | None:
+    parts = [(name, dtype, _cells(cells[at])) for name, dtype, cells in columns]
+    return _pickled((rows, parts, types))
+
+
+def _cells(cells: Any) -> Any:
+    dtype = cells.dtype
     if isinstance(dtype, pd.StringDtype) and dtype.storage == "pyarrow":
-        return _texts(column.array.__arrow_array__().combine_chunks())
+        return _texts(cells.__arrow_array__().combine_chunks())
     if dtype.kind not in "biufmM":
-        return column.tolist()
+        values = cells.tolist()
+        # A date is slow to pickle.
+        return tuple(map(date.toordinal, values)) if set(map(type, values)) == {date} else values
     if isinstance(dtype, np.dtype):
-        numbers = column.to_numpy()
+        numbers = cells
     elif isinstance(dtype, pd.DatetimeTZDtype):
-        numbers = column.array.asi8
+        numbers = cells.asi8
+    elif dtype.kind in "mM":
+        numbers = cells.__arrow_array__().combine_chunks().to_numpy(zero_copy_only=False)
     else:
-        numbers = pd.util.hash_pandas_object(column, index=False).to_numpy()
+        numbers = pd.util.hash_array(cells)
     return sha256(np.ascontiguousarray(numbers).view("u1").data).digest()
 
 

@@ -7,13 +7,14 @@ from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
 
 from workbench.assets.data import row_count
+from workbench.assets.data.slices import Slice
 from workbench.assets.destinations import Destination, WriteRecord
 from workbench.assets.destinations.base import key_of
 from workbench.assets.destinations.staging import Part, StagingDestination
 from workbench.assets.destinations.write_record import Records
 from workbench.assets.execution.freshness import reads
 from workbench.assets.execution.freshness.aging import emptied, lost_rows
-from workbench.assets.execution.freshness.content import content_digest, same_values
+from workbench.assets.execution.freshness.content import content_digests, same_values
 from workbench.assets.execution.freshness.inputs import inputs_of
 from workbench.assets.execution.freshness.opened_files import OpenedFiles, gone, modified
 from workbench.assets.execution.freshness.recipe import Recipe
@@ -38,6 +39,7 @@ class PendingWrite:
         self.allow_incomplete, self.started_at = allow_incomplete, datetime.now(UTC)
         self.inputs = inputs_of(asset, keys[0])
         self.files = self.inputs.files if self.inputs else None
+        self.volatile = self.inputs.wrapped.volatile_columns if self.inputs else ()
         self.opened = OpenedFiles(recipe.files, only_named=self.inputs is not None)
         self.wiring = reads.wiring(upstreams)
         self.readings = [] if asset.is_view else readings_of(asset, upstreams)
@@ -128,19 +130,22 @@ class PendingWrite:
             noted.setdefault(place, {}).update({k or "": _token(held.get(k)) for k in keys})
         return noted
 
-    def withheld(self, partition: Any, data: Any, destinations: list[Destination]) -> str | None:
+    def withheld(self, partition: Any, own: Slice, destinations: list[Destination]) -> str | None:
         """Why the partition must stay as it is, if it must."""
         key = key_of(partition)
         lacks = self.lacking(key)
         if self.allow_incomplete:
             return None
         if not (lacks or self.inputs):
-            return self._aged_out(partition, data)
+            return self._aged_out(partition, own)
+        data = own.data
         if self.inputs and (reason := self.inputs.absent(partition, data)):
             return reason
         for destination in destinations:
-            own = destination is self.destination
-            before = (self.before if own else destination.load_records(self.asset, [key])).get(key)
+            is_default = destination is self.destination
+            before = (
+                self.before if is_default else destination.load_records(self.asset, [key])
+            ).get(key)
             if before and before.write_id and lacks and self._adds_to(key, before):
                 continue
             is_direct = all(reading.mapping.is_direct for reading in self.readings)
@@ -159,27 +164,33 @@ class PendingWrite:
                 return reason
         return None
 
-    def _aged_out(self, partition: Any, data: Any) -> str | None:
+    def _aged_out(self, partition: Any, own: Slice) -> str | None:
         """A file that holds only its last days must not empty or shrink the earlier ones."""
         before = self.before.get(key := key_of(partition))
         if not (key and before and (file := gone(before.opened) or modified(before.opened))):
             return None
         stored = reads.stored_data(self.destination, self.asset, key)
-        if loss := emptied(stored, data):
+        if loss := emptied(stored, own.data):
             return f"{file} has changed, and would leave it {loss}."
         same = before.recipe == self.recipe.stored and self.reads_the_same()
         lost = lost_rows(before.opened, self.opened.made(partition), all_else_same=same)
-        is_other = lost and not same_values(stored, data)
+        is_other = lost and not same_values(stored, own.data)
         return f"{file} has lost rows that it was made from." if is_other else None
 
-    def part(self, partition: Any, data: Any, run_id: str) -> Part:
+    def parts(self, slices: list[tuple[Any, Slice]], run_id: str) -> list[Part]:
+        contents = content_digests([own for _, own in slices], self.volatile)
+        return [
+            self._part(partition, own, content, run_id)
+            for (partition, own), content in zip(slices, contents, strict=True)
+        ]
+
+    def _part(self, partition: Any, own: Slice, content: str | None, run_id: str) -> Part:
         key, inputs = key_of(partition), self.inputs
-        volatile = inputs.wrapped.volatile_columns if inputs else ()
         record = WriteRecord(
             run_id=run_id,
-            rows=0 if self.asset.is_view else row_count(data),
+            rows=0 if self.asset.is_view else own.rows,
             started_at=self.started_at,
-            content=content_digest(data, volatile),
+            content=content,
             recipe=self.recipe.stored,
             wiring=self.wiring,
             upstreams=self._noted(key),
@@ -187,36 +198,36 @@ class PendingWrite:
             files=self.files,
             opened=self.opened.made(partition),
             lacks=self.lacking(key),
-            unfinished=inputs.unfinished(partition, data)
+            unfinished=inputs.unfinished(partition, own.data)
             if inputs and not self.allow_incomplete
             else None,
         )
         if (before := self.before.get(key)) and before.write_id:
-            record = self._succeeding(before, record, key, data, volatile)
-        return Part(key, data, record)
+            record = self._succeeding(before, record, key, own)
+        return Part(key, own, record)
 
     def _succeeding(
-        self, before: WriteRecord, record: WriteRecord, key: str | None, data: Any, volatile: Any
+        self, before: WriteRecord, record: WriteRecord, key: str | None, own: Slice
     ) -> WriteRecord:
         """Carry over what lets the readers of an earlier write stay fresh."""
         former, first = dict(before.former_writes), before.first_recipe
         same = record.content is not None and record.content == before.content
         if before.recipe and before.written_at:
             first = first or {"at": before.written_at.isoformat(), **before.recipe}
-        elif record.content and before.write_id and self._is_stored(key, data, volatile):
+        elif record.content and before.write_id and self._is_stored(key, own.data):
             # Format 1 has no digest, so its readers know it by its id.
             former[before.write_id], same = record.content, True
         changed_at = (before.changed_at or before.written_at) if same else None
         return replace(record, former_writes=former, first_recipe=first, changed_at=changed_at)
 
-    def _is_stored(self, key: str | None, data: Any, volatile: Any) -> bool:
+    def _is_stored(self, key: str | None, data: Any) -> bool:
         if self.asset.is_view:
             return True  # Format 1 kept no code, of which its SQL is a part.
         try:
             stored = reads.stored_data(self.destination, self.asset, key)
         except Exception:  # What cannot be read any more is about to be replaced.
             return False
-        return same_values(stored, data, volatile)
+        return same_values(stored, data, self.volatile)
 
 
 def _token(record: WriteRecord | None) -> str | None:

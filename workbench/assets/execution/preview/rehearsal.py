@@ -167,7 +167,7 @@ class Rehearsal:
         for partition in where.partitions:
             one = replace(where, window=partition)
             if partition in new:
-                parts.append(destination.as_read(one, new[partition]))
+                parts.append(destination.as_read(one, new[partition].data))
                 positions += made[partition.key]
                 continue
             rows, missing = read_window(destination, one)
