@@ -132,10 +132,10 @@ def staging_folder(
         drafts = folder / f".workbench-{os.urandom(8).hex()}.tmp"
         alive = FileLock(drafts.with_suffix(".lock"))
         try:
-            _in_use.add(drafts.stem)
             with room_for(folder):
                 _make(drafts, mode)
                 alive.acquire(poll_interval=0.001)
+            _in_use.add(drafts.stem)
             # Between those two steps, another writer may have taken it for dead.
             if drafts.exists():
                 yield drafts

@@ -57,7 +57,7 @@ def test_the_digests_of_a_wrapped_pipeline():
 
     assert record.recipe["code"] == "0ffbc1fdbc9cccebce9b7582065d6384"
     assert record.recipe["settings"] == "2e2ee537600e9a7c1c8e759acd42c3a9"
-    assert record.content == "fc2d362b1626eb7c3d4c0bccd41a7760"
+    assert record.content == "fc70ecbcf66817302c53e46797cd8f66"
     assert record.sources[0]["digests"][0] == "c30f3d22a3f9"
 
 

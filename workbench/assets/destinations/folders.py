@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Collection
 from contextlib import suppress
-from functools import cache
+from functools import cache, lru_cache
 from hashlib import sha256
 from pathlib import Path
 from typing import Any, ClassVar
@@ -31,6 +31,7 @@ _SPECIAL = re.compile(r"_.*|con|prn|aux|nul|com\d|lpt\d", re.IGNORECASE)
 _ATOMIC_UPLOADS = {"s3", "gs", "gcs", "abfs", "memory"}
 
 
+@lru_cache(256)
 def safe_name(text: str) -> str:
     """One path segment. A long text is cut and hashed; its record has the whole of it."""
     name = quote(text, safe="", errors="surrogatepass").replace(".", "%2E").replace("~", "%7E")
@@ -64,7 +65,7 @@ class FolderDestination(StagingDestination):
         return local_path(path, "ParquetDestination takes a URL as text, such as 's3://lake/raw'.")
 
     def _filesystem(self) -> tuple[Any, str]:
-        return _local_disk(), Path(self.base_path).as_posix()
+        return _local_disk(), _posix(self.base_path)
 
     def _table_folder(self, asset: Any) -> str:
         return "/".join([self._filesystem()[1], *_location(asset)])
@@ -105,7 +106,7 @@ class FolderDestination(StagingDestination):
         for path in wanted if wanted and one else listing(fs, self._notes_folder(asset)):
             if path.endswith(".failed") and (wanted is None or path in wanted):
                 with suppress(FileNotFoundError):
-                    note = json.loads(fs.cat_file(path))
+                    note = json.loads(content_of(fs, path))
                     key, mark = note["key"], WriteRecord.from_dict(note["record"])
                     # A mark is about one write, so the swap that replaces it also ends the mark.
                     if mark.write_id == (records[key].write_id if key in records else None):
@@ -136,6 +137,11 @@ def _local_disk() -> Any:
     return fsspec.filesystem("file")
 
 
+@lru_cache(64)
+def _posix(path: str) -> str:
+    return Path(path).as_posix()
+
+
 def _location(asset: Any) -> list[str]:
     return [safe_name(name) for name in (asset.dataset, asset.table) if name]
 
@@ -150,6 +156,14 @@ def listing(fs: Any, folder: str) -> list[str]:
         return sorted(fs.ls(folder, detail=False))
     except FileNotFoundError:
         return []
+
+
+def content_of(fs: Any, path: str) -> bytes:
+    """On this machine's disk, fsspec takes longer to open a small file than to read it."""
+    if fs is not _local_disk():
+        return bytes(fs.cat_file(path))
+    with open(path, "rb") as file:  # noqa: PTH123
+        return file.read()
 
 
 def put(fs: Any, path: str, content: bytes, **conditions: Any) -> None:

@@ -25,6 +25,7 @@ from workbench.assets.destinations.base import key_of, nothing_stored
 from workbench.assets.destinations.folders import (
     BOOKKEEPING,
     FolderDestination,
+    content_of,
     listing,
     not_ours,
     protocols,
@@ -190,20 +191,20 @@ class _Table:
         import pyarrow.parquet as pq
 
         # One request, so that a swap cannot come between the footer and the rows.
-        return pq.ParquetFile(pa.BufferReader(self.fs.cat_file(path))).read()
+        return pq.ParquetFile(pa.BufferReader(content_of(self.fs, path))).read()
 
     def footer(self, path: str) -> pa.Schema | None:
         try:
             tail = self._tail(path)
             if (length := int.from_bytes(tail[-8:-4], "little") + 8) <= len(tail):
                 return _remembered_schema(tail[-length:])
-            return _schema_in(path if self.local else pa.BufferReader(self.fs.cat_file(path)))
+            return _schema_in(path if self.local else pa.BufferReader(content_of(self.fs, path)))
         except FileNotFoundError:
             return None
 
     def _tail(self, path: str) -> bytes:
         if self.local:
-            with Path(path).open("rb") as file:
+            with open(path, "rb", buffering=0) as file:  # noqa: PTH123
                 file.seek(max(file.seek(0, os.SEEK_END) - _FOOTER_BYTES, 0))
                 return file.read()
         # Not a negative start, which adlfs passes on to Azure as it is.
@@ -221,7 +222,7 @@ class _Table:
 
     def noted_columns(self) -> pa.Schema | None:
         with suppress(FileNotFoundError):
-            footer = self.footer(f"{self.folder}/{self.fs.cat_file(self.note).decode()}")
+            footer = self.footer(f"{self.folder}/{content_of(self.fs, self.note).decode()}")
             facts = footer is not None and _facts(footer)
             return footer if facts and self.holds(facts, facts["key"]) else None
         return None

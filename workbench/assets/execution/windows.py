@@ -58,6 +58,7 @@ class Windows:
         unit = getattr(self.window, "granularity", None)
         timed = [each for each in partitionings(assets) if isinstance(each, TimePartitionConfig)]
         self._alike = [config for config in timed if config.granularity is unit]
+        self._singles: dict[PartitionWindow, list[PartitionWindow | None]] = {}
 
     def narrowed(self, key: str) -> "Windows":
         """The same for one partition of the window."""
@@ -88,7 +89,9 @@ class Windows:
         if (window := self.of(asset)) is None:
             return []
         is_whole = not singly and (asset.partitioning.allow_window or not produces(asset))
-        return [window] if is_whole else [partition.window for partition in window]
+        if not (is_whole or window in self._singles):
+            self._singles[window] = [partition.window for partition in window.partitions]
+        return [window] if is_whole else self._singles[window]
 
 
 def fit_window(

@@ -159,6 +159,10 @@ class TimePartitionWindow(PartitionWindow):
         return self.start, self._at(len(self)).value
 
     def __len__(self) -> int:
+        return self._length
+
+    @cached_property
+    def _length(self) -> int:
         return self.granularity.periods_between(self.start, self.end) + 1
 
     def _at(self, position: int) -> TimePartition:

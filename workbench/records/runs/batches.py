@@ -32,8 +32,8 @@ _Failures = dict[int, Exception]
 class Transformed:
     rows: Sequence[int]
     """Each record's position in the fetch."""
-    records: Sequence[Any]
-    """Models; or the dicts of their fields, if `fields_only`."""
+    records: list[Any]
+    """Models; or, if `fields_only`, the stored fields of one after those of another."""
     fetched: Sequence[Fetched]
     errors: list[RowError]
     fields_only: bool = False
@@ -93,7 +93,9 @@ def transform_batch(
     are stored as they are, and one empty envelope for all the neighbours from one fetch.
     """
     transform, model = pipeline.transform, pipeline.SCHEMA
-    fields_only = lean and not layout_of(model).dumped
+    layout = layout_of(model)
+    fields_only = lean and len(layout.columns) > 1 and not (layout.dumped or _template(pipeline))
+    fields_of = itemgetter(*layout.columns) if fields_only else None
     records: list[Any] = []
     accepted: list[Fetched] = []
     errors: list[RowError] = []
@@ -107,7 +109,7 @@ def transform_batch(
         except MemoryError:
             raise
         except Exception as error:
-            row = first_row + len(records) + len(errors)
+            row = first_row + len(accepted) + len(errors)
             errors.append(describe(error, row, envelope, model.model_fields))
             if strict:
                 raise annotate(error, errors[-1], envelope)  # noqa: B904  # It keeps its cause.
@@ -117,9 +119,12 @@ def transform_batch(
         elif envelope.fetched_at is not moment or envelope.source_url != url:
             url, moment = envelope.source_url, envelope.fetched_at
             origin = Fetched(None, url, moment)
-        records.append(record.__dict__ if fields_only else record)
+        if fields_of:
+            records += fields_of(record.__dict__)
+        else:
+            records.append(record)
         accepted.append(origin)
-    rows: Sequence[int] = range(first_row, first_row + len(records) + len(errors))
+    rows: Sequence[int] = range(first_row, first_row + len(accepted) + len(errors))
     if errors:
         rejected = {error.row for error in errors}
         rows = [row for row in rows if row not in rejected]
@@ -133,13 +138,12 @@ def publish_batch(
     check_publishable(pipeline)
     model, rows, fetched = pipeline.SCHEMA, transformed.rows, transformed.fetched
     failures: _Failures = {}
-    values = (
-        transformed.records
-        if transformed.fields_only
-        else _stored_values(model, transformed.records, failures)
-    )
-    stored = layout_of(model).columns
-    cells = {name: list(map(itemgetter(name), values)) for name in stored}
+    stored, records = layout_of(model).columns, transformed.records
+    if transformed.fields_only:
+        values, cells = [], {name: records[n :: len(stored)] for n, name in enumerate(stored)}
+    else:
+        values = _stored_values(model, records, failures)
+        cells = {name: list(map(itemgetter(name), values)) for name in stored}
     columns = [_column(cells[name], name, stored[name], failures) for name in stored]
     keys = _keys({name: cells[name] for name in pipeline.key_fields()}, failures)
     urls = _own_urls(_template(pipeline), values, fetched, failures)

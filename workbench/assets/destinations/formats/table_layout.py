@@ -307,7 +307,7 @@ def _with_axes(columns: dict[str, pd.Series], layout: Layout) -> pd.DataFrame:
     labels = _labels(layout["columns"])
     # The levels of the index come first.
     own = [name for name, _ in layout["dtypes"]]
-    kept = {name: columns[name] for name in own[len(own) - len(labels) :]}
+    kept = dict(enumerate(columns[name] for name in own[len(own) - len(labels) :]))
     frame = pd.DataFrame(kept, columns[own[0]].index if own else None, copy=False)
     frame.columns = labels
     if "index" in layout:

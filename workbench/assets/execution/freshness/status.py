@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict
 from datetime import datetime
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from operator import itemgetter
 from typing import TYPE_CHECKING, Any
 
@@ -61,6 +61,7 @@ class Statuses:
         self._first_recipes: dict[str, Mapping[str, str] | None] = {}
         self._elsewhere: dict[tuple[str, str | None], WriteRecord | None] = {}
         self._view_changes: dict[str, datetime | None] = {}
+        self._end_of = cache(_end_of)
 
     def _load(self, asset: "Asset") -> None:
         """After all its readers, which say what they need of it."""
@@ -162,7 +163,7 @@ class Statuses:
             yield f"{file} {'has changed' if file in record.opened else 'was added'} since."
         config, began = asset.partitioning, record.started_at or record.written_at
         if isinstance(config, TimePartitionConfig) and key and began:
-            early = began < config.instants(config.partition(key))[1]
+            early = began < self._end_of(config, key)
             yield f"It was written before its {config.granularity} was over." if early else None
         yield record.unfinished
 
@@ -307,3 +308,7 @@ def _window_of(assets: "list[Asset]", keys: Sequence[str]) -> PartitionWindow | 
         with suppress(PartitionError):
             return config.window(keys[0], keys[-1])
     return None
+
+
+def _end_of(config: TimePartitionConfig, key: str) -> datetime:
+    return config.instants(config.partition(key))[1]
