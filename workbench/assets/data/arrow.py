@@ -10,6 +10,7 @@ from pathlib import PurePath
 from types import NoneType
 from typing import Any
 from uuid import UUID
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pandas as pd
@@ -80,6 +81,9 @@ def _from_frame(frame: pd.DataFrame) -> pa.Table:
                 column = column.cat.rename_categories(texts)
             if is_category or pd.api.types.is_object_dtype(dtype):
                 columns[name], dtype = _array(name, cells(column)), np.dtype(object)
+            elif isinstance(dtype, pd.DatetimeTZDtype) and (zone := zone_name(dtype.tz)):
+                instants = column.to_numpy(f"datetime64[{dtype.unit}]")
+                columns[name] = pa.array(instants, pa.timestamp(dtype.unit, zone))
             else:
                 columns[name] = pa.array(array_of(column), from_pandas=True)
             dtypes.append((name, dtype))
@@ -185,6 +189,8 @@ def _has_nanoseconds(value: Any) -> bool:
 
 def zone_name(zone: tzinfo | None) -> str | None:
     """The zone's name or offset, as Arrow writes it; `None` if it has neither."""
+    if isinstance(zone, ZoneInfo) and zone.key:  # Arrow would try to import pytz each time.
+        return zone.key
     try:
         return pa.timestamp("us", zone).tz
     except UNFIT:

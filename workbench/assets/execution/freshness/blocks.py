@@ -51,7 +51,7 @@ class TimedRows:
     @cached_property
     def _running_hash(self) -> NDArray[np.uint64]:
         total = stamps = pd.util.hash_array(self.times)
-        names = pd.util.hash_array(np.array(self.columns, object))
+        names = pd.util.hash_array(np.array(self.columns, object), categorize=False)
         for position, (_, column) in enumerate(self.frame.items()):
             cells = pd.util.hash_array(_hashes(column) ^ stamps ^ names[position])
             total = total + cells * self._present[:, position]
