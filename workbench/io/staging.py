@@ -20,9 +20,6 @@ Undo = Callable[[Path], None]
 _DRAFTS = re.compile(r"(\.workbench-[0-9a-f]{16})\.(?:tmp|lock)")
 _OWNER_ONLY = 0o600
 
-_in_use: set[str] = set()
-"""This process's own folders of drafts, whose locks there is no need to try."""
-
 
 def write_file(target: Path, content: bytes, *, private: bool = False) -> None:
     with staged(target, private=private) as draft:
@@ -130,12 +127,11 @@ def staging_folder(
     clear_dead_drafts(folder, undo)
     while True:
         drafts = folder / f".workbench-{os.urandom(8).hex()}.tmp"
-        alive = FileLock(drafts.with_suffix(".lock"))
+        alive = FileLock(drafts.with_suffix(".lock"), thread_local=False)
         try:
             with room_for(folder):
                 _make(drafts, mode)
                 alive.acquire(poll_interval=0.001)
-            _in_use.add(drafts.stem)
             # Between those two steps, another writer may have taken it for dead.
             if drafts.exists():
                 yield drafts
@@ -144,14 +140,13 @@ def staging_folder(
             try:
                 _remove(drafts, undo)
             finally:
-                _in_use.discard(drafts.stem)
                 alive.release()
             _remove_lock(drafts)
 
 
 def clear_dead_drafts(folder: Path, undo: Undo = lambda drafts: None) -> None:
     found = (_DRAFTS.fullmatch(path.name) for path in folder.iterdir())
-    for name in {ours[1] for ours in found if ours} - _in_use:
+    for name in {ours[1] for ours in found if ours}:
         _remove_if_dead(folder / f"{name}.tmp", undo)
 
 

@@ -11,7 +11,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from functools import lru_cache
-from itertools import chain, count
+from itertools import chain
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -39,13 +39,14 @@ from workbench.assets.destinations.formats.table_layout import (
     layout_from,
 )
 from workbench.assets.destinations.io_context import IOContext
+from workbench.assets.destinations.shared_drafts import shared_drafts
 from workbench.assets.destinations.staging import Part, Swap
 from workbench.assets.destinations.write_record import Records, WriteRecord, require_known_version
 from workbench.assets.errors import DestinationError, RepresentationError, SchemaError
 from workbench.io.folder_lock import FolderLock
 from workbench.io.full_disk import room_for
 from workbench.io.secrets import MASK
-from workbench.io.staging import staging_folder, swap_in, write_draft
+from workbench.io.staging import swap_in, write_draft
 
 _FOOTER_KEY = b"workbench"
 _LAYOUT_KEY = b"workbench.layout"
@@ -97,6 +98,10 @@ class ParquetDestination(FolderDestination):
         options = {"use_listings_cache": False, **self.storage_options}
         fs, root = fsspec.url_to_fs(self.base_path, **options)
         return fs, root.rstrip("/")
+
+    def _backfilling(self) -> AbstractContextManager[Any]:
+        is_url = "://" in self.base_path
+        return nullcontext() if is_url else shared_drafts(Path(self.base_path, BOOKKEEPING))
 
     def _table(self, asset: Any) -> "_Table":
         return _Table(
@@ -325,11 +330,10 @@ class _Table:
         if not self.local:
             yield lambda path, content: lambda: put(self.fs, path, content)
             return
-        with room_for(Path(self.folder)), staging_folder(self.bookkeeping) as drafts:
-            numbers = count()
+        with room_for(Path(self.folder)), shared_drafts(self.bookkeeping) as new_draft:
 
             def draft(path: str, content: bytes) -> Swap:
-                file = write_draft(drafts / str(next(numbers)), content)
+                file = write_draft(new_draft(), content)
                 return lambda: swap_in(file, Path(path))
 
             yield draft
