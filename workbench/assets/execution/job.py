@@ -32,6 +32,7 @@ from workbench.engine.run.attempt import watched
 from workbench.engine.run.event_loop import wait_for
 
 if TYPE_CHECKING:
+    from workbench.assets.execution.one_pass import OnePass
     from workbench.assets.graph.asset import Asset
 
 Gate = Callable[[], AbstractContextManager[None]]
@@ -61,6 +62,8 @@ class Job:
     allow_incomplete: bool = False
     only_if_changed: bool = False
     """It is due only because an upstream runs, which may write what it had."""
+    one_pass: "OnePass | None" = None
+    """Set by the run, for a job whose pipeline can run once for it and its neighbours."""
 
     @cached_property
     def upstream_assets(self) -> "list[Asset]":
@@ -85,6 +88,12 @@ class Job:
         return None
 
     def perform(self, reporter: Reporter, gate: Gate) -> Done:
+        if self.one_pass is None:
+            return self._perform(reporter, gate)
+        with self.one_pass.serving(str(self.window), partial(reporter.witness.calling, given={})):
+            return self._perform(reporter, gate)
+
+    def _perform(self, reporter: Reporter, gate: Gate) -> Done:
         read = partial(read_upstream, reporter=reporter, own=self.window)
         if self.recipe is None:
             self._check(reporter, value := self.produce(reporter, read))

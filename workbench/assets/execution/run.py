@@ -16,6 +16,7 @@ from uuid import uuid4
 from workbench.assets.events import EventType, Handler
 from workbench.assets.execution.freshness.recipe import Recipes
 from workbench.assets.execution.job import Done, Job
+from workbench.assets.execution.one_pass import share_passes
 from workbench.assets.execution.reporter import Reporter, Sink, describe
 from workbench.assets.execution.results import (
     Execution,
@@ -118,6 +119,7 @@ class Run:
             job.recipe = recipe if job.writes else None
             job.allow_incomplete = self.options.allow_incomplete
         threads, count = self._choose_executor()
+        share_passes(task.job for task in self.tasks.values() if not self.workers)
         plan = Plan([self._step(task) for task in self.tasks.values()], name="this run")
         run = Reporter(None, self.window, self.metadata, self.sink)
         run.emit(EventType.RUN_STARTED)

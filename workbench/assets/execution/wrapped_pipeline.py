@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Callable
+from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from typing import Any
@@ -26,6 +27,11 @@ from workbench.engine.tables.labels import wall_bound
 from workbench.engine.wording import count
 
 _LARGEST_EXACT_FLOAT = 2**53
+
+MADE_ALREADY: ContextVar[Callable[[], pd.DataFrame | None] | None] = ContextVar(
+    "workbench_made_already", default=None
+)
+"""Gives the running partition's table, if a run of a longer range has it."""
 
 
 @dataclass(frozen=True)
@@ -75,7 +81,9 @@ class Wrapped:
         return frame
 
     def _rows(self, window: Window) -> pd.DataFrame:
-        step = context.current()
+        step, made = context.current(), MADE_ALREADY.get()
+        if made and not context.recording() and (table := made()) is not None:
+            return table
         plan = self.plan(window, preview=context.recording())
         if step and step.recording:
             frame = _traced(plan, step, self.quarantines)
