@@ -48,7 +48,8 @@ def plans(monkeypatch):
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize(
-    ("steps", "frame"), [*zip(STEPS, FRAMES, strict=True), ("lag", "gap"), ("rolling", "whole")]
+    ("steps", "frame"),
+    [*zip(["lag", "impute", "rolling", "lag"], FRAMES, strict=True), ("rolling", "whole")],
 )
 def test_each_day_is_as_if_it_had_run_alone(steps, frame):
     together, alone = (wrapped(STEPS[steps], FRAMES[frame]) for _ in range(2))
@@ -66,11 +67,13 @@ def test_built_in_steps_run_for_the_range_and_for_one_day_to_compare(plans):
     assert list(map(len, plans)) == [len(DAYS), 1]
 
 
-def test_a_users_step_runs_once_for_each_day(plans):
-    class Own(ts.LagTransformer):
-        pass
+class Own(ts.LagTransformer):
+    pass
 
-    assert wrapped([Own("x", [1])]).backfill(DAYS)
+
+@pytest.mark.parametrize("steps", [[Own("x", [1])], STEPS["formula"]])
+def test_a_users_step_or_a_running_sum_runs_once_for_each_day(plans, steps):
+    assert wrapped(steps).backfill(DAYS)
 
     assert list(map(len, plans)) == [1] * len(DAYS)
 

@@ -74,6 +74,7 @@ def _is_same_in_any_range(wrapped: Timed) -> bool:
         wrapped.arguments == {"history": "auto"}
         and not (pipeline.validators or pipeline.source_validators)
         and all(is_builtin(each) and not getattr(each, "holds_user_code", False) for each in steps)
+        and not any(getattr(each, "_rounds_by_range", False) for each in pipeline.transformers)
         and all(hasattr(each, "whole_table") or each.is_computed for each in pipeline.sources)
     )
 
@@ -132,7 +133,7 @@ class OnePass:
             if len(own) and is_filled[own].all() and all(answers):
                 table = take(whole.table, list(own))
                 made[partition.key] = _Made(table, list(filter(None, answers)))
-        # Rounding may add up along a range, and a gap at its edge widens its padding.
+        # A gap at the range's edge widens its padding, which no partition's record must take over.
         key = next(reversed(made), None)
         alone = self._run(config.partition(key).window) if key else None
         return made if alone and _digest(alone) == _digest(made[key]) else {}

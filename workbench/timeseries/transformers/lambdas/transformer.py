@@ -88,6 +88,11 @@ class LambdaTransformer(Transformer):
             return True
         return any(map(is_function, self.columns.values()))
 
+    @property
+    def _rounds_by_range(self) -> bool:
+        """pandas' windows keep a running sum, whose last digits depend on where a run begins."""
+        return any("rolling" in str(code) for code in (self.columns or {}).values())
+
     def transform(self, df: pd.DataFrame) -> pd.DataFrame:
         # Under copy-on-write, pandas' own ways of editing this leave `df` alone.
         frame = df.copy(deep=False)
