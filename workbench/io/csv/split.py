@@ -16,6 +16,7 @@ import pyarrow as pa
 from workbench.io.text import TableError
 
 MAX_CELLS = 200_000_000
+"""Ten years of quarter-hours in 300 columns are 105 million."""
 MAX_COLUMNS = 20_000
 """A spreadsheet holds 16,384."""
 MAX_LINE_CHARS = 16 << 20

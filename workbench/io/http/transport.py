@@ -25,6 +25,7 @@ from workbench.io.streams import CHUNK_BYTES, Progress, gunzipped
 from workbench.io.text import TableError
 
 MAX_REDIRECTS = 10
+"""A download takes one or two."""
 MAX_ERROR_BYTES = 1 << 20
 MIN_BYTES_PER_TIMEOUT = 1 << 14
 """A socket's timeout starts afresh with each byte, so a server that drips would never meet it."""

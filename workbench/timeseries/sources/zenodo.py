@@ -11,6 +11,7 @@ from workbench.io.secrets import mask_url
 from workbench.io.staging import write_file
 
 MAX_FILE_BYTES = 256 << 20
+"""Each file holds six years of hours in three columns."""
 
 
 def checked_copy(record_url: str, path: Path) -> bytes:

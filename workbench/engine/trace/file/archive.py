@@ -25,6 +25,7 @@ VERSION = 1
 MAX_BYTES = 16 << 30
 """Of the file, and of its distinct columns once they are unpacked."""
 MAX_DESCRIPTION_BYTES = 256 << 20
+"""A year of the reference pipeline, in 1,121 columns, takes 0.6 MB."""
 MAX_DEPTH = 100
 """Of steps within steps."""
 

@@ -20,6 +20,7 @@ from workbench.timeseries.sources.remarks import warn_about
 MAX_REPLY_BYTES = 64 << 20
 """Also once unpacked. Three weeks of German generation take under 5 MiB."""
 MAX_ZIP_MEMBERS = 1000
+"""A request covers only 21 days."""
 MAX_VALUES = 2_000_000
 """In one reply. A single point can stand for a period of any length."""
 MAX_TAGS = 2_000_000

@@ -25,6 +25,7 @@ CALLS_A_MINUTE = 600
 MAX_OPEN_REQUESTS = 4
 """The free service queues an address's requests, and refuses them once six are waiting."""
 MAX_REPLY_BYTES = 64 << 20
+"""A request covers 90 days at one place."""
 
 _MINUTE = 60.0
 _SPENT = ("Hourly API request limit", "Daily API request limit")
