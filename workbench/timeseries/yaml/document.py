@@ -8,9 +8,7 @@ from typing import Any
 import yaml
 
 MAX_BYTES = 1 << 20
-"""A hundred steps take about 20 kB."""
 MAX_DEPTH = 20
-"""A pipeline nests 7 deep."""
 MAX_VALUES = 100_000
 """A pipeline of a hundred steps takes about 20 kB and 2,000 values, and nests 7 deep."""
 
