@@ -145,6 +145,7 @@ MANY = "firm,mw\n" + "".join(f"F{n},1\n" for n in range(300))
         ("firm;mw\nRWE;1.000,5\nEDF;2\n", "Summe;1.002,5\n"),
         (MANY, "Total (300 firms),300\n"),
         (MANY, ",300\n"),
+        (PLANTS, "Total for January,,1.45E+01\n"),
         (PLANTS, "Total for January,,14.5\n"),
         (PLANTS, "Gesamtsumme,,14.5\n"),
     ],

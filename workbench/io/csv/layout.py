@@ -137,8 +137,8 @@ def _classify(sheet: Sheet, key: str) -> tuple[Mask, Mask]:
         # and that starts with a digit. A wrong guess keeps a row, which is the safe side.
         column, example = min(examples.items())
         cells = sheet.cells.column(column)
-        keyed = as_mask(pc.equal(pc.binary_length(cells), len(example)))
-        keyed &= as_mask(pc.and_(pc.greater_equal(cells, "0"), pc.less(cells, ":")))
+        is_digit = pc.and_(pc.greater_equal(cells, "0"), pc.less(cells, ":"))
+        keyed = as_mask(pc.and_(pc.equal(pc.binary_length(cells), len(example)), is_digit))
         if (~keyed).sum() > _NOTE_ROWS:
             keyed |= matches(cells, key)
     rest = np.flatnonzero(~keyed)

@@ -30,8 +30,10 @@ def stacked_names(rows: Mapping[int, list[str]], header: int, width: int) -> lis
     padded = {at: [*row, *[""] * width][:width] for at, row in rows.items()}
     own = padded.pop(header)
     counts = Counter(own)
+    if not padded:
+        return own
     vague = [n for n, name in enumerate(own) if not name or counts[name] > 1 or is_unit(name)]
-    if not (vague and padded):
+    if not vague:
         return own
     # A merged cell has its text in the first of its columns only.
     spread = {

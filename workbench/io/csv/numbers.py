@@ -35,7 +35,7 @@ _EITHER_WAY = r"[-+]?[1-9]\d{0,2}[.,]\d{3}"
 _MEASURE = (
     rf"{_UNIT}|[kMGT]?(?:Wh?|Wp|VA|V|J|Hz)|[kcm]?m[23²³]?|[kmM]?[gt]|h?Pa|bar|ha|[lLsh°K]|min|pcs"
 )
-_ANY_UNIT = re.compile(rf"\[.{{1,30}}\]|\(.{{1,30}}\)|(?:in )?(?:{_MEASURE})(?:/\w{{1,10}})?")
+_ANY_UNIT = rf"\[.{{1,30}}\]|\(.{{1,30}}\)|(?:in )?(?:{_MEASURE})(?:/\w{{1,10}})?"
 _LONGEST_NUMBER = 400
 _HEAD = 64
 _MOST_WORDS = 10
@@ -54,7 +54,7 @@ def is_placeholder(cell: str) -> bool:
 
 def is_unit(cell: str) -> bool:
     """Whether the cell can only be a unit, such as `MW`, `EUR/t` or `[kg]`."""
-    return bool(_ANY_UNIT.fullmatch(cell))
+    return bool(re.fullmatch(_ANY_UNIT, cell))
 
 
 def try_cast(cells: TextColumn, kind: pa.DataType) -> TextColumn | None:
@@ -66,7 +66,7 @@ def try_cast(cells: TextColumn, kind: pa.DataType) -> TextColumn | None:
         return None
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class ValueReader:
     """Types the columns of one table, which share a way of writing numbers."""
 
@@ -272,8 +272,15 @@ def _to_floats(cells: TextColumn) -> Any:
     """The cells as numbers, or `None` if one is not. Going by chunks saves a second copy."""
     floats, start = np.empty(len(cells)), 0
     try:
-        for chunk in cells.slice(0, _HEAD).chunks + cells.slice(_HEAD).chunks:
-            floats[start : start + len(chunk)] = chunk.cast(pa.float64()).to_numpy(False)
+        cells.slice(0, _HEAD).cast(pa.float64())
+        for chunk in filter(len, cells.chunks):
+            cast, own = chunk.cast(pa.float64()), floats[start : start + len(chunk)]
+            # Where there are nulls, this takes half as long as Arrow's own conversion.
+            valid, values = cast.buffers()
+            own[:] = np.frombuffer(values, float, len(cast), 8 * cast.offset)
+            if cast.null_count:
+                bits = np.unpackbits(np.frombuffer(valid, np.uint8), bitorder="little")
+                own[bits[cast.offset :][: len(cast)] == 0] = np.nan
             start += len(chunk)
     except pa.ArrowInvalid:
         return None

@@ -2,9 +2,8 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import islice
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -24,8 +23,7 @@ Mask = NDArray[np.bool_]
 Floats = NDArray[np.float64]
 
 
-@dataclass(frozen=True)
-class Sheet:
+class Sheet(NamedTuple):
     """Every row of a file, padded to one width."""
 
     cells: pa.Table
@@ -40,6 +38,8 @@ class Sheet:
 
     def take(self, positions: Positions) -> pa.Table:
         """The rows at ascending positions, without a copy if they lie in a few stretches."""
+        if len(positions) and positions[-1] - positions[0] == len(positions) - 1:
+            return self.cells.slice(positions[0], len(positions))
         starts = np.flatnonzero(np.diff(positions, prepend=-2) != 1)
         if not 0 < len(starts) <= _FEW_SLICES:
             return self.cells.take(positions)
@@ -77,11 +77,12 @@ def read_sheet(data: bytes, separator: str) -> Sheet:
 
 def _read_rectangle(data: bytes, separator: str) -> Sheet | None:
     """The quick way, for text that has one row a line and the same width throughout."""
-    if len(separator.encode()) > 1 or (b'"' in data and f'{separator} "'.encode() in data):
+    is_quoted = b'"' in data
+    if len(separator.encode()) > 1 or (is_quoted and f'{separator} "'.encode() in data):
         return None
     width = len(next(_records(data, separator), (0, []))[1])
     # Only a quoted cell can span lines, and each line takes a byte.
-    must_count = b'"' in data or len(data) * width > split.MAX_CELLS
+    must_count = is_quoted or len(data) * width > split.MAX_CELLS
     height = _count_newlines(data) + (not data.endswith(b"\n")) if must_count else 0
     check_shape(height, width)
     names = [str(position) for position in range(width or 1)]

@@ -60,12 +60,16 @@ def split_columns(data: bytes, names: list[str], separator: str, *, verbatim: bo
     """
     from pyarrow import csv as arrow_csv
 
+    is_quoted = b'"' in data
     block_size = min(len(data) + 8, 2**30) if verbatim else None
     return arrow_csv.read_csv(
         pa.BufferReader(data),
         arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=block_size),
         arrow_csv.ParseOptions(
-            delimiter=separator, newlines_in_values=b'"' in data, ignore_empty_lines=False
+            delimiter=separator,
+            quote_char='"' if is_quoted else False,
+            newlines_in_values=is_quoted,
+            ignore_empty_lines=False,
         ),
         arrow_csv.ConvertOptions(
             column_types=dict.fromkeys(names, pa.string()),

@@ -12,7 +12,7 @@ from workbench.io.text import Choice, TableError
 _MOST_SKIPPED = 20
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Table:
     """Named columns of raw strings."""
 

@@ -81,7 +81,8 @@ def _is_blank(cell: str) -> bool:
 
 
 def _numbers(cells: list[str], decimal: str) -> list[float]:
-    digits = (re.sub(rf"[^-\d{decimal}]", "", cell) for cell in cells if is_number(cell.strip()))
+    other = rf"(?![eE][-+]?\d)[^-\d{decimal}]"
+    digits = (re.sub(other, "", cell) for cell in cells if is_number(cell.strip()))
     return [float(text.replace(",", ".")) for text in digits]
 
 

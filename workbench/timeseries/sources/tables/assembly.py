@@ -33,7 +33,7 @@ class Block(NamedTuple):
     """Each row's file and line, until blocks are combined. A typed table has none."""
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Assembly:
     """The steps that are the same for a file and for a table that already has types."""
 

@@ -47,7 +47,7 @@ class Output(NamedTuple):
     """The table's column for each name."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class LongTable:
     cells: pd.DataFrame
     """Every column but those of the time, typed or as text."""

@@ -26,8 +26,10 @@ class Ends(NamedTuple):
 
 
 def ends_under(heading: str, edge: Literal["start", "end"] | None, are_dates: bool) -> Ends | None:
+    if edge != "end":
+        return None
     is_hourly = re.search(r"(?<![a-z-])(?<!half )(?:hour.?end|he\b)", heading, re.IGNORECASE)
-    return Ends(are_dates, _HOUR if is_hourly else None) if edge == "end" else None
+    return Ends(are_dates, _HOUR if is_hourly else None)
 
 
 def refuse_likely_ends(

@@ -35,10 +35,9 @@ _EPOCH = r"(?:1\d|[3-9])\d{8}(?:\d{3}){0,3}(?:\.\d+)?"
 STAMP = rf"{WRITTEN_STAMP}|{_COMPACT}|{_COMPACT_DAY}[-:]\d{{4,6}}|{_EPOCH}"
 """A cell that looks like a timestamp, be it a compact date or an epoch."""
 
-_CLOCK = re.compile(
-    r"(?P<h>\d\d?):(?P<m>[0-5]\d)(?::(?P<s>[0-5]\d(?:[.,]\d+)?))? ?(?P<half>[ap]m)? ?"
-    r"\(?(?P<label>[a-z/_*]*?)(?:(?P<sign>[-+])(?P<oh>[01]?\d)(?::?(?P<om>[0-5]\d))?)?\)?",
-    re.IGNORECASE,
+_CLOCK = (
+    r"(?i)(?P<h>\d\d?):(?P<m>[0-5]\d)(?::(?P<s>[0-5]\d(?:[.,]\d+)?))? ?(?P<half>[ap]m)? ?"
+    r"\(?(?P<label>[a-z/_*]*?)(?:(?P<sign>[-+])(?P<oh>[01]?\d)(?::?(?P<om>[0-5]\d))?)?\)?"
 )
 _TIGHT_INTERVAL = r"(?:^|[ T])(?P<start>\d\d?:\d\d)-(?P<end>\d\d?:\d\d)(?: .*)?$"
 _INTERVAL_END = r"(?:\s+(?:-|to|bis)\s+|\s*[–—]\s*)\d.*$"
@@ -49,7 +48,7 @@ Place = Callable[[int], str]
 """Words for where a row is, such as `line 7`."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Stamps:
     values: pd.DatetimeIndex
     """Naive: UTC where `absolute`, and otherwise a wall clock."""
@@ -70,6 +69,8 @@ def parse_stamps(
     day_first: bool | None = None,
 ) -> Stamps:
     """Read each cell, or the start of the interval that it names."""
+    if not datetime_format and _starts_as_iso(cells) and (plain := _by_iso(cells)):
+        return plain
     cells = trimmed(cells)
     if cells.null_count:
         rows = np.flatnonzero(cells.is_null())
@@ -187,6 +188,12 @@ def without_offsets(cells: TextColumn) -> TextColumn:
     return pc.replace_substring_regex(cells, r"(:\d\d) ?[-+]\d\d:?\d\d\s*$", r"\1")
 
 
+def _starts_as_iso(cells: TextColumn) -> bool:
+    """Most columns do, and are spared the other rules. `01:00-02:00` may be an interval."""
+    first = cells[0].as_py() if len(cells) and not cells.null_count else ""
+    return bool(first[4:5] == "-" and first[16:17] != "-")
+
+
 def _by_iso(cells: TextColumn) -> Stamps | None:
     for zone in (None, "UTC"):
         if (values := try_cast(cells, pa.timestamp("us", zone))) is not None:
@@ -298,7 +305,7 @@ def _day(text: str, year_last: re.Match[str] | None, day_first: bool | None) -> 
 
 def _with_clock(days: pd.DatetimeIndex, clocks: TextColumn, form: str, label: str) -> Stamps:
     texts, codes = _distinct(clocks)
-    found = [_CLOCK.fullmatch(text or "0:00") for text in texts]
+    found = [re.fullmatch(_CLOCK, text or "0:00") for text in texts]
     labels = [match["label"] if match and not match["sign"] else "" for match in found]
     offsets = label_offsets({text.upper() for text in labels})
     # One zone's name may stand beside wall-clock times. Any other word could hide an offset.

@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from typing import Literal
+from dataclasses import replace
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -15,6 +15,7 @@ from workbench.timeseries.sources.tables.clock.stamps import DAY, Stamps
 from workbench.timeseries.sources.tables.clock.zone_labels import (
     NamedZone,
     fixed_zone,
+    is_bare,
     label_offsets,
     named_zone,
     offset_minutes,
@@ -53,8 +54,7 @@ _START_NAME = (
 )
 
 
-@dataclass(frozen=True)
-class Preamble:
+class Preamble(NamedTuple):
     """What the lines around a table say."""
 
     zone: NamedZone | None
@@ -68,6 +68,8 @@ def words_of(name: str) -> str:
 
 def edge_named(heading: str) -> Edge | None:
     """A name such as `from - to` says both, which is to say neither."""
+    if is_bare(heading):
+        return None
     names = [words_of(re.sub(r"\(.*?\)|\[.*?\]", "", part)) for part in heading.split(" ; ")]
     ends = any(re.search(_END_NAME, name) for name in names)
     ends = ends or bool(re.search(rf"{_ENDS}|\(end\w*\)", heading, re.IGNORECASE))

@@ -1,7 +1,8 @@
 """From the times on a wall clock to instants, across both clock changes."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -19,8 +20,7 @@ _FEW = 0.1
 _MOMENT = pd.Timedelta(seconds=1)
 
 
-@dataclass(frozen=True)
-class WallClock:
+class WallClock(NamedTuple):
     """The clock of one zone, and what a table shows or is told of its changes."""
 
     zone: str

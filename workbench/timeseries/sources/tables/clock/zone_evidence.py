@@ -1,6 +1,6 @@
 """What a table's own stamps show of their time zone."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -32,8 +32,7 @@ _HOUR = pd.Timedelta(hours=1)
 _ALIKE = "Other zones keep the same time; choose yours if it is one of them."
 
 
-@dataclass(frozen=True)
-class ZoneEvidence:
+class ZoneEvidence(NamedTuple):
     zone: str | None
     """`None` where the table does not show it."""
     note: str = ""

@@ -63,8 +63,6 @@ _SPELLED = (
 _UNCLEAR = (
     r"IST|AST|BRT|(?i:local[ _]?time|ortszeit|(?:eastern|central|mountain|pacific)(?: \w+)? time)"
 )
-_ONLY_TIME = re.compile(rf"(?:{_TIME}|[\s;_])*", re.IGNORECASE)
-"""Most headers, which are spared the compiling of all those patterns."""
 
 
 @dataclass(frozen=True)
@@ -109,9 +107,14 @@ def offset_minutes(text: str) -> int | None:
     return found and (1 if found[1] == "+" else -1) * (int(found[2]) * 60 + int(found[3] or 0))
 
 
+def is_bare(heading: str) -> bool:
+    """Whether it says no more than `datetime`, as most do, so that no pattern need be compiled."""
+    return not re.sub(rf"{_TIME}|[ ;_]", "", heading.lower())
+
+
 def named_zone(text: str, *, is_name: bool = True) -> NamedZone | None:
     """The zone in a column's name or else in running text, where `west` and `wet` are words."""
-    if _ONLY_TIME.fullmatch(text):
+    if is_bare(text):
         return None
     for candidate in re.findall(_IANA, text):
         try:

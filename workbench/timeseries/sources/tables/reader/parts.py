@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -32,8 +32,7 @@ _DATE_FORM = re.compile(r"(?:(\d{4})|\d\d?)([-./])\d\d?\2\d")
 _BATCH_BYTES = 16 << 20
 
 
-@dataclass(frozen=True)
-class Part:
+class Part(NamedTuple):
     path: Path
     shape: Shape
     preamble: Preamble

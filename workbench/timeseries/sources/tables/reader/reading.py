@@ -214,7 +214,7 @@ class TableReading:
         source, axis = self.source, self.axis
         if stamps.are_starts or not len(stamps.values):
             return None
-        earliest, latest = int(stamps.values.argmin()), int(stamps.values.argmax())
+        earliest, latest = int(stamps.values.asi8.argmin()), int(stamps.values.asi8.argmax())
         first, last = self._written_clock(earliest), self._written_clock(latest)
         if edge := source.stamps or axis.edge:
             if edge == "end":

@@ -43,7 +43,7 @@ _PART_NAMES = {
 }
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Shape:
     """A table, with whatever its layout has already settled about its columns."""
 

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -53,8 +53,7 @@ _SAMPLE_ROWS = 50
 _LEADING_COLUMNS = 3
 
 
-@dataclass(frozen=True)
-class TimeAxis:
+class TimeAxis(NamedTuple):
     columns: list[str]
     """That of the stamps or days, then any of hours and of their parts."""
     stamps: Stamps
