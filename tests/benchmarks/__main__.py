@@ -29,6 +29,7 @@ from tests.benchmarks.measuring import (
 )
 
 RECORDS = 500_000
+AT_TEN_YEARS = ("Moving between steps", "The Quality tab")
 SIDES = ("workbench", "peer")
 SOURCES = ("Csv", "Calendar", "EpftoolboxBenchmark", "OpenMeteo")
 TRANSFORMERS = (
@@ -48,8 +49,8 @@ def timeseries(folder):
     year, decade = generated(folder), generated(folder, 10)
     heading("pandas", "numpy", "epftoolbox2")
     for title, arguments, rounds, share, memory in (
-        ("1 year of quarter-hours", (year,), (5, 3), 1 / 6, 1),
-        ("10 years of quarter-hours", (decade, "", 10), (3, 1), 1 / 6, 1),
+        ("1 year of quarter-hours", (year,), (5, 3), 0.05, 1),
+        ("10 years of quarter-hours", (decade, "", 10), (3, 1), 0.05, 1),
         ("10 years resampled to hours", (decade, "", 10, "1h"), (5, 3), 1 / 5, 1),
     ):
         jobs = (("pipeline", side, *arguments) for side in SIDES)
@@ -297,7 +298,7 @@ def views(folder):
             verdict(one, 0.15, seconds),
             f"{seconds(ten)} ({seconds(max(long[action]))})",
             f"{ten / one:.2f}",
-            verdict(ten / one, 3),
+            verdict(ten, 0.1, seconds) if action in AT_TEN_YEARS else verdict(ten / one, 3),
         )
 
 
