@@ -201,8 +201,8 @@ def try_mishap(name, kind, count):
                 stopped += trial(name, mishap(moment), old)
             except AssertionError as error:
                 raise AssertionError(f"At moment {moment}, over version {old}: {error}") from None
-    # Threads make the moments vary, and a writer may get by without its last steps.
-    return stopped or int(trial(name, mishap(0), NOTHING))
+    # Threads make the moments vary, and a writer may get by without its last steps or its record.
+    return stopped or int(any(trial(name, mishap(moment), NOTHING) for moment in range(4)))
 
 
 def write_in_race(writer, version, rounds, gate):

@@ -140,3 +140,27 @@ def test_a_backfill_lets_go_of_a_duckdb_file_while_it_waits_and_at_its_end(tmp_p
 
     assert is_free()
     assert len(asset.partition_row_counts()) == 4
+
+
+def test_a_parquet_backfill_keeps_one_folder_of_drafts_and_leaves_none(tmp_path):
+    seen = set()
+
+    class Refusing(il.MemoryDestination):
+        def _staging(self, context, parts):
+            drafts = list(tmp_path.glob(".workbench/*.tmp/*"))
+            seen.add((drafts[0].parent, len(drafts)))
+            if parts[0].key == "2024-01-02":
+                raise OSError("full")
+            return super()._staging(context, parts)
+
+    @il.asset(partitioning=il.TimePartitionConfig(column="day"))
+    def days(context):
+        return [{"day": context.partition_date}]
+
+    asset = days(destinations=[il.ParquetDestination(base_path=tmp_path), Refusing()])
+    with ThreadPoolExecutor(1) as one:
+        il.DAG(asset).backfill("2024-01-01..2024-01-03", one)
+
+    assert [count for _, count in seen] == [1]
+    assert list(asset.partition_row_counts()) == ["2024-01-01", "2024-01-03"]
+    assert not list(tmp_path.glob(".workbench/.workbench-*"))

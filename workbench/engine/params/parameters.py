@@ -60,8 +60,8 @@ def without_builtin_defaults(cls: type, values: Mapping[str, Any]) -> dict[str, 
     defaults: dict[str, Any] = {}
     for base in reversed(cls.__mro__):
         # A class that we make from a user's settings has our module, but no name in it.
-        module = sys.modules.get(base.__module__)
-        if base.__module__.startswith("workbench.") and vars(module).get(base.__name__) is base:
+        is_ours = base.__module__.startswith("workbench.")
+        if is_ours and getattr(sys.modules.get(base.__module__), base.__name__, None) is base:
             defaults |= _defaults(base)
     return {n: v for n, v in values.items() if n not in defaults or not _same(v, defaults[n])}
 

@@ -74,7 +74,7 @@ def _cells(cells: Any) -> Any:
         numbers = cells
     elif isinstance(dtype, pd.DatetimeTZDtype):
         numbers = cells.asi8
-    elif dtype.kind in "mM":
+    elif isinstance(dtype, pd.ArrowDtype) and dtype.kind in "mM":
         numbers = cells.__arrow_array__().combine_chunks().to_numpy(zero_copy_only=False)
     else:
         numbers = pd.util.hash_array(cells)
