@@ -83,7 +83,9 @@ export function createSource(app, onKey) {
   function showMargin({ own, margin }) {
     const steps = own.map(nearest);
     const trouble = ["failed", "error", "warning"].find((level) => steps.some((step) => markOf(step) === level));
-    const effects = steps.flatMap((step) => app.badges.of(step.name) ?? (step.compared || step.status !== "ok" ? [] : [["shape", step.outcome]]));
+    const all = steps.flatMap((step) => app.badges.of(step.name) ?? (step.compared || step.status !== "ok" ? [] : [["shape", step.outcome]]));
+    // A difference from the pinned run passes through every step on the line.
+    const effects = all.filter(([kind, text], at) => kind !== "changed" || all.findIndex((other) => other[1] === text) === at);
     // What happened to the rows matters most, and the rail has the rest.
     const ofRows = effects.filter(([, text]) => /\brows?\b/.test(text));
     const badges = (ofRows.length ? ofRows : effects).filter(([kind]) => kind !== "none");

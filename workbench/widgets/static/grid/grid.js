@@ -257,7 +257,7 @@ export function createGrid(host) {
   }
 
   /** Shows another table. The same columns stay in view, unless what the step did is elsewhere. */
-  function open(next, { sameStep, carried }) {
+  function open(next, { sameStep, sameRun, carried }) {
     const leftName = table?.columns[offsets ? visibleColumns()[0] : 0]?.[0];
     const cursorName = table?.columns[cursor?.column]?.[0];
     const knownWidths = new Map(sameStep && table ? table.columns.map(([name], column) => [name, widths[column]]) : []);
@@ -274,7 +274,7 @@ export function createGrid(host) {
     top = table.top;
     ownScrollLeft = widths.slice(0, Math.max(0, named(leftName))).reduce((sum, width) => sum + width, 0);
     const notable = table.changedColumns.length ? table.changedColumns : table.newColumns;
-    pinned = !sameStep && notable.length ? [notable[0], notable.at(-1)] : null;
+    pinned = (!sameStep || !(sameRun || scrolledAside)) && notable.length ? [notable[0], notable.at(-1)] : null;
     if (cursor?.row === -1) cursor = { row: -1, column: named(cursorName) };
     else cursor = carried && table.found && named(carried.name) >= 0 ? { row: top, column: named(carried.name) } : null;
     if (cursor?.row >= 0) top -= Math.min(carried.offset, visibleRows() - 1);

@@ -149,7 +149,7 @@ export function createPanel(app) {
   }
 
   function present(asked, reply, carried = null) {
-    const sameStep = asked.step === query?.step;
+    const [sameStep, sameRun] = [asked.step === query?.step, run === app.state.run];
     [query, run, dates] = [asked, app.state.run, argumentsNow()];
     element.dataset.step = query.step;
     fill(about, aboutStep(app, reply.table?.rowSet ? { ...reply.about, note: "" } : reply.about, reply.table?.note, element.clientWidth > 600));
@@ -172,7 +172,7 @@ export function createPanel(app) {
     previous.disabled = next.disabled = !table.changes;
     const part = (shown, all, noun) => (shown === all ? "" : `${number(shown)} of `) + count(all, noun);
     size.textContent = `${part(table.rows, table.allRows, "row")} · ${part(table.columns.length, table.allColumns, "column")}`;
-    grid.open(table, { sameStep, carried });
+    grid.open(table, { sameStep, sameRun, carried });
   }
 
   function emptyMessage({ whyNoRows }) {
