@@ -224,6 +224,38 @@ def test_the_hop_that_names_the_file_is_seen_whole_without_scrolling(book, cell,
     expect(last).to_be_in_viewport(ratio=0.99)
 
 
+def test_the_column_that_differs_from_the_pin_is_brought_into_view(book):
+    view = book.view_of("function view")
+    book.edit("function", "tax=1, ", "tax=1, **{f'a long name {n}': n for n in range(12)}, ")
+    view.button("Preview").click()
+    expect(view.selected).to_contain_text("48 × 15")
+    view.button("Pin").click()
+    expect(view.button("Unpin")).to_be_visible()
+
+    book.edit("function", "price=", "price=1_000_000_000 + ")
+    view.button("Preview").click()
+
+    view.root.scroll_into_view_if_needed()
+    cell = view.find(".wb-grid-row [data-column='price']").first
+    expect(cell).to_contain_text("1,000,000,")
+    expect(cell).to_be_in_viewport(ratio=0.99)
+
+
+def test_a_slow_answer_is_said_to_be_on_its_way(book):
+    view = book.view_of("grid")
+    view.select("Join")
+    wait = "import os, time\nwhile not os.path.exists('loop-go'): time.sleep(0.05)"
+    kernel = "jupyterapp.shell.currentWidget.sessionContext.session.kernel"
+    book.page.evaluate(f"(code) => void {kernel}.requestExecute({{ code }})", wait)
+
+    view.step("ResampleTransformer").click()
+
+    expect(view.root.get_by_text("Working…")).to_be_visible()
+    (book.lab.root / "loop-go").touch()
+    view.showing("ResampleTransformer")
+    expect(view.root.get_by_text("Working…")).to_be_hidden()
+
+
 def test_dates_outside_the_data_say_where_it_is_and_offer_to_go_there(book):
     view = book.view_of("grid")
 

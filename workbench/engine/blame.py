@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from functools import partial
+from functools import cache, partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -190,24 +190,28 @@ def _holes(
     # The link that speaks of a missing row may be another than that of its neighbours.
     reading = [k.rows for k in _value_links(step, column) if k.rows and k.input == link.input]
     positions = np.arange(len(given.table), dtype=float)
-    last_read = None if is_new.all() else np.max([k.largest(positions) for k in reading], axis=0)
+    usual = None if is_new.all() else spacing(given.table.index)
+    if usual:
+        last_read = np.max([k.largest(positions) for k in reading], axis=0)
+        readers = np.flatnonzero(last_read >= 0)
+    hole = cache(partial(_hole_between, given, usual))
     for row, weight in Counter(rows.tolist()).items():
+        bounds: tuple[Any, Any] | None = None
         if is_new[rows == row][0]:
             length = spacing(index[max(row - 2, 0) : row + 3]) or pd.Timedelta(1, "s")
             bounds = index[row], index[row] + length
-        elif last_read is None or not (bounds := _hole_near(given, last_read, row)):
-            continue
-        yield row, _Absence(given, earlier, *bounds, weight)
+        elif usual:
+            at = int(readers.searchsorted(row))
+            before = int(last_read[readers[at - 1]]) if at else 0
+            after = int(last_read[readers[at]]) if at < len(readers) else len(positions)
+            bounds = hole(before, after) if len(readers) else None
+        if bounds:
+            yield row, _Absence(given, earlier, *bounds, weight)
 
 
-def _hole_near(given: "StepRecord", last_read: Any, row: int) -> Any:
-    """A hole in the input's index, between the rows that are read on either side of this one."""
-    index = given.table.index
-    before, after = last_read[:row], last_read[row:]
-    before, after = before[before >= 0][-1:], after[after >= 0][:1]
-    if not (len(before) or len(after)) or not (usual := spacing(index)):
-        return None
-    between = index[int(before.max(initial=0)) : int(after.min(initial=len(index))) + 1]
+def _hole_between(given: "StepRecord", usual: Any, before: int, after: int) -> Any:
+    """A hole in the input's index, between the rows that are read on either side of it."""
+    between = given.table.index[before : after + 1]
     times = instants(between, given.timezone)
     # A wall clock has no row for one pass of the autumn hour, and instants none for spring's.
     wide = (times[1:] - times[:-1] >= 1.5 * usual) & (between[1:] - between[:-1] >= 1.5 * usual)

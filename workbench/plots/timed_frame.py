@@ -18,6 +18,8 @@ from workbench.plots.figures import NothingToPlotError
 from workbench.timeseries.time.dates import DateLike, resolve_bound
 
 HOUR = 3600 * 10**9
+_MONTH = 27 * 24 * HOUR
+"""Less than the shortest, whatever the clocks do."""
 Window = tuple[int, int]
 """Nanoseconds since 1970 in UTC, with the end excluded."""
 
@@ -109,11 +111,15 @@ class TimedFrame:
 
     def _distinct(self, present: Mask) -> Times:
         times = self.clock[present]
-        return times[np.diff(times, prepend=times[:1] - 1) > 0]
+        return times[np.diff(times, prepend=times[:1] - 1) > 0] if self._has_repeats else times
+
+    @cached_property
+    def _has_repeats(self) -> bool:
+        return not np.diff(self.clock).all()
 
     def _monthly_gaps(self, times: Times) -> tuple[Times, Times] | None:
         """Counted in calendar months, where each value stands for the month of its stamp."""
-        if len(times) < 3 or np.diff(times).min() < 27 * 24 * HOUR:
+        if len(times) < 3 or times[1] - times[0] < _MONTH or np.diff(times).min() < _MONTH:
             return None
         zone = None if self.naive else self.zone
         bounds = (

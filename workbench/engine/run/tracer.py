@@ -220,7 +220,7 @@ class Tracer:
             record.on_demand = OnDemand(
                 links=step.links,
                 tallies=display.tallies and partial(_of_value, display.tallies, snapshot),
-                marks=display.marks and partial(_marks, display.marks, *self._given(step)),
+                marks=display.marks and partial(_marks, step, *self._given(step)),
                 details=display.details,
                 row=display.to_row and partial(_of_value, display.to_row, snapshot),
             )
@@ -323,8 +323,9 @@ def _of_value(function: Any, snapshot: Snapshot, *more: Any) -> Any:
     return function(snapshot.value, *more)
 
 
-def _marks(function: Any, inputs: list[Snapshot], columns: list[pd.Index]) -> pd.DataFrame:
-    return function(*(_lend(snapshot.value, True) for snapshot in inputs), *columns)
+def _marks(step: Step, inputs: list[Snapshot], columns: list[pd.Index]) -> pd.DataFrame:
+    assert step.display.marks
+    return step.display.marks(*(_lend(each.value, step.user_code) for each in inputs), *columns)
 
 
 def _copied(inner: Trace, copies: dict[StepRecord, StepRecord], budget: Budget) -> Trace:

@@ -16,19 +16,20 @@ def find_gaps(times: Times, extent: tuple[int, int], index_step: int) -> tuple[T
     if not len(times):
         return np.array(extent[:1]), np.array(extent[1:])
     spacings = np.diff(times, append=extent[1])
-    periods = np.full(len(times), resolution(times, index_step))
+    period = resolution(times, index_step)
+    before = _exceeds(spacings, period)
     # Markets move from hours to quarter-hours. A column that turns coarser is losing data.
-    switch = int(np.argmax(~_exceeds(spacings, periods)))
+    switch, first_period = int(before.argmin()), period
     if switch >= EVIDENCE and (earlier := spacings[:switch].min()) <= _HOUR:
-        periods[:switch] = earlier
-    before = _exceeds(spacings, periods)
-    starts, ends = (times + periods)[before], (times + spacings)[before]
+        first_period, before[:switch] = earlier, _exceeds(spacings[:switch], earlier)
+    at = np.flatnonzero(before)
+    starts, ends = times[at] + np.where(at < switch, first_period, period), times[at] + spacings[at]
     # Less than a period before the first value is only the grid's phase.
-    if times[0] - extent[0] >= 0.9 * periods[0]:
+    if times[0] - extent[0] >= 0.9 * first_period:
         return np.insert(starts, 0, extent[0]), np.insert(ends, 0, times[0])
     return starts, ends
 
 
-def _exceeds(spacings: Times, periods: Times) -> NDArray[np.bool_]:
+def _exceeds(spacings: Times, period: int) -> NDArray[np.bool_]:
     # Days vary in length, and a missing row at least doubles a spacing.
-    return spacings >= 1.5 * periods
+    return spacings >= 1.5 * period

@@ -56,15 +56,13 @@ def spacing(index: pd.Index) -> pd.Timedelta | None:
 def resolution(times: Times, index_step: int) -> int:
     """The shortest spacing that recurs, so that an hourly column among quarter-hours is whole."""
     spacings = np.diff(times)
-    if not len(spacings):
+    # One pair of neighbouring rows shows that the column can be as fine as the index.
+    if not len(spacings) or (spacings == index_step).any():
         return index_step
     lengths, counts = np.unique(spacings, return_counts=True)
     # An odd stamp or two, or the 23-hour day, is not a resolution.
     common = lengths[counts >= min(EVIDENCE, max(2, len(spacings) // 50))]
-    # One pair of neighbouring rows shows that the column can be as fine as the index.
-    if len(common) and index_step not in lengths:
-        return int(common[0])
-    return index_step
+    return int(common[0]) if len(common) else index_step
 
 
 def steps_between(stamps: pd.DatetimeIndex) -> pd.TimedeltaIndex:

@@ -4,7 +4,6 @@ import ast
 import inspect
 import warnings
 from collections.abc import Iterable
-from functools import reduce
 from types import FunctionType, ModuleType
 from typing import Any
 
@@ -56,8 +55,8 @@ def _steps_by_name(source: bytes) -> dict[str, tuple[Any, ...]]:
 
 
 def _live_steps(module: ModuleType, name: str) -> tuple[Any, ...] | None:
-    found: Any = reduce(
-        lambda at, part: getattr(at, "__dict__", {}).get(part), name.split("."), module
-    )
+    found: Any = module
+    for part in name.split("."):
+        found = getattr(found, "__dict__", {}).get(part)
     found = found.__func__ if type(found) in (classmethod, staticmethod) else found
     return code_steps(found.__code__) if type(found) is FunctionType else None

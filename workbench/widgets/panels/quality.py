@@ -32,8 +32,7 @@ class QualityPanel(TimedPanel):
     title = "Quality"
     per_pipeline = True
 
-    _rows: list[CoverageRow]
-    _rows_key: tuple[Any, ...] = ()
+    _last_coverage: tuple[tuple[Any, ...], list[CoverageRow]] | None = None
 
     def ask_sections(
         self, view: dict[str, Any], width: int, rows: dict[str, int]
@@ -170,14 +169,14 @@ class QualityPanel(TimedPanel):
     ) -> tuple[TimedFrame, list[CoverageRow]]:
         timed = self.timed_frame(self.step(step))
         key = (timed.step.path, search, fold, zoom)
-        if key != self._rows_key:
+        if (last := self._last_coverage) is None or last[0] != key:
             columns = matching_columns(timed.frame.columns, search).tolist()
             if not columns:
                 raise NothingToPlotError(f"No column matches “{search}”.")
             folded = fold and len(columns) > MANY_COLUMNS
-            self._rows = coverage_rows(timed, columns, window_of(timed, zoom), folded=folded)
-            self._rows_key = key
-        return timed, self._rows
+            rows = coverage_rows(timed, columns, window_of(timed, zoom), folded=folded)
+            last = self._last_coverage = key, rows
+        return timed, last[1]
 
 
 def _title(check: StepRecord, of: StepRecord | None) -> str:

@@ -9,6 +9,7 @@ import { connect } from "./core/kernel.js";
 import { createRail } from "./core/rail.js";
 import { renewSavedOutput } from "./core/saved-output.js";
 import { createSource } from "./core/source.js";
+import { createWaiting } from "./core/waiting.js";
 import { refreshAges } from "./core/words.js";
 
 // The longest that a request for slow work keeps the kernel from answering others.
@@ -56,6 +57,7 @@ async function mount(model, el, load) {
     header.showState();
   });
   const panels = new Map();
+  const waiting = createWaiting();
   let shown = "";
 
   /** What the header, the rail and each panel share. */
@@ -99,7 +101,7 @@ async function mount(model, el, load) {
     /** Asks about the current trace. Resolves to null if another has replaced it meanwhile. */
     async ask(method, params = {}) {
       const run = app.state.run;
-      const reply = await kernel.ask(method, { ...params, run, within: app.entry?.within });
+      const reply = await waiting.during(kernel.ask(method, { ...params, run, within: app.entry?.within }));
       return reply?.stale || run !== app.state.run ? null : reply;
     },
     /** For work that the kernel does in the background. Resolves to null once `unwanted()`. */
@@ -268,7 +270,7 @@ async function mount(model, el, load) {
     if (!root.contains(event.relatedTarget)) header.look();
   }
   const body = h(".body", {}, h(".navigator", {}, rail.element, source.element), form.element, h(".main", {},
-    h(".tabs", { role: "tablist", onkeydown: moveThroughTabs }, tabs), failed, pages));
+    h(".tabs", { role: "tablist", onkeydown: moveThroughTabs }, tabs), waiting.element, failed, pages));
   const root = h(".root", { onfocusin: keepKeys, onpointerenter: header.look, onkeydown: header.editor.onKey }, header.element, welcome.element, body);
   const beneath = h(".beneath");
   fill(el, root, beneath);

@@ -6,8 +6,8 @@ export const gunzip = (bytes) => new Response(new Blob([bytes]).stream().pipeThr
 
 export const GONE = "The kernel that showed this view has stopped. Run the view's cell again.";
 
-// These read every partition's record, which may take seconds, so the kernel goes on meanwhile.
-const IN_BACKGROUND = ["describe", "partitions.board", "partitions.summaries"];
+// These read every partition or column, which may take seconds, so the kernel goes on meanwhile.
+const IN_BACKGROUND = ["describe", "quality.sections", "partitions.board", "partitions.summaries"];
 
 /** `onGone` is called once the kernel has been restarted or shut down. */
 export function connect(model, onGone = () => {}) {

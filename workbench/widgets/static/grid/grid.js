@@ -273,7 +273,7 @@ export function createGrid(host) {
     element.setAttribute("aria-colcount", widths.length + 1);
     top = table.top;
     ownScrollLeft = widths.slice(0, Math.max(0, named(leftName))).reduce((sum, width) => sum + width, 0);
-    const notable = table.changedColumns.length ? table.changedColumns : table.newColumns;
+    const notable = table.changedColumns.length || sameStep ? table.changedColumns : table.newColumns;
     pinned = (!sameStep || !(sameRun || scrolledAside)) && notable.length ? [notable[0], notable.at(-1)] : null;
     if (cursor?.row === -1) cursor = { row: -1, column: named(cursorName) };
     else cursor = carried && table.found && named(carried.name) >= 0 ? { row: top, column: named(carried.name) } : null;

@@ -7,7 +7,6 @@ import { describeCell } from "./partition-cell.js";
 
 const STATUSES = ["fresh", "stale", "failed", "skipped", "missing"];
 const PAGE = 40;
-const MILLISECONDS_UNNOTICED = 500;
 
 export function createPanel(app) {
   let keys = [];
@@ -34,7 +33,6 @@ export function createPanel(app) {
     ...app.state.selectionActions.map((label) => button(`${label}…`, "It says what it will replace first.", () => app.actions.offer(label, selection, scopes))),
   ];
   const refresh = h("button", { type: "button", title: "Read what is stored again, as after a write by another process", onclick: () => load() }, "Refresh");
-  const reading = h("span.muted", { hidden: true }, "Reading…");
   const band = h(".band", { hidden: true });
   const labels = h(".board-labels");
   const tracks = h(".board-tracks", { onpointerdown, onpointermove, onpointerup });
@@ -167,11 +165,7 @@ export function createPanel(app) {
 
   const load = oneAtATime(async () => {
     const asked = app.partitionRange;
-    const slow = setTimeout(() => (reading.hidden = false), MILLISECONDS_UNNOTICED);
-    const reply = await app.ask("partitions.board", { ...asked, search: search.value, rows }).finally(() => {
-      clearTimeout(slow);
-      reading.hidden = true;
-    });
+    const reply = await app.ask("partitions.board", { ...asked, search: search.value, rows });
     // A backfill asks for more looks than can be had, so one is drawn even if another is due.
     if (!reply || asked !== app.partitionRange) return;
     keys = reply.keys;
@@ -199,7 +193,7 @@ export function createPanel(app) {
   }
 
   return {
-    element: h(".panel", {}, h(".toolbar", {}, search, showing, h(".actions", {}, reading, refresh)), h(".toolbar.shaded", {}, selecting, h(".actions", {}, buttons)), scroll, h(".footer", {}, detail)),
+    element: h(".panel", {}, h(".toolbar", {}, search, showing, h(".actions", {}, refresh)), h(".toolbar.shaded", {}, selecting, h(".actions", {}, buttons)), scroll, h(".footer", {}, detail)),
     show() {
       nameAsset();
       progressed();
