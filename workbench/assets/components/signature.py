@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from inspect import Parameter, Signature, signature
+from keyword import iskeyword
 from typing import Any
 
 from workbench.engine.params.help import Verbatim, field_type, readable_type
@@ -40,7 +41,7 @@ def _fields(cls: Any) -> Iterator[Parameter]:
 
 def _relations(cls: Any) -> Iterator[Parameter]:
     for name, relation in getattr(cls, "relations", {}).items():
-        if name.isidentifier() and name not in cls.__pydantic_fields__:
+        if name.isidentifier() and not iskeyword(name) and name not in cls.__pydantic_fields__:
             one = getattr(relation.target, "__name__", " | ".join(map(str.title, relation.kinds)))
             kind = Verbatim(f"{one} | list[{one}] | None" if relation.many else f"{one} | None")
             yield Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=kind)
