@@ -20,16 +20,19 @@ class Slice:
 
     @cached_property
     def data(self) -> Any:
+        """The rows, as the same kind of table as `whole`."""
         if self.table is None:
             return self.whole
         return like(self.whole, take(self.table, self.positions))
 
     @property
     def rows(self) -> int:
+        """The number of rows."""
         return row_count(self.whole) if self.table is None else len(self.positions)
 
     @property
     def at(self) -> slice | Sequence[int]:
+        """The positions, as a slice where they can be one."""
         return selector(self.positions)
 
 
