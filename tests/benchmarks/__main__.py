@@ -212,7 +212,7 @@ def records(folder):
     heading("pydantic", "pyarrow", "dlt")
     compare("`records.run()` / dlt", run, dlt, rounds=(3, 2), seconds=1 / 6, megabytes=None)
     measure("compare_records", rows, folder)
-    peak = compare("`records.run()` / the floor", run, floor, rounds=7, seconds=1.5)[0]["megabytes"]
+    peak = compare("`records.run()` / the floor", run, floor, rounds=7, seconds=1.3)[0]["megabytes"]
     measure("generate_records", rows, 10 * RECORDS)
     larger = measure(*run)["megabytes"]
     growth = (larger - peak) * 2**20 / (9 * RECORDS)
