@@ -29,7 +29,9 @@ from tests.servers import Reply
 from tests.timeseries.cache.publisher import Publisher, hours, run
 from workbench import records
 from workbench.assets.data import as_rows
+from workbench.assets.destinations import WriteRecord
 from workbench.assets.destinations.base import record_attempt
+from workbench.assets.execution.quarantine import Quarantine
 from workbench.authoring.records import start_records
 from workbench.authoring.timeseries import TimeSeriesDraft
 from workbench.cli import last_runs
@@ -482,6 +484,17 @@ def read_run():
     return {version}
 
 
+def keep_quarantine(version):
+    Quarantine(WriteRecord(write_id="0" * 32), None, [{"raw": version}] * 50).keep()
+
+
+def read_quarantine():
+    files = Path("runs/quarantine").glob("*.json")
+    return {row["raw"] for file in files for row in json.loads(file.read_text())["rows"]} or {
+        NOTHING
+    }
+
+
 RUNS = {
     f"record of a run that {ending}": Writer(
         partial(in_own_folder_of_runs, record_run, ending == "fails"),
@@ -491,6 +504,9 @@ RUNS = {
     )
     for ending in ("fails", "succeeds")
 }
+RUNS["quarantine of an asset"] = Writer(
+    partial(in_own_folder_of_runs, keep_quarantine), read_quarantine, optional=True
+)
 EXPORTS = {
     "trace fixture": Writer(
         lambda version: wb.fixture(wb.trace(plan(version)), "fixture", replace=True), read_fixture

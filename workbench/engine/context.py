@@ -17,8 +17,8 @@ from workbench.engine.cancel import Cancelled, CancelToken
 from workbench.engine.outcomes.events import Event, Listener, MessageLevel
 from workbench.engine.outcomes.findings import Finding
 from workbench.engine.outcomes.row_errors import RowError
+from workbench.engine.params.nearby_secrets import mask_said
 from workbench.io.observers import Observer, RequestRecord, observed_by
-from workbench.io.secrets import mask
 
 if TYPE_CHECKING:
     from workbench.engine.snapshots import Budget
@@ -122,7 +122,7 @@ class StepContext(Observer):
 
     def say(self, level: MessageLevel, message: str, via: str = "log") -> None:
         """`via` is the way that it came, for a cache that will say it again."""
-        event = Event("message", self.step, mask(message), level)
+        event = Event("message", self.step, mask_said(message), level)
         self.report.messages.append(event)
         self.listener(event)
 

@@ -1,9 +1,9 @@
-"""What the user's own functions held when they failed: tables to keep, and secrets to mask."""
+"""The tables and rows that the user's own functions held when they failed."""
 
-import os
+import dis
 import re
-from collections.abc import Iterator, Mapping
-from itertools import islice
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import islice, pairwise
 from traceback import walk_tb
 from types import FrameType
 from typing import Any
@@ -20,39 +20,11 @@ from workbench.engine.tables.adapter import is_table
 from workbench.engine.trace.step_record import StepRecord
 from workbench.engine.trace.tree import Trace
 from workbench.engine.wording import count
-from workbench.io.secret_names import kind_of, may_be_ordinary, names_secret
+from workbench.io.secret_names import kind_of
 from workbench.journal.keeper import keep_table
 
 _MOST_TABLES, _ITEMS_SEARCHED, _DEPTH_SEARCHED = 5, 200, 3
 _QUOTED = re.compile(r"'([^'\n]+)'|\"([^\"\n]+)\"")
-
-
-def secrets_around(error: BaseException | None) -> set[str]:
-    """Values that their names give away, in the environment and in the code that failed."""
-    found = set(_secrets_in(dict(os.environ), 1, are_variables=True))
-    for frame in _own_frames(error):
-        for names in (frame.f_locals, frame.f_globals):
-            found.update(_secrets_in(dict(names), _DEPTH_SEARCHED, are_variables=True))
-    return found
-
-
-def _secrets_in(value: Any, depth: int, *, are_variables: bool = False) -> Iterator[str]:
-    if not depth or type(value) not in (dict, list, tuple):
-        return
-    most = None if are_variables else _ITEMS_SEARCHED
-    for name, item in islice(value.items() if type(value) is dict else enumerate(value), most):
-        if not (isinstance(name, str) and isinstance(item, str)):
-            yield from () if name == "__builtins__" else _secrets_in(item, depth - 1)
-        elif kind_of(name) == "key" and not are_variables:
-            continue  # In a row, it is a column.
-        elif names_secret(name, item) and not (may_be_ordinary(name, item) or _is_path(item)):
-            # A header's value starts with its scheme, as in `Bearer ...`.
-            yield from (item, item.rpartition(" ")[2])
-
-
-def _is_path(text: str) -> bool:
-    """The shell's `PWD` has a password's name."""
-    return os.path.isabs(text) and os.path.exists(text)  # noqa: PTH110, PTH117
 
 
 def _own_frames(error: BaseException | None) -> list[FrameType]:
@@ -81,7 +53,13 @@ def add_variables(trace: Trace) -> None:
 def _add_to(step: StepRecord, error: Exception, trace: Trace) -> None:
     frames = [frame for frame in _own_frames(error) if frame.f_locals is not frame.f_globals]
     variables = [pair for frame in frames for pair in frame.f_locals.items()]
-    tables = {id(value): (name, value) for name, value in _tables(variables)}
+    tables = {id(value): (name, value) for name, value in _tables(variables, _DEPTH_SEARCHED)}
+    # What a loop runs over, or a method is called on, often has no name.
+    listed = {id(row) for _, value in tables.values() if type(value) is list for row in value}
+    reached = [pair for frame in frames for pair in _loop_rows(frame)]
+    tables = {id(row): (name, [row]) for name, row in reached if id(row) not in listed} | tables
+    if frames and not tables:
+        tables = {id(value): (name, value) for name, value in _operands(error, frames[0])}
     if step.report.inner_trace:  # Those of pandas are steps already.
         tables = {key: found for key, found in tables.items() if isinstance(found[1], list)}
     if not tables:
@@ -100,15 +78,37 @@ def _add_to(step: StepRecord, error: Exception, trace: Trace) -> None:
     inner.append(failed)
 
 
-def _tables(variables: list[tuple[str, Any]]) -> Iterator[tuple[str, Any]]:
+def _tables(variables: Iterable[tuple[str, Any]], depth: int) -> Iterator[tuple[str, Any]]:
     for name, value in variables:
-        # A reply's rows usually lie under one of its keys.
-        inside = islice(value.items(), _ITEMS_SEARCHED) if type(value) is dict else ()
-        for label, each in [(name, value), *((f"{name}[{key!r}]", item) for key, item in inside)]:
-            has_rows = type(each) is list and each and isinstance(each[0], Mapping)
-            # A lazy table is left alone, since reading it would run its query.
-            if has_rows or (is_table(each) and _is_in_memory(each)):
-                yield label, each
+        if type(value) is dict and depth:  # A reply's rows usually lie under its keys.
+            inside = islice(value.items(), _ITEMS_SEARCHED)
+            yield from _tables(((f"{name}[{key!r}]", item) for key, item in inside), depth - 1)
+        has_rows = type(value) is list and value and _is_row(value[0], name)
+        # A lazy table is left alone, since reading it would run its query.
+        if has_rows or (is_table(value) and _is_in_memory(value)):
+            yield name, value
+
+
+def _is_row(value: Any, name: str) -> bool:
+    """Without field names, only the variable's own name can give a secret away."""
+    return isinstance(value, Mapping) or (isinstance(value, list | tuple) and not kind_of(name))
+
+
+def _loop_rows(frame: FrameType) -> Iterator[tuple[str, Any]]:
+    for one, following in pairwise(dis.get_instructions(frame.f_code)):
+        if one.opname == "FOR_ITER" and following.opname.startswith("STORE_"):
+            name = following.argval[0] if type(following.argval) is tuple else following.argval
+            if isinstance(row := frame.f_locals.get(name), Mapping):
+                yield name, row
+
+
+def _operands(error: Exception, caller: FrameType) -> Iterator[tuple[str, Any]]:
+    """The tables that were given to the library's function that failed."""
+    for (outer, _), (called, _) in pairwise(walk_tb(error.__traceback__)):
+        for value in called.f_locals.values() if outer is caller else ():
+            if isinstance(value, pd.DataFrame):
+                yield f"given to {called.f_code.co_name}", value
+                return
 
 
 def _is_in_memory(table: Any) -> bool:
@@ -117,8 +117,13 @@ def _is_in_memory(table: Any) -> bool:
 
 
 def _frame_of_rows(rows: list[Any]) -> pd.DataFrame:
-    fields = [dict(row) if isinstance(row, Mapping) else {"value": row} for row in rows]
-    return pd.DataFrame(fields, dtype=object)
+    return pd.DataFrame(list(map(_fields, rows)), dtype=object)
+
+
+def _fields(row: Any) -> dict[Any, Any]:
+    if isinstance(row, list | tuple):
+        return dict(enumerate(row))
+    return dict(row) if isinstance(row, Mapping) else {"value": row}
 
 
 def _suspects(
@@ -126,10 +131,12 @@ def _suspects(
 ) -> Finding | None:
     """The row that a loop had reached, or else the cells whose text the error quotes."""
     if isinstance(value, list):
-        held = {id(item): variable for variable, item in variables if isinstance(item, Mapping)}
+        held = {id(item): variable for variable, item in variables if _is_row(item, variable)}
         for at, row in enumerate(value[: len(table)]):
             if id(row) in held:
                 said = f"`{held[id(row)]}` was row {at:,} of `{name}` when this failed."
+                if held[id(row)] == name:
+                    said = "The loop had reached this row when it failed."
                 return Finding("error", said, rows=np.array([at]), input=0)
     quoted = {one or other for one, other in _QUOTED.findall(message)}
     for column, cells in table.items() if quoted else ():

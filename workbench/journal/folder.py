@@ -19,6 +19,9 @@ RECORD = "run.jsonl"
 SUCCEEDED = "succeeded"
 """An empty file, so that pruning need not read any record."""
 
+QUARANTINE = "quarantine"
+"""The folder of assets' rejected rows, with a file for each write."""
+
 OWNER_ONLY = 0o700
 """Each run's folder is closed to others, even within one that is open to them."""
 
@@ -29,6 +32,7 @@ MAX_DATA_BYTES = 2_000_000_000
 
 _STAMP = "%Y%m%dT%H%M%S%f"
 _NAME = re.compile(r"\d{8}T\d{12}-[0-9a-f]{8}")
+_OF_A_WRITE = re.compile(r"[0-9a-f]{32}\.json")
 
 
 def runs_folder() -> Path:
@@ -68,7 +72,7 @@ def _names(root: Path) -> list[str]:
     return sorted(filter(_NAME.fullmatch, names), reverse=True)
 
 
-def prune(latest: Path, *, kept_data: bool) -> None:
+def prune(latest: Path, began: datetime, *, kept_data: bool) -> None:
     """Remove what is past the limits, but nothing of the `latest` run."""
     root, oldest = latest.parent, f"{datetime.now(UTC) - MAX_AGE:{_STAMP}}"
     names = _names(root)
@@ -81,6 +85,20 @@ def prune(latest: Path, *, kept_data: bool) -> None:
             _limit_data(latest, [root / name for name in (*others, *successes) if name not in gone])
     for name in gone - {latest.name}:
         shutil.rmtree(root / name, ignore_errors=True)
+    _prune_quarantine(root / QUARANTINE, began)
+
+
+def _prune_quarantine(place: Path, began: datetime) -> None:
+    """By the same age, and a size of its own. The rows of the run that `began` then stay."""
+    # A file's clock is coarser than the run's.
+    spared, oldest = began.timestamp() - 2, (began - MAX_AGE).timestamp()
+    with suppress(FileNotFoundError):  # There is none, or another run is pruning too.
+        files = [(f.stat(), f) for f in place.iterdir() if _OF_A_WRITE.fullmatch(f.name)]
+        total = 0
+        for status, file in sorted(files, key=lambda found: -found[0].st_mtime):
+            total += status.st_size
+            if status.st_mtime < (spared if total > MAX_DATA_BYTES else oldest):
+                file.unlink()
 
 
 def _limit_data(latest: Path, by_worth: list[Path]) -> None:

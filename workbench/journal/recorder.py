@@ -14,6 +14,7 @@ from types import TracebackType
 from typing import Any, Self, TypeGuard
 
 from workbench.engine.cancel import Cancelled
+from workbench.engine.params.nearby_secrets import secrets_around
 from workbench.engine.run.log_capture import capturing
 from workbench.engine.trace.step_record import StepRecord
 from workbench.engine.trace.tree import Trace
@@ -23,7 +24,6 @@ from workbench.io.secrets import also_masking, mask
 from workbench.io.staging import write_draft
 from workbench.journal import folder
 from workbench.journal.entries import Noted, entry_of, failure_of
-from workbench.journal.evidence import secrets_around
 from workbench.journal.layout import Head, Level, RunStatus, checked
 from workbench.journal.saving import save
 
@@ -113,7 +113,7 @@ class Recorder:
                 self._write()
                 if self.head.status == "ok":
                     (self.folder / folder.SUCCEEDED).touch()
-                folder.prune(self.folder, kept_data=bool(self._files))
+                folder.prune(self.folder, self.head.began, kept_data=bool(self._files))
 
     @contextmanager
     def guarded(self) -> Iterator[None]:
@@ -219,9 +219,9 @@ class Recorder:
         worded = [entry for entry in self.entries if not entry.keys().isdisjoint(_TEXTS)]
         with also_masking(self._secrets | secrets_around(None) if worded else ()):
             head = self.head.model_dump(mode="json")
-            head |= {name: _masked(head[name]) for name in ("name", "arguments", "summary")}
+            head |= {name: masked(head[name]) for name in ("name", "arguments", "summary")}
             for entry in worded:
-                entry |= {name: _masked(entry[name]) for name in _TEXTS if name in entry}
+                entry |= {name: masked(entry[name]) for name in _TEXTS if name in entry}
         # The head has a line of its own, so that a list of runs reads no more.
         lines = [json.dumps(part, separators=(",", ":")) for part in (head, self.entries)]
         return "\n".join([*lines, ""]).encode()
@@ -231,10 +231,11 @@ def _is_failure(error: BaseException | None) -> TypeGuard[Exception]:
     return isinstance(error, Exception) and not isinstance(error, Cancelled)
 
 
-def _masked(value: Any) -> Any:
+def masked(value: Any) -> Any:
+    """JSON data without secrets."""
     if isinstance(value, dict):
-        return {key: _masked(item) for key, item in value.items()}
+        return {key: masked(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return list(map(_masked, value))
+        return list(map(masked, value))
     # Half of a surrogate pair would not be read back.
     return mask(value).encode(errors="replace").decode() if isinstance(value, str) else value

@@ -3,11 +3,12 @@
 from dataclasses import replace
 from pathlib import Path
 
+from workbench.engine.params.nearby_secrets import secrets_around
 from workbench.engine.run.kept_values import Held
 from workbench.engine.trace.step_record import OnDemand, StepRecord
 from workbench.engine.trace.tree import Trace
 from workbench.io.secrets import also_masking
-from workbench.journal.evidence import add_variables, secrets_around
+from workbench.journal.evidence import add_variables
 from workbench.journal.keeper import keep_table
 from workbench.journal.layout import Level
 

@@ -8,8 +8,11 @@ from typing import Any, NamedTuple
 
 from workbench.assets.destinations import WriteRecord
 from workbench.assets.errors import DataNotFoundError
+from workbench.engine.params.nearby_secrets import secrets_around
+from workbench.io.secrets import also_masking
 from workbench.io.staging import write_file
-from workbench.journal.folder import OWNER_ONLY, runs_folder
+from workbench.journal.folder import OWNER_ONLY, QUARANTINE, runs_folder
+from workbench.journal.recorder import masked
 
 _VERSION = 1
 
@@ -26,11 +29,12 @@ class Quarantine(NamedTuple):
             if self.rows:
                 for folder in (runs_folder(), _file(self.record).parent):
                     folder.mkdir(OWNER_ONLY, parents=True, exist_ok=True)
-                content = json.dumps({"version": _VERSION, "rows": self.rows})
+                with also_masking(secrets_around(None)):
+                    content = json.dumps({"version": _VERSION, "rows": masked(list(self.rows))})
                 write_file(_file(self.record), content.encode(), private=True)
             if self.replaced and _has_any(self.replaced):
                 _file(self.replaced).unlink(missing_ok=True)
-        except OSError as error:  # The good rows are committed by now.
+        except Exception as error:  # The good rows are committed by now.
             logging.getLogger("workbench").warning("Quarantined rows were not kept: %s", error)
 
 
@@ -40,8 +44,9 @@ def quarantined(key: str | None, record: WriteRecord) -> list[dict[str, Any]]:
     except FileNotFoundError:
         raise DataNotFoundError(
             f"The rows that were quarantined{f' for {key}' if key else ''} are not in "
-            f"{_file(record).parent}. They stay with the user and machine that ran it. Look "
-            "there, point `WORKBENCH_RUNS` at that folder of runs, or materialize it again."
+            f"{_file(record).parent}. They stay with the user and machine that ran it, until "
+            "they are pruned. Look there, point `WORKBENCH_RUNS` at that folder of runs, or "
+            "materialize it again."
         ) from None
 
 
@@ -51,4 +56,4 @@ def _has_any(record: WriteRecord) -> bool:
 
 def _file(record: WriteRecord) -> Path:
     # The id was read from a destination, so it must not choose the folder.
-    return runs_folder() / "quarantine" / Path(f"{record.write_id}.json").name
+    return runs_folder() / QUARANTINE / Path(f"{record.write_id}.json").name

@@ -13,7 +13,7 @@ from typing import Any, TextIO
 
 from workbench.engine.context import StepContext, current
 from workbench.engine.outcomes.events import Event, MessageLevel
-from workbench.io.secrets import mask
+from workbench.engine.params.nearby_secrets import mask_said
 
 MOST_NOTED = 1000
 
@@ -45,11 +45,11 @@ def capturing() -> Iterator[None]:
 
 def _note(level: MessageLevel, message: str) -> None:
     """A real run's record keeps what is said, and it is still said as usual."""
-    if (step := current()) is None:
+    if (step := current()) is None or len(step.report.messages) >= MOST_NOTED:
         return
-    said, message = step.report.messages, mask(message)
+    said, message = step.report.messages, mask_said(message)
     # What goes through `context.log` or `context.warn` has just been added.
-    if len(said) < MOST_NOTED and not (said and message.endswith(said[-1].message)):
+    if not (said and message.endswith(said[-1].message)):
         said.append(Event("message", step.step, message, level))
 
 

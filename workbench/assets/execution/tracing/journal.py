@@ -14,13 +14,13 @@ from workbench.assets.execution.tracing.witness import Witness
 from workbench.assets.execution.workers.calls import Parcel
 from workbench.engine import context
 from workbench.engine.outcomes.failure import Failure
+from workbench.engine.params.nearby_secrets import secrets_around
 from workbench.engine.run.attempt import Outcome
 from workbench.engine.run.log_capture import capturing
 from workbench.engine.tables.column_errors import list_names
 from workbench.engine.trace.loader import load
 from workbench.io.secrets import mask
 from workbench.journal.entries import Noted, failure_of
-from workbench.journal.evidence import secrets_around
 from workbench.journal.layout import Level
 from workbench.journal.recorder import Recorder
 
