@@ -71,6 +71,35 @@ def test_a_script_runs_again_on_what_it_read_and_its_writers_are_skipped(project
     assert not (project.folder / "out.csv").exists()
 
 
+WRITING = """
+import io
+import pandas as pd
+
+orders = pd.read_csv("orders.csv")
+for number in range(60):
+    orders.head(1).to_csv("out-loop.csv")
+orders.groupby("id").apply(lambda group: group.to_csv("out-callback.csv"))
+pd.DataFrame.to_csv(orders, "out-unbound.csv")
+write = orders["id"].to_json
+write("out-alias.json")
+orders.to_csv(text := io.StringIO())
+assert text.getvalue()
+"""
+
+
+def test_a_replay_skips_writers_where_no_step_is_recorded(project):
+    (project.folder / "orders.csv").write_text("id,amount\n0,1\n")
+    (project.folder / "script.py").write_text(WRITING)
+    assert workbench("run script.py --record all").exit_code == 0
+    written, before = list(project.folder.glob("out-*")), pd.DataFrame.to_csv
+    for file in written:
+        file.write_text("later")
+
+    assert wb.runs()[0].replay().ok
+    assert [file.read_text() for file in written] == ["later"] * 4
+    assert pd.DataFrame.to_csv is before
+
+
 @pytest.mark.parametrize("level", ["failures", "all"])
 def test_a_record_run_keeps_the_row_that_failed_even_past_the_first_rows(
     project, monkeypatch, level

@@ -27,7 +27,7 @@ from workbench.journal.layout import Entry
 from workbench.past_runs.assembly import assembled
 from workbench.past_runs.todays_code import todays_pipeline
 from workbench.stepping import as_pipeline
-from workbench.stepping.graph.stand_ins import STAND_INS
+from workbench.stepping.graph.stand_ins import standing_in
 from workbench.stepping.syntax.sites import Site
 
 if TYPE_CHECKING:
@@ -254,11 +254,8 @@ class _OfCode(Replay):
         code, self._unread = as_pipeline(self.pipeline, (), {}), self.sources
         if code is None:
             raise TypeError("This was a run of plain code. Name its file, or a function.")
-        reset = STAND_INS.set(self)
-        try:
+        with standing_in(self):
             return trace(code)
-        finally:
-            STAND_INS.reset(reset)
 
     def read(self, site: Site, name: str, /, *args: Any, **kwargs: Any) -> Any:
         asked = settings_of_call(name, args, kwargs)

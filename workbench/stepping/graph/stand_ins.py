@@ -1,11 +1,17 @@
 """Keeping the readers and writers in recorded code from running, as a fixture's replay must."""
 
 import re
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
-from functools import partial
+from functools import partial, wraps
+from io import BytesIO, StringIO
 from typing import Any, Protocol
 
+import pandas as pd
+
+from workbench.engine.params.usercode import is_user_file
 from workbench.stepping.syntax.sites import Site
 from workbench.stepping.values import TABLES, kind_of, package_of
 
@@ -27,6 +33,40 @@ class StandIns(Protocol):
 STAND_INS: ContextVar[StandIns | None] = ContextVar("workbench_stand_ins", default=None)
 
 
+@contextmanager
+def standing_in(given: StandIns) -> Iterator[None]:
+    """Writers are also stopped where nothing is recorded, as in a long loop or a callback."""
+    classes = [*pd.DataFrame.__mro__, pd.Series]
+    classes += [polars.DataFrame] if (polars := sys.modules.get("polars")) else []
+    with ExitStack() as undo:
+        undo.callback(STAND_INS.reset, STAND_INS.set(given))
+        for cls in classes:
+            for name in list(filter(WRITERS.fullmatch, vars(cls))):
+                undo.callback(setattr, cls, name, writer := vars(cls)[name])
+                setattr(cls, name, _stoppable(name, writer))
+        yield
+
+
+def _stoppable(name: str, writer: Callable[..., Any]) -> Callable[..., Any]:
+    @wraps(writer)
+    def write(table: Any, /, *args: Any, **kwargs: Any) -> Any:
+        is_replayed = STAND_INS.get() is not None and is_user_file(
+            sys._getframe(1).f_code.co_filename
+        )
+        if is_replayed and _has_target(name, args, kwargs):
+            return None
+        return writer(table, *args, **kwargs)
+
+    return write
+
+
+def _has_target(name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool:
+    """Without one, a writer gives its text back."""
+    targets = [*args[:1], *(kwargs[each] for each in kwargs if _TARGET.fullmatch(each))]
+    outside = (not isinstance(target, StringIO | BytesIO | None) for target in targets)
+    return name == "to_clipboard" or any(outside)
+
+
 def reader_name(callee: Any) -> str | None:
     """For a library's function that reads one table."""
     package, name = package_of(callee), getattr(callee, "__name__", "")
@@ -43,7 +83,6 @@ def stand_in(given: StandIns, site: Site, callee: Any) -> Callable[..., Any] | N
 
 
 def _written(given: StandIns, site: Site, writer: Any, /, *args: Any, **kwargs: Any) -> Any:
-    targets = [*args[:1], *(kwargs[name] for name in kwargs if _TARGET.fullmatch(name))]
-    if site.name == "to_clipboard" or any(target is not None for target in targets):
+    if _has_target(site.name, args, kwargs):
         return given.write(site)
-    return writer(*args, **kwargs)  # It returns the text.
+    return writer(*args, **kwargs)
