@@ -111,9 +111,9 @@ def test_a_stored_relation_does_not_follow_its_database():
     assert Shelf(store, None).rows() == [{"n": 1}]
 
 
-def test_the_validator_that_an_error_suggests_exists():
-    with pytest.raises(TypeError, match=r"workbench\.timeseries") as error:
-        returning([], checks=[lambda frame: True])
+def test_the_check_that_an_error_suggests_exists():
+    with pytest.raises(TypeError, match=r"wb\.checks") as error:
+        returning([], checks=["unique"])
 
-    suggested = str(error.value).rpartition("[")[2].partition("(")[0]
-    assert returning([], checks=[getattr(ts, suggested)()]).checks
+    suggested = str(error.value).rpartition("such as ")[2].removesuffix(".")
+    assert returning([], checks=eval(suggested, {"wb": wb})).checks
