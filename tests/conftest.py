@@ -90,3 +90,8 @@ def s3_bucket(s3_endpoint, monkeypatch):
     assert s3.s3.meta.endpoint_url == s3_endpoint
     s3.mkdir(bucket := f"bucket-{uuid4().hex}")
     return f"s3://{bucket}"
+
+
+def pytest_make_parametrize_id(val):
+    """Packed bytes hold the time of packing, and every worker must give a test the same name."""
+    return "packed" if isinstance(val, bytes) and val.startswith((b"\x1f\x8b", b"PK")) else None
