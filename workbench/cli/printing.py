@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Literal
 
 import typer
 
+from workbench.engine.outcomes.failure import traceback_of
 from workbench.engine.params.usercode import user_frames
 from workbench.io.secrets import mask
 
@@ -49,16 +50,13 @@ def say_failure(
 
 def say_error(error: BaseException, *, verbose: bool) -> None:
     """Two lines: the type and message, then the deepest line of the user's own code."""
-    kind = type(error).__name__
-    say(
-        f"{kind}: {_message(kind, str(error), getattr(error, '__notes__', []))}",
-        tone="error",
-        err=True,
-    )
+    failure = Failure.of(error)
+    message = _message(failure.type, failure.message, failure.notes)
+    say(f"{failure.type}: {message}", tone="error", err=True)
     if place := _place(error):
         say(place, 1, "detail", err=True)
     if verbose:
-        say("".join(traceback.format_exception(error)).rstrip(), tone="detail", err=True)
+        say(traceback_of(error).rstrip(), tone="detail", err=True)
 
 
 class Outcome:

@@ -2,7 +2,6 @@
 
 import logging
 import threading
-import traceback
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import TYPE_CHECKING, Any
@@ -10,15 +9,15 @@ from typing import TYPE_CHECKING, Any
 from workbench.assets.events import Event, EventBus, EventType
 from workbench.assets.execution.context import ExecutionContext
 from workbench.assets.execution.results import Skip
+from workbench.engine.outcomes.failure import Failure, traceback_of
 from workbench.engine.outcomes.validation import ValidationResult
-from workbench.io.secrets import mask
 
 if TYPE_CHECKING:
     from workbench.assets.graph.asset import Asset
 
 
 def describe(error: BaseException) -> str:
-    return mask(f"{type(error).__name__}: {error}")
+    return str(Failure.of(error))
 
 
 class Sink:
@@ -111,7 +110,7 @@ class Reporter:
             self.emit(EventType[f"{name}_COMPLETED"], str(skip), **facts)
             raise
         except Exception as error:
-            facts |= {"error": describe(error), "traceback": traceback.format_exc()}
+            facts |= {"error": describe(error), "traceback": traceback_of(error)}
             self.emit(EventType[f"{name}_FAILED"], **facts)
             raise
         self.emit(EventType[f"{name}_COMPLETED"], **facts)

@@ -31,11 +31,11 @@ from workbench.assets.execution.workers.preflight import refuse_unshareable
 from workbench.engine import context
 from workbench.engine.cancel import Cancelled, CancelToken
 from workbench.engine.outcomes import events
+from workbench.engine.outcomes.failure import traceback_of
 from workbench.engine.plan import Plan, Step
 from workbench.engine.run.attempt import Call, Outcome
 from workbench.engine.run.event_loop import on_step_loop
 from workbench.engine.run.scheduler import execute
-from workbench.io.secrets import mask
 from workbench.journal.layout import Level
 
 WORKERS = 4
@@ -286,7 +286,7 @@ class Run:
             execution.skipped_because = reason
             return emit(EventType.OPERATION_COMPLETED, reason or "", attempt=execution.attempt)
         execution.status, execution.error = ExecutionStatus.FAILED, describe(error)
-        execution.traceback = mask("".join(traceback.format_exception(error)))
+        execution.traceback = traceback_of(error)
         if not self.options.direct:
             _LOGGER.error("%s failed: %s", task.label, execution.error, extra={"task": task})
             # The frames' variables would keep every failed partition's data alive.

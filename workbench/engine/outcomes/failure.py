@@ -1,8 +1,11 @@
 """A step's error as plain data, which outlives the code that raised it."""
 
+import traceback
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
+from workbench.engine.params.nearby_secrets import secrets_around
 from workbench.engine.params.usercode import user_frames
 from workbench.errors import WorkbenchError
 from workbench.io.secrets import mask
@@ -30,16 +33,26 @@ class Failure:
     """Those of the user's own code that the error passed through, deepest last."""
 
     @classmethod
-    def of(cls, error: Exception) -> "Failure":
+    def of(cls, error: BaseException) -> "Failure":
         """The failure that this error stands for."""
         if isinstance(error, RecordedError):
             return error.failure
-        lines = (FailedLine(f.filename, f.lineno, mask(f.line or "")) for f in user_frames(error))
-        notes = map(mask, getattr(error, "__notes__", ()))
-        return cls(type(error).__name__, mask(str(error)), tuple(notes), tuple(lines))
+        hidden = partial(mask, also=secrets_around(error))
+        lines = (FailedLine(f.filename, f.lineno, hidden(f.line or "")) for f in user_frames(error))
+        notes = map(hidden, getattr(error, "__notes__", ()))
+        try:
+            message = str(error)
+        except Exception:  # A user's class may have a broken `__str__`.
+            message = repr(error.args)
+        return cls(type(error).__name__, hidden(message), tuple(notes), tuple(lines))
 
     def __str__(self) -> str:
         return f"{self.type}: {self.message}"
+
+
+def traceback_of(error: BaseException) -> str:
+    """As Python prints it, with secrets masked."""
+    return mask("".join(traceback.format_exception(error)), secrets_around(error))
 
 
 class RecordedError(WorkbenchError):

@@ -13,10 +13,10 @@ from typing import Any, Protocol
 from workbench.engine.cancel import Cancelled, CancelToken
 from workbench.engine.context import StepContext
 from workbench.engine.outcomes.events import Event, Listener
+from workbench.engine.outcomes.failure import Failure
 from workbench.engine.plan import Plan, Step
 from workbench.engine.run.attempt import Call, Outcome, attempt
 from workbench.engine.run.event_loop import WAKE_SECONDS
-from workbench.io.secrets import mask
 
 THREADS = 8
 """Steps that run at once. They mostly wait on the network, so this need not match the cores."""
@@ -169,7 +169,7 @@ class _Loop:
                 # It chose not to run, which holds back none of its readers.
                 return self.settle(step, True, Event("step_skipped", step.name, reason))
             return self.settle(step, True, Event("step_finished", step.name))
-        reason = mask(f"{type(error).__name__}: {error}")
+        reason = str(Failure.of(error))
         delay = step.retry(self.attempts[step.name], error) if step.retry else None
         if delay is not None:
             heappush(self.retries, (monotonic() + delay, self.position[step.name]))

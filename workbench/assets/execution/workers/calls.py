@@ -4,7 +4,6 @@ import os
 import pickle
 import sys
 import threading
-import traceback
 from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
 from contextlib import suppress
@@ -21,8 +20,8 @@ from workbench.assets.execution.workers.channels import (
 from workbench.engine import context
 from workbench.engine.cancel import Cancelled, CancelToken
 from workbench.engine.outcomes.events import Event
+from workbench.engine.outcomes.failure import Failure, traceback_of
 from workbench.errors import WorkbenchError
-from workbench.io.secrets import mask
 
 Relay = Callable[[Any], None]
 Work = Callable[[Relay, Callable[[], None]], Any]
@@ -142,7 +141,7 @@ def materialize(work: bytes, call: str, end: WorkerEnd) -> bytes:
     except Cancelled:
         return dumps((news, [], None, (RunnerError("The run was cancelled."), "")))
     except Exception as error:
-        return dumps((news, parcels, None, (_portable(error), mask(traceback.format_exc()))))
+        return dumps((news, parcels, None, (_portable(error), traceback_of(error))))
     finally:
         ended.set()
         watcher.join()
@@ -152,5 +151,5 @@ def _portable(error: Exception) -> Exception:
     try:
         pickle.loads(dumps(error))
     except Exception:
-        return RunnerError(f"{type(error).__name__}: {error}")
+        return RunnerError(str(Failure.of(error)))
     return error
