@@ -88,7 +88,7 @@ files = {
 PARAMETERS = {
     ts.CsvSource: {"file_path": path | pick([FILE, Path(FILE)]), **files},
     ts.ExcelSource: {"file_path": pick("a.xlsx"), "sheet": text | st.integers(0), **files},
-    ts.ParquetSource: {"path": path, **local},
+    ts.ParquetSource: {"path": path, "overlap": files["overlap"], **local},
     ts.FrameSource: {"df": st.just(FRAME), **local},
     ts.EpftoolboxBenchmarkSource: {
         "dataset": pick("NP", "DE"),
