@@ -206,6 +206,8 @@ def test_an_interrupt_inside_a_duckdb_query_stays_an_interrupt(
     tmp_path, monkeypatch, interruptible
 ):
     def long_query(table, records):
+        # While another of its threads has the query's one task, DuckDB looks for no signal.
+        table.cursor.execute("set threads = 1")
         Timer(0.05, signal.raise_signal, [signal.SIGINT]).start()
         table.cursor.execute("select sum(hash(range)) from range(1e10::bigint)").fetchall()
 

@@ -97,12 +97,7 @@ class DuckDBConnection(Connection):
         """A connection for one job. Between jobs the file is free for other programs."""
         with lease.one_at_a_time, self._cursor() as cursor:
             cursor.execute("set TimeZone = 'UTC'").fetchall()
-            try:
-                yield cursor
-            except BaseException:
-                # After Ctrl+C its threads go on with the query, and closing would wait for them.
-                cursor.interrupt()
-                raise
+            yield cursor
 
     def _cursor(self) -> AbstractContextManager[Any]:
         if self.database.startswith(_IN_MEMORY):
