@@ -6,16 +6,13 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from textwrap import indent
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 import typer
 
-from workbench.engine.outcomes.failure import traceback_of
+from workbench.engine.outcomes.failure import Failure, traceback_of
 from workbench.engine.params.usercode import user_frames
 from workbench.io.secrets import mask
-
-if TYPE_CHECKING:
-    from workbench.engine.outcomes.failure import Failure
 
 _SAID_ALREADY = " of this run."
 """Ends the note that names a failed asset."""
@@ -37,7 +34,7 @@ def say_table(rows: Sequence[Sequence[str]], depth: int = 0) -> None:
 
 
 def say_failure(
-    failure: "Failure", traceback: str | None, *, depth: int = 0, err: bool = True, of: str = ""
+    failure: Failure, traceback: str | None, *, depth: int = 0, err: bool = True, of: str = ""
 ) -> None:
     """As `say_error`, for a step's failure, and with the text of the user's line."""
     message = _message(failure.type, failure.message, failure.notes)
