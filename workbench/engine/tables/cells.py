@@ -91,9 +91,7 @@ def identical(before: pd.Series, after: pd.Series) -> bool:
     old, new = before.values, after.values
     if old.dtype == object:
         return all(type(a) is type(b) and _equal(a, b) for a, b in zip(old, new, strict=True))
-    if old.itemsize > 8:  # No integer is as wide as a complex number.
-        return bool(old.tobytes() == new.tobytes())
-    return np.array_equal(old.view(f"u{old.itemsize}"), new.view(f"u{old.itemsize}"))
+    return _same_bits(old, new)
 
 
 def identical_frames(before: pd.DataFrame, after: pd.DataFrame) -> bool:
