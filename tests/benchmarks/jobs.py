@@ -137,7 +137,7 @@ def collected(job, *arguments):
 
 def unrecorded(job, *arguments):
     """The same work on assets, with nothing done for the record of the run."""
-    from workbench.assets.execution import run
+    from workbench.assets.execution.runs import run
 
     run.Journal = lambda *_: None
     return globals()[job](*arguments)

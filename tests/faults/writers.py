@@ -31,7 +31,7 @@ from workbench import records
 from workbench.assets.data import as_rows
 from workbench.assets.destinations import WriteRecord
 from workbench.assets.destinations.base import record_attempt
-from workbench.assets.execution.quarantine import Quarantine
+from workbench.assets.execution.jobs.quarantine import Quarantine
 from workbench.authoring.records import start_records
 from workbench.authoring.timeseries import TimeSeriesDraft
 from workbench.cli import last_runs

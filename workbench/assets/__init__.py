@@ -39,6 +39,7 @@ from workbench.assets.destinations import (
 from workbench.assets.events import Event, EventBus, EventType
 from workbench.assets.execution.context import ExecutionContext
 from workbench.assets.execution.freshness.status import StatusReport
+from workbench.assets.execution.jobs.upstream import Upstream
 from workbench.assets.execution.results import (
     BackfillResult,
     Execution,
@@ -48,9 +49,8 @@ from workbench.assets.execution.results import (
     RunResult,
     Skip,
 )
-from workbench.assets.execution.retry import RetryPolicy
-from workbench.assets.execution.runners import AsyncRunner, SerialRunner, bounded_gather, run
-from workbench.assets.execution.upstream import Upstream
+from workbench.assets.execution.runs.retry import RetryPolicy
+from workbench.assets.execution.runs.runners import AsyncRunner, SerialRunner, bounded_gather, run
 from workbench.assets.graph.asset import Asset
 from workbench.assets.graph.dag import DAG
 from workbench.assets.graph.decorators import asset, reference, source, view

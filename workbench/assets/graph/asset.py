@@ -14,13 +14,13 @@ from workbench.assets.components.metaclass import ComponentMeta
 from workbench.assets.components.relation import Relation
 from workbench.assets.destinations import Destination, IOContext
 from workbench.assets.errors import AssetError, ConfigError, PartitionError
-from workbench.assets.execution.checking import relations_to_look_in
 from workbench.assets.execution.context import ExecutionContext
+from workbench.assets.execution.jobs.checking import relations_to_look_in
+from workbench.assets.execution.jobs.quarantine import quarantined
 from workbench.assets.execution.preview.plan import make_plan
-from workbench.assets.execution.quarantine import quarantined
 from workbench.assets.execution.results import OperationContext, OperationResult
-from workbench.assets.execution.run import Metadata, Options
-from workbench.assets.execution.tasks import run_alone
+from workbench.assets.execution.runs.run import Metadata, Options
+from workbench.assets.execution.runs.tasks import run_alone
 from workbench.assets.execution.windows import fit_window
 from workbench.assets.graph.dag import DAG
 from workbench.assets.graph.data_parameters import read_parameters

@@ -10,8 +10,8 @@ from workbench.assets.events import Handler
 from workbench.assets.execution.freshness.status import StatusReport, status
 from workbench.assets.execution.preview.plan import make_plan
 from workbench.assets.execution.results import BackfillResult, RunResult
-from workbench.assets.execution.run import Metadata, Options
-from workbench.assets.execution.tasks import run_backfill, run_dag
+from workbench.assets.execution.runs.run import Metadata, Options
+from workbench.assets.execution.runs.tasks import run_backfill, run_dag
 from workbench.assets.graph.dag_checks import check_dag
 from workbench.assets.graph.wiring import Matcher
 from workbench.assets.partitions import Window

@@ -6,7 +6,7 @@ from collections.abc import Callable, Container
 from workbench.assets.components.annotations import read_annotation
 from workbench.assets.components.metaclass import ComponentMeta, user_scope
 from workbench.assets.components.relation import Relation
-from workbench.assets.execution.upstream import Upstream
+from workbench.assets.execution.jobs.upstream import Upstream
 
 INJECTED = ("context", "source")
 

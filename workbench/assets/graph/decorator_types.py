@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal, Protocol, TypedDict, TypeVar, overload
 
 from workbench.assets.data import MaterializationStrategy, Normalizer
-from workbench.assets.execution.retry import RetryPolicy
+from workbench.assets.execution.runs.retry import RetryPolicy
 from workbench.assets.graph.asset import Asset
 from workbench.assets.graph.source import Source
 from workbench.assets.partitions import PartitionConfig, Trailing

@@ -9,7 +9,7 @@ from workbench.assets.components.metaclass import COLLECTING_FIELDS
 from workbench.assets.components.relation import Relation
 from workbench.assets.data import MaterializationStrategy, Normalizer
 from workbench.assets.destinations import Destination
-from workbench.assets.execution.retry import RetryPolicy
+from workbench.assets.execution.runs.retry import RetryPolicy
 
 
 class SharedSettings(Component):

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from workbench.assets.errors import PartitionError
 from workbench.assets.execution.freshness.reads import stored_records
 from workbench.assets.execution.freshness.status import NOT_WRITTEN, Statuses
-from workbench.assets.execution.under_way import AssetWrite, places, writes_to
+from workbench.assets.execution.runs.under_way import AssetWrite, places, writes_to
 from workbench.assets.execution.windows import in_order, main_partitioning
 from workbench.assets.partitions import PartitionWindow, TimePartitionConfig, TimePartitionWindow
 from workbench.engine.plan.partition_board import BoardRow, Cell, CellStatus, PartitionState

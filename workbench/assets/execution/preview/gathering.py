@@ -19,13 +19,13 @@ from workbench.assets.data.tables import (
 )
 from workbench.assets.destinations import IOContext
 from workbench.assets.destinations.write_record import Records
-from workbench.assets.execution.cutting import cut
 from workbench.assets.execution.freshness.reads import keys_had, written_records
+from workbench.assets.execution.jobs.cutting import cut
+from workbench.assets.execution.jobs.upstream import as_given, read_stored, window_read
 from workbench.assets.execution.readings import Reading
 from workbench.assets.execution.reporter import Reporter, Sink
 from workbench.assets.execution.tracing.links import Kept
 from workbench.assets.execution.tracing.steps import shown
-from workbench.assets.execution.upstream import as_given, read_stored, window_read
 from workbench.assets.partitions import PartitionWindow
 from workbench.engine import context
 from workbench.engine.links import Link, Rows, carried

@@ -11,8 +11,8 @@ from workbench.assets.components.component import listed
 from workbench.assets.components.config import Connection
 from workbench.assets.destinations import Destination
 from workbench.assets.errors import PartitionError
-from workbench.assets.execution.checking import checked_frame
-from workbench.assets.execution.job import Job
+from workbench.assets.execution.jobs.checking import checked_frame
+from workbench.assets.execution.jobs.job import Job
 from workbench.assets.execution.preview.board import Board
 from workbench.assets.execution.preview.gathering import Gathering, Joining, Piece
 from workbench.assets.execution.preview.rehearsal import Call, Rehearsal

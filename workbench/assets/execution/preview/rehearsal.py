@@ -13,19 +13,19 @@ from workbench.assets.data import row_count
 from workbench.assets.data.tables import concatenate
 from workbench.assets.destinations import DuckDBDestination, IOContext, WriteRecord
 from workbench.assets.destinations.base import key_of, read_window
-from workbench.assets.execution.checking import judge, relations_to_look_in
 from workbench.assets.execution.freshness.pending_write import PendingWrite
 from workbench.assets.execution.freshness.recipe import Recipes
-from workbench.assets.execution.job import Job
+from workbench.assets.execution.jobs.checking import judge, relations_to_look_in
+from workbench.assets.execution.jobs.job import Job
+from workbench.assets.execution.jobs.upstream import Upstream, read_stored, warn_of_missing
 from workbench.assets.execution.preview.gathering import Left
 from workbench.assets.execution.preview.sql_view import view_rows
 from workbench.assets.execution.readings import Reading
 from workbench.assets.execution.reporter import Reporter, Sink
 from workbench.assets.execution.results import OVERRIDE, Skip, Withheld
-from workbench.assets.execution.run import note_skip
+from workbench.assets.execution.runs.run import note_skip
 from workbench.assets.execution.tracing.links import Kept, asset_links
 from workbench.assets.execution.tracing.steps import step_into
-from workbench.assets.execution.upstream import Upstream, read_stored, warn_of_missing
 from workbench.assets.execution.windows import Windows, produces
 from workbench.checks import KeysPresent
 from workbench.engine import context

@@ -7,10 +7,10 @@ from itertools import groupby
 from typing import TYPE_CHECKING, Any, Literal
 
 from workbench.assets.execution.freshness.status import Statuses
-from workbench.assets.execution.job import Job
+from workbench.assets.execution.jobs.job import Job
 from workbench.assets.execution.results import BackfillResult
-from workbench.assets.execution.run import Options, Task
-from workbench.assets.execution.tasks import backfill_tasks, run_backfill
+from workbench.assets.execution.runs.run import Options, Task
+from workbench.assets.execution.runs.tasks import backfill_tasks, run_backfill
 from workbench.assets.execution.windows import fit_window, produces
 from workbench.engine.cancel import CancelToken
 from workbench.engine.outcomes.events import Listener

@@ -25,8 +25,8 @@ from workbench.journal.layout import Level
 from workbench.journal.recorder import Recorder
 
 if TYPE_CHECKING:
-    from workbench.assets.execution.job import Job
-    from workbench.assets.execution.run import Task
+    from workbench.assets.execution.jobs.job import Job
+    from workbench.assets.execution.runs.run import Task
 
 _NAMES_IN_TITLE = 3
 _UNWATCHED = nullcontext()

@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Any
 
 from workbench.assets.components.config import Connection
 from workbench.assets.destinations import Destination
-from workbench.assets.execution.job import Job
+from workbench.assets.execution.jobs.job import Job
+from workbench.assets.execution.jobs.upstream import Upstream
 from workbench.assets.execution.readings import Reading
 from workbench.assets.execution.reporter import Reporter, Sink
 from workbench.assets.execution.tracing.witness import MISSING, Witness
-from workbench.assets.execution.upstream import Upstream
 from workbench.engine.cancel import CancelToken
 from workbench.engine.context import StepContext
 from workbench.engine.params.working_copy import working_copy

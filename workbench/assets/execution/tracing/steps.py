@@ -7,7 +7,7 @@ import pandas as pd
 
 from workbench import stepping
 from workbench.assets.data import as_frame
-from workbench.assets.execution.upstream import Upstream
+from workbench.assets.execution.jobs.upstream import Upstream
 from workbench.engine import context
 from workbench.engine.tables.cells import compare_arrays
 

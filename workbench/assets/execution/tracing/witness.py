@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any
 
 from workbench.assets.data import row_count
 from workbench.assets.destinations.write_record import EVERY_PARTITION
+from workbench.assets.execution.jobs.upstream import Upstream
 from workbench.assets.execution.readings import reading_of
 from workbench.assets.execution.reporter import Bystander
 from workbench.assets.execution.results import Skip
 from workbench.assets.execution.tracing.links import asset_links
 from workbench.assets.execution.tracing.steps import shown, step_into
-from workbench.assets.execution.upstream import Upstream
 from workbench.engine import context
 from workbench.engine.outcomes.validation import ValidationResult
 from workbench.engine.plan import number_repeats
@@ -30,7 +30,7 @@ from workbench.journal.layout import Level
 from workbench.journal.saving import save
 
 if TYPE_CHECKING:
-    from workbench.assets.execution.job import Job
+    from workbench.assets.execution.jobs.job import Job
 
 MISSING = "Partitions that were not stored"
 """Among the details of an upstream as it was read."""

@@ -11,7 +11,7 @@ from workbench.assets.execution.reporter import describe
 from workbench.assets.execution.workers.calls import dumps, is_dask_client
 
 if TYPE_CHECKING:
-    from workbench.assets.execution.job import Job
+    from workbench.assets.execution.jobs.job import Job
 
 
 def refuse_unshareable(jobs: "Iterable[Job]", executor: Any) -> None:

@@ -16,14 +16,14 @@ from workbench.assets.destinations import Destination, IOContext
 from workbench.assets.destinations.base import key_of, record_attempt
 from workbench.assets.destinations.staging import Part, Staged, stage_parts, stage_view
 from workbench.assets.errors import AssetError, DestinationError
-from workbench.assets.execution.checking import judge, looked_in
 from workbench.assets.execution.freshness.pending_write import PendingWrite
 from workbench.assets.execution.freshness.recipe import Recipe
-from workbench.assets.execution.quarantine import Quarantine
+from workbench.assets.execution.jobs.checking import judge, looked_in
+from workbench.assets.execution.jobs.quarantine import Quarantine
+from workbench.assets.execution.jobs.upstream import Upstream, read_upstream
 from workbench.assets.execution.readings import Reading, Upstreams, reading_of, readings_of
 from workbench.assets.execution.reporter import Reporter, describe
 from workbench.assets.execution.results import OVERRIDE, Skip, Withheld
-from workbench.assets.execution.upstream import Upstream, read_upstream
 from workbench.assets.partitions import PartitionWindow
 from workbench.checks.verdicts import failures
 from workbench.engine.context import check_cancelled
@@ -32,7 +32,7 @@ from workbench.engine.run.attempt import watched
 from workbench.engine.run.event_loop import wait_for
 
 if TYPE_CHECKING:
-    from workbench.assets.execution.one_pass import OnePass
+    from workbench.assets.execution.jobs.one_pass import OnePass
     from workbench.assets.graph.asset import Asset
 
 Gate = Callable[[], AbstractContextManager[None]]

@@ -9,8 +9,8 @@ from workbench.assets.data.tables import concatenate
 from workbench.assets.destinations import Destination, IOContext
 from workbench.assets.destinations.base import each_present, inherits, read_window
 from workbench.assets.errors import AssetError, PartitionError
-from workbench.assets.execution.cutting import cut
 from workbench.assets.execution.freshness.reads import written_records
+from workbench.assets.execution.jobs.cutting import cut
 from workbench.assets.execution.readings import Reading, reading_of
 from workbench.assets.execution.reporter import Reporter, Sink, describe
 from workbench.assets.partitions import PartitionWindow

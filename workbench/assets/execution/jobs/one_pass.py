@@ -29,7 +29,7 @@ from workbench.engine.run.real_run import KEPT_BY
 from workbench.engine.run.tracer import trace
 
 if TYPE_CHECKING:
-    from workbench.assets.execution.job import Job
+    from workbench.assets.execution.jobs.job import Job
 
 _FEWEST, _MOST = 8, 100
 """Partitions in a pass. It costs two runs, and its rows stay in memory until they are written."""

@@ -15,8 +15,8 @@ from uuid import uuid4
 
 from workbench.assets.events import EventType, Handler
 from workbench.assets.execution.freshness.recipe import Recipes
-from workbench.assets.execution.job import Done, Job
-from workbench.assets.execution.one_pass import share_passes
+from workbench.assets.execution.jobs.job import Done, Job
+from workbench.assets.execution.jobs.one_pass import share_passes
 from workbench.assets.execution.reporter import Reporter, Sink, describe
 from workbench.assets.execution.results import (
     Execution,
@@ -24,8 +24,8 @@ from workbench.assets.execution.results import (
     OperationResult,
     Skip,
 )
+from workbench.assets.execution.runs.under_way import announce
 from workbench.assets.execution.tracing.journal import Journal, Testimony, testifying
-from workbench.assets.execution.under_way import announce
 from workbench.assets.execution.workers.calls import Relay, Workers, is_dask_client
 from workbench.assets.execution.workers.preflight import refuse_unshareable
 from workbench.engine import context

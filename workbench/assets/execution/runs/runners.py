@@ -10,8 +10,8 @@ from workbench.assets.events import Handler
 from workbench.assets.execution.results import (
     RunResult,
 )
-from workbench.assets.execution.run import WORKERS, Metadata, Options
-from workbench.assets.execution.tasks import run_dag
+from workbench.assets.execution.runs.run import WORKERS, Metadata, Options
+from workbench.assets.execution.runs.tasks import run_dag
 from workbench.engine.run.event_loop import off_loop, on_step_loop, wait_for
 from workbench.journal.layout import Level
 

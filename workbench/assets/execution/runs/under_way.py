@@ -11,7 +11,7 @@ from workbench.engine.cancel import CancelToken
 from workbench.engine.outcomes.writes import WriteProgress, begin, under_way
 
 if TYPE_CHECKING:
-    from workbench.assets.execution.run import Task
+    from workbench.assets.execution.runs.run import Task
     from workbench.assets.graph.asset import Asset
 
 

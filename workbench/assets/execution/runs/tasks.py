@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 from workbench.assets.errors import AssetError
 from workbench.assets.execution.freshness.status import Statuses
-from workbench.assets.execution.job import STORED, Job
+from workbench.assets.execution.jobs.job import STORED, Job
 from workbench.assets.execution.readings import readings_of
 from workbench.assets.execution.results import BackfillResult, Execution, RunResult
-from workbench.assets.execution.run import Options, Run, Task
+from workbench.assets.execution.runs.run import Options, Run, Task
 from workbench.assets.execution.windows import Windows, fit_window, in_order, produces
 from workbench.assets.partitions import ListPartitionWindow, PartitionWindow
 

@@ -1,0 +1,1 @@
+"""Ordering jobs into a run, and handing them to the engine."""
