@@ -9,7 +9,7 @@ import workbench as wb
 import workbench.assets as il
 import workbench.timeseries as ts
 from tests.help.public_names import modules
-from workbench.io.full_disk import DiskFullError
+from workbench.io.disk.full_disk import DiskFullError
 
 # These steer the run, and `except wb.WorkbenchError` must let them pass.
 SIGNALS = {"Cancelled", "Skip"}

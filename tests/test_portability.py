@@ -18,7 +18,7 @@ import workbench.timeseries as ts
 from tests.assets.storage.shelf import MAKERS, Shelf
 from tests.record_projects import project  # noqa: F401
 from workbench import records
-from workbench.io.paths import seen_from
+from workbench.io.files.paths import seen_from
 from workbench.records import fixtures
 from workbench.records.catalog import datasets
 

@@ -3,7 +3,7 @@ import os
 import pytest
 import typer
 
-from workbench.cli.lab import prepare
+from workbench.cli.commands.lab import prepare
 
 
 def test_tutorials_are_copied_but_never_over_an_edit(tmp_path, monkeypatch):

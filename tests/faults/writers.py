@@ -38,7 +38,7 @@ from workbench.cli import last_runs
 from workbench.engine.cancel import CancelToken
 from workbench.export import record_notebook
 from workbench.export.fixtures import FixtureError, FixtureMismatchError
-from workbench.io.folder_lock import FolderLock
+from workbench.io.disk.folder_lock import FolderLock
 from workbench.io.http import Client
 from workbench.records.catalog.datasets import get_release, list_releases, push
 from workbench.records.define.registry import resolve

@@ -5,8 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from workbench.io.folder_lock import FolderLock
-from workbench.io.full_disk import DiskFullError
+from workbench.io.disk.folder_lock import FolderLock
+from workbench.io.disk.full_disk import DiskFullError
 from workbench.io.staging import staged, staging_folder, write_file
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs links, pipes and permission bits")

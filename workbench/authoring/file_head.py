@@ -5,7 +5,7 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from workbench.io.file_list import is_workbook
+from workbench.io.files.file_list import is_workbook
 from workbench.io.secrets import mask
 from workbench.io.streams import unpacked
 from workbench.io.text import TableError

@@ -18,7 +18,7 @@ from workbench.authoring.timeseries import TimeSeriesDraft
 from workbench.authoring.timeseries.downloading import download
 from workbench.authoring.timeseries.table_survey import TableSource, informed, look_at
 from workbench.engine.wording import count
-from workbench.io.file_list import Location, is_pattern, is_workbook, list_files, matching
+from workbench.io.files.file_list import Location, is_pattern, is_workbook, list_files, matching
 from workbench.io.secrets import mask
 from workbench.io.text import COMPRESSED_ENDINGS, TableError
 from workbench.timeseries.pipeline import DataPipeline

@@ -5,13 +5,13 @@ from io import TextIOWrapper
 
 import typer
 
-from workbench.cli.cache import cache
-from workbench.cli.catalog import check, push, schema
-from workbench.cli.lab import lab
-from workbench.cli.past_runs import list_runs
-from workbench.cli.running import list_pipelines, run
-from workbench.cli.status import status
-from workbench.cli.testing import OptionalNotebookPath, run_tests
+from workbench.cli.commands.cache import cache
+from workbench.cli.commands.catalog import check, push, schema
+from workbench.cli.commands.lab import lab
+from workbench.cli.commands.past_runs import list_runs
+from workbench.cli.commands.running import list_pipelines, run
+from workbench.cli.commands.status import status
+from workbench.cli.commands.testing import OptionalNotebookPath, run_tests
 
 # Locals stay out of tracebacks, since they may hold keys.
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)

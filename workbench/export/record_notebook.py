@@ -7,7 +7,7 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
-from workbench.io.paths import seen_from
+from workbench.io.files.paths import seen_from
 from workbench.io.staging import write_file
 from workbench.records.fixtures import FixtureReport
 

@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from workbench.io.full_disk import room_for
+from workbench.io.disk.full_disk import room_for
 
 Undo = Callable[[Path], None]
 

@@ -20,7 +20,7 @@ from workbench.engine.tables.adapter import is_table
 from workbench.engine.trace.step_record import StepRecord
 from workbench.engine.trace.tree import Trace
 from workbench.engine.wording import count
-from workbench.io.secret_names import kind_of
+from workbench.io.secrets.names import kind_of
 from workbench.journal.keeper import keep_table
 
 _MOST_TABLES, _ITEMS_SEARCHED, _DEPTH_SEARCHED = 5, 200, 3

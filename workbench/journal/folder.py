@@ -12,7 +12,7 @@ from pathlib import Path
 import filelock  # noqa: F401
 from platformdirs import user_state_path
 
-from workbench.io.full_disk import room_for
+from workbench.io.disk.full_disk import room_for
 from workbench.io.staging import staging_folder
 
 RECORD = "run.jsonl"

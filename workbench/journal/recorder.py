@@ -19,7 +19,7 @@ from workbench.engine.run.log_capture import capturing
 from workbench.engine.trace.step_record import StepRecord
 from workbench.engine.trace.tree import Trace
 from workbench.engine.wording import count
-from workbench.io.full_disk import room_for
+from workbench.io.disk.full_disk import room_for
 from workbench.io.secrets import also_masking, mask
 from workbench.io.staging import write_draft
 from workbench.journal import folder

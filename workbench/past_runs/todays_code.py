@@ -10,7 +10,7 @@ from workbench.assets.graph.asset import Asset
 from workbench.assets.graph.dag import DAG
 from workbench.engine.params.usercode import is_user_module
 from workbench.errors import WorkbenchError
-from workbench.io.python_files import load_defined, split_target
+from workbench.io.files.python_files import load_defined, split_target
 from workbench.io.secrets import mask
 from workbench.journal.layout import Head
 from workbench.records.define.registry import resolve

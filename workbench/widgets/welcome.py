@@ -12,7 +12,7 @@ from workbench.authoring.resuming import SAVED_ENDINGS, holds_pipeline
 from workbench.engine.cancel import CancelToken
 from workbench.engine.context import StepContext
 from workbench.engine.outcomes.events import Listener
-from workbench.io.file_list import WORKBOOK_ENDINGS
+from workbench.io.files.file_list import WORKBOOK_ENDINGS
 from workbench.io.secrets import mask
 
 if TYPE_CHECKING:

@@ -38,8 +38,8 @@ from workbench.assets.destinations.write_record import (
     require_known_version,
 )
 from workbench.assets.errors import RepresentationError
-from workbench.io.folder_lock import FolderLock
-from workbench.io.full_disk import room_for
+from workbench.io.disk.folder_lock import FolderLock
+from workbench.io.disk.full_disk import room_for
 from workbench.io.staging import staging_folder, swap_in, write_draft
 
 Entry = dict[str, Any]

@@ -43,8 +43,8 @@ from workbench.assets.destinations.shared_drafts import shared_drafts
 from workbench.assets.destinations.staging import Part, Swap
 from workbench.assets.destinations.write_record import Records, WriteRecord, require_known_version
 from workbench.assets.errors import DestinationError, RepresentationError, SchemaError
-from workbench.io.folder_lock import FolderLock
-from workbench.io.full_disk import room_for
+from workbench.io.disk.folder_lock import FolderLock
+from workbench.io.disk.full_disk import room_for
 from workbench.io.secrets import MASK
 from workbench.io.staging import swap_in, write_draft
 

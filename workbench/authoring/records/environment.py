@@ -9,9 +9,9 @@ from urllib.parse import urlsplit
 
 from workbench.authoring.records.items import RecordSource
 from workbench.authoring.records.names import unused
-from workbench.io.secret_names import names_secret
-from workbench.io.secret_spans import secret_spans
 from workbench.io.secrets import holds_secret, is_secret_name
+from workbench.io.secrets.names import names_secret
+from workbench.io.secrets.spans import secret_spans
 from workbench.io.streams import local_path
 
 REFERENCE = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}")

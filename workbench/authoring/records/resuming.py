@@ -28,7 +28,7 @@ from workbench.authoring.records.items import (
 from workbench.authoring.records.writing import ANNOTATIONS, BASES, CONSTRAINTS, SOURCE_CLASS
 from workbench.export.code.records import defining_text
 from workbench.export.code.script import Script
-from workbench.io.paths import seen_from
+from workbench.io.files.paths import seen_from
 from workbench.records import resolve
 
 _Assigned = dict[str, ast.expr]

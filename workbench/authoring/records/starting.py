@@ -14,7 +14,7 @@ from workbench.authoring.records.environment import REFERENCE, site_name, withou
 from workbench.authoring.records.items import RecordSettings, RecordSource
 from workbench.authoring.records.names import field_name
 from workbench.authoring.records.proposal.sampling import take_sample
-from workbench.io.file_list import WORKBOOK_ENDINGS, is_pattern, is_workbook, list_files
+from workbench.io.files.file_list import WORKBOOK_ENDINGS, is_pattern, is_workbook, list_files
 from workbench.io.streams import local_path
 from workbench.timeseries.sources.tables.csv import is_text_table
 

@@ -16,7 +16,7 @@ from workbench.authoring.records.items import (
 from workbench.authoring.records.names import unused
 from workbench.export.code.layout import Brackets, Node, fits, lines, statement
 from workbench.export.code.script import Call, Raw, Script, quote
-from workbench.io.paths import seen_from
+from workbench.io.files.paths import seen_from
 from workbench.io.secrets import is_secret_name, mask_url
 from workbench.io.streams import local_path
 from workbench.records.sources.dates import with_texts

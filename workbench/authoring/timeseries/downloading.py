@@ -6,7 +6,7 @@ from pathlib import Path, PurePosixPath
 from urllib.parse import unquote, urlsplit
 
 from workbench.authoring.draft import DraftError
-from workbench.io.file_list import starts_like_workbook
+from workbench.io.files.file_list import starts_like_workbook
 from workbench.io.http import Client, HttpError
 from workbench.io.secrets import mask_url
 from workbench.io.staging import staged

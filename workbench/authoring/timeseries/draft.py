@@ -23,7 +23,7 @@ from workbench.engine.plan import plan_of
 from workbench.engine.trace.tree import Trace
 from workbench.export.code.script import Call, Raw, Script
 from workbench.export.code.timeseries import write_pipeline
-from workbench.io.paths import each_path, in_full, is_path_name, seen_from
+from workbench.io.files.paths import each_path, in_full, is_path_name, seen_from
 from workbench.io.staging import staged
 from workbench.timeseries.known_components import known_components
 from workbench.timeseries.pipeline import STAGE_NAMES

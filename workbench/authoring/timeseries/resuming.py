@@ -23,7 +23,7 @@ from workbench.authoring.asset import TimeSeriesAsset, write_asset
 from workbench.authoring.draft import Item, UnopenedFileError
 from workbench.authoring.timeseries.draft import TimeSeriesDraft
 from workbench.export.code.script import Script
-from workbench.io.paths import is_relative, seen_from
+from workbench.io.files.paths import is_relative, seen_from
 from workbench.timeseries.pipeline import STAGE_NAMES
 from workbench.timeseries.sources.entsoe.source import KEY_VARIABLE
 from workbench.timeseries.yaml import reader

@@ -9,7 +9,7 @@ import pandas as pd
 
 from workbench.engine.params.parameters import is_builtin, parameters
 from workbench.engine.params.walk import Walk
-from workbench.io.paths import each_path, in_full, is_path_name
+from workbench.io.files.paths import each_path, in_full, is_path_name
 
 
 def same_value(one: Any, other: Any) -> bool:

@@ -9,7 +9,7 @@ from typing import Any
 from workbench.engine.params.keys import fingerprint
 from workbench.engine.params.parameters import attributes
 from workbench.engine.params.usercode import is_user_class
-from workbench.io.file_list import is_pattern, matching
+from workbench.io.files.file_list import is_pattern, matching
 
 _DEPTH = 3
 _ITEMS = 10_000

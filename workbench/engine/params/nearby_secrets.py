@@ -11,8 +11,8 @@ from types import FrameType, ModuleType, SimpleNamespace
 from typing import Any
 
 from workbench.engine.params.usercode import is_user_class, is_user_file, is_user_module
-from workbench.io.secret_names import kind_of, may_be_ordinary, names_secret
 from workbench.io.secrets import mask, secrets_in
+from workbench.io.secrets.names import kind_of, may_be_ordinary, names_secret
 
 _ITEMS_OF_EACH, _MOST_ITEMS, _MOST_ITEMS_FOR_A_LINE, _DEEPEST = 200, 20_000, 200, 4
 _LONG_WORD = re.compile(r"[A-Za-z0-9]{8,}")

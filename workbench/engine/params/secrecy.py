@@ -11,7 +11,6 @@ from typing import Any, NamedTuple, Union, get_args, get_origin
 
 from workbench.engine.params.parameters import declared_fields, parameters
 from workbench.engine.params.usercode import is_user_class
-from workbench.io.secret_names import kind_of, may_be_ordinary, names_secret
 from workbench.io.secrets import (
     MASK,
     holds_secret,
@@ -20,6 +19,7 @@ from workbench.io.secrets import (
     secrets_in,
     without_secrets,
 )
+from workbench.io.secrets.names import kind_of, may_be_ordinary, names_secret
 
 _DEEPEST = 20
 _MOST_ENTRIES = 1000

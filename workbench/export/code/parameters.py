@@ -21,7 +21,7 @@ from workbench.export.code.arguments import arguments_of, leading_parameter
 from workbench.export.code.definitions import is_importable, written_lambda
 from workbench.export.code.layout import Brackets, Node, escaped, quote
 from workbench.export.code.values import Call, CodeError, Raw, simpler
-from workbench.io.paths import each_path, is_path_name, is_relative, seen_from
+from workbench.io.files.paths import each_path, is_path_name, is_relative, seen_from
 from workbench.io.secrets import MIN_LENGTH, is_secret_name
 from workbench.timeseries.yaml import layout
 from workbench.timeseries.yaml.document import MAX_DEPTH

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 from urllib.parse import urlencode
 
-from workbench.io.secret_names import names_secret
+from workbench.io.secrets.names import names_secret
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from uuid import UUID
 import pandas as pd
 
 from workbench.engine.tables.column_errors import list_names
-from workbench.io.full_disk import room_for
+from workbench.io.disk.full_disk import room_for
 from workbench.io.staging import staging_folder
 from workbench.records.catalog import release as names
 from workbench.records.catalog.compatibility import IncompatibleSchemaError, check_against

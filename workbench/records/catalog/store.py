@@ -15,8 +15,8 @@ from uuid import UUID
 
 from pydantic import BaseModel, Field, ValidationError
 
-from workbench.io.folder_lock import FolderLock
-from workbench.io.full_disk import room_for
+from workbench.io.disk.folder_lock import FolderLock
+from workbench.io.disk.full_disk import room_for
 from workbench.io.secrets import mask_url, register_secret, secrets_in
 from workbench.io.staging import flush, staging_folder, write_file
 from workbench.records import config

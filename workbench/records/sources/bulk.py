@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 
 from workbench.engine import context
 from workbench.io.csv.rows import ShortRows, csv_rows
-from workbench.io.file_list import is_pattern, list_files
+from workbench.io.files.file_list import is_pattern, list_files
 from workbench.io.http import Download
 from workbench.io.http.payload import secrets_among
 from workbench.io.json.rows import as_path, json_rows

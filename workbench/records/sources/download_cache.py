@@ -10,7 +10,7 @@ from hashlib import file_digest, sha256
 from io import BufferedReader
 from pathlib import Path
 
-from workbench.io.cache_limit import CacheEntry, evict
+from workbench.io.disk.cache_limit import CacheEntry, evict
 from workbench.io.http import Download
 from workbench.io.secrets import holds_secret, secrets_in
 from workbench.io.staging import staged

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from workbench.io.csv.rows import as_dicts, header_among
 from workbench.io.csv.split import SAMPLE_LINES, NumberedRows
-from workbench.io.file_list import WORKBOOK_ENDINGS, starts_like_workbook
+from workbench.io.files.file_list import WORKBOOK_ENDINGS, starts_like_workbook
 from workbench.io.text import TableError
 from workbench.records.sources.bulk import BulkCsvSource, noting
 from workbench.records.sources.fetched import Fetched, FetchedFromSheet, SheetPlace

@@ -9,8 +9,8 @@ from uuid import uuid4
 
 import pyarrow as pa
 
-from workbench.io.folder_lock import FolderLock
-from workbench.io.full_disk import room_for
+from workbench.io.disk.folder_lock import FolderLock
+from workbench.io.disk.full_disk import room_for
 from workbench.io.staging import copy_permissions, flush, staged, staging_folder, swap_in
 from workbench.records.store.manifest import DatasetManifest, LineageBundle
 from workbench.records.store.output_files import (

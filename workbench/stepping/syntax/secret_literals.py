@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from workbench.io.secret_names import names_secret
 from workbench.io.secrets import MASK
+from workbench.io.secrets.names import names_secret
 
 
 class Cover(NamedTuple):

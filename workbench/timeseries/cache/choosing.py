@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from workbench.engine.params.keys import value_key
-from workbench.io.cache_limit import size_limit
+from workbench.io.disk.cache_limit import size_limit
 from workbench.timeseries.cache.by_file import FilePart
 from workbench.timeseries.cache.by_source import SourceCache
 from workbench.timeseries.cache.eviction import ROOT

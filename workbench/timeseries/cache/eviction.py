@@ -7,8 +7,8 @@ from functools import partial
 from pathlib import Path
 
 from workbench.engine import context
-from workbench.io.cache_limit import CacheEntry, evict
-from workbench.io.folder_lock import FolderLock
+from workbench.io.disk.cache_limit import CacheEntry, evict
+from workbench.io.disk.folder_lock import FolderLock
 from workbench.timeseries.cache.file import CacheFile
 from workbench.timeseries.cache.store import Store
 

@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 
 from workbench.engine import context
-from workbench.io.full_disk import room_for
+from workbench.io.disk.full_disk import room_for
 from workbench.io.staging import write_file
 from workbench.timeseries.cache.piece import shows_secret
 from workbench.timeseries.cache.store import Store, digest, mark_used, turn_at

@@ -14,7 +14,7 @@ import pandas as pd
 
 from workbench.engine import context
 from workbench.engine.plan.span_cache import HeldSpan
-from workbench.io.folder_lock import FolderLock
+from workbench.io.disk.folder_lock import FolderLock
 from workbench.io.staging import write_file
 from workbench.timeseries.cache.piece import FORMAT, Piece, decode, encode
 from workbench.timeseries.cache.spans import without

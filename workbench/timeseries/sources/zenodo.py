@@ -5,7 +5,7 @@ from hashlib import md5
 from pathlib import Path
 
 from workbench.engine import context
-from workbench.io.folder_lock import FolderLock
+from workbench.io.disk.folder_lock import FolderLock
 from workbench.io.http import Client
 from workbench.io.secrets import mask_url
 from workbench.io.staging import write_file

@@ -14,7 +14,7 @@ from workbench.engine.params.keys import fingerprint
 from workbench.engine.params.lambda_text import is_lambda_text
 from workbench.engine.params.secrecy import secrets_among
 from workbench.errors import WorkbenchError
-from workbench.io.paths import each_path, in_full, is_path_name, is_relative
+from workbench.io.files.paths import each_path, in_full, is_path_name, is_relative
 from workbench.io.secrets import mask
 from workbench.timeseries.known_components import known_components
 from workbench.timeseries.sources.open_meteo import OpenMeteoSource

@@ -20,7 +20,7 @@ from workbench.checks import Rule
 from workbench.engine.params.component import changed_parameters
 from workbench.engine.params.parameters import is_builtin
 from workbench.engine.params.secrecy import Place, placed_parameters
-from workbench.io.paths import each_path, is_path_name, is_relative, seen_from
+from workbench.io.files.paths import each_path, is_path_name, is_relative, seen_from
 from workbench.io.staging import write_file
 from workbench.timeseries.sources.open_meteo import OpenMeteoSource
 from workbench.timeseries.sources.tables.local import LocalSource

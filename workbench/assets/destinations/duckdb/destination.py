@@ -31,8 +31,8 @@ from workbench.assets.destinations.local_paths import local_path
 from workbench.assets.destinations.staging import Part, StagingDestination, Swap
 from workbench.assets.destinations.write_record import Records, WriteRecord
 from workbench.assets.errors import DestinationError
-from workbench.io.folder_lock import FolderLock
-from workbench.io.full_disk import disk_full_in
+from workbench.io.disk.folder_lock import FolderLock
+from workbench.io.disk.full_disk import disk_full_in
 from workbench.io.staging import clear_dead_drafts, staged
 
 _IN_MEMORY = ":memory:"

@@ -15,8 +15,8 @@ from typing import Any
 from workbench.assets.execution.freshness.aging import dated_rows
 from workbench.engine.params.data_files import DATA_FILE
 from workbench.engine.params.usercode import is_user_file
-from workbench.io.paths import seen_from
-from workbench.io.secret_names import kind_of
+from workbench.io.files.paths import seen_from
+from workbench.io.secrets.names import kind_of
 
 Stamp = tuple[int, int]
 """A file's size and modification time."""

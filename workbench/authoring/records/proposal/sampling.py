@@ -16,7 +16,7 @@ from workbench.authoring.records.previewing import run_code
 from workbench.authoring.records.proposal.plain_csv import plain_rows
 from workbench.authoring.records.writing import BASES, SOURCE_CLASS, reading_settings, write_source
 from workbench.export.code.script import Script
-from workbench.io.file_list import starts_like_workbook
+from workbench.io.files.file_list import starts_like_workbook
 from workbench.io.json.rows import NotRowsError
 from workbench.io.secrets import link_cleaner, mask
 from workbench.io.streams import decoded, unpacked

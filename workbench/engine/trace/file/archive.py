@@ -16,7 +16,7 @@ import pyarrow.parquet as pq
 
 from workbench.engine.codec.parts import Parts
 from workbench.errors import WorkbenchError
-from workbench.io.full_disk import room_for
+from workbench.io.disk.full_disk import room_for
 from workbench.io.parquet_size import unpacked_size
 from workbench.io.staging import staged
 from workbench.io.text import TableError

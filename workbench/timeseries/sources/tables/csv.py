@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from workbench.engine.params.component import component
-from workbench.io.file_list import is_workbook
+from workbench.io.files.file_list import is_workbook
 from workbench.io.text import COMPRESSED_ENDINGS
 from workbench.timeseries.sources.tables.file_source import FileSource
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from pydantic import Field
 
 from workbench.engine.params.component import Integer, component
-from workbench.io.file_list import WORKBOOK_ENDINGS
+from workbench.io.files.file_list import WORKBOOK_ENDINGS
 from workbench.timeseries.sources.tables.file_source import FileSource
 
 

@@ -10,7 +10,7 @@ from pydantic import Field
 from workbench.engine.lookahead.timing import Known
 from workbench.engine.params.component import Integer, Names, OneOrMany, declared
 from workbench.engine.params.parameters import is_builtin
-from workbench.io.file_list import Location, list_files
+from workbench.io.files.file_list import Location, list_files
 from workbench.io.text import Choice
 from workbench.timeseries.scope import Span
 from workbench.timeseries.sources.base import KNOWN_HELP

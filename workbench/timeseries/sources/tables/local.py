@@ -17,7 +17,7 @@ from workbench.engine.params.component import Names, declared, one_or_many
 from workbench.engine.params.input_files import fingerprint_files
 from workbench.engine.params.parameters import is_builtin
 from workbench.engine.tables.column_errors import MissingColumnError, list_names, suggest_column
-from workbench.io.file_list import Location
+from workbench.io.files.file_list import Location
 from workbench.io.text import Choice, TableError
 from workbench.timeseries.scope import Span, current_scope
 from workbench.timeseries.silence import silenced

@@ -14,7 +14,7 @@ from pydantic import Field
 from workbench.engine.lookahead.timing import Known
 from workbench.engine.params.component import Names, component
 from workbench.engine.tables.adapter import editable
-from workbench.io.file_list import (
+from workbench.io.files.file_list import (
     Location,
     each_path,
     is_pattern,

@@ -13,7 +13,7 @@ import pyarrow as pa
 from workbench.io.csv.sheet import TextColumn
 from workbench.io.csv.split import check_shape
 from workbench.io.csv.table import Table
-from workbench.io.file_list import Location, is_workbook
+from workbench.io.files.file_list import Location, is_workbook
 from workbench.io.text import TableError, read_utf8
 from workbench.timeseries.sources.tables import time_columns
 from workbench.timeseries.sources.tables.assembly import Assembly

@@ -15,7 +15,7 @@ from workbench.io.csv.numbers import is_number
 from workbench.io.csv.sheet import read_sheet
 from workbench.io.csv.split import check_shape, find_separator, is_match
 from workbench.io.csv.table import Table
-from workbench.io.file_list import is_workbook
+from workbench.io.files.file_list import is_workbook
 from workbench.io.streams import refuse_web_page
 from workbench.io.text import Choice, TableError, read_utf8
 from workbench.timeseries.sources.tables.clock.hours import CLOCK_TIME

@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from workbench.cli.commands.running import counts
+from workbench.cli.commands.testing import say_report
 from workbench.cli.options import (
     AllowEmpty,
     Catalog,
@@ -19,8 +21,6 @@ from workbench.cli.options import (
     Verbose,
 )
 from workbench.cli.printing import command, say, say_table
-from workbench.cli.running import counts
-from workbench.cli.testing import say_report
 
 if TYPE_CHECKING:
     from workbench.records.catalog.compatibility import CompatReport

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from workbench.cli.printing import say, say_failure
 from workbench.cli.relative_dates import absolute_window
-from workbench.io.python_files import load_defined, split_target
+from workbench.io.files.python_files import load_defined, split_target
 
 if TYPE_CHECKING:
     from workbench.assets.graph.dag import DAG

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from workbench.cli.assets import load_dag
+from workbench.cli.forms.assets import load_dag
 from workbench.cli.options import Verbose, Window
 from workbench.cli.printing import command, say
 from workbench.cli.relative_dates import absolute_window, now

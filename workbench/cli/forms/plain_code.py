@@ -4,9 +4,9 @@ import re
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from workbench.cli.assets import defines_assets
+from workbench.cli.forms.assets import defines_assets
+from workbench.cli.forms.reporting import ReportFile, raise_failure, trace_and_report
 from workbench.cli.printing import say
-from workbench.cli.reporting import ReportFile, raise_failure, trace_and_report
 
 if TYPE_CHECKING:
     from workbench.journal.layout import Level

@@ -34,7 +34,7 @@ from workbench.cli.options import (
 )
 from workbench.cli.printing import command, say, say_table
 from workbench.cli.relative_dates import absolute_days
-from workbench.io.python_files import split_target
+from workbench.io.files.python_files import split_target
 
 if TYPE_CHECKING:
     from workbench.journal.layout import Level
@@ -87,11 +87,11 @@ def run(
     verbose: Verbose = False,
 ) -> None:
     """Run a record pipeline, a DAG of assets, a time series, or plain pandas code."""
-    from workbench.cli.assets import defines_assets, run_assets
-    from workbench.cli.past_runs import launched, say_where_recorded
-    from workbench.cli.plain_code import is_plain_code, run_plain_code
-    from workbench.cli.reporting import ReportFile, report_preview, reported
-    from workbench.cli.timeseries import OUTPUT_ENDINGS, is_yaml, run_time_series
+    from workbench.cli.commands.past_runs import launched, say_where_recorded
+    from workbench.cli.forms.assets import defines_assets, run_assets
+    from workbench.cli.forms.plain_code import is_plain_code, run_plain_code
+    from workbench.cli.forms.reporting import ReportFile, report_preview, reported
+    from workbench.cli.forms.timeseries import OUTPUT_ENDINGS, is_yaml, run_time_series
 
     choices = {"missing_only": missing_only, "stale": stale, "allow_incomplete": allow_incomplete}
     backfills = scheduler or any(choices.values())

@@ -10,7 +10,7 @@ import typer
 
 from workbench.cli.options import Verbose
 from workbench.cli.printing import command, say, say_failure, say_table
-from workbench.io.python_files import split_target
+from workbench.io.files.python_files import split_target
 
 if TYPE_CHECKING:
     from workbench.journal.layout import Level

@@ -8,9 +8,9 @@ from pathlib import Path
 from time import perf_counter
 from typing import TYPE_CHECKING, Any
 
+from workbench.cli.forms.reporting import ReportFile, raise_failure, trace_and_report
 from workbench.cli.printing import say
-from workbench.cli.reporting import ReportFile, raise_failure, trace_and_report
-from workbench.io.python_files import load_defined, split_target
+from workbench.io.files.python_files import load_defined, split_target
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -135,7 +135,7 @@ def _check_writable(name: str, option: str, inputs: list[Path]) -> None:
 
 def _inputs(pipeline: "DataPipeline") -> Iterator[Path]:
     from workbench.engine.params.parameters import parameters
-    from workbench.io.paths import is_path_name
+    from workbench.io.files.paths import is_path_name
     from workbench.timeseries.yaml.layout import STAGES
 
     for stage in STAGES:

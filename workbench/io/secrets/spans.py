@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from workbench.io.secret_names import kind_of, names_secret
+from workbench.io.secrets.names import kind_of, names_secret
 
 
 class Span(NamedTuple):

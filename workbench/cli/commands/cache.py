@@ -9,7 +9,7 @@ import typer
 from workbench.cli.printing import say, say_table
 
 if TYPE_CHECKING:
-    from workbench.io.cache_limit import CacheEntry
+    from workbench.io.disk.cache_limit import CacheEntry
 
 
 def cache(
@@ -20,7 +20,7 @@ def cache(
     clear: Annotated[bool, typer.Option("--clear", help="Remove what is listed.")] = False,
 ) -> None:
     """Show what time-series sources have cached, and the downloads that record sources keep."""
-    from workbench.io.cache_limit import size_limit
+    from workbench.io.disk.cache_limit import size_limit
     from workbench.records.config import cache_dir
     from workbench.records.sources.download_cache import kept_downloads
     from workbench.timeseries.cache.eviction import ROOT, entries

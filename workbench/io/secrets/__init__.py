@@ -8,8 +8,8 @@ from threading import Lock
 from typing import Any
 from urllib.parse import quote, quote_plus, unquote, unquote_plus
 
-from workbench.io.secret_names import kind_of
-from workbench.io.secret_spans import secret_spans
+from workbench.io.secrets.names import kind_of
+from workbench.io.secrets.spans import secret_spans
 
 MASK = "***"
 MIN_LENGTH = 6

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from workbench.io.full_disk import room_for
+from workbench.io.disk.full_disk import room_for
 
 _PATIENCE_SECONDS = 0.2
 _POLL_SECONDS = 0.005

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from workbench.cli.assets import defines_assets, load_dag, resolved_window
+from workbench.cli.forms.assets import defines_assets, load_dag, resolved_window
 from workbench.cli.printing import say
 from workbench.cli.relative_dates import absolute_days
 

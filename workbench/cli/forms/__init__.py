@@ -1,0 +1,1 @@
+"""What `workbench run` does with each form of pipeline."""

@@ -1,0 +1,1 @@
+"""Sharing a disk: locks, size limits, and running out of room."""
