@@ -8,7 +8,7 @@ import pandas as pd
 import workbench as wb
 import workbench.assets as il
 import workbench.timeseries as ts
-from workbench.widgets.builder import Builder
+from workbench.widgets.builder.view import Builder
 from workbench.widgets.past_runs import RunsView
 from workbench.widgets.workbench import Workbench
 

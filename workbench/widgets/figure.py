@@ -6,7 +6,7 @@ from typing import Any
 
 import traitlets
 
-from workbench.widgets.base import View
+from workbench.widgets.core.view import View
 
 
 class FigureView(View):

@@ -20,14 +20,14 @@ from workbench.past_runs import PastRun, Runs
 from workbench.stepping import trace_of
 from workbench.stepping.ways_in import trace as tracing
 from workbench.stepping.ways_in.pipelines import PlainCode, as_pipeline
-from workbench.widgets.builder import Builder
+from workbench.widgets.builder.live_preview import BLANK
+from workbench.widgets.builder.view import Builder
+from workbench.widgets.builder.welcome import FormName
 from workbench.widgets.figure import FigureView
-from workbench.widgets.following import BLANK
 from workbench.widgets.notebook.subject import Given, Subject
 from workbench.widgets.panels import panels_for
 from workbench.widgets.past_runs import RunsView
 from workbench.widgets.shown_run import NO_PLAN
-from workbench.widgets.welcome import FormName
 from workbench.widgets.workbench import Opening, Workbench
 
 if TYPE_CHECKING:

@@ -12,7 +12,7 @@ from workbench.engine.wording import count
 from workbench.errors import WorkbenchError
 from workbench.past_runs import PastRun, Runs, runs
 from workbench.past_runs.listing import SHOWN
-from workbench.widgets.base import RequestError, View
+from workbench.widgets.core.view import RequestError, View
 from workbench.widgets.shown_run import NO_PLAN
 from workbench.widgets.workbench import Opening, Workbench
 
@@ -25,7 +25,7 @@ class RunsView(View):
     `shown` is the list of runs, or the one run, that it was given.
     """
 
-    _entry = traitlets.Unicode("runs/runs-view.js").tag(sync=True)
+    _entry = traitlets.Unicode("runs-view.js").tag(sync=True)
     _state = traitlets.Dict().tag(sync=True)
 
     def __init__(self, shown: Runs | PastRun) -> None:

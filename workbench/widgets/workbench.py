@@ -16,18 +16,18 @@ from workbench.engine.run.tracer import Tracer
 from workbench.engine.snapshots import MEMORY_BUDGET
 from workbench.engine.trace.summary import plan_html, plan_text, trace_text
 from workbench.engine.trace.tree import Trace
-from workbench.widgets import rail
-from workbench.widgets.activity import Activity
-from workbench.widgets.background import BackgroundView
-from workbench.widgets.base import RequestError, View
-from workbench.widgets.code_line import frame_code
+from workbench.widgets.core.activity import Activity
+from workbench.widgets.core.background import BackgroundView
+from workbench.widgets.core.view import RequestError, View
+from workbench.widgets.core.write_watch import WriteWatch
 from workbench.widgets.notebook.follower import Follower, OutOfDateError, Reading
 from workbench.widgets.notebook.subject import Given, Subject
 from workbench.widgets.panels import Panel
-from workbench.widgets.saved_output import run_html
-from workbench.widgets.screen import Screen
+from workbench.widgets.screen import rail
+from workbench.widgets.screen.code_line import frame_code
+from workbench.widgets.screen.saved_output import run_html
+from workbench.widgets.screen.screen import Screen
 from workbench.widgets.shown_run import NO_PLAN, ShownRun
-from workbench.widgets.write_watch import WriteWatch
 
 
 @dataclass(frozen=True)

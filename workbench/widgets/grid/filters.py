@@ -9,7 +9,7 @@ import pandas as pd
 from workbench.engine.expressions import Expression, ExpressionError
 from workbench.engine.tables.cells import Mask
 from workbench.engine.tables.column_errors import suggest_column
-from workbench.widgets.base import RequestError
+from workbench.widgets.core.view import RequestError
 from workbench.widgets.grid.formatting import formatter, index_name
 from workbench.widgets.grid.ordering import parse_label
 

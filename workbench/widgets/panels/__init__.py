@@ -1,12 +1,12 @@
-"""The tabs of the workbench. Each has a class here, and `<name>-panel.js` in `static/panels/`."""
+"""The tabs of the workbench. Each is a class here, and `<name>-panel.js` under `static/panels/`."""
 
 from workbench.engine.trace.tree import Trace
 from workbench.widgets.panels.base import Panel
-from workbench.widgets.panels.cases import CasesPanel
 from workbench.widgets.panels.chart import ChartPanel
 from workbench.widgets.panels.data import DataPanel
 from workbench.widgets.panels.details import DetailsPanel
 from workbench.widgets.panels.fetch import FetchPanel
+from workbench.widgets.panels.fixtures import FixturesPanel
 from workbench.widgets.panels.lineage import LineagePanel
 from workbench.widgets.panels.log import LogPanel
 from workbench.widgets.panels.lookahead import LookaheadPanel
@@ -24,7 +24,7 @@ PANELS: list[type[Panel]] = [
     QualityPanel,
     LineagePanel,
     LookaheadPanel,
-    CasesPanel,
+    FixturesPanel,
     LogPanel,
 ]
 

@@ -18,7 +18,7 @@ from workbench.engine.wording import stretch
 from workbench.export.source_excerpts import cell_title
 from workbench.io.secrets import mask
 from workbench.stepping.syntax.sites import Point, SourceFile
-from workbench.widgets.base import RequestError
+from workbench.widgets.core.view import RequestError
 from workbench.widgets.grid.row_sets import table_name
 from workbench.widgets.shown_run import ShownRun
 

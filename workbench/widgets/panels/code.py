@@ -11,13 +11,13 @@ from IPython import get_ipython
 from workbench.authoring.draft import Draft
 from workbench.engine.wording import count
 from workbench.export.code.script import Script
-from workbench.widgets.base import RequestError
+from workbench.widgets.core.view import RequestError
 from workbench.widgets.notebook.follower import OutOfDateError
 from workbench.widgets.panels.base import Panel
 from workbench.widgets.shown_run import ShownRun
 
 if TYPE_CHECKING:
-    from workbench.widgets.builder import Builder
+    from workbench.widgets.builder.view import Builder
 
 _SECONDS_TO_SETTLE = 3
 """How long Insert and Save wait for the preview of an edit that was made just before."""

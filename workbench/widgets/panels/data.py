@@ -14,8 +14,8 @@ from workbench.engine.trace.step_record import StepRecord
 from workbench.engine.wording import count
 from workbench.export.fixtures import FixtureExistsError, fixture
 from workbench.export.tables import clipboard_text, csv_bytes, parquet_bytes
-from workbench.widgets.base import RequestError
-from workbench.widgets.explanations import (
+from workbench.widgets.core.view import RequestError
+from workbench.widgets.grid.explanations import (
     describe_conditions,
     describe_explanation,
     describe_fate,

@@ -11,7 +11,7 @@ from workbench.plots.graph_layout import NODE_HEIGHT, svg_path
 from workbench.plots.graph_selection import select
 from workbench.plots.lineage_graph import trace_layout
 from workbench.plots.lineage_words import dependents_sentence, lit_edges, notes, origin_sentence
-from workbench.widgets.base import printable
+from workbench.widgets.core.view import printable
 from workbench.widgets.panels.base import Panel
 
 

@@ -10,7 +10,7 @@ from workbench.engine.plan.captions import Capability
 from workbench.engine.plan.partition_board import BoardRow, PartitionBoard
 from workbench.engine.wording import count
 from workbench.past_runs.listing import run_behind
-from workbench.widgets.base import RequestError
+from workbench.widgets.core.view import RequestError
 from workbench.widgets.panels.base import Panel, describe_failure
 
 _ROWS_AT_A_GLANCE = 12

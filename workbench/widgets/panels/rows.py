@@ -9,10 +9,10 @@ from typing import Any
 from workbench.engine.outcomes.row_errors import Cause, RowError, by_cause
 from workbench.engine.plan.captions import Capability
 from workbench.engine.trace.step_record import StepRecord
-from workbench.widgets.base import RequestError
+from workbench.widgets.core.view import RequestError
 from workbench.widgets.grid.formatting import exact
 from workbench.widgets.panels.base import Panel, describe_line
-from workbench.widgets.panels.cases import describe_case
+from workbench.widgets.panels.fixtures import describe_case
 
 _FIELDS_SHOWN, _CAUSES_SHOWN = 500, 30
 

@@ -2,7 +2,7 @@
 
 import { fill, h } from "./core/dom.js";
 import { connect } from "./core/kernel.js";
-import { createFigure } from "./panels/figure.js";
+import { createFigure } from "./panels/plots/figure.js";
 
 export function render({ model, el }) {
   const kernel = connect(model);

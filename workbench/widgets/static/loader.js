@@ -29,7 +29,8 @@ export default {
     const files = await new Response(text).json();
     addStyles(files);
     const urls = new Map();
-    const load = (name) => import(link(name, files, urls));
+    // By its file name, whichever folder it is in.
+    const load = (name) => import(link(Object.keys(files).find((path) => path.split("/").pop() === name), files, urls));
     const { render } = await load(model.get("_entry"));
     return render({ model: { ...model, host }, el, load });
   },

@@ -2,15 +2,15 @@
 
 import { createForm } from "./builder/form.js";
 import { createWelcome } from "./builder/welcome.js";
-import { createBadges } from "./core/badges.js";
 import { fill, h, stepThrough } from "./core/dom.js";
-import { createHeader } from "./core/header.js";
 import { connect } from "./core/kernel.js";
-import { createRail } from "./core/rail.js";
-import { renewSavedOutput } from "./core/saved-output.js";
-import { createSource } from "./core/source.js";
 import { createWaiting } from "./core/waiting.js";
 import { refreshAges } from "./core/words.js";
+import { createBadges } from "./screen/badges.js";
+import { createHeader } from "./screen/header.js";
+import { createRail } from "./screen/rail.js";
+import { renewSavedOutput } from "./screen/saved-output.js";
+import { createSource } from "./screen/source.js";
 
 // The longest that a request for slow work keeps the kernel from answering others.
 const SECONDS_OF_PATIENCE = 0.04;
@@ -175,7 +175,7 @@ async function mount(model, el, load) {
     kernel.save();
   }
 
-  const modules = await Promise.all(offered.map(({ name }) => load(`panels/${name}-panel.js`)));
+  const modules = await Promise.all(offered.map(({ name }) => load(`${name}-panel.js`)));
   offered.forEach(({ name }, position) => panels.set(name, modules[position].createPanel(app)));
   const header = createHeader(app);
   const rail = createRail(app);

@@ -1,0 +1,1 @@
+"""The workbench that edits its pipeline."""

@@ -1,0 +1,202 @@
+"""What every view shares: loading its modules, answering the browser, and a static stand-in."""
+
+import gc
+import gzip
+import json
+import re
+import sys
+from collections.abc import Sequence
+from functools import cache
+from html import escape, unescape
+from pathlib import Path
+from threading import Thread
+from typing import Any
+from uuid import uuid4
+
+import anywidget
+import ipywidgets
+import traitlets
+from IPython import get_ipython
+from IPython.display import publish_display_data
+
+from workbench.errors import WorkbenchError
+from workbench.export.tables import ExportError
+from workbench.io.secrets import mask
+
+_STATIC = Path(__file__).parent.with_name("static")
+_PACKED_ABOVE = 20_000
+"""Characters. Larger replies are mostly a chart's timestamps, which gzip to a fifth."""
+_TEXT_IN_HTML = re.compile(r"(?<=>)[^<]+")
+_WIDGET_TYPE = "application/vnd.jupyter.widget-view+json"
+
+_shown_by_cell: dict[str, tuple[str, list["View"]]] = {}
+"""For each notebook cell: its latest execution, and the views that it displayed."""
+
+
+def _static_files() -> bytes:
+    names = (file.relative_to(_STATIC).as_posix() for file in _STATIC.rglob("*.*"))
+    # The other folders' styles build on those in `core`.
+    ordered = sorted(names, key=lambda name: (not name.startswith("core/"), name))
+    texts = {n: (_STATIC / n).read_text("utf-8") for n in ordered if n.endswith((".js", ".css"))}
+    return gzip.compress(json.dumps(texts).encode())
+
+
+@cache
+def _plotly_library() -> bytes:
+    from plotly.offline import get_plotlyjs
+
+    return gzip.compress(get_plotlyjs().encode(), 6)
+
+
+class RequestError(WorkbenchError):
+    """The browser asked for something that the user can correct, such as a time that is not one."""
+
+
+class View(anywidget.AnyWidget):
+    _esm = (_STATIC / "loader.js").read_text("utf-8")
+    # In the state, not fetched later: a request would wait behind every cell queued to run.
+    _files = traitlets.Bytes(_static_files()).tag(sync=True)
+    _entry = traitlets.Unicode().tag(sync=True)
+
+    def __init__(self) -> None:
+        self._display_id: str | None = None
+        super().__init__()
+        self.on_msg(_handle_request)
+
+    def answer(self, method: str, params: dict[str, Any]) -> Any:
+        """JSON values; a dict may carry bytes under `buffer`."""
+        if method == "plotly":
+            return {"buffer": _plotly_library()}
+        if method == "static":
+            return {"model": self.model_id, "data": self._static_output()}
+        if method != "ping":
+            raise RequestError(f"Unknown request {method!r}.")
+        return None
+
+    def get_state(self, key: Any = None, drop_defaults: bool = False) -> Any:
+        return _all_printable(super().get_state(key, drop_defaults))
+
+    def summary(self) -> str:
+        """Text that is the same on every run, so that nbval can compare it."""
+        raise NotImplementedError
+
+    def static_html(self) -> str:
+        """What a saved notebook shows where no kernel runs."""
+        raise NotImplementedError
+
+    def succeed(self, earlier: Sequence["View"]) -> None:
+        """Take over from the views that this cell showed when it last ran, which are to close."""
+
+    def close(self) -> None:
+        if self.comm is None:
+            return
+        self.layout.close()
+        super().close()
+        for cell, (_, views) in list(_shown_by_cell.items()):
+            views[:] = [view for view in views if view is not self]
+            if not views:
+                del _shown_by_cell[cell]
+        # Whoever calls this still holds the view, but those closed before it can go.
+        _free_closed_views()
+
+    def __repr__(self) -> str:
+        return self.summary()
+
+    def _repr_mimebundle_(self, **kwargs: Any) -> tuple[dict[str, Any], dict[str, Any]]:
+        if self.comm is None:
+            self.layout = ipywidgets.Layout()
+            self.open()
+        data, metadata = super()._repr_mimebundle_(**kwargs) or ({}, {})
+        return data | self._static_output(), metadata
+
+    def _static_output(self) -> dict[str, str]:
+        # A secret with `&` or a quote in it is spelt otherwise in HTML.
+        html = _TEXT_IN_HTML.sub(lambda text: escape(mask(unescape(text[0]))), self.static_html())
+        html = f'<div class="wb-static">{printable(html)}</div>'
+        return {"text/plain": printable(mask(self.summary())), "text/html": html}
+
+    def _renew_static_output(self) -> None:
+        """So that a notebook is saved with the run that is on screen."""
+        if self._display_id and self.comm is not None:
+            transient = {"display_id": self._display_id}
+            publish_display_data(self._static_output(), transient=transient, update=True)
+
+    def _ipython_display_(self) -> None:
+        earlier = self._take_over_cell()
+        self.succeed(earlier)
+        # As one output, a notebook reopened on a new kernel would show only "model not found".
+        data, metadata = self._repr_mimebundle_()
+        live = {_WIDGET_TYPE: data.pop(_WIDGET_TYPE), "text/plain": ""}
+        self._display_id = self._display_id or uuid4().hex
+        publish_display_data(data, transient={"display_id": self._display_id})
+        publish_display_data(live, metadata)
+        _close(earlier)
+
+    def _take_over_cell(self) -> list["View"]:
+        """The views that this cell showed when it last ran, and that no other cell shows."""
+        kernel = getattr(get_ipython(), "kernel", None)
+        request = kernel.get_parent() if kernel else {}
+        if not (cell := request.get("metadata", {}).get("cellId")):
+            return []
+        execution = request["header"]["msg_id"]
+        last_execution, earlier = _shown_by_cell.get(cell, (None, []))
+        _shown_by_cell[cell] = (
+            execution,
+            [*(earlier if execution == last_execution else []), self],
+        )
+        shown = {id(view) for _, views in _shown_by_cell.values() for view in views}
+        return [view for view in earlier if id(view) not in shown]
+
+
+def _close(views: list[View]) -> None:
+    # ipywidgets keeps an open widget alive, so each rerun of a cell would leak a whole trace.
+    if views:
+        while views:
+            views.pop().close()
+        _free_closed_views()
+
+
+def _free_closed_views() -> None:
+    # A widget is a cycle of few objects, however large its frames, so Python is in no hurry.
+    if not sys.is_finalizing():
+        gc.collect()
+
+
+def _handle_request(view: View, request: Any, _buffers: Any) -> None:
+    if not isinstance(request, dict) or "method" not in request:
+        return
+    if request.get("background"):
+        Thread(target=_reply, args=(view, request), name="workbench-view", daemon=True).start()
+    else:
+        _reply(view, request)
+
+
+def _reply(view: View, request: dict[str, Any]) -> None:
+    try:
+        result = view.answer(request["method"], request.get("params", {}))
+        buffers = [result.pop("buffer")] if isinstance(result, dict) and "buffer" in result else []
+        text = printable(
+            json.dumps(result, allow_nan=False, ensure_ascii=False, separators=(",", ":"))
+        )
+    except Exception as error:  # The browser shows it; raised here, it would reach no cell.
+        expected = isinstance(error, RequestError | ExportError)
+        text = str(error) if expected else f"{type(error).__name__}: {error}"
+        view.send({"id": request["id"], "error": printable(mask(text))})
+    else:
+        if len(text) > _PACKED_ABOVE:
+            view.send({"id": request["id"], "packed": True}, [gzip.compress(text.encode(), 1)])
+        else:
+            view.send({"id": request["id"], "json": text}, buffers)
+
+
+def printable(text: str) -> str:
+    """Without lone surrogates, which the message's UTF-8 cannot carry."""
+    return text.encode("utf-8", "replace").decode()
+
+
+def _all_printable(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {_all_printable(key): _all_printable(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_all_printable(item) for item in value]
+    return printable(value) if isinstance(value, str) else value
