@@ -2,8 +2,10 @@
 
 import logging
 import os
+import re
 import runpy
 import time
+import weakref
 from io import StringIO
 from types import SimpleNamespace
 
@@ -13,9 +15,13 @@ import requests
 
 import workbench as wb
 import workbench.assets as il
+from tests.cli.test_records import workbench
 from tests.past_runs.test_nights import all_text
 from tests.records.generated import define
+from workbench.engine.plan import plan_of
+from workbench.engine.run.tracer import Tracer
 from workbench.journal import folder
+from workbench.stepping import as_pipeline
 
 
 def minted():
@@ -109,6 +115,70 @@ def test_a_password_of_a_file_that_is_no_module_is_masked_in_its_log(project, ru
     )
 
     assert run_of(runpy.run_path(file)["orders"]).steps[0].log == [("warning", "Sent ***")]
+
+
+def logs_a_password():
+    password = "".join(["open", "sesame"])
+    logging.warning("Sent %s", password)
+    for name, value in (settings := {"db_pass": "".join(["letme", "inside"])}).items():
+        logging.warning("%s is %s", name, value)
+        print(value, password)
+    return [{"id": len(settings)}]
+
+
+@pytest.mark.parametrize("level", ["failures", "all"])
+def test_a_plain_word_in_a_local_variable_is_masked_in_the_log(level):
+    log = run_of(logs_a_password, record=level).steps[0].log
+
+    assert [text for _, text in log] == ["Sent ***", "db_pass is ***"]
+
+
+def test_what_a_view_keeps_of_printed_text_is_masked():
+    plan = plan_of(as_pipeline(logs_a_password, (), {}))
+
+    assert Tracer(plan, keeps_print=True).record().log[-1].message == "*** ***"
+
+
+def test_masking_a_line_keeps_no_deleted_table_alive_and_leaves_locals_whole():
+    def orders():
+        table = pd.DataFrame()
+        gone = weakref.ref(table)
+        logging.warning("Read it")
+        del table
+        assert gone() is None
+        names = locals()
+        logging.warning("Dropped it")
+        return [{"id": int("gone" in names)}, {"id": names["gone"]() or 0}]
+
+    assert run_of(orders).ok
+
+
+SIGNING = """
+import pandas as pd
+
+token = "".join(["Zx81kQ", "p0Lm45aa"])
+print(token)
+orders = pd.DataFrame({"id": [1], "by": [token]})
+
+def signed(orders):
+    api_key = "".join(["Qw72hT", "r9Nn31bb"])
+    return orders.assign(key=api_key)
+
+def sign(orders):
+    password = "".join(["open", "sesame"])
+    orders["word"] = password
+
+orders = signed(orders)
+sign(orders)
+"""
+
+
+def test_a_script_that_succeeds_leaves_no_secret_in_its_tables(project, runs_folder):
+    (project.folder / "script.py").write_text(SIGNING)
+
+    assert workbench("run script.py --record all").exit_code == 0
+    assert wb.runs()[0].trace.result.iloc[0].tolist() == [1, "***", "***", "***"]
+    assert not re.search("kQp0|hTr9|opensesame", all_text(runs_folder))
 
 
 def fetch():

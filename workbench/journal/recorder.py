@@ -14,7 +14,8 @@ from types import TracebackType
 from typing import Any, Self, TypeGuard
 
 from workbench.engine.cancel import Cancelled
-from workbench.engine.params.nearby_secrets import secrets_around
+from workbench.engine.outcomes.failure import Failure
+from workbench.engine.params.nearby_secrets import collecting, secrets_around
 from workbench.engine.run.log_capture import capturing
 from workbench.engine.trace.step_record import StepRecord
 from workbench.engine.trace.tree import Trace
@@ -81,6 +82,7 @@ class Recorder:
             # A run that one of its steps starts is not what the command named.
             opened.callback(LAUNCH.reset, LAUNCH.set(None))
             opened.enter_context(capturing())
+            opened.enter_context(collecting(self._secrets))
             with self.guarded():
                 self.head.folder = os.fspath(Path.cwd())
                 root = folder.runs_folder()
@@ -126,7 +128,7 @@ class Recorder:
         if not self._warned:
             self._warned = True
             advice = " WORKBENCH_RUNS can name another folder." * isinstance(error, OSError)
-            cause = mask(f"{type(error).__name__}: {error}").rstrip(".")
+            cause = str(Failure.of(error)).rstrip(".")
             logging.getLogger("workbench").warning(
                 "This run was not recorded in full. %s.%s", cause, advice
             )

@@ -126,7 +126,7 @@ class PastRun:
         return load(file) if file and file.exists() else None
 
     def replay(self, pipeline: Any = None, *, step: str | None = None) -> Trace:
-        """Run today's code on the kept inputs. Nothing is fetched, and nothing is written.
+        """Run today's code on the kept inputs. No source runs, and no file is changed.
 
         `pipeline` is by default the file that `workbench run` was given. Of assets, one is run:
         `step`, or else the first that failed.

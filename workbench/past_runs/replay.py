@@ -25,6 +25,7 @@ from workbench.export.fixtures.writer import save
 from workbench.journal.keeper import NotKeptError, traced_on
 from workbench.journal.layout import Entry
 from workbench.past_runs.assembly import assembled
+from workbench.past_runs.read_only import read_only
 from workbench.past_runs.todays_code import todays_pipeline
 from workbench.stepping import as_pipeline
 from workbench.stepping.graph.stand_ins import standing_in
@@ -119,6 +120,10 @@ class Replay:
 
     def run(self) -> Trace:
         """Trace today's code on the kept inputs."""
+        with read_only():
+            return self._traced()
+
+    def _traced(self) -> Trace:
         plan = self.preview()
         if self.past.head.arguments.get("quarantine") is False:
             # A bad row ends this run as it did the past one. These steps write nothing either.
@@ -130,9 +135,9 @@ class Replay:
         """Save the kept inputs as a fixture."""
         if folder is None:
             return self._save_case()
-        plan, place = self.preview(), Path(folder).expanduser()
-        storage.require_writable(place, replace=False)
-        replayed = traced_on(plan, self.inputs_of(plan))
+        storage.require_writable(place := Path(folder).expanduser(), replace=False)
+        with read_only():
+            replayed = traced_on(plan := self.preview(), self.inputs_of(plan))
         check = f"wb.check_fixture({self.checked_as}, {str(folder)!r}"
         failed = next((step for step in replayed if step.error), None)
         if failed and is_fetched(failed):
@@ -233,7 +238,7 @@ class _OfAsset(Replay):
     def checked_as(self) -> str:
         return "pipeline" if self.fetching else f"dag.mini_dag({self.asset.key}.id)"
 
-    def run(self) -> Trace:
+    def _traced(self) -> Trace:
         fetched = self.inputs if self.fetching else {}
         replayed = replay_asset(self.dag, self.asset, self.entry.window, self.own.inputs, fetched)
         head = self.past.head.model_copy(update={"status": "ok"})
@@ -250,7 +255,7 @@ class _OfCode(Replay):
     def sources(self) -> list[StepRecord]:
         return [s for s in self.saved.walk() if s.report.settings is not None and s.succeeded]
 
-    def run(self) -> Trace:
+    def _traced(self) -> Trace:
         code, self._unread = as_pipeline(self.pipeline, (), {}), self.sources
         if code is None:
             raise TypeError("This was a run of plain code. Name its file, or a function.")

@@ -8,10 +8,10 @@ from typing import Any
 
 from workbench.assets.graph.asset import Asset
 from workbench.assets.graph.dag import DAG
+from workbench.engine.outcomes.failure import Failure
 from workbench.engine.params.usercode import is_user_module
 from workbench.errors import WorkbenchError
 from workbench.io.files.python_files import load_defined, split_target
-from workbench.io.secrets import mask
 from workbench.journal.layout import Head
 from workbench.records.define.registry import resolve
 from workbench.records.loading import load_pipelines
@@ -38,7 +38,7 @@ def todays_pipeline(head: Head, step: str) -> Any:
             return _loaded(head, head.target, file)
     except (Exception, SystemExit) as error:
         raise NoCodeError(
-            f"{file} does not load here. {mask(f'{type(error).__name__}: {error}')}\n"
+            f"{file} does not load here. {Failure.of(error)}\n"
             "It may need the environment variables that its run had."
         ) from error
 

@@ -88,7 +88,7 @@ class RunsView(View):
         if head.form == "code":
             effects = (
                 "Calls such as `read_csv` get those, and calls such as `to_csv` are skipped. "
-                "Whatever else it fetches or writes, it does again."
+                "No file is changed, but its own requests and queries are made again."
             )
         what = f"{replay.entry.name}, from {code}," if head.form == "assets" else code
         stem = "-".join(filter(None, [Path(replay.entry.name).name, replay.entry.window]))

@@ -22,6 +22,7 @@ from workbench import checks
 from workbench.authoring.asset import TimeSeriesAsset, write_asset
 from workbench.authoring.draft import Item, UnopenedFileError
 from workbench.authoring.timeseries.draft import TimeSeriesDraft
+from workbench.engine.outcomes.failure import Failure
 from workbench.export.code.script import Script
 from workbench.io.files.paths import is_relative, seen_from
 from workbench.timeseries.pipeline import STAGE_NAMES
@@ -202,7 +203,7 @@ class _Module:
         try:
             return eval(compile(tree, name, mode, dont_inherit=True), scope)
         except Exception as error:  # The user's code may raise anything.
-            raise ValueError(f"Its code raised {type(error).__name__}: {error}") from None
+            raise ValueError(f"Its code raised {Failure.of(error)}") from None
 
     def _declined(self, node: ast.stmt | ast.expr) -> ValueError:
         return ValueError(

@@ -1,10 +1,12 @@
 """The secrets that a run's code holds, which a message, a log or a kept table may repeat."""
 
 import os
-import re
 import sys
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
+from inspect import CO_OPTIMIZED
 from itertools import islice
 from traceback import walk_stack, walk_tb
 from types import FrameType, ModuleType, SimpleNamespace
@@ -15,8 +17,8 @@ from workbench.io.secrets import mask, secrets_in
 from workbench.io.secrets.names import kind_of, may_be_ordinary, names_secret
 
 _ITEMS_OF_EACH, _MOST_ITEMS, _MOST_ITEMS_FOR_A_LINE, _DEEPEST = 200, 20_000, 200, 4
-_LONG_WORD = re.compile(r"[A-Za-z0-9]{8,}")
 _SCALARS = {bool, int, float, bytes, type(None)}
+_COLLECTED: ContextVar[set[str] | None] = ContextVar("workbench_collected", default=None)
 
 
 def secrets_around(error: BaseException | None) -> set[str]:
@@ -27,16 +29,39 @@ def secrets_around(error: BaseException | None) -> set[str]:
 
 def mask_said(message: str) -> str:
     """Also without the secrets of the code that is saying it, which are gone once it returns."""
-    frames = [f for f, _ in walk_stack(sys._getframe()) if is_user_file(f.f_code.co_filename)]
-    scopes: list[Mapping[str, Any]] = [frame.f_globals for frame in frames]
-    # Reading a frame's variables keeps their values alive, so it takes a reason.
-    if any(map(_looks_generated, _LONG_WORD.findall(message))):
-        scopes += [frame.f_locals for frame in frames]
-    return mask(message, _search(scopes, _MOST_ITEMS_FOR_A_LINE))
+    return mask(message, _search(_running_scopes(), _MOST_ITEMS_FOR_A_LINE))
 
 
-def _looks_generated(word: str) -> bool:
-    return not (word.isdigit() or (word.isalpha() and word[1:].islower()))
+@contextmanager
+def collecting(found: set[str]) -> Iterator[None]:
+    """Gather the secrets of the recorded code that ends within, for a record that outlives it."""
+    reset = _COLLECTED.set(found)
+    try:
+        yield
+    finally:
+        _COLLECTED.reset(reset)
+
+
+def collect(*namespaces: Mapping[str, Any]) -> None:
+    """From these, and from the user's code that is running."""
+    if (found := _COLLECTED.get()) is not None:
+        found.update(_search([*namespaces, *_running_scopes()], _MOST_ITEMS_FOR_A_LINE))
+
+
+def _running_scopes() -> list[Mapping[str, Any]]:
+    frames = [f for f, _ in walk_stack(sys._getframe(1)) if is_user_file(f.f_code.co_filename)]
+    return [*map(_variables, frames), *(frame.f_globals for frame in frames)]
+
+
+def _variables(frame: FrameType) -> Mapping[str, Any]:
+    held, code = frame.f_locals, frame.f_code
+    # Before Python 3.13 the frame keeps this dict, and so keeps deleted tables alive. It is left
+    # as it is if the code holds it too, or a debugger would write it back to the variables.
+    is_ours = type(held) is dict and code.co_flags & CO_OPTIMIZED and sys.getrefcount(held) == 3
+    if not is_ours or sys.gettrace() or sys.getprofile():
+        return held
+    names = (*code.co_varnames, *code.co_cellvars, *code.co_freevars)
+    return {name: held.pop(name) for name in names if name in held}
 
 
 def _frames(error: BaseException | None) -> Iterator[FrameType]:

@@ -14,6 +14,7 @@ from typing import Any, TextIO
 from workbench.engine.context import StepContext, current
 from workbench.engine.outcomes.events import Event, MessageLevel
 from workbench.engine.params.nearby_secrets import mask_said
+from workbench.io.secrets import MIN_LENGTH
 
 MOST_NOTED = 1000
 
@@ -117,7 +118,7 @@ class _Printed:
         step = _traced_step()
         if step is None or not step.keeps_print:
             return self._stream.write(text)
-        step.report.printed.write(text)
+        step.report.printed.write(mask_said(text) if len(text) >= MIN_LENGTH else text)
         return len(text)
 
     def __getattr__(self, name: str) -> Any:

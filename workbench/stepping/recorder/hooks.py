@@ -10,6 +10,7 @@ from functools import partial
 from types import FunctionType
 from typing import Any
 
+from workbench.engine.params.nearby_secrets import collect
 from workbench.engine.trace.tree import Trace
 from workbench.stepping.graph.nodes import Node
 from workbench.stepping.graph.recording import Recording
@@ -315,6 +316,8 @@ class Hooks:
             now.end_statement(site)
         if type(outcome) is Tracked and outcome.reference:
             outcome = now.recording.tracker.get(value)
+        if not now.callback:
+            collect()
         now.leave(outcome)
 
     @_stated

@@ -14,6 +14,7 @@ from types import ModuleType
 from typing import Any
 
 from workbench.engine import context
+from workbench.engine.params.nearby_secrets import collect
 from workbench.engine.run.event_loop import wait_for
 from workbench.engine.tables.adapter import is_table
 from workbench.engine.trace.step_record import StepRecord
@@ -47,6 +48,7 @@ def record_file(recording: Recording, path: Path) -> None:
         if exit.code:
             raise RuntimeError(f"{path.name} exited with {exit.code!r}.") from exit
     finally:
+        collect(vars(module))
         recording.close()
         recording.tracker.close()
     trace.result_step = last_table(trace)

@@ -14,7 +14,7 @@ from workbench.assets.execution.tracing.witness import Witness
 from workbench.assets.execution.workers.calls import Parcel
 from workbench.engine import context
 from workbench.engine.outcomes.failure import Failure
-from workbench.engine.params.nearby_secrets import secrets_around
+from workbench.engine.params.nearby_secrets import collecting, secrets_around
 from workbench.engine.run.attempt import Outcome
 from workbench.engine.run.log_capture import capturing
 from workbench.engine.tables.column_errors import list_names
@@ -124,24 +124,27 @@ def testifying(
     """A worker's side of an attempt."""
     witness, running, error = Witness(job, name, level), context.current(), None
     assert running
+    secrets: set[str] = set()
     try:
-        with capturing(), _watching(witness):
+        with capturing(), collecting(secrets), _watching(witness):
             yield witness
     except Exception as raised:
         error = raised
         raise
     finally:
         try:
-            send(_testimony(witness, running.report, error))
+            send(_testimony(witness, running.report, error, secrets))
         except Exception as fault:
             context.log(mask(f"No record was made on the worker: {fault}"), "warning")
         del error
 
 
-def _testimony(witness: Witness, report: context.Report, error: Exception | None) -> Testimony:
+def _testimony(
+    witness: Witness, report: context.Report, error: Exception | None, secrets: set[str]
+) -> Testimony:
     failure = None if isinstance(error, Skip) else error
     testimony = Testimony(
-        witness.noted(report, failure), secrets_around(failure) if failure else set()
+        witness.noted(report, failure), secrets | secrets_around(failure) if failure else secrets
     )
     if witness.level == "all" or (failure and witness.level == "failures"):
         with TemporaryDirectory(prefix="workbench-") as folder:

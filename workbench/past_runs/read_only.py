@@ -1,0 +1,155 @@
+"""Keeping replayed code, which has old inputs, from changing today's files."""
+
+import builtins
+import io
+import os
+import shutil
+import sqlite3
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
+from functools import cache, partial, wraps
+from pathlib import Path
+from tempfile import TemporaryDirectory, gettempdir, mkdtemp
+from typing import Any
+from unittest.mock import patch
+
+from pyarrow import csv, dataset, feather, parquet
+
+from workbench.errors import WorkbenchError
+
+_CHANGES = {
+    **dict.fromkeys(("open", "os.truncate", "os.chmod", "os.utime"), (0,)),
+    **dict.fromkeys(("os.remove", "os.rmdir", "shutil.rmtree"), (0,)),
+    **dict.fromkeys(("os.link", "os.symlink"), (1,)),
+    "os.rename": (0, 1),
+}
+"""By audit event, which of its arguments are the paths that it changes."""
+_PROGRAMS = ("subprocess.Popen", "os.system", "os.posix_spawn", "os.spawn", "os.exec")
+_GUARD: ContextVar["_Guard | None"] = ContextVar("workbench_read_only", default=None)
+
+Call = Callable[..., Any]
+
+
+class ReplayStoppedError(WorkbenchError, PermissionError):
+    """Replayed code was about to make a change for which no scratch file can stand in."""
+
+
+@contextmanager
+def read_only() -> Iterator[None]:
+    """Files that this context writes go to a scratch folder, and other changes are refused."""
+    _start_auditing()
+    with TemporaryDirectory(prefix="workbench-") as scratch, ExitStack() as undo:
+        undo.callback(_GUARD.reset, _GUARD.set(guard := _Guard(scratch)))
+        undo.callback(setattr, guard, "is_over", True)  # A thread that it starts may outlive it.
+        for owner, name, stand_in in _stand_ins():
+            undo.enter_context(patch.object(owner, name, _guarded(getattr(owner, name), stand_in)))
+        yield
+
+
+class _Guard:
+    def __init__(self, scratch: str) -> None:
+        self.scratch, self.is_over = scratch, False
+        self.written: dict[Path, str] = {}
+        # The second is where a trace puts the tables that are past its memory budget.
+        places = (scratch, Path(gettempdir(), ".workbench-"))
+        self.temporary = tuple(map(os.path.realpath, places))
+
+    def protected(self, file: object) -> Path | None:
+        """Its real path, unless it is temporary, a device or already open."""
+        if not isinstance(file, str | bytes | os.PathLike):
+            return None
+        path = Path(os.path.realpath(os.fsdecode(file)))
+        return None if str(path).startswith(self.temporary) or path.is_char_device() else path
+
+    def in_scratch(self, file: Any, mode: str = "w") -> Any:
+        """What to open instead. The code can read back what it wrote."""
+        if (path := self.protected(file)) is None:
+            return file
+        if path not in self.written and set(mode) & set("wax+"):
+            copy = Path(mkdtemp(dir=self.scratch), path.name)
+            if "w" not in mode and path.is_file():
+                shutil.copyfile(path, copy)
+            self.written[path] = str(copy)
+        return self.written.get(path, file)
+
+    def open(self, real: Call, /, file: Any, mode: str = "r", *args: Any, **kwargs: Any) -> Any:
+        return real(self.in_scratch(file, mode), mode, *args, **kwargs)
+
+    def write(self, real: Call, /, *args: Any, **kwargs: Any) -> Any:
+        """Of a writer that takes a table and then a path, and opens it outside Python."""
+        for name in kwargs.keys() & {"where", "output_file", "dest", "base_dir", "file", "path"}:
+            kwargs[name] = self.in_scratch(kwargs[name])
+        return real(*args[:1], *map(self.in_scratch, args[1:2]), *args[2:], **kwargs)
+
+    def mkdir(self, real: Call, /, path: Any, *args: Any, **kwargs: Any) -> None:
+        if not self.protected(path):
+            real(path, *args, **kwargs)
+
+    def connect(self, real: Call, /, *args: Any, **kwargs: Any) -> Any:
+        connection = real(*args, **kwargs)
+        if self.protected(connection.execute("PRAGMA database_list").fetchone()[2] or None):
+            connection.execute("PRAGMA query_only = ON")
+        return connection
+
+    def start(self, real: Call, thread: Any) -> None:
+        run = thread.run
+        thread.run = lambda: (_GUARD.set(self), run())
+        real(thread)
+
+
+def _stand_ins() -> Iterator[tuple[Any, str, Call]]:
+    yield from ((module, "open", _Guard.open) for module in (builtins, io))
+    yield from ((module, "connect", _Guard.connect) for module in (sqlite3, sqlite3.dbapi2))
+    yield from [(os, "mkdir", _Guard.mkdir), (threading.Thread, "start", _Guard.start)]
+    writers: list[tuple[Any, str]] = [(parquet.ParquetWriter, "__init__"), (csv, "write_csv")]
+    writers += [(feather, "write_feather"), (dataset, "write_dataset")]
+    if polars := sys.modules.get("polars"):
+        for kind in ("csv", "parquet", "ipc", "ndjson"):
+            writers += [(polars.DataFrame, f"write_{kind}"), (polars.LazyFrame, f"sink_{kind}")]
+    yield from ((owner, name, _Guard.write) for owner, name in writers)
+
+
+def _current() -> _Guard | None:
+    guard = _GUARD.get()
+    return guard if guard and not guard.is_over else None
+
+
+def _guarded(real: Call, stand_in: Call) -> Call:
+    @wraps(real)
+    def call(*args: Any, **kwargs: Any) -> Any:
+        guard = _current()
+        return (partial(stand_in, guard, real) if guard else real)(*args, **kwargs)
+
+    return call
+
+
+@cache
+def _start_auditing() -> None:
+    sys.addaudithook(_audit)
+
+
+def _audit(event: str, arguments: tuple[Any, ...]) -> None:
+    """Refuses whatever gets past the stand-ins."""
+    if not (guard := _current()):
+        return
+    if event.startswith("tempfile.mk"):
+        guard.temporary += (os.path.realpath(os.fsdecode(arguments[0])),)
+    elif event in _PROGRAMS:
+        raise _stopped("run another program")
+    elif event in _CHANGES and (event != "open" or arguments[2] & (os.O_WRONLY | os.O_RDWR)):
+        # `rmtree` names each file from an open folder, and has been let through as a whole.
+        if event in ("os.remove", "os.rmdir") and arguments[1] != -1:
+            return
+        for at in _CHANGES[event]:
+            if path := guard.protected(arguments[at]):
+                raise _stopped(f"change {path}")
+
+
+def _stopped(what: str) -> ReplayStoppedError:
+    return ReplayStoppedError(
+        f"A replay changes no file, so it stops before it would {what}. The steps before this one "
+        "have run. To go further, run the code itself."
+    )
