@@ -25,15 +25,15 @@ def match_tables(
     """By a declared key, else a meaningful index, else equal values; `None` if none will do."""
     if not len(before) or not len(after):
         return Rows.take(np.full(len(after), -1))
-    shared = [
-        (old, new)
-        for new, old in enumerate(match_labels(before.columns, after.columns).tolist())
-        if old >= 0
-    ]
+    meaningful = _meaningful(before.index, after.index)
+    namesakes = (
+        match_labels(before.columns, after.columns).tolist() if key or not meaningful else []
+    )
+    shared = [(old, new) for new, old in enumerate(namesakes) if old >= 0]
     keyed = [pair for pair in shared if key and after.columns[pair[1]] in key]
     if key and len(keyed) == len(key):
         found = _match_codes(_joined([_codes(before, after, *p) for p in keyed]), len(before))
-    elif _meaningful(before.index, after.index):
+    elif meaningful:
         moved = match_rows(before.index, after.index, zones)
         return Rows.same(len(after)) if moved is None else Rows.take(moved)
     else:

@@ -3,6 +3,7 @@
 from collections.abc import Container, Hashable, Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from workbench.engine.links.link import index_level
@@ -77,7 +78,8 @@ def column_name(table: pd.DataFrame, column: int) -> Hashable:
 def column_values(table: pd.DataFrame, column: int) -> Any:
     if column < 0:
         return table.index.get_level_values(-1 - column).array
-    return table._ixs(column, axis=1).array  # What `iloc` comes to, at twice the cost.
+    values = table._get_column_array(column)  # `iloc` would make a Series, at ten times the cost.
+    return pd.arrays.NumpyExtensionArray(values) if isinstance(values, np.ndarray) else values
 
 
 def carried_from(

@@ -25,7 +25,7 @@ from workbench.engine.run.observers import observers
 from workbench.engine.run.scheduler import execute
 from workbench.engine.snapshots import MEMORY_BUDGET, Budget, Snapshot
 from workbench.engine.tables.cells import identical_frames
-from workbench.engine.tables.copies import private_copy, share_unchanged
+from workbench.engine.tables.copies import private_copy, share_unchanged, with_joined_names
 from workbench.engine.trace.step_record import OnDemand, StepRecord
 from workbench.engine.trace.tree import Trace
 from workbench.io.secrets import mask
@@ -281,7 +281,9 @@ class RecordedRun(Tracer):
 
 
 def _snapshot(step: Step, value: Any) -> Snapshot:
-    return value if isinstance(value, Snapshot) else Snapshot(value, step.display.to_frame)
+    if isinstance(value, Snapshot):
+        return value
+    return Snapshot(with_joined_names(value), step.display.to_frame)
 
 
 def _settings(step: Step) -> Settings | None:

@@ -1,5 +1,6 @@
 """Comparing two columns cell by cell."""
 
+from itertools import starmap
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,8 @@ from numpy.typing import NDArray
 
 Mask = NDArray[np.bool_]
 Positions = NDArray[np.intp]
+Twins = dict[str, Any]
+"""Pairs of equal columns by their places in memory. They are held, so that no place is reused."""
 
 SAME, CHANGED, FILLED, EMPTIED = range(4)
 _EXACT_IN_FLOAT = 2**53
@@ -51,33 +54,47 @@ def varies(table: pd.DataFrame) -> bool:
     return any(compare_arrays(c.array[1:], c.array[:-1]).any() for _, c in table.items())
 
 
-def untouched_columns(before: pd.DataFrame, after: pd.DataFrame, earlier: Positions) -> Mask:
+def untouched_columns(
+    before: pd.DataFrame, after: pd.DataFrame, earlier: Positions, twins: Twins | None = None
+) -> Mask:
     """Which columns of `after` are seen at a glance to be those of `before` at `earlier`.
 
     Asking a wide frame for each of its columns would take far longer than reading its blocks.
+    `twins` has what the last such call found, and is left with what this one finds.
     """
-    old, new = plain_columns(before), plain_columns(after)
-    pairs = zip(earlier.tolist(), new, strict=True)
-    return np.array([at >= 0 and _same_bits(old[at], own) for at, own in pairs], bool)
+    old, new = [*plain_columns(before), None], plain_columns(after)
+    pairs = [(old[at], own) for at, own in zip(earlier.tolist(), new, strict=True)]
+    if twins is None or len(after) <= _SHORT:
+        return np.array(list(starmap(_same_bits, pairs)), bool)
+    known, found = twins.copy(), []
+    twins.clear()
+    for pair in pairs:
+        places = repr([getattr(side, "__array_interface__", None) for side in pair])
+        found.append(places in known or _same_bits(*pair))
+        if found[-1]:
+            twins[places] = pair
+    return np.array(found, bool)
 
 
 def plain_columns(frame: pd.DataFrame) -> list[Any]:
     """A view of each column that numpy holds, which must not be written to; `None` for others."""
-    found: list[Any] = [None] * frame.shape[1]
-    for block in frame._mgr.blocks:
-        if isinstance(values := block.values, np.ndarray):
-            for row, at in enumerate(block.mgr_locs):
-                found[at] = values[row]
-    return found
+    held = frame._mgr
+    blocks = [block.values for block in held.blocks]
+    return [
+        blocks[block][row] if type(blocks[block]) is np.ndarray else None
+        for block, row in zip(held.blknos.tolist(), held.blklocs.tolist(), strict=True)
+    ]
 
 
 def _same_bits(old: Any, new: Any) -> bool:
-    if old is None or new is None or old.dtype != new.dtype or old.shape != new.shape:
+    if old is None or new is None or old.dtype != new.dtype or len(old) != len(new):
         return False
-    if len(new) > _SHORT and old.__array_interface__ == new.__array_interface__:
-        return True
+    if len(new) <= _SHORT:
+        return bool(old.tobytes() == new.tobytes())
     pieces = (slice(start, start + _SHORT) for start in range(0, len(new), _SHORT))
-    return all(old[piece].tobytes() == new[piece].tobytes() for piece in pieces)
+    return old.__array_interface__ == new.__array_interface__ or all(
+        old[piece].tobytes() == new[piece].tobytes() for piece in pieces
+    )
 
 
 def identical(before: pd.Series, after: pd.Series) -> bool:
@@ -86,10 +103,8 @@ def identical(before: pd.Series, after: pd.Series) -> bool:
         return False
     if not isinstance(before.dtype, np.dtype):
         return bool(before.array.equals(after.array))
-    if same_memory(before, after):
-        return True
     old, new = before.values, after.values
-    if old.dtype == object:
+    if old.dtype == object and not same_memory(before, after):
         return all(type(a) is type(b) and _equal(a, b) for a, b in zip(old, new, strict=True))
     return _same_bits(old, new)
 

@@ -16,6 +16,7 @@ from workbench.engine.tables.cells import identical, same_labels
 from workbench.engine.tables.labels import match_labels
 
 _CELLS_WEIGHED = 50
+_MOST_CHUNKS = 8
 _PARTS = ("_ndarray", "_pa_array", "_data", "_mask")
 """Where pandas' own array types hold their values."""
 _UNSHARED = count(-1, -1)
@@ -59,6 +60,15 @@ def share_unchanged(value: Any, inputs: Sequence[Any]) -> Any:
         else:
             columns[at] = pd.Series(_copied_cells(column), rows, column.dtype, copy=False)
     return _labelled(pd.DataFrame(columns, index=rows, copy=False), value, earlier.index)
+
+
+def with_joined_names(value: Any) -> Any:
+    """Arrow keeps each name that was added to a frame apart, which slows every use of them."""
+    if type(value) is not pd.DataFrame or value.columns.dtype != "str":
+        return value
+    if getattr(pa.array(names := value.columns), "num_chunks", 1) <= _MOST_CHUNKS:
+        return value
+    return value.set_axis(pd.Index(names.to_numpy(), "str", name=names.name), axis=1)
 
 
 def is_shallow_copy(one: Any, other: Any) -> bool:

@@ -54,6 +54,11 @@ def match_rows(
 def match_labels(before: pd.Index, after: pd.Index) -> Positions:
     if before.nlevels != after.nlevels:
         return np.full(len(after), -1, np.intp)
+    if before.dtype == after.dtype == "str" and before.equals(
+        after[: len(before)] if len(after) > len(before) else after
+    ):
+        # Most steps only add columns, and hashing text takes far longer than comparing it.
+        return np.append(np.arange(len(before)), np.full(len(after) - len(before), -1))
     if before.is_unique and after.is_unique:
         return before.get_indexer(after)
     codes, _ = before.to_flat_index().append(after.to_flat_index()).factorize()

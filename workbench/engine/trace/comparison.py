@@ -7,10 +7,12 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pandas as pd
 
 from workbench.engine.links.matching import match_tables
 from workbench.engine.links.paths import Carried
 from workbench.engine.params.keys import fingerprint
+from workbench.engine.tables.cells import Twins
 from workbench.engine.tables.labels import match_labels
 from workbench.engine.trace.diff import Diff, align_rows, diff_frames
 from workbench.engine.trace.step_record import StepRecord
@@ -38,6 +40,8 @@ class Comparison(Mapping[str, Diff]):
         self.only_here = [step.name for step in trace if step not in self.partners]
         self.only_there = [name for name in self._names_there if name not in trace]
         self._diffs: dict[StepRecord, Diff] = {}
+        self._twins: Twins = {}
+        """Steps share the columns that they leave alone, which are then compared only once."""
 
     @cached_property
     def names(self) -> list[str]:
@@ -107,13 +111,13 @@ class Comparison(Mapping[str, Diff]):
 
     def _diff(self, there: StepRecord, here: StepRecord) -> Diff:
         volatile = self.trace.overview.volatile_columns | self.other.overview.volatile_columns
-        old, new = (np.flatnonzero(~step.columns.isin(volatile)) for step in (there, here))
         before, after = there.table, here.table
         if volatile:
+            old, new = (np.flatnonzero(~step.columns.isin(volatile)) for step in (there, here))
             before, after = before.iloc[:, old], after.iloc[:, new]
         rows = match_tables(before, after, here.caption.key, (there.timezone, here.timezone))
         matched = Carried(rows, exact=False) if rows else None
-        diff = diff_frames(before, after, align_rows(before, after, matched))
+        diff = diff_frames(before, after, align_rows(before, after, matched), self._twins)
         if not volatile:
             return diff
         # Views look positions up in the whole frames.
@@ -155,8 +159,9 @@ def _definition(step: StepRecord) -> Hashable:
 
 
 def _new_columns(step: StepRecord) -> Hashable:
-    given = set(step.inputs[0].columns.tolist()) if step.inputs else set()
-    return _class_of(step), tuple(str(name) for name in step.columns.tolist() if name not in given)
+    given = step.inputs[0].columns if step.inputs else pd.Index([])
+    new = np.flatnonzero(match_labels(given, step.columns) < 0)
+    return _class_of(step), tuple(str(step.columns[at]) for at in new)
 
 
 _LIKENESSES: tuple[Callable[[StepRecord], Hashable], ...] = (

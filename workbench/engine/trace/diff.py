@@ -17,6 +17,7 @@ from workbench.engine.tables.cells import (
     FILLED,
     SAME,
     Positions,
+    Twins,
     compare_arrays,
     untouched_columns,
 )
@@ -225,7 +226,10 @@ class Diff:
 
 
 def diff_frames(
-    before: pd.DataFrame | None, after: pd.DataFrame, alignment: Alignment | None
+    before: pd.DataFrame | None,
+    after: pd.DataFrame,
+    alignment: Alignment | None,
+    twins: Twins | None = None,
 ) -> Diff:
     """With nothing before it, all of `after` counts as added."""
     if before is None or alignment is None:
@@ -237,10 +241,13 @@ def diff_frames(
     counts: dict[int, dict[Hashable, int]] = {CHANGED: {}, FILLED: {}, EMPTIED: {}}
     added_empty, retyped, renamed, changed_columns = {}, {}, {}, []
     in_place = alignment.columns if alignment.rows is None else np.full(after.shape[1], -1)
-    untouched = untouched_columns(before, after, in_place)
-    old_names, names = before.columns.tolist(), after.columns.tolist()
-    for position, (name, earlier) in enumerate(zip(names, alignment.columns.tolist(), strict=True)):
-        if earlier >= 0 and not _same_name(old_names[earlier], name):
+    untouched = untouched_columns(before, after, in_place, twins)
+    by_name = match_labels(before.columns, after.columns)
+    looked_at = np.flatnonzero(~untouched | (alignment.columns != by_name))
+    old_names = before.columns.tolist() if len(looked_at) else []
+    for position, name in zip(looked_at.tolist(), _names(after, looked_at), strict=True):
+        earlier = int(alignment.columns[position])
+        if earlier >= 0 and str(old_names[earlier]) != str(name):
             renamed[old_names[earlier]] = name
         if untouched[position]:
             continue
@@ -262,9 +269,10 @@ def diff_frames(
                 if found:
                     counts[state][name] = counts[state].get(name, 0) + found
     rows_added, rows_removed, reordered = _row_changes(alignment, len(before), len(after))
+    kept = alignment.columns[alignment.columns >= 0]
     return Diff(
-        added_columns=list(after.columns[alignment.columns < 0]),
-        removed_columns=list(before.columns.delete(alignment.columns[alignment.columns >= 0])),
+        added_columns=_names(after, np.flatnonzero(alignment.columns < 0)),
+        removed_columns=_names(before, np.delete(np.arange(before.shape[1]), kept)),
         rows_added=rows_added,
         rows_removed=rows_removed,
         changed=counts[CHANGED],
@@ -291,5 +299,5 @@ def _row_changes(alignment: Alignment, before: int, after: int) -> tuple[int, in
     return after - kept, before - kept, alignment.compares_cells and bool((np.diff(rows) < 0).any())
 
 
-def _same_name(old: Hashable, new: Hashable) -> bool:
-    return old is new or str(old) == str(new)
+def _names(frame: pd.DataFrame, positions: Positions) -> list[Hashable]:
+    return list(frame.columns[positions].tolist()) if len(positions) else []

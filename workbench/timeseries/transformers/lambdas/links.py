@@ -42,7 +42,9 @@ class ExpressionLinks:
 
     def __iter__(self) -> Iterator[Link | Deferred]:
         after = self._frames.after
-        written = {at: name for at, name in enumerate(after.columns) if name in self._entries}
+        written = {
+            at: name for at, name in enumerate(after.columns.tolist()) if name in self._entries
+        }
         yield carried(self._frames.before, after, but=written)
         for position, name in written.items():
             yield Deferred([position], partial(self.of, position, name))
