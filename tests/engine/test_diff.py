@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 import workbench as wb
 from workbench.engine.plan import Plan, Step
 from workbench.engine.plan.captions import Caption
-from workbench.engine.tables.spacing import spacing
+from workbench.engine.time.spacing import spacing
 
 nan = np.nan
 WARSAW = "Europe/Warsaw"

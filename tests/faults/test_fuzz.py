@@ -28,6 +28,7 @@ from workbench.assets import TimePartition, TimePartitionConfig
 from workbench.assets.errors import PartitionError
 from workbench.engine.expressions import Expression, ExpressionError
 from workbench.engine.plan import Plan, Step
+from workbench.engine.time.durations import format_step, parse_duration
 from workbench.export.fixtures.outcomes import FixtureError, FixtureMismatchError
 from workbench.io.csv.numbers import ValueReader
 from workbench.io.csv.rows import csv_rows
@@ -39,7 +40,6 @@ from workbench.timeseries.sources.entsoe.documents import EntsoeApiError, read_r
 from workbench.timeseries.sources.open_meteo.service import _table
 from workbench.timeseries.sources.tables.clock.stamps import parse_stamps
 from workbench.timeseries.time.dates import resolve_bound
-from workbench.timeseries.time.durations import format_step, parse_duration
 from workbench.timeseries.yaml.document import from_yaml
 
 ROUNDS = int(os.environ.get("WORKBENCH_FUZZ_ROUNDS", "1"))

@@ -280,7 +280,7 @@ def _number(text: str, *, whole: bool) -> float:
 
 def _duration(text: str) -> timedelta:
     """Unlike a step's length, a user's own parameter may be negative or zero."""
-    from workbench.timeseries.time.durations import parse_duration
+    from workbench.engine.time.durations import parse_duration
 
     if re.fullmatch(r"0+ ?(s|min|h|[dD])", text):
         return timedelta()

@@ -14,7 +14,7 @@ from workbench.engine.links.paths import column_values, outermost
 from workbench.engine.outcomes.findings import Finding
 from workbench.engine.tables.cells import Positions, compare_arrays
 from workbench.engine.tables.labels import instants, label_like
-from workbench.engine.tables.spacing import spacing
+from workbench.engine.time.spacing import spacing
 
 if TYPE_CHECKING:
     from workbench.engine.trace.step_record import StepRecord

@@ -11,9 +11,10 @@ import pandas as pd
 from workbench.engine.links.paths import cells_behind, column_values, columns_needed, lies_within
 from workbench.engine.links.rows import Rows, distinct
 from workbench.engine.tables.cells import Positions, compare_arrays, untouched_columns
-from workbench.engine.tables.gaps import find_gaps
 from workbench.engine.tables.labels import instants, match_labels
-from workbench.engine.tables.spacing import Times, spacing
+from workbench.engine.time.clock import Ints
+from workbench.engine.time.gaps import find_gaps
+from workbench.engine.time.spacing import spacing
 
 if TYPE_CHECKING:
     from workbench.engine.trace.step_record import StepRecord
@@ -56,8 +57,8 @@ class _InColumn:
     position: int
     origin: Hashable
     """The column's name in the step's input."""
-    starts: Times
-    ends: Times
+    starts: Ints
+    ends: Ints
     pairs: Positions
     """Of each filled cell: the number of its outage, and its row."""
 
@@ -242,7 +243,7 @@ def _outages(step: "StepRecord", given: "StepRecord") -> Iterator[_InColumn]:
             yield _InColumn(step, position, origin, starts[filled], ends[filled], pairs)
 
 
-def _times(index: pd.DatetimeIndex, step: "StepRecord") -> Times:
+def _times(index: pd.DatetimeIndex, step: "StepRecord") -> Ints:
     return instants(index, step.timezone).as_unit("ns").asi8
 
 

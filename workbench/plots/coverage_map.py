@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from workbench.engine.tables.spacing import Times
+from workbench.engine.time.clock import Ints
 from workbench.engine.trace.tree import Trace
 from workbench.engine.wording import duration, lasting, moment
 from workbench.plots import figures
@@ -61,7 +61,7 @@ class Gap:
 @dataclass(frozen=True)
 class CoverageRow:
     label: str
-    gaps: dict[str, tuple[Times, Times]]
+    gaps: dict[str, tuple[Ints, Ints]]
     """By column. Of the members that share their gaps, only the first is here."""
     present: float
     """The share of the window that its worst column covers."""
@@ -146,7 +146,7 @@ def coverage_spec(timed: TimedFrame, rows: list[CoverageRow], window: Window, wi
     }
 
 
-def _missing(gaps: tuple[Times, Times], edges: Times) -> Times:
+def _missing(gaps: tuple[Ints, Ints], edges: Ints) -> Ints:
     """Nanoseconds missing between each two edges, in integers so that none is rounded away."""
     starts, ends = gaps
     if not len(starts):

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from workbench.engine.tables.cells import Positions
-from workbench.engine.tables.spacing import Times
+from workbench.engine.time.clock import Ints
 from workbench.engine.wording import lasting
 from workbench.plots import figures
 from workbench.plots.figures import Spec, text
@@ -69,8 +69,8 @@ def points(timed: TimedFrame, column: int, rows: Positions, **style: Any) -> Spe
 
 def stretch_marks(
     timed: TimedFrame,
-    starts: Times,
-    ends: Times,
+    starts: Ints,
+    ends: Ints,
     said: Sequence[str],
     window: Window,
     **style: Any,

@@ -3,21 +3,21 @@
 import numpy as np
 
 from workbench.engine.tables.cells import Positions
-from workbench.engine.tables.spacing import Times
+from workbench.engine.time.clock import Ints
 from workbench.plots.timed_frame import Window
 
 
-def pixel_of(times: Times, window: Window, width: int) -> Positions:
+def pixel_of(times: Ints, window: Window, width: int) -> Positions:
     return np.floor((times - window[0]) / (window[1] - window[0]) * width).astype(np.intp)
 
 
-def around(times: Times, window: Window) -> slice:
+def around(times: Ints, window: Window) -> slice:
     """The rows in the window and one on each side, so that a line runs to the edges."""
     first, stop = np.searchsorted(times, window)
     return slice(max(first - 1, 0), stop + 1)
 
 
-def extremes(times: Times, values: np.ndarray, window: Window, width: int) -> Positions:
+def extremes(times: Ints, values: np.ndarray, window: Window, width: int) -> Positions:
     """The lowest and highest value at each pixel, and the two ends. No value may be NaN."""
     if len(times) <= 2 * width:
         return np.arange(len(times))
@@ -30,7 +30,7 @@ def extremes(times: Times, values: np.ndarray, window: Window, width: int) -> Po
     return np.unique(np.concatenate(kept))
 
 
-def one_per_pixel(starts: Times, ends: Times, window: Window, width: int) -> Positions:
+def one_per_pixel(starts: Ints, ends: Ints, window: Window, width: int) -> Positions:
     """Of sorted stretches that touch the window, the longest that starts at each pixel."""
     visible = np.flatnonzero((ends > window[0]) & (starts < window[1]))
     pixels = pixel_of(np.maximum(starts[visible], window[0]), window, width)

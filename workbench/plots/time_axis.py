@@ -7,32 +7,31 @@ import numpy as np
 import pandas as pd
 
 from workbench.engine.tables.labels import localise
-from workbench.engine.tables.spacing import Times
+from workbench.engine.time.clock import DAY, HOUR, MINUTE, Ints
 from workbench.plots.figures import FAINT_LINE, Spec, text
-from workbench.plots.timed_frame import HOUR, Window
+from workbench.plots.timed_frame import Window
 
-_MINUTE, _DAY = HOUR // 60, 24 * HOUR
 # A rule for `date_range`, its length, and its name.
 _UNITS = [
     *((f"{n}s", n * 10**9, f"{n} s") for n in (1, 5, 15)),
-    *((f"{n}min", n * _MINUTE, f"{n} min") for n in (1, 5, 15, 30)),
+    *((f"{n}min", n * MINUTE, f"{n} min") for n in (1, 5, 15, 30)),
     ("1h", HOUR, "hour"),
     *((f"{n}h", n * HOUR, f"{n} hours") for n in (3, 6, 12)),
-    ("1D", _DAY, "day"),
-    ("2D", 2 * _DAY, "2 days"),
-    ("W-MON", 7 * _DAY, "week"),
-    ("SMS", 15 * _DAY, "half month"),
-    ("MS", 30 * _DAY, "month"),
-    ("2MS", 61 * _DAY, "2 months"),
-    ("QS", 91 * _DAY, "quarter"),
-    ("2QS", 183 * _DAY, "half year"),
-    ("YS", 365 * _DAY, "year"),
-    *((f"{n}YS", n * 365 * _DAY, f"{n} years") for n in (2, 5, 20, 100)),
+    ("1D", DAY, "day"),
+    ("2D", 2 * DAY, "2 days"),
+    ("W-MON", 7 * DAY, "week"),
+    ("SMS", 15 * DAY, "half month"),
+    ("MS", 30 * DAY, "month"),
+    ("2MS", 61 * DAY, "2 months"),
+    ("QS", 91 * DAY, "quarter"),
+    ("2QS", 183 * DAY, "half year"),
+    ("YS", 365 * DAY, "year"),
+    *((f"{n}YS", n * 365 * DAY, f"{n} years") for n in (2, 5, 20, 100)),
 ]
 _PIXELS_PER_TICK = 85
 
 
-def divide(window: Window, zone: str, most: float, shortest: int = 0) -> tuple[Times, int, str]:
+def divide(window: Window, zone: str, most: float, shortest: int = 0) -> tuple[Ints, int, str]:
     """Calendar edges inside the window, at most about `most`; and their unit's length and name."""
     wanted = max((window[1] - window[0]) / max(most, 1), 0.9 * shortest)
     rule, length, name = next((unit for unit in _UNITS if unit[1] >= wanted), _UNITS[-1])
@@ -47,24 +46,24 @@ def divide(window: Window, zone: str, most: float, shortest: int = 0) -> tuple[T
     return edges.asi8[(edges.asi8 >= window[0]) & (edges.asi8 <= window[1])], length, name
 
 
-def positions(instants: Times | Window) -> list[str]:
+def positions(instants: Ints | Window) -> list[str]:
     times = np.asarray(instants, np.int64)
-    whole_minutes = not (times % _MINUTE).any()
+    whole_minutes = not (times % MINUTE).any()
     return np.datetime_as_string(times.view("M8[ns]"), "m" if whole_minutes else "ms").tolist()
 
 
-def labels(instants: Times, zone: str) -> list[str]:
+def labels(instants: Ints, zone: str) -> list[str]:
     """`2024-10-27 02:00 +02:00`, as in the grid."""
     local = pd.DatetimeIndex(instants.view("M8[ns]"), tz="UTC").tz_convert(zone)
     wall = local.tz_localize(None).asi8
-    offsets = ((wall - instants) // _MINUTE).tolist()
+    offsets = ((wall - instants) // MINUTE).tolist()
     return [
         f"{clock} {'-' if offset < 0 else '+'}{abs(offset) // 60:02}:{abs(offset) % 60:02}"
         for clock, offset in zip(wall_labels(wall), offsets, strict=True)
     ]
 
 
-def wall_labels(clock: Times) -> list[str]:
+def wall_labels(clock: Ints) -> list[str]:
     return [position.replace("T", " ") for position in positions(clock)]
 
 
@@ -94,10 +93,10 @@ def time_axis(window: Window, zone: str, width: int) -> Spec:
 
 
 def _tick_lines(time: pd.Timestamp, length: int) -> tuple[str, str]:
-    if length < _DAY:
-        clock = f"{time:%H:%M:%S}" if length < _MINUTE else f"{time:%H:%M}"
+    if length < DAY:
+        clock = f"{time:%H:%M:%S}" if length < MINUTE else f"{time:%H:%M}"
         repeated = time.tz_localize(None).tz_localize(time.tz, ambiguous="NaT") is pd.NaT
         return f"{clock} {time:%Z}" if repeated else clock, f"{time.day} {time:%b %Y}"
-    if length < 30 * _DAY:
+    if length < 30 * DAY:
         return f"{time.day} {time:%b}", str(time.year)
-    return (f"{time:%b}", str(time.year)) if length < 365 * _DAY else (str(time.year), "")
+    return (f"{time:%b}", str(time.year)) if length < 365 * DAY else (str(time.year), "")

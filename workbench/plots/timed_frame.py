@@ -8,18 +8,16 @@ import pandas as pd
 
 from workbench.engine.tables.cells import Mask
 from workbench.engine.tables.column_names import distinct_names
-from workbench.engine.tables.gaps import find_gaps
 from workbench.engine.tables.labels import localise
-from workbench.engine.tables.spacing import Times, middle_spacing, resolution, spacing
+from workbench.engine.time.clock import HOUR, SHORTEST_MONTH, Ints
+from workbench.engine.time.gaps import find_gaps
+from workbench.engine.time.spacing import middle_spacing, resolution, spacing
 from workbench.engine.trace.step_graph import pipeline_around
 from workbench.engine.trace.step_record import StepRecord
 from workbench.engine.trace.tree import Trace
 from workbench.plots.figures import NothingToPlotError
 from workbench.timeseries.time.dates import DateLike, resolve_bound
 
-HOUR = 3600 * 10**9
-_MONTH = 27 * 24 * HOUR
-"""Less than the shortest, whatever the clocks do."""
 Window = tuple[int, int]
 """Nanoseconds since 1970 in UTC, with the end excluded."""
 
@@ -41,23 +39,23 @@ class TimedFrame:
         self.order: Any = slice(None)
         if stamps.hasnans or not stamps.is_monotonic_increasing:
             self.order = np.argsort(stamps.asi8, kind="stable")[stamps.isna().sum() :]
-        self.clock: Times = stamps.asi8[self.order]
+        self.clock: Ints = stamps.asi8[self.order]
         """On the index's own clock: a naive index has 24 hours in every day."""
         self.instants = self.to_instants(self.clock)
         usual = spacing(frame.index[self.order])
         self.row_length = usual.value if usual else middle_spacing(np.unique(self.clock)) or HOUR
-        self._gaps: dict[bytes, tuple[Times, Times]] = {}
+        self._gaps: dict[bytes, tuple[Ints, Ints]] = {}
 
     @cached_property
     def names(self) -> list[str]:
         return distinct_names(self.frame.columns)
 
-    def to_instants(self, clock: Times) -> Times:
+    def to_instants(self, clock: Ints) -> Ints:
         if not self.naive:
             return clock
         return localise(pd.DatetimeIndex(clock.view("M8[ns]")), self.zone).asi8
 
-    def instants_of(self, labels: Any) -> Times:
+    def instants_of(self, labels: Any) -> Ints:
         """For labels like the index's, such as a check's marks."""
         index = pd.DatetimeIndex(labels).as_unit("ns")
         return self.to_instants(index.asi8) if index.tz is None else index.asi8
@@ -88,7 +86,7 @@ class TimedFrame:
     def numbers(self, column: int) -> np.ndarray:
         return self.frame.iloc[:, column].to_numpy(float, na_value=np.nan)[self.order]
 
-    def gaps(self, column: int, present: Mask | None = None) -> tuple[Times, Times]:
+    def gaps(self, column: int, present: Mask | None = None) -> tuple[Ints, Ints]:
         """As instants. Columns with the same empty cells get the very same answer."""
         if present is None:
             present = ~pd.isna(self.frame.iloc[:, column].array)[self.order]
@@ -109,7 +107,7 @@ class TimedFrame:
         own = 0 if present.all() else resolution(self._distinct(present), self.row_length)
         return pd.Timedelta(own) if own >= 1.5 * self.row_length else None
 
-    def _distinct(self, present: Mask) -> Times:
+    def _distinct(self, present: Mask) -> Ints:
         times = self.clock[present]
         return times[np.diff(times, prepend=times[:1] - 1) > 0] if self._has_repeats else times
 
@@ -117,9 +115,13 @@ class TimedFrame:
     def _has_repeats(self) -> bool:
         return not np.diff(self.clock).all()
 
-    def _monthly_gaps(self, times: Times) -> tuple[Times, Times] | None:
+    def _monthly_gaps(self, times: Ints) -> tuple[Ints, Ints] | None:
         """Counted in calendar months, where each value stands for the month of its stamp."""
-        if len(times) < 3 or times[1] - times[0] < _MONTH or np.diff(times).min() < _MONTH:
+        if (
+            len(times) < 3
+            or times[1] - times[0] < SHORTEST_MONTH
+            or np.diff(times).min() < SHORTEST_MONTH
+        ):
             return None
         zone = None if self.naive else self.zone
         bounds = (

@@ -6,15 +6,15 @@ import pandas as pd
 
 import workbench.timeseries as ts
 from workbench.authoring.draft import Draft
+from workbench.engine.time.clock import DAY, HOUR, MINUTE, SECOND, Clock
+from workbench.engine.time.durations import format_step
+from workbench.engine.time.time_step import TimeStep
 from workbench.engine.trace.step_record import StepRecord
 from workbench.engine.trace.tree import Trace
 from workbench.timeseries.plan.steps import JOIN
 from workbench.timeseries.sources.calendar.countries import CAPITALS
 from workbench.timeseries.sources.tables.file_source import FileSource
 from workbench.timeseries.sources.tables.headers import headers
-from workbench.timeseries.time.clock import DAY, HOUR, MINUTE, SECOND, Clock
-from workbench.timeseries.time.durations import format_step
-from workbench.timeseries.validators.grid import TimeStep
 from workbench.timeseries.validators.outages import Timeline
 
 _DAILY_ENDINGS = {

@@ -12,12 +12,12 @@ from workbench.authoring.draft import Draft, Item, Remedy
 from workbench.authoring.timeseries.proposing import as_limit, row_step
 from workbench.engine.outcomes.findings import Finding
 from workbench.engine.tables.column_errors import list_names
+from workbench.engine.time.clock import DAY, HOUR
+from workbench.engine.time.time_step import TimeStep
 from workbench.engine.trace.step_record import StepRecord
 from workbench.engine.trace.tree import Trace
 from workbench.timeseries.plan.steps import JOIN
 from workbench.timeseries.silence import silenced
-from workbench.timeseries.time.clock import DAY, HOUR
-from workbench.timeseries.validators.grid import TimeStep
 
 _STAGE = "transformers"
 _PREPARING = (ts.TimezoneTransformer, ts.ResampleTransformer, ts.ImputeTransformer)

@@ -16,7 +16,7 @@ from workbench.engine.lookahead.market_clock import MarketClock
 from workbench.engine.lookahead.reads import Reads
 from workbench.engine.lookahead.schedules import Schedule
 from workbench.engine.lookahead.timing import DAY, HOUR, MINUTE, SECOND, OnDay, Timing
-from workbench.engine.tables.spacing import commonest_spacing
+from workbench.engine.time.spacing import commonest_spacing
 from workbench.engine.wording import count, lasting, on_clock
 
 _NEARLY_ALL = 0.95

@@ -9,7 +9,7 @@ import pandas as pd
 
 from workbench.engine.links import Link, index_level
 from workbench.engine.links.rows import Floats, Rows
-from workbench.engine.tables.spacing import spacing
+from workbench.engine.time.spacing import spacing
 
 if TYPE_CHECKING:
     from workbench.engine.trace.step_record import StepRecord

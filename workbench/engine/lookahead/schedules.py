@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Hashable, Iterable, Mapping
-from contextlib import suppress
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cached_property
@@ -23,13 +22,11 @@ from workbench.engine.lookahead.timing import (
 )
 from workbench.engine.plan.captions import KnownTimes
 from workbench.engine.tables.column_errors import list_names, suggest_column
-from workbench.engine.tables.spacing import EVIDENCE, resolution, steps_between
+from workbench.engine.time.spacing import EVIDENCE, resolution, steps_between
+from workbench.engine.time.time_step import TimeStep
 
 if TYPE_CHECKING:
     from workbench.engine.trace.step_record import StepRecord
-
-_CALENDAR_PERIOD = re.compile(r"(\d*)([MQY])[SE]")
-_MONTHS_IN = {"M": 1, "Q": 3, "Y": 12}
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,20 +114,16 @@ class SourceSchedules:
         return self.starts + _lengths(self.starts)
 
     def _ends(self, period: str) -> Floats:
-        wall = self._clock.wall(self.starts)
-        if found := _CALENDAR_PERIOD.fullmatch(period):
-            unit = _MONTHS_IN[found[2]]
-            months = wall.astype("M8[us]").astype("M8[M]").astype(np.int64)
-            ends = (months // unit + int(found[1] or 1)) * unit
-            return self._clock.instants(ends.astype("M8[M]").astype("M8[us]").astype(float))
-        with suppress(ValueError):
-            if (length := pd.Timedelta(period or None)) is not pd.NaT:
-                span = length / pd.Timedelta(1, "us")
-                if span % DAY:
-                    return self.starts + span
-                return self._clock.instants(wall // DAY * DAY + span)
-        self.lacks_a_length = len(self.starts) == 1
-        return self._row_ends
+        try:
+            step = TimeStep.parse(period)
+        except ValueError:
+            self.lacks_a_length = len(self.starts) == 1
+            return self._row_ends
+        wall, span = self._clock.wall(self.starts), step.length // 1000
+        if step.rule and span % (7 * DAY):  # A week begins on its value's day, whichever that is.
+            ends = step.around(wall.astype(np.int64) * 1000)[1] // 1000
+            return self._clock.instants(ends.astype(float))
+        return self.starts + span if span % DAY else self._clock.instants(wall // DAY * DAY + span)
 
     def _coarse_ends(self, column: int) -> Floats | None:
         """For an hourly column among quarter-hours, whose values outlast their rows."""

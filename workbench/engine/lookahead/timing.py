@@ -2,34 +2,25 @@
 
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Annotated, Any
 from zoneinfo import ZoneInfo
 
 from pydantic import BeforeValidator
 
+from workbench.engine.time.durations import parse_duration
 from workbench.errors import WorkbenchError
 
 SECOND = 1_000_000
 MINUTE, HOUR, DAY = 60 * SECOND, 3_600 * SECOND, 86_400 * SECOND
 
-_UNITS = {
-    unit: length
-    for units, length in {
-        "s sec second seconds": SECOND,
-        "min mins minute minutes": MINUTE,
-        "h hour hours": HOUR,
-        "d day days": DAY,
-    }.items()
-    for unit in units.split()
-}
-_PART = rf"(\d{{1,6}}(?:\.\d{{1,6}})?) ?({'|'.join(_UNITS)}) ?"
-_OFFSET = re.compile(rf"([+-]?) ?((?:{_PART}){{1,4}})", re.IGNORECASE)
+_OFFSET = re.compile(r"([+-]) ?(\d.*)")
+_NO_OFFSET = re.compile(r"[+-]? ?0+ ?[A-Za-z]+")
 _ON_A_DAY = re.compile(
     r"[Dd] ?(?:([+-]) ?(\d{1,4}))? ([01]?\d|2[0-4]):([0-5]\d)"
     r"(?: ([\w/+-]+)(?:, days in ([\w/+-]+))?)?"
 )
-_LONGEST = 36_525 * DAY
 _KNOWN_EXAMPLES = (
     "Write 'D-1 13:00' for a time on the day before the value's own, '+1h' for an hour after its "
     "interval ends, or 'always'."
@@ -93,13 +84,11 @@ def _parse(text: object) -> Timing | None:
         time = int(hour) * HOUR + int(minute) * MINUTE
         is_valid = time <= DAY and all(map(_is_zone, filter(None, zones)))
         return OnDay(int(f"{sign}{days}") if days else 0, time, *zones) if is_valid else None
+    # Without a sign, "15min" may mean before as well as after.
     if found := _OFFSET.fullmatch(written):
-        parts = re.findall(rf"{_PART}(?![a-z])", found[2].lower())
-        length = round(sum(float(number) * _UNITS[unit] for number, unit in parts))
-        # Without a sign, "15min" may mean before as well as after.
-        if (found[1] or not length) and length <= _LONGEST:
-            return Offset(-length if found[1] == "-" else length)
-    return None
+        with suppress(ValueError):
+            return Offset(int(f"{found[1]}{parse_duration(found[2]) // 1000}"))
+    return Offset(0) if _NO_OFFSET.fullmatch(written) else None
 
 
 def _is_zone(name: str) -> bool:

@@ -22,7 +22,7 @@ from workbench.engine.tables.cells import (
     untouched_columns,
 )
 from workbench.engine.tables.labels import match_labels, match_rows
-from workbench.engine.tables.spacing import spacing
+from workbench.engine.time.spacing import spacing
 from workbench.engine.wording import count, duration
 
 if TYPE_CHECKING:

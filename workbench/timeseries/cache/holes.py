@@ -5,13 +5,13 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 import pandas as pd
 
-from workbench.engine.tables.spacing import steps_between
+from workbench.engine.time.spacing import steps_between
+from workbench.engine.time.time_step import TimeStep
 from workbench.timeseries.cache.piece import Piece
 from workbench.timeseries.cache.spans import uncovered, within
-from workbench.timeseries.cache.stitching import is_calendar, period_labels, period_zones
+from workbench.timeseries.cache.stitching import period_labels, period_zones
 from workbench.timeseries.scope import RunScope, Span
 from workbench.timeseries.sources.base import DataSource
-from workbench.timeseries.time.durations import parse_duration
 
 _INSTANT = pd.Timedelta(1, "us")
 _HALF_A_DAY = pd.Timedelta(hours=12)
@@ -60,7 +60,7 @@ def _empty_periods(
     stamps: pd.DatetimeIndex, rows: pd.DatetimeIndex, period: str, zone: str, span: Span
 ) -> Iterable[Span]:
     """The days, years or other declared periods that begin in the range and have no value."""
-    if is_calendar(period) or parse_duration(period) > _HALF_A_DAY.value:
+    if TimeStep.parse(period).length > _HALF_A_DAY.value:
         # Two instants a day meet every period, and are far fewer than the rows.
         rows = pd.date_range(*span, freq=_HALF_A_DAY, inclusive="left")
         rows = rows.insert(len(rows), span[1] - _INSTANT)

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from workbench.engine.params.parameters import is_builtin
+from workbench.engine.time.clock import HOUR, Clock, to_wall
 from workbench.timeseries.cache.piece import Piece
 from workbench.timeseries.scope import RunScope
 from workbench.timeseries.sources.base import DataSource
@@ -13,7 +14,6 @@ from workbench.timeseries.sources.calendar.public_holidays import LARGEST_REGION
 from workbench.timeseries.sources.keys import declared_config
 from workbench.timeseries.sources.open_meteo import OpenMeteoSource
 from workbench.timeseries.sources.open_meteo.runs import MODELS, Reading
-from workbench.timeseries.time.clock import HOUR, Clock, to_wall
 
 _SOURCES = ("EntsoeSource", "OpenMeteoSource", "CalendarSource")
 """Local tables are read again. So are users' sources, whose old names left out their variables."""

@@ -5,7 +5,8 @@ from datetime import timedelta
 
 import pandas as pd
 
-from workbench.engine.tables.spacing import steps_between
+from workbench.engine.time.spacing import steps_between
+from workbench.engine.time.time_step import TimeStep
 from workbench.timeseries.cache.piece import Piece
 from workbench.timeseries.cache.spans import gaps, uncovered, within
 from workbench.timeseries.scope import Span
@@ -64,7 +65,8 @@ def _late_columns(
             if stamps.empty or stamps[-1] < recent:
                 continue
             if isinstance(name, str) and name in periods:
-                after = stamps[-1] + pd.tseries.frequencies.to_offset(periods[name])
+                step = TimeStep.parse(periods[name])
+                after = stamps[-1] + (step.rule or pd.Timedelta(step.length))
             else:
                 spaced = stamps if len(stamps) > 1 else _stamps(frame)
                 after = stamps[-1] + steps_between(spaced)[-1] if len(spaced) > 1 else end

@@ -7,11 +7,12 @@ from itertools import pairwise
 
 import pandas as pd
 
+from workbench.engine.time.clock import to_wall
+from workbench.engine.time.time_step import TimeStep
 from workbench.timeseries.cache.piece import Piece
 from workbench.timeseries.cache.spans import merged, within, without
 from workbench.timeseries.scope import RunScope, Span, cut
 from workbench.timeseries.sources.base import DataSource
-from workbench.timeseries.time.durations import parse_duration
 
 Claim = tuple[Span, Piece]
 
@@ -134,19 +135,11 @@ def period_zones(source: DataSource, scope: RunScope) -> dict[str, tuple[str, st
     """Days follow the pipeline's zone, and months and years the publisher's."""
     own = getattr(source, "cache_timezone", None)
     return {
-        name: (period, own if own and is_calendar(period) else day_zone(source, scope))
+        name: (period, own if own and TimeStep.parse(period).months else day_zone(source, scope))
         for name, period in getattr(source, "column_periods", dict)().items()
     }
 
 
 def period_labels(stamps: pd.DatetimeIndex, period: str, zone: str) -> pd.Index:
     """Equal for the stamps that lie in one local day, year or other period."""
-    clock = stamps.tz_convert(zone).tz_localize(None)
-    if is_calendar(period):
-        return clock.to_period(period[-2])
-    return clock.floor(f"{parse_duration(period)}ns")
-
-
-def is_calendar(period: str) -> bool:
-    """Whether it is counted in months, quarters or years."""
-    return period.endswith(("MS", "ME", "QS", "QE", "YS", "YE"))
+    return pd.Index(TimeStep.parse(period).around(to_wall(stamps.as_unit("ns").asi8, zone))[0])

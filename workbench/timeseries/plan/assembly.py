@@ -7,12 +7,12 @@ import pandas as pd
 from workbench.engine.outcomes.validation import ValidationResult
 from workbench.engine.plan import Plan, number_repeats
 from workbench.engine.plan.captions import Argument, Capability
+from workbench.engine.time.durations import format_step
 from workbench.timeseries.plan.padding import History, Padding
 from workbench.timeseries.plan.steps import Cache, Stages, StepList
 from workbench.timeseries.scope import RunScope
 from workbench.timeseries.sources.base import DataSource
 from workbench.timeseries.time.dates import DateLike, resolve_range
-from workbench.timeseries.time.durations import format_step
 from workbench.timeseries.validators.lookahead import LookaheadValidator
 
 

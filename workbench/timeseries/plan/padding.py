@@ -10,6 +10,7 @@ import pandas as pd
 
 from workbench.engine.params.class_body import definer
 from workbench.engine.params.parameters import is_builtin
+from workbench.engine.time.time_step import TimeStep
 from workbench.timeseries.scope import Span, cut, on_index_of
 from workbench.timeseries.sources.base import DataSource
 from workbench.timeseries.sources.tables.local import LocalSource
@@ -18,8 +19,6 @@ from workbench.timeseries.transformers.base import Transformer
 from workbench.timeseries.transformers.daily.rows import DailyRowTransformer
 from workbench.timeseries.transformers.dst_normalize import DSTNormalizeTransformer
 from workbench.timeseries.transformers.lambdas.transformer import LambdaTransformer
-from workbench.timeseries.transformers.resample.bins import parse_frequency
-from workbench.timeseries.transformers.resample.periods import nominal_length
 from workbench.timeseries.transformers.resample.transformer import ResampleTransformer
 
 History = str | timedelta
@@ -138,7 +137,7 @@ def _searches(transformer: Any, reach: Reach) -> bool:
 def _row_length_after(transformer: Any) -> pd.Timedelta | None:
     """A first guess at the rows' step, which spares most runs a second, wider one."""
     if isinstance(transformer, ResampleTransformer):
-        return pd.Timedelta(nominal_length(parse_frequency(transformer.freq)))
+        return pd.Timedelta(TimeStep.parse(transformer.freq).length)
     return _DAY if isinstance(transformer, DailyRowTransformer) else None
 
 

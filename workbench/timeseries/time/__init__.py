@@ -1,1 +1,1 @@
-"""Zones, dates, durations and the calendar of an index."""
+"""A run's dates and zones, and how far its steps reach."""

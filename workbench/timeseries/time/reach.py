@@ -6,7 +6,7 @@ from typing import Literal, Self
 
 import pandas as pd
 
-from workbench.timeseries.time.durations import LONGEST, parse_duration
+from workbench.engine.time.durations import LONGEST, parse_duration
 
 Direction = Literal["back", "forward"]
 

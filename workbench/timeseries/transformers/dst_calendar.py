@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from workbench.timeseries.time.clock import DAY, HOUR, MINUTE, Clock, Ints, to_wall
+from workbench.engine.time.clock import DAY, HOUR, MINUTE, Clock, Ints, to_wall
 from workbench.timeseries.transformers.columns.values import Floats, as_floats, holds_numbers
 
 _SLOT_NUMBER = re.compile(r"(.*)(hour|period)")

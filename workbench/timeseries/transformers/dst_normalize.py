@@ -12,9 +12,10 @@ from pydantic import Field
 from workbench.engine import context
 from workbench.engine.links import Deferred, Link, Rows
 from workbench.engine.params.component import component
+from workbench.engine.tables.cells import Mask
+from workbench.engine.time.clock import DAY, Clock, Ints, skipped_spans, to_index
+from workbench.engine.time.durations import DayStep, format_step, parse_day_step
 from workbench.timeseries.size_limit import require_room
-from workbench.timeseries.time.clock import DAY, Clock, Ints, Mask, skipped_spans, to_index
-from workbench.timeseries.time.durations import DayStep, format_step, parse_day_step
 from workbench.timeseries.time.reach import OWN_DAY, Direction, Reach, sides_short_of
 from workbench.timeseries.time.zones import Zone
 from workbench.timeseries.transformers.base import Transformer

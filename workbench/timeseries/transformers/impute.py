@@ -13,10 +13,11 @@ from pydantic import AfterValidator, Field
 from workbench.engine import context
 from workbench.engine.links import Deferred, Link, Rows, carried, positions_of
 from workbench.engine.params.component import Integer, Names, component
+from workbench.engine.tables.cells import Mask
 from workbench.engine.tables.column_errors import require_columns
+from workbench.engine.time.clock import DAY, Clock, Ints
+from workbench.engine.time.durations import parse_duration
 from workbench.engine.wording import count
-from workbench.timeseries.time.clock import DAY, Clock, Ints, Mask
-from workbench.timeseries.time.durations import parse_duration
 from workbench.timeseries.time.reach import Direction, Reach
 from workbench.timeseries.transformers.base import Transformer
 from workbench.timeseries.transformers.columns.values import take_rows

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from workbench.timeseries.time.clock import Clock
+from workbench.engine.time.clock import Clock
 
 
 def require_datetime_index(

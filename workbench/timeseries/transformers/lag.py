@@ -12,16 +12,16 @@ from pydantic import BeforeValidator, Field
 from workbench.engine import context
 from workbench.engine.links import Deferred, Link, Rows, carried, positions_of
 from workbench.engine.params.component import Names, OneOrMany, component, one_or_many
-from workbench.engine.tables.spacing import commonest_spacing
-from workbench.timeseries.size_limit import require_room
-from workbench.timeseries.time.clock import DAY, HOUR, MINUTE, SECOND, Clock, Ints, to_index
-from workbench.timeseries.time.durations import (
+from workbench.engine.time.clock import DAY, HOUR, MINUTE, SECOND, Clock, Ints, to_index
+from workbench.engine.time.durations import (
     LONGEST,
     Duration,
     counts_local_days,
     format_step,
     parse_duration,
 )
+from workbench.engine.time.spacing import commonest_spacing
+from workbench.timeseries.size_limit import require_room
 from workbench.timeseries.time.reach import CLOCK_CHANGE, Reach
 from workbench.timeseries.transformers.base import Transformer
 from workbench.timeseries.transformers.columns.appending import (

@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from workbench.engine.links import Link, Rows, Sentence
 from workbench.engine.snapshots import Snapshot
+from workbench.engine.time.clock import DAY, HOUR, MINUTE, SECOND, Ints
 from workbench.engine.trace.step_record import StepRecord
 from workbench.engine.wording import count, lasting
-from workbench.timeseries.time.clock import DAY, HOUR, MINUTE, SECOND, Ints
 
 Columns = Mapping[Any, Sequence[int]]
 """For each output column's position, those of the input columns that it reads."""

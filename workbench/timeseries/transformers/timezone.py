@@ -14,10 +14,10 @@ from pydantic import AfterValidator, Field
 from workbench.engine import context
 from workbench.engine.links import Deferred, Link, Rows, Sentence
 from workbench.engine.params.component import Names, component
+from workbench.engine.time.clock import DAY, Clock, Ints, midnights, to_index, to_wall
+from workbench.engine.time.durations import checked_by
 from workbench.engine.wording import count
 from workbench.timeseries.scope import FollowsPipelineZone, current_scope
-from workbench.timeseries.time.clock import DAY, Clock, Ints, midnights, to_index, to_wall
-from workbench.timeseries.time.durations import checked_by
 from workbench.timeseries.time.reach import OWN_DAY, Reach
 from workbench.timeseries.time.zones import Zone, check_zone
 from workbench.timeseries.transformers.base import Transformer

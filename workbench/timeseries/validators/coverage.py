@@ -16,12 +16,12 @@ from workbench.engine.outcomes.validation import ValidationResult
 from workbench.engine.params.component import Names, component
 from workbench.engine.tables.column_errors import list_names, suggest_column
 from workbench.engine.tables.labels import wall_bound
+from workbench.engine.time.durations import parse_duration
+from workbench.engine.time.time_step import TimeStep
 from workbench.engine.wording import count, lasting
 from workbench.timeseries.scope import RunScope, current_scope
 from workbench.timeseries.time.dates import resolve_bound
-from workbench.timeseries.time.durations import parse_duration
 from workbench.timeseries.validators.base import Validator, join_marks
-from workbench.timeseries.validators.grid import TimeStep
 from workbench.timeseries.validators.order import check_order
 from workbench.timeseries.validators.outages import Bounds, Measurement, Timeline
 from workbench.timeseries.validators.reading import columns_at, positions_of, read_clock
@@ -97,7 +97,7 @@ class CoverageValidator(Validator):
     max_gap: Length = Field(default=None, description="The longest outage allowed, such as `3h`.")
 
     def __post_init__(self) -> None:
-        for name, read in (("freq", TimeStep.parse), ("max_gap", _parse_gap)):
+        for name, read in (("freq", _even_step), ("max_gap", _parse_gap)):
             try:
                 if (text := getattr(self, name)) is not None:
                     read(text)
@@ -254,6 +254,12 @@ class CoverageValidator(Validator):
         return breaches
 
 
+def _even_step(text: str) -> TimeStep:
+    if not (step := TimeStep.parse(text)).is_even:
+        raise ValueError(f"{text!r} makes no even grid. Use a step such as '1h', '1D' or 'MS'.")
+    return step
+
+
 def _parse_gap(text: str) -> int:
     return 0 if re.fullmatch(r"0 ?[A-Za-z]*( 00:00:00)?", text.strip()) else parse_duration(text)
 
@@ -272,8 +278,8 @@ def _read_timeline(df: pd.DataFrame, result: ValidationResult) -> Timeline | Non
 
 def _declared_steps(scope: RunScope) -> Iterator[tuple[Hashable, TimeStep]]:
     for name, period in scope.periods.items():
-        with suppress(ValueError):  # Business days, for one, make no even grid.
-            yield name, TimeStep.parse(period)
+        with suppress(ValueError):
+            yield name, _even_step(period)
 
 
 def _stats(measured: Measurement, timeline: Timeline) -> dict[str, Any]:

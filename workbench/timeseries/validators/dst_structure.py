@@ -9,9 +9,7 @@ from pydantic import Field
 
 from workbench.engine.outcomes.validation import ValidationResult
 from workbench.engine.params.component import component
-from workbench.engine.tables.spacing import commonest_spacing
-from workbench.engine.wording import count
-from workbench.timeseries.time.clock import (
+from workbench.engine.time.clock import (
     DAY,
     HOUR,
     NO_TIME,
@@ -21,7 +19,9 @@ from workbench.timeseries.time.clock import (
     to_index,
     to_instants,
 )
-from workbench.timeseries.time.durations import Duration, format_step, parse_duration
+from workbench.engine.time.durations import Duration, format_step, parse_duration
+from workbench.engine.time.spacing import commonest_spacing
+from workbench.engine.wording import count
 from workbench.timeseries.time.zones import Zone
 from workbench.timeseries.validators.base import Validator, join_marks
 from workbench.timeseries.validators.reading import read_clock

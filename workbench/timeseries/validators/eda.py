@@ -12,8 +12,8 @@ from pydantic import Field
 from workbench.engine.outcomes.validation import ValidationResult
 from workbench.engine.params.component import Names, component
 from workbench.engine.tables.column_errors import suggest_column
+from workbench.engine.time.clock import Ints
 from workbench.engine.wording import count
-from workbench.timeseries.time.clock import Ints
 from workbench.timeseries.validators.base import Validator
 from workbench.timeseries.validators.reading import (
     Floats,

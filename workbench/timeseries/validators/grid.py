@@ -1,6 +1,5 @@
 """The stamps at which a column should have values, as arithmetic: no grid is ever listed."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import tzinfo
@@ -8,44 +7,22 @@ from functools import cached_property
 
 import numpy as np
 
-from workbench.engine.tables.spacing import commonest_spacing
-from workbench.engine.wording import count, lasting
-from workbench.timeseries.time.clock import (
+from workbench.engine.tables.cells import Mask
+from workbench.engine.time.clock import (
     DAY,
     HOUR,
     MEAN_MONTH,
-    MONTHS_IN,
     NO_TIME,
     SHORTEST_MONTH,
     Ints,
-    Mask,
     first_instants,
     to_instants,
     to_wall,
 )
-from workbench.timeseries.time.durations import format_step, parse_duration
+from workbench.engine.time.spacing import commonest_spacing
+from workbench.engine.time.time_step import TimeStep
 
 ZoneLike = tzinfo | str | None
-
-
-@dataclass(frozen=True)
-class TimeStep:
-    text: str
-    length: int
-    """In nanoseconds; an average if the step counts months."""
-    months: int = 0
-
-    @classmethod
-    def parse(cls, text: str) -> "TimeStep":
-        if calendar := re.fullmatch(r"([1-9]\d?)?([MQY])[SE](-[A-Z]{3})?", text.strip()):
-            months = int(calendar[1] or 1) * MONTHS_IN[calendar[2]]
-            return cls(text, months * MEAN_MONTH, months)
-        # A grid is in phase with the values, so the weekday in `W-MON` adds nothing.
-        return cls(text, parse_duration(re.sub(r"W-[A-Z]{3}$", "W", text)))
-
-    def times(self, steps: int) -> str:
-        """That many steps, in words."""
-        return count(steps * self.months, "month") if self.months else lasting(steps * self.length)
 
 
 @dataclass(frozen=True)
@@ -105,8 +82,10 @@ def fit_grid(stamps: Ints, step: TimeStep | None, zones: Sequence[ZoneLike]) -> 
     if step:
         grids = list(_grids(step, anchor, zones))
     elif spacing := commonest_spacing(stamps):
-        fixed = TimeStep(format_step(spacing), spacing)
-        grids = [*_monthly_grids(spacing, anchor, zones), *_grids(fixed, anchor, zones)]
+        grids = [
+            *_monthly_grids(spacing, anchor, zones),
+            *_grids(TimeStep.of(spacing), anchor, zones),
+        ]
     else:
         return None
     best = grids[0]

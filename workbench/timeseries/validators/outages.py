@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from workbench.timeseries.time.clock import DAY, HOUR, Clock, Ints, Mask, to_wall
-from workbench.timeseries.time.durations import format_step, step_within
-from workbench.timeseries.validators.grid import Grid, TimeStep, ZoneLike, fit_grid
+from workbench.engine.tables.cells import Mask
+from workbench.engine.time.clock import DAY, HOUR, Clock, Ints, to_wall
+from workbench.engine.time.spacing import step_within
+from workbench.engine.time.time_step import TimeStep
+from workbench.timeseries.validators.grid import Grid, ZoneLike, fit_grid
 from workbench.timeseries.validators.stretches import true_runs
 
 Bounds = tuple[int | None, int | None]
@@ -119,7 +121,7 @@ class Timeline:
             at_midnight = to_wall(stamps[:1], self.market_zone)[0] % DAY < HOUR
             zones.insert(0 if at_midnight else 1, self.market_zone)
         if step is None and (finer := step_within(stamps, self._extent)):
-            step = TimeStep(format_step(finer), finer)
+            step = TimeStep.of(finer)
         return fit_grid(stamps, step, zones)
 
 

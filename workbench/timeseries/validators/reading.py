@@ -11,8 +11,8 @@ from pandas.api.types import is_complex_dtype, is_numeric_dtype
 from workbench.engine import context
 from workbench.engine.outcomes.validation import ValidationResult
 from workbench.engine.tables.cells import plain_columns
+from workbench.engine.time.clock import Clock
 from workbench.engine.wording import count
-from workbench.timeseries.time.clock import Clock
 from workbench.timeseries.validators.wording import NO_DATA
 
 Floats = NDArray[np.float64]

@@ -9,7 +9,7 @@ import pandas as pd
 
 from workbench.engine.tables.cells import Positions
 from workbench.engine.tables.labels import label_like
-from workbench.engine.tables.spacing import spacing
+from workbench.engine.time.spacing import spacing
 from workbench.widgets.core.view import RequestError
 
 _UNAMBIGUOUS_TIME = re.compile(r"\d{4}|.*[A-Za-z]{3}.*\d{4}")

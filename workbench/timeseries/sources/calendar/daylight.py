@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from workbench.engine import context
-from workbench.timeseries.time.clock import DAY, HOUR, MINUTE, NO_TIME, Ints, to_wall
+from workbench.engine.time.clock import DAY, HOUR, MINUTE, NO_TIME, Ints, to_wall
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)

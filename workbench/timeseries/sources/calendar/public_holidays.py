@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from workbench.timeseries.time.clock import Ints, Mask
+from workbench.engine.tables.cells import Mask
+from workbench.engine.time.clock import Ints
 
 _EPOCH = date(1970, 1, 1).toordinal()
 _ONE_HOT_YEARS = range(1970, 2101)

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from workbench.engine import context
+from workbench.engine.time.clock import Ints
 from workbench.io.http import Client, HttpError, Retry
 from workbench.timeseries.sources.calendar.school_regions import Period, Region, Shares, Terms
-from workbench.timeseries.time.clock import Ints
 
 OPEN_HOLIDAYS = "https://openholidaysapi.org"
 MAX_DAYS_A_REQUEST = 1095

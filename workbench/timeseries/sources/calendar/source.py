@@ -12,6 +12,17 @@ from workbench.engine import context
 from workbench.engine.lookahead.timing import Known
 from workbench.engine.params.component import Converted, Integer, Names, component
 from workbench.engine.params.parameters import parameters
+from workbench.engine.time.clock import (
+    DAY,
+    HOUR,
+    Clock,
+    Ints,
+    day_lengths,
+    midnights,
+    to_index,
+    to_wall,
+)
+from workbench.engine.time.durations import DayStep, parse_duration
 from workbench.timeseries.scope import FollowsPipelineZone
 from workbench.timeseries.size_limit import require_room
 from workbench.timeseries.sources.base import KNOWN_HELP, DataSource
@@ -27,18 +38,7 @@ from workbench.timeseries.sources.calendar.regimes import (
     spans,
 )
 from workbench.timeseries.sources.calendar.school_holidays import OPEN_HOLIDAYS, SchoolCalendar
-from workbench.timeseries.time.clock import (
-    DAY,
-    HOUR,
-    Clock,
-    Ints,
-    day_lengths,
-    midnights,
-    to_index,
-    to_wall,
-)
 from workbench.timeseries.time.dates import resolve_range
-from workbench.timeseries.time.durations import DayStep, parse_duration
 from workbench.timeseries.time.zones import Zone
 
 # Spelled out, because the standard library's names follow the machine's locale.

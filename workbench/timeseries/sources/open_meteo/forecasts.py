@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from workbench.engine.time.clock import DAY, HOUR, NO_TIME, Ints
 from workbench.timeseries.sources.open_meteo.places import Floats
 from workbench.timeseries.sources.open_meteo.runs import UNKNOWN, Model, Reading, model_named
 from workbench.timeseries.sources.open_meteo.service import Service
-from workbench.timeseries.time.clock import DAY, HOUR, NO_TIME, Ints
 
 MAX_FORECAST_DAYS = 16
 LONGEST_DELAY = 12 * HOUR

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from workbench.timeseries.time.clock import DAY, HOUR, NO_TIME, Ints, to_instants, to_wall
+from workbench.engine.time.clock import DAY, HOUR, NO_TIME, Ints, to_instants, to_wall
 
 _OVER_AN_INTERVAL = re.compile(
     r"precipitation(?!_type)|^rain|showers|snowfall(?!_height)|^hail|runoff|evapotranspiration"

@@ -14,11 +14,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from workbench.engine.time.clock import Ints
 from workbench.io.http import Client, HttpError, Response, Retry
 from workbench.io.observers import observer
 from workbench.io.secrets import mask
 from workbench.timeseries.sources.open_meteo.places import Floats
-from workbench.timeseries.time.clock import Ints
 
 KEY_VARIABLE = "OPENMETEO_API_KEY"
 CALLS_A_MINUTE = 600

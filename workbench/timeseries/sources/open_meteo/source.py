@@ -16,6 +16,7 @@ from workbench.engine import context
 from workbench.engine.lookahead.timing import Known
 from workbench.engine.params.component import Converted, Integer, Names, component, one_or_many
 from workbench.engine.params.parameters import parameters
+from workbench.engine.time.clock import DAY, HOUR, NO_TIME, Ints, midnights, to_index, to_wall
 from workbench.io.secrets import register_secret, secrets_in
 from workbench.timeseries.scope import FollowsPipelineZone, Span
 from workbench.timeseries.sources.base import KNOWN_HELP, DataSource, without_empty_tail
@@ -32,7 +33,6 @@ from workbench.timeseries.sources.open_meteo.places import (
 )
 from workbench.timeseries.sources.open_meteo.service import KEY_VARIABLE, Service
 from workbench.timeseries.sources.remarks import review, reviews_whole_answer
-from workbench.timeseries.time.clock import DAY, HOUR, NO_TIME, Ints, midnights, to_index, to_wall
 from workbench.timeseries.time.dates import resolve_range
 from workbench.timeseries.time.zones import Zone
 

@@ -1,6 +1,5 @@
 """What the sources of local tables have in common."""
 
-import re
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
@@ -17,6 +16,7 @@ from workbench.engine.params.component import Names, declared, one_or_many
 from workbench.engine.params.input_files import fingerprint_files
 from workbench.engine.params.parameters import is_builtin
 from workbench.engine.tables.column_errors import MissingColumnError, list_names, suggest_column
+from workbench.engine.time.time_step import TimeStep
 from workbench.io.files.file_list import Location
 from workbench.io.text import Choice, TableError
 from workbench.timeseries.scope import Span, current_scope
@@ -24,17 +24,15 @@ from workbench.timeseries.silence import silenced
 from workbench.timeseries.sources.base import DataSource
 from workbench.timeseries.sources.tables.reading_result import Reading
 from workbench.timeseries.time.dates import DateLike, resolve_range
-from workbench.timeseries.time.durations import parse_duration
 
 
 def _check_period(period: str) -> str:
-    if not re.fullmatch(r"([1-9]\d?)?[MQY][SE]", period):
-        try:
-            parse_duration(period)
-        except ValueError:
-            raise ValueError(
-                f"{period!r} is not a length of time. Use one such as '1h', '1D', 'MS' or 'YS'."
-            ) from None
+    try:
+        TimeStep.parse(period)
+    except ValueError:
+        raise ValueError(
+            f"{period!r} is not a length of time. Use one such as '1h', '1D', 'MS' or 'YS-OCT'."
+        ) from None
     return period
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from workbench.engine import context
-from workbench.timeseries.time.clock import Ints
+from workbench.engine.time.clock import Ints
 from workbench.timeseries.transformers.columns.appending import Block
 
 # Copying a slice is several times quicker a row than `take`, but starting one costs as much as

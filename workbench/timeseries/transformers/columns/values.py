@@ -7,7 +7,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from pandas.api.types import infer_dtype
 
-from workbench.timeseries.time.clock import Ints
+from workbench.engine.time.clock import Ints
 
 Floats = NDArray[np.float64]
 

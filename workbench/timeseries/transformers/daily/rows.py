@@ -12,8 +12,8 @@ from pydantic import AfterValidator, Field
 from workbench.engine import context
 from workbench.engine.links import Link, Rows, Sentence, carried
 from workbench.engine.params.component import component
+from workbench.engine.time.clock import DAY, HOUR, MINUTE, Clock, Ints, first_instants
 from workbench.engine.wording import count
-from workbench.timeseries.time.clock import DAY, HOUR, MINUTE, Clock, Ints, first_instants
 from workbench.timeseries.time.reach import Reach
 from workbench.timeseries.transformers.base import Transformer
 from workbench.timeseries.transformers.daily.slots import name_day, warn_if_utc

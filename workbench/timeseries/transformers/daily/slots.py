@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from pydantic import BeforeValidator
 
 from workbench.engine import context
+from workbench.engine.time.clock import Clock, Ints
+from workbench.engine.time.durations import DayStep, format_step
 from workbench.engine.wording import count
-from workbench.timeseries.time.clock import Clock, Ints
-from workbench.timeseries.time.durations import DayStep, format_step
 from workbench.timeseries.transformers.columns.appending import single_column
 from workbench.timeseries.transformers.index_checks import require_datetime_index
 

@@ -12,11 +12,12 @@ from pydantic import Field
 from workbench.engine import context
 from workbench.engine.links import Deferred, Link, Rows, carried, positions_of
 from workbench.engine.params.component import Names, OneOrMany, component
+from workbench.engine.tables.cells import Mask
 from workbench.engine.tables.column_errors import require_columns
+from workbench.engine.time.clock import DAY, NO_TIME, SECOND, to_instants
+from workbench.engine.time.durations import parse_day_step
 from workbench.engine.wording import count
 from workbench.timeseries.size_limit import require_room
-from workbench.timeseries.time.clock import DAY, NO_TIME, SECOND, Mask, to_instants
-from workbench.timeseries.time.durations import parse_day_step
 from workbench.timeseries.time.reach import OWN_DAY, Reach
 from workbench.timeseries.transformers.base import Transformer
 from workbench.timeseries.transformers.columns.appending import append_blocks, require_new_names

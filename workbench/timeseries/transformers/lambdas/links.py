@@ -21,7 +21,7 @@ from workbench.engine.links import (
 )
 from workbench.engine.links.link import Role
 from workbench.engine.tables.cells import identical
-from workbench.timeseries.time.clock import Ints
+from workbench.engine.time.clock import Ints
 from workbench.timeseries.transformers.link_tools import Columns, Frames
 
 _MOST_SAID = 6

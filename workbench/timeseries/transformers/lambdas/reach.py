@@ -7,8 +7,8 @@ import pandas as pd
 
 from workbench.engine.expressions.distance import Distance, farthest
 from workbench.engine.expressions.tree import Node
-from workbench.timeseries.time.clock import Clock, Ints
-from workbench.timeseries.time.durations import counts_local_days, parse_duration
+from workbench.engine.time.clock import Clock, Ints
+from workbench.engine.time.durations import counts_local_days, parse_duration
 from workbench.timeseries.time.reach import CLOCK_CHANGE, Direction, Reach
 
 _SIDES: tuple[Direction, ...] = ("back", "forward")

@@ -8,19 +8,15 @@ import numpy as np
 import pandas as pd
 
 from workbench.engine import context
-from workbench.engine.tables.spacing import middle_spacing
+from workbench.engine.tables.cells import Mask
+from workbench.engine.time.clock import DAY, MINUTE, SHORTEST_DAY, Clock, Ints, to_wall
+from workbench.engine.time.durations import format_step
+from workbench.engine.time.spacing import middle_spacing, step_within
+from workbench.engine.time.time_step import Bins, TimeStep
 from workbench.timeseries.scope import current_scope
 from workbench.timeseries.size_limit import require_room
-from workbench.timeseries.time.clock import DAY, MINUTE, Clock, Ints, Mask, to_wall
-from workbench.timeseries.time.durations import format_step, step_within
 from workbench.timeseries.transformers.index_checks import require_increasing
-from workbench.timeseries.transformers.resample.bins import (
-    Bins,
-    Frequency,
-    lay_bins,
-    parse_frequency,
-)
-from workbench.timeseries.transformers.resample.periods import SHORTEST_DAY, expiries
+from workbench.timeseries.transformers.resample.periods import expiries
 from workbench.timeseries.transformers.resample.pieces import Pieces, cut_pieces
 
 _NAME = "ResampleTransformer"
@@ -53,7 +49,7 @@ class Binning:
         nan_spreads: Collection[int] = (),
     ) -> None:
         require_increasing(clock, step=_NAME)
-        self._clock, self._freq, self._frequency = clock, freq, parse_frequency(freq)
+        self._clock, self._step = clock, TimeStep.parse(freq)
         self.patterns = self._find_patterns(columns, nan_spreads)
         self.bins = self._lay_bins(len(columns))
         labels, edges = self.bins.labels, self.bins.edges
@@ -62,7 +58,7 @@ class Binning:
     @cached_property
     def index(self) -> pd.DatetimeIndex:
         index = self._clock.index if self._same_rows else self._clock.index_at(self.bins.labels)
-        return _with_freq(index, self._frequency)
+        return _with_freq(index, self._step)
 
     def pieces(self, pattern: Pattern, *, fill: bool) -> Pieces:
         return cut_pieces(pattern.rows, pattern.starts, pattern.ends, self.bins.edges, fill=fill)
@@ -96,7 +92,7 @@ class Binning:
             if key not in patterns:
                 rows = np.flatnonzero(present)
                 try:
-                    lasts = None if period is None else parse_frequency(period)
+                    lasts = None if period is None else TimeStep.parse(period)
                 except ValueError as error:
                     raise ValueError(
                         f"The source of {column.name!r} declares a bad period: {error}"
@@ -122,7 +118,7 @@ class Binning:
         if self._clock.even_spacing:
             return self._clock.even_spacing
         if instants.size == 1:
-            edges = lay_bins(self._frequency, instants[0], instants[0], self._clock.zone).edges
+            edges = self._step.bins(instants[0], instants[0], self._clock.zone).edges
             return int(edges[1] - edges[0])
         gaps = np.diff(instants)
         spacing, common = middle_spacing(instants) or 0, int(np.gcd.reduce(gaps))
@@ -143,14 +139,14 @@ class Binning:
         end = self._run_end()
         last = max(last_row, min(expiry, end or expiry) - 1)
 
-        step = self._frequency if isinstance(self._frequency, int) else DAY
+        step = DAY if self._step.rule else self._step.length
         if (count := (last - first) // step) > self._clock.instants.size:
             remedy = (
                 f"The data runs from {self._clock.index[0]} to {self._clock.index[-1]}. "
-                f"Use a coarser `freq` than {self._freq!r}, or a shorter range."
+                f"Use a coarser `freq` than {self._step.text!r}, or a shorter range."
             )
             require_room(count, width, step=_NAME, remedy=remedy)
-        bins = lay_bins(self._frequency, first, last, self._clock.zone)
+        bins = self._step.bins(first, last, self._clock.zone)
         if end and bins.labels[-1] >= max(end, last_row + 1):  # A period's last day is its label.
             return Bins(bins.labels[:-1], bins.edges[:-1])
         return bins
@@ -162,11 +158,9 @@ class Binning:
         return int(to_wall(np.array([scope.end.value]), scope.wall_clock)[0])
 
 
-def _with_freq(index: pd.DatetimeIndex, frequency: Frequency) -> pd.DatetimeIndex:
+def _with_freq(index: pd.DatetimeIndex, step: TimeStep) -> pd.DatetimeIndex:
     """The index with pandas' `freq` set, unless a clock change makes its steps uneven."""
-    if isinstance(frequency, int):
-        frequency = format_step(frequency)
     try:
-        return pd.DatetimeIndex(index, freq=frequency, copy=False)
+        return pd.DatetimeIndex(index, freq=step.rule or format_step(step.length), copy=False)
     except ValueError:
         return index

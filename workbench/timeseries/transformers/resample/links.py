@@ -6,12 +6,12 @@ from functools import partial
 import numpy as np
 
 from workbench.engine.links import Link, Rows
+from workbench.engine.time.clock import Clock, Ints
+from workbench.engine.time.spacing import WINDOW
+from workbench.engine.time.time_step import TimeStep
 from workbench.engine.wording import count, lasting
-from workbench.timeseries.time.clock import Clock, Ints
 from workbench.timeseries.transformers.link_tools import Frames, say_periods, words
 from workbench.timeseries.transformers.resample.binning import Binning
-from workbench.timeseries.transformers.resample.bins import lay_bins, parse_frequency
-from workbench.timeseries.transformers.resample.periods import WINDOW
 from workbench.timeseries.transformers.resample.pieces import Aggregate, Pieces
 
 
@@ -24,7 +24,7 @@ class BinLinks:
         self._order = None if index.is_monotonic_increasing else index.argsort()
         self._clock = clock = Clock(index if self._order is None else index[self._order])
         last = max(clock.instants[-1], frames.after.index[-1].value)
-        bins = lay_bins(parse_frequency(freq), clock.instants[0], last, clock.zone)
+        bins = TimeStep.parse(freq).bins(clock.instants[0], last, clock.zone)
         self._edges = bins.edges[: self._height + 1]
         self._same_rows = self._order is None and np.array_equal(self._edges[:-1], clock.instants)
         self._bounds = (

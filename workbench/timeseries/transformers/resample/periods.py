@@ -5,12 +5,11 @@ from datetime import tzinfo
 import numpy as np
 import pandas as pd
 
-from workbench.timeseries.scope import current_scope
-from workbench.timeseries.time.clock import (
+from workbench.engine.time.clock import (
     DAY,
     HOUR,
     MEAN_MONTH,
-    MONTHS_IN,
+    SHORTEST_DAY,
     SHORTEST_MONTH,
     Clock,
     Ints,
@@ -18,24 +17,21 @@ from workbench.timeseries.time.clock import (
     midnights,
     to_wall,
 )
-from workbench.timeseries.transformers.resample.bins import Frequency, lay_bins
+from workbench.engine.time.spacing import value_periods
+from workbench.engine.time.time_step import TimeStep
+from workbench.timeseries.scope import current_scope
 
 Calendar = tzinfo | str | None
 
-WINDOW = 4
-"""How many spacings on each side of a value bear on its period."""
 
-SHORTEST_DAY = 23 * HOUR
-
-
-def expiries(clock: Clock, starts: Ints, frame_spacing: int, declared: Frequency | None) -> Ints:
+def expiries(clock: Clock, starts: Ints, frame_spacing: int, declared: TimeStep | None) -> Ints:
     """The instant at which each of a column's values runs out."""
     if not starts.size:
         return starts
     if declared is None:
-        periods = _infer_periods(starts, frame_spacing)
+        periods = value_periods(starts, frame_spacing)
     else:
-        periods = np.full(starts.size, nominal_length(declared))
+        periods = np.full(starts.size, declared.length)
     ends = starts + periods
     if (long := np.flatnonzero(periods >= SHORTEST_DAY)).size:
         calendar = _calendar(clock, starts[long])
@@ -49,46 +45,6 @@ def expiries(clock: Clock, starts: Ints, frame_spacing: int, declared: Frequency
         ends[inner] = starts[inner + 1]
     np.minimum(ends[:-1], starts[1:], out=ends[:-1])
     return ends
-
-
-def _infer_periods(starts: Ints, frame_spacing: int) -> Ints:
-    """The longer of the shortest spacing before each value and the shortest after it."""
-    count, gaps = starts.size, np.diff(starts)
-    if count == 1:
-        return np.array([frame_spacing])
-    if count > 2 and (gaps == gaps[0]).all():
-        return np.full(count, gaps[0])
-    periods = np.empty(count, np.int64)
-    if count > 2 * WINDOW:
-        of_two = np.minimum(gaps[:-1], gaps[1:])
-        of_four = np.minimum(of_two[:-2], of_two[2:])
-        np.maximum(of_four[:-WINDOW], of_four[WINDOW:], out=periods[WINDOW:-WINDOW])
-    for value in {*range(count)[:WINDOW], *range(count)[-WINDOW:]}:
-        before, after = gaps[:value][::-1][:WINDOW], gaps[value : value + WINDOW]
-        periods[value] = _period_near_an_end(before.tolist(), after.tolist(), frame_spacing)
-    return periods
-
-
-def _period_near_an_end(before: list[int], after: list[int], frame_spacing: int) -> int:
-    """With fewer spacings than a full window, one that is not repeated may be an outage."""
-    trusted = [
-        min(side)
-        for side, other in ((before, after), (after, before))
-        if len(side) == WINDOW or (side and _is_repeated(min(side), side + other[:1]))
-    ]
-    if trusted:
-        return max(trusted)
-    shortest = min(before + after)
-    if _is_repeated(shortest, before + after):
-        return shortest
-    return min(shortest, frame_spacing)
-
-
-def _is_repeated(spacing: int, among: list[int]) -> bool:
-    # Calendar days and months differ in length.
-    slack = 0 if spacing < SHORTEST_DAY else 2 * HOUR
-    slack += 3 * DAY if spacing >= SHORTEST_MONTH else 0
-    return sum(abs(other - spacing) <= slack for other in among) > 1
 
 
 def _calendar(clock: Clock, starts: Ints) -> Calendar:
@@ -112,18 +68,18 @@ def _round_to_calendar(starts: Ints, periods: Ints, calendar: Calendar) -> Ints:
     return first_instants(ends, calendar)
 
 
-def _declared_ends(starts: Ints, period: Frequency, calendar: Calendar) -> Ints:
+def _declared_ends(starts: Ints, period: TimeStep, calendar: Calendar) -> Ints:
     wall = _nominal_wall(starts, calendar)
-    if isinstance(period, int) and period % DAY:
-        return starts + period
-    if months := _months_in(period):
+    if not period.rule and period.length % DAY:
+        return starts + period.length
+    if months := period.months:
         ends = first_instants(_add_months(wall, np.full(wall.size, months)), calendar)
     else:
-        ends = first_instants(wall + nominal_length(period), calendar)
+        ends = first_instants(wall + period.length, calendar)
     scope = current_scope()
     if scope and starts[0] == scope.start.value and (scope.timezone or wall[0] % DAY == 0):
         # A source reports at `start` the value whose period is already running then.
-        ends[0] = lay_bins(period, starts[0], starts[0], calendar).edges[-1]
+        ends[0] = period.bins(starts[0], starts[0], calendar).edges[-1]
     return ends
 
 
@@ -131,20 +87,6 @@ def _nominal_wall(starts: Ints, calendar: Calendar) -> Ints:
     """Wall times, with a day's first instant as 00:00 even where the clock skips that."""
     wall = to_wall(starts, calendar)
     return np.where(midnights(wall // DAY, calendar) == starts, wall - wall % DAY, wall)
-
-
-def nominal_length(period: Frequency) -> int:
-    if isinstance(period, int):
-        return period
-    if months := _months_in(period):
-        return months * MEAN_MONTH
-    return period.n * {"W": 7 * DAY, "B": DAY, "S": 15 * DAY}[period.rule_code[0]]
-
-
-def _months_in(period: Frequency) -> int:
-    if isinstance(period, int):
-        return 0
-    return period.n * MONTHS_IN.get(period.rule_code[0], 0)
 
 
 def _fall_monthly(wall: Ints) -> bool:

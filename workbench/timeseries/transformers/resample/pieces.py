@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from workbench.timeseries.time.clock import Ints
+from workbench.engine.time.clock import Ints
 from workbench.timeseries.transformers.columns.values import Floats
 
 Aggregate = Literal["mean", "sum", "first", "last", "min", "max", "median"]

@@ -12,9 +12,11 @@ from workbench.engine import context
 from workbench.engine.links import Deferred, Link, Rows, carried
 from workbench.engine.params.component import component
 from workbench.engine.tables.column_errors import list_names, require_columns
+from workbench.engine.time.clock import DAY, HOUR, Clock
+from workbench.engine.time.durations import checked_by
+from workbench.engine.time.spacing import WINDOW
+from workbench.engine.time.time_step import TimeStep
 from workbench.timeseries.scope import current_scope
-from workbench.timeseries.time.clock import DAY, HOUR, Clock
-from workbench.timeseries.time.durations import checked_by
 from workbench.timeseries.time.reach import CLOCK_CHANGE, Direction, Reach, sides_short_of
 from workbench.timeseries.transformers.base import Transformer
 from workbench.timeseries.transformers.columns.values import (
@@ -26,9 +28,7 @@ from workbench.timeseries.transformers.columns.values import (
 from workbench.timeseries.transformers.index_checks import require_datetime_index
 from workbench.timeseries.transformers.link_tools import Frames
 from workbench.timeseries.transformers.resample.binning import Binning
-from workbench.timeseries.transformers.resample.bins import parse_frequency
 from workbench.timeseries.transformers.resample.links import BinLinks
-from workbench.timeseries.transformers.resample.periods import WINDOW, nominal_length
 from workbench.timeseries.transformers.resample.pieces import Aggregate, Pieces
 
 _NAME = "ResampleTransformer"
@@ -55,7 +55,7 @@ class ResampleTransformer(Transformer):
 
     always_shown = ("freq", "agg")
 
-    freq: Annotated[str, checked_by(parse_frequency)] = Field(
+    freq: Annotated[str, checked_by(TimeStep.parse)] = Field(
         default="1h", description="The new step, such as 15min, 1h, 1D, W, MS or ME."
     )
     agg: Aggregate | dict[str, Aggregate] = Field(
@@ -90,12 +90,8 @@ class ResampleTransformer(Transformer):
         return result
 
     def reach(self) -> Reach:
-        frequency = parse_frequency(self.freq)
-        if isinstance(frequency, int):
-            fixed = (DAY if frequency > HOUR else HOUR) % frequency == 0
-        else:
-            fixed = frequency.n == 1
-        if not fixed:
+        step = TimeStep.parse(self.freq)
+        if step.rule.n > 1 if step.rule else (DAY if step.length > HOUR else HOUR) % step.length:
             raise ValueError(
                 f"{_NAME} counts bins of {self.freq!r} from the first day loaded, so no `history` "
                 "makes two ranges agree. Use a `freq` that divides an hour, whole hours that "
@@ -119,11 +115,10 @@ class ResampleTransformer(Transformer):
 
     @property
     def _longest_bin(self) -> pd.Timedelta:
-        frequency = parse_frequency(self.freq)
-        if isinstance(frequency, int):
-            return pd.Timedelta(frequency) + CLOCK_CHANGE
+        if not (step := TimeStep.parse(self.freq)).rule:
+            return pd.Timedelta(step.length) + CLOCK_CHANGE
         # A weekend or a long month outlasts the nominal period.
-        return pd.Timedelta(nominal_length(frequency) + 3 * DAY).ceil("D")
+        return pd.Timedelta(step.length + 3 * DAY).ceil("D")
 
     def _links_(self, frames: Frames) -> Iterator[Link | Deferred]:
         if not (len(frames.before) and len(frames.after)):

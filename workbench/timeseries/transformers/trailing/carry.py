@@ -11,9 +11,9 @@ from pydantic import Field
 from workbench.engine import context
 from workbench.engine.links import Deferred, Link, Rows, carried, positions_of
 from workbench.engine.params.component import Names, component
+from workbench.engine.time.clock import Clock, Ints
+from workbench.engine.time.durations import Duration
 from workbench.engine.wording import count
-from workbench.timeseries.time.clock import Clock, Ints
-from workbench.timeseries.time.durations import Duration
 from workbench.timeseries.time.reach import Reach
 from workbench.timeseries.transformers.base import Transformer
 from workbench.timeseries.transformers.columns.appending import single_column

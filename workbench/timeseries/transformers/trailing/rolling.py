@@ -12,15 +12,16 @@ from pydantic import Field
 from workbench.engine import context
 from workbench.engine.links import Deferred, Link, Rows, carried, positions_of
 from workbench.engine.params.component import Names, OneOrMany, component
-from workbench.engine.tables.spacing import commonest_spacing
-from workbench.timeseries.size_limit import require_room
-from workbench.timeseries.time.clock import DAY, HOUR, Clock, Ints, Mask
-from workbench.timeseries.time.durations import (
+from workbench.engine.tables.cells import Mask
+from workbench.engine.time.clock import DAY, HOUR, SHORTEST_DAY, Clock, Ints
+from workbench.engine.time.durations import (
     Duration,
     counts_local_days,
     format_step,
     parse_duration,
 )
+from workbench.engine.time.spacing import commonest_spacing
+from workbench.timeseries.size_limit import require_room
 from workbench.timeseries.time.reach import Reach
 from workbench.timeseries.transformers.base import Transformer
 from workbench.timeseries.transformers.columns.appending import (
@@ -36,7 +37,6 @@ from workbench.timeseries.transformers.trailing.spans import reach_back, sorted_
 from workbench.timeseries.transformers.trailing.window_sums import WindowSums
 
 _NAME = "RollingTransformer"
-_SHORTEST_DAY = 23 * HOUR
 
 Statistics = OneOrMany[Literal["mean", "median", "min", "max", "sum", "std"]]
 
@@ -130,7 +130,7 @@ class _Windows(BaseIndexer):
         super().__init__()
         own, times = settings.include_current, clock.instants
         self.spacing = commonest_spacing(times) or parse_duration(settings.window)
-        if len(times) > 1 and self.spacing >= _SHORTEST_DAY:
+        if len(times) > 1 and self.spacing >= SHORTEST_DAY:
             # Rows a day apart count as that, though the day has 23 or 25 hours.
             times = np.rint((times - times[0]) / DAY).astype(np.int64) * DAY
             self.spacing = commonest_spacing(times) or DAY

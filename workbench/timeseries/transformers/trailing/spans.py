@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from workbench.timeseries.time.clock import Clock, Ints, first_instants
-from workbench.timeseries.time.durations import counts_local_days, parse_duration
+from workbench.engine.time.clock import Clock, Ints, first_instants
+from workbench.engine.time.durations import counts_local_days, parse_duration
 from workbench.timeseries.time.reach import CLOCK_CHANGE, Reach
 from workbench.timeseries.transformers.index_checks import (
     require_datetime_index,

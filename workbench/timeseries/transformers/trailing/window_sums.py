@@ -6,7 +6,7 @@ past. A day's run would then differ from a year's.
 
 import numpy as np
 
-from workbench.timeseries.time.clock import Ints
+from workbench.engine.time.clock import Ints
 from workbench.timeseries.transformers.columns.values import Floats
 
 _BLOCK = 16_384

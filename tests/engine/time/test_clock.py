@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from workbench.timeseries.time.clock import DAY, HOUR, NO_TIME, Clock, midnights, to_instants
+from workbench.engine.time.clock import DAY, HOUR, NO_TIME, Clock, midnights, to_instants
 
 ZONES = ["Europe/Warsaw", "America/Havana", "America/Santiago", "Australia/Lord_Howe", "UTC"]
 

@@ -3,9 +3,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from workbench.engine.tables.spacing import commonest_spacing
-from workbench.timeseries.time.clock import DAY, HOUR, MINUTE
-from workbench.timeseries.time.durations import LONGEST, format_step, parse_day_step, parse_duration
+from workbench.engine.time.clock import DAY, HOUR, MINUTE
+from workbench.engine.time.durations import LONGEST, format_step, parse_day_step, parse_duration
+from workbench.engine.time.spacing import commonest_spacing
 
 
 @pytest.mark.parametrize(

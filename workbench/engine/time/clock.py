@@ -12,10 +12,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from workbench.engine.tables.spacing import even_spacing
+from workbench.engine.tables.cells import Mask
 
 Ints = NDArray[np.int64]
-Mask = NDArray[np.bool_]
 
 SECOND = 1_000_000_000
 MINUTE = 60 * SECOND
@@ -23,7 +22,7 @@ HOUR = 60 * MINUTE
 DAY = 24 * HOUR
 MEAN_MONTH = 2_629_746 * SECOND
 SHORTEST_MONTH = 28 * DAY - HOUR
-MONTHS_IN = {"M": 1, "Q": 3, "Y": 12}
+SHORTEST_DAY = 23 * HOUR
 NO_TIME = np.iinfo(np.int64).min
 """Stands for a wall time's instant where there is none. pandas reads it as NaT."""
 
@@ -123,7 +122,9 @@ class Clock:
 
     @cached_property
     def even_spacing(self) -> int | None:
-        return even_spacing(self.instants)
+        """The time from each row to the next, if that is always the same and above zero."""
+        gaps = np.diff(self.instants)
+        return int(gaps[0]) if gaps.size and 0 < gaps.min() == gaps.max() else None
 
     @cached_property
     def wall(self) -> Ints:

@@ -1,14 +1,13 @@
-"""Steps and durations: read from text, inferred from stamps, written back. All in nanoseconds."""
+"""Steps and durations: read from text, and written back. All in nanoseconds."""
 
 import re
 from collections.abc import Callable
 from decimal import Decimal
-from math import gcd
 from typing import Annotated
 
 from pydantic import AfterValidator
 
-from workbench.timeseries.time.clock import DAY, HOUR, MINUTE, SECOND, Ints
+from workbench.engine.time.clock import DAY, HOUR, MINUTE, SECOND
 
 LONGEST = 36_525 * DAY
 """A century. Much more, added to a stamp, would overflow its 64 bits."""
@@ -95,17 +94,6 @@ Duration = Annotated[str, checked_by(parse_duration)]
 
 DayStep = Annotated[str, checked_by(parse_day_step)]
 """Text that `parse_day_step` accepts."""
-
-
-def step_within(stamps: Ints, extent: int) -> int | None:
-    """A finer step than two lone stamps are apart, if theirs does not fit `extent` and this does.
-
-    Values two hours apart in a three-hour run are hourly ones with a hole.
-    """
-    if stamps.size != 2 or (gap := int(stamps[1] - stamps[0])) == HOUR or gap >= DAY // 2:
-        return None
-    step = gcd(gap, extent, HOUR)
-    return step if extent % gap and step >= 5 * MINUTE else None
 
 
 def format_step(length: int) -> str:

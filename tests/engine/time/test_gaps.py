@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from workbench.engine.tables.gaps import find_gaps
+from workbench.engine.time.gaps import find_gaps
 
 
 def gaps(times, end, step=1):

@@ -1,19 +1,21 @@
 """The time step of an index or of a column, worked out from its stamps."""
 
+from math import gcd
+
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-Times = NDArray[np.int64]
-"""Nanoseconds."""
+from workbench.engine.time.clock import DAY, HOUR, MINUTE, SHORTEST_DAY, SHORTEST_MONTH, Ints
 
+WINDOW = 4
+"""How many spacings on each side of a value bear on its period."""
 EVIDENCE = 12
 """Spacings in a row that show a coarser resolution, rather than a series of holes."""
 _UNEVEN = 1.15
 """Local days and months differ in length by less than this factor."""
 
 
-def commonest_spacing(times: Times) -> int | None:
+def commonest_spacing(times: Ints) -> int | None:
     """The commonest gap between distinct times, the smaller on a tie; `None` if there is none."""
     gaps = np.diff(times)
     if (gaps < 0).any():
@@ -27,13 +29,7 @@ def commonest_spacing(times: Times) -> int | None:
     return int(sizes[counts.argmax()])
 
 
-def even_spacing(times: Times) -> int | None:
-    """The time from each row to the next, if that is always the same and above zero."""
-    gaps = np.diff(times)
-    return int(gaps[0]) if gaps.size and 0 < gaps.min() == gaps.max() else None
-
-
-def middle_spacing(times: Times) -> int | None:
+def middle_spacing(times: Ints) -> int | None:
     """The median gap between sorted, distinct times. It suits stamps that keep to no step."""
     return int(np.median(np.diff(times))) if len(times) > 1 else None
 
@@ -53,7 +49,7 @@ def spacing(index: pd.Index) -> pd.Timedelta | None:
     return pd.Timedelta(step, unit=index.unit) if regular else None
 
 
-def resolution(times: Times, index_step: int) -> int:
+def resolution(times: Ints, index_step: int) -> int:
     """The shortest spacing that recurs, so that an hourly column among quarter-hours is whole."""
     spacings = np.diff(times)
     # One pair of neighbouring rows shows that the column can be as fine as the index.
@@ -76,3 +72,54 @@ def steps_between(stamps: pd.DatetimeIndex) -> pd.TimedeltaIndex:
         # Beside a change of resolution, the finer one decides what counts as missing.
         spacing = np.fmin(regular.ffill().to_numpy(), regular.bfill().to_numpy()).repeat(lengths)
     return pd.TimedeltaIndex(np.append(spacing, spacing[-1]), copy=False)
+
+
+def step_within(stamps: Ints, extent: int) -> int | None:
+    """A finer step than two lone stamps are apart, if theirs does not fit `extent` and this does.
+
+    Values two hours apart in a three-hour run are hourly ones with a hole.
+    """
+    if stamps.size != 2 or (gap := int(stamps[1] - stamps[0])) == HOUR or gap >= DAY // 2:
+        return None
+    step = gcd(gap, extent, HOUR)
+    return step if extent % gap and step >= 5 * MINUTE else None
+
+
+def value_periods(starts: Ints, frame_spacing: int) -> Ints:
+    """The longer of the shortest spacing before each value and the shortest after it."""
+    count, gaps = starts.size, np.diff(starts)
+    if count == 1:
+        return np.array([frame_spacing])
+    if count > 2 and (gaps == gaps[0]).all():
+        return np.full(count, gaps[0])
+    periods = np.empty(count, np.int64)
+    if count > 2 * WINDOW:
+        of_two = np.minimum(gaps[:-1], gaps[1:])
+        of_four = np.minimum(of_two[:-2], of_two[2:])
+        np.maximum(of_four[:-WINDOW], of_four[WINDOW:], out=periods[WINDOW:-WINDOW])
+    for value in {*range(count)[:WINDOW], *range(count)[-WINDOW:]}:
+        before, after = gaps[:value][::-1][:WINDOW], gaps[value : value + WINDOW]
+        periods[value] = _period_near_an_end(before.tolist(), after.tolist(), frame_spacing)
+    return periods
+
+
+def _period_near_an_end(before: list[int], after: list[int], frame_spacing: int) -> int:
+    """With fewer spacings than a full window, one that is not repeated may be an outage."""
+    trusted = [
+        min(side)
+        for side, other in ((before, after), (after, before))
+        if len(side) == WINDOW or (side and _is_repeated(min(side), side + other[:1]))
+    ]
+    if trusted:
+        return max(trusted)
+    shortest = min(before + after)
+    if _is_repeated(shortest, before + after):
+        return shortest
+    return min(shortest, frame_spacing)
+
+
+def _is_repeated(spacing: int, among: list[int]) -> bool:
+    # Calendar days and months differ in length.
+    slack = 0 if spacing < SHORTEST_DAY else 2 * HOUR
+    slack += 3 * DAY if spacing >= SHORTEST_MONTH else 0
+    return sum(abs(other - spacing) <= slack for other in among) > 1

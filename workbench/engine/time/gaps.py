@@ -3,12 +3,11 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from workbench.engine.tables.spacing import EVIDENCE, Times, resolution
+from workbench.engine.time.clock import HOUR, Ints
+from workbench.engine.time.spacing import EVIDENCE, resolution
 
-_HOUR = 3600 * 10**9
 
-
-def find_gaps(times: Times, extent: tuple[int, int], index_step: int) -> tuple[Times, Times]:
+def find_gaps(times: Ints, extent: tuple[int, int], index_step: int) -> tuple[Ints, Ints]:
     """The starts and ends of the stretches in `extent` that no value covers.
 
     `times` are those of the values, sorted and distinct.
@@ -20,7 +19,7 @@ def find_gaps(times: Times, extent: tuple[int, int], index_step: int) -> tuple[T
     before = _exceeds(spacings, period)
     # Markets move from hours to quarter-hours. A column that turns coarser is losing data.
     switch, first_period = int(before.argmin()), period
-    if switch >= EVIDENCE and (earlier := spacings[:switch].min()) <= _HOUR:
+    if switch >= EVIDENCE and (earlier := spacings[:switch].min()) <= HOUR:
         first_period, before[:switch] = earlier, _exceeds(spacings[:switch], earlier)
     at = np.flatnonzero(before)
     starts, ends = times[at] + np.where(at < switch, first_period, period), times[at] + spacings[at]
@@ -30,6 +29,6 @@ def find_gaps(times: Times, extent: tuple[int, int], index_step: int) -> tuple[T
     return starts, ends
 
 
-def _exceeds(spacings: Times, period: int) -> NDArray[np.bool_]:
+def _exceeds(spacings: Ints, period: int) -> NDArray[np.bool_]:
     # Days vary in length, and a missing row at least doubles a spacing.
     return spacings >= 1.5 * period

@@ -1,0 +1,1 @@
+"""Time arithmetic: clocks, durations, steps, and where stamps leave gaps."""
