@@ -37,6 +37,18 @@ def test_written_cells_are_read_back(rows, separator):
     assert list(found.values()) == [[cell.strip() for cell in row] for row in rows]
 
 
+@pytest.mark.parametrize("quote", ["", '"'])
+def test_rows_of_another_width_keep_their_places_in_a_long_table(quote):
+    rows = [[str(n), "x" * 30, "y"] for n in range(60_000)]
+    rows[0], rows[40_000], rows[-1] = ["Title"], ["a", "b", "c", "d"], ["Total", "7"]
+    text = "\r\n".join(";".join(f"{quote}{cell}{quote}" for cell in row) for row in rows)
+
+    sheet = read_sheet(text.encode(), ";")
+
+    assert list(sheet.rows(np.arange(len(rows))).values()) == rows
+    assert sheet.lines[40_000] == 40_001
+
+
 @pytest.mark.parametrize("text", ["a,b,c\n" * 4, "a\n" * 3 + "a,b,c\n"])
 def test_a_table_past_the_limit_of_cells_is_refused(monkeypatch, text):
     monkeypatch.setattr(split, "MAX_CELLS", 11)

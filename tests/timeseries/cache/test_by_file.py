@@ -97,3 +97,16 @@ def test_variables_in_the_path_are_expanded(monkeypatch, tmp_path):
 def test_a_cache_that_is_no_switch_or_path_is_refused(cache, error):
     with pytest.raises(error, match="True"):
         run(Publisher(hours()), cache=cache)
+
+
+def test_a_csv_file_is_made_again_only_for_another_frame(monkeypatch):
+    run(source := Publisher(hours()), cache="held.csv")
+    first = Path("held.csv").read_bytes()
+    with monkeypatch.context() as patched:
+        patched.delattr(pd.core.generic.NDFrame, "to_csv")
+        run(source, cache="held.csv")
+
+    run(Publisher(hours() + 1), cache="held.csv", end="2024-01-02")
+    assert Path("held.csv").read_bytes() != first
+    run(source, cache="held.csv")
+    assert Path("held.csv").read_bytes() == first

@@ -9,6 +9,7 @@ import textwrap
 import tokenize
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import lru_cache
 from types import FunctionType
 from typing import Any
 
@@ -50,9 +51,7 @@ def definition_text(name: str, functions: Sequence[FunctionType]) -> str:
     code = functions[0].__code__
     lines = linecache.getlines(code.co_filename, functions[0].__globals__)
     with suppress(SyntaxError):
-        for node in ast.walk(ast.parse("".join(lines))):
-            if not isinstance(node, _DEFINITIONS) or node.name != name:
-                continue
+        for node in _definitions("".join(lines)).get(name, ()):
             first = min(each.lineno for each in (node, *node.decorator_list))
             if first <= code.co_firstlineno <= (node.end_lineno or first):
                 typed = "".join(lines[first - 1 : node.end_lineno])
@@ -67,6 +66,16 @@ def definition_text(name: str, functions: Sequence[FunctionType]) -> str:
         f"the source of {name} cannot be found, or has changed since it was run. "
         "Run it again, or move it to a module that can be imported."
     )
+
+
+@lru_cache(4)
+def _definitions(source: str) -> dict[str, list[Any]]:
+    """By name. A file may define hundreds of assets, and is parsed once for them all."""
+    found: dict[str, list[Any]] = {}
+    for node in ast.walk(ast.parse(source)):
+        if isinstance(node, _DEFINITIONS):
+            found.setdefault(node.name, []).append(node)
+    return found
 
 
 def lambda_text(function: FunctionType) -> str:

@@ -90,11 +90,17 @@ class ValueReader:
         if not self.missing_values and (plain := self._plain(name, self.columns[name])) is not None:
             return plain
         cells = self._present(name)
-        if (plain := self._plain(name, cells)) is not None:
+        marks, unmarked = _without_placeholders(cells)
+        if (plain := self._plain(name, unmarked)) is not None:
+            self._note("missing values", *marks)
             return plain
         if pc.all(pc.is_in(pc.utf8_lower(cells.drop_null()), pa.array(["true", "false"]))).as_py():
             flags = pc.equal(pc.utf8_lower(cells), "true").to_numpy()
             return np.where(cells.is_null(), np.nan, flags) if cells.null_count else flags
+        decimal = self._given_decimal or _shown_decimal(unmarked)
+        if decimal and name not in self.stored and self._fits(unmarked, decimal).all():
+            self._note("missing values", *marks)
+            return self._converted(name, cells, _normalized(unmarked), decimal)
         numbers = self._number_text(cells)
         if numbers is None:
             return self.text(name)
@@ -103,16 +109,21 @@ class ValueReader:
         self._check_units(name, cells)
         numbers = self._written(name, numbers)
         decimal = self._decimal(name, numbers)
-        valid = matches(numbers, self._pattern(decimal)) | np.asarray(numbers.is_null())
-        if not valid.all():
+        if not (valid := self._fits(numbers, decimal)).all():
             raise self._stray(name, cells, valid)
+        return self._converted(name, cells, numbers, decimal)
+
+    def _fits(self, numbers: TextColumn, decimal: str) -> Mask:
+        return matches(numbers, self._pattern(decimal)) | np.asarray(numbers.is_null())
+
+    def _converted(self, name: str, cells: TextColumn, numbers: TextColumn, decimal: str) -> Any:
         for mark in self._thousands(decimal):
-            if pc.any(pc.match_substring(numbers, mark)).as_py():
+            if _holds(numbers, mark):
                 self._note("thousands", repr(mark))
                 numbers = pc.replace_substring(numbers, mark, "")
-        if pc.any(pc.match_substring(numbers, decimal)).as_py():
+        if _holds(numbers, decimal):
             self._note("decimal", repr(decimal))
-        numbers = pc.replace_substring(numbers, decimal, ".")
+        numbers = _comma_to_point(numbers) if decimal == "," else numbers
         if name in self.stored:
             numbers = pc.if_else(np.isnan(self.stored[name]), numbers, cells)
         return _narrowed(numbers, _to_floats(numbers))
@@ -154,9 +165,7 @@ class ValueReader:
 
     def _number_text(self, cells: TextColumn) -> TextColumn | None:
         """The cells without placeholders, units or odd signs; `None` for a column of text."""
-        if not pc.all(pc.string_is_ascii(cells), min_count=0).as_py():
-            # Full-width digits become plain ones, and every kind of blank a space.
-            cells = pc.utf8_normalize(cells, "NFKC")
+        cells = _normalized(cells)
         cells = pc.if_else(matches(cells, _PLACEHOLDER), None, cells)
         if _any_match(cells, rf".*(?:{_UNIT}|[−(]).*|.*-"):
             for old, new in ((_UNITS, ""), ("−", "-"), (r"^\((.*)\)$|^(.+)-$", r"-\1\2")):
@@ -243,10 +252,31 @@ class ValueReader:
             self.facts.setdefault(topic, {}).update(dict.fromkeys(items))
 
 
+def _normalized(cells: TextColumn) -> TextColumn:
+    """Full-width digits become plain ones, and every kind of blank a space."""
+    is_plain = pc.all(pc.string_is_ascii(cells), min_count=0).as_py()
+    return cells if is_plain else pc.utf8_normalize(cells, "NFKC")
+
+
+def _without_placeholders(cells: TextColumn) -> tuple[list[str], TextColumn]:
+    """The few marks such as `n/e` that stand among numbers, found without a pass of a pattern."""
+    is_word = pc.or_(pc.less(cells, "-0"), pc.greater_equal(cells, ":"))
+    words = pc.unique(cells.filter(pc.or_(is_word, pc.less(pc.binary_length(cells), 2))))
+    marks = list(filter(is_placeholder, words.to_pylist())) if len(words) <= _HEAD else []
+    return marks, pc.if_else(pc.is_in(cells, pa.array(marks)), None, cells) if marks else cells
+
+
+def _holds(cells: TextColumn, mark: str) -> bool:
+    # A search of the bytes is much quicker, but they may also be those of other cells.
+    texts = (bytes(chunk.buffers()[2] or b"") for chunk in cells.chunks)
+    may_hold = any(mark.encode() in text for text in texts)
+    return may_hold and bool(pc.any(pc.match_substring(cells, mark)).as_py())
+
+
 def _shown_decimal(cells: TextColumn) -> str | None:
     """The mark of the first cell near the top that can only be a decimal fraction."""
     for cell in cells.slice(0, _HEAD).to_pylist():
-        found = re.fullmatch(r"[-+]?\d*([.,])\d+", cell or "")
+        found = re.fullmatch(r"[-+]?(?:\d+[., ](?=\d{3}[.,]\d{1,2}$))?\d*([.,])\d+", cell or "")
         if found and not re.fullmatch(_EITHER_WAY, cell):
             return found[1]
     return None

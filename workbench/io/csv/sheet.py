@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from itertools import islice
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -15,6 +15,7 @@ from workbench.io.csv.split import NumberedRows, check_shape, split_columns, spl
 
 _BATCH_ROWS = 5_000
 _FEW_SLICES = 32
+_LINE = re.compile(rb"[^\r\n]{0,%d}" % split.MAX_LINE_CHARS)
 
 TextColumn: TypeAlias = pa.ChunkedArray
 """One column of strings, in which an empty cell is null."""
@@ -76,24 +77,46 @@ def read_sheet(data: bytes, separator: str) -> Sheet:
 
 
 def _read_rectangle(data: bytes, separator: str) -> Sheet | None:
-    """The quick way, for text that has one row a line and the same width throughout."""
+    """The quick way, for text that has one row a line and the same width nearly throughout."""
     is_quoted = b'"' in data
     if len(separator.encode()) > 1 or (is_quoted and f'{separator} "'.encode() in data):
         return None
-    width = len(next(_records(data, separator), (0, []))[1])
-    # Only a quoted cell can span lines, and each line takes a byte.
-    must_count = is_quoted or len(data) * width > split.MAX_CELLS
-    height = _count_newlines(data) + (not data.endswith(b"\n")) if must_count else 0
+    # Titles lie above the table, and notes below it.
+    middle = _LINE.match(data, data.rfind(b"\n", 0, len(data) // 2) + 1)
+    assert middle
+    line = middle[0].decode(errors="ignore")
+    width = len(next(split_rows([line], separator, strict=False))[1])
+    height = _count_newlines(data) + (not data.endswith(b"\n"))
     check_shape(height, width)
+    uneven: dict[int, str] = {}
+
+    def set_aside(row: Any) -> str:
+        uneven[row.number - 1] = row.text
+        return "skip" if len(uneven) <= _FEW_SLICES + height // 10 else "error"
+
     names = [str(position) for position in range(width or 1)]
     try:
-        cells = split_columns(data, names, separator, verbatim=False)
+        cells = split_columns(data, names, separator, verbatim=False, on_uneven=set_aside)
     except pa.ArrowInvalid:
         return None
-    if must_count and len(cells) != height:
+    if len(cells) + len(uneven) != height:  # A quoted cell spans lines, or a line ends in `\r`.
         return None
-    height = len(cells)
-    return Sheet(cells, np.arange(1, height + 1), np.broadcast_to(len(names), height))
+    sheet = Sheet(cells, np.arange(1, height + 1), np.broadcast_to(len(names), height))
+    return _with_rows(sheet, uneven, separator) if uneven else sheet
+
+
+def _with_rows(sheet: Sheet, texts: dict[int, str], separator: str) -> Sheet:
+    """With the rows that were set aside put back at their positions."""
+    others = _read_ragged("\n".join(texts.values()).encode(), separator)
+    check_shape(len(sheet.lines), others.cells.num_columns)
+    is_other = np.zeros(len(sheet.lines), bool)
+    is_other[list(texts)] = True
+    cells = pa.concat_tables([sheet.cells, others.cells], promote_options="default")
+    order = np.empty(len(is_other), np.int64)
+    order[np.argsort(is_other, kind="stable")] = np.arange(len(order))
+    return Sheet(
+        cells.take(order), sheet.lines, np.append(sheet.widths[~is_other], others.widths)[order]
+    )
 
 
 def _count_newlines(data: bytes) -> int:

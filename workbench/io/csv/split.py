@@ -3,7 +3,7 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import cache
 from importlib.util import find_spec, module_from_spec
@@ -53,10 +53,18 @@ def split_rows(
         ) from None
 
 
-def split_columns(data: bytes, names: list[str], separator: str, *, verbatim: bool) -> pa.Table:
+def split_columns(
+    data: bytes,
+    names: list[str],
+    separator: str,
+    *,
+    verbatim: bool,
+    on_uneven: Callable[[Any], str] | None = None,
+) -> pa.Table:
     """The quick way, for rows of one width. An empty cell is null. Raises `ArrowInvalid`.
 
     With `verbatim`, a cell of `""` stays text, and a row may have any length.
+    `on_uneven` is Arrow's handler of a row of another width.
     """
     from pyarrow import csv as arrow_csv
 
@@ -70,6 +78,7 @@ def split_columns(data: bytes, names: list[str], separator: str, *, verbatim: bo
             quote_char='"' if is_quoted else False,
             newlines_in_values=is_quoted,
             ignore_empty_lines=False,
+            invalid_row_handler=on_uneven,
         ),
         arrow_csv.ConvertOptions(
             column_types=dict.fromkeys(names, pa.string()),

@@ -26,7 +26,7 @@ from workbench.timeseries.cache.file import CacheFile
 from workbench.timeseries.cache.holes import column_holes
 from workbench.timeseries.cache.piece import Piece
 from workbench.timeseries.cache.released import lost_no_warning, released_identity
-from workbench.timeseries.cache.spans import gaps
+from workbench.timeseries.cache.spans import gaps, spans_of
 from workbench.timeseries.cache.store import Store, turn_at
 from workbench.timeseries.scope import RunScope, Span
 from workbench.timeseries.sources.base import DataSource
@@ -147,4 +147,4 @@ class FilePart:
 
     def _holes(self, piece: Piece) -> list[Span]:
         rows = gaps(settling.settled(self.source, piece, [], "UTC"), self.scope.span)
-        return [*rows, *column_holes(self.source, piece.frame, [piece], self.scope)]
+        return [*rows, *spans_of(column_holes(self.source, piece.frame, [piece], self.scope))]

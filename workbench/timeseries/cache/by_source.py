@@ -6,6 +6,7 @@ from contextlib import closing
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -23,7 +24,7 @@ from workbench.timeseries.cache.asking import (
     review_whole,
 )
 from workbench.timeseries.cache.eviction import keep_within_limits
-from workbench.timeseries.cache.holes import column_holes
+from workbench.timeseries.cache.holes import column_holes, holes_due
 from workbench.timeseries.cache.joining import join_chunks
 from workbench.timeseries.cache.piece import Piece
 from workbench.timeseries.cache.released import lost_no_warning, released_folder
@@ -46,10 +47,6 @@ from workbench.timeseries.time.zones import local_midnight
 
 _MOST_FETCHES = 8
 """Data with a hole every night or weekend must not cost a request for each."""
-_LONG_HOLE = pd.Timedelta(days=31)
-"""A column that is empty for longer was hardly published then, and is asked for this seldom."""
-_RETRIES = 3
-"""After these, an old hole is asked for once a day: many are never filled."""
 
 
 @dataclass(eq=False)
@@ -191,28 +188,24 @@ class _Fetch:
     def _holes_due(
         self, frame: pd.DataFrame, claims: Sequence[Claim], held: Sequence[Piece]
     ) -> list[Span]:
-        """A column's holes in the held rows: the young first, then those asked for longest ago."""
-        served = [(span, piece) for span, piece in claims if piece in held]
-        now = settling.now()
-        young, due = now - settling.STILL_ARRIVING, []
-        pieces = [piece for _, piece in claims]
-        for start, end in column_holes(self.source, frame, pieces, self.scope) if served else ():
-            for (first, last), piece in served:
-                if last <= start or end <= first:
-                    continue
-                pause = pd.Timedelta(days=1 if piece.retries >= _RETRIES else 0)
-                waits = now - piece.fetched_at < (_LONG_HOLE if end - start > _LONG_HOLE else pause)
-                first, last = max(start, first, young if waits else first), min(end, last)
-                if first < last:
-                    due.append((last <= young, piece.fetched_at, first, last))
-        chosen: list[Span] = []
-        for *_, first, last in sorted(due):
-            day_after = self._midnight(last - pd.Timedelta(1, "us"), days_later=1)
-            more = within([*chosen, (self._midnight(first), day_after)], self.scope.span)
-            if len(more) > _MOST_FETCHES:
+        """The days of the most pressing holes that columns have in the held rows."""
+        if not (served := [(span, piece) for span, piece in claims if piece in held]):
+            return []
+        holes = column_holes(self.source, frame, [piece for _, piece in claims], self.scope)
+        zone = day_zone(self.source, self.scope)
+        starts, ends = (pd.DatetimeIndex(edge, tz="UTC") for edge in holes_due(holes, served).T)
+        days = (edge.tz_convert(zone).date for edge in (starts, ends - pd.Timedelta(1, "us")))
+        chosen: list[Any] = []
+        for first, last in dict.fromkeys(zip(*days, strict=True)):
+            if len(more := merged([*chosen, (first, last + timedelta(days=1))])) > _MOST_FETCHES:
                 break
             chosen = more
-        return chosen
+        midnights = [
+            local_midnight(day, zone).tz_convert("UTC").as_unit("us")
+            for span in chosen
+            for day in span
+        ]
+        return within(zip(midnights[::2], midnights[1::2], strict=True), self.scope.span)
 
     def _usable(self, held: list[Piece]) -> list[Piece]:
         """The pieces that the source would give again, less an opening day that only it knows."""

@@ -9,6 +9,7 @@ import pandas as pd
 import pyarrow as pa
 
 from workbench.engine import context
+from workbench.engine.params.keys import value_key
 from workbench.io.disk.full_disk import room_for
 from workbench.io.staging import write_file
 from workbench.timeseries.cache.piece import shows_secret
@@ -68,9 +69,8 @@ class CacheFile:
         }
         plain = joined.copy(deep=False)
         plain.attrs = {}
-        is_parquet = self.path.suffix.lower() in (".parquet", ".pq")
         try:
-            content = plain.to_parquet() if is_parquet else plain.to_csv().encode()
+            content, made = self._content(plain)
         except (pa.ArrowException, OverflowError):
             context.warn(f"Parquet cannot hold these columns, so {self.path} was not written.")
             return
@@ -78,9 +78,19 @@ class CacheFile:
             files = {self.path: content, self.description: json.dumps(about, indent=2).encode()}
             if all(starmap(self._write, files.items())):
                 current = set(starmap(self._receipt, files.items()))
-                for receipt in set(self.folder.glob("*.written")) - current:
+                made.touch()
+                for receipt in set(self.folder.glob("*.written")) - current - {made}:
                     receipt.unlink()
             mark_used(self.folder)
+
+    def _content(self, frame: pd.DataFrame) -> tuple[bytes, Path]:
+        """With a receipt that it is this frame's, since making a CSV file again takes long."""
+        key = value_key(frame, secrets=True)
+        content = self.path.read_bytes() if self.path.is_file() else b""
+        if key.unknown or not self._receipt(self.path, content + key.digest.encode()).exists():
+            is_parquet = self.path.suffix.lower() in (".parquet", ".pq")
+            content = frame.to_parquet() if is_parquet else frame.to_csv().encode()
+        return content, self._receipt(self.path, content + key.digest.encode())
 
     def _write(self, path: Path, content: bytes) -> bool:
         receipt = self._receipt(path, content)

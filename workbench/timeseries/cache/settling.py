@@ -8,7 +8,7 @@ import pandas as pd
 from workbench.engine.time.spacing import steps_between
 from workbench.engine.time.time_step import TimeStep
 from workbench.timeseries.cache.piece import Piece
-from workbench.timeseries.cache.spans import gaps, uncovered, within
+from workbench.timeseries.cache.spans import gaps, spans_of, uncovered, within
 from workbench.timeseries.scope import Span
 from workbench.timeseries.sources.base import DataSource
 from workbench.timeseries.time.zones import local_midnight
@@ -42,7 +42,7 @@ def settled(source: DataSource, piece: Piece, others: Sequence[Piece], zone: str
         steps = steps_between(spaced[0])[-1:]
     else:
         return within([piece.asked], (start, min(limits)))
-    return gaps(uncovered(stamps, steps, piece.asked), (start, min(limits)))
+    return gaps(spans_of(uncovered(stamps, steps, piece.asked)), (start, min(limits)))
 
 
 def _stamps(frame: pd.DataFrame | pd.Series) -> pd.DatetimeIndex:

@@ -1,12 +1,18 @@
 """Arithmetic on half-open stretches of time."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from bisect import bisect
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
+from operator import itemgetter
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from workbench.timeseries.scope import Span
+
+Edges = NDArray[np.datetime64]
+"""Many spans, as a row of start and end for each, in UTC."""
 
 
 def merged(spans: Iterable[Span], bridging: pd.Timedelta = pd.Timedelta(0)) -> list[Span]:  # noqa: B008
@@ -31,7 +37,11 @@ def gaps(spans: Iterable[Span], bounds: Span) -> list[Span]:
 
 
 def without(spans: Iterable[Span], removed: Sequence[Span]) -> list[Span]:
-    return [left for span in spans for left in gaps(removed, span)]
+    removed, left = merged(removed), list[Span]()
+    for span in spans:
+        first = bisect(removed, span[0], key=itemgetter(1))
+        left += gaps(removed[first : bisect(removed, span[1], key=itemgetter(0))], span)
+    return left
 
 
 def at_most(count: int, spans: Sequence[Span]) -> list[Span]:
@@ -40,10 +50,19 @@ def at_most(count: int, spans: Sequence[Span]) -> list[Span]:
     return merged(spans, distances[-count]) if len(spans) > count else list(spans)
 
 
-def uncovered(stamps: pd.DatetimeIndex, steps: pd.TimedeltaIndex, span: Span) -> Iterator[Span]:
+def uncovered(stamps: pd.DatetimeIndex, steps: pd.TimedeltaIndex, span: Span) -> Edges:
     """Where values that each last their step leave a hole. The last may be empty."""
-    if stamps[0] - steps[0] >= span[0]:
-        yield span[0], stamps[0]
-    before = np.flatnonzero(np.diff(stamps.tz_convert(None).to_numpy()) > steps.to_numpy()[:-1])
-    yield from zip(stamps[before] + steps[before], stamps[before + 1], strict=True)
-    yield stamps[-1] + steps[-1], span[1]
+    times, lengths = stamps.tz_convert(None).to_numpy(), steps.to_numpy()
+    (start, end), before = edges_of([span])[0], np.flatnonzero(np.diff(times) > lengths[:-1])
+    leading = [[start, times[0]]] if times[0] - lengths[0] >= start else []
+    inner = np.column_stack([times[before] + lengths[before], times[before + 1]])
+    return np.vstack([*leading, inner, [times[-1] + lengths[-1], end]])
+
+
+def edges_of(spans: Iterable[Span]) -> Edges:
+    return np.array([edge.asm8 for span in spans for edge in span], "M8[ns]").reshape(-1, 2)
+
+
+def spans_of(edges: Edges) -> list[Span]:
+    starts, ends = (pd.DatetimeIndex(column, tz="UTC") for column in edges.T)
+    return list(zip(starts, ends, strict=True))

@@ -3,7 +3,7 @@
 import re
 
 from workbench.engine.tables.column_errors import list_names
-from workbench.io.csv.sheet import TextColumn, matches
+from workbench.io.csv.sheet import TextColumn
 from workbench.io.csv.table import Table
 from workbench.io.text import Choice, TableError
 from workbench.timeseries.sources.tables.clock.hours import (
@@ -44,8 +44,9 @@ def require_column(table: Table, name: str, option: str) -> str:
 
 
 def mostly(cells: TextColumn, pattern: str) -> bool:
-    head = cells.slice(0, 100)
-    return 2 * int(matches(head, pattern).sum()) > len(head) - head.null_count
+    # Arrow would compile the pattern again for every column.
+    head = [cell.strip() for cell in cells.slice(0, 100).to_pylist() if cell is not None]
+    return 2 * sum(map(bool, map(re.compile(pattern, re.IGNORECASE).fullmatch, head))) > len(head)
 
 
 def is_end(name: str) -> bool:

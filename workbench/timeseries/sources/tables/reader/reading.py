@@ -283,8 +283,13 @@ class TableReading:
         # Columns that were not asked for can still show how the table writes its numbers.
         unasked = table.columns.keys() - {own for _, own in taken.values()} - {*self.axis.columns}
         every = {name: (None, name) for name in unasked} | taken
+        # Each `take` would join a column's chunks again.
+        parted = {own for rows, own in taken.values() if rows is not None}
+        columns = table.columns | {
+            own: pa.chunked_array([table.columns[own].combine_chunks()]) for own in parted
+        }
         reader = ValueReader(
-            {name: cut(table.columns[own], rows) for name, (rows, own) in every.items()},
+            {name: cut(columns[own], rows) for name, (rows, own) in every.items()},
             place,
             self.first.separator or "",
             source.decimal,
