@@ -2,6 +2,7 @@
 
 import gzip
 import json
+from queue import Queue
 
 
 class RefusedError(Exception):
@@ -13,11 +14,12 @@ def as_sent(value):
 
 
 def ask(view, method, /, **params):
-    replies = []
-    view.send = lambda reply, buffers=(): replies.append((as_sent(reply), buffers))
+    replies = Queue()
+    view.send = lambda reply, buffers=(): "progress" in reply or replies.put((reply, buffers))
     view._handle_custom_msg({"id": 1, "method": method, "params": params}, [])
     del view.send
-    ((reply, buffers),) = replies
+    reply, buffers = replies.get(timeout=300)
+    reply = as_sent(reply)
     if "error" in reply:
         raise RefusedError(reply["error"])
     if reply.get("packed"):

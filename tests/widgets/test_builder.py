@@ -15,7 +15,7 @@ import workbench.timeseries as ts
 from tests.servers import serve
 from workbench import demo
 from workbench.authoring.draft import DraftError, Item
-from workbench.widgets.core.view import RequestError
+from workbench.widgets.core.requests import RequestError
 
 MARCH = {"start": "2024-03-10", "end": "2024-03-14"}
 

@@ -11,7 +11,7 @@ import workbench.timeseries as ts
 from tests.frames import hours
 from tests.servers import serve
 from tests.widgets.test_builder import ask, item
-from workbench.widgets.core.view import RequestError
+from workbench.widgets.core.requests import RequestError
 
 SECOND_DAY = {"start": "2024-01-02", "end": "2024-01-02"}
 

@@ -5,6 +5,8 @@ import pytest
 import workbench as wb
 from tests.frames import JANUARY, hours, pipeline_of
 from workbench.export.tables import ExportError
+from workbench.widgets.grid import filters
+from workbench.widgets.grid.formatting import exact
 
 
 @pytest.fixture(scope="module")
@@ -20,9 +22,9 @@ def view():
     return wb.show(pipeline_of(frame=frame), **JANUARY)
 
 
-def filtered(view, *filters):
+def filtered(view, *asked):
     keys = ("test", "column", "value", "upper")
-    query = {"step": "Join", "filters": [dict(zip(keys, each, strict=False)) for each in filters]}
+    query = {"step": "Join", "filters": [dict(zip(keys, each, strict=False)) for each in asked]}
     table = view.answer("data.open", {"query": query})["table"]
     return "".join(table["page"]["cells"][0]), table["filterProblems"]
 
@@ -37,6 +39,7 @@ def filtered(view, *filters):
         (("contains", "name", "A."), "2"),
         (("contains", "price", "1,500"), "0"),
         (("contains", "price", "1500"), "0"),
+        (("contains", "id", "993"), "1"),
         (("contains", "when", "01 23:30"), "0"),
         (("contains", "time", "02:00 +00:00"), "2"),
         (("is", "time", "2024-01-01 01:00"), "1"),
@@ -76,3 +79,16 @@ def test_copying_more_than_a_clipboard_takes_is_refused_with_the_remedy():
 
     with pytest.raises(ExportError, match="Copy code"):
         view.answer("data.copy", everything)
+
+
+@pytest.mark.parametrize("zone", [None, "Europe/Warsaw", "America/St_Johns"])
+def test_a_time_contains_just_what_the_grid_writes_of_it(zone, monkeypatch):
+    monkeypatch.setattr(filters, "_VALUES_AT_ONCE", 7)
+    steps = np.random.default_rng(0).choice([0, 1, 10**3, 10**9, 6 * 10**10, 36 * 10**11], 60)
+    stamps = pd.Timestamp("2024-10-26 20:00", tz="UTC") + pd.to_timedelta(steps * np.arange(60))
+    times = pd.Series([*stamps, pd.NaT]).dt.tz_convert(zone)
+    written = [exact(time) or "" for time in times]
+
+    for part in ["10-27 0", ":00 +", "00:00", "+01:00", "-02:30", ":0", ".0000", "t", "0 "]:
+        found = filters.Filter("contains", "at", part).mask(times.to_frame(), ["at"])
+        assert found.tolist() == [part in text for text in written], part

@@ -1,12 +1,10 @@
 import threading
-from queue import Queue
 
 import pytest
 
 import workbench as wb
 import workbench.assets as il
 from tests.widgets.asking import RefusedError, ask
-from workbench.assets.execution.preview import writing
 
 DAILY = il.TimePartitionConfig(column="day")
 
@@ -48,24 +46,6 @@ def test_an_action_writes_the_assets_that_it_names(scope, written):
 
     assert said.startswith(f"Writes {', '.join(written)} for 2024-03-05. Replaces what is stored")
     assert calls == written
-
-
-def test_the_kernel_answers_while_a_confirmation_is_worked_out(monkeypatch):
-    view, gate, replies = wb.show(chain(il.MemoryDestination(), 1)), threading.Event(), Queue()
-    tasks = writing.backfill_tasks
-    monkeypatch.setattr(writing, "backfill_tasks", lambda *a, **k: gate.wait(60) and tasks(*a, **k))
-    view.send = lambda reply, buffers=(): replies.put(reply)
-    params = {"label": "Fill missing", "selection": {"first": "2024-03-01", "last": "2024-03-01"}}
-
-    for request in [
-        {"id": 1, "method": "describe", "params": params, "background": True},
-        {"id": 2, "method": "look"},
-    ]:
-        view._handle_custom_msg(request, [])
-
-    assert replies.get(timeout=60)["id"] == 2
-    gate.set()
-    assert "Writes a0 for 2024-03-01" in replies.get(timeout=60)["json"]
 
 
 def test_filling_names_each_stretch_that_is_missing():

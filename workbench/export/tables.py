@@ -8,12 +8,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from workbench.engine.context import progress
 from workbench.engine.tables.column_names import distinct_names
 from workbench.errors import WorkbenchError
 
 MOST_CELLS = {"clipboard": 500_000, "csv": 20_000_000, "parquet": 100_000_000}
 """What a browser tab takes in one piece, and the kernel writes within about half a minute."""
 
+_CELLS_AT_ONCE = 100_000
+"""As many as `to_csv` itself formats at a time."""
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 _NUMBER = re.compile(r"[+-]?\d+([.,]\d+)?")
 
@@ -31,8 +34,13 @@ def require_room(rows: int, columns: int, form: str) -> None:
 
 
 def csv_bytes(frame: pd.DataFrame) -> bytes:
+    size, parts = _CELLS_AT_ONCE // max(frame.shape[1], 1) or 1, []
+    for start in range(0, max(len(frame), 1), size):
+        progress(start / max(len(frame), 1))
+        part = _without_formulas(frame.iloc[start : start + size])
+        parts.append(part.to_csv(header=not start, lineterminator="\r\n"))
     # Excel reads UTF-8 only after a byte order mark; pandas skips it.
-    return _without_formulas(frame).to_csv(lineterminator="\r\n").encode("utf-8-sig", "replace")
+    return "".join(parts).encode("utf-8-sig", "replace")
 
 
 def clipboard_text(frame: pd.DataFrame) -> str:

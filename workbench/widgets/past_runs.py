@@ -12,7 +12,9 @@ from workbench.engine.wording import count
 from workbench.errors import WorkbenchError
 from workbench.past_runs import PastRun, Runs, runs
 from workbench.past_runs.listing import SHOWN
-from workbench.widgets.core.view import RequestError, View
+from workbench.widgets.core.requests import RequestError, RequestKind
+from workbench.widgets.core.task import point_of_no_return
+from workbench.widgets.core.view import View
 from workbench.widgets.shown_run import NO_PLAN
 from workbench.widgets.workbench import Opening, Workbench
 
@@ -45,6 +47,11 @@ class RunsView(View):
         except (WorkbenchError, FileNotFoundError) as error:
             raise RequestError(str(error)) from None
 
+    def _kind_of(self, method: str) -> RequestKind:
+        if method in ("replay", "fixture"):  # Each loads the user's script, and runs it.
+            return "plain code"
+        return "question" if method in ("list", "describe") else "command"
+
     def ask_list(self, most: int, failed: bool, search: str) -> dict[str, Any]:
         assert isinstance(self.shown, Runs)
         found = [
@@ -68,12 +75,13 @@ class RunsView(View):
             window = next(
                 iter([*chosen, *(each for each in windows if each in failed), *crowded]), ""
             )
-        self.run = run = whole.at(window) if window else whole
+        run = whole.at(window) if window else whole
         others = [
             other for other in runs(run.name) if other.id != run.id and other.name == run.name
         ]
+        widget, self.run = self._show(run.trace), run
         return _row(run) | {
-            "widget": self._show(run.trace),
+            "widget": widget,
             "window": window or "",
             "windows": [[each, each in failed] for each in windows],
             "others": list(map(_row, others[:_OTHERS_OFFERED])),
@@ -133,6 +141,7 @@ class RunsView(View):
         assert self.run
         return self.run
 
+    @point_of_no_return()
     def _show(self, trace: Trace, other: Trace | None = None) -> str | None:
         """At the failure itself: the row, or the deepest step that has the error."""
         if self.workbench:

@@ -1,7 +1,6 @@
 """The run that a view has on screen."""
 
 from collections.abc import Callable, Sequence
-from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
 
 from workbench.engine.lookahead import Lookaheads
@@ -29,8 +28,8 @@ class ShownRun:
     has_run: bool
     comparison: Comparison | None = None
     """With the pinned run, while cells are marked against it."""
-    lookaheads: dict[Trace, Future[Lookaheads]] = field(default_factory=dict)
-    """Those that have been asked for, by pipeline."""
+    lookaheads: dict[Trace, Lookaheads] = field(default_factory=dict)
+    """Those that were last found, by pipeline."""
     remedies: Callable[[Finding], Sequence[str]] | None = None
     """While the pipeline is being edited: the labels of the edits that would answer a finding."""
     require_current: Callable[[], None] = lambda: None

@@ -9,6 +9,7 @@ from typing import Any, cast
 import traitlets
 
 from workbench.engine.cancel import CancelToken
+from workbench.engine.context import check_cancelled
 from workbench.engine.outcomes.events import Listener
 from workbench.engine.plan import Plan, Plannable, plan_of
 from workbench.engine.plan.actions import Action
@@ -18,16 +19,20 @@ from workbench.engine.trace.summary import plan_html, plan_text, trace_text
 from workbench.engine.trace.tree import Trace
 from workbench.widgets.core.activity import Activity
 from workbench.widgets.core.background import BackgroundView
-from workbench.widgets.core.view import RequestError, View
+from workbench.widgets.core.requests import RequestError, RequestKind
+from workbench.widgets.core.task import point_of_no_return
+from workbench.widgets.core.view import View
 from workbench.widgets.core.write_watch import WriteWatch
 from workbench.widgets.notebook.follower import Follower, OutOfDateError, Reading
 from workbench.widgets.notebook.subject import Given, Subject
-from workbench.widgets.panels import Panel
+from workbench.widgets.panels import PANELS, Panel
 from workbench.widgets.screen import rail
 from workbench.widgets.screen.code_line import frame_code
 from workbench.widgets.screen.saved_output import run_html
 from workbench.widgets.screen.screen import Screen
 from workbench.widgets.shown_run import NO_PLAN, ShownRun
+
+_COMMANDS = {"preview", "act", "pin"} | {f"{p.name}.{x}" for p in PANELS for x in p.commands}
 
 
 @dataclass(frozen=True)
@@ -98,7 +103,7 @@ class Workbench(BackgroundView):
         has_new_fields = _argument_names(plan) - _argument_names(self.plan)
         if plan.unready and not has_new_fields:
             raise ValueError(plan.unready)
-        with self._lock:
+        with self._lock, point_of_no_return():
             self._require_no_write()
             self.pipeline, self._follower.taken = reading.pipeline, reading
             self.options = {name: held for name, held in self.options.items() if name not in gone}
@@ -118,11 +123,12 @@ class Workbench(BackgroundView):
         """Start one of the plan's actions in the background, as its button does once confirmed."""
         choices = self._action(label).choices
         work = partial(choices[choice or next(iter(choices))], **selection)
+        check_cancelled()
         self._start(Activity(self._screen.run.plan, "write"), work)
 
     def pin(self, trace: Trace | None, *, comparing: bool = True) -> None:
         """Mark what differs from this trace, instead of what each step did. `None` unpins."""
-        with self._lock:
+        with self._lock, point_of_no_return():
             self.pinned, self._comparing = trace, comparing
             self._display(self.plan, self.trace, self.step)
 
@@ -161,6 +167,11 @@ class Workbench(BackgroundView):
             "act": lambda label, choice, selection: self.act(label, choice, **selection),
         }
         return handlers[method](**params) if method in handlers else super().answer(method, params)
+
+    def _kind_of(self, method: str) -> RequestKind:
+        if method == "reload" or (method == "preview" and self.plan.form == "code"):
+            return "plain code"
+        return "command" if method in _COMMANDS else "question"
 
     def succeed(self, earlier: Sequence[View]) -> None:
         """A pin passes to the view of the same variable or name. Namesakes go in order."""
@@ -316,11 +327,12 @@ class Workbench(BackgroundView):
 
     def _display(self, plan: Plan, trace: Trace | None, step: str | None) -> None:
         run, self._acting_on = ShownRun.of(plan, trace, self._require_current), self._follower.shown
+        pinned, comparison = None if trace is self.pinned else self.pinned, None
         # Pinning shows the same trace again, and what was found in it still holds.
         if self._run and trace is self._screen.run.whole:
-            run.lookaheads = self._screen.run.lookaheads
-        pinned = None if trace is self.pinned else self.pinned
-        comparison = trace.compare(pinned) if trace and pinned else None
+            run.lookaheads, comparison = self._screen.run.lookaheads, self._screen.comparison
+        if comparison is None or comparison.other is not pinned:
+            comparison = trace.compare(pinned) if trace and pinned else None
         run.comparison = comparison if self._comparing else None
         self._screen = Screen(run, comparison, self._more_panels(run))
         self._run += 1

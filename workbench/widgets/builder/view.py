@@ -1,7 +1,6 @@
 """The workbench with an editable rail: its commands, and what the browser is told of the draft."""
 
 from collections.abc import Callable, Mapping
-from contextlib import nullcontext
 from html import escape
 from typing import TYPE_CHECKING, Any
 
@@ -18,7 +17,8 @@ from workbench.widgets.builder.edits import Edits
 from workbench.widgets.builder.live_preview import BLANK, LivePreview
 from workbench.widgets.builder.welcome import Welcome
 from workbench.widgets.core.activity import Activity
-from workbench.widgets.core.view import RequestError
+from workbench.widgets.core.requests import RequestError, RequestKind
+from workbench.widgets.core.task import point_of_no_return
 from workbench.widgets.panels import Panel
 from workbench.widgets.panels.code import CodePanel
 from workbench.widgets.shown_run import ShownRun
@@ -26,6 +26,8 @@ from workbench.widgets.workbench import Opening
 
 if TYPE_CHECKING:
     from workbench.authoring.draft import Start
+
+_READS_FILES = ("edit.columns", "edit.first_lines", "welcome.files")
 
 
 class Builder(LivePreview):
@@ -126,13 +128,21 @@ class Builder(LivePreview):
         try:
             if name == "welcome":
                 return getattr(self.welcome, f"ask_{request}")(**params)
+            if method in _READS_FILES:
+                return getattr(self._edits, f"ask_{request}")(**params)
             if name == "edit":
-                # A follow-up must not replace the draft under an edit. Files may be slow to read.
-                with nullcontext() if request in ("columns", "first_lines") else self._lock:
+                # A follow-up must not replace the draft under an edit.
+                with self._lock, point_of_no_return():
                     return getattr(self._edits, f"ask_{request}")(**params)
             return super().answer(method, params)
         except DraftError as error:
             raise RequestError(str(error)) from None
+
+    def _kind_of(self, method: str) -> RequestKind:
+        # Even a form, or the code, must come after the edits that were made before it.
+        if method.partition(".")[0] in ("edit", "welcome", "code") and method not in _READS_FILES:
+            return "command"
+        return super()._kind_of(method)
 
     def _go(self, version: Version) -> None:
         with self._lock:

@@ -1,16 +1,14 @@
 """A run in the background, and its progress."""
 
 import threading
-from collections.abc import Callable
 from typing import Any, Literal
 
-from workbench.engine.cancel import CancelToken
 from workbench.engine.outcomes.events import Event
 from workbench.engine.plan import Plan
+from workbench.widgets.core.task import Task
 
 Purpose = Literal["preview", "refetch", "write"]
 
-_SECONDS_BETWEEN_UPDATES = 0.1
 _STATUS = {
     "step_started": "running",
     "step_finished": "ok",
@@ -20,16 +18,12 @@ _STATUS = {
 }
 
 
-class Activity:
-    """Listens to a run's events, and publishes a digest of them at a steady pace."""
+class Activity(Task):
+    """Listens to a run's events, and keeps a digest of them for the header and the rail."""
 
     def __init__(self, plan: Plan, purpose: Purpose = "preview") -> None:
+        super().__init__(in_place=plan.form == "code")
         self.plan, self.purpose = plan, purpose
-        self.in_place = plan.form == "code"
-        """Plain code runs on the kernel's own thread, as it did in its cell. It may hold a
-        connection that is bound to that, and a script takes over `__main__` and the folder."""
-        self.token = CancelToken()
-        self.finished = threading.Event()
         self._lock = threading.Lock()
         self._statuses: dict[str, str] = {}
         self._fractions: dict[str, float] = {}
@@ -70,19 +64,3 @@ class Activity:
     def _step_count(self) -> int:
         previewing = self._statuses.keys() <= self.plan.by_name.keys()
         return max(len(self.plan.steps) if previewing else len(self._statuses), 1)
-
-    def start(self, work: Callable[[], None], publish: Callable[[], None]) -> None:
-        def run() -> None:
-            try:
-                work()
-            finally:
-                self.finished.set()
-
-        def report() -> None:
-            while not self.finished.wait(_SECONDS_BETWEEN_UPDATES):
-                publish()
-
-        for target in (report,) if self.in_place else (run, report):
-            threading.Thread(target=target, name="workbench-view", daemon=True).start()
-        if self.in_place:
-            run()

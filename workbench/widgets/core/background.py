@@ -9,7 +9,8 @@ import traitlets
 from workbench.engine.cancel import Cancelled, CancelToken
 from workbench.io.secrets import mask
 from workbench.widgets.core.activity import Activity
-from workbench.widgets.core.view import RequestError, View
+from workbench.widgets.core.requests import RequestError
+from workbench.widgets.core.view import View
 
 
 class BackgroundView(View):

@@ -6,10 +6,9 @@ import json
 import re
 import sys
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, partial
 from html import escape, unescape
 from pathlib import Path
-from threading import Thread
 from typing import Any
 from uuid import uuid4
 
@@ -19,13 +18,10 @@ import traitlets
 from IPython import get_ipython
 from IPython.display import publish_display_data
 
-from workbench.errors import WorkbenchError
-from workbench.export.tables import ExportError
 from workbench.io.secrets import mask
+from workbench.widgets.core.requests import RequestError, RequestKind, Requests, printable
 
 _STATIC = Path(__file__).parent.with_name("static")
-_PACKED_ABOVE = 20_000
-"""Characters. Larger replies are mostly a chart's timestamps, which gzip to a fifth."""
 _TEXT_IN_HTML = re.compile(r"(?<=>)[^<]+")
 _WIDGET_TYPE = "application/vnd.jupyter.widget-view+json"
 
@@ -48,10 +44,6 @@ def _plotly_library() -> bytes:
     return gzip.compress(get_plotlyjs().encode(), 6)
 
 
-class RequestError(WorkbenchError):
-    """The browser asked for something that the user can correct, such as a time that is not one."""
-
-
 class View(anywidget.AnyWidget):
     _esm = (_STATIC / "loader.js").read_text("utf-8")
     # In the state, not fetched later: a request would wait behind every cell queued to run.
@@ -60,8 +52,9 @@ class View(anywidget.AnyWidget):
 
     def __init__(self) -> None:
         self._display_id: str | None = None
+        self._requests = Requests()
         super().__init__()
-        self.on_msg(_handle_request)
+        self.on_msg(_receive)
 
     def answer(self, method: str, params: dict[str, Any]) -> Any:
         """JSON values; a dict may carry bytes under `buffer`."""
@@ -72,6 +65,9 @@ class View(anywidget.AnyWidget):
         if method != "ping":
             raise RequestError(f"Unknown request {method!r}.")
         return None
+
+    def _kind_of(self, method: str) -> RequestKind:
+        return "question"
 
     def get_state(self, key: Any = None, drop_defaults: bool = False) -> Any:
         return _all_printable(super().get_state(key, drop_defaults))
@@ -90,6 +86,7 @@ class View(anywidget.AnyWidget):
     def close(self) -> None:
         if self.comm is None:
             return
+        self._requests.drop_questions()
         self.layout.close()
         super().close()
         for cell, (_, views) in list(_shown_by_cell.items()):
@@ -162,36 +159,13 @@ def _free_closed_views() -> None:
         gc.collect()
 
 
-def _handle_request(view: View, request: Any, _buffers: Any) -> None:
-    if not isinstance(request, dict) or "method" not in request:
-        return
-    if request.get("background"):
-        Thread(target=_reply, args=(view, request), name="workbench-view", daemon=True).start()
-    else:
-        _reply(view, request)
-
-
-def _reply(view: View, request: dict[str, Any]) -> None:
-    try:
-        result = view.answer(request["method"], request.get("params", {}))
-        buffers = [result.pop("buffer")] if isinstance(result, dict) and "buffer" in result else []
-        text = printable(
-            json.dumps(result, allow_nan=False, ensure_ascii=False, separators=(",", ":"))
-        )
-    except Exception as error:  # The browser shows it; raised here, it would reach no cell.
-        expected = isinstance(error, RequestError | ExportError)
-        text = str(error) if expected else f"{type(error).__name__}: {error}"
-        view.send({"id": request["id"], "error": printable(mask(text))})
-    else:
-        if len(text) > _PACKED_ABOVE:
-            view.send({"id": request["id"], "packed": True}, [gzip.compress(text.encode(), 1)])
-        else:
-            view.send({"id": request["id"], "json": text}, buffers)
-
-
-def printable(text: str) -> str:
-    """Without lone surrogates, which the message's UTF-8 cannot carry."""
-    return text.encode("utf-8", "replace").decode()
+def _receive(view: View, message: Any, _buffers: Any) -> None:
+    match message:
+        case {"cancel": id}:
+            view._requests.cancel(id)
+        case {"id": id, "method": method}:
+            answer = partial(view.answer, method, message.get("params", {}))
+            view._requests.start(id, view._kind_of(method), answer, view.send)
 
 
 def _all_printable(value: Any) -> Any:

@@ -1,19 +1,22 @@
 """The grid's row filters."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from workbench.engine.context import progress
 from workbench.engine.expressions import Expression, ExpressionError
 from workbench.engine.tables.cells import Mask
 from workbench.engine.tables.column_errors import suggest_column
-from workbench.widgets.core.view import RequestError
-from workbench.widgets.grid.formatting import formatter, index_name
+from workbench.widgets.core.requests import RequestError
+from workbench.widgets.grid.formatting import formatter, index_name, time_text
 from workbench.widgets.grid.ordering import parse_label
 
 _TRUTHS = {"true": 1, "false": 0}
+_VALUES_AT_ONCE = 50_000
 
 
 @dataclass(frozen=True)
@@ -65,20 +68,43 @@ def _column(frame: pd.DataFrame, names: list[str], name: str) -> pd.Series:
 
 def _contains(column: pd.Series, part: str) -> Mask:
     """In the cell as the grid writes it, or in its plain text with every digit."""
-    if column.dtype.kind == "M":
-        found = np.zeros(len(column), bool)
-    else:
-        found = _truth(_texts(column).str.casefold().str.contains(part, regex=False)).copy()
     if isinstance(column.dtype, pd.StringDtype):
-        return found
-    text, rest = formatter(column, column.iloc[:0]), column[~found]
-    codes, distinct = (
-        (slice(None), rest.array) if column.dtype == object else rest.array.factorize()
-    )
+        return _holds(column.str.casefold(), part)
+    codes, distinct = (slice(-1), column.array) if column.dtype == object else column.factorize()
+    values, text = pd.Series(distinct, dtype=column.dtype), formatter(column, column.iloc[:0])
     # The last entry is for the empty cells, whose code is -1.
-    shown = np.array([*(part in (text(value) or "").casefold() for value in distinct), False])
-    found[~found] = shown[codes][: len(rest)]
-    return found & column.notna().to_numpy()
+    found = np.zeros(len(values) + 1, bool)
+    for start in range(0, len(values), _VALUES_AT_ONCE):
+        progress(start / len(values))
+        some = values.iloc[start : start + _VALUES_AT_ONCE]
+        found[start : start + len(some)] = _shown_with(some, part, text)
+    return found[codes] & column.notna().to_numpy()
+
+
+def _shown_with(values: pd.Series, part: str, text: Callable[[Any], str | None]) -> Mask:
+    """Few cells are left to `text`, which takes microseconds for each."""
+    if isinstance(values.array, pd.arrays.DatetimeArray):
+        unsure = ((values.dt.microsecond > 0) | (values.dt.nanosecond > 0)).to_numpy()
+        found = _holds(_to_the_second(values), part) & ~unsure
+    else:
+        found = _holds(_texts(values).str.casefold(), part) & (values.dtype.kind != "M")
+        # The grid adds only commas to a whole number.
+        unsure = ~found & (values.dtype.kind not in "iu" or "," in part)
+    found[unsure] = [part in (text(value) or "").casefold() for value in values.array[unsure]]
+    return found
+
+
+def _to_the_second(times: pd.Series) -> pd.Series:
+    """As `time_text` writes them."""
+    wall = times.dt.tz_localize(None).to_numpy()
+    clocks = pd.Series(np.datetime_as_string(wall, "s")).str.replace("T", " ")
+    _, firsts, zones = np.unique(wall.view("i8") - times.array.asi8, True, True)
+    offsets = np.array([time_text(times.iloc[at]).split(" ")[2:] or [""] for at in firsts])[:, 0]
+    return (clocks.str.removesuffix(":00") + " " + offsets[zones]).str.rstrip()
+
+
+def _holds(texts: pd.Series, part: str) -> Mask:
+    return _truth(texts.str.contains(part, regex=False))
 
 
 def _texts(column: pd.Series) -> pd.Series:

@@ -10,7 +10,7 @@ import pandas as pd
 from workbench.engine.tables.cells import Positions
 from workbench.engine.tables.labels import label_like
 from workbench.engine.time.spacing import spacing
-from workbench.widgets.core.view import RequestError
+from workbench.widgets.core.requests import RequestError
 
 _UNAMBIGUOUS_TIME = re.compile(r"\d{4}|.*[A-Za-z]{3}.*\d{4}")
 

@@ -18,7 +18,7 @@ from workbench.engine.trace.step_record import StepRecord
 from workbench.engine.wording import stretch
 from workbench.export.tables import require_room
 from workbench.io.secrets import mask
-from workbench.widgets.core.view import RequestError
+from workbench.widgets.core.requests import RequestError
 from workbench.widgets.grid.filters import Filter
 from workbench.widgets.grid.formatting import (
     CELL_CHARACTERS,

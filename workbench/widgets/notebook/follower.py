@@ -10,7 +10,7 @@ from typing import Any
 
 from workbench.engine.trace.tree import Trace
 from workbench.io.secrets import mask
-from workbench.widgets.core.view import RequestError
+from workbench.widgets.core.requests import RequestError
 from workbench.widgets.notebook import cells, modules
 from workbench.widgets.notebook.definitions import Part, Survey, parts_of, replaced, traced
 from workbench.widgets.notebook.ingredients import Ingredients

@@ -1,9 +1,7 @@
 """The kernel's half of a panel."""
 
 import linecache
-from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar
 
 import pandas as pd
 
@@ -18,12 +16,11 @@ from workbench.engine.wording import stretch
 from workbench.export.source_excerpts import cell_title
 from workbench.io.secrets import mask
 from workbench.stepping.syntax.sites import Point, SourceFile
-from workbench.widgets.core.view import RequestError
+from workbench.widgets.core.requests import RequestError
 from workbench.widgets.grid.row_sets import table_name
 from workbench.widgets.shown_run import ShownRun
 
 _RATES_SHOWN, _CAUSES_SHOWN = 300, 3
-_Result = TypeVar("_Result")
 
 
 class Panel:
@@ -37,6 +34,8 @@ class Panel:
     """It acts on the live pipeline, which a loaded trace lacks."""
     per_pipeline: ClassVar[bool] = False
     """At a step of a wrapped pipeline, it is about that pipeline alone."""
+    commands: ClassVar[tuple[str, ...]] = ()
+    """The requests that change something. Cancel may drop any other at any moment."""
 
     def __init__(self, run: ShownRun) -> None:
         self.run = run
@@ -151,14 +150,6 @@ def first_without_rows(step: StepRecord) -> list[StepRecord]:
             due += [given for given in dict.fromkeys(before) if given not in seen]
             seen.update(before)
     return firsts
-
-
-def in_background(work: Callable[[], _Result]) -> Future[_Result]:
-    """For what takes seconds on a wide frame, and would hold up the grid's requests."""
-    pool = ThreadPoolExecutor(1, "workbench-view")
-    future = pool.submit(work)
-    pool.shutdown(wait=False)
-    return future
 
 
 def describe_failure(failure: Failure | None) -> dict[str, Any] | None:

@@ -11,7 +11,8 @@ from IPython import get_ipython
 from workbench.authoring.draft import Draft
 from workbench.engine.wording import count
 from workbench.export.code.script import Script
-from workbench.widgets.core.view import RequestError
+from workbench.widgets.core.requests import RequestError
+from workbench.widgets.core.task import point_of_no_return
 from workbench.widgets.notebook.follower import OutOfDateError
 from workbench.widgets.panels.base import Panel
 from workbench.widgets.shown_run import ShownRun
@@ -65,8 +66,9 @@ class CodePanel(Panel):
             present = [str(file) for file in draft.files(target, trace) if file.exists()]
             if present and not replace:
                 return {"present": present}
-            saved = draft.save(target, trace)
-            return {"saved": saved, "problems": self._warnings(self.script(draft, {}), True)}
+            with point_of_no_return():
+                saved = draft.save(target, trace)
+                return {"saved": saved, "problems": self._warnings(self.script(draft, {}), True)}
         except (OSError, TypeError, ValueError) as error:
             raise RequestError(str(error)) from None
 

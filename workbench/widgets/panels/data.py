@@ -14,7 +14,7 @@ from workbench.engine.trace.step_record import StepRecord
 from workbench.engine.wording import count
 from workbench.export.fixtures import FixtureExistsError, fixture
 from workbench.export.tables import clipboard_text, csv_bytes, parquet_bytes
-from workbench.widgets.core.view import RequestError
+from workbench.widgets.core.requests import RequestError
 from workbench.widgets.grid.explanations import (
     describe_conditions,
     describe_explanation,
@@ -34,6 +34,7 @@ _UTC = pd.DatetimeIndex([], tz="UTC")
 class DataPanel(Panel):
     name = "data"
     title = "Data"
+    commands = ("fixture",)
 
     def __init__(self, run: ShownRun) -> None:
         super().__init__(run)
@@ -133,10 +134,9 @@ class DataPanel(Panel):
 
     def _mark_lookaheads(self, opening: dict[str, Any], step: StepRecord) -> None:
         trace = pipeline_around(self.trace, step)
-        search = self.run.lookaheads.get(trace)
-        if not (search and search.done()) or search.exception():
+        if (found := self.run.lookaheads.get(trace)) is None:
             return
-        shown, found = step.inspected or step, search.result()
+        shown = step.inspected or step
         surprise = "⚠ known too late" if found.terms.decision else "⚠ looks ahead"
         said = {
             str(shown.columns[at]): "ahead, as declared" if item.declared else surprise

@@ -15,6 +15,7 @@ class FetchPanel(Panel):
     title = "Fetch"
     needs = frozenset({Capability.REQUESTS})
     per_pipeline = True
+    commands = ("expire",)
 
     def ask_sources(self, rows: int) -> list[dict[str, Any]]:
         sources = [step for step in self.trace.steps if step.kind == "source"]

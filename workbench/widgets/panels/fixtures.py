@@ -6,7 +6,8 @@ from uuid import uuid4
 
 from workbench.engine.plan.actions import Case, CaseBook
 from workbench.engine.plan.captions import Capability
-from workbench.widgets.core.view import RequestError
+from workbench.widgets.core.requests import RequestError
+from workbench.widgets.core.task import point_of_no_return
 from workbench.widgets.panels.base import Panel
 
 _CHANGES_KEPT = 200
@@ -19,6 +20,7 @@ class FixturesPanel(Panel):
     title = "Fixtures"
     needs = frozenset({Capability.CASES})
     needs_plan = per_pipeline = True
+    commands = ("accept", "delete", "undo")
 
     def ask_cases(self) -> dict[str, Any]:
         cases = sorted(self._book.run(), key=lambda case: case.status == "passed")
@@ -29,7 +31,8 @@ class FixturesPanel(Panel):
         seen = [case for case in self.ask_cases()["cases"] if case["label"] == label]
         if [case["diff"] for case in seen] != [diff]:
             raise RequestError(f"The case {label} has changed since it was shown. Look again.")
-        return _ticket(self._book.accept(label))
+        with point_of_no_return():
+            return _ticket(self._book.accept(label))
 
     def ask_delete(self, label: str) -> str:
         try:

@@ -11,7 +11,7 @@ from workbench.plots.graph_layout import NODE_HEIGHT, svg_path
 from workbench.plots.graph_selection import select
 from workbench.plots.lineage_graph import trace_layout
 from workbench.plots.lineage_words import dependents_sentence, lit_edges, notes, origin_sentence
-from workbench.widgets.core.view import printable
+from workbench.widgets.core.requests import printable
 from workbench.widgets.panels.base import Panel
 
 
@@ -59,9 +59,9 @@ class LineagePanel(Panel):
         }
 
     def _lineage(self, unfolded: Sequence[str]) -> Lineage:
-        if self._latest is None or self._latest[0] != set(unfolded):
-            self._latest = set(unfolded), Lineage(self.run.whole, set(unfolded))
-        return self._latest[1]
+        if (latest := self._latest) is None or latest[0] != set(unfolded):
+            latest = self._latest = set(unfolded), Lineage(self.run.whole, set(unfolded))
+        return latest[1]
 
 
 def _by_name_shown(columns: Sequence[Hashable]) -> dict[str, Hashable]:

@@ -2,9 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from concurrent.futures import Future, wait
 from typing import Any
 
+from workbench.engine.context import check_cancelled
 from workbench.engine.links.paths import outermost
 from workbench.engine.lookahead import Lookahead, Lookaheads
 from workbench.engine.lookahead.lateness import KnownSpan
@@ -13,7 +13,7 @@ from workbench.engine.lookahead.timing import TimingError
 from workbench.engine.plan.captions import Capability
 from workbench.engine.wording import lasting
 from workbench.plots.families import fold
-from workbench.widgets.panels.base import Panel, in_background
+from workbench.widgets.panels.base import Panel
 
 _ROWS_SHOWN = 200
 _NAMES_OFFERED = 500
@@ -26,35 +26,35 @@ class LookaheadPanel(Panel):
     needs = frozenset({Capability.TIME_INDEX})
     per_pipeline = True
 
-    _asked: tuple[dict[str, Any], Future[dict[str, Any]]] | None = None
+    _last: tuple[dict[str, Any], dict[str, Any]] | None = None
 
-    def ask_found(
-        self, patience: float | None = None, fields: dict[str, Any] | None = None
-    ) -> dict[str, Any]:
+    def ask_found(self, fields: dict[str, Any] | None = None) -> dict[str, Any]:
         """Until the `fields` are edited, they are those of the pipeline's own validator."""
-        trace, fields = self.trace, fields or self._of_validator()
-        if self._asked is None or self._asked[0] != fields:
-            arguments = fields["decision"] or None, fields["known"], fields["targets"]
-            search = self.run.lookaheads[trace] = in_background(lambda: trace.lookahead(*arguments))
-            self._asked = fields, in_background(lambda: self._describe(search))
-        if not wait([self._asked[1]], patience).done:
-            return {"pending": True}
-        sources = (name for step in trace.walk() if step.is_source for name in step.columns)
+        fields = fields or self._of_validator()
+        if (last := self._last) is None or last[0] != fields:
+            last = self._last = fields, self._search(fields)
+        sources = (name for step in self.trace.walk() if step.is_source for name in step.columns)
         offered = list(dict.fromkeys(map(str, sources)))[:_NAMES_OFFERED]
-        return self._asked[1].result() | {"fields": fields, "sourceColumns": offered}
+        return last[1] | {"fields": fields, "sourceColumns": offered}
 
     def _of_validator(self) -> dict[str, Any]:
         said = (step.verdict.info for step in self.trace if step.verdict is not None)
         info = next((each for each in said if each.keys() >= _FIELDS.keys()), _FIELDS)
         return {name: info[name] for name in _FIELDS}
 
-    def _describe(self, search: Future[Lookaheads]) -> dict[str, Any]:
+    def _search(self, fields: dict[str, Any]) -> dict[str, Any]:
+        self._last = None
+        self.run.lookaheads.pop(self.trace, None)
         try:
-            found = search.result()
+            found = self.trace.lookahead(
+                fields["decision"] or None, fields["known"], fields["targets"]
+            )
         except TimingError as error:
             return {"mistake": str(error)}
         is_timed = found.terms.decision is not None
         rows, more = self._features(found.features) if is_timed else self._items(found)
+        check_cancelled()  # A search for other fields may have taken its place.
+        self.run.lookaheads[self.trace] = found
         return {
             "summary": found.verdict,
             "caveats": found.caveats,

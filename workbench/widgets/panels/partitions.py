@@ -10,7 +10,7 @@ from workbench.engine.plan.captions import Capability
 from workbench.engine.plan.partition_board import BoardRow, PartitionBoard
 from workbench.engine.wording import count
 from workbench.past_runs.listing import run_behind
-from workbench.widgets.core.view import RequestError
+from workbench.widgets.core.requests import RequestError
 from workbench.widgets.panels.base import Panel, describe_failure
 
 _ROWS_AT_A_GLANCE = 12
@@ -22,6 +22,7 @@ class PartitionsPanel(Panel):
     title = "Partitions"
     needs = frozenset({Capability.PARTITIONS})
     needs_plan = True
+    commands = ("run",)
 
     def answer(self, request: str, params: dict[str, Any]) -> Any:
         try:

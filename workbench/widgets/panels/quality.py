@@ -1,7 +1,6 @@
 """The Quality panel: coverage, findings, each check's own picture, and what goes unchecked."""
 
 from collections.abc import Sequence
-from concurrent.futures import Future, wait
 from functools import cached_property, partial
 from typing import Any
 
@@ -21,7 +20,6 @@ from workbench.plots.figures import NothingToPlotError
 from workbench.plots.timed_frame import TimedFrame
 from workbench.widgets.grid.formatting import formatter
 from workbench.widgets.grid.ordering import matching_columns
-from workbench.widgets.panels.base import in_background
 from workbench.widgets.panels.timed import TimedPanel, describe_window, window_of
 
 _GAPS_LISTED = 5
@@ -116,10 +114,8 @@ class QualityPanel(TimedPanel):
             "matrix": [[row.label, row.states, row.verdict] for row in found[:rows]],
         }
 
-    def ask_filled(self, rows: int, patience: float | None = None) -> dict[str, Any]:
-        if not wait([self._filled], patience).done:
-            return {"pending": True}
-        outages = self._filled.result()
+    def ask_filled(self, rows: int) -> dict[str, Any]:
+        outages = self._filled
         zone = self.trace.overview.timezone or "UTC"
         listed = []
         for outage in outages[:rows]:
@@ -156,8 +152,8 @@ class QualityPanel(TimedPanel):
         return check_matrix(self.trace)
 
     @cached_property
-    def _filled(self) -> Future[Sequence[FilledOutage]]:
-        return in_background(partial(filled_outages, self.trace))
+    def _filled(self) -> Sequence[FilledOutage]:
+        return filled_outages(self.trace)
 
     def _blamed_gap(self, gap: Gap, timed: TimedFrame) -> dict[str, str]:
         column = timed.frame.columns[timed.names.index(gap.column)]

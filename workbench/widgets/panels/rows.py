@@ -9,7 +9,8 @@ from typing import Any
 from workbench.engine.outcomes.row_errors import Cause, RowError, by_cause
 from workbench.engine.plan.captions import Capability
 from workbench.engine.trace.step_record import StepRecord
-from workbench.widgets.core.view import RequestError
+from workbench.widgets.core.requests import RequestError
+from workbench.widgets.core.task import point_of_no_return
 from workbench.widgets.grid.formatting import exact
 from workbench.widgets.panels.base import Panel, describe_line
 from workbench.widgets.panels.fixtures import describe_case
@@ -22,6 +23,7 @@ class RowsPanel(Panel):
     title = "Rows"
     needs = frozenset({Capability.ROW_ERRORS})
     per_pipeline = True
+    commands = ("save",)
 
     def ask_row(self, row: int | None, move: int = 0, cause: int | None = None) -> dict[str, Any]:
         """`move` goes to the next or previous failure, of one cause or any. No row: the first."""
@@ -51,6 +53,7 @@ class RowsPanel(Panel):
             "canSave": self.plan.cases is not None,
         }
 
+    @point_of_no_return()
     def ask_save(self, row: int, label: str) -> dict[str, Any]:
         assert self.plan.cases
         try:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from datetime import date, datetime
 from typing import Any
 
+from workbench.engine.context import progress
 from workbench.engine.plan.captions import Argument
 from workbench.engine.trace.comparison import Comparison
 from workbench.engine.trace.step_graph import unfolded_at_first
@@ -79,7 +80,12 @@ def differences(comparison: Comparison, step: str) -> list[tuple[str, str]]:
 
 
 def first_difference(comparison: Comparison) -> dict[str, Any]:
-    name = comparison.first_difference
+    name = None
+    for done, each in enumerate(comparison.names):
+        progress(done / len(comparison.names))
+        if comparison.differs(each):
+            name = each
+            break
     step = comparison.trace.get(name) if name else None
     title = step.label if step else name
     return {"step": step and step.path, "title": title, "gone": list(comparison.only_there)}

@@ -19,7 +19,7 @@ class Screen:
     def __init__(
         self, run: ShownRun, comparison: Comparison | None, more_panels: Iterable[Panel] = ()
     ) -> None:
-        self.run, self._comparison = run, comparison
+        self.run, self.comparison = run, comparison
         self._more = list(more_panels)
         own = (kind(run) for kind in panels_for(run.whole, live=run.plan is not NO_PLAN))
         self.panels = {panel.name: panel for panel in (*own, *self._more)}
@@ -46,7 +46,7 @@ class Screen:
         return rail.badges(self.run.whole[step])
 
     def first_difference(self) -> dict[str, Any] | None:
-        return None if self._comparison is None else rail.first_difference(self._comparison)
+        return None if self.comparison is None else rail.first_difference(self.comparison)
 
     def source(self, owner: str) -> list[Excerpt]:
         """The code inside this step; under `""`, that of the run itself."""

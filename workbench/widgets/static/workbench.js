@@ -3,8 +3,7 @@
 import { createForm } from "./builder/form.js";
 import { createWelcome } from "./builder/welcome.js";
 import { fill, h, stepThrough } from "./core/dom.js";
-import { connect } from "./core/kernel.js";
-import { createWaiting } from "./core/waiting.js";
+import { Cancelled, connect } from "./core/kernel.js";
 import { refreshAges } from "./core/words.js";
 import { createBadges } from "./screen/badges.js";
 import { createHeader } from "./screen/header.js";
@@ -12,8 +11,8 @@ import { createRail } from "./screen/rail.js";
 import { renewSavedOutput } from "./screen/saved-output.js";
 import { createSource } from "./screen/source.js";
 
-// The longest that a request for slow work keeps the kernel from answering others.
-const SECONDS_OF_PATIENCE = 0.04;
+// Each of these fills a tab, which has nothing to press once it is cancelled.
+const FILLS_A_TAB = /^(chart.figure|data.open|details.step|fetch.sources|lineage.graph|log.entries|lookahead.found|partitions.board|quality.(sections|filled))$/;
 
 // A draft of another form has other panels, so the view is built anew.
 function layoutOf(model) {
@@ -57,7 +56,6 @@ async function mount(model, el, load) {
     header.showState();
   });
   const panels = new Map();
-  const waiting = createWaiting();
   let shown = "";
 
   /** What the header, the rail and each panel share. */
@@ -99,19 +97,14 @@ async function mount(model, el, load) {
     },
 
     /** Asks about the current trace. Resolves to null if another has replaced it meanwhile. */
-    async ask(method, params = {}) {
+    async ask(method, params = {}, unwanted = () => false) {
       const run = app.state.run;
-      const reply = await waiting.during(kernel.ask(method, { ...params, run, within: app.entry?.within }));
-      return reply?.stale || run !== app.state.run ? null : reply;
-    },
-    /** For work that the kernel does in the background. Resolves to null once `unwanted()`. */
-    async askUntilDone(method, params, unwanted) {
-      while (!unwanted() && !app.closed) {
-        const reply = await app.ask(method, { ...params, patience: SECONDS_OF_PATIENCE });
-        if (!reply?.pending) return reply;
-        await new Promise((resolve) => setTimeout(resolve, 1000 * SECONDS_OF_PATIENCE));
-      }
-      return null;
+      const isOld = () => run !== app.state.run;
+      const reply = await kernel.ask(method, { ...params, run, within: app.entry?.within }, () => isOld() || unwanted()).catch((error) => {
+        if (error instanceof Cancelled && FILLS_A_TAB.test(method)) [error.message, shown] = ["Cancelled. Click the tab to try again.", ""];
+        throw error;
+      });
+      return reply?.stale || isOld() ? null : reply;
     },
     select(step) {
       choose({ step, ...itemAt(step) });
@@ -184,7 +177,7 @@ async function mount(model, el, load) {
   const welcome = createWelcome(app, header.actions.failed);
   const failed = h(".alert", { hidden: true });
   const tabs = offered.map(({ name, title }) =>
-    h("button.tab", { type: "button", role: "tab", "data-panel": name, onclick: () => choose({ panel: name }) }, title));
+    h("button.tab", { type: "button", role: "tab", "data-panel": name, onclick: () => [choose({ panel: name }), showPanel()] }, title));
   const pages = offered.map(({ name, title }) =>
     h(".page", { role: "tabpanel", "aria-label": title }, panels.get(name).element));
 
@@ -270,8 +263,8 @@ async function mount(model, el, load) {
     if (!root.contains(event.relatedTarget)) header.look();
   }
   const body = h(".body", {}, h(".navigator", {}, rail.element, source.element), form.element, h(".main", {},
-    h(".tabs", { role: "tablist", onkeydown: moveThroughTabs }, tabs), waiting.element, failed, pages));
-  const root = h(".root", { onfocusin: keepKeys, onpointerenter: header.look, onkeydown: header.editor.onKey }, header.element, welcome.element, body);
+    h(".tabs", { role: "tablist", onkeydown: moveThroughTabs }, tabs), failed, pages));
+  const root = h(".root", { onfocusin: keepKeys, onpointerenter: header.look, onkeydown: header.editor.onKey }, header.element, kernel.waiting, welcome.element, body);
   const beneath = h(".beneath");
   fill(el, root, beneath);
   listeners["change:_state"]();

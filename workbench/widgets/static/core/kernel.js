@@ -1,27 +1,32 @@
 // Requests to the kernel and their replies.
 
 import { uniqueId } from "./dom.js";
+import { createWaiting } from "./waiting.js";
 
 export const gunzip = (bytes) => new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip")));
 
 export const GONE = "The kernel that showed this view has stopped. Run the view's cell again.";
 
-// These read every partition or column, which may take seconds, so the kernel goes on meanwhile.
-const IN_BACKGROUND = ["describe", "quality.sections", "partitions.board", "partitions.summaries"];
+// Nobody waits for these.
+const UNSEEN = ["look", "ping", "static"];
+
+export class Cancelled extends Error {}
 
 /** `onGone` is called once the kernel has been restarted or shut down. */
 export function connect(model, onGone = () => {}) {
   // Every view of a widget hears every reply, so each one marks its own requests.
   const prefix = uniqueId();
-  const waiting = new Map();
+  const pending = new Map();
+  const waiting = createWaiting();
   let sent = 0;
   let embedded = null;
 
   function receive(reply, buffers) {
-    const request = waiting.get(reply?.id);
+    const request = pending.get(reply?.id);
     if (!request) return;
-    waiting.delete(reply.id);
-    if ("error" in reply) request.reject(new Error(reply.error));
+    if (reply.progress) request.progressed(reply.progress);
+    else if (reply.cancelled) request.reject(new Cancelled("Cancelled."));
+    else if ("error" in reply) request.reject(new Error(reply.error));
     else if (reply.packed) request.resolve(gunzip(buffers[0]).json());
     else request.resolve(buffers?.length ? { ...JSON.parse(reply.json), buffer: buffers[0] } : JSON.parse(reply.json));
   }
@@ -29,8 +34,7 @@ export function connect(model, onGone = () => {}) {
   function end() {
     if (connection.gone) return;
     connection.gone = true;
-    for (const request of waiting.values()) request.reject(new Error(GONE));
-    waiting.clear();
+    for (const request of pending.values()) request.reject(new Error(GONE));
     onGone();
   }
 
@@ -43,6 +47,36 @@ export function connect(model, onGone = () => {}) {
     }
   }
 
+  /** Once `unwanted()`, a question that is slow is cancelled, and gives null. */
+  function ask(method, params = {}, unwanted = () => false) {
+    if (connection.gone) return Promise.reject(new Error(GONE));
+    const id = `${prefix}-${sent++}`;
+    const { promise, resolve, reject } = Promise.withResolvers();
+    const wait = UNSEEN.includes(method) ? null : waiting.begin(method, cancel);
+    let kind = null;
+
+    function cancel() {
+      // The kernel reads no message while it runs plain code.
+      if (kind === "plain code") return model.widget_manager.kernel.interrupt();
+      attempt(() => model.send({ cancel: id }));
+      // Only the kernel knows whether a command was stopped in time.
+      if (kind === "question") reject(new Cancelled("Cancelled."));
+    }
+
+    function progressed(progress) {
+      kind = progress.kind;
+      wait?.progressed(progress);
+      if (kind !== "question" || !unwanted()) return;
+      resolve(null);
+      cancel();
+    }
+
+    const forget = () => [pending.delete(id), wait?.end()];
+    pending.set(id, { resolve, reject, progressed, forget });
+    attempt(() => model.send({ id, method, params }));
+    return promise.finally(forget);
+  }
+
   // Only Jupyter's own front ends have this. Elsewhere, the first message that fails tells.
   const status = model.widget_manager?.kernel?.statusChanged;
   const onStatus = (_, now) => ["starting", "restarting", "autorestarting", "dead"].includes(now) && end();
@@ -51,14 +85,9 @@ export function connect(model, onGone = () => {}) {
   const connection = {
     gone: false,
     save: () => attempt(() => model.save_changes()),
-    ask(method, params = {}) {
-      const id = `${prefix}-${sent++}`;
-      return new Promise((resolve, reject) => {
-        if (connection.gone) return reject(new Error(GONE));
-        waiting.set(id, { resolve, reject });
-        attempt(() => model.send({ id, method, params, background: IN_BACKGROUND.includes(method) }));
-      });
-    },
+    ask,
+    /** Where slow requests show. Each view puts it on its page. */
+    waiting: waiting.element,
     /** Draws the widget of this id in `element`, in place of the last one. Null draws none. */
     async embed(id, element) {
       embedded?.abort();
@@ -71,7 +100,7 @@ export function connect(model, onGone = () => {}) {
       embedded?.abort();
       status?.disconnect(onStatus);
       model.off("msg:custom", receive);
-      waiting.clear();
+      for (const request of pending.values()) request.forget();
     },
   };
   return connection;

@@ -1,7 +1,7 @@
 // The Data panel: the toolbar over the grid, and the selected cell's details under it.
 
 import { fill, h } from "../core/dom.js";
-import { oneAtATime } from "../core/kernel.js";
+import { Cancelled, oneAtATime } from "../core/kernel.js";
 import { repeating } from "../core/presses.js";
 import { count, mark, number } from "../core/words.js";
 import { aboutStep, settingsOf } from "../grid/about.js";
@@ -135,6 +135,12 @@ export function createPanel(app) {
     grid.suggest(reply.table.changedColumns);
     describeCell();
   }, (error) => {
+    // A cancelled sort or filter gives way to the rows that are on screen.
+    if (error instanceof Cancelled && current() && query.step === app.step) {
+      [wanted, target, search.value] = [{ ...query }, null, query.search];
+      showQuery();
+      return say(h("span.muted", {}, "Cancelled."));
+    }
     showNothing(error.message);
     fill(about);
   });
@@ -164,15 +170,19 @@ export function createPanel(app) {
     jump.title = table.index.timed ? `Such as 2024-03-12 08:00 (${table.index.type}), then Enter` : "";
     changedLabel.hidden = !table.compared;
     stepper.hidden = !table.compared || table.showing === "removed";
-    filters.show(query.filters, table);
-    changedOnly.checked = table.showing === "changed";
-    removedOnly.checked = table.showing === "removed";
+    showQuery();
     removed.hidden = !table.removedRows;
     removedText.textContent = `${number(table.removedRows)} removed`;
     previous.disabled = next.disabled = !table.changes;
     const part = (shown, all, noun) => (shown === all ? "" : `${number(shown)} of `) + count(all, noun);
     size.textContent = `${part(table.rows, table.allRows, "row")} · ${part(table.columns.length, table.allColumns, "column")}`;
     grid.open(table, { sameStep, sameRun, carried });
+  }
+
+  function showQuery() {
+    filters.show(query.filters, table);
+    changedOnly.checked = table.showing === "changed";
+    removedOnly.checked = table.showing === "removed";
   }
 
   function emptyMessage({ whyNoRows }) {

@@ -78,5 +78,5 @@ export function createOpenedRun(kernel) {
       !marked && h(".muted", {}, prose('No table was kept by both, so cells are not compared. `record="all"` keeps every table.'))), again("Close")));
   }
 
-  return { element: h("div", {}, bar, strip), beneath, open, failed };
+  return { element: h("div", {}, bar, kernel.waiting, strip), beneath, open, failed };
 }

@@ -1,6 +1,6 @@
 // What each step changed, in a few words. It takes a diff, so it is asked for after the first paint.
 
-import { oneAtATime } from "../core/kernel.js";
+import { Cancelled, oneAtATime } from "../core/kernel.js";
 
 export function createBadges(app) {
   /** For each part of the view: the steps that it shows, and what to call as their badges arrive. */
@@ -20,8 +20,9 @@ export function createBadges(app) {
       if (superseded() || app.closed) return;
       const step = app.entryOf(name);
       if (!step || known().has(name) || !(step.compared || app.state.comparing)) continue;
-      const badges = await app.ask("badges", { step: name }).catch(() => null);
-      if (!badges) continue;
+      const badges = await app.ask("badges", { step: name }).catch((error) => error);
+      if (badges instanceof Cancelled) return;
+      if (!Array.isArray(badges)) continue;
       known().set(name, badges);
       for (const wish of wishes.values()) if (wish.names.includes(name)) wish.arrived(name);
     }

@@ -10,7 +10,7 @@ import { createStaleness } from "./staleness.js";
 const ISO_DAY = /^\d{4}-\d{2}-\d{2}/;
 const PREVIEW_TIPS = {
   pipeline: "Run the pipeline as it is now defined, reusing what is unchanged. Nothing is written.",
-  code: "Run the code again as it is now defined. Whatever it writes, it writes again. Interrupt the kernel to stop it.",
+  code: "Run the code again as it is now defined. Whatever it writes, it writes again.",
 };
 
 export function createHeader(app) {

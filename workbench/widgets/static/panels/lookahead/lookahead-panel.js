@@ -93,16 +93,18 @@ export function createPanel(app) {
     ];
   }
 
-  const load = oneAtATime(async (superseded) => {
+  const question = () => JSON.stringify([app.state.run, app.entry.within, edited]);
+
+  const load = oneAtATime(async () => {
     fields.element.hidden = !app.state.traced;
-    const wanted = JSON.stringify([app.state.run, app.entry.within, edited]);
+    const wanted = question();
     if (app.state.traced && wanted === shown) return;
     shown = "";
     fill(summary);
     toolbar.hidden = true;
     if (!app.state.traced) return say("Nothing has run yet. Press Preview.");
     say("Following the links…");
-    const found = await app.askUntilDone("lookahead.found", { fields: edited }, superseded);
+    const found = await app.ask("lookahead.found", { fields: edited }, () => wanted !== question());
     if (!found) return;
     shown = wanted;
     toolbar.hidden = false;

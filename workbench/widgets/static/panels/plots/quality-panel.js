@@ -10,6 +10,7 @@ import { createZoom, watchSize } from "./zoom.js";
 
 const FIRST_ROWS = { coverage: 20, findings: 8, stats: 8, filled: 5, matrix: 20 };
 const MORE_ROWS = 40;
+const FILLED = "Outages that a step filled";
 
 export function createPanel(app) {
   let rows = { ...FIRST_ROWS };
@@ -116,7 +117,7 @@ export function createPanel(app) {
     if (key !== shownFor) [rows, scroll.scrollTop, shownFor] = [{ ...FIRST_ROWS }, 0, key];
     const view = { step: app.step, search: search.value, fold: fold.checked, zoom: app.zoom };
     const width = Math.max(300, scroll.clientWidth - 24);
-    const reply = await app.ask("quality.sections", { view, width, rows });
+    const reply = await app.ask("quality.sections", { view, width, rows }, () => view.step !== app.step);
     if (!reply || superseded()) return;
     const { check, coverage, findings, matrix } = reply;
     say("");
@@ -134,12 +135,17 @@ export function createPanel(app) {
     if (coverage) await showCoverage(coverage, view);
     else sections.coverage.element.hidden = sections.filled.element.hidden = true;
     element.dataset.step = view.step;
-    if (!timed) return;
     // Last, so that the rest need not wait for the count.
-    const filled = await app.askUntilDone("quality.filled", { rows: rows.filled }, superseded);
-    sections.filled.element.hidden = !filled?.rows;
-    if (filled?.rows) sections.filled.show("Outages that a step filled", "", filledTable(app, filled.outages), more("filled", filled.rows));
+    if (timed) loadFilled();
   }, (error) => say(error.message));
+
+  const loadFilled = oneAtATime(async () => {
+    const asked = filledFor;
+    const filled = await app.ask("quality.filled", { rows: rows.filled });
+    if (asked !== filledFor) return;
+    sections.filled.element.hidden = !filled?.rows;
+    if (filled?.rows) sections.filled.show(FILLED, "", filledTable(app, filled.outages), more("filled", filled.rows));
+  }, (error) => sections.filled.show(FILLED, "", note(error.message)));
 
   const room = watchSize(scroll, load);
   return { element, show: load, close: () => [heatmap.close(), picture.close(), room.stop()] };
