@@ -1,11 +1,20 @@
-"""Counts, lengths of time and stretches of rows, as a person would say them."""
+"""Counts, times and the values of cells as text, for every view and message."""
 
-from textwrap import shorten
+import json
+import re
+from datetime import datetime
+from itertools import islice
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from workbench.io.secrets import mask
+
+CELL_CHARACTERS = 200
+DETAIL_CHARACTERS = 5000
+_NESTED_ITEMS, _NESTED_DEPTH = 50, 6
+_UTC_OFFSET = re.compile(r"[+-]\d\d:\d\d(:\d\d)?$")
 
 
 def count(many: int, noun: str) -> str:
@@ -45,10 +54,23 @@ def short_number(value: float) -> str:
     return number(value, 4)
 
 
-def moment(label: Any, *, clock: bool = True) -> str:
+def date_text(day: Any) -> str:
+    return f"{day.day} {day:%b %Y}"
+
+
+def moment(label: Any, zone: str | None = None) -> str:
+    """A row's label. A time is on this zone's clock, with its short name in a repeated hour."""
     if not isinstance(label, pd.Timestamp):
-        return str(label)
-    return f"{label.day} {label:%b %Y}" + (f" {label:%H:%M}" if clock else "")
+        return f"row {label}"
+    time = (label.tz_convert(zone) if label.tz and zone else label).to_pydatetime(warn=False)
+    repeated = time.replace(fold=0).utcoffset() != time.replace(fold=1).utcoffset()
+    return f"{date_text(time)} {time:%H:%M{':%S' * bool(time.second)}{' %Z' * repeated}}"
+
+
+def place(label: Any, zone: str | None = None) -> str:
+    """The same, with UTC named, since times are otherwise on the market's clock."""
+    in_utc = isinstance(label, pd.Timestamp) and label.tz and (zone or str(label.tz)) == "UTC"
+    return moment(label, zone) + " UTC" * bool(in_utc)
 
 
 def stretch(start: Any, end: Any) -> str:
@@ -57,19 +79,15 @@ def stretch(start: Any, end: Any) -> str:
         return "" if start is None else moment(start)
     if isinstance(start, int) and isinstance(end, int):
         return f"row {start:,}" if end == start + 1 else f"rows {start:,} to {end - 1:,}"
-    timed = isinstance(start, pd.Timestamp) and isinstance(end, pd.Timestamp)
-    same_day = timed and start.date() == end.date()
-    return f"{moment(start)} to {f'{end:%H:%M}' if same_day else moment(end)}"
+    day = f"{date_text(start)} " if isinstance(start, pd.Timestamp) else "row "
+    return f"{moment(start)} to {moment(end).removeprefix(day)}"
 
 
-def on_clock(label: Any, zone: str | None) -> str:
-    """A row's label. A time is on this zone's clock, with its short name in a repeated hour."""
-    if not isinstance(label, pd.Timestamp):
-        return f"row {label}"
-    time = (label.tz_convert(zone) if label.tz and zone else label).to_pydatetime(warn=False)
-    repeated = time.replace(fold=0).utcoffset() != time.replace(fold=1).utcoffset()
-    form = "%b %Y %H:%M" + ":%S" * bool(time.second) + " %Z" * repeated
-    return f"{time.day} {time.strftime(form)}"
+def time_text(time: datetime) -> str:
+    """`2024-10-27 02:00 +02:00`. The offset tells the two passes of the autumn hour apart."""
+    whole_minute = not (time.second or time.microsecond or getattr(time, "nanosecond", 0))
+    text = time.isoformat(" ", "minutes" if whole_minute else "auto")
+    return _UTC_OFFSET.sub(r" \g<0>", text) if time.tzinfo else text
 
 
 def is_empty(value: Any) -> bool:
@@ -77,11 +95,40 @@ def is_empty(value: Any) -> bool:
     return pd.isna(value) is True
 
 
-def shown(value: Any) -> str:
-    """A cell's value within a sentence."""
+def exact(value: Any, limit: int = DETAIL_CHARACTERS) -> str | None:
+    """Every digit of a value, or `None` for an empty cell."""
+    if is_empty(value):
+        return None
+    return _cut(value if isinstance(value, str) else quoted(value, limit), limit)
+
+
+def quoted(value: Any, limit: int, depth: int = _NESTED_DEPTH) -> str:
+    """Text, lists and dicts as JSON would write them, stopping soon after `limit` characters."""
+    if isinstance(value, str):
+        return json.dumps(value[:limit], ensure_ascii=False)
+    if not isinstance(value, list | tuple | dict | set | np.ndarray) or not np.iterable(value):
+        return time_text(value) if isinstance(value, pd.Timestamp) else str(value)
+    parts: list[str] = []
+    for item in islice(value, _NESTED_ITEMS if depth else 0):
+        if (room := limit - sum(map(len, parts))) <= 0:
+            break
+        pair = (item, value[item]) if isinstance(value, dict) else (item,)
+        parts.append(": ".join(quoted(part, room, depth - 1) for part in pair))
+    inside = ", ".join(parts + ["…"] * (len(parts) < len(value)))
+    return f"{{{inside}}}" if isinstance(value, dict | set) else f"[{inside}]"
+
+
+def shown(value: Any, limit: int = CELL_CHARACTERS, *, in_full: bool = False) -> str:
+    """A cell's value within a sentence. Unless `in_full`, it is as a person would say it."""
     if is_empty(value):
         return "empty"
-    if pd.api.types.is_float(value):
-        return number(value)
-    text = shorten(mask(moment(value)), 200, placeholder="…")
-    return repr(text) if isinstance(value, str) else text
+    if not in_full and (pd.api.types.is_float(value) or isinstance(value, pd.Timestamp)):
+        return moment(value) if isinstance(value, pd.Timestamp) else number(value)
+    # Masked before it is cut, which would leave half a secret unrecognised.
+    if isinstance(value, str):
+        return _cut(mask(value) if in_full else repr(mask(value)), limit)
+    return _cut(mask(quoted(value, limit + DETAIL_CHARACTERS)), limit)
+
+
+def _cut(text: str, limit: int) -> str:
+    return text if len(text) <= limit else text[:limit] + "…"

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from workbench.engine.time.clock import Ints
+from workbench.engine.time.clock import DAY, Ints
 from workbench.engine.trace.tree import Trace
-from workbench.engine.wording import duration, lasting, moment
+from workbench.engine.wording import date_text, duration, lasting, moment
 from workbench.plots import figures
 from workbench.plots.families import MANY_COLUMNS, fold, unfolded
 from workbench.plots.figures import Spec, text
@@ -106,7 +106,7 @@ def coverage_spec(timed: TimedFrame, rows: list[CoverageRow], window: Window, wi
         [np.max([_missing(gaps, edges) for gaps in row.gaps.values()], axis=0) for row in rows]
     )
     classes = (missing > 0).astype(int) + (2 * missing > lengths) + (missing >= lengths)
-    starts = [moment(timed.local(edge), clock=length < 86_400e9) for edge in edges[:-1]]
+    starts = [*map(moment if length < DAY else date_text, map(timed.local, edges[:-1]))]
     said = [[f"{lasting(n)} missing" if n else "complete" for n in row] for row in missing.tolist()]
     heatmap = {
         "type": "heatmap",

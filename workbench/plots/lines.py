@@ -11,7 +11,7 @@ from workbench.engine.wording import lasting
 from workbench.plots import figures
 from workbench.plots.figures import Spec, text
 from workbench.plots.thinning import around, extremes, one_per_pixel
-from workbench.plots.time_axis import labels, positions, time_axis, wall_labels
+from workbench.plots.time_axis import labels, positions, time_axis
 from workbench.plots.timed_frame import TimedFrame, Window
 
 _PIXELS_PER_DOT = 8
@@ -49,7 +49,7 @@ def line(timed: TimedFrame, column: int, window: Window, width: int, **style: An
 
 def points(timed: TimedFrame, column: int, rows: Positions, **style: Any) -> Spec:
     instants = timed.instants[rows]
-    when = wall_labels(timed.clock[rows]) if timed.naive else labels(instants, timed.zone)
+    when = labels(timed.clock[rows], None) if timed.naive else labels(instants, timed.zone)
     values, said = timed.numbers(column)[rows], "%{text}<br><b>%{y:,.8~r}</b>"
     if np.abs(values).max(initial=0) >= _ROUNDED_FROM:
         # From the cells themselves, since a float cannot hold every digit of an integer.

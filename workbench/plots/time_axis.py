@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from workbench.engine.tables.labels import localise
-from workbench.engine.time.clock import DAY, HOUR, MINUTE, Ints
+from workbench.engine.time.clock import DAY, HOUR, MINUTE, Ints, to_index
+from workbench.engine.wording import date_text, moment, time_text
 from workbench.plots.figures import FAINT_LINE, Spec, text
 from workbench.plots.timed_frame import Window
 
@@ -52,19 +53,8 @@ def positions(instants: Ints | Window) -> list[str]:
     return np.datetime_as_string(times.view("M8[ns]"), "m" if whole_minutes else "ms").tolist()
 
 
-def labels(instants: Ints, zone: str) -> list[str]:
-    """`2024-10-27 02:00 +02:00`, as in the grid."""
-    local = pd.DatetimeIndex(instants.view("M8[ns]"), tz="UTC").tz_convert(zone)
-    wall = local.tz_localize(None).asi8
-    offsets = ((wall - instants) // MINUTE).tolist()
-    return [
-        f"{clock} {'-' if offset < 0 else '+'}{abs(offset) // 60:02}:{abs(offset) % 60:02}"
-        for clock, offset in zip(wall_labels(wall), offsets, strict=True)
-    ]
-
-
-def wall_labels(clock: Ints) -> list[str]:
-    return [position.replace("T", " ") for position in positions(clock)]
+def labels(instants: Ints, zone: str | None) -> list[str]:
+    return list(map(time_text, to_index(instants, zone).to_pydatetime()))
 
 
 def time_axis(window: Window, zone: str, width: int) -> Spec:
@@ -94,9 +84,7 @@ def time_axis(window: Window, zone: str, width: int) -> Spec:
 
 def _tick_lines(time: pd.Timestamp, length: int) -> tuple[str, str]:
     if length < DAY:
-        clock = f"{time:%H:%M:%S}" if length < MINUTE else f"{time:%H:%M}"
-        repeated = time.tz_localize(None).tz_localize(time.tz, ambiguous="NaT") is pd.NaT
-        return f"{clock} {time:%Z}" if repeated else clock, f"{time.day} {time:%b %Y}"
+        return moment(time).removeprefix(f"{date_text(time)} "), date_text(time)
     if length < 30 * DAY:
         return f"{time.day} {time:%b}", str(time.year)
     return (f"{time:%b}", str(time.year)) if length < 365 * DAY else (str(time.year), "")

@@ -7,11 +7,9 @@ from functools import cached_property
 from html import escape
 from typing import TYPE_CHECKING, Any
 
-import pandas as pd
-
 from workbench.engine.html import html_table
 from workbench.engine.tables.cells import Positions
-from workbench.engine.wording import count, moment, shown
+from workbench.engine.wording import count, place, shown
 from workbench.io.secrets import mask
 
 if TYPE_CHECKING:
@@ -138,10 +136,3 @@ class Explanation:
         more = f"{count(self.more, 'more hop')}; " if self.more else ""
         exact = "exact" if self.exact else "not exact"
         return f"{more}{count(self.origin_count, 'origin')}, {exact}."
-
-
-def place(label: Any) -> str:
-    if not isinstance(label, pd.Timestamp):
-        return f"row {label}"
-    # Other times in an explanation are on the market's clock.
-    return moment(label) + (" UTC" if str(label.tz) == "UTC" else "")

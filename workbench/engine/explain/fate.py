@@ -6,12 +6,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from workbench.engine.explain import locating
-from workbench.engine.explain.explanation import place
 from workbench.engine.explain.sentences import Cells, fields_of, filled_in
 from workbench.engine.links import INNER, Link
 from workbench.engine.links.rows import distinct
 from workbench.engine.tables.cells import Positions
-from workbench.engine.wording import count
+from workbench.engine.wording import count, place
 from workbench.io.secrets import mask
 
 if TYPE_CHECKING:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from workbench.engine.context import Provenance
-from workbench.engine.explain.explanation import Origin, place
+from workbench.engine.explain.explanation import Origin
 from workbench.engine.explain.sentences import Cells
 from workbench.engine.links.paths import column_name
 from workbench.engine.tables.cells import (
@@ -20,7 +20,7 @@ from workbench.engine.tables.cells import (
     same_memory,
 )
 from workbench.engine.tables.labels import match_rows
-from workbench.engine.wording import count
+from workbench.engine.wording import count, place
 
 if TYPE_CHECKING:
     from workbench.engine.trace.step_record import StepRecord

@@ -10,7 +10,7 @@ import pandas as pd
 from workbench.engine.links import Link, Sentence
 from workbench.engine.links.paths import carried_from, column_name, column_values
 from workbench.engine.tables.cells import Positions, compare_arrays
-from workbench.engine.wording import count, is_empty, on_clock, shown
+from workbench.engine.wording import count, is_empty, moment, shown
 
 if TYPE_CHECKING:
     from workbench.engine.trace.step_record import StepRecord
@@ -44,7 +44,7 @@ class Cells(NamedTuple):
 
     def label(self, at: int) -> str:
         """The row label of one of the cells, as text."""
-        return on_clock(self.step.table.index[self.rows[at]], self.step.timezone)
+        return moment(self.step.table.index[self.rows[at]], self.step.timezone)
 
 
 def cells_read(step: "StepRecord", link: Link, column: int | None, rows: Positions) -> list[Cells]:
@@ -132,7 +132,7 @@ def filled_in(
             return fact
         item = fact[place]
         if isinstance(item, pd.Timestamp):
-            return on_clock(item, zone)
+            return moment(item, zone)
         return item if isinstance(item, str) else shown(item)
 
     return _FIELD.sub(fill, text)

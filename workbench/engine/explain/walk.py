@@ -10,7 +10,7 @@ import numpy as np
 
 from workbench.engine.context import check_cancelled
 from workbench.engine.explain import locating
-from workbench.engine.explain.explanation import Explanation, Hop, Origin, place
+from workbench.engine.explain.explanation import Explanation, Hop, Origin
 from workbench.engine.explain.origins import describe_origins, origins_of
 from workbench.engine.explain.sentences import Cells, cells_read, sentence_for, unchanged_rows
 from workbench.engine.links import Link, index_level
@@ -18,6 +18,7 @@ from workbench.engine.links.paths import column_name, is_renumbered
 from workbench.engine.links.rows import distinct
 from workbench.engine.tables.cells import Positions
 from workbench.engine.tables.copies import private_copy
+from workbench.engine.wording import place
 from workbench.io.secrets import mask
 
 if TYPE_CHECKING:

@@ -17,7 +17,7 @@ from workbench.engine.lookahead.reads import Reads
 from workbench.engine.lookahead.schedules import Schedule
 from workbench.engine.lookahead.timing import DAY, HOUR, MINUTE, SECOND, OnDay, Timing
 from workbench.engine.time.spacing import commonest_spacing
-from workbench.engine.wording import count, lasting, on_clock
+from workbench.engine.wording import count, lasting, moment
 
 _NEARLY_ALL = 0.95
 """A change of the clocks may spare a row or two, which changes no description."""
@@ -158,7 +158,7 @@ class Lateness:
         usual = np.flatnonzero(2 * late_ones > in_all)
         if not 0 < len(usual) < len(times) or usual[-1] - usual[0] >= len(usual):
             first = decisions.clock.index(decisions.starts[late].min(keepdims=True))[0]
-            return f"{count(int(late.sum()), 'row')}, first {on_clock(first, None)}"
+            return f"{count(int(late.sum()), 'row')}, first {moment(first)}"
         first, end = usual[0], usual[-1] + 1
         said = f"the {'hours' if decisions.spacing == HOUR else 'rows'} "
         if end == len(times):

@@ -11,7 +11,7 @@ import pandas as pd
 from workbench.engine.html import html_table
 from workbench.engine.outcomes.findings import Finding, Kind, Level
 from workbench.engine.tables.cells import Positions
-from workbench.engine.wording import is_empty, moment, number
+from workbench.engine.wording import is_empty, shown
 
 _ROWS_SHOWN, _ITEMS_SHOWN = 20, 4
 _MESSAGE_COLUMNS = ["validator", "valid", "level", "message"]
@@ -147,11 +147,7 @@ def _abridged(value: Any) -> str:
         ]
         rest = len(value) - len(first)
         return ", ".join(first) + (f" and {rest:,} more" if rest else "") or "none"
-    if is_empty(value):
-        return ""
-    if isinstance(value, pd.Timestamp):
-        return f"{moment(value)} {value:%Z}".strip()
-    return number(value) if isinstance(value, float) else str(value)[:500]
+    return "" if is_empty(value) else shown(value, 500, in_full=not isinstance(value, float))
 
 
 def results_to_frame(

@@ -10,7 +10,7 @@ from workbench.engine.outcomes.findings import Finding
 from workbench.engine.tables.cells import SAME, Positions
 from workbench.engine.trace.step_record import StepRecord
 from workbench.engine.trace.tree import Trace
-from workbench.engine.wording import count, is_empty, moment
+from workbench.engine.wording import count, shown
 from workbench.export.report.markup import note, table, text
 from workbench.io.secrets import mask
 
@@ -60,9 +60,11 @@ def _of_changes(step: StepRecord, size: int) -> Iterator[str]:
     added = np.flatnonzero(alignment.columns < 0)
     rows = diff.changed_rows if len(diff.changed_rows) else np.arange(len(after))
     if len(rows) and (len(diff.changed_rows) or len(added) or not alignment.compares_cells):
-        shown, earlier = rows[:size], {}
+        sampled, earlier = rows[:size], {}
         for column in diff.changed_columns[:_MOST_COLUMNS].tolist():
-            for row in shown[alignment.cell_states(before, after, column, shown) != SAME].tolist():
+            for row in sampled[
+                alignment.cell_states(before, after, column, sampled) != SAME
+            ].tolist():
                 place = alignment.earlier_rows(np.array([row]))[0], alignment.columns[column]
                 earlier[row, column] = before.iat[place]
         said = ", ".join(words for _, words in diff.highlights())
@@ -89,7 +91,7 @@ def _sample(
         return was + _written(frame.iat[row, column])
 
     lines = [
-        [moment(frame.index[row]), *(cell(row, column) for column in columns)]
+        [_written(frame.index[row]), *(cell(row, column) for column in columns)]
         for row in rows[:size].tolist()
     ]
     header = ["Row", *(mask(str(frame.columns[column])) for column in columns)]
@@ -99,5 +101,4 @@ def _sample(
 
 
 def _written(value: object) -> str:
-    # Masked before it is cut, which would leave half a secret unrecognised.
-    return "empty" if is_empty(value) else mask(str(value))[:_LONGEST_CELL]
+    return shown(value, _LONGEST_CELL, in_full=True)

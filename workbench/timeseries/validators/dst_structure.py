@@ -21,7 +21,7 @@ from workbench.engine.time.clock import (
 )
 from workbench.engine.time.durations import Duration, format_step, parse_duration
 from workbench.engine.time.spacing import commonest_spacing
-from workbench.engine.wording import count
+from workbench.engine.wording import count, date_text
 from workbench.timeseries.time.zones import Zone
 from workbench.timeseries.validators.base import Validator, join_marks
 from workbench.timeseries.validators.reading import read_clock
@@ -55,7 +55,7 @@ class DSTStructureValidator(Validator):
         bad, partial = ([d for d in faulty if d.level == level] for level in ("error", "warning"))
         for add, named in ((result.add_error, bad[:_DAYS_NAMED]), (result.add_warning, partial)):
             for day in named:
-                text = f"{day.date.day} {day.date:%b %Y}: {_fault(day)}"
+                text = f"{date_text(day.date)}: {_fault(day)}"
                 add(text, start=day.start, end=day.end, kind="day_length")
         if rest := bad[_DAYS_NAMED:]:
             result.add_error(

@@ -4,7 +4,7 @@ from typing import Any
 
 import pandas as pd
 
-from workbench.engine.wording import on_clock
+from workbench.engine.wording import place
 from workbench.timeseries.scope import current_scope
 
 NO_DATA = "There is no data to check."
@@ -14,5 +14,4 @@ def when(label: Any) -> str:
     """`12 Mar 2024 07:00`. On the market's clock; UTC is named where there is none."""
     scope = current_scope()
     in_utc = isinstance(label, pd.Timestamp) and str(label.tz) == "UTC"
-    zone = scope.timezone if scope and in_utc else None
-    return on_clock(label, zone) + " UTC" * (in_utc and zone in (None, "UTC"))
+    return place(label, scope.timezone if scope and in_utc else None)

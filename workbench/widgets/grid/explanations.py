@@ -5,13 +5,11 @@ from typing import Any
 import numpy as np
 
 from workbench.engine.explain import explain_at, follow_at
-from workbench.engine.explain.explanation import place
 from workbench.engine.explain.origins import describe_origins
 from workbench.engine.trace.step_record import StepRecord
 from workbench.engine.trace.tree import Trace
-from workbench.engine.wording import count
+from workbench.engine.wording import count, exact, place
 from workbench.io.secrets import mask
-from workbench.widgets.grid.formatting import exact
 from workbench.widgets.grid.row_sets import sides_of, table_name
 
 _HOPS_SHOWN, _CONDITIONS_SHOWN = 40, 12

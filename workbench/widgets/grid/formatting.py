@@ -1,51 +1,19 @@
-"""Cells as text. This happens in the kernel, since JavaScript would round a large integer."""
+"""A column's cells in one format: in the kernel, since JavaScript would round a large integer."""
 
-import json
 import math
 from collections.abc import Callable
-from itertools import islice
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from workbench.engine.html import html_table
-from workbench.engine.wording import is_empty
+from workbench.engine.wording import CELL_CHARACTERS, exact, is_empty, quoted
 
-CELL_CHARACTERS = 200
-DETAIL_CHARACTERS = 5000
 _SAMPLE = 2000
 _MOST_DECIMALS = 7
 _IDENTIFIER = 10**12
 """Numbers this large get no commas, and neither do those that could be years."""
-
-_NESTED_ITEMS, _NESTED_DEPTH = 50, 6
-
-
-def exact(value: Any, limit: int = DETAIL_CHARACTERS) -> str | None:
-    """Every digit of a value, or `None` for an empty cell."""
-    if is_empty(value):
-        return None
-    if isinstance(value, pd.Timestamp):
-        return time_text(value)
-    text = value if isinstance(value, str) else _nested(value, _NESTED_DEPTH, limit)
-    return text if len(text) <= limit else text[:limit] + "…"
-
-
-def _nested(value: Any, depth: int, limit: int) -> str:
-    """Lists and dicts as JSON would write them, stopping soon after `limit` characters."""
-    if isinstance(value, str):
-        return json.dumps(value[:limit], ensure_ascii=False)
-    if not isinstance(value, list | tuple | dict | set | np.ndarray) or not np.iterable(value):
-        return time_text(value) if isinstance(value, pd.Timestamp) else str(value)
-    parts: list[str] = []
-    for item in islice(value, _NESTED_ITEMS if depth else 0):
-        if (room := limit - sum(map(len, parts))) <= 0:
-            break
-        pair = (item, value[item]) if isinstance(value, dict) else (item,)
-        parts.append(": ".join(_nested(part, depth - 1, room) for part in pair))
-    inside = ", ".join(parts + ["…"] * (len(parts) < len(value)))
-    return f"{{{inside}}}" if isinstance(value, dict | set) else f"[{inside}]"
 
 
 def index_name(index: pd.Index) -> str:
@@ -53,14 +21,6 @@ def index_name(index: pd.Index) -> str:
     # pandas' word for a header cell that was blank.
     names = [name for name in names if not name.startswith("Unnamed: ")]
     return " · ".join(names) or ("time" if isinstance(index, pd.DatetimeIndex) else "row")
-
-
-def time_text(time: pd.Timestamp) -> str:
-    """The offset tells the two passes of the repeated autumn hour apart."""
-    whole_minute = not (time.second or time.microsecond or time.nanosecond)
-    clock = time.tz_localize(None).isoformat(" ", "minutes" if whole_minute else "auto")
-    offset = time.strftime("%z")
-    return f"{clock} {offset[:3]}:{offset[3:5]}" if offset else clock
 
 
 def formatter(column: pd.Series, shown: pd.Series) -> Callable[[Any], str | None]:
@@ -94,7 +54,7 @@ def told_apart(new: Any, old: Any, text: Callable[[Any], str | None]) -> list[st
     pair = [text(new), text(old)]
     if pair[0] is None or pair[1] is None or pair[0].split() != pair[1].split():
         return pair
-    return [_nested(value, _NESTED_DEPTH, CELL_CHARACTERS) for value in (new, old)]
+    return [quoted(value, CELL_CHARACTERS) for value in (new, old)]
 
 
 def preview_html(frame: pd.DataFrame, rows: int = 5, columns: int = 8) -> str:

@@ -5,8 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from workbench.engine.wording import count, short_number
-from workbench.widgets.grid.formatting import exact
+from workbench.engine.wording import count, exact, short_number
 
 _BARS = 16
 

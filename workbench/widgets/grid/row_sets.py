@@ -10,13 +10,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from workbench.engine.explain import explain_at, follow_at
-from workbench.engine.explain.explanation import place
 from workbench.engine.links import INNER, Rows
 from workbench.engine.links.paths import carried_from
 from workbench.engine.tables.cells import Positions
 from workbench.engine.trace.step_record import StepRecord
 from workbench.engine.trace.tree import Trace
-from workbench.engine.wording import count
+from workbench.engine.wording import count, place
 
 JOIN_COUNTS = {
     "left_only": "without a partner",

@@ -15,18 +15,12 @@ from workbench.engine.tables.column_names import distinct_names
 from workbench.engine.tables.labels import label_like
 from workbench.engine.trace.diff import Alignment, Diff
 from workbench.engine.trace.step_record import StepRecord
-from workbench.engine.wording import stretch
+from workbench.engine.wording import CELL_CHARACTERS, exact, stretch
 from workbench.export.tables import require_room
 from workbench.io.secrets import mask
 from workbench.widgets.core.requests import RequestError
 from workbench.widgets.grid.filters import Filter
-from workbench.widgets.grid.formatting import (
-    CELL_CHARACTERS,
-    exact,
-    formatter,
-    index_name,
-    told_apart,
-)
+from workbench.widgets.grid.formatting import formatter, index_name, told_apart
 from workbench.widgets.grid.notes import column_notes, row_note
 from workbench.widgets.grid.ordering import (
     matching_columns,

@@ -9,9 +9,9 @@ from typing import Any
 from workbench.engine.outcomes.row_errors import Cause, RowError, by_cause
 from workbench.engine.plan.captions import Capability
 from workbench.engine.trace.step_record import StepRecord
+from workbench.engine.wording import exact
 from workbench.widgets.core.requests import RequestError
 from workbench.widgets.core.task import point_of_no_return
-from workbench.widgets.grid.formatting import exact
 from workbench.widgets.panels.base import Panel, describe_line
 from workbench.widgets.panels.fixtures import describe_case
 

@@ -9,7 +9,7 @@ import pandas as pd
 from workbench.engine.links import Link, Links
 from workbench.engine.outcomes.findings import Finding, Kind
 from workbench.engine.tables.cells import Mask, Positions
-from workbench.engine.wording import count, on_clock
+from workbench.engine.wording import count, moment
 from workbench.stepping.operation import Operand, Operation
 from workbench.stepping.rules.assignments import SETTERS, WHOLE_COLUMNS
 from workbench.stepping.rules.cell_by_cell import OPERATORS
@@ -74,7 +74,7 @@ def emptied_by_alignment(operation: Operation) -> Iterator[Finding]:
     total = sum(int(cells.sum()) for _, cells in emptied.values())
     yield _finding(
         f"Index alignment left {count(total, 'cell')} empty: pandas pairs rows by their labels, "
-        f"and one side has none for {on_clock(after.index[cells.argmax()], None)}. "
+        f"and one side has none for {moment(after.index[cells.argmax()], None)}. "
         "Give both sides the same index, or use `.to_numpy()` to pair them by position.",
         operation,
         column,

@@ -16,7 +16,7 @@ from workbench.engine.tables.cells import Mask
 from workbench.engine.tables.column_errors import require_columns
 from workbench.engine.time.clock import DAY, NO_TIME, SECOND, to_instants
 from workbench.engine.time.durations import parse_day_step
-from workbench.engine.wording import count
+from workbench.engine.wording import count, date_text
 from workbench.timeseries.size_limit import require_room
 from workbench.timeseries.time.reach import OWN_DAY, Reach
 from workbench.timeseries.transformers.base import Transformer
@@ -117,7 +117,7 @@ def _statistics_links(
     holed, whole = np.diff(hole_bounds) > 0, days_with_every_slot(slots)
     dates = clock.days.astype("M8[D]").tolist()
     by_day = {
-        "date": np.array([f"{date.day} {date:%b %Y}" for date in dates], object),
+        "date": np.array(list(map(date_text, dates)), object),
         "periods": words(partial(say_periods, length=slots.slot_length), np.diff(bounds)),
         "slots": words(partial(count, noun="slot"), np.diff(hole_bounds)),
     }

@@ -1,0 +1,45 @@
+import pandas as pd
+import pytest
+
+import workbench as wb
+from workbench.engine.wording import exact, place, shown, stretch
+from workbench.plots.time_axis import labels
+
+AUTUMN = pd.date_range("2024-10-27 00:00", periods=2, freq="h", tz="UTC", unit="ns").tz_convert(
+    "Europe/Warsaw"
+)
+
+
+def test_a_question_names_the_pass_of_a_repeated_hour():
+    trace = wb.trace(lambda df: df * 2, pd.DataFrame({"price": [1, 2]}, AUTUMN))
+
+    assert [trace.explain("price", hour).question for hour in AUTUMN] == [
+        "Why is price 2 at 27 Oct 2024 02:00 CEST?",
+        "Why is price 4 at 27 Oct 2024 02:00 CET?",
+    ]
+
+
+def test_seconds_are_said_where_a_time_has_them():
+    start = pd.Timestamp("2024-03-01 07:00:15", tz="UTC")
+
+    assert place(start) == "1 Mar 2024 07:00:15 UTC"
+    assert stretch(start, start + pd.Timedelta("30s")) == "1 Mar 2024 07:00:15 to 07:00:45"
+
+
+def test_the_grid_and_the_plots_write_a_time_alike():
+    expected = ["2024-10-27 02:00 +02:00", "2024-10-27 02:00 +01:00"]
+
+    assert list(map(exact, AUTUMN)) == labels(AUTUMN.asi8, "Europe/Warsaw") == expected
+
+
+@pytest.mark.parametrize(
+    ("value", "said", "in_full"),
+    [
+        (1234.56789012, "1,234.568", "1234.56789012"),
+        (" two  words", "' two  words'", " two  words"),
+        (None, "empty", "empty"),
+        ({"a": [1, "b"]}, '{"a": [1, "b"]}', '{"a": [1, "b"]}'),
+    ],
+)
+def test_a_value_in_a_sentence(value, said, in_full):
+    assert (shown(value), shown(value, in_full=True)) == (said, in_full)
