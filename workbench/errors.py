@@ -13,3 +13,7 @@ class WorkbenchError(Exception):
     ...     isinstance(error, ValueError)
     True
     """
+
+    def __str__(self) -> str:
+        # KeyError would show the sentence in quotes.
+        return Exception.__str__(self) if isinstance(self, KeyError) else super().__str__()

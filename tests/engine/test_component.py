@@ -2,6 +2,7 @@ import copy
 import dataclasses
 import pickle
 import traceback
+from typing import Protocol
 
 import numpy as np
 import pytest
@@ -88,3 +89,15 @@ def test_every_built_in_is_documented_and_survives_copying(made):
     assert all(field.description for field in type(made).__pydantic_fields__.values())
     for same in (dataclasses.replace(made), copy.deepcopy(made), pickle.loads(pickle.dumps(made))):
         assert same == made
+
+
+def test_a_subclass_of_ours_can_also_implement_a_protocol():
+    class Labelled(Protocol):
+        def label(self) -> str: ...
+
+    class LabelledLag(ts.LagTransformer, Labelled):
+        def label(self):
+            return f"lag of {self.columns[0]}"
+
+    assert LabelledLag("price").label() == "lag of price"
+    assert not isinstance(ts.LagTransformer("price"), LabelledLag)

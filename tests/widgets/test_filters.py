@@ -4,9 +4,9 @@ import pytest
 
 import workbench as wb
 from tests.frames import JANUARY, hours, pipeline_of
+from workbench.engine.wording import exact
 from workbench.export.tables import ExportError
 from workbench.widgets.grid import filters
-from workbench.widgets.grid.formatting import exact
 
 
 @pytest.fixture(scope="module")

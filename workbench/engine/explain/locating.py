@@ -23,9 +23,6 @@ _DAY_OR_MONTH_FIRST = re.compile(r"\s*\d{1,2}[./-]\d{1,2}[./-]")
 class CellLookupError(WorkbenchError, KeyError, ValueError):
     """What was asked for is not exactly one cell."""
 
-    def __str__(self) -> str:
-        return str(self.args[0])
-
 
 def step_with_table(trace: "Trace", step: str | None) -> "StepRecord":
     """The step of this name, or else the result's."""

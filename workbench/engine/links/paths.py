@@ -1,16 +1,18 @@
 """Links over several steps: through those inside one step, or back from a result."""
 
-from collections.abc import Container, Hashable, Iterator
+from collections.abc import Callable, Container, Hashable, Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from workbench.engine.links.link import index_level
+from workbench.engine.links.link import Link, index_level
 from workbench.engine.links.rows import Rows
 
 if TYPE_CHECKING:
     from workbench.engine.trace.step_record import StepRecord
+
+Copies = dict[Link, dict[int, int]]
 
 
 class Carried(NamedTuple):
@@ -48,18 +50,38 @@ def steps_behind(result: "StepRecord") -> list["StepRecord"]:
     return list(ordered)
 
 
-def columns_needed(result: "StepRecord") -> dict["StepRecord", set[int]]:
+def passed_on(step: "StepRecord") -> Copies:
+    """By carrying link, the columns that are only copied: most of a wide table, at most steps."""
+    found = {}
+    for link in () if step.is_source else step.links.carrying:
+        if link.exact and link.rows and link.role == "value":
+            others = {at for k in step.links.stated if k is not link for at in k.columns}
+            found[link] = {
+                new: old[0]
+                for new, old in link.columns.items()
+                if new not in others and len(old) == 1 and new is not None
+            }
+    return found
+
+
+def columns_needed(
+    result: "StepRecord", copied: "Callable[[StepRecord], Copies]" = passed_on
+) -> dict["StepRecord", set[int]]:
     """For each of `steps_behind`: the columns that can bear on the result, in any role."""
     needed: dict[StepRecord, set[int]] = {step: set() for step in steps_behind(result)}
     needed[result].update(range(len(result.columns)))
     for step, columns in reversed(needed.items()):
-        for column in () if step.is_source else (None, *columns):
+        others, is_unknown = set(columns), False
+        for link, copies in copied(step).items():
+            needed[step.linked(link.input)].update(map(copies.__getitem__, others & copies.keys()))
+            others -= copies.keys()
+        for column in () if step.is_source else (None, *others):
             links = step.links.of(column)
             for link in links:
                 needed[step.linked(link.input)].update(link.columns[column])
-            if column is not None and not (links and all(link.exact for link in links)):
-                for given in step.reads:
-                    needed[given].update(range(len(given.columns)))
+            is_unknown |= column is not None and not (links and all(k.exact for k in links))
+        for given in step.reads if is_unknown else ():
+            needed[given].update(range(len(given.columns)))
     return needed
 
 

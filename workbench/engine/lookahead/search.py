@@ -11,7 +11,14 @@ from numpy.typing import NDArray
 
 from workbench.engine import context
 from workbench.engine.links import Link, Rows, index_level
-from workbench.engine.links.paths import is_renumbered, outermost, steps_behind
+from workbench.engine.links.paths import (
+    Copies,
+    columns_needed,
+    is_renumbered,
+    outermost,
+    passed_on,
+    steps_behind,
+)
 from workbench.engine.lookahead.latest import identity
 from workbench.engine.lookahead.reads import Question, Reads
 from workbench.engine.tables.cells import varies
@@ -36,27 +43,8 @@ class Search:
 
     def __init__(self, result: "StepRecord") -> None:
         self.result = result
-        self.needed: dict[StepRecord, set[int]] = {step: set() for step in steps_behind(result)}
-        self.passed_on = {step: _passed_on(step) for step in self.needed}
-        self.needed[result].update(range(len(result.columns)))
-        for step, columns in reversed(self.needed.items()):
-            if not step.is_source:
-                self._ask_inputs(step, columns)
-
-    def _ask_inputs(self, step: "StepRecord", columns: set[int]) -> None:
-        others, is_unknown = set(columns), False
-        for link, copies in self.passed_on[step].items():
-            self.needed[step.linked(link.input)].update(
-                map(copies.__getitem__, others & copies.keys())
-            )
-            others -= copies.keys()
-        for column in (None, *others):
-            links = step.links.of(column)
-            for link in links:
-                self.needed[step.linked(link.input)].update(link.columns[column])
-            is_unknown |= column is not None and not (links and all(k.exact for k in links))
-        for given in step.reads if is_unknown else ():
-            self.needed[given].update(range(len(given.columns)))
+        self.passed_on = {step: passed_on(step) for step in steps_behind(result)}
+        self.needed = columns_needed(result, self.passed_on.__getitem__)
 
     def run(
         self,
@@ -106,20 +94,6 @@ class Search:
         return found
 
 
-def _passed_on(step: "StepRecord") -> dict[Link, dict[int, int]]:
-    """By carrying link, the columns that are only copied: most of a wide table, at most steps."""
-    found = {}
-    for link in () if step.is_source else step.links.carrying:
-        if link.exact and link.rows and link.role == "value":
-            others = {at for k in step.links.stated if k is not link for at in k.columns}
-            found[link] = {
-                new: old[0]
-                for new, old in link.columns.items()
-                if new not in others and len(old) == 1 and new is not None
-            }
-    return found
-
-
 class _StepReads:
     def __init__(
         self, step: "StepRecord", tables: Mapping["StepRecord", _Table], question: Question
@@ -134,9 +108,9 @@ class _StepReads:
         kept = [self._of_rows(link, self._given(link).whole_row) for link in self.links.carrying]
         self.whole_row = self._combine([*self.choosing, *filter(None, kept)])
 
-    def of(self, columns: set[int], passed_on: Mapping[Link, Mapping[int, int]]) -> _Table:
+    def of(self, columns: set[int], copied: Copies) -> _Table:
         found: dict[int, Reads] = {}
-        for link, copies in passed_on.items():
+        for link, copies in copied.items():
             if self._only_copies(link):
                 given = self._given(link).columns
                 found |= {new: given[old] for new, old in copies.items() if old in given}

@@ -4,7 +4,17 @@ import inspect
 from abc import ABCMeta
 from collections.abc import Iterator, Sequence
 from types import NoneType, UnionType
-from typing import Annotated, Any, ForwardRef, Literal, TypeVar, Union, get_args, get_origin
+from typing import (
+    Annotated,
+    Any,
+    ForwardRef,
+    Literal,
+    Protocol,
+    TypeVar,
+    Union,
+    get_args,
+    get_origin,
+)
 
 from pydantic.fields import FieldInfo
 
@@ -21,8 +31,13 @@ class Takes:
         self.annotation = annotation
 
 
-class QuietType(ABCMeta):
-    """Keeps the machinery of dataclasses and pydantic out of `help` and of completions."""
+class QuietType(type(Protocol)):  # type: ignore[misc]
+    """Keeps the machinery of dataclasses and pydantic out of `help` and of completions.
+
+    Its base lets a user's subclass implement a `Protocol` too.
+    """
+
+    __instancecheck__, __subclasscheck__ = ABCMeta.__instancecheck__, ABCMeta.__subclasscheck__
 
     def __dir__(cls) -> list[str]:
         fields = getattr(cls, "__pydantic_fields__", ())

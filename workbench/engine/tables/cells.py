@@ -24,9 +24,9 @@ def compare_arrays(before: Any, after: Any) -> NDArray[np.int8]:
     if not numpy_backed or before.dtype.kind not in "biuf":
         return _states(before, after)
     # Most cells are equal, and only the rest need a closer look.
-    states = np.zeros(len(after), np.int8)
-    if len(rows := np.flatnonzero(np.asarray(before) != np.asarray(after))):
-        states[rows] = _states(before[rows], after[rows])
+    states, old, new = np.zeros(len(after), np.int8), np.asarray(before), np.asarray(after)
+    if len(rows := np.flatnonzero(old != new)):
+        states[rows] = _states(old[rows], new[rows])
     return states
 
 

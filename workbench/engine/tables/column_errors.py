@@ -11,10 +11,6 @@ from workbench.errors import WorkbenchError
 class MissingColumnError(WorkbenchError, KeyError, ValueError):
     """A step named a column that its input lacks."""
 
-    def __str__(self) -> str:
-        # KeyError would show the sentence in quotes.
-        return str(self.args[0])
-
 
 def list_names(names: Sequence[Hashable], limit: int = 8) -> str:
     """`'a', 'b' and 3 more`, since a frame may have thousands of columns."""

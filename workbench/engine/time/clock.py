@@ -80,8 +80,8 @@ def day_lengths(days: Ints, zone: tzinfo | str | None) -> Ints:
 
 
 def to_index(instants: Ints, zone: tzinfo | str | None) -> pd.DatetimeIndex:
-    index = pd.DatetimeIndex(instants.view("M8[ns]"), copy=False)
-    return index if zone is None else index.tz_localize("UTC").tz_convert(zone)
+    kind = "M8[ns]" if zone is None else pd.DatetimeTZDtype("ns", zone)
+    return pd.DatetimeIndex(instants, dtype=kind, copy=False)  # Numbers count from 1970 in UTC.
 
 
 def _distinct(days: Ints) -> tuple[Ints, Ints]:

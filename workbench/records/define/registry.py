@@ -24,9 +24,6 @@ _Pipeline = TypeVar("_Pipeline", bound=type[EskerPipeline])
 class UnknownDomainError(WorkbenchError, KeyError):
     """No pipeline is registered under this domain id."""
 
-    def __str__(self) -> str:
-        return str(self.args[0])
-
 
 @dataclass(frozen=True)
 class DiscoveryFailure:

@@ -11,8 +11,9 @@ from workbench.engine.context import progress
 from workbench.engine.expressions import Expression, ExpressionError
 from workbench.engine.tables.cells import Mask
 from workbench.engine.tables.column_errors import suggest_column
+from workbench.engine.wording import time_text
 from workbench.widgets.core.requests import RequestError
-from workbench.widgets.grid.formatting import formatter, index_name, time_text
+from workbench.widgets.grid.formatting import formatter, index_name
 from workbench.widgets.grid.ordering import parse_label
 
 _TRUTHS = {"true": 1, "false": 0}
