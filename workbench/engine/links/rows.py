@@ -194,6 +194,8 @@ class Rows:
 
 def distinct(rows: Positions) -> Positions:
     """Rising, and each once. `np.unique` hashes, which is slower on rows that are nearly sorted."""
+    if (rows[1:] > rows[:-1]).all():
+        return rows
     rows = np.sort(rows)
     first = np.ones(len(rows), bool)
     first[1:] = rows[1:] > rows[:-1]
