@@ -548,3 +548,12 @@ def test_a_row_that_only_chooses_others_is_not_called_unread(orders, customers):
     t = wb.trace(lambda df, known: df[df.customer.isin(known.customer)], orders, customers)
 
     assert t.follow("known", 0).reason == "it only helps to choose, at filter"
+
+
+def test_a_column_less_its_mean_comes_from_that_column_alone():
+    def centred(table):
+        return table - table.mean()
+
+    t = wb.trace(centred, pd.DataFrame({"a": [1.0, 2.0], "b": [3.0, 5.0]}))
+
+    assert t[-1].column_origins == {"a": [("table", "a")], "b": [("table", "b")]}

@@ -75,7 +75,7 @@ def _without_formulas(frame: pd.DataFrame) -> pd.DataFrame:
     safe = frame.copy(deep=False)
     for position, dtype in enumerate(frame.dtypes):
         if dtype.kind in "OU":
-            cells = [_as_text(_flat(cell)) for cell in frame.iloc[:, position]]
+            cells = [_as_text(_flat(cell)) for cell in frame.iloc[:, position].tolist()]
             safe.isetitem(position, pd.Series(cells, dtype=object).array)
     for axis in ("index", "columns"):
         labels = getattr(safe, axis)

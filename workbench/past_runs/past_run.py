@@ -16,7 +16,6 @@ from workbench.engine.trace.tree import Trace
 from workbench.errors import WorkbenchError
 from workbench.journal.folder import RECORD, id_of, trace_file
 from workbench.journal.layout import VERSION, Entry, Head, RunStatus
-from workbench.past_runs.assembly import assembled
 
 if TYPE_CHECKING:
     from workbench.past_runs.replay import Replay
@@ -118,6 +117,8 @@ class PastRun:
     @cached_property
     def trace(self) -> Trace:
         """Its steps, with the tables that were kept."""
+        from workbench.past_runs.assembly import assembled  # A list of runs need not load assets.
+
         return assembled(self.head, self.steps, self.saved)
 
     def saved(self, step: Entry) -> Trace | None:

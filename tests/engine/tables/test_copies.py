@@ -37,3 +37,17 @@ def test_a_column_is_shared_only_if_every_bit_is_the_same():
     kept = share_unchanged(given.copy().assign(signed=[-0.0, 1.0]), [given])
 
     assert [np.shares_memory(kept[name], given[name]) for name in given] == [True, False]
+
+
+def test_a_copy_of_rows_shares_nothing_that_can_change_and_keeps_their_shape():
+    tags = ["a"]
+    rows = [{"id": 1, "tags": tags, "more": {"tags": tags, "set": {1}}}]
+    rows.append(rows)
+
+    copied = private_copy(rows)
+    copied[0]["tags"].append("b")
+    copied[0]["more"]["set"].clear()
+
+    assert rows[0] == {"id": 1, "tags": ["a"], "more": {"tags": ["a"], "set": {1}}}
+    assert copied[0]["more"]["tags"] == ["a", "b"]
+    assert copied[1] is copied

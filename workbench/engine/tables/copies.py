@@ -3,6 +3,8 @@
 import copy
 import sys
 from collections.abc import Iterator, Sequence
+from datetime import date, datetime
+from decimal import Decimal
 from itertools import count
 from typing import Any
 
@@ -15,6 +17,9 @@ from workbench.engine.tables.adapter import is_from
 from workbench.engine.tables.cells import identical, same_labels
 from workbench.engine.tables.labels import match_labels
 
+_FIXED = frozenset(
+    {str, int, float, bool, bytes, type(None), date, datetime, Decimal, pd.Timestamp}
+)
 _CELLS_WEIGHED = 50
 _MOST_CHUNKS = 8
 _PARTS = ("_ndarray", "_pa_array", "_data", "_mask")
@@ -29,7 +34,7 @@ def private_copy(value: Any) -> Any:
         return value
     if not isinstance(value, pd.DataFrame):
         try:
-            return copy.deepcopy(value)
+            return _deep_copy(value, {})
         except (TypeError, copy.Error):  # A connection or a lock has no copy, and holds no data.
             return value
     # Column by column, so that keeping one changed column does not keep its neighbours alive.
@@ -124,12 +129,25 @@ def _blocks(array: Any) -> Iterator[tuple[int, int]]:
         yield from () if parts else [(id(array), array.nbytes)]
 
 
+def _deep_copy(value: Any, memo: dict[int, Any]) -> Any:
+    """As `copy.deepcopy`, which makes several calls for each cell of a plain row."""
+    if (cls := type(value)) not in (dict, list):
+        return copy.deepcopy(value, memo)
+    if id(value) not in memo:
+        made = memo[id(value)] = cls(value)
+        if not _FIXED.issuperset(map(type, value.values() if cls is dict else value)):
+            for key, item in value.items() if cls is dict else enumerate(value):
+                if type(item) not in _FIXED:
+                    made[key] = _deep_copy(item, memo)
+    return memo[id(value)]
+
+
 def _copied_cells(column: pd.Series) -> Any:
     values = column.array.copy()
     if column.dtype == object:
         for row, cell in enumerate(values):
             if isinstance(cell, list | dict | set | tuple | np.ndarray):
-                np.asarray(values)[row] = copy.deepcopy(cell)
+                np.asarray(values)[row] = _deep_copy(cell, {})
     return values
 
 

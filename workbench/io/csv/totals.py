@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import partial
+from functools import cached_property, partial
 from itertools import takewhile, zip_longest
 from math import isclose
 from statistics import mean, median
@@ -22,10 +22,17 @@ class Totals:
     def __init__(self, sample: Sequence[list[str]], whole: bool) -> None:
         self._sample, self._whole = sample, whole
         # A table that was saved from a sheet may start after empty columns.
-        self._key = key = min((len(list(takewhile(_is_empty, row))) for row in sample), default=0)
-        self._keyed = has_keys([row[key:] for row in sample])
-        data = [row for row in sample if not is_total(row) and row[key].strip()]
-        self._text_fields = [
+        self._key = min((len(list(takewhile(_is_empty, row))) for row in sample), default=0)
+
+    @cached_property
+    def _keyed(self) -> bool:
+        return has_keys([row[self._key :] for row in self._sample])
+
+    @cached_property
+    def _text_fields(self) -> list[int]:
+        key = self._key
+        data = [row for row in self._sample if not is_total(row) and row[key].strip()]
+        return [
             n
             for n, cells in enumerate(zip_longest(*data, fillvalue=""))
             if n > key

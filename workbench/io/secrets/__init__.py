@@ -63,7 +63,7 @@ def secrets_in(url: str) -> list[str]:
 
 def holds_secret(text: str, also: Iterable[str] = ()) -> bool:
     """Whether a registered value, or one of `also`, is in the text."""
-    return any(secret in text for secret in _known(also))
+    return any(map(text.__contains__, _known(also)))
 
 
 def mask(text: str, also: Iterable[str] = ()) -> str:
@@ -112,8 +112,8 @@ def _mask(text: str, known: Iterable[str], *, whole: bool, keep_user: bool = Fal
 
 
 def _known(also: Iterable[str]) -> tuple[str, ...]:
-    more = {spelling for value in also for spelling in _spellings(value)}
     known = _within_block.get() or _registered
+    more = also and {spelling for value in also for spelling in _spellings(value)}
     return _longest_first({*known, *more}) if more else known
 
 

@@ -6,7 +6,7 @@ from contextlib import closing
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from enum import Enum
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import islice
 from typing import Any, Self
 
@@ -46,10 +46,10 @@ def fetch(
     batches: dict[tuple[str, datetime], list[int]] = defaultdict(list)
     fetched, empty = 0, list[Any]()
     places: dict[int, SheetPlace] = {}
-    own = working_copy(source())
+    own, public = working_copy(source()), lru_cache(1)(mask_url)
     with closing(fetch_rows(own if strict else own._replacing_nothing(), empty)) as rows:
         for row in islice(rows, limit):
-            url = mask_url(row.source_url)
+            url = public(row.source_url)
             batches[url, row.fetched_at].append(fetched)
             if isinstance(row, FetchedFromSheet) and row.place:
                 places[fetched] = row.place

@@ -161,13 +161,14 @@ class Fusion:
             return
         behind = self._of(middle)
         by_link: dict[Link, dict[int | None, list[int]]] = defaultdict(lambda: defaultdict(list))
+        is_met = _meeting(link.rows)
         for out, read in link.columns.items():
             for column in read:
                 known = behind.of(column)
                 if column >= 0 and not any(earlier.role == "value" for earlier in known):
                     guesses = (_guess(middle, at, [column]) for at in range(len(middle.reads)))
                     known = known + self._composed(middle, guesses)
-                for earlier in known:
+                for earlier in list(filter(is_met, known)) or known:
                     by_link[earlier][out] += earlier.columns[column]
         # What chose the middle's rows has chosen these rows, or else these cells.
         for earlier in behind.of(None):
@@ -212,6 +213,17 @@ class Fusion:
             return False
         picks = recipe.calls[-1].name not in ("assign", "insert", "__setitem__", "__setattr__")
         return picks and self._only_copies(recipe.subject.node)
+
+
+def _meeting(outer: Rows | None) -> Callable[[Link], bool]:
+    """Whether a link may speak of a row that is read. `df.mean()` has a link for each column."""
+    taken = None if outer is None or outer.is_same else outer.taken
+    if taken is None or not len(taken) or (taken != taken[0]).any():
+        return lambda _: True
+    row = int(taken[0])
+    return lambda link: (
+        link.rows is None or (at := link.rows.at) is None or len(at) != 1 or at.item() == row
+    )
 
 
 def _guarded(ask: Callable[[], T]) -> T | None:

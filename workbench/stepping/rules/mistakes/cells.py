@@ -165,14 +165,14 @@ def lost_digits(operation: Operation) -> Iterator[Finding]:
     if not dimensions(operation.result):
         return
     after = operation.table
-    floats = [at for at, dtype in enumerate(after.dtypes) if dtype.kind == "f"]
+    floats = {at: dtype for at, dtype in enumerate(after.dtypes) if dtype.kind == "f"}
     if is_reader(operation):
-        yield from _read_as_floats(operation, floats)
+        yield from _read_as_floats(operation, list(floats))
         return
-    limit = min((_largest_whole(after.dtypes.iloc[at]) for at in floats), default=0)
+    limit = min(map(_largest_whole, set(floats.values())), default=0)
     if not floats or not any(_has_larger(operand, limit) for operand in operation.operands):
         return
-    for link, column, old in _value_links(operation, floats):
+    for link, column, old in _value_links(operation, list(floats)):
         whole, made = operation.operands[link.input].table.iloc[:, old], after.iloc[:, column]
         if whole.dtype.kind not in "iu":
             continue

@@ -15,6 +15,7 @@ from workbench.engine.params.lambda_text import (
     check_lambda_text,
     is_function,
 )
+from workbench.engine.tables.copies import with_joined_names
 from workbench.timeseries.time.reach import Direction, Reach
 from workbench.timeseries.transformers.base import Transformer
 from workbench.timeseries.transformers.link_tools import Frames
@@ -104,7 +105,7 @@ class LambdaTransformer(Transformer):
             frame = self._written(frame, name, code)
             if frame.shape[1] - gathered >= _ENTRIES_PER_BLOCK:
                 parts = [frame.iloc[:, :gathered], frame.iloc[:, gathered:].copy()]
-                frame, gathered = pd.concat(parts, axis=1), frame.shape[1]
+                frame, gathered = with_joined_names(pd.concat(parts, axis=1)), frame.shape[1]
         self._require_same_rows(frame, df.index)
         return frame
 

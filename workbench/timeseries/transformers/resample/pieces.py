@@ -73,6 +73,9 @@ class Pieces:
         return self.counts if self._is_even else np.add.reduceat(self._weights, self.firsts)
 
     def _median(self, pieces: Floats) -> Floats:
+        if len(pieces) and self._is_even and (self.counts == (size := self.counts[0])).all():
+            ranked = np.sort(pieces.reshape(-1, size))
+            return (ranked[:, (size - 1) // 2] + ranked[:, size // 2]) / 2
         order = np.lexsort((pieces, np.repeat(self.bins, self.counts)))
         reached = 2 * np.cumsum(self._weights[order])
         halfway = 2 * np.cumsum(self._bin_weights) - self._bin_weights
