@@ -82,8 +82,10 @@ class CacheFolder:
 
 
 def write_draft(draft: Path, content: bytes) -> Path:
-    draft.write_bytes(content)
-    flush(draft)
+    with draft.open("wb") as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
     return draft
 
 

@@ -19,7 +19,7 @@ from pydantic import AnyUrl, BaseModel
 
 from workbench.assets.data.schemas import field_specs
 from workbench.assets.data.tables import (
-    array_of,
+    arrays,
     cells,
     column_cells,
     column_names,
@@ -40,6 +40,7 @@ _DECLARED = {
     time: pa.time64("us"),
     timedelta: pa.duration("us"),
 }
+_OBJECT = np.dtype(object)
 UNFIT = (pa.ArrowException, OverflowError, TypeError, ValueError)
 
 
@@ -74,18 +75,18 @@ def _from_frame(frame: pd.DataFrame) -> pa.Table:
     unnamed = bool(levels) and frame.index.names == [None]
     columns, dtypes = {}, []
     try:
-        for label, column in flat(frame).items():
+        for label, column in arrays(flat(frame)):
             name, dtype = str(label), column.dtype
             is_category = isinstance(dtype, pd.CategoricalDtype)
             if is_category and (texts := span_texts(dtype.categories)):
-                column = column.cat.rename_categories(texts)
-            if is_category or pd.api.types.is_object_dtype(dtype):
-                columns[name], dtype = _array(name, cells(column)), np.dtype(object)
+                column = column.rename_categories(texts)
+            if is_category or dtype == _OBJECT:
+                columns[name], dtype = _array(name, cells(column)), _OBJECT
             elif isinstance(dtype, pd.DatetimeTZDtype) and (zone := zone_name(dtype.tz)):
                 instants = column.to_numpy(f"datetime64[{dtype.unit}]")
                 columns[name] = pa.array(instants, pa.timestamp(dtype.unit, zone))
             else:
-                columns[name] = pa.array(array_of(column), from_pandas=True)
+                columns[name] = pa.array(column, from_pandas=True)
             dtypes.append((name, dtype))
         attrs = json.dumps(frame.attrs, default=str, skipkeys=True)
         order, hints = _pandas_hints(tuple(dtypes), levels, unnamed, attrs)

@@ -4,6 +4,8 @@ import sys
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from datetime import date
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -14,6 +16,8 @@ from workbench.assets.errors import RepresentationError
 from workbench.engine.tables import adapter
 
 Rows = list[dict[str, Any]]
+
+_NEVER_EMPTY = {bool, int, str, date}
 
 
 def is_table(value: Any) -> bool:
@@ -87,14 +91,31 @@ def column_names(table: Any) -> list[Any]:
     if isinstance(table, list):
         return list({name: None for row in table for name in row})
     table = plain(table)
-    return table.column_names if isinstance(table, pa.Table) else flat(table).columns.tolist()
+    return table.column_names if isinstance(table, pa.Table) else labels_of(flat(table).columns)
+
+
+def labels_of(index: pd.Index) -> list[Any]:
+    """As `tolist`, which takes pandas many times as long for text."""
+    if isinstance(index.dtype, pd.StringDtype):
+        texts: list[Any] = index.array.__arrow_array__().to_pylist()
+        if None not in texts:
+            return texts
+    return index.tolist()
 
 
 def column_cells(table: Any, name: str) -> list[Any]:
     if isinstance(table, list):
         return [row.get(name) for row in table]
     table = plain(table)
-    return table[name].to_pylist() if isinstance(table, pa.Table) else cells(flat(table)[name])
+    if isinstance(table, pa.Table):
+        return table[name].to_pylist()
+    return cells(column_array(table, name))
+
+
+def column_array(frame: pd.DataFrame, name: str) -> Any:
+    """The cells of a column or of a level of the index, which must not be written to."""
+    frame = flat(frame)
+    return frame._get_column_array(labels_of(frame.columns).index(name))
 
 
 def index_columns(frame: pd.DataFrame) -> list[Any]:
@@ -121,12 +142,14 @@ def flat(frame: pd.DataFrame) -> pd.DataFrame:
     return frame.reset_index(drop=True)
 
 
-def cells(column: pd.Series) -> list[Any]:
-    """Python values, with `None` for every kind of empty cell."""
+def cells(column: Any) -> list[Any]:
+    """The Python values of a Series or of pandas' array, with `None` for every empty cell."""
     values = column.tolist()
-    for position in np.flatnonzero(pd.isna(column.array)).tolist():
+    if (kinds := set(map(type, values))) <= _NEVER_EMPTY:
+        return values
+    for position in np.flatnonzero(pd.isna(column)).tolist():
         values[position] = None
-    if any(issubclass(kind, np.ndarray) for kind in set(map(type, values))):
+    if any(issubclass(kind, np.ndarray) for kind in kinds):
         return [cell.tolist() if isinstance(cell, np.ndarray) else cell for cell in values]
     return values
 
@@ -173,13 +196,24 @@ def is_numbered(frame: pd.DataFrame) -> bool:
 
 
 def arrays(frame: pd.DataFrame) -> list[tuple[Any, Any]]:
-    """Each column's label, and its cells as `array_of` gives them."""
-    return [(label, array_of(column)) for label, column in frame.items()]
+    """Each column's label, and its cells as `array_of` gives them, which must not be written to."""
+    # `items` would make a Series of each, which takes longer than all that is done with a few rows.
+    columns = map(array_of, frame._iter_column_arrays())
+    return list(zip(labels_of(frame.columns), columns, strict=True))
 
 
-def array_of(column: pd.Series | pd.Index) -> Any:
+def array_of(column: Any) -> Any:
     """NumPy's array where it has the type, or else pandas' own."""
-    return column.to_numpy() if isinstance(column.dtype, np.dtype) else column.array
+    if isinstance(column.dtype, np.dtype):
+        return np.asarray(column)
+    return getattr(column, "array", column)
+
+
+def dtype_name(dtype: Any) -> str:
+    return _numpy_name(dtype) if isinstance(dtype, np.dtype) else str(dtype)
+
+
+_numpy_name = lru_cache(64)(str)
 
 
 def take(table: Any, positions: Sequence[int]) -> Any:

@@ -162,8 +162,8 @@ def content_of(fs: Any, path: str) -> bytes:
     """On this machine's disk, fsspec takes longer to open a small file than to read it."""
     if fs is not _local_disk():
         return bytes(fs.cat_file(path))
-    with open(path, "rb") as file:  # noqa: PTH123
-        return file.read()
+    with open(path, "rb", buffering=0) as file:  # noqa: PTH123
+        return file.readall()
 
 
 def put(fs: Any, path: str, content: bytes, **conditions: Any) -> None:

@@ -53,6 +53,8 @@ _LAYOUT_KEY = b"workbench.layout"
 _FOOTER_BYTES = 2**16
 _NO_COLUMNS = pa.schema({"empty": pa.null()})
 _PARALLEL_READS = 16
+_SMALL_BYTES = 2**18
+"""Up to here, handing work from thread to thread takes longer than the work."""
 
 
 class ParquetDestination(FolderDestination):
@@ -196,7 +198,9 @@ class _Table:
         import pyarrow.parquet as pq
 
         # One request, so that a swap cannot come between the footer and the rows.
-        return pq.ParquetFile(pa.BufferReader(content_of(self.fs, path))).read()
+        content = content_of(self.fs, path)
+        file = pq.ParquetFile(pa.BufferReader(content), pre_buffer=False)
+        return file.read(use_threads=len(content) > _SMALL_BYTES)
 
     def footer(self, path: str) -> pa.Schema | None:
         try:
@@ -241,7 +245,9 @@ class _Table:
                 raise not_ours(self.path(key))
         incoming = self._united({}, new)
         noted = self.noted_columns() if self.column else None
-        if noted is not None and noted != incoming and _facts(noted)["key"] in keys:
+        if noted is not None and noted == incoming:
+            return noted, True
+        if noted is not None and _facts(noted)["key"] in keys:
             noted = None
         if noted is not None:
             typed = {field.name for field in noted if field.type != pa.null()}
@@ -263,7 +269,7 @@ class _Table:
         return columns, False
 
     def refuse_shared_files(self, keys: list[str | None]) -> None:
-        if not (self.local and _ignores_case(self.bookkeeping)):
+        if not (len(keys) > 1 and self.local and _ignores_case(self.bookkeeping)):
             return
         owners: dict[str, str | None] = {}
         for key in keys:

@@ -1,8 +1,11 @@
 """Taking turns at a folder, among threads and processes."""
 
+import os
 from collections.abc import Callable
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 from workbench.io.disk.full_disk import room_for
 
@@ -20,17 +23,14 @@ class FolderLock:
     def __init__(
         self, folder: Path, name: str = "workbench", waiting: Callable[[], None] = lambda: None
     ) -> None:
-        from filelock import FileLock
-
         self._folder, self._waiting = folder, waiting
-        self._lock = FileLock(folder.resolve() / f".{name}.lock", is_singleton=True)
+        self._lock = _file_lock(folder.resolve(), name, os.getpid())
 
     def __enter__(self) -> None:
         from filelock import Timeout
 
         try:
             with room_for(self._folder):
-                self._folder.mkdir(parents=True, exist_ok=True)
                 while not self._lock.is_locked:
                     with suppress(Timeout):
                         self._lock.acquire(_PATIENCE_SECONDS, _POLL_SECONDS)
@@ -42,3 +42,11 @@ class FolderLock:
 
     def __exit__(self, *raised: object) -> None:
         self._lock.release(force=True)
+
+
+@lru_cache(16)
+def _file_lock(folder: Path, name: str, _process: int) -> Any:
+    """Making one takes as long as a small write."""
+    from filelock import FileLock
+
+    return FileLock(folder / f".{name}.lock", is_singleton=True)

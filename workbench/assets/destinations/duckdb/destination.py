@@ -20,7 +20,7 @@ from workbench.assets.destinations.base import (
 )
 from workbench.assets.destinations.duckdb import lease
 from workbench.assets.destinations.duckdb.column_types import storable_types
-from workbench.assets.destinations.duckdb.table import DuckTable, quoted
+from workbench.assets.destinations.duckdb.table import IN_UTC, DuckTable, quoted
 from workbench.assets.destinations.formats.table_layout import (
     arrow_with_layout,
     each_with_layout,
@@ -96,7 +96,7 @@ class DuckDBConnection(Connection):
     def session(self) -> Iterator[Any]:
         """A connection for one job. Between jobs the file is free for other programs."""
         with lease.one_at_a_time, self._cursor() as cursor:
-            cursor.execute("set TimeZone = 'UTC'").fetchall()
+            cursor.execute(IN_UTC).fetchall()
             yield cursor
 
     def _cursor(self) -> AbstractContextManager[Any]:
@@ -156,13 +156,17 @@ class DuckDBDestination(StagingDestination):
         return asset.dataset or self.default_dataset or "main", asset.table
 
     @contextmanager
-    def _table(self, asset: Any) -> Iterator[DuckTable]:
+    def _table(self, asset: Any, *, writes: bool = False) -> Iterator[DuckTable]:
         """Closing the connection before the commit undoes everything."""
         database, duckdb = self._database, _duckdb()
         try:
-            with database.session() as cursor:
-                cursor.begin()
-                yield DuckTable(cursor, *self._location(asset), asset.partitioning)
+            with lease.one_at_a_time, database._cursor() as cursor:
+                if writes:  # A reader needs no transaction, since no job runs beside it.
+                    cursor.begin()
+                seen = None if writes else lease.listing(database.database)
+                table = DuckTable(cursor, *self._location(asset), asset.partitioning, seen)
+                lease.note_listing(database.database, table.listing)
+                yield table
         except (duckdb.Error, RuntimeError) as error:
             # DuckDB turns an interrupt into an error, which a backfill would carry on past.
             if str(error) == "Query interrupted" or ": KeyboardInterrupt" in str(error):
@@ -184,7 +188,7 @@ class DuckDBDestination(StagingDestination):
         )
 
         def write(*, commit: bool) -> None:
-            with self._table(asset) as table:
+            with self._table(asset, writes=True) as table:
                 table.replace(list(new), [rows for rows, _ in new.values()])
                 table.save_layouts({key: layout for key, (_, layout) in new.items()})
                 table.save_records({part.key: part.record for part in parts})
@@ -218,7 +222,7 @@ class DuckDBDestination(StagingDestination):
             return table.records(keys)
 
     def save_record(self, asset: Any, key: str | None, record: WriteRecord) -> None:
-        with self._table(asset) as table:
+        with self._table(asset, writes=True) as table:
             current = table.records([key]).get(key)
             if current is None or current.write_id == record.write_id:
                 table.save_records({key: record})
@@ -243,7 +247,7 @@ class DuckDBDestination(StagingDestination):
             return frame_from_arrow(*arrow_with_layout(table.select(sql), None))
 
     def write_view(self, context: IOContext, sql: str) -> None:
-        with self._table(context.asset) as table:
+        with self._table(context.asset, writes=True) as table:
             table.replace_with_view(sql)
             table.save_records({None: context.record or WriteRecord()})
             table.cursor.commit()

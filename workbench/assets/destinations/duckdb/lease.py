@@ -5,7 +5,7 @@ from concurrent.futures import Future
 from contextlib import AbstractContextManager, contextmanager
 from threading import Event, RLock, Thread
 from time import monotonic
-from typing import Any
+from typing import Any, NamedTuple
 
 IDLE_SECONDS = 0.25
 """A file that no job has used for this long is let go, as while an asset waits for a service."""
@@ -20,12 +20,19 @@ _backfills: list[str] = []
 Open = Callable[[], AbstractContextManager[Any]]
 
 
+class Listing(NamedTuple):
+    catalog: str
+    tables: list[tuple[str, str]]
+    """Each with its schema."""
+
+
 class _Lease:
     """A thread holds the file, since a file's lock belongs to the thread that took it."""
 
     def __init__(self, opened: Open) -> None:
         self.connection: Future[Any] = Future()
         self.began = self.used = monotonic()
+        self.listing: Listing | None = None
         self.is_open, self._ending = True, Event()
         self._thread = Thread(target=self._hold, args=(opened,), daemon=True)
         self._thread.start()
@@ -48,6 +55,16 @@ class _Lease:
     def end(self) -> None:
         self._ending.set()
         self._thread.join()
+
+
+def listing(file: str) -> Listing | None:
+    """The tables as they were last seen, if no other process can have had the file since."""
+    return _leases[file].listing if file in _leases else None
+
+
+def note_listing(file: str, seen: Listing) -> None:
+    if file in _leases:
+        _leases[file].listing = seen
 
 
 def _end(file: str) -> None:

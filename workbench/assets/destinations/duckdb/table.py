@@ -15,6 +15,7 @@ import pyarrow as pa
 from workbench.assets.data.arrow import cast, filled_types, widen
 from workbench.assets.data.tables import concatenate
 from workbench.assets.destinations.duckdb.column_types import storable_types
+from workbench.assets.destinations.duckdb.lease import Listing
 from workbench.assets.destinations.formats.table_layout import (
     Layout,
     arrow_with_layout,
@@ -29,6 +30,7 @@ from workbench.assets.errors import DestinationError
 from workbench.engine.tables.adapter import with_durations
 
 _BOOKKEEPING, _RECORDS, _LAYOUTS = "_workbench", "writes", "layouts"
+_NOTES = {(_BOOKKEEPING, _RECORDS), (_BOOKKEEPING, _LAYOUTS)}
 _THIS_TABLE = "lower(dataset) = lower($dataset) and lower(name) = lower($name)"
 _THESE_KEYS = "list_contains($keys, coalesce(key, ''))"
 _TABLES = "select database_name, schema_name, table_name, current_database() from duckdb_tables()"
@@ -36,22 +38,35 @@ _VIEWS = """
     select schema_name, view_name from duckdb_views()
     where database_name = current_database() and not internal
 """
+IN_UTC = "set TimeZone = 'UTC'"
 _TIMED = ("DATE", "TIMESTAMP")
 _ZONE_MARGIN_DAYS = 2
 _NO_ROWS = np.arange(0)
+
+Types = list[tuple[str, str]]
 
 
 def quoted(*names: str) -> str:
     return ".".join('"' + name.replace('"', '""') + '"' for name in names)
 
 
+def _listing(cursor: Any) -> Listing:
+    found = cursor.execute(_TABLES).fetchall()
+    catalog = (found or cursor.execute("select current_database()").fetchall())[0][-1]
+    return Listing(catalog, [(schema, table) for own, schema, table, _ in found if own == catalog])
+
+
 class DuckTable:
-    def __init__(self, cursor: Any, dataset: str, name: str, partitioning: Any) -> None:
+    def __init__(
+        self, cursor: Any, dataset: str, name: str, partitioning: Any, seen: Listing | None = None
+    ) -> None:
+        """`seen` is an earlier listing, which will do if it has this table and the notes."""
         self.cursor, self.partitioning = cursor, partitioning
         self.place = {"dataset": dataset, "name": name}
-        found = cursor.execute(_TABLES).fetchall()
-        self.catalog = (found or cursor.execute("select current_database()").fetchall())[0][-1]
-        tables = [(schema, table) for catalog, schema, table, _ in found if catalog == self.catalog]
+        if not (seen and set(seen.tables) >= _NOTES and self._is_among(seen.tables)):
+            seen = _listing(cursor)
+        self.listing = self.catalog, tables = seen
+        self._is_in_utc = False
         self._unnoted: dict[str, set[str | None]] = {}
         """For each table of notes, the keys that are known to have none."""
         # Without the catalog, a dataset named like the database file would be ambiguous.
@@ -70,6 +85,9 @@ class DuckTable:
         self.cursor.execute(statement, parameters).fetchall()
 
     def _arrow(self, query: str, parameters: Any = None) -> pa.Table:
+        if not self._is_in_utc:
+            self._run(IN_UTC)
+            self._is_in_utc = True
         return with_durations(self.cursor.sql(query, params=parameters).to_arrow_table())
 
     def records(self, keys: Collection[str | None] | None) -> Records:
@@ -105,10 +123,8 @@ class DuckTable:
             self.notes_tables.add(table)
         elif not notes.keys() <= self._unnoted.pop(table, set()):
             self._run(f"delete from {name} where {_THIS_TABLE} and {_THESE_KEYS}", keys)
-        self._run(
-            f"insert into {name} select $dataset, $name, nullif(unnest($keys), ''), unnest($texts)",
-            keys | {"texts": list(notes.values())},
-        )
+        with self.cursor.appender(name) as rows:
+            rows.append_rows([(*self.place.values(), *note) for note in notes.items()])
 
     def _forget_notes(self, table: str) -> None:
         if table in self.notes_tables:
@@ -133,18 +149,13 @@ class DuckTable:
         day = rf"try_cast(regexp_extract({column}, '\d\d\d\d-\d\d-\d\d') as date)"
         return f"where coalesce({day} between ? and ?, true)", [first, last]
 
-    def _types(self, table: str) -> dict[str, str]:
-        """By name in lower case. No query is run."""
-        bound = self.cursor.sql(f"from {table}")
-        return {n.lower(): str(kind) for n, kind in zip(bound.columns, bound.types, strict=True)}
-
     @cached_property
-    def _stored_types(self) -> dict[str, str]:
-        return self._types(self.name)
+    def _stored_types(self) -> Types:
+        return _types(self.cursor.table(self.name))
 
     def _partition_type(self) -> str:
         """Empty if the column is missing, as it may be from a table made of an empty frame."""
-        return self._stored_types.get(self.partitioning.column.lower(), "")
+        return _folded(self._stored_types).get(self.partitioning.column.lower(), "")
 
     def _keyed_cells(self, keys: list[Any] | None) -> tuple[pa.Table, list[str | None]]:
         """The partition column's values with their counts, and the key of each.
@@ -279,23 +290,30 @@ class DuckTable:
             self._run(f"delete from {self.name}")
         elif self.kind == "TABLE" and (self._partition_type() or not self._is_empty()):
             self._delete(keys)
-        others = self.kind == "TABLE" and not self._is_empty()
         if not len(columns):
             return
-        self.cursor.register("workbench_rows", rows)
-        if not others:
-            self._drop()
-            self._run(f"create table {self.name} as select * from workbench_rows")
-        elif self._types("workbench_rows").items() <= self._stored_types.items():
+        new = self.cursor.from_arrow(rows)
+        if self.kind == "TABLE" and _types(new) == self._stored_types:
+            new.insert_into(self.name)
+        elif self.kind != "TABLE" or self._is_empty():
+            self._create(rows)
+        elif _folded(_types(new)).items() <= _folded(self._stored_types).items():
+            self.cursor.register("workbench_rows", rows)
             self._run(f"insert into {self.name} by name select * from workbench_rows")
         elif len(rows):
             self._insert_widening(rows)
+
+    def _create(self, rows: pa.Table) -> None:
+        self._drop()
+        self.cursor.register("workbench_rows", rows)
+        self._run(f"create table {self.name} as select * from workbench_rows")
 
     def _insert_widening(self, rows: pa.Table) -> None:
         stored = self._arrow(f"select * from {self.name} limit 0").schema
         names = {name.lower(): name for name in stored.names}
         known = {name for name in rows.column_names if name.lower() in names}
         # As DuckDB hands them back, except that it would take an untyped column for integers.
+        self.cursor.register("workbench_rows", rows)
         seen = self._arrow("select * from workbench_rows limit 0").schema
         kinds = {
             names.get(own.name.lower(), own.name): own.type if _untyped(own.type) else field.type
@@ -313,16 +331,12 @@ class DuckTable:
                 ]
             )
         )
-        rows, changed = cast(rows, columns), columns != stored
-        if changed:
-            old = self._arrow(f"select * from {self.name}").drop_columns(blank)
-            kept = cast(old, columns)
-            self._drop()
-            self.cursor.register("workbench_rows", pa.concat_tables([kept, rows]))
-            self._run(f"create table {self.name} as select * from workbench_rows")
+        rows = cast(rows, columns)
+        if columns == stored:
+            self.cursor.from_arrow(rows).insert_into(self.name)
         else:
-            self.cursor.register("workbench_rows", rows)
-            self._run(f"insert into {self.name} select * from workbench_rows")
+            old = self._arrow(f"select * from {self.name}").drop_columns(blank)
+            self._create(pa.concat_tables([cast(old, columns), rows]))
 
     def _is_empty(self) -> bool:
         """A table made from an empty frame may lack the partition column."""
@@ -336,6 +350,15 @@ class DuckTable:
 def _taken(rows: pa.Table, positions: Any) -> pa.Table:
     is_whole = len(positions) == len(rows) and (np.diff(positions) > 0).all()
     return rows if is_whole else rows.take(positions)
+
+
+def _types(relation: Any) -> Types:
+    """No query is run."""
+    return list(zip(relation.columns, map(str, relation.types), strict=True))
+
+
+def _folded(types: Types) -> dict[str, str]:
+    return {name.lower(): kind for name, kind in types}
 
 
 def _same(one: str, other: str) -> bool:

@@ -26,9 +26,11 @@ from workbench.assets.data.tables import (
     as_frame,
     column_cells,
     column_names,
+    dtype_name,
     flat,
     index_columns,
     is_numbered,
+    labels_of,
     plain,
 )
 from workbench.assets.destinations.formats.typed_text import tagged, untagged
@@ -67,7 +69,7 @@ def each_with_layout(
     if (
         whole is None
         or not is_numbered(whole)
-        or not all(_has_one_type(c) for _, c in whole.items())
+        or not all(_has_one_type(c) for _, c in arrays(whole))
     ):
         return [arrow_with_layout(each.data, schema) for each in slices]
     rows, layout = arrow_with_layout(whole, schema)
@@ -79,10 +81,10 @@ def each_with_layout(
     ]
 
 
-def _has_one_type(column: pd.Series) -> bool:
+def _has_one_type(column: Any) -> bool:
     """Whether any of its cells would be stored as all are."""
     if column.dtype == "object":
-        return set(map(type, column.to_numpy())) in ({date}, {str})
+        return set(map(type, column)) in ({date}, {str})
     return not isinstance(column.dtype, pd.CategoricalDtype)
 
 
@@ -207,7 +209,7 @@ def _narrowed(column: pa.ChunkedArray, kind: pa.DataType) -> pa.ChunkedArray:
 
 def _typed(column: pd.Series, note: Any) -> pd.Series:
     """Rows that someone has changed with SQL may no longer fit. They keep their values."""
-    if note is None or note == str(column.dtype):
+    if note is None or note == dtype_name(column.dtype):
         return column
     with suppress(*UNFIT):
         dtype = _dtype(note)
@@ -237,7 +239,8 @@ def _dtype_note(dtype: Any, column: Any) -> Any:
                 "as with `tz_convert('Europe/Berlin')`."
             )
         return f"datetime64[{dtype.unit}, {zone}]"
-    return f"string[{dtype.storage}]" if dtype.name == "string" else str(dtype)
+    name = dtype_name(dtype)
+    return f"string[{dtype.storage}]" if name == "string" else name
 
 
 def _dtype(note: Any) -> Any:
@@ -252,7 +255,7 @@ def _labels_note(labels: pd.Index, column: Any = None) -> list[Any]:
     levels = map(labels.get_level_values, range(labels.nlevels))
     return [
         {
-            "values": [tagged(label, str(column or label)) for label in level.tolist()],
+            "values": [tagged(label, str(column or label)) for label in labels_of(level)],
             "dtype": _dtype_note(level.dtype, column),
             "name": tagged(level.name, str(level.name)),
         }

@@ -19,6 +19,7 @@ from workbench.assets.data.tables import (
     arrays,
     as_frame,
     as_rows,
+    dtype_name,
     is_numbered,
     is_table,
     plain,
@@ -54,7 +55,7 @@ def _columns(frame: pd.DataFrame, volatile: Collection[str]) -> list[tuple[Any, 
     levels = [] if is_numbered(frame) else map(index.get_level_values, range(index.nlevels))
     named = [(level.name, array_of(level)) for level in levels]
     named += [(name, cells) for name, cells in arrays(frame) if name not in volatile]
-    return [(name, str(cells.dtype), cells) for name, cells in named]
+    return [(name, dtype_name(cells.dtype), cells) for name, cells in named]
 
 
 def _digest(rows: int, columns: list[Any], at: Any, types: Any = False) -> str | None:
