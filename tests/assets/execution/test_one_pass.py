@@ -1,5 +1,7 @@
 """A backfill that runs a pipeline once stores what running it for each day would."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -91,3 +93,63 @@ def test_a_day_that_fails_after_the_pass_has_its_own_inputs_on_record():
     assert len(result.completed) == len(DAYS) - 1
     fetched = wb.runs()[0].at("2024-10-22").trace["prices / FrameSource"].frame
     assert fetched.index[0].day < 22 < fetched.index[-1].day < 31
+
+
+HOURS = pd.date_range("2024-05-01", "2024-07-01", freq="h", tz="UTC")
+JUNE = il.TimePartitionWindow("2024-06-01", "2024-06-08")
+SPIKE = pd.DataFrame({"x": 1.0 + 8 * (HOURS == "2024-06-08 05:00"), "n": 7}, HOURS)
+SPARSE = SPIKE[(HOURS < "2024-06-03") | (HOURS >= "2024-06-06") | (HOURS.hour % 3 == 0)]
+
+
+@pytest.mark.parametrize(
+    ("formula", "frame"),
+    [
+        ("n.where(x < 5).fillna(0).astype('str')", SPIKE),
+        ("x.where(x < 5, 'high')", SPIKE),
+        ("n.where(x < 5, 0.5) ** 25", SPIKE),
+        ("x.shift(2)", SPARSE),
+    ],
+)
+def test_one_days_odd_value_or_sparse_rows_reach_no_other_day(formula, frame):
+    steps = [ts.LambdaTransformer(columns={"y": formula})]
+    pipeline = ts.DataPipeline([ts.FrameSource(frame)], steps)
+    together, alone = (
+        il.DAG(il.from_pipeline(pipeline, key="prices", destinations=[il.MemoryDestination()]))
+        for _ in range(2)
+    )
+
+    together.backfill(JUNE)
+    for day in JUNE:
+        alone.materialize(day)
+
+    assert stored(together) == stored(alone)
+
+
+def test_each_day_reads_the_file_as_its_upstream_left_it(tmp_path):
+    file, store = tmp_path / "prices.csv", [il.MemoryDestination()]
+    daily = il.TimePartitionConfig(column="date")
+
+    @il.asset(partitioning=daily)
+    def download(context):
+        SPIKE.assign(n=context.partition_date.day).to_csv(file, index_label="datetime")
+        return [{"date": context.partition_date}]
+
+    SPIKE.to_csv(file, index_label="datetime")
+    reads = {"download": il.Relation("asset", "download")}
+    pipeline = ts.DataPipeline([ts.CsvSource(file)])
+    prices = il.from_pipeline(pipeline, key="prices", destinations=store, relations=reads)
+    with ThreadPoolExecutor(1) as in_order:
+        assert il.DAG(download(destinations=store), prices).backfill(JUNE, executor=in_order)
+
+    rows = store[0].read(il.IOContext(prices, JUNE))
+    assert rows["n"].tolist() == rows["time"].dt.day.tolist()
+
+
+def test_cancelling_during_the_pass_stores_nothing_and_marks_no_failure(monkeypatch):
+    token, plan, dag = wb.CancelToken(), Timed.plan, wrapped(STEPS["lag"])
+    with monkeypatch.context() as patch:
+        patch.setattr(Timed, "plan", lambda *a, **k: token.cancel() or plan(*a, **k))
+        dag.backfill(DAYS, cancel=token)
+
+    assert stored(dag) == {}
+    assert len(dag.backfill(DAYS, missing_only=True).completed) == len(DAYS)

@@ -26,7 +26,7 @@ from workbench.engine.run.tracer import trace
 from workbench.engine.tables.labels import wall_bound
 from workbench.engine.wording import count
 
-_LARGEST_EXACT_FLOAT = 2**53
+LARGEST_EXACT_FLOAT = 2**53
 
 MADE_ALREADY: ContextVar[Callable[[], pd.DataFrame | None] | None] = ContextVar(
     "workbench_made_already", default=None
@@ -245,7 +245,7 @@ def _steady_type(column: pd.Series) -> str | None:
     if not isinstance(column.dtype, np.dtype):
         return None
     if column.dtype.kind in "iu":
-        if ((column > _LARGEST_EXACT_FLOAT) | (column < -_LARGEST_EXACT_FLOAT)).any():
+        if ((column > LARGEST_EXACT_FLOAT) | (column < -LARGEST_EXACT_FLOAT)).any():
             raise AssetError(
                 f"{column.name!r} holds integers too large for float64, which a gap would make of "
                 "them. Give the column the type Int64 or str in its source."

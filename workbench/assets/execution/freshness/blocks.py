@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from itertools import pairwise
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -35,24 +35,37 @@ class TimedRows:
     """A frame on a UTC index. Times are given in seconds since 1970."""
 
     def __init__(self, frame: pd.DataFrame) -> None:
-        self.frame = (
+        self._frame = (
             frame if frame.index.is_monotonic_increasing else frame.sort_index(kind="stable")
         )
-        self.times: NDArray[np.int64] = self.frame.index.as_unit("us").asi8
+        self.times: NDArray[np.int64] = self._frame.index.as_unit("us").asi8
         self.columns = [str(name) for name in frame.columns]
+
+    def between(self, start: pd.Timestamp, end: pd.Timestamp) -> Self:
+        """These rows alone. Ranges that overlap share the work of hashing."""
+        first, last = self.times.searchsorted([-(-each.value // 1000) for each in (start, end)])
+        part = object.__new__(type(self))
+        part.times, part.columns = self.times[first:last], self.columns
+        part._present = self._present[first:last]
+        part._running_hash = self._running_hash[first : last + 1]
+        return part
+
+    @property
+    def is_filled(self) -> bool:
+        return bool(self._present.all())
 
     def _positions(self, edges: Sequence[int]) -> NDArray[np.intp]:
         return self.times.searchsorted(np.array(edges) * _MICROSECONDS)
 
     @cached_property
     def _present(self) -> NDArray[np.bool_]:
-        return self.frame.notna().to_numpy(bool)
+        return self._frame.notna().to_numpy(bool)
 
     @cached_property
     def _running_hash(self) -> NDArray[np.uint64]:
         total = stamps = pd.util.hash_array(self.times)
         names = pd.util.hash_array(np.array(self.columns, object), categorize=False)
-        for position, (_, column) in enumerate(self.frame.items()):
+        for position, (_, column) in enumerate(self._frame.items()):
             cells = pd.util.hash_array(_hashes(column) ^ stamps ^ names[position])
             total = total + cells * self._present[:, position]
         return np.concatenate([np.zeros(1, np.uint64), total.cumsum(dtype=np.uint64)])
@@ -64,7 +77,8 @@ class TimedRows:
     def _counts(self, edges: Sequence[int]) -> dict[str, list[int]]:
         cuts = self._positions(edges)
         blocks = [self._present[start:stop].sum(axis=0) for start, stop in pairwise(cuts)]
-        return {name: [int(block[n]) for block in blocks] for n, name in enumerate(self.columns)}
+        counts = np.array(blocks, int).reshape(len(blocks), len(self.columns)).T.tolist()
+        return dict(zip(self.columns, counts, strict=True))
 
     def summary(self, edges: Sequence[int]) -> Summary:
         alike: dict[tuple[int, ...], list[str]] = {}

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from math import floor
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
@@ -24,6 +24,20 @@ from workbench.io.secrets import mask
 
 _PUBLISHING_TIME = timedelta(days=7)
 """How long after a period a service may still add its last values."""
+
+
+class TimedAnswer(NamedTuple):
+    """A source's rows, and the range that it was asked for."""
+
+    rows: TimedRows
+    start: pd.Timestamp
+    end: pd.Timestamp
+
+
+def timed_answers(fetches: Fetches) -> dict[int, TimedAnswer]:
+    """By the source's `id`."""
+    answers = fetches.answers.items()
+    return {key: TimedAnswer(TimedRows(rows), start, end) for key, (rows, start, end) in answers}
 
 
 def inputs_of(asset: Any, key: str | None = None) -> "Inputs | None":
@@ -148,13 +162,15 @@ class TimedInputs(Inputs):
         return self.tables[name]
 
     def take(self, fetches: Fetches, window: Any) -> bool:
+        self.note(timed_answers(fetches), window)
+        return len(self.given) == len(self.sources)
+
+    def note(self, answers: Mapping[int, TimedAnswer], window: Any) -> None:
         start, end = self._bounds(window)
         for name, source in self.sources.items():
-            if (answer := fetches.answers.get(id(source))) is None:
-                return False
-            self.given[name] = TimedRows(answer.rows)
-            self.padding[name] = start - answer.start.timestamp(), answer.end.timestamp() - end
-        return True
+            if answer := answers.get(id(source)):
+                self.given[name] = answer.rows
+                self.padding[name] = start - answer.start.timestamp(), answer.end.timestamp() - end
 
     def _bounds(self, partition: Any) -> tuple[int, int]:
         start, end = self.wrapped.partitioning.instants(partition)

@@ -88,12 +88,6 @@ class Job:
         return None
 
     def perform(self, reporter: Reporter, gate: Gate) -> Done:
-        if self.one_pass is None:
-            return self._perform(reporter, gate)
-        with self.one_pass.serving(str(self.window), partial(reporter.witness.calling, given={})):
-            return self._perform(reporter, gate)
-
-    def _perform(self, reporter: Reporter, gate: Gate) -> Done:
         read = partial(read_upstream, reporter=reporter, own=self.window)
         if self.recipe is None:
             self._check(reporter, value := self.produce(reporter, read))
@@ -101,7 +95,15 @@ class Job:
         write = PendingWrite(
             self.asset, self.upstreams, self.keys, self.recipe, self.allow_incomplete
         )
+        if self.one_pass is None:
+            return self._perform(reporter, gate, write, read)
+        witnessed = partial(reporter.witness.calling, given={})
+        with self.one_pass.serving(str(self.window), write.inputs, witnessed):
+            return self._perform(reporter, gate, write, read)
 
+    def _perform(
+        self, reporter: Reporter, gate: Gate, write: PendingWrite, read: Callable[..., Upstream]
+    ) -> Done:
         def stored(reading: Reading) -> Upstream:
             found = read(reading, stored=write.spanned(reading))
             write.missing[reading.upstream.id].update(found.missing)

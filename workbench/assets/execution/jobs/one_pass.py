@@ -5,8 +5,9 @@ is near a gap, or whose pass says or lacks anything, runs the pipeline by itself
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from datetime import timedelta
 from functools import partial
 from itertools import groupby
 from threading import Lock
@@ -14,16 +15,18 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from workbench.assets.data.tables import take
 from workbench.assets.destinations.io_context import keyed_rows
 from workbench.assets.execution.freshness.content import content_digest
+from workbench.assets.execution.freshness.inputs import TimedAnswer, timed_answers
 from workbench.assets.execution.results import Skip
-from workbench.assets.execution.wrapped_pipeline import MADE_ALREADY, Timed
+from workbench.assets.execution.wrapped_pipeline import LARGEST_EXACT_FLOAT, MADE_ALREADY, Timed
 from workbench.assets.partitions import TimePartitionWindow
 from workbench.engine import context
 from workbench.engine.cancel import Cancelled
-from workbench.engine.outcomes.source_rows import Answer, note_answer, watching_fetches
+from workbench.engine.outcomes.source_rows import watching_fetches
 from workbench.engine.params.parameters import is_builtin
 from workbench.engine.run.real_run import KEPT_BY
 from workbench.engine.run.tracer import trace
@@ -37,8 +40,7 @@ _FEWEST, _MOST = 8, 100
 
 class _Made(NamedTuple):
     table: pd.DataFrame
-    answers: list[Answer]
-    """Of each source."""
+    answers: dict[int, TimedAnswer]
 
 
 def share_passes(jobs: "Iterable[Job]") -> None:
@@ -46,7 +48,9 @@ def share_passes(jobs: "Iterable[Job]") -> None:
     by_asset: dict[str, list[tuple[Any, Job]]] = defaultdict(list)
     for job in jobs:
         unit = getattr(job.window, "granularity", None)
-        if "wrapped" in vars(type(job.asset)) and unit in ("hour", "day") and len(job.keys) == 1:
+        # An upstream may write the pipeline's files between one partition and the next.
+        is_alone = "wrapped" in vars(type(job.asset)) and not job.upstreams
+        if is_alone and unit in ("hour", "day") and len(job.keys) == 1:
             by_asset[job.asset.id].append((job.window, job))
     for own in by_asset.values():
         first, wrapped = own[0][0], vars(type(own[0][1].asset))["wrapped"]
@@ -74,7 +78,7 @@ def _is_same_in_any_range(wrapped: Timed) -> bool:
         wrapped.arguments == {"history": "auto"}
         and not (pipeline.validators or pipeline.source_validators)
         and all(is_builtin(each) and not getattr(each, "holds_user_code", False) for each in steps)
-        and not any(getattr(each, "_rounds_by_range", False) for each in pipeline.transformers)
+        and not any(getattr(each, "_varies_by_range", False) for each in pipeline.transformers)
         and all(hasattr(each, "whole_table") or each.is_computed for each in pipeline.sources)
     )
 
@@ -86,9 +90,11 @@ class OnePass:
         self._has_run = False
 
     @contextmanager
-    def serving(self, key: str, witnessed: Callable[[Any], Callable[[], Any]]) -> Iterator[None]:
+    def serving(
+        self, key: str, inputs: Any, witnessed: Callable[[Any], Callable[[], Any]]
+    ) -> Iterator[None]:
         """Within this, the pipeline's rows are those of the pass, if it has them."""
-        is_served = False
+        is_served, window = False, self.wrapped.partitioning.partition(key).window
 
         def rows() -> pd.DataFrame | None:
             nonlocal is_served
@@ -98,8 +104,7 @@ class OnePass:
                 made = self._made.pop(key, None)
             if made is None:
                 return None
-            for source, answer in zip(self.wrapped.pipeline.sources, made.answers, strict=True):
-                note_answer(source, *answer)
+            inputs.note(made.answers, window)
             is_served = True
             return made.table
 
@@ -109,7 +114,6 @@ class OnePass:
         except Exception as error:
             if is_served and not isinstance(error, Skip | Cancelled):
                 # The record of a failure holds the partition's own steps and inputs.
-                window = self.wrapped.partitioning.partition(key).window
                 with suppress(Exception):
                     witnessed(partial(self.wrapped.rows, window, context.warn))()
             raise
@@ -121,19 +125,21 @@ class OnePass:
         if whole is None:
             return {}
         positions = keyed_rows(config, whole.table[config.column]) or {}
-        is_filled = whole.table.notna().to_numpy().all(axis=1)
-        (first, last), made = config.instants(self.window), dict[str | None, _Made]()
+        is_plain = _plain_rows(whole.table)
+        first, last = config.instants(self.window)
+        alike: dict[Hashable, dict[str | None, _Made]] = defaultdict(dict)
         for partition in self.window.partitions:
             start, end = config.instants(partition.window)  # type: ignore[arg-type]
-            answers = [
-                _unbroken(each.rows, each.start + (start - first), each.end - (last - end))
-                for each in whole.answers
-            ]
-            own = positions.get(partition.key, ())
-            if len(own) and is_filled[own].all() and all(answers):
-                table = take(whole.table, list(own))
-                made[partition.key] = _Made(table, list(filter(None, answers)))
-        # A gap at the range's edge widens its padding, which no partition's record must take over.
+            answers = {
+                source: _narrowed(answer, start - first, last - end)
+                for source, answer in whole.answers.items()
+            }
+            grids, own = tuple(map(_grid, answers.values())), positions.get(partition.key, ())
+            if len(own) and is_plain[own].all() and all(grids):
+                alike[grids][partition.key] = _Made(take(whole.table, own.tolist()), answers)
+        # Where rows are sparse, a run widens its padding. One partition's own run shows that it
+        # does not, but only for those whose rows lie as its own do.
+        made = max(alike.values(), key=len, default={})
         key = next(reversed(made), None)
         alone = self._run(config.partition(key).window) if key else None
         return made if alone and _digest(alone) == _digest(made[key]) else {}
@@ -147,8 +153,7 @@ class OnePass:
                 traced = trace(plan, cancel=step.token if step else None)
             if not traced.ok or traced.log or any(each.reported_findings for each in traced):
                 return None
-            answers = [fetches.answers[id(source)] for source in self.wrapped.pipeline.sources]
-            return _Made(self.wrapped.shaped(traced.result, plan, window), answers)
+            return _Made(self.wrapped.shaped(traced.result, plan, window), timed_answers(fetches))
         except Exception:
             return None
         finally:
@@ -156,18 +161,35 @@ class OnePass:
             context.check_cancelled()
 
 
-def _unbroken(rows: pd.DataFrame, start: pd.Timestamp, end: pd.Timestamp) -> Answer | None:
-    """The answer for this range, if it has evenly spaced rows from end to end and no hole."""
-    first, last = rows.index.searchsorted([start, end])
-    own = rows.iloc[first:last]
-    times = own.index.as_unit("ns").asi8
+def _plain_rows(table: pd.DataFrame) -> NDArray[np.bool_]:
+    """Those without a gap, and without a value that another range may give another type.
+
+    One odd value makes objects of a whole column, or floats of integers, which then do not wrap.
+    """
+    is_exact = table.select_dtypes("floating").abs() <= LARGEST_EXACT_FLOAT
+    has_objects = any(dtype == "object" for dtype in table.dtypes)
+    is_plain = table.notna().all(axis=1) & is_exact.all(axis=1)
+    return np.asarray(is_plain, bool) & (not has_objects)
+
+
+def _narrowed(answer: TimedAnswer, later: timedelta, earlier: timedelta) -> TimedAnswer:
+    start, end = answer.start + later, answer.end - earlier
+    return TimedAnswer(answer.rows.between(start, end), start, end)
+
+
+def _grid(answer: TimedAnswer) -> tuple[int, int, int] | None:
+    """The time before, between and after the rows, if they fill the range evenly with no hole."""
+    times = answer.rows.times * 1000
     steps = np.diff(times)
-    if not len(steps) or (steps != steps[0]).any() or own.isna().to_numpy().any():
+    if not len(steps) or (steps != steps[0]).any() or not answer.rows.is_filled:
         return None
-    is_covered = times[0] - start.value < steps[0] and end.value - times[-1] <= steps[0]
-    return Answer(own, start, end) if is_covered else None
+    offset, rest, step = times[0] - answer.start.value, answer.end.value - times[-1], steps[0]
+    return (offset, step, rest) if offset < step and rest <= step else None
 
 
 def _digest(made: _Made) -> list[Any]:
-    answers = [(content_digest(rows), start, end) for rows, start, end in made.answers]
+    answers = {
+        source: (start, end, rows.summary([int(start.timestamp()), int(end.timestamp())]))
+        for source, (rows, start, end) in made.answers.items()
+    }
     return [content_digest(made.table), answers]

@@ -90,9 +90,10 @@ class LambdaTransformer(Transformer):
         return any(map(is_function, self.columns.values()))
 
     @property
-    def _rounds_by_range(self) -> bool:
-        """pandas' windows keep a running sum, whose last digits depend on where a run begins."""
-        return any("rolling" in str(code) for code in (self.columns or {}).values())
+    def _varies_by_range(self) -> bool:
+        """A window's running sum rounds by where it began, and a gap makes the text "1.0" of 1."""
+        codes = map(str, (self.columns or {}).values())
+        return any("rolling" in code or "str" in code.partition("astype")[2] for code in codes)
 
     def transform(self, df: pd.DataFrame) -> pd.DataFrame:
         # Under copy-on-write, pandas' own ways of editing this leave `df` alone.
