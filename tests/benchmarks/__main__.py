@@ -29,6 +29,7 @@ from tests.benchmarks.measuring import (
 )
 
 RECORDS = 500_000
+YEAR, DAYS = "--start 2024-01-01 --end 2024-12-31", "--window 2024-01-01..2024-04-09"
 AT_TEN_YEARS = ("Moving between steps", "The Quality tab")
 SIDES = ("workbench", "peer")
 SOURCES = ("Csv", "Calendar", "EpftoolboxBenchmark", "OpenMeteo")
@@ -262,6 +263,42 @@ def storage(folder):
         compare(f"{title} over {days:,} days / over {days // 4} days", *sides, 3, seconds=5)
 
 
+def commands(folder):
+    generated(folder)
+    measure("commands", "write_inputs", folder)
+    heading("pandas", "typer")
+    for title, line, program, target in (
+        ("`workbench --help` / `import pandas`", "--help", "nothing", 1),
+        ("`run` of a time series / pandas", f"run series.yaml {YEAR} -o x.parquet", "series", 2.5),
+        ("`run` of a script / Python", "run script.py", "script", 2),
+        ("`run` of records / `records.run`", "run prices.py", "records", 1.3),
+        ("`run --stale` / `dag.backfill`", f"run days.py {DAYS} --stale", "backfill", 1.3),
+        ("`status` / `dag.status`", f"status days.py {DAYS}", "status", 1.3),
+        ("`runs` / `import pandas`", "runs", "nothing", 2),
+    ):
+        sides = ("commands", "typed", folder, line), ("commands", "in_python", folder, program)
+        compare(title, *sides, 3, seconds=target)
+
+
+def shapes(folder):
+    heading("pandas", "pyarrow")
+    for title, workload, target in (
+        ("A CSV file with a title, decimal commas and `n/e` / `read_csv`", "marked_csv", 2),
+        ("A CSV file with thousands marks / `read_csv`", "grouped_csv", 5),
+        ("A warm cache with 2% empty cells / the run that fills it", "empty_cells", 3),
+        ("A warm cache with 2% absent rows / the run that fills it", "absent_rows", 10),
+        ('A warm `cache="held.csv"` / the run that fills it', "cache_file", 0.2),
+        ("Resampling by the median / pandas", "medians", 6),
+        ("A Lambda of 1,000 expressions / `assign`", "expressions", 2),
+        ("`explain` in a standardised frame of 500 columns / a plain run", "standardised", 5),
+        ("The findings of a loop over 200 columns / its trace", "column_loop", 3),
+        ("A preview of 20,000 records / `records.run`", "record_preview", 4),
+        ("`to_code` of 200 assets / of 20", "dag_code", 15),
+    ):
+        sides = (("shapes", workload, side, folder) for side in ("ours", "theirs"))
+        compare(title, *sides, 1, equal=workload.endswith(("csv", "expressions")), seconds=target)
+
+
 def editing(folder):
     from tests.benchmarks.view_workload import edit_and_trace
 
@@ -317,7 +354,17 @@ def main(*names):
     headless = (timeseries, components, cache, imports, tracing, growth, stepping, records, assets)
     groups = {
         group.__name__: group
-        for group in (*headless, files, storage, lookahead, drafting, editing, views)
+        for group in (
+            *headless,
+            files,
+            storage,
+            lookahead,
+            drafting,
+            commands,
+            shapes,
+            editing,
+            views,
+        )
     }
     if unknown := set(names) - set(groups):
         raise SystemExit(f"There is no group {unknown.pop()!r}. Choose from {', '.join(groups)}.")

@@ -8,8 +8,10 @@ import gc
 import importlib
 import json
 import logging
+import os
 import resource
 import sys
+import tempfile
 import time
 
 from tests.benchmarks.laps import LAPS
@@ -175,6 +177,22 @@ def growth(workload, *arguments):
     from tests.benchmarks import growth_workload
 
     return getattr(growth_workload, workload)(*arguments)
+
+
+def commands(workload, *arguments):
+    """`workload` names a function in `command_workload`."""
+    from tests.benchmarks import command_workload
+
+    return getattr(command_workload, workload)(*arguments)
+
+
+def shapes(workload, side, folder):
+    """`workload` names a function in `shape_workload`, which gives the work of both sides."""
+    from tests.benchmarks import shape_workload
+
+    os.chdir(tempfile.mkdtemp(dir=folder))
+    ours, theirs = getattr(shape_workload, workload)()
+    return ours if side == "ours" else theirs
 
 
 def drafting(workload, path):

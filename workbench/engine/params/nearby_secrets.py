@@ -9,7 +9,7 @@ from contextvars import ContextVar
 from inspect import CO_OPTIMIZED
 from itertools import islice
 from traceback import walk_stack, walk_tb
-from types import FrameType, ModuleType, SimpleNamespace
+from types import BuiltinFunctionType, FrameType, FunctionType, ModuleType, SimpleNamespace
 from typing import Any
 
 from workbench.engine.params.usercode import is_user_class, is_user_file, is_user_module
@@ -17,7 +17,8 @@ from workbench.io.secrets import mask, secrets_in
 from workbench.io.secrets.names import kind_of, may_be_ordinary, names_secret
 
 _ITEMS_OF_EACH, _MOST_ITEMS, _MOST_ITEMS_FOR_A_LINE, _DEEPEST = 200, 20_000, 200, 4
-_SCALARS = {bool, int, float, bytes, type(None)}
+_PARTLESS = {bool, int, float, bytes, type(None), FunctionType, BuiltinFunctionType}
+_OF_EVERY_MODULE = {"__builtins__", "__loader__", "__spec__"}
 _COLLECTED: ContextVar[set[str] | None] = ContextVar("workbench_collected", default=None)
 
 
@@ -80,7 +81,11 @@ def _search(scopes: list[Mapping[str, Any]], room: int) -> Iterator[str]:
     """Nearest first, so that a large table cannot use up the search."""
     distinct = {id(scope): scope for scope in scopes}.values()
     variables = [pair for scope in distinct for pair in list(scope.items())]
-    waiting = deque((name, value, 0, False) for name, value in variables if name != "__builtins__")
+    waiting = deque(
+        (name, value, 0, False)
+        for name, value in variables
+        if type(value) not in _PARTLESS and name not in _OF_EVERY_MODULE
+    )
     seen = set()
     while waiting:
         name, value, depth, in_rows = waiting.popleft()
@@ -94,7 +99,7 @@ def _search(scopes: list[Mapping[str, Any]], room: int) -> Iterator[str]:
             if "://" in value and not in_rows:
                 yield from _in_url(value)
         elif (
-            type(value) not in _SCALARS and depth < _DEEPEST and room > 0 and id(value) not in seen
+            type(value) not in _PARTLESS and depth < _DEEPEST and room > 0 and id(value) not in seen
         ):
             seen.add(id(value))
             parts = list(islice(_parts(value), _ITEMS_OF_EACH))
@@ -116,8 +121,10 @@ def _parts(value: Any) -> Iterable[tuple[Any, Any]]:
     else:
         is_open = cls is SimpleNamespace or str(cls.__module__).startswith("requests.")
         is_open = is_open or is_user_class(cls)
+    if not is_open:
+        return ()
     try:
-        held = object.__getattribute__(value, "__dict__") if is_open else {}
+        held = object.__getattribute__(value, "__dict__")
     except AttributeError:
         return ()
     return (pair for pair in list(held.items()) if not str(pair[0]).startswith("__"))
