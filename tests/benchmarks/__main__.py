@@ -283,7 +283,7 @@ def commands(folder):
 def shapes(folder):
     heading("pandas", "pyarrow")
     for title, workload, target in (
-        ("A CSV file with a title, decimal commas and `n/e` / `read_csv`", "marked_csv", 2),
+        ("A CSV file with a title, decimal commas and `n/e` / `read_csv`", "marked_csv", 3),
         ("A CSV file with thousands marks / `read_csv`", "grouped_csv", 5),
         ("A warm cache with 2% empty cells / the run that fills it", "empty_cells", 3),
         ("A warm cache with 2% absent rows / the run that fills it", "absent_rows", 10),

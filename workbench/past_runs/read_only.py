@@ -55,7 +55,7 @@ class _Guard:
         self.written: dict[Path, str] = {}
         # The second is where a trace puts the tables that are past its memory budget.
         places = (scratch, Path(gettempdir(), ".workbench-"))
-        self.temporary = tuple(map(os.path.realpath, places))
+        self.temporary = tuple(os.path.realpath(str(place)) for place in places)
 
     def protected(self, file: object) -> Path | None:
         """Its real path, unless it is temporary, a device or already open."""
@@ -103,7 +103,8 @@ class _Guard:
 def _stand_ins() -> Iterator[tuple[Any, str, Call]]:
     yield from ((module, "open", _Guard.open) for module in (builtins, io))
     yield from ((module, "connect", _Guard.connect) for module in (sqlite3, sqlite3.dbapi2))
-    yield from [(os, "mkdir", _Guard.mkdir), (threading.Thread, "start", _Guard.start)]
+    yield os, "mkdir", _Guard.mkdir
+    yield threading.Thread, "start", _Guard.start
     writers: list[tuple[Any, str]] = [(parquet.ParquetWriter, "__init__"), (csv, "write_csv")]
     writers += [(feather, "write_feather"), (dataset, "write_dataset")]
     if polars := sys.modules.get("polars"):

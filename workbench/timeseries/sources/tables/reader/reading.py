@@ -285,11 +285,11 @@ class TableReading:
         every = {name: (None, name) for name in unasked} | taken
         # Each `take` would join a column's chunks again.
         parted = {own for rows, own in taken.values() if rows is not None}
-        columns = table.columns | {
+        strings = table.columns | {
             own: pa.chunked_array([table.columns[own].combine_chunks()]) for own in parted
         }
         reader = ValueReader(
-            {name: cut(columns[own], rows) for name, (rows, own) in every.items()},
+            {name: cut(strings[own], rows) for name, (rows, own) in every.items()},
             place,
             self.first.separator or "",
             source.decimal,
