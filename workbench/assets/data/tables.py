@@ -23,12 +23,12 @@ _NEVER_EMPTY = {bool, int, str, date}
 def is_table(value: Any) -> bool:
     if isinstance(value, list):
         return all(isinstance(row, dict) for row in value)
-    return adapter.is_table(value)
+    return isinstance(value, pd.DataFrame) or adapter.is_table(value)
 
 
 def plain(table: Any) -> Any:
     """A table as rows, a DataFrame or an Arrow table. Any other value stays as it is."""
-    is_foreign = not isinstance(table, list) and adapter.is_table(table)
+    is_foreign = not isinstance(table, list | pd.DataFrame) and adapter.is_table(table)
     return adapter.collected(table) if is_foreign else table
 
 

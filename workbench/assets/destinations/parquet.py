@@ -243,11 +243,11 @@ class _Table:
             footer = replaced.get(self.path(key))
             if footer is not None and _facts(footer).get("key", ...) != key:
                 raise not_ours(self.path(key))
-        incoming = self._united({}, new)
         noted = self.noted_columns() if self.column else None
-        if noted is not None and noted == incoming:
+        if noted is not None and all(rows.schema == noted for rows in new):
             return noted, True
-        if noted is not None and _facts(noted)["key"] in keys:
+        incoming = self._united({}, new)
+        if noted is not None and noted != incoming and _facts(noted)["key"] in keys:
             noted = None
         if noted is not None:
             typed = {field.name for field in noted if field.type != pa.null()}

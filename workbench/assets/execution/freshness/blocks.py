@@ -76,9 +76,10 @@ class TimedRows:
 
     def _counts(self, edges: Sequence[int]) -> dict[str, list[int]]:
         cuts = self._positions(edges)
+        if self._present[cuts[0] : cuts[-1]].all():
+            return dict.fromkeys(self.columns, np.diff(cuts).tolist())
         blocks = [self._present[start:stop].sum(axis=0) for start, stop in pairwise(cuts)]
-        counts = np.array(blocks, int).reshape(len(blocks), len(self.columns)).T.tolist()
-        return dict(zip(self.columns, counts, strict=True))
+        return dict(zip(self.columns, np.transpose(blocks).tolist(), strict=True))
 
     def summary(self, edges: Sequence[int]) -> Summary:
         alike: dict[tuple[int, ...], list[str]] = {}

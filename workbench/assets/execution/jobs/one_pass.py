@@ -7,6 +7,7 @@ is near a gap, or whose pass says or lacks anything, runs the pipeline by itself
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from datetime import timedelta
 from functools import partial
 from itertools import groupby
@@ -29,7 +30,7 @@ from workbench.engine.cancel import Cancelled
 from workbench.engine.outcomes.source_rows import watching_fetches
 from workbench.engine.params.parameters import is_builtin
 from workbench.engine.run.real_run import KEPT_BY
-from workbench.engine.run.tracer import trace
+from workbench.engine.run.tracer import Tracer
 
 if TYPE_CHECKING:
     from workbench.assets.execution.jobs.job import Job
@@ -150,7 +151,9 @@ class OnePass:
         try:
             with watching_fetches() as fetches:
                 plan = self.wrapped.plan(window, preview=True)
-                traced = trace(plan, cancel=step.token if step else None)
+                # Nothing reuses these steps, and a key would hash all of a source's table.
+                steps = [replace(each, reuse_key=None) for each in plan.steps]
+                traced = Tracer(replace(plan, steps=steps)).record(cancel=step and step.token)
             if not traced.ok or traced.log or any(each.reported_findings for each in traced):
                 return None
             return _Made(self.wrapped.shaped(traced.result, plan, window), timed_answers(fetches))
