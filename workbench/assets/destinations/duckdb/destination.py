@@ -106,7 +106,7 @@ class DuckDBConnection(Connection):
 
     @contextmanager
     def _opened(self) -> Iterator[Any]:
-        file = Path(self.database)
+        file = Path(self.database).resolve()
         with FolderLock(file.parent, file.name), self._connect() as connection:
             yield connection
 
@@ -163,10 +163,9 @@ class DuckDBDestination(StagingDestination):
             with lease.one_at_a_time, database._cursor() as cursor:
                 if writes:  # A reader needs no transaction, since no job runs beside it.
                     cursor.begin()
-                seen = None if writes else lease.listing(database.database)
-                table = DuckTable(cursor, *self._location(asset), asset.partitioning, seen)
-                lease.note_listing(database.database, table.listing)
-                yield table
+                if (seen := lease.seen_in(database.database)) and writes:
+                    seen.tables = []  # An asset's own code may have dropped one.
+                yield DuckTable(cursor, *self._location(asset), asset.partitioning, seen)
         except (duckdb.Error, RuntimeError) as error:
             # DuckDB turns an interrupt into an error, which a backfill would carry on past.
             if str(error) == "Query interrupted" or ": KeyboardInterrupt" in str(error):

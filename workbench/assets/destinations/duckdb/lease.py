@@ -3,9 +3,10 @@
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass, field
 from threading import Event, RLock, Thread
 from time import monotonic
-from typing import Any, NamedTuple
+from typing import Any
 
 IDLE_SECONDS = 0.25
 """A file that no job has used for this long is let go, as while an asset waits for a service."""
@@ -20,10 +21,17 @@ _backfills: list[str] = []
 Open = Callable[[], AbstractContextManager[Any]]
 
 
-class Listing(NamedTuple):
-    catalog: str
-    tables: list[tuple[str, str]]
+@dataclass
+class Seen:
+    """What earlier jobs found, which no other process can change while the file is held."""
+
+    catalog: str = ""
+    tables: list[tuple[str, str]] = field(default_factory=list)
     """Each with its schema."""
+    written: set[str] = field(default_factory=set)
+    """The tables that are known to be ours."""
+    keys: dict[str, set[str | None]] = field(default_factory=dict)
+    """By table, every key that may have a record."""
 
 
 class _Lease:
@@ -32,7 +40,7 @@ class _Lease:
     def __init__(self, opened: Open) -> None:
         self.connection: Future[Any] = Future()
         self.began = self.used = monotonic()
-        self.listing: Listing | None = None
+        self.seen = Seen()
         self.is_open, self._ending = True, Event()
         self._thread = Thread(target=self._hold, args=(opened,), daemon=True)
         self._thread.start()
@@ -57,14 +65,8 @@ class _Lease:
         self._thread.join()
 
 
-def listing(file: str) -> Listing | None:
-    """The tables as they were last seen, if no other process can have had the file since."""
-    return _leases[file].listing if file in _leases else None
-
-
-def note_listing(file: str, seen: Listing) -> None:
-    if file in _leases:
-        _leases[file].listing = seen
+def seen_in(file: str) -> Seen | None:
+    return _leases[file].seen if file in _leases else None
 
 
 def _end(file: str) -> None:

@@ -15,7 +15,7 @@ import pyarrow as pa
 from workbench.assets.data.arrow import cast, filled_types, widen
 from workbench.assets.data.tables import concatenate
 from workbench.assets.destinations.duckdb.column_types import storable_types
-from workbench.assets.destinations.duckdb.lease import Listing
+from workbench.assets.destinations.duckdb.lease import Seen
 from workbench.assets.destinations.formats.table_layout import (
     Layout,
     arrow_with_layout,
@@ -50,25 +50,23 @@ def quoted(*names: str) -> str:
     return ".".join('"' + name.replace('"', '""') + '"' for name in names)
 
 
-def _listing(cursor: Any) -> Listing:
+def _listing(cursor: Any) -> tuple[str, list[tuple[str, str]]]:
     found = cursor.execute(_TABLES).fetchall()
     catalog = (found or cursor.execute("select current_database()").fetchall())[0][-1]
-    return Listing(catalog, [(schema, table) for own, schema, table, _ in found if own == catalog])
+    return catalog, [(schema, table) for own, schema, table, _ in found if own == catalog]
 
 
 class DuckTable:
     def __init__(
-        self, cursor: Any, dataset: str, name: str, partitioning: Any, seen: Listing | None = None
+        self, cursor: Any, dataset: str, name: str, partitioning: Any, seen: Seen | None = None
     ) -> None:
-        """`seen` is an earlier listing, which will do if it has this table and the notes."""
+        """Each statement takes about a millisecond, so what was `seen` is not asked again."""
         self.cursor, self.partitioning = cursor, partitioning
         self.place = {"dataset": dataset, "name": name}
-        if not (seen and set(seen.tables) >= _NOTES and self._is_among(seen.tables)):
-            seen = _listing(cursor)
-        self.listing = self.catalog, tables = seen
-        self._is_in_utc = False
-        self._unnoted: dict[str, set[str | None]] = {}
-        """For each table of notes, the keys that are known to have none."""
+        self._seen, self._is_held, self._is_in_utc = seen or Seen(), seen is not None, False
+        if not (_NOTES.issubset(self._seen.tables) and self._is_among(self._seen.tables)):
+            self._seen.catalog, self._seen.tables = _listing(cursor)
+        self.catalog, tables = self._seen.catalog, self._seen.tables
         # Without the catalog, a dataset named like the database file would be ambiguous.
         self.name = quoted(self.catalog, dataset, name)
         self.notes_tables = {table for schema, table in tables if schema == _BOOKKEEPING}
@@ -98,14 +96,25 @@ class DuckTable:
 
     def save_records(self, records: Records) -> None:
         self._save_notes(_RECORDS, {key: json.dumps(r.to_dict()) for key, r in records.items()})
+        self._seen.keys.get(self.name.lower(), set()).update(records)
 
     def save_layouts(self, layouts: dict[str | None, Layout]) -> None:
         shared = {id(layout): layout for layout in layouts.values()}
         texts = {number: json.dumps(layout) for number, layout in shared.items()}
         self._save_notes(_LAYOUTS, {key: texts[id(layout)] for key, layout in layouts.items()})
 
+    def _may_have_notes(self, keys: Collection[str | None]) -> bool:
+        """A layout is only ever stored beside a record."""
+        if not (self._is_held and _RECORDS in self.notes_tables):
+            return bool(keys)
+        if (name := self.name.lower()) not in self._seen.keys:
+            query = f"select key from {self._bookkeeping(_RECORDS)} where {_THIS_TABLE}"
+            found = self.cursor.execute(query, self.place).fetchall()
+            self._seen.keys[name] = {key for (key,) in found}
+        return not self._seen.keys[name].isdisjoint(keys)
+
     def _notes(self, table: str, keys: Collection[str | None] | None) -> dict[str | None, str]:
-        if table not in self.notes_tables or not (keys or keys is None):
+        if table not in self.notes_tables or not (keys is None or self._may_have_notes(keys)):
             return {}
         query = f"select key, record from {self._bookkeeping(table)} where {_THIS_TABLE}"
         if keys is None:
@@ -121,12 +130,13 @@ class DuckTable:
                 f"create table {name} (dataset text, name text, key text, record text)"
             )
             self.notes_tables.add(table)
-        elif not notes.keys() <= self._unnoted.pop(table, set()):
+        elif self._may_have_notes(notes):
             self._run(f"delete from {name} where {_THIS_TABLE} and {_THESE_KEYS}", keys)
         with self.cursor.appender(name) as rows:
             rows.append_rows([(*self.place.values(), *note) for note in notes.items()])
 
     def _forget_notes(self, table: str) -> None:
+        self._is_held = False  # This may be undone, so no later job must learn from it.
         if table in self.notes_tables:
             self._run(f"delete from {self._bookkeeping(table)} where {_THIS_TABLE}", self.place)
 
@@ -234,7 +244,7 @@ class DuckTable:
         return dict(sorted((key, rows) for key, rows in counts.items() if key is not None))
 
     def _claim(self, keys: list[Any]) -> None:
-        if self.kind and not self._was_written(keys):
+        if self.kind and not self._was_written():
             raise DestinationError(
                 f"{self.name} was not made by Workbench, so it is left alone. Drop or rename it, "
                 "or give the asset another key or dataset."
@@ -249,19 +259,17 @@ class DuckTable:
             if kept:
                 self.save_records(kept)
 
-    def _was_written(self, keys: list[Any]) -> bool:
+    def _was_written(self) -> bool:
         """By one record, since reading all for each write would make a backfill quadratic."""
-        if _RECORDS not in self.notes_tables:
-            return False
-        query = (
-            """select any_value(record) filter (not contains(record, '"write_id": null')), """
-            f"bool_or({_THESE_KEYS}) from {self._bookkeeping(_RECORDS)} where {_THIS_TABLE}"
-        )
-        chosen = self.place | {"keys": [key or "" for key in keys]}
-        [(text, is_noted)] = self.cursor.execute(query, chosen).fetchall()
-        if not is_noted:  # A layout is only ever stored beside a record.
-            self._unnoted = {_RECORDS: set(keys), _LAYOUTS: set(keys)}
-        return bool(text and WriteRecord.from_dict(json.loads(text)).write_id)
+        if self.name not in self._seen.written and _RECORDS in self.notes_tables:
+            query = (
+                f"select record from {self._bookkeeping(_RECORDS)} where {_THIS_TABLE} "
+                """and not contains(record, '"write_id": null') limit 1"""
+            )
+            found = self.cursor.execute(query, self.place).fetchall()
+            if found and WriteRecord.from_dict(json.loads(found[0][0])).write_id:
+                self._seen.written.add(self.name)
+        return self.name in self._seen.written
 
     def _drop(self) -> None:
         if self.kind:
