@@ -109,6 +109,8 @@ class JsonText:
         except (ValueError, TypeError):
             return []
         self._at = end
+        # The next item is usually cut short, and `json` counts the lines before each fault.
+        self._drop_read_text()
         return items[:-1]
 
     def further_objects(self, *, keyed: bool) -> list[Any]:
@@ -172,10 +174,13 @@ class JsonText:
             parts.append(chunk)
             size -= len(chunk)
         if parts:
-            self._line, self._column = self._position()
-            self._text = "".join([self._text[self._at :], *parts])
-            self._at, self._sliced = 0, False
+            self._drop_read_text()
+            self._text, self._sliced = "".join([self._text, *parts]), False
         return bool(parts)
+
+    def _drop_read_text(self) -> None:
+        self._line, self._column = self._position()
+        self._text, self._at = self._text[self._at :], 0
 
     def _read_as_much_again(self) -> bool:
         # Doubling keeps the cost of parsing a long value afresh in proportion to its length.
