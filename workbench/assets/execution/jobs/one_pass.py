@@ -1,7 +1,7 @@
 """One run of a wrapped pipeline for many partitions of a backfill, where no one could tell.
 
 Each partition is still a job of its own, which is handed its rows and its sources' rows. One that
-is near a gap, or whose pass says or lacks anything, runs the pipeline by itself.
+is near a gap or a change of step, or whose pass says or lacks anything, runs by itself.
 """
 
 from collections import defaultdict
@@ -135,8 +135,8 @@ class OnePass:
                 source: _narrowed(answer, start - first, last - end)
                 for source, answer in whole.answers.items()
             }
-            grids, own = tuple(map(_grid, answers.values())), positions.get(partition.key, ())
-            if len(own) and is_plain[own].all() and all(grids):
+            grids, own = tuple(map(_grid, answers.values())), positions.get(partition.key)
+            if own is not None and is_plain[own].all() and all(grids):
                 alike[grids][partition.key] = _Made(take(whole.table, own.tolist()), answers)
         # Where rows are sparse, a run widens its padding. One partition's own run shows that it
         # does not, but only for those whose rows lie as its own do.
@@ -153,7 +153,8 @@ class OnePass:
                 plan = self.wrapped.plan(window, preview=True)
                 # Nothing reuses these steps, and a key would hash all of a source's table.
                 steps = [replace(each, reuse_key=None) for each in plan.steps]
-                traced = Tracer(replace(plan, steps=steps)).record(cancel=step and step.token)
+                token = step.token if step else None
+                traced = Tracer(replace(plan, steps=steps)).record(cancel=token)
             if not traced.ok or traced.log or any(each.reported_findings for each in traced):
                 return None
             return _Made(self.wrapped.shaped(traced.result, plan, window), timed_answers(fetches))
