@@ -11,7 +11,8 @@ import pytest
 import workbench as wb
 import workbench.assets as il
 from tests.cli.test_records import workbench
-from workbench.past_runs.read_only import ReplayStoppedError
+from workbench.engine.codec.spill import SpillFolder
+from workbench.past_runs.read_only import ReplayStoppedError, read_only
 
 START = """
 import gzip, io, os, shutil, sqlite3, subprocess, sys, tempfile
@@ -101,6 +102,13 @@ def test_a_replay_empties_no_sqlite_table(replayed):
     trace = replayed("sqlite3.connect('shop.db').executescript('delete from sales')")
 
     assert "readonly" in trace[-1].failure.message
+
+
+def test_tables_past_the_memory_budget_still_go_to_disk_and_outlast_the_replay():
+    with read_only():
+        read = SpillFolder().store(pd.DataFrame({"id": [1, 2]}))
+
+    assert read()["id"].tolist() == [1, 2]
 
 
 def test_a_replayed_asset_leaves_a_file_of_its_own_alone(project):

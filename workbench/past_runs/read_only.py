@@ -145,7 +145,8 @@ def _audit(event: str, arguments: tuple[Any, ...]) -> None:
         if event in ("os.remove", "os.rmdir") and arguments[1] != -1:
             return
         for at in _CHANGES[event]:
-            if path := guard.protected(arguments[at]):
+            # Opening a folder for writing makes a temporary file without a name.
+            if (path := guard.protected(arguments[at])) and not (event == "open" and path.is_dir()):
                 raise _stopped(f"change {path}")
 
 
