@@ -53,18 +53,6 @@ def drag(plot, start, end):
     plot.page.wait_for_function(redrawn, arg=[plot.element_handle(), earlier])
 
 
-AMBER_PIXELS = """async (plot) => {
-    const image = new Image();
-    image.src = plot.querySelector(".heatmaplayer image").href.baseVal;
-    await image.decode();
-    const context = new OffscreenCanvas(image.width, image.height).getContext("2d");
-    context.drawImage(image, 0, 0);
-    const { data } = context.getImageData(0, Math.floor(image.height / 6), image.width, 1);
-    const amber = [...Array(image.width).keys()].filter((x) => data[4 * x] > 200);
-    return amber.map((x) => x / image.width);
-}"""
-
-
 @pytest.mark.parametrize("rows_absent", [False, True])
 def test_a_three_hour_gap_shows_in_six_years_and_a_click_lands_on_its_rows(
     notebook, prices, tmp_path, rows_absent
@@ -72,14 +60,25 @@ def test_a_three_hour_gap_shows_in_six_years_and_a_click_lands_on_its_rows(
     prices.loc[OUTAGE, "Price"] = None
     view = open_prices(notebook, prices.dropna() if rows_absent else prices, tmp_path)
     panel = view.tab("Quality")
-    plot = plot_in(panel, "Coverage")
+    bins, mouse = panel.locator(".wb-coverage-bins"), view.root.page.mouse
+    amber = bins.locator("[data-class='some missing']")
+    bins.scroll_into_view_if_needed()
 
-    amber = plot.evaluate(AMBER_PIXELS)
-    assert len(amber) >= 3
-    box = plot.locator(".nsewdrag").bounding_box()
-    x, y = pixel(plot, "2015-03-12", height=1 / 6)
-    assert all(abs(box["x"] + share * box["width"] - x) < 12 for share in amber)
-    view.root.page.mouse.click(box["x"] + amber[len(amber) // 2] * box["width"], y)
+    box, mark = bins.bounding_box(), amber.bounding_box()
+    first, last, outage = map(pd.Timestamp, ("2012-01-09", "2018-01-01", "2015-03-12"))
+    x = box["x"] + box["width"] * (outage - first) / (last - first)
+    assert mark["x"] <= x <= mark["x"] + mark["width"]
+    assert 3 <= mark["width"] < 12
+    y = mark["y"] + mark["height"] / 2
+    mouse.move(x, y)
+    expect(bins).to_have_text("1 Mar 2015: 3 hours missing")
+    mouse.down()
+    mouse.move(x + 20, y)
+    mouse.up()
+    expect(panel).to_contain_text("Coverage by column, per day")
+    view.button("Reset zoom").click()
+    expect(panel).to_contain_text("Coverage by column, per month")
+    bins.click(position={"x": x - box["x"], "y": y - box["y"]})
 
     if rows_absent:
         expect(view.detail).to_contain_text("There are no rows from 12 Mar 2015 07:00 to 10:00")
@@ -118,7 +117,8 @@ def test_five_workbenches_with_plots_open_send_under_three_megabytes(notebook):
     shows = [f"wb.show(pipeline, start='2024', end='2024', panel={name!r})" for name in panels]
     book = notebook(IMPORTS, MARKET, *shows, height=3600)
 
-    expect(book.page.locator(".wb-figure .nsewdrag:visible").nth(3)).to_be_visible()
+    drawn = book.page.locator(".wb-figure .nsewdrag:visible, .wb-coverage-bins:visible")
+    expect(drawn.nth(3)).to_be_visible()
     for position in range(5):
         expect(book.view(position).step("LagTransformer")).to_contain_text("+2 columns")
 

@@ -5,8 +5,15 @@ import pytest
 import workbench as wb
 from tests.frames import JANUARY, hours, pipeline_of
 from workbench import plots
+from workbench.plots.coverage_map import ColumnGaps
 from workbench.plots.families import fold
-from workbench.timeseries import DSTNormalizeTransformer, TimezoneTransformer
+from workbench.plots.timed_frame import TimedFrame
+from workbench.timeseries import (
+    DSTNormalizeTransformer,
+    ImputeTransformer,
+    LagTransformer,
+    TimezoneTransformer,
+)
 
 
 def marked(figure):
@@ -28,6 +35,26 @@ def test_one_missing_hour_in_ten_years_shows_and_the_bins_follow_the_zoom(absent
     assert whole.layout.yaxis2.ticktext == ("99.99%",)
     assert marked(day) == ["27 Oct 2019 07:00: 1 hour missing"]
     assert len(day.data[0].z[0]) == 25
+
+
+@pytest.mark.parametrize("end", ["2024-10-28", "2024-10-29"])
+def test_gaps_found_quickly_or_kept_from_another_step_are_those_found_afresh(end):
+    random = np.random.default_rng(0)
+    shares = [0, 0.05, 0.3, 0.6, 0.95, 1] * 4
+    columns = {f"c{n}": np.where(random.random(97) < p, np.nan, 1) for n, p in enumerate(shares)}
+    columns["coarse"] = np.where(np.arange(97) % 3, np.nan, 1)
+    frame = hours("2024-10-25", tz="Europe/Warsaw", **columns)
+    steps = [TimezoneTransformer(), ImputeTransformer(["c1", "c2"]), LagTransformer("c3")]
+    pipeline = pipeline_of(*steps, DSTNormalizeTransformer(), frame=frame, timezone="Europe/Warsaw")
+    t, found = wb.trace(pipeline, start="2024-10-25", end=end), None
+    assert t.ok
+
+    for step in [*t.steps, *reversed(t.steps)]:
+        found, afresh = ColumnGaps(TimedFrame(t, step), found), TimedFrame(t, step)
+        for column in range(step.shape[1]):
+            gaps, own = found.of(column)
+            np.testing.assert_array_equal(gaps, afresh.gaps(column))
+            assert own == afresh.coarser_step(column)
 
 
 def test_data_that_stops_before_the_runs_end_is_missing():

@@ -63,9 +63,7 @@ def check_matrix(
     among = [step for step in trace.steps if of is None or step.shown_step is of]
     steps = [step for step in among if step.verdict is not None]
     frames = [step for step in among if step.shape and step.kind != "check"][-1:]
-    columns: list[Any] = [
-        [] if step.frame is None else step.frame.columns for step in (*steps, *frames)
-    ]
+    columns: list[Any] = [step.columns.tolist() for step in (*steps, *frames)]
     every = pd.Index(dict.fromkeys(str(name) for part in columns for name in part), dtype=object)
     names = list(every[choose(every)] if choose else every)
     by_check = [_states(step, part) for step, part in zip(steps, columns, strict=False)]

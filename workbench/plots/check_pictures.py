@@ -57,7 +57,11 @@ def picture_spec(
         columns = [column for column in columns if is_examined[column]]
     title, draw = _PICTURES[step.caption.picture]
     spec = draw(step, timed, columns, window, width)
-    spec["layout"]["meta"] = spec["layout"].get("meta", {}) | {"title": title}
+    layout = spec["layout"]
+    layout["meta"] = layout.get("meta", {}) | {"title": title}
+    # Plotly would lay the page out again for each label, to see whether it sticks out.
+    for name in (name for name in layout if name.startswith("yaxis")):
+        layout[name] |= {"ticklabeloverflow": "allow"}
     return spec
 
 

@@ -6,7 +6,10 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pandas as pd
 
+from workbench.engine.context import progress
+from workbench.engine.tables.cells import Mask, plain_columns
 from workbench.engine.time.clock import DAY, Ints
 from workbench.engine.trace.tree import Trace
 from workbench.engine.wording import date_text, duration, lasting, moment
@@ -29,6 +32,9 @@ CLASSES = {
 }
 _PIXELS_PER_BIN = 4
 _ROW_HEIGHT = 19
+
+Gaps = tuple[Ints, Ints]
+"""Their starts and their ends."""
 
 
 def coverage(
@@ -61,7 +67,7 @@ class Gap:
 @dataclass(frozen=True)
 class CoverageRow:
     label: str
-    gaps: dict[str, tuple[Ints, Ints]]
+    gaps: dict[str, Gaps]
     """By column. Of the members that share their gaps, only the first is here."""
     present: float
     """The share of the window that its worst column covers."""
@@ -77,41 +83,114 @@ class CoverageRow:
         return [gap for _, gap in sorted(ranked, key=lambda pair: -pair[0])[:most]]
 
 
+class ColumnGaps:
+    """Each column's gaps at one step, and its own spacing where that is coarser than the rows'.
+
+    Steps share the columns that they leave alone, so what was found at an `earlier` one is kept.
+    """
+
+    def __init__(self, timed: TimedFrame, earlier: "ColumnGaps | None" = None) -> None:
+        self.timed, self._values = timed, plain_columns(timed.frame)
+        # An address stands for a column only while a frame that holds it is alive.
+        self._keys = [
+            at if values is None else (values.ctypes.data, values.strides, values.dtype)
+            for at, values in enumerate(self._values)
+        ]
+        known = earlier._found if earlier and _same_axis(timed, earlier.timed) else {}
+        self._found: dict[Any, tuple[Gaps, pd.Timedelta | None]] = {
+            key: known[key] for key in self._keys if isinstance(key, tuple) and key in known
+        }
+        self._by_pattern: dict[bytes, tuple[Gaps, pd.Timedelta | None]] = {}
+        length = timed.row_length
+        self._is_grid = (
+            not timed.naive
+            and length < DAY
+            and bool((np.diff(timed.clock) == length).all())
+            and timed.extent == (timed.clock[0], timed.clock[-1] + length)
+        )
+
+    def of(self, column: int) -> tuple[Gaps, pd.Timedelta | None]:
+        """Columns with the same empty cells get the very same answer."""
+        if (key := self._keys[column]) not in self._found:
+            values = self._values[column]
+            values = self.timed.frame.iloc[:, column].array if values is None else values
+            empty = pd.isna(values)[self.timed.order]
+            if (pattern := np.packbits(empty).tobytes()) not in self._by_pattern:
+                self._by_pattern[pattern] = self._find(column, empty)
+            self._found[key] = self._by_pattern[pattern]
+        return self._found[key]
+
+    def _find(self, column: int, empty: Mask) -> tuple[Gaps, pd.Timedelta | None]:
+        timed = self.timed
+        if not self._is_grid or empty[:2].any():
+            return timed.gaps(column, ~empty), timed.coarser_step(column)
+        # It starts as fine as a whole grid, so its gaps are just its runs of empty cells.
+        turns = np.flatnonzero(np.diff(empty, prepend=False, append=False))
+        bounds = timed.clock[0] + turns * timed.row_length
+        return (bounds[::2], bounds[1::2]), None
+
+
+def _same_axis(one: TimedFrame, other: TimedFrame) -> bool:
+    settings = [(each.zone, each.span, each.naive) for each in (one, other)]
+    return settings[0] == settings[1] and bool(one.frame.index.equals(other.frame.index))
+
+
 def coverage_rows(
-    timed: TimedFrame, columns: Sequence[int], window: Window, *, folded: bool
+    timed: TimedFrame,
+    columns: Sequence[int],
+    window: Window,
+    *,
+    folded: bool,
+    found: ColumnGaps | None = None,
 ) -> list[CoverageRow]:
-    names = [timed.names[column] for column in columns]
-    rows = []
-    for family in fold(names) if folded else unfolded(names):
+    names, found = [timed.names[column] for column in columns], found or ColumnGaps(timed)
+    rows, families = [], fold(names) if folded else unfolded(names)
+    for done, family in enumerate(families):
+        progress(done / len(families))
         distinct: dict[int, Any] = {}
         for member in family.members:
-            gaps = timed.gaps(columns[member])
+            gaps, _ = found.of(columns[member])
             distinct.setdefault(id(gaps), (names[member], gaps))
         worst = max(_missing(gaps, np.array(window))[0] for _, gaps in distinct.values())
         present = 1 - worst / (window[1] - window[0])
-        own = timed.coarser_step(columns[family.members[0]])
+        _, own = found.of(columns[family.members[0]])
         label = f"{family.label}, every {duration(own)}" if own else family.label
         rows.append(CoverageRow(label, dict(distinct.values()), present))
     return sorted(rows, key=lambda row: row.present) if len(columns) > MANY_COLUMNS else rows
 
 
+class Bins:
+    """The cells of a heatmap of this width, for plotly or a view to draw."""
+
+    def __init__(
+        self, timed: TimedFrame, rows: list[CoverageRow], window: Window, width: int
+    ) -> None:
+        self.names = [text(row.label, figures.label_room(width)) for row in rows]
+        self.margins = figures.label_width(self.names), figures.VALUE_LABEL_WIDTH
+        inner = width - sum(self.margins)
+        self.axis = time_axis(window, timed.zone, inner)
+        most = inner / _PIXELS_PER_BIN
+        edges, length, self.unit = divide(window, timed.zone, most, timed.row_length)
+        self.edges = edges = np.unique(np.concatenate([window, edges]))
+        lengths = np.diff(edges)
+        self.are_ruled = inner / len(lengths) >= 6
+        missing = np.array(
+            [np.max([_missing(gaps, edges) for gaps in row.gaps.values()], axis=0) for row in rows]
+        )
+        self.classes = (missing > 0).astype(int) + (2 * missing > lengths) + (missing >= lengths)
+        self.starts = [*map(moment if length < DAY else date_text, map(timed.local, edges[:-1]))]
+        distinct, which = np.unique(missing, return_inverse=True)
+        self.amounts = [f"{lasting(n)} missing" if n else "complete" for n in distinct.tolist()]
+        self.amount_of_cell = which.reshape(missing.shape).tolist()
+        self.shares = [_percent(row.present) for row in rows]
+
+
 def coverage_spec(timed: TimedFrame, rows: list[CoverageRow], window: Window, width: int) -> Spec:
-    names = [text(row.label, figures.label_room(width)) for row in rows]
-    margins = figures.label_width(names), figures.VALUE_LABEL_WIDTH
-    inner = width - sum(margins)
-    edges, length, unit = divide(window, timed.zone, inner / _PIXELS_PER_BIN, timed.row_length)
-    edges = np.unique(np.concatenate([window, edges]))
-    lengths = np.diff(edges)
-    missing = np.array(
-        [np.max([_missing(gaps, edges) for gaps in row.gaps.values()], axis=0) for row in rows]
-    )
-    classes = (missing > 0).astype(int) + (2 * missing > lengths) + (missing >= lengths)
-    starts = [*map(moment if length < DAY else date_text, map(timed.local, edges[:-1]))]
-    said = [[f"{lasting(n)} missing" if n else "complete" for n in row] for row in missing.tolist()]
+    bins = Bins(timed, rows, window, width)
     heatmap = {
         "type": "heatmap",
-        "x": positions(edges),
-        "z": classes.tolist(),
+        "x": positions(bins.edges),
+        "z": bins.classes.tolist(),
         "zmin": -0.5,
         "zmax": len(CLASSES) - 0.5,
         "colorscale": [
@@ -125,28 +204,28 @@ def coverage_spec(timed: TimedFrame, rows: list[CoverageRow], window: Window, wi
             "thickness": 10,
             "x": 1.08,
         },
-        "xgap": 1 if inner / len(lengths) >= 6 else 0,
+        "xgap": int(bins.are_ruled),
         "ygap": 3,
         "text": [
-            [f"{start}: {state}" for start, state in zip(starts, row, strict=True)] for row in said
+            [f"{start}: {bins.amounts[at]}" for start, at in zip(bins.starts, row, strict=True)]
+            for row in bins.amount_of_cell
         ],
         "hovertemplate": "%{text}<extra></extra>",
     }
-    shares = figures.row_axis([_percent(row.present) for row in rows])
+    shares = figures.row_axis(bins.shares)
     return {
         "data": [heatmap, {"type": "scatter", "yaxis": "y2", "x": [], "y": []}],
         "layout": figures.layout(
             _ROW_HEIGHT * len(rows) + 76,
-            *margins,
-            xaxis=time_axis(window, timed.zone, inner) | {"showgrid": False},
-            yaxis=figures.row_axis(names),
+            *bins.margins,
+            xaxis=bins.axis | {"showgrid": False},
+            yaxis=figures.row_axis(bins.names),
             yaxis2=shares | {"overlaying": "y", "side": "right"},
-            meta={"unit": unit, "edges": (edges // 10**6).tolist()},
         ),
     }
 
 
-def _missing(gaps: tuple[Ints, Ints], edges: Ints) -> Ints:
+def _missing(gaps: Gaps, edges: Ints) -> Ints:
     """Nanoseconds missing between each two edges, in integers so that none is rounded away."""
     starts, ends = gaps
     if not len(starts):

@@ -49,7 +49,7 @@ class RunsView(View):
 
     def _kind_of(self, method: str) -> RequestKind:
         if method in ("replay", "fixture"):  # Each loads the user's script, and runs it.
-            return "plain code"
+            return "in place"
         return "question" if method in ("list", "describe") else "command"
 
     def ask_list(self, most: int, failed: bool, search: str) -> dict[str, Any]:

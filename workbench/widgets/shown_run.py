@@ -8,7 +8,9 @@ from workbench.engine.outcomes.findings import Finding
 from workbench.engine.plan import Plan
 from workbench.engine.run.tracer import blank_trace
 from workbench.engine.trace.comparison import Comparison
+from workbench.engine.trace.step_record import StepRecord
 from workbench.engine.trace.tree import Trace
+from workbench.plots.timed_frame import TimedFrame
 from workbench.widgets.notebook.guard import guarded
 
 NO_PLAN = Plan([], unready="This trace has no pipeline to preview. Run its code again instead.")
@@ -30,6 +32,10 @@ class ShownRun:
     """With the pinned run, while cells are marked against it."""
     lookaheads: dict[Trace, Lookaheads] = field(default_factory=dict)
     """Those that were last found, by pipeline."""
+    located: dict[tuple[StepRecord, int], Finding] = field(default_factory=dict)
+    """Findings with the step to blame, by their reporter and their number there."""
+    timed_frames: dict[StepRecord, TimedFrame] = field(default_factory=dict)
+    """Of the steps that were plotted last."""
     remedies: Callable[[Finding], Sequence[str]] | None = None
     """While the pipeline is being edited: the labels of the edits that would answer a finding."""
     require_current: Callable[[], None] = lambda: None

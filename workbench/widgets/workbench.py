@@ -170,8 +170,8 @@ class Workbench(BackgroundView):
 
     def _kind_of(self, method: str) -> RequestKind:
         if method == "reload" or (method == "preview" and self.plan.form == "code"):
-            return "plain code"
-        return "command" if method in _COMMANDS else "question"
+            return "in place"
+        return "command" if method in _COMMANDS else super()._kind_of(method)
 
     def succeed(self, earlier: Sequence[View]) -> None:
         """A pin passes to the view of the same variable or name. Namesakes go in order."""

@@ -15,13 +15,14 @@ from workbench.export.tables import ExportError
 from workbench.io.secrets import mask
 from workbench.widgets.core.task import Task
 
-RequestKind = Literal["question", "command", "plain code"]
+RequestKind = Literal["question", "command", "in place"]
 """A question changes nothing, so Cancel drops it at once. Commands run in the order in which they
-came, and a cancelled one still says how it ended. So does plain code, which Cancel interrupts."""
+came, and a cancelled one still says how it ended. One in place takes the kernel's own thread,
+and Cancel interrupts it."""
 
 _SECONDS_OF_PATIENCE = 0.1
 """The longest that the kernel waits for a request before it goes on to other requests and cells."""
-_PACKED_ABOVE = 20_000
+_PACKED_ABOVE = 50_000
 """Characters. Larger replies are mostly a chart's timestamps, which gzip to a fifth."""
 
 
@@ -31,7 +32,7 @@ class RequestError(WorkbenchError):
 
 class _Request(Task):
     def __init__(self, id: object, kind: RequestKind, send: Callable[..., None]) -> None:
-        super().__init__(in_place=kind == "plain code")
+        super().__init__(in_place=kind == "in place")
         self.id, self.kind, self._send = id, kind, send
         self._progress: dict[str, Any] = {"kind": kind}
 

@@ -67,7 +67,8 @@ class View(anywidget.AnyWidget):
         return None
 
     def _kind_of(self, method: str) -> RequestKind:
-        return "question"
+        # The page knows that the library has been sent once a later ping is answered.
+        return "in place" if method == "plotly" else "question"
 
     def get_state(self, key: Any = None, drop_defaults: bool = False) -> Any:
         return _all_printable(super().get_state(key, drop_defaults))

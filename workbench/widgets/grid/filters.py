@@ -13,7 +13,7 @@ from workbench.engine.tables.cells import Mask
 from workbench.engine.tables.column_errors import suggest_column
 from workbench.engine.wording import time_text
 from workbench.widgets.core.requests import RequestError
-from workbench.widgets.grid.formatting import formatter, index_name
+from workbench.widgets.grid.formatting import cells_of, formatter, index_name
 from workbench.widgets.grid.ordering import parse_label
 
 _TRUTHS = {"true": 1, "false": 0}
@@ -91,7 +91,7 @@ def _shown_with(values: pd.Series, part: str, text: Callable[[Any], str | None])
         found = _holds(_texts(values).str.casefold(), part) & (values.dtype.kind != "M")
         # The grid adds only commas to a whole number.
         unsure = ~found & (values.dtype.kind not in "iu" or "," in part)
-    found[unsure] = [part in (text(value) or "").casefold() for value in values.array[unsure]]
+    found[unsure] = [part in (text(value) or "").casefold() for value in cells_of(values[unsure])]
     return found
 
 

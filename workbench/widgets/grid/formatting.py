@@ -1,7 +1,7 @@
 """A column's cells in one format: in the kernel, since JavaScript would round a large integer."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -47,6 +47,12 @@ def formatter(column: pd.Series, shown: pd.Series) -> Callable[[Any], str | None
         return f"{value:.4g}" if hidden or size >= 1e15 else f"{value:{commas}.{decimals}f}"
 
     return text
+
+
+def cells_of(column: pd.Series) -> Iterable[Any]:
+    """Python's own floats are the same numbers, and format in half the time."""
+    cells: Iterable[Any] = column.tolist() if column.dtype == float else column.array
+    return cells
 
 
 def told_apart(new: Any, old: Any, text: Callable[[Any], str | None]) -> list[str | None]:

@@ -11,7 +11,8 @@ _BARS = 16
 
 
 def profile(column: pd.Series) -> dict[str, Any]:
-    present = column.array[~pd.isna(column.array)]
+    empty = pd.isna(column.array)
+    present = column.array[~empty] if empty.any() else column.array
     bars, about = _numbers(present) if column.dtype.kind in "iufbM" else _labels(present)
     return {"empty": len(column) - len(present), "bars": bars, "about": about}
 
@@ -20,17 +21,22 @@ def _numbers(present: Any) -> tuple[list[int], str]:
     timed = present.dtype.kind == "M"
     values = present.to_numpy("M8[us]").view("i8") if timed else present
     values = np.asarray(values, dtype=float)
-    values = values[np.isfinite(values)]
-    if not len(values):
-        return [], ""
-    low, high = float(values.min()), float(values.max())
+    low, high = float(values.min(initial=np.inf)), float(values.max(initial=-np.inf))
+    if not np.isfinite([low, high]).all():
+        if not len(values := values[np.isfinite(values)]):
+            return [], ""
+        low, high = float(values.min()), float(values.max())
     if low == high:
         return [len(values)], f"Always {exact(present[0], 40)}"
-    # Halved so that the span cannot overflow.
-    place = (values / 2 - low / 2) / (high / 2 - low / 2)
     few_integers = high - low < 2 * _BARS and (values == values.round()).all()
     bins = int(high - low) + 1 if few_integers else _BARS
-    bars = np.bincount(np.minimum((place * bins).astype(int), bins - 1), minlength=bins)
+    # Halved so that the span cannot overflow, and in place since the column may be long.
+    place = values / 2
+    place -= low / 2
+    place /= high / 2 - low / 2
+    place *= bins
+    bars = np.bincount(place.astype(np.intp), minlength=bins + 1)
+    bars = np.append(bars[: bins - 1], bars[bins - 1 :].sum())
     if timed:
         ends = [exact(present[at]) for at in (present.argmin(), present.argmax())]
     else:

@@ -20,7 +20,7 @@ from workbench.export.tables import require_room
 from workbench.io.secrets import mask
 from workbench.widgets.core.requests import RequestError
 from workbench.widgets.grid.filters import Filter
-from workbench.widgets.grid.formatting import formatter, index_name, told_apart
+from workbench.widgets.grid.formatting import cells_of, formatter, index_name, told_apart
 from workbench.widgets.grid.notes import column_notes, row_note
 from workbench.widgets.grid.ordering import (
     matching_columns,
@@ -118,12 +118,16 @@ class Table:
         near: Any = None,
         position: int | None = None,
         target: dict[str, Any] | None = None,
+        leftmost: str | None = None,
     ) -> dict[str, Any]:
         """The table's layout and a first page. `quick` leaves out all that needs a whole diff.
 
         It opens at a `target`, or else at the row that has this `position` or is `near` this label.
+        Where the step touched no column, the `leftmost` one on screen stays there.
         """
         index, types = self.frame.index, list(self.frame.dtypes)
+        # Naming a type is slow, and a wide frame has few.
+        named = {key: _type_name(each) for key, each in {id(t): t for t in types}.items()}
         new = self.alignment.columns[self.columns] < 0 if self.alignment else None
         notable = [] if new is None else np.flatnonzero(new).tolist()
         changed = [] if quick else self._changed_columns.tolist()
@@ -132,7 +136,9 @@ class Table:
         top = place["row"] if place else kept
         if top is None and near is not None and not place:
             top = self._row_near(near)
-        left = place["column"] if place else next(iter([*changed, *notable]), 0)
+        names = [self.names[position] for position in self.columns.tolist()]
+        stays = names.index(leftmost) + _OPENING_COLUMNS // 3 if leftmost in names else 0
+        left = place["column"] if place else next(iter([*changed, *notable]), stays)
         first_row, first_column = max((top or 0) - 20, 0), max((left or 0) - 10, 0)
         return {
             "rows": len(self.rows),
@@ -146,8 +152,8 @@ class Table:
                 "timed": isinstance(index, pd.DatetimeIndex),
             },
             "columns": [
-                [self.names[position], _type_name(types[position]), types[position].kind in "iuf"]
-                for position in self.columns
+                [self.names[position], named[id(types[position])], types[position].kind in "iuf"]
+                for position in self.columns.tolist()
             ],
             "newColumns": notable,
             "changedColumns": changed,
@@ -291,9 +297,9 @@ class Table:
     def _cells(self, column: int, positions: Positions) -> list[Any]:
         """Text or `None`; a cell that the step changed is `[new, old, state]`."""
         values = self.frame.iloc[:, column]
-        shown = values.iloc[positions]
+        shown = pd.Series(values.array[positions], dtype=values.dtype, copy=False)
         text = formatter(values, shown)
-        cells: list[Any] = [text(value) for value in shown.array]
+        cells: list[Any] = list(map(text, cells_of(shown)))
         states = self._states(column, positions)
         if len(changed := np.flatnonzero(states)):
             for row, old in zip(changed, self._old_values(column, positions[changed]), strict=True):

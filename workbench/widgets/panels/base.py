@@ -110,11 +110,12 @@ class Panel:
         ]
 
     def describe_finding(self, finding: Finding, step: StepRecord) -> dict[str, Any]:
-        found = self.run.whole.locate(finding, step)
+        number = next(n for n, each in enumerate(step.reported_findings) if each is finding)
+        if (found := self.run.located.get((step, number))) is None:
+            found = self.run.located[step, number] = self.run.whole.locate(finding, step)
         finder = self.step(found.step or step.path)
         start, end = (_on_market_clock(time, finder.timezone) for time in (found.start, found.end))
         remedies = self.run.remedies(found) if self.run.remedies else ()
-        number = next(n for n, each in enumerate(step.reported_findings) if each is finding)
         return {
             "remedies": list(remedies),
             "reporter": step.path,

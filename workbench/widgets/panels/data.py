@@ -52,6 +52,7 @@ class DataPanel(Panel):
         query: dict[str, Any],
         anchor: dict[str, Any] | None = None,
         target: dict[str, Any] | None = None,
+        leftmost: str | None = None,
     ) -> dict[str, Any]:
         """`anchor` is a row on screen to keep there; `target` is a column and stretch to go to."""
         step = self.trace[query["step"]]
@@ -59,7 +60,7 @@ class DataPanel(Panel):
             return {"about": self._about(step), "table": None}
         table = self._table(query)
         opening = table.opening(
-            target=target, **(self._same_row(table, **anchor) if anchor else {})
+            target=target, leftmost=leftmost, **(self._same_row(table, **anchor) if anchor else {})
         )
         self._mark_lookaheads(opening, step)
         return {"about": self._about(step), "table": opening}

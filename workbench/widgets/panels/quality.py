@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 from functools import cached_property, partial
+from html import unescape
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from workbench.engine.blame import filled_outages, gap_origin
@@ -14,13 +16,14 @@ from workbench.engine.trace.step_record import StepRecord
 from workbench.engine.wording import lasting, stretch
 from workbench.plots.check_matrix import SIGNS, MatrixRow, check_matrix
 from workbench.plots.check_pictures import picture_spec
-from workbench.plots.coverage_map import CLASSES, CoverageRow, Gap, coverage_rows, coverage_spec
+from workbench.plots.coverage_map import CLASSES, Bins, ColumnGaps, CoverageRow, Gap, coverage_rows
 from workbench.plots.families import MANY_COLUMNS
 from workbench.plots.figures import NothingToPlotError
-from workbench.plots.timed_frame import TimedFrame
+from workbench.plots.timed_frame import TimedFrame, Window
 from workbench.widgets.grid.formatting import formatter
 from workbench.widgets.grid.ordering import matching_columns
 from workbench.widgets.panels.timed import TimedPanel, describe_window, window_of
+from workbench.widgets.shown_run import ShownRun
 
 _GAPS_LISTED = 5
 
@@ -30,7 +33,12 @@ class QualityPanel(TimedPanel):
     title = "Quality"
     per_pipeline = True
 
+    _last_gaps: ColumnGaps | None = None
     _last_coverage: tuple[tuple[Any, ...], list[CoverageRow]] | None = None
+
+    def __init__(self, run: ShownRun) -> None:
+        super().__init__(run)
+        self._origins: dict[tuple[StepRecord, Gap], str] = {}
 
     def ask_sections(
         self, view: dict[str, Any], width: int, rows: dict[str, int]
@@ -52,12 +60,10 @@ class QualityPanel(TimedPanel):
         except NothingToPlotError as reason:
             return {"nothing": str(reason)}
         window = window_of(timed, view["zoom"])
-        figure = coverage_spec(timed, found[:rows], window, width)
-        figure["data"][0]["showscale"] = False
         gaps = [gap for row in found for gap in row.longest_gaps(window, _GAPS_LISTED)]
         gaps.sort(key=lambda gap: max(gap.start, window[0]) - min(gap.end, window[1]))
         return describe_window(timed, window) | {
-            "figure": figure,
+            "map": _describe_map(timed, found[:rows], window, width),
             "legend": list(CLASSES.items()),
             "rows": len(found),
             "foldable": timed.frame.shape[1] > MANY_COLUMNS,
@@ -156,9 +162,11 @@ class QualityPanel(TimedPanel):
         return filled_outages(self.trace)
 
     def _blamed_gap(self, gap: Gap, timed: TimedFrame) -> dict[str, str]:
-        column = timed.frame.columns[timed.names.index(gap.column)]
-        origin = gap_origin(timed.step, column, timed.local(gap.start), timed.local(gap.end))
-        return _describe_gap(gap, timed) | {"firstSeen": self.title_of(origin)}
+        if (key := (timed.step, gap)) not in self._origins:
+            column = timed.frame.columns[timed.names.index(gap.column)]
+            start, end = timed.local(gap.start), timed.local(gap.end)
+            self._origins[key] = self.title_of(gap_origin(timed.step, column, start, end))
+        return _describe_gap(gap, timed) | {"firstSeen": self._origins[key]}
 
     def _coverage(
         self, step: str, search: str, fold: bool, zoom: list[float] | None
@@ -170,13 +178,42 @@ class QualityPanel(TimedPanel):
             if not columns:
                 raise NothingToPlotError(f"No column matches “{search}”.")
             folded = fold and len(columns) > MANY_COLUMNS
-            rows = coverage_rows(timed, columns, window_of(timed, zoom), folded=folded)
+            if (gaps := self._last_gaps) is None or gaps.timed is not timed:
+                gaps = self._last_gaps = ColumnGaps(timed, gaps)
+            rows = coverage_rows(timed, columns, window_of(timed, zoom), folded=folded, found=gaps)
             last = self._last_coverage = key, rows
         return timed, last[1]
 
 
 def _title(check: StepRecord, of: StepRecord | None) -> str:
     return check.label.removeprefix(f"{of.label}: ") if of else check.label
+
+
+def _describe_map(
+    timed: TimedFrame, rows: list[CoverageRow], window: Window, width: int
+) -> dict[str, Any]:
+    bins = Bins(timed, rows, window, width)
+    ticks = np.array(bins.axis["tickvals"], "M8[ms]").astype(np.int64).tolist()
+    texts = [text.replace("<br>", "\n") for text in bins.axis["ticktext"]]
+    return {
+        "unit": bins.unit,
+        "zone": timed.zone,
+        "ticks": list(zip(ticks, texts, strict=True)),
+        "edges": (bins.edges // 10**6).tolist(),
+        "starts": bins.starts,
+        "amounts": bins.amounts,
+        "ruled": bins.are_ruled,
+        "rows": [
+            {
+                "label": row.label,
+                "short": unescape(bins.names[at]),
+                "share": bins.shares[at],
+                "classes": "".join(map(str, bins.classes[at].tolist())),
+                "amounts": bins.amount_of_cell[at],
+            }
+            for at, row in enumerate(rows)
+        ],
+    }
 
 
 def _describe_gap(gap: Gap, timed: TimedFrame) -> dict[str, str]:

@@ -4,17 +4,12 @@ from workbench.engine.trace.step_record import StepRecord
 from workbench.plots.figures import NothingToPlotError
 from workbench.plots.timed_frame import TimedFrame, Window
 from workbench.widgets.panels.base import Panel
-from workbench.widgets.shown_run import ShownRun
 
 _MILLISECOND = 10**6
 _FRAMES_KEPT = 3
 
 
 class TimedPanel(Panel):
-    def __init__(self, run: ShownRun) -> None:
-        super().__init__(run)
-        self._frames: dict[str, TimedFrame] = {}
-
     def timed_frame(self, step: StepRecord) -> TimedFrame:
         shown = step.inspected
         if shown is None:
@@ -23,9 +18,10 @@ class TimedPanel(Panel):
             )
         if reason := self.why_no_rows(step):
             raise NothingToPlotError(reason)
-        timed = self._frames.pop(shown.path, None) or TimedFrame(self.run.whole, shown)
-        kept = [*self._frames.items(), (shown.path, timed)]
-        self._frames = dict(kept[-_FRAMES_KEPT:])
+        kept = self.run.timed_frames
+        timed = kept[shown] = kept.pop(shown, None) or TimedFrame(self.run.whole, shown)
+        for oldest in list(kept)[:-_FRAMES_KEPT]:
+            kept.pop(oldest, None)
         return timed
 
 

@@ -7,8 +7,8 @@ export const gunzip = (bytes) => new Response(new Blob([bytes]).stream().pipeThr
 
 export const GONE = "The kernel that showed this view has stopped. Run the view's cell again.";
 
-// Nobody waits for these.
-const UNSEEN = ["look", "ping", "static"];
+// Nobody waits for these, or a figure says so itself.
+const UNSEEN = ["look", "static", "ping", "plotly"];
 
 export class Cancelled extends Error {}
 
@@ -57,7 +57,7 @@ export function connect(model, onGone = () => {}) {
 
     function cancel() {
       // The kernel reads no message while it runs plain code.
-      if (kind === "plain code") return model.widget_manager.kernel.interrupt();
+      if (kind === "in place") return model.widget_manager.kernel.interrupt();
       attempt(() => model.send({ cancel: id }));
       // Only the kernel knows whether a command was stopped in time.
       if (kind === "question") reject(new Cancelled("Cancelled."));

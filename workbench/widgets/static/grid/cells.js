@@ -7,6 +7,9 @@ const PADDING = 22;
 const WIDEST = 380;
 const LONGEST_NAME = 28;
 const ruler = document.createElement("canvas").getContext("2d");
+// Most steps have the columns of the one before.
+const known = new Map();
+const WIDTHS_KEPT = 5000;
 
 /** A long name would push its own numbers off the screen. Names differ at either end, so the middle goes. */
 function shortName(name) {
@@ -16,11 +19,11 @@ function shortName(name) {
 
 export function createMeasure(element) {
   const family = getComputedStyle(element).fontFamily || "system-ui, sans-serif";
-  const known = new Map();
+  if (known.size > WIDTHS_KEPT) known.clear();
   const width = (text, font) => {
     // Digits are set at one width, that of the widest, so most cells measure like some other.
     const shape = text.replace(/\d/g, "0");
-    const key = `${font} ${shape}`;
+    const key = `${font} ${family} ${shape}`;
     if (!known.has(key)) {
       ruler.font = `${font} ${family}`;
       known.set(key, Math.ceil(ruler.measureText(shape).width));

@@ -57,6 +57,7 @@ export function createGrid(host) {
     return [columnAt(left), Math.min(widths.length, columnAt(left + element.clientWidth - indexWidth) + 1)];
   }
 
+  const leftmost = () => table?.columns[offsets ? columnAt(ownScrollLeft) : 0]?.[0];
   const holdsRow = (page, row) => row >= page.row && row < page.row + page.labels.length;
 
   function cellAt(row, column) {
@@ -122,7 +123,7 @@ export function createGrid(host) {
   }
 
   function place(column, row) {
-    const [left, width] = column < 0 ? [0, indexWidth] : [indexWidth + offsets[column] - element.scrollLeft, widths[column]];
+    const [left, width] = column < 0 ? [0, indexWidth] : [indexWidth + offsets[column] - ownScrollLeft, widths[column]];
     const current = cursor?.row === row && cursor.column === column;
     const { rows, columns } = (corner && selection()) ?? {};
     const selected = rows && row >= rows[0] && row < rows[1] && column >= columns[0] && column < columns[1];
@@ -258,7 +259,7 @@ export function createGrid(host) {
 
   /** Shows another table. The same columns stay in view, unless what the step did is elsewhere. */
   function open(next, { sameStep, sameRun, carried }) {
-    const leftName = table?.columns[offsets ? visibleColumns()[0] : 0]?.[0];
+    const leftName = leftmost();
     const cursorName = table?.columns[cursor?.column]?.[0];
     const knownWidths = new Map(sameStep && table ? table.columns.map(([name], column) => [name, widths[column]]) : []);
     const named = (name) => next.columns.findIndex(([other]) => other === name);
@@ -294,6 +295,7 @@ export function createGrid(host) {
     open,
     moveTo,
     selection,
+    leftmost,
     /** Brings columns into view, unless the user has gone elsewhere. */
     suggest(columns) {
       if (!columns.length || cursor || scrolledAside) return;

@@ -124,7 +124,7 @@ export function createPanel(app) {
     if (picked && grid.cursor) picked.label ??= grid.labelAt(grid.cursor.row);
     const carried = keepRow && picked ? { ...picked, offset: grid.cursor ? grid.cursor.row - grid.top : 3 } : null;
     const anchor = anchorOf(carried ?? (keepRow && table && grid.top > 0 && placeOf(grid.top)));
-    const reply = await app.ask("data.open", { query: asked, anchor, target });
+    const reply = await app.ask("data.open", { query: asked, anchor, target, leftmost: grid.leftmost() });
     if (!reply || superseded()) return;
     // The first paint lacked only the diff, and the user may be scrolling or selecting in it by now.
     const completes = current() && table.changes === null && !target && JSON.stringify(asked) === JSON.stringify(query);

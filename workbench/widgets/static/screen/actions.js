@@ -1,7 +1,7 @@
 // Buttons that write. Each says what it will replace, and waits to be confirmed.
 
 import { fill, h } from "../core/dom.js";
-import { oneAtATime } from "../core/kernel.js";
+import { Cancelled, oneAtATime } from "../core/kernel.js";
 import { mark, prose } from "../core/words.js";
 
 export function createActions(app) {
@@ -27,9 +27,12 @@ export function createActions(app) {
 
   const failed = (error) => report({ ok: false, text: error.message });
 
-  async function describe({ label, selected }) {
-    const selection = selected();
-    const reply = await app.kernel.ask("describe", { label, selection }).catch((error) => ({ text: error.message, choices: [] }));
+  async function describe(mine) {
+    const selection = mine.selected();
+    const reply = await app.kernel.ask("describe", { label: mine.label, selection }, () => offered !== mine).catch((error) => {
+      if (error instanceof Cancelled && offered === mine) close();
+      return { text: error.message, choices: [] };
+    });
     return { ...reply, selection };
   }
 

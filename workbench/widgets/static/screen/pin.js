@@ -4,7 +4,7 @@ import { fill, h } from "../core/dom.js";
 import { mark } from "../core/words.js";
 
 export function createPin(app) {
-  const send = (params) => app.kernel.ask("pin", params);
+  const send = (params) => app.kernel.ask("pin", params).catch((error) => app.actions.failed(error));
   const button = h("button", { type: "button", title: "Keep this run, to compare later ones with it", onclick: () => send({ pinned: !app.state.pinned }) });
   const strip = h(".strip.comparison", { hidden: true });
 

@@ -52,9 +52,10 @@ export function createPanel(app) {
   const load = oneAtATime(async (superseded) => {
     if (!app.state.traced) return say("Nothing has run yet. Press Preview.");
     // A figure is made for its width, which a hidden panel does not have.
-    if (!room.hasSize()) return;
+    const space = room.size();
+    if (!space) return;
     const key = `${app.state.run} ${app.step}`;
-    const size = [Math.max(300, scroll.clientWidth - 16), scroll.clientHeight - 8];
+    const size = [Math.max(300, space[0] - 16), space[1] - 8];
     const reply = await app.ask("chart.figure", { step: app.step, columns: chosen, zoom: app.zoom, size, names: key !== listedFor });
     if (!reply || superseded()) return;
     say(reply.nothing ?? "");

@@ -4,6 +4,7 @@ import { fill, h } from "../../core/dom.js";
 import { oneAtATime } from "../../core/kernel.js";
 import { count, number } from "../../core/words.js";
 import { tallySections } from "../tallies.js";
+import { createCoverageMap } from "./coverage-map.js";
 import { createFigure, placeOf } from "./figure.js";
 import { filledTable, findingsTable, gapsTable, matrixTable, statsTable } from "./quality-tables.js";
 import { createZoom, watchSize } from "./zoom.js";
@@ -17,10 +18,13 @@ export function createPanel(app) {
   // What the heatmap on screen was drawn from, so that a click on it means the same to the kernel.
   let drawn = null;
   let shownFor = "";
+  let rewind = false;
+  // The run and pipeline whose filled outages are wanted, and the answer that is on screen.
   let filledFor = "";
+  let filledShown = "";
 
   const zoom = createZoom(app, () => load());
-  const heatmap = createFigure(app.kernel, { label: "Coverage", zoomed: zoom.set, clicked: openGap });
+  const heatmap = createCoverageMap({ zoomed: zoom.set, clicked: openGap });
   const picture = createFigure(app.kernel, {
     label: "The check's picture",
     zoomed: zoom.set,
@@ -57,9 +61,8 @@ export function createPanel(app) {
     return left > 0 && h("button.more", { type: "button", onclick }, `Show ${Math.min(left, MORE_ROWS)} more of ${number(total)}`);
   }
 
-  async function openGap(point) {
-    const [row, bin] = point.pointIndex;
-    const gap = await app.ask("quality.gap", { view: drawn.view, row, between: drawn.edges.slice(bin, bin + 2) });
+  async function openGap(row, bin) {
+    const gap = await app.ask("quality.gap", { view: drawn.view, row, between: drawn.edges.slice(bin, bin + 2) }).catch(app.actions.failed);
     if (gap) app.reveal({ ...gap, step: drawn.view.step });
   }
 
@@ -75,15 +78,15 @@ export function createPanel(app) {
     await picture.show(reply.figure);
   }
 
-  async function showCoverage(reply, view) {
+  function showCoverage(reply, view) {
     zoom.update(reply);
     heatmap.element.hidden = Boolean(reply.nothing);
     if (reply.nothing) return sections.coverage.show("Coverage", "", note(reply.nothing));
-    const { unit, edges } = reply.figure.layout.meta;
+    const { unit, edges } = reply.map;
     foldLabel.hidden = !reply.foldable;
     const legend = h(".legend", {}, reply.legend.map(([name, background]) => h("span", {}, h("i.swatch", { style: { background } }), name)), more("coverage", reply.rows));
     sections.coverage.show(`Coverage by column, per ${unit}`, `${reply.note} Click a gap to see its rows; drag to zoom.`, legend, reply.gaps.length > 0 && gapsTable(app, reply.gaps));
-    await heatmap.show(reply.figure);
+    heatmap.show(reply.map, reply.legend);
     drawn = { view, edges };
   }
 
@@ -103,20 +106,23 @@ export function createPanel(app) {
   function say(message) {
     nothing.textContent = message;
     nothing.hidden = !message;
-    if (message) fill(tallies);
-    if (message) for (const each of Object.values(sections)) each.element.hidden = true;
+    if (!message) return;
+    filledShown = "";
+    fill(tallies);
+    for (const each of Object.values(sections)) each.element.hidden = true;
   }
 
   const load = oneAtATime(async (superseded) => {
     toolbar.hidden = !app.state.traced;
     if (!app.state.traced) return say("Nothing has run yet. Press Preview.");
-    if (!room.hasSize()) return;
+    const space = room.size();
+    if (!space) return;
     const timed = app.pipeline.capabilities.includes("time_index");
     zoom.element.hidden = !timed;
     const key = `${app.state.run} ${app.step}`;
-    if (key !== shownFor) [rows, scroll.scrollTop, shownFor] = [{ ...FIRST_ROWS }, 0, key];
+    if (key !== shownFor) [rows, shownFor, rewind] = [{ ...FIRST_ROWS }, key, true];
     const view = { step: app.step, search: search.value, fold: fold.checked, zoom: app.zoom };
-    const width = Math.max(300, scroll.clientWidth - 24);
+    const width = Math.max(300, space[0] - 24);
     const reply = await app.ask("quality.sections", { view, width, rows }, () => view.step !== app.step);
     if (!reply || superseded()) return;
     const { check, coverage, findings, matrix } = reply;
@@ -126,27 +132,31 @@ export function createPanel(app) {
     order.forEach((name, position) => {
       if (scroll.children[position + 1] !== sections[name].element) scroll.children[position].after(sections[name].element);
     });
-    if (filledFor !== `${app.state.run} ${app.entry.within}`) sections.filled.element.hidden = true;
+    if (filledFor !== `${app.state.run} ${app.entry.within}`) [sections.filled.element.hidden, filledShown] = [true, ""];
     filledFor = `${app.state.run} ${app.entry.within}`;
     showFindings(findings);
     showMatrix(matrix);
     fill(tallies, tallySections(reply.tallies, view.search));
-    await showCheck(check);
-    if (coverage) await showCoverage(coverage, view);
+    if (coverage) showCoverage(coverage, view);
     else sections.coverage.element.hidden = sections.filled.element.hidden = true;
+    const pictured = showCheck(check);
+    if (rewind) [scroll.scrollTop, rewind] = [0, false];
+    await pictured;
     element.dataset.step = view.step;
     // Last, so that the rest need not wait for the count.
     if (timed) loadFilled();
   }, (error) => say(error.message));
 
   const loadFilled = oneAtATime(async () => {
-    const asked = filledFor;
-    const filled = await app.ask("quality.filled", { rows: rows.filled });
+    const [asked, most] = [filledFor, rows.filled];
+    if (filledShown === `${asked} ${most}`) return;
+    const filled = await app.ask("quality.filled", { rows: most });
     if (asked !== filledFor) return;
+    filledShown = `${asked} ${most}`;
     sections.filled.element.hidden = !filled?.rows;
     if (filled?.rows) sections.filled.show(FILLED, "", filledTable(app, filled.outages), more("filled", filled.rows));
   }, (error) => sections.filled.show(FILLED, "", note(error.message)));
 
   const room = watchSize(scroll, load);
-  return { element, show: load, close: () => [heatmap.close(), picture.close(), room.stop()] };
+  return { element, show: load, close: () => [picture.close(), room.stop()] };
 }

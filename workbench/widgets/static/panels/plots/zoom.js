@@ -42,14 +42,16 @@ export function createZoom(app, changed) {
   };
 }
 
-/** Calls back when an element's size has settled on a new value, or when it has one after `hasSize` said no. */
+/** Calls back when an element's size has settled on a new value, or when it has one after `size` gave null. */
 export function watchSize(element, callback) {
   let size = "";
+  let inner = null;
   let timer;
   let awaited = false;
   const observer = new ResizeObserver(() => {
     if (!element.offsetWidth) return;
     const next = `${element.offsetWidth} ${element.offsetHeight}`;
+    inner = [element.clientWidth, element.clientHeight];
     clearTimeout(timer);
     if (awaited) callback();
     else if (size && next !== size) timer = setTimeout(callback, 200);
@@ -57,9 +59,11 @@ export function watchSize(element, callback) {
   });
   observer.observe(element);
   return {
-    hasSize() {
-      awaited = !element.offsetWidth;
-      return !awaited;
+    /** As last seen, since measuring would lay the tab out before the kernel is even asked. */
+    size() {
+      inner ??= element.offsetWidth ? [element.clientWidth, element.clientHeight] : null;
+      awaited = !inner;
+      return inner;
     },
     stop: () => [clearTimeout(timer), observer.disconnect()],
   };

@@ -1,7 +1,7 @@
 // The Fixtures panel: each saved case against the transform as it is now.
 
 import { fill, h } from "../../core/dom.js";
-import { oneAtATime } from "../../core/kernel.js";
+import { Cancelled, oneAtATime } from "../../core/kernel.js";
 import { count, mark, prose } from "../../core/words.js";
 
 const LINE_KINDS = { "+": "is-added", "-": "is-removed", "@": "muted" };
@@ -26,10 +26,14 @@ export function createPanel(app) {
     again.focus();
     alert.hidden = true;
     scroll.inert = true;
-    const ticket = await app.ask(`fixtures.${request}`, params).catch(failed);
+    let cancelled = false;
+    const ticket = await app.ask(`fixtures.${request}`, params).catch((error) => {
+      cancelled = error instanceof Cancelled;
+      failed(error);
+    });
     if (ticket) changes.push({ ticket, text: `Undo ${request} of ${params.label}` });
     [undo.hidden, undo.textContent] = [!changes.length, changes.at(-1)?.text];
-    await load();
+    if (!cancelled) await load();
     scroll.inert = false;
   }
 
