@@ -71,7 +71,8 @@ def _contains(column: pd.Series, part: str) -> Mask:
     """In the cell as the grid writes it, or in its plain text with every digit."""
     if isinstance(column.dtype, pd.StringDtype):
         return _holds(column.str.casefold(), part)
-    codes, distinct = (slice(-1), column.array) if column.dtype == object else column.factorize()
+    cells = column.array
+    codes, distinct = (slice(-1), cells) if column.dtype == object else cells.factorize()
     values, text = pd.Series(distinct, dtype=column.dtype), formatter(column, column.iloc[:0])
     # The last entry is for the empty cells, whose code is -1.
     found = np.zeros(len(values) + 1, bool)

@@ -25,6 +25,8 @@ export function createGrid(host) {
     if (!table) return;
     // The explanation opens under the grid, and must not hide the cell that it is about.
     if (cursor?.row >= top && cursor.row <= top + drawnRows && !dragging) top = Math.max(top, cursor.row - visibleRows() + 1);
+    // Nor the last row, from someone who has scrolled to it.
+    else if (top > 0 && top + drawnRows >= table.rows && !dragging) top = lastTop();
     settle();
   });
   resizing.observe(element);
