@@ -181,7 +181,7 @@ class Bins:
         self.starts = [*map(moment if length < DAY else date_text, map(timed.local, edges[:-1]))]
         distinct, which = np.unique(missing, return_inverse=True)
         self.amounts = [f"{lasting(n)} missing" if n else "complete" for n in distinct.tolist()]
-        self.amount_of_cell = which.reshape(missing.shape).tolist()
+        self.amount_of_cell: Any = which.reshape(missing.shape).tolist()
         self.shares = [_percent(row.present) for row in rows]
 
 

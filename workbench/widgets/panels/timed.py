@@ -19,7 +19,8 @@ class TimedPanel(Panel):
         if reason := self.why_no_rows(step):
             raise NothingToPlotError(reason)
         kept = self.run.timed_frames
-        timed = kept[shown] = kept.pop(shown, None) or TimedFrame(self.run.whole, shown)
+        known = kept.pop(shown, None)
+        timed = kept[shown] = known or TimedFrame(self.run.whole, shown)
         for oldest in list(kept)[:-_FRAMES_KEPT]:
             kept.pop(oldest, None)
         return timed
