@@ -266,6 +266,20 @@ def collecting(df):
     return pd.concat([df.head(1) for _ in range(1_000)], ignore_index=True).head(9)
 
 
+def test_a_year_of_daily_files_is_recorded_whole(tmp_path):
+    paths = [tmp_path / f"{day}.csv" for day in range(366)]
+    for day, path in enumerate(paths):
+        path.write_text(f"price\n{day}\n")
+
+    def year(paths):
+        return pd.concat([pd.read_csv(p).assign(file=p.name) for p in paths], ignore_index=True)
+
+    why = wb.trace(year, paths).explain("price", 365)
+
+    assert why.exact
+    assert [(origin.url, origin.line) for origin in why.origins] == [(str(paths[365]), 2)]
+
+
 @pytest.mark.parametrize("function", [rebinding, writing, collecting])
 def test_past_the_limit_iterations_are_counted_and_nothing_is_exact(function, orders):
     t = wb.trace(function, orders)

@@ -22,6 +22,8 @@ from workbench.stepping.syntax.sites import Site
 
 MOST_IN_A_LOOP = Effort(steps=200, operations=1_000, cells=50_000_000)
 """With the loops and helpers inside it. Past any of these, its iterations are only counted."""
+MOST_IN_A_READING_LOOP = Effort(steps=1_200, operations=6_000, cells=MOST_IN_A_LOOP.cells)
+"""For one that reads a table from outside, as from each of a year's daily files."""
 MOST_IDLE = 100
 """A loop or a helper that touches no table this many times in a row is no longer recorded."""
 
@@ -29,6 +31,7 @@ MOST_IDLE = 100
 class Loop:
     def __init__(self, recording: Recording, site: Site, iterable: Any, around: Scope) -> None:
         self.recording, self.site, self.iterable = recording, site, iterable
+        self._spent_before = recording.effort
         self.limit = recording.effort.plus(MOST_IN_A_LOOP)
         self.scope: Scope | None = None
         self.around = around
@@ -53,6 +56,9 @@ class Loop:
                 0 if operations > self._last else recording.idle[self.site] + 1
             )
         self._last = operations
+        if self.recorded == 1 and any(step.provenance for step in self.opened().trace.walk()):
+            self.limit = self._spent_before.plus(MOST_IN_A_READING_LOOP)
+            self.opened().limit = Effort(*map(min, self.around.limit, self.limit))
         # Each run of the loop gets one look, since it may be given tables this time.
         is_idle = self.recorded and recording.idle[self.site] >= MOST_IDLE
         self.is_cut = bool(is_idle or recording.is_over or recording.is_full(self.opened()))

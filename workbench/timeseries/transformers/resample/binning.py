@@ -104,12 +104,14 @@ class Binning:
         return list(patterns.values())
 
     def _each_lasts_a_row(self, present: Mask) -> bool:
-        """True where the rows are even, the last has a value, and no value stands alone."""
+        """True where the rows are even, the last has a value, and few values stand alone."""
         spacing = self._clock.even_spacing or SHORTEST_DAY
         if spacing >= SHORTEST_DAY or present.size == 2 or not present[-1]:
             return False
         beside = np.pad(present, 1)
-        return not (present & ~beside[:-2] & ~beside[2:]).any()
+        alone = (~beside[:-2] & ~beside[2:])[present]
+        # It takes three in a row to fill the window from which a period is judged.
+        return not (alone[0] or alone[-1] or (alone[:-2] & alone[1:-1] & alone[2:]).any())
 
     def _frame_spacing(self) -> int:
         instants, scope = self._clock.instants, current_scope()

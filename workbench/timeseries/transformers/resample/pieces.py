@@ -30,6 +30,8 @@ class Pieces:
         if how in ("first", "last"):
             return values[self.first_rows if how == "first" else self.last_rows]
         pieces = values.take(self.rows)
+        if how != "sum" and len(pieces) == len(self.bins):  # As in upsampling.
+            return pieces
         if how in ("min", "max"):
             extreme = np.minimum if how == "min" else np.maximum
             return extreme.reduceat(pieces, self.firsts)
