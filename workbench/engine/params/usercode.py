@@ -63,8 +63,10 @@ def is_user_module(module: object) -> bool:
 
 def user_frames(error: BaseException) -> list[traceback.FrameSummary]:
     """The lines of the user's own code that an error passed through, deepest last."""
-    frames = traceback.extract_tb(error.__traceback__)
-    own = [frame for frame in frames if frame.line and is_user_file(frame.filename)]
+    # Chosen before their lines are looked up, which is slow where many rows fail.
+    passed = traceback.walk_tb(error.__traceback__)
+    users = (place for place in passed if is_user_file(place[0].f_code.co_filename))
+    own = [frame for frame in traceback.StackSummary.extract(users) if frame.line]
     if not own and error.__cause__ is not None:
         return user_frames(error.__cause__)
     return own

@@ -54,7 +54,8 @@ def to_instants(wall: Ints, zone: tzinfo | str | None) -> tuple[Ints, Ints]:
 def first_instants(wall: Ints, zone: tzinfo | str | None) -> Ints:
     """When the clock first reaches each wall time. For a skipped one, that is the jump itself."""
     first = to_instants(wall, zone)[0]
-    skipped = np.flatnonzero(first == NO_TIME)
+    if not (skipped := np.flatnonzero(first == NO_TIME)).size:
+        return first
     target = wall[skipped]
     first[skipped] = _earliest(lambda at: to_wall(at, zone) >= target, target - DAY, target + DAY)
     return first

@@ -3,7 +3,6 @@
 import json
 import math
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import asdict
 from typing import Any
 from uuid import UUID
 
@@ -43,7 +42,7 @@ def quarantine_entry(error: RowError, fetched: Fetched) -> dict[str, Any]:
         "lineage_id": str(lineage_id(fetched.source_url, fetched.fetched_at)),
         "error_type": error.error_type,
         "message": error.message,
-        "problems": list(map(asdict, error.problems)),
+        "problems": list(map(vars, error.problems)),
         "raw": _as_json(fetched.raw),
     }
 
