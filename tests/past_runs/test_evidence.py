@@ -204,8 +204,23 @@ def in_a_chain_of_calls():
     return pd.read_csv(StringIO('amount\n1\n"12,50"')).astype(float)
 
 
+def in_a_task_of_a_group():
+    try:
+        deep_in_a_reply()
+    except ValueError as error:
+        errors = [error]
+    raise ExceptionGroup(str(errors[0]), errors)
+
+
 @pytest.mark.parametrize(
-    "function", [deep_in_a_reply, in_a_loop_over_a_call, in_rows_without_names, in_a_chain_of_calls]
+    "function",
+    [
+        deep_in_a_reply,
+        in_a_loop_over_a_call,
+        in_rows_without_names,
+        in_a_chain_of_calls,
+        in_a_task_of_a_group,
+    ],
 )
 def test_code_that_fetches_for_itself_shows_the_value_that_failed(function):
     (failed,) = (step for step in run_of(function).trace.walk() if step.report.findings)

@@ -9,12 +9,14 @@ from workbench.cli import app
 SCRIPT = '''
 import os
 import pandas as pd
+from pydantic import Field
 
 def load(*_, api_key="made-up-0", **__):
     return pd.DataFrame({"a": [1, 2]})
 
 PASSWORD = "made-up-1"
 API_KEY: str = "made-up-2"
+db_password: str = Field(default="made-up-12")
 token = os.environ.get("API_TOKEN", "made-up-3")
 headers = {"Authorization": "Bearer made-up-4", "X-Api-Key": "made-up-5"}
 headers["password"] = "made-up-6"

@@ -8,12 +8,13 @@ from datetime import timedelta
 from decimal import Decimal
 from enum import Enum
 from pathlib import Path
-from types import NoneType, UnionType
-from typing import Annotated, Any, Literal, Union, get_args, get_origin
+from types import NoneType
+from typing import Any, Literal, get_args, get_origin
 
 import pandas as pd
 
 from workbench.engine.params.component import show_value
+from workbench.engine.params.models import alternatives
 from workbench.engine.params.secrecy import Place, concealed
 from workbench.io.secrets import MASK, mask
 
@@ -215,7 +216,7 @@ class Either(Control):
 
 
 def control_for(annotation: Any, place: Place) -> Control:
-    members = _members(annotation)
+    members = alternatives(annotation)
     optional = NoneType in members
     values: list[Any] = []
     scalars: list[Any] = []
@@ -245,14 +246,6 @@ def control_for(annotation: Any, place: Place) -> Control:
     # Several paths are mostly a folder or a pattern, which one text holds.
     options += [] if Path in scalars else containers
     return options[0] if len(options) == 1 else Either(tuple(options))
-
-
-def _members(annotation: Any) -> list[Any]:
-    if get_origin(annotation) is Annotated:
-        return _members(get_args(annotation)[0])
-    if get_origin(annotation) in (Union, UnionType):
-        return [member for each in get_args(annotation) for member in _members(each)]
-    return [NoneType if annotation is None else annotation]
 
 
 def _is(origin: Any, kind: Any) -> bool:

@@ -18,6 +18,7 @@ from workbench.engine.outcomes.events import Event, Listener, MessageLevel
 from workbench.engine.outcomes.findings import Finding
 from workbench.engine.outcomes.row_errors import RowError
 from workbench.engine.params.nearby_secrets import mask_said
+from workbench.io.context_variables import set_to
 from workbench.io.observers import Observer, RequestRecord, observed_by
 
 if TYPE_CHECKING:
@@ -98,12 +99,8 @@ class StepContext(Observer):
 
     @contextmanager
     def active(self) -> Iterator[None]:
-        reset = _CURRENT.set(self)
-        try:
-            with observed_by(self):
-                yield
-        finally:
-            _CURRENT.reset(reset)
+        with set_to(_CURRENT, self), observed_by(self):
+            yield
 
     def requested(self, record: RequestRecord) -> None:
         # A real run may make millions, and only a trace shows them.

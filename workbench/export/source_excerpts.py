@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from pathlib import PurePath
 from typing import Any, NamedTuple
 
+from workbench.engine.params.syntax import first_line
 from workbench.engine.plan.captions import Code
 from workbench.engine.trace.step_record import StepRecord
 from workbench.engine.trace.tree import Trace
@@ -92,5 +93,4 @@ def _innermost(nodes: list[Any], code: Code) -> Any:
 
 
 def _lines_of(node: Any) -> range:
-    first = min(each.lineno for each in (node, *getattr(node, "decorator_list", ())))
-    return range(first, node.end_lineno + 1)
+    return range(first_line(node), node.end_lineno + 1)

@@ -1,11 +1,12 @@
 """How reading and fetching report to whatever run they are part of."""
 
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+
+from workbench.io.context_variables import set_to
 
 
 @dataclass(frozen=True)
@@ -52,10 +53,5 @@ def observer() -> Observer:
     return _CURRENT.get() or Observer()
 
 
-@contextmanager
-def observed_by(watcher: Observer) -> Iterator[None]:
-    reset = _CURRENT.set(watcher)
-    try:
-        yield
-    finally:
-        _CURRENT.reset(reset)
+def observed_by(watcher: Observer) -> AbstractContextManager[Observer]:
+    return set_to(_CURRENT, watcher)

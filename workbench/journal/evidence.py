@@ -13,7 +13,7 @@ import pandas as pd
 import pyarrow as pa
 
 from workbench.engine.outcomes.findings import Finding
-from workbench.engine.params.usercode import is_user_file
+from workbench.engine.params.nearby_secrets import failed_frames
 from workbench.engine.plan.captions import Caption, Overview
 from workbench.engine.run.kept_values import Held
 from workbench.engine.tables.adapter import is_table
@@ -25,17 +25,6 @@ from workbench.journal.keeper import keep_table
 
 _MOST_TABLES, _ITEMS_SEARCHED, _DEPTH_SEARCHED = 5, 200, 3
 _QUOTED = re.compile(r"'([^'\n]+)'|\"([^\"\n]+)\"")
-
-
-def _own_frames(error: BaseException | None) -> list[FrameType]:
-    """Deepest first."""
-    frames: list[FrameType] = []
-    seen = set()
-    while error is not None and id(error) not in seen:
-        seen.add(id(error))
-        frames += [frame for frame, _ in walk_tb(error.__traceback__)]
-        error = error.__cause__
-    return [frame for frame in reversed(frames) if is_user_file(frame.f_code.co_filename)]
 
 
 def add_variables(trace: Trace) -> None:
@@ -51,7 +40,8 @@ def add_variables(trace: Trace) -> None:
 
 
 def _add_to(step: StepRecord, error: Exception, trace: Trace) -> None:
-    frames = [frame for frame in _own_frames(error) if frame.f_locals is not frame.f_globals]
+    deepest_first = reversed(list(failed_frames(error, handled=False)))
+    frames = [frame for frame in deepest_first if frame.f_locals is not frame.f_globals]
     variables = [pair for frame in frames for pair in frame.f_locals.items()]
     tables = {id(value): (name, value) for name, value in _tables(variables, _DEPTH_SEARCHED)}
     # What a loop runs over, or a method is called on, often has no name.

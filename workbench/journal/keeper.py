@@ -1,7 +1,7 @@
 """Real runs of a plan that leave a trace, with as much data in it as the run's record keeps."""
 
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager
 from contextvars import ContextVar
 from dataclasses import replace
 from functools import partial
@@ -25,6 +25,7 @@ from workbench.engine.tables.copies import private_copy
 from workbench.engine.trace.step_record import OnDemand, StepRecord
 from workbench.engine.trace.tree import Trace
 from workbench.errors import WorkbenchError
+from workbench.io.context_variables import set_to
 from workbench.journal.layout import Level
 
 _WIDER = ", with more padding"
@@ -43,14 +44,8 @@ def note_failed_row(error: RowError, item: Any) -> None:
         noted.append((error, item))
 
 
-@contextmanager
-def noting_failed_rows() -> Iterator[list[tuple[RowError, Any]]]:
-    noted: list[tuple[RowError, Any]] = []
-    reset = _FAILED_ROWS.set(noted)
-    try:
-        yield noted
-    finally:
-        _FAILED_ROWS.reset(reset)
+def noting_failed_rows() -> AbstractContextManager[list[tuple[RowError, Any]]]:
+    return set_to(_FAILED_ROWS, [])
 
 
 class Keeper:
@@ -63,13 +58,13 @@ class Keeper:
         self._store: _FailureStore | None = None
         self._wider: Keeper | None = None
 
-    def active(self) -> AbstractContextManager[None]:
-        return _runs_made_by(self.run)
+    def active(self) -> AbstractContextManager[object]:
+        return set_to(KEPT_BY, self.run)
 
     def run(self, plan: Plan, **options: Any) -> Any:
         within = self._within if self._inputs is None else partial(_on_kept_inputs, self._inputs)
-        plan = plan if self._inputs is None else _on_inputs(plan, self._inputs)
-        with _runs_made_by(within), noting_failed_rows() as failed_rows:
+        plan = plan if self._inputs is None else on_inputs(plan, self._inputs)
+        with set_to(KEPT_BY, within), noting_failed_rows() as failed_rows:
             if self.level == "all" or plan.always_recorded:
                 return self._whole(plan, failed_rows, options)
             self._store = store = _FailureStore(plan, failed_rows, self.level != "none")
@@ -104,15 +99,6 @@ class Keeper:
         return self.trace
 
 
-@contextmanager
-def _runs_made_by(function: Callable[..., Any]) -> Iterator[None]:
-    reset = KEPT_BY.set(function)
-    try:
-        yield
-    finally:
-        KEPT_BY.reset(reset)
-
-
 def _on_kept_inputs(inputs: Mapping[str, Any], plan: Plan, **options: Any) -> Any:
     wider = {name.removesuffix(_WIDER): v for name, v in inputs.items() if name.endswith(_WIDER)}
     return Keeper("none", {} if plan.form else wider).run(plan, **options)
@@ -120,8 +106,8 @@ def _on_kept_inputs(inputs: Mapping[str, Any], plan: Plan, **options: Any) -> An
 
 def traced_on(plan: Plan, inputs: Mapping[str, Any]) -> Trace:
     """A trace in which no source runs, even in a run that one of its steps starts."""
-    with _runs_made_by(partial(_on_kept_inputs, inputs)), noting_failed_rows() as failed_rows:
-        traced = trace(_on_inputs(plan, inputs))
+    with set_to(KEPT_BY, partial(_on_kept_inputs, inputs)), noting_failed_rows() as failed_rows:
+        traced = trace(on_inputs(plan, inputs))
     _add_row_errors(traced, failed_rows)
     return traced
 
@@ -131,7 +117,7 @@ def _add_row_errors(traced: Trace, failed_rows: list[tuple[RowError, Any]]) -> N
         step.report.row_errors += [error for error, _ in failed_rows] if step.error else []
 
 
-def _on_inputs(plan: Plan, inputs: Mapping[str, Any]) -> Plan:
+def on_inputs(plan: Plan, inputs: Mapping[str, Any]) -> Plan:
     """The plan with no source in it that would fetch anything."""
 
     def given(name: str, *_: Any) -> Any:

@@ -1,7 +1,7 @@
 """What a component may know about the run that it is part of."""
 
-from collections.abc import Hashable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Hashable, Iterable, Mapping
+from contextlib import AbstractContextManager
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
@@ -9,6 +9,7 @@ from typing import Any, Self
 import pandas as pd
 
 from workbench.engine.tables.labels import wall_bound
+from workbench.io.context_variables import set_to
 
 Span = tuple[pd.Timestamp, pd.Timestamp]
 
@@ -46,13 +47,8 @@ class RunScope:
             delivered = [renamed.get(name, name) for name in delivered]
         return replace(self, source_columns=frozenset(delivered))
 
-    @contextmanager
-    def active(self) -> Iterator[None]:
-        reset = _CURRENT.set(self)
-        try:
-            yield
-        finally:
-            _CURRENT.reset(reset)
+    def active(self) -> AbstractContextManager[object]:
+        return set_to(_CURRENT, self)
 
 
 _CURRENT: ContextVar[RunScope | None] = ContextVar("workbench_run_scope", default=None)

@@ -123,3 +123,20 @@ def test_a_value_that_cannot_be_written_is_reported():
 
     with pytest.raises(CodeError):
         to_code(namespace["Plant"])
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        'HEADERS = {}\n    HEADERS["X-Api-Key"] = "2nd-secret"',
+        'USER, PASSWORD = "me", "2nd-secret"',
+        'def __init__(self):\n        self.token = "2nd-secret"',
+    ],
+)
+def test_a_secret_becomes_a_look_up_however_it_is_assigned(written):
+    cell = HELPERS.replace('"plants.json"', f'"plants.json"\n    {written}')
+
+    code = to_code(run_cell(cell + MODEL)["Plant"])
+
+    assert "-secret" not in code
+    assert "os.environ[" in code

@@ -6,7 +6,6 @@ from typing import Any, ClassVar, NamedTuple, Self
 from uuid import uuid4
 
 from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationError
-from pydantic_core import PydanticCustomError
 
 from workbench.assets.components.definitions import ComponentDefinition, describe_class
 from workbench.assets.components.fields import texts_in
@@ -14,6 +13,7 @@ from workbench.assets.components.metaclass import ComponentMeta, as_relation
 from workbench.assets.components.relation import Relation
 from workbench.assets.errors import ConfigError
 from workbench.engine.params.equality import same_value
+from workbench.engine.params.models import without_inputs
 from workbench.engine.params.secrecy import (
     Place,
     concealed,
@@ -73,7 +73,7 @@ class Component(BaseModel, metaclass=ComponentMeta):
         try:
             super().__init__(**{**self.presets, **values})
         except ValidationError as error:
-            refusal = _without_inputs(error, secrets_among(type(self), values))
+            refusal = without_inputs(error, secrets_among(type(self), values))
         if refusal is not None:
             # Raised here so that the original, which holds the inputs, is not kept as its context.
             raise refusal
@@ -267,12 +267,3 @@ def listed(value: Any) -> list[Any]:
     if value is None:
         return []
     return list(value) if isinstance(value, list | tuple) else [value]
-
-
-def _without_inputs(error: ValidationError, secrets: list[str]) -> ValidationError:
-    """Pydantic keeps the input in `errors()` and `json()`; for a missing field, all of it."""
-    problems: list[Any] = [
-        {"type": PydanticCustomError(each["type"], mask(each["msg"], secrets)), "loc": each["loc"]}
-        for each in error.errors()
-    ]
-    return ValidationError.from_exception_data(error.title, problems, hide_input=True)

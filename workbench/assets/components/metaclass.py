@@ -16,6 +16,7 @@ from workbench.assets.components.relation import Relation
 from workbench.assets.components.signature import signature_of
 from workbench.engine.params.class_body import editable_annotations
 from workbench.engine.params.help import add_parameter_help
+from workbench.io.context_variables import set_to
 
 if TYPE_CHECKING:
     from pydantic._internal._model_construction import ModelMetaclass
@@ -64,11 +65,8 @@ class ComponentMeta(ModelMetaclass):
             _annotate_overrides(namespace, bases)
             # Pydantic would keep this frame's variables, and they would be pickled with the class.
             options["__pydantic_reset_parent_namespace__"] = False
-            reset = COLLECTING_FIELDS.set(True)
-            try:
+            with set_to(COLLECTING_FIELDS, True):
                 cls = super().__new__(mcs, name, bases, namespace, **options)
-            finally:
-                COLLECTING_FIELDS.reset(reset)
             if not cls.__pydantic_complete__:
                 cls.model_rebuild(raise_errors=False, _types_namespace=user_scope())
             add_parameter_help(cls)

@@ -1,19 +1,19 @@
 """Declared columns, and making a table agree with them."""
 
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum
 from types import NoneType, UnionType
 from typing import Annotated, Any, Union, get_args, get_origin, overload
 
 import pydantic
-from pydantic import AliasChoices, AliasPath, BaseModel
-from pydantic.fields import FieldInfo
+from pydantic import BaseModel
 
 from workbench.assets.data.tables import Rows, column_cells, column_names
 from workbench.assets.errors import SchemaError
 from workbench.engine.params.class_body import body_of
+from workbench.engine.params.models import accepted_keys
 
 
 @dataclass(frozen=True)
@@ -119,7 +119,7 @@ def conform(
             )
         warn(f"Dropped the columns {dropped}, which {model.__name__} does not declare.")
     fields = [(spec, model.model_fields[spec.name]) for spec in field_specs(model)]
-    spelled = [(spec, field, list(_spellings(spec.name, field))) for spec, field in fields]
+    spelled = [(spec, field, accepted_keys(spec.name, field)) for spec, field in fields]
     conformed = []
     for position, given in enumerate(rows):
         row = dict(given)
@@ -163,17 +163,10 @@ def _validated(model: type[BaseModel], row: dict[str, Any], position: int) -> Ba
         ) from None
 
 
-def _spellings(name: str, field: FieldInfo) -> Iterable[Any]:
-    alias = field.validation_alias
-    for choice in alias.choices if isinstance(alias, AliasChoices) else filter(None, [alias]):
-        yield choice.path[0] if isinstance(choice, AliasPath) else choice
-    yield name
-
-
 def _undeclared(model: type[BaseModel], rows: Rows) -> list[str]:
     if model.model_config.get("extra") == "allow":
         return []
-    known = {s for name, field in model.model_fields.items() for s in _spellings(name, field)}
+    known = {s for name, field in model.model_fields.items() for s in accepted_keys(name, field)}
     known.update(model.model_computed_fields)
     return [name for name in column_names(rows) if name not in known]
 

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from workbench.cli.commands.running import counts
 from workbench.cli.commands.testing import say_report
 from workbench.cli.options import (
     AllowEmpty,
@@ -114,6 +113,7 @@ def push(
     from workbench.records.catalog.compatibility import IncompatibleSchemaError
     from workbench.records.catalog.datasets import push as push_release
     from workbench.records.fixtures import FixtureFailure
+    from workbench.records.store.manifest import counts
 
     with command(verbose) as outcome:
         found, began = find_one(target), perf_counter()

@@ -10,6 +10,7 @@ import typer
 
 from workbench.cli.options import Verbose
 from workbench.cli.printing import command, say, say_failure, say_table
+from workbench.io.context_variables import set_to
 from workbench.io.files.python_files import split_target
 
 if TYPE_CHECKING:
@@ -80,16 +81,14 @@ def launched(target: str, level: "Level", *, trusted: bool = False) -> Iterator[
         file = split_target(path)[0] if path else file
     whole = ":".join(filter(None, [str(file.resolve()), name])) if file.exists() else target
     launch = Launch(":".join(filter(None, [file.name, name])), whole, trusted)
-    reset = LAUNCH.set(launch)
-    try:
-        yield launch
-    except (Exception, SystemExit):
-        if launch.records:
-            raise
-        with Recorder(launch.name, "", level):
-            raise
-    finally:
-        LAUNCH.reset(reset)
+    with set_to(LAUNCH, launch):
+        try:
+            yield launch
+        except (Exception, SystemExit):
+            if launch.records:
+                raise
+            with Recorder(launch.name, "", level):
+                raise
 
 
 def say_where_recorded(launch: "Launch") -> None:

@@ -38,7 +38,6 @@ from workbench.io.files.python_files import split_target
 
 if TYPE_CHECKING:
     from workbench.journal.layout import Level
-    from workbench.records.store.manifest import DatasetManifest
 
 
 def list_pipelines(
@@ -47,6 +46,7 @@ def list_pipelines(
     """Show each pipeline's version, cadence and last run."""
     from workbench.cli.last_runs import last_run
     from workbench.cli.targets import NONE_INSTALLED, find_all
+    from workbench.records.store.manifest import counts
 
     with command(verbose) as outcome:
         rows = []
@@ -177,6 +177,7 @@ def _run_records(target: str, output: str | None, **options: Any) -> None:
     from workbench import records
     from workbench.cli.last_runs import remember
     from workbench.cli.targets import find_one
+    from workbench.records.store.manifest import counts
 
     found = find_one(target)
     say(found.ref)
@@ -186,14 +187,3 @@ def _run_records(target: str, output: str | None, **options: Any) -> None:
     say(f"{counts(result.manifest)} · {perf_counter() - began:.1f}s · {result.path}", 1)
     if result.quarantine_path:
         say(f"rejected rows: {result.quarantine_path}", 1, "detail")
-
-
-def counts(manifest: "DatasetManifest") -> str:
-    from workbench.engine.wording import count
-
-    parts = [count(manifest.record_count, "record")]
-    if manifest.rejected_count:
-        parts.append(f"{manifest.rejected_count:,} rejected")
-    if manifest.repeated_key_count:
-        parts.append(count(manifest.repeated_key_count, "repeated key"))
-    return " · ".join(parts)

@@ -1,12 +1,14 @@
 """How a run's sources tell whoever stores its result what they gave."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
+from contextlib import AbstractContextManager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import pandas as pd
+
+from workbench.io.context_variables import set_to
 
 
 class Answer(NamedTuple):
@@ -32,15 +34,9 @@ _QUARANTINE: ContextVar[list[dict[str, Any]] | None] = ContextVar(
 )
 
 
-@contextmanager
-def watching_fetches() -> Iterator[Fetches]:
+def watching_fetches() -> AbstractContextManager[Fetches]:
     """Collect what the sources give in the runs that start inside the block."""
-    fetches = Fetches()
-    reset = _WATCHING.set(fetches)
-    try:
-        yield fetches
-    finally:
-        _WATCHING.reset(reset)
+    return set_to(_WATCHING, Fetches())
 
 
 def note_answer(source: object, rows: pd.DataFrame, start: pd.Timestamp, end: pd.Timestamp) -> None:
@@ -57,17 +53,12 @@ def has_empty_shards() -> bool:
     return bool((fetches := _WATCHING.get()) and fetches.empty_shards)
 
 
-@contextmanager
-def quarantining() -> Iterator[list[dict[str, Any]]]:
+def quarantining() -> AbstractContextManager[list[dict[str, Any]]]:
     """A record pipeline that is planned and run in this block sets its bad rows aside here."""
     rejected: list[dict[str, Any]] = []
     if fetches := _WATCHING.get():
         fetches.rejected = rejected
-    reset = _QUARANTINE.set(rejected)
-    try:
-        yield rejected
-    finally:
-        _QUARANTINE.reset(reset)
+    return set_to(_QUARANTINE, rejected)
 
 
 def is_quarantining() -> bool:

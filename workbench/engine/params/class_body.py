@@ -5,6 +5,7 @@ From 3.14 a body holds a function that works out its annotations, in place of th
 
 import inspect
 import sys
+from types import FunctionType
 from typing import Any
 
 _PER_CLASS = ("__dict__", "__weakref__", "__annotate_func__", "__annotations_cache__")
@@ -23,6 +24,23 @@ def own_annotations(cls: type) -> dict[str, Any]:
 def members_of(cls: type) -> dict[str, Any]:
     """`vars(cls)` without what Python adds to serve this very class."""
     return {name: value for name, value in vars(cls).items() if name not in _PER_CLASS}
+
+
+def functions_of(value: Any) -> list[FunctionType]:
+    """The function itself, or those typed in a class's body, or the one that a class is made of."""
+    if not isinstance(value, type):
+        return [value] if isinstance(value, FunctionType) else []
+    found = []
+    # By exact types, since asking a member what it is may run the user's code.
+    for member in members_of(value).values():
+        if type(member) in (classmethod, staticmethod, property):
+            member = member.fget if type(member) is property else member.__func__
+        if type(member) is FunctionType and type(typed := inspect.unwrap(member)) is FunctionType:
+            # Dataclasses add methods, which were compiled elsewhere under other names.
+            typed_in = typed.__code__.co_qualname
+            if value.__qualname__ in (typed_in, typed_in.rpartition(".")[0]):
+                found.append(typed)
+    return found
 
 
 def definer(instance: object, method: str) -> type | None:

@@ -4,7 +4,7 @@ import os
 import sys
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from contextvars import ContextVar
 from inspect import CO_OPTIMIZED
 from itertools import islice
@@ -13,6 +13,7 @@ from types import BuiltinFunctionType, FrameType, FunctionType, ModuleType, Simp
 from typing import Any
 
 from workbench.engine.params.usercode import is_user_class, is_user_file, is_user_module
+from workbench.io.context_variables import set_to
 from workbench.io.secrets import mask, secrets_in
 from workbench.io.secrets.names import kind_of, may_be_ordinary, names_secret
 
@@ -24,7 +25,8 @@ _COLLECTED: ContextVar[set[str] | None] = ContextVar("workbench_collected", defa
 
 def secrets_around(error: BaseException | None) -> set[str]:
     """Values that their names or URLs give away, in the environment and the code that failed."""
-    scopes = [scope for frame in _frames(error) for scope in (frame.f_locals, frame.f_globals)]
+    frames = failed_frames(error, handled=True)
+    scopes = [scope for frame in frames for scope in (frame.f_locals, frame.f_globals)]
     return set(_search([*scopes, dict(os.environ)], _MOST_ITEMS))
 
 
@@ -33,14 +35,9 @@ def mask_said(message: str) -> str:
     return mask(message, _search(_running_scopes(), _MOST_ITEMS_FOR_A_LINE))
 
 
-@contextmanager
-def collecting(found: set[str]) -> Iterator[None]:
+def collecting(found: set[str]) -> AbstractContextManager[object]:
     """Gather the secrets of the recorded code that ends within, for a record that outlives it."""
-    reset = _COLLECTED.set(found)
-    try:
-        yield
-    finally:
-        _COLLECTED.reset(reset)
+    return set_to(_COLLECTED, found)
 
 
 def collect(*namespaces: Mapping[str, Any]) -> None:
@@ -65,15 +62,15 @@ def _variables(frame: FrameType) -> Mapping[str, Any]:
     return {name: held.pop(name) for name in names if name in held}
 
 
-def _frames(error: BaseException | None) -> Iterator[FrameType]:
-    """The user's own, of every error that a traceback prints."""
+def failed_frames(error: BaseException | None, *, handled: bool) -> Iterator[FrameType]:
+    """The user's own, of an error and its causes; with `handled`, of all that a traceback shows."""
     waiting, seen = [error], set()
     while waiting:
         if (each := waiting.pop()) is not None and id(each) not in seen:
             seen.add(id(each))
             frames = (frame for frame, _ in walk_tb(each.__traceback__))
             yield from (frame for frame in frames if is_user_file(frame.f_code.co_filename))
-            waiting += [each.__cause__, each.__context__]
+            waiting += [each.__cause__, each.__context__ if handled else None]
             waiting += each.exceptions if isinstance(each, BaseExceptionGroup) else ()
 
 

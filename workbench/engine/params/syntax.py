@@ -177,7 +177,7 @@ def _definitions(text: str, flags: int) -> dict[str, dict[int, list[tuple[CodeTy
     for node in ast.walk(tree):
         if isinstance(node, Definition):
             name = getattr(node, "name", "<lambda>")
-            by_line.setdefault((name, _first_line(node)), []).append(node)
+            by_line.setdefault((name, first_line(node)), []).append(node)
     found: dict[str, dict[int, list[tuple[CodeType, Definition]]]] = {}
     for code in nested_code(module):
         nodes = by_line.get((code.co_name, code.co_firstlineno), [])
@@ -189,7 +189,8 @@ def _definitions(text: str, flags: int) -> dict[str, dict[int, list[tuple[CodeTy
     return found
 
 
-def _first_line(node: Definition) -> int:
+def first_line(node: ast.stmt | ast.expr) -> int:
+    """Its decorators count."""
     return min(each.lineno for each in (node, *getattr(node, "decorator_list", ())))
 
 

@@ -1,6 +1,6 @@
 """A traced run: the same steps as a real one, with every value kept and earlier work reused."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor
 from dataclasses import replace
 from functools import partial
@@ -161,9 +161,13 @@ class Tracer:
         record.report = replace(found.report, messages=messages, settings=record.report.settings)
         if inner := found.report.inner_trace:
             copies = dict(zip(found.inputs, record.inputs, strict=True))
-            record.nest(_copied(inner, copies, self.trace.budget))
+            record.nest(copy_of(inner, self.trace.budget, copies, self._count))
         self._hold(step, found.snapshot)
         return True
+
+    def _count(self, _: StepRecord, copy: StepRecord) -> None:
+        if copy.snapshot:
+            self.trace.budget.add(copy.snapshot, kept=not copy.inputs)
 
     def _reuse_part(self, step: Step) -> bool:
         record = self.trace[step.name]
@@ -330,19 +334,29 @@ def _marks(step: Step, inputs: list[Snapshot], columns: list[pd.Index]) -> pd.Da
     return step.display.marks(*(_lend(each.value, step.user_code) for each in inputs), *columns)
 
 
-def _copied(inner: Trace, copies: dict[StepRecord, StepRecord], budget: Budget) -> Trace:
-    """New records over the same tables, since a record belongs to one trace."""
-    copied = Trace(inner.overview, (), budget)
-    for step in inner:
-        nested = step.report.inner_trace and _copied(step.report.inner_trace, copies, budget)
+def copy_of(
+    original: Trace,
+    budget: Budget,
+    copies: dict[StepRecord, StepRecord],
+    adjust: Callable[[StepRecord, StepRecord], None],
+) -> Trace:
+    """New records over the same tables, since a record belongs to one trace.
+
+    `adjust` is given each record and its copy, before that is appended.
+    """
+    copied = Trace(original.overview, (), budget)
+    for step in original:
+        inner = step.report.inner_trace and copy_of(step.report.inner_trace, budget, copies, adjust)
         inputs = tuple(copies.get(given, given) for given in step.inputs)
-        copies[step] = copied.append(replace(step, inputs=inputs, report=replace(step.report)))
-        if step.snapshot:
-            budget.add(step.snapshot, kept=not step.inputs)
-        if nested:
-            copies[step].nest(nested)
-    copied.files = inner.files
-    copied.result_step = inner.result_step and copies.get(inner.result_step, inner.result_step)
+        report = replace(step.report, messages=[*step.report.messages])
+        copies[step] = copy = replace(step, inputs=inputs, report=report)
+        adjust(step, copy)
+        copied.append(copy)
+        if inner:
+            copy.nest(inner)
+    copied.files, copied.cancelled = original.files, original.cancelled
+    result = original.result_step
+    copied.result_step = result and copies.get(result, result)
     return copied
 
 

@@ -15,11 +15,12 @@ from types import ModuleType
 from typing import Any
 
 from workbench.engine.params.secrecy import Place, named
-from workbench.engine.params.syntax import definition_of
+from workbench.engine.params.syntax import definition_of, first_line
 from workbench.export.code.definitions import globals_in
 from workbench.export.code.script import CodeError, Script, quote
 from workbench.io.secrets import MASK, MIN_LENGTH, holds_secret, mask, secrets_in
 from workbench.records import EskerSource, resolve
+from workbench.stepping.syntax.secret_literals import named_values
 
 _FILLING = {"add", "append", "extend", "insert", "pop", "remove", "setdefault", "sort", "update"}
 _COMMENT = re.compile(r"(?:^|\s)# .*")
@@ -133,7 +134,7 @@ class _Copier:
     def _text_of(self, statement: ast.stmt, text: str) -> str:
         """As it was typed, but with look-ups for secrets, and `__file__` as it was there."""
         lines = [line.encode() for line in text.split("\n")]
-        first = min(node.lineno for node in (statement, *getattr(statement, "decorator_list", ())))
+        first = first_line(statement)
         changes = dict(self._changes(statement))
         for node in sorted(changes, key=lambda n: (n.lineno, n.col_offset), reverse=True):
             last = node.end_lineno or node.lineno
@@ -159,33 +160,18 @@ class _Copier:
             return mask(written, secrets)
         return written
 
-    def _changes(self, node: ast.AST, label: str = "") -> Iterator[tuple[ast.expr, str]]:
-        match node:
-            case ast.Name(id="__file__") if "__file__" in self.namespace:
-                yield node, quote(self.namespace["__file__"])
-            case ast.Constant(value=str(text)) if _is_secret(label, text):
-                variable = re.sub(r"\W+", "_", label or "secret").upper()
-                yield node, f"{self.script.need('os')}.environ[{quote(variable)}]"
-            case ast.Dict():
-                for key, value in zip(node.keys, node.values, strict=True):
-                    yield from self._changes(value, str(getattr(key, "value", "")))
-            case ast.Assign(targets=[ast.Name(id=name)]) | ast.AnnAssign(target=ast.Name(id=name)):
-                yield from self._changes(node.value, name) if node.value else ()
-            case ast.keyword(arg=str(name)):
-                yield from self._changes(node.value, name)
-            case ast.arguments():
-                names = [one.arg for one in (*node.posonlyargs, *node.args)]
-                by_name = zip((one.arg for one in node.kwonlyargs), node.kw_defaults, strict=True)
-                for name, default in (
-                    *zip(names[::-1], node.defaults[::-1], strict=False),
-                    *by_name,
-                ):
-                    yield from self._changes(default, name) if default else ()
-            case ast.JoinedStr():
-                return  # Before Python 3.12, the parts of an f-string do not know their places.
-            case _:
-                for child in ast.iter_child_nodes(node):
-                    yield from self._changes(child)
+    def _changes(self, statement: ast.stmt) -> Iterator[tuple[ast.expr, str]]:
+        nodes = list(ast.walk(statement))
+        # Before Python 3.12, the parts of an f-string do not know their places.
+        unplaced = {part for n in nodes if isinstance(n, ast.JoinedStr) for part in ast.walk(n)}
+        labels = {value: name for name, value in reversed(list(named_values(statement)))}
+        for node in (node for node in nodes if node not in unplaced):
+            match node:
+                case ast.Name(id="__file__") if "__file__" in self.namespace:
+                    yield node, quote(self.namespace["__file__"])
+                case ast.Constant(value=str(text)) if _is_secret(labels.get(node, ""), text):
+                    variable = re.sub(r"\W+", "_", labels.get(node) or "secret").upper()
+                    yield node, f"{self.script.need('os')}.environ[{quote(variable)}]"
 
 
 def _is_secret(label: str, text: str) -> bool:

@@ -1,49 +1,28 @@
 """The text of a user's function or class, checked against the code that is running."""
 
 import ast
-import inspect
 import io
 import linecache
 import re
 import textwrap
 import tokenize
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import lru_cache
 from types import FunctionType
 from typing import Any
 
-from workbench.engine.params.class_body import members_of
 from workbench.engine.params.equality import same_value
 from workbench.engine.params.secrecy import named
-from workbench.engine.params.syntax import code_steps, nested_code
+from workbench.engine.params.syntax import code_steps, first_line, nested_code
 from workbench.export.code.layout import Brackets, Node, quote
 from workbench.export.code.values import CodeError
 from workbench.io.secrets import mask
+from workbench.stepping.syntax.secret_literals import named_values
 from workbench.timeseries.yaml.lambda_source import typed_lambda
 
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _FORMAT_FIELD = re.compile(r"\{[^{}]*\}|%s")
-
-
-def functions_of(value: Any) -> list[FunctionType]:
-    """The function itself, or those typed in a class's body, or the one that a class is made of."""
-    if not isinstance(value, type):
-        return [value] if isinstance(value, FunctionType) else []
-    found = []
-    for member in members_of(value).values():
-        if isinstance(member, classmethod | staticmethod):
-            member = member.__func__
-        elif isinstance(member, property):
-            member = member.fget
-        if isinstance(member, FunctionType) and isinstance(
-            m := inspect.unwrap(member), FunctionType
-        ):
-            # Dataclasses add methods, which were compiled elsewhere under other names.
-            typed_in = m.__code__.co_qualname
-            if value.__qualname__ in (typed_in, typed_in.rpartition(".")[0]):
-                found.append(m)
-    return found
 
 
 def definition_text(name: str, functions: Sequence[FunctionType]) -> str:
@@ -52,7 +31,7 @@ def definition_text(name: str, functions: Sequence[FunctionType]) -> str:
     lines = linecache.getlines(code.co_filename, functions[0].__globals__)
     with suppress(SyntaxError):
         for node in _definitions("".join(lines)).get(name, ()):
-            first = min(each.lineno for each in (node, *node.decorator_list))
+            first = first_line(node)
             if first <= code.co_firstlineno <= (node.end_lineno or first):
                 typed = "".join(lines[first - 1 : node.end_lineno])
                 # Dedenting also changes a string that runs over several lines.
@@ -142,13 +121,12 @@ def _compiles_to(text: str, functions: Sequence[FunctionType]) -> bool:
 
 
 def _without_secrets(text: str, subject: str) -> str:
-    nodes = list(ast.walk(ast.parse(text)))
+    tree = ast.parse(text)
     tokens = tokenize.generate_tokens(io.StringIO(text).readline)
     comments = [token.string for token in tokens if token.type == tokenize.COMMENT]
-    texts = [_FORMAT_FIELD.sub("", one) for one in (*comments, *map(_text_of, nodes))]
-    values = (pair for node in nodes for pair in _named_values(node))
+    texts = [_FORMAT_FIELD.sub("", one) for one in (*comments, *map(_text_of, ast.walk(tree)))]
     if any(mask(one) != one for one in texts) or any(
-        named(name).hides(_text_of(value)) for name, value in values
+        named(name).hides(_text_of(value)) for name, value in named_values(tree)
     ):
         raise CodeError(
             f"the source of {subject} holds a key or a password. Read it from os.environ there."
@@ -158,22 +136,3 @@ def _without_secrets(text: str, subject: str) -> str:
 
 def _text_of(node: ast.AST | None) -> str:
     return node.value if isinstance(node, ast.Constant) and isinstance(node.value, str) else ""
-
-
-def _named_values(node: ast.AST) -> Iterator[tuple[str, ast.expr | None]]:
-    """Assignments, keyword arguments, default values and dict entries."""
-    if isinstance(node, ast.Assign | ast.AnnAssign):
-        target = node.targets[0] if isinstance(node, ast.Assign) else node.target
-        name = re.findall(r"[\w-]+", ast.unparse(target))[-1:] or [""]
-        yield name[0], node.value
-        if isinstance(node.value, ast.Call) and ast.unparse(node.value.func).endswith("Field"):
-            defaults = [one.value for one in node.value.keywords if one.arg == "default"]
-            yield from ((name[0], value) for value in (*node.value.args, *defaults))
-    elif isinstance(node, ast.keyword):
-        yield node.arg or "", node.value
-    elif isinstance(node, ast.Dict):
-        yield from zip(map(_text_of, node.keys), node.values, strict=True)
-    elif isinstance(node, ast.arguments):
-        positional = [one.arg for one in (*node.posonlyargs, *node.args)]
-        yield from zip(reversed(positional), reversed(node.defaults), strict=False)
-        yield from zip((one.arg for one in node.kwonlyargs), node.kw_defaults, strict=True)

@@ -1,13 +1,14 @@
 """Keeping keys and passwords out of messages, logs and files."""
 
 from base64 import b64encode
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager
 from contextvars import ContextVar
 from threading import Lock
 from typing import Any
 from urllib.parse import quote, quote_plus, unquote, unquote_plus
 
+from workbench.io.context_variables import set_to
 from workbench.io.secrets.names import kind_of
 from workbench.io.secrets.spans import secret_spans
 
@@ -28,14 +29,9 @@ def register_secret(value: str) -> None:
             _registered = _longest_first({*_registered, *new})
 
 
-@contextmanager
-def also_masking(values: Iterable[str]) -> Iterator[None]:
+def also_masking(values: Iterable[str]) -> AbstractContextManager[object]:
     """Treat these as registered, within the block alone."""
-    reset = _within_block.set(_known(values))
-    try:
-        yield
-    finally:
-        _within_block.reset(reset)
+    return set_to(_within_block, _known(values))
 
 
 def is_secret_name(name: str) -> bool:

@@ -1,8 +1,7 @@
 """Which pipeline a domain, a model or a class stands for."""
 
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from importlib import import_module, metadata
@@ -11,6 +10,7 @@ from typing import Any, TypeVar
 
 from workbench.engine.tables.column_errors import list_names, suggest_column
 from workbench.errors import WorkbenchError
+from workbench.io.context_variables import set_to
 from workbench.records.define.model import EskerModel
 from workbench.records.define.pipelines import EskerPipeline, bind_model, pipeline_of
 
@@ -50,14 +50,9 @@ _REGISTRY: dict[str, _Registration] = {}
 _UNLISTED = ContextVar("workbench_unlisted", default=False)
 
 
-@contextmanager
-def unlisted() -> Iterator[None]:
+def unlisted() -> AbstractContextManager[object]:
     """Pipelines defined in this block work, but claim no domain and replace no other pipeline."""
-    reset = _UNLISTED.set(True)
-    try:
-        yield
-    finally:
-        _UNLISTED.reset(reset)
+    return set_to(_UNLISTED, True)
 
 
 def register(pipeline: _Pipeline) -> _Pipeline:

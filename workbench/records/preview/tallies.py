@@ -4,9 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from pydantic import AliasChoices, AliasPath, BaseModel
-
 from workbench.engine.outcomes.tallies import Rate, Tally
+from workbench.engine.params.models import accepted_keys
 from workbench.records.preview.frames import as_fields, field_names
 from workbench.records.preview.steps import Drafts, Envelope
 from workbench.records.preview.watched_row import EVERY_FIELD
@@ -124,12 +123,6 @@ def _unread(drafts: Drafts) -> list[Any]:
     if EVERY_FIELD in drafts.read:
         return []
     # `model_validate(raw)` reads the dict without calling any of its methods.
-    read = drafts.read or set(_accepted_names(drafts.pipeline.SCHEMA))
+    fields = drafts.pipeline.SCHEMA.model_fields
+    read = drafts.read or {key for name in fields for key in accepted_keys(name, fields[name])}
     return [name for name in drafts.raw_fields if name not in read]
-
-
-def _accepted_names(model: type[BaseModel]) -> Iterator[Any]:
-    for name, field in model.model_fields.items():
-        alias = field.validation_alias
-        for choice in (name, *(alias.choices if isinstance(alias, AliasChoices) else [alias])):
-            yield choice.path[0] if isinstance(choice, AliasPath) else choice

@@ -45,7 +45,7 @@ from workbench.records.sources import EskerSource, Fetched, fetch_rows
 from workbench.records.sources.base import Shard
 from workbench.records.sources.dates import for_dates
 from workbench.records.store.drafts import Draft, drafting, replaceable_run
-from workbench.records.store.manifest import DatasetManifest, LineageBundle
+from workbench.records.store.manifest import DatasetManifest, LineageBundle, counts
 from workbench.records.store.output_files import OutputFiles, sha256
 
 OnError = Literal["raise", "quarantine"]
@@ -88,12 +88,8 @@ class RunResult:
         return OutputFiles(self.path).quarantine if self.rejected_count else None
 
     def __str__(self) -> str:
-        counts = [count(self.record_count, "record")]
-        if self.rejected_count:
-            counts.append(f"{self.rejected_count:,} rejected")
-        if self.repeated_key_count:
-            counts.append(count(self.repeated_key_count, "repeated key"))
-        return f"{self.manifest.domain_id}@{self.manifest.schema_version}: {', '.join(counts)}"
+        manifest = self.manifest
+        return f"{manifest.domain_id}@{manifest.schema_version}: {counts(manifest, ', ')}"
 
     def __repr__(self) -> str:
         return f"<RunResult {self}>"

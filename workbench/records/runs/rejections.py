@@ -9,9 +9,9 @@ from types import CodeType
 from typing import Any
 
 from pydantic import ValidationError
-from pydantic_core import PydanticCustomError
 
 from workbench.engine.outcomes.row_errors import FieldProblem, RowError
+from workbench.engine.params.models import without_inputs
 from workbench.engine.params.usercode import is_user_file, user_frames
 from workbench.io.secrets import mask, mask_url
 from workbench.journal.keeper import note_failed_row
@@ -79,7 +79,8 @@ def annotate(error: Exception, rejected: RowError, fetched: Fetched | None = Non
     """The error, ready to end a run: it names its row, and quotes no secret."""
     note_failed_row(rejected, fetched and as_envelope(fetched))
     if isinstance(error, ValidationError) and mask(told := repr(error.errors())) != told:
-        error = _without_input(error)
+        error = without_inputs(error).with_traceback(error.__traceback__)
+        error.__suppress_context__ = True
     cause: BaseException | None = error
     while cause:
         cause.args = tuple(mask(part) if isinstance(part, str) else part for part in cause.args)
@@ -87,17 +88,6 @@ def annotate(error: Exception, rejected: RowError, fetched: Fetched | None = Non
     error.add_note(summary(rejected))
     error.add_note('Nothing was written. `on_error="quarantine"` sets such rows aside.')
     return error
-
-
-def _without_input(error: ValidationError) -> ValidationError:
-    """A new error, since pydantic's cannot be edited."""
-    lines: list[Any] = [
-        {"type": PydanticCustomError(e["type"], mask(e["msg"])), "loc": e["loc"], "input": None}
-        for e in error.errors()
-    ]
-    hidden = ValidationError.from_exception_data(error.title, lines, hide_input=True)
-    hidden.__suppress_context__ = True
-    return hidden.with_traceback(error.__traceback__)
 
 
 def _blame(error: Exception, raw: object, fields: Collection[str]) -> tuple[str, str | None]:

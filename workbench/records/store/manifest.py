@@ -5,6 +5,8 @@ from uuid import UUID
 
 from pydantic import AwareDatetime, BaseModel, ConfigDict
 
+from workbench.engine.wording import count
+
 
 class _Document(BaseModel):
     model_config = ConfigDict(frozen=True)
@@ -77,3 +79,12 @@ class DatasetManifest(_Document):
     supersedes: UUID | None = None
     """The run whose output was there when this one began."""
     cadence: str | None = None
+
+
+def counts(manifest: DatasetManifest, joint: str = " · ") -> str:
+    parts = [count(manifest.record_count, "record")]
+    if manifest.rejected_count:
+        parts.append(f"{manifest.rejected_count:,} rejected")
+    if manifest.repeated_key_count:
+        parts.append(count(manifest.repeated_key_count, "repeated key"))
+    return joint.join(parts)

@@ -14,7 +14,7 @@ from itertools import pairwise
 from types import CodeType, FunctionType, MethodType
 from typing import Any
 
-from workbench.engine.params.syntax import definition_of, nested_code
+from workbench.engine.params.syntax import definition_of, first_line, nested_code
 from workbench.engine.params.usercode import is_user_file
 from workbench.stepping.syntax.rewriter import Rewriter
 from workbench.stepping.syntax.sites import Point, Site, SourceFile
@@ -114,10 +114,9 @@ def _program(code: CodeType, filename: str, qualified_name: str) -> Program | No
 
 def _is_in_place(node: Any, code: CodeType) -> bool:
     """An edit may have moved a function, and its tracebacks must keep their lines."""
-    first = min(each.lineno for each in (node, *getattr(node, "decorator_list", ())))
     placed = [each for each in ast.walk(node) if hasattr(each, "lineno")]
     lines = {line for each in placed for line in (each.lineno, each.end_lineno)}  # type: ignore[attr-defined]
-    return first == code.co_firstlineno and all(
+    return first_line(node) == code.co_firstlineno and all(
         line in lines for *_, line in code.co_lines() if line
     )
 

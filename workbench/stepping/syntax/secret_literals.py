@@ -28,8 +28,7 @@ def covers_in(source: str) -> dict[int, list[Cover]]:
     except (SyntaxError, RecursionError):
         return {}
     lines, found = source.encode().split(b"\n"), defaultdict[int, set[Cover]](set)
-    named = (pair for node in ast.walk(tree) for pair in _named(node))
-    for text in (each for name, value in named for each in _secrets(name, value)):
+    for text in (each for name, value in named_values(tree) for each in _secrets(name, value)):
         first, last = text.lineno, text.end_lineno or text.lineno
         quote = '"' if first == last else '"""'
         for line in range(first, last + 1):
@@ -38,6 +37,15 @@ def covers_in(source: str) -> dict[int, list[Cover]]:
             cover = (quote + MASK) * (line == first) + quote * (line == last)
             found[line].add(Cover(start, stop or len(lines[line - 1]), cover.encode()))
     return {line: sorted(covers, reverse=True) for line, covers in found.items()}
+
+
+def named_values(tree: ast.AST) -> Iterator[tuple[str, ast.AST | None]]:
+    """Assignments, keyword arguments, default values and dict entries, the outermost first."""
+    for name, value in (pair for node in ast.walk(tree) for pair in _named(node)):
+        yield name, value
+        if isinstance(value, ast.Call) and _name(value.func).endswith("Field"):
+            defaults = [one.value for one in value.keywords if one.arg == "default"]
+            yield from ((name, default) for default in (*value.args, *defaults))
 
 
 def _named(node: ast.AST) -> Iterator[tuple[str, ast.AST | None]]:

@@ -1,14 +1,14 @@
 """Reading a value by its parameter's type, so that `NO` is Norway and `00` keeps its zeros."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from datetime import date, datetime
-from types import UnionType
-from typing import Annotated, Any, Literal, Union, get_args, get_origin
+from typing import Any, Literal, get_args, get_origin
 
 import yaml
 
+from workbench.engine.params.models import alternatives
 from workbench.timeseries.yaml.document import Node
 
 _BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
@@ -18,7 +18,7 @@ _RESOLVER = yaml.resolver.Resolver()
 
 def read(node: Node, annotation: Any, expand: Callable[[str, Node], str] | None = None) -> Any:
     """The node as plain values. `expand` replaces the variables in a text."""
-    return _read(node, list(_choices(annotation)), expand)
+    return _read(node, alternatives(annotation), expand)
 
 
 def _read(node: Node, choices: list[Any], expand: Callable[[str, Node], str] | None) -> Any:
@@ -28,7 +28,7 @@ def _read(node: Node, choices: list[Any], expand: Callable[[str, Node], str] | N
         return [_read(item, inner, expand) for item in value]
     if isinstance(value, dict):
         pairs = [get_args(c) for c in choices if _is_mapping(c) and get_args(c)]
-        inner = [choice for pair in pairs for choice in _choices(pair[-1])] or [Any]
+        inner = [choice for pair in pairs for choice in alternatives(pair[-1])] or [Any]
         return {key: _read(item, inner, expand) for key, item in value.items()}
     if not isinstance(value, str):
         return value
@@ -71,15 +71,6 @@ def _yaml_type(text: str) -> str:
     return str(tag).rpartition(":")[2]
 
 
-def _choices(annotation: Any) -> Iterator[Any]:
-    origin, arguments = get_origin(annotation), get_args(annotation)
-    if origin in (Annotated, Union, UnionType):
-        for argument in arguments[:1] if origin is Annotated else arguments:
-            yield from _choices(argument)
-    else:
-        yield Any if annotation is object else annotation
-
-
 def _literals(choices: list[Any]) -> list[Any]:
     return [value for c in choices if get_origin(c) is Literal for value in get_args(c)]
 
@@ -91,4 +82,6 @@ def _is_mapping(choice: Any) -> bool:
 
 def _items(choices: list[Any]) -> list[Any]:
     collections = (c for c in choices if get_origin(c) is not Literal and not _is_mapping(c))
-    return [item for c in collections for argument in get_args(c) for item in _choices(argument)]
+    return [
+        item for c in collections for argument in get_args(c) for item in alternatives(argument)
+    ]

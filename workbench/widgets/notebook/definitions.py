@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
+from inspect import unwrap
 from itertools import count
 from types import FunctionType, ModuleType
 from typing import Any
@@ -16,6 +17,7 @@ import pandas as pd
 from workbench.assets.components.component import Component
 from workbench.assets.graph.dag import DAG
 from workbench.assets.graph.source import Source
+from workbench.engine.params.class_body import functions_of
 from workbench.engine.params.parameters import declared_fields, is_builtin, unkeyed
 from workbench.engine.params.secrecy import Place
 from workbench.engine.params.syntax import code_steps, global_names, nested_code
@@ -206,17 +208,7 @@ def _identity(definition: Definition) -> tuple[str, int]:
 
 
 def _functions(definition: Definition) -> list[FunctionType]:
-    members: Any = vars(definition).values() if isinstance(definition, type) else [definition]
-    found = (
-        each.__func__ if type(each) in (classmethod, staticmethod) else each for each in members
-    )
-    inner = (vars(each).get("__wrapped__", each) for each in found if type(each) is FunctionType)
-    return [
-        each
-        for each in inner
-        if type(each) is FunctionType
-        and each.__code__.co_qualname.startswith(definition.__qualname__)
-    ]
+    return functions_of(definition if isinstance(definition, type) else unwrap(definition))
 
 
 def _namespace(definition: Definition) -> dict[str, Any]:

@@ -15,6 +15,7 @@ from typing import Any
 from workbench.assets.execution.freshness.aging import dated_rows
 from workbench.engine.params.data_files import DATA_FILE
 from workbench.engine.params.usercode import is_user_file
+from workbench.io.context_variables import set_to
 from workbench.io.files.paths import seen_from
 from workbench.io.secrets.names import kind_of
 
@@ -51,11 +52,8 @@ class OpenedFiles:
     @contextmanager
     def watching(self) -> Iterator[None]:
         _start_auditing()
-        reset = _WATCHING.set(self)
-        try:
+        with set_to(_WATCHING, self):
             yield
-        finally:
-            _WATCHING.reset(reset)
         # A named file that has changed meanwhile is the asset's output.
         stamps = {path: was for path, was in self.named.items() if was == _stamp(path)} | self.read
         self.found = {
