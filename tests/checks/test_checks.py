@@ -55,7 +55,7 @@ class Shop(enum.Enum):
             "3 rows whose (id, shop) is not in shops: (1.0, 'a'), (2.0, 'b'), (4.0, ' ').",
             [0, 2, 3],
         ),
-        (Rule("amount > 0"), "2 rows against the rule amount > 0: -1.0, nan.", [1, 3]),
+        (Rule("amount > 0"), "2 rows against the rule amount > 0: -1.0, empty.", [1, 3]),
         (Rule(lambda df: df.amount.convert_dtypes() > 0), "2 rows against the rule.", [1, 3]),
         (
             Rule("lambda df: df.amount.sum() > 9", "big"),

@@ -2,7 +2,15 @@ import pandas as pd
 import pytest
 
 import workbench as wb
-from workbench.engine.wording import exact, place, shown, stretch
+from workbench.engine.wording import (
+    exact,
+    first_lines,
+    in_a_sentence,
+    listed,
+    place,
+    shown,
+    stretch,
+)
 from workbench.plots.time_axis import labels
 
 AUTUMN = pd.date_range("2024-10-27 00:00", periods=2, freq="h", tz="UTC", unit="ns").tz_convert(
@@ -43,3 +51,21 @@ def test_the_grid_and_the_plots_write_a_time_alike():
 )
 def test_a_value_in_a_sentence(value, said, in_full):
     assert (shown(value), shown(value, in_full=True)) == (said, in_full)
+
+
+@pytest.mark.parametrize(
+    ("items", "as_list", "as_sentence"),
+    [
+        ("a", "a", "a"),
+        ("ab", "a, b", "a and b"),
+        ("abc", "a, b and 1 more", "a, b and c"),
+        ("abcd", "a, b and 2 more", "a, b and 2 more"),
+    ],
+)
+def test_a_long_list_counts_the_rest(items, as_list, as_sentence):
+    assert (listed(items, 2), in_a_sentence(items, 2)) == (as_list, as_sentence)
+
+
+def test_lines_past_the_limit_are_counted():
+    assert first_lines(["a", "b"], 2) == ["a", "b"]
+    assert first_lines(["a", "b", "c"], 2) == ["a", "b", "and 1 more"]

@@ -89,3 +89,14 @@ def test_ranges_equal_the_peers(day, zone, form):
     theirs = ask_peer(lambda: peer.DataPipeline(timezone=zone).resolve_range(*bounds))
 
     assert DataPipeline(timezone=zone).resolve_range(*bounds) == theirs
+
+
+@pytest.mark.parametrize(
+    ("zone", "day", "start"),
+    [
+        ("Asia/Kathmandu", "1986-01-01", "1986-01-01 00:15+05:45"),
+        ("Pacific/Apia", "2011-12-30", "2011-12-31 00:00+14:00"),
+    ],
+)
+def test_a_day_whose_midnight_is_skipped_starts_where_the_clock_lands(zone, day, start):
+    assert DataPipeline(timezone=zone).resolve_range(day, "2012")[0] == pd.Timestamp(start)

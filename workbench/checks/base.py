@@ -7,7 +7,6 @@ from typing import Annotated, Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from pydantic import Field
 
 from workbench.checks.tables import FrameTable, Others, Table, keys_of
@@ -15,12 +14,11 @@ from workbench.checks.validator import Validator
 from workbench.engine.outcomes.findings import Level
 from workbench.engine.outcomes.validation import ValidationResult
 from workbench.engine.params.component import Names, declared
+from workbench.engine.tables.cells import Mask, Positions
 from workbench.engine.tables.column_errors import list_names, suggest_column
-from workbench.engine.wording import count
+from workbench.engine.wording import count, shown
 from workbench.errors import WorkbenchError
-from workbench.io.secrets import mask
 
-Mask = NDArray[np.bool_]
 Columns = Annotated[Names, Field(min_length=1)]
 
 _VALUES_QUOTED, _LONGEST_QUOTE, _ROWS_QUOTED_FROM = 5, 60, 1000
@@ -43,7 +41,7 @@ class Fault:
     total: int = 0
     is_partial: bool = False
     """There may be more."""
-    rows: NDArray[np.intp] | None = None
+    rows: Positions | None = None
     """The positions of those in the first part that has any."""
     quotes: dict[str, None] = field(default_factory=dict)
 
@@ -153,5 +151,4 @@ def key_name(columns: Sequence[str]) -> str:
 def _quote(value: Any) -> str:
     if isinstance(value, tuple):
         return f"({', '.join(map(_quote, value))})"
-    text = mask(repr(value) if isinstance(value, str) else str(value))
-    return text if len(text) <= _LONGEST_QUOTE else f"{text[:_LONGEST_QUOTE]}…"
+    return shown(value, _LONGEST_QUOTE, in_full=not isinstance(value, str))

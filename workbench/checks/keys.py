@@ -12,7 +12,6 @@ from workbench.checks.base import (
     CheckError,
     Columns,
     Fault,
-    Mask,
     key_name,
     lacking,
     numbered,
@@ -20,6 +19,7 @@ from workbench.checks.base import (
 )
 from workbench.checks.tables import FrameTable, Others, Table, comparable, keys_of
 from workbench.engine.params.component import component
+from workbench.engine.tables.cells import Mask
 
 MAX_SUSPECTS = 100_000
 """In a file, the rows with a repeated hash that are compared by value."""

@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
-from workbench.checks.base import Check, CheckError, Columns, Fault, Mask, numbered, only
+from workbench.checks.base import Check, CheckError, Columns, Fault, numbered, only
 from workbench.checks.tables import Others, Table
 from workbench.engine.outcomes.validation import ValidationResult
 from workbench.engine.params.component import component
 from workbench.engine.params.lambda_text import as_function, check_lambda_text, is_function
+from workbench.engine.tables.cells import Mask
 
 if TYPE_CHECKING:
     from workbench.engine.expressions import Expression

@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 from pydantic import BeforeValidator, Field
 
-from workbench.checks.base import Check, Columns, Fault, Mask, numbered
+from workbench.checks.base import Check, Columns, Fault, numbered
 from workbench.checks.tables import Others, Table, comparable
 from workbench.engine.params.component import OneOrMany, component, one_or_many
+from workbench.engine.tables.cells import Mask
 
 
 @component

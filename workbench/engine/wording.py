@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Callable, Sequence
 from datetime import datetime
 from itertools import islice
 from typing import Any
@@ -19,6 +20,25 @@ _UTC_OFFSET = re.compile(r"[+-]\d\d:\d\d(:\d\d)?$")
 
 def count(many: int, noun: str) -> str:
     return f"{many:,} {noun}{'' if many == 1 else 's'}"
+
+
+def listed(items: Sequence[Any], limit: int, say: Callable[[Any], str] = str) -> str:
+    """`a, b and 3 more`."""
+    first = ", ".join(map(say, items[:limit]))
+    return f"{first} and {len(items) - limit:,} more" if len(items) > limit else first
+
+
+def in_a_sentence(words: Sequence[str], limit: int) -> str:
+    """`a, b and c`, where the last is counted only if it stands for several."""
+    if 1 < len(words) <= limit + 1:
+        return f"{', '.join(words[:-1])} and {words[-1]}"
+    return listed(words, limit)
+
+
+def first_lines(lines: Sequence[str], limit: int) -> list[str]:
+    """With a last line that counts the rest."""
+    hidden = len(lines) - limit
+    return [*lines[:limit], f"and {hidden:,} more"] if hidden > 0 else list(lines)
 
 
 def duration(length: pd.Timedelta) -> str:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from workbench.engine.plan.captions import Picture
-from workbench.engine.tables.labels import localise
+from workbench.engine.time.clock import localise
 from workbench.engine.trace.step_record import StepRecord
 from workbench.engine.trace.tree import Trace
 from workbench.plots import figures

@@ -6,6 +6,7 @@ from typing import Literal
 
 from workbench.engine.trace.lineage import WHOLE_VALUE, ColumnLineage, Effect, Use
 from workbench.engine.trace.tree import Trace
+from workbench.engine.wording import in_a_sentence
 
 Side = Literal["upstream", "downstream"]
 
@@ -149,6 +150,4 @@ def _titles(trace: Trace, steps: Iterable[str]) -> str:
 
 def _listed(items: Iterable[Hashable], limit: int = 4) -> str:
     names = ["its value" if item is WHOLE_VALUE else str(item) for item in items]
-    if len(names) > limit + 1:
-        names = [*names[:limit], f"{len(names) - limit:,} more"]
-    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+    return in_a_sentence(names, limit)

@@ -6,8 +6,7 @@ Plotly drops a time's offset, which would fold the repeated autumn hour onto its
 import numpy as np
 import pandas as pd
 
-from workbench.engine.tables.labels import localise
-from workbench.engine.time.clock import DAY, HOUR, MINUTE, Ints, to_index
+from workbench.engine.time.clock import DAY, HOUR, MINUTE, Ints, localise, to_index
 from workbench.engine.wording import date_text, moment, time_text
 from workbench.plots.figures import FAINT_LINE, Spec, text
 from workbench.plots.timed_frame import Window
@@ -36,7 +35,7 @@ def divide(window: Window, zone: str, most: float, shortest: int = 0) -> tuple[I
     """Calendar edges inside the window, at most about `most`; and their unit's length and name."""
     wanted = max((window[1] - window[0]) / max(most, 1), 0.9 * shortest)
     rule, length, name = next((unit for unit in _UNITS if unit[1] >= wanted), _UNITS[-1])
-    start, end = (pd.Timestamp(bound, tz="UTC").tz_convert(zone) for bound in window)
+    start, end = to_index(np.array(window), zone)
     if length <= HOUR:
         # In elapsed time, so that both passes of a repeated hour are there.
         phase = -(start.tz_localize(None).value % length) % length
@@ -60,9 +59,8 @@ def labels(instants: Ints, zone: str | None) -> list[str]:
 def time_axis(window: Window, zone: str, width: int) -> Spec:
     ticks, length, _ = divide(window, zone, width / _PIXELS_PER_TICK)
     ticks = ticks[ticks < window[1]]
-    times = [pd.Timestamp(tick, tz="UTC").tz_convert(zone) for tick in ticks.tolist()]
     texts, earlier = [], None
-    for time in times:
+    for time in to_index(ticks, zone):
         fine, coarse = _tick_lines(time, length)
         texts.append(fine if coarse in (earlier, "") else f"{fine}<br>{coarse}")
         earlier = coarse

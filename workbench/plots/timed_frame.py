@@ -8,8 +8,15 @@ import pandas as pd
 
 from workbench.engine.tables.cells import Mask
 from workbench.engine.tables.column_names import distinct_names
-from workbench.engine.tables.labels import localise
-from workbench.engine.time.clock import HOUR, SHORTEST_MONTH, Ints
+from workbench.engine.time.clock import (
+    HOUR,
+    SHORTEST_MONTH,
+    Ints,
+    localise,
+    midnights,
+    to_index,
+    to_wall,
+)
 from workbench.engine.time.gaps import find_gaps
 from workbench.engine.time.spacing import middle_spacing, resolution, spacing
 from workbench.engine.trace.step_graph import pipeline_around
@@ -51,9 +58,7 @@ class TimedFrame:
         return distinct_names(self.frame.columns)
 
     def to_instants(self, clock: Ints) -> Ints:
-        if not self.naive:
-            return clock
-        return localise(pd.DatetimeIndex(clock.view("M8[ns]")), self.zone).asi8
+        return localise(to_index(clock, None), self.zone).asi8 if self.naive else clock
 
     def instants_of(self, labels: Any) -> Ints:
         """For labels like the index's, such as a check's marks."""
@@ -129,17 +134,14 @@ class TimedFrame:
             if self.span and not self.naive
             else self._clock_extent
         )
-        stamps = pd.DatetimeIndex(np.append(times, bounds).view("M8[ns]"), tz=zone and "UTC")
-        wall = stamps.tz_convert(zone).tz_localize(None) if zone else stamps
+        wall = to_index(to_wall(np.append(times, bounds), zone), None)
         if not (wall[:-2].is_month_start.all() or wall[:-2].is_month_end.all()):
             return None
         months = wall.to_numpy().astype("M8[M]").astype(np.int64)
         first, stop = (months[-2:] + ~wall[-2:].is_month_start).tolist()
         extent = min(first, months[0]), max(stop, months[-3] + 1)
-        found = (
-            part.astype("M8[M]").astype("M8[ns]") for part in find_gaps(months[:-2], extent, 1)
-        )
-        starts, ends = (localise(pd.DatetimeIndex(part), zone).asi8 for part in found)
+        days = (part.astype("M8[M]").astype("M8[D]") for part in find_gaps(months[:-2], extent, 1))
+        starts, ends = (midnights(part.view(np.int64), zone) for part in days)
         return starts, ends
 
     def local(self, instant: int) -> pd.Timestamp:

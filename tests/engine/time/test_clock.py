@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from workbench.engine.time.clock import DAY, HOUR, NO_TIME, Clock, midnights, to_instants
+from workbench.engine.time.clock import DAY, HOUR, NO_TIME, Clock, localise, midnights, to_instants
 
 ZONES = ["Europe/Warsaw", "America/Havana", "America/Santiago", "Australia/Lord_Howe", "UTC"]
 
@@ -59,3 +59,18 @@ def test_a_day_whose_midnight_is_skipped_starts_at_the_jump():
 def test_a_missing_timestamp_is_refused():
     with pytest.raises(ValueError, match="Row 1 has no timestamp"):
         Clock(pd.DatetimeIndex(["2024-01-01", None]))
+
+
+@pytest.mark.parametrize(
+    ("zone", "skipped", "lands"),
+    [
+        ("Europe/Warsaw", "2024-03-31 02:30", "2024-03-31 03:00+02:00"),
+        ("Australia/Lord_Howe", "2024-10-06 02:15", "2024-10-06 02:30+11:00"),
+        ("Pacific/Chatham", "2024-09-29 02:50", "2024-09-29 03:45+13:45"),
+        ("Antarctica/Troll", "2024-03-31 01:30", "2024-03-31 03:00+02:00"),
+    ],
+)
+def test_a_skipped_time_is_placed_where_the_clock_lands(zone, skipped, lands):
+    placed = localise(pd.DatetimeIndex([skipped, None]), zone)
+
+    assert placed.tolist() == [pd.Timestamp(lands), pd.NaT]

@@ -142,7 +142,7 @@ def test_a_dataset_must_be_known_and_listed(server, tmp_path):
 
 def test_a_range_outside_the_data_is_empty_and_logged(server, tmp_path, caplog):
     assert fetch(server, tmp_path, end="2010").empty
-    assert "only from 2011-01-08 23:00" in caplog.text
+    assert "only from 8 Jan 2011 23:00" in caplog.text
 
 
 def test_each_server_has_its_own_default_folder(server, tmp_path, monkeypatch):

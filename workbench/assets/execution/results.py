@@ -8,7 +8,7 @@ from enum import StrEnum
 from typing import TYPE_CHECKING, Any
 
 from workbench.engine.outcomes.failure import Failure
-from workbench.engine.wording import count
+from workbench.engine.wording import count, first_lines, listed
 from workbench.io.secrets import mask
 
 if TYPE_CHECKING:
@@ -238,13 +238,8 @@ def _report(heading: str, tally: str, lines: list[str], withheld: dict[str, With
     for name, reasons in withheld.items():
         for reason in dict.fromkeys(reasons.values()):
             keys = [key for key, each in reasons.items() if key and each == reason]
-            more = f" and {len(keys) - _KEYS_SHOWN:,} more" if len(keys) > _KEYS_SHOWN else ""
-            where = f" for {', '.join(keys[:_KEYS_SHOWN])}{more}" if keys else ""
+            where = f" for {listed(keys, _KEYS_SHOWN)}" if keys else ""
             held.append(f"{name} was not written{where}. {reason}")
     ending = [f"What was stored stays. {OVERRIDE}"] if held else []
-    return "\n  ".join([f"{heading}, {tally}", *_first(lines), *_first(held), *ending])
-
-
-def _first(lines: list[str]) -> list[str]:
-    more = len(lines) - _FAILURES_SHOWN
-    return [*lines[:_FAILURES_SHOWN], f"and {more:,} more"] if more > 0 else lines
+    shown = [*first_lines(lines, _FAILURES_SHOWN), *first_lines(held, _FAILURES_SHOWN)]
+    return "\n  ".join([f"{heading}, {tally}", *shown, *ending])

@@ -10,7 +10,7 @@ from workbench.engine.explain.sentences import Cells, fields_of, filled_in
 from workbench.engine.links import INNER, Link
 from workbench.engine.links.rows import distinct
 from workbench.engine.tables.cells import Positions
-from workbench.engine.wording import count, place
+from workbench.engine.wording import count, listed, place
 from workbench.io.secrets import mask
 
 if TYPE_CHECKING:
@@ -39,9 +39,8 @@ class Fate:
         if self.dropped_at:
             said = f"Dropped at {self.dropped_at}" + (f": {self.reason}" if self.reason else "")
         elif self.rows:
-            more = f" and {len(self.rows) - 3:,} more" if self.rows[3:] else ""
-            listed = ", ".join(map(place, self.rows[:3]))
-            said = f"It reached {count(len(self.rows), 'row')} of the result: {listed}{more}"
+            rows = listed(self.rows, 3, place)
+            said = f"It reached {count(len(self.rows), 'row')} of the result: {rows}"
         else:
             said = f"It reached no row of the result: {self.reason}"
         return mask(said) + ("." if self.exact else " (not exact).")

@@ -87,11 +87,7 @@ class ValidationResult:
 
     def stats_table(self) -> pd.DataFrame:
         """`stats` with any labels of its rows as columns, whatever a user's validator put there."""
-        stats = (
-            pd.DataFrame(self.stats)
-            if not isinstance(self.stats, Mapping)
-            else pd.DataFrame([self.stats])
-        )
+        stats = pd.DataFrame([self.stats] if isinstance(self.stats, Mapping) else self.stats)
         labelled = stats.index.dtype.kind not in "iu" or stats.index.name is not None
         return stats.reset_index(allow_duplicates=True) if labelled else stats
 

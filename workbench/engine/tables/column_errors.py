@@ -5,6 +5,7 @@ from difflib import get_close_matches
 
 import pandas as pd
 
+from workbench.engine.wording import listed
 from workbench.errors import WorkbenchError
 
 
@@ -14,8 +15,7 @@ class MissingColumnError(WorkbenchError, KeyError, ValueError):
 
 def list_names(names: Sequence[Hashable], limit: int = 8) -> str:
     """`'a', 'b' and 3 more`, since a frame may have thousands of columns."""
-    shown = ", ".join(repr(name) for name in names[:limit])
-    return f"{shown} and {len(names) - limit:,} more" if len(names) > limit else shown
+    return listed(names, limit, repr)
 
 
 def suggest_column(name: Hashable, available: Iterable[Hashable]) -> str:

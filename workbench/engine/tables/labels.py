@@ -18,11 +18,6 @@ def instants(index: pd.DatetimeIndex, zone: str | None) -> pd.DatetimeIndex:
     return index.tz_convert("UTC")
 
 
-def localise(wall: pd.DatetimeIndex, zone: str | None) -> pd.DatetimeIndex:
-    """Wall clock in `zone`: the end of the gap if skipped, the first pass if repeated."""
-    return wall.tz_localize(zone, ambiguous=np.ones(len(wall), bool), nonexistent="shift_forward")
-
-
 def label_like(label: Any, index: pd.Index, zone: str | None) -> Any:
     """A time from any step, in a form that compares with this index."""
     if not isinstance(index, pd.DatetimeIndex):

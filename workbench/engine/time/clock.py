@@ -61,6 +61,17 @@ def first_instants(wall: Ints, zone: tzinfo | str | None) -> Ints:
     return first
 
 
+def localise(wall: pd.DatetimeIndex, zone: tzinfo | str | None) -> pd.DatetimeIndex:
+    """`first_instants` for an index, which may hold NaT and any year."""
+    local = wall.tz_localize(zone, ambiguous=np.ones(len(wall), bool), nonexistent="NaT")
+    # pandas' own `shift_forward` takes every jump for one hour that ends on the hour.
+    if not (skipped := local.isna() & wall.notna()).any():
+        return local
+    times = local.array.copy()
+    times[skipped] = to_index(first_instants(wall[skipped].as_unit("ns").asi8, zone), zone)
+    return pd.DatetimeIndex(times, name=wall.name)
+
+
 def skipped_spans(first: int, last: int, zone: tzinfo | str) -> tuple[Ints, Ints]:
     """The half-open spans of wall time that the clock jumps over within a day of these instants."""
     probes = np.arange(first // DAY, last // DAY + 2) * DAY

@@ -1,8 +1,8 @@
 """Where a column has no data, whether its cells are empty or its rows are absent."""
 
 import numpy as np
-from numpy.typing import NDArray
 
+from workbench.engine.tables.cells import Mask
 from workbench.engine.time.clock import HOUR, Ints
 from workbench.engine.time.spacing import EVIDENCE, resolution
 
@@ -29,6 +29,12 @@ def find_gaps(times: Ints, extent: tuple[int, int], index_step: int) -> tuple[In
     return starts, ends
 
 
-def _exceeds(spacings: Ints, period: int) -> NDArray[np.bool_]:
+def true_runs(mask: Mask) -> tuple[Ints, Ints]:
+    """The start and the stop of each run of true values."""
+    edges = np.flatnonzero(np.diff(mask, prepend=False, append=False))
+    return edges[::2], edges[1::2]
+
+
+def _exceeds(spacings: Ints, period: int) -> Mask:
     # Days vary in length, and a missing row at least doubles a spacing.
     return spacings >= 1.5 * period

@@ -8,7 +8,7 @@ from workbench.engine.html import html_table
 from workbench.engine.outcomes.events import Event
 from workbench.engine.outcomes.findings import Finding
 from workbench.engine.plan.captions import Overview
-from workbench.engine.wording import count
+from workbench.engine.wording import count, first_lines
 
 if TYPE_CHECKING:
     from workbench.engine.plan import Plan
@@ -84,6 +84,4 @@ def _finding_lines(steps: Sequence["StepRecord"]) -> list[str]:
     for step in steps:
         findings += [*step.reported_findings, *_warnings(step)]
     findings.sort(key=lambda finding: finding.level != "error")
-    lines = [f"{finding.level}: {finding.message}" for finding in findings[:_FINDINGS_SHOWN]]
-    hidden = len(findings) - _FINDINGS_SHOWN
-    return [*lines, f"and {hidden:,} more"] if hidden > 0 else lines
+    return first_lines([f"{found.level}: {found.message}" for found in findings], _FINDINGS_SHOWN)

@@ -11,6 +11,7 @@ from workbench.engine import context
 from workbench.engine.params.keys import Key
 from workbench.engine.run.event_loop import wait_for
 from workbench.engine.tables.column_errors import list_names
+from workbench.engine.wording import stretch
 from workbench.io.observers import RequestRecord, observer
 from workbench.io.secrets import mask
 from workbench.timeseries.cache import settling
@@ -73,14 +74,14 @@ def ask_in_chunks(
 
 def review_whole(source: DataSource, frame: pd.DataFrame, scope: RunScope) -> None:
     if reviews_whole_answer(source):
-        source._review(frame, (scope.start, scope.end))
+        source._review(frame, scope.span)
 
 
 def report_served(claims: Sequence[Claim], frame: pd.DataFrame) -> None:
     for (start, end), piece in claims:
         rows = range(*frame.index.searchsorted([start, end])) if len(claims) > 1 else None
         size = _bytes_in(rows_in((start, end), piece))
-        label = f"{piece.origin} ({start:%Y-%m-%d %H:%M} to {end:%Y-%m-%d %H:%M} UTC)"
+        label = f"{piece.origin} ({stretch(start, end)} UTC)"
         observer().requested(RequestRecord(label, None, size, 0.0, cached=True))
         context.report_provenance(
             context.Provenance(piece.origin, piece.details, fetched_at=piece.fetched_at, rows=rows)

@@ -200,16 +200,12 @@ class _Fetch:
             if len(more := merged([*chosen, (first, last + timedelta(days=1))])) > _MOST_FETCHES:
                 break
             chosen = more
-        midnights = [
-            local_midnight(day, zone).tz_convert("UTC").as_unit("us")
-            for span in chosen
-            for day in span
-        ]
-        return within(zip(midnights[::2], midnights[1::2], strict=True), self.scope.span)
+        spans = ((local_midnight(first, zone), local_midnight(end, zone)) for first, end in chosen)
+        return within(spans, self.scope.span)
 
     def _usable(self, held: list[Piece]) -> list[Piece]:
         """The pieces that the source would give again, less an opening day that only it knows."""
-        wanted = start, _ = self.scope.span
+        start = self.scope.start
         if self._starts_inside_a_period():
             opening = [(start, self._midnight(start, days_later=1))]
             held = [
@@ -222,7 +218,7 @@ class _Fetch:
         return [
             piece
             for piece in held
-            if within(piece.covers, wanted)
+            if within(piece.covers, self.scope.span)
             and all(piece.details.get(label, fact) == fact for label, fact in required.items())
         ]
 
@@ -233,8 +229,8 @@ class _Fetch:
         return any(period_labels(instants, *period).has_duplicates for period in periods)
 
     def _missing(self, held: Sequence[Piece]) -> list[Span]:
-        start, end = self.scope.start, self.scope.end
-        lacking = gaps((span for piece in held for span in piece.covers), (start, end))
+        start = self.scope.start
+        lacking = gaps((span for piece in held for span in piece.covers), self.scope.span)
         widened = merged((max(start, self._midnight(first)), last) for first, last in lacking)
         return at_most(_MOST_FETCHES, widened)
 
@@ -275,5 +271,4 @@ class _Fetch:
 
     def _midnight(self, instant: pd.Timestamp, days_later: int = 0) -> pd.Timestamp:
         zone = day_zone(self.source, self.scope)
-        day = instant.tz_convert(zone).date() + timedelta(days=days_later)
-        return local_midnight(day, zone).tz_convert("UTC").as_unit("us")
+        return local_midnight(instant.tz_convert(zone).date() + timedelta(days=days_later), zone)

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 import pandas as pd
 
+from workbench.engine.time.gaps import true_runs
 from workbench.engine.time.spacing import steps_between
 from workbench.engine.time.time_step import TimeStep
 from workbench.timeseries.cache import settling
@@ -40,7 +41,7 @@ def column_holes(
         frame = frame.groupby(level=0).first()
     filled = source._accounted_for(frame) if ours else frame.notna()
     filled = filled.assign(**dict.fromkeys(absent, False))
-    periods, span = period_zones(source, scope), (scope.start, scope.end)
+    periods, span = period_zones(source, scope), scope.span
     rows = pd.DatetimeIndex(frame.index)
     for name, column in filled.items():
         if (present := column.to_numpy()).all():
@@ -88,6 +89,5 @@ def _empty_periods(
         rows = pd.date_range(*span, freq=_HALF_A_DAY, inclusive="left")
         rows = rows.insert(len(rows), span[1] - _INSTANT)
     known = period_labels(stamps.insert(0, span[0] - _INSTANT), period, zone)
-    empty = ~period_labels(rows, period, zone).isin(known)
-    edges = np.flatnonzero(np.diff(empty, prepend=False, append=False))
-    yield from zip(rows[edges[::2]], rows[edges[1::2] - 1] + _INSTANT, strict=True)
+    starts, stops = true_runs(~period_labels(rows, period, zone).isin(known))
+    return zip(rows[starts], rows[stops - 1] + _INSTANT, strict=True)

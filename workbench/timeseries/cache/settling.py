@@ -24,7 +24,7 @@ def now() -> pd.Timestamp:
 
 def revised_from(moment: pd.Timestamp, zone: str) -> pd.Timestamp:
     """Where the days begin that publishers still correct at `moment`."""
-    return local_midnight(moment.tz_convert(zone).date() - _REVISED_FOR, zone).tz_convert("UTC")
+    return local_midnight(moment.tz_convert(zone).date() - _REVISED_FOR, zone)
 
 
 def settled(source: DataSource, piece: Piece, others: Sequence[Piece], zone: str) -> list[Span]:

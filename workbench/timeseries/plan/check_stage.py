@@ -8,6 +8,7 @@ import pandas as pd
 from workbench.checks.base import Check
 from workbench.engine import context
 from workbench.engine.outcomes.validation import ValidationResult
+from workbench.engine.wording import first_lines
 from workbench.errors import WorkbenchError
 from workbench.timeseries.scope import RunScope, cut
 from workbench.timeseries.validators.base import Validator
@@ -80,16 +81,14 @@ class CheckStage:
             return validator.marks(self._judged(frame))
 
     def _judged(self, frame: pd.DataFrame) -> pd.DataFrame:
-        return cut(frame, (self.scope.start, self.scope.end), None) if self.padded else frame
+        return cut(frame, self.scope.span, None) if self.padded else frame
 
     def _judge(self, failed: Mapping[str, ValidationResult]) -> None:
         if not failed:
             return
         lines = ["The data failed its checks."]
         for key, result in failed.items():
-            lines += [f"{key}:", *(f"  {error}" for error in result.errors[:_ERRORS_QUOTED])]
-            if (hidden := len(result.errors) - _ERRORS_QUOTED) > 0:
-                lines.append(f"  and {hidden:,} more")
+            lines += [f"{key}:", *(f"  {e}" for e in first_lines(result.errors, _ERRORS_QUOTED))]
         lines.append("See `pipeline.validation_results`, or find the cause with `workbench.show`.")
         if self.stop_if_invalid:
             raise DataValidationError("\n".join(lines), failed)

@@ -13,6 +13,7 @@ from pydantic import BeforeValidator, Field
 from workbench.engine import context
 from workbench.engine.lookahead.timing import Known
 from workbench.engine.params.component import component
+from workbench.engine.wording import stretch
 from workbench.timeseries.sources.base import KNOWN_HELP, DataSource
 from workbench.timeseries.sources.base_url import BaseUrl
 from workbench.timeseries.sources.zenodo import checked_copy
@@ -97,7 +98,7 @@ class EpftoolboxBenchmarkSource(DataSource):
         context.report_provenance(context.Provenance(record, details, span=(first, last)))
         rows = frame[(frame.index >= start) & (frame.index < end)]
         if rows.empty and context.current() is None:  # A pipeline says so itself.
-            span = f"{first:%Y-%m-%d %H:%M} to {last:%Y-%m-%d %H:%M} UTC"
+            span = f"{stretch(first, last)} UTC"
             context.log(f"The {self.dataset} benchmark has rows only from {span}.", "warning")
         return rows.add_prefix(f"{self.prefix}_") if self.prefix else rows
 

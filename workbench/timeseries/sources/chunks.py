@@ -3,12 +3,14 @@
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextvars import copy_context
-from itertools import islice
+from itertools import islice, pairwise
 from typing import TypeVar
 
-import pandas as pd
+import numpy as np
 
 from workbench.engine import context
+from workbench.engine.time.clock import DAY, midnights, to_index, to_wall
+from workbench.timeseries.scope import Span
 
 Chunk = TypeVar("Chunk")
 Result = TypeVar("Result")
@@ -18,12 +20,17 @@ MAX_YEARS = 40
 """No service has that much, and asking for centuries would spend a key's quota for hours."""
 
 
-def check_range(start: pd.Timestamp, end: pd.Timestamp, *, step: str) -> None:
+def chunks_of(span: Span, days: int, zone: str, *, step: str) -> list[Span]:
+    """The range, cut at local midnights so many days apart."""
+    start, end = span
     if (end.date() - start.date()).days > MAX_YEARS * 366:
         raise ValueError(
             f"{step} was asked for {start.year} to {end.year}, and the limit is {MAX_YEARS} years. "
             "Shorten the range, or `history`."
         )
+    first, last = to_wall(np.array([start.value, end.value - 1]), zone) // DAY
+    cuts = midnights(np.arange(first + days, last + 1, days), zone)
+    return list(pairwise([start, *to_index(cuts, "UTC").as_unit("us"), end]))
 
 
 def fetch_concurrently(

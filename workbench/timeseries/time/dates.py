@@ -39,7 +39,7 @@ def resolve_bound(value: DateLike, side: Side, timezone: str | None) -> pd.Times
         raise ValueError(f"`{side}` ({value}) must lie in the years {_YEARS[0]} to {_YEARS[-1]}.")
     if isinstance(meaning, pd.Period):
         day = (meaning + 1 if side == "end" else meaning).start_time.date()
-        return local_midnight(day, timezone or "UTC").tz_convert("UTC").as_unit("us")
+        return local_midnight(day, timezone or "UTC")
     if meaning.tz is None:
         meaning = meaning.tz_localize(timezone or "UTC", ambiguous="NaT", nonexistent="NaT")
         if meaning is pd.NaT:

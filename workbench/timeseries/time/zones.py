@@ -1,12 +1,14 @@
 """Time zone names, and where a local day begins."""
 
-from datetime import date, tzinfo
+from datetime import date
 from difflib import get_close_matches
 from functools import cache
 from typing import Annotated
 
 import pandas as pd
 from pydantic import AfterValidator
+
+from workbench.engine.time.clock import localise
 
 
 @cache
@@ -30,6 +32,6 @@ def check_zone(name: str) -> str:
 Zone = Annotated[str, AfterValidator(check_zone)]
 
 
-def local_midnight(day: date, zone: str | tzinfo) -> pd.Timestamp:
-    """The day's first instant. A skipped midnight moves forward; a repeated one is its first."""
-    return pd.Timestamp(day).tz_localize(zone, ambiguous=True, nonexistent="shift_forward")
+def local_midnight(day: date, zone: str) -> pd.Timestamp:
+    """The day's first instant, in UTC."""
+    return localise(pd.DatetimeIndex([day]), zone)[0].tz_convert("UTC").as_unit("us")

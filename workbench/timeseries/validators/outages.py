@@ -9,10 +9,10 @@ import pandas as pd
 
 from workbench.engine.tables.cells import Mask
 from workbench.engine.time.clock import DAY, HOUR, Clock, Ints, to_wall
+from workbench.engine.time.gaps import true_runs
 from workbench.engine.time.spacing import step_within
 from workbench.engine.time.time_step import TimeStep
 from workbench.timeseries.validators.grid import Grid, ZoneLike, fit_grid
-from workbench.timeseries.validators.stretches import true_runs
 
 Bounds = tuple[int | None, int | None]
 """Instants, the second excluded. `None` leaves that side to the column's own values."""

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from workbench.engine.tables.cells import Mask
 from workbench.engine.time.clock import Ints
 from workbench.engine.time.spacing import commonest_spacing
 from workbench.engine.wording import count, lasting
@@ -51,11 +50,6 @@ class Rows:
         if self.step is None:
             return count(stop - start, "row")
         return lasting(int(stop - start) * self.step.value)
-
-
-def true_runs(mask: Mask) -> tuple[Ints, Ints]:
-    edges = np.flatnonzero(np.diff(mask, prepend=False, append=False))
-    return edges[::2], edges[1::2]
 
 
 def equal_runs(values: Floats) -> tuple[Ints, Ints]:

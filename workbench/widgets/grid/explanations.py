@@ -8,7 +8,7 @@ from workbench.engine.explain import explain_at, follow_at
 from workbench.engine.explain.origins import describe_origins
 from workbench.engine.trace.step_record import StepRecord
 from workbench.engine.trace.tree import Trace
-from workbench.engine.wording import count, exact, place
+from workbench.engine.wording import count, exact, listed, place
 from workbench.io.secrets import mask
 from workbench.widgets.grid.row_sets import sides_of, table_name
 
@@ -84,9 +84,7 @@ def describe_fate(trace: Trace, step: StepRecord, row: int) -> dict[str, Any]:
         reply |= {"ending": "dropped", "text": last.label, "step": last.path}
     elif fate.rows:
         holder = list(fate.positions)[-1]
-        more = f" and {len(fate.rows) - 3:,} more" if fate.rows[3:] else ""
-        reached = ", ".join(map(place, fate.rows[:3])) + more
-        text = mask(f"{reached} of {table_name(trace[holder])}")
+        text = mask(f"{listed(fate.rows, 3, place)} of {table_name(trace[holder])}")
         reply |= {"ending": "reached", "text": text, "step": holder}
     else:
         return reply

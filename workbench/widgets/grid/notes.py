@@ -7,7 +7,7 @@ import pandas as pd
 
 from workbench.engine.tables.column_errors import list_names
 from workbench.engine.trace.diff import Alignment
-from workbench.engine.wording import count, duration
+from workbench.engine.wording import count, duration, listed
 
 _RENAMES_SHOWN = 5
 
@@ -35,7 +35,6 @@ def column_notes(alignment: Alignment, before: pd.Index, after: pd.DataFrame) ->
         map(str, before[kept].tolist()), map(str, after.columns[stayed].tolist()), strict=True
     )
     if renamed := [f"{old} to {new}" for old, new in pairs if old != new]:
-        more = f" and {len(renamed) - _RENAMES_SHOWN:,} more" if renamed[_RENAMES_SHOWN:] else ""
-        yield f"Renamed {', '.join(renamed[:_RENAMES_SHOWN])}{more}."
+        yield f"Renamed {listed(renamed, _RENAMES_SHOWN)}."
     if removed := [name for name in before.delete(kept) if name not in after.index.names]:
         yield f"Removed {list_names(removed)}."

@@ -9,6 +9,7 @@ from types import FunctionType, ModuleType
 from typing import Any
 
 from workbench.engine.trace.tree import Trace
+from workbench.engine.wording import in_a_sentence
 from workbench.io.secrets import mask
 from workbench.widgets.core.requests import RequestError
 from workbench.widgets.notebook import cells, modules
@@ -218,6 +219,5 @@ class Follower:
 
 
 def _listed(names: Sequence[str | None]) -> str:
-    quoted = [f"`{name}`" if name else "What is shown" for name in names[:_NAMES_LISTED]]
-    quoted += [f"{len(names) - _NAMES_LISTED} more"] if names[_NAMES_LISTED:] else []
-    return " and ".join(filter(None, [", ".join(quoted[:-1]), quoted[-1]]))
+    quoted = [f"`{name}`" if name else "What is shown" for name in names]
+    return in_a_sentence(quoted, _NAMES_LISTED)

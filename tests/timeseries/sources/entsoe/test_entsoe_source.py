@@ -303,7 +303,7 @@ def test_a_trace_has_the_requests_and_the_origin_but_not_the_key(server):
 def test_a_late_start_is_logged(caplog):
     prices(ONE_DAY, ("2023-12-25", "2024-01-01"))
 
-    assert "starts over a day after 2023-12-25" in caplog.text
+    assert "starts over a day after 25 Dec 2023 00:00 UTC" in caplog.text
 
 
 @pytest.mark.parametrize("status", [200, 400, 503])
@@ -344,7 +344,7 @@ def test_a_bad_reply_is_an_error_with_its_cause_and_without_the_key(reply, cause
     with observed_by(Waits()), pytest.raises(EntsoeApiError, match=cause) as caught:
         prices(reply)
 
-    assert str(caught.value).startswith("ENTSO-E prices for PL from 2024-01-01")
+    assert str(caught.value).startswith("ENTSO-E prices for PL from 1 Jan 2024")
     assert KEY not in "".join(traceback.format_exception(caught.value))
 
 

@@ -13,7 +13,7 @@ from xml.etree import ElementTree
 import numpy as np
 import pandas as pd
 
-from workbench.engine.tables.labels import localise
+from workbench.engine.time.clock import localise
 from workbench.errors import WorkbenchError
 from workbench.timeseries.sources.remarks import warn_about
 

@@ -1,6 +1,6 @@
 """Where the values of a reply belong in time."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
 from itertools import pairwise
@@ -28,17 +28,13 @@ class Grids:
     start: pd.Timestamp
     """A daily or yearly value that is running at this instant is stamped with it."""
 
-    def chunks(self, start: pd.Timestamp, end: pd.Timestamp) -> list[Span]:
-        days = list(self._days(start, end))[CHUNK_DAYS::CHUNK_DAYS]
-        cuts = (local_midnight(day, self.day_zone).tz_convert("UTC") for day in days)
-        return list(pairwise([start, *cuts, end]))
-
     def windows(self, query: Query, chunk: Span) -> list[Span]:
         """What to ask for, to get every value that is stamped within the chunk."""
         start, end = chunk
         if query.grid == "daily":
-            days = list(self._days(start, end))
-            return [(self._midnight(days[0]), self._midnight(days[-1] + _DAY))]
+            edges = start, end - pd.Timedelta(1, "us")
+            first, last = (edge.tz_convert(self.day_zone).date() for edge in edges)
+            return [(self._midnight(first), self._midnight(last + _DAY))]
         if query.grid == "yearly":
             first, last = (bound.tz_convert(self.area_zone).year for bound in chunk)
             years = pairwise(map(self._new_year, range(first, last + 2)))
@@ -80,11 +76,6 @@ class Grids:
 
     def _stamp(self, first: pd.Timestamp, end: pd.Timestamp) -> pd.Timestamp:
         return self.start if first < self.start < end else first
-
-    def _days(self, start: pd.Timestamp, end: pd.Timestamp) -> Iterator[date]:
-        day = start.tz_convert(self.day_zone).date()
-        last = (end - pd.Timedelta(1, "us")).tz_convert(self.day_zone).date()
-        return (day + _DAY * n for n in range((last - day).days + 1))
 
     def _midnight(self, day: date) -> pd.Timestamp:
         return local_midnight(day, self.area_zone)

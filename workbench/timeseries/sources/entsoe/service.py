@@ -6,6 +6,7 @@ from functools import cache
 from threading import Lock
 from time import monotonic
 
+from workbench.engine.wording import stretch
 from workbench.io.http import Client, HttpError, RateLimit, Retry
 from workbench.io.observers import observer
 from workbench.io.secrets import mask
@@ -74,7 +75,7 @@ class Service:
         except EntsoeApiError as error:
             cause = str(error)
         # Raised out here, so that no unmasked error is chained.
-        asked = f"{subject} from {start:%Y-%m-%d %H:%M} to {end:%Y-%m-%d %H:%M} UTC"
+        asked = f"{subject} from {stretch(start, end)} UTC"
         raise EntsoeApiError(mask(f"ENTSO-E {asked}: {cause}"))
 
 

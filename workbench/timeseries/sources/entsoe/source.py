@@ -12,13 +12,14 @@ from workbench.engine import context
 from workbench.engine.lookahead.timing import Known
 from workbench.engine.params.component import Names, OneOrMany, component
 from workbench.engine.tables.column_errors import list_names
+from workbench.engine.wording import place
 from workbench.io.secrets import register_secret, secrets_in
 from workbench.timeseries.scope import FollowsPipelineZone, Span
 from workbench.timeseries.sources.base import KNOWN_HELP, DataSource
-from workbench.timeseries.sources.chunks import check_range, fetch_concurrently
+from workbench.timeseries.sources.chunks import chunks_of, fetch_concurrently
 from workbench.timeseries.sources.entsoe import codes
 from workbench.timeseries.sources.entsoe.currencies import Currencies, currency_of
-from workbench.timeseries.sources.entsoe.grids import Grids
+from workbench.timeseries.sources.entsoe.grids import CHUNK_DAYS, Grids
 from workbench.timeseries.sources.entsoe.queries import (
     DAILY_COLUMNS,
     DataType,
@@ -119,7 +120,7 @@ class EntsoeSource(FollowsPipelineZone, DataSource):
         if late := list(frame.columns[day_later.isna().all()]):
             context.log(
                 f"ENTSO-E's data for {self.country_code} starts over a day after "
-                f"{first:%Y-%m-%d %H:%M} UTC in {list_names(late, 10)}.",
+                f"{place(first)} in {list_names(late, 10)}.",
                 "warning",
             )
 
@@ -188,7 +189,7 @@ class EntsoeSource(FollowsPipelineZone, DataSource):
     def _answers(
         self, asked: list[Query], start: pd.Timestamp, end: pd.Timestamp
     ) -> Iterator[tuple[Span, _Answers]]:
-        check_range(start, end, step="EntsoeSource")
+        chunks = chunks_of((start, end), CHUNK_DAYS, self._day_zone, step="EntsoeSource")
         grids = Grids(self.cache_timezone, self._day_zone, 15 if self.prefer_15min else 60, start)
         service = Service(self.base_url, self._key(), self.cache_timezone, self.timeout)
         currencies = Currencies(self._currency)
@@ -219,7 +220,7 @@ class EntsoeSource(FollowsPipelineZone, DataSource):
                     details["currency"] = currencies.wanted
             return columns
 
-        jobs = [(chunk, query) for chunk in grids.chunks(start, end) for query in asked]
+        jobs = [(chunk, query) for chunk in chunks for query in asked]
         unfinished: dict[Span, _Answers] = {}
         for (chunk, query), columns in fetch_concurrently(answer, jobs, label="ENTSO-E"):
             unfinished.setdefault(chunk, {})[query] = columns

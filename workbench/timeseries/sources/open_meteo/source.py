@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import pairwise, product
+from itertools import product
 from time import time_ns
 from typing import Annotated, Any, Literal
 
@@ -16,12 +16,13 @@ from workbench.engine import context
 from workbench.engine.lookahead.timing import Known
 from workbench.engine.params.component import Converted, Integer, Names, component, one_or_many
 from workbench.engine.params.parameters import parameters
-from workbench.engine.time.clock import DAY, HOUR, NO_TIME, Ints, midnights, to_index, to_wall
+from workbench.engine.time.clock import DAY, HOUR, NO_TIME, Ints, midnights, to_index
+from workbench.engine.wording import stretch
 from workbench.io.secrets import register_secret, secrets_in
 from workbench.timeseries.scope import FollowsPipelineZone, Span
 from workbench.timeseries.sources.base import KNOWN_HELP, DataSource, without_empty_tail
 from workbench.timeseries.sources.base_url import BaseUrl
-from workbench.timeseries.sources.chunks import check_range, fetch_concurrently
+from workbench.timeseries.sources.chunks import chunks_of, fetch_concurrently
 from workbench.timeseries.sources.open_meteo import runs
 from workbench.timeseries.sources.open_meteo.forecasts import LONGEST_DELAY, Archive
 from workbench.timeseries.sources.open_meteo.places import (
@@ -155,14 +156,15 @@ class OpenMeteoSource(FollowsPipelineZone, DataSource):
 
     def fetch_chunks(self, start: pd.Timestamp, end: pd.Timestamp) -> Iterator[Chunk]:
         """Each part of the range with its rows, as it arrives."""
-        start, end = resolve_range(start, end, None)
+        asked = resolve_range(start, end, None)
         zone, now = self.market_timezone, time_ns()
         if zone is None:
             raise ValueError(
                 "OpenMeteoSource needs a time zone to tell which day a row is in. "
                 "Give `timezone=` to it or to its pipeline."
             )
-        horizon, spans = self._horizon(zone), self._spans(start, end, zone)
+        horizon = self._horizon(zone)
+        spans = chunks_of(asked, CHUNK_DAYS[self.api], zone, step="OpenMeteoSource")
         self._report(zone, horizon)
         fetched = fetch_concurrently(
             lambda span: self._chunk(span, zone, horizon, now), spans, label="Open-Meteo"
@@ -256,19 +258,7 @@ class OpenMeteoSource(FollowsPipelineZone, DataSource):
             )
         return self.horizon or default
 
-    def _spans(
-        self, start: pd.Timestamp, end: pd.Timestamp, zone: str
-    ) -> list[tuple[pd.Timestamp, pd.Timestamp]]:
-        """The range, cut at local midnights."""
-        check_range(start, end, step="OpenMeteoSource")
-        first, last = to_wall(np.array([start.value, end.value - 1]), zone) // DAY
-        days = np.arange(first, last + 1, CHUNK_DAYS[self.api])[1:]
-        bounds = [start, *to_index(midnights(days, zone), "UTC").as_unit("us"), end]
-        return list(pairwise(bounds))
-
-    def _chunk(
-        self, span: tuple[pd.Timestamp, pd.Timestamp], zone: str, horizon: int, now: int
-    ) -> pd.DataFrame:
+    def _chunk(self, span: Span, zone: str, horizon: int, now: int) -> pd.DataFrame:
         rows = self._rows(span)
         cutoffs = runs.cutoffs_of(rows, zone, int(self.run))
         targets = np.array([runs.targets_of(rows, zone, i + 1) for i in range(horizon)])
@@ -322,7 +312,7 @@ class OpenMeteoSource(FollowsPipelineZone, DataSource):
     def _gaps(self, missing: int, due: int, start: pd.Timestamp, end: pd.Timestamp) -> str:
         return (
             f"OpenMeteoSource: {missing:,} of {due:,} forecasts ({missing / due:.1%}) from "
-            f"{start:%Y-%m-%d %H:%M} to {end:%Y-%m-%d %H:%M} UTC are missing. "
+            f"{stretch(start, end)} UTC are missing. "
             f"Check that the archive of {self.model} has these days and variables."
         ) + _SINGLE_RUNS_START * (self.api == "single_runs")
 

@@ -5,6 +5,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from workbench.engine.time.clock import localise
 from workbench.io.csv.sheet import Positions, TextColumn, matches
 from workbench.io.csv.table import FaultyRowsError
 from workbench.io.text import Choice, TableError
@@ -55,10 +56,7 @@ def add_periods(
     values = (days.values + slots * step).as_unit("us").to_numpy(copy=True)
     absolute = np.zeros(len(slots), bool)
     outside = (slots < 0) | (slots >= 24 * per_hour)
-    starts, ends = (
-        each.tz_localize(zone, ambiguous=np.ones(len(each), bool), nonexistent="shift_forward")
-        for each in (days.values, days.values + pd.Timedelta(days=1))
-    )
+    starts, ends = localise(days.values, zone), localise(days.values + pd.Timedelta(days=1), zone)
     counts = np.asarray((ends - starts) // step)
     odd = np.flatnonzero(counts != 24 * per_hour)
     for among in pd.Series(odd).groupby([days.values[odd], strands[odd]]).indices.values():

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from workbench.engine.time.clock import localise
 from workbench.timeseries.sources.tables.clock.zone_labels import NamedZone, fixed_zone, winter_zone
 
 _CHANGING = (
@@ -101,11 +102,7 @@ def follows_clock_changes(wall: pd.DatetimeIndex, zone: str) -> bool:
     if not times.is_normalized:
         return _jumps_with(times, _missed(times), zone)
     # Days whose hours are still to be added.
-    starts, ends = (
-        days.tz_localize(zone, ambiguous=np.ones(len(days), bool), nonexistent="shift_forward")
-        for days in (times, times + pd.Timedelta(days=1))
-    )
-    hours = ((ends - starts) / _HOUR).to_numpy()
+    hours = ((localise(times + 24 * _HOUR, zone) - localise(times, zone)) / _HOUR).to_numpy()
     usual = rows[hours == 24].mode().max() if (hours == 24).any() else 24
     return bool((rows.to_numpy() * 24 == usual * hours)[hours != 24].any())
 

@@ -14,6 +14,7 @@ import pandas as pd
 import pyarrow as pa
 
 from workbench.engine import context
+from workbench.engine.wording import listed
 from workbench.io.csv.numbers import ValueReader
 from workbench.io.csv.sheet import Positions, trimmed
 from workbench.io.csv.table import FaultyRowsError
@@ -353,7 +354,6 @@ def _describe(part: Part, source: "FileSource") -> dict[str, str]:
         header = as_rows_of_a_sheet(header)
     details["header"] = _stated(header, source.header_line)
     if left_out := sorted({*table.notes, *source.skip_lines}):
-        more = f" and {len(left_out) - 10:,} more" if len(left_out) > 10 else ""
         topic = "lines left out" if part.sheet is None else "rows left out"
-        details[topic] = ", ".join(map(str, left_out[:10])) + more
+        details[topic] = listed(left_out, 10)
     return details | ({"layout": part.shape.note} if part.shape.note else {})
