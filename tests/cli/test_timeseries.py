@@ -114,3 +114,15 @@ def test_a_python_file_runs_like_yaml_and_one_of_several_pipelines_is_chosen_by_
     assert (unclear.exit_code, chosen.exit_code) == (1, 0)
     assert "p.py:pipeline" in unclear.stderr
     assert pd.read_parquet("a.parquet").to_dict("list") == {"price": [-2, 3]}
+
+
+@pytest.mark.parametrize(
+    ("files", "output"), [("[in.csv]", "in.csv"), ("in*.csv", "in.csv"), ("in*.csv", "in2.csv")]
+)
+def test_an_input_in_a_list_or_under_a_pattern_is_never_replaced_or_added_to(files, output):
+    before = Path("in.csv").read_bytes()
+    Path("p.yaml").write_text(SOURCE.replace("in.csv", files))
+
+    assert "among the pipeline's inputs" in workbench(f"{RUN} -o {output}").stderr
+    assert [file.read_bytes() for file in Path().glob("*.csv")] == [before]
+    assert workbench(f"{RUN} -o out/in.csv").exit_code == 0

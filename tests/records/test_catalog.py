@@ -15,9 +15,6 @@ from tests.record_projects import ROWS
 from tests.record_projects import project as project
 from workbench.records.catalog.compatibility import IncompatibleSchemaError, check
 from workbench.records.catalog.datasets import (
-    CatalogError,
-    DamagedReleaseError,
-    ReleaseNotFoundError,
     get,
     get_one,
     get_release,
@@ -25,6 +22,7 @@ from workbench.records.catalog.datasets import (
     push,
     search,
 )
+from workbench.records.catalog.errors import CatalogError, DamagedReleaseError, ReleaseNotFoundError
 from workbench.records.catalog.store import Store
 from workbench.records.fixtures import FixtureFailure
 

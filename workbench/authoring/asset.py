@@ -118,9 +118,8 @@ class RecordAsset(_Choice):
     )
 
     def settings(self) -> dict[str, Any]:
-        return super().settings() | (
-            {} if self.on_error == "raise" else {"on_error": self.on_error}
-        )
+        chosen = {} if self.on_error == "raise" else {"on_error": self.on_error}
+        return super().settings() | chosen
 
 
 @declared
@@ -205,7 +204,7 @@ def asset_stage(kind: type[_Choice]) -> Stage:
     return Stage("asset", "Asset", "asset", lambda: (kind,), most=1)
 
 
-def write_asset(script: Script, choice: _Choice, pipeline_name: str = "pipeline") -> None:
+def write_asset(script: Script, choice: _Choice) -> None:
     """Add the code that binds the asset and `dag`, as `choice.dag` makes them."""
     # Not written from the built destination, which has forgotten that its path was relative.
     place = Parameter(script, choice, named("location"))
@@ -217,4 +216,4 @@ def write_asset(script: Script, choice: _Choice, pipeline_name: str = "pipeline"
     elif choice.destination in _FOLDERS:
         kind = script.refer(_FOLDERS[choice.destination])
         destination = Call(kind, base_path=place.path(choice.place))
-    write_dag_of(script, pipeline_name, choice.settings() | {"destinations": [destination]})
+    write_dag_of(script, choice.settings() | {"destinations": [destination]})

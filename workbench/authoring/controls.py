@@ -16,6 +16,7 @@ import pandas as pd
 from workbench.engine.params.component import show_value
 from workbench.engine.params.models import alternatives
 from workbench.engine.params.secrecy import Place, concealed
+from workbench.engine.time.durations import format_step, parse_duration
 from workbench.io.secrets import MASK, mask
 
 ABSENT: Any = object()
@@ -81,7 +82,7 @@ class Text(Control):
         if self.secret:
             return MASK
         if isinstance(value, timedelta):
-            return _duration_text(value)
+            return format_step(value // timedelta.resolution * 1000)
         value = concealed(value, self.place)
         if isinstance(value, str):
             return value
@@ -273,8 +274,6 @@ def _number(text: str, *, whole: bool) -> float:
 
 def _duration(text: str) -> timedelta:
     """Unlike a step's length, a user's own parameter may be negative or zero."""
-    from workbench.engine.time.durations import parse_duration
-
     if re.fullmatch(r"0+ ?(s|min|h|[dD])", text):
         return timedelta()
     try:
@@ -282,10 +281,3 @@ def _duration(text: str) -> timedelta:
     except ValueError:
         raise ValueError(f"Type a duration, such as 90min, 6h or 7D; not {text!r}.") from None
     return -length if text.startswith("-") else length
-
-
-def _duration_text(value: timedelta) -> str:
-    for unit, seconds in (("D", 86_400), ("h", 3600), ("min", 60)):
-        if not value % timedelta(seconds=seconds):
-            return f"{value // timedelta(seconds=seconds)}{unit}"
-    return f"{value.total_seconds()}s"

@@ -187,6 +187,16 @@ class Draft(ABC):
     def moved(self, item_id: str, stage: str, position: int) -> Self:
         return self.removed(item_id).inserted(stage, position, self.find(item_id)[2])
 
+    def _module_text(self, folder: Path) -> str:
+        """For a file in this folder. Raises `DraftError` unless all of it can be written."""
+        from workbench.export.code.script import Script
+
+        script = Script(folder)
+        self.write(script, {}, cell=False)
+        if script.problems:
+            raise DraftError(" ".join(["Nothing was saved.", *script.problems]))
+        return script.text
+
     def _with(self, stage: str, items: tuple[Item, ...]) -> Self:
         return replace(self, items={**self.items, stage: items})
 

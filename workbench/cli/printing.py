@@ -1,8 +1,9 @@
 """All that the commands print. Text is masked, and is never read as markup or terminal codes."""
 
+import logging
 import re
 import traceback
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from textwrap import indent
@@ -37,8 +38,7 @@ def say_failure(
     failure: Failure, traceback: str | None, *, depth: int = 0, err: bool = True, of: str = ""
 ) -> None:
     """As `say_error`, for a step's failure, and with the text of the user's line."""
-    message = _message(failure.type, failure.message, failure.notes)
-    say(f"{of}{failure.type}: {message}", depth, "error", err=err)
+    say(of + _message(failure), depth, "error", err=err)
     for file, line, code in failure.lines[-1:]:
         say(f"{_short(file)}:{line}  {code}", depth + 1, "detail", err=err)
     if traceback:
@@ -47,9 +47,7 @@ def say_failure(
 
 def say_error(error: BaseException, *, verbose: bool) -> None:
     """Two lines: the type and message, then the deepest line of the user's own code."""
-    failure = Failure.of(error)
-    message = _message(failure.type, failure.message, failure.notes)
-    say(f"{failure.type}: {message}", tone="error", err=True)
+    say(_message(Failure.of(error)), tone="error", err=True)
     if place := _place(error):
         say(place, 1, "detail", err=True)
     if verbose:
@@ -83,24 +81,34 @@ def command(verbose: bool) -> Iterator[Outcome]:
         raise typer.Exit(1)
 
 
-def _message(kind: str, text: str, notes: Sequence[str]) -> str:
+@contextmanager
+def saying_log(say_record: Callable[[logging.LogRecord], None]) -> Iterator[None]:
+    """Each warning as it is logged, since a run may go on for long after."""
+
+    class Handler(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            say_record(record)
+
+    logger, handler = logging.getLogger("workbench"), Handler(logging.WARNING)
+    logger.addHandler(handler)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
+
+
+def _message(failure: Failure) -> str:
     # A rejected row's note holds the message too, without the input that pydantic would quote.
-    marker = f": {kind}: "
+    marker, notes = f": {failure.type}: ", failure.notes
     row = next((note for note in notes if note.startswith("Row ") and marker in note), None)
     if row:
         where, _, message = row.partition(marker)
         parts = [message, where]
     else:
-        parts = [
-            text,
-            *(
-                note
-                for note in notes
-                if not note.endswith(_SAID_ALREADY) and "step 'records'" not in note
-            ),
-        ]
+        news = (note for note in notes if not note.endswith(_SAID_ALREADY))
+        parts = [failure.message, *(note for note in news if "step 'records'" not in note)]
     lines = (line.strip() for part in parts for line in part.splitlines())
-    text = " · ".join(filter(None, lines))
+    text = f"{failure.type}: {' · '.join(filter(None, lines))}"
     return text.replace("`allow_empty=True`", "--allow-empty").replace("`trust=True`", "--trust")
 
 

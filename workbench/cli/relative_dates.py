@@ -19,10 +19,10 @@ def _day(text: str, zone: str, moment: datetime) -> date | None:
     return moment.astimezone(ZoneInfo(zone)).date() + timedelta(days)
 
 
-def absolute_days(text: str, zone: str | None = None) -> str:
-    """With each such word as its date, in this zone or else in UTC."""
+def absolute_days(text: str) -> str:
+    """With each such word as its date in UTC."""
     moment = now()
-    return "..".join(str(_day(end, zone or "UTC", moment) or end) for end in text.split(".."))
+    return "..".join(str(_day(end, "UTC", moment) or end) for end in text.split(".."))
 
 
 def absolute_window(text: str, partitioning: Any) -> str:

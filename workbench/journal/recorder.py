@@ -21,7 +21,7 @@ from workbench.engine.trace.step_record import StepRecord
 from workbench.engine.trace.tree import Trace
 from workbench.engine.wording import count
 from workbench.io.disk.full_disk import room_for
-from workbench.io.secrets import also_masking, mask
+from workbench.io.secrets import also_masking, mask_all
 from workbench.io.staging import write_draft
 from workbench.journal import folder
 from workbench.journal.entries import Noted, entry_of, failure_of
@@ -221,9 +221,9 @@ class Recorder:
         worded = [entry for entry in self.entries if not entry.keys().isdisjoint(_TEXTS)]
         with also_masking(self._secrets | secrets_around(None) if worded else ()):
             head = self.head.model_dump(mode="json")
-            head |= {name: masked(head[name]) for name in ("name", "arguments", "summary")}
+            head |= {name: mask_all(head[name]) for name in ("name", "arguments", "summary")}
             for entry in worded:
-                entry |= {name: masked(entry[name]) for name in _TEXTS if name in entry}
+                entry |= {name: mask_all(entry[name]) for name in _TEXTS if name in entry}
         # The head has a line of its own, so that a list of runs reads no more.
         lines = [json.dumps(part, separators=(",", ":")) for part in (head, self.entries)]
         return "\n".join([*lines, ""]).encode()
@@ -231,13 +231,3 @@ class Recorder:
 
 def _is_failure(error: BaseException | None) -> TypeGuard[Exception]:
     return isinstance(error, Exception) and not isinstance(error, Cancelled)
-
-
-def masked(value: Any) -> Any:
-    """JSON data without secrets."""
-    if isinstance(value, dict):
-        return {key: masked(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return list(map(masked, value))
-    # Half of a surrogate pair would not be read back.
-    return mask(value).encode(errors="replace").decode() if isinstance(value, str) else value

@@ -24,9 +24,9 @@ from workbench.engine.params.component import changed_parameters
 from workbench.engine.plan import number_repeats
 from workbench.engine.trace.tree import Trace
 from workbench.engine.wording import count
-from workbench.export.code.script import Call, Raw, Script
+from workbench.export.code.script import Script
 from workbench.io.secrets import mask_url
-from workbench.io.staging import staged
+from workbench.io.staging import write_file
 from workbench.io.streams import local_path
 from workbench.records import resolve
 from workbench.records.define.url_template import UrlTemplate
@@ -86,15 +86,10 @@ class RecordDraft(Draft):
         if not cell:
             return
         dates = arguments.get("dates")
-        if assets:
-            options = {"window": str(dates).partition("..")[0]} if dates else {}
-        else:
-            options = {"limit": arguments.get("limit", DEFAULT_LIMIT)} | (
-                {"dates": dates} if dates else {}
-            )
-        shown = Raw("dag" if assets else "pipeline")
-        show = Call(f"{script.need('workbench', alias='wb')}.show", shown, **options)
-        script.add(script.render("", show))
+        options = {} if assets else {"limit": arguments.get("limit", DEFAULT_LIMIT)}
+        if dates:
+            options |= {"window": str(dates).partition("..")[0]} if assets else {"dates": dates}
+        script.show("dag" if assets else "pipeline", **options)
 
     def files(self, path: Path, trace: Trace | None) -> list[Path]:
         return [path, *self._cases(path, trace)]
@@ -102,14 +97,10 @@ class RecordDraft(Draft):
     def save(self, path: Path, trace: Trace | None) -> str:
         if path.suffix != ".py":
             raise DraftError("A record pipeline is saved as Python. End the name with .py.")
-        script = Script(path.resolve().parent)
-        self.write(script, {}, cell=False)
-        if script.problems:
-            raise DraftError(" ".join(["Nothing was saved.", *script.problems]))
+        code = self._module_text(path.resolve().parent)
         cases, folder = self._cases(path, trace), module_folder(path.resolve())
-        for target, text in {**cases, path: script.text}.items():
-            with staged(target.resolve()) as draft:
-                draft.write_bytes(text.encode())
+        for target, text in {**cases, path: code}.items():
+            write_file(target, text.encode())
 
         written = len(cases) // 2
         said = [f"Saved {path}, and {count(written, 'fixture')} in {folder.name}/."]

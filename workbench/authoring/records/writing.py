@@ -15,6 +15,7 @@ from workbench.authoring.records.items import (
 )
 from workbench.authoring.records.names import unused
 from workbench.export.code.layout import Brackets, Node, fits, lines, statement
+from workbench.export.code.parameters import lookup
 from workbench.export.code.script import Call, Raw, Script, quote
 from workbench.io.files.paths import seen_from
 from workbench.io.secrets import is_secret_name, mask_url
@@ -146,12 +147,10 @@ def _write_look_ups(script: Script, source: RecordSource) -> dict[str, str]:
     constants: dict[str, str] = {}
     code = []
     for name in variables(source):
-        script.variables[name] = None
         stem = name.upper().strip("_")[:40]
         constant = stem if stem[:1].isalpha() else f"VALUE_{stem}"
         constants[name] = unused(constant, {*_TAKEN, *constants.values()}, "_")
-        look_up = Brackets(f"{script.need('os')}.environ[", (("", quote(name)),), "]", commas=False)
-        code.append(statement(f"{constants[name]} = ", look_up))
+        code.append(script.render(f"{constants[name]} = ", lookup(script, ["", name, ""])))
     # Each record stores the URL, and only a secret under a telling name is masked unasked.
     for name in dict.fromkeys(REFERENCE.findall(mask_url(source.location))):
         if name in constants and is_secret_name(name):

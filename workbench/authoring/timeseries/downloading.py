@@ -9,7 +9,7 @@ from workbench.authoring.draft import DraftError
 from workbench.io.files.file_list import starts_like_workbook
 from workbench.io.http import Client, HttpError
 from workbench.io.secrets import mask_url
-from workbench.io.staging import staged
+from workbench.io.staging import write_file
 
 _ENDINGS = re.compile(r"\.(?:parquet|xls[xmb]?|ods|(?:csv|tsv|txt)(?:\.gz)?)$", re.IGNORECASE)
 
@@ -33,8 +33,7 @@ def download(url: str) -> Path:
     paths = (Path(f"{stem}{f'_{number}' * (number > 1)}{ending}") for number in count(1))
     path = next(each for each in paths if not each.exists() or _holds(each, content))
     if not path.exists():
-        with staged(path) as draft:
-            draft.write_bytes(content)
+        write_file(path, content)
     return path
 
 

@@ -21,10 +21,10 @@ from workbench.engine.outcomes.findings import Finding
 from workbench.engine.params.component import declared
 from workbench.engine.plan import plan_of
 from workbench.engine.trace.tree import Trace
-from workbench.export.code.script import Call, Raw, Script
+from workbench.export.code.script import Call, Script
 from workbench.export.code.timeseries import write_pipeline
 from workbench.io.files.paths import each_path, in_full, is_path_name, seen_from
-from workbench.io.staging import staged
+from workbench.io.staging import write_file
 from workbench.timeseries.known_components import known_components
 from workbench.timeseries.pipeline import STAGE_NAMES
 from workbench.timeseries.plan.steps import JOIN, Stages, step_names
@@ -113,11 +113,7 @@ class TimeSeriesDraft(Draft):
         dated = {"start", "end"} <= given.keys()
         if cell and assets and dated:
             span = pipeline.resolve_range(given["start"], given["end"])
-            window = assets[0].window(*span, plan_of(pipeline).timezone)
-            show = Call(
-                f"{script.imported('workbench', alias='wb')}.show", Raw("dag"), window=window
-            )
-            script.add(script.render("", show))
+            script.show("dag", window=assets[0].window(*span, plan_of(pipeline).timezone))
         elif cell and assets:
             script.add("dag")
         elif cell and dated:
@@ -138,12 +134,7 @@ class TimeSeriesDraft(Draft):
                 raise DraftError("YAML cannot hold the asset. Save as .py, or switch it off.")
             portable.pipeline().save(path)
             return f"Saved {path}."
-        script = Script(path.parent)
-        portable.write(script, {}, cell=False)
-        if script.problems:
-            raise DraftError(" ".join(["Nothing was saved.", *script.problems]))
-        with staged(path.resolve()) as draft:
-            draft.write_text(script.text, "utf-8")
+        write_file(path, portable._module_text(path.parent).encode())
         return f"Saved {path}. {first_test.save(path, self.with_paths(in_full).pipeline(), trace)}"
 
     def steps(self) -> Mapping[str, str]:

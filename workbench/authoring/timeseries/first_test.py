@@ -7,7 +7,7 @@ from workbench.engine.plan import Plannable, plan_of
 from workbench.engine.trace.tree import Trace
 from workbench.export.code.script import quote
 from workbench.export.fixtures import FixtureError, writer
-from workbench.io.staging import staged
+from workbench.io.staging import write_file
 
 
 def places(module: Path, trace: Trace | None) -> list[Path]:
@@ -27,8 +27,7 @@ def save(module: Path, pipeline: Plannable, trace: Trace | None) -> str:
         writer.save(trace, folder, plan_of(pipeline, **trace.arguments))
     except FixtureError as error:
         return f"It has no test. {error}"
-    with staged(test) as draft:
-        draft.write_text(_test_code(module, folder), "utf-8")
+    write_file(test, _test_code(module, folder).encode())
     return f"Run pytest on {test} to check it against the previewed data in {folder.name}/."
 
 

@@ -8,17 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from workbench.cli import options
 from workbench.cli.commands.testing import say_report
-from workbench.cli.options import (
-    AllowEmpty,
-    Catalog,
-    OnError,
-    Owner,
-    RowPolicy,
-    Target,
-    Targets,
-    Verbose,
-)
 from workbench.cli.printing import command, say, say_table
 
 if TYPE_CHECKING:
@@ -26,7 +17,10 @@ if TYPE_CHECKING:
 
 
 def check(
-    targets: Targets = None, catalog: Catalog = None, owner: Owner = None, verbose: Verbose = False
+    targets: options.Targets = None,
+    catalog: options.Catalog = None,
+    owner: options.Owner = None,
+    verbose: options.Verbose = False,
 ) -> None:
     """Compare each schema with its latest release, and say which version it needs."""
     from workbench.cli.targets import NONE_INSTALLED, find_all
@@ -50,14 +44,14 @@ def check(
 
 
 def schema(
-    target: Target,
+    target: options.Target,
     as_json: Annotated[bool, typer.Option("--json", help="Print the JSON Schema.")] = False,
     arrow: Annotated[bool, typer.Option("--arrow", help="Print the Arrow IPC bytes.")] = False,
     remote: Annotated[
         bool, typer.Option("--remote", help="Read TARGET as a ref in the catalog.")
     ] = False,
-    catalog: Catalog = None,
-    verbose: Verbose = False,
+    catalog: options.Catalog = None,
+    verbose: options.Verbose = False,
 ) -> None:
     """Show a pipeline's columns, or export its schema."""
     from workbench.cli.targets import find_one, is_file_target
@@ -98,15 +92,15 @@ def schema(
 
 
 def push(
-    target: Target,
-    catalog: Catalog = None,
-    owner: Owner = None,
+    target: options.Target,
+    catalog: options.Catalog = None,
+    owner: options.Owner = None,
     force_untested: Annotated[
         bool, typer.Option("--force-untested", help="Push a pipeline that has no cases.")
     ] = False,
-    on_error: OnError = RowPolicy.RAISE,
-    allow_empty: AllowEmpty = False,
-    verbose: Verbose = False,
+    on_error: options.OnError = options.RowPolicy.RAISE,
+    allow_empty: options.AllowEmpty = False,
+    verbose: options.Verbose = False,
 ) -> None:
     """Run the fixtures, check the schema, run the pipeline, and add a release to the catalog."""
     from workbench.cli.targets import find_one

@@ -7,31 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import typer
 
-from workbench.cli.options import (
-    AllowEmpty,
-    AllowIncomplete,
-    Cache,
-    Dates,
-    End,
-    History,
-    Kept,
-    MissingOnly,
-    OnError,
-    Output,
-    Preview,
-    Record,
-    Report,
-    RowPolicy,
-    RunTarget,
-    Samples,
-    Scheduler,
-    Stale,
-    Start,
-    Targets,
-    Trust,
-    Verbose,
-    Window,
-)
+from workbench.cli import options
 from workbench.cli.printing import command, say, say_table
 from workbench.cli.relative_dates import absolute_days
 from workbench.io.files.python_files import split_target
@@ -41,7 +17,7 @@ if TYPE_CHECKING:
 
 
 def list_pipelines(
-    targets: Targets = None, output: Output = None, verbose: Verbose = False
+    targets: options.Targets = None, output: options.Output = None, verbose: options.Verbose = False
 ) -> None:
     """Show each pipeline's version, cadence and last run."""
     from workbench.cli.last_runs import last_run
@@ -65,26 +41,26 @@ def list_pipelines(
 
 
 def run(
-    target: RunTarget,
-    output: Output = None,
-    on_error: OnError = RowPolicy.RAISE,
-    allow_empty: AllowEmpty = False,
-    dates: Dates = None,
-    window: Window = None,
-    scheduler: Scheduler = None,
-    missing_only: MissingOnly = False,
-    stale: Stale = False,
-    allow_incomplete: AllowIncomplete = False,
-    start: Start = None,
-    end: End = None,
-    cache: Cache = False,
-    history: History = None,
-    trust: Trust = False,
-    report: Report = None,
-    samples: Samples = 0,
-    preview: Preview = False,
-    record: Record = Kept.FAILURES,
-    verbose: Verbose = False,
+    target: options.RunTarget,
+    output: options.Output = None,
+    on_error: options.OnError = options.RowPolicy.RAISE,
+    allow_empty: options.AllowEmpty = False,
+    dates: options.Dates = None,
+    window: options.Window = None,
+    scheduler: options.Scheduler = None,
+    missing_only: options.MissingOnly = False,
+    stale: options.Stale = False,
+    allow_incomplete: options.AllowIncomplete = False,
+    start: options.Start = None,
+    end: options.End = None,
+    cache: options.Cache = False,
+    history: options.History = None,
+    trust: options.Trust = False,
+    report: options.Report = None,
+    samples: options.Samples = 0,
+    preview: options.Preview = False,
+    record: options.Record = options.Kept.FAILURES,
+    verbose: options.Verbose = False,
 ) -> None:
     """Run a record pipeline, a DAG of assets, a time series, or plain pandas code."""
     from workbench.cli.commands.past_runs import launched, say_where_recorded
@@ -107,7 +83,7 @@ def run(
     # Each kind of target has its own function, and is chosen here.
     for_assets = window is not None or backfills
     if is_yaml(target) or (start and end and split_target(target)[0].suffix == ".py"):
-        if for_assets or dates or on_error is not RowPolicy.RAISE:
+        if for_assets or dates or on_error is not options.RowPolicy.RAISE:
             raise typer.BadParameter(
                 "--on-error, --dates, --window, --scheduler, --missing-only, --stale and "
                 "--allow-incomplete are not for a time series."
@@ -135,10 +111,11 @@ def run(
             "--start, --end, --cache, --history and --trust are for a time series in a .yaml or "
             ".py file, which needs both dates."
         )
-    for_records = output or dates or allow_empty or on_error is not RowPolicy.RAISE
-    options = for_records or for_assets or preview
-    if is_plain_code(target, reported=bool(report)) and (not options or target.endswith(".ipynb")):
-        if options:
+    for_records = output or dates or allow_empty or on_error is not options.RowPolicy.RAISE
+    has_options = for_records or for_assets or preview
+    runs_as_it_is = not has_options or target.endswith(".ipynb")
+    if is_plain_code(target, reported=bool(report)) and runs_as_it_is:
+        if has_options:
             raise typer.BadParameter(
                 "A notebook runs as it is, and takes only --report and --record."
             )
@@ -173,7 +150,7 @@ def run(
                 )
 
 
-def _run_records(target: str, output: str | None, **options: Any) -> None:
+def _run_records(target: str, output: str | None, **settings: Any) -> None:
     from workbench import records
     from workbench.cli.last_runs import remember
     from workbench.cli.targets import find_one
@@ -182,7 +159,7 @@ def _run_records(target: str, output: str | None, **options: Any) -> None:
     found = find_one(target)
     say(found.ref)
     began = perf_counter()
-    result = records.run(found.pipeline, output, **options)
+    result = records.run(found.pipeline, output, **settings)
     remember(result)
     say(f"{counts(result.manifest)} · {perf_counter() - began:.1f}s · {result.path}", 1)
     if result.quarantine_path:

@@ -2,11 +2,11 @@
 
 import logging
 import re
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from workbench.cli.printing import say, say_failure
+from workbench.cli.printing import say, say_failure, saying_log
 from workbench.cli.relative_dates import absolute_window
 from workbench.io.files.python_files import load_defined, split_target
 
@@ -34,8 +34,7 @@ def run_assets(
         raise ValueError(f"{target} has partitioned assets. Add --window FIRST..LAST.")
     if window is not None and not partitioned:
         raise ValueError(f"{target} has no partitioned asset. Leave out --window.")
-    with ExitStack() as stack:
-        stack.enter_context(_saying_failures(verbose))
+    with saying_log(partial(_say_record, verbose)), ExitStack() as stack:
         client = None
         if scheduler:
             from distributed import Client
@@ -52,25 +51,13 @@ def resolved_window(dag: "DAG", window: str | None) -> str | None:
     return window and absolute_window(window, main_partitioning(in_order(dag)))
 
 
-@contextmanager
-def _saying_failures(verbose: bool) -> Iterator[None]:
-    """Each as it happens, since a backfill goes on for long after."""
-
-    class Handler(logging.Handler):
-        def emit(self, record: logging.LogRecord) -> None:
-            task = getattr(record, "task", None)
-            if task and task.execution.failure:
-                traceback = task.execution.traceback if verbose else None
-                say_failure(task.execution.failure, traceback, of=f"{task.label} failed: ")
-            else:
-                say(record.getMessage(), err=True)
-
-    logger, handler = logging.getLogger("workbench"), Handler(logging.WARNING)
-    logger.addHandler(handler)
-    try:
-        yield
-    finally:
-        logger.removeHandler(handler)
+def _say_record(verbose: bool, record: logging.LogRecord) -> None:
+    task = getattr(record, "task", None)
+    if task and task.execution.failure:
+        traceback = task.execution.traceback if verbose else None
+        say_failure(task.execution.failure, traceback, of=f"{task.label} failed: ")
+    else:
+        say(record.getMessage(), err=True)
 
 
 def load_dag(target: str) -> "DAG":

@@ -1,6 +1,5 @@
 """`workbench run` for a time-series pipeline in a YAML or Python file."""
 
-import logging
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,7 +8,8 @@ from time import perf_counter
 from typing import TYPE_CHECKING, Any
 
 from workbench.cli.forms.reporting import ReportFile, raise_failure, trace_and_report
-from workbench.cli.printing import say
+from workbench.cli.printing import say, saying_log
+from workbench.io.files.file_list import is_pattern, matching
 from workbench.io.files.python_files import load_defined, split_target
 
 if TYPE_CHECKING:
@@ -45,7 +45,8 @@ def run_time_series(
     from workbench.timeseries import DataPipeline
 
     began = perf_counter()
-    with _saying_warnings():
+    with saying_log(lambda record: _warn(record.getMessage())), warnings.catch_warnings():
+        warnings.showwarning = _warn
         if is_yaml(target):
             pipeline = DataPipeline.load(target, trust=trust)
         else:
@@ -112,13 +113,12 @@ def _recorded(
 
 def _write(frame: "pd.DataFrame", output: str) -> None:
     from workbench.export.tables import csv_bytes, parquet_bytes
-    from workbench.io.staging import staged
+    from workbench.io.staging import write_file
 
     is_csv = output.lower().endswith(".csv")
     if is_csv and frame.index.name is None and "datetime" not in frame.columns:
         frame = frame.rename_axis("datetime")
-    with staged(_resolved(output)) as draft:
-        draft.write_bytes(csv_bytes(frame) if is_csv else parquet_bytes(frame))
+    write_file(_resolved(output), csv_bytes(frame) if is_csv else parquet_bytes(frame))
 
 
 def _resolved(name: str) -> Path:
@@ -141,28 +141,18 @@ def _inputs(pipeline: "DataPipeline") -> Iterator[Path]:
     for stage in STAGES:
         for component in getattr(pipeline, stage):
             for name, value in parameters(component).items():
-                if is_path_name(name) and value and isinstance(value, str | Path):
-                    yield Path(value)
+                if is_path_name(name):
+                    paths = value if isinstance(value, list | tuple) else [value]
+                    yield from (Path(p) for p in paths if isinstance(p, str | Path) and p)
 
 
 def _is_within(file: Path, read: Path) -> bool:
     """A file written into a folder that is read would be part of the next run's input."""
+    if is_pattern(read):
+        return file.match(str(read.resolve())) or any(_is_within(file, f) for f in matching(read))
     places = (file, *file.parents)
     return read.exists() and any(place.exists() and place.samefile(read) for place in places)
 
 
-class _Warnings(logging.Handler):
-    def emit(self, record: logging.LogRecord) -> None:
-        say(f"warning: {record.getMessage()}", err=True)
-
-
-@contextmanager
-def _saying_warnings() -> Iterator[None]:
-    logger, handler = logging.getLogger("workbench"), _Warnings(logging.WARNING)
-    logger.addHandler(handler)
-    try:
-        with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}", err=True)
-            yield
-    finally:
-        logger.removeHandler(handler)
+def _warn(message: object, *_: object, **__: object) -> None:
+    say(f"warning: {message}", err=True)

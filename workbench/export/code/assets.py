@@ -19,10 +19,10 @@ WritePipeline = Callable[[Script, Any, str], str]
 """Writes a pipeline, under this name if it can, and gives the name that it took."""
 
 
-def write_dag_of(script: Script, pipeline_name: str, settings: Mapping[str, Any]) -> None:
-    """Add the code that binds one `from_pipeline` asset, and `dag`."""
+def write_dag_of(script: Script, settings: Mapping[str, Any]) -> None:
+    """Add the code that binds an asset made from `pipeline`, and `dag`."""
     name = _variable(script, settings["key"])
-    script.assign(name, _wrapping(script, pipeline_name, settings))
+    script.assign(name, _wrapping(script, "pipeline", settings))
     script.assign("dag", Call(script.refer(il.DAG), Raw(name)))
 
 

@@ -50,17 +50,23 @@ def written_lambda(script: "Script", function: FunctionType) -> Node:
 
 
 def _home(value: Any) -> tuple[str, str] | None:
-    """The outermost package that offers it, and its dotted name there."""
+    """The package that offers it, and its dotted name there."""
     # Before numpy 2.2 a ufunc names no module, but its type does.
     module = getattr(value, "__module__", type(value).__module__)
     name = getattr(value, "__qualname__", None) or getattr(value, "__name__", None)
     if not isinstance(module, str) or not isinstance(name, str) or not _can_import(module):
         return None
+    package = outermost_package(module, name, value)
+    return (package, name) if package else None
+
+
+def outermost_package(module: str, name: str, value: Any) -> str | None:
+    """The shortest import of an object: `pydantic` for `pydantic.fields`."""
     parts = module.split(".")
     for package in (".".join(parts[: length + 1]) for length in range(len(parts))):
         found = reduce(lambda o, n: getattr(o, n, None), name.split("."), sys.modules.get(package))
         if found is value:
-            return package, name
+            return package
     return None
 
 

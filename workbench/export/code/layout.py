@@ -65,18 +65,17 @@ def lines(prefix: str, node: Node, suffix: str = "") -> list[str]:
     ]
 
 
-def statement(prefix: str, node: Node, suffix: str = "") -> str:
+def statement(prefix: str, node: Node) -> str:
     """As `lines`, but a lone value goes in parentheses where that makes it fit."""
     margin = _margin(prefix)
     if (
         (isinstance(node, str) or (not node.entries and len(node.opening) > 1))
         and prefix.endswith((" = ", "return "))
-        and not suffix
         and not fits(prefix + flat(node))
         and fits(inner := margin + INDENT + flat(node))
     ):
         return f"{prefix}(\n{inner}\n{margin})"
-    return "\n".join(lines(prefix, node, suffix))
+    return "\n".join(lines(prefix, node))
 
 
 def fits(line: str) -> bool:

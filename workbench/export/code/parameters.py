@@ -19,7 +19,7 @@ from workbench.engine.params.secrecy import Place
 from workbench.engine.params.usercode import is_user_class
 from workbench.export.code.arguments import arguments_of, leading_parameter
 from workbench.export.code.definitions import is_importable, written_lambda
-from workbench.export.code.layout import Brackets, Node, escaped, quote
+from workbench.export.code.layout import Brackets, escaped, quote
 from workbench.export.code.values import Call, CodeError, Raw, simpler
 from workbench.io.files.paths import each_path, is_path_name, is_relative, seen_from
 from workbench.io.secrets import MIN_LENGTH, is_secret_name
@@ -131,7 +131,8 @@ class Parameter:
                 return Raw(f"{owner}.{value.__name__}")
             raise CodeError("a method cannot be written without its object. Use a function.")
         if isinstance(value, FunctionType) and value.__name__ == "<lambda>":
-            return _laid_out(script.name_of(value) or written_lambda(script, value))
+            node = script.name_of(value) or written_lambda(script, value)
+            return Raw(node) if isinstance(node, str) else node
         if isinstance(value, FunctionType | type) or is_importable(value):
             return Raw(script.refer(value))
         return None
@@ -179,9 +180,9 @@ class Parameter:
         parts = template_parts(template)
         if self.script.base_dir is None:
             whole = [f"{folder}/{parts[0]}", *parts[1:]]
-            return _laid_out(lookup(self.script, whole)) if parts[1:] else self.written(value)
+            return lookup(self.script, whole) if parts[1:] else self.written(value)
         if parts[1:]:
-            return self._from_here(folder, True, _laid_out(lookup(self.script, parts)))
+            return self._from_here(folder, True, lookup(self.script, parts))
         return self._from_here(value, True)
 
     def _loaded(self, template: Any, value: Any) -> Any:
@@ -197,7 +198,7 @@ class Parameter:
                 template, self.place, is_template=True
             ):
                 return self.written(value)
-            text = _laid_out(lookup(self.script, parts))
+            text = lookup(self.script, parts)
             if isinstance(value, str):
                 return text
             if type(value) in (int, float):
@@ -217,7 +218,7 @@ class Parameter:
         else:
             return None
         script = self.script
-        found = _laid_out(secret_lookup(script, variable_name(self.owner, self.keys), text))
+        found = secret_lookup(script, variable_name(self.owner, self.keys), text)
         if isinstance(value, int):
             return Call("int", found)
         if isinstance(value, bytes):
@@ -230,11 +231,7 @@ class Parameter:
         return bool(self.keys) and self.place.reveals(text)
 
 
-def _laid_out(node: Node) -> Any:
-    return Raw(node) if isinstance(node, str) else node
-
-
-def secret_lookup(script: "Script", usual: str, secret: str) -> Node:
+def secret_lookup(script: "Script", usual: str, secret: str) -> Brackets | Raw:
     """From the variable that holds it now, if one does. Two secrets never share a variable."""
     holders = [
         name
@@ -250,7 +247,7 @@ def secret_lookup(script: "Script", usual: str, secret: str) -> Node:
     return lookup(script, ["", name, ""])
 
 
-def lookup(script: "Script", parts: Sequence[str]) -> Node:
+def lookup(script: "Script", parts: Sequence[str]) -> Brackets | Raw:
     """`parts` are literal texts, with the name of a variable between each two."""
     environ = f"{script.imported('os')}.environ"
     script.variables.update(dict.fromkeys(parts[1::2]))
@@ -260,7 +257,7 @@ def lookup(script: "Script", parts: Sequence[str]) -> Node:
         f"{{{environ}['{part}']}}" if position % 2 else _in_f_string(part)
         for position, part in enumerate(parts)
     )
-    return f'f"{"".join(pieces)}"'
+    return Raw(f'f"{"".join(pieces)}"')
 
 
 def _in_f_string(text: str) -> str:

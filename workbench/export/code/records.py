@@ -10,13 +10,14 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from importlib.util import resolve_name
+from itertools import accumulate
 from symtable import SymbolTable, symtable
 from types import ModuleType
 from typing import Any
 
 from workbench.engine.params.secrecy import Place, named
 from workbench.engine.params.syntax import definition_of, first_line
-from workbench.export.code.definitions import globals_in
+from workbench.export.code.definitions import globals_in, outermost_package
 from workbench.export.code.script import CodeError, Script, quote
 from workbench.io.secrets import MASK, MIN_LENGTH, holds_secret, mask, secrets_in
 from workbench.records import EskerSource, resolve
@@ -113,14 +114,15 @@ class _Copier:
         if name == "__file__" or (name not in self.namespace and hasattr(builtins, name)):
             return
         value = self.namespace.get(name)
-        home = sys.modules.get(getattr(value, "__module__", None) or "")
+        home = getattr(value, "__module__", None) or ""
+        is_foreign = getattr(sys.modules.get(home), "__dict__", None) is not self.namespace
         known_as = getattr(value, "__name__", None) or name
         if name not in self.namespace:
             self.script.problems.append(f"The pipeline uses {name}, which is not defined.")
         elif isinstance(value, ModuleType):
             self.script.need(known_as, alias=None if known_as == name else name)
-        elif home and vars(home) is not self.namespace and getattr(home, known_as, None) is value:
-            self.script.need(_public(home, known_as), known_as, None if known_as == name else name)
+        elif home and is_foreign and (package := outermost_package(home, known_as, value)):
+            self.script.need(package, known_as, None if known_as == name else name)
         elif known_as == name and (cell := _cell_defining(name, value)):
             self.done.remove(name)
             self.copy(name, cell)
@@ -133,23 +135,16 @@ class _Copier:
 
     def _text_of(self, statement: ast.stmt, text: str) -> str:
         """As it was typed, but with look-ups for secrets, and `__file__` as it was there."""
-        lines = [line.encode() for line in text.split("\n")]
-        first = first_line(statement)
-        changes = dict(self._changes(statement))
+        lines = text.encode().splitlines(keepends=True)[: statement.end_lineno]
+        starts, code = [0, *accumulate(map(len, lines))], bytearray().join(lines)
+        changes: dict[Any, str] = dict(self._changes(statement))
         for node in sorted(changes, key=lambda n: (n.lineno, n.col_offset), reverse=True):
-            last = node.end_lineno or node.lineno
-            start, end = (
-                lines[node.lineno - 1][: node.col_offset],
-                lines[last - 1][node.end_col_offset :],
-            )
-            lines[node.lineno - 1 : last] = [
-                start + changes[node].encode() + end,
-                *[b"\0"] * (last - node.lineno),
-            ]
+            start, end = starts[node.lineno - 1], starts[node.end_lineno - 1]
+            code[start + node.col_offset : end + node.end_col_offset] = changes[node].encode()
+        first = first_line(statement)
         while first > 1 and lines[first - 2].startswith(b"#"):
             first -= 1
-        kept = lines[first - 1 : statement.end_lineno]
-        written = b"\n".join(line for line in kept if line != b"\0").decode()
+        written = code[starts[first - 1] :].decode()
         pieces = (n.value for n in ast.walk(statement) if isinstance(n, ast.Constant))
         texts = [piece for piece in pieces if isinstance(piece, str)]
         secrets = [s for one in (*texts, *_COMMENT.findall(written)) for s in secrets_in(one)]
@@ -224,14 +219,6 @@ def _quoted_names(node: ast.stmt) -> Iterator[str]:
                     yield from (n.id for n in ast.walk(ast.parse(text)) if isinstance(n, ast.Name))
             case ast.Assign(targets=[ast.Name(id=name)], value=ast.Name(id=same)) if name == same:
                 yield name
-
-
-def _public(home: ModuleType, name: str) -> str:
-    """The shortest import of an object: `pydantic` for `pydantic.fields`."""
-    parts = home.__name__.split(".")
-    packages = (".".join(parts[:size]) for size in range(1, len(parts) + 1))
-    value = getattr(home, name)
-    return next(p for p in packages if getattr(sys.modules.get(p), name, None) is value)
 
 
 def _cell_defining(name: str, value: Any) -> str:

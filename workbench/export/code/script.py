@@ -103,9 +103,14 @@ class Script:
     def assign(self, name: str, value: Any) -> None:
         self.add(self.render(f"{name} = ", value))
 
-    def render(self, prefix: str, value: Any, indent: int = 0, suffix: str = "") -> str:
+    def show(self, name: str, **options: Any) -> None:
+        """End a cell with a view of this variable."""
+        function = f"{self.imported('workbench', alias='wb')}.show"
+        self.add(self.render("", Call(function, Raw(name), **options)))
+
+    def render(self, prefix: str, value: Any, indent: int = 0) -> str:
         """One statement, without a final line break. `indent` counts spaces."""
-        return statement(" " * indent + prefix, self._node(value), suffix)
+        return statement(" " * indent + prefix, self._node(value))
 
     @property
     def text(self) -> str:

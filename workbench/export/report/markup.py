@@ -3,10 +3,9 @@
 import json
 from collections.abc import Iterable, Sequence
 from html import escape
-from typing import Any
 
 from workbench.engine.html import html_table
-from workbench.io.secrets import mask
+from workbench.io.secrets import mask, mask_all
 from workbench.plots.figures import Spec
 
 MOST_ROWS = 1000
@@ -28,14 +27,4 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]], total: int = 
 
 
 def figure(spec: Spec) -> str:
-    return f'<div class="figure" data-figure="{escape(json.dumps(_masked(spec)))}"></div>'
-
-
-def _masked(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _masked(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_masked(item) for item in value]
-    if hasattr(value, "tolist"):
-        return _masked(value.tolist())
-    return mask(value) if isinstance(value, str) else value
+    return f'<div class="figure" data-figure="{escape(json.dumps(mask_all(spec)))}"></div>'

@@ -72,6 +72,17 @@ def mask_url(url: str) -> str:
     return _mask(url, _registered, whole=True)
 
 
+def mask_all(value: Any) -> Any:
+    """JSON data without secrets. An array becomes a list."""
+    value = value.tolist() if hasattr(value, "tolist") else value
+    if isinstance(value, dict):
+        return {key: mask_all(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(mask_all, value))
+    # Half of a surrogate pair would not be read back.
+    return mask(value).encode(errors="replace").decode() if isinstance(value, str) else value
+
+
 def link_cleaner(*urls: str) -> Callable[[Any], Any] | None:
     """What masks these URLs' secrets where a reply's links repeat them; `None` without any.
 

@@ -13,11 +13,7 @@ from workbench.io.disk.full_disk import room_for
 from workbench.io.staging import staging_folder
 from workbench.records.catalog import release as names
 from workbench.records.catalog.compatibility import IncompatibleSchemaError, check_against
-from workbench.records.catalog.errors import (
-    CatalogError,
-    DamagedReleaseError,
-    ReleaseNotFoundError,
-)
+from workbench.records.catalog.errors import ReleaseNotFoundError
 from workbench.records.catalog.refs import DatasetRef
 from workbench.records.catalog.release import Release
 from workbench.records.catalog.store import Entry, Location, Store, StoredFile
@@ -27,19 +23,6 @@ from workbench.records.define.schema_exports import to_arrow_bytes, to_json_sche
 from workbench.records.fixtures import FixtureFailure, run_fixtures
 from workbench.records.runs.job import RunResult, run
 from workbench.records.store.output_files import OutputFiles, sha256
-
-__all__ = [
-    "CatalogError",
-    "DamagedReleaseError",
-    "Release",
-    "ReleaseNotFoundError",
-    "get",
-    "get_one",
-    "get_release",
-    "list_releases",
-    "push",
-    "search",
-]
 
 
 def push(

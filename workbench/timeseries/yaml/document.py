@@ -30,7 +30,7 @@ class Node:
         return ValueError(f"{self.place}: {message}")
 
 
-def from_values(value: Any, place: str = "config") -> Node:
+def from_values(value: Any) -> Node:
     remaining = iter(range(MAX_VALUES))
 
     def wrap(item: Any, at: str, depth: int) -> Node:
@@ -41,7 +41,7 @@ def from_values(value: Any, place: str = "config") -> Node:
             return Node([wrap(v, f"{at}[{n}]", depth + 1) for n, v in enumerate(item)], at)
         return Node(item, at)
 
-    return wrap(value, place, 0)
+    return wrap(value, "config", 0)
 
 
 def from_yaml(data: bytes, file: str) -> Node:

@@ -4,7 +4,6 @@ import os
 import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
-from difflib import get_close_matches
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -13,6 +12,7 @@ from workbench.checks import Rule
 from workbench.engine.params.keys import fingerprint
 from workbench.engine.params.lambda_text import is_lambda_text
 from workbench.engine.params.secrecy import secrets_among
+from workbench.engine.tables.column_errors import suggest_column
 from workbench.errors import WorkbenchError
 from workbench.io.files.paths import each_path, in_full, is_path_name, is_relative
 from workbench.io.secrets import mask
@@ -237,5 +237,4 @@ def _refuse_unknown(
 
 
 def _suggestion(word: Any, known: Collection[str]) -> str:
-    near = get_close_matches(str(word)[:60], known, n=1)
-    return (f"Did you mean {near[0]!r}? " if near else "") + f"Choose from: {', '.join(known)}."
+    return f"{suggest_column(str(word)[:60], known)}Choose from: {', '.join(known)}."

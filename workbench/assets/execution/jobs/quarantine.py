@@ -9,10 +9,9 @@ from typing import Any, NamedTuple
 from workbench.assets.destinations import WriteRecord
 from workbench.assets.errors import DataNotFoundError
 from workbench.engine.params.nearby_secrets import secrets_around
-from workbench.io.secrets import also_masking
+from workbench.io.secrets import also_masking, mask_all
 from workbench.io.staging import write_file
 from workbench.journal.folder import OWNER_ONLY, QUARANTINE, runs_folder
-from workbench.journal.recorder import masked
 
 _VERSION = 1
 
@@ -30,7 +29,7 @@ class Quarantine(NamedTuple):
                 for folder in (runs_folder(), _file(self.record).parent):
                     folder.mkdir(OWNER_ONLY, parents=True, exist_ok=True)
                 with also_masking(secrets_around(None)):
-                    content = json.dumps({"version": _VERSION, "rows": masked(list(self.rows))})
+                    content = json.dumps({"version": _VERSION, "rows": mask_all(list(self.rows))})
                 write_file(_file(self.record), content.encode(), private=True)
             if self.replaced and _has_any(self.replaced):
                 _file(self.replaced).unlink(missing_ok=True)
