@@ -4,7 +4,7 @@ from workbench.engine.plan import Plan, Step
 from workbench.engine.plan.captions import Caption
 from workbench.engine.run.tracer import blank_trace
 from workbench.engine.trace.step_graph import StepGraph
-from workbench.plots.graph_selection import select
+from workbench.plots.graph.selection import select
 
 
 def graph_of(**inputs):

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 import workbench as wb
 import workbench.timeseries as ts
 from workbench.engine.plan import Plan, Step
-from workbench.plots.graph_layout import NODE_HEIGHT, ROOM, lay_out
-from workbench.plots.lineage_graph import lineage
+from workbench.plots.graph.figure import lineage
+from workbench.plots.graph.layout import NODE_HEIGHT, ROOM, lay_out
 
 
 @st.composite
@@ -76,7 +76,7 @@ def test_a_long_chain_wraps_to_fit_at_full_size():
 
 def test_the_layout_is_the_same_in_every_process():
     code = (
-        "from workbench.plots.graph_layout import lay_out;"
+        "from workbench.plots.graph.layout import lay_out;"
         "edges = {(f'n{a}', f'n{n}') for n in range(1, 60) for a in (n // 2, n * 37 % 61 % n)};"
         "print(lay_out({f'n{n}': '' for n in range(64)}, edges))"
     )

@@ -3,7 +3,7 @@
 from workbench.plots.check_matrix import checks
 from workbench.plots.check_pictures import check
 from workbench.plots.coverage_map import coverage
-from workbench.plots.lineage_graph import lineage
+from workbench.plots.graph.figure import lineage
 from workbench.plots.series_chart import series
 
 __all__ = ["check", "checks", "coverage", "lineage", "series"]

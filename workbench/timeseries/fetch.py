@@ -27,9 +27,7 @@ def fetch(
     """
     try:
         with scope.active():
-            answer = (
-                through_cache(source) if through_cache else fetched(source, scope.start, scope.end)
-            )
+            answer = through_cache(source) if through_cache else fetched(source, *scope.span)
     except Exception as error:
         if "thread" in str(error):
             error.add_note("Sources may run on other threads. Open connections inside `fetch`.")
@@ -104,7 +102,7 @@ def _in_range(answer: pd.DataFrame | None, source: DataSource, scope: RunScope) 
     frame = on_utc_index(answer, name)
     if getattr(source, "drops_empty_tail", False):
         # Its own `fetch` has done so, but the chunks that a cache joins do not know they are last.
-        frame = without_empty_tail(cut(frame, (scope.start, scope.end), None))
+        frame = without_empty_tail(cut(frame, scope.span, None))
     if frame.empty:
         return _report_no_rows(name, scope, span=None)
     inside = (frame.index >= scope.start) & (frame.index < scope.end)
@@ -124,7 +122,7 @@ def _report_no_rows(name: str, scope: RunScope, span: tuple[Any, Any] | None) ->
         said = [*step.report.provenance, *(found for each in inside for found in each.provenance)]
         span = next((found.span for found in said if found.span), None)
     zone = scope.timezone or "UTC"
-    start, end = (bound.tz_convert(zone) for bound in scope.asked or (scope.start, scope.end))
+    start, end = (bound.tz_convert(zone) for bound in scope.asked or scope.span)
     effect = "" if scope.asked else ", so it adds no columns"
     message = f"{name} has no rows from {moment(start)} to {moment(end)}{effect}."
     if span:

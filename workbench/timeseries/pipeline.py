@@ -21,7 +21,7 @@ from workbench.timeseries.time.zones import check_zone
 from workbench.timeseries.transformers.base import Transformer
 from workbench.timeseries.validators.base import Validator
 
-STAGE_NAMES = ("sources", "source_validators", "transformers", "validators")
+STAGE_NAMES = Stages._fields
 _SETTINGS = ("name", "timezone", "on_invalid")
 
 
@@ -145,33 +145,16 @@ class DataPipeline:
         if not preview:
             # Each run has its own, so that runs on several threads judge their own checks.
             results = self.validation_results = {}
-        return self._planned(results, start, end, cache, history)
+        self._check()
+        return make_plan(self, results, start, end, cache, history)
 
-    def _planned(
-        self,
-        results: dict[str, ValidationResult] | None,
-        start: DateLike | None = None,
-        end: DateLike | None = None,
-        cache: Cache = False,
-        history: History | None = None,
-    ) -> Plan:
+    def _check(self) -> None:
+        """Its lists and settings may have been edited since it was made."""
         self._check_settings()
         self._check_kinds()
         for name in STAGE_NAMES:
             for component in getattr(self, name):
                 register_secrets(component)
-        stages = Stages(self.sources, self.source_validators, self.transformers, self.validators)
-        return make_plan(
-            stages,
-            name=self.name,
-            timezone=self.timezone,
-            start=start,
-            end=end,
-            history=history,
-            cache=cache,
-            stop_if_invalid=self.on_invalid == "raise",
-            results=results,
-        )
 
     def _add(self, stage: list[Any], component: Any, base: type) -> Self:
         if not isinstance(component, base):
@@ -243,8 +226,9 @@ class DataPipeline:
         from workbench.engine.trace.summary import plan_text
 
         try:
+            self._check()
             # Not a preview's plan, for which every component would be copied.
-            return plan_text(self._planned({}))
+            return plan_text(make_plan(self, {}))
         except (TypeError, ValueError) as error:
             return f"{self.name}: {error}"
 

@@ -11,12 +11,13 @@ import workbench as wb
 from tests.peer import ask_peer, needs_peer, peer
 from tests.servers import Reply, in_turn, serve
 from tests.timeseries.sources.weather_server import MODELS, Weather, broken_off, hours, refusal
+from workbench.io.http.retries import MinuteQuota
 from workbench.io.observers import Observer, observed_by
 from workbench.io.secrets import mask
 from workbench.timeseries import DataPipeline
 from workbench.timeseries.sources.open_meteo import OpenMeteoSource
 from workbench.timeseries.sources.open_meteo.runs import Reading
-from workbench.timeseries.sources.open_meteo.service import Quota
+from workbench.timeseries.sources.open_meteo.service import CALLS_A_MINUTE
 
 WARSAW = "Europe/Warsaw"
 PATH = "/v1/forecast"
@@ -415,7 +416,7 @@ def test_a_lasting_refusal_fails_at_once(server, reply, error, reason):
 
 
 def test_calls_past_a_minutes_worth_wait_for_the_oldest_to_lapse():
-    quota = Quota()
+    quota = MinuteQuota("Open-Meteo", CALLS_A_MINUTE)
     asked = [(400, 0), (200, 10), (1, 15), (400, 60), (1, 61)]
     assert [quota.book(calls, now) for calls, now in asked] == [0, 0, 45, 0, 9]
 

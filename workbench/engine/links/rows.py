@@ -7,9 +7,8 @@ from typing import Any, Literal, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from workbench.engine.tables.cells import Positions
+from workbench.engine.tables.cells import Floats, Positions
 
-Floats = NDArray[np.float64]
 _SIDES: tuple[Literal["left", "right"], ...] = ("left", "right")
 
 

@@ -11,7 +11,6 @@ import pandas as pd
 
 from workbench.engine.links import Link, Rows
 from workbench.engine.links.paths import outermost
-from workbench.engine.links.rows import Floats
 from workbench.engine.lookahead.lateness import Decisions, Input, Lateness
 from workbench.engine.lookahead.later_rows import leads_inside
 from workbench.engine.lookahead.latest import Latest
@@ -22,6 +21,7 @@ from workbench.engine.lookahead.row_times import RowTimes, Zone
 from workbench.engine.lookahead.schedules import Schedule, SourceSchedules, said_of
 from workbench.engine.lookahead.search import Search
 from workbench.engine.lookahead.timing import ALWAYS, OnDay, Timing, parse_known
+from workbench.engine.tables.cells import Floats
 
 if TYPE_CHECKING:
     from workbench.engine.trace.step_record import StepRecord

@@ -10,12 +10,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from workbench.engine.links.rows import Floats
 from workbench.engine.lookahead.latest import NOTHING, Deadlines, Latest
 from workbench.engine.lookahead.market_clock import MarketClock
 from workbench.engine.lookahead.reads import Reads
 from workbench.engine.lookahead.schedules import Schedule
 from workbench.engine.lookahead.timing import DAY, HOUR, MINUTE, SECOND, OnDay, Timing
+from workbench.engine.tables.cells import Floats
 from workbench.engine.time.spacing import commonest_spacing
 from workbench.engine.wording import count, lasting, moment
 

@@ -10,12 +10,12 @@ import pandas as pd
 
 from workbench.engine.links import INNER, Link, Rows, index_level
 from workbench.engine.links.paths import outermost
-from workbench.engine.links.rows import Floats
 from workbench.engine.lookahead.latest import NOTHING, Deadlines, Latest
 from workbench.engine.lookahead.reads import Question, Reads
 from workbench.engine.lookahead.results import Lookahead, Lookaheads, Terms, Trail
 from workbench.engine.lookahead.row_times import RowTimes
 from workbench.engine.lookahead.search import Search
+from workbench.engine.tables.cells import Floats
 
 if TYPE_CHECKING:
     from workbench.engine.trace.step_record import StepRecord

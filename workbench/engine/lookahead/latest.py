@@ -6,8 +6,8 @@ from typing import Self
 
 import numpy as np
 
-from workbench.engine.links.rows import Floats, Rows
-from workbench.engine.tables.cells import Positions
+from workbench.engine.links.rows import Rows
+from workbench.engine.tables.cells import Floats, Positions
 
 
 @dataclass(frozen=True, eq=False)

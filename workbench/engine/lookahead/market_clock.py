@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from workbench.engine.links.rows import Floats
 from workbench.engine.lookahead.row_times import Zone, as_index, microseconds
 from workbench.engine.lookahead.timing import DAY, OnDay
+from workbench.engine.tables.cells import Floats
 
 _NAIVE, _UTC = pd.DatetimeIndex([]), pd.DatetimeIndex([], tz="UTC")
 

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from workbench.engine.links import Link, index_level
-from workbench.engine.links.rows import Floats, Rows
+from workbench.engine.links.rows import Rows
+from workbench.engine.tables.cells import Floats
 from workbench.engine.time.spacing import spacing
 
 if TYPE_CHECKING:

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from workbench.engine.links.rows import Floats
 from workbench.engine.lookahead.market_clock import MarketClock
 from workbench.engine.lookahead.timing import (
     ALWAYS,
@@ -21,6 +20,7 @@ from workbench.engine.lookahead.timing import (
     parse_known,
 )
 from workbench.engine.plan.captions import KnownTimes
+from workbench.engine.tables.cells import Floats
 from workbench.engine.tables.column_errors import list_names, suggest_column
 from workbench.engine.time.spacing import EVIDENCE, resolution, steps_between
 from workbench.engine.time.time_step import TimeStep

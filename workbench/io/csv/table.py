@@ -28,13 +28,6 @@ class Table:
     numbers: dict[str, Floats] = field(default_factory=dict)
     """What a workbook stores as numbers, which have one reading; NaN for other cells."""
 
-    def find(self, name: str) -> str | None:
-        """The column with this name, or the only one that differs from it in case or blanks."""
-        if name in self.columns:
-            return name
-        alike = [column for column in self.columns if fold(column) == fold(name)]
-        return alike[0] if len(alike) == 1 else None
-
     def heading(self, name: str | None) -> str:
         return self.headings.get(name or "", name or "")
 
@@ -56,7 +49,3 @@ class FaultyRowsError(TableError):
             skip = Choice(label, {"skip_lines": np.unique(lines).tolist()})
             self.reword(self.cause, [*self.choices, skip])
         return self
-
-
-def fold(name: str) -> str:
-    return " ".join(name.split()).casefold()

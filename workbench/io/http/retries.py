@@ -1,6 +1,7 @@
 """When to send a request, and whether to send it again."""
 
 import random
+from collections import deque
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from threading import Lock
@@ -70,3 +71,27 @@ class RateLimit:
             turn = max(now, self._next)
             self._next = turn + self._gap
         observer().pause(turn - now)
+
+
+class MinuteQuota(RateLimit):
+    """Lets a service's calls through at once, until a minute's worth is spent."""
+
+    def __init__(self, service: str, calls: float) -> None:
+        self._service, self._calls = service, calls
+        self._booked: deque[tuple[float, float]] = deque()
+        self._lock = Lock()
+
+    def wait(self, calls: float = 1) -> None:
+        while seconds := self.book(calls, monotonic()):
+            observer().progressed(None, f"{self._service}'s rate limit: waiting {seconds:.0f} s")
+            observer().pause(seconds)
+
+    def book(self, calls: float, now: float) -> float:
+        """0 if the calls were booked, or else the seconds to wait before asking again."""
+        with self._lock:
+            while self._booked and self._booked[0][0] + 60 <= now:
+                self._booked.popleft()
+            if self._booked and calls + sum(n for _, n in self._booked) > self._calls:
+                return self._booked[0][0] + 60 - now
+            self._booked.append((now, calls))
+            return 0

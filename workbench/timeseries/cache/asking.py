@@ -20,7 +20,7 @@ from workbench.timeseries.cache.stitching import Claim, rows_in
 from workbench.timeseries.fetch import on_utc_index
 from workbench.timeseries.scope import RunScope, Span, cut
 from workbench.timeseries.sources.base import DataSource
-from workbench.timeseries.sources.remarks import Remark, listening, reviews_whole_answer
+from workbench.timeseries.sources.remarks import Remark, listening
 
 
 def is_keyed(source: DataSource, key: Key) -> bool:
@@ -70,11 +70,6 @@ def ask_in_chunks(
             start, end, answer = chunk
             piece = _piece(source, (max(start, span[0]), min(end, span[1])), answer)
             yield replace(described(piece, remarks), opens_request=start <= span[0])
-
-
-def review_whole(source: DataSource, frame: pd.DataFrame, scope: RunScope) -> None:
-    if reviews_whole_answer(source):
-        source._review(frame, scope.span)
 
 
 def report_served(claims: Sequence[Claim], frame: pd.DataFrame) -> None:

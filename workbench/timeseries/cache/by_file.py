@@ -5,7 +5,7 @@ from each source's own answer, which lies in a hidden folder beside the file.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -14,13 +14,7 @@ import pandas as pd
 from workbench.engine.params.input_files import fingerprint_files
 from workbench.engine.plan.span_cache import HeldSpan
 from workbench.timeseries.cache import settling
-from workbench.timeseries.cache.asking import (
-    ask,
-    fetch_plainly,
-    is_keyed,
-    report_served,
-    review_whole,
-)
+from workbench.timeseries.cache.asking import ask, fetch_plainly, is_keyed, report_served
 from workbench.timeseries.cache.eviction import keep_within_limits
 from workbench.timeseries.cache.file import CacheFile
 from workbench.timeseries.cache.holes import column_holes
@@ -31,13 +25,16 @@ from workbench.timeseries.cache.store import Store, turn_at
 from workbench.timeseries.scope import RunScope, Span
 from workbench.timeseries.sources.base import DataSource
 from workbench.timeseries.sources.keys import cache_key, files_in_code, variables_key
-from workbench.timeseries.sources.remarks import Remark
+from workbench.timeseries.sources.remarks import Remark, review_whole
 
 
-def keep_joined(file: CacheFile, joined: pd.DataFrame, scope: RunScope) -> None:
-    file.write(joined, scope)
+def join_and_keep(
+    join: Callable[..., pd.DataFrame], file: CacheFile, scope: RunScope, *frames: pd.DataFrame
+) -> pd.DataFrame:
+    file.write(joined := join(*frames), scope)
     if file.in_folder:
         keep_within_limits(file.folder)
+    return joined
 
 
 @dataclass(eq=False)
@@ -54,13 +51,10 @@ class FilePart:
         return str(self.file.path)
 
     def spans(self) -> Sequence[HeldSpan]:
-        return self._store.spans() if self.file.path.exists() else []
+        return self.store.spans() if self.file.path.exists() else []
 
     def expire(self, start: pd.Timestamp, end: pd.Timestamp) -> None:
-        self._store.expire(start, end)
-
-    def expired_at(self) -> str:
-        return self._store.expired_at()
+        self.store.expire(start, end)
 
     def renew(self) -> None:
         self.renewing = True
@@ -73,8 +67,8 @@ class FilePart:
             return fetch_plainly(running, self.scope, self.scope.span)
         identity = key.digest + fingerprint_files(self.source)
         identity += files_in_code(self.source, self.scope)
-        with turn_at(self._store.folder):
-            held = self._store.read()
+        with turn_at(self.store.folder):
+            held = self.store.read()
             if piece := None if self.renewing else self._served(held, identity, began):
                 report_served([(self.scope.span, piece)], piece.frame)
                 for remark in piece.remarks:
@@ -85,14 +79,14 @@ class FilePart:
                 if not (
                     provisional or piece.frame.empty or variables_key(self.source) != variables
                 ):
-                    added = self._store.add(replace(piece, identity=identity))
+                    added = self.store.add(replace(piece, identity=identity))
                 for path in held.keys() - {added}:
                     path.unlink()
-        review_whole(running, piece.frame, self.scope)
+        review_whole(running, piece.frame, self.scope.span)
         return piece.frame
 
     @property
-    def _store(self) -> Store:
+    def store(self) -> Store:
         return Store(self.file.folder / f"source-{self.position}")
 
     def _ask(self, running: DataSource) -> Piece:
@@ -121,13 +115,13 @@ class FilePart:
         )
         named = f"v1_{math.floor(self.scope.start.timestamp())}_*"
         for file in files:
-            store = Store(file.folder / self._store.folder.name)
+            store = Store(file.folder / self.store.folder.name)
             if not (any(store.folder.glob(named)) and file.is_ours(file.path)):
                 continue
             for path, piece in store.read().items():
                 usable = self._is_current(piece) and lost_no_warning(self.source, piece)
                 if piece.identity == released and usable:
-                    if self._store.add(replace(piece, identity=identity)):
+                    if self.store.add(replace(piece, identity=identity)):
                         path.unlink(missing_ok=True)
                     return piece
         return None

@@ -21,7 +21,6 @@ from workbench.timeseries.cache.asking import (
     fetch_plainly,
     is_keyed,
     report_served,
-    review_whole,
 )
 from workbench.timeseries.cache.eviction import keep_within_limits
 from workbench.timeseries.cache.holes import column_holes, holes_due
@@ -42,7 +41,7 @@ from workbench.timeseries.cache.store import Store, mark_used, turn_at
 from workbench.timeseries.scope import RunScope, Span
 from workbench.timeseries.sources.base import DataSource
 from workbench.timeseries.sources.keys import cache_key, keyed_config, variables_key
-from workbench.timeseries.sources.remarks import Remark
+from workbench.timeseries.sources.remarks import Remark, review_whole
 from workbench.timeseries.time.zones import local_midnight
 
 _MOST_FETCHES = 8
@@ -61,17 +60,14 @@ class SourceCache:
     """Kept, since a variable that the source reads may change while its trace is on screen."""
 
     def location(self) -> str:
-        return str(self._store.folder)
+        return str(self.store.folder)
 
     def spans(self) -> Sequence[HeldSpan]:
-        return self._store.spans()
+        return self.store.spans()
 
     def expire(self, start: pd.Timestamp, end: pd.Timestamp) -> None:
-        self._take_over(self._store)
-        self._store.expire(start, end)
-
-    def expired_at(self) -> str:
-        return self._store.expired_at()
+        self._take_over(self.store)
+        self.store.expire(start, end)
 
     def renew(self) -> None:
         self.renewing = True
@@ -93,11 +89,11 @@ class SourceCache:
                 remark.say(again=False)
         if fetch.fresh:
             keep_within_limits(store.folder)
-        review_whole(running, frame, self.scope)
+        review_whole(running, frame, self.scope.span)
         return frame
 
     @property
-    def _store(self) -> Store:
+    def store(self) -> Store:
         return self.fetched_into or self._store_for(cache_key(self.source, self.scope))
 
     def _store_for(self, key: Key) -> Store:

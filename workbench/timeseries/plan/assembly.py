@@ -1,6 +1,7 @@
 """A `DataPipeline`'s plan: its range, its arguments and its steps."""
 
 from datetime import date, timedelta
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
@@ -15,20 +16,21 @@ from workbench.timeseries.sources.base import DataSource
 from workbench.timeseries.time.dates import DateLike, resolve_range
 from workbench.timeseries.validators.lookahead import LookaheadValidator
 
+if TYPE_CHECKING:
+    from workbench.timeseries.pipeline import DataPipeline
+
 
 def make_plan(
-    stages: Stages,
-    *,
-    name: str,
-    timezone: str | None,
-    start: DateLike | None,
-    end: DateLike | None,
-    history: History | None,
-    cache: Cache,
-    stop_if_invalid: bool,
+    pipeline: "DataPipeline",
     results: dict[str, ValidationResult] | None,
+    start: DateLike | None = None,
+    end: DateLike | None = None,
+    cache: Cache = False,
+    history: History | None = None,
 ) -> Plan:
     """`results` is where a real run stores its checks' results, and is `None` for a preview."""
+    stages = Stages(*(getattr(pipeline, name) for name in Stages._fields))
+    timezone, stop_if_invalid = pipeline.timezone, pipeline.on_invalid == "raise"
     unready = None
     if not stages.sources:
         unready = "The pipeline has no sources. Add one with `add_source`."
@@ -50,7 +52,7 @@ def make_plan(
     yesterday = date.today() - timedelta(days=1)
     return Plan(
         builder.steps,
-        name=name,
+        name=pipeline.name,
         form="time series",
         result=builder.frame,
         timezone=timezone or builder.scope.wall_clock,

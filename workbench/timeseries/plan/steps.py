@@ -83,9 +83,8 @@ class StepList:
         """The scope of sources and transformers, which includes the padding."""
         if self.padding is None:
             return self.scope
-        asked = self.scope.start, self.scope.end
-        start, end = self.padding.fetched(asked)
-        return replace(self.scope, start=start, end=end, asked=asked)
+        start, end = self.padding.fetched(self.scope.span)
+        return replace(self.scope, start=start, end=end, asked=self.scope.span)
 
     def running(self, component: Any) -> Any:
         """What does a component's work. Names, settings and keys are those of the original."""
@@ -112,11 +111,15 @@ class StepList:
         may_widen = self.padding and not self.padding.is_widest
         labels = [_label(n, step.name) for n, step in enumerate(self.steps, start=1)]
         joining = partial(_join_padded if may_widen else join, labels)
+        if file:
+            from workbench.timeseries.cache.by_file import join_and_keep
+
+            joining = partial(join_and_keep, joining, file, scope)
         self.steps.append(
             Step(
                 JOIN,
                 "join",
-                partial(_join_and_write, joining, file, scope) if file else joining,
+                joining,
                 inputs=tuple(step.name for step in self.steps),
                 user_code=False,
                 reuse_key=lambda: str(file.path) if file else JOIN,
@@ -131,7 +134,7 @@ class StepList:
         scope, spans = self.loaded, []
         function = partial(transform_step.transform, transformer, scope)
         if self.padding:
-            spans = self.padding.spans((self.scope.start, self.scope.end))[position : position + 2]
+            spans = self.padding.spans(self.scope.span)[position : position + 2]
             function = partial(transform_step.transform_padded, transformer, scope, *spans)
         self.add(
             original,
@@ -161,7 +164,7 @@ class StepList:
             return False
         at = [step.name for step in self.steps].index(self.frame)
         step, widening = self.steps[at], self.widening(self.padding, position)
-        needed = self.padding.spans((self.scope.start, self.scope.end))[position]
+        needed = self.padding.spans(self.scope.span)[position]
         self.steps[at] = replace(
             step,
             function=partial(settle, widening, needed, step.function),
@@ -245,7 +248,7 @@ class StepList:
         settings = describe(component)
         defaults: dict[str, Any] = {
             "caption": Caption(title, group, settings, timezone=zone, picture=picture, known=known),
-            "user_code": not is_builtin(component) or getattr(component, "holds_user_code", False),
+            "user_code": _runs_user_code(component),
             "reuse_key": partial(fingerprint, [component, self.scope]),
         }
         self.steps.append(Step(name, kind, function, **defaults | options))
@@ -254,9 +257,11 @@ class StepList:
 def _working_copies(stages: Stages) -> dict[int, Any]:
     """By the id of each component that has code of the user's. The others keep no state."""
     components = (component for stage in stages for component in stage)
-    return working_copy(
-        {id(c): c for c in components if not is_builtin(c) or getattr(c, "holds_user_code", False)}
-    )
+    return working_copy({id(each): each for each in components if _runs_user_code(each)})
+
+
+def _runs_user_code(component: object) -> bool:
+    return not is_builtin(component) or getattr(component, "holds_user_code", False)
 
 
 def _caches(
@@ -277,7 +282,7 @@ def _label(position: int, step: str) -> str:
 
 def _reuse_key(source: DataSource, scope: RunScope, cache: "SourceCache | FilePart | None") -> str:
     # Rows that were expired in the cache must not come back from an earlier trace.
-    return reuse_key(source, scope) + (cache.expired_at() if cache else "")
+    return reuse_key(source, scope) + (cache.store.expired_at() if cache else "")
 
 
 def _holds_user_code(transformer: object) -> bool:
@@ -286,15 +291,6 @@ def _holds_user_code(transformer: object) -> bool:
 
 def _wider_steps(stages: Stages, scope: RunScope, cache: bool, padding: Padding) -> list[Step]:
     return StepList(stages, scope, False, {}, padding, cache).steps
-
-
-def _join_and_write(
-    joining: Callable[..., pd.DataFrame], file: "CacheFile", scope: RunScope, *frames: pd.DataFrame
-) -> pd.DataFrame:
-    from workbench.timeseries.cache.by_file import keep_joined
-
-    keep_joined(file, joined := joining(*frames), scope)
-    return joined
 
 
 def _join_padded(labels: Sequence[str], *frames: pd.DataFrame) -> pd.DataFrame:

@@ -28,7 +28,7 @@ class Widening:
         """The frame, made again with more padding if it needs that."""
         if not shortfall_of(frame).directions:
             return frame
-        padding, asked = self.padding, (self.scope.start, self.scope.end)
+        padding, asked = self.padding, self.scope.span
         said: list[tuple[Step, context.Report]] = []
         with silenced(), self.scope.active():
             widest = padding.widest_margin(asked, self.sources)
@@ -74,13 +74,13 @@ def settle(
     whole = widening.whole(first)
     if whole is first or cut(whole, needed, zone).equals(cut(first, needed, zone)):
         return marked(first, Shortfall())
-    loaded = widening.padding.fetched((widening.scope.start, widening.scope.end))
+    loaded = widening.padding.fetched(widening.scope.span)
     return marked(cut(whole, loaded, zone), Shortfall(is_remade=True))
 
 
 def trim(widening: Widening, frame: pd.DataFrame) -> pd.DataFrame:
     scope = widening.scope
-    rows = cut(widening.whole(frame), (scope.start, scope.end), scope.wall_clock)
+    rows = cut(widening.whole(frame), scope.span, scope.wall_clock)
     rows = marked(rows, Shortfall())
     # pandas cannot concatenate days that have a `freq` where a midnight is repeated.
     return rows.set_axis(pd.DatetimeIndex(rows.index, freq=None))

@@ -51,9 +51,6 @@ class DataSource(ABC):
         object.__setattr__(timed, "known", known if isinstance(known, str) else times)
         return timed
 
-    def _validate_config(self) -> Any:  # noqa: B027
-        """A place for a subclass's own checks; its `__init__` calls it."""
-
     def get_cache_config(self) -> dict[str, Any] | None:
         """Every setting that affects the output, as JSON values; `None` if it is never cached."""
         return None

@@ -118,6 +118,11 @@ def review(source: "DataSource", frame: pd.DataFrame, span: Span) -> None:
         source._review(frame, span)
 
 
+def review_whole(source: "DataSource", frame: pd.DataFrame, span: Span) -> None:
+    if reviews_whole_answer(source):
+        source._review(frame, span)
+
+
 def reviews_whole_answer(source: "DataSource") -> bool:
     """Not if a subclass has its own `fetch`, whose frame may have other columns."""
     return "_review" in vars(definer(source, "fetch") or object)

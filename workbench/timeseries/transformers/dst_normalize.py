@@ -12,7 +12,7 @@ from pydantic import Field
 from workbench.engine import context
 from workbench.engine.links import Deferred, Link, Rows
 from workbench.engine.params.component import component
-from workbench.engine.tables.cells import Mask
+from workbench.engine.tables.cells import Floats, Mask
 from workbench.engine.time.clock import DAY, Clock, Ints, skipped_spans, to_index
 from workbench.engine.time.durations import DayStep, format_step, parse_day_step
 from workbench.timeseries.size_limit import require_room
@@ -20,7 +20,6 @@ from workbench.timeseries.time.reach import OWN_DAY, Direction, Reach, sides_sho
 from workbench.timeseries.time.zones import Zone
 from workbench.timeseries.transformers.base import Transformer
 from workbench.timeseries.transformers.columns.values import (
-    Floats,
     as_floats,
     assemble,
     holds_numbers,

@@ -11,12 +11,12 @@ from pydantic import Field
 
 from workbench.engine.outcomes.validation import ValidationResult
 from workbench.engine.params.component import Names, component
+from workbench.engine.tables.cells import Floats
 from workbench.engine.tables.column_errors import suggest_column
 from workbench.engine.time.clock import Ints
 from workbench.engine.wording import count
 from workbench.timeseries.validators.base import Validator
 from workbench.timeseries.validators.reading import (
-    Floats,
     as_floats,
     columns_at,
     holds_numbers,

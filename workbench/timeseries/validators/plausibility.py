@@ -11,13 +11,13 @@ from pydantic import Field
 
 from workbench.engine.outcomes.validation import ValidationResult
 from workbench.engine.params.component import Integer, Names, component
-from workbench.engine.tables.cells import Mask
+from workbench.engine.tables.cells import Floats, Mask
 from workbench.engine.time.clock import Ints
 from workbench.engine.time.gaps import true_runs
 from workbench.engine.wording import count, number
 from workbench.timeseries.validators import patterns
 from workbench.timeseries.validators.base import Validator, join_marks
-from workbench.timeseries.validators.reading import Floats, as_floats, columns_at, holds_numbers
+from workbench.timeseries.validators.reading import as_floats, columns_at, holds_numbers
 from workbench.timeseries.validators.stretches import Rows, equal_runs
 from workbench.timeseries.validators.wording import NO_DATA, when
 

@@ -5,17 +5,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from pandas.api.types import is_complex_dtype, is_numeric_dtype
 
 from workbench.engine import context
 from workbench.engine.outcomes.validation import ValidationResult
-from workbench.engine.tables.cells import plain_columns
+from workbench.engine.tables.cells import Floats, plain_columns
 from workbench.engine.time.clock import Clock
 from workbench.engine.wording import count
 from workbench.timeseries.validators.wording import NO_DATA
-
-Floats = NDArray[np.float64]
 
 
 def read_clock(df: pd.DataFrame, result: ValidationResult) -> Clock | None:

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from workbench.engine.tables.cells import Floats
 from workbench.engine.time.clock import Ints
 from workbench.engine.time.spacing import commonest_spacing
 from workbench.engine.wording import count, lasting
-from workbench.timeseries.validators.reading import Floats
 
 
 class Rows:

@@ -6,11 +6,11 @@ from dataclasses import asdict
 from typing import Any
 
 from workbench.engine.trace.lineage import Lineage
-from workbench.plots.batch_nodes import batch_nodes
-from workbench.plots.graph_layout import NODE_HEIGHT, svg_path
-from workbench.plots.graph_selection import select
-from workbench.plots.lineage_graph import trace_layout
-from workbench.plots.lineage_words import dependents_sentence, lit_edges, notes, origin_sentence
+from workbench.plots.graph.batch_nodes import batch_nodes
+from workbench.plots.graph.figure import trace_layout
+from workbench.plots.graph.layout import NODE_HEIGHT, svg_path
+from workbench.plots.graph.selection import select
+from workbench.plots.graph.words import dependents_sentence, lit_edges, notes, origin_sentence
 from workbench.widgets.core.requests import printable
 from workbench.widgets.panels.base import Panel
 

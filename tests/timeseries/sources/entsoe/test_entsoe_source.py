@@ -225,13 +225,10 @@ def test_four_auctions_a_day_stay_within_the_limit_on_documents():
     assert len(prices(platform(answer), ("2024-01-01", "2024-02-29"))) == 60 * 24
 
 
-def test_a_minutes_quota_is_sent_at_once_and_the_next_request_waits():
-    quota = service.MinuteQuota(service.REQUESTS_PER_MINUTE)
-    with observed_by(waits := Waits()):
-        for _ in range(400):
-            quota.wait()
+def test_a_minutes_quota_is_sent_at_once_and_the_next_request_waits(server):
+    quota = service._quota(server.url("/quota"))
 
-    assert waits.seconds == pytest.approx([60] * 40, abs=5)
+    assert [quota.book(1, now=0) for _ in range(400)] == [0] * 360 + [60] * 40
 
 
 @pytest.mark.parametrize("zone", ["Europe/Warsaw", "UTC", "Asia/Tokyo", "America/New_York"])

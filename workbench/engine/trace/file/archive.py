@@ -35,16 +35,8 @@ _NAME_OFFSET = 30
 _DESCRIPTION = "trace.json"
 _COPIED_IN_MEMORY = 32 << 20
 _FAULTS = (
-    *(ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError),
-    *(
-        BadZipFile,
-        EOFError,
-        NotImplementedError,
-        RuntimeError,
-        zlib.error,
-        pa.ArrowException,
-        OSError,
-    ),
+    *(ArithmeticError, AttributeError, LookupError, RuntimeError, TypeError, ValueError),
+    *(BadZipFile, EOFError, zlib.error, pa.ArrowException, OSError),
 )
 
 

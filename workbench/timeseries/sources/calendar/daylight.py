@@ -3,18 +3,16 @@
 from datetime import UTC, datetime, timedelta
 
 import numpy as np
-from numpy.typing import NDArray
 
 from workbench.engine import context
+from workbench.engine.tables.cells import Floats
 from workbench.engine.time.clock import DAY, HOUR, MINUTE, NO_TIME, Ints, to_wall
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
 
 
-def daylight_columns(
-    days: Ints, zone: str, lat: float, lon: float
-) -> dict[str, NDArray[np.float64]]:
+def daylight_columns(days: Ints, zone: str, lat: float, lon: float) -> dict[str, Floats]:
     """A sunset after midnight stays with its day, so it is above 24."""
     noons = days * DAY + round((12 - lon / 15) * HOUR)
     noons -= (to_wall(noons, zone) // DAY - days) * DAY  # Some zones lie across the date line.
@@ -28,7 +26,7 @@ def daylight_columns(
             "warning",
         )
 
-    def clock_hours(instants: Ints) -> NDArray[np.float64]:
+    def clock_hours(instants: Ints) -> Floats:
         hours, minutes = np.divmod((to_wall(instants, zone) - days * DAY) // MINUTE, 60)
         return np.where(instants == NO_TIME, np.nan, hours + minutes / 60)
 

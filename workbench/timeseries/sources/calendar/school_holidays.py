@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from workbench.engine import context
+from workbench.engine.tables.cells import Floats
 from workbench.engine.time.clock import Ints
 from workbench.io.http import Client, HttpError, Retry
-from workbench.timeseries.sources.calendar.school_regions import Period, Region, Shares, Terms
+from workbench.timeseries.sources.calendar.school_regions import Period, Region, Terms
 
 OPEN_HOLIDAYS = "https://openholidaysapi.org"
 MAX_DAYS_A_REQUEST = 1095
@@ -31,7 +32,7 @@ class SchoolCalendar:
     country: str
     base_url: str
 
-    def share(self, days: Ints, region: str | None, all_regions: bool) -> tuple[Shares, int]:
+    def share(self, days: Ints, region: str | None, all_regions: bool) -> tuple[Floats, int]:
         """The share of the places on holiday each day, and the first day not yet published."""
         first, last = int(days[0]) - _MARGIN, int(days[-1]) + _MARGIN
         try:
@@ -54,7 +55,7 @@ class SchoolCalendar:
             )
         return values, first + int(known[-1]) + 1 if known.size else int(days[0])
 
-    def _shares(self, terms: Terms, region: str | None, all_regions: bool) -> Shares:
+    def _shares(self, terms: Terms, region: str | None, all_regions: bool) -> Floats:
         if not (region or all_regions):
             # Where the country is split into zones, a nationwide holiday is one in each of them.
             return np.min([terms.share(zone) for zone in terms.zones or [Region(frozenset())]], 0)

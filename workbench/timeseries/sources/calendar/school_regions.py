@@ -5,15 +5,14 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from numpy.typing import NDArray
+
+from workbench.engine.tables.cells import Floats
 
 LONGEST_TERM = 366
 """A longer stretch without a holiday is a gap in the data."""
 _GENERAL_SCHOOLS = ("-ABS", "-VS")
 """How the codes of these groups end: Allgemeinbildende Schulen and Volksschulen."""
 _MARKERS = ("BackToSchool", "EndOfLessons")
-
-Shares = NDArray[np.float64]
 
 
 class Period(NamedTuple):
@@ -78,7 +77,7 @@ class Terms:
         zones = sorted({code for period in periods for code in period.zones})
         self.zones = [Region(frozenset([code]), code=code) for code in zones]
 
-    def share(self, region: Region) -> Shares:
+    def share(self, region: Region) -> Floats:
         """For each day, the share of the region that is on holiday, or NaN if that is unknown."""
         finer = {code for part in region.walk() for code in part.lineage} - region.lineage
         # A lone part is an exception within the region, such as one city.
@@ -88,7 +87,7 @@ class Terms:
         listed = [share for share in shares if not np.isnan(share).all()]
         return np.mean(listed or shares, axis=0)
 
-    def _flags(self, lineage: frozenset[str]) -> Shares:
+    def _flags(self, lineage: frozenset[str]) -> Floats:
         own = [
             period
             for period in self._periods

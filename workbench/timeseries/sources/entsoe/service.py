@@ -1,14 +1,11 @@
 """Sending one request to the platform, within its limits."""
 
-from collections import deque
 from collections.abc import Mapping
 from functools import cache
-from threading import Lock
-from time import monotonic
 
 from workbench.engine.wording import stretch
-from workbench.io.http import Client, HttpError, RateLimit, Retry
-from workbench.io.observers import observer
+from workbench.io.http import Client, HttpError, Retry
+from workbench.io.http.retries import MinuteQuota
 from workbench.io.secrets import mask
 from workbench.timeseries.scope import Span
 from workbench.timeseries.sources.entsoe.documents import (
@@ -27,24 +24,6 @@ RETRY = Retry(
     statuses=(429, *range(500, 600)),
     rule=lambda error, wait: None if NO_DATA in error.body else wait,
 )
-
-
-class MinuteQuota(RateLimit):
-    """Lets requests through at once until a minute's worth have gone."""
-
-    def __init__(self, requests: int) -> None:
-        self._turns: deque[float] = deque(maxlen=requests)
-        self._lock = Lock()
-
-    def wait(self) -> None:
-        with self._lock:
-            now = monotonic()
-            full = len(self._turns) == self._turns.maxlen
-            turn = max(now, self._turns[0] + 60) if full else now
-            self._turns.append(turn)
-        if turn - now > 1:
-            observer().progressed(None, f"Waiting {turn - now:.0f} s for ENTSO-E's rate limit")
-        observer().pause(turn - now)
 
 
 class Service:
@@ -82,4 +61,4 @@ class Service:
 @cache
 def _quota(url: str) -> MinuteQuota:
     """One for all sources that use this server, which counts by address as well as by key."""
-    return MinuteQuota(REQUESTS_PER_MINUTE)
+    return MinuteQuota("ENTSO-E", REQUESTS_PER_MINUTE)

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from workbench.engine.tables.cells import Floats
 from workbench.engine.time.clock import DAY, HOUR, NO_TIME, Ints
-from workbench.timeseries.sources.open_meteo.places import Floats
 from workbench.timeseries.sources.open_meteo.runs import UNKNOWN, Model, Reading, model_named
 from workbench.timeseries.sources.open_meteo.service import Service
 

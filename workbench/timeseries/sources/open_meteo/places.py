@@ -6,9 +6,9 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from workbench.engine.tables.cells import Floats
+
 Places = Mapping[str, Mapping[str, float]]
 
 _KEYS = ("latitude", "longitude", "weight")

@@ -2,23 +2,22 @@
 
 import json
 import re
-from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cache
-from threading import Lock, Semaphore
-from time import monotonic
+from threading import Semaphore
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from workbench.engine.tables.cells import Floats
 from workbench.engine.time.clock import Ints
 from workbench.io.http import Client, HttpError, Response, Retry
+from workbench.io.http.retries import MinuteQuota
 from workbench.io.observers import observer
 from workbench.io.secrets import mask
-from workbench.timeseries.sources.open_meteo.places import Floats
 
 KEY_VARIABLE = "OPENMETEO_API_KEY"
 CALLS_A_MINUTE = 600
@@ -33,40 +32,21 @@ _BROKE_OFF = b"Unexpected error while streaming data"
 _NO_SUCH_RUN = re.compile("requested model run is not available|modelRunUnavailable")
 
 
-class Quota:
-    """Lets calls through at once until a minute's worth is spent."""
-
-    def __init__(self) -> None:
-        self._booked: deque[tuple[float, float]] = deque()
-        self._lock = Lock()
-        self._slots = Semaphore(MAX_OPEN_REQUESTS)
-
-    @contextmanager
-    def spending(self, calls: float) -> Iterator[None]:
-        while not self._slots.acquire(timeout=0.05):
-            observer().pause(0)
-        try:
-            while wait := self.book(calls, monotonic()):
-                observer().progressed(None, f"Open-Meteo's rate limit: waiting {wait:.0f} s")
-                observer().pause(wait)
-            yield
-        finally:
-            self._slots.release()
-
-    def book(self, calls: float, now: float) -> float:
-        """0 if the calls were booked, or else the seconds to wait before asking again."""
-        with self._lock:
-            while self._booked and self._booked[0][0] + _MINUTE <= now:
-                self._booked.popleft()
-            if self._booked and calls + sum(n for _, n in self._booked) > CALLS_A_MINUTE:
-                return self._booked[0][0] + _MINUTE - now
-            self._booked.append((now, calls))
-            return 0
-
-
 @cache
-def _quota(url: str) -> Quota:
-    return Quota()
+def _limits(url: str) -> tuple[MinuteQuota, Semaphore]:
+    return MinuteQuota("Open-Meteo", CALLS_A_MINUTE), Semaphore(MAX_OPEN_REQUESTS)
+
+
+@contextmanager
+def _turn(url: str, calls: float) -> Iterator[None]:
+    quota, slots = _limits(url)
+    while not slots.acquire(timeout=0.05):
+        observer().pause(0)
+    try:
+        quota.wait(calls)
+        yield
+    finally:
+        slots.release()
 
 
 @dataclass(frozen=True)
@@ -110,7 +90,7 @@ class Service:
         client = Client(headers, retry=retry, max_bytes=MAX_REPLY_BYTES, proxy=self.proxy)
         attempt = 1
         while True:
-            with _quota(self.url).spending(calls):
+            with _turn(self.url, calls):
                 reply = client.get(self.url, params=query)
             failure = _failure_in(reply)
             passing = failure and not _NO_SUCH_RUN.search(failure)

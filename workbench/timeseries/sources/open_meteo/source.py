@@ -16,6 +16,7 @@ from workbench.engine import context
 from workbench.engine.lookahead.timing import Known
 from workbench.engine.params.component import Converted, Integer, Names, component, one_or_many
 from workbench.engine.params.parameters import parameters
+from workbench.engine.tables.cells import Floats
 from workbench.engine.time.clock import DAY, HOUR, NO_TIME, Ints, midnights, to_index
 from workbench.engine.wording import stretch
 from workbench.io.secrets import register_secret, secrets_in
@@ -26,7 +27,6 @@ from workbench.timeseries.sources.chunks import chunks_of, fetch_concurrently
 from workbench.timeseries.sources.open_meteo import runs
 from workbench.timeseries.sources.open_meteo.forecasts import LONGEST_DELAY, Archive
 from workbench.timeseries.sources.open_meteo.places import (
-    Floats,
     Places,
     combine,
     is_direction,

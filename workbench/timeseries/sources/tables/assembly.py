@@ -19,7 +19,12 @@ from workbench.timeseries.sources.tables.clock.stamps import Place, Stamps
 from workbench.timeseries.sources.tables.clock.wall_clock import WallClock
 from workbench.timeseries.sources.tables.clock.zone_choice import ChosenZone
 from workbench.timeseries.sources.tables.clock.zone_evidence import is_repeated, zones_repeating
-from workbench.timeseries.sources.tables.local import LocalSource, find_name, missing_column
+from workbench.timeseries.sources.tables.local import (
+    LocalSource,
+    find_name,
+    missing_column,
+    require_name,
+)
 from workbench.timeseries.sources.tables.long_tables import LongTable, Output
 from workbench.timeseries.sources.tables.reading_result import Address, file_of
 
@@ -82,12 +87,9 @@ class Assembly:
         )
 
     def find_series(self) -> None:
-        if self.source.series_column and not self.series:
+        if (given := self.source.series_column) and not self.series:
             names = list(self.long.cells)
-            for name in self.source.series_column:
-                if (found := find_name(name, names)) is None:
-                    raise missing_column(name, names, "series_column", self.source.series_column)
-                self.series.append(found)
+            self.series = [require_name(name, names, "series_column", given) for name in given]
         elif not self.series and self.has_repeats():
             self.series = self.long.detected()
 

@@ -7,13 +7,11 @@ from typing import TYPE_CHECKING, Literal
 
 from pydantic import Field
 
-from workbench.engine.lookahead.timing import Known
 from workbench.engine.params.component import Integer, Names, OneOrMany, declared
 from workbench.engine.params.parameters import is_builtin
 from workbench.io.files.file_list import Location, list_files
 from workbench.io.text import Choice
 from workbench.timeseries.scope import Span
-from workbench.timeseries.sources.base import KNOWN_HELP
 from workbench.timeseries.sources.tables import local
 from workbench.timeseries.sources.tables.reading_result import Reading
 from workbench.timeseries.time.zones import Zone
@@ -67,7 +65,6 @@ class FileSource(local.LocalSource):
         default=None, description="The day of a table that has hours and no column of days."
     )
     overlap: Literal["error", "later"] = Field(default="error", description=local.OVERLAP_HELP)
-    known: Known = Field(default=None, kw_only=True, description=KNOWN_HELP)
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -10,11 +10,9 @@ import pyarrow as pa
 from pydantic import Field
 from pydantic.json_schema import SkipJsonSchema
 
-from workbench.engine.lookahead.timing import Known
 from workbench.engine.params.component import Names, component
 from workbench.engine.tables.column_errors import list_names
 from workbench.io.text import Choice, TableError
-from workbench.timeseries.sources.base import KNOWN_HELP
 from workbench.timeseries.sources.tables import local
 from workbench.timeseries.sources.tables.reading_result import Address, Reading, file_lines, file_of
 from workbench.timeseries.time.zones import Zone
@@ -77,9 +75,7 @@ class TypedSource(local.LocalSource):
         levels = [name for name in frame.index.names if name is not None and name not in frame]
         frame = frame.reset_index(levels) if levels else frame
         if wanted:
-            found = [local.find_name(wanted, list(frame.columns))]
-            if found == [None]:
-                raise local.missing_column(wanted, list(frame.columns), "datetime_column")
+            found = [local.require_name(wanted, list(frame.columns), "datetime_column")]
         else:
             found = [name for name, column in frame.items() if holds_times(column)]
         if len(found) != 1:
@@ -111,7 +107,6 @@ class FrameSource(TypedSource):
     timezone: Zone | None = Field(default=None, description=local.TIMEZONE_HELP)
     periods: local.Periods | None = Field(default=None, description=local.PERIODS_HELP)
     repeated_hour: local.Pass | None = Field(default=None, description=local.REPEATED_HOUR_HELP)
-    known: Known = Field(default=None, kw_only=True, description=KNOWN_HELP)
 
     _reads_files = False
 

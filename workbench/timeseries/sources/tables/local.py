@@ -1,22 +1,24 @@
 """What the sources of local tables have in common."""
 
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
 from difflib import get_close_matches
 from pathlib import Path
 from types import SimpleNamespace
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, NamedTuple
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, NamedTuple, TypeVar, cast
 
 import pandas as pd
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from workbench.engine import context
+from workbench.engine.lookahead.timing import Known
 from workbench.engine.params.component import Names, declared, one_or_many
 from workbench.engine.params.input_files import fingerprint_files
 from workbench.engine.params.parameters import is_builtin
 from workbench.engine.tables.column_errors import MissingColumnError, list_names, suggest_column
 from workbench.engine.time.time_step import TimeStep
+from workbench.engine.wording import listed
 from workbench.io.files.file_list import Location
 from workbench.io.text import Choice, TableError
 from workbench.timeseries.scope import Span, current_scope
@@ -40,6 +42,7 @@ def _as_given(value: Any) -> Any:
     return value if isinstance(value, str | Path) else one_or_many(value)
 
 
+Named = TypeVar("Named", bound=Hashable)
 Paths = Annotated[Location, BeforeValidator(_as_given)]
 Periods = Mapping[str, Annotated[str, AfterValidator(_check_period)]]
 Pass = Literal["first", "second"]
@@ -84,6 +87,7 @@ if TYPE_CHECKING:
         stamps: Literal["start", "end"] | None = Field(default=None, kw_only=True)
         force_timezone: bool = Field(default=False, kw_only=True)
         always_24_hours: bool = Field(default=False, kw_only=True)
+        known: Known = Field(default=None, kw_only=True)
 
 else:
     _WithSharedFields = DataSource
@@ -165,7 +169,8 @@ class LocalSource(_WithSharedFields):
         if not (self._reads_files and is_builtin(self)):
             return self._named_reading()
         scope, kept = current_scope(), self._last_reading
-        key = (self._version(), scope.timezone if scope else None)
+        version = fingerprint_files(SimpleNamespace(path=self._paths))
+        key = (version, scope.timezone if scope else None)
         if kept is None or kept.key != key:
             with silenced() as report:
                 reading = self._named_reading()
@@ -194,9 +199,7 @@ class LocalSource(_WithSharedFields):
     def _renamed(self, columns: list[Hashable]) -> dict[Hashable, Hashable]:
         names = {name: name for name in columns}
         for old, new in (self.rename or {}).items():
-            if (found := find_name(old, columns)) is None:
-                raise missing_column(old, columns, "rename", self.rename)
-            names[found] = new
+            names[require_name(old, columns, "rename", self.rename)] = new
         if len(twice := pd.Index(names.values())[pd.Index(names.values()).duplicated()]):
             rest = {old: new for old, new in (self.rename or {}).items() if new not in twice}
             raise TableError(
@@ -234,15 +237,11 @@ class LocalSource(_WithSharedFields):
     def _location(self) -> str:
         if isinstance(self._paths, str | Path):
             return str(self._paths)
-        first, *others = self._paths
-        return f"{first} and {len(others):,} more" if others else str(first)
+        return listed(self._paths, 1)
 
     @property
     def _has_many_files(self) -> bool:
         return False
-
-    def _version(self) -> str:
-        return fingerprint_files(SimpleNamespace(path=self._paths))
 
     def _read(self) -> Reading:
         """Every row in time order on a UTC index."""
@@ -256,13 +255,22 @@ class LocalSource(_WithSharedFields):
         return f"{self.prefix}_{name}" if self.prefix else name
 
 
-def find_name(name: str, available: Sequence[Hashable]) -> Hashable | None:
+def fold(name: str) -> str:
+    return " ".join(name.split()).casefold()
+
+
+def find_name(name: str, available: Collection[Named]) -> Named | None:
     """The column with this name, or the only one that differs from it in case or blanks."""
     if name in available:
-        return name
-    wanted = name.casefold().split()
-    alike = [column for column in available if str(column).casefold().split() == wanted]
+        return cast(Named, name)
+    alike = [column for column in available if fold(str(column)) == fold(name)]
     return alike[0] if len(alike) == 1 else None
+
+
+def require_name(name: str, available: Collection[Named], option: str, held: Any = None) -> Named:
+    if (found := find_name(name, available)) is None:
+        raise missing_column(name, list(available), option, held)
+    return found
 
 
 def missing_column(

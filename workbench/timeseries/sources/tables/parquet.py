@@ -1,7 +1,7 @@
 """A Parquet file, or a folder of them, as a source."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -11,7 +11,6 @@ import pandas as pd
 import pyarrow as pa
 from pydantic import Field
 
-from workbench.engine.lookahead.timing import Known
 from workbench.engine.params.component import Names, component
 from workbench.engine.tables.adapter import editable
 from workbench.io.files.file_list import (
@@ -23,9 +22,9 @@ from workbench.io.files.file_list import (
 )
 from workbench.io.parquet_size import unpacked_size
 from workbench.io.text import TableError
-from workbench.timeseries.sources.base import KNOWN_HELP
 from workbench.timeseries.sources.tables import local
 from workbench.timeseries.sources.tables.frame import DATETIME_COLUMN_HELP, TypedSource
+from workbench.timeseries.sources.tables.local import fold
 from workbench.timeseries.sources.tables.reading_result import Reading
 from workbench.timeseries.time.zones import Zone
 
@@ -46,7 +45,6 @@ class ParquetSource(TypedSource):
     overlap: Literal["error", "later"] = Field(
         default="error", kw_only=True, description=local.OVERLAP_HELP
     )
-    known: Known = Field(default=None, kw_only=True, description=KNOWN_HELP)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -90,17 +88,21 @@ class ParquetSource(TypedSource):
 
     def _needed(self, schema: pa.Schema) -> list[str]:
         """The columns to read. With a wrong name that is all of them, for the error to list."""
-        from workbench.io.csv.table import fold
 
         wanted = {fold(name) for name in (*(self.columns or ()), self.datetime_column) if name}
         if not self.columns or not wanted <= set(map(fold, schema.names)):
             return schema.names
-        index = (schema.pandas_metadata or {}).get("index_columns", [])
-        return [
-            field.name
-            for field in schema
-            if fold(field.name) in wanted or field.name in index or pa.types.is_temporal(field.type)
-        ]
+        return with_times(schema, lambda name: fold(name) in wanted)
+
+
+def with_times(schema: pa.Schema, is_wanted: Callable[[str], bool]) -> list[str]:
+    """The wanted columns, and all that may hold the time."""
+    index = (schema.pandas_metadata or {}).get("index_columns", [])
+    return [
+        field.name
+        for field in schema
+        if is_wanted(field.name) or field.name in index or pa.types.is_temporal(field.type)
+    ]
 
 
 def _is_parquet(path: Path) -> bool:

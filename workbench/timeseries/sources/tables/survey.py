@@ -32,7 +32,7 @@ from workbench.timeseries.sources.tables.clock.zone_evidence import (
 from workbench.timeseries.sources.tables.clock.zone_labels import NamedZone, named_zone
 from workbench.timeseries.sources.tables.file_source import FileSource
 from workbench.timeseries.sources.tables.frame import FrameSource, holds_times, stamps_of
-from workbench.timeseries.sources.tables.parquet import opened
+from workbench.timeseries.sources.tables.parquet import opened, with_times
 from workbench.timeseries.sources.tables.reader.reading import TableReading, table_readings
 from workbench.timeseries.sources.tables.reader.shapes import hour_headings
 from workbench.timeseries.sources.tables.reader.time_axis import stamp_column
@@ -106,14 +106,7 @@ def _lacks_dates(path: Path) -> bool:
 
 def survey_parquet(path: Location) -> Survey:
     with opened(path) as found:
-        index = (found.schema.pandas_metadata or {}).get("index_columns", [])
-        names = [
-            column.name
-            for column in found.schema
-            if column.name in index
-            or pa.types.is_temporal(column.type)
-            or time_columns.is_time(column.name)
-        ]
+        names = with_times(found.schema, time_columns.is_time)
         check_shape(found.count_rows(), len(names))
         survey = survey_frame(found.to_table(names).to_pandas())
         if survey.repeats:  # Another column may tell its series apart.

@@ -15,7 +15,7 @@ from workbench.timeseries.sources.tables.clock.hours import (
 from workbench.timeseries.sources.tables.clock.stamps import STAMP, WRITTEN_STAMP
 from workbench.timeseries.sources.tables.clock.statements import edge_named, words_of
 from workbench.timeseries.sources.tables.clock.zone_labels import named_zone
-from workbench.timeseries.sources.tables.local import missing_column
+from workbench.timeseries.sources.tables.local import find_name
 
 
 def _words(words: str) -> str:
@@ -35,12 +35,6 @@ _RECORD_NAME = _words(r"created|updated|modified|issued?|published|publication|e
 
 class NoTimeAxisError(TableError):
     """The table has no timestamps, or has them only as one field of many rows."""
-
-
-def require_column(table: Table, name: str, option: str) -> str:
-    if found := table.find(name):
-        return found
-    raise missing_column(name, list(table.columns), option)
 
 
 def mostly(cells: TextColumn, pattern: str) -> bool:
@@ -63,7 +57,7 @@ def is_time(name: str) -> bool:
 
 def find_stamp_column(table: Table) -> str | None:
     """The first column of stamps, passing over ends of intervals and times of publication."""
-    if named := table.find("datetime"):
+    if named := find_name("datetime", table.columns):
         return named
     first = next(iter(table.columns))
     candidates = [

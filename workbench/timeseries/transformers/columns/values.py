@@ -4,12 +4,10 @@ from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from pandas.api.types import infer_dtype
 
+from workbench.engine.tables.cells import Floats
 from workbench.engine.time.clock import Ints
-
-Floats = NDArray[np.float64]
 
 _NUMBERS = {"boolean", "integer", "floating", "mixed-integer-float", "decimal"}
 

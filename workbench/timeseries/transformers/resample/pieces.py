@@ -6,8 +6,8 @@ from typing import Literal
 
 import numpy as np
 
+from workbench.engine.tables.cells import Floats
 from workbench.engine.time.clock import Ints
-from workbench.timeseries.transformers.columns.values import Floats
 
 Aggregate = Literal["mean", "sum", "first", "last", "min", "max", "median"]
 

@@ -12,7 +12,7 @@ from pydantic import Field
 from workbench.engine import context
 from workbench.engine.links import Deferred, Link, Rows, carried, positions_of
 from workbench.engine.params.component import Names, OneOrMany, component
-from workbench.engine.tables.cells import Mask
+from workbench.engine.tables.cells import Floats, Mask
 from workbench.engine.time.clock import DAY, HOUR, SHORTEST_DAY, Clock, Ints
 from workbench.engine.time.durations import (
     Duration,
@@ -30,7 +30,7 @@ from workbench.timeseries.transformers.columns.appending import (
     single_column,
 )
 from workbench.timeseries.transformers.columns.patterns import matching_columns
-from workbench.timeseries.transformers.columns.values import Floats, as_floats, holds_numbers
+from workbench.timeseries.transformers.columns.values import as_floats, holds_numbers
 from workbench.timeseries.transformers.daily.slots import warn_if_utc
 from workbench.timeseries.transformers.link_tools import Columns, Frames, say_periods, words
 from workbench.timeseries.transformers.trailing.spans import reach_back, sorted_clock, span_starts

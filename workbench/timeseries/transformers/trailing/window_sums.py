@@ -6,8 +6,8 @@ past. A day's run would then differ from a year's.
 
 import numpy as np
 
+from workbench.engine.tables.cells import Floats
 from workbench.engine.time.clock import Ints
-from workbench.timeseries.transformers.columns.values import Floats
 
 _BLOCK = 16_384
 """So many windows are worked out at a time, which keeps their sums in the processor's cache."""

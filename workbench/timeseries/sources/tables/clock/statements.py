@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from workbench.io.csv.sheet import Mask, Positions, TextColumn, matches, trimmed
-from workbench.io.csv.table import Table, fold
+from workbench.io.csv.table import Table
 from workbench.io.text import Choice, TableError
 from workbench.timeseries.sources.tables.clock.stamps import DAY, Stamps
 from workbench.timeseries.sources.tables.clock.zone_labels import (
@@ -20,6 +20,7 @@ from workbench.timeseries.sources.tables.clock.zone_labels import (
     named_zone,
     offset_minutes,
 )
+from workbench.timeseries.sources.tables.local import fold
 
 Edge = Literal["start", "end"]
 

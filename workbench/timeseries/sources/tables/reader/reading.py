@@ -34,7 +34,7 @@ from workbench.timeseries.sources.tables.clock.statements import flagged_rows
 from workbench.timeseries.sources.tables.clock.wall_clock import mend_offsets
 from workbench.timeseries.sources.tables.clock.zone_choice import ChosenZone, choose_zone
 from workbench.timeseries.sources.tables.clock.zone_evidence import from_offsets
-from workbench.timeseries.sources.tables.local import find_name, missing_column
+from workbench.timeseries.sources.tables.local import find_name, require_name
 from workbench.timeseries.sources.tables.long_tables import Output
 from workbench.timeseries.sources.tables.reader.parts import Part, joined, read_parts
 from workbench.timeseries.sources.tables.reader.time_axis import TimeAxis, find_axis
@@ -305,8 +305,7 @@ class TableReading:
         known = list(dict.fromkeys([*table.columns, *map(str, self.assembly.available)]))
         as_text = {find_name(name, known) for name in source.text_columns}
         for name in source.text_columns if len(self.numbers) == len(self.parts) else ():
-            if find_name(name, known) is None:
-                raise missing_column(name, known, "text_columns", source.text_columns)
+            require_name(name, known, "text_columns", source.text_columns)
         blocks = []
         for rows, columns in outputs:
             values, lines = {}, cut(self.lines, rows)

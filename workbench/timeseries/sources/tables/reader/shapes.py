@@ -23,6 +23,7 @@ from workbench.timeseries.sources.tables import time_columns
 from workbench.timeseries.sources.tables.clock.hours import CLOCK_TIME, HOUR_NUMBER, HOUR_RANGE
 from workbench.timeseries.sources.tables.clock.stamps import DAY, STAMP, WRITTEN_STAMP
 from workbench.timeseries.sources.tables.clock.statements import title_days, words_of
+from workbench.timeseries.sources.tables.local import require_name
 from workbench.timeseries.sources.tables.time_columns import NoTimeAxisError, mostly
 
 if TYPE_CHECKING:
@@ -220,9 +221,7 @@ def _joined(table: Table, source: "FileSource", has_dates: bool) -> Shape:
 
 def _on_one_day(table: Table, source: "FileSource") -> Shape:
     """For hours in a column, under a title that gives their day."""
-    hours = source.time_column and time_columns.require_column(
-        table, source.time_column, "time_column"
-    )
+    hours = source.time_column and require_name(source.time_column, table.columns, "time_column")
     hours = hours or time_columns.find_time_column(table, "", days_repeat=True)
     name, day = _unused("date", table.columns), _day_of(table, source)
     columns = {name: _column([day] * len(table.lines)), **table.columns}
@@ -256,9 +255,7 @@ def _day_of(table: Table, source: "FileSource") -> str:
 
 def _hours_down(table: Table, source: "FileSource") -> Shape:
     if source.datetime_column:
-        days: str | None = time_columns.require_column(
-            table, source.datetime_column, "datetime_column"
-        )
+        days: str | None = require_name(source.datetime_column, table.columns, "datetime_column")
     else:
         days = time_columns.find_stamp_column(table)
     if source.hours_across is None:

@@ -26,8 +26,9 @@ from workbench.timeseries.sources.tables.clock.stamps import (
 )
 from workbench.timeseries.sources.tables.clock.statements import Edge, Preamble
 from workbench.timeseries.sources.tables.clock.zone_labels import NamedZone
+from workbench.timeseries.sources.tables.local import require_name
 from workbench.timeseries.sources.tables.reader.shapes import Shape
-from workbench.timeseries.sources.tables.time_columns import mostly, require_column
+from workbench.timeseries.sources.tables.time_columns import mostly
 
 if TYPE_CHECKING:
     from workbench.timeseries.sources.tables.file_source import FileSource
@@ -71,7 +72,7 @@ def stamp_column(shape: Shape, source: "FileSource") -> str:
     if shape.stamp_column:
         return shape.stamp_column
     if source.datetime_column:
-        return require_column(table, source.datetime_column, "datetime_column")
+        return require_name(source.datetime_column, table.columns, "datetime_column")
     try:
         return time_columns.find_stamp_column(table) or time_columns.guess_stamp_column(table)
     except time_columns.NoTimeAxisError as error:
@@ -91,7 +92,7 @@ def find_axis(
     table, name = shape.table, stamp_column(shape, source)
     time = shape.time_column
     if source.time_column and not time:
-        time = require_column(table, source.time_column, "time_column")
+        time = require_name(source.time_column, table.columns, "time_column")
     cells = table.columns[name]
     if 2 * cells.null_count > len(cells) and (
         time or time_columns.find_time_column(table, name, True)

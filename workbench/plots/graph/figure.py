@@ -11,11 +11,11 @@ from workbench.engine.trace.step_graph import StepGraph, paths_around, unfolded_
 from workbench.engine.trace.step_record import StepRecord
 from workbench.engine.trace.tree import Trace
 from workbench.plots import figures
-from workbench.plots.batch_nodes import batch_nodes
 from workbench.plots.figures import Spec, text
-from workbench.plots.graph_layout import NODE_HEIGHT, ROOM, GraphLayout, Point, lay_out, svg_path
-from workbench.plots.graph_selection import Selection, select
-from workbench.plots.lineage_words import (
+from workbench.plots.graph.batch_nodes import batch_nodes
+from workbench.plots.graph.layout import NODE_HEIGHT, ROOM, GraphLayout, Point, lay_out, svg_path
+from workbench.plots.graph.selection import Selection, select
+from workbench.plots.graph.words import (
     Note,
     dependents_sentence,
     lit_edges,
