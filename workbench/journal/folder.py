@@ -3,7 +3,6 @@
 import os
 import re
 import shutil
-from collections.abc import Iterator
 from contextlib import AbstractContextManager, suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -59,12 +58,8 @@ def trace_file(folder: Path, number: int) -> Path:
     return folder / f"{number}.trace"
 
 
-def run_folders(root: Path) -> Iterator[Path]:
-    """Newest first."""
-    return (root / name for name in _names(root))
-
-
-def _names(root: Path) -> list[str]:
+def run_names(root: Path) -> list[str]:
+    """Of the runs' folders, newest first."""
     try:
         names = os.listdir(root)  # noqa: PTH208  # Every run lists them, and paths are slow.
     except FileNotFoundError:
@@ -75,7 +70,7 @@ def _names(root: Path) -> list[str]:
 def prune(latest: Path, began: datetime, *, kept_data: bool) -> None:
     """Remove what is past the limits, but nothing of the `latest` run."""
     root, oldest = latest.parent, f"{datetime.now(UTC) - MAX_AGE:{_STAMP}}"
-    names = _names(root)
+    names = run_names(root)
     gone = {name for name in names if name < oldest}
     if len(names) > MOST_RUNS or kept_data:
         good = {name for name in names if os.access(f"{root}/{name}/{SUCCEEDED}", os.F_OK)}

@@ -8,7 +8,7 @@ from typing import overload
 from workbench.engine.html import html_table
 from workbench.engine.plan.partition_board import PartitionState
 from workbench.engine.wording import count
-from workbench.journal.folder import run_folders, runs_folder
+from workbench.journal.folder import run_names, runs_folder
 from workbench.journal.layout import Entry
 from workbench.past_runs.past_run import PastRun, RunRecordError
 
@@ -71,11 +71,11 @@ def runs(name: str | None = None) -> Runs:
 
 
 def _readable(unreadable: list[str]) -> Iterator[PastRun]:
-    for folder in run_folders(runs_folder()):
+    for name in run_names(root := runs_folder()):
         # It may be about to get its record, have just been pruned, or be another user's.
         with suppress(FileNotFoundError, PermissionError):
             try:
-                yield PastRun(folder)
+                yield PastRun(root / name)
             except RunRecordError as error:
                 unreadable.append(str(error))
 

@@ -26,6 +26,7 @@ from workbench.authoring.records.items import (
     typed_items,
 )
 from workbench.authoring.records.writing import ANNOTATIONS, BASES, CONSTRAINTS, SOURCE_CLASS
+from workbench.engine.params.syntax import imports_in
 from workbench.export.code.records import defining_text
 from workbench.export.code.script import Script
 from workbench.io.files.paths import seen_from
@@ -85,11 +86,12 @@ def _own_lines(text: str, tree: ast.Module, written: ast.Module, *, in_cell: boo
     for token in tokenize.generate_tokens(io.StringIO(text).readline):
         if token.type == tokenize.COMMENT:
             yield token.start[0]
-    found, wanted = _imports(tree), _imports(written)
+    found = {one: node.lineno for node in tree.body for one in imports_in([node])}
+    wanted = set(imports_in(written.body))
     # A cell also imports what shows its result.
-    extra = found.keys() - wanted.keys() - ({"workbench as wb"} if in_cell else set())
+    extra = found.keys() - wanted - ({("workbench", None, "wb")} if in_cell else set())
     yield from sorted(found[name] for name in extra)
-    if wanted.keys() - found.keys():
+    if wanted - found.keys():
         yield 1
     ours, theirs = (
         [node for node in module.body if not isinstance(node, ast.Import | ast.ImportFrom)]
@@ -107,17 +109,6 @@ def _differences(theirs: list[ast.stmt], ours: list[ast.stmt], line: int) -> Ite
             if isinstance(their, ast.ClassDef | ast.FunctionDef) and type(our) is type(their):
                 yield from _differences(their.body, our.body, line)
             yield line
-
-
-def _imports(tree: ast.Module) -> dict[str, int]:
-    return {
-        f"{node.level * '.'}{node.module}:{ast.unparse(alias)}"
-        if isinstance(node, ast.ImportFrom)
-        else ast.unparse(alias): node.lineno
-        for node in tree.body
-        if isinstance(node, ast.Import | ast.ImportFrom)
-        for alias in node.names
-    }
 
 
 def _read(tree: ast.Module, name: str, file: Path | None) -> RecordDraft:

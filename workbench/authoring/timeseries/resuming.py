@@ -23,6 +23,7 @@ from workbench.authoring.asset import TimeSeriesAsset, write_asset
 from workbench.authoring.draft import Item, UnopenedFileError
 from workbench.authoring.timeseries.draft import TimeSeriesDraft
 from workbench.engine.outcomes.failure import Failure
+from workbench.engine.params.syntax import imports_in
 from workbench.export.code.script import Script
 from workbench.io.files.paths import is_relative, seen_from
 from workbench.timeseries.pipeline import STAGE_NAMES
@@ -128,12 +129,10 @@ class _Module:
     @cached_property
     def _kinds(self) -> dict[str, type]:
         """Our own components, by what the module calls them."""
-        imports = (node for node in self._tree.body if isinstance(node, ast.ImportFrom))
-        named = [each for node in imports if node.module == checks.__name__ for each in node.names]
         return {f"ts.{name}": getattr(ts, name) for name in ts.__all__} | {
-            each.asname or each.name: getattr(checks, each.name)
-            for each in named
-            if each.name in checks.__all__
+            alias or name: getattr(checks, name)
+            for module, name, alias in imports_in(self._tree.body)
+            if module == checks.__name__ and name in checks.__all__
         }
 
     def _plain(self, node: ast.expr) -> Any:

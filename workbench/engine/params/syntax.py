@@ -9,7 +9,7 @@ import re
 import warnings
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import chain, pairwise
@@ -71,7 +71,7 @@ def _syntax(code: CodeType, _filename: str, by_source: bool) -> Syntax:
         names,
         _written_only(nodes),
         _paths(nodes),
-        tuple(_imports(nodes)),
+        tuple((module, name or "") for module, name, _ in imports_in(nodes)),
         tuple(sorted({str(key.value) for key in keys if isinstance(key, ast.Constant)})),
         _looks_up(keys, nodes),
     )
@@ -271,13 +271,14 @@ def _paths(nodes: list[ast.AST]) -> tuple[tuple[str, ...], ...]:
     return tuple(sorted(paths))
 
 
-def _imports(nodes: list[ast.AST]) -> Iterator[tuple[str, str]]:
+def imports_in(nodes: Iterable[ast.AST]) -> Iterator[tuple[str, str | None, str | None]]:
+    """The module of each import among these, the name taken from it, and its alias."""
     for node in nodes:
         if isinstance(node, ast.Import):
-            yield from ((alias.name, "") for alias in node.names)
+            yield from ((each.name, None, each.asname) for each in node.names)
         elif isinstance(node, ast.ImportFrom):
             module = "." * node.level + (node.module or "")
-            yield from ((module, alias.name) for alias in node.names)
+            yield from ((module, each.name, each.asname) for each in node.names)
 
 
 def _looks_up(keys: list[ast.expr], nodes: list[ast.AST]) -> Literal["", "given", "built"]:

@@ -10,14 +10,15 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from importlib.util import resolve_name
-from itertools import accumulate
+from itertools import accumulate, starmap
 from symtable import SymbolTable, symtable
 from types import ModuleType
 from typing import Any
 
 from workbench.engine.params.secrecy import Place, named
-from workbench.engine.params.syntax import definition_of, first_line
+from workbench.engine.params.syntax import definition_of, first_line, imports_in
 from workbench.export.code.definitions import globals_in, outermost_package
+from workbench.export.code.imports import Import
 from workbench.export.code.script import CodeError, Script, quote
 from workbench.io.secrets import MASK, MIN_LENGTH, holds_secret, mask, secrets_in
 from workbench.records import EskerSource, resolve
@@ -98,16 +99,11 @@ class _Copier:
         if self.script.bound.setdefault(name, value) is not value and not is_source:
             self.script.problems.append(f"The name {name} has two uses. Rename one.")
 
-    def _import(self, node: ast.Import | ast.ImportFrom, name: str) -> None:
-        for alias in node.names:
-            if (alias.asname or alias.name.partition(".")[0]) != name:
-                continue
-            if isinstance(node, ast.Import):
-                self.script.need(alias.name, alias=alias.asname)
-            else:
-                written = "." * node.level + (node.module or "")
-                module = resolve_name(written, self.namespace.get("__package__"))
-                self.script.need(module, alias.name, alias.asname)
+    def _import(self, node: ast.stmt, name: str) -> None:
+        for one in starmap(Import, imports_in([node])):
+            if one.bound == name:
+                module = resolve_name(one.module, self.namespace.get("__package__"))
+                self.script.need(module, one.name, one.alias)
 
     def _from_elsewhere(self, name: str) -> None:
         """A name that another cell made."""

@@ -16,7 +16,7 @@ from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
-from workbench.engine.params.syntax import nested_code
+from workbench.engine.params.syntax import imports_in, nested_code
 from workbench.engine.params.usercode import is_user_module
 from workbench.widgets.notebook import cells
 from workbench.widgets.notebook.patches import is_patched
@@ -63,13 +63,10 @@ class Loaded:
         """Each name that may be that of a module which it imports."""
         names: set[str] = set()
         with suppress(SyntaxError, ValueError, ImportError):
-            for node in ast.walk(_compiled(self.source or read(self.path), ast.PyCF_ONLY_AST)):
-                if isinstance(node, ast.Import):
-                    names.update(alias.name for alias in node.names)
-                elif isinstance(node, ast.ImportFrom):
-                    relative = "." * node.level + (node.module or "")
-                    base = importlib.util.resolve_name(relative, self.spec.parent)
-                    names.update([base, *(f"{base}.{alias.name}" for alias in node.names)])
+            tree = _compiled(self.source or read(self.path), ast.PyCF_ONLY_AST)
+            for written, name, _ in imports_in(ast.walk(tree)):
+                module = importlib.util.resolve_name(written, self.spec.parent)
+                names.update([module, f"{module}.{name}"] if name else [module])
         return frozenset(names)
 
 
