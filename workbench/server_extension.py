@@ -1,6 +1,7 @@
-"""The Jupyter server's part of the extension: the tutorials, for the launcher's cards."""
+"""The Jupyter server's part of the extension: the launcher's tutorials, and prompt replies."""
 
 from pathlib import Path
+from typing import Any
 
 from jupyter_server.auth.decorator import authorized
 from jupyter_server.base.handlers import APIHandler
@@ -31,6 +32,14 @@ class TutorialsHandler(APIHandler):
         self.finish({"folder": TUTORIALS})
 
 
+class _WithoutDelay:
+    """Or else each reply waits up to 40 ms for the "busy" before it to be acknowledged."""
+
+    def connect(self: Any) -> Any:
+        self.websocket_handler.set_nodelay(True)
+        return super().connect()  # type: ignore[misc]
+
+
 def _jupyter_server_extension_points() -> list[dict[str, str]]:
     return [{"module": __name__}]
 
@@ -38,3 +47,5 @@ def _jupyter_server_extension_points() -> list[dict[str, str]]:
 def _load_jupyter_server_extension(server: ServerApp) -> None:
     url = url_path_join(server.base_url, "workbench/tutorials")
     server.web_app.add_handlers(".*$", [(url, TutorialsHandler)])
+    settings, connection = server.web_app.settings, "kernel_websocket_connection_class"
+    settings[connection] = type("Connection", (_WithoutDelay, settings[connection]), {})

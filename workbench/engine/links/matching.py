@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from workbench.engine.links.rows import Rows
-from workbench.engine.tables.cells import Positions, compare_arrays
+from workbench.engine.tables.cells import Positions, compare_arrays, identical
 from workbench.engine.tables.labels import match_labels, match_rows
 
 Zones = tuple[str | None, str | None]
@@ -36,6 +36,8 @@ def match_tables(
     elif meaningful:
         moved = match_rows(before.index, after.index, zones)
         return Rows.same(len(after)) if moved is None else Rows.take(moved)
+    elif len(before) == len(after) and shared and _alike(before, after, shared):
+        return Rows.same(len(after))
     else:
         if not shared and len(before) == len(after):
             renamed = match_columns(before, after, np.arange(len(after))).tolist()
@@ -75,6 +77,13 @@ def match_columns(before: pd.DataFrame, after: pd.DataFrame, rows: Positions | N
     return found
 
 
+def _alike(before: pd.DataFrame, after: pd.DataFrame, shared: list[tuple[int, int]]) -> bool:
+    """Whether one table's columns are all in the other, row for row, as in two equal runs."""
+    return len(shared) == min(before.shape[1], after.shape[1]) and all(
+        identical(before.iloc[:, old], after.iloc[:, new]) for old, new in shared
+    )
+
+
 def _meaningful(before: pd.Index, after: pd.Index) -> bool:
     """Unnamed whole numbers may be a renumbering, even where a filter has since thinned them."""
     if isinstance(before, pd.DatetimeIndex) and isinstance(after, pd.DatetimeIndex):
@@ -100,8 +109,10 @@ def _codes(before: pd.DataFrame, after: pd.DataFrame, old: int, new: int) -> Pos
 def _joined(columns: Sequence[Positions]) -> Positions:
     codes = columns[0]
     for more in columns[1:]:
-        codes = pd.factorize(codes * (more.max() + 1) + more)[0]
-    return codes
+        if int(codes.max()) * int(more.max() + 1) >= 2**62:
+            codes = pd.factorize(codes)[0]
+        codes = codes * (more.max() + 1) + more
+    return pd.factorize(codes)[0] if len(columns) > 1 else codes
 
 
 def _match_codes(codes: Positions, height: int) -> Positions:
@@ -116,7 +127,7 @@ def _match_values(columns: Sequence[Positions], height: int) -> Positions:
     first = np.full(whole.max() + 1, -1)
     first[whole[:height][::-1]] = np.arange(height)[::-1]
     found = np.where(found < 0, first[whole[height:]], found)
-    left, unmatched = np.setdiff1d(np.arange(height), found), np.flatnonzero(found < 0)
+    left, unmatched = np.delete(np.arange(height), found[found >= 0]), np.flatnonzero(found < 0)
     if not len(left) or not len(unmatched):
         return found
     stable = [

@@ -138,7 +138,13 @@ def _differ(before: Any, after: Any) -> Mask:
         kinds <= set("Mm") or isinstance(before.dtype, pd.StringDtype)
     ):
         return np.asarray(before != after, dtype=bool)
-    return np.fromiter((not _equal(a, b) for a, b in zip(before, after, strict=True)), bool)
+    old, new = np.asarray(before, object), np.asarray(after, object)
+    try:
+        differ = old != new
+    except (TypeError, ValueError):  # A cell holds an array.
+        differ = np.ones(len(old), bool)
+    differ[differ] = [not _equal(a, b) for a, b in zip(old[differ], new[differ], strict=True)]
+    return np.asarray(differ)
 
 
 def _equal(old: Any, new: Any) -> bool:
