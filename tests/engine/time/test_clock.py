@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from workbench.engine.tables.labels import label_like
 from workbench.engine.time.clock import DAY, HOUR, NO_TIME, Clock, localise, midnights, to_instants
 
 ZONES = ["Europe/Warsaw", "America/Havana", "America/Santiago", "Australia/Lord_Howe", "UTC"]
@@ -74,3 +75,11 @@ def test_a_skipped_time_is_placed_where_the_clock_lands(zone, skipped, lands):
     placed = localise(pd.DatetimeIndex([skipped, None]), zone)
 
     assert placed.tolist() == [pd.Timestamp(lands), pd.NaT]
+
+
+def test_a_skipped_label_means_the_jump_even_where_that_is_not_an_hour():
+    index = pd.DatetimeIndex([], tz="UTC")
+
+    found = label_like("2024-10-06 02:15", index, "Australia/Lord_Howe")
+
+    assert found == pd.Timestamp("2024-10-06 02:30+11:00")

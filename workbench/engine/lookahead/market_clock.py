@@ -8,6 +8,7 @@ import pandas as pd
 from workbench.engine.lookahead.row_times import Zone, as_index, microseconds
 from workbench.engine.lookahead.timing import DAY, OnDay
 from workbench.engine.tables.cells import Floats
+from workbench.engine.time.clock import localise
 
 _NAIVE, _UTC = pd.DatetimeIndex([]), pd.DatetimeIndex([], tz="UTC")
 
@@ -24,9 +25,7 @@ class MarketClock:
 
     def instants(self, wall: Floats, *, latest: bool = False) -> Floats:
         """A repeated time is its first pass, or its `latest`. A skipped one is the jump itself."""
-        passes = np.full(len(wall), not latest)
-        index = as_index(wall, _NAIVE)
-        return microseconds(index.tz_localize(self.zone, passes, nonexistent="shift_forward"))
+        return microseconds(localise(as_index(wall, _NAIVE), self.zone, latest=latest))
 
     def on_day(self, starts: Floats, time: OnDay, *, latest: bool = False) -> Floats:
         """That time, counted from the local day of each of these instants."""

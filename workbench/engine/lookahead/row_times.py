@@ -10,6 +10,7 @@ import pandas as pd
 from workbench.engine.links import Link, index_level
 from workbench.engine.links.rows import Rows
 from workbench.engine.tables.cells import Floats
+from workbench.engine.time.clock import localise
 from workbench.engine.time.spacing import spacing
 
 if TYPE_CHECKING:
@@ -72,8 +73,7 @@ class RowTimes:
     def _own_labels(self, step: "StepRecord") -> pd.DatetimeIndex | None:
         index = step.table.index
         if index.dtype == object and index.inferred_type == "date":
-            days = pd.DatetimeIndex(index)
-            return days.tz_localize(self.zone(step), True, nonexistent="shift_forward")
+            return localise(pd.DatetimeIndex(index), self.zone(step))
         return self._labels.get(step)
 
     def zone(self, step: "StepRecord") -> tzinfo | None:

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from workbench.engine.tables.cells import Positions
+from workbench.engine.time.clock import localise
 
 _TICK = pd.Timedelta(1, "us")
 
@@ -26,7 +27,7 @@ def label_like(label: Any, index: pd.Index, zone: str | None) -> Any:
     if index.tz is None:
         return time if time.tz is None else time.tz_convert(zone or "UTC").tz_localize(None)
     if time.tz is None:
-        time = time.tz_localize(zone or "UTC", ambiguous=True, nonexistent="shift_forward")
+        time = localise(pd.DatetimeIndex([time]), zone or "UTC")[0]
     return time.tz_convert(index.tz)
 
 

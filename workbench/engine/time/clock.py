@@ -12,9 +12,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from workbench.engine.tables.cells import Mask
-
 Ints = NDArray[np.int64]
+Mask = NDArray[np.bool_]
 
 SECOND = 1_000_000_000
 MINUTE = 60 * SECOND
@@ -61,9 +60,11 @@ def first_instants(wall: Ints, zone: tzinfo | str | None) -> Ints:
     return first
 
 
-def localise(wall: pd.DatetimeIndex, zone: tzinfo | str | None) -> pd.DatetimeIndex:
-    """`first_instants` for an index, which may hold NaT and any year."""
-    local = wall.tz_localize(zone, ambiguous=np.ones(len(wall), bool), nonexistent="NaT")
+def localise(
+    wall: pd.DatetimeIndex, zone: tzinfo | str | None, *, latest: bool = False
+) -> pd.DatetimeIndex:
+    """`first_instants` for an index of any years. With `latest`, a repeat is its second pass."""
+    local = wall.tz_localize(zone, ambiguous=np.full(len(wall), not latest), nonexistent="NaT")
     # pandas' own `shift_forward` takes every jump for one hour that ends on the hour.
     if not (skipped := local.isna() & wall.notna()).any():
         return local

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from workbench.engine.tables.cells import Mask
-from workbench.engine.time.clock import HOUR, Ints
+from workbench.engine.time.clock import HOUR, Ints, Mask
 from workbench.engine.time.spacing import EVIDENCE, resolution
 
 

@@ -11,6 +11,7 @@ from workbench.assets.data.tables import as_frame, flat, is_table, like, plain, 
 from workbench.assets.errors import PartitionError
 from workbench.assets.execution.readings import Reading
 from workbench.assets.partitions import PartitionWindow, TimePartitionConfig
+from workbench.engine.time.clock import localise
 
 _LONGEST_DATE = len("2026-01-31")
 
@@ -57,10 +58,7 @@ def _instants(cells: pd.Series, zone: str) -> list[pd.DatetimeIndex]:
     if isinstance(cells.dtype, np.dtype | pd.DatetimeTZDtype) and cells.dtype.kind == "M":
         if (times := pd.DatetimeIndex(cells)).tz:
             return [times]
-        return [
-            times.tz_localize(zone, np.full(len(times), first), nonexistent="shift_forward")
-            for first in (True, False)
-        ]
+        return [localise(times, zone, latest=latest) for latest in (False, True)]
     moments, local = [_moment(cell) for cell in cells.tolist()], ZoneInfo(zone)
     if None in moments:
         return []

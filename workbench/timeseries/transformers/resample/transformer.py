@@ -37,6 +37,7 @@ _FEW_BINS = 3
 """One outage may empty this many, which in a short range are most."""
 
 
+Frequency = Annotated[str, checked_by(TimeStep.parse)]
 Fill = Annotated[
     Literal["ffill", "none"] | None,
     BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value),
@@ -55,7 +56,7 @@ class ResampleTransformer(Transformer):
 
     always_shown = ("freq", "agg")
 
-    freq: Annotated[str, checked_by(TimeStep.parse)] = Field(
+    freq: Frequency = Field(
         default="1h", description="The new step, such as 15min, 1h, 1D, W, MS or ME."
     )
     agg: Aggregate | dict[str, Aggregate] = Field(
