@@ -11,8 +11,8 @@ from pydantic import Field
 from workbench.checks.base import Check, CheckError, Columns, Fault, numbered, only
 from workbench.checks.tables import Others, Table
 from workbench.engine.outcomes.validation import ValidationResult
+from workbench.engine.params.code.lambda_text import as_function, check_lambda_text, is_function
 from workbench.engine.params.component import component
-from workbench.engine.params.lambda_text import as_function, check_lambda_text, is_function
 from workbench.engine.tables.cells import Mask
 
 if TYPE_CHECKING:

@@ -12,7 +12,7 @@ from typing import Literal
 import typer
 
 from workbench.engine.outcomes.failure import Failure, traceback_of
-from workbench.engine.params.usercode import user_frames
+from workbench.engine.params.code.usercode import user_frames
 from workbench.io.secrets import mask
 
 _SAID_ALREADY = " of this run."

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import PurePath
 from typing import Any, NamedTuple
 
-from workbench.engine.params.syntax import first_line
+from workbench.engine.params.code.syntax import first_line
 from workbench.engine.plan.captions import Code
 from workbench.engine.trace.step_record import StepRecord
 from workbench.engine.trace.tree import Trace

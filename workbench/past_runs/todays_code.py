@@ -9,7 +9,7 @@ from typing import Any
 from workbench.assets.graph.asset import Asset
 from workbench.assets.graph.dag import DAG
 from workbench.engine.outcomes.failure import Failure
-from workbench.engine.params.usercode import is_user_module
+from workbench.engine.params.code.usercode import is_user_module
 from workbench.errors import WorkbenchError
 from workbench.io.files.python_files import load_defined, split_target
 from workbench.journal.layout import Head

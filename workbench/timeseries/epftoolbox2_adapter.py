@@ -14,10 +14,10 @@ import pandas as pd
 
 from workbench.engine.links import StatedLinks
 from workbench.engine.outcomes.validation import ValidationResult
+from workbench.engine.params.code.usercode import is_user_class
 from workbench.engine.params.keys import fingerprint
 from workbench.engine.params.parameters import attributes
 from workbench.engine.params.secrecy import register_secrets
-from workbench.engine.params.usercode import is_user_class
 from workbench.engine.params.working_copy import working_copy
 from workbench.engine.plan import Plan, Step
 from workbench.timeseries import transformers

@@ -5,8 +5,8 @@ from typing import Any
 import pandas as pd
 
 from workbench.engine import context
-from workbench.engine.params.class_body import definer
-from workbench.engine.params.usercode import is_user_class
+from workbench.engine.params.code.class_body import definer
+from workbench.engine.params.code.usercode import is_user_class
 
 
 def fetched(source: Any, start: pd.Timestamp, end: pd.Timestamp) -> Any:

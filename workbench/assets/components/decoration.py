@@ -5,7 +5,7 @@ from types import new_class
 from typing import Any
 
 from workbench.assets.components.component import Component
-from workbench.engine.params.class_body import body_of
+from workbench.engine.params.code.class_body import body_of
 from workbench.engine.tables.column_errors import list_names, suggest_column
 
 _INTERNAL = {"kind", "presets", "data_parameters", "owner", "make_asset_types", "id"}

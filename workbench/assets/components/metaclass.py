@@ -14,7 +14,7 @@ from pydantic_settings import BaseSettings
 from workbench.assets.components.annotations import read_annotation
 from workbench.assets.components.relation import Relation
 from workbench.assets.components.signature import signature_of
-from workbench.engine.params.class_body import editable_annotations
+from workbench.engine.params.code.class_body import editable_annotations
 from workbench.engine.params.help import add_parameter_help
 from workbench.io.context_variables import set_to
 

@@ -12,7 +12,7 @@ from pydantic import BaseModel
 
 from workbench.assets.data.tables import Rows, column_cells, column_names
 from workbench.assets.errors import SchemaError
-from workbench.engine.params.class_body import body_of
+from workbench.engine.params.code.class_body import body_of
 from workbench.engine.params.models import accepted_keys
 
 

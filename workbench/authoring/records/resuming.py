@@ -26,7 +26,7 @@ from workbench.authoring.records.items import (
     typed_items,
 )
 from workbench.authoring.records.writing import ANNOTATIONS, BASES, CONSTRAINTS, SOURCE_CLASS
-from workbench.engine.params.syntax import imports_in
+from workbench.engine.params.code.syntax import imports_in
 from workbench.export.code.records import defining_text
 from workbench.export.code.script import Script
 from workbench.io.files.paths import seen_from

@@ -23,7 +23,7 @@ from workbench.authoring.asset import TimeSeriesAsset, write_asset
 from workbench.authoring.draft import Item, UnopenedFileError
 from workbench.authoring.timeseries.draft import TimeSeriesDraft
 from workbench.engine.outcomes.failure import Failure
-from workbench.engine.params.syntax import imports_in
+from workbench.engine.params.code.syntax import imports_in
 from workbench.export.code.script import Script
 from workbench.io.files.paths import is_relative, seen_from
 from workbench.timeseries.pipeline import STAGE_NAMES

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
+from workbench.engine.params.code.usercode import user_frames
 from workbench.engine.params.nearby_secrets import secrets_around
-from workbench.engine.params.usercode import user_frames
 from workbench.errors import WorkbenchError
 from workbench.io.secrets import mask
 

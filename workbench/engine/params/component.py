@@ -15,7 +15,7 @@ from pydantic import BeforeValidator, ConfigDict, Field, Strict, ValidationError
 from pydantic.dataclasses import dataclass as pydantic_dataclass
 from pydantic.dataclasses import rebuild_dataclass
 
-from workbench.engine.params.class_body import own_annotations
+from workbench.engine.params.code.class_body import own_annotations
 from workbench.engine.params.equality import same_component, same_value
 from workbench.engine.params.help import (
     ONE_OR_MANY,

@@ -6,9 +6,9 @@ from pathlib import Path, PurePath
 from types import SimpleNamespace
 from typing import Any
 
+from workbench.engine.params.code.usercode import is_user_class
 from workbench.engine.params.keys import fingerprint
 from workbench.engine.params.parameters import attributes
-from workbench.engine.params.usercode import is_user_class
 from workbench.io.files.file_list import is_pattern, matching
 
 _DEPTH = 3

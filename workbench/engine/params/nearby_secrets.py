@@ -12,7 +12,7 @@ from traceback import walk_stack, walk_tb
 from types import BuiltinFunctionType, FrameType, FunctionType, ModuleType, SimpleNamespace
 from typing import Any
 
-from workbench.engine.params.usercode import is_user_class, is_user_file, is_user_module
+from workbench.engine.params.code.usercode import is_user_class, is_user_file, is_user_module
 from workbench.io.context_variables import set_to
 from workbench.io.secrets import mask, secrets_in
 from workbench.io.secrets.names import kind_of, may_be_ordinary, names_secret

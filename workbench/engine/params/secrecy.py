@@ -9,8 +9,8 @@ from pathlib import PurePath
 from types import SimpleNamespace, UnionType
 from typing import Any, NamedTuple, Union, get_args, get_origin
 
+from workbench.engine.params.code.usercode import is_user_class
 from workbench.engine.params.parameters import declared_fields, parameters
-from workbench.engine.params.usercode import is_user_class
 from workbench.io.secrets import (
     MASK,
     holds_secret,

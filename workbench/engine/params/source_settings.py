@@ -16,13 +16,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from workbench.engine.params.class_body import members_of
+from workbench.engine.params.code.class_body import members_of
+from workbench.engine.params.code.syntax import assigned_attributes
+from workbench.engine.params.code.usercode import is_user_class
 from workbench.engine.params.component import REGISTRY
 from workbench.engine.params.equality import same_value
 from workbench.engine.params.parameters import declared_fields, is_builtin, unkeyed
 from workbench.engine.params.secrecy import Place, named
-from workbench.engine.params.syntax import assigned_attributes
-from workbench.engine.params.usercode import is_user_class
 from workbench.io.secrets import without_secrets
 
 if TYPE_CHECKING:

@@ -35,7 +35,9 @@ import numpy as np
 import pandas as pd
 from pydantic_core import PydanticUndefined
 
-from workbench.engine.params.class_body import members_of
+from workbench.engine.params.code.class_body import members_of
+from workbench.engine.params.code.syntax import Syntax, syntax_of
+from workbench.engine.params.code.usercode import is_user_class, is_user_file, is_user_module
 from workbench.engine.params.data_files import files_named
 from workbench.engine.params.parameters import (
     attributes,
@@ -52,8 +54,6 @@ from workbench.engine.params.secrecy import (
     named,
     placed_parameters,
 )
-from workbench.engine.params.syntax import Syntax, syntax_of
-from workbench.engine.params.usercode import is_user_class, is_user_file, is_user_module
 
 Parts = Iterator[tuple[Place | None, Any]]
 """What a value is made of. A part without a place is structure or data, and is never secret."""

@@ -24,11 +24,11 @@ from typing import Any, TypeVar
 import numpy as np
 import pandas as pd
 
-from workbench.engine.params.class_body import definer
-from workbench.engine.params.dotted_names import StandIn, members_read
+from workbench.engine.params.code.class_body import definer
+from workbench.engine.params.code.dotted_names import StandIn, members_read
+from workbench.engine.params.code.syntax import global_names, rebound_names, tested_names
+from workbench.engine.params.code.usercode import is_user_class, is_user_file
 from workbench.engine.params.parameters import is_builtin
-from workbench.engine.params.syntax import global_names, rebound_names, tested_names
-from workbench.engine.params.usercode import is_user_class, is_user_file
 
 T = TypeVar("T")
 

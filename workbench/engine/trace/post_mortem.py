@@ -8,7 +8,7 @@ from types import FrameType, TracebackType
 from typing import Any
 
 from workbench.engine.outcomes.failure import RecordedError
-from workbench.engine.params.usercode import is_user_file
+from workbench.engine.params.code.usercode import is_user_file
 from workbench.engine.tables.column_errors import list_names
 from workbench.engine.trace.step_record import StepRecord
 

@@ -9,9 +9,9 @@ from typing import Any
 from pydantic import BaseModel
 
 from workbench.assets.components.component import Component
+from workbench.engine.params.code.syntax import definition_of
 from workbench.engine.params.equality import same_value
 from workbench.engine.params.parameters import attributes, is_builtin, is_declared, parameters
-from workbench.engine.params.syntax import definition_of
 from workbench.export.code.values import CodeError
 from workbench.timeseries.yaml.layout import as_written
 

@@ -9,7 +9,7 @@ from functools import reduce
 from types import FunctionType, ModuleType
 from typing import TYPE_CHECKING, Any
 
-from workbench.engine.params.class_body import functions_of
+from workbench.engine.params.code.class_body import functions_of
 from workbench.export.code.imports import Import
 from workbench.export.code.layout import Node
 from workbench.export.code.source_text import definition_text, lambda_node, lambda_text

@@ -14,9 +14,9 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 from pydantic import BaseModel, SecretStr
 
+from workbench.engine.params.code.usercode import is_user_class
 from workbench.engine.params.parameters import is_builtin
 from workbench.engine.params.secrecy import Place
-from workbench.engine.params.usercode import is_user_class
 from workbench.export.code.arguments import arguments_of, leading_parameter
 from workbench.export.code.definitions import is_importable, written_lambda
 from workbench.export.code.layout import Brackets, escaped, quote

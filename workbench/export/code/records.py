@@ -15,8 +15,8 @@ from symtable import SymbolTable, symtable
 from types import ModuleType
 from typing import Any
 
+from workbench.engine.params.code.syntax import definition_of, first_line, imports_in
 from workbench.engine.params.secrecy import Place, named
-from workbench.engine.params.syntax import definition_of, first_line, imports_in
 from workbench.export.code.definitions import globals_in, outermost_package
 from workbench.export.code.imports import Import
 from workbench.export.code.script import CodeError, Script, quote

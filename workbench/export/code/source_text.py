@@ -12,9 +12,9 @@ from functools import lru_cache
 from types import FunctionType
 from typing import Any
 
+from workbench.engine.params.code.syntax import code_steps, first_line, nested_code
 from workbench.engine.params.equality import same_value
 from workbench.engine.params.secrecy import named
-from workbench.engine.params.syntax import code_steps, first_line, nested_code
 from workbench.export.code.layout import Brackets, Node, quote
 from workbench.export.code.values import CodeError
 from workbench.io.secrets import mask

@@ -9,7 +9,7 @@ from typing import Any, dataclass_transform
 
 from pydantic import BaseModel, Field
 
-from workbench.engine.params.class_body import body_of, own_annotations
+from workbench.engine.params.code.class_body import body_of, own_annotations
 from workbench.records.define.identifiers import DOMAIN, ENTITY_TYPE, SEMVER, fits
 from workbench.records.define.model import CLASS_VARIABLES, EskerModel, ModelType
 from workbench.records.define.pipelines import EskerPipeline, PipelineType, key_fields

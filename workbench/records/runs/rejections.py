@@ -11,8 +11,8 @@ from typing import Any
 from pydantic import ValidationError
 
 from workbench.engine.outcomes.row_errors import FieldProblem, RowError
+from workbench.engine.params.code.usercode import is_user_file, user_frames
 from workbench.engine.params.models import without_inputs
-from workbench.engine.params.usercode import is_user_file, user_frames
 from workbench.io.secrets import mask, mask_url
 from workbench.journal.keeper import note_failed_row
 from workbench.records.define.arrow_values import WIDEN_DECIMAL, UnfitValueError

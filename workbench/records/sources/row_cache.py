@@ -14,8 +14,8 @@ from types import CodeType
 from typing import Any
 
 from workbench.engine import context
+from workbench.engine.params.code.syntax import nested_code
 from workbench.engine.params.keys import value_key
-from workbench.engine.params.syntax import nested_code
 from workbench.io.observers import RequestRecord, observer
 from workbench.io.secrets import holds_secret, mask, mask_url, secrets_in
 from workbench.io.staging import CacheFolder

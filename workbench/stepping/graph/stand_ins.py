@@ -11,7 +11,7 @@ from typing import Any, Protocol
 
 import pandas as pd
 
-from workbench.engine.params.usercode import is_user_file
+from workbench.engine.params.code.usercode import is_user_file
 from workbench.stepping.syntax.sites import Site
 from workbench.stepping.values import TABLES, kind_of, package_of
 

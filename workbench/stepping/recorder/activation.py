@@ -9,7 +9,7 @@ from time import perf_counter
 from types import CodeType
 from typing import Any
 
-from workbench.engine.params.syntax import nested_code
+from workbench.engine.params.code.syntax import nested_code
 from workbench.engine.plan.captions import Caption
 from workbench.engine.trace.step_record import StepRecord
 from workbench.stepping.graph.nodes import Node, Recipe

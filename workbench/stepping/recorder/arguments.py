@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from workbench.engine.params.syntax import global_names, nested_code
+from workbench.engine.params.code.syntax import global_names, nested_code
 from workbench.stepping.graph.nodes import Node, Recipe, Use
 from workbench.stepping.graph.tracker import Derived, Tracked, Tracker
 from workbench.stepping.operation import Call, UserFunction

@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from workbench.engine.links import Link, Rows
-from workbench.engine.params.syntax import definition_of, nested_code
+from workbench.engine.params.code.syntax import definition_of, nested_code
 from workbench.stepping.operation import Call, Operation, UserFunction
 from workbench.stepping.rules.along_rows import BY_POSITION, FILLING, WINDOWS, window_rows
 from workbench.stepping.rules.tools.alignment import copies, kept

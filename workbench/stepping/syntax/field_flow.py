@@ -7,8 +7,8 @@ from dataclasses import dataclass, field, replace
 from types import FunctionType
 from typing import Any
 
-from workbench.engine.params.syntax import Definition, definition_of
-from workbench.engine.params.usercode import is_user_file
+from workbench.engine.params.code.syntax import Definition, definition_of
+from workbench.engine.params.code.usercode import is_user_file
 from workbench.stepping.syntax.rewriter import ADDING
 
 EVERY = object()

@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable, Iterable
 from types import FunctionType
 from typing import Any
 
-from workbench.engine.params.syntax import Definition, definition_of, syntax_of
+from workbench.engine.params.code.syntax import Definition, definition_of, syntax_of
 
 KeyOf = Callable[[str], Hashable | None]
 """The key that an attribute stands for; `None` for one that may read any, such as `values`."""

@@ -14,8 +14,8 @@ from itertools import pairwise
 from types import CodeType, FunctionType, MethodType
 from typing import Any
 
-from workbench.engine.params.syntax import definition_of, first_line, nested_code
-from workbench.engine.params.usercode import is_user_file
+from workbench.engine.params.code.syntax import definition_of, first_line, nested_code
+from workbench.engine.params.code.usercode import is_user_file
 from workbench.stepping.syntax.rewriter import Rewriter
 from workbench.stepping.syntax.sites import Point, Site, SourceFile
 

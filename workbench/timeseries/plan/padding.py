@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import pandas as pd
 
-from workbench.engine.params.class_body import definer
+from workbench.engine.params.code.class_body import definer
 from workbench.engine.params.parameters import is_builtin
 from workbench.engine.time.time_step import TimeStep
 from workbench.timeseries.scope import Span, cut, on_index_of

@@ -14,7 +14,7 @@ from workbench.engine import context
 from workbench.engine.cancel import CancelToken
 from workbench.engine.outcomes.events import MessageLevel
 from workbench.engine.outcomes.findings import Finding
-from workbench.engine.params.class_body import definer
+from workbench.engine.params.code.class_body import definer
 from workbench.engine.params.parameters import is_builtin
 from workbench.engine.run.log_capture import capturing
 from workbench.io.secrets import mask

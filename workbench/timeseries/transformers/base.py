@@ -8,8 +8,8 @@ import pandas as pd
 
 from workbench.engine.cell_origins import CellOrigins
 from workbench.engine.links import StatedLinks
+from workbench.engine.params.code.usercode import is_user_class
 from workbench.engine.params.parameters import is_builtin
-from workbench.engine.params.usercode import is_user_class
 from workbench.timeseries.silence import silenced
 from workbench.timeseries.time.reach import Direction, Reach
 from workbench.timeseries.transformers.link_tools import Frames, agree

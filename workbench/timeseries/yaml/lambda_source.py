@@ -8,7 +8,7 @@ from types import FunctionType
 import numpy as np
 import pandas as pd
 
-from workbench.engine.params.syntax import definition_of, global_names
+from workbench.engine.params.code.syntax import definition_of, global_names
 
 _PROVIDED = vars(builtins) | {"pd": pd, "np": np}
 

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from workbench.checks import Rule
+from workbench.engine.params.code.lambda_text import is_lambda_text
 from workbench.engine.params.keys import fingerprint
-from workbench.engine.params.lambda_text import is_lambda_text
 from workbench.engine.params.secrecy import secrets_among
 from workbench.engine.tables.column_errors import suggest_column
 from workbench.errors import WorkbenchError

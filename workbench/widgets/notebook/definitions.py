@@ -17,11 +17,11 @@ import pandas as pd
 from workbench.assets.components.component import Component
 from workbench.assets.graph.dag import DAG
 from workbench.assets.graph.source import Source
-from workbench.engine.params.class_body import functions_of
+from workbench.engine.params.code.class_body import functions_of
+from workbench.engine.params.code.syntax import code_steps, global_names, nested_code
+from workbench.engine.params.code.usercode import is_user_class, is_user_file
 from workbench.engine.params.parameters import declared_fields, is_builtin, unkeyed
 from workbench.engine.params.secrecy import Place
-from workbench.engine.params.syntax import code_steps, global_names, nested_code
-from workbench.engine.params.usercode import is_user_class, is_user_file
 from workbench.engine.params.walk import Parts, Walk
 from workbench.engine.plan import Plan
 from workbench.engine.trace.tree import Trace

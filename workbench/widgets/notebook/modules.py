@@ -16,8 +16,8 @@ from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
-from workbench.engine.params.syntax import imports_in, nested_code
-from workbench.engine.params.usercode import is_user_module
+from workbench.engine.params.code.syntax import imports_in, nested_code
+from workbench.engine.params.code.usercode import is_user_module
 from workbench.widgets.notebook import cells
 from workbench.widgets.notebook.patches import is_patched
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from types import FunctionType, ModuleType
 from typing import Any
 
-from workbench.engine.params.syntax import code_steps, nested_code
+from workbench.engine.params.code.syntax import code_steps, nested_code
 
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
 

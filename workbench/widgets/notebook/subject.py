@@ -7,7 +7,7 @@ from pathlib import Path
 from types import FunctionType, ModuleType
 from typing import Any
 
-from workbench.engine.params.usercode import is_user_class, is_user_file, is_user_module
+from workbench.engine.params.code.usercode import is_user_class, is_user_file, is_user_module
 from workbench.widgets.notebook import cells
 
 MISSING: Any = object()

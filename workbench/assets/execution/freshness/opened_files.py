@@ -13,8 +13,8 @@ from stat import S_ISREG
 from typing import Any
 
 from workbench.assets.execution.freshness.aging import dated_rows
+from workbench.engine.params.code.usercode import is_user_file
 from workbench.engine.params.data_files import DATA_FILE
-from workbench.engine.params.usercode import is_user_file
 from workbench.io.context_variables import set_to
 from workbench.io.files.paths import seen_from
 from workbench.io.secrets.names import kind_of

@@ -8,7 +8,7 @@ from typing import Any
 
 import cloudpickle
 
-from workbench.engine.params.usercode import is_user_file
+from workbench.engine.params.code.usercode import is_user_file
 
 
 def dumps_with_source(value: object) -> bytes:

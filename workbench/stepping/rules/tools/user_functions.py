@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from workbench.engine.params.syntax import global_names, nested_code, syntax_of
-from workbench.engine.params.usercode import is_user_class, is_user_file, is_user_module
+from workbench.engine.params.code.syntax import global_names, nested_code, syntax_of
+from workbench.engine.params.code.usercode import is_user_class, is_user_file, is_user_module
 from workbench.stepping.operation import Operand, UserFunction
 
 _DATA = (pd.DataFrame, pd.Series, pd.Index, np.ndarray, np.number, Iterator)

@@ -11,7 +11,7 @@ import pandas as pd
 from workbench import stepping
 from workbench.engine.expressions import Expression, ExpressionError
 from workbench.engine.links import Deferred, Link, Rows, Sentence, positions_of
-from workbench.engine.params.lambda_text import Code, as_function, is_function
+from workbench.engine.params.code.lambda_text import Code, as_function, is_function
 from workbench.engine.plan.captions import Caption
 from workbench.engine.snapshots import Snapshot
 from workbench.engine.tables.cells import compare_arrays

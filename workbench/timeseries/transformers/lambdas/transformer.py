@@ -8,13 +8,13 @@ from pydantic import Field, PlainValidator, WithJsonSchema
 
 from workbench.engine import context
 from workbench.engine.links import StatedLinks
-from workbench.engine.params.component import component
-from workbench.engine.params.lambda_text import (
+from workbench.engine.params.code.lambda_text import (
     Code,
     as_function,
     check_lambda_text,
     is_function,
 )
+from workbench.engine.params.component import component
 from workbench.engine.tables.copies import with_joined_names
 from workbench.timeseries.time.reach import Direction, Reach
 from workbench.timeseries.transformers.base import Transformer

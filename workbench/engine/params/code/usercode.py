@@ -16,7 +16,7 @@ from types import FunctionType, ModuleType
 @cache
 def _library_folders() -> tuple[Path, ...]:
     folders = [*site.getsitepackages(), site.getusersitepackages(), sysconfig.get_path("stdlib")]
-    return (*map(Path, folders), Path(__file__).parents[2])
+    return (*map(Path, folders), Path(__file__).parents[3])
 
 
 @cache

@@ -9,8 +9,8 @@ from itertools import takewhile
 from types import CodeType
 from typing import Any
 
-from workbench.engine.params.syntax import nested_code
-from workbench.engine.params.usercode import is_user_class, is_user_module
+from workbench.engine.params.code.syntax import nested_code
+from workbench.engine.params.code.usercode import is_user_class, is_user_module
 
 Attributes = tuple[str, ...]
 

@@ -1,0 +1,1 @@
+"""Reading the user's own code: its syntax, its classes, and telling it from libraries."""
