@@ -11,6 +11,7 @@ import pandas as pd
 from workbench.engine.context import progress
 from workbench.engine.tables.cells import Mask, plain_columns
 from workbench.engine.time.clock import DAY, Ints
+from workbench.engine.time.gaps import time_inside, true_runs
 from workbench.engine.trace.tree import Trace
 from workbench.engine.wording import date_text, duration, lasting, moment
 from workbench.plots import figures
@@ -125,9 +126,8 @@ class ColumnGaps:
         if not self._is_grid or empty[:2].any():
             return timed.gaps(column, ~empty), timed.coarser_step(column)
         # It starts as fine as a whole grid, so its gaps are just its runs of empty cells.
-        turns = np.flatnonzero(np.diff(empty, prepend=False, append=False))
-        bounds = timed.clock[0] + turns * timed.row_length
-        return (bounds[::2], bounds[1::2]), None
+        starts, ends = (timed.clock[0] + rows * timed.row_length for rows in true_runs(empty))
+        return (starts, ends), None
 
 
 def _same_axis(one: TimedFrame, other: TimedFrame) -> bool:
@@ -151,7 +151,7 @@ def coverage_rows(
         for member in family.members:
             gaps, _ = found.of(columns[member])
             distinct.setdefault(id(gaps), (names[member], gaps))
-        worst = max(_missing(gaps, np.array(window))[0] for _, gaps in distinct.values())
+        worst = max(time_inside(*gaps, np.array(window))[0] for _, gaps in distinct.values())
         present = 1 - worst / (window[1] - window[0])
         _, own = found.of(columns[family.members[0]])
         label = f"{family.label}, every {duration(own)}" if own else family.label
@@ -175,7 +175,10 @@ class Bins:
         lengths = np.diff(edges)
         self.are_ruled = inner / len(lengths) >= 6
         missing = np.array(
-            [np.max([_missing(gaps, edges) for gaps in row.gaps.values()], axis=0) for row in rows]
+            [
+                np.max([time_inside(*gaps, edges) for gaps in row.gaps.values()], axis=0)
+                for row in rows
+            ]
         )
         self.classes = (missing > 0).astype(int) + (2 * missing > lengths) + (missing >= lengths)
         self.starts = [*map(moment if length < DAY else date_text, map(timed.local, edges[:-1]))]
@@ -223,17 +226,6 @@ def coverage_spec(timed: TimedFrame, rows: list[CoverageRow], window: Window, wi
             yaxis2=shares | {"overlaying": "y", "side": "right"},
         ),
     }
-
-
-def _missing(gaps: Gaps, edges: Ints) -> Ints:
-    """Nanoseconds missing between each two edges, in integers so that none is rounded away."""
-    starts, ends = gaps
-    if not len(starts):
-        return np.zeros(len(edges) - 1, np.int64)
-    begun = np.searchsorted(starts, edges, side="right")
-    totals = np.concatenate([[0], np.cumsum(ends - starts)])
-    unfinished = np.where(begun > 0, np.maximum(ends[begun - 1] - edges, 0), 0)
-    return np.diff(totals[begun] - unfinished)
 
 
 def _percent(share: float) -> str:

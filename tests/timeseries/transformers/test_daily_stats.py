@@ -55,3 +55,9 @@ def test_a_column_with_no_complete_day_warns():
 def test_bad_settings_are_refused_by_name(settings):
     with pytest.raises(ValueError, match=f"`{next(iter(settings))}`"):
         DailyStatsTransformer("price", **settings)
+
+
+def test_a_result_past_the_size_limit_is_refused(monkeypatch):
+    monkeypatch.setattr("workbench.timeseries.size_limit.MAX_CELLS", 100)
+    with pytest.raises(ValueError, match="48 rows of 4 columns"):
+        DailyStatsTransformer("price").transform(counting("2024-01-01", 48))

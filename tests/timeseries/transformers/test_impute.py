@@ -131,7 +131,7 @@ def test_a_limit_without_a_unit_is_refused():
 
 
 def test_a_column_name_held_twice_is_refused():
-    with pytest.raises(ValueError, match="two columns named 'x'"):
+    with pytest.raises(ValueError, match="several columns called 'x'"):
         impute(pd.concat([series([1])] * 2, axis=1))
 
 

@@ -1,8 +1,10 @@
+from decimal import Decimal
 from math import nan
 from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -355,3 +357,10 @@ def test_readings_at_random_times_get_a_warning_whose_remedy_fills_the_bins():
     with pytest.warns(UserWarning, match=r"most 1h bins.*periods=\{'level': '1h'\}"):
         assert run().count() < 10
     assert run(periods={"level": "1h"})[1:].tolist() == [5] * 71
+
+
+def test_arrow_decimals_are_averaged_as_numbers():
+    halves = pd.date_range("2024-01-01", periods=4, freq="30min", tz="UTC")
+    prices = pd.array(list(map(Decimal, [10, 20, 30, 50])), pd.ArrowDtype(pa.decimal128(6, 2)))
+
+    assert resample(pd.DataFrame({"price": prices}, halves), "1h")["price"].tolist() == [15, 40]

@@ -1,5 +1,7 @@
+from decimal import Decimal
 from math import inf, nan
 
+import numpy as np
 import pytest
 
 from tests.timeseries.validators.frames import at, places, series
@@ -119,3 +121,11 @@ def test_a_malformed_range_is_refused(bounds):
 def test_the_run_limit_is_a_positive_integer(limit):
     with pytest.raises(ValueError, match="max_constant_run"):
         PlausibilityValidator(max_constant_run=limit)
+
+
+@pytest.mark.parametrize("stray", [99999, Decimal("99999.5")])
+def test_numbers_in_an_object_column_are_checked(stray):
+    frame = series(price=[0, 0, 0])
+    frame["price"] = np.array([type(stray)(50), None, stray], object)
+
+    assert at_fault(frame) == ["price"]

@@ -1,4 +1,4 @@
-"""Comparing two columns cell by cell."""
+"""Reading a column's cells, and comparing two columns cell by cell."""
 
 from itertools import starmap
 from typing import Any
@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from pandas.api.types import infer_dtype, is_numeric_dtype
 
 Floats = NDArray[np.float64]
 Mask = NDArray[np.bool_]
@@ -14,9 +15,24 @@ Twins = dict[str, Any]
 """Pairs of equal columns by their places in memory. They are held, so that no place is reused."""
 
 SAME, CHANGED, FILLED, EMPTIED = range(4)
+_NUMBERS = {"boolean", "integer", "floating", "mixed-integer-float", "decimal"}
 _EXACT_IN_FLOAT = 2**53
 _SHORT = 4096
 """So many cells are compared sooner than their place in memory is looked up."""
+
+
+def holds_numbers(column: Any) -> bool:
+    """Booleans count, and so does an object column of numbers, as a join with holes leaves."""
+    if column.dtype == object:
+        return infer_dtype(column) in _NUMBERS
+    return is_numeric_dtype(column.dtype) and column.dtype.kind != "c"
+
+
+def as_floats(column: Any) -> Floats:
+    """A Series or an array, for reading only: a contiguous float64 one is not copied."""
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
+        return np.ascontiguousarray(column, np.float64)
+    return pd.Series(column, copy=False).to_numpy(np.float64, na_value=np.nan)
 
 
 def compare_arrays(before: Any, after: Any) -> NDArray[np.int8]:

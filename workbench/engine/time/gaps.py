@@ -34,6 +34,16 @@ def true_runs(mask: Mask) -> tuple[Ints, Ints]:
     return edges[::2], edges[1::2]
 
 
+def time_inside(starts: Ints, ends: Ints, edges: Ints) -> Ints:
+    """How much of the time between each two edges lies in these sorted, separate stretches."""
+    if not len(starts):
+        return np.zeros(len(edges) - 1, np.int64)
+    begun = np.searchsorted(starts, edges, side="right")
+    totals = np.concatenate([[0], np.cumsum(ends - starts)])
+    unfinished = np.where(begun > 0, np.maximum(ends[begun - 1] - edges, 0), 0)
+    return np.diff(totals[begun] - unfinished)
+
+
 def _exceeds(spacings: Ints, period: int) -> Mask:
     # Days vary in length, and a missing row at least doubles a spacing.
     return spacings >= 1.5 * period

@@ -10,9 +10,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from workbench.engine.tables.cells import Floats
+from workbench.engine.tables.cells import Floats, as_floats, holds_numbers
 from workbench.engine.time.clock import DAY, HOUR, MINUTE, Clock, Ints, to_wall
-from workbench.timeseries.transformers.columns.values import as_floats, holds_numbers
 
 _SLOT_NUMBER = re.compile(r"(.*)(hour|period)")
 _SLOT_FLAG = re.compile(r"(.*)is_(period_)?(\d{1,4})")

@@ -12,28 +12,20 @@ from pydantic import Field
 from workbench.engine import context
 from workbench.engine.links import Deferred, Link, Rows
 from workbench.engine.params.component import component
-from workbench.engine.tables.cells import Floats, Mask
+from workbench.engine.tables.cells import Floats, Mask, as_floats, holds_numbers
 from workbench.engine.time.clock import DAY, Clock, Ints, skipped_spans, to_index
 from workbench.engine.time.durations import DayStep, format_step, parse_day_step
 from workbench.timeseries.size_limit import require_room
 from workbench.timeseries.time.reach import OWN_DAY, Direction, Reach, sides_short_of
 from workbench.timeseries.time.zones import Zone
 from workbench.timeseries.transformers.base import Transformer
-from workbench.timeseries.transformers.columns.values import (
-    as_floats,
-    assemble,
-    holds_numbers,
-    take_rows,
-)
+from workbench.timeseries.transformers.columns.values import assemble, take_rows
 from workbench.timeseries.transformers.dst_calendar import (
     day_columns,
     has_calendar_name,
     slot_values,
 )
-from workbench.timeseries.transformers.index_checks import (
-    require_datetime_index,
-    require_increasing,
-)
+from workbench.timeseries.transformers.index_checks import require_datetime_index, sorted_clock
 from workbench.timeseries.transformers.link_tools import Columns, Frames
 
 DST_FLAG = "is_dst_adjusted"
@@ -94,7 +86,7 @@ class DSTNormalizeTransformer(Transformer):
         return sides_short_of(df.index, start, end, before=1, after=1) if jumps.size else set()
 
     def _links_(self, frames: Frames) -> Iterator[Link | Deferred]:
-        step, clock = parse_day_step(self.freq), self._on_own_clock(frames.before.index)
+        step, clock = parse_day_step(self.freq), Clock(self._in_own_zone(frames.before.index))
         slots, width = _plan_slots(clock, step), frames.before.shape[1]
         plain = np.delete(np.arange(slots.wall.size), slots.made_up)
         unchanged = Rows.take(slots.first[plain])
@@ -128,42 +120,27 @@ class DSTNormalizeTransformer(Transformer):
             if at in of_day:
                 first, second = np.where(skipped, slots.own_day[slots.made_up], [first, second])
             known = skipped & (at in of_slot)
-            yield from made_up(
-                columns, known, None, "{cause}, so the calendar's own value for that time"
-            )
-            pairs = np.stack([first, np.where(second == first, -1, second)], axis=1)
             absent = ~known & (np.minimum(first, second) < 0)
-            yield from made_up(
-                columns, absent, None, "empty: {cause}, and a row beside the jump is missing"
-            )
+            pairs = np.stack([first, np.where(second == first, -1, second)], axis=1)
             holes = (pairs >= 0) & pd.isna(column.array)[pairs]
             empty = ~known & ~absent & holes.any(axis=1)
-            yield from made_up(
-                columns,
-                empty,
-                _two_each(np.where(holes, pairs, -1)),
-                "empty: {cause}, and {row} is empty",
-            )
             rest = ~known & ~absent & ~empty
-            yield from made_up(
-                columns,
-                rest & (second == first),
-                Rows.take(first),
-                "{cause}, so a copy of {value} at {row}",
-            )
-            yield from made_up(
-                columns,
-                rest & (second != first),
-                _two_each(pairs),
-                "{cause}, so the mean of {value} at {row} and {last_value} at {last}",
-            )
+            gap = "empty: {cause}, and {row} is empty"
+            copied = "{cause}, so a copy of {value} at {row}"
+            mean = "{cause}, so the mean of {value} at {row} and {last_value} at {last}"
+            for chosen, reads, text in (
+                (known, None, "{cause}, so the calendar's own value for that time"),
+                (absent, None, "empty: {cause}, and a row beside the jump is missing"),
+                (empty, _two_each(np.where(holes, pairs, -1)), gap),
+                (rest & (second == first), Rows.take(first), copied),
+                (rest & (second != first), _two_each(pairs), mean),
+            ):
+                yield from made_up(columns, chosen, reads, text)
 
         passes = np.full((slots.wall.size, 2), -1)
-        passes[:, 0], passes[slots.made_up, 1], passes[slots.skipped] = (
-            slots.first,
-            slots.second,
-            -1,
-        )
+        passes[:, 0] = slots.first
+        passes[slots.made_up, 1] = slots.second
+        passes[slots.skipped] = -1
         sizes = (passes[:, 0] >= 0).astype(np.intp) + (passes[:, 1] >= 0)
         stops = sizes.cumsum()
         yield Link(0, {}, Rows.windows(stops - sizes, stops, passes[passes >= 0]), carries=True)
@@ -171,8 +148,8 @@ class DSTNormalizeTransformer(Transformer):
         yield from made_up({width: ()}, np.ones_like(skipped), None, "1, since {cause}")
         yield from (Deferred([at], partial(of_column, at)) for at in range(width))
 
-    def _on_own_clock(self, index: pd.DatetimeIndex) -> Clock:
-        return Clock(index.tz_convert(self.tz) if self.tz else index)
+    def _in_own_zone(self, index: pd.DatetimeIndex) -> pd.DatetimeIndex:
+        return index.tz_convert(self.tz) if self.tz else index
 
     def _read_clock(self, df: pd.DataFrame, step: int) -> Clock:
         index = require_datetime_index(df.index, step=_NAME)
@@ -185,13 +162,13 @@ class DSTNormalizeTransformer(Transformer):
             raise ValueError(
                 f"{_NAME} needs an index with a time zone. Put a TimezoneTransformer before it."
             )
-        clock = self._on_own_clock(index)
-        if clock.index.tz.utcoffset(None) == timedelta(0):
+        index = self._in_own_zone(index)
+        if index.tz.utcoffset(None) == timedelta(0):
             raise ValueError(
                 f"{_NAME} got a UTC index, which has no clock changes. Set `tz` to the market's "
                 "zone, or put a TimezoneTransformer before it."
             )
-        require_increasing(clock, step=_NAME)
+        clock = sorted_clock(index, step=_NAME)
         remedy = f"Correct `freq`, or put a ResampleTransformer({self.freq!r}) before it."
         if (off_grid := clock.off_grid(step)).any():
             raise ValueError(

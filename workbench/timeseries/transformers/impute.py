@@ -20,11 +20,9 @@ from workbench.engine.time.durations import parse_duration
 from workbench.engine.wording import count
 from workbench.timeseries.time.reach import Direction, Reach
 from workbench.timeseries.transformers.base import Transformer
+from workbench.timeseries.transformers.columns.patterns import single_column
 from workbench.timeseries.transformers.columns.values import take_rows
-from workbench.timeseries.transformers.index_checks import (
-    require_datetime_index,
-    require_increasing,
-)
+from workbench.timeseries.transformers.index_checks import sorted_clock
 from workbench.timeseries.transformers.link_tools import COPIED, Frames
 
 _NAME = "ImputeTransformer"
@@ -73,17 +71,15 @@ class ImputeTransformer(Transformer):
     )
 
     def transform(self, df: pd.DataFrame) -> pd.DataFrame:
-        clock = Clock(require_datetime_index(df.index, step=_NAME))
+        clock = sorted_clock(df.index, step=_NAME)
         require_columns(df, self.columns, step=_NAME)
-        require_increasing(clock, step=_NAME)
-        self._require_distinct_names(df)
         seasons = self._seasons(clock)
 
         written: dict[str, pd.Series | Ints] = {}
         filled = left = 0
         for name in dict.fromkeys(self.columns):
             context.check_cancelled()
-            column, target = df[name], name + self.suffix
+            column, target = single_column(df, name, step=_NAME), name + self.suffix
             real = pd.notna(column.array)
             gaps, donors = self._find_donors(clock, seasons, real)
             if gaps.size:
@@ -196,11 +192,6 @@ class ImputeTransformer(Transformer):
         """A duration always does, since `reach` loads that much."""
         return self.limit is not None and (isinstance(self.limit, str) or self.limit <= rows)
 
-    def _require_distinct_names(self, df: pd.DataFrame) -> None:
-        for name in df.columns[df.columns.duplicated()]:
-            if name in self.columns:
-                raise ValueError(f"{_NAME} found two columns named {name!r}. Rename or drop one.")
-
     def _seasons(self, clock: Clock) -> "_Seasons | None":
         return _Seasons(clock, _SEASONS[self.method]) if self.method in _SEASONS else None
 
@@ -251,13 +242,10 @@ def _flag_links(frames: Frames, old: int, flag: int, real: Mask, filled: Ints) -
     name = frames.after.columns[flag]
     earlier = (positions_of(frames.before)[name],) if name in frames.before.columns else ()
     raised = frames.after.iloc[:, flag].to_numpy() == 1
+    filled_earlier = np.setdiff1d(np.flatnonzero(raised), filled)
     for at, read, text in (
         (filled, (old,), "1, since {column} was empty and was filled"),
-        (
-            np.setdiff1d(np.flatnonzero(raised), filled),
-            earlier,
-            "1, since an earlier step filled it",
-        ),
+        (filled_earlier, earlier, "1, since an earlier step filled it"),
         (np.flatnonzero(~raised & real), (old, *earlier), "0, since {column} had a value"),
         (np.flatnonzero(~raised & ~real), (old, *earlier), "0, since {column} was left empty"),
     ):

@@ -25,11 +25,12 @@ def require_distinct(index: pd.Index, *, step: str) -> None:
         )
 
 
-def require_increasing(clock: Clock, *, step: str) -> None:
+def sorted_clock(index: pd.Index, *, step: str) -> Clock:
+    """The calendar of timestamps that must rise from each row to the next."""
+    clock = Clock(require_datetime_index(index, step=step))
     wrong = np.flatnonzero(clock.instants[1:] <= clock.instants[:-1])
     if not wrong.size:
-        return
-    index = clock.index
+        return clock
     require_distinct(index, step=step)
     raise ValueError(
         f"{step} needs sorted timestamps, but {index[wrong[0] + 1]} comes after "

@@ -24,12 +24,8 @@ from workbench.engine.time.spacing import commonest_spacing
 from workbench.timeseries.size_limit import require_room
 from workbench.timeseries.time.reach import CLOCK_CHANGE, Reach
 from workbench.timeseries.transformers.base import Transformer
-from workbench.timeseries.transformers.columns.appending import (
-    append_blocks,
-    require_new_names,
-    single_column,
-)
-from workbench.timeseries.transformers.columns.patterns import matching_columns
+from workbench.timeseries.transformers.columns.appending import append_blocks, require_new_names
+from workbench.timeseries.transformers.columns.patterns import matching_columns, single_column
 from workbench.timeseries.transformers.columns.row_copies import copy_rows
 from workbench.timeseries.transformers.daily.slots import warn_if_utc
 from workbench.timeseries.transformers.index_checks import require_datetime_index, require_distinct

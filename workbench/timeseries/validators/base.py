@@ -8,6 +8,8 @@ import pandas as pd
 
 from workbench.checks.validator import MARK_COLUMNS
 from workbench.checks.validator import Validator as Validator
+from workbench.engine.wording import place
+from workbench.timeseries.scope import current_scope
 
 
 def join_marks(parts: Iterable[tuple[Hashable, Mapping[str, Any]]]) -> pd.DataFrame:
@@ -29,3 +31,10 @@ def join_marks(parts: Iterable[tuple[Hashable, Mapping[str, Any]]]) -> pd.DataFr
             [np.full(len(marks["start"]), marks[text], object) for _, marks in marked]
         )
     return pd.DataFrame(joined)
+
+
+def when(label: Any) -> str:
+    """`12 Mar 2024 07:00`. On the market's clock; UTC is named where there is none."""
+    scope = current_scope()
+    in_utc = isinstance(label, pd.Timestamp) and str(label.tz) == "UTC"
+    return place(label, scope.timezone if scope and in_utc else None)

@@ -21,11 +21,10 @@ from workbench.engine.time.time_step import TimeStep
 from workbench.engine.wording import count, lasting
 from workbench.timeseries.scope import RunScope, current_scope
 from workbench.timeseries.time.dates import resolve_bound
-from workbench.timeseries.validators.base import Validator, join_marks
+from workbench.timeseries.validators.base import Validator, join_marks, when
 from workbench.timeseries.validators.order import check_order
 from workbench.timeseries.validators.outages import Bounds, Measurement, Timeline
-from workbench.timeseries.validators.reading import columns_at, positions_of, read_clock
-from workbench.timeseries.validators.wording import when
+from workbench.timeseries.validators.reading import columns_at, positions_named, read_clock
 
 _PATTERNS_KEPT = 128
 _INFO_DEFAULTS = {
@@ -39,10 +38,9 @@ _INFO_DEFAULTS = {
 
 
 def _as_text(value: Any) -> Any:
-    is_length = isinstance(value, timedelta | int | float)
-    return (
-        str(pd.Timedelta(value) if isinstance(value, timedelta) else value) if is_length else value
-    )
+    if isinstance(value, timedelta):
+        return str(pd.Timedelta(value))
+    return str(value) if isinstance(value, int | float) else value
 
 
 def _as_date(value: Any) -> Any:
@@ -183,7 +181,7 @@ class CoverageValidator(Validator):
         on_run_range = scope.source_columns if scope and self.columns else frozenset()
         periods = dict(_declared_steps(scope)) if scope else {}
         stamped = df.index.notna() if df.index.hasnans else slice(None)
-        wanted = None if self.columns is None else positions_of(df, dict.fromkeys(self.columns))
+        wanted = None if self.columns is None else positions_named(df, dict.fromkeys(self.columns))
 
         # A wide frame has few distinct patterns of empty cells, and each is measured once.
         @lru_cache(_PATTERNS_KEPT)

@@ -11,18 +11,12 @@ from pydantic import Field
 
 from workbench.engine.outcomes.validation import ValidationResult
 from workbench.engine.params.component import Names, component
-from workbench.engine.tables.cells import Floats
+from workbench.engine.tables.cells import Floats, as_floats, holds_numbers
 from workbench.engine.tables.column_errors import suggest_column
 from workbench.engine.time.clock import Ints
 from workbench.engine.wording import count
 from workbench.timeseries.validators.base import Validator
-from workbench.timeseries.validators.reading import (
-    as_floats,
-    columns_at,
-    holds_numbers,
-    positions_of,
-)
-from workbench.timeseries.validators.wording import NO_DATA
+from workbench.timeseries.validators.reading import NO_DATA, columns_at, positions_named
 
 STATISTICS = ("min", "max", "mean", "std", "25%", "50%", "75%")
 _STATS = ["column", "dtype", "count", "null_count", "null_pct", *STATISTICS]
@@ -53,7 +47,7 @@ class EdaValidator(Validator):
             result.add_warning(NO_DATA)
             return result
         if self.columns:
-            positions = positions_of(df, self.columns)
+            positions = positions_named(df, self.columns)
             for absent in (name for name in self.columns if name not in df.columns):
                 hint = suggest_column(absent, df.columns)
                 result.add_warning(f"No column {absent!r}. {hint}".strip(), column=absent)
@@ -84,7 +78,7 @@ def _describe(name: Hashable, column: Any, result: ValidationResult) -> tuple[in
     if kind == "m":
         described = pd.Series(column).describe()
         return int(described["count"]), described[list(STATISTICS)].tolist()
-    if not holds_numbers(column.dtype):
+    if not holds_numbers(column):
         result.add_warning(f"{name}: holds no numbers, so it is only counted", column=name)
         return int(pd.notna(column).sum()), [math.nan] * len(STATISTICS)
     present, statistics = summarise(as_floats(column))

@@ -7,8 +7,8 @@ import pandas as pd
 
 from workbench.engine.outcomes.validation import ValidationResult
 from workbench.engine.wording import count
+from workbench.timeseries.validators.base import when
 from workbench.timeseries.validators.outages import Timeline
-from workbench.timeseries.validators.wording import when
 
 _DUPLICATES_LISTED = 10
 

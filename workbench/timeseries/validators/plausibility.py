@@ -11,15 +11,14 @@ from pydantic import Field
 
 from workbench.engine.outcomes.validation import ValidationResult
 from workbench.engine.params.component import Integer, Names, component
-from workbench.engine.tables.cells import Floats, Mask
+from workbench.engine.tables.cells import Floats, Mask, as_floats, holds_numbers
 from workbench.engine.time.clock import Ints
 from workbench.engine.time.gaps import true_runs
 from workbench.engine.wording import count, number
 from workbench.timeseries.validators import patterns
-from workbench.timeseries.validators.base import Validator, join_marks
-from workbench.timeseries.validators.reading import as_floats, columns_at, holds_numbers
+from workbench.timeseries.validators.base import Validator, join_marks, when
+from workbench.timeseries.validators.reading import NO_DATA, columns_at
 from workbench.timeseries.validators.stretches import Rows, equal_runs
-from workbench.timeseries.validators.wording import NO_DATA, when
 
 _DIGITS = 10
 """Enough to tell a value from the limit that it passes."""
@@ -110,8 +109,9 @@ class PlausibilityValidator(Validator):
         if not ranges:
             return
         claims: dict[str | None, list[int]] = {rule: [] for rule in (*ranges, None)}
-        for position, text in _numeric(df):
-            claims[patterns.range_rule(text, ranges, default=self.ranges is None)].append(position)
+        for position, name, _ in _numeric(df):
+            rule = patterns.range_rule(str(name), ranges, default=self.ranges is None)
+            claims[rule].append(position)
         for rule, positions in claims.items():
             for position, (name, column) in zip(positions, columns_at(df, positions), strict=True):
                 values = as_floats(column)[rows.order]
@@ -125,13 +125,9 @@ class PlausibilityValidator(Validator):
             return
         own = self.constant_columns
         watched = patterns.DEFAULT_CONSTANT if own is None else own
-        positions = [
-            position
-            for position, name in _numeric(df)
-            if patterns.may_freeze(name, watched, default=own is None)
-        ]
-        for position, (name, column) in zip(positions, columns_at(df, positions), strict=True):
-            yield position, name, as_floats(column)[rows.order]
+        for position, name, column in _numeric(df):
+            if patterns.may_freeze(str(name), watched, default=own is None):
+                yield position, name, as_floats(column)[rows.order]
 
     def _too_long(self, lengths: Ints) -> Mask:
         return lengths > (self.max_constant_run or np.inf)
@@ -214,9 +210,9 @@ def _closed(bounds: patterns.Range) -> tuple[float, float]:
     return -np.inf if low is None else low, np.inf if high is None else high
 
 
-def _numeric(df: pd.DataFrame) -> list[tuple[int, str]]:
-    named = enumerate(zip(df.columns, df.dtypes, strict=True))
-    return [(position, str(name)) for position, (name, dtype) in named if holds_numbers(dtype)]
+def _numeric(df: pd.DataFrame) -> Iterator[tuple[int, Hashable, Any]]:
+    every = enumerate(columns_at(df, range(df.shape[1])))
+    return ((at, name, column) for at, (name, column) in every if holds_numbers(column))
 
 
 def _frozen(values: Floats, start: int, stop: int, rows: Rows) -> str:

@@ -3,16 +3,15 @@
 from collections.abc import Hashable, Iterable, Iterator
 from typing import Any
 
-import numpy as np
 import pandas as pd
-from pandas.api.types import is_complex_dtype, is_numeric_dtype
 
 from workbench.engine import context
 from workbench.engine.outcomes.validation import ValidationResult
-from workbench.engine.tables.cells import Floats, plain_columns
+from workbench.engine.tables.cells import plain_columns
 from workbench.engine.time.clock import Clock
 from workbench.engine.wording import count
-from workbench.timeseries.validators.wording import NO_DATA
+
+NO_DATA = "There is no data to check."
 
 
 def read_clock(df: pd.DataFrame, result: ValidationResult) -> Clock | None:
@@ -45,20 +44,9 @@ def columns_at(df: pd.DataFrame, positions: Iterable[int]) -> Iterator[tuple[Has
         yield names[at], df.iloc[:, at].array if plain[at] is None else plain[at]
 
 
-def positions_of(df: pd.DataFrame, names: Iterable[Hashable]) -> list[int]:
+def positions_named(df: pd.DataFrame, names: Iterable[Hashable]) -> list[int]:
     """Where these columns are, in the order given. Absent names are left out."""
     places: dict[Hashable, list[int]] = {}
     for position, name in enumerate(df.columns.tolist()):
         places.setdefault(name, []).append(position)
     return [position for name in names for position in places.get(name, ())]
-
-
-def holds_numbers(dtype: object) -> bool:
-    """Booleans count, as 0 and 1."""
-    return is_numeric_dtype(dtype) and not is_complex_dtype(dtype)
-
-
-def as_floats(column: Any) -> Floats:
-    if isinstance(column.dtype, np.dtype):
-        return np.ascontiguousarray(column, dtype=np.float64)
-    return column.to_numpy(np.float64, na_value=np.nan)

@@ -1,7 +1,7 @@
 """Appending many columns to a frame without copying either."""
 
 from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from pandas.api.internals import create_dataframe_from_blocks
 
 from workbench.engine.tables.column_errors import list_names
+from workbench.timeseries.size_limit import require_room
 
 Block = tuple[Any, NDArray[np.intp]]
 """Values, and their places among the new columns.
@@ -32,10 +33,9 @@ def require_new_names(frame: pd.DataFrame, names: Sequence[str], *, step: str) -
         )
 
 
-def single_column(frame: pd.DataFrame, name: Hashable, *, step: str) -> pd.Series:
-    if isinstance(column := frame[name], pd.DataFrame):
-        raise ValueError(f"{step} found several columns called {name!r}. Rename all but one.")
-    return column
+def require_addable(frame: pd.DataFrame, names: Sequence[str], *, step: str, remedy: str) -> None:
+    require_room(len(frame), len(names), step=step, remedy=remedy, rows_in_memory=len(frame))
+    require_new_names(frame, names, step=step)
 
 
 def append_blocks(

@@ -22,3 +22,9 @@ def matching_columns(
     }
     require_columns(frame, [entry for entry, found in matches.items() if not found], step=step)
     return list(dict.fromkeys(name for found in matches.values() for name in found))
+
+
+def single_column(frame: pd.DataFrame, name: Hashable, *, step: str) -> pd.Series:
+    if isinstance(column := frame[name], pd.DataFrame):
+        raise ValueError(f"{step} found several columns called {name!r}. Rename all but one.")
+    return column

@@ -1,29 +1,12 @@
-"""Reading columns as numbers, and building a frame from rows of another."""
+"""Building a frame from rows of another."""
 
 from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
-from pandas.api.types import infer_dtype
 
 from workbench.engine.tables.cells import Floats
 from workbench.engine.time.clock import Ints
-
-_NUMBERS = {"boolean", "integer", "floating", "mixed-integer-float", "decimal"}
-
-
-def holds_numbers(column: pd.Series) -> bool:
-    """Booleans count, and so does an object column of them, which a join with holes leaves."""
-    if column.dtype == object:
-        return infer_dtype(column) in _NUMBERS
-    return column.dtype.kind in "biuf"
-
-
-def as_floats(column: pd.Series) -> Floats:
-    """The values, for reading only: a float64 column is not copied."""
-    if column.dtype == np.float64:
-        return column.to_numpy()
-    return column.to_numpy(np.float64, na_value=np.nan)
 
 
 def take_rows(column: pd.Series, rows: Ints, index: pd.Index) -> pd.Series:

@@ -14,10 +14,9 @@ from workbench.engine.tables.column_errors import require_columns
 from workbench.engine.time.clock import DAY, HOUR, MINUTE, Clock, Ints, to_index
 from workbench.engine.time.durations import parse_day_step
 from workbench.engine.wording import count
-from workbench.timeseries.size_limit import require_room
 from workbench.timeseries.time.reach import OWN_DAY, Reach
 from workbench.timeseries.transformers.base import Transformer
-from workbench.timeseries.transformers.columns.appending import append_blocks, require_new_names
+from workbench.timeseries.transformers.columns.appending import append_blocks, require_addable
 from workbench.timeseries.transformers.daily.slots import DaySlots, SlotLength, name_day
 from workbench.timeseries.transformers.link_tools import COPIED, Columns, Frames
 
@@ -45,8 +44,7 @@ class DailyProfileTransformer(Transformer):
         require_columns(df, self.columns, step=step)
         names = [name for column in self.columns for name in self._names(column)]
         remedy = "Use fewer `columns`, a longer `freq` or a shorter range."
-        require_room(len(df), len(names), step=step, remedy=remedy, rows_in_memory=len(df))
-        require_new_names(df, names, step=step)
+        require_addable(df, names, step=step, remedy=remedy)
         self._warn_of_clock_changes(slots)
 
         rows = profile_rows(slots)

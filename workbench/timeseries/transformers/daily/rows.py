@@ -7,12 +7,13 @@ from typing import Annotated
 
 import numpy as np
 import pandas as pd
-from pydantic import AfterValidator, Field
+from pydantic import Field
 
 from workbench.engine import context
 from workbench.engine.links import Link, Rows, Sentence, carried
 from workbench.engine.params.component import component
 from workbench.engine.time.clock import DAY, HOUR, MINUTE, Clock, Ints, first_instants
+from workbench.engine.time.durations import checked_by
 from workbench.engine.wording import count
 from workbench.timeseries.time.reach import Reach
 from workbench.timeseries.transformers.base import Transformer
@@ -23,10 +24,10 @@ from workbench.timeseries.transformers.link_tools import Frames
 _NAME = "DailyRowTransformer"
 
 
-def _check_time(text: str) -> str:
-    if not re.fullmatch(r"([01]?\d|2[0-3]):[0-5]\d", text):
+def _since_midnight(text: str) -> int:
+    if not (time := re.fullmatch(r"([01]?\d|2[0-3]):([0-5]\d)", text)):
         raise ValueError(f"{text!r} is not a time of day. Write it like '00:00' or '18:30'.")
-    return text
+    return int(time[1]) * HOUR + int(time[2]) * MINUTE
 
 
 @component
@@ -40,7 +41,7 @@ class DailyRowTransformer(Transformer):
 
     always_shown = ("at",)
 
-    at: Annotated[str, AfterValidator(_check_time)] = Field(
+    at: Annotated[str, checked_by(_since_midnight)] = Field(
         default="00:00", description="The local time of the row to keep, such as 00:00."
     )
 
@@ -61,8 +62,7 @@ class DailyRowTransformer(Transformer):
         yield replace(carried(frames.before, frames.after, rows), dropped=why)
 
     def _instants(self, clock: Clock, days: Ints) -> Ints:
-        hours, minutes = map(int, self.at.split(":"))
-        return first_instants(days * DAY + hours * HOUR + minutes * MINUTE, clock.zone)
+        return first_instants(days * DAY + _since_midnight(self.at), clock.zone)
 
     def _rows(self, clock: Clock) -> Ints:
         rows = clock.rows_at(self._instants(clock, clock.days))

@@ -13,7 +13,7 @@ from workbench.engine import context
 from workbench.engine.time.clock import Clock, Ints
 from workbench.engine.time.durations import DayStep, format_step
 from workbench.engine.wording import count
-from workbench.timeseries.transformers.columns.appending import single_column
+from workbench.timeseries.transformers.columns.patterns import single_column
 from workbench.timeseries.transformers.index_checks import require_datetime_index
 
 _UTC_NAMES = {"UTC", "Etc/UTC"}

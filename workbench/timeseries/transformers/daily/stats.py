@@ -20,7 +20,7 @@ from workbench.engine.wording import count, date_text
 from workbench.timeseries.size_limit import require_room
 from workbench.timeseries.time.reach import OWN_DAY, Reach
 from workbench.timeseries.transformers.base import Transformer
-from workbench.timeseries.transformers.columns.appending import append_blocks, require_new_names
+from workbench.timeseries.transformers.columns.appending import append_blocks, require_addable
 from workbench.timeseries.transformers.daily.slots import DaySlots, SlotLength
 from workbench.timeseries.transformers.link_tools import Columns, Frames, say_periods, words
 
@@ -52,7 +52,8 @@ class DailyStatsTransformer(Transformer):
         slots = DaySlots(df, parse_day_step(self.freq), step=step)
         require_columns(df, self.columns, step=step)
         names = [name for column in self.columns for name in self._names(column).values()]
-        require_new_names(df, names, step=step)
+        remedy = "Use fewer `columns` or `stats`, or a shorter range."
+        require_addable(df, names, step=step, remedy=remedy)
 
         clock, rows, row_days = slots.clock, slots.rows, slots.row_days
         # Categories spare each column the work of finding the groups again.
@@ -160,9 +161,8 @@ def days_with_every_slot(slots: DaySlots) -> Mask:
         require_room(changed.size * (DAY // length), 1, step=step, remedy="Use a longer `freq`.")
         wall = clock.days[changed, None] * DAY + np.arange(0, DAY, length)
         first, last = (part.reshape(wall.shape) for part in to_instants(wall.ravel(), clock.zone))
-        needed[changed] = (first != NO_TIME).sum(1) + (first != last).sum(1) * repeats_count[
-            changed
-        ]
+        repeats = (first != last).sum(1) * repeats_count[changed]
+        needed[changed] = (first != NO_TIME).sum(1) + repeats
     days = slots.row_days
     counted = np.ones(len(days), bool)
     if (lengthened := (clock.day_lengths > DAY) & ~repeats_count).any():

@@ -15,7 +15,6 @@ from workbench.engine.time.spacing import middle_spacing, step_within
 from workbench.engine.time.time_step import Bins, TimeStep
 from workbench.timeseries.scope import current_scope
 from workbench.timeseries.size_limit import require_room
-from workbench.timeseries.transformers.index_checks import require_increasing
 from workbench.timeseries.transformers.resample.periods import expiries
 from workbench.timeseries.transformers.resample.pieces import Pieces, cut_pieces
 
@@ -48,7 +47,6 @@ class Binning:
         columns: Sequence[pd.Series],
         nan_spreads: Collection[int] = (),
     ) -> None:
-        require_increasing(clock, step=_NAME)
         self._clock, self._step = clock, TimeStep.parse(freq)
         self.patterns = self._find_patterns(columns, nan_spreads)
         self.bins = self._lay_bins(len(columns))

@@ -7,6 +7,7 @@ import numpy as np
 
 from workbench.engine.links import Link, Rows
 from workbench.engine.time.clock import Clock, Ints
+from workbench.engine.time.gaps import time_inside
 from workbench.engine.time.spacing import WINDOW
 from workbench.engine.time.time_step import TimeStep
 from workbench.engine.wording import count, lasting
@@ -98,14 +99,7 @@ class BinLinks:
         link = partial(self._frames.link, {position: (position,)})
         instants, start, end = self._clock.instants, self._edges[at], self._edges[at + 1]
         starts = instants[present]
-        # By the number of values that have begun: when the last runs out, and their time in all.
-        runs_out, total = np.append(instants[0], ends), np.append(0, np.cumsum(ends - starts))
-
-        def covered_until(times: Ints) -> Ints:
-            begun = starts.searchsorted(times, "right")
-            return total[begun] - (runs_out[begun] - times).clip(min=0) * (begun > 0)
-
-        covered = covered_until(end) - covered_until(start)
+        covered = time_inside(starts, ends, self._edges)[at]
         full = covered == end - start
         unrepeated = self._clock.index_at(starts[starts.searchsorted(start[full], "right") - 1])
         said = "empty: with fill='none', the value at {time} is not repeated"
@@ -113,7 +107,8 @@ class BinLinks:
 
         # An empty row within a coarser value's period is no loss.
         holes = np.delete(np.arange(instants.size), present)
-        holes = holes[instants[holes] >= runs_out[present.searchsorted(holes)]]
+        runs_out = np.append(instants[0], ends)[present.searchsorted(holes)]
+        holes = holes[instants[holes] >= runs_out]
         # A row before the bin stands for it where none starts it.
         first = holes.searchsorted(instants.searchsorted(start, "right") - 1)
         last = holes.searchsorted(self._bounds[at + 1])

@@ -28,7 +28,8 @@ class Pieces:
     def aggregate(self, values: Floats, how: Aggregate) -> Floats:
         """For a column: a value for each of `bins`."""
         if how in ("first", "last"):
-            return values[self.first_rows if how == "first" else self.last_rows]
+            chosen = self.firsts if how == "first" else self.firsts + self.counts - 1
+            return values[self.rows[chosen]]
         pieces = values.take(self.rows)
         if how != "sum" and len(pieces) == len(self.bins):  # As in upsampling.
             return pieces
@@ -42,14 +43,6 @@ class Pieces:
                 pieces *= self.shares if how == "sum" else self._weights
             totals = np.add.reduceat(pieces, self.firsts)
         return totals if how == "sum" else totals / self._bin_weights
-
-    @property
-    def first_rows(self) -> Ints:
-        return self.rows[self.firsts]
-
-    @property
-    def last_rows(self) -> Ints:
-        return self.rows[self.firsts + self.counts - 1]
 
     @cached_property
     def shares(self) -> Floats:

@@ -11,21 +11,17 @@ from pydantic import BeforeValidator, Field
 from workbench.engine import context
 from workbench.engine.links import Deferred, Link, Rows, carried
 from workbench.engine.params.component import component
+from workbench.engine.tables.cells import as_floats, holds_numbers
 from workbench.engine.tables.column_errors import list_names, require_columns
-from workbench.engine.time.clock import DAY, HOUR, Clock
+from workbench.engine.time.clock import DAY, HOUR
 from workbench.engine.time.durations import checked_by
 from workbench.engine.time.spacing import WINDOW
 from workbench.engine.time.time_step import TimeStep
 from workbench.timeseries.scope import current_scope
 from workbench.timeseries.time.reach import CLOCK_CHANGE, Direction, Reach, sides_short_of
 from workbench.timeseries.transformers.base import Transformer
-from workbench.timeseries.transformers.columns.values import (
-    as_floats,
-    assemble,
-    holds_numbers,
-    take_rows,
-)
-from workbench.timeseries.transformers.index_checks import require_datetime_index
+from workbench.timeseries.transformers.columns.values import assemble, take_rows
+from workbench.timeseries.transformers.index_checks import require_datetime_index, sorted_clock
 from workbench.timeseries.transformers.link_tools import Frames
 from workbench.timeseries.transformers.resample.binning import Binning
 from workbench.timeseries.transformers.resample.links import BinLinks
@@ -79,7 +75,7 @@ class ResampleTransformer(Transformer):
         columns = [column for _, column in frame.items()]
         rules = [self._rule(column) for column in columns]
         nan_spreads = {at for at, rule in enumerate(rules) if rule.spreads_nan}
-        binning = Binning(Clock(frame.index), self.freq, columns, nan_spreads)
+        binning = Binning(sorted_clock(frame.index, step=_NAME), self.freq, columns, nan_spreads)
         result = self._apply(binning, columns, rules, frame.columns)
         if lost := _mostly_lost(binning, columns, result):
             context.warn(
@@ -219,13 +215,11 @@ def _plain(column: pd.Series) -> pd.Series:
 
 
 def _resample_text(column: pd.Series, pieces: Pieces, how: Aggregate, index: pd.Index) -> pd.Series:
+    """Each cell's rank is aggregated in its place: in time, or else among the sorted values."""
+    own_rows = np.arange(len(column))
+    ranks = own_rows if how in ("first", "last") else column.factorize(sort=True)[0]
+    row_of_rank = np.empty(len(column) + 1, np.int64)
+    row_of_rank[ranks] = own_rows
     rows = np.full(len(index), -1)
-    if how in ("first", "last"):
-        rows[pieces.bins] = pieces.first_rows if how == "first" else pieces.last_rows
-    else:
-        ranks = column.factorize(sort=True)[0]
-        row_of_rank = np.empty(len(column) + 1, np.int64)
-        row_of_rank[ranks] = np.arange(len(column))
-        chosen = pieces.aggregate(ranks.astype(np.float64), how)
-        rows[pieces.bins] = row_of_rank[chosen.astype(np.int64)]
+    rows[pieces.bins] = row_of_rank[pieces.aggregate(ranks.astype(float), how).astype(np.int64)]
     return take_rows(_plain(column), rows, index)

@@ -16,11 +16,11 @@ from workbench.engine.time.durations import Duration
 from workbench.engine.wording import count
 from workbench.timeseries.time.reach import Reach
 from workbench.timeseries.transformers.base import Transformer
-from workbench.timeseries.transformers.columns.appending import single_column
-from workbench.timeseries.transformers.columns.patterns import matching_columns
+from workbench.timeseries.transformers.columns.patterns import matching_columns, single_column
 from workbench.timeseries.transformers.columns.values import take_rows
+from workbench.timeseries.transformers.index_checks import sorted_clock
 from workbench.timeseries.transformers.link_tools import Frames
-from workbench.timeseries.transformers.trailing.spans import reach_back, sorted_clock, span_starts
+from workbench.timeseries.transformers.trailing.spans import reach_back, span_starts
 
 _NAME = "CarryForwardTransformer"
 
@@ -45,7 +45,7 @@ class CarryForwardTransformer(Transformer):
     )
 
     def transform(self, df: pd.DataFrame) -> pd.DataFrame:
-        oldest = self._oldest_rows(sorted_clock(df, step=_NAME))
+        oldest = self._oldest_rows(sorted_clock(df.index, step=_NAME))
         result, filled, left = df.copy(deep=False), 0, 0
         for name in matching_columns(df, self.columns, step=_NAME):
             context.check_cancelled()

@@ -12,28 +12,18 @@ from pydantic import Field
 from workbench.engine import context
 from workbench.engine.links import Deferred, Link, Rows, carried, positions_of
 from workbench.engine.params.component import Names, OneOrMany, component
-from workbench.engine.tables.cells import Floats, Mask
+from workbench.engine.tables.cells import Floats, Mask, as_floats, holds_numbers
 from workbench.engine.time.clock import DAY, HOUR, SHORTEST_DAY, Clock, Ints
-from workbench.engine.time.durations import (
-    Duration,
-    counts_local_days,
-    format_step,
-    parse_duration,
-)
+from workbench.engine.time.durations import Duration, counts_local_days, format_step, parse_duration
 from workbench.engine.time.spacing import commonest_spacing
-from workbench.timeseries.size_limit import require_room
 from workbench.timeseries.time.reach import Reach
 from workbench.timeseries.transformers.base import Transformer
-from workbench.timeseries.transformers.columns.appending import (
-    append_blocks,
-    require_new_names,
-    single_column,
-)
-from workbench.timeseries.transformers.columns.patterns import matching_columns
-from workbench.timeseries.transformers.columns.values import as_floats, holds_numbers
+from workbench.timeseries.transformers.columns.appending import append_blocks, require_addable
+from workbench.timeseries.transformers.columns.patterns import matching_columns, single_column
 from workbench.timeseries.transformers.daily.slots import warn_if_utc
+from workbench.timeseries.transformers.index_checks import sorted_clock
 from workbench.timeseries.transformers.link_tools import Columns, Frames, say_periods, words
-from workbench.timeseries.transformers.trailing.spans import reach_back, sorted_clock, span_starts
+from workbench.timeseries.transformers.trailing.spans import reach_back, span_starts
 from workbench.timeseries.transformers.trailing.window_sums import WindowSums
 
 _NAME = "RollingTransformer"
@@ -71,12 +61,11 @@ class RollingTransformer(Transformer):
     )
 
     def transform(self, df: pd.DataFrame) -> pd.DataFrame:
-        clock = sorted_clock(df, step=_NAME)
+        clock = sorted_clock(df.index, step=_NAME)
         columns = matching_columns(df, self.columns, step=_NAME)
         names = [name for column in columns for name in self._names(column).values()]
         remedy = "Use fewer `columns` or `stats`, or a shorter range."
-        require_room(len(df), len(names), step=_NAME, remedy=remedy, rows_in_memory=len(df))
-        require_new_names(df, names, step=_NAME)
+        require_addable(df, names, step=_NAME, remedy=remedy)
         if counts_local_days(self.window):
             warn_if_utc(clock, step=_NAME)
 

@@ -1,21 +1,10 @@
 """A length of time counted back from each row: `24h` of elapsed time, or `1D` on the clock."""
 
 import numpy as np
-import pandas as pd
 
 from workbench.engine.time.clock import Clock, Ints, first_instants
 from workbench.engine.time.durations import counts_local_days, parse_duration
 from workbench.timeseries.time.reach import CLOCK_CHANGE, Reach
-from workbench.timeseries.transformers.index_checks import (
-    require_datetime_index,
-    require_increasing,
-)
-
-
-def sorted_clock(frame: pd.DataFrame, *, step: str) -> Clock:
-    clock = Clock(require_datetime_index(frame.index, step=step))
-    require_increasing(clock, step=step)
-    return clock
 
 
 def span_starts(clock: Clock, length: str, *, open_start: bool = False) -> Ints:
