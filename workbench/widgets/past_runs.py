@@ -12,7 +12,7 @@ from workbench.engine.wording import count
 from workbench.errors import WorkbenchError
 from workbench.past_runs import PastRun, Runs, runs
 from workbench.past_runs.listing import SHOWN
-from workbench.widgets.core.requests import RequestError, RequestKind
+from workbench.widgets.core.requests import RequestError, RequestKind, correctable
 from workbench.widgets.core.task import point_of_no_return
 from workbench.widgets.core.view import View
 from workbench.widgets.shown_run import NO_PLAN
@@ -42,10 +42,8 @@ class RunsView(View):
 
     def answer(self, method: str, params: dict[str, Any]) -> Any:
         handler: Callable[..., Any] | None = getattr(self, f"ask_{method}", None)
-        try:
+        with correctable(WorkbenchError, FileNotFoundError):
             return handler(**params) if handler else super().answer(method, params)
-        except (WorkbenchError, FileNotFoundError) as error:
-            raise RequestError(str(error)) from None
 
     def _kind_of(self, method: str) -> RequestKind:
         if method in ("replay", "fixture"):  # Each loads the user's script, and runs it.

@@ -19,7 +19,7 @@ from workbench.engine.trace.summary import plan_html, plan_text, trace_text
 from workbench.engine.trace.tree import Trace
 from workbench.widgets.core.activity import Activity
 from workbench.widgets.core.background import BackgroundView
-from workbench.widgets.core.requests import RequestError, RequestKind
+from workbench.widgets.core.requests import RequestKind, correctable
 from workbench.widgets.core.task import point_of_no_return
 from workbench.widgets.core.view import View
 from workbench.widgets.core.write_watch import WriteWatch
@@ -111,12 +111,8 @@ class Workbench(BackgroundView):
                 self._abandon()
                 self._present(plan, None, self.step)
                 return
-            # A refetch that this interrupts is still owed.
-            running = self._activity
-            if running and running.purpose == "refetch" and not running.token.cancelled:
-                refetch = True
-            activity = Activity(plan, "refetch" if refetch else "preview")
-            recorder = self._recorder(plan, refetch=refetch)
+            activity = self._next_preview(plan, refetch)
+            recorder = self._recorder(plan, refetch=activity.purpose == "refetch")
         self._start(activity, partial(self._record, recorder, activity))
 
     def act(self, label: str, choice: str | None = None, **selection: Any) -> None:
@@ -251,6 +247,12 @@ class Workbench(BackgroundView):
     def _arguments(self, plan: Plan) -> dict[str, Any]:
         return self.options | {argument.name: argument.value for argument in plan.arguments}
 
+    def _next_preview(self, plan: Plan, refetch: bool) -> Activity:
+        """A refetch that it interrupts is still owed."""
+        running = self._activity
+        owed = running and running.purpose == "refetch" and not running.token.cancelled
+        return Activity(plan, "refetch" if refetch or owed else "preview")
+
     def _recorder(self, plan: Plan, *, refetch: bool = False) -> Tracer:
         return Tracer(plan, self._earlier(plan, refetch), self._memory_budget, keeps_print=True)
 
@@ -273,7 +275,7 @@ class Workbench(BackgroundView):
 
     def _preview_typed(self, arguments: dict[str, str], refetch: bool) -> None:
         kinds = {argument.name: argument.kind for argument in self.plan.arguments}
-        try:
+        with correctable(TypeError, ValueError):
             values = {
                 name: (_whole_number(name, text) if kinds[name] == "integer" else text)
                 if text.strip()
@@ -281,8 +283,6 @@ class Workbench(BackgroundView):
                 for name, text in arguments.items()
             }
             self.preview(refetch=refetch, **values)
-        except (TypeError, ValueError) as error:
-            raise RequestError(str(error)) from None
 
     def _action(self, label: str) -> Action:
         self._require_current()
@@ -290,10 +290,8 @@ class Workbench(BackgroundView):
 
     def _describe(self, label: str, selection: dict[str, Any]) -> dict[str, Any]:
         action = self._action(label)
-        try:
+        with correctable(ValueError):
             said = {"text": action.describe(**selection), "choices": list(action.choices)}
-        except ValueError as error:
-            raise RequestError(str(error)) from None
         # The page asks again as it is confirmed, and goes on only if the answer is the same.
         return said | {"definitions": self._follower.revision}
 

@@ -148,10 +148,7 @@ class LivePreview(Workbench):
         refetch: bool = False,
         shows_failure: bool = False,
     ) -> None:
-        running = self._activity
-        # A refetch that this interrupts is still owed.
-        owed = running and running.purpose == "refetch" and not running.token.cancelled
-        activity = Activity(plan, "refetch" if refetch or owed else "preview")
+        activity = self._next_preview(plan, refetch)
         self._fetches.hand_over(activity.token)
         run = _Run(self.history.current, arguments, activity, shows_failure)
         self._start(activity, partial(self._build, run))

@@ -17,7 +17,7 @@ from workbench.widgets.builder.edits import Edits
 from workbench.widgets.builder.live_preview import BLANK, LivePreview
 from workbench.widgets.builder.welcome import Welcome
 from workbench.widgets.core.activity import Activity
-from workbench.widgets.core.requests import RequestError, RequestKind
+from workbench.widgets.core.requests import RequestKind, correctable
 from workbench.widgets.core.task import point_of_no_return
 from workbench.widgets.panels import Panel
 from workbench.widgets.panels.code import CodePanel
@@ -90,12 +90,10 @@ class Builder(LivePreview):
         """Make this the current draft, select one of its items, and preview it over `dates`."""
         with self._lock:
             if dates:
-                try:
+                with correctable(TypeError, ValueError):
                     plan_of(
                         draft.pipeline(), **{name: text or None for name, text in dates.items()}
                     )
-                except (TypeError, ValueError) as error:
-                    raise RequestError(str(error)) from None
             self._go(self.history.current.edited(draft, item))
             if dates:
                 self._preview_typed(dates, refetch=False)
@@ -125,7 +123,7 @@ class Builder(LivePreview):
 
     def answer(self, method: str, params: dict[str, Any]) -> Any:
         name, _, request = method.partition(".")
-        try:
+        with correctable(DraftError):
             if name == "welcome":
                 return getattr(self.welcome, f"ask_{request}")(**params)
             if method in _READS_FILES:
@@ -135,8 +133,6 @@ class Builder(LivePreview):
                 with self._lock, point_of_no_return():
                     return getattr(self._edits, f"ask_{request}")(**params)
             return super().answer(method, params)
-        except DraftError as error:
-            raise RequestError(str(error)) from None
 
     def _kind_of(self, method: str) -> RequestKind:
         # Even a form, or the code, must come after the edits that were made before it.

@@ -2,8 +2,8 @@
 
 import gzip
 import json
-from collections.abc import Callable, Sequence
-from contextlib import nullcontext
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from functools import partial
 from typing import Any, Literal
 
@@ -28,6 +28,15 @@ _PACKED_ABOVE = 50_000
 
 class RequestError(WorkbenchError):
     """The browser asked for something that the user can correct, such as a time that is not one."""
+
+
+@contextmanager
+def correctable(*errors: type[Exception]) -> Iterator[None]:
+    """These errors are the user's to correct, so the browser shows only their message."""
+    try:
+        yield
+    except errors as error:
+        raise RequestError(str(error)) from None
 
 
 class _Request(Task):

@@ -12,7 +12,7 @@ from workbench.engine.expressions import Expression, ExpressionError
 from workbench.engine.tables.cells import Mask
 from workbench.engine.tables.column_errors import suggest_column
 from workbench.engine.wording import time_text
-from workbench.widgets.core.requests import RequestError
+from workbench.widgets.core.requests import RequestError, correctable
 from workbench.widgets.grid.formatting import cells_of, formatter, index_name
 from workbench.widgets.grid.ordering import parse_label
 
@@ -116,10 +116,8 @@ def _texts(column: pd.Series) -> pd.Series:
 
 
 def _evaluate(text: str, frame: pd.DataFrame) -> Mask:
-    try:
+    with correctable(ExpressionError):
         result = Expression(text).evaluate(frame)
-    except ExpressionError as error:
-        raise RequestError(str(error)) from None
     if result.dtype.kind != "b":
         raise RequestError("A filter must be true or false in each row, as in: price > 100")
     return _truth(result)

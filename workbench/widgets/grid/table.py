@@ -264,11 +264,8 @@ class Table:
         return lines.tolist() if lines.any() else None
 
     def _row_at(self, position: int | None) -> int | None:
-        return (
-            None
-            if position is None
-            else next(iter(np.flatnonzero(self.rows == position).tolist()), None)
-        )
+        found = () if position is None else np.flatnonzero(self.rows == position)
+        return int(found[0]) if len(found) else None
 
     def _row_near(self, label: Any) -> int | None:
         return nearest_row(self.frame.index[self.rows], label, self.zone)

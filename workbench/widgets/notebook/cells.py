@@ -37,6 +37,15 @@ def variables() -> dict[str, Any]:
     return getattr(shell(), "user_ns", {})
 
 
+def public_variables() -> dict[str, Any]:
+    """A copy, without IPython's `_` and the other names that start so."""
+    return {name: value for name, value in variables().copy().items() if name[0] != "_"}
+
+
+def names_of(value: object) -> list[str]:
+    return [name for name, held in public_variables().items() if held is value]
+
+
 def latest_source() -> str:
     """That of the cell that is running, or else of the last that ran, as plain Python."""
     history = getattr(shell(), "history_manager", None)

@@ -19,7 +19,7 @@ from workbench.assets.graph.dag import DAG
 from workbench.assets.graph.source import Source
 from workbench.engine.params.code.class_body import functions_of
 from workbench.engine.params.code.syntax import code_steps, global_names, nested_code
-from workbench.engine.params.code.usercode import is_user_class, is_user_file
+from workbench.engine.params.code.usercode import is_user_class
 from workbench.engine.params.parameters import declared_fields, is_builtin, unkeyed
 from workbench.engine.params.secrecy import Place
 from workbench.engine.params.walk import Parts, Walk
@@ -29,6 +29,7 @@ from workbench.stepping.values import SAMPLED_CELLS, Watch, frozen
 from workbench.stepping.ways_in.pipelines import PlainCode
 from workbench.timeseries.pipeline import DataPipeline
 from workbench.widgets.notebook import cells
+from workbench.widgets.notebook.subject import is_user_code
 
 Definition = FunctionType | type
 
@@ -119,9 +120,7 @@ class Survey(Walk):
     def _note(self, value: Any) -> None:
         if isinstance(value, ModuleType):
             self.modules.add(value.__name__)
-        elif (isinstance(value, FunctionType) and is_user_file(value.__code__.co_filename)) or (
-            isinstance(value, type) and is_user_class(value)
-        ):
+        elif is_user_code(value):
             self.definitions[id(value)] = value
             self.modules.add(value.__module__)
 
@@ -175,8 +174,8 @@ def parts_of(survey: Survey, earlier: dict[str, Part]) -> dict[str, Part]:
     """By variable. One that is still held stays listed when its variable moves on."""
     named = {
         name: Part(value, cells.assigned_in(name))
-        for name, value in list(cells.variables().items())
-        if name[0] != "_" and survey.reaches(value) and _is_part(value)
+        for name, value in cells.public_variables().items()
+        if survey.reaches(value) and _is_part(value)
     }
     return {name: part for name, part in earlier.items() if survey.reaches(part.value)} | named
 

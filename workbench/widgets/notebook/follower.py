@@ -190,8 +190,8 @@ class Follower:
 
     def _what_to_run_again(self, old: list[tuple[str, Any]]) -> str:
         sizes = {}
-        for name, value in list(cells.variables().items()):
-            if name[0] != "_" and self._survey.reaches(value) and type(value) is not FunctionType:
+        for name, value in cells.public_variables().items():
+            if self._survey.reaches(value) and type(value) is not FunctionType:
                 inside = Survey(value, earlier=self._survey)
                 if any(inside.reaches(each) for _, each in old):
                     sizes[name] = inside.size

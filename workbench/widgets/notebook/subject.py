@@ -65,7 +65,7 @@ class Subject:
         # The likeliest call first. A wrong one does no harm, since it names other values.
         calls.sort(key=lambda call: (not _is_show(call), _value_of(call.args[0]) is not target))
         bare = [node.value for node in tree.body[-1:] if isinstance(node, ast.Expr)]
-        names = (n for n, held in list(cells.variables().items()) if held is target and n[0] != "_")
+        names = cells.names_of(target)
         found = [given(target, *(call.args[0] for call in calls), *bare, *map(ast.Name, names))]
         positional = dict(enumerate(calls[0].args[1:])) if calls else {}
         named = {each.arg: each.value for each in calls[0].keywords} if calls else {}

@@ -5,11 +5,11 @@ from typing import Any, ClassVar
 
 import pandas as pd
 
+from workbench.engine.context import Provenance
 from workbench.engine.outcomes.failure import Failure
 from workbench.engine.outcomes.findings import Finding
 from workbench.engine.plan import Plan
 from workbench.engine.plan.captions import Capability
-from workbench.engine.tables.labels import label_like
 from workbench.engine.trace.step_record import StepRecord
 from workbench.engine.trace.tree import Trace
 from workbench.engine.wording import stretch
@@ -114,7 +114,6 @@ class Panel:
         if (found := self.run.located.get((step, number))) is None:
             found = self.run.located[step, number] = self.run.whole.locate(finding, step)
         finder = self.step(found.step or step.path)
-        start, end = (_on_market_clock(time, finder.timezone) for time in (found.start, found.end))
         remedies = self.run.remedies(found) if self.run.remedies else ()
         return {
             "remedies": list(remedies),
@@ -124,9 +123,7 @@ class Panel:
             "level": found.level,
             "message": found.message,
             "column": None if found.column is None else str(found.column),
-            "where": stretch(start, end),
-            "start": None if start is None else str(start),
-            "end": None if end is None else str(end),
+            **describe_stretch(found.start, found.end, finder.timezone),
             "step": finder.path,
             "rejected": bool(finder.report.row_errors) and found.level == "error",
             "check": finder.label,
@@ -172,7 +169,22 @@ def describe_line(filename: str, line: int | None, code: str | None) -> dict[str
     return {"place": f"{cell_title(filename) or filename}, line {line}", "code": mask(code or "")}
 
 
-def _on_market_clock(label: Any, zone: str | None) -> Any:
-    if isinstance(label, pd.Timestamp) and label.tz is not None and zone:
-        return label_like(label, pd.DatetimeIndex([], tz=zone), zone)
-    return label
+def describe_provenance(found: Provenance) -> dict[str, Any]:
+    return {
+        "location": str(found.location),
+        "fetchedAt": found.fetched_at.timestamp(),
+        "details": [[name, str(value)] for name, value in found.details.items()],
+    }
+
+
+def describe_stretch(start: Any, end: Any, zone: str | None = None) -> dict[str, Any]:
+    """Times that have a zone are put on this one's clock. Either end may be `None`."""
+    start, end = (
+        label.tz_convert(zone) if isinstance(label, pd.Timestamp) and label.tz and zone else label
+        for label in (start, end)
+    )
+    return {
+        "where": stretch(start, end),
+        "start": None if start is None else str(start),
+        "end": None if end is None else str(end),
+    }

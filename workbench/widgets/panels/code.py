@@ -6,13 +6,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from IPython import get_ipython
-
 from workbench.authoring.draft import Draft
 from workbench.engine.wording import count
 from workbench.export.code.script import Script
-from workbench.widgets.core.requests import RequestError
+from workbench.widgets.core.requests import RequestError, correctable
 from workbench.widgets.core.task import point_of_no_return
+from workbench.widgets.notebook.cells import public_variables
 from workbench.widgets.notebook.follower import OutOfDateError
 from workbench.widgets.panels.base import Panel
 from workbench.widgets.shown_run import ShownRun
@@ -34,8 +33,7 @@ class CodePanel(Panel):
 
     @staticmethod
     def script(draft: Draft, arguments: Mapping[str, Any]) -> Script:
-        variables = list(getattr(get_ipython(), "user_ns", {}).items())
-        script = Script(names={name: value for name, value in variables if name[0] != "_"})
+        script = Script(names=public_variables())
         draft.write(script, arguments, cell=True)
         return script
 
@@ -62,15 +60,13 @@ class CodePanel(Panel):
         if target.suffix.lower() not in draft.suffixes:
             raise RequestError(f"End the file's name in {' or '.join(draft.suffixes)}.")
         trace = self.view.trace if self.view.is_previewed() else None
-        try:
+        with correctable(OSError, TypeError, ValueError):
             present = [str(file) for file in draft.files(target, trace) if file.exists()]
             if present and not replace:
                 return {"present": present}
             with point_of_no_return():
                 saved = draft.save(target, trace)
                 return {"saved": saved, "problems": self._warnings(self.script(draft, {}), True)}
-        except (OSError, TypeError, ValueError) as error:
-            raise RequestError(str(error)) from None
 
     def _final_draft(self) -> Draft:
         with suppress(TimeoutError):

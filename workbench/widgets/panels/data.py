@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 import pandas as pd
 
-from workbench.engine.context import Provenance
 from workbench.engine.links.paths import carried_from
 from workbench.engine.tables.labels import label_like
 from workbench.engine.trace.step_graph import pipeline_around
@@ -14,7 +14,7 @@ from workbench.engine.trace.step_record import StepRecord
 from workbench.engine.wording import count
 from workbench.export.fixtures import FixtureExistsError, fixture
 from workbench.export.tables import clipboard_text, csv_bytes, parquet_bytes
-from workbench.widgets.core.requests import RequestError
+from workbench.widgets.core.requests import RequestError, correctable
 from workbench.widgets.grid.explanations import (
     describe_conditions,
     describe_explanation,
@@ -23,7 +23,12 @@ from workbench.widgets.grid.explanations import (
 )
 from workbench.widgets.grid.row_sets import row_set, table_name
 from workbench.widgets.grid.table import Earlier, Query, Table
-from workbench.widgets.panels.base import Panel, describe_failure, first_without_rows
+from workbench.widgets.panels.base import (
+    Panel,
+    describe_failure,
+    describe_provenance,
+    first_without_rows,
+)
 from workbench.widgets.shown_run import ShownRun
 
 _FINDINGS_ABOVE_GRID = 20
@@ -93,12 +98,9 @@ class DataPanel(Panel):
 
     def ask_fixture(self, folder: str, replace: bool) -> dict[str, Any]:
         self.run.require_current()
-        try:
+        with correctable(ValueError, OSError), suppress(FixtureExistsError):
             return {"saved": str(fixture(self.trace, folder, replace=replace))}
-        except FixtureExistsError:
-            return {"exists": True}
-        except (ValueError, OSError) as error:
-            raise RequestError(str(error)) from None
+        return {"exists": True}
 
     def ask_explain(self, query: dict[str, Any], row: int, column: int) -> dict[str, Any]:
         return describe_explanation(self.trace, *self._of_this_run(query).position(row, column))
@@ -204,7 +206,7 @@ class DataPanel(Panel):
             "inputs": _describe_inputs(step) if step.error else [],
             "join": _describe_join(step),
             "note": self.whose_frame(step) or self.why_no_frame(step),
-            "provenance": [_describe_provenance(found) for found in step.provenance[:3]],
+            "provenance": [describe_provenance(found) for found in step.provenance[:3]],
             "moreProvenance": max(0, len(step.provenance) - 3),
             "warnings": [e.message for e in step.report.messages if e.level != "info"][:5],
             "findings": [self.describe_finding(f, step) for f in findings[:_FINDINGS_ABOVE_GRID]],
@@ -248,11 +250,3 @@ def _describe_join(step: StepRecord) -> list[dict[str, Any]] | None:
         for name, size, words in counts
         if size
     ]
-
-
-def _describe_provenance(found: Provenance) -> dict[str, Any]:
-    return {
-        "location": str(found.location),
-        "fetchedAt": found.fetched_at.timestamp(),
-        "details": [[name, str(value)] for name, value in found.details.items()],
-    }

@@ -7,7 +7,7 @@ import pandas as pd
 from workbench.engine.plan.captions import Capability
 from workbench.engine.trace.step_record import StepRecord
 from workbench.engine.wording import stretch
-from workbench.widgets.panels.base import Panel
+from workbench.widgets.panels.base import Panel, describe_provenance
 
 
 class FetchPanel(Panel):
@@ -70,12 +70,8 @@ class FetchPanel(Panel):
             ],
             "batchCount": len(step.provenance),
             "batches": [
-                {
-                    "location": str(batch.location),
-                    "fetchedAt": batch.fetched_at.timestamp(),
-                    "details": [[name, str(value)] for name, value in batch.details.items()],
-                    "rows": None if batch.rows is None else len(batch.rows),
-                }
+                describe_provenance(batch)
+                | {"rows": None if batch.rows is None else len(batch.rows)}
                 for batch in step.provenance[:most]
             ],
             "held": self._held(step, most),

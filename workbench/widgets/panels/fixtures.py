@@ -6,7 +6,7 @@ from uuid import uuid4
 
 from workbench.engine.plan.actions import Case, CaseBook
 from workbench.engine.plan.captions import Capability
-from workbench.widgets.core.requests import RequestError
+from workbench.widgets.core.requests import RequestError, correctable
 from workbench.widgets.core.task import point_of_no_return
 from workbench.widgets.panels.base import Panel
 
@@ -35,18 +35,14 @@ class FixturesPanel(Panel):
             return _ticket(self._book.accept(label))
 
     def ask_delete(self, label: str) -> str:
-        try:
+        with correctable(LookupError):
             return _ticket(self._book.delete(label))
-        except LookupError as error:
-            raise RequestError(str(error)) from None
 
     def ask_undo(self, ticket: str) -> None:
         if (undo := _undos.pop(ticket, None)) is None:
             raise RequestError("That change can no longer be undone.")
-        try:
+        with correctable(ValueError):
             undo()
-        except ValueError as error:
-            raise RequestError(str(error)) from None
 
     @property
     def _book(self) -> CaseBook:

@@ -10,7 +10,7 @@ from workbench.engine.plan.captions import Capability
 from workbench.engine.plan.partition_board import BoardRow, PartitionBoard
 from workbench.engine.wording import count
 from workbench.past_runs.listing import run_behind
-from workbench.widgets.core.requests import RequestError
+from workbench.widgets.core.requests import RequestError, correctable
 from workbench.widgets.panels.base import Panel, describe_failure
 
 _ROWS_AT_A_GLANCE = 12
@@ -25,10 +25,8 @@ class PartitionsPanel(Panel):
     commands = ("run",)
 
     def answer(self, request: str, params: dict[str, Any]) -> Any:
-        try:
+        with correctable(ValueError):  # What was typed is no range of partitions.
             return super().answer(request, params)
-        except ValueError as error:  # What was typed is no range of partitions.
-            raise RequestError(str(error)) from None
 
     def ask_board(
         self, shown: list[str] | None, search: str, rows: int, typed: bool = True

@@ -13,7 +13,7 @@ from workbench.engine.filled_outages import FilledOutage
 from workbench.engine.plan.captions import Capability
 from workbench.engine.tables.labels import label_like
 from workbench.engine.trace.step_record import StepRecord
-from workbench.engine.wording import lasting, stretch
+from workbench.engine.wording import lasting
 from workbench.plots.check_matrix import SIGNS, MatrixRow, check_matrix
 from workbench.plots.check_pictures import picture_spec
 from workbench.plots.coverage_map import CLASSES, Bins, ColumnGaps, CoverageRow, Gap, coverage_rows
@@ -22,6 +22,7 @@ from workbench.plots.figures import NothingToPlotError
 from workbench.plots.timed_frame import TimedFrame, Window
 from workbench.widgets.grid.formatting import formatter
 from workbench.widgets.grid.ordering import matching_columns
+from workbench.widgets.panels.base import describe_stretch
 from workbench.widgets.panels.timed import TimedPanel, describe_window, window_of
 from workbench.widgets.shown_run import ShownRun
 
@@ -123,26 +124,20 @@ class QualityPanel(TimedPanel):
     def ask_filled(self, rows: int) -> dict[str, Any]:
         outages = self._filled
         zone = self.trace.overview.timezone or "UTC"
-        listed = []
-        for outage in outages[:rows]:
-            start, end = (
-                label_like(t, pd.DatetimeIndex([], tz=zone), zone)
-                for t in (outage.start, outage.end)
-            )
-            listed.append(
-                {
-                    "step": self.trace[outage.filled_by].path,
-                    "column": str(outage.column),
-                    "start": str(start),
-                    "end": str(end),
-                    "where": stretch(start, end),
-                    "cells": int(outage.cells),
-                    "firstSeen": self.title_of(outage.first_seen),
-                    "filledBy": self.title_of(outage.filled_by),
-                    "finalCells": outage.final_cells,
-                    "exact": outage.exact,
-                }
-            )
+        on_clock = partial(label_like, index=pd.DatetimeIndex([], tz=zone), zone=zone)
+        listed = [
+            {
+                "step": self.trace[outage.filled_by].path,
+                "column": str(outage.column),
+                **describe_stretch(on_clock(outage.start), on_clock(outage.end)),
+                "cells": int(outage.cells),
+                "firstSeen": self.title_of(outage.first_seen),
+                "filledBy": self.title_of(outage.filled_by),
+                "finalCells": outage.final_cells,
+                "exact": outage.exact,
+            }
+            for outage in outages[:rows]
+        ]
         return {"rows": len(outages), "outages": listed}
 
     def _asset_at(self, path: str | None) -> StepRecord | None:
@@ -162,11 +157,15 @@ class QualityPanel(TimedPanel):
         return filled_outages(self.trace)
 
     def _blamed_gap(self, gap: Gap, timed: TimedFrame) -> dict[str, str]:
+        start, end = timed.local(gap.start), timed.local(gap.end)
         if (key := (timed.step, gap)) not in self._origins:
             column = timed.frame.columns[timed.names.index(gap.column)]
-            start, end = timed.local(gap.start), timed.local(gap.end)
             self._origins[key] = self.title_of(gap_origin(timed.step, column, start, end))
-        return _describe_gap(gap, timed) | {"firstSeen": self._origins[key]}
+        return describe_stretch(start, end) | {
+            "column": gap.column,
+            "message": f"{lasting(gap.end - gap.start)} missing",
+            "firstSeen": self._origins[key],
+        }
 
     def _coverage(
         self, step: str, search: str, fold: bool, zoom: list[float] | None
@@ -213,17 +212,6 @@ def _describe_map(
             }
             for at, row in enumerate(rows)
         ],
-    }
-
-
-def _describe_gap(gap: Gap, timed: TimedFrame) -> dict[str, str]:
-    start, end = timed.local(gap.start), timed.local(gap.end)
-    return {
-        "column": gap.column,
-        "start": str(start),
-        "end": str(end),
-        "where": stretch(start, end),
-        "message": f"{lasting(gap.end - gap.start)} missing",
     }
 
 

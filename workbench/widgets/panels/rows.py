@@ -10,7 +10,7 @@ from workbench.engine.outcomes.row_errors import Cause, RowError, by_cause
 from workbench.engine.plan.captions import Capability
 from workbench.engine.trace.step_record import StepRecord
 from workbench.engine.wording import exact
-from workbench.widgets.core.requests import RequestError
+from workbench.widgets.core.requests import correctable
 from workbench.widgets.core.task import point_of_no_return
 from workbench.widgets.panels.base import Panel, describe_line
 from workbench.widgets.panels.fixtures import describe_case
@@ -29,7 +29,9 @@ class RowsPanel(Panel):
         """`move` goes to the next or previous failure, of one cause or any. No row: the first."""
         total = self._source.shape[0] if self._source.shape else 0
         if not total:
-            return {"nothing": self.why_no_frame(self._source) or self._why_no_rows()}
+            if self._source.error:
+                return {"nothing": "The fetch failed; see the Data tab."}
+            return {"nothing": self.why_no_frame(self._source) or "The source gave no rows."}
         failures = sorted(self._errors) if cause is None else self._causes[cause].rows
         if row is None:
             row = failures[0] if failures else 0
@@ -56,18 +58,9 @@ class RowsPanel(Panel):
     @point_of_no_return()
     def ask_save(self, row: int, label: str) -> dict[str, Any]:
         assert self.plan.cases
-        try:
+        with correctable(ValueError, TypeError, OSError):
             case = self.plan.cases.save(self.trace, row, label.strip() or f"row-{row}")
-        except (ValueError, TypeError, OSError) as error:
-            raise RequestError(str(error)) from None
         return describe_case(case) | {"folder": self.plan.cases.folder()}
-
-    def _why_no_rows(self) -> str:
-        return (
-            "The fetch failed; see the Data tab."
-            if self._source.error
-            else "The source gave no rows."
-        )
 
     def _record(self, row: int) -> list[list[Any]] | None:
         result = self.trace.result

@@ -4,9 +4,8 @@ import json
 import sys
 from typing import Any
 
-from IPython import get_ipython
-
 from workbench.engine.trace.tree import Trace
+from workbench.widgets.notebook.cells import names_of
 
 
 def frame_code(view: object, trace: Trace, path: str, *, can_run: bool) -> dict[str, Any]:
@@ -28,8 +27,7 @@ def frame_code(view: object, trace: Trace, path: str, *, can_run: bool) -> dict[
 
 
 def _name_of(value: object) -> str | None:
-    names = getattr(get_ipython(), "user_ns", {})
-    return next((n for n, held in list(names.items()) if held is value and n[0] != "_"), None)
+    return next(iter(names_of(value)), None)
 
 
 def _quoted(value: object) -> str:

@@ -1,7 +1,6 @@
 """What the header and the step rail show."""
 
 from collections.abc import Iterator
-from datetime import date, datetime
 from typing import Any
 
 from workbench.engine.context import progress
@@ -108,9 +107,7 @@ def first_step_to_show(trace: Trace) -> str:
 
 def _argument_text(argument: Argument) -> str:
     value = argument.suggested if argument.value is None else argument.value
-    if isinstance(value, datetime):
-        return value.isoformat(" ")
-    return value.isoformat() if isinstance(value, date) else "" if value is None else str(value)
+    return "" if value is None else str(value)
 
 
 def _planned(step: StepRecord) -> dict[str, Any]:
