@@ -1,6 +1,6 @@
 """Each kind of check's own picture."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -77,19 +77,11 @@ def _marks_by_column(
     return {str(column): part for column, part in marks.groupby("column", sort=False)}
 
 
-def _thinned(marks: pd.DataFrame, window: Window, width: int) -> list[tuple[str, pd.DataFrame]]:
+def _thinned(marks: pd.DataFrame, window: Window, width: int) -> Iterator[tuple[str, pd.DataFrame]]:
     """By level, with at most one mark every few pixels."""
-    return [
-        (
-            level,
-            part.iloc[
-                one_per_pixel(
-                    part["start"].to_numpy(), part["end"].to_numpy() + 1, window, width // 4
-                )
-            ],
-        )
-        for level, part in marks.groupby("level")
-    ]
+    for level, part in marks.groupby("level"):
+        starts, ends = part["start"].to_numpy(), part["end"].to_numpy() + 1
+        yield level, part.iloc[one_per_pixel(starts, ends, window, width // 4)]
 
 
 def _symbols(timed: TimedFrame, level: str, marks: pd.DataFrame, window: Window) -> Spec:
@@ -158,16 +150,8 @@ def _marked_series(
     plots = []
     for column in chosen[:_SERIES_SHOWN]:
         name = str(names[column])
-        traces = [
-            line(
-                timed,
-                column,
-                window,
-                width,
-                name="value",
-                line={"color": figures.BLUE, "width": 1.2},
-            )
-        ]
+        stroke = {"color": figures.BLUE, "width": 1.2}
+        traces = [line(timed, column, window, width, name="value", line=stroke)]
         traces += _limits(step.verdict.stats, names[column], traces[0]["y"], window)
         for level, part in _thinned(marks[name], window, width) if name in marks else []:
             band = {
@@ -219,15 +203,11 @@ def _rows_per_day(
     outline = {"x": positions(np.append(starts[turns], ends[-1])), "y": rows[[*turns, -1]].tolist()}
     style = {"type": "scatter", "mode": "lines", "name": "rows", "hoverinfo": "skip"}
     data = [outline | style | {"line": {"shape": "hv", "color": figures.BLUE}}]
+    is_right = rows == expected
     visible = (ends > window[0]) & (starts < window[1])
     for name, symbol, colour, which in (
-        (
-            "clock change, as expected",
-            "diamond",
-            figures.GREEN,
-            (days["hours"] != 24) & (rows == expected),
-        ),
-        ("wrong count", "x", figures.RED, rows != expected),
+        ("clock change, as expected", "diamond", figures.GREEN, is_right & (days["hours"] != 24)),
+        ("wrong count", "x", figures.RED, ~is_right),
     ):
         if len(found := np.flatnonzero(which & visible)):
             said = [f"{rows[n]:,} rows, of {expected[n]:,} expected" for n in found]

@@ -13,6 +13,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 Ints = NDArray[np.int64]
+ZoneLike = tzinfo | str | None
 Mask = NDArray[np.bool_]
 
 SECOND = 1_000_000_000
@@ -26,13 +27,13 @@ NO_TIME = np.iinfo(np.int64).min
 """Stands for a wall time's instant where there is none. pandas reads it as NaT."""
 
 
-def to_wall(instants: Ints, zone: tzinfo | str | None) -> Ints:
+def to_wall(instants: Ints, zone: ZoneLike) -> Ints:
     if zone is None:
         return instants
     return to_index(instants, zone).tz_localize(None).asi8
 
 
-def to_instants(wall: Ints, zone: tzinfo | str | None) -> tuple[Ints, Ints]:
+def to_instants(wall: Ints, zone: ZoneLike) -> tuple[Ints, Ints]:
     """The first and the last instant of each wall time; both `NO_TIME` if it is skipped."""
     if zone is None:
         return wall, wall
@@ -50,7 +51,7 @@ def to_instants(wall: Ints, zone: tzinfo | str | None) -> tuple[Ints, Ints]:
     return first, last
 
 
-def first_instants(wall: Ints, zone: tzinfo | str | None) -> Ints:
+def first_instants(wall: Ints, zone: ZoneLike) -> Ints:
     """When the clock first reaches each wall time. For a skipped one, that is the jump itself."""
     first = to_instants(wall, zone)[0]
     if not (skipped := np.flatnonzero(first == NO_TIME)).size:
@@ -60,9 +61,7 @@ def first_instants(wall: Ints, zone: tzinfo | str | None) -> Ints:
     return first
 
 
-def localise(
-    wall: pd.DatetimeIndex, zone: tzinfo | str | None, *, latest: bool = False
-) -> pd.DatetimeIndex:
+def localise(wall: pd.DatetimeIndex, zone: ZoneLike, *, latest: bool = False) -> pd.DatetimeIndex:
     """`first_instants` for an index of any years. With `latest`, a repeat is its second pass."""
     local = wall.tz_localize(zone, ambiguous=np.full(len(wall), not latest), nonexistent="NaT")
     # pandas' own `shift_forward` takes every jump for one hour that ends on the hour.
@@ -83,16 +82,16 @@ def skipped_spans(first: int, last: int, zone: tzinfo | str) -> tuple[Ints, Ints
     return jumps + before, jumps + after
 
 
-def midnights(days: Ints, zone: tzinfo | str | None) -> Ints:
+def midnights(days: Ints, zone: ZoneLike) -> Ints:
     """Each local day's first instant."""
     return first_instants(days * DAY, zone)
 
 
-def day_lengths(days: Ints, zone: tzinfo | str | None) -> Ints:
+def day_lengths(days: Ints, zone: ZoneLike) -> Ints:
     return midnights(days + 1, zone) - midnights(days, zone)
 
 
-def to_index(instants: Ints, zone: tzinfo | str | None) -> pd.DatetimeIndex:
+def to_index(instants: Ints, zone: ZoneLike) -> pd.DatetimeIndex:
     kind = "M8[ns]" if zone is None else pd.DatetimeTZDtype("ns", zone)
     return pd.DatetimeIndex(instants, dtype=kind, copy=False)  # Numbers count from 1970 in UTC.
 

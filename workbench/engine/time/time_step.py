@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import dataclass
-from datetime import tzinfo
 from typing import Self
 
 import numpy as np
@@ -15,6 +14,7 @@ from workbench.engine.time.clock import (
     MEAN_MONTH,
     NO_TIME,
     Ints,
+    ZoneLike,
     first_instants,
     midnights,
     to_instants,
@@ -99,7 +99,7 @@ class TimeStep:
         after = edges.searchsorted(wall, "right")
         return edges[after - 1], edges[after - 1 + self.rule.n]
 
-    def bins(self, first: int, last: int, zone: tzinfo | str | None) -> Bins:
+    def bins(self, first: int, last: int, zone: ZoneLike) -> Bins:
         """From the one that holds instant `first` through the one that holds `last`."""
         first_day, last_day = to_wall(np.array([first, last]), zone) // DAY
         days, rest = divmod(length := self.length, DAY)
@@ -118,7 +118,7 @@ class TimeStep:
         return Bins(labels[low - 1 : high], edges[low - 1 : high + 1])
 
 
-def _wall_clock_edges(step: int, first_day: int, last_day: int, zone: tzinfo | str | None) -> Ints:
+def _wall_clock_edges(step: int, first_day: int, last_day: int, zone: ZoneLike) -> Ints:
     wall = first_day * DAY + np.arange((last_day + 1 - first_day) * (DAY // step) + 1) * step
     edges = to_instants(wall, zone)[0]
     # A skipped time starts no bin, unless it is midnight: no bin may reach into the next day.
@@ -128,7 +128,7 @@ def _wall_clock_edges(step: int, first_day: int, last_day: int, zone: tzinfo | s
 
 
 def _calendar_bins(
-    offset: pd.DateOffset, first_day: int, last_day: int, zone: tzinfo | str | None
+    offset: pd.DateOffset, first_day: int, last_day: int, zone: ZoneLike
 ) -> tuple[Ints, Ints]:
     by_last_day = isinstance(offset, _LABELLED_BY_LAST_DAY)
     first, last = (pd.Timestamp(day - by_last_day, unit="D") for day in (first_day, last_day))

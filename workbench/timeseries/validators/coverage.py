@@ -5,13 +5,13 @@ from collections.abc import Hashable, Iterator
 from contextlib import suppress
 from datetime import date, datetime, timedelta
 from functools import lru_cache
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any
 
 import numpy as np
 import pandas as pd
 from pydantic import BeforeValidator, Field
 
-from workbench.engine.outcomes.findings import Kind, Level
+from workbench.engine.outcomes.findings import Finding, Level
 from workbench.engine.outcomes.validation import ValidationResult
 from workbench.engine.params.component import Names, component
 from workbench.engine.tables.column_errors import list_names, suggest_column
@@ -51,14 +51,6 @@ def _as_date(value: Any) -> Any:
 
 Length = Annotated[str | None, BeforeValidator(_as_text)]
 Bound = Annotated[str | datetime | date | None, BeforeValidator(_as_date)]
-
-
-class _Remark(NamedTuple):
-    level: Level
-    text: str
-    start: Any = None
-    end: Any = None
-    kind: Kind | None = None
 
 
 @component
@@ -146,7 +138,7 @@ class CoverageValidator(Validator):
         self, df: pd.DataFrame, timeline: Timeline, result: ValidationResult
     ) -> None:
         @lru_cache(_PATTERNS_KEPT)
-        def judge(measured: Measurement, step_known: bool) -> tuple[list[_Remark], dict[str, Any]]:
+        def judge(measured: Measurement, step_known: bool) -> tuple[list[Finding], dict[str, Any]]:
             return list(self._remarks(measured, timeline, step_known)), _stats(measured, timeline)
 
         rows, unmeasured = [], False
@@ -157,9 +149,10 @@ class CoverageValidator(Validator):
                     result.add_error(f"{name}: no values", column=name)
                 continue
             remarks, stats = judge(measured, step_known)
-            for level, text, start, end, kind in remarks:
-                add = result.add_error if level == "error" else result.add_warning
-                add(f"{name}: {text}", column=name, start=start, end=end, kind=kind)
+            for found in remarks:
+                add = result.add_error if found.level == "error" else result.add_warning
+                text = f"{name}: {found.message}"
+                add(text, column=name, start=found.start, end=found.end, kind=found.kind)
             if stats:
                 rows.append({"column": name, **stats})
         if unmeasured:
@@ -207,22 +200,23 @@ class CoverageValidator(Validator):
 
     def _remarks(
         self, measured: Measurement, timeline: Timeline, step_known: bool
-    ) -> Iterator[_Remark]:
+    ) -> Iterator[Finding]:
         step = measured.grid.step
         start, _, end = map(timeline.label, measured.longest_gap)
         if measured.range_is_empty:
-            yield _Remark("warning", "no values are expected between `start` and `end`")
+            yield Finding("warning", "no values are expected between `start` and `end`")
             return
         if not measured.coverage:
             within = f" from {when(start)} to {when(end)}" if measured.has_values else ""
-            yield _Remark("error", f"no values{within}", start, end)
+            yield Finding("error", f"no values{within}", start=start, end=end)
             return
         if measured.first_off_grid is not None:
             first = timeline.label(measured.first_off_grid)
             finest = min(step.length, (timeline.step or step).length)
-            text = f"{count(measured.off_grid, 'value')} off the {step.text} grid"
+            strays = count(measured.off_grid, "value")
+            text = f"{strays} off the {step.text} grid, the first at {when(first)}"
             after = timeline.label(measured.first_off_grid + finest)
-            yield _Remark("error", f"{text}, the first at {when(first)}", first, after, "off_grid")
+            yield Finding("error", text, start=first, end=after, kind="off_grid")
         if measured.missing:
             text = f"{step.times(measured.missing)} missing"
             if len(measured.gaps) > 1:
@@ -232,9 +226,10 @@ class CoverageValidator(Validator):
             breaches = self._breaches(measured)
             verdict = breaches or [f"coverage {_percent(measured)}"]
             text = "; ".join([f"{text} from {when(start)}", *verdict])
-            yield _Remark("error" if breaches else "warning", text, start, end, "gap")
+            level: Level = "error" if breaches else "warning"
+            yield Finding(level, text, start=start, end=end, kind="gap")
         if not step_known and timeline.step and step.length > timeline.step.length:
-            yield _Remark(
+            yield Finding(
                 "warning",
                 f"values come every {step.text} but rows every {timeline.step.text}; "
                 "set `freq` to say which is right",

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from datetime import tzinfo
 from functools import cached_property
 
 import numpy as np
@@ -15,14 +14,13 @@ from workbench.engine.time.clock import (
     NO_TIME,
     SHORTEST_MONTH,
     Ints,
+    ZoneLike,
     first_instants,
     to_instants,
     to_wall,
 )
 from workbench.engine.time.spacing import commonest_spacing
 from workbench.engine.time.time_step import TimeStep
-
-ZoneLike = tzinfo | str | None
 
 
 @dataclass(frozen=True)

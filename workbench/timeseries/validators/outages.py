@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from workbench.engine.tables.cells import Mask
-from workbench.engine.time.clock import DAY, HOUR, Clock, Ints, to_wall
+from workbench.engine.time.clock import DAY, HOUR, Clock, Ints, ZoneLike, to_wall
 from workbench.engine.time.gaps import true_runs
 from workbench.engine.time.spacing import step_within
 from workbench.engine.time.time_step import TimeStep
-from workbench.timeseries.validators.grid import Grid, ZoneLike, fit_grid
+from workbench.timeseries.validators.grid import Grid, fit_grid
 
 Bounds = tuple[int | None, int | None]
 """Instants, the second excluded. `None` leaves that side to the column's own values."""

@@ -124,15 +124,14 @@ class Builder(LivePreview):
     def answer(self, method: str, params: dict[str, Any]) -> Any:
         name, _, request = method.partition(".")
         with correctable(DraftError):
-            if name == "welcome":
-                return getattr(self.welcome, f"ask_{request}")(**params)
-            if method in _READS_FILES:
-                return getattr(self._edits, f"ask_{request}")(**params)
-            if name == "edit":
-                # A follow-up must not replace the draft under an edit.
-                with self._lock, point_of_no_return():
-                    return getattr(self._edits, f"ask_{request}")(**params)
-            return super().answer(method, params)
+            if name not in ("welcome", "edit"):
+                return super().answer(method, params)
+            ask = getattr(self.welcome if name == "welcome" else self._edits, f"ask_{request}")
+            if name == "welcome" or method in _READS_FILES:
+                return ask(**params)
+            # A follow-up must not replace the draft under an edit.
+            with self._lock, point_of_no_return():
+                return ask(**params)
 
     def _kind_of(self, method: str) -> RequestKind:
         # Even a form, or the code, must come after the edits that were made before it.

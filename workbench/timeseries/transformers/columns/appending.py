@@ -4,15 +4,14 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from pandas.api.internals import create_dataframe_from_blocks
 
+from workbench.engine.tables.cells import Positions
 from workbench.engine.tables.column_errors import list_names
 from workbench.timeseries.size_limit import require_room
 
-Block = tuple[Any, NDArray[np.intp]]
+Block = tuple[Any, Positions]
 """Values, and their places among the new columns.
 
 The values are an array with one row for each column, or a single column's extension array.

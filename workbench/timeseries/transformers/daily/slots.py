@@ -6,10 +6,10 @@ from typing import Annotated, Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from pydantic import BeforeValidator
 
 from workbench.engine import context
+from workbench.engine.tables.cells import Floats
 from workbench.engine.time.clock import Clock, Ints
 from workbench.engine.time.durations import DayStep, format_step
 from workbench.engine.wording import count
@@ -70,7 +70,7 @@ class DaySlots:
                 "Remove the repeats to choose which."
             )
 
-    def numbers(self, name: Hashable) -> NDArray[np.float64]:
+    def numbers(self, name: Hashable) -> Floats:
         column = single_column(self._frame, name, step=self._step)
         problem = ValueError(
             f"{self._step} needs numbers, but {name!r} holds {column.dtype}. "
@@ -83,7 +83,7 @@ class DaySlots:
         except (ValueError, TypeError):
             raise problem from None
 
-    def require_one_value(self, name: Hashable, values: NDArray[np.float64]) -> None:
+    def require_one_value(self, name: Hashable, values: Floats) -> None:
         """Repeats of a timestamp must agree, since nothing says which is right."""
         if len(self.rows) == len(values):
             return
@@ -94,7 +94,7 @@ class DaySlots:
                 f"{self._frame.index[differing.argmax()]}. Drop or combine the repeats first."
             )
 
-    def warn_if_coarser(self, name: Hashable, values: NDArray[np.float64], effect: str) -> bool:
+    def warn_if_coarser(self, name: Hashable, values: Floats, effect: str) -> bool:
         """Warn of days whose values never lie in neighbouring slots, as hours do at `15min`."""
         clock = self.clock
         present = ~np.isnan(values)[self.rows]

@@ -1,7 +1,5 @@
 """How long each value of a column holds."""
 
-from datetime import tzinfo
-
 import numpy as np
 import pandas as pd
 
@@ -13,6 +11,7 @@ from workbench.engine.time.clock import (
     SHORTEST_MONTH,
     Clock,
     Ints,
+    ZoneLike,
     first_instants,
     midnights,
     to_wall,
@@ -20,8 +19,6 @@ from workbench.engine.time.clock import (
 from workbench.engine.time.spacing import value_periods
 from workbench.engine.time.time_step import TimeStep
 from workbench.timeseries.scope import current_scope
-
-Calendar = tzinfo | str | None
 
 
 def expiries(clock: Clock, starts: Ints, frame_spacing: int, declared: TimeStep | None) -> Ints:
@@ -47,7 +44,7 @@ def expiries(clock: Clock, starts: Ints, frame_spacing: int, declared: TimeStep 
     return ends
 
 
-def _calendar(clock: Clock, starts: Ints) -> Calendar:
+def _calendar(clock: Clock, starts: Ints) -> ZoneLike:
     """The index's zone, or the pipeline's for values at its midnights, as before a conversion."""
     scope = current_scope()
     if scope and scope.timezone and clock.zone:
@@ -58,7 +55,7 @@ def _calendar(clock: Clock, starts: Ints) -> Calendar:
     return clock.zone
 
 
-def _round_to_calendar(starts: Ints, periods: Ints, calendar: Calendar) -> Ints:
+def _round_to_calendar(starts: Ints, periods: Ints, calendar: ZoneLike) -> Ints:
     wall = _nominal_wall(starts, calendar)
     ends = wall + np.rint(periods / DAY).astype(np.int64) * DAY
     months = np.flatnonzero(periods >= SHORTEST_MONTH)
@@ -68,7 +65,7 @@ def _round_to_calendar(starts: Ints, periods: Ints, calendar: Calendar) -> Ints:
     return first_instants(ends, calendar)
 
 
-def _declared_ends(starts: Ints, period: TimeStep, calendar: Calendar) -> Ints:
+def _declared_ends(starts: Ints, period: TimeStep, calendar: ZoneLike) -> Ints:
     wall = _nominal_wall(starts, calendar)
     if not period.rule and period.length % DAY:
         return starts + period.length
@@ -83,7 +80,7 @@ def _declared_ends(starts: Ints, period: TimeStep, calendar: Calendar) -> Ints:
     return ends
 
 
-def _nominal_wall(starts: Ints, calendar: Calendar) -> Ints:
+def _nominal_wall(starts: Ints, calendar: ZoneLike) -> Ints:
     """Wall times, with a day's first instant as 00:00 even where the clock skips that."""
     wall = to_wall(starts, calendar)
     return np.where(midnights(wall // DAY, calendar) == starts, wall - wall % DAY, wall)
