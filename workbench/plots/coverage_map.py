@@ -151,7 +151,7 @@ def coverage_rows(
         for member in family.members:
             gaps, _ = found.of(columns[member])
             distinct.setdefault(id(gaps), (names[member], gaps))
-        worst = max(time_inside(*gaps, np.array(window))[0] for _, gaps in distinct.values())
+        worst = max(time_inside(gaps, np.array(window))[0] for _, gaps in distinct.values())
         present = 1 - worst / (window[1] - window[0])
         _, own = found.of(columns[family.members[0]])
         label = f"{family.label}, every {duration(own)}" if own else family.label
@@ -176,7 +176,7 @@ class Bins:
         self.are_ruled = inner / len(lengths) >= 6
         missing = np.array(
             [
-                np.max([time_inside(*gaps, edges) for gaps in row.gaps.values()], axis=0)
+                np.max([time_inside(gaps, edges) for gaps in row.gaps.values()], axis=0)
                 for row in rows
             ]
         )

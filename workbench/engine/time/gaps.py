@@ -34,8 +34,9 @@ def true_runs(mask: Mask) -> tuple[Ints, Ints]:
     return edges[::2], edges[1::2]
 
 
-def time_inside(starts: Ints, ends: Ints, edges: Ints) -> Ints:
+def time_inside(stretches: tuple[Ints, Ints], edges: Ints) -> Ints:
     """How much of the time between each two edges lies in these sorted, separate stretches."""
+    starts, ends = stretches
     if not len(starts):
         return np.zeros(len(edges) - 1, np.int64)
     begun = np.searchsorted(starts, edges, side="right")

@@ -264,8 +264,8 @@ class Table:
         return lines.tolist() if lines.any() else None
 
     def _row_at(self, position: int | None) -> int | None:
-        found = () if position is None else np.flatnonzero(self.rows == position)
-        return int(found[0]) if len(found) else None
+        found = [] if position is None else np.flatnonzero(self.rows == position).tolist()
+        return found[0] if found else None
 
     def _row_near(self, label: Any) -> int | None:
         return nearest_row(self.frame.index[self.rows], label, self.zone)

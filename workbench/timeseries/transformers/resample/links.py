@@ -99,7 +99,7 @@ class BinLinks:
         link = partial(self._frames.link, {position: (position,)})
         instants, start, end = self._clock.instants, self._edges[at], self._edges[at + 1]
         starts = instants[present]
-        covered = time_inside(starts, ends, self._edges)[at]
+        covered = time_inside((starts, ends), self._edges)[at]
         full = covered == end - start
         unrepeated = self._clock.index_at(starts[starts.searchsorted(start[full], "right") - 1])
         said = "empty: with fill='none', the value at {time} is not repeated"
