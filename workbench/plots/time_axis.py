@@ -41,7 +41,8 @@ def divide(window: Window, zone: str, most: float, shortest: int = 0) -> tuple[I
         phase = -(start.tz_localize(None).value % length) % length
         return np.arange(window[0] + phase, window[1] + 1, length), length, name
     first, last = start.tz_localize(None).normalize(), end.tz_localize(None)
-    wall = pd.date_range(first, last, freq=rule, unit="ns")
+    # The edge after the last may lie past what nanoseconds can hold.
+    wall = pd.date_range(first.as_unit("s"), last.as_unit("s"), freq=rule, unit="s").as_unit("ns")
     edges = localise(wall, zone)
     return edges.asi8[(edges.asi8 >= window[0]) & (edges.asi8 <= window[1])], length, name
 

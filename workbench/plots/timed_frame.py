@@ -25,6 +25,8 @@ from workbench.engine.trace.tree import Trace
 from workbench.plots.figures import NothingToPlotError
 from workbench.timeseries.time.dates import DateLike, resolve_bound
 
+_LATEST = pd.Timestamp.max.value - 48 * HOUR
+"""In any zone, nanoseconds can still count this."""
 Window = tuple[int, int]
 """Nanoseconds since 1970 in UTC, with the end excluded."""
 
@@ -68,7 +70,7 @@ class TimedFrame:
     @cached_property
     def _clock_extent(self) -> Window:
         """The rows and the run's range together, so that data missing at either end shows."""
-        first, last = int(self.clock[0]), int(self.clock[-1]) + self.row_length
+        first, last = int(self.clock[0]), min(int(self.clock[-1]) + self.row_length, _LATEST)
         if self.span is None:
             return first, last
         bounds = [time.tz_convert(self.zone) for time in self.span]
