@@ -11,6 +11,7 @@ from workbench.engine.wording import (
     shown,
     stretch,
 )
+from workbench.io.secrets import also_masking
 from workbench.plots.time_axis import labels
 
 AUTUMN = pd.date_range("2024-10-27 00:00", periods=2, freq="h", tz="UTC", unit="ns").tz_convert(
@@ -69,3 +70,10 @@ def test_a_long_list_counts_the_rest(items, as_list, as_sentence):
 def test_lines_past_the_limit_are_counted():
     assert first_lines(["a", "b"], 2) == ["a", "b"]
     assert first_lines(["a", "b", "c"], 2) == ["a", "b", "and 1 more"]
+
+
+def test_a_secret_with_a_quote_is_masked_inside_a_list():
+    secret = 'k9"Zq7-w2Lp'
+
+    with also_masking([secret]):
+        assert shown([secret]) == '["***"]'

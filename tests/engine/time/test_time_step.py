@@ -4,6 +4,7 @@ import pytest
 
 import workbench as wb
 import workbench.timeseries as ts
+from workbench.engine.lookahead.timing import Offset, TimingError, parse_known
 from workbench.engine.time.time_step import TimeStep
 
 PERIODS = {
@@ -46,3 +47,9 @@ def test_a_gas_year_is_known_only_when_september_ends():
 def test_coverage_refuses_a_step_that_makes_no_even_grid():
     with pytest.raises(ValueError, match="'B' makes no even grid"):
         ts.CoverageValidator(freq="B")
+
+
+def test_an_offset_of_zero_still_needs_a_real_unit():
+    assert parse_known("0min") == parse_known("+0 hours") == Offset(0)
+    with pytest.raises(TimingError):
+        parse_known("+0 months")

@@ -16,7 +16,7 @@ SECOND = 1_000_000
 MINUTE, HOUR, DAY = 60 * SECOND, 3_600 * SECOND, 86_400 * SECOND
 
 _OFFSET = re.compile(r"([+-]) ?(\d.*)")
-_NO_OFFSET = re.compile(r"[+-]? ?0+ ?[A-Za-z]+")
+_NO_OFFSET = re.compile(r"[+-]? ?0+ ?([A-Za-z]+)")
 _ON_A_DAY = re.compile(
     r"[Dd] ?(?:([+-]) ?(\d{1,4}))? ([01]?\d|2[0-4]):([0-5]\d)"
     r"(?: ([\w/+-]+)(?:, days in ([\w/+-]+))?)?"
@@ -84,11 +84,13 @@ def _parse(text: object) -> Timing | None:
         time = int(hour) * HOUR + int(minute) * MINUTE
         is_valid = time <= DAY and all(map(_is_zone, filter(None, zones)))
         return OnDay(int(f"{sign}{days}") if days else 0, time, *zones) if is_valid else None
-    # Without a sign, "15min" may mean before as well as after.
-    if found := _OFFSET.fullmatch(written):
-        with suppress(ValueError):
+    with suppress(ValueError):
+        if (found := _NO_OFFSET.fullmatch(written)) and parse_duration(found[1]):
+            return Offset(0)
+        # Without a sign, "15min" may mean before as well as after.
+        if found := _OFFSET.fullmatch(written):
             return Offset(int(f"{found[1]}{parse_duration(found[2]) // 1000}"))
-    return Offset(0) if _NO_OFFSET.fullmatch(written) else None
+    return None
 
 
 def _is_zone(name: str) -> bool:

@@ -1,5 +1,6 @@
 """Keeping keys and passwords out of messages, logs and files."""
 
+import json
 from base64 import b64encode
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
@@ -128,7 +129,11 @@ def _spellings(value: str) -> set[str]:
     value = value.strip()
     if len(value) < MIN_LENGTH:
         return set()
-    escaped = {repr(value)[1:-1], value.replace("/", r"\/")}
+    escaped = {
+        repr(value)[1:-1],
+        json.dumps(value, ensure_ascii=False)[1:-1],
+        value.replace("/", r"\/"),
+    }
     return {value, quote(value), quote(value, safe=""), quote_plus(value), *escaped}
 
 
