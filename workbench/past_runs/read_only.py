@@ -19,6 +19,7 @@ from unittest.mock import patch
 from pyarrow import csv, dataset, feather, parquet
 
 from workbench.errors import WorkbenchError
+from workbench.io.context_variables import set_to
 
 _CHANGES = {
     **dict.fromkeys(("open", "os.truncate", "os.chmod", "os.utime"), (0,)),
@@ -42,7 +43,7 @@ def read_only() -> Iterator[None]:
     """Files that this context writes go to a scratch folder, and other changes are refused."""
     _start_auditing()
     with TemporaryDirectory(prefix="workbench-") as scratch, ExitStack() as undo:
-        undo.callback(_GUARD.reset, _GUARD.set(guard := _Guard(scratch)))
+        guard = undo.enter_context(set_to(_GUARD, _Guard(scratch)))
         undo.callback(setattr, guard, "is_over", True)  # A thread that it starts may outlive it.
         for owner, name, stand_in in _stand_ins():
             undo.enter_context(patch.object(owner, name, _guarded(getattr(owner, name), stand_in)))

@@ -159,7 +159,7 @@ def coverage_rows(
     return sorted(rows, key=lambda row: row.present) if len(columns) > MANY_COLUMNS else rows
 
 
-class Bins:
+class Heatmap:
     """The cells of a heatmap of this width, for plotly or a view to draw."""
 
     def __init__(
@@ -189,7 +189,7 @@ class Bins:
 
 
 def coverage_spec(timed: TimedFrame, rows: list[CoverageRow], window: Window, width: int) -> Spec:
-    bins = Bins(timed, rows, window, width)
+    bins = Heatmap(timed, rows, window, width)
     heatmap = {
         "type": "heatmap",
         "x": positions(bins.edges),

@@ -16,7 +16,14 @@ from workbench.engine.trace.step_record import StepRecord
 from workbench.engine.wording import lasting
 from workbench.plots.check_matrix import SIGNS, MatrixRow, check_matrix
 from workbench.plots.check_pictures import picture_spec
-from workbench.plots.coverage_map import CLASSES, Bins, ColumnGaps, CoverageRow, Gap, coverage_rows
+from workbench.plots.coverage_map import (
+    CLASSES,
+    ColumnGaps,
+    CoverageRow,
+    Gap,
+    Heatmap,
+    coverage_rows,
+)
 from workbench.plots.families import MANY_COLUMNS
 from workbench.plots.figures import NothingToPlotError
 from workbench.plots.timed_frame import TimedFrame, Window
@@ -191,7 +198,7 @@ def _title(check: StepRecord, of: StepRecord | None) -> str:
 def _describe_map(
     timed: TimedFrame, rows: list[CoverageRow], window: Window, width: int
 ) -> dict[str, Any]:
-    bins = Bins(timed, rows, window, width)
+    bins = Heatmap(timed, rows, window, width)
     ticks = np.array(bins.axis["tickvals"], "M8[ms]").astype(np.int64).tolist()
     texts = [text.replace("<br>", "\n") for text in bins.axis["ticktext"]]
     return {

@@ -74,7 +74,7 @@ def emptied_by_alignment(operation: Operation) -> Iterator[Finding]:
     total = sum(int(cells.sum()) for _, cells in emptied.values())
     yield _finding(
         f"Index alignment left {count(total, 'cell')} empty: pandas pairs rows by their labels, "
-        f"and one side has none for {moment(after.index[cells.argmax()], None)}. "
+        f"and one side has none for {moment(after.index[cells.argmax()])}. "
         "Give both sides the same index, or use `.to_numpy()` to pair them by position.",
         operation,
         column,

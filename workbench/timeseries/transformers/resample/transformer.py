@@ -88,7 +88,9 @@ class ResampleTransformer(Transformer):
 
     def reach(self) -> Reach:
         step = TimeStep.parse(self.freq)
-        if step.rule.n > 1 if step.rule else (DAY if step.length > HOUR else HOUR) % step.length:
+        whole = DAY if step.length > HOUR else HOUR
+        is_anchored = step.rule.n == 1 if step.rule else whole % step.length == 0
+        if not is_anchored:
             raise ValueError(
                 f"{_NAME} counts bins of {self.freq!r} from the first day loaded, so no `history` "
                 "makes two ranges agree. Use a `freq` that divides an hour, whole hours that "
