@@ -47,7 +47,7 @@ _PIPELINE_TYPES = [
     ("workbench.timeseries.pipeline", "DataPipeline"),
     ("workbench.assets.graph.dag", "DAG"),
     ("workbench.records.define.model", "ModelType"),
-    ("workbench.records.define.pipelines", "PipelineType"),
+    ("workbench.records.pipelines", "PipelineType"),
     ("workbench.past_runs.listing", "Runs"),
     ("workbench.past_runs.past_run", "PastRun"),
 ]

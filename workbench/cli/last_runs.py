@@ -6,7 +6,7 @@ from pathlib import Path
 
 from workbench.io.staging import write_file
 from workbench.records import config
-from workbench.records.define.pipelines import EskerPipeline
+from workbench.records.define.base_pipeline import BasePipeline
 from workbench.records.runs.job import RunResult, output_path
 from workbench.records.store.dataset import read_manifest
 from workbench.records.store.manifest import DatasetManifest
@@ -20,7 +20,7 @@ def remember(result: RunResult) -> None:
 
 
 def last_run(
-    pipeline: type[EskerPipeline], output: str | None
+    pipeline: type[BasePipeline], output: str | None
 ) -> tuple[Path, DatasetManifest] | None:
     paths = [output_path(pipeline, output)]
     if output is None and (note := _note(pipeline.DOMAIN_ID)).is_file():

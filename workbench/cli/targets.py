@@ -5,8 +5,8 @@ from pathlib import Path
 
 from workbench.cli.printing import Outcome, say
 from workbench.engine.tables.column_errors import list_names
+from workbench.records.define.base_pipeline import BasePipeline
 from workbench.records.define.identifiers import DOMAIN, fits
-from workbench.records.define.pipelines import EskerPipeline
 from workbench.records.define.registry import discover_pipelines, registered, resolve
 from workbench.records.loading import load_pipelines
 
@@ -18,7 +18,7 @@ NONE_INSTALLED = (
 
 @dataclass(frozen=True)
 class Found:
-    pipeline: type[EskerPipeline]
+    pipeline: type[BasePipeline]
     file: Path | None = None
     """The file or folder that the user named, if any."""
 
@@ -69,7 +69,7 @@ def find_all(targets: list[str] | None, outcome: Outcome) -> list[Found]:
     return [found[domain] for domain in sorted(found)]
 
 
-def _installed() -> dict[str, type[EskerPipeline]]:
+def _installed() -> dict[str, type[BasePipeline]]:
     discover_pipelines()
     return registered()
 

@@ -22,12 +22,11 @@ from workbench.records.catalog.errors import (
 )
 from workbench.records.catalog.refs import DatasetRef
 from workbench.records.catalog.release import Release
+from workbench.records.decorator import pipeline
 from workbench.records.define.arrow_schema import to_arrow_schema
 from workbench.records.define.arrow_values import UnfitValueError
-from workbench.records.define.decorator import pipeline
 from workbench.records.define.identifiers import EntityId, parse_id
 from workbench.records.define.model import EskerModel
-from workbench.records.define.pipelines import EskerPipeline
 from workbench.records.define.registry import (
     DiscoveryFailure,
     UnknownDomainError,
@@ -47,6 +46,7 @@ from workbench.records.fixtures import (
     save_case,
 )
 from workbench.records.loading import load_pipelines
+from workbench.records.pipelines import EskerPipeline
 from workbench.records.runs.cadence import is_due
 from workbench.records.runs.job import NoRecordsError, RunResult, output_path, run
 from workbench.records.sources import (

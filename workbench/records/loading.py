@@ -8,12 +8,12 @@ from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
 from types import ModuleType
 
+from workbench.records.define.base_pipeline import BasePipeline, pipeline_of
 from workbench.records.define.model import EskerModel
-from workbench.records.define.pipelines import EskerPipeline, pipeline_of
 from workbench.records.define.registry import registered, unregister
 
 
-def load_pipelines(path: str | Path) -> dict[str, type[EskerPipeline]]:
+def load_pipelines(path: str | Path) -> dict[str, type[BasePipeline]]:
     """Import a Python file or a package's folder, and return its pipelines by domain.
 
     A file that defines none stands for those that it imports.
@@ -45,12 +45,12 @@ def load_pipelines(path: str | Path) -> dict[str, type[EskerPipeline]]:
     return dict(sorted(found.items()))
 
 
-def _as_pipeline(value: object) -> type[EskerPipeline] | None:
-    if not isinstance(value, type) or value is EskerPipeline:
+def _as_pipeline(value: object) -> type[BasePipeline] | None:
+    if not isinstance(value, type):
         return None
     if issubclass(value, EskerModel):
         return pipeline_of(value)
-    return value if issubclass(value, EskerPipeline) else None
+    return value if issubclass(value, BasePipeline) and hasattr(value, "SCHEMA") else None
 
 
 def _is_package(folder: Path) -> bool:

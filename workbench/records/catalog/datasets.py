@@ -17,7 +17,7 @@ from workbench.records.catalog.errors import ReleaseNotFoundError
 from workbench.records.catalog.refs import DatasetRef
 from workbench.records.catalog.release import Release
 from workbench.records.catalog.store import Entry, Location, Store, StoredFile
-from workbench.records.define.pipelines import EskerPipeline
+from workbench.records.define.base_pipeline import BasePipeline
 from workbench.records.define.registry import PipelineLike, resolve
 from workbench.records.define.schema_exports import to_arrow_bytes, to_json_schema
 from workbench.records.fixtures import FixtureFailure, run_fixtures
@@ -97,14 +97,14 @@ def search(ref: Any, /, *, catalog: Location = None, **criteria: Any) -> pd.Data
     return get_release(ref, catalog=catalog).search(**criteria)
 
 
-def _require_compatible(store: Store, pipeline: type[EskerPipeline]) -> Release | None:
+def _require_compatible(store: Store, pipeline: type[BasePipeline]) -> Release | None:
     report, latest = check_against(store, pipeline)
     if not report.ok:
         raise IncompatibleSchemaError(report)
     return latest
 
 
-def _publish(store: Store, pipeline: type[EskerPipeline], result: RunResult) -> Release:
+def _publish(store: Store, pipeline: type[BasePipeline], result: RunResult) -> Release:
     run_id, output = result.manifest.run_id, OutputFiles(result.path)
     sources = {names.DATA: output.parquet, names.LINEAGE: output.lineage}
     if result.quarantine_path:

@@ -1,27 +1,15 @@
 """The base class of records."""
 
 from abc import ABCMeta
-from datetime import date
-from importlib import import_module
 from typing import Any, ClassVar
 
 from pydantic import BaseModel, ConfigDict
 from pydantic._internal._model_construction import ModelMetaclass
 
-from workbench.engine.plan import Plan
 from workbench.records.define.identifiers import DOMAIN, SEMVER, fits
 
 INJECTED_COLUMNS = ("esker_id", "esker_source_url", "esker_lineage_id")
 CLASS_VARIABLES = ("DOMAIN_ID", "schema_version")
-
-
-def plan_records(
-    self: Any, *, preview: bool, limit: int | None = 1000, dates: str | date | None = None
-) -> Plan:
-    # Both modules build on this one.
-    pipeline = import_module("workbench.records.define.registry").resolve(self)
-    planning = import_module("workbench.records.preview.plan")
-    return planning.make_plan(pipeline, preview=preview, limit=limit, dates=dates)
 
 
 def is_being_unpickled(namespace: dict[str, Any]) -> bool:
@@ -32,7 +20,16 @@ def is_being_unpickled(namespace: dict[str, Any]) -> bool:
 class ModelType(ModelMetaclass):
     """Lets a model class stand for its pipeline in `trace` and `show`."""
 
-    _plan_ = plan_records
+    @property
+    def _plan_(cls) -> Any:
+        return cls._own_pipeline()._plan_
+
+    def _own_pipeline(cls) -> Any:
+        if own := vars(cls).get("__pipeline__"):
+            return own
+        raise TypeError(
+            f"{cls.__name__} is the SCHEMA of no pipeline. Import or define its EskerPipeline."
+        )
 
     def __new__(
         mcs, name: str, bases: tuple[type, ...], namespace: dict[str, Any], **options: Any

@@ -11,14 +11,14 @@ from typing import Any, TypeVar
 from workbench.engine.tables.column_errors import list_names, suggest_column
 from workbench.errors import WorkbenchError
 from workbench.io.context_variables import set_to
-from workbench.records.define.model import EskerModel
-from workbench.records.define.pipelines import EskerPipeline, bind_model, pipeline_of
+from workbench.records.define.base_pipeline import BasePipeline, bind_model
+from workbench.records.define.model import ModelType
 
 ENTRY_POINT_GROUP = "esker.pipelines"
 
-PipelineLike = str | EskerPipeline | type
+PipelineLike = str | BasePipeline | type
 """Any class, since mypy does not see that `@pipeline` makes a model of a plain one."""
-_Pipeline = TypeVar("_Pipeline", bound=type[EskerPipeline])
+_Pipeline = TypeVar("_Pipeline", bound=type[BasePipeline])
 
 
 class UnknownDomainError(WorkbenchError, KeyError):
@@ -41,7 +41,7 @@ class DiscoveryFailure:
 
 @dataclass(frozen=True)
 class _Registration:
-    pipeline: type[EskerPipeline]
+    pipeline: type[BasePipeline]
     module_spec: object
     """Each import or reload of a module has a new one. Scripts and notebooks have none."""
 
@@ -57,7 +57,7 @@ def unlisted() -> AbstractContextManager[object]:
 
 def register(pipeline: _Pipeline) -> _Pipeline:
     """Make a pipeline known by its domain. Running its cell or module again replaces it."""
-    if not (isinstance(pipeline, type) and issubclass(pipeline, EskerPipeline)):
+    if not (isinstance(pipeline, type) and issubclass(pipeline, BasePipeline)):
         raise TypeError(f"@register decorates a subclass of EskerPipeline, not {pipeline!r}.")
     if _UNLISTED.get():
         pipeline.is_unlisted = True
@@ -79,27 +79,20 @@ def unregister(domain_id: str) -> None:
     _REGISTRY.pop(domain_id, None)
 
 
-def registered() -> dict[str, type[EskerPipeline]]:
+def registered() -> dict[str, type[BasePipeline]]:
     """Each domain's pipeline, in name order."""
     return {domain: _REGISTRY[domain].pipeline for domain in sorted(_REGISTRY)}
 
 
-def resolve(pipeline: Any) -> type[EskerPipeline]:
+def resolve(pipeline: Any) -> type[BasePipeline]:
     """The pipeline class of a model, a pipeline class, an instance or a domain id."""
     if isinstance(pipeline, str):
         return _look_up(pipeline)
-    if isinstance(pipeline, EskerPipeline):
-        return type(pipeline)
-    if isinstance(pipeline, type) and issubclass(pipeline, EskerPipeline):
-        if pipeline is not EskerPipeline:
-            return pipeline
-    elif isinstance(pipeline, type) and issubclass(pipeline, EskerModel):
-        if own := pipeline_of(pipeline):
-            return own
-        raise TypeError(
-            f"{pipeline.__name__} is the SCHEMA of no pipeline. Import or define its EskerPipeline."
-        )
+    if isinstance(pipeline, ModelType):
+        return pipeline._own_pipeline()
     found = pipeline if isinstance(pipeline, type) else type(pipeline)
+    if issubclass(found, BasePipeline) and hasattr(found, "SCHEMA"):
+        return found
     raise TypeError(f"Expected a record pipeline, its model class or its domain id, not {found}.")
 
 
@@ -123,7 +116,7 @@ def _load(entry: metadata.EntryPoint) -> None:
         import_module(inner)
 
 
-def _look_up(domain_id: str) -> type[EskerPipeline]:
+def _look_up(domain_id: str) -> type[BasePipeline]:
     failures = [] if domain_id in _REGISTRY else discover_pipelines()
     if domain_id in _REGISTRY:
         return _REGISTRY[domain_id].pipeline
@@ -142,10 +135,10 @@ def _redefines(new: _Registration, old: _Registration) -> bool:
     return not (one_import and len(names) == 2 and "<locals>" not in "".join(names))
 
 
-def _written_name(pipeline: type[EskerPipeline]) -> str:
+def _written_name(pipeline: type[BasePipeline]) -> str:
     """The name of the class that the user wrote, which for `@pipeline` is the model."""
     return (pipeline.SCHEMA if vars(pipeline).get("_DECORATED") else pipeline).__qualname__
 
 
-def _full_name(pipeline: type[EskerPipeline]) -> str:
+def _full_name(pipeline: type[BasePipeline]) -> str:
     return f"{pipeline.__module__}.{_written_name(pipeline)}"

@@ -14,13 +14,13 @@ from workbench.engine.params.component import describe
 from workbench.engine.params.working_copy import working_copy
 from workbench.engine.plan import Step, number_repeats
 from workbench.engine.plan.captions import Caption
-from workbench.records.define.pipelines import EskerPipeline
+from workbench.records.define.base_pipeline import BasePipeline
 from workbench.records.preview.steps import is_cut_short
 from workbench.records.runs.checking import output_in
 from workbench.records.runs.job import output_path
 
 
-def check_steps(pipeline: type[EskerPipeline], *, preview: bool) -> Iterator[Step]:
+def check_steps(pipeline: type[BasePipeline], *, preview: bool) -> Iterator[Step]:
     """Outside a preview, one that fails raises."""
     names = number_repeats(type(check).__name__ for check in pipeline.CHECKS)
     for name, check in zip(names, pipeline.CHECKS, strict=True):
@@ -30,7 +30,7 @@ def check_steps(pipeline: type[EskerPipeline], *, preview: bool) -> Iterator[Ste
 
 
 def _judge(
-    pipeline: type[EskerPipeline], check: Any, preview: bool, records: pd.DataFrame
+    pipeline: type[BasePipeline], check: Any, preview: bool, records: pd.DataFrame
 ) -> ValidationResult | None:
     step = context.current()
     if step and step.record and getattr(check, "needs_every_row", True):

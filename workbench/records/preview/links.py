@@ -20,7 +20,7 @@ from workbench.engine.links import (
 )
 from workbench.engine.links.link import Role
 from workbench.engine.trace.step_record import StepRecord
-from workbench.records.define.pipelines import EskerPipeline
+from workbench.records.define.base_pipeline import BasePipeline
 from workbench.records.preview.watched_row import EVERY_FIELD
 
 if TYPE_CHECKING:
@@ -73,7 +73,7 @@ def _field_links(
             yield Link(0, {column: [raw[name]]}, rows.only(read), role, certain)
 
 
-def record_links(pipeline: type[EskerPipeline], step: StepRecord) -> Iterator[Link]:
+def record_links(pipeline: type[BasePipeline], step: StepRecord) -> Iterator[Link]:
     drafts, records, rows = step.inputs[0].table, step.table, _rows_kept(step)
     fields, columns = positions_of(drafts), positions_of(records)
     template = Formatter().parse(pipeline._SOURCE_URL_TEMPLATE or "")

@@ -17,7 +17,7 @@ from workbench.engine.trace.tree import Trace
 from workbench.io.secrets import mask_url
 from workbench.io.streams import local_path
 from workbench.records import fixtures
-from workbench.records.define.pipelines import EskerPipeline
+from workbench.records.define.base_pipeline import BasePipeline
 from workbench.records.define.registry import registered
 from workbench.records.fixtures.cases import case_paths
 from workbench.records.fixtures.undo import undoably
@@ -31,7 +31,7 @@ from workbench.records.sources.dates import for_dates, takes_dates, with_texts, 
 
 
 def make_plan(
-    pipeline: type[EskerPipeline],
+    pipeline: type[BasePipeline],
     *,
     preview: bool,
     limit: int | None,
@@ -125,10 +125,10 @@ def _local(settings: dict[str, Any]) -> SimpleNamespace:
 class _Current:
     """Buttons act on the pipeline as it is now defined, since its cell may have run again."""
 
-    shown: type[EskerPipeline]
+    shown: type[BasePipeline]
     dates: str | None
 
-    def pipeline(self) -> type[EskerPipeline]:
+    def pipeline(self) -> type[BasePipeline]:
         if self.shown.is_unlisted:
             return self.shown
         return registered().get(self.shown.DOMAIN_ID, self.shown)

@@ -23,8 +23,8 @@ from workbench.engine.params.working_copy import working_copy
 from workbench.engine.trace.step_record import StepRecord
 from workbench.engine.wording import count
 from workbench.io.secrets import mask_url
+from workbench.records.define.base_pipeline import BasePipeline
 from workbench.records.define.model import EskerModel
-from workbench.records.define.pipelines import EskerPipeline
 from workbench.records.preview.frames import as_fields, frame_of
 from workbench.records.preview.watched_row import EVERY_FIELD, WatchedRow
 from workbench.records.runs.batches import Transformed, publish_batch, transform_batch
@@ -103,7 +103,7 @@ def raw_frame(envelopes: Sequence[Envelope]) -> pd.DataFrame:
 class Drafts:
     """What the transform made of every fetched row."""
 
-    pipeline: EskerPipeline
+    pipeline: BasePipeline
     batches: list[Transformed]
     errors: list[RowError]
     raw_fields: dict[Any, int]
@@ -133,7 +133,7 @@ class Drafts:
 
 
 def transform(
-    pipeline_class: type[EskerPipeline], envelopes: Iterable[Envelope], *, strict: bool
+    pipeline_class: type[BasePipeline], envelopes: Iterable[Envelope], *, strict: bool
 ) -> Drafts:
     drafts = Drafts(working_copy(pipeline_class()), [], [], defaultdict(int), [])
     remaining, done = iter(envelopes), 0

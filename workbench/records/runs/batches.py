@@ -16,9 +16,9 @@ from workbench.engine.outcomes.row_errors import RowError
 from workbench.io.secrets import mask_url
 from workbench.records.define.arrow_schema import layout_of, to_arrow_schema
 from workbench.records.define.arrow_values import Storage, UnfitValueError
+from workbench.records.define.base_pipeline import BasePipeline
 from workbench.records.define.identifiers import as_text, encode_key, id_prefix, need_no_encoding
 from workbench.records.define.model import EskerModel
-from workbench.records.define.pipelines import EskerPipeline
 from workbench.records.define.url_template import UrlTemplate
 from workbench.records.runs.rejections import annotate, describe
 from workbench.records.sources import Fetched
@@ -64,7 +64,7 @@ def lineage_id(source_url: str, fetched_at: datetime) -> UUID:
     return uuid5(NAMESPACE_URL, f"{mask_url(source_url)} {_in_utc(fetched_at).isoformat()}")
 
 
-def check_publishable(pipeline: EskerPipeline | type[EskerPipeline]) -> None:
+def check_publishable(pipeline: BasePipeline | type[BasePipeline]) -> None:
     """Raise what would fail for every row, so that a run can do so before it fetches."""
     model = pipeline.SCHEMA
     model.declared_version()
@@ -79,7 +79,7 @@ def check_publishable(pipeline: EskerPipeline | type[EskerPipeline]) -> None:
 
 
 def transform_batch(
-    pipeline: EskerPipeline,
+    pipeline: BasePipeline,
     fetched: Iterable[Fetched],
     first_row: int,
     *,
@@ -132,7 +132,7 @@ def transform_batch(
 
 
 def publish_batch(
-    pipeline: EskerPipeline, transformed: Transformed, *, strict: bool = False
+    pipeline: BasePipeline, transformed: Transformed, *, strict: bool = False
 ) -> Published:
     """The records as a table, less those that cannot be stored exactly."""
     check_publishable(pipeline)
@@ -202,7 +202,7 @@ def _check_stand_in(record: object, model: type[EskerModel]) -> None:
     raise TypeError(f"transform must return a {model.__name__}, but returned {found}.")
 
 
-def _template(pipeline: EskerPipeline | type[EskerPipeline]) -> UrlTemplate | None:
+def _template(pipeline: BasePipeline | type[BasePipeline]) -> UrlTemplate | None:
     model, template = pipeline.SCHEMA, pipeline._SOURCE_URL_TEMPLATE
     return UrlTemplate(template, model.__name__, layout_of(model).columns) if template else None
 

@@ -12,7 +12,7 @@ from workbench.checks import CheckError
 from workbench.checks.tables import Table
 from workbench.checks.verdicts import require_passing, verdict_of
 from workbench.engine import context
-from workbench.records.define.pipelines import EskerPipeline
+from workbench.records.define.base_pipeline import BasePipeline
 from workbench.records.store.frames import table_to_frame
 
 MAX_WHOLE_BYTES = 256 << 20
@@ -73,7 +73,7 @@ def output_in(folder: Path, domain: str) -> OutputTable | None:
     return OutputTable(path) if path.parent == folder and path.is_file() else None
 
 
-def check_output(pipeline: EskerPipeline, draft: Path, folder: Path) -> None:
+def check_output(pipeline: BasePipeline, draft: Path, folder: Path) -> None:
     """Other pipelines' outputs are looked for in `folder`."""
     table, others = OutputTable(draft), partial(output_in, folder)
     verdicts = ((check, verdict_of(check, table, others)) for check in pipeline.CHECKS)

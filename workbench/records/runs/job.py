@@ -25,7 +25,7 @@ from workbench.errors import WorkbenchError
 from workbench.journal.layout import Level
 from workbench.records import config
 from workbench.records.define.arrow_schema import to_arrow_schema
-from workbench.records.define.pipelines import EskerPipeline
+from workbench.records.define.base_pipeline import BasePipeline
 from workbench.records.define.registry import PipelineLike, resolve
 from workbench.records.runs.batches import (
     Published,
@@ -129,7 +129,7 @@ def run(
     """
     if on_error not in get_args(OnError):
         raise ValueError(f"`on_error` is 'raise' or 'quarantine', not {on_error!r}.")
-    instance = pipeline if isinstance(pipeline, EskerPipeline) else resolve(pipeline)()
+    instance = pipeline if isinstance(pipeline, BasePipeline) else resolve(pipeline)()
     check_publishable(instance)
     recording = Recording(instance, on_error == "raise", record, dates, cancel)
     job = _Job(
@@ -169,7 +169,7 @@ def _next_batch(rows: Iterator[Fetched]) -> Iterator[Fetched]:
 class _Job:
     def __init__(
         self,
-        pipeline: EskerPipeline,
+        pipeline: BasePipeline,
         path: Path,
         strict: bool,
         allow_empty: bool,

@@ -26,7 +26,7 @@ from workbench.engine.wording import count
 from workbench.journal.keeper import Keeper, keep_stream, noting_failed_rows
 from workbench.journal.layout import Level
 from workbench.journal.recorder import Recorder
-from workbench.records.define.pipelines import EskerPipeline
+from workbench.records.define.base_pipeline import BasePipeline
 from workbench.records.runs.batches import Published, Transformed
 from workbench.records.runs.ledger import Ledger
 from workbench.records.runs.rejections import as_envelope, summary
@@ -43,7 +43,7 @@ Store = Callable[[Transformed, Callable[[int], Fetched]], Published]
 class Recording:
     def __init__(
         self,
-        pipeline: EskerPipeline,
+        pipeline: BasePipeline,
         strict: bool,
         level: Level,
         dates: str | date | None,

@@ -13,8 +13,8 @@ from workbench.records.catalog.refs import DatasetRef
 from workbench.records.catalog.release import Release
 from workbench.records.catalog.store import Location, Store
 from workbench.records.define.arrow_schema import to_arrow_schema
+from workbench.records.define.base_pipeline import pipeline_of
 from workbench.records.define.model import EskerModel
-from workbench.records.define.pipelines import pipeline_of
 from workbench.records.define.registry import resolve
 from workbench.records.define.schema_exports import model_of, to_json_schema
 

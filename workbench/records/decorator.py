@@ -10,10 +10,11 @@ from typing import Any, dataclass_transform
 from pydantic import BaseModel, Field
 
 from workbench.engine.params.code.class_body import body_of, own_annotations
+from workbench.records.define.base_pipeline import key_fields
 from workbench.records.define.identifiers import DOMAIN, ENTITY_TYPE, SEMVER, fits
 from workbench.records.define.model import CLASS_VARIABLES, EskerModel, ModelType
-from workbench.records.define.pipelines import EskerPipeline, PipelineType, key_fields
 from workbench.records.define.registry import register
+from workbench.records.pipelines import EskerPipeline, PipelineType
 from workbench.records.sources import BulkJsonSource, EskerSource
 
 

@@ -1,20 +1,22 @@
 """The class that binds a source to a model through a transform."""
 
 import sys
-from abc import ABCMeta, abstractmethod
-from collections.abc import Callable, Sequence
-from importlib import import_module
+from abc import ABCMeta
+from collections.abc import Callable
+from datetime import date
 from pathlib import Path
 from types import MethodType
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any
 
 from workbench.checks.verdicts import as_checks
+from workbench.engine.plan import Plan
+from workbench.records.define.base_pipeline import BasePipeline, bind_model, pipeline_of
 from workbench.records.define.identifiers import ENTITY_TYPE, SEMVER, fits
-from workbench.records.define.model import EskerModel, is_being_unpickled, plan_records
+from workbench.records.define.model import EskerModel, is_being_unpickled
+from workbench.records.define.registry import resolve
+from workbench.records.preview.plan import make_plan
+from workbench.records.runs import job
 from workbench.records.sources import EskerSource
-
-if TYPE_CHECKING:
-    from workbench.records.runs.job import RunResult
 
 _REQUIRED = ("DOMAIN_ID", "PIPELINE_VERSION", "SOURCE", "SCHEMA", "_ENTITY_TYPE", "_KEY")
 
@@ -27,10 +29,16 @@ class _ClassOrInstanceMethod:
         return MethodType(self.function, owner if instance is None else instance)
 
 
+def _plan(
+    self: Any, *, preview: bool, limit: int | None = 1000, dates: str | date | None = None
+) -> Plan:
+    return make_plan(resolve(self), preview=preview, limit=limit, dates=dates)
+
+
 class PipelineType(ABCMeta):
     """Lets a pipeline class be given to `trace` and `show` without making an instance."""
 
-    _plan_ = plan_records
+    _plan_ = _plan
 
     def __new__(
         mcs, name: str, bases: tuple[type, ...], namespace: dict[str, Any], **options: Any
@@ -40,32 +48,10 @@ class PipelineType(ABCMeta):
         return super().__new__(mcs, name, bases, namespace, **options)
 
 
-class EskerPipeline(metaclass=PipelineType):
+class EskerPipeline(BasePipeline, metaclass=PipelineType):
     """Subclass it with the six required class variables and a `transform`."""
 
-    DOMAIN_ID: ClassVar[str]
-    """Names the dataset, as in `us.sec.companies`."""
-    PIPELINE_VERSION: ClassVar[str]
-    """The version of this code, for the manifest."""
-    SOURCE: ClassVar[type[EskerSource]]
-    """Yields the raw rows."""
-    SCHEMA: ClassVar[type[EskerModel]]
-    """The model of a record."""
-    _ENTITY_TYPE: ClassVar[str]
-    _KEY: ClassVar[str | tuple[str, ...]]
-    _SOURCE_URL_TEMPLATE: ClassVar[str | None] = None
-    ROW_GROUP_SIZE: ClassVar[int] = 10_000
-    """The number of rows that are written to Parquet at a time."""
-    CHECKS: ClassVar[Sequence[Any]] = ()
-    """What the records as a whole must pass before they replace the output."""
-    cadence: ClassVar[str | None] = None
-    """How often it should run, for `is_due`."""
-    defining_file: ClassVar[Path | None] = None
-    """The file that defines the pipeline; `None` in a notebook."""
-    is_unlisted: ClassVar[bool] = False
-    """It stands apart from the registry, where another pipeline may have its domain."""
-
-    _plan_ = _ClassOrInstanceMethod(plan_records)
+    _plan_ = _ClassOrInstanceMethod(_plan)
 
     def __init_subclass__(cls, unpickling: bool = False, **options: Any) -> None:
         super().__init_subclass__(**options)
@@ -80,32 +66,10 @@ class EskerPipeline(metaclass=PipelineType):
         if own is None or (own.__module__, own.__name__) == (cls.__module__, cls.__name__):
             bind_model(cls)
 
-    @abstractmethod
-    def transform(self, raw: Any) -> EskerModel:
-        """Turn one raw row into one record."""
-
     @_ClassOrInstanceMethod
-    def run(self, output: str | Path | None = None, **options: Any) -> "RunResult":
+    def run(self, output: str | Path | None = None, **options: Any) -> job.RunResult:
         """The same as `records.run(self, output, ...)`."""
-        return import_module("workbench.records.runs.job").run(self, output, **options)
-
-    @classmethod
-    def key_fields(cls) -> tuple[str, ...]:
-        """The fields that identify a record."""
-        return key_fields(cls._KEY)
-
-
-def key_fields(key: Any) -> tuple[str, ...]:
-    return tuple(key) if isinstance(key, tuple | list) and key else (key,)
-
-
-def pipeline_of(model: type[EskerModel]) -> type[EskerPipeline] | None:
-    return vars(model).get("__pipeline__")
-
-
-def bind_model(pipeline: type[EskerPipeline]) -> None:
-    """Make the pipeline the one that its model stands for."""
-    pipeline.SCHEMA.__pipeline__ = pipeline  # type: ignore[attr-defined]
+        return job.run(self, output, **options)
 
 
 def _check_declarations(cls: type[EskerPipeline]) -> None:
