@@ -16,14 +16,20 @@ _RECORD_MODULE = re.compile(r"^@records\.pipeline\((?s:.*?)^class (\w+)", re.MUL
 _YAML_STAGE = re.compile(r"^\W*(sources|transformers|(source_)?validators)\W*:", re.MULTILINE)
 
 
+def form_of(pipeline: object) -> object:
+    """One of our packages, for a pipeline of that form; or else the type."""
+    kind = type(pipeline)
+    homes = (base.__module__.split(".") for base in kind.__mro__ if hasattr(base, "_plan_"))
+    return next((home[1] for home in homes if home[0] == "workbench"), kind)
+
+
 def draft_of(pipeline: object) -> Draft:
     """Raises `DraftError` if forms cannot hold all of it."""
-    packages = {kind.__module__.rpartition(".")[0] for kind in type(pipeline).__mro__}
-    if "workbench.timeseries" in packages:
+    if form_of(pipeline) == "timeseries":
         from workbench.authoring.timeseries import TimeSeriesDraft
 
         return TimeSeriesDraft.of(pipeline)  # type: ignore[arg-type]
-    if "workbench.records" in packages:
+    if form_of(pipeline) == "records":
         from workbench.authoring.records import resume_records
 
         return resume_records(pipeline)

@@ -8,6 +8,7 @@ import ast
 import re
 from typing import TYPE_CHECKING, Any
 
+from workbench.engine.run.observers import observers
 from workbench.widgets.notebook import cells
 
 if TYPE_CHECKING:
@@ -112,3 +113,11 @@ def register(shell: Any) -> None:
     shell.events.register("pre_run_cell", magics.before_cell)
     shell.events.register("post_run_cell", magics.after_cell)
     cells.listen(shell)
+    observers.add(_after_trace)
+
+
+def _after_trace(trace: Any) -> None:
+    if cells.shell() is not None:
+        from workbench.widgets.notebook.definitions import note_traced
+
+        note_traced(trace)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NoReturn, Protocol, cast, get_args, overl
 import pandas as pd
 
 from workbench.authoring.draft import DraftError
-from workbench.authoring.resuming import draft_of
+from workbench.authoring.resuming import draft_of, form_of
 from workbench.engine.plan import Plan, Plannable, plan_of
 from workbench.engine.plan.lone_table import plan_of_frame
 from workbench.engine.run.tracer import Tracer, blank_trace
@@ -28,7 +28,7 @@ from workbench.widgets.notebook.subject import Given, Subject
 from workbench.widgets.panels import panels_for
 from workbench.widgets.past_runs import RunsView
 from workbench.widgets.shown_run import NO_PLAN
-from workbench.widgets.workbench import Opening, Workbench
+from workbench.widgets.workbench import Opening, Workbench, view_of_runs
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
@@ -81,7 +81,7 @@ def show(
         return FigureView(pipeline)
     target, given, code = pipeline, arguments, None
     if isinstance(pipeline, Runs | PastRun):
-        return RunsView(pipeline)
+        return view_of_runs(pipeline)
     if is_table(pipeline):
         pipeline = trace_of(pipeline) or tracing.trace(plan_of_frame(pipeline))
     pipeline, arguments = tracing.with_arguments(pipeline, args, arguments)
@@ -142,11 +142,11 @@ def _subject(target: Any, pipeline: Any, plan: Plan) -> Subject:
         return Subject.of(target, lambda now: now)
     if is_table(target):
         return Subject.of(target, lambda now: plan_of_frame(now) if is_table(now) else _refuse(now))
-    form, renew = _form_of(pipeline), plan.latest and not isinstance(pipeline, Plan)
+    form, renew = form_of(pipeline), plan.latest and not isinstance(pipeline, Plan)
 
     def make(now: Any) -> Any:
         now = now.pipeline if isinstance(now, Trace) else now
-        if _form_of(now) != form:
+        if form_of(now) != form:
             _refuse(now)
         latest = plan_of(now).latest if renew else None
         return latest() if latest else now
@@ -154,13 +154,6 @@ def _subject(target: Any, pipeline: Any, plan: Plan) -> Subject:
     # A trace follows its pipeline's variable, if that has one.
     subjects = [Subject.of(each, make) for each in (pipeline, target)]
     return next((subject for subject in subjects if subject.name), subjects[0])
-
-
-def _form_of(pipeline: Any) -> object:
-    """One of our packages, for a pipeline of that form; or else the type."""
-    kind = type(pipeline)
-    homes = (base.__module__.split(".") for base in kind.__mro__ if hasattr(base, "_plan_"))
-    return next((home[1] for home in homes if home[0] == "workbench"), kind)
 
 
 def _refuse(value: Any) -> NoReturn:

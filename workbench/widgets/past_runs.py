@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 import traitlets
@@ -15,8 +15,9 @@ from workbench.past_runs.listing import SHOWN
 from workbench.widgets.core.requests import RequestError, RequestKind, correctable
 from workbench.widgets.core.task import point_of_no_return
 from workbench.widgets.core.view import View
-from workbench.widgets.shown_run import NO_PLAN
-from workbench.widgets.workbench import Opening, Workbench
+
+if TYPE_CHECKING:
+    from workbench.widgets.workbench import Workbench
 
 _MOST_STEPS_AT_ONCE, _OTHERS_OFFERED = 200, 30
 
@@ -30,9 +31,9 @@ class RunsView(View):
     _entry = traitlets.Unicode("runs-view.js").tag(sync=True)
     _state = traitlets.Dict().tag(sync=True)
 
-    def __init__(self, shown: Runs | PastRun) -> None:
+    def __init__(self, shown: Runs | PastRun, view_of: Callable[[Trace], "Workbench"]) -> None:
         super().__init__()
-        self.shown = shown
+        self.shown, self._view_of = shown, view_of
         self.run: PastRun | None = None
         self.workbench: Workbench | None = None
         if isinstance(shown, PastRun):
@@ -141,18 +142,12 @@ class RunsView(View):
 
     @point_of_no_return()
     def _show(self, trace: Trace, other: Trace | None = None) -> str | None:
-        """At the failure itself: the row, or the deepest step that has the error."""
         if self.workbench:
             self.workbench.close()
         self.workbench = None
         if not trace.steps:
             return None
-        failed = next((step for step in trace.walk() if step.error), None)
-        panel = "rows" if failed and failed.report.row_errors else "data"
-        opening = Opening(
-            NO_PLAN, NO_PLAN, trace, step=failed.path if failed else None, panel=panel
-        )
-        self.workbench = Workbench(opening)
+        self.workbench = self._view_of(trace)
         if other and _share_a_table(trace, other):
             self.workbench.pin(other)
         return str(self.workbench.model_id)
@@ -172,12 +167,12 @@ class RunsView(View):
 _opened_from_a_cell: list[RunsView] = []
 
 
-def opened_from_a_cell(run: PastRun) -> str:
+def opened_from_a_cell(view: RunsView) -> str:
     """The id of a view that no notebook cell shows. Only the latest is kept open."""
     while _opened_from_a_cell:
         _opened_from_a_cell.pop().close()
-    _opened_from_a_cell.append(RunsView(run))
-    return str(_opened_from_a_cell[0].model_id)
+    _opened_from_a_cell.append(view)
+    return str(view.model_id)
 
 
 def _row(run: PastRun) -> dict[str, Any]:

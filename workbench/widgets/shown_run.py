@@ -10,6 +10,7 @@ from workbench.engine.run.tracer import blank_trace
 from workbench.engine.trace.comparison import Comparison
 from workbench.engine.trace.step_record import StepRecord
 from workbench.engine.trace.tree import Trace
+from workbench.past_runs import PastRun
 from workbench.plots.timed_frame import TimedFrame
 from workbench.widgets.notebook.guard import guarded
 
@@ -40,6 +41,8 @@ class ShownRun:
     """While the pipeline is being edited: the labels of the edits that would answer a finding."""
     require_current: Callable[[], None] = lambda: None
     """Raises while the notebook has replaced something that the plan still holds."""
+    open_past_run: Callable[[PastRun], str] | None = None
+    """Gives the id of a view of it."""
 
     @classmethod
     def of(cls, plan: Plan, trace: Trace | None, require_current: Callable[[], None]) -> "ShownRun":

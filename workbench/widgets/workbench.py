@@ -17,6 +17,7 @@ from workbench.engine.run.tracer import Tracer
 from workbench.engine.snapshots import MEMORY_BUDGET
 from workbench.engine.trace.summary import plan_html, plan_text, trace_text
 from workbench.engine.trace.tree import Trace
+from workbench.past_runs import PastRun, Runs
 from workbench.widgets.core.activity import Activity
 from workbench.widgets.core.background import BackgroundView
 from workbench.widgets.core.requests import RequestKind, correctable
@@ -26,6 +27,7 @@ from workbench.widgets.core.write_watch import WriteWatch
 from workbench.widgets.notebook.follower import Follower, OutOfDateError, Reading
 from workbench.widgets.notebook.subject import Given, Subject
 from workbench.widgets.panels import PANELS, Panel
+from workbench.widgets.past_runs import RunsView, opened_from_a_cell
 from workbench.widgets.screen import rail
 from workbench.widgets.screen.code_line import frame_code
 from workbench.widgets.screen.saved_output import run_html
@@ -325,6 +327,7 @@ class Workbench(BackgroundView):
 
     def _display(self, plan: Plan, trace: Trace | None, step: str | None) -> None:
         run, self._acting_on = ShownRun.of(plan, trace, self._require_current), self._follower.shown
+        run.open_past_run = lambda past: opened_from_a_cell(view_of_runs(past))
         pinned, comparison = None if trace is self.pinned else self.pinned, None
         # Pinning shows the same trace again, and what was found in it still holds.
         if self._run and trace is self._screen.run.whole:
@@ -343,6 +346,19 @@ class Workbench(BackgroundView):
             self.step, self._state = shown, state
             if all(tab["name"] != self.panel for tab in state["panels"]):
                 self.panel = "data"
+
+
+def view_of_runs(shown: Runs | PastRun) -> RunsView:
+    return RunsView(shown, _at_failure)
+
+
+def _at_failure(trace: Trace) -> Workbench:
+    """At the failure itself: the row, or the deepest step that has the error."""
+    failed = next((step for step in trace.walk() if step.error), None)
+    panel = "rows" if failed and failed.report.row_errors else "data"
+    return Workbench(
+        Opening(NO_PLAN, NO_PLAN, trace, step=failed.path if failed else None, panel=panel)
+    )
 
 
 def _argument_names(plan: Plan) -> set[str]:

@@ -23,6 +23,7 @@ from workbench.authoring.records import (
     start_records,
 )
 from workbench.authoring.records.names import field_name
+from workbench.authoring.resuming import draft_of
 
 ROWS = [
     {"id": "a", "mw": 5, "fuel": "gas"},
@@ -144,7 +145,7 @@ def test_every_kind_of_field_and_source_is_clean_for_ruff_and_resumes(monkeypatc
             draft = draft.inserted("asset", 0, Item(asset))
         draft.save(path := Path(f"project/plants_{number}.py"), None)
 
-        assert values(resume_records(loaded(path))) == values(draft)
+        assert values(draft_of(loaded(path))) == values(draft)
 
     command("ruff", "check", "--isolated", "--no-cache", "project")
     command("ruff", "format", "--diff", "--isolated", "--no-cache", "project")
@@ -158,7 +159,8 @@ def test_a_cell_shows_its_result_and_resumes(monkeypatch):
     pipeline = run_cell(code_of(draft, cell=True, limit=5))["pipeline"]
 
     assert shown == [((pipeline,), {"limit": 5})]
-    assert values(resume_records(pipeline)) == values(draft)
+    assert values(draft_of(pipeline)) == values(draft)
+    assert values(draft_of(records.resolve(pipeline))) == values(draft)
 
 
 TEXT = st.text(st.sampled_from("\"'\\\n\r{}$ #.é\u2028x"), max_size=8) | st.text(max_size=8)

@@ -2,12 +2,9 @@
 
 import sys
 import time
-from importlib import import_module
 from types import ModuleType
 from typing import Any, Protocol
 from weakref import WeakSet
-
-from workbench.engine.run.observers import observers
 
 
 class Listener(Protocol):
@@ -84,12 +81,6 @@ def listen(ipython: Any) -> None:
     if ipython is not None:
         ipython.events.register("pre_run_cell", _before_cell)
         ipython.events.register("post_run_cell", _after_cell)
-        observers.add(_after_trace)
-
-
-def _after_trace(trace: Any) -> None:
-    if shell() is not None:
-        import_module("workbench.widgets.notebook.definitions").note_traced(trace)
 
 
 def _before_cell(info: Any) -> None:

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from importlib import import_module
 from itertools import groupby
 from typing import Any
 
@@ -66,8 +65,8 @@ class PartitionsPanel(Panel):
         cell = self._board.cell(step, key)
         if not (found := run_behind(step, cell.key, cell.state)):
             raise RequestError("The record of that run is no longer there.")
-        # That view holds a workbench, which holds this panel.
-        return {"widget": import_module("workbench.widgets.past_runs").opened_from_a_cell(found[0])}
+        assert self.run.open_past_run
+        return {"widget": self.run.open_past_run(found[0])}
 
     def ask_arguments(self, first: str, last: str) -> dict[str, Any]:
         return dict(self._board.preview_arguments(first, last))
