@@ -1,5 +1,6 @@
 """Fixtures of plain code, and of pipelines whose own functions are stepped into."""
 
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -91,6 +92,18 @@ def test_code_that_writes_is_neither_saved_nor_replayed():
     with pytest.raises(FixtureError, match="a replay would put the fixture's data there"):
         wb.check_fixture(publish, "f")
     assert Path("out.csv").read_text() == "the real output"
+
+
+def test_a_writer_is_stopped_on_a_thread_too():
+    def publish(orders):
+        with ThreadPoolExecutor() as pool:
+            pool.submit(lambda: orders.to_csv("out.csv")).result()
+        return orders
+
+    wb.fixture(wb.trace(lambda orders: orders.copy(), ORDERS), "f")
+    wb.check_fixture(publish, "f")
+
+    assert not Path("out.csv").exists()
 
 
 def test_a_table_that_is_not_stored_is_named_each_time():

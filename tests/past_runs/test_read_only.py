@@ -2,10 +2,12 @@
 
 import builtins
 import sqlite3
+import sys
 from contextlib import closing
 from pathlib import Path
 
 import pandas as pd
+import polars
 import pytest
 
 import workbench as wb
@@ -64,6 +66,7 @@ shutil.copyfile("orders.csv", "out/today")
 pq.write_table(table, "out/today")
 pq.write_to_dataset(table, "out")
 pl.from_arrow(table).lazy().sink_csv(path="out/today")
+pl.from_arrow(table).lazy().sink_ndjson("out/today")
 with ThreadPoolExecutor() as pool:
     pool.submit(orders.to_csv, "out/today").result()
 with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile() as file:
@@ -109,6 +112,20 @@ def test_tables_past_the_memory_budget_still_go_to_disk_and_outlast_the_replay()
         read = SpillFolder().store(pd.DataFrame({"id": [1, 2]}))
 
     assert read()["id"].tolist() == [1, 2]
+
+
+@pytest.mark.parametrize("kind", ["parquet", "json", "avro", "ipc_stream"])
+def test_polars_changes_no_file_even_if_the_replay_is_first_to_import_it(
+    kind, tmp_path, monkeypatch
+):
+    (file := tmp_path / "today").write_text("today")
+    frame = polars.DataFrame({"id": [1]})
+    monkeypatch.delitem(sys.modules, "polars")
+
+    with read_only():
+        getattr(frame, f"write_{kind}")(file)
+
+    assert file.read_bytes() == b"today"
 
 
 def test_a_replayed_asset_leaves_a_file_of_its_own_alone(project):

@@ -3,23 +3,22 @@
 import builtins
 import io
 import os
+import re
 import shutil
 import sqlite3
 import sys
-import threading
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
-from contextvars import ContextVar
-from functools import cache, partial, wraps
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory, gettempdir, mkdtemp
 from typing import Any
-from unittest.mock import patch
 
 from pyarrow import csv, dataset, feather, parquet
 
 from workbench.errors import WorkbenchError
-from workbench.io.context_variables import set_to
+from workbench.io.diversion import Call, Target, diverting
+from workbench.stepping.graph.stand_ins import polars_frames
 
 _CHANGES = {
     **dict.fromkeys(("open", "os.truncate", "os.chmod", "os.utime"), (0,)),
@@ -29,9 +28,7 @@ _CHANGES = {
 }
 """By audit event, which of its arguments are the paths that it changes."""
 _PROGRAMS = ("subprocess.Popen", "os.system", "os.posix_spawn", "os.spawn", "os.exec")
-_GUARD: ContextVar["_Guard | None"] = ContextVar("workbench_read_only", default=None)
-
-Call = Callable[..., Any]
+_POLARS_WRITERS = re.compile(r"(write|sink)_(csv|parquet|ipc|ipc_stream|json|ndjson|avro)")
 
 
 class ReplayStoppedError(WorkbenchError, PermissionError):
@@ -42,21 +39,30 @@ class ReplayStoppedError(WorkbenchError, PermissionError):
 def read_only() -> Iterator[None]:
     """Files that this context writes go to a scratch folder, and other changes are refused."""
     _start_auditing()
-    with TemporaryDirectory(prefix="workbench-") as scratch, ExitStack() as undo:
-        guard = undo.enter_context(set_to(_GUARD, _Guard(scratch)))
-        undo.callback(setattr, guard, "is_over", True)  # A thread that it starts may outlive it.
-        for owner, name, stand_in in _stand_ins():
-            undo.enter_context(patch.object(owner, name, _guarded(getattr(owner, name), stand_in)))
+    with TemporaryDirectory(prefix="workbench-") as scratch, diverting(_Guard(scratch).stand_ins()):
         yield
 
 
 class _Guard:
     def __init__(self, scratch: str) -> None:
-        self.scratch, self.is_over = scratch, False
+        self.scratch = scratch
         self.written: dict[Path, str] = {}
         # The second is where a trace puts the tables that are past its memory budget.
         places = (scratch, Path(gettempdir(), ".workbench-"))
         self.temporary = tuple(os.path.realpath(str(place)) for place in places)
+
+    def stand_ins(self) -> dict[Target, Call]:
+        writers: list[Target] = [(parquet.ParquetWriter, "__init__"), (csv, "write_csv")]
+        writers += [(feather, "write_feather"), (dataset, "write_dataset")]
+        for cls in polars_frames():
+            writers += [(cls, name) for name in filter(_POLARS_WRITERS.fullmatch, vars(cls))]
+        return {
+            **{(module, "open"): self.open for module in (builtins, io)},
+            **{(module, "connect"): self.connect for module in (sqlite3, sqlite3.dbapi2)},
+            **dict.fromkeys(writers, self.write),
+            (os, "mkdir"): self.mkdir,
+            (_Audit, "heard"): self.refuse,
+        }
 
     def protected(self, file: object) -> Path | None:
         """Its real path, unless it is temporary, a device or already open."""
@@ -95,60 +101,31 @@ class _Guard:
             connection.execute("PRAGMA query_only = ON")
         return connection
 
-    def start(self, real: Call, thread: Any) -> None:
-        run = thread.run
-        thread.run = lambda: (_GUARD.set(self), run())
-        real(thread)
+    def refuse(self, _: Call, event: str, arguments: tuple[Any, ...]) -> None:
+        """Whatever gets past the other stand-ins."""
+        if event.startswith("tempfile.mk"):
+            self.temporary += (os.path.realpath(os.fsdecode(arguments[0])),)
+        elif event in _PROGRAMS:
+            raise _stopped("run another program")
+        elif event in _CHANGES and (event != "open" or arguments[2] & (os.O_WRONLY | os.O_RDWR)):
+            # `rmtree` names each file from an open folder, and has been let through as a whole.
+            if event in ("os.remove", "os.rmdir") and arguments[1] != -1:
+                return
+            for path in (self.protected(arguments[at]) for at in _CHANGES[event]):
+                # Opening a folder for writing makes a temporary file without a name.
+                if path and not (event == "open" and path.is_dir()):
+                    raise _stopped(f"change {path}")
 
 
-def _stand_ins() -> Iterator[tuple[Any, str, Call]]:
-    yield from ((module, "open", _Guard.open) for module in (builtins, io))
-    yield from ((module, "connect", _Guard.connect) for module in (sqlite3, sqlite3.dbapi2))
-    yield os, "mkdir", _Guard.mkdir
-    yield threading.Thread, "start", _Guard.start
-    writers: list[tuple[Any, str]] = [(parquet.ParquetWriter, "__init__"), (csv, "write_csv")]
-    writers += [(feather, "write_feather"), (dataset, "write_dataset")]
-    if polars := sys.modules.get("polars"):
-        for kind in ("csv", "parquet", "ipc", "ndjson"):
-            writers += [(polars.DataFrame, f"write_{kind}"), (polars.LazyFrame, f"sink_{kind}")]
-    yield from ((owner, name, _Guard.write) for owner, name in writers)
+class _Audit:
+    """An audit hook cannot be removed, so ours calls `heard`, which can be diverted."""
 
-
-def _current() -> _Guard | None:
-    guard = _GUARD.get()
-    return guard if guard and not guard.is_over else None
-
-
-def _guarded(real: Call, stand_in: Call) -> Call:
-    @wraps(real)
-    def call(*args: Any, **kwargs: Any) -> Any:
-        guard = _current()
-        return (partial(stand_in, guard, real) if guard else real)(*args, **kwargs)
-
-    return call
+    heard: Call = lambda *_: None
 
 
 @cache
 def _start_auditing() -> None:
-    sys.addaudithook(_audit)
-
-
-def _audit(event: str, arguments: tuple[Any, ...]) -> None:
-    """Refuses whatever gets past the stand-ins."""
-    if not (guard := _current()):
-        return
-    if event.startswith("tempfile.mk"):
-        guard.temporary += (os.path.realpath(os.fsdecode(arguments[0])),)
-    elif event in _PROGRAMS:
-        raise _stopped("run another program")
-    elif event in _CHANGES and (event != "open" or arguments[2] & (os.O_WRONLY | os.O_RDWR)):
-        # `rmtree` names each file from an open folder, and has been let through as a whole.
-        if event in ("os.remove", "os.rmdir") and arguments[1] != -1:
-            return
-        for at in _CHANGES[event]:
-            # Opening a folder for writing makes a temporary file without a name.
-            if (path := guard.protected(arguments[at])) and not (event == "open" and path.is_dir()):
-                raise _stopped(f"change {path}")
+    sys.addaudithook(lambda event, arguments: _Audit.heard(event, arguments))
 
 
 def _stopped(what: str) -> ReplayStoppedError:

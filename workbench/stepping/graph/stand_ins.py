@@ -3,15 +3,17 @@
 import re
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from contextvars import ContextVar
-from functools import partial, wraps
+from functools import partial
 from io import BytesIO, StringIO
 from typing import Any, Protocol
 
 import pandas as pd
 
 from workbench.engine.params.code.usercode import is_user_file
+from workbench.io.context_variables import set_to
+from workbench.io.diversion import Call, diverting
 from workbench.stepping.syntax.sites import Site
 from workbench.stepping.values import TABLES, kind_of, package_of
 
@@ -36,28 +38,29 @@ STAND_INS: ContextVar[StandIns | None] = ContextVar("workbench_stand_ins", defau
 @contextmanager
 def standing_in(given: StandIns) -> Iterator[None]:
     """Writers are also stopped where nothing is recorded, as in a long loop or a callback."""
-    classes = [*pd.DataFrame.__mro__, pd.Series]
-    classes += [polars.DataFrame] if (polars := sys.modules.get("polars")) else []
-    with ExitStack() as undo:
-        undo.callback(STAND_INS.reset, STAND_INS.set(given))
-        for cls in classes:
-            for name in list(filter(WRITERS.fullmatch, vars(cls))):
-                undo.callback(setattr, cls, name, writer := vars(cls)[name])
-                setattr(cls, name, _stoppable(name, writer))
+    writers = {
+        (cls, name): partial(_skipped, name)
+        for cls in (*pd.DataFrame.__mro__, pd.Series, *polars_frames())
+        for name in filter(WRITERS.fullmatch, vars(cls))
+    }
+    with set_to(STAND_INS, given), diverting(writers):
         yield
 
 
-def _stoppable(name: str, writer: Callable[..., Any]) -> Callable[..., Any]:
-    @wraps(writer)
-    def write(table: Any, /, *args: Any, **kwargs: Any) -> Any:
-        is_replayed = STAND_INS.get() is not None and is_user_file(
-            sys._getframe(1).f_code.co_filename
-        )
-        if is_replayed and _has_target(name, args, kwargs):
-            return None
-        return writer(table, *args, **kwargs)
+def polars_frames() -> list[type]:
+    """Imported if it is installed, since the replayed code may be the first to import it."""
+    try:
+        import polars
+    except ImportError:
+        return []
+    return [polars.DataFrame, polars.LazyFrame]
 
-    return write
+
+def _skipped(name: str, writer: Call, table: Any, /, *args: Any, **kwargs: Any) -> Any:
+    # The frame between is that of the diverted method.
+    if is_user_file(sys._getframe(2).f_code.co_filename) and _has_target(name, args, kwargs):
+        return None
+    return writer(table, *args, **kwargs)
 
 
 def _has_target(name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool:
