@@ -105,6 +105,7 @@ SPARSE = SPIKE[(HOURS < "2024-06-03") | (HOURS >= "2024-06-06") | (HOURS.hour % 
     ("formula", "frame"),
     [
         ("n.where(x < 5).fillna(0).astype('str')", SPIKE),
+        ("n.where(x < 5).fillna(0).astype('s' + 'tr')", SPIKE),
         ("x.where(x < 5, 'high')", SPIKE),
         ("n.where(x < 5, 0.5) ** 25", SPIKE),
         ("x.shift(2)", SPARSE),

@@ -92,8 +92,14 @@ class LambdaTransformer(Transformer):
     @property
     def _varies_by_range(self) -> bool:
         """A window's running sum rounds by where it began, and a gap makes the text "1.0" of 1."""
-        codes = map(str, (self.columns or {}).values())
-        return any("rolling" in code or "str" in code.partition("astype")[2] for code in codes)
+        from workbench.engine.expressions.tree import Constant, Operation, walk
+
+        return any(
+            node.method == "rolling" or node.arguments.get("dtype") == Constant("str")
+            for tree in self._trees().values()
+            for node in walk(tree)
+            if isinstance(node, Operation)
+        )
 
     def transform(self, df: pd.DataFrame) -> pd.DataFrame:
         # Under copy-on-write, pandas' own ways of editing this leave `df` alone.
