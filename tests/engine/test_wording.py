@@ -1,3 +1,4 @@
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -10,6 +11,8 @@ from workbench.engine.wording import (
     place,
     shown,
     stretch,
+    time_text,
+    time_texts,
 )
 from workbench.io.secrets import also_masking
 from workbench.plots.time_axis import labels
@@ -17,6 +20,17 @@ from workbench.plots.time_axis import labels
 AUTUMN = pd.date_range("2024-10-27 00:00", periods=2, freq="h", tz="UTC", unit="ns").tz_convert(
     "Europe/Warsaw"
 )
+
+
+@pytest.mark.parametrize("zone", [None, "UTC", "Europe/Warsaw", "Africa/Monrovia"])
+@pytest.mark.parametrize("unit", ["s", "ms", "ns"])
+def test_a_column_of_times_is_written_as_each_of_them_is(zone, unit):
+    instants = np.random.default_rng(0).integers(-(2**61), 2**61, 50)
+    rounded = [instants // size * size for size in (1, 10**6, 10**9, 60 * 10**9)]
+    times = pd.to_datetime(np.concatenate([*rounded, AUTUMN.asi8]), utc=True).as_unit(unit)
+    column = pd.Series(times.tz_convert(zone), range(len(times), 0, -1))
+
+    assert time_texts(column).tolist() == list(map(time_text, column))
 
 
 def test_a_question_names_the_pass_of_a_repeated_hour():

@@ -110,6 +110,18 @@ def time_text(time: datetime) -> str:
     return _UTC_OFFSET.sub(r" \g<0>", text) if time.tzinfo else text
 
 
+def time_texts(times: pd.Series) -> pd.Series:
+    """`time_text` of a column without empty cells, far quicker where they are whole seconds."""
+    wall = times.dt.tz_localize(None).to_numpy()
+    clocks = pd.Series(np.datetime_as_string(wall, "s")).str.replace("T", " ")
+    _, firsts, zones = np.unique(wall.view("i8") - times.array.asi8, True, True)
+    offsets = np.array([time_text(times.iloc[at]).split(" ")[2:] or [""] for at in firsts])[:, 0]
+    texts = (clocks.str.removesuffix(":00") + " " + offsets[zones]).str.rstrip()
+    finer = np.flatnonzero(wall != wall.astype("M8[s]"))
+    texts.iloc[finer] = list(map(time_text, times.array[finer]))
+    return texts
+
+
 def is_empty(value: Any) -> bool:
     """Of one cell, which may hold a list or an array."""
     return pd.isna(value) is True

@@ -11,7 +11,7 @@ from workbench.engine.context import progress
 from workbench.engine.expressions import Expression, ExpressionError
 from workbench.engine.tables.cells import Mask
 from workbench.engine.tables.column_errors import suggest_column
-from workbench.engine.wording import time_text
+from workbench.engine.wording import time_texts
 from workbench.widgets.core.requests import RequestError, correctable
 from workbench.widgets.grid.formatting import cells_of, formatter, index_name
 from workbench.widgets.grid.ordering import parse_label
@@ -86,23 +86,12 @@ def _contains(column: pd.Series, part: str) -> Mask:
 def _shown_with(values: pd.Series, part: str, text: Callable[[Any], str | None]) -> Mask:
     """Few cells are left to `text`, which takes microseconds for each."""
     if isinstance(values.array, pd.arrays.DatetimeArray):
-        unsure = ((values.dt.microsecond > 0) | (values.dt.nanosecond > 0)).to_numpy()
-        found = _holds(_to_the_second(values), part) & ~unsure
-    else:
-        found = _holds(_texts(values).str.casefold(), part) & (values.dtype.kind != "M")
-        # The grid adds only commas to a whole number.
-        unsure = ~found & (values.dtype.kind not in "iu" or "," in part)
+        return _holds(time_texts(values), part)
+    found = _holds(_texts(values).str.casefold(), part) & (values.dtype.kind != "M")
+    # The grid adds only commas to a whole number.
+    unsure = ~found & (values.dtype.kind not in "iu" or "," in part)
     found[unsure] = [part in (text(value) or "").casefold() for value in cells_of(values[unsure])]
     return found
-
-
-def _to_the_second(times: pd.Series) -> pd.Series:
-    """As `time_text` writes them."""
-    wall = times.dt.tz_localize(None).to_numpy()
-    clocks = pd.Series(np.datetime_as_string(wall, "s")).str.replace("T", " ")
-    _, firsts, zones = np.unique(wall.view("i8") - times.array.asi8, True, True)
-    offsets = np.array([time_text(times.iloc[at]).split(" ")[2:] or [""] for at in firsts])[:, 0]
-    return (clocks.str.removesuffix(":00") + " " + offsets[zones]).str.rstrip()
 
 
 def _holds(texts: pd.Series, part: str) -> Mask:
