@@ -5,7 +5,6 @@ import pytest
 import workbench as wb
 from tests.frames import JANUARY, hours, pipeline_of
 from workbench import plots
-from workbench.plots.coverage_map import ColumnGaps
 from workbench.plots.families import fold
 from workbench.plots.timed_frame import TimedFrame
 from workbench.timeseries import (
@@ -50,11 +49,12 @@ def test_gaps_found_quickly_or_kept_from_another_step_are_those_found_afresh(end
     assert t.ok
 
     for step in [*t.steps, *reversed(t.steps)]:
-        found, afresh = ColumnGaps(TimedFrame(t, step), found), TimedFrame(t, step)
+        found, afresh = TimedFrame(t, step, found), TimedFrame(t, step)
+        afresh._is_grid = False
         for column in range(step.shape[1]):
-            gaps, own = found.of(column)
-            np.testing.assert_array_equal(gaps, afresh.gaps(column))
-            assert own == afresh.coarser_step(column)
+            gaps, own = found.coverage(column)
+            np.testing.assert_array_equal(gaps, afresh.coverage(column).gaps)
+            assert own == afresh.coverage(column).coarser_step
 
 
 def test_data_that_stops_before_the_runs_end_is_missing():

@@ -20,6 +20,7 @@ from workbench.engine.run.log_capture import capturing
 from workbench.engine.trace.step_record import StepRecord
 from workbench.engine.trace.tree import Trace
 from workbench.engine.wording import count
+from workbench.io.context_variables import set_to
 from workbench.io.disk.full_disk import room_for
 from workbench.io.secrets import also_masking, mask_all
 from workbench.io.staging import write_draft
@@ -80,7 +81,7 @@ class Recorder:
             launch.records.append(self)
         with ExitStack() as opened:
             # A run that one of its steps starts is not what the command named.
-            opened.callback(LAUNCH.reset, LAUNCH.set(None))
+            opened.enter_context(set_to(LAUNCH, None))
             opened.enter_context(capturing())
             opened.enter_context(collecting(self._secrets))
             with self.guarded():

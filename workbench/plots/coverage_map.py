@@ -6,19 +6,17 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
 
 from workbench.engine.context import progress
-from workbench.engine.tables.cells import Mask, plain_columns
-from workbench.engine.time.clock import DAY, Ints
-from workbench.engine.time.gaps import time_inside, true_runs
+from workbench.engine.time.clock import DAY
+from workbench.engine.time.gaps import time_inside
 from workbench.engine.trace.tree import Trace
 from workbench.engine.wording import date_text, duration, lasting, moment
 from workbench.plots import figures
 from workbench.plots.families import MANY_COLUMNS, fold, unfolded
 from workbench.plots.figures import Spec, text
 from workbench.plots.time_axis import divide, positions, time_axis
-from workbench.plots.timed_frame import TimedFrame, Window, step_to_plot
+from workbench.plots.timed_frame import Gaps, TimedFrame, Window, step_to_plot
 from workbench.timeseries.time.dates import DateLike
 
 if TYPE_CHECKING:
@@ -33,9 +31,6 @@ CLASSES = {
 }
 _PIXELS_PER_BIN = 4
 _ROW_HEIGHT = 19
-
-Gaps = tuple[Ints, Ints]
-"""Their starts and their ends."""
 
 
 def coverage(
@@ -84,76 +79,20 @@ class CoverageRow:
         return [gap for _, gap in sorted(ranked, key=lambda pair: -pair[0])[:most]]
 
 
-class ColumnGaps:
-    """Each column's gaps at one step, and its own spacing where that is coarser than the rows'.
-
-    Steps share the columns that they leave alone, so what was found at an `earlier` one is kept.
-    """
-
-    def __init__(self, timed: TimedFrame, earlier: "ColumnGaps | None" = None) -> None:
-        self.timed, self._values = timed, plain_columns(timed.frame)
-        # An address stands for a column only while a frame that holds it is alive.
-        self._keys = [
-            at if values is None else (values.ctypes.data, values.strides, values.dtype)
-            for at, values in enumerate(self._values)
-        ]
-        known = earlier._found if earlier and _same_axis(timed, earlier.timed) else {}
-        self._found: dict[Any, tuple[Gaps, pd.Timedelta | None]] = {
-            key: known[key] for key in self._keys if isinstance(key, tuple) and key in known
-        }
-        self._by_pattern: dict[bytes, tuple[Gaps, pd.Timedelta | None]] = {}
-        length = timed.row_length
-        self._is_grid = (
-            not timed.naive
-            and length < DAY
-            and bool((np.diff(timed.clock) == length).all())
-            and timed.extent == (timed.clock[0], timed.clock[-1] + length)
-        )
-
-    def of(self, column: int) -> tuple[Gaps, pd.Timedelta | None]:
-        """Columns with the same empty cells get the very same answer."""
-        if (key := self._keys[column]) not in self._found:
-            values = self._values[column]
-            values = self.timed.frame.iloc[:, column].array if values is None else values
-            empty = pd.isna(values)[self.timed.order]
-            if (pattern := np.packbits(empty).tobytes()) not in self._by_pattern:
-                self._by_pattern[pattern] = self._find(column, empty)
-            self._found[key] = self._by_pattern[pattern]
-        return self._found[key]
-
-    def _find(self, column: int, empty: Mask) -> tuple[Gaps, pd.Timedelta | None]:
-        timed = self.timed
-        if not self._is_grid or empty[:2].any():
-            return timed.gaps(column, ~empty), timed.coarser_step(column)
-        # It starts as fine as a whole grid, so its gaps are just its runs of empty cells.
-        starts, ends = (timed.clock[0] + rows * timed.row_length for rows in true_runs(empty))
-        return (starts, ends), None
-
-
-def _same_axis(one: TimedFrame, other: TimedFrame) -> bool:
-    settings = [(each.zone, each.span, each.naive) for each in (one, other)]
-    return settings[0] == settings[1] and bool(one.frame.index.equals(other.frame.index))
-
-
 def coverage_rows(
-    timed: TimedFrame,
-    columns: Sequence[int],
-    window: Window,
-    *,
-    folded: bool,
-    found: ColumnGaps | None = None,
+    timed: TimedFrame, columns: Sequence[int], window: Window, *, folded: bool
 ) -> list[CoverageRow]:
-    names, found = [timed.names[column] for column in columns], found or ColumnGaps(timed)
+    names = [timed.names[column] for column in columns]
     rows, families = [], fold(names) if folded else unfolded(names)
     for done, family in enumerate(families):
         progress(done / len(families))
         distinct: dict[int, Any] = {}
         for member in family.members:
-            gaps, _ = found.of(columns[member])
+            gaps = timed.coverage(columns[member]).gaps
             distinct.setdefault(id(gaps), (names[member], gaps))
         worst = max(time_inside(gaps, np.array(window))[0] for _, gaps in distinct.values())
         present = 1 - worst / (window[1] - window[0])
-        _, own = found.of(columns[family.members[0]])
+        own = timed.coverage(columns[family.members[0]]).coarser_step
         label = f"{family.label}, every {duration(own)}" if own else family.label
         rows.append(CoverageRow(label, dict(distinct.values()), present))
     return sorted(rows, key=lambda row: row.present) if len(columns) > MANY_COLUMNS else rows

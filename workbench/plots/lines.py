@@ -27,7 +27,7 @@ def line(timed: TimedFrame, column: int, window: Window, width: int, **style: An
     rows = np.flatnonzero(np.isfinite(values))
     rows = rows[around(timed.instants[rows], window)]
     times = timed.instants[rows]
-    starts, ends = timed.gaps(column, np.isfinite(values))
+    starts, ends = timed.coverage_of(np.isfinite(values)).gaps
     resumes = np.searchsorted(times, ends[one_per_pixel(starts, ends, window, width)])
     resumes = np.unique(resumes[(resumes > 0) & (resumes < len(rows))])
     kept = np.unique(
@@ -95,7 +95,7 @@ def above(marks: Spec) -> Spec:
 
 
 def gap_marks(timed: TimedFrame, column: int, window: Window, width: int) -> Spec:
-    starts, ends = timed.gaps(column)
+    starts, ends = timed.coverage(column).gaps
     kept = one_per_pixel(starts, ends, window, width // 4)
     said = [f"{lasting(n)} missing" for n in (ends - starts)[kept].tolist()]
     marker = {"symbol": "triangle-down", "size": 9, "color": figures.ORANGE}

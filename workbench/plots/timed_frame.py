@@ -1,14 +1,16 @@
 """A step's rows on one axis of instants, which runs forward through both clock changes."""
 
+from collections.abc import Hashable
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from workbench.engine.tables.cells import Mask
+from workbench.engine.tables.cells import Mask, address, plain_columns
 from workbench.engine.tables.column_names import distinct_names
 from workbench.engine.time.clock import (
+    DAY,
     HOUR,
     SHORTEST_MONTH,
     Ints,
@@ -17,7 +19,7 @@ from workbench.engine.time.clock import (
     to_index,
     to_wall,
 )
-from workbench.engine.time.gaps import find_gaps
+from workbench.engine.time.gaps import find_gaps, true_runs
 from workbench.engine.time.spacing import middle_spacing, resolution, spacing
 from workbench.engine.trace.step_graph import pipeline_around
 from workbench.engine.trace.step_record import StepRecord
@@ -29,10 +31,19 @@ _LATEST = pd.Timestamp.max.value - 48 * HOUR
 """In any zone, nanoseconds can still count this."""
 Window = tuple[int, int]
 """Nanoseconds since 1970 in UTC, with the end excluded."""
+Gaps = tuple[Ints, Ints]
+"""Their starts and their ends, as instants."""
+
+
+class Coverage(NamedTuple):
+    gaps: Gaps
+    coarser_step: pd.Timedelta | None
+    """The column's own spacing, where that is well above the index's."""
 
 
 class TimedFrame:
-    def __init__(self, trace: Trace, step: StepRecord) -> None:
+    def __init__(self, trace: Trace, step: StepRecord, earlier: "TimedFrame | None" = None) -> None:
+        """Steps share the columns that they leave alone, so what an `earlier` one found is kept."""
         self.trace, frame = trace, step.frame
         if frame is None:
             raise NothingToPlotError(f"{step.name} has no frame to plot.")
@@ -53,7 +64,23 @@ class TimedFrame:
         self.instants = self.to_instants(self.clock)
         usual = spacing(frame.index[self.order])
         self.row_length = usual.value if usual else middle_spacing(np.unique(self.clock)) or HOUR
-        self._gaps: dict[bytes, tuple[Ints, Ints]] = {}
+        self._by_pattern: dict[bytes, Coverage] = {}
+        self._by_address: dict[Hashable, Coverage] = {}
+        if earlier and (known := earlier._by_address) and self._has_axis_of(earlier):
+            self._by_address = {key: known[key] for key in self._addresses if key in known}
+
+    def _has_axis_of(self, other: "TimedFrame") -> bool:
+        settings = [(each.zone, each.span, each.naive) for each in (self, other)]
+        return settings[0] == settings[1] and bool(self.frame.index.equals(other.frame.index))
+
+    @cached_property
+    def _values(self) -> list[Any]:
+        return plain_columns(self.frame)
+
+    @cached_property
+    def _addresses(self) -> list[Hashable]:
+        """A column that numpy does not hold gets one that no other frame has."""
+        return [address(values) or object() for values in self._values]
 
     @cached_property
     def names(self) -> list[str]:
@@ -93,26 +120,38 @@ class TimedFrame:
     def numbers(self, column: int) -> np.ndarray:
         return self.frame.iloc[:, column].to_numpy(float, na_value=np.nan)[self.order]
 
-    def gaps(self, column: int, present: Mask | None = None) -> tuple[Ints, Ints]:
-        """As instants. Columns with the same empty cells get the very same answer."""
-        if present is None:
-            present = ~pd.isna(self.frame.iloc[:, column].array)[self.order]
-        pattern = np.packbits(present).tobytes()
-        if pattern not in self._gaps:
-            times = self._distinct(present)
-            found = self._monthly_gaps(times) or find_gaps(
-                times, self._clock_extent, self.row_length
-            )
-            starts, ends = map(self.to_instants, found)
-            # A gap in the made-up spring hour takes no real time, but must still show.
-            self._gaps[pattern] = starts, np.where(ends > starts, ends, starts + self.row_length)
-        return self._gaps[pattern]
+    def coverage(self, column: int) -> Coverage:
+        if (key := self._addresses[column]) not in self._by_address:
+            values = self._values[column]
+            values = self.frame.iloc[:, column].array if values is None else values
+            self._by_address[key] = self.coverage_of(~pd.isna(values)[self.order])
+        return self._by_address[key]
 
-    def coarser_step(self, column: int) -> pd.Timedelta | None:
-        """The column's own spacing, where that is well above the index's."""
-        present = ~pd.isna(self.frame.iloc[:, column].array)[self.order]
-        own = 0 if present.all() else resolution(self._distinct(present), self.row_length)
-        return pd.Timedelta(own) if own >= 1.5 * self.row_length else None
+    def coverage_of(self, present: Mask) -> Coverage:
+        """Columns with the same empty cells get the very same answer."""
+        if (pattern := np.packbits(present).tobytes()) not in self._by_pattern:
+            self._by_pattern[pattern] = self._find(present)
+        return self._by_pattern[pattern]
+
+    def _find(self, present: Mask) -> Coverage:
+        length = self.row_length
+        if present[:2].all() and self._is_grid:
+            # It starts as fine as a whole grid, so its gaps are just its runs of empty cells.
+            starts, ends = (self.clock[0] + rows * length for rows in true_runs(~present))
+            return Coverage((starts, ends), None)
+        times = self._distinct(present)
+        found = self._monthly_gaps(times) or find_gaps(times, self._clock_extent, length)
+        starts, ends = map(self.to_instants, found)
+        # A gap in the made-up spring hour takes no real time, but must still show.
+        gaps = starts, np.where(ends > starts, ends, starts + length)
+        own = 0 if present.all() else resolution(times, length)
+        return Coverage(gaps, pd.Timedelta(own) if own >= 1.5 * length else None)
+
+    @cached_property
+    def _is_grid(self) -> bool:
+        clock, length = self.clock, self.row_length
+        is_even = not self.naive and length < DAY and bool((np.diff(clock) == length).all())
+        return is_even and self.extent == (clock[0], clock[-1] + length)
 
     def _distinct(self, present: Mask) -> Ints:
         times = self.clock[present]
@@ -122,7 +161,7 @@ class TimedFrame:
     def _has_repeats(self) -> bool:
         return not np.diff(self.clock).all()
 
-    def _monthly_gaps(self, times: Ints) -> tuple[Ints, Ints] | None:
+    def _monthly_gaps(self, times: Ints) -> Gaps | None:
         """Counted in calendar months, where each value stands for the month of its stamp."""
         if (
             len(times) < 3

@@ -25,8 +25,7 @@ from workbench.engine.run.real_run import run
 from workbench.engine.run.tracer import trace
 from workbench.engine.tables.labels import wall_bound
 from workbench.engine.wording import count
-
-LARGEST_EXACT_FLOAT = 2**53
+from workbench.io.floats import LARGEST_EXACT_FLOAT
 
 MADE_ALREADY: ContextVar[Callable[[], pd.DataFrame | None] | None] = ContextVar(
     "workbench_made_already", default=None

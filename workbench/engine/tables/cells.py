@@ -1,5 +1,6 @@
 """Reading a column's cells, and comparing two columns cell by cell."""
 
+from collections.abc import Hashable
 from itertools import starmap
 from typing import Any
 
@@ -8,15 +9,16 @@ import pandas as pd
 from numpy.typing import NDArray
 from pandas.api.types import infer_dtype, is_numeric_dtype
 
+from workbench.io.floats import LARGEST_EXACT_FLOAT
+
 Floats = NDArray[np.float64]
 Mask = NDArray[np.bool_]
 Positions = NDArray[np.intp]
-Twins = dict[str, Any]
-"""Pairs of equal columns by their places in memory. They are held, so that no place is reused."""
+Twins = dict[Hashable, Any]
+"""Pairs of equal columns by their addresses. They are held, so that no address is reused."""
 
 SAME, CHANGED, FILLED, EMPTIED = range(4)
 _NUMBERS = {"boolean", "integer", "floating", "mixed-integer-float", "decimal"}
-_EXACT_IN_FLOAT = 2**53
 _SHORT = 4096
 """So many cells are compared sooner than their place in memory is looked up."""
 
@@ -60,10 +62,17 @@ def _states(before: Any, after: Any) -> NDArray[np.int8]:
     return states
 
 
+def address(values: np.ndarray | None) -> Hashable:
+    """Equal for two views of the same cells. It stands for them only while one is alive."""
+    return (
+        None if values is None else (values.ctypes.data, values.shape, values.strides, values.dtype)
+    )
+
+
 def same_memory(before: pd.Series, after: pd.Series) -> bool:
     if not isinstance(before.dtype, np.dtype) or before.dtype != after.dtype:
         return False
-    return bool(before.values.__array_interface__ == after.values.__array_interface__)
+    return address(before.values) == address(after.values)
 
 
 def varies(table: pd.DataFrame) -> bool:
@@ -86,7 +95,7 @@ def untouched_columns(
     known, found = twins.copy(), []
     twins.clear()
     for pair in pairs:
-        places = repr([getattr(side, "__array_interface__", None) for side in pair])
+        places = tuple(map(address, pair))
         found.append(places in known or _same_bits(*pair))
         if found[-1]:
             twins[places] = pair
@@ -109,7 +118,7 @@ def _same_bits(old: Any, new: Any) -> bool:
     if len(new) <= _SHORT:
         return bool(old.tobytes() == new.tobytes())
     pieces = (slice(start, start + _SHORT) for start in range(0, len(new), _SHORT))
-    return old.__array_interface__ == new.__array_interface__ or all(
+    return address(old) == address(new) or all(
         old[piece].tobytes() == new[piece].tobytes() for piece in pieces
     )
 
@@ -147,7 +156,7 @@ def _differ(before: Any, after: Any) -> Mask:
         differ = old != new
         if "f" in kinds and kinds & set("iu"):
             # numpy compares through floats, which hides the digits that a large integer lost.
-            large = np.abs(old.astype(float)) >= _EXACT_IN_FLOAT
+            large = np.abs(old.astype(float)) >= LARGEST_EXACT_FLOAT
             differ[large] = old[large].astype(object) != new[large].astype(object)
         return differ
     if before.dtype == after.dtype and (

@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 
 from workbench.io.csv.sheet import Floats, Mask, TextColumn, matches, trimmed
 from workbench.io.csv.split import is_match
+from workbench.io.floats import LARGEST_EXACT_FLOAT
 from workbench.io.text import Choice, TableError
 
 # The words that `pandas.read_csv` takes as missing in any column.
@@ -39,7 +40,6 @@ _ANY_UNIT = rf"\[.{{1,30}}\]|\(.{{1,30}}\)|(?:in )?(?:{_MEASURE})(?:/\w{{1,10}})
 _LONGEST_NUMBER = 400
 _HEAD = 64
 _MOST_WORDS = 10
-EXACT_IN_A_FLOAT = 2**53
 
 
 def is_number(cell: str) -> bool:
@@ -327,7 +327,7 @@ def _narrowed(cells: TextColumn, floats: Any) -> Any:
     for kind in () if cells.null_count else (pa.int64(), pa.uint64()):
         if (integers := try_cast(unsigned, kind)) is not None:
             return integers.to_numpy().copy()
-    is_long = (np.abs(floats) >= EXACT_IN_A_FLOAT).any()
+    is_long = (np.abs(floats) >= LARGEST_EXACT_FLOAT).any()
     if is_long and matches(unsigned.drop_null(), r"-?\d+").all():
         return pd.array(cells, dtype="str")
     return floats

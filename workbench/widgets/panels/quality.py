@@ -18,7 +18,6 @@ from workbench.plots.check_matrix import SIGNS, MatrixRow, check_matrix
 from workbench.plots.check_pictures import picture_spec
 from workbench.plots.coverage_map import (
     CLASSES,
-    ColumnGaps,
     CoverageRow,
     Gap,
     Heatmap,
@@ -41,7 +40,6 @@ class QualityPanel(TimedPanel):
     title = "Quality"
     per_pipeline = True
 
-    _last_gaps: ColumnGaps | None = None
     _last_coverage: tuple[tuple[Any, ...], list[CoverageRow]] | None = None
 
     def __init__(self, run: ShownRun) -> None:
@@ -184,9 +182,7 @@ class QualityPanel(TimedPanel):
             if not columns:
                 raise NothingToPlotError(f"No column matches “{search}”.")
             folded = fold and len(columns) > MANY_COLUMNS
-            if (gaps := self._last_gaps) is None or gaps.timed is not timed:
-                gaps = self._last_gaps = ColumnGaps(timed, gaps)
-            rows = coverage_rows(timed, columns, window_of(timed, zoom), folded=folded, found=gaps)
+            rows = coverage_rows(timed, columns, window_of(timed, zoom), folded=folded)
             last = self._last_coverage = key, rows
         return timed, last[1]
 

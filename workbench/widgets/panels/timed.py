@@ -19,8 +19,8 @@ class TimedPanel(Panel):
         if reason := self.why_no_rows(step):
             raise NothingToPlotError(reason)
         kept = self.run.timed_frames
-        known = kept.pop(shown, None)
-        timed = kept[shown] = known or TimedFrame(self.run.whole, shown)
+        known, latest = kept.pop(shown, None), [*kept.values()][-1:]
+        timed = kept[shown] = known or TimedFrame(self.run.whole, shown, *latest)
         for oldest in list(kept)[:-_FRAMES_KEPT]:
             kept.pop(oldest, None)
         return timed

@@ -23,7 +23,7 @@ from workbench.assets.destinations.io_context import keyed_rows
 from workbench.assets.execution.freshness.content import content_digest
 from workbench.assets.execution.freshness.inputs import TimedAnswer, timed_answers
 from workbench.assets.execution.results import Skip
-from workbench.assets.execution.wrapped_pipeline import LARGEST_EXACT_FLOAT, MADE_ALREADY, Timed
+from workbench.assets.execution.wrapped_pipeline import MADE_ALREADY, Timed
 from workbench.assets.partitions import TimePartitionWindow
 from workbench.engine import context
 from workbench.engine.cancel import Cancelled
@@ -31,6 +31,8 @@ from workbench.engine.outcomes.source_rows import watching_fetches
 from workbench.engine.params.parameters import is_builtin
 from workbench.engine.run.real_run import KEPT_BY
 from workbench.engine.run.tracer import Tracer
+from workbench.io.context_variables import set_to
+from workbench.io.floats import LARGEST_EXACT_FLOAT
 
 if TYPE_CHECKING:
     from workbench.assets.execution.jobs.job import Job
@@ -109,17 +111,15 @@ class OnePass:
             is_served = True
             return made.table
 
-        reset = MADE_ALREADY.set(rows)
-        try:
-            yield
-        except Exception as error:
-            if is_served and not isinstance(error, Skip | Cancelled):
-                # The record of a failure holds the partition's own steps and inputs.
-                with suppress(Exception):
-                    witnessed(partial(self.wrapped.rows, window, context.warn))()
-            raise
-        finally:
-            MADE_ALREADY.reset(reset)
+        with set_to(MADE_ALREADY, rows):
+            try:
+                yield
+            except Exception as error:
+                if is_served and not isinstance(error, Skip | Cancelled):
+                    # The record of a failure holds the partition's own steps and inputs.
+                    with suppress(Exception):
+                        witnessed(partial(self.wrapped.rows, window, context.warn))()
+                raise
 
     def _by_partition(self) -> dict[str | None, _Made]:
         config, whole = self.wrapped.partitioning, self._run(self.window)
@@ -147,9 +147,9 @@ class OnePass:
 
     def _run(self, window: TimePartitionWindow) -> _Made | None:
         """`None` if it fails or warns, which the partition concerned must then do itself."""
-        step, reset = context.current(), KEPT_BY.set(None)
+        step = context.current()
         try:
-            with watching_fetches() as fetches:
+            with set_to(KEPT_BY, None), watching_fetches() as fetches:
                 plan = self.wrapped.plan(window, preview=True)
                 # Nothing reuses these steps, and a key would hash all of a source's table.
                 steps = [replace(each, reuse_key=None) for each in plan.steps]
@@ -161,7 +161,6 @@ class OnePass:
         except Exception:
             return None
         finally:
-            KEPT_BY.reset(reset)
             context.check_cancelled()
 
 

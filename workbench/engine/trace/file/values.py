@@ -27,6 +27,7 @@ from workbench.engine.outcomes.tallies import Rate, Tally
 from workbench.engine.outcomes.validation import ValidationResult
 from workbench.engine.params.secrecy import Place, concealed
 from workbench.engine.plan.captions import Argument, Capability, Caption, Code, KnownTimes, Overview
+from workbench.engine.tables.cells import address
 from workbench.io.observers import RequestRecord
 from workbench.io.secrets import holds_secret, mask
 
@@ -192,11 +193,12 @@ class TraceEncoder(Encoder):
 
     def _once(self, memory: Any, encode: Callable[[], Any], dtype: str = "") -> Any:
         """A column that steps share is not even read a second time."""
-        owner, key = memory, (id(memory), dtype)
+        owner = memory
+        key: Any = id(memory), dtype
         if isinstance(memory, np.ndarray):
             while isinstance(owner.base, np.ndarray):
                 owner = owner.base
-            key = (memory.ctypes.data, f"{memory.shape}{memory.strides}{memory.dtype.str}{dtype}")
+            key = address(memory), dtype
         if key in self._known and self._known[key][0]() is owner:
             self.losses += self._known[key][2]
         else:

@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from workbench.io.csv.numbers import EXACT_IN_A_FLOAT
 from workbench.io.csv.sheet import Mask, Positions
 from workbench.io.csv.split import check_shape
 from workbench.io.csv.table import FaultyRowsError
+from workbench.io.floats import LARGEST_EXACT_FLOAT
 from workbench.io.text import Choice, TableError
 from workbench.timeseries.sources.tables.clock import interval_ends
 from workbench.timeseries.sources.tables.clock.stamps import Place, Stamps
@@ -287,7 +287,7 @@ def _side_by_side(blocks: Sequence[Block], place: Callable[[int], str], later_wi
 
 
 def has_long_integers(cells: pd.Series) -> bool:
-    return cells.dtype.kind in "iu" and bool((cells.abs() >= EXACT_IN_A_FLOAT).any())
+    return cells.dtype.kind in "iu" and bool((cells.abs() >= LARGEST_EXACT_FLOAT).any())
 
 
 def _joined(pieces: list[pd.Series], rows: int) -> pd.Series:
