@@ -25,6 +25,12 @@ def traced_value(plan, **options):
 either_way = pytest.mark.parametrize("value_of", [run, traced_value])
 
 
+def test_a_step_can_print_where_there_is_no_output_stream(monkeypatch):
+    monkeypatch.setattr("sys.stdout", None)
+
+    assert wb.trace(Plan([step("said", lambda: print("hello"))])).ok
+
+
 def fail(*_):
     raise ZeroDivisionError("no")
 

@@ -17,7 +17,6 @@ from workbench.engine.run.attempt import Call, Outcome
 from workbench.engine.run.kept_values import MAX_BYTES, Held, HeldRows
 from workbench.engine.run.passing_store import PassingStore
 from workbench.engine.run.real_run import KEPT_BY
-from workbench.engine.run.scheduler import execute
 from workbench.engine.run.tracer import RecordedRun, blank_trace, is_fetched, trace
 from workbench.engine.snapshots import Snapshot
 from workbench.engine.tables.adapter import is_table
@@ -69,8 +68,7 @@ class Keeper:
                 return self._whole(plan, failed_rows, options)
             self._store = store = _FailureStore(plan, failed_rows, self.level != "none")
             self.trace = store.trace
-            execute(plan, store, **options)
-            return store.values[plan.result] if plan.result else None
+            return store.run(**options)
 
     def _within(self, plan: Plan, **options: Any) -> Any:
         """A run that one of the steps starts. One of no form fetches again, more widely."""

@@ -9,6 +9,7 @@ import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, redirect_stdout
+from functools import partial
 from typing import Any, TextIO
 
 from workbench.engine.context import StepContext, current
@@ -17,6 +18,7 @@ from workbench.engine.params.nearby_secrets import mask_said
 from workbench.io.secrets import MIN_LENGTH
 
 MOST_NOTED = 1000
+_LEVELS: dict[int, MessageLevel] = {logging.INFO: "info", logging.WARNING: "warning"}
 
 _lock = threading.Lock()
 _hooks = ExitStack()
@@ -28,9 +30,7 @@ def capturing() -> Iterator[None]:
     global _traces_running
     with _lock:
         if not _traces_running:
-            printed: Any = _Printed(sys.stdout)
-            for hook in (_warnings_hook(), _logging_hook(), redirect_stdout(printed)):
-                _hooks.enter_context(hook)
+            _install_hooks()
         _traces_running += 1
         # Python shows a warning once per line of code; entering this makes it forget those shown.
         with warnings.catch_warnings():
@@ -44,68 +44,47 @@ def capturing() -> Iterator[None]:
                 _hooks.close()
 
 
-def _note(level: MessageLevel, message: str) -> None:
-    """A real run's record keeps what is said, and it is still said as usual."""
-    if (step := current()) is None or len(step.report.messages) >= MOST_NOTED:
-        return
-    said, message = step.report.messages, mask_said(message)
-    # What goes through `context.log` or `context.warn` has just been added.
-    if not (said and message.endswith(said[-1].message)):
-        said.append(Event("message", step.step, message, level))
-
-
-def _traced_step() -> StepContext | None:
-    step = current()
-    return step if step and step.recording else None
-
-
-@contextmanager
-def _warnings_hook() -> Iterator[None]:
-    original = warnings.showwarning
-
-    def show(message: Warning | str, category: type[Warning], *args: Any, **kwargs: Any) -> None:
-        if step := _traced_step():
-            is_old = issubclass(category, DeprecationWarning | FutureWarning)
-            via = f"{'deprecation' if is_old else 'warnings'}:{category.__name__}"
-            step.say("warning", f"{category.__name__}: {message}", via)
-        else:
-            _note("warning", f"{category.__name__}: {message}")
-        if not step or step.shows_warnings:
-            original(message, category, *args, **kwargs)
-
-    warnings.showwarning = show
-    try:
-        yield
-    finally:
-        warnings.showwarning = original
-
-
-@contextmanager
-def _logging_hook() -> Iterator[None]:
+def _install_hooks() -> None:
+    _hooks.callback(setattr, warnings, "showwarning", warnings.showwarning)
+    warnings.showwarning = partial(_show_warning, warnings.showwarning)
     # A handler would do, but adding one changes what `logging` prints for everyone else.
-    original = logging.getLogRecordFactory()
+    _hooks.callback(logging.setLogRecordFactory, logging.getLogRecordFactory())
+    logging.setLogRecordFactory(partial(_make_record, logging.getLogRecordFactory()))
+    # Under `pythonw` there is no stream, and `print` must go on doing nothing.
+    printed: Any = sys.stdout and _Printed(sys.stdout)
+    _hooks.enter_context(redirect_stdout(printed))
 
-    def make_record(*args: Any, **kwargs: Any) -> logging.LogRecord:
-        record = original(*args, **kwargs)
-        # Libraries' debug records are noise, and are where request headers get logged.
-        if current() and (record.levelno or 0) >= logging.INFO:
-            levels: dict[int, MessageLevel] = {logging.INFO: "info", logging.WARNING: "warning"}
-            try:
-                text = record.getMessage()
-            except (TypeError, ValueError):  # `logging` reports a bad format without raising.
-                text = str(record.msg)
-            level = levels.get(record.levelno, "error")
-            if step := _traced_step():
-                step.say(level, text, f"logging:{record.name}")
-            else:
-                _note(level, text)
-        return record
 
-    logging.setLogRecordFactory(make_record)
-    try:
-        yield
-    finally:
-        logging.setLogRecordFactory(original)
+def _say(step: StepContext, level: MessageLevel, message: str, via: str) -> None:
+    """A real run's record keeps what is said, and it is still said as usual."""
+    if step.recording:
+        step.say(level, message, via)
+    elif len(said := step.report.messages) < MOST_NOTED:
+        message = mask_said(message)
+        # What goes through `context.log` or `context.warn` has just been added.
+        if not (said and message.endswith(said[-1].message)):
+            said.append(Event("message", step.step, message, level))
+
+
+def _show_warning(original: Any, message: Any, category: type, *args: Any, **kwargs: Any) -> None:
+    if step := current():
+        is_old = issubclass(category, DeprecationWarning | FutureWarning)
+        via = f"{'deprecation' if is_old else 'warnings'}:{category.__name__}"
+        _say(step, "warning", f"{category.__name__}: {message}", via)
+    if not (step and step.recording) or step.shows_warnings:
+        original(message, category, *args, **kwargs)
+
+
+def _make_record(original: Any, /, *args: Any, **kwargs: Any) -> Any:
+    record = original(*args, **kwargs)
+    # Libraries' debug records are noise, and are where request headers get logged.
+    if (step := current()) and (record.levelno or 0) >= logging.INFO:
+        try:
+            text = record.getMessage()
+        except (TypeError, ValueError):  # `logging` reports a bad format without raising.
+            text = str(record.msg)
+        _say(step, _LEVELS.get(record.levelno, "error"), text, f"logging:{record.name}")
+    return record
 
 
 class _Printed:
@@ -115,8 +94,8 @@ class _Printed:
         self._stream = stream
 
     def write(self, text: str) -> int:
-        step = _traced_step()
-        if step is None or not step.keeps_print:
+        step = current()
+        if step is None or not (step.recording and step.keeps_print):
             return self._stream.write(text)
         step.report.printed.write(mask_said(text) if len(text) >= MIN_LENGTH else text)
         return len(text)

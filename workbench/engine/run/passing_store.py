@@ -3,18 +3,15 @@
 from collections import Counter
 from collections.abc import Iterator
 from functools import partial
-from typing import Any
+from typing import Any, Unpack
 
 from workbench.engine.cancel import CancelToken
+from workbench.engine.codec.drained import Drained
 from workbench.engine.context import StepContext, check_cancelled, current, real_context
 from workbench.engine.outcomes.events import Listener
 from workbench.engine.plan import Plan, Step
 from workbench.engine.run.attempt import Call, Outcome, watched
-from workbench.engine.run.scheduler import name_step
-
-
-class _Replayed(list[Any]):
-    """The items of an iterator that several steps read."""
+from workbench.engine.run.scheduler import RunOptions, Scheduler, name_step
 
 
 class PassingStore:
@@ -26,6 +23,10 @@ class PassingStore:
         if plan.result:
             self.readers[plan.result] += 1
 
+    def run(self, **options: Unpack[RunOptions]) -> Any:
+        Scheduler(self.plan, self, **options).run()
+        return self.values[self.plan.result] if self.plan.result else None
+
     def context(self, step: Step, listener: Listener, token: CancelToken) -> StepContext:
         return real_context(step.name, listener, token)
 
@@ -34,7 +35,7 @@ class PassingStore:
 
     def call(self, step: Step) -> Call:
         held = (self.values[name] for name in step.inputs)
-        inputs = [iter(value) if isinstance(value, _Replayed) else value for value in held]
+        inputs = [iter(value) if isinstance(value, Drained) else value for value in held]
         columns = [self.columns[name] for name in step.columns_from]
         return Call(partial(step.function, *inputs, *columns), partial(self._pass_on, step))
 
@@ -54,7 +55,7 @@ class PassingStore:
         retrying_reader = any(s.retry for s in self.plan.steps if step.name in s.inputs)
         if self.readers[step.name] == 1 and not retrying_reader:
             return self._lazily(step, value, current())
-        return _Replayed(watched(value))
+        return Drained(watched(value))
 
     def _lazily(self, step: Step, items: Iterator[Any], context: Any) -> Iterator[Any]:
         """The step's code runs while its reader pulls, so lend it its own context each time."""

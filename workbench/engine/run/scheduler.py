@@ -4,11 +4,12 @@ from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
 from contextvars import copy_context
+from dataclasses import dataclass
 from functools import partial
 from graphlib import TopologicalSorter
 from heapq import heappop, heappush
 from time import monotonic
-from typing import Any, Protocol
+from typing import Any, Protocol, TypedDict
 
 from workbench.engine.cancel import Cancelled, CancelToken
 from workbench.engine.context import StepContext
@@ -36,54 +37,32 @@ class Store(Protocol):
         """Take a step's last outcome. Raising here ends the run."""
 
 
-def execute(
-    plan: Plan,
-    store: Store,
-    *,
-    on_event: Listener | None = None,
-    cancel: CancelToken | None = None,
-    executor: Executor | None = None,
-    workers: int = THREADS,
-    fail_fast: bool = False,
-) -> None:
-    """Run each step whose needs succeeded. Raises `Cancelled` if `cancel` stops it.
-
-    With `fail_fast`, the steps under way at a failure finish, and no other starts.
-    """
-    if plan.unready:
-        raise ValueError(plan.unready)
-    threads = executor or ThreadPoolExecutor(workers, thread_name_prefix="workbench")
-    may_block = not (cancel or executor)
-    loop = _Loop(
-        plan, store, on_event, cancel, threads, workers, may_block=may_block, fail_fast=fail_fast
-    )
-    try:
-        loop.run()
-    finally:
-        if executor is None:
-            threads.shutdown(wait=False, cancel_futures=True)
+class RunOptions(TypedDict, total=False):
+    on_event: Listener | None
+    cancel: CancelToken | None
+    executor: Executor | None
 
 
-class _Loop:
-    def __init__(
-        self,
-        plan: Plan,
-        store: Store,
-        listener: Listener | None,
-        cancel: CancelToken | None,
-        executor: Executor,
-        workers: int,
-        *,
-        may_block: bool,
-        fail_fast: bool,
-    ) -> None:
-        self.plan, self.store, self.executor, self.may_block = plan, store, executor, may_block
-        self.listener, self.workers, self.fail_fast = listener, workers, fail_fast
-        self.halted = False
+@dataclass
+class Scheduler:
+    plan: Plan
+    store: Store
+    on_event: Listener | None = None
+    cancel: CancelToken | None = None
+    executor: Executor | None = None
+    workers: int = THREADS
+    fail_fast: bool = False
+    """The steps under way at a failure finish, and no other starts."""
+
+    def __post_init__(self) -> None:
+        plan, self.halted = self.plan, False
+        if plan.unready:
+            raise ValueError(plan.unready)
+        self.threads = self.executor or ThreadPoolExecutor(self.workers, "workbench")
         # A token of its own, so that a failure can stop other steps without touching the caller's.
         self.token = token = CancelToken()
-        if cancel:
-            cancel.future.add_done_callback(lambda _: token.cancel())
+        if self.cancel:
+            self.cancel.future.add_done_callback(lambda _: token.cancel())
         self.position = {step.name: index for index, step in enumerate(plan.steps)}
         self.graph = TopologicalSorter({step.name: step.needs for step in plan.steps})
         self.ready: dict[bool, list[int]] = {True: [], False: []}
@@ -93,6 +72,7 @@ class _Loop:
         self.succeeded: dict[str, bool] = {}
 
     def run(self) -> None:
+        """Run each step whose needs succeeded. Raises `Cancelled` if `cancel` stops it."""
         self.graph.prepare()
         self.emit(Event("run_started"))
         try:
@@ -112,11 +92,13 @@ class _Loop:
                     self.emit(Event("step_skipped", step.name))
             raise
         finally:
+            if self.executor is None:
+                self.threads.shutdown(wait=False, cancel_futures=True)
             self.emit(Event("run_finished"))
 
     def emit(self, event: Event) -> None:
-        if self.listener:
-            self.listener(event)
+        if self.on_event:
+            self.on_event(event)
 
     def emit_from_step(self, event: Event) -> None:
         # A step that ignores cancellation runs on, but nobody is listening any more.
@@ -129,7 +111,7 @@ class _Loop:
             due.append(heappop(self.retries)[1])
         for index in due:
             heappush(self.ready[self.plan.steps[index].concurrent], index)
-        threaded = isinstance(self.executor, ThreadPoolExecutor)
+        threaded = isinstance(self.threads, ThreadPoolExecutor)
         if self.ready[True] and (len(self.running) < self.workers or not threaded):
             return self.plan.steps[heappop(self.ready[True])]
         if self.ready[False] and all(step.concurrent for step in self.running.values()):
@@ -149,10 +131,10 @@ class _Loop:
             work: Callable[[], Any] = partial(attempt, self.store.call(step), context)
             alone = not (self.running or self.ready[True] or self.ready[False])
             # On the caller's thread, Ctrl-C, `breakpoint()` and thread-bound connections work.
-            if self.may_block and (alone or not step.concurrent):
+            if not (self.cancel or self.executor) and (alone or not step.concurrent):
                 self.finish(step, work())
             else:
-                self.running[self.executor.submit(copy_context().run, work)] = step
+                self.running[self.threads.submit(copy_context().run, work)] = step
 
     def wait(self) -> None:
         timeout = max(0, self.retries[0][0] - monotonic()) if self.retries else WAKE_SECONDS

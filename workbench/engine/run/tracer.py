@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, Unpack
 from uuid import uuid4
 
 import pandas as pd
@@ -22,7 +22,7 @@ from workbench.engine.plan.lone_table import has_time_axis, zone_name
 from workbench.engine.run.attempt import Call, Outcome, watched
 from workbench.engine.run.log_capture import capturing
 from workbench.engine.run.observers import observers
-from workbench.engine.run.scheduler import execute
+from workbench.engine.run.scheduler import RunOptions, Scheduler
 from workbench.engine.snapshots import MEMORY_BUDGET, Budget, Snapshot
 from workbench.engine.tables.cells import identical_frames
 from workbench.engine.tables.copies import private_copy, share_unchanged, with_joined_names
@@ -88,7 +88,6 @@ class Tracer:
         self.plan, self.keeps_print = plan, keeps_print
         self.trace = blank_trace(plan)
         self.trace.budget = Budget(memory_budget)
-        self.files: dict[str, str | None] = {}
         self.retried: dict[str, list[Event]] = {}
         usable = [step for step in earlier or () if step.succeeded and step.version]
         self.earlier_inside = {step.name: step.report.inner_trace for step in earlier or ()}
@@ -107,22 +106,16 @@ class Tracer:
         ended.result_step = ended[self.plan.result] if self.plan.result else None
         return ended
 
-    def record(
-        self,
-        *,
-        on_event: Listener | None = None,
-        cancel: CancelToken | None = None,
-        executor: Executor | None = None,
-    ) -> Trace:
+    def record(self, **options: Unpack[RunOptions]) -> Trace:
         def listen(event: Event) -> None:
             if event.kind == "step_retrying" and event.step:
                 self.retried.setdefault(event.step, []).append(event)
-            if on_event:
+            if on_event := options.get("on_event"):
                 on_event(event)
 
         try:
             with capturing():
-                execute(self.plan, self, on_event=listen, cancel=cancel, executor=executor)
+                Scheduler(self.plan, self, **options | {"on_event": listen}).run()
         except Cancelled:
             self.trace.cancelled = True
         finally:
@@ -149,8 +142,6 @@ class Tracer:
 
     def reuse(self, step: Step) -> bool:
         record = self.trace[step.name]
-        # Read before the step runs, so that a file edited during the fetch is read again.
-        self._note_files(step)
         record.report.settings = _settings(step)
         record.reuse_keys = self._keys(step)
         found = self.earlier_by_key.get(record.reuse_keys[0]) if record.reuse_keys else None
@@ -233,19 +224,17 @@ class Tracer:
         inputs = [self.trace[name].snapshot or Snapshot(None) for name in step.inputs]
         return inputs, [self.trace[name].columns for name in step.columns_from]
 
-    def _note_files(self, step: Step) -> None:
-        held = step.configured_by
-        self.files[step.name] = None if held is None else fingerprint_files(held)
-
     def _keys(self, step: Step) -> tuple[str, ...]:
         if step.reuse_key is None or (step.user_code and step.kind != "source"):
             return ()
         versions = [self.trace[name].version for name in step.inputs]
+        # Read before the step runs, so that a file edited during the fetch is read again.
+        files = None if step.configured_by is None else fingerprint_files(step.configured_by)
         try:
             settings = step.reuse_key()
         except Exception:  # A user's settings may be unreadable, which only rules out reuse.
             return ()
-        whole = fingerprint([settings, self.files[step.name], versions, self._given(step)[1]])
+        whole = fingerprint([settings, files, versions, self._given(step)[1]])
         return (f"{whole} {step.part.extent}", whole) if step.part else (whole,)
 
     def _version(self, record: StepRecord, value: Any) -> str:
@@ -263,8 +252,8 @@ class Tracer:
 class RecordedRun(Tracer):
     """A real run, which warns and raises as one, and whose steps can read the records so far."""
 
-    def run(self, **options: Any) -> Any:
-        execute(self.plan, self, **options)
+    def run(self, **options: Unpack[RunOptions]) -> Any:
+        Scheduler(self.plan, self, **options).run()
         return self.trace.result_step and self.trace.result_step.value
 
     def context(self, step: Step, listener: Listener, token: CancelToken) -> StepContext:

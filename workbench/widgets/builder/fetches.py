@@ -1,12 +1,14 @@
 """What a builder's sources have fetched, or are fetching, so that no edit asks for it again."""
 
-from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import replace
 from threading import Lock
+from typing import Unpack
 
 from workbench.engine.cancel import CancelToken
 from workbench.engine.outcomes.events import Event, Listener
 from workbench.engine.plan import Plan
+from workbench.engine.run.scheduler import RunOptions
 from workbench.engine.run.tracer import Tracer
 from workbench.engine.trace.step_record import StepRecord
 from workbench.engine.trace.tree import Trace
@@ -59,14 +61,8 @@ class SharingTracer(Tracer):
             lambda _: self.token.cancel() if self.owner is owner else None
         )
 
-    def record(
-        self,
-        *,
-        on_event: Listener | None = None,
-        cancel: CancelToken | None = None,
-        executor: Executor | None = None,
-    ) -> Trace:
-        own = cancel or CancelToken()
+    def record(self, **options: Unpack[RunOptions]) -> Trace:
+        on_event, own = options.get("on_event"), options.get("cancel") or CancelToken()
         self.answer_to(own)
         if (earlier := self.fetches.running) and earlier.owner is own:
             self._wait_for(earlier, on_event)
@@ -86,7 +82,7 @@ class SharingTracer(Tracer):
                 on_event(event)
 
         try:
-            return super().record(on_event=listen, cancel=self.token, executor=executor)
+            return super().record(**options | {"on_event": listen, "cancel": self.token})
         finally:
             if self.fetches.running is self:
                 self.fetches.running = None
@@ -102,10 +98,9 @@ class SharingTracer(Tracer):
     def _wait_for(self, earlier: "SharingTracer", on_event: Listener | None) -> None:
         awaited = {}
         for step in self.plan.steps:
-            if step.kind == "source" and not step.needs:
-                self._note_files(step)
-                if (keys := self._keys(step)) and (ended := earlier.under_way.get(keys[0])):
-                    awaited[step.name] = ended
+            keys = self._keys(step) if step.kind == "source" and not step.needs else ()
+            if keys and (ended := earlier.under_way.get(keys[0])):
+                awaited[step.name] = ended
         if on_event:
             earlier.relay = lambda event: on_event(event) if event.step in awaited else None
             for name in awaited:

@@ -35,7 +35,7 @@ from workbench.engine.outcomes.failure import traceback_of
 from workbench.engine.plan import Plan, Step
 from workbench.engine.run.attempt import Call, Outcome
 from workbench.engine.run.event_loop import on_step_loop
-from workbench.engine.run.scheduler import execute
+from workbench.engine.run.scheduler import Scheduler
 from workbench.journal.layout import Level
 
 WORKERS = 4
@@ -131,7 +131,7 @@ class Run:
             cancel = cancel or CancelToken()  # With a token, no step runs on the caller's thread.
         withdraw = announce(self.tasks.values(), self.window, cancel)
         try:
-            execute(
+            Scheduler(
                 plan,
                 self,
                 on_event=self._follow,
@@ -139,7 +139,7 @@ class Run:
                 executor=threads,
                 workers=count,
                 fail_fast=self.options.fail_fast,
-            )
+            ).run()
             ended = True
         except Cancelled:
             context.check_cancelled()
