@@ -6,14 +6,15 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
-from workbench.records import EskerPipeline, Fetched
+from workbench.records import Fetched
+from workbench.records.define.base_pipeline import BasePipeline
 from workbench.records.fixtures.canonical import canonical
 from workbench.records.fixtures.cases import case_of
 from workbench.records.fixtures.folders import case_labels, module_folder
 from workbench.records.runs.batches import publish_batch, transform_batch
 
 
-def first_cases(pipeline: EskerPipeline, rows: Sequence[Any], module: Path) -> dict[Path, str]:
+def first_cases(pipeline: BasePipeline, rows: Sequence[Any], module: Path) -> dict[Path, str]:
     """Each file to write beside the module, with its text."""
     folder = module_folder(module)
     # A label of an earlier save is written again, or its case would be left to go stale.
@@ -27,7 +28,7 @@ def first_cases(pipeline: EskerPipeline, rows: Sequence[Any], module: Path) -> d
     return files
 
 
-def _chosen(pipeline: EskerPipeline, rows: Sequence[Any]) -> dict[str, int]:
+def _chosen(pipeline: BasePipeline, rows: Sequence[Any]) -> dict[str, int]:
     now = datetime.now(UTC)
     batch = transform_batch(pipeline, [Fetched(raw, "sample", now) for raw in rows], 0)
     valid = set(publish_batch(pipeline, batch).rows)
