@@ -3,7 +3,19 @@ import pandas as pd
 import pytest
 
 from workbench.engine.tables.labels import label_like
-from workbench.engine.time.clock import DAY, HOUR, NO_TIME, Clock, localise, midnights, to_instants
+from workbench.engine.time.clock import (
+    DAY,
+    HOUR,
+    NO_TIME,
+    Clock,
+    first_instants,
+    localise,
+    midnights,
+    skipped_spans,
+    to_index,
+    to_instants,
+    to_wall,
+)
 
 ZONES = ["Europe/Warsaw", "America/Havana", "America/Santiago", "Australia/Lord_Howe", "UTC"]
 
@@ -83,3 +95,37 @@ def test_a_skipped_label_means_the_jump_even_where_that_is_not_an_hour():
     found = label_like("2024-10-06 02:15", index, "Australia/Lord_Howe")
 
     assert found == pd.Timestamp("2024-10-06 02:30+11:00")
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_any_zone_and_century_agree_with_pandas(seed):
+    random = np.random.default_rng(seed)
+    odd = ["Pacific/Apia", "Africa/Monrovia", "Africa/Casablanca", "dateutil/Europe/Warsaw"]
+
+    for name in [*ZONES, *odd][seed::4]:
+        start = pd.Timestamp(year=int(random.integers(1900, 2090)), month=1, day=1).value
+        instants = start + random.integers(0, 3 * 366 * 96, 20_000) * (HOUR // 4)
+        expected = to_index(instants, name).tz_localize(None).asi8
+
+        wall = to_wall(instants, name)
+        first, last = to_instants(wall, name)
+
+        np.testing.assert_array_equal(wall, expected)
+        assert ((first == instants) | (last == instants)).all()
+        np.testing.assert_array_equal(first_instants(wall, name), first)
+
+
+def test_no_time_stays_no_time_on_the_wall_clock():
+    assert (
+        to_wall(ns("NaT", "2024-07-01"), ZONES[0]).tolist()
+        == ns("NaT", "2024-07-01 02:00").tolist()
+    )
+
+
+def test_a_skipped_date_is_one_span_of_a_day():
+    starts, ends = skipped_spans(*ns("2011-12-01", "2012-01-31"), "Pacific/Apia")
+
+    assert (starts.tolist(), ends.tolist()) == (
+        ns("2011-12-30").tolist(),
+        ns("2011-12-31").tolist(),
+    )

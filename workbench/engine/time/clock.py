@@ -4,9 +4,8 @@ An *instant* counts elapsed time in UTC. A *wall time* counts what the local clo
 clock change skips some and repeats others. A *day* is a local date, as days since 1970.
 """
 
-from collections.abc import Callable
 from datetime import tzinfo
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 import pandas as pd
@@ -25,40 +24,39 @@ SHORTEST_MONTH = 28 * DAY - HOUR
 SHORTEST_DAY = 23 * HOUR
 NO_TIME = np.iinfo(np.int64).min
 """Stands for a wall time's instant where there is none. pandas reads it as NaT."""
+_ERA = 1000 * DAY
+_LATEST = (-NO_TIME // DAY - 1) * DAY
+"""The last midnight that every zone can show."""
 
 
 def to_wall(instants: Ints, zone: ZoneLike) -> Ints:
     if zone is None:
         return instants
-    return to_index(instants, zone).tz_localize(None).asi8
+    changes, offsets = _changes_around(instants, zone)
+    wall = instants + offsets[changes.searchsorted(instants, "right")]
+    wall[instants == NO_TIME] = NO_TIME
+    return wall
 
 
 def to_instants(wall: Ints, zone: ZoneLike) -> tuple[Ints, Ints]:
     """The first and the last instant of each wall time; both `NO_TIME` if it is skipped."""
     if zone is None:
         return wall, wall
-    # Only times near a clock change need pandas' slower look-up, and most share their day.
-    days, where = _distinct(wall // DAY)
-    before, after = (_offsets((days + shift) * DAY, zone) for shift in (-1, 2))
-    first = wall - before[where]
-    last = first.copy()
-    near = np.flatnonzero((before != after)[where])
-    early, late = first[near], wall[near] - after[where[near]]
-    early[to_wall(early, zone) != wall[near]] = NO_TIME
-    late[to_wall(late, zone) != wall[near]] = NO_TIME
-    first[near] = np.where(early == NO_TIME, late, early)
-    last[near] = np.where(late == NO_TIME, early, late)
+    changes, offsets = _changes_around(wall, zone)
+    ended = (changes + offsets[:-1]).searchsorted(wall, "right")
+    begun = (changes + offsets[1:]).searchsorted(wall, "right")
+    first, last, skipped = wall - offsets[ended], wall - offsets[begun], ended > begun
+    first[skipped] = last[skipped] = NO_TIME
     return first, last
 
 
 def first_instants(wall: Ints, zone: ZoneLike) -> Ints:
     """When the clock first reaches each wall time. For a skipped one, that is the jump itself."""
-    first = to_instants(wall, zone)[0]
-    if not (skipped := np.flatnonzero(first == NO_TIME)).size:
-        return first
-    target = wall[skipped]
-    first[skipped] = _earliest(lambda at: to_wall(at, zone) >= target, target - DAY, target + DAY)
-    return first
+    if zone is None:
+        return wall
+    changes, offsets = _changes_around(wall, zone)
+    ended = (changes + offsets[:-1]).searchsorted(wall, "right")
+    return np.maximum(wall - offsets[ended], np.append(NO_TIME, changes)[ended])
 
 
 def localise(wall: pd.DatetimeIndex, zone: ZoneLike, *, latest: bool = False) -> pd.DatetimeIndex:
@@ -74,12 +72,9 @@ def localise(wall: pd.DatetimeIndex, zone: ZoneLike, *, latest: bool = False) ->
 
 def skipped_spans(first: int, last: int, zone: tzinfo | str) -> tuple[Ints, Ints]:
     """The half-open spans of wall time that the clock jumps over within a day of these instants."""
-    probes = np.arange(first // DAY, last // DAY + 2) * DAY
-    offsets = _offsets(probes, zone)
-    days = np.flatnonzero(np.diff(offsets) > 0)
-    before, after = offsets[days], offsets[days + 1]
-    jumps = _earliest(lambda at: _offsets(at, zone) == after, probes[days], probes[days + 1])
-    return jumps + before, jumps + after
+    changes, offsets = _changes_around(np.array([first, last]), zone)
+    forward = offsets[1:] > offsets[:-1]
+    return (changes + offsets[:-1])[forward], (changes + offsets[1:])[forward]
 
 
 def midnights(days: Ints, zone: ZoneLike) -> Ints:
@@ -106,18 +101,40 @@ def _distinct(days: Ints) -> tuple[Ints, Ints]:
     return distinct, places.repeat(np.diff(starts, append=days.size))
 
 
-def _offsets(instants: Ints, zone: tzinfo | str) -> Ints:
-    return to_wall(instants, zone) - instants
+def _changes_around(times: Ints, zone: tzinfo | str) -> tuple[Ints, Ints]:
+    """When the zone's offset changes within a day of these times, and the offsets in between."""
+    first, last = (int(times.min()), int(times.max())) if times.size else (0, 0)
+    if first == NO_TIME:
+        return _changes_around(times[times != NO_TIME], zone)
+    first, last = max(first - DAY, -_LATEST), min(last + DAY, _LATEST)
+    kind = pd.DatetimeTZDtype("ns", zone)  # Not every zone can be hashed.
+    eras = [_era(kind, number) for number in range(first // _ERA, last // _ERA + 1)]
+    changes = [change for _, own in eras for change in own]
+    offset = next((to for at, to in reversed(changes) if at <= first), eras[0][0])
+    table = np.array([(first, offset), *(each for each in changes if first < each[0] <= last)])
+    return table[1:, 0], table[:, 1]
 
 
-def _earliest(reached: Callable[[Ints], Mask], low: Ints, high: Ints) -> Ints:
-    """By bisection, the first whole second after each `low` at which `reached` holds."""
-    low, high = low // SECOND, high // SECOND
-    while (high - low > 1).any():
-        middle = (low + high) // 2
-        there = reached(middle * SECOND)
-        low, high = np.where(there, low, middle), np.where(there, middle, high)
-    return high * SECOND
+@lru_cache(maxsize=256)
+def _era(kind: pd.DatetimeTZDtype, number: int) -> tuple[int, tuple[tuple[int, int], ...]]:
+    """A zone's offset as the era begins, and each change's instant with its new offset.
+
+    pandas lists no changes, so they are probed for: by the day, and then ever more finely.
+    """
+
+    def offsets(instants: Ints) -> Ints:
+        wall = to_index(instants.ravel(), kind.tz).tz_localize(None).asi8
+        return wall.reshape(instants.shape) - instants
+
+    first, last = max(number * _ERA, -_LATEST), min((number + 1) * _ERA, _LATEST)
+    days = np.arange(first // DAY, last // DAY + 1) * DAY
+    daily = offsets(days)
+    changed = np.flatnonzero(np.diff(daily)) + 1
+    changes = days[changed]
+    for span, step in ((DAY, 5 * MINUTE), (5 * MINUTE, SECOND)):
+        earlier = offsets(changes[:, None] - np.arange(step, span, step))
+        changes -= (earlier == daily[changed, None]).sum(axis=1) * step
+    return int(daily[0]), tuple(zip(changes.tolist(), daily[changed].tolist(), strict=True))
 
 
 class Clock:
