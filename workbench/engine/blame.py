@@ -145,7 +145,7 @@ def _step_back(place: _Cells | _Absence) -> Iterator[_Cells | _Absence]:
 
 
 def _spoken_of(link: Link, rows: Positions) -> Any:
-    return np.isin(rows, link.rows.covered(rows)[0]) if link.rows else np.zeros(len(rows), bool)
+    return link.rows.covers(rows) if link.rows else np.zeros(len(rows), bool)
 
 
 def _behind_each(link: Link, rows: Positions) -> list[Positions]:

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from workbench.engine.explain import locating
-from workbench.engine.explain.sentences import Cells, fields_of, filled_in
-from workbench.engine.links import INNER, Link
+from workbench.engine.explain.sentences import Cells, Fields, filled_in
+from workbench.engine.links import INNER, Link, index_level
 from workbench.engine.links.rows import distinct
 from workbench.engine.tables.cells import Positions
 from workbench.engine.wording import count, listed, place
@@ -137,13 +137,13 @@ def _reason(step: "StepRecord", link: Link, row: Positions) -> str:
     conditions = [other for other in step.links.of(None) if other.role == "condition"]
     columns = (column for other in conditions for column in _chose(step, other, given))
     chose = [Cells(given, column, row) for column in dict.fromkeys(columns)]
-    fields = fields_of(chose, chose, given.table.index[row[0]]) | {"input": given.label}
     sides = (step.linked(k.input) for k in step.links.carrying if k.input != link.input)
     other = next(sides, given)
-    fields["other"] = other.name if other.is_source else other.label
+    known = {"input": given.label, "other": other.name if other.is_source else other.label}
+    fields = Fields(Cells(given, index_level(), row), chose, chose, known)
     if link.dropped:
         return filled_in(link.dropped.text, link.dropped.facts, int(row[0]), fields, step.timezone)
-    return fields["values"] if chose else ""
+    return filled_in("{values}", {}, 0, fields, None) if chose else ""
 
 
 def _chose(step: "StepRecord", condition: Link, given: "StepRecord") -> list[int]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import PurePath
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,14 +10,14 @@ import pandas as pd
 from workbench.engine.context import Provenance
 from workbench.engine.explain.explanation import Origin
 from workbench.engine.explain.sentences import Cells
-from workbench.engine.links.paths import column_name
+from workbench.engine.links import positions_of
+from workbench.engine.links.paths import column_name, column_values
 from workbench.engine.tables.cells import (
     CHANGED,
     SAME,
     Mask,
     Positions,
     compare_arrays,
-    same_memory,
 )
 from workbench.engine.tables.labels import match_rows
 from workbench.engine.wording import count, place
@@ -99,30 +99,32 @@ def _held(found: Provenance, cells: Cells) -> tuple[Mask, Positions, Positions]:
     held, lines = np.ones(len(cells.rows), bool), np.zeros(len(cells.rows), np.intp)
     fields = lines - 1
 
-    def looked_up(given: pd.DataFrame | pd.Series) -> tuple[Positions, pd.Series]:
+    name = table.columns[max(cells.column, 0)] if table.shape[1] else None
+
+    def looked_up(given: pd.DataFrame | pd.Series) -> tuple[Positions, Any]:
         """Where each of the step's rows is in `given`, or -1, and its column there."""
         rows = match_rows(given.index, table.index)
         rows = np.arange(len(table)) if rows is None else rows
-        if isinstance(given, pd.DataFrame):
-            named = given.columns.get_indexer_for([table.columns[max(cells.column, 0)]])[0]
-            rows, given = np.where(named < 0, -1, rows), given.iloc[:, named]
-        return rows, given
+        if isinstance(given, pd.Series):
+            return rows, given.array
+        named = positions_of(given).get(name)
+        return (np.full(len(table), -1) if named is None else rows), column_values(
+            given, named or 0
+        )
 
     if any(given is not None and given.empty for given in (found.table, found.lines)):
         return ~held, lines, fields
     if found.table is not None:
         rows, values = looked_up(found.table)
-        held, given_as_is = rows[cells.rows] >= 0, found.table.index.equals(table.index)
-        if cells.column >= 0 and not (
-            given_as_is and same_memory(values, table.iloc[:, cells.column])
-        ):
-            states = compare_arrays(values.array[rows], table.iloc[:, cells.column].array)
+        held = rows[cells.rows] >= 0
+        if cells.column >= 0:
+            states = compare_arrays(values[rows], column_values(table, cells.column))
             # In a column that was shifted or worked on, an equal value may be chance.
             held &= (states[cells.rows] == SAME) & (CHANGED not in states[rows >= 0])
     if found.lines is not None:
         rows, numbers = looked_up(found.lines)
         held &= rows[cells.rows] >= 0
-        lines = numbers.iloc[rows[cells.rows]].fillna(0).to_numpy(np.intp)
+        lines = numbers[rows[cells.rows]].to_numpy(np.intp, na_value=0)
         held &= lines > 0
     if found.fields is not None and cells.column >= 0 and held.any():
         rows, numbers = looked_up(found.fields)
@@ -130,12 +132,12 @@ def _held(found: Provenance, cells: Cells) -> tuple[Mask, Positions, Positions]:
     return held, lines, fields
 
 
-def origins_of(cells: Cells, inside: str | None) -> list[Origin]:
+def origins_of(cells: Cells, places: Places, inside: str | None) -> list[Origin]:
     step, table = cells.step, cells.step.table
     whole_row = cells.column < 0 and table.index.names[-1 - cells.column] is None
     name = None if whole_row else column_name(table, cells.column)
     values = [None] * len(cells.rows) if whole_row else pd.Series(cells.values, copy=False).tolist()
-    batches, batch, lines, _ = places = places_of(cells)
+    batches, batch, lines, _ = places
     sheets = [*(found.sheet for found in batches), None]
     urls = [*(_url(step, found) for found in batches), None if batches else _url(step, None)]
     times = [*(found.fetched_at for found in batches), None]
@@ -162,9 +164,9 @@ def _url(step: "StepRecord", batch: Provenance | None) -> str | None:
     return batch.location if batch else None
 
 
-def describe_origins(cells: Cells) -> str:
+def describe_origins(cells: Cells, places: Places) -> str:
     step, table = cells.step, cells.step.table
-    batches, batch, lines, _ = places = places_of(cells)
+    batches, batch, lines, _ = places
     numbers = pd.unique(batch).tolist()
     found = (
         [_url(step, batches[at]) for at in numbers if at >= 0] if batches else [_url(step, None)]

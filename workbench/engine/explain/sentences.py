@@ -9,7 +9,7 @@ import pandas as pd
 
 from workbench.engine.links import Link, Sentence
 from workbench.engine.links.paths import carried_from, column_name, column_values
-from workbench.engine.tables.cells import Positions, compare_arrays
+from workbench.engine.tables.cells import Mask, Positions, compare_arrays
 from workbench.engine.wording import count, is_empty, moment, shown
 
 if TYPE_CHECKING:
@@ -57,34 +57,40 @@ def cells_read(step: "StepRecord", link: Link, column: int | None, rows: Positio
     return [Cells(given, at, found) for at in link.columns[column] if at >= -levels and len(found)]
 
 
-def unchanged_rows(own: Cells, links: Sequence[Link]) -> Positions:
-    """Those whose cell is still that of the same row and column in an input."""
-    step, name, found = own.step, own.name, [own.rows[:0]]
+def covers(link: Link, rows: Positions) -> Mask:
+    """For each of these rows, whether the link speaks of it."""
+    return link.rows.covers(rows) if link.rows else np.ones(len(rows), bool)
+
+
+def unchanged(own: Cells, links: Sequence[Link]) -> Mask:
+    """For each cell, whether it is still that of the same row and column in an input."""
+    step, same, silent = own.step, np.zeros(len(own.rows), bool), np.ones(len(own.rows), bool)
     carried = {link.input: link.rows for link in step.links.carrying if link.rows}
     for link in links:
         if link.says and link.rows:  # The step has something to say, even of an equal value.
-            own = own._replace(rows=np.setdiff1d(own.rows, link.rows.covered(own.rows)[0], True))
+            silent &= ~link.rows.covers(own.rows)
     for link in links:
-        taken = link.rows.taken if link.rows and len(link.columns[own.column]) == 1 else None
-        if taken is None or link.says or (same_row := carried.get(link.input)) is None:
+        if link.says or link.input not in carried or len(read := link.columns[own.column]) != 1:
             continue
-        rows = own.rows[taken[own.rows] >= 0]
+        if not link.rows or (taken := link.rows.taken) is None:
+            continue
+        same_row, at = carried[link.input], np.flatnonzero(silent & (taken[own.rows] >= 0))
         if same_row.taken is not None:
-            rows = rows[taken[rows] == same_row.taken[rows]]
-        elif not np.array_equal(same_row.behind(rows), taken[rows]):
+            at = at[taken[own.rows[at]] == same_row.taken[own.rows[at]]]
+        elif not np.array_equal(same_row.behind(own.rows[at]), taken[own.rows[at]]):
             continue
-        if not len(rows) or not (read := cells_read(step, link, own.column, rows[:1])):
+        before = Cells(given := step.linked(link.input), read[0], taken[own.rows[at]])
+        if not len(at) or before.column < -given.table.index.nlevels:
             continue
-        if read[0].name == name or step.table.shape[1] == 1 == read[0].step.table.shape[1]:
-            before = read[0]._replace(rows=taken[rows]).values
-            found.append(rows[compare_arrays(before, own._replace(rows=rows).values) == 0])
-    return np.concatenate(found)
+        if before.name == own.name or step.table.shape[1] == 1 == given.table.shape[1]:
+            same[at] |= compare_arrays(before.values, own._replace(rows=own.rows[at]).values) == 0
+    return same
 
 
 def sentence_for(cell: Cells, links: Sequence[Link]) -> str:
     """`cell` is one cell, and `links` are the value links of its column."""
     step, row = cell.step, cell.rows
-    speaking = [link for link in links if link.rows is None or len(link.rows.covered(row)[0])]
+    speaking = [link for link in links if covers(link, row)[0]]
     read = {link: cells_read(step, link, cell.column, row) for link in speaking}
     everything = [cells for found in read.values() for cells in found]
     link = next((link for link in speaking if link.says), None)
@@ -92,41 +98,61 @@ def sentence_for(cell: Cells, links: Sequence[Link]) -> str:
     says = link.says or _plain(cell, link, everything)
     text = says.if_empty if says.if_empty and is_empty(cell.values[0]) else says.text
     place = int(link.rows.covered(row)[1][0]) if link.rows else int(row[0])
-    fields = {"code": step.code or step.label, "input": step.linked(link.input).label}
-    for column in link.columns[cell.column][:1]:
-        fields["column"] = str(column_name(step.linked(link.input).table, column))
-    if _FIELD.findall(text) - says.facts.keys():
-        fields |= fields_of(read[link], everything, step.table.index[row[0]])
+    given = step.linked(link.input)
+    known = {"code": step.code or step.label, "input": given.label}
+    for column in () if read[link] else link.columns[cell.column][:1]:
+        known["column"] = str(column_name(given.table, column))
+    fields = Fields(cell, read[link], everything, known)
     assumed = "; which rows it read is not known" * any(each.rows is None for each in speaking)
     return filled_in(text, says.facts, place, fields, step.timezone) + assumed
 
 
-def fields_of(first: Sequence[Cells], everything: Sequence[Cells], own_row: Any) -> dict[str, str]:
-    """The names that a `Sentence` may use."""
-    listed = [text for cells in everything[: _MOST_LISTED + 1] for text in _listed(cells, own_row)]
-    more = " and more" if len(listed) > _MOST_LISTED else ""
-    fields = {"values": ", ".join(listed[:_MOST_LISTED]) + more or "no cell", "count": "0"}
-    fields["rows"] = count(len(first[0].rows) if first else 0, "row")
-    holes = (
-        f"{cells.name} is empty at {cells.label(at)}"
-        for cells in everything
-        for at in np.flatnonzero(pd.isna(cells.values))[:1]
-    )
-    fields["hole"] = next(holes, "no cell that it reads is empty")
-    for cells in first[:1]:
-        fields |= {"column": cells.name, "row": cells.label(0), "last": cells.label(-1)}
-        values = cells.values
-        fields |= {"value": shown(values[0]), "last_value": shown(values[-1])}
-        fields["count"] = f"{len(cells.rows):,}"
-    return fields
+class Fields(NamedTuple):
+    """What a `Sentence` may say of one cell, each worked out only if it is asked for."""
+
+    own: Cells
+    first: Sequence[Cells]
+    """The cells that the sentence's link reads."""
+    everything: Sequence[Cells]
+    known: Mapping[str, str]
+
+    def get(self, name: str) -> str | None:
+        """`None` for a name that means nothing here."""
+        cells = self.first[0] if self.first else None
+        match name:
+            case _ if name in self.known:
+                return self.known[name]
+            case "values":
+                own_row = self.own.step.table.index[self.own.rows[0]]
+                some = self.everything[: _MOST_LISTED + 1]
+                listed = [text for cells in some for text in _listed(cells, own_row)]
+                more = " and more" if len(listed) > _MOST_LISTED else ""
+                return ", ".join(listed[:_MOST_LISTED]) + more or "no cell"
+            case "hole":
+                holes = (
+                    f"{cells.name} is empty at {cells.label(at)}"
+                    for cells in self.everything
+                    for at in np.flatnonzero(pd.isna(cells.values))[:1]
+                )
+                return next(holes, "no cell that it reads is empty")
+            case "count" | "rows":
+                many = len(cells.rows) if cells else 0
+                return count(many, "row") if name == "rows" else f"{many:,}"
+            case "column" if cells:
+                return cells.name
+            case "row" | "last" if cells:
+                return cells.label(0 if name == "row" else -1)
+            case "value" | "last_value" if cells:
+                return shown(cells.values[0 if name == "value" else -1])
+        return None
 
 
 def filled_in(
-    text: str, facts: Mapping[str, Any], place: int, fields: Mapping[str, str], zone: str | None
+    text: str, facts: Mapping[str, Any], place: int, fields: Fields, zone: str | None
 ) -> str:
     def fill(match: re.Match[str]) -> str:
         if match[1] not in facts:
-            return fields.get(match[1], match[0])
+            return match[0] if (said := fields.get(match[1])) is None else said
         fact = facts[match[1]]
         if isinstance(fact, str):
             return fact

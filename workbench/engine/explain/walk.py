@@ -11,12 +11,12 @@ import numpy as np
 from workbench.engine.context import check_cancelled
 from workbench.engine.explain import locating
 from workbench.engine.explain.explanation import Explanation, Hop, Origin
-from workbench.engine.explain.origins import describe_origins, origins_of
-from workbench.engine.explain.sentences import Cells, cells_read, sentence_for, unchanged_rows
+from workbench.engine.explain.origins import Places, describe_origins, origins_of, places_of
+from workbench.engine.explain.sentences import Cells, cells_read, covers, sentence_for, unchanged
 from workbench.engine.links import Link, index_level
-from workbench.engine.links.paths import column_name, is_renumbered
+from workbench.engine.links.paths import column_name, column_values, is_renumbered
 from workbench.engine.links.rows import distinct
-from workbench.engine.tables.cells import Positions
+from workbench.engine.tables.cells import Mask, Positions
 from workbench.engine.tables.copies import private_copy
 from workbench.engine.wording import place
 from workbench.io.secrets import mask
@@ -46,7 +46,7 @@ def explain_at(
 
 def _explained(trace: "Trace", start: "StepRecord", column: int, row: int) -> Explanation:
     walk = _Walk(trace, [Cells(start, column, np.array([row]))])
-    hops = [hop for cells in walk for hop in walk.hops(cells)]
+    hops = [hop for turn in walk for hop in walk.hops(*turn)]
     choosing = cache(partial(_conditions, trace, walk))
     return Explanation(
         hops[:MOST_HOPS],
@@ -62,14 +62,14 @@ def _explained(trace: "Trace", start: "StepRecord", column: int, row: int) -> Ex
 def _conditions(trace: "Trace", values: "_Walk") -> "_Walk":
     """All that lies behind the cells that chose, be it their values or what chose those."""
     walk = _Walk(trace, [found for cells in values.met for found in _choosers(cells)])
-    for cells in walk:
+    for cells, _, _ in walk:
         walk.want(_choosers(cells))
     return walk
 
 
 def _choosers(cells: Cells) -> Iterator[Cells]:
     for column in (cells.column, None):
-        for link in cells.step.links.of(column):
+        for link in cells.step.links.of(column, cells.rows):
             if link.role == "condition":
                 yield from cells_read(cells.step, link, column, cells.rows)
     step, index = cells.step, index_level()
@@ -89,6 +89,7 @@ class _Walk:
         self.depths: dict[tuple[StepRecord, int], int] = {}
         self.met: list[Cells] = []
         self.sources: list[Cells] = []
+        self.places: dict[tuple[StepRecord, int], Places] = {}
         self.whole_inputs: dict[Origin, None] = {}
         self.want(starts)
 
@@ -97,41 +98,48 @@ class _Walk:
             self.wanted[step].setdefault(column, []).append(rows)
             self.depths.setdefault((step, column), depth)
 
-    def __iter__(self) -> Iterator[Cells]:
+    def __iter__(self) -> Iterator[tuple[Cells, list[Link], Mask]]:
+        """Cells with their value links, and which of the cells some link speaks of."""
         for step in reversed(self.steps):
             for column, parts in self.wanted.pop(step, {}).items():
                 check_cancelled()
                 rows = parts[0] if len(parts) == 1 else distinct(np.concatenate(parts))
                 cells = Cells(step, column, rows)
-                self._follow(cells)
-                yield cells
+                links, linked = self._links(cells)
+                self._follow(cells, links, rows[~linked])
+                yield cells, links, linked
 
     def origins(self) -> list[Origin]:
-        listed = (origins_of(cells, self._inside(cells.step)) for cells in self.sources)
+        listed = (
+            origins_of(cells, self._places(cells), self._inside(cells.step))
+            for cells in self.sources
+        )
         return [*(origin for found in listed for origin in found), *self.whole_inputs]
 
-    def _links(self, cells: Cells) -> list[Link]:
-        """Those that speak of these cells. In an inner trace asked by itself, none leads out."""
-        step, links = cells.step, cells.step.links.of(cells.column)
-        links = [k for k in links if k.role == "value" and step.linked(k.input) in self.steps]
-        return [k for k in links if k.rows is None or len(k.rows.covered(cells.rows)[0])]
+    def _places(self, cells: Cells) -> Places:
+        if (key := (cells.step, cells.column)) not in self.places:
+            self.places[key] = places_of(cells)
+        return self.places[key]
 
-    def _unlinked(self, cells: Cells, links: Sequence[Link]) -> Positions:
-        rows = cells.rows
-        for link in links:
-            spoken_of = rows if link.rows is None else link.rows.covered(rows)[0]
-            rows = rows[:0] if len(spoken_of) == len(rows) else np.setdiff1d(rows, spoken_of, True)
-        return rows
+    def _links(self, cells: Cells) -> tuple[list[Link], Mask]:
+        """In an inner trace asked by itself, none leads out."""
+        step, column, rows = cells
+        links, linked = [], np.zeros(len(rows), bool)
+        for link in step.links.of(column, rows):
+            leads_on = link.role == "value" and step.linked(link.input) in self.steps
+            if leads_on and (spoken_of := covers(link, rows)).any():
+                links.append(link)
+                linked |= spoken_of
+        return links, linked
 
-    def _follow(self, cells: Cells) -> None:
+    def _follow(self, cells: Cells, links: Sequence[Link], unlinked: Positions) -> None:
         step, column, rows = cells
         self.met.append(cells)
-        links = self._links(cells)
         for link in links:
             if link.fault:
                 raise ValueError(link.fault)
             self.want(cells_read(step, link, column, rows), self.depths[step, column] + 1)
-        if not len(unlinked := self._unlinked(cells, links)):
+        if not len(unlinked):
             return
         if _is_source(step):
             self.sources.append(cells._replace(rows=unlinked))
@@ -143,22 +151,19 @@ class _Walk:
                     None
                 )
 
-    def hops(self, cells: Cells) -> Iterator[Hop]:
-        step, rows = cells.step, cells.rows
-        links = self._links(cells)
-        unlinked = self._unlinked(cells, links)
+    def hops(self, cells: Cells, links: Sequence[Link], linked: Mask) -> Iterator[Hop]:
+        step, unlinked = cells.step, cells.rows[~linked]
         if len(unlinked) and _is_source(step):
             found = cells._replace(rows=unlinked)
-            yield self._hop(found, int(unlinked[0]), describe_origins(found))
+            yield self._hop(found, int(unlinked[0]), describe_origins(found, self._places(found)))
         elif len(unlinked):
             names = ", ".join(dict.fromkeys(given.name for given in step.inputs))
             said = f"made by its code from {names}; which cells it used is not known"
             yield self._hop(cells._replace(rows=unlinked), int(unlinked[0]), said, exact=False)
-        if len(unlinked) == len(rows):
+        if not links:
             return
-        if len(unlinked):
-            cells = cells._replace(rows=np.setdiff1d(rows, unlinked, True))
-        changed = cells.rows[~np.isin(cells.rows, unchanged_rows(cells, links), kind="table")]
+        cells = cells._replace(rows=cells.rows[linked])
+        changed = cells.rows[~unchanged(cells, links)]
         row = int((changed if len(changed) else cells.rows)[0])
         said = sentence_for(cells._replace(rows=np.array([row])), links) if len(changed) else ""
         if len(cells.rows) > 1:
@@ -174,12 +179,11 @@ class _Walk:
     ) -> Hop:
         step, column, table = cells.step, cells.column, cells.step.table
         whole_row = column < 0 and table.index.names[-1 - column] is None
-        value = cells._replace(rows=np.array([row])).values[0]
         return Hop(
             step.name,
             None if whole_row else column_name(table, column),
             table.index[row],
-            None if whole_row else private_copy(value),
+            None if whole_row else private_copy(column_values(table, column)[row]),
             mask(said),
             exact,
             passed_on,

@@ -8,7 +8,8 @@ from typing import Any, Literal
 
 import pandas as pd
 
-from workbench.engine.links.rows import Rows
+from workbench.engine.links.rows import Rows, among
+from workbench.engine.tables.cells import Positions
 from workbench.engine.tables.labels import match_labels
 
 Role = Literal["value", "condition", "possible"]
@@ -83,11 +84,17 @@ class Deferred:
     """Links of some output columns that take work, which waits until one is asked about."""
 
     columns: Sequence[int | None]
-    make: Callable[[], Iterable[Link]]
+    make: Callable[[], "StatedLinks"]
+    at: Positions | None = None
+    """The output rows that they speak of, in rising order, if not all: a column's gaps, say."""
 
     @cached_property
-    def links(self) -> list[Link]:
+    def stated(self) -> list["Link | Deferred"]:
         return list(self.make())
+
+    @property
+    def links(self) -> list[Link]:
+        return _worked_out(self.stated)
 
 
 StatedLinks = Iterable[Link | Deferred]
@@ -104,14 +111,13 @@ class Links:
         self.inferred = inferred
         """The step stated none, and these come from comparing its tables."""
 
-    def of(self, column: int | None) -> list[Link]:
-        """Those that name this output column, in the order in which they were stated."""
-        found = [
-            link
-            for stated in self._by_column.get(column, ())
-            for link in _worked_out(stated)
-            if column in link.columns
-        ]
+    def of(self, column: int | None, rows: Positions | None = None) -> list[Link]:
+        """Those that name this output column, in the order in which they were stated.
+
+        With `rows`, any that wait to speak only of other rows are left waiting.
+        """
+        found = _worked_out(self._by_column.get(column, ()), rows)
+        found = [link for link in found if column in link.columns]
         if not found and column is not None and column < 0:
             return [replace(link, columns={column: (column,)}, says=None) for link in self.carrying]
         return found
@@ -127,7 +133,7 @@ class Links:
         return not self.inferred and all(link.exact and link.rows is not None for link in self)
 
     def __iter__(self) -> Iterator[Link]:
-        return (link for stated in self.stated for link in _worked_out(stated))
+        return (link for stated in self.stated for link in _worked_out([stated]))
 
     @cached_property
     def _by_column(self) -> dict[int | None, list[Link | Deferred]]:
@@ -138,8 +144,14 @@ class Links:
         return dict(by_column)
 
 
-def _worked_out(stated: Link | Deferred) -> list[Link]:
-    return stated.links if isinstance(stated, Deferred) else [stated]
+def _worked_out(stated: StatedLinks, rows: Positions | None = None) -> list[Link]:
+    links = []
+    for each in stated:
+        if isinstance(each, Link):
+            links.append(each)
+        elif rows is None or each.at is None or among(rows, each.at).any():
+            links += _worked_out(each.stated, rows)
+    return links
 
 
 def index_level(level: int = 0) -> int:

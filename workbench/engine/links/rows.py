@@ -7,7 +7,7 @@ from typing import Any, Literal, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from workbench.engine.tables.cells import Floats, Positions
+from workbench.engine.tables.cells import Floats, Mask, Positions
 
 _SIDES: tuple[Literal["left", "right"], ...] = ("left", "right")
 
@@ -111,14 +111,16 @@ class Rows:
             found = _pick(self.inner.taken, found)
         return self._spread(found, -1)
 
+    def covers(self, rows: Positions) -> Mask:
+        """For each of these output rows, whether this speaks of it."""
+        return np.ones(len(rows), bool) if self.at is None else among(rows, self.at)
+
     def covered(self, rows: Positions) -> tuple[Positions, Positions]:
         """Those of these output rows that this speaks of, and the place of each in `at`."""
         if self.at is None:
             return rows, rows
-        places = self.at.searchsorted(rows)
-        known = places < len(self.at)
-        known[known] = self.at[places[known]] == rows[known]
-        return rows[known], places[known]
+        rows = rows[among(rows, self.at)]
+        return rows, self.at.searchsorted(rows)
 
     def behind(self, rows: Positions) -> Positions:
         """The input rows that any of these output rows reads. Both are rising and distinct."""
@@ -189,6 +191,14 @@ class Rows:
         spread = np.full(self.height, blank, found.dtype)
         spread[self.at] = found
         return spread
+
+
+def among(rows: Positions, rising: Positions) -> Mask:
+    """`np.isin`, without its pass over all of `rising`."""
+    if not len(rising):
+        return np.zeros(len(rows), bool)
+    found: Mask = rising.take(rising.searchsorted(rows), mode="clip") == rows
+    return found
 
 
 def distinct(rows: Positions) -> Positions:

@@ -199,6 +199,9 @@ class Clock:
         """The position of the (first) row at each instant, or -1."""
         if not len(self.instants):
             return np.full(instants.shape, -1)
+        if self.even_spacing:  # Counting is several times quicker than searching.
+            rows = ((instants - self.instants[0]) // self.even_spacing).clip(0, len(self.index) - 1)
+            return np.where(self.instants[rows] == instants, rows, -1)
         order, ordered = self._sorted
         found = np.searchsorted(ordered, instants).clip(max=len(ordered) - 1)
         return np.where(ordered[found] == instants, order[found], -1)

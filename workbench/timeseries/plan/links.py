@@ -1,6 +1,6 @@
 """Where the cells of each kind of step in a time-series plan came from."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -87,13 +87,6 @@ def transformer_links(transformer: Any, scope: RunScope, step: StepRecord) -> St
     if not isinstance(transformer, Transformer):
         return None
     own = _as_in_the_run(scope, partial(transformer._links_, frames))
-    if own is not None:
-        own = [
-            Deferred(link.columns, partial(_as_in_the_run, scope, link.make))
-            if isinstance(link, Deferred)
-            else link
-            for link in own
-        ]
     columns, cells = (
         None
         if getattr(type(transformer), name) is getattr(Transformer, name)
@@ -110,7 +103,13 @@ def _in_scope(scope: RunScope, hook: Callable[..., Any], *arguments: Any) -> Any
         return hook(*arguments)
 
 
-def _as_in_the_run(scope: RunScope, make: Callable[[], Iterable[Any] | None]) -> Any:
+def _as_in_the_run(scope: RunScope, make: Callable[[], StatedLinks | None]) -> Any:
     with scope.active(), silenced():  # The step gave its warnings when it ran.
-        made = make()
-        return None if made is None else list(made)
+        if (made := make()) is None:
+            return None
+        return [
+            Deferred(each.columns, partial(_as_in_the_run, scope, each.make), each.at)
+            if isinstance(each, Deferred)
+            else each
+            for each in made
+        ]

@@ -98,7 +98,8 @@ class DSTNormalizeTransformer(Transformer):
             columns: Columns, chosen: Mask, reads: Rows | None, text: str
         ) -> Iterator[Link]:
             for ahead in (False, True):
-                at = np.flatnonzero(chosen & (skipped == ahead))
+                if not (at := np.flatnonzero(chosen & (skipped == ahead))).size:
+                    continue
                 rows = reads and Rows.take(at).then(reads)
                 said = text.replace("{cause}", "the clock {verb} {time}")
                 link = frames.link(

@@ -12,6 +12,7 @@ from pydantic import AfterValidator, Field
 
 from workbench.engine import context
 from workbench.engine.links import Deferred, Link, Rows, carried, positions_of
+from workbench.engine.links.paths import column_values
 from workbench.engine.params.component import Integer, Names, component
 from workbench.engine.tables.cells import Mask
 from workbench.engine.tables.column_errors import require_columns
@@ -135,27 +136,38 @@ class ImputeTransformer(Transformer):
         endings = [self.suffix, f"{self.suffix}_imputed"][: 1 + self.flag]
         written = {name: [made[name + ending] for ending in endings] for name in self.columns}
         yield carried(frames.before, frames.after, but=chain(*written.values()))
-        for name, positions in written.items():
-            yield Deferred(positions, partial(self._column_links, frames, given[name], *positions))
+        for name, (new, *flags) in written.items():
+            yield Deferred(
+                [new, *flags], partial(self._column_links, frames, given[name], new, flags)
+            )
+            for flag in flags:
+                yield Deferred([flag], partial(_flag_links, frames, given[name], new, flag))
 
     def _column_links(
-        self, frames: Frames, old: int, new: int, flag: int | None = None
+        self, frames: Frames, old: int, new: int, flags: list[int]
+    ) -> Iterator[Link | Deferred]:
+        real = pd.notna(column_values(frames.before, old))
+        kept = np.flatnonzero(real)
+        link = frames.link({new: (old,)}, kept, Rows.take(kept))
+        yield replace(link, says=COPIED) if self.suffix else link
+        of_gaps = partial(self._gap_links, frames, real, old, new, flags)
+        yield Deferred([new, *flags], of_gaps, at=np.flatnonzero(~real))
+
+    def _gap_links(
+        self, frames: Frames, real: Mask, old: int, new: int, flags: list[int]
     ) -> Iterator[Link]:
-        column, clock = frames.before.iloc[:, old], Clock(frames.before.index)
-        real, columns = pd.notna(column.array), {new: (old,)}
+        clock, columns = Clock(frames.before.index), {new: (old,)}
         kept, gaps = np.flatnonzero(real), np.flatnonzero(~real)
         seasons = self._seasons(clock)
         filled, donors = self._find_donors(clock, seasons, real)
         left = np.setdiff1d(gaps, filled, assume_unique=True)
-        link = frames.link(columns, kept, Rows.take(kept))
-        yield replace(link, says=COPIED) if self.suffix else link
         yield frames.link(columns, filled, Rows.take(donors), "empty, so taken from {row}")
         for at, reason, facts in self._why_left(clock, kept, left):
             yield frames.link(columns, at, Rows.take(at), f"empty: {reason}", **facts)
 
         # The gap up to the cell, then the value that closes it, without which it stays empty.
         following = kept.searchsorted(gaps)
-        chosen = columns | ({} if flag is None else {flag: (old,)})
+        chosen = dict.fromkeys([new, *flags], (old,))
         so_far = Rows.windows(np.append(0, kept + 1)[following], gaps + 1)
         yield replace(frames.link(chosen, gaps, so_far), role="condition")
         closing = frames.link(chosen, gaps, Rows.take(np.append(kept, -1)[following]))
@@ -163,8 +175,6 @@ class ImputeTransformer(Transformer):
         if seasons:
             passed = seasons.passed_over(real, gaps)
             yield replace(frames.link(chosen, gaps, passed), role="condition")
-        if flag is not None:
-            yield from _flag_links(frames, old, flag, real, filled)
 
     def _why_left(
         self, clock: Clock, kept: Ints, left: Ints
@@ -238,17 +248,19 @@ class _Seasons:
         return Rows.windows(starts, stops, self._order)
 
 
-def _flag_links(frames: Frames, old: int, flag: int, real: Mask, filled: Ints) -> Iterator[Link]:
+def _flag_links(frames: Frames, old: int, new: int, flag: int) -> Iterator[Link]:
     name = frames.after.columns[flag]
     earlier = (positions_of(frames.before)[name],) if name in frames.before.columns else ()
+    real = pd.notna(column_values(frames.before, old))
+    filled = ~real & pd.notna(column_values(frames.after, new))
     raised = frames.after.iloc[:, flag].to_numpy() == 1
-    filled_earlier = np.setdiff1d(np.flatnonzero(raised), filled)
-    for at, read, text in (
+    for chosen, read, text in (
         (filled, (old,), "1, since {column} was empty and was filled"),
-        (filled_earlier, earlier, "1, since an earlier step filled it"),
-        (np.flatnonzero(~raised & real), (old, *earlier), "0, since {column} had a value"),
-        (np.flatnonzero(~raised & ~real), (old, *earlier), "0, since {column} was left empty"),
+        (raised & ~filled, earlier, "1, since an earlier step filled it"),
+        (~raised & real, (old, *earlier), "0, since {column} had a value"),
+        (~raised & ~real, (old, *earlier), "0, since {column} was left empty"),
     ):
+        at = np.flatnonzero(chosen)
         yield frames.link({flag: read}, at, Rows.take(at), text)
 
 

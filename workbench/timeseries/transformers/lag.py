@@ -1,8 +1,8 @@
 """Earlier or later values of a column, found by timestamp."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterator
-from functools import partial
+from collections.abc import Callable, Hashable, Iterator
+from functools import cache, partial
 from typing import Annotated, Any
 
 import numpy as np
@@ -10,7 +10,7 @@ import pandas as pd
 from pydantic import BeforeValidator, Field
 
 from workbench.engine import context
-from workbench.engine.links import Deferred, Link, Rows, carried, positions_of
+from workbench.engine.links import Deferred, Link, Rows, positions_of
 from workbench.engine.params.component import Names, OneOrMany, component, one_or_many
 from workbench.engine.time.clock import DAY, HOUR, MINUTE, SECOND, Clock, Ints, to_index
 from workbench.engine.time.durations import (
@@ -120,27 +120,29 @@ class LagTransformer(Transformer):
 
     def _links_(self, frames: Frames) -> Iterator[Link | Deferred]:
         before, shifts = frames.before, list(self._shifts().values())
-        yield carried(before, frames.after)
+        yield frames.appended_to()
         positions = positions_of(before)
         lagged = [positions[name] for name in self._lagged(before)]
-        clock = self._clock(before.index)
+        clock = cache(lambda: self._clock(frames.before.index))
         for first, shift in enumerate(shifts, start=before.shape[1]):
             columns: Columns = {first + n * len(shifts): (old,) for n, old in enumerate(lagged)}
             yield Deferred(list(columns), partial(self._lag_links, frames, clock, columns, shift))
 
     def _lag_links(
-        self, frames: Frames, clock: Clock | pd.Index, columns: Columns, shift: int
-    ) -> Iterator[Link]:
-        rows = self._rows_behind(clock, shift)
+        self, frames: Frames, clock: Callable[[], Clock | pd.Index], columns: Columns, shift: int
+    ) -> Iterator[Link | Deferred]:
+        rows = self._rows_behind(clock(), shift)
         holes = np.flatnonzero(rows < 0)
-        if not isinstance(clock, Clock):
-            times = (clock[holes] - pd.Timedelta(shift)).astype(str)
-        elif self._by_calendar:
-            times = to_index(clock.wall[holes] - shift, None)
-        else:
-            times = clock.index_at(clock.instants[holes] - shift)
-        yield frames.link(columns, holes, None, "empty: no row at {time}", time=times)
+        times = partial(self._times_behind, clock(), holes, shift)
+        yield frames.without_a_row(columns, holes, times)
         yield Link(0, columns, Rows.take(rows), says=COPIED, meant_ahead=shift < 0)
+
+    def _times_behind(self, clock: Clock | pd.Index, rows: Ints, shift: int) -> pd.Index:
+        if not isinstance(clock, Clock):
+            return (clock[rows] - pd.Timedelta(shift)).astype(str)
+        if self._by_calendar:
+            return to_index(clock.wall[rows] - shift, None)
+        return clock.index_at(clock.instants[rows] - shift)
 
     def _clock(self, index: pd.Index) -> Clock | pd.Index:
         """Periods and durations have no clock, and stand for themselves."""

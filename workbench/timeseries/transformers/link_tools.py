@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from workbench.engine.links import Link, Rows, Sentence
+from workbench.engine.links import Deferred, Link, Rows, Sentence
 from workbench.engine.snapshots import Snapshot
 from workbench.engine.time.clock import DAY, HOUR, MINUTE, SECOND, Ints
 from workbench.engine.trace.step_record import StepRecord
@@ -42,6 +42,12 @@ class Frames:
     def after(self) -> pd.DataFrame:
         return self.step.table
 
+    def appended_to(self) -> Link:
+        """For a step that only adds columns at the end: the input goes on as it was."""
+        height, width = self.before.shape
+        same: Columns = dict(enumerate(zip(range(width), strict=True)))
+        return Link(0, same, Rows.same(height), carries=True)
+
     def link(
         self, columns: Columns, at: Ints, reads: Rows | None, text: str = "", /, **facts: Any
     ) -> Link:
@@ -49,6 +55,13 @@ class Frames:
         reads = reads or Rows.take(np.full(at.size, -1))
         says = Sentence(text, facts=facts) if text else None
         return Link(0, columns, reads.placed(at, len(self.after)), says=says)
+
+    def without_a_row(self, columns: Columns, at: Ints, times: Callable[[], pd.Index]) -> Deferred:
+        """For the output rows `at`, which would have read the input's rows at these times."""
+        said = "empty: no row at {time}"
+        return Deferred(
+            list(columns), lambda: [self.link(columns, at, None, said, time=times())], at
+        )
 
 
 def agree(ours: pd.DataFrame, theirs: pd.DataFrame) -> bool:

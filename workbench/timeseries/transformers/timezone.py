@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterator
 from dataclasses import replace
 from datetime import UTC, timedelta, timezone, tzinfo
 from functools import cache, partial
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 import pandas as pd
@@ -160,11 +160,12 @@ def _as_it_was(given: Clock, result: Clock) -> Sentence:
     """Each row's time on the clock that the input had."""
     zone = given.zone or UTC
     wall = to_wall(result.instants, zone)
-    offsets, firsts, codes = np.unique(
-        wall - result.instants, return_index=True, return_inverse=True
-    )
-    names = [pd.Timestamp(instant, tz=zone).strftime("%Z") for instant in result.instants[firsts]]
-    name = names[0] if offsets.size == 1 else np.array(names, object)[codes]
+    name: Any = "UTC"
+    if str(zone) != name:
+        offsets = wall - result.instants
+        _, firsts, codes = np.unique(offsets, return_index=True, return_inverse=True)
+        names = [pd.Timestamp(at, tz=zone).strftime("%Z") for at in result.instants[firsts]]
+        name = np.array(names, object)[codes]
     return Sentence("was {time} {zone}", facts={"time": to_index(wall, None), "zone": name})
 
 

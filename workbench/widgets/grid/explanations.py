@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from workbench.engine.explain import explain_at, follow_at
-from workbench.engine.explain.origins import describe_origins
+from workbench.engine.explain.origins import describe_origins, places_of
 from workbench.engine.trace.step_record import StepRecord
 from workbench.engine.trace.tree import Trace
 from workbench.engine.wording import count, exact, listed, place
@@ -50,7 +50,7 @@ def describe_conditions(trace: Trace, step: str, column: int, row: int) -> dict[
                 "step": cells.step.path,
                 "column": cells.name,
                 "title": f"{cells.name} in {table_name(cells.step)}",
-                "where": mask(describe_origins(cells)),
+                "where": mask(describe_origins(cells, places_of(cells))),
                 "rowSet": ["condition", step, column, row, number],
             }
             for number, cells in enumerate(found[:_CONDITIONS_SHOWN])

@@ -8,7 +8,7 @@ import pandas as pd
 from pydantic import Field
 
 from workbench.engine import context
-from workbench.engine.links import Deferred, Link, Rows, carried, positions_of
+from workbench.engine.links import Deferred, Link, Rows, positions_of
 from workbench.engine.params.component import Names, component
 from workbench.engine.tables.column_errors import require_columns
 from workbench.engine.time.clock import DAY, HOUR, MINUTE, Clock, Ints, to_index
@@ -40,7 +40,7 @@ class DailyProfileTransformer(Transformer):
 
     def transform(self, df: pd.DataFrame) -> pd.DataFrame:
         step = type(self).__name__
-        slots = DaySlots(df, parse_day_step(self.freq), step=step)
+        slots = DaySlots(df.index, parse_day_step(self.freq), step=step)
         require_columns(df, self.columns, step=step)
         names = [name for column in self.columns for name in self._names(column)]
         remedy = "Use fewer `columns`, a longer `freq` or a shorter range."
@@ -51,7 +51,7 @@ class DailyProfileTransformer(Transformer):
         block = np.empty((len(names), len(df)))
         for column, part in zip(self.columns, np.split(block, len(self.columns)), strict=True):
             context.check_cancelled()
-            values = slots.numbers(column)
+            values = slots.numbers(df, column)
             if slots.clock.zone is not None:  # On a wall clock, a repeat is an hour's second pass.
                 slots.require_one_value(column, values)
             slots.warn_if_coarser(column, values, "the slots between them are empty")
@@ -69,18 +69,18 @@ class DailyProfileTransformer(Transformer):
 
         @cache
         def plan() -> tuple[Clock, Ints]:
-            slots = DaySlots(frames.before.iloc[:, :0], length, step="")
+            slots = DaySlots(frames.before.index, length, step="")
             return slots.clock, profile_rows(slots)
 
-        def of_slot(slot: int, columns: Columns) -> Iterator[Link]:
+        def of_slot(slot: int, columns: Columns) -> Iterator[Link | Deferred]:
             clock, by_day = plan()
             holes = np.flatnonzero((by_day[slot] < 0)[clock.day_position])
-            times = to_index(clock.day[holes] * DAY + slot * length, None)
-            yield frames.link(columns, holes, None, "empty: no row at {time}", time=times)
+            times = partial(to_index, clock.day[holes] * DAY + slot * length, None)
+            yield frames.without_a_row(columns, holes, times)
             rows = Rows.take(clock.day_position).then(Rows.take(by_day[slot]))
             yield Link(0, columns, rows, says=COPIED, meant_ahead=True)
 
-        yield carried(frames.before, frames.after)
+        yield frames.appended_to()
         for slot in range(each):
             columns: Columns = {
                 width + n * each + slot: (given[name],) for n, name in enumerate(self.columns)
@@ -108,6 +108,6 @@ def profile_rows(slots: DaySlots) -> Ints:
     clock = slots.clock
     rows = np.full((DAY // slots.slot_length, len(clock.days)), -1)
     cells = clock.slot(slots.slot_length) * len(clock.days) + clock.day_position
-    filled, earliest = np.unique(cells[slots.rows], return_index=True)
-    rows.flat[filled] = slots.rows[earliest]
+    latest_first = slots.rows[::-1]  # Of the rows in one slot, the last to be written stays.
+    rows.ravel()[cells[latest_first]] = latest_first
     return rows

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable
 from datetime import timedelta
+from functools import cached_property
 from typing import Annotated, Any
 
 import numpy as np
@@ -9,7 +10,7 @@ import pandas as pd
 from pydantic import BeforeValidator
 
 from workbench.engine import context
-from workbench.engine.tables.cells import Floats
+from workbench.engine.tables.cells import Floats, Mask
 from workbench.engine.time.clock import Clock, Ints
 from workbench.engine.time.durations import DayStep, format_step
 from workbench.engine.wording import count
@@ -40,16 +41,16 @@ def name_day(day: int) -> str:
 
 
 class DaySlots:
-    """A frame whose rows each start a slot of their local day."""
+    """An index whose rows each start a slot of their local day."""
 
-    def __init__(self, frame: pd.DataFrame, slot_length: int, *, step: str) -> None:
-        self._frame, self._step = frame, step
+    def __init__(self, index: pd.Index, slot_length: int, *, step: str) -> None:
+        self._step = step
         self.slot_length = slot_length
-        self.clock = clock = Clock(require_datetime_index(frame.index, step=step))
+        self.clock = clock = Clock(require_datetime_index(index, step=step))
         if (off_grid := clock.off_grid(slot_length)).any():
             raise ValueError(
                 f"{step} found {count(off_grid.sum(), 'timestamp')} off the "
-                f"{format_step(slot_length)} grid, first {frame.index[off_grid.argmax()]}. "
+                f"{format_step(slot_length)} grid, first {index[off_grid.argmax()]}. "
                 "Set `freq` to the data's step, or put a ResampleTransformer before it."
             )
         warn_if_utc(clock, step=step)
@@ -60,18 +61,21 @@ class DaySlots:
         """The first row at each timestamp, in time order."""
         self.row_days: Ints = clock.day_position[self.rows]
         """Where the day of each of `rows` is in `clock.days`."""
-        # On the wall clock or in elapsed time, since a clock change parts the two.
-        gaps = np.abs(np.diff(clock.wall[self.rows])), np.diff(clock.instants[self.rows])
-        self._adjacent = np.minimum(*gaps) <= slot_length
         if not distinct.all():
             context.warn(
                 f"{step} found {count((~distinct).sum(), 'repeated timestamp')}, first "
-                f"{frame.index[order[distinct.argmin()]]}, and reads one row at each. "
+                f"{index[order[distinct.argmin()]]}, and reads one row at each. "
                 "Remove the repeats to choose which."
             )
 
-    def numbers(self, name: Hashable) -> Floats:
-        column = single_column(self._frame, name, step=self._step)
+    @cached_property
+    def _adjacent(self) -> Mask:
+        """On the wall clock or in elapsed time, since a clock change parts the two."""
+        wall, instants = self.clock.wall[self.rows], self.clock.instants[self.rows]
+        return np.minimum(np.abs(np.diff(wall)), np.diff(instants)) <= self.slot_length
+
+    def numbers(self, frame: pd.DataFrame, name: Hashable) -> Floats:
+        column = single_column(frame, name, step=self._step)
         problem = ValueError(
             f"{self._step} needs numbers, but {name!r} holds {column.dtype}. "
             "Convert it, or take it out of `columns`."
@@ -91,7 +95,7 @@ class DaySlots:
         if differing.any():
             raise ValueError(
                 f"{self._step} found different values of {name!r} at the repeated timestamp "
-                f"{self._frame.index[differing.argmax()]}. Drop or combine the repeats first."
+                f"{self.clock.index[differing.argmax()]}. Drop or combine the repeats first."
             )
 
     def warn_if_coarser(self, name: Hashable, values: Floats, effect: str) -> bool:

@@ -10,7 +10,8 @@ import pandas as pd
 from pydantic import Field
 
 from workbench.engine import context
-from workbench.engine.links import Deferred, Link, Rows, carried, positions_of
+from workbench.engine.links import Deferred, Link, Rows, positions_of
+from workbench.engine.links.paths import column_values
 from workbench.engine.params.component import Names, OneOrMany, component
 from workbench.engine.tables.cells import Mask
 from workbench.engine.tables.column_errors import require_columns
@@ -49,7 +50,7 @@ class DailyStatsTransformer(Transformer):
 
     def transform(self, df: pd.DataFrame) -> pd.DataFrame:
         step = type(self).__name__
-        slots = DaySlots(df, parse_day_step(self.freq), step=step)
+        slots = DaySlots(df.index, parse_day_step(self.freq), step=step)
         require_columns(df, self.columns, step=step)
         names = [name for column in self.columns for name in self._names(column).values()]
         remedy = "Use fewer `columns` or `stats`, or a shorter range."
@@ -62,7 +63,7 @@ class DailyStatsTransformer(Transformer):
         block = np.empty((len(names), len(df)))
         for column, part in zip(self.columns, np.split(block, len(self.columns)), strict=True):
             context.check_cancelled()
-            values = slots.numbers(column)
+            values = slots.numbers(df, column)
             slots.require_one_value(column, values)
             if len(rows) < len(df):
                 # Of two rows at one timestamp, an empty one does not hide the other.
@@ -87,14 +88,12 @@ class DailyStatsTransformer(Transformer):
 
     def _links_(self, frames: Frames) -> Iterator[Link | Deferred]:
         given, made = positions_of(frames.before), positions_of(frames.after)
-        slots = cache(
-            lambda: DaySlots(frames.before.iloc[:, :0], parse_day_step(self.freq), step="")
-        )
+        slots = cache(lambda: DaySlots(frames.before.index, parse_day_step(self.freq), step=""))
 
         def of_column(old: int, written: dict[str, int]) -> Iterator[Link]:
             return _statistics_links(frames, slots(), old, written)
 
-        yield carried(frames.before, frames.after)
+        yield frames.appended_to()
         for column in self.columns:
             written = {statistic: made[name] for statistic, name in self._names(column).items()}
             yield Deferred(list(written.values()), partial(of_column, given[column], written))
@@ -107,7 +106,7 @@ def _statistics_links(
     frames: Frames, slots: DaySlots, old: int, written: dict[str, int]
 ) -> Iterator[Link]:
     clock, rows, days = slots.clock, slots.rows, len(slots.clock.days)
-    empty = pd.isna(frames.before.iloc[:, old].array)
+    empty = pd.isna(column_values(frames.before, old))
     if rows.size < empty.size:
         # Of the rows at one timestamp, the first that has a value is read.
         order = np.lexsort((empty, clock.instants, clock.day))

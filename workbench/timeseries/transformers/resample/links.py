@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from workbench.engine.links import Link, Rows
+from workbench.engine.links import Deferred, Link, Rows
 from workbench.engine.time.clock import Clock, Ints
 from workbench.engine.time.gaps import time_inside
 from workbench.engine.time.spacing import WINDOW
@@ -41,7 +41,7 @@ class BinLinks:
             return Rows.same(self._height)
         return Rows.windows(self._bounds[:-1], self._bounds[1:], self._order)
 
-    def of(self, position: int, how: Aggregate, *, fill: bool) -> Iterator[Link]:
+    def of(self, position: int, how: Aggregate, *, fill: bool) -> Iterator[Link | Deferred]:
         column = self._frames.before.iloc[:, position]
         column = column if self._order is None else column.iloc[self._order]
         binning = Binning(self._clock, self._freq, [column])
@@ -54,13 +54,8 @@ class BinLinks:
             pieces = binning.pieces(pattern, fill=fill)
             full = pieces.bins
             yield from self._of_full_bins(position, pieces, how)
-        empty = np.ones(self._height, bool)
-        empty[full] = False
-        past = empty & (np.arange(self._height) >= binning.bins.labels.size)
-        lasts = "empty: no value of {name} lasts this long"
-        yield link(np.flatnonzero(past), None, lasts, name=str(column.name))
-        if (at := np.flatnonzero(empty & ~past)).size:
-            yield from self._of_empty_bins(position, at, pattern.rows, pattern.ends)
+        empty = np.delete(np.arange(self._height), full)
+        yield Deferred([position], partial(self._of_empty_bins, position, empty, binning), at=empty)
         yield self._neighbours(position, pattern.rows)
 
     def _of_full_bins(self, position: int, pieces: Pieces, how: Aggregate) -> Iterator[Link]:
@@ -95,8 +90,14 @@ class BinLinks:
         values = words(partial(count, noun="value"), sizes[at])
         yield link(*bins(at), how + " of {number}" + by_time + split, number=values)
 
-    def _of_empty_bins(self, position: int, at: Ints, present: Ints, ends: Ints) -> Iterator[Link]:
+    def _of_empty_bins(self, position: int, empty: Ints, binning: Binning) -> Iterator[Link]:
         link = partial(self._frames.link, {position: (position,)})
+        at, past = np.split(empty, [empty.searchsorted(binning.bins.labels.size)])
+        name = str(self._frames.before.columns[position])
+        yield link(past, None, "empty: no value of {name} lasts this long", name=name)
+        if not at.size:
+            return
+        present, ends = binning.patterns[0].rows, binning.patterns[0].ends
         instants, start, end = self._clock.instants, self._edges[at], self._edges[at + 1]
         starts = instants[present]
         covered = time_inside((starts, ends), self._edges)[at]

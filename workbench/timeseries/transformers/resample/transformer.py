@@ -125,7 +125,7 @@ class ResampleTransformer(Transformer):
             return
         bins = BinLinks(frames, self.freq)
 
-        def of_column(position: int) -> Iterator[Link]:
+        def of_column(position: int) -> Iterator[Link | Deferred]:
             rule = self._rule(frames.before.iloc[:, position])
             return bins.of(position, rule.how, fill=rule.fill)
 

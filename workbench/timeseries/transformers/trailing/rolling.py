@@ -10,7 +10,7 @@ from pandas.api.indexers import BaseIndexer
 from pydantic import Field
 
 from workbench.engine import context
-from workbench.engine.links import Deferred, Link, Rows, carried, positions_of
+from workbench.engine.links import Deferred, Link, Rows, positions_of
 from workbench.engine.params.component import Names, OneOrMany, component
 from workbench.engine.tables.cells import Floats, Mask, as_floats, holds_numbers
 from workbench.engine.time.clock import DAY, HOUR, SHORTEST_DAY, Clock, Ints
@@ -98,7 +98,7 @@ class RollingTransformer(Transformer):
             present = np.isfinite(_numbers(frames.before, column))
             return windows().links(frames, present, given[column], written)
 
-        yield carried(frames.before, frames.after)
+        yield frames.appended_to()
         for column in matching_columns(frames.before, self.columns, step=_NAME):
             written = {statistic: made[name] for statistic, name in self._names(column).items()}
             yield Deferred(list(written.values()), partial(of_column, column, written))
