@@ -62,6 +62,9 @@ def test_any_chain_of_rows_reads_what_its_sets_do(seed):
         }
         if rows.taken is not None:
             assert [{row} - {-1} for row in rows.taken] == reads
+            assert rows.taken_by(outputs[::-1]).tolist() == rows.taken[outputs[::-1]].tolist()
+        for output, taken in zip(outputs, rows.taken_by(outputs), strict=True):
+            assert taken == -1 or reads[output] == {taken}
 
 
 def test_readers_gives_up_before_it_makes_more_pairs_than_allowed():

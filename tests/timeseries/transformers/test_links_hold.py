@@ -4,9 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import workbench as wb
 import workbench.timeseries as ts
 from tests.timeseries.gappy import CLOCK_CHANGES
 from tests.timeseries.transformers.linked import SCOPE, rows_read, traced
+from workbench.engine.explain import explain_at
 from workbench.engine.expressions.vocabulary import METHODS, WINDOWS
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -119,6 +121,23 @@ def test_a_frame_without_rows_has_links_for_its_columns(name):
     origins = traced(STEPS[name](step), before[:0])["step"].column_origins
 
     assert None not in origins.values()
+
+
+@pytest.mark.parametrize("name", [name for name in STEPS if name not in FORMULAS])
+def test_a_first_question_gets_the_answer_that_all_the_saved_links_give(name, tmp_path):
+    before, step = generated(3)
+    whole = traced(STEPS[name](step), before)
+    whole.save(tmp_path / "run.trace")
+    loaded = wb.load(tmp_path / "run.trace")
+    height, width = whole.result.shape
+    empty = np.flatnonzero(whole.result.isna().any(axis=1))[:2]
+    for column in {0, width - 1}:
+        for row in {*range(0, height, 7), *empty.tolist()}:
+            first = explain_at(traced(STEPS[name](step), before), None, column, row)
+            saved = explain_at(loaded, None, column, row)
+
+            assert repr(first) == repr(saved)
+            assert repr(first.conditions) == repr(saved.conditions)
 
 
 ALONG_ROWS = [f"x.{name}()" for name, method in METHODS.items() if not method.row_wise]

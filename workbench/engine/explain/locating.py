@@ -54,15 +54,15 @@ def row_of(trace: "Trace", step: "StepRecord", row: Any) -> int:
 
 
 def column_position(frame: pd.DataFrame, column: Hashable, step: str) -> int:
-    found = [position for position, name in enumerate(frame.columns.tolist()) if name == column]
-    if not found:
+    names = frame.columns.tolist()
+    if not (found := names.count(column)):
         raise MissingColumnError(
             f"{step} has no column {column!r}. {suggest_column(column, frame.columns)}"
-            f"Its columns are {list_names(list(frame.columns)) or 'none'}."
+            f"Its columns are {list_names(names) or 'none'}."
         )
-    if len(found) > 1:
-        raise CellLookupError(f"{step} has {len(found)} columns named {column!r}. Rename one.")
-    return found[0]
+    if found > 1:
+        raise CellLookupError(f"{step} has {found} columns named {column!r}. Rename one.")
+    return int(names.index(column))
 
 
 def row_position(index: pd.Index, row: Any, step: str, zone: str | None) -> int:

@@ -66,7 +66,9 @@ def places_of(cells: Cells) -> Places:
             if found.lines is not None:
                 _, at, across = _held(found, cells)
                 lines[own], fields[own] = at[own], across[own]
-        elif (found.lines is not None or found.table is not None) and _may_hold(found, labels):
+        elif found.lines is not None or found.table is not None:
+            if len(batches) > 1 and not _may_hold(found, labels):
+                continue
             held, at, across = _held(found, cells)
             batch[held], lines[held], fields[held] = number, at[held], across[held]
             claims += held
@@ -77,8 +79,8 @@ def places_of(cells: Cells) -> Places:
         if found.rows is None and found.lines is None and found.table is None
     ]
     # A cell that was read from a file, and then changed, is not another batch's for that.
-    read_here = any(found.table is not None and cells.name in found.table for found in batches)
-    if len({batches[number].location for number in general}) == 1 and not read_here:
+    read_here = (found.table is not None and cells.name in found.table for found in batches)
+    if len({batches[number].location for number in general}) == 1 and not any(read_here):
         batch[(batch < 0) & (claims == 0)] = general[-1]
     return Places(batches, batch, lines, fields)
 

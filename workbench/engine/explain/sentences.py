@@ -10,7 +10,7 @@ import pandas as pd
 from workbench.engine.links import Link, Sentence
 from workbench.engine.links.paths import carried_from, column_name, column_values
 from workbench.engine.tables.cells import Mask, Positions, compare_arrays
-from workbench.engine.wording import count, is_empty, moment, shown
+from workbench.engine.wording import count, date_text, is_empty, moment, shown
 
 if TYPE_CHECKING:
     from workbench.engine.trace.step_record import StepRecord
@@ -40,7 +40,7 @@ class Cells(NamedTuple):
     @property
     def values(self) -> Any:
         """What the cells hold."""
-        return column_values(self.step.table, self.column)[self.rows]
+        return column_values(self.step.table, self.column, self.rows)
 
     def label(self, at: int) -> str:
         """The row label of one of the cells, as text."""
@@ -72,14 +72,11 @@ def unchanged(own: Cells, links: Sequence[Link]) -> Mask:
     for link in links:
         if link.says or link.input not in carried or len(read := link.columns[own.column]) != 1:
             continue
-        if not link.rows or (taken := link.rows.taken) is None:
+        if not link.rows or (link.rows.gathers and link.rows.taken is None):
             continue
-        same_row, at = carried[link.input], np.flatnonzero(silent & (taken[own.rows] >= 0))
-        if same_row.taken is not None:
-            at = at[taken[own.rows[at]] == same_row.taken[own.rows[at]]]
-        elif not np.array_equal(same_row.behind(own.rows[at]), taken[own.rows[at]]):
-            continue
-        before = Cells(given := step.linked(link.input), read[0], taken[own.rows[at]])
+        taken, same_row = link.rows.taken_by(own.rows), carried[link.input].taken_by(own.rows)
+        at = np.flatnonzero(silent & (taken >= 0) & (taken == same_row))
+        before = Cells(given := step.linked(link.input), read[0], taken[at])
         if not len(at) or before.column < -given.table.index.nlevels:
             continue
         if before.name == own.name or step.table.shape[1] == 1 == given.table.shape[1]:
@@ -159,6 +156,8 @@ def filled_in(
         item = fact[place]
         if isinstance(item, pd.Timestamp):
             return moment(item, zone)
+        if isinstance(item, np.datetime64):
+            return date_text(pd.Timestamp(item))
         return item if isinstance(item, str) else shown(item)
 
     return _FIELD.sub(fill, text)

@@ -125,7 +125,7 @@ class _Walk:
         """In an inner trace asked by itself, none leads out."""
         step, column, rows = cells
         links, linked = [], np.zeros(len(rows), bool)
-        for link in step.links.of(column, rows):
+        for link in step.links.of(column, rows, "value"):
             leads_on = link.role == "value" and step.linked(link.input) in self.steps
             if leads_on and (spoken_of := covers(link, rows)).any():
                 links.append(link)

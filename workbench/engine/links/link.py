@@ -17,6 +17,8 @@ Role = Literal["value", "condition", "possible"]
 
 INNER = -1
 """As a link's `input`: the result of the step's inner trace."""
+_WORTH_AN_INDEX = 8
+"""An explanation asks about a few of a wide table's columns, and an analysis about all."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +37,10 @@ class Sentence:
     if_empty: str = ""
     """Said in place of `text` where the cell is empty."""
     facts: Mapping[str, Any] = field(default_factory=dict)
-    """Each a text, or an array or index with an item for each row that the link speaks of."""
+    """Each a text, or an array or index with an item for each row that the link speaks of.
+
+    Times come as a pandas index, and dates as a numpy array.
+    """
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,7 +84,7 @@ class Link:
     """What went wrong in a user's hook. Only `explain` raises it; to the rest, rows are unknown."""
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Deferred:
     """Links of some output columns that take work, which waits until one is asked about."""
 
@@ -87,10 +92,14 @@ class Deferred:
     make: Callable[[], "StatedLinks"]
     at: Positions | None = None
     """The output rows that they speak of, in rising order, if not all: a column's gaps, say."""
+    role: Role | None = None
+    """That of them all, if they share one."""
 
     @cached_property
     def stated(self) -> list["Link | Deferred"]:
-        return list(self.make())
+        stated = list(self.make())
+        self.make = stated.copy  # Lets go of the arrays that it took to make them.
+        return stated
 
     @property
     def links(self) -> list[Link]:
@@ -108,15 +117,18 @@ class Links:
 
     def __init__(self, stated: StatedLinks = (), *, inferred: bool = False) -> None:
         self.stated = list(stated)
+        self._asked = 0
         self.inferred = inferred
         """The step stated none, and these come from comparing its tables."""
 
-    def of(self, column: int | None, rows: Positions | None = None) -> list[Link]:
+    def of(
+        self, column: int | None, rows: Positions | None = None, role: Role | None = None
+    ) -> list[Link]:
         """Those that name this output column, in the order in which they were stated.
 
-        With `rows`, any that wait to speak only of other rows are left waiting.
+        Any that wait, and are of none of these `rows` or of another `role`, are left out.
         """
-        found = _worked_out(self._by_column.get(column, ()), rows)
+        found = _worked_out(self._naming(column), rows, role)
         found = [link for link in found if column in link.columns]
         if not found and column is not None and column < 0:
             return [replace(link, columns={column: (column,)}, says=None) for link in self.carrying]
@@ -135,6 +147,12 @@ class Links:
     def __iter__(self) -> Iterator[Link]:
         return (link for stated in self.stated for link in _worked_out([stated]))
 
+    def _naming(self, column: int | None) -> Sequence[Link | Deferred]:
+        self._asked += 1
+        if self._asked > _WORTH_AN_INDEX:
+            return self._by_column.get(column, ())
+        return [stated for stated in self.stated if column in stated.columns]
+
     @cached_property
     def _by_column(self) -> dict[int | None, list[Link | Deferred]]:
         by_column = defaultdict(list)
@@ -144,13 +162,17 @@ class Links:
         return dict(by_column)
 
 
-def _worked_out(stated: StatedLinks, rows: Positions | None = None) -> list[Link]:
+def _worked_out(
+    stated: StatedLinks, rows: Positions | None = None, role: Role | None = None
+) -> list[Link]:
     links = []
     for each in stated:
         if isinstance(each, Link):
             links.append(each)
+        elif role and each.role and each.role != role:
+            continue
         elif rows is None or each.at is None or among(rows, each.at).any():
-            links += _worked_out(each.stated, rows)
+            links += _worked_out(each.stated, rows, role)
     return links
 
 

@@ -8,6 +8,7 @@ import pandas as pd
 
 from workbench.engine.links.link import Link, index_level
 from workbench.engine.links.rows import Rows
+from workbench.engine.tables.cells import Positions
 
 if TYPE_CHECKING:
     from workbench.engine.trace.step_record import StepRecord
@@ -97,10 +98,12 @@ def column_name(table: pd.DataFrame, column: int) -> Hashable:
     return table.columns[column] if column >= 0 else table.index.names[-1 - column] or "index"
 
 
-def column_values(table: pd.DataFrame, column: int) -> Any:
+def column_values(table: pd.DataFrame, column: int, rows: Positions | None = None) -> Any:
     if column < 0:
-        return table.index.get_level_values(-1 - column).array
-    values = table._get_column_array(column)  # `iloc` would make a Series, at ten times the cost.
+        values = table.index.get_level_values(-1 - column).array
+    else:
+        values = table._get_column_array(column)  # `iloc` makes a Series, at ten times the cost.
+    values = values if rows is None else values[rows]
     return pd.arrays.NumpyExtensionArray(values) if isinstance(values, np.ndarray) else values
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from workbench.engine.tables.cells import Floats, Mask, Positions
+from workbench.engine.time.gaps import opens_a_run
 
 _SIDES: tuple[Literal["left", "right"], ...] = ("left", "right")
 
@@ -111,6 +112,17 @@ class Rows:
             found = _pick(self.inner.taken, found)
         return self._spread(found, -1)
 
+    def taken_by(self, rows: Positions) -> Positions:
+        """The one row that each of these reads, in any order; -1 for none or several."""
+        found = rows
+        if self.at is not None:
+            found = np.where(among(rows, self.at), self.at.searchsorted(rows), -1)
+        if self.starts is not None and self.stops is not None:
+            starts = _pick(self.starts, found)
+            found = np.where(_pick(self.stops, found) == starts + 1, starts, -1)
+        found = _pick(self.order, found)
+        return found if self.inner is None else self.inner.taken_by(found)
+
     def covers(self, rows: Positions) -> Mask:
         """For each of these output rows, whether this speaks of it."""
         return np.ones(len(rows), bool) if self.at is None else among(rows, self.at)
@@ -201,14 +213,18 @@ def among(rows: Positions, rising: Positions) -> Mask:
     return found
 
 
+def all_but(rows: Positions, height: int) -> Positions:
+    others = np.ones(height, bool)
+    others[rows] = False
+    return np.flatnonzero(others)
+
+
 def distinct(rows: Positions) -> Positions:
     """Rising, and each once. `np.unique` hashes, which is slower on rows that are nearly sorted."""
     if (rows[1:] > rows[:-1]).all():
         return rows
     rows = np.sort(rows)
-    first = np.ones(len(rows), bool)
-    first[1:] = rows[1:] > rows[:-1]
-    return rows[first]
+    return rows[opens_a_run(rows)]
 
 
 def _positions(values: ArrayLike) -> Positions:

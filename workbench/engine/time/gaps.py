@@ -34,6 +34,13 @@ def true_runs(mask: Mask) -> tuple[Ints, Ints]:
     return edges[::2], edges[1::2]
 
 
+def opens_a_run(values: Ints) -> Mask:
+    """Those that differ from the one before, and the first."""
+    opens = np.ones(len(values), bool)
+    opens[1:] = values[1:] != values[:-1]
+    return opens
+
+
 def time_inside(stretches: tuple[Ints, Ints], edges: Ints) -> Ints:
     """How much of the time between each two edges lies in these sorted, separate stretches."""
     starts, ends = stretches

@@ -108,7 +108,7 @@ def _as_in_the_run(scope: RunScope, make: Callable[[], StatedLinks | None]) -> A
         if (made := make()) is None:
             return None
         return [
-            Deferred(each.columns, partial(_as_in_the_run, scope, each.make), each.at)
+            Deferred(each.columns, partial(_as_in_the_run, scope, each.make), each.at, each.role)
             if isinstance(each, Deferred)
             else each
             for each in made

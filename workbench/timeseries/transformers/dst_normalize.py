@@ -11,10 +11,13 @@ from pydantic import Field
 
 from workbench.engine import context
 from workbench.engine.links import Deferred, Link, Rows
+from workbench.engine.links.paths import column_values
+from workbench.engine.links.rows import all_but, among
 from workbench.engine.params.component import component
 from workbench.engine.tables.cells import Floats, Mask, as_floats, holds_numbers
 from workbench.engine.time.clock import DAY, Clock, Ints, skipped_spans, to_index
 from workbench.engine.time.durations import DayStep, format_step, parse_day_step
+from workbench.engine.time.gaps import opens_a_run
 from workbench.timeseries.size_limit import require_room
 from workbench.timeseries.time.reach import OWN_DAY, Direction, Reach, sides_short_of
 from workbench.timeseries.time.zones import Zone
@@ -57,7 +60,9 @@ class DSTNormalizeTransformer(Transformer):
         numeric = []
         for at, column in enumerate(columns):
             if not holds_numbers(column):
-                rows = slots.own_day if at in of_day else slots.first
+                rows = slots.first.copy()
+                if at in of_day:
+                    rows[slots.skipped] = slots.own_day
                 text = column.infer_objects()
                 others[at] = text if same_rows else take_rows(text, rows, index)
             elif same_rows and column.dtype == np.float64:
@@ -70,7 +75,7 @@ class DSTNormalizeTransformer(Transformer):
             if at in of_slot:
                 block[row, slots.skipped] = of_slot[at]
             elif at in of_day:
-                own_day = take_rows(columns[at], slots.own_day[slots.skipped], index[slots.skipped])
+                own_day = take_rows(columns[at], slots.own_day, index[slots.skipped])
                 block[row, slots.skipped] = as_floats(own_day)
         return assemble(index, df.columns.insert(len(columns), DST_FLAG), block, others)
 
@@ -88,9 +93,8 @@ class DSTNormalizeTransformer(Transformer):
     def _links_(self, frames: Frames) -> Iterator[Link | Deferred]:
         step, clock = parse_day_step(self.freq), Clock(self._in_own_zone(frames.before.index))
         slots, width = _plan_slots(clock, step), frames.before.shape[1]
-        plain = np.delete(np.arange(slots.wall.size), slots.made_up)
-        unchanged = Rows.take(slots.first[plain])
-        skipped = np.isin(slots.made_up, slots.skipped)
+        plain = all_but(slots.made_up, slots.wall.size)
+        skipped = among(slots.made_up, slots.skipped)
         times = to_index(slots.wall[slots.made_up], None)
         verbs = np.where(skipped, "skipped", "repeated").astype(object)
 
@@ -112,18 +116,22 @@ class DSTNormalizeTransformer(Transformer):
             columns = [column for _, column in frames.before.items()]
             return _find_calendar_columns(columns, clock, slots, step)
 
-        def of_column(at: int) -> Iterator[Link]:
-            column, columns = frames.before.iloc[:, at], {at: (at,)}
-            yield frames.link(columns, plain, unchanged)
-            of_slot, of_day = calendar() if has_calendar_name(column.name) else ({}, set())
+        def of_column(at: int) -> Iterator[Link | Deferred]:
+            yield Link(0, {at: (at,)}, Rows.take(slots.first).only(plain))
+            yield Deferred([at], partial(of_made_up, at), slots.made_up)
+
+        def of_made_up(at: int) -> Iterator[Link]:
+            column, columns = column_values(frames.before, at), {at: (at,)}
+            is_named_so = has_calendar_name(frames.before.columns[at])
+            of_slot, of_day = calendar() if is_named_so else ({}, set())
             first = slots.first[slots.made_up]
-            second = slots.second if holds_numbers(column) else first
+            second = (slots.second if holds_numbers(column) else first).copy()
             if at in of_day:
-                first, second = np.where(skipped, slots.own_day[slots.made_up], [first, second])
+                first[skipped] = second[skipped] = slots.own_day
             known = skipped & (at in of_slot)
             absent = ~known & (np.minimum(first, second) < 0)
             pairs = np.stack([first, np.where(second == first, -1, second)], axis=1)
-            holes = (pairs >= 0) & pd.isna(column.array)[pairs]
+            holes = (pairs >= 0) & pd.isna(column)[pairs]
             empty = ~known & ~absent & holes.any(axis=1)
             rest = ~known & ~absent & ~empty
             gap = "empty: {cause}, and {row} is empty"
@@ -138,15 +146,12 @@ class DSTNormalizeTransformer(Transformer):
             ):
                 yield from made_up(columns, chosen, reads, text)
 
-        passes = np.full((slots.wall.size, 2), -1)
-        passes[:, 0] = slots.first
-        passes[slots.made_up, 1] = slots.second
-        passes[slots.skipped] = -1
-        sizes = (passes[:, 0] >= 0).astype(np.intp) + (passes[:, 1] >= 0)
-        stops = sizes.cumsum()
-        yield Link(0, {}, Rows.windows(stops - sizes, stops, passes[passes >= 0]), carries=True)
-        yield frames.link({width: ()}, plain, None, "0, since the clock showed this time once")
-        yield from made_up({width: ()}, np.ones_like(skipped), None, "1, since {cause}")
+        def of_flag() -> Iterator[Link]:
+            yield frames.link({width: ()}, plain, None, "0, since the clock showed this time once")
+            yield from made_up({width: ()}, np.ones_like(skipped), None, "1, since {cause}")
+
+        yield Link(0, {}, slots.passes, carries=True)
+        yield Deferred([width], of_flag)
         yield from (Deferred([at], partial(of_column, at)) for at in range(width))
 
     def _in_own_zone(self, index: pd.DatetimeIndex) -> pd.DatetimeIndex:
@@ -199,7 +204,9 @@ class _Slots:
     skipped: Ints
     """The made-up slots that the clock jumped over."""
     own_day: Ints
-    """Like `first`, but the row after the jump where the one before is on another date."""
+    """For each of those: the row before the jump, or the one after it if the date has changed."""
+    passes: Rows
+    """The rows that show each slot's time."""
 
 
 def _two_each(pairs: Ints) -> Rows:
@@ -211,25 +218,27 @@ def _plan_slots(clock: Clock, step: int) -> _Slots:
     skipped, before, after = _skipped_slots(clock, step)
     crosses_midnight = before // DAY != skipped // DAY
     after = np.where(after // DAY == skipped // DAY, after, before)
-    row_before, row_after = clock.rows_at_wall(before), clock.rows_at_wall(after)
+    row_before, row_after = clock.rows_at_wall(np.append(before, after)).reshape(2, -1)
 
-    wall = np.concatenate([clock.wall, skipped])
+    wall = np.append(clock.wall, skipped)
     order = np.argsort(wall, kind="stable")
-    rows = np.arange(clock.wall.size)
-    earlier, later = (np.concatenate([rows, side])[order] for side in (row_before, row_after))
-    own_day = np.concatenate([rows, np.where(crosses_midnight, row_after, row_before)])[order]
-    opens = np.ones(wall.size, bool)
-    opens[1:] = np.diff(wall[order]) > 0
-    closes = np.roll(opens, -1)
-    was_skipped = order[opens] >= rows.size
-    made_up = np.flatnonzero(was_skipped | ~closes[opens])
+    wall = wall[order]
+    order[order >= clock.wall.size] = -1
+    opens = np.append(opens_a_run(wall), True)
+    bounds = np.flatnonzero(opens)
+    first = order[bounds[:-1]]
+    was_skipped = first < 0
+    made_up = np.flatnonzero(was_skipped | ~opens[1:][opens[:-1]])
+    second = order[bounds[made_up + 1] - 1]
+    first[was_skipped], second[second < 0] = row_before, row_after
     return _Slots(
-        wall=wall[order][opens],
-        first=earlier[opens],
+        wall=wall[bounds[:-1]],
+        first=first,
         made_up=made_up,
-        second=later[closes][made_up],
+        second=second,
         skipped=np.flatnonzero(was_skipped),
-        own_day=own_day[opens],
+        own_day=np.where(crosses_midnight, row_after, row_before),
+        passes=Rows(first.size, order, bounds[:-1], bounds[1:]),
     )
 
 
@@ -271,6 +280,6 @@ def _find_calendar_columns(
     if not slots.skipped.size:
         return {}, set()
     skipped = slots.wall[slots.skipped]
-    at_midnight = (slots.own_day != slots.first).any()
+    at_midnight = (slots.own_day != slots.first[slots.skipped]).any()
     of_day = day_columns(columns, clock, skipped) if at_midnight else set()
     return slot_values(columns, clock, skipped, step), of_day

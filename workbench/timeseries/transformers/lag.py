@@ -1,7 +1,7 @@
 """Earlier or later values of a column, found by timestamp."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Hashable, Iterator
 from functools import cache, partial
 from typing import Annotated, Any
 
@@ -10,7 +10,7 @@ import pandas as pd
 from pydantic import BeforeValidator, Field
 
 from workbench.engine import context
-from workbench.engine.links import Deferred, Link, Rows, positions_of
+from workbench.engine.links import Deferred, Link, Rows, StatedLinks, positions_of
 from workbench.engine.params.component import Names, OneOrMany, component, one_or_many
 from workbench.engine.time.clock import DAY, HOUR, MINUTE, SECOND, Clock, Ints, to_index
 from workbench.engine.time.durations import (
@@ -118,24 +118,25 @@ class LagTransformer(Transformer):
         forward = [slack - shift for shift in shifts if shift.value < 0]
         return Reach(*(max(side, default=pd.Timedelta(0)) for side in (back, forward)))
 
-    def _links_(self, frames: Frames) -> Iterator[Link | Deferred]:
-        before, shifts = frames.before, list(self._shifts().values())
-        yield frames.appended_to()
-        positions = positions_of(before)
-        lagged = [positions[name] for name in self._lagged(before)]
-        clock = cache(lambda: self._clock(frames.before.index))
-        for first, shift in enumerate(shifts, start=before.shape[1]):
-            columns: Columns = {first + n * len(shifts): (old,) for n, old in enumerate(lagged)}
-            yield Deferred(list(columns), partial(self._lag_links, frames, clock, columns, shift))
+    def _links_(self, frames: Frames) -> StatedLinks:
+        shifts = list(self._shifts().values())
 
-    def _lag_links(
-        self, frames: Frames, clock: Callable[[], Clock | pd.Index], columns: Columns, shift: int
-    ) -> Iterator[Link | Deferred]:
-        rows = self._rows_behind(clock(), shift)
-        holes = np.flatnonzero(rows < 0)
-        times = partial(self._times_behind, clock(), holes, shift)
-        yield frames.without_a_row(columns, holes, times)
-        yield Link(0, columns, Rows.take(rows), says=COPIED, meant_ahead=shift < 0)
+        @cache
+        def plan() -> tuple[list[int], Clock | pd.Index]:
+            given = positions_of(frames.before)
+            read = [given[name] for name in self._lagged(frames.before)]
+            return read, self._clock(frames.before.index)
+
+        def of_lag(number: int, added: range) -> Iterator[Link | Deferred]:
+            (read, clock), shift = plan(), shifts[number]
+            columns: Columns = {new: (old,) for new, old in zip(added, read, strict=True)}
+            rows = self._rows_behind(clock, shift)
+            holes = np.flatnonzero(rows < 0)
+            times = partial(self._times_behind, clock, holes, shift)
+            yield frames.without_a_row(columns, holes, times)
+            yield Link(0, columns, Rows.take(rows), says=COPIED, meant_ahead=shift < 0)
+
+        return frames.appended(len(shifts), of_lag)
 
     def _times_behind(self, clock: Clock | pd.Index, rows: Ints, shift: int) -> pd.Index:
         if not isinstance(clock, Clock):

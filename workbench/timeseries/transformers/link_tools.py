@@ -1,13 +1,14 @@
 """What the built-in transformers share in stating their links."""
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from workbench.engine.links import Deferred, Link, Rows, Sentence
+from workbench.engine.links import Deferred, Link, Rows, Sentence, StatedLinks
 from workbench.engine.snapshots import Snapshot
 from workbench.engine.time.clock import DAY, HOUR, MINUTE, SECOND, Ints
 from workbench.engine.trace.step_record import StepRecord
@@ -47,6 +48,13 @@ class Frames:
         height, width = self.before.shape
         same: Columns = dict(enumerate(zip(range(width), strict=True)))
         return Link(0, same, Rows.same(height), carries=True)
+
+    def appended(self, kinds: int, links: Callable[[int, range], StatedLinks]) -> StatedLinks:
+        """The same, where so many kinds of column are added in turn. `links` gets one kind's."""
+        yield self.appended_to()
+        added = range(self.before.shape[1], self.after.shape[1])
+        for kind in range(kinds):
+            yield Deferred(added[kind::kinds], partial(links, kind, added[kind::kinds]))
 
     def link(
         self, columns: Columns, at: Ints, reads: Rows | None, text: str = "", /, **facts: Any

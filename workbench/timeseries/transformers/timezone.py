@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterator
 from dataclasses import replace
 from datetime import UTC, timedelta, timezone, tzinfo
 from functools import cache, partial
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
 import pandas as pd
@@ -14,7 +14,7 @@ from pydantic import AfterValidator, Field
 from workbench.engine import context
 from workbench.engine.links import Deferred, Link, Rows, Sentence
 from workbench.engine.params.component import Names, component
-from workbench.engine.time.clock import DAY, Clock, Ints, midnights, to_index, to_wall
+from workbench.engine.time.clock import DAY, Clock, Ints, midnights, to_wall
 from workbench.engine.time.durations import checked_by
 from workbench.engine.wording import count
 from workbench.timeseries.scope import FollowsPipelineZone, current_scope
@@ -90,24 +90,24 @@ class TimezoneTransformer(FollowsPipelineZone, Transformer):
         return OWN_DAY + OWN_DAY if self.daily_columns else Reach()
 
     def _links_(self, frames: Frames) -> Iterator[Link | Deferred]:
-        given, result = Clock(frames.before.index), Clock(frames.after.index)
-        height = result.instants.size
-        kept = _rows_kept(given, result) if height > given.instants.size else np.arange(height)
-        rows = Rows.take(kept) if height > given.instants.size else Rows.same(height)
-        added = np.flatnonzero(kept < 0)
-
-        @cache
-        def was() -> Sentence | None:
-            return None if str(given.zone) == str(result.zone) else _as_it_was(given, result)
+        index, zone = frames.after.index, frames.before.index.tz or UTC
+        rows, added = Rows.same(len(index)), np.empty(0, np.intp)
+        if len(index) > len(frames.before):
+            rows = Rows.take(kept := _rows_kept(Clock(frames.before.index), Clock(index)))
+            added = np.flatnonzero(kept < 0)
+        is_converted = str(frames.before.index.tz) != str(index.tz)
+        was = cache(lambda: _as_it_was(index.tz_convert(zone)) if is_converted else None)
 
         def converted(positions: list[int]) -> Iterator[Link]:
             columns: Columns = {at: (at,) for at in positions}
             said = "empty: the row at {time} was added for a daily value"
-            yield frames.link(columns, added, None, said, time=result.index[added])
+            yield frames.link(columns, added, None, said, time=index[added])
             yield Link(0, columns, rows, says=was())
 
         def daily(at: int) -> Iterator[Link]:
-            column, clock = frames.before.iloc[:, at], Clock(result.index_at(given.instants))
+            column, result = frames.before.iloc[:, at], Clock(index)
+            clock = Clock(result.index_at(Clock(column.index).instants))
+            kept = rows.taken_by(np.arange(len(index)))
             moved = _daily_rows(
                 column, clock, result, *_plan_moves(column, clock, self._dates(clock))
             )
@@ -156,17 +156,13 @@ class TimezoneTransformer(FollowsPipelineZone, Transformer):
         return result
 
 
-def _as_it_was(given: Clock, result: Clock) -> Sentence:
-    """Each row's time on the clock that the input had."""
-    zone = given.zone or UTC
-    wall = to_wall(result.instants, zone)
-    name: Any = "UTC"
-    if str(zone) != name:
-        offsets = wall - result.instants
-        _, firsts, codes = np.unique(offsets, return_index=True, return_inverse=True)
-        names = [pd.Timestamp(at, tz=zone).strftime("%Z") for at in result.instants[firsts]]
-        name = np.array(names, object)[codes]
-    return Sentence("was {time} {zone}", facts={"time": to_index(wall, None), "zone": name})
+def _as_it_was(index: pd.DatetimeIndex) -> Sentence:
+    """Each row's time on the clock that the input had, which is that of `index`."""
+    wall, name = index.tz_localize(None), "UTC"
+    if str(index.tz) != name:
+        _, firsts, codes = np.unique(wall.asi8 - index.asi8, return_index=True, return_inverse=True)
+        name = index[firsts].strftime("%Z").to_numpy(object)[codes]
+    return Sentence("was {time} {zone}", facts={"time": wall, "zone": name})
 
 
 def _daily_rows(

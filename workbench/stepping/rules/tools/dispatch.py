@@ -30,7 +30,7 @@ def links_of(operation: Operation) -> list[Link | Deferred] | None:
 
 def _worked_out(deferred: Deferred, operation: Operation) -> list[Link]:
     """It is too late to infer the step's links, so those that fail may read any cell."""
-    if (links := attempt(deferred.make)) is not None:
+    if (links := attempt(lambda: deferred.links)) is not None:
         return links
     widths = [range(operand.table.shape[1]) for operand in operation.operands]
     return [

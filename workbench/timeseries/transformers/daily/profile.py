@@ -8,10 +8,10 @@ import pandas as pd
 from pydantic import Field
 
 from workbench.engine import context
-from workbench.engine.links import Deferred, Link, Rows, positions_of
+from workbench.engine.links import Deferred, Link, Rows, StatedLinks, positions_of
 from workbench.engine.params.component import Names, component
 from workbench.engine.tables.column_errors import require_columns
-from workbench.engine.time.clock import DAY, HOUR, MINUTE, Clock, Ints, to_index
+from workbench.engine.time.clock import DAY, HOUR, MINUTE, Ints, to_index
 from workbench.engine.time.durations import parse_day_step
 from workbench.engine.wording import count
 from workbench.timeseries.time.reach import OWN_DAY, Reach
@@ -63,29 +63,28 @@ class DailyProfileTransformer(Transformer):
     def reach(self) -> Reach:
         return OWN_DAY
 
-    def _links_(self, frames: Frames) -> Iterator[Link | Deferred]:
-        length, given = parse_day_step(self.freq), positions_of(frames.before)
-        width, each = frames.before.shape[1], DAY // length
+    def _links_(self, frames: Frames) -> StatedLinks:
+        length = parse_day_step(self.freq)
 
         @cache
-        def plan() -> tuple[Clock, Ints]:
-            slots = DaySlots(frames.before.index, length, step="")
-            return slots.clock, profile_rows(slots)
+        def plan() -> tuple[list[int], Ints, Ints, Ints]:
+            slots, given = (
+                DaySlots(frames.before.index, length, step=""),
+                positions_of(frames.before),
+            )
+            read = [given[name] for name in self.columns]
+            return read, slots.clock.days, slots.clock.day_position, profile_rows(slots)
 
-        def of_slot(slot: int, columns: Columns) -> Iterator[Link | Deferred]:
-            clock, by_day = plan()
-            holes = np.flatnonzero((by_day[slot] < 0)[clock.day_position])
-            times = partial(to_index, clock.day[holes] * DAY + slot * length, None)
+        def of_slot(slot: int, added: range) -> Iterator[Link | Deferred]:
+            read, days, day_position, by_day = plan()
+            columns: Columns = {new: (old,) for new, old in zip(added, read, strict=True)}
+            holes = np.flatnonzero((by_day[slot] < 0)[day_position])
+            times = partial(to_index, days[day_position[holes]] * DAY + slot * length, None)
             yield frames.without_a_row(columns, holes, times)
-            rows = Rows.take(clock.day_position).then(Rows.take(by_day[slot]))
+            rows = Rows.take(day_position).then(Rows.take(by_day[slot]))
             yield Link(0, columns, rows, says=COPIED, meant_ahead=True)
 
-        yield frames.appended_to()
-        for slot in range(each):
-            columns: Columns = {
-                width + n * each + slot: (given[name],) for n, name in enumerate(self.columns)
-            }
-            yield Deferred(list(columns), partial(of_slot, slot, columns))
+        return frames.appended(DAY // length, of_slot)
 
     def _names(self, column: str) -> list[str]:
         length = parse_day_step(self.freq)

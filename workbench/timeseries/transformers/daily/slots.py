@@ -13,6 +13,7 @@ from workbench.engine import context
 from workbench.engine.tables.cells import Floats, Mask
 from workbench.engine.time.clock import Clock, Ints
 from workbench.engine.time.durations import DayStep, format_step
+from workbench.engine.time.gaps import opens_a_run
 from workbench.engine.wording import count
 from workbench.timeseries.transformers.columns.patterns import single_column
 from workbench.timeseries.transformers.index_checks import require_datetime_index
@@ -56,7 +57,7 @@ class DaySlots:
         warn_if_utc(clock, step=step)
 
         order = np.lexsort((clock.instants, clock.day))
-        distinct = np.diff(clock.instants[order], prepend=clock.instants[order[:1]] - 1) != 0
+        distinct = opens_a_run(clock.instants[order])
         self.rows: Ints = order[distinct]
         """The first row at each timestamp, in time order."""
         self.row_days: Ints = clock.day_position[self.rows]

@@ -10,14 +10,15 @@ import pandas as pd
 from pydantic import Field
 
 from workbench.engine import context
-from workbench.engine.links import Deferred, Link, Rows, positions_of
+from workbench.engine.links import Deferred, Link, Rows, StatedLinks, positions_of
 from workbench.engine.links.paths import column_values
 from workbench.engine.params.component import Names, OneOrMany, component
 from workbench.engine.tables.cells import Mask
 from workbench.engine.tables.column_errors import require_columns
 from workbench.engine.time.clock import DAY, NO_TIME, SECOND, to_instants
 from workbench.engine.time.durations import parse_day_step
-from workbench.engine.wording import count, date_text
+from workbench.engine.time.gaps import opens_a_run
+from workbench.engine.wording import count
 from workbench.timeseries.size_limit import require_room
 from workbench.timeseries.time.reach import OWN_DAY, Reach
 from workbench.timeseries.transformers.base import Transformer
@@ -87,16 +88,17 @@ class DailyStatsTransformer(Transformer):
         return OWN_DAY
 
     def _links_(self, frames: Frames) -> Iterator[Link | Deferred]:
-        given, made = positions_of(frames.before), positions_of(frames.after)
         slots = cache(lambda: DaySlots(frames.before.index, parse_day_step(self.freq), step=""))
+        given = cache(lambda: positions_of(frames.before))
 
-        def of_column(old: int, written: dict[str, int]) -> Iterator[Link]:
-            return _statistics_links(frames, slots(), old, written)
+        def of_column(name: str, written: dict[str, int]) -> StatedLinks:
+            return _statistics_links(frames, slots(), given()[name], written)
 
         yield frames.appended_to()
-        for column in self.columns:
-            written = {statistic: made[name] for statistic, name in self._names(column).items()}
-            yield Deferred(list(written.values()), partial(of_column, given[column], written))
+        added = iter(range(frames.before.shape[1], frames.after.shape[1]))
+        for name in self.columns:
+            written = {statistic: next(added) for statistic in self._names(name)}
+            yield Deferred(list(written.values()), partial(of_column, name, written))
 
     def _names(self, column: str) -> dict[str, str]:
         return {statistic: f"{column}_day_{statistic}" for statistic in self.stats}
@@ -110,14 +112,13 @@ def _statistics_links(
     if rows.size < empty.size:
         # Of the rows at one timestamp, the first that has a value is read.
         order = np.lexsort((empty, clock.instants, clock.day))
-        rows = order[np.diff(clock.instants[order], prepend=clock.instants[order[0]] - 1) != 0]
+        rows = order[opens_a_run(clock.instants[order])]
     bounds = slots.row_days.searchsorted(np.arange(days + 1))
     holes = np.flatnonzero(empty[rows])
     hole_bounds = holes.searchsorted(bounds)
     holed, whole = np.diff(hole_bounds) > 0, days_with_every_slot(slots)
-    dates = clock.days.astype("M8[D]").tolist()
     by_day = {
-        "date": np.array(list(map(date_text, dates)), object),
+        "date": clock.days.astype("M8[D]").astype("M8[s]"),
         "periods": words(partial(say_periods, length=slots.slot_length), np.diff(bounds)),
         "slots": words(partial(count, noun="slot"), np.diff(hole_bounds)),
     }

@@ -1,11 +1,13 @@
 """The cells behind each bin of a resampled column."""
 
 from collections.abc import Iterator
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
+import pandas as pd
 
 from workbench.engine.links import Deferred, Link, Rows
+from workbench.engine.links.rows import all_but
 from workbench.engine.time.clock import Clock, Ints
 from workbench.engine.time.gaps import time_inside
 from workbench.engine.time.spacing import WINDOW
@@ -28,11 +30,12 @@ class BinLinks:
         bins = TimeStep.parse(freq).bins(clock.instants[0], last, clock.zone)
         self._edges = bins.edges[: self._height + 1]
         self._same_rows = self._order is None and np.array_equal(self._edges[:-1], clock.instants)
-        self._bounds = (
-            np.arange(self._height + 1)
-            if self._same_rows
-            else clock.instants.searchsorted(self._edges)
-        )
+
+    @cached_property
+    def _bounds(self) -> Ints:
+        if self._same_rows:
+            return np.arange(self._height + 1)
+        return self._clock.instants.searchsorted(self._edges)
 
     @property
     def rows(self) -> Rows:
@@ -41,8 +44,9 @@ class BinLinks:
             return Rows.same(self._height)
         return Rows.windows(self._bounds[:-1], self._bounds[1:], self._order)
 
-    def of(self, position: int, how: Aggregate, *, fill: bool) -> Iterator[Link | Deferred]:
-        column = self._frames.before.iloc[:, position]
+    def of(
+        self, position: int, column: pd.Series, how: Aggregate, *, fill: bool
+    ) -> Iterator[Link | Deferred]:
         column = column if self._order is None else column.iloc[self._order]
         binning = Binning(self._clock, self._freq, [column])
         pattern = binning.patterns[0]
@@ -54,9 +58,11 @@ class BinLinks:
             pieces = binning.pieces(pattern, fill=fill)
             full = pieces.bins
             yield from self._of_full_bins(position, pieces, how)
-        empty = np.delete(np.arange(self._height), full)
+        empty = all_but(full, self._height)
         yield Deferred([position], partial(self._of_empty_bins, position, empty, binning), at=empty)
-        yield self._neighbours(position, pattern.rows)
+        yield Deferred(
+            [position], partial(self._neighbours, position, pattern.rows), role="condition"
+        )
 
     def _of_full_bins(self, position: int, pieces: Pieces, how: Aggregate) -> Iterator[Link]:
         link = partial(self._frames.link, {position: (position,)})
@@ -107,7 +113,7 @@ class BinLinks:
         yield link(at[full], None, said, time=unrepeated)
 
         # An empty row within a coarser value's period is no loss.
-        holes = np.delete(np.arange(instants.size), present)
+        holes = all_but(present, instants.size)
         runs_out = np.append(instants[0], ends)[present.searchsorted(holes)]
         holes = holes[instants[holes] >= runs_out]
         # A row before the bin stands for it where none starts it.
@@ -123,7 +129,7 @@ class BinLinks:
             time=self._clock.index_at(start[some]),
         )
 
-    def _neighbours(self, position: int, present: Ints) -> Link:
+    def _neighbours(self, position: int, present: Ints) -> Iterator[Link]:
         """A bin's rows, and those from which the periods of its values are judged."""
         counted = np.bincount(present + 1, minlength=len(self._clock.index) + 1)
         reached = counted.cumsum()[self._bounds]
@@ -131,7 +137,7 @@ class BinLinks:
         beyond = np.full(WINDOW + 1, len(self._clock.index))
         end = np.append(present + 1, beyond)[reached[1:] + WINDOW]
         rows = Rows.windows(first, end, self._order)
-        return Link(0, {position: (position,)}, rows, "condition", harmless_ahead=True)
+        yield Link(0, {position: (position,)}, rows, "condition", harmless_ahead=True)
 
     def _unsorted(self, rows: Ints) -> Ints:
         return rows if self._order is None else self._order[rows]

@@ -126,8 +126,8 @@ class ResampleTransformer(Transformer):
         bins = BinLinks(frames, self.freq)
 
         def of_column(position: int) -> Iterator[Link | Deferred]:
-            rule = self._rule(frames.before.iloc[:, position])
-            return bins.of(position, rule.how, fill=rule.fill)
+            rule = self._rule(column := frames.before.iloc[:, position])
+            return bins.of(position, column, rule.how, fill=rule.fill)
 
         yield Link(0, {}, bins.rows, carries=True)
         for position in range(frames.after.shape[1]):
