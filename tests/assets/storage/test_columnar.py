@@ -12,7 +12,6 @@ from fsspec.implementations.memory import MemoryFileSystem
 from tests.assets.storage.shelf import D1, D2, D3, MAKERS, Shelf, row
 from workbench.assets.destinations import DuckDBDestination, ParquetDestination
 from workbench.assets.errors import DestinationError, RepresentationError, SchemaError
-from workbench.assets.partitions import ListPartitionConfig
 from workbench.io.secrets import mask
 
 
@@ -189,17 +188,6 @@ def test_duckdb_without_a_connection_keeps_one_database_in_memory():
     shelf.write(D1, [row(D1)])
 
     assert shelf.rows(D1) == [row(D1)]
-
-
-def test_keys_that_would_share_a_file_where_case_is_ignored_are_refused(tmp_path):
-    (tmp_path / ".WORKBENCH").mkdir()  # Such a disk finds our folder under this name too.
-    zones = ListPartitionConfig(column="zone", values=["de", "DE"], allow_window=True)
-    shelf = Shelf(MAKERS["parquet"](tmp_path), zones)
-
-    with pytest.raises(DestinationError, match="'de' and 'DE' would share a file"):
-        shelf.write("de..DE", [{"zone": "de"}, {"zone": "DE"}])
-
-    assert shelf.counts() == {}
 
 
 def test_an_interrupt_inside_a_duckdb_query_stays_an_interrupt(

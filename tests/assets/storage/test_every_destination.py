@@ -327,3 +327,25 @@ def test_an_empty_frame_without_the_partition_column_blocks_nothing(store):
 def test_rows_or_columns_that_would_vanish_are_refused(name, rows, tmp_path):
     with pytest.raises(RepresentationError, match=r"without columns|Several columns"):
         Shelf(MAKERS[name](tmp_path), None).write(None, rows)
+
+
+@pytest.mark.parametrize("kind", FOLDERS)
+def test_keys_that_would_share_a_file_where_case_is_ignored_are_refused(tmp_path, kind):
+    # Such a disk finds our folder under this name too, but only once the folder is there.
+    if not Path(__file__.swapcase()).exists():
+        (tmp_path / ".WORKBENCH").symlink_to(tmp_path / ".workbench")
+    zones = ListPartitionConfig(column="zone", values=["de", "DE"], allow_window=True)
+    shelf = Shelf(MAKERS[kind](tmp_path), zones)
+
+    with pytest.raises(DestinationError, match="'de' and 'DE' would share a file"):
+        shelf.write("de..DE", [{"zone": "de"}, {"zone": "DE"}])
+
+    assert shelf.counts() == {}
+
+
+@pytest.mark.parametrize("kind", MAKERS)
+def test_looking_at_an_empty_store_makes_no_file(tmp_path, kind):
+    shelf = Shelf(MAKERS[kind](tmp_path))
+
+    assert (shelf.read(D1), shelf.records(), shelf.counts()) == ((None, [D1]), {}, {})
+    assert not list(tmp_path.iterdir())

@@ -14,21 +14,10 @@ from io import BytesIO
 from pathlib import Path
 from typing import Any, ClassVar
 
-from workbench.assets.data.tables import as_frame, concatenate, require_table
-from workbench.assets.destinations.base import key_of, nothing_stored
-from workbench.assets.destinations.folders import (
-    BOOKKEEPING,
-    FolderDestination,
-    not_ours,
-    safe_name,
-)
+from workbench.assets.data.tables import as_frame, require_table
+from workbench.assets.destinations.folders import Draft, FolderDestination, not_ours, safe_name
 from workbench.assets.destinations.formats import typed_csv
-from workbench.assets.destinations.formats.table_layout import (
-    Layout,
-    known,
-    layout_of,
-    table_from_rows,
-)
+from workbench.assets.destinations.formats.table_layout import Stored, known, layout_of, restored
 from workbench.assets.destinations.io_context import IOContext
 from workbench.assets.destinations.staging import Part, Swap
 from workbench.assets.destinations.write_record import (
@@ -38,9 +27,6 @@ from workbench.assets.destinations.write_record import (
     require_known_version,
 )
 from workbench.assets.errors import RepresentationError
-from workbench.io.disk.folder_lock import FolderLock
-from workbench.io.disk.full_disk import room_for
-from workbench.io.staging import staging_folder, swap_in, write_draft
 
 Entry = dict[str, Any]
 
@@ -56,47 +42,41 @@ class _RecordBesideFile(FolderDestination):
         """The file's content, and what else `_decode` needs."""
         raise NotImplementedError
 
-    def _decode(
-        self, context: IOContext, content: bytes, entry: Entry | None
-    ) -> tuple[Any, Layout | None]:
+    def _decode(self, context: IOContext, content: bytes, entry: Entry | None) -> Stored:
         raise NotImplementedError
 
     def _path(self, asset: Any, key: str | None) -> Path:
-        folder = Path(self._table_folder(asset))
+        folder = Path(self._table(asset).folder)
         if key is not None:
             folder /= f"{safe_name(asset.partitioning.column)}={safe_name(key)}"
         return folder / self.file_name
 
     @contextmanager
     def _staging(self, context: IOContext, parts: list[Part]) -> Iterator[Swap]:
-        asset, bookkeeping = context.asset, Path(self.base_path, BOOKKEEPING)
-        with room_for(Path(self._table_folder(asset))), staging_folder(bookkeeping) as drafts:
-            entries: list[Entry] = []
-            for number, part in enumerate(parts):
-                _own_entry(self._path(asset, part.key), part.key)
+        table, drafts = self._table(context.asset), []
+        with table.drafting([part.key for part in parts]) as draft:
+            for part in parts:
+                _own_entry(path := self._path(context.asset, part.key), part.key)
                 content, notes = self._encode(context, part.data)
-                write_draft(drafts / str(number), content)
-                facts = {"key": part.key, "sha256": sha256(content).hexdigest(), **notes}
-                entries.append(facts | {"record": part.record.to_dict()})
+                entry = {"key": part.key, "sha256": sha256(content).hexdigest(), **notes}
+                entry["record"] = part.record.to_dict()
+                drafts.append((path, entry, draft(str(path), content)))
 
             def swap() -> None:
-                with FolderLock(bookkeeping):
+                with table.lock():
                     # All that needs room comes before the first partition is swapped.
-                    renames = [
-                        _announce(drafts / str(number), self._path(asset, entry["key"]), entry)
-                        for number, entry in enumerate(entries)
-                    ]
-                    for entry, pairs in zip(entries, renames, strict=True):
-                        for draft, path in pairs:
-                            swap_in(draft, path)
-                        self._forget_failure(asset, entry["key"])
+                    endings = [_announce(draft, path, entry) for path, entry, _ in drafts]
+                    for (_, entry, swap_file), drop_old in zip(drafts, endings, strict=True):
+                        swap_file()
+                        drop_old()
+                        table.remove(table.failure_path(entry["key"]))
 
             yield swap
 
-    def _load(self, context: IOContext, partition: Any) -> tuple[Any, Layout | None]:
-        content, entry = _read(self._path(context.asset, key_of(partition)))
-        if content is None or (entry and entry["key"] != key_of(partition)):
-            raise nothing_stored(context.asset, partition)
+    def _load(self, context: IOContext, key: str | None) -> Stored | None:
+        content, entry = _read(self._path(context.asset, key))
+        if content is None or (entry and entry["key"] != key):
+            return None
         return self._decode(context, content, entry)
 
     def _written(self, asset: Any, keys: Collection[str | None] | None) -> Records:
@@ -106,7 +86,7 @@ class _RecordBesideFile(FolderDestination):
             paths = [self._path(asset, None)]
         else:
             pattern = f"{safe_name(asset.partitioning.column)}=*/{self.file_name}"
-            paths = list(Path(self._table_folder(asset)).glob(pattern))
+            paths = list(Path(self._table(asset).folder).glob(pattern))
         records = {}
         for path in filter(Path.exists, paths):
             entries = _entries(path)
@@ -148,16 +128,16 @@ def _own_entry(path: Path, key: str | None) -> Entry | None:
     return entry
 
 
-def _announce(draft: Path, path: Path, entry: Entry) -> list[tuple[Path, Path]]:
-    """Add the new entry, and return the renames that are left to do."""
+def _announce(draft: Draft, path: Path, entry: Entry) -> Swap:
+    """Add the new entry. The result drops the old one."""
 
-    def notes(*entries: Entry) -> Path:
+    def notes(*entries: Entry) -> Swap:
         text = json.dumps({"version": FORMAT_VERSION, "writes": entries})
-        return write_draft(draft.with_suffix(".json"), text.encode())
+        return draft(str(_notes(path)), text.encode())
 
     old = _own_entry(path, entry["key"])
-    swap_in(notes(*filter(None, [old, entry])), _notes(path))
-    return [(draft, path), (notes(entry), _notes(path))] if old else [(draft, path)]
+    notes(*filter(None, [old, entry]))()
+    return notes(entry) if old else lambda: None
 
 
 class _Unpickler(pickle.Unpickler):
@@ -184,9 +164,7 @@ class FileDestination(_RecordBesideFile):
         except (pickle.PicklingError, TypeError) as error:
             raise RepresentationError(f"The data cannot be pickled: {error}.") from None
 
-    def _decode(
-        self, context: IOContext, content: bytes, entry: Entry | None
-    ) -> tuple[Any, Layout | None]:
+    def _decode(self, context: IOContext, content: bytes, entry: Entry | None) -> Stored:
         return _Unpickler(BytesIO(content)).load(), None
 
 
@@ -201,16 +179,11 @@ class CSVDestination(_RecordBesideFile):
         content, types = typed_csv.dumps(table, context.schema or context.asset.schema)
         return content, {"types": types, "layout": layout_of(table)}
 
-    def _decode(
-        self, context: IOContext, content: bytes, entry: Entry | None
-    ) -> tuple[Any, Layout | None]:
+    def _decode(self, context: IOContext, content: bytes, entry: Entry | None) -> Stored:
         if entry is None:
             return typed_csv.loads_foreign(content, context.schema or context.asset.schema), None
         layout = known(entry["layout"]) if "layout" in entry else None
         return typed_csv.loads(content, entry["types"]), layout
 
-    def _restored(self, parts: list[Any], layout: Layout) -> Any:
-        return table_from_rows(concatenate(parts), layout)
-
     def _partition_as_read(self, context: IOContext, data: Any) -> Any:
-        return self._joined([self._decode(context, *self._encode(context, data))])
+        return restored([self._decode(context, *self._encode(context, data))])

@@ -1,10 +1,10 @@
-"""What the destinations that keep files have in common: names, and marks of failure."""
+"""What the destinations that keep files have in common: a folder, and marks of failure."""
 
 import json
 import os
 import re
-from collections.abc import Collection
-from contextlib import suppress
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from functools import cache, lru_cache
 from hashlib import sha256
 from pathlib import Path
@@ -14,17 +14,21 @@ from uuid import uuid4
 
 from pydantic import Field, field_validator
 
-from workbench.assets.data.tables import concatenate
-from workbench.assets.destinations.base import each_present, inherits
-from workbench.assets.destinations.formats.table_layout import Layout, in_runs
+from workbench.assets.destinations.formats.table_layout import Stored, restored
 from workbench.assets.destinations.io_context import IOContext
 from workbench.assets.destinations.local_paths import local_path
-from workbench.assets.destinations.staging import StagingDestination
+from workbench.assets.destinations.shared_drafts import shared_drafts
+from workbench.assets.destinations.staging import StagingDestination, Swap
 from workbench.assets.destinations.write_record import Records, WriteRecord
 from workbench.assets.errors import DestinationError
-from workbench.io.staging import staged
+from workbench.io.disk.folder_lock import FolderLock
+from workbench.io.disk.full_disk import room_for
+from workbench.io.staging import swap_in, write_draft
 
-BOOKKEEPING = ".workbench"
+Draft = Callable[[str, bytes], Swap]
+"""Stages a path's next content."""
+
+_BOOKKEEPING = ".workbench"
 _LONGEST_NAME = 100
 # Readers of Parquet folders skip a name that starts with "_", and Windows reserves the others.
 _SPECIAL = re.compile(r"_.*|con|prn|aux|nul|com\d|lpt\d", re.IGNORECASE)
@@ -49,6 +53,88 @@ def not_ours(path: object) -> DestinationError:
     )
 
 
+class TableFolder:
+    """One asset's files, on this disk or under an fsspec URL."""
+
+    def __init__(self, base_path: str, asset: Any, options: dict[str, Any]) -> None:
+        self.fs, root = _filesystem(base_path, options)
+        protocols = self.fs.protocol
+        self.protocols = {protocols} if isinstance(protocols, str) else set(protocols)
+        self.local, self.bookkeeping = "file" in self.protocols, f"{root}/{_BOOKKEEPING}"
+        names = [safe_name(name) for name in (asset.dataset, asset.table) if name]
+        self.folder, self.notes = "/".join([root, *names]), f"{self.bookkeeping}/{'.'.join(names)}"
+
+    def failure_path(self, key: str | None) -> str:
+        return f"{self.notes}/{safe_name(key or '')}.failed"
+
+    def listing(self, folder: str) -> list[str]:
+        self.fs.invalidate_cache(folder)
+        try:
+            return sorted(self.fs.ls(folder, detail=False))
+        except FileNotFoundError:
+            return []
+
+    def content_of(self, path: str) -> bytes:
+        """On this machine's disk, fsspec takes longer to open a small file than to read it."""
+        if not self.local:
+            return bytes(self.fs.cat_file(path))
+        with open(path, "rb", buffering=0) as file:  # noqa: PTH123
+            return file.readall()
+
+    def remove(self, path: str) -> None:
+        with suppress(FileNotFoundError):
+            self.fs.rm_file(path)
+
+    def put(self, path: str, content: bytes, **conditions: Any) -> None:
+        """Replace a remote file in one step."""
+        if self.protocols & _ATOMIC_UPLOADS:
+            try:
+                self.fs.pipe_file(path, content, **conditions)
+            except FileNotFoundError as error:
+                if conditions:  # Then it may be the file that has gone.
+                    raise
+                raise DestinationError(
+                    f"The bucket of {path} does not exist. Create it, or correct `base_path`."
+                ) from error
+            return
+        folder = path.rpartition("/")[0]
+        draft = f"{folder}/.{uuid4().hex}.tmp"
+        self.fs.makedirs(folder, exist_ok=True)
+        try:
+            self.fs.pipe_file(draft, content)
+            self.fs.mv(draft, path)
+        finally:
+            self.remove(draft)
+
+    def lock(self) -> AbstractContextManager[None]:
+        return FolderLock(Path(self.bookkeeping)) if self.local else nullcontext()
+
+    @contextmanager
+    def drafting(self, keys: Sequence[str | None]) -> Iterator[Draft]:
+        """An upload appears whole or not at all, so until then its draft stays in memory."""
+        if not self.local:
+            yield lambda path, content: lambda: self.put(path, content)
+            return
+        with room_for(Path(self.folder)), shared_drafts(Path(self.bookkeeping)) as new_draft:
+            self._refuse_shared_files(keys)
+
+            def draft(path: str, content: bytes) -> Swap:
+                file = write_draft(new_draft(), content)
+                return lambda: swap_in(file, Path(path))
+
+            yield draft
+
+    def _refuse_shared_files(self, keys: Sequence[str | None]) -> None:
+        owners: dict[str, str | None] = {}
+        for key in keys:
+            other = owners.setdefault(safe_name(key or "").casefold(), key)
+            if other != key and _ignores_case(Path(self.bookkeeping)):
+                raise DestinationError(
+                    f"The partitions {other!r} and {key!r} would share a file, since {self.folder} "
+                    "is on a disk that ignores case. Rename one of them. Nothing was written."
+                )
+
+
 class FolderDestination(StagingDestination):
     takes_urls: ClassVar[bool] = False
     """Whether `base_path` may be an fsspec URL."""
@@ -64,49 +150,30 @@ class FolderDestination(StagingDestination):
             return os.path.expandvars(path)
         return local_path(path, "ParquetDestination takes a URL as text, such as 's3://lake/raw'.")
 
-    def _filesystem(self) -> tuple[Any, str]:
-        return _local_disk(), _posix(self.base_path)
+    def _table(self, asset: Any) -> TableFolder:
+        return TableFolder(self.base_path, asset, {})
 
-    def _table_folder(self, asset: Any) -> str:
-        return "/".join([self._filesystem()[1], *_location(asset)])
+    def _backfilling(self) -> AbstractContextManager[Any]:
+        is_url = "://" in self.base_path
+        return nullcontext() if is_url else shared_drafts(Path(self.base_path, _BOOKKEEPING))
 
-    def _notes_folder(self, asset: Any) -> str:
-        return f"{self._filesystem()[1]}/{BOOKKEEPING}/{'.'.join(_location(asset))}"
-
-    def _load(self, context: IOContext, partition: Any) -> tuple[Any, Layout | None]:
-        """The stored rows with their layout or, if there is none, what a reader gets."""
+    def _load(self, context: IOContext, key: str | None) -> Stored | None:
         raise NotImplementedError
 
-    def _restored(self, parts: list[Any], layout: Layout) -> Any:
-        """The table that was written, from the rows of partitions that have this layout."""
-        raise NotImplementedError
-
-    def _joined(self, stored: list[tuple[Any, Layout | None]]) -> Any:
-        runs = in_runs(stored)
-        return concatenate(
-            self._restored(run, layout) if layout else run[0] for run, layout in runs
-        )
-
-    def read_partition(self, context: IOContext, partition: Any) -> Any:
-        return self._joined([self._load(context, partition)])
-
-    def _read_present(self, context: IOContext) -> tuple[Any, list[str | None]]:
-        if not inherits(self, FolderDestination, "read_partition"):
-            return super()._read_present(context)
-        stored, missing = each_present(context, self._load)
-        return self._joined(stored) if stored else None, missing
+    def _read(self, context: IOContext, keys: list[str | None]) -> tuple[Any, list[str | None]]:
+        found = {key: stored for key in keys if (stored := self._load(context, key))}
+        return restored(found.values()) if found else None, [k for k in keys if k not in found]
 
     def _written(self, asset: Any, keys: Collection[str | None] | None) -> Records:
         raise NotImplementedError
 
     def load_records(self, asset: Any, keys: Collection[str | None] | None) -> Records:
-        fs, records = self._filesystem()[0], self._written(asset, keys)
-        wanted = None if keys is None else {self._failure_path(asset, key) for key in keys}
-        one = wanted is not None and len(wanted) == 1
-        for path in wanted if wanted and one else listing(fs, self._notes_folder(asset)):
+        table, records = self._table(asset), self._written(asset, keys)
+        wanted = None if keys is None else set(map(table.failure_path, keys))
+        for path in wanted if wanted and len(wanted) == 1 else table.listing(table.notes):
             if path.endswith(".failed") and (wanted is None or path in wanted):
                 with suppress(FileNotFoundError):
-                    note = json.loads(content_of(fs, path))
+                    note = json.loads(table.content_of(path))
                     key, mark = note["key"], WriteRecord.from_dict(note["record"])
                     # A mark is about one write, so the swap that replaces it also ends the mark.
                     if mark.write_id == (records[key].write_id if key in records else None):
@@ -114,20 +181,19 @@ class FolderDestination(StagingDestination):
         return records
 
     def save_record(self, asset: Any, key: str | None, record: WriteRecord) -> None:
-        note = json.dumps({"key": key, "record": record.to_dict()}).encode()
-        (fs, root), path = self._filesystem(), self._failure_path(asset, key)
-        if "file" in protocols(fs):
-            with staged(Path(path), drafts_in=Path(root, BOOKKEEPING)) as draft:
-                draft.write_bytes(note)
-        else:
-            put(fs, path, note)
+        table, note = self._table(asset), json.dumps({"key": key, "record": record.to_dict()})
+        with table.drafting([key]) as draft:
+            draft(table.failure_path(key), note.encode())()
 
-    def _failure_path(self, asset: Any, key: str | None) -> str:
-        return f"{self._notes_folder(asset)}/{safe_name(key or '')}.failed"
 
-    def _forget_failure(self, asset: Any, key: str | None) -> None:
-        with suppress(FileNotFoundError):
-            self._filesystem()[0].rm_file(self._failure_path(asset, key))
+def _filesystem(base_path: str, options: dict[str, Any]) -> tuple[Any, str]:
+    if "://" not in base_path:
+        return _local_disk(), base_path.replace(os.sep, "/")
+    import fsspec
+
+    # Other writers change the folder, so a remembered listing would be wrong.
+    fs, root = fsspec.url_to_fs(base_path, **{"use_listings_cache": False, **options})
+    return fs, root.rstrip("/")
 
 
 @cache
@@ -137,53 +203,6 @@ def _local_disk() -> Any:
     return fsspec.filesystem("file")
 
 
-@lru_cache(64)
-def _posix(path: str) -> str:
-    return Path(path).as_posix()
-
-
-def _location(asset: Any) -> list[str]:
-    return [safe_name(name) for name in (asset.dataset, asset.table) if name]
-
-
-def protocols(fs: Any) -> set[str]:
-    return {fs.protocol} if isinstance(fs.protocol, str) else set(fs.protocol)
-
-
-def listing(fs: Any, folder: str) -> list[str]:
-    fs.invalidate_cache(folder)
-    try:
-        return sorted(fs.ls(folder, detail=False))
-    except FileNotFoundError:
-        return []
-
-
-def content_of(fs: Any, path: str) -> bytes:
-    """On this machine's disk, fsspec takes longer to open a small file than to read it."""
-    if fs is not _local_disk():
-        return bytes(fs.cat_file(path))
-    with open(path, "rb", buffering=0) as file:  # noqa: PTH123
-        return file.readall()
-
-
-def put(fs: Any, path: str, content: bytes, **conditions: Any) -> None:
-    """Replace a remote file in one step."""
-    if protocols(fs) & _ATOMIC_UPLOADS:
-        try:
-            fs.pipe_file(path, content, **conditions)
-        except FileNotFoundError as error:
-            if conditions:  # Then it may be the file that has gone.
-                raise
-            raise DestinationError(
-                f"The bucket of {path} does not exist. Create it, or correct `base_path`."
-            ) from error
-        return
-    folder = path.rpartition("/")[0]
-    draft = f"{folder}/.{uuid4().hex}.tmp"
-    fs.makedirs(folder, exist_ok=True)
-    try:
-        fs.pipe_file(draft, content)
-        fs.mv(draft, path)
-    finally:
-        with suppress(FileNotFoundError):
-            fs.rm_file(draft)
+def _ignores_case(folder: Path) -> bool:
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder.with_name(folder.name.swapcase()).exists()

@@ -7,46 +7,37 @@ the table's columns, which spares the usual write from opening every file.
 
 import json
 import os
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from contextlib import contextmanager, suppress
 from functools import lru_cache
 from itertools import chain
-from pathlib import Path
 from typing import Any, ClassVar
 
 import pyarrow as pa
-from pydantic import Field, model_validator
+from pydantic import Field
 
 from workbench.assets.data.arrow import cast, filled_types, widen
 from workbench.assets.data.slices import Slice
 from workbench.assets.data.tables import as_frame, concatenate
-from workbench.assets.destinations.base import key_of, nothing_stored
 from workbench.assets.destinations.folders import (
-    BOOKKEEPING,
+    Draft,
     FolderDestination,
-    content_of,
-    listing,
+    TableFolder,
     not_ours,
-    protocols,
-    put,
     safe_name,
 )
 from workbench.assets.destinations.formats.table_layout import (
-    Layout,
+    Stored,
     each_with_layout,
-    frame_from_arrow,
     layout_from,
+    restored,
 )
 from workbench.assets.destinations.io_context import IOContext
-from workbench.assets.destinations.shared_drafts import shared_drafts
 from workbench.assets.destinations.staging import Part, Swap
 from workbench.assets.destinations.write_record import Records, WriteRecord, require_known_version
 from workbench.assets.errors import DestinationError, RepresentationError, SchemaError
-from workbench.io.disk.folder_lock import FolderLock
-from workbench.io.disk.full_disk import room_for
 from workbench.io.secrets import MASK
-from workbench.io.staging import swap_in, write_draft
 
 _FOOTER_KEY = b"workbench"
 _LAYOUT_KEY = b"workbench.layout"
@@ -77,11 +68,6 @@ class ParquetDestination(FolderDestination):
         description="For fsspec, such as S3's `key` and `secret`. They are never shown.",
     )
 
-    @model_validator(mode="after")
-    def _hide_credentials(self) -> "ParquetDestination":
-        self._register_secrets()
-        return self
-
     def __repr_args__(self) -> Iterator[tuple[str, Any]]:
         yield from super().__repr_args__()
         if self.storage_options:
@@ -91,24 +77,8 @@ class ParquetDestination(FolderDestination):
     def shareable(self) -> bool:  # type: ignore[override]
         return "memory://" not in self.base_path
 
-    def _filesystem(self) -> tuple[Any, str]:
-        if "://" not in self.base_path:
-            return super()._filesystem()
-        import fsspec
-
-        # Other writers change the folder, so a remembered listing would be wrong.
-        options = {"use_listings_cache": False, **self.storage_options}
-        fs, root = fsspec.url_to_fs(self.base_path, **options)
-        return fs, root.rstrip("/")
-
-    def _backfilling(self) -> AbstractContextManager[Any]:
-        is_url = "://" in self.base_path
-        return nullcontext() if is_url else shared_drafts(Path(self.base_path, BOOKKEEPING))
-
     def _table(self, asset: Any) -> "_Table":
-        return _Table(
-            *self._filesystem(), self._table_folder(asset), self._notes_folder(asset), asset
-        )
+        return _Table(self.base_path, asset, self.storage_options)
 
     @contextmanager
     def _staging(self, context: IOContext, parts: list[Part]) -> Iterator[Swap]:
@@ -116,8 +86,7 @@ class ParquetDestination(FolderDestination):
         new = _with_layouts(context, [part.slice for part in parts])
         columns = table.columns_after(keys, new)[0]
         new = [cast(rows, columns) for rows in new]
-        with table.drafting() as draft:
-            table.refuse_shared_files(keys)
+        with table.drafting(keys) as draft:
             swaps = []
             for part, rows in zip(parts, new, strict=True):
                 facts = {"key": part.key, "partitioning": table.partitioning}
@@ -130,18 +99,18 @@ class ParquetDestination(FolderDestination):
                     if not (settled := noted and latest == columns):
                         for rows in new:
                             cast(rows, latest)  # Another write may have come since the staging.
-                        table.unsettle()
+                        table.remove(table.note)
                     for key, swap_file in zip(keys, swaps, strict=True):
                         swap_file()
-                        self._forget_failure(context.asset, key)
+                        table.remove(table.failure_path(key))
                     # With no lock, another writer may have widened the table meanwhile.
                     if not (settled and (table.local or table.noted_columns() == columns)):
                         table.settle(draft)
 
             yield swap
 
-    def _load(self, context: IOContext, partition: Any) -> tuple[Any, Layout | None]:
-        table, key = self._table(context.asset), key_of(partition)
+    def _load(self, context: IOContext, key: str | None) -> Stored | None:
+        table = self._table(context.asset)
         try:
             rows = table.read(table.path(key))
         except FileNotFoundError:
@@ -149,18 +118,14 @@ class ParquetDestination(FolderDestination):
             others = table.footers(table.files()) if key is None else {}
             if paths := [path for path, footer in others.items() if not _facts(footer)]:
                 return concatenate(as_frame(table.read(path)) for path in paths), None
-            raise nothing_stored(context.asset, partition) from None
-        if (facts := _facts(rows.schema)) and not table.holds(facts, key):
-            raise nothing_stored(context.asset, partition)
-        return _beside_layout(rows)
-
-    def _restored(self, parts: list[Any], layout: Layout) -> Any:
-        return frame_from_arrow(pa.concat_tables(parts), layout)
+            return None
+        facts = _facts(rows.schema)
+        return None if facts and not table.holds(facts, key) else _beside_layout(rows)
 
     def _partition_as_read(self, context: IOContext, data: Any) -> Any:
         [rows] = _with_layouts(context, [Slice(data)])
         _encoded(rows.slice(0, 0))  # Raises for a type that Parquet lacks.
-        return self._joined([_beside_layout(rows)])
+        return restored([_beside_layout(rows)])
 
     def _written(self, asset: Any, keys: Collection[str | None] | None) -> Records:
         table = self._table(asset)
@@ -171,13 +136,10 @@ class ParquetDestination(FolderDestination):
         return {f["key"]: WriteRecord.from_dict(f) for f in found if table.holds(f, f["key"])}
 
 
-Draft = Callable[[str, bytes], Swap]
-
-
-class _Table:
-    def __init__(self, fs: Any, root: str, folder: str, notes: str, asset: Any) -> None:
-        self.fs, self.folder, self.note = fs, folder, f"{notes}/columns"
-        self.local, self.bookkeeping = "file" in protocols(fs), Path(root, BOOKKEEPING)
+class _Table(TableFolder):
+    def __init__(self, base_path: str, asset: Any, options: dict[str, Any]) -> None:
+        super().__init__(base_path, asset, options)
+        self.note = f"{self.notes}/columns"
         config = asset.partitioning
         self.column = config and config.column
         timed = hasattr(config, "granularity")
@@ -189,7 +151,7 @@ class _Table:
         return f"{self.folder}/{'data' if key is None else safe_name(key)}.parquet"
 
     def files(self) -> list[str]:
-        return [path for path in listing(self.fs, self.folder) if path.endswith(".parquet")]
+        return [path for path in self.listing(self.folder) if path.endswith(".parquet")]
 
     def holds(self, facts: dict[str, Any], key: str | None) -> bool:
         return bool(facts["key"] == key and facts["partitioning"] == self.partitioning)
@@ -198,7 +160,7 @@ class _Table:
         import pyarrow.parquet as pq
 
         # One request, so that a swap cannot come between the footer and the rows.
-        content = content_of(self.fs, path)
+        content = self.content_of(path)
         file = pq.ParquetFile(pa.BufferReader(content), pre_buffer=False)
         return file.read(use_threads=len(content) > _SMALL_BYTES)
 
@@ -207,7 +169,7 @@ class _Table:
             tail = self._tail(path)
             if (length := int.from_bytes(tail[-8:-4], "little") + 8) <= len(tail):
                 return _remembered_schema(tail[-length:])
-            return _schema_in(path if self.local else pa.BufferReader(content_of(self.fs, path)))
+            return _schema_in(path if self.local else pa.BufferReader(self.content_of(path)))
         except FileNotFoundError:
             return None
 
@@ -231,7 +193,7 @@ class _Table:
 
     def noted_columns(self) -> pa.Schema | None:
         with suppress(FileNotFoundError):
-            footer = self.footer(f"{self.folder}/{content_of(self.fs, self.note).decode()}")
+            footer = self.footer(f"{self.folder}/{self.content_of(self.note).decode()}")
             facts = footer is not None and _facts(footer)
             return footer if facts and self.holds(facts, facts["key"]) else None
         return None
@@ -268,17 +230,6 @@ class _Table:
             columns = pa.schema({self.column: pa.null()}) if self.column else _NO_COLUMNS
         return columns, False
 
-    def refuse_shared_files(self, keys: list[str | None]) -> None:
-        if not (len(keys) > 1 and self.local and _ignores_case(self.bookkeeping)):
-            return
-        owners: dict[str, str | None] = {}
-        for key in keys:
-            if (other := owners.setdefault(self.path(key).casefold(), key)) != key:
-                raise DestinationError(
-                    f"The partitions {other!r} and {key!r} would share a file, since {self.folder} "
-                    "is on a disk that ignores case. Rename one of them. Nothing was written."
-                )
-
     def _united(self, files: dict[str, pa.Schema], new: list[pa.Table]) -> pa.Schema:
         try:
             return _widest([*files.values(), *(rows.schema for rows in new)])
@@ -296,10 +247,6 @@ class _Table:
                 )
         return own
 
-    def unsettle(self) -> None:
-        with suppress(FileNotFoundError):
-            self.fs.rm_file(self.note)
-
     def settle(self, draft: Draft) -> None:
         """Give every file the same columns. Their values and records stay as they are."""
         while self.column:
@@ -308,7 +255,7 @@ class _Table:
             narrow = [path for path, footer in own.items() if footer != columns]
             if not narrow:
                 draft(self.note, next(iter(own)).rpartition("/")[2].encode())()
-            if not narrow or not (self.local or "s3" in protocols(self.fs)):
+            if not narrow or not (self.local or "s3" in self.protocols):
                 return
             for path in narrow:
                 self._widen_file(path, columns, draft)
@@ -322,27 +269,10 @@ class _Table:
             return
         try:
             # Conditional and in one piece, so that it cannot undo another writer's newer data.
-            put(self.fs, path, content, IfMatch=version, chunksize=2**32)
+            self.put(path, content, IfMatch=version, chunksize=2**32)
         except OSError:
             if self.fs.info(path)["ETag"] == version:
                 raise
-
-    def lock(self) -> AbstractContextManager[None]:
-        return FolderLock(self.bookkeeping) if self.local else nullcontext()
-
-    @contextmanager
-    def drafting(self) -> Iterator[Draft]:
-        """An upload appears whole or not at all, so until then its draft stays in memory."""
-        if not self.local:
-            yield lambda path, content: lambda: put(self.fs, path, content)
-            return
-        with room_for(Path(self.folder)), shared_drafts(self.bookkeeping) as new_draft:
-
-            def draft(path: str, content: bytes) -> Swap:
-                file = write_draft(new_draft(), content)
-                return lambda: swap_in(file, Path(path))
-
-            yield draft
 
 
 def _schema_in(file: Any) -> pa.Schema:
@@ -369,15 +299,11 @@ def _with_layouts(context: IOContext, slices: list[Slice]) -> list[pa.Table]:
     ]
 
 
-def _beside_layout(rows: pa.Table) -> tuple[Any, Layout | None]:
+def _beside_layout(rows: pa.Table) -> Stored:
     text = (rows.schema.metadata or {}).get(_LAYOUT_KEY)
     if rows.schema == _NO_COLUMNS and not len(rows):
         rows = pa.table({})
     return (rows, layout_from(text)) if text else (as_frame(rows), None)
-
-
-def _ignores_case(existing: Path) -> bool:
-    return existing.with_name(existing.name.swapcase()).exists()
 
 
 def _widest(schemas: list[pa.Schema]) -> pa.Schema:

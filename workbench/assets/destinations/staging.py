@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from workbench.assets.data.slices import Slice
-from workbench.assets.destinations.base import Destination, inherits, key_of
+from workbench.assets.destinations.base import Destination, inherits, key_of, nothing_stored
 from workbench.assets.destinations.io_context import IOContext
 from workbench.assets.destinations.write_record import WriteRecord
 
@@ -53,6 +53,21 @@ class StagingDestination(Destination):
 
     def _staging(self, context: IOContext, parts: list[Part]) -> AbstractContextManager[Swap]:
         raise NotImplementedError
+
+    def _read(self, context: IOContext, keys: list[str | None]) -> tuple[Any, list[str | None]]:
+        """The partitions that are stored, joined, and the keys of the others."""
+        raise NotImplementedError
+
+    def read_partition(self, context: IOContext, partition: Any) -> Any:
+        data, missing = self._read(context, [key_of(partition)])
+        if missing:
+            raise nothing_stored(context.asset, partition)
+        return data
+
+    def _read_present(self, context: IOContext) -> tuple[Any, list[str | None]]:
+        if not inherits(self, StagingDestination, "read_partition"):
+            return super()._read_present(context)
+        return self._read(context, list(map(key_of, context.partitions)))
 
     def write_partition(self, context: IOContext, partition: Any, data: Any) -> None:
         Staged(self._staging(context, parts_of(context, [(partition, Slice(data))]))).commit()

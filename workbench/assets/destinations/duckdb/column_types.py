@@ -7,7 +7,7 @@ import pyarrow as pa
 from workbench.assets.errors import SchemaError
 
 
-def storable_types(columns: pa.Schema) -> pa.Schema:
+def storable_types(columns: Iterable[pa.Field]) -> pa.Schema:
     """Casting to these types raises where DuckDB would round in silence."""
     return pa.schema(_fields(columns))
 

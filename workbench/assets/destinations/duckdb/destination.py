@@ -11,13 +11,7 @@ from pydantic import BeforeValidator, Field
 
 from workbench.assets.components.config import Connection
 from workbench.assets.data.arrow import cast
-from workbench.assets.destinations.base import (
-    Destination,
-    TableReference,
-    inherits,
-    key_of,
-    nothing_stored,
-)
+from workbench.assets.destinations.base import Destination, TableReference
 from workbench.assets.destinations.duckdb import lease
 from workbench.assets.destinations.duckdb.column_types import storable_types
 from workbench.assets.destinations.duckdb.table import IN_UTC, DuckTable, quoted
@@ -146,10 +140,10 @@ class DuckDBDestination(StagingDestination):
     def _backfilling(self) -> AbstractContextManager[None]:
         return lease.backfilling(self._database.database)
 
-    def _read(self, asset: Any, keys: list[str | None]) -> tuple[Any, list[str | None]]:
+    def _read(self, context: IOContext, keys: list[str | None]) -> tuple[Any, list[str | None]]:
         if not self._exists:
             return None, keys
-        with self._table(asset) as table:
+        with self._table(context.asset) as table:
             return table.read(keys)
 
     def _location(self, asset: Any) -> tuple[str, str]:
@@ -177,19 +171,13 @@ class DuckDBDestination(StagingDestination):
 
     @contextmanager
     def _staging(self, context: IOContext, parts: list[Part]) -> Iterator[Swap]:
-        asset = context.asset
-        new = dict(
-            zip(
-                (p.key for p in parts),
-                each_with_layout([p.slice for p in parts], context.schema or asset.schema),
-                strict=True,
-            )
-        )
+        asset, keys = context.asset, [part.key for part in parts]
+        new = each_with_layout([part.slice for part in parts], context.schema or asset.schema)
 
         def write(*, commit: bool) -> None:
             with self._table(asset, writes=True) as table:
-                table.replace(list(new), [rows for rows, _ in new.values()])
-                table.save_layouts({key: layout for key, (_, layout) in new.items()})
+                table.replace(keys, [rows for rows, _ in new])
+                table.save_layouts(keys, [layout for _, layout in new])
                 table.save_records({part.key: part.record for part in parts})
                 if commit:
                     table.cursor.commit()
@@ -199,20 +187,9 @@ class DuckDBDestination(StagingDestination):
             write(commit=False)
         yield lambda: write(commit=True)
 
-    def read_partition(self, context: IOContext, partition: Any) -> Any:
-        data, missing = self._read(context.asset, [key_of(partition)])
-        if missing:
-            raise nothing_stored(context.asset, partition)
-        return data
-
     def _partition_as_read(self, context: IOContext, data: Any) -> Any:
         rows, layout = arrow_with_layout(data, context.schema or context.asset.schema)
         return frame_from_arrow(cast(rows, storable_types(rows.schema)), layout)
-
-    def _read_present(self, context: IOContext) -> tuple[Any, list[str | None]]:
-        if not inherits(self, DuckDBDestination, "read_partition"):
-            return super()._read_present(context)
-        return self._read(context.asset, list(map(key_of, context.partitions)))
 
     def load_records(self, asset: Any, keys: Collection[str | None] | None) -> Records:
         if not self._exists:
@@ -228,6 +205,8 @@ class DuckDBDestination(StagingDestination):
                 table.cursor.commit()
 
     def partition_row_counts(self, context: IOContext) -> dict[str, int]:
+        if not self._exists:
+            return {}
         with self._table(context.asset) as table:
             return table.row_counts()
 

@@ -33,6 +33,7 @@ _BOOKKEEPING, _RECORDS, _LAYOUTS = "_workbench", "writes", "layouts"
 _NOTES = {(_BOOKKEEPING, _RECORDS), (_BOOKKEEPING, _LAYOUTS)}
 _THIS_TABLE = "lower(dataset) = lower($dataset) and lower(name) = lower($name)"
 _THESE_KEYS = "list_contains($keys, coalesce(key, ''))"
+_ONE_WRITTEN = """and not contains(record, '"write_id": null') limit 1"""
 _TABLES = "select database_name, schema_name, table_name, current_database() from duckdb_tables()"
 _VIEWS = """
     select schema_name, view_name from duckdb_views()
@@ -98,32 +99,38 @@ class DuckTable:
         self._save_notes(_RECORDS, {key: json.dumps(r.to_dict()) for key, r in records.items()})
         self._seen.keys.get(self.name.lower(), set()).update(records)
 
-    def save_layouts(self, layouts: dict[str | None, Layout]) -> None:
-        shared = {id(layout): layout for layout in layouts.values()}
+    def save_layouts(self, keys: list[str | None], layouts: list[Layout]) -> None:
+        shared = {id(layout): layout for layout in layouts}
         texts = {number: json.dumps(layout) for number, layout in shared.items()}
-        self._save_notes(_LAYOUTS, {key: texts[id(layout)] for key, layout in layouts.items()})
+        self._save_notes(_LAYOUTS, {k: texts[id(v)] for k, v in zip(keys, layouts, strict=True)})
+
+    def _on_notes(
+        self, verb: str, table: str, keys: Collection[str | None] | None = None, more: str = ""
+    ) -> list[Any]:
+        """Run a statement on this table's notes: those of these keys, or all."""
+        statement = f"{verb} from {self._bookkeeping(table)} where {_THIS_TABLE} {more}"
+        given: dict[str, Any] = self.place
+        if keys is not None:
+            statement += f" and {_THESE_KEYS}"
+            given = given | {"keys": [key or "" for key in keys]}
+        return (
+            self.cursor.execute(statement, given).fetchall() if table in self.notes_tables else []
+        )
 
     def _may_have_notes(self, keys: Collection[str | None]) -> bool:
         """A layout is only ever stored beside a record."""
         if not (self._is_held and _RECORDS in self.notes_tables):
             return bool(keys)
         if (name := self.name.lower()) not in self._seen.keys:
-            query = f"select key from {self._bookkeeping(_RECORDS)} where {_THIS_TABLE}"
-            found = self.cursor.execute(query, self.place).fetchall()
-            self._seen.keys[name] = {key for (key,) in found}
+            self._seen.keys[name] = {key for (key,) in self._on_notes("select key", _RECORDS)}
         return not self._seen.keys[name].isdisjoint(keys)
 
     def _notes(self, table: str, keys: Collection[str | None] | None) -> dict[str | None, str]:
-        if table not in self.notes_tables or not (keys is None or self._may_have_notes(keys)):
-            return {}
-        query = f"select key, record from {self._bookkeeping(table)} where {_THIS_TABLE}"
-        if keys is None:
-            return dict(self.cursor.execute(query, self.place).fetchall())
-        chosen = self.place | {"keys": [key or "" for key in keys]}
-        return dict(self.cursor.execute(f"{query} and {_THESE_KEYS}", chosen).fetchall())
+        may_exist = keys is None or self._may_have_notes(keys)
+        return dict(self._on_notes("select key, record", table, keys)) if may_exist else {}
 
     def _save_notes(self, table: str, notes: Mapping[str | None, str]) -> None:
-        name, keys = self._bookkeeping(table), self.place | {"keys": [key or "" for key in notes]}
+        name = self._bookkeeping(table)
         if table not in self.notes_tables:
             self._run(
                 f"create schema if not exists {self._bookkeeping()}; "
@@ -131,14 +138,9 @@ class DuckTable:
             )
             self.notes_tables.add(table)
         elif self._may_have_notes(notes):
-            self._run(f"delete from {name} where {_THIS_TABLE} and {_THESE_KEYS}", keys)
+            self._on_notes("delete", table, notes)
         with self.cursor.appender(name) as rows:
             rows.append_rows([(*self.place.values(), *note) for note in notes.items()])
-
-    def _forget_notes(self, table: str) -> None:
-        self._is_held = False  # This may be undone, so no later job must learn from it.
-        if table in self.notes_tables:
-            self._run(f"delete from {self._bookkeeping(table)} where {_THIS_TABLE}", self.place)
 
     def _bookkeeping(self, *table: str) -> str:
         return quoted(self.catalog, _BOOKKEEPING, *table)
@@ -254,19 +256,16 @@ class DuckTable:
         if keys == [None] or not self.kind:
             # The records of a table that is replaced whole, or that someone dropped, end here.
             kept = {} if keys == [None] else self.records(None)
-            self._forget_notes(_RECORDS)
-            self._forget_notes(_LAYOUTS)
+            self._is_held = False  # This may be undone, so no later job must learn from it.
+            self._on_notes("delete", _RECORDS)
+            self._on_notes("delete", _LAYOUTS)
             if kept:
                 self.save_records(kept)
 
     def _was_written(self) -> bool:
         """By one record, since reading all for each write would make a backfill quadratic."""
-        if self.name not in self._seen.written and _RECORDS in self.notes_tables:
-            query = (
-                f"select record from {self._bookkeeping(_RECORDS)} where {_THIS_TABLE} "
-                """and not contains(record, '"write_id": null') limit 1"""
-            )
-            found = self.cursor.execute(query, self.place).fetchall()
+        if self.name not in self._seen.written:
+            found = self._on_notes("select record", _RECORDS, more=_ONE_WRITTEN)
             if found and WriteRecord.from_dict(json.loads(found[0][0])).write_id:
                 self._seen.written.add(self.name)
         return self.name in self._seen.written
@@ -328,31 +327,24 @@ class DuckTable:
             for own, field in zip(filled_types(rows, known), seen, strict=True)
         }
         rows = rows.rename_columns(list(kinds))
-        blank = [field.name for field in stored if not self._has_values(field.name)]
+        blank = [field.name for field in stored if self._is_empty(field.name)]
         typed = pa.schema({f.name: pa.null() if f.name in blank else f.type for f in stored})
         wider = widen(typed, pa.schema(kinds))
-        columns = storable_types(
-            pa.schema(
-                [
-                    stored.field(f.name) if f.name in blank and f.type == pa.null() else f
-                    for f in wider
-                ]
-            )
-        )
-        rows = cast(rows, columns)
+        # A column that stays without a value keeps the type that it has.
+        fields = [
+            stored.field(f.name) if f.name in blank and f.type == pa.null() else f for f in wider
+        ]
+        rows = cast(rows, columns := storable_types(fields))
         if columns == stored:
             self.cursor.from_arrow(rows).insert_into(self.name)
         else:
             old = self._arrow(f"select * from {self.name}").drop_columns(blank)
             self._create(pa.concat_tables([cast(old, columns), rows]))
 
-    def _is_empty(self) -> bool:
-        """A table made from an empty frame may lack the partition column."""
-        return not self.cursor.execute(f"select 1 from {self.name} limit 1").fetchall()
-
-    def _has_values(self, column: str) -> bool:
-        query = f"select 1 from {self.name} where {quoted(column)} is not null limit 1"
-        return bool(self.cursor.execute(query).fetchall())
+    def _is_empty(self, column: str | None = None) -> bool:
+        """Whether it has no row, or no value in this column."""
+        filled = "" if column is None else f"where {quoted(column)} is not null"
+        return not self.cursor.execute(f"select 1 from {self.name} {filled} limit 1").fetchall()
 
 
 def _taken(rows: pa.Table, positions: Any) -> pa.Table:

@@ -26,6 +26,7 @@ from workbench.assets.data.tables import (
     as_frame,
     column_cells,
     column_names,
+    concatenate,
     dtype_name,
     flat,
     index_columns,
@@ -38,6 +39,8 @@ from workbench.assets.errors import DestinationError, RepresentationError
 from workbench.engine.tables.adapter import arrow_series, frame_of
 
 Layout = dict[str, Any]
+Stored = tuple[Any, Layout | None]
+"""A partition's stored rows with their layout or, if there is none, what a reader gets."""
 
 VERSION = 1
 MAX_PACKED_BYTES = 2**24
@@ -45,18 +48,13 @@ MAX_PACKED_BYTES = 2**24
 _OF_EACH_ROW = ("row_labels", "zones")
 
 
-def storable(data: Any) -> Any:
-    """Rows, a DataFrame, or an Arrow table for which Arrow's own types say everything."""
+def arrow_with_layout(data: Any, schema: type[BaseModel] | None) -> tuple[pa.Table, Layout]:
     table = plain(data)
+    # Arrow's own types do not say everything of these, and a frame's layout does.
     if isinstance(table, pa.Table) and (
         table.schema.pandas_metadata or any(map(pa.types.is_dictionary, table.schema.types))
     ):
-        return frame_of(table)
-    return table
-
-
-def arrow_with_layout(data: Any, schema: type[BaseModel] | None) -> tuple[pa.Table, Layout]:
-    table = storable(data)
+        table = frame_of(table)
     rows = as_arrow(table, schema)
     return rows, layout_of(table, rows.schema)
 
@@ -89,7 +87,7 @@ def _has_one_type(column: Any) -> bool:
 
 
 def layout_of(table: Any, written: pa.Schema | None = None) -> Layout:
-    """`table` is `storable`, and `written` its Arrow types if it is stored under such."""
+    """`table` is plain, and `written` its Arrow types if it is stored under such."""
     layout: Layout = {"version": VERSION}
     if written is not None:
         layout["arrow"] = _schema_text(written)
@@ -125,10 +123,10 @@ def known(layout: Layout) -> Layout:
     return layout
 
 
-def in_runs(stored: Iterable[tuple[Any, Layout | None]]) -> Iterator[tuple[list[Any], Any]]:
+def in_runs(stored: Iterable[Stored]) -> Iterator[tuple[list[Any], Any]]:
     """Partitions' rows, in runs that share a layout. Making a frame of each would be slow."""
 
-    def form(partition: tuple[Any, Layout | None]) -> tuple[Layout | None, pa.Schema | None]:
+    def form(partition: Stored) -> tuple[Layout | None, pa.Schema | None]:
         rows, layout = partition
         return layout, rows.schema if isinstance(rows, pa.Table) else None
 
@@ -140,19 +138,30 @@ def in_runs(stored: Iterable[tuple[Any, Layout | None]]) -> Iterator[tuple[list[
             yield from (([rows], layout) for rows in parts)
 
 
+def restored(stored: Iterable[Stored]) -> Any:
+    """The table that was written, from its partitions."""
+    tables = []
+    for parts, layout in in_runs(stored):
+        if layout and isinstance(parts[0], pa.Table):
+            tables.append(frame_from_arrow(pa.concat_tables(parts), layout))
+        else:
+            tables.append(_from_rows(concatenate(parts), layout) if layout else parts[0])
+    return concatenate(tables)
+
+
 def of_columns(layout: Layout) -> Layout:
     """The part of it that fits any rows of the table."""
     return {part: note for part, note in layout.items() if part not in _OF_EACH_ROW}
 
 
-def frame_from_arrow(rows: pa.Table, layout: Layout | None) -> pd.DataFrame:
+def frame_from_arrow(rows: pa.Table, layout: Layout) -> pd.DataFrame:
     """The frame that was written, with any columns that other partitions have added since."""
-    written = _schema(layout["arrow"]) if layout else pa.schema([])
+    written = _schema(layout["arrow"])
     left = dict(zip(rows.column_names, rows.columns, strict=True))
     # DuckDB keeps the letter case that a column first had.
     spelled = {name.lower(): name for name in left} | {name: name for name in left}
     names = [name if name in left else spelled.get(name.lower()) for name in written.names]
-    if not (layout and names and all(name in left for name in names)):
+    if not (names and all(name in left for name in names)):
         return frame_of(rows)
     dtypes, columns = dict(layout.get("dtypes", ())), {}
     for field, name in zip(written, names, strict=True):
@@ -178,7 +187,7 @@ def frame_from_arrow(rows: pa.Table, layout: Layout | None) -> pd.DataFrame:
     return frame
 
 
-def table_from_rows(rows: list[dict[str, Any]], layout: Layout) -> Any:
+def _from_rows(rows: list[dict[str, Any]], layout: Layout) -> Any:
     """The rows or the frame that was written."""
     for name in layout["zones"]:
         for row, cell in zip(rows, _in_zones(column_cells(rows, name), layout, name), strict=True):
