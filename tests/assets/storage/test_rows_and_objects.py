@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.assets.storage.shelf import D1, D2, D3, MAKERS, Shelf, row
-from workbench.assets import Config
+from tests.assets.storage.shelf import D1, D2, D3, DAILY, MAKERS, Shelf, row
+from workbench.assets import Config, asset
 from workbench.assets.destinations import MemoryDestination, destination
 from workbench.assets.destinations.formats import typed_csv
 from workbench.assets.errors import DataNotFoundError, DestinationError
@@ -94,6 +94,25 @@ def test_async_hooks_of_a_users_class_are_awaited_at_the_commit():
 
     assert shelf.read(f"{D1}..{D3}") == ([row(D1)], [D3])
     assert shelf.counts() == {D1: 1, D2: 0}
+
+
+def test_a_users_hook_is_given_each_partitions_own_record():
+    given = {}
+
+    @destination
+    class Mine:
+        def write_partition(self, context, partition, data):
+            given[partition.key] = context.record
+
+    @asset(partitioning=DAILY)
+    def orders():
+        return [row(D1, n=1), row(D2, n=2)]
+
+    store = Mine()
+    orders(destinations=[store]).materialize(f"{D1}..{D2}")
+
+    assert given == store.load_records(orders(), None)
+    assert given[D1].content != given[D2].content
 
 
 def test_a_subclass_of_a_built_in_has_its_hook_called_and_keeps_the_record():

@@ -52,7 +52,7 @@ class Destination(Component):
     def write(self, context: IOContext, data: Any) -> Any:
         """Replace each partition of the window."""
         for partition, rows in context.slices(data):
-            record = replace(context.record or WriteRecord(), rows=row_count(rows))
+            record = context._record_of(key_of(partition), row_count(rows))
             context.settled(self.write_partition(replace(context, record=record), partition, rows))
 
     def read(self, context: IOContext) -> Any:

@@ -1,8 +1,9 @@
 """What a destination is told about a read or a write."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date
+from functools import cache
 from inspect import isawaitable
 from itertools import pairwise
 from typing import Any
@@ -11,6 +12,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
+from pandas.api.types import is_hashable
 from pydantic import BaseModel
 
 from workbench.assets.data.slices import Slice
@@ -74,6 +76,9 @@ class IOContext:
             return [(partitions[0], Slice(data))]
         return [(each, Slice(data, table, positions[each.key])) for each in partitions]
 
+    def _record_of(self, key: str | None, rows: int) -> WriteRecord:
+        return replace(self.records.get(key) or self.record or WriteRecord(), rows=rows)
+
     def settled(self, result: Any) -> Any:
         """The result of a hook, which may be async."""
         return wait_for(result) if isawaitable(result) else result
@@ -94,22 +99,18 @@ class IOContext:
         found = None if is_small else keyed_rows(config, _column(data, config.column))
         if found and found.keys() <= positions.keys():
             return positions | {key: rows.tolist() for key, rows in found.items() if key}
-        known: dict[Any, str | None] = {}
-        strays = []
         cells = column_cells(data, config.column)
         is_constant = set(map(type, cells)) in ({date}, {str}) and len(set(cells)) == 1
         if is_constant and (key := key_or_none(config, cells[0])) and key in positions:
             return positions | {key: list(range(len(cells)))}
+        # Python takes the two times that a clock shows alike for equal, hence the fold.
+        known, strays = cache(lambda cell, fold: key_or_none(config, cell)), []
         for position, cell in enumerate(cells):
-            # Python takes the two times that a clock shows alike for equal.
-            seen = cell, getattr(cell, "fold", 0)
-            if not (pd.api.types.is_hashable(cell) and seen in known):
-                key = key_or_none(config, cell)
-                if key not in positions:
-                    strays.append(cell)
-                    continue
-                known[seen] = key
-            positions[known[seen]].append(position)  # type: ignore[index]
+            key = known(cell, getattr(cell, "fold", 0)) if is_hashable(cell) else None
+            if key in positions:
+                positions[key].append(position)
+            else:
+                strays.append(cell)
         if strays:
             shown = (repr(cell) if isinstance(cell, str) else str(cell) for cell in strays)
             samples = ", ".join(text[:60] for text in list(dict.fromkeys(shown))[:5])
@@ -149,9 +150,8 @@ def keyed_rows(config: Any, column: Any) -> dict[str | None, NDArray[np.intp]] |
         codes, uniques = pd.factorize(cells, use_na_sentinel=False)
         distinct = list(uniques)
     keys: dict[str | None, int] = {}
-    owners = np.array([keys.setdefault(key_or_none(config, c), len(keys)) for c in distinct], int)[
-        codes
-    ]
+    numbers = [keys.setdefault(key_or_none(config, cell), len(keys)) for cell in distinct]
+    owners = np.array(numbers, int)[codes]
     order, ends = owners.argsort(kind="stable"), np.bincount(owners).cumsum().tolist()
     return {key: order[a:b] for key, (a, b) in zip(keys, pairwise([0, *ends]), strict=True)}
 

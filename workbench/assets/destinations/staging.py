@@ -25,12 +25,8 @@ class Part:
 
 
 def parts_of(context: IOContext, slices: Iterable[tuple[Any, Slice]]) -> list[Part]:
-    whole = context.record or WriteRecord()
-    return [
-        Part(key, own, replace(context.records.get(key, whole), rows=own.rows))
-        for partition, own in slices
-        for key in [key_of(partition)]
-    ]
+    keyed = ((key_of(partition), own) for partition, own in slices)
+    return [Part(key, own, context._record_of(key, own.rows)) for key, own in keyed]
 
 
 class Staged:
