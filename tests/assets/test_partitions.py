@@ -40,7 +40,7 @@ def test_every_instant_lies_within_the_partition_that_its_key_names(moment, unit
     start, end = config.instants(partition)
 
     assert start <= moment < end
-    assert config.key_of(config.column_value(partition)) == partition.key
+    assert config.key_of(partition.value) == partition.key
 
 
 def test_a_cell_is_filed_in_the_partitionings_zone_which_is_utc_by_default():

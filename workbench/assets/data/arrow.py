@@ -25,7 +25,6 @@ from workbench.assets.data.tables import (
     column_names,
     flat,
     index_columns,
-    plain,
     require_columns,
 )
 from workbench.assets.errors import RepresentationError, SchemaError
@@ -44,21 +43,13 @@ _OBJECT = np.dtype(object)
 UNFIT = (pa.ArrowException, OverflowError, TypeError, ValueError)
 
 
-def as_arrow(table: Any, schema: type[BaseModel] | None = None) -> pa.Table:
-    """The schema gives a type to the columns that hold no value."""
-    table = plain(table)
+def as_arrow(table: Any, schema: type[BaseModel] | None) -> pa.Table:
+    """A plain table as Arrow. The schema gives a type to the columns that hold no value."""
     require_columns(table)
     if isinstance(table, list):
-        columns = {str(n): _array(n, column_cells(table, n)) for n in column_names(table)}
-        table = pa.table(columns)
+        table = pa.table({str(n): _array(n, column_cells(table, n)) for n in column_names(table)})
     elif isinstance(table, pd.DataFrame):
         table = _from_frame(table)
-    else:
-        # Each partition has its own dictionary, and a table has one type for a column.
-        for position, field in enumerate(table.schema):
-            if pa.types.is_dictionary(field.type):
-                values = table[position].cast(field.type.value_type)
-                table = table.set_column(position, field.name, values)
     for spec in field_specs(schema) if schema else ():
         kind = _DECLARED.get(spec.type, pa.null())
         empty = pa.nulls(len(table), pa.list_(kind) if spec.repeated else kind)
@@ -162,10 +153,9 @@ def _plain(value: Any) -> Any:
 
 def _require_one_kind(values: list[Any]) -> None:
     """Arrow would cut a time to a date, take a naive time for UTC and read True as 1.0."""
-    kinds = {_kind(value) for value in values if value is not None} - {"number"}
-    if len(kinds) > 1 or (kinds and any(_kind(value) == "number" for value in values)):
-        found = sorted({_kind(value) for value in values if value is not None})
-        raise TypeError(f"it mixes {' and '.join(found)}")
+    kinds = {_kind(value) for value in values if value is not None}
+    if len(kinds) > 1:
+        raise TypeError(f"it mixes {' and '.join(sorted(kinds))}")
     if kinds == {"list"}:
         _require_one_inner_kind([cell for value in values if value for cell in value])
     elif kinds == {"dict"}:

@@ -5,6 +5,7 @@ usual way, so pydantic still judges the bounds, and decides each column's type.
 """
 
 from collections.abc import Callable
+from dataclasses import fields
 from datetime import date, datetime
 from typing import Any
 
@@ -22,15 +23,6 @@ _HOOKS = (
     "model_validate",
     "model_dump",
     "__get_pydantic_core_schema__",
-)
-_DECORATORS = (
-    "validators",
-    "field_validators",
-    "root_validators",
-    "model_validators",
-    "field_serializers",
-    "model_serializers",
-    "computed_fields",
 )
 _HARMLESS_CONFIG = {"title", "frozen", "extra"}
 
@@ -58,7 +50,8 @@ def by_column(
 
 
 def _is_plain(model: type[BaseModel]) -> bool:
-    has_decorators = any(getattr(model.__pydantic_decorators__, name) for name in _DECORATORS)
+    decorators = model.__pydantic_decorators__  # Validators, serializers and computed fields.
+    has_decorators = any(getattr(decorators, kind.name) for kind in fields(decorators))
     own = [vars(base) for base in model.__mro__ if base not in BaseModel.__mro__]
     has_hooks = any(name in names for names in own for name in _HOOKS)
     config = model.model_config

@@ -109,13 +109,8 @@ def column_cells(table: Any, name: str) -> list[Any]:
     table = plain(table)
     if isinstance(table, pa.Table):
         return table[name].to_pylist()
-    return cells(column_array(table, name))
-
-
-def column_array(frame: pd.DataFrame, name: str) -> Any:
-    """The cells of a column or of a level of the index, which must not be written to."""
-    frame = flat(frame)
-    return frame._get_column_array(labels_of(frame.columns).index(name))
+    frame = flat(table)
+    return cells(frame._get_column_array(labels_of(frame.columns).index(name)))
 
 
 def index_columns(frame: pd.DataFrame) -> list[Any]:

@@ -207,7 +207,7 @@ def _traced(plan: Plan, step: context.StepContext, quarantines: bool) -> pd.Data
 
 
 def _partition_cells(partitioning: TimePartitionConfig, partitions: list[Any]) -> Any:
-    starts = [partitioning.column_value(partition) for partition in partitions]
+    starts = [partition.value for partition in partitions]
     # Unlike objects, Arrow's dates keep their type with no rows.
     is_hourly = isinstance(starts[0], datetime)
     return pd.array(starts, None if is_hourly else pd.ArrowDtype(pa.date32()))

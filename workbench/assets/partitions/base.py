@@ -119,10 +119,6 @@ class PartitionConfig(ABC):
         """Its kind and settings."""
         return {"kind": self.kind, **asdict(self)}
 
-    def column_value(self, partition: Partition) -> Any:
-        """The cell that stands for a partition in the partition column."""
-        return partition.value
-
     def parse_window(self, text: str) -> PartitionWindow:
         """Read `A` or `A..B`."""
         first, dots, last = text.partition("..")
