@@ -27,7 +27,8 @@ from typing_extensions import TypedDict
 
 from tests.records.generated import NOON, URL, define, named, stored
 from workbench import records
-from workbench.records.runs.batches import publish_batch, table_to_frame, transform_batch
+from workbench.records.runs.batches import publish_batch, transform_batch
+from workbench.records.store.frames import table_to_frame
 
 BIG = 2**53 + 1
 MICRO = datetime(2024, 10, 27, 0, 30, 0, 1, UTC)

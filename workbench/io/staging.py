@@ -27,17 +27,16 @@ def write_file(target: Path, content: bytes, *, private: bool = False) -> None:
 
 
 @contextmanager
-def staged(target: Path, *, private: bool = False, drafts_in: Path | None = None) -> Iterator[Path]:
+def staged(target: Path, *, private: bool = False) -> Iterator[Path]:
     """A path to write to. It replaces `target` in one step, unless the block raises.
 
     A link is followed. The file keeps its permissions, or with `private` is its owner's alone.
-    `drafts_in` spares a folder of very many files from being searched for dead drafts.
     """
     real = target.resolve()
     if real.exists() and not (real.is_file() or real.is_dir()):
         raise FileExistsError(f"{target} is a device or a pipe, so it is left alone. Name a file.")
     # Beside the target, since a rename is atomic only within one file system.
-    with room_for(target), staging_folder(drafts_in or real.parent) as drafts:
+    with room_for(target), staging_folder(real.parent) as drafts:
         draft = drafts / "draft"
         if private or real.exists():
             draft.touch(_OWNER_ONLY)  # Until it has the permissions of the file that it replaces.

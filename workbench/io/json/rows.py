@@ -29,10 +29,6 @@ class NotRowsError(TableError):
     items: tuple[str, ...] | None = None
     """The path to what seem to be the rows."""
 
-    @property
-    def setting(self) -> str | tuple[str, ...] | None:
-        return None if self.items is None else as_setting(self.items)
-
 
 def as_setting(path: tuple[str, ...]) -> str | tuple[str, ...]:
     """A path as `ITEMS` spells it: with dots, unless a key is empty or has one."""
@@ -207,16 +203,15 @@ def _promise(candidate: tuple[int, bool, tuple[str, ...]]) -> tuple[int, bool]:
 
 def _not_rows(members: dict[str, Any]) -> NotRowsError:
     names = list(members)[:_NAMES_LISTED]
-    error = NotRowsError()
     if best := max(_candidates(members, ()), key=_promise, default=None):
-        error.items = best[2]
-        dotted = isinstance(error.setting, str)
-        spelled = json.dumps(error.setting, ensure_ascii=False) if dotted else error.setting
+        setting = as_setting(best[2])
+        spelled = json.dumps(setting, ensure_ascii=False) if isinstance(setting, str) else setting
         advice = f"and the rows seem to be inside it. To read those, set `ITEMS = {spelled}`"
     else:
         advice = "whose values are not all objects. If it is one row, set `LINES = True`"
-    error.args = (
+    error = NotRowsError(
         f"it is an object with {names}, {advice} on a BulkJsonSource; to make a row of each "
-        'top-level value, set `ITEMS = ""`.',
+        'top-level value, set `ITEMS = ""`.'
     )
+    error.items = best[2] if best else None
     return error

@@ -11,7 +11,6 @@ from itertools import islice
 from typing import Any, Self
 
 import pandas as pd
-import pyarrow as pa
 
 from workbench.engine import context
 from workbench.engine.codec.drained import Drained
@@ -27,11 +26,15 @@ from workbench.records.define.base_pipeline import BasePipeline
 from workbench.records.define.model import EskerModel
 from workbench.records.preview.frames import as_fields, frame_of
 from workbench.records.preview.watched_row import EVERY_FIELD, WatchedRow
-from workbench.records.runs.batches import Transformed, publish_batch, transform_batch
+from workbench.records.runs.batches import (
+    Transformed,
+    publish_batch,
+    records_frame,
+    transform_batch,
+)
 from workbench.records.runs.quarantine import copying, quarantine_entry
 from workbench.records.sources import EskerSource, Fetched, fetch_rows
 from workbench.records.sources.fetched import FetchedFromSheet, SheetPlace
-from workbench.records.store.frames import table_to_frame
 
 _ROWS_PER_BATCH = 1000
 _STOPPED = "Stopped at the limit of"
@@ -166,8 +169,7 @@ def publish(drafts: Drafts, *, strict: bool) -> pd.DataFrame:
     _report(errors := [error for batch in published for error in batch.errors])
     errors = sorted(drafts.errors + errors, key=lambda error: error.row)
     note_rejected(quarantine_entry(error, drafts.originals[error.row]) for error in errors)
-    frame = table_to_frame(pa.concat_tables(batch.table for batch in published))
-    frame.index = pd.Index([row for batch in published for row in batch.rows], dtype="int64")
+    frame = records_frame(published)
     repeats = frame.index[frame["esker_id"].duplicated()]
     if len(repeats):
         message = f"{count(len(repeats), 'record')} with the key of an earlier one; all are kept."

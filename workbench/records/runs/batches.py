@@ -9,6 +9,7 @@ from types import NoneType
 from typing import Any
 from uuid import NAMESPACE_URL, UUID, uuid5
 
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -22,7 +23,7 @@ from workbench.records.define.model import EskerModel
 from workbench.records.define.url_template import UrlTemplate
 from workbench.records.runs.rejections import annotate, describe
 from workbench.records.sources import Fetched
-from workbench.records.store.frames import table_to_frame as table_to_frame
+from workbench.records.store.frames import table_to_frame
 
 _Failures = dict[int, Exception]
 """The first error of each record that failed, by its index in the batch."""
@@ -164,6 +165,12 @@ def publish_batch(
     ]
     table = pa.Table.from_arrays(columns, schema=to_arrow_schema(model))
     return Published(table, rows, errors, keys, stretches)
+
+
+def records_frame(published: Sequence[Published]) -> pd.DataFrame:
+    """Each record is labelled with its position in the fetch."""
+    rows = pd.Index([row for batch in published for row in batch.rows], dtype="int64")
+    return table_to_frame(pa.concat_tables(batch.table for batch in published)).set_axis(rows)
 
 
 def stretches_of(fetched: Sequence[Fetched], rows: Sequence[int]) -> list[Stretch]:

@@ -22,6 +22,7 @@ from workbench.engine.plan import Plan, Step
 from workbench.engine.run.real_run import run as run_plan
 from workbench.engine.wording import count
 from workbench.errors import WorkbenchError
+from workbench.io.staging import staging_folder
 from workbench.journal.layout import Level
 from workbench.records import config
 from workbench.records.define.arrow_schema import to_arrow_schema
@@ -44,7 +45,7 @@ from workbench.records.runs.rejections import summary
 from workbench.records.sources import EskerSource, Fetched, fetch_rows
 from workbench.records.sources.base import Shard
 from workbench.records.sources.dates import for_dates
-from workbench.records.store.drafts import Draft, drafting, replaceable_run
+from workbench.records.store.drafts import Draft, replaceable_run
 from workbench.records.store.manifest import DatasetManifest, LineageBundle, counts
 from workbench.records.store.output_files import OutputFiles, sha256
 
@@ -132,15 +133,7 @@ def run(
     instance = pipeline if isinstance(pipeline, BasePipeline) else resolve(pipeline)()
     check_publishable(instance)
     recording = Recording(instance, on_error == "raise", record, dates, cancel)
-    job = _Job(
-        instance,
-        output_path(instance, output),
-        on_error == "raise",
-        allow_empty,
-        supersedes,
-        for_dates(instance.SOURCE, dates),
-        recording,
-    )
+    job = _Job(recording, output_path(instance, output), allow_empty, supersedes)
     plan = Plan([Step("records", "source", job)], instance.DOMAIN_ID, "records", result="records")
     with recording.open(), progress_bar(instance.DOMAIN_ID, progress) as show:
 
@@ -168,17 +161,11 @@ def _next_batch(rows: Iterator[Fetched]) -> Iterator[Fetched]:
 
 class _Job:
     def __init__(
-        self,
-        pipeline: BasePipeline,
-        path: Path,
-        strict: bool,
-        allow_empty: bool,
-        released: DatasetManifest | None,
-        source: type[EskerSource],
-        recording: Recording,
+        self, recording: Recording, path: Path, allow_empty: bool, released: DatasetManifest | None
     ) -> None:
-        self.pipeline, self.strict, self.allow_empty = pipeline, strict, allow_empty
-        self.released, self.source = released, source
+        self.pipeline, self.strict = recording.pipeline, recording.strict
+        self.allow_empty, self.released = allow_empty, released
+        self.source = for_dates(self.pipeline.SOURCE, recording.dates)
         self.empty_shards: list[Shard] = []
         # A transform may change the working directory.
         self.path, self.files = path, OutputFiles(path.absolute())
@@ -193,9 +180,11 @@ class _Job:
             self.recording.report = running.report
         previous = replaceable_run(self.files, pipeline.DOMAIN_ID) or self.released
         source = self.source() if previous else self.source()._replacing_nothing()
-        with drafting(
-            self.files, to_arrow_schema(pipeline.SCHEMA), pipeline.ROW_GROUP_SIZE
-        ) as draft:
+        schema = to_arrow_schema(pipeline.SCHEMA)
+        with (
+            staging_folder(self.files.parquet.parent) as folder,
+            closing(Draft(self.files, folder, schema, pipeline.ROW_GROUP_SIZE)) as draft,
+        ):
             with rare_collections(), closing(fetch_rows(source, self.empty_shards)) as rows:
                 self.write(rows, draft)
             self.require_records()

@@ -11,7 +11,6 @@ from traceback import walk_tb
 from typing import Any
 
 import pandas as pd
-import pyarrow as pa
 
 from workbench.engine import context
 from workbench.engine.cancel import Cancelled, CancelToken
@@ -27,11 +26,10 @@ from workbench.journal.keeper import Keeper, keep_stream, noting_failed_rows
 from workbench.journal.layout import Level
 from workbench.journal.recorder import Recorder
 from workbench.records.define.base_pipeline import BasePipeline
-from workbench.records.runs.batches import Published, Transformed
+from workbench.records.runs.batches import Published, Transformed, records_frame
 from workbench.records.runs.ledger import Ledger
 from workbench.records.runs.rejections import as_envelope, summary
 from workbench.records.sources import Fetched, fetch_rows
-from workbench.records.store.frames import table_to_frame
 
 MOST_ROWS_HELD = 5000
 """A copy of every row would cost a long run its speed and its flat memory."""
@@ -106,9 +104,7 @@ class Recording:
         batches = drafts.batches or [Transformed([], [], [], [])]
         published = [store(batch, lambda row: Fetched(**fetched.value[row])) for batch in batches]
         running.report.row_errors += [error for batch in published for error in batch.errors]
-        frame = table_to_frame(pa.concat_tables(batch.table for batch in published))
-        frame.index = pd.Index([row for batch in published for row in batch.rows], dtype="int64")
-        return frame
+        return records_frame(published)
 
     def _trace(
         self, error: Exception | None, failed_rows: list[tuple[RowError, Any]], seconds: float

@@ -5,7 +5,6 @@ import os
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO
 
 import numpy as np
 import pandas as pd
@@ -79,7 +78,6 @@ def read(path: str | os.PathLike[str]) -> Dataset:
 def read_manifest(path: str | os.PathLike[str]) -> DatasetManifest:
     """The manifest of a run's Parquet file, without reading or verifying its rows."""
     path = Path(path).expanduser()
-    file: BinaryIO
     with path.open("rb") as file:
         manifest = open_output(file, path)[1]
         return _hashed(manifest, _copied_hash(path, manifest) or sha256(file))

@@ -1,8 +1,8 @@
 """Writing a run's files as drafts, then swapping them in."""
 
 import shutil
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from workbench.io.disk.folder_lock import FolderLock
 from workbench.io.disk.full_disk import room_for
-from workbench.io.staging import copy_permissions, flush, staged, staging_folder, swap_in
+from workbench.io.staging import copy_permissions, flush, staged, swap_in
 from workbench.records.store.manifest import DatasetManifest, LineageBundle
 from workbench.records.store.output_files import (
     NotAnOutputError,
@@ -124,7 +124,7 @@ class Draft:
             _replace(drafts.lineage, target.lineage)
             _replace(drafts.manifest, target.manifest)
 
-    def abandon(self) -> None:
+    def close(self) -> None:
         if self._writer is not None:
             with suppress(OSError):  # The footer may not fit, and nobody will read it.
                 self._writer.close()
@@ -152,13 +152,3 @@ def _repetitive_columns(table: pa.Table) -> list[str]:
         for name, column in zip(table.column_names, table.columns, strict=True)
         if not pa.types.is_nested(column.type) and 2 * len(column.unique()) <= len(column)
     ]
-
-
-@contextmanager
-def drafting(target: OutputFiles, schema: pa.Schema, row_group_size: int) -> Iterator[Draft]:
-    with staging_folder(target.parquet.parent) as folder:
-        draft = Draft(target, folder, schema, row_group_size)
-        try:
-            yield draft
-        finally:
-            draft.abandon()
