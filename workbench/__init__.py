@@ -1,8 +1,9 @@
 """A debugger for data pipelines, inside JupyterLab."""
 
 import sys
-from importlib import import_module
 from typing import TYPE_CHECKING, Any
+
+from workbench.engine.lazy_exports import lazy_exports
 
 if TYPE_CHECKING:
     from workbench import assets as assets
@@ -24,24 +25,10 @@ if TYPE_CHECKING:
     from workbench.stepping.ways_in.trace import trace as trace
     from workbench.widgets.opening import build as build
     from workbench.widgets.opening import show as show
+else:
+    # Hidden from type checkers, which would otherwise take any misspelt name for one of ours.
+    __getattr__, __dir__ = lazy_exports(__name__)
 
-# Resolved on first use, so that a script pays only for what it calls.
-_HOMES = {
-    "CancelToken": "engine.cancel",
-    "Trace": "engine.trace.tree",
-    "WorkbenchError": "errors",
-    "build": "widgets.opening",
-    "check_fixture": "export.fixtures",
-    "component": "engine.params.component",
-    "fixture": "export.fixtures",
-    "load": "engine.trace.loader",
-    "report": "export.report",
-    "runs": "past_runs",
-    "show": "widgets.opening",
-    "to_code": "export.code",
-    "trace": "stepping.ways_in.trace",
-}
-_SUBPACKAGES = ("assets", "checks", "demo", "plots", "records", "timeseries")
 # A record pipeline is a class, so its type is a metaclass.
 _PIPELINE_TYPES = [
     ("workbench.timeseries.pipeline", "DataPipeline"),
@@ -69,26 +56,11 @@ __all__ = [
 ]
 
 
-def _resolve(name: str) -> Any:
-    if name in _SUBPACKAGES:
-        return import_module(f"workbench.{name}")
-    if name not in _HOMES:
-        raise AttributeError(f"module 'workbench' has no attribute {name!r}")
-    return getattr(import_module(f"workbench.{_HOMES[name]}"), name)
-
-
-# Hidden from type checkers, which would otherwise take any misspelt name for one of ours.
-if not TYPE_CHECKING:
-    __getattr__ = _resolve
-
-
-def __dir__() -> list[str]:
-    return [*_HOMES, *_SUBPACKAGES]
-
-
 def _display_pipeline(pipeline: Any) -> None:
+    from workbench.widgets.opening import show
+
     try:
-        view = import_module("workbench.widgets.opening").show(pipeline)
+        view = show(pipeline)
     except (LookupError, TypeError, ValueError):
         # Such as a model that no pipeline uses. This tells IPython to show the repr.
         raise NotImplementedError from None
@@ -97,7 +69,9 @@ def _display_pipeline(pipeline: Any) -> None:
 
 def load_ipython_extension(shell: Any) -> None:
     """Add the magics, and make a bare pipeline open the widget. A terminal keeps the text form."""
-    import_module("workbench.widgets.magics").register(shell)
+    from workbench.widgets import magics
+
+    magics.register(shell)
     if hasattr(shell, "kernel"):
         formatter = shell.display_formatter.ipython_display_formatter
         for module, name in _PIPELINE_TYPES:
