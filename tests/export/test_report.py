@@ -12,6 +12,16 @@ def body(path):
     return path.read_text("utf-8").partition("<main>")[2].partition("</main>")[0]
 
 
+def test_a_gap_is_listed_in_a_column_whose_name_repeats(tmp_path):
+    hours = pd.date_range("2024-01-01", periods=48, freq="h", tz="UTC")
+    frame = pd.DataFrame(1.0, hours, ["price", "price"])
+    frame.iloc[10:20, 1] = None
+
+    page = body(wb.report(wb.trace(lambda: frame.copy()), tmp_path / "report.html"))
+
+    assert "1 Jan 2024 10:00 to 20:00" in page.partition("Longest gaps")[2].partition("price#2")[2]
+
+
 def test_only_an_earlier_report_is_replaced(tmp_path):
     report, notes = tmp_path / "out" / "report.html", tmp_path / "notes.html"
     notes.write_text("<!doctype html>mine")

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from workbench.engine.blame import gap_origin
 from workbench.engine.context import progress
 from workbench.engine.time.clock import DAY
 from workbench.engine.time.gaps import time_inside
@@ -49,7 +50,7 @@ def coverage(
     timed = TimedFrame(trace, step_to_plot(trace, step))
     window = timed.window(start, end)
     chosen = figures.column_positions(timed.frame, columns)
-    found = coverage_rows(timed, chosen, window, folded=len(chosen) > MANY_COLUMNS)
+    found = coverage_rows(timed, chosen, window)
     return figures.as_figure(coverage_spec(timed, found[:rows], window, figures.WIDTH))
 
 
@@ -58,6 +59,11 @@ class Gap:
     column: str
     start: int
     end: int
+
+    def origin(self, timed: TimedFrame) -> str:
+        """The name of the step at which it first appeared."""
+        label = timed.frame.columns[timed.names.index(self.column)]
+        return gap_origin(timed.step, label, timed.local(self.start), timed.local(self.end))
 
 
 @dataclass(frozen=True)
@@ -68,22 +74,23 @@ class CoverageRow:
     present: float
     """The share of the window that its worst column covers."""
 
-    def longest_gaps(self, window: Window, most: int) -> list[Gap]:
-        """Whole gaps, ranked by how much of them lies in the window."""
-        ranked = []
-        for column, (starts, ends) in self.gaps.items():
-            inside = np.minimum(ends, window[1]) - np.maximum(starts, window[0])
-            for n in np.argsort(-inside, kind="stable")[:most]:
-                if inside[n] > 0:
-                    ranked.append((inside[n], Gap(column, int(starts[n]), int(ends[n]))))
-        return [gap for _, gap in sorted(ranked, key=lambda pair: -pair[0])[:most]]
+
+def longest_gaps(rows: Sequence[CoverageRow], window: Window, most: int) -> list[Gap]:
+    """Whole gaps, ranked by how much of them lies in the window."""
+    ranked = []
+    for column, (starts, ends) in (pair for row in rows for pair in row.gaps.items()):
+        inside = np.minimum(ends, window[1]) - np.maximum(starts, window[0])
+        for n in np.argsort(-inside, kind="stable")[:most]:
+            if inside[n] > 0:
+                ranked.append((inside[n], Gap(column, int(starts[n]), int(ends[n]))))
+    return [gap for _, gap in sorted(ranked, key=lambda pair: -pair[0])[:most]]
 
 
 def coverage_rows(
-    timed: TimedFrame, columns: Sequence[int], window: Window, *, folded: bool
+    timed: TimedFrame, columns: Sequence[int], window: Window, *, folds: bool = True
 ) -> list[CoverageRow]:
     names = [timed.names[column] for column in columns]
-    rows, families = [], fold(names) if folded else unfolded(names)
+    rows, families = [], fold(names) if folds and len(names) > MANY_COLUMNS else unfolded(names)
     for done, family in enumerate(families):
         progress(done / len(families))
         distinct: dict[int, Any] = {}

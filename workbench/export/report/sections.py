@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import PurePath
 
-from workbench.engine.blame import filled_outages, gap_origin
+from workbench.engine.blame import filled_outages
 from workbench.engine.plan.captions import Capability
 from workbench.engine.trace.step_record import StepRecord
 from workbench.engine.trace.tree import Trace
@@ -15,8 +15,7 @@ from workbench.export.report.samples import samples
 from workbench.export.source_excerpts import excerpts, steps_in_code
 from workbench.io.secrets import mask
 from workbench.plots import figures, lineage
-from workbench.plots.coverage_map import coverage_rows, coverage_spec
-from workbench.plots.families import MANY_COLUMNS
+from workbench.plots.coverage_map import coverage_rows, coverage_spec, longest_gaps
 from workbench.plots.timed_frame import TimedFrame, step_to_plot
 
 _COVERAGE_ROWS, _GAPS = 40, 10
@@ -128,19 +127,16 @@ def _coverage(trace: Trace) -> Iterator[str]:
 
 def _heatmap_and_gaps(timed: TimedFrame) -> str:
     columns, window = timed.frame.columns, timed.extent
-    found = coverage_rows(timed, range(len(columns)), window, folded=len(columns) > MANY_COLUMNS)
+    found = coverage_rows(timed, range(len(columns)), window)
     # Masked before a label is shortened, which would leave half a secret unrecognised.
     drawn = [replace(row, label=mask(row.label)) for row in found[:_COVERAGE_ROWS]]
     parts = [figure(coverage_spec(timed, drawn, window, figures.WIDTH))]
     if len(found) > len(drawn):
         parts.append(note(f"The {len(drawn)} least complete of {len(found):,} rows."))
-    gaps = [gap for row in found for gap in row.longest_gaps(window, _GAPS)]
-    named = {str(name): name for name in columns}
     rows = []
-    for gap in sorted(gaps, key=lambda gap: gap.start - gap.end)[:_GAPS]:
-        start, end = timed.local(gap.start), timed.local(gap.end)
-        blamed = gap_origin(timed.step, named[gap.column], start, end)
-        rows.append((gap.column, stretch(start, end), lasting(gap.end - gap.start), blamed))
+    for gap in longest_gaps(found, window, _GAPS):
+        where = stretch(timed.local(gap.start), timed.local(gap.end))
+        rows.append((gap.column, where, lasting(gap.end - gap.start), gap.origin(timed)))
     if rows:
         parts.append(table(["Longest gaps", "Where", "Length", "First seen at"], rows))
     return "".join(parts)

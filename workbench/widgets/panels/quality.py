@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from workbench.engine.blame import filled_outages, gap_origin
+from workbench.engine.blame import filled_outages
 from workbench.engine.filled_outages import FilledOutage
 from workbench.engine.plan.captions import Capability
 from workbench.engine.tables.labels import label_like
@@ -22,6 +22,7 @@ from workbench.plots.coverage_map import (
     Gap,
     Heatmap,
     coverage_rows,
+    longest_gaps,
 )
 from workbench.plots.families import MANY_COLUMNS
 from workbench.plots.figures import NothingToPlotError
@@ -66,14 +67,14 @@ class QualityPanel(TimedPanel):
         except NothingToPlotError as reason:
             return {"nothing": str(reason)}
         window = window_of(timed, view["zoom"])
-        gaps = [gap for row in found for gap in row.longest_gaps(window, _GAPS_LISTED)]
-        gaps.sort(key=lambda gap: max(gap.start, window[0]) - min(gap.end, window[1]))
         return describe_window(timed, window) | {
             "map": _describe_map(timed, found[:rows], window, width),
             "legend": list(CLASSES.items()),
             "rows": len(found),
             "foldable": timed.frame.shape[1] > MANY_COLUMNS,
-            "gaps": [self._blamed_gap(gap, timed) for gap in gaps[:_GAPS_LISTED]],
+            "gaps": [
+                self._blamed_gap(gap, timed) for gap in longest_gaps(found, window, _GAPS_LISTED)
+            ],
             "note": self.whose_frame(self.step(view["step"])),
         }
 
@@ -81,7 +82,7 @@ class QualityPanel(TimedPanel):
         """The longest gap in a cell of the heatmap, or else the cell's start."""
         timed, found = self._coverage(**view)
         start, end = (bound * 10**6 for bound in between)
-        if gaps := found[row].longest_gaps((start, end), 1):
+        if gaps := longest_gaps([found[row]], (start, end), 1):
             return self._blamed_gap(gaps[0], timed)
         return {"column": next(iter(found[row].gaps)), "start": str(timed.local(start))}
 
@@ -164,8 +165,7 @@ class QualityPanel(TimedPanel):
     def _blamed_gap(self, gap: Gap, timed: TimedFrame) -> dict[str, str]:
         start, end = timed.local(gap.start), timed.local(gap.end)
         if (key := (timed.step, gap)) not in self._origins:
-            column = timed.frame.columns[timed.names.index(gap.column)]
-            self._origins[key] = self.title_of(gap_origin(timed.step, column, start, end))
+            self._origins[key] = self.title_of(gap.origin(timed))
         return describe_stretch(start, end) | {
             "column": gap.column,
             "message": f"{lasting(gap.end - gap.start)} missing",
@@ -181,8 +181,7 @@ class QualityPanel(TimedPanel):
             columns = matching_columns(timed.frame.columns, search).tolist()
             if not columns:
                 raise NothingToPlotError(f"No column matches “{search}”.")
-            folded = fold and len(columns) > MANY_COLUMNS
-            rows = coverage_rows(timed, columns, window_of(timed, zoom), folded=folded)
+            rows = coverage_rows(timed, columns, window_of(timed, zoom), folds=fold)
             last = self._last_coverage = key, rows
         return timed, last[1]
 
