@@ -107,6 +107,24 @@ def test_a_replay_empties_no_sqlite_table(replayed):
     assert "readonly" in trace[-1].failure.message
 
 
+def test_the_view_of_a_replay_cannot_run_it_again_unguarded(project):
+    Path("prices.csv").write_text("time,price\n2024-01-01T00:00Z,1\n2024-01-01T01:00Z,2\n")
+    Path("prices.py").write_text(
+        "import workbench.timeseries as ts\n"
+        "save = ts.LambdaTransformer(lambda df: df.to_csv('copy.csv') or df)\n"
+        "pipeline = ts.DataPipeline([ts.CsvSource('prices.csv')], [save])\n"
+    )
+    command = "run prices.py --start 2024-01-01 --end 2024-01-01 -o out.csv --record all"
+    assert workbench(command).exit_code == 0
+    Path("copy.csv").write_text("today")
+    view = wb.show(wb.runs()[0].replay())
+
+    with pytest.raises(ValueError, match="no pipeline to preview"):
+        view.preview()
+
+    assert Path("copy.csv").read_text() == "today"
+
+
 def test_tables_past_the_memory_budget_still_go_to_disk_and_outlast_the_replay():
     with read_only():
         read = SpillFolder().store(pd.DataFrame({"id": [1, 2]}))

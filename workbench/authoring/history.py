@@ -1,12 +1,8 @@
 """The drafts that Undo and Redo move through."""
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
-from workbench.authoring.draft import Draft
-
-if TYPE_CHECKING:
-    from workbench.authoring.draft import Start
+from workbench.authoring.draft import Draft, Start
 
 _VERSIONS_KEPT = 500
 
@@ -15,7 +11,7 @@ _VERSIONS_KEPT = 500
 class Version:
     draft: Draft | None = None
     """`None` before anything has been chosen to start from."""
-    start: "Start | None" = None
+    start: Start | None = None
     item: str = ""
     """The id of the item that the edit was about."""
     edited_from: Draft | None = None

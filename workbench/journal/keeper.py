@@ -17,7 +17,7 @@ from workbench.engine.run.attempt import Call, Outcome
 from workbench.engine.run.kept_values import MAX_BYTES, Held, HeldRows
 from workbench.engine.run.passing_store import PassingStore
 from workbench.engine.run.real_run import KEPT_BY
-from workbench.engine.run.tracer import RecordedRun, blank_trace, is_fetched, trace
+from workbench.engine.run.tracer import RecordedRun, Tracer, blank_trace, is_fetched
 from workbench.engine.snapshots import Snapshot
 from workbench.engine.tables.adapter import is_table
 from workbench.engine.tables.copies import private_copy
@@ -105,7 +105,7 @@ def _on_kept_inputs(inputs: Mapping[str, Any], plan: Plan, **options: Any) -> An
 def traced_on(plan: Plan, inputs: Mapping[str, Any]) -> Trace:
     """A trace in which no source runs, even in a run that one of its steps starts."""
     with set_to(KEPT_BY, partial(_on_kept_inputs, inputs)), noting_failed_rows() as failed_rows:
-        traced = trace(on_inputs(plan, inputs))
+        traced = Tracer(on_inputs(plan, inputs)).record()
     _add_row_errors(traced, failed_rows)
     return traced
 

@@ -15,7 +15,7 @@ from workbench.assets.graph.dag import DAG
 from workbench.engine.outcomes.row_errors import RowError
 from workbench.engine.params.source_settings import settings_of_call
 from workbench.engine.plan import Plan, plan_of
-from workbench.engine.run.tracer import is_fetched, trace
+from workbench.engine.run.tracer import Tracer, is_fetched
 from workbench.engine.tables.column_errors import list_names
 from workbench.engine.tables.copies import private_copy
 from workbench.engine.trace.step_record import StepRecord
@@ -260,7 +260,7 @@ class _OfCode(Replay):
         if code is None:
             raise TypeError("This was a run of plain code. Name its file, or a function.")
         with standing_in(self):
-            return trace(code)
+            return Tracer(plan_of(code)).record()
 
     def read(self, site: Site, name: str, /, *args: Any, **kwargs: Any) -> Any:
         asked = settings_of_call(name, args, kwargs)

@@ -2,15 +2,15 @@
 
 import os
 import sys
+from contextlib import suppress
 from hashlib import sha256
 from importlib import import_module, invalidate_caches
 from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
 from types import ModuleType
 
-from workbench.records.define.base_pipeline import BasePipeline, pipeline_of
-from workbench.records.define.model import EskerModel
-from workbench.records.define.registry import registered, unregister
+from workbench.records.define.base_pipeline import BasePipeline
+from workbench.records.define.registry import registered, resolve, unregister
 
 
 def load_pipelines(path: str | Path) -> dict[str, type[BasePipeline]]:
@@ -46,11 +46,9 @@ def load_pipelines(path: str | Path) -> dict[str, type[BasePipeline]]:
 
 
 def _as_pipeline(value: object) -> type[BasePipeline] | None:
-    if not isinstance(value, type):
-        return None
-    if issubclass(value, EskerModel):
-        return pipeline_of(value)
-    return value if issubclass(value, BasePipeline) and hasattr(value, "SCHEMA") else None
+    with suppress(TypeError):
+        return resolve(value) if isinstance(value, type) else None
+    return None
 
 
 def _is_package(folder: Path) -> bool:

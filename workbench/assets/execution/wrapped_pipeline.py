@@ -22,7 +22,7 @@ from workbench.engine.params.working_copy import working_copy
 from workbench.engine.plan import Plan
 from workbench.engine.plan.captions import Capability
 from workbench.engine.run.real_run import run
-from workbench.engine.run.tracer import trace
+from workbench.engine.run.tracer import Tracer
 from workbench.engine.tables.labels import wall_bound
 from workbench.engine.wording import count
 from workbench.io.floats import LARGEST_EXACT_FLOAT
@@ -182,8 +182,9 @@ def _chosen(component: object) -> dict[str, Any]:
 def _traced(plan: Plan, step: context.StepContext, quarantines: bool) -> pd.DataFrame:
     # What a time series' sources answer is watched for missing input, so they are always asked.
     reuse = None if Capability.TIME_INDEX in plan.capabilities else step.earlier_inside()
-    inner = step.report.inner_trace = trace(plan, reuse=reuse, cancel=step.token)
+    tracer = Tracer(plan, reuse)
     del reuse  # A failure's traceback keeps this call's variables alive.
+    inner = step.report.inner_trace = tracer.record(cancel=step.token)
     if has_empty_shards():
         inner.steps[0].reuse_keys = ()
     if inner.cancelled:

@@ -16,9 +16,10 @@ from workbench.assets.graph.dag_checks import check_dag
 from workbench.assets.graph.wiring import Matcher
 from workbench.assets.partitions import Window
 from workbench.engine.cancel import CancelToken
-from workbench.engine.plan import Plan, number_repeats
+from workbench.engine.plan import Plan
 from workbench.engine.run.event_loop import off_loop
 from workbench.engine.tables.column_errors import list_names
+from workbench.engine.tables.column_names import distinct_names
 from workbench.journal.layout import Level
 
 if TYPE_CHECKING:
@@ -75,7 +76,7 @@ class DAG:
                     nodes[upstream.id] = upstream(enabled=False)
         self.operation_map = nodes
         self._names = dict(
-            zip(nodes, number_repeats(each.qualified_key for each in nodes.values()), strict=True)
+            zip(nodes, distinct_names(each.qualified_key for each in nodes.values()), strict=True)
         )
         self._predecessors = {
             id: list(dict.fromkeys(up for ups in self._links.get(id, {}).values() for up in ups))

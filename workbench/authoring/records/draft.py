@@ -21,7 +21,7 @@ from workbench.authoring.records.proposal.sampling import Sample, take_sample
 from workbench.authoring.records.writing import write_model, write_source
 from workbench.engine.outcomes.findings import Finding
 from workbench.engine.params.component import changed_parameters
-from workbench.engine.plan import number_repeats
+from workbench.engine.tables.column_names import distinct_names
 from workbench.engine.trace.tree import Trace
 from workbench.engine.wording import count
 from workbench.export.code.script import Script
@@ -114,7 +114,7 @@ class RecordDraft(Draft):
 
     def steps(self) -> Mapping[str, str]:
         checks = [item for item in self.items.get("checks", ()) if item.enabled]
-        names = number_repeats(type(item.value).__name__ for item in checks)
+        names = distinct_names(type(item.value).__name__ for item in checks)
         steps = {item.id: name for item, name in zip(checks, names, strict=True)}
         return {self.items["source"][0].id: "fetch"} | steps
 

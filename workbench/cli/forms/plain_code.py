@@ -35,9 +35,9 @@ def is_plain_code(target: str, *, reported: bool) -> bool:
 def run_plain_code(target: str, report: ReportFile | None, level: "Level") -> None:
     """Print its steps and findings. Its error, if any, is raised after that."""
     from workbench.engine.plan import plan_of
-    from workbench.engine.run.tracer import trace
     from workbench.journal.recorder import Recorder
     from workbench.stepping import as_pipeline
+    from workbench.stepping.ways_in.trace import trace
 
     code = as_pipeline(target, (), {})
     assert code

@@ -48,10 +48,10 @@ def report_preview(target: str, window: str | None, dates: str | None, report: R
 
 
 def trace_and_report(plan: "Plan", report: ReportFile) -> "Trace":
-    from workbench.engine.run.tracer import trace
+    from workbench.engine.run.tracer import Tracer
 
     report.check()
-    traced = trace(plan)
+    traced = Tracer(plan).record()
     for event in traced.log:
         if event.level != "info":
             say(f"warning: {event.message}", err=True)

@@ -45,7 +45,7 @@ class QuietType(type(Protocol)):  # type: ignore[misc]
 
 
 class Verbatim(str):
-    """Text that a signature shows without quotes."""
+    """Text that a signature or a repr shows without quotes."""
 
     def __repr__(self) -> str:
         return str(self)

@@ -12,7 +12,7 @@ from traceback import walk_stack, walk_tb
 from types import BuiltinFunctionType, FrameType, FunctionType, ModuleType, SimpleNamespace
 from typing import Any
 
-from workbench.engine.params.code.usercode import is_user_class, is_user_file, is_user_module
+from workbench.engine.params.code.usercode import is_user_class, is_user_code, is_user_file
 from workbench.io.context_variables import set_to
 from workbench.io.secrets import mask, secrets_in
 from workbench.io.secrets.names import kind_of, may_be_ordinary, names_secret
@@ -111,10 +111,8 @@ def _parts(value: Any) -> Iterable[tuple[Any, Any]]:
         return dict.items(value)
     if cls is list or cls is tuple:
         return enumerate(value)
-    if cls is ModuleType:
-        is_open = is_user_module(value)
-    elif issubclass(cls, type):
-        is_open = is_user_class(value)
+    if cls is ModuleType or issubclass(cls, type):
+        is_open = is_user_code(value)
     else:
         is_open = cls is SimpleNamespace or str(cls.__module__).startswith("requests.")
         is_open = is_open or is_user_class(cls)

@@ -10,6 +10,7 @@ from types import SimpleNamespace, UnionType
 from typing import Any, NamedTuple, Union, get_args, get_origin
 
 from workbench.engine.params.code.usercode import is_user_class
+from workbench.engine.params.help import Verbatim
 from workbench.engine.params.parameters import declared_fields, parameters
 from workbench.io.secrets import (
     MASK,
@@ -158,11 +159,6 @@ def has_parameters(value: object) -> bool:
     return kind is SimpleNamespace or is_user_class(kind) or bool(declared_fields(kind))
 
 
-class _Shown(str):
-    def __repr__(self) -> str:
-        return str(self)
-
-
 def concealed(value: Any, place: Place, around: tuple[int, ...] = ()) -> Any:
     """The value as it may be shown, with `***` for each secret in it."""
     if isinstance(value, str | bytes | PurePath):
@@ -188,7 +184,7 @@ def concealed(value: Any, place: Place, around: tuple[int, ...] = ()) -> Any:
             f"{name}={concealed(item, at, inside)!r}"
             for name, item, at in placed_parameters(value, place)
         )
-        return _Shown(f"{type(value).__name__}({', '.join(shown)})")
+        return Verbatim(f"{type(value).__name__}({', '.join(shown)})")
     return value
 
 

@@ -36,7 +36,7 @@ import pandas as pd
 from pydantic_core import PydanticUndefined
 
 from workbench.engine.params.code.class_body import members_of
-from workbench.engine.params.code.syntax import Syntax, syntax_of
+from workbench.engine.params.code.syntax import Syntax, closure_of, syntax_of
 from workbench.engine.params.code.usercode import is_user_class, is_user_file, is_user_module
 from workbench.engine.params.data_files import files_named
 from workbench.engine.params.parameters import (
@@ -240,11 +240,7 @@ class Walk:
                     yield None, (name, held)
 
     def _function(self, function: FunctionType) -> Parts:
-        code, scope = function.__code__, function.__globals__
-        cells = {}
-        for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
-            with suppress(ValueError):  # The enclosing function has not assigned it yet.
-                cells[name] = cell.cell_contents
+        code, scope, cells = function.__code__, function.__globals__, closure_of(function)
         if not is_user_file(code.co_filename):
             yield None, _library_name(str(scope.get("__name__")), code.co_qualname)
             if hasattr(function, "__wrapped__"):

@@ -1,8 +1,7 @@
 """A pipeline of any form, described as a graph of named steps."""
 
 import inspect
-from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
@@ -181,16 +180,6 @@ def _adapted(foreign: object) -> Plannable:
         if adapter.name in packages and (pipeline := adapter.load()(foreign)):
             return pipeline
     raise TypeError(f"Expected a pipeline, such as a DataPipeline, not {type(foreign)}.")
-
-
-def number_repeats(names: Iterable[str]) -> list[str]:
-    """`a, b, a` becomes `a, b, a#2`."""
-    seen: Counter[str] = Counter()
-    numbered = []
-    for name in names:
-        seen[name] += 1
-        numbered.append(name if seen[name] == 1 else f"{name}#{seen[name]}")
-    return numbered
 
 
 def _in_order(steps: Sequence[Step]) -> tuple[Step, ...]:

@@ -18,12 +18,8 @@ class Outcome:
     report: Report
 
 
-@dataclass(frozen=True)
-class Call:
-    """A step's function with its arguments, and what to do with its value on the same thread."""
-
-    start: Callable[[], Any]
-    finish: Callable[[Any], Any]
+Call = Callable[[], Any]
+"""A step's function with its arguments, and what its store does with the value on that thread."""
 
 
 def attempt(call: Call, context: StepContext) -> Outcome:
@@ -31,12 +27,13 @@ def attempt(call: Call, context: StepContext) -> Outcome:
     with context.active():
         try:
             check_cancelled()
-            value = call.start()
-            if inspect.isawaitable(value):
-                value = wait_for(value)
-            return Outcome(call.finish(value), None, perf_counter() - began, context.report)
+            return Outcome(call(), None, perf_counter() - began, context.report)
         except Exception as error:
             return Outcome(None, error, perf_counter() - began, context.report)
+
+
+def awaited(value: Any) -> Any:
+    return wait_for(value) if inspect.isawaitable(value) else value
 
 
 def watched(items: Iterator[Any]) -> Iterator[Any]:

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from functools import partial
 from typing import Any, Unpack
 
 from workbench.engine.cancel import CancelToken
@@ -10,7 +9,7 @@ from workbench.engine.codec.drained import Drained
 from workbench.engine.context import StepContext, check_cancelled, current, real_context
 from workbench.engine.outcomes.events import Listener
 from workbench.engine.plan import Plan, Step
-from workbench.engine.run.attempt import Call, Outcome, watched
+from workbench.engine.run.attempt import Call, Outcome, awaited, watched
 from workbench.engine.run.scheduler import RunOptions, Scheduler, name_step
 
 
@@ -37,7 +36,7 @@ class PassingStore:
         held = (self.values[name] for name in step.inputs)
         inputs = [iter(value) if isinstance(value, Drained) else value for value in held]
         columns = [self.columns[name] for name in step.columns_from]
-        return Call(partial(step.function, *inputs, *columns), partial(self._pass_on, step))
+        return lambda: self._pass_on(step, awaited(step.function(*inputs, *columns)))
 
     def keep(self, step: Step, outcome: Outcome) -> None:
         if outcome.error:

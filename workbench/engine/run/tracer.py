@@ -1,7 +1,6 @@
 """A traced run: the same steps as a real one, with every value kept and earlier work reused."""
 
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Executor
 from dataclasses import replace
 from functools import partial
 from typing import Any, Unpack
@@ -16,12 +15,11 @@ from workbench.engine.outcomes.events import Event, Listener
 from workbench.engine.params.input_files import fingerprint_files
 from workbench.engine.params.keys import fingerprint
 from workbench.engine.params.source_settings import Settings, settings_of
-from workbench.engine.plan import Plan, Plannable, Step, plan_of
+from workbench.engine.plan import Plan, Step
 from workbench.engine.plan.captions import Capability
 from workbench.engine.plan.lone_table import has_time_axis, zone_name
-from workbench.engine.run.attempt import Call, Outcome, watched
+from workbench.engine.run.attempt import Call, Outcome, awaited, watched
 from workbench.engine.run.log_capture import capturing
-from workbench.engine.run.observers import observers
 from workbench.engine.run.scheduler import RunOptions, Scheduler
 from workbench.engine.snapshots import MEMORY_BUDGET, Budget, Snapshot
 from workbench.engine.tables.cells import identical_frames
@@ -29,30 +27,6 @@ from workbench.engine.tables.copies import private_copy, share_unchanged, with_j
 from workbench.engine.trace.step_record import OnDemand, StepRecord
 from workbench.engine.trace.tree import Trace
 from workbench.io.secrets import mask
-
-
-def trace(
-    pipeline: Plannable | Plan,
-    *,
-    reuse: Trace | None = None,
-    memory_budget: int = MEMORY_BUDGET,
-    on_event: Listener | None = None,
-    cancel: CancelToken | None = None,
-    executor: Executor | None = None,
-    **arguments: Any,
-) -> Trace:
-    """Run a pipeline, keeping each step's frame, and its error if it fails. Nothing is written.
-
-    `arguments` are the pipeline's own, such as `start` and `end`. With `reuse`, only what an
-    edit affects is fetched or computed again.
-    """
-    recorder = Tracer(plan_of(pipeline, **arguments), reuse, memory_budget)
-    del reuse  # A failed step's traceback keeps this call's variables alive.
-    recorded = recorder.record(on_event=on_event, cancel=cancel, executor=executor)
-    recorded.pipeline, recorded.arguments = pipeline, arguments
-    for observer in observers:
-        observer(recorded)
-    return recorded
 
 
 def blank_trace(plan: Plan) -> Trace:
@@ -173,13 +147,10 @@ class Tracer:
     def call(self, step: Step) -> Call:
         inputs, columns = self._given(step)
         values = [snapshot.returned for snapshot in inputs]
-        lent: list[Any] = []
 
-        def start() -> Any:
-            lent[:] = (_lend(value, step.user_code) for value in values)
-            return step.function(*lent, *columns)
-
-        def finish(value: Any) -> Any:
+        def call() -> Any:
+            lent = [_lend(value, step.user_code) for value in values]
+            value = awaited(step.function(*lent, *columns))
             if isinstance(value, Iterator):
                 # Copied as they come, since a generator may yield one object again and again.
                 items = watched(value)
@@ -189,7 +160,7 @@ class Tracer:
             is_data = step.user_code and step.kind != "check" and not self.plan.open_ended
             return _kept(value, inputs, values, lent) if is_data else value
 
-        return Call(start, finish)
+        return call
 
     def keep(self, step: Step, outcome: Outcome) -> None:
         record = self.trace[step.name]
@@ -327,7 +298,7 @@ def copy_of(
     original: Trace,
     budget: Budget,
     copies: dict[StepRecord, StepRecord],
-    adjust: Callable[[StepRecord, StepRecord], None],
+    adjust: Callable[[StepRecord, StepRecord], None] = lambda step, copy: None,
 ) -> Trace:
     """New records over the same tables, since a record belongs to one trace.
 

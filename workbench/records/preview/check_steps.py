@@ -12,8 +12,9 @@ from workbench.engine import context
 from workbench.engine.outcomes.validation import ValidationResult
 from workbench.engine.params.component import describe
 from workbench.engine.params.working_copy import working_copy
-from workbench.engine.plan import Step, number_repeats
+from workbench.engine.plan import Step
 from workbench.engine.plan.captions import Caption
+from workbench.engine.tables.column_names import distinct_names
 from workbench.records.define.base_pipeline import BasePipeline
 from workbench.records.preview.steps import is_cut_short
 from workbench.records.runs.checking import output_in
@@ -22,7 +23,7 @@ from workbench.records.runs.job import output_path
 
 def check_steps(pipeline: type[BasePipeline], *, preview: bool) -> Iterator[Step]:
     """Outside a preview, one that fails raises."""
-    names = number_repeats(type(check).__name__ for check in pipeline.CHECKS)
+    names = distinct_names(type(check).__name__ for check in pipeline.CHECKS)
     for name, check in zip(names, pipeline.CHECKS, strict=True):
         caption = Caption(title_of(check), "Checks", describe(check))
         judge = partial(_judge, pipeline, check, preview)

@@ -2,7 +2,6 @@
 
 import operator
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import islice
 from types import BuiltinFunctionType, FunctionType, MethodDescriptorType, ModuleType
@@ -10,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from workbench.engine.params.code.syntax import global_names, nested_code
+from workbench.engine.params.code.syntax import closure_of, global_names, nested_code
 from workbench.stepping.graph.nodes import Node, Recipe, Use
 from workbench.stepping.graph.tracker import Derived, Tracked, Tracker
 from workbench.stepping.operation import Call, UserFunction
@@ -200,6 +199,4 @@ def _variables(callee: Any) -> Iterator[tuple[str, Any]]:
         names = dict.fromkeys(name for each in nested_code(code) for name in each.co_names)
         loaded = global_names(code) if not scope.keys().isdisjoint(names) else ()
         yield from ((name, scope[name]) for name in names if name in scope and name in loaded)
-        for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
-            with suppress(ValueError):  # It has no value yet.
-                yield name, cell.cell_contents
+        yield from closure_of(function).items()

@@ -10,7 +10,7 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 from workbench.engine.plan.captions import Overview
-from workbench.engine.run.tracer import with_time_axis
+from workbench.engine.run.tracer import copy_of, with_time_axis
 from workbench.engine.trace.step_record import StepRecord
 from workbench.engine.trace.tree import Trace
 from workbench.stepping.graph.nodes import Recipe
@@ -192,12 +192,8 @@ def _behind(last: StepRecord) -> list[StepRecord]:
 def _copy_into(trace: Trace, step: StepRecord, copies: dict[StepRecord, StepRecord]) -> None:
     """A record belongs to one trace, where its name is unique."""
     inputs = tuple(copies[given] for given in step.inputs)
-    name = step.name if step.parent else step.name.partition("#")[0]
+    name = step.name.partition("#")[0]
     copy = replace(step, name=name, inputs=inputs, report=replace(step.report))
     if inner := step.report.inner_trace:
-        nested = copy.nest(Trace(inner.overview, (), inner.budget))
-        for each in inner:
-            _copy_into(nested, each, copies)
-        nested.files = inner.files
-        nested.result_step = inner.result_step and copies[inner.result_step]
+        copy.nest(copy_of(inner, inner.budget, copies))
     copies[step] = trace.append(copy)

@@ -5,7 +5,9 @@ from typing import Any
 
 from workbench.engine.cancel import CancelToken
 from workbench.engine.outcomes.events import Listener
-from workbench.engine.run import tracer
+from workbench.engine.plan import plan_of
+from workbench.engine.run.observers import observers
+from workbench.engine.run.tracer import Tracer
 from workbench.engine.snapshots import MEMORY_BUDGET
 from workbench.engine.trace.tree import Trace
 from workbench.stepping.ways_in.pipelines import as_pipeline
@@ -34,18 +36,13 @@ def trace(
     'filter'
     """
     pipeline, arguments = with_arguments(pipeline, args, arguments)
-    # A failed step's traceback keeps this call's variables alive.
-    earlier = [reuse]
-    del reuse
-    return tracer.trace(
-        pipeline,
-        reuse=earlier.pop(),
-        memory_budget=memory_budget,
-        on_event=on_event,
-        cancel=cancel,
-        executor=executor,
-        **arguments,
-    )
+    tracer = Tracer(plan_of(pipeline, **arguments), reuse, memory_budget)
+    del reuse  # A failed step's traceback keeps this call's variables alive.
+    recorded = tracer.record(on_event=on_event, cancel=cancel, executor=executor)
+    recorded.pipeline, recorded.arguments = pipeline, arguments
+    for observer in observers:
+        observer(recorded)
+    return recorded
 
 
 def with_arguments(

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from workbench.engine.outcomes.validation import ValidationResult
-from workbench.engine.plan import Plan, number_repeats
+from workbench.engine.plan import Plan
 from workbench.engine.plan.captions import Argument, Capability
+from workbench.engine.tables.column_names import distinct_names
 from workbench.engine.time.durations import format_step
 from workbench.timeseries.plan.padding import History, Padding
 from workbench.timeseries.plan.steps import Cache, Stages, StepList
@@ -71,7 +72,7 @@ def make_plan(
 def _padding(history: History | None, stages: Stages) -> Padding | None:
     if history is None:
         return None
-    names = number_repeats(type(transformer).__name__ for transformer in stages.transformers)
+    names = distinct_names(type(transformer).__name__ for transformer in stages.transformers)
     return Padding.of(history, list(zip(names, stages.transformers, strict=True)))
 
 

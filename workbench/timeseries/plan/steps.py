@@ -13,8 +13,9 @@ from workbench.engine.params.component import describe
 from workbench.engine.params.keys import fingerprint
 from workbench.engine.params.parameters import is_builtin
 from workbench.engine.params.working_copy import working_copy
-from workbench.engine.plan import Display, Step, number_repeats
+from workbench.engine.plan import Display, Step
 from workbench.engine.plan.captions import Caption, KnownTimes, Picture, StepKind
+from workbench.engine.tables.column_names import distinct_names
 from workbench.timeseries.fetch import fetch, join
 from workbench.timeseries.plan import links, transform_step
 from workbench.timeseries.plan.check_stage import CheckStage
@@ -48,7 +49,7 @@ class Stages(NamedTuple):
 def step_names(stages: Stages, *, padded: bool = False) -> list[str]:
     """Of each component, stage by stage."""
     own = [JOIN, TRIM] if padded else [JOIN]
-    return number_repeats([*own, *(type(c).__name__ for each in stages for c in each)])[len(own) :]
+    return distinct_names([*own, *(type(c).__name__ for each in stages for c in each)])[len(own) :]
 
 
 class StepList:
@@ -195,7 +196,7 @@ class StepList:
         self.frame = TRIM
 
     def add_checks(self, validators: Sequence[Validator], stage_name: str, group: str) -> None:
-        keys = number_repeats(f"{stage_name}.{type(check).__name__}" for check in validators)
+        keys = distinct_names(f"{stage_name}.{type(check).__name__}" for check in validators)
         padded = self.padding is not None and self.frame == JOIN
         stage = CheckStage(keys, self.scope, self.stop_if_invalid, self.results, padded)
         for key, original in zip(keys, validators, strict=True):

@@ -3,11 +3,11 @@
 from dataclasses import dataclass, replace
 from functools import partial
 from time import sleep
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import traitlets
 
-from workbench.authoring.draft import Draft, DraftError
+from workbench.authoring.draft import Draft, DraftError, Start
 from workbench.authoring.forms import placed
 from workbench.authoring.history import History, Version
 from workbench.authoring.resuming import draft_of
@@ -20,9 +20,6 @@ from workbench.engine.trace.tree import Trace
 from workbench.widgets.builder.fetches import Fetches, SharingTracer
 from workbench.widgets.core.activity import Activity
 from workbench.widgets.workbench import Opening, Workbench
-
-if TYPE_CHECKING:
-    from workbench.authoring.draft import Start
 
 BLANK = Plan(
     [Step("Source", "source", list)],

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Mapping
 from html import escape
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import traitlets
 
-from workbench.authoring.draft import Draft, DraftError
+from workbench.authoring.draft import Draft, DraftError, Start
 from workbench.authoring.history import History, Version
 from workbench.authoring.resuming import draft_of
 from workbench.engine.plan import Plan, Plannable, plan_of
@@ -23,9 +23,6 @@ from workbench.widgets.panels import Panel
 from workbench.widgets.panels.code import CodePanel
 from workbench.widgets.shown_run import ShownRun
 from workbench.widgets.workbench import Opening
-
-if TYPE_CHECKING:
-    from workbench.authoring.draft import Start
 
 _READS_FILES = ("edit.columns", "edit.first_lines", "welcome.files")
 
@@ -81,7 +78,7 @@ class Builder(LivePreview):
             else:
                 super().preview(refetch=refetch, **arguments)
 
-    def begin(self, start: "Start | None") -> None:
+    def begin(self, start: Start | None) -> None:
         """Start afresh from a file's draft; with `None`, from the choice of a file."""
         self.welcome.unopened, self.panel = None, "data"
         self._go(Version(self.welcome.completed(start.draft) if start else None, start))

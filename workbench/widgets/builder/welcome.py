@@ -7,7 +7,7 @@ from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from workbench.authoring.draft import Draft, DraftError, Item, UnopenedFileError
+from workbench.authoring.draft import Draft, DraftError, Item, Start, UnopenedFileError
 from workbench.authoring.resuming import SAVED_ENDINGS, holds_pipeline
 from workbench.engine.cancel import CancelToken
 from workbench.engine.context import StepContext
@@ -16,7 +16,6 @@ from workbench.io.files.file_list import WORKBOOK_ENDINGS
 from workbench.io.secrets import mask
 
 if TYPE_CHECKING:
-    from workbench.authoring.draft import Start
     from workbench.widgets.builder.view import Builder
 
 FormName = Literal["timeseries", "records", "assets"]
@@ -52,7 +51,7 @@ class Welcome:
         except UnopenedFileError as error:
             self._refuse(str(source), error, trust)
 
-    def start(self, source: Any, **granted: Any) -> "Start":
+    def start(self, source: Any, **granted: Any) -> Start:
         """`granted` is what a saved file needs: `trust`, and `variables`."""
         from workbench.authoring.starting import start_from
 
@@ -79,7 +78,6 @@ class Welcome:
 
     def ask_blank(self, form: FormName | None, sample: bool) -> None:
         from workbench import demo
-        from workbench.authoring.draft import Start
         from workbench.authoring.timeseries import TimeSeriesDraft
         from workbench.timeseries import DataPipeline
 

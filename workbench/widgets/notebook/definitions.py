@@ -19,7 +19,7 @@ from workbench.assets.graph.dag import DAG
 from workbench.assets.graph.source import Source
 from workbench.engine.params.code.class_body import functions_of
 from workbench.engine.params.code.syntax import code_steps, global_names, nested_code
-from workbench.engine.params.code.usercode import is_user_class
+from workbench.engine.params.code.usercode import is_user_class, is_user_code
 from workbench.engine.params.parameters import declared_fields, is_builtin, unkeyed
 from workbench.engine.params.secrecy import Place
 from workbench.engine.params.walk import Parts, Walk
@@ -29,7 +29,6 @@ from workbench.stepping.values import SAMPLED_CELLS, Watch, frozen
 from workbench.stepping.ways_in.pipelines import PlainCode
 from workbench.timeseries.pipeline import DataPipeline
 from workbench.widgets.notebook import cells
-from workbench.widgets.notebook.subject import is_user_code
 
 Definition = FunctionType | type
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from types import FunctionType, ModuleType
 from typing import Any
 
+from workbench.engine.params.code.usercode import is_user_code
 from workbench.engine.trace.tree import Trace
 from workbench.engine.wording import in_a_sentence
 from workbench.io.secrets import mask
@@ -15,7 +16,7 @@ from workbench.widgets.core.requests import RequestError
 from workbench.widgets.notebook import cells, modules
 from workbench.widgets.notebook.definitions import Part, Survey, parts_of, replaced, traced
 from workbench.widgets.notebook.ingredients import Ingredients
-from workbench.widgets.notebook.subject import Subject, is_user_code
+from workbench.widgets.notebook.subject import Subject
 
 _NAMES_LISTED = 4
 

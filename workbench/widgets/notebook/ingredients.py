@@ -4,10 +4,11 @@ import ast
 from collections.abc import Iterator
 from types import ModuleType
 
+from workbench.engine.params.code.usercode import is_user_code
 from workbench.engine.trace.tree import Trace
 from workbench.widgets.notebook import cells, modules
 from workbench.widgets.notebook.definitions import Part, Survey
-from workbench.widgets.notebook.subject import Given, is_user_code, parsed
+from workbench.widgets.notebook.subject import Given, parsed
 
 
 class Ingredients:

@@ -4,10 +4,9 @@ import ast
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from types import FunctionType, ModuleType
 from typing import Any
 
-from workbench.engine.params.code.usercode import is_user_class, is_user_file, is_user_module
+from workbench.engine.params.code.usercode import is_user_code
 from workbench.widgets.notebook import cells
 
 MISSING: Any = object()
@@ -124,14 +123,6 @@ class Subject:
 
 def _is_show(call: ast.Call) -> bool:
     return getattr(call.func, "attr", getattr(call.func, "id", "")) in ("show", "build")
-
-
-def is_user_code(value: Any) -> bool:
-    if type(value) is FunctionType:
-        return is_user_file(value.__code__.co_filename)
-    if issubclass(type(value), type):
-        return is_user_class(value)
-    return type(value) is ModuleType and is_user_module(value)
 
 
 def parsed(source: str) -> ast.Module:

@@ -17,8 +17,8 @@ from workbench.engine.outcomes.source_rows import Fetches
 from workbench.engine.params.input_files import fingerprint_files
 from workbench.engine.params.keys import value_key
 from workbench.engine.params.parameters import is_builtin
-from workbench.engine.plan import number_repeats
 from workbench.engine.tables.column_errors import list_names
+from workbench.engine.tables.column_names import distinct_names
 from workbench.engine.wording import count
 from workbench.io.secrets import mask
 
@@ -132,7 +132,7 @@ class TimedInputs(Inputs):
     def __init__(self, wrapped: Timed) -> None:
         super().__init__(wrapped)
         every = wrapped.pipeline.sources
-        named = dict(zip(number_repeats(type(s).__name__ for s in every), every, strict=True))
+        named = dict(zip(distinct_names(type(s).__name__ for s in every), every, strict=True))
         self.sources = {n: s for n, s in named.items() if not getattr(s, "is_computed", False)}
         self.given: dict[str, TimedRows] = {}
         self.padding: dict[str, tuple[float, float]] = {}

@@ -28,8 +28,9 @@ from workbench.assets.execution.windows import (
 from workbench.checks import Check
 from workbench.engine.params.component import describe
 from workbench.engine.params.working_copy import working_copy
-from workbench.engine.plan import Display, Plan, Step, number_repeats
+from workbench.engine.plan import Display, Plan, Step
 from workbench.engine.plan.captions import Argument, Capability, Caption
+from workbench.engine.tables.column_names import distinct_names
 from workbench.engine.wording import count
 
 if TYPE_CHECKING:
@@ -149,7 +150,7 @@ def _steps(dag: "DAG", asset: "Asset", windows: Windows, rehearsal: Rehearsal) -
         joining, window = Joining(asset, name, rehearsal.left), windows.of(asset)
         caption = Caption(asset.key, group, partitions=tuple(map(str, window or ())))
         yield joining.step(partial(joining.join, window, pieces), [p.name for p in pieces], caption)
-    titles = number_repeats(type(check).__name__ for check in asset.checks)
+    titles = distinct_names(type(check).__name__ for check in asset.checks)
     for piece, (title, check) in product(pieces, zip(titles, asset.checks, strict=True)):
         marks, picture = getattr(check, "marks", None), getattr(check, "picture", None)
         call = rehearsal.calls[piece.name]

@@ -273,7 +273,7 @@ class Run:
         return False
 
     def call(self, step: Step) -> Call:
-        return Call(step.function, lambda value: value)
+        return step.function
 
     def keep(self, step: Step, outcome: Outcome) -> None:
         task, error = self.tasks[step.name], outcome.error

@@ -13,7 +13,7 @@ from workbench.assets.execution.tracing.witness import MISSING, Witness
 from workbench.engine.cancel import CancelToken
 from workbench.engine.context import StepContext
 from workbench.engine.params.working_copy import working_copy
-from workbench.engine.run.attempt import Call, attempt
+from workbench.engine.run.attempt import attempt
 from workbench.engine.run.log_capture import capturing
 from workbench.engine.trace.step_record import StepRecord
 from workbench.engine.trace.tree import Trace
@@ -57,7 +57,7 @@ def replay_asset(
             destination.as_read(job.where(reporter), value)
 
     with capturing():
-        outcome = attempt(Call(perform, lambda _: None), StepContext(name, _unheard, CancelToken()))
+        outcome = attempt(perform, StepContext(name, _unheard, CancelToken()))
     trace = witness.trace(outcome.report, outcome.error)
     trace[name].seconds = outcome.seconds
     return trace

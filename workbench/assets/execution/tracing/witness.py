@@ -17,10 +17,10 @@ from workbench.assets.execution.tracing.links import asset_links
 from workbench.assets.execution.tracing.steps import shown, step_into
 from workbench.engine import context
 from workbench.engine.outcomes.validation import ValidationResult
-from workbench.engine.plan import number_repeats
 from workbench.engine.plan.captions import Caption, Overview
 from workbench.engine.run.kept_values import Held
 from workbench.engine.snapshots import Budget, Snapshot
+from workbench.engine.tables.column_names import distinct_names
 from workbench.engine.tables.copies import private_copy
 from workbench.engine.trace.step_record import OnDemand, StepRecord
 from workbench.engine.trace.tree import Trace
@@ -141,7 +141,7 @@ class Witness(Bystander):
         record.on_demand = OnDemand(links=partial(asset_links, added, None))
 
     def _later_steps(self, record: StepRecord, error: Exception | None) -> Iterator[StepRecord]:
-        titles = number_repeats(name for name, _ in self.verdicts)
+        titles = distinct_names(name for name, _ in self.verdicts)
         for title, (_, verdict) in zip(titles, self.verdicts, strict=True):
             caption = self._caption(title.replace("Validator", "") or title)
             name = f"{self.name}: {title}"

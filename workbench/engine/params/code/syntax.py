@@ -10,10 +10,11 @@ import warnings
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import chain, pairwise
-from types import CodeType
+from types import CodeType, FunctionType
 from typing import Any, Literal
 
 Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
@@ -83,6 +84,15 @@ def nested_code(code: CodeType) -> Iterator[CodeType]:
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
             yield from nested_code(constant)
+
+
+def closure_of(function: FunctionType) -> dict[str, Any]:
+    """The variables of the functions around it, but for those that have no value now."""
+    found = {}
+    for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
+        with suppress(ValueError):
+            found[name] = cell.cell_contents
+    return found
 
 
 def global_names(code: CodeType) -> frozenset[str]:

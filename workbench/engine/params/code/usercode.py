@@ -11,6 +11,7 @@ from enum import Enum
 from functools import cache, lru_cache
 from pathlib import Path
 from types import FunctionType, ModuleType
+from typing import Any
 
 
 @cache
@@ -59,6 +60,15 @@ def is_user_module(module: object) -> bool:
     held = vars(module)
     place = held.get("__file__") or next(iter(held.get("__path__", ())), None)
     return held.get("__name__") == "__main__" or bool(place and is_user_file(place))
+
+
+def is_user_code(value: Any) -> bool:
+    """Whether it is a function, a class or a module of theirs. It runs none of their code."""
+    if type(value) is FunctionType:
+        return is_user_file(value.__code__.co_filename)
+    if issubclass(type(value), type):
+        return is_user_class(value)
+    return type(value) is ModuleType and is_user_module(value)
 
 
 def user_frames(error: BaseException) -> list[traceback.FrameSummary]:

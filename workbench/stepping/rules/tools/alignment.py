@@ -102,17 +102,6 @@ def only(rows: Rows, chosen: Mask) -> Rows:
     return rows if chosen.all() else rows.only(np.flatnonzero(chosen))
 
 
-def only_where(links: Iterable[Link], cells: Mask) -> list[Link]:
-    """Speaking only of the output cells that are true in this array of rows by columns."""
-    found = []
-    for link in links:
-        assert link.rows is not None
-        for column, read in link.columns.items():
-            if (chosen := cells[:, column]).any() or not len(chosen):
-                found.append(replace(link, columns={column: read}, rows=only(link.rows, chosen)))
-    return found
-
-
 def whole(
     operand: Operand, columns: Iterable[int | None], height: int, role: Role = "value"
 ) -> Link:

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from workbench.engine.params.code.syntax import global_names, nested_code, syntax_of
-from workbench.engine.params.code.usercode import is_user_class, is_user_file, is_user_module
+from workbench.engine.params.code.syntax import closure_of, global_names, nested_code, syntax_of
+from workbench.engine.params.code.usercode import is_user_class, is_user_code
 from workbench.stepping.operation import Operand, UserFunction
 
 _DATA = (pd.DataFrame, pd.Series, pd.Index, np.ndarray, np.number, Iterator)
@@ -43,9 +43,9 @@ def _reached_from(value: Any) -> list[Any]:
     if isinstance(value, dict | list | tuple | set | frozenset):
         return list(islice(value.values() if isinstance(value, dict) else value, _MOST_ITEMS))
     if isinstance(value, FunctionType):
-        return _variables_of(value) if _is_users(value) else [vars(value).get("__wrapped__")]
+        return _variables_of(value) if is_user_code(value) else [vars(value).get("__wrapped__")]
     if isinstance(value, type | ModuleType):
-        is_users = is_user_class(value) if isinstance(value, type) else is_user_module(value)
+        is_users = is_user_code(value)
         return [v for k, v in vars(value).items() if k[:2] != "__" or k == "__call__"] * is_users
     if is_user_class(type(value)):
         return [type(value), object.__getstate__(value)]
@@ -58,21 +58,12 @@ def _reached_from(value: Any) -> list[Any]:
     ]
 
 
-def _is_users(function: FunctionType) -> bool:
-    return is_user_file(function.__code__.co_filename)
-
-
 def _outer_variables(function: FunctionType) -> dict[str, Any]:
     """One that has been deleted since may have been anything, so it counts as an array."""
     code, gone = function.__code__, np.empty(0)
     names = global_names(code)
     found = {k: function.__globals__.get(k, vars(builtins).get(k, gone)) for k in names}
-    for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
-        try:
-            found[name] = cell.cell_contents
-        except ValueError:
-            found[name] = gone
-    return found
+    return found | dict.fromkeys(code.co_freevars, gone) | closure_of(function)
 
 
 def _variables_of(function: FunctionType) -> list[Any]:
@@ -81,7 +72,7 @@ def _variables_of(function: FunctionType) -> list[Any]:
 
 def _keeps_state(function: FunctionType) -> bool:
     """A counter or a log, which it writes and never reads, decides nothing."""
-    if not _is_users(function):
+    if not is_user_code(function):
         return False
     code, outer = function.__code__, _outer_variables(function)
     read = outer.keys() - syntax_of(code, function.__globals__).written_only
