@@ -55,10 +55,15 @@ class Model:
 
     def ages(self, stamps: Ints, cutoffs: Ints, least: int, reading: Reading) -> Ints:
         """For each stamp, the smallest K from `least` that uses no run after its cutoff, or 0."""
-        points, pending = self._points(stamps, reading), np.flatnonzero(stamps != NO_TIME)
-        ages = np.zeros(len(stamps), np.int64)
+        ages, pending = np.zeros(len(stamps), np.int64), np.flatnonzero(stamps != NO_TIME)
+        # Every day has the same runs, so one day's hours stand for all points.
+        days, hours = np.divmod(self._points(stamps, reading) // HOUR, 24)
+        cutoffs, one_day = cutoffs - days * DAY, np.arange(24) * HOUR
         for age in range(least, self.largest_age + 1):
-            safe = (self._runs(points[:, pending], age) <= cutoffs[pending]).all(axis=0)
+            if not pending.size:
+                break
+            runs = self._runs(one_day, age)[hours.take(pending, axis=1)]
+            safe = (runs <= cutoffs.take(pending, axis=1)).all(axis=0)
             ages[pending[safe]], pending = age, pending[~safe]
         return ages
 
