@@ -1,6 +1,9 @@
 """Whole pipelines against the peer's, on generated data around each clock change."""
 
+import gc
+
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 import workbench as wb
@@ -32,3 +35,21 @@ def test_the_reference_pipeline_gives_the_peers_frame_and_verdicts(
         (key, bool(found)) for key, found in theirs.validation_results.items()
     ]
     pd.testing.assert_frame_equal(wb.trace(ours, start=start, end=end).result, result)
+
+
+def test_a_run_leaves_no_table_for_the_garbage_collector(tmp_path):
+    write_input(tmp_path / "days.csv", "2024-03-25", "2024-04-05")
+    pipeline = reference_pipeline(wb.timeseries, tmp_path / "days.csv")
+    gc.collect()
+    gc.disable()
+    gc.set_debug(gc.DEBUG_SAVEALL)
+    try:
+        pipeline.run("2024-03-25", "2024-04-05")
+        gc.collect()
+        in_cycles = {type(held) for held in gc.garbage}
+    finally:
+        gc.set_debug(0)
+        gc.enable()
+        gc.garbage.clear()
+
+    assert not in_cycles & {pa.ChunkedArray, pd.DataFrame, pd.Series}

@@ -1,7 +1,7 @@
 """One reading of text tables or sheets: the place that decides what their times and values are."""
 
 import re
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from datetime import time
@@ -103,7 +103,9 @@ class TableReading:
         self.first, self.table = own[0], joined(own)
         self.shape = replace(self.first.shape, table=self.table)
         self.files = np.repeat(numbers, [len(part.shape.table.lines) for part in own])
-        self.lines = file_lines(self.files, self.table.lines)
+        self.lines = lines = file_lines(self.files, self.table.lines)
+        # As a method it would make a cycle with the assembly, which would keep the file's text.
+        self.place: Callable[[int], str] = lambda row: _place(parts, lines[row])
         self.details: dict[str, str] = {}
 
     def read(self) -> list[Block]:
@@ -151,9 +153,6 @@ class TableReading:
         )
         found.find_series()
         return found
-
-    def place(self, row: int) -> str:
-        return _place(self.parts, self.lines[row])
 
     @contextmanager
     def _offering_skips(self) -> Iterator[None]:
