@@ -189,3 +189,20 @@ def test_a_time_validator_in_checks_reads_the_tables_time_column():
 
     assert list(market.partition_row_counts()) == ["2024-03-11", "2024-03-13"]
     assert "3 hours missing" in repr(result)
+
+
+def test_an_upstream_named_wrapped_does_not_make_its_reader_a_pipeline():
+    @il.asset
+    def wrapped():
+        return pd.DataFrame({"n": [1]})
+
+    @il.asset
+    def sent(wrapped: il.Upstream):
+        return wrapped.data.assign(m=2)
+
+    parcels = wrapped()
+    reader = sent(wrapped=parcels)
+
+    assert wb.trace(il.DAG(parcels, reader))["sent"].report.inner_trace["assign"].shape == (1, 2)
+    with pytest.raises(il.errors.AssetError, match="not made by `from_pipeline`"):
+        reader.subplan()

@@ -195,7 +195,7 @@ class _OfAsset(Replay):
         named = {self.dag.name_of(asset): asset for asset in self.dag.operations}
         if self.entry.name not in named:
             raise NotKeptError(f"{self.dag!r} has no asset {self.entry.name!r}.")
-        if self.fetching and not hasattr(named[self.entry.name], "wrapped"):
+        if self.fetching and not named[self.entry.name]._wrapped:
             raise NotKeptError(f"{self.entry.name!r} no longer runs a pipeline, and would fetch.")
         return named[self.entry.name]
 

@@ -29,8 +29,9 @@ def test_an_asset_made_of_a_pipeline_keeps_its_settings(tmp_path):
 
     scope = run_code(code)
     [made] = scope["dag"].operations
-    for name in ("key", "partitioning", "retry", "checks", "tags", "dataset", "added_columns"):
+    for name in ("key", "partitioning", "retry", "checks", "tags", "dataset"):
         assert getattr(made, name) == getattr(asset, name)
+    assert made._wrapped.added_columns == asset._wrapped.added_columns
     assert made.destinations[0].base_path == str(tmp_path)
     assert scope["pipeline"] == calendar()
     assert 'history="2D"' in code

@@ -29,7 +29,8 @@ def class_body(
 ) -> dict[str, Any]:
     """Class values go in the body as they are, and field values become presets."""
     fields = {*base.__pydantic_fields__, *own_fields}
-    known = {*base.__class_vars__, *fields, "relations"} - _INTERNAL
+    public = (name for name in base.__class_vars__ if not name.startswith("_"))
+    known = {*public, *fields, "relations"} - _INTERNAL
     for name in settings:
         if name in base.relations:
             raise TypeError(f"`{name}=` belongs on the instance, not on the decorator.")

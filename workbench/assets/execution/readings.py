@@ -27,7 +27,7 @@ def reading_of(reader: "Asset", parameter: str, upstream: "Asset") -> Reading:
     ours, theirs = reader.partitioning, upstream.partitioning
     if ours and getattr(ours, "timezone", None) != getattr(theirs, "timezone", None):
         # A wrapped time series has its pipeline's days, also where its config says UTC.
-        theirs = getattr(getattr(upstream, "wrapped", None), "partitioning", theirs)
+        theirs = upstream._wrapped.partitioning if upstream._wrapped else theirs
     mapping = PartitionMapping(ours, theirs, trailing)
     return Reading(parameter, upstream, mapping)
 

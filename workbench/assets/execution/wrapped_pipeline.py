@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Callable
 from contextvars import ContextVar
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -40,7 +40,17 @@ class Wrapped:
     pipeline: Any
     arguments: dict[str, Any]
     volatile_columns: frozenset[str]
-    quarantines: bool = field(default=False, kw_only=True)
+    partitioning: Any
+    """For a time series, its days are the pipeline's."""
+    quarantines: bool = False
+    time_column: str | None = None
+
+    @property
+    def added_columns(self) -> list[str]:
+        """Those that precede the pipeline's own."""
+        return list(
+            filter(None, [self.partitioning and self.partitioning.column, self.time_column])
+        )
 
     def recipe(self) -> tuple[list[Any], list[Any]]:
         """The values that make up its code, and those that make up its settings."""
@@ -54,8 +64,8 @@ class Wrapped:
         return list({id(each): each for each in (self.pipeline, pipeline)}.values()), [settings]
 
     def plan(self, window: Window, *, preview: bool) -> Plan:
-        own = self.own_pipeline(preview)
-        plan: Plan = own._plan_(preview=preview, **self.arguments, **self.range_of(window))
+        arguments = self.arguments | (self.range_of(window) if window else {})
+        plan: Plan = self.own_pipeline(preview)._plan_(preview=preview, **arguments)
         return plan
 
     def own_pipeline(self, preview: bool) -> Any:
@@ -94,15 +104,12 @@ class Wrapped:
         return frame.reset_index(drop=True)
 
 
-@dataclass(frozen=True)
 class Dated(Wrapped):
     """A record pipeline whose source is asked for each partition's dates."""
 
     partitioning: TimePartitionConfig
 
     def range_of(self, window: Any) -> dict[str, Any]:
-        if window is None:
-            return {}
         zone = ZoneInfo(self.partitioning.timezone)
         start, end = (each.astimezone(zone) for each in self.partitioning.instants(window))
         return {"dates": f"{start.isoformat()}/{end.isoformat()}"}
@@ -115,7 +122,6 @@ class Dated(Wrapped):
         return table
 
 
-@dataclass(frozen=True)
 class Timed(Wrapped):
     partitioning: TimePartitionConfig
     time_column: str
@@ -154,8 +160,6 @@ class Timed(Wrapped):
         return own
 
     def range_of(self, window: Any) -> dict[str, Any]:
-        if window is None:
-            return {}
         start, end = self.partitioning.instants(window)
         # An hour that the clocks skip has no range, yet its table needs the usual columns.
         return {"start": start, "end": end if end > start else start + timedelta(hours=1)}

@@ -22,6 +22,7 @@ from workbench.assets.execution.results import OperationContext, OperationResult
 from workbench.assets.execution.runs.run import Metadata, Options
 from workbench.assets.execution.runs.tasks import run_alone
 from workbench.assets.execution.windows import fit_window
+from workbench.assets.execution.wrapped_pipeline import Wrapped
 from workbench.assets.graph.dag import DAG
 from workbench.assets.graph.data_parameters import read_parameters
 from workbench.assets.graph.shared_settings import InheritedSetting, SharedSettings
@@ -77,6 +78,10 @@ class Asset(SharedSettings, metaclass=AssetMeta):
     """Whether `data()` returns SQL."""
     is_reference: ClassVar[bool] = False
     """Whether it stands for a table that is made elsewhere."""
+    _wrapped: ClassVar[Wrapped | None] = None
+    """The pipeline that `from_pipeline` made it of."""
+    _looks_in: ClassVar[Mapping[str, str]] = {}
+    """For each asset that a check names, the relation that reads it."""
 
     @classmethod
     def _declare(cls, declared: Mapping[str, Any]) -> None:
@@ -92,7 +97,8 @@ class Asset(SharedSettings, metaclass=AssetMeta):
             cls.data_parameters = tuple(parameters)
             inferred = {name: relation for name, relation in parameters.items() if relation}
         super()._declare({**inferred, **declared})
-        for among, name in relations_to_look_in(cls.checks, cls.relations).items():
+        cls._looks_in = relations_to_look_in(cls.checks, cls.relations)
+        for among, name in cls._looks_in.items():
             super()._declare({} if name in cls.relations else {name: Relation("asset", among)})
         if cls.trailing:
             cls._check_trailing()
@@ -234,6 +240,12 @@ class Asset(SharedSettings, metaclass=AssetMeta):
             for row in quarantined(key, records[key])
         ]
         return pd.DataFrame(rows, columns=_REJECTED_COLUMNS)
+
+    def subplan(self, window: Window = None) -> Plan:
+        """The preview plan of the pipeline that it wraps."""
+        if self._wrapped is None:
+            raise AssetError(f"{self.qualified_key!r} was not made by `from_pipeline`.")
+        return self._wrapped.plan(window, preview=True)
 
     @classmethod
     def classpath(cls) -> str:

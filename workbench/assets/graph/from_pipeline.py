@@ -10,11 +10,7 @@ from workbench.assets.errors import ConfigError
 from workbench.assets.execution.wrapped_pipeline import Dated, Timed, Wrapped
 from workbench.assets.graph.asset import Asset
 from workbench.assets.graph.decorators import asset
-from workbench.assets.partitions import (
-    TimeGranularity,
-    TimePartitionConfig,
-    Window,
-)
+from workbench.assets.partitions import TimeGranularity, TimePartitionConfig
 from workbench.engine.plan import Plan, Plannable, plan_of
 from workbench.engine.plan.captions import Capability
 
@@ -51,7 +47,7 @@ def from_pipeline(
     if Capability.TIME_INDEX in plan.capabilities:
         zoned = _in_zone_of(plan, partitioning)
         arguments = {"history": "auto" if history is None else history}
-        wrapped: Wrapped = Timed(pipeline, arguments, frozenset(), zoned, time_column)
+        wrapped: Wrapped = Timed(pipeline, arguments, frozenset(), zoned, time_column=time_column)
         settings["partitioning"] = partitioning or zoned
     elif "dates" in takes:
         dated = settings["partitioning"] = partitioning or TimePartitionConfig(column="date")
@@ -60,9 +56,9 @@ def from_pipeline(
                 f"{plan.name} is read for one partition's dates at a time. Give it a "
                 "TimePartitionConfig without `allow_window`, and no `history`."
             )
-        wrapped = Dated(pipeline, every_row, plan.volatile_columns, dated, quarantines=quarantines)
+        wrapped = Dated(pipeline, every_row, plan.volatile_columns, dated, quarantines)
     elif partitioning is None and history is None:
-        wrapped = Wrapped(pipeline, every_row, plan.volatile_columns, quarantines=quarantines)
+        wrapped = Wrapped(pipeline, every_row, plan.volatile_columns, None, quarantines)
     else:
         raise ConfigError(
             f"{plan.name} has no time range, so {key!r} holds all its rows. "
@@ -77,18 +73,10 @@ def from_pipeline(
         window = context.window if context.asset.partitioning else None
         return wrapped.rows(window, context.logger.warning)
 
-    def subplan(self: Asset, window: Window = None) -> Plan:
-        """The preview plan of the wrapped pipeline."""
-        return wrapped.plan(window, preview=True)
-
     data.__name__ = data.__qualname__ = key
     data.__doc__ = f"The rows of {plan.name}."
     made: Any = asset(data, key=key, **settings)
-    made.subplan, made.wrapped = subplan, wrapped
-    if isinstance(wrapped, Timed):
-        made.added_columns = (wrapped.partitioning.column, time_column)
-    elif isinstance(wrapped, Dated):
-        made.added_columns = (wrapped.partitioning.column,)
+    made._wrapped = wrapped
     return made(destinations=destinations)
 
 

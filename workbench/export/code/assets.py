@@ -87,8 +87,7 @@ def _wrapping(script: Script, pipeline_name: str, settings: Mapping[str, Any]) -
 
 def _wrapped(asset: il.Asset) -> Any:
     """What `from_pipeline` keeps of its arguments; `None` for an asset made in another way."""
-    own = vars(type(asset))
-    return own.get("wrapped") if "subplan" in own else None
+    return vars(type(asset)).get("_wrapped")
 
 
 def _by_name(value: Any, names: Mapping[str, Raw]) -> Any:

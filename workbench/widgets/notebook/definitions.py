@@ -110,7 +110,9 @@ class Survey(Walk):
             yield from ((None, getattr(value, name, None)) for name in sorted(unkeyed(value)))
         if isinstance(value, Component):
             bound = {name: value.targets(name) for name in value.relations}
-            inside = value.assets if isinstance(value, Source) else vars(type(value)).get("wrapped")
+            inside = (
+                value.assets if isinstance(value, Source) else vars(type(value)).get("_wrapped")
+            )
             yield None, (bound, value.parent, inside)
         elif isinstance(value, type) and id(value) in self.definitions:
             for field in declared_fields(value).values():

@@ -40,13 +40,9 @@ def timed_answers(fetches: Fetches) -> dict[int, TimedAnswer]:
     return {key: TimedAnswer(TimedRows(rows), start, end) for key, (rows, start, end) in answers}
 
 
-def inputs_of(asset: Any, key: str | None = None) -> "Inputs | None":
-    wrapped = getattr(type(asset), "wrapped", None)
-    if not isinstance(wrapped, Wrapped):
-        return None
-    if isinstance(wrapped, Dated):
-        return DatedInputs(wrapped, key)
-    return TimedInputs(wrapped) if isinstance(wrapped, Timed) else Inputs(wrapped)
+def inputs_of(asset: Any) -> "Inputs | None":
+    kind = {Timed: TimedInputs, Dated: DatedInputs, Wrapped: Inputs}.get(type(asset._wrapped))
+    return kind(asset._wrapped) if kind else None
 
 
 class Inputs:
@@ -55,17 +51,16 @@ class Inputs:
     def __init__(self, wrapped: Any) -> None:
         self.wrapped, self.fetches = wrapped, Fetches()
 
-    @cached_property
-    def files(self) -> str | None:
-        return self._files_for(None)
-
-    def _files_for(self, window: Any) -> str:
-        steps = self.wrapped.plan(window, preview=True).steps
+    def files(self, key: str | None) -> str:
+        """A digest of the files that the partition with this key is read from."""
+        steps = self.wrapped.plan(
+            key and self.wrapped.partitioning.partition(key), preview=True
+        ).steps
         held = (step.configured_by for step in steps)
         return " ".join(fingerprint_files(each) for each in held if each is not None)
 
     def changed(self, record: WriteRecord, key: str | None) -> str | None:
-        return "An input file was modified since." if record.files != self.files else None
+        return "An input file was modified since." if record.files != self.files(key) else None
 
     def take(self, fetches: Fetches, window: Any) -> bool:
         """Note what a run fetched, and say whether that is known of every source."""
@@ -104,17 +99,6 @@ class Inputs:
 class DatedInputs(Inputs):
     """A record pipeline's source, which is asked for each partition by itself."""
 
-    def __init__(self, wrapped: Dated, key: str | None) -> None:
-        super().__init__(wrapped)
-        self.key = key
-
-    @cached_property
-    def files(self) -> str | None:
-        return self._files_for(self.wrapped.partitioning.partition(self.key))
-
-    def changed(self, record: WriteRecord, key: str | None) -> str | None:
-        return Inputs.changed(DatedInputs(self.wrapped, key), record, key)
-
     def absent(self, partition: Any, data: Any) -> str | None:
         """A whole reply without rows is a quiet day. It still replaces no rows."""
         return None
@@ -138,8 +122,11 @@ class TimedInputs(Inputs):
         self.padding: dict[str, tuple[float, float]] = {}
         self.tables: dict[str, TimedRows | str] = {}
 
+    def files(self, key: str | None) -> str:
+        return self._files
+
     @cached_property
-    def files(self) -> str | None:
+    def _files(self) -> str:
         return " ".join(fingerprint_files(s) for s in self.sources.values() if not is_builtin(s))
 
     def changed(self, record: WriteRecord, key: str | None) -> str | None:

@@ -37,8 +37,8 @@ class PendingWrite:
     ) -> None:
         self.asset, self.keys, self.recipe = asset, keys, recipe
         self.allow_incomplete, self.started_at = allow_incomplete, datetime.now(UTC)
-        self.inputs = inputs_of(asset, keys[0])
-        self.files = self.inputs.files if self.inputs else None
+        self.inputs = inputs_of(asset)
+        self.files = self.inputs.files(keys[0]) if self.inputs else None
         self.volatile = self.inputs.wrapped.volatile_columns if self.inputs else ()
         self.opened = OpenedFiles(recipe.files, only_named=self.inputs is not None)
         self.wiring = reads.wiring(upstreams)

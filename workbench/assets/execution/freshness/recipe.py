@@ -5,7 +5,7 @@ import threading
 from collections.abc import Hashable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from types import FunctionType
 from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
@@ -15,8 +15,8 @@ from pydantic_settings import DotEnvSettingsSource, EnvSettingsSource, SettingsE
 
 from workbench.assets.components.component import Component
 from workbench.assets.components.relation import Relation
-from workbench.assets.execution.wrapped_pipeline import Wrapped
 from workbench.engine.params.keys import value_key
+from workbench.engine.params.models import accepted_keys
 from workbench.engine.params.parameters import default_of, without_builtin_defaults
 from workbench.engine.params.secrecy import Place
 
@@ -24,7 +24,6 @@ if TYPE_CHECKING:
     from workbench.assets.graph.asset import Asset
 
 _FRAMEWORK_PACKAGES = ("workbench.assets.", "pydantic.", "pydantic_settings.")
-_OF_A_WRAPPED_PIPELINE = {"wrapped", "subplan", "added_columns"}
 
 
 @dataclass(frozen=True)
@@ -58,7 +57,7 @@ class Recipes:
     def __init__(self) -> None:
         self._found: dict[str, tuple[Asset, Recipe]] = {}
         self._shared: dict[Hashable, tuple[Recipe, Any, Any]] = {}
-        self._environment: dict[type, list[Any]] = {}
+        self._unbuilt = cache(_unbuilt)
 
     def of(self, asset: "Asset") -> Recipe:
         if asset.id not in self._found:
@@ -82,9 +81,8 @@ class Recipes:
                     known[left] = before
 
     def _read(self, asset: "Asset") -> Recipe:
-        cls, source = type(asset), asset.source
-        wrapped = getattr(cls, "wrapped", None)
-        if isinstance(wrapped, Wrapped):
+        cls, source, wrapped = type(asset), asset.source, asset._wrapped
+        if wrapped:
             code, settings = wrapped.recipe()
         else:
             code, settings = [getattr(cls.data, "function", cls.data)], []
@@ -112,7 +110,7 @@ class Recipes:
             own, given = value_key(code, secrets=False), value_key(settings, secrets=False)
             unknown = own.unknown + given.unknown
             # The files in a wrapped pipeline's settings are compared by their rows.
-            files = own.files + (() if isinstance(wrapped, Wrapped) else given.files)
+            files = own.files + (() if wrapped else given.files)
             recipe = Recipe(own.digest[:32], given.digest[:32], unknown, files)
             self._shared[ids] = recipe, code, settings  # Kept, so that nothing takes their ids.
         return self._shared[ids][0]
@@ -133,19 +131,17 @@ class Recipes:
             elif relation.has_fallback:
                 yield _members(relation.target), [name, *self._unbuilt(relation.target)]
 
-    def _unbuilt(self, cls: Any) -> list[Any]:
-        """The fields that a new config would get. Building it would call its validators."""
-        if cls not in self._environment:
-            given: dict[str, Any] = {}
-            with suppress(SettingsError):  # The run says what is wrong with the variable.
-                given = DotEnvSettingsSource(cls)() | EnvSettingsSource(cls)()
-            values = {
-                name: given.get(alias, given.get(name, default_of(field)))
-                for name, field in _own_fields(cls)
-                for alias in [_first_alias(field.validation_alias)]
-            }
-            self._environment[cls] = _named(cls, values)
-        return self._environment[cls]
+
+def _unbuilt(cls: Any) -> list[Any]:
+    """The fields that a new config would get. Building it would call its validators."""
+    given: dict[str, Any] = {}
+    with suppress(SettingsError):  # The run says what is wrong with the variable.
+        given = DotEnvSettingsSource(cls)() | EnvSettingsSource(cls)()
+    values = {
+        name: given.get(accepted_keys(name, field)[0], given.get(name, default_of(field)))
+        for name, field in _own_fields(cls)
+    }
+    return _named(cls, values)
 
 
 def _reaches_source(asset: "Asset") -> bool:
@@ -154,10 +150,6 @@ def _reaches_source(asset: "Asset") -> bool:
         or "source" in asset.data_parameters
         or any("source" in relation.kinds for relation in asset.relations.values())
     )
-
-
-def _first_alias(alias: Any) -> str:
-    return str(getattr(alias, "choices", [alias])[0])
 
 
 def _identity(part: Any) -> Hashable:
@@ -220,7 +212,7 @@ def _framework_of(cls: type) -> tuple[tuple[Any, ...], set[str]]:
 def _framework(classes: tuple[type, ...]) -> tuple[tuple[Any, ...], set[str]]:
     ours = tuple(filter(_is_framework, classes))
     names = {name for base in ours for name in vars(base)}
-    return ours, names | {*getattr(ours[0], "model_fields", ()), *_OF_A_WRAPPED_PIPELINE}
+    return ours, names.union(getattr(ours[0], "model_fields", ()))
 
 
 def _is_framework(cls: type) -> bool:

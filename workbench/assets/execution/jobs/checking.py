@@ -27,12 +27,6 @@ def relations_to_look_in(checks: Any, relations: Mapping[str, Relation]) -> dict
     return found
 
 
-def looked_in(asset: Any, given: Mapping[str, Any]) -> dict[str, Any]:
-    """Their data, out of the upstreams that the asset's function is about to get."""
-    names = relations_to_look_in(asset.checks, asset.relations)
-    return {among: private_copy(given[name].data) for among, name in names.items() if given[name]}
-
-
 def judge(
     check: Any,
     value: Any,

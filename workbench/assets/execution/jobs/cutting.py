@@ -23,7 +23,7 @@ def cut(reading: Reading, own: PartitionWindow | None, data: Any) -> tuple[Any, 
     upstream, (start, end) = reading.upstream, span
     config = reading.mapping.upstream
     assert isinstance(config, TimePartitionConfig)
-    column = getattr(getattr(upstream, "wrapped", None), "time_column", config.column)
+    column = (upstream._wrapped and upstream._wrapped.time_column) or config.column
     frame = as_frame(data) if is_table(data) else None
     cells = None if frame is None else flat(frame).get(column)
     placed = [] if cells is None else _instants(cells, config.timezone)

@@ -18,7 +18,7 @@ from workbench.assets.destinations.staging import Part, Staged, stage_parts, sta
 from workbench.assets.errors import AssetError, DestinationError
 from workbench.assets.execution.freshness.pending_write import PendingWrite
 from workbench.assets.execution.freshness.recipe import Recipe
-from workbench.assets.execution.jobs.checking import judge, looked_in
+from workbench.assets.execution.jobs.checking import judge
 from workbench.assets.execution.jobs.quarantine import Quarantine
 from workbench.assets.execution.jobs.upstream import Upstream, read_upstream
 from workbench.assets.execution.readings import Reading, Upstreams, reading_of, readings_of
@@ -30,6 +30,7 @@ from workbench.engine.context import check_cancelled
 from workbench.engine.outcomes.source_rows import watching_fetches
 from workbench.engine.run.attempt import watched
 from workbench.engine.run.event_loop import wait_for
+from workbench.engine.tables.copies import private_copy
 
 if TYPE_CHECKING:
     from workbench.assets.execution.jobs.one_pass import OnePass
@@ -186,11 +187,13 @@ class Job:
                 return Upstream.reference(upstream, asset.default_destination)
             return fetch(reading_of(asset, name, upstream))
 
-        given = {
+        given: dict[str, Any] = {
             name: [one(each, name) for each in up] if isinstance(up, list) else up and one(up, name)
             for name, up in self.upstreams.items()
         }
-        reporter.looked_in |= looked_in(asset, given)
+        for among, name in asset._looks_in.items():
+            if found := given[name]:
+                reporter.looked_in[among] = private_copy(found.data)
         with reporter.phase("ASSET_DATA") as facts, watch():
             function = reporter.witness.calling(asset.bound_data(reporter.context, given), given)
             result = reporter.witness.returned(_resolved(call(function)))

@@ -10,7 +10,6 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from datetime import timedelta
 from functools import partial
-from itertools import groupby
 from threading import Lock
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -48,29 +47,27 @@ class _Made(NamedTuple):
 
 def share_passes(jobs: "Iterable[Job]") -> None:
     """Give a pass to each stretch of consecutive days or hours that may have one."""
-    by_asset: dict[str, list[tuple[Any, Job]]] = defaultdict(list)
+    by_asset: dict[str, list[Any]] = defaultdict(list)
     for job in jobs:
         unit = getattr(job.window, "granularity", None)
         # An upstream may write the pipeline's files between one partition and the next.
-        is_alone = "wrapped" in vars(type(job.asset)) and not job.upstreams
+        is_alone = isinstance(vars(type(job.asset)).get("_wrapped"), Timed) and not job.upstreams
         if is_alone and unit in ("hour", "day") and len(job.keys) == 1:
-            by_asset[job.asset.id].append((job.window, job))
+            by_asset[job.asset.id].append(job)
     for own in by_asset.values():
-        first, wrapped = own[0][0], vars(type(own[0][1].asset))["wrapped"]
-        if not (isinstance(wrapped, Timed) and _is_same_in_any_range(wrapped)):
+        first, wrapped = own[0].window, own[0].asset._wrapped
+        if not _is_same_in_any_range(wrapped):
             continue
         unit = first.granularity
-        places = [
-            (n // _MOST, unit.periods_between(first.start, window.start) - n, window, job)
-            for n, (window, job) in enumerate(own)
-        ]
-        for _, group in groupby(places, lambda place: place[:2]):
-            if len(run := list(group)) >= _FEWEST:
-                shared = OnePass(
-                    wrapped, TimePartitionWindow(run[0][2].start, run[-1][2].end, unit)
-                )
-                for *_, job in run:
-                    job.one_pass = shared
+        stretches = defaultdict(list)
+        for n, job in enumerate(own):
+            left_out = unit.periods_between(first.start, job.window.start) - n
+            stretches[n // _MOST, left_out].append(job)
+        for run in (run for run in stretches.values() if len(run) >= _FEWEST):
+            window = TimePartitionWindow(run[0].window.start, run[-1].window.end, unit)
+            shared = OnePass(wrapped, window)
+            for job in run:
+                job.one_pass = shared
 
 
 def _is_same_in_any_range(wrapped: Timed) -> bool:

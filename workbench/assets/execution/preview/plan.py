@@ -120,8 +120,7 @@ def _call_steps(
             feeding = gathering.name
             yield from gathering.steps(group)
         fed_by[reading.parameter, upstream.id] = feeding
-    call, subplan = Call(piece.name, job, fed_by), getattr(asset, "subplan", None)
-    rehearsal.calls[piece.name] = call
+    call = rehearsal.calls[piece.name] = Call(piece.name, job, fed_by)
     title = asset.key if piece.name == dag.name_of(asset) else f"{asset.key} [{piece.window}]"
     yield Step(
         piece.name,
@@ -136,7 +135,7 @@ def _call_steps(
         display=Display(
             shown,
             details=partial(_details, asset),
-            subplan=subplan and partial(subplan, job.window),
+            subplan=partial(asset.subplan, job.window) if asset._wrapped else None,
         ),
     )
 

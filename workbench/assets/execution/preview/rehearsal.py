@@ -15,7 +15,7 @@ from workbench.assets.destinations import DuckDBDestination, IOContext, WriteRec
 from workbench.assets.destinations.base import key_of, read_window
 from workbench.assets.execution.freshness.pending_write import PendingWrite
 from workbench.assets.execution.freshness.recipe import Recipes
-from workbench.assets.execution.jobs.checking import judge, relations_to_look_in
+from workbench.assets.execution.jobs.checking import judge
 from workbench.assets.execution.jobs.job import Job
 from workbench.assets.execution.jobs.upstream import Upstream, read_stored, warn_of_missing
 from workbench.assets.execution.preview.gathering import Left
@@ -49,16 +49,15 @@ class Call(NamedTuple):
     def inputs(self) -> tuple[str, ...]:
         """Without those that only its checks read, which its rows must not be matched with."""
         asset = self.job.asset
-        checked = relations_to_look_in(asset.checks, asset.relations).values()
-        unread = () if asset.is_view else set(checked).difference(asset.data_parameters)
+        unread = () if asset.is_view else {*asset._looks_in.values()} - {*asset.data_parameters}
         given = (step for (parameter, _), step in self.fed_by.items() if parameter not in unread)
         return tuple(dict.fromkeys(given))
 
     def looked_in_by(self, check: Any) -> tuple[str, ...]:
         """The step that gives the other table of this check, if it has one."""
         asset = self.job.asset
-        names = relations_to_look_in([] if asset.is_view else [check], asset.relations).values()
-        return tuple(step for (parameter, _), step in self.fed_by.items() if parameter in names)
+        name = isinstance(check, KeysPresent) and not asset.is_view and asset._looks_in[check.among]
+        return tuple(step for (parameter, _), step in self.fed_by.items() if parameter == name)
 
     def feeding(self, reading: Reading) -> str:
         return self.fed_by[reading.parameter, reading.upstream.id]
@@ -100,7 +99,8 @@ class Rehearsal:
         return judge(check, value, IOContext(asset, step.job.window), others, left.missing)
 
     def links(self, asset: "Asset", step: StepRecord) -> StatedLinks | None:
-        return asset_links(getattr(asset, "added_columns", ()), self.left[step.name].kept, step)
+        added = asset._wrapped.added_columns if asset._wrapped else ()
+        return asset_links(added, self.left[step.name].kept, step)
 
     def _produced(self, step: Call, reporter: Reporter, inputs: Sequence[Any]) -> Any:
         job, asset, left = step.job, step.job.asset, self.left[step.name]
@@ -111,7 +111,7 @@ class Rehearsal:
         upstreams = {step.feeding(reading): reading.upstream for reading in job.readings}
         given = zip(step.inputs, inputs, strict=True)
         read = {name: self._as_read(name, upstreams[name], job, value) for name, value in given}
-        call = operator.call if hasattr(asset, "wrapped") else partial(step_into, [*read.values()])
+        call = operator.call if asset._wrapped else partial(step_into, [*read.values()])
 
         def fetch(reading: Reading) -> Upstream:
             return read.get(step.feeding(reading)) or Upstream(reading.upstream, None)

@@ -99,7 +99,7 @@ def _describe(board: "Board", missing_only: bool, stale: bool = False, **selecti
 
 
 def _may_lack_input(job: Job) -> bool:
-    return hasattr(job.asset, "wrapped") or not all(map(produces, job.upstream_assets))
+    return bool(job.asset._wrapped) or not all(map(produces, job.upstream_assets))
 
 
 def _in_words(chosen: Iterable[Task], tasks: Iterable[Task]) -> str:

@@ -46,9 +46,7 @@ class Witness(Bystander):
     ) -> None:
         """`inputs` stand in for the sources of the pipeline that the asset wraps."""
         self.job, self.name, self.level = job, name, level
-        # Asking a model for an attribute that it lacks takes longer than all the rest.
-        is_wrapped = "wrapped" in vars(type(job.asset))
-        self.keeper = Keeper(level, inputs) if is_wrapped else None
+        self.keeper = Keeper(level, inputs) if job.asset._wrapped else None
         self.read: list[tuple[str, Upstream, Held | None]] = []
         self.result = self.value = _NOTHING
         self.verdicts: list[tuple[str, ValidationResult]] = []
@@ -137,7 +135,7 @@ class Witness(Bystander):
 
     def _keep_value(self, record: StepRecord, value: Any) -> None:
         record.snapshot = Snapshot(value, shown)
-        added = getattr(self.job.asset, "added_columns", ())
+        added = wrapped.added_columns if (wrapped := self.job.asset._wrapped) else ()
         record.on_demand = OnDemand(links=partial(asset_links, added, None))
 
     def _later_steps(self, record: StepRecord, error: Exception | None) -> Iterator[StepRecord]:
