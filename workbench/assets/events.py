@@ -11,6 +11,7 @@ from enum import StrEnum, auto
 from typing import Any, ClassVar
 from uuid import uuid4
 
+from workbench.engine.outcomes.failure import Failure
 from workbench.io.secrets import mask
 
 
@@ -106,7 +107,7 @@ class EventBus:
             event = Event(event, metadata=metadata or {})
         for handler, wanted in cls._handlers:
             if isinstance(event, Event) and event.type in wanted:
-                cls._courier.submit(_deliver, handler, event)
+                cls._courier.submit(deliver, handler, event)
 
     @classmethod
     def flush(cls, timeout: float | None = None) -> bool:
@@ -116,9 +117,9 @@ class EventBus:
         return not wait([cls._courier.submit(lambda: None)], timeout).not_done
 
 
-def _deliver(handler: Handler, event: Event) -> None:
+def deliver(handler: Handler, event: Event) -> None:
     try:
         handler(event)
     except Exception as error:
         # A broken listener must not fail the run, nor go unnoticed.
-        logging.getLogger("workbench").warning("An event handler raised %s", mask(repr(error)))
+        logging.getLogger("workbench").warning("An event handler raised %s", Failure.of(error))

@@ -20,6 +20,13 @@ class Reading:
     parameter: str
     upstream: "Asset"
     mapping: PartitionMapping
+    place: str
+    """The upstream's location, by which write records know it."""
+
+
+def location(asset: "Asset") -> str:
+    dataset = asset.dataset
+    return f"{dataset}.{asset.table}" if dataset else asset.table
 
 
 def reading_of(reader: "Asset", parameter: str, upstream: "Asset") -> Reading:
@@ -28,8 +35,9 @@ def reading_of(reader: "Asset", parameter: str, upstream: "Asset") -> Reading:
     if ours and getattr(ours, "timezone", None) != getattr(theirs, "timezone", None):
         # A wrapped time series has its pipeline's days, also where its config says UTC.
         theirs = upstream._wrapped.partitioning if upstream._wrapped else theirs
-    mapping = PartitionMapping(ours, theirs, trailing)
-    return Reading(parameter, upstream, mapping)
+    return Reading(
+        parameter, upstream, PartitionMapping(ours, theirs, trailing), location(upstream)
+    )
 
 
 def readings_of(reader: "Asset", upstreams: Upstreams) -> list[Reading]:

@@ -1,19 +1,22 @@
 """The events of one run."""
 
-import logging
 import threading
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import TYPE_CHECKING, Any
 
-from workbench.assets.events import Event, EventBus, EventType
+from workbench.assets.destinations import IOContext
+from workbench.assets.events import Event, EventBus, EventType, Handler, deliver
 from workbench.assets.execution.context import ExecutionContext
 from workbench.assets.execution.results import Skip
 from workbench.engine.outcomes.failure import Failure, traceback_of
 from workbench.engine.outcomes.validation import ValidationResult
 
 if TYPE_CHECKING:
+    from workbench.assets.execution.jobs.upstream import Upstream
     from workbench.assets.graph.asset import Asset
+
+NOTHING = object()
 
 
 def describe(error: BaseException) -> str:
@@ -23,9 +26,7 @@ def describe(error: BaseException) -> str:
 class Sink:
     """Hands each event to the bus and to the run's own handler, one at a time."""
 
-    def __init__(
-        self, handler: Callable[[Event], object] | None = None, *, bus: bool = True
-    ) -> None:
+    def __init__(self, handler: Handler | None = None, *, bus: bool = True) -> None:
         self.handler, self.bus, self._turn = handler, bus, threading.RLock()
 
     @property
@@ -36,63 +37,46 @@ class Sink:
         if self.bus:
             EventBus.emit(event)
         if self.handler:
-            try:
-                with self._turn:
-                    self.handler(event)
-            except Exception as error:
-                logging.getLogger("workbench").warning("`on_event` raised %s", describe(error))
+            with self._turn:
+                deliver(self.handler, event)
 
 
-class Bystander:
-    """Is shown each stage of a job, and keeps nothing. A real run has a `Witness` instead."""
+def worded(kind: EventType) -> str:
+    return kind.replace("_", " ").capitalize()
 
-    def calling(self, function: Callable[[], Any], given: Mapping[str, Any]) -> Callable[[], Any]:
-        """What to call in place of the asset's function, which has been `given` its upstreams."""
-        return function
+
+class Reporter:
+    """Speaks for one attempt at one asset in one window, and keeps what its stages gave."""
+
+    def __init__(self, asset: "Asset", window: Any, metadata: dict[str, Any], sink: Sink) -> None:
+        self.asset, self.window, self.metadata, self.sink = asset, window, metadata, sink
+        self.steps_in: Callable[[Callable[[], Any]], Any] | None = None
+        """How a preview calls the asset's function."""
+        self.looked_in: dict[str, Any] = {}
+        """By name, the data of each other asset that a check looks in."""
+        self.value: Any = NOTHING
+        """The result, once it conforms to the schema."""
+        self.verdicts: list[tuple[Any, ValidationResult]] = []
+        """Each check that has run, with its verdict."""
+
+    def call(self, function: Callable[[], Any], read: "Sequence[Upstream]") -> Any:
+        """Call the asset's function, which has been given what was `read`."""
+        return self.steps_in(function) if self.steps_in else function()
 
     def returned(self, result: Any) -> Any:
         return result
 
-    def made(self, value: Any) -> None:
-        """The result, once it conforms to the schema."""
-
-    def checked(self, name: str, verdict: ValidationResult) -> None:
-        pass
-
-
-_BYSTANDER = Bystander()
-
-
-class Reporter:
-    """Speaks for one asset in one window or, without an asset, for the whole run."""
-
-    def __init__(
-        self,
-        asset: "Asset | None",
-        window: Any,
-        metadata: dict[str, Any],
-        sink: Sink,
-        witness: Bystander = _BYSTANDER,
-    ) -> None:
-        self.witness = witness
-        self.asset, self.window, self.metadata, self.sink = asset, window, metadata, sink
-        self.looked_in: dict[str, Any] = {}
-        """By name, the data of each other asset that a check of this attempt looks in."""
-
     @property
     def context(self) -> ExecutionContext:
-        assert self.asset
         return ExecutionContext(self.asset, self.window, dict(self.metadata), emit=self.sink.send)
 
+    @property
+    def where(self) -> IOContext:
+        return IOContext(self.asset, self.window, self.metadata, self.asset.schema)
+
     def emit(self, kind: EventType, message: str = "", **facts: Any) -> None:
-        if not self.sink.heard:
-            return
-        facts["message"] = message or kind.replace("_", " ").capitalize()
-        if self.asset is None:
-            window = None if self.window is None else str(self.window)
-            self.sink.send(Event(kind, metadata={**self.metadata, "window": window, **facts}))
-        else:
-            self.context.emit(kind, **facts)
+        if self.sink.heard:
+            self.context.emit(kind, **facts, message=message or worded(kind))
 
     def warn(self, message: str) -> None:
         self.context.logger.warning(message)

@@ -8,50 +8,42 @@ from typing import TYPE_CHECKING, Any
 
 from workbench.assets.data import row_count
 from workbench.assets.data.slices import Slice
-from workbench.assets.destinations import Destination, WriteRecord
+from workbench.assets.destinations import WriteRecord
 from workbench.assets.destinations.base import key_of
 from workbench.assets.destinations.staging import Part, StagingDestination
-from workbench.assets.destinations.write_record import Records
+from workbench.assets.destinations.write_record import NEVER_WRITTEN, Records
 from workbench.assets.execution.freshness import reads
 from workbench.assets.execution.freshness.aging import emptied, lost_rows
 from workbench.assets.execution.freshness.content import content_digests, same_values
 from workbench.assets.execution.freshness.inputs import inputs_of
 from workbench.assets.execution.freshness.opened_files import OpenedFiles, gone, modified
 from workbench.assets.execution.freshness.recipe import Recipe
-from workbench.assets.execution.readings import Reading, Upstreams, readings_of
+from workbench.assets.execution.readings import Reading
 
 if TYPE_CHECKING:
-    from workbench.assets.graph.asset import Asset
+    from workbench.assets.execution.jobs.job import Job
 
 
 class PendingWrite:
     """Made before any input is read, so that a change meanwhile leaves it stale, not fresh."""
 
-    def __init__(
-        self,
-        asset: "Asset",
-        upstreams: Upstreams,
-        keys: Sequence[str | None],
-        recipe: Recipe,
-        allow_incomplete: bool,
-    ) -> None:
-        self.asset, self.keys, self.recipe = asset, keys, recipe
-        self.allow_incomplete, self.started_at = allow_incomplete, datetime.now(UTC)
+    def __init__(self, job: "Job", recipe: Recipe) -> None:
+        self.job, self.recipe, self.started_at = job, recipe, datetime.now(UTC)
+        self.asset, self.keys = asset, keys = job.asset, job.keys
         self.inputs = inputs_of(asset)
         self.files = self.inputs.files(keys[0]) if self.inputs else None
         self.volatile = self.inputs.wrapped.volatile_columns if self.inputs else ()
         self.opened = OpenedFiles(recipe.files, only_named=self.inputs is not None)
-        self.wiring = reads.wiring(upstreams)
-        self.readings = [] if asset.is_view else readings_of(asset, upstreams)
-        self.places = {reading: reads.location(reading.upstream) for reading in self.readings}
+        self.wiring = reads.wiring(job.upstreams)
+        self.readings = [] if asset.is_view else job.readings
         self.missing: dict[str, set[str | None]] = defaultdict(set)
         """By an upstream's id, the keys that its reads did not find."""
         self.destination = asset.default_destination
         self.before = self.destination.load_records(asset, keys)
         self.held: dict[str, Records] = defaultdict(dict)
         """By an upstream's location, the records of the partitions that are read."""
-        for reading, place in self.places.items():
-            self.held[place] |= self._held(reading)
+        for reading in self.readings:
+            self.held[reading.place] |= self._held(reading)
 
     def _held(self, reading: Reading) -> Records:
         upstream, mapping = reading.upstream, reading.mapping
@@ -71,11 +63,8 @@ class PendingWrite:
         """For an unpartitioned reader: the keys that are stored, and those that it had."""
         if not reading.mapping.reads_all:
             return ()
-        upstream, before = (
-            reading.upstream,
-            None if self.allow_incomplete else self.before.get(None),
-        )
-        return self.held[reads.location(upstream)].keys() | reads.keys_had(before, upstream)
+        before = None if self.job.allow_incomplete else self.before.get(None)
+        return self.held[reading.place].keys() | reads.keys_had(before, reading.place)
 
     def _keys_read(self, reading: Reading, key: str | None) -> Sequence[str | None]:
         return reading.mapping.keys(key, self.spanned(reading))
@@ -90,7 +79,7 @@ class PendingWrite:
         )
 
     def _is_unchanged(self, reading: Reading, key: str | None, before: WriteRecord) -> bool:
-        upstream, place = reading.upstream, self.places[reading]
+        upstream, place = reading.upstream, reading.place
         if (held := self.held[place].get(key)) is None:
             return isinstance(upstream.default_destination, StagingDestination)
         return not upstream.is_view and held.holds(reads.noted(before, place, key))
@@ -98,9 +87,9 @@ class PendingWrite:
     def lacking(self, key: str | None) -> str | None:
         """A missing upstream, if it is required or partly there, or if what is stored had it."""
         before = self.before.get(key)
-        for reading, place in self.places.items():
-            name, held = reading.upstream.qualified_key, self.held[place]
-            keys = self._keys_read(reading, key)
+        for reading in self.readings:
+            name, place = reading.upstream.qualified_key, reading.place
+            held, keys = self.held[place], self._keys_read(reading, key)
             absent = [read for read in keys if read in self.missing[reading.upstream.id]]
             lacks = next(
                 (held[read].lacks for read in keys if read in held and held[read].lacks), None
@@ -111,56 +100,55 @@ class PendingWrite:
                 lacks = f"part of {name} ({absent[0]}{more})" if is_part else name
             had = before and not before.lacks and any(reads.noted(before, place, k) for k in keys)
             is_required = is_part or not self.asset.relations[reading.parameter].optional
-            if lacks and (is_required or (had and not self.allow_incomplete)):
+            if lacks and (is_required or (had and not self.job.allow_incomplete)):
                 return lacks
         return None
 
     def _adds_to(self, key: str | None, before: WriteRecord) -> bool:
         """Whether what is stored is incomplete too, and had no partition that is missing now."""
         return bool(before.lacks) and not any(
-            read in self.missing[reading.upstream.id] and reads.noted(before, place, read)
-            for reading, place in self.places.items()
+            read in self.missing[reading.upstream.id] and reads.noted(before, reading.place, read)
+            for reading in self.readings
             for read in self._keys_read(reading, key)
         )
 
     def _noted(self, key: str | None) -> dict[str, dict[str, str | None]]:
         noted: dict[str, dict[str, str | None]] = {}
-        for reading, place in self.places.items():
-            held, keys = self.held[place], self._keys_read(reading, key)
-            noted.setdefault(place, {}).update({k or "": _token(held.get(k)) for k in keys})
+        for reading in self.readings:
+            held, own = self.held[reading.place], noted.setdefault(reading.place, {})
+            for read in self._keys_read(reading, key):
+                own[read or ""] = (
+                    held[read].content or held[read].write_id if read in held else None
+                )
         return noted
 
-    def withheld(self, partition: Any, own: Slice, destinations: list[Destination]) -> str | None:
+    def withheld(self, partition: Any, own: Slice) -> str | None:
         """Why the partition must stay as it is, if it must."""
-        key = key_of(partition)
-        lacks = self.lacking(key)
-        if self.allow_incomplete:
+        if self.job.allow_incomplete:
             return None
-        if not (lacks or self.inputs):
+        key, inputs = key_of(partition), self.inputs
+        if not ((lacks := self.lacking(key)) or inputs):
             return self._aged_out(partition, own)
-        data = own.data
-        if self.inputs and (reason := self.inputs.absent(partition, data)):
+        if inputs and (reason := inputs.absent(partition, own.data)):
             return reason
-        for destination in destinations:
+        is_direct = all(reading.mapping.is_direct for reading in self.readings)
+        for destination in self.job.destinations:
             is_default = destination is self.destination
-            before = (
-                self.before if is_default else destination.load_records(self.asset, [key])
-            ).get(key)
-            if before and before.write_id and lacks and self._adds_to(key, before):
+            records = self.before if is_default else destination.load_records(self.asset, [key])
+            before = records.get(key, NEVER_WRITTEN)
+            is_empty = is_direct and not before.rows
+            if before.write_id and (is_empty or (lacks and self._adds_to(key, before))):
                 continue
-            is_direct = all(reading.mapping.is_direct for reading in self.readings)
-            if before and before.write_id and not before.rows and is_direct:
-                continue
-            recorded = before and before.write_id and (before.recipe or not self.inputs)
+            recorded = before.write_id and (before.recipe or not inputs)
             stored = None if recorded else reads.stored_data(destination, self.asset, key)
             if lacks and (recorded or row_count(stored)):
                 return f"Its input {lacks} is missing."
-            if self.inputs and before and before.sources:
+            if inputs and before.sources:
                 same_recipe = before.recipe == self.recipe.stored
-                reason = self.inputs.lost(partition, data, before, same_recipe)
-            elif self.inputs and row_count(stored):
-                reason = self.inputs.lost_unrecorded(partition, data, stored)
-            if self.inputs and reason:
+                reason = inputs.lost(partition, own.data, before, same_recipe)
+            elif inputs and row_count(stored):
+                reason = inputs.lost_unrecorded(partition, own.data, stored)
+            if inputs and reason:
                 return reason
         return None
 
@@ -199,7 +187,7 @@ class PendingWrite:
             opened=self.opened.made(partition),
             lacks=self.lacking(key),
             unfinished=inputs.unfinished(partition, own.data)
-            if inputs and not self.allow_incomplete
+            if inputs and not self.job.allow_incomplete
             else None,
         )
         if (before := self.before.get(key)) and before.write_id:
@@ -228,7 +216,3 @@ class PendingWrite:
         except Exception:  # What cannot be read any more is about to be replaced.
             return False
         return same_values(stored, data, self.volatile)
-
-
-def _token(record: WriteRecord | None) -> str | None:
-    return (record.content or record.write_id) if record else None

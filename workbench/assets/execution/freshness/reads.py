@@ -9,7 +9,7 @@ from workbench.assets.destinations import Destination, IOContext, WriteRecord
 from workbench.assets.destinations.base import read_window
 from workbench.assets.destinations.write_record import EVERY_PARTITION, NEVER_WRITTEN, Records
 from workbench.assets.execution.freshness.content import content_digest
-from workbench.assets.execution.readings import Upstreams
+from workbench.assets.execution.readings import Upstreams, location
 from workbench.engine.params.parameters import is_builtin
 
 if TYPE_CHECKING:
@@ -17,11 +17,6 @@ if TYPE_CHECKING:
 
 UNRECORDED = "unrecorded"
 """The id of a write that left data and no record."""
-
-
-def location(asset: "Asset") -> str:
-    dataset = asset.dataset
-    return f"{dataset}.{asset.table}" if dataset else asset.table
 
 
 def wiring(upstreams: Upstreams) -> dict[str, list[str]]:
@@ -63,9 +58,9 @@ def noted(record: WriteRecord, place: str, key: str | None) -> str | None:
     return read.get(key or "", read.get(EVERY_PARTITION))
 
 
-def keys_had(record: WriteRecord | None, upstream: "Asset") -> set[str | None]:
+def keys_had(record: WriteRecord | None, place: str) -> set[str | None]:
     """The upstream's partitions that were there when the record's write read them."""
-    read = record.upstreams.get(location(upstream), {}) if record else {}
+    read = record.upstreams.get(place, {}) if record else {}
     return {key for key, token in read.items() if token}
 
 

@@ -1,7 +1,6 @@
 """One asset in one window: read, call `data()`, conform, check, stage and commit."""
 
 import logging
-import operator
 from collections.abc import AsyncIterator, Callable, Collection, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, nullcontext
 from dataclasses import dataclass
@@ -9,10 +8,9 @@ from functools import cached_property, partial
 from inspect import isawaitable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from workbench.assets.components.component import listed
 from workbench.assets.data import prepare, row_count
 from workbench.assets.data.slices import Slice
-from workbench.assets.destinations import Destination, IOContext
+from workbench.assets.destinations import Destination
 from workbench.assets.destinations.base import key_of, record_attempt
 from workbench.assets.destinations.staging import Part, Staged, stage_parts, stage_view
 from workbench.assets.errors import AssetError, DestinationError
@@ -21,7 +19,7 @@ from workbench.assets.execution.freshness.recipe import Recipe
 from workbench.assets.execution.jobs.checking import judge
 from workbench.assets.execution.jobs.quarantine import Quarantine
 from workbench.assets.execution.jobs.upstream import Upstream, read_upstream
-from workbench.assets.execution.readings import Reading, Upstreams, reading_of, readings_of
+from workbench.assets.execution.readings import Reading, Upstreams, readings_of
 from workbench.assets.execution.reporter import Reporter, describe
 from workbench.assets.execution.results import OVERRIDE, Skip, Withheld
 from workbench.assets.partitions import PartitionWindow
@@ -39,7 +37,6 @@ if TYPE_CHECKING:
 Gate = Callable[[], AbstractContextManager[None]]
 """Entered to commit. It raises if the run has been stopped."""
 Fetch = Callable[[Reading], Upstream]
-Call = Callable[[Callable[[], Any]], Any]
 
 STORED = "It is stored already."
 
@@ -66,9 +63,9 @@ class Job:
     one_pass: "OnePass | None" = None
     """Set by the run, for a job whose pipeline can run once for it and its neighbours."""
 
-    @cached_property
+    @property
     def upstream_assets(self) -> "list[Asset]":
-        return list({up.id: up for ups in self.upstreams.values() for up in listed(ups)}.values())
+        return [reading.upstream for reading in self.readings]
 
     @cached_property
     def readings(self) -> list[Reading]:
@@ -91,20 +88,10 @@ class Job:
     def perform(self, reporter: Reporter, gate: Gate) -> Done:
         read = partial(read_upstream, reporter=reporter, own=self.window)
         if self.recipe is None:
-            self._check(reporter, value := self.produce(reporter, read))
+            self.check(reporter, value := self.produce(reporter, read))
             return Done(value, {})
-        write = PendingWrite(
-            self.asset, self.upstreams, self.keys, self.recipe, self.allow_incomplete
-        )
-        if self.one_pass is None:
-            return self._perform(reporter, gate, write, read)
-        witnessed = partial(reporter.witness.calling, given={})
-        with self.one_pass.serving(str(self.window), write.inputs, witnessed):
-            return self._perform(reporter, gate, write, read)
+        write = PendingWrite(self, self.recipe)
 
-    def _perform(
-        self, reporter: Reporter, gate: Gate, write: PendingWrite, read: Callable[..., Upstream]
-    ) -> Done:
         def stored(reading: Reading) -> Upstream:
             found = read(reading, stored=write.spanned(reading))
             write.missing[reading.upstream.id].update(found.missing)
@@ -112,18 +99,19 @@ class Job:
 
         if self.only_if_changed and write.reads_the_same():
             raise Skip(STORED)
-        try:
-            value, slices, withheld = self.gather(reporter, write, stored)
-        except Skip as skip:
-            self._record_unwritten(dict.fromkeys(self.keys, skip.reason), gate)
-            raise
-        run_id = str(reporter.metadata["run_id"])
-        parts = write.parts(slices, run_id)
-        if parts:
-            self._check(reporter, value, withheld)
-            self._write(reporter, value, parts, gate)
+        with self.one_pass.serving(reporter, write.inputs) if self.one_pass else nullcontext():
+            try:
+                value, slices, withheld = self.gather(reporter, write, stored)
+            except Skip as skip:
+                self._record_unwritten(dict.fromkeys(self.keys, skip.reason), gate)
+                raise
+            if parts := write.parts(slices, str(reporter.metadata["run_id"])):
+                self.check(reporter, value, withheld)
+                self._write(reporter, value, parts, gate)
         if withheld:
-            self._report_withheld(reporter, withheld, gate)
+            self._record_unwritten(withheld, gate)
+        for key, reason in withheld.items():
+            reporter.warn(f"{key or 'It'} was not written. {reason} {OVERRIDE}")
         quarantines = [
             Quarantine(part.record, write.before.get(part.key), write.inputs.fetches.rejected)
             for part in parts
@@ -132,23 +120,21 @@ class Job:
         return Done(value if parts else None, withheld, quarantines)
 
     def gather(
-        self, reporter: Reporter, write: PendingWrite, fetch: Fetch, call: Call = operator.call
+        self, reporter: Reporter, write: PendingWrite, fetch: Fetch
     ) -> tuple[Any, list[tuple[Any, Slice]], Withheld]:
         """The value, its part for each partition to be written, and why the others are not."""
-        where, destinations = self.where(reporter), self.destinations
+        where = reporter.where
 
         def withheld(slices: list[tuple[Any, Slice]]) -> Withheld:
-            reasons = {
-                key_of(each): write.withheld(each, rows, destinations) for each, rows in slices
-            }
-            return {key: reason for key, reason in reasons.items() if reason}
+            reasons = ((key_of(each), write.withheld(each, rows)) for each, rows in slices)
+            return {key: reason for key, reason in reasons if reason}
 
         if write.inputs is None:
-            value = self.produce(reporter, fetch, call, write.opened.watching)
+            value = self.produce(reporter, fetch, write.opened.watching)
         else:
             with watching_fetches() as fetches:
                 try:
-                    value = self.produce(reporter, fetch, call, write.opened.watching)
+                    value = self.produce(reporter, fetch, write.opened.watching)
                 except Exception:
                     # Steps fail for want of a column or of rows. The cause is the missing input.
                     if write.inputs.take(fetches, self.window):
@@ -167,36 +153,31 @@ class Job:
                 for destination in self.destinations:
                     record_attempt(destination, self.asset, key, withheld=reason)
 
-    def _report_withheld(self, reporter: Reporter, withheld: Withheld, gate: Gate) -> None:
-        self._record_unwritten(withheld, gate)
-        for key, reason in withheld.items():
-            reporter.warn(f"{key or 'It'} was not written. {reason} {OVERRIDE}")
-
     def produce(
         self,
         reporter: Reporter,
         fetch: Fetch,
-        call: Call = operator.call,
         watch: Callable[[], AbstractContextManager[None]] = nullcontext,
     ) -> Any:
         """The conformed value, or a view's SQL."""
         asset = self.asset
-
-        def one(upstream: "Asset", name: str) -> Upstream:
-            if asset.is_view:
-                return Upstream.reference(upstream, asset.default_destination)
-            return fetch(reading_of(asset, name, upstream))
-
+        read = [
+            Upstream.reference(each.upstream, asset.default_destination)
+            if asset.is_view
+            else fetch(each)
+            for each in self.readings
+        ]
+        in_turn = iter(read)
         given: dict[str, Any] = {
-            name: [one(each, name) for each in up] if isinstance(up, list) else up and one(up, name)
+            name: [next(in_turn) for _ in up] if isinstance(up, list) else up and next(in_turn)
             for name, up in self.upstreams.items()
         }
         for among, name in asset._looks_in.items():
             if found := given[name]:
                 reporter.looked_in[among] = private_copy(found.data)
         with reporter.phase("ASSET_DATA") as facts, watch():
-            function = reporter.witness.calling(asset.bound_data(reporter.context, given), given)
-            result = reporter.witness.returned(_resolved(call(function)))
+            result = reporter.call(asset.bound_data(reporter.context, given), read)
+            result = reporter.returned(_resolved(result))
             if asset.is_view:
                 return self._sql(result)
             if result is None and self.destinations:
@@ -204,16 +185,15 @@ class Job:
                     f"{asset.qualified_key!r} returned None. Return the data, or `[]` to store an "
                     'empty table, or `raise Skip("why")` to keep what is stored.'
                 )
-            value = prepare(
+            reporter.value = prepare(
                 result,
                 schema=asset.schema,
                 normalizer=asset.normalizer,
                 strategy=asset.materialization_strategy,
                 warn=reporter.warn,
             )
-            facts["rows"] = row_count(value)
-        reporter.witness.made(value)
-        return value
+            facts["rows"] = row_count(reporter.value)
+        return reporter.value
 
     def record_failure(self, reason: str) -> None:
         try:
@@ -232,25 +212,27 @@ class Job:
             raise AssetError(f"View {self.asset.qualified_key!r} must return SQL, not {result!r}.")
         return result
 
-    def _check(self, reporter: Reporter, value: Any, unwritten: Collection[Any] = ()) -> None:
-        asset, others, verdicts = self.asset, reporter.looked_in, []
+    def check(self, reporter: Reporter, value: Any, unwritten: Collection[Any] = ()) -> None:
+        asset, others = self.asset, reporter.looked_in
         if asset.is_view and asset.checks:
             query = partial(asset.default_destination.query, asset)
             value, others = query(value), {n: query(f"from {ref}") for n, ref in others.items()}
         for check in asset.checks:
-            verdicts.append((check, judge(check, value, self.where(reporter), others, unwritten)))
-            reporter.witness.checked(type(check).__name__, verdicts[-1][1])
-        if problems := failures(verdicts, reporter.warn):
+            verdict = judge(check, value, reporter.where, others, unwritten)
+            reporter.verdicts.append((check, verdict))
+        if problems := failures(reporter.verdicts, reporter.warn):
             raise AssetError(
                 f"{self.asset.qualified_key!r} failed its checks, so nothing was written. "
                 + " ".join(problems)
             )
 
-    def where(self, reporter: Reporter) -> IOContext:
-        return IOContext(self.asset, self.window, reporter.metadata, self.asset.schema)
+    def rehearse_write(self, reporter: Reporter, value: Any) -> None:
+        """Raise what a write would about stray rows, or a value that cannot be stored."""
+        for destination in self.destinations:
+            destination.as_read(reporter.where, value)
 
     def _write(self, reporter: Reporter, value: Any, parts: list[Part], gate: Gate) -> None:
-        where, rows = self.where(reporter), sum(part.record.rows for part in parts)
+        where, rows = reporter.where, sum(part.record.rows for part in parts)
         with ExitStack() as open_writes:
             drafts: list[tuple[Destination, Staged, ExitStack]] = []
             for destination in self.destinations:

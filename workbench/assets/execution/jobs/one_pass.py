@@ -5,7 +5,7 @@ is near a gap or a change of step, or whose pass says or lacks anything, runs by
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from datetime import timedelta
@@ -21,6 +21,7 @@ from workbench.assets.data.tables import take
 from workbench.assets.destinations.io_context import keyed_rows
 from workbench.assets.execution.freshness.content import content_digest
 from workbench.assets.execution.freshness.inputs import TimedAnswer, timed_answers
+from workbench.assets.execution.reporter import Reporter
 from workbench.assets.execution.results import Skip
 from workbench.assets.execution.wrapped_pipeline import MADE_ALREADY, Timed
 from workbench.assets.partitions import TimePartitionWindow
@@ -90,18 +91,16 @@ class OnePass:
         self._has_run = False
 
     @contextmanager
-    def serving(
-        self, key: str, inputs: Any, witnessed: Callable[[Any], Callable[[], Any]]
-    ) -> Iterator[None]:
+    def serving(self, reporter: Reporter, inputs: Any) -> Iterator[None]:
         """Within this, the pipeline's rows are those of the pass, if it has them."""
-        is_served, window = False, self.wrapped.partitioning.partition(key).window
+        is_served, window = False, reporter.window
 
         def rows() -> pd.DataFrame | None:
             nonlocal is_served
             with self._lock:
                 if not self._has_run:
                     self._has_run, self._made = True, self._by_partition()
-                made = self._made.pop(key, None)
+                made = self._made.pop(str(window), None)
             if made is None:
                 return None
             inputs.note(made.answers, window)
@@ -115,7 +114,7 @@ class OnePass:
                 if is_served and not isinstance(error, Skip | Cancelled):
                     # The record of a failure holds the partition's own steps and inputs.
                     with suppress(Exception):
-                        witnessed(partial(self.wrapped.rows, window, context.warn))()
+                        reporter.call(partial(self.wrapped.rows, window, context.warn), ())
                 raise
 
     def _by_partition(self) -> dict[str | None, _Made]:

@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING, Any
 from workbench.assets.errors import PartitionError
 from workbench.assets.execution.freshness.reads import stored_records
 from workbench.assets.execution.freshness.status import NOT_WRITTEN, Statuses
-from workbench.assets.execution.runs.under_way import AssetWrite, places, writes_to
+from workbench.assets.execution.runs.under_way import AssetWrite, places
 from workbench.assets.execution.windows import in_order, main_partitioning
 from workbench.assets.partitions import PartitionWindow, TimePartitionConfig, TimePartitionWindow
+from workbench.engine.outcomes.writes import under_way
 from workbench.engine.plan.partition_board import BoardRow, Cell, CellStatus, PartitionState
 from workbench.engine.tables.column_errors import list_names
 
@@ -154,7 +155,8 @@ class Board:
         return {"window": str(window)} if window else {}
 
     def writes(self) -> Sequence[AssetWrite]:
-        return writes_to(self._places)
+        ours = (each for each in under_way() if isinstance(each, AssetWrite))
+        return [write for write in ours if write.places & self._places]
 
     @cached_property
     def _places(self) -> set[Hashable]:

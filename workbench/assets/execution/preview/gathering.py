@@ -180,7 +180,7 @@ class Gathering:
             stored = {*written_records(self.reading.upstream, None)}
             stored |= {partition.key for partition in self.previewed.window or ()}
             before = written_records(self.reader, [None]).get(None)
-            stored |= keys_had(before, self.reading.upstream)
+            stored |= keys_had(before, self.reading.place)
         return window_read(self.reading, self.own.window, stored)
 
     def _beside(self, wanted: PartitionWindow | None, side: str) -> PartitionWindow | None:

@@ -119,7 +119,7 @@ def _call_steps(
             gathering = Gathering(asset, piece, reading, whole, rehearsal.left)
             feeding = gathering.name
             yield from gathering.steps(group)
-        fed_by[reading.parameter, upstream.id] = feeding
+        fed_by[reading] = feeding
     call = rehearsal.calls[piece.name] = Call(piece.name, job, fed_by)
     title = asset.key if piece.name == dag.name_of(asset) else f"{asset.key} [{piece.window}]"
     yield Step(

@@ -1,6 +1,5 @@
 """A run that writes nothing: what each asset would leave in storage goes to its readers."""
 
-import operator
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -42,25 +41,22 @@ class Call(NamedTuple):
 
     name: str
     job: Job
-    fed_by: Mapping[tuple[str, str], str]
-    """By parameter and upstream id, the step that gives it."""
+    fed_by: Mapping[Reading, str]
+    """The step that gives each of the job's readings."""
 
     @property
     def inputs(self) -> tuple[str, ...]:
         """Without those that only its checks read, which its rows must not be matched with."""
         asset = self.job.asset
         unread = () if asset.is_view else {*asset._looks_in.values()} - {*asset.data_parameters}
-        given = (step for (parameter, _), step in self.fed_by.items() if parameter not in unread)
+        given = (step for each, step in self.fed_by.items() if each.parameter not in unread)
         return tuple(dict.fromkeys(given))
 
     def looked_in_by(self, check: Any) -> tuple[str, ...]:
         """The step that gives the other table of this check, if it has one."""
         asset = self.job.asset
         name = isinstance(check, KeysPresent) and not asset.is_view and asset._looks_in[check.among]
-        return tuple(step for (parameter, _), step in self.fed_by.items() if parameter == name)
-
-    def feeding(self, reading: Reading) -> str:
-        return self.fed_by[reading.parameter, reading.upstream.id]
+        return tuple(step for each, step in self.fed_by.items() if each.parameter == name)
 
 
 class Rehearsal:
@@ -108,29 +104,27 @@ class Rehearsal:
             sql = job.produce(reporter, lambda reading: Upstream(reading.upstream, None))
             left.looked_in = reporter.looked_in
             return self._viewed(step, sql, inputs)
-        upstreams = {step.feeding(reading): reading.upstream for reading in job.readings}
+        upstreams = {name: reading.upstream for reading, name in step.fed_by.items()}
         given = zip(step.inputs, inputs, strict=True)
         read = {name: self._as_read(name, upstreams[name], job, value) for name, value in given}
-        call = operator.call if asset._wrapped else partial(step_into, [*read.values()])
+        reporter.steps_in = None if asset._wrapped else partial(step_into, [*read.values()])
 
         def fetch(reading: Reading) -> Upstream:
-            return read.get(step.feeding(reading)) or Upstream(reading.upstream, None)
+            return read.get(step.fed_by[reading]) or Upstream(reading.upstream, None)
 
         withheld: Withheld = {}
         if all(each.destinations for each in (asset, *job.upstream_assets)):
             write = self._pending(step)
-            value, slices, withheld = job.gather(reporter, write, fetch, call)
+            value, slices, withheld = job.gather(reporter, write, fetch)
             keys = [key_of(partition) for partition, _ in slices]
             left.written = {key: WriteRecord(lacks=write.lacking(key)) for key in keys}
         else:
-            value = job.produce(reporter, fetch, call)
+            value = job.produce(reporter, fetch)
         for key, reason in withheld.items():
             reporter.warn(f"A run would not write {key or 'it'}. {reason} {OVERRIDE}")
         if withheld and not slices:
             raise Skip(f"A run would keep what is stored. {next(iter(withheld.values()))}")
-        # A write would raise about stray rows, or a value that cannot be stored.
-        for destination in job.destinations:
-            destination.as_read(job.where(reporter), value)
+        job.rehearse_write(reporter, value)
         left.is_new = not withheld
         return self._beside_stored(step, reporter, value, dict(slices)) if withheld else value
 
@@ -139,7 +133,7 @@ class Rehearsal:
         if not isinstance(view.default_destination, DuckDBDestination):
             raise Skip(f"A preview runs only DuckDB's SQL:\n{sql}")
         context.log(sql)
-        upstreams = {step.feeding(reading): reading.upstream for reading in step.job.readings}
+        upstreams = {name: reading.upstream for reading, name in step.fed_by.items()}
         new = [
             (IOContext(asset, self.windows.of(asset), schema=asset.schema), values[name])
             for name, asset in upstreams.items()
@@ -148,20 +142,17 @@ class Rehearsal:
         return view_rows(view, sql, new, self.left[step.name].looked_in)
 
     def _pending(self, step: Call) -> PendingWrite:
-        job = step.job
-        recipe = self.recipes.of(self.originals[job.asset.id])
-        write = PendingWrite(job.asset, job.upstreams, job.keys, recipe, allow_incomplete=False)
-        for reading, place in write.places.items():
-            left = self.left[step.feeding(reading)]
-            write.missing[reading.upstream.id].update(left.missing)
-            write.held[place] |= left.written
+        write = PendingWrite(step.job, self.recipes.of(self.originals[step.job.asset.id]))
+        for reading, name in step.fed_by.items():
+            write.missing[reading.upstream.id].update(self.left[name].missing)
+            write.held[reading.place] |= self.left[name].written
         return write
 
     def _beside_stored(
         self, step: Call, reporter: Reporter, value: Any, new: dict[Any, Any]
     ) -> Any:
         """The new rows of partitions that a run would write, and the stored rows of the rest."""
-        where, destination = step.job.where(reporter), step.job.asset.default_destination
+        where, destination = reporter.where, step.job.asset.default_destination
         made = where.positions(value, [partition.key for partition in where.partitions])
         left, parts, positions = self.left[step.name], [], []
         for partition in where.partitions:

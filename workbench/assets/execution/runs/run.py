@@ -4,39 +4,42 @@ import logging
 import pickle
 import threading
 import traceback
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import lru_cache, partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from uuid import uuid4
 
-from workbench.assets.events import EventType, Handler
+from workbench.assets.events import Event, EventType, Handler
 from workbench.assets.execution.freshness.recipe import Recipes
-from workbench.assets.execution.jobs.job import Done, Job
+from workbench.assets.execution.jobs.job import Done, Gate, Job
 from workbench.assets.execution.jobs.one_pass import share_passes
-from workbench.assets.execution.reporter import Reporter, Sink, describe
+from workbench.assets.execution.reporter import Reporter, Sink, describe, worded
 from workbench.assets.execution.results import (
     Execution,
     ExecutionStatus,
     OperationResult,
     Skip,
 )
-from workbench.assets.execution.runs.under_way import announce
-from workbench.assets.execution.tracing.journal import Journal, Testimony, testifying
-from workbench.assets.execution.workers.calls import Relay, Workers, is_dask_client
-from workbench.assets.execution.workers.preflight import refuse_unshareable
+from workbench.assets.execution.runs.under_way import AssetWrite
+from workbench.assets.execution.tracing.journal import Journal, testifying
+from workbench.assets.execution.tracing.witness import Witness
 from workbench.engine import context
 from workbench.engine.cancel import Cancelled, CancelToken
 from workbench.engine.outcomes import events
 from workbench.engine.outcomes.failure import traceback_of
+from workbench.engine.outcomes.writes import begin
 from workbench.engine.plan import Plan, Step
 from workbench.engine.run.attempt import Call, Outcome
 from workbench.engine.run.event_loop import on_step_loop
 from workbench.engine.run.scheduler import Scheduler
 from workbench.journal.layout import Level
+
+if TYPE_CHECKING:
+    from workbench.assets.execution.workers.calls import Relay, Workers
 
 WORKERS = 4
 Metadata = Mapping[str, Any] | None
@@ -115,21 +118,21 @@ class Run:
         recipes = Recipes()
         for task in self.tasks.values():
             job = task.job
-            recipe = recipes.of(job.asset) if job.destinations or job.asset.destinations else None
+            recipe = recipes.of(job.asset) if job.asset.destinations else None
             job.recipe = recipe if job.writes else None
             job.allow_incomplete = self.options.allow_incomplete
         threads, count = self._choose_executor()
         share_passes(task.job for task in self.tasks.values() if not self.workers)
         plan = Plan([self._step(task) for task in self.tasks.values()], name="this run")
-        run = Reporter(None, self.window, self.metadata, self.sink)
-        run.emit(EventType.RUN_STARTED)
+        self._emit(EventType.RUN_STARTED)
         for task in self.tasks.values() if self.sink.heard else ():
             self._reporter(task).emit(EventType.OPERATION_QUEUED)
         outer, ended = context.current(), False
         cancel = self.options.cancel or (outer.token if outer else None)
+        withdraw = None
         if any(task.job.writes for task in self.tasks.values()):
             cancel = cancel or CancelToken()  # With a token, no step runs on the caller's thread.
-        withdraw = announce(self.tasks.values(), self.window, cancel)
+            withdraw = begin(AssetWrite(self.tasks.values(), self.window, cancel))
         try:
             Scheduler(
                 plan,
@@ -149,10 +152,16 @@ class Run:
             # A commit that had begun must not land after the caller has started a newer run.
             with self.commits_changed:
                 self.commits_changed.wait_for(lambda: not self.commits)
-            withdraw()
+            if withdraw:
+                withdraw()
             recipes.note_run()
             failed = any(task.execution.error for task in self.tasks.values())
-            run.emit(EventType.RUN_COMPLETED if ended and not failed else EventType.RUN_FAILED)
+            self._emit(EventType.RUN_COMPLETED if ended and not failed else EventType.RUN_FAILED)
+
+    def _emit(self, kind: EventType) -> None:
+        if self.sink.heard:
+            facts = {"window": self.window and str(self.window), "message": worded(kind)}
+            self.sink.send(Event(kind, metadata=self.metadata | facts))
 
     def _choose_executor(self) -> tuple[Executor | None, int]:
         executor = self.options.executor
@@ -160,12 +169,11 @@ class Run:
             return None, self.options.max_workers
         if isinstance(executor, ThreadPoolExecutor):
             return executor, executor._max_workers
-        if not (isinstance(executor, Executor) or is_dask_client(executor)):
-            raise TypeError(
-                "`executor` takes a concurrent.futures.Executor or a Dask Client, "
-                f"not a {type(executor).__name__}."
-            )
-        refuse_unshareable((task.job for task in self.tasks.values()), executor)
+        # Only here, since cloudpickle is slow to import.
+        from workbench.assets.execution.workers.calls import Workers
+        from workbench.assets.execution.workers.preflight import pack
+
+        self.packed = pack((task.job for task in self.tasks.values()), self.metadata, executor)
         self.workers = Workers(executor)
         return None, self.workers.capacity
 
@@ -181,39 +189,30 @@ class Run:
 
     def _carry_out(self, task: Task) -> Any:
         try:
-            job = task.job
-            if self.workers:
-                kept = task.name, self.journal.level_now if self.journal else "none"
-                work = partial(_on_worker, self._packed(job), job.window, job.only_if_changed, kept)
-                done = self.workers.call(work, partial(self._receive, task))
-            else:
-                reporter = self._reporter(task)
-                with self.journal.watching(task, reporter) if self.journal else nullcontext():
-                    done = job.perform(reporter, self._committing)
+            done = self._attempt(task)
             for quarantine in done.quarantines:
                 quarantine.keep()
             if done.withheld:
                 task.execution.withheld = done.withheld
-                if len(done.withheld) == len(job.window or [None]):
+                if len(done.withheld) == len(task.job.keys):
                     raise Skip(next(iter(done.withheld.values())))
             return done.value if self.options.direct else None
         except Skip as skip:
             return note_skip(skip)
 
-    def _receive(self, task: Task, news: Any) -> None:
-        if not isinstance(news, Testimony):
-            self.sink.send(news)
-        elif self.journal:
-            self.journal.take(task, news)
-
-    def _packed(self, job: Job) -> bytes:
-        if job.asset.id not in self.packed:
-            from workbench.assets.execution.workers.pickling import dumps_with_source
-
-            self.packed[job.asset.id] = dumps_with_source(
-                (replace(job, window=None), self.metadata)
+    def _attempt(self, task: Task) -> Done:
+        job, journal = task.job, self.journal
+        if journal is None:
+            return job.perform(self._reporter(task), self._committing)
+        kept = task.name, journal.level_now
+        if self.workers:
+            work = partial(
+                _on_worker, self.packed[job.asset.id], job.window, job.only_if_changed, kept
             )
-        return self.packed[job.asset.id]
+            return self.workers.call(work, self.sink.send, partial(journal.seen.__setitem__, task))
+        witness = journal.seen[task] = Witness(job, self.metadata, self.sink, *kept)
+        with witness.stepping():
+            return job.perform(witness, self._committing)
 
     @contextmanager
     def _committing(self) -> Iterator[None]:
@@ -312,17 +311,12 @@ def _on_worker(
     window: Any,
     only_if_changed: bool,
     kept: tuple[str, Level],
-    relay: Relay,
-    confirm: Callable[[], None],
+    relay: "Relay",
+    enclose: "Relay",
+    gate: Gate,
 ) -> Done:
     shared, metadata = _unpacked(packed)
     job: Job = replace(shared, window=window, only_if_changed=only_if_changed)
-
-    @contextmanager
-    def committing() -> Iterator[None]:
-        confirm()
-        yield
-
-    with testifying(job, *kept, relay) as witness:
-        reporter = Reporter(job.asset, window, metadata, Sink(relay, bus=False), witness)
-        return job.perform(reporter, committing)._replace(value=None)
+    witness = Witness(job, metadata, Sink(relay, bus=False), *kept)
+    with testifying(witness, enclose):
+        return job.perform(witness, gate)._replace(value=None)

@@ -1,14 +1,14 @@
 """A run of assets as a view sees it from outside, whichever cell or thread began it."""
 
-from collections.abc import Callable, Collection, Hashable, Iterable
+from collections.abc import Collection, Hashable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from workbench.assets.execution.freshness.reads import location
+from workbench.assets.execution.readings import location
 from workbench.assets.execution.results import ExecutionStatus
 from workbench.engine.cancel import CancelToken
-from workbench.engine.outcomes.writes import WriteProgress, begin, under_way
+from workbench.engine.outcomes.writes import WriteProgress
 
 if TYPE_CHECKING:
     from workbench.assets.execution.runs.run import Task
@@ -42,16 +42,3 @@ class AssetWrite:
         running = [t.name for t in self.tasks if t.execution.status is ExecutionStatus.RUNNING]
         queued = sum(task.execution.status is ExecutionStatus.QUEUED for task in self.tasks)
         return WriteProgress(len(self.tasks) - queued - len(running), len(self.tasks), running)
-
-
-def announce(
-    tasks: "Collection[Task]", window: Any, token: CancelToken | None
-) -> Callable[[], None]:
-    """Call the result when the run has ended."""
-    if token and any(task.job.writes for task in tasks):
-        return begin(AssetWrite(tasks, window, token))
-    return lambda: None
-
-
-def writes_to(stored: set[Hashable]) -> list[AssetWrite]:
-    return [each for each in under_way() if isinstance(each, AssetWrite) and each.places & stored]

@@ -1,39 +1,35 @@
 """The record of a run of assets, whose attempts are made here or on workers."""
 
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
-from workbench.assets.execution.reporter import Reporter
 from workbench.assets.execution.results import Skip
 from workbench.assets.execution.tracing.witness import Witness
-from workbench.assets.execution.workers.calls import Parcel
 from workbench.engine import context
 from workbench.engine.outcomes.failure import Failure
 from workbench.engine.params.nearby_secrets import collecting, secrets_around
 from workbench.engine.run.attempt import Outcome
 from workbench.engine.run.log_capture import capturing
-from workbench.engine.tables.column_errors import list_names
 from workbench.engine.trace.loader import load
+from workbench.engine.wording import listed
 from workbench.io.secrets import mask
 from workbench.journal.entries import Noted, failure_of
 from workbench.journal.layout import Level
 from workbench.journal.recorder import Recorder
 
 if TYPE_CHECKING:
-    from workbench.assets.execution.jobs.job import Job
     from workbench.assets.execution.runs.run import Task
 
 _NAMES_IN_TITLE = 3
-_UNWATCHED = nullcontext()
 
 
 @dataclass
-class Testimony(Parcel):
+class Testimony:
     """What a worker's witness saw. The worker may not share the run's disk."""
 
     noted: Noted
@@ -45,15 +41,13 @@ class Journal:
     def __init__(self, tasks: "Iterable[Task]", window: Any, level: Level) -> None:
         self.tasks, self.level = list(tasks), level
         self.recorder = Recorder(_title(self.tasks), "assets", level, {"window": window})
-        self._seen: dict[Task, Witness | Testimony] = {}
-        self.level_now = level
-        """What there is still room to keep."""
+        self.seen: dict[Task, Witness | Testimony] = {}
+        """Of each task's latest attempt, here or on a worker."""
         self._uneventful: list[tuple[Task, float, int]] = []
 
     @contextmanager
     def open(self) -> Iterator[None]:
         with self.recorder:
-            self._look_for_room()
             try:
                 yield
             finally:
@@ -62,8 +56,10 @@ class Journal:
                     if not (task.idle_because or task.execution.end_time):
                         self.recorder.add(_entry(task, "cancelled"))
 
-    def _look_for_room(self) -> None:
-        self.level_now = self.level if self.recorder.keeps_data(failed=True) else "none"
+    @property
+    def level_now(self) -> Level:
+        """What there is still room to keep."""
+        return self.level if self.recorder.keeps_data(failed=True) else "none"
 
     def _add_uneventful(self) -> None:
         """Many at a time, which is several times quicker than one between two steps."""
@@ -71,17 +67,9 @@ class Journal:
             self.recorder.add(_entry(task, "ok") | {"seconds": round(seconds, 6), "rows": rows})
         self._uneventful.clear()
 
-    def watching(self, task: "Task", reporter: Reporter) -> AbstractContextManager[None]:
-        """Around an attempt in this process."""
-        reporter.witness = self._seen[task] = Witness(task.job, task.name, self.level_now)
-        return _watching(reporter.witness)
-
-    def take(self, task: "Task", testimony: Testimony) -> None:
-        self._seen[task] = testimony
-
     def add(self, task: "Task", outcome: Outcome) -> Failure | None:
         """Call this with a task's last outcome, while its error still has its frames."""
-        error, report, seen = outcome.error, outcome.report, self._seen.pop(task, None)
+        error, report, seen = outcome.error, outcome.report, self.seen.pop(task, None)
         is_quiet = not (error or report.messages or report.findings or report.skipped_because)
         if is_quiet and type(seen) is Witness and seen.is_plain and task.execution.attempt == 1:
             self._uneventful.append((task, outcome.seconds, seen.rows))
@@ -109,25 +97,18 @@ class Journal:
             tried = "warning", f"This was attempt number {task.execution.attempt}."
             entry["log"] = [tried, *entry.get("log", ())]
         self.recorder.add(entry, error, save_to)
-        self._look_for_room()
         return Failure(**entry["failure"]) if error else None
 
 
-def _watching(witness: Witness) -> AbstractContextManager[None]:
-    return witness.stepping() if witness.level == "all" else _UNWATCHED
-
-
 @contextmanager
-def testifying(
-    job: "Job", name: str, level: Level, send: Callable[[Any], None]
-) -> Iterator[Witness]:
+def testifying(witness: Witness, send: Callable[[Testimony], None]) -> Iterator[None]:
     """A worker's side of an attempt."""
-    witness, running, error = Witness(job, name, level), context.current(), None
+    running, error = context.current(), None
     assert running
     secrets: set[str] = set()
     try:
-        with capturing(), collecting(secrets), _watching(witness):
-            yield witness
+        with capturing(), collecting(secrets), witness.stepping():
+            yield
     except Exception as raised:
         error = raised
         raise
@@ -173,4 +154,4 @@ def _title(tasks: "list[Task]") -> str:
     """A DAG has no name, so its last assets stand for it."""
     read = {needed.name for task in tasks for needed in task.needs}
     last = list({task.name: None for task in tasks if task.name not in read})
-    return list_names(last, limit=_NAMES_IN_TITLE).replace("'", "")
+    return listed(last, _NAMES_IN_TITLE)

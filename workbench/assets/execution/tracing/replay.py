@@ -8,7 +8,7 @@ from workbench.assets.destinations import Destination
 from workbench.assets.execution.jobs.job import Job
 from workbench.assets.execution.jobs.upstream import Upstream
 from workbench.assets.execution.readings import Reading
-from workbench.assets.execution.reporter import Reporter, Sink
+from workbench.assets.execution.reporter import Sink
 from workbench.assets.execution.tracing.witness import MISSING, Witness
 from workbench.engine.cancel import CancelToken
 from workbench.engine.context import StepContext
@@ -17,7 +17,7 @@ from workbench.engine.run.attempt import attempt
 from workbench.engine.run.log_capture import capturing
 from workbench.engine.trace.step_record import StepRecord
 from workbench.engine.trace.tree import Trace
-from workbench.journal.keeper import NotKeptError
+from workbench.journal.keeper import Keeper, NotKeptError
 
 if TYPE_CHECKING:
     from workbench.assets.graph.asset import Asset
@@ -36,7 +36,8 @@ def replay_asset(
     asset, unused = own.operation_map[asset.id], list(read)
     partitions = asset.partitioning.parse_window(window) if asset.partitioning and window else None
     job = Job(asset, own.upstreams(asset), partitions)
-    witness = Witness(job, name, "all", fetched)
+    witness = Witness(job, {}, Sink(bus=False), name, "all")
+    witness.keeper = witness.keeper and Keeper("all", fetched)
 
     def kept(reading: Reading) -> Upstream:
         upstream, parameter = reading.upstream, reading.parameter
@@ -49,19 +50,13 @@ def replay_asset(
         return Upstream(upstream, step.value, missing)
 
     def perform() -> None:
-        reporter = Reporter(asset, partitions, {}, Sink(bus=False), witness)
         with witness.stepping():
-            job._check(reporter, value := job.produce(reporter, kept))
-        # A write would raise about stray rows, or a value that cannot be stored.
-        for destination in job.destinations:
-            destination.as_read(job.where(reporter), value)
+            job.check(witness, value := job.produce(witness, kept))
+        job.rehearse_write(witness, value)
 
+    running = StepContext(name, lambda _: None, CancelToken())
     with capturing():
-        outcome = attempt(perform, StepContext(name, _unheard, CancelToken()))
+        outcome = attempt(perform, running)
     trace = witness.trace(outcome.report, outcome.error)
     trace[name].seconds = outcome.seconds
     return trace
-
-
-def _unheard(event: object) -> None:
-    pass

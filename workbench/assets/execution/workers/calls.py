@@ -6,17 +6,15 @@ import sys
 import threading
 from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from typing import Any
 from uuid import uuid4
 
+from cloudpickle import dumps
+
 from workbench.assets.errors import RunnerError
-from workbench.assets.execution.workers.channels import (
-    Channel,
-    DaskChannel,
-    FolderChannel,
-    WorkerEnd,
-)
+from workbench.assets.execution.jobs.job import Gate
+from workbench.assets.execution.workers.channels import Connection, DaskChannel, FolderChannel
 from workbench.engine import context
 from workbench.engine.cancel import Cancelled, CancelToken
 from workbench.engine.outcomes.events import Event
@@ -24,8 +22,9 @@ from workbench.engine.outcomes.failure import Failure, traceback_of
 from workbench.errors import WorkbenchError
 
 Relay = Callable[[Any], None]
-Work = Callable[[Relay, Callable[[], None]], Any]
-"""Called with a way to send news to the run, and a check that raises if the run has stopped."""
+Work = Callable[[Relay, Relay, Gate], Any]
+"""Called with a way to send news to the run, one for news that may be large and so travels only
+with the result, and a gate that raises if the run has stopped."""
 
 _POLL_SECONDS = 0.2
 _FEWEST_CALLS = 8
@@ -35,25 +34,14 @@ class WorkerError(WorkbenchError):
     """The text of a worker's traceback, which pickling drops."""
 
 
-class Parcel:
-    """News that may be large, and so travels only with the call's result."""
-
-
 def is_dask_client(executor: object) -> bool:
     dask = sys.modules.get("distributed")
     return dask is not None and isinstance(executor, dask.Client)
 
 
-def dumps(value: object) -> bytes:
-    """Unlike plain pickle, this carries what a notebook or a script defines."""
-    import cloudpickle
-
-    return bytes(cloudpickle.dumps(value))
-
-
 class Workers:
     def __init__(self, executor: Any) -> None:
-        self.channel: Channel
+        self.channel: DaskChannel | FolderChannel
         self.executor: Executor
         if is_dask_client(executor):
             self.executor, self.channel = executor.get_executor(pure=False), DaskChannel(executor)
@@ -63,7 +51,7 @@ class Workers:
             self.executor, self.channel = executor, FolderChannel()
             self.capacity = getattr(executor, "_max_workers", None) or os.cpu_count() or 1
 
-    def call(self, work: Work, relay: Relay) -> Any:
+    def call(self, work: Work, relay: Relay, receive: Relay) -> Any:
         """Run `work` on a worker, on behalf of the calling step."""
         step, call, seen, read = context.current(), uuid4().hex, 0, 0
         assert step
@@ -90,7 +78,7 @@ class Workers:
         news, parcels, value, failure = pickle.loads(future.result())
         take(news)
         for parcel in parcels:
-            relay(parcel)
+            receive(parcel)
         if failure:
             error, text = failure
             raise error from WorkerError(text)
@@ -106,22 +94,21 @@ def _pass_on(item: Any, step: context.StepContext, relay: Relay) -> None:
         step.listener(item)
 
 
-def materialize(work: bytes, call: str, end: WorkerEnd) -> bytes:
+def materialize(work: bytes, call: str, connect: Callable[[], Connection]) -> bytes:
     """A worker's side of one call. Dask's dashboard shows this function's name."""
     news: list[bytes] = []
-    parcels: list[Parcel] = []
+    parcels: list[Any] = []
     token, ended, sending = CancelToken(), threading.Event(), threading.Lock()
-    send, run_has_stopped = end.connect()
+    send, run_has_stopped = connect()  # On the thread that the executor gave the call.
 
     def relay(item: Any) -> None:
-        if isinstance(item, Parcel):
-            return parcels.append(item)
         with sending:
-            return news.append(dumps((len(news), item)))
+            news.append(dumps((len(news), item)))
 
-    def confirm() -> None:
+    def gate() -> AbstractContextManager[None]:
         if run_has_stopped():
             raise Cancelled
+        return nullcontext()
 
     def watch() -> None:
         sent = 0
@@ -135,9 +122,9 @@ def materialize(work: bytes, call: str, end: WorkerEnd) -> bytes:
     watcher = threading.Thread(target=watch, daemon=True)
     watcher.start()
     try:
-        confirm()
+        gate()
         with context.StepContext(call, relay, token).active():
-            return dumps((news, parcels, pickle.loads(work)(relay, confirm), None))
+            return dumps((news, parcels, pickle.loads(work)(relay, parcels.append, gate), None))
     except Cancelled:
         return dumps((news, [], None, (RunnerError("The run was cancelled."), "")))
     except Exception as error:

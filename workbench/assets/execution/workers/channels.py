@@ -6,39 +6,22 @@ import tempfile
 import weakref
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 from uuid import uuid4
 
 Connection = tuple[Callable[[str, bytes], None], Callable[[], bool]]
 """A way to send a call's news, and one to ask whether the run has stopped."""
 
 
-class WorkerEnd(Protocol):
-    def connect(self) -> Connection:
-        """Called on the thread that the executor gave the call."""
-
-
-class Channel(Protocol):
-    @property
-    def worker_end(self) -> WorkerEnd: ...
-    def received(self, call: str, start: int) -> list[bytes]: ...
-    def forget(self, call: str) -> None: ...
-    def close(self, *, cancel: bool) -> None: ...
-
-
-@dataclass(frozen=True)
-class _FolderEnd:
-    folder: Path
-
-    def send(self, call: str, news: bytes) -> None:
+def _connect_to_folder(folder: Path) -> Connection:
+    def send(call: str, news: bytes) -> None:
         # A worker on another machine has no such folder. Its news comes with its result.
-        with suppress(OSError), (self.folder / call).open("a", encoding="ascii") as file:
+        with suppress(OSError), (folder / call).open("a", encoding="ascii") as file:
             file.write(f"{news.hex()}\n")
 
-    def connect(self) -> Connection:
-        return self.send, (self.folder / "cancelled").exists
+    return send, (folder / "cancelled").exists
 
 
 class FolderChannel:
@@ -46,7 +29,7 @@ class FolderChannel:
 
     def __init__(self) -> None:
         self.folder = Path(tempfile.mkdtemp(prefix="workbench-run-"))
-        self.worker_end = _FolderEnd(self.folder)
+        self.worker_end = partial(_connect_to_folder, self.folder)
         # Not on closing: a call that outlasts a cancelled run still has to find the mark.
         weakref.finalize(self, shutil.rmtree, self.folder, ignore_errors=True)
 
@@ -65,25 +48,23 @@ class FolderChannel:
             (self.folder / "cancelled").touch()
 
 
-@dataclass(frozen=True)
-class _DaskEnd:
-    topic: str
+def _connect_to_dask(topic: str) -> Connection:
+    import distributed
 
-    def connect(self) -> Connection:
-        dask = _distributed()
-        worker = dask.get_worker()
+    worker = distributed.get_worker()
 
-        def send(call: str, news: bytes) -> None:
-            worker.log_event(self.topic, json.dumps([call, news.hex()]))
+    def send(call: str, news: bytes) -> None:
+        worker.log_event(topic, json.dumps([call, news.hex()]))
 
-        return send, dask.Event(self.topic, client=dask.get_client()).is_set
+    return send, distributed.Event(topic, client=distributed.get_client()).is_set
 
 
 class DaskChannel:
     def __init__(self, client: Any) -> None:
-        self.client, self.worker_end = client, _DaskEnd(f"workbench-{uuid4().hex}")
+        self.client, self.topic = client, f"workbench-{uuid4().hex}"
+        self.worker_end = partial(_connect_to_dask, self.topic)
         self.news: dict[str, list[bytes]] = {}
-        client.subscribe_topic(self.worker_end.topic, self._take)
+        client.subscribe_topic(self.topic, self._take)
 
     def _take(self, event: tuple[float, str]) -> None:
         call, news = json.loads(event[1])
@@ -97,13 +78,9 @@ class DaskChannel:
         self.news.pop(call, None)
 
     def close(self, *, cancel: bool) -> None:
+        import distributed
+
         if self.client.status == "running":
             if cancel:
-                _distributed().Event(self.worker_end.topic, client=self.client).set()
-            self.client.unsubscribe_topic(self.worker_end.topic)
-
-
-def _distributed() -> Any:
-    import distributed
-
-    return distributed
+                distributed.Event(self.topic, client=self.client).set()
+            self.client.unsubscribe_topic(self.topic)

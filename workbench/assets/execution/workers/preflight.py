@@ -2,20 +2,29 @@
 
 import os
 from collections.abc import Iterable
+from concurrent.futures import Executor
+from dataclasses import replace
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import TYPE_CHECKING, Any
 
 from workbench.assets.errors import ConfigError
 from workbench.assets.execution.reporter import describe
-from workbench.assets.execution.workers.calls import dumps, is_dask_client
+from workbench.assets.execution.workers.calls import is_dask_client
+from workbench.assets.execution.workers.pickling import dumps_with_source
 
 if TYPE_CHECKING:
     from workbench.assets.execution.jobs.job import Job
 
 
-def refuse_unshareable(jobs: "Iterable[Job]", executor: Any) -> None:
-    folders = set()
+def pack(jobs: "Iterable[Job]", metadata: dict[str, Any], executor: Any) -> dict[str, bytes]:
+    """By asset id, a pickle of its job without a window, and of the run's metadata."""
+    if not (isinstance(executor, Executor) or is_dask_client(executor)):
+        raise TypeError(
+            "`executor` takes a concurrent.futures.Executor or a Dask Client, "
+            f"not a {type(executor).__name__}."
+        )
+    folders, packed = set(), {}
     for job in {job.asset.id: job for job in jobs}.values():
         name = job.asset.qualified_key
         read = [up.default_destination for up in job.upstream_assets if up.destinations]
@@ -28,7 +37,7 @@ def refuse_unshareable(jobs: "Iterable[Job]", executor: Any) -> None:
                     "share. Use a ParquetDestination that all workers reach, or run on threads."
                 )
         try:
-            dumps(job)
+            packed[job.asset.id] = dumps_with_source((replace(job, window=None), metadata))
         except Exception as error:
             raise ConfigError(
                 f"{name!r} cannot be sent to a worker ({describe(error)}). Open connections, "
@@ -36,6 +45,7 @@ def refuse_unshareable(jobs: "Iterable[Job]", executor: Any) -> None:
             ) from None
     for path in sorted(folders) if is_dask_client(executor) else ():
         _require_mounted(path, executor)
+    return packed
 
 
 def _require_mounted(folder: Path, client: Any) -> None:
