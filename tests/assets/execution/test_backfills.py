@@ -199,3 +199,21 @@ def test_details_mask_secrets():
         return []
 
     assert plan_of(fetched()).steps[0].display.details()["keys"] == [("token", "***")]
+
+
+def test_a_window_with_its_own_order_of_values_finds_what_is_stored():
+    zones, calls = il.ListPartitionConfig(column="zone", values=["DE", "FR", "PL"]), []
+
+    @il.asset(partitioning=zones)
+    def prices(context):
+        calls.append(context.partition.key)
+        return [{"zone": context.partition.key}]
+
+    dag = il.DAG(prices(destinations=il.MemoryDestination()))
+    dag.backfill("PL")
+    window = il.ListPartitionWindow("PL", "DE", ["PL", "DE"])
+
+    states = dag.status(window)["prices"]
+    assert {key: state.status for key, state in states.items()} == {"PL": "fresh", "DE": "missing"}
+    assert dag.backfill(window, missing_only=True).skipped == ["PL"]
+    assert calls == ["PL", "DE"]

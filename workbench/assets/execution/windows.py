@@ -27,6 +27,10 @@ def produces(asset: "Asset") -> bool:
     return bool(asset.enabled) and not asset.is_reference
 
 
+def keys_in(window: PartitionWindow | None) -> list[str]:
+    return [partition.key for partition in window.partitions] if window else []
+
+
 def partitionings(assets: "Iterable[Asset]") -> list[PartitionConfig]:
     """Those of the assets that run come before those of the assets that are only read."""
     partitioned = sorted((a for a in assets if a.partitioning), key=lambda a: not produces(a))

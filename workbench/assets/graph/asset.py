@@ -21,7 +21,7 @@ from workbench.assets.execution.preview.plan import make_plan
 from workbench.assets.execution.results import OperationContext, OperationResult
 from workbench.assets.execution.runs.run import Metadata, Options
 from workbench.assets.execution.runs.tasks import run_alone
-from workbench.assets.execution.windows import fit_window
+from workbench.assets.execution.windows import fit_window, keys_in
 from workbench.assets.execution.wrapped_pipeline import Wrapped
 from workbench.assets.graph.dag import DAG
 from workbench.assets.graph.data_parameters import read_parameters
@@ -232,8 +232,7 @@ class Asset(SharedSettings, metaclass=AssetMeta):
         They are those of the stored partitions in the window, or by default of all.
         """
         fitted = window and fit_window([self], window, one_run=False, runs=lambda _: True)
-        keys = [partition.key for partition in fitted] if fitted else None
-        records = self.default_destination.load_records(self, keys)
+        records = self.default_destination.load_records(self, keys_in(fitted) if fitted else None)
         rows = [
             {"partition": key, **row}
             for key in sorted(records, key=str)

@@ -67,20 +67,23 @@ class DAG:
     def _assemble(
         self, nodes: "dict[str, Asset]", links: "dict[str, dict[str, list[Asset]]]"
     ) -> None:
-        # Edges hold ids, so that a listed copy stands in for the instance that was bound.
-        self._links: dict[str, dict[str, list[str]]] = {}
-        for reader, by_name in links.items():
-            self._links[reader] = {name: [up.id for up in ups] for name, ups in by_name.items()}
-            for upstream in (each for found in by_name.values() for each in found):
-                if upstream.id not in nodes:
-                    nodes[upstream.id] = upstream(enabled=False)
+        for upstream in (
+            up for by_name in links.values() for ups in by_name.values() for up in ups
+        ):
+            if upstream.id not in nodes:
+                nodes[upstream.id] = upstream(enabled=False)
+        # By id, so that a listed copy stands in for the instance that was bound.
+        self._links = {
+            id: {name: [nodes[up.id] for up in ups] for name, ups in links.get(id, {}).items()}
+            for id in nodes
+        }
         self.operation_map = nodes
         self._names = dict(
             zip(nodes, distinct_names(each.qualified_key for each in nodes.values()), strict=True)
         )
         self._predecessors = {
-            id: list(dict.fromkeys(up for ups in self._links.get(id, {}).values() for up in ups))
-            for id in nodes
+            id: list(dict.fromkeys(up.id for ups in by_name.values() for up in ups))
+            for id, by_name in self._links.items()
         }
         self._successors: dict[str, list[str]] = {id: [] for id in nodes}
         for id, predecessors in self._predecessors.items():
@@ -116,11 +119,10 @@ class DAG:
 
     def upstreams(self, asset: "Asset") -> "dict[str, Asset | list[Asset] | None]":
         """What fills each of the asset's upstream relations in this DAG."""
-        filled: dict[str, Asset | list[Asset] | None] = {}
-        for name, ids in self._links.get(self._known(asset.id), {}).items():
-            found = [self.operation_map[id] for id in ids]
-            filled[name] = found if asset.relations[name].many else next(iter(found), None)
-        return filled
+        return {
+            name: list(found) if asset.relations[name].many else next(iter(found), None)
+            for name, found in self._links[self._known(asset.id)].items()
+        }
 
     def topological_generations(self) -> "list[list[Asset]]":
         """Groups of assets, each of which needs only earlier groups."""
@@ -144,12 +146,8 @@ class DAG:
 
     def mini_dag(self, id: str) -> "DAG":
         """One asset, with its upstreams there only to be read."""
-        links = {
-            name: [self.operation_map[each] for each in ids]
-            for name, ids in self._links.get(self._known(id), {}).items()
-        }
         small = object.__new__(type(self))
-        small._assemble({id: self.operation_map[id]}, {id: links})
+        small._assemble({id: self.operation_map[self._known(id)]}, {id: self._links[id]})
         return small
 
     def materialize(

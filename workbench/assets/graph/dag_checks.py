@@ -21,15 +21,14 @@ if TYPE_CHECKING:
 def check_dag(dag: "DAG") -> None:
     writers: dict[Hashable, list[tuple[Asset, Destination]]] = {}
     for asset in dag.operations:
-        upstreams = [dag.operation_map[id] for id in dag.get_predecessors(asset.id)]
-        for reading in readings_of(asset, dag.upstreams(asset)):
+        for reading in (readings := readings_of(asset, dag.upstreams(asset))):
             _check_partitioning(asset, reading)
         if destinations := asset.destinations:
             _ = asset.default_destination
         if not produces(asset):
             continue
         if asset.is_view:
-            _check_view(asset, upstreams)
+            _check_view(asset, [each.upstream for each in readings])
         for destination in destinations:
             rivals = writers.setdefault(_location(destination, asset), [])
             for rival, theirs in rivals:

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import asdict
 from datetime import datetime
 from functools import cache, cached_property, partial
@@ -13,9 +12,8 @@ import pandas as pd
 
 from workbench.assets.destinations import WriteRecord
 from workbench.assets.destinations.write_record import Records
-from workbench.assets.errors import PartitionError
 from workbench.assets.execution.freshness import reads
-from workbench.assets.execution.freshness.inputs import Inputs, inputs_of
+from workbench.assets.execution.freshness.inputs import inputs_of
 from workbench.assets.execution.freshness.opened_files import modified
 from workbench.assets.execution.freshness.reads import (
     UNRECORDED,
@@ -25,7 +23,7 @@ from workbench.assets.execution.freshness.reads import (
 )
 from workbench.assets.execution.freshness.recipe import Recipes
 from workbench.assets.execution.readings import Reading, readings_of
-from workbench.assets.execution.windows import Windows, fit_window, in_order, partitionings
+from workbench.assets.execution.windows import Windows, fit_window, in_order, keys_in
 from workbench.assets.partitions import PartitionWindow, TimePartitionConfig
 from workbench.engine.plan.partition_board import PartitionState, PartitionStatus
 from workbench.engine.tables.column_errors import list_names
@@ -43,25 +41,22 @@ _NEEDS = ("failed", "missing", "stale", "fresh")
 class Statuses:
     """Each destination is asked once for each asset, and each input file is read once."""
 
-    def __init__(self, dag: "DAG", keys: Sequence[str]) -> None:
-        """`keys` are consecutive, and in the periods of any one of the assets."""
+    def __init__(self, dag: "DAG", window: PartitionWindow | None) -> None:
+        """The `window` is in the periods of any one of the assets."""
         self.dag, self.recipes, self.assets = dag, Recipes(), in_order(dag)
-        self.windows = Windows(self.assets, _window_of(self.assets, keys))
+        self.windows = Windows(self.assets, window)
         self.held: dict[str, list[Records]] = {}
         """For each asset, its default destination's records and then the others'."""
         self._readings = {a.id: readings_of(a, dag.upstreams(a)) for a in self.assets}
         self._read: dict[tuple[Reading, str | None], Sequence[str | None]] = {}
-        self._asked: dict[PartitionWindow | None, list[str | None]] = {None: []}
+        self._keys_in, self._end_of, self._inputs = cache(keys_in), cache(_end_of), cache(inputs_of)
+        self._first_recipe, self._made_elsewhere = cache(_first_recipe), cache(reads.made_elsewhere)
         self._needed = {asset.id: dict.fromkeys(self.keys_of(asset)) for asset in self.assets}
         """For each asset, the keys that were asked about and those that they are made from."""
         self._whole: dict[str, Records] = {}
         for asset in reversed(self.assets):
             self._load(asset)
-        self._inputs: dict[str, Inputs | None] = {}
-        self._first_recipes: dict[str, Mapping[str, str] | None] = {}
-        self._elsewhere: dict[tuple[str, str | None], WriteRecord | None] = {}
         self._view_changes: dict[str, datetime | None] = {}
-        self._end_of = cache(_end_of)
 
     def _load(self, asset: "Asset") -> None:
         """After all its readers, which say what they need of it."""
@@ -84,11 +79,7 @@ class Statuses:
 
     def keys_of(self, asset: "Asset") -> Sequence[str | None]:
         """Its own keys, for those that were asked about."""
-        if asset.partitioning is None:
-            return [None]
-        if (window := self.windows.of(asset)) not in self._asked:
-            self._asked[window] = [partition.key for partition in window or ()]
-        return self._asked[window]
+        return self._keys_in(self.windows.of(asset)) if asset.partitioning else [None]
 
     def key_for(self, asset: "Asset", key: str | None) -> str | None:
         """Of its partitions that overlap one which was asked about, the one in most need."""
@@ -96,8 +87,7 @@ class Statuses:
             return None
         if not self.windows.is_converted(asset):
             return key
-        own = self.windows.narrowed(key).of(asset, before_start=True) or ()
-        keys = [partition.key for partition in own]
+        keys = keys_in(self.windows.narrowed(key).of(asset, before_start=True))
         return min(keys, key=lambda k: _NEEDS.index(self.state(asset, k).status), default=key)
 
     def _keys_read(self, reading: Reading, key: str | None) -> Sequence[str | None]:
@@ -113,9 +103,6 @@ class Statuses:
         record = self.held[asset.id][0].get(key)
         return record if record and record.write_id else None
 
-    def _upstreams(self, asset: "Asset") -> "list[Asset]":
-        return [self.dag.operation_map[id] for id in self.dag.get_predecessors(asset.id)]
-
     @cached_property
     def _outdated(self) -> dict[tuple[str, str | None], str]:
         """Why each partition differs from what its present code and inputs would give."""
@@ -123,7 +110,7 @@ class Statuses:
         for asset in self.assets:
             readings, wired = self._readings[asset.id], reads.wiring(self.dag.upstreams(asset))
             if asset.is_view:
-                self._note_view(asset, self._upstreams(asset))
+                self._note_view(asset, [each.upstream for each in readings])
                 readings = []
             for key in self._needed[asset.id]:
                 record = self._written(asset, key)
@@ -149,15 +136,13 @@ class Statuses:
             yield "It now reads other upstreams."
         for reading in readings:
             for read in self._keys_read(reading, key):
-                if change := self._upstream_changed(reading.upstream, read, record):
+                if change := self._upstream_changed(reading, read, record):
                     yield change if reading.mapping.is_direct else f"{read} of {change}"
         for reading in (each for each in readings if not each.mapping.is_direct):
             yield self._reads_less(reading, readings, key, record)
         if record.lacks:
             yield f"It was made while {record.lacks} was missing."
-        if asset.id not in self._inputs:
-            self._inputs[asset.id] = inputs_of(asset)
-        if record.recipe and (inputs := self._inputs[asset.id]):
+        if record.recipe and (inputs := self._inputs(asset)):
             yield inputs.changed(record, key)
         if file := modified(record.opened):
             yield f"{file} {'has changed' if file in record.opened else 'was added'} since."
@@ -172,22 +157,11 @@ class Statuses:
     ) -> str | None:
         """After a change to the upstream's `start` or zone. A partition that is gone is none."""
         upstream, same = reading.upstream, (r for r in readings if r.upstream is reading.upstream)
-        noted = record.upstreams.get(reads.location(upstream), {})
+        noted = record.upstreams.get(reading.place, {})
         dropped = noted.keys() - {"", *(read for r in same for read in self._keys_read(r, key))}
         if any(not reading.mapping.reads_all or self._written(upstream, k) for k in dropped):
             return f"It now reads other partitions of {self.dag.name_of(upstream)}."
         return None
-
-    def _first_recipe(self, asset: "Asset") -> Mapping[str, str] | None:
-        """Format 1 has no recipe, and is taken to have had that of the next write of its asset."""
-        if asset.id not in self._first_recipes:
-            recipes = [
-                record.first_recipe or {"at": record.written_at.isoformat(), **record.recipe}
-                for record in stored_records(asset, None).values()
-                if record.recipe and record.written_at
-            ]
-            self._first_recipes[asset.id] = min(recipes, key=itemgetter("at"), default=None)
-        return self._first_recipes[asset.id]
 
     def _note_view(self, view: "Asset", upstreams: "list[Asset]") -> None:
         """What a view shows changes with the content of each table beneath it."""
@@ -197,15 +171,14 @@ class Statuses:
         self._view_changes[view.id] = max(filter(None, times), default=None)
 
     def _upstream_changed(
-        self, upstream: "Asset", key: str | None, record: WriteRecord
+        self, reading: Reading, key: str | None, record: WriteRecord
     ) -> str | None:
+        upstream = reading.upstream
         name, current = self.dag.name_of(upstream), self._written(upstream, key)
-        read = reads.noted(record, reads.location(upstream), key)
+        read = reads.noted(record, reading.place, key)
         is_unrecorded = current is None or current.write_id == UNRECORDED
         if is_unrecorded and record.recipe and upstream.is_reference:
-            if (upstream.id, key) not in self._elsewhere:
-                self._elsewhere[upstream.id, key] = reads.made_elsewhere(upstream, key)
-            current = self._elsewhere[upstream.id, key]
+            current = self._made_elsewhere(upstream, key)
         if current and current.write_id != UNRECORDED and not current.holds(read):
             return f"{name} has changed since." if read else f"{name} was written since."
         changed, began = self._view_changes.get(upstream.id), record.started_at or record.written_at
@@ -220,13 +193,9 @@ class Statuses:
         for asset in self.assets:
             written = [key for key in self._needed[asset.id] if self._written(asset, key)]
             for reading in self._readings[asset.id]:
-                upstream = reading.upstream
+                upstream, all_of_it = reading.upstream, self._needed[reading.upstream.id]
                 for key in written:
-                    read = (
-                        self._needed[upstream.id]
-                        if asset.is_view
-                        else self._keys_read(reading, key)
-                    )
+                    read = all_of_it if asset.is_view else self._keys_read(reading, key)
                     if any((upstream.id, each) in stale for each in read):
                         stale.setdefault((asset.id, key), f"{self.dag.name_of(upstream)} is stale.")
         return stale
@@ -295,19 +264,21 @@ class StatusReport(dict[str, dict[str | None, PartitionState]]):
 
 def status(dag: "DAG", window: Any = None) -> StatusReport:
     assets = in_order(dag)
-    keys = [partition.key for partition in fit_window(assets, window, one_run=False) or ()]
-    statuses = Statuses(dag, keys)
+    statuses = Statuses(dag, fit_window(assets, window, one_run=False))
     return StatusReport(
         (dag.name_of(a), {key: statuses.state(a, key) for key in statuses.keys_of(a)})
         for a in assets
     )
 
 
-def _window_of(assets: "list[Asset]", keys: Sequence[str]) -> PartitionWindow | None:
-    for config in partitionings(assets) if keys else ():
-        with suppress(PartitionError):
-            return config.window(keys[0], keys[-1])
-    return None
+def _first_recipe(asset: "Asset") -> Mapping[str, str] | None:
+    """Format 1 has no recipe, and is taken to have had that of the next write of its asset."""
+    recipes = [
+        record.first_recipe or {"at": record.written_at.isoformat(), **record.recipe}
+        for record in stored_records(asset, None).values()
+        if record.recipe and record.written_at
+    ]
+    return min(recipes, key=itemgetter("at"), default=None)
 
 
 def _end_of(config: TimePartitionConfig, key: str) -> datetime:

@@ -11,7 +11,7 @@ from workbench.assets.errors import PartitionError
 from workbench.assets.execution.freshness.reads import stored_records
 from workbench.assets.execution.freshness.status import NOT_WRITTEN, Statuses
 from workbench.assets.execution.runs.under_way import AssetWrite, places
-from workbench.assets.execution.windows import in_order, main_partitioning
+from workbench.assets.execution.windows import in_order, keys_in, main_partitioning
 from workbench.assets.partitions import PartitionWindow, TimePartitionConfig, TimePartitionWindow
 from workbench.engine.outcomes.writes import under_way
 from workbench.engine.plan.partition_board import BoardRow, Cell, CellStatus, PartitionState
@@ -104,7 +104,7 @@ class Board:
         return window
 
     def keys(self, first: str, last: str) -> Sequence[str]:
-        return [partition.key for partition in self.window(first, last) or ()]
+        return keys_in(self.window(first, last))
 
     def asset_named(self, name: str | None) -> "Asset":
         named = {self.dag.name_of(asset): asset for asset in self.assets}
@@ -113,7 +113,7 @@ class Board:
         return named[name]
 
     def rows(self, keys: Sequence[str]) -> Mapping[str, BoardRow]:
-        statuses, found = Statuses(self.dag, keys), {}
+        statuses, found = Statuses(self.dag, self.window(keys[0], keys[-1]) if keys else None), {}
         for asset in self.assets:
             own = {key: statuses.state(asset, key) for key in statuses.keys_of(asset)}
             shown = (
@@ -130,7 +130,7 @@ class Board:
         return found
 
     def cell(self, step: str, key: str | None) -> Cell:
-        asset, statuses = self.asset_named(step), Statuses(self.dag, [key] if key else [])
+        asset, statuses = self.asset_named(step), Statuses(self.dag, self.window(key, key))
         column, key = key, statuses.key_for(asset, key)
         state = statuses.state(asset, key)
         status = _status(state)

@@ -6,8 +6,6 @@ from functools import cached_property, partial
 from itertools import count
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-import numpy as np
-
 from workbench.assets.data.tables import (
     column_cells,
     concatenate,
@@ -26,6 +24,7 @@ from workbench.assets.execution.readings import Reading
 from workbench.assets.execution.reporter import Reporter, Sink
 from workbench.assets.execution.tracing.links import Kept
 from workbench.assets.execution.tracing.steps import shown
+from workbench.assets.execution.windows import keys_in
 from workbench.assets.partitions import PartitionWindow
 from workbench.engine import context
 from workbench.engine.links import Link, Rows, carried
@@ -78,15 +77,15 @@ class Joining:
         )
 
     def join(self, wanted: PartitionWindow | None, pieces: Sequence[Piece], *values: Any) -> Any:
-        keys = {partition.key for partition in wanted or ()}
+        keys = set(keys_in(wanted))
         own = self.left[self.name] = Left()
         self.taken, parts = [], []
         for piece, value in zip(pieces, values, strict=True):
-            held, left = piece.window.partitions if piece.window else [], self.left[piece.name]
-            absent = {each.key for each in held} if value is None else set(left.missing)
-            own.missing += [each.key for each in held if each.key in keys and each.key in absent]
+            held, left = keys_in(piece.window), self.left[piece.name]
+            absent = set(held if value is None else left.missing)
+            own.missing += [key for key in held if key in keys and key in absent]
             own.written |= left.written
-            present = [each.key for each in held if each.key not in absent]
+            present = [key for key in held if key not in absent]
             chosen = [key for key in present if key in keys]
             self.taken.append(None)
             if chosen and is_table(value):
@@ -99,9 +98,7 @@ class Joining:
     def _rows(self, piece: Piece, value: Any, keys: list[str]) -> Any:
         asset, table = self.asset, plain(value)
         assert asset.partitioning
-        assert piece.window
-        held = [partition.key for partition in piece.window.partitions]
-        positions = IOContext(asset, piece.window).positions(table, held)
+        positions = IOContext(asset, piece.window).positions(table, keys_in(piece.window))
         order = self.taken[-1] = [row for key in keys for row in positions[key]]
         rows = like(value, take(table, sorted(order)))
         where = IOContext(asset, asset.partitioning.window(keys[0], keys[-1]), schema=asset.schema)
@@ -121,9 +118,7 @@ class Joining:
         links, start = [], 0
         for number, rows in enumerate(self.taken):
             if rows:
-                positions = np.full(len(step.table), -1)
-                positions[start : start + len(rows)] = rows
-                own = Rows.take(positions).only(np.arange(start, start + len(rows)))
+                own = Rows.take(rows).placed(range(start, start + len(rows)), len(step.table))
                 links.append(carried(step.inputs[number].table, step.table, own, input=number))
                 start += len(rows)
         return links
@@ -141,7 +136,7 @@ class Gathering:
         left: dict[str, Left],
     ) -> None:
         self.reading, self.own, self.previewed, self.left = reading, own, previewed, left
-        self.reader, self.reporter = reader, Reporter(reader, own.window, {}, Sink())
+        self.reporter = Reporter(reader, own.window, {}, Sink())
         self.name = f"{own.name}: {previewed.name}"
         if reading.parameter != reading.upstream.key:
             self.name += f" as {reading.parameter}"
@@ -167,19 +162,18 @@ class Gathering:
                     caption=Caption(f"{title}, {side}", group, "As it is stored"),
                     display=Display(shown),
                 )
-        keys = tuple(partition.key for partition in window or ())
-        caption = Caption(
-            f"{title} for {self.own.name}", group, str(window or "All"), partitions=keys
-        )
+        title, keys = f"{title} for {self.own.name}", tuple(keys_in(window))
+        caption = Caption(title, group, str(window or "All"), partitions=keys)
         yield self.joining.step(partial(self._gather, names), names, caption)
 
     @cached_property
     def _wanted(self) -> PartitionWindow | None:
         stored: set[str | None] = set()
         if self.reading.mapping.reads_all:
-            stored = {*written_records(self.reading.upstream, None)}
-            stored |= {partition.key for partition in self.previewed.window or ()}
-            before = written_records(self.reader, [None]).get(None)
+            stored.update(
+                written_records(self.reading.upstream, None), keys_in(self.previewed.window)
+            )
+            before = written_records(self.reporter.asset, [None]).get(None)
             stored |= keys_had(before, self.reading.place)
         return window_read(self.reading, self.own.window, stored)
 
@@ -188,7 +182,7 @@ class Gathering:
         config, previewed = self.reading.upstream.partitioning, self.previewed.window
         if not (config and wanted):
             return None
-        keys, values = [each.key for each in wanted.partitions], getattr(config, "values", None)
+        keys, values = keys_in(wanted), getattr(config, "values", None)
         rank: Any = {key: number for number, key in enumerate(values)}.get if values else str
         if side == "earlier":
             keys = [k for k in keys if not previewed or rank(k) < rank(previewed.first.key)]
@@ -205,13 +199,10 @@ class Gathering:
         data, missing = read_stored(asset, self.reporter, window, exactly=True)
         self.left[name].missing = missing
         if is_table(data) and row_count(data):
-            keys = [partition.key for partition in window.partitions]
-            for key, rows in IOContext(asset, window).positions(plain(data), keys).items():
-                place, details = (
-                    f"stored partition {key} of {asset.qualified_key}",
-                    {"partition": key},
-                )
-                context.report_provenance(context.Provenance(place, details, rows=rows))
+            positions = IOContext(asset, window).positions(plain(data), keys_in(window))
+            for key, rows in positions.items():
+                place = f"stored partition {key} of {asset.qualified_key}"
+                context.report_provenance(context.Provenance(place, {"partition": key}, rows=rows))
         return data
 
     def _replayed(self, tables: Sequence[Any]) -> PartitionWindow | None:

@@ -27,6 +27,7 @@ from workbench.assets.execution.windows import (
 )
 from workbench.checks import Check
 from workbench.engine.params.component import describe
+from workbench.engine.params.help import readable_type
 from workbench.engine.params.working_copy import working_copy
 from workbench.engine.plan import Display, Plan, Step
 from workbench.engine.plan.captions import Argument, Capability, Caption
@@ -177,7 +178,7 @@ def _details(asset: "Asset") -> Mapping[str, Sequence[tuple[str, str]]]:
     fields = asset.schema.model_fields if asset.schema else {}
     config = asset.partitioning
     sections = {
-        "Schema": [(name, _type_name(field.annotation)) for name, field in fields.items()],
+        "Schema": [(name, str(readable_type(field.annotation))) for name, field in fields.items()],
         "Settings": asset.shown_settings(),
         "Location": [
             *([("dataset", asset.dataset)] if asset.dataset else []),
@@ -200,10 +201,8 @@ def _details(asset: "Asset") -> Mapping[str, Sequence[tuple[str, str]]]:
 
 
 def _trailing(asset: "Asset", parameter: str) -> str:
-    window, unit = (
-        asset.trailing_window(parameter),
-        str(getattr(asset.partitioning, "granularity", "")),
-    )
+    window = asset.trailing_window(parameter)
+    unit = str(getattr(asset.partitioning, "granularity", ""))
     assert window
     end = f"{count(window.offset, unit)} before its own" if window.offset else "its own"
     return f"{count(window.periods, unit)}, up to {end}"
@@ -215,7 +214,3 @@ def _settings_of(asset: "Asset", name: str) -> list[tuple[str, str]]:
     except ValueError as error:  # The environment lacks a field, which the run would say too.
         return [("error", str(error))]
     return [row for component in listed(found) for row in component.shown_settings()]
-
-
-def _type_name(annotation: Any) -> str:
-    return annotation.__name__ if type(annotation) is type else str(annotation)

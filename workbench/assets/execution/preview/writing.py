@@ -84,7 +84,7 @@ def _describe(board: "Board", missing_only: bool, stale: bool = False, **selecti
     if not due:
         kept = any(asset.destinations for asset in board.assets if not only or asset.id in only)
         return f"Writes nothing: {'nothing is due' if kept else 'there is no destination'}."
-    statuses = Statuses(board.dag, [partition.key for partition in window or ()])
+    statuses = Statuses(board.dag, window)
     replaced = [task for task in due if statuses.is_stored(task.job.asset, task.partition)]
     said = f"Writes {_in_words(due, tasks)}. Replaces "
     if len(replaced) == len(due):

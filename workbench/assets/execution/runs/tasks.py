@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
+from itertools import groupby
 from time import perf_counter
 from typing import TYPE_CHECKING, Any
 
@@ -12,7 +13,7 @@ from workbench.assets.execution.jobs.job import STORED, Job
 from workbench.assets.execution.readings import readings_of
 from workbench.assets.execution.results import BackfillResult, Execution, RunResult
 from workbench.assets.execution.runs.run import Options, Run, Task
-from workbench.assets.execution.windows import Windows, fit_window, in_order, produces
+from workbench.assets.execution.windows import Windows, fit_window, in_order, keys_in, produces
 from workbench.assets.partitions import ListPartitionWindow, PartitionWindow
 
 if TYPE_CHECKING:
@@ -31,10 +32,8 @@ def run_dag(dag: "DAG", window: Any, options: Options) -> RunResult:
     window = fit_window(assets, window)
     tasks = list(_tasks(dag, Windows(assets, window), singly=False))
     Run(tasks, window, options).perform()
-    by_asset: dict[str, list[Task]] = {asset.id: [] for asset in assets}
-    for task in tasks:
-        by_asset[task.job.asset.id].append(task)
-    executions = {id: _overall(own) for id, own in by_asset.items() if own}
+    by_asset = groupby(tasks, lambda task: task.job.asset.id)
+    executions = {id: _overall(list(own)) for id, own in by_asset}
     return RunResult(window, executions, perf_counter() - began)
 
 
@@ -78,8 +77,7 @@ def backfill_tasks(
     only: Only = None,
 ) -> list[Task]:
     """Oldest partition first, so that the work done so far is whole partitions."""
-    keys = [partition.key for partition in window or ()]
-    statuses = Statuses(dag, keys) if missing_only or stale else None
+    statuses = Statuses(dag, window) if missing_only or stale else None
     tasks = list(_tasks(dag, Windows(in_order(dag), window), singly=True))
     for task in (task for task in tasks if not task.idle_because):
         asset, key = task.job.asset, task.partition
@@ -95,11 +93,8 @@ def backfill_tasks(
             task.job.only_if_changed = not due
             if not (due or (stale and fed)):
                 task.leave_idle(STORED)
-    ranks = (
-        {key: rank for rank, key in enumerate(keys)}
-        if isinstance(window, ListPartitionWindow)
-        else {}
-    )
+    listed = keys_in(window) if isinstance(window, ListPartitionWindow) else []
+    ranks = {key: rank for rank, key in enumerate(listed)}
     # "~" sorts after "-" and "T", which puts a month after its days, and a day after its hours.
     return sorted(tasks, key=lambda t: (ranks.get(t.partition or "", -1), f"{t.partition or ' '}~"))
 

@@ -14,6 +14,7 @@ from workbench.assets.execution.reporter import NOTHING, Reporter, Sink
 from workbench.assets.execution.results import Skip
 from workbench.assets.execution.tracing.links import asset_links
 from workbench.assets.execution.tracing.steps import shown, step_into
+from workbench.assets.execution.windows import keys_in
 from workbench.engine import context
 from workbench.engine.plan.captions import Caption, Overview
 from workbench.engine.run.kept_values import Held
@@ -99,8 +100,7 @@ class Witness(Reporter):
         record = self.record or StepRecord(self.name, "asset")
         inner = self.keeper.with_inputs() if self.keeper else record.report.inner_trace
         record.inputs, record.report = record.inputs or self._as_read(), replace(report)
-        keys = tuple(partition.key for partition in self.window or ())
-        record.caption = self._caption(self.asset.key, partitions=keys)
+        record.caption = self._caption(self.asset.key, partitions=tuple(keys_in(self.window)))
         if inner:
             record.nest(inner)
         steps = [*record.inputs, record]
@@ -145,7 +145,7 @@ class Witness(Reporter):
         records = []
         for reading, (upstream, held) in zip(self.readings, self.read, strict=False):
             asset, mapping = upstream.asset, reading.mapping
-            keys = [each.key for each in mapping.window(self.window) or ()]
+            keys = keys_in(mapping.window(self.window))
             caption = self._caption(
                 asset.key,
                 variable=reading.parameter,
