@@ -8,21 +8,15 @@ from uuid import uuid4
 from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationError
 
 from workbench.assets.components.definitions import ComponentDefinition, describe_class
-from workbench.assets.components.fields import texts_in
+from workbench.assets.components.fields import shown_value, texts_in
 from workbench.assets.components.metaclass import ComponentMeta, as_relation
 from workbench.assets.components.relation import Relation
 from workbench.assets.errors import ConfigError
 from workbench.engine.params.equality import same_value
 from workbench.engine.params.models import without_inputs
-from workbench.engine.params.secrecy import (
-    Place,
-    concealed,
-    is_password_field,
-    register_secrets,
-    secrets_among,
-)
+from workbench.engine.params.secrecy import is_password_field, register_secrets, secrets_among
 from workbench.engine.tables.column_errors import list_names, suggest_column
-from workbench.io.secrets import MASK, mask, register_secret
+from workbench.io.secrets import mask, register_secret
 
 
 class ComponentIdentity(NamedTuple):
@@ -239,8 +233,7 @@ class Component(BaseModel, metaclass=ComponentMeta):
         for name, field in self.__pydantic_fields__.items():
             value = self.__dict__.get(name)
             if field.repr and value is not None:
-                place = Place().parameter(type(self), name)
-                yield name, MASK if is_password_field(field) else concealed(value, place)
+                yield name, shown_value(type(self), name, value)
 
     def shown_settings(self) -> list[tuple[str, str]]:
         """Field names and values as text, with secrets masked."""

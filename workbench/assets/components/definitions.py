@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 from pydantic import BaseModel
 from pydantic.json_schema import GenerateJsonSchema
 
+from workbench.assets.components.fields import shown_value
 from workbench.engine.params.help import written_docstring
-from workbench.engine.params.secrecy import Place, concealed, is_password_field, named
-from workbench.io.secrets import MASK
+from workbench.engine.params.secrecy import concealed, named
 
 if TYPE_CHECKING:
     from workbench.assets.components.component import Component
@@ -70,8 +70,7 @@ def describe_class(cls: "type[Component]") -> dict[str, Any]:
         described.pop(name, None)
     for name, entry in described.items():
         if default := entry.get("default"):
-            shown = concealed(default, Place().parameter(cls, name))
-            entry["default"] = MASK if is_password_field(cls.model_fields[name]) else shown
+            entry["default"] = shown_value(cls, name, default)
     for nested in schema.get("$defs", {}).values():
         for name, entry in nested.get("properties", {}).items():
             if "default" in entry:

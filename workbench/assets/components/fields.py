@@ -3,9 +3,12 @@
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
-from pydantic import Field, SecretStr
+from pydantic import BaseModel, Field, SecretStr
 from pydantic.fields import FieldInfo
 from pydantic_core import PydanticUndefined
+
+from workbench.engine.params.secrecy import Place, concealed, is_password_field
+from workbench.io.secrets import MASK
 
 _HINTS = ("label", "options", "discriminator", "info", "placeholder")
 
@@ -30,6 +33,12 @@ JsonField = _maker("json", "a JSON value")
 def hint(field: FieldInfo, name: str) -> Any:
     extra = field.json_schema_extra
     return extra.get(f"x-{name}") if isinstance(extra, dict) else None
+
+
+def shown_value(cls: type[BaseModel], name: str, value: Any) -> Any:
+    """A field's value or default as it may be shown."""
+    is_password = value is not None and is_password_field(cls.__pydantic_fields__[name])
+    return MASK if is_password else concealed(value, Place().parameter(cls, name))
 
 
 def texts_in(value: Any) -> Iterator[str]:

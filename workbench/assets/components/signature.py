@@ -5,9 +5,8 @@ from inspect import Parameter, Signature, signature
 from keyword import iskeyword
 from typing import Any
 
+from workbench.assets.components.fields import shown_value
 from workbench.engine.params.help import Verbatim, field_type, readable_type
-from workbench.engine.params.secrecy import Place, concealed, is_password_field
-from workbench.io.secrets import MASK
 
 
 def signature_of(cls: Any) -> Signature:
@@ -32,10 +31,8 @@ def _fields(cls: Any) -> Iterator[Parameter]:
             default = Parameter.empty
         elif name not in cls.presets and field.default_factory:
             default = Verbatim("...")
-        elif default is not None and is_password_field(field):
-            default = MASK
         else:
-            default = concealed(default, Place().parameter(cls, name))
+            default = shown_value(cls, name, default)
         yield Parameter(name, Parameter.KEYWORD_ONLY, default=default, annotation=field_type(field))
 
 

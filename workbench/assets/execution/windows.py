@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from copy import copy
 from typing import TYPE_CHECKING, Any
 
 from workbench.assets.errors import PartitionError
@@ -64,11 +63,9 @@ class Windows:
         self._alike = [config for config in timed if config.granularity is unit]
         self._singles: dict[PartitionWindow, list[PartitionWindow | None]] = {}
 
-    def narrowed(self, key: str) -> "Windows":
-        """The same for one partition of the window."""
-        one = copy(self)
-        one.window = self._alike[0].partition(key).window
-        return one
+    def converted(self, key: str, config: Any) -> list[str]:
+        """The config's keys that overlap one of the window's."""
+        return keys_in(overlapping(self._alike[0].partition(key).window, self._alike[0], config))
 
     def is_converted(self, asset: "Asset") -> bool:
         """Whether its periods are longer or shorter than the window's."""

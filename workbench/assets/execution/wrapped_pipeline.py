@@ -165,8 +165,25 @@ class Timed(Wrapped):
         return {"start": start, "end": end if end > start else start + timedelta(hours=1)}
 
     def shaped(self, frame: pd.DataFrame, plan: Plan, window: Any) -> pd.DataFrame:
-        wall_clock = plan.step(str(plan.result)).caption.timezone or plan.timezone
-        return _as_table(frame, wall_clock, window.window, self.partitioning, self.time_column)
+        """The partition column, the time, and then the frame's own columns."""
+        partitioning, time_column = self.partitioning, self.time_column
+        _require_columns(frame, partitioning.column, time_column)
+        partitions = window.window.partitions
+        ends = [pd.Timestamp(partitioning.instants(partition)[1]) for partition in partitions]
+        if frame.index.tz is None:
+            wall_clock = plan.step(str(plan.result)).caption.timezone or plan.timezone
+            ends = [wall_bound(end, wall_clock) for end in ends]
+        if frame.index.nanosecond.any():
+            raise AssetError("The timestamps are finer than microseconds. Round or resample them.")
+        times = frame.index.as_unit("us")
+        owners = pd.DatetimeIndex(ends).as_unit("us").asi8.searchsorted(times.asi8, "right")
+        inside = owners < len(partitions)
+        cells = _partition_cells(partitioning, partitions)
+        table = (frame if inside.all() else frame[inside]).reset_index(drop=True)
+        steady = {name: kind for name, column in table.items() if (kind := _steady_type(column))}
+        table = table.astype(steady) if steady else table
+        leading = {partitioning.column: cells[owners[inside]], time_column: times[inside]}
+        return pd.concat([pd.DataFrame(leading, copy=False), table], axis=1)
 
 
 def plain_settings(component: object) -> tuple[str, dict[str, Any]]:
@@ -216,32 +233,6 @@ def _partition_cells(partitioning: TimePartitionConfig, partitions: list[Any]) -
     # Unlike objects, Arrow's dates keep their type with no rows.
     is_hourly = isinstance(starts[0], datetime)
     return pd.array(starts, None if is_hourly else pd.ArrowDtype(pa.date32()))
-
-
-def _as_table(
-    frame: pd.DataFrame,
-    wall_clock: str | None,
-    window: Any,
-    partitioning: TimePartitionConfig,
-    time_column: str,
-) -> pd.DataFrame:
-    """The partition column, the time, and then the frame's own columns."""
-    _require_columns(frame, partitioning.column, time_column)
-    partitions = list(window)
-    ends = [pd.Timestamp(partitioning.instants(partition)[1]) for partition in partitions]
-    if frame.index.tz is None:
-        ends = [wall_bound(end, wall_clock) for end in ends]
-    if frame.index.nanosecond.any():
-        raise AssetError("The timestamps are finer than microseconds. Round or resample them.")
-    times = frame.index.as_unit("us")
-    owners = pd.DatetimeIndex(ends).as_unit("us").asi8.searchsorted(times.asi8, "right")
-    inside = owners < len(partitions)
-    cells = _partition_cells(partitioning, partitions)
-    table = (frame if inside.all() else frame[inside]).reset_index(drop=True)
-    if steady := {name: kind for name, column in table.items() if (kind := _steady_type(column))}:
-        table = table.astype(steady)
-    leading = {partitioning.column: cells[owners[inside]], time_column: times[inside]}
-    return pd.concat([pd.DataFrame(leading, copy=False), table], axis=1)
 
 
 def _steady_type(column: pd.Series) -> str | None:

@@ -51,13 +51,11 @@ class Matcher:
             else:
                 found += self._siblings.get((_family(reader), key), ())
         if not found and relation.target is not None:
-            elsewhere = (*self._by_key.get(f"*.{relation.key}", ()), *self._standalone(relation))
+            keys = f"*.{relation.key}", str(relation.key)
+            elsewhere = (each for key in keys for each in self._by_key.get(key, ()))
             found = [each for each in elsewhere if issubclass(type(each), relation.target)]
         distinct = {each.id: each for each in found if each.id != reader.id}
         return sorted(distinct.values(), key=lambda each: self._position[each.id])
-
-    def _standalone(self, relation: Relation) -> "list[Asset]":
-        return self._siblings.get((None, str(relation.key)), [])
 
     def _nothing_found(self, reader: "Asset", relation: Relation) -> str:
         key = next(iter(relation.keys), relation.name)

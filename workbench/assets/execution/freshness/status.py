@@ -87,7 +87,7 @@ class Statuses:
             return None
         if not self.windows.is_converted(asset):
             return key
-        keys = keys_in(self.windows.narrowed(key).of(asset, before_start=True))
+        keys = self.windows.converted(key, asset.partitioning)
         return min(keys, key=lambda k: _NEEDS.index(self.state(asset, k).status), default=key)
 
     def _keys_read(self, reading: Reading, key: str | None) -> Sequence[str | None]:
@@ -200,13 +200,14 @@ class Statuses:
                         stale.setdefault((asset.id, key), f"{self.dag.name_of(upstream)} is stale.")
         return stale
 
-    def is_outdated(self, asset: "Asset", key: str | None) -> bool:
-        """Whether it is stale for a reason of its own, and not only as its upstream is."""
-        return (asset.id, key) in self._outdated
-
-    def lacks_input(self, asset: "Asset", key: str | None) -> bool:
+    def is_due(self, asset: "Asset", key: str | None, *, is_fed: bool, stale: bool) -> bool:
+        """Whether a backfill has a reason to run it, besides that an upstream runs (`is_fed`)."""
         record = self._written(asset, key)
-        return bool(record and record.lacks)
+        return (
+            self.stored_status(asset, key) in ("missing", "failed")
+            or bool(is_fed and record and record.lacks)
+            or (stale and (asset.id, key) in self._outdated)
+        )
 
     def is_stored(self, asset: "Asset", key: str | None) -> bool:
         return any(key in records and records[key].write_id for records in self.held[asset.id])

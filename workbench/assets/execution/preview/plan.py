@@ -93,14 +93,6 @@ def _few_enough(assets: "Sequence[Asset]", window: Any) -> Any:
     return window
 
 
-def _pieces(dag: "DAG", asset: "Asset", windows: Windows) -> list[Piece]:
-    """An hourly asset in a day's preview has a step for each hour, and then one that joins them."""
-    name, own = dag.name_of(asset), windows.pieces(asset)
-    if len(own) > 1:
-        return [Piece(f"{name} [{window}]", window) for window in own]
-    return [Piece(name, next(iter(own), None))]
-
-
 def _call_steps(
     dag: "DAG", asset: "Asset", piece: Piece, windows: Windows, rehearsal: Rehearsal
 ) -> Iterator[Step]:
@@ -142,7 +134,9 @@ def _call_steps(
 
 
 def _steps(dag: "DAG", asset: "Asset", windows: Windows, rehearsal: Rehearsal) -> Iterator[Step]:
-    name, pieces = dag.name_of(asset), _pieces(dag, asset, windows)
+    """An hourly asset in a day's preview has a step for each hour, and then one that joins them."""
+    name, own = dag.name_of(asset), windows.pieces(asset) or [None]
+    pieces = [Piece(f"{name} [{window}]" if len(own) > 1 else name, window) for window in own]
     group = asset.source.key if asset.source else "Assets"
     for piece in pieces:
         yield from _call_steps(dag, asset, piece, windows, rehearsal)

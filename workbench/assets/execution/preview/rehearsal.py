@@ -12,13 +12,13 @@ from workbench.assets.data import row_count
 from workbench.assets.data.tables import concatenate
 from workbench.assets.destinations import DuckDBDestination, IOContext, WriteRecord
 from workbench.assets.destinations.base import key_of, read_window
+from workbench.assets.destinations.duckdb.scratch import scratch_copy
 from workbench.assets.execution.freshness.pending_write import PendingWrite
 from workbench.assets.execution.freshness.recipe import Recipes
 from workbench.assets.execution.jobs.checking import judge
 from workbench.assets.execution.jobs.job import Job
 from workbench.assets.execution.jobs.upstream import Upstream, read_stored, warn_of_missing
 from workbench.assets.execution.preview.gathering import Left
-from workbench.assets.execution.preview.sql_view import view_rows
 from workbench.assets.execution.readings import Reading
 from workbench.assets.execution.reporter import Reporter, Sink
 from workbench.assets.execution.results import OVERRIDE, Skip, Withheld
@@ -95,15 +95,13 @@ class Rehearsal:
         return judge(check, value, IOContext(asset, step.job.window), others, left.missing)
 
     def links(self, asset: "Asset", step: StepRecord) -> StatedLinks | None:
-        added = asset._wrapped.added_columns if asset._wrapped else ()
-        return asset_links(added, self.left[step.name].kept, step)
+        return asset_links(asset._wrapped, self.left[step.name].kept, step)
 
     def _produced(self, step: Call, reporter: Reporter, inputs: Sequence[Any]) -> Any:
         job, asset, left = step.job, step.job.asset, self.left[step.name]
         if asset.is_view:
             sql = job.produce(reporter, lambda reading: Upstream(reading.upstream, None))
-            left.looked_in = reporter.looked_in
-            return self._viewed(step, sql, inputs)
+            return self._viewed(step, sql, inputs, reporter.looked_in)
         upstreams = {name: reading.upstream for reading, name in step.fed_by.items()}
         given = zip(step.inputs, inputs, strict=True)
         read = {name: self._as_read(name, upstreams[name], job, value) for name, value in given}
@@ -128,18 +126,23 @@ class Rehearsal:
         left.is_new = not withheld
         return self._beside_stored(step, reporter, value, dict(slices)) if withheld else value
 
-    def _viewed(self, step: Call, sql: str, inputs: Sequence[Any]) -> Any:
+    def _viewed(self, step: Call, sql: str, inputs: Sequence[Any], others: dict[str, Any]) -> Any:
+        """A view's SQL is run in memory, over what a run would leave stored."""
         view, values = step.job.asset, dict(zip(step.inputs, inputs, strict=True))
-        if not isinstance(view.default_destination, DuckDBDestination):
+        if not isinstance(real := view.default_destination, DuckDBDestination):
             raise Skip(f"A preview runs only DuckDB's SQL:\n{sql}")
         context.log(sql)
-        upstreams = {name: reading.upstream for reading, name in step.fed_by.items()}
-        new = [
-            (IOContext(asset, self.windows.of(asset), schema=asset.schema), values[name])
-            for name, asset in upstreams.items()
-            if values[name] is not None and produces(asset)
-        ]
-        return view_rows(view, sql, new, self.left[step.name].looked_in)
+        fed = ((name, reading.upstream) for reading, name in step.fed_by.items())
+        new = {name: up for name, up in fed if values[name] is not None and produces(up)}
+        whole = [up for up in new.values() if not up.partitioning]
+        replaced = [real.reference(asset).parts for asset in (view, *whole)]
+        with scratch_copy(real, " ".join([sql, *map(str, others.values())]), replaced) as scratch:
+            for name, up in new.items():
+                scratch.write(IOContext(up, self.windows.of(up), schema=up.schema), values[name])
+            for name, reference in others.items():
+                self.left[step.name].looked_in[name] = scratch.query(view, f"from {reference}")
+            scratch.write_view(IOContext(view), sql)
+            return scratch.read(IOContext(view))
 
     def _pending(self, step: Call) -> PendingWrite:
         write = PendingWrite(step.job, self.recipes.of(self.originals[step.job.asset.id]))

@@ -1,7 +1,6 @@
 """A real run of assets: each task is a step for the engine, and values travel through storage."""
 
 import logging
-import pickle
 import threading
 import traceback
 from collections.abc import Iterator, Mapping, Sequence
@@ -9,13 +8,13 @@ from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
-from functools import lru_cache, partial
+from functools import partial
 from typing import TYPE_CHECKING, Any
 from uuid import uuid4
 
 from workbench.assets.events import Event, EventType, Handler
 from workbench.assets.execution.freshness.recipe import Recipes
-from workbench.assets.execution.jobs.job import Done, Gate, Job
+from workbench.assets.execution.jobs.job import Done, Job
 from workbench.assets.execution.jobs.one_pass import share_passes
 from workbench.assets.execution.reporter import Reporter, Sink, describe, worded
 from workbench.assets.execution.results import (
@@ -25,7 +24,7 @@ from workbench.assets.execution.results import (
     Skip,
 )
 from workbench.assets.execution.runs.under_way import AssetWrite
-from workbench.assets.execution.tracing.journal import Journal, testifying
+from workbench.assets.execution.tracing.journal import Journal
 from workbench.assets.execution.tracing.witness import Witness
 from workbench.engine import context
 from workbench.engine.cancel import Cancelled, CancelToken
@@ -39,7 +38,7 @@ from workbench.engine.run.scheduler import Scheduler
 from workbench.journal.layout import Level
 
 if TYPE_CHECKING:
-    from workbench.assets.execution.workers.calls import Relay, Workers
+    from workbench.assets.execution.workers.calls import Workers
 
 WORKERS = 4
 Metadata = Mapping[str, Any] | None
@@ -56,15 +55,13 @@ class Task:
     partition: str | None = None
     """Set where one run covers an asset's partitions one by one."""
     needs: Sequence["Task"] = ()
-    idle_because: str | None = None
+    idle_because: str | None = field(default=None, init=False)
     execution: Execution = field(init=False)
     value: Any = None
 
     def __post_init__(self) -> None:
         asset = self.job.asset
         self.execution = Execution(asset.id, asset.key, self.name)
-        if self.idle_because:
-            self.leave_idle(self.idle_because)
 
     def leave_idle(self, reason: str) -> None:
         self.idle_because = self.execution.skipped_because = reason
@@ -98,7 +95,6 @@ class Run:
         self.metadata = {"run_id": str(uuid4()), **(options.metadata or {})}
         self.sink = Sink(options.on_event)
         self.workers: Workers | None = None
-        self.packed: dict[str, bytes] = {}
         self.settled = 0
         writes = any(task.job.writes for task in tasks)
         self.journal = Journal(tasks, window, options.record) if writes else None
@@ -171,10 +167,9 @@ class Run:
             return executor, executor._max_workers
         # Only here, since cloudpickle is slow to import.
         from workbench.assets.execution.workers.calls import Workers
-        from workbench.assets.execution.workers.preflight import pack
 
-        self.packed = pack((task.job for task in self.tasks.values()), self.metadata, executor)
-        self.workers = Workers(executor)
+        jobs = (task.job for task in self.tasks.values())
+        self.workers = Workers(executor, jobs, self.metadata, self.sink)
         return None, self.workers.capacity
 
     def _step(self, task: Task) -> Step:
@@ -206,10 +201,7 @@ class Run:
             return job.perform(self._reporter(task), self._committing)
         kept = task.name, journal.level_now
         if self.workers:
-            work = partial(
-                _on_worker, self.packed[job.asset.id], job.window, job.only_if_changed, kept
-            )
-            return self.workers.call(work, self.sink.send, partial(journal.seen.__setitem__, task))
+            return self.workers.perform(job, *kept, partial(journal.seen.__setitem__, task))
         witness = journal.seen[task] = Witness(job, self.metadata, self.sink, *kept)
         with witness.stepping():
             return job.perform(witness, self._committing)
@@ -298,25 +290,3 @@ class Run:
 def note_skip(skip: Skip) -> None:
     if step := context.current():
         step.report.skipped_because = skip.reason
-
-
-@lru_cache(maxsize=8)
-def _unpacked(packed: bytes) -> Any:
-    """A run's partitions share one asset, with its open clients and parsed files, as on threads."""
-    return pickle.loads(packed)
-
-
-def _on_worker(
-    packed: bytes,
-    window: Any,
-    only_if_changed: bool,
-    kept: tuple[str, Level],
-    relay: "Relay",
-    enclose: "Relay",
-    gate: Gate,
-) -> Done:
-    shared, metadata = _unpacked(packed)
-    job: Job = replace(shared, window=window, only_if_changed=only_if_changed)
-    witness = Witness(job, metadata, Sink(relay, bus=False), *kept)
-    with testifying(witness, enclose):
-        return job.perform(witness, gate)._replace(value=None)

@@ -46,13 +46,13 @@ def _overall(tasks: Sequence[Task]) -> Execution:
     return replace(worst, withheld=withheld)
 
 
-def _tasks(dag: "DAG", windows: Windows, *, singly: bool) -> Iterator[Task]:
+def _tasks(dag: "DAG", windows: Windows, *, singly: bool, only: Only = None) -> Iterator[Task]:
     """One for each call of an asset's function, after those that write what it reads."""
     made: dict[str, dict[str | None, Task]] = {}
     for asset in in_order(dag):
         made[asset.id], upstreams, name = {}, dag.upstreams(asset), dag.name_of(asset)
         readings, pieces = readings_of(asset, upstreams), windows.pieces(asset, singly=singly)
-        idle = None if produces(asset) else _NOT_RUN
+        is_run = produces(asset) and (not only or asset.id in only)
         for piece in pieces:
             job = Job(asset, upstreams, piece)
             keys, needs = job.keys, dict[Task | None, None]()
@@ -63,7 +63,9 @@ def _tasks(dag: "DAG", windows: Windows, *, singly: bool) -> Iterator[Task]:
                 else:
                     needs |= dict.fromkeys(map(theirs.get, mapping.needed(mapping.window(piece))))
             partition = keys[0] if singly or len(pieces) > 1 else None
-            task = Task(name, job, partition, list(filter(None, needs)), idle)
+            task = Task(name, job, partition, list(filter(None, needs)))
+            if not is_run:
+                task.leave_idle(_NOT_RUN)
             made[asset.id] |= dict.fromkeys(keys, task)
             yield task
 
@@ -77,19 +79,12 @@ def backfill_tasks(
     only: Only = None,
 ) -> list[Task]:
     """Oldest partition first, so that the work done so far is whole partitions."""
-    statuses = Statuses(dag, window) if missing_only or stale else None
-    tasks = list(_tasks(dag, Windows(in_order(dag), window), singly=True))
-    for task in (task for task in tasks if not task.idle_because):
-        asset, key = task.job.asset, task.partition
-        if only and asset.id not in only:
-            task.leave_idle(_NOT_RUN)
-        elif statuses:
+    tasks = list(_tasks(dag, Windows(in_order(dag), window), singly=True, only=only))
+    if missing_only or stale:
+        statuses = Statuses(dag, window)
+        for task in (task for task in tasks if not task.idle_because):
             fed = any(not needed.idle_because for needed in task.needs)
-            due = (
-                statuses.stored_status(asset, key) in ("missing", "failed")
-                or (fed and statuses.lacks_input(asset, key))
-                or (stale and statuses.is_outdated(asset, key))
-            )
+            due = statuses.is_due(task.job.asset, task.partition, is_fed=fed, stale=stale)
             task.job.only_if_changed = not due
             if not (due or (stale and fed)):
                 task.leave_idle(STORED)

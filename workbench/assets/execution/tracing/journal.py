@@ -8,6 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
+from workbench.assets.data import row_count
 from workbench.assets.execution.results import Skip
 from workbench.assets.execution.tracing.witness import Witness
 from workbench.engine import context
@@ -72,7 +73,7 @@ class Journal:
         error, report, seen = outcome.error, outcome.report, self.seen.pop(task, None)
         is_quiet = not (error or report.messages or report.findings or report.skipped_because)
         if is_quiet and type(seen) is Witness and seen.is_plain and task.execution.attempt == 1:
-            self._uneventful.append((task, outcome.seconds, seen.rows))
+            self._uneventful.append((task, outcome.seconds, row_count(seen.value)))
             return None
         self._add_uneventful()
         entry = _entry(task, "failed" if error else "skipped" if report.skipped_because else "ok")

@@ -9,6 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from workbench.assets.data import as_frame
+from workbench.assets.execution.wrapped_pipeline import Wrapped
 from workbench.engine.links import INNER, Deferred, Link, Rows, Sentence, StatedLinks, index_level
 from workbench.engine.tables.cells import compare_arrays
 from workbench.engine.trace.step_record import StepRecord
@@ -25,8 +26,7 @@ class Kept(NamedTuple):
     """For each row of the table, the returned row that it is, or -1."""
 
 
-def asset_links(added: Sequence[str], kept: Kept | None, step: StepRecord) -> StatedLinks | None:
-    """`added` names the partition and time columns that precede a wrapped pipeline's own."""
+def asset_links(wrapped: Wrapped | None, kept: Kept | None, step: StepRecord) -> StatedLinks | None:
     inner, table = step.report.inner_trace, step.table
     returned = as_frame(kept.returned) if kept else table
     # Stored rows must not be matched with rows that only look like them.
@@ -34,7 +34,7 @@ def asset_links(added: Sequence[str], kept: Kept | None, step: StepRecord) -> St
     if returned is None or not (inner and inner.result_step and inner.result_step.shape):
         return unknown
     made = inner.result_step.table
-    added = [name for name in added if name not in made.columns]
+    added = [name for name in wrapped.added_columns if name not in made.columns] if wrapped else []
     if (rows := _rows(made, returned, added[-1] if added else None)) is None:
         return unknown
     if kept is None:

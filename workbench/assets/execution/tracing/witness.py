@@ -78,13 +78,9 @@ class Witness(Reporter):
         """It has seen a value, and no steps or checks."""
         return self.value is not NOTHING and not (self.keeper or self.record or self.verdicts)
 
-    @property
-    def rows(self) -> int:
-        return len(self.value) if type(self.value) is list else row_count(self.value)
-
     def noted(self, report: context.Report, error: Exception | None) -> Noted:
         """Its part of the attempt's entry."""
-        noted: Noted = {} if self.value is NOTHING else {"rows": self.rows}
+        noted: Noted = {} if self.value is NOTHING else {"rows": row_count(self.value)}
         inner = self.keeper.trace if self.keeper else self.record and self.record.report.inner_trace
         if inner or self.verdicts or report.messages or report.findings:
             findings = [*report.findings, *(f for _, each in self.verdicts for f in each.findings)]
@@ -111,16 +107,12 @@ class Witness(Reporter):
         elif value is NOTHING:
             record.status, record.error = "failed", error
         else:
-            self._keep_value(record, value)
+            record.snapshot = Snapshot(value, shown)
+            record.on_demand = OnDemand(links=partial(asset_links, self.asset._wrapped, None))
             steps += self._later_steps(record, error)
         trace = Trace(Overview(self.name, "assets"), steps)
         trace.result_step = record
         return trace
-
-    def _keep_value(self, record: StepRecord, value: Any) -> None:
-        record.snapshot = Snapshot(value, shown)
-        added = wrapped.added_columns if (wrapped := self.asset._wrapped) else ()
-        record.on_demand = OnDemand(links=partial(asset_links, added, None))
 
     def _later_steps(self, record: StepRecord, error: Exception | None) -> Iterator[StepRecord]:
         titles = distinct_names(type(check).__name__ for check, _ in self.verdicts)

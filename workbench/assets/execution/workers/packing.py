@@ -1,23 +1,32 @@
-"""What must hold before any work goes to another process."""
+"""Jobs as pickles for other processes, once it is known that they can run there."""
 
+import linecache
+import marshal
 import os
+import sys
 from collections.abc import Iterable
 from concurrent.futures import Executor
 from dataclasses import replace
+from io import BytesIO
 from pathlib import Path
 from tempfile import NamedTemporaryFile
-from typing import TYPE_CHECKING, Any
+from types import CodeType
+from typing import Any
+
+import cloudpickle
 
 from workbench.assets.errors import ConfigError
+from workbench.assets.execution.jobs.job import Job
 from workbench.assets.execution.reporter import describe
-from workbench.assets.execution.workers.calls import is_dask_client
-from workbench.assets.execution.workers.pickling import dumps_with_source
-
-if TYPE_CHECKING:
-    from workbench.assets.execution.jobs.job import Job
+from workbench.engine.params.code.usercode import is_user_file
 
 
-def pack(jobs: "Iterable[Job]", metadata: dict[str, Any], executor: Any) -> dict[str, bytes]:
+def is_dask_client(executor: object) -> bool:
+    dask = sys.modules.get("distributed")
+    return dask is not None and isinstance(executor, dask.Client)
+
+
+def pack(jobs: Iterable[Job], metadata: dict[str, Any], executor: Any) -> dict[str, bytes]:
     """By asset id, a pickle of its job without a window, and of the run's metadata."""
     if not (isinstance(executor, Executor) or is_dask_client(executor)):
         raise TypeError(
@@ -37,12 +46,13 @@ def pack(jobs: "Iterable[Job]", metadata: dict[str, Any], executor: Any) -> dict
                     "share. Use a ParquetDestination that all workers reach, or run on threads."
                 )
         try:
-            packed[job.asset.id] = dumps_with_source((replace(job, window=None), metadata))
+            _Pickler(file := BytesIO()).dump((replace(job, window=None), metadata))
         except Exception as error:
             raise ConfigError(
                 f"{name!r} cannot be sent to a worker ({describe(error)}). Open connections, "
                 "locks and files inside the asset, not in a variable outside it."
             ) from None
+        packed[job.asset.id] = file.getvalue()
     for path in sorted(folders) if is_dask_client(executor) else ():
         _require_mounted(path, executor)
     return packed
@@ -60,3 +70,20 @@ def _require_mounted(folder: Path, client: Any) -> None:
             f"The worker at {blind[0]} does not see the same {folder} as this process. "
             "Use a folder that every machine has mounted, or a URL such as s3://bucket/lake."
         )
+
+
+class _Pickler(cloudpickle.Pickler):
+    """It sends the text of code too, so that a worker can name a failed line, and step into it."""
+
+    def reducer_override(self, value: Any) -> Any:
+        if not (isinstance(value, CodeType) and is_user_file(value.co_filename)):
+            return super().reducer_override(value)
+        # cloudpickle would leave out the file's name. Pickle sends each file's lines only once.
+        return _code, (marshal.dumps(value), linecache.getlines(value.co_filename))
+
+
+def _code(marshalled: bytes, lines: list[str]) -> CodeType:
+    code: CodeType = marshal.loads(marshalled)
+    if lines:
+        linecache.cache[code.co_filename] = 0, None, lines, code.co_filename
+    return code
