@@ -107,6 +107,7 @@ def test_a_changed_copy_keeps_its_id_and_leaves_the_original_alone():
     ("define", "message"),
     [
         (lambda: il.asset(lambda: 1, partitoning=None), "partitioning"),
+        (lambda: il.asset(lambda: 1, _wrapped=None), "The settings are 'checks'"),
         (lambda: il.asset(lambda: 1, destinations=[]), "belongs on the instance"),
         (lambda: il.asset(lambda limit=3: 1), "parameter 'limit'"),
         (lambda: il.asset(lambda: 1, schema=dict), "Schema or pydantic"),

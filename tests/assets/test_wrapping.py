@@ -204,5 +204,3 @@ def test_an_upstream_named_wrapped_does_not_make_its_reader_a_pipeline():
     reader = sent(wrapped=parcels)
 
     assert wb.trace(il.DAG(parcels, reader))["sent"].report.inner_trace["assign"].shape == (1, 2)
-    with pytest.raises(il.errors.AssetError, match="not made by `from_pipeline`"):
-        reader.subplan()

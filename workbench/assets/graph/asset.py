@@ -240,12 +240,6 @@ class Asset(SharedSettings, metaclass=AssetMeta):
         ]
         return pd.DataFrame(rows, columns=_REJECTED_COLUMNS)
 
-    def subplan(self, window: Window = None) -> Plan:
-        """The preview plan of the pipeline that it wraps."""
-        if self._wrapped is None:
-            raise AssetError(f"{self.qualified_key!r} was not made by `from_pipeline`.")
-        return self._wrapped.plan(window, preview=True)
-
     @classmethod
     def classpath(cls) -> str:
         return f"{cls.owner.path}.{cls.key}" if cls.owner else super().classpath()

@@ -10,7 +10,7 @@ from workbench.assets.errors import ConfigError
 from workbench.assets.execution.wrapped_pipeline import Dated, Timed, Wrapped
 from workbench.assets.graph.asset import Asset
 from workbench.assets.graph.decorators import asset
-from workbench.assets.partitions import TimeGranularity, TimePartitionConfig
+from workbench.assets.partitions import TimeGranularity, TimePartitionConfig, Window
 from workbench.engine.plan import Plan, Plannable, plan_of
 from workbench.engine.plan.captions import Capability
 
@@ -73,10 +73,14 @@ def from_pipeline(
         window = context.window if context.asset.partitioning else None
         return wrapped.rows(window, context.logger.warning)
 
+    def subplan(self: Asset, window: Window = None) -> Plan:
+        """The preview plan of the wrapped pipeline."""
+        return wrapped.plan(window, preview=True)
+
     data.__name__ = data.__qualname__ = key
     data.__doc__ = f"The rows of {plan.name}."
     made: Any = asset(data, key=key, **settings)
-    made._wrapped = wrapped
+    made.subplan, made._wrapped = subplan, wrapped
     return made(destinations=destinations)
 
 

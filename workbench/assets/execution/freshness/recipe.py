@@ -212,7 +212,8 @@ def _framework_of(cls: type) -> tuple[tuple[Any, ...], set[str]]:
 def _framework(classes: tuple[type, ...]) -> tuple[tuple[Any, ...], set[str]]:
     ours = tuple(filter(_is_framework, classes))
     names = {name for base in ours for name in vars(base)}
-    return ours, names.union(getattr(ours[0], "model_fields", ()))
+    # `from_pipeline` adds `subplan` to the classes that it makes.
+    return ours, names | {*getattr(ours[0], "model_fields", ()), "subplan"}
 
 
 def _is_framework(cls: type) -> bool:

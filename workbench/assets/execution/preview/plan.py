@@ -128,7 +128,7 @@ def _call_steps(
         display=Display(
             shown,
             details=partial(_details, asset),
-            subplan=partial(asset.subplan, job.window) if asset._wrapped else None,
+            subplan=asset._wrapped and partial(asset._wrapped.plan, job.window, preview=True),
         ),
     )
 
