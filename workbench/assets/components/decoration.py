@@ -9,7 +9,7 @@ from workbench.engine.params.code.class_body import body_of
 from workbench.engine.tables.column_errors import list_names, suggest_column
 
 _INTERNAL = {"kind", "presets", "data_parameters", "owner", "make_asset_types", "id"}
-_INTERNAL |= {"is_view", "is_reference"}
+_INTERNAL |= {"is_view", "is_reference", "_not_parameters", "_wrapped", "_looks_in"}
 
 
 def decorate(make: Callable[..., Any], base: type, target: Any, settings: Any) -> Any:
@@ -29,8 +29,7 @@ def class_body(
 ) -> dict[str, Any]:
     """Class values go in the body as they are, and field values become presets."""
     fields = {*base.__pydantic_fields__, *own_fields}
-    public = (name for name in base.__class_vars__ if not name.startswith("_"))
-    known = {*public, *fields, "relations"} - _INTERNAL
+    known = {*base.__class_vars__, *fields, "relations"} - _INTERNAL
     for name in settings:
         if name in base.relations:
             raise TypeError(f"`{name}=` belongs on the instance, not on the decorator.")

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from workbench.assets.components.component import listed
@@ -20,8 +21,11 @@ class Reading:
     parameter: str
     upstream: "Asset"
     mapping: PartitionMapping
-    place: str
-    """The upstream's location, by which write records know it."""
+
+    @cached_property
+    def place(self) -> str:
+        """The upstream's location, by which write records know it."""
+        return location(self.upstream)
 
 
 def location(asset: "Asset") -> str:
@@ -35,9 +39,7 @@ def reading_of(reader: "Asset", parameter: str, upstream: "Asset") -> Reading:
     if ours and getattr(ours, "timezone", None) != getattr(theirs, "timezone", None):
         # A wrapped time series has its pipeline's days, also where its config says UTC.
         theirs = upstream._wrapped.partitioning if upstream._wrapped else theirs
-    return Reading(
-        parameter, upstream, PartitionMapping(ours, theirs, trailing), location(upstream)
-    )
+    return Reading(parameter, upstream, PartitionMapping(ours, theirs, trailing))
 
 
 def readings_of(reader: "Asset", upstreams: Upstreams) -> list[Reading]:

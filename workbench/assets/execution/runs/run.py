@@ -114,7 +114,7 @@ class Run:
         recipes = Recipes()
         for task in self.tasks.values():
             job = task.job
-            recipe = recipes.of(job.asset) if job.asset.destinations else None
+            recipe = recipes.of(job.asset) if job.destinations or job.asset.destinations else None
             job.recipe = recipe if job.writes else None
             job.allow_incomplete = self.options.allow_incomplete
         threads, count = self._choose_executor()
