@@ -41,16 +41,15 @@ class Wrapped:
     arguments: dict[str, Any]
     volatile_columns: frozenset[str]
     partitioning: Any
-    """For a time series, its days are the pipeline's."""
+    """That of the ranges that it is run for, if it takes any."""
     quarantines: bool = False
     time_column: str | None = None
 
     @property
     def added_columns(self) -> list[str]:
         """Those that precede the pipeline's own."""
-        return list(
-            filter(None, [self.partitioning and self.partitioning.column, self.time_column])
-        )
+        column = self.partitioning and self.partitioning.column
+        return [name for name in (column, self.time_column) if name]
 
     def recipe(self) -> tuple[list[Any], list[Any]]:
         """The values that make up its code, and those that make up its settings."""

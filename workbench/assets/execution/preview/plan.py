@@ -97,6 +97,7 @@ def _call_steps(
     dag: "DAG", asset: "Asset", piece: Piece, windows: Windows, rehearsal: Rehearsal
 ) -> Iterator[Step]:
     job = Job(asset, dag.upstreams(asset) if produces(asset) else {}, piece.window)
+    wrapped = asset._wrapped
     group, fed_by = asset.source.key if asset.source else "Assets", {}
     for reading in job.readings:
         upstream = reading.upstream
@@ -128,7 +129,7 @@ def _call_steps(
         display=Display(
             shown,
             details=partial(_details, asset),
-            subplan=asset._wrapped and partial(asset._wrapped.plan, job.window, preview=True),
+            subplan=partial(wrapped.plan, job.window, preview=True) if wrapped else None,
         ),
     )
 
