@@ -87,6 +87,32 @@ class {1}:
     assert_ruff_accepts([code], tmp_path)
 
 
+@pytest.mark.parametrize("zone", [None, "Europe/Warsaw"])
+def test_a_record_pipeline_by_date_keeps_its_days_and_its_quarantine(zone, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "2024-01-02.json").write_text('[{"name": "a"}, {"name": null}]')
+    model = run_code("""
+from workbench import records
+
+@records.pipeline("xx.days@1.0.0", url="{date}.json", entity_type="row", key="name")
+class Day:
+    name: str
+
+    @classmethod
+    def transform(cls, raw):
+        return cls(**raw)
+""")["Day"]
+    days = zone and il.TimePartitionConfig(column="day", timezone=zone)
+    asset = il.from_pipeline(model, key="days", partitioning=days, on_error="quarantine")
+
+    code = wb.to_code(asset)
+
+    monkeypatch.setattr("workbench.records.define.registry._REGISTRY", {})
+    [made] = run_code(code)["dag"].operations
+    assert made.partitioning == asset.partitioning
+    assert made.run("2024-01-02")["name"].tolist() == ["a"]
+
+
 def test_a_bound_upstream_stays_bound_and_is_only_read():
     scope = run_code("""
 import workbench.assets as il

@@ -3,6 +3,7 @@
 import builtins
 import re
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import workbench.assets as il
@@ -62,15 +63,17 @@ def _asset(
     if kind.relations.keys() != il.Asset.relations.keys():
         raise CodeError("its `relations` cannot be written as code. Add them by hand.")
     settings: dict[str, Any] = {"key": asset.key}
-    if asset.partitioning:
+    usual = il.TimePartitionConfig(column="date")
+    if wrapped.time_column:
         zone = plan_of(wrapped.pipeline).timezone or "UTC"
-        usual = il.TimePartitionConfig(column="date", allow_window=True, timezone=zone)
-        timed = (
-            ("partitioning", asset.partitioning, usual),
-            ("history", wrapped.arguments["history"], "auto"),
-            ("time_column", wrapped.time_column, "time"),
-        )
-        settings |= {name: value for name, value, default in timed if value != default}
+        usual = replace(usual, allow_window=True, timezone=zone)
+    chosen = (
+        ("partitioning", asset.partitioning or usual, usual),
+        ("history", wrapped.arguments.get("history", "auto"), "auto"),
+        ("time_column", wrapped.time_column or "time", "time"),
+        ("on_error", "quarantine" if wrapped.quarantines else "raise", "raise"),
+    )
+    settings |= {name: value for name, value, default in chosen if value != default}
     for name in _CLASS_SETTINGS:
         if not same_value(getattr(kind, name), getattr(il.Asset, name)):
             settings[name] = getattr(kind, name)
