@@ -23,13 +23,14 @@ def test_an_asset_made_of_a_pipeline_keeps_its_settings(tmp_path):
         retry=il.RetryPolicy(max_attempts=5),
         checks=[ts.EdaValidator(verbose=False)],
         tags=["dates"],
+        version=3,
     )(dataset="market")
 
     code = wb.to_code(asset)
 
     scope = run_code(code)
     [made] = scope["dag"].operations
-    for name in ("key", "partitioning", "retry", "checks", "tags", "dataset"):
+    for name in ("key", "partitioning", "retry", "checks", "tags", "dataset", "version"):
         assert getattr(made, name) == getattr(asset, name)
     assert made._wrapped.added_columns == asset._wrapped.added_columns
     assert made.destinations[0].base_path == str(tmp_path)

@@ -7,13 +7,15 @@ from dataclasses import replace
 from typing import Any
 
 import workbench.assets as il
+from workbench.assets.graph.decorator_types import AssetSettings
 from workbench.engine.params.equality import same_value
 from workbench.engine.plan import plan_of
 from workbench.export.code.arguments import arguments_of
 from workbench.export.code.parameters import Parameter
 from workbench.export.code.script import Call, CodeError, Raw, Script
 
-_CLASS_SETTINGS = ("schema", "checks", "name", "icon", "tags", "group")
+_WRITTEN_APART = {"key", "partitioning", "relations", *il.Asset.model_fields}
+_CLASS_SETTINGS = [name for name in AssetSettings.__annotations__ if name not in _WRITTEN_APART]
 _TAKEN = frozenset(("pipeline", "dag", "il", "ts", "wb", "os", "date", *dir(builtins)))
 
 WritePipeline = Callable[[Script, Any, str], str]
