@@ -51,3 +51,13 @@ def test_a_copy_of_rows_shares_nothing_that_can_change_and_keeps_their_shape():
     assert rows[0] == {"id": 1, "tags": ["a"], "more": {"tags": ["a"], "set": {1}}}
     assert copied[0]["more"]["tags"] == ["a", "b"]
     assert copied[1] is copied
+
+
+def test_a_series_or_a_frame_inside_another_value_shares_no_cell():
+    tags = pd.Series([["a"]], index=["first"], name=("tags", 1))
+
+    alone, (nested,) = private_copy(tags), private_copy([tags.to_frame("tags")])
+    tags["first"].append("b")
+
+    assert (alone.name, alone.to_dict()) == (("tags", 1), {"first": ["a"]})
+    assert nested["tags"].tolist() == [["a"]]

@@ -131,7 +131,11 @@ def _blocks(array: Any) -> Iterator[tuple[int, int]]:
 
 def _deep_copy(value: Any, memo: dict[int, Any]) -> Any:
     """As `copy.deepcopy`, which makes several calls for each cell of a plain row."""
-    if (cls := type(value)) not in (dict, list):
+    if (cls := type(value)) is pd.DataFrame:  # pandas' own deep copy shares what cells hold.
+        return private_copy(value)
+    if cls is pd.Series and value.dtype == object:
+        return private_copy(value.to_frame()).iloc[:, 0].rename(value.name)
+    if cls not in (dict, list):
         return copy.deepcopy(value, memo)
     if id(value) not in memo:
         made = memo[id(value)] = cls(value)
