@@ -100,7 +100,7 @@ def _weight(place: _Cells | _Absence) -> int:
 def _last_written(step: "StepRecord", column: int, *, or_moved: bool = False) -> "StepRecord":
     """The last step that changed a cell of the column; with `or_moved`, also a row or a label."""
     while not step.is_source:
-        links = _value_links(step, column)
+        links = step.links.of(column, role="value")
         if len(links) != 1 or len(links[0].columns[column]) != 1 or not links[0].rows:
             break
         given, earlier = step.linked(links[0].input), links[0].columns[column][0]
@@ -115,17 +115,13 @@ def _last_written(step: "StepRecord", column: int, *, or_moved: bool = False) ->
     return step
 
 
-def _value_links(step: "StepRecord", column: int) -> list[Link]:
-    return [link for link in step.links.of(column) if link.role == "value"]
-
-
 def _step_back(place: _Cells | _Absence) -> Iterator[_Cells | _Absence]:
     """Where the inputs already held these values or gaps. The rest is this step's doing."""
     if isinstance(place, _Absence):
         yield from _before_absence(place)
         return
     step, column, rows = place
-    links, values = _value_links(step, column), column_values(step.table, column)
+    links, values = step.links.of(column, role="value"), column_values(step.table, column)
     read = sum((len(k.columns[column]) * _reads(k, rows) for k in links), np.zeros(len(rows)))
     rows = rows[pd.isna(values[rows]) | (read == 1)]
     for link in links:
@@ -188,7 +184,9 @@ def _holes(
     carrying = next((own for own in step.links.carrying if own.input == link.input), link)
     is_new = _reads(carrying, rows) == 0
     # The link that speaks of a missing row may be another than that of its neighbours.
-    reading = [k.rows for k in _value_links(step, column) if k.rows and k.input == link.input]
+    reading = [
+        k.rows for k in step.links.of(column, role="value") if k.rows and k.input == link.input
+    ]
     positions = np.arange(len(given.table), dtype=float)
     usual = None if is_new.all() else spacing(given.table.index)
     if usual:
@@ -221,7 +219,7 @@ def _hole_between(given: "StepRecord", usual: Any, before: int, after: int) -> A
 def _before_absence(place: _Absence) -> Iterator[_Cells | _Absence]:
     """An outage is the same outage whether its rows are absent or empty, on any grid."""
     step, column = place.step, place.column
-    links = [] if column is None else _value_links(step, column)
+    links = [] if column is None else step.links.of(column, role="value")
     read = [(k.input, at) for k in links for at in k.columns[column]]
     for input, earlier in [*read, *((k.input, None) for k in step.links.carrying)][:1]:
         given = step.linked(input)

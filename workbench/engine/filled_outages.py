@@ -132,7 +132,7 @@ def _as_filled(
     """The same cells where they were filled inside the step, which may go on to use them."""
     step = around
     while around.report.inner_trace and len(pairs):
-        links = [link for link in step.links.of(column) if link.role == "value"]
+        links = step.links.of(column, role="value")
         if len(links) != 1 or not (rows := links[0].rows) or len(links[0].columns[column]) != 1:
             break
         given, earlier = step.linked(links[0].input), links[0].columns[column][0]

@@ -134,7 +134,7 @@ def _nests(step: "StepRecord") -> bool:
 def _reason(step: "StepRecord", link: Link, row: Positions) -> str:
     """The link's own words, or else what the row held in the columns that chose."""
     given = step.linked(link.input)
-    conditions = [other for other in step.links.of(None) if other.role == "condition"]
+    conditions = step.links.of(None, role="condition")
     columns = (column for other in conditions for column in _chose(step, other, given))
     chose = [Cells(given, column, row) for column in dict.fromkeys(columns)]
     sides = (step.linked(k.input) for k in step.links.carrying if k.input != link.input)
@@ -154,8 +154,7 @@ def _chose(step: "StepRecord", condition: Link, given: "StepRecord") -> list[int
     return [
         column
         for made in condition.columns[None]
-        for link in mask_step.links.of(made)
-        if link.role == "value" and link.rows and link.rows.is_same
-        if mask_step.linked(link.input) is given
+        for link in mask_step.links.of(made, role="value")
+        if link.rows and link.rows.is_same and mask_step.linked(link.input) is given
         for column in link.columns[made]
     ]

@@ -69,9 +69,8 @@ def _conditions(trace: "Trace", values: "_Walk") -> "_Walk":
 
 def _choosers(cells: Cells) -> Iterator[Cells]:
     for column in (cells.column, None):
-        for link in cells.step.links.of(column, cells.rows):
-            if link.role == "condition":
-                yield from cells_read(cells.step, link, column, cells.rows)
+        for link in cells.step.links.of(column, cells.rows, "condition"):
+            yield from cells_read(cells.step, link, column, cells.rows)
     step, index = cells.step, index_level()
     if cells.column == index and step.code and is_renumbered(step):
         # A new number says nothing of its row, which is there for all that chose it earlier.
@@ -126,8 +125,7 @@ class _Walk:
         step, column, rows = cells
         links, linked = [], np.zeros(len(rows), bool)
         for link in step.links.of(column, rows, "value"):
-            leads_on = link.role == "value" and step.linked(link.input) in self.steps
-            if leads_on and (spoken_of := covers(link, rows)).any():
+            if step.linked(link.input) in self.steps and (spoken_of := covers(link, rows)).any():
                 links.append(link)
                 linked |= spoken_of
         return links, linked

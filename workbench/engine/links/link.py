@@ -117,22 +117,22 @@ class Links:
 
     def __init__(self, stated: StatedLinks = (), *, inferred: bool = False) -> None:
         self.stated = list(stated)
-        self._asked = 0
         self.inferred = inferred
         """The step stated none, and these come from comparing its tables."""
+        self._asked = 0
 
     def of(
         self, column: int | None, rows: Positions | None = None, role: Role | None = None
     ) -> list[Link]:
-        """Those that name this output column, in the order in which they were stated.
+        """Those that name this output column in this `role`, or any, in their stated order.
 
-        Any that wait, and are of none of these `rows` or of another `role`, are left out.
+        With `rows`, deferred links that speak of none of them are left out, and stay deferred.
         """
         found = _worked_out(self._naming(column), rows, role)
         found = [link for link in found if column in link.columns]
         if not found and column is not None and column < 0:
-            return [replace(link, columns={column: (column,)}, says=None) for link in self.carrying]
-        return found
+            found = [replace(k, columns={column: (column,)}, says=None) for k in self.carrying]
+        return [link for link in found if link.role == role] if role else found
 
     @cached_property
     def carrying(self) -> list[Link]:

@@ -217,5 +217,5 @@ class KnownInTime(Question):
 
 
 def _moves_rows(step: "StepRecord", column: int) -> bool:
-    values = (k.rows for k in step.links.of(column) if k.role == "value" and not k.carries)
+    values = (k.rows for k in step.links.of(column, role="value") if not k.carries)
     return any(rows is None or not (rows.is_same or rows.at is not None) for rows in values)

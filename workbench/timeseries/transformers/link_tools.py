@@ -43,15 +43,18 @@ class Frames:
     def after(self) -> pd.DataFrame:
         return self.step.table
 
-    def appended_to(self) -> Link:
-        """For a step that only adds columns at the end: the input goes on as it was."""
+    def in_place(self) -> Link:
+        """Every cell of the input goes on at its own position."""
         height, width = self.before.shape
         same: Columns = dict(enumerate(zip(range(width), strict=True)))
         return Link(0, same, Rows.same(height), carries=True)
 
     def appended(self, kinds: int, links: Callable[[int, range], StatedLinks]) -> StatedLinks:
-        """The same, where so many kinds of column are added in turn. `links` gets one kind's."""
-        yield self.appended_to()
+        """For a step that only adds columns at the end, so many `kinds` of them in turn.
+
+        `links` is given a kind's number and the positions of its columns.
+        """
+        yield self.in_place()
         added = range(self.before.shape[1], self.after.shape[1])
         for kind in range(kinds):
             yield Deferred(added[kind::kinds], partial(links, kind, added[kind::kinds]))

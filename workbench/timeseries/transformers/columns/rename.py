@@ -6,13 +6,13 @@ from typing import Annotated
 import pandas as pd
 from pydantic import Field
 
-from workbench.engine.links import Link, Rows
+from workbench.engine.links import Link
 from workbench.engine.params.component import component
 from workbench.engine.tables.column_errors import require_columns
 from workbench.timeseries.time.reach import Reach
 from workbench.timeseries.transformers.base import Transformer
 from workbench.timeseries.transformers.columns.appending import require_new_names
-from workbench.timeseries.transformers.link_tools import Columns, Frames
+from workbench.timeseries.transformers.link_tools import Frames
 
 _NAME = "RenameTransformer"
 
@@ -44,6 +44,4 @@ class RenameTransformer(Transformer):
         return Reach()
 
     def _links_(self, frames: Frames) -> Iterator[Link]:
-        height, width = frames.after.shape
-        columns: Columns = {at: (at,) for at in range(width)}
-        yield Link(0, columns, Rows.same(height), carries=True)
+        yield frames.in_place()

@@ -94,7 +94,7 @@ class DailyStatsTransformer(Transformer):
         def of_column(name: str, written: dict[str, int]) -> StatedLinks:
             return _statistics_links(frames, slots(), given()[name], written)
 
-        yield frames.appended_to()
+        yield frames.in_place()
         added = iter(range(frames.before.shape[1], frames.after.shape[1]))
         for name in self.columns:
             written = {statistic: next(added) for statistic in self._names(name)}

@@ -98,7 +98,7 @@ class RollingTransformer(Transformer):
             present = np.isfinite(_numbers(frames.before, column))
             return windows().links(frames, present, given[column], written)
 
-        yield frames.appended_to()
+        yield frames.in_place()
         for column in matching_columns(frames.before, self.columns, step=_NAME):
             written = {statistic: made[name] for statistic, name in self._names(column).items()}
             yield Deferred(list(written.values()), partial(of_column, column, written))
