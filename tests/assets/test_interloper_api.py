@@ -48,6 +48,5 @@ def test_a_granularity_formats_parses_and_steps(unit, key, start, after):
     assert unit.parse(key) == unit.truncate(moment) == unit.advance(after, -1) == start
     assert unit.bounds(moment) == (start, after)
     assert unit.periods_between(after, moment) == -1
-    assert list(unit.period_range(start, after)) == [start, after]
     with pytest.raises(ValueError, match=f"not one {unit}"):
         unit.parse("2026" if unit is not YEAR else "2026-01")

@@ -2,7 +2,6 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta, tzinfo
 from enum import StrEnum
@@ -59,10 +58,6 @@ class TimeGranularity(StrEnum):
     def periods_between(self, start: Moment, end: Moment) -> int:
         """How far `advance` goes from the period of `start` to that of `end`."""
         return _number(end, self) - _number(start, self)
-
-    def period_range(self, start: Moment, end: Moment) -> Iterator[date]:
-        """The start of each period from that of `start` to that of `end`, with both."""
-        return (self.advance(start, n) for n in range(self.periods_between(start, end) + 1))
 
 
 HOUR, DAY, MONTH, YEAR = TimeGranularity
