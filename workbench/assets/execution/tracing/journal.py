@@ -16,7 +16,6 @@ from workbench.engine.outcomes.failure import Failure
 from workbench.engine.params.nearby_secrets import collecting, secrets_around
 from workbench.engine.run.attempt import Outcome
 from workbench.engine.run.log_capture import capturing
-from workbench.engine.trace.loader import load
 from workbench.engine.wording import listed
 from workbench.io.secrets import mask
 from workbench.journal.entries import Noted, failure_of
@@ -137,6 +136,8 @@ def _testimony(
 
 def _save_again(saved: bytes, path: Path) -> None:
     """This process knows secrets that the worker does not."""
+    from workbench.engine.trace.loader import load  # It loads Parquet and Arrow's file systems.
+
     with TemporaryDirectory(prefix="workbench-") as folder:
         (file := Path(folder, "step.trace")).write_bytes(saved)
         load(file).save(path)

@@ -5,7 +5,6 @@ from typing import Any
 
 import pandas as pd
 
-from workbench import stepping
 from workbench.assets.data import as_frame
 from workbench.assets.execution.jobs.upstream import Upstream
 from workbench.engine import context
@@ -21,6 +20,8 @@ def shown(value: Any) -> pd.DataFrame:
 
 
 def step_into(upstreams: Sequence[Upstream], function: Callable[[], Any]) -> Any:
+    from workbench import stepping  # Most runs step into nothing.
+
     step, known = context.current(), []
     assert step
     assert step.record
