@@ -25,6 +25,16 @@ def test_headless_use_loads_no_heavy_library(code, absent):
     assert not loaded_by(code) & absent
 
 
+def test_a_default_run_of_assets_loads_neither_the_recorder_nor_parquet():
+    script = """
+import workbench.assets as il
+
+one = il.asset(lambda: [{"n": 1}], key="one")(destinations=il.MemoryDestination())
+assert il.DAG(one).materialize().ok
+"""
+    assert not loaded_by(script) & {"workbench.stepping", "pyarrow.parquet", "pyarrow.fs"}
+
+
 def test_a_component_is_imported_only_once_it_is_named():
     loaded = loaded_by("import workbench.timeseries as ts; ts.CsvSource")
 
