@@ -2,16 +2,14 @@
 
 import inspect
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from time import perf_counter
-from typing import Any
+from typing import Any, NamedTuple
 
 from workbench.engine.context import Report, StepContext, check_cancelled
 from workbench.engine.run.event_loop import wait_for
 
 
-@dataclass(frozen=True)
-class Outcome:
+class Outcome(NamedTuple):
     value: Any
     error: Exception | None
     seconds: float

@@ -1,13 +1,13 @@
 """The one scheduling loop: order, concurrency, retries, cancellation and events."""
 
-from collections import Counter
 from collections.abc import Callable
-from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from contextlib import suppress
 from contextvars import copy_context
 from dataclasses import dataclass
 from functools import partial
-from graphlib import TopologicalSorter
 from heapq import heappop, heappush
+from queue import Empty, SimpleQueue
 from time import monotonic
 from typing import Any, Protocol, TypedDict
 
@@ -64,19 +64,28 @@ class Scheduler:
         if self.cancel:
             self.cancel.future.add_done_callback(lambda _: token.cancel())
         self.position = {step.name: index for index, step in enumerate(plan.steps)}
-        self.graph = TopologicalSorter({step.name: step.needs for step in plan.steps})
         self.ready: dict[bool, list[int]] = {True: [], False: []}
+        self.readers: dict[str, list[int]] = {name: [] for name in self.position}
+        """For each step that has not settled, the positions of those that need it."""
+        self.unsettled_needs = [0] * len(plan.steps)
+        for index, step in enumerate(plan.steps):
+            for name in step.needs:
+                self.readers[name].append(index)
+                self.unsettled_needs[index] += 1
+            if not self.unsettled_needs[index]:
+                self.make_ready(index)
+        self.held_back: set[int] = set()
         self.retries: list[tuple[float, int]] = []
         self.running: dict[Future[Outcome], Step] = {}
-        self.attempts: Counter[str] = Counter()
-        self.succeeded: dict[str, bool] = {}
+        self.ended: SimpleQueue[Future[Any]] = SimpleQueue()
+        token.future.add_done_callback(self.ended.put)
+        self.attempts = dict.fromkeys(self.position, 0)
 
     def run(self) -> None:
         """Run each step whose needs succeeded. Raises `Cancelled` if `cancel` stops it."""
-        self.graph.prepare()
         self.emit(Event("run_started"))
         try:
-            while self.graph.is_active():
+            while self.readers:
                 if self.token.cancelled:
                     raise Cancelled
                 if step := self.next_step():
@@ -87,9 +96,8 @@ class Scheduler:
             self.token.cancel()
             for future in self.running:
                 future.cancel()
-            for step in self.plan.steps:
-                if step.name not in self.succeeded:
-                    self.emit(Event("step_skipped", step.name))
+            for name in self.readers:
+                self.emit(Event("step_skipped", name))
             raise
         finally:
             if self.executor is None:
@@ -105,12 +113,12 @@ class Scheduler:
         if not self.token.cancelled:
             self.emit(event)
 
+    def make_ready(self, index: int) -> None:
+        heappush(self.ready[self.plan.steps[index].concurrent], index)
+
     def next_step(self) -> Step | None:
-        due = [self.position[name] for name in self.graph.get_ready()]
         while self.retries and self.retries[0][0] <= monotonic():
-            due.append(heappop(self.retries)[1])
-        for index in due:
-            heappush(self.ready[self.plan.steps[index].concurrent], index)
+            self.make_ready(heappop(self.retries)[1])
         threaded = isinstance(self.threads, ThreadPoolExecutor)
         if self.ready[True] and (len(self.running) < self.workers or not threaded):
             return self.plan.steps[heappop(self.ready[True])]
@@ -120,7 +128,7 @@ class Scheduler:
 
     def start(self, step: Step) -> None:
         halted = self.halted and not self.attempts[step.name]
-        if halted or not all(self.succeeded[name] for name in step.needs):
+        if halted or self.position[step.name] in self.held_back:
             self.settle(step, False, Event("step_skipped", step.name))
         elif self.store.reuse(step):
             self.settle(step, True, Event("step_reused", step.name))
@@ -134,12 +142,13 @@ class Scheduler:
             if not (self.cancel or self.executor) and (alone or not step.concurrent):
                 self.finish(step, work())
             else:
-                self.running[self.threads.submit(copy_context().run, work)] = step
+                self.running[future := self.threads.submit(copy_context().run, work)] = step
+                future.add_done_callback(self.ended.put)
 
     def wait(self) -> None:
         timeout = max(0, self.retries[0][0] - monotonic()) if self.retries else WAKE_SECONDS
-        awaited: list[Future[Any]] = [*self.running, self.token.future]
-        wait(awaited, min(timeout, WAKE_SECONDS), FIRST_COMPLETED)
+        with suppress(Empty):
+            self.ended.get(timeout=min(timeout, WAKE_SECONDS))
         for future in [future for future in self.running if future.done()]:
             self.finish(self.running.pop(future), future.result())
 
@@ -163,8 +172,12 @@ class Scheduler:
         return self.store.keep(step, outcome)
 
     def settle(self, step: Step, succeeded: bool, event: Event) -> None:
-        self.succeeded[step.name] = succeeded
-        self.graph.done(step.name)
+        for index in self.readers.pop(step.name):
+            self.unsettled_needs[index] -= 1
+            if not succeeded:
+                self.held_back.add(index)
+            if not self.unsettled_needs[index]:
+                self.make_ready(index)
         self.emit(event)
 
 

@@ -239,7 +239,7 @@ class RecordedRun(Tracer):
         return False
 
     def keep(self, step: Step, outcome: Outcome) -> None:
-        super().keep(step, replace(outcome, report=Report()) if recording() else outcome)
+        super().keep(step, outcome._replace(report=Report()) if recording() else outcome)
         if outcome.error:
             raise outcome.error
 
