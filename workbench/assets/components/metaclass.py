@@ -3,15 +3,13 @@
 import inspect
 import re
 import sys
-from abc import ABCMeta
-from collections.abc import Mapping
 from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from pydantic import BaseModel
 from pydantic_settings import BaseSettings
 
-from workbench.assets.components.annotations import read_annotation
+from workbench.assets.components.annotations import read_annotation, user_scope
 from workbench.assets.components.relation import Relation
 from workbench.assets.components.signature import signature_of
 from workbench.engine.params.code.class_body import editable_annotations
@@ -25,21 +23,12 @@ else:
 
 
 COLLECTING_FIELDS = ContextVar("collecting_fields", default=False)
-_OWN_FRAMES = re.compile(r"workbench\.assets\.|types$")
 _LABELS = ("name", "icon", "tags", "group", "version")
 """Class values that a subclass may turn into fields of its own."""
 
 
 def snake_case(name: str) -> str:
     return re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "_", name).lower()
-
-
-def user_scope() -> Mapping[str, Any]:
-    """The names in sight where a definition was written, for annotations given as text."""
-    frame = sys._getframe(1)
-    while frame.f_back and _OWN_FRAMES.match(frame.f_globals.get("__name__", "")):
-        frame = frame.f_back
-    return frame.f_locals
 
 
 class ComponentMeta(ModelMetaclass):
@@ -57,10 +46,11 @@ class ComponentMeta(ModelMetaclass):
     ) -> type:
         """With `same_fields`, the class shares its base's validator instead of building one."""
         declared = _take_relations(namespace)
-        namespace.setdefault("key", snake_case(name))
+        if "key" not in namespace:
+            namespace["key"] = snake_case(name)
         cls: Any
         if same_fields:
-            cls = ABCMeta.__new__(mcs, name, bases, namespace)
+            cls = type.__new__(mcs, name, bases, namespace)  # It has no abstract methods to find.
         else:
             _annotate_overrides(namespace, bases)
             # Pydantic would keep this frame's variables, and they would be pickled with the class.
@@ -120,7 +110,7 @@ def _take_relations(namespace: dict[str, Any]) -> dict[str, Any]:
         annotations.pop(name, None)
     module = getattr(sys.modules.get(namespace.get("__module__", "")), "__dict__", {})
     for name, annotation in list(annotations.items()):
-        target, many, optional = read_annotation(annotation, user_scope(), module)
+        target, many, optional = read_annotation(annotation, module)
         if isinstance(target, ComponentMeta):
             del annotations[name]
             given = namespace.pop(name, ...)

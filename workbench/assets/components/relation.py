@@ -87,6 +87,8 @@ class Relation:
     def __get__(self, instance: "Component | None", owner: type | None = None) -> Any:
         if instance is None:
             return self
+        if own := instance._bindings.get(self.name):
+            return list(own) if self.many else own[0]
         # A source or a destination uses its connection as an attribute, so it must be there.
         needed = not self.optional and instance.kind != "asset"
         return (instance.resolve if needed or self.default else instance.bound)(self.name)

@@ -37,6 +37,7 @@ if TYPE_CHECKING:
     from workbench.assets.graph.source import Source
 
 _REJECTED_COLUMNS = ["partition", "row", "source_url", "error_type", "message", "problems", "raw"]
+_SELF = inspect.Parameter("self", inspect.Parameter.POSITIONAL_ONLY)
 
 
 class Owner(NamedTuple):
@@ -127,7 +128,7 @@ class Asset(SharedSettings, metaclass=AssetMeta):
             raise TypeError(f"The key {subject} text without a dot.")
         if cls.schema is not None and not isinstance(cls.schema, type(BaseModel)):
             raise TypeError(f"`schema` {subject} a Schema or pydantic class, not {cls.schema!r}.")
-        if not isinstance(cls.partitioning, PartitionConfig | None):
+        if cls.partitioning is not None and not isinstance(cls.partitioning, PartitionConfig):
             raise TypeError(
                 f"`partitioning` {subject} a TimePartitionConfig or a ListPartitionConfig, "
                 f"not {cls.partitioning!r}."
@@ -149,7 +150,7 @@ class Asset(SharedSettings, metaclass=AssetMeta):
 
         data: Any = wraps(fn)(call_async if inspect.iscoroutinefunction(fn) else call)
         if not is_method:
-            parameters.insert(0, inspect.Parameter("self", inspect.Parameter.POSITIONAL_ONLY))
+            parameters.insert(0, _SELF)
         data.function, data.takes_self = fn, is_method
         data.__signature__ = signature.replace(parameters=parameters)
         return {"data": data, **names_of(fn)}
@@ -194,12 +195,12 @@ class Asset(SharedSettings, metaclass=AssetMeta):
     @property
     def source(self) -> "Source | None":
         """The source that owns it, if any."""
-        return self.parent  # type: ignore[return-value]
+        return self.__dict__.get("_parent")
 
     @property
     def table(self) -> str:
         """The name under which it is stored."""
-        return self.key if self.source is None else self.source.table(self)
+        return self.key if (source := self.source) is None else source.table(self)
 
     @property
     def default_destination(self) -> Destination:

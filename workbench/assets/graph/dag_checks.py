@@ -20,17 +20,23 @@ if TYPE_CHECKING:
 
 def check_dag(dag: "DAG") -> None:
     writers: dict[Hashable, list[tuple[Asset, Destination]]] = {}
+    places: dict[int, tuple[Hashable, str]] = {}
     for asset in dag.operations:
         for reading in (readings := readings_of(asset, dag.upstreams(asset))):
             _check_partitioning(asset, reading)
-        if destinations := asset.destinations:
+        if (destinations := asset.destinations) and asset.default_destination_key:
             _ = asset.default_destination
         if not produces(asset):
             continue
         if asset.is_view:
             _check_view(asset, [each.upstream for each in readings])
         for destination in destinations:
-            rivals = writers.setdefault(_location(destination, asset), [])
+            if id(destination) not in places:
+                places[id(destination)] = _place_of(destination)
+            store, default_dataset = places[id(destination)]
+            # Some file systems and databases ignore case.
+            table = (asset.dataset or default_dataset).casefold(), asset.table.casefold()
+            rivals = writers.setdefault((store, *table), [])
             for rival, theirs in rivals:
                 if rival is not asset and (not destination.dialect or destination.reaches(theirs)):
                     raise _collision(dag, rival, asset, destination)
@@ -91,12 +97,11 @@ def _check_view(view: Any, upstreams: "list[Asset]") -> None:
             )
 
 
-def _location(destination: Destination, asset: "Asset") -> Hashable:
+def _place_of(destination: Destination) -> tuple[Hashable, str]:
     """SQL destinations are grouped by dialect, since they know which of them share a database."""
     unnamed = "main" if isinstance(destination, DuckDBDestination) else ""
-    dataset = asset.dataset or getattr(destination, "default_dataset", None) or unnamed
-    # Some file systems and databases ignore case.
-    return destination.dialect or _store(destination), dataset.casefold(), asset.table.casefold()
+    dataset = getattr(destination, "default_dataset", None) or unnamed
+    return destination.dialect or _store(destination), dataset
 
 
 def _store(component: Component) -> Hashable:

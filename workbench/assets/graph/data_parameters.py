@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Callable, Container
 
 from workbench.assets.components.annotations import read_annotation
-from workbench.assets.components.metaclass import ComponentMeta, user_scope
+from workbench.assets.components.metaclass import ComponentMeta
 from workbench.assets.components.relation import Relation
 from workbench.assets.execution.jobs.upstream import Upstream
 
@@ -15,7 +15,6 @@ def read_parameters(
     data: Callable[..., object], *, asset: str, declared: Container[str]
 ) -> dict[str, Relation | None]:
     """Each parameter after `self`, with its relation unless it is injected or declared."""
-    scopes = user_scope(), getattr(inspect.unwrap(data), "__globals__", {})
     found: dict[str, Relation | None] = {}
     for name, parameter in list(inspect.signature(data).parameters.items())[1:]:
         if parameter.kind in (parameter.VAR_KEYWORD, parameter.VAR_POSITIONAL):
@@ -23,7 +22,8 @@ def read_parameters(
         if name in INJECTED or name in declared:
             found[name] = None
             continue
-        target, many, optional = read_annotation(parameter.annotation, *scopes)
+        module = getattr(inspect.unwrap(data), "__globals__", {})
+        target, many, optional = read_annotation(parameter.annotation, module)
         optional = optional or parameter.default is None
         if target is Upstream:
             relation = Relation("asset", name, many=many, optional=optional)

@@ -15,7 +15,6 @@ from workbench.assets.components.decoration import (
     make_class,
     names_of,
 )
-from workbench.assets.components.metaclass import user_scope
 from workbench.assets.graph.asset import Asset
 from workbench.assets.graph.decorator_types import (
     AssetDecorator,
@@ -147,7 +146,7 @@ def _stand_in(parameter: inspect.Parameter, function: Any) -> Any:
             return default.get_default(call_default_factory=True, validated_data={})
     elif default is not parameter.empty:
         return default
-    target, many, _ = read_annotation(parameter.annotation, user_scope(), function.__globals__)
+    target, many, _ = read_annotation(parameter.annotation, function.__globals__)
     return [] if many else target() if target in (str, int, float, bool, list, dict) else None
 
 
