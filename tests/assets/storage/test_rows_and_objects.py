@@ -1,4 +1,5 @@
 import json
+from random import Random
 
 import pandas as pd
 import pytest
@@ -7,7 +8,7 @@ from hypothesis import strategies as st
 
 from tests.assets.storage.shelf import D1, D2, D3, DAILY, MAKERS, Shelf, row
 from workbench.assets import Config, asset
-from workbench.assets.destinations import MemoryDestination, destination
+from workbench.assets.destinations import MemoryDestination, WriteRecord, destination, write_record
 from workbench.assets.destinations.formats import typed_csv
 from workbench.assets.errors import DataNotFoundError, DestinationError
 
@@ -60,6 +61,18 @@ def test_memory_is_safe_from_writers_and_readers(kind):
     (data[0]["tags"] if kind is list else data["tags"][0]).append("reader")
 
     assert shelf.rows() == [{"tags": ["a"]}]
+
+
+def test_processes_that_were_forked_alike_give_their_writes_different_ids(monkeypatch):
+    monkeypatch.setattr(write_record, "time_ns", lambda: 0)
+
+    def first_id(process):
+        with monkeypatch.context() as forked:
+            forked.setattr(write_record, "_IDS", Random(0))
+            forked.setattr("os.getpid", lambda: process)
+            return WriteRecord().write_id
+
+    assert first_id(1) == first_id(1) != first_id(2)
 
 
 def test_memory_belongs_to_the_instance_and_the_class_clears_all():

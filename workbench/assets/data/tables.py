@@ -82,9 +82,9 @@ def require_columns(table: Any) -> None:
 
 def row_count(value: Any) -> int:
     """Anything that is no table or list counts as one."""
-    if value is None:
-        return 0
-    return len(plain(value)) if isinstance(value, list) or is_table(value) else 1
+    if value is None or isinstance(value, list):
+        return len(value or ())
+    return len(plain(value)) if is_table(value) else 1
 
 
 def column_names(table: Any) -> list[Any]:

@@ -12,6 +12,7 @@ from workbench.assets.data.tables import concatenate, row_count
 from workbench.assets.destinations.io_context import IOContext
 from workbench.assets.destinations.write_record import NEVER_WRITTEN, Records, WriteRecord
 from workbench.assets.errors import ConfigError, DataNotFoundError
+from workbench.engine.run.attempt import awaited
 from workbench.io.secrets import mask
 
 _HOOKS = ("write", "write_partition", "read", "read_partition")
@@ -53,7 +54,7 @@ class Destination(Component):
         """Replace each partition of the window."""
         for partition, rows in context.slices(data):
             record = context._record_of(key_of(partition), row_count(rows))
-            context.settled(self.write_partition(replace(context, record=record), partition, rows))
+            awaited(self.write_partition(replace(context, record=record), partition, rows))
 
     def read(self, context: IOContext) -> Any:
         """The partitions of the window that exist, joined."""
@@ -152,7 +153,7 @@ def each_present(
     found, missing = [], []
     for partition in context.partitions:
         try:
-            found.append(context.settled(read(context, partition)))
+            found.append(awaited(read(context, partition)))
         except DataNotFoundError:
             missing.append(key_of(partition))
     return found, missing
@@ -163,7 +164,7 @@ def read_window(destination: Destination, context: IOContext) -> tuple[Any, list
     if inherits(destination, Destination, "read"):
         return destination._read_present(context)
     try:
-        return context.settled(destination.read(context)), []
+        return awaited(destination.read(context)), []
     except DataNotFoundError:
         return None, [key_of(partition) for partition in context.partitions]
 

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import cache
-from inspect import isawaitable
 from itertools import pairwise
 from typing import Any
 
@@ -27,7 +26,6 @@ from workbench.assets.data.tables import (
 from workbench.assets.destinations.write_record import WriteRecord
 from workbench.assets.errors import PartitionError
 from workbench.assets.partitions import Partition, PartitionWindow, TimePartitionConfig
-from workbench.engine.run.event_loop import wait_for
 from workbench.engine.tables.column_errors import list_names, suggest_column
 from workbench.engine.wording import count
 
@@ -78,10 +76,6 @@ class IOContext:
 
     def _record_of(self, key: str | None, rows: int) -> WriteRecord:
         return replace(self.records.get(key) or self.record or WriteRecord(), rows=rows)
-
-    def settled(self, result: Any) -> Any:
-        """The result of a hook, which may be async."""
-        return wait_for(result) if isawaitable(result) else result
 
     def positions(self, data: Any, keys: list[str]) -> dict[str, list[int]]:
         """Where the rows of each of these partitions lie in a table."""

@@ -2,24 +2,20 @@
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
-from copy import deepcopy
-from datetime import date, datetime
-from decimal import Decimal
 from functools import cached_property, partial
 from threading import Lock
-from types import NoneType
 from typing import Any, ClassVar
 from weakref import WeakValueDictionary
 
 import pandas as pd
-import pyarrow as pa
 
-from workbench.assets.destinations.base import key_of, nothing_stored
+from workbench.assets.data.tables import concatenate
 from workbench.assets.destinations.io_context import IOContext
 from workbench.assets.destinations.staging import Part, StagingDestination, Swap
 from workbench.assets.destinations.write_record import WriteRecord
+from workbench.engine.run.kept_values import copied
+from workbench.engine.tables.copies import private_copy
 
-_IMMUTABLE = {NoneType, bool, int, float, str, bytes, date, datetime, Decimal, pa.Table}
 _in_use: WeakValueDictionary[int, "MemoryDestination"] = WeakValueDictionary()
 _swapping = Lock()
 
@@ -43,26 +39,27 @@ class MemoryDestination(StagingDestination):
     """Empties the instance or, called on the class, every instance."""
 
     @cached_property
-    def _held(self) -> dict[tuple[str | None, str, str | None], Any]:
+    def _held(self) -> dict[tuple[tuple[str | None, str], str | None], Any]:
         return {}
 
     def _staging(self, context: IOContext, parts: list[Part]) -> AbstractContextManager[Swap]:
-        asset, copies = context.asset, [_copy(part.data) for part in parts]
+        table = context.asset.dataset, context.asset.table
+        copies = [(part, copied(part.data, _copy)) for part in parts]
 
         def swap() -> None:
             with _swapping:
-                _in_use[id(self)] = self
-                for part, data in zip(parts, copies, strict=True):
-                    self._held[asset.dataset, asset.table, part.key] = data
-                    StagingDestination.save_record(self, asset, part.key, part.record)
+                _in_use.setdefault(id(self), self)
+                for part, data in copies:
+                    self._held[table, part.key] = data
+                    StagingDestination.save_record(self, context.asset, part.key, part.record)
 
         return nullcontext(swap)
 
-    def read_partition(self, context: IOContext, partition: Any) -> Any:
-        place = (context.asset.dataset, context.asset.table, key_of(partition))
-        if place not in self._held:
-            raise nothing_stored(context.asset, partition)
-        return _copy(self._held[place])
+    def _read(self, context: IOContext, keys: list[str | None]) -> tuple[Any, list[str | None]]:
+        held, table = self._held, (context.asset.dataset, context.asset.table)
+        found = {key: copied(held[table, key], _copy) for key in keys if (table, key) in held}
+        missing = [key for key in keys if key not in found]
+        return concatenate(found.values()) if found else None, missing
 
     def save_record(self, asset: Any, key: str | None, record: WriteRecord) -> None:
         with _swapping:
@@ -73,23 +70,13 @@ class MemoryDestination(StagingDestination):
 
 
 def _copy(value: Any) -> Any:
-    kind = type(value)
-    if kind in _IMMUTABLE:
-        return value
-    if kind is list:
-        return [_copy(item) for item in value]
-    if kind is dict:
-        return {name: _copy(item) for name, item in value.items()}
     if isinstance(value, pd.Series) and value.dtype == object:
-        return pd.Series([_copy(cell) for cell in value], value.index, object, value.name)
-    if isinstance(value, pd.DataFrame):
-        frame = value.copy()
-        # Even a deep copy of a frame shares the lists and dicts in its cells.
-        for position, dtype in enumerate(value.dtypes):
-            if dtype == "object":
-                frame.isetitem(position, _copy(value.iloc[:, position]))
-        return frame
-    try:
-        return deepcopy(value)
-    except TypeError:  # It holds a lock, a socket or the like.
-        return value
+        return pd.Series([copied(cell, _copy) for cell in value], value.index, object, value.name)
+    if not isinstance(value, pd.DataFrame):
+        return private_copy(value)
+    frame = value.copy()
+    # Even a deep copy of a frame shares the lists and dicts in its cells.
+    for position, dtype in enumerate(value.dtypes):
+        if dtype == "object":
+            frame.isetitem(position, _copy(value.iloc[:, position]))
+    return frame

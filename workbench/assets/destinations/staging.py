@@ -2,19 +2,19 @@
 
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager, ExitStack, nullcontext
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 from workbench.assets.data.slices import Slice
 from workbench.assets.destinations.base import Destination, inherits, key_of, nothing_stored
 from workbench.assets.destinations.io_context import IOContext
 from workbench.assets.destinations.write_record import WriteRecord
+from workbench.engine.run.attempt import awaited
 
 Swap = Callable[[], None]
 
 
-@dataclass(frozen=True)
-class Part:
+class Part(NamedTuple):
     key: str | None
     slice: Slice
     record: WriteRecord
@@ -78,35 +78,22 @@ class StagingDestination(Destination):
 def stage_parts(
     destination: Destination, context: IOContext, data: Any, parts: list[Part]
 ) -> Staged:
-    """Stage these parts of `data`, and leave the others. A user's hooks run at the commit."""
-    if isinstance(destination, StagingDestination) and inherits(
-        destination, StagingDestination, "write", "write_partition"
-    ):
+    """Stage these parts of `data`, or a view's SQL. A user's hooks run at the commit."""
+    is_view = context.asset.is_view
+    has_hooks = is_view or not inherits(destination, StagingDestination, "write", "write_partition")
+    if isinstance(destination, StagingDestination) and not has_hooks:
         return Staged(destination._staging(context, parts))
     records = {part.key: part.record for part in parts}
     whole = replace(context, record=parts[0].record, records=records)
-    partitions = {key_of(partition): partition for partition in context.partitions}
+    partitions = {} if is_view else {key_of(each): each for each in context.partitions}
     writes = [(whole, data)]
     if len(parts) < len(partitions):
         writes = [(replace(whole, window=partitions[part.key].window), part.data) for part in parts]
 
     def swap() -> None:
         for where, rows in writes:
-            where.settled(destination.write(where, rows))
+            awaited((destination.write_view if is_view else destination.write)(where, rows))
         for part in () if isinstance(destination, StagingDestination) else parts:
             destination.save_record(context.asset, part.key, part.record)
-
-    return Staged(nullcontext(swap))
-
-
-def stage_view(
-    destination: Destination, context: IOContext, sql: str, record: WriteRecord
-) -> Staged:
-    context = replace(context, record=record)
-
-    def swap() -> None:
-        context.settled(destination.write_view(context, sql))
-        if not isinstance(destination, StagingDestination):
-            destination.save_record(context.asset, None, record)
 
     return Staged(nullcontext(swap))

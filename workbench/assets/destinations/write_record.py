@@ -1,10 +1,12 @@
 """What is known about the write that a partition holds."""
 
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from random import Random
+from time import time_ns
 from typing import Any, Self
-from uuid import uuid4
 
 from workbench.assets.errors import DestinationError
 
@@ -14,6 +16,12 @@ EVERY_PARTITION = "*"
 """In `upstreams`, stands for whichever partitions were read."""
 
 _TIMES = ("written_at", "started_at", "changed_at")
+_IDS = Random()
+
+
+def _new_id() -> str:
+    # `uuid4` gives up the GIL at every write. Forks draw alike, hence the time and the process.
+    return f"{_IDS.getrandbits(128) ^ time_ns() ^ (os.getpid() << 64):032x}"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,7 +31,7 @@ class WriteRecord:
     It has the `run_id` of the run, the time `written_at` and the number of `rows`.
     """
 
-    write_id: str | None = field(default_factory=lambda: uuid4().hex)
+    write_id: str | None = field(default_factory=_new_id)
     """`None` if the partition has never been written."""
     run_id: str | None = None
     written_at: datetime | None = field(default_factory=lambda: datetime.now(UTC))

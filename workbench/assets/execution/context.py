@@ -51,7 +51,7 @@ class ExecutionContext:
             raise self._unavailable(
                 f"runs on several partitions, {self.window}. Use `context.window`"
             )
-        return self.window.first
+        return self.window.partitions[0]
 
     @property
     def partition_date(self) -> date:

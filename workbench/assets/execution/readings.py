@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 
 Upstreams = Mapping[str, "Asset | list[Asset] | None"]
 
+_UNPARTITIONED = PartitionMapping(None, None)
+
 
 @dataclass(frozen=True, eq=False)
 class Reading:
@@ -36,6 +38,8 @@ def location(asset: "Asset") -> str:
 def reading_of(reader: "Asset", parameter: str, upstream: "Asset") -> Reading:
     trailing = reader.trailing_window(parameter)
     ours, theirs = reader.partitioning, upstream.partitioning
+    if not (ours or theirs or trailing):
+        return Reading(parameter, upstream, _UNPARTITIONED)
     if ours and getattr(ours, "timezone", None) != getattr(theirs, "timezone", None):
         # A wrapped time series has its pipeline's days, also where its config says UTC.
         theirs = upstream._wrapped.partitioning if upstream._wrapped else theirs

@@ -3,6 +3,7 @@
 import pickle
 from collections.abc import Callable, Iterator
 from datetime import date, datetime
+from decimal import Decimal
 from itertools import chain, islice
 from types import NoneType
 from typing import Any
@@ -19,7 +20,7 @@ MAX_BYTES = 50_000_000
 """Of the data of one input. Of a larger one, the first rows are kept."""
 
 _ROWS_WEIGHED = 100
-_UNCHANGING = {NoneType, bool, int, float, str, date, datetime}
+_UNCHANGING = {NoneType, bool, int, float, str, bytes, date, datetime, Decimal}
 
 
 class Held:
@@ -59,15 +60,15 @@ class Held:
         return snapshot
 
 
-def copied(value: Any) -> Any:
-    """As `private_copy`, and far quicker on rows of plain values."""
+def copied(value: Any, other: Callable[[Any], Any] = private_copy) -> Any:
+    """A deep copy that is quick on rows of plain values. `other` copies whatever else is there."""
     if type(value) is dict:
         if _UNCHANGING.issuperset(map(type, value.values())):
             return value.copy()
-        return {name: copied(item) for name, item in value.items()}
+        return {name: copied(item, other) for name, item in value.items()}
     if type(value) is list:
-        return list(map(copied, value))
-    return value if type(value) in _UNCHANGING else private_copy(value)
+        return [copied(item, other) for item in value]
+    return value if type(value) in _UNCHANGING else other(value)
 
 
 class HeldRows:

@@ -3,8 +3,8 @@
 import glob
 import os
 import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from contextvars import ContextVar
 from functools import cache, lru_cache
 from hashlib import file_digest
@@ -15,7 +15,6 @@ from typing import Any
 from workbench.assets.execution.freshness.aging import dated_rows
 from workbench.engine.params.code.usercode import is_user_file
 from workbench.engine.params.data_files import DATA_FILE
-from workbench.io.context_variables import set_to
 from workbench.io.files.paths import seen_from
 from workbench.io.secrets.names import kind_of
 
@@ -49,11 +48,14 @@ class OpenedFiles:
         self.written: set[str] = set()
         self.found: Files = {}
 
-    @contextmanager
-    def watching(self) -> Iterator[None]:
+    def __enter__(self) -> None:
         _start_auditing()
-        with set_to(_WATCHING, self):
-            yield
+        self._outer = _WATCHING.set(self)
+
+    def __exit__(self, raised: object, *_: object) -> None:
+        _WATCHING.reset(self._outer)
+        if raised or not (self.named or self.read):
+            return
         # A named file that has changed meanwhile is the asset's output.
         stamps = {path: was for path, was in self.named.items() if was == _stamp(path)} | self.read
         self.found = {

@@ -34,7 +34,7 @@ class PendingWrite:
         self.files = self.inputs.files(keys[0]) if self.inputs else None
         self.volatile = self.inputs.wrapped.volatile_columns if self.inputs else ()
         self.opened = OpenedFiles(recipe.files, only_named=self.inputs is not None)
-        self.wiring = reads.wiring(job.upstreams)
+        self.wiring = reads.wiring(job.upstreams, job.readings)
         self.readings = [] if asset.is_view else job.readings
         self.missing: dict[str, set[str | None]] = defaultdict(set)
         """By an upstream's id, the keys that its reads did not find."""
@@ -88,19 +88,20 @@ class PendingWrite:
         """A missing upstream, if it is required or partly there, or if what is stored had it."""
         before = self.before.get(key)
         for reading in self.readings:
-            name, place = reading.upstream.qualified_key, reading.place
-            held, keys = self.held[place], self._keys_read(reading, key)
+            held, keys = self.held[place := reading.place], self._keys_read(reading, key)
             absent = [read for read in keys if read in self.missing[reading.upstream.id]]
             lacks = next(
                 (held[read].lacks for read in keys if read in held and held[read].lacks), None
             )
-            is_part = 0 < len(absent) < len(keys)
+            if not (absent or lacks):
+                continue
+            name, is_part = reading.upstream.qualified_key, 0 < len(absent) < len(keys)
             if absent:
                 more = f" and {len(absent) - 1:,} more" if len(absent) > 1 else ""
                 lacks = f"part of {name} ({absent[0]}{more})" if is_part else name
             had = before and not before.lacks and any(reads.noted(before, place, k) for k in keys)
             is_required = is_part or not self.asset.relations[reading.parameter].optional
-            if lacks and (is_required or (had and not self.job.allow_incomplete)):
+            if is_required or (had and not self.job.allow_incomplete):
                 return lacks
         return None
 

@@ -1,16 +1,16 @@
 """What an upstream's partitions hold now, and what they held when they were read."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from workbench.assets.components.component import listed
 from workbench.assets.destinations import Destination, IOContext, WriteRecord
 from workbench.assets.destinations.base import read_window
 from workbench.assets.destinations.write_record import EVERY_PARTITION, NEVER_WRITTEN, Records
 from workbench.assets.execution.freshness.content import content_digest
-from workbench.assets.execution.readings import Upstreams, location
+from workbench.assets.execution.readings import Reading, Upstreams
 from workbench.engine.params.parameters import is_builtin
+from workbench.engine.run.attempt import awaited
 
 if TYPE_CHECKING:
     from workbench.assets.graph.asset import Asset
@@ -19,8 +19,11 @@ UNRECORDED = "unrecorded"
 """The id of a write that left data and no record."""
 
 
-def wiring(upstreams: Upstreams) -> dict[str, list[str]]:
-    return {name: [location(up) for up in listed(filled)] for name, filled in upstreams.items()}
+def wiring(upstreams: Upstreams, readings: Sequence[Reading]) -> dict[str, list[str]]:
+    wired: dict[str, list[str]] = {name: [] for name in upstreams}
+    for reading in readings:
+        wired[reading.parameter].append(reading.place)
+    return wired
 
 
 def stored_records(asset: "Asset", keys: Collection[str | None] | None) -> Records:
@@ -34,8 +37,7 @@ def records_in(
     counts_rows = kind.partition_row_counts is not Destination.partition_row_counts
     if asset.partitioning and counts_rows and kind.load_records is Destination.load_records:
         # A user's destination forgets its records with the process, yet knows what it holds.
-        where = IOContext(asset)
-        for key, rows in where.settled(destination.partition_row_counts(where)).items():
+        for key, rows in awaited(destination.partition_row_counts(IOContext(asset))).items():
             known = records.get(key) or NEVER_WRITTEN
             records[key] = (
                 known if known.write_id else replace(known, write_id=UNRECORDED, rows=rows)

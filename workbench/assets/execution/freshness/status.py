@@ -108,7 +108,7 @@ class Statuses:
         """Why each partition differs from what its present code and inputs would give."""
         found = {}
         for asset in self.assets:
-            readings, wired = self._readings[asset.id], reads.wiring(self.dag.upstreams(asset))
+            wired = reads.wiring(self.dag.upstreams(asset), readings := self._readings[asset.id])
             if asset.is_view:
                 self._note_view(asset, [each.upstream for each in readings])
                 readings = []

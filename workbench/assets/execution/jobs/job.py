@@ -5,15 +5,15 @@ from collections.abc import AsyncIterator, Callable, Collection, Iterator, Seque
 from contextlib import AbstractContextManager, ExitStack, nullcontext
 from dataclasses import dataclass
 from functools import cached_property, partial
-from inspect import isawaitable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from workbench.assets.data import prepare, row_count
 from workbench.assets.data.slices import Slice
 from workbench.assets.destinations import Destination
 from workbench.assets.destinations.base import key_of, record_attempt
-from workbench.assets.destinations.staging import Part, Staged, stage_parts, stage_view
+from workbench.assets.destinations.staging import Part, Staged, stage_parts
 from workbench.assets.errors import AssetError, DestinationError
+from workbench.assets.execution.freshness.opened_files import OpenedFiles
 from workbench.assets.execution.freshness.pending_write import PendingWrite
 from workbench.assets.execution.freshness.recipe import Recipe
 from workbench.assets.execution.jobs.checking import judge
@@ -22,11 +22,12 @@ from workbench.assets.execution.jobs.upstream import Upstream, read_upstream
 from workbench.assets.execution.readings import Reading, Upstreams, readings_of
 from workbench.assets.execution.reporter import Reporter, describe
 from workbench.assets.execution.results import OVERRIDE, Skip, Withheld
+from workbench.assets.execution.windows import keys_in
 from workbench.assets.partitions import PartitionWindow
 from workbench.checks.verdicts import failures
 from workbench.engine.context import check_cancelled
 from workbench.engine.outcomes.source_rows import watching_fetches
-from workbench.engine.run.attempt import watched
+from workbench.engine.run.attempt import awaited, watched
 from workbench.engine.run.event_loop import wait_for
 from workbench.engine.tables.copies import private_copy
 
@@ -75,9 +76,9 @@ class Job:
     def destinations(self) -> list[Destination]:
         return self.asset.destinations if self.writes else []
 
-    @property
-    def keys(self) -> list[str | None]:
-        return [partition.key for partition in self.window.partitions] if self.window else [None]
+    @cached_property
+    def keys(self) -> Sequence[str | None]:
+        return keys_in(self.window) if self.window else (None,)
 
     def retry(self, attempts: int, error: Exception) -> float | None:
         policy = self.asset.retry
@@ -126,15 +127,14 @@ class Job:
         where = reporter.where
 
         def withheld(slices: list[tuple[Any, Slice]]) -> Withheld:
-            reasons = ((key_of(each), write.withheld(each, rows)) for each, rows in slices)
-            return {key: reason for key, reason in reasons if reason}
+            return {key_of(at): why for at, rows in slices if (why := write.withheld(at, rows))}
 
         if write.inputs is None:
-            value = self.produce(reporter, fetch, write.opened.watching)
+            value = self.produce(reporter, fetch, write.opened)
         else:
             with watching_fetches() as fetches:
                 try:
-                    value = self.produce(reporter, fetch, write.opened.watching)
+                    value = self.produce(reporter, fetch, write.opened)
                 except Exception:
                     # Steps fail for want of a column or of rows. The cause is the missing input.
                     if write.inputs.take(fetches, self.window):
@@ -153,12 +153,7 @@ class Job:
                 for destination in self.destinations:
                     record_attempt(destination, self.asset, key, withheld=reason)
 
-    def produce(
-        self,
-        reporter: Reporter,
-        fetch: Fetch,
-        watch: Callable[[], AbstractContextManager[None]] = nullcontext,
-    ) -> Any:
+    def produce(self, reporter: Reporter, fetch: Fetch, opened: OpenedFiles | None = None) -> Any:
         """The conformed value, or a view's SQL."""
         asset = self.asset
         read = [
@@ -175,7 +170,7 @@ class Job:
         for among, name in asset._looks_in.items():
             if found := given[name]:
                 reporter.looked_in[among] = private_copy(found.data)
-        with reporter.phase("ASSET_DATA") as facts, watch():
+        with reporter.phase("ASSET_DATA") as facts, opened or nullcontext():
             result = reporter.call(asset.bound_data(reporter.context, given), read)
             result = reporter.returned(_resolved(result))
             if asset.is_view:
@@ -220,7 +215,7 @@ class Job:
         for check in asset.checks:
             verdict = judge(check, value, reporter.where, others, unwritten)
             reporter.verdicts.append((check, verdict))
-        if problems := failures(reporter.verdicts, reporter.warn):
+        if problems := reporter.verdicts and failures(reporter.verdicts, reporter.warn):
             raise AssetError(
                 f"{self.asset.qualified_key!r} failed its checks, so nothing was written. "
                 + " ".join(problems)
@@ -233,18 +228,16 @@ class Job:
 
     def _write(self, reporter: Reporter, value: Any, parts: list[Part], gate: Gate) -> None:
         where, rows = reporter.where, sum(part.record.rows for part in parts)
+        is_alone = len(self.destinations) == 1
         with ExitStack() as open_writes:
             drafts: list[tuple[Destination, Staged, ExitStack]] = []
             for destination in self.destinations:
                 check_cancelled()
-                phase = open_writes.enter_context(ExitStack())
+                phase = open_writes if is_alone else open_writes.enter_context(ExitStack())
                 phase.enter_context(
                     reporter.phase("DEST_WRITE", destination_key=destination.key, rows=rows)
                 )
-                if self.asset.is_view:
-                    draft = stage_view(destination, where, value, parts[0].record)
-                else:
-                    draft = stage_parts(destination, where, value, parts)
+                draft = stage_parts(destination, where, value, parts)
                 phase.callback(draft.abort)
                 drafts.append((destination, draft, phase))
             with gate():
@@ -267,8 +260,7 @@ class Job:
 
 def _resolved(result: Any) -> Any:
     try:
-        if isawaitable(result):
-            result = wait_for(result)
+        result = awaited(result)
         if isinstance(result, AsyncIterator):
             return iter(wait_for(_drained(result)))
     except RuntimeError as error:

@@ -3,6 +3,7 @@
 import logging
 import threading
 import traceback
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
@@ -31,7 +32,8 @@ from workbench.engine.cancel import Cancelled, CancelToken
 from workbench.engine.outcomes import events
 from workbench.engine.outcomes.failure import traceback_of
 from workbench.engine.outcomes.writes import begin
-from workbench.engine.plan import Plan, Step
+from workbench.engine.plan import Display, Plan, Step
+from workbench.engine.plan.captions import Caption
 from workbench.engine.run.attempt import Call, Outcome
 from workbench.engine.run.event_loop import on_step_loop
 from workbench.engine.run.scheduler import Scheduler
@@ -44,6 +46,7 @@ WORKERS = 4
 Metadata = Mapping[str, Any] | None
 
 _LOGGER = logging.getLogger("workbench")
+_asset_step = partial(Step, concurrent=True, caption=Caption(), display=Display())
 
 
 @dataclass(eq=False)
@@ -98,7 +101,8 @@ class Run:
         self.settled = 0
         writes = any(task.job.writes for task in tasks)
         self.journal = Journal(tasks, window, options.record) if writes else None
-        self.commits, self.commits_changed = 0, threading.Condition()
+        self.commits: dict[int, threading.Lock] = defaultdict(threading.Lock)
+        """By thread, a lock that it holds while it commits."""
 
     def perform(self) -> None:
         """Fill in each task's execution. A failure or a cancel token's stop raises nothing."""
@@ -121,8 +125,8 @@ class Run:
         share_passes(task.job for task in self.tasks.values() if not self.workers)
         plan = Plan([self._step(task) for task in self.tasks.values()], name="this run")
         self._emit(EventType.RUN_STARTED)
-        for task in self.tasks.values() if self.sink.heard else ():
-            self._reporter(task).emit(EventType.OPERATION_QUEUED)
+        for task in self.tasks.values():
+            self._tell(task, EventType.OPERATION_QUEUED)
         outer, ended = context.current(), False
         cancel = self.options.cancel or (outer.token if outer else None)
         withdraw = None
@@ -146,8 +150,9 @@ class Run:
             if self.workers:
                 self.workers.channel.close(cancel=not ended)
             # A commit that had begun must not land after the caller has started a newer run.
-            with self.commits_changed:
-                self.commits_changed.wait_for(lambda: not self.commits)
+            for commit in self.commits.copy().values():
+                with commit:
+                    pass
             if withdraw:
                 withdraw()
             recipes.note_run()
@@ -173,12 +178,11 @@ class Run:
         return None, self.workers.capacity
 
     def _step(self, task: Task) -> Step:
-        return Step(
+        return _asset_step(
             task.label,
             "asset",
             partial(self._carry_out, task),
             after=tuple(needed.label for needed in task.needs if not needed.idle_because),
-            concurrent=True,
             retry=task.job.retry,
         )
 
@@ -208,15 +212,13 @@ class Run:
 
     @contextmanager
     def _committing(self) -> Iterator[None]:
-        with self.commits_changed:
+        with self.commits[threading.get_ident()]:
             context.check_cancelled()
-            self.commits += 1
-        try:
             yield
-        finally:
-            with self.commits_changed:
-                self.commits -= 1
-                self.commits_changed.notify_all()
+
+    def _tell(self, task: Task, kind: EventType, message: str = "", **facts: Any) -> None:
+        if self.sink.heard:
+            self._reporter(task).emit(kind, message, **facts)
 
     def _reporter(self, task: Task) -> Reporter:
         return Reporter(task.job.asset, task.job.window, self.metadata, self.sink)
@@ -239,7 +241,7 @@ class Run:
                 )
 
     def _advance(self, task: Task, event: events.Event) -> None:
-        execution, emit = task.execution, self._reporter(task).emit
+        execution, emit = task.execution, partial(self._tell, task)
         if event.kind == "step_started":
             execution.status = ExecutionStatus.RUNNING
             if execution.start_time is None:
@@ -268,7 +270,7 @@ class Run:
 
     def keep(self, step: Step, outcome: Outcome) -> None:
         task, error = self.tasks[step.name], outcome.error
-        execution, emit = task.execution, self._reporter(task).emit
+        execution, emit = task.execution, partial(self._tell, task)
         execution.end_time, execution.result = datetime.now(UTC), OperationResult(error)
         execution.failure = self.journal.add(task, outcome) if self.journal else None
         if error is None:

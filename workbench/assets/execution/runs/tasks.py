@@ -55,6 +55,7 @@ def _tasks(dag: "DAG", windows: Windows, *, singly: bool, only: Only = None) -> 
         is_run = produces(asset) and (not only or asset.id in only)
         for piece in pieces:
             job = Job(asset, upstreams, piece)
+            job.readings = readings
             keys, needs = job.keys, dict[Task | None, None]()
             for reading in readings:
                 theirs, mapping = made[reading.upstream.id], reading.mapping
