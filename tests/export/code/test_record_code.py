@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 import workbench as wb
+from tests.generated_code import run_code
 from tests.record_drafts import code_of, run_cell, start
 from workbench import records
 from workbench.export.code import CodeError, to_code
@@ -140,3 +141,31 @@ def test_a_secret_becomes_a_look_up_however_it_is_assigned(written):
 
     assert "-secret" not in code
     assert "os.environ[" in code
+
+
+SUBMODULES = "import wsgiref.headers\nimport wsgiref.util\n"
+USES_BOTH = """
+def kilowatts(text):
+    return len(wsgiref.headers.Headers()) + len(wsgiref.util.guess_scheme({}))
+"""
+
+
+@pytest.mark.parametrize("cells", [[SUBMODULES + USES_BOTH], [SUBMODULES, USES_BOTH]])
+def test_every_submodule_that_the_code_uses_is_imported(cells):
+    scope = run_code(HELPERS)
+    for cell in (*cells, MODEL):
+        scope = run_code(cell, **scope)
+
+    assert to_code(scope["Plant"]).startswith(SUBMODULES)
+
+
+def test_two_pipelines_in_a_dag_can_both_use_the_decorator_by_its_own_name():
+    model = MODEL.replace("@records.", "@")
+    other = model.replace("class Plant", "class Unit").replace("pl.plants", "pl.units")
+    scope = run_code(f"from workbench.records import pipeline\n{HELPERS}{model}{other}")
+    assets = [wb.assets.from_pipeline(scope[name], key=name.lower()) for name in ("Plant", "Unit")]
+
+    made = run_code(to_code(wb.assets.DAG(*assets)))["dag"]
+
+    ids = [asset._wrapped.pipeline.DOMAIN_ID for asset in made.operations]
+    assert ids == ["pl.plants", "pl.units"]

@@ -354,3 +354,47 @@ def test_a_function_whose_file_has_changed_since_is_not_copied(here):
 
     with pytest.raises(CodeError, match="has changed since it was run"):
         wb.to_code(steps(ts.LambdaTransformer(step)))
+
+
+TUNED = """
+from pydantic import BaseModel, ConfigDict, Field, field_validator
+
+class Open(BaseModel):
+    model_config = ConfigDict(extra="allow")
+
+class Aliased(BaseModel):
+    by: int = Field(default=1, validation_alias="factor")
+
+class Doubling(BaseModel):
+    by: int = 1
+
+    @field_validator("by")
+    @classmethod
+    def doubled(cls, by):
+        return 2 * by
+
+@wb.component
+class Tuned(ts.Transformer):
+    tuning: object = None
+
+    def transform(self, df):
+        return df
+"""
+
+
+@pytest.mark.parametrize("tuning", ["Open(by=3)", "Aliased(factor=3)"])
+def test_a_model_keeps_its_extra_and_its_aliased_fields(tuning):
+    scope = notebook("import workbench as wb", TUNED, f"step = Tuned({tuning})")
+    names = {name: scope[name] for name in ("Open", "Aliased", "Tuned")}
+
+    made = run_code(written(steps(scope["step"]), names=names).text, **names)["pipeline"]
+
+    assert made.transformers[0].tuning.by == 3
+
+
+def test_a_model_that_would_change_its_values_again_is_refused():
+    scope = notebook("import workbench as wb", TUNED, "step = Tuned(Doubling(by=3))")
+
+    script = written(steps(scope["step"]), names={n: scope[n] for n in ("Doubling", "Tuned")})
+
+    assert "Doubling changes its parameters" in "".join(script.problems)

@@ -32,10 +32,9 @@ def to_code(pipeline: Any) -> str:
     return script.text
 
 
-def _write(script: Script, pipeline: Any, name: str) -> str:
+def _write(script: Script, pipeline: Any, name: str) -> None:
     if isinstance(pipeline, DataPipeline):
-        write_pipeline(script, pipeline, name)
-        return name
+        return write_pipeline(script, pipeline, name)
     packages = {kind.__module__.partition(".")[0] for kind in type(pipeline).__mro__}
     if "epftoolbox2" in packages:
         raise CodeError(
@@ -49,5 +48,4 @@ def _write(script: Script, pipeline: Any, name: str) -> str:
     kind = pipeline if isinstance(pipeline, type) else type(pipeline)
     if not issubclass(kind, records.EskerPipeline | records.EskerModel):
         raise TypeError(f"Expected a pipeline, an asset or a DAG, not a {type(pipeline).__name__}.")
-    write_record_pipeline(script, pipeline)
-    return "pipeline"
+    return write_record_pipeline(script, pipeline, name)

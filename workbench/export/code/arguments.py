@@ -1,9 +1,9 @@
 """The arguments that would make an object again."""
 
 import ast
-import dataclasses
 import inspect
 from collections.abc import Iterator
+from dataclasses import fields
 from typing import Any
 
 from pydantic import BaseModel
@@ -11,6 +11,7 @@ from pydantic import BaseModel
 from workbench.assets.components.component import Component
 from workbench.engine.params.code.syntax import definition_of
 from workbench.engine.params.equality import same_value
+from workbench.engine.params.models import accepted_keys
 from workbench.engine.params.parameters import attributes, is_builtin, is_declared, parameters
 from workbench.export.code.values import CodeError
 from workbench.timeseries.yaml.layout import as_written
@@ -20,25 +21,27 @@ _DECLARE = "Declare it with @component, so that its fields are its arguments."
 
 def arguments_of(instance: Any) -> dict[str, Any]:
     """By name, and without those at their defaults. Raises `CodeError` if they are unknown."""
-    if isinstance(instance, BaseModel):
-        return _model_arguments(instance)
     kind = type(instance)
     if not is_declared(kind):
         return _stored_arguments(instance)
-    taken = inspect.signature(kind).parameters
-    held = {
-        f.name: getattr(instance, f.name) for f in dataclasses.fields(instance) if f.name in taken
-    }
-    exact = {
-        name: value
-        for name, value in held.items()
-        if not same_value(value, taken[name].default) or as_written(instance, name, value)
-    }
-    for given in ({name: _listed(value) for name, value in exact.items()}, exact):
-        if _makes(instance, given):
-            return given
-    if is_builtin(instance):  # Its file is gone, or its key is unset, which the code will say.
-        return exact
+    if isinstance(instance, BaseModel):
+        exact = _model_arguments(instance)
+        if isinstance(instance, Component) or is_builtin(instance) or _makes(instance, exact):
+            return exact
+    else:
+        taken = inspect.signature(kind).parameters
+        held = {f.name: getattr(instance, f.name) for f in fields(instance) if f.name in taken}
+        exact = {
+            name: value
+            for name, value in held.items()
+            if not same_value(value, taken[name].default) or as_written(instance, name, value)
+        }
+        listed = {name: list(one) if type(one) is tuple else one for name, one in exact.items()}
+        if _makes(instance, listed):
+            return listed
+        # One of ours fails only if its file is gone or its key is unset, which the code will say.
+        if is_builtin(instance) or _makes(instance, exact):
+            return exact
     raise CodeError(
         f"{kind.__name__} changes its parameters as it is made, so its arguments are unknown. "
         "Keep each as it was given, and work out other values in properties."
@@ -55,10 +58,6 @@ def leading_parameter(kind: type) -> str | None:
     return taken[0].name if alone and taken[0].kind is taken[0].POSITIONAL_OR_KEYWORD else None
 
 
-def _listed(value: Any) -> Any:
-    return list(value) if type(value) is tuple else value
-
-
 def _makes(instance: Any, given: dict[str, Any]) -> bool:
     try:
         made = parameters(type(instance)(**given))
@@ -69,13 +68,13 @@ def _makes(instance: Any, given: dict[str, Any]) -> bool:
 
 
 def _model_arguments(model: BaseModel) -> dict[str, Any]:
-    presets = getattr(model, "presets", {})
-    given = {}
+    presets = model.presets if isinstance(model, Component) else {}
+    by_name, given = model.model_config.get("validate_by_name"), dict(model.model_extra or {})
     for name, field in type(model).model_fields.items():
         value = vars(model)[name]
         default = field.get_default(call_default_factory=True, validated_data=vars(model))
         if not same_value(value, presets.get(name, default)):
-            given[field.alias or name] = value
+            given[name if by_name else accepted_keys(name, field)[0]] = value
     if isinstance(model, Component):
         given.pop("id", None)
         for name, relation in model.relations.items():

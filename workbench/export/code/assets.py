@@ -18,8 +18,8 @@ _WRITTEN_APART = {"key", "partitioning", "relations", *il.Asset.model_fields}
 _CLASS_SETTINGS = [name for name in AssetSettings.__annotations__ if name not in _WRITTEN_APART]
 _TAKEN = frozenset(("pipeline", "dag", "il", "ts", "wb", "os", "date", *dir(builtins)))
 
-WritePipeline = Callable[[Script, Any, str], str]
-"""Writes a pipeline, under this name if it can, and gives the name that it took."""
+WritePipeline = Callable[[Script, Any, str], None]
+"""Adds the code that binds this name to a pipeline."""
 
 
 def write_dag_of(script: Script, settings: Mapping[str, Any]) -> None:
@@ -80,9 +80,8 @@ def _asset(
         if not same_value(getattr(kind, name), getattr(il.Asset, name)):
             settings[name] = getattr(kind, name)
     name = "pipeline" if is_alone else _variable(script, f"{asset.key}_pipeline")
-    return _wrapping(
-        script, write(script, wrapped.pipeline, name), {**settings, **kind.presets, **given}
-    )
+    write(script, wrapped.pipeline, name)
+    return _wrapping(script, name, {**settings, **kind.presets, **given})
 
 
 def _wrapping(script: Script, pipeline_name: str, settings: Mapping[str, Any]) -> Call:

@@ -146,15 +146,15 @@ def globals_in(table: symtable.SymbolTable) -> Iterator[str]:
 
 
 def _imports_for(name: str, value: Any, text: str) -> list[Import]:
-    if not isinstance(value, ModuleType):
-        home = _home(value)
-        if home is None or "." in home[1]:
-            return []
-        return [Import(*home, None if home[1] == name else name)]
-    module = value.__name__
-    if not _can_import(module):
-        return []
-    if module != name:
+    if isinstance(value, ModuleType):
+        return module_imports(name, value, text) if _can_import(value.__name__) else []
+    home = _home(value)
+    return [Import(*home, None if home[1] == name else name)] if home and "." not in home[1] else []
+
+
+def module_imports(name: str, value: ModuleType, text: str) -> list[Import]:
+    """Those that make `name` this module, with the submodules that `text` reaches through it."""
+    if (module := value.__name__) != name:
         package, _, last = module.rpartition(".")
         return [Import(package, last) if last == name else Import(module, None, name)]
     # Importing `scipy` alone need not load `scipy.signal`.

@@ -17,7 +17,7 @@ from typing import Any
 
 from workbench.engine.params.code.syntax import definition_of, first_line, imports_in
 from workbench.engine.params.secrecy import Place, named
-from workbench.export.code.definitions import globals_in, outermost_package
+from workbench.export.code.definitions import globals_in, module_imports, outermost_package
 from workbench.export.code.imports import Import
 from workbench.export.code.script import CodeError, Script, quote
 from workbench.io.secrets import MASK, MIN_LENGTH, holds_secret, mask, secrets_in
@@ -28,8 +28,8 @@ _FILLING = {"add", "append", "extend", "insert", "pop", "remove", "setdefault", 
 _COMMENT = re.compile(r"(?:^|\s)# .*")
 
 
-def write_record_pipeline(script: Script, pipeline: Any) -> None:
-    """Binds `pipeline`. What cannot be written is added to `script.problems`."""
+def write_record_pipeline(script: Script, pipeline: Any, name: str) -> None:
+    """Binds `name`. What cannot be written is added to `script.problems`."""
     pipeline = resolve(pipeline)
     own: Any = pipeline.SCHEMA if vars(pipeline).get("_DECORATED") else pipeline
     function = inspect.unwrap(getattr(pipeline.transform, "__func__", pipeline.transform))
@@ -45,10 +45,9 @@ def write_record_pipeline(script: Script, pipeline: Any) -> None:
     if definition_of(function.__code__) is None:
         script.problems.append(f"The file of {own.__name__} has changed. Import it again.")
         return
-    copier = _Copier(script, namespace)
-    copier.copy(own.__name__, text)
-    if own.__name__ != "pipeline":
-        script.add(f"pipeline = {own.__name__}")
+    _Copier(script, namespace).copy(own.__name__, text)
+    if own.__name__ != name:
+        script.add(f"{name} = {own.__name__}")
 
 
 def defining_text(function: Any) -> str:
@@ -73,11 +72,16 @@ class _Copier:
                 continue
             self.done.add(needed)
             makers = [node for node in body if needed in _made_by(node)]
-            imports = [node for node in makers if isinstance(node, ast.Import | ast.ImportFrom)]
-            if imports:
-                self._import(imports[-1], needed)
+            if imports := [
+                one for one in starmap(Import, imports_in(makers)) if one.bound == needed
+            ]:
+                # The last decides what the name means, but `import a.b` and `import a.c` add up.
+                for one in (one for one in imports if one[1:] == imports[-1][1:] == (None, None)):
+                    self.script.need(*one)
+                module, *names = imports[-1]
+                self.script.need(resolve_name(module, self.namespace.get("__package__")), *names)
             elif not any(needed in _bound_by(node) for node in makers):
-                self._from_elsewhere(needed)
+                self._from_elsewhere(needed, text)
             else:
                 self._claim(needed)
                 chosen.update(makers)
@@ -99,14 +103,8 @@ class _Copier:
         if self.script.bound.setdefault(name, value) is not value and not is_source:
             self.script.problems.append(f"The name {name} has two uses. Rename one.")
 
-    def _import(self, node: ast.stmt, name: str) -> None:
-        for one in starmap(Import, imports_in([node])):
-            if one.bound == name:
-                module = resolve_name(one.module, self.namespace.get("__package__"))
-                self.script.need(module, one.name, one.alias)
-
-    def _from_elsewhere(self, name: str) -> None:
-        """A name that another cell made."""
+    def _from_elsewhere(self, name: str, text: str) -> None:
+        """A name in `text` that another cell made."""
         if name == "__file__" or (name not in self.namespace and hasattr(builtins, name)):
             return
         value = self.namespace.get(name)
@@ -116,7 +114,8 @@ class _Copier:
         if name not in self.namespace:
             self.script.problems.append(f"The pipeline uses {name}, which is not defined.")
         elif isinstance(value, ModuleType):
-            self.script.need(known_as, alias=None if known_as == name else name)
+            for one in module_imports(name, value, text):
+                self.script.need(*one)
         elif home and is_foreign and (package := outermost_package(home, known_as, value)):
             self.script.need(package, known_as, None if known_as == name else name)
         elif known_as == name and (cell := _cell_defining(name, value)):
