@@ -9,8 +9,8 @@ from workbench import records
 from workbench.authoring.asset import RecordAsset, TimeSeriesAsset, write_asset
 from workbench.authoring.draft import DraftError
 from workbench.engine.params.component import ParameterError
+from workbench.export.code.pipelines import write_pipeline
 from workbench.export.code.script import Script
-from workbench.export.code.timeseries import write_pipeline
 
 HOURS = pd.date_range("2024-03-01", "2024-04-03", freq="h", tz="UTC")
 FRAME = pd.DataFrame({"price": range(len(HOURS))}, index=HOURS, dtype=float)

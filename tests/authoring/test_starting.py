@@ -104,7 +104,7 @@ def test_one_clock_change_shows_a_european_zone(zone, days, freq):
 
     assert list(preview(start).result.index) == list(times)
     assert start.arguments == {"start": days[0], "end": days[1]}
-    assert zone in start.notes[0]
+    assert zone in start.draft.notes[0]
 
 
 @pytest.mark.parametrize(
@@ -141,7 +141,7 @@ def test_a_label_that_the_rows_contradict_is_left_to_the_user():
 
     start = start_from(name)
 
-    assert "Etc/GMT-1" in start.notes[0]
+    assert "Etc/GMT-1" in start.draft.notes[0]
     assert "timezone=" in error_of(start)
 
 
@@ -151,7 +151,7 @@ def test_clock_changes_that_several_zones_share_choose_none():
     start = start_from(name)
 
     assert start.draft.pipeline().timezone is None
-    assert "America/New_York, America/Chicago, America/Denver" in start.notes[0]
+    assert "America/New_York, America/Chicago, America/Denver" in start.draft.notes[0]
     assert "timezone=" in error_of(start)
 
 
@@ -162,7 +162,7 @@ def test_an_hour_that_is_missing_every_day_is_no_clock_change():
     start = start_from("prices.csv")
 
     assert start.draft.pipeline().timezone is None
-    assert "read as UTC" in start.notes[0]
+    assert "read as UTC" in start.draft.notes[0]
 
 
 @pytest.mark.parametrize(
@@ -342,11 +342,11 @@ def test_a_huge_table_is_previewed_from_its_last_days(monkeypatch):
     start = start_from(hours(price=np.arange(240.0)))
 
     assert start.arguments == {"start": "2024-01-09", "end": "2024-01-10"}
-    assert "begins on 2024-01-01" in start.notes[-1]
+    assert "begins on 2024-01-01" in start.draft.notes[-1]
 
 
 def test_a_stamp_that_stands_for_never_does_not_stretch_the_range():
     start = start_from(written(TWO_HOURS + "9999-12-31 00:00,3\n"))
 
     assert start.arguments == {"start": "2024-01-01", "end": "2024-01-01"}
-    assert "1 row" in start.notes[-1]
+    assert "1 row" in start.draft.notes[-1]

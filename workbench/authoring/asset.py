@@ -1,6 +1,7 @@
 """The last stage of a draft, which makes an asset of its pipeline."""
 
 import ast
+import operator
 import re
 from collections.abc import Callable, Collection, Hashable
 from dataclasses import replace
@@ -93,13 +94,18 @@ class _Choice:
     def place(self) -> str:
         return self.location or ("lake.duckdb" if self.destination == "DuckDB" else "lake")
 
+    def store(self, make: Callable[..., Any], path: Callable[[str], Any]) -> Any:
+        """The destination, or its code. `make` stands for calling a class."""
+        if self.destination == "DuckDB":
+            file = self.place if self.place.startswith(":memory:") else path(self.place)
+            return make(il.DuckDBDestination, connection=make(il.DuckDBConnection, database=file))
+        if self.destination in _FOLDERS:
+            return make(_FOLDERS[self.destination], base_path=path(self.place))
+        return make(il.MemoryDestination)
+
     def dag(self, pipeline: Plannable) -> il.DAG:
         """Nothing is written, and no folder made, until the DAG is materialized."""
-        destination: il.Destination = il.MemoryDestination()
-        if self.destination == "DuckDB":
-            destination = il.DuckDBDestination(connection=il.DuckDBConnection(database=self.place))
-        elif self.destination in _FOLDERS:
-            destination = _FOLDERS[self.destination](base_path=self.place)
+        destination = self.store(operator.call, str)
         try:
             return il.DAG(il.from_pipeline(pipeline, **self.settings(), destinations=[destination]))
         except il.errors.ConfigError as error:
@@ -207,13 +213,6 @@ def asset_stage(kind: type[_Choice]) -> Stage:
 def write_asset(script: Script, choice: _Choice) -> None:
     """Add the code that binds the asset and `dag`, as `choice.dag` makes them."""
     # Not written from the built destination, which has forgotten that its path was relative.
-    place = Parameter(script, choice, named("location"))
-    destination = Call(script.refer(il.MemoryDestination))
-    if choice.destination == "DuckDB":
-        file = choice.place if choice.place.startswith(":memory:") else place.path(choice.place)
-        connection = Call(script.refer(il.DuckDBConnection), database=file)
-        destination = Call(script.refer(il.DuckDBDestination), connection=connection)
-    elif choice.destination in _FOLDERS:
-        kind = script.refer(_FOLDERS[choice.destination])
-        destination = Call(kind, base_path=place.path(choice.place))
+    path = Parameter(script, choice, named("location")).path
+    destination = choice.store(lambda kind, **given: Call(script.refer(kind), **given), path)
     write_dag_of(script, choice.settings() | {"destinations": [destination]})

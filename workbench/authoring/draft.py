@@ -213,10 +213,6 @@ class Start:
     file: Path | None = None
     """The saved pipeline that it was read from."""
 
-    @property
-    def notes(self) -> Sequence[str]:
-        return self.draft.notes
-
 
 def stopping_checks(trace: Trace | None) -> list[str]:
     """A sentence for each check that failed, for a pipeline whose run stops there."""

@@ -88,7 +88,7 @@ def _start_download(url: str) -> Start:
     path = download(url)
     start = _start_files([path], "timeseries")
     note = f"The pipeline reads {path}, a copy in this folder, and not the URL."
-    return replace(start, draft=replace(start.draft, notes=[note, *start.notes]))
+    return replace(start, draft=replace(start.draft, notes=[note, *start.draft.notes]))
 
 
 def _start_files(paths: list[Path], form: Form | None) -> Start:

@@ -69,7 +69,7 @@ def test_a_refused_first_request_leaves_a_source_that_can_be_corrected():
 
     with serve({"/plants.json": route}) as server:
         begun = start_records(server.url("/plants.json"))
-        assert "403" in begun.notes[0]
+        assert "403" in begun.draft.notes[0]
         assert "403" in str(wb.trace(begun.draft.pipeline())["fetch"].error)
 
         draft = edit(begun.draft, "source", user_agent="Plants team@example.org")
@@ -102,7 +102,10 @@ def test_typed_secrets_reach_the_server_but_not_the_code_the_form_or_the_environ
 
     assert sent.query == {"page": "{1}", "api_key": "first-secret"}
     assert sent.headers["Authorization"] == "Bearer second-secret"
-    assert "-secret" not in f"{code_of(draft)} {draft!r} {begun.notes} {dict(os.environ).values()}"
+    assert (
+        "-secret"
+        not in f"{code_of(draft)} {draft!r} {begun.draft.notes} {dict(os.environ).values()}"
+    )
     assert 'SOURCE_API_KEY = os.environ["SOURCE_API_KEY"]' in code_of(draft)
 
 

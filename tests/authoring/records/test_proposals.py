@@ -93,7 +93,7 @@ def test_an_ambiguous_column_stays_text_and_says_why(cells, said):
     begun = start("id;x\n" + "".join(f"r{n};{c}\n" for n, c in enumerate(cells)), "cells.csv")
 
     assert [record["x"] for record in previewed(begun.draft)] == cells
-    assert any(note.startswith("x stays text") and said in note for note in begun.notes)
+    assert any(note.startswith("x stays text") and said in note for note in begun.draft.notes)
 
 
 @pytest.mark.parametrize(
@@ -189,7 +189,7 @@ def test_several_fields_make_the_key_before_a_measurement_does():
 def test_a_key_that_repeats_is_said_to():
     begun = start([ROWS[0], ROWS[0]])
 
-    assert "share an id" in begun.notes[0]
+    assert "share an id" in begun.draft.notes[0]
     assert len(previewed(begun.draft)) == 2
 
 
@@ -198,7 +198,7 @@ def test_a_partial_sample_is_said_to_be_one_and_keeps_codes_as_text(monkeypatch)
 
     begun = start("code,n\n11,1\n12,2\n013,3\n", "codes.csv")
 
-    assert "the first 2 rows" in begun.notes[0]
+    assert "the first 2 rows" in begun.draft.notes[0]
     assert previewed(begun.draft)[2] == {"code": "013", "n": 3}
 
 
@@ -218,14 +218,14 @@ def test_leading_zeros_past_the_sample_are_rejected_and_the_remedy_keeps_them(mo
 def test_a_broken_row_is_the_first_thing_said():
     begun = start("id,mw\n" + "".join(f"{n},1\n" for n in range(300)) + "a,b,c\n", "plants.csv")
 
-    assert begun.notes[0].startswith("The sample ends early")
-    assert "line 302" in begun.notes[0]
+    assert begun.draft.notes[0].startswith("The sample ends early")
+    assert "line 302" in begun.draft.notes[0]
 
 
 def test_a_file_in_another_encoding_gets_fields_once_that_is_set():
     begun = start("id;ort\n1;Köln\n".encode("cp1252"), "orte.csv")
 
-    assert "cp1252" in begun.notes[0]
+    assert "cp1252" in begun.draft.notes[0]
     assert previewed(edit(begun.draft, "source", encoding="cp1252")) == [{"id": 1, "ort": "Köln"}]
 
 

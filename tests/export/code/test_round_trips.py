@@ -13,8 +13,8 @@ import workbench as wb
 import workbench.timeseries as ts
 from tests.generated_code import assert_ruff_accepts, run_code
 from workbench.engine.params.component import declared
+from workbench.export.code.pipelines import write_pipeline
 from workbench.export.code.script import Script
-from workbench.export.code.timeseries import write_pipeline
 
 EXAMPLES = 12
 AWKWARD = [

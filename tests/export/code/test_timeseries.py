@@ -17,8 +17,8 @@ import workbench.timeseries as ts
 from tests.generated_code import assert_ruff_accepts, run_code
 from workbench.engine.params.component import declared
 from workbench.export.code import CodeError
+from workbench.export.code.pipelines import write_pipeline
 from workbench.export.code.script import Script
-from workbench.export.code.timeseries import write_pipeline
 from workbench.timeseries.known_components import known_components
 
 FRAME = pd.DataFrame({"a": [1.0, 4.0]}, index=pd.date_range("2024", periods=2, freq="h", tz="UTC"))

@@ -3,14 +3,15 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, Self
 
+from workbench import checks
 from workbench.authoring.asset import RecordAsset, asset_stage, named_after, write_asset
 from workbench.authoring.draft import Draft, DraftError, Item, Remedy, Stage, stopping_checks
 from workbench.authoring.records import remedies
 from workbench.authoring.records.cases import first_cases
-from workbench.authoring.records.checks import CHECK_STAGE, first_values
 from workbench.authoring.records.environment import variables, without_secrets
 from workbench.authoring.records.following import followed_up, merged
 from workbench.authoring.records.items import RecordField, RecordSettings, RecordSource
@@ -36,6 +37,7 @@ from workbench.records.preview.frames import field_names
 WHOLE_ROW = RecordField("row", type="json", key=True)
 """Stands in until the source can be read, so that the preview can show why it cannot."""
 DEFAULT_LIMIT = 1000
+CHECKS = ("Unique", "NotEmpty", "AcceptedValues", "RowCount", "KeysPresent", "Rule")
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,20 +51,17 @@ class RecordDraft(Draft):
         Stage("pipeline", "Pipeline"),
         Stage("source", "Source"),
         Stage("fields", "Fields", "field", lambda: [RecordField]),
-        CHECK_STAGE,
+        Stage("checks", "Checks", "check", lambda: [getattr(checks, name) for name in CHECKS]),
         asset_stage(RecordAsset),
     )
 
     @classmethod
     def of(
-        cls, settings: RecordSettings, source: RecordSource, fields: Sequence[RecordField]
+        cls, settings: RecordSettings, source: RecordSource, fields: Sequence[Any], **later: Any
     ) -> Self:
+        """`later` has the values of further stages, by name."""
         source, secrets = without_secrets(source, {})
-        values: dict[str, Sequence[Any]] = {
-            "pipeline": [settings],
-            "source": [source],
-            "fields": fields,
-        }
+        values = {"pipeline": [settings], "source": [source], "fields": fields, **later}
         return cls({stage: tuple(map(Item, held)) for stage, held in values.items()}, None, secrets)
 
     @property
@@ -113,9 +112,9 @@ class RecordDraft(Draft):
         return " ".join(said)
 
     def steps(self) -> Mapping[str, str]:
-        checks = [item for item in self.items.get("checks", ()) if item.enabled]
-        names = distinct_names(type(item.value).__name__ for item in checks)
-        steps = {item.id: name for item, name in zip(checks, names, strict=True)}
+        items = [item for item in self.items.get("checks", ()) if item.enabled]
+        names = distinct_names(type(item.value).__name__ for item in items)
+        steps = {item.id: name for item, name in zip(items, names, strict=True)}
         return {self.items["source"][0].id: "fetch"} | steps
 
     def columns(self, stage: str, position: int, trace: Trace) -> Sequence[str]:
@@ -174,10 +173,14 @@ class RecordDraft(Draft):
 
     def initial(self, kind: type, trace: Trace | None) -> Mapping[str, Any]:
         """The first raw field that no field reads."""
-        if kind in CHECK_STAGE.kinds():
-            return first_values(kind, self.enabled("fields"))
+        if kind is checks.Unique:
+            return {"columns": [own.name for own in self.enabled("fields") if own.key]}
         if kind is not RecordField:
-            return named_after(self.enabled("pipeline")[0].name.removeprefix("local."))
+            return (
+                named_after(self.settings.name.removeprefix("local."))
+                if kind is RecordAsset
+                else {}
+            )
         held = [item.value for item in self.items.get("fields", ())]
         paths, names = {own.path for own in held}, {own.name for own in held}
         rows = self._rows(trace)
@@ -197,11 +200,8 @@ class RecordDraft(Draft):
         draft = replace(self.changed(self.items["source"][0].id, value=source), secrets=secrets)
         if source != before.source or secrets != before.secrets:
             old = before.source
-            laid_out = (source.format, source.items, source.name_as) != (
-                old.format,
-                old.items,
-                old.name_as,
-            )
+            layout = attrgetter("format", "items", "name_as")
+            laid_out = layout(source) != layout(old)
             moved = (source.location, source.body) != (old.location, old.body)
             unknown = moved or self.enabled("fields") == [WHOLE_ROW]
             return draft.proposed(take_sample(source, secrets, detect=unknown and not laid_out))

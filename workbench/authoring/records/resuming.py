@@ -8,16 +8,16 @@ import ast
 import io
 import json
 import tokenize
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
+from workbench import checks
 from workbench.authoring.asset import RecordAsset
-from workbench.authoring.draft import DraftError, Item
-from workbench.authoring.records.checks import read_checks
-from workbench.authoring.records.draft import RecordDraft
+from workbench.authoring.draft import DraftError
+from workbench.authoring.records.draft import CHECKS, RecordDraft
 from workbench.authoring.records.items import (
     RecordField,
     RecordSettings,
@@ -116,8 +116,8 @@ def _read(tree: ast.Module, name: str, file: Path | None) -> RecordDraft:
     model, constants = classes[name], _assigned(tree.body)
     decorator = model.decorator_list[0]
     domain, _, version = ast.literal_eval(decorator.args[0]).partition("@")
-    given = {k.arg: k.value for k in decorator.keywords if k.arg != "source"}
-    checks = read_checks(given.pop("checks")) if "checks" in given else []
+    given: Any = {k.arg: k.value for k in decorator.keywords if k.arg != "source"}
+    later = {"checks": [*map(_check, given.pop("checks").elts)]} if "checks" in given else {}
     options = {option: ast.literal_eval(value) for option, value in given.items()}
     keys = options.pop("key")
     keys = [keys] if isinstance(keys, str) else keys
@@ -127,15 +127,17 @@ def _read(tree: ast.Module, name: str, file: Path | None) -> RecordDraft:
         for node in model.body
         if isinstance(node, ast.AnnAssign) and isinstance(node.target, ast.Name)
     ]
-    source = _source(classes[SOURCE_CLASS], constants, file)
-    draft = RecordDraft.of(RecordSettings(domain, version=version, **options), source, fields)
-    for position, check in enumerate(checks):
-        draft = draft.inserted("checks", position, Item(check))
+    text = partial(_text, constants=constants, file=file)
     if "dag" in constants:
-        text = partial(_text, constants=constants, file=file)
-        asset = RecordAsset.read(constants[_asset_variable(constants)], text)
-        return draft.inserted("asset", 0, Item(asset))
-    return draft
+        later["asset"] = [RecordAsset.read(constants[_asset_variable(constants)], text)]
+    settings = RecordSettings(domain, version=version, **options)
+    return RecordDraft.of(settings, _source(classes[SOURCE_CLASS], text), fields, **later)
+
+
+def _check(call: Any) -> Any:
+    kind = {name: getattr(checks, name) for name in CHECKS}[call.func.id]
+    named = {keyword.arg: ast.literal_eval(keyword.value) for keyword in call.keywords}
+    return kind(*map(ast.literal_eval, call.args), **named)
 
 
 def _asset_variable(constants: Any) -> str:
@@ -168,8 +170,7 @@ def _assigned(body: list[ast.stmt]) -> _Assigned:
     return assigned
 
 
-def _source(node: ast.ClassDef, constants: _Assigned, file: Path | None) -> RecordSource:
-    text = partial(_text, constants=constants, file=file)
+def _source(node: ast.ClassDef, text: Callable[[ast.expr], Any]) -> RecordSource:
     given: dict[str, Any] = _assigned(node.body)
     settings: dict[str, Any] = {"location": text(given.pop("URL"))}
     if body := given.pop("BODY", None):

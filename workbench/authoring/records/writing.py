@@ -2,6 +2,7 @@
 
 import builtins
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from workbench.authoring.records.environment import REFERENCE, variables
@@ -14,7 +15,7 @@ from workbench.authoring.records.items import (
     items_setting,
 )
 from workbench.authoring.records.names import unused
-from workbench.export.code.layout import Brackets, Node, fits, lines, statement
+from workbench.export.code.layout import Brackets, fits
 from workbench.export.code.parameters import lookup
 from workbench.export.code.script import Call, Raw, Script, quote
 from workbench.io.files.paths import seen_from
@@ -58,11 +59,11 @@ _BODY = " " * 4
 def write_source(script: Script, source: RecordSource) -> None:
     constants = _write_look_ups(script, source)
 
-    def filled(text: str) -> Raw:
+    def filled(text: str) -> Raw | str:
         if whole := REFERENCE.fullmatch(text):
             return Raw(constants[whole[1]])
         if len(parts := REFERENCE.split(text)) == 1:
-            return Raw(quote(text))
+            return text
         parts[::2] = [part.replace("{", "{{").replace("}", "}}") for part in parts[::2]]
         parts[1::2] = [f"{{{constants[name]}}}" for name in parts[1::2]]
         return Raw("f" + quote("".join(parts)))
@@ -128,7 +129,8 @@ def write_model(
         key=keys if len(keys) > 1 else keys[0],
         **{option: value for option, value in options.items() if value},
     )
-    values = tuple((f"{field.name}=", _value(script, field, source)) for field in fields)
+    # Not a `Call`, which passes a name that is not ASCII through `**`.
+    values = tuple((f"{own.name}=", script.node(_value(script, own, source))) for own in fields)
     code = [
         script.render("@", decorator),
         f"class {name}:",
@@ -136,7 +138,7 @@ def write_model(
         "",
         f"{_BODY}@classmethod",
         f"{_BODY}def transform(cls, raw):",
-        *lines(f"{_BODY * 2}return ", Brackets("cls(", values, ")", spread=len(values) > 1)),
+        script.render("return ", script.spread(Brackets("cls(", values, ")")), 8),
     ]
     script.add("\n".join(code))
     script.add(f"pipeline = {name}")
@@ -165,100 +167,74 @@ def _path_line(script: Script, location: str) -> str:
     path = local_path(location)
     if script.base_dir is None or path is None or path.is_absolute():
         return script.render("URL = ", location, 4)
-    relative = quote(seen_from(script.base_dir.resolve(), path.parent.resolve() / path.name))
+    relative = seen_from(script.base_dir.resolve(), path.parent.resolve() / path.name)
     folder = f"{script.need('pathlib', 'Path')}(__file__).parent"
-    if fits(line := f"{_BODY}URL = {folder} / {relative}"):
-        return line
-    return statement(f"{_BODY}URL = ", _call("Path", folder, relative))
+    line = f"{_BODY}URL = {folder} / {quote(relative)}"
+    return line if fits(line) else script.render("URL = ", Call("Path", Raw(folder), relative), 4)
 
 
 def _annotation(script: Script, field: RecordField, taken: set[str]) -> str:
+    def alias(suffix: str, meaning: Brackets) -> str:
+        taken.add(name := unused(field.name.title().replace("_", "") + suffix, taken))
+        script.assign(name, meaning)
+        return name
+
     module, kind = ANNOTATIONS[field.type]
     if module != "builtins":
         script.need(module, kind)
     if field.allowed:
-        taken.add(kind := unused(field.name.title().replace("_", ""), taken))
-        values = tuple(("", quote(value)) for value in field.allowed)
-        literal = Brackets(f"{script.need('typing', 'Literal')}[", values, "]", len(values) > 1)
-        script.add(statement(f"{kind} = ", literal))
+        kind = alias("", script.subscript(script.need("typing", "Literal"), *field.allowed))
     rules = {
-        keyword: _literal(value)
+        keyword: _whole(value)
         for option, keyword in CONSTRAINTS.items()
         if (value := getattr(field, option)) is not None
     }
-    or_none = " | None" * field.optional
-    if not rules:
-        written = f"list[{kind}]" if field.many else kind
-        return _annotated_line(field.name, written + or_none)
-    checks = _call(script.need("pydantic", "Field"), **rules)
-    annotated = script.need("typing", "Annotated")
-    if field.many:
-        taken.add(item := unused(f"{field.name.title().replace('_', '')}Item", taken))
-        script.add(statement(f"{item} = ", _subscript(annotated, kind, checks)))
-        return _annotated_line(field.name, f"list[{item}]{or_none}")
-    return statement(f"{_BODY}{field.name}: ", _subscript(annotated, kind + or_none, checks))
+    lead, or_none = f"{_BODY}{field.name}: ", " | None" * field.optional
+    if rules:
+        checks = Call(script.need("pydantic", "Field"), **rules)
+        inner = Raw(kind if field.many else kind + or_none)
+        annotated = script.subscript(script.need("typing", "Annotated"), inner, checks)
+        if not field.many:
+            return script.render(lead, annotated)
+        kind = alias("Item", annotated)
+    written = (f"list[{kind}]" if field.many else kind) + or_none
+    return lead + (written if fits(lead + written) else f"(\n{_BODY * 2}{written}\n{_BODY})")
 
 
-def _annotated_line(name: str, annotation: str) -> str:
-    line = f"{_BODY}{name}: {annotation}"
-    return line if fits(line) else f"{_BODY}{name}: (\n{_BODY * 2}{annotation}\n{_BODY})"
-
-
-def _value(script: Script, field: RecordField, source: RecordSource) -> Node:
-    def read(function: str, value: Node, /, *more: Node, **named: str) -> Node:
+def _value(script: Script, field: RecordField, source: RecordSource) -> Any:
+    def read(function: str, /, *values: Any, each: bool = False, **named: str) -> Call:
         module = script.need("workbench.records", "parse")
-        return _call(f"{module}.{function}", value, *more, **named)
+        if each:
+            return read("each", Raw(f"{module}.{function}"), *values, **named)
+        return Call(f"{module}.{function}", *values, **named)
 
-    steps = [_literal(step) for step in field.path]
-    all_present = source.has_cells and source.short_rows != "keep"
-    value: Node
-    if not steps:
-        value = "raw"
-    elif len(steps) == 1 and (all_present or not field.optional):
-        value = _subscript("raw", steps[0])
+    steps, all_present = field.path, source.has_cells and source.short_rows != "keep"
+    value: Any = Raw("raw")
+    if len(steps) == 1 and (all_present or not field.optional):
+        value = script.subscript("raw", *steps)
     elif len(steps) == 1 and field.column is not None:
-        value = _call("raw.get", steps[0])
-    else:
-        value = read("nested", "raw", *steps)
+        value = Call("raw.get", *steps)
+    elif steps:
+        value = read("nested", value, *steps)
     is_text = field.type in ("text", "json") or field.many
     if field.missing or (field.optional and (source.has_cells or not is_text)):
-        value = read("optional", value, *map(quote, field.missing))
-
-    if field.unpadded and field.type in NUMERIC:
-        value = read("each", "parse.unpadded", value) if field.many else read("unpadded", value)
-
-    reader, more, named = _reader(field)
-    if reader and field.many:
-        return read("each", f"parse.{reader}", value, *more, **named)
-    return read(reader, value, *more, **named) if reader else value
-
-
-def _reader(field: RecordField) -> tuple[str | None, list[str], dict[str, str]]:
-    """The function of `parse` that the value needs, and its further arguments."""
+        value = read("optional", value, *field.missing)
+    convert: Any = partial(read, each=field.many)
     if field.type in TEMPORAL:
-        spelling = [quote(field.date_format)] if field.date_format else []
-        return field.type.removeprefix("local "), spelling, {}
+        spelling = [field.date_format] if field.date_format else []
+        return convert(field.type.removeprefix("local "), value, *spelling)
     if field.type in NUMERIC:
+        value = convert("unpadded", value) if field.unpadded else value
         marks: dict[str, str] = {"decimal": field.decimal_mark} if field.decimal_mark != "." else {}
         if field.thousands_mark:
             marks["thousands"] = field.thousands_mark.replace("space", " ")
-        return "number" if marks else None, [], {name: quote(mark) for name, mark in marks.items()}
+        return convert("number", value, **marks) if marks else value
     if field.type == "text" and field.numbers_as_text:
-        return "text", [], {}
-    return "json_text" if field.type == "json" else None, [], {}
+        return convert("text", value)
+    return convert("json_text", value) if field.type == "json" else value
 
 
-def _literal(value: str | float) -> str:
-    if isinstance(value, str):
-        return quote(value)
-    whole = value == int(value) and abs(value) <= 2**53
-    return str(int(value)) if whole else repr(value).replace("e+", "e")
-
-
-def _call(function: str, /, *values: Node, **named: Node) -> Brackets:
-    entries = [("", value) for value in values] + [(f"{n}=", value) for n, value in named.items()]
-    return Brackets(f"{function}(", tuple(entries), ")")
-
-
-def _subscript(name: str, *values: Node) -> Brackets:
-    return Brackets(f"{name}[", tuple(("", value) for value in values), "]", len(values) > 1)
+def _whole(rule: str | float) -> str | float:
+    return (
+        int(rule) if isinstance(rule, float) and rule.is_integer() and abs(rule) <= 2**53 else rule
+    )

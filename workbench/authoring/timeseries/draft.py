@@ -21,8 +21,8 @@ from workbench.engine.outcomes.findings import Finding
 from workbench.engine.params.component import declared
 from workbench.engine.plan import plan_of
 from workbench.engine.trace.tree import Trace
+from workbench.export.code.pipelines import write_pipeline
 from workbench.export.code.script import Call, Script
-from workbench.export.code.timeseries import write_pipeline
 from workbench.io.files.paths import each_path, in_full, is_path_name, seen_from
 from workbench.io.staging import write_file
 from workbench.timeseries.known_components import known_components

@@ -2,7 +2,7 @@
 
 import builtins
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -12,14 +12,12 @@ from workbench.engine.params.equality import same_value
 from workbench.engine.plan import plan_of
 from workbench.export.code.arguments import arguments_of
 from workbench.export.code.parameters import Parameter
+from workbench.export.code.pipelines import write_pipeline
 from workbench.export.code.script import Call, CodeError, Raw, Script
 
 _WRITTEN_APART = {"key", "partitioning", "relations", *il.Asset.model_fields}
 _CLASS_SETTINGS = [name for name in AssetSettings.__annotations__ if name not in _WRITTEN_APART]
 _TAKEN = frozenset(("pipeline", "dag", "il", "ts", "wb", "os", "date", *dir(builtins)))
-
-WritePipeline = Callable[[Script, Any, str], None]
-"""Adds the code that binds this name to a pipeline."""
 
 
 def write_dag_of(script: Script, settings: Mapping[str, Any]) -> None:
@@ -29,7 +27,7 @@ def write_dag_of(script: Script, settings: Mapping[str, Any]) -> None:
     script.assign("dag", Call(script.refer(il.DAG), Raw(name)))
 
 
-def write_dag(script: Script, dag: il.DAG, write_pipeline: WritePipeline) -> None:
+def write_dag(script: Script, dag: il.DAG) -> None:
     """Add the code that binds each asset, and `dag`."""
     assets = [asset for group in dag.topological_generations() for asset in group]
     names: dict[str, Raw] = {}
@@ -48,7 +46,7 @@ def write_dag(script: Script, dag: il.DAG, write_pipeline: WritePipeline) -> Non
                     f"it belongs to the source {asset.source.key!r}, which cannot be written as "
                     "code. Keep that source in a module, and list it in the DAG by hand."
                 )
-            call = _asset(script, asset, given, write_pipeline, is_alone)
+            call = _asset(script, asset, given, is_alone)
         except CodeError as error:
             call = script.unwritten(f"the asset {asset.qualified_key!r}", str(error))
         names[asset.id] = Raw(_variable(script, asset.key))
@@ -56,9 +54,7 @@ def write_dag(script: Script, dag: il.DAG, write_pipeline: WritePipeline) -> Non
     script.assign("dag", Call(script.refer(il.DAG), *(names[one.id] for one in dag.operations)))
 
 
-def _asset(
-    script: Script, asset: il.Asset, given: dict[str, Any], write: WritePipeline, is_alone: bool
-) -> Call:
+def _asset(script: Script, asset: il.Asset, given: dict[str, Any], is_alone: bool) -> Call:
     kind, wrapped = type(asset), _wrapped(asset)
     if wrapped is None:
         return Call(script.refer(kind), **Parameter(script).arguments(asset, given))
@@ -80,7 +76,7 @@ def _asset(
         if not same_value(getattr(kind, name), getattr(il.Asset, name)):
             settings[name] = getattr(kind, name)
     name = "pipeline" if is_alone else _variable(script, f"{asset.key}_pipeline")
-    write(script, wrapped.pipeline, name)
+    write_pipeline(script, wrapped.pipeline, name)
     return _wrapping(script, name, {**settings, **kind.presets, **given})
 
 

@@ -25,7 +25,7 @@ _ABSENT = object()
 
 def reference(script: "Script", value: Any) -> str:
     """Raises `CodeError` with the reason and the remedy."""
-    home = _home(value)
+    home = home_of(value)
     if home and home[0] in _ALIASES:
         return f"{script.imported(home[0], alias=_ALIASES[home[0]])}.{home[1]}"
     if home and home[0] == "builtins":
@@ -38,10 +38,6 @@ def reference(script: "Script", value: Any) -> str:
     return _define(script, value)
 
 
-def is_importable(value: Any) -> bool:
-    return _home(value) is not None
-
-
 def written_lambda(script: "Script", function: FunctionType) -> Node:
     _require_no_closure(function, "the lambda")
     text = lambda_text(function)
@@ -49,7 +45,7 @@ def written_lambda(script: "Script", function: FunctionType) -> Node:
     return lambda_node(text)
 
 
-def _home(value: Any) -> tuple[str, str] | None:
+def home_of(value: Any) -> tuple[str, str] | None:
     """The package that offers it, and its dotted name there."""
     # Before numpy 2.2 a ufunc names no module, but its type does.
     module = getattr(value, "__module__", type(value).__module__)
@@ -148,7 +144,7 @@ def globals_in(table: symtable.SymbolTable) -> Iterator[str]:
 def _imports_for(name: str, value: Any, text: str) -> list[Import]:
     if isinstance(value, ModuleType):
         return module_imports(name, value, text) if _can_import(value.__name__) else []
-    home = _home(value)
+    home = home_of(value)
     return [Import(*home, None if home[1] == name else name)] if home and "." not in home[1] else []
 
 

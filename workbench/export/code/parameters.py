@@ -18,8 +18,8 @@ from workbench.engine.params.code.usercode import is_user_class
 from workbench.engine.params.parameters import is_builtin
 from workbench.engine.params.secrecy import Place
 from workbench.export.code.arguments import arguments_of, leading_parameter
-from workbench.export.code.definitions import is_importable, written_lambda
-from workbench.export.code.layout import Brackets, escaped, quote
+from workbench.export.code.definitions import home_of, written_lambda
+from workbench.export.code.layout import Brackets, escaped
 from workbench.export.code.values import Call, CodeError, Raw, simpler
 from workbench.io.files.paths import each_path, is_path_name, is_relative, seen_from
 from workbench.io.secrets import MIN_LENGTH, is_secret_name
@@ -133,7 +133,7 @@ class Parameter:
         if isinstance(value, FunctionType) and value.__name__ == "<lambda>":
             node = script.name_of(value) or written_lambda(script, value)
             return Raw(node) if isinstance(node, str) else node
-        if isinstance(value, FunctionType | type) or is_importable(value):
+        if isinstance(value, FunctionType | type) or home_of(value):
             return Raw(script.refer(value))
         return None
 
@@ -252,7 +252,7 @@ def lookup(script: "Script", parts: Sequence[str]) -> Brackets | Raw:
     environ = f"{script.imported('os')}.environ"
     script.variables.update(dict.fromkeys(parts[1::2]))
     if len(parts) == 3 and not parts[0] + parts[2]:
-        return Brackets(f"{environ}[", (("", quote(parts[1])),), "]", commas=False)
+        return script.subscript(environ, parts[1])
     pieces = (
         f"{{{environ}['{part}']}}" if position % 2 else _in_f_string(part)
         for position, part in enumerate(parts)

@@ -21,7 +21,7 @@ from workbench.export.code.definitions import globals_in, module_imports, outerm
 from workbench.export.code.imports import Import
 from workbench.export.code.script import CodeError, Script, quote
 from workbench.io.secrets import MASK, MIN_LENGTH, holds_secret, mask, secrets_in
-from workbench.records import EskerSource, resolve
+from workbench.records import EskerModel, EskerPipeline, EskerSource, resolve
 from workbench.stepping.syntax.secret_literals import named_values
 
 _FILLING = {"add", "append", "extend", "insert", "pop", "remove", "setdefault", "sort", "update"}
@@ -30,6 +30,9 @@ _COMMENT = re.compile(r"(?:^|\s)# .*")
 
 def write_record_pipeline(script: Script, pipeline: Any, name: str) -> None:
     """Binds `name`. What cannot be written is added to `script.problems`."""
+    kind = pipeline if isinstance(pipeline, type) else type(pipeline)
+    if not issubclass(kind, EskerPipeline | EskerModel):
+        raise TypeError(f"Expected a pipeline, an asset or a DAG, not a {type(pipeline).__name__}.")
     pipeline = resolve(pipeline)
     own: Any = pipeline.SCHEMA if vars(pipeline).get("_DECORATED") else pipeline
     function = inspect.unwrap(getattr(pipeline.transform, "__func__", pipeline.transform))
@@ -201,12 +204,8 @@ def _made_by(node: ast.stmt) -> set[str]:
     return made
 
 
-def _used_by(node: ast.stmt) -> set[str]:
-
-    return {*globals_in(_table(node)), *_quoted_names(node)}
-
-
-def _quoted_names(node: ast.stmt) -> Iterator[str]:
+def _used_by(node: ast.stmt) -> Iterator[str]:
+    yield from globals_in(_table(node))
     for part in ast.walk(node):
         match part:
             case ast.AnnAssign(annotation=ast.Constant(value=str(text))):

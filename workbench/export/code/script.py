@@ -12,9 +12,9 @@ from workbench.export.code.definitions import reference
 from workbench.export.code.imports import Import, import_block
 from workbench.export.code.layout import Brackets, Node, quote, statement
 from workbench.export.code.parameters import Parameter
-from workbench.export.code.values import Call, CodeError, Raw, Spread, bracketed, simpler
+from workbench.export.code.values import Call, CodeError, Raw, bracketed, simpler
 
-__all__ = ["Call", "CodeError", "Raw", "Script", "Spread", "quote"]
+__all__ = ["Call", "CodeError", "Raw", "Script", "quote"]
 
 _DEFINITIONS = ("def ", "async def ", "class ", "@")
 _PLACEHOLDER = """\
@@ -110,7 +110,7 @@ class Script:
 
     def render(self, prefix: str, value: Any, indent: int = 0) -> str:
         """One statement, without a final line break. `indent` counts spaces."""
-        return statement(" " * indent + prefix, self._node(value))
+        return statement(" " * indent + prefix, self.node(value))
 
     @property
     def text(self) -> str:
@@ -122,17 +122,23 @@ class Script:
             after_definition = starts[-1].startswith(_DEFINITIONS)
         return text + "\n" * bool(text)
 
-    def _node(self, value: Any) -> Node:
+    def spread(self, value: Any) -> Node:
+        """A call or a collection of several entries with one a line, even where all would fit."""
+        node = self.node(value)
+        return replace(node, spread=len(node.entries) > 1) if isinstance(node, Brackets) else node
+
+    def subscript(self, name: str, *values: Any) -> Brackets:
+        entries = tuple(("", self.node(value)) for value in values)
+        return Brackets(f"{name}[", entries, "]", commas=len(values) > 1)
+
+    def node(self, value: Any) -> Node:
         if isinstance(value, Raw):
             return value.text
         if isinstance(value, Brackets):
             return value
-        if isinstance(value, Spread):
-            node = self._node(value.value)
-            return replace(node, spread=True) if isinstance(node, Brackets) else node
-        if brackets := bracketed(value, self._node):
+        if brackets := bracketed(value, self.node):
             return brackets
-        return self._node(simpler(value, self.imported) or Parameter(self).written(value))
+        return self.node(simpler(value, self.imported) or Parameter(self).written(value))
 
 
 def _meant(meaning: object) -> object:

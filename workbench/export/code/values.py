@@ -37,13 +37,6 @@ class Raw:
     text: str
 
 
-@dataclass(frozen=True)
-class Spread:
-    """A call or a collection with one entry a line, even where all would fit on one."""
-
-    value: Any
-
-
 def bracketed(value: Any, node: Callable[[Any], Node]) -> Brackets | None:
     """A call or a collection, whose entries `node` writes."""
 
