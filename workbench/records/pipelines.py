@@ -10,7 +10,7 @@ from typing import Any
 
 from workbench.checks.verdicts import as_checks
 from workbench.engine.plan import Plan
-from workbench.records.define.base_pipeline import BasePipeline, bind_model, pipeline_of
+from workbench.records.define.base_pipeline import BasePipeline
 from workbench.records.define.identifiers import ENTITY_TYPE, SEMVER, fits
 from workbench.records.define.model import EskerModel, is_being_unpickled
 from workbench.records.define.registry import resolve
@@ -62,9 +62,9 @@ class EskerPipeline(BasePipeline, metaclass=PipelineType):
             cls.CHECKS = as_checks(cls.CHECKS, f"The checks of {cls.DOMAIN_ID}")
         filename = getattr(sys.modules.get(cls.__module__), "__file__", None)
         cls.defining_file = Path(filename).resolve() if filename else None
-        own = pipeline_of(cls.SCHEMA)
+        own = cls.SCHEMA.__pipeline__
         if own is None or (own.__module__, own.__name__) == (cls.__module__, cls.__name__):
-            bind_model(cls)
+            cls.SCHEMA.__pipeline__ = cls
 
     @_ClassOrInstanceMethod
     def run(self, output: str | Path | None = None, **options: Any) -> job.RunResult:

@@ -38,7 +38,9 @@ def initial_values(kind: type, draft: Draft, trace: Trace | None) -> dict[str, A
     elif kind is ts.ResampleTransformer and step and step.length > HOUR:
         values = {"freq": step.text}
     elif kind is ts.ImputeTransformer:
-        values = {"columns": _with_gaps(frame), "limit": short_limit(step) if step else None}
+        # How far the last value can stand in for those after it: three hours, or three rows.
+        limit = step and ("3h" if step.length <= HOUR else 3)
+        values = {"columns": _with_gaps(frame), "limit": limit}
     elif kind is ts.DSTNormalizeTransformer:
         values = {"freq": slot and slot.text, "tz": market}
     elif kind is ts.DSTStructureValidator:
@@ -68,11 +70,6 @@ def row_step(index: pd.Index, zone: str | None) -> TimeStep | None:
     if not isinstance(index, pd.DatetimeIndex) or index.hasnans or len(index) < 2:
         return None
     return Timeline(Clock(index), zone).step
-
-
-def short_limit(step: TimeStep) -> int | str:
-    """How far the last value can stand in for those after it: three rows, or three hours."""
-    return "3h" if step.length <= HOUR else 3
 
 
 def as_limit(rows: int, step: TimeStep) -> int | str:

@@ -24,6 +24,7 @@ from workbench.authoring.draft import Item, UnopenedFileError
 from workbench.authoring.timeseries.draft import TimeSeriesDraft
 from workbench.engine.outcomes.failure import Failure
 from workbench.engine.params.code.syntax import imports_in
+from workbench.engine.params.component import one_or_many
 from workbench.export.code.script import Script
 from workbench.io.files.paths import is_relative, seen_from
 from workbench.timeseries.pipeline import STAGE_NAMES
@@ -58,7 +59,8 @@ def read_module(
     text: str, file: Path, trust: bool, variables: Mapping[str, str]
 ) -> TimeSeriesDraft:
     """Raises `ValueError` if it does more than the forms can hold."""
-    return _Module(text, file, reader.Loading(str(Path.cwd()), trust, variables)).draft()
+    loading = reader.Loading(str(Path.cwd()), trust, variables)
+    return _Module(text, ast.parse(text, file.name), file, loading).draft()
 
 
 def _as_seen_here(pipeline: ts.DataPipeline) -> TimeSeriesDraft:
@@ -66,28 +68,24 @@ def _as_seen_here(pipeline: ts.DataPipeline) -> TimeSeriesDraft:
     draft = TimeSeriesDraft.of(pipeline)
     loaded = (getattr(item.value, WRITTEN, {}).values() for item in draft.by_id().values())
     relative = {
-        os.path.normpath(Path(written.folder, path))
+        os.path.normpath(Path(written.folder, template_parts(path)[0]))
         for parameters in loaded
         for written in parameters
         if written.folder
-        for path in _relative_paths(written.template)
+        for path in filter(is_relative, one_or_many(written.template))
     }
     return draft.with_paths(lambda path: seen_from(Path.cwd(), path) if path in relative else path)
-
-
-def _relative_paths(template: Any) -> list[str]:
-    listed = template if isinstance(template, list) else [template]
-    return [template_parts(path)[0] for path in listed if is_relative(path)]
 
 
 @dataclass(frozen=True)
 class _Module:
     text: str
+    tree: ast.Module
     file: Path
     loading: reader.Loading
 
     def draft(self) -> TimeSeriesDraft:
-        made: list[Any] = [node for node in self._tree.body if not _is_preamble(node)]
+        made: list[Any] = [node for node in self.tree.body if not _is_preamble(node)]
         match made:
             case [ast.Assign([ast.Name("pipeline")], ast.Call(args=[]) as call), *rest]:
                 given = {str(word.arg): self._argument(word) for word in call.keywords}
@@ -95,10 +93,6 @@ class _Module:
                 raise self._declined(made[0])
         draft = _as_seen_here(ts.DataPipeline(**given))
         return draft.inserted("asset", 0, Item(self._asset(rest))) if rest else draft
-
-    @cached_property
-    def _tree(self) -> ast.Module:
-        return ast.parse(self.text, self.file.name)
 
     def _argument(self, word: ast.keyword) -> Any:
         if word.arg in STAGE_NAMES and isinstance(word.value, ast.List):
@@ -131,7 +125,7 @@ class _Module:
         """Our own components, by what the module calls them."""
         return {f"ts.{name}": getattr(ts, name) for name in ts.__all__} | {
             alias or name: getattr(checks, name)
-            for module, name, alias in imports_in(self._tree.body)
+            for module, name, alias in imports_in(self.tree.body)
             if module == checks.__name__ and name in checks.__all__
         }
 
@@ -184,7 +178,7 @@ class _Module:
     def _scope(self) -> dict[str, Any]:
         """What the imports and the definitions bind."""
         scope = {"__name__": "workbench_saved", "__file__": str(self.file.resolve())}
-        preamble = ast.Module([node for node in self._tree.body if _is_preamble(node)], [])
+        preamble = ast.Module([node for node in self.tree.body if _is_preamble(node)], [])
         self._run(preamble, scope)
         return scope
 

@@ -20,12 +20,7 @@ from pydantic.fields import FieldInfo
 from pydantic_core import PydanticUndefined
 
 from workbench.records.define import arrow_values
-from workbench.records.define.arrow_values import (
-    MAX_DECIMAL_DIGITS,
-    Storage,
-    UnfitValueError,
-    expect,
-)
+from workbench.records.define.arrow_values import MAX_DECIMAL_DIGITS, Storage, UnfitValueError
 from workbench.records.define.model import INJECTED_COLUMNS
 
 _DEFAULT_PRECISION, _DEFAULT_SCALE = 38, 18
@@ -242,7 +237,6 @@ def _container(origin: type, arguments: tuple[Any, ...], place: _Place) -> Stora
 
 def _list(item: Storage) -> Storage:
     def convert(value: Any) -> list[Any]:
-        expect(value, list | tuple | deque | abc.Set, "a list")
         items = [item.store(inner, index) for index, inner in enumerate(value)]
         if isinstance(value, abc.Set):
             # A set's own order changes from one process to the next.
@@ -250,16 +244,16 @@ def _list(item: Storage) -> Storage:
             items.sort(key=repr if unordered else None)
         return items
 
-    return Storage(pa.list_(item.field("element")), convert, serialized=item.serialized)
+    kind, holds = pa.list_(item.field("element")), list | tuple | deque | abc.Set
+    return Storage(kind, convert, holds, "a list", serialized=item.serialized)
 
 
 def _map(key: Storage, item: Storage) -> Storage:
     def convert(value: Any) -> list[tuple[Any, Any]]:
-        expect(value, Mapping, "a dict")
         return [(key.store(name, name), item.store(inner, name)) for name, inner in value.items()]
 
-    serialized = key.serialized or item.serialized
-    return Storage(pa.map_(key.type, item.field("value")), convert, serialized=serialized)
+    kind = pa.map_(key.type, item.field("value"))
+    return Storage(kind, convert, Mapping, "a dict", serialized=key.serialized or item.serialized)
 
 
 def _struct(

@@ -40,7 +40,10 @@ class Storage:
 
     type: pa.DataType
     convert: Callable[[Any], Any]
-    """Gives what Arrow takes for a value that is not `None`, or raises `UnfitValueError`."""
+    """Gives what Arrow takes for a value that it `holds`, or raises `UnfitValueError`."""
+    holds: Any = object
+    """Defaults, validators and `model_construct` can put a value of any class in a field."""
+    called: str = ""
     native: frozenset[Any] = frozenset()
     """Exact classes that Arrow itself stores unchanged or refuses, so `convert` can be skipped."""
     nullable: bool = False
@@ -54,36 +57,23 @@ class Storage:
         try:
             if isinstance(value, Enum):
                 value = value.value
-            if value is not None:
+            if value is None:
+                if self.nullable:
+                    return None
+                raise UnfitValueError("it is None. Add `| None` to its type.", "none_required")
+            if isinstance(value, self.holds):
                 return self.convert(value)
-            if self.nullable:
-                return None
-            raise UnfitValueError("it is None. Add `| None` to its type.", "none_required")
+            raise UnfitValueError(
+                f"its column holds {self.called}, but the value is of type {type(value).__name__}. "
+                "Correct the field's type, or the default, validator or serializer that gave it.",
+                "wrong_type",
+            )
         except UnfitValueError as error:
             error.inside(place)
             raise
 
 
-def expect(value: Any, kind: Any, name: str) -> None:
-    """Defaults, validators and `model_construct` can all put any value in a field."""
-    if not isinstance(value, kind):
-        raise UnfitValueError(
-            f"its column holds {name}, but the value is of type {type(value).__name__}. "
-            "Correct the field's type, or the default, validator or serializer that gave it.",
-            "wrong_type",
-        )
-
-
-def _exactly(kind: type, arrow_type: pa.DataType) -> Storage:
-    def convert(value: Any) -> Any:
-        expect(value, kind, kind.__name__)
-        return value
-
-    return Storage(arrow_type, convert, frozenset({kind}))
-
-
-def _text(value: Any) -> str:
-    expect(value, str, "text")
+def _text(value: str) -> str:
     try:
         value.encode()
     except UnicodeEncodeError:
@@ -92,8 +82,7 @@ def _text(value: Any) -> str:
     return value
 
 
-def _integer(value: Any) -> int:
-    expect(value, int, "int")
+def _integer(value: int) -> int:
     if not -(2**63) <= value < 2**63:
         raise UnfitValueError(
             "it does not fit a 64-bit integer. Declare the field as `str`, or as `Decimal` with "
@@ -103,15 +92,13 @@ def _integer(value: Any) -> int:
     return int(value)
 
 
-def _float(value: Any) -> float:
-    expect(value, float | int, "float")
+def _float(value: float) -> float:
     if isinstance(value, int) and abs(value) > 2**53:
         raise UnfitValueError("a float would round it. Declare the field as `int` or `Decimal`.")
     return float(value)
 
 
-def _date(value: Any) -> date:
-    expect(value, date, "date")
+def _date(value: date) -> date:
     if isinstance(value, datetime):
         raise UnfitValueError("a date would drop its time. Declare the field as `datetime`.")
     return value
@@ -123,8 +110,7 @@ def _in_microseconds(value: Any) -> Any:
     return value
 
 
-def _instant(value: Any) -> datetime:
-    expect(value, datetime, "datetime")
+def _instant(value: datetime) -> datetime:
     if value.utcoffset() is None:
         raise UnfitValueError(
             f"{value} has no time zone. Give it one with `.replace(tzinfo=...)`, or declare the "
@@ -134,19 +120,14 @@ def _instant(value: Any) -> datetime:
     return _in_microseconds(value)
 
 
-def _without_zone(kind: type) -> Callable[[Any], Any]:
-    def convert(value: Any) -> Any:
-        expect(value, kind, kind.__name__)
-        if value.tzinfo is not None:
-            reason = "its column would drop the time zone. Declare the field as `datetime`."
-            raise UnfitValueError(reason, "timezone_naive")
-        return _in_microseconds(value)
-
-    return convert
+def _without_zone(value: Any) -> Any:
+    if value.tzinfo is not None:
+        reason = "its column would drop the time zone. Declare the field as `datetime`."
+        raise UnfitValueError(reason, "timezone_naive")
+    return _in_microseconds(value)
 
 
-def _duration(value: Any) -> timedelta:
-    expect(value, timedelta, "timedelta")
+def _duration(value: timedelta) -> timedelta:
     if abs(value) >= timedelta(microseconds=2**63):
         raise UnfitValueError("it is over 292,000 years. Declare the field as `float` days.")
     return _in_microseconds(value)
@@ -157,7 +138,6 @@ def decimal_storage(precision: int, scale: int) -> Storage:
     quantum = Decimal(f"1e-{scale}")
 
     def convert(value: Any) -> Decimal:
-        expect(value, Decimal | int, "Decimal")
         if not Decimal(value).is_finite():
             raise UnfitValueError(f"a decimal column cannot hold {value}. Use None instead.")
         try:
@@ -169,17 +149,18 @@ def decimal_storage(precision: int, scale: int) -> Storage:
                 "decimal_overflow",
             ) from None
 
-    return Storage((pa.decimal128 if precision <= 38 else pa.decimal256)(precision, scale), convert)
+    kind = pa.decimal128 if precision <= 38 else pa.decimal256
+    return Storage(kind(precision, scale), convert, Decimal | int, "Decimal")
 
 
-TEXT = Storage(pa.string(), _text, frozenset({str}))
-SPELLED_OUT = Storage(pa.string(), lambda value: _text(str(value)), frozenset({str}))
-INTEGER = Storage(pa.int64(), _integer, frozenset({int}))
-FLOAT = Storage(pa.float64(), _float, frozenset({float}))
-BOOLEAN = _exactly(bool, pa.bool_())
-BYTES = _exactly(bytes, pa.binary())
-DATE = Storage(pa.date32(), _date, frozenset({date}))
-INSTANT = Storage(pa.timestamp("us", "UTC"), _instant)
-CLOCK_TIME = Storage(pa.timestamp("us"), _without_zone(datetime))
-TIME = Storage(pa.time64("us"), _without_zone(time))
-DURATION = Storage(pa.duration("us"), _duration)
+TEXT = Storage(pa.string(), _text, str, "text", frozenset({str}))
+SPELLED_OUT = Storage(pa.string(), lambda value: _text(str(value)), native=frozenset({str}))
+INTEGER = Storage(pa.int64(), _integer, int, "int", frozenset({int}))
+FLOAT = Storage(pa.float64(), _float, float | int, "float", frozenset({float}))
+BOOLEAN = Storage(pa.bool_(), bool, bool, "bool", frozenset({bool}))
+BYTES = Storage(pa.binary(), bytes, bytes, "bytes", frozenset({bytes}))
+DATE = Storage(pa.date32(), _date, date, "date", frozenset({date}))
+INSTANT = Storage(pa.timestamp("us", "UTC"), _instant, datetime, "datetime")
+CLOCK_TIME = Storage(pa.timestamp("us"), _without_zone, datetime, "datetime")
+TIME = Storage(pa.time64("us"), _without_zone, time, "time")
+DURATION = Storage(pa.duration("us"), _duration, timedelta, "timedelta")

@@ -48,12 +48,3 @@ class BasePipeline(ABC):
 
 def key_fields(key: Any) -> tuple[str, ...]:
     return tuple(key) if isinstance(key, tuple | list) and key else (key,)
-
-
-def pipeline_of(model: type[EskerModel]) -> type[BasePipeline] | None:
-    return vars(model).get("__pipeline__")
-
-
-def bind_model(pipeline: type[BasePipeline]) -> None:
-    """Make the pipeline the one that its model stands for."""
-    pipeline.SCHEMA.__pipeline__ = pipeline  # type: ignore[attr-defined]

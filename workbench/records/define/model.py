@@ -20,13 +20,16 @@ def is_being_unpickled(namespace: dict[str, Any]) -> bool:
 class ModelType(ModelMetaclass):
     """Lets a model class stand for its pipeline in `trace` and `show`."""
 
+    __pipeline__: Any
+    """The pipeline that it stands for, if any."""
+
     @property
     def _plan_(cls) -> Any:
         return cls._own_pipeline()._plan_
 
     def _own_pipeline(cls) -> Any:
-        if own := vars(cls).get("__pipeline__"):
-            return own
+        if cls.__pipeline__:
+            return cls.__pipeline__
         raise TypeError(
             f"{cls.__name__} is the SCHEMA of no pipeline. Import or define its EskerPipeline."
         )
@@ -36,7 +39,7 @@ class ModelType(ModelMetaclass):
     ) -> type:
         if is_being_unpickled(namespace):
             return ABCMeta.__new__(mcs, name, bases, namespace)
-        return super().__new__(mcs, name, bases, namespace, **options)
+        return super().__new__(mcs, name, bases, namespace | {"__pipeline__": None}, **options)
 
 
 class EskerModel(BaseModel, metaclass=ModelType):

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from workbench.engine.tables.column_errors import list_names, suggest_column
 from workbench.errors import WorkbenchError
 from workbench.io.context_variables import set_to
-from workbench.records.define.base_pipeline import BasePipeline, bind_model
+from workbench.records.define.base_pipeline import BasePipeline
 from workbench.records.define.model import ModelType
 
 ENTRY_POINT_GROUP = "esker.pipelines"
@@ -70,7 +70,7 @@ def register(pipeline: _Pipeline) -> _Pipeline:
             f"`records.unregister({pipeline.DOMAIN_ID!r})` first."
         )
     _REGISTRY[pipeline.DOMAIN_ID] = new
-    bind_model(pipeline)
+    pipeline.SCHEMA.__pipeline__ = pipeline
     return pipeline
 
 

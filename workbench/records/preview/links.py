@@ -101,14 +101,12 @@ def _rows_kept(step: StepRecord) -> Rows:
 
 
 def _rejections(step: StepRecord) -> Sentence:
-    said = {error.row: error.message.partition("\n")[0] for error in step.report.row_errors}
-    for error in step.report.row_errors:
-        if error.problems:
-            said[error.row] = "; ".join(
-                ": ".join(filter(None, [each.field, error.words_for(each)]))
-                for each in error.problems
-            )
-    labels = step.inputs[0].table.index
-    return Sentence(
-        "{why}", facts={"why": labels.map(lambda row: said.get(row, "it gave no record"))}
-    )
+    said = {
+        error.row: "; ".join(
+            ": ".join(filter(None, [each.field, error.words_for(each)])) for each in error.problems
+        )
+        or error.message.partition("\n")[0]
+        for error in step.report.row_errors
+    }
+    why = step.inputs[0].table.index.map(lambda row: said.get(row, "it gave no record"))
+    return Sentence("{why}", facts={"why": why})

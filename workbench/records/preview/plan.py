@@ -19,8 +19,7 @@ from workbench.io.streams import local_path
 from workbench.records import fixtures
 from workbench.records.define.base_pipeline import BasePipeline
 from workbench.records.define.registry import registered
-from workbench.records.fixtures.cases import case_paths
-from workbench.records.fixtures.undo import undoably
+from workbench.records.fixtures.cases import undoably
 from workbench.records.preview import steps as preview_steps
 from workbench.records.preview import tallies
 from workbench.records.preview.check_steps import check_steps
@@ -154,11 +153,7 @@ class _Current:
         return fixtures.save_case(self.pipeline(), raw, label, with_record=record or False)
 
     def accept(self, label: str) -> Callable[[], None]:
-        return self._undoably(fixtures.accept_case, label)
+        return undoably(fixtures.accept_case, self.pipeline(), label)
 
     def delete(self, label: str) -> Callable[[], None]:
-        return self._undoably(fixtures.delete_case, label)
-
-    def _undoably(self, change: Callable[[Any, str], object], label: str) -> Callable[[], None]:
-        pipeline = self.pipeline()
-        return undoably(case_paths(pipeline, label), partial(change, pipeline, label))
+        return undoably(fixtures.delete_case, self.pipeline(), label)

@@ -228,8 +228,7 @@ class BulkCsvSource(_BulkSource):
 
     def fetch_all(self) -> Iterator[Fetched]:
         for source in self._of_each_file():
-            with closing(source.chunks()) as chunks:
-                yield from source.rows_of(chunks)
+            yield from _BulkSource.fetch_all(source)
 
     def chunks(self) -> Generator[bytes, None, None]:
         """The bytes of the first file, as they arrive."""

@@ -13,7 +13,6 @@ from workbench.records.catalog.refs import DatasetRef
 from workbench.records.catalog.release import Release
 from workbench.records.catalog.store import Location, Store
 from workbench.records.define.arrow_schema import to_arrow_schema
-from workbench.records.define.base_pipeline import pipeline_of
 from workbench.records.define.model import EskerModel
 from workbench.records.define.registry import resolve
 from workbench.records.define.schema_exports import model_of, to_json_schema
@@ -59,7 +58,7 @@ def _shape(subject: Any) -> _Shape:
     model = model_of(subject)
     if not issubclass(model, EskerModel):
         return _Shape(to_json_schema(model))
-    pipeline = pipeline_of(model) if subject is model else resolve(subject)
+    pipeline = model.__pipeline__ if subject is model else resolve(subject)
     own_ids = _ids(pipeline._ENTITY_TYPE, pipeline.key_fields()) if pipeline else None
     return _Shape(to_json_schema(model), to_arrow_schema(model), model.declared_version(), own_ids)
 
