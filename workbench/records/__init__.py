@@ -1,12 +1,7 @@
 """Record pipelines: from a source of raw rows to checked Parquet with lineage."""
 
 from workbench.records import config, parse
-from workbench.records.catalog.compatibility import (
-    CompatReport,
-    IncompatibleSchemaError,
-    check,
-    check_against,
-)
+from workbench.records.catalog.compatibility import CompatReport, IncompatibleSchemaError, check
 from workbench.records.catalog.datasets import (
     get,
     get_one,
@@ -94,7 +89,6 @@ __all__ = [
     "UnknownDomainError",
     "accept_case",
     "check",
-    "check_against",
     "config",
     "discover_pipelines",
     "fixtures_folder",

@@ -3,17 +3,14 @@
 import sys
 from abc import ABCMeta
 from collections.abc import Callable
-from datetime import date
 from pathlib import Path
 from types import MethodType
 from typing import Any
 
 from workbench.checks.verdicts import as_checks
-from workbench.engine.plan import Plan
 from workbench.records.define.base_pipeline import BasePipeline
 from workbench.records.define.identifiers import ENTITY_TYPE, SEMVER, fits
 from workbench.records.define.model import EskerModel, is_being_unpickled
-from workbench.records.define.registry import resolve
 from workbench.records.preview.plan import make_plan
 from workbench.records.runs import job
 from workbench.records.sources import EskerSource
@@ -29,16 +26,10 @@ class _ClassOrInstanceMethod:
         return MethodType(self.function, owner if instance is None else instance)
 
 
-def _plan(
-    self: Any, *, preview: bool, limit: int | None = 1000, dates: str | date | None = None
-) -> Plan:
-    return make_plan(resolve(self), preview=preview, limit=limit, dates=dates)
-
-
 class PipelineType(ABCMeta):
     """Lets a pipeline class be given to `trace` and `show` without making an instance."""
 
-    _plan_ = _plan
+    _plan_ = make_plan
 
     def __new__(
         mcs, name: str, bases: tuple[type, ...], namespace: dict[str, Any], **options: Any
@@ -51,7 +42,7 @@ class PipelineType(ABCMeta):
 class EskerPipeline(BasePipeline, metaclass=PipelineType):
     """Subclass it with the six required class variables and a `transform`."""
 
-    _plan_ = _ClassOrInstanceMethod(_plan)
+    _plan_ = _ClassOrInstanceMethod(make_plan)
 
     def __init_subclass__(cls, unpickling: bool = False, **options: Any) -> None:
         super().__init_subclass__(**options)

@@ -28,12 +28,6 @@ def variables(source: RecordSource) -> list[str]:
     return list(dict.fromkeys(name for text in texts for name in REFERENCE.findall(text)))
 
 
-def _logins(url: str) -> list[tuple[int, int]]:
-    """Last first, so that replacing one does not move the others."""
-    spans = reversed(secret_spans(url, whole=True))
-    return [(span.user, span.end) for span in spans if span.user is not None]
-
-
 def without_secrets(
     source: RecordSource, known: Mapping[str, str]
 ) -> tuple[RecordSource, dict[str, str]]:
@@ -76,8 +70,11 @@ def without_secrets(
 
     location = source.location
     if not local_path(location):
-        for start, end in _logins(location):
-            location = location[:start] + hidden("login", location[start:end]) + location[end:]
+        # Last first, so that replacing one does not move the others.
+        for span in reversed(secret_spans(location, whole=True)):
+            if span.user is not None:
+                login = hidden("login", location[span.user : span.end])
+                location = location[: span.user] + login + location[span.end :]
         location = _PARAMETER.sub(parameter, location)
         if holds_secret(location):
             location = "/".join(

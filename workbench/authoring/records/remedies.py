@@ -6,11 +6,12 @@ from typing import Any
 
 from workbench.authoring.draft import Draft, Item, Remedy
 from workbench.authoring.records.items import RecordField, field_at
-from workbench.authoring.records.proposal.inferring import Hints, infer, is_empty
+from workbench.authoring.records.proposal.inferring import Hints, infer
 from workbench.authoring.records.proposal.proposing import find_key, values_at
 from workbench.engine.outcomes.findings import Finding
 from workbench.engine.outcomes.row_errors import RowError
 from workbench.engine.trace.tree import Trace
+from workbench.records import parse
 
 _MOST_WORDS = 3
 _LOOSENED = {
@@ -59,9 +60,7 @@ def _accepting(
         return
     rule, name = broken[finding.start][0], field.name
     refused = [values[row] for row, rules in broken.items() if rule in rules]
-    given = [value for value in refused if not is_empty(value)]
-    absent = [v for v in given if isinstance(v, str) and v.strip() in field.missing]
-    given = [value for value in given if value not in absent] if absent else given
+    given = [value for value in refused if parse.optional(value, *field.missing) is not None]
     if len(given) < len(refused) and not (field.optional or field.key):
         yield f"Make {name} optional", replace(field, optional=True)
     if not given:

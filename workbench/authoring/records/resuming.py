@@ -32,7 +32,7 @@ from workbench.export.code.script import Script
 from workbench.io.files.paths import seen_from
 from workbench.records import resolve
 
-_Assigned = dict[str, ast.expr]
+_Assigned = dict[str, Any]
 _TYPES = {name: kind for kind, (_, name) in ANNOTATIONS.items() if kind != "json"}
 _LOOK_UPS = {"raw.get": 0, "parse.nested": 1}
 """Each with the argument at which its path starts."""
@@ -58,9 +58,11 @@ def read_records(text: str, name: str, file: Path | None) -> RecordDraft:
         draft = _read(tree, name, file)
         script = Script(file.parent if file else None)
         draft.write(script, {}, cell=False)
-        written = ast.parse(script.text)
+        written: Any = ast.parse(script.text)
         if draft.enabled("asset"):
-            _rename_asset(written, _asset_variable(_assigned(tree.body)))
+            # Its variable was chosen to suit whichever others the notebook had.
+            *_, asset, dag = written.body
+            asset.targets[0].id = dag.value.args[0].id = _assigned(tree.body)["dag"].args[0].id
     except _UNREADABLE:
         raise _refusal(name, file, "it has hand-written code, which they would drop") from None
     if line := next(_own_lines(text, tree, written, in_cell=file is None), None):
@@ -71,14 +73,6 @@ def read_records(text: str, name: str, file: Path | None) -> RecordDraft:
 def _refusal(name: str, file: Path | None, reason: str) -> DraftError:
     where = file.name if file else "its cell"
     return DraftError(f"{name} cannot be edited in forms: {reason}. Edit it in {where}.")
-
-
-def _rename_asset(tree: ast.Module, name: str) -> None:
-    """Its variable was chosen to suit whichever others the notebook had."""
-    usual = _asset_variable(_assigned(tree.body))
-    for node in (node for statement in tree.body[-2:] for node in ast.walk(statement)):
-        if isinstance(node, ast.Name) and node.id == usual:
-            node.id = name
 
 
 def _own_lines(text: str, tree: ast.Module, written: ast.Module, *, in_cell: bool) -> Iterator[int]:
@@ -129,7 +123,7 @@ def _read(tree: ast.Module, name: str, file: Path | None) -> RecordDraft:
     ]
     text = partial(_text, constants=constants, file=file)
     if "dag" in constants:
-        later["asset"] = [RecordAsset.read(constants[_asset_variable(constants)], text)]
+        later["asset"] = [RecordAsset.read(constants[constants["dag"].args[0].id], text)]
     settings = RecordSettings(domain, version=version, **options)
     return RecordDraft.of(settings, _source(classes[SOURCE_CLASS], text), fields, **later)
 
@@ -138,10 +132,6 @@ def _check(call: Any) -> Any:
     kind = {name: getattr(checks, name) for name in CHECKS}[call.func.id]
     named = {keyword.arg: ast.literal_eval(keyword.value) for keyword in call.keywords}
     return kind(*map(ast.literal_eval, call.args), **named)
-
-
-def _asset_variable(constants: Any) -> str:
-    return constants["dag"].args[0].id
 
 
 def _text(value: Any, constants: Any, file: Path | None) -> Any:
@@ -171,7 +161,7 @@ def _assigned(body: list[ast.stmt]) -> _Assigned:
 
 
 def _source(node: ast.ClassDef, text: Callable[[ast.expr], Any]) -> RecordSource:
-    given: dict[str, Any] = _assigned(node.body)
+    given = _assigned(node.body)
     settings: dict[str, Any] = {"location": text(given.pop("URL"))}
     if body := given.pop("BODY", None):
         settings["body"] = json.dumps(text(body))

@@ -202,7 +202,7 @@ def _annotation(script: Script, field: RecordField, taken: set[str]) -> str:
 
 
 def _value(script: Script, field: RecordField, source: RecordSource) -> Any:
-    def read(function: str, /, *values: Any, each: bool = False, **named: str) -> Call:
+    def read(function: str, /, *values: Any, each: bool = False, **named: Any) -> Call:
         module = script.need("workbench.records", "parse")
         if each:
             return read("each", Raw(f"{module}.{function}"), *values, **named)
@@ -219,13 +219,13 @@ def _value(script: Script, field: RecordField, source: RecordSource) -> Any:
     is_text = field.type in ("text", "json") or field.many
     if field.missing or (field.optional and (source.has_cells or not is_text)):
         value = read("optional", value, *field.missing)
-    convert: Any = partial(read, each=field.many)
+    convert = partial(read, each=field.many)
     if field.type in TEMPORAL:
         spelling = [field.date_format] if field.date_format else []
         return convert(field.type.removeprefix("local "), value, *spelling)
     if field.type in NUMERIC:
         value = convert("unpadded", value) if field.unpadded else value
-        marks: dict[str, str] = {"decimal": field.decimal_mark} if field.decimal_mark != "." else {}
+        marks: dict[str, Any] = {"decimal": field.decimal_mark} if field.decimal_mark != "." else {}
         if field.thousands_mark:
             marks["thousands"] = field.thousands_mark.replace("space", " ")
         return convert("number", value, **marks) if marks else value

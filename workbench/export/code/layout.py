@@ -50,23 +50,19 @@ def flat(node: Node) -> str:
     return node.opening + inside + "," * lone_tuple + node.closing
 
 
-def lines(prefix: str, node: Node, suffix: str = "") -> list[str]:
+def _lines(prefix: str, node: Node, suffix: str = "") -> str:
     """`prefix` starts with the indentation. A trailing comma stops ruff from joining lines."""
     whole = prefix + flat(node) + suffix
     if isinstance(node, str) or not node.entries or (fits(whole) and not _is_spread(node)):
-        return [whole]
+        return whole
     margin = _margin(prefix)
     comma = "," * node.commas
-    inside = (lines(margin + INDENT + lead, entry, comma) for lead, entry in node.entries)
-    return [
-        prefix + node.opening,
-        *(line for entry in inside for line in entry),
-        margin + node.closing + suffix,
-    ]
+    inside = (_lines(margin + INDENT + lead, entry, comma) for lead, entry in node.entries)
+    return "\n".join([prefix + node.opening, *inside, margin + node.closing + suffix])
 
 
 def statement(prefix: str, node: Node) -> str:
-    """As `lines`, but a lone value goes in parentheses where that makes it fit."""
+    """As `_lines`, but a lone value goes in parentheses where that makes it fit."""
     margin = _margin(prefix)
     if (
         (isinstance(node, str) or (not node.entries and len(node.opening) > 1))
@@ -75,7 +71,7 @@ def statement(prefix: str, node: Node) -> str:
         and fits(inner := margin + INDENT + flat(node))
     ):
         return f"{prefix}(\n{inner}\n{margin})"
-    return "\n".join(lines(prefix, node))
+    return _lines(prefix, node)
 
 
 def fits(line: str) -> bool:

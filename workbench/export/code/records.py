@@ -69,12 +69,13 @@ class _Copier:
     def copy(self, name: str, text: str) -> None:
         """The statements of `text` that make `name`, in their order, after all that they use."""
         body = ast.parse(text).body
+        made = {node: _made_by(node) for node in body}
         wanted, chosen = [name], set()
         for needed in wanted:
             if needed in self.done:
                 continue
             self.done.add(needed)
-            makers = [node for node in body if needed in _made_by(node)]
+            makers = [node for node in body if needed in made[node]]
             if imports := [
                 one for one in starmap(Import, imports_in(makers)) if one.bound == needed
             ]:
@@ -89,11 +90,14 @@ class _Copier:
                 self._claim(needed)
                 chosen.update(makers)
                 wanted += sorted({used for node in makers for used in _used_by(node)})
+        registering = {f"register_secret({done})" for done in self.done}
         for node in body:
             if isinstance(node, ast.ImportFrom) and node.module == "__future__":
                 for alias in node.names:
                     self.script.need("__future__", alias.name)
-            elif node in chosen or _registers_a_secret(node, self.done):
+            elif node in chosen or (
+                isinstance(node, ast.Expr) and ast.unparse(node) in registering
+            ):
                 if node not in chosen:
                     self.script.need("workbench.io.secrets", "register_secret")
                 self.script.add(self._text_of(node, text))
@@ -170,15 +174,6 @@ class _Copier:
 def _is_secret(label: str, text: str) -> bool:
     place = named(label) if len(text) >= MIN_LENGTH else Place()
     return place.reveals(text)
-
-
-def _registers_a_secret(node: ast.stmt, names: set[str]) -> bool:
-    match node:
-        case ast.Expr(
-            value=ast.Call(func=ast.Name(id="register_secret"), args=[ast.Name(id=name)])
-        ):
-            return name in names
-    return False
 
 
 def _table(node: ast.stmt) -> SymbolTable:

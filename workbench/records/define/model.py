@@ -1,7 +1,7 @@
 """The base class of records."""
 
 from abc import ABCMeta
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
 
 from pydantic import BaseModel, ConfigDict
 from pydantic._internal._model_construction import ModelMetaclass
@@ -20,7 +20,7 @@ def is_being_unpickled(namespace: dict[str, Any]) -> bool:
 class ModelType(ModelMetaclass):
     """Lets a model class stand for its pipeline in `trace` and `show`."""
 
-    __pipeline__: Any
+    __pipeline__ = cast("Any", None)  # With an annotation, mypy would take it for a field.
     """The pipeline that it stands for, if any."""
 
     @property

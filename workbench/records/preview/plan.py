@@ -18,7 +18,7 @@ from workbench.io.secrets import mask_url
 from workbench.io.streams import local_path
 from workbench.records import fixtures
 from workbench.records.define.base_pipeline import BasePipeline
-from workbench.records.define.registry import registered
+from workbench.records.define.registry import registered, resolve
 from workbench.records.fixtures.cases import undoably
 from workbench.records.preview import steps as preview_steps
 from workbench.records.preview import tallies
@@ -30,13 +30,10 @@ from workbench.records.sources.dates import for_dates, takes_dates, with_texts, 
 
 
 def make_plan(
-    pipeline: type[BasePipeline],
-    *,
-    preview: bool,
-    limit: int | None,
-    dates: str | date | None = None,
+    subject: Any, *, preview: bool, limit: int | None = 1000, dates: str | date | None = None
 ) -> Plan:
     """Outside a preview, the same steps give the records as a frame, and a bad row raises."""
+    pipeline = resolve(subject)
     if limit is not None and (type(limit) is not int or limit < 1):
         raise ValueError(f"`limit` is a number of rows from 1 up, or None for all; not {limit!r}.")
     is_dated, dates = takes_dates(pipeline.SOURCE), str(dates) if dates else None

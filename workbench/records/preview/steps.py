@@ -130,9 +130,8 @@ class Drafts:
 
     def frame(self) -> pd.DataFrame:
         rows = [row for batch in self.batches for row in batch.rows]
-        records = [dict(record) for batch in self.batches for record in batch.records]
-        names = list(self.pipeline.SCHEMA.model_fields)
-        return frame_of([_plain(record) for record in records], rows, names)
+        records = [_plain(record) for batch in self.batches for record in batch.records]
+        return frame_of(records, rows, list(self.pipeline.SCHEMA.model_fields))
 
 
 def transform(

@@ -55,11 +55,14 @@ def draft_tallies(drafts: Drafts) -> list[Tally]:
         for name in model.model_fields
     ]
     fetched = len(records) + len(drafts.errors)
-    unread = [
-        Rate(str(name), drafts.raw_fields[name], fetched, "rows have it")
-        for name in _unread(drafts)
-    ]
     whole = EVERY_FIELD in drafts.read
+    # `model_validate(raw)` reads the dict without calling any of its methods.
+    read = drafts.read or {key for own in model.model_fields.items() for key in accepted_keys(*own)}
+    unread = [
+        Rate(str(name), rows, fetched, "rows have it")
+        for name, rows in drafts.raw_fields.items()
+        if not (whole or name in read)
+    ]
     return [
         Tally("Fill rate of each field", filled),
         Tally(
@@ -117,12 +120,3 @@ def _constraints(annotations: Iterable[Any]) -> Iterator[tuple[str, tuple[str, .
             inner = [getattr(each, name, ()) for name in ("metadata", "__metadata__", "__args__")]
             yield from _constraints(part for parts in inner for part in parts)
             yield from _constraints([each.annotation] if hasattr(each, "annotation") else [])
-
-
-def _unread(drafts: Drafts) -> list[Any]:
-    if EVERY_FIELD in drafts.read:
-        return []
-    # `model_validate(raw)` reads the dict without calling any of its methods.
-    fields = drafts.pipeline.SCHEMA.model_fields
-    read = drafts.read or {key for name in fields for key in accepted_keys(name, fields[name])}
-    return [name for name in drafts.raw_fields if name not in read]
