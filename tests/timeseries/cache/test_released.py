@@ -75,4 +75,5 @@ def test_the_generated_sample_of_format_2_opens():
     (remark,) = piece.remarks
 
     assert piece.frame["price"].tolist() == [0.5, 1.5, 2.5]
-    assert (remark.via, remark.text, remark.span[0]) == ("finding", "Estimated.", utc("2024-01-01"))
+    assert (remark.via, remark.content.message) == ("finding", "Estimated.")
+    assert remark.span[0] == utc("2024-01-01")

@@ -1,8 +1,9 @@
-"""A source's answers as pieces, and telling the run which pieces were served instead."""
+"""What both kinds of cache do: ask a source for pieces, or tell the run which were served."""
 
 import inspect
+from abc import ABC, abstractmethod
 from collections.abc import Generator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import pandas as pd
@@ -16,60 +17,83 @@ from workbench.io.observers import RequestRecord, observer
 from workbench.io.secrets import mask
 from workbench.timeseries.cache import settling
 from workbench.timeseries.cache.piece import Piece
+from workbench.timeseries.cache.repeating import said_once
 from workbench.timeseries.cache.stitching import Claim, rows_in
+from workbench.timeseries.cache.store import Store
 from workbench.timeseries.fetch import on_utc_index
 from workbench.timeseries.scope import RunScope, Span, cut
 from workbench.timeseries.sources.base import DataSource
-from workbench.timeseries.sources.remarks import Remark, listening
+from workbench.timeseries.sources.keys import cache_key, variables_key
+from workbench.timeseries.sources.remarks import Remark, listening, reviews_whole_answer
 
 
-def is_keyed(source: DataSource, key: Key) -> bool:
-    """Whether all that decides the source's rows is known. If not, it says so."""
-    if key.unknown:
-        context.log(
-            f"{type(source).__name__} is not cached, since there is no telling whether "
-            f"{list_names(key.unknown)} changed. Keep a session or connection on the instance, "
-            "name variables directly, and list what decides the rows in `get_cache_config`.",
-            "warning",
-        )
-    return not key.unknown
+@dataclass(eq=False)
+class SourceCache(ABC):
+    """What is held of one source, as the views and a run see it."""
+
+    source: DataSource
+    scope: RunScope
+    renewing: bool = field(default=False, init=False)
+
+    @property
+    @abstractmethod
+    def store(self) -> Store: ...
+
+    @abstractmethod
+    def _answer(
+        self, running: DataSource, key: Key, variables: str, remarks: list[list[Remark]]
+    ) -> pd.DataFrame:
+        """`remarks` gets those of each request that it makes."""
+
+    def renew(self) -> None:
+        self.renewing = True
+
+    def fetch(self, running: DataSource) -> Any:
+        """`running` is the source, or a preview's copy of it."""
+        variables, remarks = variables_key(self.source), list[list[Remark]]()
+        if (key := cache_key(self.source, self.scope)).unknown:
+            context.log(
+                f"{type(running).__name__} is not cached, since there is no telling whether "
+                f"{list_names(key.unknown)} changed. Keep a session or connection on the instance, "
+                "name variables directly, and list what decides the rows in `get_cache_config`.",
+                "warning",
+            )
+            return running.fetch(*self.scope.span)
+        try:
+            frame = self._answer(running, key, variables, remarks)
+        finally:
+            for remark in said_once(remarks):
+                remark.say(again=False)
+        if reviews_whole_answer(running):
+            running._review(frame, self.scope.span)
+        return frame
 
 
-def fetch_plainly(source: DataSource, scope: RunScope, span: Span) -> Any:
-    """The scope stays the whole run's, so that a source can tell a part from its start."""
-    with scope.active():
-        answer: Any = source.fetch(*span)
-        return wait_for(answer) if inspect.isawaitable(answer) else answer
+def ask(source: DataSource, span: Span, remarks: list[Remark]) -> Piece:
+    """What the source warns of is not said yet, but added to `remarks`.
 
-
-def ask(source: DataSource, scope: RunScope, span: Span, remarks: list[Remark]) -> Piece:
-    """What the source warns of is not said yet, but added to `remarks`."""
+    The scope stays the whole run's, so that a source can tell a part from its start.
+    """
     with listening(source, span, remarks):
-        answer = fetch_plainly(source, scope, span)
+        answer: Any = source.fetch(*span)
+        answer = wait_for(answer) if inspect.isawaitable(answer) else answer
     return described(_piece(source, span, answer), remarks)
 
 
-def ask_in_chunks(
-    source: Any, scope: RunScope, span: Span, remarks: list[Remark]
-) -> Generator[Piece, None, None]:
+def ask_in_chunks(source: Any, span: Span, remarks: list[Remark]) -> Generator[Piece, None, None]:
     owners = (vars(base) for base in type(source).__mro__)
     nearest = next((body for body in owners if "fetch" in body or "fetch_chunks" in body), None)
     # An inherited `fetch_chunks` would bypass a subclass's own `fetch`.
     if nearest is None or "fetch_chunks" not in nearest:
-        yield ask(source, scope, span, remarks)
+        yield ask(source, span, remarks)
         return
-    with scope.active():
-        with listening(source, span, remarks):
-            chunks = iter(source.fetch_chunks(*span))
-        while True:
-            # Chunk by chunk, so that what the cache says in between is not taken for the source's.
-            with listening(source, span, remarks):
-                chunk = next(chunks, None)
-            if chunk is None:
-                return
-            start, end, answer = chunk
-            piece = _piece(source, (max(start, span[0]), min(end, span[1])), answer)
-            yield replace(described(piece, remarks), opens_request=start <= span[0])
+    # Chunk by chunk, so that what the cache says in between is not taken for the source's.
+    heard = listening(source, span, remarks)
+    chunks = heard(lambda: iter(source.fetch_chunks(*span)))()
+    while (chunk := heard(next)(chunks, None)) is not None:
+        start, end, answer = chunk
+        piece = _piece(source, (max(start, span[0]), min(end, span[1])), answer)
+        yield replace(described(piece, remarks), opens_request=start <= span[0])
 
 
 def report_served(claims: Sequence[Claim], frame: pd.DataFrame) -> None:

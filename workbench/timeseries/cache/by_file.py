@@ -8,13 +8,15 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from workbench.engine.params.input_files import fingerprint_files
+from workbench.engine.params.keys import Key
 from workbench.engine.plan.span_cache import HeldSpan
 from workbench.timeseries.cache import settling
-from workbench.timeseries.cache.asking import ask, fetch_plainly, is_keyed, report_served
+from workbench.timeseries.cache.asking import SourceCache, ask, report_served
 from workbench.timeseries.cache.eviction import keep_within_limits
 from workbench.timeseries.cache.file import CacheFile
 from workbench.timeseries.cache.holes import column_holes
@@ -24,8 +26,8 @@ from workbench.timeseries.cache.spans import gaps, spans_of
 from workbench.timeseries.cache.store import Store, turn_at
 from workbench.timeseries.scope import RunScope, Span
 from workbench.timeseries.sources.base import DataSource
-from workbench.timeseries.sources.keys import cache_key, files_in_code, variables_key
-from workbench.timeseries.sources.remarks import Remark, review_whole
+from workbench.timeseries.sources.keys import files_in_code, variables_key
+from workbench.timeseries.sources.remarks import Remark
 
 
 def join_and_keep(
@@ -38,14 +40,11 @@ def join_and_keep(
 
 
 @dataclass(eq=False)
-class FilePart:
+class FilePart(SourceCache):
     """One source's share of a cache file."""
 
-    source: DataSource
-    scope: RunScope
     file: CacheFile
     position: int
-    renewing: bool = False
 
     def location(self) -> str:
         return str(self.file.path)
@@ -56,15 +55,14 @@ class FilePart:
     def expire(self, start: pd.Timestamp, end: pd.Timestamp) -> None:
         self.store.expire(start, end)
 
-    def renew(self) -> None:
-        self.renewing = True
-
-    def fetch(self, running: DataSource) -> pd.DataFrame:
-        """`running` is the source, or a preview's copy of it."""
+    def fetch(self, running: DataSource) -> Any:
         self.file.refuse_foreign()
-        began, variables = settling.now(), variables_key(self.source)
-        if not is_keyed(self.source, key := cache_key(self.source, self.scope)):
-            return fetch_plainly(running, self.scope, self.scope.span)
+        return super().fetch(running)
+
+    def _answer(
+        self, running: DataSource, key: Key, variables: str, remarks: list[list[Remark]]
+    ) -> pd.DataFrame:
+        began = settling.now()
         identity = key.digest + fingerprint_files(self.source)
         identity += files_in_code(self.source, self.scope)
         with turn_at(self.store.folder):
@@ -74,7 +72,8 @@ class FilePart:
                 for remark in piece.remarks:
                     remark.say(again=True)
             else:
-                piece, added = self._ask(running), None
+                remarks.append([])
+                piece, added = ask(running, self.scope.span, remarks[0]), None
                 provisional = piece.settled_until and piece.settled_until < self.scope.end
                 if not (
                     provisional or piece.frame.empty or variables_key(self.source) != variables
@@ -82,20 +81,11 @@ class FilePart:
                     added = self.store.add(replace(piece, identity=identity))
                 for path in held.keys() - {added}:
                     path.unlink()
-        review_whole(running, piece.frame, self.scope.span)
         return piece.frame
 
     @property
     def store(self) -> Store:
         return Store(self.file.folder / f"source-{self.position}")
-
-    def _ask(self, running: DataSource) -> Piece:
-        remarks: list[Remark] = []
-        try:
-            return ask(running, self.scope, self.scope.span, remarks)
-        finally:
-            for remark in remarks:
-                remark.say(again=False)
 
     def _served(self, held: dict[Path, Piece], identity: str, began: pd.Timestamp) -> Piece | None:
         for piece in held.values():

@@ -11,15 +11,13 @@ from typing import Any
 import pandas as pd
 
 from workbench.engine.params.keys import Key, value_key
-from workbench.engine.params.parameters import is_builtin
 from workbench.engine.plan.span_cache import HeldSpan
 from workbench.timeseries.cache import settling
 from workbench.timeseries.cache.asking import (
+    SourceCache,
     ask,
     ask_in_chunks,
     described,
-    fetch_plainly,
-    is_keyed,
     report_served,
 )
 from workbench.timeseries.cache.eviction import keep_within_limits
@@ -41,7 +39,7 @@ from workbench.timeseries.cache.store import Store, mark_used, turn_at
 from workbench.timeseries.scope import RunScope, Span
 from workbench.timeseries.sources.base import DataSource
 from workbench.timeseries.sources.keys import cache_key, keyed_config, variables_key
-from workbench.timeseries.sources.remarks import Remark, review_whole
+from workbench.timeseries.sources.remarks import Remark
 from workbench.timeseries.time.zones import local_midnight
 
 _MOST_FETCHES = 8
@@ -49,13 +47,8 @@ _MOST_FETCHES = 8
 
 
 @dataclass(eq=False)
-class SourceCache:
-    """One source's folder, as the views and a run see it."""
-
-    source: DataSource
-    scope: RunScope
+class SourceFolder(SourceCache):
     root: Path
-    renewing: bool = False
     fetched_into: Store | None = None
     """Kept, since a variable that the source reads may change while its trace is on screen."""
 
@@ -69,27 +62,17 @@ class SourceCache:
         self._take_over(self.store)
         self.store.expire(start, end)
 
-    def renew(self) -> None:
-        self.renewing = True
-
-    def fetch(self, running: DataSource) -> pd.DataFrame:
-        """`running` is the source, or a preview's copy of it."""
-        variables = variables_key(self.source)
-        if not is_keyed(self.source, key := cache_key(self.source, self.scope)):
-            return fetch_plainly(running, self.scope, self.scope.span)
+    def _answer(
+        self, running: DataSource, key: Key, variables: str, remarks: list[list[Remark]]
+    ) -> pd.DataFrame:
         store = self.fetched_into = self._store_for(key)
         self._take_over(store)
-        fetch = _Fetch(running, self.scope, store, variables)
-        try:
-            with turn_at(store.folder):
-                frame = fetch.renewed() if self.renewing else fetch.completed()
-                mark_used(store.folder)
-        finally:
-            for remark in said_once(fetch.remarks):
-                remark.say(again=False)
+        fetch = _Fetch(running, self.scope, store, variables, remarks)
+        with turn_at(store.folder):
+            frame = fetch.renewed() if self.renewing else fetch.completed()
+            mark_used(store.folder)
         if fetch.fresh:
             keep_within_limits(store.folder)
-        review_whole(running, frame, self.scope.span)
         return frame
 
     @property
@@ -123,9 +106,9 @@ class _Fetch:
     scope: RunScope
     store: Store
     variables: str
-    fresh: list[Piece] = field(default_factory=list)
-    remarks: list[list[Remark]] = field(default_factory=list)
+    remarks: list[list[Remark]]
     """Those of each request made, which are still to be said."""
+    fresh: list[Piece] = field(default_factory=list)
     retries: dict[Span, int] = field(default_factory=dict)
 
     def completed(self) -> pd.DataFrame:
@@ -157,28 +140,25 @@ class _Fetch:
     def _stitched(
         self, spans: Sequence[Span], held: Sequence[Piece]
     ) -> tuple[list[Claim], pd.DataFrame | None]:
-        stored, zones = set(self.store.files()), period_zones(self.source, self.scope)
-        fixed_types, fresh = is_builtin(self.source), list[Piece]()
+        stored, fresh = set(self.store.files()), list[Piece]()
         for span in spans:
             self.remarks.append([])
-            with closing(ask_in_chunks(self.source, self.scope, span, self.remarks[-1])) as pieces:
+            with closing(ask_in_chunks(self.source, span, self.remarks[-1])) as pieces:
                 counted = (replace(piece, retries=self.retries.get(span, 0)) for piece in pieces)
                 fresh += self._keep(counted, [*held, *self.fresh, *fresh])
         if len(fresh) > 1:
             now = self.store.read(self.scope.span).items()
             added = {path: piece for path, piece in now if path not in stored}
-            join_chunks(self.store, added, zones, fixed_types=fixed_types)
+            join_chunks(self.store, added, self.source, self.scope)
         self.fresh[:0] = fresh
         answered = [piece for piece in self.fresh if not piece.frame.empty]
         claims = claim([*answered, *held], self.scope.span)
-        return claims, stitch(claims, zones, fixed_types=fixed_types)
+        return claims, stitch(claims, self.source, self.scope)
 
     def _whole(self, held: Sequence[Piece]) -> pd.DataFrame:
         """One request for the range, where its parts leave the rows or the warnings in doubt."""
-        self.remarks = [[]]
-        self.fresh = self._keep(
-            [ask(self.source, self.scope, self.scope.span, self.remarks[0])], held
-        )
+        self.remarks[:] = [[]]
+        self.fresh = self._keep([ask(self.source, self.scope.span, self.remarks[0])], held)
         return self.fresh[0].frame
 
     def _holes_due(

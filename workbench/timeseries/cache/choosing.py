@@ -7,8 +7,9 @@ from pathlib import Path
 
 from workbench.engine.params.keys import value_key
 from workbench.io.disk.cache_limit import size_limit
+from workbench.timeseries.cache.asking import SourceCache
 from workbench.timeseries.cache.by_file import FilePart
-from workbench.timeseries.cache.by_source import SourceCache
+from workbench.timeseries.cache.by_source import SourceFolder
 from workbench.timeseries.cache.eviction import ROOT
 from workbench.timeseries.cache.file import CacheFile
 from workbench.timeseries.scope import RunScope
@@ -20,13 +21,13 @@ _VARIABLE = re.compile(r"\$(?:(\w+)|\{(\w+)\})")
 
 def choose_caches(
     cache: object, sources: Sequence[DataSource], scope: RunScope
-) -> tuple[Sequence[SourceCache | FilePart | None], CacheFile | None]:
+) -> tuple[Sequence[SourceCache | None], CacheFile | None]:
     """Each source's cache, and the file for the joined frame. Nothing is written yet."""
     size_limit()  # A mistake in it is refused before anything is fetched.
     if cache is True:
         root = ROOT.absolute()
         return [
-            None if declared_config(source, scope) is None else SourceCache(source, scope, root)
+            None if declared_config(source, scope) is None else SourceFolder(source, scope, root)
             for source in sources
         ], None
     if not isinstance(cache, str | os.PathLike):

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
 
@@ -60,9 +60,9 @@ def _unless_in_use(folders: Sequence[Path], remove: Callable[[], bool]) -> bool:
     def give_up() -> None:
         raise _InUseError
 
-    if not folders:
-        return remove()
     # The folder and its lock file stay, since another process may be waiting for that very file.
-    with suppress(_InUseError, OSError), FolderLock(folders[0], waiting=give_up):
-        return _unless_in_use(folders[1:], remove)
+    with suppress(_InUseError, OSError), ExitStack() as locks:
+        for folder in folders:
+            locks.enter_context(FolderLock(folder, waiting=give_up))
+        return remove()
     return False

@@ -7,23 +7,20 @@ from pathlib import Path
 from workbench.timeseries.cache.piece import Piece
 from workbench.timeseries.cache.stitching import stitch
 from workbench.timeseries.cache.store import Store
+from workbench.timeseries.scope import RunScope
+from workbench.timeseries.sources.base import DataSource
 
 _MOST_CELLS = 1_000_000
 """A file is read whole, even for one of its days."""
 
 
 def join_chunks(
-    store: Store,
-    chunks: Mapping[Path, Piece],
-    period_zones: Mapping[str, tuple[str, str]],
-    *,
-    fixed_types: bool,
+    store: Store, chunks: Mapping[Path, Piece], source: DataSource, scope: RunScope
 ) -> None:
     for paths in _neighbours(chunks):
         pieces = [chunks[path] for path in paths]
         claims = [(piece.asked, piece) for piece in pieces]
-        frame = stitch(claims, period_zones, fixed_types=fixed_types) if len(paths) > 1 else None
-        if frame is None:
+        if len(paths) < 2 or (frame := stitch(claims, source, scope)) is None:
             continue
         span = (pieces[0].asked[0], pieces[-1].asked[1])
         fetched_at = min(piece.fetched_at for piece in pieces)

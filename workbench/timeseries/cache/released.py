@@ -59,21 +59,20 @@ def _answered_otherwise(source: DataSource) -> bool:
 
 def lost_no_warning(source: DataSource, piece: Piece) -> bool:
     """That version stored none, so an answer that may have come with one is fetched again."""
-    if type(source).__name__ == "CalendarSource":
-        from holidays import country_holidays
+    if not isinstance(source, CalendarSource):
+        return True
+    from holidays import country_holidays
 
-        named_regimes = isinstance(getattr(source, "regimes", None), tuple | list)
-        # It also gave ordinary days for the years whose holidays are not known.
-        known = country_holidays(getattr(source, "country", ""))
-        start, end = piece.asked
-        if start.year < known.start_year or end.year > known.end_year:
-            return False
-        # And it kept to the hours of UTC where the local ones start at half past.
-        stamps = Clock(piece.frame.index).instants
-        if ((to_wall(stamps, getattr(source, "market_timezone", None)) - stamps) % HOUR).any():
-            return False
-        return not (named_regimes or piece.frame.select_dtypes("number").isna().any(axis=None))
-    return True
+    # It also gave ordinary days for the years whose holidays are not known.
+    known, (start, end) = country_holidays(source.country), piece.asked
+    if start.year < known.start_year or end.year > known.end_year:
+        return False
+    # And it kept to the hours of UTC where the local ones start at half past.
+    stamps = Clock(piece.frame.index).instants
+    if ((to_wall(stamps, source.market_timezone) - stamps) % HOUR).any():
+        return False
+    named_regimes = isinstance(source.regimes, tuple | list)
+    return not (named_regimes or piece.frame.select_dtypes("number").isna().any(axis=None))
 
 
 def _digest(value: Any) -> str:

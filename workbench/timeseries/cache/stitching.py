@@ -7,6 +7,7 @@ from itertools import pairwise
 
 import pandas as pd
 
+from workbench.engine.params.parameters import is_builtin
 from workbench.engine.time.clock import to_wall
 from workbench.engine.time.time_step import TimeStep
 from workbench.timeseries.cache.piece import Piece
@@ -37,9 +38,7 @@ def rows_in(span: Span, piece: Piece) -> pd.DataFrame:
     return frame.iloc[slice(*map(frame.index.searchsorted, span))]
 
 
-def stitch(
-    claims: Sequence[Claim], periods: Mapping[str, tuple[str, str]], *, fixed_types: bool
-) -> pd.DataFrame | None:
+def stitch(claims: Sequence[Claim], source: DataSource, scope: RunScope) -> pd.DataFrame | None:
     """`None` where the pieces leave the columns, their order or their types in doubt."""
     if claims and _first_says_it_all(claims):
         return claims[0][1].frame
@@ -53,7 +52,7 @@ def stitch(
     order = _column_order(wholes)
     if order is None:
         return None
-    frame = pd.concat(parts, sort=False)[order]
+    frame, fixed_types = pd.concat(parts, sort=False)[order], is_builtin(source)
     for name, column in frame.items():
         seen = (whole[name] for whole in wholes if name in whole)
         kind = _kind(column, fixed_types)
@@ -62,7 +61,7 @@ def stitch(
         ):
             return None
     seams = [piece.asked[0] for _, piece in claims[1:]]
-    frame = _without_carried_values(frame, seams, periods)
+    frame = _without_carried_values(frame, seams, period_zones(source, scope))
     freqs = {pd.DatetimeIndex(whole.index).freq for whole in wholes if len(whole) > 2}
     with suppress(ValueError):  # Rows are missing, so that no frequency fits.
         frame.index = pd.DatetimeIndex(frame.index, freq=freqs.pop() if len(freqs) == 1 else None)

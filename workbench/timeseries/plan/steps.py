@@ -29,8 +29,7 @@ from workbench.timeseries.validators.base import Validator
 from workbench.timeseries.validators.lookahead import LookaheadValidator
 
 if TYPE_CHECKING:
-    from workbench.timeseries.cache.by_file import FilePart
-    from workbench.timeseries.cache.by_source import SourceCache
+    from workbench.timeseries.cache.asking import SourceCache
     from workbench.timeseries.cache.file import CacheFile
 
 JOIN = "Join"
@@ -267,7 +266,7 @@ def _runs_user_code(component: object) -> bool:
 
 def _caches(
     cache: Cache, sources: Sequence[DataSource], scope: RunScope
-) -> "tuple[Sequence[SourceCache | FilePart | None], CacheFile | None]":
+) -> "tuple[Sequence[SourceCache | None], CacheFile | None]":
     if cache is False or cache is None:
         return [None] * len(sources), None
     from workbench.timeseries.cache.choosing import choose_caches
@@ -281,7 +280,7 @@ def _label(position: int, step: str) -> str:
     return f"{kind} #{position}" + (f" (step {step})" if repeat not in ("", str(position)) else "")
 
 
-def _reuse_key(source: DataSource, scope: RunScope, cache: "SourceCache | FilePart | None") -> str:
+def _reuse_key(source: DataSource, scope: RunScope, cache: "SourceCache | None") -> str:
     # Rows that were expired in the cache must not come back from an earlier trace.
     return reuse_key(source, scope) + (cache.store.expired_at() if cache else "")
 

@@ -42,7 +42,8 @@ class Remark:
 
     def say(self, *, again: bool) -> None:
         """`again` is for one that was stored. A new one has reached its own logger already."""
-        (way, _, name), level, text = self.via.partition(":"), self.content.level, self.text
+        way, _, name = self.via.partition(":")
+        level, text = self.content.level, self.content.message
         if way == "finding":
             context.report_finding(self.content)
         elif way == "warn":
@@ -59,10 +60,6 @@ class Remark:
             logging.getLogger(name).log(getattr(logging, level.upper()), "%s", text)
         elif (step := context.current()) and step.recording:
             step.say(level, text)
-
-    @property
-    def text(self) -> str:
-        return self.content.message
 
 
 @dataclass(frozen=True)
@@ -115,11 +112,6 @@ def warn_about(rows: Span | None, message: str) -> None:
 def review(source: "DataSource", frame: pd.DataFrame, span: Span) -> None:
     """For a built-in `fetch`. A cache, which asks for parts, reviews the whole once it has it."""
     if not (isinstance(step := context.current(), _Listening) and step.reviews_later):
-        source._review(frame, span)
-
-
-def review_whole(source: "DataSource", frame: pd.DataFrame, span: Span) -> None:
-    if reviews_whole_answer(source):
         source._review(frame, span)
 
 
