@@ -9,8 +9,9 @@ import pandas as pd
 from workbench.engine import context
 from workbench.engine.outcomes.findings import Finding
 from workbench.engine.outcomes.source_rows import note_answer
+from workbench.engine.params.code.class_body import definer
+from workbench.engine.params.code.usercode import is_user_class
 from workbench.engine.wording import moment
-from workbench.timeseries.own_code import fetched
 from workbench.timeseries.scope import RunScope, cut
 from workbench.timeseries.sources.base import DataSource, without_empty_tail
 
@@ -18,7 +19,7 @@ from workbench.timeseries.sources.base import DataSource, without_empty_tail
 def fetch(
     source: DataSource,
     scope: RunScope,
-    through_cache: Callable[[DataSource], pd.DataFrame] | None,
+    through_cache: Callable[[DataSource], Any] | None,
     original: DataSource,
 ) -> Any:
     """The source's rows in range, on a UTC index; or an awaitable of them.
@@ -27,7 +28,7 @@ def fetch(
     """
     try:
         with scope.active():
-            answer = through_cache(source) if through_cache else fetched(source, *scope.span)
+            answer = through_cache(source) if through_cache else _stepped(source, *scope.span)
     except Exception as error:
         if "thread" in str(error):
             error.add_note("Sources may run on other threads. Open connections inside `fetch`.")
@@ -89,6 +90,16 @@ def on_utc_index(answer: pd.DataFrame | None, name: str) -> pd.DataFrame:
     frame = answer.tz_localize("UTC") if answer.index.tz is None else answer.tz_convert("UTC")
     frame.attrs = {key: value for key, value in frame.attrs.items() if key != "settled_until"}
     return frame
+
+
+def _stepped(source: Any, start: pd.Timestamp, end: pd.Timestamp) -> Any:
+    """In a trace, the statements of a user's `fetch` are steps."""
+    step, owner = context.current(), definer(source, "fetch") or type(source)
+    if step is None or step.record is None or not is_user_class(owner):
+        return source.fetch(start, end)
+    from workbench import stepping
+
+    return stepping.call(source.fetch, start, end)
 
 
 def _noted(answer: pd.DataFrame | None, source: DataSource, scope: RunScope) -> pd.DataFrame:

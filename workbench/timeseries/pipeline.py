@@ -1,6 +1,9 @@
 """`DataPipeline`: sources, joined on time, then transformed and checked."""
 
 from collections.abc import Iterable, Mapping
+from copy import copy
+from datetime import date, timedelta
+from itertools import chain
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -10,16 +13,18 @@ from workbench.engine.outcomes.validation import ValidationResult
 from workbench.engine.params.equality import same_component
 from workbench.engine.params.secrecy import register_secrets
 from workbench.engine.plan import Plan
+from workbench.engine.plan.captions import Argument, Capability
 from workbench.engine.run.real_run import run
-from workbench.timeseries.plan.assembly import make_plan
-from workbench.timeseries.plan.padding import History
-from workbench.timeseries.plan.steps import Cache, Stages
-from workbench.timeseries.scope import FollowsPipelineZone
+from workbench.engine.time.durations import format_step
+from workbench.timeseries.plan.padding import History, Padding
+from workbench.timeseries.plan.steps import Cache, Stages, StepList
+from workbench.timeseries.scope import FollowsPipelineZone, RunScope
 from workbench.timeseries.sources.base import DataSource
 from workbench.timeseries.time.dates import DateLike, resolve_range
 from workbench.timeseries.time.zones import check_zone
 from workbench.timeseries.transformers.base import Transformer
 from workbench.timeseries.validators.base import Validator
+from workbench.timeseries.validators.lookahead import LookaheadValidator
 
 STAGE_NAMES = Stages._fields
 _SETTINGS = ("name", "timezone", "on_invalid")
@@ -106,31 +111,31 @@ class DataPipeline:
         self, include_secrets: bool = False, base_dir: str | Path | None = None
     ) -> dict[str, Any]:
         """The pipeline as plain values. Keys become `${NAME}` unless `include_secrets`."""
-        from workbench.timeseries import yaml
+        from workbench.timeseries.yaml import writer
 
-        return yaml.to_dict(self, include_secrets, base_dir)
+        return writer.to_dict(self, include_secrets, base_dir)
 
     def save(self, path: str | Path, include_secrets: bool = False) -> None:
         """Write the pipeline as YAML. Keys become `${NAME}` unless `include_secrets`."""
-        from workbench.timeseries import yaml
+        from workbench.timeseries.yaml import writer
 
-        yaml.save(self, path, include_secrets)
+        writer.save(self, path, include_secrets)
 
     @classmethod
     def from_dict(
         cls, config: Mapping[str, Any], base_dir: str | Path | None = None, *, trust: bool = False
     ) -> Self:
         """Lambda text is code, and is refused unless you `trust` it."""
-        from workbench.timeseries import yaml
+        from workbench.timeseries.yaml import reader
 
-        return yaml.from_dict(cls, config, base_dir, trust=trust)
+        return reader.from_dict(cls, config, base_dir, trust=trust)
 
     @classmethod
     def load(cls, path: str | Path, *, trust: bool = False) -> Self:
         """Loading runs no code. Lambda text is refused unless you `trust` the file."""
-        from workbench.timeseries import yaml
+        from workbench.timeseries.yaml import reader
 
-        return yaml.load(cls, path, trust=trust)
+        return reader.load(cls, path, trust=trust)
 
     def _plan_(
         self,
@@ -145,16 +150,50 @@ class DataPipeline:
         if not preview:
             # Each run has its own, so that runs on several threads judge their own checks.
             results = self.validation_results = {}
-        self._check()
-        return make_plan(self, results, start, end, cache, history)
-
-    def _check(self) -> None:
-        """Its lists and settings may have been edited since it was made."""
+        # Its lists and settings may have been edited since it was made.
         self._check_settings()
         self._check_kinds()
-        for name in STAGE_NAMES:
-            for component in getattr(self, name):
-                register_secrets(component)
+        stages = Stages(*(getattr(self, name) for name in STAGE_NAMES))
+        for component in chain(*stages):
+            register_secrets(component)
+        span = None if start is None or end is None else resolve_range(start, end, self.timezone)
+        unready = None
+        if not self.sources:
+            unready = "The pipeline has no sources. Add one with `add_source`."
+        elif span is None:
+            unready = "Give both `start` and `end`, such as start='2024-01-01', end='2024-01-31'."
+        periods = {
+            column: period
+            for source in self.sources
+            if isinstance(source, DataSource)
+            for column, period in source.column_periods().items()
+        }
+        scope = RunScope(self.timezone, *(span or (pd.NaT, pd.NaT)), periods)
+        padding = None if history is None else Padding.of(history, self.transformers)
+        builder = StepList(stages, scope, padding, cache, results, self.on_invalid == "raise")
+        builder.add_trim()
+        builder.add_checks(self.validators, "validators", "Checks")
+        pinned = [bound.isoformat() for bound in span] if span else [None, None]
+        yesterday = date.today() - timedelta(days=1)
+        arguments = [
+            Argument("start", "date", start, yesterday - timedelta(days=29), pinned[0]),
+            Argument("end", "date", end, yesterday, pinned[1]),
+        ]
+        if history is not None:
+            text = history if isinstance(history, str) else format_step(pd.Timedelta(history).value)
+            arguments.append(Argument("history", "text", text))
+        return Plan(
+            builder.steps,
+            name=self.name,
+            form="time series",
+            result=builder.frame,
+            timezone=self.timezone or builder.scope.wall_clock,
+            span=span,
+            arguments=tuple(arguments),
+            capabilities=frozenset({Capability.TIME_INDEX, Capability.REQUESTS}),
+            unready=unready,
+            always_recorded=any(isinstance(each, LookaheadValidator) for each in self.validators),
+        )
 
     def _add(self, stage: list[Any], component: Any, base: type) -> Self:
         if not isinstance(component, base):
@@ -226,9 +265,9 @@ class DataPipeline:
         from workbench.engine.trace.summary import plan_text
 
         try:
-            self._check()
-            # Not a preview's plan, for which every component would be copied.
-            return plan_text(make_plan(self, {}))
+            # Not a preview's plan, for which every component would be copied. A real one
+            # clears `validation_results`.
+            return plan_text(copy(self)._plan_(preview=False))
         except (TypeError, ValueError) as error:
             return f"{self.name}: {error}"
 

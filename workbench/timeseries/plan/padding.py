@@ -10,8 +10,9 @@ import pandas as pd
 
 from workbench.engine.params.code.class_body import definer
 from workbench.engine.params.parameters import is_builtin
+from workbench.engine.tables.column_names import distinct_names
 from workbench.engine.time.time_step import TimeStep
-from workbench.timeseries.scope import Span, cut, on_index_of
+from workbench.timeseries.scope import Span
 from workbench.timeseries.sources.base import DataSource
 from workbench.timeseries.sources.tables.local import LocalSource
 from workbench.timeseries.time.reach import CLOCK_CHANGE, Direction, Reach, as_length
@@ -58,11 +59,12 @@ class Padding:
     is_widest: bool = False
 
     @classmethod
-    def of(cls, history: History, transformers: Sequence[tuple[str, Any]]) -> Self:
+    def of(cls, history: History, transformers: Sequence[Any]) -> Self:
         """A duration stands in for each reach that is unbounded or unknown."""
         given = _read_history(history)
         reaches, searching, slack, row_length, sparse = [], [], Reach(), _HOUR, Reach()
-        for name, transformer in transformers:
+        names = distinct_names(type(transformer).__name__ for transformer in transformers)
+        for name, transformer in zip(names, transformers, strict=True):
             reach = _reach_of(name, transformer, given)
             reaches.append(reach.timed(row_length) + slack)
             searching.append(_searches(transformer, reach))
@@ -116,17 +118,6 @@ def marked(frame: pd.DataFrame, shortfall: Shortfall) -> pd.DataFrame:
     if shortfall != Shortfall():
         frame.attrs[SHORTFALL] = astuple(shortfall)  # Plain data, which can go to disk.
     return frame
-
-
-def shortfall_after(
-    transformer: Any, frame: pd.DataFrame, given: Span, needed: Span, zone: str | None
-) -> Shortfall:
-    """`frame` is the transformer's input, which is right within `given`."""
-    directions = shortfall_of(frame).directions
-    if definer(transformer, "needs_more") not in (Transformer, None):
-        start, end = (on_index_of(frame, bound, zone) for bound in needed)
-        directions |= transformer.needs_more(cut(frame, given, zone), start, end)
-    return Shortfall(directions)
 
 
 def _searches(transformer: Any, reach: Reach) -> bool:

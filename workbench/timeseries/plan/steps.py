@@ -1,7 +1,7 @@
 """A `DataPipeline`'s components as the steps of a plan."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from os import PathLike
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -14,7 +14,7 @@ from workbench.engine.params.keys import fingerprint
 from workbench.engine.params.parameters import is_builtin
 from workbench.engine.params.working_copy import working_copy
 from workbench.engine.plan import Display, Step
-from workbench.engine.plan.captions import Caption, KnownTimes, Picture, StepKind
+from workbench.engine.plan.captions import Caption, StepKind
 from workbench.engine.tables.column_names import distinct_names
 from workbench.timeseries.fetch import fetch, join
 from workbench.timeseries.plan import links, transform_step
@@ -30,7 +30,6 @@ from workbench.timeseries.validators.lookahead import LookaheadValidator
 
 if TYPE_CHECKING:
     from workbench.timeseries.cache.asking import SourceCache
-    from workbench.timeseries.cache.file import CacheFile
 
 JOIN = "Join"
 TRIM = "Trim"
@@ -51,30 +50,29 @@ def step_names(stages: Stages, *, padded: bool = False) -> list[str]:
     return distinct_names([*own, *(type(c).__name__ for each in stages for c in each)])[len(own) :]
 
 
+@dataclass(eq=False)
 class StepList:
     """Starts with the steps up to the last transformer."""
 
-    def __init__(
-        self,
-        stages: Stages,
-        scope: RunScope,
-        stop_if_invalid: bool,
-        results: dict[str, ValidationResult] | None,
-        padding: Padding | None,
-        cache: Cache,
-    ) -> None:
-        self.cache = cache
-        self.copies = _working_copies(stages) if results is None else {}
-        self.stages, self.padding, self.first_scope = stages, padding, scope
-        self.scope, self.stop_if_invalid, self.results = scope, stop_if_invalid, results
-        self.names = iter(step_names(stages, padded=padding is not None))
+    stages: Stages
+    scope: RunScope
+    padding: Padding | None
+    cache: Cache
+    results: dict[str, ValidationResult] | None
+    """Where a real run stores its checks' results. It is `None` for a preview."""
+    stop_if_invalid: bool = False
+
+    def __post_init__(self) -> None:
+        stages, self.first_scope = self.stages, self.scope
+        self.copies = _working_copies(stages) if self.results is None else {}
+        self.names = iter(step_names(stages, padded=self.padding is not None))
         self.steps: list[Step] = []
         self.frame = JOIN
         self.add_sources(stages.sources)
         self.add_checks(stages.source_validators, "source_validators", "Source checks")
         settled = False
         for position, transformer in enumerate(stages.transformers):
-            if not settled and _holds_user_code(transformer):
+            if not settled and _runs_user_code(transformer):
                 settled = self.settle_padding(position)
             self.add_transformer(transformer, position)
 
@@ -95,18 +93,22 @@ class StepList:
         scope = replace(self.loaded, periods={})
         # A user's only source stays on the caller's thread, where a database connection works.
         several = sum(not is_builtin(source) for source in sources) > 1
-        caches, file = _caches(self.cache, sources, scope)
+        caches: Sequence[SourceCache | None] = [None] * len(sources)
+        file = None
+        if self.cache is not False and self.cache is not None:
+            from workbench.timeseries.cache.choosing import choose_caches
+
+            caches, file = choose_caches(self.cache, sources, scope)
         for source, cache in zip(sources, caches, strict=True):
             self.add(
                 source,
                 "source",
                 partial(fetch, self.running(source), scope, cache.fetch if cache else None, source),
+                Caption(group="Sources", known=known_times(self.running(source), scope)),
                 cache=cache,
-                group="Sources",
                 concurrent=several or is_builtin(source),
                 reuse_key=partial(_reuse_key, source, scope, cache),
                 configured_by=source,
-                known=known_times(self.running(source), scope),
             )
         may_widen = self.padding and not self.padding.is_widest
         labels = [_label(n, step.name) for n, step in enumerate(self.steps, start=1)]
@@ -130,33 +132,29 @@ class StepList:
 
     def add_transformer(self, original: Transformer, position: int) -> None:
         transformer = self.running(original)
-        after = transform_step.scope_after(transformer, self.scope)
         scope, spans = self.loaded, []
         function = partial(transform_step.transform, transformer, scope)
         if self.padding:
             spans = self.padding.spans(self.scope.span)[position : position + 2]
             function = partial(transform_step.transform_padded, transformer, scope, *spans)
+        self.scope = transform_step.scope_after(transformer, self.scope)
         self.add(
             original,
             "transform",
             function,
+            Caption(group="Transforms"),
             links=partial(links.transformer_links, transformer, scope),
             reuse_key=partial(fingerprint, [original, scope, *spans]),
-            inputs=(self.frame,),
-            columns_from=(JOIN,),
-            group="Transforms",
-            timezone=after.wall_clock,
-            user_code=_holds_user_code(transformer),
         )
-        self.frame, self.scope = self.steps[-1].name, after
+        self.frame = self.steps[-1].name
 
     def widening(self, padding: Padding, transformers: int | None = None) -> Widening:
         """Of the sources and of that many transformers."""
         sources, _, steps, _ = (list(map(self.running, stage)) for stage in self.stages)
         stages = Stages(sources, (), steps[:transformers], ())
         # A cache file holds one range, which a wider run must not replace.
-        wider = partial(_wider_steps, stages, self.first_scope, self.cache is True)
-        return Widening(padding, self.scope, sources, wider)
+        wider = partial(StepList, stages, self.first_scope, cache=self.cache is True, results={})
+        return Widening(padding, self.scope, sources, lambda more: wider(more).steps)
 
     def settle_padding(self, position: int) -> bool:
         """Have the step before this transformer widen the run, unless a later one may need to."""
@@ -209,19 +207,15 @@ class StepList:
                 look = partial(stage.check_lookahead, key, validator)
                 # Never reused, since an edit can add a leak and leave the frame as it was.
                 self.add(
-                    validator, "check", look, inputs=(self.frame,), group=group, reuse_key=None
+                    validator, "check", look, Caption(group=group), reuse_key=None, columns_from=()
                 )
                 continue
-            function = partial(stage.check, key, validator)
             declared = isinstance(validator, Validator)
             self.add(
                 original,
                 "check",
-                function,
-                inputs=(self.frame,),
-                columns_from=(JOIN,),
-                group=group,
-                picture=validator.picture if declared else None,
+                partial(stage.check, key, validator),
+                Caption(group=group, picture=validator.picture if declared else None),
                 display=Display(marks=partial(stage.marks, validator) if declared else None),
             )
 
@@ -230,28 +224,24 @@ class StepList:
         component: object,
         kind: StepKind,
         function: Callable[..., Any],
-        *,
-        group: str,
-        timezone: str | None = None,
-        picture: Picture | None = None,
-        known: KnownTimes | None = None,
+        caption: Caption,
         **options: Any,
     ) -> None:
         name = next(self.names)
         stem, mark, number = name.partition("#")
         if kind != "source":
             stem = stem.removesuffix("Transformer").removesuffix("Validator") or stem
+            options = {"inputs": (self.frame,), "columns_from": (JOIN,)} | options
             if self.results is not None:
                 # A real run goes no further than a check that stops it.
                 options["after"] = (self.steps[-1].name,)
-        title, zone = f"{stem} {mark}{number}".strip(), timezone or self.scope.wall_clock
-        settings = describe(component)
-        defaults: dict[str, Any] = {
-            "caption": Caption(title, group, settings, timezone=zone, picture=picture, known=known),
-            "user_code": _runs_user_code(component),
-            "reuse_key": partial(fingerprint, [component, self.scope]),
-        }
-        self.steps.append(Step(name, kind, function, **defaults | options))
+        title, zone = f"{stem} {mark}{number}".strip(), self.scope.wall_clock
+        caption = replace(caption, title=title, settings=describe(component), timezone=zone)
+        options.setdefault("reuse_key", partial(fingerprint, [component, self.scope]))
+        user_code = _runs_user_code(component)
+        self.steps.append(
+            Step(name, kind, function, user_code=user_code, caption=caption, **options)
+        )
 
 
 def _working_copies(stages: Stages) -> dict[int, Any]:
@@ -264,16 +254,6 @@ def _runs_user_code(component: object) -> bool:
     return not is_builtin(component) or getattr(component, "holds_user_code", False)
 
 
-def _caches(
-    cache: Cache, sources: Sequence[DataSource], scope: RunScope
-) -> "tuple[Sequence[SourceCache | None], CacheFile | None]":
-    if cache is False or cache is None:
-        return [None] * len(sources), None
-    from workbench.timeseries.cache.choosing import choose_caches
-
-    return choose_caches(cache, sources, scope)
-
-
 def _label(position: int, step: str) -> str:
     """Errors count sources by position, and step names by class; both are given if they differ."""
     kind, _, repeat = step.partition("#")
@@ -283,14 +263,6 @@ def _label(position: int, step: str) -> str:
 def _reuse_key(source: DataSource, scope: RunScope, cache: "SourceCache | None") -> str:
     # Rows that were expired in the cache must not come back from an earlier trace.
     return reuse_key(source, scope) + (cache.store.expired_at() if cache else "")
-
-
-def _holds_user_code(transformer: object) -> bool:
-    return not isinstance(transformer, Transformer) or transformer.holds_user_code
-
-
-def _wider_steps(stages: Stages, scope: RunScope, cache: bool, padding: Padding) -> list[Step]:
-    return StepList(stages, scope, False, {}, padding, cache).steps
 
 
 def _join_padded(labels: Sequence[str], *frames: pd.DataFrame) -> pd.DataFrame:
