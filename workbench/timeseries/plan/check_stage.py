@@ -40,8 +40,11 @@ class CheckStage:
         self, key: str, validator: Validator, frame: pd.DataFrame, delivered: Iterable[Hashable]
     ) -> ValidationResult:
         name = type(validator).__name__
-        with self.scope.with_source_columns(delivered).active():
-            result = validator.validate(self._judged(frame).copy(deep=False))
+        if isinstance(validator, LookaheadValidator):
+            result = _looked_ahead(validator)
+        else:
+            with self.scope.with_source_columns(delivered).active():
+                result = validator.validate(self._judged(frame).copy(deep=False))
         if not isinstance(result, ValidationResult):
             raise TypeError(
                 f"{name}.validate returned {type(result).__name__}. Return a ValidationResult."
@@ -51,22 +54,6 @@ class CheckStage:
             rows = self._judged(pd.DataFrame({"at": range(len(frame))}, frame.index))["at"]
             result, part = ValidationResult(checked_columns=result.checked_columns), result
             result.include(part, rows.to_numpy())
-        return self._record(key, name, result)
-
-    def check_lookahead(
-        self, key: str, validator: LookaheadValidator, frame: pd.DataFrame
-    ) -> ValidationResult:
-        from workbench.engine.lookahead import lookahead_at
-
-        step = context.current()
-        assert step
-        assert step.record
-        found = lookahead_at(
-            step.record.inputs[0], validator.decision, validator.known, validator.targets
-        )
-        return self._record(key, type(validator).__name__, validator.judge(found))
-
-    def _record(self, key: str, name: str, result: ValidationResult) -> ValidationResult:
         result.validator = result.validator or name
         if self.results is not None:
             self.results[key] = result
@@ -93,3 +80,13 @@ class CheckStage:
         if self.stop_if_invalid:
             raise DataValidationError("\n".join(lines), failed)
         context.log("\n".join(lines), "warning")
+
+
+def _looked_ahead(validator: LookaheadValidator) -> ValidationResult:
+    from workbench.engine.lookahead import lookahead_at
+
+    step = context.current()
+    assert step
+    assert step.record
+    terms = validator.decision, validator.known, validator.targets
+    return validator.judge(lookahead_at(step.record.inputs[0], *terms))

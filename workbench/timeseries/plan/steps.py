@@ -197,19 +197,15 @@ class StepList:
         padded = self.padding is not None and self.frame == JOIN
         stage = CheckStage(keys, self.scope, self.stop_if_invalid, self.results, padded)
         for key, original in zip(keys, validators, strict=True):
-            validator = self.running(original)
+            validator, options = self.running(original), dict[str, Any]()
             if isinstance(validator, LookaheadValidator):
                 if stage_name != "validators":
                     raise ValueError(
                         "LookaheadValidator examines the transformers, which run after the "
                         "`source_validators`. Move it to `validators`."
                     )
-                look = partial(stage.check_lookahead, key, validator)
                 # Never reused, since an edit can add a leak and leave the frame as it was.
-                self.add(
-                    validator, "check", look, Caption(group=group), reuse_key=None, columns_from=()
-                )
-                continue
+                options["reuse_key"] = None
             declared = isinstance(validator, Validator)
             self.add(
                 original,
@@ -217,6 +213,7 @@ class StepList:
                 partial(stage.check, key, validator),
                 Caption(group=group, picture=validator.picture if declared else None),
                 display=Display(marks=partial(stage.marks, validator) if declared else None),
+                **options,
             )
 
     def add(
@@ -231,7 +228,7 @@ class StepList:
         stem, mark, number = name.partition("#")
         if kind != "source":
             stem = stem.removesuffix("Transformer").removesuffix("Validator") or stem
-            options = {"inputs": (self.frame,), "columns_from": (JOIN,)} | options
+            options |= {"inputs": (self.frame,), "columns_from": (JOIN,)}
             if self.results is not None:
                 # A real run goes no further than a check that stops it.
                 options["after"] = (self.steps[-1].name,)

@@ -1,18 +1,33 @@
-"""The contract of a source."""
+"""The contract of a source, and the parameters that sources share."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from copy import copy
-from typing import Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Self
 
 import pandas as pd
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from workbench.engine.lookahead.timing import Known, TimingError, by_pattern
 from workbench.engine.plan.captions import KnownTimes
+from workbench.io.secrets import secrets_in
 from workbench.timeseries.scope import RunScope
 
 KNOWN_HELP = "When values are known, for look-ahead: such as 'D-1 13:00', '+1h' or 'always'."
+
+
+def _checked_url(url: str) -> str:
+    url = url.strip()
+    # It is shown, saved and used as a cache key.
+    if secrets_in(url):
+        raise ValueError("holds a key or password. Put a login in ~/.netrc instead")
+    if not url.startswith(("http://", "https://")) or "?" in url:
+        raise ValueError("should start with http:// or https://, and have no query")
+    return url.rstrip("/")
+
+
+BaseUrl = Annotated[str, AfterValidator(_checked_url)]
+"""The address of a server that stands in for a public service."""
 
 
 class DataSource(ABC):

@@ -14,8 +14,7 @@ from workbench.engine import context
 from workbench.engine.lookahead.timing import Known
 from workbench.engine.params.component import component
 from workbench.engine.wording import stretch
-from workbench.timeseries.sources.base import KNOWN_HELP, DataSource
-from workbench.timeseries.sources.base_url import BaseUrl
+from workbench.timeseries.sources.base import KNOWN_HELP, BaseUrl, DataSource
 from workbench.timeseries.sources.zenodo import checked_copy
 from workbench.timeseries.time.dates import resolve_range
 

@@ -20,8 +20,7 @@ def checked_copy(record_url: str, path: Path) -> bytes:
     local, noted = _read(path), _read(note)
     if local is not None and noted is not None and _checksum(local).encode() == noted.strip():
         return local
-    client = Client(max_bytes=MAX_FILE_BYTES)
-    url, checksum = _listed(client, record_url, path.name)
+    url, checksum = _listed(record_url, path.name)
     if local is not None and _checksum(local) == checksum:
         return local
     _refuse_foreign_files(path, note)
@@ -53,9 +52,9 @@ def _refuse_foreign_files(path: Path, note: Path) -> None:
         )
 
 
-def _listed(client: Client, record_url: str, name: str) -> tuple[str, str]:
+def _listed(record_url: str, name: str) -> tuple[str, str]:
     """The file's URL and checksum."""
-    record = client.get(record_url).json()
+    record = Client(max_bytes=MAX_FILE_BYTES).get(record_url).json()
     try:
         entry = {file["key"]: file for file in record["files"]}[name]
         url = entry.get("links", {}).get("self") or f"{record_url}/files/{name}/content"

@@ -21,10 +21,16 @@ from workbench.engine.time.time_step import TimeStep
 from workbench.engine.wording import count, lasting
 from workbench.timeseries.scope import RunScope, current_scope
 from workbench.timeseries.time.dates import resolve_bound
-from workbench.timeseries.validators.base import Validator, join_marks, when
+from workbench.timeseries.validators.base import (
+    Validator,
+    columns_at,
+    join_marks,
+    positions_named,
+    read_clock,
+    when,
+)
 from workbench.timeseries.validators.order import check_order
 from workbench.timeseries.validators.outages import Bounds, Measurement, Timeline
-from workbench.timeseries.validators.reading import columns_at, positions_named, read_clock
 
 _PATTERNS_KEPT = 128
 _INFO_DEFAULTS = {

@@ -23,8 +23,7 @@ from workbench.engine.time.durations import Duration, format_step, parse_duratio
 from workbench.engine.time.spacing import commonest_spacing
 from workbench.engine.wording import count, date_text
 from workbench.timeseries.time.zones import Zone
-from workbench.timeseries.validators.base import Validator, join_marks
-from workbench.timeseries.validators.reading import read_clock
+from workbench.timeseries.validators.base import Validator, join_marks, read_clock
 
 _DAYS_NAMED = 10
 

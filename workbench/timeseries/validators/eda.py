@@ -15,8 +15,7 @@ from workbench.engine.tables.cells import Floats, as_floats, holds_numbers
 from workbench.engine.tables.column_errors import suggest_column
 from workbench.engine.time.clock import Ints
 from workbench.engine.wording import count
-from workbench.timeseries.validators.base import Validator
-from workbench.timeseries.validators.reading import NO_DATA, columns_at, positions_named
+from workbench.timeseries.validators.base import NO_DATA, Validator, columns_at, positions_named
 
 STATISTICS = ("min", "max", "mean", "std", "25%", "50%", "75%")
 _STATS = ["column", "dtype", "count", "null_count", "null_pct", *STATISTICS]

@@ -17,6 +17,8 @@ from workbench.timeseries.validators.grid import Grid, fit_grid
 Bounds = tuple[int | None, int | None]
 """Instants, the second excluded. `None` leaves that side to the column's own values."""
 
+_NONE: Ints = np.empty(0, np.int64)
+
 
 @dataclass(frozen=True, eq=False)
 class Measurement:
@@ -85,9 +87,9 @@ class Timeline:
         self, has_value: Mask, step: TimeStep | None, period: TimeStep | None, bounds: Bounds
     ) -> Measurement | None:
         """`step` is demanded; `period` is what the source declared. `None` if no step is known."""
-        start, end = bounds
         if not period and (own := self._rows_as_grid(has_value, step)):
-            return _measure_rows(has_value[has_value.argmax() :], own, start, end)
+            # At the cost of the gaps alone, since no stamp needs locating.
+            return _measure(own, *true_runs(has_value[has_value.argmax() :]), _NONE, bounds)
         stamps = self._distinct(self.clock.instants[has_value])
         grid = self._fit(stamps, step) if stamps.size else None
         # After resampling, a declared day or year is spread over finer rows and no longer holds.
@@ -97,9 +99,13 @@ class Timeline:
             grid = self._fit(stamps if stamps.size else self.stamps[:1], step or self.step)
         if grid is None:
             return None
-        if not stamps.size and (start is None or end is None):
+        if not stamps.size and None in bounds:
             return Measurement(grid, has_values=False)
-        return _measure(stamps, grid, start, end)
+        slots, on_grid = grid.locate(stamps)
+        slots = slots[on_grid]
+        apart = np.flatnonzero(np.diff(slots) > 1)
+        opens, lasts = np.append(slots[:1], slots[apart + 1]), np.append(slots[apart], slots[-1:])
+        return _measure(grid, opens, lasts + 1, stamps[~on_grid], bounds)
 
     def _rows_as_grid(self, has_value: Mask, step: TimeStep | None) -> Grid | None:
         """The column's grid, if its slots are just the rows, as they are in most frames."""
@@ -125,45 +131,18 @@ class Timeline:
         return fit_grid(stamps, step, zones)
 
 
-def _measure_rows(has_value: Mask, grid: Grid, start: int | None, end: int | None) -> Measurement:
-    """As `_measure`, at the cost of the gaps alone. Row 0 is slot 0."""
-    opens, closes = true_runs(has_value)
-    first = 0 if start is None else grid.first_slot_from(start)
+def _measure(grid: Grid, opens: Ints, closes: Ints, strays: Ints, bounds: Bounds) -> Measurement:
+    """Runs of values fill the slots from `opens` up to `closes`. `strays` are off the grid."""
+    (start, end), has_values = bounds, bool(opens.size)
     end = grid.instant(closes[-1]) if end is None else end
+    first = grid.first_slot_from(grid.anchor if start is None else start)
     if (stop := grid.first_slot_from(end)) <= first:
-        return Measurement(grid, has_values=True, range_is_empty=True)
-    inside = (closes > first) & (opens < stop)
-    opens, closes = opens[inside].clip(first), closes[inside].clip(max=stop)
-    gaps = np.column_stack([np.append(first, closes), np.append(opens, stop)])
-    return Measurement(
-        grid,
-        has_values=True,
-        start=grid.instant(first),
-        end=end,
-        expected=stop - first,
-        first_valid=grid.instant(opens[0]) if opens.size else None,
-        last_valid=grid.instant(closes[-1] - 1) if opens.size else None,
-        gaps=gaps[gaps[:, 0] < gaps[:, 1]],
-    )
-
-
-def _measure(stamps: Ints, grid: Grid, start: int | None, end: int | None) -> Measurement:
-    has_values = bool(stamps.size)
-    slots, on_grid = grid.locate(stamps)
-    start = grid.anchor if start is None else start
-    end = grid.instant(slots[on_grid][-1] + 1) if end is None else end
-    first, stop = grid.first_slot_from(start), grid.first_slot_from(end)
-    if stop <= first:
         return Measurement(grid, has_values, range_is_empty=True)
-    start = grid.instant(first)
-    inside = slice(*np.searchsorted(stamps, [start, end]))
-    stamps, slots, on_grid = stamps[inside], slots[inside], on_grid[inside]
-    strays = stamps[~on_grid]
-    if strays.size:
-        stamps, slots = stamps[on_grid], slots[on_grid]
-    fences = np.concatenate([[first - 1], slots, [stop]])
-    before_gap = np.flatnonzero(np.diff(fences) > 1)
-    gaps = np.column_stack([fences[before_gap] + 1, fences[before_gap + 1]])
+    start, inside = grid.instant(first), (closes > first) & (opens < stop)
+    opens, closes = opens[inside].clip(first), closes[inside].clip(max=stop)
+    strays = strays[slice(*strays.searchsorted([start, end]))]
+    gaps = np.column_stack([np.append(first, closes), np.append(opens, stop)])
+    gaps = gaps[gaps[:, 0] < gaps[:, 1]]
     skipped = (gaps[:, 1] - gaps[:, 0] == 1) & grid.is_skipped(gaps[:, 0])
     return Measurement(
         grid,
@@ -171,8 +150,9 @@ def _measure(stamps: Ints, grid: Grid, start: int | None, end: int | None) -> Me
         start=start,
         end=end,
         expected=stop - first - int(skipped.sum()),
-        first_valid=int(stamps[0]) if stamps.size else None,
-        last_valid=int(stamps[-1]) if stamps.size else None,
+        # The anchor may be the second pass of its slot's wall time.
+        first_valid=max(grid.instant(opens[0]), grid.anchor) if opens.size else None,
+        last_valid=max(grid.instant(closes[-1] - 1), grid.anchor) if opens.size else None,
         off_grid=strays.size,
         first_off_grid=int(strays[0]) if strays.size else None,
         gaps=gaps[~skipped],

@@ -16,8 +16,7 @@ from workbench.engine.time.clock import Ints
 from workbench.engine.time.gaps import true_runs
 from workbench.engine.wording import count, number
 from workbench.timeseries.validators import patterns
-from workbench.timeseries.validators.base import Validator, join_marks, when
-from workbench.timeseries.validators.reading import NO_DATA, columns_at
+from workbench.timeseries.validators.base import NO_DATA, Validator, columns_at, join_marks, when
 from workbench.timeseries.validators.stretches import Rows, equal_runs
 
 _DIGITS = 10

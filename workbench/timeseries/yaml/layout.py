@@ -1,20 +1,14 @@
 """What reading and writing agree on."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, get_args
 
 from workbench.engine.params.keys import fingerprint
-from workbench.timeseries.sources.base import DataSource
-from workbench.timeseries.transformers.base import Transformer
-from workbench.timeseries.validators.base import Validator
+from workbench.timeseries.plan.steps import Stages
 
 VERSION = 1
-STAGES: dict[str, type] = {
-    "sources": DataSource,
-    "source_validators": Validator,
-    "transformers": Transformer,
-    "validators": Validator,
-}
+STAGES = {stage: get_args(kind)[0] for stage, kind in Stages.__annotations__.items()}
+"""The base class of each stage's components."""
 
 WRITTEN = "_as_written"
 """The attribute in which a loaded component keeps a `Written` for some of its parameters."""

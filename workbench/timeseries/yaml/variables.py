@@ -72,7 +72,6 @@ class Variables:
         self.texts: dict[str, str] = {}
 
     def expand(self, text: str, node: Node) -> str:
-
         parts = template_parts(text)
         parts[1::2] = [self._value_of(name, node) for name in parts[1::2]]
         return "".join(parts)

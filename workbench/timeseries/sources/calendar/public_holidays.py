@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -31,8 +32,8 @@ class HolidayCalendar:
 
     def check(self, *, any_region: bool) -> None:
         """With `any_region`, one that the package does not know keeps the country's holidays."""
-        national = _open_country(self.country)
-        if self.region and self._subdivision(national) is None and not any_region:
+        national = self._national
+        if self.region and self._subdivision is None and not any_region:
             raise ValueError(
                 f"{self.country} has no region {self.region!r}. It has: "
                 f"{', '.join(national.subdivisions) or 'none'}. "
@@ -48,14 +49,13 @@ class HolidayCalendar:
     @property
     def region_code(self) -> str | None:
         """The region as `DE-BY`, however it was written."""
-        national = _open_country(self.country)
-        name = self._subdivision(national) or self._written_region or None
-        return name and f"{self.country}-{national.subdivisions_aliases.get(name, name)}"
+        name = self._subdivision or self._written_region or None
+        return name and f"{self.country}-{self._national.subdivisions_aliases.get(name, name)}"
 
     def around(self, days: Ints) -> NamesByDay:
         """The holidays of these days' years, and far enough each side to find the nearest."""
         first, last = (date.fromordinal(int(day) + _EPOCH).year for day in (days[0], days[-1]))
-        known = _open_country(self.country)
+        known = self._national
         if first < known.start_year or last > known.end_year:
             raise ValueError(
                 f"CalendarSource: the holidays of {self.country} are known only for "
@@ -80,11 +80,10 @@ class HolidayCalendar:
         return flags
 
     def _in_years(self, years: range) -> NamesByDay:
-        national = _open_country(self.country)
-        names = self._listed(years, region := self._subdivision(national))
-        if region or self.country not in LARGEST_REGIONS:
+        names = self._listed(years, self._subdivision)
+        if self._subdivision or self.country not in LARGEST_REGIONS:
             return names
-        regions = {name: self._listed(years, name) for name in national.subdivisions}
+        regions = {name: self._listed(years, name) for name in self._national.subdivisions}
         kept = Counter(day for listed in regions.values() for day in listed)
         largest = regions[LARGEST_REGIONS[self.country]]
         return {
@@ -111,11 +110,27 @@ class HolidayCalendar:
         }
         return {day: of_day for day, of_day in names.items() if of_day}
 
-    def _subdivision(self, national: Any) -> str | None:
-        known = {
-            name.upper(): name for name in (*national.subdivisions_aliases, *national.subdivisions)
-        }
-        return known.get(self._written_region)
+    @cached_property
+    def _national(self) -> Any:
+        import holidays
+
+        try:
+            # The package looks a code up among all its names, which include constants and markets.
+            if re.fullmatch("[A-Z]{2}", self.country):
+                national = holidays.country_holidays(self.country)
+                if national.country == self.country:
+                    return national
+        except NotImplementedError:
+            pass
+        raise ValueError(
+            f"No holidays are known for the country {self.country!r}. "
+            "Use its two-letter ISO code, such as 'PL' or 'GB'."
+        )
+
+    @property
+    def _subdivision(self) -> str | None:
+        names = (*self._national.subdivisions_aliases, *self._national.subdivisions)
+        return {name.upper(): name for name in names}.get(self._written_region)
 
     @property
     def _written_region(self) -> str:
@@ -148,23 +163,6 @@ def distances(names: NamesByDay, days: Ints, limit: int) -> tuple[Ints, Ints]:
     ahead = stops[np.searchsorted(stops, days)] - days
     behind = days - stops[np.searchsorted(stops, days, side="right") - 1]
     return ahead.clip(max=limit), behind.clip(max=limit)
-
-
-def _open_country(country: str) -> Any:
-    import holidays
-
-    try:
-        # The package looks a code up among all its names, which include constants and markets.
-        if re.fullmatch("[A-Z]{2}", country):
-            national = holidays.country_holidays(country)
-            if national.country == country:
-                return national
-    except NotImplementedError:
-        pass
-    raise ValueError(
-        f"No holidays are known for the country {country!r}. "
-        "Use its two-letter ISO code, such as 'PL' or 'GB'."
-    )
 
 
 def _slug(name: str) -> str:

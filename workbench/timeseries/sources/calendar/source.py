@@ -25,8 +25,7 @@ from workbench.engine.time.clock import (
 from workbench.engine.time.durations import DayStep, parse_duration
 from workbench.timeseries.scope import FollowsPipelineZone
 from workbench.timeseries.size_limit import require_room
-from workbench.timeseries.sources.base import KNOWN_HELP, DataSource
-from workbench.timeseries.sources.base_url import BaseUrl
+from workbench.timeseries.sources.base import KNOWN_HELP, BaseUrl, DataSource
 from workbench.timeseries.sources.calendar import public_holidays
 from workbench.timeseries.sources.calendar.countries import CAPITALS
 from workbench.timeseries.sources.calendar.daylight import daylight_columns
@@ -163,8 +162,10 @@ class CalendarSource(FollowsPipelineZone, DataSource):
         self._require_room(len(index), len(before) + slots + len(after))
         attrs: dict[Hashable, Any] = {}
         if self.school_holidays:
-            name, values, unpublished = self._school_column(days)
-            after[name] = values
+            schools = SchoolCalendar(self.country, self.base_url or OPEN_HOLIDAYS)
+            region, all_regions = self._holiday_calendar.region_code, self.school_holidays == "all"
+            values, unpublished = schools.share(days, region, all_regions)
+            after["school_holiday_share" if all_regions else "is_school_holiday"] = values
             midnight = midnights(np.array([unpublished]), zone)[0]
             attrs["settled_until"] = pd.Timestamp(midnight, tz="UTC")
         columns = {
@@ -258,12 +259,6 @@ class CalendarSource(FollowsPipelineZone, DataSource):
             yield "is_dst_switch_day", day_lengths(days, zone) != DAY
         for name, (first, last) in spans(self.regimes, self.country).items():
             yield f"regime_{name}", (dates >= first) & (dates <= (last or dates[-1]))
-
-    def _school_column(self, days: Ints) -> tuple[str, NDArray[np.float64], int]:
-        all_regions = self.school_holidays == "all"
-        calendar = SchoolCalendar(self.country, self.base_url or OPEN_HOLIDAYS)
-        values, unpublished = calendar.share(days, self._holiday_calendar.region_code, all_regions)
-        return "school_holiday_share" if all_regions else "is_school_holiday", values, unpublished
 
     def _report(self, zone: str) -> None:
         named = self.regimes if isinstance(self.regimes, Sequence) else ()

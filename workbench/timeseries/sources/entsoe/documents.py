@@ -150,13 +150,12 @@ def _steps(
     if start.tz is None or end.tz is None:
         raise ValueError("its interval has no UTC offset")
     resolution = period.findtext(f"{namespace}resolution", "").strip()
-    if not (parts := re.fullmatch(r"PT([1-9]\d*)([MH])|P([1-9]\d*)([DMY])", resolution)):
+    parts = re.fullmatch(r"PT([1-9]\d*)([MH])|P([1-9]\d*)([DMY])", resolution)
+    minutes = int(parts[1]) * (60 if parts[2] == "H" else 1) if parts and parts[1] else None
+    if not parts or (minutes or 0) > 1440:
         raise ValueError(f"unknown resolution {resolution!r}")
-    minutes = int(parts[1]) * (60 if parts[2] == "H" else 1) if parts[1] else None
     if end < start:
         raise ValueError("it ends before it starts")
-    if (minutes or 0) > 1440:
-        raise ValueError(f"unknown resolution {resolution!r}")
     if (end - start) / pd.Timedelta(minutes=minutes or 1440) > room:
         raise _unreadable(f"spans more than the limit of {MAX_VALUES:,} values")
     if minutes:

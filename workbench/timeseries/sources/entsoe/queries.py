@@ -1,15 +1,13 @@
 """What to ask for each type of data, and which column each series of the reply belongs to."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Literal
 
 from workbench.timeseries.sources.entsoe.codes import EIC_CODES, PRODUCTION_TYPES
 from workbench.timeseries.sources.entsoe.currencies import currency_of
 
 DataType = Literal["price", "load", "generation", "transfer_capacity", "installed_capacity"]
-Labels = Mapping[str, str]
 
 DAILY_COLUMNS = {"A60": "load_forecast_daily_min", "A61": "load_forecast_daily_max"}
 
@@ -18,9 +16,26 @@ DAILY_COLUMNS = {"A60": "load_forecast_daily_min", "A61": "load_forecast_daily_m
 class Query:
     subject: str
     parameters: Mapping[str, str]
-    column: Callable[[Labels], str | None]
-    """`None` for a series that is not wanted."""
+    name: str
+    """Of its column. A series' plant type takes the place of `{}`."""
     grid: Literal["published", "price", "daily", "yearly"] = "published"
+    currency: str | None = None
+
+    def column(self, labels: Mapping[str, str]) -> str | None:
+        """`None` for a series that is not wanted."""
+        if self.grid == "daily":
+            return DAILY_COLUMNS.get(labels.get("businessType", ""))
+        if self.grid == "price":
+            if self.currency and currency_of(labels) not in (self.currency, ""):
+                return None
+            # Sequence 2 is a separate auction (EXAA), and contract A07 an intraday one.
+            sequence = labels.get("classificationSequence_AttributeInstanceComponent.position", "1")
+            contract = labels.get("contract_MarketAgreement.type", "A01")
+            return self.name if (sequence, contract) == ("1", "A01") else None
+        code = labels.get("psrType", "unknown")
+        plant = PRODUCTION_TYPES.get(code, code.lower())
+        used = "outBiddingZone_Domain.mRID" in labels and "inBiddingZone_Domain.mRID" not in labels
+        return self.name.format(f"{plant}_consumption" if used else plant)
 
 
 def queries(
@@ -36,20 +51,19 @@ def queries(
             asked = {"documentType": "A44", "in_Domain": code, "out_Domain": code}
             # Intraday auctions would count towards the 100 series that a reply may hold.
             asked["contract_MarketAgreement.type"] = "A01"
-            yield Query("prices", asked, partial(_price, currency), "price")
+            yield Query("prices", asked, "price", "price", currency)
         case "load":
             actual, day_ahead, week_ahead = (
                 process("A65", each, "outBiddingZone_Domain") for each in ("A16", "A01", "A31")
             )
-            yield Query("actual load", actual, _always("load_actual"))
-            yield Query("load forecast", day_ahead, _always("load_forecast"))
-            yield Query("week-ahead load forecast", week_ahead, _daily_extreme, "daily")
+            yield Query("actual load", actual, "load_actual")
+            yield Query("load forecast", day_ahead, "load_forecast")
+            yield Query("week-ahead load forecast", week_ahead, "", "daily")
         case "generation":
-            yield Query("generation", process("A75", "A16"), _by_plant("generation_{}"))
-            forecast = _by_plant("generation_{}_forecast")
-            yield Query("generation forecast", process("A69", "A01"), forecast)
+            yield Query("generation", process("A75", "A16"), "generation_{}")
+            yield Query("generation forecast", process("A69", "A01"), "generation_{}_forecast")
         case "installed_capacity":
-            column = _by_plant("installed_capacity_{}")
+            column = "installed_capacity_{}"
             yield Query("installed capacity", process("A68", "A33"), column, "yearly")
         case "transfer_capacity":
             for neighbour in neighbours:
@@ -62,7 +76,7 @@ def queries(
                         "in_Domain": target,
                     }
                     name = f"transfer_capacity_{way}_{neighbour.lower()}"
-                    yield Query(f"{way} capacity with {neighbour}", asked, _always(name))
+                    yield Query(f"{way} capacity with {neighbour}", asked, name)
 
 
 def deadlines(day_zone: str) -> dict[str, str]:
@@ -81,30 +95,3 @@ def deadlines(day_zone: str) -> dict[str, str]:
         "transfer_capacity_*": f"D 00:00 {day_zone}",
         "installed_capacity_*": "+0h",
     }
-
-
-def _always(name: str) -> Callable[[Labels], str]:
-    return lambda labels: name
-
-
-def _price(currency: str | None, labels: Labels) -> str | None:
-    if currency and currency_of(labels) not in (currency, ""):
-        return None
-    # Sequence 2 is a separate auction (EXAA), and contract A07 an intraday one.
-    sequence = labels.get("classificationSequence_AttributeInstanceComponent.position", "1")
-    contract = labels.get("contract_MarketAgreement.type", "A01")
-    return "price" if (sequence, contract) == ("1", "A01") else None
-
-
-def _daily_extreme(labels: Labels) -> str | None:
-    return DAILY_COLUMNS.get(labels.get("businessType", ""))
-
-
-def _by_plant(template: str) -> Callable[[Labels], str]:
-    def column(labels: Labels) -> str:
-        code = labels.get("psrType", "unknown")
-        name = PRODUCTION_TYPES.get(code, code.lower())
-        used = "outBiddingZone_Domain.mRID" in labels and "inBiddingZone_Domain.mRID" not in labels
-        return template.format(f"{name}_consumption" if used else name)
-
-    return column

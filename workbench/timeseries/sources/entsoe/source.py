@@ -108,9 +108,8 @@ class EntsoeSource(FollowsPipelineZone, DataSource):
 
     def fetch(self, start: DateLike, end: DateLike) -> pd.DataFrame:
         first, last = resolve_range(start, end, None)
-        asked = self._queries()
-        chunks = sorted(self._answers(asked, first, last), key=lambda chunk: chunk[0])
-        frame = self._table(asked, [answers for _, answers in chunks])
+        chunks = sorted(self._answers(first, last), key=lambda chunk: chunk[0])
+        frame = self._table([answers for _, answers in chunks])
         review(self, frame, (first, last))
         return frame
 
@@ -133,10 +132,8 @@ class EntsoeSource(FollowsPipelineZone, DataSource):
         self, start: DateLike, end: DateLike
     ) -> Iterator[tuple[pd.Timestamp, pd.Timestamp, pd.DataFrame]]:
         """Each chunk's bounds and rows, as it finishes."""
-        first, last = resolve_range(start, end, None)
-        asked = self._queries()
-        for chunk, answers in self._answers(asked, first, last):
-            yield *chunk, self._table(asked, [answers])
+        for chunk, answers in self._answers(*resolve_range(start, end, None)):
+            yield *chunk, self._table([answers])
 
     def column_periods(self) -> Mapping[str, str]:
         periods = dict.fromkeys(DAILY_COLUMNS.values() if "load" in self.type else (), "1D")
@@ -178,17 +175,10 @@ class EntsoeSource(FollowsPipelineZone, DataSource):
         register_secret(key)
         return key
 
-    def _queries(self) -> list[Query]:
-        area, neighbours = self.country_code, self.neighbours or ()
-        return [
-            q
-            for kind in dict.fromkeys(self.type)
-            for q in queries(kind, area, neighbours, self.currency)
-        ]
-
-    def _answers(
-        self, asked: list[Query], start: pd.Timestamp, end: pd.Timestamp
-    ) -> Iterator[tuple[Span, _Answers]]:
+    def _answers(self, start: pd.Timestamp, end: pd.Timestamp) -> Iterator[tuple[Span, _Answers]]:
+        """Each chunk as it finishes, with its answers in the order of the queries."""
+        terms = self.country_code, self.neighbours or (), self.currency
+        asked = [query for kind in dict.fromkeys(self.type) for query in queries(kind, *terms)]
         chunks = chunks_of((start, end), CHUNK_DAYS, self._day_zone, step="EntsoeSource")
         grids = Grids(self.cache_timezone, self._day_zone, 15 if self.prefer_15min else 60, start)
         service = Service(self.base_url, self._key(), self.cache_timezone, self.timeout)
@@ -225,13 +215,14 @@ class EntsoeSource(FollowsPipelineZone, DataSource):
         for (chunk, query), columns in fetch_concurrently(answer, jobs, label="ENTSO-E"):
             unfinished.setdefault(chunk, {})[query] = columns
             if not currencies.others and len(unfinished[chunk]) == len(asked):
-                yield chunk, unfinished.pop(chunk)
+                answers = unfinished.pop(chunk)
+                yield chunk, {query: answers[query] for query in asked}
         currencies.require_wanted(self.country_code, self.cache_timezone)
 
-    def _table(self, asked: list[Query], chunks: list[_Answers]) -> pd.DataFrame:
+    def _table(self, chunks: list[_Answers]) -> pd.DataFrame:
         columns = {
             self._prefixed(name): pd.concat([part[name] for part in parts if name in part])
-            for query in asked
+            for query in chunks[0]
             for parts in [[answers[query] for answers in chunks]]
             # Sorted, since the order of a reply's series varies; a day's minimum comes first.
             for name in sorted(set[str]().union(*parts), reverse=query.grid == "daily")

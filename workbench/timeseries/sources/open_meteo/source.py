@@ -21,8 +21,7 @@ from workbench.engine.time.clock import DAY, HOUR, NO_TIME, Ints, midnights, to_
 from workbench.engine.wording import stretch
 from workbench.io.secrets import register_secret, secrets_in
 from workbench.timeseries.scope import FollowsPipelineZone, Span
-from workbench.timeseries.sources.base import KNOWN_HELP, DataSource, without_empty_tail
-from workbench.timeseries.sources.base_url import BaseUrl
+from workbench.timeseries.sources.base import KNOWN_HELP, BaseUrl, DataSource, without_empty_tail
 from workbench.timeseries.sources.chunks import chunks_of, fetch_concurrently
 from workbench.timeseries.sources.open_meteo import runs
 from workbench.timeseries.sources.open_meteo.forecasts import LONGEST_DELAY, Archive
