@@ -42,6 +42,14 @@ def test_a_refetch_that_fails_loses_nothing(cache):
     assert len(run(source, cache=cache)) == 96
 
 
+@pytest.mark.parametrize("cache", [True, "held.parquet"])
+def test_a_refetch_that_gets_no_rows_loses_nothing(cache):
+    source = Publisher(hours())
+
+    assert refetched(source, cache, corrected=hours().iloc[:0]).result.empty
+    assert len(run(source, cache=cache)) == 96
+
+
 def test_an_expired_stretch_is_not_served_from_an_earlier_trace():
     pipeline = ts.DataPipeline([source := Publisher(hours())])
     earlier = wb.trace(pipeline, **DATES, cache=True)

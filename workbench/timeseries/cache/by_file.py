@@ -74,6 +74,8 @@ class FilePart(SourceCache):
             else:
                 remarks.append([])
                 piece, added = ask(running, self.scope.span, remarks[0]), None
+                if self.renewing and piece.frame.empty:
+                    return piece.frame  # It may be an outage, so what is held stays.
                 provisional = piece.settled_until and piece.settled_until < self.scope.end
                 if not (
                     provisional or piece.frame.empty or variables_key(self.source) != variables
