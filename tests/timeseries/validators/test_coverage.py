@@ -209,3 +209,13 @@ def test_measuring_by_rows_equals_measuring_by_stamps(values, start, end, freq):
 
     assert (result.errors, result.warnings) == (expected.errors, expected.warnings)
     pd.testing.assert_frame_equal(result.stats, expected.stats)
+
+
+def test_a_first_value_in_the_repeated_hours_second_pass_is_counted():
+    days = pd.date_range("2024-10-27 01:00", periods=4, freq="D", tz="UTC").tz_convert(WARSAW)
+    later = days.append(pd.date_range("2025-03-31 02:00", periods=1, tz=WARSAW))
+    frame = pd.DataFrame({"price": 1.0}, later)
+
+    stats = CoverageValidator(freq="1D").validate(frame).stats.iloc[0]
+
+    assert (stats["present"], stats["first_valid"]) == (5, days[0])

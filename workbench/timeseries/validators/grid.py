@@ -44,7 +44,8 @@ class Grid:
         return first_instants(wall, self.zone)
 
     def instant(self, slot: int) -> int:
-        return int(self.instants(np.array([slot]))[0])
+        # The anchor may be the second pass of its wall time.
+        return int(self.instants(np.array([slot]))[0]) if slot else self.anchor
 
     def locate(self, instants: Ints) -> tuple[Ints, Mask]:
         """Each instant's slot, and whether it is exactly at that slot."""
@@ -57,7 +58,7 @@ class Grid:
 
     def is_skipped(self, slots: Ints) -> Mask:
         """The slots within a day whose wall time a clock change leaves out."""
-        if self.step.length >= DAY:
+        if self.zone is None or self.step.length >= DAY:
             return np.zeros(len(slots), bool)
         return to_instants(self._anchor_wall + slots * self.step.length, self.zone)[0] == NO_TIME
 

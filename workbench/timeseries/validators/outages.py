@@ -135,7 +135,7 @@ def _measure(grid: Grid, opens: Ints, closes: Ints, strays: Ints, bounds: Bounds
     """Runs of values fill the slots from `opens` up to `closes`. `strays` are off the grid."""
     (start, end), has_values = bounds, bool(opens.size)
     end = grid.instant(closes[-1]) if end is None else end
-    first = grid.first_slot_from(grid.anchor if start is None else start)
+    first = 0 if start is None else grid.first_slot_from(start)
     if (stop := grid.first_slot_from(end)) <= first:
         return Measurement(grid, has_values, range_is_empty=True)
     start, inside = grid.instant(first), (closes > first) & (opens < stop)
@@ -150,9 +150,8 @@ def _measure(grid: Grid, opens: Ints, closes: Ints, strays: Ints, bounds: Bounds
         start=start,
         end=end,
         expected=stop - first - int(skipped.sum()),
-        # The anchor may be the second pass of its slot's wall time.
-        first_valid=max(grid.instant(opens[0]), grid.anchor) if opens.size else None,
-        last_valid=max(grid.instant(closes[-1] - 1), grid.anchor) if opens.size else None,
+        first_valid=grid.instant(opens[0]) if opens.size else None,
+        last_valid=grid.instant(closes[-1] - 1) if opens.size else None,
         off_grid=strays.size,
         first_off_grid=int(strays[0]) if strays.size else None,
         gaps=gaps[~skipped],
