@@ -3,7 +3,7 @@
 import sys
 from typing import TYPE_CHECKING, Any
 
-from workbench.engine.lazy_exports import lazy_exports
+from workbench.lazy_exports import lazy_exports
 
 if TYPE_CHECKING:
     from workbench import assets as assets

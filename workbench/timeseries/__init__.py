@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from workbench.engine.lazy_exports import lazy_exports
+from workbench.lazy_exports import lazy_exports
 from workbench.timeseries.pipeline import DataPipeline
 
 if TYPE_CHECKING:

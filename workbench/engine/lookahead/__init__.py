@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from workbench.engine.lazy_exports import lazy_exports
+from workbench.lazy_exports import lazy_exports
 
 if TYPE_CHECKING:
     from workbench.engine.lookahead.check import lookahead, lookahead_at
