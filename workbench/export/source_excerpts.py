@@ -2,7 +2,6 @@
 
 import ast
 import re
-import sys
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import PurePath
@@ -12,6 +11,7 @@ from workbench.engine.params.code.syntax import first_line
 from workbench.engine.plan.captions import Code
 from workbench.engine.trace.step_record import StepRecord
 from workbench.engine.trace.tree import Trace
+from workbench.io.ipython import current_shell
 
 _CELL_FILE = re.compile(r"ipykernel_\d+[/\\]\d+\.py$|^<ipython-input-")
 _FUNCTIONS = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
@@ -52,7 +52,7 @@ def excerpts(trace: Trace, *, whole: bool = True) -> list[Excerpt]:
 
 def cell_title(file: str) -> str | None:
     """What a notebook calls the cell that this file stands for, if it stands for one."""
-    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+    shell = current_shell()
     if named := shell and shell.compile.format_code_name(file):
         return " ".join(named)
     return "Cell" if _CELL_FILE.search(file) else None

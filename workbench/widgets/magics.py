@@ -9,6 +9,7 @@ import re
 from typing import TYPE_CHECKING, Any
 
 from workbench.engine.run.observers import observers
+from workbench.io.ipython import current_shell
 from workbench.widgets.notebook import cells
 
 if TYPE_CHECKING:
@@ -117,7 +118,7 @@ def register(shell: Any) -> None:
 
 
 def _after_trace(trace: Any) -> None:
-    if cells.shell() is not None:
+    if current_shell() is not None:
         from workbench.widgets.notebook.definitions import note_traced
 
         note_traced(trace)

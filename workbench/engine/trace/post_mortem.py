@@ -1,7 +1,6 @@
 """The post-mortem debugger, opened in a failed step's own frame."""
 
 import linecache
-import sys
 from collections.abc import Sequence
 from traceback import walk_tb
 from types import FrameType, TracebackType
@@ -11,6 +10,7 @@ from workbench.engine.outcomes.failure import RecordedError
 from workbench.engine.params.code.usercode import is_user_file
 from workbench.engine.tables.column_errors import list_names
 from workbench.engine.trace.step_record import StepRecord
+from workbench.io.ipython import current_shell
 
 _CALLER = "workbench.engine.run.attempt"
 """The module that calls a step."""
@@ -80,7 +80,7 @@ def _is_users(frame: FrameType, line: int) -> bool:
 def _interact(traceback: TracebackType, frame: FrameType) -> None:
     import pdb
 
-    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+    shell = current_shell()
     base: Any = shell.InteractiveTB.debugger_cls if shell else pdb.Pdb
 
     class Debugger(base):

@@ -9,6 +9,7 @@ from uuid import uuid4
 
 from workbench.engine.context import current
 from workbench.engine.outcomes.events import Event, Listener
+from workbench.io.ipython import current_shell
 
 _REDRAW_SECONDS = 0.2
 _NOTHING = {"text/plain": ""}
@@ -54,7 +55,7 @@ def progress_bar(title: str, wanted: bool | None) -> Iterator[Listener]:
 
 
 def _notebook_shell() -> Any:
-    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+    shell = current_shell()
     return shell if hasattr(shell, "kernel") else None
 
 

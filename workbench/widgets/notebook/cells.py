@@ -6,6 +6,8 @@ from types import ModuleType
 from typing import Any, Protocol
 from weakref import WeakSet
 
+from workbench.io.ipython import current_shell
+
 
 class Listener(Protocol):
     def cell_ran(self, source: str) -> None: ...
@@ -26,12 +28,8 @@ class Clock:
     cell: str | None = None
 
 
-def shell() -> Any:
-    return sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
-
-
 def variables() -> dict[str, Any]:
-    return getattr(shell(), "user_ns", {})
+    return getattr(current_shell(), "user_ns", {})
 
 
 def public_variables() -> dict[str, Any]:
@@ -45,7 +43,7 @@ def names_of(value: object) -> list[str]:
 
 def latest_source() -> str:
     """That of the cell that is running, or else of the last that ran, as plain Python."""
-    history = getattr(shell(), "history_manager", None)
+    history = getattr(current_shell(), "history_manager", None)
     return history.input_hist_parsed[-1] if history else ""
 
 

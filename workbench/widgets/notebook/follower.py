@@ -11,6 +11,7 @@ from typing import Any
 from workbench.engine.params.code.usercode import is_user_code
 from workbench.engine.trace.tree import Trace
 from workbench.engine.wording import in_a_sentence
+from workbench.io.ipython import current_shell
 from workbench.io.secrets import mask
 from workbench.widgets.core.requests import RequestError
 from workbench.widgets.notebook import cells, modules
@@ -59,7 +60,7 @@ class Follower:
         self.reading = self.taken = self.shown = self._read()
         if then:
             self.taken = self.shown = Reading(pipeline, tuple(then.digests), survey=then)
-        cells.listen(cells.shell())
+        cells.listen(current_shell())
         cells.listeners.add(self)
 
     def close(self) -> None:
