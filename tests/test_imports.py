@@ -1,6 +1,8 @@
 import subprocess
 import sys
+from pathlib import Path
 
+import jedi
 import pytest
 
 HEAVY = {"IPython", "ipywidgets", "anywidget", "plotly", "requests", "holidays", "astral", "fsspec"}
@@ -23,6 +25,14 @@ def loaded_by(code):
 )
 def test_headless_use_loads_no_heavy_library(code, absent):
     assert not loaded_by(code) & absent
+
+
+def test_an_editor_finds_a_lazy_name_and_its_parameters():
+    project = jedi.Project(Path(__file__).parents[1])
+
+    [signature] = jedi.Script("import workbench as wb\nwb.trace(", project=project).get_signatures()
+
+    assert "memory_budget" in [parameter.name for parameter in signature.params]
 
 
 def test_a_default_run_of_assets_loads_neither_the_recorder_nor_parquet():

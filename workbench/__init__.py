@@ -1,11 +1,14 @@
 """A debugger for data pipelines, inside JupyterLab."""
 
 import sys
-from typing import TYPE_CHECKING, Any
 
 from workbench.lazy_exports import lazy_exports
 
+# `typing` would take most of this import's time. Without `bool`, Jedi skips the block.
+TYPE_CHECKING: bool = False
 if TYPE_CHECKING:
+    from typing import Any
+
     from workbench import assets as assets
     from workbench import checks as checks
     from workbench import demo as demo
@@ -56,7 +59,7 @@ __all__ = [
 ]
 
 
-def _display_pipeline(pipeline: Any) -> None:
+def _display_pipeline(pipeline: object) -> None:
     from workbench.widgets.opening import show
 
     try:
@@ -67,7 +70,7 @@ def _display_pipeline(pipeline: Any) -> None:
     view._ipython_display_()
 
 
-def load_ipython_extension(shell: Any) -> None:
+def load_ipython_extension(shell: "Any") -> None:
     """Add the magics, and make a bare pipeline open the widget. A terminal keeps the text form."""
     from workbench.widgets import magics
 
