@@ -115,7 +115,7 @@ class EntsoeSource(FollowsPipelineZone, DataSource):
 
     def _review(self, frame: pd.DataFrame, span: Span) -> None:
         first = span[0]
-        day_later = frame.loc[: first + pd.Timedelta(days=1)] if len(frame) else frame
+        day_later = frame[frame.index <= first + pd.Timedelta(days=1)] if len(frame) else frame
         if late := list(frame.columns[day_later.isna().all()]):
             context.log(
                 f"ENTSO-E's data for {self.country_code} starts over a day after "
