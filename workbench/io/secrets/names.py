@@ -35,7 +35,9 @@ _RULES: dict[str, Kind] = {
     r"sig|app_?id|j?session_?id": "word",
     rf".*key{_STAGE}": "key",
 }
-_MAY_BE = re.compile(r"pass|pw|secret|key|token|cred|auth|hook|sig|jwt|cookie|bearer|id", re.I)
+_MAY_BE = re.compile(
+    r"pass|pw|secret|key|token|cred|auth|hook|sig|jwt|cookie|bearer|(?:app|session).{0,9}id", re.I
+)
 _ONLY_SECRET = re.compile(
     r"(?:secret|key|credential|authorization|hook|url)s?$|api|access|auth|refresh", re.I
 )
