@@ -12,6 +12,8 @@ const TALLEST = 8_000_000;
 const ROWS_AHEAD = 40;
 const COLUMNS_AHEAD = 5;
 const PAGES_KEPT = 12;
+// A page mostly comes within this time, and sooner if the browser is not drawing dots in its place.
+const MILLISECONDS_BEFORE_DOTS = 40;
 
 const lineOf = (page, at) => (page.lines?.[at] ? `line ${number(page.lines[at])}` : "");
 
@@ -44,6 +46,7 @@ export function createGrid(host) {
   let pinned = null;
   let ownScrollLeft = 0;
   let scrolledAside = false;
+  let dotsTimer = null;
 
   const visibleRows = () => Math.max(1, Math.floor((element.clientHeight - HEADER) / ROW));
   const lastTop = () => Math.max(0, table.rows - visibleRows());
@@ -110,10 +113,23 @@ export function createGrid(host) {
     if (element.scrollTop !== ownScrollTop) top = clamp(rowAtScroll(), 0, lastTop());
     if (element.scrollLeft !== ownScrollLeft) [pinned, scrolledAside] = [null, true];
     [ownScrollTop, ownScrollLeft] = [element.scrollTop, element.scrollLeft];
-    draw();
+    if (isAtHand()) return draw();
+    fetchMissing();
+    dotsTimer ??= setTimeout(draw, MILLISECONDS_BEFORE_DOTS);
+  }
+
+  const lastVisibleRow = () => Math.min(table.rows - 1, top + visibleRows());
+
+  /** Whether one page holds all that is on screen. */
+  function isAtHand() {
+    const [first, stop] = visibleColumns();
+    const holds = (page) => holdsRow(page, top) && holdsRow(page, lastVisibleRow()) && page.column <= first && page.column + page.cells.length >= stop;
+    return !table.rows || pages.some(holds);
   }
 
   function draw() {
+    clearTimeout(dotsTimer);
+    dotsTimer = null;
     const [first, stop] = visibleColumns();
     const columns = Array.from({ length: stop - first }, (_, offset) => first + offset);
     const rows = Array.from({ length: clamp(table.rows - top, 0, visibleRows() + 1) }, (_, offset) => top + offset);
@@ -175,10 +191,8 @@ export function createGrid(host) {
   const fetchMissing = oneAtATime(async (superseded) => {
     const asked = table;
     const [first, stop] = visibleColumns();
-    const last = Math.min(table.rows - 1, top + visibleRows());
-    const held = (page) => holdsRow(page, top) && holdsRow(page, last) && page.column <= first && page.column + page.cells.length >= stop;
-    if (table.rows && !pages.some(held)) {
-      const page = await host.page([Math.max(0, top - ROWS_AHEAD), last + ROWS_AHEAD], [Math.max(0, first - COLUMNS_AHEAD), stop + COLUMNS_AHEAD]);
+    if (!isAtHand()) {
+      const page = await host.page([Math.max(0, top - ROWS_AHEAD), lastVisibleRow() + ROWS_AHEAD], [Math.max(0, first - COLUMNS_AHEAD), stop + COLUMNS_AHEAD]);
       if (!page || asked !== table) return;
       addPage(page);
       return settle();
@@ -267,7 +281,8 @@ export function createGrid(host) {
     const named = (name) => next.columns.findIndex(([other]) => other === name);
     table = next;
     measure = createMeasure(element);
-    [pages, profiles, offsets, marked, corner] = [[], new Map(), null, null, null];
+    clearTimeout(dotsTimer);
+    [pages, profiles, offsets, marked, corner, dotsTimer] = [[], new Map(), null, null, null, null];
     newColumns = new Set(table.newColumns);
     indexWidth = measure.header(table.index.name, table.index.type);
     widths = table.columns.map(([name, type], column) => knownWidths.get(name) ?? measure.header(name, typeLine(type, newColumns.has(column))));
