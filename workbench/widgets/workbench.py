@@ -320,7 +320,9 @@ class Workbench(BackgroundView):
         with self.hold_sync():
             self._display(plan, trace, step)
             self._publish_staleness()
-        self._renew_static_output()
+        # The finished run follows, and the page is busy painting this one.
+        if not (trace and trace.unfinished):
+            self._renew_static_output()
 
     def _more_panels(self, run: ShownRun) -> list[Panel]:
         return []

@@ -35,7 +35,7 @@ export async function render({ model, el, load }) {
     });
   }
   const kernel = connect(model);
-  const renew = () => renewSavedOutput(model, kernel);
+  const renew = () => model.get("_state").unfinished || renewSavedOutput(model, kernel);
   model.on("change:_state", remount);
   model.on("change:_state", renew);
   await mounted;
