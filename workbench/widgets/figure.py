@@ -6,12 +6,14 @@ from typing import Any
 
 import traitlets
 
+from workbench.widgets.core.bundle import bundle
 from workbench.widgets.core.view import View
 
 
 class FigureView(View):
     """A plotly figure, shown by itself."""
 
+    _files = traitlets.Bytes(bundle("figure-view.js")).tag(sync=True)
     _entry = traitlets.Unicode("figure-view.js").tag(sync=True)
     _figure = traitlets.Dict().tag(sync=True)
 

@@ -12,6 +12,7 @@ from workbench.engine.wording import count
 from workbench.errors import WorkbenchError
 from workbench.past_runs import PastRun, Runs, runs
 from workbench.past_runs.listing import SHOWN
+from workbench.widgets.core.bundle import bundle
 from workbench.widgets.core.requests import RequestError, RequestKind, correctable
 from workbench.widgets.core.task import point_of_no_return
 from workbench.widgets.core.view import View
@@ -28,6 +29,7 @@ class RunsView(View):
     `shown` is the list of runs, or the one run, that it was given.
     """
 
+    _files = traitlets.Bytes(bundle("runs-view.js")).tag(sync=True)
     _entry = traitlets.Unicode("runs-view.js").tag(sync=True)
     _state = traitlets.Dict().tag(sync=True)
 

@@ -20,6 +20,7 @@ from workbench.engine.trace.tree import Trace
 from workbench.past_runs import PastRun, Runs
 from workbench.widgets.core.activity import Activity
 from workbench.widgets.core.background import BackgroundView
+from workbench.widgets.core.bundle import bundle
 from workbench.widgets.core.requests import RequestKind, correctable
 from workbench.widgets.core.task import point_of_no_return
 from workbench.widgets.core.view import View
@@ -58,6 +59,7 @@ class Workbench(BackgroundView):
     `pinned` is the trace that it is compared with, if there is one.
     """
 
+    _files = traitlets.Bytes(bundle("workbench.js", "*-panel.js")).tag(sync=True)
     _entry = traitlets.Unicode("workbench.js").tag(sync=True)
     _state = traitlets.Dict().tag(sync=True)
     _writes = traitlets.Any(None).tag(sync=True)

@@ -8,7 +8,6 @@ import sys
 from collections.abc import Sequence
 from functools import cache, partial
 from html import escape, unescape
-from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
@@ -17,24 +16,17 @@ import ipywidgets
 import traitlets
 from IPython import get_ipython
 from IPython.display import publish_display_data
+from jupyter_client.jsonutil import json_default
 
 from workbench.io.secrets import mask
+from workbench.widgets.core.bundle import STATIC
 from workbench.widgets.core.requests import RequestError, RequestKind, Requests, printable
 
-_STATIC = Path(__file__).parent.with_name("static")
 _TEXT_IN_HTML = re.compile(r"(?<=>)[^<]+")
 _WIDGET_TYPE = "application/vnd.jupyter.widget-view+json"
 
 _shown_by_cell: dict[str, tuple[str, list["View"]]] = {}
 """For each notebook cell: its latest execution, and the views that it displayed."""
-
-
-def _static_files() -> bytes:
-    names = (file.relative_to(_STATIC).as_posix() for file in _STATIC.rglob("*.*"))
-    # The other folders' styles build on those in `core`.
-    ordered = sorted(names, key=lambda name: (not name.startswith("core/"), name))
-    texts = {n: (_STATIC / n).read_text("utf-8") for n in ordered if n.endswith((".js", ".css"))}
-    return gzip.compress(json.dumps(texts).encode())
 
 
 @cache
@@ -45,9 +37,9 @@ def _plotly_library() -> bytes:
 
 
 class View(anywidget.AnyWidget):
-    _esm = (_STATIC / "loader.js").read_text("utf-8")
+    _esm = (STATIC / "loader.js").read_text("utf-8")
     # In the state, not fetched later: a request would wait behind every cell queued to run.
-    _files = traitlets.Bytes(_static_files()).tag(sync=True)
+    _files = traitlets.Bytes().tag(sync=True)
     _entry = traitlets.Unicode().tag(sync=True)
 
     def __init__(self) -> None:
@@ -71,7 +63,8 @@ class View(anywidget.AnyWidget):
         return "in place" if method == "plotly" else "question"
 
     def get_state(self, key: Any = None, drop_defaults: bool = False) -> Any:
-        return _all_printable(super().get_state(key, drop_defaults))
+        state = super().get_state(key, drop_defaults)
+        return {name: _all_printable(value) for name, value in state.items()}
 
     def summary(self) -> str:
         """Text that is the same on every run, so that nbval can compare it."""
@@ -170,8 +163,6 @@ def _receive(view: View, message: Any, _buffers: Any) -> None:
 
 
 def _all_printable(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {_all_printable(key): _all_printable(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_all_printable(item) for item in value]
-    return printable(value) if isinstance(value, str) else value
+    if isinstance(value, bytes):
+        return value
+    return json.loads(printable(json.dumps(value, ensure_ascii=False, default=json_default)))
