@@ -265,6 +265,7 @@ async function mount(model, el, load) {
   const body = h(".body", {}, h(".navigator", {}, rail.element, source.element), form.element, h(".main", {},
     h(".tabs", { role: "tablist", onkeydown: moveThroughTabs }, tabs), failed, pages));
   const root = h(".root", { onfocusin: keepKeys, onpointerenter: header.look, onkeydown: header.editor.onKey }, header.element, kernel.waiting, welcome.element, body);
+  root.addEventListener("click", header.stay, { capture: true });
   const beneath = h(".beneath");
   fill(el, root, beneath);
   listeners["change:_state"]();

@@ -123,7 +123,7 @@ export function createHeader(app) {
   const staleness = createStaleness(app, () => run(false), actions.failed);
   const buttons = app.state.canRun ? [preview, !isCode && refetch, ...writers, pin.button, editor.toggle, !isCode && cancel] : [pin.button];
   const row = h(".header-row", {}, title, fields, facts, h(".actions", {}, buttons));
-  return { element: h(".header", {}, row, editor.strip, staleness.strip, alert, actions.strip, pin.strip, progress), showState, showProgress, showStaleness, look: staleness.look, run, typedArguments, actions, editor };
+  return { element: h(".header", {}, row, editor.strip, staleness.strip, alert, actions.strip, pin.strip, progress), showState, showProgress, showStaleness, look: staleness.look, stay: staleness.stay, run, typedArguments, actions, editor };
 }
 
 function datePicker(name, input) {

@@ -36,5 +36,8 @@ export function createStaleness(app, preview, failed) {
     ask();
   }
 
-  return { strip, show, look };
+  // A click that removes its own button moves the focus, as if the user had come back.
+  const stay = () => (lookedAt = performance.now());
+
+  return { strip, show, look, stay };
 }
