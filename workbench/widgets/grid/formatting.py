@@ -34,8 +34,12 @@ def formatter(column: pd.Series, shown: pd.Series) -> Callable[[Any], str | None
     decimals = _decimals(numbers)
     years = not decimals and ((numbers >= 1800) & (numbers <= 2200)).all()
     commas = "" if years or largest >= _IDENTIFIER else ","
+    usual = f"{commas}.{decimals}f"
+    smallest = 1e-4 if decimals == _MOST_DECIMALS else 0.5 * 10**-decimals
 
     def text(value: Any) -> str | None:
+        if type(value) is float and smallest <= abs(value) < 1e15:
+            return format(value, usual)
         if is_empty(value):
             return None
         if isinstance(value, int | np.integer) and (not decimals or abs(int(value)) >= _IDENTIFIER):
@@ -43,8 +47,7 @@ def formatter(column: pd.Series, shown: pd.Series) -> Callable[[Any], str | None
         if not isinstance(value, float | np.floating | int | np.integer):
             return exact(value, CELL_CHARACTERS)
         size = abs(float(value))
-        hidden = 0 < size < (1e-4 if decimals == _MOST_DECIMALS else 0.5 * 10**-decimals)
-        return f"{value:.4g}" if hidden or size >= 1e15 else f"{value:{commas}.{decimals}f}"
+        return format(value, ".4g" if 0 < size < smallest or size >= 1e15 else usual)
 
     return text
 
@@ -81,4 +84,5 @@ def _decimals(numbers: np.ndarray) -> int:
     if not len(sizes):
         return 0
     most = min(max(4 - math.floor(math.log10(np.median(sizes))), 2), _MOST_DECIMALS)
-    return next((n for n in range(most) if np.allclose(sizes.round(n), sizes, 1e-12, 0)), most)
+    fitting = (n for n in range(most) if (abs(sizes.round(n) - sizes) <= 1e-12 * sizes).all())
+    return next(fitting, most)
