@@ -67,6 +67,24 @@ def test_a_million_rows_and_thousands_of_columns_are_reached_by_keyboard(noteboo
     assert book.page.locator(".wb-root").count() == 2
 
 
+def test_steady_scrolling_finds_its_rows_already_fetched(notebook):
+    book = notebook(IMPORTS, "over(pd.DataFrame({'n': np.arange(100_000) + 500_000}))")
+    view = book.view()
+    view.find(".wb-histogram").wait_for()
+
+    view.grid.evaluate("grid => grid.scrollBy(0, 5 * 24)")
+    expect(view.labels.first).to_have_text("5")
+    book.evaluate("")  # Its answer comes after that of any request made by now.
+    # From here on the kernel answers nothing.
+    book.page.evaluate("""() => void jupyterapp.shell.currentWidget.sessionContext.session.kernel
+        .requestExecute({ code: "import time; time.sleep(60)" })""")
+    view.grid.evaluate("grid => grid.scrollBy(0, 150 * 24)")
+    expect(view.cell("155", "n")).to_have_text("500,155")
+
+    view.grid.evaluate("grid => grid.scrollBy(0, 5000 * 24)")
+    expect(view.labels.first).to_have_text("…")
+
+
 def test_large_integers_and_markup_are_shown_exactly(notebook):
     cell = f"""
     def fail(df):

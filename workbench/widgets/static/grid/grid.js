@@ -10,6 +10,8 @@ const HEADER = 58;
 // Browsers cap an element's height, so past this the scroll bar maps to rows in proportion.
 const TALLEST = 8_000_000;
 const ROWS_AHEAD = 40;
+// Fetched in the direction of scrolling before they are needed: about ten screens.
+const ROWS_READ_AHEAD = 240;
 const COLUMNS_AHEAD = 5;
 const PAGES_KEPT = 12;
 // A page mostly comes within this time, and sooner if the browser is not drawing dots in its place.
@@ -47,6 +49,8 @@ export function createGrid(host) {
   let ownScrollLeft = 0;
   let scrolledAside = false;
   let dotsTimer = null;
+  // 1 or -1 while the user scrolls steadily down or up. A jump says nothing of where they go next.
+  let heading = 0;
 
   const visibleRows = () => Math.max(1, Math.floor((element.clientHeight - HEADER) / ROW));
   const lastTop = () => Math.max(0, table.rows - visibleRows());
@@ -110,7 +114,9 @@ export function createGrid(host) {
   function onscroll() {
     if (!table || !element.clientHeight) return;
     if (element.scrollTop === ownScrollTop && element.scrollLeft === ownScrollLeft) return;
+    const from = top;
     if (element.scrollTop !== ownScrollTop) top = clamp(rowAtScroll(), 0, lastTop());
+    heading = Math.abs(top - from) <= ROWS_AHEAD ? Math.sign(top - from) : 0;
     if (element.scrollLeft !== ownScrollLeft) [pinned, scrolledAside] = [null, true];
     [ownScrollTop, ownScrollLeft] = [element.scrollTop, element.scrollLeft];
     if (isAtHand()) return draw();
@@ -120,10 +126,11 @@ export function createGrid(host) {
 
   const lastVisibleRow = () => Math.min(table.rows - 1, top + visibleRows());
 
-  /** Whether one page holds all that is on screen. */
-  function isAtHand() {
+  /** Whether one page holds all that is on screen, or would be `ahead` rows further on. */
+  function isAtHand(ahead = 0) {
     const [first, stop] = visibleColumns();
-    const holds = (page) => holdsRow(page, top) && holdsRow(page, lastVisibleRow()) && page.column <= first && page.column + page.cells.length >= stop;
+    const ends = [top, lastVisibleRow()].map((row) => clamp(row + ahead, 0, table.rows - 1));
+    const holds = (page) => ends.every((row) => holdsRow(page, row)) && page.column <= first && page.column + page.cells.length >= stop;
     return !table.rows || pages.some(holds);
   }
 
@@ -191,8 +198,9 @@ export function createGrid(host) {
   const fetchMissing = oneAtATime(async (superseded) => {
     const asked = table;
     const [first, stop] = visibleColumns();
-    if (!isAtHand()) {
-      const page = await host.page([Math.max(0, top - ROWS_AHEAD), lastVisibleRow() + ROWS_AHEAD], [Math.max(0, first - COLUMNS_AHEAD), stop + COLUMNS_AHEAD]);
+    if (!isAtHand() || !isAtHand(heading * ROWS_AHEAD)) {
+      const [above, below] = [-1, 1].map((way) => (way === heading ? ROWS_READ_AHEAD : ROWS_AHEAD));
+      const page = await host.page([Math.max(0, top - above), lastVisibleRow() + below], [Math.max(0, first - COLUMNS_AHEAD), stop + COLUMNS_AHEAD]);
       if (!page || asked !== table) return;
       addPage(page);
       return settle();
@@ -282,7 +290,7 @@ export function createGrid(host) {
     table = next;
     measure = createMeasure(element);
     clearTimeout(dotsTimer);
-    [pages, profiles, offsets, marked, corner, dotsTimer] = [[], new Map(), null, null, null, null];
+    [pages, profiles, offsets, marked, corner, dotsTimer, heading] = [[], new Map(), null, null, null, null, 0];
     newColumns = new Set(table.newColumns);
     indexWidth = measure.header(table.index.name, table.index.type);
     widths = table.columns.map(([name, type], column) => knownWidths.get(name) ?? measure.header(name, typeLine(type, newColumns.has(column))));
