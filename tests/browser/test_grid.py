@@ -68,7 +68,7 @@ def test_a_million_rows_and_thousands_of_columns_are_reached_by_keyboard(noteboo
 
 
 def test_steady_scrolling_finds_its_rows_already_fetched(notebook):
-    book = notebook(IMPORTS, "over(pd.DataFrame({'n': np.arange(100_000) + 500_000}))")
+    book = notebook(IMPORTS, "wb.show(pd.DataFrame({'n': np.arange(100_000) + 500_000}))")
     view = book.view()
     view.find(".wb-histogram").wait_for()
 
@@ -79,7 +79,7 @@ def test_steady_scrolling_finds_its_rows_already_fetched(notebook):
     book.page.evaluate("""() => void jupyterapp.shell.currentWidget.sessionContext.session.kernel
         .requestExecute({ code: "import time; time.sleep(60)" })""")
     view.grid.evaluate("grid => grid.scrollBy(0, 150 * 24)")
-    expect(view.cell("155", "n")).to_have_text("500,155")
+    expect(view.find("[data-column='n']").first).to_have_text("500,155")
 
     view.grid.evaluate("grid => grid.scrollBy(0, 5000 * 24)")
     expect(view.labels.first).to_have_text("…")
