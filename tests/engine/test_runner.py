@@ -1,7 +1,7 @@
 import asyncio
 import threading
 import weakref
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import suppress
 
 import pandas as pd
@@ -186,6 +186,25 @@ def test_a_run_lets_go_of_a_value_once_it_has_been_read():
     steps = [step("a", first), step("b", len, "a"), step("c", lambda _: seen[0]() is None, "b")]
 
     assert run(Plan(steps, result="c"))
+
+
+def test_a_run_lets_go_of_the_values_of_steps_that_ended_together():
+    class AtOnce(Executor):
+        def submit(self, work, *arguments):
+            (future := Future()).set_result(work(*arguments))
+            return future
+
+    seen = []
+
+    def source():
+        seen.append(weakref.ref(frame := pd.DataFrame({"x": [1]})))
+        return frame
+
+    steps = [step(name, source, concurrent=True) for name in "abcd"]
+    steps += [step("joined", lambda *_: 0, *"abcd")]
+    steps += [step("kept", lambda _: sum(each() is not None for each in seen), "joined")]
+
+    assert run(Plan(steps, result="kept"), executor=AtOnce()) == 0
 
 
 @pytest.mark.parametrize(("allowed", "status"), [(3, "ok"), (2, "failed")])

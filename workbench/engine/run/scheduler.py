@@ -77,8 +77,10 @@ class Scheduler:
         self.held_back: set[int] = set()
         self.retries: list[tuple[float, int]] = []
         self.running: dict[Future[Outcome], Step] = {}
-        self.ended: SimpleQueue[Future[Any]] = SimpleQueue()
-        token.future.add_done_callback(self.ended.put)
+        self.ended = ended = SimpleQueue[None]()
+        # Not the future itself, which would keep its step's value for as long as it is queued.
+        self.wake: Callable[[Future[Any]], None] = lambda _: ended.put(None)
+        token.future.add_done_callback(self.wake)
         self.attempts = dict.fromkeys(self.position, 0)
 
     def run(self) -> None:
@@ -143,7 +145,7 @@ class Scheduler:
                 self.finish(step, work())
             else:
                 self.running[future := self.threads.submit(copy_context().run, work)] = step
-                future.add_done_callback(self.ended.put)
+                future.add_done_callback(self.wake)
 
     def wait(self) -> None:
         timeout = max(0, self.retries[0][0] - monotonic()) if self.retries else WAKE_SECONDS
