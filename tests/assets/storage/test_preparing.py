@@ -1,4 +1,5 @@
 from datetime import UTC, datetime
+from typing import Annotated
 
 import pandas as pd
 import pyarrow as pa
@@ -97,6 +98,22 @@ def test_an_inferred_schema_has_optional_typed_fields():
         ("n", float, True),
         ("name", str, True),
     ]
+
+
+def test_a_column_of_any_object_must_still_be_there():
+    class Loose(BaseModel):
+        n: int
+        payload: object
+
+    with pytest.raises(SchemaError, match="payload: Field required"):
+        prepare([{"n": 1}], Loose)
+
+
+def test_a_list_of_an_annotated_union_has_that_union_for_its_type():
+    class Noted(BaseModel):
+        values: list[Annotated[int | str, {"unit": "MW"}]]
+
+    assert prepare(pa.table({"values": [[1]]}), Noted).to_pylist() == [{"values": [1]}]
 
 
 @pytest.mark.parametrize("other", [None, 0.5])
