@@ -53,6 +53,13 @@ def test_a_copy_of_rows_shares_nothing_that_can_change_and_keeps_their_shape():
     assert copied[1] is copied
 
 
+@pytest.mark.parametrize("table", [pd.DataFrame({"x": [1]}), pd.Series([["a"]])])
+def test_a_table_that_a_value_holds_twice_is_one_table_in_the_copy(table):
+    copied = private_copy({"all": table, "train": table})
+
+    assert copied["all"] is copied["train"] is not table
+
+
 def test_a_series_or_a_frame_inside_another_value_shares_no_cell():
     tags = pd.Series([["a"]], index=["first"], name=("tags", 1))
 

@@ -131,13 +131,15 @@ def _blocks(array: Any) -> Iterator[tuple[int, int]]:
 
 def _deep_copy(value: Any, memo: dict[int, Any]) -> Any:
     """As `copy.deepcopy`, which makes several calls for each cell of a plain row."""
+    if id(value) in memo:
+        return memo[id(value)]
     if (cls := type(value)) is pd.DataFrame:  # pandas' own deep copy shares what cells hold.
-        return private_copy(value)
-    if cls is pd.Series and value.dtype == object:
-        return private_copy(value.to_frame()).iloc[:, 0].rename(value.name)
-    if cls not in (dict, list):
+        memo[id(value)] = private_copy(value)
+    elif cls is pd.Series and value.dtype == object:
+        memo[id(value)] = private_copy(value.to_frame()).iloc[:, 0].rename(value.name)
+    elif cls not in (dict, list):
         return copy.deepcopy(value, memo)
-    if id(value) not in memo:
+    else:
         made = memo[id(value)] = cls(value)
         if not _FIXED.issuperset(map(type, value.values() if cls is dict else value)):
             for key, item in value.items() if cls is dict else enumerate(value):
