@@ -160,3 +160,20 @@ def test_a_view_that_fails_a_check_is_not_made(tmp_path):
     assert "1 row whose n is not in customers: 3" in repr(dag.materialize("2024-03-01"))
     assert dag.status("2024-03-01")["totals"][None].rows is None
     assert [f.rows.tolist() for f in wb.trace(dag, window="2024-03-01").findings] == [[1]]
+
+
+def test_a_check_that_is_set_after_the_definition_finds_its_upstream():
+    @il.asset
+    def customers():
+        return [{"id": 1}]
+
+    @il.asset
+    def orders(customers: il.Upstream):
+        return [{"id": 1}]
+
+    orders.checks = [wb.checks.KeysPresent("id", among="customers")]
+    store = il.MemoryDestination()
+    dag = il.DAG(customers(destinations=store), orders(destinations=store))
+
+    assert wb.trace(dag).ok
+    assert dag.materialize().ok

@@ -9,7 +9,7 @@ from workbench.engine.params.code.class_body import body_of
 from workbench.engine.tables.column_errors import list_names, suggest_column
 
 _INTERNAL = {"kind", "presets", "data_parameters", "owner", "make_asset_types", "id"}
-_INTERNAL |= {"is_view", "is_reference", "_not_parameters", "_wrapped", "_looks_in"}
+_INTERNAL |= {"is_view", "is_reference", "_not_parameters", "_wrapped"}
 
 
 def decorate(make: Callable[..., Any], base: type, target: Any, settings: Any) -> Any:

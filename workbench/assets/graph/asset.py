@@ -81,8 +81,6 @@ class Asset(SharedSettings, metaclass=AssetMeta):
     """Whether it stands for a table that is made elsewhere."""
     _wrapped: ClassVar[Wrapped | None] = None
     """The pipeline that `from_pipeline` made it of."""
-    _looks_in: ClassVar[Mapping[str, str]] = {}
-    """For each asset that a check names, the relation that reads it."""
 
     @classmethod
     def _declare(cls, declared: Mapping[str, Any]) -> None:
@@ -98,11 +96,14 @@ class Asset(SharedSettings, metaclass=AssetMeta):
             cls.data_parameters = tuple(parameters)
             inferred = {name: relation for name, relation in parameters.items() if relation}
         super()._declare({**inferred, **declared})
-        cls._looks_in = relations_to_look_in(cls.checks, cls.relations)
-        for among, name in cls._looks_in.items():
+        for among, name in cls._looks_in().items():
             super()._declare({} if name in cls.relations else {name: Relation("asset", among)})
         if cls.trailing:
             cls._check_trailing()
+
+    @classmethod
+    def _looks_in(cls) -> dict[str, str]:
+        return relations_to_look_in(cls.checks, cls.relations) if cls.checks else {}
 
     @classmethod
     def _check_trailing(cls) -> None:

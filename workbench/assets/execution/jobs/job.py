@@ -167,7 +167,7 @@ class Job:
             name: [next(in_turn) for _ in up] if isinstance(up, list) else up and next(in_turn)
             for name, up in self.upstreams.items()
         }
-        for among, name in asset._looks_in.items():
+        for among, name in asset._looks_in().items():
             if found := given[name]:
                 reporter.looked_in[among] = private_copy(found.data)
         with reporter.phase("ASSET_DATA") as facts, opened or nullcontext():

@@ -48,14 +48,16 @@ class Call(NamedTuple):
     def inputs(self) -> tuple[str, ...]:
         """Without those that only its checks read, which its rows must not be matched with."""
         asset = self.job.asset
-        unread = () if asset.is_view else {*asset._looks_in.values()} - {*asset.data_parameters}
+        unread = () if asset.is_view else {*asset._looks_in().values()} - {*asset.data_parameters}
         given = (step for each, step in self.fed_by.items() if each.parameter not in unread)
         return tuple(dict.fromkeys(given))
 
     def looked_in_by(self, check: Any) -> tuple[str, ...]:
         """The step that gives the other table of this check, if it has one."""
         asset = self.job.asset
-        name = isinstance(check, KeysPresent) and not asset.is_view and asset._looks_in[check.among]
+        name = (
+            isinstance(check, KeysPresent) and not asset.is_view and asset._looks_in()[check.among]
+        )
         return tuple(step for each, step in self.fed_by.items() if each.parameter == name)
 
 
