@@ -34,6 +34,7 @@ from workbench.widgets.grid.row_sets import RowSet, table_name
 
 _STATES = (None, "changed", "filled", "emptied")
 _OPENING_ROWS, _OPENING_COLUMNS = 60, 20
+_CHANGES_UNKNOWN: dict[str, Any] = {"changedColumns": [], "changes": None}
 
 
 @dataclass(frozen=True)
@@ -130,7 +131,8 @@ class Table:
         named = {key: _type_name(each) for key, each in {id(t): t for t in types}.items()}
         new = self.alignment.columns[self.columns] < 0 if self.alignment else None
         notable = [] if new is None else np.flatnonzero(new).tolist()
-        changed = [] if quick else self._changed_columns.tolist()
+        changes = _CHANGES_UNKNOWN if quick else self.changes()
+        changed = changes["changedColumns"]
         place = self._locate(target) if target else None
         kept = self._row_at(position) if near is None else self.row_holding(near)
         top = place["row"] if place else kept
@@ -156,8 +158,7 @@ class Table:
                 for position in self.columns.tolist()
             ],
             "newColumns": notable,
-            "changedColumns": changed,
-            "changes": None if quick else len(self._changed_rows),
+            **changes,
             "compared": self.compared,
             "removedRows": len(self.removed),
             "note": "" if self.chosen else self._note(),
@@ -170,6 +171,13 @@ class Table:
                 range(first_row, first_row + _OPENING_ROWS),
                 range(first_column, first_column + _OPENING_COLUMNS),
             ),
+        }
+
+    def changes(self) -> dict[str, Any]:
+        """All that a `quick` opening leaves out."""
+        return {
+            "changedColumns": self._changed_columns.tolist(),
+            "changes": len(self._changed_rows),
         }
 
     def page(self, rows: range, columns: range) -> dict[str, Any]:

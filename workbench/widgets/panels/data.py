@@ -70,6 +70,9 @@ class DataPanel(Panel):
         self._mark_lookaheads(opening, step)
         return {"about": self._about(step), "table": opening}
 
+    def ask_changes(self, query: dict[str, Any]) -> Any:
+        return self._table(query).changes()
+
     def ask_page(self, query: dict[str, Any], rows: list[int], columns: list[int]) -> Any:
         return self._table(query).page(range(*rows), range(*columns))
 

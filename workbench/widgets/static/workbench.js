@@ -12,7 +12,7 @@ import { renewSavedOutput } from "./screen/saved-output.js";
 import { createSource } from "./screen/source.js";
 
 // Each of these fills a tab, which has nothing to press once it is cancelled.
-const FILLS_A_TAB = /^(chart.figure|data.open|details.step|fetch.sources|lineage.graph|log.entries|lookahead.found|partitions.board|quality.(sections|filled))$/;
+const FILLS_A_TAB = /^(chart.figure|data.(open|changes)|details.step|fetch.sources|lineage.graph|log.entries|lookahead.found|partitions.board|quality.(sections|filled))$/;
 
 // A draft of another form has other panels, so the view is built anew.
 function layoutOf(model) {

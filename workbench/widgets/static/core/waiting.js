@@ -10,6 +10,7 @@ const DOING = {
   chart: "Drawing the chart",
   comparison: "Comparing the runs",
   data: "Reading the rows",
+  "data.changes": "Finding what changed",
   "data.conditions": "Explaining the cell",
   "data.copy": "Copying",
   "data.download": "Preparing the file",

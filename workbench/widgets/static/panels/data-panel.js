@@ -119,6 +119,8 @@ export function createPanel(app) {
     // Chosen rows belong to the step and the run that they were asked for at.
     if (aimedAt !== `${app.state.run} ${app.step}`) wanted.rowSet = null;
     const asked = { ...wanted, step: app.step };
+    // The first paint lacks only the diff, and the user may be scrolling or selecting in it by now.
+    if (current() && table.changes === null && !target && JSON.stringify(asked) === JSON.stringify(query)) return complete(superseded);
     if (run !== app.state.run && (picked?.query.rowSet || query?.rowSet)) [picked, keepRow] = [null, false];
     if (grid.cursor && !grid.cursorOnScreen) picked = null;
     if (picked && grid.cursor) picked.label ??= grid.labelAt(grid.cursor.row);
@@ -126,14 +128,8 @@ export function createPanel(app) {
     const anchor = anchorOf(carried ?? (keepRow && table && grid.top > 0 && placeOf(grid.top)));
     const reply = await app.ask("data.open", { query: asked, anchor, target, leftmost: grid.leftmost() });
     if (!reply || superseded()) return;
-    // The first paint lacked only the diff, and the user may be scrolling or selecting in it by now.
-    const completes = current() && table.changes === null && !target && JSON.stringify(asked) === JSON.stringify(query);
     [target, keepRow] = [null, true];
-    if (!completes) return present(asked, reply, carried);
-    table.changes = reply.table.changes;
-    previous.disabled = next.disabled = !table.changes;
-    grid.suggest(reply.table.changedColumns);
-    describeCell();
+    present(asked, reply, carried);
   }, (error) => {
     // A cancelled sort or filter gives way to the rows that are on screen.
     if (error instanceof Cancelled && current() && query.step === app.step) {
@@ -144,6 +140,16 @@ export function createPanel(app) {
     showNothing(error.message);
     fill(about);
   });
+
+  async function complete(superseded) {
+    const found = await app.ask("data.changes", { query });
+    if (!found || superseded()) return;
+    keepRow = true;
+    table.changes = found.changes;
+    previous.disabled = next.disabled = !table.changes;
+    grid.suggest(found.changedColumns);
+    describeCell();
+  }
 
   function showNothing(message) {
     table = null;
