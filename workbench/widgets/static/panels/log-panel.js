@@ -8,6 +8,7 @@ import { findingText } from "../grid/about.js";
 export function createPanel(app) {
   let entries = [];
   let run = null;
+  let listed = [];
   const problemsOnly = h("input", { type: "checkbox", onchange: draw });
   const stepOnly = h("input", { type: "checkbox", onchange: draw });
   const totals = h(".size.muted");
@@ -18,12 +19,16 @@ export function createPanel(app) {
     const level = (name) => count(entries.filter((entry) => entry.level === name).length, name);
     totals.textContent = `${level("error")} · ${level("warning")}`;
     const shown = entries.filter((entry) => !(problemsOnly.checked && entry.level === "info") && !(stepOnly.checked && entry.step !== app.step));
-    fill(list, shown.length ? h("table.table.log", {}, h("tbody", {}, shown.map(line))) : h(".nothing", {}, "Nothing to show."));
+    // Another step mostly moves only the highlight.
+    const same = list.querySelector("tr") && shown.length === listed.length && shown.every((entry, at) => entry === listed[at]);
+    if (!same) fill(list, shown.length ? h("table.table.log", {}, h("tbody", {}, shown.map(line))) : h(".nothing", {}, "Nothing to show."));
+    listed = shown;
+    list.querySelectorAll("tr").forEach((row, at) => row.setAttribute("aria-current", String(shown[at].step === app.step)));
   }
 
   function line(entry, position, shown) {
     const firstOfStep = shown[position - 1]?.step !== entry.step;
-    return h(`tr.${firstOfStep ? "first" : ""}`, { "aria-current": entry.step === app.step },
+    return h(`tr.${firstOfStep ? "first" : ""}`, {},
       h("th", { scope: "row" }, firstOfStep && h("button.link", { type: "button", onclick: () => app.select(entry.step) }, entry.title)),
       h("td", {}, mark(entry.level)),
       h(`td.message.${entry.message.includes("\n") ? "printed" : ""}`, {}, findingText(app, entry),
@@ -41,5 +46,5 @@ export function createPanel(app) {
     draw();
   }, (error) => fill(list, h(".nothing", { role: "alert" }, error.message)));
 
-  return { element: h(".panel", {}, toolbar, list), show: load };
+  return { element: h(".panel.keeps-layout", {}, toolbar, list), show: load };
 }

@@ -121,5 +121,5 @@ export function createPanel(app) {
       found.unprobed.length > 0 && section("Not examined", "", found.unprobed.map(([title, why]) => h(".notice", {}, mark("warning"), `${title}: ${why}`))));
   }, (error) => say(error.message));
 
-  return { element: h(".panel", {}, fields.element, toolbar, scroll), show: load };
+  return { element: h(".panel.keeps-layout", {}, fields.element, toolbar, scroll), show: load };
 }
