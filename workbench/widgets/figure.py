@@ -13,8 +13,7 @@ from workbench.widgets.core.view import View
 class FigureView(View):
     """A plotly figure, shown by itself."""
 
-    _files = traitlets.Bytes(bundle("figure-view.js")).tag(sync=True)
-    _entry = traitlets.Unicode("figure-view.js").tag(sync=True)
+    _bundle = traitlets.Bytes(bundle("figure-view.js")).tag(sync=True)
     _figure = traitlets.Dict().tag(sync=True)
 
     def __init__(self, figure: Any) -> None:

@@ -29,8 +29,7 @@ class RunsView(View):
     `shown` is the list of runs, or the one run, that it was given.
     """
 
-    _files = traitlets.Bytes(bundle("runs-view.js")).tag(sync=True)
-    _entry = traitlets.Unicode("runs-view.js").tag(sync=True)
+    _bundle = traitlets.Bytes(bundle("runs-view.js")).tag(sync=True)
     _state = traitlets.Dict().tag(sync=True)
 
     def __init__(self, shown: Runs | PastRun, view_of: Callable[[Trace], "Workbench"]) -> None:

@@ -59,8 +59,7 @@ class Workbench(BackgroundView):
     `pinned` is the trace that it is compared with, if there is one.
     """
 
-    _files = traitlets.Bytes(bundle("workbench.js", "*-panel.js")).tag(sync=True)
-    _entry = traitlets.Unicode("workbench.js").tag(sync=True)
+    _bundle = traitlets.Bytes(bundle("workbench.js", "*-panel.js")).tag(sync=True)
     _state = traitlets.Dict().tag(sync=True)
     _writes = traitlets.Any(None).tag(sync=True)
     _staleness = traitlets.Any(None).tag(sync=True)

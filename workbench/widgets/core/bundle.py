@@ -1,4 +1,4 @@
-"""The modules and styles that one kind of view sends to the page."""
+"""The modules and styles that one kind of view sends to the page, for `loader.js` to link."""
 
 import gzip
 import json
@@ -8,20 +8,33 @@ from pathlib import Path
 
 STATIC = Path(__file__).parent.with_name("static")
 
-_IMPORT = re.compile(r'from "(\.[\w./-]+\.js)"')
+_IMPORTED_PATH = re.compile(r'(?<=from ")(\.[\w./-]+\.js)(?=")')
 _FOR_READERS = re.compile(r"^ *(?://.*|/\*.*\*/$)?", re.MULTILINE)
 """Indentation and one-line comments, an eighth of the whole. Line numbers stay as they are."""
 
 
-def bundle(*patterns: str) -> bytes:
-    """Every style sheet, the modules of these names and all that they import, as gzipped JSON."""
-    texts = {}
-    waiting = [file for pattern in ("*.css", *patterns) for file in STATIC.rglob(pattern)]
+def bundle(entry: str, *loadable: str) -> bytes:
+    """Every style sheet, the modules of these names and all that they import, as gzipped JSON.
+
+    A module is a list in which its text alternates with the names of the modules that it imports.
+    """
+    modules: dict[str, list[str]] = {}
+    waiting = [file for pattern in (entry, *loadable) for file in STATIC.rglob(pattern)]
     while waiting:
-        file = waiting.pop()
-        if (name := file.relative_to(STATIC).as_posix()) not in texts:
-            texts[name] = text = _FOR_READERS.sub("", file.read_text("utf-8"))
-            waiting += [Path(normpath(file.parent / path)) for path in _IMPORT.findall(text)]
+        if (name := _name(file := waiting.pop())) not in modules:
+            modules[name] = parts = _IMPORTED_PATH.split(_text(file))
+            imported = [Path(normpath(file.parent / path)) for path in parts[1::2]]
+            parts[1::2] = map(_name, imported)
+            waiting += imported
     # The other folders' styles build on those in `core`.
-    ordered = sorted(texts, key=lambda name: (not name.startswith("core/"), name))
-    return gzip.compress(json.dumps({name: texts[name] for name in ordered}).encode())
+    sheets = sorted(STATIC.rglob("*.css"), key=lambda file: (file.parent.name != "core", file))
+    content = {"entry": entry, "modules": modules, "styles": "\n".join(map(_text, sheets))}
+    return gzip.compress(json.dumps(content, sort_keys=True).encode())
+
+
+def _name(file: Path) -> str:
+    return file.relative_to(STATIC).as_posix()
+
+
+def _text(file: Path) -> str:
+    return _FOR_READERS.sub("", file.read_text("utf-8"))

@@ -39,8 +39,7 @@ def _plotly_library() -> bytes:
 class View(anywidget.AnyWidget):
     _esm = (STATIC / "loader.js").read_text("utf-8")
     # In the state, not fetched later: a request would wait behind every cell queued to run.
-    _files = traitlets.Bytes().tag(sync=True)
-    _entry = traitlets.Unicode().tag(sync=True)
+    _bundle = traitlets.Bytes().tag(sync=True)
 
     def __init__(self) -> None:
         self._display_id: str | None = None
