@@ -81,5 +81,6 @@ def load_ipython_extension(shell: "Any") -> None:
             formatter.for_type_by_name(module, name, _display_pipeline)
 
 
+# Not `io.ipython.current_shell`, whose module imports `typing`.
 if "IPython" in sys.modules and (_shell := sys.modules["IPython"].get_ipython()):
     load_ipython_extension(_shell)
