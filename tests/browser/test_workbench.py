@@ -78,6 +78,26 @@ def test_the_first_rows_show_while_a_later_cell_is_still_running(notebook):
     assert book.page.locator(".jp-InputPrompt").last.inner_text() == "[*]:"
 
 
+def test_a_tab_that_keeps_its_layout_is_out_of_reach_while_hidden_and_current_when_shown(notebook):
+    view = notebook(IMPORTS, MARKET, SHOW).view()
+    height = view.grid.bounding_box()["height"]
+    view.step("CoverageValidator").click()
+    current = view.tab("Log").locator("[aria-current='true'] th button")
+    expect(current).to_have_text("Coverage")
+    expect(view.tab("Look-ahead")).to_contain_text("Surprises")
+
+    view.tab("Data")
+    view.select("LagTransformer")
+    controls = view.find(".wb-keeps-layout :is(input, button)")
+    take_focus = "all => all.map((each) => (each.focus(), document.activeElement === each))"
+    assert set(controls.evaluate_all(take_focus)) == {False}
+    assert view.grid.bounding_box()["height"] == height
+
+    view.select("PlausibilityValidator")
+    view.tab("Log")
+    expect(current).to_have_text("Plausibility")
+
+
 def test_running_a_cell_again_frees_the_view_that_it_replaces(notebook):
     book = notebook(IMPORTS, MARKET, "display(wb.show(pipeline, start='2024', end='2024'))")
     for _ in range(2):

@@ -8,6 +8,7 @@ import pytest
 
 import workbench as wb
 from tests.frames import JANUARY, Apply, Fixed, hours, pipeline_of
+from tests.widgets.asking import as_sent, ask
 from workbench.timeseries import DataPipeline, LagTransformer
 
 
@@ -32,6 +33,16 @@ def test_no_diff_is_worked_out_before_the_first_paint():
     view._repr_mimebundle_()
 
     assert not any("diff" in vars(step) for step in view.trace.steps)
+
+
+def test_the_first_paint_and_its_changes_make_up_the_whole_opening():
+    frame = hours(kept=[1.0, 2.0, 3.0], capped=[1.0, 5.0, 9.0])
+    view = wb.show(pipeline_of(Apply(lambda df: df.clip(upper=4)), frame=frame), **JANUARY)
+
+    changes = ask(view, "data.changes", query={"step": view.step})
+
+    assert changes == {"changedColumns": [1], "changes": 2}
+    assert as_sent(view._state["firstPaint"]["data"]["table"]) | changes == opened(view)
 
 
 def test_the_static_view_keeps_data_as_text():
