@@ -27,6 +27,7 @@ def test_the_tab_finds_leaks_with_and_without_a_decision(notebook):
 
     # Where the leak comes in, a column of this name is still innocent.
     expect(panel).to_contain_text("not whether its values are published in time")
+    expect(panel.locator("code")).to_have_text("decision")
     panel.get_by_role("button", name="wind_forecast").click()
     view.showing("LambdaTransformer")
     expect(view.header("next")).to_contain_text("⚠ looks ahead")

@@ -2,7 +2,7 @@
 
 import { fill, h } from "../core/dom.js";
 import { oneAtATime } from "../core/kernel.js";
-import { number } from "../core/words.js";
+import { number, prose } from "../core/words.js";
 
 // A cell that the arrow keys only pass over needs no explanation.
 const PAUSE_MILLISECONDS = 250;
@@ -56,7 +56,7 @@ export function createExplainer(app, ask) {
     if (!chosen?.conditions.length || asked !== cursor) return;
     const link = (each) => h("button.link", { type: "button", title: each.where, onclick: following(each) }, each.title);
     fill(conditions, h("span.muted", { title: "These chose which cells make the value, and are no part of it" }, "Chosen by"), chosen.conditions.map(link), chosen.more > 0 && `and ${number(chosen.more)} more`);
-  }, (error) => fill(chain, h("span", { role: "alert" }, error.message)));
+  }, (error) => fill(chain, h("span", { role: "alert" }, prose(error.message))));
 
   return {
     element,

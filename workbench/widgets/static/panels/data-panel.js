@@ -3,7 +3,7 @@
 import { fill, h } from "../core/dom.js";
 import { Cancelled, oneAtATime } from "../core/kernel.js";
 import { repeating } from "../core/presses.js";
-import { count, mark, number } from "../core/words.js";
+import { count, mark, number, prose } from "../core/words.js";
 import { aboutStep, settingsOf } from "../grid/about.js";
 import { valueOrEmpty } from "../grid/cells.js";
 import { createExplainer } from "../grid/explain.js";
@@ -33,7 +33,7 @@ export function createPanel(app) {
 
   const ask = (request, params) => app.ask(`data.${request}`, { query, ...params });
   const current = () => table && run === app.state.run;
-  const failed = (error) => fill(detail, mark("error"), h("span", { role: "alert" }, error.message));
+  const failed = (error) => fill(detail, mark("error"), h("span", { role: "alert" }, prose(error.message)));
 
   const grid = createGrid({
     page: (rows, columns) => current() && ask("page", { rows, columns }),
@@ -157,7 +157,7 @@ export function createPanel(app) {
     rowStrip.show();
     toolbar.hidden = rowSetBar.hidden = footer.hidden = grid.element.hidden = true;
     nothing.hidden = !message;
-    nothing.textContent = message;
+    fill(nothing, prose(message));
   }
 
   function present(asked, reply, carried = null) {

@@ -1,7 +1,7 @@
 // Pinning a run, and saying where a later one parts from it.
 
 import { fill, h } from "../core/dom.js";
-import { mark } from "../core/words.js";
+import { mark, prose } from "../core/words.js";
 
 export function createPin(app) {
   const send = (params) => app.kernel.ask("pin", params).catch((error) => app.actions.failed(error));
@@ -19,7 +19,7 @@ export function createPin(app) {
     const verdict = h(".strip-text", { role: "status" }, "Comparing with the pinned run…");
     const toggle = h("input", { type: "checkbox", checked: comparing, onchange: () => send({ pinned: true, comparing: toggle.checked }) });
     fill(strip, verdict, h("label", {}, toggle, "Mark cells against the pinned run"));
-    const reply = await app.ask("comparison").catch((error) => void fill(verdict, error.message));
+    const reply = await app.ask("comparison").catch((error) => void fill(verdict, prose(error.message)));
     if (!reply) return;
     const { step, title, gone } = reply;
     const place = step ? h("button.link", { type: "button", onclick: () => app.reveal({ step }) }, title) : title;

@@ -3,7 +3,7 @@
 import { fill, h } from "../../core/dom.js";
 import { oneAtATime, unhurried } from "../../core/kernel.js";
 import { createSearchBox } from "../../core/search-box.js";
-import { count, liveStatus, markOf } from "../../core/words.js";
+import { count, liveStatus, markOf, prose } from "../../core/words.js";
 import { createGraph } from "./graph.js";
 
 const MANY_STEPS = 60;
@@ -147,7 +147,7 @@ export function createPanel(app) {
   }, (error) => {
     followed = null;
     paint();
-    fill(story, h("p", { role: "alert" }, error.message));
+    fill(story, h("p", { role: "alert" }, prose(error.message)));
   });
 
   function showOpener() {

@@ -2,7 +2,7 @@
 
 import { fill, h, uniqueId } from "../../core/dom.js";
 import { oneAtATime } from "../../core/kernel.js";
-import { mark, number } from "../../core/words.js";
+import { mark, number, prose } from "../../core/words.js";
 import { section, table } from "../tallies.js";
 import { timeLine } from "./time-line.js";
 
@@ -49,7 +49,7 @@ function createFields(changed) {
 
 export function createPanel(app) {
   const scroll = h(".scroll", { tabindex: 0 });
-  const say = (message) => fill(scroll, h(".nothing", {}, message));
+  const say = (message) => fill(scroll, h(".nothing", {}, prose(message)));
   const summary = h("span", { role: "status" });
   const toolbar = h(".toolbar", {}, summary);
   let shown = "";
@@ -111,14 +111,14 @@ export function createPanel(app) {
     fields.offer(found.sourceColumns);
     if (!touched) fields.write(found.fields);
     if (found.mistake) {
-      fill(summary, h(".notice", { role: "alert" }, mark("error"), found.mistake));
+      fill(summary, h(".notice", { role: "alert" }, mark("error"), h("span", {}, prose(found.mistake))));
       return fill(scroll);
     }
-    fill(summary, h("b", {}, found.summary), found.caveats.map((text) => h(".note", {}, text)));
+    fill(summary, h("b", {}, found.summary), found.caveats.map((text) => h(".note", {}, prose(text))));
     fill(scroll,
       lists(found),
       found.more > 0 && section(`${number(found.more)} more`, "see view.trace.lookahead()"),
-      found.unprobed.length > 0 && section("Not examined", "", found.unprobed.map(([title, why]) => h(".notice", {}, mark("warning"), `${title}: ${why}`))));
+      found.unprobed.length > 0 && section("Not examined", "", found.unprobed.map(([title, why]) => h(".notice", {}, mark("warning"), h("span", {}, prose(`${title}: ${why}`))))));
   }, (error) => say(error.message));
 
   return { element: h(".panel.keeps-layout", {}, fields.element, toolbar, scroll), show: load };

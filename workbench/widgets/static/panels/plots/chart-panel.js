@@ -3,6 +3,7 @@
 import { fill, h } from "../../core/dom.js";
 import { oneAtATime } from "../../core/kernel.js";
 import { createSearchBox } from "../../core/search-box.js";
+import { prose } from "../../core/words.js";
 import { createFigure, placeOf } from "./figure.js";
 import { createZoom, watchSize } from "./zoom.js";
 
@@ -38,7 +39,7 @@ export function createPanel(app) {
   }
 
   function say(message) {
-    nothing.textContent = message;
+    fill(nothing, prose(message));
     nothing.hidden = !message;
     toolbar.hidden = footer.hidden = figure.element.hidden = Boolean(message);
   }

@@ -2,7 +2,7 @@
 
 import { fill, h } from "../../core/dom.js";
 import { oneAtATime } from "../../core/kernel.js";
-import { count, number } from "../../core/words.js";
+import { count, number, prose } from "../../core/words.js";
 import { tallySections } from "../tallies.js";
 import { createCoverageMap } from "./coverage-map.js";
 import { createFigure, placeOf } from "./figure.js";
@@ -53,7 +53,7 @@ export function createPanel(app) {
   const nothing = h(".nothing", { hidden: true });
   const scroll = h(".scroll.quality", { tabindex: 0 }, nothing, Object.values(sections).map((each) => each.element), tallies);
   const element = h(".panel", {}, toolbar, scroll);
-  const note = (text) => text && h(".note", {}, text);
+  const note = (text) => text && h(".note", {}, prose(text));
 
   function more(name, total) {
     const left = total - rows[name];
@@ -104,7 +104,7 @@ export function createPanel(app) {
   }
 
   function say(message) {
-    nothing.textContent = message;
+    fill(nothing, prose(message));
     nothing.hidden = !message;
     if (!message) return;
     filledShown = "";

@@ -54,7 +54,7 @@ export function createPanel(app) {
     ];
   }
 
-  const say = (message) => fill(scroll, h(".nothing", {}, message));
+  const say = (message) => fill(scroll, h(".nothing", {}, prose(message)));
   const load = oneAtATime(async () => {
     if (!app.state.traced) return say("Nothing has been fetched yet. Press Preview.");
     const sources = await app.ask("fetch.sources", { rows });
