@@ -57,7 +57,7 @@ def test_thinning_keeps_each_pixels_extremes(numbers, width):
 
     kept = extremes(times, values, (0, len(times)), width)
 
-    pixels = np.floor(times / len(times) * width)
+    pixels = times * width // len(times)
     assert len(kept) <= 2 * width + 2
     for pixel in set(pixels):
         every, few = values[pixels == pixel], values[kept][pixels[kept] == pixel]

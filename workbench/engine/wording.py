@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from workbench.io.secrets import mask
 
@@ -113,12 +114,13 @@ def time_text(time: datetime) -> str:
 def time_texts(times: pd.Series) -> pd.Series:
     """`time_text` of a column without empty cells, far quicker where they are whole seconds."""
     wall = times.dt.tz_localize(None).to_numpy()
-    clocks = pd.Series(np.datetime_as_string(wall, "s")).str.replace("T", " ")
+    seconds = wall.astype("M8[s]")
+    clocks = pd.Series(pa.array(seconds).cast(pa.string()), dtype="str").str.removesuffix(":00")
     _, firsts, zones = np.unique(wall.view("i8") - times.array.asi8, True, True)
-    offsets = np.array([time_text(times.iloc[at]).split(" ")[2:] or [""] for at in firsts])[:, 0]
-    texts = (clocks.str.removesuffix(":00") + " " + offsets[zones]).str.rstrip()
-    finer = np.flatnonzero(wall != wall.astype("M8[s]"))
-    texts.iloc[finer] = list(map(time_text, times.array[finer]))
+    offsets = [re.sub(r"^\S+ \S+", "", time_text(time)) for time in times.array[firsts]]
+    texts = clocks + pd.array(offsets, "str").take(zones)
+    if (finer := np.flatnonzero(wall != seconds)).size:
+        texts.iloc[finer] = list(map(time_text, times.array[finer]))
     return texts
 
 

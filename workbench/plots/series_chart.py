@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from workbench.engine.links.paths import columns_behind
 from workbench.engine.tables.cells import CHANGED, FILLED, Positions
 from workbench.engine.trace.comparison import Comparison
 from workbench.engine.trace.diff import Diff
@@ -90,7 +91,7 @@ class Chart:
         """What the step changed; else what it added; else the first column."""
         changed: Any = self.diff.changed_columns if self.diff else []
         added: Any = np.flatnonzero(self.diff.alignment.columns < 0) if self.diff else []
-        notable = [int(n) for n in (changed if len(changed) else added) if n in self.numeric]
+        notable = np.intersect1d(changed if len(changed) else added, self.numeric).tolist()
         return notable[:2] or self.numeric[:1]
 
     def spec(self, columns: Sequence[int], window: Window, width: int, height: int) -> Spec:
@@ -130,7 +131,7 @@ class Chart:
             if position < 0:
                 return None
         elif position < 0:
-            origins = (self.step.column_origins or {}).get(self.after.frame.columns[column]) or []
+            origins = (columns_behind(self.step, column) or {}).get(self.step.columns[column]) or []
             if len(origins) != 1 or origins[0][0] != self.before.step.name:
                 return None
             position, label = (

@@ -21,7 +21,9 @@ def extremes(times: Ints, values: np.ndarray, window: Window, width: int) -> Pos
     """The lowest and highest value at each pixel, and the two ends. No value may be NaN."""
     if len(times) <= 2 * width:
         return np.arange(len(times))
-    firsts = _run_starts(pixel_of(times, window, width))
+    start, end = window
+    edges = np.searchsorted(times, [end - (end - start) * n // width for n in range(width + 1)])
+    firsts = np.union1d(0, edges[edges < len(times)])
     sizes = np.diff(firsts, append=len(times))
     kept = [np.array([0, len(times) - 1])]
     for extreme in (np.minimum, np.maximum):
@@ -35,8 +37,4 @@ def one_per_pixel(starts: Ints, ends: Ints, window: Window, width: int) -> Posit
     visible = np.flatnonzero((ends > window[0]) & (starts < window[1]))
     pixels = pixel_of(np.maximum(starts[visible], window[0]), window, width)
     ranked = np.lexsort((starts[visible] - ends[visible], pixels))
-    return visible[ranked[_run_starts(pixels[ranked])]]
-
-
-def _run_starts(values: Positions) -> Positions:
-    return np.flatnonzero(np.diff(values, prepend=values[:1] - 1))
+    return visible[ranked[np.diff(pixels[ranked], prepend=-1) > 0]]

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from workbench.engine.time.clock import DAY, HOUR, MINUTE, Ints, localise, to_index
-from workbench.engine.wording import date_text, moment, time_text
+from workbench.engine.wording import date_text, moment, time_texts
 from workbench.plots.figures import FAINT_LINE, Spec, text
 from workbench.plots.timed_frame import Window
 
@@ -54,7 +54,7 @@ def positions(instants: Ints | Window) -> list[str]:
 
 
 def labels(instants: Ints, zone: str | None) -> list[str]:
-    return list(map(time_text, to_index(instants, zone).to_pydatetime()))
+    return time_texts(pd.Series(to_index(instants, zone))).tolist() if len(instants) else []
 
 
 def time_axis(window: Window, zone: str, width: int) -> Spec:

@@ -14,7 +14,7 @@ from workbench.engine.time.clock import (
     HOUR,
     SHORTEST_MONTH,
     Ints,
-    localise,
+    first_instants,
     midnights,
     to_index,
     to_wall,
@@ -87,7 +87,7 @@ class TimedFrame:
         return distinct_names(self.frame.columns)
 
     def to_instants(self, clock: Ints) -> Ints:
-        return localise(to_index(clock, None), self.zone).asi8 if self.naive else clock
+        return first_instants(clock, self.zone) if self.naive else clock
 
     def instants_of(self, labels: Any) -> Ints:
         """For labels like the index's, such as a check's marks."""

@@ -154,12 +154,15 @@ def cells_behind(
             seen.update(found)
 
 
-def columns_behind(step: "StepRecord") -> dict[Hashable, list[tuple[str, Hashable]] | None] | None:
+def columns_behind(
+    step: "StepRecord", only: int | None = None
+) -> dict[Hashable, list[tuple[str, Hashable]] | None] | None:
+    """`StepRecord.column_origins`, of every column or `only` of the one at a position."""
     if not step.inputs or not step.shape or step.kind == "check" or step.links.inferred:
         return None
     origins: dict[Hashable, list[tuple[str, Hashable]] | None] = {}
-    for position, name in enumerate(step.columns):
+    for position in range(len(step.columns)) if only is None else [only]:
         found = list(cells_behind(step, position))
         known = [(given.path, given.columns[at]) for given, at in filter(None, found) if at >= 0]
-        origins[name] = None if None in found else known
+        origins[step.columns[position]] = None if None in found else known
     return origins
