@@ -205,7 +205,8 @@ class Tracer:
             settings = step.reuse_key()
         except Exception:  # A user's settings may be unreadable, which only rules out reuse.
             return ()
-        whole = fingerprint([settings, files, versions, self._given(step)[1]])
+        names = [columns.tolist() for columns in self._given(step)[1]]
+        whole = fingerprint([settings, files, versions, names])
         return (f"{whole} {step.part.extent}", whole) if step.part else (whole,)
 
     def _version(self, record: StepRecord, value: Any) -> str:
