@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from workbench.engine.links.paths import columns_behind
+from workbench.engine.links.paths import origins_of
 from workbench.engine.tables.cells import CHANGED, FILLED, Positions
 from workbench.engine.trace.comparison import Comparison
 from workbench.engine.trace.diff import Diff
@@ -131,7 +131,7 @@ class Chart:
             if position < 0:
                 return None
         elif position < 0:
-            origins = (columns_behind(self.step, column) or {}).get(self.step.columns[column]) or []
+            origins = origins_of(self.step, column) or []
             if len(origins) != 1 or origins[0][0] != self.before.step.name:
                 return None
             position, label = (

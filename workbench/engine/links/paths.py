@@ -154,15 +154,14 @@ def cells_behind(
             seen.update(found)
 
 
-def columns_behind(
-    step: "StepRecord", only: int | None = None
-) -> dict[Hashable, list[tuple[str, Hashable]] | None] | None:
-    """`StepRecord.column_origins`, of every column or `only` of the one at a position."""
+def origins_of(step: "StepRecord", column: int) -> list[tuple[str, Hashable]] | None:
+    """The (step, column) pairs behind one column; `None` where the step does not say."""
+    if step.links.inferred or None in (found := list(cells_behind(step, column))):
+        return None
+    return [(given.path, given.columns[at]) for given, at in filter(None, found) if at >= 0]
+
+
+def columns_behind(step: "StepRecord") -> dict[Hashable, list[tuple[str, Hashable]] | None] | None:
     if not step.inputs or not step.shape or step.kind == "check" or step.links.inferred:
         return None
-    origins: dict[Hashable, list[tuple[str, Hashable]] | None] = {}
-    for position in range(len(step.columns)) if only is None else [only]:
-        found = list(cells_behind(step, position))
-        known = [(given.path, given.columns[at]) for given, at in filter(None, found) if at >= 0]
-        origins[step.columns[position]] = None if None in found else known
-    return origins
+    return {name: origins_of(step, position) for position, name in enumerate(step.columns)}
