@@ -135,3 +135,13 @@ def test_a_missing_month_is_that_month_and_no_other(freq):
     t = wb.trace(pipeline_of(frame=frame, timezone="Europe/Warsaw"), start="2015", end="2024")
 
     assert marked(plots.coverage(t)) == ["1 May 2022: 31 days missing"]
+
+
+@pytest.mark.parametrize("zone", ["Europe/Warsaw", "America/Denver"])
+def test_an_empty_label_on_a_wall_clock_stays_empty(zone):
+    steps = TimezoneTransformer(zone), DSTNormalizeTransformer()
+    t = wb.trace(pipeline_of(*steps), **JANUARY)
+
+    instants = TimedFrame(t, t.steps[-1]).instants_of([None, "2024-01-02"])
+
+    assert instants.tolist() == [pd.NaT.value, pd.Timestamp("2024-01-02", tz=zone).value]

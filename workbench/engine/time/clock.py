@@ -56,7 +56,8 @@ def first_instants(wall: Ints, zone: ZoneLike) -> Ints:
         return wall
     changes, offsets = _changes_around(wall, zone)
     ended = (changes + offsets[:-1]).searchsorted(wall, "right")
-    return np.maximum(wall - offsets[ended], np.append(NO_TIME, changes)[ended])
+    instants = np.maximum(wall - offsets[ended], np.append(NO_TIME, changes)[ended])
+    return np.where(wall == NO_TIME, NO_TIME, instants)
 
 
 def localise(wall: pd.DatetimeIndex, zone: ZoneLike, *, latest: bool = False) -> pd.DatetimeIndex:
