@@ -1,6 +1,7 @@
 import os
 import signal
 from pathlib import Path
+from threading import Thread
 from uuid import uuid4
 
 import pytest
@@ -48,15 +49,17 @@ def recorded_data():
 
 @pytest.fixture(scope="session")
 def s3_endpoint():
-    from moto.server import ThreadedMotoServer
+    from moto.server import DomainDispatcherApplication, create_backend_app
+    from werkzeug.serving import make_server
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
         patch.setenv("no_proxy", "127.0.0.1")
-        server = ThreadedMotoServer(ip_address="127.0.0.1", port=0, verbose=False)
-        server.start()
-        yield f"http://127.0.0.1:{server.get_host_and_port()[1]}"
-        server.stop()
+        # One request at a time: on S3 each is atomic, and in moto's threads it is not.
+        server = make_server("127.0.0.1", 0, DomainDispatcherApplication(create_backend_app))
+        Thread(target=server.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}"
+        server.shutdown()
 
 
 @pytest.fixture

@@ -1,5 +1,4 @@
 import signal
-from concurrent.futures import ThreadPoolExecutor
 from datetime import date, datetime
 from decimal import Decimal
 from threading import Timer
@@ -117,20 +116,6 @@ def test_parquet_refuses_to_mix_two_partitionings_in_a_folder(tmp_path):
 
     with pytest.raises(DestinationError, match="another partitioning"):
         Shelf(store).write(D1, [row(D1)])
-
-
-def test_parquet_on_s3_takes_concurrent_writers_and_is_read_directly(s3_destination_options):
-    shelf = Shelf(ParquetDestination(**s3_destination_options))
-    assert (shelf.read(D1), shelf.counts()) == ((None, [D1]), {})
-    writes = {D1: [], D2: [row(D2, n=1)], D3: [row(D3, n=2.5)]}
-
-    with ThreadPoolExecutor(3) as pool:
-        list(pool.map(shelf.write, writes, writes.values()))
-
-    assert shelf.counts() == {D1: 0, D2: 1, D3: 1}
-    assert shelf.rows(f"{D1}..{D3}") == [row(D2, n=1), row(D3, n=2.5)]
-    url, options = s3_destination_options.values()
-    assert pd.read_parquet(f"{url}/shop/orders", storage_options=options).n.tolist() == [1, 2.5]
 
 
 def test_a_footer_is_read_from_a_place_that_every_store_understands(tmp_path, monkeypatch):

@@ -33,6 +33,7 @@ _LONGEST_NAME = 100
 # Readers of Parquet folders skip a name that starts with "_", and Windows reserves the others.
 _SPECIAL = re.compile(r"_.*|con|prn|aux|nul|com\d|lpt\d", re.IGNORECASE)
 _ATOMIC_UPLOADS = {"s3", "gs", "gcs", "abfs", "memory"}
+_S3_LOST_RACE = {"PreconditionFailed", "ConditionalRequestConflict"}
 
 
 @lru_cache(256)
@@ -61,6 +62,7 @@ class TableFolder:
         protocols = self.fs.protocol
         self.protocols = {protocols} if isinstance(protocols, str) else set(protocols)
         self.local, self.bookkeeping = "file" in self.protocols, f"{root}/{_BOOKKEEPING}"
+        self.on_s3 = "s3" in self.protocols
         names = [safe_name(name) for name in (asset.dataset, asset.table) if name]
         self.folder, self.notes = "/".join([root, *names]), f"{self.bookkeeping}/{'.'.join(names)}"
 
@@ -75,9 +77,10 @@ class TableFolder:
             return []
 
     def content_of(self, path: str) -> bytes:
-        """On this machine's disk, fsspec takes longer to open a small file than to read it."""
         if not self.local:
-            return bytes(self.fs.cat_file(path))
+            # Without a start, s3fs fetches a large file in pieces, which a swap can come between.
+            return bytes(self.fs.cat_file(path, start=0 if self.on_s3 else None))
+        # On this machine's disk, fsspec takes longer to open a small file than to read it.
         with open(path, "rb", buffering=0) as file:  # noqa: PTH123
             return file.readall()
 
@@ -85,14 +88,12 @@ class TableFolder:
         with suppress(FileNotFoundError):
             self.fs.rm_file(path)
 
-    def put(self, path: str, content: bytes, **conditions: Any) -> None:
+    def put(self, path: str, content: bytes) -> None:
         """Replace a remote file in one step."""
         if self.protocols & _ATOMIC_UPLOADS:
             try:
-                self.fs.pipe_file(path, content, **conditions)
+                self.fs.pipe_file(path, content)
             except FileNotFoundError as error:
-                if conditions:  # Then it may be the file that has gone.
-                    raise
                 raise DestinationError(
                     f"The bucket of {path} does not exist. Create it, or correct `base_path`."
                 ) from error
@@ -105,6 +106,16 @@ class TableFolder:
             self.fs.mv(draft, path)
         finally:
             self.remove(draft)
+
+    def put_unless_changed(self, path: str, content: bytes, etag: str) -> None:
+        """Replace a file on S3, unless another writer has got there first."""
+        try:
+            # In one piece, since s3fs does not put the condition on an upload in parts.
+            self.fs.pipe_file(path, content, IfMatch=etag, chunksize=2**32)
+        except OSError as error:
+            reply = getattr(error.__cause__, "response", {})
+            if reply.get("Error", {}).get("Code") not in _S3_LOST_RACE:
+                raise
 
     def lock(self) -> AbstractContextManager[None]:
         return FolderLock(Path(self.bookkeeping)) if self.local else nullcontext()

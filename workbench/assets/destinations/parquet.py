@@ -44,6 +44,8 @@ _LAYOUT_KEY = b"workbench.layout"
 _FOOTER_BYTES = 2**16
 _NO_COLUMNS = pa.schema({"empty": pa.null()})
 _PARALLEL_READS = 16
+_IDLE_ROUNDS = 10
+"""How often widening may change nothing. A lost race means that another writer changed a file."""
 _SMALL_BYTES = 2**18
 """Up to here, handing work from thread to thread takes longer than the work."""
 
@@ -167,7 +169,7 @@ class _Table(TableFolder):
     def footer(self, path: str) -> pa.Schema | None:
         try:
             tail = self._tail(path)
-            if (length := int.from_bytes(tail[-8:-4], "little") + 8) <= len(tail):
+            if (length := int.from_bytes(tail[-8:-4], "little") + 8) <= len(tail) or not tail:
                 return _remembered_schema(tail[-length:])
             return _schema_in(path if self.local else pa.BufferReader(self.content_of(path)))
         except FileNotFoundError:
@@ -178,9 +180,9 @@ class _Table(TableFolder):
             with open(path, "rb", buffering=0) as file:  # noqa: PTH123
                 file.seek(max(file.seek(0, os.SEEK_END) - _FOOTER_BYTES, 0))
                 return file.read()
-        # Not a negative start, which adlfs passes on to Azure as it is.
-        tail: bytes = self.fs.cat_file(path, start=max(self.fs.size(path) - _FOOTER_BYTES, 0))
-        return tail
+        # adlfs passes a negative start on to Azure as it is.
+        start = -_FOOTER_BYTES if self.on_s3 else max(self.fs.size(path) - _FOOTER_BYTES, 0)
+        return bytes(self.fs.cat_file(path, start=start))
 
     def footers(self, paths: Iterable[str]) -> dict[str, pa.Schema]:
         paths = sorted(paths)
@@ -249,30 +251,35 @@ class _Table(TableFolder):
 
     def settle(self, draft: Draft) -> None:
         """Give every file the same columns. Their values and records stay as they are."""
+        before, idle = None, 0
         while self.column:
             own = self._own(self.files())
             columns = self._united(own, [])
-            narrow = [path for path, footer in own.items() if footer != columns]
+            narrow = {path: footer for path, footer in own.items() if footer != columns}
             if not narrow:
                 draft(self.note, next(iter(own)).rpartition("/")[2].encode())()
-            if not narrow or not (self.local or "s3" in self.protocols):
+            if not narrow or not (self.local or self.on_s3):
                 return
-            for path in narrow:
-                self._widen_file(path, columns, draft)
+            before, idle = own, idle + 1 if own == before else 0
+            if idle == _IDLE_ROUNDS:
+                raise DestinationError(
+                    f"The rows were written, but {next(iter(narrow))} cannot be given the table's "
+                    "new columns: the store keeps refusing a conditional write (If-Match). Write "
+                    "every partition in one window, which needs none."
+                )
+            for path, footer in narrow.items():
+                self._widen_file(path, footer, columns, draft)
 
-    def _widen_file(self, path: str, columns: pa.Schema, draft: Draft) -> None:
-        version = None if self.local else self.fs.info(path)["ETag"]
+    def _widen_file(self, path: str, footer: pa.Schema, columns: pa.Schema, draft: Draft) -> None:
+        etag = "" if self.local else self.fs.info(path)["ETag"]
         rows = self.read(path)
+        if rows.schema != footer:
+            return  # Another writer has changed it, and `columns` may undo what that one did.
         content = _encoded(cast(rows, widen(columns, filled_types(rows))))
         if self.local:
             draft(path, content)()
-            return
-        try:
-            # Conditional and in one piece, so that it cannot undo another writer's newer data.
-            self.put(path, content, IfMatch=version, chunksize=2**32)
-        except OSError:
-            if self.fs.info(path)["ETag"] == version:
-                raise
+        else:
+            self.put_unless_changed(path, content, etag)
 
 
 def _schema_in(file: Any) -> pa.Schema:
