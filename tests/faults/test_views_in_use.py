@@ -13,7 +13,7 @@ from ipywidgets.widgets.widget import _instances
 import workbench as wb
 from tests.frames import JANUARY, Apply, Fixed, hours, pipeline_of
 from tests.widgets.asking import RefusedError, ask
-from workbench.timeseries import DataPipeline, LagTransformer
+from workbench.timeseries import DataPipeline, LagTransformer, LambdaTransformer
 
 
 def click_at_random(view, dice):
@@ -133,6 +133,43 @@ def test_opening_and_closing_50_views_frees_their_data():
     # The variables here hold the last, and a thread that is just ending may hold the one before.
     assert [frame() is None for frame in frames[:-2]] == [True] * 48
     assert set(_instances) == before
+
+
+def replaced_frames(view):
+    """Previews three other ranges, with every diff worked out as the rail does."""
+    frames = []
+    for day in (2, 3, 4):
+        assert all(step.diff for step in view.wait(20))
+        frames.append(weakref.ref(view.trace["LagTransformer"].snapshot.value))
+        view.preview(end=f"2024-01-0{day}")
+    assert view.wait(20).ok
+    return frames
+
+
+def are_freed(frames):
+    deadline = time.monotonic() + 20
+    while any(frame() is not None for frame in frames) and time.monotonic() < deadline:
+        time.sleep(0.01)
+    return all(frame() is None for frame in frames)
+
+
+@pytest.mark.usefixtures("no_collections_by_chance")
+@pytest.mark.parametrize("opening", [wb.show, wb.build])
+def test_a_replaced_run_is_freed_without_a_collection(opening):
+    view = opening(pipeline_of(LagTransformer("x"), frame=hours(x=np.zeros(700))), **JANUARY)
+
+    assert are_freed(replaced_frames(view))
+
+
+@pytest.mark.usefixtures("no_collections_by_chance")
+def test_a_large_replaced_run_with_steps_inside_is_collected(monkeypatch):
+    monkeypatch.setattr("workbench.engine.snapshots._UNCOLLECTED_BYTES", 100)
+    doubling = LambdaTransformer(lambda df: df.assign(y=df["x"] * 2))
+    pipeline = pipeline_of(LagTransformer("x"), doubling, frame=hours(x=np.zeros(700)))
+    view = wb.show(pipeline, **JANUARY)
+
+    assert are_freed(replaced_frames(view))
+    assert view.trace["LambdaTransformer"].report.inner_trace
 
 
 def test_closing_a_view_in_mid_run_cancels_it_and_frees_its_data():

@@ -24,6 +24,8 @@ _AT_HAND = 2
 _CACHES_AT_HAND = 4
 _UNCOLLECTED_BYTES = 64 << 20
 """Links hold tables in reference cycles, and Python collects by objects made, not by their size."""
+_SECONDS_TO_PAINT = 1.0
+"""A collection stops every thread, so it waits until a view has shown the next trace."""
 
 
 class Snapshot:
@@ -202,6 +204,22 @@ class Budget:
         with self._lock:
             self._caches[owner] = name
 
+    def retire(self) -> None:
+        """Its trace has been replaced. It still works, and its frames go once nobody holds it."""
+        with self._lock:
+            self._drop_caches(list(self._caches))
+            kept = {at: size for memory in self._kept.values() for at, size in memory.items()}
+        if self.used + sum(kept.values()) > _UNCOLLECTED_BYTES:
+            # A step and its inner trace refer to each other, so only a collection frees those.
+            alive = weakref.ref(self)
+            timer = threading.Timer(_SECONDS_TO_PAINT, lambda: alive() is not None and gc.collect())
+            timer.daemon = True
+            timer.start()
+
+    def _drop_caches(self, owners: list[Any]) -> None:
+        for owner in owners:
+            vars(owner).pop(self._caches.pop(owner), None)
+
     def _make_room(self) -> None:
         before = self.used
         for reference, memory in list(self._movable.items())[:-_AT_HAND]:
@@ -211,9 +229,7 @@ class Budget:
                 self._forget(reference)
                 if not snapshot._leave(self.folder):
                     self._enter(reference, memory, True)
-        for owner, name in list(self._caches.items())[:-_CACHES_AT_HAND]:
-            vars(owner).pop(name, None)
-            del self._caches[owner]
+        self._drop_caches(list(self._caches)[:-_CACHES_AT_HAND])
         self._uncollected += before - self.used if self._caches else 0
         if self._uncollected > _UNCOLLECTED_BYTES:
             self._uncollected = 0

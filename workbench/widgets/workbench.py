@@ -71,6 +71,7 @@ class Workbench(BackgroundView):
     """The definitions that the screen's plan was made from."""
 
     def __init__(self, opening: Opening) -> None:
+        self.trace: Trace | None = None
         self.pinned: Trace | None = None
         self._comparing, self._is_succeeded = True, False
         self._run = 0
@@ -313,6 +314,8 @@ class Workbench(BackgroundView):
                 self._present(recorder.plan, trace, self.step if stay else None)
 
     def _present(self, plan: Plan, trace: Trace | None, step: str | None) -> None:
+        if self.trace and not (trace and trace.budget is self.trace.budget):
+            self.trace.budget.retire()
         self.plan, self.trace = plan, trace
         if trace and plan is not NO_PLAN:
             trace.pipeline, trace.arguments = self.pipeline, self._arguments(plan)

@@ -4,6 +4,7 @@ from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import replace
 from threading import Lock
 from typing import Unpack
+from weakref import ref
 
 from workbench.engine.cancel import CancelToken
 from workbench.engine.outcomes.events import Event, Listener
@@ -56,10 +57,14 @@ class SharingTracer(Tracer):
         self.relay: Listener | None = None
 
     def answer_to(self, owner: CancelToken) -> None:
-        self.owner = owner
-        owner.future.add_done_callback(
-            lambda _: self.token.cancel() if self.owner is owner else None
-        )
+        # A future never lets go of its callbacks, so this one must not keep the trace alive.
+        self.owner, this = owner, ref(self)
+
+        def cancel(cancelled: Future[None]) -> None:
+            if (tracer := this()) and tracer.owner and tracer.owner.future is cancelled:
+                tracer.token.cancel()
+
+        owner.future.add_done_callback(cancel)
 
     def record(self, **options: Unpack[RunOptions]) -> Trace:
         on_event, own = options.get("on_event"), options.get("cancel") or CancelToken()

@@ -36,24 +36,24 @@ def header(run: ShownRun) -> dict[str, Any]:
 
 def entries(run: ShownRun) -> list[dict[str, Any]]:
     """Each step, and then those inside it. What takes a diff is left to `badges`."""
-
-    def listed(step: StepRecord, group: str, within: str) -> Iterator[dict[str, Any]]:
-        inner = step.report.inner_trace
-        ended = run.has_run and (step.succeeded or not run.whole.unfinished)
-        yield _planned(step) | {"group": group, "within": within} | (_traced(step) if ended else {})
-        for each in inner or ():
-            yield from listed(
-                each, group, step.path if inner and inner.overview.capabilities else within
-            )
-
     steps = run.whole.steps
     if all(step.caption.group for step in steps):
         # The order in which a graph's steps run would break its groups into pieces.
         places = {name: n for n, name in enumerate(dict.fromkeys(s.caption.group for s in steps))}
         steps = sorted(steps, key=lambda step: places[step.caption.group])
     in_code = is_plain_code(run.whole)
-    found = (e for step in steps for e in listed(step, "Steps" if in_code else step.group, ""))
+    found = (e for s in steps for e in _listed(run, s, "Steps" if in_code else s.group, ""))
     return [entry | {"order": order} for order, entry in enumerate(found)]
+
+
+def _listed(run: ShownRun, step: StepRecord, group: str, within: str) -> Iterator[dict[str, Any]]:
+    inner = step.report.inner_trace
+    ended = run.has_run and (step.succeeded or not run.whole.unfinished)
+    yield _planned(step) | {"group": group, "within": within} | (_traced(step) if ended else {})
+    for each in inner or ():
+        yield from _listed(
+            run, each, group, step.path if inner and inner.overview.capabilities else within
+        )
 
 
 def is_plain_code(trace: Trace) -> bool:
