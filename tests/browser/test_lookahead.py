@@ -20,6 +20,18 @@ for checks in [], [check]:
 """
 
 
+def test_the_marks_of_a_search_are_back_after_the_page_is_reloaded(notebook):
+    book = notebook(IMPORTS, FEATURES)
+    view = book.view()
+    expect(view.tab("Look-ahead").get_by_role("button", name="wind_forecast")).to_be_visible()
+    view.tab("Data")
+
+    book.command("docmanager:save")
+    book.page.reload()
+
+    expect(view.root.get_by_text("⚠ looks ahead").first).to_be_visible(timeout=60_000)
+
+
 def test_the_tab_finds_leaks_with_and_without_a_decision(notebook):
     book = notebook(IMPORTS, FEATURES)
     view = book.view()

@@ -71,7 +71,9 @@ class DataPanel(Panel):
         return {"about": self._about(step), "table": opening}
 
     def ask_changes(self, query: dict[str, Any]) -> Any:
-        return self._table(query).changes()
+        """`marked` says that the headers have look-ahead marks, which the first paint predates."""
+        searched = pipeline_around(self.trace, self.trace[query["step"]]) in self.run.lookaheads
+        return self._table(query).changes() | ({"marked": True} if searched else {})
 
     def ask_page(self, query: dict[str, Any], rows: list[int], columns: list[int]) -> Any:
         return self._table(query).page(range(*rows), range(*columns))

@@ -58,6 +58,12 @@ export function markOf(step) {
 /** Our messages put code in backticks. Around a name such as price_d-1 they are syntax, and stay. */
 export const prose = (message) => message.split(/`([\w.=]+|\w+=[^`\n]+|w(?:b\.|orkbench[ .])[^`\n]+)`/).map((part, position) => (position % 2 ? h("code", {}, part) : part));
 
+/** A request's error as a line of text, which a screen reader announces. */
+export const errorLine = (error) => [mark("error"), h("span", { role: "alert" }, prose(error.message))];
+
+/** The same, in place of all that a panel would show. */
+export const errorPage = (error) => h(".nothing", { role: "alert" }, prose(error.message));
+
 /** A step's status in the run under way. Only a preview is sure to reach every step. */
 export function liveStatus({ progress }, name) {
   if (!progress) return null;

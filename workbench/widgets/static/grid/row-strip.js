@@ -2,12 +2,12 @@
 
 import { fill, h } from "../core/dom.js";
 import { oneAtATime } from "../core/kernel.js";
-import { mark, prose } from "../core/words.js";
+import { errorLine } from "../core/words.js";
 
 export function createRowStrip(app, ask) {
   const element = h(".row-strip", { hidden: true });
   const fate = h("span", { role: "status" });
-  const failed = (error) => fill(fate, mark("error"), h("span", {}, prose(error.message)));
+  const failed = (error) => fill(fate, errorLine(error));
   const link = (text, place) => h("button.link", { type: "button", title: "Show these rows", onclick: () => app.reveal({ step: app.step, ...place }) }, text);
   let selected = null;
 

@@ -3,7 +3,7 @@
 import { fill, h } from "../core/dom.js";
 import { oneAtATime } from "../core/kernel.js";
 import { tokensOf } from "../core/python.js";
-import { mark, prose } from "../core/words.js";
+import { errorLine, mark, prose } from "../core/words.js";
 import { toClipboard } from "../grid/exporter.js";
 
 const highlighted = (code) => tokensOf(code).map(([kind, text]) => h(`span.is-${kind}`, {}, text));
@@ -44,7 +44,7 @@ export function createPanel(app) {
     fill(about, problems.map((problem) => h(".notice", {}, mark("warning"), h("span", {}, prose(problem)))), note && h(".note", {}, note));
     if (path.value === suggested) path.value = suggested = fileName;
     yaml.hidden = !suffixes.includes(".yaml");
-  }, (error) => [fill(source), fill(about, h(".notice", {}, mark("error"), h("span", {}, prose(error.message))))]);
+  }, (error) => [fill(source), fill(about, h(".notice", {}, errorLine(error)))]);
 
   return { element: h(".panel", {}, h(".toolbar", {}, path, python, yaml, copy), said, about, source), show: load, edited: load };
 }

@@ -3,7 +3,7 @@
 import { fill, h } from "../core/dom.js";
 import { Cancelled, oneAtATime } from "../core/kernel.js";
 import { repeating } from "../core/presses.js";
-import { count, mark, number, prose } from "../core/words.js";
+import { count, errorLine, number, prose } from "../core/words.js";
 import { aboutStep, settingsOf } from "../grid/about.js";
 import { valueOrEmpty } from "../grid/cells.js";
 import { createExplainer } from "../grid/explain.js";
@@ -33,7 +33,7 @@ export function createPanel(app) {
 
   const ask = (request, params) => app.ask(`data.${request}`, { query, ...params });
   const current = () => table && run === app.state.run;
-  const failed = (error) => fill(detail, mark("error"), h("span", { role: "alert" }, prose(error.message)));
+  const failed = (error) => fill(detail, errorLine(error));
 
   const grid = createGrid({
     page: (rows, columns) => current() && ask("page", { rows, columns }),
@@ -146,6 +146,7 @@ export function createPanel(app) {
     if (!found || superseded()) return;
     keepRow = true;
     table.changes = found.changes;
+    if (found.marked) return void load();
     previous.disabled = next.disabled = !table.changes;
     grid.suggest(found.changedColumns);
     describeCell();

@@ -2,7 +2,7 @@
 
 import { fill, h } from "../core/dom.js";
 import { oneAtATime } from "../core/kernel.js";
-import { mark, prose } from "../core/words.js";
+import { errorPage, mark } from "../core/words.js";
 import { failure } from "../grid/about.js";
 import { section, table } from "./tallies.js";
 
@@ -18,7 +18,7 @@ export function createPanel(app) {
       reply.error && section("Error", "", failure(reply.error)),
       reply.sections.filter(([, pairs]) => pairs.length).map(([title, pairs]) => section(title, "", table(null, pairs.map(pair)))),
       section("Log", "", reply.log.length ? reply.log.map(line) : h(".note", {}, app.state.traced ? "No messages." : "Nothing has run yet.")));
-  }, (error) => fill(scroll, h(".nothing", { role: "alert" }, prose(error.message))));
+  }, (error) => fill(scroll, errorPage(error)));
 
   return { element: h(".panel", {}, scroll), show: load };
 }

@@ -2,7 +2,7 @@
 
 import { fill, h } from "../core/dom.js";
 import { oneAtATime } from "../core/kernel.js";
-import { count, mark, prose } from "../core/words.js";
+import { count, errorPage, mark } from "../core/words.js";
 import { findingText } from "../grid/about.js";
 
 export function createPanel(app) {
@@ -44,7 +44,7 @@ export function createPanel(app) {
       [entries, run] = [found, app.state.run];
     }
     draw();
-  }, (error) => fill(list, h(".nothing", { role: "alert" }, prose(error.message))));
+  }, (error) => fill(list, errorPage(error)));
 
   return { element: h(".panel.keeps-layout", {}, toolbar, list), show: load };
 }

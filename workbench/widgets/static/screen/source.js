@@ -3,7 +3,7 @@
 import { fill, h } from "../core/dom.js";
 import { oneAtATime } from "../core/kernel.js";
 import { tokensOf } from "../core/python.js";
-import { mark, markOf, number, prose } from "../core/words.js";
+import { errorPage, mark, markOf, number } from "../core/words.js";
 
 const BADGES_IN_A_MARGIN = 2;
 
@@ -127,7 +127,7 @@ export function createSource(app, onKey) {
     element.closest(".wb-body").classList.toggle("wb-with-source", owner !== null);
     element.dataset.owner = owner;
     if (owner !== null) highlight();
-  }, (error) => fill(element, h(".nothing", { role: "alert" }, prose(error.message))));
+  }, (error) => fill(element, errorPage(error)));
 
   return { element, show };
 }

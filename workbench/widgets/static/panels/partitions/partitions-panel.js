@@ -2,7 +2,7 @@
 
 import { clamp, fill, h, uniqueId } from "../../core/dom.js";
 import { oneAtATime, unhurried } from "../../core/kernel.js";
-import { count, mark, number, prose } from "../../core/words.js";
+import { count, errorLine, number } from "../../core/words.js";
 import { describeCell } from "./partition-cell.js";
 
 const STATUSES = ["fresh", "stale", "failed", "skipped", "missing"];
@@ -42,7 +42,7 @@ export function createPanel(app) {
   const scroll = h(".scroll.section", { tabindex: 0 }, legend, h(".board", {}, h("div"), axis, labels, tracks), more);
   const detail = h(".detail", { "aria-live": "polite" });
   const hint = () => fill(detail, h("span.muted", {}, keys.length ? "Drag to select a range. Click a cell for its last write, or why there was none." : "Click a bar for its last write, or why there was none."));
-  const failed = (error) => fill(detail, mark("error"), h("span", { role: "alert" }, prose(error.message)));
+  const failed = (error) => fill(detail, errorLine(error));
 
   /** The selected asset, where the selected step may be inside it, or one of its checks or parts. */
   function asset() {

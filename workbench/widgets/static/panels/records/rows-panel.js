@@ -2,7 +2,7 @@
 
 import { fill, h } from "../../core/dom.js";
 import { oncePerAnswer, repeating } from "../../core/presses.js";
-import { count, mark, number, prose } from "../../core/words.js";
+import { count, errorLine, mark, number, prose } from "../../core/words.js";
 import { failure } from "../../grid/about.js";
 import { valueOrEmpty } from "../../grid/cells.js";
 import { table } from "../tallies.js";
@@ -45,7 +45,7 @@ export function createPanel(app) {
     else failed(new Error(`“${position.value}” is not a row number.`));
   }
 
-  const failed = (error) => fill(detail, mark("error"), h("span", { role: "alert" }, prose(error.message)));
+  const failed = (error) => fill(detail, errorLine(error));
   const go = (by, move = 0) => request(() => ({ row: shown.row + by, move }));
 
   function request(where) {
