@@ -1,4 +1,9 @@
-"""The time step of an index or of a column, worked out from its stamps."""
+"""The time step of an index or of a column, worked out from its stamps.
+
+`spacing` is a whole frame's step, and `resolution` that of one column in it. `steps_between` and
+`value_periods` give each row its own. The first wants long evidence of a coarser step, since the
+cache would not fetch a hole again. The second looks only nearby, so that its reach is bounded.
+"""
 
 from math import gcd
 

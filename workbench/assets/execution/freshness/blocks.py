@@ -9,6 +9,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from workbench.engine.time.spacing import middle_spacing
+
 _MOST_BLOCKS = 32
 _HOUR, _DAY, _MICROSECONDS = 3600, 86_400, 10**6
 _WIDTHS = (300, _HOUR, 6 * _HOUR, _DAY)
@@ -145,8 +147,7 @@ def _edges(summary: Summary) -> list[int]:
 
 def _covered(times: NDArray[np.int64]) -> float:
     """When the next row would be due, in seconds."""
-    step = np.median(np.diff(times)) if len(times) > 1 else 0
-    return float(times[-1] + step) / _MICROSECONDS
+    return float(times[-1] + (middle_spacing(times) or 0)) / _MICROSECONDS
 
 
 def _hashes(column: pd.Series) -> NDArray[np.uint64]:
