@@ -4,8 +4,8 @@ import json
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum
-from types import NoneType
-from typing import Any, get_args, get_origin, overload
+from types import NoneType, UnionType
+from typing import Annotated, Any, Union, get_args, get_origin, overload
 
 import pydantic
 from pydantic import BaseModel
@@ -13,7 +13,7 @@ from pydantic import BaseModel
 from workbench.assets.data.tables import Rows, column_cells, column_names
 from workbench.assets.errors import SchemaError
 from workbench.engine.params.code.class_body import body_of
-from workbench.engine.params.models import accepted_keys, alternatives
+from workbench.engine.params.models import accepted_keys
 
 
 @dataclass(frozen=True)
@@ -89,18 +89,25 @@ def schema(target: type | None = None, /) -> Any:
 def field_specs(model: type[BaseModel]) -> list[FieldSpec]:
     specs = []
     for name, field in model.model_fields.items():
-        kind = _kind_of(field.annotation)
-        nullable = any(each in (Any, NoneType) for each in alternatives(field.annotation))
+        kind, nullable = _unwrapped(field.annotation)
         if repeated := get_origin(kind) is list:
-            kind = _kind_of(get_args(kind)[0])
+            kind = _unwrapped(get_args(kind)[0])[0]
         specs.append(FieldSpec(name, kind, nullable, repeated, field.description))
     return specs
 
 
-def _kind_of(annotation: Any) -> Any:
-    """Its one type besides `None`, if it has just one."""
-    kinds = [kind for kind in alternatives(annotation) if kind is not NoneType]
-    return kinds[0] if len(kinds) == 1 else annotation
+def _unwrapped(annotation: Any) -> tuple[Any, bool]:
+    """Its one type besides `None`, if it has just one, and whether it takes `None`.
+
+    Unlike `alternatives`, it keeps a union whole, and `object` a column that must be there.
+    """
+    if get_origin(annotation) is Annotated:
+        return _unwrapped(get_args(annotation)[0])
+    if get_origin(annotation) not in (Union, UnionType):
+        return annotation, annotation is Any
+    options = [option for option in get_args(annotation) if option is not NoneType]
+    kind = _unwrapped(options[0])[0] if len(options) == 1 else annotation
+    return kind, NoneType in get_args(annotation)
 
 
 def conform(
