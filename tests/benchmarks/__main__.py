@@ -308,6 +308,8 @@ def editing(folder):
     title, ratio = "Repaint after an edit to the last step / `trace()`", repaint / trace
     figures = f"{seconds(repaint)} / {seconds(trace)}"
     row(title, "wall-clock time", figures, f"{ratio:.2f}", verdict(ratio, 1 / 3))
+    sides = (("editing", year, edits) for edits in (20, 2))
+    compare("20 such edits / 2", *sides, 3, megabytes=1.2)
 
 
 def views(folder):

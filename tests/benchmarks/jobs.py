@@ -46,6 +46,25 @@ def tracing(path, variant=""):
     return lambda: trace(built, **_last(1)).result
 
 
+def editing(path, edits):
+    """A builder in which a lag is added to the last step and taken away again, in turn."""
+    from tests.benchmarks.reference import library, reference_pipeline
+    from workbench import build
+
+    view = build(reference_pipeline(library("workbench"), path), **_last(1))
+    item = next(item for item, step in view.draft.steps().items() if step == "LagTransformer#2")
+    lags = list(map(str, view.draft.by_id()[item].value.lags))
+
+    def edit():
+        for number in range(int(edits)):
+            typed = {"lags": lags if number % 2 else [*lags, "2"]}
+            before = view.trace.result.shape
+            view.answer("edit.apply", {"item": item, "typed": typed})
+            assert view.wait(60).result.shape != before
+
+    return edit
+
+
 def same_results(*paths):
     import pandas as pd
 
