@@ -273,7 +273,8 @@ def keep_download(version):
 
 
 def read_download():
-    bodies = [path.read_bytes().rpartition(b"\n")[2] for path in Path().rglob("*.download")]
+    # Not `rglob`, which fails if a writer's folder of drafts goes while it is walked.
+    bodies = [path.read_bytes().rpartition(b"\n")[2] for path in Path("cache").glob("*/*.download")]
     return {only(row["n"] for row in json.loads(body)) for body in bodies} or {NOTHING}
 
 

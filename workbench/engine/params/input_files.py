@@ -1,5 +1,6 @@
 """Noticing that a file which a source's settings name has been edited."""
 
+import os
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path, PurePath
@@ -53,4 +54,6 @@ def _files(name: str, text: str | PurePath) -> list[Path]:
     named = named or isinstance(text, PurePath)
     if (named or ("*" in path.name and path.suffix)) and is_pattern(path):
         return matching(path)
-    return sorted(path.rglob("*")) if named and path.is_dir() else [path]
+    if named and path.is_dir():  # Unlike `rglob`, this goes on past a folder that has just gone.
+        return sorted(Path(folder, name) for folder, _, names in os.walk(path) for name in names)
+    return [path]

@@ -49,7 +49,7 @@ def list_files(location: Location, is_table: Callable[[Path], bool]) -> list[Pat
         if is_pattern(path):
             found = [file for file in matching(path) if not _ABOUT.match(file.name)]
         elif path.is_dir():
-            found = _under(path)
+            found = files_under(path, _ABOUT)
         else:
             raise FileNotFoundError(f"there is no file at {path}.")
         if not (found := [file for file in found if file.is_file() and is_table(file)]):
@@ -58,12 +58,13 @@ def list_files(location: Location, is_table: Callable[[Path], bool]) -> list[Pat
     return list(dict.fromkeys(files))
 
 
-def _under(folder: Path) -> list[Path]:
+def files_under(folder: Path, left_out: re.Pattern[str]) -> list[Path]:
+    """A folder whose name is `left_out` is not entered: a writer's drafts may go at any moment."""
     found = []
     for entry in os.scandir(folder):
-        if not _ABOUT.match(entry.name):
+        if not left_out.match(entry.name):
             path = folder / entry.name
-            found += _under(path) if entry.is_dir(follow_symlinks=False) else [path]
+            found += files_under(path, left_out) if entry.is_dir(follow_symlinks=False) else [path]
     return found
 
 

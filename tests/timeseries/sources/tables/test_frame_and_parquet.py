@@ -1,10 +1,13 @@
+import os
 from datetime import date
+from pathlib import Path
 
 import pandas as pd
 import pytest
 from pydantic import TypeAdapter
 
 from tests.timeseries.sources.reading import EVER, hourly, provenance, utc
+from workbench.engine.params.input_files import fingerprint_files
 from workbench.timeseries.scope import RunScope
 from workbench.timeseries.sources.tables.frame import FrameSource
 from workbench.timeseries.sources.tables.parquet import ParquetSource
@@ -123,6 +126,40 @@ def test_a_folder_is_read_with_the_columns_of_all_its_files(tmp_path):
         "part": [0, 0, 1, 1],
         "price": [0, 0, 3, 4],
     }
+
+
+def test_a_folder_is_read_and_watched_while_a_writers_drafts_come_and_go(tmp_path, monkeypatch):
+    PRICES.to_parquet(tmp_path / "data.parquet")
+    source, drafts, scandir = ParquetSource(tmp_path), tmp_path / ".drafts", os.scandir
+    at_rest = fingerprint_files(source)
+
+    def racing(folder):
+        if Path(folder) == drafts:
+            drafts.rmdir()
+        else:
+            drafts.mkdir(exist_ok=True)
+        return scandir(folder)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "scandir", racing)
+        assert fingerprint_files(source) == at_rest
+        assert list(source.fetch(*EVER).index) == IN_UTC
+
+
+def test_a_partition_that_may_not_be_listed_is_not_left_out_in_silence(tmp_path, monkeypatch):
+    PRICES.to_parquet(tmp_path / "data.parquet")
+    (closed := tmp_path / "part=1").mkdir()
+    scandir = os.scandir
+
+    def refusing(folder):
+        if Path(folder) == closed:
+            raise PermissionError(13, "Permission denied", str(closed))
+        return scandir(folder)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "scandir", refusing)
+        with pytest.raises(PermissionError, match="part=1"):
+            ParquetSource(tmp_path).fetch(*EVER)
 
 
 def test_a_path_without_parquet_data_is_refused(tmp_path):

@@ -1,6 +1,7 @@
 """A Parquet file, or a folder of them, as a source."""
 
 import os
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -16,6 +17,7 @@ from workbench.engine.tables.adapter import editable
 from workbench.io.files.file_list import (
     Location,
     each_path,
+    files_under,
     is_pattern,
     list_files,
     matching,
@@ -29,6 +31,7 @@ from workbench.timeseries.sources.tables.reading_result import Reading
 from workbench.timeseries.time.zones import Zone
 
 PARQUET_ENDINGS = (".parquet", ".parq", ".pq")
+_HIDDEN = re.compile(r"[._]")
 
 
 @component
@@ -155,13 +158,8 @@ def _files(root: Path) -> list[str]:
         return [str(path) for path in list_files(root, _is_parquet)]
     if not root.is_dir():
         return [str(root)]
-    files = [
-        str(path)
-        for path in sorted(root.rglob("*"))
-        if _is_parquet(path)
-        and path.is_file()
-        and not any(part.startswith((".", "_")) for part in path.relative_to(root).parts)
-    ]
+    found = sorted(files_under(root, _HIDDEN))
+    files = [str(path) for path in found if _is_parquet(path) and path.is_file()]
     if not files:
         raise TableError("the folder holds no .parquet file. Correct its path.")
     return files
