@@ -3,6 +3,7 @@
 `spacing` is a whole frame's step, and `resolution` that of one column in it. `steps_between` and
 `value_periods` give each row its own. The first wants long evidence of a coarser step, since the
 cache would not fetch a hole again. The second looks only nearby, so that its reach is bounded.
+`lengths_before` and `calendar_step` are for stamps that end their intervals.
 """
 
 from math import gcd
@@ -16,6 +17,8 @@ WINDOW = 4
 """How many spacings on each side of a value bear on its period."""
 EVIDENCE = 12
 """Spacings in a row that show a coarser resolution, rather than a series of holes."""
+_STEADY_ROWS = 4
+"""After so many equal steps the resolution has changed. Fewer are gaps."""
 _UNEVEN = 1.15
 """Local days and months differ in length by less than this factor."""
 
@@ -77,6 +80,39 @@ def steps_between(stamps: pd.DatetimeIndex) -> pd.TimedeltaIndex:
         # Beside a change of resolution, the finer one decides what counts as missing.
         spacing = np.fmin(regular.ffill().to_numpy(), regular.bfill().to_numpy()).repeat(lengths)
     return pd.TimedeltaIndex(np.append(spacing, spacing[-1]), copy=False)
+
+
+def lengths_before(
+    ends: pd.DatetimeIndex, strands: Ints, lone: pd.Timedelta | None
+) -> pd.TimedeltaIndex | None:
+    """Each interval is as long as the steady step around it in its strand, or else `lone`."""
+    order = np.lexsort((ends.asi8, strands))
+    own = pd.Series(strands[order])
+    steps = pd.Series(ends[order]).groupby(own).diff()
+    is_repeat = steps == pd.Timedelta(0)
+    steps = steps.mask(is_repeat)
+    usual = steps.mode().min()
+    if pd.isna(usual):
+        usual = pd.Series(ends.unique().sort_values()).diff().min()
+    if pd.isna(usual) and lone is None:
+        return None
+    steady = steps.groupby((steps != steps.shift()).cumsum()).transform("size") >= _STEADY_ROWS
+    lengths = steps.where(steady).groupby(own).bfill().groupby(own).ffill()
+    lengths = lengths.fillna(lone if pd.isna(usual) else min(usual, lone or usual))
+    lengths = lengths.mask(steps < lengths, steps).mask(is_repeat).ffill()
+    return pd.TimedeltaIndex(lengths)[order.argsort()]
+
+
+def calendar_step(midnights: pd.DatetimeIndex) -> pd.DateOffset | None:
+    """The fewest months, or else days, between two of them, if every gap is a multiple of that."""
+    distinct = midnights.unique().sort_values()
+    if by_months := bool(distinct.is_month_start.all()):
+        steps = pd.Series(distinct.year * 12 + distinct.month).diff().dropna()
+    else:
+        steps = pd.Series(distinct).diff().dropna().dt.days
+    if steps.empty or (steps % steps.min()).any():
+        return None
+    return pd.DateOffset(**{"months" if by_months else "days": int(steps.min())})
 
 
 def step_within(stamps: Ints, extent: int) -> int | None:

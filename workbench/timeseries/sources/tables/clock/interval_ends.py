@@ -3,17 +3,15 @@
 import re
 from typing import Literal, NamedTuple
 
-import numpy as np
 import pandas as pd
 
+from workbench.engine.time.spacing import calendar_step, lengths_before
 from workbench.io.csv.sheet import Positions
 from workbench.io.text import Choice, TableError
 
 _DAY = pd.Timedelta(days=1)
 _HOUR = pd.Timedelta(hours=1)
 _MINUTE = pd.Timedelta(minutes=1)
-_STEADY_ROWS = 4
-"""After so many equal steps the resolution has changed. Fewer are gaps."""
 _AS_WRITTEN = Choice("Take them as written", {"stamps": "start"})
 
 
@@ -57,36 +55,19 @@ def exclusive(ends: pd.DatetimeIndex) -> pd.DatetimeIndex:
 
 
 def starts_of(ends: pd.DatetimeIndex, strands: Positions, lone: pd.Timedelta | None) -> pd.Index:
-    """Each interval is as long as the steady step around it. `lone` is for where there is none."""
-    order = np.lexsort((ends.asi8, strands))
-    own = pd.Series(strands[order])
-    steps = pd.Series(ends[order]).groupby(own).diff()
-    is_repeat = steps == pd.Timedelta(0)
-    steps = steps.mask(is_repeat)
-    usual = steps.mode().min()
-    if pd.isna(usual):
-        usual = pd.Series(ends.unique().sort_values()).diff().min()
-    if pd.isna(usual) and lone is None:
+    """`lone` is the length of an interval where the stamps show none."""
+    if (lengths := lengths_before(ends, strands, lone)) is None:
         raise _no_length()
-    steady = steps.groupby((steps != steps.shift()).cumsum()).transform("size") >= _STEADY_ROWS
-    lengths = steps.where(steady).groupby(own).bfill().groupby(own).ffill()
-    lengths = lengths.fillna(lone if pd.isna(usual) else min(usual, lone or usual))
-    lengths = lengths.mask(steps < lengths, steps).mask(is_repeat).ffill()
-    return (ends - pd.TimedeltaIndex(lengths)[order.argsort()]).as_unit(ends.unit)
+    return (ends - lengths).as_unit(ends.unit)
 
 
 def first_days(ends: pd.DatetimeIndex, are_dates: bool) -> pd.DatetimeIndex:
     """For periods of whole days. A date is its period's last day, and a midnight comes after it."""
     if ends.is_month_end.all() or (are_dates and not ends.is_month_start.all()):
         ends += _DAY
-    distinct = ends.unique().sort_values()
-    if by_months := bool(distinct.is_month_start.all()):
-        steps = pd.Series(distinct.year * 12 + distinct.month).diff().dropna()
-    else:
-        steps = pd.Series(distinct).diff().dropna().dt.days
-    if steps.empty or (steps % steps.min()).any():
+    if (step := calendar_step(ends)) is None:
         raise _no_length()
-    return ends - pd.DateOffset(**{"months" if by_months else "days": int(steps.min())})
+    return ends - step
 
 
 def _no_length() -> TableError:
