@@ -2,6 +2,7 @@
 
 import asyncio
 from concurrent.futures import ThreadPoolExecutor
+from io import BytesIO
 from itertools import repeat
 
 import fsspec
@@ -113,6 +114,24 @@ def test_widening_does_not_undo_a_write_that_came_between(shelf, before_requests
 
     assert (rivals, shelf.records()[D1].run_id) == ([], "newer")
     assert shelf.read(D1)[0]["a"].tolist() == [7]
+
+
+def test_a_writer_leaves_a_file_that_another_has_widened_meanwhile(shelf, before_requests):
+    shelf.write(D1, [row(D1, a=1)])
+    rivals, rewrites = [lambda: shelf.write(D3, [row(D3, c=3)])], []
+
+    def act(operation, arguments):
+        if arguments.get("Key", "").endswith(f"{D1}.parquet"):
+            if operation == "head_object" and rivals:
+                rivals.pop()()
+            elif operation == "put_object":
+                rewrites.append(pq.read_schema(BytesIO(arguments["Body"])).names)
+
+    before_requests(act)
+
+    shelf.write(D2, [row(D2, b=2)])
+
+    assert (rivals, rewrites) == ([], [["day", "a", "b", "c"]])
 
 
 def test_a_file_is_read_in_one_request_however_large(s3_destination_options, before_requests):
